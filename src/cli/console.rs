@@ -1,0 +1,72 @@
+//! Results go to stdout and everything else to stderr. Text from a file is escaped on its way out.
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+
+use crate::support::escape;
+
+/// An error whose message has already been shown.
+#[derive(Debug, thiserror::Error)]
+#[error("already reported")]
+pub struct Reported;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+pub struct FormatArguments {
+    /// How to print the result
+    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+    format: Format,
+    /// Short for `--format json`
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+}
+
+impl FormatArguments {
+    pub fn get(&self) -> Format {
+        if self.json { Format::Json } else { self.format }
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub fn ignore_closed_pipe(result: io::Result<()>) -> Result<()> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write to standard output"),
+    }
+}
+
+pub fn print_bytes(bytes: &[u8]) -> Result<()> {
+    ignore_closed_pipe(io::stdout().write_all(bytes))
+}
+
+pub fn print_lines(lines: impl IntoIterator<Item = String>) -> Result<()> {
+    print_bytes(lines.into_iter().map(|line| escape::line(&line) + "\n").collect::<String>().as_bytes())
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print_bytes((serde_json::to_string_pretty(value)? + "\n").as_bytes())
+}
+
+pub fn error(message: &str) {
+    log("error", message);
+}
+
+pub fn warning(message: &str) {
+    log("warning", message);
+}
+
+pub fn note(message: &str) {
+    log("note", message);
+}
+
+fn log(level: &str, message: &str) {
+    let _nowhere_left_to_report = io::stderr().write_all(format!("{level}: {}\n", escape::line(message)).as_bytes());
+}

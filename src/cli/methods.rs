@@ -1,0 +1,63 @@
+//! `mcp-discover methods`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueHint};
+use serde::Serialize;
+
+use super::Outcome;
+use super::console::{self, Format, FormatArguments};
+use crate::metadata::symbols::{MethodFilter, MethodRow};
+use crate::program;
+
+/// List an assembly's methods, with C# signatures and the names that breakpoints take
+#[derive(Args)]
+pub struct Arguments {
+    /// An assembly, or a launcher or single-file program for its main assembly
+    #[arg(value_hint = ValueHint::FilePath)]
+    assembly: PathBuf,
+    /// Only types whose full name contains this, in any letter case
+    #[arg(long = "type", value_name = "FILTER")]
+    type_name: Option<String>,
+    /// Only methods whose name contains this, in any letter case
+    #[arg(long, value_name = "FILTER")]
+    method: Option<String>,
+    #[command(flatten)]
+    format: FormatArguments,
+}
+
+/// One whole page of `list_methods`.
+#[derive(Serialize)]
+struct Listing<'a> {
+    items: &'a [MethodRow],
+    total: usize,
+    truncated: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let (location, assembly) = program::open_assembly(&arguments.assembly)?;
+    let path = location.path();
+    let pdb = assembly.pdb().unwrap_or_else(|cause| {
+        console::warning(&format!("{}: its PDB gives no source lines: {cause}", path.display()));
+        None
+    });
+    let filter = MethodFilter { type_name: arguments.type_name, method: arguments.method };
+    let rows =
+        assembly.list_methods(&filter, pdb.as_ref()).with_context(|| format!("cannot read {}", path.display()))?;
+    match arguments.format.get() {
+        Format::Json => console::print_json(&Listing { items: &rows, total: rows.len(), truncated: false })?,
+        Format::Text if rows.is_empty() => console::note(&format!("no method of {} matches", path.display())),
+        Format::Text => console::print_lines(rows.iter().flat_map(lines))?,
+    }
+    Ok(Outcome::Done)
+}
+
+fn lines(row: &MethodRow) -> [String; 2] {
+    let name = row.breakpoint.clone().unwrap_or_else(|| format!("{}  (no code)", row.full_name));
+    let place = match (&row.file, row.line) {
+        (Some(file), Some(line)) => format!("  // {}:{line}", file.rsplit(['/', '\\']).next().unwrap_or(file)),
+        _ => String::new(),
+    };
+    [name, format!("    {}{place}", row.signature)]
+}

@@ -1,0 +1,79 @@
+//! The command line: the only place that prints or picks an exit code.
+
+mod arguments;
+mod completions;
+mod console;
+mod methods;
+mod progress;
+mod scan;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+const NAME: &str = "mcp-discover";
+
+/// Finds the MCP tools, prompts and resources in .NET assemblies, without running them.
+#[derive(Parser)]
+#[command(
+    name = NAME,
+    bin_name = NAME,
+    version,
+    args_override_self = true,
+    override_usage = "mcp-discover <INPUT> <OUTPUT> [-m] [-o] [-n]\n       mcp-discover <COMMAND>",
+    after_help = "With no command, the arguments are those of `scan`; see `mcp-discover scan --help`.\n\
+                  Exit codes: 0 done, 1 wrong usage or an error, 2 a gate failed."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Scan(scan::Arguments),
+    Methods(methods::Arguments),
+    Completions(completions::Arguments),
+}
+
+/// How a command that did not fail with an error ends.
+enum Outcome {
+    Done,
+    GateFailed,
+}
+
+/// Runs the arguments that follow the program's name.
+pub fn run(typed: Vec<OsString>) -> ExitCode {
+    let folder_hint = arguments::folder_hint(&typed);
+    match arguments::normalise(typed).and_then(|arguments| execute(arguments, folder_hint)) {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::GateFailed) => ExitCode::from(2),
+        Err(error) => {
+            if !error.is::<console::Reported>() {
+                console::error(&format!("{error:#}"));
+            }
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(arguments: Vec<OsString>, folder_hint: Option<String>) -> Result<Outcome> {
+    let cli = match Cli::try_parse_from([NAME.into()].into_iter().chain(arguments)) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            console::ignore_closed_pipe(usage.print())?;
+            if !usage.use_stderr() {
+                return Ok(Outcome::Done);
+            }
+            folder_hint.iter().for_each(|hint| console::note(hint));
+            return Err(console::Reported.into());
+        }
+    };
+    match cli.command {
+        Command::Scan(arguments) => scan::run(&arguments),
+        Command::Methods(arguments) => methods::run(arguments),
+        Command::Completions(arguments) => completions::run(&arguments),
+    }
+}

@@ -1,0 +1,140 @@
+//! `mcp-discover scan`, which is also what runs when no command is named.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use chrono::{DateTime, Datelike, Utc};
+use clap::{Args, ValueHint};
+use serde_json::json;
+
+use super::Outcome;
+use super::console::{self, Format, FormatArguments};
+use super::progress::Progress;
+use crate::discovery::model::{Catalog, Kind};
+use crate::discovery::report::{Style, json, markdown};
+use crate::discovery::scan::{Options, scan};
+use crate::program;
+use crate::support::atomic;
+use crate::support::text::count;
+
+/// Write the MCP tools, prompts and resources of a build to mcp-metadata.json
+#[derive(Args)]
+#[command(after_help = "Flags may be written in either letter case. SOURCE_DATE_EPOCH fixes the timestamp.")]
+pub struct Arguments {
+    /// A folder, an assembly, a launcher, a single-file program or a .nupkg
+    #[arg(value_hint = ValueHint::AnyPath)]
+    input: PathBuf,
+    /// The folder to write to, which is created if need be
+    #[arg(value_hint = ValueHint::DirPath)]
+    output: PathBuf,
+    /// Also write mcp-metadata.md
+    #[arg(short, long)]
+    markdown: bool,
+    /// Write relative paths
+    #[arg(short, long)]
+    omit_path: bool,
+    /// Leave out the time of the scan
+    #[arg(short, long)]
+    no_timestamp: bool,
+    /// Add wire names, parameters, hints, URI templates and source lines to the JSON
+    #[arg(long)]
+    details: bool,
+    /// Write nothing and exit with 2 if a managed file could not be read
+    #[arg(long)]
+    strict: bool,
+    /// Write nothing and exit with 2 if nothing was found
+    #[arg(long)]
+    fail_on_empty: bool,
+    #[command(flatten)]
+    format: FormatArguments,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Outcome> {
+    let style = Style {
+        timestamp: if arguments.no_timestamp { None } else { Some(timestamp()?) },
+        relative_paths: arguments.omit_path,
+        details: arguments.details,
+    };
+    let options = Options { source_lines: arguments.details || arguments.markdown };
+    let catalog = {
+        let progress = Progress::start();
+        scan(&arguments.input, options, &|done, total| progress.show(done, total))?
+    };
+    for warning in &catalog.warnings {
+        console::warning(&format!("{}: {}", warning.path, warning.message));
+    }
+    let failed_gate = failed_gate(arguments, &catalog);
+    let files = match &failed_gate {
+        Some(reason) => {
+            console::error(&format!("{reason}, so nothing was written"));
+            Vec::new()
+        }
+        None => write(&catalog, style, arguments)?,
+    };
+    match arguments.format.get() {
+        Format::Text => console::print_lines(text_summary(&catalog, &files))?,
+        Format::Json => console::print_json(&json_summary(&catalog, &files))?,
+    }
+    Ok(if failed_gate.is_some() { Outcome::GateFailed } else { Outcome::Done })
+}
+
+fn timestamp() -> Result<DateTime<Utc>> {
+    let Some(epoch) = std::env::var_os("SOURCE_DATE_EPOCH").filter(|epoch| !epoch.is_empty()) else {
+        return Ok(SystemTime::now().into());
+    };
+    let epoch = epoch.to_string_lossy();
+    let time = epoch.trim().parse().ok().and_then(|seconds| DateTime::from_timestamp(seconds, 0));
+    time.filter(|time| (1..=9999).contains(&time.year()))
+        .with_context(|| format!("SOURCE_DATE_EPOCH is `{epoch}`, which is not a number of seconds since 1970"))
+}
+
+fn failed_gate(arguments: &Arguments, catalog: &Catalog) -> Option<String> {
+    if arguments.strict && catalog.tally.unreadable > 0 {
+        return Some(format!("{} could not be read and --strict is set", count(catalog.tally.unreadable, "file")));
+    }
+    (arguments.fail_on_empty && catalog.assemblies.is_empty())
+        .then(|| "nothing was found and --fail-on-empty is set".to_owned())
+}
+
+fn write(catalog: &Catalog, style: Style, arguments: &Arguments) -> Result<Vec<PathBuf>> {
+    let folder = program::absolute(&arguments.output).context("the output path is not valid")?;
+    std::fs::create_dir_all(&folder)
+        .with_context(|| format!("cannot create the output folder {}", folder.display()))?;
+    let mut files = vec![(folder.join(json::FILE_NAME), json::render(catalog, style)?.into_bytes())];
+    if arguments.markdown {
+        files.push((folder.join(markdown::FILE_NAME), markdown::render(catalog, style).into_bytes()));
+    }
+    atomic::write_all(&files)?;
+    Ok(files.into_iter().map(|(path, _)| path).collect())
+}
+
+fn text_summary(catalog: &Catalog, files: &[PathBuf]) -> Vec<String> {
+    let [tools, resources, prompts] = Kind::ALL.map(|kind| count(catalog.count(kind), &kind.name().to_lowercase()));
+    let found = format!(
+        "Found {tools}, {prompts} and {resources} in {} of {}.",
+        catalog.assemblies.len(),
+        count(catalog.tally.assemblies, "assembly")
+    );
+    [found].into_iter().chain(files.iter().map(|file| format!("Wrote {}", file.display()))).collect()
+}
+
+fn json_summary(catalog: &Catalog, files: &[PathBuf]) -> serde_json::Value {
+    let warnings = catalog
+        .warnings
+        .iter()
+        .map(|each| json!({"kind": each.kind.name(), "path": each.path, "message": each.message}));
+    json!({
+        "input": catalog.input.to_string_lossy(),
+        "assembliesScanned": catalog.tally.assemblies,
+        "nativeFiles": catalog.tally.native,
+        "unreadableFiles": catalog.tally.unreadable,
+        "assemblies": catalog.assemblies.len(),
+        "classes": catalog.classes().count(),
+        "tools": catalog.count(Kind::Tool),
+        "prompts": catalog.count(Kind::Prompt),
+        "resources": catalog.count(Kind::Resource),
+        "warnings": warnings.collect::<Vec<_>>(),
+        "files": files.iter().map(PathBuf::as_path).map(Path::to_string_lossy).collect::<Vec<_>>(),
+    })
+}

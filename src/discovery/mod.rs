@@ -1,0 +1,5 @@
+//! What an MCP server offers.
+
+pub mod model;
+pub mod report;
+pub mod scan;

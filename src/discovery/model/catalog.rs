@@ -1,0 +1,149 @@
+//! What a scan found.
+
+use std::path::PathBuf;
+
+use super::Warning;
+
+pub struct Catalog {
+    /// The input, made absolute.
+    pub input: PathBuf,
+    /// In the order of their paths.
+    pub assemblies: Vec<CatalogAssembly>,
+    pub warnings: Vec<Warning>,
+    pub tally: Tally,
+}
+
+/// What a scan looked at.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    /// Managed assemblies that were read.
+    pub assemblies: usize,
+    /// Native libraries and programs that were passed over.
+    pub native: usize,
+    /// Files and folders that could not be read.
+    pub unreadable: usize,
+}
+
+pub struct CatalogAssembly {
+    /// Absolute. For an entry of a bundle or package: the container's path, a slash, and the entry's.
+    pub path: String,
+    /// From the input folder, or from the folder of an input file.
+    pub relative_path: String,
+    pub classes: Vec<Class>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Tool,
+    Resource,
+    Prompt,
+}
+
+pub struct Class {
+    /// The reflection name.
+    pub type_name: String,
+    pub kind: Kind,
+    pub description: Option<String>,
+    pub audiences: Vec<String>,
+    pub members: Vec<Member>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Member {
+    pub method_name: String,
+    pub kind: Kind,
+    /// As written in the attribute, trimmed.
+    pub name: Option<String>,
+    pub title: Option<String>,
+    pub description: Option<String>,
+    pub audiences: Vec<String>,
+    pub details: Details,
+    pub source: Option<SourceLine>,
+}
+
+/// What the official SDK makes of a member.
+#[derive(Clone, PartialEq)]
+pub struct Details {
+    pub wire_name: String,
+    pub parameters: Vec<Parameter>,
+    pub hints: Hints,
+    pub uri_template: Option<String>,
+    pub mime_type: Option<String>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Parameter {
+    pub name: String,
+    /// In C#.
+    pub type_name: String,
+    pub description: Option<String>,
+    /// In C#.
+    pub default: Option<String>,
+    /// Whether the SDK supplies it, whatever services the program registers.
+    pub injected: bool,
+}
+
+/// A tool's hints, where they were written.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Hints {
+    pub read_only: Option<bool>,
+    pub destructive: Option<bool>,
+    pub idempotent: Option<bool>,
+    pub open_world: Option<bool>,
+}
+
+/// Where a member's code starts.
+#[derive(Clone, PartialEq)]
+pub struct SourceLine {
+    /// As the PDB has it.
+    pub file: String,
+    /// From the project's folder, with `/` between folders.
+    pub relative_file: String,
+    pub line: u32,
+}
+
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::Tool, Self::Resource, Self::Prompt];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tool => "Tool",
+            Self::Resource => "Resource",
+            Self::Prompt => "Prompt",
+        }
+    }
+}
+
+impl Catalog {
+    pub fn classes(&self) -> impl Iterator<Item = &Class> {
+        self.assemblies.iter().flat_map(|assembly| &assembly.classes)
+    }
+
+    /// The members of one kind, whatever their class's kind.
+    pub fn count(&self, kind: Kind) -> usize {
+        self.classes().flat_map(|class| &class.members).filter(|member| member.kind == kind).count()
+    }
+}
+
+impl Class {
+    /// Whether two builds of a class agree. Where their code lies does not matter.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let placeless = |member: &Member| Member { source: None, ..member.clone() };
+        (&self.type_name, self.kind, &self.description, &self.audiences)
+            == (&other.type_name, other.kind, &other.description, &other.audiences)
+            && self.members.iter().map(placeless).eq(other.members.iter().map(placeless))
+    }
+}
+
+impl Hints {
+    /// Each hint that was written, by the name of the attribute's property.
+    pub fn written(self) -> impl Iterator<Item = (&'static str, bool)> {
+        let all = [
+            ("ReadOnly", self.read_only),
+            ("Destructive", self.destructive),
+            ("Idempotent", self.idempotent),
+            ("OpenWorld", self.open_world),
+        ];
+        all.into_iter().filter_map(|(name, value)| Some((name, value?)))
+    }
+}

@@ -1,0 +1,63 @@
+//! Seeded damage to the sample's files: any answer will do, but never a panic.
+
+use std::sync::Arc;
+
+use super::Options;
+use super::builds::Build;
+use crate::metadata::symbols::{Assembly, Folder, MethodFilter};
+use crate::metadata::{Result, Source};
+
+struct OnlyPdb(Vec<u8>);
+
+impl Folder for OnlyPdb {
+    fn open(&self, name: &str) -> Option<Result<Source>> {
+        name.ends_with(".pdb").then(|| Ok(Source::from_bytes(self.0.clone())))
+    }
+}
+
+/// Gives the number of members that have a source line.
+fn read_everything(dll: Vec<u8>, pdb: Vec<u8>) -> Result<usize> {
+    let Some(assembly) = Assembly::open(Source::from_bytes(dll), Arc::new(OnlyPdb(pdb)))? else { return Ok(0) };
+    let listing = assembly.list_methods(&MethodFilter::default(), assembly.pdb().unwrap_or(None).as_ref());
+    let build = Build::read(&assembly, "Bookshelf.dll".into(), Options { source_lines: true })?;
+    listing?;
+    Ok(build.candidates.iter().flat_map(|each| &each.class.members).filter(|member| member.source.is_some()).count())
+}
+
+fn damaged(mut bytes: Vec<u8>, random: &mut fastrand::Rng) -> Vec<u8> {
+    for _ in 0..random.usize(1..=6) {
+        let at = random.usize(..bytes.len() - 4);
+        match random.u8(..4) {
+            0 => bytes[at] = random.u8(..),
+            1 => bytes[at] ^= 1 << random.u8(..8),
+            2 => bytes[at..at + 2].copy_from_slice(&random.u16(..64).to_le_bytes()),
+            _ => bytes[at..at + 4].fill(random.choice([0x00, 0x7F, 0xFF]).unwrap()),
+        }
+    }
+    bytes
+}
+
+fn sample(ending: &str) -> Vec<u8> {
+    std::fs::read(kit::repo("fixtures/sample/Bookshelf").with_extension(ending)).unwrap()
+}
+
+#[test]
+fn damaged_files_give_an_answer_or_an_error() {
+    let (dll, pdb) = (sample("dll"), sample("pdb"));
+    assert_eq!(read_everything(dll.clone(), pdb.clone()).unwrap(), 7);
+    let mut random = fastrand::Rng::with_seed(335);
+    let refused =
+        (0..3000).filter(|_| read_everything(damaged(dll.clone(), &mut random), pdb.clone()).is_err()).count();
+    assert!((300..2700).contains(&refused), "{refused} refused: the damage no longer reaches the reader");
+    for _ in 0..500 {
+        assert!(read_everything(dll.clone(), damaged(pdb.clone(), &mut random)).is_ok(), "a PDB spoiled its assembly");
+    }
+}
+
+#[test]
+fn every_truncation_is_refused() {
+    let dll = sample("dll");
+    for len in (0..dll.len()).step_by(37) {
+        assert!(read_everything(dll[..len].to_vec(), Vec::new()).is_err(), "{len} bytes were accepted");
+    }
+}

@@ -1,0 +1,68 @@
+//! Source lines for members. A PDB that cannot be used costs the lines and nothing else.
+
+use crate::discovery::model::SourceLine;
+use crate::metadata::ecma::Id;
+use crate::metadata::ecma::rows::MethodDef;
+use crate::metadata::pdb::Pdb;
+use crate::metadata::symbols::Assembly;
+use crate::metadata::{Error, Result};
+
+/// The PDB is opened for the first member, so assemblies without members never pay for it.
+pub enum SourceLines<'a> {
+    Unopened(&'a Assembly),
+    /// With the path of a file in the project's folder or under it.
+    Open(Box<Pdb>, String),
+    Absent,
+    Failed(Error),
+}
+
+impl<'a> SourceLines<'a> {
+    pub fn new(assembly: &'a Assembly, wanted: bool) -> Self {
+        if wanted { Self::Unopened(assembly) } else { Self::Absent }
+    }
+
+    pub fn start_of(&mut self, body: Id<MethodDef>) -> Option<SourceLine> {
+        self.try_start_of(body).unwrap_or_else(|cause| {
+            *self = Self::Failed(cause);
+            None
+        })
+    }
+
+    pub fn into_failure(self) -> Option<Error> {
+        if let Self::Failed(cause) = self { Some(cause) } else { None }
+    }
+
+    fn try_start_of(&mut self, body: Id<MethodDef>) -> Result<Option<SourceLine>> {
+        if let Self::Unopened(assembly) = self {
+            *self = match assembly.pdb()? {
+                Some(pdb) => {
+                    let anchor = anchor(&pdb)?;
+                    Self::Open(Box::new(pdb), anchor)
+                }
+                None => Self::Absent,
+            };
+        }
+        let Self::Open(pdb, anchor) = self else { return Ok(None) };
+        Ok(pdb.start_of(body)?.map(|(file, line)| SourceLine { relative_file: relative(&file, anchor), file, line }))
+    }
+}
+
+/// A PDB does not name the project's folder, but the SDK always compiles a file from its `obj`.
+fn anchor(pdb: &Pdb) -> Result<String> {
+    let mut anchor = String::new();
+    for document in pdb.documents() {
+        anchor = pdb.path(document)?;
+        if anchor.contains(".AssemblyAttributes.") {
+            break;
+        }
+    }
+    Ok(anchor)
+}
+
+/// The path without the folders that it shares with the anchor.
+fn relative(file: &str, anchor: &str) -> String {
+    let parts: Vec<_> = file.split(['/', '\\']).collect();
+    let folders = &parts[..parts.len() - 1];
+    let shared = folders.iter().zip(anchor.split(['/', '\\'])).take_while(|(ours, theirs)| *ours == theirs).count();
+    parts[shared..].join("/")
+}

@@ -1,0 +1,22 @@
+//! Bytes to typed rows, as ECMA-335 partition II lays them out.
+
+pub mod attribute;
+mod column;
+mod image;
+mod layout;
+mod pe;
+mod reader;
+pub mod rows;
+pub mod signature;
+mod streams;
+#[cfg(test)]
+mod tests;
+mod value;
+
+pub use column::{BlobRef, Id, Row, StringRef, Token};
+pub use image::Image;
+pub use pe::DebugEntry;
+pub use reader::Metadata;
+pub use rows::Table;
+pub use streams::Streams;
+pub use value::{Primitive, Value};

@@ -1,0 +1,14 @@
+//! The one reader of .NET files. It knows nothing of MCP or of processes.
+//!
+//! Every offset, length and recursion comes from an untrusted file and is checked.
+
+pub mod bundle;
+mod cursor;
+pub mod ecma;
+mod error;
+pub mod pdb;
+mod source;
+pub mod symbols;
+
+pub use error::{Error, Result};
+pub use source::{Reader, Source};

@@ -1,0 +1,54 @@
+//! The Portable PDB format's sequence points blob.
+
+use crate::metadata::cursor::Cursor;
+use crate::metadata::ecma::Id;
+use crate::metadata::ecma::rows::Document;
+use crate::metadata::{Error, Result};
+
+/// The start of one statement's IL.
+#[derive(Clone, Copy)]
+pub struct SequencePoint {
+    pub offset: u32,
+    pub document: Id<Document>,
+    /// The first and last line, or `None` for code that the compiler hides.
+    pub lines: Option<(u32, u32)>,
+}
+
+const OUT_OF_RANGE: Error = Error::Corrupt("a sequence point is out of range");
+
+pub(super) fn decode(blob: &[u8], mut document: Id<Document>) -> Result<Vec<SequencePoint>> {
+    let mut points: Vec<SequencePoint> = Vec::new();
+    if blob.is_empty() {
+        return Ok(points);
+    }
+    let mut cursor = Cursor::new(blob, "a method's sequence points");
+    let _local_signature = cursor.compressed()?;
+    if document.row() == 0 {
+        document = Id::new(cursor.compressed()?);
+    }
+    let mut previous_line: Option<u32> = None;
+    while !cursor.is_empty() {
+        let offset = match (points.last(), cursor.compressed()?) {
+            (None, offset) => offset,
+            (Some(_), 0) => {
+                document = Id::new(cursor.compressed()?);
+                continue;
+            }
+            (Some(previous), delta) => previous.offset.checked_add(delta).ok_or(OUT_OF_RANGE)?,
+        };
+        // The columns are signed where the statement spans lines, but zero reads the same either way.
+        let (height, width) = (cursor.compressed()?, cursor.compressed()?);
+        let mut lines = None;
+        if (height, width) != (0, 0) {
+            let line = match previous_line {
+                None => cursor.compressed()?,
+                Some(line) => line.checked_add_signed(cursor.compressed_signed()?).ok_or(OUT_OF_RANGE)?,
+            };
+            let _column = cursor.compressed()?;
+            previous_line = Some(line);
+            lines = Some((line, line.checked_add(height).ok_or(OUT_OF_RANGE)?));
+        }
+        points.push(SequencePoint { offset, document, lines });
+    }
+    Ok(points)
+}

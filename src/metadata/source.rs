@@ -1,0 +1,211 @@
+//! A range of bytes in a file or in memory, read by position.
+//!
+//! Positioned reads measured faster than mapping, and a file that shrinks during a parallel build
+//! gives an error instead of a signal.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Error, Result};
+
+/// The most that one table, heap or decompressed file may hold.
+const MAX_READ: u64 = 256 << 20;
+const PAST_MAX_READ: Error = Error::Limit("one part is larger than 256 MiB");
+
+/// How much a search holds in memory at a time.
+const WINDOW: usize = 32 << 10;
+
+enum Backing {
+    File(File),
+    Memory(Vec<u8>),
+}
+
+/// A file, or a part of one. Clones share the open file.
+#[derive(Clone)]
+pub struct Source {
+    backing: Arc<Backing>,
+    start: u64,
+    len: u64,
+}
+
+impl Source {
+    /// Opens a regular file, and refuses anything else without waiting for it.
+    pub fn open(path: &Path) -> Result<Self> {
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+        let file = options.read(true).open(path)?;
+        let facts = file.metadata()?;
+        if !facts.is_file() {
+            return Err(Error::Foreign("not a regular file"));
+        }
+        Ok(Self { backing: Arc::new(Backing::File(file)), start: 0, len: facts.len() })
+    }
+
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        Self { len: bytes.len() as u64, start: 0, backing: Arc::new(Backing::Memory(bytes)) }
+    }
+
+    /// Collects the output of a decompressor, which must be exactly `len` bytes.
+    pub fn decompress(decoder: impl Read, len: u64) -> Result<Self> {
+        if len > MAX_READ {
+            return Err(PAST_MAX_READ);
+        }
+        // The stated length is untrusted, so the buffer grows with the data that really arrives.
+        let mut bytes = Vec::new();
+        decoder.take(len + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 != len {
+            return Err(Error::Corrupt("compressed data does not have its stated size"));
+        }
+        Ok(Self::from_bytes(bytes))
+    }
+
+    /// Decompresses these bytes, which are a raw DEFLATE stream.
+    pub fn inflate(self, len: u64) -> Result<Self> {
+        Self::decompress(flate2::read::DeflateDecoder::new(self.into_reader()), len)
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    /// The part called `what`, which must lie wholly inside this one.
+    pub fn slice(&self, offset: u64, len: u64, what: &'static str) -> Result<Self> {
+        if offset.checked_add(len).is_none_or(|end| end > self.len) {
+            return Err(Error::Truncated(what));
+        }
+        Ok(Self { backing: self.backing.clone(), start: self.start + offset, len })
+    }
+
+    /// The part called `what`, which runs from `offset` to the end.
+    pub fn tail(&self, offset: u64, what: &'static str) -> Result<Self> {
+        self.slice(offset, self.len.saturating_sub(offset), what)
+    }
+
+    /// The first `len` bytes, or all of them if there are fewer.
+    pub fn head(&self, len: u64) -> Self {
+        Self { len: self.len.min(len), ..self.clone() }
+    }
+
+    pub fn read(&self) -> Result<Vec<u8>> {
+        if self.len > MAX_READ {
+            return Err(PAST_MAX_READ);
+        }
+        let mut bytes = vec![0; self.len as usize];
+        self.fill(0, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Shows `look` the bytes a window at a time, with the window's offset, until it answers.
+    /// Every run of up to `span` bytes lies whole in some window.
+    pub fn search<T>(&self, span: usize, mut look: impl FnMut(u64, &mut [u8]) -> Option<T>) -> Result<Option<T>> {
+        let mut buffer = vec![0; self.len.min(WINDOW as u64) as usize];
+        let mut offset = 0;
+        loop {
+            let len = (self.len - offset).min(WINDOW as u64);
+            let window = &mut buffer[..len as usize];
+            self.fill(offset, window)?;
+            let found = look(offset, window);
+            if found.is_some() || offset + len == self.len {
+                return Ok(found);
+            }
+            offset += (WINDOW - span) as u64;
+        }
+    }
+
+    pub fn into_reader(self) -> Reader {
+        Reader { source: self, position: 0 }
+    }
+
+    /// The range must lie inside this source.
+    fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let at = self.start + offset;
+        match &*self.backing {
+            Backing::Memory(bytes) => {
+                buffer.copy_from_slice(&bytes[at as usize..][..buffer.len()]);
+                Ok(())
+            }
+            Backing::File(file) => read_exact_at(file, buffer, at),
+        }
+    }
+}
+
+fn read_exact_at(file: &File, mut buffer: &mut [u8], mut at: u64) -> io::Result<()> {
+    while !buffer.is_empty() {
+        #[cfg(unix)]
+        let count = std::os::unix::fs::FileExt::read_at(file, buffer, at)?;
+        #[cfg(windows)]
+        let count = std::os::windows::fs::FileExt::seek_read(file, buffer, at)?;
+        if count == 0 {
+            return Err(io::Error::other("the file shrank while it was being read"));
+        }
+        buffer = &mut buffer[count..];
+        at += count as u64;
+    }
+    Ok(())
+}
+
+/// A [`Source`] as a stream. Each clone has a position of its own.
+#[derive(Clone)]
+pub struct Reader {
+    source: Source,
+    position: u64,
+}
+
+impl Read for Reader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let left = self.source.len.saturating_sub(self.position);
+        let count = left.min(buffer.len() as u64) as usize;
+        if count > 0 {
+            self.source.fill(self.position, &mut buffer[..count])?;
+            self.position += count as u64;
+        }
+        Ok(count)
+    }
+}
+
+impl Seek for Reader {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(offset) => Some(offset),
+            SeekFrom::End(delta) => self.source.len.checked_add_signed(delta),
+            SeekFrom::Current(delta) => self.position.checked_add_signed(delta),
+        };
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_sees_a_run_that_straddles_two_windows() {
+        for at in WINDOW - 8..WINDOW + 2 {
+            let mut bytes = vec![0; 2 * WINDOW];
+            bytes[at..at + 6].copy_from_slice(b"needle");
+            let found = Source::from_bytes(bytes).search(6, |offset, window| {
+                memchr::memmem::find(window, b"needle").map(|index| offset as usize + index)
+            });
+            assert_eq!(found.unwrap(), Some(at));
+        }
+    }
+
+    #[test]
+    fn a_file_that_shrinks_after_it_is_opened_gives_an_error() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len(100).unwrap();
+        let source = Source::open(file.path()).unwrap();
+        file.as_file().set_len(10).unwrap();
+        assert_eq!(source.read().unwrap_err().to_string(), "the file shrank while it was being read");
+    }
+
+    #[test]
+    fn decompression_stops_at_the_stated_size() {
+        assert!(matches!(Source::decompress(io::repeat(0), 10), Err(Error::Corrupt(_))));
+        assert!(matches!(Source::decompress(io::repeat(0), MAX_READ + 1), Err(Error::Limit(_))));
+    }
+}

@@ -1,0 +1,93 @@
+//! Constants, as C# writes them.
+
+use std::fmt::{Display, LowerExp};
+
+use super::Assembly;
+use crate::metadata::Result;
+use crate::metadata::ecma::rows::{Constant, Field, TypeDef};
+use crate::metadata::ecma::{Id, Token, Value};
+
+pub fn write(value: &Value) -> String {
+    match value {
+        Value::Null => "null".to_owned(),
+        Value::Bool(value) => value.to_string(),
+        Value::Char(unit) => match char::from_u32((*unit).into()) {
+            Some(character) => quote(&character.to_string(), '\''),
+            None => format!("'\\u{unit:04X}'"),
+        },
+        Value::Integer(number) => number.to_string(),
+        Value::Single(number) => float(*number, "float"),
+        Value::Double(number) => float(*number, "double"),
+        Value::String(text) => quote(text, '"'),
+        Value::Type(name) => format!("typeof({name})"),
+        Value::Array(items) => format!("[{}]", items.iter().map(write).collect::<Vec<_>>().join(", ")),
+    }
+}
+
+pub fn quote(text: &str, mark: char) -> String {
+    let mut quoted = String::from(mark);
+    for character in text.chars() {
+        match character {
+            '\n' => quoted.push_str("\\n"),
+            '\r' => quoted.push_str("\\r"),
+            '\t' => quoted.push_str("\\t"),
+            _ if character == mark || character == '\\' => quoted.extend(['\\', character]),
+            _ if character.is_control() => quoted.push_str(&format!("\\u{:04X}", u32::from(character))),
+            _ => quoted.push(character),
+        }
+    }
+    quoted.push(mark);
+    quoted
+}
+
+/// A `decimal`, from its 96-bit integer and the number of its digits that follow the point.
+pub fn decimal(negative: bool, mantissa: u128, scale: u8) -> String {
+    let scale = usize::from(scale);
+    let digits = format!("{mantissa:0width$}", width = scale + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - scale);
+    let sign = if negative { "-" } else { "" };
+    if scale == 0 { format!("{sign}{whole}") } else { format!("{sign}{whole}.{fraction}") }
+}
+
+fn float<F: Copy + Display + LowerExp + Into<f64>>(number: F, keyword: &str) -> String {
+    match number.into() {
+        f64::INFINITY => format!("{keyword}.PositiveInfinity"),
+        f64::NEG_INFINITY => format!("{keyword}.NegativeInfinity"),
+        wide if wide.is_nan() => format!("{keyword}.NaN"),
+        wide if wide == 0.0 || (1e-5..1e15).contains(&wide.abs()) => number.to_string(),
+        _ => format!("{number:e}"),
+    }
+}
+
+impl Assembly {
+    /// The value of a `const` field, or a parameter's default.
+    pub fn constant(&self, owner: Token) -> Result<Option<Value>> {
+        let rows = self.tables.rows_of::<Constant>(owner)?;
+        rows.first().map(|(_, row)| Value::from_constant(row.element_type, self.tables.blob(row.value)?)).transpose()
+    }
+
+    /// The member of an enum that has this value, or for `[Flags]` the members that add up to it.
+    pub fn enum_members(&self, id: Id<TypeDef>, value: i128) -> Result<Option<Vec<String>>> {
+        let mut members = Vec::new();
+        for field in self.tables.list::<Field, _>(id)? {
+            if let Some(Value::Integer(bits)) = self.constant(field.token())? {
+                let name = self.tables.string(self.tables.get(field)?.name)?.into_owned();
+                if bits == value {
+                    return Ok(Some(vec![name]));
+                }
+                members.push((bits, name));
+            }
+        }
+        if self.find_attribute(id.token(), "System", "FlagsAttribute")?.is_none() {
+            return Ok(None);
+        }
+        members.sort_by_key(|(bits, _)| std::cmp::Reverse(bits.cast_unsigned()));
+        let mut rest = value;
+        members.retain(|&(bits, _)| {
+            let is_set = bits != 0 && rest & bits == bits;
+            rest &= if is_set { !bits } else { !0 };
+            is_set
+        });
+        Ok((rest == 0 && value != 0).then(|| members.into_iter().rev().map(|(_, name)| name).collect()))
+    }
+}

@@ -1,0 +1,147 @@
+//! The methods that the programmer wrote, wherever the compiler put their code.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Assembly;
+use super::generated::{self, MethodName};
+use crate::metadata::Result;
+use crate::metadata::ecma::rows::{MethodDef, TypeDef};
+use crate::metadata::ecma::{Id, Value};
+
+/// The implementation flag of a method that the runtime itself suspends (.NET 11).
+const RUNTIME_ASYNC: u16 = 0x2000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Member,
+    Lambda,
+    LocalFunction,
+}
+
+/// A member, lambda or local function.
+pub struct WrittenMethod {
+    pub id: Id<MethodDef>,
+    pub origin: Origin,
+    /// A member's metadata name, `Parent.Local`, or `Parent.lambda#1`.
+    pub name: String,
+}
+
+/// A type of the source code, with the methods of its closure classes too.
+pub struct WrittenType {
+    pub id: Id<TypeDef>,
+    classes: Vec<Id<TypeDef>>,
+}
+
+/// Where a method's statements are.
+#[derive(Clone, Copy)]
+pub struct Body {
+    /// The method itself, or its state machine's `MoveNext`.
+    pub method: Id<MethodDef>,
+    pub is_async: bool,
+    pub is_iterator: bool,
+}
+
+/// What was written inside the members of one name.
+#[derive(Default)]
+struct Inner {
+    functions: Vec<(String, Id<MethodDef>)>,
+    lambdas: Vec<((u32, u32), Id<MethodDef>)>,
+}
+
+impl Inner {
+    fn named((parent, mut inner): (String, Self)) -> impl Iterator<Item = WrittenMethod> {
+        let prefix = if parent.is_empty() { parent } else { parent + "." };
+        inner.lambdas.sort_by_key(|(order, _)| *order);
+        let functions = inner.functions.into_iter().map(|(name, id)| (id, Origin::LocalFunction, name));
+        let lambdas =
+            inner.lambdas.into_iter().zip(1..).map(|((_, id), n)| (id, Origin::Lambda, format!("lambda#{n}")));
+        functions.chain(lambdas).map(move |(id, origin, name)| WrittenMethod {
+            id,
+            origin,
+            name: format!("{prefix}{name}"),
+        })
+    }
+}
+
+impl Assembly {
+    pub fn written_types(&self) -> Result<Vec<WrittenType>> {
+        let mut types = BTreeMap::<u32, Vec<_>>::new();
+        for class in self.tables.ids::<TypeDef>() {
+            if let Some(written) = self.written_type_around(class)? {
+                types.entry(written.row()).or_default().push(class);
+            }
+        }
+        Ok(types.into_iter().map(|(row, classes)| WrittenType { id: Id::new(row), classes }).collect())
+    }
+
+    /// The type itself, or for a generated one the nearest written type that encloses it.
+    fn written_type_around(&self, class: Id<TypeDef>) -> Result<Option<Id<TypeDef>>> {
+        for id in self.nesting(class)? {
+            if !generated::is_generated_type(&self.tables.string(self.tables.get(id)?.name)?) {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A type's members in metadata order, each followed by its local functions and lambdas.
+    pub fn written_methods(&self, of: &WrittenType) -> Result<Vec<WrittenMethod>> {
+        let mut members = Vec::new();
+        let mut inner = BTreeMap::<String, Inner>::new();
+        for &class in &of.classes {
+            let class_name = self.tables.string(self.tables.get(class)?.name)?;
+            for id in self.tables.list::<MethodDef, _>(class)? {
+                match generated::method(&self.method_name(id)?) {
+                    MethodName::Written(name) if class == of.id => {
+                        members.push(WrittenMethod { id, origin: Origin::Member, name: name.to_owned() });
+                    }
+                    MethodName::LocalFunction { parent, name } => {
+                        inner.entry(parent.to_owned()).or_default().functions.push((name.to_owned(), id));
+                    }
+                    MethodName::Lambda { parent, ordinals } => {
+                        let order = generated::lambda_order(&class_name, ordinals);
+                        inner.entry(parent.to_owned()).or_default().lambdas.push((order, id));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let mut methods = Vec::new();
+        for member in members {
+            let within = inner.remove_entry(&member.name);
+            methods.push(member);
+            methods.extend(within.into_iter().flat_map(Inner::named));
+        }
+        methods.extend(inner.into_iter().flat_map(Inner::named));
+        Ok(methods)
+    }
+
+    pub fn body_of(self: &Arc<Self>, method: Id<MethodDef>) -> Result<Body> {
+        let is_async = self.tables.get(method)?.impl_flags & RUNTIME_ASYNC != 0;
+        for attribute in self.attributes(method.token())? {
+            let (is_async, is_iterator) = match self.short_name(attribute.class)?.1 {
+                b"AsyncStateMachineAttribute" => (true, false),
+                b"IteratorStateMachineAttribute" => (false, true),
+                b"AsyncIteratorStateMachineAttribute" => (true, true),
+                _ => continue,
+            };
+            let move_next = match self.arguments(attribute)?.fixed.first() {
+                Some(Value::Type(machine)) => self.move_next(machine)?,
+                _ => None,
+            };
+            return Ok(Body { method: move_next.unwrap_or(method), is_async, is_iterator });
+        }
+        Ok(Body { method, is_async, is_iterator: false })
+    }
+
+    fn move_next(&self, machine: &str) -> Result<Option<Id<MethodDef>>> {
+        let Some(machine) = self.find_type(super::type_name::split_serialized(machine).0)? else { return Ok(None) };
+        for method in self.tables.list::<MethodDef, _>(machine)? {
+            if self.method_name(method)? == "MoveNext" {
+                return Ok(Some(method));
+            }
+        }
+        Ok(None)
+    }
+}

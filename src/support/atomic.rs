@@ -1,0 +1,41 @@
+//! Writes files so that a reader, or a failure, never sees half of one.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
+
+/// Replaces none of the files until all have been written out. One that would not change is left
+/// alone, so that builds which depend on it stay incremental.
+pub fn write_all(files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
+    let failed = |path: &Path| format!("cannot write {}", path.display());
+    let mut staged = Vec::new();
+    for (path, content) in files {
+        staged.extend(stage(path, content).with_context(|| failed(path))?);
+    }
+    for (file, target) in staged {
+        file.persist(&target).map_err(|failure| failure.error).with_context(|| failed(&target))?;
+    }
+    Ok(())
+}
+
+/// A temporary file with the content, beside the file that it is to replace.
+fn stage(path: &Path, content: &[u8]) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
+    let existing = fs::metadata(path).ok();
+    let target = match &existing {
+        None => path.to_owned(),
+        Some(facts) if !facts.is_file() => return Err(io::Error::other("it exists and is not a regular file")),
+        Some(facts) if facts.len() == content.len() as u64 && fs::read(path)? == content => return Ok(None),
+        // A link is written through, not replaced.
+        Some(_) => fs::canonicalize(path)?,
+    };
+    let create = |path: &Path| fs::File::create_new(path);
+    let mut file = tempfile::Builder::new().make_in(target.parent().unwrap_or(Path::new(".")), create)?;
+    file.as_file_mut().write_all(content)?;
+    if let Some(facts) = existing {
+        file.as_file().set_permissions(facts.permissions())?;
+    }
+    Ok(Some((file, target)))
+}
