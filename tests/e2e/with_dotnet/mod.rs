@@ -1,0 +1,31 @@
+//! Tests on projects that the real SDK builds.
+
+mod golden;
+mod methods;
+mod packaged;
+mod servers;
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use kit::{Fixture, Sdk};
+
+/// A project of `fixtures/scan.slnx`, built.
+fn project(name: &str) -> PathBuf {
+    static SOLUTION: LazyLock<PathBuf> = LazyLock::new(|| {
+        let sources = ["scan.slnx", "Bookshelf", "Foundation", "Golden", "Language", "Plugin", "PluginHost", "Web"];
+        Fixture::new("scan", &sources).dotnet(Sdk::Ten, "build scan.slnx").build()
+    });
+    SOLUTION.join(name)
+}
+
+/// That project's build folder.
+fn output(name: &str) -> PathBuf {
+    project(name).join("bin/Debug/net10.0")
+}
+
+/// `scripts/test` runs this first, to learn whether .NET and NuGet can be had.
+#[test]
+fn the_fixtures_build() {
+    assert!(output("Bookshelf").join("ModelContextProtocol.Core.dll").is_file());
+}

@@ -1,0 +1,92 @@
+//! Finds or installs a .NET SDK.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use crate::{cached, repo, run};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Sdk {
+    Eight,
+    /// With ASP.NET Core. Most fixtures are built by this one.
+    Ten,
+    /// Has the `mcpserver` template, and compiles runtime-async with the right sequence points.
+    Newest,
+}
+
+impl Sdk {
+    /// The folder that holds `dotnet`, `sdk/` and `shared/`.
+    pub fn root(self) -> &'static Path {
+        static ROOTS: [OnceLock<PathBuf>; 3] = [const { OnceLock::new() }; 3];
+        ROOTS[self as usize].get_or_init(|| self.on_path().unwrap_or_else(|| self.install()))
+    }
+
+    /// `dotnet`, set up to be quiet and to leave no build server behind.
+    pub fn command(self) -> Command {
+        let mut command = Command::new(self.root().join("dotnet"));
+        self.configure(&mut command);
+        command
+    }
+
+    /// Gives a command that will itself run .NET programs the same environment.
+    pub fn configure(self, command: &mut Command) {
+        command.env("DOTNET_ROOT", self.root()).env("NUGET_PACKAGES", repo("target/nuget")).envs([
+            ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
+            ("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "1"),
+            ("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false"),
+            ("DOTNET_NOLOGO", "1"),
+            ("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1"),
+            ("MSBUILDDISABLENODEREUSE", "1"),
+            ("NuGetAudit", "false"),
+            ("UseSharedCompilation", "false"),
+        ]);
+        if let Some(source) = nuget_source() {
+            command.env("RestoreSources", source);
+        }
+    }
+
+    fn on_path(self) -> Option<PathBuf> {
+        let name = format!("dotnet{}", std::env::consts::EXE_SUFFIX);
+        let found = std::env::split_paths(&std::env::var_os("PATH")?)
+            .map(|folder| folder.join(&name))
+            .find(|path| path.is_file())?;
+        let version = String::from_utf8(Command::new(&found).arg("--version").output().ok()?.stdout).ok()?;
+        let root = found.canonicalize().ok()?.parent()?.to_owned();
+        let fits = match self {
+            Self::Eight => version.starts_with("8."),
+            Self::Ten => version.starts_with("10.") && root.join("shared/Microsoft.AspNetCore.App").is_dir(),
+            Self::Newest => version.starts_with("10.") && version.as_str() >= "10.0.401",
+        };
+        fits.then_some(root)
+    }
+
+    fn install(self) -> PathBuf {
+        let (conda, version) = match self {
+            Self::Eight => ("dotnet=8", "8.0.408"),
+            Self::Ten => ("dotnet=10.0.100", "10.0.100"),
+            Self::Newest => ("dotnet-sdk=10.0.401", "10.0.401"),
+        };
+        let prefix = cached(&format!("dotnet/{version}"), conda, |prefix| {
+            if Command::new("micromamba").arg("--version").output().is_ok() {
+                run(Command::new("micromamba").args(["create", "-yq", "-c", "conda-forge", conda, "-p"]).arg(prefix));
+            } else {
+                let script = "curl -fsSL https://dot.net/v1/dotnet-install.sh | bash -s -- --version \"$0\" --install-dir \"$1\"";
+                run(Command::new("bash")
+                    .args(["-o", "pipefail", "-c", script, version])
+                    .arg(prefix.join("lib/dotnet")));
+            }
+        });
+        prefix.join("lib/dotnet")
+    }
+}
+
+/// Where packages come from, if not from the user's own NuGet configuration.
+fn nuget_source() -> Option<PathBuf> {
+    std::env::var_os("MCP_DISCOVER_NUGET").map(PathBuf::from).or_else(|| repo("../shared/nuget").canonicalize().ok())
+}
+
+/// The source of packages, where that is a folder.
+pub fn nuget_folder() -> Option<PathBuf> {
+    nuget_source().filter(|source| source.is_dir())
+}
