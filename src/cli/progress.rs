@@ -1,37 +1,43 @@
 //! A progress bar that shows only on a terminal, and only once the work has proved long.
+//!
+//! It is drawn here because `indicatif` links the maths library, which every scan would pay to load.
 
-use std::io::IsTerminal;
-use std::sync::OnceLock;
+use std::io::{IsTerminal, Write};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use indicatif::ProgressBar;
-
 const PATIENCE: Duration = Duration::from_millis(400);
+const REDRAW: Duration = Duration::from_millis(100);
+const WIDTH: usize = 30;
 
 pub struct Progress {
-    /// `None` where stderr is no terminal.
-    started: Option<Instant>,
-    bar: OnceLock<ProgressBar>,
+    /// When to draw next, and how long the line is. `None` where stderr is no terminal.
+    state: Option<Mutex<(Instant, usize)>>,
 }
 
 impl Progress {
     pub fn start() -> Self {
-        Self { started: std::io::stderr().is_terminal().then(Instant::now), bar: OnceLock::new() }
+        Self { state: std::io::stderr().is_terminal().then(|| Mutex::new((Instant::now() + PATIENCE, 0))) }
     }
 
     pub fn show(&self, done: usize, total: usize) {
-        if self.started.is_some_and(|started| started.elapsed() > PATIENCE) {
-            let bar = self.bar.get_or_init(|| ProgressBar::new(total as u64));
-            bar.set_length(total as u64);
-            bar.set_position(done as u64);
+        let Some(Ok(mut state)) = self.state.as_ref().map(Mutex::try_lock) else { return };
+        if Instant::now() >= state.0 {
+            let line = format!("[{:WIDTH$}] {done}/{total}", "#".repeat(WIDTH * done.min(total) / total.max(1)));
+            *state = (Instant::now() + REDRAW, line.len());
+            draw(&line);
         }
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if let Some(bar) = self.bar.get() {
-            bar.finish_and_clear();
+        if let Some(Ok((_, len @ 1..))) = self.state.take().map(Mutex::into_inner) {
+            draw(&" ".repeat(len));
         }
     }
+}
+
+fn draw(line: &str) {
+    let _only_a_courtesy = std::io::stderr().write_all(format!("{line}\r").as_bytes());
 }

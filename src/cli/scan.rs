@@ -126,6 +126,7 @@ fn json_summary(catalog: &Catalog, files: &[PathBuf]) -> serde_json::Value {
         .map(|each| json!({"kind": each.kind.name(), "path": each.path, "message": each.message}));
     json!({
         "input": catalog.input.to_string_lossy(),
+        "filesOpened": catalog.tally.opened,
         "assembliesScanned": catalog.tally.assemblies,
         "nativeFiles": catalog.tally.native,
         "unreadableFiles": catalog.tally.unreadable,

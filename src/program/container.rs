@@ -44,16 +44,16 @@ impl Container {
     }
 
     fn new(location: Location, listing: Vec<(String, u64)>, storage: Storage) -> Result<Arc<Self>> {
-        let scanned = listing.iter().filter(|(name, _)| is_scanned(name));
+        let scanned = listing.iter().filter(|(name, _)| storage.is_scanned(name));
         if scanned.fold(0, |total: u64, (_, size)| total.saturating_add(*size)) > MAX_TOTAL {
-            return Err(Error::Limit("its programs and libraries unpack to more than 2 GiB"));
+            return Err(Error::Limit("its entries unpack to more than 2 GiB"));
         }
         Ok(Arc::new(Self { location, names: listing.into_iter().map(|(name, _)| name).collect(), storage }))
     }
 
     /// The entries that may be or hold assemblies.
     pub fn candidates(self: Arc<Self>) -> Vec<Location> {
-        let indexes = (0..self.names.len()).filter(|&index| is_scanned(&self.names[index]));
+        let indexes = (0..self.names.len()).filter(|&index| self.storage.is_scanned(&self.names[index]));
         indexes.map(|index| Location::Entry(self.clone(), index)).collect()
     }
 
@@ -81,8 +81,11 @@ impl Container {
     }
 }
 
-fn is_scanned(name: &str) -> bool {
-    !name.ends_with('/') && is_candidate(Path::new(name))
+impl Storage {
+    /// Every entry of a bundle is opened, which shows whether the program is whole.
+    fn is_scanned(&self, name: &str) -> bool {
+        matches!(self, Self::Bundle(..)) || (!name.ends_with('/') && is_candidate(Path::new(name)))
+    }
 }
 
 fn zip_error(error: zip::result::ZipError) -> Error {

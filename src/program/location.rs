@@ -127,7 +127,8 @@ impl Location {
         })
     }
 
-    fn name(&self) -> &Path {
+    /// A file's path, or an entry's within its container.
+    pub fn name(&self) -> &Path {
         match self {
             Self::File(path) => path,
             Self::Entry(container, index) => Path::new(container.name(*index)),

@@ -16,6 +16,8 @@ pub struct Catalog {
 /// What a scan looked at.
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
+    /// Files and entries that were opened, whatever they proved to be. A container is not counted.
+    pub opened: usize,
     /// Managed assemblies that were read.
     pub assemblies: usize,
     /// Native libraries and programs that were passed over.

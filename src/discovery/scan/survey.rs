@@ -16,6 +16,10 @@ use crate::program::{Content, Location};
 /// Every MCP attribute has this in its name, and so has the class that declares `WithTools`.
 const MARK: &str = "mcpserver";
 
+/// The SDK's library defines the attributes and uses none. It lies in every server's folder, and
+/// proving that anew would take a fifth of the scan's time.
+const SDK_CORE: &str = "ModelContextProtocol.Core.dll";
+
 /// Fewer files on disk than this are read sooner than threads are started.
 const WORTH_THREADS: usize = 256;
 
@@ -27,11 +31,13 @@ pub struct Survey {
     pub native_aot: Vec<PathBuf>,
     assemblies: usize,
     native: usize,
+    opened: usize,
 }
 
 impl Survey {
     pub fn tally(&self) -> Tally {
         Tally {
+            opened: self.opened,
             assemblies: self.assemblies,
             native: self.native + self.native_aot.len(),
             unreadable: self.unreadable.len(),
@@ -44,6 +50,7 @@ impl Survey {
         self.native_aot.extend(other.native_aot);
         self.assemblies += other.assemblies;
         self.native += other.native;
+        self.opened += other.opened;
         self
     }
 }
@@ -82,17 +89,21 @@ impl Surveyor<'_> {
     fn one(&self, file: &Location, survey: &mut Survey) -> Result<()> {
         match file.content()? {
             Content::Managed(image) => {
-                if image.mentions(&self.mark)? {
+                if !file.name().ends_with(SDK_CORE) && image.mentions(&self.mark)? {
                     let assembly = Assembly::new(image, file.folder())?;
                     survey.builds.push(Build::read(&assembly, file.path(), self.options)?);
                 }
                 survey.assemblies += 1;
             }
-            Content::Bundle(entries) => *survey = std::mem::take(survey).merge(self.all(&entries)),
+            Content::Bundle(entries) => {
+                *survey = std::mem::take(survey).merge(self.all(&entries));
+                return Ok(());
+            }
             Content::NativeAot => survey.native_aot.push(file.path()),
             Content::Native => survey.native += 1,
             Content::Other => {}
         }
+        survey.opened += 1;
         Ok(())
     }
 }

@@ -18,6 +18,7 @@ const VALUE_TYPE: u8 = 0x11;
 const SENTINEL: u8 = 0x41;
 
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::enum_variant_names, reason = "a type parameter is called that")]
 pub enum Type {
     Primitive(Primitive),
     /// A TypeDef or TypeRef, with type arguments if it is generic.

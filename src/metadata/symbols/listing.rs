@@ -27,7 +27,7 @@ pub struct MethodFilter {
     pub method: Option<String>,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum MethodKind {
     Method,
@@ -81,7 +81,8 @@ impl Assembly {
             for method in methods.iter().filter(|method| passes(&filter.method, &method.name)) {
                 let row = self.tables.get(method.id)?;
                 let kind = kind(method, &row);
-                if matches!(kind, MethodKind::Method | MethodKind::Operator | MethodKind::Constructor)
+                if method.origin == Origin::Member
+                    && (kind != MethodKind::Accessor || method.name == "get_EqualityContract")
                     && self.method_name(method.id)? == method.name
                     && self.compiler_attribute(method.id.token(), "CompilerGeneratedAttribute")?.is_some()
                 {
@@ -143,7 +144,9 @@ fn signature(
 ) -> String {
     let mut words = Vec::new();
     if method.origin == Origin::Member {
-        words.extend(modifiers(row.flags));
+        // A static constructor and an explicit interface member are written without an access.
+        let has_access = method.name == ".ctor" || !method.name.contains('.');
+        words.extend(modifiers(row.flags).into_iter().skip(usize::from(!has_access)));
     }
     words.extend(body.is_async.then_some("async"));
     let returns = declaration.returns.text();

@@ -1,0 +1,27 @@
+//! Measures the product beside its peers, in one run. `cargo bench -- scan` picks sections by name.
+
+#![expect(clippy::print_stdout, reason = "the report is the result")]
+
+mod measure;
+mod scan;
+
+use std::process::ExitCode;
+
+use measure::Targets;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_mcp-discover");
+
+type Section = (&'static str, fn(&mut Targets));
+
+const SECTIONS: &[Section] = &[("scan", scan::run)];
+
+fn main() -> ExitCode {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let mut targets = Targets::default();
+    for (name, section) in SECTIONS {
+        if wanted.is_empty() || wanted.iter().any(|each| each == name) {
+            section(&mut targets);
+        }
+    }
+    if targets.all_met() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
