@@ -19,19 +19,28 @@ pub enum Format {
     Json,
 }
 
+/// The formats of a command, which always include `text` and `json`.
+pub trait WithJson: ValueEnum + Copy + Send + Sync + 'static {
+    const JSON: Self;
+}
+
+impl WithJson for Format {
+    const JSON: Self = Self::Json;
+}
+
 #[derive(Args)]
-pub struct FormatArguments {
+pub struct FormatArguments<F: WithJson = Format> {
     /// How to print the result
     #[arg(long, value_enum, ignore_case = true, default_value = "text")]
-    format: Format,
+    format: F,
     /// Short for `--format json`
     #[arg(long, conflicts_with = "format")]
     json: bool,
 }
 
-impl FormatArguments {
-    pub fn get(&self) -> Format {
-        if self.json { Format::Json } else { self.format }
+impl<F: WithJson> FormatArguments<F> {
+    pub fn get(&self) -> F {
+        if self.json { F::JSON } else { self.format }
     }
 }
 

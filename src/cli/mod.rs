@@ -4,6 +4,7 @@ mod arguments;
 mod completions;
 mod console;
 mod methods;
+mod owner;
 mod progress;
 mod scan;
 

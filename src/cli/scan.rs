@@ -5,24 +5,24 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use chrono::{DateTime, Datelike, Utc};
-use clap::{Args, ValueHint};
+use clap::{Args, ValueEnum, ValueHint};
 use serde_json::json;
 
 use super::Outcome;
-use super::console::{self, Format, FormatArguments};
+use super::console::{self, FormatArguments};
 use super::progress::Progress;
 use crate::discovery::model::{Catalog, Kind};
-use crate::discovery::report::{Style, json, markdown};
+use crate::discovery::report::{Style, json, markdown, msbuild};
 use crate::discovery::scan::{Options, scan};
-use crate::program;
+use crate::program::{self, Program};
 use crate::support::atomic;
-use crate::support::text::count;
+use crate::support::text::{self, count};
 
 /// Write the MCP tools, prompts and resources of a build to mcp-metadata.json
 #[derive(Args)]
 #[command(after_help = "Flags may be written in either letter case. SOURCE_DATE_EPOCH fixes the timestamp.")]
 pub struct Arguments {
-    /// A folder, an assembly, a launcher, a single-file program or a .nupkg
+    /// A folder, a built project or solution, an assembly, a launcher, a single-file program or a .nupkg
     #[arg(value_hint = ValueHint::AnyPath)]
     input: PathBuf,
     /// The folder to write to, which is created if need be
@@ -47,7 +47,25 @@ pub struct Arguments {
     #[arg(long)]
     fail_on_empty: bool,
     #[command(flatten)]
-    format: FormatArguments,
+    format: FormatArguments<Format>,
+    /// For the MSBuild targets: a file that lists which of the input folder's files to scan
+    #[arg(long, hide = true)]
+    only: Option<PathBuf>,
+    /// For the MSBuild targets: the project that is being built
+    #[arg(long, hide = true)]
+    project: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// Only the warnings, as MSBuild messages
+    Msbuild,
+}
+
+impl console::WithJson for Format {
+    const JSON: Self = Self::Json;
 }
 
 pub fn run(arguments: &Arguments) -> Result<Outcome> {
@@ -59,9 +77,10 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
     let options = Options { source_lines: arguments.details || arguments.markdown };
     let catalog = {
         let progress = Progress::start();
-        scan(&arguments.input, options, &|done, total| progress.show(done, total))?
+        scan(open(arguments)?, options, &|done, total| progress.show(done, total))?
     };
-    for warning in &catalog.warnings {
+    let format = arguments.format.get();
+    for warning in catalog.warnings.iter().filter(|_| format != Format::Msbuild) {
         console::warning(&format!("{}: {}", warning.path, warning.message));
     }
     let failed_gate = failed_gate(arguments, &catalog);
@@ -72,11 +91,18 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         }
         None => write(&catalog, style, arguments)?,
     };
-    match arguments.format.get() {
+    match format {
+        Format::Msbuild => console::print_lines(catalog.warnings.iter().map(msbuild::warning))?,
         Format::Text => console::print_lines(text_summary(&catalog, &files))?,
         Format::Json => console::print_json(&json_summary(&catalog, &files))?,
     }
     Ok(if failed_gate.is_some() { Outcome::GateFailed } else { Outcome::Done })
+}
+
+fn open(arguments: &Arguments) -> Result<Program> {
+    let Some(list) = &arguments.only else { return Program::open(&arguments.input) };
+    let names = text::read(list).with_context(|| format!("cannot read {}", list.display()))?;
+    Program::part_of(&arguments.input, names.lines().filter(|line| !line.starts_with("# ")))
 }
 
 fn timestamp() -> Result<DateTime<Utc>> {
@@ -97,10 +123,26 @@ fn failed_gate(arguments: &Arguments, catalog: &Catalog) -> Option<String> {
         .then(|| "nothing was found and --fail-on-empty is set".to_owned())
 }
 
+/// The original's users write `$(MSBuildProjectDirectory)\mcp-metadata` in an Exec task, which runs in
+/// that directory. On Unix the shell eats the backslash, and what is left would be a sibling folder.
+fn output_folder(typed: &Path) -> std::io::Result<PathBuf> {
+    const USUAL: &str = "mcp-metadata";
+    let glued_to = typed.to_str().and_then(|text| text.strip_suffix(USUAL)).map(Path::new);
+    match glued_to
+        .filter(|project| project.is_absolute() && project.canonicalize().ok() == std::env::current_dir().ok())
+    {
+        Some(project) => program::absolute(&project.join(USUAL)),
+        None => program::absolute(typed),
+    }
+}
+
 fn write(catalog: &Catalog, style: Style, arguments: &Arguments) -> Result<Vec<PathBuf>> {
-    let folder = program::absolute(&arguments.output).context("the output path is not valid")?;
+    let folder = output_folder(&arguments.output).context("the output path is not valid")?;
     std::fs::create_dir_all(&folder)
         .with_context(|| format!("cannot create the output folder {}", folder.display()))?;
+    if let Some(project) = &arguments.project {
+        super::owner::claim(&folder, project)?;
+    }
     let mut files = vec![(folder.join(json::FILE_NAME), json::render(catalog, style)?.into_bytes())];
     if arguments.markdown {
         files.push((folder.join(markdown::FILE_NAME), markdown::render(catalog, style).into_bytes()));
@@ -123,7 +165,7 @@ fn json_summary(catalog: &Catalog, files: &[PathBuf]) -> serde_json::Value {
     let warnings = catalog
         .warnings
         .iter()
-        .map(|each| json!({"kind": each.kind.name(), "path": each.path, "message": each.message}));
+        .map(|each| json!({"kind": each.kind.name_and_code().0, "path": each.path, "message": each.message}));
     json!({
         "input": catalog.input.to_string_lossy(),
         "filesOpened": catalog.tally.opened,

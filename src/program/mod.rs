@@ -3,19 +3,27 @@
 mod container;
 mod folder;
 mod location;
+mod path;
+mod project;
+mod solution;
 mod walk;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::metadata::bundle::{self, Host};
 use crate::metadata::ecma::Image;
 use crate::metadata::symbols::Assembly;
 use crate::metadata::{self, Source};
 use container::Container;
+use location::is_named_as_assembly;
 pub use location::{Content, Location};
+pub use path::{absolute, relative};
+use path::{has_extension, resolve};
+pub use project::is_project;
 
 /// The files that an input stands for.
 pub struct Program {
@@ -25,31 +33,77 @@ pub struct Program {
     pub root: PathBuf,
     /// The files that may be or hold assemblies, in no particular order.
     pub files: Vec<Location>,
-    /// The folders that could not be listed.
+    /// The folders and projects whose files could not be listed.
     pub unlisted: Vec<(PathBuf, metadata::Error)>,
+    /// The projects of a solution that have no output.
+    pub unbuilt: Vec<PathBuf>,
     /// Whether the input names one assembly, so that nothing is left if it cannot be read.
     pub is_one_assembly: bool,
 }
 
 impl Program {
-    /// Takes a folder, an assembly, a launcher, a single-file program or a NuGet package.
+    /// Takes a folder, a project, a solution, an assembly, a launcher, a single-file program or a NuGet package.
     pub fn open(input: &Path) -> Result<Self> {
+        let mut program = Self::empty(input)?;
+        let input = program.input.clone();
+        program.fill(&input).with_context(|| format!("cannot read {}", input.display()))?;
+        Ok(program)
+    }
+
+    /// Only those of a folder's files that are named, by their paths from it, and are there.
+    pub fn part_of<'a>(folder: &Path, names: impl Iterator<Item = &'a str>) -> Result<Self> {
+        let mut program = Self::empty(folder)?;
+        let paths: BTreeSet<_> =
+            names.map(|name| program.root.join(name.replace('\\', std::path::MAIN_SEPARATOR_STR))).collect();
+        program.files =
+            paths.into_iter().filter(|path| is_named_as_assembly(path) && path.exists()).map(Location::File).collect();
+        Ok(program)
+    }
+
+    fn empty(input: &Path) -> Result<Self> {
         let input = absolute(input).context("the input path is not valid")?;
-        let cannot_read = || format!("cannot read {}", input.display());
-        if std::fs::metadata(&input).with_context(cannot_read)?.is_dir() {
-            std::fs::read_dir(&input).with_context(cannot_read)?;
-            let found = walk::walk(&input);
-            let files = found.files.into_iter().map(Location::File).collect();
-            return Ok(Self { root: input.clone(), input, files, unlisted: found.unlisted, is_one_assembly: false });
+        let (files, unlisted, unbuilt) = Default::default();
+        Ok(Self { root: input.clone(), input, files, unlisted, unbuilt, is_one_assembly: false })
+    }
+
+    fn fill(&mut self, input: &Path) -> Result<()> {
+        if std::fs::metadata(input)?.is_dir() {
+            std::fs::read_dir(input)?;
+            let found = walk::walk(input);
+            self.files = found.files.into_iter().map(Location::File).collect();
+            self.unlisted = found.unlisted;
+            return Ok(());
         }
-        let files = files_of(&input).with_context(cannot_read)?;
-        Ok(Self {
-            root: input.parent().unwrap_or(&input).to_owned(),
-            is_one_assembly: matches!(files[..], [Location::File(_)]),
-            input,
-            files,
-            unlisted: Vec::new(),
-        })
+        self.root.pop();
+        let file = Source::open(input)?;
+        if solution::is_solution(input) {
+            self.add_outputs(solution::projects(input)?)
+        } else if project::is_project(input) {
+            self.add_outputs(vec![input.to_owned()])
+        } else {
+            self.files = files_of(input, file)?;
+            self.is_one_assembly = matches!(self.files[..], [Location::File(_)]);
+            Ok(())
+        }
+    }
+
+    /// Adds the assemblies that lie directly in each build folder.
+    fn add_outputs(&mut self, projects: Vec<PathBuf>) -> Result<()> {
+        let mut folders = BTreeSet::new();
+        for path in projects {
+            match project::built_assemblies(&path) {
+                Ok(built) if built.is_empty() => self.unbuilt.push(path),
+                Ok(built) => folders.extend(built.iter().map(|assembly| assembly.with_file_name(""))),
+                Err(cause) if path == self.input => return Err(cause),
+                Err(cause) => self.unlisted.push((path, std::io::Error::other(cause).into())),
+            }
+        }
+        ensure!(!folders.is_empty(), "it has not been built. Run: dotnet build \"{}\"", self.input.display());
+        for folder in folders {
+            let paths = folder.read_dir()?.flatten().map(|entry| entry.path());
+            self.files.extend(paths.filter(|path| is_named_as_assembly(path) && path.is_file()).map(Location::File));
+        }
+        Ok(())
     }
 }
 
@@ -60,7 +114,7 @@ pub fn open_assembly(path: &Path) -> Result<(Location, Arc<Assembly>)> {
         if path.is_dir() {
             bail!("it is a folder; name one assembly in it");
         }
-        let location = match &files_of(&path)?[..] {
+        let location = match &files_of(&path, Source::open(&path)?)?[..] {
             [only] => only.clone(),
             several => main_assembly(&path, several)?,
         };
@@ -79,8 +133,7 @@ fn main_assembly(container: &Path, files: &[Location]) -> Result<Location> {
     files.iter().find(is_main).cloned().context("it holds no single main assembly; unpack it and name one")
 }
 
-fn files_of(path: &Path) -> Result<Vec<Location>> {
-    let file = Source::open(path)?;
+fn files_of(path: &Path, file: Source) -> Result<Vec<Location>> {
     let location = Location::File(path.to_owned());
     if container::is_package(path) {
         return Ok(Container::package(location, file)?.candidates());
@@ -111,31 +164,4 @@ fn launched_dll(launcher: &Path, file: &Source) -> Result<PathBuf> {
 fn program_name(path: &Path) -> String {
     let name = if has_extension(path, &["exe"]) { path.file_stem() } else { path.file_name() };
     name.unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
-}
-
-/// Makes a typed path absolute, as .NET does: `..` is folded away and links stay unresolved.
-///
-/// MSBuild's properties hold backslashes on every platform, so they separate folders unless a file
-/// of that very name exists.
-pub fn absolute(path: &Path) -> std::io::Result<PathBuf> {
-    #[cfg(unix)]
-    let path = &{
-        use std::os::unix::ffi::{OsStrExt, OsStringExt};
-        let bytes = path.as_os_str().as_bytes();
-        let literal = !bytes.contains(&b'\\') || path.exists();
-        let slashed = bytes.iter().map(|&byte| if byte == b'\\' && !literal { b'/' } else { byte });
-        PathBuf::from(std::ffi::OsString::from_vec(slashed.collect()))
-    };
-    let mut folded = PathBuf::new();
-    for part in std::path::absolute(path)?.components() {
-        match part {
-            std::path::Component::ParentDir => drop(folded.pop()),
-            other => folded.push(other),
-        }
-    }
-    Ok(folded)
 }

@@ -1,4 +1,4 @@
-//! Small pieces of English.
+//! Reading text, and small pieces of English.
 
 /// `1 tool`, `2 tools`, `3 classes`, `4 assemblies`.
 pub fn count(number: usize, noun: &str) -> String {
@@ -8,4 +8,9 @@ pub fn count(number: usize, noun: &str) -> String {
         _ if noun.ends_with('s') => format!("{number} {noun}es"),
         _ => format!("{number} {noun}s"),
     }
+}
+
+/// A text file as editors save it: UTF-8, or UTF-16 with a byte order mark.
+pub fn read(path: &std::path::Path) -> std::io::Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned())
 }

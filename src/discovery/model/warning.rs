@@ -13,18 +13,20 @@ pub enum WarningKind {
     BuildsDiffer,
     UnusablePdb,
     RegisteredElsewhere,
+    NotBuilt,
     NothingFound,
 }
 
 impl WarningKind {
-    /// The stable name by which programs know it.
-    pub fn name(self) -> &'static str {
+    /// The stable name by which programs know it, and its code in MSBuild.
+    pub fn name_and_code(self) -> (&'static str, &'static str) {
         match self {
-            Self::Unreadable => "unreadable",
-            Self::BuildsDiffer => "builds-differ",
-            Self::UnusablePdb => "unusable-pdb",
-            Self::RegisteredElsewhere => "registered-elsewhere",
-            Self::NothingFound => "nothing-found",
+            Self::Unreadable => ("unreadable", "MCPD0001"),
+            Self::BuildsDiffer => ("builds-differ", "MCPD0002"),
+            Self::UnusablePdb => ("unusable-pdb", "MCPD0003"),
+            Self::RegisteredElsewhere => ("registered-elsewhere", "MCPD0004"),
+            Self::NotBuilt => ("not-built", "MCPD0005"),
+            Self::NothingFound => ("nothing-found", "MCPD0006"),
         }
     }
 }

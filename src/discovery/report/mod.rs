@@ -2,6 +2,7 @@
 
 pub mod json;
 pub mod markdown;
+pub mod msbuild;
 
 use chrono::{DateTime, Utc};
 

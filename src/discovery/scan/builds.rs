@@ -11,6 +11,7 @@ use super::{Options, warning};
 use crate::discovery::model::{CatalogAssembly, Class, Warning, WarningKind};
 use crate::metadata::symbols::Assembly;
 use crate::metadata::{Error, Result};
+use crate::program;
 
 /// One file's facts, before they are compared with the other files'.
 pub struct Build {
@@ -39,7 +40,7 @@ impl Build {
 
 /// The assemblies to list, in the order of their paths.
 pub fn choose(mut builds: Vec<Build>, root: &Path, warnings: &mut Vec<Warning>) -> Vec<CatalogAssembly> {
-    let relative = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_string_lossy().into_owned();
+    let relative = |path: &Path| program::relative(path, root).to_string_lossy().into_owned();
     builds.sort_by_cached_key(|build| {
         let path = portable(&relative(&build.path));
         let is_intermediate = path.split('/').any(|folder| folder.eq_ignore_ascii_case("obj"));

@@ -29,10 +29,9 @@ pub struct Options {
 /// Told how many files are done, of how many. It is called from any thread.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
-/// Finds the MCP members of everything that `input` stands for. A file that cannot be read is a
+/// Finds the MCP members of a program. A file that cannot be read is a
 /// warning, unless it is all there is.
-pub fn scan(input: &Path, options: Options, progress: Progress<'_>) -> Result<Catalog> {
-    let program = Program::open(input)?;
+pub fn scan(program: Program, options: Options, progress: Progress<'_>) -> Result<Catalog> {
     let mut survey = survey::survey(&program.files, options, progress);
     if program.is_one_assembly
         && let Some((path, cause)) = survey.unreadable.pop()
@@ -45,6 +44,9 @@ pub fn scan(input: &Path, options: Options, progress: Progress<'_>) -> Result<Ca
     let mut warnings = Vec::new();
     for (path, cause) in &survey.unreadable {
         warnings.push(warning(WarningKind::Unreadable, path, cause.to_string()));
+    }
+    for project in &program.unbuilt {
+        warnings.push(warning(WarningKind::NotBuilt, project, "it has not been built, so it is left out".to_owned()));
     }
     let reason = empty::likely_reason(&survey);
     let assemblies = builds::choose(survey.builds, &program.root, &mut warnings);

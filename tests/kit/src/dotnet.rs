@@ -31,6 +31,9 @@ impl Sdk {
 
     /// Gives a command that will itself run .NET programs the same environment.
     pub fn configure(self, command: &mut Command) {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let path = [self.root().to_owned()].into_iter().chain(std::env::split_paths(&path));
+        command.env("PATH", std::env::join_paths(path).unwrap());
         command.env("DOTNET_ROOT", self.root()).env("NUGET_PACKAGES", repo("target/nuget")).envs([
             ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
             ("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "1"),
@@ -82,7 +85,7 @@ impl Sdk {
 }
 
 /// Where packages come from, if not from the user's own NuGet configuration.
-fn nuget_source() -> Option<PathBuf> {
+pub(crate) fn nuget_source() -> Option<PathBuf> {
     std::env::var_os("MCP_DISCOVER_NUGET").map(PathBuf::from).or_else(|| repo("../shared/nuget").canonicalize().ok())
 }
 

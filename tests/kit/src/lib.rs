@@ -3,6 +3,7 @@
 
 mod dotnet;
 mod fixture;
+mod workspace;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use std::process::Command;
 
 pub use dotnet::{Sdk, nuget_folder};
 pub use fixture::Fixture;
+pub use workspace::{Workspace, packages};
 
 /// A path in the checkout.
 pub fn repo(path: &str) -> PathBuf {
