@@ -3,6 +3,7 @@
 #![expect(clippy::print_stdout, reason = "the report is the result")]
 
 mod measure;
+mod msbuild;
 mod scan;
 
 use std::process::ExitCode;
@@ -13,7 +14,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_mcp-discover");
 
 type Section = (&'static str, fn(&mut Targets));
 
-const SECTIONS: &[Section] = &[("scan", scan::run)];
+const SECTIONS: &[Section] = &[("scan", scan::run), ("msbuild", msbuild::run)];
 
 fn main() -> ExitCode {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

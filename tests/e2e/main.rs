@@ -1,8 +1,14 @@
 //! End-to-end tests of the built binary. Those under `with_dotnet` use the real SDK.
 
+#[cfg(unix)]
+mod action;
 mod bad_input;
 mod command_line;
+#[cfg(unix)]
+mod install;
 mod layers;
+#[cfg(unix)]
+mod real_servers;
 mod run;
 mod sample;
 mod with_dotnet;

@@ -2,8 +2,13 @@
 
 mod golden;
 mod methods;
+#[cfg(unix)]
+mod msbuild;
 mod packaged;
+mod projects;
 mod servers;
+#[cfg(unix)]
+mod tool;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;

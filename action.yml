@@ -1,0 +1,79 @@
+name: mcp-discover
+description: Finds the MCP tools, prompts and resources in a .NET build, without running it
+branding:
+  icon: search
+  color: purple
+
+inputs:
+  input:
+    description: A folder, project, solution, assembly, single-file program or .nupkg that has been built
+    default: .
+  output:
+    description: The folder to write to
+    default: mcp-metadata
+  details:
+    description: Add wire names, parameters, hints and source lines to the JSON
+    default: "false"
+  strict:
+    description: Fail if a managed file could not be read
+    default: "false"
+  fail-on-empty:
+    description: Fail if nothing was found
+    default: "false"
+  summary:
+    description: Write the Markdown to the job summary
+    default: "true"
+  upload:
+    description: Upload the metadata as an artifact
+    default: "true"
+  artifact-name:
+    description: The artifact's name, which must be unique in a run
+    default: mcp-metadata
+  binary:
+    description: An mcp-discover to use, instead of this version's release
+    default: ""
+
+outputs:
+  tools:
+    description: The number of tools
+    value: ${{ steps.scan.outputs.tools }}
+  prompts:
+    description: The number of prompts
+    value: ${{ steps.scan.outputs.prompts }}
+  resources:
+    description: The number of resources
+    value: ${{ steps.scan.outputs.resources }}
+  assemblies:
+    description: The number of assemblies that have any
+    value: ${{ steps.scan.outputs.assemblies }}
+
+# Inputs reach the scripts as environment variables, never as script text.
+runs:
+  using: composite
+  steps:
+    - name: Get mcp-discover
+      id: binary
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/action/get-binary"'
+      env:
+        GIVEN: ${{ inputs.binary }}
+        REPOSITORY: ${{ github.action_repository }}
+    - name: Scan
+      id: scan
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/action/scan"'
+      env:
+        BINARY: ${{ steps.binary.outputs.path }}
+        INPUT: ${{ inputs.input }}
+        OUTPUT: ${{ inputs.output }}
+        DETAILS: ${{ inputs.details }}
+        STRICT: ${{ inputs.strict }}
+        FAIL_ON_EMPTY: ${{ inputs.fail-on-empty }}
+        SUMMARY: ${{ inputs.summary }}
+    - name: Upload the metadata
+      if: inputs.upload == 'true'
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.artifact-name }}
+        path: ${{ steps.scan.outputs.artifact }}
+        if-no-files-found: error

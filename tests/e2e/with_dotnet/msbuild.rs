@@ -1,0 +1,230 @@
+//! The MSBuild package and its targets file, under the real MSBuild.
+
+use std::fs;
+
+use kit::{Sdk, Workspace};
+
+use crate::run::{BINARY, Ran, assert_has, finish};
+
+const SKIPPED: &str = r#"Skipping target "McpDiscoverScan" because all output files are up-to-date"#;
+
+/// Declares the attributes itself, so that a project needs no package.
+const TOOLS: &str = "class McpServerToolTypeAttribute : System.Attribute { }
+    class McpServerToolAttribute : System.Attribute { }
+    [McpServerToolType] class Tools { [McpServerTool] int Ping() => 1; }";
+
+fn read(workspace: &Workspace, file: &str) -> String {
+    fs::read_to_string(workspace.path(file)).unwrap()
+}
+
+/// A library that imports the targets by hand.
+fn library(workspace: &Workspace, folder: &str, name: &str, properties: &str) {
+    let targets = kit::repo("msbuild/McpDiscover.Build.targets");
+    let project = format!(
+        r#"<Project Sdk="Microsoft.NET.Sdk">
+          <Import Project="{}" />
+          <PropertyGroup>
+            <TargetFramework>net10.0</TargetFramework><McpDiscoverToolPath>{BINARY}</McpDiscoverToolPath>{properties}
+          </PropertyGroup>
+        </Project>"#,
+        targets.display()
+    );
+    workspace.write(&format!("{folder}/{name}.csproj"), &project);
+    workspace.write(&format!("{folder}/Tools.cs"), TOOLS);
+}
+
+fn with_library(properties: &str) -> Workspace {
+    let workspace = Workspace::new(Sdk::Ten, BINARY.as_ref());
+    library(&workspace, "Lib", "Lib", properties);
+    workspace
+}
+
+fn build(workspace: &Workspace, arguments: &str) -> Ran {
+    finish(&mut workspace.command("Lib", &format!("build {arguments}")))
+}
+
+/// The build gave exactly one message, which holds these phrases.
+#[track_caller]
+fn assert_one_message(ran: &Ran, code: i32, phrases: &[&str]) {
+    let counts = if code == 0 { ["1 Warning(s)", "0 Error(s)"] } else { ["0 Warning(s)", "1 Error(s)"] };
+    assert_eq!(ran.code, code, "{ran:?}");
+    assert_has(&ran.stdout, &counts);
+    assert_has(&ran.stdout, phrases);
+}
+
+fn the_package_runs_after_each_build_that_changes_something(sdk: Sdk) {
+    let workspace = Workspace::new(sdk, BINARY.as_ref()).with_server();
+    assert_has(&read(&workspace, "App/App.csproj"), &["<PrivateAssets>all</PrivateAssets>"]);
+    workspace.dotnet("", "new classlib -o Lib --no-restore");
+    workspace.write("Lib/Class1.cs", "public class Helper { public int Answer() => 1; }");
+    kit::edit(
+        &workspace.path("App/App.csproj"),
+        "</Project>",
+        r#"<ItemGroup><ProjectReference Include="../Lib/Lib.csproj" /></ItemGroup></Project>"#,
+    );
+    let metadata = || read(&workspace, "App/mcp-metadata/mcp-metadata.json");
+    let scans = || {
+        let log = workspace.dotnet("App", "build -v:n --no-restore");
+        assert_has(&log, &["0 Warning(s)"]);
+        !log.contains(SKIPPED)
+    };
+
+    assert_has(&workspace.dotnet("App", "build"), &["0 Warning(s)"]);
+    assert_has(&metadata(), &[r#""AssemblyPath": "App.dll""#, "Lends a book"]);
+    assert!(!scans());
+    kit::edit(&workspace.path("App/LoanTools.cs"), "Lends a book", "Loans a book");
+    assert!(scans());
+    assert_has(&metadata(), &["Loans a book"]);
+    kit::edit(&workspace.path("Lib/Class1.cs"), "=> 1", "=> 2");
+    assert!(scans());
+    assert!(!scans());
+}
+
+#[test]
+fn the_package_works_with_sdk_8() {
+    the_package_runs_after_each_build_that_changes_something(Sdk::Eight);
+}
+
+#[test]
+fn the_package_works_with_sdk_10() {
+    the_package_runs_after_each_build_that_changes_something(Sdk::Ten);
+}
+
+#[test]
+fn properties_publishing_and_cleaning() {
+    let workspace = with_library("<McpDiscoverOutputPath>docs/api</McpDiscoverOutputPath>");
+    let metadata = || read(&workspace, "Lib/docs/api/mcp-metadata.json");
+    workspace.dotnet("Lib", "build -p:McpDiscoverEnabled=false");
+    workspace.dotnet("Lib", "build --no-restore -p:DesignTimeBuild=true");
+    assert!(!workspace.path("Lib/docs").exists());
+
+    workspace.dotnet("Lib", "build --no-restore");
+    let plain = metadata();
+    assert!(plain.contains("Ping") && !plain.contains("WireName") && !plain.contains("GeneratedAtUtc"));
+    fs::remove_dir_all(workspace.path("Lib/docs")).unwrap();
+    workspace.dotnet("Lib", "build --no-restore");
+    assert_eq!(metadata(), plain);
+
+    let options =
+        "-p:McpDiscoverMarkdown=true;McpDiscoverDetails=true;McpDiscoverRelativePaths=false;McpDiscoverTimestamp=true";
+    workspace.dotnet(
+        "Lib",
+        &format!("publish --no-restore -c Debug -o out {options};McpDiscoverCopyToPublishDirectory=true"),
+    );
+    assert_has(&metadata(), &["WireName", "GeneratedAtUtc", "/Lib/bin/Debug/net10.0/Lib.dll"]);
+    assert_eq!(read(&workspace, "Lib/out/mcp-metadata/mcp-metadata.json"), metadata());
+    assert_has(&read(&workspace, "Lib/out/mcp-metadata/mcp-metadata.md"), &["`ping`"]);
+
+    workspace.write("Lib/docs/api/notes.txt", "the user's own");
+    workspace.dotnet("Lib", "clean");
+    assert_eq!(kit::files(&workspace.path("Lib/docs")), [workspace.path("Lib/docs/api/notes.txt")]);
+}
+
+#[test]
+fn each_configuration_and_only_its_own_files_are_scanned() {
+    let workspace = with_library("");
+    workspace.write(
+        "Lib/Debug.cs",
+        "#if DEBUG\n[McpServerToolType] class More { [McpServerTool] void OnlyInDebug() { } }\n#endif",
+    );
+    workspace.write("Lib/bin/Debug/net10.0/publish/Stale.dll", "");
+    for (configuration, is_debug) in [("Debug", true), ("Release", false), ("Debug", true)] {
+        assert_has(&workspace.dotnet("Lib", &format!("build -c {configuration}")), &["0 Warning(s)"]);
+        assert_eq!(read(&workspace, "Lib/mcp-metadata/mcp-metadata.json").contains("OnlyInDebug"), is_debug);
+    }
+}
+
+#[test]
+fn the_web_sdk_does_not_take_the_metadata_for_content() {
+    let workspace = with_library("<OutputType>Library</OutputType>");
+    kit::edit(&workspace.path("Lib/Lib.csproj"), "Microsoft.NET.Sdk", "Microsoft.NET.Sdk.Web");
+    workspace.dotnet("Lib", "build");
+    workspace.dotnet("Lib", "build --no-restore");
+    assert!(workspace.path("Lib/mcp-metadata/mcp-metadata.json").exists());
+    assert!(!workspace.path("Lib/bin/Debug/net10.0/mcp-metadata").exists());
+}
+
+#[test]
+fn a_warning_is_repeated_when_the_scan_is_skipped() {
+    let workspace = with_library("");
+    workspace.write("Lib/Tools.cs", &TOOLS.replace("[McpServerToolType] ", ""));
+    let expected = ["net10.0 : warning MCPD0006: no MCP tools", "no WithTools<T> names it"];
+    assert_one_message(&build(&workspace, "-v:m"), 0, &expected);
+    assert_one_message(&build(&workspace, "--no-restore -v:n"), 0, &[expected[0], SKIPPED]);
+    assert_one_message(&build(&workspace, "--no-restore -warnaserror"), 1, &["error MCPD0006"]);
+    assert_has(&build(&workspace, "--no-restore -p:NoWarn=MCPD0006").stdout, &["0 Warning(s)"]);
+}
+
+#[test]
+fn a_failure_is_one_message_with_its_cause_and_cure() {
+    let workspace = with_library("");
+    workspace.write("Lib/blocked", "a file where the folder should be");
+    let blocked = "-p:McpDiscoverOutputPath=blocked";
+    for arguments in [blocked, &format!("{blocked} --no-restore")] {
+        assert_one_message(
+            &build(&workspace, arguments),
+            0,
+            &["warning MCPD0101", "cannot create the output folder", "writable folder"],
+        );
+    }
+    assert_one_message(
+        &build(&workspace, &format!("--no-restore {blocked};McpDiscoverStrict=true")),
+        1,
+        &["error MCPD0101"],
+    );
+    assert_one_message(
+        &build(&workspace, "--no-restore -p:McpDiscoverToolPath=blocked"),
+        0,
+        &["MCPD0101", "Permission denied", "can run"],
+    );
+    assert_one_message(
+        &build(&workspace, "--no-restore -p:McpDiscoverToolPath="),
+        0,
+        &["MCPD0100", "McpDiscoverToolPath"],
+    );
+}
+
+#[test]
+fn awkward_paths_work() {
+    let workspace = Workspace::new(Sdk::Ten, BINARY.as_ref());
+    let folder = "it's a $HOME & 100% größe (x)";
+    let output = r#"o "u" t' `id` $(id) %PATH% & 日本"#;
+    let escaped = output.replace('%', "%25").replace('$', "%24").replace('&', "&amp;");
+    library(&workspace, folder, "Lib", &format!("<McpDiscoverOutputPath>{escaped}</McpDiscoverOutputPath>"));
+    assert_has(&workspace.dotnet(folder, "build"), &["0 Warning(s)"]);
+    assert_has(&read(&workspace, &format!("{folder}/{output}/mcp-metadata.json")), &["Ping"]);
+    assert_has(&workspace.dotnet(folder, "build --no-restore -v:n"), &[SKIPPED]);
+    workspace.write(&format!("{folder}/Tools.cs"), "");
+    assert_has(
+        &workspace.dotnet(folder, "build --no-restore"),
+        &[&format!("{folder}/bin/Debug/net10.0 : warning MCPD0006")],
+    );
+    workspace.dotnet(folder, "clean");
+    assert!(kit::files(&workspace.path(&format!("{folder}/{output}"))).is_empty());
+}
+
+#[test]
+fn no_file_has_two_writers() {
+    let workspace = Workspace::new(Sdk::Ten, BINARY.as_ref());
+    library(&workspace, "Both", "Both", "<TargetFramework /><TargetFrameworks>net8.0;net10.0</TargetFrameworks>");
+    for name in ["A", "B"] {
+        library(
+            &workspace,
+            name,
+            name,
+            "<McpDiscoverOutputPath>../shared</McpDiscoverOutputPath><OutDir>../out</OutDir>",
+        );
+    }
+    let projects = ["Both", "A", "B"].map(|name| format!(r#"<Project Path="{name}/{name}.csproj" />"#));
+    workspace.write("All.slnx", &format!("<Solution>{}</Solution>", projects.concat()));
+    let ran = finish(&mut workspace.command("", "build -m:2"));
+    assert_one_message(&ran, 0, &["MCPD0101", "holds the metadata of ../", "$(MSBuildProjectName)"]);
+    assert_eq!(read(&workspace, "shared/mcp-metadata.json").matches("AssemblyPath").count(), 1);
+    let per_framework =
+        ["net10.0", "net8.0"].map(|name| workspace.path(&format!("Both/mcp-metadata/{name}/mcp-metadata.json")));
+    assert_eq!(kit::files(&workspace.path("Both/mcp-metadata")), per_framework);
+    workspace.dotnet("", "clean");
+    assert!(
+        kit::files(&workspace.path("Both/mcp-metadata")).is_empty() && kit::files(&workspace.path("shared")).is_empty()
+    );
+}
