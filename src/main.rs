@@ -1,9 +1,15 @@
 //! `mcp-discover`. The product is this binary: it exports no Rust API. See `docs/architecture.md`.
 
 mod cli;
+#[cfg(feature = "debugger")]
+mod client;
 mod discovery;
 mod metadata;
 mod program;
+#[cfg(feature = "debugger")]
+mod runtime;
+#[cfg(feature = "debugger")]
+mod server;
 mod support;
 
 fn main() -> std::process::ExitCode {

@@ -5,7 +5,14 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-const COMMANDS: [&str; 4] = ["scan", "methods", "completions", "help"];
+const COMMANDS: &[&str] = &[
+    "scan",
+    "methods",
+    #[cfg(feature = "debugger")]
+    "debug",
+    "completions",
+    "help",
+];
 
 /// Kept for commands, so that no script comes to rely on them as folder names.
 const RESERVED: [&str; 12] =
@@ -14,17 +21,25 @@ const RESERVED: [&str; 12] =
 /// Puts `scan` before arguments that name no command, and lower-cases the scan's flags.
 pub fn normalise(typed: Vec<OsString>) -> Result<Vec<OsString>> {
     let mut arguments = if cfg!(windows) { mend_quotes(typed) } else { typed };
+    // The servers that this one replaces start with a flag, which may stand anywhere.
+    let mut flags = arguments.iter().take_while(|argument| *argument != "--");
+    if let Some(alias) = flags.position(|argument| argument.eq_ignore_ascii_case("--mcp")) {
+        arguments.remove(alias);
+        if arguments.first().is_none_or(|first| first != "debug") {
+            arguments.insert(0, "debug".into());
+        }
+    }
     let first = match arguments.first().map(|first| first.to_string_lossy()) {
         None => return Ok(arguments),
         Some(first) => first.into_owned(),
     };
-    if RESERVED.contains(&first.as_str()) {
-        bail!("`{first}` is reserved for a command. {}", how_to_scan(&first));
+    let is_command = COMMANDS.contains(&first.as_str());
+    if !is_command && RESERVED.contains(&first.as_str()) {
+        bail!("`{first}` is reserved for a command that this build does not have. {}", how_to_scan(&first));
     }
     if first == "-V" || first.eq_ignore_ascii_case("--version") {
         return Ok(vec!["--version".into()]);
     }
-    let is_command = COMMANDS.contains(&first.as_str());
     if is_command && first != "scan" {
         return Ok(arguments);
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, ValueHint};
 use serde::Serialize;
 
@@ -36,18 +36,14 @@ struct Listing<'a> {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let (location, assembly) = program::open_assembly(&arguments.assembly)?;
-    let path = location.path();
-    let pdb = assembly.pdb().unwrap_or_else(|cause| {
-        console::warning(&format!("{}: its PDB gives no source lines: {cause}", path.display()));
-        None
-    });
     let filter = MethodFilter { type_name: arguments.type_name, method: arguments.method };
-    let rows =
-        assembly.list_methods(&filter, pdb.as_ref()).with_context(|| format!("cannot read {}", path.display()))?;
+    let (rows, warning) = program::list_methods(&arguments.assembly, &filter)?;
+    warning.iter().for_each(|warning| console::warning(warning));
     match arguments.format.get() {
         Format::Json => console::print_json(&Listing { items: &rows, total: rows.len(), truncated: false })?,
-        Format::Text if rows.is_empty() => console::note(&format!("no method of {} matches", path.display())),
+        Format::Text if rows.is_empty() => {
+            console::note(&format!("no method of {} matches", arguments.assembly.display()))
+        }
         Format::Text => console::print_lines(rows.iter().flat_map(lines))?,
     }
     Ok(Outcome::Done)

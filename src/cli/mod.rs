@@ -3,6 +3,8 @@
 mod arguments;
 mod completions;
 mod console;
+#[cfg(feature = "debugger")]
+mod debug;
 mod methods;
 mod owner;
 mod progress;
@@ -36,6 +38,8 @@ struct Cli {
 enum Command {
     Scan(scan::Arguments),
     Methods(methods::Arguments),
+    #[cfg(feature = "debugger")]
+    Debug(debug::Arguments),
     Completions(completions::Arguments),
 }
 
@@ -47,8 +51,7 @@ enum Outcome {
 
 /// Runs the arguments that follow the program's name.
 pub fn run(typed: Vec<OsString>) -> ExitCode {
-    let folder_hint = arguments::folder_hint(&typed);
-    match arguments::normalise(typed).and_then(|arguments| execute(arguments, folder_hint)) {
+    match dispatch(typed) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::GateFailed) => ExitCode::from(2),
         Err(error) => {
@@ -60,7 +63,13 @@ pub fn run(typed: Vec<OsString>) -> ExitCode {
     }
 }
 
-fn execute(arguments: Vec<OsString>, folder_hint: Option<String>) -> Result<Outcome> {
+fn dispatch(typed: Vec<OsString>) -> Result<Outcome> {
+    #[cfg(feature = "debugger")]
+    if let Some(result) = crate::runtime::run_internal(&typed) {
+        return result.map(|()| Outcome::Done);
+    }
+    let folder_hint = arguments::folder_hint(&typed);
+    let arguments = arguments::normalise(typed)?;
     let cli = match Cli::try_parse_from([NAME.into()].into_iter().chain(arguments)) {
         Ok(cli) => cli,
         Err(usage) => {
@@ -75,6 +84,8 @@ fn execute(arguments: Vec<OsString>, folder_hint: Option<String>) -> Result<Outc
     match cli.command {
         Command::Scan(arguments) => scan::run(&arguments),
         Command::Methods(arguments) => methods::run(arguments),
+        #[cfg(feature = "debugger")]
+        Command::Debug(arguments) => debug::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments),
     }
 }

@@ -2,6 +2,11 @@
 //!
 //! Every offset, length and recursion comes from an untrusted file and is checked.
 
+#![cfg_attr(
+    not(feature = "debugger"),
+    allow(dead_code, unused_imports, reason = "only the debugger asks for all of it")
+)]
+
 pub mod bundle;
 mod cursor;
 pub mod ecma;

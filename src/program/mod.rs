@@ -1,11 +1,22 @@
 //! From a path that the user gave to the assemblies that it means.
 
+#![cfg_attr(
+    not(feature = "debugger"),
+    allow(dead_code, unused_imports, reason = "only the debugger asks for all of it")
+)]
+
 mod container;
 mod folder;
+#[cfg(feature = "debugger")]
+pub mod installed;
+#[cfg(feature = "debugger")]
+mod launch_settings;
 mod location;
 mod path;
 mod project;
 mod solution;
+#[cfg(feature = "debugger")]
+pub mod start;
 mod walk;
 
 use std::collections::BTreeSet;
@@ -16,7 +27,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::metadata::bundle::{self, Host};
 use crate::metadata::ecma::Image;
-use crate::metadata::symbols::Assembly;
+use crate::metadata::symbols::{Assembly, MethodFilter, MethodRow};
 use crate::metadata::{self, Source};
 use container::Container;
 use location::is_named_as_assembly;
@@ -60,6 +71,16 @@ impl Program {
         Ok(program)
     }
 
+    /// A program that runs: a single file, or an assembly with those that lie directly beside it.
+    pub fn with_neighbours(program: &Path) -> Result<Self> {
+        let mut opened = Self::open(program)?;
+        if let [Location::File(assembly)] = &opened.files[..] {
+            opened.files = assemblies_in(&assembly.with_file_name(""))?;
+            opened.is_one_assembly = false;
+        }
+        Ok(opened)
+    }
+
     fn empty(input: &Path) -> Result<Self> {
         let input = absolute(input).context("the input path is not valid")?;
         let (files, unlisted, unbuilt) = Default::default();
@@ -100,15 +121,43 @@ impl Program {
         }
         ensure!(!folders.is_empty(), "it has not been built. Run: dotnet build \"{}\"", self.input.display());
         for folder in folders {
-            let paths = folder.read_dir()?.flatten().map(|entry| entry.path());
-            self.files.extend(paths.filter(|path| is_named_as_assembly(path) && path.is_file()).map(Location::File));
+            self.files.extend(assemblies_in(&folder)?);
         }
         Ok(())
     }
 }
 
+fn assemblies_in(folder: &Path) -> Result<Vec<Location>> {
+    let paths = folder.read_dir()?.flatten().map(|entry| entry.path());
+    Ok(paths.filter(|path| is_named_as_assembly(path) && path.is_file()).map(Location::File).collect())
+}
+
+/// An assembly's methods for a listing, and a warning if its PDB gives no lines.
+pub fn list_methods(path: &Path, filter: &MethodFilter) -> Result<(Vec<MethodRow>, Option<String>)> {
+    let (location, assembly) = open_assembly(path)?;
+    let path = location.path();
+    let (pdb, warning) = match assembly.pdb() {
+        Ok(pdb) => (pdb, None),
+        Err(cause) => (None, Some(format!("{}: its PDB gives no source lines: {cause}", path.display()))),
+    };
+    let rows =
+        assembly.list_methods(filter, pdb.as_ref()).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok((rows, warning))
+}
+
+/// An assembly that a process has loaded: the file at its path, or that entry of the process's single file.
+pub fn open_loaded(path: &Path, executable: &Path) -> Option<Arc<Assembly>> {
+    let location = if path.is_absolute() && path.is_file() {
+        Location::File(path.to_owned())
+    } else {
+        let Content::Bundle(entries) = Location::File(executable.to_owned()).content().ok()? else { return None };
+        entries.into_iter().find(|entry| path.ends_with(entry.name()))?
+    };
+    Assembly::open(location.open().ok()?, location.folder()).ok()?
+}
+
 /// The one assembly that a path means: a DLL, or the entry assembly of a launcher or single file.
-pub fn open_assembly(path: &Path) -> Result<(Location, Arc<Assembly>)> {
+fn open_assembly(path: &Path) -> Result<(Location, Arc<Assembly>)> {
     let path = absolute(path).context("the assembly's path is not valid")?;
     let open = || {
         if path.is_dir() {

@@ -2,4 +2,6 @@
 
 pub mod atomic;
 pub mod escape;
+#[cfg(feature = "debugger")]
+pub mod sync;
 pub mod text;

@@ -12,5 +12,30 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// A text file as editors save it: UTF-8, or UTF-16 with a byte order mark.
 pub fn read(path: &std::path::Path) -> std::io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned())
+    Ok(decode(&std::fs::read(path)?))
+}
+
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// At most `limit` characters, with an ellipsis where some were cut.
+#[cfg(feature = "debugger")]
+pub fn shorten(text: &str, limit: usize) -> String {
+    text.char_indices().nth(limit).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// The few candidates that are most like what was typed, best first. `pair` gives the two texts to compare.
+#[cfg(feature = "debugger")]
+pub fn nearest(candidates: impl IntoIterator<Item = String>, pair: impl Fn(&str) -> (String, String)) -> Vec<String> {
+    let score = |candidate: String| {
+        let (typed, theirs) = pair(&candidate);
+        let (typed, theirs) = (typed.to_lowercase(), theirs.to_lowercase());
+        let likeness = strsim::normalized_damerau_levenshtein(&typed, &theirs);
+        (if theirs.contains(&typed) { likeness.max(0.6) } else { likeness }, candidate)
+    };
+    let mut scored: Vec<_> = candidates.into_iter().map(score).filter(|(likeness, _)| *likeness >= 0.5).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+    scored.dedup();
+    scored.into_iter().take(5).map(|(_, candidate)| candidate).collect()
 }

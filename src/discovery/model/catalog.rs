@@ -67,6 +67,8 @@ pub struct Member {
 #[derive(Clone, PartialEq)]
 pub struct Details {
     pub wire_name: String,
+    /// The name by which a function breakpoint means just this method.
+    pub breakpoint_name: String,
     pub parameters: Vec<Parameter>,
     pub hints: Hints,
     pub uri_template: Option<String>,

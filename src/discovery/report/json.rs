@@ -93,6 +93,36 @@ pub fn render(catalog: &Catalog, style: Style) -> serde_json::Result<String> {
     Ok(super::with_platform_newlines(text))
 }
 
+/// Every member as the file has it, with its class's `TypeName` and its `AssemblyPath` first.
+#[cfg(feature = "debugger")]
+pub fn flat_members(
+    catalog: &Catalog,
+    style: Style,
+) -> serde_json::Result<Vec<serde_json::Map<String, serde_json::Value>>> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Flat<'a> {
+        assembly_path: &'a str,
+        type_name: &'a str,
+        #[serde(flatten)]
+        member: Member<'a>,
+    }
+    let mut members = Vec::new();
+    for assembly in &catalog.assemblies {
+        for class in &assembly.classes {
+            for each in &class.members {
+                let flat = Flat {
+                    assembly_path: style.assembly_path(assembly),
+                    type_name: &class.type_name,
+                    member: member(each, style),
+                };
+                members.push(serde_json::from_value(serde_json::to_value(flat)?)?);
+            }
+        }
+    }
+    Ok(members)
+}
+
 fn class(class: &model::Class, style: Style) -> Class<'_> {
     Class {
         type_name: &class.type_name,

@@ -66,7 +66,8 @@ pub fn read(
             uri_template = Some(default_uri(&wire_name, &variables, naming));
         }
     }
-    Ok(Details { wire_name, parameters, hints, uri_template, mime_type: text("MimeType") })
+    let breakpoint_name = assembly.name_for_frame(method)? + &declaration.overload_text();
+    Ok(Details { wire_name, breakpoint_name, parameters, hints, uri_template, mime_type: text("MimeType") })
 }
 
 fn parameter(assembly: &Arc<Assembly>, declared: &symbols::Parameter) -> Result<Parameter> {

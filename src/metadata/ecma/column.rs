@@ -39,8 +39,9 @@ pub struct StringRef(pub(super) u32);
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct BlobRef(pub(in crate::metadata) u32);
 
-/// An index into `#GUID`, which nothing reads.
-pub struct GuidRef;
+/// An entry of `#GUID`, counted from 1.
+#[derive(Clone, Copy)]
+pub struct GuidRef(pub(super) u32);
 
 /// A row of the table `R`, counted from 1.
 pub struct Id<R>(u32, PhantomData<fn() -> R>);
@@ -96,6 +97,10 @@ impl Token {
         (self.table as u32) << 24 | self.row
     }
 
+    pub fn from_value(value: u32) -> Option<Self> {
+        Some(Self { table: Table::from_number((value >> 24) as usize)?, row: value & 0x00FF_FFFF })
+    }
+
     pub(super) fn decode(cell: u32, tables: &[Option<Table>]) -> Result<Self> {
         let bits = tag_bits(tables);
         match tables.get((cell & ((1 << bits) - 1)) as usize) {
@@ -130,7 +135,7 @@ plain_columns! {
     u16: Width::Fixed(2), |cell| cell as u16;
     u32: Width::Fixed(4), |cell| cell;
     StringRef: Width::Heap(1), StringRef;
-    GuidRef: Width::Heap(2), |_| GuidRef;
+    GuidRef: Width::Heap(2), GuidRef;
     BlobRef: Width::Heap(4), BlobRef;
 }
 

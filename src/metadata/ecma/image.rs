@@ -34,6 +34,19 @@ impl Image {
         &self.streams
     }
 
+    /// The file's first bytes, which differ from build to build.
+    pub fn head(&self) -> &[u8] {
+        &self.pe.head
+    }
+
+    pub fn entry_point(&self) -> Result<u32> {
+        self.pe.entry_point()
+    }
+
+    pub fn method_body(&self, address: u32) -> Result<Source> {
+        self.pe.method_body(address)
+    }
+
     pub fn debug_entries(&self) -> Result<Vec<DebugEntry>> {
         self.pe.debug_entries()
     }

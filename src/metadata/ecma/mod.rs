@@ -2,6 +2,7 @@
 
 pub mod attribute;
 mod column;
+pub mod il;
 mod image;
 mod layout;
 mod pe;
@@ -13,10 +14,10 @@ mod streams;
 mod tests;
 mod value;
 
-pub use column::{BlobRef, Id, Row, StringRef, Token};
+pub use column::{BlobRef, GuidRef, Id, Row, StringRef, Token};
 pub use image::Image;
 pub use pe::DebugEntry;
-pub use reader::Metadata;
+pub use reader::{Metadata, guid_value};
 pub use rows::Table;
 pub use streams::Streams;
 pub use value::{Primitive, Value};

@@ -25,7 +25,7 @@ struct Section {
 /// A PE file that has a CLI header.
 pub struct Pe {
     file: Source,
-    head: Vec<u8>,
+    pub head: Vec<u8>,
     headers: Headers,
 }
 
@@ -69,19 +69,41 @@ impl Pe {
 
     /// The metadata root and its streams.
     pub fn metadata(&self) -> Result<Source> {
-        const WHAT: &str = "the CLI header";
-        let (address, _) = self.headers.cli.unwrap_or_default();
-        let at = self.offset((address, 16), WHAT)?;
-        let read;
-        let header = match self.head.get(at as usize..).filter(|rest| rest.len() >= 16) {
-            Some(header) => header,
-            None => {
-                read = self.file.slice(at, 16, WHAT)?.read()?;
-                &read
+        let [_, _, address, size, ..] = self.cli_header()?;
+        self.locate((address, size), "the metadata")
+    }
+
+    /// The token of `Main`, or 0 in a library.
+    pub fn entry_point(&self) -> Result<u32> {
+        Ok(self.cli_header()?[5])
+    }
+
+    /// A method's IL, without its header and exception clauses (II.25.4).
+    pub fn method_body(&self, address: u32) -> Result<Source> {
+        const WHAT: &str = "a method's body";
+        let body = self.file.tail(self.offset((address, 1), WHAT)?, WHAT)?;
+        let header = body.head(8).read()?;
+        let mut header = Cursor::new(&header, WHAT);
+        match header.u8()? {
+            tiny if tiny & 3 == 2 => body.slice(1, (tiny >> 2).into(), WHAT),
+            _ => {
+                let (words, _max_stack, size) = (header.u8()? >> 4, header.u16()?, header.u32()?);
+                body.slice(4 * u64::from(words), size.into(), WHAT)
             }
+        }
+    }
+
+    /// The first six words of the CLI header (II.25.3.3).
+    fn cli_header(&self) -> Result<[u32; 6]> {
+        const WHAT: &str = "the CLI header";
+        const SIZE: u32 = 24;
+        let (address, _) = self.headers.cli.unwrap_or_default();
+        let at = self.offset((address, SIZE), WHAT)?;
+        let bytes = match self.head.get(at as usize..at as usize + SIZE as usize) {
+            Some(bytes) => bytes,
+            None => &self.file.slice(at, SIZE.into(), WHAT)?.read()?,
         };
-        let mut header = Cursor::new(&header[8..], WHAT);
-        self.locate((header.u32()?, header.u32()?), "the metadata")
+        Ok(std::array::from_fn(|word| u32::from_le_bytes(bytes.as_chunks().0[word])))
     }
 
     pub fn debug_entries(&self) -> Result<Vec<DebugEntry>> {

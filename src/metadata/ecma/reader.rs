@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use super::column::{MAX_COLUMNS, Width};
 use super::layout::{self, TABLES, TableLayout};
 use super::rows::{Keyed, Lists};
-use super::{BlobRef, Id, Row, Streams, StringRef, Table, Token};
+use super::{BlobRef, GuidRef, Id, Row, Streams, StringRef, Table, Token};
 use crate::metadata::cursor::Cursor;
 use crate::metadata::{Error, Result, Source};
 
@@ -22,6 +22,7 @@ pub struct Metadata {
     indexes: [OnceLock<Vec<(u32, u32)>>; TABLES],
     strings: OnceLock<Vec<u8>>,
     blobs: OnceLock<Vec<u8>>,
+    guids: OnceLock<Vec<u8>>,
 }
 
 /// One table's bytes.
@@ -69,6 +70,7 @@ impl Metadata {
             indexes: [const { OnceLock::new() }; TABLES],
             strings: OnceLock::new(),
             blobs: OnceLock::new(),
+            guids: OnceLock::new(),
         })
     }
 
@@ -163,6 +165,13 @@ impl Metadata {
         Cursor::new(rest, "a blob").counted_bytes()
     }
 
+    /// A GUID as the number that its text spells, or 0 for none.
+    pub fn guid(&self, at: GuidRef) -> Result<u128> {
+        let Some(index) = at.0.checked_sub(1) else { return Ok(0) };
+        let heap = load(&self.guids, || Ok(self.streams.guids.clone()))?;
+        heap.as_chunks().0.get(index as usize).map(|&bytes| guid_value(bytes)).ok_or(Error::Truncated("#GUID"))
+    }
+
     /// The GUID by which an assembly names this PDB.
     pub fn pdb_guid(&self) -> Result<[u8; 16]> {
         Cursor::new(&self.streams.pdb.head(16).read()?, "the #Pdb stream").array()
@@ -182,4 +191,12 @@ fn load(cache: &OnceLock<Vec<u8>>, source: impl FnOnce() -> Result<Source>) -> R
     }
     let bytes = source()?.read()?;
     Ok(cache.get_or_init(|| bytes))
+}
+
+/// A GUID's first three groups are stored with their lowest byte first.
+pub fn guid_value(mut bytes: [u8; 16]) -> u128 {
+    for group in [0..4, 4..6, 6..8] {
+        bytes[group].reverse();
+    }
+    u128::from_be_bytes(bytes)
 }

@@ -198,7 +198,10 @@ macro_rules! relations {
 relations! {
     Constant by 1;
     CustomAttribute by 0;
+    CustomDebugInformation by 0;
     GenericParam by 2;
+    InterfaceImpl by 0;
+    LocalScope by 0;
     NestedClass by 0;
     PropertyMap by 0;
     --
@@ -206,4 +209,5 @@ relations! {
     TypeDef lists MethodDef from 5;
     MethodDef lists Param from 5;
     PropertyMap lists Property from 1;
+    LocalScope lists LocalVariable from 2;
 }

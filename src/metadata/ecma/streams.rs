@@ -12,6 +12,7 @@ pub struct Streams {
     pub(super) tables: Source,
     pub(super) strings: Source,
     pub(super) blobs: Source,
+    pub(super) guids: Source,
     /// The `#Pdb` stream.
     pub(super) pdb: Source,
     /// A `#JTD` stream makes every index four bytes wide.
@@ -31,8 +32,14 @@ impl Streams {
         let _flags = root.u16()?;
 
         let empty = metadata.head(0);
-        let mut streams =
-            Self { tables: empty.clone(), strings: empty.clone(), blobs: empty.clone(), pdb: empty, all_wide: false };
+        let mut streams = Self {
+            tables: empty.clone(),
+            strings: empty.clone(),
+            blobs: empty.clone(),
+            guids: empty.clone(),
+            pdb: empty,
+            all_wide: false,
+        };
         for _ in 0..root.u16()? {
             let (offset, size, name) = (root.u32()?, root.u32()?, root.until_nul()?);
             root.bytes(3 - name.len() % 4)?;
@@ -40,6 +47,7 @@ impl Streams {
                 b"#~" | b"#-" => &mut streams.tables,
                 b"#Strings" => &mut streams.strings,
                 b"#Blob" => &mut streams.blobs,
+                b"#GUID" => &mut streams.guids,
                 b"#Pdb" => &mut streams.pdb,
                 other => {
                     streams.all_wide |= other == b"#JTD";

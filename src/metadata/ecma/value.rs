@@ -4,7 +4,7 @@ use crate::metadata::cursor::Cursor;
 use crate::metadata::{Error, Result};
 
 /// A type that a signature spells in one byte (II.23.1.16), by its name in `System`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Primitive {
     Void,
     Boolean,
@@ -27,6 +27,15 @@ pub enum Primitive {
 }
 
 impl Primitive {
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..0x20).filter_map(Self::from_element_type)
+    }
+
+    /// By its name in `System`, such as `Int32`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::all().find(|kind| format!("{kind:?}") == name)
+    }
+
     pub fn from_element_type(code: u8) -> Option<Self> {
         Some(match code {
             0x01 => Self::Void,

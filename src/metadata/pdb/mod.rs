@@ -1,6 +1,8 @@
 //! Portable PDBs: which source line a method's IL came from.
 
 mod sequence_points;
+mod sources;
+mod variables;
 
 pub use sequence_points::SequencePoint;
 
@@ -81,6 +83,13 @@ impl Pdb {
         }
         let row: MethodDebugInformation = self.tables.get(Id::new(method.row()))?;
         sequence_points::decode(self.tables.blob(row.sequence_points)?, row.document)
+    }
+
+    /// The line of an IL offset. Code that the compiler hides counts as the statement before it, or else after it.
+    pub fn line_at(&self, method: Id<MethodDef>, offset: u32) -> Option<(Id<Document>, u32)> {
+        let points = self.sequence_points(method).ok()?;
+        let (before, after) = points.split_at(points.partition_point(|point| point.offset <= offset));
+        before.iter().rev().chain(after).find_map(|point| Some((point.document, point.lines?.0)))
     }
 
     /// The file and line on which a method's code starts.

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::TypeName;
+use super::methods::WrittenType;
 use crate::metadata::ecma::rows::{self, GenericParam, MethodDef, NestedClass, TypeDef, TypeRef};
 use crate::metadata::ecma::signature::{self, MethodSignature};
 use crate::metadata::ecma::{Id, Image, Metadata, Table, Token};
@@ -22,13 +23,14 @@ pub trait Folder: Send + Sync {
 
 pub struct Assembly {
     pub tables: Metadata,
-    image: Image,
+    pub image: Image,
     pub(super) folder: Arc<dyn Folder>,
     /// The assemblies that have been looked for, by name.
     pub(super) references: Mutex<HashMap<String, Option<Arc<Assembly>>>>,
     /// By MethodDef row, the row of the declaring type.
     owners: OnceLock<Vec<u32>>,
     types_by_name: OnceLock<HashMap<String, Id<TypeDef>>>,
+    pub(super) written_types: OnceLock<Vec<WrittenType>>,
 }
 
 impl Assembly {
@@ -40,6 +42,7 @@ impl Assembly {
             references: Mutex::default(),
             owners: OnceLock::new(),
             types_by_name: OnceLock::new(),
+            written_types: OnceLock::new(),
         }))
     }
 
@@ -54,6 +57,10 @@ impl Assembly {
             0 => self.tables.get::<rows::Module>(Id::new(1))?.name,
             _ => self.tables.get::<rows::Assembly>(Id::new(1))?.name,
         })
+    }
+
+    pub fn major_version(&self) -> Option<u16> {
+        Some(self.tables.get::<rows::Assembly>(Id::new(1)).ok()?.major)
     }
 
     /// Whether this is a reference assembly, which has no method bodies or private members.
@@ -74,6 +81,30 @@ impl Assembly {
 
     pub fn method_name(&self, method: Id<MethodDef>) -> Result<Cow<'_, str>> {
         self.tables.string(self.tables.get(method)?.name)
+    }
+
+    /// A method's IL. Empty for one that has no body.
+    pub fn method_body(&self, method: Id<MethodDef>) -> Result<Vec<u8>> {
+        match self.tables.get(method)?.rva {
+            0 => Ok(Vec::new()),
+            address => self.image.method_body(address)?.read(),
+        }
+    }
+
+    /// The declaring type and the name of a MethodDef, Field, MemberRef or MethodSpec.
+    pub fn member(&self, mut token: Token) -> Result<(Option<Token>, Cow<'_, str>)> {
+        if let Some(spec) = token.id::<rows::MethodSpec>() {
+            token = self.tables.get(spec)?.method;
+        }
+        let (owner, name) = match token.table {
+            Table::Field => (None, self.tables.get::<rows::Field>(Id::new(token.row))?.name),
+            Table::MethodDef => {
+                let method = Id::new(token.row);
+                (Some(self.declaring_type(method)?.token()), self.tables.get(method)?.name)
+            }
+            _ => self.tables.get::<rows::MemberRef>(Id::new(token.row)).map(|row| (Some(row.class), row.name))?,
+        };
+        Ok((owner, self.tables.string(name)?))
     }
 
     pub fn method_signature(&self, method: Id<MethodDef>) -> Result<MethodSignature> {
@@ -168,7 +199,7 @@ impl Assembly {
     }
 }
 
-fn cached<T>(cache: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+pub(super) fn cached<T>(cache: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
     if let Some(value) = cache.get() {
         return Ok(value);
     }

@@ -72,3 +72,37 @@ fn split(name: &str) -> Option<(&str, &str)> {
     })?;
     Some((&rest[..end], &rest[end + 1..]))
 }
+
+/// What a field or local of this metadata name holds.
+#[derive(Debug, PartialEq)]
+pub enum VariableName<'a> {
+    /// A variable, parameter, field or auto-property, by the name that was written.
+    Written(&'a str),
+    /// A local of a state machine, `<name>5__3`, with its slot counted from 0.
+    Hoisted(&'a str, usize),
+    This,
+    /// An object whose fields are captured variables.
+    Closure,
+    Generated,
+}
+
+pub fn variable(name: &str) -> VariableName<'_> {
+    if name.starts_with("CS$<>8__") || name.starts_with("$VB$Closure_") {
+        return VariableName::Closure;
+    }
+    match split(name) {
+        None if name == "$VB$Me" => VariableName::This,
+        None if name.contains('$') => {
+            name.strip_prefix("$VB$Local_").map_or(VariableName::Generated, VariableName::Written)
+        }
+        None => VariableName::Written(name),
+        Some(("", "4__this")) => VariableName::This,
+        Some(("", suffix)) if suffix.starts_with("8__") => VariableName::Closure,
+        Some(("", _)) => VariableName::Generated,
+        Some((written, "k__BackingField" | "i__Field" | "P")) => VariableName::Written(written),
+        Some((written, suffix)) => match suffix.strip_prefix("5__").and_then(|slot| slot.parse::<usize>().ok()) {
+            Some(slot) => VariableName::Hoisted(written, slot.saturating_sub(1)),
+            None => VariableName::Generated,
+        },
+    }
+}

@@ -28,6 +28,7 @@ pub struct MethodFilter {
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
+#[cfg_attr(feature = "debugger", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub enum MethodKind {
     Method,
@@ -39,6 +40,7 @@ pub enum MethodKind {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "debugger", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct MethodRow {
     /// `declaringType`, a dot and `method`. As a breakpoint it means every overload.
@@ -69,15 +71,12 @@ impl Assembly {
         let mut rows = Vec::new();
         for written in self.written_types()? {
             let type_name = self.type_name(written.id.token())?;
-            let declaring_type = type_name.qualified(&self.generic_parameters(written.id.token())?);
+            let declaring_type = self.written_name(written.id)?;
             if !passes(&filter.type_name, &declaring_type) && !passes(&filter.type_name, &type_name.reflection()) {
                 continue;
             }
-            let methods = self.written_methods(&written)?;
-            let mut overloads = HashMap::<&str, u32>::new();
-            for method in &methods {
-                *overloads.entry(&method.name).or_default() += 1;
-            }
+            let methods = self.written_methods(written)?;
+            let overloads = overload_counts(&methods);
             for method in methods.iter().filter(|method| passes(&filter.method, &method.name)) {
                 let row = self.tables.get(method.id)?;
                 let kind = kind(method, &row);
@@ -110,6 +109,35 @@ impl Assembly {
         }
         Ok(rows)
     }
+}
+
+impl Assembly {
+    /// Every method's name as a breakpoint, which costs far less than a listing.
+    pub fn breakpoint_names(self: &Arc<Self>) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for written in self.written_types()? {
+            let (owner, methods) = (self.written_name(written.id)?, self.written_methods(written)?);
+            let overloads = overload_counts(&methods);
+            for method in &methods {
+                let overload =
+                    (overloads[method.name.as_str()] > 1).then(|| self.declaration(method.id)).transpose()?;
+                names.push(format!(
+                    "{owner}.{}{}",
+                    method.name,
+                    overload.map(|each| each.overload_text()).unwrap_or_default()
+                ));
+            }
+        }
+        Ok(names)
+    }
+}
+
+fn overload_counts(methods: &[WrittenMethod]) -> HashMap<&str, u32> {
+    let mut counts = HashMap::new();
+    for method in methods {
+        *counts.entry(method.name.as_str()).or_default() += 1;
+    }
+    counts
 }
 
 impl Declaration {

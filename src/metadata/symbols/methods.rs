@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Assembly;
+use super::assembly::cached;
 use super::generated::{self, MethodName};
 use crate::metadata::Result;
 use crate::metadata::ecma::rows::{MethodDef, TypeDef};
-use crate::metadata::ecma::{Id, Value};
+use crate::metadata::ecma::{Id, Token, Value};
 
 /// The implementation flag of a method that the runtime itself suspends (.NET 11).
-const RUNTIME_ASYNC: u16 = 0x2000;
+pub const RUNTIME_ASYNC: u16 = 0x2000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
@@ -65,18 +66,56 @@ impl Inner {
 }
 
 impl Assembly {
-    pub fn written_types(&self) -> Result<Vec<WrittenType>> {
-        let mut types = BTreeMap::<u32, Vec<_>>::new();
-        for class in self.tables.ids::<TypeDef>() {
-            if let Some(written) = self.written_type_around(class)? {
-                types.entry(written.row()).or_default().push(class);
+    /// In the order of the TypeDef table.
+    pub fn written_types(&self) -> Result<&[WrittenType]> {
+        let types = cached(&self.written_types, || {
+            let mut types = BTreeMap::<u32, Vec<_>>::new();
+            for class in self.tables.ids::<TypeDef>() {
+                if let Some(written) = self.written_type_around(class)? {
+                    types.entry(written.row()).or_default().push(class);
+                }
+            }
+            Ok(types.into_iter().map(|(row, classes)| WrittenType { id: Id::new(row), classes }).collect())
+        });
+        types.map(Vec::as_slice)
+    }
+
+    /// A written type's full name in C#, with its generic parameters.
+    pub fn written_name(&self, id: Id<TypeDef>) -> Result<String> {
+        Ok(self.type_name(id.token())?.qualified(&self.generic_parameters(id.token())?))
+    }
+
+    /// The full name of what the programmer wrote, for any method that runs: a `MoveNext` gives its
+    /// async method's name. One that stands for nothing written keeps its own.
+    pub fn name_for_frame(self: &Arc<Self>, running: Id<MethodDef>) -> Result<String> {
+        let (class, own) = (self.declaring_type(running)?, self.method_name(running)?);
+        let around = self.written_type_around(class)?;
+        if let Some(id) = around.filter(|&id| id != class || generated::method(&own) != MethodName::Written(&own)) {
+            let types = self.written_types()?;
+            for method in self.written_methods(&types[types.partition_point(|each| each.id.row() < id.row())])? {
+                if method.id == running || self.body_of(method.id)?.method == running {
+                    return Ok(format!("{}.{}", self.written_name(id)?, method.name));
+                }
             }
         }
-        Ok(types.into_iter().map(|(row, classes)| WrittenType { id: Id::new(row), classes }).collect())
+        Ok(format!("{}.{own}", self.written_name(class)?))
+    }
+
+    /// The method that the programmer wrote as `Main`. The compiler starts an async one from a wrapper.
+    pub fn written_entry_point(&self) -> Result<Option<Id<MethodDef>>> {
+        let Some(entry) = Token::from_value(self.image.entry_point()?).and_then(Token::id) else { return Ok(None) };
+        if self.method_name(entry)? == "<Main>" {
+            for method in self.tables.list::<MethodDef, _>(self.declaring_type(entry)?)? {
+                if generated::method(&self.method_name(method)?) == MethodName::Written("Main") {
+                    return Ok(Some(method));
+                }
+            }
+        }
+        Ok(Some(entry))
     }
 
     /// The type itself, or for a generated one the nearest written type that encloses it.
-    fn written_type_around(&self, class: Id<TypeDef>) -> Result<Option<Id<TypeDef>>> {
+    pub fn written_type_around(&self, class: Id<TypeDef>) -> Result<Option<Id<TypeDef>>> {
         for id in self.nesting(class)? {
             if !generated::is_generated_type(&self.tables.string(self.tables.get(id)?.name)?) {
                 return Ok(Some(id));

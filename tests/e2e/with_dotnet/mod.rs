@@ -1,5 +1,7 @@
 //! Tests on projects that the real SDK builds.
 
+#[cfg(all(feature = "debugger", target_os = "linux", target_arch = "x86_64"))]
+mod debug;
 mod golden;
 mod methods;
 #[cfg(unix)]
@@ -29,8 +31,9 @@ fn output(name: &str) -> PathBuf {
     project(name).join("bin/Debug/net10.0")
 }
 
-/// `scripts/test` runs this first, to learn whether .NET and NuGet can be had.
+/// `scripts/test` runs this first, to learn whether .NET, NuGet and npm can be had.
 #[test]
 fn the_fixtures_build() {
+    assert!(kit::node_client().join("node_modules").is_dir());
     assert!(output("Bookshelf").join("ModelContextProtocol.Core.dll").is_file());
 }

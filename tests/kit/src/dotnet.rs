@@ -70,18 +70,22 @@ impl Sdk {
             Self::Ten => ("dotnet=10.0.100", "10.0.100"),
             Self::Newest => ("dotnet-sdk=10.0.401", "10.0.401"),
         };
-        let prefix = cached(&format!("dotnet/{version}"), conda, |prefix| {
-            if Command::new("micromamba").arg("--version").output().is_ok() {
-                run(Command::new("micromamba").args(["create", "-yq", "-c", "conda-forge", conda, "-p"]).arg(prefix));
-            } else {
-                let script = "curl -fsSL https://dot.net/v1/dotnet-install.sh | bash -s -- --version \"$0\" --install-dir \"$1\"";
-                run(Command::new("bash")
-                    .args(["-o", "pipefail", "-c", script, version])
-                    .arg(prefix.join("lib/dotnet")));
-            }
-        });
-        prefix.join("lib/dotnet")
+        install(version, conda, &format!("--version {version}"))
     }
+}
+
+/// Installs under `target/dotnet/<name>`: a conda-forge package, or else by Microsoft's script with these options.
+pub(crate) fn install(name: &str, conda: &str, options: &str) -> PathBuf {
+    let prefix = cached(&format!("dotnet/{name}"), conda, |prefix| {
+        if Command::new("micromamba").arg("--version").output().is_ok() {
+            run(Command::new("micromamba").args(["create", "-y", "-c", "conda-forge", conda, "-p"]).arg(prefix));
+        } else {
+            let script =
+                format!("curl -fsSL https://dot.net/v1/dotnet-install.sh | bash -s -- {options} --install-dir \"$0\"");
+            run(Command::new("bash").args(["-o", "pipefail", "-c", &script]).arg(prefix.join("lib/dotnet")));
+        }
+    });
+    prefix.join("lib/dotnet")
 }
 
 /// Where packages come from, if not from the user's own NuGet configuration.

@@ -3,6 +3,7 @@
 
 mod dotnet;
 mod fixture;
+mod runtimes;
 mod workspace;
 
 use std::fs;
@@ -11,6 +12,7 @@ use std::process::Command;
 
 pub use dotnet::{Sdk, nuget_folder};
 pub use fixture::Fixture;
+pub use runtimes::{node_client, runtime_root};
 pub use workspace::{Workspace, packages};
 
 /// A path in the checkout.

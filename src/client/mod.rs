@@ -1,0 +1,5 @@
+//! Us as an MCP client.
+
+mod conversation;
+
+pub use conversation::Conversation;

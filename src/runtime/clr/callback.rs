@@ -1,0 +1,129 @@
+//! The object that the debugging library calls. It only forwards: the engine's thread decides when to go on.
+
+#![allow(non_snake_case, reason = "the names of cordebug.idl")]
+
+use std::ffi::c_void;
+
+use windows_core::{HRESULT, IUnknown, Interface, implement, interface};
+
+use super::interfaces::{Breakpoint, Eval, IlFrame, Module, Thread};
+use super::{Cast, Error, Frame};
+
+/// Every callback but `Exited` leaves the process stopped, and is owed one `resume`.
+pub enum Callback {
+    Breakpoint(Thread, Breakpoint),
+    /// A breakpoint could not be placed when its method was compiled.
+    BreakpointFailed(Breakpoint),
+    StepDone(Thread),
+    /// `Debugger.Break()`.
+    Break(Thread),
+    Exception(Thread, ExceptionStage),
+    EvalDone {
+        eval: Eval,
+        threw: bool,
+    },
+    ModuleLoaded(Module),
+    ModuleUnloaded(Module),
+    ThreadStarted,
+    /// `Debug.WriteLine` and its kin.
+    Log(String),
+    Failed(Error),
+    Exited,
+    Other,
+}
+
+pub enum ExceptionStage {
+    Thrown,
+    /// The search for a handler has reached the user's own code.
+    InUserCode,
+    /// With the frame that will catch it, unless that is native, and the handler's IL offset.
+    HandlerFound(Option<IlFrame>, u32),
+    Unhandled,
+}
+
+type Pointer = *mut c_void;
+
+/// # Safety
+/// The pointer must be null or a live `T`.
+unsafe fn own<T: Interface>(pointer: Pointer) -> Option<T> {
+    // SAFETY: as the caller promises. The clone takes a reference of our own.
+    unsafe { T::from_raw_borrowed(&pointer) }.cloned()
+}
+
+/// # Safety
+/// The pointer must be null or a NUL-terminated UTF-16 string.
+unsafe fn text(pointer: Pointer) -> Option<String> {
+    let units = (!pointer.is_null()).then_some(pointer.cast::<u16>())?;
+    // SAFETY: as the caller promises, every unit up to the NUL can be read.
+    let units: Vec<_> = (0..).map(|index| unsafe { *units.add(index) }).take_while(|&unit| unit != 0).collect();
+    Some(String::from_utf16_lossy(&units))
+}
+
+#[implement(ManagedCallback, ManagedCallback2)]
+pub(super) struct Forwarder(pub Box<dyn Fn(Callback) + Send + Sync>);
+
+macro_rules! callbacks {
+    ($name:ident $implementation:ident $iid:tt { $($method:ident($($argument:ident: $type:ty),*) $(=> $callback:expr)?;)* }) => {
+        #[interface($iid)]
+        pub(super) unsafe trait $name: IUnknown {
+            $(fn $method(&self, $($argument: $type),*) -> HRESULT;)*
+        }
+
+        #[allow(unused_variables, unused_unsafe, clippy::redundant_closure_call, reason = "most callbacks are only acknowledged")]
+        impl $implementation for Forwarder_Impl {
+            $(unsafe fn $method(&self, $($argument: $type),*) -> HRESULT {
+                // SAFETY: the library passes live objects of the types that the IDL gives.
+                let callback = None$(.or((|| unsafe { Some($callback) })()))?;
+                (self.0)(callback.unwrap_or(Callback::Other));
+                HRESULT(0)
+            })*
+        }
+    };
+}
+
+callbacks!(ManagedCallback ManagedCallback_Impl "3d6f5f60-7538-11d3-8d5b-00104b35e7ef" {
+    Breakpoint(domain: Pointer, thread: Pointer, breakpoint: Pointer) => Callback::Breakpoint(own(thread)?, own(breakpoint)?);
+    StepComplete(domain: Pointer, thread: Pointer, stepper: Pointer, reason: u32) => Callback::StepDone(own(thread)?);
+    Break(domain: Pointer, thread: Pointer) => Callback::Break(own(thread)?);
+    Exception(domain: Pointer, thread: Pointer, unhandled: i32);
+    EvalComplete(domain: Pointer, thread: Pointer, eval: Pointer) => Callback::EvalDone { eval: own(eval)?, threw: false };
+    EvalException(domain: Pointer, thread: Pointer, eval: Pointer) => Callback::EvalDone { eval: own(eval)?, threw: true };
+    CreateProcess(process: Pointer);
+    ExitProcess(process: Pointer) => Callback::Exited;
+    CreateThread(domain: Pointer, thread: Pointer) => Callback::ThreadStarted;
+    ExitThread(domain: Pointer, thread: Pointer);
+    LoadModule(domain: Pointer, module: Pointer) => Callback::ModuleLoaded(own(module)?);
+    UnloadModule(domain: Pointer, module: Pointer) => Callback::ModuleUnloaded(own(module)?);
+    LoadClass(domain: Pointer, class: Pointer);
+    UnloadClass(domain: Pointer, class: Pointer);
+    DebuggerError(process: Pointer, error: u32, code: u32) => Callback::Failed(Error(error));
+    LogMessage(domain: Pointer, thread: Pointer, level: i32, switch: Pointer, message: Pointer) => Callback::Log(text(message)?);
+    LogSwitch(domain: Pointer, thread: Pointer, level: i32, reason: u32, switch: Pointer, parent: Pointer);
+    CreateAppDomain(process: Pointer, domain: Pointer);
+    ExitAppDomain(process: Pointer, domain: Pointer);
+    LoadAssembly(domain: Pointer, assembly: Pointer);
+    UnloadAssembly(domain: Pointer, assembly: Pointer);
+    ControlCTrap(process: Pointer);
+    NameChange(domain: Pointer, thread: Pointer);
+    UpdateModuleSymbols(domain: Pointer, module: Pointer, symbols: Pointer);
+    EditAndContinueRemap(domain: Pointer, thread: Pointer, function: Pointer, accurate: i32);
+    BreakpointSetError(domain: Pointer, thread: Pointer, breakpoint: Pointer, error: u32) => Callback::BreakpointFailed(own(breakpoint)?);
+});
+
+callbacks!(ManagedCallback2 ManagedCallback2_Impl "250E5EEA-DB5C-4C76-B6F3-8C46F12E3203" {
+    FunctionRemapOpportunity(domain: Pointer, thread: Pointer, old: Pointer, new: Pointer, offset: u32);
+    CreateConnection(process: Pointer, id: u32, name: Pointer);
+    ChangeConnection(process: Pointer, id: u32);
+    DestroyConnection(process: Pointer, id: u32);
+    Exception2(domain: Pointer, thread: Pointer, frame: Pointer, offset: u32, stage: u32, flags: u32) => {
+        Callback::Exception(own(thread)?, match stage {
+            1 => ExceptionStage::Thrown,
+            2 => ExceptionStage::InUserCode,
+            3 => ExceptionStage::HandlerFound(own::<Frame>(frame).and_then(|frame| frame.to().ok()), offset),
+            _ => ExceptionStage::Unhandled,
+        })
+    };
+    ExceptionUnwind(domain: Pointer, thread: Pointer, kind: u32, flags: u32);
+    FunctionRemapComplete(domain: Pointer, thread: Pointer, function: Pointer);
+    MDANotification(controller: Pointer, thread: Pointer, assistant: Pointer);
+});

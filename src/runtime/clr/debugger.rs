@@ -1,0 +1,51 @@
+//! Connects the runtime's debugging library to a process.
+
+use anyhow::Context;
+use windows_core::{IUnknown, Interface};
+
+use super::callback::{Forwarder, ManagedCallback};
+use super::com::check;
+use super::{Callback, Cast, CorDebug, Error, Process, Runtime, platform};
+
+/// `CorDebugVersion_4_0`.
+const INTERFACE_VERSION: i32 = 4;
+
+type Create = unsafe extern "system" fn(i32, u32, *const u16, *const u16, u64, *mut Option<IUnknown>) -> i32;
+
+/// A process can load one runtime version's library only, and can never unload it.
+pub struct Debugger {
+    pub process: Process,
+    _library: CorDebug,
+}
+
+impl Debugger {
+    /// `forward` is called on the library's own thread.
+    pub fn attach(
+        pid: u32,
+        runtime: &Runtime,
+        forward: impl Fn(Callback) + Send + Sync + 'static,
+    ) -> anyhow::Result<Self> {
+        let create =
+            platform::export(&runtime.libraries.join(platform::DEBUGGING_LIBRARY), c"CoreCLRCreateCordbObject3")?;
+        let data_access = runtime.libraries.join(platform::DATA_ACCESS_LIBRARY);
+        let data_access: Vec<u16> = data_access.to_string_lossy().encode_utf16().chain([0]).collect();
+        let mut object = None;
+        // SAFETY: the export has this signature in every runtime from 6 on, and the string is terminated.
+        check(unsafe {
+            let create = std::mem::transmute::<*mut std::ffi::c_void, Create>(create);
+            create(INTERFACE_VERSION, pid, std::ptr::null(), data_access.as_ptr(), runtime.base, &raw mut object)
+        })?;
+        let library: CorDebug = object.context("the debugging library gave no object")?.to()?;
+        library.initialize()?;
+        let handler: ManagedCallback = Forwarder(Box::new(forward)).into();
+        // SAFETY: the pointer is a live ICorDebugManagedCallback, of which the library takes its own reference.
+        unsafe { library.set_handler(handler.as_raw()) }?;
+        match library.attach(pid, false) {
+            Ok(process) => Ok(Self { process, _library: library }),
+            Err(Error::TIMEOUT) => anyhow::bail!(
+                "the runtime did not answer. A debugger that was killed while attached leaves it so; only a restart of the program helps"
+            ),
+            Err(error) => Err(error.into()),
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The runtime's own debugging libraries and the operating system, behind safe types.
+//!
+//! This is the home of `unsafe`. The libraries can crash or hang their host, so only a worker loads them.
+
+#![allow(unsafe_code, reason = "COM and system calls")]
+
+mod buffers;
+mod callback;
+mod com;
+mod debugger;
+mod interfaces;
+
+#[cfg_attr(all(target_os = "linux", target_arch = "x86_64"), path = "linux/mod.rs")]
+#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "unsupported.rs")]
+pub mod platform;
+
+use std::path::{Path, PathBuf};
+
+pub use buffers::Handle;
+pub use callback::{Callback, ExceptionStage};
+pub use com::{Cast, Error, Result};
+pub use debugger::Debugger;
+pub use interfaces::*;
+
+pub const CORE_LIBRARY: &str = "System.Private.CoreLib.dll";
+
+/// The runtime of a running process.
+pub struct Runtime {
+    /// The folder of its debugging libraries.
+    pub libraries: PathBuf,
+    /// Where the runtime is loaded in the process.
+    pub base: u64,
+}
+
+impl Runtime {
+    pub fn major_version(&self) -> Option<u16> {
+        crate::program::open_loaded(&self.libraries.join(CORE_LIBRARY), Path::new(""))?.major_version()
+    }
+}
+
+/// A process, told apart from any later one that gets its id.
+#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct ProcessId {
+    pub pid: u32,
+    pub started: u64,
+}

@@ -1,0 +1,96 @@
+//! Every platform that has no engine yet. `check_supported` refuses first, so the rest is never reached.
+
+use std::ffi::{CStr, OsStr, OsString, c_void};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::{ProcessId, Runtime};
+use crate::runtime::model::Process;
+
+pub const DEBUGGING_LIBRARY: &str = "";
+pub const DATA_ACCESS_LIBRARY: &str = "";
+pub const DIAGNOSTICS_SWITCHES: [&str; 0] = [];
+
+fn refuse<T>() -> Result<T> {
+    use std::env::consts::{ARCH, OS};
+    bail!("the debugger has no engine for {OS} on {ARCH} yet; it runs on Linux x64. list_methods works everywhere")
+}
+
+pub fn check_supported() -> Result<()> {
+    refuse()
+}
+
+pub fn processes() -> Result<Vec<Process>> {
+    refuse()
+}
+
+pub fn identify(_: u32) -> Result<ProcessId> {
+    refuse()
+}
+
+pub fn find_runtime(_: u32) -> Result<Runtime> {
+    refuse()
+}
+
+pub fn check_attachable(_: ProcessId) -> Result<()> {
+    refuse()
+}
+
+pub fn export(_: &Path, _: &CStr) -> Result<*mut c_void> {
+    refuse()
+}
+
+pub fn hold_then_become(_: &OsStr, _: &[OsString]) -> Result<()> {
+    refuse()
+}
+
+pub fn executable(_: u32) -> std::io::Result<PathBuf> {
+    Err(std::io::ErrorKind::Unsupported.into())
+}
+
+pub fn is_alive(_: ProcessId) -> bool {
+    false
+}
+
+pub fn temporary_folder(_: u32) -> PathBuf {
+    std::env::temp_dir()
+}
+
+pub fn own_group(command: &mut Command) -> &mut Command {
+    command
+}
+
+pub fn own_program() -> std::io::Result<PathBuf> {
+    std::env::current_exe()
+}
+
+pub fn exit_at_once() -> ! {
+    std::process::exit(0)
+}
+
+pub fn end(_: ProcessId) {}
+
+pub fn end_group(_: ProcessId) {}
+
+pub fn remove_leftovers(_: ProcessId, _: &Path) {}
+
+pub fn on_termination(_: impl FnOnce() + Send + 'static) {}
+
+pub fn tune_allocator() {}
+
+pub fn nudge_while(_: ProcessId) {}
+
+pub struct StartupGate(Box<()>);
+
+impl StartupGate {
+    pub fn new(_: ProcessId) -> Result<Self> {
+        refuse()
+    }
+
+    pub fn wait(&self, _: Duration) -> bool {
+        false
+    }
+}

@@ -1,0 +1,18 @@
+//! Breakpoints, stepping, frames and variables, on a process that a worker has attached to.
+
+mod awaiters;
+mod binding;
+mod breakpoints;
+mod call_identity;
+mod engine;
+mod exceptions;
+mod frame;
+mod inspection;
+mod lines;
+mod locals;
+mod source;
+mod stack;
+mod stepping;
+
+pub use engine::{Engine, Reaction};
+pub use inspection::Inspection;

@@ -1,0 +1,28 @@
+//! What a .NET process is doing.
+
+mod clr;
+mod debug;
+pub mod model;
+mod modules;
+pub mod session;
+mod values;
+mod worker;
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+pub use clr::platform::processes;
+
+/// This program starts itself under these names, which no folder is likely to have.
+const WORKER_COMMAND: &str = "__worker";
+const HOLD_COMMAND: &str = "__hold";
+
+/// Runs one of the hidden commands, if the arguments name one.
+pub fn run_internal(arguments: &[OsString]) -> Option<Result<()>> {
+    match arguments {
+        [name] if name == WORKER_COMMAND => Some(worker::run()),
+        [name, program, rest @ ..] if name == HOLD_COMMAND => Some(clr::platform::hold_then_become(program, rest)),
+        _ => None,
+    }
+}

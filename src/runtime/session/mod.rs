@@ -1,0 +1,125 @@
+//! The server's side of debugging: sessions, their programs, and what outlives a restart.
+
+mod debug_session;
+mod launched;
+mod output;
+mod run;
+mod status;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::clr::platform;
+use super::model::State;
+pub use super::worker::messages::Question;
+use crate::program::start;
+use crate::support::sync::{Cancel, Locked, wait_for};
+pub use debug_session::Session;
+pub use launched::Launched;
+use run::Run;
+pub use status::Outcome;
+
+const MAX_LIVE: usize = 32;
+/// Sessions that have ended are kept for their output, up to this many.
+const MAX_ENDED: usize = 16;
+
+#[derive(Clone)]
+pub struct Launch {
+    pub request: start::Request,
+    pub stop_at_entry: bool,
+}
+
+#[derive(Default)]
+pub struct Sessions(Mutex<Registry>);
+
+#[derive(Default)]
+struct Registry {
+    last_number: u32,
+    sessions: Vec<Arc<Session>>,
+}
+
+impl Sessions {
+    pub fn launch(&self, launch: Launch, cancel: &Cancel) -> Result<Arc<Session>> {
+        self.check_room()?;
+        let run = Run::launch(&launch.request)?;
+        let session = self.add(run, Some(launch));
+        session.enter(cancel)?;
+        Ok(session)
+    }
+
+    pub fn attach(&self, pid: u32) -> Result<Arc<Session>> {
+        self.check_room()?;
+        if let Some(own) = self.all().iter().find(|session| session.is_live() && session.outcome().pid == pid) {
+            bail!("process {pid} is already being debugged, in session {}", own.id);
+        }
+        Ok(self.add(Run::attach(pid).with_context(|| format!("cannot attach to process {pid}"))?, None))
+    }
+
+    fn check_room(&self) -> Result<()> {
+        platform::check_supported()?;
+        let live = self.all().iter().filter(|session| session.is_live()).count();
+        ensure!(live < MAX_LIVE, "there are {MAX_LIVE} sessions already. End one with debug_stop");
+        Ok(())
+    }
+
+    fn add(&self, run: Run, launch: Option<Launch>) -> Arc<Session> {
+        let mut registry = self.0.locked();
+        registry.last_number += 1;
+        let session = Arc::new(Session::new(format!("s{}", registry.last_number), run, launch));
+        let mut spare = registry.sessions.iter().filter(|each| !each.is_live()).count().saturating_sub(MAX_ENDED);
+        registry.sessions.retain(|each| each.is_live() || spare.checked_sub(1).map(|left| spare = left).is_none());
+        registry.sessions.push(session.clone());
+        session
+    }
+
+    pub fn all(&self) -> Vec<Arc<Session>> {
+        self.0.locked().sessions.clone()
+    }
+
+    /// The named session. With no name: the only one, the only one that has not ended, or the last to stop.
+    pub fn get(&self, id: Option<&str>) -> Result<Arc<Session>> {
+        platform::check_supported()?;
+        let all = self.all();
+        ensure!(!all.is_empty(), "there is no debug session. Call debug_launch or debug_attach");
+        let ids = || all.iter().map(|session| session.id.as_str()).collect::<Vec<_>>().join(", ");
+        if let Some(id) = id {
+            let named = all.iter().find(|session| session.id.eq_ignore_ascii_case(id.trim()));
+            return named.cloned().with_context(|| format!("there is no session `{id}`, only: {}", ids()));
+        }
+        let live: Vec<_> = all.iter().filter(|session| session.is_live()).collect();
+        let chosen = match live[..] {
+            [] => all.iter().max_by_key(|session| session.stopped_at()),
+            [only] => Some(only),
+            _ => live.into_iter().filter(|session| session.stopped_at() > 0).max_by_key(|session| session.stopped_at()),
+        };
+        chosen.cloned().with_context(|| format!("there are several sessions. Pass a sessionId: {}", ids()))
+    }
+
+    /// Ends a session. Unless told, it kills a program that it launched and detaches from any other.
+    pub fn stop(&self, id: Option<&str>, terminate: Option<bool>) -> Result<()> {
+        let session = self.get(id)?;
+        self.0.locked().sessions.retain(|other| other.id != session.id);
+        session.end(terminate)
+    }
+
+    pub fn stop_all(&self) {
+        let sessions = std::mem::take(&mut self.0.locked().sessions);
+        std::thread::scope(|scope| sessions.iter().for_each(|session| drop(scope.spawn(|| session.end(None)))));
+    }
+
+    /// Releases the programs that are held, and gives the earliest stop or end that no call has waited for.
+    pub fn wait_for_any_stop(&self, patience: Duration, cancel: &Cancel) -> Result<Option<Outcome>> {
+        platform::check_supported()?;
+        for session in self.all().iter().filter(|session| session.outcome().state == State::Starting) {
+            session.release()?;
+        }
+        let earliest = || {
+            let mut sessions = self.all();
+            sessions.sort_by_key(|session| session.stopped_at());
+            sessions.iter().find_map(|session| session.take_unawaited())
+        };
+        Ok(wait_for(patience, cancel, earliest))
+    }
+}

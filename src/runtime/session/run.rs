@@ -1,0 +1,183 @@
+//! One run of a program under one worker.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+use serde::de::DeserializeOwned;
+
+use super::launched::Launched;
+use super::status::Shared;
+use crate::program::start;
+use crate::runtime::clr::{ProcessId, platform};
+use crate::runtime::model::State;
+use crate::runtime::worker::messages::{Event, Opening, Request};
+use crate::runtime::worker::{Gone, Link};
+use crate::support::sync::{Cancel, Locked, wait_for};
+
+/// How long an ending program or worker is waited for.
+const FAREWELL: Duration = Duration::from_secs(5);
+
+pub struct Run {
+    pub process: ProcessId,
+    pub status: Arc<Shared>,
+    pub launched: Option<Arc<Launched>>,
+    pub program: Option<PathBuf>,
+    link: Link,
+}
+
+impl Run {
+    pub fn launch(request: &start::Request) -> Result<Self> {
+        let start = request.resolve()?;
+        let named = start.environment.get("TMPDIR").filter(|folder| !folder.is_empty());
+        let temporary_folder = start.folder.join(named.map_or_else(std::env::temp_dir, PathBuf::from));
+        let status = Arc::new(Shared::new(State::Starting));
+        let launched = Arc::new(Launched::start(&start, temporary_folder.clone(), &status)?);
+        let run = Self::connect(launched.process, &temporary_folder, status, Some(launched.clone()))?;
+        let opened = run.link.ask::<()>(Request::Open(Opening { process: run.process, is_launched: true }));
+        if let Err(cause) =
+            opened.and_then(|()| launched.let_go()).and_then(|()| run.link.ask::<Option<PathBuf>>(Request::Attach))
+        {
+            run.kill();
+            let (output, _) = run.status.0.locked().output.last(2000, 0);
+            let output =
+                if output.trim().is_empty() { String::new() } else { format!(". It wrote: {}", output.trim()) };
+            return Err(anyhow!("cannot launch {}: {cause:#}{output}", start.program.display()));
+        }
+        Ok(Self { program: Some(start.program), ..run })
+    }
+
+    pub fn attach(pid: u32) -> Result<Self> {
+        let process = platform::identify(pid)?;
+        platform::check_attachable(process)?;
+        let run =
+            Self::connect(process, &platform::temporary_folder(pid), Arc::new(Shared::new(State::Running)), None)?;
+        run.ask::<()>(Request::Open(Opening { process, is_launched: false }))?;
+        Ok(Self { program: run.ask(Request::Attach)?, ..run })
+    }
+
+    fn connect(
+        process: ProcessId,
+        temporary_folder: &Path,
+        status: Arc<Shared>,
+        launched: Option<Arc<Launched>>,
+    ) -> Result<Self> {
+        let (shared, is_launched) = (status.clone(), launched.is_some());
+        let link = Link::start(temporary_folder, move |event| match event {
+            Ok(Event::Running) => shared.enter(State::Running, None, None, None),
+            Ok(Event::Stopped(stop)) => shared.enter(State::Stopped, Some(*stop), None, None),
+            Ok(Event::Log(text)) => shared.log(text.as_bytes()),
+            Ok(Event::Failed(cause)) => {
+                fault(&shared, process, is_launched, &format!("the runtime's debugger failed: {cause}"))
+            }
+            Err(how) if platform::is_alive(process) => {
+                fault(
+                    &shared,
+                    process,
+                    is_launched,
+                    &format!("the debugger's worker process ended unexpectedly ({how})"),
+                );
+            }
+            // A launched program's end is reported by its parent, with the exit code.
+            Ok(Event::Exited) | Err(_) if is_launched => {}
+            Ok(Event::Exited) | Err(_) => shared.enter(State::Exited, None, None, None),
+        })?;
+        Ok(Self { process, status, launched, program: None, link })
+    }
+
+    pub fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
+        self.explained(|| self.link.ask(request))
+    }
+
+    /// Whatever fails because the program or its worker has ended, says so instead.
+    pub fn explained<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.check_not_ended()?;
+        let result = work();
+        // A process that has been killed reads as garbage before its end is reported.
+        if result.as_ref().is_err_and(|cause| cause.is::<Gone>())
+            || !platform::is_alive(self.process) && result.is_err()
+        {
+            self.wait_for_end();
+            self.check_not_ended()?;
+        }
+        result
+    }
+
+    fn check_not_ended(&self) -> Result<()> {
+        let status = self.status.0.locked();
+        let next = if self.launched.is_some() {
+            "Call get_output, restart_debugging or debug_stop"
+        } else {
+            "Call debug_stop"
+        };
+        match (status.state, status.exit_code) {
+            (State::Faulted, _) => Err(anyhow!("{}", status.message.clone().unwrap_or_default())),
+            (State::Exited, Some(code)) => Err(anyhow!("the program has exited with code {code}. {next}")),
+            (State::Exited, None) => Err(anyhow!("the program has exited. {next}")),
+            _ => Ok(()),
+        }
+    }
+
+    fn wait_for_end(&self) {
+        wait_for(FAREWELL, &Cancel::default(), || self.status.0.locked().has_ended().then_some(()));
+    }
+
+    pub fn kill(&self) {
+        if self.launched.is_some() {
+            platform::end_group(self.process);
+            self.wait_for_end();
+        } else {
+            let temporary_folder = platform::temporary_folder(self.process.pid);
+            platform::end(self.process);
+            self.wait_for_end();
+            platform::remove_leftovers(self.process, &temporary_folder);
+        }
+        self.dismiss_worker();
+    }
+
+    pub fn detach(&self) -> Result<()> {
+        if self.check_not_ended().is_ok() {
+            // The worker's end is expected from here on.
+            self.status.enter(
+                State::Exited,
+                None,
+                None,
+                Some("the debugger has detached, and the program runs on".to_owned()),
+            );
+            if let Err(cause) = self.link.ask::<()>(Request::Detach)
+                && platform::is_alive(self.process)
+            {
+                self.link.close();
+                return Err(cause).context(
+                    "the session has ended, but its worker stays, with no breakpoints, until the program ends",
+                );
+            }
+        }
+        self.dismiss_worker();
+        Ok(())
+    }
+
+    fn dismiss_worker(&self) {
+        self.link.close();
+        self.launched.iter().for_each(|launched| launched.close_input());
+        let started = Instant::now();
+        while !self.link.has_ended() && started.elapsed() < FAREWELL {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
+
+fn fault(status: &Shared, process: ProcessId, is_launched: bool, cause: &str) {
+    if status.0.locked().has_ended() {
+        return;
+    }
+    let outlook = match is_launched {
+        true => "The program has been ended. Call restart_debugging or debug_stop",
+        false => "The program will hang at its next exception or breakpoint, so restart it. Call debug_stop",
+    };
+    status.enter(State::Faulted, None, None, Some(format!("{cause}. {outlook}")));
+    if is_launched {
+        platform::end_group(process);
+    }
+}

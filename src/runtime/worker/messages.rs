@@ -1,0 +1,78 @@
+//! What the server and a worker say to each other, as one JSON value a line.
+
+use serde::{Deserialize, Serialize};
+
+use crate::runtime::clr::ProcessId;
+use crate::runtime::model::{BreakpointSpec, ExceptionFilter, Step, Stop, Window};
+
+/// The first request.
+#[derive(Serialize, Deserialize)]
+pub struct Opening {
+    pub process: ProcessId,
+    /// Whether the server started the process, and holds it for the gate.
+    pub is_launched: bool,
+}
+
+/// Each comment names the type of the answer.
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// `()`, once a launched process may be let go.
+    Open(Opening),
+    /// The program's file as `Option<PathBuf>`, once a launched process is held before its first line or another is running again.
+    Attach,
+    /// `()`
+    StopAtEntry,
+    /// `Breakpoint`
+    SetBreakpoint(BreakpointSpec),
+    /// `()`
+    RemoveBreakpoints(Vec<u32>),
+    /// `Vec<Breakpoint>`
+    Breakpoints,
+    /// `()`
+    SetExceptions(ExceptionFilter),
+    /// `()`, after `Event::Running`.
+    Resume(Option<Step>),
+    /// `()`, after `Event::Stopped`.
+    Pause(Option<u32>),
+    /// `()`. The worker then ends.
+    Detach,
+    Inspect(Question),
+}
+
+/// What needs a stopped program.
+#[derive(Serialize, Deserialize)]
+pub enum Question {
+    /// `Vec<Thread>`
+    Threads(Window),
+    /// `Vec<Frame>`
+    CallStack(Option<u32>, Window),
+    /// `Vec<Scope>`
+    Scopes(u32),
+    /// `Page<Variable>`
+    Variables(u32, Window),
+    /// `Option<Exception>`
+    Exception(Option<u32>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Numbered {
+    pub number: u64,
+    pub request: Request,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    Answer(u64, Result<serde_json::Value, String>),
+    Event(Event),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Event {
+    Running,
+    Stopped(Box<Stop>),
+    /// Text for the program's output.
+    Log(String),
+    Exited,
+    /// The runtime's debugger has failed for good.
+    Failed(String),
+}

@@ -1,0 +1,192 @@
+//! The process that holds one debug session. A crash of the runtime's libraries ends only it.
+//!
+//! A debugger that dies without detaching ruins its target. So a worker outlives its server: when its
+//! input closes, it ends a target that was launched, and detaches from any other.
+
+mod inbox;
+mod link;
+pub mod messages;
+mod opening;
+
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use anyhow::{Result, anyhow, ensure};
+use serde_json::{Value, to_value};
+
+use super::clr::{self, Callback, platform};
+use super::debug::{Engine, Reaction};
+use super::model::Step;
+use inbox::{Inbox, Input};
+pub use link::{Gone, Link};
+use messages::{Event, Opening, Question, Report, Request};
+
+/// Values are chained to those that they were read from, so a long linked list is a deep recursion.
+const STACK_SIZE: usize = 512 << 20;
+
+pub fn run() -> Result<()> {
+    platform::tune_allocator();
+    let inbox = Inbox::listen();
+    let engine_thread =
+        std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| opening::open(inbox).map(Worker::serve))?;
+    let _a_panic_has_been_reported = engine_thread.join();
+    // The libraries' own threads and exit handlers may wait for a target that is gone.
+    platform::exit_at_once()
+}
+
+fn report(report: &Report) {
+    let line = serde_json::to_string(report).unwrap_or_default() + "\n";
+    let _the_server_may_be_gone = std::io::stdout().write_all(line.as_bytes());
+}
+
+fn answer(number: u64, result: Result<Value>) {
+    report(&Report::Answer(number, result.map_err(|cause| format!("{cause:#}"))));
+}
+
+fn announce(event: Event) {
+    report(&Report::Event(event));
+}
+
+/// A fault of ours spoils one answer, and must not leave the target stopped for good.
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(anyhow!("mcp-discover met an internal error; its log has the details")))
+}
+
+struct Worker {
+    opening: Opening,
+    inbox: Inbox,
+    engine: Engine,
+    /// Whether we owe the runtime a `resume` for a stop that the user can see.
+    is_stopped: bool,
+    _debugger: clr::Debugger,
+}
+
+impl Worker {
+    fn serve(mut self) {
+        loop {
+            match self.inbox.next(self.is_stopped) {
+                Input::Callback(Callback::Exited) => return announce(Event::Exited),
+                Input::Callback(Callback::Failed(cause)) if platform::is_alive(self.opening.process) => {
+                    announce(Event::Failed(cause.to_string()));
+                    let _it_is_tried_all_the_same = self.engine.target.resume();
+                }
+                Input::Callback(callback) => self.handle(callback),
+                Input::Request(number, Request::Detach) => {
+                    let detached = self.detach();
+                    let is_done = detached.is_ok();
+                    answer(number, detached.map(|()| Value::Null));
+                    return if is_done {
+                    } else {
+                        self.see_it_out()
+                    };
+                }
+                Input::Request(number, request) => answer(number, guarded(|| self.perform(request))),
+                Input::Closed if self.opening.is_launched => return opening::end(self.opening.process),
+                Input::Closed => return self.detach().unwrap_or_else(|_| self.see_it_out()),
+            }
+        }
+    }
+
+    fn handle(&mut self, callback: Callback) {
+        match guarded(|| Ok(self.engine.react(callback))).unwrap_or(Reaction::Continue) {
+            Reaction::Continue => {}
+            Reaction::Log(text) => announce(Event::Log(text)),
+            Reaction::Stop(stop) => {
+                self.is_stopped = true;
+                return announce(Event::Stopped(stop));
+            }
+        }
+        // It fails only if the process has died, and `Exited` follows.
+        let _ = self.engine.target.resume();
+    }
+
+    fn perform(&mut self, request: Request) -> Result<Value> {
+        Ok(match request {
+            Request::StopAtEntry => to_value(self.while_stopped(Engine::stop_at_entry)?)?,
+            Request::SetBreakpoint(spec) => {
+                to_value(self.while_stopped(|engine| engine.breakpoints.set(spec, &engine.target.modules))?)?
+            }
+            Request::RemoveBreakpoints(ids) => to_value(self.while_stopped(|engine| {
+                engine.breakpoints.remove(&ids);
+                Ok(())
+            })?)?,
+            Request::Breakpoints => {
+                to_value(self.while_stopped(|engine| Ok(engine.breakpoints.statuses(&engine.target.modules)))?)?
+            }
+            Request::SetExceptions(filter) => to_value(self.while_stopped(|engine| engine.set_exceptions(filter))?)?,
+            Request::Resume(step) => to_value(self.resume(step)?)?,
+            Request::Pause(thread) => to_value(self.pause(thread)?)?,
+            Request::Inspect(question) => self.inspect(question)?,
+            Request::Open(_) | Request::Attach | Request::Detach => Value::Null,
+        })
+    }
+
+    fn inspect(&mut self, question: Question) -> Result<Value> {
+        ensure!(self.is_stopped, "the program is running. Call pause, or continue to wait for a breakpoint");
+        let inspection = &mut self.engine.inspection;
+        Ok(match question {
+            Question::Threads(window) => to_value(inspection.threads(window)?)?,
+            Question::CallStack(thread, window) => to_value(inspection.call_stack(thread, window)?)?,
+            Question::Scopes(frame) => to_value(inspection.scopes(frame)?)?,
+            Question::Variables(reference, window) => to_value(inspection.variables(reference, window)?)?,
+            Question::Exception(thread) => to_value(inspection.exception(thread)?)?,
+        })
+    }
+
+    /// Stops a running program for just as long as the work takes.
+    fn while_stopped<T>(&mut self, work: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        if self.is_stopped {
+            return work(&mut self.engine);
+        }
+        self.engine.target.process.stop(0)?;
+        let result = guarded(|| work(&mut self.engine));
+        self.engine.target.resume()?;
+        result
+    }
+
+    fn resume(&mut self, step: Option<Step>) -> Result<()> {
+        ensure!(self.is_stopped || step.is_none(), "the program is running. Call pause before a step");
+        if self.is_stopped {
+            self.engine.prepare_to_run(step)?;
+            self.is_stopped = false;
+            announce(Event::Running);
+            self.engine.target.resume()?;
+        }
+        Ok(())
+    }
+
+    fn pause(&mut self, thread: Option<u32>) -> Result<()> {
+        if !self.is_stopped {
+            self.engine.target.process.stop(0)?;
+            self.is_stopped = true;
+            announce(Event::Stopped(Box::new(self.engine.pause(thread))));
+        }
+        Ok(())
+    }
+
+    fn detach(&mut self) -> Result<()> {
+        let target = self.engine.target.clone();
+        if !std::mem::replace(&mut self.is_stopped, true) {
+            target.process.stop(0)?;
+        }
+        self.engine.withdraw();
+        // What threads have already run into is answered first: after the detach, nobody would.
+        while self.inbox.take_callback().is_some() {
+            target.resume()?;
+        }
+        while target.process.has_queued_callbacks(None)? {
+            target.resume()?;
+            self.inbox.wait_for_callback()?;
+        }
+        Ok(target.process.detach().map(drop)?)
+    }
+
+    /// Where the runtime will not let go, the only safe thing is to answer its every callback until the end.
+    fn see_it_out(&mut self) {
+        while platform::is_alive(self.opening.process) {
+            let _ = self.engine.target.resume();
+            while self.inbox.wait_for_callback().is_err() && platform::is_alive(self.opening.process) {}
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! A worker's first steps: from the server's first request to a process under the debugger.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+use serde_json::{Value, json};
+
+use super::inbox::{Inbox, Input};
+use super::messages::{Opening, Request};
+use super::{Worker, answer};
+use crate::runtime::clr::platform::{self, StartupGate};
+use crate::runtime::clr::{Callback, Debugger, ProcessId};
+use crate::runtime::debug::Engine;
+use crate::runtime::model::ExceptionFilter;
+use crate::runtime::values::Target;
+
+const PATIENCE: Duration = Duration::from_secs(20);
+const POLL: Duration = Duration::from_millis(20);
+const ENDED: &str = "it ended before its first line";
+
+/// Gives `None` once a failure has been reported.
+pub fn open(mut inbox: Inbox) -> Option<Worker> {
+    let Input::Request(number, Request::Open(opening)) = inbox.next(false) else { return None };
+    let (process, is_launched) = (opening.process, opening.is_launched);
+    let gate = is_launched.then(|| StartupGate::new(process)).transpose();
+    let opened = reported(number, gate, |_| Value::Null).and_then(|gate| {
+        let Input::Request(number, Request::Attach) = inbox.next(false) else { return None };
+        reported(number, attach(opening, gate, inbox), |worker| json!(worker.program()))
+    });
+    if opened.is_none() && is_launched {
+        end(process);
+    }
+    opened
+}
+
+fn reported<T>(number: u64, result: Result<T>, tell: impl Fn(&T) -> Value) -> Option<T> {
+    match result {
+        Ok(value) => {
+            answer(number, Ok(tell(&value)));
+            Some(value)
+        }
+        Err(cause) => {
+            answer(number, Err(cause));
+            None
+        }
+    }
+}
+
+/// Kills a launched process, and clears up after it.
+pub fn end(process: ProcessId) {
+    platform::end_group(process);
+    platform::remove_leftovers(process, &std::env::temp_dir());
+}
+
+fn attach(opening: Opening, gate: Option<StartupGate>, mut inbox: Inbox) -> Result<Worker> {
+    let (process, started) = (opening.process, Instant::now());
+    while gate.as_ref().is_some_and(|gate| !gate.wait(POLL)) {
+        ensure!(platform::is_alive(process) && !inbox.is_closed(), ENDED);
+        ensure!(
+            started.elapsed() < PATIENCE,
+            "no .NET runtime that allows debugging started in it. Check EnableDiagnostics"
+        );
+    }
+    let runtime = platform::find_runtime(process.pid)?;
+    let executable = platform::executable(process.pid).unwrap_or_default();
+    let nudge = move || drop(std::thread::spawn(move || platform::nudge_while(process)));
+    let needs_nudging = runtime.major_version().is_some_and(|major| major <= 8);
+    if needs_nudging && !opening.is_launched {
+        nudge();
+    }
+    let debugger = Debugger::attach(process.pid, &runtime, inbox.forwarder())?;
+    drop(gate);
+
+    let engine = Engine::new(Target::new(debugger.process.clone(), &executable));
+    let mut worker = Worker { opening, inbox, engine, is_stopped: false, _debugger: debugger };
+    if let Err(cause) = worker.settle() {
+        if !worker.opening.is_launched && worker.detach().is_err() {
+            worker.see_it_out();
+        }
+        return Err(cause);
+    }
+    if needs_nudging && worker.opening.is_launched {
+        nudge();
+    }
+    Ok(worker)
+}
+
+impl Worker {
+    fn program(&self) -> Option<String> {
+        let on_disk = self.engine.main.as_ref().map(|main| main.path.clone()).filter(|path| path.is_file());
+        on_disk.or_else(|| platform::executable(self.opening.process.pid).ok())?.into_os_string().into_string().ok()
+    }
+
+    /// Holds a launched program when its own assembly has loaded, so that breakpoints bind at once.
+    /// To an attach, the runtime replays its modules and then its threads.
+    fn settle(&mut self) -> Result<()> {
+        let target = self.engine.target.clone();
+        loop {
+            let callback = match self.inbox.callback_within(PATIENCE) {
+                Some(Callback::Exited) => bail!(ENDED),
+                Some(Callback::Failed(cause)) => bail!(cause),
+                Some(callback) => callback,
+                None => bail!("its runtime could not stop all of its threads"),
+            };
+            let is_replayed =
+                matches!(callback, Callback::ThreadStarted) && !target.process.has_queued_callbacks(None)?;
+            self.engine.react(callback);
+            if if self.opening.is_launched { self.engine.main.is_some() } else { is_replayed } {
+                break;
+            }
+            target.resume()?;
+        }
+        self.is_stopped = true;
+        self.engine.set_exceptions(ExceptionFilter::default())?;
+        if !self.opening.is_launched {
+            self.resume(None)?;
+        }
+        Ok(())
+    }
+}

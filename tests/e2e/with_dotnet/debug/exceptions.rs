@@ -1,0 +1,54 @@
+//! Stopping on exceptions, and reading them.
+
+use serde_json::{Value, json};
+
+use super::client::*;
+use super::programs::{Build, debuggee, on_ten};
+use crate::run::{assert_has, items};
+
+fn messages(runtime: u32, filters: &[&str]) -> Vec<Value> {
+    let mut client = Client::launching(&debuggee(Build::Debug, runtime), &["throw", "and catch"]);
+    assert_eq!(client.call("set_exception_breakpoints", json!({"filters": filters})), "ok");
+    std::iter::from_fn(|| client.ask("continue").get("stop").map(|stop| stop["exception"]["description"].clone()))
+        .collect()
+}
+
+#[test]
+fn each_filter_stops_where_it_should() {
+    for runtime in [8, 10, 11] {
+        assert_eq!(messages(runtime, &[]), [""; 0]);
+        assert_eq!(
+            messages(runtime, &["all"])[..4],
+            ["caught here", "no order", "caught by the framework", "awaited and caught"]
+        );
+        assert_eq!(messages(runtime, &["user-unhandled"]), ["caught by the framework"]);
+        assert_eq!(
+            messages(runtime, &["System.FormatException", "InvalidOperationException"]),
+            ["caught here", "no order"]
+        );
+    }
+}
+
+#[test]
+fn an_unhandled_exception_always_stops() {
+    let mut client = Client::launching(&on_ten(), &["throw", "crash"]);
+    client.assert_refuses("set_exception_breakpoints", json!({"filters": ["user-handled"]}), &["not a filter"]);
+    client.break_in("Failures.Run");
+    client.stop_after("continue");
+    assert_eq!(client.ask("get_exception_info"), Value::Null);
+
+    let (stop, line) = (client.stop_after("continue"), line_of("Debuggee/Failures.cs", "fail"));
+    assert_eq!((&stop["reason"], &stop["line"]), (&json!("exception"), &json!(line)));
+    let exception = client.ask("get_exception_info");
+    assert_eq!(exception, stop["exception"]);
+    assert_eq!((&exception["typeName"], &exception["unhandled"]), (&json!("Debuggee.OrderException"), &json!(true)));
+    assert_has(
+        exception["details"].as_str().unwrap(),
+        &[&format!("at Debuggee.Failures.Fail in /_/Debuggee/Failures.cs:line {line}")],
+    );
+    let inner: Vec<_> =
+        items(&exception, "innerExceptions").map(|each| format!("{} {}", each["depth"], each["description"])).collect();
+    assert_eq!(inner, [r#"1 "both""#, r#"2 "disk""#, r#"3 "deep""#, r#"2 "slow""#]);
+    assert_eq!(named(&client.locals(&stop["frameId"]), "$exception")["value"], r#"OrderException: "no order""#);
+    client.assert_exits_with(134);
+}

@@ -1,0 +1,13 @@
+//! The debug server, driven by the official TypeScript client against real runtimes.
+
+mod attach;
+mod breakpoints;
+mod client;
+mod exceptions;
+mod failures;
+mod launch;
+mod mcp_servers;
+mod programs;
+mod protocol;
+mod stepping;
+mod values;

@@ -1,0 +1,135 @@
+//! The programs that are debugged, in each build and on each runtime.
+//!
+//! Their PDBs name source files under `/_/`, so to the debugger the source is gone.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use kit::{Fixture, Sdk, runtime_root};
+use serde_json::{Value, json};
+
+const SOURCES: [&str; 3] = ["Debuggee", "Extra", "Site"];
+const FOR_TEN: &str = "<TargetFramework>net8.0</TargetFramework>";
+
+#[derive(Clone, Copy, Debug)]
+pub enum Build {
+    Debug,
+    Release,
+    RuntimeAsync,
+}
+
+impl Build {
+    /// The folder with `Debuggee` and `Site`, and their output in `out`.
+    pub fn folder(self) -> PathBuf {
+        let fixture = Fixture::new(&format!("debug-{self:?}"), &SOURCES);
+        let for_ten = |fixture: Fixture| {
+            fixture.edit("Debuggee/Debuggee.csproj", FOR_TEN, "").edit("Extra/Extra.csproj", FOR_TEN, "").edit(
+                "Debuggee/Debuggee.csproj",
+                "<UseAppHost>false</UseAppHost>",
+                "",
+            )
+        };
+        let (fixture, sdk, options) = match self {
+            Self::Debug => (fixture, Sdk::Ten, "-c Debug"),
+            Self::Release => (for_ten(fixture), Sdk::Ten, "-c Release"),
+            Self::RuntimeAsync => (for_ten(fixture), Sdk::Newest, "-p:Features=runtime-async%3Don"),
+        };
+        fixture
+            .dotnet(sdk, &format!("build Debuggee -o out {options}"))
+            .dotnet(sdk, &format!("build Site -o out {options}"))
+            .build()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub path: PathBuf,
+    /// `None` for a self-contained program.
+    pub root: Option<PathBuf>,
+}
+
+pub fn debuggee(build: Build, runtime: u32) -> Program {
+    Program { path: build.folder().join("out/Debuggee.dll"), root: Some(runtime_root(runtime)) }
+}
+
+pub fn site(build: Build, runtime: u32) -> Program {
+    Program { path: build.folder().join("out/Site.dll"), root: Some(runtime_root(runtime)) }
+}
+
+/// The usual one.
+pub fn on_ten() -> Program {
+    debuggee(Build::Debug, 10)
+}
+
+/// Makes `folder` a self-contained copy of the Release build, and gives the folder's two launchers.
+pub fn self_contained(folder: &Path) -> [Program; 2] {
+    let root = runtime_root(10);
+    let parts = [Build::Release.folder().join("out"), root.join("shared"), root.join("host")];
+    for file in parts
+        .iter()
+        .flat_map(|part| kit::files(part))
+        .filter(|file| file.extension().is_none_or(|ending| ending != "json"))
+    {
+        // By another process: a file that this one had open for writing could not be run while tests fork.
+        match file.extension() {
+            Some(_) => kit::copy(&file, &folder.join(file.file_name().unwrap())),
+            None => drop(kit::run(Command::new("cp").arg(&file).arg(folder))),
+        }
+    }
+    kit::run(Command::new("chmod").args(["-R", "a+rX"]).arg(folder));
+    ["Debuggee", "Site"].map(|name| Program { path: folder.join(name), root: None })
+}
+
+impl Program {
+    fn environment(&self) -> Vec<(&str, &str)> {
+        let root = self.root.iter().map(|root| ("DOTNET_ROOT", root.to_str().unwrap()));
+        root.chain([("DOTNET_ROLL_FORWARD", "LatestMajor"), ("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1")]).collect()
+    }
+
+    pub fn launch_arguments(&self, arguments: &[&str]) -> Value {
+        let environment: serde_json::Map<_, _> =
+            self.environment().into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        json!({"program": self.path, "args": arguments, "env": environment})
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command =
+            Command::new(self.root.as_ref().map_or_else(|| self.path.clone(), |root| root.join("dotnet")));
+        command.args(self.root.iter().map(|_| &self.path)).args(arguments).envs(self.environment());
+        command
+    }
+
+    pub fn start(&self, arguments: &[&str]) -> Started {
+        Started::new(&mut self.command(arguments))
+    }
+}
+
+/// A program that the test started, with a temporary folder that is not the server's.
+pub struct Started {
+    pub child: Child,
+    /// What it printed when it was ready.
+    pub first_line: String,
+    pub temp: tempfile::TempDir,
+}
+
+impl Started {
+    pub fn new(command: &mut Command) -> Self {
+        let temp = tempfile::tempdir().unwrap();
+        std::fs::set_permissions(&temp, std::os::unix::fs::PermissionsExt::from_mode(0o777)).unwrap();
+        let mut child = command.env("TMPDIR", temp.path()).current_dir(&temp).stdout(Stdio::piped()).spawn().unwrap();
+        let first_line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        Self { child, first_line, temp }
+    }
+
+    pub fn attach_arguments(&self) -> Value {
+        json!({"pid": self.child.id()})
+    }
+}
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        self.child.wait().unwrap();
+    }
+}

@@ -1,0 +1,81 @@
+//! The server as clients see it.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::client::Client;
+use crate::run::{BINARY, assert_has, items, sample_dll};
+
+/// ClrVoyant's tools that this server does not have.
+const ABSENT: &[&str] =
+    &["debug_test", "evaluate", "get_async_callstack", "get_async_graph", "get_task", "list_tasks", "set_auto_attach"];
+
+fn names(client: &Client) -> Vec<&str> {
+    items(&client.hello, "tools").map(|tool| tool["name"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn clrvoyants_parameters_are_all_here() {
+    let theirs: Value =
+        serde_json::from_str(&std::fs::read_to_string(kit::repo("fixtures/clrvoyant-tools.json")).unwrap()).unwrap();
+    let client = Client::new();
+    for tool in items(&theirs, "tools") {
+        let ours = items(&client.hello, "tools").find(|ours| ours["name"] == tool["name"]);
+        assert_eq!(ours.is_none(), ABSENT.contains(&tool["name"].as_str().unwrap()), "{}", tool["name"]);
+        let Some(schema) = ours.map(|ours| &ours["inputSchema"]) else { continue };
+        assert_eq!(schema.get("required").unwrap_or(&json!([])), &tool["required"], "{}", tool["name"]);
+        for (name, expected) in tool["properties"].as_object().unwrap() {
+            let mut parameter = schema["properties"][name]
+                .as_object()
+                .unwrap_or_else(|| panic!("{} lacks {name}", tool["name"]))
+                .clone();
+            assert!(parameter.remove("description").is_some());
+            assert_eq!(&Value::from(parameter), expected, "{} {name}", tool["name"]);
+        }
+    }
+}
+
+#[test]
+fn tools_are_described_within_their_budget() {
+    let mut client = Client::new();
+    let mut bytes = 0;
+    for tool in items(&client.hello, "tools") {
+        let name = tool["name"].as_str().unwrap();
+        let only_reads = ["get_", "list_", "discover_", "debug_status"].iter().any(|prefix| name.starts_with(prefix));
+        assert_eq!(tool["annotations"]["readOnlyHint"], only_reads, "{name}");
+        assert!(tool["title"].is_string() && tool["outputSchema"]["type"] == "object", "{name}");
+        bytes += name.len() + tool["description"].as_str().unwrap().len() + tool["inputSchema"].to_string().len();
+    }
+    assert!(names(&client).len() < 60 && bytes / 4 < 10_000, "{bytes} bytes");
+    assert_eq!(client.ask("get_debug_instructions"), client.hello["instructions"]);
+    assert!(client.hello["instructions"].as_str().unwrap().len() < 2048, "some clients cut there");
+}
+
+#[test]
+fn toolsets_are_chosen_and_the_old_flag_works() {
+    assert_eq!(
+        names(&Client::with(&[BINARY, "--toolsets", "discover", "--mcp"])),
+        ["list_methods", "discover_mcp_metadata"]
+    );
+    assert!(!names(&Client::with(&[BINARY, "debug", "--toolsets=debug"])).contains(&"list_methods"));
+}
+
+#[test]
+fn the_inspector_lists_and_calls() {
+    let inspect = |arguments: &[&str]| {
+        let folder = kit::node_client().join("node_modules/@modelcontextprotocol/inspector-cli/build");
+        kit::run(
+            Command::new("node")
+                .args(["cli.js", "--cli", BINARY, "debug", "--method"])
+                .args(arguments)
+                .current_dir(folder),
+        )
+    };
+    assert_has(&inspect(&["tools/list"]), &["debug_launch", "outputSchema"]);
+    let path = format!("assemblyPath={}", sample_dll().display());
+    assert_has(
+        &inspect(&["tools/call", "--tool-name", "list_methods", "--tool-arg", &path, "max=3"]),
+        &["Program.Main", "nextOffset"],
+    );
+}

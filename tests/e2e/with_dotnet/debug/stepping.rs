@@ -1,0 +1,86 @@
+//! Steps, while another thread runs the same methods.
+
+use serde_json::json;
+
+use super::client::*;
+use super::programs::{Build, Program, debuggee, on_ten};
+use crate::run::assert_has;
+
+const FILE: &str = "Debuggee/Steps.cs";
+
+fn programs() -> [Program; 3] {
+    [debuggee(Build::Debug, 8), debuggee(Build::Debug, 10), debuggee(Build::RuntimeAsync, 11)]
+}
+
+/// Stops at a marker, then takes each `step:marker` of the route and holds it to its line.
+fn walk(program: &Program, scenario: &str, start: &str, route: &str) -> Client {
+    let mut client = Client::launching(program, &[scenario]);
+    client.break_at(FILE, start);
+    let first = client.stop_after("continue");
+    client.ask("clear_all_breakpoints");
+    for (number, leg) in route.split_whitespace().enumerate() {
+        let (step, marker) = leg.split_once(':').unwrap();
+        let stop = client.stop_after(&format!("step_{step}"));
+        assert_eq!(
+            (&stop["reason"], &stop["line"]),
+            (&json!("step"), &json!(line_of(FILE, marker))),
+            "{program:?}, leg {number} ({leg}): {stop}"
+        );
+        if scenario == "steps" {
+            assert_eq!(stop["threadId"], first["threadId"]);
+        } else if marker != "call" && marker != "called" {
+            assert_has(&locals_at(&stop), &[r#"who = "ours""#]);
+        }
+    }
+    client
+}
+
+#[test]
+fn plain_recursive_and_iterator_code() {
+    let route = "into:work over:add into:add-in over:add-return out:add over:factorial
+        into:factorial-in over:recurse into:factorial-in over:recurse over:factorial-return out:recurse over:factorial-return
+        over:factorial-end over:factorial over:foreach over:foreach over:foreach
+        into:numbers over:yield over:foreach over:foreach over:loop over:body over:loop-end over:foreach
+        into:numbers-end out:foreach over:hidden into:linq into:double out:linq over:work-end over:run over:run-end";
+    for program in programs() {
+        walk(&program, "steps", "run", route);
+    }
+}
+
+#[test]
+fn async_code() {
+    let route = "into:outer over:delay over:await-inner over:await-again
+        into:inner over:inner-delay over:inner-return over:inner-end over:await-again over:await-last
+        into:inner out:await-last over:completed over:outer-end over:call over:called";
+    for program in programs() {
+        walk(&program, "async-steps", "call", route);
+    }
+}
+
+#[test]
+fn async_code_of_a_release_build() {
+    walk(
+        &debuggee(Build::Release, 10),
+        "async-steps",
+        "call",
+        "into:delay over:await-inner over:await-again into:inner-delay over:inner-return out:await-again",
+    );
+}
+
+#[test]
+fn other_code_is_entered_when_asked() {
+    let mut client = walk(&on_ten(), "steps", "run", "into:work over:add");
+    client.call("set_breakpoint", json!({"file": "Steps.cs", "line": line_of(FILE, "hidden")}));
+    while client.stop_after("continue")["reason"] != "breakpoint" {}
+    client.ask("clear_all_breakpoints");
+    assert_eq!(client.call("step_into", json!({"justMyCode": false}))["stop"]["function"], "Debuggee.Steps.Hidden");
+}
+
+#[test]
+fn a_step_that_ends_the_program_gives_the_exit() {
+    let mut client = Client::launching(&on_ten(), &["exit", "5"]);
+    client.assert_refuses("step_over", json!({}), &["first line"]);
+    client.break_in("Main");
+    client.stop_after("continue");
+    assert_eq!(client.ask("step_out")["exitCode"], 5);
+}

@@ -1,0 +1,41 @@
+//! The runtimes that programs are debugged on.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::dotnet::install;
+use crate::{Fixture, Sdk, cached, copy, repo, run};
+
+/// The folder that holds `dotnet` and this major version of the runtime, and no other.
+pub fn runtime_root(major: u32) -> PathBuf {
+    match major {
+        8 => Sdk::Eight.root().to_owned(),
+        9 => install("9", "dotnet-runtime=9", "--runtime dotnet --channel 9.0"),
+        10 => Sdk::Ten.root().to_owned(),
+        11 => cached("dotnet/11", "11.0.0", assemble_eleven),
+        other => panic!("there is no .NET {other}"),
+    }
+}
+
+/// .NET 11's runtime pack under .NET 10's host, with .NET 10's ASP.NET Core.
+fn assemble_eleven(root: &Path) {
+    Fixture::new("runtime-11", &["Runtime11"]).dotnet(Sdk::Ten, "restore Runtime11").build();
+    for part in ["dotnet", "host", "shared/Microsoft.AspNetCore.App"] {
+        copy(&Sdk::Ten.root().join(part), &root.join(part));
+    }
+    let pack = repo("target/nuget/microsoft.netcore.app.runtime.linux-x64/11.0.0/runtimes/linux-x64");
+    for file in crate::files(&pack) {
+        copy(&file, &root.join("shared/Microsoft.NETCore.App/11.0.0").join(file.file_name().unwrap()));
+    }
+    run(Command::new("chmod").args(["-R", "a+rx"]).arg(root));
+}
+
+/// The folder with `tests/client` and the npm packages that it names.
+pub fn node_client() -> PathBuf {
+    let recipe: String =
+        crate::files(&repo("tests/client")).iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
+    cached("client", &recipe, |folder| {
+        copy(&repo("tests/client"), folder);
+        run(Command::new("npm").args(["install", "--no-audit", "--no-fund", "--ignore-scripts"]).current_dir(folder));
+    })
+}
