@@ -2,6 +2,8 @@
 
 #![expect(clippy::print_stdout, reason = "the report is the result")]
 
+#[cfg(target_os = "linux")]
+mod debug;
 mod measure;
 mod msbuild;
 mod scan;
@@ -14,7 +16,12 @@ const BINARY: &str = env!("CARGO_BIN_EXE_mcp-discover");
 
 type Section = (&'static str, fn(&mut Targets));
 
-const SECTIONS: &[Section] = &[("scan", scan::run), ("msbuild", msbuild::run)];
+const SECTIONS: &[Section] = &[
+    ("scan", scan::run),
+    #[cfg(target_os = "linux")]
+    ("debug", debug::run),
+    ("msbuild", msbuild::run),
+];
 
 fn main() -> ExitCode {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

@@ -136,6 +136,15 @@ records! {
         variables_reference: u32,
     }
 
+    Evaluation {
+        result: String,
+        r#type: String,
+        variables_reference: u32,
+        ;
+        /// The result is the message of an exception, and the type is the exception's.
+        threw: bool,
+    }
+
     Breakpoint {
         id: u32,
         verified: bool,

@@ -1,10 +1,13 @@
 //! Tools that read a stopped program.
 
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::tool::{Effect, InSession, Tool, bare, number, window};
-use crate::runtime::model::{Exception, Frame, Page, Scope, Thread, Variable, Window};
+use super::tool::{Call, Effect, InSession, Tool, bare, number, patience, window};
+use crate::runtime::model::{Evaluation, Exception, Frame, Page, Scope, Thread, Variable, Window};
 use crate::runtime::session::Question;
 
 pub fn tools() -> Vec<Tool> {
@@ -65,7 +68,45 @@ pub fn tools() -> Vec<Tool> {
                 bare(call.session(&named)?.inspect::<Option<Exception>>(Question::Exception(thread_id))?)
             },
         ),
+        Tool::new(
+            [
+                "evaluate",
+                "Evaluate an expression",
+                "Evaluates C# in a stopped frame: members, calls, operators, LINQ lambdas, assignments. Runs the program's code only where it must.",
+            ],
+            Effect::Destructive,
+            evaluate,
+        ),
     ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Expression {
+    /// One C# expression. `$exception` is the current exception.
+    expression: String,
+    /// Default: the stop's frame.
+    frame_id: Option<u32>,
+    /// `repl` (default) and `watch` may run code and assign; `hover` never does.
+    context: Option<String>,
+    /// When to abort it.
+    #[serde(default = "number::<5000>")]
+    timeout_ms: i64,
+    #[serde(flatten)]
+    named: InSession,
+}
+
+fn evaluate(call: &Call<'_>, arguments: Expression) -> Result<Evaluation> {
+    const LONGEST: Duration = Duration::from_secs(600);
+    let context = arguments.context.map_or("repl".to_owned(), |context| context.trim().to_lowercase());
+    ensure!(
+        ["repl", "watch", "hover"].contains(&context.as_str()),
+        "`{context}` is not a context. Use repl, watch or hover"
+    );
+    let (patience, may_run_code) = (patience(arguments.timeout_ms)?.min(LONGEST), context != "hover");
+    let question =
+        Question::Evaluate { expression: arguments.expression, frame: arguments.frame_id, patience, may_run_code };
+    call.session(&arguments.named)?.inspect(question)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,6 +7,8 @@ mod command_line;
 #[cfg(unix)]
 mod install;
 mod layers;
+#[cfg(all(feature = "debugger", not(all(target_os = "linux", target_arch = "x86_64"))))]
+mod no_engine;
 #[cfg(unix)]
 mod real_servers;
 mod run;

@@ -32,6 +32,18 @@ pub enum Callback {
     Other,
 }
 
+impl Callback {
+    /// The thread of a callback that could stop the program.
+    pub fn thread(&self) -> Option<&Thread> {
+        match self {
+            Self::Breakpoint(thread, _) | Self::StepDone(thread) | Self::Break(thread) | Self::Exception(thread, _) => {
+                Some(thread)
+            }
+            _ => None,
+        }
+    }
+}
+
 pub enum ExceptionStage {
     Thrown,
     /// The search for a handler has reached the user's own code.

@@ -14,7 +14,6 @@ pub type Result<T> = std::result::Result<T, Error>;
 impl Error {
     /// Our own answer where the runtime succeeded and gave nothing.
     pub const NOTHING: Self = Self(0x8000_4003);
-    pub const PROCESS_TERMINATED: Self = Self(0x8013_1301);
     pub const TIMEOUT: Self = Self(0x8013_1C08);
 
     fn meaning(self) -> Option<&'static str> {

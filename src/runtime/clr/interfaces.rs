@@ -15,13 +15,13 @@ pub struct TraceEntry {
 }
 
 interfaces! {
-    CorDebug 0x3d6f5f61_7538_11d3_8d5b_00104b35e7ef {
+    CorDebug 0x3D6F5F61_7538_11D3_8D5B_00104B35E7EF {
         3 initialize();
         8 attach(pid: u32, native_too: bool) -> Process;
         raw
         5 set_handler(handler: *mut c_void);
     }
-    Process 0x3d6f5f64_7538_11d3_8d5b_00104b35e7ef {
+    Process 0x3D6F5F64_7538_11D3_8D5B_00104B35E7EF {
         3 stop(ignored: u32);
         4 resume(out_of_band: bool);
         6 has_queued_callbacks(thread: Option<&Thread>) -> bool;
@@ -31,7 +31,7 @@ interfaces! {
         7 thread_list() -> List;
         21 read_memory(address: u64, len: u32, to: *mut u8) -> usize;
     }
-    Process5 0x21e9d9c0_fcb8_11df_8cff_0800200c9a66 {
+    Process5 0x21E9D9C0_FCB8_11DF_8CFF_0800200C9A66 {
         raw
         6 object_at(address: u64) -> Value;
     }
@@ -44,35 +44,33 @@ interfaces! {
         3 async_stack_at(continuation: u64) -> StackWalk;
     }
     /// Every `ICorDebug*Enum`: only the type of the items differs.
-    List 0xCC7BCB01_8A68_11d2_983C_0000F808342D {
+    List 0xCC7BCB01_8A68_11D2_983C_0000F808342D {
         6 count() -> u32;
         raw
         7 next(count: u32, to: *mut c_void) -> u32;
     }
-    AppDomain 0x3d6f5f63_7538_11d3_8d5b_00104b35e7ef {}
+    AppDomain 0x3D6F5F63_7538_11D3_8D5B_00104B35E7EF {}
     AppDomain2 0x096E81D5_ECDA_4202_83F5_C65980A9EF75 {
         3 array_type(element_type: u32, rank: u32, of: Option<&Type>) -> Type;
     }
-    Thread 0x938c6d66_7fb6_4f69_b389_425b8987329b {
+    Thread 0x938C6D66_7FB6_4F69_B389_425B8987329B {
         4 id() -> u32;
         6 domain() -> AppDomain;
-        7 set_state(suspended: bool);
         10 exception() -> Value;
         12 stepper() -> Stepper;
         15 active_frame() -> Frame;
         17 eval() -> Eval;
         18 object() -> Value;
     }
-    Thread3 0xF8544EC3_5E4E_46c7_8D3E_A52B8405B1F5 {
+    Thread3 0xF8544EC3_5E4E_46C7_8D3E_A52B8405B1F5 {
         3 stack_walk() -> StackWalk;
     }
     StackWalk 0xA0647DE9_55DE_4816_929C_385271C64CF7 {
         5 advance();
         6 frame() -> Frame;
     }
-    Frame 0xCC7BCAEF_8A68_11d2_983C_0000F808342D {}
-    IlFrame 0x03E26311_4F76_11d3_88C6_006097945418 {
-        4 code() -> Code;
+    Frame 0xCC7BCAEF_8A68_11D2_983C_0000F808342D {}
+    IlFrame 0x03E26311_4F76_11D3_88C6_006097945418 {
         5 function() -> Function;
         14 local(index: u32) -> Value;
         16 argument(index: u32) -> Value;
@@ -80,30 +78,27 @@ interfaces! {
         11 position(offset: *mut u32) -> u32;
         13 local_list() -> List;
     }
-    IlFrame2 0x5D88A994_6C30_479b_890F_BCEF88B129A5 {
+    IlFrame2 0x5D88A994_6C30_479B_890F_BCEF88B129A5 {
         raw
         4 type_argument_list() -> List;
     }
-    Function 0xCC7BCAF3_8A68_11d2_983C_0000F808342D {
+    Function 0xCC7BCAF3_8A68_11D2_983C_0000F808342D {
         3 module() -> Module;
         5 token() -> u32;
         6 il() -> Code;
         7 native_code() -> Code;
     }
-    Function2 0xEF0C490B_94C3_4e4d_B629_DDC134C532D8 {
-        3 set_my_code(on: bool);
-    }
-    Code 0xCC7BCAF4_8A68_11d2_983C_0000F808342D {
+    Code 0xCC7BCAF4_8A68_11D2_983C_0000F808342D {
         5 address() -> u64;
         6 size() -> u32;
         7 breakpoint(offset: u32) -> Breakpoint;
         raw
         10 il_map(capacity: u32, len: *mut u32, to: *mut [u32; 3]);
     }
-    Breakpoint 0xCC7BCAE9_8A68_11d2_983C_0000F808342D {
+    Breakpoint 0xCC7BCAE9_8A68_11D2_983C_0000F808342D {
         3 activate(on: bool);
     }
-    Module 0xdba2d8c1_e5c5_4069_8c13_10a7c6abf43d {
+    Module 0xDBA2D8C1_E5C5_4069_8C13_10A7C6ABF43D {
         4 base() -> u64;
         9 function(token: u32) -> Function;
         11 class(token: u32) -> Class;
@@ -112,21 +107,21 @@ interfaces! {
         raw
         6 name(capacity: u32, len: *mut u32, to: *mut u16);
     }
-    Module2 0x7FCC5FB5_49C0_41de_9938_3B88B5B9ADD7 {
+    Module2 0x7FCC5FB5_49C0_41DE_9938_3B88B5B9ADD7 {
         5 set_compiler_flags(flags: u32);
         6 compiler_flags() -> u32;
         raw
         3 set_my_code_except(on: bool, count: u32, tokens: *const u32);
     }
-    Class 0xCC7BCAF5_8A68_11d2_983C_0000F808342D {
+    Class 0xCC7BCAF5_8A68_11D2_983C_0000F808342D {
         3 module() -> Module;
         4 token() -> u32;
     }
-    Class2 0xB008EA8D_7AB1_43f7_BB20_FBB5A04038AE {
+    Class2 0xB008EA8D_7AB1_43F7_BB20_FBB5A04038AE {
         raw
         3 parameterized(element_type: u32, count: u32, arguments: *const Type) -> Type;
     }
-    Type 0xD613F0BB_ACE1_4c19_BD72_E4C08D5DA7F5 {
+    Type 0xD613F0BB_ACE1_4C19_BD72_E4C08D5DA7F5 {
         3 element_type() -> u32;
         4 class() -> Class;
         6 first_argument() -> Type;
@@ -136,7 +131,7 @@ interfaces! {
         raw
         5 argument_list() -> List;
     }
-    Stepper 0xCC7BCAEC_8A68_11d2_983C_0000F808342D {
+    Stepper 0xCC7BCAEC_8A68_11D2_983C_0000F808342D {
         4 deactivate();
         5 set_intercept_mask(mask: u32);
         6 set_unmapped_mask(mask: u32);
@@ -144,10 +139,10 @@ interfaces! {
         raw
         8 step_ranges(into: bool, ranges: *const [u32; 2], count: u32);
     }
-    Stepper2 0xC5B6E9C3_E7D1_4a8e_873B_7F047F0706F7 {
+    Stepper2 0xC5B6E9C3_E7D1_4A8E_873B_7F047F0706F7 {
         3 set_just_my_code(on: bool);
     }
-    Eval 0xCC7BCAF6_8A68_11d2_983C_0000F808342D {
+    Eval 0xCC7BCAF6_8A68_11D2_983C_0000F808342D {
         9 abort();
         10 result() -> Value;
         12 create_value(element_type: u32, class: Option<&Class>) -> Value;
@@ -161,7 +156,7 @@ interfaces! {
         7 new_array_raw(element: Option<&Type>, rank: u32, lengths: *const u32, bounds: *const u32);
         8 new_string_raw(text: *const u16, len: u32);
     }
-    Value 0xCC7BCAF7_8A68_11d2_983C_0000F808342D {
+    Value 0xCC7BCAF7_8A68_11D2_983C_0000F808342D {
         3 element_type() -> u32;
         4 size() -> u32;
         5 address() -> u64;
@@ -169,33 +164,33 @@ interfaces! {
     Value2 0x5E0B54E7_D88A_4626_9420_A691E0A78B49 {
         3 exact_type() -> Type;
     }
-    GenericValue 0xCC7BCAF8_8A68_11d2_983C_0000F808342D {
+    GenericValue 0xCC7BCAF8_8A68_11D2_983C_0000F808342D {
         raw
         7 get(to: *mut u8);
         8 set(from: *const u8);
     }
-    ReferenceValue 0xCC7BCAF9_8A68_11d2_983C_0000F808342D {
+    ReferenceValue 0xCC7BCAF9_8A68_11D2_983C_0000F808342D {
         8 target() -> u64;
         10 dereference() -> Value;
         raw
         9 set_target(address: u64);
     }
-    HandleValue 0x029596E8_276B_46a1_9821_732E96BBB00B {
+    HandleValue 0x029596E8_276B_46A1_9821_732E96BBB00B {
         13 dispose();
     }
-    HeapValue2 0xE3AC4D6C_9CB7_43e6_96CC_B21540E5083C {
+    HeapValue2 0xE3AC4D6C_9CB7_43E6_96CC_B21540E5083C {
         3 create_handle(kind: u32) -> Value;
     }
-    BoxValue 0xCC7BCAFC_8A68_11d2_983C_0000F808342D {
+    BoxValue 0xCC7BCAFC_8A68_11D2_983C_0000F808342D {
         9 content() -> Value;
     }
-    ObjectValue 0x18AD3D6E_B7D2_11d2_BD04_0000F80849BD {
+    ObjectValue 0x18AD3D6E_B7D2_11D2_BD04_0000F80849BD {
         8 field(class: Option<&Class>, token: u32) -> Value;
     }
-    StringValue 0xCC7BCAFD_8A68_11d2_983C_0000F808342D {
+    StringValue 0xCC7BCAFD_8A68_11D2_983C_0000F808342D {
         9 len() -> u32;
     }
-    ArrayValue 0x0405B0DF_A660_11d2_BD02_0000F80849BD {
+    ArrayValue 0x0405B0DF_A660_11D2_BD02_0000F80849BD {
         10 rank() -> u32;
         11 count() -> u32;
         16 at(position: u32) -> Value;

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use super::binding::{self, Site};
 use super::frame::Frame;
+use super::hits::Hits;
 use super::lines::{self, Line, Resolution};
 use crate::metadata::symbols::MethodQuery;
 use crate::runtime::clr::{self, Cast};
@@ -33,8 +34,8 @@ impl Planted {
     }
 
     /// Whether a hit means that the method was called, and not that its state machine has resumed.
-    pub fn is_arrival(&self, frame: &Frame) -> bool {
-        let state = || frame.argument(0).field("<>1__state").and_then(|state| state.integer());
+    fn is_arrival(&self, frame: &dyn Fn() -> Result<Frame>) -> bool {
+        let state = || frame()?.argument(0).field("<>1__state")?.integer();
         self.site.starting_state.is_none_or(|starting| state().map_or(true, |state| state == starting))
     }
 }
@@ -54,7 +55,7 @@ enum Aim {
 
 pub struct Breakpoint {
     pub spec: BreakpointSpec,
-    pub hits: u64,
+    pub hits: Hits,
     aim: Aim,
     planted: Vec<Planted>,
     problems: BTreeSet<String>,
@@ -66,9 +67,9 @@ pub struct Breakpoints(Vec<Breakpoint>);
 impl Breakpoints {
     /// Replaces any breakpoint that has the same id.
     pub fn set(&mut self, spec: BreakpointSpec, modules: &Modules) -> Result<model::Breakpoint> {
-        let aim = aim(&spec.place, modules)?;
+        let (aim, hits) = (aim(&spec.place, modules)?, Hits::new(&spec.filter)?);
         self.remove(&[spec.id]);
-        let mut breakpoint = Breakpoint { spec, aim, hits: 0, planted: Vec::new(), problems: BTreeSet::new() };
+        let mut breakpoint = Breakpoint { spec, aim, hits, planted: Vec::new(), problems: BTreeSet::new() };
         modules.all().iter().for_each(|module| breakpoint.bind(module, modules));
         let status = breakpoint.status(modules);
         self.0.push(breakpoint);
@@ -110,7 +111,7 @@ impl Breakpoints {
 
     /// The breakpoints that a hit counts for. The runtime reports each of several at one place, so all
     /// are taken at the first, and the other reports give none.
-    pub fn reached(&mut self, raw: &clr::Breakpoint, frame: &Frame) -> Vec<&mut Breakpoint> {
+    pub fn reached(&mut self, raw: &clr::Breakpoint, frame: &dyn Fn() -> Result<Frame>) -> Vec<&mut Breakpoint> {
         let all = || self.0.iter().flat_map(|breakpoint| &breakpoint.planted);
         let Some(site) = all().find(|each| each.is(raw)).map(|each| each.site.clone()) else { return Vec::new() };
         let is_here = |each: &&Planted| {
@@ -182,7 +183,7 @@ impl Breakpoint {
     fn status(&self, modules: &Modules) -> model::Breakpoint {
         let sites = || self.planted.iter().map(|each| &each.site);
         let mut notes = self.problems.clone();
-        notes.extend(sites().filter_map(|site| site.caveat.clone()));
+        notes.extend(sites().filter_map(|site| site.caveat.clone()).chain(self.hits.slowdown.clone()));
         if self.planted.is_empty() && notes.is_empty() {
             notes.insert(match &self.aim {
                 Aim::Function(query) => binding::why_unbound(query, modules),
@@ -200,7 +201,7 @@ impl Breakpoint {
         let message = (!notes.is_empty()).then(|| shorten(&notes.into_iter().collect::<Vec<_>>().join(". "), 1500));
         model::Breakpoint {
             verified: !self.planted.is_empty(),
-            hits: Some(self.hits).filter(|&hits| hits > 0),
+            hits: Some(self.hits.count).filter(|&hits| hits > 0),
             message,
             ..status
         }

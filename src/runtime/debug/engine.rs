@@ -1,6 +1,8 @@
 //! Decides, for each of the runtime's callbacks, whether the program stops.
 
+use std::collections::VecDeque;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
@@ -8,18 +10,23 @@ use super::Inspection;
 use super::binding::{self, UNOPTIMIZED};
 use super::breakpoints::{Breakpoints, Planted};
 use super::exceptions::Exceptions;
+use super::expression::{Callbacks, Evaluator, Runner, Thrown, parse};
 use super::frame::Frame;
 use super::stepping::{Progress, Stepping};
 use crate::runtime::clr::{self, Callback, Cast, ExceptionStage};
-use crate::runtime::model::{ExceptionFilter, Step, Stop, StopReason};
+use crate::runtime::model::{Evaluation, ExceptionFilter, Step, Stop, StopReason};
 use crate::runtime::modules::Module;
 use crate::runtime::values::Target;
 
-pub enum Reaction {
-    Continue,
-    /// Go on, and add this to the program's output.
-    Log(String),
-    Stop(Box<Stop>),
+/// A condition or log message may take this long at each hit.
+const HIT_PATIENCE: Duration = Duration::from_secs(2);
+
+/// What comes of a callback.
+#[derive(Default)]
+pub struct Reaction {
+    /// Text for the program's output.
+    pub log: String,
+    pub stop: Option<Stop>,
 }
 
 /// Every method needs the process to be stopped.
@@ -32,11 +39,13 @@ pub struct Engine {
     exceptions: Exceptions,
     step: Option<Stepping>,
     entry: Option<Planted>,
+    /// What other threads ran into just before an evaluation. They have stayed where they were.
+    postponed: VecDeque<Callback>,
 }
 
 impl Engine {
     pub fn new(target: Rc<Target>) -> Self {
-        let (breakpoints, exceptions) = Default::default();
+        let (breakpoints, exceptions, postponed) = Default::default();
         Self {
             inspection: Inspection::new(&target),
             target,
@@ -45,6 +54,7 @@ impl Engine {
             exceptions,
             step: None,
             entry: None,
+            postponed,
         }
     }
 
@@ -73,7 +83,7 @@ impl Engine {
     /// Takes out all that was put into the process, without which the runtime refuses to detach.
     pub fn withdraw(&mut self) {
         (self.breakpoints, self.step, self.entry) = Default::default();
-        self.exceptions = Exceptions::default();
+        self.postponed.clear();
         self.inspection.expire();
     }
 
@@ -87,9 +97,55 @@ impl Engine {
         self.inspection.stop(reason, thread, unhandled, &self.breakpoints)
     }
 
-    pub fn react(&mut self, callback: Callback) -> Reaction {
+    /// To be acted on, with no `resume` of its own, before the program runs again.
+    pub fn take_postponed(&mut self) -> Option<Callback> {
+        self.postponed.pop_front()
+    }
+
+    /// With `callbacks`, the expression may run code in the program and change it.
+    pub fn evaluate(
+        &mut self,
+        text: &str,
+        frame: Option<u32>,
+        patience: Duration,
+        callbacks: Option<&mut dyn Callbacks>,
+    ) -> Result<Evaluation> {
+        let (expression, (thread, frame)) = (parse(text)?, self.inspection.frame(frame)?);
+        let deadline = Instant::now() + patience;
+        let mut runner = callbacks.map(|callbacks| Runner::new(&self.target, &thread, callbacks, deadline));
+        let mut evaluator = Evaluator::new(&thread, &frame, runner.as_mut(), deadline);
+        let result = evaluator.evaluate(&expression).map(|value| (evaluator.describe(&value), value.node()));
+        if let Some(runner) = runner {
+            self.catch_up(runner.overheard);
+            if runner.has_let_go {
+                self.inspection.refocus(&self.breakpoints);
+            }
+        }
+        Ok(match result.map_err(anyhow::Error::downcast::<Thrown>) {
+            Ok((line, node)) => {
+                let variables_reference = self.inspection.reference(node, line.has_children);
+                Evaluation { result: line.value, r#type: line.type_name, variables_reference, threw: false }
+            }
+            Err(Ok(thrown)) => {
+                Evaluation { result: thrown.message, r#type: thrown.type_name, variables_reference: 0, threw: true }
+            }
+            Err(Err(cause)) => return Err(cause),
+        })
+    }
+
+    fn catch_up(&mut self, overheard: Vec<Callback>) {
+        for callback in overheard {
+            if callback.thread().is_some() || matches!(callback, Callback::Log(_)) {
+                self.postponed.push_back(callback);
+            } else {
+                self.keep_track(callback);
+            }
+        }
+    }
+
+    pub fn react(&mut self, callback: Callback, callbacks: &mut dyn Callbacks) -> Reaction {
         let stop = match callback {
-            Callback::Breakpoint(thread, raw) => return self.breakpoint_hit(&thread, &raw),
+            Callback::Breakpoint(thread, raw) => return self.breakpoint_hit(&thread, &raw, callbacks),
             Callback::StepDone(thread) => {
                 let progress = self.step.as_mut().map_or(Ok(Progress::Going), |step| step.stepper_ended(&thread));
                 self.step_stop(progress, &thread)
@@ -107,13 +163,13 @@ impl Engine {
                     stop
                 })
             }
-            Callback::Log(text) => return Reaction::Log(text),
+            Callback::Log(text) => return Reaction { log: text, stop: None },
             other => {
                 self.keep_track(other);
                 None
             }
         };
-        stop.map_or(Reaction::Continue, |stop| Reaction::Stop(Box::new(stop)))
+        Reaction { stop, ..Reaction::default() }
     }
 
     /// The callbacks that never stop the program.
@@ -158,23 +214,58 @@ impl Engine {
         Some(stop)
     }
 
-    fn breakpoint_hit(&mut self, thread: &clr::Thread, raw: &clr::Breakpoint) -> Reaction {
-        let Ok(frame) = Frame::top(&self.target, thread) else { return Reaction::Continue };
+    fn breakpoint_hit(
+        &mut self,
+        thread: &clr::Thread,
+        raw: &clr::Breakpoint,
+        callbacks: &mut dyn Callbacks,
+    ) -> Reaction {
         let stop = if self.entry.take_if(|entry| entry.is(raw)).is_some() {
             Some(self.stop(StopReason::Entry, Some(thread.clone()), false))
-        } else if let Some(progress) =
-            self.step.as_mut().and_then(|step| step.trap_sprung(raw, thread, &frame).transpose())
-        {
+        } else if let Some(progress) = self.step.as_mut().and_then(|step| step.trap_sprung(raw, thread).transpose()) {
             self.step_stop(progress, thread)
         } else {
-            let mut reached = self.breakpoints.reached(raw, &frame);
-            reached.iter_mut().for_each(|breakpoint| breakpoint.hits += 1);
-            let id = reached.first().map(|breakpoint| breakpoint.spec.id);
-            id.map(|id| Stop {
-                breakpoint_id: Some(id),
-                ..self.stop(StopReason::Breakpoint, Some(thread.clone()), false)
-            })
+            return self.users_breakpoint_hit(thread, raw, callbacks);
         };
-        stop.map_or(Reaction::Continue, |stop| Reaction::Stop(Box::new(stop)))
+        Reaction { stop, ..Reaction::default() }
+    }
+
+    fn users_breakpoint_hit(
+        &mut self,
+        thread: &clr::Thread,
+        raw: &clr::Breakpoint,
+        callbacks: &mut dyn Callbacks,
+    ) -> Reaction {
+        let (target, deadline) = (self.target.clone(), Instant::now() + HIT_PATIENCE);
+        target.thread.replace(Some(thread.clone()));
+        // Reading the frame is most of what a hit costs, so it is read only where it is needed.
+        let frame = || Frame::top(&target, thread);
+        let mut runner = Runner::new(&target, thread, callbacks, deadline);
+        let (mut log, mut stopped_by) = (String::new(), None);
+        for breakpoint in self.breakpoints.reached(raw, &frame) {
+            let (id, hits) = (breakpoint.spec.id, &mut breakpoint.hits);
+            let holds = |condition| {
+                Evaluator::new(thread, &frame()?, Some(&mut runner), deadline).evaluate(condition)?.as_bool()
+            };
+            match hits.condition.as_ref().map_or(Ok(true), holds).map(|holds| holds && hits.count_one()) {
+                Err(cause) => stopped_by = Some((id, Some(format!("its condition could not be evaluated: {cause:#}")))),
+                Ok(true) if hits.log_message.is_none() => stopped_by = stopped_by.or(Some((id, None))),
+                Ok(counts) => {
+                    if let Some(message) = hits.log_message.as_ref().filter(|_| counts)
+                        && let Ok(frame) = frame()
+                    {
+                        log += &(Evaluator::new(thread, &frame, Some(&mut runner), deadline).log_line(message) + "\n");
+                    }
+                    log.extend(hits.pass().map(|warning| format!("mcp-discover: breakpoint {id}: {warning}\n")));
+                }
+            }
+        }
+        self.catch_up(runner.overheard);
+        let stop = stopped_by.map(|(id, note)| {
+            let mut stop = self.stop(StopReason::Breakpoint, Some(thread.clone()), false);
+            stop.note(note.as_deref());
+            Stop { breakpoint_id: Some(id), ..stop }
+        });
+        Reaction { log, stop }
     }
 }

@@ -116,6 +116,13 @@ impl Inspection {
         stop
     }
 
+    /// Takes a new look at the thread that stopped, after other threads have run.
+    pub(super) fn refocus(&mut self, breakpoints: &Breakpoints) {
+        let thread = self.focus.take().map(|(thread, ..)| thread);
+        self.expire();
+        self.stop(StopReason::Pause, thread, false, breakpoints);
+    }
+
     /// The named thread, or else the one that stopped.
     pub fn thread(&self, id: Option<u32>) -> Result<clr::Thread> {
         match (id, &self.focus) {

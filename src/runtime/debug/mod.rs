@@ -6,7 +6,9 @@ mod breakpoints;
 mod call_identity;
 mod engine;
 mod exceptions;
+mod expression;
 mod frame;
+mod hits;
 mod inspection;
 mod lines;
 mod locals;
@@ -14,5 +16,6 @@ mod source;
 mod stack;
 mod stepping;
 
-pub use engine::{Engine, Reaction};
+pub use engine::Engine;
+pub use expression::Callbacks;
 pub use inspection::Inspection;

@@ -206,13 +206,9 @@ impl Stepping {
     }
 
     /// `None` if the breakpoint is not one of the step's.
-    pub fn trap_sprung(
-        &mut self,
-        raw: &clr::Breakpoint,
-        thread: &clr::Thread,
-        frame: &Frame,
-    ) -> Result<Option<Progress>> {
+    pub fn trap_sprung(&mut self, raw: &clr::Breakpoint, thread: &clr::Thread) -> Result<Option<Progress>> {
         let Some(trap) = self.traps.iter().find(|trap| trap.planted.is(raw)) else { return Ok(None) };
+        let frame = &Frame::top(&self.target, thread)?;
         if !trap.call.is(frame) {
             return Ok(Some(Progress::Going));
         }

@@ -143,7 +143,7 @@ impl Session {
 
     pub fn inspect<T: DeserializeOwned>(&self, question: Question) -> Result<T> {
         let run = self.run();
-        let answer = run.ask(Request::Inspect(question))?;
+        let answer = run.inspect(question)?;
         run.status.0.locked().is_unseen = false;
         Ok(answer)
     }

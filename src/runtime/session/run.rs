@@ -12,7 +12,7 @@ use super::status::Shared;
 use crate::program::start;
 use crate::runtime::clr::{ProcessId, platform};
 use crate::runtime::model::State;
-use crate::runtime::worker::messages::{Event, Opening, Request};
+use crate::runtime::worker::messages::{Event, Opening, Question, Request};
 use crate::runtime::worker::{Gone, Link};
 use crate::support::sync::{Cancel, Locked, wait_for};
 
@@ -88,6 +88,15 @@ impl Run {
 
     pub fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
         self.explained(|| self.link.ask(request))
+    }
+
+    /// The answer about a program that is dead is worthless, even where the worker has one.
+    pub fn inspect<T: DeserializeOwned>(&self, question: Question) -> Result<T> {
+        let running_time = if let Question::Evaluate { patience, .. } = question { patience } else { Duration::ZERO };
+        self.explained(|| {
+            let answer = self.link.ask_with_extra_time(Request::Inspect(question), running_time)?;
+            platform::is_alive(self.process).then_some(answer).ok_or_else(|| Gone.into())
+        })
     }
 
     /// Whatever fails because the program or its worker has ended, says so instead.

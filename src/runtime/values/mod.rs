@@ -10,9 +10,9 @@ mod types;
 mod value;
 
 pub use collections::{Item, Sequence};
-pub use display::{display, template_of};
-pub use node::Node;
-pub use scalar::{Decimal, Scalar};
+pub use display::{display, quoted, template_of};
+pub use node::{Line, Node};
+pub use scalar::{Decimal, Scalar, integer_layout};
 pub use target::{Fresh, Target};
-pub use types::{Definition, Type};
+pub use types::{Definition, Field, Type};
 pub use value::{Shape, Value};

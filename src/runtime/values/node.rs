@@ -39,13 +39,10 @@ impl Node {
     }
 
     pub fn line(&self) -> Line {
-        self.line_within(LISTED_TEXT)
-    }
-
-    pub fn line_within(&self, limit: usize) -> Line {
         let (value, type_name) = match self {
-            Self::Value(value) => (display(value, limit), value.ty().map(|ty| ty.name()).unwrap_or_default()),
-            Self::Pair(_, value) => (display(value, limit), value.ty().map(|ty| ty.name()).unwrap_or_default()),
+            Self::Value(value) | Self::Pair(_, value) => {
+                (display(value, LISTED_TEXT), value.ty().map(|ty| ty.name()).unwrap_or_default())
+            }
             Self::Raw(_) | Self::Statics(_) => Default::default(),
             Self::Group(items) => (format!("Count = {}", items.len()), String::new()),
             Self::Text(value, type_name) => (value.clone(), type_name.clone()),
@@ -146,7 +143,7 @@ fn pieces(text: &Value, offset: usize) -> Result<(usize, Children)> {
 }
 
 fn members(object: &Value) -> Result<Vec<(String, Node)>> {
-    let named = |(field, value): (super::types::Field, Value)| {
+    let named = |(field, value): (super::Field, Value)| {
         (field.written_name().unwrap_or(&field.name).to_owned(), Node::Value(value))
     };
     let mut members: Vec<_> = object.fields()?.into_iter().map(named).collect();

@@ -43,6 +43,33 @@ impl Scalar {
         ))
     }
 
+    /// `None` for a `decimal`.
+    pub fn kind(self) -> Option<Primitive> {
+        match self {
+            Self::Bool(_) => Some(Primitive::Boolean),
+            Self::Integer(kind, _) => Some(kind),
+            Self::Single(_) => Some(Primitive::Single),
+            Self::Double(_) => Some(Primitive::Double),
+            Self::Decimal(_) => None,
+        }
+    }
+
+    pub fn to_bytes(self) -> Vec<u8> {
+        match self {
+            Self::Bool(value) => vec![value.into()],
+            Self::Integer(kind, value) => {
+                value.to_le_bytes()[..integer_layout(kind).map_or(0, |(bits, _)| bits as usize / 8)].to_vec()
+            }
+            Self::Single(value) => value.to_le_bytes().to_vec(),
+            Self::Double(value) => value.to_le_bytes().to_vec(),
+            Self::Decimal(Decimal { mantissa, scale }) => {
+                let (magnitude, flags) =
+                    (mantissa.unsigned_abs(), u128::from(mantissa < 0) << 31 | u128::from(scale) << 16);
+                (magnitude << 64 | magnitude >> 64 << 32 | flags).to_le_bytes().to_vec()
+            }
+        }
+    }
+
     pub fn as_integer(self) -> Option<i128> {
         match self {
             Self::Integer(_, value) => Some(value),
@@ -92,7 +119,7 @@ fn float(scientific: &str, plain: &str, precision: usize) -> String {
     let Some((digits, exponent)) = scientific.split_once('e') else { return plain.replace("inf", "Infinity") };
     let exponent: i32 = exponent.parse().unwrap_or(0);
     let precision = precision.max(digits.bytes().filter(u8::is_ascii_digit).count());
-    if (-5..precision as i32).contains(&exponent) && exponent != -5 {
+    if (-4..precision as i32).contains(&exponent) {
         plain.to_owned()
     } else {
         format!("{digits}E{}{:02}", if exponent < 0 { '-' } else { '+' }, exponent.abs())

@@ -147,6 +147,19 @@ impl Type {
         module(self) == module(other)
     }
 
+    /// An array of this type.
+    pub fn array(&self, rank: u32) -> Result<Self> {
+        let domain = self.target.thread.borrow().as_ref().context("no thread has stopped")?.domain()?;
+        Self::of(
+            &self.target,
+            domain.to::<clr::AppDomain2>()?.array_type(
+                if rank == 1 { VECTOR } else { ARRAY },
+                rank,
+                Some(&self.raw),
+            )?,
+        )
+    }
+
     pub fn is_array(&self) -> bool {
         matches!(self.code, ARRAY | VECTOR)
     }

@@ -65,6 +65,25 @@ impl Value {
         Ok(place.raw)
     }
 
+    /// The same, for a variable that holds a reference to an object, through any `ref`.
+    pub fn reference(&self) -> Result<clr::Value> {
+        let mut raw = self.variable()?;
+        if raw.element_type()? == BY_REFERENCE {
+            raw = raw.to::<clr::ReferenceValue>()?.dereference()?;
+        }
+        Ok(raw.to::<clr::ReferenceValue>().map(|_| raw)?)
+    }
+
+    /// The type with which such a variable was declared.
+    pub fn declared_type(&self) -> Result<Type> {
+        Type::of(self.target(), self.reference()?.to::<clr::Value2>()?.exact_type()?)
+    }
+
+    /// The runtime's own object for what the variable holds.
+    pub fn content(&self) -> Result<clr::Value> {
+        self.variable().and_then(|_| Ok(self.filled()?.raw))
+    }
+
     fn filled(&self) -> Result<Place> {
         self.content.get()?.context("it is null")
     }
@@ -129,7 +148,8 @@ impl Value {
 
     /// The same object, kept alive and followed wherever it moves.
     pub fn pinned(&self) -> Result<Self> {
-        Ok(Self::from_handle(self.target(), Handle::on(&self.filled()?.raw)?))
+        let object = self.reference().and_then(|reference| Ok(reference.to::<clr::ReferenceValue>()?.dereference()?));
+        Ok(Self::from_handle(self.target(), Handle::on(&object.or_else(|_| self.content())?)?))
     }
 
     /// The length of a string or an array.

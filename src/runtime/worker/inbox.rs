@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 
 use super::messages::{Numbered, Request};
 use crate::runtime::clr::{Callback, platform};
+use crate::runtime::debug::Callbacks;
 
 const CALLBACK_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -74,23 +75,29 @@ impl Inbox {
         }
     }
 
-    pub fn callback_within(&mut self, patience: Duration) -> Option<Callback> {
+    pub fn take_callback(&mut self) -> Option<Callback> {
+        self.within(Duration::ZERO)
+    }
+
+    pub fn wait_for_callback(&mut self) -> Result<Callback> {
+        self.within(CALLBACK_PATIENCE).context("the runtime did not answer")
+    }
+
+    pub fn is_closed(&mut self) -> bool {
+        let closed = self.take(Some(Duration::ZERO), |input| matches!(input, Input::Closed));
+        closed.map(|input| self.held.push_back(input)).is_some()
+    }
+}
+
+impl Callbacks for Inbox {
+    fn within(&mut self, patience: Duration) -> Option<Callback> {
         match self.take(Some(patience), |input| matches!(input, Input::Callback(_))) {
             Some(Input::Callback(callback)) => Some(callback),
             _ => None,
         }
     }
 
-    pub fn take_callback(&mut self) -> Option<Callback> {
-        self.callback_within(Duration::ZERO)
-    }
-
-    pub fn wait_for_callback(&mut self) -> Result<Callback> {
-        self.callback_within(CALLBACK_PATIENCE).context("the runtime did not answer")
-    }
-
-    pub fn is_closed(&mut self) -> bool {
-        let closed = self.take(Some(Duration::ZERO), |input| matches!(input, Input::Closed));
-        closed.map(|input| self.held.push_back(input)).is_some()
+    fn put_back(&mut self, callback: Callback) {
+        self.held.push_front(Input::Callback(callback));
     }
 }

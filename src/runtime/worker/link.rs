@@ -39,7 +39,7 @@ pub struct Link {
 }
 
 impl Link {
-    /// `listen` gets each event in turn, and then `None` with how the worker ended. The worker must look
+    /// `listen` gets each event in turn, and then an `Err` with how the worker ended. The worker must look
     /// for the runtime's pipes in the target's own temporary folder.
     pub fn start(
         temporary_folder: &Path,
@@ -70,10 +70,11 @@ impl Link {
     }
 
     pub fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
-        self.ask_within(request, DEADLINE)
+        self.ask_with_extra_time(request, Duration::ZERO)
     }
 
-    pub fn ask_within<T: DeserializeOwned>(&self, request: Request, deadline: Duration) -> Result<T> {
+    pub fn ask_with_extra_time<T: DeserializeOwned>(&self, request: Request, extra: Duration) -> Result<T> {
+        let deadline = DEADLINE + extra;
         let (sender, receiver) = channel();
         let number = {
             let mut calls = self.calls.locked();

@@ -52,6 +52,8 @@ pub enum Question {
     Variables(u32, Window),
     /// `Option<Exception>`
     Exception(Option<u32>),
+    /// `Evaluation`
+    Evaluate { expression: String, frame: Option<u32>, patience: std::time::Duration, may_run_code: bool },
 }
 
 #[derive(Serialize, Deserialize)]

@@ -15,7 +15,7 @@ use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, to_value};
 
 use super::clr::{self, Callback, platform};
-use super::debug::{Engine, Reaction};
+use super::debug::Engine;
 use super::model::Step;
 use inbox::{Inbox, Input};
 pub use link::{Gone, Link};
@@ -71,7 +71,7 @@ impl Worker {
                     announce(Event::Failed(cause.to_string()));
                     let _it_is_tried_all_the_same = self.engine.target.resume();
                 }
-                Input::Callback(callback) => self.handle(callback),
+                Input::Callback(callback) => self.run_on(Some(callback)),
                 Input::Request(number, Request::Detach) => {
                     let detached = self.detach();
                     let is_done = detached.is_ok();
@@ -88,13 +88,16 @@ impl Worker {
         }
     }
 
-    fn handle(&mut self, callback: Callback) {
-        match guarded(|| Ok(self.engine.react(callback))).unwrap_or(Reaction::Continue) {
-            Reaction::Continue => {}
-            Reaction::Log(text) => announce(Event::Log(text)),
-            Reaction::Stop(stop) => {
+    /// Acts on a callback and on any that evaluations have postponed, until one of them stops the program.
+    fn run_on(&mut self, mut callback: Option<Callback>) {
+        while let Some(next) = callback.take().or_else(|| self.engine.take_postponed()) {
+            let reaction = guarded(|| Ok(self.engine.react(next, &mut self.inbox))).unwrap_or_default();
+            if !reaction.log.is_empty() {
+                announce(Event::Log(reaction.log));
+            }
+            if let Some(stop) = reaction.stop {
                 self.is_stopped = true;
-                return announce(Event::Stopped(stop));
+                return announce(Event::Stopped(Box::new(stop)));
             }
         }
         // It fails only if the process has died, and `Exited` follows.
@@ -130,6 +133,12 @@ impl Worker {
             Question::CallStack(thread, window) => to_value(inspection.call_stack(thread, window)?)?,
             Question::Scopes(frame) => to_value(inspection.scopes(frame)?)?,
             Question::Variables(reference, window) => to_value(inspection.variables(reference, window)?)?,
+            Question::Evaluate { expression, frame, patience, may_run_code } => to_value(self.engine.evaluate(
+                &expression,
+                frame,
+                patience,
+                may_run_code.then_some(&mut self.inbox),
+            )?)?,
             Question::Exception(thread) => to_value(inspection.exception(thread)?)?,
         })
     }
@@ -151,7 +160,7 @@ impl Worker {
             self.engine.prepare_to_run(step)?;
             self.is_stopped = false;
             announce(Event::Running);
-            self.engine.target.resume()?;
+            self.run_on(None);
         }
         Ok(())
     }
@@ -182,11 +191,20 @@ impl Worker {
         Ok(target.process.detach().map(drop)?)
     }
 
-    /// Where the runtime will not let go, the only safe thing is to answer its every callback until the end.
+    /// The runtime will not let go while an evaluation is stuck. Until it does, or the program ends, the
+    /// only safe thing is to answer its every callback.
     fn see_it_out(&mut self) {
         while platform::is_alive(self.opening.process) {
             let _ = self.engine.target.resume();
-            while self.inbox.wait_for_callback().is_err() && platform::is_alive(self.opening.process) {}
+            let callback = loop {
+                match self.inbox.wait_for_callback() {
+                    Err(_) if platform::is_alive(self.opening.process) => {}
+                    other => break other,
+                }
+            };
+            if matches!(callback, Ok(Callback::EvalDone { .. })) && self.detach().is_ok() {
+                return;
+            }
         }
     }
 }

@@ -10,12 +10,13 @@ use super::messages::{Opening, Request};
 use super::{Worker, answer};
 use crate::runtime::clr::platform::{self, StartupGate};
 use crate::runtime::clr::{Callback, Debugger, ProcessId};
-use crate::runtime::debug::Engine;
+use crate::runtime::debug::{Callbacks, Engine};
 use crate::runtime::model::ExceptionFilter;
 use crate::runtime::values::Target;
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const POLL: Duration = Duration::from_millis(20);
+const DEATH_WATCH: Duration = Duration::from_millis(200);
 const ENDED: &str = "it ended before its first line";
 
 /// Gives `None` once a failure has been reported.
@@ -70,6 +71,14 @@ fn attach(opening: Opening, gate: Option<StartupGate>, mut inbox: Inbox) -> Resu
     }
     let debugger = Debugger::attach(process.pid, &runtime, inbox.forwarder())?;
     drop(gate);
+    // The library does not notice the death of a process that its parent has yet to reap.
+    let forward = inbox.forwarder();
+    std::thread::spawn(move || {
+        while platform::is_alive(process) {
+            std::thread::sleep(DEATH_WATCH);
+        }
+        forward(Callback::Exited);
+    });
 
     let engine = Engine::new(Target::new(debugger.process.clone(), &executable));
     let mut worker = Worker { opening, inbox, engine, is_stopped: false, _debugger: debugger };
@@ -96,7 +105,7 @@ impl Worker {
     fn settle(&mut self) -> Result<()> {
         let target = self.engine.target.clone();
         loop {
-            let callback = match self.inbox.callback_within(PATIENCE) {
+            let callback = match self.inbox.within(PATIENCE) {
                 Some(Callback::Exited) => bail!(ENDED),
                 Some(Callback::Failed(cause)) => bail!(cause),
                 Some(callback) => callback,
@@ -104,7 +113,7 @@ impl Worker {
             };
             let is_replayed =
                 matches!(callback, Callback::ThreadStarted) && !target.process.has_queued_callbacks(None)?;
-            self.engine.react(callback);
+            self.engine.react(callback, &mut self.inbox);
             if if self.opening.is_launched { self.engine.main.is_some() } else { is_replayed } {
                 break;
             }

@@ -17,10 +17,9 @@ fn messages(runtime: u32, filters: &[&str]) -> Vec<Value> {
 fn each_filter_stops_where_it_should() {
     for runtime in [8, 10, 11] {
         assert_eq!(messages(runtime, &[]), [""; 0]);
-        assert_eq!(
-            messages(runtime, &["all"])[..4],
-            ["caught here", "no order", "caught by the framework", "awaited and caught"]
-        );
+        let mut thrown = messages(runtime, &["all"]);
+        thrown.dedup();
+        assert_eq!(thrown, ["caught here", "no order", "caught by the framework", "awaited and caught"]);
         assert_eq!(messages(runtime, &["user-unhandled"]), ["caught by the framework"]);
         assert_eq!(
             messages(runtime, &["System.FormatException", "InvalidOperationException"]),

@@ -42,3 +42,13 @@ fn a_server_that_never_answers_times_out() {
     client.break_in("Tick");
     client.stop_after("continue");
 }
+
+#[test]
+fn a_single_file_server_is_debugged_like_any_other() {
+    let server = Program { path: crate::with_dotnet::packaged::published().join("plain/Bookshelf"), ..on_ten() };
+    let mut client = Client::launching(&server, &[]);
+    assert_eq!(client.break_in("lend_book")["verified"], true);
+    let stop = &client.call("call_tool", json!({"name": "lend_book", "arguments": {"isbn": "42"}}))["stop"];
+    assert_eq!(stop["file"], "/_/Bookshelf/LoanTools.cs");
+    assert_has(&locals_at(stop), &[r#"isbn = "42", days = 14"#]);
+}

@@ -3,6 +3,8 @@
 mod attach;
 mod breakpoints;
 mod client;
+mod conditions;
+mod evaluation;
 mod exceptions;
 mod failures;
 mod launch;

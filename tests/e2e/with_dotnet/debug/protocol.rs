@@ -9,7 +9,7 @@ use crate::run::{BINARY, assert_has, items, sample_dll};
 
 /// ClrVoyant's tools that this server does not have.
 const ABSENT: &[&str] =
-    &["debug_test", "evaluate", "get_async_callstack", "get_async_graph", "get_task", "list_tasks", "set_auto_attach"];
+    &["debug_test", "get_async_callstack", "get_async_graph", "get_task", "list_tasks", "set_auto_attach"];
 
 fn names(client: &Client) -> Vec<&str> {
     items(&client.hello, "tools").map(|tool| tool["name"].as_str().unwrap()).collect()

@@ -1,0 +1,12 @@
+//! Feeds the expression parser arbitrary text.
+
+#![no_main]
+#![allow(dead_code, reason = "the product has no library, so its modules are compiled in whole")]
+
+#[path = "../src/runtime/debug/expression/syntax/mod.rs"]
+mod syntax;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let text = String::from_utf8_lossy(bytes);
+    let _ = (syntax::parse(&text), syntax::parse_template(&text));
+});

@@ -1,0 +1,215 @@
+//! Runs code in the target, with the other threads suspended and a deadline.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+
+use super::calls::Method;
+use super::operand::{Operand, Thrown};
+use crate::metadata::ecma::Primitive;
+use crate::runtime::clr::{self, Callback, Cast, Handle};
+use crate::runtime::debug::exceptions;
+use crate::runtime::values::{Scalar, Target, Type, Value};
+
+/// How long an abort is given, first a polite one and then a rude one.
+const ABORT_PATIENCE: Duration = Duration::from_secs(1);
+const CLASS: u32 = 0x12;
+
+/// Where the runtime's callbacks come from.
+pub trait Callbacks {
+    fn within(&mut self, patience: Duration) -> Option<Callback>;
+    /// Makes it the next one again.
+    fn put_back(&mut self, callback: Callback);
+}
+
+pub struct Runner<'a> {
+    target: Rc<Target>,
+    thread: clr::Thread,
+    callbacks: &'a mut dyn Callbacks,
+    deadline: Instant,
+    /// What else happened meanwhile. These have been answered, but not acted on.
+    pub overheard: Vec<Callback>,
+    /// Whether a time-out has let the other threads run, so that what was known of them is stale.
+    pub has_let_go: bool,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(target: &Rc<Target>, thread: &clr::Thread, callbacks: &'a mut dyn Callbacks, deadline: Instant) -> Self {
+        Self {
+            target: target.clone(),
+            thread: thread.clone(),
+            callbacks,
+            deadline,
+            overheard: Vec::new(),
+            has_let_go: false,
+        }
+    }
+
+    /// Each argument comes with its parameter's type, to which it already converts.
+    pub(super) fn call(
+        &mut self,
+        method: &Method,
+        this: Option<&Operand>,
+        arguments: Vec<(Operand, Type)>,
+        type_arguments: &[Type],
+    ) -> Result<Operand> {
+        // Whatever takes a run of its own to make is made first, since each run ends the runtime's other values.
+        let mut placed = Vec::new();
+        if let Some(this) = this {
+            placed.push((Operand::Remote(self.materialize(this)?.context("it is null")?), method.owner.clone()));
+        }
+        for (argument, ty) in arguments {
+            let argument = match (&argument, ty.nullable_argument()) {
+                (_, Some(_)) => bail!("a Nullable cannot be passed to a call"),
+                (Operand::Scalar(scalar), _) if scalar.kind().is_some() && scalar.kind() == ty.primitive => argument,
+                (Operand::Null, _) if ty.is_value_type() => Operand::Remote(self.allocate(&ty)?),
+                _ => self.materialize(&argument)?.map_or(Operand::Null, Operand::Remote),
+            };
+            placed.push((argument, ty));
+        }
+        let function = method.definition.module.function(method.id)?;
+        let types: Vec<_> = method.owner.arguments().iter().chain(type_arguments).map(|ty| ty.raw.clone()).collect();
+        let result = self.run(|eval| {
+            let arguments = placed.iter().map(|(argument, ty)| pass(eval, argument, ty)).collect::<Result<Vec<_>>>()?;
+            Ok(if method.name == ".ctor" {
+                eval.construct(&function, &types, &arguments)
+            } else {
+                eval.call(&function, &types, &arguments)
+            }?)
+        });
+        result?.map_or(Ok(Operand::Void), |value| Operand::load(&value))
+    }
+
+    /// A boxed struct of zeros.
+    pub(super) fn allocate(&mut self, ty: &Type) -> Result<Value> {
+        let class = ty.definition.as_ref().context("the type has no metadata")?.class()?;
+        let arguments: Vec<_> = ty.arguments().iter().map(|each| each.raw.clone()).collect();
+        self.run(|eval| Ok(eval.allocate(&class, &arguments)?))?.context("nothing was allocated")
+    }
+
+    /// The operand as something in the target, made there if need be. `None` for null.
+    pub(super) fn materialize(&mut self, operand: &Operand) -> Result<Option<Value>> {
+        let no_like = || format!("{} cannot be passed to the program", operand.type_name());
+        match operand {
+            Operand::Null => Ok(None),
+            Operand::Remote(value) => Ok(Some(value.clone())),
+            Operand::Text(units) => self.run(|eval| Ok(eval.new_string(units)?)),
+            Operand::Scalar(_) | Operand::Enum(..) => {
+                let boxed = self.allocate(&operand.ty(&self.target)?.with_context(no_like)?)?;
+                self.store(&boxed, operand, false)?;
+                Ok(Some(boxed))
+            }
+            Operand::Items(items, ..) => {
+                let element = operand.ty(&self.target)?.with_context(no_like)?.element()?;
+                let array =
+                    self.run(|eval| Ok(eval.new_array(&element.raw, items.len() as u32)?))?.with_context(no_like)?;
+                for (position, item) in items.iter().enumerate() {
+                    self.store(&array.element(position), item, !element.is_value_type())?;
+                }
+                Ok(Some(array))
+            }
+            Operand::Void | Operand::TypeOf(_) | Operand::Pair(_) => bail!(no_like()),
+        }
+    }
+
+    /// Sets a reference, or the bytes of what `place` holds.
+    pub(super) fn store(&mut self, place: &Value, value: &Operand, is_reference: bool) -> Result<()> {
+        if is_reference {
+            let object = self.materialize(value)?.map(|object| object.pinned()).transpose()?;
+            place.reference()?.set_reference(object.as_ref().map(Value::variable).transpose()?.as_ref())?;
+            return Ok(());
+        }
+        let bytes = match value {
+            Operand::Scalar(scalar) => scalar.to_bytes(),
+            Operand::Enum(ty, number) => {
+                Scalar::Integer(ty.underlying().unwrap_or(Primitive::Int32), *number).to_bytes()
+            }
+            Operand::Remote(other) => other.bytes()?,
+            other => bail!("{} cannot be stored there", other.type_name()),
+        };
+        Ok(place.content()?.set_bytes(&bytes).map(drop)?)
+    }
+
+    fn run(&mut self, prepare: impl FnOnce(&clr::Eval) -> Result<i32>) -> Result<Option<Value>> {
+        anyhow::ensure!(
+            !self.has_let_go && Instant::now() < self.deadline,
+            "the evaluation ran out of time. Raise timeoutMs"
+        );
+        let (eval, process) = (self.thread.eval()?, self.target.process.clone());
+        prepare(&eval).context("the call cannot be made")?;
+        process.set_all_threads_state(true, Some(&self.thread))?;
+        self.target.resume()?;
+        let Some(threw) = self.wait(&eval, self.deadline)? else { return self.abort(&eval) };
+        process.set_all_threads_state(false, None)?;
+
+        let Ok(result) = eval.result() else { return Ok(None) };
+        let result = match Handle::adopt(&result) {
+            Some(handle) => Value::from_handle(&self.target, handle),
+            None => Value::new(&self.target, move || Ok(result.clone())),
+        };
+        if threw {
+            let crate::runtime::model::Exception { type_name, description, .. } = exceptions::describe(&result, false)?;
+            bail!(Thrown { type_name, message: description });
+        }
+        Ok(Some(result))
+    }
+
+    /// Whether the evaluation threw, or `None` at the deadline, with the process still running.
+    fn wait(&mut self, ours: &clr::Eval, deadline: Instant) -> Result<Option<bool>> {
+        while let Some(callback) =
+            deadline.checked_duration_since(Instant::now()).and_then(|left| self.callbacks.within(left))
+        {
+            match callback {
+                Callback::EvalDone { eval, threw } if eval.identity() == ours.identity() => return Ok(Some(threw)),
+                Callback::Exited => {
+                    self.callbacks.put_back(callback);
+                    bail!("the program ended during the evaluation");
+                }
+                // Breakpoints and exceptions inside the evaluation itself do not count.
+                _ if callback.thread().is_some_and(|thread| self.has_let_go || thread.id() == self.thread.id()) => {}
+                other => self.overheard.push(other),
+            }
+            self.target.resume()?;
+        }
+        Ok(None)
+    }
+
+    /// The call may be waiting for another thread, so they are all let go before it is aborted.
+    fn abort<T>(&mut self, eval: &clr::Eval) -> Result<T> {
+        let process = self.target.process.clone();
+        self.has_let_go = true;
+        self.overheard.retain(|callback| callback.thread().is_none());
+        for is_rude in [false, true] {
+            process.stop(0)?;
+            process.set_all_threads_state(false, None)?;
+            let _it_may_have_just_ended = if is_rude { eval.to::<clr::Eval2>()?.rude_abort() } else { eval.abort() };
+            self.target.resume()?;
+            if self.wait(eval, Instant::now() + ABORT_PATIENCE)?.is_some() {
+                bail!(
+                    "the evaluation timed out and was aborted. The other threads ran meanwhile, so earlier ids are stale"
+                );
+            }
+        }
+        process.stop(0)?;
+        bail!(
+            "the evaluation timed out, and the runtime will not abort it while thread {} sleeps or waits. That thread \
+             goes on from its stop once the wait ends; the others can be used now. Earlier ids are stale",
+            self.thread.id()?
+        )
+    }
+}
+
+fn pass(eval: &clr::Eval, argument: &Operand, ty: &Type) -> Result<clr::Value> {
+    Ok(match argument {
+        Operand::Remote(value) if ty.is_value_type() => value.content()?,
+        Operand::Remote(value) => value.reference().or_else(|_| value.content())?,
+        Operand::Scalar(scalar) => {
+            let code = (0..0x20).find(|&code| Primitive::from_element_type(code) == scalar.kind()).unwrap_or_default();
+            let made = eval.create_value(code.into(), None)?;
+            made.set_bytes(&scalar.to_bytes())?;
+            made
+        }
+        _ => eval.create_value(CLASS, None)?,
+    })
+}
