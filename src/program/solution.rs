@@ -24,7 +24,7 @@ pub fn projects(solution: &Path) -> Result<Vec<PathBuf>> {
         serde_json::from_value(filter["solution"]["projects"].clone())?
     } else {
         // Project("{kind}") = "Name", "Path", "{id}"
-        let projects = text.lines().filter(|line| line.trim_start().starts_with("Project("));
+        let projects = text.split(['\r', '\n']).filter(|line| line.trim_start().starts_with("Project("));
         projects.filter_map(|line| line.split('"').nth(5)).map(str::to_owned).collect()
     };
     let paths = names.iter().map(|name| resolve(&base, name)).filter(|path| project::is_project(path));

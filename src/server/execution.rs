@@ -10,13 +10,10 @@ use serde_json::{Map, Value, json};
 
 use super::tool::{Bare, Call, Effect, InSession, Tool, bare, number, patience, yes};
 use crate::client::Conversation;
-use crate::runtime::model::{State, Step, StepKind};
+use crate::runtime::model::{RESULT_BYTES, State, Step, StepKind};
 use crate::runtime::session::{Outcome, Session};
 use crate::support::sync::Locked;
 use crate::support::text::shorten;
-
-/// A tool's result may take this much of ours.
-const RESULT_LIMIT: usize = 8000;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -133,16 +130,18 @@ fn resume(call: &Call<'_>, session: &Session, step: Option<Step>, patience: Dura
             None => format!("nothing has stopped it in {waited} ms. Call continue to wait on, or pause"),
         });
     }
-    Ok(Progress { outcome, tool_result: answer.map(bounded) })
+    let room = RESULT_BYTES.saturating_sub(serde_json::to_string(&outcome)?.len());
+    Ok(Progress { outcome, tool_result: answer.map(|answer| bounded(answer, room)) })
 }
 
-fn bounded(result: Value) -> Map<String, Value> {
+/// A result that does not fit in this many bytes gives way to its start, as text.
+fn bounded(result: Value, room: usize) -> Map<String, Value> {
     let text = result.to_string();
     match result {
-        Value::Object(result) if text.len() <= RESULT_LIMIT => result,
+        Value::Object(result) if text.len() <= room => result,
         _ => Map::from_iter([
             ("truncated".to_owned(), json!(true)),
-            ("start".to_owned(), json!(shorten(&text, RESULT_LIMIT / 4))),
+            ("start".to_owned(), json!(shorten(&text, room / 4))),
         ]),
     }
 }

@@ -12,12 +12,14 @@ use crate::metadata::ecma::il::{self, op};
 use crate::runtime::clr::{self, Cast, ExceptionStage};
 use crate::runtime::model::{self, ExceptionFilter, InnerException, fitting};
 use crate::runtime::values::{Item, Sequence, Target, Value};
+use crate::support::text::shorten;
 
-const MESSAGE_LIMIT: usize = 1500;
+const MESSAGE_LIMIT: usize = 1000;
 const TRACE_LINES: usize = 20;
 const INNER_TRACE_LINES: usize = 5;
 const MAX_INNER: usize = 16;
-const INNER_BYTES: usize = 8000;
+const INNER_BYTES: usize = 4000;
+const TRACE_LIMIT: usize = 3000;
 
 #[derive(Default)]
 pub struct Exceptions {
@@ -161,5 +163,5 @@ fn trace(exception: &Value, limit: usize) -> Option<String> {
     };
     let entries = object.to::<clr::ExceptionValue>().ok()?.trace().ok()?;
     let lines: Vec<_> = entries.into_iter().filter_map(line).take(limit).collect();
-    (!lines.is_empty()).then(|| lines.join("\n"))
+    (!lines.is_empty()).then(|| shorten(&lines.join("\n"), TRACE_LIMIT))
 }

@@ -214,7 +214,8 @@ fn in_order(root: Value, (left, right, has_empty_nodes): Links) -> impl Iterator
     let (mut pending, mut next) = (Vec::new(), Some(root));
     let mut advance = move || -> Result<Option<Value>> {
         while let Some(node) = next.take() {
-            if !node.is_null()? && !(has_empty_nodes && node.field(left)?.is_null()?) {
+            let is_end = node.is_null()? || (has_empty_nodes && node.field(left)?.is_null()?);
+            if !is_end {
                 ensure!(pending.len() < MAX_HEIGHT, "the tree is being changed, or is damaged");
                 next = Some(node.field(left)?);
                 pending.push(node);

@@ -14,14 +14,14 @@ const MAX_WIDTH: u128 = 10_000;
 
 impl Evaluator<'_, '_> {
     /// What `ToString` gives in the invariant culture.
-    pub(super) fn to_text(&mut self, value: &Operand) -> Result<Vec<u16>> {
+    pub(super) fn text_of(&mut self, value: &Operand) -> Result<Vec<u16>> {
         let text = match value {
             Operand::Null => String::new(),
             Operand::Scalar(Scalar::Bool(value)) => if *value { "True" } else { "False" }.to_owned(),
             Operand::Scalar(Scalar::Integer(Primitive::Char, unit)) => return Ok(vec![*unit as u16]),
             Operand::Scalar(scalar) => scalar.literal(),
             Operand::Enum(ty, number) => ty.enum_text(*number, ", "),
-            Operand::TypeOf(_) => return self.member(value, "FullName").and_then(|name| self.to_text(&name)),
+            Operand::TypeOf(_) => return self.member(value, "FullName").and_then(|name| self.text_of(&name)),
             Operand::Remote(_) | Operand::Text(_) => {
                 let text = if value.text()?.is_some() { value.clone() } else { self.invoke(value, "ToString", &[])? };
                 return Ok(text.text()?.unwrap_or_default().to_vec());
@@ -32,13 +32,13 @@ impl Evaluator<'_, '_> {
     }
 
     pub(super) fn interpolate(&mut self, pieces: &[Piece]) -> Result<Vec<u16>> {
-        self.fill(pieces, |evaluator, value, _| evaluator.to_text(value))
+        self.fill(pieces, |evaluator, value, _| evaluator.text_of(value))
     }
 
     /// Objects show as they do among the variables, so that a log point runs no `ToString`.
     pub fn log_line(&mut self, pieces: &[Piece]) -> String {
         let show = |evaluator: &mut Self, value: &Operand, _| {
-            if value.text()?.is_some() { evaluator.to_text(value) } else { Ok(shown(value)) }
+            if value.text()?.is_some() { evaluator.text_of(value) } else { Ok(shown(value)) }
         };
         let one = |piece| {
             self.fill(std::slice::from_ref(piece), show)
@@ -56,7 +56,7 @@ impl Evaluator<'_, '_> {
             template.map(|template| parse_template(&template.replace("\\{", "{{").replace("\\}", "}}")))
         {
             let show = |evaluator: &mut Self, part: &Operand, is_bare| {
-                if is_bare { evaluator.to_text(part) } else { Ok(shown(part)) }
+                if is_bare { evaluator.text_of(part) } else { Ok(shown(part)) }
             };
             let variables = std::mem::take(&mut self.variables);
             if let Ok(units) =

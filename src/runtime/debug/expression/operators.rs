@@ -88,7 +88,7 @@ impl Evaluator<'_, '_> {
         let texts = (left.text()?, right.text()?);
         let result = match (&left, &right) {
             _ if operator == "+" && (texts.0.is_some() || texts.1.is_some()) => {
-                Some(Operand::Text([self.to_text(&left)?, self.to_text(&right)?].concat().into()))
+                Some(Operand::Text([self.text_of(&left)?, self.text_of(&right)?].concat().into()))
             }
             (Operand::Null, Operand::Null) if matches!(operator, "==" | "!=") => equality(true),
             (Operand::Null, _) | (_, Operand::Null) => Some(compared(None).unwrap_or(Operand::Null)),

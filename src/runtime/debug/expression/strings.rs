@@ -97,7 +97,7 @@ impl Evaluator<'_, '_> {
         let is_simple = matches!(receiver, Operand::Scalar(_) | Operand::Enum(..) | Operand::TypeOf(_));
         Ok(match (receiver, name, arguments) {
             (_, "GetType", []) => receiver.ty(&self.target)?.map(Operand::TypeOf),
-            (_, "ToString", []) if is_simple => Some(Operand::Text(self.to_text(receiver)?.into())),
+            (_, "ToString", []) if is_simple => Some(Operand::Text(self.text_of(receiver)?.into())),
             (Operand::Enum(_, bits), "HasFlag", [Operand::Enum(_, flag)]) => Some((bits & flag == *flag).into()),
             (Operand::Null, "GetValueOrDefault", [other]) => Some(other.clone()),
             (_, "GetValueOrDefault", [] | [_]) if is_simple => Some(receiver.clone()),
@@ -131,7 +131,7 @@ impl Evaluator<'_, '_> {
             ("System.String", "Join", [separator, items]) if items.text()?.is_none() => {
                 match (units(separator)?, self.items(items)?) {
                     (Some(separator), Some(items)) => {
-                        let texts = items.map(|item| self.to_text(&item?)).collect::<Result<Vec<_>>>()?;
+                        let texts = items.map(|item| self.text_of(&item?)).collect::<Result<Vec<_>>>()?;
                         Some(Operand::Text(texts.join(&*separator).into()))
                     }
                     _ => None,

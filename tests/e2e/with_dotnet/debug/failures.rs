@@ -5,8 +5,8 @@ use std::process::Command;
 use serde_json::json;
 
 use super::client::*;
-use super::programs::{Build, Program, Started, debuggee, on_ten};
-use crate::run::Scratch;
+use super::programs::{Build, Program, Started, debuggee, on_ten, self_contained_single_file};
+use crate::run::{BINARY, Scratch};
 
 #[test]
 fn an_attach_that_cannot_work_says_why() {
@@ -94,4 +94,20 @@ fn a_worker_that_crashes_ends_only_its_session() {
     eventually("its program has ended", || !is_running(pid));
     client.ask("restart_debugging");
     client.assert_exits_with(12);
+}
+
+#[test]
+fn a_self_contained_single_file_needs_its_runtime_installed() {
+    let (scratch, root) = (Scratch::new(), kit::runtime_root(10));
+    let mut client = Client::with(&["env", &format!("DOTNET_ROOT={}", root.display()), BINARY, "debug"]);
+    let unknown = self_contained_single_file(&scratch.path(""), "10.0.999");
+    client.assert_refuses(
+        "debug_launch",
+        unknown.launch_arguments(&[]),
+        &["self-contained single file", "runtime 10.0.999"],
+    );
+
+    let installed = root.join("shared/Microsoft.NETCore.App").read_dir().unwrap().next().unwrap().unwrap().file_name();
+    let known = self_contained_single_file(&scratch.path(""), installed.to_str().unwrap());
+    super::launch::find_break_read_and_finish(&mut client, &known);
 }
