@@ -121,8 +121,13 @@ impl Modules {
         if let Some(known) = self.loaded.borrow().iter().find(|module| module.raw.identity() == raw.identity()) {
             return known.clone();
         }
+        let mut path = PathBuf::from(raw.path().unwrap_or_default());
+        // What is loaded from a single file or from memory is known by its assembly's name alone.
+        if path.is_relative() && !raw.is_dynamic().unwrap_or(true) && path.extension().is_none_or(|end| end != "dll") {
+            path.as_mut_os_string().push(".dll");
+        }
         let module = Rc::new(Module {
-            path: raw.path().unwrap_or_default().into(),
+            path,
             raw,
             process: self.process.clone(),
             executable: self.executable.clone(),

@@ -18,11 +18,16 @@ pub struct Target {
     pub thread: RefCell<Option<clr::Thread>>,
     /// By the identity of the runtime's object, of which there is one for each type.
     pub(super) types: RefCell<HashMap<usize, Type>>,
-    /// How often the process has been let run.
+    /// How often the process has been let run or been written to.
     runs: Cell<u64>,
 }
 
 impl Target {
+    /// The runtime's objects keep copies of the target's memory, which a write makes stale.
+    pub fn forget_values(&self) {
+        self.runs.set(self.runs.get() + 1);
+    }
+
     pub fn new(process: clr::Process, executable: &Path) -> Rc<Self> {
         let modules = Modules::new(process.clone(), executable);
         Rc::new(Self { process, modules, thread: RefCell::default(), types: RefCell::default(), runs: Cell::new(0) })

@@ -74,9 +74,18 @@ impl Value {
         Ok(raw.to::<clr::ReferenceValue>().map(|_| raw)?)
     }
 
-    /// The type with which such a variable was declared.
+    /// The type with which such a variable was declared. The runtime tells it only for a variable
+    /// that holds null, so this one does for a moment, while no thread runs.
     pub fn declared_type(&self) -> Result<Type> {
-        Type::of(self.target(), self.reference()?.to::<clr::Value2>()?.exact_type()?)
+        let held = self.reference()?;
+        self.target().forget_values();
+        let variable = self.reference()?;
+        variable.set_reference(None)?;
+        self.target().forget_values();
+        let declared = self.reference().and_then(|emptied| Ok(emptied.to::<clr::Value2>()?.exact_type()?));
+        variable.set_reference(Some(&held))?;
+        self.target().forget_values();
+        Type::of(self.target(), declared?)
     }
 
     /// The runtime's own object for what the variable holds.

@@ -43,6 +43,7 @@ impl Evaluator<'_, '_> {
         } else {
             runner.store(&variable, &value, is_reference)?;
         }
+        self.target.forget_values();
         Operand::load(&variable)
     }
 
