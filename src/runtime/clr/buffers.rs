@@ -28,7 +28,27 @@ fn present<T>(items: Result<Vec<Option<T>>>) -> Result<Vec<T>> {
     Ok(items?.into_iter().flatten().collect())
 }
 
+/// Of x64: `rip`, `rsp` and `rbp`.
+pub struct Registers {
+    pub instruction: u64,
+    pub stack: u64,
+    pub frame: u64,
+}
+
 impl Process {
+    /// Where the thread's managed code was stopped. Unlike a frame, this needs no unwinding.
+    pub fn registers(&self, thread: &Thread) -> Result<Registers> {
+        /// Windows' `CONTEXT`, which the runtime uses everywhere.
+        #[repr(C, align(16))]
+        struct Context([u64; 154]);
+        const CONTROL_AND_INTEGER: u64 = 0x0010_0003;
+        let mut context = Context([0; 154]);
+        context.0[6] = CONTROL_AND_INTEGER;
+        // SAFETY: the buffer has the stated size and a CONTEXT's alignment.
+        unsafe { self.thread_context(thread.id()?, size_of::<Context>() as u32, context.0.as_mut_ptr().cast()) }?;
+        Ok(Registers { instruction: context.0[31], stack: context.0[19], frame: context.0[20] })
+    }
+
     pub fn threads(&self) -> Result<Vec<Thread>> {
         // SAFETY: EnumerateThreads yields threads.
         present(unsafe { items(self.thread_list()) })
@@ -68,11 +88,12 @@ impl Process {
 impl StackWalk {
     /// The managed frames, innermost first. A frame that cannot be read ends the list.
     pub fn frames(self) -> impl Iterator<Item = IlFrame> {
-        let mut is_over = false;
+        // Unwinding is dear, so a frame is left only when the next is asked for.
+        let mut has_started = false;
         let next = move || {
-            let frame = (!is_over).then(|| self.frame().and_then(|frame| frame.to()).ok())?;
-            is_over = !self.advance().is_ok_and(|code| code != AT_END_OF_STACK);
-            Some(frame)
+            let is_there =
+                !std::mem::replace(&mut has_started, true) || self.advance().is_ok_and(|code| code != AT_END_OF_STACK);
+            is_there.then(|| self.frame().and_then(|frame| frame.to()).ok())
         };
         std::iter::from_fn(next).flatten()
     }

@@ -29,6 +29,7 @@ interfaces! {
         9 detach();
         raw
         7 thread_list() -> List;
+        19 thread_context(thread: u32, len: u32, to: *mut u8);
         21 read_memory(address: u64, len: u32, to: *mut u8) -> usize;
     }
     Process5 0x21E9D9C0_FCB8_11DF_8CFF_0800200C9A66 {

@@ -17,6 +17,7 @@ pub mod platform;
 use std::path::{Path, PathBuf};
 
 pub use buffers::Handle;
+pub use buffers::Registers;
 pub use callback::{Callback, ExceptionStage};
 pub use com::{Cast, Error, Result};
 pub use debugger::Debugger;

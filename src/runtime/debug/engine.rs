@@ -10,7 +10,7 @@ use super::Inspection;
 use super::binding::{self, UNOPTIMIZED};
 use super::breakpoints::{Breakpoints, Planted};
 use super::exceptions::Exceptions;
-use super::expression::{Callbacks, Evaluator, Runner, Thrown, parse};
+use super::expression::{Callbacks, Condition, Evaluator, Runner, Thrown, parse};
 use super::frame::Frame;
 use super::stepping::{Progress, Stepping};
 use crate::runtime::clr::{self, Callback, Cast, ExceptionStage};
@@ -239,15 +239,14 @@ impl Engine {
         let (target, deadline) = (self.target.clone(), Instant::now() + HIT_PATIENCE);
         target.thread.replace(Some(thread.clone()));
         // Reading the frame is most of what a hit costs, so it is read only where it is needed.
-        let frame = || Frame::top(&target, thread);
+        // A walk reads one frame at a time, where asking for the active one unwinds the whole stack.
+        let frame = || Frame::on_thread(&target, thread)?.next().context("the thread is running no managed code");
         let mut runner = Runner::new(&target, thread, callbacks, deadline);
         let (mut log, mut stopped_by) = (String::new(), None);
         for breakpoint in self.breakpoints.reached(raw, &frame) {
             let (id, hits) = (breakpoint.spec.id, &mut breakpoint.hits);
-            let holds = |condition| {
-                Evaluator::new(thread, &frame()?, Some(&mut runner), deadline).evaluate(condition)?.as_bool()
-            };
-            match hits.condition.as_ref().map_or(Ok(true), holds).map(|holds| holds && hits.count_one()) {
+            let holds = |condition: &mut Condition| condition.holds(&target, thread, &frame, &mut runner, deadline);
+            match hits.condition.as_mut().map_or(Ok(true), holds).map(|holds| holds && hits.count_one()) {
                 Err(cause) => stopped_by = Some((id, Some(format!("its condition could not be evaluated: {cause:#}")))),
                 Ok(true) if hits.log_message.is_none() => stopped_by = stopped_by.or(Some((id, None))),
                 Ok(counts) => {

@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::expression::{Expr, Piece, parse, parse_template};
+use super::expression::{Condition, Piece, parse, parse_template};
 use crate::runtime::model::HitFilter;
 
 /// Every hit stops all threads for some milliseconds. This many that pass within this time are felt.
 const BUSY: (u32, Duration) = (100, Duration::from_secs(10));
 
 pub struct Hits {
-    pub condition: Option<Expr>,
+    pub condition: Option<Condition>,
     pub log_message: Option<Vec<Piece>>,
     /// The operator and number of the hit condition.
     wanted: Option<(String, u64)>,
@@ -25,7 +25,13 @@ pub struct Hits {
 impl Hits {
     pub fn new(filter: &HitFilter) -> Result<Self> {
         Ok(Self {
-            condition: filter.condition.as_deref().map(parse).transpose().context("the condition is malformed")?,
+            condition: filter
+                .condition
+                .as_deref()
+                .map(parse)
+                .transpose()
+                .context("the condition is malformed")?
+                .map(Condition::new),
             log_message: filter
                 .log_message
                 .as_deref()

@@ -43,6 +43,12 @@ impl<'a, 'r> Evaluator<'a, 'r> {
         Self { target, frame: frame.clone(), variables, bound: Vec::new(), runner, thread: thread.clone(), deadline }
     }
 
+    /// One that knows these values alone, and so never reads the frame's variables.
+    pub(super) fn over(bound: Vec<(String, Operand)>, thread: &clr::Thread, frame: &Frame, deadline: Instant) -> Self {
+        let (target, frame) = (frame.target.clone(), frame.clone());
+        Self { target, frame, variables: Vec::new(), bound, runner: None, thread: thread.clone(), deadline }
+    }
+
     pub fn evaluate(&mut self, expression: &Expr) -> Result<Operand> {
         self.check_time()?;
         Ok(match expression {

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod assignment;
 mod calls;
+mod condition;
 mod conversions;
 mod evaluator;
 mod formatting;
@@ -19,6 +20,7 @@ mod strings;
 mod syntax;
 mod type_lookup;
 
+pub use condition::Condition;
 pub use evaluator::Evaluator;
 pub use operand::Thrown;
 pub use runner::{Callbacks, Runner};

@@ -38,6 +38,13 @@ fn no_hit_is_lost_while_a_condition_runs_code_beside_other_threads() {
 }
 
 #[test]
+fn a_condition_on_numbers_reads_each_threads_own() {
+    let mut stops = rounds(&mut with_tick(&["crowd"], json!({"condition": "round % 3 == 0 && -round > -30"})));
+    stops.sort_unstable();
+    assert_eq!(stops, (0..30).step_by(3).collect::<Vec<_>>());
+}
+
+#[test]
 fn a_log_point_writes_and_does_not_stop() {
     let mut client = Client::launching(&on_ten(), &["order"]);
     let message = r#"{{{item}}} costs {item.Length + tax:D2} "{nothing}""#;
