@@ -1,7 +1,7 @@
 //! From a path that the user gave to the assemblies that it means.
 
 #![cfg_attr(
-    not(feature = "debugger"),
+    not(all(feature = "debugger", target_os = "linux", target_arch = "x86_64")),
     allow(dead_code, unused_imports, reason = "only the debugger asks for all of it")
 )]
 

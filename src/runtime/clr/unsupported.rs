@@ -83,7 +83,7 @@ pub fn tune_allocator() {}
 
 pub fn nudge_while(_: ProcessId) {}
 
-pub struct StartupGate(Box<()>);
+pub struct StartupGate(#[expect(dead_code, reason = "gives it the real one's need to be dropped")] Box<()>);
 
 impl StartupGate {
     pub fn new(_: ProcessId) -> Result<Self> {

@@ -57,7 +57,7 @@ impl Condition {
         runner: &mut Runner,
         deadline: Instant,
     ) -> Result<bool> {
-        let registers = cfg!(target_arch = "x86_64").then(|| target.process.registers(thread).ok()).flatten();
+        let registers = target.process.registers(thread).ok();
         let known = self.learned.as_ref().filter(|layout| Some(layout.shape) == registers.as_ref().map(shape_of));
         if let (Some(layout), Some(registers)) = (known, &registers)
             && let Some(values) = layout.read(registers.stack)
