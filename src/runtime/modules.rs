@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use super::clr::{self, CORE_LIBRARY, Cast};
 use crate::metadata::Source;
 use crate::metadata::ecma::Id;
-use crate::metadata::ecma::rows::MethodDef;
+use crate::metadata::ecma::rows::{MethodDef, TypeDef};
 use crate::metadata::pdb::Pdb;
 use crate::metadata::symbols::Assembly;
 use crate::program::{self, Location};
@@ -98,6 +98,18 @@ impl Module {
         let find = || self.assembly().ok().and_then(|assembly| assembly.name_for_frame(method).ok());
         let or_token = || find().unwrap_or_else(|| format!("{}!{:#x}", self.file_name(), method.token().value()));
         self.method_names.borrow_mut().entry(method).or_insert_with(or_token).clone()
+    }
+
+    /// A state machine's `MoveNext`, and the IL offset at which it goes on from a state, if the PDB says.
+    pub fn resumption(&self, machine: Id<TypeDef>, state: Option<usize>) -> Result<(Id<MethodDef>, Option<u32>)> {
+        let method = self.assembly()?.move_next_of(machine)?.context("it has no MoveNext")?;
+        let awaits = self.pdb().and_then(|pdb| pdb.awaits(method).ok()).unwrap_or_default();
+        Ok((method, state.and_then(|state| awaits.get(state)).map(|pending| pending.resumes)))
+    }
+
+    pub fn file_and_line(&self, method: Id<MethodDef>, offset: u32) -> Option<(String, u32)> {
+        let (document, line) = self.pdb()?.line_at(method, offset)?;
+        Some((self.pdb()?.path(document).ok()?, line))
     }
 
     pub fn function(&self, method: Id<MethodDef>) -> clr::Result<clr::Function> {

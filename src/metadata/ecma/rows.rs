@@ -176,6 +176,21 @@ impl Table {
     }
 }
 
+/// The same bit in `FieldAttributes` and `MethodAttributes`.
+const STATIC: u16 = 0x10;
+
+impl Field {
+    pub fn is_static(&self) -> bool {
+        self.flags & STATIC != 0
+    }
+}
+
+impl MethodDef {
+    pub fn is_static(&self) -> bool {
+        self.flags & STATIC != 0
+    }
+}
+
 /// A table whose rows are looked up by what they belong to.
 pub trait Keyed: Row {
     /// The position of the column that names the owner.

@@ -13,7 +13,6 @@ use crate::metadata::ecma::rows::MethodDef;
 use crate::metadata::pdb::Pdb;
 
 const ACCESS: u16 = 0x0007;
-const STATIC: u16 = 0x0010;
 const SEALED: u16 = 0x0020;
 const VIRTUAL: u16 = 0x0040;
 const NEW_SLOT: u16 = 0x0100;
@@ -174,7 +173,7 @@ fn signature(
     if method.origin == Origin::Member {
         // A static constructor and an explicit interface member are written without an access.
         let has_access = method.name == ".ctor" || !method.name.contains('.');
-        words.extend(modifiers(row.flags).into_iter().skip(usize::from(!has_access)));
+        words.extend(modifiers(&row).into_iter().skip(usize::from(!has_access)));
     }
     words.extend(body.is_async.then_some("async"));
     let returns = declaration.returns.text();
@@ -194,7 +193,8 @@ fn signature(
     words.join(" ") + &declaration.after_name(Parameter::text)
 }
 
-fn modifiers(flags: u16) -> Vec<&'static str> {
+fn modifiers(method: &MethodDef) -> Vec<&'static str> {
+    let flags = method.flags;
     let access = match flags & ACCESS {
         2 => "private protected",
         3 => "internal",
@@ -207,10 +207,10 @@ fn modifiers(flags: u16) -> Vec<&'static str> {
     let dispatch = match flags & (ABSTRACT | VIRTUAL | NEW_SLOT | SEALED) {
         bits if bits & ABSTRACT != 0 => Some("abstract"),
         bits if bits == VIRTUAL | NEW_SLOT => Some("virtual"),
-        bits if bits & !SEALED == VIRTUAL && flags & STATIC == 0 => Some("override"),
+        bits if bits & !SEALED == VIRTUAL && !method.is_static() => Some("override"),
         _ => None,
     };
-    [Some(access), (flags & STATIC != 0).then_some("static"), dispatch].into_iter().flatten().collect()
+    [Some(access), method.is_static().then_some("static"), dispatch].into_iter().flatten().collect()
 }
 
 fn operator_symbol(name: &str) -> Option<&'static str> {

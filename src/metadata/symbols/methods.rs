@@ -175,7 +175,11 @@ impl Assembly {
     }
 
     fn move_next(&self, machine: &str) -> Result<Option<Id<MethodDef>>> {
-        let Some(machine) = self.find_type(super::type_name::split_serialized(machine).0)? else { return Ok(None) };
+        let machine = self.find_type(super::type_name::split_serialized(machine).0)?;
+        machine.map_or(Ok(None), |machine| self.move_next_of(machine))
+    }
+
+    pub fn move_next_of(&self, machine: Id<TypeDef>) -> Result<Option<Id<MethodDef>>> {
         for method in self.tables.list::<MethodDef, _>(machine)? {
             if self.method_name(method)? == "MoveNext" {
                 return Ok(Some(method));

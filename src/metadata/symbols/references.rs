@@ -10,7 +10,6 @@ use crate::metadata::ecma::signature::{self, Type};
 use crate::metadata::ecma::{Id, Primitive, Token};
 
 const MAX_FORWARDS: usize = 8;
-const STATIC_FIELD: u16 = 0x10;
 
 /// A type, with the assembly that defines it.
 pub type Definition = (Arc<Assembly>, Id<TypeDef>);
@@ -86,7 +85,7 @@ impl Assembly {
         }
         for field in self.tables.list::<Field, _>(id)? {
             let field = self.tables.get(field)?;
-            if field.flags & STATIC_FIELD == 0
+            if !field.is_static()
                 && let Type::Primitive(kind) = signature::field(self.tables.blob(field.signature)?)?.unmodified()
             {
                 return Ok(Some(*kind));

@@ -59,7 +59,6 @@ interfaces! {
         6 domain() -> AppDomain;
         10 exception() -> Value;
         12 stepper() -> Stepper;
-        15 active_frame() -> Frame;
         17 eval() -> Eval;
         18 object() -> Value;
     }

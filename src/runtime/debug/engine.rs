@@ -239,8 +239,7 @@ impl Engine {
         let (target, deadline) = (self.target.clone(), Instant::now() + HIT_PATIENCE);
         target.thread.replace(Some(thread.clone()));
         // Reading the frame is most of what a hit costs, so it is read only where it is needed.
-        // A walk reads one frame at a time, where asking for the active one unwinds the whole stack.
-        let frame = || Frame::on_thread(&target, thread)?.next().context("the thread is running no managed code");
+        let frame = || Frame::top(&target, thread);
         let mut runner = Runner::new(&target, thread, callbacks, deadline);
         let (mut log, mut stopped_by) = (String::new(), None);
         for breakpoint in self.breakpoints.reached(raw, &frame) {

@@ -12,8 +12,6 @@ use crate::runtime::clr::{self, Cast};
 use crate::runtime::modules::Module;
 use crate::runtime::values::{Fresh, Target, Type, Value};
 
-const STATIC: u16 = 0x10;
-
 #[derive(Clone)]
 pub struct Frame {
     pub target: Rc<Target>,
@@ -51,12 +49,9 @@ impl Frame {
         Self::walk(target, move || Ok(thread.to::<clr::Thread3>()?.stack_walk()?))
     }
 
-    /// A thread's innermost managed frame.
+    /// A thread's innermost managed frame. A walk reads one frame, where asking for the active one unwinds them all.
     pub fn top(target: &Rc<Target>, thread: &clr::Thread) -> Result<Self> {
-        let active = |thread: &clr::Thread| Ok(thread.active_frame()?.to::<clr::IlFrame>()?);
-        let again = thread.clone();
-        let top = active(thread).and_then(|raw| Self::new(target, raw, move || active(&again)));
-        top.or_else(|_| Self::on_thread(target, thread)?.next().context("the thread is running no managed code"))
+        Self::on_thread(target, thread)?.next().context("the thread is running no managed code")
     }
 
     pub fn new(
@@ -78,20 +73,17 @@ impl Frame {
     /// The call that a suspended state machine stands for.
     pub fn of_machine(machine: Value) -> Result<Self> {
         let definition = machine.ty()?.definition.clone().context("the state machine has no metadata")?;
-        let is_move_next =
-            |&method: &Id<MethodDef>| definition.assembly.method_name(method).is_ok_and(|name| name == "MoveNext");
-        let method = definition
-            .assembly
-            .tables
-            .list(definition.id)?
-            .into_iter()
-            .find(is_move_next)
-            .context("it has no MoveNext")?;
-        let awaits = definition.module.pdb().and_then(|pdb| pdb.awaits(method).ok()).unwrap_or_default();
-        let resumes =
-            machine.count("<>1__state").ok().and_then(|state| awaits.get(state)).map_or(0, |pending| pending.resumes);
+        let state = machine.count("<>1__state").ok();
+        let (method, resumes) = definition.module.resumption(definition.id, state)?;
         let (target, module) = (machine.target().clone(), definition.module);
-        Ok(Self { target, module, method, offset: resumes, is_awaiting: true, storage: Storage::Machine(machine) })
+        Ok(Self {
+            target,
+            module,
+            method,
+            offset: resumes.unwrap_or(0),
+            is_awaiting: true,
+            storage: Storage::Machine(machine),
+        })
     }
 
     pub fn awaiting(self) -> Self {
@@ -131,7 +123,7 @@ impl Frame {
     }
 
     pub fn is_static(&self) -> Result<bool> {
-        Ok(self.module.assembly()?.tables.get(self.method)?.flags & STATIC != 0)
+        Ok(self.module.assembly()?.tables.get(self.method)?.is_static())
     }
 
     pub fn is_runtime_async(&self) -> bool {
@@ -180,8 +172,7 @@ impl Frame {
     }
 
     pub fn file_and_line(&self) -> Option<(String, u32)> {
-        let (document, line) = self.line()?;
-        Some((self.module.pdb()?.path(document).ok()?, line))
+        self.module.file_and_line(self.method, self.offset)
     }
 
     /// The IL of the statement that the frame is in, and whether the source shows it.

@@ -14,13 +14,12 @@ use crate::metadata::symbols::{Assembly, keyword};
 use crate::runtime::clr::{self, Cast};
 use crate::runtime::modules::Module;
 
-const POINTER: u32 = 0x0F;
+pub(super) const POINTER: u32 = 0x0F;
 pub(super) const BY_REFERENCE: u32 = 0x10;
 const ARRAY: u32 = 0x14;
-const FUNCTION_POINTER: u32 = 0x1B;
+pub(super) const FUNCTION_POINTER: u32 = 0x1B;
 const VECTOR: u32 = 0x1D;
 
-const STATIC: u16 = 0x10;
 const LITERAL: u16 = 0x40;
 
 /// Where a class, struct or enum is defined.
@@ -215,7 +214,7 @@ impl Type {
             let field = |id: Id<rows::Field>| {
                 let row = tables.get(id)?;
                 let name = tables.string(row.name)?.into_owned();
-                Ok(Field { id, name, is_static: row.flags & STATIC != 0, is_constant: row.flags & LITERAL != 0 })
+                Ok(Field { id, name, is_static: row.is_static(), is_constant: row.flags & LITERAL != 0 })
             };
             tables.list(definition.id)?.into_iter().map(field).collect()
         };

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
-use super::types::{BY_REFERENCE, Field};
+use super::types::{BY_REFERENCE, FUNCTION_POINTER, Field, POINTER};
 use super::{Decimal, Fresh, Scalar, Target, Type};
 use crate::metadata::ecma::Primitive;
 use crate::runtime::clr::{self, Cast, Handle};
@@ -244,10 +244,9 @@ pub(super) fn read_units(target: &Target, address: u64, count: usize) -> Result<
 }
 
 fn content(target: &Target, mut place: Place) -> Result<Option<Place>> {
-    const POINTERS: [u32; 2] = [0x0F, 0x1B];
     while let Ok(reference) = place.raw.to::<clr::ReferenceValue>() {
         let kind = place.raw.element_type()?;
-        let raw = if POINTERS.contains(&kind) {
+        let raw = if matches!(kind, POINTER | FUNCTION_POINTER) {
             break;
         } else if place.shift != 0 && kind != BY_REFERENCE {
             let Some(handle) = target.process.object_referenced_at(place.raw.address()? + place.shift)? else {

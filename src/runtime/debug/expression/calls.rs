@@ -14,7 +14,6 @@ use crate::metadata::ecma::rows::{MethodDef, Param};
 use crate::metadata::ecma::signature::{self, MethodSignature};
 use crate::runtime::values::{Definition, Type};
 
-const STATIC: u16 = 0x10;
 const OPTIONAL: u16 = 0x10;
 /// Added to the cost of a call, so that a plain overload wins over a generic one, and both over `params`.
 const GENERIC: u32 = 1;
@@ -50,16 +49,9 @@ pub fn declared(ty: &Type) -> Vec<(String, Id<MethodDef>)> {
 
 fn method(owner: &Type, name: &str, id: Id<MethodDef>) -> Option<Method> {
     let definition = owner.definition.clone()?;
-    let (signature, flags) =
-        (definition.assembly.method_signature(id).ok()?, definition.assembly.tables.get(id).ok()?.flags);
-    Some(Method {
-        owner: owner.clone(),
-        definition,
-        id,
-        name: name.to_owned(),
-        signature,
-        is_static: flags & STATIC != 0,
-    })
+    let (signature, is_static) =
+        (definition.assembly.method_signature(id).ok()?, definition.assembly.tables.get(id).ok()?.is_static());
+    Some(Method { owner: owner.clone(), definition, id, name: name.to_owned(), signature, is_static })
 }
 
 /// The methods of a name, the most derived type's first and explicit implementations last.
