@@ -5,14 +5,10 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-const COMMANDS: &[&str] = &[
-    "scan",
-    "methods",
-    #[cfg(feature = "debugger")]
-    "debug",
-    "completions",
-    "help",
-];
+#[cfg(feature = "debugger")]
+const COMMANDS: &[&str] = &["scan", "methods", "debug", "tasks", "stacks", "strings", "dump", "completions", "help"];
+#[cfg(not(feature = "debugger"))]
+const COMMANDS: &[&str] = &["scan", "methods", "completions", "help"];
 
 /// Kept for commands, so that no script comes to rely on them as folder names.
 const RESERVED: [&str; 12] =
@@ -25,9 +21,9 @@ pub fn normalise(typed: Vec<OsString>) -> Result<Vec<OsString>> {
     let mut flags = arguments.iter().take_while(|argument| *argument != "--");
     if let Some(alias) = flags.position(|argument| argument.eq_ignore_ascii_case("--mcp")) {
         arguments.remove(alias);
-        if arguments.first().is_none_or(|first| first != "debug") {
-            arguments.insert(0, "debug".into());
-        }
+        let is_named =
+            arguments.first().is_some_and(|first| ["debug", "stacks", "strings"].iter().any(|name| first == name));
+        arguments.splice(..usize::from(is_named), ["debug".into()]);
     }
     let first = match arguments.first().map(|first| first.to_string_lossy()) {
         None => return Ok(arguments),

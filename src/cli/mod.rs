@@ -5,10 +5,20 @@ mod completions;
 mod console;
 #[cfg(feature = "debugger")]
 mod debug;
+#[cfg(feature = "debugger")]
+mod dump;
 mod methods;
 mod owner;
 mod progress;
 mod scan;
+#[cfg(feature = "debugger")]
+mod stacks;
+#[cfg(feature = "debugger")]
+mod strings;
+#[cfg(feature = "debugger")]
+mod subject;
+#[cfg(feature = "debugger")]
+mod tasks;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -40,6 +50,14 @@ enum Command {
     Methods(methods::Arguments),
     #[cfg(feature = "debugger")]
     Debug(debug::Arguments),
+    #[cfg(feature = "debugger")]
+    Tasks(tasks::Arguments),
+    #[cfg(feature = "debugger")]
+    Stacks(stacks::Arguments),
+    #[cfg(feature = "debugger")]
+    Strings(strings::Arguments),
+    #[cfg(feature = "debugger")]
+    Dump(dump::Arguments),
     Completions(completions::Arguments),
 }
 
@@ -86,6 +104,14 @@ fn dispatch(typed: Vec<OsString>) -> Result<Outcome> {
         Command::Methods(arguments) => methods::run(arguments),
         #[cfg(feature = "debugger")]
         Command::Debug(arguments) => debug::run(&arguments),
+        #[cfg(feature = "debugger")]
+        Command::Tasks(arguments) => tasks::run(arguments),
+        #[cfg(feature = "debugger")]
+        Command::Stacks(arguments) => stacks::run(&arguments),
+        #[cfg(feature = "debugger")]
+        Command::Strings(arguments) => strings::run(&arguments),
+        #[cfg(feature = "debugger")]
+        Command::Dump(arguments) => dump::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments),
     }
 }

@@ -36,7 +36,10 @@ impl Source {
         let mut options = File::options();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
-        let file = options.read(true).open(path)?;
+        Self::from_file(options.read(true).open(path)?)
+    }
+
+    pub fn from_file(file: File) -> Result<Self> {
         let facts = file.metadata()?;
         if !facts.is_file() {
             return Err(Error::Foreign("not a regular file"));
@@ -98,6 +101,15 @@ impl Source {
         Ok(bytes)
     }
 
+    /// Fills as much of the buffer as there is from `offset` on, and gives the count.
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.len.saturating_sub(offset).min(buffer.len() as u64) as usize;
+        if count > 0 {
+            self.fill(offset, &mut buffer[..count])?;
+        }
+        Ok(count)
+    }
+
     /// Shows `look` the bytes a window at a time, with the window's offset, until it answers.
     /// Every run of up to `span` bytes lies whole in some window.
     pub fn search<T>(&self, span: usize, mut look: impl FnMut(u64, &mut [u8]) -> Option<T>) -> Result<Option<T>> {
@@ -156,12 +168,8 @@ pub struct Reader {
 
 impl Read for Reader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let left = self.source.len.saturating_sub(self.position);
-        let count = left.min(buffer.len() as u64) as usize;
-        if count > 0 {
-            self.source.fill(self.position, &mut buffer[..count])?;
-            self.position += count as u64;
-        }
+        let count = self.source.read_at(self.position, buffer)?;
+        self.position += count as u64;
         Ok(count)
     }
 }

@@ -20,12 +20,22 @@ pub fn hosts(variable: impl Fn(&str) -> Option<std::ffi::OsString>) -> Vec<PathB
     folders.map(|folder| folder.join(&name)).filter(|host| host.is_absolute() && host.is_file()).collect()
 }
 
+/// Whether text from a file could be a version, and so may be put in a path or a command.
+pub fn is_version(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_ascii_digit())
+        && text.chars().all(|character| character.is_ascii_alphanumeric() || ".-".contains(character))
+}
+
+/// The folder of every installed runtime.
+pub fn runtimes() -> Vec<PathBuf> {
+    let of_host = |host: PathBuf| {
+        host.canonicalize().ok()?.with_file_name("shared").join("Microsoft.NETCore.App").read_dir().ok()
+    };
+    let entries = hosts(|name| std::env::var_os(name)).into_iter().filter_map(of_host).flatten();
+    entries.flatten().map(|entry| entry.path()).collect()
+}
+
 /// The folder of an installed runtime of exactly this version.
 pub fn runtime(version: &str) -> Option<PathBuf> {
-    let is_version = !version.is_empty()
-        && version.chars().all(|character| character.is_ascii_alphanumeric() || ".-".contains(character));
-    let of_host = |host: PathBuf| {
-        Some(host.canonicalize().ok()?.with_file_name("shared").join("Microsoft.NETCore.App").join(version))
-    };
-    hosts(|name| std::env::var_os(name)).into_iter().filter_map(of_host).find(|folder| is_version && folder.is_dir())
+    runtimes().into_iter().find(|folder| folder.file_name().is_some_and(|name| name == version))
 }

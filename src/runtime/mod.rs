@@ -2,6 +2,7 @@
 
 mod clr;
 mod debug;
+pub mod heap;
 pub mod model;
 mod modules;
 pub mod session;
@@ -16,12 +17,14 @@ pub use clr::platform::processes;
 
 /// This program starts itself under these names, which no folder is likely to have.
 const WORKER_COMMAND: &str = "__worker";
+const READER_COMMAND: &str = "__reader";
 const HOLD_COMMAND: &str = "__hold";
 
 /// Runs one of the hidden commands, if the arguments name one.
 pub fn run_internal(arguments: &[OsString]) -> Option<Result<()>> {
     match arguments {
         [name] if name == WORKER_COMMAND => Some(worker::run()),
+        [name] if name == READER_COMMAND => Some(worker::reader::run()),
         [name, program, rest @ ..] if name == HOLD_COMMAND => Some(clr::platform::hold_then_become(program, rest)),
         _ => None,
     }

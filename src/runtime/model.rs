@@ -44,6 +44,8 @@ macro_rules! records {
     )*};
 }
 
+pub(super) use records;
+
 pub trait Absence {
     fn is_absent(&self) -> bool;
 }
@@ -261,7 +263,11 @@ pub fn fitting<T: Serialize>(items: impl IntoIterator<Item = T>, bytes: usize) -
 impl<T: Serialize> Page<T> {
     /// `items` starts at the window's offset, and is read no further than the page needs.
     pub fn new(items: impl IntoIterator<Item = T>, window: Window, total: usize) -> Self {
-        let items = fitting(items.into_iter().take(window.max), RESULT_BYTES);
+        Self::within(items, window, total, RESULT_BYTES)
+    }
+
+    pub fn within(items: impl IntoIterator<Item = T>, window: Window, total: usize, bytes: usize) -> Self {
+        let items = fitting(items.into_iter().take(window.max), bytes);
         let next_offset = Some(window.offset + items.len()).filter(|&next| next < total && !items.is_empty());
         Self { items, total: Some(total), truncated: next_offset.is_some(), next_offset, message: None }
     }

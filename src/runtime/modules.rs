@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::clr::{self, CORE_LIBRARY, Cast};
+use super::clr::{self, CORE_LIBRARY, Cast, Files};
 use crate::metadata::Source;
 use crate::metadata::ecma::Id;
 use crate::metadata::ecma::rows::{MethodDef, TypeDef};
@@ -120,12 +120,13 @@ impl Module {
 pub struct Modules {
     process: clr::Process,
     executable: Rc<Path>,
+    files: Files,
     loaded: RefCell<Vec<Rc<Module>>>,
 }
 
 impl Modules {
-    pub fn new(process: clr::Process, executable: &Path) -> Self {
-        Self { process, executable: executable.into(), loaded: RefCell::default() }
+    pub fn new(process: clr::Process, executable: &Path, files: Files) -> Self {
+        Self { process, executable: files.locate(executable).into(), files, loaded: RefCell::default() }
     }
 
     /// The module for the runtime's object, which is noted if it is new.
@@ -139,7 +140,7 @@ impl Modules {
             path.as_mut_os_string().push(".dll");
         }
         let module = Rc::new(Module {
-            path,
+            path: if path.is_absolute() { self.files.locate(&path) } else { path },
             raw,
             process: self.process.clone(),
             executable: self.executable.clone(),

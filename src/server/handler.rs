@@ -1,16 +1,18 @@
-//! Lists and calls the tools for `rmcp`.
+//! Lists and calls the tools and prompts for `rmcp`.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use rmcp::model::{
-    self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+    self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
+    GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult, ListToolsResult, PaginatedRequestParams,
+    ProgressNotificationParam, PromptMessage, Role, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::Value;
 
-use super::tool::{Call, Effect, Tool};
+use super::prompts::Prompt;
+use super::tool::{Call, Effect, Reply, Tool};
 use super::{INSTRUCTIONS, State};
 use crate::support::sync::Cancel;
 use crate::support::text::shorten;
@@ -20,12 +22,13 @@ const ERROR_LIMIT: usize = 4000;
 #[derive(Clone)]
 pub struct Handler {
     pub tools: Arc<[Tool]>,
+    pub prompts: &'static [Prompt],
     pub state: Arc<State>,
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_prompts().enable_tools().build())
             .with_server_info(Implementation::new("mcp-discover", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
     }
@@ -36,6 +39,26 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(self.tools.iter().map(listing).collect()))
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::with_all_items(self.prompts.iter().map(Prompt::listing).collect()))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let prompt = self.prompts.iter().find(|prompt| prompt.name == request.name);
+        let prompt =
+            prompt.ok_or_else(|| ErrorData::invalid_params(format!("there is no prompt `{}`", request.name), None))?;
+        let text = prompt.fill(&request.arguments.unwrap_or_default());
+        Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)]).into())
     }
 
     async fn call_tool(
@@ -51,9 +74,12 @@ impl ServerHandler for Handler {
         arguments.retain(|_, value| !value.is_null());
 
         let (handler, cancel) = (self.clone(), Cancel::default());
-        let told = cancel.clone();
+        let (told, progress) = (cancel.clone(), progress_to(&context));
         let work = tokio::task::spawn_blocking(move || {
-            (handler.tools[index].run)(&Call { state: &handler.state, cancel }, arguments.into())
+            (handler.tools[index].run)(
+                &Call { state: &handler.state, cancel, progress: Box::new(progress) },
+                arguments.into(),
+            )
         });
         let result = match context.ct.run_until_cancelled(work).await {
             Some(Ok(result)) => result.map_err(|cause| format!("{cause:#}")),
@@ -85,13 +111,21 @@ fn listing(tool: &Tool) -> model::Tool {
         .with_annotations(hints)
 }
 
-fn success(structured: Value) -> CallToolResult {
-    let bare = structured.as_object().filter(|object| object.len() == 1).and_then(|object| object.get("result"));
-    let text = match bare.unwrap_or(&structured) {
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    };
-    let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
-    result.structured_content = Some(structured);
+fn success(reply: Reply) -> CallToolResult {
+    let mut result = CallToolResult::success(reply.texts.into_iter().map(ContentBlock::text).collect());
+    result.structured_content = Some(reply.structured);
     result
+}
+
+/// Work has several stages, and a client's number must only rise: so that counts, and the message has the share.
+fn progress_to(context: &RequestContext<RoleServer>) -> impl Fn(usize, usize) + Send + use<> {
+    let (token, peer) = (context.meta.get_progress_token(), context.peer.clone());
+    let (runtime, sent) = (tokio::runtime::Handle::current(), Cell::new(0.0));
+    move |done, total| {
+        let Some(token) = token.clone() else { return };
+        sent.set(sent.get() + 1.0);
+        let notice =
+            ProgressNotificationParam::new(token, sent.get()).with_message(format!("{done} of {total} parts read"));
+        let _only_a_courtesy = runtime.block_on(peer.notify_progress(notice));
+    }
 }

@@ -4,9 +4,13 @@ mod breakpoints;
 mod discover;
 mod execution;
 mod handler;
+mod hangs;
 mod inspection;
+mod memory;
+mod prompts;
 mod schema;
 mod sessions;
+mod subject;
 mod tool;
 
 use std::sync::{Arc, Mutex};
@@ -15,7 +19,7 @@ use anyhow::{Context, Result};
 use rmcp::ServiceExt;
 
 use crate::client::Conversation;
-use crate::runtime::session::Sessions;
+use crate::runtime::session::{Sessions, Snapshots};
 use handler::Handler;
 use tool::Tool;
 
@@ -25,6 +29,8 @@ const INSTRUCTIONS: &str = include_str!("instructions.md");
 pub enum Toolset {
     /// Launch, attach, break, step and read variables
     Debug,
+    /// Read Tasks, threads and the heap of a process or a dump
+    Heap,
     /// Read assemblies without running them
     Discover,
 }
@@ -36,6 +42,7 @@ impl Toolset {
                 .into_iter()
                 .flatten()
                 .collect(),
+            Self::Heap => hangs::tools().into_iter().chain(memory::tools()).collect(),
             Self::Discover => discover::tools(),
         }
     }
@@ -45,6 +52,7 @@ impl Toolset {
 #[derive(Default)]
 struct State {
     sessions: Sessions,
+    snapshots: Snapshots,
     conversations: Mutex<Vec<Arc<Conversation>>>,
 }
 
@@ -54,7 +62,9 @@ pub fn serve_stdio(toolsets: &[Toolset]) -> Result<()> {
     let chosen = <Toolset as clap::ValueEnum>::value_variants()
         .iter()
         .filter(|toolset| toolsets.is_empty() || toolsets.contains(toolset));
-    let handler = Handler { tools: chosen.flat_map(|toolset| toolset.tools()).collect(), state: state.clone() };
+    let prompts = if chosen.clone().any(|toolset| *toolset == Toolset::Heap) { prompts::PROMPTS } else { &[] };
+    let handler =
+        Handler { tools: chosen.flat_map(|toolset| toolset.tools()).collect(), prompts, state: state.clone() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
         let (input, output) = rmcp::transport::stdio();

@@ -32,9 +32,17 @@ pub enum Effect {
 pub struct Call<'a> {
     pub state: &'a State,
     pub cancel: Cancel,
+    /// Tells the client how far the work has come.
+    pub progress: Box<dyn Fn(usize, usize) + 'a>,
 }
 
-type Run = Box<dyn Fn(&Call<'_>, Value) -> Result<Value> + Send + Sync>;
+/// A result, and its text blocks.
+pub struct Reply {
+    pub structured: Value,
+    pub texts: Vec<String>,
+}
+
+type Run = Box<dyn Fn(&Call<'_>, Value) -> Result<Reply> + Send + Sync>;
 
 pub struct Tool {
     pub name: &'static str,
@@ -47,13 +55,29 @@ pub struct Tool {
 }
 
 impl Tool {
+    /// Its text is its JSON.
     pub fn new<A: DeserializeOwned + JsonSchema + 'static, R: Serialize + JsonSchema + 'static>(
-        [name, title, description]: [&'static str; 3],
+        names: [&'static str; 3],
         effect: Effect,
         run: fn(&Call<'_>, A) -> Result<R>,
     ) -> Self {
+        Self::with_text(names, effect, run, |result| {
+            let whole = serde_json::json!(result);
+            let bare = whole.as_object().filter(|object| object.len() == 1).and_then(|object| object.get("result"));
+            let shown = bare.unwrap_or(&whole);
+            vec![shown.as_str().map_or_else(|| shown.to_string(), str::to_owned)]
+        })
+    }
+
+    pub fn with_text<A: DeserializeOwned + JsonSchema + 'static, R: Serialize + JsonSchema + 'static>(
+        [name, title, description]: [&'static str; 3],
+        effect: Effect,
+        run: fn(&Call<'_>, A) -> Result<R>,
+        show: fn(&R) -> Vec<String>,
+    ) -> Self {
         let run = move |call: &Call<'_>, arguments| {
-            Ok(serde_json::to_value(run(call, serde_json::from_value(arguments).context("wrong arguments")?)?)?)
+            let result = run(call, serde_json::from_value(arguments).context("wrong arguments")?)?;
+            Ok(Reply { structured: serde_json::to_value(&result)?, texts: show(&result) })
         };
         Self {
             name,
@@ -87,6 +111,12 @@ pub struct InSession {
 }
 
 impl Call<'_> {
+    /// Passes on a reader's progress, and says whether its answer is still wanted.
+    pub fn watch(&self, progress: Option<(usize, usize)>) -> bool {
+        progress.into_iter().for_each(|(done, total)| (self.progress)(done, total));
+        !self.cancel.is_cancelled()
+    }
+
     pub fn session(&self, named: &InSession) -> Result<std::sync::Arc<Session>> {
         self.state.sessions.get(named.session_id.as_deref())
     }

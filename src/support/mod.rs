@@ -4,4 +4,6 @@ pub mod atomic;
 pub mod escape;
 #[cfg(feature = "debugger")]
 pub mod sync;
+#[cfg(feature = "debugger")]
+pub mod table;
 pub mod text;

@@ -39,3 +39,25 @@ pub fn nearest(candidates: impl IntoIterator<Item = String>, pair: impl Fn(&str)
     scored.dedup();
     scored.into_iter().take(5).map(|(_, candidate)| candidate).collect()
 }
+
+/// `1,234,567`.
+#[cfg(feature = "debugger")]
+pub fn grouped(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+/// `512 B`, `1.5 KiB`, `630.0 MiB`.
+#[cfg(feature = "debugger")]
+pub fn size(bytes: u64) -> String {
+    match (bytes.max(1).ilog2() / 10).min(4) {
+        0 => format!("{bytes} B"),
+        power => format!(
+            "{:.1} {}iB",
+            bytes as f64 / (1_u64 << (10 * power)) as f64,
+            ["K", "M", "G", "T"][power as usize - 1]
+        ),
+    }
+}

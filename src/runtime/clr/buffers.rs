@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Context;
 use super::com::{Cast, Error, Result};
 use super::interfaces::*;
 
@@ -28,25 +29,27 @@ fn present<T>(items: Result<Vec<Option<T>>>) -> Result<Vec<T>> {
     Ok(items?.into_iter().flatten().collect())
 }
 
-/// Of x64: `rip`, `rsp` and `rbp`.
-pub struct Registers {
-    pub instruction: u64,
-    pub stack: u64,
-    pub frame: u64,
-}
-
 impl Process {
     /// Where the thread's managed code was stopped. Unlike a frame, this needs no unwinding.
-    pub fn registers(&self, thread: &Thread) -> Result<Registers> {
-        /// Windows' `CONTEXT`, which the runtime uses everywhere.
-        #[repr(C, align(16))]
-        struct Context([u64; 154]);
-        const CONTROL_AND_INTEGER: u64 = 0x0010_0003;
-        let mut context = Context([0; 154]);
-        context.0[6] = CONTROL_AND_INTEGER;
+    pub fn registers(&self, thread: &Thread) -> Result<Context> {
+        let mut context = Context::default();
         // SAFETY: the buffer has the stated size and a CONTEXT's alignment.
         unsafe { self.thread_context(thread.id()?, size_of::<Context>() as u32, context.0.as_mut_ptr().cast()) }?;
-        Ok(Registers { instruction: context.0[31], stack: context.0[19], frame: context.0[20] })
+        Ok(context)
+    }
+
+    /// For a process that reports no loads.
+    pub fn modules(&self) -> Result<Vec<Module>> {
+        let mut modules = Vec::new();
+        // SAFETY: the three lists yield domains, assemblies and modules.
+        unsafe {
+            for domain in present(items::<Option<AppDomain>>(self.domain_list()))? {
+                for assembly in present(items::<Option<Assembly>>(domain.assembly_list()))? {
+                    modules.extend(present(items::<Option<Module>>(assembly.module_list()))?);
+                }
+            }
+        }
+        Ok(modules)
     }
 
     pub fn threads(&self) -> Result<Vec<Thread>> {
@@ -96,6 +99,17 @@ impl StackWalk {
             is_there.then(|| self.frame().and_then(|frame| frame.to()).ok())
         };
         std::iter::from_fn(next).flatten()
+    }
+}
+
+impl Thread {
+    /// The object whose monitor it waits to enter. The runtime tells this up to .NET 10.
+    pub fn awaited_monitor(&self) -> Option<u64> {
+        const ENTERING: u32 = 1;
+        // SAFETY: Blocker has the layout of CorDebugBlockingObject.
+        let blockers: Vec<Blocker> = unsafe { items(self.to::<Thread4>().ok()?.blocker_list()) }.ok()?;
+        let object = blockers.into_iter().find(|blocker| blocker.reason == ENTERING)?.object?;
+        object.to::<ReferenceValue>().map_or_else(|_| object.address(), |reference| reference.target()).ok()
     }
 }
 

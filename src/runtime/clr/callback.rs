@@ -6,6 +6,7 @@ use std::ffi::c_void;
 
 use windows_core::{HRESULT, IUnknown, Interface, implement, interface};
 
+use super::com::text;
 use super::interfaces::{Breakpoint, Eval, IlFrame, Module, Thread};
 use super::{Cast, Error, Frame};
 
@@ -60,15 +61,6 @@ type Pointer = *mut c_void;
 unsafe fn own<T: Interface>(pointer: Pointer) -> Option<T> {
     // SAFETY: as the caller promises. The clone takes a reference of our own.
     unsafe { T::from_raw_borrowed(&pointer) }.cloned()
-}
-
-/// # Safety
-/// The pointer must be null or a NUL-terminated UTF-16 string.
-unsafe fn text(pointer: Pointer) -> Option<String> {
-    let units = (!pointer.is_null()).then_some(pointer.cast::<u16>())?;
-    // SAFETY: as the caller promises, every unit up to the NUL can be read.
-    let units: Vec<_> = (0..).map(|index| unsafe { *units.add(index) }).take_while(|&unit| unit != 0).collect();
-    Some(String::from_utf16_lossy(&units))
 }
 
 #[implement(ManagedCallback, ManagedCallback2)]

@@ -55,6 +55,20 @@ pub(super) fn check(code: i32) -> Result<i32> {
     if code < 0 { Err(Error(code.cast_unsigned())) } else { Ok(code) }
 }
 
+/// # Safety
+/// The pointer must be null or a NUL-terminated UTF-16 string.
+pub(super) unsafe fn text(pointer: *mut c_void) -> Option<String> {
+    let units = (!pointer.is_null()).then_some(pointer.cast::<u16>())?;
+    // SAFETY: as the caller promises, every unit up to the NUL can be read.
+    let units: Vec<_> = (0..).map(|index| unsafe { *units.add(index) }).take_while(|&unit| unit != 0).collect();
+    Some(String::from_utf16_lossy(&units))
+}
+
+/// A path as the libraries take one.
+pub(super) fn wide(path: &std::path::Path) -> Vec<u16> {
+    path.to_string_lossy().encode_utf16().chain([0]).collect()
+}
+
 pub trait Cast: Interface {
     /// The same object under another of its interfaces.
     fn to<T: Interface>(&self) -> Result<T> {

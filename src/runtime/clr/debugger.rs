@@ -4,7 +4,7 @@ use anyhow::Context;
 use windows_core::{IUnknown, Interface};
 
 use super::callback::{Forwarder, ManagedCallback};
-use super::com::check;
+use super::com::{check, wide};
 use super::{Callback, Cast, CorDebug, Error, Process, Runtime, platform};
 
 /// `CorDebugVersion_4_0`.
@@ -27,8 +27,7 @@ impl Debugger {
     ) -> anyhow::Result<Self> {
         let create =
             platform::export(&runtime.libraries.join(platform::DEBUGGING_LIBRARY), c"CoreCLRCreateCordbObject3")?;
-        let data_access = runtime.libraries.join(platform::DATA_ACCESS_LIBRARY);
-        let data_access: Vec<u16> = data_access.to_string_lossy().encode_utf16().chain([0]).collect();
+        let data_access = wide(&runtime.libraries.join(platform::DATA_ACCESS_LIBRARY));
         let mut object = None;
         // SAFETY: the export has this signature in every runtime from 6 on, and the string is terminated.
         check(unsafe {

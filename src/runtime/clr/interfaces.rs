@@ -14,6 +14,14 @@ pub struct TraceEntry {
     is_last_foreign_frame: i32,
 }
 
+#[repr(C)]
+#[derive(Default)]
+pub(super) struct Blocker {
+    pub object: Option<Value>,
+    timeout: u32,
+    pub reason: u32,
+}
+
 interfaces! {
     CorDebug 0x3D6F5F61_7538_11D3_8D5B_00104B35E7EF {
         3 initialize();
@@ -31,6 +39,10 @@ interfaces! {
         7 thread_list() -> List;
         19 thread_context(thread: u32, len: u32, to: *mut u8);
         21 read_memory(address: u64, len: u32, to: *mut u8) -> usize;
+        26 domain_list() -> List;
+    }
+    Process2 0xAD1B3588_0EF0_4744_A496_AA09A9F80371 {
+        9 reference_in_handle(handle: u64) -> Value;
     }
     Process5 0x21E9D9C0_FCB8_11DF_8CFF_0800200C9A66 {
         raw
@@ -50,7 +62,14 @@ interfaces! {
         raw
         7 next(count: u32, to: *mut c_void) -> u32;
     }
-    AppDomain 0x3D6F5F63_7538_11D3_8D5B_00104B35E7EF {}
+    AppDomain 0x3D6F5F63_7538_11D3_8D5B_00104B35E7EF {
+        raw
+        14 assembly_list() -> List;
+    }
+    Assembly 0xDF59507C_D47A_459E_BCE2_6427EAC8FD06 {
+        raw
+        5 module_list() -> List;
+    }
     AppDomain2 0x096E81D5_ECDA_4202_83F5_C65980A9EF75 {
         3 array_type(element_type: u32, rank: u32, of: Option<&Type>) -> Type;
     }
@@ -64,6 +83,10 @@ interfaces! {
     }
     Thread3 0xF8544EC3_5E4E_46C7_8D3E_A52B8405B1F5 {
         3 stack_walk() -> StackWalk;
+    }
+    Thread4 0x1A1F204B_1C66_4637_823F_3EE6C744A69C {
+        raw
+        4 blocker_list() -> List;
     }
     StackWalk 0xA0647DE9_55DE_4816_929C_385271C64CF7 {
         5 advance();

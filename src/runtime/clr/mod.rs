@@ -7,8 +7,14 @@
 mod buffers;
 mod callback;
 mod com;
+mod context;
 mod debugger;
+mod diagnostics;
+mod dump;
 mod interfaces;
+mod memory;
+mod passive;
+mod sos;
 
 #[cfg_attr(all(target_os = "linux", target_arch = "x86_64"), path = "linux/mod.rs")]
 #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "unsupported.rs")]
@@ -17,15 +23,20 @@ pub mod platform;
 use std::path::{Path, PathBuf};
 
 pub use buffers::Handle;
-pub use buffers::Registers;
 pub use callback::{Callback, ExceptionStage};
 pub use com::{Cast, Error, Result};
+pub use context::Context;
 pub use debugger::Debugger;
+pub use dump::{Dump, Span};
 pub use interfaces::*;
+pub use memory::{Files, Memory};
+pub use passive::{Passive, Still};
+pub use sos::{FieldData, ManagedThread, Sos};
 
 pub const CORE_LIBRARY: &str = "System.Private.CoreLib.dll";
 
 /// The runtime of a running process.
+#[derive(Clone)]
 pub struct Runtime {
     /// The folder of its debugging libraries.
     pub libraries: PathBuf,

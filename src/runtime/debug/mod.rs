@@ -18,4 +18,6 @@ mod stepping;
 
 pub use engine::Engine;
 pub use expression::Callbacks;
+pub use frame::Frame;
 pub use inspection::Inspection;
+pub use locals::variables;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 
 use super::run::Run;
-use super::status::Status;
+use super::status::{Status, tick};
 use super::{Launch, Launched, Outcome, Question};
 use crate::runtime::model::{Breakpoint, BreakpointSpec, ExceptionFilter, HitFilter, Place, State, Step};
 use crate::runtime::worker::messages::Request;
@@ -143,9 +143,19 @@ impl Session {
 
     pub fn inspect<T: DeserializeOwned>(&self, question: Question) -> Result<T> {
         let run = self.run();
-        let answer = run.inspect(question)?;
-        run.status.0.locked().is_unseen = false;
-        Ok(answer)
+        let may_run = matches!(question, Question::Evaluate { may_run_code: true, .. });
+        let answer = run.inspect(question);
+        let mut status = run.status.0.locked();
+        status.is_unseen &= answer.is_err();
+        status.moment = if may_run { tick() } else { status.moment };
+        answer
+    }
+
+    /// While it is stopped, a number that stays the same for as long as its objects do.
+    pub(super) fn moment(&self) -> Option<u64> {
+        let run = self.run();
+        let status = run.status.0.locked();
+        (status.state == State::Stopped).then_some(status.moment)
     }
 
     /// The DLL or single file that holds the program's `Main`.

@@ -4,6 +4,7 @@ mod debug_session;
 mod launched;
 mod output;
 mod run;
+mod snapshots;
 mod status;
 
 use std::sync::{Arc, Mutex};
@@ -13,12 +14,14 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::clr::platform;
 use super::model::State;
+pub use super::worker::Watcher;
 pub use super::worker::messages::Question;
 use crate::program::start;
 use crate::support::sync::{Cancel, Locked, wait_for};
 pub use debug_session::Session;
 pub use launched::Launched;
 use run::Run;
+pub use snapshots::{Snapshots, Subject, capture_dump, read_once};
 pub use status::Outcome;
 
 const MAX_LIVE: usize = 32;
@@ -51,10 +54,14 @@ impl Sessions {
 
     pub fn attach(&self, pid: u32) -> Result<Arc<Session>> {
         self.check_room()?;
-        if let Some(own) = self.all().iter().find(|session| session.is_live() && session.outcome().pid == pid) {
+        if let Some(own) = self.with_pid(pid) {
             bail!("process {pid} is already being debugged, in session {}", own.id);
         }
         Ok(self.add(Run::attach(pid).with_context(|| format!("cannot attach to process {pid}"))?, None))
+    }
+
+    pub fn with_pid(&self, pid: u32) -> Option<Arc<Session>> {
+        self.all().into_iter().find(|session| session.is_live() && session.outcome().pid == pid)
     }
 
     fn check_room(&self) -> Result<()> {

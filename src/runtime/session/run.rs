@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
@@ -10,13 +10,14 @@ use serde::de::DeserializeOwned;
 use super::launched::Launched;
 use super::status::Shared;
 use crate::program::start;
+use crate::runtime::WORKER_COMMAND;
 use crate::runtime::clr::{ProcessId, platform};
 use crate::runtime::model::State;
 use crate::runtime::worker::messages::{Event, Opening, Question, Request};
 use crate::runtime::worker::{Gone, Link};
 use crate::support::sync::{Cancel, Locked, wait_for};
 
-/// How long an ending program or worker is waited for.
+/// How long an ending program is waited for.
 const FAREWELL: Duration = Duration::from_secs(5);
 
 pub struct Run {
@@ -64,7 +65,7 @@ impl Run {
         launched: Option<Arc<Launched>>,
     ) -> Result<Self> {
         let (shared, is_launched) = (status.clone(), launched.is_some());
-        let link = Link::start(temporary_folder, move |event| match event {
+        let link = Link::start(WORKER_COMMAND, temporary_folder, move |event| match event {
             Ok(Event::Running) => shared.enter(State::Running, None, None, None),
             Ok(Event::Stopped(stop)) => shared.enter(State::Stopped, Some(*stop), None, None),
             Ok(Event::Log(text)) => shared.log(text.as_bytes()),
@@ -170,10 +171,7 @@ impl Run {
     fn dismiss_worker(&self) {
         self.link.close();
         self.launched.iter().for_each(|launched| launched.close_input());
-        let started = Instant::now();
-        while !self.link.has_ended() && started.elapsed() < FAREWELL {
-            std::thread::sleep(Duration::from_millis(1));
-        }
+        self.link.close_and_wait();
     }
 }
 

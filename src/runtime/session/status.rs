@@ -10,6 +10,10 @@ use crate::support::sync::{Locked, announce_change};
 /// Puts the stops of all sessions in one order.
 static CLOCK: AtomicU64 = AtomicU64::new(1);
 
+pub fn tick() -> u64 {
+    CLOCK.fetch_add(1, Ordering::Relaxed)
+}
+
 /// What every tool that starts, resumes or asks after a program gives.
 #[derive(Clone, serde::Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -32,6 +36,8 @@ pub struct Status {
     pub message: Option<String>,
     /// When it last stopped or ended, or 0.
     pub stopped_at: u64,
+    /// Changes whenever its memory may have.
+    pub moment: u64,
     /// Whether `wait_for_any_stop` has yet to report it.
     pub is_unawaited: bool,
     /// Whether no answer has shown the stop yet, so that continuing would skip it.
@@ -52,6 +58,7 @@ impl Shared {
             exit_code,
             message,
             stopped_at,
+            moment: tick(),
             is_unawaited,
             is_unseen,
             has_waiter,
@@ -69,8 +76,9 @@ impl Shared {
             stop.as_ref().is_none_or(|stop| matches!(stop.reason, StopReason::Pause) && stop.message.is_none());
         (status.is_unawaited, status.is_unseen) = (state != State::Running, !was_asked_for);
         if state != State::Running {
-            status.stopped_at = CLOCK.fetch_add(1, Ordering::Relaxed);
+            status.stopped_at = tick();
         }
+        status.moment = tick();
         (status.state, status.stop, status.exit_code, status.message) = (state, stop, exit_code, message);
         drop(status);
         announce_change();

@@ -11,6 +11,7 @@ mod value;
 
 pub use collections::{Item, Sequence};
 pub use display::{display, quoted, template_of};
+pub use known::task_status;
 pub use node::{Line, Node};
 pub use scalar::{Decimal, Scalar, integer_layout};
 pub use target::{Fresh, Target};

@@ -28,8 +28,8 @@ impl Target {
         self.runs.set(self.runs.get() + 1);
     }
 
-    pub fn new(process: clr::Process, executable: &Path) -> Rc<Self> {
-        let modules = Modules::new(process.clone(), executable);
+    pub fn new(process: clr::Process, executable: &Path, files: clr::Files) -> Rc<Self> {
+        let modules = Modules::new(process.clone(), executable, files);
         Rc::new(Self { process, modules, thread: RefCell::default(), types: RefCell::default(), runs: Cell::new(0) })
     }
 

@@ -1,8 +1,11 @@
 //! What the server and a worker say to each other, as one JSON value a line.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::runtime::clr::ProcessId;
+use crate::runtime::heap;
 use crate::runtime::model::{BreakpointSpec, ExceptionFilter, Step, Stop, Window};
 
 /// The first request.
@@ -37,6 +40,33 @@ pub enum Request {
     /// `()`. The worker then ends.
     Detach,
     Inspect(Question),
+    /// To a reader, which opens the origin at its first: the `Answer` that the question names.
+    Read(Origin, heap::model::Question, heap::model::Paging),
+    /// To a reader: `Captured`
+    Capture(ProcessId, PathBuf),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Origin {
+    Dump { path: PathBuf, runtime: Option<PathBuf> },
+    Process(ProcessId, Hold),
+}
+
+/// How a process is kept from changing while it is read.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Hold {
+    /// It is paused for the first question, and no other can be asked.
+    Freeze,
+    /// It is paused while its memory is copied.
+    Copy,
+    /// A debug session has stopped it.
+    Stopped,
+}
+
+impl Origin {
+    pub fn is_running(&self) -> bool {
+        matches!(self, Self::Process(_, Hold::Freeze | Hold::Copy))
+    }
 }
 
 /// What needs a stopped program.
@@ -66,6 +96,8 @@ pub struct Numbered {
 pub enum Report {
     Answer(u64, Result<serde_json::Value, String>),
     Event(Event),
+    /// So much of so much is done.
+    Progress(usize, usize),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -7,6 +7,8 @@ mod inbox;
 mod link;
 pub mod messages;
 mod opening;
+pub mod reader;
+mod subject;
 
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -18,7 +20,7 @@ use super::clr::{self, Callback, platform};
 use super::debug::Engine;
 use super::model::Step;
 use inbox::{Inbox, Input};
-pub use link::{Gone, Link};
+pub use link::{Gone, Link, Watcher};
 use messages::{Event, Opening, Question, Report, Request};
 
 /// Values are chained to those that they were read from, so a long linked list is a deep recursion.
@@ -121,7 +123,9 @@ impl Worker {
             Request::Resume(step) => to_value(self.resume(step)?)?,
             Request::Pause(thread) => to_value(self.pause(thread)?)?,
             Request::Inspect(question) => self.inspect(question)?,
-            Request::Open(_) | Request::Attach | Request::Detach => Value::Null,
+            Request::Open(_) | Request::Attach | Request::Detach | Request::Read(..) | Request::Capture(..) => {
+                Value::Null
+            }
         })
     }
 

@@ -80,7 +80,7 @@ fn attach(opening: Opening, gate: Option<StartupGate>, mut inbox: Inbox) -> Resu
         forward(Callback::Exited);
     });
 
-    let engine = Engine::new(Target::new(debugger.process.clone(), &executable));
+    let engine = Engine::new(Target::new(debugger.process.clone(), &executable, platform::files_of(process.pid)));
     let mut worker = Worker { opening, inbox, engine, is_stopped: false, _debugger: debugger };
     if let Err(cause) = worker.settle() {
         if !worker.opening.is_launched && worker.detach().is_err() {

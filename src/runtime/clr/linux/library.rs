@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+pub const RUNTIME_LIBRARY: &str = "libcoreclr.so";
 pub const DEBUGGING_LIBRARY: &str = "libmscordbi.so";
 pub const DATA_ACCESS_LIBRARY: &str = "libmscordaccore.so";
 

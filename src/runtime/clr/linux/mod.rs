@@ -1,15 +1,23 @@
 //! Linux on x64.
 
+mod capture;
 mod control;
+mod copy;
+mod freeze;
 mod library;
 mod procfs;
+mod resources;
 mod runtime;
 mod startup;
 
+pub use capture::{capture, capture_by_request};
 pub use control::{end, end_group, exit_at_once, nudge_while, on_termination, own_group, own_program, tune_allocator};
-pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, export};
+pub use copy::copy;
+pub use freeze::{Frozen, Live};
+pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, RUNTIME_LIBRARY, export};
 pub use procfs::{executable, identify, is_alive, processes};
-pub use runtime::{DIAGNOSTICS_SWITCHES, check_attachable, find_runtime, remove_leftovers, temporary_folder};
+pub use resources::{available_memory, zeroed};
+pub use runtime::{DIAGNOSTICS_SWITCHES, check_attachable, files_of, find_runtime, remove_leftovers, temporary_folder};
 pub use startup::{StartupGate, hold_then_become};
 
 pub fn check_supported() -> anyhow::Result<()> {

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -38,7 +39,7 @@ impl Stat {
         })
     }
 
-    fn has_ended(&self) -> bool {
+    pub fn has_ended(&self) -> bool {
         matches!(self.state, 'Z' | 'X')
     }
 }
@@ -60,14 +61,36 @@ pub fn executable(pid: u32) -> io::Result<PathBuf> {
     fs::read_link(folder(pid).join("exe"))
 }
 
-/// The address and path of each file that a process has mapped, lowest first.
-pub fn mappings(pid: u32) -> io::Result<Vec<(u64, PathBuf)>> {
-    let maps = fs::read(folder(pid).join("maps"))?;
-    let mapping = |line: &str| {
-        let address = u64::from_str_radix(line.split_once('-')?.0, 16).ok()?;
-        Some((address, line[line.find('/')?..].trim_end_matches(" (deleted)").into()))
-    };
-    Ok(String::from_utf8_lossy(&maps).lines().filter_map(mapping).collect())
+#[derive(Debug, PartialEq)]
+pub struct Mapping {
+    pub memory: Range<u64>,
+    pub is_readable: bool,
+    pub is_shared: bool,
+    pub offset: u64,
+    /// As the process sees it.
+    pub path: Option<PathBuf>,
+    pub is_deleted: bool,
+}
+
+impl Mapping {
+    fn parse(line: &str) -> Option<Self> {
+        let number = |digits| u64::from_str_radix(digits, 16).ok();
+        let [range, rights, offset, _, _, rest] = line.splitn(6, ' ').collect::<Vec<_>>()[..] else { return None };
+        let ((start, end), name) = (range.split_once('-')?, rest.trim_start());
+        Some(Self {
+            memory: number(start)?..number(end)?,
+            is_readable: rights.starts_with('r') && !name.starts_with("[v"),
+            is_shared: rights.ends_with('s'),
+            offset: number(offset)?,
+            path: name.starts_with('/').then(|| name.trim_end_matches(" (deleted)").into()),
+            is_deleted: name.ends_with(" (deleted)"),
+        })
+    }
+}
+
+/// Lowest first.
+pub fn mappings(pid: u32) -> io::Result<Vec<Mapping>> {
+    Ok(String::from_utf8_lossy(&fs::read(folder(pid).join("maps"))?).lines().filter_map(Mapping::parse).collect())
 }
 
 /// A variable of the environment with which a process started.

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::procfs::{self, Stat};
-use super::{DEBUGGING_LIBRARY, startup};
+use super::{DEBUGGING_LIBRARY, RUNTIME_LIBRARY, startup};
 use crate::metadata::Source;
 use crate::metadata::bundle::{self, Host};
 use crate::program::{installed, start};
-use crate::runtime::clr::{ProcessId, Runtime};
+use crate::runtime::clr::{Files, ProcessId, Runtime};
 
 /// A process that has just started, or has just been detached from, is given this long to be ready.
 const SETTLING: Duration = Duration::from_millis(500);
@@ -23,7 +23,8 @@ pub const DIAGNOSTICS_SWITCHES: [&str; 3] =
 pub fn find_runtime(pid: u32) -> Result<Runtime> {
     let mappings = procfs::mappings(pid)
         .context("its memory map may not be read. Run the server as the user who owns the process, or as root")?;
-    if let Some((base, path)) = mappings.iter().find(|(_, path)| path.ends_with("libcoreclr.so")) {
+    let mappings: Vec<_> = mappings.into_iter().filter_map(|each| Some((each.memory.start, each.path?))).collect();
+    if let Some((base, path)) = mappings.iter().find(|(_, path)| path.ends_with(RUNTIME_LIBRARY)) {
         let libraries = path.with_file_name("");
         ensure!(
             libraries.join(DEBUGGING_LIBRARY).is_file(),
@@ -55,6 +56,22 @@ pub fn temporary_folder(pid: u32) -> PathBuf {
     let folder =
         procfs::variable(pid, "TMPDIR").filter(|folder| !folder.is_empty()).unwrap_or_else(|| "/tmp".to_owned());
     std::fs::read_link(procfs::folder(pid).join("cwd")).unwrap_or_default().join(folder)
+}
+
+pub fn files_of(_pid: u32) -> Files {
+    Files::default()
+}
+
+pub fn as_seen_by(_pid: u32, path: &std::path::Path) -> PathBuf {
+    path.to_owned()
+}
+
+fn socket_name(process: ProcessId) -> String {
+    format!("dotnet-diagnostic-{}-{}-socket", process.pid, process.started)
+}
+
+pub fn diagnostics_socket(process: ProcessId) -> PathBuf {
+    temporary_folder(process.pid).join(socket_name(process))
 }
 
 fn pipe_name(process: ProcessId, direction: &str) -> String {
@@ -101,8 +118,7 @@ pub fn check_attachable(process: ProcessId) -> Result<()> {
 
 /// Removes what a runtime that was killed leaves in its temporary folder.
 pub fn remove_leftovers(process: ProcessId, temporary_folder: &std::path::Path) {
-    let socket = format!("dotnet-diagnostic-{}-{}-socket", process.pid, process.started);
-    for name in [pipe_name(process, "in"), pipe_name(process, "out"), socket] {
+    for name in [pipe_name(process, "in"), pipe_name(process, "out"), socket_name(process)] {
         let _most_often_gone = std::fs::remove_file(temporary_folder.join(name));
     }
     startup::remove_gate(process);

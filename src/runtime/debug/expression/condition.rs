@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::operand::Operand;
 use super::{Evaluator, Expr, Runner};
 use crate::metadata::ecma::Primitive;
-use crate::runtime::clr::{self, Registers};
+use crate::runtime::clr::{self, Context};
 use crate::runtime::debug::frame::Frame;
 use crate::runtime::values::{Scalar, Target, Value};
 
@@ -40,8 +40,8 @@ struct Slot {
     len: usize,
 }
 
-fn shape_of(registers: &Registers) -> FrameShape {
-    (registers.instruction, registers.frame.wrapping_sub(registers.stack))
+fn shape_of(registers: &Context) -> FrameShape {
+    (registers.instruction(), registers.frame().wrapping_sub(registers.stack()))
 }
 
 impl Condition {
@@ -60,7 +60,7 @@ impl Condition {
         let registers = target.process.registers(thread).ok();
         let known = self.learned.as_ref().filter(|layout| Some(layout.shape) == registers.as_ref().map(shape_of));
         if let (Some(layout), Some(registers)) = (known, &registers)
-            && let Some(values) = layout.read(registers.stack)
+            && let Some(values) = layout.read(registers.stack())
         {
             return Evaluator::over(values, thread, &layout.frame, deadline).evaluate(&self.expression)?.as_bool();
         }
@@ -70,7 +70,7 @@ impl Condition {
         if let Some(registers) = registers.filter(|_| known.is_none()) {
             let slot = |name: &str| {
                 let (_, variable) = evaluator.variables.iter().find(|(own, _)| own == name)?;
-                Slot::of(name, variable, &frame, registers.stack)
+                Slot::of(name, variable, &frame, registers.stack())
             };
             let slots = names(&self.expression).and_then(|names| names.into_iter().map(slot).collect());
             self.learned = Some(Layout { shape: shape_of(&registers), frame: frame.clone(), slots });

@@ -1,0 +1,43 @@
+//! `mcp-discover dump`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::{Args, ValueHint};
+
+use super::Outcome;
+use super::console::{self, Format, FormatArguments};
+use super::subject::watched;
+use crate::runtime::session::capture_dump;
+use crate::support::text::size;
+
+/// Capture a dump of a process, with its heap. The process is paused meanwhile
+#[derive(Args)]
+pub struct Arguments {
+    #[arg(required_unless_present = "flagged")]
+    pid: Option<u32>,
+    /// The process, as other commands take it
+    #[arg(short = 'p', long = "pid", value_name = "PID", conflicts_with = "pid")]
+    flagged: Option<u32>,
+    /// A new file, or a folder [default: the current folder]
+    #[arg(short, long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    format: FormatArguments,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Outcome> {
+    let pid = arguments.pid.or(arguments.flagged).unwrap_or(0);
+    let dump = watched(|watcher| capture_dump(pid, arguments.output.as_deref(), Path::new("."), watcher))?;
+    dump.message.iter().for_each(|message| console::warning(message));
+    match arguments.format.get() {
+        Format::Json => console::print_json(&dump)?,
+        Format::Text => console::print_lines([format!(
+            "Wrote {} ({}). The process was paused for up to {} ms.",
+            dump.path,
+            size(dump.bytes),
+            dump.paused_ms
+        )])?,
+    }
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,29 @@
+//! The runtime's diagnostics protocol (`ipc-protocol.md` in dotnet/diagnostics).
+
+use std::io::{Read, Write};
+
+use anyhow::{Context, Result, ensure};
+
+const MAGIC: &[u8; 14] = b"DOTNET_IPC_V1\0";
+const HEADER: usize = 20;
+const CREATE_DUMP: [u8; 2] = [0x01, 0x01];
+const WITH_HEAP: u32 = 2;
+
+pub fn request_dump(stream: impl Read + Write, path: &str) -> Result<()> {
+    let units: Vec<u16> = path.encode_utf16().chain([0]).collect();
+    let mut payload = (units.len() as u32).to_le_bytes().to_vec();
+    payload.extend(units.into_iter().flat_map(u16::to_le_bytes));
+    payload.extend([WITH_HEAP, 0].map(u32::to_le_bytes).concat());
+    send(stream, CREATE_DUMP, &payload)
+        .context("its runtime could not write a dump. Its output says why; the usual causes are a full disk and a native debugger")
+}
+
+fn send(mut stream: impl Read + Write, command: [u8; 2], payload: &[u8]) -> Result<()> {
+    let size = u16::try_from(HEADER + payload.len())?.to_le_bytes();
+    stream.write_all(&[&MAGIC[..], &size, &command, &[0, 0], payload].concat())?;
+    let mut answer = [0; HEADER + 4];
+    stream.read_exact(&mut answer)?;
+    let code = u32::from_le_bytes(answer[HEADER..].try_into()?);
+    ensure!(code == 0, "the runtime answered {code:#010x}");
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! Objects, strings, Tasks, roots and stacks: the same code for a process and a dump.
+
+mod layout;
+mod listing;
+pub mod model;
+mod shape;
+mod strings;
+mod tasks;
+pub mod text;
+mod threads;
+mod type_name;
+mod types;
+mod walk;
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+
+use super::clr::{Memory, Passive, Sos, Still};
+use super::values::Target;
+pub use listing::Listing;
+use model::Question;
+use types::Types;
+use walk::Walker;
+
+/// Is told how much of some long work is done, and how much there is.
+pub type Progress = fn(usize, usize);
+
+/// A target at one moment. Its parts are read when a question first needs them.
+pub struct Heap {
+    passive: Passive,
+    progress: Progress,
+    types: Types,
+    major_version: OnceCell<u16>,
+    walker: OnceCell<Walker>,
+    target: OnceCell<Rc<Target>>,
+    tasks: OnceCell<Rc<tasks::Tasks>>,
+}
+
+fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}
+
+impl Heap {
+    pub fn open(still: Still, progress: Progress) -> Result<Rc<Self>> {
+        let (types, major_version, walker, target, tasks) = Default::default();
+        Ok(Rc::new(Self { passive: Passive::open(still)?, progress, types, major_version, walker, target, tasks }))
+    }
+
+    pub fn is_collecting(&self) -> bool {
+        self.sos().collector().is_ok_and(|collector| !collector.is_consistent)
+    }
+
+    /// What the walks so far could not read.
+    pub fn damage(&self) -> Vec<String> {
+        self.walker.get().map(Walker::damage).unwrap_or_default()
+    }
+
+    pub fn answer(self: &Rc<Self>, question: &Question) -> Result<Listing> {
+        match question {
+            Question::Tasks { status } => tasks::list(self, status.as_deref()),
+            Question::Task(address) => tasks::one(self, *address),
+            Question::AsyncGraph => tasks::graph(self),
+            Question::AsyncStack(address) => tasks::call_stack(self, *address),
+            Question::Stacks { thread_ids, frames } => threads::stacks(self, *thread_ids, *frames),
+            Question::Strings(thresholds) => strings::duplicates(self, *thresholds),
+        }
+    }
+
+    fn major_version(&self) -> u16 {
+        *self.major_version.get_or_init(|| self.passive.still.runtime.major_version().unwrap_or(0))
+    }
+
+    fn sos(&self) -> &Sos {
+        &self.passive.sos
+    }
+
+    fn memory(&self) -> &dyn Memory {
+        &*self.passive.memory
+    }
+
+    fn walker(&self) -> Result<&Walker> {
+        once(&self.walker, || Walker::new(&self.passive, self.progress))
+    }
+
+    /// The target as the debugger reads one.
+    fn target(&self) -> Result<&Rc<Target>> {
+        once(&self.target, || {
+            let (process, still) = (self.passive.process()?, &self.passive.still);
+            let target = Target::new(process.clone(), &still.executable, still.files.clone());
+            process
+                .modules()
+                .context("its assemblies cannot be listed")?
+                .into_iter()
+                .for_each(|raw| drop(target.modules.of(raw)));
+            Ok(target)
+        })
+    }
+}

@@ -1,0 +1,224 @@
+//! The readings of processes and dumps that are kept, so that a process is paused once a question and
+//! not once a page.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result, anyhow};
+use serde::de::DeserializeOwned;
+
+use super::Session;
+use crate::runtime::READER_COMMAND;
+use crate::runtime::clr::{ProcessId, platform};
+use crate::runtime::heap::model::{Answer, Captured, Paging, Question};
+use crate::runtime::worker::messages::{Hold, Origin, Request};
+use crate::runtime::worker::reader::LIFETIME;
+use crate::runtime::worker::{Gone, Link, Watcher};
+use crate::support::sync::Locked;
+
+const MAX_SNAPSHOTS: usize = 4;
+/// How long a reader may show no progress, while it holds a process and otherwise.
+const WHILE_FROZEN: Duration = Duration::from_secs(120);
+const OTHERWISE: Duration = Duration::from_secs(20 * 60);
+
+/// What a question is about.
+#[derive(Clone)]
+pub enum Subject {
+    Session(Arc<Session>),
+    Process(u32),
+    Dump { path: PathBuf, runtime: Option<PathBuf> },
+    Snapshot(String),
+}
+
+struct Snapshot {
+    id: String,
+    link: Link,
+    origin: Origin,
+    subject: Subject,
+    /// For a session, its stop; for a dump, the file's length and time.
+    moment: Moment,
+    first: Question,
+    taken: Instant,
+}
+
+#[derive(PartialEq)]
+enum Moment {
+    Stop(u64),
+    File(u64, Option<SystemTime>),
+    Passing,
+}
+
+impl Subject {
+    fn moment(&self) -> Moment {
+        match self {
+            Self::Session(session) => session.moment().map_or(Moment::Passing, Moment::Stop),
+            Self::Dump { path, .. } => {
+                path.metadata().map_or(Moment::Passing, |facts| Moment::File(facts.len(), facts.modified().ok()))
+            }
+            Self::Process(_) | Self::Snapshot(_) => Moment::Passing,
+        }
+    }
+
+    fn pid(&self) -> Option<u32> {
+        match self {
+            Self::Session(session) => Some(session.outcome().pid),
+            Self::Process(pid) => Some(*pid),
+            Self::Dump { .. } | Self::Snapshot(_) => None,
+        }
+    }
+
+    fn name(&self) -> String {
+        match self {
+            Self::Dump { path, .. } => path.display().to_string(),
+            Self::Snapshot(id) => format!("snapshot {id}"),
+            _ => format!("process {}", self.pid().unwrap_or(0)),
+        }
+    }
+
+    fn origin(&self, keeps_memory: bool) -> Result<Origin> {
+        platform::check_supported()?;
+        if let Self::Dump { path, runtime } = self {
+            return Ok(Origin::Dump { path: std::path::absolute(path)?, runtime: runtime.clone() });
+        }
+        let hold = match (self.moment(), keeps_memory) {
+            (Moment::Stop(_), _) => Hold::Stopped,
+            (_, true) => Hold::Copy,
+            (_, false) => Hold::Freeze,
+        };
+        Ok(Origin::Process(platform::identify(self.pid().unwrap_or(0))?, hold))
+    }
+}
+
+impl Snapshot {
+    fn is_current(&self) -> bool {
+        self.moment != Moment::Passing && self.moment == self.subject.moment()
+    }
+
+    fn can_answer(&self, question: &Question) -> bool {
+        let is_copy = matches!(self.origin, Origin::Process(_, Hold::Copy));
+        is_copy || self.is_current() || (self.first == *question && !question.leads_to_addresses())
+    }
+}
+
+fn start_reader() -> Result<Link> {
+    Link::start(READER_COMMAND, &std::env::temp_dir(), |_| {})
+}
+
+fn ask<T: DeserializeOwned>(link: &Link, request: Request, watcher: Watcher<'_>) -> Result<T> {
+    let patience =
+        if matches!(request, Request::Read(Origin::Process(_, Hold::Freeze), ..)) { WHILE_FROZEN } else { OTHERWISE };
+    link.ask_watched(request, patience, watcher).map_err(|cause| match cause.is::<Gone>() {
+        true => anyhow!("the runtime's own libraries crashed on its memory, which is damaged or was changing. A live process runs on"),
+        false => cause,
+    })
+}
+
+/// One question, for a command. Nothing is kept.
+pub fn read_once<T: DeserializeOwned>(
+    subject: &Subject,
+    question: Question,
+    paging: Paging,
+    watcher: Watcher<'_>,
+) -> Result<T> {
+    let read = || {
+        let (origin, link) = (subject.origin(question.takes_long())?, start_reader()?);
+        let answer = ask(&link, Request::Read(origin, question, paging), watcher);
+        link.close_and_wait();
+        answer
+    };
+    read().with_context(|| format!("cannot read {}", subject.name()))
+}
+
+/// With no path, the dump is named for the process and the time, in `folder`.
+pub fn capture_dump(pid: u32, path: Option<&Path>, folder: &Path, watcher: Watcher<'_>) -> Result<Captured> {
+    let capture = || {
+        platform::check_supported()?;
+        let process: ProcessId = platform::identify(pid)?;
+        let name = format!("dotnet-{pid}-{}.dmp", chrono::Utc::now().format("%Y%m%d-%H%M%S%.3f"));
+        let path =
+            path.map_or(folder.join(&name), |path| if path.is_dir() { path.join(&name) } else { path.to_owned() });
+        ask(&start_reader()?, Request::Capture(process, std::path::absolute(path)?), watcher)
+    };
+    capture().with_context(|| format!("cannot dump process {pid}"))
+}
+
+#[derive(Default)]
+pub struct Snapshots(Mutex<Registry>);
+
+#[derive(Default)]
+struct Registry {
+    last_number: u32,
+    /// The one that was used last is last.
+    kept: Vec<Arc<Snapshot>>,
+}
+
+impl Snapshots {
+    pub fn read<T: DeserializeOwned, F: DeserializeOwned>(
+        &self,
+        subject: &Subject,
+        question: Question,
+        paging: Paging,
+        watcher: Watcher<'_>,
+    ) -> Result<Answer<T, F>> {
+        let read = || {
+            let (snapshot, is_new) = self.choose(subject, &question, paging)?;
+            let answer =
+                ask::<Answer<T, F>>(&snapshot.link, Request::Read(snapshot.origin.clone(), question, paging), watcher);
+            let mut answer =
+                answer.inspect_err(|_| self.0.locked().kept.retain(|each| !is_new || each.id != snapshot.id))?;
+            answer.reading.snapshot_id = Some(snapshot.id.clone());
+            answer.reading.age_seconds =
+                (!is_new && !snapshot.is_current()).then(|| snapshot.taken.elapsed().as_secs());
+            Ok::<_, anyhow::Error>(answer)
+        };
+        read().with_context(|| format!("cannot read {}", subject.name()))
+    }
+
+    /// Gives the snapshot, and whether it is new.
+    fn choose(&self, subject: &Subject, question: &Question, paging: Paging) -> Result<(Arc<Snapshot>, bool)> {
+        let mut registry = self.0.locked();
+        registry.kept.retain(|snapshot| snapshot.link.is_open());
+        let continues = question.has_address() || paging.window.offset > 0;
+        let is_meant = |snapshot: &Arc<Snapshot>| match (subject, &snapshot.subject) {
+            (Subject::Snapshot(id), _) => snapshot.id.eq_ignore_ascii_case(id.trim()),
+            (Subject::Dump { path, runtime }, Subject::Dump { path: own, runtime: its }) => {
+                (path, runtime) == (own, its) && snapshot.is_current()
+            }
+            (_, own) => {
+                let goes_on = continues && subject.moment() == Moment::Passing && snapshot.can_answer(question);
+                subject.pid().is_some() && subject.pid() == own.pid() && (snapshot.is_current() || goes_on)
+            }
+        };
+        let subject = match (registry.kept.iter().rposition(is_meant), subject) {
+            (Some(index), _) if registry.kept[index].can_answer(question) => {
+                let snapshot = registry.kept.remove(index);
+                registry.kept.push(snapshot.clone());
+                return Ok((snapshot, false));
+            }
+            // It kept no memory, so its process is read anew.
+            (Some(index), _) => registry.kept[index].subject.clone(),
+            (None, Subject::Snapshot(_)) => {
+                let minutes = LIFETIME.as_secs() / 60;
+                anyhow::bail!(
+                    "there is none: the last {MAX_SNAPSHOTS} are kept, each for {minutes} minutes after its last use. Read the process or dump again"
+                )
+            }
+            (None, _) => subject.clone(),
+        };
+        registry.last_number += 1;
+        let snapshot = Arc::new(Snapshot {
+            id: format!("h{}", registry.last_number),
+            origin: subject.origin(question.leads_to_addresses())?,
+            link: start_reader()?,
+            moment: subject.moment(),
+            subject,
+            first: question.clone(),
+            taken: Instant::now(),
+        });
+        let spare = (registry.kept.len() + 1).saturating_sub(MAX_SNAPSHOTS);
+        registry.kept.drain(..spare);
+        registry.kept.push(snapshot.clone());
+        Ok((snapshot, true))
+    }
+}

@@ -1,0 +1,129 @@
+//! From a process or a dump to a heap that holds still.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use super::messages::{Hold, Origin};
+use crate::metadata::Source;
+use crate::runtime::clr::platform::{self, Frozen, Live};
+use crate::runtime::clr::{Dump, Passive, ProcessId, Still};
+use crate::runtime::heap::model::Captured;
+use crate::runtime::heap::{Heap, Progress};
+
+/// How long to try for a moment between collections. A freeze is cheap, and a dump is not.
+const PATIENCE: Duration = Duration::from_secs(5);
+const BETWEEN_FREEZES: Duration = Duration::from_millis(7);
+const DUMP_ATTEMPTS: u32 = 5;
+
+pub struct Opened {
+    pub heap: Rc<Heap>,
+    /// With when it began.
+    frozen: Option<(Frozen, Instant)>,
+    paused: Duration,
+}
+
+impl Opened {
+    pub fn again(heap: Rc<Heap>) -> Self {
+        Self { heap, frozen: None, paused: Duration::ZERO }
+    }
+
+    /// Lets the process run, and gives how long it has been paused in all.
+    pub fn thaw(&mut self) -> Duration {
+        self.paused += self.frozen.take().map(|(_, since)| since.elapsed()).unwrap_or_default();
+        self.paused
+    }
+}
+
+pub fn open(origin: &Origin, progress: Progress) -> Result<Opened> {
+    match origin {
+        Origin::Dump { path, runtime } => {
+            Ok(Opened::again(Heap::open(Dump::open(path, runtime.as_deref())?, progress)?))
+        }
+        Origin::Process(process, hold) => open_process(*process, *hold, progress),
+    }
+}
+
+fn open_process(process: ProcessId, hold: Hold, progress: Progress) -> Result<Opened> {
+    let (pid, started, mut paused) = (process.pid, Instant::now(), Duration::ZERO);
+    let (runtime, files) = (platform::find_runtime(pid)?, platform::files_of(pid));
+    let executable = platform::executable(pid).unwrap_or_default();
+    Passive::prepare(&runtime)?;
+    loop {
+        ensure!(platform::is_alive(process), "it has ended");
+        let since = Instant::now();
+        let frozen = match Frozen::new(pid) {
+            Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
+                return Ok(dumped(process, progress, || platform::capture_by_request(process))?.0);
+            }
+            frozen => frozen?,
+        };
+        let (memory, threads) = (Arc::new(Live(pid)), frozen.threads.clone());
+        let still =
+            Still { memory, threads, runtime: runtime.clone(), files: files.clone(), executable: executable.clone() };
+        let mut opened = Opened { heap: Heap::open(still, progress)?, frozen: Some((frozen, since)), paused };
+        if hold != Hold::Stopped && opened.heap.is_collecting() && started.elapsed() < PATIENCE {
+            paused = opened.thaw();
+            std::thread::sleep(BETWEEN_FREEZES);
+            continue;
+        }
+        match (hold, &opened.frozen) {
+            (Hold::Copy, Some((frozen, _))) => {
+                let copy = platform::copy(pid, frozen, &files, &progress)?;
+                opened.thaw();
+                opened.heap = Heap::open(copy.into_still(runtime, files), progress)?;
+            }
+            (Hold::Stopped, _) => opened = Opened::again(opened.heap),
+            _ => {}
+        }
+        return Ok(opened);
+    }
+}
+
+/// Captures until a dump falls between collections, or until it has been tried often enough.
+fn dumped(
+    process: ProcessId,
+    progress: Progress,
+    capture: impl Fn() -> Result<tempfile::TempPath>,
+) -> Result<(Opened, tempfile::TempPath)> {
+    let (runtime, mut paused, mut attempts) = (platform::find_runtime(process.pid)?, Duration::ZERO, 0);
+    loop {
+        let since = Instant::now();
+        let file = capture()?;
+        (paused, attempts) = (paused + since.elapsed(), attempts + 1);
+        let still = Dump::parse(Source::open(&file)?)?.into_still(runtime.clone(), platform::files_of(process.pid));
+        let heap = Heap::open(still, progress)?;
+        if !heap.is_collecting() || attempts == DUMP_ATTEMPTS {
+            return Ok((Opened { heap, frozen: None, paused }, file));
+        }
+    }
+}
+
+/// The file appears whole or not at all, and never in the place of another.
+pub fn capture(process: ProcessId, path: &Path, progress: Progress) -> Result<Captured> {
+    let (runtime, folder) = (platform::find_runtime(process.pid)?, path.parent().context("the path names no file")?);
+    ensure!(!path.exists(), "{} exists already. Remove it, or name another file", path.display());
+    let (opened, file) = dumped(process, progress, || platform::capture(process, &runtime, folder))?;
+    let keep = || match file.persist_noclobber(path) {
+        Err(failure) if failure.error.kind() == ErrorKind::CrossesDevices => {
+            let beside = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
+            std::fs::copy(&failure.path, &beside)?;
+            Ok(beside.persist_noclobber(path)?)
+        }
+        moved => Ok::<_, anyhow::Error>(moved?),
+    };
+    keep().with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(Captured {
+        path: path.display().to_string(),
+        bytes: path.metadata()?.len(),
+        paused_ms: opened.paused.as_millis() as u64,
+        message: opened
+            .heap
+            .is_collecting()
+            .then(|| "every try caught it in a garbage collection, so its heap may not be readable".to_owned()),
+    })
+}
