@@ -4,6 +4,8 @@
 
 #[cfg(target_os = "linux")]
 mod debug;
+#[cfg(target_os = "linux")]
+mod heap;
 mod measure;
 mod msbuild;
 mod scan;
@@ -20,6 +22,8 @@ const SECTIONS: &[Section] = &[
     ("scan", scan::run),
     #[cfg(target_os = "linux")]
     ("debug", debug::run),
+    #[cfg(target_os = "linux")]
+    ("heap", heap::run),
     ("msbuild", msbuild::run),
 ];
 

@@ -7,9 +7,13 @@ mod console;
 mod debug;
 #[cfg(feature = "debugger")]
 mod dump;
+#[cfg(feature = "debugger")]
+mod heap;
 mod methods;
 mod owner;
 mod progress;
+#[cfg(feature = "debugger")]
+mod roots;
 mod scan;
 #[cfg(feature = "debugger")]
 mod stacks;
@@ -56,6 +60,10 @@ enum Command {
     Stacks(stacks::Arguments),
     #[cfg(feature = "debugger")]
     Strings(strings::Arguments),
+    #[cfg(feature = "debugger")]
+    Heap(heap::Arguments),
+    #[cfg(feature = "debugger")]
+    Roots(roots::Arguments),
     #[cfg(feature = "debugger")]
     Dump(dump::Arguments),
     Completions(completions::Arguments),
@@ -110,6 +118,10 @@ fn dispatch(typed: Vec<OsString>) -> Result<Outcome> {
         Command::Stacks(arguments) => stacks::run(&arguments),
         #[cfg(feature = "debugger")]
         Command::Strings(arguments) => strings::run(&arguments),
+        #[cfg(feature = "debugger")]
+        Command::Heap(arguments) => heap::run(arguments),
+        #[cfg(feature = "debugger")]
+        Command::Roots(arguments) => roots::run(arguments),
         #[cfg(feature = "debugger")]
         Command::Dump(arguments) => dump::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments),

@@ -1,5 +1,6 @@
 //! Us as an MCP client.
 
 mod conversation;
+pub mod skills;
 
 pub use conversation::Conversation;

@@ -1,12 +1,13 @@
-//! Lists and calls the tools and prompts for `rmcp`.
+//! Gives the tools, prompts and skills to `rmcp`.
 
 use std::cell::Cell;
 use std::sync::Arc;
 
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
-    GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult, ListToolsResult, PaginatedRequestParams,
-    ProgressNotificationParam, PromptMessage, Role, ServerCapabilities, ServerConfig, ToolAnnotations,
+    GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult, ListResourcesResult, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, PromptMessage, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, Resource, ResourceContents, Role, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -14,9 +15,12 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use super::prompts::Prompt;
 use super::tool::{Call, Effect, Reply, Tool};
 use super::{INSTRUCTIONS, State};
+use crate::client::skills::SKILL_FILES;
 use crate::support::sync::Cancel;
 use crate::support::text::shorten;
 
+const SKILL_SCHEME: &str = "skill://";
+const MARKDOWN: &str = "text/markdown";
 const ERROR_LIMIT: usize = 4000;
 
 #[derive(Clone)]
@@ -28,7 +32,7 @@ pub struct Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_prompts().enable_tools().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_prompts().enable_resources().enable_tools().build())
             .with_server_info(Implementation::new("mcp-discover", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
     }
@@ -59,6 +63,31 @@ impl ServerHandler for Handler {
             prompt.ok_or_else(|| ErrorData::invalid_params(format!("there is no prompt `{}`", request.name), None))?;
         let text = prompt.fill(&request.arguments.unwrap_or_default());
         Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)]).into())
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        let resource = |(path, text): &(&str, &str)| {
+            let about = text.lines().find_map(|line| line.strip_prefix("description: "));
+            Resource::new(format!("{SKILL_SCHEME}{path}"), *path)
+                .with_description(about.unwrap_or("The form of the skill's closing summary."))
+                .with_mime_type(MARKDOWN)
+        };
+        Ok(ListResourcesResult::with_all_items(SKILL_FILES.iter().map(resource).collect()))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let file = SKILL_FILES.iter().find(|(path, _)| request.uri.strip_prefix(SKILL_SCHEME) == Some(path));
+        let (_, text) =
+            file.ok_or_else(|| ErrorData::resource_not_found(format!("there is no resource `{}`", request.uri), None))?;
+        Ok(ReadResourceResult::new(vec![ResourceContents::text(*text, request.uri).with_mime_type(MARKDOWN)]).into())
     }
 
     async fn call_tool(

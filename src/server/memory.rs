@@ -1,4 +1,4 @@
-//! Tools that say where the memory goes.
+//! Tools that read strings, and capture dumps.
 
 use anyhow::Result;
 use schemars::JsonSchema;

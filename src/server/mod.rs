@@ -6,6 +6,7 @@ mod execution;
 mod handler;
 mod hangs;
 mod inspection;
+mod leaks;
 mod memory;
 mod prompts;
 mod schema;
@@ -42,7 +43,7 @@ impl Toolset {
                 .into_iter()
                 .flatten()
                 .collect(),
-            Self::Heap => hangs::tools().into_iter().chain(memory::tools()).collect(),
+            Self::Heap => [leaks::tools(), hangs::tools(), memory::tools()].into_iter().flatten().collect(),
             Self::Discover => discover::tools(),
         }
     }

@@ -25,7 +25,13 @@ pub struct Source {
     /// Or an earlier result's.
     snapshot_id: Option<String>,
     /// The dump's runtime folder, if not installed.
-    pub runtime_path: Option<String>,
+    runtime_path: Option<String>,
+}
+
+impl Source {
+    pub fn dump(&self, path: &str) -> Subject {
+        Subject::Dump { path: path.into(), runtime: self.runtime_path.as_ref().map(Into::into) }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -40,6 +46,12 @@ pub struct Paged {
     offset: i64,
 }
 
+impl Paged {
+    pub fn paging(&self) -> Result<Paging> {
+        Ok(Paging { window: window(self.offset, self.max, ["offset", "max"])?, bytes: RESULT_BYTES })
+    }
+}
+
 impl Call<'_> {
     pub fn subject(&self, source: &Source) -> Result<Subject> {
         let sessions = &self.state.sessions;
@@ -52,9 +64,7 @@ impl Call<'_> {
         Ok(match (&source.snapshot_id, source.pid, dump) {
             (Some(id), ..) => Subject::Snapshot(id.clone()),
             (_, Some(pid), _) => sessions.with_pid(pid).map_or(Subject::Process(pid), Subject::Session),
-            (.., Some(path)) => {
-                Subject::Dump { path: path.into(), runtime: source.runtime_path.as_ref().map(Into::into) }
-            }
+            (.., Some(path)) => source.dump(path),
             _ => {
                 ensure!(
                     !sessions.all().is_empty(),
@@ -80,7 +90,7 @@ impl Call<'_> {
         paged: &Paged,
         question: Question,
     ) -> Result<Answer<T, F>> {
-        self.read_window(&paged.source, question, window(paged.offset, paged.max, ["offset", "max"])?)
+        self.read_window(&paged.source, question, paged.paging()?.window)
     }
 }
 

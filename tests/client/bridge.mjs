@@ -1,5 +1,6 @@
 // Puts the official TypeScript client between the tests and a server: node bridge.mjs COMMAND ARGUMENTS...
 // It prints the server's pid and tools, then answers each line {name, arguments, timeout?} with a line.
+// A line {prompt, arguments} gets a prompt, and {uri} reads a resource.
 // The client checks every result against its tool's output schema.
 import { createInterface } from "node:readline";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
@@ -17,7 +18,12 @@ console.log(JSON.stringify({ pid: transport.pid, instructions: client.getInstruc
 
 for await (const line of createInterface({ input: process.stdin })) {
   const { timeout = 120_000, ...call } = JSON.parse(line);
-  const answer = await client.callTool(call, undefined, { timeout }).catch((error) => ({ failure: error.message }));
+  const asked = call.prompt
+    ? client.getPrompt({ name: call.prompt, arguments: call.arguments })
+    : call.uri
+      ? client.readResource(call)
+      : client.callTool(call, undefined, { timeout });
+  const answer = await asked.catch((error) => ({ failure: error.message }));
   console.log(JSON.stringify(answer));
 }
 await client.close();

@@ -11,6 +11,7 @@ mod context;
 mod debugger;
 mod diagnostics;
 mod dump;
+mod handles;
 mod interfaces;
 mod memory;
 mod passive;

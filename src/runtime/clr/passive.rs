@@ -53,6 +53,15 @@ fn entry_points(runtime: &Runtime) -> anyhow::Result<[usize; 2]> {
     Ok(*LOADED.get_or_init(|| [create as usize, open as usize]))
 }
 
+fn open_sos(runtime: &Runtime, target: &DebugTarget) -> anyhow::Result<Sos> {
+    type Create = unsafe extern "system" fn(*const GUID, *mut c_void, *mut Option<Sos>) -> i32;
+    let (create, target, mut sos) = (entry_points(runtime)?[0] as *mut c_void, target.to::<DataAccessTarget>()?, None);
+    // SAFETY: the export has this signature, and takes its own reference to the target.
+    check(unsafe { std::mem::transmute::<*mut c_void, Create>(create)(&Sos::IID, target.as_raw(), &raw mut sos) })
+        .context("its runtime's data cannot be read")?;
+    sos.context("the data access library gave no object")
+}
+
 impl Passive {
     /// Does beforehand the part of opening for which a target need not be paused.
     pub fn prepare(runtime: &Runtime) -> anyhow::Result<()> {
@@ -60,17 +69,14 @@ impl Passive {
     }
 
     pub fn open(still: Still) -> anyhow::Result<Self> {
-        type Create = unsafe extern "system" fn(*const GUID, *mut c_void, *mut Option<Sos>) -> i32;
-        let create = entry_points(&still.runtime)?[0] as *mut c_void;
         let (memory, still) = (Arc::new(Cached::new(still.memory.clone())), Arc::new(still));
         let target: DebugTarget = DataTarget { still: still.clone(), memory: memory.clone() }.into();
-        let (data_access, mut sos) = (target.to::<DataAccessTarget>()?, None);
-        // SAFETY: the export has this signature, and takes its own reference to the target.
-        check(unsafe {
-            std::mem::transmute::<*mut c_void, Create>(create)(&Sos::IID, data_access.as_raw(), &raw mut sos)
-        })
-        .context("its runtime's data cannot be read")?;
-        Ok(Self { still, memory, sos: sos.context("the data access library gave no object")?, target })
+        Ok(Self { sos: open_sos(&still.runtime, &target)?, still, memory, target })
+    }
+
+    /// Another instance, which has read nothing yet and reads this memory.
+    pub(super) fn sos_over(&self, memory: Arc<dyn Memory>) -> anyhow::Result<Sos> {
+        open_sos(&self.still.runtime, &DataTarget { still: self.still.clone(), memory }.into())
     }
 
     /// The target as the debugger sees one, for frames and values.
@@ -134,7 +140,7 @@ unsafe trait MetadataLocator: IUnknown {
 #[implement(DebugTarget, DataAccessTarget, MetadataLocator)]
 struct DataTarget {
     still: Arc<Still>,
-    memory: Arc<Cached>,
+    memory: Arc<dyn Memory>,
 }
 
 /// # Safety

@@ -45,6 +45,7 @@ interfaces! {
         17 thread_data(thread: u64) -> Record;
         21 method_at(code: u64) -> u64;
         24 loaded_for(module: u64, token: u32) -> u64;
+        33 object_data(object: u64) -> Record;
         37 type_data(table: u64) -> Record;
         39 type_field_data(table: u64) -> Record;
         42 field_data(field: u64) -> Record;
@@ -116,13 +117,27 @@ pub struct TypeData {
 #[derive(Clone)]
 pub struct FieldData {
     pub token: u32,
-    pub element_type: u8,
+    pub element_type: u32,
     /// The MethodTable of its type, where that is loaded.
     pub table: u64,
     /// From the start of the instance's fields, or of the type's statics.
     pub offset: u32,
     pub is_static: bool,
     pub is_per_thread: bool,
+}
+
+const VALUE_TYPE: u32 = 0x11;
+/// The runtime gives every kind of reference this element type.
+const CLASS: u32 = 0x12;
+
+impl FieldData {
+    pub fn is_struct(&self) -> bool {
+        self.element_type == VALUE_TYPE
+    }
+
+    pub fn is_reference(&self) -> bool {
+        self.element_type == CLASS
+    }
 }
 
 pub struct Collector {
@@ -269,7 +284,7 @@ impl Sos {
         Ok(ends.0[4]..ends.0[6])
     }
 
-    pub fn handles(&self) -> Result<Vec<GcHandle>> {
+    pub(super) fn handles(&self) -> Result<Vec<GcHandle>> {
         let handle = |[_, address, dependent, kind, ..]: [u64; 6]| GcHandle {
             address,
             kind: kind as u32,
@@ -322,6 +337,15 @@ impl Sos {
         (data.low(1) != 0).then_some(data.0[0])
     }
 
+    pub fn has_references(&self, table: u64) -> bool {
+        self.type_data(table).is_ok_and(|data| data.low(8) != 0)
+    }
+
+    /// For an array of structs, their MethodTable.
+    pub fn struct_element(&self, array: u64) -> Option<u64> {
+        self.object_data(array).ok().filter(|data| data.low(4) == VALUE_TYPE).map(|data| data.0[3])
+    }
+
     pub fn has_statics(&self, table: u64) -> bool {
         self.type_field_data(table).is_ok_and(|data| data.low(0) >> 16 != 0)
     }
@@ -336,7 +360,7 @@ impl Sos {
             address = data.0[7];
             Ok(FieldData {
                 token: data.high(3),
-                element_type: data.low(0) as u8,
+                element_type: data.low(0),
                 table: data.0[1],
                 offset: data.low(5),
                 is_static: data.high(6) != 0,
@@ -357,7 +381,7 @@ impl Sos {
             (Err(_), _) if self.type_data(table)?.high(7) != 0 => 0,
             (Err(_), None) => self.module_statics(self.type_of(table)?.module)?.0[4],
             (Err(_), Some(thread)) => {
-                let index = self.module_data(self.type_of(table)?.module)?.low(20);
+                let index = self.module_data(self.type_of(table)?.module)?.low(19);
                 self.module_thread_statics(thread, index)?.0[4]
             }
         };

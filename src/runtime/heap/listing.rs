@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::model::{Answer, Paging, Reading};
-use crate::runtime::model::Page;
+use crate::runtime::model::{Page, Window};
 
 type Items = Box<dyn Iterator<Item = Value>>;
 
@@ -38,6 +39,12 @@ impl Listing {
 
     pub fn with(self, facts: impl Serialize) -> Self {
         Self { facts: json!(facts), ..self }
+    }
+
+    /// Its start, for another question to use.
+    pub fn first<T: DeserializeOwned>(&self, max: usize) -> anyhow::Result<T> {
+        let paging = Paging { window: Window { offset: 0, max }, ..Paging::ALL };
+        Ok(serde_json::from_value(json!(self.page(paging, None, Vec::new())))?)
     }
 
     pub fn page(&self, paging: Paging, paused_ms: Option<u64>, partial: Vec<String>) -> Answer<Value, &Value> {

@@ -1,13 +1,19 @@
 //! Objects, strings, Tasks, roots and stacks: the same code for a process and a dump.
 
+mod census;
+mod graph;
+pub mod growth;
 mod layout;
+mod links;
 mod listing;
 pub mod model;
+mod object;
 mod shape;
 mod strings;
 mod tasks;
 pub mod text;
 mod threads;
+mod triage;
 mod type_name;
 mod types;
 mod walk;
@@ -36,6 +42,8 @@ pub struct Heap {
     walker: OnceCell<Walker>,
     target: OnceCell<Rc<Target>>,
     tasks: OnceCell<Rc<tasks::Tasks>>,
+    census: OnceCell<census::Census>,
+    graph: OnceCell<graph::Graph>,
 }
 
 fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -47,8 +55,18 @@ fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
 
 impl Heap {
     pub fn open(still: Still, progress: Progress) -> Result<Rc<Self>> {
-        let (types, major_version, walker, target, tasks) = Default::default();
-        Ok(Rc::new(Self { passive: Passive::open(still)?, progress, types, major_version, walker, target, tasks }))
+        let (types, major_version, walker, target, tasks, census, graph) = Default::default();
+        Ok(Rc::new(Self {
+            passive: Passive::open(still)?,
+            progress,
+            types,
+            major_version,
+            walker,
+            target,
+            tasks,
+            census,
+            graph,
+        }))
     }
 
     pub fn is_collecting(&self) -> bool {
@@ -68,6 +86,12 @@ impl Heap {
             Question::AsyncStack(address) => tasks::call_stack(self, *address),
             Question::Stacks { thread_ids, frames } => threads::stacks(self, *thread_ids, *frames),
             Question::Strings(thresholds) => strings::duplicates(self, *thresholds),
+            Question::Histogram { filter } => census::histogram(self, filter.as_deref()),
+            Question::Instances(name) => census::instances(self, name),
+            Question::Object(address) => object::members(self, *address),
+            Question::RootPath(goal) => graph::path(self, goal),
+            Question::Retained(goal) => graph::retained(self, goal.as_ref()),
+            Question::Triage => triage::triage(self),
         }
     }
 

@@ -72,22 +72,53 @@ pub enum Question {
     Stacks { thread_ids: usize, frames: usize },
     /// [`Strings`]
     Strings(Thresholds),
+    /// [`Histogram`]
+    Histogram { filter: Option<String> },
+    /// [`Instances`]
+    Instances(String),
+    /// [`Members`]
+    Object(Address),
+    /// [`RootPath`]
+    RootPath(Goal),
+    /// [`Retained`]
+    Retained(Option<Goal>),
+    /// [`Triage`]
+    Triage,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub enum Goal {
+    Object(Address),
+    Type(String),
 }
 
 impl Question {
     /// Whether it must be asked of the very memory that an earlier answer was read from.
     pub fn has_address(&self) -> bool {
-        matches!(self, Self::Task(_) | Self::AsyncStack(_))
+        matches!(
+            self,
+            Self::Task(_)
+                | Self::AsyncStack(_)
+                | Self::Object(_)
+                | Self::RootPath(Goal::Object(_))
+                | Self::Retained(Some(Goal::Object(_)))
+        )
+    }
+
+    /// Whether the reading for this question can answer another when the memory is gone.
+    pub fn settles(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Histogram { .. }, Self::Histogram { .. }))
+            || (self == other && !self.leads_to_addresses())
     }
 
     /// Whether a process is paused for less time if its memory is copied first.
     pub fn takes_long(&self) -> bool {
-        false
+        matches!(self, Self::RootPath(_) | Self::Retained(_) | Self::Triage)
     }
 
     /// Whether its answer gives addresses that are meant to be asked about.
     pub fn leads_to_addresses(&self) -> bool {
-        !matches!(self, Self::Stacks { .. } | Self::Strings(_))
+        !matches!(self, Self::Stacks { .. } | Self::Strings(_) | Self::Histogram { .. })
     }
 }
 
@@ -129,6 +160,13 @@ pub type AsyncGraph = Answer<AsyncNode, TaskFacts>;
 pub type AsyncStack = Answer<AsyncNode>;
 pub type Stacks = Answer<Stack, Locks>;
 pub type Strings = Answer<Duplicate, StringFacts>;
+pub type Histogram = Answer<TypeTotal, HeapFacts>;
+pub type Growth = Answer<TypeGrowth>;
+pub type Instances = Answer<Instance>;
+pub type Members = Answer<Member, ObjectFacts>;
+pub type RootPath = Answer<PathStep, PathFacts>;
+pub type Retained = Answer<Holder, RetainedFacts>;
+pub type Triage = Answer<Finding>;
 
 records! {
     NoFacts {}
@@ -260,6 +298,109 @@ records! {
         length: u32,
     }
 
+    HeapFacts {
+        objects: u64,
+        bytes: u64,
+        free_bytes: u64,
+        generations: Vec<GenerationTotal>,
+    }
+
+    GenerationTotal {
+        name: String,
+        count: u64,
+        bytes: u64,
+    }
+
+    TypeTotal {
+        type_name: String,
+        count: u64,
+        bytes: u64,
+    }
+
+    TypeGrowth {
+        type_name: String,
+        count_change: i64,
+        bytes_change: i64,
+        count: u64,
+        bytes: u64,
+    }
+
+    Instance {
+        address: Address,
+        bytes: u64,
+        generation: String,
+        value: String,
+    }
+
+    ObjectFacts {
+        address: Address,
+        type_name: String,
+        bytes: u64,
+        generation: String,
+        value: String,
+    }
+
+    Member {
+        name: String,
+        value: String,
+        r#type: String,
+        ;
+        /// Of the object that it refers to.
+        address: Option<Address>,
+    }
+
+    RootInfo {
+        /// Such as `static field`, `local` or `pinned handle`.
+        kind: String,
+        name: String,
+        ;
+        thread_id: Option<u32>,
+    }
+
+    PathFacts {
+        /// The objects on the path; 0 if no root reaches the goal.
+        length: usize,
+        ;
+        root: Option<RootInfo>,
+    }
+
+    PathStep {
+        address: Address,
+        type_name: String,
+        ;
+        /// By which the object before it holds it.
+        field: Option<String>,
+        /// The objects just before it that are left out.
+        skipped: Option<usize>,
+    }
+
+    RetainedFacts {
+        live_bytes: u64,
+        garbage_bytes: u64,
+        ;
+        /// The one that was asked about.
+        object: Option<Holder>,
+    }
+
+    Holder {
+        address: Address,
+        type_name: String,
+        retained_bytes: u64,
+        retained_objects: u32,
+        ;
+        /// The nearest object that every path to it goes through.
+        dominator: Option<Address>,
+        /// With neither this nor a dominator, several roots lead to it.
+        root: Option<RootInfo>,
+    }
+
+    Finding {
+        kind: String,
+        text: String,
+        next_tool: String,
+        next_command: String,
+    }
+
     Captured {
         path: String,
         bytes: u64,
@@ -276,6 +417,13 @@ impl fmt::Display for Call {
             Some((name, line)) => write!(formatter, " at {name}:{line}"),
             None => Ok(()),
         }
+    }
+}
+
+impl fmt::Display for RootInfo {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {}", self.kind, self.name)?;
+        self.thread_id.map_or(Ok(()), |id| write!(formatter, " (thread {id})"))
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Shape {
     /// The size of an array's element or a string's character.
     pub stride: u64,
     references: References,
+    /// For a type that can be unloaded, the object that keeps it loaded.
+    pub loader: Option<u64>,
 }
 
 impl Shape {
@@ -45,7 +47,7 @@ impl Shape {
             References::Repeating { start: before(2)?, pattern: runs.map(step).collect::<Option<_>>()? }
         };
         let stride = if head & HAS_COMPONENTS == 0 { 0 } else { head & 0xFFFF };
-        (head >> 32 >= 16).then_some(Self { table, index, base_size: head >> 32, stride, references })
+        (head >> 32 >= 16).then_some(Self { table, index, base_size: head >> 32, stride, references, loader: None })
     }
 
     /// `length` is what lies where an array has its length.

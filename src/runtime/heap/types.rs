@@ -7,13 +7,13 @@ use std::rc::Rc;
 use super::{Heap, type_name};
 use crate::metadata::ecma::rows::{self, TypeDef};
 use crate::metadata::ecma::{Id, Token};
+use crate::metadata::symbols::generated::{self, VariableName};
 use crate::runtime::clr::FieldData;
 use crate::runtime::modules::Module;
 
 /// An object's fields follow its MethodTable pointer.
 pub const FIRST_FIELD: u64 = 8;
 const MAX_BASES: usize = 256;
-const VALUE_TYPE: u8 = 0x11;
 
 #[derive(Clone)]
 pub struct Field {
@@ -22,9 +22,11 @@ pub struct Field {
     pub data: FieldData,
 }
 
-impl FieldData {
-    pub fn is_struct(&self) -> bool {
-        self.element_type == VALUE_TYPE
+/// A field's name in the source: an auto-property's for its backing field.
+pub fn written(name: &str) -> &str {
+    match generated::variable(name) {
+        VariableName::Written(name) | VariableName::Hoisted(name, _) => name,
+        _ => name,
     }
 }
 

@@ -109,8 +109,10 @@ impl Walker {
     pub fn shape(&self, table: u64) -> Option<&'static Shape> {
         let Shapes { by_table, in_order } = &mut *self.shapes.locked();
         *by_table.entry(table).or_insert_with(|| {
-            let shape =
+            let mut shape =
                 Shape::read(&*self.memory, table, in_order.len()).filter(|_| self.sos.type_of(table).is_ok())?;
+            shape.loader =
+                self.sos.loader_handle(table).and_then(|handle| self.memory.word(handle)).filter(|&loader| loader != 0);
             // A worker reads one target and ends, so a shape may as well live for good.
             in_order.push(Box::leak(Box::new(shape)));
             in_order.last().copied()

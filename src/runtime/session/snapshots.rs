@@ -27,8 +27,13 @@ const OTHERWISE: Duration = Duration::from_secs(20 * 60);
 pub enum Subject {
     Session(Arc<Session>),
     Process(u32),
-    Dump { path: PathBuf, runtime: Option<PathBuf> },
+    Dump {
+        path: PathBuf,
+        runtime: Option<PathBuf>,
+    },
     Snapshot(String),
+    /// A snapshot whose process must not be read anew.
+    Past(String),
 }
 
 struct Snapshot {
@@ -56,22 +61,22 @@ impl Subject {
             Self::Dump { path, .. } => {
                 path.metadata().map_or(Moment::Passing, |facts| Moment::File(facts.len(), facts.modified().ok()))
             }
-            Self::Process(_) | Self::Snapshot(_) => Moment::Passing,
+            Self::Process(_) | Self::Snapshot(_) | Self::Past(_) => Moment::Passing,
         }
     }
 
-    fn pid(&self) -> Option<u32> {
+    pub fn pid(&self) -> Option<u32> {
         match self {
             Self::Session(session) => Some(session.outcome().pid),
             Self::Process(pid) => Some(*pid),
-            Self::Dump { .. } | Self::Snapshot(_) => None,
+            Self::Dump { .. } | Self::Snapshot(_) | Self::Past(_) => None,
         }
     }
 
     fn name(&self) -> String {
         match self {
             Self::Dump { path, .. } => path.display().to_string(),
-            Self::Snapshot(id) => format!("snapshot {id}"),
+            Self::Snapshot(id) | Self::Past(id) => format!("snapshot {id}"),
             _ => format!("process {}", self.pid().unwrap_or(0)),
         }
     }
@@ -97,7 +102,7 @@ impl Snapshot {
 
     fn can_answer(&self, question: &Question) -> bool {
         let is_copy = matches!(self.origin, Origin::Process(_, Hold::Copy));
-        is_copy || self.is_current() || (self.first == *question && !question.leads_to_addresses())
+        is_copy || self.is_current() || self.first.settles(question)
     }
 }
 
@@ -181,7 +186,7 @@ impl Snapshots {
         registry.kept.retain(|snapshot| snapshot.link.is_open());
         let continues = question.has_address() || paging.window.offset > 0;
         let is_meant = |snapshot: &Arc<Snapshot>| match (subject, &snapshot.subject) {
-            (Subject::Snapshot(id), _) => snapshot.id.eq_ignore_ascii_case(id.trim()),
+            (Subject::Snapshot(id) | Subject::Past(id), _) => snapshot.id.eq_ignore_ascii_case(id.trim()),
             (Subject::Dump { path, runtime }, Subject::Dump { path: own, runtime: its }) => {
                 (path, runtime) == (own, its) && snapshot.is_current()
             }
@@ -196,9 +201,12 @@ impl Snapshots {
                 registry.kept.push(snapshot.clone());
                 return Ok((snapshot, false));
             }
+            (Some(_), Subject::Past(_)) => {
+                anyhow::bail!("it holds no histogram. Take the baseline with get_heap_histogram")
+            }
             // It kept no memory, so its process is read anew.
             (Some(index), _) => registry.kept[index].subject.clone(),
-            (None, Subject::Snapshot(_)) => {
+            (None, Subject::Snapshot(_) | Subject::Past(_)) => {
                 let minutes = LIFETIME.as_secs() / 60;
                 anyhow::bail!(
                     "there is none: the last {MAX_SNAPSHOTS} are kept, each for {minutes} minutes after its last use. Read the process or dump again"

@@ -155,6 +155,13 @@ impl Value {
         Ok(place.raw.address()? + place.shift)
     }
 
+    /// For a variable that refers to an object, that object's address.
+    pub fn referenced(&self) -> Option<u64> {
+        let reference = self.reference().ok()?;
+        let is_pointer = matches!(reference.element_type().ok()?, POINTER | FUNCTION_POINTER);
+        reference.to::<clr::ReferenceValue>().ok()?.target().ok().filter(|&object| object != 0 && !is_pointer)
+    }
+
     /// The same object, kept alive and followed wherever it moves.
     pub fn pinned(&self) -> Result<Self> {
         let object = self.reference().and_then(|reference| Ok(reference.to::<clr::ReferenceValue>()?.dereference()?));

@@ -3,6 +3,7 @@
 
 mod dotnet;
 mod fixture;
+mod heaps;
 mod runtimes;
 mod workspace;
 
@@ -12,6 +13,7 @@ use std::process::Command;
 
 pub use dotnet::{Sdk, nuget_folder};
 pub use fixture::Fixture;
+pub use heaps::{HeapMaker, clrmd_baseline};
 pub use runtimes::{node_client, runtime_root};
 pub use workspace::{Workspace, packages};
 

@@ -89,12 +89,15 @@ fn mapped_files(note: &[u8]) -> Option<Vec<(Span, PathBuf)>> {
     Some(words(ranges).as_chunks().0.iter().zip(names.split(|&byte| byte == 0)).map(mapping).collect())
 }
 
-/// What tells one build of a library from all others. `read` takes an offset from its start, and a length.
-pub fn build_id(read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
+/// What tells one build of a library from all others. `read` takes an offset from its start in memory or in its file.
+pub fn build_id(is_loaded: bool, read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
     let header: FileHeader64<Le> = record(&read(0, 64)?)?;
     let table = read(header.e_phoff.get(Le), usize::from(header.e_phnum.get(Le)) * size_of::<ProgramHeader64<Le>>())?;
     let id_in = |entry: &ProgramHeader64<Le>| {
-        let bytes = read(entry.p_offset.get(Le), entry.p_filesz.get(Le).min(1024) as usize)?;
+        let bytes = read(
+            if is_loaded { entry.p_vaddr } else { entry.p_offset }.get(Le),
+            entry.p_filesz.get(Le).min(1024) as usize,
+        )?;
         notes(&bytes).find(|(kind, _)| *kind == elf::NT_GNU_BUILD_ID).map(|(_, id)| id.to_vec())
     };
     let entries = slice_from_all_bytes::<ProgramHeader64<Le>>(&table).ok()?;

@@ -40,7 +40,7 @@ pub fn find(dump: &Dump, named: Option<&Path>) -> Result<(PathBuf, Runtime)> {
     let fits = |folder: &Path| {
         let file = Source::open(&folder.join(wanted.library)).ok();
         let read = |offset, len| file.as_ref()?.slice(offset, len as u64, "the headers").ok()?.read().ok();
-        elf::build_id(read).as_ref() == Some(build)
+        elf::build_id(false, read).as_ref() == Some(build)
     };
     let id: String = build.iter().map(|byte| format!("{byte:02x}")).collect();
     let exactly = format!(
@@ -73,7 +73,7 @@ fn as_library(dump: &Dump) -> Option<Identity> {
         || Some(folder.file_name()?.to_str()?.to_owned()).filter(|name| is_shared && installed::is_version(name));
     Some(Identity {
         version: named().or_else(|| product_version(&after(dump, path, b"@(#)Version ", 32)?)),
-        build: elf::build_id(|offset, len| dump.held_bytes(base.checked_add(offset)?, len)),
+        build: elf::build_id(true, |offset, len| dump.held_bytes(base.checked_add(offset)?, len)),
         library: platform::RUNTIME_LIBRARY,
         folder,
         base,

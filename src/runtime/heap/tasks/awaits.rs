@@ -123,9 +123,9 @@ impl Awaits {
     fn find_sources(&mut self, heap: &Heap) {
         let mut offsets = HashMap::new();
         for (index, node) in self.nodes.iter_mut().enumerate() {
-            let Some(machine) = node.machine.filter(|_| self.awaited.from(index as Index).next().is_none()) else {
-                continue;
-            };
+            let awaits_node = self.awaited.from(index as Index).next().is_some();
+            node.source.take_if(|_| awaits_node);
+            let Some(machine) = node.machine.filter(|_| !awaits_node) else { continue };
             let offsets = offsets.entry(machine.table).or_insert_with(|| {
                 let fields = heap.fields(machine.table);
                 let source = |name: &str| heap.field(machine.table, &format!("{name}._value._obj"));

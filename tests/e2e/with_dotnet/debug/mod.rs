@@ -7,6 +7,7 @@ mod conditions;
 mod evaluation;
 mod exceptions;
 mod failures;
+mod heap;
 mod launch;
 mod mcp_servers;
 mod programs;

@@ -8,8 +8,7 @@ use super::client::Client;
 use crate::run::{BINARY, assert_has, items, sample_dll};
 
 /// ClrVoyant's tools that this server does not have.
-const ABSENT: &[&str] =
-    &["debug_test", "get_async_callstack", "get_async_graph", "get_task", "list_tasks", "set_auto_attach"];
+const ABSENT: &[&str] = &["debug_test", "set_auto_attach"];
 
 fn names(client: &Client) -> Vec<&str> {
     items(&client.hello, "tools").map(|tool| tool["name"].as_str().unwrap()).collect()
@@ -42,7 +41,8 @@ fn tools_are_described_within_their_budget() {
     let mut bytes = 0;
     for tool in items(&client.hello, "tools") {
         let name = tool["name"].as_str().unwrap();
-        let only_reads = ["get_", "list_", "discover_", "debug_status"].iter().any(|prefix| name.starts_with(prefix));
+        let only_reads =
+            ["get_", "list_", "discover_", "debug_status", "triage_"].iter().any(|prefix| name.starts_with(prefix));
         assert_eq!(tool["annotations"]["readOnlyHint"], only_reads, "{name}");
         assert!(tool["title"].is_string() && tool["outputSchema"]["type"] == "object", "{name}");
         bytes += name.len() + tool["description"].as_str().unwrap().len() + tool["inputSchema"].to_string().len();

@@ -1,0 +1,15 @@
+//! The files of `skills/`, built in.
+
+macro_rules! files {
+    ($($path:literal)*) => {
+        &[$(($path, include_str!(concat!("../../skills/", $path)))),*]
+    };
+}
+
+/// Each one's path below `skills/`, and its text.
+pub const SKILL_FILES: &[(&str, &str)] = files!(
+    "dotnet-memory/SKILL.md"
+    "dotnet-memory/summary-template.md"
+    "dotnet-threads/SKILL.md"
+    "dotnet-threads/summary-template.md"
+);

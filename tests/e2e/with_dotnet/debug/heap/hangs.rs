@@ -1,0 +1,280 @@
+//! Duplicate strings, a lock cycle and a sync-over-async hang.
+
+use super::super::client::line_of;
+use super::super::programs::{self_contained, self_contained_single_file};
+use super::*;
+use crate::run::assert_has;
+
+fn line(marker: &str) -> usize {
+    line_of("Debuggee/Stuck.cs", marker)
+}
+
+/// The tree that starts with a method, a line a node.
+#[track_caller]
+fn tree(graph: &Value, outermost: &str) -> Vec<String> {
+    let nodes = graph["items"].as_array().unwrap();
+    let start = nodes.iter().position(|node| node["asyncMethod"] == outermost && node["depth"] == 0);
+    let (first, rest) = nodes[start.unwrap_or_else(|| panic!("no {outermost} in {graph}"))..].split_first().unwrap();
+    let spell = |node: &Value| {
+        let name = node["asyncMethod"].as_str().or(node["combinator"].as_str()).unwrap_or("Task");
+        format!(
+            "{} {} {name}{}",
+            node["depth"],
+            node["count"],
+            node["line"].as_u64().map(|line| format!(":{line}")).unwrap_or_default()
+        )
+    };
+    [first].into_iter().chain(rest.iter().take_while(|node| node["depth"] != 0)).map(spell).collect()
+}
+
+fn check_tasks(client: &mut Client, source: &Value) {
+    let graph = client.read("get_async_graph", source, json!({}));
+    let at = |start: &str, marker| format!("{start}:{}", line(marker));
+    let query = |start: &str| at(&format!("{start} QueryAsync"), "query");
+    assert_eq!(
+        tree(&graph, "FetchSettingsAsync"),
+        [&at("0 1 FetchSettingsAsync", "fetch"), &at("1 1 DownloadAsync", "download"), "2 1 Task"]
+    );
+    assert_eq!(
+        tree(&graph, "HandleAsync"),
+        [&at("0 30 HandleAsync", "handle"), "1 30 WhenAll", &query("2 60"), "3 60 Task"]
+    );
+    assert_eq!(
+        tree(&graph, "RaceAsync"),
+        [&at("0 1 RaceAsync", "race"), "1 1 WhenAny", &query("2 1"), "3 1 Task", "2 1 Task"]
+    );
+    assert_eq!(
+        tree(&graph, "MixedAsync"),
+        [&at("0 1 MixedAsync", "mixed"), &at("1 1 ClassicAsync", "classic"), &query("2 1"), "3 1 Task"]
+    );
+    assert_eq!(
+        tree(&graph, "ConsumeAsync"),
+        [&at("0 1 ConsumeAsync", "consume"), &at("1 1 ProduceAsync", "produce"), &query("2 1"), "3 1 Task"]
+    );
+    assert_has(
+        &tree(&graph, "ReadLinesAsync").join("\n"),
+        &[&at("0 1 ReadLinesAsync", "read"), "ReadBufferAsync", "ReadAsyncCore"],
+    );
+    assert_has(text(find(&graph, "asyncMethod", "ListenAsync"), "waitsFor"), &["System.Threading.Channels."]);
+    let blocking = find(&graph, "asyncMethod", "FetchSettingsAsync");
+    assert_eq!(blocking["blockedAt"]["function"], "Debuggee.Stuck.LoadSettings");
+    assert_eq!(
+        (&blocking["blockedAt"]["line"], items(blocking, "blockedThreads").count()),
+        (&json!(line("blocked")), 1)
+    );
+    assert_has(text(&graph, "summary"), &["2 threads blocked on a Task"]);
+
+    // The addresses hold, and the process is not paused again.
+    let snapshot = json!({"snapshotId": graph["snapshotId"]});
+    let innermost = &find(&graph, "asyncMethod", "DownloadAsync")["awaiting"][0];
+    let stack = client.read("get_async_callstack", &snapshot, json!({"address": innermost}));
+    let methods: Vec<_> = items(&stack, "result").map(|node| node["asyncMethod"].as_str()).collect();
+    assert_eq!(
+        (methods, &stack["pausedMs"]),
+        (vec![None, Some("DownloadAsync"), Some("FetchSettingsAsync")], &Value::Null)
+    );
+    let task = client.read("get_task", source, json!({"address": blocking["address"]}));
+    assert_eq!(
+        (text(&task["result"], "status"), text(&task["result"], "asyncMethod")),
+        ("WaitingForActivation", "FetchSettingsAsync")
+    );
+    assert_eq!(client.read("get_task", source, json!({"address": "16"}))["result"], Value::Null);
+    let faulted = client.read("list_tasks", &snapshot, json!({"status": "faulted"}));
+    assert_eq!((&faulted["total"], &faulted["statuses"]["Faulted"]), (&json!(1), &json!(1)));
+}
+
+fn check_stacks(stacks: &Value, rings: usize) {
+    assert_eq!(items(stacks, "deadlocks").count(), rings, "{stacks}");
+    let ring = &stacks["deadlocks"][0];
+    assert_eq!((&ring[0]["heldBy"], &ring[1]["heldBy"]), (&ring[1]["thread"], &ring[0]["thread"]));
+    assert_eq!(
+        (text(&ring[0]["at"], "function"), &ring[0]["at"]["line"]),
+        ("Debuggee.Stuck.Transfer", &json!(line("cycle")))
+    );
+    let busiest = &stacks["locks"][0];
+    assert_eq!(
+        (text(busiest, "typeName"), &busiest["waiterCount"], &busiest["owner"]),
+        ("System.Object", &json!(2), &ring[0]["thread"])
+    );
+    assert_has(text(stacks, "summary"), &["DEADLOCK", "2 threads blocked on a Task"]);
+}
+
+fn check_strings(strings: &Value) {
+    assert_eq!(find(strings, "text", "connection\tlost")["count"], 5001);
+    assert_eq!(find(strings, "text", &"L".repeat(64))["count"], 3);
+    // These differ only after thousands of characters.
+    assert!(items(strings, "items").all(|each| !text(each, "text").starts_with(['p', 'q'])), "{strings}");
+}
+
+fn check_everywhere(runtime: (Build, u32)) {
+    for collector in [WORKSTATION_GC, SERVER_GC] {
+        let running = Running::new(runtime, &["stuck"], collector);
+        let (mut client, pid) = (running.client(), running.started.attach_arguments());
+        for source in [pid.clone(), json!({"dumpPath": running.dump("stuck.dmp")}), json!({"sessionId": "s1"})] {
+            if source["sessionId"].is_string() {
+                client.call("debug_attach", pid.clone());
+                client.ask("pause");
+            }
+            check_tasks(&mut client, &source);
+            let stacks = client.read("get_parallel_stacks", &source, json!({}));
+            check_stacks(&stacks, if matches!(runtime.0, Build::Debug) { 1 } else { 2 });
+            assert_eq!(stacks["pausedMs"].is_u64(), source == pid);
+            check_strings(&client.read("get_duplicated_strings", &source, json!({})));
+            let generations = client.read("get_generation_stats", &source, json!({}));
+            assert_eq!(find(&generations, "name", "LOH")["duplicateCount"], 2);
+            assert!(["POH", "frozen"].iter().all(|name| find(&generations, "name", name)["heapCount"] != 0));
+        }
+        // As when an IDE has it stopped.
+        check_stacks(&running.json(&["stacks", &running.pid()]), if matches!(runtime.0, Build::Debug) { 1 } else { 2 });
+        client.ask("debug_stop");
+        running.assert_runs();
+    }
+}
+
+#[test]
+fn on_eight_and_nine() {
+    RUNTIMES[..2].iter().copied().for_each(check_everywhere);
+}
+
+#[test]
+fn on_ten() {
+    check_everywhere(RUNTIMES[2]);
+}
+
+#[test]
+fn on_eleven_with_runtime_async() {
+    check_everywhere(RUNTIMES[3]);
+}
+
+#[test]
+fn commands_print_the_tables_of_the_tools_that_they_replace() {
+    let running = Running::new(RUNTIMES[2], &["stuck"], ("DOTNET_GCName", "libclrgc.so"));
+    let pid = running.pid();
+    let strings = running.text(&["strings", "-p", &pid, "-c", "5000", "-s", "4000", "-l", "12"]);
+    assert_has(
+        &strings,
+        &[
+            "StringSize  DupSize%  HeapSize%",
+            "DupCount%  HeapCount",
+            "gen0",
+            "4101k      3  LLLLLLLLLLLL...\n",
+            "5001  connection\\tl...",
+            "paused for",
+        ],
+    );
+    assert!(
+        !running.text(&["strings", &pid, "--gen"]).contains("LLL")
+            && !running.text(&["strings", &pid, "--dup"]).contains("gen0")
+    );
+    assert_has(&running.text(&["strings", &pid, "-c", "999999", "-s", "999999"]), &["No duplicated string"]);
+    assert_has(
+        &running.text(&["stacks", "-p", &pid, "-t", "-1"]),
+        &["____", "~~~~ ", "    1 Debuggee.Stuck.Transfer(object, object) at Stuck.cs", " roots", "Deadlock:"],
+    );
+    assert_has(&running.text(&["tasks", &pid]), &["  WhenAll", "<- blocks thread", "in Debuggee.Stuck.LoadSettings"]);
+    assert_has(
+        &running.text(&["tasks", &pid, "--list", "--max", "3"]),
+        &["WaitingForActivation", "more from offset 3"],
+    );
+}
+
+#[test]
+fn a_process_is_paused_once_for_all_pages_and_prompts_name_the_tools() {
+    let running = Running::new(RUNTIMES[2], &["stuck"], WORKSTATION_GC);
+    let (mut client, pid) = (running.client(), running.started.attach_arguments());
+    for tool in ["list_tasks", "get_parallel_stacks"] {
+        let [first, second] = [0, 2].map(|offset| client.read(tool, &pid, json!({"max": 2, "offset": offset})));
+        assert!(
+            first["pausedMs"].is_u64() && first["nextOffset"] == 2 && second["pausedMs"].is_null(),
+            "{first} {second}"
+        );
+        assert!(first["snapshotId"] == second["snapshotId"] && first["items"] != second["items"]);
+    }
+    assert!(client.read("list_tasks", &pid, json!({"max": 1000}))["truncated"] == true);
+    client.assert_refuses(
+        "list_tasks",
+        json!({"snapshotId": "h99"}),
+        &["snapshot h99", "Read the process or dump again"],
+    );
+    client.assert_refuses("list_tasks", json!({"pid": pid["pid"], "status": "Stuck"}), &["RanToCompletion"]);
+    client.assert_refuses("get_generation_stats", json!({"pid": 1, "dumpPath": "x"}), &["only one"]);
+    client.assert_refuses("get_generation_stats", json!({}), &["pid", "dumpPath"]);
+
+    // ClrVoyant's users read these two bare.
+    let task = client.raw(json!({"name": "get_task", "arguments": {"pid": pid["pid"], "address": "0x10"}}));
+    assert_eq!(task["content"][0]["text"], "null");
+    let dump = client.call("capture_dump", pid.clone());
+    assert!(Path::new(text(&dump, "path")).starts_with(client.temp.path()) && dump["pausedMs"].is_u64());
+    for (prompt, phrase) in [
+        ("analyze_string_memory", "countThreshold 32"),
+        ("check_generation_stats", "get_generation_stats"),
+        ("find_duplicate_strings", "countThreshold 7 and sizeThresholdKB 100"),
+    ] {
+        let got = client.raw(json!({"prompt": prompt, "arguments": {"pid": "42", "countThreshold": "7"}}));
+        assert_has(text(&got["messages"][0]["content"], "text"), &["pid 42", phrase]);
+    }
+}
+
+/// Runs a command for which the kernel refuses what Yama's default refuses a process that is no ancestor.
+fn without_ptrace(command: &mut Command) -> Ran {
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+    let denied = [libc::SYS_ptrace, libc::SYS_process_vm_readv].map(|call| (call, Vec::new()));
+    let refusal = SeccompAction::Errno(libc::EPERM as u32);
+    let filter =
+        SeccompFilter::new(denied.into(), SeccompAction::Allow, refusal, std::env::consts::ARCH.try_into().unwrap());
+    let filter: BpfProgram = filter.unwrap().try_into().unwrap();
+    let on_its_own_thread = || seccompiler::apply_filter(&filter).map(|()| finish(command)).unwrap();
+    std::thread::scope(|scope| scope.spawn(on_its_own_thread).join().unwrap())
+}
+
+#[test]
+fn an_ordinary_user_who_may_not_trace_reads_a_self_contained_program() {
+    use std::os::unix::process::CommandExt;
+    let folder = tempfile::tempdir().unwrap();
+    kit::run(Command::new("cp").arg(BINARY).arg(folder.path()));
+    let [program, _] = self_contained(folder.path());
+    let is_root = kit::run(Command::new("id").arg("-u")).trim() == "0";
+    let as_user = |mut command: Command| {
+        if is_root {
+            command.uid(65534).gid(65534);
+        }
+        command
+    };
+    let started = Started::new(&mut as_user(program.command(&["stuck"])));
+    let run = |arguments: &[&str]| {
+        let mut command = as_user(Command::new(folder.path().join("mcp-discover")));
+        without_ptrace(command.args(arguments).env_clear().current_dir(&started.temp))
+    };
+    let json = |arguments: &[&str]| {
+        let ran = run(&[arguments, &["--json"]].concat());
+        serde_json::from_str::<Value>(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"))
+    };
+    let pid = started.child.id().to_string();
+    check_stacks(&json(&["stacks", &pid]), 2);
+    check_strings(&json(&["strings", &pid]));
+    json(&["dump", &pid, "-o", "own.dmp"]);
+    // The dump names this very folder, and that must not be enough.
+    run(&["tasks", "own.dmp"])
+        .assert_fails(1, &["own.dmp", "not installed: .NET 10.0.", "dotnet-install.sh", "--runtime"]);
+    assert_eq!(
+        tree(&json(&["tasks", "own.dmp", "--runtime", folder.path().to_str().unwrap()]), "HandleAsync").len(),
+        4
+    );
+    let dumps = kit::files(started.temp.path())
+        .into_iter()
+        .filter(|file| file.extension().is_some_and(|ending| ending == "dmp"));
+    assert_eq!(dumps.count(), 1);
+    assert_beats(&started);
+}
+
+#[test]
+fn a_single_file_is_read_live_and_from_a_dump() {
+    let folder = tempfile::tempdir().unwrap();
+    let program = self_contained_single_file(folder.path(), "10.0.0");
+    let started = program.start(&["stuck"]);
+    let running = Running { program: Program { root: Some(kit::runtime_root(10)), ..program }, started };
+    for subject in [running.pid(), running.dump("single.dmp")] {
+        check_stacks(&running.json(&["stacks", &subject]), 2);
+        assert_eq!(tree(&running.json(&["tasks", &subject]), "HandleAsync").len(), 4);
+    }
+}
