@@ -9,6 +9,8 @@ mod debug;
 mod dump;
 #[cfg(feature = "debugger")]
 mod heap;
+#[cfg(feature = "debugger")]
+mod logging;
 mod methods;
 mod owner;
 mod progress;
@@ -111,7 +113,7 @@ fn dispatch(typed: Vec<OsString>) -> Result<Outcome> {
         Command::Scan(arguments) => scan::run(&arguments),
         Command::Methods(arguments) => methods::run(arguments),
         #[cfg(feature = "debugger")]
-        Command::Debug(arguments) => debug::run(&arguments),
+        Command::Debug(arguments) => debug::run(arguments),
         #[cfg(feature = "debugger")]
         Command::Tasks(arguments) => tasks::run(arguments),
         #[cfg(feature = "debugger")]

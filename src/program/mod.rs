@@ -17,6 +17,8 @@ mod project;
 mod solution;
 #[cfg(feature = "debugger")]
 pub mod start;
+#[cfg(feature = "debugger")]
+pub mod tests;
 mod walk;
 
 use std::collections::BTreeSet;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -31,6 +32,21 @@ pub struct Start {
     pub program: PathBuf,
 }
 
+/// These hold the HTTP server's token, which nothing that it starts should get.
+pub const TOKEN_VARIABLES: [&str; 2] = ["MCP_DISCOVER_TOKEN", "CLRVOYANT_AUTH_TOKEN"];
+
+impl Start {
+    /// With its folder and environment, and no arguments yet.
+    pub fn command(&self, executable: &Path) -> Command {
+        let mut command = Command::new(executable);
+        for name in TOKEN_VARIABLES {
+            command.env_remove(name);
+        }
+        command.current_dir(&self.folder).envs(&self.environment);
+        command
+    }
+}
+
 impl Request {
     pub fn resolve(&self) -> Result<Start> {
         let path = absolute(&self.program).context("the program's path is not valid")?;
@@ -57,7 +73,7 @@ impl Request {
     }
 }
 
-fn only_project(folder: &Path) -> Result<PathBuf> {
+pub(super) fn only_project(folder: &Path) -> Result<PathBuf> {
     let mut projects: Vec<_> =
         folder.read_dir()?.flatten().map(|entry| entry.path()).filter(|path| is_project(path)).collect();
     ensure!(projects.len() == 1, "it is a folder without exactly one project. Name a project or a built .dll");
@@ -89,12 +105,16 @@ fn host(program: &Path, environment: &BTreeMap<String, String>) -> Result<(PathB
     if program.with_file_name("System.Private.CoreLib.dll").exists() && launcher.is_file() {
         return Ok((launcher, None));
     }
+    Ok((dotnet(environment)?, Some(program.to_owned())))
+}
+
+/// The one that a program with these variables, on top of ours, would use.
+pub(super) fn dotnet(environment: &BTreeMap<String, String>) -> Result<PathBuf> {
     let variable = |name: &str| environment.get(name).map(Into::into).or_else(|| std::env::var_os(name));
-    let dotnet = installed::hosts(variable).into_iter().next();
-    Ok((
-        dotnet.context("there is no `dotnet` on the PATH. Install .NET, or set DOTNET_ROOT in env")?,
-        Some(program.to_owned()),
-    ))
+    installed::hosts(variable)
+        .into_iter()
+        .next()
+        .context("there is no `dotnet` on the PATH. Install .NET, or set DOTNET_ROOT in env")
 }
 
 pub const NATIVE_AOT: &str = "it is a Native AOT program, which has no runtime to debug. \

@@ -13,18 +13,23 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-pub use clr::platform::processes;
-
 /// This program starts itself under these names, which no folder is likely to have.
 const WORKER_COMMAND: &str = "__worker";
 const READER_COMMAND: &str = "__reader";
+const PORTER_COMMAND: &str = "__porter";
 const HOLD_COMMAND: &str = "__hold";
+
+pub fn processes() -> Result<Vec<model::Process>> {
+    clr::platform::check_supported()?;
+    Ok(clr::platform::process_ids().into_iter().filter_map(clr::platform::describe).collect())
+}
 
 /// Runs one of the hidden commands, if the arguments name one.
 pub fn run_internal(arguments: &[OsString]) -> Option<Result<()>> {
     match arguments {
         [name] if name == WORKER_COMMAND => Some(worker::run()),
         [name] if name == READER_COMMAND => Some(worker::reader::run()),
+        [name] if name == PORTER_COMMAND => Some(worker::porter::run()),
         [name, program, rest @ ..] if name == HOLD_COMMAND => Some(clr::platform::hold_then_become(program, rest)),
         _ => None,
     }

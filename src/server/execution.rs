@@ -116,7 +116,14 @@ fn conversation_of(call: &Call<'_>, session: &Session) -> Option<Arc<Conversatio
 fn resume(call: &Call<'_>, session: &Session, step: Option<Step>, patience: Duration) -> Result<Progress> {
     let conversation = conversation_of(call, session);
     let has_answer = || conversation.as_ref().is_some_and(|conversation| conversation.has_answer());
-    let mut outcome = session.resume(step, patience, &call.cancel, &has_answer)?;
+    let child = || call.state.sessions.stopped_descendant(session);
+    let mut outcome = session.resume(step, patience, &call.cancel, &|| has_answer() || child().is_some())?;
+    if outcome.state == State::Running
+        && !call.cancel.is_cancelled()
+        && let Some(outcome) = child().and_then(|child| child.take_unawaited())
+    {
+        return Ok(Progress { outcome, tool_result: None });
+    }
     let answer = conversation
         .as_ref()
         .filter(|_| !call.cancel.is_cancelled())

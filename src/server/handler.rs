@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::time::Instant;
 
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
@@ -12,6 +13,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
+use super::http::Caller;
 use super::prompts::Prompt;
 use super::tool::{Call, Effect, Reply, Tool};
 use super::{INSTRUCTIONS, State};
@@ -95,9 +97,20 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let caller =
+            context.extensions.get::<hyper::http::request::Parts>().and_then(|parts| parts.extensions.get::<Caller>());
+        let (started, from) = (Instant::now(), caller.map(|caller| format!(" from {}", caller.0)));
+        // Over stdio there is one caller, who needs no record of its own calls.
+        let level = if from.is_some() { log::Level::Info } else { log::Level::Debug };
+        let record = |outcome: &str| {
+            let (name, from) = (shorten(&request.name, 128), from.as_deref().unwrap_or_default());
+            log::log!(level, "{name}{from}: {outcome} in {} ms", started.elapsed().as_millis());
+        };
         let index = self.tools.iter().position(|tool| tool.name == request.name);
-        let index =
-            index.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None))?;
+        let Some(index) = index else {
+            record("unknown");
+            return Err(ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None));
+        };
         // Clients send null for what they mean to leave out.
         let mut arguments = request.arguments.unwrap_or_default();
         arguments.retain(|_, value| !value.is_null());
@@ -118,6 +131,7 @@ impl ServerHandler for Handler {
                 Err("the call was cancelled".to_owned())
             }
         };
+        record(if result.is_ok() { "done" } else { "failed" });
         Ok(result
             .map_or_else(
                 |message| CallToolResult::error(vec![ContentBlock::text(shorten(&message, ERROR_LIMIT))]),

@@ -5,6 +5,7 @@ mod discover;
 mod execution;
 mod handler;
 mod hangs;
+mod http;
 mod inspection;
 mod leaks;
 mod memory;
@@ -22,7 +23,8 @@ use rmcp::ServiceExt;
 use crate::client::Conversation;
 use crate::runtime::session::{Sessions, Snapshots};
 use handler::Handler;
-use tool::Tool;
+pub use http::Http;
+use tool::{Effect, Tool};
 
 const INSTRUCTIONS: &str = include_str!("instructions.md");
 
@@ -52,30 +54,49 @@ impl Toolset {
 /// What the tools share.
 #[derive(Default)]
 struct State {
-    sessions: Sessions,
+    is_read_only: bool,
+    sessions: Arc<Sessions>,
     snapshots: Snapshots,
     conversations: Mutex<Vec<Arc<Conversation>>>,
 }
 
-/// Serves one client over stdio. When it goes, launched programs are ended and attached ones let go.
-pub fn serve_stdio(toolsets: &[Toolset]) -> Result<()> {
-    let state = Arc::new(State::default());
-    let chosen = <Toolset as clap::ValueEnum>::value_variants()
-        .iter()
-        .filter(|toolset| toolsets.is_empty() || toolsets.contains(toolset));
-    let prompts = if chosen.clone().any(|toolset| *toolset == Toolset::Heap) { prompts::PROMPTS } else { &[] };
-    let handler =
-        Handler { tools: chosen.flat_map(|toolset| toolset.tools()).collect(), prompts, state: state.clone() };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let served = runtime.block_on(async {
-        let (input, output) = rmcp::transport::stdio();
-        match handler.serve((input, output)).await {
-            Ok(service) => service.waiting().await.map(drop).context("the server failed"),
-            Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(cause) => Err(cause).context("the client did not begin as MCP requires"),
+/// What a server offers.
+pub struct Offer {
+    /// None means all.
+    pub toolsets: Vec<Toolset>,
+    pub is_read_only: bool,
+}
+
+impl Offer {
+    fn handler(&self) -> Handler {
+        let has = |toolset: &Toolset| self.toolsets.is_empty() || self.toolsets.contains(toolset);
+        let chosen = <Toolset as clap::ValueEnum>::value_variants().iter().filter(|toolset| has(toolset));
+        let tools = chosen.flat_map(|toolset| toolset.tools());
+        Handler {
+            tools: tools.filter(|tool| !self.is_read_only || tool.effect == Effect::ReadOnly).collect(),
+            prompts: if has(&Toolset::Heap) { prompts::PROMPTS } else { &[] },
+            state: Arc::new(State { is_read_only: self.is_read_only, ..State::default() }),
         }
-    });
+    }
+}
+
+/// Serves one client over stdio, or any over HTTP. At the end, launched programs are ended and attached ones let go.
+pub fn serve(offer: &Offer, http: Option<Http>) -> Result<()> {
+    let handler = offer.handler();
+    let (state, runtime) = (handler.state.clone(), tokio::runtime::Builder::new_current_thread().enable_all().build()?);
+    let served = match http {
+        Some(http) => runtime.block_on(http::serve(handler, http)),
+        None => runtime.block_on(serve_stdio(handler)),
+    };
     state.sessions.stop_all();
     runtime.shutdown_background();
     served
+}
+
+async fn serve_stdio(handler: Handler) -> Result<()> {
+    match handler.serve(rmcp::transport::stdio()).await {
+        Ok(service) => service.waiting().await.map(drop).context("the server failed"),
+        Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(cause) => Err(cause).context("the client did not begin as MCP requires"),
+    }
 }

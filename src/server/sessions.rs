@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::INSTRUCTIONS;
-use super::tool::{Bare, Call, Effect, InSession, Nothing, Tool, bare, number, yes};
-use crate::program::start;
+use super::tool::{Bare, Call, Effect, InSession, Nothing, Tool, bare, number, patience, yes};
+use crate::program::{start, tests};
 use crate::runtime::model::{Process, RESULT_BYTES, State, Stop, fitting};
 use crate::runtime::session::{Launch, Outcome};
 
@@ -38,6 +38,28 @@ pub fn tools() -> Vec<Tool> {
             |call, Attach { pid }| Ok(call.state.sessions.attach(pid)?.show()),
         ),
         Tool::new(
+            [
+                "debug_test",
+                "Debug tests",
+                "Builds an xunit, NUnit or MSTest project and holds its tests under the debugger. Set breakpoints, then continue; the exit gives the outcome.",
+            ],
+            Effect::Runs,
+            launch_tests,
+        ),
+        Tool::with_text(
+            [
+                "set_auto_attach",
+                "Debug child processes",
+                "Gives each .NET child of a debugged program a session with its parent's breakpoints. continue returns a child's stop too.",
+            ],
+            Effect::Setting,
+            |call, Switch { enabled }| {
+                let result = if enabled { "auto-attach enabled" } else { "auto-attach disabled" };
+                Ok(Switched { result, message: call.state.sessions.set_auto_attach(enabled)? })
+            },
+            |switched| [switched.result.to_owned()].into_iter().chain(switched.message.clone()).collect(),
+        ),
+        Tool::new(
             ["list_processes", "List processes", "Lists the processes that debug_attach could join."],
             Effect::ReadOnly,
             processes,
@@ -51,7 +73,7 @@ pub fn tools() -> Vec<Tool> {
             Effect::Destructive,
             |call, named: InSession| {
                 let session = call.session(&named)?;
-                session.restart(&call.cancel)?;
+                session.restart(&call.state.sessions, &call.cancel)?;
                 Ok(session.show())
             },
         ),
@@ -116,7 +138,58 @@ fn launch(call: &Call<'_>, arguments: LaunchArguments) -> Result<Outcome> {
         environment: arguments.env.unwrap_or_default(),
         profile: arguments.launch_profile,
     };
-    Ok(call.state.sessions.launch(Launch { request, stop_at_entry: arguments.stop_at_entry }, &call.cancel)?.show())
+    Ok(call
+        .state
+        .sessions
+        .launch(Launch::Program { request, stop_at_entry: arguments.stop_at_entry }, &call.cancel)?
+        .show())
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct TestArguments {
+    /// The project's file or folder.
+    test_project: String,
+    /// Part of a test's full name, or a filter expression. Default: all.
+    test_name: Option<String>,
+    /// To build in.
+    #[serde(default = "debug")]
+    configuration: String,
+    /// How long the build may take.
+    #[serde(default = "number::<120_000>")]
+    timeout_ms: i64,
+    /// Where the project has several. Default: the first.
+    framework: Option<String>,
+    /// Environment variables to add.
+    env: Option<BTreeMap<String, String>>,
+}
+
+fn debug() -> String {
+    "Debug".to_owned()
+}
+
+fn launch_tests(call: &Call<'_>, arguments: TestArguments) -> Result<Outcome> {
+    let request = tests::Request {
+        project: arguments.test_project.into(),
+        filter: arguments.test_name,
+        configuration: arguments.configuration,
+        framework: arguments.framework,
+        environment: arguments.env.unwrap_or_default(),
+    };
+    Ok(call.state.sessions.launch_tests(request, patience(arguments.timeout_ms)?, &call.cancel)?.show())
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Switch {
+    /// For every session.
+    enabled: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Switched {
+    result: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -61,6 +61,10 @@ impl Call<'_> {
             named.iter().filter(|&&is_named| is_named).count() <= 1,
             "give only one of sessionId, pid and dumpPath"
         );
+        ensure!(
+            !self.state.is_read_only || source.runtime_path.is_none(),
+            "runtimePath loads a library, which --read-only forbids"
+        );
         Ok(match (&source.snapshot_id, source.pid, dump) {
             (Some(id), ..) => Subject::Snapshot(id.clone()),
             (_, Some(pid), _) => sessions.with_pid(pid).map_or(Subject::Process(pid), Subject::Session),

@@ -1,13 +1,16 @@
-// Puts the official TypeScript client between the tests and a server: node bridge.mjs COMMAND ARGUMENTS...
+// Puts the official TypeScript client between the tests and a server: node bridge.mjs COMMAND ARGUMENTS..., or URL TOKEN
 // It prints the server's pid and tools, then answers each line {name, arguments, timeout?} with a line.
 // A line {prompt, arguments} gets a prompt, and {uri} reads a resource.
 // The client checks every result against its tool's output schema.
 import { createInterface } from "node:readline";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
 const [command, ...args] = process.argv.slice(2);
-const transport = new StdioClientTransport({ command, args, env: process.env });
+const transport = command.startsWith("http://")
+  ? new StreamableHTTPClientTransport(new URL(command), { requestInit: { headers: { Authorization: `Bearer ${args[0]}` } } })
+  : new StdioClientTransport({ command, args, env: process.env });
 const client = new Client({ name: "tests", version: "1" });
 client.onerror = (error) => {
   console.error(error);

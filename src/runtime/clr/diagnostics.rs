@@ -4,6 +4,10 @@ use std::io::{Read, Write};
 
 use anyhow::{Context, Result, ensure};
 
+/// The sockets, with semicolons between, at which a starting runtime waits until it is told to go on.
+pub const PORTS_VARIABLE: &str = "DOTNET_DiagnosticPorts";
+
+const RESUME_RUNTIME: [u8; 2] = [0x04, 0x01];
 const MAGIC: &[u8; 14] = b"DOTNET_IPC_V1\0";
 const HEADER: usize = 20;
 const CREATE_DUMP: [u8; 2] = [0x01, 0x01];
@@ -16,6 +20,18 @@ pub fn request_dump(stream: impl Read + Write, path: &str) -> Result<()> {
     payload.extend([WITH_HEAP, 0].map(u32::to_le_bytes).concat());
     send(stream, CREATE_DUMP, &payload)
         .context("its runtime could not write a dump. Its output says why; the usual causes are a full disk and a native debugger")
+}
+
+/// What a runtime says when it connects to a port: what tells it from all others, and its pid.
+pub fn read_greeting(mut stream: impl Read) -> Result<([u8; 16], u32)> {
+    let mut greeting = [0; 34];
+    stream.read_exact(&mut greeting)?;
+    ensure!(greeting.starts_with(b"ADVR_V1\0"), "it is no runtime");
+    Ok((greeting[8..24].try_into()?, u32::from_le_bytes(greeting[24..28].try_into()?)))
+}
+
+pub fn resume(stream: impl Read + Write) -> Result<()> {
+    send(stream, RESUME_RUNTIME, &[])
 }
 
 fn send(mut stream: impl Read + Write, command: [u8; 2], payload: &[u8]) -> Result<()> {

@@ -97,10 +97,21 @@ impl Files {
     pub fn locate(&self, path: &Path) -> PathBuf {
         let moved = self.runtime.as_ref().and_then(|(theirs, ours)| Some(ours.join(path.strip_prefix(theirs).ok()?)));
         let own = match (&self.root, path.strip_prefix("/")) {
-            (Some(root), Ok(relative)) => root.join(relative),
+            (Some(root), Ok(relative)) if !path.starts_with(root) => root.join(relative),
             _ => path.to_owned(),
         };
         let beside = self.beside.as_ref().zip(path.file_name()).map(|(folder, name)| folder.join(name));
         [moved, Some(own.clone()), beside].into_iter().flatten().find(|file| file.is_file()).unwrap_or(own)
     }
+}
+
+/// Starts to bring something of our own into the processor's cache.
+#[inline]
+pub fn prefetch<T>(item: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x64 processor has the instruction, which reads and changes nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(item).cast());
+    }
+    let _elsewhere_it_is_only_slower = item;
 }

@@ -9,7 +9,7 @@ mod callback;
 mod com;
 mod context;
 mod debugger;
-mod diagnostics;
+pub mod diagnostics;
 mod dump;
 mod handles;
 mod interfaces;
@@ -30,7 +30,7 @@ pub use context::Context;
 pub use debugger::Debugger;
 pub use dump::{Dump, Span};
 pub use interfaces::*;
-pub use memory::{Files, Memory};
+pub use memory::{Files, Memory, prefetch};
 pub use passive::{Passive, Still};
 pub use sos::{FieldData, ManagedThread, Sos};
 
@@ -52,7 +52,7 @@ impl Runtime {
 }
 
 /// A process, told apart from any later one that gets its id.
-#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct ProcessId {
     pub pid: u32,
     pub started: u64,

@@ -79,6 +79,16 @@ impl Heap {
     }
 
     pub fn answer(self: &Rc<Self>, question: &Question) -> Result<Listing> {
+        self.dispatch(question).or_else(|cause| {
+            // The runtime's codes say little. A walk finds the usual cause: a dump without a heap.
+            if cause.is::<super::clr::Error>() {
+                self.walker()?.walk(|(): &mut (), _, _| {})?;
+            }
+            Err(cause)
+        })
+    }
+
+    fn dispatch(self: &Rc<Self>, question: &Question) -> Result<Listing> {
         match question {
             Question::Tasks { status } => tasks::list(self, status.as_deref()),
             Question::Task(address) => tasks::one(self, *address),

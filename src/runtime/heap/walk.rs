@@ -45,20 +45,35 @@ impl Object<'_> {
     /// Gives the offset and the value of each reference that is not null.
     #[inline]
     pub fn each_reference(&self, memory: &dyn Memory, mut found: impl FnMut(u64, u64)) {
-        let (mut start, mut window) = (0, std::borrow::Cow::Borrowed(self.bytes));
+        if self.size - 8 > self.bytes.len() as u64 {
+            return self.each_far_reference(memory, &mut found);
+        }
+        let words = self.bytes.as_chunks::<8>().0;
         self.shape.each_run(self.size, |run| {
-            let mut offset = run.start;
-            while offset < run.end {
+            for index in run.start as usize / 8..words.len().min(run.end as usize / 8) {
+                match u64::from_le_bytes(words[index]) {
+                    0 => {}
+                    target => found(8 * index as u64, target),
+                }
+            }
+        });
+    }
+
+    /// For an object of which `bytes` holds only the start.
+    #[cold]
+    fn each_far_reference(&self, memory: &dyn Memory, found: &mut dyn FnMut(u64, u64)) {
+        let (mut start, mut window) = (0, Vec::new());
+        self.shape.each_run(self.size, |run| {
+            for offset in run.step_by(8) {
                 if offset < start || offset + 8 > start + window.len() as u64 {
                     start = offset;
-                    window.to_mut().resize(WINDOW.min((self.size - offset) as usize), 0);
-                    memory.fill(self.address + offset, window.to_mut());
+                    window.resize(WINDOW.min((self.size - offset) as usize), 0);
+                    memory.fill(self.address + offset, &mut window);
                 }
                 match word_at(&window, (offset - start) as usize) {
                     0 => {}
                     target => found(offset, target),
                 }
-                offset += 8;
             }
         });
     }

@@ -9,9 +9,10 @@ use serde::de::DeserializeOwned;
 
 use super::run::Run;
 use super::status::{Status, tick};
-use super::{Launch, Launched, Outcome, Question};
+use super::{Launch, Launched, Outcome, Question, Sessions};
 use crate::runtime::model::{Breakpoint, BreakpointSpec, ExceptionFilter, HitFilter, Place, State, Step};
 use crate::runtime::worker::messages::Request;
+use crate::support::escape;
 use crate::support::sync::{Cancel, Locked, wait_for};
 
 const MAX_BREAKPOINTS: usize = 200;
@@ -19,12 +20,15 @@ const ENTRY_PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Session {
     pub id: String,
+    /// The session whose program started this one's.
+    pub parent: Option<String>,
+    caveat: Option<String>,
     launch: Option<Launch>,
     run: Mutex<Arc<Run>>,
     settings: Mutex<Settings>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Settings {
     last_id: u32,
     breakpoints: Vec<BreakpointSpec>,
@@ -33,7 +37,35 @@ struct Settings {
 
 impl Session {
     pub(super) fn new(id: String, run: Run, launch: Option<Launch>) -> Self {
-        Self { id, launch, run: Mutex::new(Arc::new(run)), settings: Mutex::default() }
+        Self { id, parent: None, caveat: None, launch, run: Mutex::new(Arc::new(run)), settings: Mutex::default() }
+    }
+
+    /// With its parent's breakpoints, which [`Self::apply_settings`] then sets.
+    pub(super) fn child_of(parent: &Self, id: String, run: Run, caveat: Option<&str>) -> Self {
+        let (settings, port) = (Mutex::new(parent.settings.locked().clone()), parent.run().port.clone());
+        Self {
+            parent: Some(parent.id.clone()),
+            caveat: caveat.map(str::to_owned),
+            settings,
+            ..Self::new(id, Run { port, ..run }, None)
+        }
+    }
+
+    /// Whether its children stop at the port.
+    pub(super) fn holds_children(&self) -> bool {
+        self.run().port.is_some()
+    }
+
+    /// Adds a line of ours to its output.
+    pub(super) fn log(&self, text: &str) {
+        self.run().status.log(format!("mcp-discover: {}\n", escape::line(text)).as_bytes());
+    }
+
+    /// Whether it has a stop that no answer has shown.
+    pub(super) fn has_news(&self) -> bool {
+        let run = self.run();
+        let status = run.status.0.locked();
+        status.state == State::Stopped && status.is_unseen && status.is_unawaited && !status.has_waiter
     }
 
     fn run(&self) -> Arc<Run> {
@@ -64,9 +96,10 @@ impl Session {
     fn describe(&self, run: &Run, status: &Status) -> Outcome {
         let held = (status.state == State::Starting)
             .then(|| "held before its first line: set breakpoints, then call continue".to_owned());
-        let (stop, message) = (status.stop.clone(), status.message.clone().or(held));
+        let (stop, message) = (status.stop.clone(), status.message.clone().or(held).or(self.caveat.clone()));
         Outcome {
             session_id: self.id.clone(),
+            parent_session_id: self.parent.clone(),
             pid: run.process.pid,
             state: status.state,
             stop,
@@ -75,7 +108,7 @@ impl Session {
         }
     }
 
-    pub(super) fn take_unawaited(&self) -> Option<Outcome> {
+    pub fn take_unawaited(&self) -> Option<Outcome> {
         let run = self.run();
         let mut status = run.status.0.locked();
         let is_due = !status.has_waiter && std::mem::take(&mut status.is_unawaited);
@@ -85,7 +118,7 @@ impl Session {
 
     /// Runs a program that was launched with `stopAtEntry` to its first line.
     pub(super) fn enter(&self, cancel: &Cancel) -> Result<()> {
-        if self.launch.as_ref().is_some_and(|launch| launch.stop_at_entry) {
+        if matches!(self.launch, Some(Launch::Program { stop_at_entry: true, .. })) {
             let run = self.run();
             run.ask::<()>(Request::StopAtEntry)?;
             self.release()?;
@@ -231,23 +264,26 @@ impl Session {
     }
 
     /// Launches the program anew, from its files as they are now.
-    pub fn restart(&self, cancel: &Cancel) -> Result<()> {
+    pub fn restart(&self, sessions: &Arc<Sessions>, cancel: &Cancel) -> Result<()> {
         let launch = self
             .launch
             .as_ref()
             .context("an attached program cannot be restarted. Call debug_stop, and attach again")?;
-        {
-            let settings = self.settings.locked();
-            self.run().kill();
-            let run = Arc::new(Run::launch(&launch.request)?);
-            *self.run.locked() = run.clone();
-            run.ask::<()>(Request::SetExceptions(settings.exceptions.clone()))?;
-            for spec in &settings.breakpoints {
-                // One that an edit has made meaningless is listed as not verified.
-                let _ = run.ask::<Breakpoint>(Request::SetBreakpoint(spec.clone()));
-            }
-        }
+        self.run().kill();
+        let run = Arc::new(Run::launch(sessions, launch)?);
+        *self.run.locked() = run;
+        self.apply_settings()?;
         self.enter(cancel)
+    }
+
+    pub(super) fn apply_settings(&self) -> Result<()> {
+        let (settings, run) = (self.settings.locked(), self.run());
+        run.ask::<()>(Request::SetExceptions(settings.exceptions.clone()))?;
+        for spec in &settings.breakpoints {
+            // One that means nothing in this program is listed as not verified.
+            let _ = run.ask::<Breakpoint>(Request::SetBreakpoint(spec.clone()));
+        }
+        Ok(())
     }
 
     pub(super) fn end(&self, terminate: Option<bool>) -> Result<()> {

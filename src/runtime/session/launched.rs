@@ -3,7 +3,7 @@
 
 use std::io::{Read, Write};
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ExitStatus, Stdio};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -31,9 +31,9 @@ pub struct Launched {
 impl Launched {
     /// The process waits, before it becomes the program, for [`Self::let_go`].
     pub(super) fn start(start: &Start, temporary_folder: PathBuf, status: &Arc<Shared>) -> Result<Self> {
-        let mut command = Command::new(platform::own_program()?);
-        command.arg(HOLD_COMMAND).arg(&start.executable).args(&start.arguments).current_dir(&start.folder);
-        command.envs(&start.environment).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut command = start.command(&platform::own_program()?);
+        command.arg(HOLD_COMMAND).arg(&start.executable).args(&start.arguments);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         for name in platform::DIAGNOSTICS_SWITCHES {
             command.env_remove(name);
         }
@@ -65,7 +65,8 @@ impl Launched {
             let (code, message) = child.wait().map(describe_exit).unwrap_or_default();
             let _until_the_pipes_close = all_read.recv_timeout(LAST_OUTPUT);
             platform::remove_leftovers(process, &temporary_folder);
-            status.enter(State::Exited, None, code, message);
+            let epilogue = status.0.locked().conclude();
+            status.enter(State::Exited, None, code, message.or(epilogue));
         });
         Ok(Self { process, input: Mutex::new(Some(input)), listener })
     }

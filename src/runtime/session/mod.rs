@@ -1,14 +1,18 @@
 //! The server's side of debugging: sessions, their programs, and what outlives a restart.
 
 mod debug_session;
+mod family;
 mod launched;
 mod output;
+mod port;
 mod run;
 mod snapshots;
+mod starting;
 mod status;
+mod test_build;
 
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -16,7 +20,7 @@ use super::clr::platform;
 use super::model::State;
 pub use super::worker::Watcher;
 pub use super::worker::messages::Question;
-use crate::program::start;
+use crate::program::{start, tests};
 use crate::support::sync::{Cancel, Locked, wait_for};
 pub use debug_session::Session;
 pub use launched::Launched;
@@ -29,13 +33,18 @@ const MAX_LIVE: usize = 32;
 const MAX_ENDED: usize = 16;
 
 #[derive(Clone)]
-pub struct Launch {
-    pub request: start::Request,
-    pub stop_at_entry: bool,
+pub enum Launch {
+    Program { request: start::Request, stop_at_entry: bool },
+    Tests(tests::Suite),
 }
 
 #[derive(Default)]
-pub struct Sessions(Mutex<Registry>);
+pub struct Sessions {
+    registry: Mutex<Registry>,
+    family: Mutex<family::Family>,
+    /// It is open for as long as a run needs it.
+    port: Mutex<Weak<port::Port>>,
+}
 
 #[derive(Default)]
 struct Registry {
@@ -44,12 +53,25 @@ struct Registry {
 }
 
 impl Sessions {
-    pub fn launch(&self, launch: Launch, cancel: &Cancel) -> Result<Arc<Session>> {
+    pub fn launch(self: &Arc<Self>, launch: Launch, cancel: &Cancel) -> Result<Arc<Session>> {
         self.check_room()?;
-        let run = Run::launch(&launch.request)?;
-        let session = self.add(run, Some(launch));
+        let run = Run::launch(self, &launch)?;
+        let session = self.add(|id| Session::new(id, run, Some(launch)));
         session.enter(cancel)?;
         Ok(session)
+    }
+
+    /// Builds a test project, and holds the process that will run its tests.
+    pub fn launch_tests(
+        self: &Arc<Self>,
+        request: tests::Request,
+        patience: Duration,
+        cancel: &Cancel,
+    ) -> Result<Arc<Session>> {
+        self.check_room()?;
+        let failed = format!("cannot debug the tests of {}", request.project.display());
+        let suite = test_build::prepare(request, Instant::now() + patience, cancel).context(failed)?;
+        self.launch(Launch::Tests(suite), cancel)
     }
 
     pub fn attach(&self, pid: u32) -> Result<Arc<Session>> {
@@ -57,7 +79,8 @@ impl Sessions {
         if let Some(own) = self.with_pid(pid) {
             bail!("process {pid} is already being debugged, in session {}", own.id);
         }
-        Ok(self.add(Run::attach(pid).with_context(|| format!("cannot attach to process {pid}"))?, None))
+        let run = Run::attach(pid).with_context(|| format!("cannot attach to process {pid}"))?;
+        Ok(self.add(|id| Session::new(id, run, None)))
     }
 
     pub fn with_pid(&self, pid: u32) -> Option<Arc<Session>> {
@@ -71,10 +94,10 @@ impl Sessions {
         Ok(())
     }
 
-    fn add(&self, run: Run, launch: Option<Launch>) -> Arc<Session> {
-        let mut registry = self.0.locked();
+    fn add(&self, make: impl FnOnce(String) -> Session) -> Arc<Session> {
+        let mut registry = self.registry.locked();
         registry.last_number += 1;
-        let session = Arc::new(Session::new(format!("s{}", registry.last_number), run, launch));
+        let session = Arc::new(make(format!("s{}", registry.last_number)));
         let mut spare = registry.sessions.iter().filter(|each| !each.is_live()).count().saturating_sub(MAX_ENDED);
         registry.sessions.retain(|each| each.is_live() || spare.checked_sub(1).map(|left| spare = left).is_none());
         registry.sessions.push(session.clone());
@@ -82,7 +105,7 @@ impl Sessions {
     }
 
     pub fn all(&self) -> Vec<Arc<Session>> {
-        self.0.locked().sessions.clone()
+        self.registry.locked().sessions.clone()
     }
 
     /// The named session. With no name: the only one, the only one that has not ended, or the last to stop.
@@ -99,7 +122,14 @@ impl Sessions {
         let chosen = match live[..] {
             [] => all.iter().max_by_key(|session| session.stopped_at()),
             [only] => Some(only),
-            _ => live.into_iter().filter(|session| session.stopped_at() > 0).max_by_key(|session| session.stopped_at()),
+            _ => {
+                let eldest: Vec<_> = live.iter().copied().filter(|session| session.parent.is_none()).collect();
+                let stopped = live
+                    .into_iter()
+                    .filter(|session| session.stopped_at() > 0)
+                    .max_by_key(|session| session.stopped_at());
+                stopped.or(eldest.first().copied().filter(|_| eldest.len() == 1))
+            }
         };
         chosen.cloned().with_context(|| format!("there are several sessions. Pass a sessionId: {}", ids()))
     }
@@ -107,19 +137,29 @@ impl Sessions {
     /// Ends a session. Unless told, it kills a program that it launched and detaches from any other.
     pub fn stop(&self, id: Option<&str>, terminate: Option<bool>) -> Result<()> {
         let session = self.get(id)?;
-        self.0.locked().sessions.retain(|other| other.id != session.id);
+        self.registry.locked().sessions.retain(|other| other.id != session.id);
         session.end(terminate)
     }
 
     pub fn stop_all(&self) {
-        let sessions = std::mem::take(&mut self.0.locked().sessions);
+        let sessions = std::mem::take(&mut self.registry.locked().sessions);
         std::thread::scope(|scope| sessions.iter().for_each(|session| drop(scope.spawn(|| session.end(None)))));
+    }
+
+    /// A descendant of a session that has stopped unseen. Its parent most often waits for it.
+    pub fn stopped_descendant(&self, of: &Session) -> Option<Arc<Session>> {
+        let all = self.all();
+        let parent = |id: &String| all.iter().find(|session| session.id == *id)?.parent.clone();
+        let descends = |session: &Session| std::iter::successors(session.parent.clone(), parent).any(|id| id == of.id);
+        all.iter().find(|session| descends(session) && session.has_news()).cloned()
     }
 
     /// Releases the programs that are held, and gives the earliest stop or end that no call has waited for.
     pub fn wait_for_any_stop(&self, patience: Duration, cancel: &Cancel) -> Result<Option<Outcome>> {
         platform::check_supported()?;
-        for session in self.all().iter().filter(|session| session.outcome().state == State::Starting) {
+        for session in
+            self.all().iter().filter(|session| session.outcome().state == State::Starting && session.parent.is_none())
+        {
             session.release()?;
         }
         let earliest = || {

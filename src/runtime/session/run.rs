@@ -8,83 +8,54 @@ use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 
 use super::launched::Launched;
+use super::port::Port;
 use super::status::Shared;
-use crate::program::start;
 use crate::runtime::WORKER_COMMAND;
 use crate::runtime::clr::{ProcessId, platform};
 use crate::runtime::model::State;
 use crate::runtime::worker::messages::{Event, Opening, Question, Request};
 use crate::runtime::worker::{Gone, Link};
-use crate::support::sync::{Cancel, Locked, wait_for};
-
-/// How long an ending program is waited for.
-const FAREWELL: Duration = Duration::from_secs(5);
+use crate::support::sync::Locked;
 
 pub struct Run {
     pub process: ProcessId,
     pub status: Arc<Shared>,
     pub launched: Option<Arc<Launched>>,
     pub program: Option<PathBuf>,
-    link: Link,
+    pub link: Link,
+    /// Kept open for its children.
+    pub port: Option<Arc<Port>>,
 }
 
 impl Run {
-    pub fn launch(request: &start::Request) -> Result<Self> {
-        let start = request.resolve()?;
-        let named = start.environment.get("TMPDIR").filter(|folder| !folder.is_empty());
-        let temporary_folder = start.folder.join(named.map_or_else(std::env::temp_dir, PathBuf::from));
-        let status = Arc::new(Shared::new(State::Starting));
-        let launched = Arc::new(Launched::start(&start, temporary_folder.clone(), &status)?);
-        let run = Self::connect(launched.process, &temporary_folder, status, Some(launched.clone()))?;
-        let opened = run.link.ask::<()>(Request::Open(Opening { process: run.process, is_launched: true }));
-        if let Err(cause) =
-            opened.and_then(|()| launched.let_go()).and_then(|()| run.link.ask::<Option<PathBuf>>(Request::Attach))
-        {
-            run.kill();
-            let (output, _) = run.status.0.locked().output.last(2000, 0);
-            let output =
-                if output.trim().is_empty() { String::new() } else { format!(". It wrote: {}", output.trim()) };
-            return Err(anyhow!("cannot launch {}: {cause:#}{output}", start.program.display()));
-        }
-        Ok(Self { program: Some(start.program), ..run })
-    }
-
-    pub fn attach(pid: u32) -> Result<Self> {
-        let process = platform::identify(pid)?;
-        platform::check_attachable(process)?;
-        let run =
-            Self::connect(process, &platform::temporary_folder(pid), Arc::new(Shared::new(State::Running)), None)?;
-        run.ask::<()>(Request::Open(Opening { process, is_launched: false }))?;
-        Ok(Self { program: run.ask(Request::Attach)?, ..run })
-    }
-
-    fn connect(
+    pub fn connect(
         process: ProcessId,
         temporary_folder: &Path,
         status: Arc<Shared>,
         launched: Option<Arc<Launched>>,
     ) -> Result<Self> {
-        let (shared, is_launched) = (status.clone(), launched.is_some());
+        let (shared, owned) = (status.clone(), launched.as_ref().map(|launched| launched.process));
         let link = Link::start(WORKER_COMMAND, temporary_folder, move |event| match event {
             Ok(Event::Running) => shared.enter(State::Running, None, None, None),
             Ok(Event::Stopped(stop)) => shared.enter(State::Stopped, Some(*stop), None, None),
             Ok(Event::Log(text)) => shared.log(text.as_bytes()),
-            Ok(Event::Failed(cause)) => {
-                fault(&shared, process, is_launched, &format!("the runtime's debugger failed: {cause}"))
-            }
+            Ok(Event::Failed(cause)) => fault(&shared, owned, &format!("the runtime's debugger failed: {cause}")),
             Err(how) if platform::is_alive(process) => {
-                fault(
-                    &shared,
-                    process,
-                    is_launched,
-                    &format!("the debugger's worker process ended unexpectedly ({how})"),
-                );
+                fault(&shared, owned, &format!("the debugger's worker process ended unexpectedly ({how})"));
             }
             // A launched program's end is reported by its parent, with the exit code.
-            Ok(Event::Exited) | Err(_) if is_launched => {}
+            Ok(Event::Exited) | Err(_) if owned.is_some() => {}
             Ok(Event::Exited) | Err(_) => shared.enter(State::Exited, None, None, None),
         })?;
-        Ok(Self { process, status, launched, program: None, link })
+        Ok(Self { process, status, launched, program: None, link, port: None })
+    }
+
+    pub fn opening(&self, is_held: bool) -> Request {
+        Request::Open(Opening {
+            process: self.process,
+            is_held,
+            owned: self.launched.as_ref().map(|launched| launched.process),
+        })
     }
 
     pub fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
@@ -108,7 +79,7 @@ impl Run {
         if result.as_ref().is_err_and(|cause| cause.is::<Gone>())
             || !platform::is_alive(self.process) && result.is_err()
         {
-            self.wait_for_end();
+            self.status.wait_for_end();
             self.check_not_ended()?;
         }
         result
@@ -129,20 +100,12 @@ impl Run {
         }
     }
 
-    fn wait_for_end(&self) {
-        wait_for(FAREWELL, &Cancel::default(), || self.status.0.locked().has_ended().then_some(()));
-    }
-
     pub fn kill(&self) {
-        if self.launched.is_some() {
-            platform::end_group(self.process);
-            self.wait_for_end();
-        } else {
-            let temporary_folder = platform::temporary_folder(self.process.pid);
-            platform::end(self.process);
-            self.wait_for_end();
-            platform::remove_leftovers(self.process, &temporary_folder);
-        }
+        let temporary_folder = platform::temporary_folder(self.process.pid);
+        self.launched.iter().for_each(|launched| platform::end_group(launched.process));
+        platform::end(self.process);
+        self.status.wait_for_end();
+        platform::remove_leftovers(self.process, &temporary_folder);
         self.dismiss_worker();
     }
 
@@ -175,16 +138,14 @@ impl Run {
     }
 }
 
-fn fault(status: &Shared, process: ProcessId, is_launched: bool, cause: &str) {
+fn fault(status: &Shared, owned: Option<ProcessId>, cause: &str) {
     if status.0.locked().has_ended() {
         return;
     }
-    let outlook = match is_launched {
+    let outlook = match owned.is_some() {
         true => "The program has been ended. Call restart_debugging or debug_stop",
         false => "The program will hang at its next exception or breakpoint, so restart it. Call debug_stop",
     };
     status.enter(State::Faulted, None, None, Some(format!("{cause}. {outlook}")));
-    if is_launched {
-        platform::end_group(process);
-    }
+    owned.into_iter().for_each(platform::end_group);
 }

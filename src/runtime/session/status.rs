@@ -2,10 +2,14 @@
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use super::output::Tail;
 use crate::runtime::model::{State, Stop, StopReason};
-use crate::support::sync::{Locked, announce_change};
+use crate::support::sync::{Cancel, Locked, announce_change, wait_for};
+
+/// How long an ending program is waited for.
+const FAREWELL: Duration = Duration::from_secs(5);
 
 /// Puts the stops of all sessions in one order.
 static CLOCK: AtomicU64 = AtomicU64::new(1);
@@ -19,6 +23,9 @@ pub fn tick() -> u64 {
 #[serde(rename_all = "camelCase")]
 pub struct Outcome {
     pub session_id: String,
+    /// For a child that auto-attach found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent_session_id: Option<String>,
     pub pid: u32,
     pub state: State,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,6 +52,8 @@ pub struct Status {
     /// Whether a call is waiting for this program to stop.
     pub has_waiter: bool,
     pub output: Tail,
+    /// Says from the end of the output how it went.
+    pub epilogue: Option<fn(&str) -> String>,
 }
 
 pub struct Shared(pub Mutex<Status>);
@@ -63,6 +72,7 @@ impl Shared {
             is_unseen,
             has_waiter,
             output,
+            epilogue: None,
         }))
     }
 
@@ -84,12 +94,20 @@ impl Shared {
         announce_change();
     }
 
+    pub fn wait_for_end(&self) {
+        wait_for(FAREWELL, &Cancel::default(), || self.0.locked().has_ended().then_some(()));
+    }
+
     pub fn log(&self, bytes: &[u8]) {
         self.0.locked().output.push(bytes);
     }
 }
 
 impl Status {
+    pub fn conclude(&mut self) -> Option<String> {
+        self.epilogue.take().map(|epilogue| epilogue(&self.output.last(2000, 0).0))
+    }
+
     pub fn has_ended(&self) -> bool {
         matches!(self.state, State::Exited | State::Faulted)
     }

@@ -9,11 +9,13 @@ use crate::runtime::heap;
 use crate::runtime::model::{BreakpointSpec, ExceptionFilter, Step, Stop, Window};
 
 /// The first request.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Opening {
     pub process: ProcessId,
-    /// Whether the server started the process, and holds it for the gate.
-    pub is_launched: bool,
+    /// Whether it waits, before its runtime starts, for the gate.
+    pub is_held: bool,
+    /// What the server launched, and so is ended with it: the process itself, or the test driver above it.
+    pub owned: Option<ProcessId>,
 }
 
 /// Each comment names the type of the answer.

@@ -7,6 +7,7 @@ mod inbox;
 mod link;
 pub mod messages;
 mod opening;
+pub mod porter;
 pub mod reader;
 mod subject;
 
@@ -84,7 +85,7 @@ impl Worker {
                     };
                 }
                 Input::Request(number, request) => answer(number, guarded(|| self.perform(request))),
-                Input::Closed if self.opening.is_launched => return opening::end(self.opening.process),
+                Input::Closed if self.opening.owned.is_some() => return opening::end(self.opening),
                 Input::Closed => return self.detach().unwrap_or_else(|_| self.see_it_out()),
             }
         }

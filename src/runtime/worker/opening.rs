@@ -9,7 +9,7 @@ use super::inbox::{Inbox, Input};
 use super::messages::{Opening, Request};
 use super::{Worker, answer};
 use crate::runtime::clr::platform::{self, StartupGate};
-use crate::runtime::clr::{Callback, Debugger, ProcessId};
+use crate::runtime::clr::{Callback, Debugger};
 use crate::runtime::debug::{Callbacks, Engine};
 use crate::runtime::model::ExceptionFilter;
 use crate::runtime::values::Target;
@@ -22,14 +22,13 @@ const ENDED: &str = "it ended before its first line";
 /// Gives `None` once a failure has been reported.
 pub fn open(mut inbox: Inbox) -> Option<Worker> {
     let Input::Request(number, Request::Open(opening)) = inbox.next(false) else { return None };
-    let (process, is_launched) = (opening.process, opening.is_launched);
-    let gate = is_launched.then(|| StartupGate::new(process)).transpose();
+    let gate = opening.is_held.then(|| StartupGate::new(opening.process)).transpose();
     let opened = reported(number, gate, |_| Value::Null).and_then(|gate| {
         let Input::Request(number, Request::Attach) = inbox.next(false) else { return None };
         reported(number, attach(opening, gate, inbox), |worker| json!(worker.program()))
     });
-    if opened.is_none() && is_launched {
-        end(process);
+    if opened.is_none() {
+        end(opening);
     }
     opened
 }
@@ -47,10 +46,14 @@ fn reported<T>(number: u64, result: Result<T>, tell: impl Fn(&T) -> Value) -> Op
     }
 }
 
-/// Kills a launched process, and clears up after it.
-pub fn end(process: ProcessId) {
-    platform::end_group(process);
-    platform::remove_leftovers(process, &std::env::temp_dir());
+/// Kills what was launched, if anything was, and clears up after it.
+pub fn end(opening: Opening) {
+    if let Some(owned) = opening.owned {
+        platform::end_group(owned);
+        [owned, opening.process]
+            .into_iter()
+            .for_each(|process| platform::remove_leftovers(process, &std::env::temp_dir()));
+    }
 }
 
 fn attach(opening: Opening, gate: Option<StartupGate>, mut inbox: Inbox) -> Result<Worker> {
@@ -66,7 +69,7 @@ fn attach(opening: Opening, gate: Option<StartupGate>, mut inbox: Inbox) -> Resu
     let executable = platform::executable(process.pid).unwrap_or_default();
     let nudge = move || drop(std::thread::spawn(move || platform::nudge_while(process)));
     let needs_nudging = runtime.major_version().is_some_and(|major| major <= 8);
-    if needs_nudging && !opening.is_launched {
+    if needs_nudging && !opening.is_held {
         nudge();
     }
     let debugger = Debugger::attach(process.pid, &runtime, inbox.forwarder())?;
@@ -83,12 +86,12 @@ fn attach(opening: Opening, gate: Option<StartupGate>, mut inbox: Inbox) -> Resu
     let engine = Engine::new(Target::new(debugger.process.clone(), &executable, platform::files_of(process.pid)));
     let mut worker = Worker { opening, inbox, engine, is_stopped: false, _debugger: debugger };
     if let Err(cause) = worker.settle() {
-        if !worker.opening.is_launched && worker.detach().is_err() {
+        if opening.owned.is_none() && worker.detach().is_err() {
             worker.see_it_out();
         }
         return Err(cause);
     }
-    if needs_nudging && worker.opening.is_launched {
+    if needs_nudging && worker.opening.is_held {
         nudge();
     }
     Ok(worker)
@@ -114,14 +117,14 @@ impl Worker {
             let is_replayed =
                 matches!(callback, Callback::ThreadStarted) && !target.process.has_queued_callbacks(None)?;
             self.engine.react(callback, &mut self.inbox);
-            if if self.opening.is_launched { self.engine.main.is_some() } else { is_replayed } {
+            if if self.opening.is_held { self.engine.main.is_some() } else { is_replayed } {
                 break;
             }
             target.resume()?;
         }
         self.is_stopped = true;
         self.engine.set_exceptions(ExceptionFilter::default())?;
-        if !self.opening.is_launched {
+        if !self.opening.is_held {
             self.resume(None)?;
         }
         Ok(())

@@ -103,7 +103,7 @@ impl Dump {
         self.mapped.get(index)?.0.memory.contains(&address).then_some(index)
     }
 
-    /// Where the file of one mapping starts in memory.
+    /// Where the first bytes of a mapping's file are in memory.
     fn base_of(&self, index: usize) -> Option<u64> {
         let is_start = |(span, path): &&(Span, PathBuf)| span.offset == 0 && *path == self.mapped[index].1;
         Some(self.mapped[..=index].iter().rev().find(is_start)?.0.memory.start)
@@ -155,9 +155,17 @@ impl Memory for Dump {
             return Some(word);
         }
         let index = self.mapped_at(address)?;
-        let head = self.mapped_file(index)?.head(1024).read().ok()?;
+        let (span, head) = (&self.mapped[index].0, self.mapped_file(index)?.head(4096).read().ok()?);
         let mut offset = object::pe::ImageDosHeader::parse(&*head).ok()?.nt_headers_offset().into();
         let (headers, _) = object::pe::ImageNtHeaders64::parse(&*head, &mut offset).ok()?;
-        Some(word.wrapping_sub(headers.optional_header().image_base()).wrapping_add(self.base_of(index)?))
+        let in_file = u32::try_from(span.offset.checked_add(address - span.memory.start)?).ok()?;
+        let in_image = headers.sections(&*head, offset).ok()?.iter().find_map(|section| {
+            let (start, len) = section.pe_file_range();
+            in_file.checked_sub(start).filter(|&within| within < len)?.checked_add(section.pe_address_range().0)
+        })?;
+        Some(
+            word.wrapping_sub(headers.optional_header().image_base())
+                .wrapping_add(address.wrapping_sub(in_image.into())),
+        )
     }
 }

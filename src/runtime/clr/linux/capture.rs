@@ -7,14 +7,21 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 use tempfile::TempPath;
 
-use super::{own_group, runtime};
+use super::{RUNTIME_LIBRARY, namespace, own_group, procfs, runtime};
 use crate::runtime::clr::{ProcessId, Runtime, diagnostics};
 
 /// The dump is in `folder` if we may trace the process, and otherwise in the process's temporary folder.
 pub fn capture(process: ProcessId, runtime: &Runtime, folder: &Path) -> Result<TempPath> {
     let file = name_in(folder).with_context(|| format!("cannot write in {}", folder.display()))?;
+    // createdump looks for the process's files under its own root.
+    if namespace::files_of(process.pid).root.is_some() {
+        return capture_by_request(process);
+    }
     let mut command = Command::new(runtime.libraries.join("createdump"));
     command.args(["--withheap", "--name"]).arg(pattern(&file)).arg(process.pid.to_string());
+    let has_library =
+        |mapping: &procfs::Mapping| mapping.path.as_ref().is_some_and(|path| path.ends_with(RUNTIME_LIBRARY));
+    command.args((!procfs::mappings(process.pid)?.iter().any(has_library)).then_some("--singlefile"));
     // In a group of its own it finishes, and lets the process go, whatever becomes of us.
     let ran = own_group(&mut command).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
     if ran.is_ok_and(|status| status.success()) { Ok(file) } else { capture_by_request(process) }
@@ -31,7 +38,7 @@ pub fn capture_by_request(process: ProcessId) -> Result<TempPath> {
         )
     })?;
     let file = name_in(&runtime::temporary_folder(process.pid))?;
-    diagnostics::request_dump(stream, &pattern(&runtime::as_seen_by(process.pid, &file)))?;
+    diagnostics::request_dump(stream, &pattern(&namespace::as_seen_by(process.pid, &file)))?;
     Ok(file)
 }
 

@@ -5,6 +5,8 @@ mod control;
 mod copy;
 mod freeze;
 mod library;
+mod namespace;
+mod port;
 mod procfs;
 mod resources;
 mod runtime;
@@ -15,9 +17,11 @@ pub use control::{end, end_group, exit_at_once, nudge_while, on_termination, own
 pub use copy::copy;
 pub use freeze::{Frozen, Live};
 pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, RUNTIME_LIBRARY, export};
-pub use procfs::{executable, identify, is_alive, processes};
-pub use resources::{available_memory, zeroed};
-pub use runtime::{DIAGNOSTICS_SWITCHES, check_attachable, files_of, find_runtime, remove_leftovers, temporary_folder};
+pub use namespace::files_of;
+pub use port::{Connection, Port};
+pub use procfs::{command_line, describe, executable, identify, is_alive, parent_and_group, process_ids, variable};
+pub use resources::available_memory;
+pub use runtime::{DIAGNOSTICS_SWITCHES, check_attachable, find_runtime, remove_leftovers, temporary_folder};
 pub use startup::{StartupGate, hold_then_become};
 
 pub fn check_supported() -> anyhow::Result<()> {

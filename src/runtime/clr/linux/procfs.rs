@@ -19,6 +19,7 @@ pub struct Stat {
     pub name: String,
     pub state: char,
     pub parent: u32,
+    pub group: u32,
     pub started: u64,
 }
 
@@ -35,6 +36,7 @@ impl Stat {
             name: name.to_owned(),
             state: fields.first()?.chars().next()?,
             parent: fields.get(1)?.parse().ok()?,
+            group: fields.get(2)?.parse().ok()?,
             started: fields.get(19)?.parse().ok()?,
         })
     }
@@ -109,25 +111,32 @@ pub fn numbered(folder: &Path) -> Vec<u32> {
     ids
 }
 
-pub fn processes() -> Result<Vec<Process>> {
-    let describe = |pid: u32| {
-        let stat = Stat::of(folder(pid)).filter(|stat| !stat.has_ended())?;
-        let arguments = fs::read(folder(pid).join("cmdline")).unwrap_or_default();
-        let arguments = String::from_utf8_lossy(&arguments).trim_end_matches('\0').replace('\0', " ");
-        // Anyone may read the names of threads, and a runtime that is linked into its program has these too.
-        let threads = folder(pid).join("task");
-        let is_runtimes = |thread: &u32| {
-            Stat::of(threads.join(thread.to_string())).is_some_and(|stat| stat.name.starts_with(".NET "))
-        };
-        Some(Process {
-            pid,
-            parent_pid: stat.parent,
-            name: stat.name,
-            is_dot_net: numbered(&threads).iter().take(64).any(is_runtimes),
-            command_line: (!arguments.is_empty()).then(|| shorten(&arguments, COMMAND_LINE_LIMIT)),
-        })
-    };
-    Ok(numbered(Path::new("/proc")).into_iter().filter_map(describe).collect())
+pub fn process_ids() -> Vec<u32> {
+    numbered(Path::new("/proc"))
+}
+
+pub fn parent_and_group(pid: u32) -> Option<(u32, u32)> {
+    Stat::of(folder(pid)).map(|stat| (stat.parent, stat.group))
+}
+
+pub fn command_line(pid: u32) -> String {
+    let arguments = fs::read(folder(pid).join("cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&arguments).trim_end_matches('\0').replace('\0', " ")
+}
+
+pub fn describe(pid: u32) -> Option<Process> {
+    let (stat, arguments) = (Stat::of(folder(pid)).filter(|stat| !stat.has_ended())?, command_line(pid));
+    // Anyone may read the names of threads, and a runtime that is linked into its program has these too.
+    let threads = folder(pid).join("task");
+    let is_runtimes =
+        |thread: &u32| Stat::of(threads.join(thread.to_string())).is_some_and(|stat| stat.name.starts_with(".NET "));
+    Some(Process {
+        pid,
+        parent_pid: stat.parent,
+        name: stat.name,
+        is_dot_net: numbered(&threads).iter().take(64).any(is_runtimes),
+        command_line: (!arguments.is_empty()).then(|| shorten(&arguments, COMMAND_LINE_LIMIT)),
+    })
 }
 
 #[cfg(test)]
@@ -137,6 +146,6 @@ mod tests {
     #[test]
     fn a_name_with_brackets_does_not_shift_the_fields() {
         let stat = Stat::parse("7 (a) Z (b) S 3 7 7 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 4242 0 0").unwrap();
-        assert_eq!(stat, Stat { name: "a) Z (b".into(), state: 'S', parent: 3, started: 4242 });
+        assert_eq!(stat, Stat { name: "a) Z (b".into(), state: 'S', parent: 3, group: 7, started: 4242 });
     }
 }

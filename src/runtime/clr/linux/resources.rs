@@ -1,4 +1,4 @@
-//! This process's own memory.
+//! How much memory this process may take.
 
 use std::fs;
 use std::path::Path;
@@ -19,17 +19,4 @@ pub fn available_memory() -> Option<u64> {
         .filter_map(left_in)
         .chain(number(Path::new("/proc/meminfo"), "MemAvailable:").map(|kib| kib << 10))
         .min()
-}
-
-/// A large array, in huge pages where the system gives them: most of its cost is otherwise page faults.
-pub fn zeroed<T: Clone + Default>(len: usize) -> Vec<T> {
-    const HUGE_PAGE: usize = 2 << 20;
-    let mut items = vec![T::default(); len];
-    let (start, bytes) = (items.as_mut_ptr().cast::<u8>(), size_of_val(&items[..]));
-    let skipped = start.align_offset(HUGE_PAGE);
-    if let Some(rest) = bytes.checked_sub(skipped) {
-        // SAFETY: the range lies in the array, and this advice changes no content.
-        unsafe { libc::madvise(start.add(skipped).cast(), rest / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE) };
-    }
-    items
 }

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::procfs::{self, Stat};
-use super::{DEBUGGING_LIBRARY, RUNTIME_LIBRARY, startup};
+use super::{DEBUGGING_LIBRARY, RUNTIME_LIBRARY, namespace, startup};
 use crate::metadata::Source;
 use crate::metadata::bundle::{self, Host};
 use crate::program::{installed, start};
-use crate::runtime::clr::{Files, ProcessId, Runtime};
+use crate::runtime::clr::{ProcessId, Runtime};
 
 /// A process that has just started, or has just been detached from, is given this long to be ready.
 const SETTLING: Duration = Duration::from_millis(500);
@@ -24,8 +24,10 @@ pub fn find_runtime(pid: u32) -> Result<Runtime> {
     let mappings = procfs::mappings(pid)
         .context("its memory map may not be read. Run the server as the user who owns the process, or as root")?;
     let mappings: Vec<_> = mappings.into_iter().filter_map(|each| Some((each.memory.start, each.path?))).collect();
+    let check_libc = || namespace::check_same_libc(mappings.iter().map(|(_, path)| path.as_path()));
     if let Some((base, path)) = mappings.iter().find(|(_, path)| path.ends_with(RUNTIME_LIBRARY)) {
-        let libraries = path.with_file_name("");
+        check_libc()?;
+        let libraries = namespace::reach(pid, &path.with_file_name(""));
         ensure!(
             libraries.join(DEBUGGING_LIBRARY).is_file(),
             "its runtime in {} has no {DEBUGGING_LIBRARY}, or has been removed since it started. Restore it, or restart the program",
@@ -33,8 +35,10 @@ pub fn find_runtime(pid: u32) -> Result<Runtime> {
         );
         return Ok(Runtime { libraries, base: *base });
     }
-    let program = procfs::executable(pid).unwrap_or_default();
+    let own = procfs::executable(pid).unwrap_or_default();
+    let program = namespace::reach(pid, &own);
     if let Some(version) = start::bundled_runtime_version(&program) {
+        check_libc()?;
         let beside = program.with_file_name(DEBUGGING_LIBRARY).is_file().then(|| program.with_file_name(""));
         let libraries = beside.or_else(|| installed::runtime(&version)).with_context(|| {
             format!(
@@ -42,7 +46,7 @@ pub fn find_runtime(pid: u32) -> Result<Runtime> {
                  Install the .NET runtime {version}, exactly, or publish without PublishSingleFile"
             )
         })?;
-        let base = mappings.iter().find(|(_, path)| *path == program).context("its program is not mapped")?.0;
+        let base = mappings.iter().find(|(_, path)| *path == own).context("its program is not mapped")?.0;
         return Ok(Runtime { libraries, base });
     }
     match Source::open(&program).and_then(|file| bundle::identify(&file)) {
@@ -55,15 +59,7 @@ pub fn find_runtime(pid: u32) -> Result<Runtime> {
 pub fn temporary_folder(pid: u32) -> PathBuf {
     let folder =
         procfs::variable(pid, "TMPDIR").filter(|folder| !folder.is_empty()).unwrap_or_else(|| "/tmp".to_owned());
-    std::fs::read_link(procfs::folder(pid).join("cwd")).unwrap_or_default().join(folder)
-}
-
-pub fn files_of(_pid: u32) -> Files {
-    Files::default()
-}
-
-pub fn as_seen_by(_pid: u32, path: &std::path::Path) -> PathBuf {
-    path.to_owned()
+    namespace::reach(pid, &std::fs::read_link(procfs::folder(pid).join("cwd")).unwrap_or_default().join(folder))
 }
 
 fn socket_name(process: ProcessId) -> String {
@@ -81,6 +77,7 @@ fn pipe_name(process: ProcessId, direction: &str) -> String {
 pub fn check_attachable(process: ProcessId) -> Result<()> {
     let pid = process.pid;
     find_runtime(pid)?;
+    namespace::check_same_pids(pid)?;
     let state = Stat::of(procfs::folder(pid)).map(|stat| stat.state);
     ensure!(
         !matches!(state, Some('T' | 't')),
@@ -100,7 +97,7 @@ pub fn check_attachable(process: ProcessId) -> Result<()> {
     let check = || {
         ensure!(
             pipe.exists(),
-            "its runtime has no debugger pipe at {}. Diagnostics are off, the pipe was deleted, or the process has another /tmp",
+            "its runtime has no debugger pipe at {}. Diagnostics are off, the pipe was deleted, or that folder is read-only",
             pipe.display()
         );
         ensure!(

@@ -16,9 +16,11 @@ use crate::support::text::{grouped, size};
 /// In MiB. It takes the place of what the system says is left.
 const LIMIT_VARIABLE: &str = "MCP_DISCOVER_MAX_MEMORY_MB";
 
+const BATCH: usize = 2048;
+
 /// The bytes that each part needs for a node and for an edge.
 const GRAPH: (u64, u64) = (8, 4);
-pub const SEARCH: (u64, u64) = (9, 0);
+pub const SEARCH: (u64, u64) = (5, 0);
 pub const DOMINATORS: (u64, u64) = (32, 4);
 
 pub fn check_room(nodes: u64, edges: u64, parts: &[(u64, u64)], besides: u64) -> Result<()> {
@@ -81,25 +83,26 @@ pub fn build(heap: &Heap, needs_dominators: bool) -> Result<Graph> {
     let mut numbering = Numbering::new(&walker.layout);
 
     let mut counts = vec![(0, 0); regions.len()];
-    let jobs = regions.iter().zip(numbering.marks()).zip(&mut counts).collect();
-    walker.share(jobs, |(): &mut (), cursor, ((region, mut marks), counts)| {
+    let jobs = regions.iter().zip(&mut counts).collect();
+    walker.share(jobs, |(): &mut (), cursor, (region, counts)| {
+        let mut marker = numbering.marker();
         let (mut references, mut nodes, mut edges) = (References::new(walker, &dependents, region), 0, 0);
         cursor.walk(region, |object| {
             if object.shape.table != walker.free_table {
-                marks.mark(object.address);
+                marker.mark(object.address);
                 nodes += 1;
                 references.each(object, |_| edges += 1);
             }
         });
+        marker.flush();
         *counts = (nodes, edges);
     })?;
     numbering.count();
-    roots.retain(|root| numbering.around(root.target).is_some());
+    roots.retain(|root| walker.layout.index_of(root.target).and(numbering.around(root.target)).is_some());
     let (nodes, edges) = counts.iter().fold((1, roots.len()), |sum, each| (sum.0 + each.0, sum.1 + each.1));
     check_room(nodes as u64, edges as u64, &[GRAPH, if needs_dominators { DOMINATORS } else { SEARCH }], 0)?;
 
-    let (mut first, mut types, mut targets) =
-        (platform::zeroed(nodes + 1), platform::zeroed(nodes), platform::zeroed(edges));
+    let (mut first, mut types, mut targets) = (vec![0; nodes + 1], vec![0; nodes], vec![0; edges]);
     targets.iter_mut().zip(&roots).for_each(|(target, root)| *target = numbering.around(root.target).unwrap_or(0));
     first[nodes] = edges as u32;
     let (mut rest, mut next_edge) = ((&mut first[1..], &mut types[1..], &mut targets[roots.len()..]), roots.len());
@@ -115,24 +118,28 @@ pub fn build(heap: &Heap, needs_dominators: bool) -> Result<Graph> {
         )
     };
     let jobs = regions.iter().zip(&counts).map(job).collect();
-    walker.share(jobs, |guess: &mut usize, cursor, (region, first_edge, first, types, targets): Job<'_>| {
-        let (mut references, mut edge) = (References::new(walker, &dependents, region), 0);
+    walker.share(jobs, |addresses: &mut Vec<u64>, cursor, (region, first_edge, first, types, targets): Job<'_>| {
+        let (mut references, mut written) = (References::new(walker, &dependents, region), 0);
+        // A reference to no object becomes an edge to the roots, which changes nothing.
+        let mut write = |addresses: &mut Vec<u64>, written: &mut usize| {
+            numbering.translate(addresses, &mut targets[*written..]);
+            *written = targets.len().min(*written + addresses.len());
+            addresses.clear();
+        };
         let mut slots = first.iter_mut().zip(types);
         cursor.walk(region, |object| {
             if object.shape.table != walker.free_table
                 && let Some((first, kind)) = slots.next()
             {
-                (*first, *kind) = ((first_edge + edge) as u32, object.shape.index as u32);
-                // A reference to no object becomes an edge to the roots, which changes nothing.
-                references.each(object, |target| {
-                    if let Some(slot) = targets.get_mut(edge) {
-                        *slot = numbering.at(target, guess).unwrap_or(0);
-                        edge += 1;
-                    }
-                });
+                (*first, *kind) = ((first_edge + written + addresses.len()) as u32, object.shape.index as u32);
+                references.each(object, |target| addresses.push(target));
+                if addresses.len() >= BATCH {
+                    write(addresses, &mut written);
+                }
             }
         });
-        slots.for_each(|(first, _)| *first = (first_edge + edge) as u32);
+        write(addresses, &mut written);
+        slots.for_each(|(first, _)| *first = (first_edge + written) as u32);
     })?;
     Ok(Graph { numbering, edges: Edges { first, targets }, types, roots, retention: OnceCell::new() })
 }

@@ -2,87 +2,126 @@
 //! the count of marks before it.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Node;
-use crate::runtime::clr::platform;
+use crate::runtime::clr::prefetch;
 use crate::runtime::heap::layout::Layout;
 
 /// The bytes of heap that one word of marks stands for.
-const SPAN: u64 = 64 * 8;
+const WORD: u64 = 64 * 8;
+/// Regions that lie this near share a stretch, so that there are few to search.
+const MAX_GAP: u64 = 8 << 20;
 
 pub struct Numbering {
-    /// Each region's objects, and where its words start.
-    regions: Vec<(Range<u64>, usize)>,
+    /// The addresses of each stretch, and where its words start.
+    stretches: Vec<(Range<u64>, usize)>,
     /// 64 marks, and the number of the first of them.
-    words: Vec<[u64; 2]>,
+    words: Vec<[AtomicU64; 2]>,
 }
 
-/// One region's marks.
-pub struct Marks<'a> {
+/// Marks objects in the order of their addresses, a word at a time.
+pub struct Marker<'a> {
+    numbering: &'a Numbering,
     start: u64,
-    words: &'a mut [[u64; 2]],
+    marks: u64,
 }
 
-impl Marks<'_> {
+impl Marker<'_> {
     #[inline]
     pub fn mark(&mut self, address: u64) {
-        let offset = address - self.start;
-        self.words[(offset / SPAN) as usize][0] |= 1 << (offset / 8 % 64);
+        if address - self.start >= WORD {
+            self.flush();
+            self.start = address - address % WORD;
+        }
+        self.marks |= 1 << (address / 8 % 64);
+    }
+
+    pub fn flush(&mut self) {
+        if let Some(word) = self.numbering.word(self.start, &mut 0) {
+            word[0].fetch_or(std::mem::take(&mut self.marks), Relaxed);
+        }
     }
 }
 
-fn word_count(objects: &Range<u64>) -> usize {
-    (objects.end - objects.start).div_ceil(SPAN) as usize
+/// With the count of words.
+fn stretches(layout: &Layout) -> (Vec<(Range<u64>, usize)>, usize) {
+    let mut ranges = Vec::<Range<u64>>::new();
+    for objects in layout.regions.iter().map(|region| &region.objects) {
+        let (start, end) = (objects.start - objects.start % WORD, objects.end.next_multiple_of(WORD));
+        match ranges.last_mut() {
+            Some(last) if start.saturating_sub(last.end) <= MAX_GAP => last.end = end,
+            _ => ranges.push(start..end),
+        }
+    }
+    let mut len = 0;
+    let placed = |range: Range<u64>| {
+        let first = len;
+        len += ((range.end - range.start) / WORD) as usize;
+        (range, first)
+    };
+    (ranges.into_iter().map(placed).collect(), len)
 }
 
 impl Numbering {
     pub fn bytes_for(layout: &Layout) -> u64 {
-        layout.bytes() / SPAN * 16
+        16 * stretches(layout).1 as u64
     }
 
     pub fn new(layout: &Layout) -> Self {
-        let (mut regions, mut len) = (Vec::new(), 0);
-        for region in &layout.regions {
-            regions.push((region.objects.clone(), len));
-            len += word_count(&region.objects);
-        }
-        Self { regions, words: platform::zeroed(len) }
+        let (stretches, len) = stretches(layout);
+        Self { stretches, words: std::iter::repeat_with(Default::default).take(len).collect() }
     }
 
-    pub fn marks(&mut self) -> impl Iterator<Item = Marks<'_>> {
-        let mut rest = &mut self.words[..];
-        self.regions.iter().map(move |(objects, _)| Marks {
-            start: objects.start,
-            words: rest.split_off_mut(..word_count(objects)).unwrap_or_default(),
-        })
+    pub fn marker(&self) -> Marker<'_> {
+        Marker { numbering: self, start: 0, marks: 0 }
     }
 
     /// To be called when all are marked.
     pub fn count(&mut self) {
         let mut next = 1;
-        for word in &mut self.words {
-            word[1] = next;
-            next += u64::from(word[0].count_ones());
+        for [marks, first] in &mut self.words {
+            *first.get_mut() = next;
+            next += u64::from(marks.get_mut().count_ones());
         }
     }
 
-    /// Whether an object starts at an address, and the number that it has or would have. `region` is a
-    /// guess, which this corrects: most references are to a neighbour.
+    /// `stretch` is a guess, which this corrects.
     #[inline]
-    fn find(&self, address: u64, region: &mut usize) -> Option<(bool, Node)> {
-        if !self.regions[*region].0.contains(&address) {
-            let index = self.regions.partition_point(|(objects, _)| objects.end <= address);
-            *region = self.regions.get(index)?.0.contains(&address).then_some(index)?;
+    fn word(&self, address: u64, stretch: &mut usize) -> Option<&[AtomicU64; 2]> {
+        if !self.stretches[*stretch].0.contains(&address) {
+            let index = self.stretches.partition_point(|(range, _)| range.end <= address);
+            *stretch = self.stretches.get(index)?.0.contains(&address).then_some(index)?;
         }
-        let (objects, first_word) = &self.regions[*region];
-        let offset = address - objects.start;
-        let ([marks, first], bit) = (self.words[first_word + (offset / SPAN) as usize], offset / 8 % 64);
-        Some((marks >> bit & 1 != 0, first as Node + (marks & !(u64::MAX << bit)).count_ones()))
+        let (range, first) = &self.stretches[*stretch];
+        self.words.get(first + ((address - range.start) / WORD) as usize)
     }
 
+    /// Whether an object starts at an address, and the number that it has or would have.
     #[inline]
-    pub fn at(&self, address: u64, region: &mut usize) -> Option<Node> {
-        self.find(address, region).and_then(|(is_start, node)| is_start.then_some(node))
+    fn find(&self, address: u64, stretch: &mut usize) -> Option<(bool, Node)> {
+        let ([marks, first], bit) = (self.word(address, stretch)?, address / 8 % 64);
+        let marks = marks.load(Relaxed);
+        Some((marks >> bit & 1 != 0, first.load(Relaxed) as Node + (marks & !(u64::MAX << bit)).count_ones()))
+    }
+
+    pub fn at(&self, address: u64) -> Option<Node> {
+        self.find(address, &mut 0).and_then(|(is_start, node)| is_start.then_some(node))
+    }
+
+    /// Many at once, so that their cache misses overlap. An address of no object gives 0.
+    pub fn translate(&self, addresses: &[u64], nodes: &mut [Node]) {
+        const AHEAD: usize = 16;
+        let mut stretch = 0;
+        for (index, (&address, node)) in addresses.iter().zip(nodes).enumerate() {
+            addresses
+                .get(index + AHEAD)
+                .and_then(|&later| self.word(later, &mut stretch))
+                .into_iter()
+                .for_each(prefetch);
+            *node = self.find(address, &mut stretch).map_or(0, |(is_start, node)| if is_start { node } else { 0 });
+        }
     }
 
     /// The last object that starts no later: a stack may point into one.
@@ -96,10 +135,10 @@ impl Numbering {
     }
 
     pub fn address(&self, node: Node) -> u64 {
-        let index = self.words.partition_point(|word| word[1] <= node.into()) - 1;
-        let [marks, first] = self.words[index];
+        let index = self.words.partition_point(|word| word[1].load(Relaxed) <= node.into()) - 1;
+        let [marks, first] = self.words[index].each_ref().map(|half| half.load(Relaxed));
         let bit = (first..node.into()).fold(marks, |marks, _| marks & marks.wrapping_sub(1)).trailing_zeros();
-        let (objects, first_word) = &self.regions[self.regions.partition_point(|region| region.1 <= index) - 1];
-        objects.start + (index - first_word) as u64 * SPAN + 8 * u64::from(bit)
+        let (range, first_word) = &self.stretches[self.stretches.partition_point(|stretch| stretch.1 <= index) - 1];
+        range.start + (index - first_word) as u64 * WORD + 8 * u64::from(bit)
     }
 }

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Graph, Node};
-use crate::runtime::clr::platform::zeroed;
+use super::{Edges, Graph, Node};
+use crate::runtime::clr::prefetch;
 use crate::runtime::heap::model::{Address, Goal, PathFacts, PathStep};
 use crate::runtime::heap::{Heap, Listing, census};
 use crate::support::text::{count, grouped};
@@ -13,6 +13,7 @@ const MAX_PERIOD: usize = 4;
 const MIN_REPEATS: usize = 4;
 /// Of a path that is still long when it is folded, the steps that are shown at each end.
 const ENDS: usize = 20;
+const BLOCK: usize = 16;
 
 pub fn path(heap: &Heap, goal: &Goal) -> Result<Listing> {
     if let Goal::Object(address) = goal {
@@ -21,7 +22,7 @@ pub fn path(heap: &Heap, goal: &Goal) -> Result<Listing> {
     let graph = Graph::of(heap, false)?;
     let (nodes, unreached) = match goal {
         Goal::Object(address) => {
-            let wanted = graph.numbering.at(address.0, &mut 0);
+            let wanted = graph.numbering.at(address.0);
             (search(graph, |node| Some(node) == wanted), format!("the {} at {address}", heap.type_name_of(address.0)))
         }
         Goal::Type(typed) => {
@@ -58,31 +59,54 @@ pub fn path(heap: &Heap, goal: &Goal) -> Result<Listing> {
 
 /// Breadth-first. Empty if none can be reached.
 fn search(graph: &Graph, is_goal: impl Fn(Node) -> bool) -> Vec<Node> {
+    const AHEAD: usize = 12;
     let edges = &graph.edges;
-    // Each entry of the queue has the position of the one that led to it.
-    let (mut queue, mut seen) = (zeroed::<[u32; 2]>(edges.nodes()), vec![0_u64; edges.nodes().div_ceil(64)]);
-    let (mut at, mut len) = (0, 1);
-    seen[0] = 1;
+    let goals_from = |first: usize| {
+        (first..edges.nodes().min(first + 64))
+            .fold(0, |bits, node| bits | u64::from(is_goal(node as Node)) << (node % 64))
+    };
+    // For 64 nodes: which have been seen, and which are goals.
+    let mut bits: Vec<_> = (0..edges.nodes()).step_by(64).map(|first| [0, goals_from(first)]).collect();
+    let (mut queue, mut at, mut len, mut lengths) = (vec![0; edges.nodes() + 1], 0, 1, Vec::new());
+    bits[0] = [1, bits[0][1] & !1];
     while at < len {
-        let node = queue[at][0];
-        if at > 0 && is_goal(node) {
-            let entries =
-                std::iter::successors(Some(queue[at]), |&[_, before]| (before != 0).then(|| queue[before as usize]));
-            let mut path: Vec<_> = entries.map(|entry| entry[0]).collect();
-            path.reverse();
-            return path;
+        if at + 2 * AHEAD < len {
+            prefetch(&edges.first[queue[at + 2 * AHEAD] as usize]);
+            edges.from(queue[at + AHEAD]).first().into_iter().for_each(prefetch);
         }
-        for &next in edges.from(node) {
-            let (word, bit) = (&mut seen[next as usize / 64], 1 << (next % 64));
-            if *word & bit == 0 {
-                *word |= bit;
-                queue[len] = [next, at as u32];
-                len += 1;
+        lengths.extend((at % BLOCK == 0).then_some(len as u32));
+        for &next in edges.from(queue[at]) {
+            let ([seen, goals], bit) = (&mut bits[next as usize / 64], 1 << (next % 64));
+            queue[len] = next;
+            if *goals & bit != 0 {
+                return retrace(edges, &queue[..=len], &lengths);
             }
+            // Without a branch, which the processor could not predict.
+            len += usize::from(*seen & bit == 0);
+            *seen |= bit;
         }
         at += 1;
     }
     Vec::new()
+}
+
+/// The path to the queue's last node. `lengths` has how long the queue was when each of its blocks was
+/// reached, which tells the block that added a node, and spares keeping every node's parent.
+fn retrace(edges: &Edges, queue: &[Node], mut lengths: &[u32]) -> Vec<Node> {
+    let (mut path, mut at) = (Vec::new(), queue.len() - 1);
+    while at > 0 {
+        path.push(queue[at]);
+        while let [earlier @ .., last] = lengths
+            && *last as usize > at
+        {
+            lengths = earlier;
+        }
+        at = ((lengths.len() - 1) * BLOCK..at)
+            .find(|&before| edges.from(queue[before]).contains(&queue[at]))
+            .unwrap_or(0);
+    }
+    path.reverse();
+    path
 }
 
 /// The positions to show: of each stretch in which a few types repeat, only the start and the end.

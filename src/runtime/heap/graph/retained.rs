@@ -7,7 +7,6 @@ use anyhow::Result;
 use super::build::{DOMINATORS, check_room};
 use super::dominators::dominators;
 use super::{Graph, Node};
-use crate::runtime::clr::platform::zeroed;
 use crate::runtime::heap::model::{Address, Goal, Holder, RetainedFacts};
 use crate::runtime::heap::{Heap, Listing, census, once};
 use crate::support::text::{count, size};
@@ -32,8 +31,7 @@ impl Retention {
         let nodes = graph.edges.nodes();
         check_room(nodes as u64, graph.edges.targets.len() as u64, &[DOMINATORS], 0)?;
         let tree = dominators(&graph.edges);
-        let (mut bytes, mut objects, mut dominator) =
-            (sizes(heap, graph)?, zeroed::<u32>(nodes), vec![UNREACHED; nodes]);
+        let (mut bytes, mut objects, mut dominator) = (sizes(heap, graph)?, vec![0_u32; nodes], vec![UNREACHED; nodes]);
         let all: u64 = bytes.iter().sum();
         for (&node, &above) in tree.order.iter().zip(&tree.of_position).skip(1).rev() {
             let (node, above) = (node as usize, tree.order[above as usize]);
@@ -67,7 +65,7 @@ impl Retention {
 }
 
 fn sizes(heap: &Heap, graph: &Graph) -> Result<Vec<u64>> {
-    let (walker, mut sizes) = (heap.walker()?, zeroed(graph.edges.nodes()));
+    let (walker, mut sizes) = (heap.walker()?, vec![0; graph.edges.nodes()]);
     let (mut rest, mut jobs) = (&mut sizes[..], Vec::new());
     for region in walker.layout.regions.iter().rev() {
         let first = graph.numbering.first_from(region.objects.start) as usize;
@@ -100,8 +98,7 @@ pub fn retained(heap: &Rc<Heap>, goal: Option<&Goal>) -> Result<Listing> {
             (nodes, format!("Roots reach {}; {} more is garbage.", size(facts.live_bytes), size(facts.garbage_bytes)))
         }
         Some(Goal::Object(address)) => {
-            match graph.numbering.at(address.0, &mut 0).filter(|&node| retention.dominator[node as usize] != UNREACHED)
-            {
+            match graph.numbering.at(address.0).filter(|&node| retention.dominator[node as usize] != UNREACHED) {
                 None => (Vec::new(), format!("No root reaches {address}, so it retains nothing.")),
                 Some(own) => {
                     let Holder { type_name, retained_bytes, retained_objects, .. } =

@@ -1,7 +1,9 @@
 //! The graph of pending Tasks and calls, and of which awaits which.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::calls::{Machine, bare_name};
 use super::waiters::{Waiter, Waiters};
@@ -30,19 +32,25 @@ pub struct Node {
     machine: Option<Machine>,
 }
 
-/// Pairs in order, so that those with one first part lie together.
+/// For each node, some numbers.
 #[derive(Default)]
-pub struct Relation(Vec<(Index, u32)>);
+pub struct Relation {
+    /// By node, where its pairs start.
+    first: Vec<u32>,
+    pairs: Vec<(Index, u32)>,
+}
 
 impl Relation {
     fn of(mut pairs: Vec<(Index, u32)>) -> Self {
-        pairs.sort_unstable();
+        pairs.sort();
         pairs.dedup();
-        Self(pairs)
+        let mut first = Vec::new();
+        pairs.iter().zip(0..).for_each(|(pair, position)| first.resize(pair.0 as usize + 1, position));
+        Self { first, pairs }
     }
 
     pub fn from(&self, node: Index) -> impl Iterator<Item = u32> {
-        let rest = &self.0[self.0.partition_point(|pair| pair.0 < node)..];
+        let rest = self.first.get(node as usize).map_or(&[][..], |&first| &self.pairs[first as usize..]);
         rest.iter().take_while(move |pair| pair.0 == node).map(|pair| pair.1)
     }
 }
@@ -60,7 +68,7 @@ pub struct Awaits {
 
 impl Awaits {
     pub fn read(heap: &Heap, tasks: &Tasks) -> Self {
-        let (mut graph, mut edges, mut innermost) = (Self::default(), Vec::new(), HashMap::new());
+        let (mut graph, mut edges, mut innermost) = (Self::default(), Vec::new(), HashMap::default());
         // The nodes whose waiters are yet to be found.
         let mut open = Vec::new();
         for task in tasks.all.iter().filter(|task| task.is_pending()) {
@@ -72,7 +80,7 @@ impl Awaits {
         }
 
         let (mut waiters, mut places, mut found, mut events) =
-            (Waiters::default(), HashMap::new(), Vec::new(), Vec::new());
+            (Waiters::default(), HashMap::default(), Vec::new(), Vec::new());
         while let Some(index) = open.pop() {
             let node = &graph.nodes[index as usize];
             let key = (node.table, node.machine.map(|machine| machine.table));
@@ -121,7 +129,7 @@ impl Awaits {
 
     /// A state machine that awaits no Task has what it does await in its awaiter.
     fn find_sources(&mut self, heap: &Heap) {
-        let mut offsets = HashMap::new();
+        let mut offsets = HashMap::default();
         for (index, node) in self.nodes.iter_mut().enumerate() {
             let awaits_node = self.awaited.from(index as Index).next().is_some();
             node.source.take_if(|_| awaits_node);
@@ -145,7 +153,7 @@ impl Awaits {
 
     /// Where several await one, it follows the first.
     pub fn outwards(&self, start: Index) -> Vec<Index> {
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         std::iter::successors(Some(start), |&node| self.awaiting.from(node).next())
             .take_while(|&node| seen.insert(node))
             .collect()

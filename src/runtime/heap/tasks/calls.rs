@@ -1,8 +1,9 @@
 //! The async calls behind a Task, and the await at which each is suspended.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
+
+use foldhash::HashMap;
 
 use crate::metadata::ecma::Token;
 use crate::runtime::debug::Frame;

@@ -1,10 +1,12 @@
 //! The await graph as a few trees, in which all that are in the same state are one line.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::Result;
+
+use foldhash::{HashMap, HashSet};
 
 use super::awaits::{Awaits, Index};
 use super::{Tasks, totals};
@@ -33,7 +35,8 @@ struct States {
 
 impl States {
     fn of(graph: &Awaits) -> Self {
-        let (mut of_node, mut cycles, mut numbers) = (vec![UNSEEN; graph.nodes.len()], HashSet::new(), HashMap::new());
+        let (mut of_node, mut cycles, mut numbers) =
+            (vec![UNSEEN; graph.nodes.len()], HashSet::default(), HashMap::default());
         let mut stack: Vec<_> = (0..graph.nodes.len() as Index).rev().map(|node| (node, false)).collect();
         while let Some((index, is_leaving)) = stack.pop() {
             if is_leaving {
@@ -65,7 +68,7 @@ impl States {
 
     /// What hangs comes first, then the user's own code, then the largest groups.
     fn split(&self, graph: &Awaits, nodes: impl Iterator<Item = Index>) -> Vec<Vec<Index>> {
-        let (mut groups, mut seen) = (BTreeMap::<u32, Vec<Index>>::new(), HashSet::new());
+        let (mut groups, mut seen) = (BTreeMap::<u32, Vec<Index>>::new(), HashSet::default());
         nodes
             .filter(|&node| seen.insert(node))
             .for_each(|node| groups.entry(self.of_node[node as usize]).or_default().push(node));

@@ -1,6 +1,6 @@
 //! What will run when a Task completes, past the lists, delegates and wrappers that it is kept in.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::TASK;
 use crate::runtime::heap::Heap;

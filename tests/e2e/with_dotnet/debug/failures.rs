@@ -44,7 +44,7 @@ fn a_launch_that_cannot_work_says_why() {
     let too_old = debuggee(Build::Release, 8).launch_arguments(&[]);
     client.assert_refuses("debug_launch", too_old, &["ended before its first line", "You must install or update .NET"]);
     client.assert_refuses("debug_launch", json!({"program": 5}), &["wrong arguments"]);
-    assert_eq!(children_of(client.server_pid()), [0; 0]);
+    eventually("nothing is left", || children_of(client.server_pid()).is_empty());
 }
 
 #[test]
@@ -87,7 +87,9 @@ fn a_program_that_is_killed_at_a_stop_has_exited() {
 fn a_worker_that_crashes_ends_only_its_session() {
     let mut client = Client::new();
     let pid = client.launch(&on_ten(), &["order"])["pid"].as_u64().unwrap();
-    let worker = children_of(client.server_pid()).into_iter().find(|&child| child != pid).unwrap();
+    let is_worker =
+        |child: &u64| std::fs::read_to_string(format!("/proc/{child}/cmdline")).unwrap().contains("__worker");
+    let worker = children_of(client.server_pid()).into_iter().find(is_worker).unwrap();
     signal("KILL", &worker.to_string());
     client.assert_refuses("get_threads", json!({}), &["worker process ended unexpectedly", "restart_debugging"]);
     assert_eq!(client.ask("debug_status")["state"], "Faulted");

@@ -226,7 +226,7 @@ fn many_rounds_and_many_sessions_leave_nothing_behind() {
         assert_eq!(client.call("continue", id.clone())["exitCode"], 12);
         client.call("debug_stop", id);
     }
-    assert_eq!(children_of(server), [0; 0]);
+    eventually("nothing is left", || children_of(server).is_empty());
     eventually("threads and descriptors are as before", || count("task") <= before.0 && count("fd") == before.1);
     assert_eq!(client.temp.path().read_dir().unwrap().count(), 0);
     let semaphores: Vec<_> =

@@ -2,15 +2,18 @@
 
 mod attach;
 mod breakpoints;
+mod children;
 mod client;
 mod conditions;
 mod evaluation;
 mod exceptions;
 mod failures;
 mod heap;
+mod http;
 mod launch;
 mod mcp_servers;
 mod programs;
 mod protocol;
 mod stepping;
+mod unit_tests;
 mod values;

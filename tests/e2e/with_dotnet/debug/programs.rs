@@ -162,6 +162,14 @@ impl Started {
         Self { child, first_line, temp }
     }
 
+    /// For a fixture that keeps writing this file.
+    #[track_caller]
+    pub fn assert_beats(&self) {
+        let beat = self.temp.path().join("beat");
+        let _ = std::fs::remove_file(&beat);
+        super::client::eventually("the process runs on", || beat.exists());
+    }
+
     pub fn attach_arguments(&self) -> Value {
         json!({"pid": self.child.id()})
     }

@@ -7,9 +7,6 @@ use serde_json::{Value, json};
 use super::client::Client;
 use crate::run::{BINARY, assert_has, items, sample_dll};
 
-/// ClrVoyant's tools that this server does not have.
-const ABSENT: &[&str] = &["debug_test", "set_auto_attach"];
-
 fn names(client: &Client) -> Vec<&str> {
     items(&client.hello, "tools").map(|tool| tool["name"].as_str().unwrap()).collect()
 }
@@ -21,8 +18,7 @@ fn clrvoyants_parameters_are_all_here() {
     let client = Client::new();
     for tool in items(&theirs, "tools") {
         let ours = items(&client.hello, "tools").find(|ours| ours["name"] == tool["name"]);
-        assert_eq!(ours.is_none(), ABSENT.contains(&tool["name"].as_str().unwrap()), "{}", tool["name"]);
-        let Some(schema) = ours.map(|ours| &ours["inputSchema"]) else { continue };
+        let schema = &ours.unwrap_or_else(|| panic!("no {}", tool["name"]))["inputSchema"];
         assert_eq!(schema.get("required").unwrap_or(&json!([])), &tool["required"], "{}", tool["name"]);
         for (name, expected) in tool["properties"].as_object().unwrap() {
             let mut parameter = schema["properties"][name]

@@ -264,7 +264,7 @@ fn an_ordinary_user_who_may_not_trace_reads_a_self_contained_program() {
         .into_iter()
         .filter(|file| file.extension().is_some_and(|ending| ending == "dmp"));
     assert_eq!(dumps.count(), 1);
-    assert_beats(&started);
+    started.assert_beats();
 }
 
 #[test]

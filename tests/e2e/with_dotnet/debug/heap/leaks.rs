@@ -21,7 +21,8 @@ fn path(client: &mut Client, source: &Value, name: &str) -> String {
 
 fn check_paths(client: &mut Client, source: &Value, runtime: u32) {
     let mut path = |name| path(client, source, name);
-    assert_eq!(path("Subscriber"), "static field .Flushed _invocationList [0] _target");
+    let list = if runtime < 11 { "_invocationList [0]" } else { "_helperObject [0].Value" };
+    assert_eq!(path("Subscriber"), format!("static field .Flushed {list} _target"));
     assert_eq!(path("Page"), "static field .Cache _entries [0].value");
     assert_eq!(path("Attachment"), "static field .Current (dependent handle, as in a ConditionalWeakTable)");
     assert_eq!(path("Shared"), "static field .Left Shared");

@@ -74,15 +74,8 @@ impl Running {
 
     #[track_caller]
     fn assert_runs(&self) {
-        assert_beats(&self.started);
+        self.started.assert_beats();
     }
-}
-
-#[track_caller]
-fn assert_beats(started: &Started) {
-    let beat = started.temp.path().join("beat");
-    let _ = std::fs::remove_file(&beat);
-    eventually("the process runs on", || beat.exists());
 }
 
 impl Client {

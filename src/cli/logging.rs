@@ -1,0 +1,72 @@
+//! The server's log: to standard error, and to a file if one is named.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueHint};
+use log::{LevelFilter, Log, Metadata, Record};
+
+use crate::support::escape;
+
+#[derive(Args)]
+#[group(skip)]
+pub struct Arguments {
+    /// The least that is logged: trace, debug, info, warn, error or off [default: info]
+    #[arg(long, value_name = "LEVEL", env = "MCP_DISCOVER_LOG_LEVEL")]
+    log_level: Option<String>,
+    /// Add the log to this file too
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, env = "MCP_DISCOVER_LOG_FILE")]
+    log_file: Option<PathBuf>,
+}
+
+struct Logger(Option<File>);
+
+impl Log for Logger {
+    fn enabled(&self, about: &Metadata<'_>) -> bool {
+        // Libraries log whole messages, with their arguments.
+        about.target().starts_with(env!("CARGO_CRATE_NAME"))
+    }
+
+    fn log(&self, record: &Record<'_>) {
+        if self.enabled(record.metadata()) {
+            let time = chrono::Utc::now().format("%Y-%m-%dT%H:%M:%S%.3fZ");
+            let line = format!("{time} {:5} {}\n", record.level(), escape::line(&record.args().to_string()));
+            let _nowhere_left_to_report = std::io::stderr().write_all(line.as_bytes());
+            let _nor_this = self.0.as_ref().map(|mut file| file.write_all(line.as_bytes()));
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+/// .NET's and Serilog's names work too.
+fn level(name: &str) -> Result<LevelFilter> {
+    let known = match name.trim().to_ascii_lowercase().as_str() {
+        "verbose" => Some(LevelFilter::Trace),
+        "information" | "" => Some(LevelFilter::Info),
+        "warning" => Some(LevelFilter::Warn),
+        "critical" | "fatal" => Some(LevelFilter::Error),
+        "none" => Some(LevelFilter::Off),
+        other => other.parse().ok(),
+    };
+    known.with_context(|| format!("`{name}` is no log level. They are: trace, debug, info, warn, error and off"))
+}
+
+impl Arguments {
+    pub fn start(&self) -> Result<()> {
+        let (name, path) = (self.log_level.clone(), self.log_file.clone());
+        log::set_max_level(level(&name.unwrap_or_default())?);
+        let open = |path: PathBuf| {
+            let opened = path
+                .parent()
+                .map_or(Ok(()), std::fs::create_dir_all)
+                .and_then(|()| File::options().create(true).append(true).open(&path));
+            opened.with_context(|| format!("cannot write the log {}", path.display()))
+        };
+        let file = path.filter(|path| !path.as_os_str().is_empty()).map(open).transpose()?;
+        let _it_is_set_only_here = log::set_logger(Box::leak(Box::new(Logger(file))));
+        Ok(())
+    }
+}

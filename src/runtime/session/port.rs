@@ -1,0 +1,84 @@
+//! The server's end of the porter.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{ChildStdin, Command, Stdio};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::program::start::Start;
+use crate::runtime::PORTER_COMMAND;
+use crate::runtime::clr::diagnostics::PORTS_VARIABLE;
+use crate::runtime::clr::platform;
+use crate::support::sync::Locked;
+
+pub struct Port {
+    address: String,
+    porter: Input,
+}
+
+/// The porter ends once this is closed and no process needs it.
+type Input = Arc<Mutex<Option<ChildStdin>>>;
+
+impl Drop for Port {
+    fn drop(&mut self) {
+        self.porter.locked().take();
+    }
+}
+
+/// A runtime that waits before its first line. It goes on when this is dropped.
+pub struct Arrival {
+    pub pid: u32,
+    porter: Input,
+}
+
+impl Drop for Arrival {
+    fn drop(&mut self) {
+        let _the_porter_may_be_gone =
+            self.porter.locked().as_mut().map(|input| input.write_all(format!("{}\n", self.pid).as_bytes()));
+    }
+}
+
+impl Port {
+    /// `receive` is called on a new thread for each arrival.
+    pub fn open(receive: impl Fn(Arrival) + Clone + Send + 'static) -> Result<Self> {
+        let mut command = Command::new(platform::own_program()?);
+        command
+            .arg(PORTER_COMMAND)
+            .env_remove(PORTS_VARIABLE)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut porter = platform::own_group(&mut command).spawn()?;
+        let (input, output) = porter.stdin.take().zip(porter.stdout.take()).context("the porter has no pipes")?;
+        let (input, mut lines) =
+            (Arc::new(Mutex::new(Some(input))), BufReader::new(output).lines().map_while(Result::ok));
+        let port = Self { address: lines.next().unwrap_or_default(), porter: input.clone() };
+        std::thread::spawn(move || {
+            for pid in lines.filter_map(|line| line.parse().ok()) {
+                let (arrival, receive) = (Arrival { pid, porter: input.clone() }, receive.clone());
+                std::thread::spawn(move || receive(arrival));
+            }
+            porter.wait()
+        });
+        ensure!(!port.address.is_empty(), "no socket can be made in the temporary folder; set TMPDIR to a short path");
+        ensure!(!port.address.contains([',', ';']), "the temporary folder's path has a comma or a semicolon");
+        Ok(port)
+    }
+
+    /// A launch that sets the variable to nothing keeps it so.
+    pub fn add_to(&self, start: &mut Start) {
+        let inherited = || std::env::var(PORTS_VARIABLE).ok().filter(|ports| !ports.is_empty());
+        let ports = match start.environment.get(PORTS_VARIABLE).cloned().or_else(inherited) {
+            None => self.address.clone(),
+            Some(own) if own.is_empty() => own,
+            Some(own) => format!("{own};{}", self.address),
+        };
+        start.environment.insert(PORTS_VARIABLE.to_owned(), ports);
+    }
+
+    /// Whether a process's runtime stops here when it starts.
+    pub fn expects(&self, pid: u32) -> bool {
+        platform::variable(pid, PORTS_VARIABLE).is_some_and(|ports| ports.contains(&self.address))
+    }
+}

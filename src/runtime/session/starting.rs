@@ -1,0 +1,116 @@
+//! The ways in which a run begins.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::channel;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail};
+
+use super::launched::Launched;
+use super::port::Arrival;
+use super::run::Run;
+use super::status::Shared;
+use super::{Launch, Sessions};
+use crate::program::start::Start;
+use crate::program::tests;
+use crate::runtime::clr::{ProcessId, platform};
+use crate::runtime::model::State;
+use crate::runtime::worker::messages::Request;
+use crate::support::sync::Locked;
+
+const HOST_PATIENCE: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(20);
+
+impl Run {
+    /// Held before its first line.
+    pub fn launch(sessions: &Arc<Sessions>, launch: &Launch) -> Result<Self> {
+        let status = Arc::new(Shared::new(State::Starting));
+        let (mut start, has_driver) = match launch {
+            Launch::Program { request, .. } => (request.resolve()?, false),
+            Launch::Tests(suite) => {
+                status.0.locked().epilogue = Some(tests::outcome);
+                (suite.run()?, suite.has_driver())
+            }
+        };
+        let port = sessions
+            .port()
+            .map_or_else(|cause| if has_driver { Err(cause) } else { Ok(None) }, |port| Ok(Some(port)))?;
+        port.iter().for_each(|port| port.add_to(&mut start));
+        let launched = Arc::new(Launched::start(&start, temporary_folder(&start), &status)?);
+        let open = || match has_driver {
+            true => {
+                let host = wait_for_host(sessions, &launched, &status)?;
+                Self::held(platform::identify(host.pid)?, &start, &status, &launched, || drop(host))
+            }
+            false => Self::held(launched.process, &start, &status, &launched, || drop(launched.let_go())),
+        };
+        match open() {
+            Ok(run) => Ok(Self { program: Some(start.program), port, ..run }),
+            Err(cause) => {
+                platform::end_group(launched.process);
+                status.wait_for_end();
+                let (output, _) = status.0.locked().output.last(2000, 0);
+                let output =
+                    if output.trim().is_empty() { String::new() } else { format!(". It wrote: {}", output.trim()) };
+                Err(anyhow!("cannot launch {}: {cause:#}{output}", start.program.display()))
+            }
+        }
+    }
+
+    fn held(
+        process: ProcessId,
+        start: &Start,
+        status: &Arc<Shared>,
+        launched: &Arc<Launched>,
+        let_go: impl FnOnce(),
+    ) -> Result<Self> {
+        let run = Self::connect(process, &temporary_folder(start), status.clone(), Some(launched.clone()))?;
+        run.open(Some(let_go)).inspect_err(|_| run.kill())?;
+        Ok(run)
+    }
+
+    /// A child that waits at the port. It is held before its first line, and is not ours to end.
+    pub fn adopt(arrival: Arrival) -> Result<Self> {
+        let (process, folder) = (platform::identify(arrival.pid)?, platform::temporary_folder(arrival.pid));
+        let run = Self::connect(process, &folder, Arc::new(Shared::new(State::Starting)), None)?;
+        Ok(Self { program: run.open(Some(|| drop(arrival)))?, ..run })
+    }
+
+    pub fn attach(pid: u32) -> Result<Self> {
+        let process = platform::identify(pid)?;
+        platform::check_attachable(process)?;
+        let run =
+            Self::connect(process, &platform::temporary_folder(pid), Arc::new(Shared::new(State::Running)), None)?;
+        Ok(Self { program: run.open(None::<fn()>)?, ..run })
+    }
+
+    /// For a process that is held, `let_go` is called once the worker is ready for its runtime.
+    fn open(&self, let_go: Option<impl FnOnce()>) -> Result<Option<PathBuf>> {
+        self.link.ask::<()>(self.opening(let_go.is_some()))?;
+        let_go.into_iter().for_each(|let_go| let_go());
+        self.link.ask(Request::Attach)
+    }
+}
+
+fn temporary_folder(start: &Start) -> PathBuf {
+    let named = start.environment.get("TMPDIR").filter(|folder| !folder.is_empty());
+    start.folder.join(named.map_or_else(std::env::temp_dir, PathBuf::from))
+}
+
+fn wait_for_host(sessions: &Sessions, driver: &Launched, status: &Shared) -> Result<Arrival> {
+    let ((sender, hosts), started) = (channel(), Instant::now());
+    sessions.family.locked().drivers.insert(driver.process.pid, sender);
+    let wait = || {
+        driver.let_go()?;
+        while !status.0.locked().has_ended() && started.elapsed() < HOST_PATIENCE {
+            if let Ok(host) = hosts.recv_timeout(POLL) {
+                return Ok(host);
+            }
+        }
+        bail!("VSTest started no test host for .NET")
+    };
+    let host = wait();
+    sessions.family.locked().drivers.remove(&driver.process.pid);
+    host
+}

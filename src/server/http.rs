@@ -1,0 +1,164 @@
+//! Streamable HTTP at the root path, behind a bearer token.
+//!
+//! It keeps no MCP sessions: debug sessions and snapshots are named in the tools' arguments.
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{AUTHORIZATION, HeaderValue, WWW_AUTHENTICATE};
+use hyper::{Method, Request, Response, StatusCode};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+
+use super::handler::Handler;
+
+const MAX_BODY: usize = 1 << 20;
+const MAX_CONNECTIONS: usize = 256;
+const MAX_REQUESTS: usize = 32;
+/// For a request's headers, and so also for an idle connection.
+const PATIENCE: Duration = Duration::from_secs(10);
+const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+
+type Answer = Response<BoxBody<Bytes, Infallible>>;
+
+pub struct Http {
+    /// A host and a port.
+    pub address: String,
+    pub token: String,
+    /// What `Host` may be, besides loopback and the address.
+    pub hosts: Vec<String>,
+    /// What `Origin` may be, besides loopback.
+    pub origins: Vec<String>,
+}
+
+/// Who made a request, for the log.
+#[derive(Clone, Copy)]
+pub struct Caller(pub SocketAddr);
+
+struct Gate {
+    /// Of the token, so that comparing tells nothing of its length either.
+    digest: Vec<u8>,
+    requests: Arc<Semaphore>,
+    service: StreamableHttpService<Handler, NeverSessionManager>,
+}
+
+fn plain(status: StatusCode, text: &str) -> Answer {
+    let mut answer = Response::new(Full::from(format!("{text}\n")).boxed());
+    *answer.status_mut() = status;
+    answer
+}
+
+impl Gate {
+    fn has_token(&self, request: &Request<Incoming>) -> bool {
+        let given = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let token = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
+        token.is_some_and(|token| Sha256::digest(token)[..].ct_eq(&self.digest).into())
+    }
+
+    async fn answer(&self, mut request: Request<Incoming>, caller: Caller) -> Answer {
+        if request.uri().path() == "/health" && matches!(*request.method(), Method::GET | Method::HEAD) {
+            return plain(StatusCode::OK, "ok");
+        }
+        let answer = if !self.has_token(&request) {
+            let mut refusal =
+                plain(StatusCode::UNAUTHORIZED, "send the server's token as `Authorization: Bearer <token>`");
+            refusal.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            refusal
+        } else if request.uri().path() != "/" {
+            plain(StatusCode::NOT_FOUND, "MCP is served at the root path, /")
+        } else if let Ok(permit) = self.requests.clone().try_acquire_owned() {
+            request.extensions_mut().insert(caller);
+            // A call goes on for as long as its answer's body does.
+            let holding = move |frame| {
+                let _held = &permit;
+                frame
+            };
+            self.service.handle(request).await.map(|body| body.map_frame(holding).boxed())
+        } else {
+            plain(StatusCode::TOO_MANY_REQUESTS, "too many calls are in progress")
+        };
+        // A client asks for a stream of events, and is told that there is none.
+        if answer.status().is_client_error() && answer.status() != StatusCode::METHOD_NOT_ALLOWED {
+            log::warn!("refused a request from {}: {}", caller.0, answer.status());
+        }
+        answer
+    }
+}
+
+/// Returns when we are asked to end.
+pub async fn serve(handler: Handler, http: Http) -> Result<()> {
+    let listener =
+        TcpListener::bind(&http.address).await.with_context(|| format!("cannot listen on {}", http.address))?;
+    let local = listener.local_addr()?;
+    let named = http.address.rsplit_once(':').map(|(host, _)| host.to_owned());
+    let hosts =
+        LOOPBACK.map(str::to_owned).into_iter().chain(named.filter(|_| !local.ip().is_unspecified())).chain(http.hosts);
+    let origins = LOOPBACK.iter().flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*")));
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_allowed_hosts(hosts)
+        .with_allowed_origins(origins.chain(http.origins))
+        .with_max_request_body_bytes(MAX_BODY);
+    let gate = Arc::new(Gate {
+        digest: Sha256::digest(&http.token).to_vec(),
+        requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
+        service: StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config),
+    });
+    let asked_to_end = asked_to_end()?;
+    if !local.ip().is_loopback() {
+        log::warn!("{local} can be reached from other machines, without TLS. Whoever has the token can run code here");
+    }
+    log::info!("listening on http://{local}/");
+    tokio::select! {
+        () = accept(listener, gate) => {}
+        () = asked_to_end => log::info!("asked to end: letting go of every target"),
+    }
+    Ok(())
+}
+
+async fn accept(listener: TcpListener, gate: Arc<Gate>) {
+    let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    while let Ok(permit) = connections.clone().acquire_owned().await {
+        let Ok((stream, peer)) = listener.accept().await else {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        let gate = gate.clone();
+        tokio::spawn(async move {
+            let service = hyper::service::service_fn(|request| async {
+                Ok::<_, Infallible>(gate.answer(request, Caller(peer)).await)
+            });
+            let mut http = hyper::server::conn::http1::Builder::new();
+            let _only_the_callers_loss = http
+                .timer(TokioTimer::new())
+                .header_read_timeout(PATIENCE)
+                .serve_connection(TokioIo::new(stream), service)
+                .await;
+            drop(permit);
+        });
+    }
+}
+
+fn asked_to_end() -> Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let mut termination = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut termination = tokio::signal::windows::ctrl_close()?;
+    Ok(async move {
+        tokio::select! {
+            _ = termination.recv() => {}
+            _ = tokio::signal::ctrl_c() => {}
+        }
+    })
+}
