@@ -6,8 +6,21 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 #[cfg(feature = "debugger")]
-const COMMANDS: &[&str] =
-    &["scan", "methods", "debug", "tasks", "stacks", "strings", "heap", "roots", "dump", "completions", "help"];
+const COMMANDS: &[&str] = &[
+    "scan",
+    "methods",
+    "debug",
+    "tasks",
+    "stacks",
+    "strings",
+    "heap",
+    "roots",
+    "dump",
+    "setup",
+    "ask",
+    "completions",
+    "help",
+];
 #[cfg(not(feature = "debugger"))]
 const COMMANDS: &[&str] = &["scan", "methods", "completions", "help"];
 

@@ -53,7 +53,7 @@ pub fn ignore_closed_pipe(result: io::Result<()>) -> Result<()> {
 }
 
 pub fn print_bytes(bytes: &[u8]) -> Result<()> {
-    ignore_closed_pipe(io::stdout().write_all(bytes))
+    ignore_closed_pipe(io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()))
 }
 
 pub fn print_lines(lines: impl IntoIterator<Item = String>) -> Result<()> {
@@ -76,6 +76,13 @@ pub fn note(message: &str) {
     log("note", message);
 }
 
-fn log(level: &str, message: &str) {
+pub fn log(level: &str, message: &str) {
     let _nowhere_left_to_report = io::stderr().write_all(format!("{level}: {}\n", escape::line(message)).as_bytes());
+}
+
+/// The next line of the input, or `None` at its end.
+#[cfg(feature = "debugger")]
+pub fn prompt(text: &str) -> Option<String> {
+    let _nowhere_left_to_report = io::stderr().write_all(text.as_bytes());
+    io::stdin().lines().next()?.ok()
 }

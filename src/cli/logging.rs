@@ -2,12 +2,14 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueHint};
 use log::{LevelFilter, Log, Metadata, Record};
+use serde::Deserialize;
 
+use crate::support::config::Config;
 use crate::support::escape;
 
 #[derive(Args)]
@@ -19,6 +21,28 @@ pub struct Arguments {
     /// Add the log to this file too
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, env = "MCP_DISCOVER_LOG_FILE")]
     log_file: Option<PathBuf>,
+    /// The configuration file [default: the nearest mcp-discover.json]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, env = "MCP_DISCOVER_CONFIG")]
+    config: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+struct Configured {
+    #[serde(default)]
+    logging: Logging,
+}
+
+#[derive(Default, Deserialize)]
+struct Logging {
+    level: Option<String>,
+    file: Option<PathBuf>,
+}
+
+fn configured(named: Option<&Path>) -> Result<Logging> {
+    let Some(config) = Config::find(named, Path::new("."))? else { return Ok(Logging::default()) };
+    config.check_keys(&["logging"], "key", &["level", "file"])?;
+    let Logging { level, file } = config.read::<Configured>()?.logging;
+    Ok(Logging { level, file: file.map(|file| config.resolve(&file)) })
 }
 
 struct Logger(Option<File>);
@@ -56,7 +80,11 @@ fn level(name: &str) -> Result<LevelFilter> {
 
 impl Arguments {
     pub fn start(&self) -> Result<()> {
-        let (name, path) = (self.log_level.clone(), self.log_file.clone());
+        let configured = configured(self.config.as_deref())?;
+        // The dotnet CLI server's variables.
+        let variable = |name: &str| std::env::var(format!("MCPDOTNETCLI_Logging__{name}")).ok();
+        let name = self.log_level.clone().or_else(|| variable("MinimumLevel")).or(configured.level);
+        let path = self.log_file.clone().or_else(|| variable("File__Path").map(PathBuf::from)).or(configured.file);
         log::set_max_level(level(&name.unwrap_or_default())?);
         let open = |path: PathBuf| {
             let opened = path

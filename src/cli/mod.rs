@@ -1,6 +1,8 @@
 //! The command line: the only place that prints or picks an exit code.
 
 mod arguments;
+#[cfg(feature = "debugger")]
+mod ask;
 mod completions;
 mod console;
 #[cfg(feature = "debugger")]
@@ -18,6 +20,8 @@ mod progress;
 mod roots;
 mod scan;
 #[cfg(feature = "debugger")]
+mod setup;
+#[cfg(feature = "debugger")]
 mod stacks;
 #[cfg(feature = "debugger")]
 mod strings;
@@ -34,7 +38,7 @@ use clap::{Parser, Subcommand};
 
 const NAME: &str = "mcp-discover";
 
-/// Finds the MCP tools, prompts and resources in .NET assemblies, without running them.
+/// Finds the MCP tools, prompts and resources in .NET assemblies, and debugs .NET programs.
 #[derive(Parser)]
 #[command(
     name = NAME,
@@ -68,6 +72,10 @@ enum Command {
     Roots(roots::Arguments),
     #[cfg(feature = "debugger")]
     Dump(dump::Arguments),
+    #[cfg(feature = "debugger")]
+    Setup(setup::Arguments),
+    #[cfg(feature = "debugger")]
+    Ask(ask::Arguments),
     Completions(completions::Arguments),
 }
 
@@ -126,6 +134,10 @@ fn dispatch(typed: Vec<OsString>) -> Result<Outcome> {
         Command::Roots(arguments) => roots::run(arguments),
         #[cfg(feature = "debugger")]
         Command::Dump(arguments) => dump::run(&arguments),
+        #[cfg(feature = "debugger")]
+        Command::Setup(arguments) => setup::run(&arguments),
+        #[cfg(feature = "debugger")]
+        Command::Ask(arguments) => ask::run(arguments),
         Command::Completions(arguments) => completions::run(&arguments),
     }
 }

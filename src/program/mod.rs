@@ -8,12 +8,16 @@
 mod container;
 mod folder;
 #[cfg(feature = "debugger")]
+pub mod global_json;
+#[cfg(feature = "debugger")]
 pub mod installed;
 #[cfg(feature = "debugger")]
 mod launch_settings;
 mod location;
 mod path;
 mod project;
+#[cfg(feature = "debugger")]
+pub mod sdks;
 mod solution;
 #[cfg(feature = "debugger")]
 pub mod start;

@@ -32,6 +32,12 @@ pub struct Handler {
     pub state: Arc<State>,
 }
 
+impl Handler {
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.tools.iter().position(|tool| tool.name == name || (name, tool.name) == super::sdk::ALIAS)
+    }
+}
+
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_prompts().enable_resources().enable_tools().build())
@@ -106,8 +112,7 @@ impl ServerHandler for Handler {
             let (name, from) = (shorten(&request.name, 128), from.as_deref().unwrap_or_default());
             log::log!(level, "{name}{from}: {outcome} in {} ms", started.elapsed().as_millis());
         };
-        let index = self.tools.iter().position(|tool| tool.name == request.name);
-        let Some(index) = index else {
+        let Some(index) = self.position(&request.name) else {
             record("unknown");
             return Err(ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None));
         };

@@ -8,9 +8,11 @@ mod hangs;
 mod http;
 mod inspection;
 mod leaks;
+mod local;
 mod memory;
 mod prompts;
 mod schema;
+mod sdk;
 mod sessions;
 mod subject;
 mod tool;
@@ -24,6 +26,7 @@ use crate::client::Conversation;
 use crate::runtime::session::{Sessions, Snapshots};
 use handler::Handler;
 pub use http::Http;
+pub use local::Local;
 use tool::{Effect, Tool};
 
 const INSTRUCTIONS: &str = include_str!("instructions.md");
@@ -36,6 +39,8 @@ pub enum Toolset {
     Heap,
     /// Read assemblies without running them
     Discover,
+    /// List the installed SDKs and runtimes
+    Sdk,
 }
 
 impl Toolset {
@@ -47,6 +52,7 @@ impl Toolset {
                 .collect(),
             Self::Heap => [leaks::tools(), hangs::tools(), memory::tools()].into_iter().flatten().collect(),
             Self::Discover => discover::tools(),
+            Self::Sdk => sdk::tools(),
         }
     }
 }

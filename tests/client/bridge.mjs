@@ -29,4 +29,5 @@ for await (const line of createInterface({ input: process.stdin })) {
   const answer = await asked.catch((error) => ({ failure: error.message }));
   console.log(JSON.stringify(answer));
 }
+client.onerror = undefined;
 await client.close();

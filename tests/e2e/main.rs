@@ -2,15 +2,21 @@
 
 #[cfg(unix)]
 mod action;
+#[cfg(feature = "debugger")]
+mod ask;
 mod bad_input;
 mod command_line;
 #[cfg(unix)]
 mod install;
 mod layers;
+#[cfg(feature = "debugger")]
+mod manual;
 #[cfg(all(feature = "debugger", not(all(target_os = "linux", target_arch = "x86_64"))))]
 mod no_engine;
 #[cfg(unix)]
 mod real_servers;
 mod run;
 mod sample;
+#[cfg(all(feature = "debugger", target_os = "linux"))]
+mod setup;
 mod with_dotnet;

@@ -1,10 +1,11 @@
 //! Runs the binary in a scratch folder.
 
 use std::ffi::OsStr;
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_mcp-discover");
 
@@ -90,6 +91,38 @@ pub fn finish(command: &mut Command) -> Ran {
         stdout: text(output.stdout),
         stderr: text(output.stderr),
     }
+}
+
+/// Starts a stdio server, and gives its result for one request.
+pub fn exchange(server: &mut Command, method: &str, params: Value) -> Value {
+    let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut answers) =
+        (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
+    let mut ask = |method: &str, params: Value| {
+        writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params})).unwrap();
+        serde_json::from_str::<Value>(&answers.next().unwrap().unwrap()).unwrap()["result"].take()
+    };
+    ask(
+        "initialize",
+        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "tests", "version": "1"}}),
+    );
+    let result = ask(method, params);
+    drop(input);
+    assert!(server.wait().unwrap().success());
+    result
+}
+
+#[cfg(unix)]
+pub fn assert_serves(server: &mut Command) {
+    assert_has(&exchange(server, "tools/list", json!({})).to_string(), &["debug_launch"]);
+}
+
+/// Holds a generated page of the manual to its source. `INSTA_UPDATE=always` rewrites it.
+pub fn assert_page(file: &str, text: &str) {
+    if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
+        std::fs::write(kit::repo(file), text).unwrap();
+    }
+    assert!(std::fs::read_to_string(kit::repo(file)).unwrap() == text, "{file} is out of date");
 }
 
 impl Ran {

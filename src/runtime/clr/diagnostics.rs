@@ -12,12 +12,13 @@ const MAGIC: &[u8; 14] = b"DOTNET_IPC_V1\0";
 const HEADER: usize = 20;
 const CREATE_DUMP: [u8; 2] = [0x01, 0x01];
 const WITH_HEAP: u32 = 2;
+const FULL: u32 = 4;
 
-pub fn request_dump(stream: impl Read + Write, path: &str) -> Result<()> {
+pub fn request_dump(stream: impl Read + Write, is_full: bool, path: &str) -> Result<()> {
     let units: Vec<u16> = path.encode_utf16().chain([0]).collect();
     let mut payload = (units.len() as u32).to_le_bytes().to_vec();
     payload.extend(units.into_iter().flat_map(u16::to_le_bytes));
-    payload.extend([WITH_HEAP, 0].map(u32::to_le_bytes).concat());
+    payload.extend([if is_full { FULL } else { WITH_HEAP }, 0].map(u32::to_le_bytes).concat());
     send(stream, CREATE_DUMP, &payload)
         .context("its runtime could not write a dump. Its output says why; the usual causes are a full disk and a native debugger")
 }

@@ -8,6 +8,8 @@ mod methods;
 mod msbuild;
 mod packaged;
 mod projects;
+#[cfg(all(feature = "debugger", unix))]
+mod sdk;
 mod servers;
 #[cfg(unix)]
 mod tool;

@@ -18,10 +18,11 @@ pub fn capture(process: ProcessId, runtime: &Runtime, folder: &Path) -> Result<T
         return capture_by_request(process);
     }
     let mut command = Command::new(runtime.libraries.join("createdump"));
-    command.args(["--withheap", "--name"]).arg(pattern(&file)).arg(process.pid.to_string());
-    let has_library =
-        |mapping: &procfs::Mapping| mapping.path.as_ref().is_some_and(|path| path.ends_with(RUNTIME_LIBRARY));
-    command.args((!procfs::mappings(process.pid)?.iter().any(has_library)).then_some("--singlefile"));
+    command
+        .args([if is_single_file(process) { "--full" } else { "--withheap" }, "--name"])
+        .arg(pattern(&file))
+        .arg(process.pid.to_string());
+    command.args(is_single_file(process).then_some("--singlefile"));
     // In a group of its own it finishes, and lets the process go, whatever becomes of us.
     let ran = own_group(&mut command).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
     if ran.is_ok_and(|status| status.success()) { Ok(file) } else { capture_by_request(process) }
@@ -38,8 +39,14 @@ pub fn capture_by_request(process: ProcessId) -> Result<TempPath> {
         )
     })?;
     let file = name_in(&runtime::temporary_folder(process.pid))?;
-    diagnostics::request_dump(stream, &pattern(&namespace::as_seen_by(process.pid, &file)))?;
+    diagnostics::request_dump(stream, is_single_file(process), &pattern(&namespace::as_seen_by(process.pid, &file)))?;
     Ok(file)
+}
+
+/// With the runtime linked in, which allows only a full dump.
+fn is_single_file(process: ProcessId) -> bool {
+    let mut paths = procfs::mappings(process.pid).into_iter().flatten().filter_map(|mapping| mapping.path);
+    !paths.any(|path| path.ends_with(RUNTIME_LIBRARY))
 }
 
 /// A name that is free, since the file may have to be made by another user.

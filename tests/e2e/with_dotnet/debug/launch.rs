@@ -177,7 +177,7 @@ fn launched_programs_end_with_the_client_or_the_server() {
         client.stop_after("continue");
         client.launch(&on_ten(), &["idle"]);
         let family = children_of(client.server_pid());
-        assert_eq!(family.len(), 4);
+        assert_eq!(family.len(), 5);
         if is_killed {
             client.kill_group();
             eventually("their pipes are gone", || client.temp.path().read_dir().unwrap().count() == 0);

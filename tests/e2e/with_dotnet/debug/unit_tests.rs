@@ -1,6 +1,6 @@
 //! `debug_test`, with each framework and runner.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use kit::Sdk;
 use serde_json::{Value, json};
@@ -16,7 +16,7 @@ fn project(client: &Client, name: &str) -> PathBuf {
     project
 }
 
-fn arguments(project: &PathBuf, filter: &str) -> Value {
+fn arguments(project: &Path, filter: &str) -> Value {
     let dotnet = Sdk::Ten.command();
     let variables =
         dotnet.get_envs().map(|(name, value)| (name.to_str().unwrap().to_owned(), json!(value.unwrap().to_str())));
@@ -43,7 +43,7 @@ fn break_in_the_failing_test(name: &str, filter: &str) -> (Client, PathBuf) {
     (client, project)
 }
 
-fn assert_no_match(client: &mut Client, project: &PathBuf) {
+fn assert_no_match(client: &mut Client, project: &Path) {
     client.ask("debug_stop");
     client.assert_refuses("debug_test", arguments(project, "Nowhere"), &["no test matches `Nowhere`"]);
     eventually("nothing is left", || children_of(client.server_pid()).is_empty());
@@ -55,9 +55,10 @@ fn xunit_v2_under_vstest_with_a_restart_and_a_stop() {
     let host = client.ask("restart_debugging")["pid"].as_u64().unwrap();
     client.stop_after("continue");
     let family = children_of(client.server_pid());
-    assert!(family.iter().any(|&driver| children_of(driver).contains(&host)));
+    let drivers: Vec<_> = family.into_iter().flat_map(children_of).collect();
+    assert!(!drivers.is_empty());
     assert_no_match(&mut client, &project);
-    assert!(!is_running(host));
+    assert!(!is_running(host) && !drivers.into_iter().any(is_running));
 }
 
 #[test]

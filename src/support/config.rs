@@ -1,0 +1,85 @@
+//! The product's one configuration file, and JSON as people write it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use jsonc_parser::ParseOptions;
+use jsonc_parser::ast::Value as Node;
+use jsonc_parser::common::Ranged;
+use serde::de::DeserializeOwned;
+
+use super::text;
+
+pub const FILE_NAME: &str = "mcp-discover.json";
+const SECTIONS: [&str; 2] = ["$schema", "logging"];
+
+pub const STRICT_JSON: ParseOptions = ParseOptions {
+    allow_comments: false,
+    allow_loose_object_property_names: false,
+    allow_trailing_commas: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+pub const WITH_COMMENTS: ParseOptions =
+    ParseOptions { allow_comments: true, allow_trailing_commas: true, ..STRICT_JSON };
+
+pub struct Config {
+    pub path: PathBuf,
+    text: String,
+}
+
+impl Config {
+    /// The named file, or else the nearest one in `folder` or above it.
+    pub fn find(named: Option<&Path>, folder: &Path) -> Result<Option<Self>> {
+        let nearest = || {
+            std::path::absolute(folder).ok()?.ancestors().map(|above| above.join(FILE_NAME)).find(|file| file.is_file())
+        };
+        let Some(path) = named.map(Path::to_owned).or_else(nearest) else { return Ok(None) };
+        let config = Self { text: text::read(&path).with_context(|| format!("cannot read {}", path.display()))?, path };
+        config.check_keys(&[], "key", &SECTIONS)?;
+        Ok(Some(config))
+    }
+
+    /// A path in the file counts from the file's folder.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        self.path.with_file_name("").join(path)
+    }
+
+    pub fn read<T: DeserializeOwned + Default>(&self) -> Result<T> {
+        let read = jsonc_parser::parse_to_serde_value::<Option<T>>(&self.text, &WITH_COMMENTS);
+        Ok(read.with_context(|| format!("cannot read {}", self.path.display()))?.unwrap_or_default())
+    }
+
+    /// Refuses a key of the object at `path`, or of each object in the array there, that is not known.
+    pub fn check_keys(&self, path: &[&str], what: &str, known: &[&str]) -> Result<()> {
+        let parsed = jsonc_parser::parse_to_ast(&self.text, &Default::default(), &WITH_COMMENTS);
+        let root = parsed.with_context(|| format!("cannot read {}", self.path.display()))?.value;
+        let nodes = path.iter().fold(Vec::from_iter(&root), |nodes, key| {
+            let values = nodes.into_iter().filter_map(|node| Some(&node.as_object()?.get(key)?.value));
+            values
+                .flat_map(|value| value.as_array().map_or(vec![value], |array| array.elements.iter().collect()))
+                .collect()
+        });
+        let keys = nodes.into_iter().filter_map(Node::as_object).flat_map(|object| &object.properties);
+        keys.into_iter().try_for_each(|key| self.check_known(key.name.as_str(), key.start(), what, known))
+    }
+
+    fn check_known(&self, name: &str, offset: usize, what: &str, known: &[&str]) -> Result<()> {
+        if known.contains(&name) {
+            return Ok(());
+        }
+        let nearest =
+            known.iter().min_by_key(|each| strsim::damerau_levenshtein(&name.to_lowercase(), &each.to_lowercase()));
+        let line = self.text[..offset].matches('\n').count() + 1;
+        bail!(
+            "{}, line {line}: there is no {what} `{name}`. The nearest is `{}`",
+            self.path.display(),
+            nearest.unwrap_or(&"")
+        )
+    }
+}
