@@ -1,15 +1,19 @@
 //! Every platform that has no engine yet. `check_supported` refuses first, so the rest is never reached.
 
+use std::collections::HashMap;
 use std::ffi::{CStr, OsStr, OsString, c_void};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use tempfile::TempPath;
 
-use super::{ProcessId, Runtime};
+use super::{Context, Dump, Files, Memory, ProcessId, Runtime};
 use crate::runtime::model::Process;
 
+pub const RUNTIME_LIBRARY: &str = "";
 pub const DEBUGGING_LIBRARY: &str = "";
 pub const DATA_ACCESS_LIBRARY: &str = "";
 pub const DIAGNOSTICS_SWITCHES: [&str; 0] = [];
@@ -23,7 +27,43 @@ pub fn check_supported() -> Result<()> {
     refuse()
 }
 
-pub fn processes() -> Result<Vec<Process>> {
+pub fn process_ids() -> Vec<u32> {
+    Vec::new()
+}
+
+pub fn describe(_: u32) -> Option<Process> {
+    None
+}
+
+pub fn parent_and_group(_: u32) -> Option<(u32, u32)> {
+    None
+}
+
+pub fn command_line(_: u32) -> String {
+    String::new()
+}
+
+pub fn variable(_: u32, _: &str) -> Option<String> {
+    None
+}
+
+pub fn available_memory() -> Option<u64> {
+    None
+}
+
+pub fn files_of(_: u32) -> Files {
+    Files::default()
+}
+
+pub fn copy(_: u32, _: &Frozen, _: &Files, _: &dyn Fn(usize, usize)) -> Result<Dump> {
+    refuse()
+}
+
+pub fn capture(_: ProcessId, _: &Runtime, _: &Path) -> Result<TempPath> {
+    refuse()
+}
+
+pub fn capture_by_request(_: ProcessId) -> Result<TempPath> {
     refuse()
 }
 
@@ -47,8 +87,8 @@ pub fn hold_then_become(_: &OsStr, _: &[OsString]) -> Result<()> {
     refuse()
 }
 
-pub fn executable(_: u32) -> std::io::Result<PathBuf> {
-    Err(std::io::ErrorKind::Unsupported.into())
+pub fn executable(_: u32) -> io::Result<PathBuf> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 pub fn is_alive(_: ProcessId) -> bool {
@@ -63,7 +103,7 @@ pub fn own_group(command: &mut Command) -> &mut Command {
     command
 }
 
-pub fn own_program() -> std::io::Result<PathBuf> {
+pub fn own_program() -> io::Result<PathBuf> {
     std::env::current_exe()
 }
 
@@ -93,4 +133,40 @@ impl StartupGate {
     pub fn wait(&self, _: Duration) -> bool {
         false
     }
+}
+
+pub struct Live(pub u32);
+
+impl Memory for Live {
+    fn read(&self, _: u64, _: &mut [u8]) -> usize {
+        0
+    }
+}
+
+pub struct Frozen {
+    pub threads: HashMap<u32, Context>,
+}
+
+impl Frozen {
+    pub fn new(_: u32) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+pub type Connection = std::net::TcpStream;
+
+pub struct Port {
+    pub address: PathBuf,
+}
+
+impl Port {
+    pub fn open() -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn accept(&self) -> io::Result<Connection> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn remove(&self) {}
 }
