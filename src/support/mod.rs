@@ -1,6 +1,7 @@
 //! What knows nothing of .NET.
 
 pub mod atomic;
+#[cfg(feature = "debugger")]
 pub mod config;
 pub mod escape;
 #[cfg(feature = "debugger")]

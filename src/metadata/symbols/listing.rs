@@ -173,7 +173,7 @@ fn signature(
     if method.origin == Origin::Member {
         // A static constructor and an explicit interface member are written without an access.
         let has_access = method.name == ".ctor" || !method.name.contains('.');
-        words.extend(modifiers(&row).into_iter().skip(usize::from(!has_access)));
+        words.extend(modifiers(row).into_iter().skip(usize::from(!has_access)));
     }
     words.extend(body.is_async.then_some("async"));
     let returns = declaration.returns.text();

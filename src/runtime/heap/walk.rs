@@ -50,8 +50,8 @@ impl Object<'_> {
         }
         let words = self.bytes.as_chunks::<8>().0;
         self.shape.each_run(self.size, |run| {
-            for index in run.start as usize / 8..words.len().min(run.end as usize / 8) {
-                match u64::from_le_bytes(words[index]) {
+            for (index, &word) in words.iter().enumerate().take(run.end as usize / 8).skip(run.start as usize / 8) {
+                match u64::from_le_bytes(word) {
                     0 => {}
                     target => found(8 * index as u64, target),
                 }

@@ -76,8 +76,14 @@ impl Dump {
     pub fn into_still(mut self, runtime: Runtime, files: Files) -> Still {
         let threads = std::mem::take(&mut self.threads);
         (self.files, self.opened) = (files.clone(), Mutex::default());
-        let executable = self.mapped.first().map(|(_, path)| path.clone()).unwrap_or_default();
+        let executable = self.program().map(|(_, path)| path.clone()).unwrap_or_default();
         Still { memory: Arc::new(self), threads, runtime, files, executable }
+    }
+
+    /// Where the process's own program starts. Assemblies, also those inside it, can be mapped lower.
+    fn program(&self) -> Option<&(Span, PathBuf)> {
+        let is_native = |span: &Span| self.held_bytes(span.memory.start, 4).is_some_and(|head| head == b"\x7FELF");
+        self.mapped.iter().find(|(span, _)| span.offset == 0 && is_native(span))
     }
 
     fn check_whole(&self) -> Result<()> {
@@ -137,7 +143,7 @@ impl Memory for Dump {
             let rest = &mut to[done..];
             let count = self.held_at(at).map(|span| span.read(&self.file, at, rest)).unwrap_or_else(|next| {
                 let len = next.saturating_sub(at).min(rest.len() as u64) as usize;
-                let read = |index| Some(self.mapped.get(index).zip(self.mapped_file(index))?);
+                let read = |index| self.mapped.get(index).zip(self.mapped_file(index));
                 let found = self.mapped_at(at).and_then(read);
                 found.map_or(0, |((span, _), file): (&(Span, PathBuf), Source)| span.read(&file, at, &mut rest[..len]))
             });

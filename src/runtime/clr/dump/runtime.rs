@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use memchr::memmem;
 
-use super::{Dump, elf};
+use super::{Dump, Span, elf};
 use crate::metadata::Source;
 use crate::program::installed;
 use crate::runtime::clr::{Memory, Runtime, platform};
@@ -82,7 +82,7 @@ fn as_library(dump: &Dump) -> Option<Identity> {
 
 /// A self-contained single file says what it holds in its `DotNetRuntimeInfo`.
 fn linked_in(dump: &Dump) -> Option<Identity> {
-    let (span, path) = dump.mapped.first()?;
+    let (span, path) = dump.program()?;
     let info = after(dump, path, b"DotNetRuntimeInfo\0\0\0\x02\0\0\0", 3 * 24 + 12)?;
     let (ids, version) = info.split_at(3 * 24);
     let parts: Vec<_> = version.as_chunks().0.iter().map(|&part| u32::from_le_bytes(part).to_string()).collect();
@@ -97,7 +97,9 @@ fn linked_in(dump: &Dump) -> Option<Identity> {
 
 /// What follows a mark in the memory of a mapped file.
 fn after(dump: &Dump, file: &Path, mark: &[u8], len: usize) -> Option<Vec<u8>> {
-    dump.mapped.iter().rev().filter(|(_, path)| path == file).take(16).find_map(|(span, _)| {
+    let base = dump.mapped.iter().find(|(span, path)| span.offset == 0 && path == file)?.0.memory.start;
+    let is_native = |(span, path): &&(Span, PathBuf)| path == file && span.memory.start >= base;
+    dump.mapped.iter().filter(is_native).take(16).find_map(|(span, _)| {
         let mut bytes = vec![0; span.memory.end.saturating_sub(span.memory.start).min(MAX_SEARCHED) as usize];
         dump.fill(span.memory.start, &mut bytes);
         bytes[memmem::find(&bytes, mark)? + mark.len()..].get(..len).map(<[u8]>::to_vec)

@@ -52,7 +52,7 @@ impl Frozen {
                 }
                 let cause = io::Error::last_os_error();
                 if Stat::of(folder.join(thread.to_string())).is_some_and(|stat| !stat.has_ended()) {
-                    frozen.held[known..].iter().for_each(|&thread| drop(wait_for_stop(thread)));
+                    frozen.held[known..].iter().for_each(|&thread| _ = wait_for_stop(thread));
                     return Err(cause);
                 }
             }

@@ -23,7 +23,9 @@ pub const DIAGNOSTICS_SWITCHES: [&str; 3] =
 pub fn find_runtime(pid: u32) -> Result<Runtime> {
     let mappings = procfs::mappings(pid)
         .context("its memory map may not be read. Run the server as the user who owns the process, or as root")?;
-    let mappings: Vec<_> = mappings.into_iter().filter_map(|each| Some((each.memory.start, each.path?))).collect();
+    // Where each file starts. A single file's assemblies can be mapped below its own start.
+    let starts = mappings.into_iter().filter(|each| each.offset == 0);
+    let mappings: Vec<_> = starts.filter_map(|each| Some((each.memory.start, each.path?))).collect();
     let check_libc = || namespace::check_same_libc(mappings.iter().map(|(_, path)| path.as_path()));
     if let Some((base, path)) = mappings.iter().find(|(_, path)| path.ends_with(RUNTIME_LIBRARY)) {
         check_libc()?;

@@ -115,7 +115,7 @@ fn fold(types: &[u32]) -> Vec<usize> {
     while at < types.len() {
         let stretch = |period: usize| {
             let len = period + types.get(at + period..)?.iter().zip(&types[at..]).take_while(|(a, b)| a == b).count();
-            (len >= MIN_REPEATS * period + 1).then_some((period, len))
+            (len > MIN_REPEATS * period).then_some((period, len))
         };
         let (period, len) = (1..=MAX_PERIOD).find_map(stretch).unwrap_or((0, 1));
         shown.extend((at..=at + period).chain(at + len - period..at + len));

@@ -37,8 +37,11 @@ enum Holder {
     Finalizer,
 }
 
+/// A key, and the value that lives as long as it does.
+type Dependency = (u64, u64);
+
 /// The roots, those with the most telling names first, and the dependent handles' pairs in order.
-pub fn read(heap: &Heap) -> Result<(Vec<Root>, Vec<(u64, u64)>)> {
+pub fn read(heap: &Heap) -> Result<(Vec<Root>, Vec<Dependency>)> {
     let (sos, walker) = (heap.sos(), heap.walker()?);
     let root = |slot: u64, holder| Some(Root { target: heap.reference_at(slot)?, holder });
     let slots = statics::all(heap)?;

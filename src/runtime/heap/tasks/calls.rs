@@ -43,9 +43,11 @@ pub struct Machine {
 pub struct Calls {
     kinds: RefCell<HashMap<u64, Kind>>,
     states: RefCell<HashMap<u64, Option<u32>>>,
-    /// By a machine's type and state, or by a `ResumeInfo`.
-    places: RefCell<HashMap<(u64, u32), Option<Rc<Call>>>>,
+    places: RefCell<HashMap<PlaceKey, Option<Rc<Call>>>>,
 }
+
+/// A machine's type and state, or a `ResumeInfo`.
+type PlaceKey = (u64, u32);
 
 pub fn bare_name(call: &Call) -> String {
     call.function.rsplit('.').next().unwrap_or_default().to_owned()

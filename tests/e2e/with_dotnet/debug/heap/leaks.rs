@@ -84,7 +84,6 @@ fn paths_and_retained_sizes_are_exact() {
         let live = client.read("triage_process", &running.started.attach_arguments(), json!({}));
         assert_eq!(live["items"][0]["nextTool"], "get_retained_sizes");
         for source in [json!({"snapshotId": live["snapshotId"]}), json!({"dumpPath": running.dump("leaks.dmp")})] {
-            eprintln!("{runtime:?} {collector:?} {source}");
             check_paths(&mut client, &source, runtime.1);
             check_retained(&mut client, &source);
             check_objects(&mut client, &source);
