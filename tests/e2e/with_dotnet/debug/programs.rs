@@ -118,6 +118,7 @@ pub fn self_contained_single_file(folder: &Path, version: &str) -> Program {
     let (written, path) = (folder.join("written"), folder.join("Debuggee"));
     std::fs::write(&written, bytes).unwrap();
     kit::run(Command::new("install").arg(written).arg(&path));
+    kit::copy(&Build::Release.folder().join("out/Debuggee.pdb"), &folder.join("Debuggee.pdb"));
     Program { path, root: None }
 }
 
