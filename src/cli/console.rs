@@ -61,7 +61,11 @@ pub fn print_lines(lines: impl IntoIterator<Item = String>) -> Result<()> {
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    print_bytes((serde_json::to_string_pretty(value)? + "\n").as_bytes())
+    print_bytes(&json_bytes(value)?)
+}
+
+pub fn json_bytes(value: &impl Serialize) -> Result<Vec<u8>> {
+    Ok((serde_json::to_string_pretty(value)? + "\n").into_bytes())
 }
 
 pub fn error(message: &str) {

@@ -9,7 +9,7 @@ use clap::{Args, ValueHint};
 use log::{LevelFilter, Log, Metadata, Record};
 use serde::Deserialize;
 
-use crate::support::config::Config;
+use crate::support::config::Document;
 use crate::support::escape;
 
 #[derive(Args)]
@@ -39,7 +39,7 @@ struct Logging {
 }
 
 fn configured(named: Option<&Path>) -> Result<Logging> {
-    let Some(config) = Config::find(named, Path::new("."))? else { return Ok(Logging::default()) };
+    let Some(config) = Document::configuration(named, Path::new("."))? else { return Ok(Logging::default()) };
     config.check_keys(&["logging"], "key", &["level", "file"])?;
     let Logging { level, file } = config.read::<Configured>()?.logging;
     Ok(Logging { level, file: file.map(|file| config.resolve(&file)) })

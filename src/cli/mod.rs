@@ -3,10 +3,14 @@
 mod arguments;
 #[cfg(feature = "debugger")]
 mod ask;
+mod build_gates;
+mod check;
 mod completions;
 mod console;
+mod contracts;
 #[cfg(feature = "debugger")]
 mod debug;
+mod diff;
 #[cfg(feature = "debugger")]
 mod dump;
 #[cfg(feature = "debugger")]
@@ -29,6 +33,8 @@ mod strings;
 mod subject;
 #[cfg(feature = "debugger")]
 mod tasks;
+#[cfg(feature = "debugger")]
+mod verify;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -58,6 +64,10 @@ struct Cli {
 enum Command {
     Scan(scan::Arguments),
     Methods(methods::Arguments),
+    Check(check::Arguments),
+    Diff(diff::Arguments),
+    #[cfg(feature = "debugger")]
+    Verify(verify::Arguments),
     #[cfg(feature = "debugger")]
     Debug(debug::Arguments),
     #[cfg(feature = "debugger")]
@@ -120,6 +130,10 @@ fn dispatch(typed: Vec<OsString>) -> Result<Outcome> {
     match cli.command {
         Command::Scan(arguments) => scan::run(&arguments),
         Command::Methods(arguments) => methods::run(arguments),
+        Command::Check(arguments) => check::run(arguments),
+        Command::Diff(arguments) => diff::run(&arguments),
+        #[cfg(feature = "debugger")]
+        Command::Verify(arguments) => verify::run(arguments),
         #[cfg(feature = "debugger")]
         Command::Debug(arguments) => debug::run(arguments),
         #[cfg(feature = "debugger")]

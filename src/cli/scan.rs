@@ -9,16 +9,19 @@ use clap::{Args, ValueEnum, ValueHint};
 use serde_json::json;
 
 use super::Outcome;
+use super::build_gates::GateArguments;
 use super::console::{self, FormatArguments};
+use super::contracts::{self, ProtocolArgument};
 use super::progress::Progress;
-use crate::discovery::model::{Catalog, Kind};
-use crate::discovery::report::{Style, json, markdown, msbuild};
+use crate::discovery::contract;
+use crate::discovery::model::{Catalog, Kind, List, Server};
+use crate::discovery::report::{Style, html, json, markdown, msbuild};
 use crate::discovery::scan::{Options, scan};
 use crate::program::{self, Program};
 use crate::support::atomic;
 use crate::support::text::{self, count};
 
-/// Write the MCP tools, prompts and resources of a build to mcp-metadata.json
+/// Write the MCP tools, prompts and resources of a build to mcp-metadata.json, and each server's contract
 #[derive(Args)]
 #[command(after_help = "Flags may be written in either letter case. SOURCE_DATE_EPOCH fixes the timestamp.")]
 pub struct Arguments {
@@ -31,6 +34,11 @@ pub struct Arguments {
     /// Also write mcp-metadata.md
     #[arg(short, long)]
     markdown: bool,
+    /// Also write mcp-metadata.html
+    #[arg(long)]
+    html: bool,
+    #[command(flatten)]
+    protocol: ProtocolArgument,
     /// Write relative paths
     #[arg(short, long)]
     omit_path: bool,
@@ -54,6 +62,8 @@ pub struct Arguments {
     /// For the MSBuild targets: the project that is being built
     #[arg(long, hide = true)]
     project: Option<PathBuf>,
+    #[command(flatten)]
+    gates: GateArguments,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -74,14 +84,18 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         relative_paths: arguments.omit_path,
         details: arguments.details,
     };
-    let options = Options { source_lines: arguments.details || arguments.markdown };
+    let contract = contract::Options {
+        protocol: arguments.protocol.get().or(arguments.gates.protocol()),
+        facts: arguments.gates.wants_facts(),
+    };
+    let options = Options { source_lines: arguments.details || arguments.markdown || arguments.html, contract };
     let catalog = {
         let progress = Progress::start();
         scan(open(arguments)?, options, &|done, total| progress.show(done, total))?
     };
     let format = arguments.format.get();
-    for warning in catalog.warnings.iter().filter(|_| format != Format::Msbuild) {
-        console::warning(&format!("{}: {}", warning.path, warning.message));
+    if format != Format::Msbuild {
+        contracts::warn(&catalog.warnings);
     }
     let failed_gate = failed_gate(arguments, &catalog);
     let files = match &failed_gate {
@@ -92,11 +106,24 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         None => write(&catalog, style, arguments)?,
     };
     match format {
-        Format::Msbuild => console::print_lines(catalog.warnings.iter().map(msbuild::warning))?,
+        Format::Msbuild => {
+            let project = arguments.project.as_ref().unwrap_or(&arguments.input);
+            let findings = arguments.gates.findings(own_server(&catalog, arguments), project)?;
+            console::print_lines(
+                catalog.warnings.iter().map(msbuild::warning).chain(findings.iter().map(msbuild::finding)),
+            )?;
+        }
         Format::Text => console::print_lines(text_summary(&catalog, &files))?,
         Format::Json => console::print_json(&json_summary(&catalog, &files))?,
     }
     Ok(if failed_gate.is_some() { Outcome::GateFailed } else { Outcome::Done })
+}
+
+/// In a build, that of the project's own assembly, which is listed first.
+fn own_server<'a>(catalog: &'a Catalog, arguments: &Arguments) -> Option<&'a Server> {
+    let list = text::read(arguments.only.as_ref()?).ok()?;
+    let own = list.lines().find(|line| !line.starts_with("# "))?;
+    catalog.servers.iter().find(|server| Path::new(&server.path).ends_with(own))
 }
 
 fn open(arguments: &Arguments) -> Result<Program> {
@@ -119,8 +146,7 @@ fn failed_gate(arguments: &Arguments, catalog: &Catalog) -> Option<String> {
     if arguments.strict && catalog.tally.unreadable > 0 {
         return Some(format!("{} could not be read and --strict is set", count(catalog.tally.unreadable, "file")));
     }
-    (arguments.fail_on_empty && catalog.assemblies.is_empty())
-        .then(|| "nothing was found and --fail-on-empty is set".to_owned())
+    (arguments.fail_on_empty && catalog.is_empty()).then(|| "nothing was found and --fail-on-empty is set".to_owned())
 }
 
 /// The original's users write `$(MSBuildProjectDirectory)\mcp-metadata` in an Exec task, which runs in
@@ -144,8 +170,13 @@ fn write(catalog: &Catalog, style: Style, arguments: &Arguments) -> Result<Vec<P
         super::owner::claim(&folder, project)?;
     }
     let mut files = vec![(folder.join(json::FILE_NAME), json::render(catalog, style)?.into_bytes())];
-    if arguments.markdown {
-        files.push((folder.join(markdown::FILE_NAME), markdown::render(catalog, style).into_bytes()));
+    if arguments.markdown || arguments.html {
+        let page = markdown::render(catalog, style);
+        files.extend(arguments.html.then(|| (folder.join(html::FILE_NAME), html::render(&page).into_bytes())));
+        files.extend(arguments.markdown.then(|| (folder.join(markdown::FILE_NAME), page.into_bytes())));
+    }
+    for server in &catalog.servers {
+        files.push((folder.join(contract::file::name(&server.name)), contract::file::render(&server.contract)?));
     }
     atomic::write_all(&files)?;
     Ok(files.into_iter().map(|(path, _)| path).collect())
@@ -158,7 +189,16 @@ fn text_summary(catalog: &Catalog, files: &[PathBuf]) -> Vec<String> {
         catalog.assemblies.len(),
         count(catalog.tally.assemblies, "assembly")
     );
-    [found].into_iter().chain(files.iter().map(|file| format!("Wrote {}", file.display()))).collect()
+    let contracts = catalog.servers.iter().map(|server| {
+        let doubts = match server.contract.uncertain.len() {
+            0 => String::new(),
+            len => format!(" ({len} uncertain)"),
+        };
+        format!("{} lists {}{doubts}.", server.name, server.contract.summary())
+    });
+    // A count of none would mislead where they are built in code.
+    let found = (!catalog.assemblies.is_empty() || catalog.servers.is_empty()).then_some(found);
+    found.into_iter().chain(contracts).chain(files.iter().map(|file| format!("Wrote {}", file.display()))).collect()
 }
 
 fn json_summary(catalog: &Catalog, files: &[PathBuf]) -> serde_json::Value {
@@ -166,6 +206,11 @@ fn json_summary(catalog: &Catalog, files: &[PathBuf]) -> serde_json::Value {
         .warnings
         .iter()
         .map(|each| json!({"kind": each.kind.name_and_code().0, "path": each.path, "message": each.message}));
+    let servers = catalog.servers.iter().map(|server| {
+        let mut summary = json!({"name": server.name, "sdk": server.sdk, "uncertain": server.contract.uncertain.len()});
+        List::ALL.into_iter().for_each(|list| summary[list.name()] = server.contract.list(list).len().into());
+        summary
+    });
     json!({
         "input": catalog.input.to_string_lossy(),
         "filesOpened": catalog.tally.opened,
@@ -177,6 +222,7 @@ fn json_summary(catalog: &Catalog, files: &[PathBuf]) -> serde_json::Value {
         "tools": catalog.count(Kind::Tool),
         "prompts": catalog.count(Kind::Prompt),
         "resources": catalog.count(Kind::Resource),
+        "servers": servers.collect::<Vec<_>>(),
         "warnings": warnings.collect::<Vec<_>>(),
         "files": files.iter().map(PathBuf::as_path).map(Path::to_string_lossy).collect::<Vec<_>>(),
     })

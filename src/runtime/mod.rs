@@ -12,6 +12,7 @@ mod worker;
 use std::ffi::OsString;
 
 use anyhow::Result;
+pub use clr::platform::{end_group, identify, own_group};
 
 /// This program starts itself under these names, which no folder is likely to have.
 const WORKER_COMMAND: &str = "__worker";

@@ -77,7 +77,11 @@ struct Discovery {
 
 fn discover(_: &Call<'_>, arguments: Discovery) -> Result<Page<Map<String, Value>>> {
     let window = window(arguments.offset, arguments.max, ["offset", "max"])?;
-    let catalog = scan(Program::open(arguments.path.as_ref())?, Options { source_lines: true }, &|_, _| {})?;
+    let catalog = scan(
+        Program::open(arguments.path.as_ref())?,
+        Options { source_lines: true, ..Options::default() },
+        &|_, _| {},
+    )?;
     let members = json::flat_members(&catalog, Style { details: true, ..Style::default() })?;
     let warnings: Vec<_> =
         catalog.warnings.iter().map(|warning| format!("{}: {}", warning.path, warning.message)).collect();

@@ -1,6 +1,7 @@
 //! The MCP server. Each toolset is one thin file over `runtime`, `discovery` and `client`.
 
 mod breakpoints;
+mod contracts;
 mod discover;
 mod execution;
 mod handler;
@@ -51,7 +52,7 @@ impl Toolset {
                 .flatten()
                 .collect(),
             Self::Heap => [leaks::tools(), hangs::tools(), memory::tools()].into_iter().flatten().collect(),
-            Self::Discover => discover::tools(),
+            Self::Discover => [discover::tools(), contracts::tools()].into_iter().flatten().collect(),
             Self::Sdk => sdk::tools(),
         }
     }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::text;
 
 pub const FILE_NAME: &str = "mcp-discover.json";
-const SECTIONS: [&str; 2] = ["$schema", "logging"];
+const SECTIONS: [&str; 3] = ["$schema", "check", "logging"];
 
 pub const STRICT_JSON: ParseOptions = ParseOptions {
     allow_comments: false,
@@ -28,19 +28,28 @@ pub const STRICT_JSON: ParseOptions = ParseOptions {
 pub const WITH_COMMENTS: ParseOptions =
     ParseOptions { allow_comments: true, allow_trailing_commas: true, ..STRICT_JSON };
 
-pub struct Config {
+/// A JSON file that may have comments.
+pub struct Document {
     pub path: PathBuf,
     text: String,
 }
 
-impl Config {
-    /// The named file, or else the nearest one in `folder` or above it.
-    pub fn find(named: Option<&Path>, folder: &Path) -> Result<Option<Self>> {
+impl Document {
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self::new(path.to_owned(), text::read(path).with_context(|| format!("cannot read {}", path.display()))?))
+    }
+
+    pub fn new(path: PathBuf, text: String) -> Self {
+        Self { path, text }
+    }
+
+    /// The configuration: the named file, or else the nearest one in `folder` or above it.
+    pub fn configuration(named: Option<&Path>, folder: &Path) -> Result<Option<Self>> {
         let nearest = || {
             std::path::absolute(folder).ok()?.ancestors().map(|above| above.join(FILE_NAME)).find(|file| file.is_file())
         };
         let Some(path) = named.map(Path::to_owned).or_else(nearest) else { return Ok(None) };
-        let config = Self { text: text::read(&path).with_context(|| format!("cannot read {}", path.display()))?, path };
+        let config = Self::open(&path)?;
         config.check_keys(&[], "key", &SECTIONS)?;
         Ok(Some(config))
     }
@@ -55,8 +64,40 @@ impl Config {
         Ok(read.with_context(|| format!("cannot read {}", self.path.display()))?.unwrap_or_default())
     }
 
+    /// Gives a shape to what was read. Reading it anew is slower, but names the line of a fault.
+    pub fn convert<T: DeserializeOwned + Default>(&self, json: serde_json::Value) -> Result<T> {
+        serde_json::from_value(json).or_else(|_| self.read())
+    }
+
+    pub fn check_version(&self, version: &serde_json::Value, newest: u32) -> Result<()> {
+        let path = self.path.display();
+        match version.as_u64() {
+            Some(number) if number > newest.into() => {
+                bail!(
+                    "{path} has formatVersion {number}, and this mcp-discover reads up to {newest}. Upgrade mcp-discover"
+                )
+            }
+            Some(1..) => Ok(()),
+            _ => bail!("{path}: its formatVersion must be a number from 1 to {newest}"),
+        }
+    }
+
     /// Refuses a key of the object at `path`, or of each object in the array there, that is not known.
     pub fn check_keys(&self, path: &[&str], what: &str, known: &[&str]) -> Result<()> {
+        self.visit(path, |node| {
+            let mut keys = node.as_object().into_iter().flat_map(|object| &object.properties);
+            keys.try_for_each(|key| self.check_known(key.name.as_str(), key.start(), what, known))
+        })
+    }
+
+    /// The same for the strings at `path`.
+    pub fn check_values(&self, path: &[&str], what: &str, known: &[&str]) -> Result<()> {
+        self.visit(path, |node| {
+            node.as_string_lit().map_or(Ok(()), |text| self.check_known(&text.value, text.start(), what, known))
+        })
+    }
+
+    fn visit(&self, path: &[&str], check: impl Fn(&Node<'_>) -> Result<()>) -> Result<()> {
         let parsed = jsonc_parser::parse_to_ast(&self.text, &Default::default(), &WITH_COMMENTS);
         let root = parsed.with_context(|| format!("cannot read {}", self.path.display()))?.value;
         let nodes = path.iter().fold(Vec::from_iter(&root), |nodes, key| {
@@ -65,8 +106,7 @@ impl Config {
                 .flat_map(|value| value.as_array().map_or(vec![value], |array| array.elements.iter().collect()))
                 .collect()
         });
-        let keys = nodes.into_iter().filter_map(Node::as_object).flat_map(|object| &object.properties);
-        keys.into_iter().try_for_each(|key| self.check_known(key.name.as_str(), key.start(), what, known))
+        nodes.into_iter().try_for_each(check)
     }
 
     fn check_known(&self, name: &str, offset: usize, what: &str, known: &[&str]) -> Result<()> {

@@ -1,9 +1,9 @@
 //! What knows nothing of .NET.
 
 pub mod atomic;
-#[cfg(feature = "debugger")]
 pub mod config;
 pub mod escape;
+pub mod git;
 #[cfg(feature = "debugger")]
 pub mod sync;
 #[cfg(feature = "debugger")]

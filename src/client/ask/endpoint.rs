@@ -1,21 +1,19 @@
 //! An OpenAI-compatible server.
 
 use std::io::{BufRead, BufReader, Read};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
 use ureq::http::Response;
-use ureq::tls::TlsConfig;
 use ureq::{Agent, Body, RequestBuilder};
 
 use super::reply::{Reply, ToolCall};
+use crate::client::http::agent_for;
 use crate::support::text::shorten;
 
 /// With all its framing. It ends a model that never stops.
 const MAX_REPLY: u64 = 16 << 20;
-const CONNECTING: Duration = Duration::from_secs(10);
 
 pub struct Endpoint {
     agent: Agent,
@@ -30,16 +28,7 @@ impl Endpoint {
         let url = if typed.contains("://") { typed.to_owned() } else { format!("http://{typed}") };
         let url = url.trim().trim_end_matches('/').trim_end_matches("/chat/completions");
         let url = if url.matches('/').count() > 2 { url.to_owned() } else { format!("{url}/v1") };
-        let is_local = ["127.0.0.1", "localhost", "[::1]"].iter().any(|host| url.contains(&format!("//{host}")));
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(rustls_graviola::default_provider()))
-            .build();
-        let config = Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_connect(Some(CONNECTING))
-            .tls_config(tls);
-        Self { agent: if is_local { config.proxy(None) } else { config }.build().into(), url, model, key }
+        Self { agent: agent_for(&url), url, model, key }
     }
 
     fn prepared<B>(&self, request: RequestBuilder<B>, patience: Option<Duration>) -> RequestBuilder<B> {

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::Warning;
+use super::{Server, Warning};
 
 pub struct Catalog {
     /// The input, made absolute.
     pub input: PathBuf,
     /// In the order of their paths.
     pub assemblies: Vec<CatalogAssembly>,
+    /// In the order of their names.
+    pub servers: Vec<Server>,
     pub warnings: Vec<Warning>,
     pub tally: Tally,
 }
@@ -119,6 +121,11 @@ impl Kind {
 }
 
 impl Catalog {
+    /// Whether nothing is marked, and no contract lists anything.
+    pub fn is_empty(&self) -> bool {
+        self.assemblies.is_empty() && self.servers.iter().all(|server| server.contract.items().next().is_none())
+    }
+
     pub fn classes(&self) -> impl Iterator<Item = &Class> {
         self.assemblies.iter().flat_map(|assembly| &assembly.classes)
     }

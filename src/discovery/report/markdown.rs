@@ -1,4 +1,4 @@
-//! `mcp-metadata.md`: the sections and rows of mcp-discover-dotnet, then each member's details.
+//! `mcp-metadata.md`: the sections and rows of mcp-discover-dotnet, with the contracts and each member's details.
 
 use super::Style;
 use crate::discovery::model::{Catalog, CatalogAssembly, Class, Kind, Member, Parameter};
@@ -10,6 +10,7 @@ pub fn render(catalog: &Catalog, style: Style) -> String {
     let mut blocks = vec!["# MCP Discovery Report".to_owned()];
     blocks.extend(style.timestamp.map(|time| format!("**Generated:** {} UTC", time.format("%Y-%m-%d %H:%M:%S"))));
     blocks.extend(["## Summary".to_owned(), summary(catalog)]);
+    catalog.servers.iter().for_each(|server| super::contract::blocks(server, &mut blocks));
     for (kind, icon) in Kind::ALL.into_iter().zip(["🔧", "📚", "💬"]) {
         let mut classes = catalog.classes().filter(|class| class.kind == kind).peekable();
         if classes.peek().is_some() {
@@ -60,17 +61,14 @@ fn details(member: &Member, style: Style, blocks: &mut Vec<String>) {
     let (injected, given): (Vec<_>, Vec<_>) = details.parameters.iter().partition(|parameter| parameter.injected);
     let injected: Vec<_> = injected.iter().map(|each| code(&format!("{} {}", each.type_name, each.name))).collect();
     let list = |items: Vec<String>| (!items.is_empty()).then(|| items.join(", "));
-    let facts = [
+    blocks.push(facts([
         ("Method", Some(code(&member.method_name))),
         ("Source", member.source.as_ref().map(|at| code(&format!("{}:{}", style.source_file(at), at.line)))),
         ("URI", details.uri_template.as_deref().map(code)),
         ("MIME type", details.mime_type.as_deref().map(code)),
         ("Hints", list(hints)),
         ("Supplied by the SDK", list(injected)),
-    ];
-    let facts: Vec<_> =
-        facts.into_iter().filter_map(|(name, value)| Some(format!("- **{name}:** {}", value?))).collect();
-    blocks.push(facts.join("\n"));
+    ]));
 
     if !given.is_empty() {
         let row = |parameter: &Parameter| {
@@ -101,7 +99,16 @@ fn optional(value: &Option<String>) -> String {
     value.as_deref().map(text).unwrap_or_default()
 }
 
-fn table(headings: [&str; 4], rows: impl Iterator<Item = [String; 4]>) -> String {
+/// A list of those that have a value.
+pub(super) fn facts<const N: usize>(facts: [(&str, Option<String>); N]) -> String {
+    facts
+        .into_iter()
+        .filter_map(|(name, value)| Some(format!("- **{name}:** {}", value?)))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+pub(super) fn table(headings: [&str; 4], rows: impl Iterator<Item = [String; 4]>) -> String {
     let rule = headings.map(|heading| "-".repeat(heading.len() + 2)).join("|");
     let mut lines = vec![format!("| {} |", headings.join(" | ")), format!("|{rule}|")];
     lines.extend(rows.map(|cells| format!("| {} |", cells.join(" | "))));

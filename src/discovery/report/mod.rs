@@ -1,8 +1,12 @@
 //! A catalog as files, one module a format.
 
+mod contract;
+pub mod findings;
+pub mod html;
 pub mod json;
 pub mod markdown;
 pub mod msbuild;
+pub mod sarif;
 
 use chrono::{DateTime, Utc};
 

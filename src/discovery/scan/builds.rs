@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::classes::{self, Candidate};
 use super::registrations::{self, Registration};
-use super::source_lines::SourceLines;
 use super::{Options, warning};
 use crate::discovery::model::{CatalogAssembly, Class, Warning, WarningKind};
+use crate::discovery::source_lines::SourceLines;
 use crate::metadata::symbols::Assembly;
 use crate::metadata::{Error, Result};
 use crate::program;
@@ -19,7 +19,10 @@ pub struct Build {
     pub name: String,
     pub candidates: Vec<Candidate>,
     pub registrations: Vec<Registration>,
-    is_reference: bool,
+    pub assembly: Arc<Assembly>,
+    pub is_reference: bool,
+    /// Whether it lies under `obj`.
+    pub is_intermediate: bool,
     pdb_failure: Option<Error>,
 }
 
@@ -32,20 +35,25 @@ impl Build {
             name: assembly.name()?.into_owned(),
             registrations: registrations::read(assembly)?,
             is_reference: assembly.is_reference()?,
+            is_intermediate: false,
+            assembly: assembly.clone(),
             candidates,
             pdb_failure: lines.into_failure(),
         })
     }
 }
 
-/// The assemblies to list, in the order of their paths.
-pub fn choose(mut builds: Vec<Build>, root: &Path, warnings: &mut Vec<Warning>) -> Vec<CatalogAssembly> {
-    let relative = |path: &Path| program::relative(path, root).to_string_lossy().into_owned();
-    builds.sort_by_cached_key(|build| {
-        let path = portable(&relative(&build.path));
-        let is_intermediate = path.split('/').any(|folder| folder.eq_ignore_ascii_case("obj"));
-        (build.is_reference, is_intermediate, path, build.path.clone())
-    });
+fn relative_to(root: &Path, path: &Path) -> String {
+    program::relative(path, root).to_string_lossy().into_owned()
+}
+
+/// By the assembly's name in lower case, its builds in the order of preference.
+pub fn group(mut builds: Vec<Build>, root: &Path) -> BTreeMap<String, Vec<Build>> {
+    let path_of = |build: &Build| portable(&relative_to(root, &build.path));
+    for build in &mut builds {
+        build.is_intermediate = path_of(build).split('/').any(|folder| folder.eq_ignore_ascii_case("obj"));
+    }
+    builds.sort_by_cached_key(|build| (build.is_reference, build.is_intermediate, path_of(build), build.path.clone()));
     let mut groups = BTreeMap::<String, Vec<Build>>::new();
     for build in builds {
         let group = groups.entry(build.name.to_lowercase()).or_default();
@@ -53,7 +61,11 @@ pub fn choose(mut builds: Vec<Build>, root: &Path, warnings: &mut Vec<Warning>) 
             group.push(build);
         }
     }
+    groups
+}
 
+/// The assemblies to list, in the order of their paths.
+pub fn choose(groups: BTreeMap<String, Vec<Build>>, root: &Path, warnings: &mut Vec<Warning>) -> Vec<CatalogAssembly> {
     let mut from_elsewhere = BTreeMap::<String, Vec<Registration>>::new();
     for (name, group) in &groups {
         let mut missing = BTreeMap::new();
@@ -89,10 +101,14 @@ pub fn choose(mut builds: Vec<Build>, root: &Path, warnings: &mut Vec<Warning>) 
                 ));
             }
             let path = build.path.to_string_lossy().into_owned();
-            distinct.push(CatalogAssembly { path, relative_path: relative(&build.path), classes });
+            distinct.push(CatalogAssembly { path, relative_path: relative_to(root, &build.path), classes });
         }
         if distinct.len() > 1 {
-            warnings.push(builds_differ(&distinct));
+            let is_said = |said: &Warning| {
+                said.kind == WarningKind::BuildsDiffer && distinct.iter().any(|build| build.path == said.path)
+            };
+            let has_no_contract = warnings.extract_if(.., |said| is_said(said)).count() > 0;
+            warnings.push(builds_differ(&distinct, has_no_contract));
         }
         assemblies.append(&mut distinct);
     }
@@ -109,10 +125,11 @@ fn are_alike(ours: &[Class], theirs: &[Class]) -> bool {
     ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| ours.is_like(theirs))
 }
 
-fn builds_differ(builds: &[CatalogAssembly]) -> Warning {
+fn builds_differ(builds: &[CatalogAssembly], has_no_contract: bool) -> Warning {
+    let and = if has_no_contract { " and no contract is written" } else { "" };
     let paths: Vec<_> = builds.iter().map(|build| build.relative_path.as_str()).collect();
     let message = format!(
-        "builds of this assembly have different MCP members, so each is listed: {}. \
+        "builds of this assembly have different MCP members, so each is listed{and}: {}. \
          Rebuild or delete the stale one, or scan one folder",
         paths.join(", ")
     );

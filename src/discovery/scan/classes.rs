@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use super::marks::{self, Mark};
 use super::registrations::Registration;
-use super::source_lines::SourceLines;
-use super::wire_name::Naming;
-use super::{details, values};
+use super::{details, values, wire_name};
 use crate::discovery::model::{Class, Kind, Member};
+use crate::discovery::source_lines::SourceLines;
 use crate::metadata::Result;
 use crate::metadata::ecma::Id;
 use crate::metadata::ecma::rows::TypeDef;
@@ -34,12 +33,12 @@ impl Candidate {
 }
 
 /// In the order of the TypeDef table.
-pub fn read(assembly: &Arc<Assembly>, lines: &mut SourceLines<'_>) -> Result<Vec<Candidate>> {
+pub fn read(assembly: &Arc<Assembly>, lines: &mut SourceLines) -> Result<Vec<Candidate>> {
     let marked = marks::marked_methods(assembly)?;
     if marked.is_empty() {
         return Ok(Vec::new());
     }
-    let naming = Naming::of(assembly)?;
+    let naming = wire_name::naming_of(assembly);
     let mut by_type = BTreeMap::<u32, Vec<Member>>::new();
     for (row, (kind, attribute)) in marked {
         let method = Id::new(row);

@@ -2,34 +2,15 @@
 
 use std::sync::Arc;
 
-use super::wire_name::Naming;
 use super::{marks, values};
 use crate::discovery::model::{Details, Hints, Kind, Parameter};
+use crate::discovery::naming::{AWAITABLE, INJECTED, Naming};
 use crate::metadata::Result;
 use crate::metadata::ecma::attribute::Arguments;
 use crate::metadata::ecma::rows::MethodDef;
 use crate::metadata::ecma::signature::Type;
 use crate::metadata::ecma::{Id, Value};
 use crate::metadata::symbols::{self, Assembly};
-
-const AWAITABLE: [&str; 5] = [
-    "System.Threading.Tasks.Task",
-    "System.Threading.Tasks.Task`1",
-    "System.Threading.Tasks.ValueTask",
-    "System.Threading.Tasks.ValueTask`1",
-    "System.Collections.Generic.IAsyncEnumerable`1",
-];
-
-/// The types that the SDK supplies to any member.
-const INJECTED: [&str; 7] = [
-    "System.Threading.CancellationToken",
-    "System.IServiceProvider",
-    "System.Security.Claims.ClaimsPrincipal",
-    "Microsoft.Extensions.AI.AIFunctionArguments",
-    "ModelContextProtocol.Server.IMcpServer",
-    "ModelContextProtocol.Server.McpServer",
-    "ModelContextProtocol.Server.RequestContext`1",
-];
 
 pub fn read(
     assembly: &Arc<Assembly>,
@@ -63,7 +44,7 @@ pub fn read(
         // Any class or interface could be a service, which the SDK leaves out of the template.
         if from_caller().all(|(_, declared)| !matches!(declared.signature, Type::Named { is_value_type: false, .. })) {
             let variables: Vec<_> = from_caller().map(|(each, _)| each.name.as_str()).collect();
-            uri_template = Some(default_uri(&wire_name, &variables, naming));
+            uri_template = Some(naming.default_uri(&wire_name, &variables));
         }
     }
     let breakpoint_name = assembly.name_for_frame(method)? + &declaration.overload_text();
@@ -96,18 +77,4 @@ fn parameter(assembly: &Arc<Assembly>, declared: &symbols::Parameter) -> Result<
 /// A class's or struct's reflection name without type arguments. Empty for other types.
 fn generic_name(assembly: &Assembly, of: &Type) -> Result<String> {
     of.definition().map_or(Ok(String::new()), |token| Ok(assembly.type_name(token)?.reflection()))
-}
-
-fn default_uri(name: &str, variables: &[&str], naming: Naming) -> String {
-    let mut uri = String::from(if naming == Naming::SnakeCase { "resource://mcp/" } else { "resource://" });
-    for byte in name.bytes() {
-        match byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
-            true => uri.push(byte.into()),
-            false => uri.push_str(&format!("%{byte:02X}")),
-        }
-    }
-    if !variables.is_empty() {
-        uri.push_str(&format!("{{?{}}}", variables.join(",")));
-    }
-    uri
 }

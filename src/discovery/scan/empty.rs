@@ -2,7 +2,7 @@
 
 use super::builds::Build;
 use super::survey::Survey;
-use crate::discovery::model::Tally;
+use crate::discovery::model::{Doubt, Server, Tally};
 use crate::support::text::count;
 
 pub fn message(tally: Tally, reason: &str) -> String {
@@ -11,6 +11,17 @@ pub fn message(tally: Tally, reason: &str) -> String {
         others.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
     let others = if others.is_empty() { String::new() } else { format!(" (passed over: {})", others.join(", ")) };
     format!("no MCP tools, prompts or resources in {}{others}. {reason}", count(tally.assemblies, "assembly"))
+}
+
+/// What to say instead where a server has items that cannot be listed.
+pub fn built_in_code(servers: &[Server]) -> Option<String> {
+    servers.iter().find_map(|server| {
+        let doubt = server.contract.uncertain.iter().find(|doubt| doubt.field == Doubt::LISTED)?;
+        Some(format!(
+            "what {} offers cannot be listed without running it: {}. `verify --save` asks the running server",
+            server.name, doubt.reason
+        ))
+    })
 }
 
 /// The reason to give if the survey yields no members.

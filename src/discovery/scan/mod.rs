@@ -8,7 +8,7 @@ mod marks;
 #[cfg(test)]
 mod mutation_tests;
 mod registrations;
-mod source_lines;
+mod servers;
 mod survey;
 mod values;
 mod wire_name;
@@ -24,6 +24,7 @@ use crate::program::Program;
 pub struct Options {
     /// Whether to read PDBs.
     pub source_lines: bool,
+    pub contract: super::contract::Options,
 }
 
 /// Told how many files are done, of how many. It is called from any thread.
@@ -49,12 +50,16 @@ pub fn scan(program: Program, options: Options, progress: Progress<'_>) -> Resul
         warnings.push(warning(WarningKind::NotBuilt, project, "it has not been built, so it is left out".to_owned()));
     }
     let reason = empty::likely_reason(&survey);
-    let assemblies = builds::choose(survey.builds, &program.root, &mut warnings);
-    if assemblies.is_empty() {
-        warnings.push(warning(WarningKind::NothingFound, &program.input, empty::message(tally, &reason)));
+    let groups = builds::group(survey.builds, &program.root);
+    let servers = servers::read(&groups, &program.root, options.contract, &mut warnings);
+    let assemblies = builds::choose(groups, &program.root, &mut warnings);
+    let mut catalog = Catalog { input: program.input, assemblies, servers, warnings, tally };
+    if catalog.is_empty() {
+        let message = empty::built_in_code(&catalog.servers).unwrap_or_else(|| empty::message(tally, &reason));
+        catalog.warnings.push(warning(WarningKind::NothingFound, &catalog.input, message));
     }
-    warnings.sort_by(|a, b| (a.kind, &a.path, &a.message).cmp(&(b.kind, &b.path, &b.message)));
-    Ok(Catalog { input: program.input, assemblies, warnings, tally })
+    catalog.warnings.sort_by(|a, b| (a.kind, &a.path, &a.message).cmp(&(b.kind, &b.path, &b.message)));
+    Ok(catalog)
 }
 
 fn warning(kind: WarningKind, path: &Path, message: String) -> Warning {

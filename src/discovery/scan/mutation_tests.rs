@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Options;
 use super::builds::Build;
+use crate::discovery::contract;
 use crate::metadata::symbols::{Assembly, Folder, MethodFilter};
 use crate::metadata::{Result, Source};
 
@@ -19,7 +20,8 @@ impl Folder for OnlyPdb {
 fn read_everything(dll: Vec<u8>, pdb: Vec<u8>) -> Result<usize> {
     let Some(assembly) = Assembly::open(Source::from_bytes(dll), Arc::new(OnlyPdb(pdb)))? else { return Ok(0) };
     let listing = assembly.list_methods(&MethodFilter::default(), assembly.pdb().unwrap_or(None).as_ref());
-    let build = Build::read(&assembly, "Bookshelf.dll".into(), Options { source_lines: true })?;
+    let build = Build::read(&assembly, "Bookshelf.dll".into(), Options { source_lines: true, ..Options::default() })?;
+    contract::read(&assembly, String::new(), contract::Options { protocol: None, facts: true });
     listing?;
     Ok(build.candidates.iter().flat_map(|each| &each.class.members).filter(|member| member.source.is_some()).count())
 }

@@ -13,8 +13,9 @@ use crate::metadata::symbols::Assembly;
 use crate::metadata::{Error, Result};
 use crate::program::{Content, Location};
 
-/// Every MCP attribute has this in its name, and so has the class that declares `WithTools`.
-const MARK: &str = "mcpserver";
+/// Every MCP attribute has this in its name, with one of the endings, and so has the class that declares `WithTools`.
+const MARK: &str = "mcp";
+const ENDINGS: [&str; 4] = ["server", "tooltrigger", "prompttrigger", "resourcetrigger"];
 
 /// The SDK's library defines the attributes and uses none. It lies in every server's folder, and
 /// proving that anew would take a fifth of the scan's time.
@@ -89,7 +90,7 @@ impl Surveyor<'_> {
     fn one(&self, file: &Location, survey: &mut Survey) -> Result<()> {
         match file.content()? {
             Content::Managed(image) => {
-                if !file.name().ends_with(SDK_CORE) && image.mentions(&self.mark)? {
+                if !file.name().ends_with(SDK_CORE) && image.mentions_any(&self.mark, &ENDINGS)? {
                     let assembly = Assembly::new(image, file.folder())?;
                     survey.builds.push(Build::read(&assembly, file.path(), self.options)?);
                 }

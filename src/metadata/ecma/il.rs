@@ -14,16 +14,30 @@ pub mod op {
     pub const DUP: u16 = 0x25;
     pub const POP: u16 = 0x26;
     pub const CALL: u16 = 0x28;
+    pub const CALLI: u16 = 0x29;
     pub const RET: u16 = 0x2A;
     pub const BR: u16 = 0x38;
     pub const BRFALSE: u16 = 0x39;
     pub const BRTRUE: u16 = 0x3A;
+    pub const SWITCH: u16 = 0x45;
+    pub const ADD: u16 = 0x58;
+    pub const SUB: u16 = 0x59;
     pub const CALLVIRT: u16 = 0x6F;
+    pub const LDSTR: u16 = 0x72;
+    pub const NEWOBJ: u16 = 0x73;
     pub const LDFLD: u16 = 0x7B;
     pub const LDFLDA: u16 = 0x7C;
+    pub const STFLD: u16 = 0x7D;
     pub const LDSFLD: u16 = 0x7E;
+    pub const LDSFLDA: u16 = 0x7F;
+    pub const STSFLD: u16 = 0x80;
+    pub const NEWARR: u16 = 0x8D;
     pub const LDLEN: u16 = 0x8E;
+    pub const LDTOKEN: u16 = 0xD0;
+    pub const LEAVE: u16 = 0xDD;
     pub const CGT_UN: u16 = 0xFE03;
+    pub const LDFTN: u16 = 0xFE06;
+    pub const LDVIRTFTN: u16 = 0xFE07;
     pub const LDARG: u16 = 0xFE09;
     pub const LDARGA: u16 = 0xFE0A;
     pub const STARG: u16 = 0xFE0B;
@@ -31,6 +45,7 @@ pub mod op {
     pub const LDLOCA: u16 = 0xFE0D;
     pub const STLOC: u16 = 0xFE0E;
     pub const VOLATILE: u16 = 0xFE13;
+    pub const INITOBJ: u16 = 0xFE15;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -97,4 +112,11 @@ pub fn decode(body: &[u8]) -> Result<Vec<Instruction>> {
         instructions.push(Instruction { offset, opcode, operand });
     }
     Ok(instructions)
+}
+
+/// Where a `switch` that was decoded from this body leads, case by case.
+pub fn switch_targets(body: &[u8], switch: Instruction) -> Vec<u32> {
+    let (start, count) = (switch.offset as usize + 5, switch.operand as usize);
+    let end = start + 4 * count;
+    body[start..end].as_chunks().0.iter().map(|delta| (end as u32).wrapping_add(u32::from_le_bytes(*delta))).collect()
 }

@@ -23,11 +23,25 @@ impl Image {
     /// Whether any name contains `word`, which is given in lower case and matched in any.
     /// This reads `#Strings` and nothing else.
     pub fn mentions(&self, word: &memmem::Finder<'_>) -> Result<bool> {
-        let found = self.streams.strings.search(word.needle().len(), |_, window| {
+        self.mentions_any(word, &[""])
+    }
+
+    /// The same for several words with one start.
+    pub fn mentions_any(&self, start: &memmem::Finder<'_>, endings: &[&str]) -> Result<bool> {
+        let len = start.needle().len();
+        let longest = endings.iter().map(|ending| ending.len()).max().unwrap_or(0);
+        let found = self.streams.strings.search(len + longest, |_, window| {
             window.make_ascii_lowercase();
-            word.find(window)
+            start
+                .find_iter(window)
+                .find(|at| endings.iter().any(|ending| window[at + len..].starts_with(ending.as_bytes())))
         })?;
         Ok(found.is_some())
+    }
+
+    /// The same image, read whole.
+    pub fn in_memory(&self) -> Result<Option<Self>> {
+        Self::open(Source::from_bytes(self.pe.file.read()?))
     }
 
     pub fn streams(&self) -> &Streams {

@@ -24,7 +24,7 @@ struct Section {
 
 /// A PE file that has a CLI header.
 pub struct Pe {
-    file: Source,
+    pub file: Source,
     pub head: Vec<u8>,
     headers: Headers,
 }

@@ -23,6 +23,7 @@ pub struct Metadata {
     strings: OnceLock<Vec<u8>>,
     blobs: OnceLock<Vec<u8>>,
     guids: OnceLock<Vec<u8>>,
+    user_strings: OnceLock<Vec<u8>>,
 }
 
 /// One table's bytes.
@@ -71,6 +72,7 @@ impl Metadata {
             strings: OnceLock::new(),
             blobs: OnceLock::new(),
             guids: OnceLock::new(),
+            user_strings: OnceLock::new(),
         })
     }
 
@@ -163,6 +165,13 @@ impl Metadata {
         let heap = load(&self.blobs, || Ok(self.streams.blobs.clone()))?;
         let rest = heap.get(at.0 as usize..).ok_or(Error::Corrupt("a blob lies outside #Blob"))?;
         Cursor::new(rest, "a blob").counted_bytes()
+    }
+
+    /// The text that an `ldstr` names.
+    pub fn user_string(&self, token: u32) -> Result<String> {
+        let heap = load(&self.user_strings, || Ok(self.streams.user_strings.clone()))?;
+        let rest = heap.get(token as usize & 0x00FF_FFFF..).ok_or(Error::Corrupt("a string lies outside #US"))?;
+        Ok(super::value::utf16(Cursor::new(rest, "a string").counted_bytes()?))
     }
 
     /// A GUID as the number that its text spells, or 0 for none.

@@ -13,6 +13,7 @@ pub struct Streams {
     pub(super) strings: Source,
     pub(super) blobs: Source,
     pub(super) guids: Source,
+    pub(super) user_strings: Source,
     /// The `#Pdb` stream.
     pub(super) pdb: Source,
     /// A `#JTD` stream makes every index four bytes wide.
@@ -37,6 +38,7 @@ impl Streams {
             strings: empty.clone(),
             blobs: empty.clone(),
             guids: empty.clone(),
+            user_strings: empty.clone(),
             pdb: empty,
             all_wide: false,
         };
@@ -48,6 +50,7 @@ impl Streams {
                 b"#Strings" => &mut streams.strings,
                 b"#Blob" => &mut streams.blobs,
                 b"#GUID" => &mut streams.guids,
+                b"#US" => &mut streams.user_strings,
                 b"#Pdb" => &mut streams.pdb,
                 other => {
                     streams.all_wide |= other == b"#JTD";

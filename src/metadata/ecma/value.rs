@@ -101,10 +101,7 @@ impl Value {
     pub fn from_constant(element_type: u16, blob: &[u8]) -> Result<Self> {
         match Primitive::from_element_type(element_type as u8) {
             None => Ok(Self::Null),
-            Some(Primitive::String) => {
-                let units: Vec<u16> = blob.as_chunks().0.iter().map(|&unit| u16::from_le_bytes(unit)).collect();
-                Ok(Self::String(String::from_utf16_lossy(&units)))
-            }
+            Some(Primitive::String) => Ok(Self::String(utf16(blob))),
             Some(kind) => Self::read(kind, &mut Cursor::new(blob, "a constant")),
         }
     }
@@ -122,4 +119,10 @@ impl Value {
             _ => None,
         }
     }
+}
+
+/// An odd last byte is left out.
+pub(super) fn utf16(bytes: &[u8]) -> String {
+    let units: Vec<u16> = bytes.as_chunks().0.iter().map(|&unit| u16::from_le_bytes(unit)).collect();
+    String::from_utf16_lossy(&units)
 }

@@ -74,7 +74,7 @@ impl Assembly {
     }
 
     /// The name comes from an untrusted file, so it may not lead out of the folder.
-    pub(super) fn file_beside(&self, name: &str) -> Option<Result<Source>> {
+    pub fn file_beside(&self, name: &str) -> Option<Result<Source>> {
         let is_bare = !name.is_empty() && !name.contains(['/', '\\', ':']);
         is_bare.then(|| self.folder.open(name)).flatten()
     }

@@ -57,13 +57,17 @@ impl Assembly {
         Ok(self.arguments(attribute)?.fixed.into_iter().next())
     }
 
+    pub fn constructor_signature(&self, attribute: Attribute) -> Result<signature::MethodSignature> {
+        signature::method(self.tables.blob(attribute.signature)?)
+    }
+
     pub fn arguments(self: &Arc<Self>, attribute: Attribute) -> Result<Arguments> {
         let generic = match attribute.class.id::<TypeSpec>() {
             Some(spec) => Some(signature::type_spec(self.tables.blob(self.tables.get(spec)?.signature)?)?),
             None => None,
         };
         let generics = generic.as_ref().map_or(&[][..], Type::arguments);
-        let constructor = signature::method(self.tables.blob(attribute.signature)?)?;
+        let constructor = self.constructor_signature(attribute)?;
         let parameters = constructor.parameters.iter().map(|parameter| self.argument_type(parameter, generics));
         let underlying = |name: &str| {
             let (assembly, id) = self.resolve_serialized(name)?;

@@ -62,7 +62,7 @@ impl Assembly {
     }
 
     /// Where a type has moved to. A nested type moves with its outermost one.
-    fn forwarded_to(&self, name: &str) -> Result<Option<Arc<Self>>> {
+    pub fn forwarded_to(&self, name: &str) -> Result<Option<Arc<Self>>> {
         let outermost = name.split('+').next().unwrap_or(name);
         let (namespace, name) = outermost.rsplit_once('.').unwrap_or(("", outermost));
         for row in self.tables.rows::<ExportedType>() {

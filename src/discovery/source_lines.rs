@@ -1,38 +1,48 @@
-//! Source lines for members. A PDB that cannot be used costs the lines and nothing else.
+//! Source lines for methods and instructions. A PDB that cannot be used costs the lines and nothing else.
 
-use crate::discovery::model::SourceLine;
+use std::sync::Arc;
+
+use super::model::SourceLine;
 use crate::metadata::ecma::Id;
 use crate::metadata::ecma::rows::MethodDef;
 use crate::metadata::pdb::Pdb;
 use crate::metadata::symbols::Assembly;
 use crate::metadata::{Error, Result};
 
-/// The PDB is opened for the first member, so assemblies without members never pay for it.
-pub enum SourceLines<'a> {
-    Unopened(&'a Assembly),
+/// The PDB is opened for the first line, so assemblies without members never pay for it.
+pub enum SourceLines {
+    Unopened(Arc<Assembly>),
     /// With the path of a file in the project's folder or under it.
     Open(Box<Pdb>, String),
     Absent,
     Failed(Error),
 }
 
-impl<'a> SourceLines<'a> {
-    pub fn new(assembly: &'a Assembly, wanted: bool) -> Self {
-        if wanted { Self::Unopened(assembly) } else { Self::Absent }
+impl SourceLines {
+    pub fn new(assembly: &Arc<Assembly>, wanted: bool) -> Self {
+        if wanted { Self::Unopened(assembly.clone()) } else { Self::Absent }
     }
 
     pub fn start_of(&mut self, body: Id<MethodDef>) -> Option<SourceLine> {
-        self.try_start_of(body).unwrap_or_else(|cause| {
-            *self = Self::Failed(cause);
-            None
-        })
+        self.find(|pdb| pdb.start_of(body))
+    }
+
+    pub fn at(&mut self, body: Id<MethodDef>, offset: u32) -> Option<SourceLine> {
+        self.find(|pdb| pdb.line_at(body, offset).map(|(document, line)| Ok((pdb.path(document)?, line))).transpose())
     }
 
     pub fn into_failure(self) -> Option<Error> {
         if let Self::Failed(cause) = self { Some(cause) } else { None }
     }
 
-    fn try_start_of(&mut self, body: Id<MethodDef>) -> Result<Option<SourceLine>> {
+    fn find(&mut self, look: impl FnOnce(&Pdb) -> Result<Option<(String, u32)>>) -> Option<SourceLine> {
+        self.try_find(look).unwrap_or_else(|cause| {
+            *self = Self::Failed(cause);
+            None
+        })
+    }
+
+    fn try_find(&mut self, look: impl FnOnce(&Pdb) -> Result<Option<(String, u32)>>) -> Result<Option<SourceLine>> {
         if let Self::Unopened(assembly) = self {
             *self = match assembly.pdb()? {
                 Some(pdb) => {
@@ -43,7 +53,7 @@ impl<'a> SourceLines<'a> {
             };
         }
         let Self::Open(pdb, anchor) = self else { return Ok(None) };
-        Ok(pdb.start_of(body)?.map(|(file, line)| SourceLine { relative_file: relative(&file, anchor), file, line }))
+        Ok(look(pdb)?.map(|(file, line)| SourceLine { relative_file: relative(&file, anchor), file, line }))
     }
 }
 

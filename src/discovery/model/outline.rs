@@ -1,0 +1,52 @@
+//! A schema's nodes, by the names under which a reader knows them.
+
+use serde_json::Value;
+
+/// Every schema in a schema, itself first, each with a label such as `order.lines[].price`. No `$ref` is followed.
+pub fn outline(schema: &Value) -> Vec<(String, &Value)> {
+    let (mut nodes, mut pending) = (Vec::new(), vec![(String::new(), schema)]);
+    while let Some((label, node)) = pending.pop() {
+        let named = |keyword: &str| node[keyword].as_object().into_iter().flatten();
+        let mut children: Vec<_> = named("properties").map(|(name, child)| (label_of(&label, name), child)).collect();
+        children.extend(named("$defs").map(|(_, child)| (label.clone(), child)));
+        children.extend(node.get("items").map(|child| (format!("{label}[]"), child)));
+        children.extend(
+            node.get("additionalProperties")
+                .filter(|child| child.is_object())
+                .map(|child| (label_of(&label, "*"), child)),
+        );
+        let branches = ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|keyword| node[keyword].as_array()).flatten();
+        children.extend(branches.map(|child| (label.clone(), child)));
+        pending.extend(children.into_iter().rev());
+        nodes.push((label, node));
+    }
+    nodes
+}
+
+pub fn label_of(parent: &str, property: &str) -> String {
+    if parent.is_empty() { property.to_owned() } else { format!("{parent}.{property}") }
+}
+
+/// The names in `type`.
+pub fn types_of(schema: &Value) -> Vec<&str> {
+    let kind = &schema["type"];
+    kind.as_array()
+        .map_or_else(|| Vec::from_iter(kind.as_str()), |kinds| kinds.iter().filter_map(Value::as_str).collect())
+}
+
+/// An object's properties, each with whether it is required.
+pub fn properties_of(schema: &Value) -> impl Iterator<Item = (&str, &Value, bool)> {
+    let is_required =
+        |name: &str| schema["required"].as_array().is_some_and(|names| names.iter().any(|own| own == name));
+    schema["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(move |(name, child)| (name.as_str(), child, is_required(name)))
+}
+
+/// What a `$ref` points to within its own schema.
+pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+    let pointer = reference.strip_prefix('#')?;
+    root.pointer(pointer).or_else(|| root.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy()))
+}

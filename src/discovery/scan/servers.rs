@@ -1,0 +1,64 @@
+//! Decides which assemblies of a scan get a contract.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::builds::Build;
+use super::warning;
+use crate::discovery::contract::{self, Options, Reading};
+use crate::discovery::model::{Server, Warning, WarningKind};
+use crate::discovery::reflection::is_sdk;
+use crate::program;
+
+/// The builds of each assembly come in the order of preference. The servers are in the order of their names.
+pub fn read(
+    groups: &BTreeMap<String, Vec<Build>>,
+    root: &Path,
+    options: Options,
+    warnings: &mut Vec<Warning>,
+) -> Vec<Server> {
+    let is_program = |build: &Build| build.assembly.image.entry_point().is_ok_and(|token| token != 0);
+    let mut order: Vec<_> = groups.iter().filter(|(_, builds)| !is_sdk(&builds[0].name)).collect();
+    order.sort_by_key(|(_, builds)| !is_program(&builds[0]));
+
+    let (mut servers, mut libraries) = (Vec::new(), BTreeSet::new());
+    for (name, builds) in order {
+        if libraries.contains(name) && !is_program(&builds[0]) {
+            continue;
+        }
+        let read = |build: &Build| contract::read(&build.assembly, build.path.to_string_lossy().into_owned(), options);
+        let readings: Vec<Reading> = distinct(builds).into_iter().filter_map(read).collect();
+        libraries.extend(readings.iter().flat_map(|reading| reading.libraries.iter().cloned()));
+        if readings.iter().any(|reading| reading.server.contract != readings[0].server.contract) {
+            let paths: Vec<_> = readings
+                .iter()
+                .map(|each| program::relative(each.server.path.as_ref(), root).display().to_string())
+                .collect();
+            let message = format!(
+                "builds of this assembly have different contracts, so none is written: {}. Scan one folder",
+                paths.join(", ")
+            );
+            warnings.push(warning(WarningKind::BuildsDiffer, readings[0].server.path.as_ref(), message));
+        } else {
+            servers.extend(readings.into_iter().next().map(|reading| (is_program(&builds[0]), reading.server)));
+        }
+    }
+    servers.retain(|(is_program, server)| *is_program || !libraries.contains(&server.name.to_lowercase()));
+    servers.sort_by(|a, b| a.1.name.cmp(&b.1.name));
+    servers.into_iter().map(|(_, server)| server).collect()
+}
+
+/// One copy of each build, from the folders that are most like the one that it runs in.
+fn distinct(builds: &[Build]) -> Vec<&Build> {
+    let rank = |build: &Build| {
+        let has_versions =
+            builds.len() == 1 || build.assembly.file_beside(&format!("{}.deps.json", build.name)).is_some();
+        (build.is_intermediate, !has_versions)
+    };
+    let mut ranked: Vec<_> =
+        builds.iter().filter(|build| !build.is_reference).map(|build| (rank(build), build)).collect();
+    let best = ranked.iter().map(|(rank, _)| *rank).min();
+    let mut seen = BTreeSet::new();
+    ranked.retain(|(rank, build)| Some(*rank) == best && seen.insert(build.assembly.image.head()));
+    ranked.into_iter().map(|(_, build)| build).collect()
+}

@@ -1,0 +1,85 @@
+//! Tools that judge a server's contract.
+
+use std::path::Path;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::tool::{Call, Effect, Tool, number, window};
+use crate::discovery::check::Settings;
+use crate::discovery::contract::Options;
+use crate::discovery::gates::{Old, check_all, compare};
+use crate::discovery::input;
+use crate::discovery::report::findings;
+use crate::runtime::model::Page;
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            [
+                "check_mcp_server",
+                "Check an MCP server",
+                "Finds faults in a built .NET MCP server, with source lines and fixes.",
+            ],
+            Effect::ReadOnly,
+            check,
+        ),
+        Tool::new(
+            [
+                "diff_mcp_contracts",
+                "Compare MCP contracts",
+                "Lists the changes between two MCP servers' contracts, and which break clients.",
+            ],
+            Effect::ReadOnly,
+            diff,
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Checking {
+    /// A build, project or contract file.
+    path: String,
+    /// The page's size.
+    #[serde(default = "number::<20>")]
+    max: i64,
+    /// The last page's nextOffset.
+    #[serde(default)]
+    offset: i64,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Comparing {
+    /// A build, project or contract file.
+    old_path: String,
+    /// The same, after the change.
+    new_path: String,
+    /// The page's size.
+    #[serde(default = "number::<20>")]
+    max: i64,
+    /// The last page's nextOffset.
+    #[serde(default)]
+    offset: i64,
+}
+
+fn page(items: &[impl Serialize], summary: String, offset: i64, max: i64) -> Result<Page<Map<String, Value>>> {
+    let window = window(offset, max, ["offset", "max"])?;
+    let objects = items.iter().skip(window.offset).filter_map(|item| serde_json::json!(item).as_object().cloned());
+    Ok(Page { message: Some(summary), ..Page::new(objects, window, items.len()) })
+}
+
+fn check(_: &Call<'_>, arguments: Checking) -> Result<Page<Map<String, Value>>> {
+    let path = Path::new(&arguments.path);
+    let (servers, _) = input::servers(path, Options { protocol: None, facts: true })?;
+    let checked = check_all(&servers, &Settings::load(None, path)?)?;
+    page(&checked.findings, findings::summary(&checked.findings, checked.in_baseline), arguments.offset, arguments.max)
+}
+
+fn diff(_: &Call<'_>, arguments: Comparing) -> Result<Page<Map<String, Value>>> {
+    let compared = compare(&Old::Input(arguments.old_path.as_ref()), arguments.new_path.as_ref())?;
+    let changes: Vec<_> = compared.servers.iter().flat_map(|(_, changes)| changes).collect();
+    page(&changes, findings::summary_of_changes(&changes), arguments.offset, arguments.max)
+}
