@@ -1,5 +1,5 @@
 name: mcp-discover
-description: Finds the MCP tools, prompts and resources in a .NET build, without running it
+description: Lists, checks and compares the MCP tools, prompts and resources of a .NET build, without running it
 branding:
   icon: search
   color: purple
@@ -19,6 +19,21 @@ inputs:
     default: "false"
   fail-on-empty:
     description: Fail if nothing was found
+    default: "false"
+  check:
+    description: Annotate the findings of check, and write them as SARIF
+    default: "true"
+  fail-on-findings:
+    description: Fail if the gate of check fails
+    default: "false"
+  against:
+    description: The git revision whose committed contract is compared. In a pull request, its base by default.
+    default: ""
+  contract:
+    description: The committed contract, if it is not named as the scan names it
+    default: ""
+  fail-on-breaking:
+    description: Fail on a breaking change, or if there is a revision but no contract to compare
     default: "false"
   summary:
     description: Write the Markdown to the job summary
@@ -46,6 +61,12 @@ outputs:
   assemblies:
     description: The number of assemblies that have any
     value: ${{ steps.scan.outputs.assemblies }}
+  sarif:
+    description: The path of the SARIF file, if a server was checked
+    value: ${{ steps.gates.outputs.sarif }}
+  bump:
+    description: The version bump that is due, if contracts were compared - major, minor, patch or none
+    value: ${{ steps.gates.outputs.bump }}
 
 # Inputs reach the scripts as environment variables, never as script text.
 runs:
@@ -77,3 +98,19 @@ runs:
         name: ${{ inputs.artifact-name }}
         path: ${{ steps.scan.outputs.artifact }}
         if-no-files-found: error
+    - name: Check and compare
+      id: gates
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/action/gates"'
+      env:
+        BINARY: ${{ steps.binary.outputs.path }}
+        INPUT: ${{ inputs.input }}
+        OUTPUT: ${{ inputs.output }}
+        SERVERS: ${{ steps.scan.outputs.servers }}
+        CHECK: ${{ inputs.check }}
+        FAIL_ON_FINDINGS: ${{ inputs.fail-on-findings }}
+        AGAINST: ${{ inputs.against }}
+        BASE: ${{ github.event.pull_request.base.sha }}
+        CONTRACT: ${{ inputs.contract }}
+        FAIL_ON_BREAKING: ${{ inputs.fail-on-breaking }}
+        SUMMARY: ${{ inputs.summary }}

@@ -1,7 +1,7 @@
 //! The debug server beside a C# MCP server, beside a plain run, and beside its own cheapest case.
 
 use std::io::{BufRead, BufReader, Lines, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Instant;
 
@@ -84,14 +84,10 @@ fn pair(names: [&str; 2], rounds: usize, mut both: impl FnMut() -> [f64; 2]) -> 
     medians
 }
 
-fn built(name: &str, sources: &[&str], options: &str) -> PathBuf {
-    let fixture = Fixture::new(name, sources).dotnet(Sdk::Ten, &format!("build {} {options}-o out", sources[0]));
-    fixture.build().join(format!("out/{}.dll", sources[0]))
-}
-
 pub fn run(targets: &mut Targets) {
-    let (server, program) =
-        (built("bench-server", &["Bookshelf"], "-c Release "), built("bench-debuggee", &["Debuggee", "Extra"], ""));
+    let server = crate::scan::server().join("Bookshelf.dll");
+    let debuggee = Fixture::new("bench-debuggee", &["Debuggee", "Extra"]).dotnet(Sdk::Ten, "build Debuggee -o out");
+    let program = debuggee.build().join("out/Debuggee.dll");
     println!("\n## The debug server\n\n| Median | ms |\n| --- | ---: |");
 
     let listed = |mut client: Client| {

@@ -2,6 +2,7 @@
 
 #![expect(clippy::print_stdout, reason = "the report is the result")]
 
+mod contract;
 #[cfg(target_os = "linux")]
 mod debug;
 #[cfg(target_os = "linux")]
@@ -20,6 +21,7 @@ type Section = (&'static str, fn(&mut Targets));
 
 const SECTIONS: &[Section] = &[
     ("scan", scan::run),
+    ("contract", contract::run),
     #[cfg(target_os = "linux")]
     ("debug", debug::run),
     #[cfg(target_os = "linux")]

@@ -10,11 +10,17 @@ use crate::measure::{Cost, Targets, compare};
 
 const ORIGINAL: &str = "mcp-discover-dotnet";
 
+/// The sample server's build folder.
+pub fn server() -> PathBuf {
+    Fixture::new("bench-server", &["Bookshelf"])
+        .dotnet(Sdk::Ten, "build Bookshelf -c Release -o out")
+        .build()
+        .join("out")
+}
+
 pub fn run(targets: &mut Targets) {
-    let server =
-        Fixture::new("bench-server", &["Bookshelf"]).dotnet(Sdk::Ten, "build Bookshelf -c Release -o out").build();
     let has_original = Command::new(ORIGINAL).arg("--help").output().is_ok();
-    let [ours, floor, csharp] = scanners("A server's build folder", &server.join("out"), 41, has_original);
+    let [ours, floor, csharp] = scanners("A server's build folder", &server(), 41, has_original);
     targets.at_most("CPU time over the floor's", ours.cpu_ms / floor.cpu_ms, 2.0);
     targets.at_least("The C# scanner's CPU time over ours", csharp.cpu_ms / ours.cpu_ms, 25.0);
 

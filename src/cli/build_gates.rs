@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use crate::discovery::check::Settings;
 use crate::discovery::contract::file;
 use crate::discovery::diff::diff;
 use crate::discovery::gates::check_all;
-use crate::discovery::model::{Finding, Impact, Level, PROTOCOLS, Server};
+use crate::discovery::model::{Finding, Impact, Level, Server};
 use crate::discovery::report::findings::of_change;
+use crate::program;
 use crate::support::atomic;
 
 #[derive(Args)]
@@ -24,6 +25,12 @@ pub struct GateArguments {
     /// Write the new contract over it instead
     #[arg(long, hide = true)]
     accept: bool,
+    /// Report warnings as errors
+    #[arg(long, hide = true)]
+    as_errors: bool,
+    /// The codes that stay warnings
+    #[arg(long, hide = true, value_delimiter = ',')]
+    except: Vec<String>,
 }
 
 impl GateArguments {
@@ -31,10 +38,19 @@ impl GateArguments {
         self.check.is_some() || self.contract.is_some()
     }
 
+    /// The scan's own output cannot be the committed contract, which it would replace before the two are compared.
+    pub fn refuse_overwriting<'a>(&self, mut written: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
+        let committed = self.contract.as_deref().map(program::absolute).transpose()?;
+        ensure!(
+            !written.any(|file| Some(file) == committed.as_ref()),
+            "McpDiscoverContract names a file that each build rewrites. Keep it outside McpDiscoverOutputPath"
+        );
+        Ok(())
+    }
+
     /// That of the committed contract.
     pub fn protocol(&self) -> Option<&'static str> {
-        let committed = file::load(self.contract.as_deref()?).ok()?;
-        PROTOCOLS.into_iter().find(|known| Some(*known) == committed.protocol_version.as_deref())
+        file::load(self.contract.as_deref()?).ok()?.protocol()
     }
 
     /// `own` is the project's server, if it is one.
@@ -44,11 +60,10 @@ impl GateArguments {
             let settings = Settings::load(None, project)?;
             findings = check_all(std::slice::from_ref(server), &settings)?.findings;
             for finding in &mut findings {
-                finding.level = if mode == "gate" && settings.fails(finding) {
-                    Level::Error
-                } else {
-                    finding.level.min(Level::Warning)
-                };
+                let fails =
+                    (mode == "gate" && settings.fails(finding)) || (self.as_errors && finding.level > Level::Note);
+                let is_excepted = self.except.iter().any(|code| code.eq_ignore_ascii_case(finding.code));
+                finding.level = if fails && !is_excepted { Level::Error } else { finding.level.min(Level::Warning) };
             }
         }
         let Some(path) = &self.contract else { return Ok(findings) };

@@ -178,6 +178,7 @@ fn write(catalog: &Catalog, style: Style, arguments: &Arguments) -> Result<Vec<P
     for server in &catalog.servers {
         files.push((folder.join(contract::file::name(&server.name)), contract::file::render(&server.contract)?));
     }
+    arguments.gates.refuse_overwriting(files.iter().map(|(path, _)| path))?;
     atomic::write_all(&files)?;
     Ok(files.into_iter().map(|(path, _)| path).collect())
 }

@@ -56,7 +56,7 @@ fn header(text: &str) -> Result<(String, String)> {
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let options = Options { protocol: arguments.protocol.get(), facts: false };
-    let expected = arguments.input.as_deref().map(|input| contracts::only(input, options)).transpose()?;
+    let mut expected = arguments.input.as_deref().map(|input| contracts::only(input, options)).transpose()?;
     let patience = Duration::from_secs(arguments.timeout);
     let mut transport: Box<dyn Transport> = match &arguments.url {
         Some(url) => Box::new(Streamable::new(url, arguments.header, patience)),
@@ -66,6 +66,11 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         expected.as_ref().and_then(|server| server.contract.protocol_version.as_deref()).or(options.protocol);
     let actual = ask(transport.as_mut(), protocol)?;
     drop(transport);
+    // With sessions over HTTP, for one, a server speaks less than its SDK can.
+    let agreed = actual.protocol();
+    if options.protocol.is_none() && expected.as_ref().is_some_and(|server| server.contract.protocol() != agreed) {
+        expected = arguments.input.as_deref().map(|input| contracts::only(input, Options { protocol: agreed, ..options })).transpose()?;
+    }
     if let Some(file) = &arguments.save {
         atomic::write_all(&[(file.clone(), contract::file::render(&actual)?)])?;
     }

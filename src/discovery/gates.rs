@@ -36,8 +36,7 @@ pub struct Compared {
 }
 
 fn protocol_of(servers: &[Server]) -> Option<&'static str> {
-    let oldest = servers.iter().filter_map(|server| server.contract.protocol_version.as_deref()).min();
-    PROTOCOLS.into_iter().find(|known| Some(*known) == oldest)
+    servers.iter().filter_map(|server| server.contract.protocol()).min()
 }
 
 /// A scanned side speaks the other's protocol, so that only real changes show.

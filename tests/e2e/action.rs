@@ -12,7 +12,7 @@ const BARE_PATH: &str = "/usr/bin:/bin";
 const RELEASE: &str = concat!("server/owner/repo/releases/download/v", env!("CARGO_PKG_VERSION"));
 
 struct Job {
-    /// The last step that ran.
+    /// The last step that ran, with the output of all.
     ran: Ran,
     outputs: HashMap<String, String>,
     /// What the upload step was to be given.
@@ -59,8 +59,9 @@ fn run_action(scratch: &Scratch, path: &str, inputs: &[(&str, &str)]) -> Job {
             [("GITHUB_OUTPUT", "temp/output"), ("GITHUB_STEP_SUMMARY", "temp/summary"), ("RUNNER_TEMP", "temp")]
                 .map(|(name, file)| (name, scratch.path(file))),
         );
-        let ran = last
-            .insert(finish(shell.envs(entries(&step["env"]).map(|(name, value)| (name, evaluate(value, &context))))));
+        let mut ran = finish(shell.envs(entries(&step["env"]).map(|(name, value)| (name, evaluate(value, &context)))));
+        ran.stdout.insert_str(0, &last.take().map(|earlier: Ran| earlier.stdout).unwrap_or_default());
+        let ran = last.insert(ran);
         for (name, value) in scratch.read("temp/output").lines().map(|line| line.split_once('=').unwrap()) {
             context.insert(format!("steps.{}.outputs.{name}", step["id"].as_str().unwrap()), value.to_owned());
         }
@@ -81,7 +82,7 @@ fn assert_found_the_sample(scratch: &Scratch, job: &Job) {
         ["4", "1", "2", "1"]
     );
     assert_has(&scratch.read("temp/summary"), &["# MCP Discovery Report", "`search_books`"]);
-    assert_eq!(kit::files(job.upload.as_ref().unwrap().as_ref()).len(), 2);
+    assert_eq!(kit::files(job.upload.as_ref().unwrap().as_ref()).len(), 3);
 }
 
 fn publish_release(scratch: &Scratch) -> String {
@@ -146,4 +147,35 @@ fn gates_and_bad_inputs_fail_the_job_with_annotations() {
 fn with_no_release_the_action_builds_itself() {
     let scratch = Scratch::with_sample();
     assert_found_the_sample(&scratch, &run_action(&scratch, &std::env::var("PATH").unwrap(), &[("input", "in")]));
+}
+
+#[test]
+fn the_gates_annotate_and_fail_only_when_asked() {
+    let scratch = Scratch::with_sample();
+    scratch.write("mcp-discover.json", r#"{"check": {"tokenBudget": 20}}"#);
+    scratch.scan("in", &[]);
+    kit::edit(&scratch.path("out/Bookshelf.mcp-contract.json"), "\"lend_book\"", "\"borrow\"");
+    let commit =
+        "git init -b main && git add out && git -c user.name=Test -c user.email=test@example.com commit -m first";
+    kit::run(Command::new("sh").args(["-c", commit]).current_dir(scratch.path("")));
+    let run = |more: &[(&str, &str)]| {
+        run_action(&scratch, BARE_PATH, &[&[("binary", BINARY), ("input", "in"), ("against", "main")], more].concat())
+    };
+
+    let job = run(&[]);
+    assert_eq!((job.ran.code, job.outputs["bump"].as_str()), (0, "major"), "{:?}", job.ran);
+    assert_has(
+        &job.ran.stdout,
+        &["::warning file=", "title=token-budget (MCPD1049)", "::error file=", "`borrow` was removed"],
+    );
+    assert_has(&scratch.read("temp/summary"), &["## MCP check", "## MCP contract changes", "A major version bump"]);
+    assert_has(&scratch.read(&job.outputs["sarif"]), &["MCPD1049"]);
+    for (more, code) in [
+        (&[("fail-on-findings", "true")][..], 2),
+        (&[("fail-on-breaking", "true")], 2),
+        (&[("against", "mian")], 0),
+        (&[("against", "mian"), ("fail-on-breaking", "true")], 1),
+    ] {
+        assert_eq!(run(more).ran.code, code, "{more:?}");
+    }
 }

@@ -6,6 +6,8 @@ mod action;
 mod ask;
 mod bad_input;
 mod command_line;
+mod diff_properties;
+mod gates;
 #[cfg(unix)]
 mod install;
 mod layers;

@@ -117,6 +117,12 @@ pub fn assert_serves(server: &mut Command) {
     assert_has(&exchange(server, "tools/list", json!({})).to_string(), &["debug_launch"]);
 }
 
+/// The table of `check`'s rules.
+pub fn rules() -> Vec<Value> {
+    let listed = serde_json::from_str(&Scratch::new().run(&["check", "--list-rules", "--json"]).stdout).unwrap();
+    items(&listed, "rules").cloned().collect()
+}
+
 /// Holds a generated page of the manual to its source. `INSTA_UPDATE=always` rewrites it.
 pub fn assert_page(file: &str, text: &str) {
     if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {

@@ -43,12 +43,12 @@ fn is_refusal(error: &anyhow::Error, code: i64) -> bool {
     error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.code == code)
 }
 
-/// With no protocol, it asks for the newest that begins with `initialize`, and then for the one after.
+/// A server that refuses the protocol is asked once more, with the nearest on the other side of `initialize`'s end.
 pub fn ask(transport: &mut dyn Transport, protocol: Option<&str>) -> Result<Contract> {
     let mut asker = Asker { transport, protocol: protocol.unwrap_or(PROTOCOLS[3]).to_owned(), requests: 0 };
     let greeting = match asker.greet() {
-        Err(error) if protocol.is_none() && is_refusal(&error, UNSUPPORTED_PROTOCOL) => {
-            asker.protocol = STATELESS_PROTOCOL.to_owned();
+        Err(error) if is_refusal(&error, UNSUPPORTED_PROTOCOL) || is_refusal(&error, METHOD_NOT_FOUND) => {
+            asker.protocol = if asker.protocol == STATELESS_PROTOCOL { PROTOCOLS[3] } else { STATELESS_PROTOCOL }.to_owned();
             asker.greet()
         }
         other => other,

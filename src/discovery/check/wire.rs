@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::{Check, Item, listed};
-use crate::discovery::model::{List, Role, label_of, outline, properties_of, resolve, types_of};
+use crate::discovery::model::{List, Role, dangling_references, label_of, outline, properties_of, types_of};
 
 const MAX_NAME: usize = 64;
 
@@ -54,11 +54,8 @@ pub fn missing_description(check: &mut Check<'_>) {
 
 pub fn dangling_ref(check: &mut Check<'_>) {
     for tool in check.tools() {
-        let dangling = [&tool.json["inputSchema"], &tool.json["outputSchema"]].into_iter().flat_map(|root| {
-            let references = outline(root).into_iter().filter_map(|(_, node)| node["$ref"].as_str());
-            references
-                .filter(move |target| (*target == "#" || target.starts_with("#/")) && resolve(root, target).is_none())
-        });
+        let dangling =
+            [&tool.json["inputSchema"], &tool.json["outputSchema"]].into_iter().flat_map(dangling_references);
         check.about(tool, dangling.map(str::to_owned), "has a $ref to {}, where its schema has nothing");
     }
 }

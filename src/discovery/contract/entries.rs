@@ -102,6 +102,8 @@ pub fn collect(world: &World, graph: &Graph, startup: &Startup, standard: Rc<Ser
                     let from_container = entries.iter_mut().filter(|entry| entry.kind == kind && entry.made.is_none());
                     from_container.for_each(|entry| entry.doubt = Some((Doubt::LISTED, reason.clone())));
                 }
+                // Beside a handler, marked methods are as likely to be left over.
+                Gap::Unfollowed | Gap::Wrapped if startup.site_of(&Effect::Gap(Some(kind), Gap::Handler)).is_some() => {}
                 Gap::Unfollowed | Gap::Wrapped | Gap::TooLong => {
                     let mut known: HashSet<_> = entries
                         .iter()

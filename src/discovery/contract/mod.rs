@@ -66,7 +66,9 @@ pub fn read(assembly: &Arc<Assembly>, path: String, options: Options) -> Option<
         let standard = Serializer::standard(versions.has(Change::StringEnums));
         let startup = Startup::read(&world, &graph, standard.clone());
         let (entries, gaps) = entries::collect(&world, &graph, &startup, standard.into());
-        if !startup.is_found && entries.is_empty() {
+        // A plug-in of a host that has a list handler is not listed by its marks.
+        let has_handler = ["set_ListToolsHandler", "WithListToolsHandler"].iter().any(|name| graph.mentions(name));
+        if !startup.is_found && (entries.is_empty() || has_handler) {
             return None;
         }
         let newest = versions.newest_protocol();
@@ -100,7 +102,7 @@ fn everything(reason: String) -> Doubt {
 
 /// Of the items with one key, the first that is registered is listed.
 fn fill(server: &mut Server, entries: &[Entry], describer: &Describer<'_>, gatherer: Option<&facts::Gatherer<'_>>) {
-    let mut listed = std::collections::BTreeMap::<(List, String), &Entry>::new();
+    let mut listed = std::collections::BTreeMap::<(List, String), (&Entry, String)>::new();
     for entry in entries {
         let item = describer.describe(entry);
         let key = item.list.key(&item.json).to_owned();
@@ -111,8 +113,8 @@ fn fill(server: &mut Server, entries: &[Entry], describer: &Describer<'_>, gathe
             reason: reason.to_owned(),
         };
         match listed.entry((item.list, identity(item.list, &key))) {
-            Slot::Vacant(slot) => drop(slot.insert(entry)),
-            Slot::Occupied(first) if first.get().doubt.is_some() && first.get().method != entry.method => {
+            Slot::Vacant(slot) => drop(slot.insert((entry, key.clone()))),
+            Slot::Occupied(first) if first.get().0.doubt.is_some() && first.get().0.method != entry.method => {
                 server
                     .contract
                     .uncertain
@@ -120,8 +122,8 @@ fn fill(server: &mut Server, entries: &[Entry], describer: &Describer<'_>, gathe
                 continue;
             }
             Slot::Occupied(first) => {
-                if gatherer.is_some() && first.get().method != entry.method && entry.doubt.is_none() {
-                    server.facts.hidden.push((item.list, key, entry.method.place(None)));
+                if gatherer.is_some() && first.get().0.method != entry.method && entry.doubt.is_none() {
+                    server.facts.hidden.push((item.list, first.get().1.clone(), entry.method.place(None)));
                 }
                 continue;
             }

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::item::{Describer, Item, Written};
-use crate::discovery::model::STATELESS_PROTOCOL;
+use crate::discovery::model::{STATELESS_PROTOCOL, move_references};
 use crate::discovery::reflection::{Attributes, Ty};
 use crate::discovery::schema::{DESCRIPTION, Notes, Root};
 use crate::discovery::versions::Change;
@@ -103,20 +103,5 @@ impl Describer<'_> {
             }
         };
         (wrapped, position)
-    }
-}
-
-fn move_references(schema: &mut Json, position: &str) {
-    match schema {
-        Json::Array(items) => items.iter_mut().for_each(|item| move_references(item, position)),
-        Json::Object(keywords) => {
-            for (keyword, value) in keywords {
-                match value.as_str().and_then(|text| text.strip_prefix('#')).filter(|_| keyword == "$ref") {
-                    Some(pointer) => *value = format!("#{position}{pointer}").into(),
-                    None => move_references(value, position),
-                }
-            }
-        }
-        _ => {}
     }
 }

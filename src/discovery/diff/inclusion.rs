@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::patterns::find_text;
 use super::variants::{All, Kind, Schema, Variant};
 use crate::discovery::model::label_of;
 
@@ -73,7 +74,7 @@ impl<'a> Inclusion<'_, 'a> {
                 .filter(|value| !self.narrow.accepts(narrow, value, depth))
                 .peekable();
             example = example.or(values.peek().cloned());
-            match self.discriminator(variant).filter(|_| !rivals.is_empty()) {
+            match self.discriminator(variant).filter(|_| !is_finite && !rivals.is_empty()) {
                 Some((name, value)) => refused.push(format!("an object whose `{name}` is {value}")),
                 None if is_finite && (variant.choices().next().is_some() || !rivals.is_empty()) => {
                     refused.extend(values.map(|value| value.to_string()))
@@ -107,9 +108,9 @@ impl<'a> Inclusion<'_, 'a> {
             .is_some_and(|(name, value)| !self.narrow.accepts(&rival.property(name), value, self.open.len()))
     }
 
-    fn variant_gaps(&mut self, wide: &Variant<'a>, narrow: &Variant<'a>, label: &str) -> Vec<Gap> {
-        let (depth, pair) = (self.open.len(), [addresses(wide), addresses(narrow)]);
-        let (mut gaps, ours) = (Vec::new(), self.wide);
+    /// Those in the limits on the value itself, not on what it holds.
+    fn own_gaps(&self, wide: &Variant<'a>, narrow: &Variant<'a>, label: &str) -> Vec<Gap> {
+        let (mut gaps, ours, depth) = (Vec::new(), self.wide, self.open.len());
         let mut gap = |what: String, is_it: &dyn Fn(&Value) -> bool| {
             let example = ours
                 .samples(wide, &[narrow], depth)
@@ -142,26 +143,37 @@ impl<'a> Inclusion<'_, 'a> {
                 }
             }
         }
+        let (least, most) = narrow.lengths();
+        let (own_least, own_most) = wide.lengths();
+        let unit = if wide.kind == Kind::String { "characters" } else { "items" };
+        // Each with the lengths that it is about, and the pattern that it fails.
+        let mut limits = Vec::new();
         if matches!(wide.kind, Kind::String | Kind::Array) {
-            let (unit, (least, most)) =
-                (if wide.kind == Kind::String { "characters" } else { "items" }, narrow.lengths());
-            let len = |value: &Value| {
-                value.as_str().map_or_else(|| value.as_array().map_or(0, Vec::len), |text| text.chars().count()) as u64
-            };
-            if wide.lengths().0 < least {
-                gap(format!("fewer than {least} {unit}"), &|value| len(value) < least);
-            }
-            if wide.lengths().1 > most {
-                gap(format!("more than {most} {unit}"), &|value| len(value) > most);
-            }
+            limits.extend((own_least < least).then(|| (format!("fewer than {least} {unit}"), (own_least, own_most.min(least - 1)), None)));
+            limits.extend((own_most > most).then(|| (format!("more than {most} {unit}"), (own_least.max(most + 1), own_most), None)));
         }
-        for (keyword, phrase) in
-            [("pattern", "does not match"), ("format", "is no")].into_iter().filter(|_| wide.kind == Kind::String)
-        {
-            for text in narrow.texts(keyword).filter(|text| !wide.texts(keyword).any(|own| own == *text)) {
-                gap(format!("a string that {phrase} `{text}`"), &|_| true);
-            }
+        let new_texts = |keyword| narrow.texts(keyword).filter(move |text| wide.kind == Kind::String && !wide.texts(keyword).any(|own| own == *text));
+        limits.extend(new_texts("pattern").map(|pattern| (format!("a string that does not match `{pattern}`"), wide.lengths(), Some(pattern))));
+        for format in new_texts("format") {
+            gap(format!("a string that is no `{format}`"), &|_| true);
         }
+        for (what, lengths, unmatched) in limits {
+            let len = |value: &Value| value.as_str().map_or_else(|| value.as_array().map_or(0, Vec::len), |text| text.chars().count()) as u64;
+            let is_refused = |value: &Value| (lengths.0..=lengths.1).contains(&len(value)) && !self.narrow.variant_accepts(narrow, value, depth);
+            let mut example = ours.samples(wide, &[narrow], depth).find(is_refused);
+            if example.is_none() && wide.kind == Kind::String {
+                match find_text(&wide.patterns(), unmatched, lengths) {
+                    Some(None) => continue,
+                    found => example = found.flatten().map(Value::from).filter(|text| wide.all("format").is_empty() && ours.variant_accepts(wide, text, depth)),
+                }
+            }
+            gaps.push(values_gap(label, what, example));
+        }
+        gaps
+    }
+
+    fn variant_gaps(&mut self, wide: &Variant<'a>, narrow: &Variant<'a>, label: &str) -> Vec<Gap> {
+        let (mut gaps, pair) = (self.own_gaps(wide, narrow, label), [addresses(wide), addresses(narrow)]);
         if matches!(wide.kind, Kind::Array | Kind::Object) && !self.open.contains(&pair) {
             self.open.push(pair);
             gaps.extend(if wide.kind == Kind::Array {

@@ -1,6 +1,7 @@
 //! Two contracts to the changes between them.
 
 mod inclusion;
+mod patterns;
 mod prose;
 mod renames;
 mod samples;
@@ -9,7 +10,7 @@ mod variants;
 
 use serde_json::{Value, json};
 
-use super::model::{Change, Contract, Doubt, Doubts, Impact, List, same_json};
+use super::model::{Change, Contract, Doubt, Doubts, Impact, List, dangling_references, move_references, same_json};
 
 /// Each hint with the value that a client assumes, and the one at which it takes less care.
 const HINTS: [(&str, bool, bool); 4] = [
@@ -70,6 +71,15 @@ fn input(list: List, item: &Value) -> std::borrow::Cow<'_, Value> {
 
 fn call(list: List, item: &Value) -> Option<Value> {
     matches!(list, List::Tools | List::Prompts).then(|| schemas::example(&input(list, item))).flatten()
+}
+
+/// An output schema as it was meant, and whether it had the dangling `$ref`s that the SDK's wrapper leaves up to 1.4.
+fn mended(schema: &Value) -> (Value, bool) {
+    let (mut schema, is_broken) = (schema.clone(), dangling_references(schema).next().is_some());
+    if is_broken {
+        move_references(&mut schema, "/properties/result");
+    }
+    (schema, is_broken)
 }
 
 /// The changes of one item.
@@ -183,7 +193,23 @@ impl Report<'_> {
             (true, true) => {}
             (true, false) => drop(self.add(Impact::Compatible, FIELD, "now has an output schema".to_owned())),
             (false, true) => drop(self.add(Impact::Breaking, FIELD, "no longer has an output schema".to_owned())),
-            (false, false) => self.schemas(FIELD, old, new),
+            (false, false) => {
+                let [(old, was_broken), (new, is_broken)] = [old, new].map(mended);
+                match (was_broken, is_broken) {
+                    (true, false) => drop(self.add(
+                        Impact::Compatible,
+                        FIELD,
+                        "no longer has a dangling $ref in its output schema".to_owned(),
+                    )),
+                    (false, true) => drop(self.add(
+                        Impact::Breaking,
+                        FIELD,
+                        "now has a dangling $ref in its output schema".to_owned(),
+                    )),
+                    _ => {}
+                }
+                self.schemas(FIELD, &old, &new);
+            }
         }
     }
 

@@ -1,8 +1,8 @@
 //! Values that a schema accepts, chosen so that another schema may refuse one.
 
-use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::{Map, Value, json};
 
+use super::patterns::find_text;
 use super::variants::{Kind, Schema, Variant};
 
 /// No example is made longer.
@@ -24,41 +24,6 @@ fn number(value: f64) -> Option<Value> {
         Some((value as i64).into())
     } else {
         serde_json::Number::from_f64(value).map(Value::Number)
-    }
-}
-
-/// A text that a pattern matches. `turn` picks among the branches and counts.
-fn matching(pattern: &Hir, turn: usize, text: &mut Vec<u8>) {
-    match pattern.kind() {
-        _ if text.len() as u64 > MAX_LENGTH => {}
-        HirKind::Literal(literal) => text.extend(&*literal.0),
-        HirKind::Class(Class::Bytes(class)) => {
-            let visible: Vec<u8> =
-                class.iter().flat_map(|range| range.start()..=range.end()).filter(u8::is_ascii_graphic).collect();
-            text.extend(
-                visible
-                    .get(if turn % 2 == 0 {
-                        turn / 2 * 11 % visible.len().max(1)
-                    } else {
-                        visible.len().saturating_sub(1)
-                    })
-                    .or(Some(&b' ')),
-            );
-        }
-        HirKind::Repetition(repeated) => {
-            let count = repeated
-                .min
-                .saturating_add([0, 1, 2, 7, 40][turn % 5])
-                .min(repeated.max.unwrap_or(u32::MAX))
-                .min(MAX_LENGTH as u32);
-            let mut once = Vec::new();
-            matching(&repeated.sub, turn, &mut once);
-            text.extend(once.iter().cycle().take((once.len() * count as usize).min(MAX_LENGTH as usize + 1)));
-        }
-        HirKind::Capture(group) => matching(&group.sub, turn, text),
-        HirKind::Concat(parts) => parts.iter().for_each(|part| matching(part, turn, text)),
-        HirKind::Alternation(branches) => matching(&branches[turn % branches.len()], turn, text),
-        _ => {}
     }
 }
 
@@ -99,14 +64,10 @@ impl<'a> Schema<'a> {
             (_, Kind::String) => {
                 let mut texts = Vec::from_iter(["text", "other", "A1", "?"].map(str::to_owned));
                 texts.extend(FORMATS.iter().map(|format| format.1.to_owned()));
-                for pattern in variant.texts("pattern").filter_map(|pattern| {
-                    regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build().parse(pattern).ok()
-                }) {
-                    texts.extend((0..30).filter_map(|turn| {
-                        let mut text = Vec::new();
-                        matching(&pattern, turn, &mut text);
-                        String::from_utf8(text).ok()
-                    }));
+                let patterns: Vec<_> = variant.texts("pattern").collect();
+                let (least, most) = variant.lengths();
+                for least in [least.max(1), least + 2, least + 5].into_iter().filter(|_| !patterns.is_empty()) {
+                    texts.extend(find_text(&patterns, None, (least.min(most), most)).flatten());
                 }
                 for len in lengths {
                     texts.extend(["a", "A", "1", "?"].map(|letter| letter.repeat(len)));

@@ -147,14 +147,7 @@ impl<'a> Schema<'a> {
             && match value {
                 Value::Number(number) => variant.holds_number(number.as_f64().unwrap_or(0.0)),
                 Value::String(text) => {
-                    let formats = variant
-                        .texts("format")
-                        .filter_map(|format| Some(FORMATS.iter().find(|known| known.0 == format)?.2));
-                    fits(text.chars().count())
-                        && variant
-                            .texts("pattern")
-                            .chain(formats)
-                            .all(|pattern| Regex::new(pattern).map_or(true, |regex| regex.is_match(text)))
+                    fits(text.chars().count()) && variant.patterns().iter().all(|pattern| Regex::new(pattern).map_or(true, |regex| regex.is_match(text)))
                 }
                 Value::Array(items) => {
                     fits(items.len()) && items.iter().all(|item| self.accepts(&variant.all("items"), item, depth + 1))
@@ -175,6 +168,12 @@ impl<'a> Variant<'a> {
 
     pub fn texts(&self, keyword: &str) -> impl Iterator<Item = &'a str> + use<'a> {
         self.all(keyword).into_iter().filter_map(Value::as_str)
+    }
+
+    /// Its own, and those of its formats.
+    pub fn patterns(&self) -> Vec<&'a str> {
+        let formats = self.texts("format").filter_map(|format| Some(FORMATS.iter().find(|known| known.0 == format)?.2));
+        self.texts("pattern").chain(formats).collect()
     }
 
     /// The lists that a value must be on.

@@ -88,6 +88,7 @@ impl Machine<'_> {
             op::LDFTN | op::LDVIRTFTN => {
                 frame.pop_many(usize::from(opcode == op::LDVIRTFTN));
                 let method = token.and_then(|token| module.callee(token, generics)?.resolve());
+                self.delegates.extend(method.clone().filter(|method| self.graph.leads_to_setup(method)));
                 Some(method.map_or(Value::Unknown, |method| Value::Method(Rc::new(method))))
             }
             op::BR | op::LEAVE => return Flow::Jump(vec![target]),
@@ -151,6 +152,8 @@ impl Machine<'_> {
         let address = instruction.token().and_then(|token| {
             let name: Rc<str> = module.read(module.assembly.member(token))?.1.into();
             match &holder {
+                // A closure caches delegates in these, as a class does in static ones.
+                Some(_) if name.starts_with("<>9__") => Some(Value::Null),
                 Some(holder) => self.field_address(holder, name, opcode != op::LDFLD),
                 None => Some(self.static_address(
                     &module.field_owner(token, frame.method.generics())?,

@@ -24,6 +24,8 @@ pub struct Machine<'a> {
     pub(super) state: State,
     pub(super) ledger: Ledger,
     pub(super) made: Vec<Rc<Made>>,
+    /// The methods that lead to the set-up, and of which delegates have been made.
+    pub(super) delegates: Vec<Method>,
     /// The instruction that each running method is at, the innermost last.
     pub(super) sites: Vec<Site>,
     pub(super) steps: usize,
@@ -84,6 +86,7 @@ impl<'a> Machine<'a> {
             state: State { objects: [(STATICS, Rc::default())].into(), ..State::default() },
             ledger: Ledger::default(),
             made: Vec::new(),
+            delegates: Vec::new(),
             sites: Vec::new(),
             steps: 0,
             idle_steps: 0,
@@ -113,7 +116,13 @@ impl<'a> Machine<'a> {
         self.perhaps(|this| this.start(method));
     }
 
-    pub fn finish(self) -> Startup {
+    /// A delegate that was stored where it could not be followed may still be run.
+    pub fn finish(mut self) -> Startup {
+        while let Some(method) = self.delegates.pop() {
+            if !self.has_visited(&method) && !self.made.iter().any(|made| made.method == method) {
+                self.start_perhaps(&method);
+            }
+        }
         Startup { is_found: self.has_served, events: self.ledger.into_events(&self.state.marks), made: self.made }
     }
 

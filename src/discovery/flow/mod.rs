@@ -48,11 +48,11 @@ impl Startup {
         if let Some(main) = &main {
             machine.start(main);
         }
-        // A framework calls overrides, and the methods of a start-up or command class.
+        // A framework calls overrides, constructors, and the methods of a start-up or command class.
         for is_last_resort in [false, true] {
             for root in graph.roots(main.is_some()) {
                 let is_called = match is_last_resort {
-                    false => root.is_virtual() || root.name() == "ConfigureServices",
+                    false => root.is_virtual() || matches!(&*root.name(), ".ctor" | "ConfigureServices"),
                     true => !machine.has_served() && root.module().name == world.root.name,
                 };
                 if is_called && !machine.has_visited(&root) {

@@ -128,6 +128,11 @@ impl Contract {
         Self { format_version: FORMAT_VERSION, protocol_version: Some(protocol.to_owned()), ..Self::default() }
     }
 
+    /// Its revision of MCP, if that is a known one.
+    pub fn protocol(&self) -> Option<&'static str> {
+        PROTOCOLS.into_iter().find(|known| Some(*known) == self.protocol_version.as_deref())
+    }
+
     pub fn list(&self, list: List) -> &[Value] {
         [&self.tools, &self.prompts, &self.resources, &self.resource_templates][list as usize]
     }

@@ -50,3 +50,25 @@ pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
     let pointer = reference.strip_prefix('#')?;
     root.pointer(pointer).or_else(|| root.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy()))
 }
+
+/// For a schema that now stands at `position`.
+pub fn move_references(schema: &mut Value, position: &str) {
+    match schema {
+        Value::Array(items) => items.iter_mut().for_each(|item| move_references(item, position)),
+        Value::Object(keywords) => {
+            for (keyword, value) in keywords {
+                match value.as_str().and_then(|text| text.strip_prefix('#')).filter(|_| keyword == "$ref") {
+                    Some(pointer) => *value = format!("#{position}{pointer}").into(),
+                    None => move_references(value, position),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The targets of the `$ref`s that point to nothing in their own schema.
+pub fn dangling_references(root: &Value) -> impl Iterator<Item = &str> {
+    let references = outline(root).into_iter().filter_map(|(_, node)| node["$ref"].as_str());
+    references.filter(move |target| target.starts_with("#/") && resolve(root, target).is_none())
+}

@@ -10,7 +10,7 @@ pub fn warning(warning: &Warning) -> String {
 /// MSBuild takes a line for an error wherever it finds the form of one, so a note must not hold that form.
 pub fn finding(finding: &Finding) -> String {
     let (level, text) = match finding.level {
-        Level::Note => ("info", sentence(finding).replace(':', "\\u003A")),
+        Level::Note => ("info", sentence(finding).replace(": ", " - ")),
         level => (level.name(), sentence(finding)),
     };
     let line = finding.line.map_or_else(String::new, |line| format!("({line})"));

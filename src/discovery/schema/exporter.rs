@@ -140,7 +140,7 @@ impl<'a> Exporter<'a> {
         let is_overruled = matches!(shape, Shape::Enum(_)) && self.style_in_options(ty).is_some();
         let of_type = converter(attributes).filter(|_| !is_overruled);
         let is_converted = of_type.is_some() || serializer.converted.contains(ty);
-        if !of_type.as_ref().is_some_and(|converter| is_sdk(converter.home()))
+        if !of_property.as_ref().or(of_type.as_ref()).is_some_and(|converter| is_sdk(converter.home()))
             && (is_converted || of_property.is_some())
         {
             self.doubt(format!("a custom converter decides the JSON of {}", ty.csharp()));

@@ -1,5 +1,8 @@
 //! Tests on projects that the real SDK builds.
 
+mod check;
+#[cfg(all(feature = "debugger", unix))]
+mod contract;
 #[cfg(all(feature = "debugger", target_os = "linux", target_arch = "x86_64"))]
 mod debug;
 mod golden;
@@ -31,6 +34,25 @@ fn project(name: &str) -> PathBuf {
 /// That project's build folder.
 fn output(name: &str) -> PathBuf {
     project(name).join("bin/Debug/net10.0")
+}
+
+/// The newest release of each major version of the MCP SDK.
+const NEWEST: [&str; 2] = ["1.4.2", "2.4.0"];
+
+/// The build folder of one of `fixtures/Cases`.
+fn case(sdk: &str, name: &str) -> PathBuf {
+    let all =
+        Fixture::new(&format!("cases-{sdk}"), &["Cases"]).dotnet(Sdk::Ten, &format!("build Cases -t:All -p:Sdk={sdk}"));
+    all.build().join("Cases/out").join(name)
+}
+
+/// The untouched project of `dotnet new mcpserver`, built.
+fn template() -> PathBuf {
+    Fixture::bare("template", &[])
+        .dotnet(Sdk::Newest, "new mcpserver -n Fresh --no-restore")
+        .dotnet(Sdk::Newest, "build Fresh -p:RuntimeIdentifiers= -p:SelfContained=false -p:PublishSingleFile=false")
+        .build()
+        .join("Fresh")
 }
 
 /// `scripts/test` runs this first, to learn whether .NET, NuGet and npm can be had.

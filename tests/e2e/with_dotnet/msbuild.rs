@@ -228,3 +228,31 @@ fn no_file_has_two_writers() {
         kit::files(&workspace.path("Both/mcp-metadata")).is_empty() && kit::files(&workspace.path("shared")).is_empty()
     );
 }
+
+#[test]
+fn findings_and_broken_contracts_reach_the_build() {
+    let workspace = Workspace::new(Sdk::Ten, BINARY.as_ref()).with_server();
+    let build = |arguments: &str, code: i32, phrases: &[&str]| {
+        let ran = finish(&mut workspace.command("App", format!("build --no-restore {arguments}").trim()));
+        assert_eq!(ran.code, code, "{arguments}: {ran:?}");
+        assert_has(&ran.stdout, phrases);
+    };
+    let contract = "-p:McpDiscoverContract=api.json";
+    build(contract, 1, &["error MCPD0101", "McpDiscoverAcceptContract"]);
+    build(&format!("{contract} -p:McpDiscoverAcceptContract=true"), 0, &["0 Warning(s)"]);
+    kit::edit(&workspace.path("App/Program.cs"), ".WithTools<LoanTools>()", "");
+    for _and_with_nothing_changed in 0..2 {
+        build(contract, 1, &["error MCPD2001: tool `lend_book` was removed"]);
+    }
+    build(&format!("{contract} -p:McpDiscoverAcceptContract=true"), 0, &["1 Warning(s)"]);
+    build(contract, 0, &["LoanTools.cs(", "): warning MCPD1013: nothing registers"]);
+    for _and_with_nothing_changed in 0..2 {
+        build("-warnaserror", 1, &["error MCPD1013"]);
+    }
+    build("-p:TreatWarningsAsErrors=true", 1, &["error MCPD1013"]);
+    build("-p:TreatWarningsAsErrors=true -p:NoWarn=MCPD1013", 0, &["0 Warning(s)"]);
+    build("-p:WarningsAsErrors=MCPD1013", 1, &["error MCPD1013"]);
+    build("-p:McpDiscoverFailOnFindings=true", 1, &["error MCPD1013", "error MCPD0102"]);
+    build("-p:McpDiscoverCheck=false", 0, &["0 Warning(s)"]);
+    build("-p:McpDiscoverContract=mcp-metadata/App.mcp-contract.json", 1, &["each build rewrites"]);
+}

@@ -116,11 +116,7 @@ fn an_sdk_before_snake_case_keeps_the_methods_case() {
 
 #[test]
 fn the_untouched_template_gives_its_one_tool() {
-    let root = Fixture::bare("template", &[])
-        .dotnet(Sdk::Newest, "new mcpserver -n Fresh --no-restore")
-        .dotnet(Sdk::Newest, "build Fresh -p:RuntimeIdentifiers= -p:SelfContained=false -p:PublishSingleFile=false")
-        .build();
-    let scanned = Scratch::new().scan(root.join("Fresh"), &["--strict", "--details"]);
+    let scanned = Scratch::new().scan(super::template(), &["--strict", "--details"]);
     assert_eq!(scanned.field("WireName"), ["get_random_number"]);
     assert_eq!(scanned.field("SourceFile"), ["Tools/RandomNumberTools.cs"]);
     assert_eq!(scanned.warnings, [""; 0]);

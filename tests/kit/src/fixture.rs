@@ -9,6 +9,7 @@ use crate::{Sdk, cached, copy, edit, files, repo, run};
 enum Step {
     Dotnet(Sdk, String),
     Edit([&'static str; 3]),
+    Write(&'static str, String),
 }
 
 /// A recipe: what to copy from the checkout, and what to do with the copy.
@@ -41,6 +42,11 @@ impl Fixture {
         self
     }
 
+    pub fn write(mut self, file: &'static str, content: String) -> Self {
+        self.steps.push(Step::Write(file, content));
+        self
+    }
+
     /// The folder with the result. Tests share it, so they must not change it.
     pub fn build(self) -> PathBuf {
         let mut content = DefaultHasher::new();
@@ -60,6 +66,7 @@ impl Fixture {
                         drop(run(sdk.command().args(arguments.split(' ')).current_dir(folder)))
                     }
                     Step::Edit([file, old, new]) => edit(&folder.join(file), old, new),
+                    Step::Write(file, content) => std::fs::write(folder.join(file), content).unwrap(),
                 }
             }
         })

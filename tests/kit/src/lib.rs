@@ -4,6 +4,7 @@
 mod dotnet;
 mod fixture;
 mod heaps;
+mod random_server;
 mod runtimes;
 mod workspace;
 
@@ -14,6 +15,7 @@ use std::process::Command;
 pub use dotnet::{Sdk, nuget_folder};
 pub use fixture::Fixture;
 pub use heaps::{HeapMaker, clrmd_baseline};
+pub use random_server::random_server;
 pub use runtimes::{node_client, runtime_root};
 pub use workspace::{Workspace, packages};
 

@@ -1,0 +1,245 @@
+//! Contracts, held against the servers that really run.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use kit::{Fixture, Sdk};
+use serde_json::{Value, json};
+
+use super::{NEWEST, case, output};
+use crate::run::{Ran, Scratch, assert_has, finish, items};
+
+const OLD_PROTOCOL: [&str; 2] = ["--protocol", "2025-11-25"];
+
+pub fn wire(sdk: &str, json: &str) -> PathBuf {
+    let fixture = Fixture::new(&format!("wire-{sdk}{json}"), &["Wire", "WireModel"]);
+    fixture.dotnet(Sdk::Ten, &format!("build Wire -p:Sdk={sdk} -p:Json={json} -o out")).build().join("out")
+}
+
+fn verify(scratch: &Scratch, arguments: &[&str], program: &Path) -> Ran {
+    let mut command = scratch.command();
+    Sdk::Ten.configure(command.arg("verify").args(arguments).args(["--", "dotnet"]).arg(program));
+    finish(&mut command)
+}
+
+/// Verifies a build against itself, and gives the summary.
+#[track_caller]
+fn verified(program: &Path, flags: &[&str]) -> Value {
+    let ran = verify(&Scratch::new(), &[&[program.to_str().unwrap(), "--json"], flags].concat(), program);
+    assert_eq!(
+        ran.code,
+        0,
+        "{}: {}{}",
+        program.display(),
+        ran.stdout.chars().take(6000).collect::<String>(),
+        ran.stderr
+    );
+    serde_json::from_str(&ran.stdout).unwrap()
+}
+
+#[track_caller]
+fn assert_exact(program: &Path, sdk: &str, least_tools: u64) {
+    for flags in [&[][..], &OLD_PROTOCOL].into_iter().take(if sdk.starts_with('2') { 2 } else { 1 }) {
+        let summary = verified(program, flags);
+        assert_eq!((&summary["differences"], &summary["uncertain"]), (&json!([]), &json!(0)), "{sdk} {flags:?}");
+        assert!(summary["tools"].as_u64().unwrap() >= least_tools, "{summary}");
+        assert_eq!(summary["protocolVersion"] == "2026-07-28", sdk.starts_with('2') && flags.is_empty());
+    }
+}
+
+fn contract_of(input: &Path) -> Value {
+    let scratch = Scratch::new();
+    let name = scratch.scan(input, &[]).summary["servers"][0]["name"].as_str().unwrap().to_owned();
+    serde_json::from_str(&scratch.read(&format!("out/{name}.mcp-contract.json"))).unwrap()
+}
+
+/// Each doubt as `item field`.
+fn doubts(contract: &Value) -> Vec<String> {
+    let text = |value: &Value| value.as_str().unwrap_or("-").to_owned();
+    items(contract, "uncertain").map(|doubt| format!("{} {}", text(&doubt["item"]), text(&doubt["field"]))).collect()
+}
+
+#[test]
+fn every_rule_holds_with_the_newest_sdks() {
+    NEWEST.into_iter().for_each(|sdk| assert_exact(&wire(sdk, "").join("Wire.dll"), sdk, 46));
+    assert_exact(&output("Bookshelf").join("Bookshelf.dll"), "2.4.0", 4);
+    assert_exact(&super::template().join("bin/Debug/net10.0/Fresh.dll"), "2.1.0", 1);
+}
+
+#[test]
+#[ignore = "slow: .ci/full runs it"]
+fn every_rule_holds_with_every_sdk() {
+    for (sdk, json) in
+        [("0.8.0-preview.1", ""), ("1.1.0", ""), ("2.1.0", ""), ("2.2.0", ""), ("2.3.1", ""), ("2.4.0", "11.0.0")]
+    {
+        assert_exact(&wire(sdk, json).join("Wire.dll"), sdk, 46);
+    }
+}
+
+#[test]
+fn a_few_random_tools_verify() {
+    NEWEST.into_iter().for_each(|sdk| assert_exact(&kit::random_server(1, 100, sdk).join("Random.dll"), sdk, 100));
+}
+
+#[test]
+#[ignore = "slow: .ci/full runs it"]
+fn thousands_of_random_tools_verify() {
+    NEWEST.into_iter().for_each(|sdk| assert_exact(&kit::random_server(2, 2000, sdk).join("Random.dll"), sdk, 2000));
+}
+
+#[test]
+fn a_difference_planted_in_any_field_fails_with_its_path() {
+    let (program, scratch) = (wire("1.4.2", "").join("Wire.dll"), Scratch::new());
+    assert_eq!(verify(&scratch, &["--save", "live.json"], &program).code, 0);
+    let mut contract: Value = serde_json::from_str(&scratch.read("live.json")).unwrap();
+    let mut paths = vec!["instructions".to_owned(), "tools[gone]".to_owned()];
+    contract["instructions"] = "other".into();
+    let lists = [("tools", "name"), ("prompts", "name"), ("resources", "uri"), ("resourceTemplates", "uriTemplate")];
+    for (list, key) in lists {
+        let mut seen = vec![key.to_owned()];
+        for item in contract[list].as_array_mut().unwrap() {
+            let name = item[key].as_str().unwrap().to_owned();
+            for (field, value) in
+                item.as_object_mut().unwrap().iter_mut().filter(|(field, _)| !seen.contains(field)).collect::<Vec<_>>()
+            {
+                *value = "planted".into();
+                paths.push(format!("{list}[{name}].{field}"));
+                seen.push(field.clone());
+            }
+        }
+    }
+    assert_has(
+        &paths.join(" "),
+        &[".title", ".icons", "._meta", ".execution", ".outputSchema", ".annotations", ".arguments", ".mimeType"],
+    );
+    contract["tools"].as_array_mut().unwrap().push(json!({"name": "gone"}));
+    scratch.write("planted.json", contract.to_string());
+    let ran = verify(&scratch, &["planted.json", "--json"], &program);
+    let summary: Value = serde_json::from_str(&ran.stdout).unwrap();
+    let mut found: Vec<_> =
+        items(&summary, "differences").map(|each| each["path"].as_str().unwrap().to_owned()).collect();
+    found.sort();
+    paths.sort();
+    assert_eq!((ran.code, found), (2, paths));
+}
+
+#[test]
+fn start_up_code_is_followed_or_marked() {
+    for (name, tools, expected) in [
+        ("class-not-registered", 2, &[][..]),
+        ("type-array-overload", 0, &[]),
+        ("service-in-schema", 1, &[]),
+        ("background-service", 1, &[]),
+        ("two-transports", 1, &["reset listed"]),
+        ("reflection-loop", 2, &["- listed", "off *", "on *", "- listed", "mood *"]),
+        ("list-handler", 2, &["- listed"]),
+        (
+            "beyond-metadata",
+            3,
+            &[
+                "- instructions",
+                "greet /description",
+                "pay /inputSchema/properties/sum",
+                "transformed /inputSchema",
+                "transformed /outputSchema",
+            ],
+        ),
+    ] {
+        for sdk in NEWEST {
+            assert_eq!(doubts(&contract_of(&case(sdk, name))), expected, "{name}");
+            assert_eq!(verified(&case(sdk, name).join("Case.dll"), &[])["tools"], tools, "{name}");
+        }
+    }
+    assert_eq!(doubts(&contract_of(&case("2.4.0", "per-session"))), ["- listed", "turn *"]);
+    let ran = Scratch::new().run(&["scan", case("2.4.0", "list-handler").to_str().unwrap(), "out"]);
+    assert_has(&ran.stdout, &["Case lists tools built in code"]);
+}
+
+#[test]
+fn a_server_is_verified_over_http_under_both_protocols() {
+    let (folder, scratch) = (case("2.4.0", "two-transports"), Scratch::new());
+    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let mut command = Sdk::Ten.command();
+    let mut server = command
+        .arg(folder.join("Case.dll"))
+        .args(["--urls", &format!("http://{address}")])
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    (0..600)
+        .take_while(|_| std::net::TcpStream::connect(address).is_err())
+        .for_each(|_| std::thread::sleep(std::time::Duration::from_millis(100)));
+    let run = |path: &str, flags: &[&str]| {
+        scratch
+            .run(&[&["verify", folder.to_str().unwrap(), "--url", &format!("http://{address}/{path}")], flags].concat())
+    };
+    let runs = [run("mcp", &[]), run("mcp", &OLD_PROTOCOL), run("wrong", &[])];
+    server.kill().and_then(|()| server.wait()).unwrap();
+    for (ran, protocol) in runs.iter().zip(["2026-07-28", "2025-11-25"]) {
+        assert_eq!(ran.code, 0, "{ran:?}");
+        assert_has(&ran.stdout, &["tools[reset] (foreseen: Program.WithFlagged", "1 tool", protocol]);
+    }
+    runs[2].assert_fails(1, &["404"]);
+}
+
+#[test]
+fn a_server_that_misbehaves_is_named_and_ended() {
+    let scratch = Scratch::new();
+    for (script, phrases) in [
+        ("echo $$ >pid; exec sleep 600", &["hangs", "--timeout"][..]),
+        ("echo $$ >pid; echo Starting; exec sleep 600", &["other text to stdout", "Starting"]),
+        ("echo $$ >pid; echo No settings >&2; exit 3", &["exited", "3", "No settings"]),
+    ] {
+        scratch
+            .run(&["verify", "--save", "live.json", "--timeout", "1", "--", "sh", "-c", script])
+            .assert_fails(1, phrases);
+        assert_ne!(finish(Command::new("sh").args(["-c", &format!("kill -0 {}", scratch.read("pid"))])).code, 0);
+    }
+    assert!(!scratch.path("live.json").exists());
+}
+
+#[test]
+fn what_is_missing_or_past_a_limit_is_marked() {
+    let scratch = Scratch::new();
+    scratch.copy(&wire("2.4.0", ""), "in");
+    std::fs::remove_file(scratch.path("in/WireModel.dll")).unwrap();
+    let contract = contract_of(&scratch.path("in"));
+    assert!(doubts(&contract).contains(&"recursive /inputSchema/properties/tree".to_owned()));
+    assert!(!doubts(&contract).iter().any(|doubt| doubt.starts_with("numbers ") || doubt.starts_with("- ")));
+    assert_has(&contract["uncertain"].to_string(), &["WireModel.dll is not beside"]);
+
+    kit::edit(&scratch.path("in/Wire.deps.json"), "ModelContextProtocol.Core/2.4.0", "ModelContextProtocol.Core/9.0.0");
+    assert_has(&contract_of(&scratch.path("in"))["uncertain"][0].to_string(), &["9.0.0 is newer"]);
+    assert_has(&contract_of(&case("2.4.0", "exploding"))["uncertain"].to_string(), &["deeper than 64 levels"]);
+}
+
+#[test]
+fn azure_functions_give_their_names_and_descriptions() {
+    let contract = contract_of(&case("2.4.0", "azure-functions"));
+    let (tool, resource) = (&contract["tools"][0], &contract["resources"][0]);
+    assert_eq!(
+        [&tool["name"], &tool["description"], &tool["inputSchema"]["required"][0]],
+        ["save_snippet", "Saves a snippet.", "name"]
+    );
+    assert_eq!([&resource["uri"], &resource["description"]], ["file://readme.md", "The readme."]);
+}
+
+#[test]
+fn a_library_has_a_contract_unless_a_server_registers_it() {
+    let servers = |input: PathBuf| Scratch::new().scan(input, &[]).summary["servers"].clone();
+    assert_eq!(
+        (&servers(output("Plugin"))[0]["name"], &servers(output("Plugin"))[0]["tools"]),
+        (&json!("Plugin"), &json!(4))
+    );
+    assert_eq!(servers(output("PluginHost")).as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn markup_stays_text_in_the_page() {
+    let scratch = Scratch::new();
+    scratch.scan(case("2.4.0", "two-transports"), &["--html"]);
+    let page = scratch.read("out/mcp-metadata.html");
+    assert_has(&page, &["&lt;script&gt;alert(1)", "Contract of Case", "Tokens:", "type=\"search\""]);
+    assert_eq!(page.matches("<script").count(), 1);
+    assert!(!scratch.path("out/mcp-metadata.md").exists());
+}
