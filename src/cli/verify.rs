@@ -69,7 +69,11 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     // With sessions over HTTP, for one, a server speaks less than its SDK can.
     let agreed = actual.protocol();
     if options.protocol.is_none() && expected.as_ref().is_some_and(|server| server.contract.protocol() != agreed) {
-        expected = arguments.input.as_deref().map(|input| contracts::only(input, Options { protocol: agreed, ..options })).transpose()?;
+        expected = arguments
+            .input
+            .as_deref()
+            .map(|input| contracts::only(input, Options { protocol: agreed, ..options }))
+            .transpose()?;
     }
     if let Some(file) = &arguments.save {
         atomic::write_all(&[(file.clone(), contract::file::render(&actual)?)])?;

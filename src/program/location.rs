@@ -65,6 +65,7 @@ pub enum Location {
 }
 
 /// What a file turned out to be.
+#[expect(clippy::large_enum_variant, reason = "it is matched at once, and most files are managed")]
 pub enum Content {
     Managed(Image),
     /// A single-file program, with the entries that may be assemblies.

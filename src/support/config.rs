@@ -110,7 +110,8 @@ impl Document {
     }
 
     fn check_known(&self, name: &str, offset: usize, what: &str, known: &[&str]) -> Result<()> {
-        if known.contains(&name) {
+        // A key of the format is read as it is spelled, and the name of a thing in any case.
+        if known.contains(&name) || (what != "key" && known.contains(&&*name.to_lowercase())) {
             return Ok(());
         }
         let nearest =

@@ -124,10 +124,8 @@ fn value(schema: &Value, root: &Value, random: &mut Rng, depth: u8) -> Value {
                 .get("additionalProperties")
                 .filter(|_| schema.get("properties").is_none())
                 .map(|inner| ("key", inner));
-            declared
-                .chain(entries)
-                .filter_map(|(name, inner)| (random.u8(..5) > 0).then(|| (name, value(inner, root, random, depth + 1))))
-                .collect()
+            let kept: Vec<_> = declared.chain(entries).filter(|_| random.u8(..5) > 0).collect();
+            kept.into_iter().map(|(name, inner)| (name, value(inner, root, random, depth + 1))).collect()
         }
         _ => pick(random, json!([null, true, 1, 0.5, "x", [], [1], {}])),
     }

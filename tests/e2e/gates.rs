@@ -56,7 +56,7 @@ fn the_configuration_sets_levels_and_suppresses() {
     let scratch = undescribed(&["word"]);
     for (settings, code, phrase) in [
         ("{}", 2, "warning[missing-description]"),
-        (r#"{"rules": {"missing-description": "note"}}"#, 0, "note[missing-description]"),
+        (r#"{"rules": {"Missing-Description": "Note"}}"#, 0, "note[missing-description]"),
         (r#"{"failOn": "error"}"#, 0, "Found 1 warning"),
         (r#"{"suppress": [{"rule": "missing-description", "tool": "find", "reason": "Obvious."}]}"#, 0, "No findings"),
         (r#"{"suppress": [{"rule": "missing-description", "tool": "other", "reason": "Obvious."}]}"#, 2, "`word`"),

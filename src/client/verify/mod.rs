@@ -48,7 +48,8 @@ pub fn ask(transport: &mut dyn Transport, protocol: Option<&str>) -> Result<Cont
     let mut asker = Asker { transport, protocol: protocol.unwrap_or(PROTOCOLS[3]).to_owned(), requests: 0 };
     let greeting = match asker.greet() {
         Err(error) if is_refusal(&error, UNSUPPORTED_PROTOCOL) || is_refusal(&error, METHOD_NOT_FOUND) => {
-            asker.protocol = if asker.protocol == STATELESS_PROTOCOL { PROTOCOLS[3] } else { STATELESS_PROTOCOL }.to_owned();
+            asker.protocol =
+                if asker.protocol == STATELESS_PROTOCOL { PROTOCOLS[3] } else { STATELESS_PROTOCOL }.to_owned();
             asker.greet()
         }
         other => other,

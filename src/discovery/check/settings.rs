@@ -61,6 +61,8 @@ impl Settings {
                 each.tool
             );
         }
+        settings.rules = settings.rules.into_iter().map(|(rule, level)| (rule.to_lowercase(), level)).collect();
+        settings.clients.iter_mut().for_each(|client| client.make_ascii_lowercase());
         settings.baseline = settings.baseline.map(|path| config.resolve(&path));
         Ok(settings)
     }
@@ -72,7 +74,9 @@ impl Settings {
     }
 
     pub(super) fn suppresses(&self, finding: &Finding) -> bool {
-        self.suppress.iter().any(|each| each.rule == finding.rule && finding.item.as_ref() == Some(&each.tool))
+        self.suppress
+            .iter()
+            .any(|each| each.rule.eq_ignore_ascii_case(finding.rule) && finding.item.as_ref() == Some(&each.tool))
     }
 
     pub fn fails(&self, finding: &Finding) -> bool {

@@ -85,11 +85,10 @@ pub fn collect(world: &World, graph: &Graph, startup: &Startup, standard: Rc<Ser
         }
     }
     // What is certain to be registered outranks the same method behind a condition.
+    let identity = |entry: &Entry| (entry.kind, entry.method.identity(), entry.method.class.ty.clone());
     let certain: HashSet<_> =
-        entries.iter().filter(|entry| entry.doubt.is_none()).map(|entry| (entry.kind, entry.method.clone())).collect();
-    entries.retain(|entry| {
-        entry.doubt.is_none() || entry.made.is_some() || !certain.contains(&(entry.kind, entry.method.clone()))
-    });
+        entries.iter().filter(|entry| entry.doubt.is_none()).map(|entry| identity(entry)).collect();
+    entries.retain(|entry| entry.doubt.is_none() || entry.made.is_some() || !certain.contains(&identity(entry)));
 
     for event in &startup.events {
         let Effect::Gap(only, gap) = &event.effect else { continue };
@@ -99,11 +98,14 @@ pub fn collect(world: &World, graph: &Graph, startup: &Startup, standard: Rc<Ser
                 Gap::Handler | Gap::Extension(_) => doubt_lists(kind, Doubt::LISTED, reason),
                 Gap::Filter | Gap::Changed => doubt_lists(kind, Doubt::EVERYTHING, reason),
                 Gap::Replaced => {
-                    let from_container = entries.iter_mut().filter(|entry| entry.kind == kind && entry.made.is_none());
+                    let from_container = entries
+                        .iter_mut()
+                        .filter(|entry| entry.kind == kind && entry.made.is_none() && entry.doubt.is_none());
                     from_container.for_each(|entry| entry.doubt = Some((Doubt::LISTED, reason.clone())));
                 }
                 // Beside a handler, marked methods are as likely to be left over.
-                Gap::Unfollowed | Gap::Wrapped if startup.site_of(&Effect::Gap(Some(kind), Gap::Handler)).is_some() => {}
+                Gap::Unfollowed | Gap::Wrapped if startup.site_of(&Effect::Gap(Some(kind), Gap::Handler)).is_some() => {
+                }
                 Gap::Unfollowed | Gap::Wrapped | Gap::TooLong => {
                     let mut known: HashSet<_> = entries
                         .iter()

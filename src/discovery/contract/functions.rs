@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
+use memchr::memmem::Finder;
 use serde_json::{Map, Value as Json, json};
 
 use crate::discovery::model::{Contract, Doubt, List, PROTOCOLS};
 use crate::discovery::reflection::{Attribute, Module, Parameter};
 use crate::discovery::schema::json_constant;
-use crate::metadata::ecma::rows::TypeRef;
-use crate::metadata::ecma::{Value, rows};
+use crate::metadata::ecma::Value;
 
 const NAMESPACE: &str = "Microsoft.Azure.Functions.Worker.Extensions.Mcp";
 
@@ -18,11 +18,7 @@ fn find(parameter: &Parameter, name: &str) -> Option<Attribute> {
 
 /// Gives `None` for an assembly without triggers.
 pub fn read(module: &Rc<Module>, protocol: Option<&str>) -> Option<Contract> {
-    let tables = &module.assembly.tables;
-    let is_theirs = |(_, row): (_, rows::TypeRef)| {
-        tables.string_bytes(row.namespace).is_ok_and(|name| name == NAMESPACE.as_bytes())
-    };
-    tables.rows::<TypeRef>().flatten().any(is_theirs).then_some(())?;
+    module.assembly.image.mentions(&Finder::new(&NAMESPACE.to_ascii_lowercase())).ok()?.then_some(())?;
 
     let mut contract = Contract::new(protocol.unwrap_or(PROTOCOLS[3]));
     for method in module.classes().flat_map(|class| class.methods()) {

@@ -149,22 +149,44 @@ impl<'a> Inclusion<'_, 'a> {
         // Each with the lengths that it is about, and the pattern that it fails.
         let mut limits = Vec::new();
         if matches!(wide.kind, Kind::String | Kind::Array) {
-            limits.extend((own_least < least).then(|| (format!("fewer than {least} {unit}"), (own_least, own_most.min(least - 1)), None)));
-            limits.extend((own_most > most).then(|| (format!("more than {most} {unit}"), (own_least.max(most + 1), own_most), None)));
+            limits.extend(
+                (own_least < least)
+                    .then(|| (format!("fewer than {least} {unit}"), (own_least, own_most.min(least - 1)), None)),
+            );
+            limits.extend(
+                (own_most > most)
+                    .then(|| (format!("more than {most} {unit}"), (own_least.max(most + 1), own_most), None)),
+            );
         }
-        let new_texts = |keyword| narrow.texts(keyword).filter(move |text| wide.kind == Kind::String && !wide.texts(keyword).any(|own| own == *text));
-        limits.extend(new_texts("pattern").map(|pattern| (format!("a string that does not match `{pattern}`"), wide.lengths(), Some(pattern))));
+        let new_texts = |keyword| {
+            narrow
+                .texts(keyword)
+                .filter(move |text| wide.kind == Kind::String && !wide.texts(keyword).any(|own| own == *text))
+        };
+        limits.extend(
+            new_texts("pattern")
+                .map(|pattern| (format!("a string that does not match `{pattern}`"), wide.lengths(), Some(pattern))),
+        );
         for format in new_texts("format") {
             gap(format!("a string that is no `{format}`"), &|_| true);
         }
         for (what, lengths, unmatched) in limits {
-            let len = |value: &Value| value.as_str().map_or_else(|| value.as_array().map_or(0, Vec::len), |text| text.chars().count()) as u64;
-            let is_refused = |value: &Value| (lengths.0..=lengths.1).contains(&len(value)) && !self.narrow.variant_accepts(narrow, value, depth);
+            let len = |value: &Value| {
+                value.as_str().map_or_else(|| value.as_array().map_or(0, Vec::len), |text| text.chars().count()) as u64
+            };
+            let is_refused = |value: &Value| {
+                (lengths.0..=lengths.1).contains(&len(value)) && !self.narrow.variant_accepts(narrow, value, depth)
+            };
             let mut example = ours.samples(wide, &[narrow], depth).find(is_refused);
             if example.is_none() && wide.kind == Kind::String {
                 match find_text(&wide.patterns(), unmatched, lengths) {
                     Some(None) => continue,
-                    found => example = found.flatten().map(Value::from).filter(|text| wide.all("format").is_empty() && ours.variant_accepts(wide, text, depth)),
+                    found => {
+                        example = found
+                            .flatten()
+                            .map(Value::from)
+                            .filter(|text| wide.all("format").is_empty() && ours.variant_accepts(wide, text, depth))
+                    }
                 }
             }
             gaps.push(values_gap(label, what, example));

@@ -147,7 +147,11 @@ impl<'a> Schema<'a> {
             && match value {
                 Value::Number(number) => variant.holds_number(number.as_f64().unwrap_or(0.0)),
                 Value::String(text) => {
-                    fits(text.chars().count()) && variant.patterns().iter().all(|pattern| Regex::new(pattern).map_or(true, |regex| regex.is_match(text)))
+                    fits(text.chars().count())
+                        && variant
+                            .patterns()
+                            .iter()
+                            .all(|pattern| Regex::new(pattern).map_or(true, |regex| regex.is_match(text)))
                 }
                 Value::Array(items) => {
                     fits(items.len()) && items.iter().all(|item| self.accepts(&variant.all("items"), item, depth + 1))

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{List, SourceLine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase", try_from = "String")]
 pub enum Level {
     Off,
     Note,
@@ -70,6 +70,18 @@ pub struct Change {
 impl Level {
     pub fn name(self) -> &'static str {
         ["off", "note", "warning", "error"][self as usize]
+    }
+}
+
+impl TryFrom<String> for Level {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let named = [Self::Off, Self::Note, Self::Warning, Self::Error]
+            .into_iter()
+            .find(|level| text.eq_ignore_ascii_case(level.name()));
+        (named.or(text.eq_ignore_ascii_case("never").then_some(Self::Off)))
+            .ok_or_else(|| format!("the level `{text}` is not off, note, warning or error"))
     }
 }
 

@@ -46,6 +46,8 @@ pub fn text_of(findings: &[Finding], summary: &str, has_colour: bool) -> String 
     let paint = |style: &str, text: &str| {
         if has_colour { format!("\x1b[{style}m{}\x1b[0m", escape::line(text)) } else { escape::line(text) }
     };
+    let secret: Vec<_> =
+        findings.iter().filter(|each| each.rule == "credential-in-description").map(|each| &each.file).collect();
     let mut lines = Vec::new();
     for finding in findings {
         let colour = ["0", "1;36", "1;33", "1;31"][finding.level as usize];
@@ -55,7 +57,7 @@ pub fn text_of(findings: &[Finding], summary: &str, has_colour: bool) -> String 
             paint("1", &finding.message)
         ));
         lines.push(format!("  {} {}", paint("34", "-->"), escape::line(&place(finding))));
-        let source = excerpt(finding).into_iter().flatten();
+        let source = excerpt(finding).filter(|_| !secret.contains(&&finding.file)).into_iter().flatten();
         lines.extend(
             source.map(|(number, text)| format!("{} {}", paint("34", &format!("{number:>5} |")), escape::line(&text))),
         );

@@ -239,7 +239,7 @@ impl<'a> Exporter<'a> {
             properties.insert(key.clone(), json!({"const": value}));
             required.extend(requires_discriminator.then_some(key));
         }
-        for property in &found.list {
+        for property in found.list.iter().filter(|property| !property.is_ignored) {
             let member = &property.member;
             let handling =
                 member.attributes.find(serialization!("JsonNumberHandling")).and_then(|each| each.integer(0));
@@ -263,7 +263,9 @@ impl<'a> Exporter<'a> {
         }
         let annotated = found.list.iter().filter(|each| !each.is_required && each.attributes.has(super::REQUIRED));
         required.extend(
-            annotated.filter(|_| !context.is_inner && self.has(Change::RequiredAttribute)).map(|each| &each.name),
+            annotated
+                .filter(|_| !context.is_inner && !properties.is_empty() && self.has(Change::RequiredAttribute))
+                .map(|each| &each.name),
         );
 
         let mut node = node(json!({"type": "object"}));

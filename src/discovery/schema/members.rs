@@ -18,6 +18,8 @@ pub(super) use serialization;
 /// The value of `JsonIgnoreCondition.Always`.
 const ALWAYS: i128 = 1;
 
+pub type Cache = HashMap<(Ty, Rc<Serializer>), Rc<Properties>>;
+
 pub struct Property {
     /// On the wire.
     pub name: String,
@@ -26,6 +28,8 @@ pub struct Property {
     pub attributes: Attributes,
     pub is_nullable: bool,
     pub is_required: bool,
+    /// It has no schema, but `[Required]` still names it.
+    pub is_ignored: bool,
     pub default: Option<Value>,
 }
 
@@ -71,6 +75,7 @@ impl Schemas<'_> {
             is_nullable: self.can_be_null(&member.ty)
                 && (member.ty.underlying().is_some() || member.gives_null || member.takes_null),
             is_required: member.attributes.has(serialization!("JsonRequired")),
+            is_ignored: false,
             default: None,
             member,
         }
@@ -109,7 +114,12 @@ impl Schemas<'_> {
                 .find(serialization!("JsonIgnore"))
                 .map(|each| each.named("Condition").and_then(Value::as_integer));
             if matches!(condition, Some(None | Some(ALWAYS))) || attributes.has(serialization!("JsonExtensionData")) {
-                ignored.push(member.name);
+                ignored.push(member.name.clone());
+                found.list.push(Rc::new(Property {
+                    is_ignored: true,
+                    is_required: false,
+                    ..self.property(member, serializer)
+                }));
                 continue;
             }
             let mut property = self.property(member, serializer);

@@ -31,7 +31,7 @@ pub struct Schemas<'a> {
     pub world: &'a World,
     pub versions: &'a Versions,
     shapes: RefCell<HashMap<Ty, Shape>>,
-    properties: RefCell<HashMap<(Ty, Rc<Serializer>), Rc<members::Properties>>>,
+    properties: RefCell<members::Cache>,
     nodes_left: Cell<usize>,
 }
 

@@ -77,6 +77,18 @@ fn every_rule_holds_with_every_sdk() {
 }
 
 #[test]
+#[ignore = "slow: .ci/full runs it"]
+fn an_upgrade_of_the_sdk_is_diffed_under_the_shared_protocol() {
+    let [old, new] = [wire("1.1.0", ""), wire("2.4.0", "")];
+    let ran = Scratch::new().run(&["diff", old.to_str().unwrap(), new.to_str().unwrap()]);
+    assert_has(
+        &ran.stdout,
+        &["`attributes` now requires `f`", "`a_list` no longer has a dangling $ref", "from optional to forbidden"],
+    );
+    assert!(!ran.stdout.contains("undecided") && !ran.stdout.contains("`a_number`"), "{}", ran.stdout);
+}
+
+#[test]
 fn a_few_random_tools_verify() {
     NEWEST.into_iter().for_each(|sdk| assert_exact(&kit::random_server(1, 100, sdk).join("Random.dll"), sdk, 100));
 }

@@ -81,7 +81,8 @@ fn a_class_that_another_assembly_registers_counts() {
     assert_eq!(scanned.field("MethodName"), ["FromBase", "FromInterface", "FromField", "FromHost"]);
     assert_eq!(scanned.warnings, [""; 0]);
     let alone = Scratch::new().scan(output("PluginHost").join("PluginHost.dll"), &[]);
-    crate::run::assert_has(&alone.warnings.join("\n"), &["registers Plugin.RegisteredByHost`1", "PluginHost uses MCP"]);
+    alone.assert_warns(&["registers Plugin.RegisteredByHost`1"]);
+    assert_eq!(alone.summary["servers"][0]["tools"], 1, "the contract reads the library beside it");
 }
 
 #[test]
