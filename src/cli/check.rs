@@ -26,7 +26,7 @@ pub struct Arguments {
     #[arg(value_hint = ValueHint::AnyPath, required_unless_present = "list_rules")]
     input: Option<PathBuf>,
     /// The configuration file. Default: the nearest mcp-discover.json at or above the input
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", env = "MCP_DISCOVER_CONFIG")]
     config: Option<PathBuf>,
     /// Turn on the rules for these clients
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = PossibleValuesParser::new(CLIENTS))]

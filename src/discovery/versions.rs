@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use semver::Version;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use super::reflection::{Module, World, is_sdk};
 use crate::metadata::ecma::{Id, rows};
@@ -102,8 +101,6 @@ pub struct Dependencies {
 
 #[derive(Deserialize)]
 struct Dependency {
-    #[serde(rename = "sha512")]
-    _hash: Option<IgnoredAny>,
     #[serde(default)]
     r#type: String,
 }

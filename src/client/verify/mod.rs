@@ -80,9 +80,7 @@ impl Asker<'_> {
 
     fn greet(&mut self) -> Result<Value> {
         if *self.protocol >= *STATELESS_PROTOCOL {
-            return self
-                .request("server/discover", json!({}))
-                .context("if it speaks an older protocol, pass --protocol 2025-11-25");
+            return self.request("server/discover", json!({}));
         }
         let greeting = self.request(
             "initialize",

@@ -7,6 +7,9 @@ use super::effects::{Made, Marks};
 use crate::discovery::naming::Policy;
 use crate::discovery::reflection::{Method, Ty};
 
+/// Two lists that differ by more are taken for one that is unknown.
+const MAX_COMPARISONS: usize = 4096;
+
 pub type ObjectId = u32;
 
 #[derive(Clone, Default, PartialEq)]
@@ -112,6 +115,9 @@ impl Object {
         let shared = self.items.iter().zip(&other.items).take_while(|(ours, theirs)| ours == theirs).count();
         let mut rest = self.items.split_off(shared);
         let theirs = &other.items[shared..];
+        if rest.len() * theirs.len() > MAX_COMPARISONS {
+            return self.is_open = true;
+        }
         let perhaps = |item: &Value| Value::Perhaps(Rc::new(item.item().0.clone()));
         rest.iter_mut().filter(|ours| !theirs.contains(ours)).for_each(|ours| *ours = perhaps(ours));
         let new: Vec<_> =

@@ -31,6 +31,7 @@ pub struct Member {
     pub attributes: Attributes,
     pub is_field: bool,
     pub is_public: bool,
+    pub is_virtual: bool,
     /// Whether reading may give null, and whether writing may take it. What is not declared, may.
     pub gives_null: bool,
     pub takes_null: bool,
@@ -160,6 +161,7 @@ impl Class {
                 return None;
             }
             member.is_public = [getter, setter].into_iter().flatten().any(Method::is_public);
+            member.is_virtual = getter.or(setter)?.is_virtual();
             member.gives_null = getter.is_none_or(|getter| {
                 adjusted(member.gives_null, &getter.returned().attributes, ["MaybeNull", "NotNull"])
             });
@@ -181,7 +183,16 @@ impl Class {
         let attributes = self.module.attributes(token);
         let may_be_null = self.annotation(&attributes, None, declared) != NOT_NULL;
         let ty = self.module.ty(declared, self.generics());
-        Member { name, ty, attributes, is_field, is_public: false, gives_null: may_be_null, takes_null: may_be_null }
+        Member {
+            name,
+            ty,
+            attributes,
+            is_field,
+            is_public: false,
+            is_virtual: false,
+            gives_null: may_be_null,
+            takes_null: may_be_null,
+        }
     }
 
     /// How the outermost reference of a declaration is annotated, as `NullabilityInfoContext` reads it.

@@ -7,7 +7,7 @@ use super::builds::Build;
 use super::warning;
 use crate::discovery::contract::{self, Options, Reading};
 use crate::discovery::model::{Server, Warning, WarningKind};
-use crate::discovery::reflection::is_sdk;
+use crate::discovery::reflection::is_platform;
 use crate::program;
 
 /// The builds of each assembly come in the order of preference. The servers are in the order of their names.
@@ -18,7 +18,9 @@ pub fn read(
     warnings: &mut Vec<Warning>,
 ) -> Vec<Server> {
     let is_program = |build: &Build| build.assembly.image.entry_point().is_ok_and(|token| token != 0);
-    let mut order: Vec<_> = groups.iter().filter(|(_, builds)| !is_sdk(&builds[0].name)).collect();
+    // Microsoft.Extensions.AI names MCP servers too, and is large.
+    let mut order: Vec<_> =
+        groups.iter().filter(|(_, builds)| is_program(&builds[0]) || !is_platform(&builds[0].name)).collect();
     order.sort_by_key(|(_, builds)| !is_program(&builds[0]));
 
     let (mut servers, mut libraries) = (Vec::new(), BTreeSet::new());

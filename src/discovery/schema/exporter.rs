@@ -6,19 +6,17 @@ use foldhash::HashMap;
 use serde_json::{Map, Value as Json, json};
 
 use super::members::{Property, serialization};
+use super::scalars::{NAMED_FLOATS, scalar};
 use super::{EnumStyle, Notes, Root, Schemas, Shape};
 use crate::discovery::model::pointer_step;
 use crate::discovery::naming::percent_encode;
-use crate::discovery::reflection::{Attributes, Class, Ty, is_sdk};
+use crate::discovery::reflection::{Attributes, Ty, is_sdk};
 use crate::discovery::versions::Change;
-use crate::metadata::ecma::Value;
 
 /// The serializer's own limit on the steps of a path.
 const MAX_DEPTH: usize = 64;
 /// In one parameter's or result's schema.
 const MAX_NODES: usize = 10_000;
-const NAMED_FLOATS: i64 = 4;
-const NUMBERS_IN_STRINGS: i64 = 3;
 
 /// A node's keywords. None at all is the schema `true`.
 pub type Node = Map<String, Json>;
@@ -35,18 +33,18 @@ pub struct Exporter<'a> {
 
 /// Where a type stands.
 #[derive(Clone, Copy, Default)]
-struct Context<'a> {
-    property: Option<&'a Rc<Property>>,
-    number_handling: Option<i64>,
+pub struct Context<'a> {
+    pub property: Option<&'a Rc<Property>>,
+    pub number_handling: Option<i64>,
     /// For a branch of a polymorphic type.
-    branch: Option<&'a Branch>,
+    pub branch: Option<&'a Branch>,
     /// For the `T` of a `Nullable<T>`.
-    is_inner: bool,
+    pub is_inner: bool,
 }
 
-struct Branch {
-    discriminator: Option<(String, Json)>,
-    requires_discriminator: bool,
+pub struct Branch {
+    pub discriminator: Option<(String, Json)>,
+    pub requires_discriminator: bool,
 }
 
 pub fn node(keywords: Json) -> Node {
@@ -83,7 +81,7 @@ impl<'a> Exporter<'a> {
         self.schemas.versions.has(change)
     }
 
-    fn below<T>(&mut self, steps: &[&str], work: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn below<T>(&mut self, steps: &[&str], work: impl FnOnce(&mut Self) -> T) -> T {
         self.path.extend(steps.iter().map(|step| (*step).to_owned()));
         let result = work(self);
         self.path.truncate(self.path.len() - steps.len());
@@ -91,7 +89,7 @@ impl<'a> Exporter<'a> {
     }
 
     /// A node whose children are finished, and which is not.
-    fn export(&mut self, ty: &Ty, context: Context<'_>) -> Node {
+    pub(super) fn export(&mut self, ty: &Ty, context: Context<'_>) -> Node {
         if !self.may_go_on() {
             return Node::new();
         }
@@ -225,136 +223,8 @@ impl<'a> Exporter<'a> {
         node.extend(schema.map(|schema| (keyword.to_owned(), schema)));
         node
     }
-
-    fn object(&mut self, ty: &Ty, attributes: &Attributes, context: Context<'_>, own_handling: Option<i64>) -> Node {
-        let found = self.schemas.properties(ty, self.root.serializer);
-        if let Some(base) = &found.unknown_base {
-            self.doubt(missing(base));
-        }
-        self.notes
-            .throws
-            .extend(found.clash.iter().map(|name| format!("two members of {} have the JSON name {name}", ty.csharp())));
-        let (mut properties, mut required) = (Node::new(), Vec::new());
-        if let Some(Branch { discriminator: Some((key, value)), requires_discriminator }) = context.branch {
-            properties.insert(key.clone(), json!({"const": value}));
-            required.extend(requires_discriminator.then_some(key));
-        }
-        for property in found.list.iter().filter(|property| !property.is_ignored) {
-            let member = &property.member;
-            let handling =
-                member.attributes.find(serialization!("JsonNumberHandling")).and_then(|each| each.integer(0));
-            let schema = self.below(&["properties", &property.name], |this| {
-                let context = Context {
-                    property: Some(property),
-                    number_handling: handling.or(own_handling),
-                    ..Context::default()
-                };
-                let mut node = this.export(&member.ty, context);
-                if let Some(default) = &property.default {
-                    node.insert("default".into(), this.constant(default, &member.ty));
-                }
-                this.finish(node, &member.ty, Some(property))
-            });
-            properties.insert(property.name.clone(), schema);
-            required.extend(property.is_required.then_some(&property.name));
-            if property.is_nullable {
-                self.notes.members.insert(property.name.clone(), format!("{}.{}", ty.csharp(), member.name));
-            }
-        }
-        let annotated = found.list.iter().filter(|each| !each.is_required && each.attributes.has(super::REQUIRED));
-        required.extend(
-            annotated
-                .filter(|_| !context.is_inner && !properties.is_empty() && self.has(Change::RequiredAttribute))
-                .map(|each| &each.name),
-        );
-
-        let mut node = node(json!({"type": "object"}));
-        node.extend((!properties.is_empty()).then(|| ("properties".into(), properties.into())));
-        node.extend((!required.is_empty()).then(|| ("required".into(), json!(required))));
-        let unmapped = attributes.find(serialization!("JsonUnmappedMemberHandling")).and_then(|each| each.integer(0));
-        if unmapped.map_or(self.root.serializer.refuses_unmapped, |handling| handling == 1) {
-            node.insert("additionalProperties".into(), false.into());
-        }
-        node
-    }
-
-    fn polymorphic(&mut self, class: &Class, attributes: &Attributes) -> Node {
-        let options = attributes.find(serialization!("JsonPolymorphic"));
-        let key =
-            options.as_ref().and_then(|each| each.named("TypeDiscriminatorPropertyName")?.as_str()).unwrap_or("$type");
-        let mut derived: Vec<(Ty, Option<Json>)> = attributes
-            .all(serialization!("JsonDerivedType"))
-            .filter_map(|each| {
-                Some((
-                    each.ty(each.fixed(0))?,
-                    each.fixed(1).filter(|id| **id != Value::Null).and_then(super::json_constant),
-                ))
-            })
-            .collect();
-        if !class.is_abstract() && !derived.iter().any(|(ty, _)| *ty == class.ty) {
-            derived.push((class.ty.clone(), None));
-        }
-        let has_untagged = derived.iter().any(|(_, id)| id.is_none());
-        let mut branches = Vec::new();
-        for (index, (ty, id)) in derived.iter().enumerate() {
-            let branch = Branch {
-                discriminator: id.clone().map(|id| (key.to_owned(), id)),
-                requires_discriminator: has_untagged,
-            };
-            branches.push(self.below(&["anyOf", &index.to_string()], |this| {
-                if !matches!(this.schemas.shape(ty), Shape::Object(_)) {
-                    this.doubt(format!("the derived type {} is no plain object", ty.csharp()));
-                }
-                this.export(ty, Context { branch: Some(&branch), ..Context::default() })
-            }));
-        }
-        let mut node = Node::new();
-        if branches.iter().all(|branch| branch.get("type").is_some_and(|kind| kind == "object")) {
-            node.insert("type".into(), "object".into());
-            branches.iter_mut().for_each(|branch| drop(branch.shift_remove("type")));
-        }
-        node.extend((!has_untagged).then(|| ("required".into(), json!([key]))));
-        if !branches.iter().any(Node::is_empty) {
-            let finish = |(index, (branch, (ty, _))): (usize, (Node, &(Ty, _)))| {
-                self.below(&["anyOf", &index.to_string()], |this| this.finish(branch, ty, None))
-            };
-            node.insert("anyOf".into(), branches.into_iter().zip(&derived).enumerate().map(finish).collect());
-        }
-        node
-    }
 }
 
-fn missing(ty: &Ty) -> String {
+pub fn missing(ty: &Ty) -> String {
     format!("the members of {} are not known, since {}.dll is not beside the program", ty.csharp(), ty.home())
-}
-
-fn scalar(name: &str, number_handling: i64) -> Node {
-    let formatted = |format: &str| json!({"type": "string", "format": format});
-    node(match name {
-        "String" => json!({"type": "string"}),
-        "Boolean" => json!({"type": "boolean"}),
-        "Char" => json!({"type": "string", "minLength": 1, "maxLength": 1}),
-        "Guid" => formatted("uuid"),
-        "DateTime" | "DateTimeOffset" => formatted("date-time"),
-        "DateOnly" => formatted("date"),
-        "TimeOnly" => formatted("time"),
-        "Uri" => formatted("uri"),
-        "TimeSpan" => json!({
-            "$comment": "Represents a System.TimeSpan value.",
-            "type": "string",
-            "pattern": r"^-?(\d+\.)?\d{2}:\d{2}:\d{2}(\.\d{1,7})?$",
-        }),
-        "Version" => {
-            json!({"$comment": "Represents a version string.", "type": "string", "pattern": r"^\d+(\.\d+){1,3}$"})
-        }
-        "Half" | "Single" | "Double" if number_handling & NAMED_FLOATS != 0 => {
-            let number = match number_handling & NUMBERS_IN_STRINGS {
-                0 => json!({"type": "number"}),
-                _ => json!({"type": ["string", "number"], "pattern": r"^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$"}),
-            };
-            json!({"anyOf": [number, {"enum": ["NaN", "Infinity", "-Infinity"]}]})
-        }
-        "Half" | "Single" | "Double" | "Decimal" => json!({"type": "number"}),
-        _ => json!({"type": "integer"}),
-    })
 }

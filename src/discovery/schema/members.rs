@@ -55,6 +55,7 @@ impl Schemas<'_> {
                         attributes,
                         is_field: are_fields,
                         is_public: true,
+                        is_virtual: false,
                         gives_null: true,
                         takes_null: true,
                     };
@@ -114,7 +115,7 @@ impl Schemas<'_> {
                 .find(serialization!("JsonIgnore"))
                 .map(|each| each.named("Condition").and_then(Value::as_integer));
             if matches!(condition, Some(None | Some(ALWAYS))) || attributes.has(serialization!("JsonExtensionData")) {
-                ignored.push(member.name.clone());
+                ignored.extend(member.is_virtual.then(|| member.name.clone()));
                 found.list.push(Rc::new(Property {
                     is_ignored: true,
                     is_required: false,

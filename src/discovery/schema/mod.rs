@@ -5,6 +5,8 @@ mod constants;
 mod exporter;
 mod finish;
 mod members;
+mod objects;
+mod scalars;
 mod serializer;
 mod shape;
 

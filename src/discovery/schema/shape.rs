@@ -1,7 +1,7 @@
 //! What System.Text.Json takes a type for. The framework's types are known by name, so no .NET is needed.
 
 use super::Schemas;
-use crate::discovery::reflection::{Class, Ty, is_sdk};
+use crate::discovery::reflection::{Class, Ty};
 use crate::metadata::ecma::Primitive;
 
 const MAX_ANCESTORS: usize = 256;
@@ -151,7 +151,7 @@ impl Schemas<'_> {
         let mut found: Vec<Ty> = parents(class).collect();
         for next in 0..MAX_ANCESTORS {
             let Some(ty) = found.get(next) else { break };
-            let parent = if is_sdk(ty.home()) { self.world.class(ty) } else { self.world.own_class(ty) };
+            let parent = if ty.name().starts_with("System.") { None } else { self.world.class(ty) };
             let new: Vec<_> = parent.iter().flat_map(parents).filter(|ty| !found.contains(ty)).collect();
             found.extend(new);
         }

@@ -11,9 +11,14 @@ use crate::run::{Ran, Scratch, assert_has, finish, items};
 
 const OLD_PROTOCOL: [&str; 2] = ["--protocol", "2025-11-25"];
 
-pub fn wire(sdk: &str, json: &str) -> PathBuf {
+/// Optimised IL has other shapes, so the releases before 2.0 are built that way.
+fn wire(sdk: &str, json: &str) -> PathBuf {
+    let configuration = if sdk < "2" { "Release" } else { "Debug" };
     let fixture = Fixture::new(&format!("wire-{sdk}{json}"), &["Wire", "WireModel"]);
-    fixture.dotnet(Sdk::Ten, &format!("build Wire -p:Sdk={sdk} -p:Json={json} -o out")).build().join("out")
+    fixture
+        .dotnet(Sdk::Ten, &format!("build Wire -c {configuration} -p:Sdk={sdk} -p:Json={json} -o out"))
+        .build()
+        .join("out")
 }
 
 fn verify(scratch: &Scratch, arguments: &[&str], program: &Path) -> Ran {
@@ -142,6 +147,8 @@ fn start_up_code_is_followed_or_marked() {
         ("type-array-overload", 0, &[]),
         ("service-in-schema", 1, &[]),
         ("background-service", 1, &[]),
+        ("without-a-host", 2, &[]),
+        ("modules", 2, &[]),
         ("two-transports", 1, &["reset listed"]),
         ("reflection-loop", 2, &["- listed", "off *", "on *", "- listed", "mood *"]),
         ("list-handler", 2, &["- listed"]),
