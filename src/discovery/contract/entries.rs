@@ -86,8 +86,7 @@ pub fn collect(world: &World, graph: &Graph, startup: &Startup, standard: Rc<Ser
     }
     // What is certain to be registered outranks the same method behind a condition.
     let identity = |entry: &Entry| (entry.kind, entry.method.identity(), entry.method.class.ty.clone());
-    let certain: HashSet<_> =
-        entries.iter().filter(|entry| entry.doubt.is_none()).map(|entry| identity(entry)).collect();
+    let certain: HashSet<_> = entries.iter().filter(|entry| entry.doubt.is_none()).map(&identity).collect();
     entries.retain(|entry| entry.doubt.is_none() || entry.made.is_some() || !certain.contains(&identity(entry)));
 
     for event in &startup.events {
