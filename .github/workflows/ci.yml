@@ -16,6 +16,17 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
+  debugger:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04-arm, windows-latest, windows-11-arm, macos-latest, macos-15-intel]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo test --locked --no-fail-fast -- runtime::clr with_dotnet::debug
+
   action:
     strategy:
       matrix:

@@ -39,6 +39,7 @@ pub struct Arguments {
 
 /// Runs long work under a progress bar.
 pub fn watched<T>(work: impl FnOnce(Watcher<'_>) -> T) -> T {
+    crate::runtime::caveat().iter().for_each(|caveat| console::warning(caveat));
     let bar = Progress::start();
     work(&|progress| {
         progress.into_iter().for_each(|(done, total)| bar.show(done, total));

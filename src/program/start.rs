@@ -93,6 +93,7 @@ fn host(program: &Path, environment: &BTreeMap<String, String>) -> Result<(PathB
         return match bundle::identify(&file)? {
             Host::Launcher | Host::Bundle(_) => Ok((program.to_owned(), None)),
             Host::NativeAot => bail!("{NATIVE_AOT}"),
+            Host::Other if open_assembly(program).is_ok() => bail!("{FRAMEWORK}"),
             Host::Other => bail!("it is not a .NET program. Name a built .dll, its launcher or its project"),
         };
     }
@@ -119,6 +120,9 @@ pub(super) fn dotnet(environment: &BTreeMap<String, String>) -> Result<PathBuf> 
 
 pub const NATIVE_AOT: &str = "it is a Native AOT program, which has no runtime to debug. \
     Debug the DLL that `dotnet build` leaves instead, or use a native debugger";
+
+pub const FRAMEWORK: &str = "it is a .NET Framework program, and only .NET 8 and later can be debugged. \
+    Build it for net8.0 or later, or use Visual Studio or WinDbg";
 
 /// The version of the runtime inside a single-file program, or `None` if it uses an installed one.
 pub fn bundled_runtime_version(program: &Path) -> Option<String> {

@@ -12,7 +12,7 @@ mod worker;
 use std::ffi::OsString;
 
 use anyhow::Result;
-pub use clr::platform::{end_group, identify, own_group};
+pub use clr::platform::{caveat, end_group, identify, own_group};
 
 /// This program starts itself under these names, which no folder is likely to have.
 const WORKER_COMMAND: &str = "__worker";
@@ -20,9 +20,8 @@ const READER_COMMAND: &str = "__reader";
 const PORTER_COMMAND: &str = "__porter";
 const HOLD_COMMAND: &str = "__hold";
 
-pub fn processes() -> Result<Vec<model::Process>> {
-    clr::platform::check_supported()?;
-    Ok(clr::platform::process_ids().into_iter().filter_map(clr::platform::describe).collect())
+pub fn processes() -> Vec<model::Process> {
+    clr::platform::process_ids().into_iter().filter_map(clr::platform::describe).collect()
 }
 
 /// Runs one of the hidden commands, if the arguments name one.
@@ -31,7 +30,7 @@ pub fn run_internal(arguments: &[OsString]) -> Option<Result<()>> {
         [name] if name == WORKER_COMMAND => Some(worker::run()),
         [name] if name == READER_COMMAND => Some(worker::reader::run()),
         [name] if name == PORTER_COMMAND => Some(worker::porter::run()),
-        [name, program, rest @ ..] if name == HOLD_COMMAND => Some(clr::platform::hold_then_become(program, rest)),
+        [name, rest @ ..] if name == HOLD_COMMAND => Some(clr::platform::hold(rest)),
         _ => None,
     }
 }

@@ -18,7 +18,7 @@ use super::prompts::Prompt;
 use super::tool::{Call, Effect, Reply, Tool};
 use super::{INSTRUCTIONS, State};
 use crate::client::skills::SKILL_FILES;
-use crate::support::sync::Cancel;
+use crate::support::sync::{Cancel, Locked};
 use crate::support::text::shorten;
 
 const SKILL_SCHEME: &str = "skill://";
@@ -137,12 +137,12 @@ impl ServerHandler for Handler {
             }
         };
         record(if result.is_ok() { "done" } else { "failed" });
-        Ok(result
-            .map_or_else(
-                |message| CallToolResult::error(vec![ContentBlock::text(shorten(&message, ERROR_LIMIT))]),
-                success,
-            )
-            .into())
+        let failure = |message: String| CallToolResult::error(vec![ContentBlock::text(shorten(&message, ERROR_LIMIT))]);
+        let mut answer = result.map_or_else(failure, success);
+        answer
+            .content
+            .extend(self.state.caveat.locked().take().map(|caveat| ContentBlock::text(format!("Note: {caveat}."))));
+        Ok(answer.into())
     }
 }
 

@@ -62,6 +62,8 @@ impl Toolset {
 #[derive(Default)]
 struct State {
     is_read_only: bool,
+    /// What the first answer must say of this platform.
+    caveat: Mutex<Option<String>>,
     sessions: Arc<Sessions>,
     snapshots: Snapshots,
     conversations: Mutex<Vec<Arc<Conversation>>>,
@@ -79,10 +81,11 @@ impl Offer {
         let has = |toolset: &Toolset| self.toolsets.is_empty() || self.toolsets.contains(toolset);
         let chosen = <Toolset as clap::ValueEnum>::value_variants().iter().filter(|toolset| has(toolset));
         let tools = chosen.flat_map(|toolset| toolset.tools());
+        let caveat = Mutex::new(crate::runtime::caveat().filter(|_| has(&Toolset::Debug) || has(&Toolset::Heap)));
         Handler {
             tools: tools.filter(|tool| !self.is_read_only || tool.effect == Effect::ReadOnly).collect(),
             prompts: if has(&Toolset::Heap) { prompts::PROMPTS } else { &[] },
-            state: Arc::new(State { is_read_only: self.is_read_only, ..State::default() }),
+            state: Arc::new(State { is_read_only: self.is_read_only, caveat, ..State::default() }),
         }
     }
 }

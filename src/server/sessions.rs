@@ -55,7 +55,7 @@ pub fn tools() -> Vec<Tool> {
             Effect::Setting,
             |call, Switch { enabled }| {
                 let result = if enabled { "auto-attach enabled" } else { "auto-attach disabled" };
-                Ok(Switched { result, message: call.state.sessions.set_auto_attach(enabled)? })
+                Ok(Switched { result, message: call.state.sessions.set_auto_attach(enabled) })
             },
             |switched| [switched.result.to_owned()].into_iter().chain(switched.message.clone()).collect(),
         ),
@@ -218,7 +218,7 @@ struct ProcessFilter {
 }
 
 fn processes(_: &Call<'_>, filter: ProcessFilter) -> Result<Bare<Vec<Process>>> {
-    let wanted = crate::runtime::processes()?.into_iter().filter(|process| process.is_dot_net || !filter.dotnet_only);
+    let wanted = crate::runtime::processes().into_iter().filter(|process| process.is_dot_net || !filter.dotnet_only);
     bare(fitting(wanted.skip(filter.offset), RESULT_BYTES))
 }
 

@@ -13,8 +13,6 @@ mod install;
 mod layers;
 #[cfg(feature = "debugger")]
 mod manual;
-#[cfg(all(feature = "debugger", not(all(target_os = "linux", target_arch = "x86_64"))))]
-mod no_engine;
 #[cfg(unix)]
 mod real_servers;
 mod run;

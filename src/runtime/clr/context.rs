@@ -1,48 +1,134 @@
 //! A thread's registers, as Windows' `CONTEXT`, which the runtime uses on every system.
 
-/// Of x64, in words.
+/// Of x64's, which is the larger, in words.
 const LEN: usize = 154;
-const FLAGS: usize = 6;
-const CONTROL_AND_INTEGER: u64 = 0x0010_0003;
-const STACK: usize = 19;
-const FRAME: usize = 20;
-const INSTRUCTION: usize = 31;
+
+/// Where things are in a processor's `CONTEXT`, in words.
+struct Layout {
+    flags: usize,
+    /// The flags that ask for the registers that unwinding needs.
+    control_and_integer: u64,
+    /// The status register is this word's upper half.
+    status: usize,
+    first_register: usize,
+    stack: usize,
+    frame: usize,
+    instruction: usize,
+    /// Where a kernel keeps each register from the first to the instruction pointer, and then the status.
+    linux: &'static [usize],
+    mach: &'static [usize],
+}
+
+/// rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8 to r15, rip.
+const X64: Layout = Layout {
+    flags: 6,
+    control_and_integer: 0x0010_0003,
+    status: 8,
+    first_register: 15,
+    stack: 19,
+    frame: 20,
+    instruction: 31,
+    linux: &[10, 11, 12, 5, 19, 4, 13, 14, 9, 8, 7, 6, 3, 2, 1, 0, 16, 18],
+    mach: &[0, 2, 3, 1, 7, 6, 5, 4, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17],
+};
+
+/// x0 to x28, fp, lr, sp, pc, as both kernels have them.
+const ARM64: Layout = Layout {
+    flags: 0,
+    control_and_integer: 0x0040_0003,
+    status: 0,
+    first_register: 1,
+    stack: 32,
+    frame: 30,
+    instruction: 33,
+    linux: IN_ORDER,
+    mach: IN_ORDER,
+};
+
+const IN_ORDER: &[usize] = &[
+    0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30,
+    31, 32, 33,
+];
+
+const OWN: Layout = if cfg!(target_arch = "aarch64") { ARM64 } else { X64 };
 
 #[repr(C, align(16))]
 #[derive(Clone)]
 pub struct Context(pub(super) [u64; LEN]);
 
-impl Default for Context {
-    /// Asks for the registers that unwinding needs.
-    fn default() -> Self {
-        let mut context = Self([0; LEN]);
-        context.0[FLAGS] = CONTROL_AND_INTEGER;
+impl Layout {
+    fn empty(&self) -> Context {
+        let mut context = Context([0; LEN]);
+        context.0[self.flags] = self.control_and_integer;
         context
+    }
+
+    fn filled(&self, order: &[usize], registers: &[u64]) -> Option<Context> {
+        let (mut context, (status, order)) = (self.empty(), order.split_last()?);
+        context.0[self.status] |= registers.get(*status)? << 32;
+        for (to, from) in context.0[self.first_register..].iter_mut().zip(order) {
+            *to = *registers.get(*from)?;
+        }
+        Some(context)
+    }
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        OWN.empty()
     }
 }
 
 impl Context {
-    /// From the Linux kernel's `user_regs_struct`.
+    /// From `user_regs_struct` or `user_pt_regs`.
     pub fn from_linux(registers: &[u64]) -> Option<Self> {
-        /// Where rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8 to r15 and rip are there.
-        const ORDER: [usize; 17] = [10, 11, 12, 5, 19, 4, 13, 14, 9, 8, 7, 6, 3, 2, 1, 0, 16];
+        OWN.filled(OWN.linux, registers)
+    }
+
+    /// From `x86_thread_state64_t` or `arm_thread_state64_t`.
+    pub fn from_mach(registers: &[u64]) -> Option<Self> {
+        OWN.filled(OWN.mach, registers)
+    }
+
+    pub fn from_windows(words: &[u64]) -> Option<Self> {
         let mut context = Self::default();
-        context.0[8] = registers.get(18)? << 32;
-        for (to, from) in context.0[15..].iter_mut().zip(ORDER) {
-            *to = *registers.get(from)?;
-        }
+        let kept = OWN.flags + 1..=OWN.instruction;
+        context.0[kept.clone()].copy_from_slice(words.get(kept)?);
         Some(context)
     }
 
     pub fn instruction(&self) -> u64 {
-        self.0[INSTRUCTION]
+        self.0[OWN.instruction]
     }
 
     pub fn stack(&self) -> u64 {
-        self.0[STACK]
+        self.0[OWN.stack]
     }
 
     pub fn frame(&self) -> u64 {
-        self.0[FRAME]
+        self.0[OWN.frame]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The offsets are those of `winnt.h`, and the positions those of each kernel's headers.
+    #[test]
+    fn each_kernels_registers_land_where_windows_has_them() {
+        let registers: Vec<u64> = (0..34).collect();
+        for (layout, order, offsets, expected) in [
+            (X64, X64.linux, [0x98, 0xA0, 0xF8], [19, 4, 16]),
+            (X64, X64.mach, [0x98, 0xA0, 0xF8], [7, 6, 16]),
+            (ARM64, ARM64.linux, [0x100, 0xF0, 0x108], [31, 29, 32]),
+            (ARM64, ARM64.mach, [0x100, 0xF0, 0x108], [31, 29, 32]),
+        ] {
+            let context = layout.filled(order, &registers).unwrap();
+            assert_eq!([layout.stack, layout.frame, layout.instruction].map(|word| word * 8), offsets);
+            assert_eq!(offsets.map(|offset| context.0[offset / 8]), expected);
+            assert_eq!(context.0[layout.flags] as u32, layout.control_and_integer as u32);
+            assert!(layout.filled(order, &registers[..10]).is_none());
+        }
     }
 }

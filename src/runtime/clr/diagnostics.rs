@@ -1,6 +1,7 @@
 //! The runtime's diagnostics protocol (`ipc-protocol.md` in dotnet/diagnostics).
 
 use std::io::{Read, Write};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
@@ -14,8 +15,13 @@ const CREATE_DUMP: [u8; 2] = [0x01, 0x01];
 const WITH_HEAP: u32 = 2;
 const FULL: u32 = 4;
 
-pub fn request_dump(stream: impl Read + Write, is_full: bool, path: &str) -> Result<()> {
-    let units: Vec<u16> = path.encode_utf16().chain([0]).collect();
+/// `createdump` reads `%` as the start of a placeholder.
+pub fn pattern(path: &Path) -> String {
+    path.to_string_lossy().replace('%', "%%")
+}
+
+pub fn request_dump(stream: impl Read + Write, is_full: bool, path: &Path) -> Result<()> {
+    let units: Vec<u16> = pattern(path).encode_utf16().chain([0]).collect();
     let mut payload = (units.len() as u32).to_le_bytes().to_vec();
     payload.extend(units.into_iter().flat_map(u16::to_le_bytes));
     payload.extend([if is_full { FULL } else { WITH_HEAP }, 0].map(u32::to_le_bytes).concat());

@@ -45,6 +45,23 @@ pub trait Memory: Send + Sync {
     }
 }
 
+/// [`Memory::read`] for a system whose call gives all or nothing.
+#[cfg(any(test, not(target_os = "linux")))]
+pub fn read_leading(address: u64, to: &mut [u8], whole: impl Fn(u64, &mut [u8]) -> bool) -> usize {
+    if whole(address, to) {
+        return to.len();
+    }
+    let mut done = 0;
+    while let Some(at) = address.checked_add(done as u64).filter(|_| done < to.len()) {
+        let end = to.len().min(done + (PAGE - at % PAGE) as usize);
+        if !whole(at, &mut to[done..end]) {
+            break;
+        }
+        done = end;
+    }
+    done
+}
+
 /// Keeps the pages that small reads have touched, which spares a system call for each.
 pub struct Cached {
     memory: Arc<dyn Memory>,
@@ -94,12 +111,17 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn locate(&self, path: &Path) -> PathBuf {
-        let moved = self.runtime.as_ref().and_then(|(theirs, ours)| Some(ours.join(path.strip_prefix(theirs).ok()?)));
-        let own = match (&self.root, path.strip_prefix("/")) {
+    /// From an absolute path that the target uses to one that we can.
+    pub fn reach(&self, path: &Path) -> PathBuf {
+        match (&self.root, path.strip_prefix("/")) {
             (Some(root), Ok(relative)) if !path.starts_with(root) => root.join(relative),
             _ => path.to_owned(),
-        };
+        }
+    }
+
+    pub fn locate(&self, path: &Path) -> PathBuf {
+        let moved = self.runtime.as_ref().and_then(|(theirs, ours)| Some(ours.join(path.strip_prefix(theirs).ok()?)));
+        let own = self.reach(path);
         let beside = self.beside.as_ref().zip(path.file_name()).map(|(folder, name)| folder.join(name));
         [moved, Some(own.clone()), beside].into_iter().flatten().find(|file| file.is_file()).unwrap_or(own)
     }
@@ -114,4 +136,14 @@ pub fn prefetch<T>(item: &T) {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(item).cast());
     }
     let _elsewhere_it_is_only_slower = item;
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_read_that_runs_into_a_hole_gives_what_comes_before() {
+        let below_a_hole = |address: u64, to: &mut [u8]| address + to.len() as u64 <= 0x3000;
+        let counts = [0x0, 0x1FF0, 0x3000].map(|address| super::read_leading(address, &mut [0; 0x2000], below_a_hole));
+        assert_eq!(counts, [0x2000, 0x1010, 0]);
+    }
 }

@@ -4,6 +4,7 @@
 
 #![allow(unsafe_code, reason = "COM and system calls")]
 
+pub mod architecture;
 mod buffers;
 mod callback;
 mod com;
@@ -17,8 +18,6 @@ mod memory;
 mod passive;
 mod sos;
 
-#[cfg_attr(all(target_os = "linux", target_arch = "x86_64"), path = "linux/mod.rs")]
-#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "unsupported.rs")]
 pub mod platform;
 
 use std::path::{Path, PathBuf};
@@ -56,4 +55,14 @@ impl Runtime {
 pub struct ProcessId {
     pub pid: u32,
     pub started: u64,
+}
+
+/// Windows gives a file's name in whatever case it was asked for.
+fn is_named(path: &Path, name: &str) -> bool {
+    path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name))
+}
+
+/// Whether a library is .NET Framework's runtime.
+fn is_framework(library: &Path) -> bool {
+    ["clr.dll", "mscorwks.dll"].iter().any(|name| is_named(library, name))
 }

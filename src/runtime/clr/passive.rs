@@ -19,6 +19,16 @@ const FAILED: HRESULT = HRESULT(0x8000_4005_u32.cast_signed());
 const NOT_IMPLEMENTED: HRESULT = HRESULT(0x8000_4001_u32.cast_signed());
 const BUFFER_TOO_SMALL: HRESULT = HRESULT(0x8007_007A_u32.cast_signed());
 
+const IS_ARM: bool = cfg!(target_arch = "aarch64");
+/// A `CorDebugPlatform`, and an `IMAGE_FILE_MACHINE`.
+const PLATFORM: u32 = match (cfg!(windows), IS_ARM) {
+    (true, false) => 1,
+    (true, true) => 7,
+    (false, false) => 8,
+    (false, true) => 11,
+};
+const MACHINE: u32 = if IS_ARM { 0xAA64 } else { 0x8664 };
+
 /// No process has addresses with this bit. The word at one reads as the address without it, so it can
 /// stand for a GC handle, from which alone the library makes a reference to an object of any kind.
 const STAND_IN: u64 = 1 << 62;
@@ -156,8 +166,7 @@ unsafe fn give<T>(to: *mut T, value: T) -> HRESULT {
 // SAFETY, for every method below: the libraries pass buffers of the sizes that they state.
 impl DebugTarget_Impl for DataTarget_Impl {
     unsafe fn GetPlatform(&self, to: *mut u32) -> HRESULT {
-        const POSIX_X64: u32 = 8;
-        unsafe { give(to, POSIX_X64) }
+        unsafe { give(to, PLATFORM) }
     }
 
     unsafe fn ReadVirtual(&self, address: u64, to: *mut u8, len: u32, done: *mut u32) -> HRESULT {
@@ -189,7 +198,7 @@ impl DataAccessTarget_Impl for DataTarget_Impl {
     not_implemented!(WriteVirtual GetTLSValue SetTLSValue GetCurrentThreadID SetThreadContext Request);
 
     unsafe fn GetMachineType(&self, to: *mut u32) -> HRESULT {
-        unsafe { give(to, object::pe::IMAGE_FILE_MACHINE_AMD64.0.into()) }
+        unsafe { give(to, MACHINE) }
     }
 
     unsafe fn GetPointerSize(&self, to: *mut u32) -> HRESULT {

@@ -63,8 +63,7 @@ impl Sessions {
     }
 
     /// Gives what the user should know of its limits.
-    pub fn set_auto_attach(self: &Arc<Self>, is_on: bool) -> Result<Option<String>> {
-        platform::check_supported()?;
+    pub fn set_auto_attach(self: &Arc<Self>, is_on: bool) -> Option<String> {
         let mut family = self.family.locked();
         family.is_on = is_on;
         if is_on && !std::mem::replace(&mut family.is_watching, true) {
@@ -78,13 +77,13 @@ impl Sessions {
             .filter(|each| each.is_live() && !each.holds_children())
             .map(|each| each.id.clone())
             .collect();
-        Ok((is_on && !attached.is_empty()).then(|| {
+        (is_on && !attached.is_empty()).then(|| {
             format!(
                 "the children of a program that was only attached to ({}) cannot be held at their start. They are attached to as \
                  they appear, and may pass an early breakpoint",
                 attached.join(", ")
             )
-        }))
+        })
     }
 
     fn parent_of(&self, pid: u32) -> Option<Arc<Session>> {

@@ -12,8 +12,7 @@ use anyhow::{Context, Result};
 
 use super::status::Shared;
 use crate::program::start::Start;
-use crate::runtime::HOLD_COMMAND;
-use crate::runtime::clr::{ProcessId, platform};
+use crate::runtime::clr::{ProcessId, architecture, platform};
 use crate::runtime::model::State;
 use crate::support::sync::Locked;
 
@@ -29,21 +28,25 @@ pub struct Launched {
 }
 
 impl Launched {
-    /// The process waits, before it becomes the program, for [`Self::let_go`].
+    /// The process waits for [`Self::let_go`].
     pub(super) fn start(start: &Start, temporary_folder: PathBuf, status: &Arc<Shared>) -> Result<Self> {
-        let mut command = start.command(&platform::own_program()?);
-        command.arg(HOLD_COMMAND).arg(&start.executable).args(&start.arguments);
+        architecture::check(&start.executable)
+            .with_context(|| format!("cannot launch {}", start.executable.display()))?;
+        let mut command = platform::held(start)?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         for name in platform::DIAGNOSTICS_SWITCHES {
             command.env_remove(name);
         }
-        let mut child = platform::own_group(&mut command).spawn().context("cannot start a process")?;
+        let mut child = command.spawn().context("cannot start a process")?;
         let process = platform::identify(child.id())?;
         let (mut stdin, stdout, stderr) = pipes(&mut child).context("the program has no pipes")?;
 
         // From a thread of its own, since a stopped program reads nothing.
         let (input, queued) = channel::<Vec<u8>>();
-        std::thread::spawn(move || queued.iter().try_for_each(|bytes| stdin.write_all(&bytes)));
+        std::thread::spawn(move || {
+            queued.recv().ok().and_then(|_| platform::release(process, &mut stdin).ok())?;
+            queued.iter().try_for_each(|bytes| stdin.write_all(&bytes)).ok()
+        });
 
         let listener = Arc::new(Mutex::new(None::<Listener>));
         let (reading, all_read) = channel::<()>();
@@ -72,7 +75,7 @@ impl Launched {
     }
 
     pub(super) fn let_go(&self) -> Result<()> {
-        self.send(b"\n".to_vec())
+        self.send(Vec::new())
     }
 
     /// Queues bytes for the program's standard input.

@@ -16,7 +16,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::clr::platform;
 use super::model::State;
 pub use super::worker::Watcher;
 pub use super::worker::messages::Question;
@@ -88,7 +87,6 @@ impl Sessions {
     }
 
     fn check_room(&self) -> Result<()> {
-        platform::check_supported()?;
         let live = self.all().iter().filter(|session| session.is_live()).count();
         ensure!(live < MAX_LIVE, "there are {MAX_LIVE} sessions already. End one with debug_stop");
         Ok(())
@@ -110,7 +108,6 @@ impl Sessions {
 
     /// The named session. With no name: the only one, the only one that has not ended, or the last to stop.
     pub fn get(&self, id: Option<&str>) -> Result<Arc<Session>> {
-        platform::check_supported()?;
         let all = self.all();
         ensure!(!all.is_empty(), "there is no debug session. Call debug_launch or debug_attach");
         let ids = || all.iter().map(|session| session.id.as_str()).collect::<Vec<_>>().join(", ");
@@ -156,7 +153,6 @@ impl Sessions {
 
     /// Releases the programs that are held, and gives the earliest stop or end that no call has waited for.
     pub fn wait_for_any_stop(&self, patience: Duration, cancel: &Cancel) -> Result<Option<Outcome>> {
-        platform::check_supported()?;
         for session in
             self.all().iter().filter(|session| session.outcome().state == State::Starting && session.parent.is_none())
         {

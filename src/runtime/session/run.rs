@@ -144,6 +144,7 @@ fn fault(status: &Shared, owned: Option<ProcessId>, cause: &str) {
     }
     let outlook = match owned.is_some() {
         true => "The program has been ended. Call restart_debugging or debug_stop",
+        false if cfg!(windows) => "Windows ends a program with its debugger, so restart it. Call debug_stop",
         false => "The program will hang at its next exception or breakpoint, so restart it. Call debug_stop",
     };
     status.enter(State::Faulted, None, None, Some(format!("{cause}. {outlook}")));

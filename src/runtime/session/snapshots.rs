@@ -82,7 +82,6 @@ impl Subject {
     }
 
     fn origin(&self, keeps_memory: bool) -> Result<Origin> {
-        platform::check_supported()?;
         if let Self::Dump { path, runtime } = self {
             return Ok(Origin::Dump { path: std::path::absolute(path)?, runtime: runtime.clone() });
         }
@@ -138,7 +137,6 @@ pub fn read_once<T: DeserializeOwned>(
 /// With no path, the dump is named for the process and the time, in `folder`.
 pub fn capture_dump(pid: u32, path: Option<&Path>, folder: &Path, watcher: Watcher<'_>) -> Result<Captured> {
     let capture = || {
-        platform::check_supported()?;
         let process: ProcessId = platform::identify(pid)?;
         let name = format!("dotnet-{pid}-{}.dmp", chrono::Utc::now().format("%Y%m%d-%H%M%S%.3f"));
         let path =

@@ -1,5 +1,5 @@
-//! The process that reads one heap. It only watches, so its death harms nothing: the kernel lets a
-//! frozen target go.
+//! The process that reads one heap. It only watches, so its death harms nothing: a frozen target is
+//! let go.
 
 use std::io::BufRead;
 use std::path::Path;

@@ -3,14 +3,13 @@
 use std::io::ErrorKind;
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
 use super::messages::{Hold, Origin};
 use crate::metadata::Source;
-use crate::runtime::clr::platform::{self, Frozen, Live};
+use crate::runtime::clr::platform::{self, Frozen};
 use crate::runtime::clr::{Dump, Passive, ProcessId, Still};
 use crate::runtime::heap::model::Captured;
 use crate::runtime::heap::{Heap, Progress};
@@ -62,7 +61,7 @@ fn open_process(process: ProcessId, hold: Hold, progress: Progress) -> Result<Op
             }
             frozen => frozen?,
         };
-        let (memory, threads) = (Arc::new(Live(pid)), frozen.threads.clone());
+        let (memory, threads) = (frozen.memory.clone(), frozen.threads.clone());
         let still =
             Still { memory, threads, runtime: runtime.clone(), files: files.clone(), executable: executable.clone() };
         let mut opened = Opened { heap: Heap::open(still, progress)?, frozen: Some((frozen, since)), paused };

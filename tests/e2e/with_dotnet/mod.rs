@@ -3,7 +3,7 @@
 mod check;
 #[cfg(all(feature = "debugger", unix))]
 mod contract;
-#[cfg(all(feature = "debugger", target_os = "linux", target_arch = "x86_64"))]
+#[cfg(feature = "debugger")]
 mod debug;
 mod golden;
 mod methods;

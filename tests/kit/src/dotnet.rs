@@ -77,7 +77,13 @@ impl Sdk {
 /// Installs under `target/dotnet/<name>`: a conda-forge package, or else by Microsoft's script with these options.
 pub(crate) fn install(name: &str, conda: &str, options: &str) -> PathBuf {
     let prefix = cached(&format!("dotnet/{name}"), conda, |prefix| {
-        if Command::new("micromamba").arg("--version").output().is_ok() {
+        if cfg!(windows) {
+            let options = options.replace("--", "-");
+            let script = format!(
+                "& ([scriptblock]::Create((irm https://dot.net/v1/dotnet-install.ps1))) {options} -InstallDir $env:TO"
+            );
+            run(Command::new("pwsh").args(["-NoProfile", "-Command", &script]).env("TO", prefix.join("lib/dotnet")));
+        } else if Command::new("micromamba").arg("--version").output().is_ok() {
             run(Command::new("micromamba").args(["create", "-y", "-c", "conda-forge", conda, "-p"]).arg(prefix));
         } else {
             let script =
@@ -85,7 +91,7 @@ pub(crate) fn install(name: &str, conda: &str, options: &str) -> PathBuf {
             run(Command::new("bash").args(["-o", "pipefail", "-c", &script]).arg(prefix.join("lib/dotnet")));
         }
     });
-    prefix.join("lib/dotnet")
+    prefix.join("lib").join("dotnet")
 }
 
 /// Where packages come from, if not from the user's own NuGet configuration.

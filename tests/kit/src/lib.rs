@@ -16,7 +16,7 @@ pub use dotnet::{Sdk, nuget_folder};
 pub use fixture::Fixture;
 pub use heaps::{HeapMaker, clrmd_baseline};
 pub use random_server::random_server;
-pub use runtimes::{node_client, runtime_root};
+pub use runtimes::{node_client, runtime_root, windows_runtime_root};
 pub use workspace::{Workspace, packages};
 
 /// A path in the checkout.

@@ -12,9 +12,19 @@ pub fn runtime_root(major: u32) -> PathBuf {
         8 => Sdk::Eight.root().to_owned(),
         9 => install("9", "dotnet-runtime=9", "--runtime dotnet --channel 9.0"),
         10 => Sdk::Ten.root().to_owned(),
-        11 => cached("dotnet/11", "11.0.0", assemble_eleven),
+        11 if cfg!(all(target_os = "linux", target_arch = "x86_64")) => cached("dotnet/11", "11.0.0", assemble_eleven),
+        11 => install("11", "dotnet=11", "--runtime aspnetcore --channel 11.0"),
         other => panic!("there is no .NET {other}"),
     }
+}
+
+/// The same for Windows on x64, to be run under Wine.
+pub fn windows_runtime_root(major: u32) -> PathBuf {
+    let packages = ["runtime", "aspnetcore"].map(|part| format!("dotnet-{part}={major}"));
+    let options = ["create", "-y", "--platform", "win-64", "--no-deps", "-c", "conda-forge"];
+    let install =
+        |prefix: &Path| drop(run(Command::new("micromamba").args(options).args(&packages).arg("-p").arg(prefix)));
+    cached(&format!("dotnet/windows-{major}"), &packages.join(" "), install).join("dotnet")
 }
 
 /// .NET 11's runtime pack under .NET 10's host, with .NET 10's ASP.NET Core.
@@ -36,6 +46,8 @@ pub fn node_client() -> PathBuf {
         crate::files(&repo("tests/client")).iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
     cached("client", &recipe, |folder| {
         copy(&repo("tests/client"), folder);
-        run(Command::new("npm").args(["install", "--no-audit", "--no-fund", "--ignore-scripts"]).current_dir(folder));
+        run(Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" })
+            .args(["install", "--no-audit", "--no-fund", "--ignore-scripts"])
+            .current_dir(folder));
     })
 }

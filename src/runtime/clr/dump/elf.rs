@@ -9,9 +9,10 @@ use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64};
 use object::pod::{Pod, from_bytes, slice_from_all_bytes};
 use object::read::elf::NoteIterator;
 
-use super::{Dump, Span, check_holds};
+use super::fields::{self, words};
+use super::{Dump, Span, check_architecture};
 use crate::metadata::Source;
-use crate::runtime::clr::Context;
+use crate::runtime::clr::{Context, architecture};
 
 const DAMAGED: &str = "its ELF headers are damaged";
 /// In `elf_prstatus`, in words.
@@ -22,26 +23,11 @@ fn record<T: Pod>(bytes: &[u8]) -> Option<T> {
     from_bytes(bytes).ok().map(|(record, _)| *record)
 }
 
-fn words(bytes: &[u8]) -> Vec<u64> {
-    bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect()
-}
-
 pub fn parse(file: Source) -> Result<Dump> {
-    let part = |offset: u64, len: u64| {
-        check_holds(&file, offset.saturating_add(len))?;
-        Ok::<_, anyhow::Error>(file.slice(offset, len, "the ELF headers")?.read()?)
-    };
+    let part = |offset, len| fields::part(&file, offset, len);
     let header: FileHeader64<Le> = record(&part(0, 64)?).context(DAMAGED)?;
     ensure!(header.e_type.get(Le) == elf::ET_CORE, "it is a program or a library, not a dump of a process");
-    let architecture = match header.e_machine.get(Le) {
-        elf::EM_X86_64 => "x86_64",
-        elf::EM_AARCH64 => "aarch64",
-        _ => "an architecture that is neither x86_64 nor aarch64",
-    };
-    ensure!(
-        cfg!(target_os = "linux") && architecture == std::env::consts::ARCH,
-        "it is a dump from Linux on {architecture}. Read it with mcp-discover on such a system"
-    );
+    check_architecture("Linux", architecture::of_elf(header.e_machine.get(Le).0))?;
     let count = match header.e_phnum.get(Le) {
         elf::PN_XNUM => {
             record::<SectionHeader64<Le>>(&part(header.e_shoff.get(Le), 64)?).context(DAMAGED)?.sh_info.get(Le)

@@ -1,6 +1,10 @@
 //! A process's memory in a file.
 
 mod elf;
+mod fields;
+mod macho;
+mod minidump;
+mod pe;
 mod runtime;
 
 use std::collections::HashMap;
@@ -9,7 +13,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, bail, ensure};
-use object::read::pe::{ImageNtHeaders, ImageOptionalHeader};
 
 use super::{Context, Files, Memory, Runtime, Still};
 use crate::metadata::Source;
@@ -31,9 +34,17 @@ pub struct Dump {
     held: Vec<Span>,
     /// The process's mapped files, which stand in for what it leaves out.
     mapped: Vec<(Span, PathBuf)>,
+    /// By its start, what a minidump says of each file. These are loaded as a whole, and not mapped part by part.
+    listed: HashMap<u64, Listed>,
     threads: HashMap<u32, Context>,
     files: Files,
     opened: Mutex<HashMap<PathBuf, Option<Source>>>,
+}
+
+struct Listed {
+    build: Vec<u8>,
+    /// Of the file.
+    version: String,
 }
 
 impl Span {
@@ -52,17 +63,18 @@ impl Dump {
     ) -> Self {
         held.sort_by_key(|span| span.memory.start);
         mapped.sort_by_key(|(span, _)| span.memory.start);
-        Self { file, held, mapped, threads, files: Files::default(), opened: Mutex::default() }
+        Self { file, held, mapped, listed: HashMap::new(), threads, files: Files::default(), opened: Mutex::default() }
     }
 
     pub fn parse(file: Source) -> Result<Self> {
-        let elsewhere = |system| format!("it is a dump from {system}. Read it with mcp-discover on that system");
-        match file.head(4).read()?[..] {
-            [0x7F, b'E', b'L', b'F'] => elf::parse(file),
-            [b'M', b'D', b'M', b'P'] => bail!(elsewhere("Windows")),
-            [0xCF, 0xFA, 0xED, 0xFE] => bail!(elsewhere("macOS")),
+        let (system, is_ours, parse): (_, _, fn(Source) -> Result<Self>) = match &file.head(4).read()?[..] {
+            b"\x7FELF" => ("Linux", cfg!(target_os = "linux"), elf::parse),
+            b"MDMP" => ("Windows", cfg!(windows), minidump::parse),
+            head if head == macho::MAGIC => ("macOS", cfg!(target_os = "macos"), macho::parse),
             _ => bail!("it is not a dump of a process. `mcp-discover dump <PID>` makes one"),
-        }
+        };
+        ensure!(is_ours, "it is a dump from {system}. Read it with mcp-discover on that system");
+        parse(file)
     }
 
     /// A dump from anywhere. Its runtime's libraries come from `runtime`, or else from an installed one.
@@ -82,8 +94,12 @@ impl Dump {
 
     /// Where the process's own program starts. Assemblies, also those inside it, can be mapped lower.
     fn program(&self) -> Option<&(Span, PathBuf)> {
-        let is_native = |span: &Span| self.held_bytes(span.memory.start, 4).is_some_and(|head| head == b"\x7FELF");
-        self.mapped.iter().find(|(span, _)| span.offset == 0 && is_native(span))
+        let is_native = |head: Vec<u8>| head.starts_with(b"\x7FELF") || macho::is_program(&head);
+        let is_program = |(span, path): &&(Span, PathBuf)| match cfg!(windows) {
+            true => path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("exe")),
+            false => span.offset == 0 && self.bytes(span.memory.start, 16).is_some_and(is_native),
+        };
+        self.mapped.iter().find(is_program)
     }
 
     fn check_whole(&self) -> Result<()> {
@@ -117,14 +133,43 @@ impl Dump {
 
     /// A file that has been rebuilt since holds other code.
     fn mapped_file(&self, index: usize) -> Option<Source> {
-        let path = &self.mapped[index].1;
+        let (Span { memory, .. }, path) = &self.mapped[index];
         let open = || {
             let file = Source::open(&self.files.locate(path)).ok()?;
+            if let Some(listed) = self.listed.get(&memory.start) {
+                let file = file.read().ok().filter(|_| build_of(&file).as_ref() == Some(&listed.build))?;
+                return pe::load(&file, memory.start, memory.end - memory.start).map(Source::from_bytes);
+            }
             let loaded = self.base_of(index).and_then(|base| self.held_bytes(base, STAMPED));
             loaded.is_none_or(|head| file.head(STAMPED as u64).read().is_ok_and(|own| own == head)).then_some(file)
         };
         self.opened.locked().entry(path.clone()).or_insert_with(open).clone()
     }
+}
+
+/// What tells one build of a native library from all others. `read` takes an offset from its start.
+fn build_id(is_loaded: bool, read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
+    match &read(0, 2)?[..] {
+        b"MZ" => pe::build_id(read),
+        b"\x7FE" => elf::build_id(is_loaded, read),
+        _ => macho::build_id(read),
+    }
+}
+
+fn build_of(file: &Source) -> Option<Vec<u8>> {
+    build_id(false, |offset, len| file.slice(offset, len as u64, "the headers").ok()?.read().ok())
+}
+
+fn check_architecture(system: &str, theirs: &str) -> Result<()> {
+    ensure!(
+        !matches!(theirs, "x86" | "arm"),
+        "it is a dump of a 32-bit process, and only 64-bit ones can be read. dotnet-dump reads it"
+    );
+    ensure!(
+        theirs == std::env::consts::ARCH,
+        "it is a dump from {system} on {theirs}. Read it with mcp-discover on such a system"
+    );
+    Ok(())
 }
 
 fn check_holds(file: &Source, end: u64) -> Result<()> {
@@ -157,21 +202,11 @@ impl Memory for Dump {
 
     fn relocated(&self, address: u64) -> Option<u64> {
         let word = self.word(address)?;
-        if word == 0 || self.held_at(address).is_ok() {
+        if word == 0 || self.held_at(address).is_ok() || !self.listed.is_empty() {
             return Some(word);
         }
         let index = self.mapped_at(address)?;
         let (span, head) = (&self.mapped[index].0, self.mapped_file(index)?.head(4096).read().ok()?);
-        let mut offset = object::pe::ImageDosHeader::parse(&*head).ok()?.nt_headers_offset().into();
-        let (headers, _) = object::pe::ImageNtHeaders64::parse(&*head, &mut offset).ok()?;
-        let in_file = u32::try_from(span.offset.checked_add(address - span.memory.start)?).ok()?;
-        let in_image = headers.sections(&*head, offset).ok()?.iter().find_map(|section| {
-            let (start, len) = section.pe_file_range();
-            in_file.checked_sub(start).filter(|&within| within < len)?.checked_add(section.pe_address_range().0)
-        })?;
-        Some(
-            word.wrapping_sub(headers.optional_header().image_base())
-                .wrapping_add(address.wrapping_sub(in_image.into())),
-        )
+        pe::relocate(&head, word, (span.offset.checked_add(address - span.memory.start)?, address))
     }
 }

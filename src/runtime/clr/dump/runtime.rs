@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use memchr::memmem;
 
-use super::{Dump, Span, elf};
+use super::{Dump, Span, build_id, build_of};
 use crate::metadata::Source;
 use crate::program::installed;
-use crate::runtime::clr::{Memory, Runtime, platform};
+use crate::runtime::clr::{Memory, Runtime, is_framework, is_named, platform};
 
 const OLDEST: u32 = 8;
 const MAX_SEARCHED: u64 = 32 << 20;
@@ -28,6 +28,10 @@ struct Identity {
 /// Gives the folder that the runtime had, and the runtime here.
 pub fn find(dump: &Dump, named: Option<&Path>) -> Result<(PathBuf, Runtime)> {
     let wanted = as_library(dump).or_else(|| linked_in(dump));
+    ensure!(
+        wanted.is_some() || !dump.mapped.iter().any(|(_, path)| is_framework(path)),
+        "it is a dump of a .NET Framework process, and only .NET {OLDEST} and later can be read. Visual Studio and WinDbg read it"
+    );
     let wanted = wanted.context("it is a dump of a process that is not .NET, or that is Native AOT")?;
     let major = wanted.version.as_ref().and_then(|version| version.split('.').next()?.parse::<u32>().ok());
     if let Some(major) = major.filter(|&major| major < OLDEST) {
@@ -38,9 +42,7 @@ pub fn find(dump: &Dump, named: Option<&Path>) -> Result<(PathBuf, Runtime)> {
         .as_ref()
         .context("it does not say which build its runtime is. Capture it with `mcp-discover dump`")?;
     let fits = |folder: &Path| {
-        let file = Source::open(&folder.join(wanted.library)).ok();
-        let read = |offset, len| file.as_ref()?.slice(offset, len as u64, "the headers").ok()?.read().ok();
-        elf::build_id(false, read).as_ref() == Some(build)
+        Source::open(&folder.join(wanted.library)).is_ok_and(|file| build_of(&file).as_ref() == Some(build))
     };
     let id: String = build.iter().map(|byte| format!("{byte:02x}")).collect();
     let exactly = format!(
@@ -66,14 +68,18 @@ pub fn find(dump: &Dump, named: Option<&Path>) -> Result<(PathBuf, Runtime)> {
 }
 
 fn as_library(dump: &Dump) -> Option<Identity> {
-    let (span, path) = dump.mapped.iter().find(|(_, path)| path.ends_with(platform::RUNTIME_LIBRARY))?;
+    let (span, path) = dump.mapped.iter().find(|(_, path)| is_named(path, platform::RUNTIME_LIBRARY))?;
     let (base, folder) = (span.memory.start, path.parent()?.to_owned());
     let is_shared = folder.parent().is_some_and(|parent| parent.ends_with("Microsoft.NETCore.App"));
     let named =
         || Some(folder.file_name()?.to_str()?.to_owned()).filter(|name| is_shared && installed::is_version(name));
+    let listed = dump.listed.get(&base);
+    let of_file =
+        || listed.map(|file| file.version.clone().into_bytes()).or_else(|| after(dump, path, b"@(#)Version ", 32));
+    let loaded = || build_id(true, |offset, len| dump.held_bytes(base.checked_add(offset)?, len));
     Some(Identity {
-        version: named().or_else(|| product_version(&after(dump, path, b"@(#)Version ", 32)?)),
-        build: elf::build_id(true, |offset, len| dump.held_bytes(base.checked_add(offset)?, len)),
+        version: named().or_else(|| product_version(&of_file()?)),
+        build: listed.map(|file| file.build.clone()).or_else(loaded),
         library: platform::RUNTIME_LIBRARY,
         folder,
         base,
@@ -87,7 +93,7 @@ fn linked_in(dump: &Dump) -> Option<Identity> {
     let (ids, version) = info.split_at(3 * 24);
     let parts: Vec<_> = version.as_chunks().0.iter().map(|&part| u32::from_le_bytes(part).to_string()).collect();
     Some(Identity {
-        folder: path.parent()?.to_owned(),
+        folder: path.with_file_name(""),
         base: span.memory.start,
         library: platform::DATA_ACCESS_LIBRARY,
         build: ids.get(25..25 + usize::from(ids[24])).map(<[u8]>::to_vec),

@@ -2,16 +2,14 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
 use std::time::Duration;
 
 use serde_json::json;
 
 use super::client::*;
-use super::launch::find_break_read_and_finish;
-use super::programs::{Build, Program, Started, debuggee, self_contained, site};
-use crate::run::{BINARY, assert_has};
+use super::programs::{Build, Program, Started, debuggee, each, site};
+use super::system::{children_of, is_running, is_wine};
+use crate::run::assert_has;
 
 fn request(site: &Started, name: &str) -> TcpStream {
     let mut stream = TcpStream::connect(site.first_line.trim_start_matches("http://")).unwrap();
@@ -31,13 +29,7 @@ fn assert_greets(mut stream: TcpStream, name: &str) {
 fn stop_in_a_request(client: &mut Client, program: &Program, site: &Started) -> Vec<TcpStream> {
     assert_greets(request(site, "before"), "before");
     let listed = client.ask("list_processes");
-    assert!(
-        listed
-            .as_array()
-            .unwrap()
-            .iter()
-            .any(|process| process["pid"] == site.child.id() && process["isDotNet"] == true)
-    );
+    assert!(listed.as_array().unwrap().iter().any(|process| process["pid"] == site.pid && process["isDotNet"] == true));
     let methods = client.call("list_methods", json!({"assemblyPath": program.path, "typeFilter": "Greeter"}));
     assert_eq!(client.call("debug_attach", site.attach_arguments())["state"], "Running");
     assert_eq!(client.break_in(methods["items"][0]["breakpoint"].as_str().unwrap())["verified"], true);
@@ -46,18 +38,18 @@ fn stop_in_a_request(client: &mut Client, program: &Program, site: &Started) -> 
     requests
 }
 
-fn the_site_outlives_its_debugger(server: &[&str], program: &Program, site: &Started) {
+pub fn the_site_outlives_its_debugger(client: impl Fn() -> Client, program: &Program, site: &Started) {
     for is_killed in [false, true] {
-        let mut client = Client::with(server);
+        let mut client = client();
         let held = stop_in_a_request(&mut client, program, site);
-        let workers = children_of(client.server_pid());
+        let workers = if is_wine() { Vec::new() } else { children_of(client.server_pid()) };
         if is_killed {
             client.kill_group();
         } else {
             assert_eq!(client.ask("debug_stop"), "stopped");
         }
         held.into_iter().for_each(|stream| assert_greets(stream, "during"));
-        eventually("the worker has ended", || !is_running(workers[0]));
+        eventually("the worker has ended", || !workers.iter().copied().any(is_running));
         assert_greets(request(site, "after"), "after");
     }
 }
@@ -65,38 +57,10 @@ fn the_site_outlives_its_debugger(server: &[&str], program: &Program, site: &Sta
 #[test]
 fn on_ten_and_eleven() {
     for program in
-        [site(Build::Debug, 10), site(Build::Release, 10), site(Build::Debug, 11), site(Build::RuntimeAsync, 11)]
+        each(site, &[(Build::Debug, 10), (Build::Release, 10), (Build::Debug, 11), (Build::RuntimeAsync, 11)])
     {
-        the_site_outlives_its_debugger(&[BINARY, "debug"], &program, &program.start(&[]));
+        the_site_outlives_its_debugger(Client::new, &program, &program.start(&[]));
     }
-}
-
-#[test]
-fn as_an_ordinary_user_on_a_self_contained_release_build() {
-    const NOBODY: u32 = 65534;
-    let folder = tempfile::tempdir().unwrap();
-    kit::run(Command::new("cp").arg(BINARY).arg(folder.path()));
-    let [program, site] = self_contained(folder.path());
-    let binary = folder.path().join("mcp-discover");
-    let is_root = kit::run(Command::new("id").arg("-u")).trim() == "0";
-    let as_nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
-    let server = [if is_root { &as_nobody[..] } else { &[] }, &[binary.to_str().unwrap(), "debug"]].concat();
-
-    let mut client = Client::with(&server);
-    find_break_read_and_finish(&mut client, &program);
-    // Where the tests are not run as root, process 1 is the one that belongs to another.
-    let others = is_root.then(|| debuggee(Build::Debug, 10).start(&["idle"]));
-    client.assert_refuses(
-        "debug_attach",
-        others.as_ref().map_or(json!({"pid": 1}), Started::attach_arguments),
-        &["user who owns the process"],
-    );
-
-    let mut command = site.command(&[]);
-    if is_root {
-        command.uid(NOBODY).gid(NOBODY);
-    }
-    the_site_outlives_its_debugger(&server, &site, &Started::new(&mut command));
 }
 
 #[test]

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::client::{Client, assert_says, eventually, is_running, line_of, signal};
-use super::programs::{Build, debuggee, on_ten};
+use super::client::{Client, assert_says, eventually, line_of};
+use super::programs::{Build, debuggee, is_tested, on_ten};
+use super::system::{is_running, kill, kill_own};
 use crate::run::assert_has;
 
 fn in_temp(client: &Client, arguments: &[&str], runtime: u32) -> serde_json::Value {
@@ -14,7 +15,7 @@ fn in_temp(client: &Client, arguments: &[&str], runtime: u32) -> serde_json::Val
 
 #[test]
 fn a_child_and_a_grandchild_stop_on_their_first_line() {
-    for runtime in [8, 10, 11] {
+    for runtime in [8, 10, 11].into_iter().filter(is_tested) {
         let mut client = Client::new();
         client.call("debug_launch", in_temp(&client, &["family", "2"], runtime));
         client.break_at("Debuggee/Program.cs", "main");
@@ -44,10 +45,7 @@ fn a_child_that_is_not_dotnet_is_named_and_runs() {
     std::fs::write(client.temp.path().join("go"), "").unwrap();
     client.assert_exits_with(8);
     let output = client.call("get_output", json!({"sessionId": "s1"}));
-    assert_has(
-        output["text"].as_str().unwrap(),
-        &["(sleep) runs without the debugger: it is not .NET", "is session s2"],
-    );
+    assert_has(output["text"].as_str().unwrap(), &[") runs without the debugger: it is not .NET", "is session s2"]);
 }
 
 #[test]
@@ -62,7 +60,7 @@ fn children_start_when_auto_attach_is_off_and_when_the_server_is_gone() {
     client.call("set_auto_attach", json!({"enabled": true}));
     client.call("debug_launch", in_temp(&client, &["family", "2", "waits"], 10));
     client.call("debug_stop", json!({"sessionId": "s2", "terminate": false}));
-    signal("KILL", &client.server_pid().to_string());
+    kill_own(client.server_pid());
     std::fs::write(folder.join("go"), "").unwrap();
     eventually("its descendants have run", || folder.join("done-2").exists());
     let has_port =
@@ -86,5 +84,5 @@ fn the_child_of_an_attached_program_is_attached_to_as_it_appears() {
     client.call("debug_stop", json!({"sessionId": "s2"}));
     std::thread::sleep(std::time::Duration::from_millis(600));
     assert!(is_running(child) && client.ask("list_sessions").as_array().unwrap().len() == 1);
-    signal("KILL", &child.to_string());
+    kill(child);
 }

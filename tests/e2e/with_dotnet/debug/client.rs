@@ -1,14 +1,14 @@
 //! A server under the official client, and short ways to say the common things to it.
 
 use std::io::{BufRead, BufReader, Lines, Write};
-use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use super::programs::Program;
-use crate::run::{BINARY, assert_has, items};
+use super::system;
+use crate::run::{assert_has, items};
 
 pub struct Client {
     bridge: Child,
@@ -21,19 +21,27 @@ pub struct Client {
 
 impl Client {
     pub fn new() -> Self {
-        Self::with(&[BINARY, "debug"])
+        Self::of(system::binary().arg("debug"))
+    }
+
+    /// A server that finds this .NET installed.
+    pub fn with_root(root: &std::path::Path) -> Self {
+        Self::of(system::binary().arg("debug").env("DOTNET_ROOT", system::spelling(root)))
+    }
+
+    pub fn with(server: &[&str]) -> Self {
+        Self::of(Command::new(server[0]).args(&server[1..]))
     }
 
     /// The client and the server get a process group of their own.
-    pub fn with(server: &[&str]) -> Self {
-        let temp = tempfile::tempdir().unwrap();
-        std::fs::set_permissions(&temp, std::os::unix::fs::PermissionsExt::from_mode(0o777)).unwrap();
-        let mut node = Command::new("node");
-        node.arg(kit::node_client().join("bridge.mjs")).args(server).env("TMPDIR", temp.path()).current_dir(&temp);
-        node.env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1")
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
+    fn of(server: &Command) -> Self {
+        let (temp, mut node) = (system::shared_folder(), Command::new("node"));
+        node.arg(kit::node_client().join("bridge.mjs")).arg(server.get_program()).args(server.get_args());
+        node.envs(server.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        node.envs(system::temporary_variables(temp.path())).env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1");
+        node.current_dir(&temp).stdin(Stdio::piped()).stdout(Stdio::piped());
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut node, 0);
         let mut bridge = node.spawn().unwrap();
         let mut answers = BufReader::new(bridge.stdout.take().unwrap()).lines();
         let hello = serde_json::from_str(&answers.next().unwrap().unwrap()).unwrap();
@@ -122,13 +130,21 @@ impl Client {
         self.children(&scopes[0])
     }
 
+    /// What the program has written, with one kind of line end.
+    pub fn output(&mut self) -> String {
+        self.ask("get_output")["text"].as_str().unwrap().replace("\r\n", "\n")
+    }
+
     pub fn server_pid(&self) -> u64 {
         self.hello["pid"].as_u64().unwrap()
     }
 
     /// Kills the client and the server at once, as closing a terminal may.
     pub fn kill_group(&mut self) {
-        signal("KILL", &format!("-{}", self.bridge.id()));
+        #[cfg(unix)]
+        system::signal("KILL", &format!("-{}", self.bridge.id()));
+        #[cfg(windows)]
+        [self.server_pid(), self.bridge.id().into()].into_iter().for_each(system::kill_own);
     }
 }
 
@@ -137,10 +153,6 @@ impl Drop for Client {
         drop(self.bridge.stdin.take());
         self.bridge.wait().unwrap();
     }
-}
-
-pub fn signal(name: &str, whom: &str) {
-    kit::run(Command::new("sh").args(["-c", &format!("kill -s {name} -- {whom}")]));
 }
 
 pub fn line_of(file: &str, marker: &str) -> usize {
@@ -178,17 +190,4 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
         assert!(started.elapsed() < Duration::from_secs(30), "it never came true that {what}");
         std::thread::sleep(Duration::from_millis(20));
     }
-}
-
-pub fn is_running(pid: u64) -> bool {
-    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
-}
-
-pub fn children_of(pid: u64) -> Vec<u64> {
-    let child = |entry: std::fs::DirEntry| {
-        let stat = std::fs::read_to_string(entry.path().join("stat")).ok()?;
-        (stat.rsplit_once(") ")?.1.split(' ').nth(1)? == pid.to_string())
-            .then(|| entry.file_name().to_str()?.parse().ok())?
-    };
-    std::fs::read_dir("/proc").unwrap().flatten().filter_map(child).collect()
 }

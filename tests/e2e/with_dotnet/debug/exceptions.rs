@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::client::*;
-use super::programs::{Build, debuggee, on_ten};
+use super::programs::{Build, debuggee, is_tested, on_ten};
 use crate::run::{assert_has, items};
 
 fn messages(runtime: u32, filters: &[&str]) -> Vec<Value> {
@@ -15,7 +15,7 @@ fn messages(runtime: u32, filters: &[&str]) -> Vec<Value> {
 
 #[test]
 fn each_filter_stops_where_it_should() {
-    for runtime in [8, 10, 11] {
+    for runtime in [8, 10, 11].into_iter().filter(is_tested) {
         assert_eq!(messages(runtime, &[]), [""; 0]);
         let mut thrown = messages(runtime, &["all"]);
         thrown.dedup();

@@ -6,8 +6,9 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::json;
 
-use super::client::{Client, eventually, is_running, locals_at, signal};
+use super::client::{Client, eventually, locals_at};
 use super::programs::{Started, on_ten};
+use super::system::{is_running, shared_folder, signal};
 use crate::run::{BINARY, assert_has, finish, items};
 
 const TOKEN: &str = "s3cret-token";
@@ -25,8 +26,7 @@ impl Server {
     }
 
     fn start(command: &mut Command) -> Self {
-        let temp = tempfile::tempdir().unwrap();
-        std::fs::set_permissions(&temp, std::os::unix::fs::PermissionsExt::from_mode(0o777)).unwrap();
+        let temp = shared_folder();
         let log = std::fs::File::create(temp.path().join("log")).unwrap();
         let child = command.env("TMPDIR", temp.path()).stdin(Stdio::null()).stderr(log).spawn().unwrap();
         let mut server = Self { child, port: 0, temp };
@@ -86,6 +86,7 @@ fn the_official_client_debugs_and_sigterm_lets_go() {
     let mut server = Server::new(&[]);
     let (mut client, attached) = (server.client(), on_ten().start(&["serve"]));
     let launched = client.launch(&on_ten(), &["order"])["pid"].as_u64().unwrap();
+    #[cfg(target_os = "linux")]
     assert!(!String::from_utf8_lossy(&std::fs::read(format!("/proc/{launched}/environ")).unwrap()).contains(TOKEN));
     client.break_at("Debuggee/Program.cs", "price");
     assert_has(&locals_at(&client.stop_after("continue")), &["item = \"tea\""]);
@@ -185,6 +186,7 @@ fn the_conformance_suite_passes() {
 /// The runtime, the app and /tmp exist only in the target's own mount namespace. Neither it nor the server
 /// has a capability.
 #[test]
+#[cfg(target_os = "linux")]
 fn a_target_with_its_own_root_is_debugged_and_read() {
     let folder = tempfile::tempdir().unwrap();
     kit::run(Command::new("cp").arg(BINARY).arg(folder.path()));

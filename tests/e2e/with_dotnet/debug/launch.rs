@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::client::*;
-use super::programs::{Build, Program, debuggee, on_ten};
+use super::programs::{Build, Program, debuggee, each, on_ten};
+use super::system::{children_of, is_running, is_wine};
 use crate::run::assert_has;
 
 /// What an agent does first: find a method, break on it, read its arguments and see the program end.
@@ -24,21 +25,18 @@ pub fn find_break_read_and_finish(client: &mut Client, program: &Program) {
 #[test]
 fn on_every_runtime() {
     let mut client = Client::new();
-    for runtime in 8..=11 {
-        find_break_read_and_finish(&mut client, &debuggee(Build::Debug, runtime));
+    let kinds =
+        (8..=11).map(|runtime| (Build::Debug, runtime)).chain([(Build::RuntimeAsync, 11), (Build::Release, 10)]);
+    for program in each(debuggee, &kinds.collect::<Vec<_>>()) {
+        find_break_read_and_finish(&mut client, &program);
     }
-    find_break_read_and_finish(&mut client, &debuggee(Build::RuntimeAsync, 11));
-    find_break_read_and_finish(&mut client, &debuggee(Build::Release, 10));
 }
 
 #[test]
 fn a_stack_goes_on_through_the_callers_that_await() {
-    for program in [
-        debuggee(Build::Debug, 8),
-        debuggee(Build::Release, 10),
-        debuggee(Build::Debug, 11),
-        debuggee(Build::RuntimeAsync, 11),
-    ] {
+    for program in
+        each(debuggee, &[(Build::Debug, 8), (Build::Release, 10), (Build::Debug, 11), (Build::RuntimeAsync, 11)])
+    {
         let mut client = Client::launching(&program, &["order"]);
         client.break_in("Orders.Add");
         client.stop_after("continue");
@@ -95,14 +93,17 @@ fn a_project_is_launched_with_its_profile() {
         client.ask("get_output")
     };
     let output = output_of(json!({}));
-    assert_has(output["text"].as_str().unwrap(), &["two words, from the profile, Debuggee\n", "and to stderr\n"]);
+    assert_has(
+        &output["text"].as_str().unwrap().replace('\r', ""),
+        &["two words, from the profile, Debuggee\n", "and to stderr\n"],
+    );
     assert_eq!(
         (&output["state"], &output["exitCode"], &output["truncated"]),
         (&json!("Exited"), &json!(0), &json!(false))
     );
     assert_has(
-        output_of(json!({"args": ["echo", "a", "$b"], "cwd": "/usr"}))["text"].as_str().unwrap(),
-        &["a|$b, from the profile, usr"],
+        output_of(json!({"args": ["echo", "a", "$b"], "cwd": kit::repo("docs")}))["text"].as_str().unwrap(),
+        &["a|$b, from the profile, docs"],
     );
     assert_eq!(output_of(json!({"launchProfile": "SECOND"}))["exitCode"], 4);
     let tail = client.call("get_output", json!({"sessionId": "s1", "maxChars": 3}));
@@ -135,7 +136,7 @@ fn a_pause_needs_no_earlier_stop_even_beside_a_thread_that_spins() {
         let mut client = Client::launching(&debuggee(Build::Debug, runtime), &["spin"]);
         eventually("the program is ready", || {
             assert_eq!(client.call("continue", json!({"timeoutMs": 100}))["state"], "Running");
-            client.ask("get_output")["text"] == "ready\n"
+            client.output() == "ready\n"
         });
         client.assert_refuses("get_threads", json!({}), &["running", "pause"]);
         assert_eq!(client.ask("pause"), "pausing");
@@ -155,10 +156,10 @@ fn a_pause_needs_no_earlier_stop_even_beside_a_thread_that_spins() {
 fn input_reaches_a_program_and_releases_it() {
     let mut client = Client::launching(&on_ten(), &["read"]);
     client.call("send_input", json!({"text": "é one"}));
-    eventually("the line is read", || client.ask("get_output")["text"] == "read é one\n");
+    eventually("the line is read", || client.output() == "read é one\n");
     client.call("send_input", json!({"text": "two", "newline": false, "close": true}));
     client.assert_exits_with(0);
-    assert_eq!(client.ask("get_output")["text"], "read é one\nread two\n");
+    assert_eq!(client.output(), "read é one\nread two\n");
 }
 
 #[test]
@@ -176,8 +177,10 @@ fn launched_programs_end_with_the_client_or_the_server() {
         client.break_in("Tick");
         client.stop_after("continue");
         client.launch(&on_ten(), &["idle"]);
-        let family = children_of(client.server_pid());
-        assert_eq!(family.len(), 5);
+        let launched = client.ask("list_sessions");
+        let launched = launched.as_array().unwrap().iter().map(|session| session["pid"].as_u64().unwrap());
+        let family = if is_wine() { launched.collect() } else { children_of(client.server_pid()) };
+        assert_eq!(family.len(), if is_wine() { 2 } else { 5 });
         if is_killed {
             client.kill_group();
             eventually("their pipes are gone", || client.temp.path().read_dir().unwrap().count() == 0);
@@ -198,39 +201,4 @@ fn a_launched_program_can_be_let_go() {
     assert_ne!(locals_at(&client.stop_after("continue")), "round = 0");
     client.call("debug_stop", json!({"terminate": true}));
     eventually("it has ended", || !is_running(pid.as_u64().unwrap()));
-}
-
-#[test]
-fn many_rounds_and_many_sessions_leave_nothing_behind() {
-    let (mut client, program) = (Client::new(), on_ten());
-    let server = client.server_pid();
-    let count = |kind: &str| std::fs::read_dir(format!("/proc/{server}/{kind}")).unwrap().count();
-    let mut pids = Vec::new();
-    let mut launch_to_breakpoint = |client: &mut Client| {
-        let launched = client.launch(&program, &["order"]);
-        let id = json!({"sessionId": launched["sessionId"]});
-        pids.push(launched["pid"].as_u64().unwrap());
-        client.call("set_function_breakpoint", json!({"functionName": "PlaceAsync", "sessionId": id["sessionId"]}));
-        assert_eq!(client.call("continue", id.clone())["state"], "Stopped");
-        id
-    };
-    let before = (count("task"), count("fd"));
-    for _ in 0..100 {
-        let id = launch_to_breakpoint(&mut client);
-        client.call("debug_stop", id);
-    }
-    let ids: Vec<_> = (0..8).map(|_| launch_to_breakpoint(&mut client)).collect();
-    assert_eq!(client.ask("list_sessions").as_array().unwrap().len(), 8);
-    assert_eq!(client.ask("debug_status")["sessionId"], ids[7]["sessionId"], "the last to stop is the default");
-    for id in ids {
-        assert_eq!(client.call("continue", id.clone())["exitCode"], 12);
-        client.call("debug_stop", id);
-    }
-    eventually("nothing is left", || children_of(server).is_empty());
-    eventually("threads and descriptors are as before", || count("task") <= before.0 && count("fd") == before.1);
-    assert_eq!(client.temp.path().read_dir().unwrap().count(), 0);
-    let semaphores: Vec<_> =
-        std::fs::read_dir("/dev/shm").unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-    assert!(!pids.iter().any(|pid| semaphores.iter().any(|name| name.get(9..17) == Some(&format!("{pid:08x}")))));
-    assert_eq!(client.ask("list_sessions"), json!([]));
 }

@@ -9,11 +9,16 @@ mod evaluation;
 mod exceptions;
 mod failures;
 mod heap;
+#[cfg(unix)]
 mod http;
 mod launch;
+#[cfg(target_os = "linux")]
+mod linux;
 mod mcp_servers;
+mod platform;
 mod programs;
 mod protocol;
 mod stepping;
+mod system;
 mod unit_tests;
 mod values;

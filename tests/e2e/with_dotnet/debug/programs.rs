@@ -3,11 +3,13 @@
 //! Their PDBs name source files under `/_/`, so to the debugger the source is gone.
 
 use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-use kit::{Fixture, Sdk, runtime_root};
+use kit::{Fixture, Sdk};
 use serde_json::{Value, json};
+
+use super::system::{self, runtime_root};
 
 const SOURCES: [&str; 3] = ["Debuggee", "Extra", "Site"];
 const FOR_TEN: &str = "<TargetFramework>net8.0</TargetFramework>";
@@ -50,11 +52,25 @@ pub struct Program {
 }
 
 pub fn debuggee(build: Build, runtime: u32) -> Program {
-    Program { path: build.folder().join("out/Debuggee.dll"), root: Some(runtime_root(runtime)) }
+    built("Debuggee", build, runtime)
 }
 
 pub fn site(build: Build, runtime: u32) -> Program {
-    Program { path: build.folder().join("out/Site.dll"), root: Some(runtime_root(runtime)) }
+    built("Site", build, runtime)
+}
+
+fn built(name: &str, build: Build, runtime: u32) -> Program {
+    Program { path: build.folder().join("out").join(format!("{name}.dll")), root: Some(runtime_root(runtime)) }
+}
+
+/// Whether a runtime is tested. conda-forge, which has those for Wine, has none after 10.
+pub fn is_tested(runtime: &u32) -> bool {
+    *runtime <= 10 || !system::is_wine()
+}
+
+/// Each of these programs whose runtime is tested.
+pub fn each(program: fn(Build, u32) -> Program, kinds: &[(Build, u32)]) -> Vec<Program> {
+    kinds.iter().filter(|(_, runtime)| is_tested(runtime)).map(|&(build, runtime)| program(build, runtime)).collect()
 }
 
 /// The usual one.
@@ -62,70 +78,11 @@ pub fn on_ten() -> Program {
     debuggee(Build::Debug, 10)
 }
 
-/// Makes `folder` a self-contained copy of the Release build, and gives the folder's two launchers.
-pub fn self_contained(folder: &Path) -> [Program; 2] {
-    let root = runtime_root(10);
-    let parts = [Build::Release.folder().join("out"), root.join("shared"), root.join("host")];
-    for file in parts
-        .iter()
-        .flat_map(|part| kit::files(part))
-        .filter(|file| file.extension().is_none_or(|ending| ending != "json"))
-    {
-        // By another process: a file that this one had open for writing could not be run while tests fork.
-        match file.extension() {
-            Some(_) => kit::copy(&file, &folder.join(file.file_name().unwrap())),
-            None => drop(kit::run(Command::new("cp").arg(&file).arg(folder))),
-        }
-    }
-    kit::run(Command::new("chmod").args(["-R", "a+rX"]).arg(folder));
-    ["Debuggee", "Site"].map(|name| Program { path: folder.join(name), root: None })
-}
-
-/// Makes a self-contained single file of the Release build, which the SDK cannot do without a runtime pack.
-/// It claims to hold the runtime of this version.
-pub fn self_contained_single_file(folder: &Path, version: &str) -> Program {
-    const NAME_PLACEHOLDER: &[u8] = b"c3ab8ff13720e8ad9047dd39466b3c8974e592c2fa383d4a3960714caef0c4f2";
-    let root = runtime_root(10);
-    let host = kit::files(&root.join("packs")).into_iter().find(|file| file.ends_with("singlefilehost")).unwrap();
-    let mut bytes = std::fs::read(host).unwrap();
-    let name_at = memchr::memmem::find(&bytes, NAME_PLACEHOLDER).unwrap();
-    bytes[name_at..][..NAME_PLACEHOLDER.len()].fill(0);
-    bytes[name_at..][..12].copy_from_slice(b"Debuggee.dll");
-    let offset_at = memchr::memmem::find(&bytes, b"\x8b\x12\x02\xb9\x6a\x61\x20\x38").unwrap() - 8;
-
-    let config =
-        json!({"runtimeOptions": {"includedFrameworks": [{"name": "Microsoft.NETCore.App", "version": version}]}});
-    let dlls = [Build::Release.folder().join("out"), root.join("shared/Microsoft.NETCore.App")]
-        .map(|part| kit::files(&part))
-        .concat();
-    let dlls = dlls.iter().filter(|file| file.extension().is_some_and(|ending| ending == "dll"));
-    let dlls = dlls.map(|file| (1, file.file_name().unwrap().to_str().unwrap(), std::fs::read(file).unwrap()));
-    let mut entries = Vec::new();
-    for (kind, name, content) in
-        [(4, "Debuggee.runtimeconfig.json", config.to_string().into_bytes())].into_iter().chain(dlls)
-    {
-        bytes.resize(bytes.len().next_multiple_of(4096), 0);
-        let place = [bytes.len(), content.len(), 0].map(usize::to_le_bytes).concat();
-        entries.push([&place, &[kind, name.len() as u8][..], name.as_bytes()].concat());
-        bytes.extend(content);
-    }
-    let manifest_at = bytes.len().to_le_bytes();
-    bytes[offset_at..][..8].copy_from_slice(&manifest_at);
-    // Version 6.0 and the count; an id; no deps.json; where the runtimeconfig.json is; no flags.
-    bytes.extend([6, 0, entries.len() as u32].map(u32::to_le_bytes).concat());
-    bytes.extend([&b"\x02id"[..], &[0; 16], &entries[0][..16], &[0; 8], &entries.concat()].concat());
-
-    let (written, path) = (folder.join("written"), folder.join("Debuggee"));
-    std::fs::write(&written, bytes).unwrap();
-    kit::run(Command::new("install").arg(written).arg(&path));
-    kit::copy(&Build::Release.folder().join("out/Debuggee.pdb"), &folder.join("Debuggee.pdb"));
-    Program { path, root: None }
-}
-
 impl Program {
-    fn environment(&self) -> Vec<(&str, &str)> {
-        let root = self.root.iter().map(|root| ("DOTNET_ROOT", root.to_str().unwrap()));
-        root.chain([("DOTNET_ROLL_FORWARD", "LatestMajor"), ("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1")]).collect()
+    fn environment(&self) -> Vec<(&str, String)> {
+        let root = self.root.iter().map(|root| ("DOTNET_ROOT", system::spelling(root)));
+        let fixed = [("DOTNET_ROLL_FORWARD", "LatestMajor"), ("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1")];
+        root.chain(fixed.map(|(name, value)| (name, value.to_owned()))).collect()
     }
 
     pub fn launch_arguments(&self, arguments: &[&str]) -> Value {
@@ -135,9 +92,9 @@ impl Program {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command =
-            Command::new(self.root.as_ref().map_or_else(|| self.path.clone(), |root| root.join("dotnet")));
-        command.args(self.root.iter().map(|_| &self.path)).args(arguments).envs(self.environment());
+        let host = self.root.as_ref().map(|root| root.join(system::executable("dotnet")));
+        let mut command = system::command(host.as_ref().unwrap_or(&self.path));
+        command.args(host.map(|_| system::spelling(&self.path))).args(arguments).envs(self.environment());
         command
     }
 
@@ -149,6 +106,8 @@ impl Program {
 /// A program that the test started, with a temporary folder that is not the server's.
 pub struct Started {
     pub child: Child,
+    /// As the server knows it.
+    pub pid: u32,
     /// What it printed when it was ready.
     pub first_line: String,
     pub temp: tempfile::TempDir,
@@ -156,11 +115,17 @@ pub struct Started {
 
 impl Started {
     pub fn new(command: &mut Command) -> Self {
-        let temp = tempfile::tempdir().unwrap();
-        std::fs::set_permissions(&temp, std::os::unix::fs::PermissionsExt::from_mode(0o777)).unwrap();
-        let mut child = command.env("TMPDIR", temp.path()).current_dir(&temp).stdout(Stdio::piped()).spawn().unwrap();
-        let first_line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        Self { child, first_line, temp }
+        let temp = system::shared_folder();
+        if system::is_wine() {
+            let hook = Fixture::new("hook", &["Hook"]).dotnet(Sdk::Ten, "build Hook -o out").build();
+            command.env("DOTNET_STARTUP_HOOKS", system::spelling(&hook.join("out/Hook.dll")));
+        }
+        command.envs(system::temporary_variables(temp.path())).current_dir(&temp).stdout(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let (own, mut lines) = (child.id(), BufReader::new(child.stdout.as_mut().unwrap()).lines().map(Result::unwrap));
+        let pid = if system::is_wine() { lines.next().unwrap().parse().unwrap() } else { own };
+        let first_line = lines.next().unwrap();
+        Self { child, pid, first_line, temp }
     }
 
     /// For a fixture that keeps writing this file.
@@ -172,7 +137,7 @@ impl Started {
     }
 
     pub fn attach_arguments(&self) -> Value {
-        json!({"pid": self.child.id()})
+        json!({"pid": self.pid})
     }
 }
 

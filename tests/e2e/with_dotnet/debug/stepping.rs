@@ -3,13 +3,13 @@
 use serde_json::json;
 
 use super::client::*;
-use super::programs::{Build, Program, debuggee, on_ten};
+use super::programs::{Build, Program, debuggee, each, on_ten};
 use crate::run::assert_has;
 
 const FILE: &str = "Debuggee/Steps.cs";
 
-fn programs() -> [Program; 3] {
-    [debuggee(Build::Debug, 8), debuggee(Build::Debug, 10), debuggee(Build::RuntimeAsync, 11)]
+fn programs() -> Vec<Program> {
+    each(debuggee, &[(Build::Debug, 8), (Build::Debug, 10), (Build::RuntimeAsync, 11)])
 }
 
 /// Stops at a marker, then takes each `step:marker` of the route and holds it to its line.

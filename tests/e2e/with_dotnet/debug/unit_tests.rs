@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use kit::Sdk;
 use serde_json::{Value, json};
 
-use super::client::{Client, assert_says, children_of, eventually, is_running, line_of, locals_at};
+use super::client::{Client, assert_says, eventually, line_of, locals_at};
+use super::system::{children_of, is_running};
 use crate::run::assert_has;
 
 /// The fixture under a name that chooses its framework and runner.

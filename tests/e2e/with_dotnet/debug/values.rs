@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::client::*;
-use super::programs::{Build, debuggee, on_ten};
+use super::programs::{Build, debuggee, is_tested, on_ten};
 
 /// A local's name, its line, and what is inside it.
 const EXPECTED: &[(&str, &str, &str)] = &[
@@ -74,7 +74,7 @@ fn stopped(client: &mut Client) -> (Value, Vec<Value>) {
 
 #[test]
 fn every_kind_reads_as_in_csharp() {
-    for runtime in [8, 10, 11] {
+    for runtime in [8, 10, 11].into_iter().filter(is_tested) {
         let mut client = Client::launching(&debuggee(Build::Debug, runtime), &["values"]);
         let (_, locals) = stopped(&mut client);
         let mut wrong = Vec::new();

@@ -1,65 +1,60 @@
 //! Dumps that are damaged or foreign, addresses that are wrong, and processes that do not hold still.
 
-use super::super::client::{children_of, signal};
 use super::*;
 use crate::run::assert_has;
 
-fn replaced(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
-    let mut changed = bytes.to_vec();
-    memchr::memmem::find_iter(&bytes[..1 << 20], old).for_each(|at| changed[at..][..new.len()].copy_from_slice(new));
-    changed
-}
-
-/// Where an ELF core keeps an address.
-fn offset_of(core: &[u8], address: u64) -> usize {
-    let word = |at: usize| u64::from_le_bytes(core[at..][..8].try_into().unwrap());
-    let mut headers = (0..word(56) as u16 as usize).map(|index| word(32) as usize + 56 * index);
-    let at = headers.find(|&at| (word(at + 16)..word(at + 16) + word(at + 32)).contains(&address)).unwrap();
-    (word(at + 8) + address - word(at + 16)) as usize
+/// Where a dump keeps an address.
+fn offset_of(dump: &[u8], address: u64) -> usize {
+    let word = |at: usize| u64::from_le_bytes(dump[at..][..8].try_into().unwrap());
+    let long = |at: usize| word(at) as u32 as usize;
+    // Each has an address, a length and an offset.
+    let parts: Vec<[u64; 3]> = match &dump[..4] {
+        b"MDMP" => {
+            let list = (long(12)..).step_by(12).find(|&at| long(at) == 9).map(|at| long(at + 8)).unwrap();
+            let part = |offset: &mut u64, at: usize| {
+                Some([word(at), word(at + 8), std::mem::replace(offset, *offset + word(at + 8))])
+            };
+            (list + 16..).step_by(16).take(long(list)).scan(word(list + 8), part).collect()
+        }
+        b"\x7FELF" => (long(32)..)
+            .step_by(56)
+            .take(long(56) & 0xFFFF)
+            .map(|at| [16, 32, 8].map(|field| word(at + field)))
+            .collect(),
+        _ => {
+            let commands = std::iter::successors(Some(32), |at| Some(at + long(at + 4))).take(long(16));
+            commands.filter(|&at| long(at) == 0x19).map(|at| [24, 48, 40].map(|field| word(at + field))).collect()
+        }
+    };
+    let [start, _, offset] =
+        parts.into_iter().find(|&[start, len, _]| (start..start + len).contains(&address)).unwrap();
+    (offset + address - start) as usize
 }
 
 #[test]
 fn dumps_that_cannot_be_read_say_why() {
     let running = Running::new(RUNTIMES[2], &["leaks", "10"], WORKSTATION_GC);
     let whole = std::fs::read(running.dump("whole.dmp")).unwrap();
-    let refuses = |bytes: &[u8], phrases: &[&str]| {
-        std::fs::write(running.path("bad.dmp"), bytes).unwrap();
-        running.run(&["strings", "bad.dmp"]).assert_fails(1, &[&["bad.dmp"], phrases].concat());
-    };
+    let refuses = |bytes: &[u8], phrases: &[&str]| running.assert_refuses_dump(bytes, phrases);
     for len in [30, 200, whole.len() / 2, whole.len() - 5000] {
         refuses(&whole[..len], &["truncated"]);
     }
     refuses(b"", &["not a dump"]);
-    refuses(&[b"MDMP\x93\xa7", &[0; 100][..]].concat(), &["from Windows"]);
-    refuses(&[b"\xcf\xfa\xed\xfe", &[0; 100][..]].concat(), &["from macOS"]);
-    refuses(&[&whole[..18], &[183, 0], &whole[20..9000]].concat(), &["Linux on aarch64"]);
-    refuses(&replaced(&whole, b"NETCore.App/10.", b"NETCore.App/06."), &["from .NET 6"]);
-    running.run(&["stacks", BINARY]).assert_fails(1, &["a program or a library"]);
-    running.run(&["stacks", "absent.dmp"]).assert_fails(1, &["absent.dmp", "No such file"]);
+    running.run(&["stacks", "absent.dmp"]).assert_fails(1, &["absent.dmp", "(os error 2)"]);
     running.run(&["dump", &running.pid(), "-o", "whole.dmp"]).assert_fails(1, &["exists already"]);
     running.run(&["dump", &running.pid(), "-o", "no/folder.dmp"]).assert_fails(1, &["cannot write in"]);
 
-    let eight =
-        kit::runtime_root(8).join("shared/Microsoft.NETCore.App").read_dir().unwrap().next().unwrap().unwrap().path();
+    let eight = system::runtime_root(8)
+        .join("shared/Microsoft.NETCore.App")
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
     running
         .run(&["heap", "whole.dmp", "--runtime", eight.to_str().unwrap()])
         .assert_fails(1, &["is not the dump's", ".NET 10.0."]);
-
-    let createdump =
-        kit::files(&running.root().join("shared")).into_iter().find(|file| file.ends_with("createdump")).unwrap();
-    let capture = |kind: &str, pid: &str, name: &str| {
-        kit::run(Command::new(&createdump).args([kind, pid, "-f"]).arg(running.path(name)))
-    };
-    capture("--normal", &running.pid(), "mini.dmp");
-    for command in ["heap", "strings", "tasks", "roots"] {
-        running.run(&[command, "mini.dmp"]).assert_fails(1, &["mini.dmp", "no heap"]);
-    }
-    assert_has(&running.text(&["stacks", "mini.dmp"]), &["Planted.Run"]);
-
-    let other = Started::new(Command::new("sh").args(["-c", "echo; exec sleep 100"]));
-    capture("--full", &other.child.id().to_string(), "sleep.core");
-    running.run(&["tasks", "sleep.core"]).assert_fails(1, &["sleep.core", "not .NET"]);
-    running.run(&["tasks", &other.child.id().to_string()]).assert_fails(1, &["not a .NET process"]);
 }
 
 #[test]
@@ -105,34 +100,6 @@ fn a_process_that_always_collects_is_read_between_collections() {
                 "{strings}"
             );
         }
-        running.assert_runs();
-    }
-}
-
-#[test]
-fn a_dump_from_the_middle_of_a_collection_is_marked() {
-    let running = Running::new(RUNTIMES[2], &["churn"], WORKSTATION_GC);
-    let createdump =
-        kit::files(&running.root().join("shared")).into_iter().find(|file| file.ends_with("createdump")).unwrap();
-    let is_marked = |_| {
-        kit::run(Command::new(&createdump).args(["--withheap", &running.pid(), "-f"]).arg(running.path("gc.dmp")));
-        let ran = running.run(&["heap", "gc.dmp"]);
-        (ran.stdout + &ran.stderr).contains("caught in a garbage collection")
-    };
-    assert!((0..60).any(is_marked));
-}
-
-#[test]
-fn a_target_resumes_when_the_command_or_its_reader_is_killed() {
-    let running = Running::new(RUNTIMES[2], &["leaks", "3000000"], WORKSTATION_GC);
-    let is_frozen = || std::fs::read_to_string(format!("/proc/{}/stat", running.pid())).unwrap().contains(") t ");
-    for kills_reader in [false, true] {
-        let mut command =
-            running.command().args(["strings", &running.pid()]).stdout(std::process::Stdio::null()).spawn().unwrap();
-        eventually("it is frozen", is_frozen);
-        let victim = if kills_reader { children_of(command.id().into())[0] } else { command.id().into() };
-        signal("KILL", &victim.to_string());
-        assert!(!command.wait().unwrap().success());
         running.assert_runs();
     }
 }

@@ -1,7 +1,6 @@
 //! Duplicate strings, a lock cycle and a sync-over-async hang.
 
 use super::super::client::line_of;
-use super::super::programs::{self_contained, self_contained_single_file};
 use super::*;
 use crate::run::assert_has;
 
@@ -11,7 +10,7 @@ fn line(marker: &str) -> usize {
 
 /// The tree that starts with a method, a line a node.
 #[track_caller]
-fn tree(graph: &Value, outermost: &str) -> Vec<String> {
+pub fn tree(graph: &Value, outermost: &str) -> Vec<String> {
     let nodes = graph["items"].as_array().unwrap();
     let start = nodes.iter().position(|node| node["asyncMethod"] == outermost && node["depth"] == 0);
     let (first, rest) = nodes[start.unwrap_or_else(|| panic!("no {outermost} in {graph}"))..].split_first().unwrap();
@@ -83,7 +82,7 @@ fn check_tasks(client: &mut Client, source: &Value) {
     assert_eq!((&faulted["total"], &faulted["statuses"]["Faulted"]), (&json!(1), &json!(1)));
 }
 
-fn check_stacks(stacks: &Value, rings: usize) {
+pub fn check_stacks(stacks: &Value, rings: usize) {
     assert_eq!(items(stacks, "deadlocks").count(), rings, "{stacks}");
     let ring = &stacks["deadlocks"][0];
     assert_eq!((&ring[0]["heldBy"], &ring[1]["heldBy"]), (&ring[1]["thread"], &ring[0]["thread"]));
@@ -99,7 +98,7 @@ fn check_stacks(stacks: &Value, rings: usize) {
     assert_has(text(stacks, "summary"), &["DEADLOCK", "2 threads blocked on a Task"]);
 }
 
-fn check_strings(strings: &Value) {
+pub fn check_strings(strings: &Value) {
     assert_eq!(find(strings, "text", "connection\tlost")["count"], 5001);
     assert_eq!(find(strings, "text", &"L".repeat(64))["count"], 3);
     // These differ only after thousands of characters.
@@ -148,7 +147,9 @@ fn on_eleven_with_runtime_async() {
 
 #[test]
 fn commands_print_the_tables_of_the_tools_that_they_replace() {
-    let running = Running::new(RUNTIMES[2], &["stuck"], ("DOTNET_GCName", "libclrgc.so"));
+    let other_collector =
+        if system::is_windows() { "clrgc.dll".to_owned() } else { format!("libclrgc{}", std::env::consts::DLL_SUFFIX) };
+    let running = Running::new(RUNTIMES[2], &["stuck"], ("DOTNET_GCName", &other_collector));
     let pid = running.pid();
     let strings = running.text(&["strings", "-p", &pid, "-c", "5000", "-s", "4000", "-l", "12"]);
     assert_has(
@@ -204,7 +205,11 @@ fn a_process_is_paused_once_for_all_pages_and_prompts_name_the_tools() {
     let task = client.raw(json!({"name": "get_task", "arguments": {"pid": pid["pid"], "address": "0x10"}}));
     assert_eq!(task["content"][0]["text"], "null");
     let dump = client.call("capture_dump", pid.clone());
-    assert!(Path::new(text(&dump, "path")).starts_with(client.temp.path()) && dump["pausedMs"].is_u64());
+    assert!(system::is_wine() || Path::new(text(&dump, "path")).starts_with(client.temp.path()));
+    assert!(
+        client.read("list_tasks", &json!({"dumpPath": dump["path"]}), json!({}))["total"] != 0
+            && dump["pausedMs"].is_u64()
+    );
     for (prompt, phrase) in [
         ("analyze_string_memory", "countThreshold 32"),
         ("check_generation_stats", "get_generation_stats"),
@@ -212,69 +217,5 @@ fn a_process_is_paused_once_for_all_pages_and_prompts_name_the_tools() {
     ] {
         let got = client.raw(json!({"prompt": prompt, "arguments": {"pid": "42", "countThreshold": "7"}}));
         assert_has(text(&got["messages"][0]["content"], "text"), &["pid 42", phrase]);
-    }
-}
-
-/// Runs a command for which the kernel refuses what Yama's default refuses a process that is no ancestor.
-fn without_ptrace(command: &mut Command) -> Ran {
-    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
-    let denied = [libc::SYS_ptrace, libc::SYS_process_vm_readv].map(|call| (call, Vec::new()));
-    let refusal = SeccompAction::Errno(libc::EPERM as u32);
-    let filter =
-        SeccompFilter::new(denied.into(), SeccompAction::Allow, refusal, std::env::consts::ARCH.try_into().unwrap());
-    let filter: BpfProgram = filter.unwrap().try_into().unwrap();
-    let on_its_own_thread = || seccompiler::apply_filter(&filter).map(|()| finish(command)).unwrap();
-    std::thread::scope(|scope| scope.spawn(on_its_own_thread).join().unwrap())
-}
-
-#[test]
-fn an_ordinary_user_who_may_not_trace_reads_a_self_contained_program() {
-    use std::os::unix::process::CommandExt;
-    let folder = tempfile::tempdir().unwrap();
-    kit::run(Command::new("cp").arg(BINARY).arg(folder.path()));
-    let [program, _] = self_contained(folder.path());
-    let is_root = kit::run(Command::new("id").arg("-u")).trim() == "0";
-    let as_user = |mut command: Command| {
-        if is_root {
-            command.uid(65534).gid(65534);
-        }
-        command
-    };
-    let started = Started::new(&mut as_user(program.command(&["stuck"])));
-    let run = |arguments: &[&str]| {
-        let mut command = as_user(Command::new(folder.path().join("mcp-discover")));
-        without_ptrace(command.args(arguments).env_clear().current_dir(&started.temp))
-    };
-    let json = |arguments: &[&str]| {
-        let ran = run(&[arguments, &["--json"]].concat());
-        serde_json::from_str::<Value>(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"))
-    };
-    let pid = started.child.id().to_string();
-    check_stacks(&json(&["stacks", &pid]), 2);
-    check_strings(&json(&["strings", &pid]));
-    json(&["dump", &pid, "-o", "own.dmp"]);
-    // The dump names this very folder, and that must not be enough.
-    run(&["tasks", "own.dmp"])
-        .assert_fails(1, &["own.dmp", "not installed: .NET 10.0.", "dotnet-install.sh", "--runtime"]);
-    assert_eq!(
-        tree(&json(&["tasks", "own.dmp", "--runtime", folder.path().to_str().unwrap()]), "HandleAsync").len(),
-        4
-    );
-    let dumps = kit::files(started.temp.path())
-        .into_iter()
-        .filter(|file| file.extension().is_some_and(|ending| ending == "dmp"));
-    assert_eq!(dumps.count(), 1);
-    started.assert_beats();
-}
-
-#[test]
-fn a_single_file_is_read_live_and_from_a_dump() {
-    let folder = tempfile::tempdir().unwrap();
-    let program = self_contained_single_file(folder.path(), "10.0.0");
-    let started = program.start(&["stuck"]);
-    let running = Running { program: Program { root: Some(kit::runtime_root(10)), ..program }, started };
-    for subject in [running.pid(), running.dump("single.dmp")] {
-        check_stacks(&running.json(&["stacks", &subject]), 2);
-        assert_eq!(tree(&running.json(&["tasks", &subject]), "HandleAsync").len(), 4);
     }
 }

@@ -76,8 +76,10 @@ fn check_objects(client: &mut Client, source: &Value) {
 
 #[test]
 fn paths_and_retained_sizes_are_exact() {
-    for (runtime, collector) in
-        RUNTIMES.into_iter().flat_map(|runtime| [(runtime, WORKSTATION_GC), (runtime, SERVER_GC)])
+    for (runtime, collector) in RUNTIMES
+        .into_iter()
+        .filter(|(_, runtime)| super::super::programs::is_tested(runtime))
+        .flat_map(|runtime| [(runtime, WORKSTATION_GC), (runtime, SERVER_GC)])
     {
         let running = Running::new(runtime, &["leaks", "1000"], collector);
         let mut client = running.client();

@@ -3,6 +3,8 @@
 mod bad_input;
 mod hangs;
 mod leaks;
+#[cfg(target_os = "linux")]
+mod linux;
 mod oracle;
 mod skills;
 
@@ -11,9 +13,10 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::client::{Client, eventually};
+use super::client::Client;
 use super::programs::{Build, Program, Started, debuggee};
-use crate::run::{BINARY, Ran, finish, items};
+use super::system;
+use crate::run::{Ran, finish, items};
 
 const RUNTIMES: [(Build, u32); 4] =
     [(Build::Debug, 8), (Build::Debug, 9), (Build::Release, 10), (Build::RuntimeAsync, 11)];
@@ -33,7 +36,7 @@ impl Running {
     }
 
     fn pid(&self) -> String {
-        self.started.child.id().to_string()
+        self.started.pid.to_string()
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -45,8 +48,8 @@ impl Running {
     }
 
     fn command(&self) -> Command {
-        let mut command = Command::new(BINARY);
-        command.env("DOTNET_ROOT", self.root()).current_dir(self.started.temp.path());
+        let mut command = system::binary();
+        command.env("DOTNET_ROOT", system::spelling(self.root())).current_dir(self.started.temp.path());
         command
     }
 
@@ -65,11 +68,18 @@ impl Running {
     }
 
     fn dump(&self, name: &str) -> String {
-        self.json(&["dump", &self.pid(), "-o", name])["path"].as_str().unwrap().to_owned()
+        assert!(text(&self.json(&["dump", &self.pid(), "-o", name]), "path").ends_with(name));
+        self.path(name).to_str().unwrap().to_owned()
     }
 
     fn client(&self) -> Client {
-        Client::with(&["env", &format!("DOTNET_ROOT={}", self.root().display()), BINARY, "debug"])
+        Client::with_root(self.root())
+    }
+
+    #[track_caller]
+    fn assert_refuses_dump(&self, bytes: &[u8], phrases: &[&str]) {
+        std::fs::write(self.path("bad.dmp"), bytes).unwrap();
+        self.run(&["strings", "bad.dmp"]).assert_fails(1, &[&["bad.dmp"], phrases].concat());
     }
 
     #[track_caller]

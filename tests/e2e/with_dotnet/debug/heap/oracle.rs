@@ -24,7 +24,7 @@ fn method(frame: &str) -> String {
 fn compare(collector: (&str, &str)) {
     let folder = tempfile::tempdir().unwrap();
     let ours = |arguments: &[&str]| -> Value {
-        let mut command = Command::new(BINARY);
+        let mut command = system::binary();
         Sdk::Ten.configure(command.args(arguments).arg("--json").current_dir(&folder));
         serde_json::from_str(&kit::run(&mut command)).unwrap()
     };

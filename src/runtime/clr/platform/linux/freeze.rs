@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::io;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
+use std::sync::Arc;
 
 use super::procfs::{self, Stat};
 use crate::runtime::clr::{Context, Memory};
 
-pub struct Live(pub u32);
+struct Live(u32);
 
 impl Memory for Live {
     fn read(&self, address: u64, to: &mut [u8]) -> usize {
@@ -22,6 +23,7 @@ impl Memory for Live {
 /// The process runs on when this is dropped, which only the thread that made it can do.
 pub struct Frozen {
     held: Vec<u32>,
+    pub memory: Arc<dyn Memory>,
     pub threads: HashMap<u32, Context>,
     on_one_thread: PhantomData<*const ()>,
 }
@@ -36,7 +38,8 @@ macro_rules! ptrace {
 impl Frozen {
     /// Fails with `PermissionDenied` where ptrace is not allowed.
     pub fn new(pid: u32) -> io::Result<Self> {
-        let mut frozen = Self { held: Vec::new(), threads: HashMap::new(), on_one_thread: PhantomData };
+        let mut frozen =
+            Self { held: Vec::new(), memory: Arc::new(Live(pid)), threads: HashMap::new(), on_one_thread: PhantomData };
         let folder = procfs::folder(pid).join("task");
         // Threads that are not yet held may start others.
         loop {

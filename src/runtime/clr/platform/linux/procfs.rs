@@ -8,10 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::runtime::clr::ProcessId;
+use crate::runtime::clr::platform::{NO_SUCH_PROCESS, shown_command_line};
 use crate::runtime::model::Process;
-use crate::support::text::shorten;
-
-const COMMAND_LINE_LIMIT: usize = 1000;
 
 /// The fields of a `stat` file that matter here.
 #[derive(Debug, PartialEq)]
@@ -52,11 +50,31 @@ pub fn folder(pid: u32) -> PathBuf {
 
 pub fn identify(pid: u32) -> Result<ProcessId> {
     let stat = Stat::of(folder(pid)).filter(|stat| !stat.has_ended());
-    Ok(ProcessId { pid, started: stat.context("there is no such process. Call list_processes")?.started })
+    Ok(ProcessId { pid, started: stat.context(NO_SUCH_PROCESS)?.started })
 }
 
-pub fn is_alive(process: ProcessId) -> bool {
-    identify(process.pid).is_ok_and(|now| now == process)
+/// Whether the id is still that process's, even if it has ended.
+pub fn has_id(process: ProcessId) -> bool {
+    Stat::of(folder(process.pid)).is_some_and(|stat| stat.started == process.started)
+}
+
+pub fn is_stopped(pid: u32) -> bool {
+    Stat::of(folder(pid)).is_some_and(|stat| matches!(stat.state, 'T' | 't'))
+}
+
+pub fn working_folder(pid: u32) -> Option<PathBuf> {
+    fs::read_link(folder(pid).join("cwd")).ok()
+}
+
+pub fn open_files(pid: u32) -> Vec<PathBuf> {
+    let entries = folder(pid).join("fd").read_dir().into_iter().flatten().flatten();
+    entries.filter_map(|entry| fs::read_link(entry.path()).ok()).collect()
+}
+
+/// This very program, even if its file has been replaced since it started.
+pub fn own_program() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    Ok(if path.exists() { path } else { folder(std::process::id()).join("exe") })
 }
 
 pub fn executable(pid: u32) -> io::Result<PathBuf> {
@@ -95,6 +113,14 @@ pub fn mappings(pid: u32) -> io::Result<Vec<Mapping>> {
     Ok(String::from_utf8_lossy(&fs::read(folder(pid).join("maps"))?).lines().filter_map(Mapping::parse).collect())
 }
 
+/// Where each file starts. A single file's assemblies can be mapped below its own start.
+pub fn modules(pid: u32) -> Result<Vec<(u64, PathBuf)>> {
+    let mappings = mappings(pid)
+        .context("its memory map may not be read. Run the server as the user who owns the process, or as root")?;
+    let starts = mappings.into_iter().filter(|each| each.offset == 0);
+    Ok(starts.filter_map(|each| Some((each.memory.start, each.path?))).collect())
+}
+
 /// A variable of the environment with which a process started.
 pub fn variable(pid: u32, name: &str) -> Option<String> {
     let environment = fs::read(folder(pid).join("environ")).ok()?;
@@ -125,7 +151,7 @@ pub fn command_line(pid: u32) -> String {
 }
 
 pub fn describe(pid: u32) -> Option<Process> {
-    let (stat, arguments) = (Stat::of(folder(pid)).filter(|stat| !stat.has_ended())?, command_line(pid));
+    let stat = Stat::of(folder(pid)).filter(|stat| !stat.has_ended())?;
     // Anyone may read the names of threads, and a runtime that is linked into its program has these too.
     let threads = folder(pid).join("task");
     let is_runtimes =
@@ -135,7 +161,7 @@ pub fn describe(pid: u32) -> Option<Process> {
         parent_pid: stat.parent,
         name: stat.name,
         is_dot_net: numbered(&threads).iter().take(64).any(is_runtimes),
-        command_line: (!arguments.is_empty()).then(|| shorten(&arguments, COMMAND_LINE_LIMIT)),
+        command_line: shown_command_line(pid),
     })
 }
 
@@ -147,5 +173,13 @@ mod tests {
     fn a_name_with_brackets_does_not_shift_the_fields() {
         let stat = Stat::parse("7 (a) Z (b) S 3 7 7 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 4242 0 0").unwrap();
         assert_eq!(stat, Stat { name: "a) Z (b".into(), state: 'S', parent: 3, group: 7, started: 4242 });
+    }
+
+    #[test]
+    fn a_mapping_keeps_the_spaces_in_its_path() {
+        let mapping =
+            Mapping::parse("ffff1000-ffff3000 r-xp 00002000 fe:01 77    /a b/libcoreclr.so (deleted)").unwrap();
+        assert_eq!((mapping.memory, mapping.offset, mapping.is_deleted), (0xFFFF_1000..0xFFFF_3000, 0x2000, true));
+        assert_eq!(mapping.path, Some("/a b/libcoreclr.so".into()));
     }
 }

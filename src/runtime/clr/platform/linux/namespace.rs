@@ -1,7 +1,7 @@
 //! A process's files as we can reach them. In a pod, each container has a root folder of its own.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
@@ -19,17 +19,6 @@ pub fn files_of(pid: u32) -> Files {
     Files { root: root_of(pid), ..Files::default() }
 }
 
-/// From an absolute path that it uses to one that we can.
-pub fn reach(pid: u32, path: &Path) -> PathBuf {
-    root_of(pid).zip(path.strip_prefix("/").ok()).map_or_else(|| path.to_owned(), |(root, rest)| root.join(rest))
-}
-
-/// The other way round.
-pub fn as_seen_by(pid: u32, path: &Path) -> PathBuf {
-    path.strip_prefix(procfs::folder(pid).join("root"))
-        .map_or_else(|_| path.to_owned(), |rest| Path::new("/").join(rest))
-}
-
 /// The runtime names its pipes by the id that it knows itself by.
 pub fn check_same_pids(pid: u32) -> Result<()> {
     let space = |pid| fs::read_link(procfs::folder(pid).join("ns/pid")).ok();
@@ -42,9 +31,10 @@ pub fn check_same_pids(pid: u32) -> Result<()> {
 }
 
 /// Its runtime's libraries are loaded into our process, so they must be for our C library.
-pub fn check_same_libc<'a>(mut mapped: impl Iterator<Item = &'a Path>) -> Result<()> {
-    let is_musl =
-        mapped.any(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("ld-musl-")));
+pub fn check_libraries(modules: &[(u64, PathBuf)]) -> Result<()> {
+    let is_musl = modules
+        .iter()
+        .any(|(_, path)| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("ld-musl-")));
     let (libc, platform, image) = if is_musl { ("musl", "linux-musl", "alpine") } else { ("glibc", "linux", "debian") };
     ensure!(
         is_musl == cfg!(target_env = "musl"),

@@ -6,9 +6,10 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-pub const RUNTIME_LIBRARY: &str = "libcoreclr.so";
-pub const DEBUGGING_LIBRARY: &str = "libmscordbi.so";
-pub const DATA_ACCESS_LIBRARY: &str = "libmscordaccore.so";
+const IS_MAC: bool = cfg!(target_os = "macos");
+pub const RUNTIME_LIBRARY: &str = if IS_MAC { "libcoreclr.dylib" } else { "libcoreclr.so" };
+pub const DEBUGGING_LIBRARY: &str = if IS_MAC { "libmscordbi.dylib" } else { "libmscordbi.so" };
+pub const DATA_ACCESS_LIBRARY: &str = if IS_MAC { "libmscordaccore.dylib" } else { "libmscordaccore.so" };
 
 const PROCESS_ATTACH: u32 = 1;
 

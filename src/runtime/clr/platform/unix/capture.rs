@@ -7,14 +7,16 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 use tempfile::TempPath;
 
-use super::{RUNTIME_LIBRARY, namespace, own_group, procfs, runtime};
-use crate::runtime::clr::{ProcessId, Runtime, diagnostics};
+use super::{RUNTIME_LIBRARY, names, own_group, temporary_folder};
+use crate::runtime::clr::diagnostics::{self, pattern};
+use crate::runtime::clr::platform::{RIGHT_TO_TRACE, files_of, free_name_in, modules};
+use crate::runtime::clr::{ProcessId, Runtime};
 
 /// The dump is in `folder` if we may trace the process, and otherwise in the process's temporary folder.
 pub fn capture(process: ProcessId, runtime: &Runtime, folder: &Path) -> Result<TempPath> {
-    let file = name_in(folder).with_context(|| format!("cannot write in {}", folder.display()))?;
+    let file = free_name_in(folder)?;
     // createdump looks for the process's files under its own root.
-    if namespace::files_of(process.pid).root.is_some() {
+    if files_of(process.pid).root.is_some() {
         return capture_by_request(process);
     }
     let mut command = Command::new(runtime.libraries.join("createdump"));
@@ -30,32 +32,22 @@ pub fn capture(process: ProcessId, runtime: &Runtime, folder: &Path) -> Result<T
 
 /// Needs no right to trace. The process starts `createdump`, which writes a few lines to its output.
 pub fn capture_by_request(process: ProcessId) -> Result<TempPath> {
-    let socket = runtime::diagnostics_socket(process);
+    let folder = temporary_folder(process.pid);
+    let socket = folder.join(names::socket(process));
     let stream = UnixStream::connect(&socket).with_context(|| {
         format!(
-            "it may not be traced, and its diagnostics socket {} does not answer. Run as root or with CAP_SYS_PTRACE, \
+            "it may not be traced, and its diagnostics socket {} does not answer. Run {RIGHT_TO_TRACE}, \
              detach any native debugger, or restart it with diagnostics on",
             socket.display()
         )
     })?;
-    let file = name_in(&runtime::temporary_folder(process.pid))?;
-    diagnostics::request_dump(stream, is_single_file(process), &pattern(&namespace::as_seen_by(process.pid, &file)))?;
+    let file = free_name_in(&folder)?;
+    let inside = files_of(process.pid).root.and_then(|root| Some(Path::new("/").join(file.strip_prefix(root).ok()?)));
+    diagnostics::request_dump(stream, is_single_file(process), inside.as_deref().unwrap_or(&file))?;
     Ok(file)
 }
 
 /// With the runtime linked in, which allows only a full dump.
 fn is_single_file(process: ProcessId) -> bool {
-    let mut paths = procfs::mappings(process.pid).into_iter().flatten().filter_map(|mapping| mapping.path);
-    !paths.any(|path| path.ends_with(RUNTIME_LIBRARY))
-}
-
-/// A name that is free, since the file may have to be made by another user.
-fn name_in(folder: &Path) -> std::io::Result<TempPath> {
-    let name = tempfile::Builder::new().prefix(".mcp-discover-").suffix(".dmp").tempfile_in(folder)?.into_temp_path();
-    std::fs::remove_file(&name).map(|()| name)
-}
-
-/// `createdump` reads `%` as the start of a placeholder.
-fn pattern(path: &Path) -> String {
-    path.to_string_lossy().replace('%', "%%")
+    !modules(process.pid).iter().flatten().any(|(_, path)| path.ends_with(RUNTIME_LIBRARY))
 }

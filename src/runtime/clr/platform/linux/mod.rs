@@ -1,0 +1,22 @@
+//! Linux.
+
+mod freeze;
+mod namespace;
+mod procfs;
+mod regions;
+mod resources;
+mod startup;
+mod tuning;
+
+pub use freeze::Frozen;
+pub use namespace::{check_libraries, check_same_pids, files_of};
+pub use procfs::{
+    command_line, describe, executable, has_id, identify, is_stopped, modules, open_files, own_program,
+    parent_and_group, process_ids, variable, working_folder,
+};
+pub use regions::regions;
+pub use resources::available_memory;
+pub use startup::StartupGate;
+pub use tuning::{nudge_while, tune_allocator};
+
+pub const RIGHT_TO_TRACE: &str = "as root or with CAP_SYS_PTRACE";

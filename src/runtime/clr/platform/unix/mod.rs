@@ -1,0 +1,17 @@
+//! What Linux and macOS have in common.
+
+mod capture;
+mod control;
+mod library;
+pub(super) mod names;
+mod port;
+mod startup;
+mod transport;
+
+pub use capture::{capture, capture_by_request};
+pub use control::{end, end_group, exit_at_once, on_termination, own_group};
+pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, RUNTIME_LIBRARY, export};
+pub use port::{Connection, Port};
+pub(super) use startup::Semaphores;
+pub use startup::{held, hold, release};
+pub use transport::{check_free, remove_leftovers, temporary_folder};

@@ -1,0 +1,52 @@
+//! The pipes and the socket that a runtime keeps in its temporary folder.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use super::{names, startup};
+use crate::runtime::clr::ProcessId;
+use crate::runtime::clr::platform::{check_same_pids, files_of, is_stopped, open_files, variable, working_folder};
+
+/// A process that has just started, or has just been detached from, is given this long to be ready.
+const SETTLING: Duration = Duration::from_millis(500);
+
+/// A debugger must look in the same place.
+pub fn temporary_folder(pid: u32) -> PathBuf {
+    let folder = variable(pid, "TMPDIR").filter(|folder| !folder.is_empty()).unwrap_or_else(|| "/tmp".to_owned());
+    files_of(pid).reach(&working_folder(pid).unwrap_or_default().join(folder))
+}
+
+/// Whether its runtime is ready for a debugger.
+pub fn check_free(process: ProcessId) -> Result<()> {
+    let pid = process.pid;
+    check_same_pids(pid)?;
+    ensure!(!is_stopped(pid), "it is stopped by a signal or a native debugger. Let it run first: kill -CONT {pid}");
+    let pipe = temporary_folder(pid).join(names::pipe(process, "in"));
+    let check = || {
+        ensure!(
+            pipe.exists(),
+            "its runtime has no debugger pipe at {}. Diagnostics are off, the pipe was deleted, or that folder is read-only",
+            pipe.display()
+        );
+        ensure!(
+            !open_files(pid).iter().any(|file| file.file_name() == pipe.file_name()),
+            "another debugger is attached to it. Detach that one first"
+        );
+        Ok(())
+    };
+    let started = Instant::now();
+    while check().is_err() && started.elapsed() < SETTLING {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    check()
+}
+
+/// Removes what a runtime that was killed leaves in its temporary folder.
+pub fn remove_leftovers(process: ProcessId, temporary_folder: &Path) {
+    for name in names::PIPES.map(|purpose| names::pipe(process, purpose)).into_iter().chain([names::socket(process)]) {
+        let _most_often_gone = std::fs::remove_file(temporary_folder.join(name));
+    }
+    startup::remove_semaphores(process);
+}
