@@ -34,6 +34,8 @@ impl Sdk {
         let path = std::env::var_os("PATH").unwrap_or_default();
         let path = [self.root().to_owned()].into_iter().chain(std::env::split_paths(&path));
         command.env("PATH", std::env::join_paths(path).unwrap());
+        // NuGet's locks are in the temporary folder, and some tests have their own.
+        command.env("NUGET_SCRATCH", repo("target/nuget-scratch"));
         command.env("DOTNET_ROOT", self.root()).env("NUGET_PACKAGES", repo("target/nuget")).envs([
             ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
             ("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "1"),

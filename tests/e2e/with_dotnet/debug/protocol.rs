@@ -37,8 +37,9 @@ fn tools_are_described_within_their_budget() {
     let mut bytes = 0;
     for tool in items(&client.hello, "tools") {
         let name = tool["name"].as_str().unwrap();
-        let only_reads =
-            ["get_", "list_", "discover_", "debug_status", "triage_"].iter().any(|prefix| name.starts_with(prefix));
+        let only_reads = ["get_", "list_", "discover_", "debug_status", "triage_", "check_", "diff_"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix));
         assert_eq!(tool["annotations"]["readOnlyHint"], only_reads, "{name}");
         assert!(tool["title"].is_string() && tool["outputSchema"]["type"] == "object", "{name}");
         bytes += name.len() + tool["description"].as_str().unwrap().len() + tool["inputSchema"].to_string().len();
@@ -52,7 +53,7 @@ fn tools_are_described_within_their_budget() {
 fn toolsets_are_chosen_and_the_old_flag_works() {
     assert_eq!(
         names(&Client::with(&[BINARY, "--toolsets", "discover", "--mcp"])),
-        ["list_methods", "discover_mcp_metadata"]
+        ["list_methods", "discover_mcp_metadata", "check_mcp_server", "diff_mcp_contracts"]
     );
     assert!(!names(&Client::with(&[BINARY, "debug", "--toolsets=debug"])).contains(&"list_methods"));
 }

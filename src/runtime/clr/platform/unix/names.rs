@@ -34,7 +34,7 @@ mod tests {
         assert_eq!(pipe(process, "st"), "clr-debug-pipe-4660-1800000000-st");
         assert_eq!(
             semaphores(process),
-            [c"/clrst00001234000000006b49d200".into(), c"/clrco00001234000000006b49d200".into()]
+            [c"/clrst00001234000000006b49d200", c"/clrco00001234000000006b49d200"].map(CString::from)
         );
         assert!(semaphores(process)[0].count_bytes() < MACOS_LIMIT);
     }

@@ -1,5 +1,7 @@
 //! A planted graph whose paths and retained sizes are known.
 
+use super::super::client::eventually;
+use super::super::programs::is_tested;
 use super::*;
 use crate::run::assert_has;
 
@@ -78,7 +80,7 @@ fn check_objects(client: &mut Client, source: &Value) {
 fn paths_and_retained_sizes_are_exact() {
     for (runtime, collector) in RUNTIMES
         .into_iter()
-        .filter(|(_, runtime)| super::super::programs::is_tested(runtime))
+        .filter(|(_, runtime)| is_tested(runtime))
         .flat_map(|runtime| [(runtime, WORKSTATION_GC), (runtime, SERVER_GC)])
     {
         let running = Running::new(runtime, &["leaks", "1000"], collector);
