@@ -20,7 +20,8 @@ pub fn runtime_root(major: u32) -> PathBuf {
 
 /// The same for Windows on x64, to be run under Wine.
 pub fn windows_runtime_root(major: u32) -> PathBuf {
-    let packages = ["runtime", "aspnetcore"].map(|part| format!("dotnet-{part}={major}"));
+    let parts = ["runtime"].into_iter().chain((major == 10).then_some("aspnetcore"));
+    let packages: Vec<_> = parts.map(|part| format!("dotnet-{part}={major}")).collect();
     let options = ["create", "-y", "--platform", "win-64", "--no-deps", "-c", "conda-forge"];
     let install =
         |prefix: &Path| drop(run(Command::new("micromamba").args(options).args(&packages).arg("-p").arg(prefix)));

@@ -1,10 +1,11 @@
 //! `evaluate`, held to what the compiler makes of the same expressions.
 
-use kit::{Fixture, Sdk, runtime_root};
+use kit::{Fixture, Sdk};
 use serde_json::{Value, json};
 
 use super::client::*;
 use super::programs::{Build, Program, debuggee, on_ten};
+use super::system::runtime_root;
 
 /// Stopped after the program has printed its expressions.
 fn at_the_end(runtime: u32) -> Client {
@@ -18,7 +19,7 @@ fn at_the_end(runtime: u32) -> Client {
 }
 
 fn output(client: &mut Client) -> String {
-    client.call("get_output", json!({"maxChars": 20_000}))["text"].as_str().unwrap().to_owned()
+    client.call("get_output", json!({"maxChars": 20_000}))["text"].as_str().unwrap().replace("\r\n", "\n")
 }
 
 fn evaluate(client: &mut Client, expression: &str) -> Value {

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::client::*;
 use super::programs::{Build, Program, Started, debuggee, on_ten};
 use super::system::{children_of, is_running, is_windows, is_wine, kill};
-use crate::run::Scratch;
+use crate::run::{BINARY, Scratch};
 
 #[test]
 fn an_attach_that_cannot_work_says_why() {
@@ -36,7 +36,7 @@ fn a_launch_that_cannot_work_says_why() {
         (scratch.path("Missing.dll"), &["Missing.dll", "(os error 2)"][..]),
         (scratch.path("Aot"), &["Native AOT", "dotnet build"]),
         (scratch.path("New"), &["not been built"]),
-        (std::env::current_exe().unwrap(), &["not a .NET program"]),
+        (BINARY.into(), &["not a .NET program"]),
         (Build::Debug.folder().join("out/Extra.dll"), &["library"]),
     ] {
         client.assert_refuses("debug_launch", Program { path, ..on_ten() }.launch_arguments(&[]), phrases);

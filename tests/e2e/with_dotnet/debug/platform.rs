@@ -14,7 +14,8 @@ fn a_program_that_was_attached_to_outlives_a_killed_server() {
         for is_killed in [false, true, false] {
             let mut client = Client::new();
             let listed = client.ask("list_processes");
-            let own = listed.as_array().unwrap().iter().find(|process| process["pid"] == program.pid).unwrap();
+            let own = listed.as_array().unwrap().iter().find(|process| process["pid"] == program.pid);
+            let own = own.unwrap_or_else(|| panic!("{runtime}, {is_killed}: no {} in {listed}", program.pid));
             assert_has(own["commandLine"].as_str().unwrap(), &["Debuggee.dll", "serve"]);
             eventually("no debugger has it", || {
                 client.raw(json!({"name": "debug_attach", "arguments": program.attach_arguments()}))["isError"] != true

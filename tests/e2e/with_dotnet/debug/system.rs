@@ -54,8 +54,9 @@ pub fn shared_folder() -> tempfile::TempDir {
     folder
 }
 
-pub fn temporary_variables(folder: &Path) -> [(&'static str, &Path); 2] {
-    [("TMPDIR", folder), ("TMP", folder)]
+/// Wine finds its own server by them.
+pub fn temporary_variables(folder: &Path) -> impl Iterator<Item = (&'static str, &Path)> {
+    [("TMPDIR", folder), ("TMP", folder)].into_iter().filter(|_| !is_wine())
 }
 
 fn processes<T>(only: Option<u64>, look: impl FnMut(&Process) -> Option<T>) -> Vec<T> {
