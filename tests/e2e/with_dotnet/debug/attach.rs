@@ -55,7 +55,7 @@ pub fn the_site_outlives_its_debugger(client: impl Fn() -> Client, program: &Pro
 }
 
 #[test]
-fn on_ten_and_eleven() {
+fn on_ten_and_later() {
     for program in
         each(site, &[(Build::Debug, 10), (Build::Release, 10), (Build::Debug, 11), (Build::RuntimeAsync, 11)])
     {
@@ -89,5 +89,8 @@ fn optimized_code_says_what_it_has_lost() {
     let idler = threads.as_array().unwrap().iter().find(|thread| thread["name"] == "idler").unwrap();
     let stack = client.call("get_callstack", json!({"threadId": idler["id"]}));
     let frame = stack.as_array().unwrap().iter().find(|frame| frame["function"] == "Debuggee.Chores.Idle").unwrap();
-    assert_has(&spelled(&client.locals(&frame["id"])), &["round = <optimized away; a Debug build keeps it>"]);
+    // Where the calling convention saves more registers, the variable may live on in one.
+    let is_lost = cfg!(all(unix, target_arch = "x86_64")) && !super::system::is_wine();
+    let round = if is_lost { "round = <optimized away; a Debug build keeps it>" } else { "round = " };
+    assert_has(&spelled(&client.locals(&frame["id"])), &[round]);
 }

@@ -4,13 +4,16 @@ use serde_json::{Value, json};
 
 use super::client::*;
 use super::programs::{Build, debuggee, is_tested, on_ten};
+use super::system::is_windows;
 use crate::run::{assert_has, items};
 
 fn messages(runtime: u32, filters: &[&str]) -> Vec<Value> {
     let mut client = Client::launching(&debuggee(Build::Debug, runtime), &["throw", "and catch"]);
     assert_eq!(client.call("set_exception_breakpoints", json!({"filters": filters})), "ok");
-    std::iter::from_fn(|| client.ask("continue").get("stop").map(|stop| stop["exception"]["description"].clone()))
-        .collect()
+    let next = || client.ask("continue").get("stop").map(|stop| stop["exception"]["description"].clone());
+    let messages = std::iter::from_fn(next).collect();
+    assert_eq!(client.ask("list_sessions")[0]["exitCode"], 0);
+    messages
 }
 
 #[test]
@@ -49,5 +52,5 @@ fn an_unhandled_exception_always_stops() {
         items(&exception, "innerExceptions").map(|each| format!("{} {}", each["depth"], each["description"])).collect();
     assert_eq!(inner, [r#"1 "both""#, r#"2 "disk""#, r#"3 "deep""#, r#"2 "slow""#]);
     assert_eq!(named(&client.locals(&stop["frameId"]), "$exception")["value"], r#"OrderException: "no order""#);
-    client.assert_exits_with(134);
+    client.assert_exits_with(if is_windows() { 0xE043_4352_u32.cast_signed() } else { 134 });
 }

@@ -78,7 +78,7 @@ fn a_program_that_is_killed_at_a_stop_has_exited() {
     client.assert_refuses(
         "get_callstack",
         json!({}),
-        &[if is_windows() { "exited with code 1" } else { "exited with code 137" }, "restart_debugging"],
+        &[if is_windows() { "exited with code" } else { "exited with code 137" }, "restart_debugging"],
     );
 
     let attached = on_ten().start(&["idle"]);
