@@ -62,6 +62,8 @@ struct Worker {
     engine: Engine,
     /// Whether we owe the runtime a `resume` for a stop that the user can see.
     is_stopped: bool,
+    /// Whether the program has stopped on an exception that will end it.
+    is_crashing: bool,
     _debugger: clr::Debugger,
 }
 
@@ -84,6 +86,9 @@ impl Worker {
                         self.see_it_out()
                     };
                 }
+                Input::Request(number, Request::Resume(_)) if cfg!(windows) && self.is_crashing => {
+                    return self.let_crash(number);
+                }
                 Input::Request(number, request) => answer(number, guarded(|| self.perform(request))),
                 Input::Closed if self.opening.owned.is_some() => return opening::end(self.opening),
                 Input::Closed => return self.detach().unwrap_or_else(|_| self.see_it_out()),
@@ -100,6 +105,7 @@ impl Worker {
             }
             if let Some(stop) = reaction.stop {
                 self.is_stopped = true;
+                self.is_crashing |= stop.exception.as_ref().is_some_and(|exception| exception.unhandled);
                 return announce(Event::Stopped(Box::new(stop)));
             }
         }
@@ -194,6 +200,16 @@ impl Worker {
             self.inbox.wait_for_callback()?;
         }
         Ok(target.process.detach().map(drop)?)
+    }
+
+    /// On Windows a debugger takes the place of the system's own handling of a crash, so we step aside.
+    fn let_crash(&mut self, request: u64) {
+        announce(Event::Running);
+        answer(request, self.detach().map(|()| Value::Null));
+        while platform::is_alive(self.opening.process) && !self.inbox.is_closed() {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        announce(Event::Exited);
     }
 
     /// The runtime will not let go while an evaluation is stuck. Until it does, or the program ends, the

@@ -84,7 +84,7 @@ fn attach(opening: Opening, gate: Option<StartupGate>, mut inbox: Inbox) -> Resu
     });
 
     let engine = Engine::new(Target::new(debugger.process.clone(), &executable, platform::files_of(process.pid)));
-    let mut worker = Worker { opening, inbox, engine, is_stopped: false, _debugger: debugger };
+    let mut worker = Worker { opening, inbox, engine, is_stopped: false, is_crashing: false, _debugger: debugger };
     if let Err(cause) = worker.settle() {
         if opening.owned.is_none() && worker.detach().is_err() {
             worker.see_it_out();

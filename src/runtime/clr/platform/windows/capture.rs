@@ -29,7 +29,7 @@ pub fn capture(process: ProcessId, _: &Runtime, folder: &Path) -> Result<TempPat
     Ok(file)
 }
 
-/// For the holder, since it suspends the process.
+/// For the holder, which has suspended the process.
 pub(super) fn write_dump(pid: u32, path: &Path) -> Result<()> {
     let (process, file) = (Opened::new(pid, PROCESS_ALL_ACCESS)?, File::create_new(path)?);
     let kind = MiniDumpWithFullMemory | MiniDumpWithFullMemoryInfo | MiniDumpWithThreadInfo;

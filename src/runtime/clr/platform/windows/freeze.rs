@@ -32,17 +32,18 @@ pub(super) fn holder(pid: u32) -> io::Result<Command> {
     Ok(command)
 }
 
-/// The holder. It dumps the process to the file that is named, or else suspends it until its own input closes.
+/// The holder. It suspends the process while it dumps it to the file that is named, or else until its own input closes.
 pub fn hold(arguments: &[OsString]) -> Result<()> {
     let pid = arguments.first().and_then(|pid| pid.to_str()?.parse().ok()).context("no process is named")?;
-    if let Some(file) = arguments.get(1) {
-        return capture::write_dump(pid, file.as_ref());
-    }
     let process = Opened::new(pid, PROCESS_SUSPEND_RESUME)?;
     // SAFETY: the handle is open.
     anyhow::ensure!(unsafe { NtSuspendProcess(process.raw()) } >= 0, "it cannot be suspended");
-    let _the_reader_may_be_gone = io::stdout().write_all(b"\n").and_then(|()| io::stdin().read(&mut [0]));
-    Ok(resume(&process)?)
+    let dumped = arguments.get(1).map(|file| capture::write_dump(pid, file.as_ref()));
+    if dumped.is_none() {
+        let _the_reader_may_be_gone = io::stdout().write_all(b"\n").and_then(|()| io::stdin().read(&mut [0]));
+    }
+    resume(&process)?;
+    dumped.unwrap_or(Ok(()))
 }
 
 pub(super) fn resume(process: &Opened) -> io::Result<()> {
