@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::client::*;
 use super::programs::{Build, debuggee, is_tested, on_ten};
-use super::system::is_windows;
+use super::system::{is_windows, is_wine};
 use crate::run::{assert_has, items};
 
 fn messages(runtime: u32, filters: &[&str]) -> Vec<Value> {
@@ -18,7 +18,8 @@ fn messages(runtime: u32, filters: &[&str]) -> Vec<Value> {
 
 #[test]
 fn each_filter_stops_where_it_should() {
-    for runtime in [8, 10, 11].into_iter().filter(is_tested) {
+    // Under Wine, .NET 8 overflows its stack at the second throw, with no debugger too.
+    for runtime in [8, 10, 11].into_iter().filter(is_tested).filter(|&runtime| runtime > 8 || !is_wine()) {
         assert_eq!(messages(runtime, &[]), [""; 0]);
         let mut thrown = messages(runtime, &["all"]);
         thrown.dedup();
