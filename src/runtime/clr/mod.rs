@@ -29,7 +29,7 @@ pub use context::Context;
 pub use debugger::Debugger;
 pub use dump::{Dump, Span};
 pub use interfaces::*;
-pub use memory::{Files, Memory, prefetch};
+pub use memory::{Files, Memory, in_huge_pages, prefetch};
 pub use passive::{Passive, Still};
 pub use sos::{FieldData, ManagedThread, Sos};
 

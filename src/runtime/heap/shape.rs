@@ -56,6 +56,14 @@ impl Shape {
         self.base_size + self.stride * u64::from(length)
     }
 
+    /// How many references an object of this size has, null ones too.
+    #[inline]
+    pub fn reference_count(&self, size: u64) -> usize {
+        let mut bytes = 0;
+        self.each_run(size, |run| bytes += run.end.saturating_sub(run.start));
+        bytes.div_ceil(8) as usize
+    }
+
     /// Gives the offsets of each run of references in an object of this size, in order.
     #[inline]
     pub fn each_run(&self, size: u64, mut found: impl FnMut(Range<u64>)) {

@@ -1,16 +1,16 @@
-//! Builds the graph in two walks. The first counts, so that the second writes into arrays of the right
-//! size, and so that a heap for which there is no room is refused before they are made.
+//! Builds the graph in two walks. The first counts, so that the second writes into arrays that are large
+//! enough, and so that a heap for which there is no room is refused before they are made.
 
 use std::cell::OnceCell;
 
 use anyhow::{Result, ensure};
 
 use super::numbering::Numbering;
-use super::{Edges, Graph, Node, roots};
+use super::{Edges, Graph, Node, roots, zeros};
 use crate::runtime::clr::platform;
 use crate::runtime::heap::Heap;
 use crate::runtime::heap::layout::Region;
-use crate::runtime::heap::walk::{Object, Walker};
+use crate::runtime::heap::walk::{Cursor, Object, Walker};
 use crate::support::text::{grouped, size};
 
 /// In MiB. It takes the place of what the system says is left.
@@ -32,7 +32,7 @@ pub fn check_room(nodes: u64, edges: u64, parts: &[(u64, u64)], besides: u64) ->
     let available = limit.or_else(platform::available_memory).unwrap_or(u64::MAX);
     ensure!(
         needed <= available,
-        "its heap is too big for the memory at hand: this needs at least {}, and there is {}. Capture a dump and read it \
+        "its heap is too big for the memory at hand: this needs about {}, and there is {}. Capture a dump and read it \
          on a larger machine, or set {LIMIT_VARIABLE}. The histogram needs little memory",
         size(needed),
         size(available)
@@ -79,30 +79,35 @@ pub fn build(heap: &Heap, needs_dominators: bool) -> Result<Graph> {
     let walker = heap.walker()?;
     let (regions, marks_bytes) = (&walker.layout.regions, Numbering::bytes_for(&walker.layout));
     check_room(0, 0, &[], marks_bytes)?;
-    let (mut roots, dependents) = roots::read(heap)?;
     let mut numbering = Numbering::new(&walker.layout);
 
     let mut counts = vec![(0, 0); regions.len()];
-    let jobs = regions.iter().zip(&mut counts).collect();
-    walker.share(jobs, |(): &mut (), cursor, (region, counts)| {
-        let mut marker = numbering.marker();
-        let (mut references, mut nodes, mut edges) = (References::new(walker, &dependents, region), 0, 0);
+    let count = |(): &mut (), cursor: &mut Cursor<'_>, (region, counts): (&Region, &mut (usize, usize))| {
+        let (mut marker, mut nodes, mut edges) = (numbering.marker(), 0, 0);
         cursor.walk(region, |object| {
             if object.shape.table != walker.free_table {
                 marker.mark(object.address);
                 nodes += 1;
-                references.each(object, |_| edges += 1);
+                edges += object.shape.reference_count(object.size) + usize::from(object.shape.loader.is_some());
             }
         });
         marker.flush();
         *counts = (nodes, edges);
+    };
+    let (mut roots, dependents) = std::thread::scope(|scope| {
+        let counting = scope.spawn(|| walker.share(regions.iter().zip(&mut counts).collect(), count));
+        let roots = roots::read(heap);
+        counting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(roots)
     })?;
+    for region in dependents.iter().filter_map(|pair| walker.layout.index_of(pair.0)) {
+        counts[region].1 += 1;
+    }
     numbering.count();
     roots.retain(|root| walker.layout.index_of(root.target).and(numbering.around(root.target)).is_some());
     let (nodes, edges) = counts.iter().fold((1, roots.len()), |sum, each| (sum.0 + each.0, sum.1 + each.1));
     check_room(nodes as u64, edges as u64, &[GRAPH, if needs_dominators { DOMINATORS } else { SEARCH }], 0)?;
 
-    let (mut first, mut types, mut targets) = (vec![0; nodes + 1], vec![0; nodes], vec![0; edges]);
+    let (mut first, mut types, mut targets) = (zeros(nodes + 1), zeros(nodes), zeros(edges));
     targets.iter_mut().zip(&roots).for_each(|(target, root)| *target = numbering.around(root.target).unwrap_or(0));
     first[nodes] = edges as u32;
     let (mut rest, mut next_edge) = ((&mut first[1..], &mut types[1..], &mut targets[roots.len()..]), roots.len());
@@ -120,7 +125,7 @@ pub fn build(heap: &Heap, needs_dominators: bool) -> Result<Graph> {
     let jobs = regions.iter().zip(&counts).map(job).collect();
     walker.share(jobs, |addresses: &mut Vec<u64>, cursor, (region, first_edge, first, types, targets): Job<'_>| {
         let (mut references, mut written) = (References::new(walker, &dependents, region), 0);
-        // A reference to no object becomes an edge to the roots, which changes nothing.
+        // A reference to no object, and the room that null ones leave, become edges to the roots, which change nothing.
         let mut write = |addresses: &mut Vec<u64>, written: &mut usize| {
             numbering.translate(addresses, &mut targets[*written..]);
             *written = targets.len().min(*written + addresses.len());

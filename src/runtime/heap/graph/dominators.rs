@@ -3,7 +3,7 @@
 //! This is Semi-NCA (Georgiadis, 2005), with no recursion. Its last step climbs by jump pointers, since a
 //! list whose items are also in an array would otherwise cost the square of its length.
 
-use super::{Edges, Node};
+use super::{Edges, Node, zeros};
 
 /// The nodes that can be reached, in the order of a depth-first search, so that a dominator comes first.
 pub struct Dominators {
@@ -18,7 +18,7 @@ pub fn dominators(edges: &Edges) -> Dominators {
     let later = edges_from_later(edges, &order, &position, &mut semi);
     drop(position);
 
-    let (mut ancestor, mut least, mut path) = (parent.clone(), vec![0_u32; order.len()], Vec::new());
+    let (mut ancestor, mut least, mut path) = (parent.clone(), zeros(order.len()), Vec::new());
     for node in (1..order.len() as u32).rev() {
         for &source in later.from(node) {
             let mut top = source;
@@ -52,7 +52,7 @@ pub fn dominators(edges: &Edges) -> Dominators {
 
 /// Gives the nodes in preorder, each node's position in it, and by position the parent's.
 fn search(edges: &Edges) -> (Vec<Node>, Vec<u32>, Vec<u32>) {
-    let [mut order, mut position, mut parent, mut next_edge] = [(); 4].map(|()| vec![0_u32; edges.nodes()]);
+    let [mut order, mut position, mut parent, mut next_edge] = [(); 4].map(|()| zeros(edges.nodes()));
     let (mut at, mut len) = (0, 1);
     loop {
         let rest = &edges.from(order[at])[next_edge[at] as usize..];
@@ -79,7 +79,7 @@ fn edges_from_later(edges: &Edges, order: &[Node], position: &[u32], semi: &mut 
             targets.for_each(|&target| found(source, position[target as usize] as usize));
         }
     };
-    let mut first = vec![0_u32; order.len() + 1];
+    let mut first = zeros(order.len() + 1);
     each(&mut |source, target| match source as usize > target {
         true => first[target] += 1,
         false => semi[target] = semi[target].min(source),
@@ -88,7 +88,7 @@ fn edges_from_later(edges: &Edges, order: &[Node], position: &[u32], semi: &mut 
         *count += before;
         *count
     });
-    let mut targets = vec![0; total as usize];
+    let mut targets = zeros(total as usize);
     each(&mut |source, target| {
         if source as usize > target {
             first[target] -= 1;

@@ -2,6 +2,7 @@
 
 mod build;
 mod dominators;
+mod holders;
 mod numbering;
 mod paths;
 mod retained;
@@ -13,6 +14,7 @@ use std::cell::OnceCell;
 use anyhow::Result;
 
 use super::{Heap, once};
+use crate::runtime::clr::in_huge_pages;
 use numbering::Numbering;
 pub use paths::path;
 pub use retained::retained;
@@ -20,6 +22,10 @@ use roots::Root;
 
 /// An object's number. They follow the addresses from 1, and 0 stands for all roots together.
 type Node = u32;
+
+fn zeros(len: usize) -> Vec<u32> {
+    in_huge_pages(vec![0; len])
+}
 
 /// Each node's edges lie together, from its entry of `first` to the next node's.
 struct Edges {

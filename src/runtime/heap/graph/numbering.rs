@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Node;
-use crate::runtime::clr::prefetch;
+use crate::runtime::clr::{in_huge_pages, prefetch};
 use crate::runtime::heap::layout::Layout;
 
 /// The bytes of heap that one word of marks stands for.
@@ -71,7 +71,9 @@ impl Numbering {
 
     pub fn new(layout: &Layout) -> Self {
         let (stretches, len) = stretches(layout);
-        Self { stretches, words: std::iter::repeat_with(Default::default).take(len).collect() }
+        let mut words = in_huge_pages(Vec::with_capacity(len));
+        words.resize_with(len, Default::default);
+        Self { stretches, words }
     }
 
     pub fn marker(&self) -> Marker<'_> {

@@ -1,8 +1,10 @@
 //! The shortest path from a root to an object.
 
 use anyhow::Result;
+use rayon::prelude::*;
 
-use super::{Edges, Graph, Node};
+use super::holders::with_holders;
+use super::{Edges, Graph, Node, zeros};
 use crate::runtime::clr::prefetch;
 use crate::runtime::heap::model::{Address, Goal, PathFacts, PathStep};
 use crate::runtime::heap::{Heap, Listing, census};
@@ -20,15 +22,19 @@ pub fn path(heap: &Heap, goal: &Goal) -> Result<Listing> {
         heap.check_object(*address)?;
     }
     let graph = Graph::of(heap, false)?;
+    let (shapes, types) = (heap.walker()?.shapes(), &graph.types);
     let (nodes, unreached) = match goal {
         Goal::Object(address) => {
             let wanted = graph.numbering.at(address.0);
-            (search(graph, |node| Some(node) == wanted), format!("the {} at {address}", heap.type_name_of(address.0)))
+            let kind = wanted.map(|node| types[node as usize] as usize);
+            let kinds = shapes.iter().map(|shape| Some(shape.index) == kind).collect();
+            let described = format!("the {} at {address}", heap.type_name_of(address.0));
+            (search(graph, kinds, |node| Some(node) == wanted), described)
         }
         Goal::Type(typed) => {
             let (name, tables) = census::resolve(heap, typed)?;
-            let wanted: Vec<_> = heap.walker()?.shapes().iter().map(|shape| tables.contains(&shape.table)).collect();
-            (search(graph, |node| wanted[graph.types[node as usize] as usize]), format!("any {name}"))
+            let kinds: Vec<_> = shapes.iter().map(|shape| tables.contains(&shape.table)).collect();
+            (search(graph, kinds.clone(), |node| kinds[types[node as usize] as usize]), format!("any {name}"))
         }
     };
     let Some(root) = nodes.first().and_then(|&first| graph.roots_of(first).next()).map(|root| root.describe(heap))
@@ -57,18 +63,21 @@ pub fn path(heap: &Heap, goal: &Goal) -> Result<Listing> {
     Ok(Listing::of(summary, steps).with(PathFacts { length: nodes.len(), root: Some(root) }))
 }
 
-/// Breadth-first. Empty if none can be reached.
-fn search(graph: &Graph, is_goal: impl Fn(Node) -> bool) -> Vec<Node> {
+/// Breadth-first. `kinds` tells by type whether a goal may be of it. Empty if none can be reached.
+fn search(graph: &Graph, kinds: Vec<bool>, is_goal: impl Fn(Node) -> bool + Sync) -> Vec<Node> {
     const AHEAD: usize = 12;
     let edges = &graph.edges;
-    let goals_from = |first: usize| {
-        (first..edges.nodes().min(first + 64))
-            .fold(0, |bits, node| bits | u64::from(is_goal(node as Node)) << (node % 64))
+    let may_lead = with_holders(edges, &graph.types, kinds);
+    // For 64 nodes: which have been seen or are not worth seeing, and which are goals.
+    let bits_of = |(word, types): (usize, &[u32])| {
+        types.iter().enumerate().fold([0, 0], |[seen, goals], (bit, &kind)| {
+            let is_goal = is_goal((64 * word + bit) as Node);
+            [seen | u64::from(!may_lead[kind as usize]) << bit, goals | u64::from(is_goal) << bit]
+        })
     };
-    // For 64 nodes: which have been seen, and which are goals.
-    let mut bits: Vec<_> = (0..edges.nodes()).step_by(64).map(|first| [0, goals_from(first)]).collect();
-    let (mut queue, mut at, mut len, mut lengths) = (vec![0; edges.nodes() + 1], 0, 1, Vec::new());
-    bits[0] = [1, bits[0][1] & !1];
+    let mut bits: Vec<_> = graph.types.par_chunks(64).enumerate().map(bits_of).collect();
+    let (mut queue, mut at, mut len, mut lengths) = (zeros(edges.nodes() + 1), 0, 1, Vec::new());
+    bits[0] = [bits[0][0] | 1, bits[0][1] & !1];
     while at < len {
         if at + 2 * AHEAD < len {
             prefetch(&edges.first[queue[at + 2 * AHEAD] as usize]);
