@@ -3,7 +3,7 @@
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::output;
-use crate::run::{Scratch, finish};
+use crate::run::Scratch;
 
 fn golden() -> Scratch {
     let scratch = Scratch::new();
@@ -23,7 +23,7 @@ fn the_json_is_the_same_byte_for_byte() {
     assert_eq!(scratch.read("out/mcp-metadata.json"), expected("mcp-metadata.json"));
 
     // The expected file has `.` for the working folder.
-    finish(scratch.command().args(["input", "out"]).env("SOURCE_DATE_EPOCH", "1798196667"));
+    crate::run::finish(scratch.command().args(["input", "out"]).env("SOURCE_DATE_EPOCH", "1798196667"));
     let here = scratch.path("").canonicalize().unwrap();
     let ours = scratch.read("out/mcp-metadata.json").replace(here.to_str().unwrap(), ".");
     assert_eq!(ours, expected("default.json").replace(".7821577", ""));
