@@ -13,7 +13,6 @@ use crate::client::ask::{Audience, Chat, Endpoint};
 use crate::server::{Local, Offer, Toolset};
 use crate::support::escape;
 
-/// Have a model answer a question with the server's tools; with no question, chat
 #[derive(Args)]
 #[command(after_help = "OpenAI__ApiKey is sent as the bearer token, if it is set.")]
 pub struct Arguments {

@@ -18,7 +18,6 @@ use crate::discovery::report::{findings, sarif};
 use crate::support::atomic;
 use crate::support::text::count;
 
-/// Find what would break an MCP server or mislead its clients
 #[derive(Args)]
 #[command(after_help = "Exits with 2 on a finding at or above --fail-on.")]
 pub struct Arguments {

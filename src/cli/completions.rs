@@ -6,7 +6,6 @@ use clap_complete::Shell;
 
 use super::{Cli, NAME, Outcome, console};
 
-/// Print a shell's completion script
 #[derive(Args)]
 pub struct Arguments {
     #[arg(ignore_case = true)]

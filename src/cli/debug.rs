@@ -13,7 +13,6 @@ use crate::support::text;
 const DEFAULT_HOST: &str = "127.0.0.1";
 const DEFAULT_PORT: u16 = 3001;
 
-/// Serve the .NET debugger over MCP, on stdin and stdout or over HTTP (also: --mcp)
 #[derive(Args)]
 pub struct Arguments {
     /// The toolsets to offer, with commas between [default: all]

@@ -13,7 +13,6 @@ use crate::discovery::gates::{Old, compare};
 use crate::discovery::model::{Change, Impact};
 use crate::discovery::report::findings;
 
-/// Say what changed between two contracts, and whether it breaks clients
 #[derive(Args)]
 #[command(
     override_usage = "mcp-discover diff [OPTIONS] <OLD> <NEW>\n       mcp-discover diff [OPTIONS] --against <REF> <NEW>",

@@ -11,7 +11,6 @@ use super::subject::watched;
 use crate::runtime::session::capture_dump;
 use crate::support::text::size;
 
-/// Capture a dump of a process, with its heap. The process is paused meanwhile
 #[derive(Args)]
 pub struct Arguments {
     #[arg(required_unless_present = "flagged")]

@@ -12,7 +12,6 @@ use crate::runtime::heap::model::{Address, Goal, Histogram, Paging, Question};
 use crate::runtime::heap::{growth, text};
 use crate::runtime::session::{Subject, read_once};
 
-/// Show what is on the heap of a process or dump: by type, unless a flag says otherwise
 #[derive(Args)]
 #[command(group = ArgGroup::new("what").args(["type_name", "address", "filter", "since", "growth", "triage"]))]
 pub struct Arguments {

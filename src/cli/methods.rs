@@ -11,7 +11,6 @@ use super::console::{self, Format, FormatArguments};
 use crate::metadata::symbols::{MethodFilter, MethodRow};
 use crate::program;
 
-/// List an assembly's methods, with C# signatures and the names that breakpoints take
 #[derive(Args)]
 pub struct Arguments {
     /// An assembly, or a launcher or single-file program for its main assembly

@@ -60,32 +60,49 @@ struct Cli {
     command: Command,
 }
 
+// Deferred, so that a run pays only for the arguments of its own command.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Write the MCP tools, prompts and resources of a build to mcp-metadata.json, and each server's contract
     Scan(scan::Arguments),
+    /// List an assembly's methods, with C# signatures and the names that breakpoints take
     Methods(methods::Arguments),
+    /// Find what would break an MCP server or mislead its clients
     Check(check::Arguments),
+    /// Say what changed between two contracts, and whether it breaks clients
     Diff(diff::Arguments),
+    /// Ask the running server for its lists, and compare them with the contract or save them
     #[cfg(feature = "debugger")]
     Verify(verify::Arguments),
+    /// Serve the .NET debugger over MCP, on stdin and stdout or over HTTP (also: --mcp)
     #[cfg(feature = "debugger")]
     Debug(debug::Arguments),
+    /// Show what the pending async calls of a process or dump wait for
     #[cfg(feature = "debugger")]
     Tasks(tasks::Arguments),
+    /// Merge the threads' stacks of a process or dump, and name locks and deadlocks
     #[cfg(feature = "debugger")]
     Stacks(stacks::Arguments),
+    /// Find the duplicated strings of a process or dump
     #[cfg(feature = "debugger")]
     Strings(strings::Arguments),
+    /// Show what is on the heap of a process or dump: by type, unless a flag says otherwise
     #[cfg(feature = "debugger")]
     Heap(heap::Arguments),
+    /// Show what keeps an object alive; with no flag, the roots that hold the most
     #[cfg(feature = "debugger")]
     Roots(roots::Arguments),
+    /// Capture a dump of a process, with its heap. The process is paused meanwhile
     #[cfg(feature = "debugger")]
     Dump(dump::Arguments),
+    /// Register the server with an MCP client; with no client, print what to paste
     #[cfg(feature = "debugger")]
     Setup(setup::Arguments),
+    /// Have a model answer a question with the server's tools; with no question, chat
     #[cfg(feature = "debugger")]
     Ask(ask::Arguments),
+    /// Print a shell's completion script
     Completions(completions::Arguments),
 }
 

@@ -7,7 +7,6 @@ use super::{Outcome, subject};
 use crate::runtime::heap::model::{Address, Goal, Question};
 use crate::runtime::heap::text;
 
-/// Show what keeps an object alive; with no flag, the roots that hold the most
 #[derive(Args)]
 pub struct Arguments {
     /// The instance of this type that is nearest to a root

@@ -21,7 +21,6 @@ use crate::program::{self, Program};
 use crate::support::atomic;
 use crate::support::text::{self, count};
 
-/// Write the MCP tools, prompts and resources of a build to mcp-metadata.json, and each server's contract
 #[derive(Args)]
 #[command(after_help = "Flags may be written in either letter case. SOURCE_DATE_EPOCH fixes the timestamp.")]
 pub struct Arguments {

@@ -8,7 +8,6 @@ use super::Outcome;
 use super::console::{self, Format, FormatArguments};
 use crate::client::setup::{self, Action, Change, Client, Scope};
 
-/// Register the server with an MCP client; with no client, print what to paste
 #[derive(Args)]
 pub struct Arguments {
     #[arg(value_enum, ignore_case = true)]

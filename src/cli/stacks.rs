@@ -7,7 +7,6 @@ use super::{Outcome, subject};
 use crate::runtime::heap::model::Question;
 use crate::runtime::heap::text;
 
-/// Merge the threads' stacks of a process or dump, and name locks and deadlocks
 #[derive(Args)]
 pub struct Arguments {
     /// The thread ids to show for each stack; -1 for all

@@ -7,7 +7,6 @@ use super::{Outcome, subject};
 use crate::runtime::heap::model::{Question, Strings, Thresholds};
 use crate::runtime::heap::text;
 
-/// Find the duplicated strings of a process or dump
 #[derive(Args)]
 pub struct Arguments {
     /// List a string that has this many copies

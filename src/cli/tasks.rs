@@ -7,7 +7,6 @@ use super::{Outcome, subject};
 use crate::runtime::heap::model::{Address, AsyncGraph, AsyncStack, Question};
 use crate::runtime::heap::text;
 
-/// Show what the pending async calls of a process or dump wait for
 #[derive(Args)]
 pub struct Arguments {
     /// List the Tasks one by one, instead of the graph

@@ -17,7 +17,6 @@ use crate::discovery::model::List;
 use crate::support::atomic;
 use crate::support::text::{count, shorten};
 
-/// Ask the running server for its lists, and compare them with the contract or save them
 #[derive(Args)]
 #[command(
     group = ArgGroup::new("server").required(true).args(["url", "command"]),
