@@ -127,30 +127,6 @@ impl Files {
     }
 }
 
-/// Starts to bring something of our own into the processor's cache.
-#[inline]
-pub fn prefetch<T>(item: &T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x64 processor has the instruction, which reads and changes nothing.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(item).cast());
-    }
-    let _elsewhere_it_is_only_slower = item;
-}
-
-/// Asks that a large array which is still untouched get huge pages, which fault and miss far less often.
-pub fn in_huge_pages<T>(array: Vec<T>) -> Vec<T> {
-    #[cfg(target_os = "linux")]
-    {
-        const HUGE: usize = 2 << 20;
-        let start = array.as_ptr().addr().next_multiple_of(HUGE);
-        let len = (array.as_ptr().addr() + array.capacity() * size_of::<T>()).saturating_sub(start) / HUGE * HUGE;
-        // SAFETY: the range lies within the array, and this advice changes none of its contents.
-        unsafe { libc::madvise(array.as_ptr().with_addr(start).cast_mut().cast(), len, libc::MADV_HUGEPAGE) };
-    }
-    array
-}
-
 #[cfg(test)]
 mod tests {
     #[test]

@@ -13,6 +13,7 @@ mod debugger;
 pub mod diagnostics;
 mod dump;
 mod handles;
+mod hints;
 mod interfaces;
 mod memory;
 mod passive;
@@ -28,8 +29,9 @@ pub use com::{Cast, Error, Result};
 pub use context::Context;
 pub use debugger::Debugger;
 pub use dump::{Dump, Span};
+pub use hints::{counting_bits, in_huge_pages, prefetch};
 pub use interfaces::*;
-pub use memory::{Files, Memory, in_huge_pages, prefetch};
+pub use memory::{Files, Memory};
 pub use passive::{Passive, Still};
 pub use sos::{FieldData, ManagedThread, Sos};
 

@@ -22,7 +22,7 @@ pub struct Shape {
     pub table: u64,
     /// Counts the types in the order in which they were met.
     pub index: usize,
-    base_size: u64,
+    pub base_size: u64,
     /// The size of an array's element or a string's character.
     pub stride: u64,
     references: References,
@@ -47,7 +47,8 @@ impl Shape {
             References::Repeating { start: before(2)?, pattern: runs.map(step).collect::<Option<_>>()? }
         };
         let stride = if head & HAS_COMPONENTS == 0 { 0 } else { head & 0xFFFF };
-        (head >> 32 >= 16).then_some(Self { table, index, base_size: head >> 32, stride, references, loader: None })
+        // So no object takes less room than the smallest, even the empty string.
+        (head >> 32 > 16).then_some(Self { table, index, base_size: head >> 32, stride, references, loader: None })
     }
 
     /// `length` is what lies where an array has its length.

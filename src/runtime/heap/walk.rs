@@ -108,7 +108,22 @@ pub struct Walker {
 pub struct Cursor<'a> {
     walker: &'a Walker,
     window: Vec<u8>,
-    recent: [Option<&'static Shape>; RECENT],
+    recent: [Recent; RECENT],
+}
+
+/// Where the next object lies waits on this one's size, so what gives that is one load away, and not two.
+#[derive(Clone, Copy, Default)]
+struct Recent {
+    table: u64,
+    base_size: u64,
+    stride: u64,
+    shape: Option<&'static Shape>,
+}
+
+impl Recent {
+    fn new(shape: &'static Shape) -> Self {
+        Self { table: shape.table, base_size: shape.base_size, stride: shape.stride, shape: Some(shape) }
+    }
 }
 
 impl Walker {
@@ -140,7 +155,7 @@ impl Walker {
     }
 
     pub fn cursor(&self) -> Cursor<'_> {
-        Cursor { walker: self, window: vec![0; WINDOW], recent: [None; RECENT] }
+        Cursor { walker: self, window: vec![0; WINDOW], recent: [Recent::default(); RECENT] }
     }
 
     /// Shows every object, free space too, to one of the states, and gives the states.
@@ -224,7 +239,7 @@ impl Walker {
 
 #[inline]
 fn room(size: u64) -> u64 {
-    (size.max(MIN_OBJECT) + 7) & !7
+    (size + 7) & !7
 }
 
 impl Cursor<'_> {
@@ -253,11 +268,11 @@ impl Cursor<'_> {
         while let Some(head) = window.get(offset..).and_then(<[u8]>::first_chunk::<16>) {
             let (address, table) = (start + offset as u64, word_at(head, 0) & !7);
             let recent = &mut self.recent[(table >> 3 ^ table >> 12) as usize % RECENT];
-            if recent.is_none_or(|shape| shape.table != table) {
-                *recent = walker.shape(table);
+            if recent.table != table {
+                *recent = walker.shape(table).map(Recent::new).unwrap_or_default();
             }
-            let Some(shape) = *recent else { return walker.skip_damage(address, limit, region) };
-            let size = shape.size(word_at(head, 8) as u32);
+            let Some(shape) = recent.shape else { return walker.skip_damage(address, limit, region) };
+            let size = recent.base_size + recent.stride * u64::from(word_at(head, 8) as u32);
             let next = offset + room(size) as usize;
             if next > len {
                 if start + next as u64 > region.objects.end {

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Node;
-use crate::runtime::clr::{in_huge_pages, prefetch};
+use crate::runtime::clr::{counting_bits, in_huge_pages, prefetch};
 use crate::runtime::heap::layout::Layout;
 
 /// The bytes of heap that one word of marks stands for.
@@ -24,6 +24,7 @@ pub struct Numbering {
 /// Marks objects in the order of their addresses, a word at a time.
 pub struct Marker<'a> {
     numbering: &'a Numbering,
+    stretch: usize,
     start: u64,
     marks: u64,
 }
@@ -39,7 +40,9 @@ impl Marker<'_> {
     }
 
     pub fn flush(&mut self) {
-        if let Some(word) = self.numbering.word(self.start, &mut 0) {
+        if let Some(word) =
+            self.numbering.position(self.start, &mut self.stretch).and_then(|at| self.numbering.word(at))
+        {
             word[0].fetch_or(std::mem::take(&mut self.marks), Relaxed);
         }
     }
@@ -77,7 +80,7 @@ impl Numbering {
     }
 
     pub fn marker(&self) -> Marker<'_> {
-        Marker { numbering: self, start: 0, marks: 0 }
+        Marker { numbering: self, stretch: 0, start: 0, marks: 0 }
     }
 
     /// To be called when all are marked.
@@ -89,51 +92,63 @@ impl Numbering {
         }
     }
 
-    /// `stretch` is a guess, which this corrects.
+    /// The position of an address's mark among all. `stretch` is a guess, which this corrects.
     #[inline]
-    fn word(&self, address: u64, stretch: &mut usize) -> Option<&[AtomicU64; 2]> {
+    fn position(&self, address: u64, stretch: &mut usize) -> Option<u64> {
         if !self.stretches[*stretch].0.contains(&address) {
             let index = self.stretches.partition_point(|(range, _)| range.end <= address);
             *stretch = self.stretches.get(index)?.0.contains(&address).then_some(index)?;
         }
         let (range, first) = &self.stretches[*stretch];
-        self.words.get(first + ((address - range.start) / WORD) as usize)
+        Some(64 * *first as u64 + (address - range.start) / 8)
     }
 
-    /// Whether an object starts at an address, and the number that it has or would have.
     #[inline]
-    fn find(&self, address: u64, stretch: &mut usize) -> Option<(bool, Node)> {
-        let ([marks, first], bit) = (self.word(address, stretch)?, address / 8 % 64);
+    fn word(&self, position: u64) -> Option<&[AtomicU64; 2]> {
+        self.words.get((position / 64) as usize)
+    }
+
+    /// Whether an object starts at a position, and the number that it has or would have.
+    #[inline]
+    fn number(&self, position: u64) -> Option<(bool, Node)> {
+        let ([marks, first], bit) = (self.word(position)?, position % 64);
         let marks = marks.load(Relaxed);
         Some((marks >> bit & 1 != 0, first.load(Relaxed) as Node + (marks & !(u64::MAX << bit)).count_ones()))
     }
 
-    pub fn at(&self, address: u64) -> Option<Node> {
-        self.find(address, &mut 0).and_then(|(is_start, node)| is_start.then_some(node))
+    fn find(&self, address: u64) -> Option<(bool, Node)> {
+        self.number(self.position(address, &mut 0)?)
     }
 
-    /// Many at once, so that their cache misses overlap. An address of no object gives 0.
-    pub fn translate(&self, addresses: &[u64], nodes: &mut [Node]) {
-        const AHEAD: usize = 16;
+    pub fn at(&self, address: u64) -> Option<Node> {
+        self.find(address).and_then(|(is_start, node)| is_start.then_some(node))
+    }
+
+    /// Many at once, so that their cache misses overlap. An address of no object gives 0. The addresses are used up.
+    pub fn translate(&self, addresses: &mut [u64], nodes: &mut [Node]) {
         let mut stretch = 0;
-        for (index, (&address, node)) in addresses.iter().zip(nodes).enumerate() {
-            addresses
-                .get(index + AHEAD)
-                .and_then(|&later| self.word(later, &mut stretch))
-                .into_iter()
-                .for_each(prefetch);
-            *node = self.find(address, &mut stretch).map_or(0, |(is_start, node)| if is_start { node } else { 0 });
+        for address in &mut *addresses {
+            *address = self.position(*address, &mut stretch).unwrap_or(u64::MAX);
+            self.word(*address).into_iter().for_each(prefetch);
         }
+        counting_bits(
+            #[inline(always)]
+            || {
+                for (&position, node) in addresses.iter().zip(nodes) {
+                    *node = self.number(position).map_or(0, |(is_start, node)| if is_start { node } else { 0 });
+                }
+            },
+        );
     }
 
     /// The last object that starts no later: a stack may point into one.
     pub fn around(&self, address: u64) -> Option<Node> {
-        self.find(address, &mut 0).map(|(is_start, node)| node - Node::from(!is_start)).filter(|&node| node != 0)
+        self.find(address).map(|(is_start, node)| node - Node::from(!is_start)).filter(|&node| node != 0)
     }
 
     /// The number of the first object from a region's start on.
     pub fn first_from(&self, address: u64) -> Node {
-        self.find(address, &mut 0).map_or(0, |(_, node)| node)
+        self.find(address).map_or(0, |(_, node)| node)
     }
 
     pub fn address(&self, node: Node) -> u64 {
