@@ -3,6 +3,7 @@
 use super::builds::Build;
 use super::survey::Survey;
 use crate::discovery::model::{Doubt, Server, Tally};
+use crate::discovery::reflection::is_platform;
 use crate::support::text::count;
 
 pub fn message(tally: Tally, reason: &str) -> String {
@@ -43,7 +44,7 @@ pub fn likely_reason(survey: &Survey) -> String {
             program.display()
         );
     }
-    if let Some(build) = first(|build| !build.name.starts_with("ModelContextProtocol")) {
+    if let Some(build) = first(|build| !is_platform(&build.name)) {
         return format!(
             "{} uses MCP, but marks no method with [McpServerTool] or its kin: its members are probably built in code, \
              or are in an assembly outside this scan",

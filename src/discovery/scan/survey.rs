@@ -17,9 +17,10 @@ use crate::program::{Content, Location};
 const MARK: &str = "mcp";
 const ENDINGS: [&str; 4] = ["server", "tooltrigger", "prompttrigger", "resourcetrigger"];
 
-/// The SDK's library defines the attributes and uses none. It lies in every server's folder, and
-/// proving that anew would take a fifth of the scan's time.
-const SDK_CORE: &str = "ModelContextProtocol.Core.dll";
+/// The SDK's libraries name MCP and mark nothing. They lie in every server's folder, and proving
+/// that anew would take a third of the scan's time.
+const SDK_LIBRARIES: [&str; 3] =
+    ["ModelContextProtocol.dll", "ModelContextProtocol.Core.dll", "Microsoft.Extensions.AI.Abstractions.dll"];
 
 /// Fewer files on disk than this are read sooner than threads are started.
 const WORTH_THREADS: usize = 256;
@@ -90,7 +91,8 @@ impl Surveyor<'_> {
     fn one(&self, file: &Location, survey: &mut Survey) -> Result<()> {
         match file.content()? {
             Content::Managed(image) => {
-                if !file.name().ends_with(SDK_CORE) && image.mentions_any(&self.mark, &ENDINGS)? {
+                let is_sdk = SDK_LIBRARIES.iter().any(|name| file.name().ends_with(name));
+                if !is_sdk && image.mentions_any(&self.mark, &ENDINGS)? {
                     let assembly = Assembly::new(image, file.folder())?;
                     survey.builds.push(Build::read(&assembly, file.path(), self.options)?);
                 }

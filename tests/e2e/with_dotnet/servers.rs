@@ -129,3 +129,11 @@ fn the_whole_sdk_has_no_unreadable_file() {
     assert!(scanned.summary["assembliesScanned"].as_u64().unwrap() > 3000);
     scanned.assert_warns(&["no MCP tools"]);
 }
+
+#[test]
+fn the_libraries_that_come_with_the_package_are_not_taken_for_the_server() {
+    let scratch = Scratch::new();
+    scratch.copy(&output("Bookshelf"), "in");
+    std::fs::remove_file(scratch.path("in/Bookshelf.dll")).unwrap();
+    scratch.scan("in", &[]).assert_warns(&["is this the server's build output?"]);
+}
