@@ -3,11 +3,9 @@
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::Edges;
-use crate::runtime::clr::prefetch;
+use super::{Edges, Node};
 
 const NODES_PER_JOB: usize = 1 << 16;
-const AHEAD: usize = 32;
 const RECENT: usize = 1024;
 
 /// Adds to the types that are set every type of which an object holds one of them, however indirectly.
@@ -15,17 +13,10 @@ pub fn with_holders(edges: &Edges, types: &[u32], mut is_set: Vec<bool>) -> Vec<
     let pairs_from = |first: usize| {
         let (mut pairs, mut recent) = (HashSet::default(), [(u32::MAX, u32::MAX); RECENT]);
         for (node, &holder) in types.iter().enumerate().skip(first).take(NODES_PER_JOB) {
-            for edge in edges.first[node] as usize..edges.first[node + 1] as usize {
-                edges
-                    .targets
-                    .get(edge + AHEAD)
-                    .and_then(|&later| types.get(later as usize))
-                    .into_iter()
-                    .for_each(prefetch);
-                let target = edges.targets[edge];
+            for &target in edges.from(node as Node).iter().filter(|&&target| target != 0) {
                 let held = types[target as usize];
                 let known = &mut recent[(held as usize * 37 + holder as usize) % RECENT];
-                if *known != (held, holder) && target != 0 {
+                if *known != (held, holder) {
                     *known = (held, holder);
                     pairs.insert(*known);
                 }

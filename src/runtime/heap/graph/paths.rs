@@ -65,32 +65,31 @@ pub fn path(heap: &Heap, goal: &Goal) -> Result<Listing> {
 
 /// Breadth-first. `kinds` tells by type whether a goal may be of it. Empty if none can be reached.
 fn search(graph: &Graph, kinds: Vec<bool>, is_goal: impl Fn(Node) -> bool + Sync) -> Vec<Node> {
-    const AHEAD: usize = 24;
+    const AHEAD: usize = 12;
     let edges = &graph.edges;
     let may_lead = with_holders(edges, &graph.types, kinds);
     // For 64 nodes: which have been seen or are not worth seeing, and which are goals.
     let bits_of = |(word, types): (usize, &[u32])| {
-        types.iter().enumerate().fold((0, 0), |(seen, goals), (bit, &kind)| {
+        types.iter().enumerate().fold([0, 0], |[seen, goals], (bit, &kind)| {
             let is_goal = is_goal((64 * word + bit) as Node);
-            (seen | u64::from(!may_lead[kind as usize]) << bit, goals | u64::from(is_goal) << bit)
+            [seen | u64::from(!may_lead[kind as usize]) << bit, goals | u64::from(is_goal) << bit]
         })
     };
-    let (mut seen, mut goals): (Vec<u64>, Vec<u64>) = graph.types.par_chunks(64).enumerate().map(bits_of).unzip();
+    let mut bits: Vec<_> = graph.types.par_chunks(64).enumerate().map(bits_of).collect();
     let (mut queue, mut at, mut len, mut lengths) = (zeros(edges.nodes() + 1), 0, 1, Vec::new());
-    (seen[0], goals[0]) = (seen[0] | 1, goals[0] & !1);
+    bits[0] = [bits[0][0] | 1, bits[0][1] & !1];
     while at < len {
         if at + 2 * AHEAD < len {
             prefetch(&edges.first[queue[at + 2 * AHEAD] as usize]);
             edges.from(queue[at + AHEAD]).first().into_iter().for_each(prefetch);
         }
-        let node = queue[at];
-        if goals[node as usize / 64] >> (node % 64) & 1 != 0 {
-            return retrace(edges, &queue[..=at], &lengths);
-        }
         lengths.extend((at % BLOCK == 0).then_some(len as u32));
-        for &next in edges.from(node) {
-            let (seen, bit) = (&mut seen[next as usize / 64], 1 << (next % 64));
+        for &next in edges.from(queue[at]) {
+            let ([seen, goals], bit) = (&mut bits[next as usize / 64], 1 << (next % 64));
             queue[len] = next;
+            if *goals & bit != 0 {
+                return retrace(edges, &queue[..=len], &lengths);
+            }
             // Without a branch, which the processor could not predict.
             len += usize::from(*seen & bit == 0);
             *seen |= bit;
