@@ -51,10 +51,14 @@ fn check_tasks(client: &mut Client, source: &Value) {
         tree(&graph, "ConsumeAsync"),
         [&at("0 1 ConsumeAsync", "consume"), &at("1 1 ProduceAsync", "produce"), &query("2 1"), "3 1 Task"]
     );
-    assert_has(
-        &tree(&graph, "ReadLinesAsync").join("\n"),
-        &[&at("0 1 ReadLinesAsync", "read"), "ReadBufferAsync", if is_windows() { "Task" } else { "ReadAsyncCore" }],
-    );
+    let reads = tree(&graph, "ReadLinesAsync").join("\n");
+    assert_has(&reads, &[&at("0 1 ReadLinesAsync", "read"), "ReadBufferAsync"]);
+    if is_windows() {
+        // There a thread of the pool blocks in the read, in a call that has no Task.
+        assert_has(text(find(&graph, "asyncMethod", "ReadBufferAsync"), "waitsFor"), &["AsyncOverSync"]);
+    } else {
+        assert_has(&reads, &["ReadAsyncCore"]);
+    }
     assert_has(text(find(&graph, "asyncMethod", "ListenAsync"), "waitsFor"), &["System.Threading.Channels."]);
     let blocking = find(&graph, "asyncMethod", "FetchSettingsAsync");
     assert_eq!(blocking["blockedAt"]["function"], "Debuggee.Stuck.LoadSettings");
