@@ -119,8 +119,8 @@ impl Started {
         if system::is_wine() {
             let hook = Fixture::new("hook", &["Hook"]).dotnet(Sdk::Ten, "build Hook -o out").build();
             command.env("DOTNET_STARTUP_HOOKS", system::spelling(&hook.join("out/Hook.dll")));
-            // Wine takes an exception that is in flight at a detach as handled, and the background JIT throws many.
-            command.env("DOTNET_TieredCompilation", "0");
+            // Wine takes an exception that is in flight at a detach as handled, and the optimizing JIT throws many.
+            command.env("DOTNET_TC_CallCountingDelayMs", "FFFFFF");
         }
         command.envs(system::temporary_variables(temp.path())).current_dir(&temp).stdout(Stdio::piped());
         let mut child = command.spawn().unwrap();

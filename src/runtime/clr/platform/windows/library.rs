@@ -8,7 +8,7 @@ use windows_sys::Win32::System::LibraryLoader::{
     GetProcAddress, LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR, LOAD_LIBRARY_SEARCH_SYSTEM32, LoadLibraryExW,
 };
 
-use super::checked;
+use super::{checked, double_close};
 use crate::runtime::clr::com::wide;
 
 pub const RUNTIME_LIBRARY: &str = "coreclr.dll";
@@ -23,6 +23,11 @@ pub fn export(library: &Path, name: &CStr) -> Result<*mut c_void> {
     let module = unsafe { LoadLibraryExW(path.as_ptr(), std::ptr::null_mut(), places) };
     checked((!module.is_null()).into())
         .with_context(|| format!("cannot load the runtime's debugging library {}", library.display()))?;
+    if library.ends_with(DEBUGGING_LIBRARY) {
+        // SAFETY: that file has just been loaded there.
+        unsafe { double_close::prevent(library, module) }
+            .with_context(|| format!("cannot prepare {}", library.display()))?;
+    }
     // SAFETY: the library is loaded and the name is a C string.
     let function = unsafe { GetProcAddress(module, name.as_ptr().cast()) };
     Ok(function.with_context(|| format!("{} is from a runtime before .NET 8", library.display()))? as *mut c_void)

@@ -2,6 +2,7 @@
 
 mod capture;
 mod control;
+mod double_close;
 mod freeze;
 mod library;
 mod memory;
