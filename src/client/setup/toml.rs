@@ -1,7 +1,7 @@
 //! Adds our table to the end of Codex's file, and takes it out.
 
-use anyhow::{Context, Result};
-use toml_edit::DocumentMut;
+use anyhow::{Context, Result, anyhow};
+use toml_edit::{DocumentMut, TomlError};
 
 use super::{NAME, line_break};
 
@@ -14,7 +14,11 @@ pub fn block(command: &str, end: &str) -> String {
 }
 
 fn parse(text: &str) -> Result<(DocumentMut, Option<String>)> {
-    let document: DocumentMut = text.parse().context("it is not TOML")?;
+    let document: DocumentMut = text.parse().map_err(|error: TomlError| {
+        let line =
+            1 + text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count();
+        anyhow!("it is not TOML: {} on line {line}", error.message())
+    })?;
     let own = document.get(SERVERS).and_then(|servers| servers.get(NAME));
     let command = own.map(|own| own.get("command").and_then(|command| command.as_str()).unwrap_or_default().to_owned());
     Ok((document, command))
