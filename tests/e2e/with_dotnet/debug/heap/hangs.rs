@@ -89,16 +89,15 @@ fn check_tasks(client: &mut Client, source: &Value) {
 
 pub fn check_stacks(stacks: &Value, rings: usize) {
     assert_eq!(items(stacks, "deadlocks").count(), rings, "{stacks}");
-    let ring = &stacks["deadlocks"][0];
+    // Rings and their threads are in the order of the ids, which Windows does not give in turn.
+    let ring = items(stacks, "deadlocks").find(|ring| ring[0]["at"]["function"] == "Debuggee.Stuck.Transfer").unwrap();
     assert_eq!((&ring[0]["heldBy"], &ring[1]["heldBy"]), (&ring[1]["thread"], &ring[0]["thread"]));
-    assert_eq!(
-        (text(&ring[0]["at"], "function"), &ring[0]["at"]["line"]),
-        ("Debuggee.Stuck.Transfer", &json!(line("cycle")))
-    );
+    assert_eq!(ring[0]["at"]["line"], line("cycle"));
     let busiest = &stacks["locks"][0];
+    let wait = [&ring[0], &ring[1]].into_iter().find(|wait| wait["lock"] == busiest["address"]).unwrap();
     assert_eq!(
         (text(busiest, "typeName"), &busiest["waiterCount"], &busiest["owner"]),
-        ("System.Object", &json!(2), &ring[0]["thread"])
+        ("System.Object", &json!(2), &wait["heldBy"])
     );
     assert_has(text(stacks, "summary"), &["DEADLOCK", "2 threads blocked on a Task"]);
 }
