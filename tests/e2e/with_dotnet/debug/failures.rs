@@ -13,9 +13,9 @@ fn an_attach_that_cannot_work_says_why() {
     client.assert_refuses("continue", json!({}), &["no debug session"]);
     client.assert_refuses("debug_attach", json!({"pid": 4_000_000}), &["no such process"]);
     let listed = client.call("list_processes", json!({"dotnetOnly": false}));
-    let is_a_server = |process: &&serde_json::Value| process["name"] == "mcp-discover";
-    let native = listed.as_array().unwrap().iter().find(is_a_server).filter(|_| is_wine());
-    let native = native.map_or(client.server_pid().into(), |process| process["pid"].clone());
+    // Under Wine the server's own id is not known, and another test's server may end meanwhile.
+    let lasting = || listed.as_array().unwrap().iter().find(|process| process["name"] == "services").unwrap();
+    let native = if is_wine() { lasting()["pid"].clone() } else { client.server_pid().into() };
     client.assert_refuses("debug_attach", json!({"pid": native}), &["not a .NET process"]);
     let deaf = Started::new(on_ten().command(&["idle"]).env("DOTNET_EnableDiagnostics", "0"));
     client.assert_refuses("debug_attach", deaf.attach_arguments(), &["DOTNET_EnableDiagnostics=0"]);
