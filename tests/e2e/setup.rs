@@ -74,6 +74,7 @@ fn a_file_that_does_not_parse_is_left_untouched() {
         ("cursor", "home/.cursor/mcp.json", &b"{\n\"a\": }"[..], "line 2"),
         ("cursor", "home/.cursor/mcp.json", b"{\"mcpServers\": []}", "mcpServers is not an object"),
         ("cursor", "home/.cursor/mcp.json", b"{\"a\": \"\xe9\"}", "UTF-8"),
+        ("codex", "home/.codex/config.toml", b"model = ", "not TOML"),
         ("codex", "home/.codex/config.toml", b"a = 1\nmodel = ", "on line 2"),
     ] {
         scratch.write(file, content);
