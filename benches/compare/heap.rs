@@ -62,13 +62,7 @@ pub fn run(targets: &mut Targets) {
         ];
         let costs = compare(&format!("{command} {} on 10 million objects", flags.join(" ")), 5, programs);
         targets.at_least("The baseline's wall time over ours", costs[1].wall_ms / costs[0].wall_ms, speed_up);
-        let (label, growth) = ("Wall time over that for 1 million objects", costs[0].wall_ms / costs[2].wall_ms);
-        // Dominators are found by jumps in memory, and only the smaller graph fits the processor's cache.
-        if flags == ["--retained"] {
-            println!("- {label}: {growth:.2}");
-        } else {
-            targets.at_most(label, growth, 10.0);
-        }
+        targets.at_most("Wall time over that for 1 million objects", costs[0].wall_ms / costs[2].wall_ms, 10.0);
         mib.into_iter().for_each(|mib| targets.at_most("Peak MiB", costs[0].peak_mib, f64::floor(mib)));
     }
 }
