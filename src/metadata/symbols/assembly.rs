@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::TypeName;
 use super::methods::WrittenType;
+use super::state_machines::StateMachines;
 use crate::metadata::ecma::rows::{self, GenericParam, MethodDef, NestedClass, TypeDef, TypeRef};
 use crate::metadata::ecma::signature::{self, MethodSignature};
 use crate::metadata::ecma::{Id, Image, Metadata, Table, Token};
@@ -31,6 +32,7 @@ pub struct Assembly {
     owners: OnceLock<Vec<u32>>,
     types_by_name: OnceLock<HashMap<String, Id<TypeDef>>>,
     pub(super) written_types: OnceLock<Vec<WrittenType>>,
+    pub(super) state_machines: OnceLock<StateMachines>,
 }
 
 impl Assembly {
@@ -43,6 +45,7 @@ impl Assembly {
             owners: OnceLock::new(),
             types_by_name: OnceLock::new(),
             written_types: OnceLock::new(),
+            state_machines: OnceLock::new(),
         }))
     }
 

@@ -40,6 +40,11 @@ pub fn is_generated_type(name: &str) -> bool {
         || name.starts_with("VB$")
 }
 
+/// The name of the method that a state machine such as `<Read>d__3` was made for.
+pub fn state_machine_method(name: &str) -> Option<&str> {
+    split(name).filter(|(_, suffix)| suffix.starts_with('d')).map(|(method, _)| method)
+}
+
 /// The name in `<Source>F0123ABCD__Name`, which a `file` type gets.
 pub fn file_local_name(name: &str) -> Option<&str> {
     Some(split(name)?.1.strip_prefix('F')?.split_once("__")?.1)

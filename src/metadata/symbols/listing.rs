@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::methods::{Body, Origin, WrittenMethod};
+use super::methods::{Origin, WrittenMethod};
+use super::state_machines::Body;
 use super::type_name::angled;
 use super::{Assembly, Declaration, Parameter, TypeName};
 use crate::metadata::Result;

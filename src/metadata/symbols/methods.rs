@@ -8,10 +8,7 @@ use super::assembly::cached;
 use super::generated::{self, MethodName};
 use crate::metadata::Result;
 use crate::metadata::ecma::rows::{MethodDef, TypeDef};
-use crate::metadata::ecma::{Id, Token, Value};
-
-/// The implementation flag of a method that the runtime itself suspends (.NET 11).
-pub const RUNTIME_ASYNC: u16 = 0x2000;
+use crate::metadata::ecma::{Id, Token};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
@@ -32,15 +29,6 @@ pub struct WrittenMethod {
 pub struct WrittenType {
     pub id: Id<TypeDef>,
     classes: Vec<Id<TypeDef>>,
-}
-
-/// Where a method's statements are.
-#[derive(Clone, Copy)]
-pub struct Body {
-    /// The method itself, or its state machine's `MoveNext`.
-    pub method: Id<MethodDef>,
-    pub is_async: bool,
-    pub is_iterator: bool,
 }
 
 /// What was written inside the members of one name.
@@ -154,37 +142,5 @@ impl Assembly {
         }
         methods.extend(inner.into_iter().flat_map(Inner::named));
         Ok(methods)
-    }
-
-    pub fn body_of(self: &Arc<Self>, method: Id<MethodDef>) -> Result<Body> {
-        let is_async = self.tables.get(method)?.impl_flags & RUNTIME_ASYNC != 0;
-        for attribute in self.attributes(method.token())? {
-            let (is_async, is_iterator) = match self.short_name(attribute.class)?.1 {
-                b"AsyncStateMachineAttribute" => (true, false),
-                b"IteratorStateMachineAttribute" => (false, true),
-                b"AsyncIteratorStateMachineAttribute" => (true, true),
-                _ => continue,
-            };
-            let move_next = match self.arguments(attribute)?.fixed.first() {
-                Some(Value::Type(machine)) => self.move_next(machine)?,
-                _ => None,
-            };
-            return Ok(Body { method: move_next.unwrap_or(method), is_async, is_iterator });
-        }
-        Ok(Body { method, is_async, is_iterator: false })
-    }
-
-    fn move_next(&self, machine: &str) -> Result<Option<Id<MethodDef>>> {
-        let machine = self.find_type(super::type_name::split_serialized(machine).0)?;
-        machine.map_or(Ok(None), |machine| self.move_next_of(machine))
-    }
-
-    pub fn move_next_of(&self, machine: Id<TypeDef>) -> Result<Option<Id<MethodDef>>> {
-        for method in self.tables.list::<MethodDef, _>(machine)? {
-            if self.method_name(method)? == "MoveNext" {
-                return Ok(Some(method));
-            }
-        }
-        Ok(None)
     }
 }

@@ -12,6 +12,7 @@ pub mod literal;
 mod methods;
 mod references;
 mod search;
+mod state_machines;
 mod type_name;
 
 pub use assembly::{Assembly, Folder};
@@ -19,6 +20,6 @@ pub use attributes::Attribute;
 pub use csharp::keyword;
 pub use declaration::{Declaration, Parameter};
 pub use listing::{MethodFilter, MethodRow};
-pub use methods::RUNTIME_ASYNC;
 pub use search::MethodQuery;
+pub use state_machines::RUNTIME_ASYNC;
 pub use type_name::TypeName;

@@ -48,6 +48,7 @@ const GEMINI: &[&str] = &["--client", "gemini"];
 
 const CASES: &[(&str, &[&str], &[&str])] = &[
     ("argument-taken-by-di", &[], &["argument-taken-by-di count_players: IEnumerable<string> players"]),
+    ("async-partial", &[], &["read-only-writes read: File.Delete", "stdout-write read: read"]),
     ("class-not-registered", &[], &["tool-not-registered Fines: Fines.SumFines"]),
     ("duplicate-name", &[], &["duplicate-name find_parcel: Parcels.FindParcelAsync"]),
     ("missing-type-marker", &[], &["tool-not-registered Fridge: Fridge.ReadFridge"]),
