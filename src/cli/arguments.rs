@@ -101,7 +101,9 @@ fn mend_quotes(mut arguments: Vec<OsString>) -> Vec<OsString> {
     let (mut second, mut flags) = (Vec::new(), Vec::new());
     for word in rest.split(' ').map(|word| word.trim_matches('"')).filter(|word| !word.is_empty()) {
         let is_flag = word.len() > 1 && word.starts_with('-');
-        let is_value = flags.last().is_some_and(|flag: &&str| flag.eq_ignore_ascii_case("--format"));
+        let is_value = flags.last().is_some_and(|flag: &&str| {
+            ["--format", "--protocol", "--scenario"].iter().any(|name| flag.eq_ignore_ascii_case(name))
+        });
         if is_flag || is_value { flags.push(word) } else { second.push(word) }
     }
     arguments.extend((!second.is_empty()).then(|| second.join(" ").into()));

@@ -9,6 +9,7 @@ use crate::discovery::check::Settings;
 use crate::discovery::contract::file;
 use crate::discovery::diff::diff;
 use crate::discovery::gates::check_all;
+use crate::discovery::input::expect_scenario;
 use crate::discovery::model::{Finding, Impact, Level, Server};
 use crate::discovery::report::findings::of_change;
 use crate::program;
@@ -75,6 +76,7 @@ impl GateArguments {
         }
         let committed =
             file::load(path).context("build once with -p:McpDiscoverAcceptContract=true to write the contract")?;
+        expect_scenario(path, &committed, server.contract.scenario.as_deref())?;
         for change in diff(&committed, &server.contract) {
             let mut finding = of_change(&change, server, change.class == Impact::Breaking);
             finding.fix += " If this is meant, build with -p:McpDiscoverAcceptContract=true and commit the contract.";

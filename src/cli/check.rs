@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::Outcome;
 use super::console::{self, FormatArguments};
-use super::contracts::{self, Format, ProtocolArgument};
+use super::contracts::{self, ConfigArguments, Format, ProtocolArgument};
 use crate::discovery::check::{Baseline, CLIENTS, RULES, Settings};
 use crate::discovery::contract::Options;
 use crate::discovery::gates::{Checked, check_all};
@@ -24,9 +24,8 @@ pub struct Arguments {
     /// Anything that the scan takes, or a contract file
     #[arg(value_hint = ValueHint::AnyPath, required_unless_present = "list_rules")]
     input: Option<PathBuf>,
-    /// The configuration file. Default: the nearest mcp-discover.json at or above the input
-    #[arg(long, value_name = "FILE", env = "MCP_DISCOVER_CONFIG")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    configuration: ConfigArguments,
     /// Turn on the rules for these clients
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = PossibleValuesParser::new(CLIENTS))]
     client: Vec<String>,
@@ -66,7 +65,8 @@ enum Gate {
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let format = arguments.format.get();
     let Some(input) = &arguments.input else { return list_rules(format) };
-    let mut settings = Settings::load(arguments.config.as_deref(), input)?;
+    let mut settings = Settings::load(arguments.configuration.config.as_deref(), input)?;
+    let scenario = arguments.configuration.scenario(input)?;
     settings.clients.extend(arguments.client.iter().map(|client| client.to_lowercase()));
     settings.rules.extend(arguments.enable.iter().map(|rule| (rule.to_lowercase(), Level::Warning)));
     settings.fail_on = arguments
@@ -79,7 +79,9 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         .then(|| settings.baseline.take().context("name the baseline with --baseline, or in the configuration"));
     let to_update = to_update.transpose()?;
 
-    let servers = contracts::all(input, Options { protocol: arguments.protocol.get(), facts: true })?;
+    let options =
+        Options { protocol: arguments.protocol.get(), scenario: scenario.as_ref(), facts: true, readings: false };
+    let servers = contracts::all(input, options)?;
     let Checked { findings, in_baseline } = check_all(&servers, &settings)?;
     if let Some(file) = to_update {
         atomic::write_all(&[(file.clone(), console::json_bytes(&Baseline::of(&findings))?)])?;

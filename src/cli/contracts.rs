@@ -1,7 +1,7 @@
 //! What the commands that work on contracts share.
 
 use std::io::IsTerminal;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
@@ -12,6 +12,7 @@ use crate::discovery::contract::Options;
 use crate::discovery::input;
 use crate::discovery::model::{Finding, PROTOCOLS, Server, Warning};
 use crate::discovery::report::{findings, msbuild};
+use crate::discovery::scenario::Scenario;
 
 #[derive(Args)]
 pub struct ProtocolArgument {
@@ -23,6 +24,22 @@ pub struct ProtocolArgument {
 impl ProtocolArgument {
     pub fn get(&self) -> Option<&'static str> {
         PROTOCOLS.into_iter().find(|known| Some(*known) == self.protocol.as_deref())
+    }
+}
+
+#[derive(Args)]
+pub struct ConfigArguments {
+    /// The configuration file. Default: the nearest mcp-discover.json at or above the input
+    #[arg(long, value_name = "FILE", env = "MCP_DISCOVER_CONFIG")]
+    pub config: Option<PathBuf>,
+    /// Take the arguments and variables of this scenario in the configuration file, and the appsettings files, as given
+    #[arg(long, value_name = "NAME")]
+    scenario: Option<String>,
+}
+
+impl ConfigArguments {
+    pub fn scenario(&self, input: &Path) -> Result<Option<Scenario>> {
+        self.scenario.as_deref().map(|name| Scenario::load(name, self.config.as_deref(), input)).transpose()
     }
 }
 
@@ -58,13 +75,13 @@ pub fn warn(warnings: &[Warning]) {
     warnings.iter().for_each(|warning| console::warning(&format!("{}: {}", warning.path, warning.message)));
 }
 
-pub fn all(input: &Path, options: Options) -> Result<Vec<Server>> {
+pub fn all(input: &Path, options: Options<'_>) -> Result<Vec<Server>> {
     let (servers, warnings) = input::servers(input, options)?;
     warn(&warnings);
     Ok(servers)
 }
 
 #[cfg(feature = "debugger")]
-pub fn only(input: &Path, options: Options) -> Result<Server> {
+pub fn only(input: &Path, options: Options<'_>) -> Result<Server> {
     input::only(all(input, options)?, input)
 }

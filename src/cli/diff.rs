@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Outcome;
 use super::console::{self, FormatArguments};
-use super::contracts::{self, Format};
+use super::contracts::{self, ConfigArguments, Format};
 use crate::discovery::gates::{Old, compare};
 use crate::discovery::model::{Change, Impact};
 use crate::discovery::report::findings;
@@ -32,6 +32,8 @@ pub struct Arguments {
     #[arg(long, value_enum, ignore_case = true, value_name = "CLASS", default_value = "breaking")]
     fail_on: Gate,
     #[command(flatten)]
+    configuration: ConfigArguments,
+    #[command(flatten)]
     format: FormatArguments<Format>,
 }
 
@@ -50,7 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         ([new], Some(revision)) => (Old::Committed(revision, arguments.contract.as_deref()), new),
         _ => bail!("give the old and the new side, or --against and the new side"),
     };
-    let compared = compare(&old, new)?;
+    let compared = compare(&old, new, arguments.configuration.scenario(new)?.as_ref())?;
     contracts::warn(&compared.warnings);
     let fails =
         |change: &Change| Impact::ALL.get(arguments.fail_on as usize).is_some_and(|least| change.class >= *least);

@@ -40,7 +40,7 @@ struct Logging {
 
 fn configured(named: Option<&Path>) -> Result<Logging> {
     let Some(config) = Document::configuration(named, Path::new("."))? else { return Ok(Logging::default()) };
-    config.check_keys(&["logging"], "key", &["level", "file"])?;
+    config.check_keys(&["logging"], &["level", "file"])?;
     let Logging { level, file } = config.read::<Configured>()?.logging;
     Ok(Logging { level, file: file.map(|file| config.resolve(&file)) })
 }

@@ -11,10 +11,10 @@ use serde_json::json;
 use super::Outcome;
 use super::build_gates::GateArguments;
 use super::console::{self, FormatArguments};
-use super::contracts::{self, ProtocolArgument};
+use super::contracts::{self, ConfigArguments, ProtocolArgument};
 use super::progress::Progress;
 use crate::discovery::contract;
-use crate::discovery::model::{Catalog, Kind, List, Server};
+use crate::discovery::model::{Catalog, Contract, Kind, List, Server};
 use crate::discovery::report::{Style, html, json, markdown, msbuild};
 use crate::discovery::scan::{Options, scan};
 use crate::program::{self, Program};
@@ -38,6 +38,8 @@ pub struct Arguments {
     html: bool,
     #[command(flatten)]
     protocol: ProtocolArgument,
+    #[command(flatten)]
+    configuration: ConfigArguments,
     /// Write relative paths
     #[arg(short, long)]
     omit_path: bool,
@@ -83,7 +85,11 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         relative_paths: arguments.omit_path,
         details: arguments.details,
     };
+    let project = arguments.project.as_ref().unwrap_or(&arguments.input);
+    let scenario = arguments.configuration.scenario(project)?;
     let contract = contract::Options {
+        scenario: scenario.as_ref(),
+        readings: false,
         protocol: arguments.protocol.get().or(arguments.gates.protocol()),
         facts: arguments.gates.wants_facts(),
     };
@@ -106,7 +112,6 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
     };
     match format {
         Format::Msbuild => {
-            let project = arguments.project.as_ref().unwrap_or(&arguments.input);
             let findings = arguments.gates.findings(own_server(&catalog, arguments), project)?;
             console::print_lines(
                 catalog.warnings.iter().map(msbuild::warning).chain(findings.iter().map(msbuild::finding)),
@@ -175,7 +180,8 @@ fn write(catalog: &Catalog, style: Style, arguments: &Arguments) -> Result<Vec<P
         files.extend(arguments.markdown.then(|| (folder.join(markdown::FILE_NAME), page.into_bytes())));
     }
     for server in &catalog.servers {
-        files.push((folder.join(contract::file::name(&server.name)), contract::file::render(&server.contract)?));
+        let name = contract::file::name(&server.name, server.contract.scenario.as_deref());
+        files.push((folder.join(name), contract::file::render(&server.contract)?));
     }
     arguments.gates.refuse_overwriting(files.iter().map(|(path, _)| path))?;
     atomic::write_all(&files)?;
@@ -190,11 +196,12 @@ fn text_summary(catalog: &Catalog, files: &[PathBuf]) -> Vec<String> {
         count(catalog.tally.assemblies, "assembly")
     );
     let contracts = catalog.servers.iter().map(|server| {
-        let doubts = match server.contract.uncertain.len() {
-            0 => String::new(),
-            len => format!(" ({len} uncertain)"),
+        let describe = |mode: &Contract| match mode.uncertain.len() {
+            0 => mode.summary(),
+            len => format!("{} ({len} uncertain)", mode.summary()),
         };
-        format!("{} lists {}{doubts}.", server.name, server.contract.summary())
+        let modes: Vec<String> = server.contract.modes().iter().map(|mode| describe(mode)).collect();
+        format!("{} lists {}.", server.name, modes.join(", or in another mode "))
     });
     // A count of none would mislead where they are built in code.
     let found = (!catalog.assemblies.is_empty() || catalog.servers.is_empty()).then_some(found);
@@ -209,6 +216,9 @@ fn json_summary(catalog: &Catalog, files: &[PathBuf]) -> serde_json::Value {
     let servers = catalog.servers.iter().map(|server| {
         let mut summary = json!({"name": server.name, "sdk": server.sdk, "uncertain": server.contract.uncertain.len()});
         List::ALL.into_iter().for_each(|list| summary[list.name()] = server.contract.list(list).len().into());
+        if !server.contract.other_modes.is_empty() {
+            summary["modes"] = (server.contract.other_modes.len() + 1).into();
+        }
         summary
     });
     json!({

@@ -1,7 +1,7 @@
 //! `mcp-discover verify`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -10,10 +10,11 @@ use serde_json::{Value, json};
 
 use super::Outcome;
 use super::console::{self, Format, FormatArguments};
-use super::contracts::{self, ProtocolArgument};
-use crate::client::verify::{Difference, Stdio, Streamable, Transport, ask, compare};
+use super::contracts::{self, ConfigArguments, ProtocolArgument};
+use crate::client::verify::{Comparison, Difference, Stdio, Streamable, Transport, ask, compare};
 use crate::discovery::contract::{self, Options};
-use crate::discovery::model::List;
+use crate::discovery::model::{Field, List, Server};
+use crate::discovery::scenario::Scenario;
 use crate::support::atomic;
 use crate::support::text::{count, shorten};
 
@@ -38,6 +39,8 @@ pub struct Arguments {
     header: Vec<(String, String)>,
     #[command(flatten)]
     protocol: ProtocolArgument,
+    #[command(flatten)]
+    configuration: ConfigArguments,
     /// How long to wait for each answer
     #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=86_400))]
     timeout: u64,
@@ -54,20 +57,33 @@ fn header(text: &str) -> Result<(String, String)> {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let options = Options { protocol: arguments.protocol.get(), facts: false };
+    let scenario = arguments.configuration.scenario(arguments.input.as_deref().unwrap_or(".".as_ref()))?;
+    let options = Options { protocol: arguments.protocol.get(), scenario: scenario.as_ref(), ..Options::default() };
     let mut expected = arguments.input.as_deref().map(|input| contracts::only(input, options)).transpose()?;
     let patience = Duration::from_secs(arguments.timeout);
     let mut transport: Box<dyn Transport> = match &arguments.url {
         Some(url) => Box::new(Streamable::new(url, arguments.header, patience)),
-        None => Box::new(Stdio::start(&arguments.command, patience)?),
+        None => {
+            let (command, variables) = launch(arguments.command, scenario.as_ref(), expected.as_ref());
+            Box::new(Stdio::start(&command, &variables, patience)?)
+        }
     };
     let protocol =
         expected.as_ref().and_then(|server| server.contract.protocol_version.as_deref()).or(options.protocol);
-    let actual = ask(transport.as_mut(), protocol)?;
+    let mut actual = ask(transport.as_mut(), protocol)?;
     drop(transport);
-    // With sessions over HTTP, for one, a server speaks less than its SDK can.
+    actual.scenario = scenario.as_ref().map(|scenario| scenario.name.clone());
+    // A server may speak less than its SDK can: over HTTP, in another of its modes, or where its contract says so.
     let agreed = actual.protocol();
-    if options.protocol.is_none() && expected.as_ref().is_some_and(|server| server.contract.protocol() != agreed) {
+    let may_differ = |server: &Server| {
+        let contract = &server.contract;
+        arguments.url.is_some()
+            || !contract.other_modes.is_empty()
+            || contract.doubts().about(None, None, &Field::ProtocolVersion).is_some()
+    };
+    if options.protocol.is_none()
+        && expected.as_ref().is_some_and(|server| server.contract.protocol() != agreed && may_differ(server))
+    {
         expected = arguments
             .input
             .as_deref()
@@ -78,13 +94,17 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         atomic::write_all(&[(file.clone(), contract::file::render(&actual)?)])?;
     }
 
-    let differences = expected.as_ref().map_or_else(Vec::new, |server| compare(&server.contract, &actual));
-    let unforeseen = differences.iter().filter(|difference| difference.foreseen.is_none()).count();
-    let uncertain = expected.as_ref().map_or(0, |server| server.contract.uncertain.len());
+    let comparison = expected.as_ref().map(|server| compare(&server.contract, &actual));
+    let unforeseen = comparison.as_ref().map_or(0, Comparison::unforeseen);
+    let (differences, uncertain, mode) =
+        comparison.map_or((Vec::new(), 0, None), |each| (each.differences, each.uncertain, each.mode));
     if arguments.format.get() == Format::Json {
         let mut summary =
             json!({"protocolVersion": actual.protocol_version, "uncertain": uncertain, "differences": differences});
         List::ALL.into_iter().for_each(|list| summary[list.name()] = actual.list(list).len().into());
+        if let Some(mode) = mode {
+            summary["mode"] = mode.into();
+        }
         console::print_json(&summary)?;
     } else {
         let listed = format!(
@@ -92,14 +112,38 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
             actual.summary(),
             actual.protocol_version.unwrap_or_default()
         );
+        let subject = mode.map_or_else(|| "the contract".to_owned(), |mode| format!("mode {mode} of the contract"));
         let verdict = expected.map(|_| match differences.len() {
-            0 => format!("It matches the contract, which has {uncertain} uncertain."),
+            0 => format!("It matches {subject}, which has {uncertain} uncertain."),
+            all if mode.is_some() => {
+                format!("{} from {subject}, of which {} foreseen.", count(all, "difference"), all - unforeseen)
+            }
             all => format!("{}, of which {} foreseen.", count(all, "difference"), all - unforeseen),
         });
         let saved = arguments.save.map(|file| format!("Wrote {}", file.display()));
         console::print_lines(differences.iter().flat_map(lines).chain([listed]).chain(verdict).chain(saved))?;
     }
     Ok(if unforeseen > 0 { Outcome::GateFailed } else { Outcome::Done })
+}
+
+/// The command and the variables that start a server as a scenario says.
+fn launch(
+    mut command: Vec<OsString>,
+    scenario: Option<&Scenario>,
+    server: Option<&Server>,
+) -> (Vec<OsString>, Vec<(OsString, OsString)>) {
+    let Some(scenario) = scenario else { return (command, Vec::new()) };
+    let arguments: Vec<OsString> = scenario.args.iter().map(OsString::from).collect();
+    if !command.ends_with(&arguments) {
+        command.extend(arguments);
+    }
+    // A host looks for its appsettings files in the current folder, and the scenario is about those of the build.
+    let assembly = server
+        .map(|server| Path::new(&server.path))
+        .filter(|path| path.is_file() && !contract::file::is_contract(path));
+    let content_root = assembly.and_then(Path::parent).map(|folder| ("DOTNET_CONTENTROOT".into(), folder.into()));
+    let variables = scenario.env.iter().map(|(name, value)| (name.into(), value.into()));
+    (command, content_root.into_iter().chain(variables).collect())
 }
 
 fn lines(difference: &Difference) -> [String; 3] {

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 
 use super::check::{Baseline, Settings, check};
 use super::contract::{Options, file};
-use super::model::{Change, Contract, Facts, Finding, PROTOCOLS, Server, Warning};
+use super::model::{Change, Contract, Facts, Finding, SESSION_PROTOCOL, Server, Warning};
+use super::scenario::Scenario;
 use super::{diff, input};
 use crate::support::git;
 
@@ -40,8 +41,9 @@ fn protocol_of(servers: &[Server]) -> Option<&'static str> {
 }
 
 /// A scanned side speaks the other's protocol, so that only real changes show.
-pub fn compare(old: &Old<'_>, new: &Path) -> Result<Compared> {
-    let read = |path: &Path, protocol, facts| input::servers(path, Options { protocol, facts });
+pub fn compare(old: &Old<'_>, new: &Path, scenario: Option<&Scenario>) -> Result<Compared> {
+    let read =
+        |path: &Path, protocol, facts| input::servers(path, Options { protocol, facts, scenario, readings: false });
     let (mut after, mut warnings) = read(new, None, true)?;
     let mut before = match *old {
         Old::Input(path) => {
@@ -53,8 +55,15 @@ pub fn compare(old: &Old<'_>, new: &Path) -> Result<Compared> {
             after.iter().map(|server| committed(revision, path, server)).collect::<Result<_>>()?
         }
     };
+    for server in before.iter().filter(|_| !file::is_contract(new)) {
+        input::expect_scenario(
+            server.path.as_ref(),
+            &server.contract,
+            scenario.map(|scenario| scenario.name.as_str()),
+        )?;
+    }
     // A saved reply names no protocol. One without the newest protocol's fields is from an older one.
-    let protocol = protocol_of(&before).or(Some(PROTOCOLS[3]));
+    let protocol = protocol_of(&before).or(Some(SESSION_PROTOCOL));
     if !file::is_contract(new) && protocol < protocol_of(&after) {
         after = read(new, protocol, true)?.0;
     }
@@ -81,7 +90,7 @@ fn committed(revision: &str, named: Option<&Path>, server: &Server) -> Result<Se
     let own = Path::new(&server.path);
     let path: PathBuf = match named.or(file::is_contract(own).then_some(own)) {
         Some(path) => path.to_owned(),
-        None => git::find(revision, own, &file::name(&server.name))?,
+        None => git::find(revision, own, &file::name(&server.name, server.contract.scenario.as_deref()))?,
     };
     let document =
         git::document(revision, &path).with_context(|| format!("cannot read {} at {revision}", path.display()))?;

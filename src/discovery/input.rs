@@ -10,9 +10,13 @@ use super::scan::{self, scan};
 use crate::program::Program;
 
 /// There is at least one.
-pub fn servers(input: &Path, options: Options) -> Result<(Vec<Server>, Vec<Warning>)> {
+pub fn servers(input: &Path, options: Options<'_>) -> Result<(Vec<Server>, Vec<Warning>)> {
     if file::is_contract(input) {
-        return Ok((vec![saved(input, file::load(input)?)], Vec::new()));
+        let contract = file::load(input)?;
+        if let Some(scenario) = options.scenario {
+            expect_scenario(input, &contract, Some(&scenario.name))?;
+        }
+        return Ok((vec![saved(input, contract)], Vec::new()));
     }
     let mut catalog =
         scan(Program::open(input)?, scan::Options { source_lines: false, contract: options }, &|_, _| {})?;
@@ -32,9 +36,21 @@ pub fn servers(input: &Path, options: Options) -> Result<(Vec<Server>, Vec<Warni
     Ok((catalog.servers, catalog.warnings))
 }
 
+/// Refuses a stored contract that holds for another scenario than the one that it is compared under.
+/// One that names none may be compared under any.
+pub fn expect_scenario(path: &Path, contract: &Contract, wanted: Option<&str>) -> Result<()> {
+    match (contract.scenario.as_deref(), wanted) {
+        (Some(own), Some(wanted)) if own != wanted => {
+            bail!("{} is the contract of the scenario `{own}`, not of `{wanted}`", path.display())
+        }
+        (Some(own), None) => bail!("{} is the contract of the scenario `{own}`, so name that scenario", path.display()),
+        _ => Ok(()),
+    }
+}
+
 pub fn saved(path: &Path, contract: Contract) -> Server {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let name = name.strip_suffix(&file::name("")).unwrap_or(&name).to_owned();
+    let name = name.strip_suffix(&file::name("", contract.scenario.as_deref())).unwrap_or(&name).to_owned();
     Server { name, path: path.to_string_lossy().into_owned(), sdk: None, contract, facts: Facts::default() }
 }
 

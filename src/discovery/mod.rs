@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod contract;
+mod declaration;
 pub mod diff;
 mod flow;
 pub mod gates;
@@ -11,6 +12,7 @@ mod naming;
 mod reflection;
 pub mod report;
 pub mod scan;
+pub mod scenario;
 mod schema;
 mod source_lines;
 mod versions;

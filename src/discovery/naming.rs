@@ -11,17 +11,6 @@ pub const AWAITABLE: [&str; 5] = [
     "System.Collections.Generic.IAsyncEnumerable`1",
 ];
 
-/// The types that the SDK supplies to any member.
-pub const INJECTED: [&str; 7] = [
-    "System.Threading.CancellationToken",
-    "System.IServiceProvider",
-    "System.Security.Claims.ClaimsPrincipal",
-    "Microsoft.Extensions.AI.AIFunctionArguments",
-    "ModelContextProtocol.Server.IMcpServer",
-    "ModelContextProtocol.Server.McpServer",
-    "ModelContextProtocol.Server.RequestContext`1",
-];
-
 /// The SDK changed its defaults for names, URIs and MIME types in 0.3.0-preview.2.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Naming {

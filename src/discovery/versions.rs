@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use semver::Version;
 use serde::Deserialize;
 
+use super::naming::Naming;
 use super::reflection::{Module, World, is_sdk};
-use crate::metadata::ecma::{Id, rows};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Library {
@@ -45,6 +45,8 @@ changes! {
     TaskSupport: Sdk "0.7.0-0";
     TaskSupportRemoved: Sdk "2.0.0-0";
     Protocol2026July: Sdk "2.0.0-0";
+    /// The HTTP transport keeps no sessions unless it is asked to.
+    StatelessByDefault: Sdk "2.0.0-0";
     /// `$ref`s follow an output schema into its wrapper.
     WrappedRefs: Sdk "2.0.0-0";
     /// Wrappers keep the output schema under `$defs`.
@@ -133,7 +135,7 @@ fn version(text: &str) -> Version {
 
 /// The package version of an assembly that lies beside the program.
 fn product_version(world: &World, name: &str) -> Option<Version> {
-    let attributes = world.module(name)?.attributes(Id::<rows::Assembly>::new(1).token());
+    let attributes = world.module(name)?.assembly_attributes();
     attributes.text("System.Reflection.AssemblyInformationalVersion")?.split('+').next()?.parse().ok()
 }
 
@@ -193,6 +195,10 @@ impl Versions {
             };
             Some(format!("{name} {found} is {side} than the versions whose rules are known, so this is a prediction"))
         })
+    }
+
+    pub fn naming(&self) -> Naming {
+        if self.has(Change::SnakeCase) { Naming::SnakeCase } else { Naming::KeepCase }
     }
 
     pub fn newest_protocol(&self) -> &'static str {

@@ -73,13 +73,13 @@ fn page(items: &[impl Serialize], summary: String, offset: i64, max: i64) -> Res
 
 fn check(_: &Call<'_>, arguments: Checking) -> Result<Page<Map<String, Value>>> {
     let path = Path::new(&arguments.path);
-    let (servers, _) = input::servers(path, Options { protocol: None, facts: true })?;
+    let (servers, _) = input::servers(path, Options { facts: true, ..Options::default() })?;
     let checked = check_all(&servers, &Settings::load(None, path)?)?;
     page(&checked.findings, findings::summary(&checked.findings, checked.in_baseline), arguments.offset, arguments.max)
 }
 
 fn diff(_: &Call<'_>, arguments: Comparing) -> Result<Page<Map<String, Value>>> {
-    let compared = compare(&Old::Input(arguments.old_path.as_ref()), arguments.new_path.as_ref())?;
+    let compared = compare(&Old::Input(arguments.old_path.as_ref()), arguments.new_path.as_ref(), None)?;
     let changes: Vec<_> = compared.servers.iter().flat_map(|(_, changes)| changes).collect();
     page(&changes, findings::summary_of_changes(&changes), arguments.offset, arguments.max)
 }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::text;
 
 pub const FILE_NAME: &str = "mcp-discover.json";
-const SECTIONS: [&str; 3] = ["$schema", "check", "logging"];
+const SECTIONS: [&str; 4] = ["$schema", "check", "logging", "scenarios"];
 
 pub const STRICT_JSON: ParseOptions = ParseOptions {
     allow_comments: false,
@@ -50,7 +50,7 @@ impl Document {
         };
         let Some(path) = named.map(Path::to_owned).or_else(nearest) else { return Ok(None) };
         let config = Self::open(&path)?;
-        config.check_keys(&[], "key", &SECTIONS)?;
+        config.check_keys(&[], &SECTIONS)?;
         Ok(Some(config))
     }
 
@@ -82,18 +82,28 @@ impl Document {
         }
     }
 
-    /// Refuses a key of the object at `path`, or of each object in the array there, that is not known.
-    pub fn check_keys(&self, path: &[&str], what: &str, known: &[&str]) -> Result<()> {
-        self.visit(path, |node| {
-            let mut keys = node.as_object().into_iter().flat_map(|object| &object.properties);
-            keys.try_for_each(|key| self.check_known(key.name.as_str(), key.start(), what, known))
-        })
+    /// Refuses a key of the object at `path`, or of each object in the array there, that the format does not have.
+    /// Such a key is read as it is spelled.
+    pub fn check_keys(&self, path: &[&str], known: &[&str]) -> Result<()> {
+        self.visit_keys(path, |key, offset| self.require(known.contains(&key), key, offset, "key", known))
+    }
+
+    /// The same for keys that name things, such as rules. A name is read in any letter case.
+    pub fn check_names(&self, path: &[&str], what: &str, known: &[&str]) -> Result<()> {
+        self.visit_keys(path, |name, offset| self.check_name(name, offset, what, known))
     }
 
     /// The same for the strings at `path`.
     pub fn check_values(&self, path: &[&str], what: &str, known: &[&str]) -> Result<()> {
         self.visit(path, |node| {
-            node.as_string_lit().map_or(Ok(()), |text| self.check_known(&text.value, text.start(), what, known))
+            node.as_string_lit().map_or(Ok(()), |text| self.check_name(&text.value, text.start(), what, known))
+        })
+    }
+
+    fn visit_keys(&self, path: &[&str], check: impl Fn(&str, usize) -> Result<()>) -> Result<()> {
+        self.visit(path, |node| {
+            let mut keys = node.as_object().into_iter().flat_map(|object| &object.properties);
+            keys.try_for_each(|key| check(key.name.as_str(), key.start()))
         })
     }
 
@@ -109,18 +119,22 @@ impl Document {
         nodes.into_iter().try_for_each(check)
     }
 
-    fn check_known(&self, name: &str, offset: usize, what: &str, known: &[&str]) -> Result<()> {
-        // A key of the format is read as it is spelled, and the name of a thing in any case.
-        if known.contains(&name) || (what != "key" && known.contains(&&*name.to_lowercase())) {
+    fn check_name(&self, name: &str, offset: usize, what: &str, known: &[&str]) -> Result<()> {
+        self.require(known.contains(&name) || known.contains(&&*name.to_lowercase()), name, offset, what, known)
+    }
+
+    fn require(&self, is_known: bool, name: &str, offset: usize, what: &str, known: &[&str]) -> Result<()> {
+        if is_known {
             return Ok(());
         }
-        let nearest =
-            known.iter().min_by_key(|each| strsim::damerau_levenshtein(&name.to_lowercase(), &each.to_lowercase()));
         let line = self.text[..offset].matches('\n').count() + 1;
-        bail!(
-            "{}, line {line}: there is no {what} `{name}`. The nearest is `{}`",
-            self.path.display(),
-            nearest.unwrap_or(&"")
-        )
+        let nearest = nearest(name, known).unwrap_or_default();
+        bail!("{}, line {line}: there is no {what} `{name}`. The nearest is `{nearest}`", self.path.display())
     }
+}
+
+/// The known name that is spelled most like this one.
+pub fn nearest<'a>(name: &str, known: &'a [impl AsRef<str>]) -> Option<&'a str> {
+    let distance = |each: &&str| strsim::damerau_levenshtein(&name.to_lowercase(), &each.to_lowercase());
+    known.iter().map(AsRef::as_ref).min_by_key(distance)
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::discovery::model::{Contract, Doubt, List, pointer_step, same_json};
+use crate::discovery::model::{Contract, Field, Item, List, pointer_step, same_json};
 
 #[derive(Serialize)]
 pub struct Difference {
@@ -21,7 +21,33 @@ pub struct Difference {
 
 type Found<'a> = (Vec<String>, Option<&'a Value>, Option<&'a Value>);
 
-pub fn compare(expected: &Contract, actual: &Contract) -> Vec<Difference> {
+/// A server is held to the mode of its contract that fits it best.
+pub struct Comparison {
+    pub differences: Vec<Difference>,
+    /// How many doubts that mode has.
+    pub uncertain: usize,
+    /// That mode's position, counted from 1, if there are several.
+    pub mode: Option<usize>,
+}
+
+impl Comparison {
+    pub fn unforeseen(&self) -> usize {
+        self.differences.iter().filter(|difference| difference.foreseen.is_none()).count()
+    }
+}
+
+pub fn compare(expected: &Contract, actual: &Contract) -> Comparison {
+    let modes = expected.modes();
+    let comparisons = modes.iter().zip(1..).map(|(mode, position)| Comparison {
+        differences: differences(mode, actual),
+        uncertain: mode.uncertain.len(),
+        mode: (modes.len() > 1).then_some(position),
+    });
+    let best = comparisons.min_by_key(|comparison| (comparison.unforeseen(), comparison.differences.len()));
+    best.unwrap_or(Comparison { differences: Vec::new(), uncertain: 0, mode: None })
+}
+
+fn differences(expected: &Contract, actual: &Contract) -> Vec<Difference> {
     let (doubts, mut differences) = (expected.doubts(), Vec::new());
     let mut add = |path: String, ours: Option<&Value>, theirs: Option<&Value>, foreseen: Option<&str>| {
         differences.push(Difference {
@@ -33,20 +59,31 @@ pub fn compare(expected: &Contract, actual: &Contract) -> Vec<Difference> {
     };
     let is_whole = expected.format_version > 0;
     let texts = [
-        ("protocolVersion", &expected.protocol_version, &actual.protocol_version),
-        (Doubt::INSTRUCTIONS, &expected.instructions, &actual.instructions),
+        (Field::ProtocolVersion, &expected.protocol_version, &actual.protocol_version),
+        (Field::Instructions, &expected.instructions, &actual.instructions),
     ];
     for (field, ours, theirs) in texts.into_iter().filter(|(_, ours, theirs)| is_whole && ours != theirs) {
         let [ours, theirs] = [ours, theirs].map(|text| text.as_ref().map(|text| json!(text)));
-        add(field.to_owned(), ours.as_ref(), theirs.as_ref(), doubts.about(None, None, field));
+        add(field.name().to_owned(), ours.as_ref(), theirs.as_ref(), doubts.about(None, None, &field));
+    }
+    // The contract has a name or a version only where it is constant.
+    if let (Some(ours), Some(theirs)) = (&expected.server, &actual.server) {
+        for (name, ours, theirs) in [("name", &ours.name, &theirs.name), ("version", &ours.version, &theirs.version)] {
+            if ours.is_some() && ours != theirs {
+                let foreseen = doubts.about(None, None, &Field::Everything);
+                add(format!("server.{name}"), Some(&json!(ours)), Some(&json!(theirs)), foreseen);
+            }
+        }
     }
     for list in List::ALL.into_iter().filter(|list| is_whole || *list == List::Tools) {
         for (ours, theirs) in list.pair(expected.list(list), actual.list(list)) {
             let key = ours.or(theirs).map_or("", |item| list.key(item));
-            let (root, doubt) =
-                (format!("{}[{key}]", list.name()), |field: &str| doubts.about(Some(list), Some(key), field));
+            let root = format!("{}[{key}]", list.name());
+            let doubt = |pointer: &str| doubts.about(Some(list), Some(key), &Field::Pointer(pointer.to_owned()));
+            let [ours, theirs] = [ours, theirs].map(|item| item.map(Item::to_json));
+            let (ours, theirs) = (ours.as_ref(), theirs.as_ref());
             if ours.is_none() || theirs.is_none() {
-                add(root, ours, theirs, doubt(Doubt::LISTED));
+                add(root, ours, theirs, doubts.about(Some(list), Some(key), &Field::Listed));
                 continue;
             }
             let mut found = Vec::new();

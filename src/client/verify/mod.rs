@@ -7,12 +7,12 @@ mod streamable;
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, anyhow, ensure};
-pub use compare::{Difference, compare};
+pub use compare::{Comparison, Difference, compare};
 use serde_json::{Value, json};
 pub use stdio::Stdio;
 pub use streamable::Streamable;
 
-use crate::discovery::model::{Contract, List, PROTOCOLS, STATELESS_PROTOCOL};
+use crate::discovery::model::{Contract, Item, List, Profile, SESSION_PROTOCOL, STATELESS_PROTOCOL};
 
 const METHOD_NOT_FOUND: i64 = -32601;
 const UNSUPPORTED_PROTOCOL: i64 = -32022;
@@ -45,16 +45,23 @@ fn is_refusal(error: &anyhow::Error, code: i64) -> bool {
 
 /// A server that refuses the protocol is asked once more, with the nearest on the other side of `initialize`'s end.
 pub fn ask(transport: &mut dyn Transport, protocol: Option<&str>) -> Result<Contract> {
-    let mut asker = Asker { transport, protocol: protocol.unwrap_or(PROTOCOLS[3]).to_owned(), requests: 0 };
+    let mut asker = Asker { transport, protocol: protocol.unwrap_or(SESSION_PROTOCOL).to_owned(), requests: 0 };
     let greeting = match asker.greet() {
         Err(error) if is_refusal(&error, UNSUPPORTED_PROTOCOL) || is_refusal(&error, METHOD_NOT_FOUND) => {
             asker.protocol =
-                if asker.protocol == STATELESS_PROTOCOL { PROTOCOLS[3] } else { STATELESS_PROTOCOL }.to_owned();
+                if asker.protocol == STATELESS_PROTOCOL { SESSION_PROTOCOL } else { STATELESS_PROTOCOL }.to_owned();
             asker.greet()
         }
         other => other,
     }?;
+    let identity = greeting.get("serverInfo").unwrap_or(&greeting["_meta"]["io.modelcontextprotocol/serverInfo"]);
+    let part = |name: &str| identity[name].as_str().map(str::to_owned);
     let mut contract = Contract {
+        server: identity.is_object().then(|| Profile {
+            name: part("name"),
+            version: part("version"),
+            ..Profile::default()
+        }),
         instructions: greeting["instructions"].as_str().map(str::to_owned),
         ..Contract::new(&asker.protocol)
     };
@@ -119,18 +126,17 @@ impl Asker<'_> {
             .ok_or_else(|| anyhow!("the answer to `{method}` has no result"))
     }
 
-    fn list(&mut self, method: &str, list: List) -> Result<Vec<Value>> {
+    fn list(&mut self, method: &str, list: List) -> Result<Vec<Item>> {
         let (mut items, mut cursors, mut parameters) = (Vec::new(), HashSet::new(), json!({}));
         loop {
             let mut page = match self.request(method, parameters) {
                 Err(error) if is_refusal(&error, METHOD_NOT_FOUND) => return Ok(items),
                 other => other?,
             };
-            let found = page[list.name()]
-                .as_array_mut()
-                .filter(|found| found.iter().all(|item| item[list.key_field()].is_string()));
-            items.append(found.with_context(|| {
-                format!("the answer to `{method}` is no list of items with a `{}`", list.key_field())
+            let found = serde_json::from_value::<Vec<Item>>(page[list.name()].take()).ok();
+            let found = found.filter(|found| found.iter().all(|item| item.text(list.key_field()).is_some()));
+            items.extend(found.with_context(|| {
+                format!("the answer to `{method}` is no list of items with a `{}`", list.key_field().name())
             })?);
             let Some(cursor) = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) else {
                 return Ok(items);

@@ -37,11 +37,18 @@ fn lines(stream: impl Read) -> impl Iterator<Item = String> {
 }
 
 impl Stdio {
-    pub fn start(command: &[OsString], patience: Duration) -> Result<Self> {
+    pub fn start(command: &[OsString], variables: &[(OsString, OsString)], patience: Duration) -> Result<Self> {
         let (program, arguments) = command.split_first().context("there is no command")?;
         let piped = process::Stdio::piped;
-        let started =
-            own_group(Command::new(program).args(arguments).stdin(piped()).stdout(piped()).stderr(piped())).spawn();
+        let started = own_group(
+            Command::new(program)
+                .args(arguments)
+                .envs(variables.iter().cloned())
+                .stdin(piped())
+                .stdout(piped())
+                .stderr(piped()),
+        )
+        .spawn();
         let mut child = started.with_context(|| format!("cannot start {}", program.display()))?;
         let (Some(mut stdin), Some(stdout), Some(stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())

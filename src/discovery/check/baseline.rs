@@ -49,8 +49,8 @@ impl Baseline {
         let document = Document::open(path).context("there is no baseline; `check --update-baseline` writes one")?;
         let json: serde_json::Value = document.read()?;
         document.check_version(&json["formatVersion"], FORMAT_VERSION)?;
-        document.check_keys(&[], "key", &["formatVersion", "findings"])?;
-        document.check_keys(&["findings"], "key", &["server", "rule", "item", "place"])?;
+        document.check_keys(&[], &["formatVersion", "findings"])?;
+        document.check_keys(&["findings"], &["server", "rule", "item", "place"])?;
         document.check_values(&["findings", "rule"], "rule", &rule_names())?;
         document.convert(json)
     }

@@ -5,15 +5,16 @@ use serde_json::Value;
 
 use super::code::variables;
 use super::{Check, listed};
-use crate::discovery::model::{List, outline, tokens, types_of};
+use crate::discovery::model::{Hint, Key, List, outline, types_of};
 
 const DEFAULT_BUDGET: usize = 10_000;
 
 /// Reports the nodes of each input schema that are faulty.
 fn in_inputs(check: &mut Check<'_>, text: &str, is_faulty: impl Fn(&Value) -> bool) {
     for tool in check.tools() {
-        let nodes =
-            outline(&tool.json["inputSchema"]).into_iter().filter(|(label, node)| !label.is_empty() && is_faulty(node));
+        let nodes = outline(&tool.wire[Key::InputSchema])
+            .into_iter()
+            .filter(|(label, node)| !label.is_empty() && is_faulty(node));
         check.about(tool, nodes.map(|(label, _)| label), text);
     }
 }
@@ -38,9 +39,10 @@ pub fn default_keyword(check: &mut Check<'_>) {
 }
 
 pub fn missing_hints(check: &mut Check<'_>) {
-    for tool in check.tools().filter(|tool| {
-        ["readOnlyHint", "destructiveHint"].iter().all(|hint| tool.json["annotations"].get(hint).is_none())
-    }) {
+    for tool in check
+        .tools()
+        .filter(|tool| [Hint::ReadOnly, Hint::Destructive].into_iter().all(|hint| tool.wire.hint(hint).is_none()))
+    {
         check.say(tool, "does not say whether it is read-only or destructive");
     }
 }
@@ -79,14 +81,14 @@ pub fn json_in_string(check: &mut Check<'_>) {
 pub fn default_mime_type(check: &mut Check<'_>) {
     for (item, _) in check
         .origins()
-        .filter(|(item, origin)| origin.returns_text && item.json["mimeType"] == "application/octet-stream")
+        .filter(|(item, origin)| origin.returns_text && item.wire[Key::MimeType] == "application/octet-stream")
     {
         check.say(item, "returns text, but is listed as application/octet-stream");
     }
 }
 
 pub fn token_budget(check: &mut Check<'_>) {
-    let mut costs: Vec<_> = check.tools().map(|tool| (std::cmp::Reverse(tokens(tool.json)), tool)).collect();
+    let mut costs: Vec<_> = check.tools().map(|tool| (std::cmp::Reverse(tool.wire.tokens()), tool)).collect();
     let (total, budget) =
         (costs.iter().map(|(cost, _)| cost.0).sum::<usize>(), check.settings.token_budget.unwrap_or(DEFAULT_BUDGET));
     if total > budget {

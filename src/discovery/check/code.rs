@@ -23,7 +23,7 @@ pub fn duplicate_name(check: &mut Check<'_>) {
             "{} `{key}` is {first}, so {} of the same {} is dropped",
             list.noun(),
             listed(&methods),
-            list.key_field()
+            list.key_field().name()
         );
         check.report(Some(key), methods, message, hidden[0].source.as_ref());
     }

@@ -10,18 +10,18 @@ mod wire;
 
 pub use baseline::Baseline;
 pub use rules::{CLIENTS, RULES, Rule};
-use serde_json::Value;
 pub use settings::Settings;
 
-use super::model::{Finding, Level, List, Origin, Place, Server, SourceLine};
+use super::model::{self, Contract, Finding, Level, List, Origin, Place, Server, SourceLine};
 
 /// The findings of the rules that are on, less the suppressed ones, by file and line.
 pub fn check(server: &Server, settings: &Settings) -> Vec<Finding> {
     let mut findings = Vec::new();
+    let contract = server.contract.across_modes();
     for rule in RULES {
         let level = settings.level(rule);
         if level != Level::Off {
-            (rule.run)(&mut Check { server, settings, rule, level, findings: &mut findings });
+            (rule.run)(&mut Check { server, contract: &contract, settings, rule, level, findings: &mut findings });
         }
     }
     findings.retain(|finding| !settings.suppresses(finding));
@@ -32,6 +32,8 @@ pub fn check(server: &Server, settings: &Settings) -> Vec<Finding> {
 /// One rule at work on one server.
 pub struct Check<'a> {
     server: &'a Server,
+    /// What the server lists in any of its modes.
+    contract: &'a Contract,
     settings: &'a Settings,
     rule: &'a Rule,
     level: Level,
@@ -42,13 +44,13 @@ pub struct Check<'a> {
 #[derive(Clone, Copy)]
 struct Item<'a> {
     list: List,
-    json: &'a Value,
+    wire: &'a model::Item,
     origin: Option<&'a Origin>,
 }
 
 impl<'a> Item<'a> {
     fn key(self) -> &'a str {
-        self.list.key(self.json)
+        self.list.key(self.wire)
     }
 
     fn title(self) -> String {
@@ -70,10 +72,10 @@ fn listed(names: &[String]) -> String {
 impl<'a> Check<'a> {
     fn items(&self) -> impl Iterator<Item = Item<'a>> + use<'a> {
         let server = self.server;
-        server.contract.items().map(|(list, json)| Item {
+        self.contract.items().map(|(list, wire)| Item {
             list,
-            json,
-            origin: server.facts.origins.get(&(list, list.key(json).to_owned())),
+            wire,
+            origin: server.facts.origins.get(&(list, list.key(wire).to_owned())),
         })
     }
 

@@ -4,7 +4,7 @@ use regex_lite::Regex;
 use serde_json::Value;
 
 use super::{Check, listed};
-use crate::discovery::model::{Power, Reach};
+use crate::discovery::model::{Hint, Item, Power, Reach};
 
 const CREDENTIALS: [(&str, &str); 8] = [
     ("a GitHub token", r"\b(gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{60})"),
@@ -47,13 +47,13 @@ fn chain(reach: &Reach) -> String {
     format!("{verb} ({})", reach.chain.join(" → "))
 }
 
-fn reaching(check: &mut Check<'_>, text: &str, is_wanted: impl Fn(&Value, Power) -> bool) {
+fn reaching(check: &mut Check<'_>, text: &str, is_wanted: impl Fn(&Item, Power) -> bool) {
     for tool in check.tools() {
         let reaches: Vec<_> = tool
             .origin
             .iter()
             .flat_map(|origin| &origin.reaches)
-            .filter(|reach| is_wanted(tool.json, reach.power))
+            .filter(|reach| is_wanted(tool.wire, reach.power))
             .collect();
         if let Some(first) = reaches.first() {
             let message = format!(
@@ -69,7 +69,7 @@ fn reaching(check: &mut Check<'_>, text: &str, is_wanted: impl Fn(&Value, Power)
 
 pub fn read_only_writes(check: &mut Check<'_>) {
     reaching(check, "is marked read-only, but can", |tool, power| {
-        tool["annotations"]["readOnlyHint"] == true
+        tool.hint(Hint::ReadOnly) == Some(true)
             && matches!(power, Power::FileWrite | Power::FileDelete | Power::RemoteWrite)
     });
 }
@@ -91,10 +91,12 @@ fn strings<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
 fn in_texts(check: &mut Check<'_>, text: &str, find: impl Fn(&str) -> Vec<String>) {
     for item in check.items() {
         let mut texts = Vec::new();
-        strings(item.json, &mut texts);
+        for field in item.wire.fields().values() {
+            strings(field, &mut texts);
+        }
         check.about(item, texts.into_iter().flat_map(&find), &format!("has {text}"));
     }
-    let mut places = find(check.server.contract.instructions.as_deref().unwrap_or_default());
+    let mut places = find(check.contract.instructions.as_deref().unwrap_or_default());
     places.sort();
     places.dedup();
     if !places.is_empty() {

@@ -46,9 +46,9 @@ impl Settings {
     pub fn load(named: Option<&Path>, input: &Path) -> Result<Self> {
         let Some(config) = Document::configuration(named, input)? else { return Ok(Self::default()) };
         let keys = ["rules", "clients", "suppress", "baseline", "failOn", "tokenBudget", "namePrefixLength"];
-        config.check_keys(&["check"], "key", &keys)?;
-        config.check_keys(&["check", "rules"], "rule", &rule_names())?;
-        config.check_keys(&["check", "suppress"], "key", &["rule", "tool", "reason"])?;
+        config.check_keys(&["check"], &keys)?;
+        config.check_names(&["check", "rules"], "rule", &rule_names())?;
+        config.check_keys(&["check", "suppress"], &["rule", "tool", "reason"])?;
         config.check_values(&["check", "suppress", "rule"], "rule", &rule_names())?;
         config.check_values(&["check", "clients"], "client", &CLIENTS)?;
         let mut settings = config.read::<File>()?.check;

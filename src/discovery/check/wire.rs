@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::{Check, Item, listed};
-use crate::discovery::model::{List, Role, dangling_references, label_of, outline, properties_of, types_of};
+use crate::discovery::model::{Key, List, Role, dangling_references, label_of, outline, properties_of, types_of};
 
 const MAX_NAME: usize = 64;
 
@@ -19,32 +19,32 @@ pub fn nullable_but_required(check: &mut Check<'_>) {
         let in_code = parameters
             .filter(|each| each.role == Role::Given { is_nullable: true, is_required: true })
             .map(|each| each.name.clone());
-        let on_wire = properties_of(&item.json["inputSchema"])
+        let on_wire = properties_of(&item.wire[Key::InputSchema])
             .filter(|(_, schema, is_required)| *is_required && is_nullable(schema));
         check.about(item, on_wire.map(|(name, ..)| name.to_owned()).chain(in_code), "requires {}, which may be null");
     }
 }
 
 pub fn missing_description(check: &mut Check<'_>) {
-    let lacks = |about: &Value| about["description"].as_str().is_none_or(|text| text.trim().is_empty());
+    let lacks = |description: Option<&str>| description.is_none_or(|text| text.trim().is_empty());
     for item in check.items().filter(|item| matches!(item.list, List::Tools | List::Prompts)) {
         let is_service = |name: &str| {
             item.origin.is_some_and(|origin| {
-                origin.parameters.iter().any(|each| each.name == name && each.role == Role::Unregistered)
+                origin
+                    .parameters
+                    .iter()
+                    .any(|each| each.name == name && matches!(each.role, Role::Unregistered | Role::Undecided))
             })
         };
-        let properties = properties_of(&item.json["inputSchema"]).map(|(name, schema, _)| (name, schema));
-        let arguments = item.json["arguments"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|each| (each["name"].as_str().unwrap_or_default(), each));
+        let properties =
+            properties_of(&item.wire[Key::InputSchema]).map(|(name, schema, _)| (name, description_of(schema)));
+        let arguments = item.wire.arguments().map(|argument| (argument.name, argument.description));
         let bare: Vec<_> = properties
             .chain(arguments)
-            .filter(|(name, about)| lacks(about) && !is_service(name))
+            .filter(|(name, description)| lacks(*description) && !is_service(name))
             .map(|(name, _)| name.to_owned())
             .collect();
-        match (lacks(item.json), bare.is_empty()) {
+        match (lacks(item.wire.text(Key::Description)), bare.is_empty()) {
             (true, true) => check.say(item, "has no description"),
             (true, false) => check.about(item, bare, "has no description, and none for {}"),
             (false, _) => check.about(item, bare, "has no description for {}"),
@@ -55,14 +55,14 @@ pub fn missing_description(check: &mut Check<'_>) {
 pub fn dangling_ref(check: &mut Check<'_>) {
     for tool in check.tools() {
         let dangling =
-            [&tool.json["inputSchema"], &tool.json["outputSchema"]].into_iter().flat_map(dangling_references);
+            [&tool.wire[Key::InputSchema], &tool.wire[Key::OutputSchema]].into_iter().flat_map(dangling_references);
         check.about(tool, dangling.map(str::to_owned), "has a $ref to {}, where its schema has nothing");
     }
 }
 
 pub fn output_required_nullable(check: &mut Check<'_>) {
     for tool in check.tools().filter(|tool| tool.origin.is_none_or(|origin| !origin.writes_nulls)) {
-        let members = outline(&tool.json["outputSchema"]).into_iter().flat_map(|(label, node)| {
+        let members = outline(&tool.wire[Key::OutputSchema]).into_iter().flat_map(|(label, node)| {
             let nullable = properties_of(node).filter(|(_, schema, is_required)| *is_required && is_nullable(schema));
             nullable.filter_map(move |(name, ..)| match tool.origin {
                 Some(origin) => origin.result_members.get(name).cloned(),
@@ -94,10 +94,16 @@ pub fn name_not_portable(check: &mut Check<'_>) {
 
 /// Every description of an item.
 pub(super) fn descriptions(item: Item<'_>) -> impl Iterator<Item = &str> {
-    let schemas =
-        ["inputSchema", "outputSchema"].into_iter().flat_map(move |key| outline(&item.json[key])).map(|(_, node)| node);
-    let arguments = item.json["arguments"].as_array().into_iter().flatten();
-    [item.json].into_iter().chain(schemas).chain(arguments).filter_map(|about| about["description"].as_str())
+    let schemas = [Key::InputSchema, Key::OutputSchema]
+        .into_iter()
+        .flat_map(move |key| outline(&item.wire[key]))
+        .map(|(_, node)| node);
+    let arguments = item.wire.arguments().map(|argument| argument.description);
+    [item.wire.text(Key::Description)].into_iter().chain(schemas.map(description_of)).chain(arguments).flatten()
+}
+
+fn description_of(schema: &Value) -> Option<&str> {
+    schema["description"].as_str()
 }
 
 pub fn unknown_tool_name(check: &mut Check<'_>) {
@@ -108,8 +114,8 @@ pub fn unknown_tool_name(check: &mut Check<'_>) {
     };
     let (mut by_spelling, mut on_wire) = (HashMap::default(), HashSet::default());
     for item in check.items() {
-        on_wire.extend(item.json["name"].as_str());
-        let nodes = ["inputSchema", "outputSchema"].into_iter().flat_map(|key| outline(&item.json[key]));
+        on_wire.extend(item.wire[Key::Name].as_str());
+        let nodes = [Key::InputSchema, Key::OutputSchema].into_iter().flat_map(|key| outline(&item.wire[key]));
         on_wire.extend(nodes.flat_map(|(_, node)| properties_of(node).map(|(name, ..)| name)));
     }
     for tool in check.tools() {
@@ -142,7 +148,7 @@ pub fn unknown_tool_name(check: &mut Check<'_>) {
     for item in check.items() {
         check.about(item, descriptions(item).flat_map(|text| misnamed(text, item.key())), "says {}");
     }
-    let mut places = misnamed(check.server.contract.instructions.as_deref().unwrap_or_default(), "");
+    let mut places = misnamed(check.contract.instructions.as_deref().unwrap_or_default(), "");
     places.sort();
     places.dedup();
     if !places.is_empty() {

@@ -2,8 +2,9 @@
 
 use foldhash::HashSet;
 
-use super::entries::{Entry, marked_classes, marked_methods};
-use crate::discovery::flow::{Effect, Gap, Graph, Reaches, Source, Startup};
+use super::entries::{Entry, marked_classes};
+use crate::discovery::declaration::marked_methods;
+use crate::discovery::flow::{Cause, Graph, Note, Reaches, Scope, Startup};
 use crate::discovery::model::{Facts, Kind, Origin, Unregistered};
 use crate::discovery::reflection::{Method, World, is_platform};
 use crate::discovery::versions::Dependencies;
@@ -33,36 +34,37 @@ impl<'a> Gatherer<'a> {
     }
 
     pub fn complete(&self, origin: Origin, entry: &Entry) -> Origin {
-        Origin { place: entry.method.place(None), reaches: self.reaches.of(&entry.method), ..origin }
+        Origin { place: entry.method().place(None), reaches: self.reaches.of(entry.method()), ..origin }
     }
 
-    pub fn startup(&self, facts: &mut Facts, startup: &Startup, entries: &[Entry]) {
-        facts.has_startup = startup.is_found;
-        if !startup.is_found {
+    /// `general` is what the start-up code does under any scenario.
+    pub fn startup(&self, facts: &mut Facts, startup: &Startup, general: &Startup) {
+        facts.has_startup = startup.is_found();
+        if !startup.is_found() {
             return;
         }
-        facts.stdio = startup.site_of(&Effect::Stdio).map(|site| site.place());
+        facts.stdio = startup.site_of(&Note::Stdio).map(|site| site.place());
         facts.has_authorization_filters = self.graph.mentions("AddAuthorizationFilters");
         facts.redirects_stdout = self.graph.mentions("SetOut");
         for kind in Kind::ALL {
-            self.unregistered(facts, startup, entries, kind);
+            self.unregistered(facts, general, kind);
         }
         for event in &startup.events {
-            let searched = match &event.effect {
-                Effect::DefaultHost => {
+            let searched = match &event.note {
+                Note::DefaultHost => {
                     facts.logs_to_stdout =
                         event.is_certain_over_stdio && !facts.redirects_stdout && !self.configures_logging();
                     continue;
                 }
-                Effect::Write(site) if event.is_certain_over_stdio => {
+                Note::Write(site) if event.is_certain_over_stdio => {
                     facts.early_writes.push(site.place());
                     continue;
                 }
-                Effect::Instructions(_) => {
+                Note::Instructions => {
                     facts.instructions = Some(event.site.place());
                     continue;
                 }
-                Effect::Register(kind, Source::Type(ty, _)) => match self.world.own_class(ty) {
+                Note::Class(kind, ty) => match self.world.own_class(ty) {
                     // An assembly's search takes in abstract and empty classes without harm.
                     Some(class)
                         if marked_methods(&class, *kind).is_empty() && !is_searched(startup, *kind, ty.home()) =>
@@ -73,7 +75,7 @@ impl<'a> Gatherer<'a> {
                     _ => continue,
                 },
                 // Shared start-up code often searches for all three kinds.
-                Effect::Search(kind, assembly, false) if entries.is_empty() && *kind == Kind::Tool => {
+                Note::Search(kind, assembly, false) if general.registered.is_empty() && *kind == Kind::Tool => {
                     (*kind, format!("the assembly {assembly}"))
                 }
                 _ => continue,
@@ -88,12 +90,19 @@ impl<'a> Gatherer<'a> {
             || ["logtostandarderrorthreshold", "\"none\""].iter().any(|setting| settings.contains(setting))
     }
 
-    fn unregistered(&self, facts: &mut Facts, startup: &Startup, entries: &[Entry], kind: Kind) {
-        let may_load = |effect: &Effect| matches!(effect, Effect::Gap(only, gap) if only.is_none_or(|only| only == kind) && *gap != Gap::Filter);
-        if startup.events.iter().any(|event| may_load(&event.effect)) {
+    fn unregistered(&self, facts: &mut Facts, startup: &Startup, kind: Kind) {
+        let may_load = |scope: Scope| {
+            matches!(scope, Scope::Everything) || scope == Scope::Membership(kind) || scope == Scope::Items(kind)
+        };
+        if startup
+            .all_gaps()
+            .any(|gap| may_load(gap.scope) && !matches!(gap.cause, Cause::Filter | Cause::MessageFilter))
+        {
             return;
         }
-        let methods = entries.iter().filter(|entry| entry.kind == kind).flat_map(|entry| entry.method.overrides());
+        let listed = startup.servers.iter().flat_map(|server| &server.items).map(|item| &item.definition);
+        let definitions = startup.registered.iter().chain(listed).filter(|definition| definition.kind == kind);
+        let methods = definitions.flat_map(|definition| definition.method.overrides());
         let registered: HashSet<_> = methods.map(|method| method.identity()).collect();
         for (class, methods) in marked_classes(self.graph, kind).filter(|(class, _)| !class.is_interface()) {
             let is_own = class.module.name == self.world.root.name;
@@ -118,5 +127,5 @@ fn is_searched(startup: &Startup, kind: Kind, assembly: &str) -> bool {
     startup
         .events
         .iter()
-        .any(|event| matches!(&event.effect, Effect::Search(own, name, _) if *own == kind && **name == *assembly))
+        .any(|event| matches!(&event.note, Note::Search(own, name, _) if *own == kind && **name == *assembly))
 }

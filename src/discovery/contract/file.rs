@@ -2,28 +2,34 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use crate::discovery::model::{Contract, FORMAT_VERSION, List};
 use crate::support::config::Document;
 
 const ENDING: &str = ".mcp-contract.json";
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 13] = [
     "$schema",
     "formatVersion",
     "protocolVersion",
+    "scenario",
+    "server",
     "instructions",
     "tools",
     "prompts",
     "resources",
     "resourceTemplates",
+    "results",
     "uncertain",
+    "otherModes",
 ];
 
-/// An assembly's name is untrusted, so it may not lead out of the folder.
-pub fn name(assembly: &str) -> String {
-    assembly.replace(|character: char| !(character.is_alphanumeric() || "._- ".contains(character)), "_") + ENDING
+/// The name of a server's contract, or of a scenario's own. An assembly's name is untrusted, so it may not lead out
+/// of the folder.
+pub fn name(assembly: &str, scenario: Option<&str>) -> String {
+    let stem = scenario.map_or_else(|| assembly.to_owned(), |scenario| format!("{assembly}.{scenario}"));
+    stem.replace(|character: char| !(character.is_alphanumeric() || "._- ".contains(character)), "_") + ENDING
 }
 
 /// Whether an input is to be read as a contract, and not scanned.
@@ -47,7 +53,7 @@ pub fn parse(document: &Document) -> Result<Contract> {
     let (mut json, path): (Value, _) = (document.read()?, document.path.display());
     let contract = if json.get("formatVersion").is_some() {
         document.check_version(&json["formatVersion"], FORMAT_VERSION)?;
-        document.check_keys(&[], "key", &KEYS)?;
+        document.check_keys(&[], &KEYS)?;
         document.convert(json)?
     } else {
         let reply = if json.get("result").is_some() { &mut json["result"] } else { &mut json };
@@ -56,11 +62,15 @@ pub fn parse(document: &Document) -> Result<Contract> {
                 "{path} is neither a contract nor a reply to tools/list: it has no `formatVersion` and no list `tools`"
             );
         };
+        let tools =
+            serde_json::from_value(tools.into()).with_context(|| format!("{path}: `tools` is no list of tools"))?;
         Contract { tools, ..Contract::default() }
     };
-    for list in List::ALL {
-        if let Some(index) = contract.list(list).iter().position(|item| !item[list.key_field()].is_string()) {
-            bail!("{path}: item {} of `{}` has no `{}`", index + 1, list.name(), list.key_field());
+    for mode in contract.modes() {
+        for list in List::ALL {
+            if let Some(index) = mode.list(list).iter().position(|item| item.text(list.key_field()).is_none()) {
+                bail!("{path}: item {} of `{}` has no `{}`", index + 1, list.name(), list.key_field().name());
+            }
         }
     }
     Ok(contract)

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use memchr::memmem::Finder;
 use serde_json::{Map, Value as Json, json};
 
-use crate::discovery::model::{Contract, Doubt, List, PROTOCOLS};
+use crate::discovery::model::{Contract, Doubt, Item, Key, List, PromptArgument, SESSION_PROTOCOL};
 use crate::discovery::reflection::{Attribute, Module, Parameter};
 use crate::discovery::schema::json_constant;
 use crate::metadata::ecma::Value;
@@ -20,30 +20,26 @@ fn find(parameter: &Parameter, name: &str) -> Option<Attribute> {
 pub fn read(module: &Rc<Module>, protocol: Option<&str>) -> Option<Contract> {
     module.assembly.image.mentions(&Finder::new(&NAMESPACE.to_ascii_lowercase())).ok()?.then_some(())?;
 
-    let mut contract = Contract::new(protocol.unwrap_or(PROTOCOLS[3]));
+    let mut contract = Contract::new(protocol.unwrap_or(SESSION_PROTOCOL));
     for method in module.classes().flat_map(|class| class.methods()) {
         let parameters = method.parameters();
         for (list, item) in parameters.iter().filter_map(|trigger| item(trigger, &parameters)) {
-            let reason = "the Azure Functions host builds this; only its name and description are exact".to_owned();
-            let doubt = |field: &str| Doubt {
-                list: Some(list),
-                item: Some(list.key(&item).to_owned()),
-                field: field.to_owned(),
-                reason: reason.clone(),
+            let reason = "the Azure Functions host builds this; only its name and description are exact";
+            let keys: &[Key] = match list {
+                List::Tools => &[Key::InputSchema, Key::OutputSchema, Key::Meta],
+                List::Prompts => &[Key::Arguments, Key::Meta],
+                _ => &[Key::MimeType, Key::Meta],
             };
-            let fields: &[&str] = match list {
-                List::Tools => &["/inputSchema", "/outputSchema", "/_meta"],
-                List::Prompts => &["/arguments", "/_meta"],
-                _ => &["/mimeType", "/_meta"],
-            };
-            contract.uncertain.extend(fields.iter().map(|field| doubt(field)));
+            contract
+                .uncertain
+                .extend(keys.iter().map(|key| Doubt::about_item(list, list.key(&item), (*key).into(), reason)));
             contract.list_mut(list).push(item);
         }
     }
     (contract.items().count() > 0).then_some(contract)
 }
 
-fn item(trigger: &Parameter, parameters: &[Parameter]) -> Option<(List, Json)> {
+fn item(trigger: &Parameter, parameters: &[Parameter]) -> Option<(List, Item)> {
     // Each has a name, a description, and whether it is required.
     let arguments = |name: &'static str| {
         parameters.iter().filter_map(move |parameter| {
@@ -54,13 +50,18 @@ fn item(trigger: &Parameter, parameters: &[Parameter]) -> Option<(List, Json)> {
             Some((texts.next()?, texts.next_back(), is_required, parameter))
         })
     };
-    let described = |attribute: &Attribute, mut item: Json| {
-        for (name, key) in [("Title", "title"), ("Description", "description"), ("MimeType", "mimeType")] {
-            if let Some(value) = attribute.named(name).and_then(json_constant) {
-                item[key] = value;
-            }
+    let item_of = |fields: Vec<(Key, Json)>| {
+        let mut item = Item::default();
+        for (key, value) in fields {
+            item.set(key, Some(value));
         }
         item
+    };
+    let described = |attribute: &Attribute, mut fields: Vec<(Key, Json)>| {
+        let written = [("Title", Key::Title), ("Description", Key::Description), ("MimeType", Key::MimeType)];
+        fields
+            .extend(written.into_iter().filter_map(|(name, key)| Some((key, json_constant(attribute.named(name)?)?))));
+        item_of(fields)
     };
     if let Some(tool) = find(trigger, "McpToolTrigger") {
         let properties: Map<_, _> = arguments("McpToolProperty")
@@ -71,19 +72,25 @@ fn item(trigger: &Parameter, parameters: &[Parameter]) -> Option<(List, Json)> {
         let required: Vec<_> =
             arguments("McpToolProperty").filter(|argument| argument.2).map(|argument| argument.0).collect();
         let input = json!({"type": "object", "properties": properties, "required": required});
-        return Some((
-            List::Tools,
-            json!({"name": tool.text(0)?, "description": tool.text(1).unwrap_or_default(), "inputSchema": input}),
-        ));
+        let description = tool.text(1).unwrap_or_default();
+        let fields =
+            vec![(Key::Name, tool.text(0)?.into()), (Key::Description, description.into()), (Key::InputSchema, input)];
+        return Some((List::Tools, item_of(fields)));
     }
     if let Some(prompt) = find(trigger, "McpPromptTrigger") {
-        let argument = |(name, description, required, _): (String, Option<String>, bool, _)| json!({"name": name, "description": description.unwrap_or_default(), "required": required});
-        let arguments: Vec<_> = arguments("McpPromptArgument").map(argument).collect();
-        return Some((List::Prompts, described(&prompt, json!({"name": prompt.text(0)?, "arguments": arguments}))));
+        let argument = |(name, description, is_required, _): (String, Option<String>, bool, _)| {
+            PromptArgument { name: &name, description: Some(&description.unwrap_or_default()), is_required }.to_json()
+        };
+        let arguments: Json = arguments("McpPromptArgument").map(argument).collect();
+        return Some((
+            List::Prompts,
+            described(&prompt, vec![(Key::Name, prompt.text(0)?.into()), (Key::Arguments, arguments)]),
+        ));
     }
     let resource = find(trigger, "McpResourceTrigger")?;
     let list = if resource.text(0)?.contains('{') { List::ResourceTemplates } else { List::Resources };
-    Some((list, described(&resource, json!({"name": resource.text(1)?, list.key_field(): resource.text(0)?}))))
+    let fields = vec![(Key::Name, resource.text(1)?.into()), (list.key_field(), resource.text(0)?.into())];
+    Some((list, described(&resource, fields)))
 }
 
 fn json_type(parameter: &Parameter) -> &'static str {

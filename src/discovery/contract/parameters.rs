@@ -2,26 +2,34 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use super::entries::Entry;
-use super::item::{Describer, Item};
-use super::services::{SEQUENCE, is_built_in, looks_like_service};
+use super::item::{Described, Describer};
+use super::services::{SEQUENCE, Verdict, judge, looks_like_service};
+use crate::discovery::declaration::{Declaration, is_built_in};
+use crate::discovery::flow::Definition;
 use crate::discovery::model::{Argument, Kind, Role, pointer_step};
 use crate::discovery::reflection::{Parameter, Ty};
-use crate::discovery::schema::{DESCRIPTION, Notes, REQUIRED, Root, Shape};
+use crate::discovery::schema::{DESCRIPTION, Direction, Notes, REQUIRED, Root, Shape};
 use crate::discovery::versions::Change;
 use crate::metadata::ecma::Value;
 
+pub(super) struct Input {
+    pub schema: Json,
+    /// Each parameter that may or may not be a service: its pointer into the schema, and the reason.
+    pub doubts_about_services: Vec<(String, String)>,
+}
+
 impl Describer<'_> {
-    /// The doubts are left in `notes`, by their pointers into the schema.
+    /// The other doubts are left in `notes`, by their pointers into the schema.
     pub(super) fn input_schema(
         &self,
-        entry: &Entry,
-        parameters: &[Parameter],
-        item: &mut Item,
+        declaration: &Declaration<'_>,
+        described: &mut Described,
         notes: &mut Notes,
-    ) -> Json {
+    ) -> Input {
+        let definition = declaration.definition;
+        let mut doubts_about_services = Vec::new();
         let (mut properties, mut required, mut headers) = (Map::new(), Vec::new(), Vec::new());
-        for parameter in parameters {
+        for parameter in &declaration.parameters {
             let (ty, attributes) = (&parameter.ty, &parameter.attributes);
             if matches!(ty.name(), Ty::REFERENCE | Ty::POINTER | "System.Span`1" | "System.ReadOnlySpan`1") {
                 notes.throws.push(format!("the parameter {} is a reference, a pointer or a span", parameter.name));
@@ -32,30 +40,36 @@ impl Describer<'_> {
             let name = renamed.clone().unwrap_or_else(|| parameter.name.clone());
             let position = format!("/properties/{}", pointer_step(&name));
             let mut argument = Argument { name: name.clone(), type_name: ty.csharp(), role: Role::Injected };
-            if self.is_supplied(entry, parameter, &position, notes) {
-                if ty.argument_of(SEQUENCE).is_some_and(|element| self.is_data(element, parameter)) {
+            let verdict = self.is_supplied(definition, parameter);
+            let is_undecided = verdict.doubt.is_some();
+            doubts_about_services.extend(verdict.doubt.map(|reason| (position.clone(), reason)));
+            if verdict.is_supplied {
+                if is_undecided {
+                    argument.role = Role::Undecided;
+                } else if ty.argument_of(SEQUENCE).is_some_and(|element| self.is_data(definition, element, parameter)) {
                     argument.role = Role::Claimed;
                 }
-                item.origin.parameters.push(argument);
+                described.origin.parameters.push(argument);
                 continue;
             }
             let default = self.default_of(parameter, notes);
-            let is_nullable = entry.method.takes_null(parameter) == Some(true);
+            let is_nullable = definition.method.takes_null(parameter) == Some(true);
             let is_required = (default.is_none() && !parameter.is_optional)
                 || (attributes.has(REQUIRED) && self.has(Change::RequiredAttribute));
             let description = attributes.text(DESCRIPTION);
             let root = Root {
                 ty,
-                serializer: &entry.serializer,
+                serializer: &definition.serializer,
                 position,
                 description,
                 attributes,
                 default: default.as_ref(),
                 is_nullable,
+                direction: Direction::Listed,
             };
             let mut schema = self.schemas.export(&root, notes);
             if let Some(header) =
-                attributes.text("ModelContextProtocol.Server.McpHeader").filter(|_| entry.kind == Kind::Tool)
+                attributes.text("ModelContextProtocol.Server.McpHeader").filter(|_| definition.kind == Kind::Tool)
             {
                 notes.throws.extend(header_fault(&header, parameter, &headers));
                 headers.push(header.to_lowercase());
@@ -63,10 +77,13 @@ impl Describer<'_> {
                     keywords.insert("x-mcp-header".into(), header.into());
                 }
             }
-            self.require_metadata(entry, ty, item);
-            let is_unregistered = self.startup.is_found && looks_like_service(ty, &self.schemas);
-            argument.role = if is_unregistered { Role::Unregistered } else { Role::Given { is_nullable, is_required } };
-            item.origin.parameters.push(argument);
+            self.require_metadata(definition, ty, described);
+            argument.role = match looks_like_service(ty, self.schemas) {
+                _ if is_undecided && !attributes.has(DESCRIPTION) => Role::Undecided,
+                true if self.has_startup && !is_undecided => Role::Unregistered,
+                _ => Role::Given { is_nullable, is_required },
+            };
+            described.origin.parameters.push(argument);
             required.extend(is_required.then(|| name.clone()));
             if properties.insert(name, schema).is_some() {
                 notes.throws.push(format!("the parameter {} has the name of another", parameter.name));
@@ -76,28 +93,24 @@ impl Describer<'_> {
         if !required.is_empty() {
             schema["required"] = required.into();
         }
-        schema
+        Input { schema, doubts_about_services }
     }
 
-    fn is_supplied(&self, entry: &Entry, parameter: &Parameter, position: &str, notes: &mut Notes) -> bool {
-        if is_built_in(parameter, entry.kind) {
-            return true;
+    fn is_supplied(&self, definition: &Definition, parameter: &Parameter) -> Verdict {
+        match &definition.services {
+            _ if is_built_in(parameter, definition.kind) => Verdict { is_supplied: true, doubt: None },
+            Some(services) => judge(services, &parameter.ty, self.schemas),
+            // `Create` asks the container only if it is given one.
+            None => Verdict { is_supplied: false, doubt: None },
         }
-        // `Create` asks the container only if it is given one.
-        if entry.made.as_ref().is_some_and(|made| !made.is_open && !made.settings.contains_key("Services")) {
-            return false;
-        }
-        let verdict = self.services.judge(&parameter.ty, &self.schemas);
-        notes.doubts.extend(verdict.doubt.map(|reason| (position.to_owned(), reason)));
-        verdict.is_supplied
     }
 
     /// Whether a sequence of these is meant for the caller to give.
-    fn is_data(&self, element: &Ty, parameter: &Parameter) -> bool {
+    fn is_data(&self, definition: &Definition, element: &Ty, parameter: &Parameter) -> bool {
         match self.schemas.shape(element) {
             Shape::Object(_) | Shape::Unknown => {
-                !self.services.judge(element, &self.schemas).is_supplied
-                    && (parameter.attributes.has(DESCRIPTION) || !looks_like_service(element, &self.schemas))
+                definition.services.as_ref().is_none_or(|services| !judge(services, element, self.schemas).is_supplied)
+                    && (parameter.attributes.has(DESCRIPTION) || !looks_like_service(element, self.schemas))
             }
             _ => true,
         }
@@ -135,10 +148,8 @@ impl Describer<'_> {
     }
 
     /// Without reflection, the SDK knows only a few types.
-    pub(super) fn require_metadata(&self, entry: &Entry, ty: &Ty, item: &mut Item) {
-        if self.schemas.versions.has_reflection
-            || entry.serializer.has_metadata
-            || entry.made.as_ref().is_some_and(|made| made.is_open)
+    pub(super) fn require_metadata(&self, definition: &Definition, ty: &Ty, described: &mut Described) {
+        if self.schemas.versions.has_reflection || definition.serializer.has_metadata || definition.has_unknown_options
         {
             return;
         }
@@ -150,7 +161,7 @@ impl Describer<'_> {
             _ => false,
         };
         if is_known_missing || is_own(ty) || ty.arguments().iter().any(is_own) {
-            item.origin.lacks_metadata.push(ty.csharp());
+            described.origin.lacks_metadata.push(ty.csharp());
         }
     }
 }

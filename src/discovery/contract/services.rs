@@ -1,17 +1,23 @@
-//! Which parameters the SDK or the container supplies, so that they are in no schema.
+//! Which parameters the container supplies, so that they are in no schema.
 
-use foldhash::HashMap;
-
-use crate::discovery::flow::{Effect, Startup};
-use crate::discovery::model::Kind;
-use crate::discovery::reflection::{Parameter, Ty, is_platform};
+use crate::discovery::flow::{Openness, Services};
+use crate::discovery::reflection::{Ty, is_platform};
 use crate::discovery::schema::{Schemas, Shape};
 
-/// What every host's container holds.
-const HOSTED: [&str; 16] = [
-    "Microsoft.Extensions.Configuration.IConfiguration",
+/// What every container of a server holds.
+const ALWAYS: [&str; 7] = [
+    SEQUENCE,
     "Microsoft.Extensions.DependencyInjection.IServiceScopeFactory",
     "Microsoft.Extensions.DependencyInjection.IServiceProviderIsService",
+    "Microsoft.Extensions.Options.IOptions`1",
+    "Microsoft.Extensions.Options.IOptionsFactory`1",
+    "Microsoft.Extensions.Options.IOptionsMonitor`1",
+    "Microsoft.Extensions.Options.IOptionsSnapshot`1",
+];
+
+/// What a host adds.
+const HOSTED: [&str; 10] = [
+    "Microsoft.Extensions.Configuration.IConfiguration",
     "Microsoft.Extensions.Hosting.IHost",
     "Microsoft.Extensions.Hosting.IHostApplicationLifetime",
     "Microsoft.Extensions.Hosting.IHostEnvironment",
@@ -19,101 +25,88 @@ const HOSTED: [&str; 16] = [
     "Microsoft.Extensions.Hosting.HostBuilderContext",
     "Microsoft.Extensions.Logging.ILogger`1",
     "Microsoft.Extensions.Logging.ILoggerFactory",
-    "Microsoft.Extensions.Options.IOptions`1",
-    "Microsoft.Extensions.Options.IOptionsFactory`1",
-    "Microsoft.Extensions.Options.IOptionsMonitor`1",
-    "Microsoft.Extensions.Options.IOptionsSnapshot`1",
     "Microsoft.AspNetCore.Hosting.IWebHostEnvironment",
     "System.Diagnostics.Metrics.IMeterFactory",
 ];
 
 pub const SEQUENCE: &str = "System.Collections.Generic.IEnumerable`1";
-
-pub struct Services {
-    /// With whether it is registered for certain.
-    registered: HashMap<Ty, bool>,
-    /// Why there may be others.
-    others: Option<&'static str>,
-    has_other_container: bool,
-}
+/// No host registers this one, unlike its generic twin.
+const PLAIN_LOGGER: &str = "Microsoft.Extensions.Logging.ILogger";
 
 pub struct Verdict {
+    /// The answer, or the best prediction of it.
     pub is_supplied: bool,
     pub doubt: Option<String>,
 }
 
-/// Whether the SDK supplies a parameter, whatever the container holds.
-pub fn is_built_in(parameter: &Parameter, kind: Kind) -> bool {
-    let request = match kind {
-        Kind::Tool => "CallToolRequestParams",
-        Kind::Prompt => "GetPromptRequestParams",
-        Kind::Resource => "ReadResourceRequestParams",
+/// Whether a container supplies a type.
+pub fn judge(services: &Services, ty: &Ty, schemas: &Schemas<'_>) -> Verdict {
+    let sure = |is_supplied| Verdict { is_supplied, doubt: None };
+    let unsure = |is_supplied, why: &str| Verdict {
+        is_supplied,
+        doubt: Some(format!("{} may or may not be a service: {why}", ty.csharp())),
     };
-    let argument = parameter.ty.arguments().first().map(Ty::simple_name);
-    match parameter.ty.name() {
-        "System.IProgress`1" => argument == Some("ProgressNotificationValue"),
-        "ModelContextProtocol.Server.RequestContext`1" => argument == Some(request),
-        name => {
-            crate::discovery::naming::INJECTED.contains(&name)
-                || parameter.attributes.has("Microsoft.Extensions.DependencyInjection.FromKeyedServices")
-        }
+    if ALWAYS.contains(&ty.name()) || (services.is_hosted && HOSTED.contains(&ty.name())) {
+        return sure(true);
     }
-}
-
-impl Services {
-    pub fn new(startup: &Startup) -> Self {
-        let registered = startup.events.iter().filter_map(|event| match &event.effect {
-            Effect::Service(ty) => Some((ty.clone(), event.is_certain)),
-            _ => None,
-        });
-        let has_other_container = startup.site_of(&Effect::OtherContainer).is_some();
-        let others = match startup.site_of(&Effect::UnknownServices) {
-            _ if !startup.is_found => Some("there is no start-up code to say"),
-            _ if has_other_container => Some("the program uses a container of its own"),
-            site => site.map(|_| "some services are registered by code that cannot be followed"),
-        };
-        Self { registered: registered.collect(), others, has_other_container }
+    let open = ty.instantiate(Vec::new(), false);
+    match services
+        .registered
+        .iter()
+        .filter(|(own, _)| own == ty || *own == open)
+        .map(|(_, is_certain)| *is_certain)
+        .max()
+    {
+        Some(true) => return sure(true),
+        Some(false) => return unsure(true, "it is registered only under a condition"),
+        None => {}
     }
-
-    /// Whether the container supplies a type.
-    pub fn judge(&self, ty: &Ty, schemas: &Schemas<'_>) -> Verdict {
-        let sure = |is_supplied| Verdict { is_supplied, doubt: None };
-        let unsure = |is_supplied, why: &str| Verdict {
-            is_supplied,
-            doubt: Some(format!("{} may or may not be a service: {why}", ty.csharp())),
-        };
-        if ty.name() == SEQUENCE || HOSTED.contains(&ty.name()) {
-            return sure(true);
+    let openness = services.openness.map(|openness| match openness {
+        Openness::NoStartup => "there is no start-up code to say",
+        Openness::UnknownTypes => "some services are registered by code that cannot be followed",
+        Openness::OtherContainer => "the program uses a container of its own",
+    });
+    let shape = schemas.shape(ty);
+    let is_class = matches!(shape, Shape::Object(_) | Shape::Unknown) && !schemas.is_value_type(ty);
+    let is_likely = looks_like_service(ty, schemas) || (matches!(shape, Shape::Unknown) && is_interface_by_name(ty));
+    match (shape, openness) {
+        (Shape::Unknown, _) if is_interface_by_name(ty) && ty.name() != PLAIN_LOGGER => {
+            unsure(true, "its assembly is not beside the program")
         }
-        match self.registered.get(ty).or_else(|| self.registered.get(&ty.instantiate(Vec::new(), false))) {
-            Some(true) => return sure(true),
-            Some(false) => return unsure(true, "it is registered only under a condition"),
-            None => {}
+        (Shape::Sequence(_), _) if services.openness == Some(Openness::OtherContainer) => {
+            unsure(false, "some containers claim every collection")
         }
-        match (schemas.shape(ty), self.others) {
-            (Shape::Unknown, _) if is_interface_by_name(ty) && ty.name() != "Microsoft.Extensions.Logging.ILogger" => {
-                unsure(true, "its assembly is not beside the program")
-            }
-            (Shape::Sequence(_), _) if self.has_other_container => {
-                unsure(false, "some containers claim every collection")
-            }
-            (_, Some(why)) if looks_like_service(ty, schemas) => unsure(true, why),
-            (Shape::Object(class), None)
-                if class.is_abstract() && is_library_type(ty) && looks_like_service(ty, schemas) =>
-            {
-                if ty.name() == "Microsoft.Extensions.Logging.ILogger" {
-                    sure(false)
-                } else {
-                    unsure(true, "the framework may register it")
-                }
-            }
-            _ => sure(false),
+        (_, Some(why)) if is_class => unsure(is_likely, why),
+        _ if ty.name() == PLAIN_LOGGER && !services.has_library_services => sure(false),
+        (Shape::Object(class), _) if class.is_abstract() && is_library_type(ty) && is_likely => {
+            unsure(ty.name() != PLAIN_LOGGER, "the framework may register it")
         }
+        _ if is_class && services.has_library_services && is_vendors_type(ty, schemas) => {
+            unsure(is_likely, "a library that is not followed may register it")
+        }
+        _ => sure(false),
     }
 }
 
 fn is_library_type(ty: &Ty) -> bool {
     is_platform(ty.home()) || ty.home().starts_with("Microsoft.")
+}
+
+/// Whether a type belongs to a library that registers its own services unseen.
+fn is_vendors_type(ty: &Ty, schemas: &Schemas<'_>) -> bool {
+    !is_platform(ty.home())
+        && crate::discovery::flow::is_vendor(ty.home())
+        && ty.home() != &*schemas.world.root.name
+        && looks_like_client(ty, schemas)
+}
+
+/// Whether a class has methods that a caller could use, which plain data lacks.
+fn looks_like_client(ty: &Ty, schemas: &Schemas<'_>) -> bool {
+    let Shape::Object(class) = schemas.shape(ty) else { return true };
+    let is_of_data = |name: &str| matches!(name, "Equals" | "GetHashCode" | "ToString" | "Deconstruct" | "<Clone>$");
+    class.methods().any(|method| {
+        method.is_public() && !method.is_static() && !method.has_special_name() && !is_of_data(&method.name())
+    })
 }
 
 fn is_interface_by_name(ty: &Ty) -> bool {

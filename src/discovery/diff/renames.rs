@@ -2,19 +2,19 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value;
+use crate::discovery::model::{Item, Key};
 
-type Pair<'a> = (Option<&'a Value>, Option<&'a Value>);
+type Pair<'a> = (Option<&'a Item>, Option<&'a Item>);
 
 /// What may stay the same through a rename, the surest first.
-const TRAITS: [fn(&Value) -> Option<String>; 3] = [
-    |item| Some(item["name"].as_str()?.replace(['_', '-', '.'], "").to_lowercase()),
-    |item| item["description"].as_str().filter(|text| !text.is_empty()).map(str::to_owned),
+const TRAITS: [fn(&Item) -> Option<String>; 3] = [
+    |item| Some(item[Key::Name].as_str()?.replace(['_', '-', '.'], "").to_lowercase()),
+    |item| item[Key::Description].as_str().filter(|text| !text.is_empty()).map(str::to_owned),
     |item| {
-        item["inputSchema"]["properties"]
+        item[Key::InputSchema]["properties"]
             .as_object()
             .filter(|properties| !properties.is_empty())
-            .map(|_| item["inputSchema"].to_string())
+            .map(|_| item[Key::InputSchema].to_string())
     },
 ];
 

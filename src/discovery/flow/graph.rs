@@ -1,36 +1,40 @@
-//! The program's assemblies that use the SDK, and which of their methods lead to a server's set-up.
+//! The program's own assemblies, and what can be said of their code without running it.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::hosting::registers_service;
-use super::registration::is_registration;
-use crate::discovery::reflection::{Method, Module, World, is_platform, is_sdk};
+use super::sdk::shapes_server;
+use crate::discovery::reflection::{Class, Generics, Method, Module, Ty, World, is_platform, is_sdk};
+use crate::discovery::versions::Dependencies;
 use crate::metadata::ecma::il::{self, op};
-use crate::metadata::ecma::rows::{MemberRef, MethodDef, MethodSpec};
+use crate::metadata::ecma::rows::{MemberRef, MethodDef};
 use crate::metadata::ecma::{Id, Token};
 
-/// A module's position and a method's row.
-type Node = (usize, u32);
+/// Publishers of large libraries that know nothing of MCP, and that register only services of their own.
+const VENDORS: [&str; 7] = ["Microsoft.", "Azure.", "OpenTelemetry", "Serilog", "NLog", "Polly", "Swashbuckle"];
 
 pub struct Graph {
-    /// The program's own assembly first.
+    /// The program's assembly, and then its libraries that use the SDK.
     pub modules: Vec<Rc<Module>>,
-    /// The methods from which a call of the SDK or of the container can be reached.
-    leading: HashSet<Node>,
-    /// Those that lead to the SDK and that nothing calls.
-    roots: Vec<Node>,
-    /// The names of the framework's methods that any code calls.
-    mentioned: HashSet<String>,
+    /// The assemblies that were built with the program. `None` where no `deps.json` tells.
+    projects: Option<Vec<String>>,
+    /// The names of the other assemblies' methods that those modules refer to.
+    mentioned: OnceCell<HashSet<String>>,
+    /// By the name of an interface or a base class, the classes that have it.
+    descendants: OnceCell<HashMap<String, Vec<Class>>>,
 }
 
-#[derive(Clone, Copy)]
-enum Target {
-    Own(Node),
-    Sdk,
-    Container,
-    Other,
+/// Whose code an assembly holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Author {
+    /// The program's own, or a library that uses the SDK. All of its code is followed.
+    Program,
+    /// A package that does not use the SDK. Only what it does to a host or a container is followed.
+    Package,
+    /// .NET, the SDK or a vendor. Its code is never opened.
+    Platform,
 }
 
 /// The methods that a method calls or makes delegates of, with the offsets.
@@ -42,8 +46,12 @@ pub(super) fn calls_in(module: &Module, method: Id<MethodDef>) -> Vec<(u32, Toke
     calls.filter_map(|each| Some((each.offset, each.token()?))).collect()
 }
 
+pub fn is_vendor(assembly: &str) -> bool {
+    VENDORS.iter().any(|start| assembly.starts_with(start))
+}
+
 impl Graph {
-    pub fn new(world: &World) -> Self {
+    pub fn new(world: &World, dependencies: &Dependencies) -> Self {
         let mut modules = vec![world.root.clone()];
         let mut next = 0;
         while let Some(module) = modules.get(next).cloned() {
@@ -57,95 +65,110 @@ impl Graph {
             }
             next += 1;
         }
-        let mut graph = Self { modules, leading: HashSet::default(), roots: Vec::new(), mentioned: HashSet::default() };
-        graph.link();
-        graph
-    }
-
-    fn position(&self, name: &str) -> Option<usize> {
-        self.modules.iter().position(|module| module.name.eq_ignore_ascii_case(name))
+        let projects: Vec<String> = dependencies.projects().map(str::to_owned).collect();
+        Self {
+            modules,
+            projects: (!projects.is_empty()).then_some(projects),
+            mentioned: OnceCell::new(),
+            descendants: OnceCell::new(),
+        }
     }
 
     pub fn holds(&self, assembly: &str) -> bool {
-        self.position(assembly).is_some()
+        self.modules.iter().any(|module| module.name.eq_ignore_ascii_case(assembly))
     }
 
+    pub fn author_of(&self, assembly: &str) -> Author {
+        let is_project = |projects: &Vec<String>| projects.iter().any(|name| name.eq_ignore_ascii_case(assembly));
+        match &self.projects {
+            _ if is_platform(assembly) => Author::Platform,
+            _ if self.holds(assembly) => Author::Program,
+            Some(projects) if is_project(projects) => Author::Program,
+            _ if is_vendor(assembly) => Author::Platform,
+            Some(_) => Author::Package,
+            None => Author::Program,
+        }
+    }
+
+    /// Whether the program refers to a method of this name in another assembly.
     pub fn mentions(&self, method: &str) -> bool {
-        self.mentioned.contains(method)
+        let names = |module: &Rc<Module>| -> Vec<String> {
+            let rows = module.assembly.tables.ids::<MemberRef>().filter_map(|id| module.row(id));
+            rows.map(|row| module.string(row.name)).collect()
+        };
+        self.mentioned.get_or_init(|| self.modules.iter().flat_map(names).collect()).contains(method)
     }
 
-    pub(super) fn leads_to_setup(&self, method: &Method) -> bool {
-        self.position(&method.module().name).is_some_and(|module| self.leading.contains(&(module, method.id.row())))
+    /// The classes of those modules that are of this type, and that can have instances.
+    pub(super) fn descendants(&self, world: &World, ty: &Ty) -> &[Class] {
+        let index = self.descendants.get_or_init(|| {
+            let mut index = HashMap::<_, Vec<_>>::default();
+            for class in self.modules.iter().flat_map(Module::classes).filter(|class| !class.is_abstract()) {
+                for ancestor in world.ancestry(&class.ty).iter().filter(|each| !is_platform(each.home())) {
+                    index.entry(ancestor.name().to_owned()).or_default().push(class.clone());
+                }
+            }
+            index
+        });
+        index.get(ty.name()).map_or(&[], Vec::as_slice)
     }
 
-    /// A library's count only in a program.
-    pub(super) fn roots(&self, is_program: bool) -> impl Iterator<Item = Method> {
-        let roots = self.roots.iter().filter(move |(module, _)| is_program || *module == 0);
-        roots.filter_map(|(module, row)| self.modules[*module].method(Id::new(*row)))
-    }
-
-    fn link(&mut self) {
+    /// The methods that lead to a server's set-up and that no other method calls, so that only a framework can.
+    pub(super) fn roots(&self) -> Vec<Method> {
+        type Node = (usize, u32);
         let mut callers = HashMap::<Node, Vec<Node>>::default();
-        let (mut to_sdk, mut to_container) = (Vec::new(), Vec::new());
-        for (position, module) in self.modules.clone().iter().enumerate() {
+        let mut work = Vec::new();
+        for (position, module) in self.modules.iter().enumerate() {
             let mut targets = HashMap::default();
             for id in module.assembly.tables.ids::<MethodDef>() {
-                let (node, calls) = ((position, id.row()), calls_in(module, id));
-                let mut has_machine = false;
-                for (_, token) in calls {
-                    let (target, may_start) = *targets.entry(token).or_insert_with(|| self.target(position, token));
-                    has_machine |= may_start;
-                    match target {
-                        Target::Own(callee) => callers.entry(callee).or_default().push(node),
-                        Target::Sdk => to_sdk.push(node),
-                        Target::Container => to_container.push(node),
-                        Target::Other => {}
+                let node = (position, id.row());
+                let mut may_have_machine = false;
+                for (_, token) in calls_in(module, id) {
+                    let target = *targets.entry(token).or_insert_with(|| self.target(module, token));
+                    may_have_machine |= target.may_start_machine;
+                    match target.own {
+                        Some(callee) => callers.entry(callee).or_default().push(node),
+                        None if target.shapes_server => work.push(node),
+                        None => {}
                     }
                 }
-                if let Some(body) =
-                    has_machine.then(|| module.assembly.body_of(id).ok()).flatten().filter(|body| body.method != id)
-                {
+                let body = may_have_machine.then(|| module.assembly.body_of(id).ok()).flatten();
+                if let Some(body) = body.filter(|body| body.method != id) {
                     callers.entry((position, body.method.row())).or_default().push(node);
                 }
             }
         }
-        let climb = |leading: &mut HashSet<Node>, mut work: Vec<Node>| {
-            while let Some(node) = work.pop() {
-                if leading.insert(node) {
-                    work.extend(callers.get(&node).into_iter().flatten());
-                }
+        let mut leading = HashSet::default();
+        while let Some(node) = work.pop() {
+            if leading.insert(node) {
+                work.extend(callers.get(&node).into_iter().flatten());
             }
-        };
-        climb(&mut self.leading, to_sdk);
-        self.roots = self.leading.iter().filter(|node| !callers.contains_key(node)).copied().collect();
-        self.roots.sort_unstable();
-        climb(&mut self.leading, to_container);
+        }
+        let mut roots: Vec<Node> = leading.into_iter().filter(|node| !callers.contains_key(node)).collect();
+        roots.sort_unstable();
+        roots.into_iter().filter_map(|(module, row)| self.modules[module].method(Id::new(row))).collect()
     }
 
-    /// What a token names, and whether calling it may start a state machine.
-    fn target(&mut self, position: usize, mut token: Token) -> (Target, bool) {
-        let module = self.modules[position].clone();
-        if let Some(row) = token.id::<MethodSpec>().and_then(|id| module.row(id)) {
-            token = row.method;
-        }
-        let Some(row) = token.id::<MemberRef>().and_then(|id| module.row(id)) else {
-            let is_constructor = module.assembly.method_name(Id::new(token.row)).is_ok_and(|name| name == ".ctor");
-            return (Target::Own((position, token.row)), is_constructor);
-        };
-        let (owner, name) = (module.token_type(row.class, Default::default()), module.string(row.name));
-        let may_start = matches!(name.as_str(), "Start" | ".ctor");
+    fn target(&self, module: &Rc<Module>, token: Token) -> Target {
+        let Some(callee) = module.callee(token, Generics::default()) else { return Target::default() };
         let own = || {
-            self.position(owner.home())?;
-            let method = module.callee(token, Default::default())?.resolve()?;
-            Some(Target::Own((self.position(&method.module().name)?, method.id.row())))
+            let method = self.holds(callee.owner.home()).then(|| callee.resolve())??;
+            let position = self.modules.iter().position(|each| Rc::ptr_eq(each, method.module()))?;
+            Some((position, method.id.row()))
         };
-        let target = match own() {
-            Some(own) => own,
-            None if is_sdk(owner.home()) && is_registration(owner.simple_name(), &name) => Target::Sdk,
-            None if registers_service(owner.simple_name(), &name) => Target::Container,
-            None => Target::Other,
-        };
-        self.mentioned.insert(name);
-        (target, may_start)
+        Target {
+            own: own(),
+            shapes_server: shapes_server(&callee),
+            may_start_machine: matches!(callee.name.as_str(), "Start" | ".ctor"),
+        }
     }
+}
+
+/// What an instruction calls.
+#[derive(Clone, Copy, Default)]
+struct Target {
+    /// The position of its module and its row, if it is one of the program's methods.
+    own: Option<(usize, u32)>,
+    shapes_server: bool,
+    may_start_machine: bool,
 }

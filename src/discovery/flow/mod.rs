@@ -1,69 +1,96 @@
-//! Facts from IL. Start-up code is interpreted with what is constant in it: both ways of a branch are taken, and
-//! what all ways to the server's start have done is certain.
+//! Facts from IL.
+//!
+//! Start-up code is run by an abstract interpreter: constants are computed, both paths of any other branch are taken,
+//! and the paths are joined where they meet. The framework and the SDK are never opened. What is modelled of them is
+//! in `framework`, `hosting` and `sdk`, and any other call may change whatever its arguments reach.
 
-mod calls;
-mod collections;
-mod effects;
+mod domain;
+mod footprint;
+mod framework;
 mod graph;
 mod hosting;
-mod instructions;
-mod library;
-mod machine;
-mod options;
+mod interpreter;
+mod notes;
+mod outcome;
 mod reach;
-mod registration;
-mod value;
+mod sdk;
 
-use effects::{Condition, Ledger};
-pub use effects::{Effect, Gap, Made, Site, Source};
-pub use graph::Graph;
-use machine::Machine;
+use std::rc::Rc;
+
+pub use graph::{Graph, is_vendor};
+use interpreter::Machine;
+pub use notes::{Event, Note};
+pub use outcome::*;
 pub use reach::Reaches;
 
+use super::model::Transport;
+use super::naming::Naming;
 use super::reflection::World;
+use super::scenario::Scenario;
 use super::schema::Serializer;
 
-/// What a program's start-up code does.
-pub struct Startup {
-    /// Whether it creates a server.
-    pub is_found: bool,
-    /// In the order in which they first happen.
-    pub events: Vec<Event>,
-    /// Every item that is made by `Create`, registered or not.
-    pub made: Vec<std::rc::Rc<Made>>,
+/// What decides a run besides the program's code.
+#[derive(Clone)]
+pub struct Conditions<'a> {
+    /// Without one, the arguments, the environment and the configuration may be anything.
+    pub scenario: Option<&'a Scenario>,
+    /// The SDK's own serializer options.
+    pub serializer: Rc<Serializer>,
+    pub naming: Naming,
+    pub is_stateless_by_default: bool,
 }
 
-pub struct Event {
-    pub effect: Effect,
-    pub site: Site,
-    /// Whether it happens on every way to a server's start, and to a stdio server's.
-    pub is_certain: bool,
-    pub is_certain_over_stdio: bool,
+/// What a program's start-up code does.
+#[derive(Default)]
+pub struct Startup {
+    /// The server at each point where it may start, in the order in which they are met.
+    pub servers: Vec<Served>,
+    /// What may affect any of them.
+    pub gaps: Vec<Gap>,
+    /// Every item that is put into a container or a collection on some path, even if it is taken out again.
+    pub registered: Vec<Rc<Definition>>,
+    /// Every item that `Create` makes, registered or not.
+    pub created: Vec<Rc<Definition>>,
+    /// The items that a collection refuses because it holds another of that name.
+    pub refused: Vec<Rc<Definition>>,
+    /// What `check` wants to know, in the order in which it first happens.
+    pub events: Vec<Event>,
 }
 
 impl Startup {
-    pub fn read(world: &World, graph: &Graph, standard: Serializer) -> Self {
-        let mut machine = Machine::new(world, graph, standard);
-        let main = world.root.entry_point();
-        if let Some(main) = &main {
-            machine.start(main);
-        }
-        // A framework calls overrides, constructors, and the methods of a start-up or command class.
-        for is_last_resort in [false, true] {
-            for root in graph.roots(main.is_some()) {
-                let is_called = match is_last_resort {
-                    false => root.is_virtual() || matches!(&*root.name(), ".ctor" | "ConfigureServices"),
-                    true => !machine.has_served() && root.module().name == world.root.name,
-                };
-                if is_called && !machine.has_visited(&root) {
-                    machine.start_perhaps(&root);
-                }
+    pub fn read(world: &World, graph: &Graph, conditions: &Conditions<'_>) -> Self {
+        let mut machine = Machine::new(world, graph, conditions);
+        machine.run_program();
+        let has_arbitrary_order = machine.has_arbitrary_order;
+        let mut startup = machine.finish();
+        // The order of a hash table must not decide anything. The opposite order shows whether it does.
+        if has_arbitrary_order {
+            let mut machine = Machine::new(world, graph, conditions);
+            machine.reverses_arbitrary_order = true;
+            machine.run_program();
+            let reversed = machine.finish();
+            let agree = |(ours, theirs): (&Served, &Served)| ours.is_same_in_any_order(theirs);
+            if startup.servers.len() != reversed.servers.len()
+                || !startup.servers.iter().zip(&reversed.servers).all(agree)
+            {
+                let site = startup.servers.first().map(|server| server.site.clone());
+                startup.gaps.extend(site.map(|site| Gap { scope: Scope::Everything, cause: Cause::Order, site }));
             }
         }
-        machine.finish()
+        startup
     }
 
-    pub fn site_of(&self, effect: &Effect) -> Option<&Site> {
-        self.events.iter().find(|event| event.effect == *effect).map(|event| &event.site)
+    /// Whether it creates a server.
+    pub fn is_found(&self) -> bool {
+        !self.servers.is_empty()
+    }
+
+    /// The gaps of all its servers.
+    pub fn all_gaps(&self) -> impl Iterator<Item = &Gap> {
+        self.gaps.iter().chain(self.servers.iter().flat_map(|server| &server.gaps))
+    }
+
+    pub fn site_of(&self, note: &Note) -> Option<&Site> {
+        self.events.iter().find(|event| event.note == *note).map(|event| &event.site)
     }
 }

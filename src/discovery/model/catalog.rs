@@ -85,7 +85,7 @@ pub struct Parameter {
     pub description: Option<String>,
     /// In C#.
     pub default: Option<String>,
-    /// Whether the SDK supplies it, whatever services the program registers.
+    /// Whether the SDK or the server's container surely supplies it.
     pub injected: bool,
 }
 

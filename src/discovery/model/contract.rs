@@ -1,16 +1,19 @@
 //! What a server shows on the wire.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Kind;
+use super::{Doubt, Doubts, Field, Item, Key, Kind};
 
 pub const FORMAT_VERSION: u32 = 1;
 
 /// MCP's revisions, oldest first.
 pub const PROTOCOLS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
+
+/// The last revision with `initialize` and sessions.
+pub const SESSION_PROTOCOL: &str = "2025-11-25";
 
 /// The first revision without `initialize`, in which an output schema need not be an object.
 pub const STATELESS_PROTOCOL: &str = "2026-07-28";
@@ -22,13 +25,60 @@ pub struct Contract {
     pub format_version: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub protocol_version: Option<String>,
+    /// The scenario that it holds for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<String>,
+    /// Absent where there is no start-up code, and in a contract that does not record it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<Profile>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
-    pub tools: Vec<Value>,
-    pub prompts: Vec<Value>,
-    pub resources: Vec<Value>,
-    pub resource_templates: Vec<Value>,
+    pub tools: Vec<Item>,
+    pub prompts: Vec<Item>,
+    pub resources: Vec<Item>,
+    pub resource_templates: Vec<Item>,
+    /// By a tool's name, the schema of the JSON that the SDK writes into its text.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub results: BTreeMap<String, Value>,
     pub uncertain: Vec<Doubt>,
+    /// The other servers that the program may start in place of this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_modes: Vec<Contract>,
+}
+
+/// What clients depend on and the lists do not show. What is not constant is absent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// Every transport that it may use.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub transports: BTreeSet<Transport>,
+    /// Whether it serves HTTP without sessions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stateless: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Transport {
+    Stdio,
+    Http,
+    /// Streams or a transport of the program's own.
+    Stream,
+}
+
+impl Transport {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stdio => "stdio",
+            Self::Http => "http",
+            Self::Stream => "stream",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -40,65 +90,39 @@ pub enum List {
     ResourceTemplates,
 }
 
-/// Something that the running server may show otherwise.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Doubt {
-    /// Absent for the instructions, or for every list.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub list: Option<List>,
-    /// Absent for every item of the list, also those that the contract lacks.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub item: Option<String>,
-    /// One of the constants below, or a JSON pointer into the item.
-    pub field: String,
-    pub reason: String,
-}
-
-impl Doubt {
-    /// Whether the item is there at all.
-    pub const LISTED: &str = "listed";
-    pub const EVERYTHING: &str = "*";
-    pub const INSTRUCTIONS: &str = "instructions";
-
-    fn touches(&self, field: &str) -> bool {
-        let is_under = |inner: &str, outer: &str| {
-            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        self.field == Self::EVERYTHING || is_under(field, &self.field) || is_under(&self.field, field)
-    }
-}
-
-/// A contract's doubts, by what they are about.
-pub struct Doubts<'a>(HashMap<(Option<List>, Option<&'a str>), Vec<&'a Doubt>>);
-
-impl<'a> Doubts<'a> {
-    /// Why this field of an item may be otherwise, if it may.
-    pub fn about(&self, list: Option<List>, item: Option<&'a str>, field: &str) -> Option<&'a str> {
-        let scopes = [(list, item), (list, None), (None, None)];
-        let mut doubts = scopes.iter().filter_map(|scope| self.0.get(scope)).flatten();
-        doubts.find(|doubt| doubt.touches(field)).map(|doubt| doubt.reason.as_str())
-    }
-}
-
 impl List {
     pub const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::ResourceTemplates];
 
     /// Its key in a contract and in a server's reply.
     pub fn name(self) -> &'static str {
-        ["tools", "prompts", "resources", "resourceTemplates"][self as usize]
+        match self {
+            Self::Tools => "tools",
+            Self::Prompts => "prompts",
+            Self::Resources => "resources",
+            Self::ResourceTemplates => "resourceTemplates",
+        }
     }
 
     pub fn noun(self) -> &'static str {
-        ["tool", "prompt", "resource", "resource template"][self as usize]
+        match self {
+            Self::Tools => "tool",
+            Self::Prompts => "prompt",
+            Self::Resources => "resource",
+            Self::ResourceTemplates => "resource template",
+        }
     }
 
     /// The field by which a client asks for an item.
-    pub fn key_field(self) -> &'static str {
-        ["name", "name", "uri", "uriTemplate"][self as usize]
+    pub fn key_field(self) -> Key {
+        match self {
+            Self::Tools | Self::Prompts => Key::Name,
+            Self::Resources => Key::Uri,
+            Self::ResourceTemplates => Key::UriTemplate,
+        }
     }
 
-    pub fn key(self, item: &Value) -> &str {
-        item[self.key_field()].as_str().unwrap_or_default()
+    pub fn key(self, item: &Item) -> &str {
+        item.text(self.key_field()).unwrap_or_default()
     }
 
     pub fn of(kind: Kind) -> &'static [Self] {
@@ -110,13 +134,13 @@ impl List {
     }
 
     /// Matches two lists' items by key, and what is left by name. Of two with one key, the first counts.
-    pub fn pair<'a>(self, old: &'a [Value], new: &'a [Value]) -> Vec<(Option<&'a Value>, Option<&'a Value>)> {
-        let by_key = |items: &'a [Value]| items.iter().rev().map(|item| (self.key(item), item)).collect();
+    pub fn pair<'a>(self, old: &'a [Item], new: &'a [Item]) -> Vec<(Option<&'a Item>, Option<&'a Item>)> {
+        let by_key = |items: &'a [Item]| items.iter().rev().map(|item| (self.key(item), item)).collect();
         let (old, mut new): (BTreeMap<_, _>, BTreeMap<_, _>) = (by_key(old), by_key(new));
         let mut pairs: Vec<_> = old.iter().map(|(key, item)| (Some(*item), new.remove(key))).collect();
-        let by_name: HashMap<_, _> = new.iter().map(|(key, item)| (item["name"].as_str(), *key)).collect();
+        let by_name: HashMap<_, _> = new.iter().map(|(key, item)| (item.text(Key::Name), *key)).collect();
         for (old, partner) in pairs.iter_mut().filter(|pair| pair.1.is_none()) {
-            *partner = old.and_then(|old| new.remove(by_name.get(&old["name"].as_str())?));
+            *partner = old.and_then(|old| new.remove(by_name.get(&old.text(Key::Name))?));
         }
         pairs.extend(new.into_values().map(|item| (None, Some(item))));
         pairs
@@ -133,11 +157,16 @@ impl Contract {
         PROTOCOLS.into_iter().find(|known| Some(*known) == self.protocol_version.as_deref())
     }
 
-    pub fn list(&self, list: List) -> &[Value] {
-        [&self.tools, &self.prompts, &self.resources, &self.resource_templates][list as usize]
+    pub fn list(&self, list: List) -> &[Item] {
+        match list {
+            List::Tools => &self.tools,
+            List::Prompts => &self.prompts,
+            List::Resources => &self.resources,
+            List::ResourceTemplates => &self.resource_templates,
+        }
     }
 
-    pub fn list_mut(&mut self, list: List) -> &mut Vec<Value> {
+    pub fn list_mut(&mut self, list: List) -> &mut Vec<Item> {
         match list {
             List::Tools => &mut self.tools,
             List::Prompts => &mut self.prompts,
@@ -146,7 +175,7 @@ impl Contract {
         }
     }
 
-    pub fn items(&self) -> impl Iterator<Item = (List, &Value)> {
+    pub fn items(&self) -> impl Iterator<Item = (List, &Item)> {
         List::ALL.into_iter().flat_map(|list| self.list(list).iter().map(move |item| (list, item)))
     }
 
@@ -159,11 +188,7 @@ impl Contract {
     }
 
     pub fn doubts(&self) -> Doubts<'_> {
-        let mut index = HashMap::<_, Vec<_>>::new();
-        for doubt in &self.uncertain {
-            index.entry((doubt.list, doubt.item.as_deref())).or_default().push(doubt);
-        }
-        Doubts(index)
+        Doubts::new(&self.uncertain)
     }
 
     /// Such as `3 tools and 1 prompt`.
@@ -188,14 +213,8 @@ impl Contract {
     /// Whether a list may hold items that the contract lacks.
     fn is_open(&self, list: List) -> bool {
         let is_about_all = |doubt: &&Doubt| doubt.item.is_none() && doubt.list.is_none_or(|own| own == list);
-        self.uncertain.iter().filter(is_about_all).any(|doubt| doubt.field == Doubt::LISTED)
+        self.uncertain.iter().filter(is_about_all).any(|doubt| doubt.field == Field::Listed)
     }
-}
-
-/// About how many tokens a tool costs a model: its name, description and input schema, at four bytes each.
-pub fn tokens(tool: &Value) -> usize {
-    let text = |key: &str| tool[key].as_str().map_or(0, str::len);
-    (text("name") + text("description") + tool["inputSchema"].to_string().len()).div_ceil(4)
 }
 
 /// One step of a JSON pointer.

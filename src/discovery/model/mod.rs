@@ -2,14 +2,19 @@
 
 mod catalog;
 mod contract;
+mod doubt;
 mod finding;
+mod item;
 mod outline;
 mod server;
+mod union;
 mod warning;
 
 pub use catalog::*;
 pub use contract::*;
+pub use doubt::*;
 pub use finding::*;
+pub use item::*;
 pub use outline::*;
 pub use server::*;
 pub use warning::{Warning, WarningKind};

@@ -78,6 +78,8 @@ pub enum Role {
     Given { is_nullable: bool, is_required: bool },
     /// The SDK or the container gives it.
     Injected,
+    /// The container may or may not give it.
+    Undecided,
     /// It holds data, but the container claims its type.
     Claimed,
     /// It looks like a service, but nothing registers it, so it is in the schema.
@@ -112,4 +114,14 @@ pub struct Reach {
     pub chain: Vec<String>,
     /// The last call in the program's own code.
     pub source: Option<SourceLine>,
+}
+
+/// What a server makes of a marked method, beyond what the method alone tells.
+pub struct Reading {
+    pub type_name: String,
+    pub method_name: String,
+    /// Each parameter's name, and whether the SDK or the container surely supplies it.
+    pub parameters: Vec<(String, bool)>,
+    /// A resource's URI or template.
+    pub uri: Option<String>,
 }

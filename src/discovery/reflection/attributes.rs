@@ -36,13 +36,15 @@ impl Attributes {
     }
 
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Attribute> {
-        self.0.iter().filter(move |(ty, ..)| is_named(ty, name)).filter_map(|(_, module, raw)| {
-            Some(Attribute {
-                arguments: module.read(module.assembly.arguments(*raw))?,
-                module: module.clone(),
-                raw: *raw,
-            })
-        })
+        self.0
+            .iter()
+            .filter(move |(ty, ..)| is_named(ty, name))
+            .filter_map(|(_, module, raw)| Attribute::decode(module, *raw))
+    }
+
+    /// Each attribute's class, with a way to decode it.
+    pub fn each(&self) -> impl Iterator<Item = (&Ty, impl Fn() -> Option<Attribute>)> {
+        self.0.iter().map(|(ty, module, raw)| (ty, move || Attribute::decode(module, *raw)))
     }
 
     pub fn find(&self, name: &str) -> Option<Attribute> {
@@ -72,6 +74,10 @@ impl FromIterator<Self> for Attributes {
 }
 
 impl Attribute {
+    fn decode(module: &Rc<Module>, raw: symbols::Attribute) -> Option<Self> {
+        Some(Self { arguments: module.read(module.assembly.arguments(raw))?, module: module.clone(), raw })
+    }
+
     pub fn fixed(&self, index: usize) -> Option<&Value> {
         self.arguments.fixed.get(index)
     }

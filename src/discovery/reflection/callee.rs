@@ -1,5 +1,6 @@
 //! A method or field as an instruction names it.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::module::Generics;
@@ -9,6 +10,7 @@ use crate::metadata::ecma::signature::{self, MethodSignature};
 use crate::metadata::ecma::{Id, Token};
 
 const HAS_THIS: u8 = 0x20;
+const INIT_ONLY: u16 = 0x20;
 
 pub struct Callee {
     pub owner: Ty,
@@ -20,6 +22,18 @@ pub struct Callee {
     module: Rc<Module>,
     token: Token,
     signature: MethodSignature,
+    definition: OnceCell<Option<Method>>,
+}
+
+/// A field as an instruction names it.
+#[derive(Clone, PartialEq)]
+pub struct FieldReference {
+    pub owner: Ty,
+    pub name: Rc<str>,
+    /// The field's token in the module that names it.
+    pub token: Token,
+    /// Whether it is known to be `readonly`.
+    pub is_read_only: bool,
 }
 
 impl Module {
@@ -51,11 +65,19 @@ impl Module {
             type_arguments,
             token,
             signature,
+            definition: OnceCell::new(),
         })
     }
 
-    /// The class that declares a Field or MemberRef.
-    pub fn field_owner(&self, token: Token, generics: Generics<'_>) -> Option<Ty> {
+    /// The field of a Field or MemberRef.
+    pub fn field(&self, token: Token, generics: Generics<'_>) -> Option<FieldReference> {
+        let name = self.read(self.assembly.member(token))?.1.into();
+        let is_read_only =
+            token.id::<Field>().and_then(|id| self.row(id)).is_some_and(|row| row.flags & INIT_ONLY != 0);
+        Some(FieldReference { owner: self.field_owner(token, generics)?, name, token, is_read_only })
+    }
+
+    fn field_owner(&self, token: Token, generics: Generics<'_>) -> Option<Ty> {
         let owner = match token.id::<Field>() {
             Some(field) => {
                 let tables = &self.assembly.tables;
@@ -76,6 +98,10 @@ impl Module {
 impl Callee {
     /// Its definition, if that is at hand and not the framework's.
     pub fn resolve(&self) -> Option<Method> {
+        self.definition.get_or_init(|| self.find_definition()).clone()
+    }
+
+    fn find_definition(&self) -> Option<Method> {
         let mut method = match self.token.id::<MethodDef>() {
             Some(id) => self.module.method(id)?,
             None => {
@@ -95,14 +121,17 @@ impl Callee {
         Some(method)
     }
 
-    /// The method that a class runs for this virtual one.
-    pub fn dispatch(&self, receiver: &super::Class) -> Option<Method> {
-        let fits = |method: &Method| {
-            method.is_virtual()
-                && method.name().rsplit('.').next() == Some(&self.name)
-                && method.parameter_types() == self.parameters
-        };
-        let closed = |method| Method { arguments: self.type_arguments.clone(), ..method };
-        receiver.lineage().flat_map(|class| class.methods()).map(closed).find(fits)
+    /// `Class.Method`, for a message.
+    pub fn written_name(&self) -> String {
+        format!("{}.{}", self.owner.csharp(), self.name)
+    }
+}
+
+impl PartialEq for Callee {
+    fn eq(&self, other: &Self) -> bool {
+        self.owner == other.owner
+            && self.name == other.name
+            && self.type_arguments == other.type_arguments
+            && self.parameters == other.parameters
     }
 }

@@ -6,13 +6,18 @@ use foldhash::{HashMap, HashSet};
 
 use super::module::Generics;
 use super::{Attributes, Method, Module, Ty};
-use crate::metadata::ecma::rows::{Field, GenericParam, InterfaceImpl, MethodDef, Property, PropertyMap, TypeDef};
+use crate::metadata::ecma::rows::{self, Field, GenericParam, InterfaceImpl, MethodDef, PropertyMap, TypeDef};
 use crate::metadata::ecma::signature::{self, Type};
 use crate::metadata::ecma::{Id, Token, Value};
 
 const MAX_BASES: usize = 64;
 const INTERFACE: u32 = 0x20;
 const ABSTRACT: u32 = 0x80;
+const SEALED: u32 = 0x100;
+const BEFORE_FIELD_INIT: u32 = 0x10_0000;
+const VISIBILITY: u32 = 7;
+const PUBLIC: u32 = 1;
+const NESTED_PUBLIC: u32 = 2;
 /// What the compiler writes for a reference that is declared without `?`.
 const NOT_NULL: u8 = 1;
 pub(super) const NULLABLE: u8 = 2;
@@ -37,6 +42,13 @@ pub struct Member {
     pub takes_null: bool,
 }
 
+/// An instance property with its accessors.
+pub struct Property {
+    pub member: Member,
+    pub getter: Option<Method>,
+    pub setter: Option<Method>,
+}
+
 impl Class {
     pub(super) fn new(module: Rc<Module>, id: Id<TypeDef>, ty: Ty) -> Self {
         Self { module, id, ty }
@@ -57,6 +69,41 @@ impl Class {
     /// An interface is abstract too.
     pub fn is_abstract(&self) -> bool {
         self.flags() & ABSTRACT != 0
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        self.flags() & SEALED != 0
+    }
+
+    /// Whether it is declared `public`, whatever encloses it.
+    pub fn is_public(&self) -> bool {
+        matches!(self.flags() & VISIBILITY, PUBLIC | NESTED_PUBLIC)
+    }
+
+    /// Whether its static constructor waits for the first use of a static field, and not of any member.
+    pub fn is_before_field_init(&self) -> bool {
+        self.flags() & BEFORE_FIELD_INIT != 0
+    }
+
+    pub fn is_enum(&self) -> bool {
+        self.base().is_some_and(|base| base.name() == "System.Enum")
+    }
+
+    /// An enum's type of number.
+    pub fn underlying_type(&self) -> Option<Ty> {
+        let kind = self.is_enum().then(|| self.module.read(self.module.assembly.underlying_type(self.id)))???;
+        Some(Ty::primitive(kind))
+    }
+
+    /// Whether it is a struct or an enum.
+    pub fn is_value_type(&self) -> bool {
+        self.base().is_some_and(|base| matches!(base.name(), "System.Enum" | "System.ValueType"))
+    }
+
+    /// The class that this one is nested in.
+    pub fn enclosing(&self) -> Option<Self> {
+        let nesting = self.module.read(self.module.assembly.nesting(self.id))?;
+        nesting.get(1).map(|id| self.module.class(*id))
     }
 
     /// Whether it is generic and has no type arguments.
@@ -151,8 +198,9 @@ impl Class {
         let (module, tables) = (&self.module, &self.module.assembly.tables);
         let accessors: HashMap<_, _> = self.methods().map(|method| (method.name().into_owned(), method)).collect();
         let maps = module.read(tables.rows_of::<PropertyMap>(self.id.token())).unwrap_or_default();
-        let properties = maps.iter().filter_map(|(map, _)| module.read(tables.list::<Property, _>(*map))).flatten();
-        let property = |id: Id<Property>| {
+        let properties =
+            maps.iter().filter_map(|(map, _)| module.read(tables.list::<rows::Property, _>(*map))).flatten();
+        let property = |id: Id<rows::Property>| {
             let row = module.row(id)?;
             let signature = module.read(tables.blob(row.signature).and_then(signature::method))?;
             let mut member = self.member(id.token(), module.string(row.name), &signature.returns, false);
@@ -177,6 +225,15 @@ impl Class {
         };
         let fields = self.fields().filter(|(_, row)| !row.is_static());
         properties.filter_map(property).chain(fields.filter_map(field)).collect()
+    }
+
+    /// The instance properties that it declares, less indexers.
+    pub fn properties(&self) -> Vec<Property> {
+        let accessor = |prefix: &str, member: &Member| self.methods_named(&format!("{prefix}{}", member.name)).next();
+        let properties = self.members().into_iter().filter(|member| !member.is_field);
+        properties
+            .map(|member| Property { getter: accessor("get_", &member), setter: accessor("set_", &member), member })
+            .collect()
     }
 
     fn member(&self, token: Token, name: String, declared: &Type, is_field: bool) -> Member {

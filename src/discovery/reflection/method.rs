@@ -13,8 +13,11 @@ use crate::metadata::ecma::signature::{MethodSignature, Type};
 use crate::metadata::ecma::{Id, Primitive, Value};
 use crate::metadata::symbols::literal;
 
+const FINAL: u16 = 0x20;
 const VIRTUAL: u16 = 0x40;
 const NEW_SLOT: u16 = 0x100;
+const ABSTRACT: u16 = 0x400;
+const SPECIAL_NAME: u16 = 0x800;
 const OPTIONAL: u16 = 0x10;
 const MAX_OVERRIDES: usize = 64;
 
@@ -76,6 +79,33 @@ impl Method {
 
     pub fn is_virtual(&self) -> bool {
         self.flags() & VIRTUAL != 0
+    }
+
+    /// Whether it starts a virtual method of its own, and so overrides none by its name.
+    pub fn is_new_slot(&self) -> bool {
+        self.flags() & NEW_SLOT != 0
+    }
+
+    /// Whether a derived class can override it.
+    pub fn can_be_overridden(&self) -> bool {
+        self.is_virtual() && self.flags() & FINAL == 0 && !self.class.is_sealed()
+    }
+
+    pub fn is_abstract(&self) -> bool {
+        self.flags() & ABSTRACT != 0
+    }
+
+    /// Whether it is an accessor, an operator or a constructor.
+    pub fn has_special_name(&self) -> bool {
+        self.flags() & SPECIAL_NAME != 0
+    }
+
+    pub fn is_constructor(&self) -> bool {
+        matches!(&*self.name(), ".ctor" | ".cctor")
+    }
+
+    pub fn return_type(&self) -> Ty {
+        self.module().ty(&self.signature().returns, self.generics())
     }
 
     pub fn has_body(&self) -> bool {

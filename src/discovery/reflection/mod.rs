@@ -2,9 +2,11 @@
 //!
 //! Nothing here fails. What cannot be read is absent, and the [`World`] remembers the first such damage.
 
+mod assignability;
 mod attributes;
 mod callee;
 mod class;
+mod dispatch;
 mod method;
 mod module;
 mod ty;
@@ -14,11 +16,11 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 pub use attributes::{Attribute, Attributes};
-pub use callee::Callee;
-pub use class::{Class, Member};
+pub use callee::{Callee, FieldReference};
+pub use class::{Class, Member, Property};
 use foldhash::HashMap;
 pub use method::{Method, Parameter};
-pub use module::Module;
+pub use module::{Generics, Module};
 pub use ty::Ty;
 
 use crate::metadata::symbols::Assembly;

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Class, Method, Ty, World};
+use super::{Attributes, Class, Method, Ty, World};
 use crate::discovery::model::SourceLine;
 use crate::discovery::source_lines::SourceLines;
 use crate::metadata::Result;
-use crate::metadata::ecma::rows::{AssemblyRef, MethodDef, TypeDef, TypeSpec};
+use crate::metadata::ecma::handlers::Clause;
+use crate::metadata::ecma::rows::{self, AssemblyRef, FieldRva, MethodDef, TypeDef, TypeSpec};
 use crate::metadata::ecma::signature::{self, Type};
 use crate::metadata::ecma::{Id, Image, Primitive, Row, StringRef, Token};
 use crate::metadata::symbols::Assembly;
@@ -87,6 +88,11 @@ impl Module {
         Some(Method::new(self.class(self.read(self.assembly.declaring_type(id))?), id))
     }
 
+    /// Stands for the assembly where a method must be named and none is running.
+    pub fn first_method(self: &Rc<Self>) -> Method {
+        self.entry_point().unwrap_or_else(|| Method::new(self.class(Id::new(1)), Id::new(1)))
+    }
+
     /// The `Main` that was written, also where the compiler wraps it.
     pub fn entry_point(self: &Rc<Self>) -> Option<Method> {
         self.method(Token::from_value(self.read(self.assembly.image.entry_point())?)?.id()?)
@@ -132,14 +138,44 @@ impl Module {
         self.named.borrow_mut().entry(token).or_insert_with(read).clone()
     }
 
+    fn code(&self) -> Option<&Image> {
+        self.code.get_or_init(|| self.read(self.assembly.image.in_memory())?).as_ref()
+    }
+
+    fn body_address(&self, id: Id<MethodDef>) -> Option<u32> {
+        self.row(id).map(|row| row.rva).filter(|address| *address != 0)
+    }
+
     /// A method's IL. Empty for one that has none.
     pub fn body(&self, id: Id<MethodDef>) -> Vec<u8> {
         let read = || {
-            let address = self.row(id).map(|row| row.rva).filter(|address| *address != 0)?;
-            let code = self.code.get_or_init(|| self.read(self.assembly.image.in_memory())?).as_ref()?;
-            self.read(code.method_body(address).and_then(|body| body.read()))
+            let address = self.body_address(id)?;
+            self.read(self.code()?.method_body(address).and_then(|body| body.read()))
         };
         read().unwrap_or_default()
+    }
+
+    /// A method's exception clauses, the innermost first.
+    pub fn exception_clauses(&self, id: Id<MethodDef>) -> Vec<Clause> {
+        let read = || self.read(self.code()?.exception_clauses(self.body_address(id)?));
+        read().unwrap_or_default()
+    }
+
+    /// The first `len` bytes of a field that holds an array's initial items.
+    pub fn field_data(&self, field: Token, len: u32) -> Option<Vec<u8>> {
+        let (_, row) = self.read(self.assembly.tables.rows_of::<FieldRva>(field))?.pop()?;
+        self.read(self.code()?.field_data(row.rva, len))
+    }
+
+    /// The assembly's version, as `AssemblyName.Version` has it.
+    pub fn version(&self) -> Option<[u16; 4]> {
+        let row = self.row(Id::<rows::Assembly>::new(1))?;
+        Some([row.major, row.minor, row.build, row.revision])
+    }
+
+    /// The attributes on the assembly itself.
+    pub fn assembly_attributes(self: &Rc<Self>) -> Attributes {
+        self.attributes(Id::<rows::Assembly>::new(1).token())
     }
 
     /// The line of an IL offset, or else of the method's start.

@@ -3,15 +3,30 @@
 use serde_json::Value;
 
 use super::markdown::table;
-use crate::discovery::model::{Doubt, List, Server, label_of, outline, properties_of, tokens, types_of};
+use crate::discovery::model::{Contract, Doubt, Item, Key, List, Server, label_of, outline, properties_of, types_of};
 use crate::support::escape::{code, code_cell, markdown as text};
 
 pub fn blocks(server: &Server, blocks: &mut Vec<String>) {
-    let contract = &server.contract;
-    blocks.push(format!("## 🔌 Contract of {}", text(&server.name)));
-    let total: usize = contract.tools.iter().map(tokens).sum();
+    let modes = server.contract.modes();
+    for (index, contract) in modes.iter().enumerate() {
+        let mode = if modes.len() > 1 { format!(", mode {} of {}", index + 1, modes.len()) } else { String::new() };
+        blocks.push(format!("## 🔌 Contract of {}{mode}", text(&server.name)));
+        mode_blocks(server, contract, blocks);
+    }
+}
+
+fn mode_blocks(server: &Server, contract: &Contract, blocks: &mut Vec<String>) {
+    let total: usize = contract.tools.iter().map(Item::tokens).sum();
+    let profile = contract.server.clone().unwrap_or_default();
+    let transports: Vec<&str> = profile.transports.iter().map(|transport| transport.name()).collect();
+    let sessions = profile.stateless.map(|is_stateless| if is_stateless { "none over HTTP" } else { "kept over HTTP" });
     let facts = [
         ("Lists", Some(contract.summary())),
+        ("Scenario", server.contract.scenario.as_deref().map(text)),
+        ("Name", profile.name.as_deref().map(text)),
+        ("Version", profile.version.as_deref().map(text)),
+        ("Transports", (!transports.is_empty()).then(|| transports.join(", "))),
+        ("Sessions", sessions.map(str::to_owned)),
         ("Protocol", contract.protocol_version.as_deref().map(text)),
         ("SDK", server.sdk.as_deref().map(text)),
         ("Tokens for the tools", Some(format!("about {total}, at four bytes each"))),
@@ -23,7 +38,7 @@ pub fn blocks(server: &Server, blocks: &mut Vec<String>) {
             [
                 doubt.list.map_or("", List::name).to_owned(),
                 doubt.item.as_deref().map(code_cell).unwrap_or_default(),
-                code_cell(&doubt.field),
+                code_cell(doubt.field.name()),
                 text(&doubt.reason),
             ]
         };
@@ -33,27 +48,30 @@ pub fn blocks(server: &Server, blocks: &mut Vec<String>) {
         ]);
     }
     for (list, item) in contract.items() {
-        let string = |key: &str| item[key].as_str().filter(|value| !value.is_empty());
+        let string = |key: Key| item.text(key).filter(|value| !value.is_empty());
         blocks.push(format!("### {} {}", list.noun(), code(list.key(item))));
-        blocks.extend(string("description").map(|description| format!("*{}*", text(description.trim()))));
-        let hints = item["annotations"].as_object().into_iter().flatten().filter(|(name, _)| *name != "title");
+        blocks.extend(string(Key::Description).map(|description| format!("*{}*", text(description.trim()))));
+        let hints =
+            item[Key::Annotations].as_object().into_iter().flatten().filter(|(name, _)| *name != Key::Title.name());
         let hints: Vec<_> = hints.map(|(name, value)| code(&format!("{name}: {value}"))).collect();
         let facts = super::markdown::facts([
-            ("Title", string("title").map(text)),
-            ("Name", string("name").filter(|_| list.key_field() != "name").map(code)),
-            ("MIME type", string("mimeType").map(code)),
+            ("Title", string(Key::Title).map(text)),
+            ("Name", string(Key::Name).filter(|_| list.key_field() != Key::Name).map(code)),
+            ("MIME type", string(Key::MimeType).map(code)),
             ("Hints", (!hints.is_empty()).then(|| hints.join(", "))),
-            ("Tokens", (list == List::Tools).then(|| format!("about {}", tokens(item)))),
+            ("Tokens", (list == List::Tools).then(|| format!("about {}", item.tokens()))),
         ]);
         blocks.extend((!facts.is_empty()).then_some(facts));
         blocks.extend(
-            schema("Argument", &item["inputSchema"]).into_iter().chain(schema("Result", &item["outputSchema"])),
+            schema("Argument", &item[Key::InputSchema]).into_iter().chain(schema("Result", &item[Key::OutputSchema])),
         );
-        if let Some(arguments) = item["arguments"].as_array().filter(|arguments| !arguments.is_empty()) {
-            let row = |each: &Value| {
-                row(each["name"].as_str().unwrap_or_default(), "string".to_owned(), each["required"] == true, each)
-            };
-            blocks.push(table(["Argument", "Type", "Required", "Description"], arguments.iter().map(row)));
+        let result = contract.results.get(list.key(item)).filter(|_| list == List::Tools);
+        blocks.extend(result.and_then(|shape| schema("Result, as JSON text", shape)));
+        let argument_row = |each: crate::discovery::model::PromptArgument<'_>| {
+            row(each.name, "string".to_owned(), each.is_required, &serde_json::json!({"description": each.description}))
+        };
+        if item.arguments().next().is_some() {
+            blocks.push(table(["Argument", "Type", "Required", "Description"], item.arguments().map(argument_row)));
         }
     }
 }

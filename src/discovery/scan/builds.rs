@@ -27,7 +27,7 @@ pub struct Build {
 }
 
 impl Build {
-    pub fn read(assembly: &Arc<Assembly>, path: PathBuf, options: Options) -> Result<Self> {
+    pub fn read(assembly: &Arc<Assembly>, path: PathBuf, options: Options<'_>) -> Result<Self> {
         let mut lines = SourceLines::new(assembly, options.source_lines);
         let candidates = classes::read(assembly, &mut lines)?;
         Ok(Self {

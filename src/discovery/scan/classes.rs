@@ -7,6 +7,7 @@ use super::marks::{self, Mark};
 use super::registrations::Registration;
 use super::{details, values, wire_name};
 use crate::discovery::model::{Class, Kind, Member};
+use crate::discovery::reflection::World;
 use crate::discovery::source_lines::SourceLines;
 use crate::metadata::Result;
 use crate::metadata::ecma::Id;
@@ -38,7 +39,8 @@ pub fn read(assembly: &Arc<Assembly>, lines: &mut SourceLines) -> Result<Vec<Can
     if marked.is_empty() {
         return Ok(Vec::new());
     }
-    let naming = wire_name::naming_of(assembly);
+    let world = World::new(assembly);
+    let reader = details::Reader::new(&world, wire_name::naming_of(&world));
     let mut by_type = BTreeMap::<u32, Vec<Member>>::new();
     for (row, (kind, attribute)) in marked {
         let method = Id::new(row);
@@ -54,7 +56,7 @@ pub fn read(assembly: &Arc<Assembly>, lines: &mut SourceLines) -> Result<Vec<Can
             title: values::title(&arguments).and_then(values::tidy),
             description: values::description(assembly, &marks)?,
             audiences: values::audiences(assembly, &marks)?,
-            details: details::read(assembly, method, kind, &arguments, naming)?,
+            details: reader.read(method, kind, &arguments)?,
             source: lines.start_of(assembly.body_of(method)?.method),
             method_name,
         });

@@ -2,7 +2,7 @@
 
 use super::builds::Build;
 use super::survey::Survey;
-use crate::discovery::model::{Doubt, Server, Tally};
+use crate::discovery::model::{Field, Server, Tally};
 use crate::discovery::reflection::is_platform;
 use crate::support::text::count;
 
@@ -17,7 +17,7 @@ pub fn message(tally: Tally, reason: &str) -> String {
 /// What to say instead where a server has items that cannot be listed.
 pub fn built_in_code(servers: &[Server]) -> Option<String> {
     servers.iter().find_map(|server| {
-        let doubt = server.contract.uncertain.iter().find(|doubt| doubt.field == Doubt::LISTED)?;
+        let doubt = server.contract.uncertain.iter().find(|doubt| doubt.field == Field::Listed)?;
         Some(format!(
             "what {} offers cannot be listed without running it: {}. `verify --save` asks the running server",
             server.name, doubt.reason

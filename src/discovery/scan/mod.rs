@@ -21,10 +21,10 @@ use super::model::{Catalog, Warning, WarningKind};
 use crate::program::Program;
 
 #[derive(Clone, Copy, Default)]
-pub struct Options {
-    /// Whether to read PDBs.
+pub struct Options<'a> {
+    /// Whether to read PDBs, and to complete each member's details from the contracts.
     pub source_lines: bool,
-    pub contract: super::contract::Options,
+    pub contract: super::contract::Options<'a>,
 }
 
 /// Told how many files are done, of how many. It is called from any thread.
@@ -32,7 +32,7 @@ pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
 /// Finds the MCP members of a program. A file that cannot be read is a
 /// warning, unless it is all there is.
-pub fn scan(program: Program, options: Options, progress: Progress<'_>) -> Result<Catalog> {
+pub fn scan(program: Program, options: Options<'_>, progress: Progress<'_>) -> Result<Catalog> {
     let mut survey = survey::survey(&program.files, options, progress);
     if program.is_one_assembly
         && let Some((path, cause)) = survey.unreadable.pop()
@@ -51,8 +51,10 @@ pub fn scan(program: Program, options: Options, progress: Progress<'_>) -> Resul
     }
     let reason = empty::likely_reason(&survey);
     let groups = builds::group(survey.builds, &program.root);
-    let servers = servers::read(&groups, &program.root, options.contract, &mut warnings);
-    let assemblies = builds::choose(groups, &program.root, &mut warnings);
+    let contract = super::contract::Options { readings: options.source_lines, ..options.contract };
+    let (servers, readings) = servers::read(&groups, &program.root, contract, &mut warnings);
+    let mut assemblies = builds::choose(groups, &program.root, &mut warnings);
+    details::complete(&mut assemblies, &readings);
     let mut catalog = Catalog { input: program.input, assemblies, servers, warnings, tally };
     if catalog.is_empty() {
         let message = empty::built_in_code(&catalog.servers).unwrap_or_else(|| empty::message(tally, &reason));

@@ -21,7 +21,11 @@ fn read_everything(dll: Vec<u8>, pdb: Vec<u8>) -> Result<usize> {
     let Some(assembly) = Assembly::open(Source::from_bytes(dll), Arc::new(OnlyPdb(pdb)))? else { return Ok(0) };
     let listing = assembly.list_methods(&MethodFilter::default(), assembly.pdb().unwrap_or(None).as_ref());
     let build = Build::read(&assembly, "Bookshelf.dll".into(), Options { source_lines: true, ..Options::default() })?;
-    contract::read(&assembly, String::new(), contract::Options { protocol: None, facts: true });
+    contract::read(
+        &assembly,
+        String::new(),
+        contract::Options { facts: true, readings: true, ..contract::Options::default() },
+    );
     listing?;
     Ok(build.candidates.iter().flat_map(|each| &each.class.members).filter(|member| member.source.is_some()).count())
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::builds::Build;
 use super::warning;
-use crate::discovery::contract::{self, Options, Reading};
-use crate::discovery::model::{Server, Warning, WarningKind};
+use crate::discovery::contract::{self, Found, Options};
+use crate::discovery::model::{Reading, Server, Warning, WarningKind};
 use crate::discovery::reflection::is_platform;
 use crate::program;
 
@@ -14,9 +14,9 @@ use crate::program;
 pub fn read(
     groups: &BTreeMap<String, Vec<Build>>,
     root: &Path,
-    options: Options,
+    options: Options<'_>,
     warnings: &mut Vec<Warning>,
-) -> Vec<Server> {
+) -> (Vec<Server>, Vec<Reading>) {
     let is_program = |build: &Build| build.assembly.image.entry_point().is_ok_and(|token| token != 0);
     // Microsoft.Extensions.AI names MCP servers too, and is large.
     let mut order: Vec<_> =
@@ -29,7 +29,7 @@ pub fn read(
             continue;
         }
         let read = |build: &Build| contract::read(&build.assembly, build.path.to_string_lossy().into_owned(), options);
-        let readings: Vec<Reading> = distinct(builds).into_iter().filter_map(read).collect();
+        let readings: Vec<Found> = distinct(builds).into_iter().filter_map(read).collect();
         libraries.extend(readings.iter().flat_map(|reading| reading.libraries.iter().cloned()));
         if readings.iter().any(|reading| reading.server.contract != readings[0].server.contract) {
             let paths: Vec<_> = readings
@@ -42,12 +42,13 @@ pub fn read(
             );
             warnings.push(warning(WarningKind::BuildsDiffer, readings[0].server.path.as_ref(), message));
         } else {
-            servers.extend(readings.into_iter().next().map(|reading| (is_program(&builds[0]), reading.server)));
+            servers.extend(readings.into_iter().next().map(|reading| (is_program(&builds[0]), reading)));
         }
     }
-    servers.retain(|(is_program, server)| *is_program || !libraries.contains(&server.name.to_lowercase()));
-    servers.sort_by(|a, b| a.1.name.cmp(&b.1.name));
-    servers.into_iter().map(|(_, server)| server).collect()
+    servers.retain(|(is_program, found)| *is_program || !libraries.contains(&found.server.name.to_lowercase()));
+    servers.sort_by(|a, b| a.1.server.name.cmp(&b.1.server.name));
+    let readings = servers.iter_mut().flat_map(|(_, found)| std::mem::take(&mut found.readings)).collect();
+    (servers.into_iter().map(|(_, found)| found.server).collect(), readings)
 }
 
 /// One copy of each build, from the folders that are most like the one that it runs in.

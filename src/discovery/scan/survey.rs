@@ -58,14 +58,14 @@ impl Survey {
 }
 
 /// The lists in the result are in no particular order.
-pub fn survey(files: &[Location], options: Options, progress: Progress<'_>) -> Survey {
+pub fn survey(files: &[Location], options: Options<'_>, progress: Progress<'_>) -> Survey {
     let (done, total) = (AtomicUsize::new(0), AtomicUsize::new(0));
     Surveyor { mark: Finder::new(MARK), options, progress, done, total }.all(files)
 }
 
 struct Surveyor<'a> {
     mark: Finder<'static>,
-    options: Options,
+    options: Options<'a>,
     progress: Progress<'a>,
     done: AtomicUsize,
     total: AtomicUsize,

@@ -91,8 +91,22 @@ impl Exporter<'_> {
         (rest == 0 && !names.is_empty()).then(|| names.join(", ").into())
     }
 
+    /// Whether a converter that is not the serializer's own takes over a type.
+    fn has_converter(&self, ty: &Ty) -> bool {
+        let attribute =
+            self.schemas.definition(ty).and_then(|class| class.attributes().find(serialization!("JsonConverter")));
+        let converter = attribute.and_then(|attribute| attribute.ty(attribute.fixed(0)));
+        let is_custom = converter.is_some_and(|converter| EnumStyle::of(&converter, None).is_none());
+        self.root.serializer.converted.contains(ty) || (is_custom && self.style_in_options(ty).is_none())
+    }
+
     /// A constant of this type.
     pub(super) fn constant(&mut self, value: &Value, ty: &Ty) -> Json {
+        if *value != Value::Null && self.has_converter(ty.underlying().unwrap_or(ty)) {
+            self.below(&["default"], |this| {
+                this.doubt(format!("a custom converter writes the default of {}", ty.csharp()))
+            });
+        }
         let name = value.as_integer().and_then(|number| self.enum_value(ty.underlying().unwrap_or(ty), number));
         if *value == Value::Null && ty.underlying().is_none() && self.schemas.is_value_type(ty) {
             self.notes.throws.push(format!("null or `default` cannot be written as a default of {}", ty.csharp()));
@@ -108,18 +122,11 @@ impl Exporter<'_> {
         if *value != Value::Null || ty.underlying().is_some() || !self.schemas.is_value_type(ty) {
             return self.constant(value, ty);
         }
-        match self.schemas.shape(ty) {
-            Shape::Scalar("DateTime") => "0001-01-01T00:00:00".into(),
-            Shape::Scalar("DateTimeOffset") => "0001-01-01T00:00:00+00:00".into(),
-            Shape::Scalar("DateOnly") => "0001-01-01".into(),
-            Shape::Scalar("TimeOnly" | "TimeSpan") => "00:00:00".into(),
-            Shape::Scalar("Guid") => "00000000-0000-0000-0000-000000000000".into(),
-            Shape::Scalar(_) => 0.into(),
-            Shape::Bytes => "".into(),
-            _ => {
-                self.doubt(format!("the default of {} is whatever its properties give", ty.csharp()));
-                json!({})
-            }
-        }
+        self.zero(ty, 0).unwrap_or_else(|| {
+            self.below(&["default"], |this| {
+                this.doubt(format!("the default of {} is whatever its code gives", ty.csharp()))
+            });
+            json!({})
+        })
     }
 }

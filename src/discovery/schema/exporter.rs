@@ -7,7 +7,8 @@ use serde_json::{Map, Value as Json, json};
 
 use super::members::{Property, serialization};
 use super::scalars::{NAMED_FLOATS, scalar};
-use super::{EnumStyle, Notes, Root, Schemas, Shape};
+use super::zero::WRITE_AS_STRING;
+use super::{Direction, EnumStyle, Notes, Root, Schemas, Shape, plainly_converted};
 use crate::discovery::model::pointer_step;
 use crate::discovery::naming::percent_encode;
 use crate::discovery::reflection::{Attributes, Ty, is_sdk};
@@ -138,9 +139,10 @@ impl<'a> Exporter<'a> {
         let is_overruled = matches!(shape, Shape::Enum(_)) && self.style_in_options(ty).is_some();
         let of_type = converter(attributes).filter(|_| !is_overruled);
         let is_converted = of_type.is_some() || serializer.converted.contains(ty);
-        if !of_property.as_ref().or(of_type.as_ref()).is_some_and(|converter| is_sdk(converter.home()))
-            && (is_converted || of_property.is_some())
-        {
+        let is_known =
+            |converter: &Ty| is_sdk(converter.home()) || plainly_converted(self.schemas.world, converter).is_some();
+        let is_written = self.root.direction == Direction::Written;
+        if of_property.as_ref().or(of_type.as_ref()).is_some_and(|converter| is_written || !is_known(converter)) {
             self.doubt(format!("a custom converter decides the JSON of {}", ty.csharp()));
         }
         if is_converted || (of_property.is_some() && !is_composite) {
@@ -156,6 +158,9 @@ impl<'a> Exporter<'a> {
         let own_handling = attributes.find(serialization!("JsonNumberHandling")).and_then(|each| each.integer(0));
         let handling = context.number_handling.or(own_handling).unwrap_or(serializer.number_handling);
         match shape {
+            Shape::Scalar(name) if is_written && handling & WRITE_AS_STRING != 0 && name != "Boolean" => {
+                node(json!({"type": "string"}))
+            }
             Shape::Scalar(name) => scalar(name, handling),
             Shape::Bytes if self.has(Change::Base64Bytes) => {
                 node(json!({"type": "string", "contentEncoding": "base64"}))

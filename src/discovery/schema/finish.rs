@@ -30,6 +30,10 @@ impl Exporter<'_> {
             node.insert("default".into(), self.parameter_default(default, ty));
         }
 
+        // What the program says of a value does not bind what it writes.
+        if self.root.direction == super::Direction::Written {
+            return if node.is_empty() { true.into() } else { node.into() };
+        }
         let class = self.schemas.definition(ty);
         let own = property.map(|property| &property.attributes).or(is_root.then_some(self.root.attributes));
         let description = match property {

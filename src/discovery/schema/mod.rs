@@ -9,6 +9,7 @@ mod objects;
 mod scalars;
 mod serializer;
 mod shape;
+mod zero;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -18,7 +19,7 @@ pub use annotations::{DESCRIPTION, REQUIRED, computed_by};
 pub use constants::json_constant;
 use foldhash::HashMap;
 use serde_json::Value as Json;
-pub use serializer::{EnumStyle, Serializer};
+pub use serializer::{EnumStyle, Serializer, plainly_converted};
 pub use shape::Shape;
 
 use super::reflection::{Attributes, Ty, World};
@@ -48,6 +49,16 @@ pub struct Root<'a> {
     pub attributes: &'a Attributes,
     pub default: Option<&'a Value>,
     pub is_nullable: bool,
+    pub direction: Direction,
+}
+
+/// What a schema is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    /// It is the one that the SDK lists.
+    Listed,
+    /// It describes what the serializer writes.
+    Written,
 }
 
 /// What was learned besides the schemas.

@@ -1,7 +1,7 @@
 //! The part of `JsonSerializerOptions` that shows in a schema.
 
 use crate::discovery::naming::Policy;
-use crate::discovery::reflection::Ty;
+use crate::discovery::reflection::{Ty, World};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum EnumStyle {
@@ -21,6 +21,8 @@ pub struct Serializer {
     pub refuses_unmapped: bool,
     pub includes_fields: bool,
     pub writes_nulls: bool,
+    /// Whether every member that has its type's default is left out.
+    pub skips_defaults: bool,
     /// Whether the program passed these options itself.
     pub is_custom: bool,
     /// Whether they have a resolver of the program's own, or reflection's.
@@ -50,4 +52,15 @@ impl EnumStyle {
             _ => None,
         }
     }
+}
+
+/// The type that a converter of the program's own takes over, if it is a plain `JsonConverter<T>`.
+///
+/// The exporter knows nothing of such a converter, and so writes the same schema for any. A factory may hand out one
+/// of the serializer's own, and an overridden `CanConvert` may claim any type.
+pub fn plainly_converted(world: &World, converter: &Ty) -> Option<Ty> {
+    let class = world.own_class(converter)?;
+    let claims_others = class.lineage().any(|class| class.methods_named("CanConvert").next().is_some());
+    let converted = class.platform_base()?.argument_of("System.Text.Json.Serialization.JsonConverter`1").cloned();
+    converted.filter(|_| !claims_others)
 }

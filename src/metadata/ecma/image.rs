@@ -2,6 +2,7 @@
 
 use memchr::memmem;
 
+use super::handlers::Clause;
 use super::pe::Pe;
 use super::{DebugEntry, Streams};
 use crate::metadata::{Result, Source};
@@ -59,6 +60,14 @@ impl Image {
 
     pub fn method_body(&self, address: u32) -> Result<Source> {
         self.pe.method_body(address)
+    }
+
+    pub fn exception_clauses(&self, address: u32) -> Result<Vec<Clause>> {
+        self.pe.exception_clauses(address)
+    }
+
+    pub fn field_data(&self, address: u32, len: u32) -> Result<Vec<u8>> {
+        self.pe.field_data(address, len)
     }
 
     pub fn debug_entries(&self) -> Result<Vec<DebugEntry>> {

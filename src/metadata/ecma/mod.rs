@@ -2,9 +2,11 @@
 
 pub mod attribute;
 mod column;
+pub mod handlers;
 pub mod il;
 mod image;
 mod layout;
+pub mod op;
 mod pe;
 mod reader;
 pub mod rows;

@@ -3,6 +3,7 @@
 use object::read::pe::{ImageNtHeaders, optional_header_magic};
 use object::{LittleEndian as LE, pe};
 
+use super::handlers::{self, Clause};
 use crate::metadata::cursor::Cursor;
 use crate::metadata::{Error, Result, Source, bundle};
 
@@ -91,6 +92,26 @@ impl Pe {
                 body.slice(4 * u64::from(words), size.into(), WHAT)
             }
         }
+    }
+
+    /// A method's exception clauses, the innermost first (II.25.4.5).
+    pub fn exception_clauses(&self, address: u32) -> Result<Vec<Clause>> {
+        const WHAT: &str = "a method's exception clauses";
+        const FAT_WITH_SECTIONS: u8 = 0x0B;
+        let body = self.file.tail(self.offset((address, 1), WHAT)?, WHAT)?;
+        let header = body.head(8).read()?;
+        let mut header = Cursor::new(&header, WHAT);
+        if header.u8()? & FAT_WITH_SECTIONS != FAT_WITH_SECTIONS {
+            return Ok(Vec::new());
+        }
+        let (words, _max_stack, size) = (header.u8()? >> 4, header.u16()?, header.u32()?);
+        let end_of_code = 4 * u64::from(words) + u64::from(size);
+        handlers::read(&body.tail(end_of_code.next_multiple_of(4), WHAT)?)
+    }
+
+    /// The bytes with which a static field starts (II.22.18).
+    pub fn field_data(&self, address: u32, len: u32) -> Result<Vec<u8>> {
+        self.locate((address, len), "a field's initial data")?.read()
     }
 
     /// The first six words of the CLI header (II.25.3.3).

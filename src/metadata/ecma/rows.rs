@@ -214,9 +214,11 @@ relations! {
     Constant by 1;
     CustomAttribute by 0;
     CustomDebugInformation by 0;
+    FieldRva by 1;
     GenericParam by 2;
     InterfaceImpl by 0;
     LocalScope by 0;
+    MethodImpl by 0;
     NestedClass by 0;
     PropertyMap by 0;
     --

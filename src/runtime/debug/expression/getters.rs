@@ -21,23 +21,28 @@ const MAX_DEPTH: usize = 16;
 
 /// The opcodes that are a C# operator on signed integers and on reals.
 const OPERATORS: [(u16, &str); 13] = [
-    (0x58, "+"),
-    (0x59, "-"),
-    (0x5A, "*"),
-    (0x5B, "/"),
-    (0x5D, "%"),
-    (0x5F, "&"),
-    (0x60, "|"),
-    (0x61, "^"),
-    (0x62, "<<"),
-    (0x63, ">>"),
-    (0xFE01, "=="),
-    (0xFE02, ">"),
-    (0xFE04, "<"),
+    (op::ADD, "+"),
+    (op::SUB, "-"),
+    (op::MUL, "*"),
+    (op::DIV, "/"),
+    (op::REM, "%"),
+    (op::AND, "&"),
+    (op::OR, "|"),
+    (op::XOR, "^"),
+    (op::SHL, "<<"),
+    (op::SHR, ">>"),
+    (op::CEQ, "=="),
+    (op::CGT, ">"),
+    (op::CLT, "<"),
 ];
-const BRANCHES: [(u16, &str); 6] = [(0x3B, "=="), (0x3C, ">="), (0x3D, ">"), (0x3E, "<="), (0x3F, "<"), (0x40, "!=")];
-const CONVERSIONS: [(u16, Primitive); 4] =
-    [(0x69, Primitive::Int32), (0x6A, Primitive::Int64), (0x6B, Primitive::Single), (0x6C, Primitive::Double)];
+const BRANCHES: [(u16, &str); 6] =
+    [(op::BEQ, "=="), (op::BGE, ">="), (op::BGT, ">"), (op::BLE, "<="), (op::BLT, "<"), (op::BNE_UN, "!=")];
+const CONVERSIONS: [(u16, Primitive); 4] = [
+    (op::CONV_I4, Primitive::Int32),
+    (op::CONV_I8, Primitive::Int64),
+    (op::CONV_R4, Primitive::Single),
+    (op::CONV_R8, Primitive::Double),
+];
 
 fn find<T: Copy>(table: &[(u16, T)], opcode: u16) -> Option<T> {
     table.iter().find(|entry| entry.0 == opcode).map(|entry| entry.1)
