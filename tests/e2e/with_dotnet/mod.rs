@@ -12,6 +12,8 @@ mod msbuild;
 mod packaged;
 mod projects;
 #[cfg(all(feature = "debugger", unix))]
+mod random_startup;
+#[cfg(all(feature = "debugger", unix))]
 mod sdk;
 mod servers;
 #[cfg(unix)]

@@ -5,6 +5,7 @@ mod dotnet;
 mod fixture;
 mod heaps;
 mod random_server;
+mod random_startup;
 mod runtimes;
 mod workspace;
 
@@ -16,6 +17,7 @@ pub use dotnet::{Sdk, nuget_folder};
 pub use fixture::Fixture;
 pub use heaps::{HeapMaker, clrmd_baseline};
 pub use random_server::random_server;
+pub use random_startup::{Environment, RandomStartup, random_startups};
 pub use runtimes::{node_client, runtime_root, windows_runtime_root};
 pub use workspace::{Workspace, packages};
 
