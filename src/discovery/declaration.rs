@@ -156,6 +156,12 @@ impl<'a> Declaration<'a> {
         }
     }
 
+    /// Whether a tool surely asks for no structured content.
+    pub fn has_text_result(&self) -> bool {
+        let structured = self.uses_structured_content();
+        structured.variability.is_none() && structured.value != Some(true.into())
+    }
+
     pub fn is_async(&self) -> bool {
         AWAITABLE.contains(&self.returned.ty.name())
     }

@@ -18,6 +18,8 @@ pub struct Entry {
     pub definition: Rc<Definition>,
     /// What start-up code has set on it afterwards.
     pub edits: BTreeMap<Property, Setting>,
+    /// The item whose input schema it has been given.
+    pub input_from: Option<Rc<Definition>>,
     pub is_wrapped: bool,
     /// Why it may not be listed, or not like this.
     pub doubt: Option<(Field, String)>,
@@ -25,13 +27,14 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(definition: Rc<Definition>) -> Self {
-        Self { definition, edits: BTreeMap::new(), is_wrapped: false, doubt: None }
+        Self { definition, edits: BTreeMap::new(), input_from: None, is_wrapped: false, doubt: None }
     }
 
     fn of(listed: &Listed) -> Self {
         let escape = listed.escape.as_ref().map(|gap| (Field::Everything, explain(gap)));
         Self {
             edits: listed.edits.clone(),
+            input_from: listed.input_from.clone(),
             is_wrapped: listed.is_wrapped,
             doubt: escape.or_else(|| (!listed.is_certain).then(|| (Field::Listed, why_conditional(listed)))),
             ..Self::new(listed.definition.clone())
@@ -166,7 +169,11 @@ pub fn explain(gap: &Gap) -> String {
         }
         Cause::Escape(name) => format!("{method} gives part of the server to {name}, which is not followed"),
         Cause::UnknownTarget => format!("{method} changes the {items} of a server, in a way that cannot be followed"),
-        Cause::Order => "what start-up code does depends on the order of a hash table, or of a sort".to_owned(),
+        Cause::Order => {
+            "what start-up code does depends on the order of a collection, or on how many services the framework has"
+                .to_owned()
+        }
+        Cause::ChangedQuery => format!("{method} changes what a LINQ query reads while it walks that query"),
         Cause::NeverStarted => "no path through the start-up code is seen to start a server".to_owned(),
         Cause::TooLong => "the start-up code is too long or too deep to follow to its end".to_owned(),
     }

@@ -101,6 +101,10 @@ impl<'a> Gatherer<'a> {
             return;
         }
         let listed = startup.servers.iter().flat_map(|server| &server.items).map(|item| &item.definition);
+        // An item that the program fills in itself may stand for any marked method.
+        if listed.clone().any(|definition| definition.is_handwritten) {
+            return;
+        }
         let definitions = startup.registered.iter().chain(listed).filter(|definition| definition.kind == kind);
         let methods = definitions.flat_map(|definition| definition.method.overrides());
         let registered: HashSet<_> = methods.map(|method| method.identity()).collect();

@@ -85,6 +85,12 @@ impl Describer<'_> {
             has_rivals: false,
             origin: Origin::default(),
         };
+        if entry.definition.is_handwritten {
+            described.item.set(Key::Name, Some(""));
+            described.item.set(Key::InputSchema, (kind == Kind::Tool).then(|| serde_json::json!({"type": "object"})));
+            self.apply_edits(&declaration, entry, &mut described);
+            return described;
+        }
         let name = described.take_key(declaration.name(self.naming()), Property::Name);
         described.item.set(Key::Name, name);
         let title =
@@ -115,9 +121,7 @@ impl Describer<'_> {
             Kind::Resource => self.resource(&declaration, &input.schema, name_doubts.next(), &mut described),
         }
         self.extras(&declaration, &mut described, &mut notes);
-        for (property, edit) in &entry.edits {
-            self.apply_edit(&declaration, *property, edit, &mut described);
-        }
+        self.apply_edits(&declaration, entry, &mut described);
         self.add_app(&declaration, entry, &mut described);
         self.conclude(&declaration, notes, &mut described);
         described

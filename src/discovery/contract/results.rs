@@ -6,7 +6,6 @@ use foldhash::HashMap;
 use serde_json::Value as Json;
 
 use super::entries::Entry;
-use crate::discovery::declaration::Declaration;
 use crate::discovery::reflection::{Attributes, Ty, is_sdk};
 use crate::discovery::schema::{Direction, Notes, Root, Schemas, Serializer, Shape};
 
@@ -30,12 +29,6 @@ impl Results {
             .or_insert_with(|| export(result, serializer, schemas))
             .clone()
     }
-}
-
-/// The type of a tool's result, if the tool asks for no structured content.
-pub fn text_result(declaration: &Declaration<'_>) -> Option<Ty> {
-    let structured = declaration.uses_structured_content();
-    declaration.result().filter(|_| structured.variability.is_none() && structured.value != Some(true.into())).cloned()
 }
 
 /// Whether the SDK sends a value of this type as content of its own, and not as JSON.

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::entries::{Entry, explain};
 use super::facts::Gatherer;
 use super::item::{Described, Describer};
-use super::results::{Results, text_result};
+use super::results::Results;
 use crate::discovery::declaration::Declaration;
 use crate::discovery::flow::{Gap, Scope, Served, Variability};
 use crate::discovery::model::{
@@ -106,8 +106,9 @@ impl Writer<'_> {
         let key = list.key(&item).to_owned();
         let is_guess = doubts.iter().any(|(field, _)| *field == Field::Everything);
         if list == List::Tools && item[Key::OutputSchema].is_null() && !is_guess {
-            let result = text_result(&Declaration::of(&entry.definition));
-            let shape = result.and_then(|result| self.results.shape_of(entry, &result, describer.schemas));
+            let declaration = Declaration::of(&entry.definition);
+            let result = declaration.result().filter(|_| declaration.has_text_result());
+            let shape = result.and_then(|result| self.results.shape_of(entry, result, describer.schemas));
             contract.results.extend(shape.map(|shape| (key.clone(), shape)));
         }
         if let Some(readings) = self.readings.as_mut().filter(|_| !is_guess && entry.definition.services.is_some()) {
@@ -129,7 +130,7 @@ impl Writer<'_> {
         contract
             .uncertain
             .extend(doubts.into_iter().map(|(field, reason)| Doubt::about_item(list, &key, field, reason)));
-        if let Some(gatherer) = &self.gatherer {
+        if let Some(gatherer) = self.gatherer.as_ref().filter(|_| !entry.definition.is_handwritten) {
             self.facts.origins.entry((list, key)).or_insert_with(|| gatherer.complete(origin, entry));
         }
         contract.list_mut(list).push(item);

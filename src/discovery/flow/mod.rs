@@ -61,12 +61,12 @@ impl Startup {
     pub fn read(world: &World, graph: &Graph, conditions: &Conditions<'_>) -> Self {
         let mut machine = Machine::new(world, graph, conditions);
         machine.run_program();
-        let has_arbitrary_order = machine.has_arbitrary_order;
+        let has_assumed = machine.has_assumed;
         let mut startup = machine.finish();
-        // The order of a hash table must not decide anything. The opposite order shows whether it does.
-        if has_arbitrary_order {
+        // What .NET does not fix must not decide anything. A run that assumes the opposite shows whether it does.
+        if has_assumed {
             let mut machine = Machine::new(world, graph, conditions);
-            machine.reverses_arbitrary_order = true;
+            machine.is_second_run = true;
             machine.run_program();
             let reversed = machine.finish();
             let agree = |(ours, theirs): (&Served, &Served)| ours.is_same_in_any_order(theirs);

@@ -95,6 +95,8 @@ pub struct Listed {
     pub site: Site,
     /// What start-up code has set on its `Protocol*` object.
     pub edits: BTreeMap<Property, Setting>,
+    /// The item whose input schema start-up code has copied into this one.
+    pub input_from: Option<Rc<Definition>>,
     /// Whether an object of the program's own class stands between it and the server.
     pub is_wrapped: bool,
     /// The call that was given it and is not followed, if there is one.
@@ -106,6 +108,8 @@ pub struct Listed {
 pub struct Definition {
     pub kind: Kind,
     pub method: Method,
+    /// Whether the program fills in the `Tool` or `Prompt` itself. `method` is then only where it does so.
+    pub is_handwritten: bool,
     /// The options of `Create` that were set.
     pub options: BTreeMap<Property, Setting>,
     /// Whether any other option may be set too.
@@ -118,7 +122,15 @@ pub struct Definition {
 impl Definition {
     /// A marked method of a program whose start-up code says nothing of it.
     pub fn plain(kind: Kind, method: Method, serializer: Rc<Serializer>) -> Self {
-        Self { kind, method, options: BTreeMap::new(), has_unknown_options: false, serializer, services: None }
+        Self {
+            kind,
+            method,
+            is_handwritten: false,
+            options: BTreeMap::new(),
+            has_unknown_options: false,
+            serializer,
+            services: None,
+        }
     }
 }
 
@@ -275,8 +287,10 @@ pub enum Cause {
     Escape(Rc<str>),
     /// An object is changed, and it is not known which.
     UnknownTarget,
-    /// The result depends on the order of a hash table.
+    /// The result depends on what .NET does not fix, such as the order of a hash table.
     Order,
+    /// A loop changes what the query that it walks gives.
+    ChangedQuery,
     /// The program has the code for a server, and no path through it is seen to start one.
     NeverStarted,
     /// A limit of the interpreter was reached.

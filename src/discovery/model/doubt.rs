@@ -51,7 +51,7 @@ impl Field {
     }
 
     /// Whether a doubt about this is one about the other, or about a part of it.
-    fn touches(&self, other: &Self) -> bool {
+    pub fn touches(&self, other: &Self) -> bool {
         let is_under = |inner: &str, outer: &str| {
             inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };

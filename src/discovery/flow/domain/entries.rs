@@ -1,9 +1,9 @@
 //! The entries of a collection, and how two paths' entries become one list.
 
-use super::{Descriptor, Implementation, Role, Value};
+use super::{Descriptor, Foreign, Implementation, Role, Value};
 
 /// Lists that differ by more than this are joined without looking for what they share.
-const MAX_COMPARISONS: usize = 1 << 16;
+pub const MAX_COMPARISONS: usize = 1 << 16;
 
 #[derive(Clone, PartialEq)]
 pub struct Entry {
@@ -59,6 +59,18 @@ impl Entry {
         })
     }
 
+    /// Whether it may be this very descriptor, and not only an equal one.
+    pub fn holds(&self, descriptor: &Descriptor) -> bool {
+        descriptor.service != Value::Foreign(Foreign::ServiceType)
+            && self.descriptors().any(|own| std::ptr::eq(own, descriptor))
+    }
+
+    /// Whether it stands for any number of services that are neither the program's nor the SDK's.
+    pub fn is_foreign_services(&self) -> bool {
+        self.presence == Presence::Many
+            && matches!(&self.value, Value::Descriptor(descriptor) if descriptor.service == Value::Foreign(Foreign::ServiceType))
+    }
+
     pub fn is_server_setup(&self) -> bool {
         self.descriptors().any(|descriptor| descriptor.implementation == Implementation::ServerSetup)
     }
@@ -85,6 +97,7 @@ impl<'a> Joiner<'a> {
         let mut joined: Vec<Entry> =
             ours.iter().zip(theirs).take(shared).map(|(ours, theirs)| joiner.both(ours, theirs)).collect();
         joined.extend(joiner.align(&ours[shared..], &theirs[shared..]));
+        joined.dedup_by(|next, last| next.is_foreign_services() && last.is_foreign_services());
         joined
     }
 
@@ -124,6 +137,10 @@ impl<'a> Joiner<'a> {
 
     /// The position from `start` on of the entry of theirs that is the same as this one of ours, or plays its part.
     fn partner(&self, entry: &Entry, ours: &[Entry], theirs: &[Entry], start: usize) -> Option<usize> {
+        // These are all alike, so a match would say nothing and could cost a real one.
+        if entry.is_foreign_services() {
+            return None;
+        }
         let rest = || theirs.iter().enumerate().skip(start);
         let same = rest().find(|(_, other)| self.is_same(entry, other));
         let kin = || {

@@ -8,8 +8,8 @@ mod state;
 mod value;
 
 pub use descriptor::{Descriptor, Implementation, Lifetime};
-pub use entries::{Entry, Presence};
-pub use heap::ObjectId;
+pub use entries::{Entry, MAX_COMPARISONS, Presence};
+pub use heap::{Heap, ObjectId};
 pub use object::{Fields, Object, Role};
 pub use state::{Join, State};
 pub use value::{Address, Facet, Foreign, Function, Invocation, Root, Value};

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Descriptor, Fields, ObjectId};
-use crate::discovery::flow::Gap;
+use crate::discovery::flow::{Definition, Gap};
 use crate::discovery::naming::Policy;
 use crate::discovery::reflection::{Callee, FieldReference, Method, Ty};
 
@@ -40,6 +40,8 @@ pub enum Value {
     Policy(Policy),
     /// JSON that cannot be changed, such as a `JsonElement`.
     Json(Rc<serde_json::Value>),
+    /// The input schema that the SDK makes for an item.
+    InputSchema(Rc<Definition>),
     Descriptor(Rc<Descriptor>),
     /// One of the framework's objects that stands for a part of one of ours.
     Facet(Facet, ObjectId),

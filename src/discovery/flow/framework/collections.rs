@@ -1,8 +1,10 @@
 //! Arrays, spans, lists, queues, stacks and sets.
 
+use std::rc::Rc;
+
 use super::equality::Equality;
 use super::{Call, DONE, MAX_ENTRIES, class_name};
-use crate::discovery::flow::domain::{Entry, Object, ObjectId, Presence, Role, Root, Value};
+use crate::discovery::flow::domain::{Entry, MAX_COMPARISONS, Object, ObjectId, Presence, Role, Root, Value};
 use crate::discovery::flow::interpreter::{Holder, Machine};
 use crate::discovery::reflection::Ty;
 
@@ -42,6 +44,9 @@ impl Machine<'_> {
         }
         let (id, role, is_immutable) = (this.id()?, object.role.clone(), object.class_name().starts_with("Immutable"));
         self.drop_duplicate_items(id);
+        if matches!(call.name, "get_Count" | "get_Item" | "set_Item" | "RemoveAt" | "Insert" | "IndexOf") {
+            self.assume_service_count(id);
+        }
         let result = self.read_collection(call, this).or_else(|| match role {
             _ if is_immutable => None,
             Role::Set => self.change_set(call, this),
@@ -194,10 +199,13 @@ impl Machine<'_> {
         let has_escaped = object.has_escaped;
         // What a callback may add at any time cannot be taken out for good.
         if let Some(before) = before {
-            let lost: Vec<Entry> =
-                before.into_iter().filter(|old| !old.is_certain() && !object.entries.contains(old)).collect();
+            let kept = before.iter().zip(&object.entries).take_while(|(old, new)| old == new).count();
+            let (old, new) = (&before[kept..], &object.entries[kept..]);
+            let comparisons = old.len() * new.len();
+            self.steps += (before.len() + comparisons.min(MAX_COMPARISONS)) / 16;
+            let is_lost = |old: &&Entry| !old.is_certain() && (comparisons > MAX_COMPARISONS || !new.contains(old));
+            let lost: Vec<Entry> = old.iter().filter(is_lost).cloned().collect();
             object.entries.extend(lost);
-            self.steps += object.entries.len() / 4;
         }
         if has_escaped {
             let values: Vec<Value> = object.entries.iter().map(|entry| entry.value.clone()).collect();
@@ -254,7 +262,7 @@ impl Machine<'_> {
                 let sorted = self.sorted(keyed, call.values.get(1).unwrap_or(&Value::Null), false);
                 self.edit_entries(id, |entries| *entries = sorted);
             }
-            ("set_Item", [index, item]) if !is_services => {
+            ("set_Item", [index, item]) if !is_services || index.index().is_some_and(|index| index < certain) => {
                 let address = self.element_address(this, index, "ArgumentOutOfRangeException");
                 self.store(&address, item.clone());
             }
@@ -290,6 +298,14 @@ impl Machine<'_> {
                 let Some(address) = call.arguments.get(1) else { return Some(first) };
                 self.store(address, first);
                 return Some(has_any);
+            }
+            ("Remove", [Value::Descriptor(wanted)])
+                if is_services && object.entries.iter().any(|entry| entry.holds(wanted)) =>
+            {
+                let is_wanted = |_: &mut Self, each: &Value| {
+                    Some(matches!(each, Value::Descriptor(own) if Rc::ptr_eq(own, wanted)))
+                };
+                return Some(self.remove_where(id, true, is_wanted).into());
             }
             ("Remove", [item]) => {
                 let equality = self.equality_in(call, this);

@@ -2,16 +2,15 @@
 
 use foldhash::HashMap;
 
-use super::{Call, DONE, MAX_ENTRIES};
-use crate::discovery::flow::domain::{Entry, Join, Object, ObjectId, Presence, Role, State, Value};
+use super::walks::{Next, POSITION, WALK};
+use super::{Call, DONE};
+use crate::discovery::flow::domain::{Entry, Join, Object, ObjectId, Presence, Role, Root, State, Value};
 use crate::discovery::flow::interpreter::{Holder, Machine};
+use crate::discovery::flow::{Cause, Scope};
 use crate::discovery::reflection::Ty;
 
-const ENUMERATOR: &str = "Enumerator";
-/// An enumerator's fields. Its entries are the sequence's, before the query's last steps are applied to them.
-const POSITION: &str = "position";
+/// The field in which a walk that the program holds as an enumerator keeps its item.
 const CURRENT: &str = "current";
-const QUERY: &str = "query";
 /// The rounds that an entry which may be there many times gets to stop changing the state.
 const MAX_REPEATS: usize = 12;
 
@@ -33,7 +32,7 @@ impl Machine<'_> {
             }
             (Value::Null, _) => Vec::new(),
             (Value::Text(text), _) => text.encode_utf16().map(|unit| Entry::once(Value::Int(unit.into()))).collect(),
-            (Value::Object(_), Some(Role::Instance)) => self.run_iterator(sequence),
+            (Value::Object(_), Some(Role::Instance)) => self.walk_all(sequence),
             (Value::Object(_), _) if self.is_query(sequence) => self.run_query(sequence),
             (Value::Object(id), _) if self.state.object(sequence).is_some_and(Object::is_collection) => {
                 self.collection_entries(*id)
@@ -54,8 +53,8 @@ impl Machine<'_> {
         self.drop_duplicate_items(id);
         let mut entries = self.stored_entries(id);
         if entries.len() > 1 && self.state.heap.get(id).is_some_and(super::collections::has_arbitrary_order) {
-            self.has_arbitrary_order = true;
-            if self.reverses_arbitrary_order {
+            self.has_assumed = true;
+            if self.is_second_run {
                 entries.reverse();
             }
         }
@@ -82,35 +81,13 @@ impl Machine<'_> {
         Value::any_of(results).unwrap_or_default()
     }
 
-    /// Walks an `IEnumerable` of the program's own.
-    fn run_iterator(&mut self, sequence: &Value) -> Vec<Entry> {
-        let Some(enumerator) = self.call_by_name(sequence, "GetEnumerator", &[]) else {
-            return self.unknown_entries(sequence);
-        };
-        if self.class_of(&enumerator).is_none() {
-            let query = self.property(&enumerator, QUERY);
-            return if query.truth() == Some(true) { self.entries(&query) } else { self.unknown_entries(&enumerator) };
-        }
-        let (mut entries, mut undecided) = (Vec::new(), 0);
-        let mut finished = State::default();
-        while self.state.is_reachable {
-            let has_more = self.call_by_name(&enumerator, "MoveNext", &[]).unwrap_or_default().truth();
-            if has_more != Some(true) {
-                finished.join(&self.state, Join::Paths);
-                undecided += 1;
-            }
-            if has_more == Some(false) {
-                break;
-            }
-            if undecided > MAX_REPEATS || entries.len() > MAX_ENTRIES {
-                entries.extend(self.unknown_entries(&enumerator));
-                finished.join(&self.state, Join::Paths);
-                break;
-            }
-            let value = self.call_by_name(&enumerator, "get_Current", &[]).unwrap_or_default();
-            entries.push(Entry { value, presence: if undecided == 0 { Presence::Once } else { Presence::Perhaps } });
-        }
-        self.state = finished;
+    /// Runs a query or an iterator to its end.
+    pub(super) fn walk_all(&mut self, sequence: &Value) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        self.walk(sequence, false, |machine, walk, entry| {
+            entries.extend(machine.apply_steps(walk, entry));
+            true
+        });
         entries
     }
 
@@ -121,15 +98,18 @@ impl Machine<'_> {
         }
         self.state
             .object(this)
-            .filter(|object| object.role == Role::Helper && object.class_name() == ENUMERATOR && !object.has_escaped)?;
+            .filter(|object| object.role == Role::Helper && object.class_name() == WALK && !object.has_escaped)?;
         match call.name {
             "MoveNext" => Some(self.move_next(this)),
             // The enumerator of a span gives addresses.
             "get_Current" if call.callee.returns.name() == Ty::REFERENCE => {
-                Some(Value::address(crate::discovery::flow::domain::Root::Field(this.id()?, CURRENT.into())))
+                Some(Value::address(Root::Field(this.id()?, CURRENT.into())))
             }
             "get_Current" => Some(self.property(this, CURRENT)),
-            "Dispose" => DONE,
+            "Dispose" => {
+                self.end_walk(this);
+                DONE
+            }
             _ => None,
         }
     }
@@ -139,44 +119,40 @@ impl Machine<'_> {
         if !is_sequence && sequence.text().is_none() {
             return None;
         }
-        let (source, _) = self.streaming_steps(sequence);
-        let entries = self.entries(&source);
-        let fields = [(POSITION, Value::Int(0)), (QUERY, sequence.clone())].into_iter().collect();
-        let id = self.allocate(Object {
-            entries,
-            fields,
-            ..Object::new(Role::Helper, Some(Ty::known(ENUMERATOR, Vec::new())))
-        });
-        self.enumerations.0.remove(&id);
-        Some(Value::Object(id))
+        let enumerator = self.start_walk(sequence, true);
+        self.enumerations.0.remove(&enumerator.id()?);
+        Some(enumerator)
     }
 
     fn move_next(&mut self, enumerator: &Value) -> Value {
         let is_loop_condition = self.call_site.is_loop_condition;
-        let (_, steps) = self.streaming_steps(&self.property(enumerator, QUERY));
         while self.state.is_reachable {
-            let position = self.property(enumerator, POSITION).index();
-            let entry =
-                position.and_then(|position| Some(self.state.object(enumerator)?.entries.get(position).cloned()));
-            let entry = match entry {
-                Some(None) => return false.into(),
-                Some(Some(entry)) if is_loop_condition || entry.is_certain() => entry,
-                _ => return self.move_anywhere(enumerator, &steps),
+            let entry = match self.next_of(enumerator) {
+                Next::End => {
+                    if !self.was_steady(enumerator) {
+                        self.add_gap(Scope::Everything, Cause::ChangedQuery);
+                    }
+                    return false.into();
+                }
+                Next::Entry(entry) if is_loop_condition || entry.is_certain() => entry,
+                _ => return self.move_anywhere(enumerator),
             };
-            let next = Value::count(position.unwrap_or(0) + 1);
-            if entry.presence != Presence::Many || !self.repeats_entry(enumerator) {
-                self.set_property(enumerator, POSITION, next.clone());
-                if entry.presence == Presence::Many {
+            let is_repeated = entry.presence == Presence::Many;
+            if !is_repeated || !self.repeats_entry(enumerator) {
+                self.advance(enumerator);
+                if is_repeated {
                     continue;
                 }
             }
-            let Some(yielded) = self.apply_steps(&steps, entry.clone()) else {
-                self.set_property(enumerator, POSITION, next);
+            let Some(yielded) = self.apply_steps(enumerator, entry) else {
+                if is_repeated {
+                    self.advance(enumerator);
+                }
                 self.enumerations.0.retain(|id, _| Some(*id) != enumerator.id());
                 continue;
             };
             if !yielded.is_certain() && !is_loop_condition {
-                return self.move_anywhere(enumerator, &steps);
+                return self.move_anywhere(enumerator);
             }
             self.set_property(enumerator, CURRENT, yielded.value.clone());
             if !yielded.is_certain() {
@@ -207,10 +183,12 @@ impl Machine<'_> {
     }
 
     /// Where the position is not known, the next item is any or none.
-    fn move_anywhere(&mut self, enumerator: &Value, steps: &[Value]) -> Value {
+    fn move_anywhere(&mut self, enumerator: &Value) -> Value {
+        self.abandon_iterator(enumerator);
+        self.forget_progress(enumerator);
         let entries = self.state.object(enumerator).map(|object| object.entries.clone()).unwrap_or_default();
         let yielded: Vec<Entry> =
-            entries.iter().filter_map(|entry| self.apply_steps(steps, entry.at_most(Presence::Perhaps))).collect();
+            entries.iter().filter_map(|entry| self.apply_steps(enumerator, entry.at_most(Presence::Perhaps))).collect();
         let Some(current) = Value::any_of(yielded.into_iter().map(|entry| entry.value)) else { return false.into() };
         self.set_property(enumerator, POSITION, Value::Unknown);
         self.set_property(enumerator, CURRENT, current);

@@ -20,6 +20,19 @@ fn concatenated(first: &Value, second: &Value) -> Value {
     Value::any_of(pairs).unwrap_or_default()
 }
 
+/// An `int` in the decimal or the hexadecimal format, such as `D2`.
+fn formatted(number: &Value, format: &str) -> Option<Value> {
+    let (kind, digits) = format.split_at_checked(1)?;
+    let width = if digits.is_empty() { 0 } else { usize::from(digits.parse::<u8>().ok()?) };
+    let number = u32::try_from(number.integer()?).ok()?;
+    match kind {
+        "D" | "d" => Some(format!("{number:0width$}").into()),
+        "X" => Some(format!("{number:0width$X}").into()),
+        "x" => Some(format!("{number:0width$x}").into()),
+        _ => None,
+    }
+}
+
 impl Machine<'_> {
     /// What `ToString` gives for a value that is declared as `ty`. Null gives an empty text.
     pub fn to_text(&mut self, value: &Value, ty: &Ty) -> Value {
@@ -77,6 +90,7 @@ impl Machine<'_> {
             (_, "ToString", [this]) if call.callee.has_this && self.class_of(this).is_none() => {
                 Some(self.to_text(this, &call.callee.owner))
             }
+            ("Int32", "ToString", [number, Value::Text(format)]) => formatted(number, format),
             ("Int32" | "Int64", "ToString", [this, _]) if class_name(call.type_of(1)) == "IFormatProvider" => {
                 Some(self.to_text(this, &call.callee.owner))
             }
@@ -139,6 +153,9 @@ impl Machine<'_> {
     fn appended(&mut self, call: &Call<'_>) -> Value {
         match &call.values[1..] {
             [value] => self.to_text(value, call.type_of(1)),
+            [number, Value::Text(format)] if call.type_of(1).name() == "System.Int32" => {
+                formatted(number, format).unwrap_or_default()
+            }
             _ => Value::Unknown,
         }
     }
@@ -165,8 +182,13 @@ impl Machine<'_> {
         if call.is_constructor() {
             return match (call.class, &call.values[..]) {
                 ("StringBuilder", [] | [Value::Int(_)]) => Some(self.new_helper("StringBuilder", [(TEXT, "".into())])),
-                ("StringBuilder", [text @ Value::Text(_)]) => {
-                    Some(self.new_helper("StringBuilder", [(TEXT, text.clone())]))
+                ("StringBuilder", [text, ..])
+                    if call.values.len() <= 2 && call.type_of(0).name() == "System.String" =>
+                {
+                    Some(self.new_helper(
+                        "StringBuilder",
+                        [(TEXT, if *text == Value::Null { "".into() } else { text.clone() })],
+                    ))
                 }
                 ("AppendInterpolatedStringHandler", [_, _, builder]) => Some(builder.clone()),
                 _ => None,

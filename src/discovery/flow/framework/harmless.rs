@@ -11,7 +11,9 @@ impl Machine<'_> {
     /// Writing to the console or a log, and the like. These do not throw either.
     pub(super) fn harmless_call(&mut self, call: &Call<'_>) -> Option<Value> {
         let is_output = match (call.class, call.name) {
-            ("Console", "get_Error" | "get_Out") => return Some(Value::Foreign(Foreign::Inert)),
+            ("Console", "get_Error" | "get_Out") | ("NullLogger" | "NullLoggerFactory", "get_Instance") => {
+                return Some(Value::Foreign(Foreign::Inert));
+            }
             ("LoggerFactoryExtensions" | "ILoggerFactory", "CreateLogger") => {
                 return Some(Value::Foreign(Foreign::Inert));
             }

@@ -67,14 +67,13 @@ impl Machine<'_> {
         if !stops_early && !matches!(operator, "Count" | "Last" | "LastOrDefault" | "Single" | "SingleOrDefault") {
             return None;
         }
-        let (source, steps) = self.streaming_steps(source);
         let mut found: Vec<Entry> = Vec::new();
-        for entry in self.entries(&source) {
+        self.walk(source, stops_early, |machine, walk, entry| {
             // What follows a possible hit is looked at only perhaps, but is a hit for certain if it is one.
             let is_after_hit = stops_early && !found.is_empty();
             let mut hit = None;
-            self.when((!is_after_hit).then_some(true), |machine| {
-                hit = machine.apply_steps(&steps, entry.clone()).and_then(|entry| match predicate {
+            machine.when((!is_after_hit).then_some(true), |machine| {
+                hit = machine.apply_steps(walk, entry.clone()).and_then(|entry| match predicate {
                     Some(predicate) => machine.keep_if(&entry, |machine, item| {
                         machine
                             .invoke(predicate, std::slice::from_ref(item))
@@ -85,10 +84,8 @@ impl Machine<'_> {
                 });
             });
             found.extend(hit);
-            if stops_early && found.last().is_some_and(Entry::is_certain) {
-                break;
-            }
-        }
+            !(stops_early && found.last().is_some_and(Entry::is_certain))
+        });
         let has_any = if found.iter().any(Entry::is_certain) { Some(true) } else { found.is_empty().then_some(false) };
         if operator.starts_with("Last") {
             found.drain(..found.iter().rposition(Entry::is_certain).unwrap_or(0));

@@ -16,9 +16,11 @@ mod numbers;
 mod queries;
 mod runtime;
 mod serializer;
+mod streaming;
 mod tasks;
 mod text;
 mod types;
+mod walks;
 
 use std::rc::Rc;
 

@@ -5,44 +5,28 @@ use std::cmp::Ordering;
 use super::equality::{Equality, order_of};
 use super::{Call, MAX_ENTRIES, class_name};
 use crate::discovery::flow::domain::{Entry, Object, Presence, Role, Value};
-use crate::discovery::flow::interpreter::Machine;
+use crate::discovery::flow::interpreter::{Holder, Machine};
 use crate::discovery::reflection::Ty;
 
 /// A query is a helper of the class `query.{operator}`, with these fields.
 const PREFIX: &str = "query.";
 const SOURCE: &str = "source";
-const ARGUMENT: &str = "argument";
+pub(super) const ARGUMENT: &str = "argument";
 const SECOND_ARGUMENT: &str = "second argument";
 const COMPARER: &str = "comparer";
 /// The method's first type argument.
-const TYPE: &str = "type";
+pub(super) const TYPE: &str = "type";
 /// How many queries may be built on one another.
 const MAX_DEPTH: usize = 64;
 
 /// The operators that work on one item at a time, so that their delegates run between the rounds of a `foreach`.
-const STREAMING: [&str; 4] = ["Where", "Select", "OfType", "Cast"];
-const OTHERS: [&str; 20] = [
-    "Concat",
-    "Append",
-    "Prepend",
-    "Reverse",
-    "Skip",
-    "Take",
-    "SkipWhile",
-    "TakeWhile",
-    "SelectMany",
-    "Distinct",
-    "DistinctBy",
-    "Union",
-    "Except",
-    "Intersect",
-    "Order",
-    "OrderDescending",
-    "OrderBy",
-    "OrderByDescending",
-    "IndexedWhere",
-    "IndexedSelect",
-];
+const STREAMING: [&str; 10] =
+    ["Where", "Select", "OfType", "Cast", "IndexedWhere", "IndexedSelect", "Skip", "Take", "SkipWhile", "TakeWhile"];
+/// The operators that .NET runs bit by bit, and that are run here at once.
+const DEFERRED: [&str; 9] =
+    ["Concat", "Append", "Prepend", "SelectMany", "Distinct", "DistinctBy", "Union", "Except", "Intersect"];
+/// The operators that .NET too runs at once, when the first item is asked for.
+const BUFFERING: [&str; 5] = ["Reverse", "Order", "OrderDescending", "OrderBy", "OrderByDescending"];
 
 impl Machine<'_> {
     pub(super) fn new_query(&mut self, call: &Call<'_>) -> Option<Value> {
@@ -50,7 +34,8 @@ impl Machine<'_> {
         let is_indexed = parameters.get(1).is_some_and(|ty| class_name(ty) == "Func" && ty.arguments().len() == 3);
         let operator = if is_indexed { format!("Indexed{}", call.name) } else { call.name.to_owned() };
         let takes_range = parameters.iter().any(|ty| ty.name() == "System.Range");
-        if !(STREAMING.contains(&&*operator) || OTHERS.contains(&&*operator)) || takes_range {
+        let is_known = STREAMING.iter().chain(&DEFERRED).chain(&BUFFERING).any(|known| *known == operator);
+        if !is_known || takes_range {
             return None;
         }
         let comparer = call.argument_of("IEqualityComparer").or(call.argument_of("IComparer"));
@@ -65,7 +50,7 @@ impl Machine<'_> {
         Some(self.new_helper(&format!("{PREFIX}{operator}"), fields))
     }
 
-    fn operator_of(&self, query: &Value) -> Option<&str> {
+    pub(super) fn operator_of(&self, query: &Value) -> Option<&str> {
         let object = self.state.object(query).filter(|object| object.role == Role::Helper && !object.has_escaped)?;
         object.ty.as_ref()?.name().strip_prefix(PREFIX)
     }
@@ -85,26 +70,11 @@ impl Machine<'_> {
         (source, steps)
     }
 
-    /// What the streaming queries make of one entry. `None` if they drop it.
-    pub(super) fn apply_steps(&mut self, steps: &[Value], mut entry: Entry) -> Option<Entry> {
-        for step in steps {
-            let argument = self.property(step, ARGUMENT);
-            let ty = self.property(step, TYPE);
-            entry = match self.operator_of(step) {
-                Some("Where") => {
-                    self.keep_if(&entry, |machine, item| machine.invoke(&argument, std::slice::from_ref(item)).truth())?
-                }
-                Some("OfType") => self.keep_if(&entry, |machine, item| machine.is_instance(item, ty.ty()?))?,
-                Some("Select") => {
-                    self.map(&entry, |machine, item| machine.invoke(&argument, std::slice::from_ref(item)))
-                }
-                _ => self.map(&entry, |machine, item| ty.ty().map_or(Value::Unknown, |ty| machine.cast(item, ty))),
-            };
-        }
-        Some(entry)
+    pub(super) fn is_deferred_query(&self, value: &Value) -> bool {
+        self.operator_of(value).is_some_and(|operator| DEFERRED.contains(&operator))
     }
 
-    fn map(&mut self, entry: &Entry, mut work: impl FnMut(&mut Self, &Value) -> Value) -> Entry {
+    pub(super) fn map(&mut self, entry: &Entry, mut work: impl FnMut(&mut Self, &Value) -> Value) -> Entry {
         Entry {
             value: self.visit(entry, |machine, value| machine.for_each(value, &mut work)),
             presence: entry.presence,
@@ -131,12 +101,9 @@ impl Machine<'_> {
             return self.unknown_entries(query);
         }
         self.nesting += 1;
-        let (source, steps) = self.streaming_steps(query);
-        let entries = match steps.is_empty() {
+        let entries = match self.streaming_steps(query).1.is_empty() {
             true => self.run_whole(query).filter(|entries| entries.len() <= MAX_ENTRIES),
-            false => {
-                Some(self.entries(&source).into_iter().filter_map(|entry| self.apply_steps(&steps, entry)).collect())
-            }
+            false => Some(self.walk_all(query)),
         };
         self.nesting -= 1;
         entries.unwrap_or_else(|| self.unknown_entries(query))
@@ -149,37 +116,11 @@ impl Machine<'_> {
         let equality =
             Equality { ty: self.property(query, TYPE).ty().cloned(), comparer: self.property(query, COMPARER) };
         let mut entries = self.entries(&self.property(query, SOURCE));
-        let certain = entries.iter().take_while(|entry| entry.is_certain()).count();
-        let index_at = |position: usize| if position <= certain { Value::count(position) } else { Value::Unknown };
-        let index_at = |position: usize, entry: &Entry| {
-            if entry.presence == Presence::Many { Value::Unknown } else { index_at(position) }
-        };
         match operator.as_str() {
             "Concat" => entries.extend(self.entries(&argument)),
             "Append" => entries.push(Entry::once(argument)),
             "Prepend" => entries.insert(0, Entry::once(argument)),
             "Reverse" => entries.reverse(),
-            "Skip" | "Take" => match argument.integer().map(|count| count.clamp(0, entries.len() as i64) as usize) {
-                Some(count) if count <= certain && operator == "Skip" => drop(entries.drain(..count)),
-                Some(count) if count <= certain && (certain == entries.len() || count < entries.len()) => {
-                    entries.truncate(count)
-                }
-                _ => entries = entries.iter().map(|entry| entry.at_most(Presence::Perhaps)).collect(),
-            },
-            "SkipWhile" | "TakeWhile" => entries = self.split_while(&entries, &argument, operator == "TakeWhile"),
-            "IndexedWhere" | "IndexedSelect" => {
-                let mut results = Vec::new();
-                for (position, entry) in entries.iter().enumerate() {
-                    let call = |machine: &mut Self, item: &Value| {
-                        machine.invoke(&argument, &[item.clone(), index_at(position, entry)])
-                    };
-                    match operator.as_str() {
-                        "IndexedSelect" => results.push(self.map(entry, call)),
-                        _ => results.extend(self.keep_if(entry, |machine, item| call(machine, item).truth())),
-                    }
-                }
-                entries = results;
-            }
             "SelectMany" => entries = self.select_many(&entries, &argument, &self.property(query, SECOND_ARGUMENT)),
             "Distinct" => entries = self.distinct(entries, &equality),
             "DistinctBy" => {
@@ -214,29 +155,6 @@ impl Machine<'_> {
             }
         }
         Some(entries)
-    }
-
-    /// `TakeWhile` if `takes`, and else `SkipWhile`.
-    fn split_while(&mut self, entries: &[Entry], predicate: &Value, takes: bool) -> Vec<Entry> {
-        let (mut results, mut is_in_prefix) = (Vec::new(), Some(true));
-        for entry in entries {
-            if is_in_prefix != Some(false) {
-                let reached = if is_in_prefix.is_some() { entry.clone() } else { entry.at_most(Presence::Perhaps) };
-                is_in_prefix = match self
-                    .visit(&reached, |machine, item| machine.invoke(predicate, std::slice::from_ref(item)))
-                    .truth()
-                {
-                    Some(true) => is_in_prefix,
-                    Some(false) if entry.is_certain() => Some(false),
-                    _ => None,
-                };
-            }
-            match is_in_prefix {
-                Some(is_in_prefix) => results.extend((is_in_prefix == takes).then(|| entry.clone())),
-                None => results.push(entry.at_most(Presence::Perhaps)),
-            }
-        }
-        results
     }
 
     fn select_many(&mut self, entries: &[Entry], selector: &Value, combiner: &Value) -> Vec<Entry> {
@@ -290,9 +208,9 @@ impl Machine<'_> {
         if !self.is_exhausted() && keyed.iter().all(|a| keyed.iter().all(|b| compare(a, b).is_some())) {
             keyed.sort_by(|a, b| compare(a, b).unwrap_or(Ordering::Equal));
         } else {
-            self.escape(comparer, &crate::discovery::flow::interpreter::Holder::Blind);
-            self.has_arbitrary_order |= keyed.len() > 1;
-            if self.reverses_arbitrary_order {
+            self.escape(comparer, &Holder::Blind);
+            self.has_assumed |= keyed.len() > 1;
+            if self.is_second_run {
                 keyed.reverse();
             }
         }

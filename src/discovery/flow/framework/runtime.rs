@@ -72,7 +72,10 @@ impl Machine<'_> {
                 let copy = self.state.object(this).filter(|object| object.role == Role::Instance)?.clone();
                 Some(Value::Object(self.allocate(copy)))
             }
-            (class, ".ctor", [] | [Value::Text(_)]) if class.ends_with("Exception") => {
+            (class, ".ctor", [] | [_])
+                if class.ends_with("Exception")
+                    && call.callee.parameters.iter().all(|ty| ty.name() == "System.String") =>
+            {
                 let exception = self.new_object(Role::Opaque, &call.callee.owner);
                 let is_message = !class.starts_with("Argument") && class != "ObjectDisposedException";
                 self.set_property(
@@ -136,7 +139,7 @@ impl Machine<'_> {
     pub(super) fn construct_base(&mut self, callee: &Callee, this: &Value, arguments: &[Value]) -> Option<()> {
         match (class_name(&callee.owner), arguments) {
             ("Attribute" | "BackgroundService" | "JsonConverter", []) => {}
-            ("Exception" | "InvalidOperationException" | "ApplicationException", [] | [Value::Text(_)]) => {
+            ("Exception" | "InvalidOperationException" | "ApplicationException", [] | [_]) => {
                 self.set_property(this, "Message", arguments.first().cloned().unwrap_or_default());
             }
             _ => self.construct_item_base(callee, this, arguments)?,

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 use super::{CONFIGURATION, ENVIRONMENT_NAME, HAS_OTHER_CONTAINER, IS_HOSTED, ORIGIN};
 use crate::discovery::flow::Note;
-use crate::discovery::flow::domain::{Entry, Facet, Foreign, Implementation, ObjectId, Presence, Role, Value};
+use crate::discovery::flow::domain::{Entry, Facet, ObjectId, Role, Value};
 use crate::discovery::flow::framework::{Call, class_name, pair};
 use crate::discovery::flow::interpreter::{Holder, Machine};
 use crate::discovery::reflection::Ty;
@@ -132,8 +132,7 @@ impl Machine<'_> {
         let services = self.new_services();
         let id = services.id()?;
         self.set_property(&services, IS_HOSTED, true.into());
-        let framework = self.descriptor(Value::Foreign(Foreign::ServiceType), Implementation::External);
-        self.edit_entries(id, |entries| entries.push(Entry { value: framework, presence: Presence::Many }));
+        self.add_foreign_services(id);
         if class_name(&call.callee.returns).starts_with('I') || call.class == "HostBuilder" {
             let steps = self.new_list(Vec::new());
             self.set_property(&services, DEFERRED, steps);

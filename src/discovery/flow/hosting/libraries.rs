@@ -148,6 +148,7 @@ impl Machine<'_> {
             add(self, Value::Unknown, Presence::Many);
         }
         self.edit_entries(services, |entries| entries.extend(added));
+        self.add_foreign_services(services);
         if !is_frameworks {
             self.set_property(&Value::Object(services), HAS_LIBRARY_SERVICES, true.into());
         }

@@ -98,6 +98,7 @@ impl Machine<'_> {
             }
             _ => return None,
         }
+        self.add_foreign_services(services);
         Some(collection)
     }
 

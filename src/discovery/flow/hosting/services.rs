@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::discovery::flow::domain::{Descriptor, Entry, Foreign, Implementation, Lifetime, ObjectId, Presence, Value};
+use crate::discovery::flow::domain::{
+    Descriptor, Entry, Foreign, Implementation, Lifetime, ObjectId, Presence, Role, Value,
+};
 use crate::discovery::flow::framework::{Call, class_name};
 use crate::discovery::flow::interpreter::{Holder, Machine, is_same_reference};
 use crate::discovery::reflection::Ty;
@@ -43,6 +45,36 @@ impl Machine<'_> {
             }
         }
         self.edit_entries(services, |entries| entries.push(Entry::once(descriptor)));
+    }
+
+    /// Notes that a call has added any number of the framework's, the SDK's or a library's own services.
+    pub fn add_foreign_services(&mut self, services: ObjectId) {
+        let value = self.descriptor(Value::Foreign(Foreign::ServiceType), Implementation::External);
+        self.edit_entries(services, |entries| {
+            if !entries.last().is_some_and(Entry::is_foreign_services) {
+                entries.push(Entry { value, presence: Presence::Many });
+            }
+        });
+    }
+
+    /// Gives each descriptor a position, for code that counts or indexes a service collection.
+    ///
+    /// How many services of their own the framework and the libraries have added is not known. One run takes them for
+    /// few and the other for many, and the two must give the same server.
+    pub fn assume_service_count(&mut self, services: ObjectId) {
+        let Some(object) = self.state.heap.get(services).filter(|object| object.role == Role::Services) else { return };
+        if !object.entries.iter().any(Entry::is_foreign_services) {
+            return;
+        }
+        self.has_assumed = true;
+        let (first, others) = if self.is_second_run { (101, 3) } else { (2, 0) };
+        self.edit_entries(services, |entries| {
+            let copies = |(position, entry): (usize, &Entry)| match entry.is_foreign_services() {
+                true => vec![Entry::once(entry.value.clone()); if position == 0 { first } else { others }],
+                false => vec![entry.clone()],
+            };
+            *entries = entries.iter().enumerate().flat_map(copies).collect();
+        });
     }
 
     /// The descriptor that a call describes with its type arguments and the arguments from `start` on.

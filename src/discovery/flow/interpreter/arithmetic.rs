@@ -192,7 +192,13 @@ pub fn is_same_reference(left: &Value, right: &Value) -> Option<bool> {
         (Value::Object(_) | Value::Type(_) | Value::Assembly(_) | Value::Method(_) | Value::Delegate(_), _) => {
             Some(left == right)
         }
-        (Value::Descriptor(ours), Value::Descriptor(theirs)) => Some(std::rc::Rc::ptr_eq(ours, theirs)),
+        (Value::Descriptor(ours), Value::Descriptor(theirs)) if std::rc::Rc::ptr_eq(ours, theirs) => {
+            (ours.service != Value::Foreign(Foreign::ServiceType)).then_some(true)
+        }
+        // Where paths have met, one descriptor stands for the equal ones that each has made.
+        (Value::Descriptor(ours), Value::Descriptor(theirs)) => {
+            (ours != theirs || ours.site != theirs.site).then_some(false)
+        }
         // Equal texts and boxes may or may not be one object.
         (Value::Text(_) | Value::Boxed(..), _) => (left != right).then_some(false),
         _ => None,

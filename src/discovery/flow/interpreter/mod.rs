@@ -57,9 +57,10 @@ pub struct Machine<'a> {
     pub nesting: usize,
     /// What is known of the call instruction that is being run.
     pub call_site: CallSite,
-    /// Whether a collection was walked whose order .NET does not fix, and whether this run takes the opposite one.
-    pub has_arbitrary_order: bool,
-    pub reverses_arbitrary_order: bool,
+    /// Whether the run has had to assume what .NET does not fix, such as the order of a hash table.
+    pub has_assumed: bool,
+    /// Whether this is the run that assumes otherwise.
+    pub is_second_run: bool,
     /// The running methods, the innermost last.
     activations: Vec<Activation>,
     /// The exceptions that the current instruction may throw, with the state that they leave.
@@ -107,8 +108,8 @@ impl<'a> Machine<'a> {
             enumerations: Enumerations::default(),
             nesting: 0,
             call_site: CallSite::default(),
-            has_arbitrary_order: false,
-            reverses_arbitrary_order: false,
+            has_assumed: false,
+            is_second_run: false,
             activations: Vec::new(),
             thrown: None,
             catchers: 0,

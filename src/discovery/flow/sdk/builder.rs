@@ -73,6 +73,9 @@ impl Machine<'_> {
                 self.add_step_of_sdk(services, Implementation::Hook { property, callback: argument.clone() });
             }
         }
+        if !matches!(call.name.trim_end_matches("FromAssembly"), "WithTools" | "WithPrompts" | "WithResources") {
+            self.add_foreign_services(services);
+        }
         Some(builder)
     }
 

@@ -39,6 +39,14 @@ impl Machine<'_> {
         {
             return Some(self.new_object(Role::Data, &call.callee.owner));
         }
+        if call.is_constructor() && matches!(call.class, "Tool" | "Prompt") {
+            let kind = if call.class == "Tool" { Kind::Tool } else { Kind::Prompt };
+            let plain = Definition::plain(kind, self.site().method, self.conditions.serializer.clone());
+            return Some(Value::Facet(
+                Facet::Protocol,
+                self.new_item(Rc::new(Definition { is_handwritten: true, ..plain })).id()?,
+            ));
+        }
         let is_item_class = kind_of(&call.callee.owner).is_some()
             || call.class.starts_with("DelegatingMcpServer")
             || call.class == "IMcpServerPrimitive";
@@ -97,6 +105,7 @@ impl Machine<'_> {
         let mut definition = Definition {
             kind,
             method: method.clone(),
+            is_handwritten: false,
             options: BTreeMap::new(),
             has_unknown_options: object.is_none() && *options != Value::Null,
             serializer: self.serializer(&Value::Null),
@@ -237,7 +246,12 @@ impl Machine<'_> {
                 edits.entry(property).or_insert_with(Setting::computed);
             }
         }
+        let input_from = super::protocol::copied_input(object);
+        if input_from.is_some() {
+            edits.remove(&Property::InputSchema);
+        }
         Some(Listed {
+            input_from,
             definition: definition.clone(),
             is_certain,
             site: self.registry.sites.get(&id).cloned().unwrap_or_else(|| self.site()),

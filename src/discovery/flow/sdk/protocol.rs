@@ -28,6 +28,14 @@ fn edit(value: Value) -> Value {
     Value::Struct(Rc::new([(NEW_VALUE, value)].into_iter().collect()))
 }
 
+/// The item whose input schema has been put into this one on every path.
+pub(super) fn copied_input(item: &Object) -> Option<Rc<Definition>> {
+    match part_of(item.fields.get(Property::InputSchema.name()), NEW_VALUE) {
+        Value::InputSchema(source) => Some(source),
+        _ => None,
+    }
+}
+
 /// Whether a resource is a template. `None` if the SDK derives its URI, or the URI is not constant.
 fn is_template(definition: &Definition) -> Option<bool> {
     Some(Declaration::of(definition).setting(Property::Uri).constant_text()?.contains('{'))
@@ -72,6 +80,9 @@ impl Machine<'_> {
         } else {
             (Facet::Protocol, Property::Name)
         };
+        if definition.is_handwritten {
+            return part_of(&object.read(property.name()), NEW_VALUE);
+        }
         // Whether a new name was given before or after the item was added is not followed.
         if object.read(&field_of(facet, property)) == Value::Null {
             self.original(definition, property)
@@ -125,6 +136,14 @@ impl Machine<'_> {
         let item = Value::Object(id);
         let field = field_of(facet, property);
         self.for_each(&self.property(&item, &field), |machine, held| match (held, property) {
+            (Value::Null, Property::InputSchema) if definition.is_handwritten => Value::Unknown,
+            (Value::Null, _) if definition.is_handwritten => Value::Null,
+            (Value::Null, Property::InputSchema) => Value::InputSchema(definition.clone()),
+            (Value::Null, Property::Icons)
+                if !definition.has_unknown_options && Declaration::of(&definition).icons() == Setting::default() =>
+            {
+                Value::Null
+            }
             (Value::Null, Property::Annotations) if definition.kind == Kind::Tool => {
                 let hints = HINTS.map(|hint| machine.original(&definition, hint));
                 let annotations = Value::Facet(Facet::Annotations, id);
@@ -160,6 +179,7 @@ impl Machine<'_> {
             _ if definition.has_unknown_options => return Value::Unknown,
             Property::Name => declaration.name(self.conditions.naming),
             Property::Description if !declaration.may_describe_result(self.world) => declaration.description(),
+            Property::OutputSchema if declaration.has_text_result() => Setting::default(),
             Property::AnnotationsTitle => declaration.setting(Property::Title),
             Property::Title
             | Property::ReadOnly
