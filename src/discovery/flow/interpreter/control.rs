@@ -104,7 +104,8 @@ impl Machine<'_> {
         let depth = self.state.frames.len();
         let mut frame = Frame { code: &code, depth, argument_count: arguments.len(), stack: Vec::new() };
         let mut variables = arguments.clone();
-        variables.resize(arguments.len() + code.local_count, Value::Null);
+        // After the locals, each clause has a variable for the exception that it has caught.
+        variables.resize(arguments.len() + code.local_count + code.clauses.len(), Value::Null);
         self.steps += 2 + variables.len() / 8;
         self.state.frames.push(Rc::new(variables));
 

@@ -1,5 +1,7 @@
 //! Exceptions as paths of their own: to a `catch`, through a `finally`, or out of the method.
 
+use std::rc::Rc;
+
 use super::Machine;
 use super::code::Code;
 use super::control::{Frame, Path, Worklist};
@@ -39,7 +41,29 @@ impl Thrown {
     }
 }
 
+/// The variable that holds what the clause at a position has caught.
+fn caught_variable(frame: &Frame<'_>, position: usize) -> usize {
+    frame.argument_count + frame.code.local_count + position
+}
+
+/// The path on which a clause's handler starts.
+fn handler_path(frame: &Frame<'_>, position: usize, mut state: State, exception: Value) -> Path {
+    let variables = state.frames.get_mut(frame.depth).map(Rc::make_mut);
+    if let Some(variable) = variables.and_then(|all| all.get_mut(caught_variable(frame, position))) {
+        *variable = exception.clone();
+    }
+    Path { state, stack: vec![exception] }
+}
+
 impl Machine<'_> {
+    /// Throws again what the innermost handler around an offset has caught.
+    pub(super) fn rethrow(&mut self, frame: &Frame<'_>, offset: u32) -> Value {
+        let position = frame.code.clauses.iter().position(|clause| clause.handler.contains(&offset));
+        let caught =
+            position.and_then(|position| self.state.frames.get(frame.depth)?.get(caught_variable(frame, position)));
+        self.throw(caught.cloned().unwrap_or_default())
+    }
+
     /// Adds a path on which the current instruction throws. It costs nothing where nobody would catch it.
     pub fn may_throw(&mut self, exception: Value) {
         if self.catchers > 0 && self.state.is_reachable {
@@ -137,11 +161,11 @@ impl Machine<'_> {
                 let missed = thrown.exception.filter(|each| is_caught(each) != Some(true));
                 let state = std::mem::take(&mut self.state);
                 if let Some(exception) = caught {
-                    self.steps += work.resume_at(clause.handler.start, Path { state, stack: vec![exception] });
+                    self.steps += work.resume_at(clause.handler.start, handler_path(frame, position, state, exception));
                 }
                 missed.map(|exception| Thrown { exception, ..thrown })
             }
-            HandlerKind::Filter(start) => self.try_filter(frame, work, clause, start, thrown),
+            HandlerKind::Filter(start) => self.try_filter(frame, work, position, start, thrown),
             HandlerKind::Finally | HandlerKind::Fault => {
                 let before_finally = thrown.before_finally.or_else(|| Some(thrown.state.clone()));
                 self.state = thrown.state;
@@ -158,11 +182,12 @@ impl Machine<'_> {
         &mut self,
         frame: &mut Frame<'_>,
         work: &mut Worklist,
-        clause: &Clause,
+        position: usize,
         start: u32,
         thrown: Thrown,
     ) -> Option<Thrown> {
-        let mut run = |machine: &mut Self, state: State, exception: &Value| {
+        let clause = &frame.code.clauses[position];
+        let run = |machine: &mut Self, frame: &mut Frame<'_>, state: State, exception: &Value| {
             machine.state = state;
             frame.stack = vec![exception.clone()];
             machine.catchers += 1;
@@ -176,15 +201,15 @@ impl Machine<'_> {
         };
         let mut missed = None;
         for exception in thrown.exception.alternatives() {
-            let mut exit = run(self, thrown.state.clone(), exception);
+            let mut exit = run(self, frame, thrown.state.clone(), exception);
             let mut verdict = exit.stack.pop();
             if let Some(earlier) = &thrown.before_finally {
-                verdict = run(self, earlier.clone(), exception).stack.pop();
+                verdict = run(self, frame, earlier.clone(), exception).stack.pop();
                 exit.state.join(&thrown.state, Join::Paths);
             }
             let verdict = verdict.and_then(|verdict| verdict.truth());
             if verdict != Some(false) {
-                let path = Path { state: exit.state.clone(), stack: vec![exception.clone()] };
+                let path = handler_path(frame, position, exit.state.clone(), exception.clone());
                 self.steps += work.resume_at(clause.handler.start, path);
             }
             if verdict != Some(true) && exit.state.is_reachable {

@@ -87,7 +87,7 @@ impl Machine<'_> {
             op::LEAVE => return Flow::Leave(instruction.operand as u32),
             op::RET | op::ENDFINALLY | op::ENDFILTER => return Flow::Exit,
             op::THROW => Some(self.throw(frame.pop())),
-            op::RETHROW => Some(self.throw(Value::Unknown)),
+            op::RETHROW => Some(self.rethrow(frame, instruction.offset)),
             op::UNBOX => Some(self.box_content(&frame.pop()).unwrap_or_default()),
             op::LOCALLOC => frame.stack.pop().map(|_| Value::Unknown),
             op::CPBLK | op::INITBLK => {

@@ -42,7 +42,8 @@ impl Machine<'_> {
         self.keep_for_fallback();
         if !self.serve_fallback() && main.is_some() && self.graph.mentions("AddMcpServer") {
             let mut server = self.blank_server(&Value::Null);
-            server.gaps.push(Gap { scope: Scope::Everything, cause: Cause::NeverStarted, site: self.site() });
+            let cause = if self.is_exhausted() { Cause::TooLong } else { Cause::NeverStarted };
+            server.gaps.push(Gap { scope: Scope::Everything, cause, site: self.site() });
             self.startup.servers.push(server);
         }
     }
