@@ -11,6 +11,9 @@ inputs:
   output:
     description: The folder to write to
     default: mcp-metadata
+  scenario:
+    description: The scenario in mcp-discover.json whose arguments and environment the server is started with
+    default: ""
   details:
     description: Add wire names, parameters, hints and source lines to the JSON
     default: "false"
@@ -87,6 +90,7 @@ runs:
         BINARY: ${{ steps.binary.outputs.path }}
         INPUT: ${{ inputs.input }}
         OUTPUT: ${{ inputs.output }}
+        SCENARIO: ${{ inputs.scenario }}
         DETAILS: ${{ inputs.details }}
         STRICT: ${{ inputs.strict }}
         FAIL_ON_EMPTY: ${{ inputs.fail-on-empty }}
@@ -106,6 +110,7 @@ runs:
         BINARY: ${{ steps.binary.outputs.path }}
         INPUT: ${{ inputs.input }}
         OUTPUT: ${{ inputs.output }}
+        SCENARIO: ${{ inputs.scenario }}
         SERVERS: ${{ steps.scan.outputs.servers }}
         CHECK: ${{ inputs.check }}
         FAIL_ON_FINDINGS: ${{ inputs.fail-on-findings }}

@@ -21,6 +21,9 @@ pub struct Enumerations(HashMap<ObjectId, (State, usize)>);
 impl Machine<'_> {
     /// What a sequence yields now.
     pub fn entries(&mut self, sequence: &Value) -> Vec<Entry> {
+        if self.stops_at_limit() && self.is_query(sequence) {
+            return vec![Entry::unknown()];
+        }
         let entries = match (sequence, self.state.object(sequence).map(|object| object.role.clone())) {
             (Value::OneOf(all), _) => {
                 let mut entries = Vec::new();

@@ -160,7 +160,9 @@ impl Machine<'_> {
     /// Each service of a type, with the descriptor that it is made from.
     pub fn resolve_each(&mut self, provider: ObjectId, ty: &Ty) -> Vec<(Entry, Value)> {
         let mut services = Vec::new();
-        for (position, entry) in self.descriptors(provider).iter().enumerate() {
+        let descriptors = self.descriptors(provider);
+        self.steps += descriptors.len() / 4;
+        for (position, entry) in descriptors.iter().enumerate() {
             let Some(entry) = self.keep_if(entry, |_, each| Self::supplies(each, ty)) else { continue };
             // An item is made as if it were there for certain. The entry says whether it is.
             let value = self.for_each(&entry.value, |machine, each| {

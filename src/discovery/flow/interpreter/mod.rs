@@ -179,6 +179,15 @@ impl<'a> Machine<'a> {
         self.steps + self.footprints.work > MAX_STEPS
     }
 
+    /// Whether the steps are used up, which is then noted as a doubt.
+    pub fn stops_at_limit(&mut self) -> bool {
+        let is_exhausted = self.is_exhausted();
+        if is_exhausted {
+            self.give_up();
+        }
+        is_exhausted
+    }
+
     /// Ends the current path.
     pub fn halt(&mut self) -> Value {
         self.state = State::default();
@@ -187,7 +196,9 @@ impl<'a> Machine<'a> {
 
     /// Runs each case on a path of its own, and joins the paths and what they give.
     pub fn fork<T>(&mut self, cases: impl IntoIterator<Item = T>, mut run: impl FnMut(&mut Self, T) -> Value) -> Value {
-        let mut cases = cases.into_iter().peekable();
+        // Past the limit everything is in doubt, so one case is enough for the prediction.
+        let followed = if self.stops_at_limit() { 1 } else { usize::MAX };
+        let mut cases = cases.into_iter().take(followed).peekable();
         let mut before = std::mem::take(&mut self.state);
         let (mut joined, mut result) = (State::default(), None::<Value>);
         while let Some(case) = cases.next() {
@@ -238,6 +249,9 @@ impl<'a> Machine<'a> {
     /// Does what may happen any number of times, none included.
     pub fn repeat(&mut self, why: Join, mut work: impl FnMut(&mut Self)) {
         for _ in 0..MAX_REPEATS {
+            if self.stops_at_limit() {
+                return;
+            }
             let mut before = self.state.clone();
             work(self);
             let joined = before.join(&self.state, why);
