@@ -35,7 +35,9 @@ impl Scenario {
             Some(config) => config,
             None => Document::configuration(None, ".".as_ref())?.with_context(|| {
                 let input = input.display();
-                format!("there is no scenario `{name}`, since no {FILE_NAME} is at or above {input} or the current folder")
+                format!(
+                    "there is no scenario `{name}`, since no {FILE_NAME} is at or above {input} or the current folder"
+                )
             })?,
         };
         let path = config.path.display();

@@ -13,6 +13,7 @@ use crate::discovery::contract::Options;
 use crate::discovery::gates::{Old, check_all, compare};
 use crate::discovery::input;
 use crate::discovery::report::findings;
+use crate::discovery::scenario::Scenario;
 use crate::runtime::model::Page;
 
 pub fn tools() -> Vec<Tool> {
@@ -42,6 +43,8 @@ pub fn tools() -> Vec<Tool> {
 struct Checking {
     /// A build, project or contract file.
     path: String,
+    /// A scenario in mcp-discover.json.
+    scenario: Option<String>,
     /// The page's size.
     #[serde(default = "number::<20>")]
     max: i64,
@@ -57,6 +60,8 @@ struct Comparing {
     old_path: String,
     /// The same, after the change.
     new_path: String,
+    /// A scenario in mcp-discover.json.
+    scenario: Option<String>,
     /// The page's size.
     #[serde(default = "number::<20>")]
     max: i64,
@@ -71,15 +76,23 @@ fn page(items: &[impl Serialize], summary: String, offset: i64, max: i64) -> Res
     Ok(Page { message: Some(summary), ..Page::new(objects, window, items.len()) })
 }
 
+fn load_scenario(name: Option<&str>, input: &Path) -> Result<Option<Scenario>> {
+    name.map(|name| Scenario::load(name, None, input)).transpose()
+}
+
 fn check(_: &Call<'_>, arguments: Checking) -> Result<Page<Map<String, Value>>> {
     let path = Path::new(&arguments.path);
-    let (servers, _) = input::servers(path, Options { facts: true, ..Options::default() })?;
+    let scenario = load_scenario(arguments.scenario.as_deref(), path)?;
+    let (servers, _) =
+        input::servers(path, Options { facts: true, scenario: scenario.as_ref(), ..Options::default() })?;
     let checked = check_all(&servers, &Settings::load(None, path)?)?;
     page(&checked.findings, findings::summary(&checked.findings, checked.in_baseline), arguments.offset, arguments.max)
 }
 
 fn diff(_: &Call<'_>, arguments: Comparing) -> Result<Page<Map<String, Value>>> {
-    let compared = compare(&Old::Input(arguments.old_path.as_ref()), arguments.new_path.as_ref(), None)?;
+    let new_path = Path::new(&arguments.new_path);
+    let scenario = load_scenario(arguments.scenario.as_deref(), new_path)?;
+    let compared = compare(&Old::Input(arguments.old_path.as_ref()), new_path, scenario.as_ref())?;
     let changes: Vec<_> = compared.servers.iter().flat_map(|(_, changes)| changes).collect();
     page(&changes, findings::summary_of_changes(&changes), arguments.offset, arguments.max)
 }

@@ -93,6 +93,12 @@ fn publish_release(scratch: &Scratch) -> String {
     format!("{RELEASE}/{asset}")
 }
 
+fn commit_contracts(scratch: &Scratch) {
+    let commit =
+        "git init -b main && git add out && git -c user.name=Test -c user.email=test@example.com commit -m first";
+    kit::run(Command::new("sh").args(["-c", commit]).current_dir(scratch.path("")));
+}
+
 #[test]
 fn inputs_reach_the_scan_as_data() {
     let scratch = Scratch::new();
@@ -155,9 +161,7 @@ fn the_gates_annotate_and_fail_only_when_asked() {
     scratch.write("mcp-discover.json", r#"{"check": {"tokenBudget": 20}}"#);
     scratch.scan("in", &[]);
     kit::edit(&scratch.path("out/Bookshelf.mcp-contract.json"), "\"lend_book\"", "\"borrow\"");
-    let commit =
-        "git init -b main && git add out && git -c user.name=Test -c user.email=test@example.com commit -m first";
-    kit::run(Command::new("sh").args(["-c", commit]).current_dir(scratch.path("")));
+    commit_contracts(&scratch);
     let run = |more: &[(&str, &str)]| {
         run_action(&scratch, BARE_PATH, &[&[("binary", BINARY), ("input", "in"), ("against", "main")], more].concat())
     };
@@ -178,4 +182,27 @@ fn the_gates_annotate_and_fail_only_when_asked() {
     ] {
         assert_eq!(run(more).ran.code, code, "{more:?}");
     }
+}
+
+#[test]
+fn a_scenario_reaches_the_scan_and_the_gates() {
+    let scratch = Scratch::with_sample();
+    scratch.write("mcp-discover.json", r#"{"scenarios": {"plain": {}}}"#);
+    scratch.scan("in", &["--scenario", "plain"]);
+    kit::edit(&scratch.path("out/Bookshelf.plain.mcp-contract.json"), "\"lend_book\"", "\"borrow\"");
+    commit_contracts(&scratch);
+    let run = |scenario| {
+        run_action(
+            &scratch,
+            BARE_PATH,
+            &[("binary", BINARY), ("input", "in"), ("against", "main"), ("scenario", scenario)],
+        )
+    };
+
+    let job = run("plain");
+    assert_eq!((job.ran.code, job.outputs["bump"].as_str()), (0, "major"), "{:?}", job.ran);
+    assert_has(&scratch.read("mcp-metadata/Bookshelf.plain.mcp-contract.json"), &[r#""scenario": "plain""#]);
+    let mistyped = run("plane").ran;
+    assert_eq!(mistyped.code, 1);
+    assert_has(&mistyped.stdout, &["::error", "The nearest is `plain`"]);
 }

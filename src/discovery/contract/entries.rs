@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use foldhash::HashSet;
 
+use super::edits::field_of;
 use crate::discovery::declaration::{mark, marked_methods};
 use crate::discovery::flow::{
     Cause, Definition, Gap, Graph, Listed, Openness, Property, Scope, Served, Services, Setting, Startup,
@@ -97,7 +98,7 @@ pub fn of_server(
             Scope::Protocol | Scope::Identity => (None, Vec::new()),
             Scope::Membership(kind) => (Some(kind), vec![Field::Listed]),
             Scope::Items(kind) => (Some(kind), vec![Field::Everything]),
-            Scope::Property(kind, property) => (Some(kind), vec![super::edits::field_of(property)]),
+            Scope::Property(kind, property) => (Some(kind), vec![field_of(property)]),
         };
         for field in fields {
             match kind {

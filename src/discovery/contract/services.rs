@@ -1,6 +1,6 @@
 //! Which parameters the container supplies, so that they are in no schema.
 
-use crate::discovery::flow::{Openness, Services};
+use crate::discovery::flow::{Openness, Services, is_vendor};
 use crate::discovery::reflection::{Ty, is_platform};
 use crate::discovery::schema::{Schemas, Shape};
 
@@ -95,7 +95,7 @@ fn is_library_type(ty: &Ty) -> bool {
 /// Whether a type belongs to a library that registers its own services unseen.
 fn is_vendors_type(ty: &Ty, schemas: &Schemas<'_>) -> bool {
     !is_platform(ty.home())
-        && crate::discovery::flow::is_vendor(ty.home())
+        && is_vendor(ty.home())
         && ty.home() != &*schemas.world.root.name
         && looks_like_client(ty, schemas)
 }

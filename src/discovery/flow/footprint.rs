@@ -8,7 +8,7 @@ use super::graph::{Author, Graph};
 use super::hosting::shapes_host;
 use super::interpreter::field_key;
 use super::sdk::{rewrites_messages, shapes_server};
-use crate::discovery::reflection::{Callee, Class, Generics, Method, World};
+use crate::discovery::reflection::{Callee, Class, Generics, Method, Ty, World};
 use crate::metadata::ecma::Token;
 use crate::metadata::ecma::il::{self, op};
 
@@ -149,7 +149,7 @@ impl<'a> Footprints<'a> {
         self.methods.entry(method.identity()).or_insert(Rc::new(summary)).clone()
     }
 
-    fn own_class(&self, ty: &crate::discovery::reflection::Ty) -> Option<Class> {
+    fn own_class(&self, ty: &Ty) -> Option<Class> {
         (self.graph.author_of(ty.home()) == Author::Program).then(|| self.world.own_class(ty))?
     }
 

@@ -2,10 +2,10 @@
 
 use serde_json::{Value as Json, json};
 
-use super::Shape;
 use super::annotations::{self, DESCRIPTION};
 use super::exporter::{Exporter, Node, allow_null};
 use super::members::Property;
+use super::{Direction, Shape};
 use crate::discovery::reflection::{Attributes, Ty};
 use crate::discovery::versions::Change;
 
@@ -31,7 +31,7 @@ impl Exporter<'_> {
         }
 
         // What the program says of a value does not bind what it writes.
-        if self.root.direction == super::Direction::Written {
+        if self.root.direction == Direction::Written {
             return if node.is_empty() { true.into() } else { node.into() };
         }
         let class = self.schemas.definition(ty);

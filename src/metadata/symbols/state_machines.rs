@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::assembly::cached;
+use super::type_name::split_serialized;
 use super::{Assembly, generated};
 use crate::metadata::Result;
 use crate::metadata::ecma::il::{self, op};
@@ -54,7 +55,7 @@ impl Assembly {
     }
 
     fn move_next(&self, machine: &str) -> Result<Option<Id<MethodDef>>> {
-        let machine = self.find_type(super::type_name::split_serialized(machine).0)?;
+        let machine = self.find_type(split_serialized(machine).0)?;
         machine.map_or(Ok(None), |machine| self.move_next_of(machine))
     }
 

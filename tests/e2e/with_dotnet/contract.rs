@@ -6,8 +6,9 @@ use std::process::{Command, Stdio};
 use kit::{Fixture, Sdk};
 use serde_json::{Value, json};
 
+use super::verifying::{contract_of, doubts, verified, verify};
 use super::{NEWEST, case, output};
-use crate::run::{Ran, Scratch, assert_has, finish, items};
+use crate::run::{Scratch, assert_has, finish, items};
 
 const OLD_PROTOCOL: [&str; 2] = ["--protocol", "2025-11-25"];
 
@@ -21,27 +22,6 @@ fn wire(sdk: &str, json: &str) -> PathBuf {
         .join("out")
 }
 
-fn verify(scratch: &Scratch, arguments: &[&str], program: &Path) -> Ran {
-    let mut command = scratch.command();
-    Sdk::Ten.configure(command.arg("verify").args(arguments).args(["--", "dotnet"]).arg(program));
-    finish(&mut command)
-}
-
-/// Verifies a build against itself, and gives the summary.
-#[track_caller]
-fn verified(program: &Path, flags: &[&str]) -> Value {
-    let ran = verify(&Scratch::new(), &[&[program.to_str().unwrap(), "--json"], flags].concat(), program);
-    assert_eq!(
-        ran.code,
-        0,
-        "{}: {}{}",
-        program.display(),
-        ran.stdout.chars().take(6000).collect::<String>(),
-        ran.stderr
-    );
-    serde_json::from_str(&ran.stdout).unwrap()
-}
-
 #[track_caller]
 fn assert_exact(program: &Path, sdk: &str, least_tools: u64) {
     for flags in [&[][..], &OLD_PROTOCOL].into_iter().take(if sdk.starts_with('2') { 2 } else { 1 }) {
@@ -50,18 +30,6 @@ fn assert_exact(program: &Path, sdk: &str, least_tools: u64) {
         assert!(summary["tools"].as_u64().unwrap() >= least_tools, "{summary}");
         assert_eq!(summary["protocolVersion"] == "2026-07-28", sdk.starts_with('2') && flags.is_empty());
     }
-}
-
-fn contract_of(input: &Path) -> Value {
-    let scratch = Scratch::new();
-    let name = scratch.scan(input, &[]).summary["servers"][0]["name"].as_str().unwrap().to_owned();
-    serde_json::from_str(&scratch.read(&format!("out/{name}.mcp-contract.json"))).unwrap()
-}
-
-/// Each doubt as `item field`.
-fn doubts(contract: &Value) -> Vec<String> {
-    let text = |value: &Value| value.as_str().unwrap_or("-").to_owned();
-    items(contract, "uncertain").map(|doubt| format!("{} {}", text(&doubt["item"]), text(&doubt["field"]))).collect()
 }
 
 #[test]
@@ -138,40 +106,6 @@ fn a_difference_planted_in_any_field_fails_with_its_path() {
     found.sort();
     paths.sort();
     assert_eq!((ran.code, found), (2, paths));
-}
-
-#[test]
-fn start_up_code_is_followed_or_marked() {
-    for (name, tools, expected) in [
-        ("class-not-registered", 2, &[][..]),
-        ("type-array-overload", 0, &[]),
-        ("service-in-schema", 1, &[]),
-        ("background-service", 1, &[]),
-        ("without-a-host", 2, &[]),
-        ("modules", 2, &[]),
-        ("two-transports", 1, &["reset listed"]),
-        ("reflection-loop", 2, &["- listed", "off *", "on *", "- listed", "mood *"]),
-        ("list-handler", 2, &["- listed"]),
-        (
-            "beyond-metadata",
-            3,
-            &[
-                "- instructions",
-                "greet /description",
-                "pay /inputSchema/properties/sum",
-                "transformed /inputSchema",
-                "transformed /outputSchema",
-            ],
-        ),
-    ] {
-        for sdk in NEWEST {
-            assert_eq!(doubts(&contract_of(&case(sdk, name))), expected, "{name}");
-            assert_eq!(verified(&case(sdk, name).join("Case.dll"), &[])["tools"], tools, "{name}");
-        }
-    }
-    assert_eq!(doubts(&contract_of(&case("2.4.0", "per-session"))), ["- listed", "turn *"]);
-    let ran = Scratch::new().run(&["scan", case("2.4.0", "list-handler").to_str().unwrap(), "out"]);
-    assert_has(&ran.stdout, &["Case lists tools built in code"]);
 }
 
 #[test]
@@ -261,4 +195,38 @@ fn markup_stays_text_in_the_page() {
     assert_has(&page, &["&lt;script&gt;alert(1)", "Contract of Case", "Tokens:", "type=\"search\""]);
     assert_eq!(page.matches("<script").count(), 1);
     assert!(!scratch.path("out/mcp-metadata.md").exists());
+}
+
+#[test]
+fn a_class_that_a_library_takes_may_be_a_service() {
+    let contract = contract_of(&apps().join("Widgets.dll"));
+    assert_eq!(doubts(&contract), ["show /inputSchema/properties/store"]);
+    assert_has(&contract["uncertain"].to_string(), &["Store may or may not be a service"]);
+}
+
+#[test]
+fn only_a_tool_gets_the_user_interface_of_an_app() {
+    let contract = contract_of(&apps().join("Host.dll"));
+    assert_eq!(contract["tools"][0]["_meta"], json!({"ui": {"resourceUri": "ui://widget"}}));
+    assert_eq!([&contract["prompts"][0]["name"], &contract["prompts"][0]["_meta"]], [&json!("ask"), &Value::Null]);
+    assert_eq!(doubts(&contract), [""; 0]);
+}
+
+fn apps() -> PathBuf {
+    Fixture::new("apps", &["Apps"]).dotnet(Sdk::Ten, "build Apps/Host -o out").build().join("out")
+}
+
+#[test]
+fn a_released_contract_shows_no_change_against_the_same_build() {
+    for (name, build) in [
+        ("Bookshelf", output("Bookshelf")),
+        ("TwoModes", kit::written_startup("2.4.0", "TwoModes")),
+        ("TypesFiltered", kit::written_startup("2.4.0", "TypesFiltered")),
+        ("Results", kit::written_startup("2.4.0", "Results")),
+    ] {
+        let stored = kit::repo(&format!("fixtures/released/b9c93af/{name}.mcp-contract.json"));
+        let ran = Scratch::new().run(&["diff", "--json", stored.to_str().unwrap(), build.to_str().unwrap()]);
+        let summary: Value = serde_json::from_str(&ran.stdout).unwrap();
+        assert_eq!((ran.code, &summary["changes"]), (0, &json!([])), "{name}");
+    }
 }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use kit::{Fixture, Sdk};
 
-use super::output;
-use crate::run::Scratch;
+use super::{case, output};
+use crate::run::{Scratch, assert_has};
 
 fn methods(dll: &Path, filters: &[&str]) -> String {
     let ran = Scratch::new().run(&[&["methods", dll.to_str().unwrap()], filters].concat());
@@ -40,4 +40,10 @@ fn a_ready_to_run_image_is_read() {
             "public static IEnumerable<TSource[]> Chunk<TSource>(this IEnumerable<TSource> source, int size)"
         )
     );
+}
+
+#[test]
+fn an_async_partial_method_is_listed_with_its_line() {
+    let listing = methods(&case("2.4.0", "async-partial").join("Case.dll"), &["--method", "Read"]);
+    assert_has(&listing, &["async Task<string> Read(string id)", "Tools.cs:18"]);
 }

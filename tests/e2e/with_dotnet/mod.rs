@@ -14,10 +14,16 @@ mod projects;
 #[cfg(all(feature = "debugger", unix))]
 mod random_startup;
 #[cfg(all(feature = "debugger", unix))]
+mod scenarios;
+#[cfg(all(feature = "debugger", unix))]
 mod sdk;
 mod servers;
+#[cfg(all(feature = "debugger", unix))]
+mod startup;
 #[cfg(unix)]
 mod tool;
+#[cfg(all(feature = "debugger", unix))]
+mod verifying;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;

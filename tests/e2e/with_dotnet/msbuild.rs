@@ -256,3 +256,20 @@ fn findings_and_broken_contracts_reach_the_build() {
     build("-p:McpDiscoverCheck=false", 0, &["0 Warning(s)"]);
     build("-p:McpDiscoverContract=mcp-metadata/App.mcp-contract.json", 1, &["each build rewrites"]);
 }
+
+#[test]
+fn a_scenario_gives_the_build_its_own_contract() {
+    let workspace = Workspace::new(Sdk::Ten, BINARY.as_ref()).with_server();
+    let flagged = r#"if (!args.Contains("--read-only")) builder.Services.AddMcpServer().WithTools<LoanTools>();"#;
+    kit::edit(&workspace.path("App/Program.cs"), ".WithTools<LoanTools>()", "");
+    kit::edit(&workspace.path("App/Program.cs"), "await builder", &format!("{flagged}\nawait builder"));
+    workspace.write("mcp-discover.json", r#"{"scenarios": {"read-only": {"args": ["--read-only"]}}}"#);
+
+    let log = workspace.dotnet("App", "build --no-restore -p:McpDiscoverScenario=read-only");
+    assert_has(&log, &["0 Warning(s)"]);
+    let contract = read(&workspace, "App/mcp-metadata/App.read-only.mcp-contract.json");
+    assert_has(&contract, &["search_books", r#""uncertain": []"#]);
+    assert!(!contract.contains("lend_book"));
+    let mistyped = finish(&mut workspace.command("App", "build --no-restore -p:McpDiscoverScenario=readonly"));
+    assert_has(&mistyped.stdout, &["MCPD0101", "The nearest is `read-only`"]);
+}

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::entries::Joiner;
 use super::heap::Heap;
-use super::{Entry, Fields, Object, ObjectId, Presence, Role, Value};
+use super::{Entry, Fields, Implementation, Object, ObjectId, Presence, Role, Value};
 use crate::discovery::flow::notes::Marks;
 
 /// How deep two objects are compared to tell whether one says all that the other does.
@@ -216,7 +216,7 @@ fn covers(general: &Value, particular: &Value, heap: &Heap, depth: usize) -> boo
                 && ours.iter().zip(theirs.iter()).all(|(a, b)| a.function == b.function && inner(&a.target, &b.target))
         }
         (Value::Descriptor(ours), Value::Descriptor(theirs)) => {
-            let is_marked = matches!(ours.implementation, super::Implementation::Marked { .. });
+            let is_marked = matches!(ours.implementation, Implementation::Marked { .. });
             (&ours.service, &ours.site) == (&theirs.service, &theirs.site)
                 && !is_marked
                 && !ours.values().is_empty()

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Call, class_name};
-use crate::discovery::flow::domain::{Foreign, Role, Value};
+use crate::discovery::flow::domain::{Foreign, Object, Role, Value};
 use crate::discovery::flow::interpreter::Machine;
 use crate::discovery::reflection::{Attribute, Attributes, Ty, is_platform, is_sdk};
 use crate::metadata::ecma::Value as Constant;
@@ -100,8 +100,8 @@ impl Machine<'_> {
             None => self.foreign_attribute(ty, attribute),
         };
         made.unwrap_or_else(|| {
-            let object = crate::discovery::flow::domain::Object::new(Role::Opaque, Some(ty.clone()));
-            Value::Object(self.allocate(crate::discovery::flow::domain::Object { has_escaped: true, ..object }))
+            let object = Object::new(Role::Opaque, Some(ty.clone()));
+            Value::Object(self.allocate(Object { has_escaped: true, ..object }))
         })
     }
 

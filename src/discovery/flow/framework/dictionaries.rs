@@ -7,6 +7,7 @@ use super::equality::Equality;
 use super::{Call, DONE, class_name};
 use crate::discovery::flow::domain::{Entry, Presence, Role, Value};
 use crate::discovery::flow::interpreter::{Machine, part_of};
+use crate::discovery::reflection::Ty;
 
 pub fn pair(key: Value, value: Value) -> Value {
     Value::Struct(Rc::new([(Entry::KEY, key), (Entry::VALUE, value)].into_iter().collect()))
@@ -117,7 +118,7 @@ impl Machine<'_> {
         })
     }
 
-    pub(super) fn new_dictionary(&mut self, call: &Call<'_>, ty: &crate::discovery::reflection::Ty) -> Value {
+    pub(super) fn new_dictionary(&mut self, call: &Call<'_>, ty: &Ty) -> Value {
         let dictionary = self.new_object(Role::Dictionary, ty);
         self.set_property(&dictionary, COMPARER, Equality::for_call(call, None).comparer);
         dictionary

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::collections::has_arbitrary_order;
 use super::walks::{Next, POSITION, WALK};
 use super::{Call, DONE};
 use crate::discovery::flow::domain::{Entry, Join, Object, ObjectId, Presence, Role, Root, State, Value};
@@ -55,7 +56,7 @@ impl Machine<'_> {
     fn collection_entries(&mut self, id: ObjectId) -> Vec<Entry> {
         self.drop_duplicate_items(id);
         let mut entries = self.stored_entries(id);
-        if entries.len() > 1 && self.state.heap.get(id).is_some_and(super::collections::has_arbitrary_order) {
+        if entries.len() > 1 && self.state.heap.get(id).is_some_and(has_arbitrary_order) {
             self.has_assumed = true;
             if self.is_second_run {
                 entries.reverse();

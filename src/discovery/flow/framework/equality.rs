@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::Call;
 use crate::discovery::flow::domain::{Foreign, Value};
-use crate::discovery::flow::interpreter::{Machine, is_same_reference};
+use crate::discovery::flow::interpreter::{Machine, is_same_reference, part_of};
 use crate::discovery::reflection::{Ty, is_platform};
 
 /// How a collection or a query compares its items.
@@ -119,8 +119,7 @@ impl Machine<'_> {
         for (position, item_type) in
             ty.arguments().iter().enumerate().filter(|_| ty.name().starts_with("System.ValueTuple"))
         {
-            let [a, b] = [first, second]
-                .map(|tuple| crate::discovery::flow::interpreter::part_of(tuple, &format!("Item{}", position + 1)));
+            let [a, b] = [first, second].map(|tuple| part_of(tuple, &format!("Item{}", position + 1)));
             match self.are_equal(&a, &b, &Equality::of(Some(item_type))) {
                 Some(false) => return Some(false),
                 other => verdict = verdict.and(other),

@@ -1,6 +1,6 @@
 //! The short list of calls that change nothing that their arguments reach.
 
-use super::{Call, DONE};
+use super::{Call, DONE, class_name, completed_task};
 use crate::discovery::flow::Note;
 use crate::discovery::flow::domain::{Foreign, Role, Value};
 use crate::discovery::flow::interpreter::Machine;
@@ -36,12 +36,12 @@ impl Machine<'_> {
             self.note(Note::Write(self.site()));
         }
         self.observe(&call.values);
-        Some(if call.name.ends_with("Async") { super::completed_task(Value::Null) } else { Value::Unknown })
+        Some(if call.name.ends_with("Async") { completed_task(Value::Null) } else { Value::Unknown })
     }
 
     /// Whether a call that no model understood only reads its arguments, and keeps none of them. It may throw.
     pub(super) fn only_reads(&mut self, call: &Call<'_>) -> bool {
-        let takes_code = |ty: &Ty| ["Func", "Action", "Span", "&"].contains(&super::class_name(ty));
+        let takes_code = |ty: &Ty| ["Func", "Action", "Span", "&"].contains(&class_name(ty));
         let is_reader = match (call.class, call.name) {
             ("String", name) => !matches!(name, "Create" | "CopyTo" | "TryCopyTo"),
             ("Path" | "Convert" | "ArgumentException" | "ArgumentOutOfRangeException", _) => !call.is_constructor(),

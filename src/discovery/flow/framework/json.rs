@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde_json::Value as Json;
 
-use super::{Call, DONE};
+use super::{Call, DONE, pair};
 use crate::discovery::flow::domain::{Entry, Role, Value};
 use crate::discovery::flow::interpreter::Machine;
 use crate::discovery::naming::Policy;
@@ -86,7 +86,7 @@ impl Machine<'_> {
             Json::Null => return Value::Null,
             Json::Array(items) => (Role::List, ARRAY, items.iter().map(|item| self.json_node(item)).collect()),
             Json::Object(members) => {
-                let pairs = members.iter().map(|(key, value)| super::pair(key.as_str().into(), self.json_node(value)));
+                let pairs = members.iter().map(|(key, value)| pair(key.as_str().into(), self.json_node(value)));
                 (Role::Dictionary, OBJECT, pairs.collect())
             }
             _ => return Value::Json(Rc::new(json.clone())),

@@ -1,7 +1,7 @@
 //! LINQ's operators that give one value or a collection, and their twins on arrays and lists.
 
 use super::equality::Equality;
-use super::{Call, MAX_ENTRIES};
+use super::{Call, MAX_ENTRIES, class_name};
 use crate::discovery::flow::domain::{Entry, Presence, Role, Value};
 use crate::discovery::flow::interpreter::Machine;
 
@@ -52,7 +52,7 @@ impl Machine<'_> {
             (name, [source, rest @ ..]) => {
                 let predicate = match rest {
                     [] => None,
-                    [predicate] if super::class_name(call.type_of(1)) == "Func" => Some(predicate),
+                    [predicate] if class_name(call.type_of(1)) == "Func" => Some(predicate),
                     _ => return self.new_query(call),
                 };
                 self.search(name, source, predicate).or_else(|| self.new_query(call))

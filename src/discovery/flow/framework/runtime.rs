@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use super::{Call, DONE, class_name};
+use super::{Call, DONE, class_name, completed_task};
 use crate::discovery::flow::domain::{Entry, Invocation, Role, Root, Value};
 use crate::discovery::flow::interpreter::{Machine, is_same_reference, part_of};
 use crate::discovery::reflection::{Callee, Ty};
+use crate::metadata::ecma::Token;
 
 /// The most methods that one delegate is followed with.
 const MAX_INVOCATIONS: usize = 16;
@@ -128,7 +129,7 @@ impl Machine<'_> {
             }
             ("IDisposable" | "IAsyncDisposable", "Dispose" | "DisposeAsync", [this]) => {
                 let is_ours = |each: &Value| self.class_of(each).is_none() && *each != Value::Unknown;
-                this.alternatives().iter().all(is_ours).then(|| super::completed_task(Value::Null))
+                this.alternatives().iter().all(is_ours).then(|| completed_task(Value::Null))
             }
             ("Index", "op_Implicit", [index]) => Some(index.clone()),
             _ => None,
@@ -148,7 +149,7 @@ impl Machine<'_> {
     }
 
     /// The items of an array of constants, which the compiler stores as bytes.
-    fn initial_items(&self, field: crate::metadata::ecma::Token, element: &Ty, count: usize) -> Option<Vec<Value>> {
+    fn initial_items(&self, field: Token, element: &Ty, count: usize) -> Option<Vec<Value>> {
         let (size, is_signed) = match element.name() {
             "System.Boolean" | "System.Byte" => (1, false),
             "System.Char" | "System.UInt16" => (2, false),

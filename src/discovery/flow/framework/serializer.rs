@@ -7,7 +7,7 @@ use crate::discovery::flow::domain::{Entry, Object, Role, Value};
 use crate::discovery::flow::interpreter::Machine;
 use crate::discovery::naming::Policy;
 use crate::discovery::reflection::{Attribute, Ty};
-use crate::discovery::schema::{EnumStyle, Serializer};
+use crate::discovery::schema::{EnumStyle, Serializer, plainly_converted};
 
 const OPTIONS: &str = "System.Text.Json.JsonSerializerOptions";
 const CONTEXT: &str = "System.Text.Json.Serialization.JsonSerializerContext";
@@ -229,7 +229,7 @@ impl Machine<'_> {
         };
         match EnumStyle::of(ty, policy) {
             Some(style) => serializer.enums.push((ty.arguments().first().cloned(), style)),
-            None => serializer.converted.push(crate::discovery::schema::plainly_converted(self.world, ty)?),
+            None => serializer.converted.push(plainly_converted(self.world, ty)?),
         }
         Some(())
     }

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use super::{Call, DONE};
+use super::{Call, DONE, class_name};
 use crate::discovery::flow::domain::{Join, State, Value};
 use crate::discovery::flow::interpreter::{Machine, part_of};
 
@@ -85,14 +85,12 @@ impl Machine<'_> {
             }
             ("get_CompletedTask", []) => Some(completed_task(Value::Null)),
             ("FromResult", [result]) => Some(completed_task(result.clone())),
-            (".ctor", [given]) if call.class == "ValueTask" => Some(if super::class_name(call.type_of(0)) == "Task" {
-                given.clone()
-            } else {
-                completed_task(given.clone())
-            }),
+            (".ctor", [given]) if call.class == "ValueTask" => {
+                Some(if class_name(call.type_of(0)) == "Task" { given.clone() } else { completed_task(given.clone()) })
+            }
             ("Yield", []) | ("Delay", [_]) => Some(task(Value::Null, Value::Null, true)),
             ("Run", [work]) if self.call_site.is_awaited && matches!(work, Value::Delegate(_)) => {
-                let gives_task = call.type_of(0).arguments().first().is_some_and(|ty| super::class_name(ty) == "Task");
+                let gives_task = call.type_of(0).arguments().first().is_some_and(|ty| class_name(ty) == "Task");
                 let result = self.invoke(work, &[]);
                 Some(if gives_task { result } else { completed_task(result) })
             }

@@ -1,10 +1,11 @@
 //! Reflection on assemblies and types.
 
 use super::Call;
-use crate::discovery::flow::domain::Value;
+use super::members::Binding;
+use crate::discovery::flow::domain::{Entry, Foreign, Presence, Role, Value};
 use crate::discovery::flow::graph::Author;
 use crate::discovery::flow::interpreter::Machine;
-use crate::discovery::reflection::{Class, Ty, is_platform};
+use crate::discovery::reflection::{Class, Ty, is_platform, is_sdk};
 
 fn is_visible(class: &Class) -> bool {
     std::iter::successors(Some(class.clone()), Class::enclosing).all(|class| class.is_public())
@@ -100,9 +101,7 @@ impl Machine<'_> {
             ("get_Name", []) => ty.simple_name().into(),
             ("get_FullName", []) if ty.arguments().is_empty() => ty.name().into(),
             ("get_Namespace", []) => outermost.rsplit_once('.').map_or(Value::Null, |(namespace, _)| namespace.into()),
-            ("get_Assembly", []) if !is_platform(ty.home()) || crate::discovery::reflection::is_sdk(ty.home()) => {
-                Value::Assembly(ty.home().into())
-            }
+            ("get_Assembly", []) if !is_platform(ty.home()) || is_sdk(ty.home()) => Value::Assembly(ty.home().into()),
             ("get_IsNested", []) => ty.name().contains('+').into(),
             ("get_IsGenericType", []) => is_generic.into(),
             ("get_IsGenericTypeDefinition" | "get_ContainsGenericParameters", []) => {
@@ -145,7 +144,7 @@ impl Machine<'_> {
                 derives.map(|derives| derives && *base != class.ty && is_interface == Some(false)).into()
             }
             ("GetNestedTypes", flags) => {
-                let visibility = super::members::Binding::of(flags.first())?;
+                let visibility = Binding::of(flags.first())?;
                 let is_inside = |inner: &Class| inner.enclosing().is_some_and(|outer| outer.id == class.id);
                 let nested = class
                     .module
@@ -162,13 +161,10 @@ impl Machine<'_> {
                         interfaces.push(interface);
                     }
                 }
-                let known =
-                    interfaces.into_iter().map(|each| crate::discovery::flow::domain::Entry::once(Value::Type(each)));
-                let foreign = bases.map(|_| crate::discovery::flow::domain::Entry {
-                    value: Value::Foreign(crate::discovery::flow::domain::Foreign::ServiceType),
-                    presence: crate::discovery::flow::domain::Presence::Many,
-                });
-                self.new_collection(crate::discovery::flow::domain::Role::Array, None, known.chain(foreign).collect())
+                let known = interfaces.into_iter().map(|each| Entry::once(Value::Type(each)));
+                let foreign =
+                    bases.map(|_| Entry { value: Value::Foreign(Foreign::ServiceType), presence: Presence::Many });
+                self.new_collection(Role::Array, None, known.chain(foreign).collect())
             }
             _ => return None,
         })

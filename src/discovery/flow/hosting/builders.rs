@@ -2,10 +2,11 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
+use super::configuration::Defaults;
 use super::{CONFIGURATION, ENVIRONMENT_NAME, HAS_OTHER_CONTAINER, IS_HOSTED, ORIGIN};
 use crate::discovery::flow::Note;
 use crate::discovery::flow::domain::{Entry, Facet, ObjectId, Role, Value};
-use crate::discovery::flow::framework::{Call, class_name, pair};
+use crate::discovery::flow::framework::{Call, class_name, completed_task, pair};
 use crate::discovery::flow::interpreter::{Holder, Machine};
 use crate::discovery::reflection::Ty;
 
@@ -114,7 +115,7 @@ impl Machine<'_> {
             ("RunConsoleAsync" | "Start" | "StartAsync", _) => {
                 let host = self.build_host(services);
                 self.run_host(&host, call.name == "RunConsoleAsync");
-                if call.name == "Start" { host } else { crate::discovery::flow::framework::completed_task(host) }
+                if call.name == "Start" { host } else { completed_task(host) }
             }
             _ => return None,
         })
@@ -139,7 +140,7 @@ impl Machine<'_> {
         }
         let is_plain = setting(self, "Configuration") == Value::Null
             && matches!(setting(self, "ContentRootPath"), Value::Null | Value::BuildPath(_));
-        let defaults = super::configuration::Defaults {
+        let defaults = Defaults {
             arguments,
             has_defaults: has_defaults.filter(|_| is_plain),
             is_web: call.class.starts_with("Web"),

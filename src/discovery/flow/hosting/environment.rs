@@ -2,7 +2,7 @@
 
 use super::ENVIRONMENT_NAME;
 use crate::discovery::flow::domain::{Entry, Facet, Role, Value};
-use crate::discovery::flow::framework::{Call, DONE};
+use crate::discovery::flow::framework::{Call, DONE, pair};
 use crate::discovery::flow::interpreter::{Holder, Machine};
 
 /// The object whose fields are the variables that the program sets itself.
@@ -43,11 +43,7 @@ impl Machine<'_> {
             ("Environment", "SetEnvironmentVariable", [name, value, ..]) => {
                 let changes = Value::Object(self.global(Role::Data, CHANGES));
                 match name {
-                    Value::Text(name) => self.set_property(
-                        &changes,
-                        name,
-                        crate::discovery::flow::framework::pair(name.as_ref().into(), value.clone()),
-                    ),
+                    Value::Text(name) => self.set_property(&changes, name, pair(name.as_ref().into(), value.clone())),
                     _ => self.escape(&changes, &Holder::Blind),
                 }
                 return DONE;

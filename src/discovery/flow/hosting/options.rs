@@ -1,5 +1,6 @@
 //! The options pattern: the steps that are registered for a class of options, and the object that they make.
 
+use super::CONFIGURATION;
 use crate::discovery::flow::domain::{Descriptor, Entry, Implementation, ObjectId, Role, Value};
 use crate::discovery::flow::framework::{Call, class_name};
 use crate::discovery::flow::interpreter::{Holder, Machine};
@@ -231,7 +232,7 @@ impl Machine<'_> {
             Implementation::Bind { name, section } => self.when(applies(name), |machine| {
                 let section = match section {
                     Value::Text(path) => {
-                        machine.section(&machine.property(&Value::Object(provider), super::CONFIGURATION), path)
+                        machine.section(&machine.property(&Value::Object(provider), CONFIGURATION), path)
                     }
                     _ => section.clone(),
                 };

@@ -6,7 +6,7 @@ use super::{CONFIGURATION, HAS_LIBRARY_SERVICES, HAS_OTHER_CONTAINER, IS_HOSTED}
 use crate::discovery::flow::domain::{
     Descriptor, Entry, Facet, Foreign, Implementation, Lifetime, Object, ObjectId, Presence, Role, Value,
 };
-use crate::discovery::flow::framework::{Call, DONE, class_name};
+use crate::discovery::flow::framework::{Call, DONE, class_name, completed_task};
 use crate::discovery::flow::interpreter::{Holder, Machine, part_of};
 use crate::discovery::flow::{Openness, Services};
 use crate::discovery::reflection::{Class, Method, Ty, is_platform};
@@ -74,7 +74,7 @@ impl Machine<'_> {
             // A scope stands for its provider, which makes a scoped service anew each time.
             "CreateScope" | "CreateAsyncScope" | "get_ServiceProvider" => Some(this.clone()),
             "Dispose" => DONE,
-            "DisposeAsync" => Some(crate::discovery::flow::framework::completed_task(Value::Null)),
+            "DisposeAsync" => Some(completed_task(Value::Null)),
             "GetService" => Some(self.resolve(provider, wanted()?)),
             "GetRequiredService" => {
                 let service = self.resolve(provider, wanted()?);

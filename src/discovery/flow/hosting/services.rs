@@ -7,6 +7,7 @@ use crate::discovery::flow::domain::{
 };
 use crate::discovery::flow::framework::{Call, class_name};
 use crate::discovery::flow::interpreter::{Holder, Machine, is_same_reference};
+use crate::discovery::flow::sdk::names_sdk;
 use crate::discovery::reflection::Ty;
 
 pub(super) const HOSTED_SERVICE: &str = "Microsoft.Extensions.Hosting.IHostedService";
@@ -228,7 +229,7 @@ impl Machine<'_> {
 
     fn remove_services(&mut self, services: ObjectId, only_first: bool, service: &Value, key: &Value) {
         // What is taken out of a collection that is not known may be taken out of any.
-        if services == self.unknown_services() && service.ty().is_none_or(crate::discovery::flow::sdk::names_sdk) {
+        if services == self.unknown_services() && service.ty().is_none_or(names_sdk) {
             self.escape(&Value::Object(services), &Holder::Named("RemoveAll".into()));
         }
         self.remove_where(services, only_first, |_, each| Self::is_for(each, service, key));

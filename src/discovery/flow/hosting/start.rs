@@ -2,10 +2,12 @@
 
 use super::CONFIGURATION;
 use super::services::HOSTED_SERVICE;
-use crate::discovery::flow::domain::{Descriptor, Entry, Facet, Implementation, ObjectId, Role, Value};
+use crate::discovery::flow::domain::{
+    Descriptor, Entry, Facet, Implementation, Object, ObjectId, Presence, Role, Value,
+};
 use crate::discovery::flow::footprint::virtual_methods;
-use crate::discovery::flow::framework::{Call, DONE, completed_task};
-use crate::discovery::flow::interpreter::{Machine, methods_of};
+use crate::discovery::flow::framework::{Call, DONE, class_name, completed_task};
+use crate::discovery::flow::interpreter::{Holder, Machine, methods_of};
 use crate::discovery::flow::sdk::names_sdk;
 use crate::discovery::reflection::{Method, Ty, is_platform};
 
@@ -26,10 +28,7 @@ fn is_for_framework(descriptor: &Descriptor) -> bool {
 impl Machine<'_> {
     pub(super) fn host_call(&mut self, call: &Call<'_>) -> Option<Value> {
         let this = call.values.first().filter(|_| !call.is_constructor())?;
-        let is_host = matches!(
-            crate::discovery::flow::framework::class_name(call.type_of(0)),
-            "IHost" | "IWebHost" | "WebApplication"
-        );
+        let is_host = matches!(class_name(call.type_of(0)), "IHost" | "IWebHost" | "WebApplication");
         if !is_host {
             return None;
         }
@@ -82,7 +81,7 @@ impl Machine<'_> {
             self.start_server(Value::Facet(Facet::Server, provider));
         }
         self.registry.is_serving = was_serving;
-        setup == Some(crate::discovery::flow::domain::Presence::Once)
+        setup == Some(Presence::Once)
     }
 
     /// Lets the program's services that the framework makes do what they can to fields.
@@ -154,7 +153,7 @@ impl Machine<'_> {
                 let object = machine.service_at(provider, *position, descriptor, &service);
                 machine.for_each(&object, |machine, object| {
                     if service.name() != HOSTED_SERVICE {
-                        machine.escape(object, &crate::discovery::flow::interpreter::Holder::Program);
+                        machine.escape(object, &Holder::Program);
                     }
                     for method in LIFECYCLE {
                         machine.call_site.is_awaited = true;
@@ -168,8 +167,7 @@ impl Machine<'_> {
 
     /// Starts every server that has been set up, for when it is not known which one starts.
     pub fn start_pending_servers(&mut self) {
-        let is_served =
-            |object: &crate::discovery::flow::domain::Object| object.entries.iter().any(Entry::is_server_setup);
+        let is_served = |object: &Object| object.entries.iter().any(Entry::is_server_setup);
         let with_role = |machine: &Self, role: Role| -> Vec<ObjectId> {
             machine
                 .state

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::Machine;
 use crate::discovery::flow::domain::{Foreign, Value};
-use crate::discovery::reflection::is_sdk;
+use crate::discovery::reflection::{is_platform, is_sdk};
 use crate::metadata::ecma::il::op;
 
 /// A number on the evaluation stack.
@@ -186,7 +186,7 @@ pub fn is_same_reference(left: &Value, right: &Value) -> Option<bool> {
         (Value::Foreign(Foreign::ServiceType), Value::Type(ty))
         | (Value::Type(ty), Value::Foreign(Foreign::ServiceType)) => {
             let names_sdk = is_sdk(ty.home()) || ty.arguments().iter().any(|argument| is_sdk(argument.home()));
-            (names_sdk || !crate::discovery::reflection::is_platform(ty.home())).then_some(false)
+            (names_sdk || !is_platform(ty.home())).then_some(false)
         }
         (Value::Foreign(_) | Value::BuildPath(_), _) | (_, Value::Foreign(_) | Value::BuildPath(_)) => None,
         (Value::Object(_) | Value::Type(_) | Value::Assembly(_) | Value::Method(_) | Value::Delegate(_), _) => {

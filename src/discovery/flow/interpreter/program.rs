@@ -1,6 +1,6 @@
 //! Where a run starts, and what is done when no server is seen to start.
 
-use super::Machine;
+use super::{MAX_STEPS, Machine};
 use crate::discovery::flow::domain::{Entry, Join, Role, State, Value};
 use crate::discovery::flow::{Cause, Gap, Scope};
 use crate::discovery::reflection::{Method, Ty};
@@ -77,7 +77,7 @@ impl Machine<'_> {
         if self.startup.servers.is_empty() {
             self.state = std::mem::take(&mut self.registry.fallback);
             // The limit on steps is for the program's own code.
-            self.steps = self.steps.min(super::MAX_STEPS / 2);
+            self.steps = self.steps.min(MAX_STEPS / 2);
             self.footprints.work = 0;
             self.start_pending_servers();
         }

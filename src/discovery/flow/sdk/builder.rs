@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::options::{http_options_type, server_options_type};
+use super::options::{http_options_type, is_known_hook, server_options_type};
 use super::{item_type, kind_in, kind_of};
 use crate::discovery::declaration::{mark, marked_methods};
 use crate::discovery::flow::domain::{Entry, Facet, Foreign, Implementation, ObjectId, Presence, Value};
@@ -68,7 +68,7 @@ impl Machine<'_> {
                         .filter(|rest| rest.ends_with("Filter"))
                         .map(|rest| format!("{rest}s").into())
                 };
-                let property = handler.or_else(filters).filter(|property| super::options::is_known_hook(property))?;
+                let property = handler.or_else(filters).filter(|property| is_known_hook(property))?;
                 self.note_hook_site(argument);
                 self.add_step_of_sdk(services, Implementation::Hook { property, callback: argument.clone() });
             }

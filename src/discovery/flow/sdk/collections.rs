@@ -1,7 +1,7 @@
 //! A server's collections of tools, prompts and resources, which hold at most one item of each name.
 
 use super::{item_type, kind_in, kind_of};
-use crate::discovery::flow::domain::{Entry, ObjectId, Presence, Role, Value};
+use crate::discovery::flow::domain::{Entry, Foreign, ObjectId, Presence, Role, Value};
 use crate::discovery::flow::framework::{Call, DONE, class_name};
 use crate::discovery::flow::interpreter::{Holder, Machine, is_same_reference};
 use crate::discovery::flow::{Cause, Scope};
@@ -52,7 +52,7 @@ impl Machine<'_> {
                     .collect();
                 Some(self.new_list(names))
             }
-            ("DeferChangedEvents", []) => Some(Value::Foreign(crate::discovery::flow::domain::Foreign::Inert)),
+            ("DeferChangedEvents", []) => Some(Value::Foreign(Foreign::Inert)),
             ("add_Changed" | "remove_Changed", [handler]) => {
                 self.run_callback(handler);
                 DONE

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::kind_of;
+use super::protocol::copied_input;
 use crate::discovery::flow::domain::{Descriptor, Facet, Function, Implementation, Object, ObjectId, Role, Value};
 use crate::discovery::flow::framework::{Call, class_name};
-use crate::discovery::flow::interpreter::Machine;
-use crate::discovery::flow::{Cause, Definition, Gap, Listed, Property, Scope, Services, Setting, Variability};
+use crate::discovery::flow::interpreter::{Dispatch, Machine};
+use crate::discovery::flow::{Cause, Definition, Gap, Listed, Property, Scope, Services, Setting, Site, Variability};
 use crate::discovery::model::Kind;
 use crate::discovery::reflection::{Callee, Method, is_sdk};
 
@@ -58,7 +59,7 @@ impl Machine<'_> {
             Some(Role::Item(definition)) => self.item_property(call, this.id()?, &definition),
             Some(Role::Instance) if call.name.starts_with("get_") => {
                 let inner = self.property(this, INNER).filter(|inner| *inner != Value::Null)?;
-                Some(self.call(call.callee, vec![inner], crate::discovery::flow::interpreter::Dispatch::Virtual))
+                Some(self.call(call.callee, vec![inner], Dispatch::Virtual))
             }
             // What is read of an item that is not known is not known either, and changes nothing.
             _ => call.name.starts_with("get_").then_some(Value::Unknown),
@@ -180,7 +181,7 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn note_item(&mut self, item: &Value, site: &crate::discovery::flow::Site) {
+    pub(super) fn note_item(&mut self, item: &Value, site: &Site) {
         for each in item.alternatives() {
             let Some((id, object)) = each.id().zip(self.state.object(each)) else { continue };
             let definition = if let Role::Item(definition) = &object.role { Some(definition.clone()) } else { None };
@@ -246,7 +247,7 @@ impl Machine<'_> {
                 edits.entry(property).or_insert_with(Setting::computed);
             }
         }
-        let input_from = super::protocol::copied_input(object);
+        let input_from = copied_input(object);
         if input_from.is_some() {
             edits.remove(&Property::InputSchema);
         }

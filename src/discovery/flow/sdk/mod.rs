@@ -11,10 +11,10 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::domain::{Object, ObjectId, State, Value};
+use super::domain::{Foreign, Object, ObjectId, State, Value};
 use super::framework::{Call, class_name};
 use super::interpreter::Machine;
-use super::{Services, Site};
+use super::{Listed, Services, Site};
 use crate::discovery::declaration::mark;
 use crate::discovery::model::Kind;
 use crate::discovery::reflection::{Callee, Method, Ty, is_sdk};
@@ -63,7 +63,7 @@ pub struct Registry {
     /// Whether a server is being read, which must not make it be read again.
     is_reading: bool,
     /// The items that are added to a collection that is not known.
-    strays: Vec<super::Listed>,
+    strays: Vec<Listed>,
 }
 
 /// `McpServerTool`, `McpServerPrompt` or `McpServerResource`.
@@ -142,7 +142,7 @@ pub fn rewrites_messages(callee: &Callee) -> bool {
 impl Machine<'_> {
     pub fn sdk_call(&mut self, call: &Call<'_>) -> Option<Value> {
         if call.class == "AIJsonSchemaCreateOptions" && call.is_constructor() {
-            return Some(Value::Foreign(super::domain::Foreign::Inert));
+            return Some(Value::Foreign(Foreign::Inert));
         }
         if !is_sdk(call.callee.owner.home()) {
             return None;

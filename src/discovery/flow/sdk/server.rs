@@ -10,8 +10,8 @@ use super::options::{IS_IN_USE, SessionMode, http_options_type, server_options_t
 use crate::discovery::flow::domain::{Entry, Facet, Implementation, ObjectId, Role, Value};
 use crate::discovery::flow::framework::{Call, DONE, completed_task};
 use crate::discovery::flow::hosting::ORIGIN;
-use crate::discovery::flow::interpreter::Machine;
-use crate::discovery::flow::{Cause, Gap, Note, Scope, Served, Setting, Transport};
+use crate::discovery::flow::interpreter::{Holder, Machine, methods_of};
+use crate::discovery::flow::{Cause, Gap, Listed, Note, Scope, Served, Setting, Transport};
 use crate::discovery::model::Kind;
 
 /// The list of the servers that have started.
@@ -219,10 +219,8 @@ impl Machine<'_> {
 
     /// A handler that runs each session holds its server, and may change it while it runs.
     fn run_session_handler(&mut self, handler: &Value, options: &Value, blank: &Served) {
-        if self.footprints.of(&crate::discovery::flow::interpreter::methods_of(handler)).shapes_server
-            || handler.may_be_unknown()
-        {
-            self.escape(options, &crate::discovery::flow::interpreter::Holder::Named("RunSessionHandler".into()));
+        if self.footprints.of(&methods_of(handler)).shapes_server || handler.may_be_unknown() {
+            self.escape(options, &Holder::Named("RunSessionHandler".into()));
             self.read_options(options, blank);
         }
     }
@@ -272,10 +270,9 @@ impl Machine<'_> {
                     listed.iter().all(|each| *each == listed[0]) && !entry.value.alternatives().contains(&Value::Null);
                 for each in listed.into_iter().take(if is_one { 1 } else { usize::MAX }) {
                     match each {
-                        Ok(item) => server.items.extend(item.map(|item| crate::discovery::flow::Listed {
-                            is_certain: is_one && entry.is_certain(),
-                            ..item
-                        })),
+                        Ok(item) => server
+                            .items
+                            .extend(item.map(|item| Listed { is_certain: is_one && entry.is_certain(), ..item })),
                         Err(gap) if server.gaps.contains(&gap) => {}
                         Err(gap) => server.gaps.push(gap),
                     }

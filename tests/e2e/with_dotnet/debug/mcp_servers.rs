@@ -5,7 +5,7 @@ use serde_json::json;
 use super::client::*;
 use super::programs::{Program, on_ten};
 use crate::run::{assert_has, items};
-use crate::with_dotnet::output;
+use crate::with_dotnet::{case, output};
 
 #[test]
 fn a_call_lands_inside_the_tool_and_its_result_comes_with_the_continue() {
@@ -51,4 +51,14 @@ fn a_single_file_server_is_debugged_like_any_other() {
     let stop = &client.call("call_tool", json!({"name": "lend_book", "arguments": {"isbn": "42"}}))["stop"];
     assert_eq!(stop["file"], "/_/Bookshelf/LoanTools.cs");
     assert_has(&locals_at(stop), &[r#"isbn = "42", days = 14"#]);
+}
+
+#[test]
+fn a_call_lands_in_the_body_of_an_async_partial_tool() {
+    let server = Program { path: case("2.4.0", "async-partial").join("Case.dll"), ..on_ten() };
+    let mut client = Client::launching(&server, &[]);
+    assert_eq!(client.break_in("read")["verified"], true);
+    let stop = &client.call("call_tool", json!({"name": "read", "arguments": {"id": "42"}}))["stop"];
+    assert_eq!(stop["line"], 18);
+    assert_has(&locals_at(stop), &[r#"id = "42""#]);
 }
