@@ -221,12 +221,21 @@ fn a_released_contract_shows_no_change_against_the_same_build() {
     for (name, build) in [
         ("Bookshelf", output("Bookshelf")),
         ("TwoModes", kit::written_startup("2.4.0", "TwoModes")),
-        ("TypesFiltered", kit::written_startup("2.4.0", "TypesFiltered")),
         ("Results", kit::written_startup("2.4.0", "Results")),
     ] {
-        let stored = kit::repo(&format!("fixtures/released/b9c93af/{name}.mcp-contract.json"));
-        let ran = Scratch::new().run(&["diff", "--json", stored.to_str().unwrap(), build.to_str().unwrap()]);
-        let summary: Value = serde_json::from_str(&ran.stdout).unwrap();
-        assert_eq!((ran.code, &summary["changes"]), (0, &json!([])), "{name}");
+        assert_eq!(changes_since_release(name, &build), [""; 0], "{name}");
     }
+}
+
+#[test]
+fn a_wrong_guess_in_a_released_contract_is_its_only_change() {
+    let build = kit::written_startup("2.4.0", "TypesFiltered");
+    assert_eq!(changes_since_release("TypesFiltered", &build), ["tool `wipe` was removed"]);
+}
+
+fn changes_since_release(name: &str, build: &Path) -> Vec<String> {
+    let stored = kit::repo(&format!("fixtures/released/b9c93af/{name}.mcp-contract.json"));
+    let ran = Scratch::new().run(&["diff", "--json", stored.to_str().unwrap(), build.to_str().unwrap()]);
+    let summary: Value = serde_json::from_str(&ran.stdout).unwrap();
+    items(&summary, "changes").map(|change| change["message"].as_str().unwrap().to_owned()).collect()
 }

@@ -21,18 +21,12 @@ fn start_up_code_is_followed_or_marked() {
         ("without-a-host", 2, &[]),
         ("modules", 2, &[]),
         ("two-transports", 1, &["reset listed"]),
-        ("reflection-loop", 2, &["- listed", "off *", "on *", "- listed", "mood *"]),
+        ("reflection-loop", 2, &[]),
         ("list-handler", 2, &["- listed"]),
         (
             "beyond-metadata",
             3,
-            &[
-                "- instructions",
-                "greet /description",
-                "pay /inputSchema/properties/sum",
-                "transformed /inputSchema",
-                "transformed /outputSchema",
-            ],
+            &["- instructions", "greet /description", "transformed /inputSchema", "transformed /outputSchema"],
         ),
     ] {
         for sdk in NEWEST {
@@ -40,7 +34,9 @@ fn start_up_code_is_followed_or_marked() {
             assert_eq!(verified(&case(sdk, name).join("Case.dll"), &[])["tools"], tools, "{name}");
         }
     }
-    assert_eq!(doubts(&contract_of(&case("2.4.0", "per-session"))), ["- listed", "turn *"]);
+    // Only one route gets a session at all, so its tools are certain.
+    let per_session = contract_of(&case("2.4.0", "per-session"));
+    assert_eq!((names(&per_session), doubts(&per_session).len()), (vec!["turn"], 0));
     let ran = Scratch::new().run(&["scan", case("2.4.0", "list-handler").to_str().unwrap(), "out"]);
     assert_has(&ran.stdout, &["Case lists tools built in code"]);
 }

@@ -76,7 +76,7 @@ impl Machine<'_> {
                 Some(items.clone())
             }
             ("ReadOnlySpan", [item]) if ty.arguments().first()?.name() == "System.Char" => {
-                Some(self.to_text(item, ty.arguments().first()?))
+                Some(self.format_value(item, ty.arguments().first()?))
             }
             ("ReadOnlySpan", [item]) => Some(self.array_of([item.clone()])),
             _ => None,

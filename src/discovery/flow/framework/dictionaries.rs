@@ -124,7 +124,7 @@ impl Machine<'_> {
         dictionary
     }
 
-    pub(super) fn to_dictionary(&mut self, call: &Call<'_>) -> Option<Value> {
+    pub(super) fn collect_dictionary(&mut self, call: &Call<'_>) -> Option<Value> {
         let selectors: Vec<&Value> = (1..call.values.len())
             .filter(|at| class_name(call.type_of(*at)) == "Func")
             .map(|at| &call.values[at])

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::collections::has_arbitrary_order;
-use super::walks::{Next, POSITION, WALK};
+use super::walks::{Next, POSITION};
 use super::{Call, DONE};
 use crate::discovery::flow::domain::{Entry, Join, Object, ObjectId, Presence, Role, Root, State, Value};
 use crate::discovery::flow::interpreter::{Holder, Machine};
@@ -100,9 +100,7 @@ impl Machine<'_> {
         if call.name == "GetEnumerator" {
             return self.new_enumerator(this);
         }
-        self.state
-            .object(this)
-            .filter(|object| object.role == Role::Helper && object.class_name() == WALK && !object.has_escaped)?;
+        self.state.object(this).filter(|object| self.is_walk(this) && !object.has_escaped)?;
         match call.name {
             "MoveNext" => Some(self.move_next(this)),
             // The enumerator of a span gives addresses.

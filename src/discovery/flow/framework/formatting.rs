@@ -35,7 +35,7 @@ fn formatted(number: &Value, format: &str) -> Option<Value> {
 
 impl Machine<'_> {
     /// What `ToString` gives for a value that is declared as `ty`. Null gives an empty text.
-    pub fn to_text(&mut self, value: &Value, ty: &Ty) -> Value {
+    pub fn format_value(&mut self, value: &Value, ty: &Ty) -> Value {
         let boxed = self.boxed(value, ty);
         self.for_each(&boxed, |machine, each| {
             let text = match each {
@@ -83,16 +83,16 @@ impl Machine<'_> {
             ("StringBuilder" | "AppendInterpolatedStringHandler", ..) => self.string_builder_call(call),
             ("String", "Concat", _) => self.join(call, 0, &"".into()),
             ("String", "Join", [separator, ..]) if call.values.len() == 2 => {
-                let separator = self.to_text(separator, call.type_of(0));
+                let separator = self.format_value(separator, call.type_of(0));
                 self.join(call, 1, &separator)
             }
             ("String", "Format", [Value::Text(format), ..]) => self.format(call, format),
             (_, "ToString", [this]) if call.callee.has_this && self.class_of(this).is_none() => {
-                Some(self.to_text(this, &call.callee.owner))
+                Some(self.format_value(this, &call.callee.owner))
             }
             ("Int32", "ToString", [number, Value::Text(format)]) => formatted(number, format),
             ("Int32" | "Int64", "ToString", [this, _]) if class_name(call.type_of(1)) == "IFormatProvider" => {
-                Some(self.to_text(this, &call.callee.owner))
+                Some(self.format_value(this, &call.callee.owner))
             }
             _ => None,
         }
@@ -111,14 +111,14 @@ impl Machine<'_> {
                 other => Some(other.clone()),
             };
             return positions
-                .map(|position| Some(self.to_text(&call.values[position], &declared(position)?)))
+                .map(|position| Some(self.format_value(&call.values[position], &declared(position)?)))
                 .collect();
         }
         let entries = self.entries(&call.values[start]);
         let is_certain = entries.iter().all(|entry| entry.is_certain());
         let texts: Vec<Value> = entries
             .iter()
-            .map(|entry| self.visit(entry, |machine, item| machine.to_text(item, &ty.arguments()[0])))
+            .map(|entry| self.visit(entry, |machine, item| machine.format_value(item, &ty.arguments()[0])))
             .collect();
         Some(if is_certain { texts } else { vec![Value::Unknown] })
     }
@@ -152,7 +152,7 @@ impl Machine<'_> {
     /// What an `Append` method adds.
     fn appended(&mut self, call: &Call<'_>) -> Value {
         match &call.values[1..] {
-            [value] => self.to_text(value, call.type_of(1)),
+            [value] => self.format_value(value, call.type_of(1)),
             [number, Value::Text(format)] if call.type_of(1).name() == "System.Int32" => {
                 formatted(number, format).unwrap_or_default()
             }

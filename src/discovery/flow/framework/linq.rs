@@ -33,7 +33,7 @@ impl Machine<'_> {
                 Some(self.materialize(Role::List, returns, entries))
             }
             ("ToHashSet" | "ToFrozenSet" | "ToImmutableHashSet", [source, ..]) => self.new_set(call, returns, source),
-            ("ToDictionary" | "ToFrozenDictionary", _) => self.to_dictionary(call),
+            ("ToDictionary" | "ToFrozenDictionary", _) => self.collect_dictionary(call),
             ("Contains", [source, item, ..]) => {
                 let mut equality = Equality::for_call(call, call.type_argument());
                 if call.values.len() == 2 {

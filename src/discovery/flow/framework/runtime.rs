@@ -128,8 +128,9 @@ impl Machine<'_> {
                 DONE
             }
             ("IDisposable" | "IAsyncDisposable", "Dispose" | "DisposeAsync", [this]) => {
-                let is_ours = |each: &Value| self.class_of(each).is_none() && *each != Value::Unknown;
-                this.alternatives().iter().all(is_ours).then(|| completed_task(Value::Null))
+                let is_inert =
+                    |each: &Value| self.class_of(each).is_none() && *each != Value::Unknown && !self.is_walk(each);
+                this.alternatives().iter().all(is_inert).then(|| completed_task(Value::Null))
             }
             ("Index", "op_Implicit", [index]) => Some(index.clone()),
             _ => None,

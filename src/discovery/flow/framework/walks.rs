@@ -8,7 +8,7 @@ use crate::discovery::reflection::Ty;
 use crate::metadata::symbols::generated;
 
 /// The class of a walk. Its entries are the source's so far, before the query's streaming steps are applied to them.
-pub(super) const WALK: &str = "Enumerator";
+const WALK: &str = "Enumerator";
 pub(super) const POSITION: &str = "position";
 const QUERY: &str = "query";
 /// The program's own enumerator that gives further entries, or null.
@@ -64,6 +64,10 @@ impl Machine<'_> {
             return self.unknown_entries(query);
         }
         entries
+    }
+
+    pub(super) fn is_walk(&self, value: &Value) -> bool {
+        self.state.object(value).is_some_and(|object| object.role == Role::Helper && object.class_name() == WALK)
     }
 
     pub(super) fn steps_of(&self, walk: &Value) -> Vec<Value> {

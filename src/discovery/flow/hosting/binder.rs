@@ -114,8 +114,8 @@ impl Machine<'_> {
     fn bind_scalar(&mut self, section: &Value, ty: &Ty) -> Option<Bound> {
         let inner = ty.underlying().unwrap_or(ty);
         let is_text = inner.name() == "System.String";
-        if !is_text && !self.is_scalar_type(inner) && !(inner.is_value_type() && self.world.own_class(inner).is_none())
-        {
+        let is_framework_struct = inner.is_value_type() && self.world.own_class(inner).is_none();
+        if !is_text && !self.is_scalar_type(inner) && !is_framework_struct {
             return None;
         }
         let setting = self.setting(section);

@@ -131,7 +131,9 @@ impl Machine<'_> {
         };
         // The framework reaches the fields of the program's objects only by reflection, which does not look for the SDK.
         let inner = if is_own && *holder != Holder::Program { Holder::Blind } else { holder.clone() };
-        if !matches!(object.role, Role::Services | Role::Provider) && !(is_only_exposed && object.is_protected()) {
+        let hides_content =
+            matches!(object.role, Role::Services | Role::Provider) || (is_only_exposed && object.is_protected());
+        if !hides_content {
             let is_reached = |name: &Rc<str>| !is_only_exposed || self.outsiders.reads.contains(name);
             let fields = object.fields.iter().filter(|(name, _)| is_reached(name)).map(|(_, value)| value);
             let held = fields.chain(object.entries.iter().map(|entry| &entry.value));

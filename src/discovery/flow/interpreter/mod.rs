@@ -37,6 +37,8 @@ use crate::discovery::reflection::{Method, World};
 
 /// The steps after which nothing more is run.
 const MAX_STEPS: usize = 2_000_000;
+/// The steps that are left for a prediction, once some limit has put everything in doubt.
+const PREDICTION_STEPS: usize = 50_000;
 /// The steps after which a method is run only if it can shape a server, or is tiny.
 const THRIFTY_STEPS: usize = 60_000;
 /// The rounds in which a repeated callback must stop changing the state.
@@ -69,6 +71,8 @@ pub struct Machine<'a> {
     catchers: usize,
     /// The value of `steps` from which the current code is run thriftily.
     thrifty_from: usize,
+    /// The steps after which this run stops.
+    step_limit: usize,
     allocator: Allocator,
     outsiders: Outsiders,
     codes: HashMap<Method, Rc<Code>>,
@@ -114,6 +118,7 @@ impl<'a> Machine<'a> {
             thrown: None,
             catchers: 0,
             thrifty_from: THRIFTY_STEPS,
+            step_limit: MAX_STEPS,
             allocator: Allocator::default(),
             outsiders: Outsiders::default(),
             codes: HashMap::default(),
@@ -173,10 +178,13 @@ impl<'a> Machine<'a> {
     /// A limit is reached, so nothing is known any more.
     pub fn give_up(&mut self) {
         self.add_gap(Scope::Everything, Cause::TooLong);
+        if self.state.is_reachable {
+            self.step_limit = self.step_limit.min(self.steps + self.footprints.work + PREDICTION_STEPS);
+        }
     }
 
     pub fn is_exhausted(&self) -> bool {
-        self.steps + self.footprints.work > MAX_STEPS
+        self.steps + self.footprints.work > self.step_limit
     }
 
     /// Whether the steps are used up, which is then noted as a doubt.

@@ -77,8 +77,7 @@ impl Machine<'_> {
         if self.startup.servers.is_empty() {
             self.state = std::mem::take(&mut self.registry.fallback);
             // The limit on steps is for the program's own code.
-            self.steps = self.steps.min(MAX_STEPS / 2);
-            self.footprints.work = 0;
+            self.step_limit = self.step_limit.max(self.steps + self.footprints.work + MAX_STEPS / 2);
             self.start_pending_servers();
         }
         !self.startup.servers.is_empty()

@@ -1,6 +1,7 @@
 //! Making tools, prompts and resources, and reading off what a server will list for one.
 
 use std::collections::BTreeMap;
+use std::collections::hash_map;
 use std::rc::Rc;
 
 use super::kind_of;
@@ -163,10 +164,7 @@ impl Machine<'_> {
         let is_safe = |json: &serde_json::Value| {
             variability.is_none() || !self.conditions.scenario.is_some_and(|scenario| scenario.is_revealed_by(json))
         };
-        Setting {
-            value: constants.into_iter().flatten().filter(|json| !json.is_null() && is_safe(json)).next_back(),
-            variability,
-        }
+        Setting { value: constants.into_iter().flatten().rfind(|json| !json.is_null() && is_safe(json)), variability }
     }
 
     /// Notes what a descriptor registers, for the rule that finds what nothing does.
@@ -185,8 +183,8 @@ impl Machine<'_> {
         for each in item.alternatives() {
             let Some((id, object)) = each.id().zip(self.state.object(each)) else { continue };
             let definition = if let Role::Item(definition) = &object.role { Some(definition.clone()) } else { None };
-            if !self.registry.sites.contains_key(&id) {
-                self.registry.sites.insert(id, site.clone());
+            if let hash_map::Entry::Vacant(first_site) = self.registry.sites.entry(id) {
+                first_site.insert(site.clone());
                 self.startup().registered.extend(definition);
             }
         }

@@ -62,6 +62,8 @@ pub struct Registry {
     has_started: bool,
     /// Whether a server is being read, which must not make it be read again.
     is_reading: bool,
+    /// The steps that it has taken to read live servers again.
+    watching_steps: usize,
     /// The items that are added to a collection that is not known.
     strays: Vec<Listed>,
 }

@@ -22,6 +22,8 @@ const OPTIONS: &str = "options";
 const TRANSPORT: &str = "transport";
 /// How many different states of servers are told apart.
 const MAX_SERVERS: usize = 64;
+/// The steps for reading live servers again, after which everything is in doubt.
+const MAX_WATCHING_STEPS: usize = 100_000;
 
 impl Machine<'_> {
     pub(super) fn server_call(&mut self, call: &Call<'_>) -> Option<Value> {
@@ -104,15 +106,18 @@ impl Machine<'_> {
 
     /// Reads the servers that have started, since one of the SDK's objects may have changed.
     pub fn watch_live_servers(&mut self) {
-        if self.registry.has_started
-            && !self.registry.is_reading
-            && self.registry.resolving_options.is_empty()
-            && self.state.is_reachable
-        {
-            let live = self.global(Role::List, LIVE);
-            for entry in self.stored_entries(live) {
-                self.read_server(&entry.value);
+        let is_busy = self.registry.is_reading || !self.registry.resolving_options.is_empty();
+        if !self.registry.has_started || is_busy || !self.state.is_reachable {
+            return;
+        }
+        let live = self.global(Role::List, LIVE);
+        for entry in self.stored_entries(live) {
+            if self.registry.watching_steps > MAX_WATCHING_STEPS {
+                return self.give_up();
             }
+            let first_step = self.steps;
+            self.read_server(&entry.value);
+            self.registry.watching_steps += self.steps - first_step;
         }
     }
 
