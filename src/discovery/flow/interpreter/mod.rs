@@ -2,6 +2,7 @@
 
 mod allocation;
 mod arithmetic;
+mod callbacks;
 mod calls;
 mod casts;
 mod code;
@@ -18,11 +19,12 @@ use std::rc::Rc;
 
 use allocation::Allocator;
 pub use arithmetic::is_same_reference;
+pub use callbacks::methods_of;
 pub use calls::Dispatch;
 use code::Code;
 pub use code::field_key;
+pub use escape::Holder;
 use escape::Outsiders;
-pub use escape::{Holder, methods_of};
 use exceptions::Thrown;
 use foldhash::HashMap;
 pub use memory::part_of;
