@@ -47,17 +47,28 @@ fn sample(ending: &str) -> Vec<u8> {
     std::fs::read(kit::repo("fixtures/sample/Bookshelf").with_extension(ending)).unwrap()
 }
 
-#[test]
-fn damaged_files_give_an_answer_or_an_error() {
+fn assert_survives(rounds: usize) {
     let (dll, pdb) = (sample("dll"), sample("pdb"));
     assert_eq!(read_everything(dll.clone(), pdb.clone()).unwrap(), 7);
     let mut random = fastrand::Rng::with_seed(335);
     let refused =
-        (0..3000).filter(|_| read_everything(damaged(dll.clone(), &mut random), pdb.clone()).is_err()).count();
-    assert!((300..2700).contains(&refused), "{refused} refused: the damage no longer reaches the reader");
-    for _ in 0..500 {
+        (0..rounds).filter(|_| read_everything(damaged(dll.clone(), &mut random), pdb.clone()).is_err()).count();
+    let expected = rounds / 10..rounds * 9 / 10;
+    assert!(expected.contains(&refused), "{refused} refused: the damage no longer reaches the reader");
+    for _ in 0..rounds / 6 {
         assert!(read_everything(dll.clone(), damaged(pdb.clone(), &mut random)).is_ok(), "a PDB spoiled its assembly");
     }
+}
+
+#[test]
+fn damaged_files_give_an_answer_or_an_error() {
+    assert_survives(400);
+}
+
+#[test]
+#[ignore = "slow: .ci/full runs it"]
+fn thousands_of_damaged_files_give_an_answer_or_an_error() {
+    assert_survives(3000);
 }
 
 #[test]

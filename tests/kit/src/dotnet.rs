@@ -1,7 +1,7 @@
 //! Finds or installs a .NET SDK.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::sync::OnceLock;
 
 use crate::{cached, repo, run};
@@ -26,7 +26,25 @@ impl Sdk {
     pub fn command(self) -> Command {
         let mut command = Command::new(self.root().join("dotnet"));
         self.configure(&mut command);
+        if cfg!(unix) {
+            command.env("UseSharedCompilation", "true").env("SharedCompilationId", self.compiler_pipe());
+        }
         command
+    }
+
+    /// Names this process's own compiler server, with which a small build takes a quarter of the time.
+    /// The first build starts the server. A shell ends it when this process ends, which closes the shell's input.
+    fn compiler_pipe(self) -> String {
+        static WATCHERS: [OnceLock<Child>; 3] = [const { OnceLock::new() }; 3];
+        let pipe = format!("mcp-discover-tests-{}-{self:?}", std::process::id());
+        WATCHERS[self as usize].get_or_init(|| {
+            let script = r#"read -r _; for server in "$0"/sdk/*/Roslyn/bincore/VBCSCompiler.dll; do
+                "$0/dotnet" "$server" "-pipename:$1" -shutdown; done"#;
+            let mut shell = Command::new("sh");
+            self.configure(shell.args(["-c", script]).arg(self.root()).arg(&pipe));
+            shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+        });
+        pipe
     }
 
     /// Gives a command that will itself run .NET programs the same environment.
