@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 use super::graph::{Author, Graph};
-use super::hosting::shapes_host;
+use super::hosting::{shapes_host, shapes_serializer};
 use super::interpreter::field_key;
 use super::sdk::{rewrites_messages, shapes_server};
 use crate::discovery::reflection::{Callee, Class, Generics, Method, Ty, World};
@@ -21,8 +21,10 @@ pub struct Footprint {
     pub writes: HashSet<Rc<str>>,
     /// Whether it can change a server's options, collections or items.
     pub shapes_server: bool,
-    /// Whether it can change or start a host, a container, a configuration or serializer options.
+    /// Whether it can change or start a host, a container or a configuration.
     pub shapes_host: bool,
+    /// Whether it can change serializer options.
+    pub shapes_serializer: bool,
     /// Whether it can hand an object to code that writes fields without naming them.
     pub uses_reflection: bool,
     /// Whether it can change or send a JSON-RPC message.
@@ -32,6 +34,11 @@ pub struct Footprint {
 impl Footprint {
     /// Whether the code must be run to know what a server lists.
     pub fn is_relevant(&self) -> bool {
+        self.is_essential() || self.shapes_serializer
+    }
+
+    /// Whether skipping the code would leave everything in doubt, and not only the objects that it can reach.
+    pub fn is_essential(&self) -> bool {
         self.shapes_server || self.shapes_host
     }
 
@@ -40,6 +47,7 @@ impl Footprint {
         self.writes.extend(other.writes.iter().cloned());
         self.shapes_server |= other.shapes_server;
         self.shapes_host |= other.shapes_host;
+        self.shapes_serializer |= other.shapes_serializer;
         self.uses_reflection |= other.uses_reflection;
         self.rewrites_messages |= other.rewrites_messages;
     }
@@ -184,6 +192,7 @@ impl<'a> Footprints<'a> {
             None => {
                 summary.own.shapes_server = shapes_server(callee);
                 summary.own.shapes_host = shapes_host(callee);
+                summary.own.shapes_serializer = shapes_serializer(callee);
                 summary.own.rewrites_messages = rewrites_messages(callee);
                 summary.own.uses_reflection = writes_by_reflection(callee, author);
             }

@@ -72,6 +72,7 @@ fn a_doubt_names_only_what_may_differ() {
             ("QueryChangedByItsLoop", &["- *"]),
             ("RegisteredInTry", &["delete_note listed", "read_note listed"]),
             ("SchemaEdited", &["rate /inputSchema"]),
+            ("SchemasGeneratedAtLength", &["read_39 /inputSchema"]),
             ("SchemasTransformed", &["delete_note /inputSchema", "read_note /inputSchema"]),
             ("ServiceOfAnyType", &["read /inputSchema/properties/store"]),
             ("SettingsBound", &["delete_note listed", "read_note listed", "wipe listed"]),

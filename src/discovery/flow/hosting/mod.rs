@@ -38,11 +38,15 @@ pub fn carries_setup(ty: &Ty) -> bool {
     is_named(ty) || ty.arguments().iter().any(is_named)
 }
 
-/// Whether a method of the framework's changes or starts a host, a container, a configuration or serializer options.
-pub fn shapes_host(callee: &Callee) -> bool {
-    let changes_serializer = class_name(&callee.owner) == "JsonSerializerOptions"
+/// Whether a method of the framework's changes serializer options.
+pub fn shapes_serializer(callee: &Callee) -> bool {
+    class_name(&callee.owner) == "JsonSerializerOptions"
         && (callee.name.starts_with("set_")
-            || matches!(callee.name.as_str(), "get_Converters" | "get_TypeInfoResolverChain"));
+            || matches!(callee.name.as_str(), "get_Converters" | "get_TypeInfoResolverChain"))
+}
+
+/// Whether a method of the framework's changes or starts a host, a container or a configuration.
+pub fn shapes_host(callee: &Callee) -> bool {
     let is_setup_type = |ty: &Ty| {
         let name = class_name(ty);
         is_platform(ty.home())
@@ -60,7 +64,7 @@ pub fn shapes_host(callee: &Callee) -> bool {
     };
     let changes_inputs = matches!(callee.name.as_str(), "SetEnvironmentVariable")
         || (callee.name == "set_Item" && class_name(&callee.owner).contains("Configuration"));
-    changes_serializer || changes_inputs || is_setup_type(&callee.owner) || callee.parameters.iter().any(is_setup_type)
+    changes_inputs || is_setup_type(&callee.owner) || callee.parameters.iter().any(is_setup_type)
 }
 
 impl Machine<'_> {

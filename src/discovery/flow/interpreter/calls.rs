@@ -11,6 +11,8 @@ use crate::discovery::reflection::{Callee, Class, Method, Ty, is_platform};
 const MAX_DEPTH: usize = 48;
 /// A method with no more IL than this is run even when steps are saved, since it costs less than its footprint.
 const TINY_BYTES: usize = 128;
+/// The steps after which code is no longer run for its serializer options alone.
+const SERIALIZER_STEPS: usize = MAX_STEPS / 8;
 
 /// How an instruction picks the method that it calls.
 #[derive(Clone, PartialEq)]
@@ -255,10 +257,11 @@ impl Machine<'_> {
         // A method that only starts its state machine is tiny, whatever that holds.
         let is_affordable = is_affordable
             && (self.steps <= self.thrifty_from || !method.return_type().name().starts_with("System.Threading.Tasks."));
-        if is_affordable
-            || arguments.iter().any(|each| self.is_setup_object(each))
-            || self.footprints.of(methods).is_relevant()
-        {
+        let is_needed = |machine: &mut Self| {
+            let footprint = machine.footprints.of(methods);
+            footprint.is_essential() || (footprint.is_relevant() && machine.steps < SERIALIZER_STEPS)
+        };
+        if is_affordable || arguments.iter().any(|each| self.is_setup_object(each)) || is_needed(self) {
             return self.enter(method, arguments);
         }
         self.skip(methods, &arguments)

@@ -207,7 +207,7 @@ impl Machine<'_> {
         let known = outsiders.reads.len();
         outsiders.reads.extend(footprint.reads.iter().cloned());
         let mut reached = arguments.to_vec();
-        if outsiders.reads.len() > known || footprint.uses_reflection {
+        if outsiders.reads.len() > known || footprint.uses_reflection || footprint.shapes_serializer {
             for (_, object) in
                 self.state.heap.iter().filter(|(_, object)| object.is_exposed || object.role == Role::Statics)
             {
@@ -220,10 +220,8 @@ impl Machine<'_> {
         for value in &reached {
             let is_closure =
                 self.class_of(value).is_some_and(|class| generated::is_generated_type(class.ty.simple_name()));
-            self.escape(
-                value,
-                if footprint.uses_reflection && !is_closure { &Holder::Blind } else { &Holder::Program },
-            );
+            let is_blind = footprint.shapes_serializer || (footprint.uses_reflection && !is_closure);
+            self.escape(value, if is_blind { &Holder::Blind } else { &Holder::Program });
         }
     }
 }
