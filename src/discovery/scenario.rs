@@ -12,6 +12,8 @@ use crate::support::config::{Document, FILE_NAME, nearest};
 const SECTION: &str = "scenarios";
 /// A shorter value of a variable is too common to be a secret, as `true` is.
 const SHORTEST_SECRET: usize = 6;
+/// So many characters in a row give away a longer value, such as the password in a connection string.
+const TELLING_PART: usize = 8;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
@@ -70,12 +72,15 @@ impl Scenario {
         Ok(Self { name: found.clone(), ..scenario })
     }
 
-    /// Whether some text in the JSON holds the value of one of the variables, in any letter case.
+    /// Whether some text in the JSON holds the value of one of the variables, or a telling part, in any letter case.
     pub fn is_revealed_by(&self, json: &Value) -> bool {
         match json {
             Value::String(text) => {
                 let text = text.to_lowercase();
-                self.env.values().any(|value| value.len() >= SHORTEST_SECRET && text.contains(&value.to_lowercase()))
+                let is_in_text = |part: &[u8]| memchr::memmem::find(text.as_bytes(), part).is_some();
+                let mut secrets = self.env.values().filter(|value| value.len() >= SHORTEST_SECRET);
+                secrets
+                    .any(|value| value.to_lowercase().as_bytes().windows(value.len().min(TELLING_PART)).any(is_in_text))
             }
             Value::Array(items) => items.iter().any(|item| self.is_revealed_by(item)),
             Value::Object(members) => members

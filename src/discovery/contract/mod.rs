@@ -10,6 +10,7 @@ mod modes;
 mod output;
 mod parameters;
 mod results;
+mod secrets;
 mod server;
 mod services;
 
@@ -106,7 +107,7 @@ fn read_sdk_server(world: &World, options: Options<'_>, found: &mut Found) -> Op
         protocol: options.protocol.map_or(newest, |asked| asked.min(newest)),
         writer: Writer {
             gatherer: options.facts.then(|| facts::Gatherer::new(world, &graph, &dependencies)),
-            scenario: options.scenario,
+            computed: BTreeSet::new(),
             facts: Facts::default(),
             readings: options.readings.then(Vec::new),
             results: results::Results::default(),
@@ -114,7 +115,10 @@ fn read_sdk_server(world: &World, options: Options<'_>, found: &mut Found) -> Op
     };
     found.server.contract = if startup.is_found() { reader.program() } else { reader.library()? };
     found.server.sdk = Some(versions.sdk().to_string());
-    let Writer { gatherer, mut facts, readings, .. } = reader.writer;
+    let Writer { gatherer, mut facts, readings, computed, .. } = reader.writer;
+    if let Some(scenario) = options.scenario {
+        secrets::withhold(&mut found.server.contract, scenario, &computed);
+    }
     if let Some(gatherer) = gatherer {
         // What one scenario leaves out is not unregistered.
         let general = options

@@ -1,7 +1,7 @@
 //! The contract of one server, as it is at one moment.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry as Slot;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
@@ -15,12 +15,12 @@ use crate::discovery::model::{
     Contract, Doubt, Facts, Field, Key, List, PROTOCOLS, Profile, Reading, Role, SESSION_PROTOCOL, Transport,
 };
 use crate::discovery::reflection::World;
-use crate::discovery::scenario::Scenario;
 
 /// What the contracts of one program's servers have in common, or add to.
 pub struct Writer<'a> {
     pub gatherer: Option<Gatherer<'a>>,
-    pub scenario: Option<&'a Scenario>,
+    /// The items of which start-up code has set something.
+    pub computed: BTreeSet<(List, String)>,
     pub facts: Facts,
     /// Filled if it is there.
     pub readings: Option<Vec<Reading>>,
@@ -34,10 +34,8 @@ impl Writer<'_> {
         let mut listed: Vec<(&Entry, Described)> = Vec::new();
         for entry in entries {
             let described = describer.describe(entry);
-            if self.may_reveal_secret(entry, &described) {
-                let reason = "an item that may not be listed holds the value of a variable, and so is left out";
-                contract.uncertain.push(Doubt::about_list(described.list, Field::Listed, reason));
-                continue;
+            if !entry.definition.options.is_empty() || !entry.edits.is_empty() {
+                self.computed.insert((described.list, described.list.key(&described.item).to_owned()));
             }
             if let Some(reason) = &described.may_have_other_key {
                 let lists = List::of(entry.definition.kind).iter();
@@ -56,13 +54,6 @@ impl Writer<'_> {
         for (entry, described) in listed {
             self.add(contract, entry, described, describer);
         }
-    }
-
-    /// Whether an item that the server may never send would put a variable's value into the contract.
-    fn may_reveal_secret(&self, entry: &Entry, described: &Described) -> bool {
-        let is_computed = !entry.definition.options.is_empty() || !entry.edits.is_empty();
-        let reveals = |scenario: &Scenario| scenario.is_revealed_by(&described.item.to_json());
-        entry.doubt.is_some() && is_computed && self.scenario.is_some_and(reveals)
     }
 
     /// A later item of the same key is listed where the first is not there.

@@ -122,7 +122,7 @@ impl<'a> Doubts<'a> {
     }
 
     /// Why this field of an item may be otherwise, if it may.
-    pub fn about(&self, list: Option<List>, item: Option<&'a str>, field: &Field) -> Option<&'a str> {
+    pub fn about<'s>(&'s self, list: Option<List>, item: Option<&'s str>, field: &Field) -> Option<&'s str> {
         let scopes = [(list, item), (list, None), (None, None)];
         let mut doubts = scopes.iter().filter_map(|scope| self.0.get(scope)).flatten();
         doubts.find(|doubt| doubt.field.touches(field)).map(|doubt| doubt.reason.as_str())

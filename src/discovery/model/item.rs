@@ -142,6 +142,10 @@ impl Item {
         }
     }
 
+    pub fn retain(&mut self, keeps: impl Fn(&str, &Value) -> bool) {
+        self.0.retain(|name, value| keeps(name, value));
+    }
+
     /// Sets one key of the annotations, which are made if need be. `None` takes the key out.
     pub fn set_annotation(&mut self, name: &str, value: Option<Value>) {
         let mut annotations = self[Key::Annotations].as_object().cloned();

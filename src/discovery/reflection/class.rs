@@ -11,6 +11,7 @@ use crate::metadata::ecma::signature::{self, Type};
 use crate::metadata::ecma::{Id, Token, Value};
 
 const MAX_BASES: usize = 64;
+const EXPLICIT_LAYOUT: u32 = 0x10;
 const INTERFACE: u32 = 0x20;
 const ABSTRACT: u32 = 0x80;
 const SEALED: u32 = 0x100;
@@ -64,6 +65,11 @@ impl Class {
 
     pub fn is_interface(&self) -> bool {
         self.flags() & INTERFACE != 0
+    }
+
+    /// Whether its fields have offsets of their own, and so may overlap.
+    pub fn has_explicit_layout(&self) -> bool {
+        self.flags() & EXPLICIT_LAYOUT != 0
     }
 
     /// An interface is abstract too.
@@ -186,6 +192,14 @@ impl Class {
             Some((self.module.string(row.name), value, self.module.attributes(id.token())))
         };
         self.fields().filter_map(constant).collect()
+    }
+
+    /// Whether each thread has its own value of the static field of this name.
+    pub fn is_thread_static(&self, name: &str) -> bool {
+        // The compiler's own classes have many fields, and none of this kind.
+        let mut fields = self.fields().take_while(|_| !name.contains('<') && !self.ty.simple_name().starts_with('<'));
+        let field = fields.find(|(_, row)| self.module.string(row.name) == name);
+        field.is_some_and(|(id, _)| self.module.attributes(id.token()).has("System.ThreadStatic"))
     }
 
     fn fields(&self) -> impl Iterator<Item = (Id<Field>, Field)> {

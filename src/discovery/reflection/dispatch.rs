@@ -16,7 +16,18 @@ impl Callee {
             Some(first) => self.implementation(&lineage, first),
             None => self.most_derived(&lineage, declared.as_ref()),
         };
-        found.or(declared).filter(Method::has_body)
+        found.or_else(|| self.default_override(&lineage)).or(declared).filter(Method::has_body)
+    }
+
+    /// The override in the most specific interface, where no class implements an interface's method.
+    fn default_override(&self, lineage: &[Class]) -> Option<Method> {
+        let world = lineage.first()?.module.world()?;
+        let named = lineage.iter().filter(|class| self.is_interface_of(class)).flat_map(Class::interfaces);
+        let interfaces = named.filter_map(|ty| world.own_class(&ty));
+        // An interface lists all those that it extends, so the most specific one lists the most.
+        interfaces
+            .filter_map(|interface| self.explicit(&interface))
+            .max_by_key(|method| method.class.interfaces().len())
     }
 
     fn is_interface_of(&self, class: &Class) -> bool {

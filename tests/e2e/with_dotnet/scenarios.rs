@@ -27,7 +27,7 @@ fn build_with_scenarios(sdk: &str, name: &str) -> (Scratch, PathBuf) {
     let staging = json!({"Notes": {"MayWipe": true}, "limits": {"pagesize": "50"}});
     scratch.write("in/appsettings.Staging.json", staging.to_string());
     let scenarios = json!({"scenarios": {
-        "read-only": {"args": ["--read-only"], "env": {"NOTES_TOKEN": SECRET}},
+        "read-only": {"args": ["--read-only"], "env": {"NOTES_TOKEN": SECRET, "CUSTOMCONNSTR_notes": "Host=h;Key=swordfish"}},
         "admin": {
             "args": ["--Notes:Role", "admin"],
             "env": {"DOTNET_ENVIRONMENT": "Staging", "Notes__Shelves__2": "c"},
@@ -111,4 +111,13 @@ fn a_secret_that_the_server_may_never_send_is_in_no_file() {
     for file in kit::files(&scratch.path("out")) {
         assert!(!std::fs::read_to_string(&file).unwrap().contains(SECRET), "{}", file.display());
     }
+}
+
+#[test]
+fn no_guess_or_other_mode_holds_a_secret_or_a_part_of_one() {
+    let (scratch, program) = build_with_scenarios("2.4.0", "SecretsNeverSent");
+    let stored = contract(&scratch, "SecretsNeverSent", "read-only").to_string();
+    assert_has(&stored, &["is left out", "otherModes"]);
+    assert!(!stored.contains(SECRET) && !stored.contains("swordfish"), "{stored}");
+    assert_eq!(verify(&scratch, &["in", "--scenario", "read-only"], &program).code, 0);
 }

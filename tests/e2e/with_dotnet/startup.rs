@@ -69,6 +69,7 @@ fn a_doubt_names_only_what_may_differ() {
             ("DescriptorsRemoved", &["delete_note listed"][..]),
             ("EndlessLoop", &["delete_note listed", "read_note listed"]),
             ("OptionsBound", &["- instructions", "- protocolVersion"]),
+            ("OptionsValidated", &["- instructions"]),
             ("QueryChangedByItsLoop", &["- *"]),
             ("RegisteredInTry", &["delete_note listed", "read_note listed"]),
             ("SchemaEdited", &["rate /inputSchema"]),
@@ -81,6 +82,19 @@ fn a_doubt_names_only_what_may_differ() {
             assert_eq!(doubts(&contract_of(&program)), expected, "{name} on {sdk}");
             assert_eq!(verified(&program, &[])["uncertain"], expected.len(), "{name} on {sdk}");
         }
+    }
+}
+
+#[test]
+fn what_is_rarely_written_is_followed_or_foreseen() {
+    for (name, tools) in [
+        ("CalledDynamically", 2),
+        ("CodeRunByLibraries", 5),
+        ("LanguageCorners", 12),
+        ("OptionsFactoryReplaced", 2),
+        ("WrapperWithState", 1),
+    ] {
+        assert_eq!(verified(&written_startup("2.4.0", name), &[])["tools"], tools, "{name}");
     }
 }
 

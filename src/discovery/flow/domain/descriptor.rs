@@ -92,6 +92,8 @@ impl Descriptor {
 
     /// Whether it changes options, so that a second copy or another order would matter.
     pub fn configures_options(&self) -> bool {
-        self.service.ty().is_some_and(|ty| ty.simple_name().ends_with("ConfigureOptions`1"))
+        self.service.ty().is_some_and(|ty| {
+            ty.simple_name().ends_with("ConfigureOptions`1") || ty.simple_name() == "IValidateOptions`1"
+        })
     }
 }

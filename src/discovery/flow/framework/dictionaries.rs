@@ -64,11 +64,7 @@ impl Machine<'_> {
             _ if takes_pair => return None,
             ("get_Count", []) => self.length(this),
             ("get_Keys" | "get_Values", []) => {
-                // The view is taken to be used at once.
-                let name = if call.name == "get_Keys" { Entry::KEY } else { Entry::VALUE };
-                let parts =
-                    self.entries(this).into_iter().map(|entry| Entry { value: entry.part(name), ..entry }).collect();
-                self.new_list(parts)
+                self.view(this, if call.name == "get_Keys" { Entry::KEY } else { Entry::VALUE })
             }
             ("ContainsKey", [key]) => self.find(this, key).is_present.into(),
             ("get_Item", [key]) => {
@@ -108,14 +104,42 @@ impl Machine<'_> {
                 self.set_property(this, HAS_HOLES, true.into());
                 let has_key =
                     |machine: &mut Self, each: &Value| machine.are_equal(&part_of(each, Entry::KEY), key, &equality);
-                self.remove_where(this.id()?, false, has_key).into()
+                let was_present = self.remove_where(this.id()?, false, has_key);
+                self.update_views(this);
+                was_present.into()
             }
             ("Clear", []) => {
                 self.edit_entries(this.id()?, Vec::clear);
+                self.update_views(this);
                 Value::Unknown
             }
             _ => return None,
         })
+    }
+
+    /// `Keys` or `Values`. A dictionary keeps each up to date, but a concurrent one gives a copy.
+    fn view(&mut self, dictionary: &Value, part: &str) -> Value {
+        let parts = self.parts_of(dictionary, part);
+        let view = self.new_list(parts);
+        let object = self.state.object(dictionary).filter(|object| object.class_name() != "ConcurrentDictionary");
+        if let Some(earlier) = object.map(|object| object.fields.get(part).clone()) {
+            self.set_property(dictionary, part, earlier.or(&view));
+        }
+        view
+    }
+
+    fn parts_of(&mut self, dictionary: &Value, part: &str) -> Vec<Entry> {
+        self.entries(dictionary).into_iter().map(|entry| Entry { value: entry.part(part), ..entry }).collect()
+    }
+
+    fn update_views(&mut self, dictionary: &Value) {
+        for part in [Entry::KEY, Entry::VALUE] {
+            let views = self.state.object(dictionary).map_or(Value::Null, |object| object.fields.get(part).clone());
+            for id in views.alternatives().iter().filter_map(Value::id) {
+                let parts = self.parts_of(dictionary, part);
+                self.edit_entries(id, |entries| *entries = parts);
+            }
+        }
     }
 
     pub(super) fn new_dictionary(&mut self, call: &Call<'_>, ty: &Ty) -> Value {
@@ -196,6 +220,8 @@ impl Machine<'_> {
             entries.push(Entry { value: pair(key.clone(), value), presence });
         }
         self.edit_entries(id, |old| *old = entries);
+        self.update_views(dictionary);
+        self.note_key(key, dictionary);
         Value::Unknown
     }
 }

@@ -128,6 +128,7 @@ impl Machine<'_> {
 
     fn move_next(&mut self, enumerator: &Value) -> Value {
         let is_loop_condition = self.call_site.is_loop_condition;
+        self.notice_changed_source(enumerator);
         while self.state.is_reachable {
             let entry = match self.next_of(enumerator) {
                 Next::End => {

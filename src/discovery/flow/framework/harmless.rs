@@ -60,6 +60,12 @@ impl Machine<'_> {
         if !is_reader || !call.owner().starts_with("System.") || call.callee.parameters.iter().any(takes_code) {
             return false;
         }
+        if call.class == "JsonSerializer" {
+            let values = call.values.iter().flat_map(Value::alternatives);
+            let given = values.filter_map(|each| each.ty().cloned().or_else(|| self.state.object(each)?.ty.clone()));
+            let types: Vec<Ty> = given.chain(call.callee.type_arguments.iter().cloned()).collect();
+            types.iter().for_each(|ty| self.expose_to_serializer(ty));
+        }
         self.observe(&call.values);
         true
     }

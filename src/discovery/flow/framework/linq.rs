@@ -15,6 +15,11 @@ impl Machine<'_> {
         }
         let returns = &call.callee.returns;
         match (call.name, &call.values[..]) {
+            ("Any" | "Last" | "LastOrDefault", [source]) | ("Contains" | "ElementAt" | "Skip", [source, _])
+                if self.selects_with_effects(source) =>
+            {
+                None
+            }
             ("Empty", []) => Some(self.array_of([])),
             ("Range", [start, count]) => {
                 let (start, count) = (start.integer()?, count.index().filter(|count| *count <= MAX_ENTRIES)?);

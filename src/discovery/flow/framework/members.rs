@@ -198,9 +198,11 @@ impl Machine<'_> {
         match call.name {
             "SetValue" | "InvokeMember" if is_reflection => self.write_unknown_field(&name),
             "Invoke" | "CreateInstance" | "CreateDelegate" if is_reflection && has_unknown_receiver => {
-                self.write_unknown_field(&name);
-                self.expose_all_types();
+                self.run_any_code(&name);
             }
+            "RunClassConstructor" => self.run_any_code(&name),
+            // This is how a use of `dynamic` starts.
+            _ if call.owner() == "Microsoft.CSharp.RuntimeBinder.Binder" => self.run_any_code(&name),
             _ if call.class == "JsonSerializerOptions" && has_unknown_receiver && !call.is_constructor() => {
                 let changes = call.name.starts_with("set_")
                     || matches!(call.name, "get_Converters" | "get_TypeInfoResolverChain");

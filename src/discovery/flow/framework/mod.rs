@@ -30,6 +30,7 @@ pub use dictionaries::pair;
 pub use enumerators::Enumerations;
 pub use numbers::Parsed;
 pub use tasks::{Concurrency, completed_task};
+pub use walks::has_effects;
 
 use super::domain::{Entry, Object, Role, Value};
 use super::interpreter::Machine;

@@ -119,6 +119,11 @@ impl Machine<'_> {
             {
                 Some(Value::Int(1))
             }
+            ("Type", "get_TypeHandle", [ty @ Value::Type(_)]) => Some(ty.clone()),
+            ("RuntimeHelpers", "RunClassConstructor", [Value::Type(ty)]) => {
+                self.statics_of(ty);
+                DONE
+            }
             ("RuntimeHelpers", "EnsureSufficientExecutionStack", []) => DONE,
             ("RuntimeHelpers", "InitializeArray", [array, Value::Field(field)]) => {
                 let object = self.state.object(array)?;
@@ -128,8 +133,8 @@ impl Machine<'_> {
                 DONE
             }
             ("IDisposable" | "IAsyncDisposable", "Dispose" | "DisposeAsync", [this]) => {
-                let is_inert =
-                    |each: &Value| self.class_of(each).is_none() && *each != Value::Unknown && !self.is_walk(each);
+                let has_code = |each: &Value| self.class_of(each).is_some() || self.provider_of(each).is_some();
+                let is_inert = |each: &Value| !has_code(each) && *each != Value::Unknown && !self.is_walk(each);
                 this.alternatives().iter().all(is_inert).then(|| completed_task(Value::Null))
             }
             ("Index", "op_Implicit", [index]) => Some(index.clone()),

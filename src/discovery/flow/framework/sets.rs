@@ -12,7 +12,8 @@ impl Machine<'_> {
         let equality = Equality::for_call(call, ty.arguments().first());
         let entries = self.entries(source);
         let entries = self.distinct(entries, &equality);
-        let set = self.materialize(Role::Set, ty, entries);
+        let set = self.materialize(Role::Set, ty, entries.clone());
+        entries.iter().for_each(|entry| self.note_key(&entry.value, &set));
         self.set_property(&set, COMPARER, equality.comparer);
         Some(set)
     }
@@ -62,6 +63,7 @@ impl Machine<'_> {
         if is_new != Some(false) {
             let addition = if is_new.is_some() { entry.clone() } else { entry.at_most(Presence::Perhaps) };
             self.edit_entries(id, |entries| entries.push(addition));
+            self.note_key(&entry.value, &Value::Object(id));
         }
         is_new
     }

@@ -66,6 +66,39 @@ impl Machine<'_> {
         entries
     }
 
+    /// Whether a query has a `Select` that changes something. .NET leaves out the calls whose results it does not need.
+    pub(super) fn selects_with_effects(&mut self, query: &Value) -> bool {
+        if !self.streaming_steps(query).1.iter().any(|step| self.operator_of(step) == Some("Select")) {
+            return false;
+        }
+        let before = self.state.clone();
+        self.ignoring_exceptions(|machine| machine.entries(query));
+        let has_effects = !self.state.is_reachable || has_effects(&before.heap, &self.state.heap);
+        self.state = before;
+        has_effects
+    }
+
+    /// A collection whose count has changed under its enumerator may throw, or leave out what was removed.
+    pub(super) fn notice_changed_source(&mut self, walk: &Value) {
+        let (source, _) = self.streaming_steps(&self.property(walk, QUERY));
+        let is_changed = |(source, walk): &(&Object, &Object)| {
+            matches!(source.role, Role::List | Role::Set | Role::Dictionary)
+                && source.entries.len() != walk.entries.len()
+                && source.entries.iter().all(Entry::is_certain)
+        };
+        let Some((source, _)) = self.state.object(&source).zip(self.state.object(walk)).filter(is_changed) else {
+            return;
+        };
+        let remaining = source.entries.clone();
+        let position = self.property(walk, POSITION).index().unwrap_or(0);
+        self.throw_if(None, "InvalidOperationException");
+        self.steps += remaining.len() / 4;
+        let entries = self.state.object_mut(walk).into_iter().flat_map(|object| &mut object.entries);
+        for entry in entries.skip(position).take(1).filter(|entry| !remaining.contains(entry)) {
+            *entry = entry.at_most(Presence::Perhaps);
+        }
+    }
+
     pub(super) fn is_walk(&self, value: &Value) -> bool {
         self.state.object(value).is_some_and(|object| object.role == Role::Helper && object.class_name() == WALK)
     }
@@ -162,7 +195,7 @@ impl Machine<'_> {
 }
 
 /// Whether anything that the program can see has changed in the objects that there were before.
-fn has_effects(before: &Heap, after: &Heap) -> bool {
+pub fn has_effects(before: &Heap, after: &Heap) -> bool {
     let pairs = before.differences(after).into_iter().filter_map(|id| before.get(id).zip(after.get(id)));
     let is_visible = |object: &Object| {
         let is_iterator =
@@ -171,7 +204,7 @@ fn has_effects(before: &Heap, after: &Heap) -> bool {
     };
     pairs.filter(|(old, _)| is_visible(old)).any(|(old, new)| {
         // The compiler keeps each lambda's delegate in a field, once it is made.
-        let mut fields = new.fields.iter().filter(|(name, _)| !name.contains("<>"));
+        let mut fields = new.fields.iter().filter(|(name, _)| !name.starts_with("<>"));
         old.entries != new.entries || fields.any(|(name, value)| value != old.fields.get(name))
     })
 }

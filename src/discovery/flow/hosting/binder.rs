@@ -125,7 +125,10 @@ impl Machine<'_> {
             Some(text) if !text.is_empty() => match machine.parse(text, inner, true) {
                 Some(Parsed::Value(value)) => value,
                 Some(Parsed::Invalid) => machine.throw_new("InvalidOperationException"),
-                None => Value::Unknown,
+                None => {
+                    machine.may_throw(Value::Unknown);
+                    Value::Unknown
+                }
             },
             _ => {
                 machine.may_throw(Value::Unknown);

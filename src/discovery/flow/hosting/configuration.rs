@@ -139,7 +139,7 @@ impl Machine<'_> {
         let prefix = prefix.replace("__", ":").to_lowercase();
         let mut settings = Vec::new();
         for name in names {
-            let key = name.replace("__", ":");
+            let Some(key) = key_of_variable(&name) else { return Value::Unknown };
             let value = self.variable_named(&name);
             if key.to_lowercase().starts_with(&prefix) && value != Value::Null {
                 settings.extend(key.get(prefix.len()..).map(|key| (key.to_owned(), value)));
@@ -311,5 +311,16 @@ impl Machine<'_> {
             Some(true) => Some(true),
             has_value => has_children.filter(|has_children| *has_children || has_value.is_some()),
         }
+    }
+}
+
+/// The key of a variable's setting. Azure's prefixes name connection strings, and only `CUSTOMCONNSTR_` adds nothing else.
+fn key_of_variable(name: &str) -> Option<String> {
+    const CUSTOM: &str = "CUSTOMCONNSTR_";
+    let key = name.replace("__", ":");
+    match key.to_ascii_uppercase() {
+        upper if upper.starts_with(CUSTOM) => Some(format!("ConnectionStrings:{}", &key[CUSTOM.len()..])),
+        upper if upper.contains("CONNSTR_") => None,
+        _ => Some(key),
     }
 }

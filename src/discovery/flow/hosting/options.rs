@@ -9,6 +9,11 @@ use crate::discovery::reflection::{Ty, is_platform};
 
 const CONFIGURE: &str = "Microsoft.Extensions.Options.IConfigureOptions`1";
 const POST_CONFIGURE: &str = "Microsoft.Extensions.Options.IPostConfigureOptions`1";
+const VALIDATE: &str = "Microsoft.Extensions.Options.IValidateOptions`1";
+/// The services through which options are got. The program may put its own in place of the framework's.
+const ACCESSORS: [&str; 3] = ["IOptions", "IOptionsFactory", "IOptionsMonitor"];
+/// The service that stands for the options that a host makes when it starts, in order to validate them.
+const VALIDATED_ON_START: &str = "validated on start`1";
 /// The fields of an `OptionsBuilder<T>`, and of an `IOptions<T>` or its kin.
 const SERVICES: &str = "services";
 const NAME: &str = "name";
@@ -48,7 +53,8 @@ impl Machine<'_> {
                 let services = if known { self.property(this, SERVICES).id()? } else { self.services_of(this)? };
                 match call.name {
                     "get_Services" => return Some(Value::Object(services)),
-                    name if name.starts_with("Validate") => {}
+                    "ValidateOnStart" => self.validate_on_start(services, call.type_of(0).arguments().first()?),
+                    "ValidateDataAnnotations" => {}
                     _ => self.add_options_step(
                         call,
                         services,
@@ -67,7 +73,12 @@ impl Machine<'_> {
         let collection = Value::Object(services);
         match (call.name, call.callee.type_arguments.first()) {
             ("AddOptions", None) => {}
-            ("AddOptions" | "AddOptionsWithValidateOnStart", Some(_)) => {
+            ("AddOptions" | "AddOptionsWithValidateOnStart", Some(options))
+                if call.callee.type_arguments.len() == 1 =>
+            {
+                if call.name != "AddOptions" {
+                    self.validate_on_start(services, options);
+                }
                 let name = name.filter(|name| *name != Value::Null).unwrap_or("".into());
                 return Some(self.new_helper("OptionsBuilder", [(SERVICES, collection), (NAME, name)]));
             }
@@ -83,7 +94,7 @@ impl Machine<'_> {
                 };
                 self.program_class(&ty)?;
                 let ancestry = self.world.ancestry(&ty);
-                let is_step = |each: &&Ty| matches!(each.name(), CONFIGURE | POST_CONFIGURE);
+                let is_step = |each: &&Ty| matches!(each.name(), CONFIGURE | POST_CONFIGURE | VALIDATE);
                 // A class that inherits its interface from the framework's `ConfigureOptions<T>` is not modelled.
                 ancestry.iter().find(is_step)?;
                 for service in ancestry.iter().filter(is_step) {
@@ -116,6 +127,11 @@ impl Machine<'_> {
                 let dependencies = call.callee.parameters.last()?.arguments().get(1..)?.to_vec();
                 Implementation::Configure { name, action: call.values.last()?.clone(), dependencies }
             }
+            "Validate" => {
+                let test = call.callee.parameters.iter().find(|ty| class_name(ty) == "Func")?.arguments();
+                let dependencies = test.get(1..test.len() - 1)?.to_vec();
+                Implementation::Configure { name, action: call.argument_of("Func")?.clone(), dependencies }
+            }
             _ => return None,
         };
         // The framework makes its own options whenever it likes.
@@ -125,11 +141,47 @@ impl Machine<'_> {
         {
             self.run_callback(action);
         }
-        self.add_descriptor(
-            services,
-            self.descriptor(step_type(options, call.name.starts_with("Post")), implementation),
-        );
+        let service = match call.name {
+            "Validate" => Value::Type(Ty::known(VALIDATE, vec![options.clone()])),
+            name => step_type(options, name.starts_with("Post")),
+        };
+        self.add_descriptor(services, self.descriptor(service, implementation));
         Some(())
+    }
+
+    fn validate_on_start(&mut self, services: ObjectId, options: &Ty) {
+        let service = Value::Type(Ty::known(VALIDATED_ON_START, vec![options.clone()]));
+        self.add_descriptor(services, self.descriptor(service, Implementation::Instance(Value::Null)));
+    }
+
+    /// Makes the SDK's options once more where a host validates them, which runs their steps again.
+    pub(super) fn make_validated_options(&mut self, provider: ObjectId) {
+        for entry in self.descriptors(provider) {
+            let services = entry.descriptors().filter_map(|descriptor| descriptor.service.ty());
+            let validated = services.filter(|ty| ty.name() == VALIDATED_ON_START).flat_map(Ty::arguments);
+            for options in validated.filter(|options| is_followed_options(options)).cloned().collect::<Vec<_>>() {
+                self.when(entry.is_certain().then_some(true), |machine| {
+                    drop(machine.monitored_options(provider, &options))
+                });
+            }
+        }
+    }
+
+    fn monitored_options(&mut self, provider: ObjectId, ty: &Ty) -> Value {
+        let name = format!("monitored {}", ty.name());
+        self.cached(&Value::Object(provider), &name, |machine| machine.create_options(provider, ty))
+    }
+
+    /// Whether the program has registered its own way to get these options.
+    fn has_own_accessor(&self, provider: ObjectId, options: &Ty) -> bool {
+        let is_accessor = |ty: &Ty| {
+            let is_for_these = ty.arguments().first().is_none_or(|own| own == options);
+            is_platform(ty.home()) && ACCESSORS.contains(&class_name(ty)) && is_for_these
+        };
+        let is_own = |descriptor: &Descriptor| {
+            descriptor.implementation != Implementation::External && descriptor.service.ty().is_some_and(is_accessor)
+        };
+        self.descriptors(provider).iter().any(|entry| entry.descriptors().any(is_own))
     }
 
     pub(super) fn options_accessor(&mut self, provider: ObjectId, ty: &Ty) -> Value {
@@ -147,10 +199,7 @@ impl Machine<'_> {
         let (provider, options) = (provider.id()?, ty.arguments().first()?);
         Some(match class_name(&ty) {
             "IOptions" => self.shared_options(provider, options),
-            "IOptionsMonitor" => {
-                let name = format!("monitored {}", options.name());
-                self.cached(&Value::Object(provider), &name, |machine| machine.create_options(provider, options))
-            }
+            "IOptionsMonitor" => self.monitored_options(provider, options),
             _ => self.create_options(provider, options),
         })
     }
@@ -175,8 +224,8 @@ impl Machine<'_> {
             return Value::Unknown;
         }
         self.registry.resolving_options.push(ty.clone());
-        for is_post in [false, true] {
-            let service = step_type(ty, is_post);
+        for phase in [CONFIGURE, POST_CONFIGURE, VALIDATE] {
+            let service = Ty::known(phase, vec![ty.clone()]);
             for (position, entry) in self.descriptors(provider).iter().enumerate() {
                 // A library that is blind to the SDK cannot configure the SDK's options.
                 let is_step = |_: &mut Self, each: &Value| match each {
@@ -185,25 +234,28 @@ impl Machine<'_> {
                     {
                         Some(false)
                     }
-                    _ => Self::is_for(each, &service, &Value::Null),
+                    _ => Self::supplies(each, &service),
                 };
                 let Some(step) = self.keep_if(entry, is_step) else { continue };
-                self.run_options_step(provider, position, &step, &options, is_post);
+                self.run_options_step(provider, position, &step, &options, &service);
             }
         }
         self.registry.resolving_options.pop();
+        if is_followed_options(ty) && self.has_own_accessor(provider, ty) {
+            self.escape(&options, &Holder::Named("the program's own source of options".into()));
+        }
         if self.registry.exposed_types.contains(ty) {
             self.escape(&options, &Holder::Blind);
         }
         options
     }
 
-    fn run_options_step(&mut self, provider: ObjectId, position: usize, step: &Entry, options: &Value, is_post: bool) {
+    fn run_options_step(&mut self, provider: ObjectId, position: usize, step: &Entry, options: &Value, service: &Ty) {
         self.visit(step, |machine, step| {
             machine.for_each(step, |machine, each| {
                 match each {
                     Value::Descriptor(descriptor) => {
-                        machine.apply_step(provider, position, each, descriptor, options, is_post)
+                        machine.apply_step(provider, position, each, descriptor, options, service)
                     }
                     _ => machine.escape(options, &Holder::Named("a step that configures the options".into())),
                 }
@@ -219,8 +271,11 @@ impl Machine<'_> {
         step: &Value,
         descriptor: &Descriptor,
         options: &Value,
-        is_post: bool,
+        service: &Ty,
     ) {
+        if service.name() == VALIDATE {
+            self.may_throw(Value::Unknown);
+        }
         match &descriptor.implementation {
             Implementation::Configure { name, action, dependencies } => self.when(applies(name), |machine| {
                 let services: Vec<Value> = dependencies
@@ -242,19 +297,20 @@ impl Machine<'_> {
             Implementation::Hook { property, callback } => self.add_hook(options, property, callback),
             Implementation::Apps | Implementation::AuthorizationFilters | Implementation::Earlier => {}
             _ => {
-                let service = descriptor.service.ty().cloned().unwrap_or_else(|| Ty::known("!", Vec::new()));
-                let object = self.service_at(provider, position, step, &service);
+                let object = self.service_at(provider, position, step, service);
                 self.for_each(&object, |machine, object| {
                     let named = ["".into(), options.clone()];
-                    let done = match is_post {
-                        true => machine.call_by_name(object, "PostConfigure", &named),
-                        false => machine
+                    let done = match service.name() {
+                        POST_CONFIGURE => machine.call_by_name(object, "PostConfigure", &named),
+                        VALIDATE => machine.call_by_name(object, "Validate", &named),
+                        _ => machine
                             .call_by_name(object, "Configure", &named)
                             .or_else(|| machine.call_by_name(object, "Configure", &named[1..])),
                     };
                     // A step whose type is not constant is most likely for other options, but may be for these.
                     if done.is_none()
-                        && (descriptor.service.ty().is_some_and(names_sdk) || machine.class_of(options).is_some())
+                        && (descriptor.service.ty().is_some() && names_sdk(service)
+                            || machine.class_of(options).is_some())
                     {
                         machine.escape(options, &Holder::Named("a step that configures the options".into()));
                     }

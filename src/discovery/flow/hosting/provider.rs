@@ -6,7 +6,7 @@ use super::{CONFIGURATION, HAS_LIBRARY_SERVICES, HAS_OTHER_CONTAINER, IS_HOSTED}
 use crate::discovery::flow::domain::{
     Descriptor, Entry, Facet, Foreign, Implementation, Lifetime, Object, ObjectId, Presence, Role, Value,
 };
-use crate::discovery::flow::framework::{Call, DONE, class_name, completed_task};
+use crate::discovery::flow::framework::{Call, class_name, completed_task};
 use crate::discovery::flow::interpreter::{Holder, Machine, part_of};
 use crate::discovery::flow::{Openness, Services};
 use crate::discovery::reflection::{Class, Method, Ty, is_platform};
@@ -73,8 +73,10 @@ impl Machine<'_> {
         match call.name {
             // A scope stands for its provider, which makes a scoped service anew each time.
             "CreateScope" | "CreateAsyncScope" | "get_ServiceProvider" => Some(this.clone()),
-            "Dispose" => DONE,
-            "DisposeAsync" => Some(completed_task(Value::Null)),
+            "Dispose" | "DisposeAsync" => {
+                self.dispose_singletons(this);
+                Some(completed_task(Value::Null))
+            }
             "GetService" => Some(self.resolve(provider, wanted()?)),
             "GetRequiredService" => {
                 let service = self.resolve(provider, wanted()?);
@@ -93,6 +95,24 @@ impl Machine<'_> {
                 Some(self.activate_service(this, &class))
             }
             _ => None,
+        }
+    }
+
+    /// A scope stands for its provider and disposes of no singleton, so each is only perhaps disposed of.
+    pub(super) fn dispose_singletons(&mut self, provider: &Value) {
+        let held = |machine: &Self, holder: &Value| -> Vec<Value> {
+            let objects = holder.alternatives().iter().filter_map(|each| machine.state.object(each));
+            objects.flat_map(|object| object.fields.iter().map(|(_, value)| value.clone())).collect()
+        };
+        let pages = held(self, &self.property(provider, SINGLETONS));
+        let cached: Vec<Value> =
+            pages.iter().flat_map(|page| held(self, page)).map(|each| part_of(&each, CACHED)).collect();
+        for service in cached.iter().flat_map(Value::alternatives) {
+            for method in ["Dispose", "DisposeAsync"] {
+                if self.class_of(service).is_some() {
+                    self.perhaps(|machine| drop(machine.call_by_name(service, method, &[])));
+                }
+            }
         }
     }
 
@@ -143,7 +163,7 @@ impl Machine<'_> {
     }
 
     /// Whether a descriptor is for a type, or for the generic type that it instantiates.
-    fn supplies(descriptor: &Value, ty: &Ty) -> Option<bool> {
+    pub(super) fn supplies(descriptor: &Value, ty: &Ty) -> Option<bool> {
         let exact = Self::is_for(descriptor, &Value::Type(ty.clone()), &Value::Null);
         if exact == Some(true) || ty.arguments().is_empty() {
             return exact;

@@ -43,6 +43,10 @@ impl Machine<'_> {
                 Some(self.property(&Value::Object(*provider), CONFIGURATION))
             }
             ("get_Environment", Value::Facet(_, provider)) => Some(self.resolve(*provider, &call.callee.returns)),
+            ("Dispose", Value::Facet(_, provider)) => {
+                self.dispose_singletons(&Value::Object(*provider));
+                DONE
+            }
             ("Dispose", _) => DONE,
             _ => None,
         }
@@ -74,7 +78,10 @@ impl Machine<'_> {
         let was_serving = std::mem::replace(&mut self.registry.is_serving, is_served);
         let activated = self.expose_to_services(provider);
         if is_served {
-            self.ignoring_exceptions(|machine| machine.prepare_server(provider));
+            self.ignoring_exceptions(|machine| {
+                machine.prepare_server(provider);
+                machine.make_validated_options(provider);
+            });
         }
         self.run_services(provider, &activated);
         if is_served {

@@ -117,6 +117,44 @@ impl Machine<'_> {
         }
     }
 
+    /// Outsiders may make an object of this class, as `Lazy<T>` does.
+    pub(super) fn expose_constructor(&mut self, ty: &Ty) {
+        let Some(class) = self.program_class(ty).filter(|class| !class.is_abstract()) else { return };
+        let constructors = class.methods_named(".ctor").filter(|each| each.signature().parameters.is_empty());
+        self.expose_methods(&constructors.collect::<Vec<_>>());
+    }
+
+    /// A serializer may make, fill and read objects of this type, and of the types of its properties.
+    pub fn expose_to_serializer(&mut self, ty: &Ty) {
+        let (mut types, mut methods) = (vec![ty.clone()], Vec::new());
+        while let Some(ty) = types.pop() {
+            types.extend(ty.arguments().iter().cloned());
+            let Some(class) = self.program_class(&ty) else { continue };
+            if !self.outsiders.serialized.insert(ty.name().into()) {
+                continue;
+            }
+            let is_callback =
+                |method: &Method| method.name().rsplit('.').next().is_some_and(|name| name.starts_with("On"));
+            methods.extend(class.methods_named(".ctor").chain(virtual_methods(&class).filter(is_callback)));
+            for property in class.lineage().flat_map(|class| class.properties()) {
+                types.push(property.member.ty);
+                methods.extend(property.getter.into_iter().chain(property.setter).filter(Method::has_body));
+            }
+        }
+        self.expose_methods(&methods);
+    }
+
+    /// Outsiders may call these methods on objects of their own.
+    fn expose_methods(&mut self, methods: &[Method]) {
+        let footprint = self.footprints.of(methods);
+        if !footprint.is_relevant() {
+            return self.apply_footprint(&footprint, &[]);
+        }
+        for method in methods {
+            self.run_callback(&Value::delegate(method.clone(), Value::Unknown));
+        }
+    }
+
     /// Outsiders may look for classes in the program's assemblies, and call what they find.
     pub fn expose_all_types(&mut self) {
         if std::mem::replace(&mut self.outsiders.is_activating_all, true) {

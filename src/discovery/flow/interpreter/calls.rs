@@ -298,6 +298,9 @@ impl Machine<'_> {
         for ty in &callee.type_arguments {
             self.expose_type(ty);
         }
+        for ty in callee.owner.arguments() {
+            self.expose_constructor(ty);
+        }
         self.call_unknown_code(&callee.written_name(), arguments)
     }
 

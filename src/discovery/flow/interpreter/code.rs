@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::discovery::reflection::{Callee, FieldReference, Method, Ty, World, is_platform};
+use crate::discovery::reflection::{Callee, Class, FieldReference, Method, Ty, World, is_platform};
 use crate::metadata::ecma::Table;
 use crate::metadata::ecma::handlers::{Clause, HandlerKind};
 use crate::metadata::ecma::il::{self, Instruction, op};
@@ -42,6 +42,8 @@ pub(super) struct Field {
     pub is_of_struct: bool,
     /// Whether the compiler caches a delegate in it. Taking the cache for empty shows what it would hold.
     pub is_delegate_cache: bool,
+    /// Whether it can change without a store to it: it shares its bytes, or each thread has its own.
+    pub is_unsteady: bool,
 }
 
 /// A field's name with its class's, since a derived class may declare another of the same name.
@@ -115,10 +117,15 @@ impl Code {
                 let reference = module.field(token, generics)?;
                 let owner = &reference.owner;
                 let is_closure_cache = matches!(owner.simple_name().split(['`', '_']).next(), Some("<>c" | "<>O"));
+                let class = world.own_class(owner);
+                let is_unsteady = |class: &Class| match instruction.opcode {
+                    op::LDFLD..op::LDSFLD => class.has_explicit_layout(),
+                    _ => class.is_thread_static(&reference.name),
+                };
                 Operand::Field(Field {
                     key: field_key(&reference),
-                    is_of_struct: owner.is_value_type()
-                        || world.own_class(owner).is_some_and(|own| own.is_value_type()),
+                    is_of_struct: owner.is_value_type() || class.as_ref().is_some_and(Class::is_value_type),
+                    is_unsteady: class.as_ref().is_some_and(is_unsteady),
                     is_delegate_cache: reference.name.starts_with("<>9__")
                         || (is_closure_cache && instruction.opcode >= op::LDSFLD),
                     reference: Rc::new(reference),
@@ -148,11 +155,11 @@ impl Code {
                 op::LDLOC | op::LDLOCA | op::LDFLD | op::LDFLDA if self.loads_last_store(next) => is_loaded = true,
                 op::NOP | op::LDARG | op::LDC_I4 => {}
                 op::CALL | op::CALLVIRT if is_loaded => {
-                    let waits = ["GetAwaiter", "ConfigureAwait", "Wait", "get_Result", "Await"];
-                    if self.called_name(next).is_some_and(|name| waits.contains(&name.as_str())) {
-                        return TaskUse::Awaited;
-                    }
-                    break;
+                    return match self.called_name(next).as_deref() {
+                        Some("GetAwaiter" | "ConfigureAwait" | "Await") => TaskUse::Awaited,
+                        Some("Wait" | "get_Result") => TaskUse::BlockedOn,
+                        _ => TaskUse::Kept,
+                    };
                 }
                 _ => break,
             }
@@ -171,6 +178,8 @@ impl Code {
 #[derive(PartialEq)]
 pub(super) enum TaskUse {
     Awaited,
+    /// By `Wait` or `Result`, which wrap what the task throws.
+    BlockedOn,
     Returned,
     Kept,
 }

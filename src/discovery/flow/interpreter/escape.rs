@@ -38,6 +38,8 @@ pub(super) struct Outsiders {
     escapes: HashMap<ObjectId, Gap>,
     /// The callbacks that are being run.
     pub running: Vec<Function>,
+    /// The names of the classes whose code a serializer may run.
+    pub serialized: HashSet<Rc<str>>,
     /// The classes that are being activated.
     pub activating: Vec<Ty>,
     /// Whether every class of the program is being activated.
@@ -162,6 +164,12 @@ impl Machine<'_> {
     pub fn write_unknown_field(&mut self, name: &str) {
         self.outsiders.writes_statics = true;
         self.escape_exposed(name, |role, _| *role == Role::Instance);
+    }
+
+    /// A method is called that is chosen when the program runs.
+    pub fn run_any_code(&mut self, name: &str) {
+        self.write_unknown_field(name);
+        self.expose_all_types();
     }
 
     /// A field of an unknown object is used. That object may be any that is exposed.

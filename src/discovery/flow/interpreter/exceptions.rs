@@ -105,12 +105,13 @@ impl Machine<'_> {
     }
 
     /// Runs `work` as reflection does, which throws an exception of its own in place of any that it meets.
-    pub fn wrapping_exceptions(&mut self, work: impl FnOnce(&mut Self)) {
+    pub fn wrapping_exceptions<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let earlier = self.thrown.take();
-        work(self);
+        let result = work(self);
         if let Some(thrown) = std::mem::replace(&mut self.thrown, earlier) {
             self.add_thrown(Thrown { exception: Value::Unknown, ..thrown });
         }
+        result
     }
 
     /// Runs `work`, and forgets the paths on which it throws.
@@ -204,7 +205,9 @@ impl Machine<'_> {
             let mut exit = run(self, frame, thrown.state.clone(), exception);
             let mut verdict = exit.stack.pop();
             if let Some(earlier) = &thrown.before_finally {
-                verdict = run(self, frame, earlier.clone(), exception).stack.pop();
+                let mut in_order = run(self, frame, earlier.clone(), exception);
+                verdict = in_order.stack.pop();
+                exit.state.join(&in_order.state, Join::Paths);
                 exit.state.join(&thrown.state, Join::Paths);
             }
             let verdict = verdict.and_then(|verdict| verdict.truth());

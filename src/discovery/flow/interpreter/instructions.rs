@@ -147,6 +147,11 @@ impl Machine<'_> {
         if field.is_delegate_cache {
             return value.is_none().then_some(Value::Null);
         }
+        if field.is_unsteady {
+            self.statics_of(&field.reference.owner);
+            value.iter().for_each(|value| self.escape(value, &Holder::Named(field.reference.name.clone())));
+            return value.is_none().then_some(Value::Unknown);
+        }
         let address = match (opcode, &holder) {
             (op::LDFLD, Some(holder)) => return Some(self.load_field(holder, field)),
             (op::LDSFLD, _) => return Some(self.load_static(field)),
@@ -171,7 +176,13 @@ impl Machine<'_> {
     fn element(&mut self, frame: &mut Frame<'_>, opcode: u16) -> Option<Value> {
         let value = matches!(opcode, op::STELEM_I..=op::STELEM_REF | op::STELEM).then(|| frame.pop());
         let index = frame.pop();
-        let address = self.element_address(&frame.pop(), &index, "IndexOutOfRangeException");
+        let array = frame.pop();
+        let address = self.element_address(&array, &index, "IndexOutOfRangeException");
+        if let Some(value) = value.as_ref().filter(|_| opcode == op::STELEM_REF && self.catchers > 0) {
+            let element = self.state.object(&array).and_then(|array| array.ty.as_ref()?.arguments().first().cloned());
+            let is_wrong = |ty: Ty| value.truth() == Some(true) && self.is_instance(value, &ty) == Some(false);
+            self.throw_if((!element.is_some_and(is_wrong)).then_some(false), "ArrayTypeMismatchException");
+        }
         match value {
             Some(value) => self.store(&address, value),
             None if opcode == op::LDELEMA => return Some(address),
@@ -236,17 +247,20 @@ impl Machine<'_> {
             op::CALLVIRT => Dispatch::Virtual,
             _ => Dispatch::Direct,
         };
-        let is_awaited = callee.returns.name().starts_with("System.Threading.Tasks.")
-            && match code.use_of_task(index) {
-                TaskUse::Awaited => true,
-                TaskUse::Returned => self.is_method_awaited(),
-                TaskUse::Kept => false,
-            };
+        let task_use = callee.returns.name().starts_with("System.Threading.Tasks.").then(|| code.use_of_task(index));
+        let is_awaited = match task_use {
+            Some(TaskUse::Awaited | TaskUse::BlockedOn) => true,
+            Some(TaskUse::Returned) => self.is_method_awaited(),
+            Some(TaskUse::Kept) | None => false,
+        };
         let next = code.instructions.get(index + 1);
         let is_loop_condition = frame.stack.is_empty()
             && next.is_some_and(|next| next.opcode == op::BRTRUE && next.operand as u32 <= instruction.offset);
         self.call_site = CallSite { is_awaited, is_loop_condition, without_element: None };
-        let value = self.call(callee, arguments, dispatch);
+        let value = match task_use {
+            Some(TaskUse::BlockedOn) => self.wrapping_exceptions(|machine| machine.call(callee, arguments, dispatch)),
+            _ => self.call(callee, arguments, dispatch),
+        };
         (is_new || callee.returns.name() != "System.Void").then_some(value)
     }
 

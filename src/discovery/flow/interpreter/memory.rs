@@ -5,8 +5,25 @@ use std::rc::Rc;
 use super::code::Field;
 use super::{Holder, Machine};
 use crate::discovery::flow::domain::{Address, Entry, ObjectId, Presence, Role, Root, Value};
+use crate::discovery::reflection::Class;
+
+/// The field of an object with a hash code of its own that holds the hash tables of which it is a key.
+const KEY_OF: &str = "key of";
 
 impl Machine<'_> {
+    /// A hash table may lose a key whose hash code changes, so it escapes when a field of that key is written.
+    pub fn note_key(&mut self, key: &Value, table: &Value) {
+        for key in key.alternatives() {
+            let has_own_hash = |class: Class| class.lineage().any(|own| own.methods_named("GetHashCode").count() > 0);
+            if self.class_of(key).is_some_and(has_own_hash)
+                && let Some(object) = self.state.object_mut(key)
+            {
+                let tables = object.fields.slot(&KEY_OF.into());
+                *tables = tables.or(table);
+            }
+        }
+    }
+
     /// What an address holds. Any other value stands for itself.
     pub fn load(&mut self, value: &Value) -> Value {
         match value {
@@ -104,6 +121,7 @@ impl Machine<'_> {
         };
         let Some(object) = self.state.heap.get_mut(id) else { return };
         let has_escaped = object.has_escaped;
+        let tables = (object.role == Role::Instance).then(|| object.fields.get(KEY_OF).clone());
         match &address.root {
             Root::Field(_, name) => {
                 let replaces = is_certain && !object.racy_fields.contains(name);
@@ -119,6 +137,9 @@ impl Machine<'_> {
                     assign(&mut entry.value, &address.path, value.clone(), false);
                 }
             }
+        }
+        if let Some(tables) = tables.filter(|tables| *tables != Value::Null) {
+            self.escape(&tables, &Holder::Blind);
         }
         if has_escaped {
             self.escape(&value, &Holder::Blind);

@@ -64,7 +64,7 @@ impl Machine<'_> {
         if let Some(constructor) = class.methods_named(".cctor").next() {
             let outer = self.allocator.initializing.replace(class.ty.clone());
             let concurrency = std::mem::take(&mut self.concurrency);
-            self.run_initializer(&constructor);
+            self.wrapping_exceptions(|machine| machine.run_initializer(&constructor));
             self.concurrency = concurrency;
             self.allocator.initializing = outer;
         }

@@ -120,7 +120,8 @@ impl Machine<'_> {
         let options = call.argument_of("JsonSerializerOptions").unwrap_or(&Value::Null);
         let holds_items = |ty: &Ty| {
             self.world.ancestry(ty).iter().any(|each| {
-                each.arguments().first().is_some_and(|element| {
+                let is_of_values = each.simple_name() == "ValueCollection";
+                each.arguments().get(usize::from(is_of_values)).is_some_and(|element| {
                     self.world.ancestry(element).iter().any(|base| {
                         kind_of(base) == Some(kind) || base.simple_name().starts_with("DelegatingMcpServer")
                     })

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::kind_of;
 use super::protocol::copied_input;
 use crate::discovery::flow::domain::{Descriptor, Facet, Function, Implementation, Object, ObjectId, Role, Value};
-use crate::discovery::flow::framework::{Call, class_name};
+use crate::discovery::flow::framework::{Call, class_name, has_effects};
 use crate::discovery::flow::interpreter::{Dispatch, Machine};
 use crate::discovery::flow::{Cause, Definition, Gap, Listed, Property, Scope, Services, Setting, Site, Variability};
 use crate::discovery::model::Kind;
@@ -204,8 +204,11 @@ impl Machine<'_> {
                 let overrides_resource = self.class_of(value).is_some_and(|class| {
                     class.lineage().any(|own| own.methods_named("get_ProtocolResource").count() > 0)
                 });
+                // The SDK asks many times. The first call may fill a cache, and the later ones must change nothing.
+                self.call_by_name(value, protocol_getter(kind), &[]);
+                let before = self.state.heap.clone();
                 let listed = match self.call_by_name(value, protocol_getter(kind), &[]) {
-                    _ if overrides_resource => vec![gap(Cause::OwnClass)],
+                    _ if overrides_resource || has_effects(&before, &self.state.heap) => vec![gap(Cause::OwnClass)],
                     Some(protocol) => {
                         let item = |each: &Value| match each {
                             Value::Facet(Facet::Protocol | Facet::ProtocolTemplate, id) => Ok((*id, true)),
