@@ -3,6 +3,7 @@
 mod descriptor;
 mod entries;
 mod heap;
+mod likeness;
 mod object;
 mod state;
 mod value;

@@ -1,14 +1,13 @@
 //! A state: the heap and the variables of the running methods, and how the states of two paths become one.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use super::entries::Joiner;
 use super::heap::Heap;
-use super::{Entry, Fields, Implementation, Object, ObjectId, Presence, Role, Value};
+use super::likeness::Likeness;
+use super::{Entry, Object, ObjectId, Presence, Role, Value};
 use crate::discovery::flow::notes::Marks;
-
-/// How deep two objects are compared to tell whether one says all that the other does.
-const MAX_LIKENESS_DEPTH: usize = 4;
 
 #[derive(Clone, Default)]
 pub struct State {
@@ -80,12 +79,14 @@ impl State {
         for id in before.differences(&other.heap) {
             let object = match (before.shared(id), other.heap.shared(id)) {
                 (Some(ours), Some(theirs)) => {
-                    joined.work += 1 + (ours.fields.len() + ours.entries.len() + theirs.entries.len()) / 4;
+                    joined.work += 1 + (ours.fields.len() + size(&ours.entries) + size(&theirs.entries)) / 4;
                     let mut object = Object::clone(ours);
                     object.has_escaped |= theirs.has_escaped;
                     object.is_exposed |= theirs.is_exposed;
                     object.fields = ours.fields.joined(&theirs.fields, join_values);
-                    object.entries = join_entries(ours, theirs, why, &other.heap, &join_values);
+                    let likeness = Likeness { heap: &other.heap, comparisons: Cell::new(0) };
+                    object.entries = join_entries(ours, theirs, why, &likeness, &join_values);
+                    joined.work += likeness.comparisons.get() / 2;
                     joined.has_grown |= differs(&object, ours);
                     note_races(&mut object, ours, theirs, why);
                     Rc::new(object)
@@ -130,7 +131,7 @@ fn join_entries(
     ours: &Object,
     theirs: &Object,
     why: Join,
-    heap: &Heap,
+    likeness: &Likeness<'_>,
     join_values: &dyn Fn(&Value, &Value) -> Value,
 ) -> Vec<Entry> {
     if ours.entries == theirs.entries {
@@ -150,9 +151,11 @@ fn join_entries(
         };
         let partner = match is_positional {
             true => Some(position),
+            false if likeness.is_spent() => None,
             false => entries[next..].iter().position(is_partner).map(|found| next + found),
         };
         let Some(partner) = partner else {
+            likeness.count((entries.len() - next) / 4);
             additions.push(entry);
             continue;
         };
@@ -173,15 +176,18 @@ fn join_entries(
         if adds_server {
             entries.push(addition.at_most(Presence::IfServed));
         } else {
-            add_repeated(&mut entries, addition, next, heap);
+            add_repeated(&mut entries, addition, next, likeness);
         }
     }
     entries
 }
 
 /// Adds an entry that every further round may add again.
-fn add_repeated(entries: &mut Vec<Entry>, addition: &Entry, matched: usize, heap: &Heap) {
-    let is_covered = |own: &Entry| own.presence == Presence::Many && covers(&own.value, &addition.value, heap, 0);
+fn add_repeated(entries: &mut Vec<Entry>, addition: &Entry, matched: usize, likeness: &Likeness<'_>) {
+    let is_covered = |own: &Entry| own.presence == Presence::Many && likeness.covers(&own.value, &addition.value, 0);
+    if likeness.is_spent() {
+        return entries.push(addition.at_most(Presence::Many));
+    }
     if entries.iter().any(is_covered) {
         return;
     }
@@ -194,34 +200,7 @@ fn add_repeated(entries: &mut Vec<Entry>, addition: &Entry, matched: usize, heap
     }
 }
 
-/// Whether `general` stands for `particular` too, but for which objects they are.
-fn covers(general: &Value, particular: &Value, heap: &Heap, depth: usize) -> bool {
-    let inner = |general: &Value, particular: &Value| covers(general, particular, heap, depth + 1);
-    let fields_cover = |general: &Fields, particular: &Fields| {
-        general.iter().chain(particular.iter()).all(|(name, _)| inner(general.get(name), particular.get(name)))
-    };
-    match (general, particular) {
-        _ if general.or(particular) == *general => true,
-        _ if depth > MAX_LIKENESS_DEPTH => false,
-        (_, Value::OneOf(all)) => all.iter().all(|each| inner(general, each)),
-        (Value::OneOf(all), _) => all.iter().any(|each| inner(each, particular)),
-        (Value::Struct(ours), Value::Struct(theirs)) => fields_cover(ours, theirs),
-        (Value::Object(ours), Value::Object(theirs)) => heap.get(*ours).zip(heap.get(*theirs)).is_some_and(|(a, b)| {
-            (&a.role, &a.ty, a.entries.len()) == (&b.role, &b.ty, b.entries.len())
-                && fields_cover(&a.fields, &b.fields)
-                && a.entries.iter().zip(&b.entries).all(|(a, b)| inner(&a.value, &b.value))
-        }),
-        (Value::Delegate(ours), Value::Delegate(theirs)) => {
-            ours.len() == theirs.len()
-                && ours.iter().zip(theirs.iter()).all(|(a, b)| a.function == b.function && inner(&a.target, &b.target))
-        }
-        (Value::Descriptor(ours), Value::Descriptor(theirs)) => {
-            let is_marked = matches!(ours.implementation, Implementation::Marked { .. });
-            (&ours.service, &ours.site) == (&theirs.service, &theirs.site)
-                && !is_marked
-                && !ours.values().is_empty()
-                && ours.values().into_iter().zip(theirs.values()).all(|(a, b)| inner(a, b))
-        }
-        _ => false,
-    }
+/// How many values the entries may have, all told.
+fn size(entries: &[Entry]) -> usize {
+    entries.iter().map(|entry| entry.value.alternatives().len()).sum()
 }

@@ -195,7 +195,10 @@ impl Machine<'_> {
         let site = value.id().and_then(|id| self.registry.sites.get(&id).cloned()).unwrap_or_else(|| self.site());
         let gap = |cause| Err(Gap { scope: Scope::Membership(kind), cause, site: site.clone() });
         let role = self.state.object(value).map(|object| object.role.clone());
+        // Wrappers that may each hold several others lead to ever more items.
+        self.steps += 1 + self.nesting;
         match (value, role) {
+            _ if self.nesting > 0 && self.stops_at_limit() => vec![gap(Cause::OwnClass)],
             (Value::OneOf(all), _) => all.iter().flat_map(|each| self.listed_as(kind, each)).collect(),
             (Value::Null, _) => Vec::new(),
             (Value::Gap(gap), _) => vec![Err(Gap::clone(gap))],

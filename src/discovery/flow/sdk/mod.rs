@@ -7,6 +7,7 @@ mod options;
 mod protocol;
 mod server;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
@@ -14,7 +15,7 @@ use foldhash::{HashMap, HashSet};
 use super::domain::{Foreign, Object, ObjectId, State, Value};
 use super::framework::{Call, class_name};
 use super::interpreter::Machine;
-use super::{Listed, Services, Site};
+use super::{Definition, Listed, Services, Site};
 use crate::discovery::declaration::mark;
 use crate::discovery::model::Kind;
 use crate::discovery::reflection::{Callee, Method, Ty, is_sdk};
@@ -43,6 +44,8 @@ const SHAPING: [&str; 17] = [
 /// What the models of the host and the SDK remember, whatever the path.
 #[derive(Default)]
 pub struct Registry {
+    /// The name or URI that each item was made with, and the definition that it was read from.
+    pub keys: RefCell<HashMap<ObjectId, (Rc<Definition>, Value)>>,
     /// The paths that have ended without starting a server.
     pub fallback: State,
     /// The program's types that were given to code that is not followed.

@@ -84,11 +84,14 @@ impl Machine<'_> {
             return part_of(&object.read(property.name()), NEW_VALUE);
         }
         // Whether a new name was given before or after the item was added is not followed.
-        if object.read(&field_of(facet, property)) == Value::Null {
-            self.original(definition, property)
-        } else {
-            Value::Unknown
+        if object.read(&field_of(facet, property)) != Value::Null {
+            return Value::Unknown;
         }
+        let mut keys = self.registry.keys.borrow_mut();
+        if !keys.get(&id).is_some_and(|(source, _)| Rc::ptr_eq(source, definition)) {
+            keys.insert(id, (definition.clone(), self.original(definition, property)));
+        }
+        keys[&id].1.clone()
     }
 
     pub(super) fn protocol_call(&mut self, call: &Call<'_>) -> Option<Value> {
