@@ -36,7 +36,13 @@ inputs:
     description: The committed contract, if it is not named as the scan names it
     default: ""
   fail-on-breaking:
-    description: Fail on a breaking change, or if there is a revision but no contract to compare
+    description: Fail on a breaking change, or if there is nothing to compare
+    default: "false"
+  fail-on:
+    description: The mildest change that fails - breaking, undecided, compatible, wording, or any for a stale contract
+    default: ""
+  verify:
+    description: Start the built server, and fail unless it lists what its contract says
     default: "false"
   summary:
     description: Write the Markdown to the job summary
@@ -118,4 +124,6 @@ runs:
         BASE: ${{ github.event.pull_request.base.sha }}
         CONTRACT: ${{ inputs.contract }}
         FAIL_ON_BREAKING: ${{ inputs.fail-on-breaking }}
+        FAIL_ON: ${{ inputs.fail-on }}
+        VERIFY: ${{ inputs.verify }}
         SUMMARY: ${{ inputs.summary }}

@@ -1,7 +1,6 @@
 //! `mcp-discover`. The product is this binary: it exports no Rust API. See `docs/architecture.md`.
 
 mod cli;
-#[cfg(feature = "debugger")]
 mod client;
 mod discovery;
 mod metadata;

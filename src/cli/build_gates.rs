@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
+use super::contracts::FailOn;
 use crate::discovery::check::Settings;
 use crate::discovery::contract::file;
-use crate::discovery::diff::diff;
+use crate::discovery::diff::{Gate, Policy, Reserve};
 use crate::discovery::gates::check_all;
 use crate::discovery::input::expect_scenario;
-use crate::discovery::model::{Finding, Impact, Level, Server};
-use crate::discovery::report::findings::of_change;
+use crate::discovery::model::{Change, Finding, Impact, Level, Server};
+use crate::discovery::report::changes;
 use crate::program;
 use crate::support::atomic;
 
@@ -23,6 +24,9 @@ pub struct GateArguments {
     /// The committed contract that the build must not break
     #[arg(long, hide = true)]
     contract: Option<PathBuf>,
+    /// The mildest change from it that fails the build
+    #[arg(long, hide = true, value_enum, ignore_case = true)]
+    fail_on: Option<FailOn>,
     /// Write the new contract over it instead
     #[arg(long, hide = true)]
     accept: bool,
@@ -32,11 +36,17 @@ pub struct GateArguments {
     /// The codes that stay warnings
     #[arg(long, hide = true, value_delimiter = ',')]
     except: Vec<String>,
+    /// The project is a test project, which gets no contract
+    #[arg(long, hide = true)]
+    pub test_project: bool,
+    /// The targets were imported for every project, so one without MCP is no surprise
+    #[arg(long, hide = true)]
+    pub shared_import: bool,
 }
 
 impl GateArguments {
     pub fn wants_facts(&self) -> bool {
-        self.check.is_some() || self.contract.is_some()
+        self.check.is_some() || self.contract.is_some() || self.fail_on.is_some()
     }
 
     /// The scan's own output cannot be the committed contract, which it would replace before the two are compared.
@@ -67,25 +77,77 @@ impl GateArguments {
                 finding.level = if fails && !is_excepted { Level::Error } else { finding.level.min(Level::Warning) };
             }
         }
-        let Some(path) = &self.contract else { return Ok(findings) };
-        let server = own.context("McpDiscoverContract is set, but this project's assembly is no MCP server")?;
-        if self.accept {
-            std::fs::create_dir_all(path.with_file_name(""))
-                .with_context(|| format!("cannot write {}", path.display()))?;
-            atomic::write_all(&[(path.clone(), file::render(&server.contract)?)])?;
+        match (&self.contract, own) {
+            (Some(path), Some(server)) => findings.extend(self.changes(path, server, project)?),
+            (Some(_), None) => {
+                findings.push(cannot_run(project, "McpDiscoverContract is set, but this project is no MCP server", ""));
+            }
+            (None, Some(server)) if server.facts.has_startup && self.gate().is_some_and(|gate| gate != Gate::Never) => {
+                let fix = "Set McpDiscoverContract to the file that is to be committed.";
+                findings.push(cannot_run(
+                    project,
+                    "McpDiscoverFailOn is set, but there is no contract to compare with",
+                    fix,
+                ));
+            }
+            (None, _) => {}
         }
-        let committed =
-            file::load(path).context("build once with -p:McpDiscoverAcceptContract=true to write the contract")?;
+        Ok(findings)
+    }
+
+    fn gate(&self) -> Option<Gate> {
+        self.fail_on.map(Gate::from)
+    }
+
+    /// Writes the committed contract if that is asked for. `copy` lets the targets compare the frameworks' contracts.
+    pub fn accept(&self, server: &Server, copy: PathBuf) -> Result<()> {
+        let Some(path) = self.contract.as_ref().filter(|_| self.accept) else { return Ok(()) };
+        std::fs::create_dir_all(path.with_file_name("")).with_context(|| format!("cannot write {}", path.display()))?;
+        let bytes = file::render(&server.contract)?;
+        atomic::write_all(&[(path.clone(), bytes.clone()), (copy, bytes)])
+    }
+
+    fn changes(&self, path: &Path, server: &Server, project: &Path) -> Result<Vec<Finding>> {
+        if self.accept {
+            return Ok(Vec::new());
+        }
+        if !path.exists() {
+            let fix = "Build once with -p:McpDiscoverAcceptContract=true to write it, and commit it.";
+            return Ok(vec![cannot_run(project, &format!("{} does not exist", path.display()), fix)]);
+        }
+        let committed = file::load(path)?;
         expect_scenario(path, &committed, server.contract.scenario.as_deref())?;
-        for change in diff(&committed, &server.contract) {
-            let mut finding = of_change(&change, server, change.class == Impact::Breaking);
+        let gate = self.gate().unwrap_or_default();
+        let changes = Policy::load(None, project)?.changes(&committed, &server.contract, gate, &mut Reserve::default());
+        let finding = |change: &Change| {
+            let mut finding = changes::finding(change, server, gate);
+            // What the committed contract lacks, no later build can miss.
+            if change.class == Impact::Compatible && change.allowed.is_none() {
+                finding.level = finding.level.max(Level::Warning);
+            }
             finding.fix += " If this is meant, build with -p:McpDiscoverAcceptContract=true and commit the contract.";
             finding.fix = finding.fix.trim().to_owned();
             if finding.line.is_none() {
                 finding.file = path.to_string_lossy().into_owned();
             }
-            findings.push(finding);
-        }
-        Ok(findings)
+            finding
+        };
+        Ok(changes.iter().map(finding).collect())
+    }
+}
+
+/// The error of a gate that was asked for and has nothing to compare.
+fn cannot_run(project: &Path, message: &str, fix: &str) -> Finding {
+    Finding {
+        rule: "no-contract",
+        code: "MCPD0101",
+        level: Level::Error,
+        server: String::new(),
+        item: None,
+        places: Vec::new(),
+        message: message.to_owned(),
+        fix: fix.to_owned(),
+        file: project.to_string_lossy().into_owned(),
+        line: None,
     }
 }

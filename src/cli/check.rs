@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum, ValueHint};
 use serde_json::json;
@@ -14,7 +14,7 @@ use crate::discovery::check::{Baseline, CLIENTS, RULES, Settings};
 use crate::discovery::contract::Options;
 use crate::discovery::gates::{Checked, check_all};
 use crate::discovery::model::Level;
-use crate::discovery::report::{findings, sarif};
+use crate::discovery::report::{findings, msbuild, sarif};
 use crate::support::atomic;
 use crate::support::text::count;
 
@@ -92,13 +92,18 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         atomic::write_all(&[(file, console::json_bytes(&sarif::render(&findings))?)])?;
     }
     let has_failed = findings.iter().any(|finding| settings.fails(finding));
+    let summary = findings::summary(&findings, in_baseline);
     match format {
         Format::Json => {
-            console::print_json(&json!({"passed": !has_failed, "inBaseline": in_baseline, "findings": findings}))?
+            console::print_json(&json!({"passed": !has_failed, "inBaseline": in_baseline, "findings": findings}))
         }
-        Format::Sarif => console::print_json(&sarif::render(&findings))?,
-        _ => contracts::print(format, "MCP check", &findings, &findings::summary(&findings, in_baseline))?,
-    }
+        Format::Sarif => console::print_json(&sarif::render(&findings)),
+        Format::Msbuild => console::print_lines(findings.iter().map(msbuild::finding)),
+        Format::Github => console::print_lines(findings.iter().map(findings::github)),
+        Format::Markdown => console::print_bytes(findings::markdown("MCP check", &findings, &summary).as_bytes()),
+        Format::Text => console::print_bytes(findings::text_of(&findings, &summary, contracts::painter()).as_bytes()),
+        Format::Changelog => bail!("only `diff` writes a changelog"),
+    }?;
     Ok(if has_failed { Outcome::GateFailed } else { Outcome::Done })
 }
 

@@ -9,9 +9,10 @@ use clap::{Args, ValueEnum};
 
 use super::console;
 use crate::discovery::contract::Options;
-use crate::discovery::input;
-use crate::discovery::model::{Finding, PROTOCOLS, Server, Warning};
-use crate::discovery::report::{findings, msbuild};
+use crate::discovery::diff::Gate;
+use crate::discovery::input::{self, Input};
+use crate::discovery::model::{Impact, PROTOCOLS, Server, Warning};
+use crate::discovery::report::findings::Painter;
 use crate::discovery::scenario::Scenario;
 
 #[derive(Args)]
@@ -43,6 +44,31 @@ impl ConfigArguments {
     }
 }
 
+/// The mildest change that fails a gate.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FailOn {
+    Breaking,
+    Undecided,
+    Compatible,
+    Wording,
+    /// Any difference at all, allowed or not
+    Any,
+    Never,
+}
+
+impl From<FailOn> for Gate {
+    fn from(mildest: FailOn) -> Self {
+        match mildest {
+            FailOn::Breaking => Self::From(Impact::Breaking),
+            FailOn::Undecided => Self::From(Impact::Undecided),
+            FailOn::Compatible => Self::From(Impact::Compatible),
+            FailOn::Wording => Self::From(Impact::Wording),
+            FailOn::Any => Self::Any,
+            FailOn::Never => Self::Never,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
     Text,
@@ -53,22 +79,17 @@ pub enum Format {
     Msbuild,
     /// Annotations in GitHub Actions
     Github,
+    /// For `diff` alone: release notes for a server's users
+    Changelog,
 }
 
 impl console::WithJson for Format {
     const JSON: Self = Self::Json;
 }
 
-/// For the formats that are not JSON.
-pub fn print(format: Format, title: &str, found: &[Finding], summary: &str) -> Result<()> {
+pub fn painter() -> Painter {
     let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    let has_colour = !is_set("NO_COLOR") && (is_set("FORCE_COLOR") || std::io::stdout().is_terminal());
-    match format {
-        Format::Msbuild => console::print_lines(found.iter().map(msbuild::finding)),
-        Format::Github => console::print_lines(found.iter().map(findings::github)),
-        Format::Markdown => console::print_bytes(findings::markdown(title, found, summary).as_bytes()),
-        _ => console::print_bytes(findings::text_of(found, summary, has_colour).as_bytes()),
-    }
+    Painter { has_colour: !is_set("NO_COLOR") && (is_set("FORCE_COLOR") || std::io::stdout().is_terminal()) }
 }
 
 pub fn warn(warnings: &[Warning]) {
@@ -76,12 +97,11 @@ pub fn warn(warnings: &[Warning]) {
 }
 
 pub fn all(input: &Path, options: Options<'_>) -> Result<Vec<Server>> {
-    let (servers, warnings) = input::servers(input, options)?;
+    let Input { servers, warnings, .. } = input::read(input, options)?;
     warn(&warnings);
     Ok(servers)
 }
 
-#[cfg(feature = "debugger")]
 pub fn only(input: &Path, options: Options<'_>) -> Result<Server> {
     input::only(all(input, options)?, input)
 }

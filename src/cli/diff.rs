@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use clap::{Args, ValueEnum, ValueHint};
-use serde_json::json;
+use clap::{Args, ValueHint};
+use serde_json::{Value, json};
 
 use super::Outcome;
 use super::console::{self, FormatArguments};
-use super::contracts::{self, ConfigArguments, Format};
-use crate::discovery::gates::{Old, compare};
-use crate::discovery::model::{Change, Impact};
-use crate::discovery::report::findings;
+use super::contracts::{self, ConfigArguments, FailOn, Format};
+use crate::discovery::diff::{Gate, Policy};
+use crate::discovery::gates::{Old, Terms, compare};
+use crate::discovery::model::{Change, Impact, Server};
+use crate::discovery::report::{changes, findings, msbuild};
 
 #[derive(Args)]
 #[command(
@@ -30,20 +31,11 @@ pub struct Arguments {
     contract: Option<PathBuf>,
     /// The mildest class of change that fails the gate
     #[arg(long, value_enum, ignore_case = true, value_name = "CLASS", default_value = "breaking")]
-    fail_on: Gate,
+    fail_on: FailOn,
     #[command(flatten)]
     configuration: ConfigArguments,
     #[command(flatten)]
     format: FormatArguments<Format>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Gate {
-    Breaking,
-    Undecided,
-    Compatible,
-    Wording,
-    Never,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Outcome> {
@@ -52,29 +44,31 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         ([new], Some(revision)) => (Old::Committed(revision, arguments.contract.as_deref()), new),
         _ => bail!("give the old and the new side, or --against and the new side"),
     };
-    let compared = compare(&old, new, arguments.configuration.scenario(new)?.as_ref())?;
+    let scenario = arguments.configuration.scenario(new)?;
+    let policy = Policy::load(arguments.configuration.config.as_deref(), new)?;
+    let gate = Gate::from(arguments.fail_on);
+    let compared = compare(&old, new, &Terms { scenario: scenario.as_ref(), policy: &policy, gate })?;
     contracts::warn(&compared.warnings);
-    let fails =
-        |change: &Change| Impact::ALL.get(arguments.fail_on as usize).is_some_and(|least| change.class >= *least);
-    let all =
-        || compared.servers.iter().flat_map(|(server, changes)| changes.iter().map(move |change| (server, change)));
-    let changes: Vec<_> = all().map(|(_, change)| change).collect();
-    let has_failed = changes.iter().any(|change| fails(change));
+    let all = &compared.servers;
+    let has_failed = changes::each(all).any(|(_, change)| gate.fails(change));
+    let as_findings = || changes::each(all).map(|(server, change)| changes::finding(change, server, gate));
     match arguments.format.get() {
         Format::Json => {
-            let bump = Impact::bump(changes.iter().map(|change| change.class).max());
-            let mut summary = json!({"passed": !has_failed, "bump": bump, "changes": changes});
-            all()
-                .enumerate()
-                .for_each(|(index, (server, _))| summary["changes"][index]["server"] = server.name.as_str().into());
-            console::print_json(&summary)?;
+            let entry = |(server, change): (&Server, &Change)| {
+                let mut entry = json!(change);
+                entry["server"] = server.name.as_str().into();
+                entry
+            };
+            let (bump, entries) =
+                (Impact::bump(changes::gravest(all)), Value::from_iter(changes::each(all).map(entry)));
+            console::print_json(&json!({"passed": !has_failed, "bump": bump, "changes": entries}))
         }
+        Format::Text => console::print_bytes(changes::text(all, gate, contracts::painter()).as_bytes()),
+        Format::Markdown => console::print_bytes(changes::markdown(all, gate).as_bytes()),
+        Format::Changelog => console::print_bytes(changes::changelog(all).as_bytes()),
+        Format::Msbuild => console::print_lines(as_findings().map(|finding| msbuild::finding(&finding))),
+        Format::Github => console::print_lines(as_findings().map(|finding| findings::github(&finding))),
         Format::Sarif => bail!("only `check` writes SARIF"),
-        format => {
-            let findings: Vec<_> =
-                all().map(|(server, change)| findings::of_change(change, server, fails(change))).collect();
-            contracts::print(format, "MCP contract changes", &findings, &findings::summary_of_changes(&changes))?;
-        }
-    }
+    }?;
     Ok(if has_failed { Outcome::GateFailed } else { Outcome::Done })
 }

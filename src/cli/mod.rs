@@ -20,6 +20,7 @@ mod logging;
 mod methods;
 mod owner;
 mod progress;
+mod repeats;
 #[cfg(feature = "debugger")]
 mod roots;
 mod scan;
@@ -33,7 +34,6 @@ mod strings;
 mod subject;
 #[cfg(feature = "debugger")]
 mod tasks;
-#[cfg(feature = "debugger")]
 mod verify;
 
 use std::ffi::OsString;
@@ -72,8 +72,7 @@ enum Command {
     Check(check::Arguments),
     /// Say what changed between two contracts, and whether it breaks clients
     Diff(diff::Arguments),
-    /// Ask the running server for its lists, and compare them with the contract or save them
-    #[cfg(feature = "debugger")]
+    /// Start the server or reach a running one, ask for its lists, and compare them with the contract or save them
     Verify(verify::Arguments),
     /// Serve the .NET debugger over MCP, on stdin and stdout or over HTTP (also: --mcp)
     #[cfg(feature = "debugger")]
@@ -114,7 +113,9 @@ enum Outcome {
 
 /// Runs the arguments that follow the program's name.
 pub fn run(typed: Vec<OsString>) -> ExitCode {
-    match dispatch(typed) {
+    let result = dispatch(typed);
+    contracts::warn(&crate::discovery::input::damaged_files());
+    match result {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::GateFailed) => ExitCode::from(2),
         Err(error) => {
@@ -149,7 +150,6 @@ fn dispatch(typed: Vec<OsString>) -> Result<Outcome> {
         Command::Methods(arguments) => methods::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Diff(arguments) => diff::run(&arguments),
-        #[cfg(feature = "debugger")]
         Command::Verify(arguments) => verify::run(arguments),
         #[cfg(feature = "debugger")]
         Command::Debug(arguments) => debug::run(arguments),

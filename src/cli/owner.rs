@@ -34,7 +34,7 @@ pub fn claim(folder: &Path, project: &Path) -> Result<()> {
 }
 
 /// The file appears whole or not at all, so of two projects that race, one reads the other's name.
-fn create_or_read(marker: &Path, content: &str) -> std::io::Result<String> {
+pub fn create_or_read(marker: &Path, content: &str) -> std::io::Result<String> {
     let create = |path: &Path| std::fs::File::create_new(path);
     let mut staged = tempfile::Builder::new().make_in(marker.with_file_name(""), create)?;
     writeln!(staged, "{content}")?;

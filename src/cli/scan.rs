@@ -13,10 +13,11 @@ use super::build_gates::GateArguments;
 use super::console::{self, FormatArguments};
 use super::contracts::{self, ConfigArguments, ProtocolArgument};
 use super::progress::Progress;
-use crate::discovery::contract;
-use crate::discovery::model::{Catalog, Contract, Kind, List, Server};
+use super::repeats::RepeatArguments;
+use crate::discovery::model::{Catalog, Contract, Kind, List, Warning, WarningKind};
 use crate::discovery::report::{Style, html, json, markdown, msbuild};
 use crate::discovery::scan::{Options, scan};
+use crate::discovery::{contract, input};
 use crate::program::{self, Program};
 use crate::support::atomic;
 use crate::support::text::{self, count};
@@ -65,6 +66,8 @@ pub struct Arguments {
     project: Option<PathBuf>,
     #[command(flatten)]
     gates: GateArguments,
+    #[command(flatten)]
+    repeats: RepeatArguments,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -94,10 +97,19 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         facts: arguments.gates.wants_facts(),
     };
     let options = Options { source_lines: arguments.details || arguments.markdown || arguments.html, contract };
-    let catalog = {
+    let read_list = |list: &PathBuf| text::read(list).with_context(|| format!("cannot read {}", list.display()));
+    let list = arguments.only.as_ref().map(read_list).transpose()?;
+    let mut catalog = {
         let progress = Progress::start();
-        scan(open(arguments)?, options, &|done, total| progress.show(done, total))?
+        let program = match &list {
+            Some(list) => Program::part_of(&arguments.input, listed_files(list))?,
+            None => Program::open(&arguments.input)?,
+        };
+        scan(program, options, &|done, total| progress.show(done, total))?
     };
+    if arguments.gates.test_project {
+        catalog.servers.clear();
+    }
     let format = arguments.format.get();
     if format != Format::Msbuild {
         contracts::warn(&catalog.warnings);
@@ -111,29 +123,33 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         None => write(&catalog, style, arguments)?,
     };
     match format {
-        Format::Msbuild => {
-            let findings = arguments.gates.findings(own_server(&catalog, arguments), project)?;
-            console::print_lines(
-                catalog.warnings.iter().map(msbuild::warning).chain(findings.iter().map(msbuild::finding)),
-            )?;
-        }
+        Format::Msbuild => report_to_build(&catalog, list.as_deref().unwrap_or_default(), arguments)?,
         Format::Text => console::print_lines(text_summary(&catalog, &files))?,
         Format::Json => console::print_json(&json_summary(&catalog, &files))?,
     }
     Ok(if failed_gate.is_some() { Outcome::GateFailed } else { Outcome::Done })
 }
 
-/// In a build, that of the project's own assembly, which is listed first.
-fn own_server<'a>(catalog: &'a Catalog, arguments: &Arguments) -> Option<&'a Server> {
-    let list = text::read(arguments.only.as_ref()?).ok()?;
-    let own = list.lines().find(|line| !line.starts_with("# "))?;
-    catalog.servers.iter().find(|server| Path::new(&server.path).ends_with(own))
+/// The files that the MSBuild targets list, the project's own assembly first. Other lines start with `# `.
+fn listed_files(list: &str) -> impl Iterator<Item = &str> {
+    list.lines().filter(|line| !line.starts_with("# "))
 }
 
-fn open(arguments: &Arguments) -> Result<Program> {
-    let Some(list) = &arguments.only else { return Program::open(&arguments.input) };
-    let names = text::read(list).with_context(|| format!("cannot read {}", list.display()))?;
-    Program::part_of(&arguments.input, names.lines().filter(|line| !line.starts_with("# ")))
+fn report_to_build(catalog: &Catalog, list: &str, arguments: &Arguments) -> Result<()> {
+    let own_file = listed_files(list).next();
+    let own = own_file.and_then(|file| catalog.servers.iter().find(|server| Path::new(&server.path).ends_with(file)));
+    if let Some((server, list)) = own.zip(arguments.only.as_ref()) {
+        arguments.gates.accept(server, list.with_extension("accepted"))?;
+    }
+    let mut findings = arguments.gates.findings(own, arguments.project.as_ref().unwrap_or(&arguments.input))?;
+    let logs_of_references = list.lines().filter_map(|line| line.strip_prefix("# log ")).map(Path::new);
+    arguments.repeats.drop_repeats(&mut findings, logs_of_references)?;
+
+    let may_lack_mcp = arguments.gates.test_project || (arguments.gates.shared_import && own.is_none());
+    let is_expected = |warning: &&Warning| may_lack_mcp && warning.kind == WarningKind::NothingFound;
+    let damaged = input::damaged_files();
+    let warnings = catalog.warnings.iter().filter(|warning| !is_expected(warning)).chain(&damaged);
+    console::print_lines(warnings.map(msbuild::warning).chain(findings.iter().map(msbuild::finding)))
 }
 
 fn timestamp() -> Result<DateTime<Utc>> {

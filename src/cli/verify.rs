@@ -11,21 +11,22 @@ use serde_json::{Value, json};
 use super::Outcome;
 use super::console::{self, Format, FormatArguments};
 use super::contracts::{self, ConfigArguments, ProtocolArgument};
-use crate::client::verify::{Comparison, Difference, Stdio, Streamable, Transport, ask, compare};
+use crate::client::verify::{Comparison, Difference, Launch, Reach, Stdio, Streamable, ask, ask_own, compare};
 use crate::discovery::contract::{self, Options};
-use crate::discovery::model::{Field, List, Server};
+use crate::discovery::input;
+use crate::discovery::model::{Contract, Field, List, Server, Transport};
 use crate::discovery::scenario::Scenario;
 use crate::support::atomic;
 use crate::support::text::{count, shorten};
 
 #[derive(Args)]
 #[command(
-    group = ArgGroup::new("server").required(true).args(["url", "command"]),
+    group = ArgGroup::new("server").args(["url", "command", "route"]),
     group = ArgGroup::new("job").required(true).multiple(true).args(["input", "save"]),
     after_help = "Exits with 2 on a difference that `uncertain` did not foresee."
 )]
 pub struct Arguments {
-    /// Anything that the scan takes, or a contract file
+    /// Anything that the scan takes, or a contract file. With no command and no --url, its server is started
     #[arg(value_hint = ValueHint::AnyPath)]
     input: Option<PathBuf>,
     /// Write the running server's contract to this file
@@ -34,8 +35,11 @@ pub struct Arguments {
     /// The endpoint of a server that speaks Streamable HTTP
     #[arg(long, value_hint = ValueHint::Url)]
     url: Option<String>,
+    /// The path of the endpoint of the HTTP server that is started, if its code does not give a constant one
+    #[arg(long, value_name = "PATH")]
+    route: Option<String>,
     /// An HTTP header to send, as "Name: value"
-    #[arg(long, requires = "url", value_parser = header)]
+    #[arg(long, conflicts_with = "command", value_parser = header)]
     header: Vec<(String, String)>,
     #[command(flatten)]
     protocol: ProtocolArgument,
@@ -60,26 +64,16 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let scenario = arguments.configuration.scenario(arguments.input.as_deref().unwrap_or(".".as_ref()))?;
     let options = Options { protocol: arguments.protocol.get(), scenario: scenario.as_ref(), ..Options::default() };
     let mut expected = arguments.input.as_deref().map(|input| contracts::only(input, options)).transpose()?;
-    let patience = Duration::from_secs(arguments.timeout);
-    let mut transport: Box<dyn Transport> = match &arguments.url {
-        Some(url) => Box::new(Streamable::new(url, arguments.header, patience)),
-        None => {
-            let (command, variables) = launch(arguments.command, scenario.as_ref(), expected.as_ref());
-            Box::new(Stdio::start(&command, &variables, patience)?)
-        }
-    };
-    let protocol =
-        expected.as_ref().and_then(|server| server.contract.protocol_version.as_deref()).or(options.protocol);
-    let mut actual = ask(transport.as_mut(), protocol)?;
-    drop(transport);
+    let (mut actual, is_over_http) = ask_server(&arguments, options, expected.as_ref())?;
     actual.scenario = scenario.as_ref().map(|scenario| scenario.name.clone());
     // A server may speak less than its SDK can: over HTTP, in another of its modes, or where its contract says so.
     let agreed = actual.protocol();
     let may_differ = |server: &Server| {
         let contract = &server.contract;
-        arguments.url.is_some()
+        let is_open = is_over_http
             || !contract.other_modes.is_empty()
-            || contract.doubts().about(None, None, &Field::ProtocolVersion).is_some()
+            || contract.doubts().about(None, None, &Field::ProtocolVersion).is_some();
+        is_open && !contract::file::is_contract(server.path.as_ref())
     };
     if options.protocol.is_none()
         && expected.as_ref().is_some_and(|server| server.contract.protocol() != agreed && may_differ(server))
@@ -126,13 +120,31 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     Ok(if unforeseen > 0 { Outcome::GateFailed } else { Outcome::Done })
 }
 
-/// The command and the variables that start a server as a scenario says.
-fn launch(
-    mut command: Vec<OsString>,
-    scenario: Option<&Scenario>,
-    server: Option<&Server>,
-) -> (Vec<OsString>, Vec<(OsString, OsString)>) {
-    let Some(scenario) = scenario else { return (command, Vec::new()) };
+/// Also tells whether the server may have been reached over HTTP.
+fn ask_server(arguments: &Arguments, options: Options<'_>, expected: Option<&Server>) -> Result<(Contract, bool)> {
+    let patience = Duration::from_secs(arguments.timeout);
+    let protocol = expected.and_then(|server| server.contract.protocol_version.as_deref()).or(options.protocol);
+    if let Some(url) = &arguments.url {
+        return Ok((ask(&mut Streamable::new(url, arguments.header.clone(), patience), protocol)?, true));
+    }
+    let launch = launch(arguments.command.clone(), options.scenario, expected);
+    if !arguments.command.is_empty() {
+        return Ok((ask(&mut Stdio::start(&launch, patience)?, protocol)?, false));
+    }
+    let build = arguments.input.as_deref().filter(|input| !contract::file::is_contract(input));
+    let build = build.context("there is no build to start. Name one, or give --url, or a command after `--`")?;
+    // The transport and the route may depend on the arguments and settings, which are known here.
+    let plain = Scenario::default();
+    let as_started = Options { scenario: options.scenario.or(Some(&plain)), facts: true, ..options };
+    let server = input::only(input::read(build, as_started)?.servers, build)?;
+    let reach = Reach { protocol, route: arguments.route.as_deref(), headers: &arguments.header, patience };
+    let is_over_http = server.contract.server.as_ref().is_some_and(|own| own.transports.contains(&Transport::Http));
+    Ok((ask_own(&server, launch, &reach)?, is_over_http))
+}
+
+/// Adds a scenario's arguments and variables to a command.
+fn launch(mut command: Vec<OsString>, scenario: Option<&Scenario>, server: Option<&Server>) -> Launch {
+    let Some(scenario) = scenario else { return Launch { command, ..Launch::default() } };
     let arguments: Vec<OsString> = scenario.args.iter().map(OsString::from).collect();
     if !command.ends_with(&arguments) {
         command.extend(arguments);
@@ -143,7 +155,7 @@ fn launch(
         .filter(|path| path.is_file() && !contract::file::is_contract(path));
     let content_root = assembly.and_then(Path::parent).map(|folder| ("DOTNET_CONTENTROOT".into(), folder.into()));
     let variables = scenario.env.iter().map(|(name, value)| (name.into(), value.into()));
-    (command, content_root.into_iter().chain(variables).collect())
+    Launch { command, variables: content_root.into_iter().chain(variables).collect(), folder: None }
 }
 
 fn lines(difference: &Difference) -> [String; 3] {

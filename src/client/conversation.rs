@@ -8,27 +8,28 @@ use std::sync::{Arc, Mutex, Weak};
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::protocol::{Client, answer_to};
+use crate::discovery::model::SESSION_PROTOCOL;
 use crate::runtime::session::Launched;
 use crate::support::sync::{Locked, announce_change};
 
-/// The newest revision that begins with `initialize`, which every SDK understands.
-const PROTOCOL: &str = "2025-11-25";
 /// Ours are told from those of anyone who uses `send_input`.
 const ID_PREFIX: &str = "mcp-discover-";
 const MAX_LINE: usize = 16 << 20;
-const METHOD_NOT_FOUND: i32 = -32601;
 
 pub struct Conversation {
     pipes: Weak<Launched>,
     state: Mutex<State>,
 }
 
-#[derive(Default)]
 struct State {
+    client: Client,
+    /// How many greetings have been sent.
+    greetings: u64,
     is_ready: bool,
     /// The number of the last call. An answer to an earlier one has been given up on.
     calls: u64,
-    /// The call that waits for `initialize` to be answered.
+    /// The parameters of the call that waits for the greeting to be answered.
     unsent: Option<Value>,
     is_awaited: bool,
     answer: Option<Value>,
@@ -37,12 +38,21 @@ struct State {
 
 impl Conversation {
     pub fn begin(pipes: &Arc<Launched>) -> Result<Arc<Self>> {
-        let conversation = Arc::new(Self { pipes: Arc::downgrade(pipes), state: Mutex::default() });
+        let state = State {
+            // Every SDK understands the last revision that begins with `initialize`.
+            client: Client::new(SESSION_PROTOCOL),
+            greetings: 0,
+            is_ready: false,
+            calls: 0,
+            unsent: None,
+            is_awaited: false,
+            answer: None,
+            partial_line: Vec::new(),
+        };
+        let conversation = Arc::new(Self { pipes: Arc::downgrade(pipes), state: Mutex::new(state) });
         let listener = conversation.clone();
         pipes.listen(move |bytes| listener.hear(bytes));
-        let client = json!({"name": "mcp-discover", "version": env!("CARGO_PKG_VERSION")});
-        let parameters = json!({"protocolVersion": PROTOCOL, "capabilities": {}, "clientInfo": client});
-        conversation.send(json!({"id": format!("{ID_PREFIX}0"), "method": "initialize", "params": parameters}))?;
+        conversation.greet(&mut conversation.state.locked())?;
         Ok(conversation)
     }
 
@@ -58,13 +68,19 @@ impl Conversation {
     pub fn call_tool(&self, name: &str, arguments: &Value) -> Result<()> {
         let mut state = self.state.locked();
         (state.calls, state.is_awaited, state.answer) = (state.calls + 1, true, None);
-        let id = format!("{ID_PREFIX}{}", state.calls);
-        let request = json!({"id": id, "method": "tools/call", "params": {"name": name, "arguments": arguments}});
-        if state.is_ready {
-            return self.send(request);
-        }
-        state.unsent = Some(request);
-        Ok(())
+        state.unsent = Some(json!({"name": name, "arguments": arguments}));
+        self.send_call(&mut state)
+    }
+
+    fn greet(&self, state: &mut State) -> Result<()> {
+        state.greetings += 1;
+        self.send(&state.client.greeting(state.greeting_id()))
+    }
+
+    fn send_call(&self, state: &mut State) -> Result<()> {
+        let is_ready = state.is_ready;
+        let Some(parameters) = state.unsent.take_if(|_| is_ready) else { return Ok(()) };
+        self.send(&state.client.request(state.call_id(), "tools/call", parameters))
     }
 
     pub fn has_answer(&self) -> bool {
@@ -82,8 +98,7 @@ impl Conversation {
         state.is_awaited.then_some(if state.is_ready { "the tool call" } else { "`initialize`" })
     }
 
-    fn send(&self, mut message: Value) -> Result<()> {
-        message["jsonrpc"] = "2.0".into();
+    fn send(&self, message: &Value) -> Result<()> {
         self.pipes.upgrade().map_or(Ok(()), |pipes| pipes.send(format!("{message}\n").into_bytes()))
     }
 
@@ -105,28 +120,39 @@ impl Conversation {
     }
 
     fn receive(&self, state: &mut State, message: &Value) -> Result<()> {
-        let id = &message["id"];
-        if let Some(method) = message["method"].as_str() {
-            return match method {
-                _ if id.is_null() => Ok(()),
-                "ping" => self.send(json!({"id": id, "result": {}})),
-                _ => self.send(json!({"id": id, "error": {"code": METHOD_NOT_FOUND, "message": "the debugger's client has no such method"}})),
-            };
+        if message.get("method").is_some() {
+            return answer_to(message).map_or(Ok(()), |answer| self.send(&answer));
         }
-        let Some(number) = id.as_str().and_then(|id| id.strip_prefix(ID_PREFIX)?.parse::<u64>().ok()) else {
-            return Ok(());
-        };
-        if number == 0 {
-            // Even a refusal ends the wait: the server may have been initialized already, and says so for the call if not.
-            state.is_ready = true;
-            self.send(json!({"method": "notifications/initialized"}))?;
-            return state.unsent.take().map_or(Ok(()), |request| self.send(request));
+        if message["id"] == state.greeting_id() && !state.is_ready {
+            match message.get("result") {
+                Some(result) => {
+                    state.is_ready = true;
+                    // A server that names no revision may still take the call.
+                    if let Ok(Some(notification)) = state.client.agree(result) {
+                        self.send(&notification)?;
+                    }
+                }
+                None if state.client.fall_back(&message["error"]) => return self.greet(state),
+                // The server may have been initialized already through `send_input`. If not, it says so for the call.
+                None => (state.client, state.is_ready) = (Client::new(SESSION_PROTOCOL), true),
+            }
+            return self.send_call(state);
         }
-        if number == state.calls {
+        if message["id"] == state.call_id() {
             let failure =
                 || json!({"isError": true, "content": [{"type": "text", "text": message["error"]["message"]}]});
             (state.is_awaited, state.answer) = (false, Some(message.get("result").cloned().unwrap_or_else(failure)));
         }
         Ok(())
+    }
+}
+
+impl State {
+    fn greeting_id(&self) -> Value {
+        format!("{ID_PREFIX}greeting-{}", self.greetings).into()
+    }
+
+    fn call_id(&self) -> Value {
+        format!("{ID_PREFIX}{}", self.calls).into()
     }
 }

@@ -1,22 +1,31 @@
 //! The HTTP client.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use ureq::Agent;
-use ureq::tls::TlsConfig;
 
 const CONNECTING: Duration = Duration::from_secs(10);
 
 /// One that follows no redirect, takes any status for an answer, and goes to this machine without a proxy.
 pub fn agent_for(url: &str) -> Agent {
     let is_local = ["127.0.0.1", "localhost", "[::1]"].iter().any(|host| url.contains(&format!("//{host}")));
-    let tls =
-        TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(rustls_graviola::default_provider())).build();
-    let config = Agent::config_builder()
-        .http_status_as_error(false)
-        .max_redirects(0)
-        .timeout_connect(Some(CONNECTING))
-        .tls_config(tls);
+    let config = Agent::config_builder().http_status_as_error(false).max_redirects(0).timeout_connect(Some(CONNECTING));
+    #[cfg(feature = "debugger")]
+    let config = config.tls_config(tls());
     if is_local { config.proxy(None) } else { config }.build().into()
+}
+
+/// Trusts the system's certificates, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`. It also trusts Mozilla's, since
+/// a container may have none.
+#[cfg(feature = "debugger")]
+fn tls() -> ureq::tls::TlsConfig {
+    use ureq::tls::{Certificate, TlsConfig};
+
+    let system = rustls_native_certs::load_native_certs();
+    system.errors.iter().for_each(|error| log::warn!("cannot read the system's certificates: {error}"));
+    let roots = system.certs.iter().chain(webpki_root_certs::TLS_SERVER_ROOT_CERTS);
+    TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(rustls_graviola::default_provider().into())
+        .root_certs(roots.map(|root| Certificate::from_der(root).to_owned()).into())
+        .build()
 }

@@ -1,15 +1,16 @@
 //! `check` and `diff` from their inputs, for the commands and the tools alike.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::check::{Baseline, Settings, check};
 use super::contract::{Options, file};
-use super::model::{Change, Contract, Facts, Finding, SESSION_PROTOCOL, Server, Warning};
+use super::diff::{Gate, Policy, Reserve};
+use super::model::{Contract, Facts, Finding, SESSION_PROTOCOL, Server, Warning};
+use super::report::changes::Changed;
 use super::scenario::Scenario;
-use super::{diff, input};
-use crate::support::git;
+use super::{committed, input};
 
 pub struct Checked {
     pub findings: Vec<Finding>,
@@ -30,9 +31,16 @@ pub enum Old<'a> {
     Committed(&'a str, Option<&'a Path>),
 }
 
+/// How two sides are compared.
+pub struct Terms<'a> {
+    pub scenario: Option<&'a Scenario>,
+    pub policy: &'a Policy,
+    pub gate: Gate,
+}
+
 pub struct Compared {
-    /// Each server of the new side, with its changes.
-    pub servers: Vec<(Server, Vec<Change>)>,
+    /// Each server of the new side, and each that only the old side has.
+    pub servers: Vec<Changed>,
     pub warnings: Vec<Warning>,
 }
 
@@ -41,58 +49,45 @@ fn protocol_of(servers: &[Server]) -> Option<&'static str> {
 }
 
 /// A scanned side speaks the other's protocol, so that only real changes show.
-pub fn compare(old: &Old<'_>, new: &Path, scenario: Option<&Scenario>) -> Result<Compared> {
-    let read =
-        |path: &Path, protocol, facts| input::servers(path, Options { protocol, facts, scenario, readings: false });
-    let (mut after, mut warnings) = read(new, None, true)?;
+pub fn compare(old: &Old<'_>, new: &Path, terms: &Terms<'_>) -> Result<Compared> {
+    let Terms { scenario, policy, gate } = *terms;
+    let read = |path: &Path, protocol, facts| input::read(path, Options { protocol, facts, scenario, readings: false });
+    let is_stored = file::is_contract(new);
+    let mut after = read(new, None, true)?;
+    let mut warnings = std::mem::take(&mut after.warnings);
     let mut before = match *old {
         Old::Input(path) => {
-            let (servers, more) = read(path, protocol_of(&after), false)?;
-            warnings.extend(more);
-            servers
+            let before = read(path, protocol_of(&after.servers), false)?;
+            warnings.extend(before.warnings);
+            before.servers
         }
-        Old::Committed(revision, path) => {
-            after.iter().map(|server| committed(revision, path, server)).collect::<Result<_>>()?
-        }
+        Old::Committed(revision, path) => committed::servers(revision, path, new, &after)?,
     };
-    for server in before.iter().filter(|_| !file::is_contract(new)) {
-        input::expect_scenario(
-            server.path.as_ref(),
-            &server.contract,
-            scenario.map(|scenario| scenario.name.as_str()),
-        )?;
+    for server in before.iter().filter(|_| !is_stored) {
+        let wanted = scenario.map(|scenario| scenario.name.as_str());
+        input::expect_scenario(server.path.as_ref(), &server.contract, wanted)?;
     }
     // A saved reply names no protocol. One without the newest protocol's fields is from an older one.
     let protocol = protocol_of(&before).or(Some(SESSION_PROTOCOL));
-    if !file::is_contract(new) && protocol < protocol_of(&after) {
-        after = read(new, protocol, true)?.0;
+    if !is_stored && protocol < protocol_of(&after.servers) {
+        after = read(new, protocol, true)?;
     }
-    let is_one_each = before.len() == 1 && after.len() == 1;
-    let mut servers = Vec::new();
-    for server in after {
-        let partner = before
-            .iter()
-            .position(|old| is_one_each || old.name == server.name)
-            .map(|index| before.remove(index).contract);
+
+    let is_one_each = before.len() == 1 && after.servers.len() == 1;
+    let (mut servers, mut reserve, nothing) = (Vec::new(), Reserve::default(), Contract::new(""));
+    for server in after.servers {
+        let position = before.iter().position(|old| is_one_each || old.name == server.name);
+        let partner = position.map(|position| before.remove(position).contract);
         if partner.is_some() || !matches!(old, Old::Input(path) if file::is_contract(path)) {
-            let changes = diff::diff(&partner.unwrap_or_else(|| Contract::new("")), &server.contract);
-            servers.push((server, changes));
+            let changes = policy.changes(partner.as_ref().unwrap_or(&nothing), &server.contract, gate, &mut reserve);
+            servers.push(Changed { server, changes });
         }
     }
-    for gone in before.into_iter().filter(|_| !file::is_contract(new) || servers.is_empty()).collect::<Vec<_>>() {
-        let changes = diff::diff(&gone.contract, &Contract::new(""));
-        servers.push((Server { facts: Facts::default(), ..gone }, changes));
+    if !is_stored || servers.is_empty() {
+        for gone in before {
+            let changes = policy.changes(&gone.contract, &nothing, gate, &mut reserve);
+            servers.push(Changed { server: Server { facts: Facts::default(), ..gone }, changes });
+        }
     }
     Ok(Compared { servers, warnings })
-}
-
-fn committed(revision: &str, named: Option<&Path>, server: &Server) -> Result<Server> {
-    let own = Path::new(&server.path);
-    let path: PathBuf = match named.or(file::is_contract(own).then_some(own)) {
-        Some(path) => path.to_owned(),
-        None => git::find(revision, own, &file::name(&server.name, server.contract.scenario.as_deref()))?,
-    };
-    let document =
-        git::document(revision, &path).with_context(|| format!("cannot read {} at {revision}", path.display()))?;
-    Ok(Server { name: server.name.clone(), ..input::saved(&path, file::parse(&document)?) })
 }

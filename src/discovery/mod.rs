@@ -1,6 +1,7 @@
 //! What an MCP server offers.
 
 pub mod check;
+mod committed;
 pub mod contract;
 mod declaration;
 pub mod diff;

@@ -33,15 +33,10 @@ struct File {
 impl Scenario {
     /// From the named configuration file, or else the nearest one at or above the input or the current folder.
     pub fn load(name: &str, config: Option<&Path>, input: &Path) -> Result<Self> {
-        let config = match Document::configuration(config, input)? {
-            Some(config) => config,
-            None => Document::configuration(None, ".".as_ref())?.with_context(|| {
-                let input = input.display();
-                format!(
-                    "there is no scenario `{name}`, since no {FILE_NAME} is at or above {input} or the current folder"
-                )
-            })?,
-        };
+        let config = Document::configuration_here_or_at(config, input)?.with_context(|| {
+            let input = input.display();
+            format!("there is no scenario `{name}`, since no {FILE_NAME} is at or above {input} or the current folder")
+        })?;
         let path = config.path.display();
         let mut scenarios = config.read::<File>()?.scenarios;
         for known in scenarios.keys() {

@@ -9,9 +9,7 @@ mod container;
 mod folder;
 #[cfg(feature = "debugger")]
 pub mod global_json;
-#[cfg(feature = "debugger")]
 pub mod installed;
-#[cfg(feature = "debugger")]
 mod launch_settings;
 mod location;
 mod path;
@@ -19,7 +17,6 @@ mod project;
 #[cfg(feature = "debugger")]
 pub mod sdks;
 mod solution;
-#[cfg(feature = "debugger")]
 pub mod start;
 #[cfg(feature = "debugger")]
 pub mod tests;
@@ -40,7 +37,8 @@ use location::is_named_as_assembly;
 pub use location::{Content, Location};
 pub use path::{absolute, relative};
 use path::{has_extension, resolve};
-pub use project::is_project;
+pub use project::{is_project, project_property};
+pub use solution::is_solution;
 
 /// The files that an input stands for.
 pub struct Program {
@@ -99,6 +97,9 @@ impl Program {
             let found = walk::walk(input);
             self.files = found.files.into_iter().map(Location::File).collect();
             self.unlisted = found.unlisted;
+            if !self.files.iter().any(|file| is_named_as_assembly(&file.path())) {
+                self.add_outputs_elsewhere(input)?;
+            }
             return Ok(());
         }
         self.root.pop();
@@ -114,20 +115,31 @@ impl Program {
         }
     }
 
-    /// Adds the assemblies that lie directly in each build folder.
+    /// A project's folder stands for the project if that builds into another folder, as with `UseArtifactsOutput`.
+    fn add_outputs_elsewhere(&mut self, folder: &Path) -> Result<()> {
+        let is_built =
+            |path: &PathBuf| is_project(path) && project::built_assemblies(path).is_ok_and(|all| !all.is_empty());
+        let projects: Vec<PathBuf> = folder.read_dir()?.flatten().map(|entry| entry.path()).filter(is_built).collect();
+        if projects.is_empty() { Ok(()) } else { self.add_outputs(projects) }
+    }
+
+    /// Adds the assemblies that lie directly in each build folder. Each project is read from its own output, and not
+    /// from another's copy of it, which may be stale.
     fn add_outputs(&mut self, projects: Vec<PathBuf>) -> Result<()> {
-        let mut folders = BTreeSet::new();
+        let mut outputs = BTreeSet::new();
         for path in projects {
             match project::built_assemblies(&path) {
                 Ok(built) if built.is_empty() => self.unbuilt.push(path),
-                Ok(built) => folders.extend(built.iter().map(|assembly| assembly.with_file_name(""))),
+                Ok(built) => outputs.extend(built),
                 Err(cause) if path == self.input => return Err(cause),
                 Err(cause) => self.unlisted.push((path, std::io::Error::other(cause).into())),
             }
         }
-        ensure!(!folders.is_empty(), "it has not been built. Run: dotnet build \"{}\"", self.input.display());
-        for folder in folders {
-            self.files.extend(assemblies_in(&folder)?);
+        ensure!(!outputs.is_empty(), "it has not been built. Run: dotnet build \"{}\"", self.input.display());
+        let names: BTreeSet<_> = outputs.iter().map(|assembly| assembly.file_name()).collect();
+        let is_copy = |file: &Path| names.contains(&file.file_name()) && !outputs.contains(file);
+        for folder in outputs.iter().map(|assembly| assembly.with_file_name("")).collect::<BTreeSet<_>>() {
+            self.files.extend(assemblies_in(&folder)?.into_iter().filter(|file| !is_copy(&file.path())));
         }
         Ok(())
     }

@@ -17,6 +17,16 @@ pub fn is_project(path: &Path) -> bool {
     has_extension(path, &["csproj", "fsproj", "vbproj"])
 }
 
+/// A property as the project file itself writes it, if it does so once and under no condition.
+pub fn project_property(project: &Path, name: &str) -> Option<String> {
+    let xml = text::read(project).ok()?;
+    let document = roxmltree::Document::parse(xml.trim_start()).ok()?;
+    let mut settings = document.descendants().filter(|node| node.tag_name().name().eq_ignore_ascii_case(name));
+    let is_certain = |node: &roxmltree::Node<'_, '_>| !node.ancestors().any(|each| each.has_attribute("Condition"));
+    let only = settings.next().filter(is_certain).filter(|_| settings.next().is_none())?;
+    Some(only.text()?.trim().to_owned())
+}
+
 /// The project's assembly in each configuration and framework that has been built.
 pub fn built_assemblies(project: &Path) -> Result<BTreeSet<PathBuf>> {
     let xml = text::read(project)?;

@@ -12,7 +12,7 @@ mod worker;
 use std::ffi::OsString;
 
 use anyhow::Result;
-pub use clr::platform::{caveat, end_group, identify, own_group};
+pub use clr::platform::caveat;
 
 /// This program starts itself under these names, which no folder is likely to have.
 const WORKER_COMMAND: &str = "__worker";

@@ -10,9 +10,11 @@ use serde_json::{Map, Value};
 use super::tool::{Call, Effect, Tool, number, window};
 use crate::discovery::check::Settings;
 use crate::discovery::contract::Options;
-use crate::discovery::gates::{Old, check_all, compare};
+use crate::discovery::diff::{Gate, Policy};
+use crate::discovery::gates::{Old, Terms, check_all, compare};
 use crate::discovery::input;
-use crate::discovery::report::findings;
+use crate::discovery::model::Warning;
+use crate::discovery::report::{changes, findings};
 use crate::discovery::scenario::Scenario;
 use crate::runtime::model::Page;
 
@@ -70,7 +72,10 @@ struct Comparing {
     offset: i64,
 }
 
-fn page(items: &[impl Serialize], summary: String, offset: i64, max: i64) -> Result<Page<Map<String, Value>>> {
+fn page(items: &[impl Serialize], mut summary: String, offset: i64, max: i64) -> Result<Page<Map<String, Value>>> {
+    for Warning { path, message, .. } in input::damaged_files() {
+        summary += &format!(" {path}: {message}.");
+    }
     let window = window(offset, max, ["offset", "max"])?;
     let objects = items.iter().skip(window.offset).filter_map(|item| serde_json::json!(item).as_object().cloned());
     Ok(Page { message: Some(summary), ..Page::new(objects, window, items.len()) })
@@ -83,8 +88,8 @@ fn load_scenario(name: Option<&str>, input: &Path) -> Result<Option<Scenario>> {
 fn check(_: &Call<'_>, arguments: Checking) -> Result<Page<Map<String, Value>>> {
     let path = Path::new(&arguments.path);
     let scenario = load_scenario(arguments.scenario.as_deref(), path)?;
-    let (servers, _) =
-        input::servers(path, Options { facts: true, scenario: scenario.as_ref(), ..Options::default() })?;
+    let servers =
+        input::read(path, Options { facts: true, scenario: scenario.as_ref(), ..Options::default() })?.servers;
     let checked = check_all(&servers, &Settings::load(None, path)?)?;
     page(&checked.findings, findings::summary(&checked.findings, checked.in_baseline), arguments.offset, arguments.max)
 }
@@ -92,7 +97,8 @@ fn check(_: &Call<'_>, arguments: Checking) -> Result<Page<Map<String, Value>>> 
 fn diff(_: &Call<'_>, arguments: Comparing) -> Result<Page<Map<String, Value>>> {
     let new_path = Path::new(&arguments.new_path);
     let scenario = load_scenario(arguments.scenario.as_deref(), new_path)?;
-    let compared = compare(&Old::Input(arguments.old_path.as_ref()), new_path, scenario.as_ref())?;
-    let changes: Vec<_> = compared.servers.iter().flat_map(|(_, changes)| changes).collect();
-    page(&changes, findings::summary_of_changes(&changes), arguments.offset, arguments.max)
+    let terms = Terms { scenario: scenario.as_ref(), policy: &Policy::load(None, new_path)?, gate: Gate::default() };
+    let all = compare(&Old::Input(arguments.old_path.as_ref()), new_path, &terms)?.servers;
+    let entries: Vec<_> = changes::each(&all).map(|(_, change)| change).collect();
+    page(&entries, changes::summary(&all), arguments.offset, arguments.max)
 }

@@ -1,5 +1,7 @@
 //! The product's one configuration file, and JSON as people write it.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -11,7 +13,9 @@ use serde::de::DeserializeOwned;
 use super::text;
 
 pub const FILE_NAME: &str = "mcp-discover.json";
-const SECTIONS: [&str; 4] = ["$schema", "check", "logging", "scenarios"];
+/// What is said of a document with bytes that are not text.
+pub const NOT_TEXT: &str = "some of its bytes are not text. Save it as UTF-8, or as UTF-16 with a byte order mark";
+const SECTIONS: [&str; 5] = ["$schema", "check", "diff", "logging", "scenarios"];
 
 pub const STRICT_JSON: ParseOptions = ParseOptions {
     allow_comments: false,
@@ -31,16 +35,36 @@ pub const WITH_COMMENTS: ParseOptions =
 /// A JSON file that may have comments.
 pub struct Document {
     pub path: PathBuf,
-    text: String,
+    pub text: String,
+    /// Whether some of its bytes were not text.
+    pub is_damaged: bool,
+}
+
+thread_local! {
+    static DAMAGED: RefCell<BTreeSet<PathBuf>> = RefCell::default();
+}
+
+/// The documents with bytes that are not text which this thread has opened, for a warning.
+pub fn take_damaged() -> BTreeSet<PathBuf> {
+    DAMAGED.take()
 }
 
 impl Document {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self::new(path.to_owned(), text::read(path).with_context(|| format!("cannot read {}", path.display()))?))
+        let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Self::decode(path.to_owned(), &bytes))
+    }
+
+    pub fn decode(path: PathBuf, bytes: &[u8]) -> Self {
+        let (text, is_damaged) = text::decode_checked(bytes);
+        if is_damaged {
+            DAMAGED.with_borrow_mut(|paths| paths.insert(path.clone()));
+        }
+        Self { path, text, is_damaged }
     }
 
     pub fn new(path: PathBuf, text: String) -> Self {
-        Self { path, text }
+        Self { path, text, is_damaged: false }
     }
 
     /// The configuration: the named file, or else the nearest one in `folder` or above it.
@@ -52,6 +76,11 @@ impl Document {
         let config = Self::open(&path)?;
         config.check_keys(&[], &SECTIONS)?;
         Ok(Some(config))
+    }
+
+    /// The same, or else the nearest one at or above the current folder.
+    pub fn configuration_here_or_at(named: Option<&Path>, folder: &Path) -> Result<Option<Self>> {
+        Self::configuration(named, folder)?.map_or_else(|| Self::configuration(None, ".".as_ref()), |own| Ok(Some(own)))
     }
 
     /// A path in the file counts from the file's folder.

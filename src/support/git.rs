@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
 use super::config::Document;
 use super::text::decode;
@@ -25,12 +25,16 @@ fn line(near: &Path, arguments: &[&str]) -> Result<Option<String>> {
     Ok(git(near, arguments)?.map(|bytes| decode(&bytes).trim_end().to_owned()))
 }
 
+fn root_of(near: &Path) -> Result<PathBuf> {
+    let root = line(near, &["rev-parse", "--show-toplevel"])?;
+    Ok(root.with_context(|| format!("{} is not in a git repository", near.display()))?.into())
+}
+
 /// The repository's root, and the commit.
 fn resolve(revision: &str, near: &Path) -> Result<(PathBuf, String)> {
-    let root = line(near, &["rev-parse", "--show-toplevel"])?
-        .with_context(|| format!("{} is not in a git repository", near.display()))?;
+    let root = root_of(near)?;
     match line(near, &["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])? {
-        Some(commit) => Ok((root.into(), commit)),
+        Some(commit) => Ok((root, commit)),
         None if line(near, &["rev-parse", "--is-shallow-repository"])?.is_some_and(|answer| answer == "true") => bail!(
             "this is a shallow clone, which does not have `{revision}`. Run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`"
         ),
@@ -40,24 +44,26 @@ fn resolve(revision: &str, near: &Path) -> Result<(PathBuf, String)> {
     }
 }
 
-/// The one committed file of this name, in the repository that holds `near`.
-pub fn find(revision: &str, near: &Path, name: &str) -> Result<PathBuf> {
+/// The files at a revision of the repository that holds `near`.
+pub fn files(revision: &str, near: &Path) -> Result<Vec<PathBuf>> {
     let (root, commit) = resolve(revision, near)?;
-    let listing = line(&root, &["ls-tree", "-r", "-z", "--name-only", &commit])?.unwrap_or_default();
-    let found: Vec<_> = listing
-        .split('\0')
-        .filter(|path| path.rsplit('/').next().is_some_and(|own| own.eq_ignore_ascii_case(name)))
-        .collect();
-    ensure!(
-        !found.is_empty(),
-        "{revision} has no {name}. Commit the contract that the scan writes, or name the file with --contract"
-    );
-    ensure!(
-        found.len() == 1,
-        "{revision} has several files named {name}. Name one with --contract: {}",
-        found.join(", ")
-    );
-    Ok(root.join(found[0]))
+    paths(&root, &["ls-tree", "-r", "-z", "--name-only", &commit])
+}
+
+/// The files that git tracks now in the repository that holds `near`, and that are still there.
+pub fn present_files(near: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = paths(&root_of(near)?, &["ls-files", "-z"])?;
+    files.retain(|file| file.exists());
+    Ok(files)
+}
+
+fn paths(root: &Path, arguments: &[&str]) -> Result<Vec<PathBuf>> {
+    let listing = line(root, arguments)?.with_context(|| format!("git cannot list the files of {}", root.display()))?;
+    let root = root.canonicalize()?;
+    Ok(listing
+        .split_terminator('\0')
+        .map(|path| root.join(Path::new(path).components().collect::<PathBuf>()))
+        .collect())
 }
 
 pub fn document(revision: &str, path: &Path) -> Result<Document> {
@@ -69,5 +75,5 @@ pub fn document(revision: &str, path: &Path) -> Result<Document> {
     let bytes = bytes.context(
         "that revision does not have the file. Commit the contract there first, or name another with --contract",
     )?;
-    Ok(Document::new(format!("{revision}:{}", path.display()).into(), decode(&bytes)))
+    Ok(Document::decode(format!("{revision}:{}", path.display()).into(), &bytes))
 }

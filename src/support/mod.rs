@@ -3,6 +3,7 @@
 pub mod atomic;
 pub mod config;
 pub mod escape;
+pub mod events;
 pub mod git;
 #[cfg(feature = "debugger")]
 pub mod sync;

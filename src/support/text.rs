@@ -16,11 +16,16 @@ pub fn read(path: &std::path::Path) -> std::io::Result<String> {
 }
 
 pub fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+    decode_checked(bytes).0
+}
+
+/// Also tells whether some bytes were not text, and so were replaced.
+pub fn decode_checked(bytes: &[u8]) -> (String, bool) {
+    let (text, _, had_errors) = encoding_rs::UTF_8.decode(bytes);
+    (text.into_owned(), had_errors)
 }
 
 /// At most `limit` characters, with an ellipsis where some were cut.
-#[cfg(feature = "debugger")]
 pub fn shorten(text: &str, limit: usize) -> String {
     text.char_indices().nth(limit).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }

@@ -11,9 +11,9 @@ use crate::run::{BINARY, Ran, Scratch, assert_has, finish};
 const BARE_PATH: &str = "/usr/bin:/bin";
 const RELEASE: &str = concat!("server/owner/repo/releases/download/v", env!("CARGO_PKG_VERSION"));
 
-struct Job {
+pub struct Job {
     /// The last step that ran, with the output of all.
-    ran: Ran,
+    pub ran: Ran,
     outputs: HashMap<String, String>,
     /// What the upload step was to be given.
     upload: Option<String>,
@@ -29,7 +29,7 @@ fn evaluate(value: &Yaml, context: &HashMap<String, String>) -> String {
     context.get(name).cloned().unwrap_or_default()
 }
 
-fn run_action(scratch: &Scratch, path: &str, inputs: &[(&str, &str)]) -> Job {
+pub fn run_action(scratch: &Scratch, path: &str, inputs: &[(&str, &str)]) -> Job {
     let action =
         YamlLoader::load_from_str(&std::fs::read_to_string(kit::repo("action.yml")).unwrap()).unwrap().remove(0);
     let defaults = entries(&action["inputs"]).map(|(name, input)| (name, input["default"].as_str().unwrap()));
@@ -205,4 +205,33 @@ fn a_scenario_reaches_the_scan_and_the_gates() {
     let mistyped = run("plane").ran;
     assert_eq!(mistyped.code, 1);
     assert_has(&mistyped.stdout, &["::error", "The nearest is `plain`"]);
+}
+
+#[test]
+fn a_gate_that_cannot_run_fails() {
+    let scratch = Scratch::with_sample();
+    scratch.scan("in", &[]);
+    commit_contracts(&scratch);
+    scratch.write("unbuilt/Program.cs", "");
+    let run = |more: &[(&str, &str)]| {
+        run_action(&scratch, BARE_PATH, &[&[("binary", BINARY), ("input", "unbuilt")], more].concat()).ran
+    };
+    assert_eq!(run(&[]).code, 0);
+    for gate in [("fail-on-findings", "true"), ("fail-on-breaking", "true"), ("fail-on", "any"), ("verify", "true")] {
+        let ran = run(&[gate, ("check", "false")]);
+        assert_eq!(ran.code, 1, "{gate:?}");
+        assert_has(&ran.stdout, &["::error title=mcp-discover::", "has no server with a contract"]);
+    }
+}
+
+#[test]
+fn a_lock_file_fails_on_the_mildest_change() {
+    let scratch = Scratch::with_sample();
+    scratch.scan("in", &[]);
+    kit::edit(&scratch.path("out/Bookshelf.mcp-contract.json"), "Lends a book", "Loans a book");
+    commit_contracts(&scratch);
+    for (class, code) in [("compatible", 0), ("wording", 2), ("Any", 2), ("never", 0), ("anny", 1)] {
+        let job = run_action(&scratch, BARE_PATH, &[("binary", BINARY), ("input", "in"), ("fail-on", class)]);
+        assert_eq!(job.ran.code, code, "{class}: {:?}", job.ran);
+    }
 }

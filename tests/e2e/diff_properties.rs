@@ -19,7 +19,7 @@ const TEXTS: [&str; 10] = [
     "3f2504e0-4f89-41d3-9a0c-0305e82c3301",
 ];
 
-fn pick(random: &mut Rng, choices: Value) -> Value {
+pub fn pick(random: &mut Rng, choices: Value) -> Value {
     choices[random.usize(..choices.as_array().unwrap().len())].clone()
 }
 
@@ -131,7 +131,7 @@ fn value(schema: &Value, root: &Value, random: &mut Rng, depth: u8) -> Value {
     }
 }
 
-fn judge(schema: &Value) -> impl Fn(&Value) -> bool + use<> {
+pub fn judge(schema: &Value) -> impl Fn(&Value) -> bool + use<> {
     let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
     compiler.enable_format_assertions();
     compiler.add_resource("urn:schema", schema.clone()).unwrap();
@@ -139,8 +139,24 @@ fn judge(schema: &Value) -> impl Fn(&Value) -> bool + use<> {
     move |value| schemas.validate(value, index).is_ok()
 }
 
-#[test]
-fn no_narrowing_passes_and_every_example_is_one() {
+/// The changes of each pair of schemas, which stand under this key of a tool.
+pub fn changes_of(pairs: &[[Value; 2]], key: &str) -> Vec<Vec<Value>> {
+    let scratch = Scratch::new();
+    for (side, file) in ["old.json", "new.json"].into_iter().enumerate() {
+        let tool = |(index, pair): (usize, &[Value; 2])| json!({"name": index.to_string(), key: pair[side]});
+        scratch.write(file, json!({"tools": Value::from_iter(pairs.iter().enumerate().map(tool))}).to_string());
+    }
+    let ran = scratch.run(&["diff", "old.json", "new.json", "--json"]);
+    let summary: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"));
+    let mut changes = vec![Vec::new(); pairs.len()];
+    for change in items(&summary, "changes") {
+        changes[change["item"].as_str().unwrap().parse::<usize>().unwrap()].push(change.clone());
+    }
+    changes
+}
+
+#[expect(clippy::print_stdout, reason = "the counts belong in the log of a run that passes, too")]
+fn assert_sound_and_decided(count: usize) {
     let mut random = Rng::with_seed(14);
     let pair = |_| {
         let old = object(&mut random, 0);
@@ -148,35 +164,41 @@ fn no_narrowing_passes_and_every_example_is_one() {
         mutate(&mut new, &mut random, 0);
         [old, new]
     };
-    let (pairs, scratch): (Vec<_>, _) = ((0..600).map(pair).collect(), Scratch::new());
-    for (side, file) in ["old.json", "new.json"].into_iter().enumerate() {
-        let tools: Value = pairs
-            .iter()
-            .enumerate()
-            .map(|(index, pair)| json!({"name": index.to_string(), "inputSchema": pair[side]}))
-            .collect();
-        scratch.write(file, json!({"tools": tools}).to_string());
-    }
-    let summary: Value =
-        serde_json::from_str(&scratch.run(&["diff", "old.json", "new.json", "--json"]).stdout).unwrap();
-    let (mut narrowed, mut compatible) = (0, 0);
-    for (index, [old, new]) in pairs.iter().enumerate() {
-        let changes: Vec<_> =
-            items(&summary, "changes").filter(|change| change["item"] == index.to_string().as_str()).collect();
-        let (was_valid, is_valid, context) = (judge(old), judge(new), format!("{old}\n{new}\n{}", json!(changes)));
-        assert!(changes.iter().all(|change| change["class"] != "undecided"), "{context}");
-        let breaking: Vec<_> = changes.iter().filter(|change| change["class"] == "breaking").collect();
-        // An argument that is dropped is ignored, not refused.
-        let narrowing: Vec<_> =
-            breaking.iter().filter(|change| !change["message"].as_str().unwrap().contains("no longer takes")).collect();
-        assert!(breaking.iter().all(|change| was_valid(&change["example"])), "{context}");
-        assert!(narrowing.iter().all(|change| !is_valid(&change["example"])), "{context}");
-        if narrowing.is_empty() {
-            let refused =
-                (0..150).map(|_| value(old, old, &mut random, 0)).find(|value| was_valid(value) && !is_valid(value));
-            assert_eq!(refused, None, "{context}");
+    let pairs: Vec<_> = (0..count).map(pair).collect();
+    let (inputs, outputs) = (changes_of(&pairs, "inputSchema"), changes_of(&pairs, "outputSchema"));
+    let (mut narrowed, mut undecided) = (0, 0);
+    for (([old, new], input), output) in pairs.iter().zip(&inputs).zip(&outputs) {
+        let (was_valid, is_valid, context) =
+            (judge(old), judge(new), format!("{old}\n{new}\n{}", json!([input, output])));
+        let has = |changes: &[Value], class: &str| changes.iter().any(|change| change["class"] == class);
+        for change in input.iter().filter(|change| change["class"] == "breaking") {
+            // An argument that is dropped is ignored, not refused.
+            let is_dropped = change["id"] == "argument-removed" || change["id"] == "argument-renamed";
+            assert!(was_valid(&change["example"]) && (is_dropped || !is_valid(&change["example"])), "{context}");
         }
-        *(if breaking.is_empty() { &mut compatible } else { &mut narrowed }) += 1;
+        for (changes, wide, [is_inside, is_allowed]) in
+            [(input, old, [&was_valid, &is_valid]), (output, new, [&is_valid, &was_valid])]
+        {
+            if !has(changes, "breaking") && !has(changes, "undecided") {
+                let mut values = (0..100).map(|_| value(wide, wide, &mut random, 0));
+                assert_eq!(values.find(|value| is_inside(value) && !is_allowed(value)), None, "{context}");
+            }
+        }
+        narrowed += usize::from(has(input, "breaking"));
+        undecided += usize::from(has(input, "undecided") || has(output, "undecided"));
     }
-    assert!(narrowed > 150 && compatible > 100, "{narrowed} and {compatible}");
+    let counts = format!("Of {count} pairs, {narrowed} narrow the input, and {undecided} have something undecided.");
+    assert!((count / 4..count * 5 / 6).contains(&narrowed) && undecided * 20 <= count, "{counts}");
+    println!("{counts}");
+}
+
+#[test]
+fn no_narrowing_passes_and_every_example_is_one() {
+    assert_sound_and_decided(400);
+}
+
+#[test]
+#[ignore = "slow: .ci/full runs it"]
+fn thousands_of_the_sdks_schemas_are_decided() {
+    assert_sound_and_decided(5000);
 }

@@ -184,7 +184,6 @@ fn renames_wording_and_hints_are_named() {
         changes(old, new),
         [
             r#"breaking: tool `FindWord` was removed, and is probably renamed to `find_word` {"word":"text"}"#,
-            r#"breaking: tool `keep` now requires `term` {"word":"text"}"#,
             r#"breaking: tool `keep` no longer takes `word`, which is probably renamed to `term` {"word":"text"}"#,
             r#"wording: tool `FindWord` changed its description: "Does FindWord." → "Does find_word.""#,
             "wording: tool `keep` loosened a safety hint, so clients may ask less: readOnlyHint is now true",
@@ -237,4 +236,20 @@ fn the_old_side_comes_from_git() {
     git("", &format!("clone --depth 1 --no-local {} shallow", scratch.path("").display()));
     scratch.run(&["diff", "--against", "HEAD~1", "shallow/in"]).assert_fails(1, &["shallow clone", "fetch-depth"]);
     scratch.run(&["diff", "gone.json", "in"]).assert_fails(1, &["gone.json"]);
+}
+
+#[test]
+fn from_git_a_deleted_server_is_a_breaking_change() {
+    let scratch = Scratch::with_sample();
+    scratch.scan("in", &[]);
+    scratch.write("out/Gone.mcp-contract.json", contract(json!([tool("find", json!({}), &[])])));
+    scratch.write("out/Other.mcp-contract.json", contract(json!([tool("stay", json!({}), &[])])));
+    scratch.write("other/Other.csproj", "<Project />");
+    let commit =
+        "git init -b main && git add . && git -c user.name=Test -c user.email=test@example.com commit -m first";
+    kit::run(Command::new("sh").args(["-c", commit]).current_dir(scratch.path("")));
+    let ran = scratch.run(&["diff", "--against", "main", "in"]);
+    assert_eq!(ran.code, 2);
+    assert_has(&ran.stdout, &["Gone: tool `find` was removed", "1 change"]);
+    assert_eq!(scratch.run(&["diff", "--against", "main", "in/Bookshelf.dll"]).code, 0);
 }

@@ -6,7 +6,11 @@ mod action;
 mod ask;
 mod bad_input;
 mod command_line;
+#[cfg(target_os = "linux")]
+mod diff_budget;
+mod diff_keywords;
 mod diff_properties;
+mod diff_reports;
 mod gates;
 #[cfg(unix)]
 mod install;
@@ -15,8 +19,13 @@ mod layers;
 mod manual;
 #[cfg(unix)]
 mod real_servers;
+#[cfg(feature = "debugger")]
+mod released;
 mod run;
 mod sample;
+mod saved_replies;
 #[cfg(all(feature = "debugger", target_os = "linux"))]
 mod setup;
+#[cfg(unix)]
+mod verify_protocol;
 mod with_dotnet;

@@ -60,6 +60,14 @@ impl<'a> Gatherer<'a> {
                     facts.early_writes.push(site.place());
                     continue;
                 }
+                Note::Route(pattern) => {
+                    facts.routes.push(pattern.to_string());
+                    continue;
+                }
+                Note::RouteGroup(prefix) => {
+                    facts.route_groups.push(prefix.to_string());
+                    continue;
+                }
                 Note::Instructions => {
                     facts.instructions = Some(event.site.place());
                     continue;

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
-use serde_json::Value;
+use anyhow::{Result, bail, ensure};
 
+use super::reply;
 use crate::discovery::model::{Contract, FORMAT_VERSION, List};
-use crate::support::config::Document;
+use crate::support::config::{Document, NOT_TEXT};
 
 const ENDING: &str = ".mcp-contract.json";
 const KEYS: [&str; 13] = [
@@ -32,10 +32,13 @@ pub fn name(assembly: &str, scenario: Option<&str>) -> String {
     stem.replace(|character: char| !(character.is_alphanumeric() || "._- ".contains(character)), "_") + ENDING
 }
 
-/// Whether an input is to be read as a contract, and not scanned.
+/// Whether an input is to be read as a contract or a saved reply, and not scanned.
 pub fn is_contract(path: &Path) -> bool {
+    (is_named_as_json(path) && !path.is_dir()) || reply::is_pipe(path) || reply::starts_as_one(path)
+}
+
+fn is_named_as_json(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json") || ending.eq_ignore_ascii_case("jsonc"))
-        && !path.is_dir()
 }
 
 pub fn render(contract: &Contract) -> Result<Vec<u8>> {
@@ -45,26 +48,20 @@ pub fn render(contract: &Contract) -> Result<Vec<u8>> {
 }
 
 pub fn load(path: &Path) -> Result<Contract> {
-    parse(&Document::open(path)?)
+    let document = if reply::is_pipe(path) { reply::read_pipe(path)? } else { Document::open(path)? };
+    ensure!(!document.is_damaged || is_named_as_json(path), "cannot read {}: {NOT_TEXT}", path.display());
+    parse(&document)
 }
 
-/// Takes a contract, or a reply to `tools/list` with or without its envelope.
+/// Takes a contract, or a reply to `tools/list`.
 pub fn parse(document: &Document) -> Result<Contract> {
-    let (mut json, path): (Value, _) = (document.read()?, document.path.display());
+    let (json, path) = (reply::json_of(document)?, document.path.display());
     let contract = if json.get("formatVersion").is_some() {
         document.check_version(&json["formatVersion"], FORMAT_VERSION)?;
         document.check_keys(&[], &KEYS)?;
         document.convert(json)?
     } else {
-        let reply = if json.get("result").is_some() { &mut json["result"] } else { &mut json };
-        let Some(Value::Array(tools)) = reply.get_mut("tools").map(Value::take) else {
-            bail!(
-                "{path} is neither a contract nor a reply to tools/list: it has no `formatVersion` and no list `tools`"
-            );
-        };
-        let tools =
-            serde_json::from_value(tools.into()).with_context(|| format!("{path}: `tools` is no list of tools"))?;
-        Contract { tools, ..Contract::default() }
+        Contract { tools: reply::tools_of(json, document)?, ..Contract::default() }
     };
     for mode in contract.modes() {
         for list in List::ALL {

@@ -9,6 +9,7 @@ mod item;
 mod modes;
 mod output;
 mod parameters;
+mod reply;
 mod results;
 mod secrets;
 mod server;

@@ -17,20 +17,21 @@ pub fn change(old: &Value, new: &Value) -> Option<String> {
         }
     };
     let (before, now) = (letters(old), letters(new));
-    if before == now || same_json(old, new) {
+    if (before.is_empty() && now.is_empty()) || same_json(old, new) {
         return None;
     }
     let start = before.iter().zip(&now).take_while(|(a, b)| a == b).count();
     let end = before[start..].iter().rev().zip(now[start..].iter().rev()).take_while(|(a, b)| a == b).count();
-    let part = |text: &[char]| {
+    let part = |text: &[char], value: &Value| {
+        let quote = if value.is_string() { "\"" } else { "" };
         let from = start.saturating_sub(CONTEXT);
         let to = (text.len() - end.saturating_sub(CONTEXT)).min(from + MOST);
         let cut = |is_cut: bool| if is_cut { "…" } else { "" };
         if text.is_empty() {
             "nothing".to_owned()
         } else {
-            format!("\"{}{}{}\"", cut(from > 0), String::from_iter(&text[from..to]), cut(to < text.len()))
+            format!("{quote}{}{}{}{quote}", cut(from > 0), String::from_iter(&text[from..to]), cut(to < text.len()))
         }
     };
-    Some(format!("{} → {}", part(&before), part(&now)))
+    Some(format!("{} → {}", part(&before, old), part(&now, new)))
 }

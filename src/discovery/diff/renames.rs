@@ -7,7 +7,8 @@ use crate::discovery::model::{Item, Key};
 type Pair<'a> = (Option<&'a Item>, Option<&'a Item>);
 
 /// What may stay the same through a rename, the surest first.
-const TRAITS: [fn(&Item) -> Option<String>; 3] = [
+const TRAITS: [fn(&Item) -> Option<String>; 4] = [
+    |item| Some(read_template(item[Key::UriTemplate].as_str()?).0),
     |item| Some(item[Key::Name].as_str()?.replace(['_', '-', '.'], "").to_lowercase()),
     |item| item[Key::Description].as_str().filter(|text| !text.is_empty()).map(str::to_owned),
     |item| {
@@ -36,4 +37,32 @@ pub fn join(pairs: &mut Vec<Pair<'_>>) {
         }
     }
     pairs.retain(|pair| pair.0.or(pair.1).is_some());
+}
+
+/// A URI template without the names that no URI holds, and those names. A query's names are in its URIs.
+fn read_template(template: &str) -> (String, Vec<&str>) {
+    let mut parts = template.split('{');
+    let (mut shape, mut names) = (parts.next().unwrap_or_default().to_owned(), Vec::new());
+    for part in parts {
+        shape.push('{');
+        let Some((expression, literal)) = part.split_once('}').filter(|_| !part.starts_with(['?', '&', ';'])) else {
+            shape += part;
+            continue;
+        };
+        let variables = expression.trim_start_matches(['+', '#', '.', '/']);
+        shape += &expression[..expression.len() - variables.len()];
+        for variable in variables.split(',') {
+            let (name, modifier) = variable.split_at(variable.find([':', '*']).unwrap_or(variable.len()));
+            names.push(name);
+            shape += &format!("{modifier},");
+        }
+        shape += &format!("}}{literal}");
+    }
+    (shape, names)
+}
+
+/// Whether two templates differ only in the names of variables. A name that moves gives a URI another meaning.
+pub fn take_same_uris(old: &str, new: &str) -> bool {
+    let [(old_shape, old_names), (new_shape, new_names)] = [old, new].map(read_template);
+    old_shape == new_shape && old_names.iter().zip(&new_names).all(|(old, new)| old == new || !new_names.contains(old))
 }

@@ -18,6 +18,10 @@ pub enum Note {
     Stdio,
     /// A host that logs to the console.
     DefaultHost,
+    /// `MapMcp` with a constant pattern.
+    Route(Rc<str>),
+    /// `MapGroup` with a constant prefix.
+    RouteGroup(Rc<str>),
     /// A write to standard output.
     Write(Site),
 }

@@ -1,5 +1,6 @@
 //! What a scan found.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Server, Warning};
@@ -11,6 +12,10 @@ pub struct Catalog {
     pub assemblies: Vec<CatalogAssembly>,
     /// In the order of their names.
     pub servers: Vec<Server>,
+    /// The names, in lower case, of the assemblies that have no contract because a server's holds their items.
+    pub libraries: BTreeSet<String>,
+    /// Whether a server has no contract because its builds differ.
+    pub lacks_contract: bool,
     pub warnings: Vec<Warning>,
     pub tally: Tally,
 }

@@ -152,6 +152,11 @@ impl Contract {
         Self { format_version: FORMAT_VERSION, protocol_version: Some(protocol.to_owned()), ..Self::default() }
     }
 
+    /// Whether it was read from a reply to `tools/list`, which says nothing of the rest.
+    pub fn is_saved_reply(&self) -> bool {
+        self.format_version == 0
+    }
+
     /// Its revision of MCP, if that is a known one.
     pub fn protocol(&self) -> Option<&'static str> {
         PROTOCOLS.into_iter().find(|known| Some(*known) == self.protocol_version.as_deref())

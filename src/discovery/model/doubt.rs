@@ -50,16 +50,20 @@ impl Field {
         Self::Pointer(format!("/{}{pointer}", pointer_step(key.name())))
     }
 
-    /// Whether a doubt about this is one about the other, or about a part of it.
-    pub fn touches(&self, other: &Self) -> bool {
-        let is_under = |inner: &str, outer: &str| {
-            inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
+    /// Whether a doubt about this is one about all of the other.
+    pub fn covers(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Everything, _) => true,
-            (Self::Pointer(ours), Self::Pointer(theirs)) => is_under(ours, theirs) || is_under(theirs, ours),
+            (Self::Pointer(outer), Self::Pointer(inner)) => {
+                inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            }
             _ => self == other,
         }
+    }
+
+    /// Whether a doubt about this is one about the other, or about a part of it.
+    pub fn touches(&self, other: &Self) -> bool {
+        self.covers(other) || (matches!(other, Self::Pointer(_)) && other.covers(self))
     }
 }
 
@@ -121,10 +125,14 @@ impl<'a> Doubts<'a> {
         Self(index)
     }
 
+    /// The doubts about an item, about its list and about the whole server.
+    pub fn around<'s>(&'s self, list: Option<List>, item: Option<&'s str>) -> impl Iterator<Item = &'s Doubt> {
+        let scopes = [(list, item), (list, None), (None, None)];
+        scopes.into_iter().filter_map(|scope| self.0.get(&scope)).flatten().copied()
+    }
+
     /// Why this field of an item may be otherwise, if it may.
     pub fn about<'s>(&'s self, list: Option<List>, item: Option<&'s str>, field: &Field) -> Option<&'s str> {
-        let scopes = [(list, item), (list, None), (None, None)];
-        let mut doubts = scopes.iter().filter_map(|scope| self.0.get(scope)).flatten();
-        doubts.find(|doubt| doubt.field.touches(field)).map(|doubt| doubt.reason.as_str())
+        self.around(list, item).find(|doubt| doubt.field.touches(field)).map(|doubt| doubt.reason.as_str())
     }
 }

@@ -1,9 +1,10 @@
-//! What `check` and `diff` have to say.
+//! What `check` has to say. A change is shown in the same form.
+
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{List, SourceLine};
+use super::SourceLine;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase", try_from = "String")]
@@ -35,38 +36,6 @@ pub struct Finding {
     pub line: Option<u32>,
 }
 
-/// What a change means to clients, the gravest last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Impact {
-    Wording,
-    Compatible,
-    Undecided,
-    Breaking,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Change {
-    pub class: Impact,
-    /// Absent for the instructions.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub list: Option<List>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub item: Option<String>,
-    /// The item's field, such as `inputSchema`. Empty for the item itself.
-    pub field: String,
-    pub message: String,
-    /// The arguments of a call that worked and no longer does.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub example: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub renamed_to: Option<String>,
-    /// Why either side may be otherwise.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub uncertain: Option<String>,
-}
-
 impl Level {
     pub fn name(self) -> &'static str {
         ["off", "note", "warning", "error"][self as usize]
@@ -85,29 +54,23 @@ impl TryFrom<String> for Level {
     }
 }
 
-impl Impact {
-    pub const ALL: [Self; 4] = [Self::Breaking, Self::Undecided, Self::Compatible, Self::Wording];
-
-    pub fn name(self) -> &'static str {
-        ["wording", "compatible", "undecided", "breaking"][self as usize]
-    }
-
-    pub fn code(self) -> &'static str {
-        ["MCPD2004", "MCPD2003", "MCPD2002", "MCPD2001"][self as usize]
-    }
-
-    /// The part of a version that the gravest change raises.
-    pub fn bump(gravest: Option<Self>) -> &'static str {
-        gravest.map_or("none", |class| ["patch", "minor", "major", "major"][class as usize])
-    }
-}
-
 impl SourceLine {
-    /// The file on this machine. A build that maps its paths is looked for above its assembly.
+    /// The file on this machine. A build that maps its paths is looked for above its assembly and the working folder.
     pub fn find(&self, assembly: &str) -> String {
-        let mut candidates = std::path::Path::new(assembly).ancestors().map(|folder| folder.join(&self.relative_file));
-        let is_here = std::path::Path::new(&self.file).is_absolute() && std::path::Path::new(&self.file).is_file();
-        let found = (!is_here).then(|| candidates.find(|file| file.is_file())).flatten();
+        if Path::new(&self.file).is_absolute() && Path::new(&self.file).is_file() {
+            return self.file.clone();
+        }
+        let here = std::env::current_dir().unwrap_or_default();
+        let above =
+            |start: &Path, file: &str| start.ancestors().map(|folder| folder.join(file)).find(|file| file.is_file());
+        let in_checkout = |file: &str| above(assembly.as_ref(), file).or_else(|| above(&here, file));
+        let found =
+            self.path_in_checkout().and_then(in_checkout).or_else(|| above(assembly.as_ref(), &self.relative_file));
         found.map_or_else(|| self.file.clone(), |file| file.to_string_lossy().into_owned())
+    }
+
+    /// `ContinuousIntegrationBuild` writes the repository's root as `/_/`, and further roots as `/_1/` and so on.
+    fn path_in_checkout(&self) -> Option<&str> {
+        self.file.strip_prefix("/_")?.trim_start_matches(|digit: char| digit.is_ascii_digit()).strip_prefix('/')
     }
 }

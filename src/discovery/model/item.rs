@@ -54,6 +54,23 @@ pub struct PromptArgument<'a> {
 }
 
 impl Key {
+    pub const ALL: [Self; 14] = [
+        Self::Name,
+        Self::Title,
+        Self::Description,
+        Self::Uri,
+        Self::UriTemplate,
+        Self::MimeType,
+        Self::Size,
+        Self::InputSchema,
+        Self::OutputSchema,
+        Self::Arguments,
+        Self::Annotations,
+        Self::Execution,
+        Self::Icons,
+        Self::Meta,
+    ];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Name => "name",

@@ -1,6 +1,7 @@
 //! The results of discovery, as plain data.
 
 mod catalog;
+mod change;
 mod contract;
 mod doubt;
 mod finding;
@@ -11,6 +12,7 @@ mod union;
 mod warning;
 
 pub use catalog::*;
+pub use change::*;
 pub use contract::*;
 pub use doubt::*;
 pub use finding::*;

@@ -8,7 +8,7 @@ pub fn outline(schema: &Value) -> Vec<(String, &Value)> {
     while let Some((label, node)) = pending.pop() {
         let named = |keyword: &str| node[keyword].as_object().into_iter().flatten();
         let mut children: Vec<_> = named("properties").map(|(name, child)| (label_of(&label, name), child)).collect();
-        children.extend(named("$defs").map(|(_, child)| (label.clone(), child)));
+        children.extend(named("$defs").chain(named("definitions")).map(|(_, child)| (label.clone(), child)));
         children.extend(node.get("items").map(|child| (format!("{label}[]"), child)));
         children.extend(
             node.get("additionalProperties")

@@ -35,6 +35,9 @@ pub struct Facts {
     /// Whether start-up code was found, without which the facts above say nothing.
     pub has_startup: bool,
     pub instructions: Option<Place>,
+    /// The constant patterns of `MapMcp`, and the constant prefixes of `MapGroup`, in their order.
+    pub routes: Vec<String>,
+    pub route_groups: Vec<String>,
 }
 
 /// A place in the code.

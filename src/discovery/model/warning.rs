@@ -15,6 +15,7 @@ pub enum WarningKind {
     RegisteredElsewhere,
     NotBuilt,
     NothingFound,
+    NotText,
 }
 
 impl WarningKind {
@@ -27,6 +28,7 @@ impl WarningKind {
             Self::RegisteredElsewhere => ("registered-elsewhere", "MCPD0004"),
             Self::NotBuilt => ("not-built", "MCPD0005"),
             Self::NothingFound => ("nothing-found", "MCPD0006"),
+            Self::NotText => ("not-text", "MCPD0007"),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::markdown::table;
-use crate::discovery::model::{Change, Finding, Impact, Level, Server};
+use crate::discovery::model::{Finding, Level};
 use crate::support::escape::{self, code_cell, markdown as text};
 use crate::support::text::{count, read};
 
@@ -42,28 +42,43 @@ fn excerpt(finding: &Finding) -> Option<Vec<(u32, String)>> {
     )
 }
 
-pub fn text_of(findings: &[Finding], summary: &str, has_colour: bool) -> String {
-    let paint = |style: &str, text: &str| {
-        if has_colour { format!("\x1b[{style}m{}\x1b[0m", escape::line(text)) } else { escape::line(text) }
-    };
+/// Writes text for a terminal, in colour or plain.
+#[derive(Clone, Copy)]
+pub struct Painter {
+    pub has_colour: bool,
+}
+
+impl Painter {
+    fn paint(self, style: &str, text: &str) -> String {
+        if self.has_colour { format!("\x1b[{style}m{}\x1b[0m", escape::line(text)) } else { escape::line(text) }
+    }
+
+    pub(super) fn headline(self, finding: &Finding) -> String {
+        let colour = ["0", "1;36", "1;33", "1;31"][finding.level as usize];
+        let kind = format!("{}[{}]", finding.level.name(), finding.rule);
+        format!("{}: {}", self.paint(colour, &kind), self.paint("1", &finding.message))
+    }
+
+    pub(super) fn place(self, finding: &Finding) -> String {
+        format!("  {} {}", self.paint("34", "-->"), escape::line(&place(finding)))
+    }
+
+    pub(super) fn fix(self, finding: &Finding) -> Option<String> {
+        (!finding.fix.is_empty()).then(|| format!("  {} {}", self.paint("32", "="), escape::line(&finding.fix)))
+    }
+}
+
+pub fn text_of(findings: &[Finding], summary: &str, painter: Painter) -> String {
     let secret: Vec<_> =
         findings.iter().filter(|each| each.rule == "credential-in-description").map(|each| &each.file).collect();
     let mut lines = Vec::new();
     for finding in findings {
-        let colour = ["0", "1;36", "1;33", "1;31"][finding.level as usize];
-        lines.push(format!(
-            "{}: {}",
-            paint(colour, &format!("{}[{}]", finding.level.name(), finding.rule)),
-            paint("1", &finding.message)
-        ));
-        lines.push(format!("  {} {}", paint("34", "-->"), escape::line(&place(finding))));
+        lines.extend([painter.headline(finding), painter.place(finding)]);
         let source = excerpt(finding).filter(|_| !secret.contains(&&finding.file)).into_iter().flatten();
-        lines.extend(
-            source.map(|(number, text)| format!("{} {}", paint("34", &format!("{number:>5} |")), escape::line(&text))),
-        );
-        lines.extend(
-            (!finding.fix.is_empty()).then(|| format!("  {} {}", paint("32", "="), escape::line(&finding.fix))),
-        );
+        lines.extend(source.map(|(number, text)| {
+            format!("{} {}", painter.paint("34", &format!("{number:>5} |")), escape::line(&text))
+        }));
+        lines.extend(painter.fix(finding));
         lines.push(String::new());
     }
     lines.push(escape::line(summary));
@@ -71,7 +86,7 @@ pub fn text_of(findings: &[Finding], summary: &str, has_colour: bool) -> String 
 }
 
 /// Keeps the code spans of our own messages, and makes all else text.
-fn prose(message: &str) -> String {
+pub(super) fn prose(message: &str) -> String {
     let parts: Vec<_> = message.split('`').collect();
     let part = |(index, part): (usize, &&str)| if index % 2 == 1 { code_cell(part) } else { text(part) };
     let is_plain = parts.len() % 2 == 0 || parts[1..].iter().rev().skip(1).any(|part| part.is_empty());
@@ -111,52 +126,4 @@ pub fn summary(findings: &[Finding], in_baseline: usize) -> String {
     let counts: Vec<_> = [Level::Error, Level::Warning, Level::Note].into_iter().filter_map(of).collect();
     let known = if in_baseline > 0 { format!(" ({in_baseline} in the baseline)") } else { String::new() };
     if counts.is_empty() { format!("No findings{known}.") } else { format!("Found {}{known}.", counts.join(", ")) }
-}
-
-/// A change, for the same renderers. It is an error if it fails the gate.
-pub fn of_change(change: &Change, new: &Server, fails: bool) -> Finding {
-    let origin = change.list.zip(change.item.clone()).and_then(|key| new.facts.origins.get(&key));
-    let source = origin.and_then(|origin| origin.place.source.as_ref());
-    let doubt = change.uncertain.as_ref().map_or_else(String::new, |reason| format!(" (uncertain: {reason})"));
-    Finding {
-        rule: change.class.name(),
-        code: change.class.code(),
-        level: if fails {
-            Level::Error
-        } else if change.class >= Impact::Undecided {
-            Level::Warning
-        } else {
-            Level::Note
-        },
-        server: new.name.clone(),
-        item: change.item.clone(),
-        places: Vec::new(),
-        message: change.message.clone() + &doubt,
-        fix: change
-            .example
-            .as_ref()
-            .map_or_else(String::new, |example| format!("This call worked before: `{example}`")),
-        file: source.map_or_else(|| new.path.clone(), |source| source.find(&new.path)),
-        line: source.map(|source| source.line),
-    }
-}
-
-pub fn summary_of_changes(changes: &[&Change]) -> String {
-    let of = |class: Impact| {
-        Some(changes.iter().filter(|change| change.class == class).count())
-            .filter(|len| *len > 0)
-            .map(|len| format!("{len} {}", class.name()))
-    };
-    match changes.iter().map(|change| change.class).max() {
-        None => "No changes.".to_owned(),
-        gravest => {
-            let counts: Vec<_> = Impact::ALL.into_iter().filter_map(of).collect();
-            format!(
-                "{}: {}. A {} version bump is due.",
-                count(changes.len(), "change"),
-                counts.join(", "),
-                Impact::bump(gravest)
-            )
-        }
-    }
 }

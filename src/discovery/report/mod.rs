@@ -1,7 +1,9 @@
 //! A catalog as files, one module a format.
 
+pub mod changes;
 mod contract;
 pub mod findings;
+mod grouping;
 pub mod html;
 pub mod json;
 pub mod markdown;

@@ -16,6 +16,7 @@ mod wire_name;
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use servers::Servers;
 
 use super::model::{Catalog, Warning, WarningKind};
 use crate::program::Program;
@@ -52,10 +53,11 @@ pub fn scan(program: Program, options: Options<'_>, progress: Progress<'_>) -> R
     let reason = empty::likely_reason(&survey);
     let groups = builds::group(survey.builds, &program.root);
     let contract = super::contract::Options { readings: options.source_lines, ..options.contract };
-    let (servers, readings) = servers::read(&groups, &program.root, contract, &mut warnings);
+    let Servers { servers, readings, libraries } = servers::read(&groups, &program.root, contract, &mut warnings);
+    let lacks_contract = warnings.iter().any(|warning| warning.kind == WarningKind::BuildsDiffer);
     let mut assemblies = builds::choose(groups, &program.root, &mut warnings);
     details::complete(&mut assemblies, &readings);
-    let mut catalog = Catalog { input: program.input, assemblies, servers, warnings, tally };
+    let mut catalog = Catalog { input: program.input, assemblies, servers, libraries, lacks_contract, warnings, tally };
     if catalog.is_empty() {
         let message = empty::built_in_code(&catalog.servers).unwrap_or_else(|| empty::message(tally, &reason));
         catalog.warnings.push(warning(WarningKind::NothingFound, &catalog.input, message));

@@ -10,13 +10,23 @@ use crate::discovery::model::{Reading, Server, Warning, WarningKind};
 use crate::discovery::reflection::is_platform;
 use crate::program;
 
+/// What a test project's output has, beside its copies of the projects that it tests.
+const TEST_HOSTS: [&str; 2] = ["testhost.dll", "Microsoft.Testing.Platform.dll"];
+
+pub struct Servers {
+    pub servers: Vec<Server>,
+    pub readings: Vec<Reading>,
+    /// The libraries of the servers, in lower case.
+    pub libraries: BTreeSet<String>,
+}
+
 /// The builds of each assembly come in the order of preference. The servers are in the order of their names.
 pub fn read(
     groups: &BTreeMap<String, Vec<Build>>,
     root: &Path,
     options: Options<'_>,
     warnings: &mut Vec<Warning>,
-) -> (Vec<Server>, Vec<Reading>) {
+) -> Servers {
     let is_program = |build: &Build| build.assembly.image.entry_point().is_ok_and(|token| token != 0);
     // Microsoft.Extensions.AI names MCP servers too, and is large.
     let mut order: Vec<_> =
@@ -48,7 +58,7 @@ pub fn read(
     servers.retain(|(is_program, found)| *is_program || !libraries.contains(&found.server.name.to_lowercase()));
     servers.sort_by(|a, b| a.1.server.name.cmp(&b.1.server.name));
     let readings = servers.iter_mut().flat_map(|(_, found)| std::mem::take(&mut found.readings)).collect();
-    (servers.into_iter().map(|(_, found)| found.server).collect(), readings)
+    Servers { servers: servers.into_iter().map(|(_, found)| found.server).collect(), readings, libraries }
 }
 
 /// One copy of each build, from the folders that are most like the one that it runs in.
@@ -56,7 +66,9 @@ fn distinct(builds: &[Build]) -> Vec<&Build> {
     let rank = |build: &Build| {
         let has_versions =
             builds.len() == 1 || build.assembly.file_beside(&format!("{}.deps.json", build.name)).is_some();
-        (build.is_intermediate, !has_versions)
+        let is_tests_copy =
+            builds.len() > 1 && TEST_HOSTS.iter().any(|name| build.assembly.file_beside(name).is_some());
+        (build.is_intermediate, is_tests_copy, !has_versions)
     };
     let mut ranked: Vec<_> =
         builds.iter().filter(|build| !build.is_reference).map(|build| (rank(build), build)).collect();

@@ -19,9 +19,13 @@ mod scenarios;
 mod sdk;
 mod servers;
 #[cfg(all(feature = "debugger", unix))]
+mod solutions;
+#[cfg(all(feature = "debugger", unix))]
 mod startup;
 #[cfg(unix)]
 mod tool;
+#[cfg(all(feature = "debugger", unix))]
+mod verify_builds;
 #[cfg(all(feature = "debugger", unix))]
 mod verifying;
 

@@ -145,13 +145,17 @@ fn the_web_sdk_does_not_take_the_metadata_for_content() {
 }
 
 #[test]
-fn a_warning_is_repeated_when_the_scan_is_skipped() {
+fn a_warning_is_repeated_only_if_it_fails_the_build() {
     let workspace = with_library("");
     workspace.write("Lib/Tools.cs", &TOOLS.replace("[McpServerToolType] ", ""));
     let expected = ["net10.0 : warning MCPD0006: no MCP tools", "no WithTools<T> names it"];
     assert_one_message(&build(&workspace, "-v:m"), 0, &expected);
-    assert_one_message(&build(&workspace, "--no-restore -v:n"), 0, &[expected[0], SKIPPED]);
-    assert_one_message(&build(&workspace, "--no-restore -warnaserror"), 1, &["error MCPD0006"]);
+    assert_has(&build(&workspace, "--no-restore -v:n").stdout, &["0 Warning(s)", SKIPPED]);
+    // MSBuild's targets cannot see the switches in a response file.
+    workspace.write("Lib/strict.rsp", "-warnaserror");
+    for arguments in ["-warnaserror", "-warnaserror", "@strict.rsp", "@strict.rsp"] {
+        assert_one_message(&build(&workspace, &format!("--no-restore {arguments}")), 1, &["error MCPD0006"]);
+    }
     assert_has(&build(&workspace, "--no-restore -p:NoWarn=MCPD0006").stdout, &["0 Warning(s)"]);
 }
 
@@ -160,13 +164,9 @@ fn a_failure_is_one_message_with_its_cause_and_cure() {
     let workspace = with_library("");
     workspace.write("Lib/blocked", "a file where the folder should be");
     let blocked = "-p:McpDiscoverOutputPath=blocked";
-    for arguments in [blocked, &format!("{blocked} --no-restore")] {
-        assert_one_message(
-            &build(&workspace, arguments),
-            0,
-            &["warning MCPD0101", "cannot create the output folder", "writable folder"],
-        );
-    }
+    let phrases = ["warning MCPD0101", "cannot create the output folder", "writable folder"];
+    assert_one_message(&build(&workspace, blocked), 0, &phrases);
+    assert_has(&build(&workspace, &format!("{blocked} --no-restore")).stdout, &["0 Warning(s)"]);
     assert_one_message(
         &build(&workspace, &format!("--no-restore {blocked};McpDiscoverStrict=true")),
         1,
@@ -238,14 +238,20 @@ fn findings_and_broken_contracts_reach_the_build() {
         assert_has(&ran.stdout, phrases);
     };
     let contract = "-p:McpDiscoverContract=api.json";
-    build(contract, 1, &["error MCPD0101", "McpDiscoverAcceptContract"]);
+    build(
+        contract,
+        1,
+        &["error MCPD0101", "api.json does not exist. Build once with -p:McpDiscoverAcceptContract=true"],
+    );
+    build("-p:McpDiscoverFailOn=any", 1, &["error MCPD0101", "no contract to compare with"]);
     build(&format!("{contract} -p:McpDiscoverAcceptContract=true"), 0, &["0 Warning(s)"]);
     kit::edit(&workspace.path("App/Program.cs"), ".WithTools<LoanTools>()", "");
     for _and_with_nothing_changed in 0..2 {
         build(contract, 1, &["error MCPD2001: tool `lend_book` was removed"]);
     }
-    build(&format!("{contract} -p:McpDiscoverAcceptContract=true"), 0, &["1 Warning(s)"]);
-    build(contract, 0, &["LoanTools.cs(", "): warning MCPD1013: nothing registers"]);
+    let accept = format!("{contract} -p:McpDiscoverAcceptContract=true");
+    build(&accept, 0, &["1 Warning(s)", "LoanTools.cs(", "): warning MCPD1013: nothing registers"]);
+    build(contract, 0, &["0 Warning(s)"]);
     for _and_with_nothing_changed in 0..2 {
         build("-warnaserror", 1, &["error MCPD1013"]);
     }

@@ -12,6 +12,7 @@ mod start;
 
 pub use options::step_type;
 
+use super::Note;
 use super::domain::Value;
 use super::framework::{Call, class_name};
 use super::interpreter::Machine;
@@ -71,6 +72,9 @@ impl Machine<'_> {
     pub fn hosting_call(&mut self, call: &Call<'_>) -> Option<Value> {
         if call.owner().starts_with("System.") {
             return self.environment_call(call).or_else(|| self.provider_call(call));
+        }
+        if let ("MapGroup", [_, Value::Text(prefix)]) = (call.name, &call.values[..]) {
+            self.note(Note::RouteGroup(prefix.clone()));
         }
         self.builder_call_of_host(call)
             .or_else(|| self.host_call(call))

@@ -20,7 +20,12 @@ impl Machine<'_> {
             ("IServiceCollection", "AddMcpServer") => {}
             ("IMcpServerBuilder" | "IMcpRequestFilterBuilder" | "IMcpMessageFilterBuilder", _) => {}
             // These serve the lists or guard them, and change none.
-            ("IEndpointRouteBuilder", "MapMcp") => return DONE,
+            ("IEndpointRouteBuilder", "MapMcp") => {
+                if let Some(Value::Text(pattern)) = call.values.get(1) {
+                    self.note(Note::Route(pattern.clone()));
+                }
+                return DONE;
+            }
             ("AuthenticationBuilder", "AddMcp") => {
                 call.values[1..].iter().for_each(|argument| self.escape(argument, &Holder::Blind));
                 return Some(this.clone());

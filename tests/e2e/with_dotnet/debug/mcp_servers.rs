@@ -36,6 +36,14 @@ fn a_call_lands_inside_the_tool_and_its_result_comes_with_the_continue() {
 }
 
 #[test]
+fn a_server_that_refuses_initialize_is_called_without_it() {
+    let mut client = Client::new();
+    client.launch(&Program { path: kit::written_startup("2.4.0", "OnlyStateless"), ..on_ten() }, &[]);
+    let called = client.call("call_tool", json!({"name": "read_note", "arguments": {"id": "first"}}));
+    assert_eq!(called["toolResult"]["content"][0]["text"], "first");
+}
+
+#[test]
 fn a_server_that_never_answers_times_out() {
     let mut client = Client::launching(&on_ten(), &["idle"]);
     assert_says(&client.call("call_tool", json!({"name": "any", "timeoutMs": 300})), &["not answered `initialize`"]);

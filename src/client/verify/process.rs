@@ -1,0 +1,130 @@
+//! A server that `verify` has started, and that ends with it.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader, Read};
+use std::path::PathBuf;
+use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::MAX_BYTES;
+use crate::support::text::{decode, shorten};
+
+/// How long a server gets to end by itself.
+const GRACE: Duration = Duration::from_millis(1500);
+const LOG_LINES: usize = 8;
+
+/// How a server is started.
+#[derive(Default)]
+pub struct Launch {
+    pub command: Vec<OsString>,
+    /// On top of our own.
+    pub variables: Vec<(OsString, OsString)>,
+    pub folder: Option<PathBuf>,
+}
+
+pub struct Process {
+    child: Child,
+    /// Ends the server's children too, and ends them all if we are killed.
+    guard: Option<Child>,
+    /// The lines of its standard output.
+    pub output: Receiver<String>,
+    /// The last lines of its standard error, once that has closed.
+    log: Receiver<Vec<String>>,
+}
+
+fn lines(stream: impl Read) -> impl Iterator<Item = String> {
+    let mut reader = BufReader::new(stream);
+    std::iter::from_fn(move || {
+        let mut line = Vec::new();
+        (reader.by_ref().take(MAX_BYTES).read_until(b'\n', &mut line).ok()? > 0).then(|| decode(&line))
+    })
+}
+
+/// Puts the command into the process group of a shell, which kills that group when its input closes.
+/// Where there is no shell, only the server itself is ended.
+#[cfg(unix)]
+fn guard(command: &mut Command) -> Option<Child> {
+    use std::os::unix::process::CommandExt;
+
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", "read -r line; kill -KILL 0"]).process_group(0);
+    let guard = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()?;
+    command.process_group(guard.id().cast_signed());
+    Some(guard)
+}
+
+/// The server shares our console, and so our Ctrl-C.
+#[cfg(windows)]
+fn guard(_: &mut Command) -> Option<Child> {
+    None
+}
+
+impl Process {
+    pub fn start(launch: &Launch) -> Result<(Self, ChildStdin)> {
+        let (program, arguments) = launch.command.split_first().context("there is no command")?;
+        let mut command = Command::new(program);
+        command.args(arguments).envs(launch.variables.iter().cloned());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(folder) = &launch.folder {
+            command.current_dir(folder);
+        }
+        let guard = guard(&mut command);
+        let mut child = command.spawn().with_context(|| format!("cannot start {}", program.display()))?;
+        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            bail!("the server has no standard streams");
+        };
+        let ((read, output), (logged, log)) = (mpsc::sync_channel(16), mpsc::channel());
+        thread::spawn(move || lines(stdout).try_for_each(|line| read.send(line)));
+        thread::spawn(move || logged.send(last_lines(lines(stderr))));
+        Ok((Self { child, guard, output, log }, stdin))
+    }
+
+    /// Waits a little for the server to end by itself.
+    pub fn await_end(&mut self) -> Option<ExitStatus> {
+        let deadline = Instant::now() + GRACE;
+        loop {
+            match self.child.try_wait() {
+                Ok(None) if Instant::now() < deadline => thread::sleep(Duration::from_millis(2)),
+                status => return status.ok().flatten(),
+            }
+        }
+    }
+
+    /// Why a server whose output has closed gives no answer.
+    pub fn has_ended(&mut self) -> anyhow::Error {
+        let how =
+            self.await_end().map_or_else(|| "closed its output".to_owned(), |status| format!("exited ({status})"));
+        match self.log.recv_timeout(GRACE).unwrap_or_default().join(" | ") {
+            log if log.is_empty() => anyhow!("the server {how}"),
+            log => anyhow!("the server {how}. Its last lines on stderr: {log}"),
+        }
+    }
+}
+
+/// The end of a log, without its stack frames.
+fn last_lines(lines: impl Iterator<Item = String>) -> Vec<String> {
+    let mut last = VecDeque::new();
+    for line in lines.filter(|line| !line.trim_start().starts_with("at ") && !line.trim().is_empty()) {
+        last.push_back(shorten(line.trim(), 300));
+        last.drain(..last.len().saturating_sub(LOG_LINES));
+    }
+    last.into()
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if cfg!(windows) && matches!(self.child.try_wait(), Ok(None)) {
+            let whole_tree = ["/F", "/T", "/PID", &self.child.id().to_string()];
+            let _the_server_itself_is_killed_below = Command::new("taskkill").args(whole_tree).output();
+        }
+        // Waiting closes the guard's input.
+        let _it_kills_itself_too = self.guard.as_mut().map(Child::wait);
+        let _it_may_be_gone = self.child.kill().and_then(|()| self.child.wait());
+    }
+}

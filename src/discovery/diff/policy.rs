@@ -1,0 +1,109 @@
+//! Which changes fail a gate: the section `diff` of the configuration file, and the class that is asked for.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+
+use super::{Reserve, any_difference, diff};
+use crate::discovery::model::{Change, ChangeId, Contract, Impact};
+use crate::support::config::Document;
+
+const SECTION: &str = "diff";
+
+/// The mildest change that fails.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gate {
+    /// A change of this class or a graver one, unless it is allowed.
+    From(Impact),
+    /// Any difference at all, so that a committed contract cannot go stale.
+    Any,
+    Never,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Policy {
+    /// The ids of the changes that are raised to `breaking`.
+    breaking: Vec<String>,
+    allow: Vec<Allowance>,
+}
+
+#[derive(Deserialize)]
+struct Allowance {
+    id: String,
+    /// Absent for a change of the whole server.
+    item: Option<String>,
+    #[serde(default)]
+    reason: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct File {
+    diff: Policy,
+}
+
+impl Default for Gate {
+    fn default() -> Self {
+        Self::From(Impact::Breaking)
+    }
+}
+
+impl Gate {
+    pub fn fails(self, change: &Change) -> bool {
+        match self {
+            Self::From(mildest) => change.class >= mildest && change.allowed.is_none(),
+            Self::Any => true,
+            Self::Never => false,
+        }
+    }
+}
+
+impl Policy {
+    /// From the named file, or else the nearest one at or above the input or the current folder.
+    pub fn load(named: Option<&Path>, input: &Path) -> Result<Self> {
+        let Some(config) = Document::configuration_here_or_at(named, input)? else { return Ok(Self::default()) };
+        config.check_keys(&[SECTION], &["breaking", "allow"])?;
+        config.check_values(&[SECTION, "breaking"], "id", ChangeId::NAMES)?;
+        config.check_keys(&[SECTION, "allow"], &["id", "item", "reason"])?;
+        config.check_values(&[SECTION, "allow", "id"], "id", ChangeId::NAMES)?;
+        let policy = config.read::<File>()?.diff;
+        for Allowance { id, item, reason } in &policy.allow {
+            let item = item.as_deref().unwrap_or("the server");
+            ensure!(!reason.trim().is_empty(), "{}: allowing {id} for {item} needs a reason", config.path.display());
+        }
+        Ok(policy)
+    }
+
+    /// The changes between two contracts as this policy classes them, the gravest first.
+    pub fn changes(&self, old: &Contract, new: &Contract, gate: Gate, reserve: &mut Reserve) -> Vec<Change> {
+        let mut changes = diff(old, new, reserve);
+        if changes.is_empty() && gate == Gate::Any {
+            changes.extend(any_difference(old, new));
+        }
+        for change in &mut changes {
+            if self.breaking.iter().any(|id| id.eq_ignore_ascii_case(change.id.name())) {
+                change.class = Impact::Breaking;
+            }
+            let allowance = self.allow.iter().find(|allowance| allowance.is_for(change, [old, new]));
+            change.allowed = allowance.map(|allowance| allowance.reason.clone());
+        }
+        changes.sort_by_key(|change| std::cmp::Reverse(change.class));
+        changes
+    }
+}
+
+impl Allowance {
+    /// An item is named in any letter case, unless the name as it is written is another item's.
+    fn is_for(&self, change: &Change, contracts: [&Contract; 2]) -> bool {
+        let is_taken =
+            |name: &str| contracts.iter().flat_map(|each| each.items()).any(|(list, item)| list.key(item) == name);
+        let names = |key: &String| {
+            self.item.as_ref().is_some_and(|own| own == key || (own.eq_ignore_ascii_case(key) && !is_taken(own)))
+        };
+        let is_for_item = change.item.iter().chain(&change.renamed_to).any(names);
+        self.id.eq_ignore_ascii_case(change.id.name())
+            && (is_for_item || (self.item.is_none() && change.item.is_none()))
+    }
+}
