@@ -11,7 +11,7 @@ use foldhash::fast::FixedState;
 use super::owner::create_or_read;
 use crate::discovery::model::{Finding, Level};
 use crate::discovery::report::msbuild;
-use crate::support::{escape, text};
+use crate::support::{atomic, escape, text};
 
 #[derive(Args)]
 pub struct RepeatArguments {
@@ -24,13 +24,17 @@ pub struct RepeatArguments {
 }
 
 impl RepeatArguments {
-    /// Takes out what a referenced project or another framework shows. `logs` are those projects' messages.
-    /// An error always stays, so that no build passes because another one fails.
-    pub fn drop_repeats<'a>(&self, findings: &mut Vec<Finding>, logs: impl Iterator<Item = &'a Path>) -> Result<()> {
-        // A project that has no log has shown nothing.
-        let logs: Vec<String> = logs.filter_map(|log| text::read(log).ok()).collect();
-        let shown: HashSet<&str> = logs.iter().flat_map(|log| log.lines()).collect();
-        findings.retain(|each| each.level == Level::Error || !shown.contains(&*escape::line(&msbuild::finding(each))));
+    /// Takes out what a referenced project or another framework shows. An error always stays, so that no build passes
+    /// because another one fails.
+    ///
+    /// Each project writes all that it has found to its `record`, and `others` are those of the referenced projects.
+    pub fn drop_repeats(&self, findings: &mut Vec<Finding>, record: PathBuf, others: &[&Path]) -> Result<()> {
+        let line = |finding: &Finding| escape::line(&msbuild::finding(finding));
+        atomic::write_all(&[(record, findings.iter().map(|each| line(each) + "\n").collect::<String>().into_bytes())])?;
+        // A project that has no record has shown nothing.
+        let others: Vec<String> = others.iter().filter_map(|other| text::read(other).ok()).collect();
+        let shown: HashSet<&str> = others.iter().flat_map(|other| other.lines()).collect();
+        findings.retain(|each| each.level == Level::Error || !shown.contains(&*line(each)));
         let Some((folder, framework)) = self.claims.as_ref().zip(self.framework.as_ref()) else { return Ok(()) };
         keep_claimed(findings, folder, framework).with_context(|| format!("cannot write to {}", folder.display()))
     }

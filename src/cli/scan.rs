@@ -142,8 +142,10 @@ fn report_to_build(catalog: &Catalog, list: &str, arguments: &Arguments) -> Resu
         arguments.gates.accept(server, list.with_extension("accepted"))?;
     }
     let mut findings = arguments.gates.findings(own, arguments.project.as_ref().unwrap_or(&arguments.input))?;
-    let logs_of_references = list.lines().filter_map(|line| line.strip_prefix("# log ")).map(Path::new);
-    arguments.repeats.drop_repeats(&mut findings, logs_of_references)?;
+    if let Some(list_file) = &arguments.only {
+        let others: Vec<&Path> = list.lines().filter_map(|line| line.strip_prefix("# found ")).map(Path::new).collect();
+        arguments.repeats.drop_repeats(&mut findings, list_file.with_extension("found"), &others)?;
+    }
 
     let may_lack_mcp = arguments.gates.test_project || (arguments.gates.shared_import && own.is_none());
     let is_expected = |warning: &&Warning| may_lack_mcp && warning.kind == WarningKind::NothingFound;

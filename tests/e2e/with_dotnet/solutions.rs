@@ -20,6 +20,8 @@ impl Solution {
     }
 
     fn run(&self, mut command: Command) -> Ran {
+        // The solution does not use our package, so it can share the cache of the others.
+        command.env("NUGET_PACKAGES", kit::repo("target/nuget"));
         finish(command.env("McpDiscoverSource", kit::repo("")).env("McpDiscoverToolPath", BINARY))
     }
 
@@ -59,6 +61,9 @@ fn a_library_a_host_and_their_tests_work_together() {
     let commit =
         "git init && git add src tests && git -c user.name=Test -c user.email=test@example.com commit -m first";
     kit::run(Command::new("sh").args(["-c", commit]).current_dir(solution.0.path("")));
+
+    // A new commit changes the assemblies' versions, and so the compiler runs.
+    solution.build("", "--no-restore", 0, &["1 Warning(s)"]);
 
     // Nothing of ours gets into the protocol, even where a configuration file makes the scan run each time.
     solution.0.write("mcp-discover.json", "{}");

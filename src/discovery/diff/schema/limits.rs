@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::gap::{Evidence, Gap, What};
 use super::inclusion::{Inclusion, Match};
-use super::node::{Id, Kind, Node};
+use super::node::{Check, Id, Kind, Node, Opaque};
 use super::numbers::{Real, Span};
 use super::patterns::Search;
 
@@ -23,14 +23,18 @@ impl<'a> Inclusion<'_, 'a> {
         let schemas = self.schemas;
         let mut gaps = Vec::new();
         for node in schemas.nodes_of(pair.narrow) {
-            for keyword in node.opaque.iter().map(|opaque| opaque.keyword) {
-                let has_it = |own: &&Node<'_>| own.opaque.iter().any(|opaque| opaque.keyword == keyword);
+            for Opaque { keyword, check } in &node.opaque {
+                // A keyword that some validators ignore is no match for one that all apply.
+                let is_disputed = |check: &Check<'_>| matches!(check, Check::Disputed(_));
+                let is_match =
+                    |own: &Opaque<'_>| own.keyword == *keyword && is_disputed(&own.check) == is_disputed(check);
+                let has_it = |own: &&Node<'_>| own.opaque.iter().any(is_match);
                 let mut holders = schemas.nodes_of(pair.wide).filter(has_it);
                 if !schemas.budget.spend(4 + node.opaque.len() / 8) {
                     return vec![Gap::TOO_LARGE];
                 }
                 if !holders.any(|own| schemas.share_keyword(own, node, keyword)) {
-                    let what = What::Keyword(keyword.to_owned());
+                    let what = What::Keyword(keyword.to_string());
                     gaps.push(self.gap(&[pair.wide, pair.narrow], "", what, Evidence::None));
                 }
             }

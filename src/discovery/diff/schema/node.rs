@@ -71,6 +71,8 @@ pub enum Check<'a> {
     Nothing,
     /// It may refuse any value.
     Unknown,
+    /// Only some validators apply it. All accept the values of these kinds.
+    Disputed(Kinds),
     /// It may refuse a value of this kind that has an item, or a property that the node does not declare.
     Unevaluated(Kind),
     MultipleOf(f64),

@@ -21,7 +21,6 @@ const AFTER_DRAFT_7: [&str; 7] = [
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
-    /// It has `$ref` hide the keywords beside it.
     Draft7,
     /// MCP's default.
     Draft2020,
@@ -84,6 +83,11 @@ struct Reader<'d, 'a> {
     ids: HashMap<*const Value, Id>,
 }
 
+/// Draft-07 has `$ref` hide the constraints beside it, but many validators apply them.
+fn is_kept_beside_reference(keyword: &str) -> bool {
+    ["$ref", "$schema", "definitions", "$defs"].contains(&keyword) || remarks::is_remark(keyword)
+}
+
 fn count(value: &Value) -> Option<u64> {
     let whole = || value.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0);
     value.as_u64().or_else(|| whole().map(|number| number as u64))
@@ -124,9 +128,13 @@ impl<'a> Reader<'_, 'a> {
             return node;
         };
         let is_draft_7 = self.document.dialect == Dialect::Draft7;
-        let is_only_reference = is_draft_7 && keywords.contains_key("$ref");
-        for (keyword, value) in keywords.iter().filter(|(keyword, _)| !is_only_reference || *keyword == "$ref") {
-            if is_draft_7 && AFTER_DRAFT_7.contains(&&**keyword) {
+        let has_reference = keywords.contains_key("$ref");
+        for (keyword, value) in keywords {
+            if is_draft_7 && has_reference && !is_kept_beside_reference(keyword) {
+                let kinds = types(value).filter(|(_, is_integer)| keyword == "type" && !is_integer);
+                node.opaque
+                    .push(Opaque { keyword, check: Check::Disputed(kinds.map_or(Kinds::NONE, |(kinds, _)| kinds)) });
+            } else if is_draft_7 && AFTER_DRAFT_7.contains(&&**keyword) {
                 node.opaque.push(Opaque { keyword, check: Check::Nothing });
             } else if self.understand(&mut node, keyword, value).is_none() {
                 let check = self.check(json, keyword, value).unwrap_or(Check::Unknown);

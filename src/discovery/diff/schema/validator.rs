@@ -159,6 +159,7 @@ impl<'a> Schemas<'a> {
         let inner = |id: Option<Id>, part: &Value| id.map_or(Verdict::Yes, |id| self.validate(id, part, depth));
         match (check, value) {
             (Check::Unknown, _) => Verdict::Unknown,
+            (Check::Disputed(kinds), _) => kinds.contains(Kind::of(value)).then_some(true).into(),
             (Check::Conditional { condition, then, otherwise }, _) => match inner(Some(*condition), value) {
                 Verdict::Yes => inner(*then, value),
                 Verdict::No => inner(*otherwise, value),
