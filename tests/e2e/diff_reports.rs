@@ -86,6 +86,16 @@ fn one_of_tuples_and_unknown_keywords_are_judged() {
         "breaking input-narrowed"
     );
     assert_eq!(class(json!({"maximum": i64::MAX}), json!({"maximum": i64::MAX - 1})), "breaking input-narrowed");
+    let formatted = |kind: &str, format: &str| json!({"type": kind, "format": format});
+    assert_eq!(class(formatted("integer", "int64"), formatted("integer", "int32")), "undecided keyword-not-understood");
+    assert_eq!(class(formatted("string", "uuid4"), formatted("string", "uuid")), "undecided input-narrowed");
+    let open = |name: &str| json!({"properties": {name: text}, "additionalProperties": text});
+    assert_eq!(class(open("old"), open("new")), "breaking argument-renamed");
+    let beside_set = |own: &Value| {
+        let set = json!({"type": "array", "items": text, "minItems": 2, "uniqueItems": true});
+        json!({"properties": {"set": set, "own": own}, "required": ["set"]})
+    };
+    assert_eq!(class(beside_set(&number), beside_set(&whole)), "breaking input-narrowed");
     assert_eq!(class(json!({"x-unit": "s"}), json!({"x-unit": "ms"})), "undecided keyword-not-understood");
     assert_eq!(class(json!({"multipleOf": 2}), json!({})), "undecided keyword-not-understood");
     assert_eq!(class(json!({"multipleOf": 2, "minimum": 2}), json!({"multipleOf": 2})), "compatible input-widened");
@@ -176,6 +186,7 @@ fn one_id_can_be_allowed_for_one_item_with_a_reason() {
     assert_eq!(allowing(allowance("item-added", "a"), &[]).code, 2);
     assert_eq!(allowing(allowance("item-removed", "a"), &["--fail-on", "any"]).code, 2);
     allowing(allowance("item-remvoed", "a"), &[]).assert_fails(1, &["line 1", "`item-removed`"]);
+    allowing(json!({"id": "item-removed", "reason": "All."}), &[]).assert_fails(1, &["needs the `item`"]);
     allowing(json!({"id": "item-removed", "item": "a"}), &[]).assert_fails(1, &["needs a reason"]);
 }
 

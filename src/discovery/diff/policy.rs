@@ -10,6 +10,14 @@ use crate::discovery::model::{Change, ChangeId, Contract, Impact};
 use crate::support::config::Document;
 
 const SECTION: &str = "diff";
+/// The kinds of change that may be about the whole server.
+const OF_THE_SERVER: [ChangeId; 5] = [
+    ChangeId::NowStateless,
+    ChangeId::NowStateful,
+    ChangeId::TransportRemoved,
+    ChangeId::TransportAdded,
+    ChangeId::WordingChanged,
+];
 
 /// The mildest change that fails.
 #[derive(Clone, Copy, PartialEq)]
@@ -70,6 +78,12 @@ impl Policy {
         config.check_values(&[SECTION, "allow", "id"], "id", ChangeId::NAMES)?;
         let policy = config.read::<File>()?.diff;
         for Allowance { id, item, reason } in &policy.allow {
+            let may_lack_item = OF_THE_SERVER.iter().any(|own| own.name().eq_ignore_ascii_case(id));
+            ensure!(
+                item.is_some() || may_lack_item,
+                "{}: allowing {id} needs the `item` that it is for",
+                config.path.display()
+            );
             let item = item.as_deref().unwrap_or("the server");
             ensure!(!reason.trim().is_empty(), "{}: allowing {id} for {item} needs a reason", config.path.display());
         }

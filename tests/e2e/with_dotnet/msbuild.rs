@@ -151,7 +151,6 @@ fn a_warning_is_repeated_only_if_it_fails_the_build() {
     let expected = ["net10.0 : warning MCPD0006: no MCP tools", "no WithTools<T> names it"];
     assert_one_message(&build(&workspace, "-v:m"), 0, &expected);
     assert_has(&build(&workspace, "--no-restore -v:n").stdout, &["0 Warning(s)", SKIPPED]);
-    // MSBuild's targets cannot see the switches in a response file.
     workspace.write("Lib/strict.rsp", "-warnaserror");
     for arguments in ["-warnaserror", "-warnaserror", "@strict.rsp", "@strict.rsp"] {
         assert_one_message(&build(&workspace, &format!("--no-restore {arguments}")), 1, &["error MCPD0006"]);

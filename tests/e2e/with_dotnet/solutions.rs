@@ -63,13 +63,16 @@ fn a_library_a_host_and_their_tests_work_together() {
     kit::run(Command::new("sh").args(["-c", commit]).current_dir(solution.0.path("")));
 
     // A new commit changes the assemblies' versions, and so the compiler runs.
-    solution.build("", "--no-restore", 0, &["1 Warning(s)"]);
+    solution.build("", "--no-restore -m:2", 0, &["1 Warning(s)"]);
 
     // Nothing of ours gets into the protocol, even where a configuration file makes the scan run each time.
     solution.0.write("mcp-discover.json", "{}");
     solution.ours(&["verify", HOST, "--", "dotnet", "run", "--no-restore", "--project", HOST], 0, &["It matches"]);
     solution.ours(&["verify", &project], 0, &["It matches"]);
-    solution.build("", "--no-restore -t:McpDiscoverVerify", 0, &["It matches", "0 Warning(s)"]);
+    solution.build("", "--no-restore -m:1 -t:McpDiscoverVerify", 0, &["It matches", "0 Warning(s)"]);
+    for _and_with_nothing_changed in 0..2 {
+        solution.build("", "--no-restore -m:2 -warnaserror", 1, &["error MCPD1001"]);
+    }
 
     solution.edit(TOOLS, "string? tag)", "string? tag = null)");
     solution.build(

@@ -11,7 +11,7 @@ pub struct Format {
 
 const UUID: &str = r"^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$";
 const SCHEME: &str = r"^[a-zA-Z][a-zA-Z0-9+.-]*:";
-const PLAIN_URI: &str = r"^[a-z]+:[a-z]+$";
+const PLAIN_URI: &str = r"^[a-z]+:([a-z]+|//[a-z]+\.[a-z]+/[a-z]*)$";
 const PLAIN_EMAIL: &str = r"^[a-z]{1,60}@[a-z]{1,60}\.[a-z]{2,9}$";
 const WORD: &str = r"^[a-z]{1,60}$";
 const ANYTHING: &str = "";

@@ -116,7 +116,8 @@ impl<'s, 'a> Inclusion<'s, 'a> {
             }
         }
         if let Some(first) = refused.first {
-            let what = What::Values(alternatives(&refused.names));
+            let what =
+                What::Values(if theirs.is_empty() { "any value".to_owned() } else { alternatives(&refused.names) });
             gaps.push(self.gap(&[first], "", what, refused.evidence));
         }
         gaps
@@ -131,7 +132,10 @@ impl<'s, 'a> Inclusion<'s, 'a> {
                 .is_some_and(|(name, value)| schemas.accept(&schemas.property(rival, Some(name)), value) == Verdict::No)
         };
         let is_open = |rival: &&&Variant| schemas.nodes_of(rival).all(|node| node.choices.is_empty());
-        let rank = |gaps: &Vec<Gap>| (gaps.iter().any(Gap::blocks), gaps.len());
+        // A branch's counterpart is the one that declares its properties.
+        let is_lost_here = |gap: &&Gap| matches!(gap.what, What::Undeclared { .. }) && !gap.path.contains(['.', '[']);
+        let rank =
+            |gaps: &Vec<Gap>| (gaps.iter().filter(is_lost_here).count(), gaps.iter().any(Gap::blocks), gaps.len());
         let mut best: Option<Vec<Gap>> = None;
         for narrow in rivals.iter().filter(is_open).filter(|rival| !is_other_branch(rival)) {
             let gaps = self.match_gaps(Match { wide: variant, narrow, rivals });

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::formats;
 use super::gap::{Evidence, Gap, What};
 use super::inclusion::{Inclusion, Match};
 use super::node::{Check, Id, Kind, Node, Opaque};
@@ -22,6 +23,10 @@ impl<'a> Inclusion<'_, 'a> {
     pub fn keyword_gaps(&self, pair: Match<'_>) -> Vec<Gap> {
         let schemas = self.schemas;
         let mut gaps = Vec::new();
+        // JSON Schema defines formats only for strings, but generators write `int32` and the like for numbers.
+        if pair.narrow.kind == Kind::Number && !self.new_formats(pair).is_empty() {
+            gaps.push(self.gap(&[pair.wide, pair.narrow], "", What::Keyword("format".to_owned()), Evidence::None));
+        }
         for node in schemas.nodes_of(pair.narrow) {
             for Opaque { keyword, check } in &node.opaque {
                 // A keyword that some validators ignore is no match for one that all apply.
@@ -137,12 +142,12 @@ impl<'a> Inclusion<'_, 'a> {
 
     pub fn string_gaps(&self, pair: Match<'_>) -> Vec<Gap> {
         let mut gaps = Vec::new();
+        // No text is known to have a format that JSON Schema does not define.
+        let mut own_formats = self.schemas.nodes_of(pair.wide).filter_map(|node| node.format);
+        let has_examples = own_formats.all(|name| formats::named(name).is_some());
         for format in self.new_formats(pair) {
-            gaps.push(self.values_gap(
-                pair,
-                format!("a string that is no `{format}`"),
-                self.example_where(pair, |_| true),
-            ));
+            let evidence = self.example_where(pair, |_| has_examples);
+            gaps.push(self.values_gap(pair, format!("a string that is no `{format}`"), evidence));
         }
         for (what, lengths) in self.other_lengths(pair) {
             gaps.extend(self.text_gap(pair, what, lengths, None));

@@ -28,7 +28,7 @@ pub fn renames(schemas: &Schemas<'_>, lost: &[Gap], gained: &[Gap]) -> BTreeMap<
         }
     }
     let pairs = by_parent.into_values().flat_map(|[removed, added]| pair_siblings(removed, added));
-    pairs.map(|(old, new)| (old.to_owned(), new.to_owned())).collect()
+    pairs.filter(|(old, new)| old != new).map(|(old, new)| (old.to_owned(), new.to_owned())).collect()
 }
 
 fn member<'g>(schemas: &'g Schemas<'_>, path: &'g str, name: &str, declaration: Id) -> Member<'g> {

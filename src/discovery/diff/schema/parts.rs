@@ -82,7 +82,7 @@ impl Inclusion<'_, '_> {
         let is_refused = schemas.allow_nothing(&theirs);
         let declarations = [wide, narrow].map(|variant| name.and_then(|name| schemas.declaration(variant, name)));
         let (what, evidence) = match declarations {
-            [Some(declaration), None] if is_refused || schemas.allow_anything(&theirs) => {
+            [Some(declaration), None] if !name.is_some_and(|name| schemas.required(narrow).contains(&name)) => {
                 let evidence = match schemas.sample(&ours) {
                     Ok(value) => Evidence::Example(value),
                     Err(Lack::TooLarge) => Evidence::Local,
@@ -98,14 +98,25 @@ impl Inclusion<'_, '_> {
             }
             _ => return self.gaps(ours, theirs),
         };
-        vec![self.gap(&[wide, narrow], "", what, evidence)]
+        let is_still_checked =
+            matches!(what, What::Undeclared { .. }) && !is_refused && !schemas.allow_anything(&theirs);
+        let mut gaps = vec![self.gap(&[wide, narrow], "", what, evidence)];
+        if is_still_checked {
+            gaps.extend(self.gaps(ours, theirs));
+        }
+        gaps
     }
 
     /// Whether the wide variant lets anything through under a name that it does not declare.
     fn says_nothing_of(&self, pair: Match<'_>, property: &[Id]) -> bool {
-        let mut checks = self.schemas.nodes_of(pair.wide).flat_map(|node| &node.opaque).map(|opaque| &opaque.check);
-        self.schemas.allow_anything(property)
-            && !checks.any(|check| matches!(check, Check::PatternProperties { .. } | Check::Unevaluated(Kind::Object)))
+        let names_others =
+            |check: &Check<'_>| matches!(check, Check::PatternProperties { .. } | Check::Unevaluated(Kind::Object));
+        self.schemas.allow_anything(property) && !self.has_check(pair, names_others)
+    }
+
+    /// Whether the wide variant has such an opaque keyword.
+    fn has_check(&self, pair: Match<'_>, is_such: impl Fn(&Check<'_>) -> bool) -> bool {
+        self.schemas.nodes_of(pair.wide).flat_map(|node| &node.opaque).any(|opaque| is_such(&opaque.check))
     }
 
     /// Makes a gap in a part one of the whole, whose example `around` builds from the part's.
@@ -133,8 +144,10 @@ impl Inclusion<'_, '_> {
         }
         match schemas.accept(&pair.wide.nodes, &value) {
             Verdict::Yes => Evidence::Example(value),
-            Verdict::Unknown => Evidence::Local,
-            Verdict::No => Evidence::None,
+            Verdict::Unknown if !self.has_check(pair, |check| matches!(check, Check::Unevaluated(_))) => {
+                Evidence::Local
+            }
+            Verdict::Unknown | Verdict::No => Evidence::None,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Values that a schema may accept, chosen so that another schema may refuse one.
 
+use foldhash::HashSet;
 use serde_json::{Map, Value};
 
 use super::budget::weight;
@@ -98,9 +99,25 @@ impl<'a> Schemas<'a> {
             if size > MAX_SIZE + 1 || !self.budget.spend(2 * cost) {
                 return Err(Lack::TooLarge);
             }
-            items.extend(std::iter::repeat_n(item, copies));
+            let mut checks = self.nodes_of(variant).flat_map(|node| &node.opaque);
+            if copies > 1 && checks.any(|opaque| matches!(opaque.check, Check::UniqueItems)) {
+                items.extend(self.distinct_scalars(&self.item(variant, position), copies).ok_or(Lack::NoneFound)?);
+            } else {
+                items.extend(std::iter::repeat_n(item, copies));
+            }
         }
         Ok(items)
+    }
+
+    fn distinct_scalars(&self, all: &[Id], count: usize) -> Option<Vec<Value>> {
+        let variants = self.variants(all)?;
+        let scalars = variants.iter().filter(|variant| !matches!(variant.kind, Kind::Array | Kind::Object));
+        let fitting = scalars
+            .flat_map(|variant| self.candidates(variant, &[]))
+            .filter(|each| self.accept(all, each) == Verdict::Yes);
+        let mut seen = HashSet::default();
+        let values: Vec<Value> = fitting.filter(|value| seen.insert(value.to_string())).take(count).collect();
+        (values.len() == count).then_some(values)
     }
 
     /// Values that may fit a variant: the plainest first, and then those at its own edges and at its rivals'.
@@ -168,7 +185,12 @@ impl<'a> Schemas<'a> {
                 Search::Impossible | Search::Unknown => None,
             }
         });
-        let repeated = lengths.flat_map(|len| ["a", "A", "1", "?"].map(|letter| letter.repeat(len as usize)));
+        let example = self.nodes_of(variant).find_map(|node| Some(formats::named(node.format?)?.example));
+        let repeated = lengths.flat_map(move |len| {
+            let len = len as usize;
+            let padded = example.map(|example| format!("{example:a<len$}"));
+            padded.into_iter().chain(["a", "A", "1", "?"].map(|letter| letter.repeat(len)))
+        });
         plain.chain(matching).chain(repeated)
     }
 }

@@ -124,7 +124,12 @@ impl Teller<'_> {
         let (whole, is_input) = (self.role.whole(), self.role == Role::Input);
         let name = format!("`{}`", gap.path);
         let member = if self.role == Role::TextResult { format!("{name} in {whole}") } else { name.clone() };
-        let place = if gap.path.is_empty() { whole } else { &member };
+        let place = match gap.path.as_str() {
+            "" => whole,
+            "*" if is_input => "an argument that it does not declare",
+            "*" => "a member that it does not declare",
+            _ => &member,
+        };
         let values = match &gap.what {
             What::Values(values) => values,
             _ => "just any value",
