@@ -1,6 +1,9 @@
 //! `verify` with no command, which starts the built server itself.
 
+use std::net::{TcpListener, TcpStream};
 use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use kit::Sdk;
 
@@ -56,4 +59,32 @@ fn the_action_verifies_a_build() {
     let ran = run_action(&scratch, &path, &[("binary", BINARY), ("input", "in"), ("verify", "true")]).ran;
     assert_eq!(ran.code, 0, "{ran:?}");
     assert_has(&ran.stdout, &["::notice title=mcp-discover::The server lists 1 tool"]);
+}
+
+#[test]
+fn a_development_certificate_is_trusted_only_from_the_systems_store() {
+    let scratch = Scratch::new();
+    let in_scratch = |command: &mut Command| {
+        command.env("HOME", scratch.path("")).current_dir(scratch.path("")).stdout(Stdio::null());
+    };
+    let mut export = Sdk::Ten.command();
+    in_scratch(export.args(["dev-certs", "https", "--export-path", "dev.pem", "--format", "pem", "--no-password"]));
+    kit::run(&mut export);
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let mut serve = Sdk::Ten.command();
+    serve.arg(output("Web").join("Web.dll")).args(["--urls", &format!("https://{address}")]);
+    in_scratch(
+        serve.args(["Kestrel:Certificates:Default:Path=dev.pem", "Kestrel:Certificates:Default:KeyPath=dev.key"]),
+    );
+    let mut server = serve.spawn().unwrap();
+    (0..600)
+        .take_while(|_| TcpStream::connect(address).is_err())
+        .for_each(|_| std::thread::sleep(Duration::from_millis(100)));
+    let runs = ["dev.pem", "dev.key"].map(|store| {
+        let url = format!("https://localhost:{}", address.port());
+        finish(scratch.command().args(["verify", "--save", "live.json", "--url", &url]).env("SSL_CERT_FILE", store))
+    });
+    server.kill().and_then(|()| server.wait()).unwrap();
+    assert_eq!(runs[0].code, 0, "{:?}", runs[0]);
+    runs[1].assert_fails(1, &["UnknownIssuer"]);
 }
