@@ -81,6 +81,7 @@ fn the_package_runs_after_each_build_that_changes_something(sdk: Sdk) {
 }
 
 #[test]
+#[ignore = "slow: .ci/full runs it"]
 fn the_package_works_with_sdk_8() {
     the_package_runs_after_each_build_that_changes_something(Sdk::Eight);
 }
@@ -203,6 +204,7 @@ fn awkward_paths_work() {
 }
 
 #[test]
+#[ignore = "slow: .ci/full runs it"]
 fn no_file_has_two_writers() {
     let workspace = Workspace::new(Sdk::Ten, BINARY.as_ref());
     library(&workspace, "Both", "Both", "<TargetFramework /><TargetFrameworks>net8.0;net10.0</TargetFrameworks>");
@@ -263,6 +265,7 @@ fn findings_and_broken_contracts_reach_the_build() {
 }
 
 #[test]
+#[ignore = "slow: .ci/full runs it"]
 fn a_scenario_gives_the_build_its_own_contract() {
     let workspace = Workspace::new(Sdk::Ten, BINARY.as_ref()).with_server();
     let flagged = r#"if (!args.Contains("--read-only")) builder.Services.AddMcpServer().WithTools<LoanTools>();"#;

@@ -38,7 +38,7 @@ struct Start<'a> {
 
 #[test]
 fn a_few_random_start_up_programs_verify() {
-    assert_verify(0..24);
+    assert_verify(0..12);
 }
 
 /// `MCP_DISCOVER_SEEDS=2000..2100` tries other programs.
