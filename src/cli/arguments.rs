@@ -25,7 +25,7 @@ const COMMANDS: &[&str] = &[
     "help",
 ];
 #[cfg(not(feature = "debugger"))]
-const COMMANDS: &[&str] = &["scan", "methods", "check", "diff", "completions", "help"];
+const COMMANDS: &[&str] = &["scan", "methods", "check", "diff", "verify", "completions", "help"];
 
 /// Kept for commands, so that no script comes to rely on them as folder names.
 const RESERVED: [&str; 12] =
