@@ -10,6 +10,14 @@ pub fn count(number: usize, noun: &str) -> String {
     }
 }
 
+/// Such as `a, b and c`, where `conjunction` is `and`.
+pub fn joined(parts: &[String], conjunction: &str) -> String {
+    match parts {
+        [first @ .., last] if !first.is_empty() => format!("{} {conjunction} {last}", first.join(", ")),
+        _ => parts.concat(),
+    }
+}
+
 /// A text file as editors save it: UTF-8, or UTF-16 with a byte order mark.
 pub fn read(path: &std::path::Path) -> std::io::Result<String> {
     Ok(decode(&std::fs::read(path)?))

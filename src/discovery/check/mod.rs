@@ -13,6 +13,7 @@ pub use rules::{CLIENTS, RULES, Rule};
 pub use settings::Settings;
 
 use super::model::{self, Contract, Finding, Level, List, Origin, Place, Server, SourceLine};
+use crate::support::text::joined;
 
 /// The findings of the rules that are on, less the suppressed ones, by file and line.
 pub fn check(server: &Server, settings: &Settings) -> Vec<Finding> {
@@ -62,11 +63,10 @@ impl<'a> Item<'a> {
 fn listed(names: &[String]) -> String {
     const MOST: usize = 12;
     let quoted: Vec<_> = names.iter().take(MOST).map(|name| format!("`{name}`")).collect();
-    match &quoted[..] {
-        _ if names.len() > MOST => format!("{} and {} more", quoted.join(", "), names.len() - MOST),
-        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
-        _ => quoted.concat(),
+    if names.len() > MOST {
+        return format!("{} and {} more", quoted.join(", "), names.len() - MOST);
     }
+    joined(&quoted, "and")
 }
 
 impl<'a> Check<'a> {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::discovery::model::{Change, ChangeId, Impact};
+use crate::support::text::joined;
 
 /// Changes of one kind, each of which every one of some items has.
 pub struct Statement<'a> {
@@ -78,14 +79,6 @@ fn wording_of_several(change: &Change) -> Option<[&'static str; 2]> {
     })
 }
 
-/// Such as `a, b and c`.
-fn listed(parts: &[String]) -> String {
-    match parts {
-        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
-        _ => parts.concat(),
-    }
-}
-
 impl<'a> Statement<'a> {
     /// The change that stands for all in class, id and example.
     pub fn first(&self) -> &'a Change {
@@ -105,11 +98,11 @@ impl<'a> Statement<'a> {
         };
         let predicate = match wording_of_several(self.first()).filter(|_| self.changes.len() > 1) {
             Some([before, after]) => {
-                format!("{before}{}{after}", listed(&Vec::from_iter(self.changes.iter().map(member))))
+                format!("{before}{}{after}", joined(&Vec::from_iter(self.changes.iter().map(member)), "and"))
             }
             None => self.first().predicate.clone(),
         };
-        let names = listed(&Vec::from_iter(self.items.iter().map(|key| format!("`{key}`"))));
+        let names = joined(&Vec::from_iter(self.items.iter().map(|key| format!("`{key}`"))), "and");
         match (self.first().list, self.items.len()) {
             (None, _) => predicate,
             (Some(list), 1) => format!("{} {names} {predicate}", list.noun()),

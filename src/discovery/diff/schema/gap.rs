@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::node::Id;
+use crate::support::text::joined;
 
 #[derive(Clone)]
 pub struct Gap {
@@ -58,9 +59,8 @@ impl Gap {
 /// Such as `"a", "b" or "c"`.
 pub fn alternatives(values: &[String]) -> String {
     const MOST: usize = 20;
-    match values {
-        _ if values.len() > MOST => format!("{} or {} more", values[..MOST].join(", "), values.len() - MOST),
-        [first @ .., last] if !first.is_empty() => format!("{} or {last}", first.join(", ")),
-        _ => values.concat(),
+    if values.len() > MOST {
+        return format!("{} or {} more", values[..MOST].join(", "), values.len() - MOST);
     }
+    joined(values, "or")
 }
