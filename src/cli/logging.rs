@@ -10,7 +10,7 @@ use log::{LevelFilter, Log, Metadata, Record};
 use serde::Deserialize;
 
 use crate::support::config::Document;
-use crate::support::escape;
+use crate::support::{escape, panics};
 
 #[derive(Args)]
 #[group(skip)]
@@ -95,6 +95,7 @@ impl Arguments {
         };
         let file = path.filter(|path| !path.as_os_str().is_empty()).map(open).transpose()?;
         let _it_is_set_only_here = log::set_logger(Box::leak(Box::new(Logger(file))));
+        panics::log_panics();
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ mod debug;
 pub mod heap;
 pub mod model;
 mod modules;
+mod omissions;
 pub mod session;
 mod values;
 mod worker;
@@ -12,12 +13,13 @@ mod worker;
 use std::ffi::OsString;
 
 use anyhow::Result;
-pub use clr::platform::caveat;
+pub use clr::platform::{caveat, own_temporary_folder};
 
 /// This program starts itself under these names, which no folder is likely to have.
 const WORKER_COMMAND: &str = "__worker";
 const READER_COMMAND: &str = "__reader";
 const PORTER_COMMAND: &str = "__porter";
+const SWEEPER_COMMAND: &str = "__sweeper";
 const HOLD_COMMAND: &str = "__hold";
 
 pub fn processes() -> Vec<model::Process> {
@@ -30,6 +32,7 @@ pub fn run_internal(arguments: &[OsString]) -> Option<Result<()>> {
         [name] if name == WORKER_COMMAND => Some(worker::run()),
         [name] if name == READER_COMMAND => Some(worker::reader::run()),
         [name] if name == PORTER_COMMAND => Some(worker::porter::run()),
+        [name, folder] if name == SWEEPER_COMMAND => Some(clr::platform::sweep(folder.as_ref())),
         [name, rest @ ..] if name == HOLD_COMMAND => Some(clr::platform::hold(rest)),
         _ => None,
     }

@@ -111,6 +111,8 @@ records! {
         ;
         /// The innermost method of the user's own code, or else the innermost.
         function: Option<String>,
+        /// What could not be read of its stack.
+        message: Option<String>,
     }
 
     Frame {
@@ -121,6 +123,8 @@ records! {
         line: Option<u32>,
         /// An async caller that is not on the thread: it awaits the frame above.
         awaiting: bool,
+        /// On the last frame: what could not be read of the stack.
+        message: Option<String>,
     }
 
     Scope {

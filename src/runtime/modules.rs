@@ -1,7 +1,7 @@
 //! The target's modules, each with its assembly and PDB from our own reader.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -22,6 +22,8 @@ const STAMPED_BYTES: usize = 0x90;
 pub struct Module {
     pub raw: clr::Module,
     pub path: PathBuf,
+    /// Every method and IL offset at which it has had a breakpoint.
+    pub patched: RefCell<HashSet<(Id<MethodDef>, u32)>>,
     process: clr::Process,
     executable: Rc<Path>,
     assembly: OnceCell<Option<Arc<Assembly>>>,
@@ -142,6 +144,7 @@ impl Modules {
         let module = Rc::new(Module {
             path: if path.is_absolute() { self.files.locate(&path) } else { path },
             raw,
+            patched: RefCell::default(),
             process: self.process.clone(),
             executable: self.executable.clone(),
             assembly: OnceCell::new(),

@@ -15,7 +15,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::http::Caller;
 use super::prompts::Prompt;
-use super::tool::{Call, Effect, Reply, Tool};
+use super::reply::Reply;
+use super::tool::{Call, Effect, Tool};
 use super::{INSTRUCTIONS, State};
 use crate::client::skills::SKILL_FILES;
 use crate::support::sync::{Cancel, Locked};
@@ -23,6 +24,7 @@ use crate::support::text::shorten;
 
 const SKILL_SCHEME: &str = "skill://";
 const MARKDOWN: &str = "text/markdown";
+const NAME_LIMIT: usize = 128;
 const ERROR_LIMIT: usize = 4000;
 
 #[derive(Clone)]
@@ -67,8 +69,9 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<GetPromptResponse, ErrorData> {
         let prompt = self.prompts.iter().find(|prompt| prompt.name == request.name);
-        let prompt =
-            prompt.ok_or_else(|| ErrorData::invalid_params(format!("there is no prompt `{}`", request.name), None))?;
+        let prompt = prompt.ok_or_else(|| {
+            ErrorData::invalid_params(format!("there is no prompt `{}`", shorten(&request.name, NAME_LIMIT)), None)
+        })?;
         let text = prompt.fill(&request.arguments.unwrap_or_default());
         Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)]).into())
     }
@@ -93,8 +96,9 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let file = SKILL_FILES.iter().find(|(path, _)| request.uri.strip_prefix(SKILL_SCHEME) == Some(path));
-        let (_, text) =
-            file.ok_or_else(|| ErrorData::resource_not_found(format!("there is no resource `{}`", request.uri), None))?;
+        let (_, text) = file.ok_or_else(|| {
+            ErrorData::resource_not_found(format!("there is no resource `{}`", shorten(&request.uri, NAME_LIMIT)), None)
+        })?;
         Ok(ReadResourceResult::new(vec![ResourceContents::text(*text, request.uri).with_mime_type(MARKDOWN)]).into())
     }
 
@@ -109,24 +113,22 @@ impl ServerHandler for Handler {
         // Over stdio there is one caller, who needs no record of its own calls.
         let level = if from.is_some() { log::Level::Info } else { log::Level::Debug };
         let record = |outcome: &str| {
-            let (name, from) = (shorten(&request.name, 128), from.as_deref().unwrap_or_default());
+            let (name, from) = (shorten(&request.name, NAME_LIMIT), from.as_deref().unwrap_or_default());
             log::log!(level, "{name}{from}: {outcome} in {} ms", started.elapsed().as_millis());
         };
         let Some(index) = self.position(&request.name) else {
             record("unknown");
-            return Err(ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None));
+            return Err(ErrorData::invalid_params(
+                format!("there is no tool `{}`", shorten(&request.name, NAME_LIMIT)),
+                None,
+            ));
         };
-        // Clients send null for what they mean to leave out.
-        let mut arguments = request.arguments.unwrap_or_default();
-        arguments.retain(|_, value| !value.is_null());
+        let arguments = request.arguments.unwrap_or_default();
 
         let (handler, cancel) = (self.clone(), Cancel::default());
         let (told, progress) = (cancel.clone(), progress_to(&context));
         let work = tokio::task::spawn_blocking(move || {
-            (handler.tools[index].run)(
-                &Call { state: &handler.state, cancel, progress: Box::new(progress) },
-                arguments.into(),
-            )
+            handler.tools[index].call(&Call { state: &handler.state, cancel, progress: Box::new(progress) }, arguments)
         });
         let result = match context.ct.run_until_cancelled(work).await {
             Some(Ok(result)) => result.map_err(|cause| format!("{cause:#}")),
@@ -160,7 +162,7 @@ fn listing(tool: &Tool) -> model::Tool {
 }
 
 fn success(reply: Reply) -> CallToolResult {
-    let mut result = CallToolResult::success(reply.texts.into_iter().map(ContentBlock::text).collect());
+    let mut result = CallToolResult::success(reply.text_blocks().into_iter().map(ContentBlock::text).collect());
     result.structured_content = Some(reply.structured);
     result
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Bytes, Incoming};
-use hyper::header::{AUTHORIZATION, HeaderValue, WWW_AUTHENTICATE};
+use hyper::header::{ACCESS_CONTROL_REQUEST_METHOD, AUTHORIZATION, HeaderValue, ORIGIN, WWW_AUTHENTICATE};
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -22,13 +22,13 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
 use super::handler::Handler;
+use super::origins::{self, LOOPBACK, Origins};
 
 const MAX_BODY: usize = 1 << 20;
 const MAX_CONNECTIONS: usize = 256;
 const MAX_REQUESTS: usize = 32;
 /// For a request's headers, and so also for an idle connection.
 const PATIENCE: Duration = Duration::from_secs(10);
-const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
 type Answer = Response<BoxBody<Bytes, Infallible>>;
 
@@ -49,6 +49,7 @@ pub struct Caller(pub SocketAddr);
 struct Gate {
     /// Of the token, so that comparing tells nothing of its length either.
     digest: Vec<u8>,
+    origins: Origins,
     requests: Arc<Semaphore>,
     service: StreamableHttpService<Handler, NeverSessionManager>,
 }
@@ -66,11 +67,36 @@ impl Gate {
         token.is_some_and(|token| Sha256::digest(token)[..].ct_eq(&self.digest).into())
     }
 
-    async fn answer(&self, mut request: Request<Incoming>, caller: Caller) -> Answer {
-        if request.uri().path() == "/health" && matches!(*request.method(), Method::GET | Method::HEAD) {
-            return plain(StatusCode::OK, "ok");
+    async fn answer(&self, request: Request<Incoming>, caller: Caller) -> Answer {
+        let origin = request.headers().get(ORIGIN).cloned();
+        let is_foreign = origin.as_ref().is_some_and(|origin| !self.origins.admit(origin));
+        let is_preflight =
+            request.method() == Method::OPTIONS && request.headers().contains_key(ACCESS_CONTROL_REQUEST_METHOD);
+        let mut answer = if request.uri().path() == "/health" && matches!(*request.method(), Method::GET | Method::HEAD)
+        {
+            plain(StatusCode::OK, "ok")
+        } else if is_foreign {
+            plain(StatusCode::FORBIDDEN, "this origin is not allowed. Start the server with --allow-origin")
+        } else if is_preflight && origin.is_some() {
+            // A browser sends no token with it.
+            let mut granted = plain(StatusCode::OK, "ok");
+            origins::grant_preflight(request.headers(), granted.headers_mut());
+            granted
+        } else {
+            self.answer_with_token(request, caller).await
+        };
+        if let Some(origin) = origin.filter(|_| !is_foreign) {
+            origins::share_with(origin, answer.headers_mut());
         }
-        let answer = if !self.has_token(&request) {
+        // A client asks for a stream of events, and is told that there is none.
+        if answer.status().is_client_error() && answer.status() != StatusCode::METHOD_NOT_ALLOWED {
+            log::warn!("refused a request from {}: {}", caller.0, answer.status());
+        }
+        answer
+    }
+
+    async fn answer_with_token(&self, mut request: Request<Incoming>, caller: Caller) -> Answer {
+        if !self.has_token(&request) {
             let mut refusal =
                 plain(StatusCode::UNAUTHORIZED, "send the server's token as `Authorization: Bearer <token>`");
             refusal.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
@@ -87,12 +113,7 @@ impl Gate {
             self.service.handle(request).await.map(|body| body.map_frame(holding).boxed())
         } else {
             plain(StatusCode::TOO_MANY_REQUESTS, "too many calls are in progress")
-        };
-        // A client asks for a stream of events, and is told that there is none.
-        if answer.status().is_client_error() && answer.status() != StatusCode::METHOD_NOT_ALLOWED {
-            log::warn!("refused a request from {}: {}", caller.0, answer.status());
         }
-        answer
     }
 }
 
@@ -104,14 +125,14 @@ pub async fn serve(handler: Handler, http: Http) -> Result<()> {
     let named = http.address.rsplit_once(':').map(|(host, _)| host.to_owned());
     let hosts =
         LOOPBACK.map(str::to_owned).into_iter().chain(named.filter(|_| !local.ip().is_unspecified())).chain(http.hosts);
-    let origins = LOOPBACK.iter().flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*")));
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_allowed_hosts(hosts)
-        .with_allowed_origins(origins.chain(http.origins))
+        .disable_allowed_origins()
         .with_max_request_body_bytes(MAX_BODY);
     let gate = Arc::new(Gate {
         digest: Sha256::digest(&http.token).to_vec(),
+        origins: Origins::new(&http.origins),
         requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
         service: StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config),
     });

@@ -43,9 +43,12 @@ pub fn tools() -> Vec<Tool> {
             ],
             Effect::Runs,
             |call, Capture { pid, path }| -> Result<Captured> {
-                capture_dump(pid, path.as_ref().map(AsRef::as_ref), &std::env::temp_dir(), &|progress| {
-                    call.watch(progress)
-                })
+                capture_dump(
+                    pid,
+                    path.as_ref().map(AsRef::as_ref),
+                    &crate::runtime::own_temporary_folder(),
+                    &|progress| call.watch(progress),
+                )
             },
         ),
     ]

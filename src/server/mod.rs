@@ -1,5 +1,6 @@
 //! The MCP server. Each toolset is one thin file over `runtime`, `discovery` and `client`.
 
+mod arguments;
 mod breakpoints;
 mod contracts;
 mod discover;
@@ -11,10 +12,13 @@ mod inspection;
 mod leaks;
 mod local;
 mod memory;
+mod origins;
 mod prompts;
+mod reply;
 mod schema;
 mod sdk;
 mod sessions;
+mod stdio;
 mod subject;
 mod tool;
 
@@ -104,7 +108,7 @@ pub fn serve(offer: &Offer, http: Option<Http>) -> Result<()> {
 }
 
 async fn serve_stdio(handler: Handler) -> Result<()> {
-    match handler.serve(rmcp::transport::stdio()).await {
+    match handler.serve(stdio::Stdio::start()).await {
         Ok(service) => service.waiting().await.map(drop).context("the server failed"),
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(cause) => Err(cause).context("the client did not begin as MCP requires"),

@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::INSTRUCTIONS;
-use super::tool::{Bare, Call, Effect, InSession, Nothing, Tool, bare, number, patience, yes};
+use super::tool::{Bare, Call, Effect, InSession, Nothing, Remark, Tool, bare, number, patience, yes};
 use crate::program::{start, tests};
 use crate::runtime::model::{Process, RESULT_BYTES, State, Stop, fitting};
-use crate::runtime::session::{Launch, Outcome};
+use crate::runtime::session::{Detached, Launch, Outcome};
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -55,9 +55,9 @@ pub fn tools() -> Vec<Tool> {
             Effect::Setting,
             |call, Switch { enabled }| {
                 let result = if enabled { "auto-attach enabled" } else { "auto-attach disabled" };
-                Ok(Switched { result, message: call.state.sessions.set_auto_attach(enabled) })
+                Ok(Remark { result, message: call.state.sessions.set_auto_attach(enabled) })
             },
-            |switched| [switched.result.to_owned()].into_iter().chain(switched.message.clone()).collect(),
+            Remark::texts,
         ),
         Tool::new(
             ["list_processes", "List processes", "Lists the processes that debug_attach could join."],
@@ -77,16 +77,15 @@ pub fn tools() -> Vec<Tool> {
                 Ok(session.show())
             },
         ),
-        Tool::new(
+        Tool::with_text(
             [
                 "debug_stop",
                 "End a session",
                 "Ends a session: kills a launched program, and lets an attached one run on.",
             ],
             Effect::Destructive,
-            |call, End { terminate, named }| {
-                call.state.sessions.stop(named.session_id.as_deref(), terminate).and(bare("stopped"))
-            },
+            stop,
+            Remark::texts,
         ),
         Tool::new(
             ["debug_status", "Session status", "Gives a session's state, and its stop if it has one."],
@@ -185,13 +184,6 @@ struct Switch {
     enabled: bool,
 }
 
-#[derive(Serialize, JsonSchema)]
-struct Switched {
-    result: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    message: Option<String>,
-}
-
 #[derive(Deserialize, JsonSchema)]
 struct Attach {
     /// From list_processes.
@@ -204,6 +196,21 @@ struct End {
     terminate: Option<bool>,
     #[serde(flatten)]
     named: InSession,
+}
+
+fn stop(call: &Call<'_>, End { terminate, named }: End) -> Result<Remark> {
+    let (result, message) = match call.state.sessions.stop(named.session_id.as_deref(), terminate)? {
+        None | Some(Detached::Running) => ("stopped", None),
+        Some(Detached::Exited) => ("exited", Some("the session has ended, and the program is not running".to_owned())),
+        Some(Detached::WorkerStays(obstacle)) => {
+            let message = format!(
+                "the program runs on with no breakpoints, but a detach is not safe yet: {obstacle}. \
+                 A silent worker stays until it is"
+            );
+            ("stopped", Some(message))
+        }
+    };
+    Ok(Remark { result, message })
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,18 +1,20 @@
 //! What a tool is made of.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{State, schema};
+use super::reply::Reply;
+use super::{State, arguments, schema};
 use crate::runtime::model::Window;
 use crate::runtime::session::Session;
 use crate::support::sync::Cancel;
+use crate::support::text::shorten;
 
 const MAX_PAGE: i64 = 1000;
 
@@ -36,13 +38,7 @@ pub struct Call<'a> {
     pub progress: Box<dyn Fn(usize, usize) + 'a>,
 }
 
-/// A result, and its text blocks.
-pub struct Reply {
-    pub structured: Value,
-    pub texts: Vec<String>,
-}
-
-type Run = Box<dyn Fn(&Call<'_>, Value) -> Result<Reply> + Send + Sync>;
+type Run = Box<dyn Fn(&Call<'_>, JsonObject) -> Result<Reply> + Send + Sync>;
 
 pub struct Tool {
     pub name: &'static str,
@@ -51,7 +47,9 @@ pub struct Tool {
     pub effect: Effect,
     /// Of the arguments, and of the result.
     pub schemas: [fn() -> JsonObject; 2],
-    pub run: Run,
+    /// The names of its parameters, from its first call on.
+    parameters: OnceLock<Vec<String>>,
+    run: Run,
 }
 
 impl Tool {
@@ -61,23 +59,27 @@ impl Tool {
         effect: Effect,
         run: fn(&Call<'_>, A) -> Result<R>,
     ) -> Self {
-        Self::with_text(names, effect, run, |result| {
-            let whole = serde_json::json!(result);
-            let bare = whole.as_object().filter(|object| object.len() == 1).and_then(|object| object.get("result"));
-            let shown = bare.unwrap_or(&whole);
-            vec![shown.as_str().map_or_else(|| shown.to_string(), str::to_owned)]
-        })
+        Self::build(names, effect, run, None)
     }
 
     pub fn with_text<A: DeserializeOwned + JsonSchema + 'static, R: Serialize + JsonSchema + 'static>(
-        [name, title, description]: [&'static str; 3],
+        names: [&'static str; 3],
         effect: Effect,
         run: fn(&Call<'_>, A) -> Result<R>,
         show: fn(&R) -> Vec<String>,
     ) -> Self {
-        let run = move |call: &Call<'_>, arguments| {
-            let result = run(call, serde_json::from_value(arguments).context("wrong arguments")?)?;
-            Ok(Reply { structured: serde_json::to_value(&result)?, texts: show(&result) })
+        Self::build(names, effect, run, Some(show))
+    }
+
+    fn build<A: DeserializeOwned + JsonSchema + 'static, R: Serialize + JsonSchema + 'static>(
+        [name, title, description]: [&'static str; 3],
+        effect: Effect,
+        run: fn(&Call<'_>, A) -> Result<R>,
+        show: Option<fn(&R) -> Vec<String>>,
+    ) -> Self {
+        let run = move |call: &Call<'_>, given| {
+            let result = run(call, arguments::read(given, schema::of_arguments::<A>)?)?;
+            Ok(Reply { structured: serde_json::to_value(&result)?, texts: show.map(|show| show(&result)) })
         };
         Self {
             name,
@@ -85,7 +87,24 @@ impl Tool {
             description,
             effect,
             schemas: [schema::of_arguments::<A>, schema::of_result::<R>],
+            parameters: OnceLock::new(),
             run: Box::new(run),
+        }
+    }
+
+    /// Runs the tool. Its result or its error also names any argument that it does not know.
+    pub fn call(&self, call: &Call<'_>, mut given: JsonObject) -> Result<Reply> {
+        // Clients send null for what they mean to leave out.
+        given.retain(|_, value| !value.is_null());
+        let parameters = self.parameters.get_or_init(|| {
+            let schema = self.schemas[0]();
+            schema["properties"].as_object().into_iter().flat_map(JsonObject::keys).cloned().collect()
+        });
+        let warning = arguments::unknown(&given, parameters);
+        match ((self.run)(call, given), warning) {
+            (Ok(reply), warning) => reply.finish(warning),
+            (Err(cause), None) => Err(cause),
+            (Err(cause), Some(warning)) => bail!("{}\nWarning: {warning}", shorten(&format!("{cause:#}"), 2000)),
         }
     }
 }
@@ -98,6 +117,21 @@ pub struct Bare<T> {
 
 pub fn bare<T>(result: T) -> Result<Bare<T>> {
     Ok(Bare { result })
+}
+
+/// A result of a few fixed words, and what the caller should know besides.
+#[derive(Serialize, JsonSchema)]
+pub struct Remark {
+    pub result: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+impl Remark {
+    /// The words are the first text block, and the message is the second.
+    pub fn texts(&self) -> Vec<String> {
+        [self.result.to_owned()].into_iter().chain(self.message.clone()).collect()
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -6,6 +6,8 @@ pub mod escape;
 pub mod events;
 pub mod git;
 #[cfg(feature = "debugger")]
+pub mod panics;
+#[cfg(feature = "debugger")]
 pub mod sync;
 #[cfg(feature = "debugger")]
 pub mod table;

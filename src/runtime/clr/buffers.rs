@@ -89,20 +89,38 @@ impl Process {
 }
 
 impl StackWalk {
-    /// The managed frames, innermost first. A frame that cannot be read ends the list.
-    pub fn frames(self) -> impl Iterator<Item = IlFrame> {
-        // Unwinding is dear, so a frame is left only when the next is asked for.
+    /// The managed frames, innermost first. If the stack cannot be unwound further, the last item is the error.
+    pub fn frames(self) -> impl Iterator<Item = Result<IlFrame>> {
         let mut has_started = false;
-        let next = move || {
-            let is_there =
-                !std::mem::replace(&mut has_started, true) || self.advance().is_ok_and(|code| code != AT_END_OF_STACK);
-            is_there.then(|| self.frame().and_then(|frame| frame.to()).ok())
-        };
-        std::iter::from_fn(next).flatten()
+        let mut has_ended = false;
+        std::iter::from_fn(move || {
+            while !has_ended {
+                // Unwinding is costly, so a frame is left only when the next is asked for.
+                let advanced = if has_started { self.advance() } else { Ok(0) };
+                has_started = true;
+                has_ended = matches!(advanced, Ok(AT_END_OF_STACK) | Err(_));
+                match advanced.and_then(|_| if has_ended { Err(Error::NOTHING) } else { self.frame() }) {
+                    Ok(frame) => match frame.to() {
+                        Ok(frame) => return Some(Ok(frame)),
+                        Err(_a_stub_has_no_il) => {}
+                    },
+                    // The runtime gives no object for native code.
+                    Err(Error::NOTHING | Error::PAST_END_OF_STACK) => {}
+                    Err(cause) => return Some(Err(cause)),
+                }
+            }
+            None
+        })
     }
 }
 
 impl Thread {
+    /// Whether it is in a managed wait, such as `Thread.Sleep`, `Join` or `Monitor.Wait`.
+    pub fn is_waiting(&self) -> Result<bool> {
+        const WAIT_SLEEP_JOIN: u32 = 0x20;
+        Ok(self.user_state()? & WAIT_SLEEP_JOIN != 0)
+    }
+
     /// The object whose monitor it waits to enter. The runtime tells this up to .NET 10.
     pub fn awaited_monitor(&self) -> Option<u64> {
         const ENTERING: u32 = 1;
@@ -122,6 +140,16 @@ impl IlFrame {
         Ok(if offset > i32::MAX as u32 { 0 } else { offset })
     }
 
+    /// Whether the next instruction is the first of the method, or the first of those for its IL offset.
+    /// A breakpoint can only be at such an instruction.
+    pub fn is_at_boundary(&self) -> Result<bool> {
+        const PROLOG: u32 = 0x01;
+        const EXACT: u32 = 0x10;
+        // SAFETY: the pointer is to a local of the right type.
+        let mapping = unsafe { self.position(&mut 0) }?;
+        Ok(mapping & (PROLOG | EXACT) != 0)
+    }
+
     pub fn local_count(&self) -> Result<u32> {
         // SAFETY: no item is read.
         unsafe { self.local_list() }?.count()
@@ -135,14 +163,26 @@ impl IlFrame {
 }
 
 impl Code {
-    /// For native code, the IL offset that an address belongs to.
-    pub fn il_offset_at(&self, address: u64) -> Result<Option<u32>> {
+    /// For native code, each IL offset with the start and the end of its instructions.
+    fn map(&self) -> Result<Vec<[u32; 3]>> {
         let mut len = 0;
         // SAFETY: with no capacity, only the length is written.
         unsafe { self.il_map(0, &raw mut len, std::ptr::null_mut()) }?;
         let mut map = vec![[0; 3]; len as usize];
         // SAFETY: the buffer has room for `len` entries of three words.
         unsafe { self.il_map(len, &raw mut len, map.as_mut_ptr()) }?;
+        Ok(map)
+    }
+
+    /// For native code, the lowest IL offset after this one that has instructions of its own.
+    pub fn next_il_offset(&self, offset: u32) -> Result<Option<u32>> {
+        let offsets = self.map()?.into_iter().map(|[il, ..]| il);
+        Ok(offsets.filter(|&il| il > offset && il <= i32::MAX as u32).min())
+    }
+
+    /// For native code, the IL offset that an address belongs to.
+    pub fn il_offset_at(&self, address: u64) -> Result<Option<u32>> {
+        let map = self.map()?;
         let native = address.wrapping_sub(self.address()?);
         let holds =
             |&&[il, start, end]: &&[u32; 3]| il <= i32::MAX as u32 && (start.into()..end.into()).contains(&native);

@@ -25,6 +25,8 @@ pub enum Callback {
     },
     ModuleLoaded(Module),
     ModuleUnloaded(Module),
+    /// This follows the unloading of the assembly's module.
+    AssemblyUnloaded,
     ThreadStarted,
     /// `Debug.WriteLine` and its kin.
     Log(String),
@@ -47,8 +49,6 @@ impl Callback {
 
 pub enum ExceptionStage {
     Thrown,
-    /// The search for a handler has reached the user's own code.
-    InUserCode,
     /// With the frame that will catch it, unless that is native, and the handler's IL offset.
     HandlerFound(Option<IlFrame>, u32),
     Unhandled,
@@ -76,6 +76,7 @@ macro_rules! callbacks {
         #[allow(unused_variables, unused_unsafe, clippy::redundant_closure_call, reason = "most callbacks are only acknowledged")]
         impl $implementation for Forwarder_Impl {
             $(unsafe fn $method(&self, $($argument: $type),*) -> HRESULT {
+                log::trace!("callback {}", stringify!($method));
                 // SAFETY: the library passes live objects of the types that the IDL gives.
                 let callback = None$(.or((|| unsafe { Some($callback) })()))?;
                 (self.0)(callback.unwrap_or(Callback::Other));
@@ -106,7 +107,7 @@ callbacks!(ManagedCallback ManagedCallback_Impl "3d6f5f60-7538-11d3-8d5b-00104b3
     CreateAppDomain(process: Pointer, domain: Pointer);
     ExitAppDomain(process: Pointer, domain: Pointer);
     LoadAssembly(domain: Pointer, assembly: Pointer);
-    UnloadAssembly(domain: Pointer, assembly: Pointer);
+    UnloadAssembly(domain: Pointer, assembly: Pointer) => Callback::AssemblyUnloaded;
     ControlCTrap(process: Pointer);
     NameChange(domain: Pointer, thread: Pointer);
     UpdateModuleSymbols(domain: Pointer, module: Pointer, symbols: Pointer);
@@ -122,7 +123,8 @@ callbacks!(ManagedCallback2 ManagedCallback2_Impl "250E5EEA-DB5C-4C76-B6F3-8C46F
     Exception2(domain: Pointer, thread: Pointer, frame: Pointer, offset: u32, stage: u32, flags: u32) => {
         Callback::Exception(own(thread)?, match stage {
             1 => ExceptionStage::Thrown,
-            2 => ExceptionStage::InUserCode,
+            // This one repeats a throw when the search for a handler reaches the user's own code.
+            2 => return None,
             3 => ExceptionStage::HandlerFound(own::<Frame>(frame).and_then(|frame| frame.to().ok()), offset),
             _ => ExceptionStage::Unhandled,
         })

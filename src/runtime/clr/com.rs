@@ -14,6 +14,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 impl Error {
     /// Our own answer where the runtime succeeded and gave nothing.
     pub const NOTHING: Self = Self(0x8000_4003);
+    pub const PAST_END_OF_STACK: Self = Self(0x8013_1328);
+    pub const NO_CODE: Self = Self(0x8013_1309);
+    pub const THREAD_NOT_RUNNING: Self = Self(0x8013_132D);
+    pub const NO_SUCH_PLACE: Self = Self(0x8013_1345);
     pub const TIMEOUT: Self = Self(0x8013_1C08);
 
     fn meaning(self) -> Option<&'static str> {
@@ -53,6 +57,14 @@ impl std::error::Error for Error {}
 
 pub(super) fn check(code: i32) -> Result<i32> {
     if code < 0 { Err(Error(code.cast_unsigned())) } else { Ok(code) }
+}
+
+/// Checks the HRESULT of a method of `Object`, and logs any but `S_OK`.
+pub(super) fn check_call<Object>(method: &str, code: i32) -> Result<i32> {
+    if code != 0 {
+        log::trace!("{}.{method} gave {code:#010x}", std::any::type_name::<Object>().rsplit("::").next().unwrap_or(""));
+    }
+    check(code)
 }
 
 /// # Safety
@@ -152,12 +164,12 @@ impl<T: Interface> In for Option<&T> {
 
 /// Calls a slot of `$this`. The types must be those of the interface's IDL.
 macro_rules! call {
-    ($this:expr, $slot:literal, ($($argument:ident: $type:ty),*) $(, $out:ident: $out_type:ty)?) => {{
+    ($this:expr, $name:ident, $slot:literal, ($($argument:ident: $type:ty),*) $(, $out:ident: $out_type:ty)?) => {{
         let this = windows_core::Interface::as_raw($this);
         $(let $argument = <$type as In>::abi($argument);)*
         // SAFETY: `this` is a live pointer to the interface, whose vtable has a function of this
         // signature in this slot. Methods that take raw pointers are unsafe and leave them to the caller.
-        $crate::runtime::clr::com::check(unsafe {
+        $crate::runtime::clr::com::check_call::<Self>(stringify!($name), unsafe {
             let vtable = *this.cast::<*const unsafe extern "system" fn()>();
             let function: unsafe extern "system" fn(*mut std::ffi::c_void, $(<$type as In>::Abi,)* $($out_type)?) -> i32 =
                 std::mem::transmute(*vtable.add($slot));
@@ -170,14 +182,14 @@ macro_rules! call {
 macro_rules! method {
     ([$($qualifiers:tt)*] $slot:literal $name:ident($($argument:ident: $type:ty),*)) => {
         $($qualifiers)* fn $name(&self, $($argument: $type),*) -> Result<i32> {
-            call!(self, $slot, ($($argument: $type),*))
+            call!(self, $name, $slot, ($($argument: $type),*))
         }
     };
     ([$($qualifiers:tt)*] $slot:literal $name:ident($($argument:ident: $type:ty),*) $result:ty) => {
         $($qualifiers)* fn $name(&self, $($argument: $type),*) -> Result<$result> {
             let mut value = <$result as Out>::Abi::default();
             let out = &raw mut value;
-            call!(self, $slot, ($($argument: $type),*), out: *mut <$result as Out>::Abi)?;
+            call!(self, $name, $slot, ($($argument: $type),*), out: *mut <$result as Out>::Abi)?;
             <$result as Out>::take(value)
         }
     };

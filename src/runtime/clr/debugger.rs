@@ -1,11 +1,16 @@
 //! Connects the runtime's debugging library to a process.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
 use anyhow::Context;
 use windows_core::{IUnknown, Interface};
 
 use super::callback::{Forwarder, ManagedCallback};
 use super::com::{check, wide};
-use super::{Callback, Cast, CorDebug, Error, Process, Runtime, platform};
+use super::{Callback, Cast, CorDebug, Error, Files, Memory, Passive, Process, Runtime, Still, platform};
+use crate::support::sync::Locked;
 
 /// `CorDebugVersion_4_0`.
 const INTERFACE_VERSION: i32 = 4;
@@ -15,7 +20,19 @@ type Create = unsafe extern "system" fn(i32, u32, *const u16, *const u16, u64, *
 /// A process can load one runtime version's library only, and can never unload it.
 pub struct Debugger {
     pub process: Process,
+    runtime: Runtime,
     _library: CorDebug,
+}
+
+/// A process's memory, read through its debugger.
+struct Debugged(Mutex<Process>);
+
+impl Memory for Debugged {
+    fn read(&self, address: u64, to: &mut [u8]) -> usize {
+        let Ok(bytes) = self.0.locked().read(address, to.len()) else { return 0 };
+        to.copy_from_slice(&bytes);
+        to.len()
+    }
 }
 
 impl Debugger {
@@ -27,6 +44,9 @@ impl Debugger {
     ) -> anyhow::Result<Self> {
         let create =
             platform::export(&runtime.libraries.join(platform::DEBUGGING_LIBRARY), c"CoreCLRCreateCordbObject3")?;
+        if let Err(cause) = platform::speed_up(&runtime.libraries) {
+            log::warn!("the runtime's libraries could not be made faster: {cause:#}");
+        }
         let data_access = wide(&runtime.libraries.join(platform::DATA_ACCESS_LIBRARY));
         let mut object = None;
         // SAFETY: the export has this signature in every runtime from 6 on, and the string is terminated.
@@ -40,11 +60,27 @@ impl Debugger {
         // SAFETY: the pointer is a live ICorDebugManagedCallback, of which the library takes its own reference.
         unsafe { library.set_handler(handler.as_raw()) }?;
         match library.attach(pid, false) {
-            Ok(process) => Ok(Self { process, _library: library }),
+            Ok(process) => Ok(Self { process, runtime: runtime.clone(), _library: library }),
             Err(Error::TIMEOUT) => anyhow::bail!(
                 "the runtime did not answer. A debugger that was killed while attached leaves it so; only a restart of the program helps"
             ),
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// The base address of each module in the runtime's own list, which has a module before its callback comes.
+    /// The process must be stopped.
+    ///
+    /// ICorDebug can give that list too, but it then keeps objects for modules that are being unloaded, and crashes on them.
+    pub fn module_bases(&self) -> anyhow::Result<Vec<u64>> {
+        let passive = Passive::open(Still {
+            memory: Arc::new(Debugged(Mutex::new(self.process.clone()))),
+            threads: HashMap::new(),
+            runtime: self.runtime.clone(),
+            files: Files::default(),
+            executable: PathBuf::new(),
+        })?;
+        // A module that is half made has no address yet.
+        Ok(passive.sos.modules()?.into_iter().map(|module| passive.sos.module_base(module).unwrap_or(0)).collect())
     }
 }

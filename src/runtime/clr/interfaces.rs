@@ -14,6 +14,13 @@ pub struct TraceEntry {
     is_last_foreign_frame: i32,
 }
 
+impl TraceEntry {
+    /// Whether the entries up to this one are from an earlier throw, as when an `await` has rethrown the exception.
+    pub fn ends_earlier_throw(&self) -> bool {
+        self.is_last_foreign_frame != 0
+    }
+}
+
 #[repr(C)]
 #[derive(Default)]
 pub(super) struct Blocker {
@@ -35,6 +42,7 @@ interfaces! {
         6 has_queued_callbacks(thread: Option<&Thread>) -> bool;
         8 set_all_threads_state(suspended: bool, except: Option<&Thread>);
         9 detach();
+        24 report_log_messages(on: bool);
         raw
         7 thread_list() -> List;
         19 thread_context(thread: u32, len: u32, to: *mut u8);
@@ -76,6 +84,7 @@ interfaces! {
     Thread 0x938C6D66_7FB6_4F69_B389_425B8987329B {
         4 id() -> u32;
         6 domain() -> AppDomain;
+        9 user_state() -> u32;
         10 exception() -> Value;
         12 stepper() -> Stepper;
         17 eval() -> Eval;

@@ -17,6 +17,7 @@ mod hints;
 mod interfaces;
 mod memory;
 mod passive;
+pub mod read_cache;
 mod sos;
 
 pub mod platform;
@@ -33,7 +34,7 @@ pub use hints::{counting_bits, in_huge_pages, prefetch};
 pub use interfaces::*;
 pub use memory::{Files, Memory};
 pub use passive::{Passive, Still};
-pub use sos::{FieldData, ManagedThread, Sos};
+pub use sos::{FieldData, ManagedThread, Sos, StackReference};
 
 pub const CORE_LIBRARY: &str = "System.Private.CoreLib.dll";
 

@@ -3,8 +3,8 @@
 #![allow(non_snake_case, reason = "the names of cordebug.idl and clrdata.idl")]
 
 use std::collections::HashMap;
-use std::ffi::c_void;
-use std::path::PathBuf;
+use std::ffi::{CStr, c_void};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Context as _;
@@ -52,20 +52,30 @@ pub struct Passive {
     target: DebugTarget,
 }
 
-/// The function that opens each library. One may be loaded only once, and a target may be opened often.
-fn entry_points(runtime: &Runtime) -> anyhow::Result<[usize; 2]> {
-    static LOADED: OnceLock<[usize; 2]> = OnceLock::new();
-    if let Some(loaded) = LOADED.get() {
-        return Ok(*loaded);
+/// The function that opens the data access library. A library may be loaded only once, and a target may be opened often.
+fn data_access_entry(runtime: &Runtime) -> anyhow::Result<*mut c_void> {
+    static ENTRY: OnceLock<usize> = OnceLock::new();
+    load_once(&ENTRY, &runtime.libraries.join(platform::DATA_ACCESS_LIBRARY), c"CLRDataCreateInstance")
+}
+
+/// The same for the debugging library.
+fn debugging_entry(runtime: &Runtime) -> anyhow::Result<*mut c_void> {
+    static ENTRY: OnceLock<usize> = OnceLock::new();
+    load_once(&ENTRY, &runtime.libraries.join(platform::DEBUGGING_LIBRARY), c"OpenVirtualProcessImpl2")
+}
+
+fn load_once(entry: &OnceLock<usize>, library: &Path, name: &CStr) -> anyhow::Result<*mut c_void> {
+    if let Some(&function) = entry.get() {
+        return Ok(function as *mut c_void);
     }
-    let create = platform::export(&runtime.libraries.join(platform::DATA_ACCESS_LIBRARY), c"CLRDataCreateInstance")?;
-    let open = platform::export(&runtime.libraries.join(platform::DEBUGGING_LIBRARY), c"OpenVirtualProcessImpl2")?;
-    Ok(*LOADED.get_or_init(|| [create as usize, open as usize]))
+    let function = platform::export(library, name)?;
+    entry.get_or_init(|| function as usize);
+    Ok(function)
 }
 
 fn open_sos(runtime: &Runtime, target: &DebugTarget) -> anyhow::Result<Sos> {
     type Create = unsafe extern "system" fn(*const GUID, *mut c_void, *mut Option<Sos>) -> i32;
-    let (create, target, mut sos) = (entry_points(runtime)?[0] as *mut c_void, target.to::<DataAccessTarget>()?, None);
+    let (create, target, mut sos) = (data_access_entry(runtime)?, target.to::<DataAccessTarget>()?, None);
     // SAFETY: the export has this signature, and takes its own reference to the target.
     check(unsafe { std::mem::transmute::<*mut c_void, Create>(create)(&Sos::IID, target.as_raw(), &raw mut sos) })
         .context("its runtime's data cannot be read")?;
@@ -75,7 +85,8 @@ fn open_sos(runtime: &Runtime, target: &DebugTarget) -> anyhow::Result<Sos> {
 impl Passive {
     /// Does beforehand the part of opening for which a target need not be paused.
     pub fn prepare(runtime: &Runtime) -> anyhow::Result<()> {
-        entry_points(runtime).map(drop)
+        data_access_entry(runtime)?;
+        debugging_entry(runtime).map(drop)
     }
 
     pub fn open(still: Still) -> anyhow::Result<Self> {
@@ -102,7 +113,7 @@ impl Passive {
         ) -> i32;
         const ANY_VERSION: [u16; 5] = [0, 99, 0, 0, 0];
         let runtime = &self.still.runtime;
-        let open = entry_points(runtime)?[1] as *mut c_void;
+        let open = debugging_entry(runtime)?;
         let (data_access, mut process) = (wide(&runtime.libraries.join(platform::DATA_ACCESS_LIBRARY)), None);
         // SAFETY: the export has this signature, the string is terminated, and the other pointers are to locals.
         check(unsafe {

@@ -35,8 +35,27 @@ impl Site {
         Self { module: module.clone(), method, offset, starting_state: None, line: None, caveat: None }
     }
 
+    /// The next place that the method's compiled code has, for a line that optimization has left none.
+    pub fn next_in_native_code(&self) -> Option<Self> {
+        let (_, wanted) = self.line.as_ref()?;
+        let offset = self.module.function(self.method).ok()?.native_code().ok()?.next_il_offset(self.offset).ok()??;
+        let (file, line) = self.module.file_and_line(self.method, offset)?;
+        let mut caveats: Vec<_> = self.caveat.iter().cloned().collect();
+        caveats.insert(
+            0,
+            match line == *wanted {
+                true => {
+                    format!("the compiled code has no place at the start of line {line}, so it moved into that line")
+                }
+                false => format!("the compiled code has no place for line {wanted}, so it moved to line {line}"),
+            },
+        );
+        Some(Self { offset, line: Some((file, line)), caveat: Some(caveats.join("; ")), ..self.clone() })
+    }
+
     pub fn plant(&self) -> Result<clr::Breakpoint> {
         let function = self.module.function(self.method)?;
+        self.module.patched.borrow_mut().insert((self.method, self.offset));
         // .NET 11 overlooks a runtime-async method that ran before the attach, until its code is touched.
         if self.module.assembly()?.tables.get(self.method)?.impl_flags & RUNTIME_ASYNC != 0 {
             let _not_compiled_yet = function.native_code().and_then(|code| code.breakpoint(0)?.activate(false));

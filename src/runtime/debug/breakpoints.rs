@@ -103,8 +103,9 @@ impl Breakpoints {
     /// The runtime could not place one when it compiled the method.
     pub fn failed(&mut self, raw: &clr::Breakpoint) {
         for breakpoint in &mut self.0 {
-            for failed in breakpoint.planted.extract_if(.., |each| each.is(raw)) {
-                breakpoint.problems.insert(cannot_place(&failed.site, "the compiled code has no such place"));
+            let failed: Vec<_> = breakpoint.planted.extract_if(.., |each| each.is(raw)).collect();
+            for planted in failed {
+                breakpoint.move_on_from(&planted.site);
             }
         }
     }
@@ -175,8 +176,18 @@ impl Breakpoint {
             }
             match Planted::new(site.clone()) {
                 Ok(planted) => self.planted.push(planted),
+                Err(cause) if cause.downcast_ref() == Some(&clr::Error::NO_SUCH_PLACE) => self.move_on_from(&site),
                 Err(cause) => self.problems.extend([cannot_place(&site, &cause.to_string())]),
             }
+        }
+    }
+
+    /// Binds a line whose place the compiled code lacks to the next place that it has, or notes that there is none.
+    fn move_on_from(&mut self, site: &Site) {
+        let next = site.next_in_native_code().filter(|_| matches!(self.aim, Aim::Line(_)));
+        match next.map(Planted::new) {
+            Some(Ok(planted)) => self.planted.push(planted),
+            Some(Err(_)) | None => self.problems.extend([cannot_place(site, &clr::Error::NO_SUCH_PLACE.to_string())]),
         }
     }
 

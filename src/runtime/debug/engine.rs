@@ -36,8 +36,13 @@ pub struct Engine {
     pub inspection: Inspection,
     /// The module that has `Main`, once it is loaded.
     pub main: Option<Rc<Module>>,
+    /// Whether a module's unloading has been reported, and its assembly's has not.
+    pub is_unloading: bool,
     exceptions: Exceptions,
     step: Option<Stepping>,
+    /// The modules that the runtime has been told are the user's own. It reports every exception that passes
+    /// through them, so they are marked only during a step.
+    marked_modules: Option<Vec<Rc<Module>>>,
     entry: Option<Planted>,
     /// What other threads ran into just before an evaluation. They have stayed where they were.
     postponed: VecDeque<Callback>,
@@ -51,8 +56,10 @@ impl Engine {
             target,
             breakpoints,
             main: None,
+            is_unloading: false,
             exceptions,
             step: None,
+            marked_modules: None,
             entry: None,
             postponed,
         }
@@ -71,8 +78,10 @@ impl Engine {
 
     /// Ends a stop. If the step cannot be started, the stop goes on as it was.
     pub fn prepare_to_run(&mut self, step: Option<Step>) -> Result<()> {
+        self.mark_user_code(step.is_some_and(|step| step.just_my_code))?;
         if let Some(step) = step {
             let thread = self.inspection.thread(step.thread)?;
+            self.target.controlled_threads.borrow_mut().insert(thread.id()?);
             self.step =
                 Some(Stepping::start(&self.target, &thread, step.kind, step.just_my_code).context("cannot step")?);
         }
@@ -80,11 +89,57 @@ impl Engine {
         Ok(())
     }
 
-    /// Takes out all that was put into the process, without which the runtime refuses to detach.
-    pub fn withdraw(&mut self) {
+    fn mark_user_code(&mut self, is_wanted: bool) -> Result<()> {
+        match (&self.marked_modules, is_wanted) {
+            (None, true) => self.marked_modules = Some(self.target.modules.all().into_iter().filter(mark).collect()),
+            (Some(modules), false) => {
+                for module in modules {
+                    module.raw.set_my_code(false)?;
+                }
+                self.marked_modules = None;
+            }
+            (None, false) | (Some(_), true) => {}
+        }
+        Ok(())
+    }
+
+    /// Asks the runtime for the events that a new session wants.
+    pub fn begin_session(&mut self) -> Result<()> {
+        self.target.process.report_log_messages(true)?;
+        self.set_exceptions(ExceptionFilter::default())
+    }
+
+    /// Takes out all that was put into the process, and turns off every event that can be turned off.
+    pub fn withdraw(&mut self) -> Result<()> {
         (self.breakpoints, self.step, self.entry) = Default::default();
         self.postponed.clear();
         self.inspection.expire();
+        self.mark_user_code(false)?;
+        self.set_exceptions(ExceptionFilter::default())?;
+        self.target.process.report_log_messages(false)?;
+        self.target.process.set_all_threads_state(false, None)?;
+        Ok(())
+    }
+
+    /// Takes a callback while there is no session. Only the list of modules is kept, for a later session.
+    pub fn react_silently(&mut self, callback: Callback) {
+        let modules = &self.target.modules;
+        match callback {
+            Callback::ModuleLoaded(raw) => drop(modules.of(raw)),
+            Callback::ModuleUnloaded(raw) => {
+                modules.remove(&modules.of(raw));
+                self.is_unloading = true;
+            }
+            Callback::AssemblyUnloaded => self.is_unloading = false,
+            _ => {}
+        }
+    }
+
+    /// Stops the program because a callback could not be acted on, so that the user does not miss a stop.
+    pub fn stop_for_failure(&mut self, thread: clr::Thread, cause: &str) -> Stop {
+        let mut stop = self.stop(StopReason::Pause, Some(thread), false);
+        stop.note(Some(&format!("it is not known whether the program should stop here: {cause}")));
+        stop
     }
 
     pub fn pause(&mut self, thread: Option<u32>) -> Stop {
@@ -155,14 +210,7 @@ impl Engine {
                 stop.note(Some("the program called Debugger.Break"));
                 Some(stop)
             }
-            Callback::Exception(thread, stage) => {
-                self.exceptions.judge(&self.target, &thread, &stage).ok().flatten().map(|why| {
-                    let mut stop =
-                        self.stop(StopReason::Exception, Some(thread), matches!(stage, ExceptionStage::Unhandled));
-                    stop.note(Some(why));
-                    stop
-                })
-            }
+            Callback::Exception(thread, stage) => self.exception_stop(thread, &stage),
             Callback::Log(text) => return Reaction { log: text, stop: None },
             other => {
                 self.keep_track(other);
@@ -172,16 +220,35 @@ impl Engine {
         Reaction { stop, ..Reaction::default() }
     }
 
+    /// An exception that cannot be held against the filter stops the program, and the stop says so.
+    fn exception_stop(&mut self, thread: clr::Thread, stage: &ExceptionStage) -> Option<Stop> {
+        let why = match self.exceptions.judge(&self.target, &thread, stage) {
+            Ok(why) => why?.to_owned(),
+            Err(cause) => {
+                log::warn!("an exception could not be compared with the filters: {cause:#}");
+                format!("it could not be compared with the filters: {cause:#}")
+            }
+        };
+        let mut stop = self.stop(StopReason::Exception, Some(thread), matches!(stage, ExceptionStage::Unhandled));
+        stop.note(Some(&why));
+        Some(stop)
+    }
+
     /// The callbacks that never stop the program.
     fn keep_track(&mut self, callback: Callback) {
         let modules = &self.target.modules;
         match callback {
             Callback::ModuleLoaded(raw) => {
                 let module = modules.of(raw);
+                log::debug!("loaded {}", module.file_name());
                 if !module.is_framework() {
-                    // Neither works on code that is already compiled, which is then debugged as it is.
+                    // This fails for a module that was loaded before the attach. Its breakpoints say that it is optimized.
                     let _ = module.raw.to::<clr::Module2>().and_then(|module| module.set_compiler_flags(UNOPTIMIZED));
-                    let _ = module.is_user_code().then(|| module.raw.set_my_code(true));
+                }
+                if let Some(marked) = &mut self.marked_modules
+                    && mark(&module)
+                {
+                    marked.push(module.clone());
                 }
                 if self.main.is_none()
                     && module
@@ -195,8 +262,13 @@ impl Engine {
             Callback::ModuleUnloaded(raw) => {
                 let module = modules.of(raw);
                 self.breakpoints.module_unloaded(&module);
+                if let Some(marked) = &mut self.marked_modules {
+                    marked.retain(|other| !Rc::ptr_eq(other, &module));
+                }
                 modules.remove(&module);
+                self.is_unloading = true;
             }
+            Callback::AssemblyUnloaded => self.is_unloading = false,
             Callback::BreakpointFailed(raw) => self.breakpoints.failed(&raw),
             _ => {}
         }
@@ -207,7 +279,10 @@ impl Engine {
         let failure = match progress {
             Ok(Progress::Going) => return None,
             Ok(Progress::Done) => None,
-            Err(cause) => Some(format!("the step could not go on: {cause}")),
+            Err(cause) => {
+                log::warn!("a step could not go on: {cause}");
+                Some(format!("the step could not go on: {cause}"))
+            }
         };
         let mut stop = self.stop(StopReason::Step, Some(thread.clone()), false);
         stop.note(failure.as_deref());
@@ -249,10 +324,15 @@ impl Engine {
                 Err(cause) => stopped_by = Some((id, Some(format!("its condition could not be evaluated: {cause:#}")))),
                 Ok(true) if hits.log_message.is_none() => stopped_by = stopped_by.or(Some((id, None))),
                 Ok(counts) => {
-                    if let Some(message) = hits.log_message.as_ref().filter(|_| counts)
-                        && let Ok(frame) = frame()
-                    {
-                        log += &(Evaluator::new(thread, &frame, Some(&mut runner), deadline).log_line(message) + "\n");
+                    if let Some(message) = hits.log_message.as_ref().filter(|_| counts) {
+                        log += &match frame() {
+                            Ok(frame) => Evaluator::new(thread, &frame, Some(&mut runner), deadline).log_line(message),
+                            Err(cause) => {
+                                log::warn!("the frame at breakpoint {id} could not be read: {cause}");
+                                format!("mcp-discover: breakpoint {id}: its frame could not be read: {cause}")
+                            }
+                        };
+                        log.push('\n');
                     }
                     log.extend(hits.pass().map(|warning| format!("mcp-discover: breakpoint {id}: {warning}\n")));
                 }
@@ -266,4 +346,10 @@ impl Engine {
         });
         Reaction { log, stop }
     }
+}
+
+/// Tells the runtime that a module with a PDB is the user's own, and gives whether it was told.
+/// The runtime refuses this for optimized code.
+fn mark(module: &Rc<Module>) -> bool {
+    module.is_user_code() && module.raw.set_my_code(true).is_ok()
 }

@@ -1,6 +1,5 @@
 //! Which exceptions stop the program, and what to say of one.
 
-use std::collections::HashSet;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
@@ -24,8 +23,6 @@ const TRACE_LIMIT: usize = 3000;
 #[derive(Default)]
 pub struct Exceptions {
     filter: ExceptionFilter,
-    /// The threads whose current exception has passed through the user's own code.
-    in_user_code: HashSet<u32>,
 }
 
 pub fn current(target: &Rc<Target>, thread: &clr::Thread) -> Option<Value> {
@@ -52,19 +49,11 @@ impl Exceptions {
     ) -> Result<Option<&'static str>> {
         Ok(match stage {
             ExceptionStage::Unhandled => Some("nothing catches it: the program ends when it is continued"),
-            ExceptionStage::Thrown => {
-                self.in_user_code.remove(&thread.id()?);
-                (self.filter.all || self.is_named(target, thread)?)
-                    .then_some("it has just been thrown, and may yet be caught")
-            }
-            ExceptionStage::InUserCode => {
-                self.in_user_code.insert(thread.id()?);
-                None
-            }
+            ExceptionStage::Thrown => (self.filter.all || self.is_named(target, thread)?)
+                .then_some("it has just been thrown, and may yet be caught"),
             ExceptionStage::HandlerFound(catcher, offset) => {
-                let escapes = self.in_user_code.remove(&thread.id()?)
-                    && self.filter.user_unhandled
-                    && !is_users_handler(target, thread, catcher.clone(), *offset)?;
+                let escapes =
+                    self.filter.user_unhandled && escapes_user_code(target, thread, catcher.clone(), *offset)?;
                 escapes.then_some("it is leaving the user's own code, and other code will catch it")
             }
         })
@@ -83,19 +72,31 @@ impl Exceptions {
     }
 }
 
-/// An async method catches everything, to put it in its task. That counts as the user's own handling
-/// only while one of the user's own calls is there to await it.
-fn is_users_handler(
+/// Whether the exception has reached the user's own code, and the handler that was found is outside it.
+///
+/// The runtime can report this itself, but not for optimized code. So the exception's stack trace is read instead.
+fn escapes_user_code(
     target: &Rc<Target>,
     thread: &clr::Thread,
     catcher: Option<clr::IlFrame>,
     offset: u32,
 ) -> Result<bool> {
+    let catcher = catcher.map(|raw| Frame::new(target, raw, || anyhow::bail!("the frame is gone"))).transpose()?;
+    if let Some(catcher) = catcher.filter(Frame::is_user_code) {
+        return Ok(!is_users_handler(target, thread, &catcher, offset)?);
+    }
+    let exception = current(target, thread).context("the thread has no exception")?;
+    let entries = trace_entries(&exception)?;
+    let mut since_last_throw = entries.into_iter().rev().take_while(|entry| !entry.ends_earlier_throw());
+    Ok(since_last_throw.any(|entry| entry.module.is_some_and(|module| target.modules.of(module).is_user_code())))
+}
+
+/// An async method catches everything, to put it in its task. That counts as the user's own handling
+/// only while one of the user's own calls is there to await it.
+fn is_users_handler(target: &Rc<Target>, thread: &clr::Thread, catcher: &Frame, offset: u32) -> Result<bool> {
     const FINISHED: i64 = -2;
-    let Some(raw) = catcher else { return Ok(false) };
-    let catcher = Frame::new(target, raw, || anyhow::bail!("the frame is gone"))?;
-    if !catcher.is_user_code() || catcher.machine().is_none() {
-        return Ok(catcher.is_user_code());
+    if catcher.machine().is_none() {
+        return Ok(true);
     }
     let instructions = il::decode(&catcher.module.assembly()?.method_body(catcher.method)?)?;
     let handler: Vec<_> = instructions.iter().skip_while(|each| each.offset < offset).take(3).collect();
@@ -146,10 +147,15 @@ fn collect_inner(exception: &Value, depth: u32, found: &mut Vec<InnerException>)
     }
 }
 
+/// The runtime's record of the frames that the exception has passed, innermost first.
+fn trace_entries(exception: &Value) -> Result<Vec<clr::TraceEntry>> {
+    let object = exception.variable()?.to::<clr::ReferenceValue>()?.dereference()?;
+    Ok(object.to::<clr::ExceptionValue>()?.trace()?)
+}
+
 /// The frames that the exception has passed so far, less the plumbing of awaits.
 fn trace(exception: &Value, limit: usize) -> Option<String> {
     let target = exception.target();
-    let object = exception.variable().ok()?.to::<clr::ReferenceValue>().ok()?.dereference().ok()?;
     let line = |entry: clr::TraceEntry| {
         let (module, method) = (target.modules.of(entry.module?), Token::from_value(entry.method)?.id()?);
         let offset =
@@ -161,7 +167,7 @@ fn trace(exception: &Value, limit: usize) -> Option<String> {
         let name = module.method_name(method);
         (!name.starts_with("System.Runtime.")).then(|| format!("at {name}{}", place.unwrap_or_default()))
     };
-    let entries = object.to::<clr::ExceptionValue>().ok()?.trace().ok()?;
+    let entries = target.omissions.or_empty("an exception's stack trace", trace_entries(exception));
     let lines: Vec<_> = entries.into_iter().filter_map(line).take(limit).collect();
     (!lines.is_empty()).then(|| shorten(&lines.join("\n"), TRACE_LIMIT))
 }

@@ -40,8 +40,25 @@ impl Frame {
         let target = target.clone();
         Ok(walk()?.frames().enumerate().filter_map(move |(index, raw)| {
             let walk = walk.clone();
-            Self::new(&target, raw, move || walk()?.frames().nth(index).context("the frame is gone")).ok()
+            let fetch = move || Ok(walk()?.frames().nth(index).context("the frame is gone")??);
+            match raw.map_err(anyhow::Error::from).and_then(|raw| Self::new(&target, raw, fetch)) {
+                Ok(frame) => Some(frame),
+                // A method that was generated while the program ran has no metadata to show.
+                Err(cause) if cause.downcast_ref() == Some(&clr::Error::NO_CODE) => None,
+                Err(cause) => {
+                    target.omissions.note("a part of a call stack", cause);
+                    None
+                }
+            }
         }))
+    }
+
+    /// At most `limit` frames of a thread. A thread that has ended or has not started has none.
+    pub fn innermost(target: &Rc<Target>, thread: &clr::Thread, limit: usize) -> Vec<Self> {
+        match Self::on_thread(target, thread) {
+            Err(cause) if cause.downcast_ref() == Some(&clr::Error::THREAD_NOT_RUNNING) => Vec::new(),
+            frames => target.omissions.or_empty("a thread's call stack", frames.map(|all| all.take(limit).collect())),
+        }
     }
 
     pub fn on_thread(target: &Rc<Target>, thread: &clr::Thread) -> Result<impl Iterator<Item = Self> + use<>> {

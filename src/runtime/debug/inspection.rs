@@ -79,20 +79,33 @@ impl Inspection {
         unhandled: bool,
         breakpoints: &Breakpoints,
     ) -> Stop {
+        let mut stop = self.describe_stop(reason, thread, unhandled, breakpoints);
+        stop.note(self.target.omissions.take_message().as_deref());
+        stop
+    }
+
+    fn describe_stop(
+        &mut self,
+        reason: StopReason,
+        thread: Option<clr::Thread>,
+        unhandled: bool,
+        breakpoints: &Breakpoints,
+    ) -> Stop {
         let mut stop = Stop::bare(reason);
         let Some(thread) = thread else { return stop };
         stop.thread_id = thread.id().ok();
         self.target.thread.replace(Some(thread.clone()));
         self.focus = Some((thread.clone(), None, unhandled));
         if reason == StopReason::Exception {
-            stop.exception = self.exception(None).ok().flatten();
+            stop.exception = self.target.omissions.or_empty("the exception", self.exception(None));
         }
         // A pause or an exception is most often deep in the framework.
         let frames = match reason {
             StopReason::Pause | StopReason::Exception => {
-                stack::logical(&self.target, &thread, SEARCHED_FRAMES).unwrap_or_default()
+                let frames = stack::logical(&self.target, &thread, SEARCHED_FRAMES);
+                self.target.omissions.or_empty("the call stack", frames)
             }
-            _ => Frame::top(&self.target, &thread).into_iter().collect(),
+            _ => Frame::innermost(&self.target, &thread, 1),
         };
         let depth = frames.iter().position(Frame::is_user_code).unwrap_or(0);
         let Some(frame) = frames.get(depth) else { return stop };
@@ -107,7 +120,7 @@ impl Inspection {
             stop.note(source.has_changed.then_some("the source file has changed since it was compiled"));
         }
         stop.note(frame.module.pdb_problem().filter(|_| !frame.module.is_framework()).as_deref());
-        let variables = locals::variables(frame).unwrap_or_default();
+        let variables = self.target.omissions.or_empty("the locals", locals::variables(frame));
         let total = variables.len();
         let listed =
             variables.into_iter().take(STOP_LOCALS).map(|(name, value)| self.variable(name, Node::Value(value)));
@@ -138,8 +151,7 @@ impl Inspection {
     /// The first thread that is in the user's own code, or else the first that has managed frames.
     pub fn likeliest_thread(&self) -> Option<clr::Thread> {
         let rank = |thread: &clr::Thread| {
-            let frames: Vec<_> =
-                Frame::on_thread(&self.target, thread).into_iter().flatten().take(SEARCHED_FRAMES).collect();
+            let frames = Frame::innermost(&self.target, thread, SEARCHED_FRAMES);
             (!frames.iter().any(Frame::is_user_code), frames.is_empty(), thread.id().unwrap_or(0))
         };
         self.target.process.threads().ok()?.into_iter().min_by_key(rank)
@@ -150,12 +162,12 @@ impl Inspection {
             self.target.process.threads()?.into_iter().filter_map(|thread| Some((thread.id().ok()?, thread))).collect();
         threads.sort_by_key(|(id, _)| *id);
         let describe = |(id, thread): (u32, clr::Thread)| {
-            let frames: Vec<_> =
-                Frame::on_thread(&self.target, &thread).into_iter().flatten().take(SEARCHED_FRAMES).collect();
+            let frames = Frame::innermost(&self.target, &thread, SEARCHED_FRAMES);
             let function = frames.iter().find(|frame| frame.is_user_code()).or(frames.first()).map(Frame::name);
             let object = Value::new(&self.target, move || Ok(thread.object()?));
             let name = object.field("_name").and_then(|name| name.text(200)).ok().flatten();
-            model::Thread { id, name: name.unwrap_or_else(|| format!("Thread {id}")), function }
+            let message = self.target.omissions.take_message();
+            model::Thread { id, name: name.unwrap_or_else(|| format!("Thread {id}")), function, message }
         };
         Ok(fitting(threads.into_iter().skip(window.offset).take(window.max).map(describe), RESULT_BYTES))
     }
@@ -163,6 +175,10 @@ impl Inspection {
     pub fn call_stack(&mut self, thread: Option<u32>, window: Window) -> Result<Vec<model::Frame>> {
         let thread = self.thread(thread)?;
         let frames = stack::logical(&self.target, &thread, window.offset.saturating_add(window.max))?;
+        let omitted = self.target.omissions.take_message();
+        if let Some(omitted) = omitted.as_ref().filter(|_| frames.is_empty()) {
+            bail!("{omitted}");
+        }
         let describe = |(depth, frame): (usize, &Frame)| {
             let (file, line) = frame.file_and_line().unzip();
             model::Frame {
@@ -171,6 +187,7 @@ impl Inspection {
                 file,
                 line,
                 awaiting: frame.is_awaiting,
+                message: omitted.clone().filter(|_| depth + 1 == frames.len()),
             }
         };
         Ok(fitting(frames.iter().enumerate().skip(window.offset).map(describe), RESULT_BYTES))
@@ -200,8 +217,8 @@ impl Inspection {
         let variables =
             locals::variables(&frame)?.into_iter().chain(exception).map(|(name, value)| (name, Node::Value(value)));
         let variables_reference = self.nodes.add(Node::Group(Rc::new(variables.collect())));
-        let mut scopes =
-            vec![Scope { name: "Locals".to_owned(), variables_reference, message: frame.module.pdb_problem() }];
+        let message = self.target.omissions.take_message().or_else(|| frame.module.pdb_problem());
+        let mut scopes = vec![Scope { name: "Locals".to_owned(), variables_reference, message }];
         if let Some(ty) = frame.written_type().ok().filter(|ty| ty.has_statics()) {
             scopes.push(Scope {
                 name: "Statics".to_owned(),

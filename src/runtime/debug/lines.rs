@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::binding::{Site, own_assemblies};
+use super::binding::{Site, is_optimized, own_assemblies};
 use super::source::SourceText;
 use crate::metadata::ecma::Id;
 use crate::metadata::ecma::rows::{Document, MethodDef};
@@ -14,6 +14,11 @@ use crate::runtime::modules::{Module, Modules};
 use crate::support::text;
 
 const LISTED: usize = 10;
+/// The runtime compiles a hot method again, and binds a breakpoint in each version that has a place for it.
+/// It does not tell which versions those are.
+const OPTIMIZED: &str = "its code is optimized, so it may be missed: once its method is hot, the compiler may inline \
+                         the method or leave this line no place of its own. Set a function breakpoint too, or use \
+                         debug_launch, which turns optimization off";
 
 /// A line of a file, by the file's path in the PDBs.
 #[derive(Clone)]
@@ -134,8 +139,14 @@ pub fn sites(module: &Rc<Module>, line: &Line) -> Result<Vec<Site>> {
     };
     statements.retain(|each| each.2.0 == chosen);
     statements.dedup_by_key(|each| each.0);
-    let caveat = (chosen != line.number)
-        .then(|| format!("line {} starts no statement, so it moved to line {chosen}", line.number));
+    let mut caveats = Vec::new();
+    if chosen != line.number {
+        caveats.push(format!("line {} starts no statement, so it moved to line {chosen}", line.number));
+    }
+    if is_optimized(module) {
+        caveats.push(OPTIMIZED.to_owned());
+    }
+    let caveat = (!caveats.is_empty()).then(|| caveats.join("; "));
     let site = |(method, offset, _)| Site {
         line: Some((line.path.clone(), chosen)),
         caveat: caveat.clone(),

@@ -38,7 +38,12 @@ pub fn variables(frame: &Frame) -> Result<Vec<(String, Value)>> {
         }
     }
 
-    let Ok(raw) = frame.raw() else { return Ok(found.sorted()) };
+    let raw = match frame.raw() {
+        Ok(raw) => raw,
+        // A suspended state machine has no variables but its fields.
+        Err(_) if frame.is_awaiting => return Ok(found.sorted()),
+        Err(cause) => return Err(cause),
+    };
     match frame.module.pdb() {
         Some(pdb) => {
             for (slot, name) in pdb.locals(frame.method, frame.offset)? {
@@ -47,7 +52,11 @@ pub fn variables(frame: &Frame) -> Result<Vec<(String, Value)>> {
         }
         // A state machine's own locals are its plumbing.
         None if frame.machine().is_some() => {}
-        None => (0..raw.local_count().unwrap_or(0)).for_each(|slot| found.add(&format!("V_{slot}"), frame.local(slot))),
+        None => {
+            for slot in 0..frame.target.omissions.or_empty("the locals", raw.local_count()) {
+                found.add(&format!("V_{slot}"), frame.local(slot));
+            }
+        }
     }
     Ok(found.sorted())
 }
@@ -80,7 +89,7 @@ impl Found<'_> {
     fn add_fields(&mut self, holder: &Value, depth: u32) {
         match holder.is_null() {
             Ok(false) if depth < MAX_CLOSURE_DEPTH => {
-                let mut fields = holder.fields().unwrap_or_default();
+                let mut fields = self.frame.target.omissions.or_empty("the captured variables", holder.fields());
                 fields
                     .sort_by_key(|(field, _)| depth == 0 && generated::variable(&field.name) == VariableName::Closure);
                 fields.into_iter().for_each(|(field, value)| self.add_named(&field.name, value, depth));

@@ -4,6 +4,7 @@ mod awaiters;
 mod binding;
 mod breakpoints;
 mod call_identity;
+mod detach_safety;
 mod engine;
 mod exceptions;
 mod expression;
@@ -16,7 +17,8 @@ mod source;
 mod stack;
 mod stepping;
 
-pub use engine::Engine;
+pub use detach_safety::DetachSafety;
+pub use engine::{Engine, Reaction};
 pub use expression::Callbacks;
 pub use frame::Frame;
 pub use inspection::Inspection;

@@ -23,7 +23,8 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 
-use super::clr::{Memory, Passive, Sos, Still};
+use super::clr::{Memory, Passive, Sos, StackReference, Still};
+use super::omissions::Omissions;
 use super::values::Target;
 pub use listing::Listing;
 use model::Question;
@@ -37,6 +38,7 @@ pub type Progress = fn(usize, usize);
 pub struct Heap {
     passive: Passive,
     progress: Progress,
+    omissions: Omissions,
     types: Types,
     major_version: OnceCell<u16>,
     walker: OnceCell<Walker>,
@@ -59,6 +61,7 @@ impl Heap {
         Ok(Rc::new(Self {
             passive: Passive::open(still)?,
             progress,
+            omissions: Omissions::default(),
             types,
             major_version,
             walker,
@@ -73,9 +76,18 @@ impl Heap {
         self.sos().collector().is_ok_and(|collector| !collector.is_consistent)
     }
 
-    /// What the walks so far could not read.
+    /// What the questions so far could not read.
     pub fn damage(&self) -> Vec<String> {
-        self.walker.get().map(Walker::damage).unwrap_or_default()
+        let mut damage = self.walker.get().map(Walker::damage).unwrap_or_default();
+        damage.extend(self.omissions.all());
+        damage.extend(self.target.get().into_iter().flat_map(|target| target.omissions.all()));
+        damage
+    }
+
+    /// The objects that a thread's stack refers to. If they cannot be read, the answer is marked as partial.
+    fn stack_references(&self, thread: u32) -> Vec<StackReference> {
+        let references = self.sos().stack_references(thread);
+        self.omissions.or_empty(&format!("the references on the stack of thread {thread}"), references)
     }
 
     pub fn answer(self: &Rc<Self>, question: &Question) -> Result<Listing> {

@@ -92,7 +92,11 @@ impl Heap {
     pub(super) fn fields(&self, table: u64) -> Rc<[Field]> {
         remembered(&self.types.fields, table, || {
             let declared = |owner: u64| {
-                let own = self.sos().fields(owner).unwrap_or_default().into_iter().filter(|data| !data.is_static);
+                let own = self
+                    .omissions
+                    .or_empty("the fields of a type", self.sos().fields(owner))
+                    .into_iter()
+                    .filter(|data| !data.is_static);
                 own.map(move |data| Field { name: self.field_name(owner, data.token).unwrap_or_default(), data })
             };
             self.lineage(table).flat_map(declared).collect()

@@ -1,5 +1,6 @@
 //! A debug session: the current run of its program, and the breakpoints that every run gets.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -9,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::run::Run;
 use super::status::{Status, tick};
-use super::{Launch, Launched, Outcome, Question, Sessions};
+use super::{Detached, Launch, Launched, Outcome, Question, Sessions};
 use crate::runtime::model::{Breakpoint, BreakpointSpec, ExceptionFilter, HitFilter, Place, State, Step};
 use crate::runtime::worker::messages::Request;
 use crate::support::escape;
@@ -33,6 +34,8 @@ struct Settings {
     last_id: u32,
     breakpoints: Vec<BreakpointSpec>,
     exceptions: ExceptionFilter,
+    /// By id, why a breakpoint could not be set in the current run.
+    failures: HashMap<u32, String>,
 }
 
 impl Session {
@@ -235,10 +238,13 @@ impl Session {
     /// In the order of their ids.
     pub fn breakpoints(&self) -> Result<Vec<Breakpoint>> {
         let bound: Vec<Breakpoint> = if self.is_live() { self.run().ask(Request::Breakpoints)? } else { Vec::new() };
+        let settings = self.settings.locked();
         let status = |spec: &BreakpointSpec| {
-            bound.iter().find(|each| each.id == spec.id).cloned().unwrap_or_else(|| Breakpoint::unbound(spec))
+            let unbound =
+                || Breakpoint { message: settings.failures.get(&spec.id).cloned(), ..Breakpoint::unbound(spec) };
+            bound.iter().find(|each| each.id == spec.id).cloned().unwrap_or_else(unbound)
         };
-        let mut all: Vec<_> = self.settings.locked().breakpoints.iter().map(status).collect();
+        let mut all: Vec<_> = settings.breakpoints.iter().map(status).collect();
         all.sort_by_key(|each| each.id);
         Ok(all)
     }
@@ -270,27 +276,33 @@ impl Session {
             .as_ref()
             .context("an attached program cannot be restarted. Call debug_stop, and attach again")?;
         self.run().kill();
+        let room = sessions.reserve()?;
         let run = Arc::new(Run::launch(sessions, launch)?);
         *self.run.locked() = run;
+        drop(room);
         self.apply_settings()?;
         self.enter(cancel)
     }
 
     pub(super) fn apply_settings(&self) -> Result<()> {
-        let (settings, run) = (self.settings.locked(), self.run());
+        let (mut settings, run) = (self.settings.locked(), self.run());
         run.ask::<()>(Request::SetExceptions(settings.exceptions.clone()))?;
+        let mut failures = HashMap::new();
         for spec in &settings.breakpoints {
-            // One that means nothing in this program is listed as not verified.
-            let _ = run.ask::<Breakpoint>(Request::SetBreakpoint(spec.clone()));
+            if let Err(cause) = run.ask::<Breakpoint>(Request::SetBreakpoint(spec.clone())) {
+                log::warn!("breakpoint {} could not be set in session {}", spec.id, self.id);
+                failures.insert(spec.id, format!("{cause:#}"));
+            }
         }
+        settings.failures = failures;
         Ok(())
     }
 
-    pub(super) fn end(&self, terminate: Option<bool>) -> Result<()> {
+    pub(super) fn end(&self, terminate: Option<bool>) -> Result<Option<Detached>> {
         if terminate.unwrap_or(self.launch.is_some()) {
             self.run().kill();
-            return Ok(());
+            return Ok(None);
         }
-        self.run().detach()
+        self.run().detach().map(Some)
     }
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::port::{Arrival, Port};
 use super::run::Run;
-use super::{Session, Sessions};
+use super::{Reservation, Session, Sessions};
 use crate::runtime::clr::{ProcessId, platform};
 use crate::runtime::model::Process;
 use crate::support::sync::Locked;
@@ -105,15 +105,15 @@ impl Sessions {
         }
         drop(family);
         if let Some(parent) = parent.filter(|_| is_wanted)
-            && let Err(cause) = self.check_room().and_then(|()| self.adopt(&parent, Run::adopt(arrival)?, None))
+            && let Err(cause) = self.reserve().and_then(|room| self.adopt(room, &parent, Run::adopt(arrival)?, None))
         {
             parent.log(&format!("child {pid} runs without the debugger: {cause:#}"));
         }
     }
 
-    fn adopt(&self, parent: &Arc<Session>, run: Run, caveat: Option<&str>) -> Result<()> {
+    fn adopt(&self, room: Reservation<'_>, parent: &Arc<Session>, run: Run, caveat: Option<&str>) -> Result<()> {
         let pid = run.process.pid;
-        let child = self.add(|id| Session::child_of(parent, id, run, caveat));
+        let child = self.add(room, |id| Session::child_of(parent, id, run, caveat));
         parent.log(&format!("child {pid} is session {}", child.id));
         child.apply_settings().and(child.release())
     }
@@ -137,7 +137,8 @@ impl Sessions {
             }
             None if !child.is_dot_net => Seen::Native(0),
             None | Some(Seen::Native(_)) if is_on_its_way() => return,
-            _ => match (self.check_room().and_then(|()| self.adopt(&parent, Run::attach(pid)?, Some(LATE))), seen) {
+            _ => match (self.reserve().and_then(|room| self.adopt(room, &parent, Run::attach(pid)?, Some(LATE))), seen)
+            {
                 (Ok(()), _) => Seen::Settled,
                 (Err(cause), Some(Seen::Failed(failures))) if failures + 1 == ATTEMPTS => give_up(format!("{cause:#}")),
                 (Err(_), Some(Seen::Failed(failures))) => Seen::Failed(failures + 1),

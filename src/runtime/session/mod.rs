@@ -18,7 +18,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::model::State;
 pub use super::worker::Watcher;
-pub use super::worker::messages::Question;
+pub use super::worker::messages::{Detached, Question};
 use crate::program::{start, tests};
 use crate::support::sync::{Cancel, Locked, wait_for};
 pub use debug_session::Session;
@@ -49,13 +49,27 @@ pub struct Sessions {
 struct Registry {
     last_number: u32,
     sessions: Vec<Arc<Session>>,
+    /// How many sessions are being started. They count against the limit too.
+    reserved: usize,
+}
+
+/// Room for one more live session. It is given back when this is dropped.
+struct Reservation<'a>(&'a Sessions);
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        self.0.registry.locked().reserved -= 1;
+    }
 }
 
 impl Sessions {
     pub fn launch(self: &Arc<Self>, launch: Launch, cancel: &Cancel) -> Result<Arc<Session>> {
-        self.check_room()?;
+        self.launch_in(self.reserve()?, launch, cancel)
+    }
+
+    fn launch_in(self: &Arc<Self>, room: Reservation<'_>, launch: Launch, cancel: &Cancel) -> Result<Arc<Session>> {
         let run = Run::launch(self, &launch)?;
-        let session = self.add(|id| Session::new(id, run, Some(launch)));
+        let session = self.add(room, |id| Session::new(id, run, Some(launch)));
         session.enter(cancel)?;
         Ok(session)
     }
@@ -67,33 +81,38 @@ impl Sessions {
         patience: Duration,
         cancel: &Cancel,
     ) -> Result<Arc<Session>> {
-        self.check_room()?;
+        let room = self.reserve()?;
         let failed = format!("cannot debug the tests of {}", request.project.display());
         let suite = test_build::prepare(request, Instant::now() + patience, cancel).context(failed)?;
-        self.launch(Launch::Tests(suite), cancel)
+        self.launch_in(room, Launch::Tests(suite), cancel)
     }
 
     pub fn attach(&self, pid: u32) -> Result<Arc<Session>> {
-        self.check_room()?;
+        let room = self.reserve()?;
         if let Some(own) = self.with_pid(pid) {
             bail!("process {pid} is already being debugged, in session {}", own.id);
         }
         let run = Run::attach(pid).with_context(|| format!("cannot attach to process {pid}"))?;
-        Ok(self.add(|id| Session::new(id, run, None)))
+        Ok(self.add(room, |id| Session::new(id, run, None)))
     }
 
     pub fn with_pid(&self, pid: u32) -> Option<Arc<Session>> {
         self.all().into_iter().find(|session| session.is_live() && session.outcome().pid == pid)
     }
 
-    fn check_room(&self) -> Result<()> {
-        let live = self.all().iter().filter(|session| session.is_live()).count();
-        ensure!(live < MAX_LIVE, "there are {MAX_LIVE} sessions already. End one with debug_stop");
-        Ok(())
+    fn reserve(&self) -> Result<Reservation<'_>> {
+        let mut registry = self.registry.locked();
+        let live = registry.sessions.iter().filter(|session| session.is_live()).count();
+        ensure!(live + registry.reserved < MAX_LIVE, "there are {MAX_LIVE} sessions already. End one with debug_stop");
+        registry.reserved += 1;
+        Ok(Reservation(self))
     }
 
-    fn add(&self, make: impl FnOnce(String) -> Session) -> Arc<Session> {
+    fn add(&self, room: Reservation<'_>, make: impl FnOnce(String) -> Session) -> Arc<Session> {
         let mut registry = self.registry.locked();
+        // The session takes the place of its reservation under one lock, so that it never counts twice.
+        std::mem::forget(room);
+        registry.reserved -= 1;
         registry.last_number += 1;
         let session = Arc::new(make(format!("s{}", registry.last_number)));
         let mut spare = registry.sessions.iter().filter(|each| !each.is_live()).count().saturating_sub(MAX_ENDED);
@@ -132,7 +151,8 @@ impl Sessions {
     }
 
     /// Ends a session. Unless told, it kills a program that it launched and detaches from any other.
-    pub fn stop(&self, id: Option<&str>, terminate: Option<bool>) -> Result<()> {
+    /// It gives `None` if it has killed the program.
+    pub fn stop(&self, id: Option<&str>, terminate: Option<bool>) -> Result<Option<Detached>> {
         let session = self.get(id)?;
         self.registry.locked().sessions.retain(|other| other.id != session.id);
         session.end(terminate)

@@ -46,6 +46,7 @@ impl Port {
         command
             .arg(PORTER_COMMAND)
             .env_remove(PORTS_VARIABLE)
+            .env("TMPDIR", platform::own_temporary_folder())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
@@ -61,7 +62,11 @@ impl Port {
             }
             porter.wait()
         });
-        ensure!(!port.address.is_empty(), "no socket can be made in the temporary folder; set TMPDIR to a short path");
+        ensure!(
+            !port.address.is_empty(),
+            "no socket can be made in the server's temporary folder {}. Set TMPDIR to a writable folder with a short path",
+            platform::own_temporary_folder().display()
+        );
         ensure!(!port.address.contains([',', ';']), "the temporary folder's path has a comma or a semicolon");
         Ok(port)
     }

@@ -13,9 +13,12 @@ use super::status::Shared;
 use crate::runtime::WORKER_COMMAND;
 use crate::runtime::clr::{ProcessId, platform};
 use crate::runtime::model::State;
-use crate::runtime::worker::messages::{Event, Opening, Question, Request};
-use crate::runtime::worker::{Gone, Link};
+use crate::runtime::worker::messages::{Detached, Event, Opening, Question, Request};
+use crate::runtime::worker::{Gone, Link, Listener};
 use crate::support::sync::Locked;
+
+/// How the message of a faulted session ends.
+const CALL_STOP: &str = ". Call debug_stop";
 
 pub struct Run {
     pub process: ProcessId,
@@ -28,26 +31,23 @@ pub struct Run {
 }
 
 impl Run {
+    /// Starts a worker for the process.
     pub fn connect(
         process: ProcessId,
         temporary_folder: &Path,
         status: Arc<Shared>,
         launched: Option<Arc<Launched>>,
     ) -> Result<Self> {
-        let (shared, owned) = (status.clone(), launched.as_ref().map(|launched| launched.process));
-        let link = Link::start(WORKER_COMMAND, temporary_folder, move |event| match event {
-            Ok(Event::Running) => shared.enter(State::Running, None, None, None),
-            Ok(Event::Stopped(stop)) => shared.enter(State::Stopped, Some(*stop), None, None),
-            Ok(Event::Log(text)) => shared.log(text.as_bytes()),
-            Ok(Event::Failed(cause)) => fault(&shared, owned, &format!("the runtime's debugger failed: {cause}")),
-            Err(how) if platform::is_alive(process) => {
-                fault(&shared, owned, &format!("the debugger's worker process ended unexpectedly ({how})"));
-            }
-            // A launched program's end is reported by its parent, with the exit code.
-            Ok(Event::Exited) | Err(_) if owned.is_some() => {}
-            Ok(Event::Exited) | Err(_) => shared.enter(State::Exited, None, None, None),
-        })?;
+        let owned = launched.as_ref().map(|launched| launched.process);
+        let link = Link::start(WORKER_COMMAND, temporary_folder, listener(process, owned, status.clone()))?;
         Ok(Self { process, status, launched, program: None, link, port: None })
+    }
+
+    /// Connects to the silent worker that an earlier session has left on the process, if there is one.
+    pub fn reconnect(process: ProcessId) -> Option<Self> {
+        let status = Arc::new(Shared::new(State::Running));
+        let link = Link::take_over(platform::Handover::accept(process)?, listener(process, None, status.clone()));
+        Some(Self { process, status, launched: None, program: None, link, port: None })
     }
 
     pub fn opening(&self, is_held: bool) -> Request {
@@ -55,6 +55,7 @@ impl Run {
             process: self.process,
             is_held,
             owned: self.launched.as_ref().map(|launched| launched.process),
+            log_level: log::max_level(),
         })
     }
 
@@ -109,26 +110,28 @@ impl Run {
         self.dismiss_worker();
     }
 
-    pub fn detach(&self) -> Result<()> {
-        if self.check_not_ended().is_ok() {
-            // The worker's end is expected from here on.
-            self.status.enter(
-                State::Exited,
-                None,
-                None,
-                Some("the debugger has detached, and the program runs on".to_owned()),
-            );
-            if let Err(cause) = self.link.ask::<()>(Request::Detach)
-                && platform::is_alive(self.process)
-            {
-                self.link.close();
-                return Err(cause).context(
-                    "the session has ended, but its worker stays, with no breakpoints, until the program ends",
-                );
+    /// Lets the program run on. It is an error if the program is alive and cannot be said to run.
+    pub fn detach(&self) -> Result<Detached> {
+        let (state, message) = {
+            let status = self.status.0.locked();
+            (status.state, status.message.clone())
+        };
+        let detached = match state {
+            State::Exited => Ok(Detached::Exited),
+            State::Faulted => Err(anyhow!(message.unwrap_or_default().trim_end_matches(CALL_STOP).to_owned())),
+            State::Starting | State::Running | State::Stopped => {
+                // The worker's end is expected from here on.
+                let message = "the debugger has detached, and the program runs on".to_owned();
+                self.status.enter(State::Exited, None, None, Some(message));
+                self.link.ask(Request::Detach)
             }
+        };
+        let detached = if platform::is_alive(self.process) { detached } else { Ok(Detached::Exited) };
+        match detached {
+            Ok(Detached::Running | Detached::Exited) => self.dismiss_worker(),
+            Ok(Detached::WorkerStays(_)) | Err(_) => self.link.close(),
         }
-        self.dismiss_worker();
-        Ok(())
+        detached.context("the session has ended, but the program may not be running")
     }
 
     fn dismiss_worker(&self) {
@@ -138,10 +141,27 @@ impl Run {
     }
 }
 
+/// Keeps a run's status up to date with what its worker reports. `owned` is the process that was launched, if any.
+fn listener(process: ProcessId, owned: Option<ProcessId>, status: Arc<Shared>) -> impl Listener {
+    move |event| match event {
+        Ok(Event::Running) => status.enter(State::Running, None, None, None),
+        Ok(Event::Stopped(stop)) => status.enter(State::Stopped, Some(*stop), None, None),
+        Ok(Event::Log(text)) => status.log(text.as_bytes()),
+        Ok(Event::Failed(cause)) => fault(&status, owned, &format!("the runtime's debugger failed: {cause}")),
+        Err(how) if platform::is_alive(process) => {
+            fault(&status, owned, &format!("the debugger's worker process ended unexpectedly ({how})"));
+        }
+        // A launched program's end is reported by its parent, with the exit code.
+        Ok(Event::Exited) | Err(_) if owned.is_some() => {}
+        Ok(Event::Exited) | Err(_) => status.enter(State::Exited, None, None, None),
+    }
+}
+
 fn fault(status: &Shared, owned: Option<ProcessId>, cause: &str) {
     if status.0.locked().has_ended() {
         return;
     }
+    log::error!("{cause}");
     let outlook = match owned.is_some() {
         true => "The program has been ended. Call restart_debugging or debug_stop",
         false if cfg!(windows) => "Windows ends a program with its debugger, so restart it. Call debug_stop",

@@ -18,9 +18,13 @@ use crate::runtime::worker::{Gone, Link, Watcher};
 use crate::support::sync::Locked;
 
 const MAX_SNAPSHOTS: usize = 4;
-/// How long a reader may show no progress, while it holds a process and otherwise.
+/// How long a reader may show no progress while it holds a process.
 const WHILE_FROZEN: Duration = Duration::from_secs(120);
-const OTHERWISE: Duration = Duration::from_secs(20 * 60);
+/// The same while it captures a process, or reads a copy of one.
+const WHILE_CAPTURING: Duration = Duration::from_secs(20 * 60);
+/// The same for a dump: this long, and one second more for each `DUMP_BYTES_A_SECOND` of the file.
+const ON_A_DUMP: Duration = Duration::from_secs(20);
+const DUMP_BYTES_A_SECOND: u64 = 20 << 20;
 
 /// What a question is about.
 #[derive(Clone)]
@@ -106,14 +110,23 @@ impl Snapshot {
 }
 
 fn start_reader() -> Result<Link> {
-    Link::start(READER_COMMAND, &std::env::temp_dir(), |_| {})
+    Link::start(READER_COMMAND, &platform::own_temporary_folder(), |_| {})
 }
 
 fn ask<T: DeserializeOwned>(link: &Link, request: Request, watcher: Watcher<'_>) -> Result<T> {
-    let patience =
-        if matches!(request, Request::Read(Origin::Process(_, Hold::Freeze), ..)) { WHILE_FROZEN } else { OTHERWISE };
+    let patience = match &request {
+        Request::Read(Origin::Process(_, Hold::Freeze), ..) => WHILE_FROZEN,
+        Request::Read(Origin::Dump { path, .. }, ..) => {
+            let len = path.metadata().map_or(0, |file| file.len());
+            ON_A_DUMP + Duration::from_secs(len / DUMP_BYTES_A_SECOND)
+        }
+        _ => WHILE_CAPTURING,
+    };
     link.ask_watched(request, patience, watcher).map_err(|cause| match cause.is::<Gone>() {
-        true => anyhow!("the runtime's own libraries crashed on its memory, which is damaged or was changing. A live process runs on"),
+        true => {
+            log::error!("a reader crashed in the runtime's libraries");
+            anyhow!("the runtime's own libraries crashed on its memory, which is damaged or was changing. A live process runs on")
+        }
         false => cause,
     })
 }
@@ -166,10 +179,12 @@ impl Snapshots {
     ) -> Result<Answer<T, F>> {
         let read = || {
             let (snapshot, is_new) = self.choose(subject, &question, paging)?;
-            let answer =
-                ask::<Answer<T, F>>(&snapshot.link, Request::Read(snapshot.origin.clone(), question, paging), watcher);
-            let mut answer =
-                answer.inspect_err(|_| self.0.locked().kept.retain(|each| !is_new || each.id != snapshot.id))?;
+            let request = Request::Read(snapshot.origin.clone(), question, paging);
+            // If this fails, a new snapshot is dropped, which ends its reader and lets its process go.
+            let mut answer: Answer<T, F> = ask(&snapshot.link, request, watcher)?;
+            if is_new {
+                self.keep(snapshot.clone());
+            }
             answer.reading.snapshot_id = Some(snapshot.id.clone());
             answer.reading.age_seconds =
                 (!is_new && !snapshot.is_current()).then(|| snapshot.taken.elapsed().as_secs());
@@ -178,7 +193,14 @@ impl Snapshots {
         read().with_context(|| format!("cannot read {}", subject.name()))
     }
 
-    /// Gives the snapshot, and whether it is new.
+    /// Keeps a snapshot that has answered, in place of the one that was used least recently.
+    fn keep(&self, snapshot: Arc<Snapshot>) {
+        let kept = &mut self.0.locked().kept;
+        kept.push(snapshot);
+        kept.drain(..kept.len().saturating_sub(MAX_SNAPSHOTS));
+    }
+
+    /// Gives the snapshot, and whether it is new. A new one is not kept yet.
     fn choose(&self, subject: &Subject, question: &Question, paging: Paging) -> Result<(Arc<Snapshot>, bool)> {
         let mut registry = self.0.locked();
         registry.kept.retain(|snapshot| snapshot.link.is_open());
@@ -222,9 +244,6 @@ impl Snapshots {
             first: question.clone(),
             taken: Instant::now(),
         });
-        let spare = (registry.kept.len() + 1).saturating_sub(MAX_SNAPSHOTS);
-        registry.kept.drain(..spare);
-        registry.kept.push(snapshot.clone());
         Ok((snapshot, true))
     }
 }

@@ -1,11 +1,12 @@
 //! The ways in which a run begins.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::launched::Launched;
 use super::port::Arrival;
@@ -33,9 +34,16 @@ impl Run {
                 (suite.run()?, suite.has_driver())
             }
         };
-        let port = sessions
-            .port()
-            .map_or_else(|cause| if has_driver { Err(cause) } else { Ok(None) }, |port| Ok(Some(port)))?;
+        platform::check_temporary_folder(&temporary_folder(&start))
+            .with_context(|| format!("cannot launch {}", start.program.display()))?;
+        let port = match sessions.port() {
+            Ok(port) => Some(port),
+            Err(cause) if has_driver => return Err(cause),
+            Err(cause) => {
+                log::warn!("the children of a launched program cannot be held at their start: {cause:#}");
+                None
+            }
+        };
         port.iter().for_each(|port| port.add_to(&mut start));
         let launched = Arc::new(Launched::start(&start, temporary_folder(&start), &status)?);
         let open = || match has_driver {
@@ -79,10 +87,26 @@ impl Run {
 
     pub fn attach(pid: u32) -> Result<Self> {
         let process = platform::identify(pid)?;
-        platform::check_attachable(process)?;
+        // Two debuggers that opened the runtime's pipes at once would both be lost.
+        let _turn = platform::wait_for_turn(pid)?;
+        if let Some(run) = Self::take_over(process) {
+            return Ok(run);
+        }
+        if let Err(cause) = platform::check_attachable(process) {
+            // The worker of a session that was ending meanwhile may have fallen silent.
+            return Self::take_over(process).ok_or(cause);
+        }
         let run =
             Self::connect(process, &platform::temporary_folder(pid), Arc::new(Shared::new(State::Running)), None)?;
         Ok(Self { program: run.open(None::<fn()>)?, ..run })
+    }
+
+    /// Gives `None` if the process has no silent worker, or if that has just found its moment to detach.
+    fn take_over(process: ProcessId) -> Option<Self> {
+        let run = Self::reconnect(process)?;
+        let opened = run.open(None::<fn()>);
+        let program = opened.inspect_err(|cause| log::debug!("a silent worker was not taken over: {cause:#}")).ok()?;
+        Some(Self { program, ..run })
     }
 
     /// For a process that is held, `let_go` is called once the worker is ready for its runtime.
@@ -93,9 +117,10 @@ impl Run {
     }
 }
 
+/// The folder in which the launched program's runtime will make its pipes.
 fn temporary_folder(start: &Start) -> PathBuf {
-    let named = start.environment.get("TMPDIR").filter(|folder| !folder.is_empty());
-    start.folder.join(named.map_or_else(std::env::temp_dir, PathBuf::from))
+    let named = start.environment.get("TMPDIR").map(OsString::from).or_else(|| std::env::var_os("TMPDIR"));
+    start.folder.join(platform::temporary_folder_named(named))
 }
 
 fn wait_for_host(sessions: &Sessions, driver: &Launched, status: &Shared) -> Result<Arrival> {

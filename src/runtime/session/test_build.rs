@@ -24,7 +24,13 @@ struct Finished {
 
 /// The output goes to files, since a build server that stays behind would keep a pipe open.
 fn finish(start: &Start, deadline: Instant, cancel: &Cancel) -> Result<Finished> {
-    let (mut command, mut files) = (start.command(&start.executable), [tempfile::tempfile()?, tempfile::tempfile()?]);
+    let folder = platform::own_temporary_folder();
+    let new_file = || {
+        tempfile::tempfile_in(&folder)
+            .with_context(|| format!("cannot write in the temporary folder {}. Set TMPDIR", folder.display()))
+    };
+    let mut files = [new_file()?, new_file()?];
+    let mut command = start.command(&start.executable);
     command.args(&start.arguments).stdin(Stdio::null()).stdout(files[0].try_clone()?).stderr(files[1].try_clone()?);
     let mut child = platform::own_group(&mut command)
         .spawn()

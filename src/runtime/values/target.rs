@@ -1,7 +1,7 @@
 //! The process whose values are being read.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::Type;
 use crate::runtime::clr;
 use crate::runtime::modules::Modules;
+use crate::runtime::omissions::Omissions;
 
 pub struct Target {
     pub process: clr::Process,
@@ -18,6 +19,10 @@ pub struct Target {
     pub thread: RefCell<Option<clr::Thread>>,
     /// By the identity of the runtime's object, of which there is one for each type.
     pub(super) types: RefCell<HashMap<usize, Type>>,
+    /// What the current answer lacks.
+    pub omissions: Omissions,
+    /// The ids of the threads that have been stepped or have run an evaluation.
+    pub controlled_threads: RefCell<HashSet<u32>>,
     /// How often the process has been let run or been written to.
     runs: Cell<u64>,
 }
@@ -30,12 +35,21 @@ impl Target {
 
     pub fn new(process: clr::Process, executable: &Path, files: clr::Files) -> Rc<Self> {
         let modules = Modules::new(process.clone(), executable, files);
-        Rc::new(Self { process, modules, thread: RefCell::default(), types: RefCell::default(), runs: Cell::new(0) })
+        Rc::new(Self {
+            process,
+            modules,
+            thread: RefCell::default(),
+            types: RefCell::default(),
+            omissions: Omissions::default(),
+            controlled_threads: RefCell::default(),
+            runs: Cell::new(0),
+        })
     }
 
     /// Answers one callback or `stop`.
     pub fn resume(&self) -> clr::Result<()> {
         self.runs.set(self.runs.get() + 1);
+        clr::read_cache::invalidate();
         self.process.resume(false).map(drop)
     }
 }

@@ -227,7 +227,8 @@ impl Type {
         let (owner, token) = (self.clone(), field.id.token().value());
         Value::new(&self.target, move || {
             let thread = owner.target.thread.borrow().clone();
-            let frame = thread.and_then(|thread| thread.to::<clr::Thread3>().ok()?.stack_walk().ok()?.frames().next());
+            let frame =
+                thread.and_then(|thread| thread.to::<clr::Thread3>().ok()?.stack_walk().ok()?.frames().next()?.ok());
             Ok(owner.raw.static_field(token, frame.as_ref())?)
         })
     }

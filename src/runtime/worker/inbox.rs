@@ -1,14 +1,18 @@
 //! All that a worker waits for, in one queue: the server's requests and the runtime's callbacks.
 
 use std::collections::VecDeque;
-use std::io::BufRead;
+use std::io::{BufRead, BufReader};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 use super::messages::{Numbered, Request};
-use crate::runtime::clr::{Callback, platform};
+use super::outbox;
+use crate::runtime::clr::platform::{self, Duplex};
+use crate::runtime::clr::{Callback, read_cache};
 use crate::runtime::debug::Callbacks;
 
 const CALLBACK_PATIENCE: Duration = Duration::from_secs(5);
@@ -25,21 +29,51 @@ pub struct Inbox {
     receiver: Receiver<Input>,
     /// What came while something else was awaited.
     held: VecDeque<Input>,
+    /// Whether the server has gone without asking for a detach.
+    is_abandoned: Arc<AtomicBool>,
+}
+
+/// Queues a server's requests until its connection closes, and gives whether it asked for a detach.
+fn read_requests(connection: impl BufRead, sender: &Sender<Input>) -> bool {
+    let mut has_asked_to_detach = false;
+    for line in connection.lines().map_while(Result::ok) {
+        let Ok(Numbered { number, request }) = serde_json::from_str(&line) else {
+            log::error!("a request could not be read, so the session ends");
+            break;
+        };
+        has_asked_to_detach |= matches!(request, Request::Detach);
+        let _the_worker_may_be_ending = sender.send(Input::Request(number, request));
+    }
+    let _the_worker_may_be_ending = sender.send(Input::Closed);
+    has_asked_to_detach
 }
 
 impl Inbox {
     pub fn listen() -> Self {
         let (sender, receiver) = channel();
-        let (on_signal, on_input) = (sender.clone(), sender.clone());
+        let on_signal = sender.clone();
         platform::on_termination(move || drop(on_signal.send(Input::Closed)));
+        let inbox = Self { sender: sender.clone(), receiver, held: VecDeque::new(), is_abandoned: Arc::default() };
+        let is_abandoned = inbox.abandonment();
         std::thread::spawn(move || {
-            let requests =
-                std::io::stdin().lock().lines().map_while(|line| serde_json::from_str::<Numbered>(&line.ok()?).ok());
-            for input in requests.map(|each| Input::Request(each.number, each.request)).chain([Input::Closed]) {
-                let _the_worker_may_be_ending = on_input.send(input);
-            }
+            let has_asked_to_detach = read_requests(std::io::stdin().lock(), &sender);
+            is_abandoned.store(!has_asked_to_detach, Ordering::SeqCst);
         });
-        Self { sender, receiver, held: VecDeque::new() }
+        inbox
+    }
+
+    /// A flag that is set once the server has gone without asking for a detach.
+    pub fn abandonment(&self) -> Arc<AtomicBool> {
+        self.is_abandoned.clone()
+    }
+
+    /// A function that makes the server at the other end of a connection this worker's own, until it closes.
+    pub fn connector(&self) -> impl FnOnce(Duplex) + Send + use<> {
+        let sender = self.sender.clone();
+        move |connection| {
+            outbox::redirect(connection.writer);
+            read_requests(BufReader::new(connection.reader), &sender);
+        }
     }
 
     pub fn forwarder(&self) -> impl Fn(Callback) + Send + Sync + use<> {
@@ -57,6 +91,8 @@ impl Inbox {
 
     /// The first input that is wanted, if one comes in time. The others keep their order.
     pub fn take(&mut self, patience: Option<Duration>, is_wanted: impl Fn(&Input) -> bool) -> Option<Input> {
+        // Threads in native code run on during a stop, so no page is kept from one input to the next.
+        read_cache::invalidate();
         if let Some(index) = self.held.iter().position(&is_wanted) {
             return self.held.remove(index);
         }
@@ -75,17 +111,33 @@ impl Inbox {
         }
     }
 
+    /// A callback that has come already. The program's end stays in the queue, and counts as none.
     pub fn take_callback(&mut self) -> Option<Callback> {
-        self.within(Duration::ZERO)
+        self.callback_within(Duration::ZERO)
     }
 
     pub fn wait_for_callback(&mut self) -> Result<Callback> {
-        self.within(CALLBACK_PATIENCE).context("the runtime did not answer")
+        self.callback_within(CALLBACK_PATIENCE).context("the runtime did not answer")
+    }
+
+    fn callback_within(&mut self, timeout: Duration) -> Option<Callback> {
+        match self.within(timeout)? {
+            Callback::Exited => {
+                self.put_back(Callback::Exited);
+                None
+            }
+            callback => Some(callback),
+        }
+    }
+
+    /// Whether such an input has come. It stays in the queue.
+    fn has(&mut self, is_wanted: impl Fn(&Input) -> bool) -> bool {
+        self.held.extend(self.receiver.try_iter());
+        self.held.iter().any(is_wanted)
     }
 
     pub fn is_closed(&mut self) -> bool {
-        let closed = self.take(Some(Duration::ZERO), |input| matches!(input, Input::Closed));
-        closed.map(|input| self.held.push_back(input)).is_some()
+        self.has(|input| matches!(input, Input::Closed))
     }
 }
 
@@ -95,6 +147,10 @@ impl Callbacks for Inbox {
             Some(Input::Callback(callback)) => Some(callback),
             _ => None,
         }
+    }
+
+    fn is_ending(&mut self) -> bool {
+        self.has(|input| matches!(input, Input::Closed | Input::Request(_, Request::Detach)))
     }
 
     fn put_back(&mut self, callback: Callback) {

@@ -16,6 +16,18 @@ pub struct Opening {
     pub is_held: bool,
     /// What the server launched, and so is ended with it: the process itself, or the test driver above it.
     pub owned: Option<ProcessId>,
+    pub log_level: log::LevelFilter,
+}
+
+/// How a request to detach has ended.
+#[derive(Serialize, Deserialize)]
+pub enum Detached {
+    /// The program runs on with no debugger.
+    Running,
+    /// The program runs on, but a detach is not safe yet, for this reason. The worker stays until it is.
+    WorkerStays(String),
+    /// The program has ended.
+    Exited,
 }
 
 /// Each comment names the type of the answer.
@@ -39,7 +51,7 @@ pub enum Request {
     Resume(Option<Step>),
     /// `()`, after `Event::Stopped`.
     Pause(Option<u32>),
-    /// `()`. The worker then ends.
+    /// `Detached`. The worker then takes no more requests.
     Detach,
     Inspect(Question),
     /// To a reader, which opens the origin at its first: the `Answer` that the question names.
@@ -100,6 +112,8 @@ pub enum Report {
     Event(Event),
     /// So much of so much is done.
     Progress(usize, usize),
+    /// A record for the server's log.
+    Log(log::Level, String),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -3,51 +3,44 @@
 //! A debugger that dies without detaching ruins its target. So a worker outlives its server: when its
 //! input closes, it ends a target that was launched, and detaches from any other.
 
+mod detaching;
 mod inbox;
 mod link;
 pub mod messages;
 mod opening;
+mod outbox;
 pub mod porter;
 pub mod reader;
 mod subject;
+mod watchdog;
 
-use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, to_value};
 
 use super::clr::{self, Callback, platform};
-use super::debug::Engine;
-use super::model::Step;
+use super::debug::{Engine, Reaction};
+use super::model::{Step, Stop, StopReason};
+use detaching::Departure;
 use inbox::{Inbox, Input};
-pub use link::{Gone, Link, Watcher};
-use messages::{Event, Opening, Question, Report, Request};
+pub use link::{Gone, Link, Listener, Watcher};
+use messages::{Event, Opening, Question, Request};
+use outbox::{announce, answer};
+use watchdog::Watchdog;
 
 /// Values are chained to those that they were read from, so a long linked list is a deep recursion.
 const STACK_SIZE: usize = 512 << 20;
 
 pub fn run() -> Result<()> {
+    outbox::start_logging();
     platform::tune_allocator();
     let inbox = Inbox::listen();
     let engine_thread =
-        std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| opening::open(inbox).map(Worker::serve))?;
+        std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| opening::open(inbox).map(Worker::work))?;
     let _a_panic_has_been_reported = engine_thread.join();
     // The libraries' own threads and exit handlers may wait for a target that is gone.
     platform::exit_at_once()
-}
-
-fn report(report: &Report) {
-    let line = serde_json::to_string(report).unwrap_or_default() + "\n";
-    let _the_server_may_be_gone = std::io::stdout().write_all(line.as_bytes());
-}
-
-fn answer(number: u64, result: Result<Value>) {
-    report(&Report::Answer(number, result.map_err(|cause| format!("{cause:#}"))));
-}
-
-fn announce(event: Event) {
-    report(&Report::Event(event));
 }
 
 /// A fault of ours spoils one answer, and must not leave the target stopped for good.
@@ -64,34 +57,54 @@ struct Worker {
     is_stopped: bool,
     /// Whether the program has stopped on an exception that will end it.
     is_crashing: bool,
-    _debugger: clr::Debugger,
+    watchdog: Watchdog,
+    debugger: clr::Debugger,
+}
+
+/// Why a session has ended.
+enum Ending {
+    /// The program has ended, or the worker has ended it.
+    ProgramIsGone,
+    /// The program is to run on. The number is that of the request to detach, if there was one.
+    Detach(Option<u64>),
 }
 
 impl Worker {
-    fn serve(mut self) {
+    /// Serves its first session, and then each that takes it over while it waits to detach.
+    fn work(mut self) {
+        while let Ending::Detach(request) = self.serve() {
+            if self.depart(request) != Departure::TakenOver {
+                return;
+            }
+        }
+    }
+
+    fn serve(&mut self) -> Ending {
         loop {
-            match self.inbox.next(self.is_stopped) {
-                Input::Callback(Callback::Exited) => return announce(Event::Exited),
+            let input = self.inbox.next(self.is_stopped);
+            let _of_an_earlier_answer = self.engine.target.omissions.take_message();
+            match input {
+                Input::Callback(Callback::Exited) => {
+                    announce(Event::Exited);
+                    return Ending::ProgramIsGone;
+                }
                 Input::Callback(Callback::Failed(cause)) if platform::is_alive(self.opening.process) => {
+                    log::error!("the runtime's debugger failed: {cause}");
                     announce(Event::Failed(cause.to_string()));
                     let _it_is_tried_all_the_same = self.engine.target.resume();
                 }
                 Input::Callback(callback) => self.run_on(Some(callback)),
-                Input::Request(number, Request::Detach) => {
-                    let detached = self.detach();
-                    let is_done = detached.is_ok();
-                    answer(number, detached.map(|()| Value::Null));
-                    return if is_done {
-                    } else {
-                        self.see_it_out()
-                    };
-                }
+                Input::Request(number, Request::Detach) => return Ending::Detach(Some(number)),
                 Input::Request(number, Request::Resume(_)) if cfg!(windows) && self.is_crashing => {
-                    return self.let_crash(number);
+                    self.let_crash(number);
+                    return Ending::ProgramIsGone;
                 }
                 Input::Request(number, request) => answer(number, guarded(|| self.perform(request))),
-                Input::Closed if self.opening.owned.is_some() => return opening::end(self.opening),
-                Input::Closed => return self.detach().unwrap_or_else(|_| self.see_it_out()),
+                Input::Closed if self.opening.owned.is_some() => {
+                    opening::end(self.opening);
+                    return Ending::ProgramIsGone;
+                }
+                Input::Closed => return Ending::Detach(None),
             }
         }
     }
@@ -99,7 +112,7 @@ impl Worker {
     /// Acts on a callback and on any that evaluations have postponed, until one of them stops the program.
     fn run_on(&mut self, mut callback: Option<Callback>) {
         while let Some(next) = callback.take().or_else(|| self.engine.take_postponed()) {
-            let reaction = guarded(|| Ok(self.engine.react(next, &mut self.inbox))).unwrap_or_default();
+            let reaction = self.react(next);
             if !reaction.log.is_empty() {
                 announce(Event::Log(reaction.log));
             }
@@ -109,8 +122,28 @@ impl Worker {
                 return announce(Event::Stopped(Box::new(stop)));
             }
         }
-        // It fails only if the process has died, and `Exited` follows.
-        let _ = self.engine.target.resume();
+        // If the process has died, `Exited` follows.
+        if let Err(cause) = self.engine.target.resume()
+            && platform::is_alive(self.opening.process)
+        {
+            log::warn!("the program could not be resumed: {cause}");
+            announce(Event::Log(format!("mcp-discover: the program could not be resumed: {cause}\n")));
+        }
+    }
+
+    /// If the engine panics, a callback that might have stopped the program does stop it.
+    fn react(&mut self, callback: Callback) -> Reaction {
+        let thread = callback.thread().cloned();
+        let cause = match guarded(|| Ok(self.engine.react(callback, &mut self.inbox))) {
+            Ok(reaction) => return reaction,
+            Err(cause) => cause.to_string(),
+        };
+        let Some(thread) = thread else {
+            return Reaction { log: format!("{cause}. A breakpoint may be missed\n"), stop: None };
+        };
+        let stop = guarded(|| Ok(self.engine.stop_for_failure(thread, &cause)));
+        let bare = |_| Stop { message: Some(cause.clone()), ..Stop::bare(StopReason::Pause) };
+        Reaction { log: String::new(), stop: Some(stop.unwrap_or_else(bare)) }
     }
 
     fn perform(&mut self, request: Request) -> Result<Value> {
@@ -130,8 +163,10 @@ impl Worker {
             Request::Resume(step) => to_value(self.resume(step)?)?,
             Request::Pause(thread) => to_value(self.pause(thread)?)?,
             Request::Inspect(question) => self.inspect(question)?,
-            Request::Open(_) | Request::Attach | Request::Detach | Request::Read(..) | Request::Capture(..) => {
-                Value::Null
+            // A worker that has been taken over is attached already.
+            Request::Attach => to_value(self.program())?,
+            Request::Open(_) | Request::Detach | Request::Read(..) | Request::Capture(..) => {
+                bail!("the debugger's worker was sent a request that it cannot take now")
             }
         })
     }
@@ -183,49 +218,5 @@ impl Worker {
             announce(Event::Stopped(Box::new(self.engine.pause(thread))));
         }
         Ok(())
-    }
-
-    fn detach(&mut self) -> Result<()> {
-        let target = self.engine.target.clone();
-        if !std::mem::replace(&mut self.is_stopped, true) {
-            target.process.stop(0)?;
-        }
-        self.engine.withdraw();
-        // What threads have already run into is answered first: after the detach, nobody would.
-        while self.inbox.take_callback().is_some() {
-            target.resume()?;
-        }
-        while target.process.has_queued_callbacks(None)? {
-            target.resume()?;
-            self.inbox.wait_for_callback()?;
-        }
-        Ok(target.process.detach().map(drop)?)
-    }
-
-    /// On Windows a debugger takes the place of the system's own handling of a crash, so we step aside.
-    fn let_crash(&mut self, request: u64) {
-        announce(Event::Running);
-        answer(request, self.detach().map(|()| Value::Null));
-        while platform::is_alive(self.opening.process) && !self.inbox.is_closed() {
-            std::thread::sleep(std::time::Duration::from_millis(10));
-        }
-        announce(Event::Exited);
-    }
-
-    /// The runtime will not let go while an evaluation is stuck. Until it does, or the program ends, the
-    /// only safe thing is to answer its every callback.
-    fn see_it_out(&mut self) {
-        while platform::is_alive(self.opening.process) {
-            let _ = self.engine.target.resume();
-            let callback = loop {
-                match self.inbox.wait_for_callback() {
-                    Err(_) if platform::is_alive(self.opening.process) => {}
-                    other => break other,
-                }
-            };
-            if matches!(callback, Ok(Callback::EvalDone { .. })) && self.detach().is_ok() {
-                return;
-            }
-        }
     }
 }

@@ -5,18 +5,19 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
+use super::Worker;
+use super::detaching::Departure;
 use super::inbox::{Inbox, Input};
 use super::messages::{Opening, Request};
-use super::{Worker, answer};
+use super::outbox::answer;
+use super::watchdog::Watchdog;
 use crate::runtime::clr::platform::{self, StartupGate};
 use crate::runtime::clr::{Callback, Debugger};
 use crate::runtime::debug::{Callbacks, Engine};
-use crate::runtime::model::ExceptionFilter;
 use crate::runtime::values::Target;
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const POLL: Duration = Duration::from_millis(20);
-const DEATH_WATCH: Duration = Duration::from_millis(200);
 const ENDED: &str = "it ended before its first line";
 
 /// Gives `None` once a failure has been reported.
@@ -25,7 +26,7 @@ pub fn open(mut inbox: Inbox) -> Option<Worker> {
     let gate = opening.is_held.then(|| StartupGate::new(opening.process)).transpose();
     let opened = reported(number, gate, |_| Value::Null).and_then(|gate| {
         let Input::Request(number, Request::Attach) = inbox.next(false) else { return None };
-        reported(number, attach(opening, gate, inbox), |worker| json!(worker.program()))
+        reported(number, attach(number, opening, gate, inbox), |worker| json!(worker.program()))
     });
     if opened.is_none() {
         end(opening);
@@ -56,7 +57,7 @@ pub fn end(opening: Opening) {
     }
 }
 
-fn attach(opening: Opening, gate: Option<StartupGate>, mut inbox: Inbox) -> Result<Worker> {
+fn attach(request: u64, opening: Opening, gate: Option<StartupGate>, mut inbox: Inbox) -> Result<Worker> {
     let (process, started) = (opening.process, Instant::now());
     while gate.as_ref().is_some_and(|gate| !gate.wait(POLL)) {
         ensure!(platform::is_alive(process) && !inbox.is_closed(), ENDED);
@@ -72,24 +73,23 @@ fn attach(opening: Opening, gate: Option<StartupGate>, mut inbox: Inbox) -> Resu
     if needs_nudging && !opening.is_held {
         nudge();
     }
+    let watchdog = Watchdog::start(opening, &inbox);
+    log::debug!("attaching to process {} with the libraries in {}", process.pid, runtime.libraries.display());
     let debugger = Debugger::attach(process.pid, &runtime, inbox.forwarder())?;
     drop(gate);
-    // The library does not notice the death of a process that its parent has yet to reap.
-    let forward = inbox.forwarder();
-    std::thread::spawn(move || {
-        while platform::is_alive(process) {
-            std::thread::sleep(DEATH_WATCH);
-        }
-        forward(Callback::Exited);
-    });
 
     let engine = Engine::new(Target::new(debugger.process.clone(), &executable, platform::files_of(process.pid)));
-    let mut worker = Worker { opening, inbox, engine, is_stopped: false, is_crashing: false, _debugger: debugger };
+    let mut worker = Worker { opening, inbox, engine, is_stopped: false, is_crashing: false, watchdog, debugger };
     if let Err(cause) = worker.settle() {
-        if opening.owned.is_none() && worker.detach().is_err() {
-            worker.see_it_out();
+        if opening.owned.is_some() {
+            return Err(cause);
         }
-        return Err(cause);
+        // The server has its answer first, since leaving may take long.
+        answer(request, Err(cause));
+        if worker.depart(None) == Departure::TakenOver {
+            worker.work();
+        }
+        bail!("the attach failed");
     }
     if needs_nudging && worker.opening.is_held {
         nudge();
@@ -98,7 +98,7 @@ fn attach(opening: Opening, gate: Option<StartupGate>, mut inbox: Inbox) -> Resu
 }
 
 impl Worker {
-    fn program(&self) -> Option<String> {
+    pub(super) fn program(&self) -> Option<String> {
         let on_disk = self.engine.main.as_ref().map(|main| main.path.clone()).filter(|path| path.is_file());
         on_disk.or_else(|| platform::executable(self.opening.process.pid).ok())?.into_os_string().into_string().ok()
     }
@@ -123,7 +123,7 @@ impl Worker {
             target.resume()?;
         }
         self.is_stopped = true;
-        self.engine.set_exceptions(ExceptionFilter::default())?;
+        self.engine.begin_session()?;
         if !self.opening.is_held {
             self.resume(None)?;
         }

@@ -12,8 +12,9 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, to_value};
 
 use super::messages::{Numbered, Origin, Report, Request};
+use super::outbox::{self, answer, report};
 use super::subject::{self, Opened};
-use super::{STACK_SIZE, answer, guarded, report};
+use super::{STACK_SIZE, guarded};
 use crate::runtime::clr::platform;
 use crate::runtime::heap::model::{Paging, Question};
 use crate::runtime::heap::{Heap, Listing};
@@ -28,6 +29,7 @@ const ATTEMPTS: u32 = 3;
 const COLLECTING: &str = "it was caught in a garbage collection, so objects may be missing or counted twice";
 
 pub fn run() -> Result<()> {
+    outbox::start_logging();
     let (sender, requests) = channel();
     std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
         let mut reader = Reader::default();
@@ -93,6 +95,9 @@ impl Reader {
                 continue;
             }
             let listing = listing?;
+            for damage in &partial {
+                log::debug!("the answer is partial: {damage}");
+            }
             let mut page = listing.page(paging, None, partial.clone());
             paused += opened.thaw();
             page.reading.paused_ms = (!paused.is_zero()).then(|| paused.as_millis().max(1) as u64);

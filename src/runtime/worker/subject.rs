@@ -1,15 +1,17 @@
 //! From a process or a dump to a heap that holds still.
 
+use std::any::Any;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use tempfile::TempPath;
 
 use super::messages::{Hold, Origin};
 use crate::metadata::Source;
-use crate::runtime::clr::platform::{self, Frozen};
+use crate::runtime::clr::platform::{self, Frozen, Scratch};
 use crate::runtime::clr::{Dump, Passive, ProcessId, Still};
 use crate::runtime::heap::model::Captured;
 use crate::runtime::heap::{Heap, Progress};
@@ -23,17 +25,20 @@ pub struct Opened {
     pub heap: Rc<Heap>,
     /// With when it began.
     frozen: Option<(Frozen, Instant)>,
+    /// Keeps other readers waiting for as long as the process is frozen.
+    turn: Option<Box<dyn Any>>,
     paused: Duration,
 }
 
 impl Opened {
     pub fn again(heap: Rc<Heap>) -> Self {
-        Self { heap, frozen: None, paused: Duration::ZERO }
+        Self { heap, frozen: None, turn: None, paused: Duration::ZERO }
     }
 
     /// Lets the process run, and gives how long it has been paused in all.
     pub fn thaw(&mut self) -> Duration {
         self.paused += self.frozen.take().map(|(_, since)| since.elapsed()).unwrap_or_default();
+        self.turn = None;
         self.paused
     }
 }
@@ -48,15 +53,19 @@ pub fn open(origin: &Origin, progress: Progress) -> Result<Opened> {
 }
 
 fn open_process(process: ProcessId, hold: Hold, progress: Progress) -> Result<Opened> {
-    let (pid, started, mut paused) = (process.pid, Instant::now(), Duration::ZERO);
+    let (pid, mut paused) = (process.pid, Duration::ZERO);
+    let mut first_attempt = None;
     let (runtime, files) = (platform::find_runtime(pid)?, platform::files_of(pid));
     let executable = platform::executable(pid).unwrap_or_default();
     Passive::prepare(&runtime)?;
     loop {
+        let turn = platform::wait_for_turn(pid)?;
         ensure!(platform::is_alive(process), "it has ended");
         let since = Instant::now();
+        let started = *first_attempt.get_or_insert(since);
         let frozen = match Frozen::new(pid) {
             Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
+                log::info!("process {pid} may not be traced, so its runtime is asked for a dump");
                 return Ok(dumped(process, progress, || platform::capture_by_request(process))?.0);
             }
             frozen => frozen?,
@@ -64,7 +73,8 @@ fn open_process(process: ProcessId, hold: Hold, progress: Progress) -> Result<Op
         let (memory, threads) = (frozen.memory.clone(), frozen.threads.clone());
         let still =
             Still { memory, threads, runtime: runtime.clone(), files: files.clone(), executable: executable.clone() };
-        let mut opened = Opened { heap: Heap::open(still, progress)?, frozen: Some((frozen, since)), paused };
+        let heap = Heap::open(still, progress)?;
+        let mut opened = Opened { heap, frozen: Some((frozen, since)), turn: Some(Box::new(turn)), paused };
         if hold != Hold::Stopped && opened.heap.is_collecting() && started.elapsed() < PATIENCE {
             paused = opened.thaw();
             std::thread::sleep(BETWEEN_FREEZES);
@@ -84,20 +94,17 @@ fn open_process(process: ProcessId, hold: Hold, progress: Progress) -> Result<Op
 }
 
 /// Captures until a dump falls between collections, or until it has been tried often enough.
-fn dumped(
-    process: ProcessId,
-    progress: Progress,
-    capture: impl Fn() -> Result<tempfile::TempPath>,
-) -> Result<(Opened, tempfile::TempPath)> {
+fn dumped(process: ProcessId, progress: Progress, capture: impl Fn() -> Result<Scratch>) -> Result<(Opened, Scratch)> {
     let (runtime, mut paused, mut attempts) = (platform::find_runtime(process.pid)?, Duration::ZERO, 0);
     loop {
         let since = Instant::now();
-        let file = capture()?;
+        let scratch = capture()?;
         (paused, attempts) = (paused + since.elapsed(), attempts + 1);
-        let still = Dump::parse(Source::open(&file)?)?.into_still(runtime.clone(), platform::files_of(process.pid));
+        let still =
+            Dump::parse(Source::open(&scratch.file())?)?.into_still(runtime.clone(), platform::files_of(process.pid));
         let heap = Heap::open(still, progress)?;
         if !heap.is_collecting() || attempts == DUMP_ATTEMPTS {
-            return Ok((Opened { heap, frozen: None, paused }, file));
+            return Ok((Opened { heap, frozen: None, turn: None, paused }, scratch));
         }
     }
 }
@@ -106,12 +113,21 @@ fn dumped(
 pub fn capture(process: ProcessId, path: &Path, progress: Progress) -> Result<Captured> {
     let (runtime, folder) = (platform::find_runtime(process.pid)?, path.parent().context("the path names no file")?);
     ensure!(!path.exists(), "{} exists already. Remove it, or name another file", path.display());
-    let (opened, file) = dumped(process, progress, || platform::capture(process, &runtime, folder))?;
-    let keep = || match file.persist_noclobber(path) {
-        Err(failure) if failure.error.kind() == ErrorKind::CrossesDevices => {
-            let beside = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
-            std::fs::copy(&failure.path, &beside)?;
-            Ok(beside.persist_noclobber(path)?)
+    let turn = platform::wait_for_turn(process.pid)?;
+    let (opened, scratch) = dumped(process, progress, || platform::capture(process, &runtime, folder))?;
+    drop(turn);
+    let rename = |from: &Scratch| {
+        TempPath::try_from_path(from.file())?.persist_noclobber(path).map_err(|failure| {
+            // The file stays, for the copy.
+            let _the_folder_is_removed_anyway = failure.path.keep();
+            failure.error
+        })
+    };
+    let keep = || match rename(&scratch) {
+        Err(cause) if cause.kind() == ErrorKind::CrossesDevices => {
+            let beside = Scratch::new_in(folder)?;
+            std::fs::copy(scratch.file(), beside.file())?;
+            Ok(rename(&beside)?)
         }
         moved => Ok::<_, anyhow::Error>(moved?),
     };

@@ -2,6 +2,7 @@
 
 mod copy;
 mod runtime;
+mod scratch;
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -24,6 +25,7 @@ mod macos_records;
 mod windows_records;
 
 use std::env::consts::{ARCH, OS};
+use std::io::{Read, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -33,6 +35,7 @@ pub use linux::*;
 #[cfg(target_os = "macos")]
 pub use macos::*;
 pub use runtime::{DIAGNOSTICS_SWITCHES, check_attachable, find_runtime};
+pub use scratch::{Scratch, sweep};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
@@ -43,11 +46,24 @@ use super::{ProcessId, Span};
 const NO_SUCH_PROCESS: &str = "there is no such process. Call list_processes";
 const COMMAND_LINE_LIMIT: usize = 1000;
 
+/// The two directions of a connection between a server and a worker. Dropping the writer closes its direction.
+pub struct Duplex {
+    pub reader: Box<dyn Read + Send>,
+    pub writer: Box<dyn Write + Send>,
+}
+
 /// A process's memory, as a copy needs to know it.
 pub struct Regions {
     /// What no file could give again.
     pub private: Vec<Range<u64>>,
     pub mapped: Vec<(Span, PathBuf)>,
+}
+
+/// The folder for our own temporary files. An empty `TMPDIR` counts as none.
+pub fn own_temporary_folder() -> PathBuf {
+    Some(std::env::temp_dir())
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or_else(|| temporary_folder_named(None))
 }
 
 pub fn is_alive(process: ProcessId) -> bool {
@@ -69,14 +85,4 @@ pub fn caveat() -> Option<String> {
 /// As `list_processes` shows it.
 fn shown_command_line(pid: u32) -> Option<String> {
     Some(crate::support::text::shorten(&command_line(pid), COMMAND_LINE_LIMIT)).filter(|line| !line.is_empty())
-}
-
-/// A name for a dump that is free, since the file may have to be made by another user.
-fn free_name_in(folder: &std::path::Path) -> anyhow::Result<tempfile::TempPath> {
-    let make = || {
-        let name =
-            tempfile::Builder::new().prefix(".mcp-discover-").suffix(".dmp").tempfile_in(folder)?.into_temp_path();
-        std::fs::remove_file(&name).map(|()| name)
-    };
-    anyhow::Context::with_context(make(), || format!("cannot write in {}", folder.display()))
 }

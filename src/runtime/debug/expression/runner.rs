@@ -14,11 +14,18 @@ use crate::runtime::values::{Scalar, Target, Type, Value};
 
 /// How long an abort is given, first a polite one and then a rude one.
 const ABORT_PATIENCE: Duration = Duration::from_secs(1);
+/// How long an evaluation may go on once its session is ending. An abort can harm the program, so a call
+/// that is about to return is left to do so.
+const ENDING_GRACE: Duration = Duration::from_secs(2);
+/// How often a running evaluation looks whether its session is ending.
+const ENDING_POLL: Duration = Duration::from_millis(100);
 const CLASS: u32 = 0x12;
 
 /// Where the runtime's callbacks come from.
 pub trait Callbacks {
     fn within(&mut self, patience: Duration) -> Option<Callback>;
+    /// Whether the session is ending, so that nobody wants an evaluation's result any more.
+    fn is_ending(&mut self) -> bool;
     /// Makes it the next one again.
     fn put_back(&mut self, callback: Callback);
 }
@@ -138,12 +145,20 @@ impl<'a> Runner<'a> {
         );
         let (eval, process) = (self.thread.eval()?, self.target.process.clone());
         prepare(&eval).context("the call cannot be made")?;
+        self.target.controlled_threads.borrow_mut().insert(self.thread.id()?);
         process.set_all_threads_state(true, Some(&self.thread))?;
         self.target.resume()?;
         let Some(threw) = self.wait(&eval, self.deadline)? else { return self.abort(&eval) };
         process.set_all_threads_state(false, None)?;
 
-        let Ok(result) = eval.result() else { return Ok(None) };
+        let result = match eval.result() {
+            Ok(result) => result,
+            Err(clr::Error::NOTHING) if !threw => return Ok(None),
+            Err(cause) => {
+                log::warn!("the result of an evaluation could not be read: {cause}");
+                bail!("the call {}, but its result could not be read: {cause}", if threw { "threw" } else { "ran" });
+            }
+        };
         let result = match Handle::adopt(&result) {
             Some(handle) => Value::from_handle(&self.target, handle),
             None => Value::new(&self.target, move || Ok(result.clone())),
@@ -156,10 +171,13 @@ impl<'a> Runner<'a> {
     }
 
     /// Whether the evaluation threw, or `None` at the deadline, with the process still running.
-    fn wait(&mut self, ours: &clr::Eval, deadline: Instant) -> Result<Option<bool>> {
-        while let Some(callback) =
-            deadline.checked_duration_since(Instant::now()).and_then(|left| self.callbacks.within(left))
-        {
+    fn wait(&mut self, ours: &clr::Eval, mut deadline: Instant) -> Result<Option<bool>> {
+        while let Some(left) = deadline.checked_duration_since(Instant::now()) {
+            if self.callbacks.is_ending() {
+                self.deadline = self.deadline.min(Instant::now() + ENDING_GRACE);
+                deadline = deadline.min(Instant::now() + ENDING_GRACE);
+            }
+            let Some(callback) = self.callbacks.within(left.min(ENDING_POLL)) else { continue };
             match callback {
                 Callback::EvalDone { eval, threw } if eval.identity() == ours.identity() => return Ok(Some(threw)),
                 Callback::Exited => {

@@ -66,12 +66,13 @@ pub fn read(heap: &Heap) -> Result<(Vec<Root>, Vec<Dependency>)> {
     );
 
     for thread in sos.threads()?.into_iter().map(|thread| thread.id).filter(|&id| id != 0) {
-        let references = sos.stack_references(thread).unwrap_or_default().into_iter();
+        let references = heap.stack_references(thread).into_iter();
         roots.extend(
             references.map(|each| Root { target: each.target, holder: Holder::Stack { thread, code: each.code } }),
         );
     }
-    for queue in sos.collector()?.heaps.into_iter().filter_map(|each| sos.finalizer_queue(each).ok()) {
+    for each in sos.collector()?.heaps {
+        let queue = heap.omissions.or_empty("the finalizer queue", sos.finalizer_queue(each));
         let slots = queue.step_by(8).take_while(|&slot| heap.memory().word(slot).is_some());
         roots.extend(slots.filter_map(|slot| root(slot, Holder::Finalizer)));
     }

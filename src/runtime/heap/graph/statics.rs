@@ -31,7 +31,7 @@ pub fn all(heap: &Heap) -> Result<Vec<Slot>> {
     let (sos, mut slots) = (heap.sos(), Vec::new());
     let threads = sos.threads()?;
     for module in sos.modules()?.into_iter().rev() {
-        for table in sos.types_in(module).unwrap_or_default() {
+        for table in heap.omissions.or_empty("the static fields of a module", sos.types_in(module)) {
             // A type that can be unloaded is no root: its loader holds its statics.
             if sos.has_statics(table) && sos.loader_handle(table).is_none() {
                 slots.extend(of_type(heap, table, &threads));

@@ -202,10 +202,11 @@ fn waiter_places(heap: &Heap, (table, machine): (u64, Option<u64>)) -> Vec<(u64,
 /// A thread that blocks has its event on its stack.
 fn blocked_threads(heap: &Heap, mut events: Vec<(u64, Index)>) -> Relation {
     events.sort_unstable();
-    let threads = if events.is_empty() { Vec::new() } else { heap.sos().threads().unwrap_or_default() };
+    let threads = if events.is_empty() { Ok(Vec::new()) } else { heap.sos().threads() };
+    let threads = heap.omissions.or_empty("the threads that block on Tasks", threads);
     let mut pairs = Vec::new();
     for thread in threads.iter().filter(|thread| thread.id != 0) {
-        for held in heap.sos().stack_references(thread.id).unwrap_or_default() {
+        for held in heap.stack_references(thread.id) {
             let from = &events[events.partition_point(|event| event.0 < held.target)..];
             pairs.extend(from.iter().take_while(|event| event.0 == held.target).map(|event| (event.1, thread.id)));
         }

@@ -79,8 +79,7 @@ impl Waiters {
 
 /// The Tasks that a thread blocks on: those on its stack that will set an event which is there too.
 pub fn awaited_by(heap: &Heap, thread: u32) -> Vec<u64> {
-    let mut held: Vec<_> =
-        heap.sos().stack_references(thread).unwrap_or_default().iter().map(|each| each.target).collect();
+    let mut held: Vec<_> = heap.stack_references(thread).iter().map(|each| each.target).collect();
     let mut waiters = Waiters::default();
     // WaitAll keeps its Tasks in a list.
     let mut listed = Vec::new();

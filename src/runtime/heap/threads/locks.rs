@@ -11,9 +11,9 @@ const LISTED_WAITERS: usize = 20;
 
 /// A monitor that was never contended has no sync block, and is not listed.
 pub fn read(heap: &Heap, threads: &[Thread]) -> (Vec<Lock>, Vec<Vec<Wait>>) {
-    let managed = heap.sos().threads().unwrap_or_default();
+    let managed = heap.omissions.or_empty("the owners of locks", heap.sos().threads());
     let running = || managed.iter().filter(|thread| thread.id != 0);
-    let monitors = heap.sos().held_monitors().unwrap_or_default().into_iter();
+    let monitors = heap.omissions.or_empty("the held monitors", heap.sos().held_monitors()).into_iter();
     let mut owners: BTreeMap<u64, Option<u32>> = monitors
         .map(|(object, holder)| (object, running().find(|each| each.address == holder).map(|each| each.id)))
         .collect();
@@ -21,7 +21,7 @@ pub fn read(heap: &Heap, threads: &[Thread]) -> (Vec<Lock>, Vec<Vec<Wait>>) {
     let mut waits = BTreeMap::new();
     for thread in threads {
         let mut on_a_lock = || {
-            let references = heap.sos().stack_references(thread.id).ok()?;
+            let references = heap.stack_references(thread.id);
             let lock = references.iter().find(|each| heap.type_name_of(each.target) == LOCK)?.target;
             let holder = heap.number(lock, "_owningThreadId")?;
             // Before .NET 11 that is the system's id for the thread.

@@ -27,7 +27,7 @@ pub struct Thread {
 
 impl Thread {
     fn read(heap: &Heap, raw: clr::Thread) -> Option<Self> {
-        let frames = Frame::on_thread(heap.target().ok()?, &raw).ok()?.take(MAX_FRAMES).collect();
+        let frames = Frame::innermost(heap.target().ok()?, &raw, MAX_FRAMES);
         Some(Self { id: raw.id().ok()?, raw, frames })
     }
 

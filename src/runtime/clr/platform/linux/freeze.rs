@@ -36,7 +36,7 @@ macro_rules! ptrace {
 }
 
 impl Frozen {
-    /// Fails with `PermissionDenied` where ptrace is not allowed.
+    /// Fails with `PermissionDenied` only where ptrace is not allowed. The caller must have its turn.
     pub fn new(pid: u32) -> io::Result<Self> {
         let mut frozen =
             Self { held: Vec::new(), memory: Arc::new(Live(pid)), threads: HashMap::new(), on_one_thread: PhantomData };
@@ -56,7 +56,12 @@ impl Frozen {
                 let cause = io::Error::last_os_error();
                 if Stat::of(folder.join(thread.to_string())).is_some_and(|stat| !stat.has_ended()) {
                     frozen.held[known..].iter().for_each(|&thread| _ = wait_for_stop(thread));
-                    return Err(cause);
+                    return Err(match procfs::tracer(thread) {
+                        Some(tracer) => io::Error::other(format!(
+                            "process {tracer} is tracing it. Detach that native debugger first"
+                        )),
+                        None => cause,
+                    });
                 }
             }
             if frozen.held.len() == known {

@@ -1,22 +1,28 @@
 //! Linux.
 
 mod freeze;
+mod imports;
 mod namespace;
 mod procfs;
 mod regions;
 mod resources;
+mod speed;
 mod startup;
 mod tuning;
+mod turn;
 
 pub use freeze::Frozen;
+pub use imports::overwrite_constant;
 pub use namespace::{check_libraries, check_same_pids, files_of};
 pub use procfs::{
     command_line, describe, executable, has_id, identify, is_stopped, modules, open_files, own_program,
-    parent_and_group, process_ids, variable, working_folder,
+    parent_and_group, process_ids, variable, wait_until_idle, working_folder,
 };
 pub use regions::regions;
 pub use resources::available_memory;
+pub use speed::speed_up;
 pub use startup::StartupGate;
 pub use tuning::{nudge_while, tune_allocator};
+pub use turn::wait_for_turn;
 
 pub const RIGHT_TO_TRACE: &str = "as root or with CAP_SYS_PTRACE";

@@ -4,6 +4,7 @@ use std::fs;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
@@ -60,6 +61,24 @@ pub fn has_id(process: ProcessId) -> bool {
 
 pub fn is_stopped(pid: u32) -> bool {
     Stat::of(folder(pid)).is_some_and(|stat| matches!(stat.state, 'T' | 't'))
+}
+
+/// Waits until every thread of the process sleeps, or until the time is up.
+pub fn wait_until_idle(pid: u32, timeout: Duration) {
+    let started = Instant::now();
+    let threads = folder(pid).join("task");
+    let is_busy =
+        |thread: &u32| Stat::of(threads.join(thread.to_string())).is_some_and(|stat| matches!(stat.state, 'R' | 'D'));
+    while numbered(&threads).iter().any(is_busy) && started.elapsed() < timeout {
+        std::thread::sleep(Duration::from_micros(500));
+    }
+}
+
+/// The thread that traces the process, if any does.
+pub fn tracer(pid: u32) -> Option<u32> {
+    let status = String::from_utf8_lossy(&fs::read(folder(pid).join("status")).ok()?).into_owned();
+    let tracer = status.lines().find_map(|line| line.strip_prefix("TracerPid:"))?;
+    tracer.trim().parse().ok().filter(|&tracer| tracer != 0)
 }
 
 pub fn working_folder(pid: u32) -> Option<PathBuf> {

@@ -34,6 +34,27 @@ pub fn check_libraries(_: &[(u64, PathBuf)]) -> Result<()> {
     Ok(())
 }
 
+/// Suspensions nest, so several readers can hold one process at once.
+pub fn wait_for_turn(_: u32) -> Result<impl Sized> {
+    Ok(())
+}
+
+/// The libraries are left as they are: their imports are not redirected on macOS.
+pub fn speed_up(_: &std::path::Path) -> Result<()> {
+    Ok(())
+}
+
+/// # Safety
+/// There is no requirement, since nothing is written.
+pub unsafe fn overwrite_constant(_: *mut *const (), _: *const ()) -> std::io::Result<()> {
+    Err(std::io::ErrorKind::Unsupported.into())
+}
+
+/// The states of the threads are not read here, so a part of the time is simply waited.
+pub fn wait_until_idle(_: u32, timeout: std::time::Duration) {
+    std::thread::sleep(timeout / 5);
+}
+
 /// Only glibc's allocator is tuned.
 pub fn tune_allocator() {}
 

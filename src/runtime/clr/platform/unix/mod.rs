@@ -2,6 +2,7 @@
 
 mod capture;
 mod control;
+mod handover;
 mod library;
 pub(super) mod names;
 mod port;
@@ -10,8 +11,9 @@ mod transport;
 
 pub use capture::{capture, capture_by_request};
 pub use control::{end, end_group, exit_at_once, on_termination, own_group};
+pub use handover::Handover;
 pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, RUNTIME_LIBRARY, export};
 pub use port::{Connection, Port};
 pub(super) use startup::Semaphores;
 pub use startup::{held, hold, release};
-pub use transport::{check_free, remove_leftovers, temporary_folder};
+pub use transport::{check_free, check_temporary_folder, remove_leftovers, temporary_folder, temporary_folder_named};

@@ -1,9 +1,10 @@
 //! The pipes and the socket that a runtime keeps in its temporary folder.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::{names, startup};
 use crate::runtime::clr::ProcessId;
@@ -12,10 +13,34 @@ use crate::runtime::clr::platform::{check_same_pids, files_of, is_stopped, open_
 /// A process that has just started, or has just been detached from, is given this long to be ready.
 const SETTLING: Duration = Duration::from_millis(500);
 
-/// A debugger must look in the same place.
+/// The folder that a runtime uses when `TMPDIR` has this value. It may be relative to the working folder.
+/// Rust's own default differs from the runtime's on macOS, and for an empty value.
+pub fn temporary_folder_named(variable: Option<OsString>) -> PathBuf {
+    variable.filter(|folder| !folder.is_empty()).unwrap_or_else(|| "/tmp".into()).into()
+}
+
+/// The folder in which a running process's runtime has its pipes. A debugger must look in the same place.
 pub fn temporary_folder(pid: u32) -> PathBuf {
-    let folder = variable(pid, "TMPDIR").filter(|folder| !folder.is_empty()).unwrap_or_else(|| "/tmp".to_owned());
+    let folder = temporary_folder_named(variable(pid, "TMPDIR").map(OsString::from));
     files_of(pid).reach(&working_folder(pid).unwrap_or_default().join(folder))
+}
+
+/// Whether a runtime could make its pipes in this folder. If it cannot, it starts with no debugger and says nothing.
+pub fn check_temporary_folder(folder: &Path) -> Result<()> {
+    // The runtime has 260 bytes for a pipe's path, of which the pipe's own name takes up to 50.
+    const LONGEST_PATH: usize = 209;
+    const CURE: &str = "Set TMPDIR, in `env` or for the server, to a folder that is writable and has a short path";
+    let shown = folder.display();
+    ensure!(
+        folder.as_os_str().len() <= LONGEST_PATH,
+        "the path of its temporary folder {shown} is too long for the runtime's pipes. {CURE}"
+    );
+    match tempfile::tempfile_in(folder) {
+        Ok(_) => Ok(()),
+        Err(cause) => {
+            bail!("its runtime cannot make its pipes in the temporary folder {shown}: {}. {CURE}", cause.kind())
+        }
+    }
 }
 
 /// Whether its runtime is ready for a debugger.

@@ -6,7 +6,6 @@ use std::path::Path;
 use std::ptr::null;
 
 use anyhow::{Context, Result};
-use tempfile::TempPath;
 use windows_sys::Win32::System::Diagnostics::Debug::{
     MiniDumpWithFullMemory, MiniDumpWithFullMemoryInfo, MiniDumpWithThreadInfo, MiniDumpWriteDump,
 };
@@ -14,19 +13,19 @@ use windows_sys::Win32::System::Threading::PROCESS_ALL_ACCESS;
 
 use super::processes::{DENIED, Opened};
 use super::{checked, freeze, records};
-use crate::runtime::clr::platform::free_name_in;
+use crate::runtime::clr::platform::Scratch;
 use crate::runtime::clr::{ProcessId, Runtime, diagnostics};
 
 /// The dump is in `folder` if we may debug the process, and otherwise in the temporary folder.
-pub fn capture(process: ProcessId, _: &Runtime, folder: &Path) -> Result<TempPath> {
+pub fn capture(process: ProcessId, _: &Runtime, folder: &Path) -> Result<Scratch> {
     if Opened::exactly(process, PROCESS_ALL_ACCESS).is_err() {
         return capture_by_request(process);
     }
-    let file = free_name_in(folder)?;
-    let ran = freeze::holder(process.pid)?.arg(&file).output()?;
+    let scratch = Scratch::new_in(folder)?;
+    let ran = freeze::holder(process.pid)?.arg(scratch.file()).output()?;
     let said = String::from_utf8_lossy(&ran.stderr);
     anyhow::ensure!(ran.status.success(), "{}", said.trim().trim_start_matches("error: "));
-    Ok(file)
+    Ok(scratch)
 }
 
 /// For the holder, which has suspended the process.
@@ -39,9 +38,9 @@ pub(super) fn write_dump(pid: u32, path: &Path) -> Result<()> {
 }
 
 /// The process starts `createdump`, which writes a few lines to its output.
-pub fn capture_by_request(process: ProcessId) -> Result<TempPath> {
+pub fn capture_by_request(process: ProcessId) -> Result<Scratch> {
     let pipe = File::options().read(true).write(true).open(records::diagnostics_pipe(process.pid)).context(DENIED)?;
-    let file = free_name_in(&std::env::temp_dir())?;
-    diagnostics::request_dump(pipe, true, &file)?;
-    Ok(file)
+    let scratch = Scratch::new_in(&std::env::temp_dir())?;
+    diagnostics::request_dump(pipe, true, &scratch.file())?;
+    Ok(scratch)
 }

@@ -4,11 +4,13 @@ mod capture;
 mod control;
 mod double_close;
 mod freeze;
+mod imports;
 mod library;
 mod memory;
 mod port;
 mod processes;
 mod records;
+mod speed;
 mod startup;
 
 use std::path::{Path, PathBuf};
@@ -17,15 +19,18 @@ use anyhow::Result;
 pub use capture::{capture, capture_by_request};
 pub use control::{end, end_group, exit_at_once, own_group};
 pub use freeze::{Frozen, hold};
+pub use imports::overwrite_constant;
 pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, RUNTIME_LIBRARY, export};
 pub use memory::{available_memory, modules, regions};
 pub use port::{Connection, Port};
 pub use processes::{
     check_free, command_line, describe, executable, identify, parent_and_group, process_ids, variable,
 };
+pub use speed::speed_up;
 pub use startup::{StartupGate, held, release};
 pub use std::env::current_exe as own_program;
 
+use super::Duplex;
 use crate::runtime::clr::{Files, ProcessId};
 
 /// All processes share the drives and the system's libraries.
@@ -42,7 +47,40 @@ pub fn temporary_folder(_: u32) -> PathBuf {
     std::env::temp_dir()
 }
 
+pub fn temporary_folder_named(_: Option<std::ffi::OsString>) -> PathBuf {
+    std::env::temp_dir()
+}
+
+pub fn check_temporary_folder(_: &Path) -> Result<()> {
+    Ok(())
+}
+
+/// Suspensions nest, so several readers can hold one process at once.
+pub fn wait_for_turn(_: u32) -> Result<impl Sized> {
+    Ok(())
+}
+
+/// The states of the threads are not read here, so a part of the time is simply waited.
+pub fn wait_until_idle(_: u32, timeout: std::time::Duration) {
+    std::thread::sleep(timeout / 5);
+}
+
 pub fn remove_leftovers(_: ProcessId, _: &Path) {}
+
+/// On Windows a silent worker cannot be taken over. It only goes on trying to detach.
+pub struct Handover;
+
+impl Handover {
+    pub fn offer(_: ProcessId, _: impl FnOnce(Duplex)) -> std::io::Result<Self> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn remove(_: ProcessId) {}
+
+    pub fn accept(_: ProcessId) -> Option<Duplex> {
+        None
+    }
+}
 
 /// A worker has a console of its own and no window, so nothing can ask it to end.
 pub fn on_termination(_: impl FnOnce() + Send + 'static) {}

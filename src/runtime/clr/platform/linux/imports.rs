@@ -1,0 +1,70 @@
+//! Replaces the functions that a loaded library imports, for that library alone.
+
+use std::ffi::{CStr, CString};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use object::elf::PT_GNU_RELRO;
+use object::read::elf::{ElfFile64, ProgramHeader};
+use object::{Endianness, Object, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
+
+/// The places in which a loaded library keeps the addresses of these functions. Each name has one list.
+/// `export` is any name that the library exports.
+///
+/// It fails unless the loader has filled them all and made them read-only, since it could write to them later.
+pub fn slots<const N: usize>(library: &Path, export: &CStr, names: [&[&str]; N]) -> Result<[Vec<*mut *const ()>; N]> {
+    let base = base_of(library, export)?;
+    let bytes = std::fs::read(library)?;
+    let file = ElfFile64::<Endianness>::parse(&*bytes)?;
+    let endian = file.endian();
+    let header = file.elf_program_headers().iter().find(|header| header.p_type(endian) == PT_GNU_RELRO);
+    let header = header.context("its imports are bound lazily")?;
+    let read_only = header.p_vaddr(endian)..header.p_vaddr(endian) + header.p_memsz(endian);
+    let symbols = file.dynamic_symbol_table().context("it has no symbols")?;
+
+    let mut slots = [const { Vec::new() }; N];
+    for (offset, relocation) in file.dynamic_relocations().context("it has no relocations")? {
+        let RelocationTarget::Symbol(index) = relocation.target() else { continue };
+        let name = symbols.symbol_by_index(index)?.name()?;
+        if let Some(position) = names.iter().position(|spellings| spellings.contains(&name)) {
+            ensure!(read_only.contains(&offset), "its import of {name} is bound lazily");
+            slots[position].push(base.wrapping_add(offset as usize).cast());
+        }
+    }
+    if let Some(missing) = slots.iter().position(Vec::is_empty) {
+        anyhow::bail!("{} does not import {}", library.display(), names[missing][0]);
+    }
+    Ok(slots)
+}
+
+fn base_of(library: &Path, export: &CStr) -> Result<*mut u8> {
+    let path = CString::new(library.as_os_str().as_bytes())?;
+    // SAFETY: the strings are terminated, the handle is checked, and `found` is plain data for dladdr to fill.
+    unsafe {
+        let handle = libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_NOLOAD);
+        ensure!(!handle.is_null(), "{} is not loaded", library.display());
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        ensure!(libc::dladdr(libc::dlsym(handle, export.as_ptr()), &raw mut found) != 0, "its address is not known");
+        Ok(found.dli_fbase.cast())
+    }
+}
+
+/// Changes a pointer in the data that a library's loader has made read-only.
+///
+/// # Safety
+/// `slot` must be such a pointer, and `function` must be able to take the place of the one that it holds.
+pub unsafe fn overwrite_constant(slot: *mut *const (), function: *const ()) -> io::Result<()> {
+    // SAFETY: the call takes no pointer.
+    let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    let page = slot.map_addr(|address| address / page_size * page_size).cast();
+    // SAFETY: as the caller promises. The page stays writable, since on some systems it holds variables too.
+    unsafe {
+        if libc::mprotect(page, page_size, libc::PROT_READ | libc::PROT_WRITE) != 0 {
+            return Err(io::Error::last_os_error());
+        }
+        slot.write(function);
+    }
+    Ok(())
+}

@@ -1,0 +1,92 @@
+//! Removes the two largest costs of an event from the runtime's debugging libraries.
+//!
+//! The first is their many small reads, which `read_cache` serves. The second is the block of 4 MiB in which the
+//! data access library keeps what it has read. It maps that block for every event and unmaps it afterwards,
+//! and the kernel clears it each time. Here the block is kept instead.
+
+use std::ffi::c_void;
+use std::path::Path;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use anyhow::Result;
+
+use super::imports::{overwrite_constant, slots};
+use crate::runtime::clr::platform::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY};
+use crate::runtime::clr::read_cache;
+
+const BLOCK_SIZE: usize = 4 << 20;
+
+/// The start of a block: `DAC_INSTANCE_BLOCK` in the runtime's `dacimpl.h`.
+#[repr(C)]
+struct BlockHeader {
+    next: *mut c_void,
+    bytes_used: u32,
+    bytes_free: u32,
+}
+
+/// The block that the library was given last and still has, or null.
+static LAST_BLOCK: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+/// A block that the library has given back, or null.
+static SPARE_BLOCK: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+
+/// The debugging library in this folder must be loaded, and not yet attached. The caller is the engine's thread.
+pub fn speed_up(libraries: &Path) -> Result<()> {
+    let data_access = libraries.join(DATA_ACCESS_LIBRARY);
+    let [maps, unmaps] = slots(&data_access, c"CLRDataCreateInstance", [&["mmap64", "mmap"], &["munmap"]])?;
+    let debugging = libraries.join(DEBUGGING_LIBRARY);
+    let [writes, lookups] = slots(&debugging, c"CoreCLRCreateCordbObject3", [&["write"], &["DAC_GetProcAddress"]])?;
+    // SAFETY: each slot is an import of the function whose signature its replacement has. The cache comes last,
+    // since it is right only once every message to the target invalidates it.
+    unsafe {
+        for (slots, function) in [(maps, map as *const ()), (unmaps, unmap as *const ()), (writes, send as *const ())] {
+            for slot in slots {
+                overwrite_constant(slot, function)?;
+            }
+        }
+        for slot in lookups {
+            overwrite_constant(slot, read_cache::intercept(*slot))?;
+        }
+    }
+    Ok(())
+}
+
+/// Takes the place of `write`, by which every message goes to the target.
+unsafe extern "C" fn send(file: i32, bytes: *const c_void, len: usize) -> isize {
+    read_cache::invalidate();
+    // SAFETY: the arguments are those that the caller meant for this function.
+    unsafe { libc::write(file, bytes, len) }
+}
+
+/// Takes the place of `mmap`.
+unsafe extern "C" fn map(at: *mut c_void, len: usize, rights: i32, flags: i32, file: i32, offset: i64) -> *mut c_void {
+    if at.is_null() && len == BLOCK_SIZE && flags == libc::MAP_PRIVATE | libc::MAP_ANONYMOUS {
+        let mut block = SPARE_BLOCK.swap(std::ptr::null_mut(), Ordering::SeqCst);
+        if block.is_null() {
+            // SAFETY: the call takes no pointer. The block is readable from the start, so that `unmap` can look at it.
+            block = unsafe { libc::mmap(at, len, rights | libc::PROT_READ | libc::PROT_WRITE, flags, file, offset) };
+        }
+        LAST_BLOCK.store(block, Ordering::SeqCst);
+        return block;
+    }
+    // SAFETY: the arguments are those that the caller meant for this function.
+    unsafe { libc::mmap(at, len, rights, flags, file, offset) }
+}
+
+/// Takes the place of `munmap`. Only what its header shows to be a cache block is kept, and its used part is cleared.
+unsafe extern "C" fn unmap(block: *mut c_void, len: usize) -> i32 {
+    if len == BLOCK_SIZE
+        && LAST_BLOCK.compare_exchange(block, std::ptr::null_mut(), Ordering::SeqCst, Ordering::SeqCst).is_ok()
+    {
+        // SAFETY: `map` made this mapping readable and writable, and the library has finished with it.
+        unsafe {
+            let header = block.cast::<BlockHeader>().read();
+            if header.bytes_used as usize + header.bytes_free as usize == BLOCK_SIZE {
+                block.cast::<u8>().write_bytes(0, header.bytes_used as usize);
+                let earlier = SPARE_BLOCK.swap(block, Ordering::SeqCst);
+                return if earlier.is_null() { 0 } else { libc::munmap(earlier, len) };
+            }
+        }
+    }
+    // SAFETY: the arguments are those that the caller meant for this function.
+    unsafe { libc::munmap(block, len) }
+}

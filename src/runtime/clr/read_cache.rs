@@ -1,0 +1,186 @@
+//! Serves the debugging library's small reads of a live target from whole pages.
+//!
+//! The library reads a frame with about a thousand reads of a few bytes. Each is a system call, or a round trip
+//! to the target where we may not read its memory directly. The library does them all through one object, its
+//! data target, which it hands to the data access library. That hand-over is intercepted to replace the
+//! object's `ReadVirtual`.
+//!
+//! A page is good only until the target runs or is changed. Both take a message from the library to the
+//! target, so the function that sends those messages is intercepted too, and calls [`invalidate`].
+
+#![cfg_attr(target_os = "macos", expect(dead_code, reason = "a library's imports are not redirected on macOS"))]
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{CStr, c_char, c_void};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::memory::PAGE;
+use super::platform;
+
+const CACHED_PAGES: usize = 512;
+/// The place of `ReadVirtual` in the vtable of `ICorDebugDataTarget`.
+const READ_VIRTUAL_SLOT: usize = 4;
+
+type Pointer = *mut c_void;
+type GetProcAddress = unsafe extern "system" fn(Pointer, *const c_char) -> Pointer;
+/// The data target comes first. The export has five arguments or six, by version, and all are passed on as they are.
+type CreateDataAccess = unsafe extern "system" fn(Pointer, usize, usize, usize, usize, usize) -> i32;
+type ReadVirtual = unsafe extern "system" fn(Pointer, u64, *mut u8, u32, *mut u32) -> i32;
+
+static GET_PROC_ADDRESS: OnceLock<GetProcAddress> = OnceLock::new();
+static CREATE_DATA_ACCESS: OnceLock<CreateDataAccess> = OnceLock::new();
+static READ_VIRTUAL: OnceLock<ReadVirtual> = OnceLock::new();
+
+/// Counts the moments at which the target's memory may have changed.
+static GENERATION: AtomicU64 = AtomicU64::new(1);
+
+thread_local! {
+    /// Only the engine's thread has pages. It reads during stops alone, and the library's own threads at any time.
+    static PAGES: RefCell<Option<Pages>> = const { RefCell::new(None) };
+    /// Whether this thread is reading the target, so that a message which it sends changes nothing.
+    static IS_READING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Forgets every page.
+pub fn invalidate() {
+    if !IS_READING.get() {
+        GENERATION.fetch_add(1, Ordering::SeqCst);
+    }
+}
+
+struct Page {
+    number: u64,
+    generation: u64,
+    bytes: Box<[u8; PAGE as usize]>,
+}
+
+/// Each page of the target has one place here, which it shares with others.
+struct Pages(Vec<Option<Page>>);
+
+impl Pages {
+    fn new() -> Self {
+        Self(std::iter::repeat_with(|| None).take(CACHED_PAGES).collect())
+    }
+
+    /// The bytes at an address, if they lie within one page that can be read. `load` reads a whole page.
+    fn get(
+        &mut self,
+        address: u64,
+        len: usize,
+        generation: u64,
+        load: impl FnOnce(u64, &mut [u8]) -> bool,
+    ) -> Option<&[u8]> {
+        let number = address / PAGE;
+        let start = (address % PAGE) as usize;
+        if start + len > PAGE as usize {
+            return None;
+        }
+        let place = (number.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize % CACHED_PAGES;
+        let page = self.0[place].get_or_insert_with(|| Page { number, generation: 0, bytes: Box::new([0; _]) });
+        if (page.number, page.generation) != (number, generation) {
+            page.generation = 0;
+            if !load(number * PAGE, &mut page.bytes[..]) {
+                return None;
+            }
+            page.number = number;
+            page.generation = generation;
+        }
+        Some(&page.bytes[start..start + len])
+    }
+}
+
+/// Gives the function that is to take the place of the library's `GetProcAddress`, and turns the cache on for
+/// this thread. The library's messages must already call [`invalidate`].
+///
+/// # Safety
+/// `original` must be the function that the library imports under that name.
+pub(super) unsafe fn intercept(original: *const ()) -> *const () {
+    // SAFETY: as the caller promises.
+    GET_PROC_ADDRESS.get_or_init(|| unsafe { std::mem::transmute::<*const (), GetProcAddress>(original) });
+    PAGES.set(Some(Pages::new()));
+    get_proc_address as *const ()
+}
+
+unsafe extern "system" fn get_proc_address(module: Pointer, name: *const c_char) -> Pointer {
+    let Some(original) = GET_PROC_ADDRESS.get() else { return std::ptr::null_mut() };
+    // SAFETY: the arguments are those that the caller meant for this function.
+    let function = unsafe { original(module, name) };
+    // SAFETY: the name is a C string, unless it is a small number, which Windows takes as an ordinal.
+    if function.is_null() || name.addr() <= 0xFFFF || unsafe { CStr::from_ptr(name) } != c"DacDbiInterfaceInstance" {
+        return function;
+    }
+    // SAFETY: the export has this signature, or one argument less.
+    CREATE_DATA_ACCESS.get_or_init(|| unsafe { std::mem::transmute::<Pointer, CreateDataAccess>(function) });
+    create_data_access as Pointer
+}
+
+unsafe extern "system" fn create_data_access(target: Pointer, a: usize, b: usize, c: usize, d: usize, e: usize) -> i32 {
+    // SAFETY: `target` is a live ICorDebugDataTarget, whose vtable has a function of this signature in this slot.
+    // The vtable is a constant of the library.
+    unsafe {
+        let slot = (*target.cast::<*mut *const ()>()).add(READ_VIRTUAL_SLOT);
+        if READ_VIRTUAL.set(std::mem::transmute::<*const (), ReadVirtual>(*slot)).is_ok()
+            && let Err(cause) = platform::overwrite_constant(slot, read_virtual as *const ())
+        {
+            log::warn!("the target is read without a cache, which is slower: {cause}");
+        }
+    }
+    let original = CREATE_DATA_ACCESS.get().expect("it is set before this function is handed out");
+    // SAFETY: the arguments are those that the caller meant for this function.
+    unsafe { original(target, a, b, c, d, e) }
+}
+
+unsafe extern "system" fn read_virtual(target: Pointer, address: u64, to: *mut u8, len: u32, done: *mut u32) -> i32 {
+    let original = READ_VIRTUAL.get().expect("it is set before this function is put in its place");
+    let load = |start: u64, page: &mut [u8]| {
+        let mut count = 0;
+        // SAFETY: the buffer has the stated length.
+        let code = unsafe { original(target, start, page.as_mut_ptr(), PAGE as u32, &raw mut count) };
+        code >= 0 && u64::from(count) == PAGE
+    };
+    IS_READING.set(true);
+    let is_served = PAGES.with_borrow_mut(|pages| {
+        let bytes = pages.as_mut()?.get(address, len as usize, GENERATION.load(Ordering::SeqCst), load)?;
+        // SAFETY: the caller's buffer has room for `len` bytes, and its count is optional.
+        unsafe {
+            to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            if !done.is_null() {
+                done.write(len);
+            }
+        }
+        Some(())
+    });
+    // SAFETY: the arguments are those that the caller meant for this function.
+    let code = if is_served.is_some() { 0 } else { unsafe { original(target, address, to, len, done) } };
+    IS_READING.set(false);
+    code
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn filled_with(byte: u8) -> impl FnOnce(u64, &mut [u8]) -> bool {
+        move |_, page| {
+            page.fill(byte);
+            true
+        }
+    }
+
+    #[test]
+    fn a_page_is_read_once_in_each_generation() {
+        let mut pages = Pages::new();
+        assert_eq!(pages.get(0x1008, 2, 1, filled_with(1)), Some(&[1, 1][..]));
+        assert_eq!(pages.get(0x1FFF, 1, 1, filled_with(2)), Some(&[1][..]));
+        assert_eq!(pages.get(0x1008, 1, 2, filled_with(3)), Some(&[3][..]));
+    }
+
+    #[test]
+    fn a_read_across_pages_or_of_an_absent_page_is_left_to_the_caller() {
+        let mut pages = Pages::new();
+        assert_eq!(pages.get(0x1FFF, 2, 1, filled_with(1)), None);
+        assert_eq!(pages.get(0x1000, 1, 1, |_, _| false), None);
+        assert_eq!(pages.get(0x1000, 1, 1, filled_with(2)), Some(&[2][..]));
+    }
+}

@@ -1,0 +1,170 @@
+//! Decides whether a stopped process can be detached from without harm.
+//!
+//! A thread that wants to send an event waits for a lock, which the debugger holds during every stop. If the
+//! debugger detaches in that stop, the thread goes on with no debugger there. The runtime (`debug/ee/` in
+//! dotnet/runtime) does not expect that in these places:
+//!
+//! - `SendExceptionHelperAndBlock`, `SendExceptionEventsWorker`, `SendLogMessage`, `LoadModule` and
+//!   `UnloadAssembly` do not look again whether a debugger is attached. They send their event and suspend the
+//!   process, and nobody resumes it.
+//!   If the pipe has closed first, the runtime marks its debugger as failed, and refuses every later attach.
+//! - `DispatchPatchOrSingleStep` keeps a removed breakpoint in the code for as long as any thread waits at it.
+//!   A thread that meets that breakpoint after the detach has nobody to handle its trap, and the process dies.
+//!
+//! So the events that can be turned off are turned off first. The process then runs until a stop finds no thread
+//! that can still be in one of these places.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::binding::is_optimized;
+use super::exceptions;
+use super::frame::Frame;
+use crate::runtime::clr::{self, platform};
+use crate::runtime::values::{Target, Value};
+
+/// How long a stop waits for the threads that are in native code.
+const NATIVE_CODE_TIMEOUT: Duration = Duration::from_millis(50);
+/// A module that has not been reported after this long is taken to be one that the runtime hides from debuggers.
+const REPORT_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// The threads that may have been on their way to the debugger when its events were turned off.
+pub struct DetachSafety {
+    target: Rc<Target>,
+    suspects: Vec<Suspect>,
+    /// The runtime's list of modules when it last differed from ours, and since when it has been so.
+    differing_modules: Option<(Vec<u64>, Instant)>,
+}
+
+/// A thread stops being a suspect once it is seen to have run managed code, or to wait in it.
+struct Suspect {
+    id: u32,
+    /// Its innermost frame when it became a suspect.
+    frame: Option<Frame>,
+    activity: Activity,
+}
+
+enum Activity {
+    /// It has this exception in flight, or is in its handler.
+    Throwing(Value),
+    /// It is in a method of `System.Diagnostics.Debugger`.
+    Logging,
+    /// A step or an evaluation has left it in the runtime's trap handler.
+    Trapped,
+}
+
+impl DetachSafety {
+    /// The process must be stopped, with its breakpoints removed and its events turned off.
+    pub fn new(target: &Rc<Target>) -> Result<Self> {
+        let mut suspects = Vec::new();
+        for thread in target.process.threads()? {
+            let id = thread.id()?;
+            let frame = Frame::top(target, &thread).ok();
+            let mut suspect = |activity| suspects.push(Suspect { id, frame: frame.clone(), activity });
+            if let Some(exception) = exceptions::current(target, &thread) {
+                suspect(Activity::Throwing(exception.pinned()?));
+            }
+            if frame.as_ref().is_some_and(|frame| frame.name().starts_with("System.Diagnostics.Debugger.")) {
+                suspect(Activity::Logging);
+            }
+            if target.controlled_threads.borrow().contains(&id) && is_interrupted(target, &thread) {
+                suspect(Activity::Trapped);
+            }
+        }
+        Ok(Self { target: target.clone(), suspects, differing_modules: None })
+    }
+
+    /// Why a detach would not be safe in this stop, or `None` if it would be.
+    pub fn obstacle(&mut self, debugger: &clr::Debugger, pid: u32) -> Result<Option<String>> {
+        let target = &self.target;
+        let threads = target.process.threads()?;
+        self.suspects.retain(|suspect| {
+            let thread = threads.iter().find(|thread| thread.id() == Ok(suspect.id));
+            thread.is_some_and(|thread| !suspect.has_moved_on(target, thread))
+        });
+        if let Some(Suspect { id, activity, .. }) = self.suspects.first() {
+            return Ok(Some(match activity {
+                Activity::Throwing(_) => format!("thread {id} is throwing or handling an exception"),
+                Activity::Logging => format!("thread {id} is writing to the debugger's log"),
+                Activity::Trapped => format!("thread {id} has not left the place of its last step or evaluation"),
+            }));
+        }
+        let traps: Vec<_> = threads.iter().filter_map(|thread| trap_of(target, thread)).collect();
+        // A thread removes the runtime's breakpoint at its start before it goes on, unless another waits there too.
+        if traps.contains(&Trap::Breakpoint) || traps.len() > 1 {
+            return Ok(Some("a thread has not left the place of a breakpoint".to_owned()));
+        }
+        // Native code runs on during a stop, and may be about to load an assembly.
+        platform::wait_until_idle(pid, NATIVE_CODE_TIMEOUT);
+        Ok(self.is_loading(debugger)?.then(|| "an assembly is being loaded or unloaded".to_owned()))
+    }
+
+    /// Whether the runtime has a module that it has yet to report, or has dropped one and not said so.
+    fn is_loading(&mut self, debugger: &clr::Debugger) -> Result<bool> {
+        let mut listed = debugger.module_bases()?;
+        let mut reported: Vec<_> = self.target.modules.all().iter().map(|each| each.raw.base().unwrap_or(0)).collect();
+        listed.sort_unstable();
+        reported.sort_unstable();
+        if listed == reported {
+            self.differing_modules = None;
+            return Ok(false);
+        }
+        self.differing_modules.take_if(|(earlier, _)| *earlier != listed);
+        let (_, since) = self.differing_modules.get_or_insert_with(|| (listed, Instant::now()));
+        Ok(since.elapsed() < REPORT_TIMEOUT)
+    }
+}
+
+impl Suspect {
+    fn has_moved_on(&self, target: &Rc<Target>, thread: &clr::Thread) -> bool {
+        if thread.is_waiting() == Ok(true) {
+            return true;
+        }
+        if let (Some(before), Ok(now)) = (&self.frame, Frame::top(target, thread))
+            && !(now.is_in(&before.module, before.method) && now.offset == before.offset)
+        {
+            return true;
+        }
+        match &self.activity {
+            Activity::Throwing(before) => exceptions::current(target, thread)
+                .is_none_or(|now| matches!((now.address(), before.address()), (Ok(now), Ok(before)) if now != before)),
+            Activity::Logging => false,
+            Activity::Trapped => !is_interrupted(target, thread),
+        }
+    }
+}
+
+/// Whether a trap or a signal has stopped the thread in the middle of managed code.
+/// The runtime keeps registers only for such a thread.
+fn is_interrupted(target: &Target, thread: &clr::Thread) -> bool {
+    target.process.registers(thread).is_ok()
+}
+
+#[derive(PartialEq)]
+enum Trap {
+    /// A breakpoint that was ours, or a place that cannot be read.
+    Breakpoint,
+    /// The runtime's own breakpoint, by which it reports a new thread.
+    ThreadStart,
+}
+
+/// The trap that a thread may be in.
+fn trap_of(target: &Rc<Target>, thread: &clr::Thread) -> Option<Trap> {
+    if !is_interrupted(target, thread) {
+        return None;
+    }
+    let frames = Frame::innermost(target, thread, 2);
+    let Some(frame) = frames.first() else { return Some(Trap::Breakpoint) };
+    if frame.raw().is_ok_and(|raw| raw.is_at_boundary() == Ok(false)) {
+        return None;
+    }
+    // In optimized code, several IL offsets can share one instruction.
+    let any_offset = is_optimized(&frame.module);
+    let is_here = |&(method, offset): &_| method == frame.method && (any_offset || offset == frame.offset);
+    if frame.module.patched.borrow().iter().any(is_here) {
+        return Some(Trap::Breakpoint);
+    }
+    (frames.len() == 1 && frame.offset == 0).then_some(Trap::ThreadStart)
+}
