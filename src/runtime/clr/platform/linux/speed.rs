@@ -1,8 +1,8 @@
 //! Removes the two largest costs of an event from the runtime's debugging libraries.
 //!
-//! The first is their many small reads, which `read_cache` serves. The second is the block of 4 MiB in which the
-//! data access library keeps what it has read. It maps that block for every event and unmaps it afterwards,
-//! and the kernel clears it each time. Here the block is kept instead.
+//! The first is their many small reads, which `read_cache` serves. The second is the hash table of 4 MiB in which the
+//! data access library finds what it has read. It maps that table twice for every event and touches each of its
+//! pages, so the kernel has to clear them all. Here the table's memory is kept instead.
 
 use std::ffi::c_void;
 use std::path::Path;
@@ -14,14 +14,17 @@ use super::imports::{overwrite_constant, slots};
 use crate::runtime::clr::platform::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY};
 use crate::runtime::clr::read_cache;
 
-const BLOCK_SIZE: usize = 4 << 20;
+const KEYS_IN_BUCKET: usize = 255;
+const BLOCK_SIZE: usize = size_of::<Table>();
 
-/// The start of a block: `DAC_INSTANCE_BLOCK` in the runtime's `dacimpl.h`.
+type Table = [Bucket; 1024];
+
+/// `HashInstanceKeyBlock` in the runtime's `dacimpl.h`. Its keys are filled from the last to the first.
 #[repr(C)]
-struct BlockHeader {
-    next: *mut c_void,
-    bytes_used: u32,
-    bytes_free: u32,
+struct Bucket {
+    next: usize,
+    first_key: u32,
+    keys: [[usize; 2]; KEYS_IN_BUCKET],
 }
 
 /// The block that the library was given last and still has, or null.
@@ -72,21 +75,28 @@ unsafe extern "C" fn map(at: *mut c_void, len: usize, rights: i32, flags: i32, f
     unsafe { libc::mmap(at, len, rights, flags, file, offset) }
 }
 
-/// Takes the place of `munmap`. Only what its header shows to be a cache block is kept, and its used part is cleared.
+/// Takes the place of `munmap`.
 unsafe extern "C" fn unmap(block: *mut c_void, len: usize) -> i32 {
-    if len == BLOCK_SIZE
-        && LAST_BLOCK.compare_exchange(block, std::ptr::null_mut(), Ordering::SeqCst, Ordering::SeqCst).is_ok()
-    {
-        // SAFETY: `map` made this mapping readable and writable, and the library has finished with it.
-        unsafe {
-            let header = block.cast::<BlockHeader>().read();
-            if header.bytes_used as usize + header.bytes_free as usize == BLOCK_SIZE {
-                block.cast::<u8>().write_bytes(0, header.bytes_used as usize);
-                let earlier = SPARE_BLOCK.swap(block, Ordering::SeqCst);
-                return if earlier.is_null() { 0 } else { libc::munmap(earlier, len) };
-            }
-        }
+    let is_ours = len == BLOCK_SIZE
+        && LAST_BLOCK.compare_exchange(block, std::ptr::null_mut(), Ordering::SeqCst, Ordering::SeqCst).is_ok();
+    // SAFETY: `map` made this mapping readable and writable, and the library has finished with it. Any bytes are a table.
+    let is_kept = is_ours && clear(unsafe { &mut *block.cast::<Table>() });
+    let unwanted = if is_kept { SPARE_BLOCK.swap(block, Ordering::SeqCst) } else { block };
+    if is_kept && unwanted.is_null() {
+        return 0;
     }
-    // SAFETY: the arguments are those that the caller meant for this function.
-    unsafe { libc::munmap(block, len) }
+    // SAFETY: this is the caller's own mapping, or a spare one of the same length that nothing uses.
+    unsafe { libc::munmap(unwanted, len) }
+}
+
+/// Zeroes what the library has written, so that the block is like a new mapping. It gives false for a block that
+/// was not used as the table.
+fn clear(table: &mut Table) -> bool {
+    for bucket in table {
+        let Some(used) = bucket.keys.get_mut(bucket.first_key as usize..) else { return false };
+        used.fill([0; 2]);
+        bucket.next = 0;
+        bucket.first_key = 0;
+    }
+    true
 }
