@@ -2,9 +2,13 @@
 
 #![expect(clippy::print_stdout, reason = "the report is the result")]
 
+#[cfg(target_os = "linux")]
+mod client;
 mod contract;
 #[cfg(target_os = "linux")]
 mod debug;
+#[cfg(target_os = "linux")]
+mod events;
 #[cfg(target_os = "linux")]
 mod heap;
 mod measure;
@@ -24,6 +28,8 @@ const SECTIONS: &[Section] = &[
     ("contract", contract::run),
     #[cfg(target_os = "linux")]
     ("debug", debug::run),
+    #[cfg(target_os = "linux")]
+    ("events", events::run),
     #[cfg(target_os = "linux")]
     ("heap", heap::run),
     ("msbuild", msbuild::run),

@@ -19,6 +19,13 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
 }
 
+/// The milliseconds that the work takes, not counting the dropping of its result.
+pub fn timed<T>(work: impl FnOnce() -> T) -> f64 {
+    let started = Instant::now();
+    let _result = work();
+    started.elapsed().as_secs_f64() * 1e3
+}
+
 pub fn once(command: &mut Command) -> Cost {
     let started = Instant::now();
     let used = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap().wait4().unwrap();

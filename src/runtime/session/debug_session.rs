@@ -45,18 +45,18 @@ impl Session {
 
     /// With its parent's breakpoints, which [`Self::apply_settings`] then sets.
     pub(super) fn child_of(parent: &Self, id: String, run: Run, caveat: Option<&str>) -> Self {
-        let (settings, port) = (Mutex::new(parent.settings.locked().clone()), parent.run().port.clone());
+        let settings = Mutex::new(parent.settings.locked().clone());
         Self {
             parent: Some(parent.id.clone()),
             caveat: caveat.map(str::to_owned),
             settings,
-            ..Self::new(id, Run { port, ..run }, None)
+            ..Self::new(id, Run { holds_children: parent.holds_children(), ..run }, None)
         }
     }
 
     /// Whether its children stop at the port.
     pub(super) fn holds_children(&self) -> bool {
-        self.run().port.is_some()
+        self.run().holds_children
     }
 
     /// Adds a line of ours to its output.

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::port::Port;
 use super::status::Shared;
 use crate::program::start::Start;
 use crate::runtime::clr::{ProcessId, architecture, platform};
@@ -28,8 +29,13 @@ pub struct Launched {
 }
 
 impl Launched {
-    /// The process waits for [`Self::let_go`].
-    pub(super) fn start(start: &Start, temporary_folder: PathBuf, status: &Arc<Shared>) -> Result<Self> {
+    /// The process waits for [`Self::let_go`]. The port stays open for as long as it or a descendant lives.
+    pub(super) fn start(
+        start: &Start,
+        temporary_folder: PathBuf,
+        status: &Arc<Shared>,
+        port: Option<Arc<Port>>,
+    ) -> Result<Self> {
         architecture::check(&start.executable)
             .with_context(|| format!("cannot launch {}", start.executable.display()))?;
         let mut command = platform::held(start)?;
@@ -70,6 +76,9 @@ impl Launched {
             platform::remove_leftovers(process, &temporary_folder);
             let epilogue = status.0.locked().conclude();
             status.enter(State::Exited, None, code, message.or(epilogue));
+            if let Some(port) = port {
+                port.release();
+            }
         });
         Ok(Self { process, input: Mutex::new(Some(input)), listener })
     }

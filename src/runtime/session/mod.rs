@@ -41,7 +41,7 @@ pub enum Launch {
 pub struct Sessions {
     registry: Mutex<Registry>,
     family: Mutex<family::Family>,
-    /// It is open for as long as a run needs it.
+    /// It is open for as long as a launched program or one of its descendants lives.
     port: Mutex<Weak<port::Port>>,
 }
 

@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{ChildStdin, Command, Stdio};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
@@ -11,6 +12,8 @@ use crate::runtime::PORTER_COMMAND;
 use crate::runtime::clr::diagnostics::PORTS_VARIABLE;
 use crate::runtime::clr::platform;
 use crate::support::sync::Locked;
+
+const POLL: Duration = Duration::from_millis(250);
 
 pub struct Port {
     address: String,
@@ -80,6 +83,13 @@ impl Port {
             Some(own) => format!("{own};{}", self.address),
         };
         start.environment.insert(PORTS_VARIABLE.to_owned(), ports);
+    }
+
+    /// For a launched program that has ended. If it was the port's last, this waits until its descendants have too.
+    pub fn release(self: Arc<Self>) {
+        while Arc::strong_count(&self) == 1 && platform::process_ids().into_iter().any(|pid| self.expects(pid)) {
+            std::thread::sleep(POLL);
+        }
     }
 
     /// Whether a process's runtime stops here when it starts.

@@ -8,7 +8,6 @@ use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 
 use super::launched::Launched;
-use super::port::Port;
 use super::status::Shared;
 use crate::runtime::WORKER_COMMAND;
 use crate::runtime::clr::{ProcessId, platform};
@@ -26,8 +25,8 @@ pub struct Run {
     pub launched: Option<Arc<Launched>>,
     pub program: Option<PathBuf>,
     pub link: Link,
-    /// Kept open for its children.
-    pub port: Option<Arc<Port>>,
+    /// Whether its children stop at the port.
+    pub holds_children: bool,
 }
 
 impl Run {
@@ -40,14 +39,14 @@ impl Run {
     ) -> Result<Self> {
         let owned = launched.as_ref().map(|launched| launched.process);
         let link = Link::start(WORKER_COMMAND, temporary_folder, listener(process, owned, status.clone()))?;
-        Ok(Self { process, status, launched, program: None, link, port: None })
+        Ok(Self { process, status, launched, program: None, link, holds_children: false })
     }
 
     /// Connects to the silent worker that an earlier session has left on the process, if there is one.
     pub fn reconnect(process: ProcessId) -> Option<Self> {
         let status = Arc::new(Shared::new(State::Running));
         let link = Link::take_over(platform::Handover::accept(process)?, listener(process, None, status.clone()));
-        Some(Self { process, status, launched: None, program: None, link, port: None })
+        Some(Self { process, status, launched: None, program: None, link, holds_children: false })
     }
 
     pub fn opening(&self, is_held: bool) -> Request {

@@ -45,7 +45,8 @@ impl Run {
             }
         };
         port.iter().for_each(|port| port.add_to(&mut start));
-        let launched = Arc::new(Launched::start(&start, temporary_folder(&start), &status)?);
+        let holds_children = port.is_some();
+        let launched = Arc::new(Launched::start(&start, temporary_folder(&start), &status, port)?);
         let open = || match has_driver {
             true => {
                 let host = wait_for_host(sessions, &launched, &status)?;
@@ -54,7 +55,7 @@ impl Run {
             false => Self::held(launched.process, &start, &status, &launched, || drop(launched.let_go())),
         };
         match open() {
-            Ok(run) => Ok(Self { program: Some(start.program), port, ..run }),
+            Ok(run) => Ok(Self { program: Some(start.program), holds_children, ..run }),
             Err(cause) => {
                 platform::end_group(launched.process);
                 status.wait_for_end();

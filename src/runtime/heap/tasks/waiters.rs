@@ -80,6 +80,8 @@ impl Waiters {
 /// The Tasks that a thread blocks on: those on its stack that will set an event which is there too.
 pub fn awaited_by(heap: &Heap, thread: u32) -> Vec<u64> {
     let mut held: Vec<_> = heap.stack_references(thread).iter().map(|each| each.target).collect();
+    // A `ref` on the stack points into the middle of an object, where there is no type.
+    held.retain(|&target| heap.table_of(target).is_some_and(|table| heap.sos().type_of(table).is_ok()));
     let mut waiters = Waiters::default();
     // WaitAll keeps its Tasks in a list.
     let mut listed = Vec::new();

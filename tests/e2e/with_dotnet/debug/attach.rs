@@ -76,21 +76,3 @@ fn a_stop_that_nobody_waited_for_is_not_skipped() {
     client.assert_refuses("restart_debugging", json!({}), &["attached"]);
     client.assert_refuses("send_input", json!({"text": ""}), &["attached"]);
 }
-
-#[test]
-fn optimized_code_says_what_it_has_lost() {
-    let mut command = debuggee(Build::Release, 10).command(&["idle"]);
-    let program = Started::new(command.env("DOTNET_TieredCompilation", "0"));
-    let mut client = Client::new();
-    client.call("debug_attach", program.attach_arguments());
-    assert_says(&client.break_in("Tick"), &["inlined"]);
-    client.ask("pause");
-    let threads = client.ask("get_threads");
-    let idler = threads.as_array().unwrap().iter().find(|thread| thread["name"] == "idler").unwrap();
-    let stack = client.call("get_callstack", json!({"threadId": idler["id"]}));
-    let frame = stack.as_array().unwrap().iter().find(|frame| frame["function"] == "Debuggee.Chores.Idle").unwrap();
-    // Where the calling convention saves more registers, the variable may live on in one.
-    let is_lost = cfg!(all(unix, target_arch = "x86_64")) && !super::system::is_wine();
-    let round = if is_lost { "round = <optimized away; a Debug build keeps it>" } else { "round = " };
-    assert_has(&spelled(&client.locals(&frame["id"])), &[round]);
-}

@@ -34,7 +34,7 @@ impl Client {
     }
 
     /// The client and the server get a process group of their own.
-    fn of(server: &Command) -> Self {
+    pub fn of(server: &Command) -> Self {
         let (temp, mut node) = (system::shared_folder(), Command::new("node"));
         node.arg(kit::node_client().join("bridge.mjs")).arg(server.get_program()).args(server.get_args());
         node.envs(server.get_envs().filter_map(|(name, value)| Some((name, value?))));
@@ -55,8 +55,13 @@ impl Client {
         client
     }
 
-    pub fn raw(&mut self, call: Value) -> Value {
+    /// Starts a call, and does not wait for its answer.
+    pub fn begin(&mut self, call: Value) {
         writeln!(self.bridge.stdin.as_mut().unwrap(), "{call}").unwrap();
+    }
+
+    pub fn raw(&mut self, call: Value) -> Value {
+        self.begin(call);
         serde_json::from_str(&self.answers.next().expect("the client has died").unwrap()).unwrap()
     }
 
@@ -139,6 +144,16 @@ impl Client {
         self.hello["pid"].as_u64().unwrap()
     }
 
+    pub fn pid(&self) -> u64 {
+        self.bridge.id().into()
+    }
+
+    /// Ends the client, which ends its server. The temporary folder stays.
+    pub fn close(&mut self) {
+        drop(self.bridge.stdin.take());
+        self.bridge.wait().unwrap();
+    }
+
     /// Kills the client and the server at once, as closing a terminal may.
     pub fn kill_group(&mut self) {
         #[cfg(unix)]
@@ -150,8 +165,7 @@ impl Client {
 
 impl Drop for Client {
     fn drop(&mut self) {
-        drop(self.bridge.stdin.take());
-        self.bridge.wait().unwrap();
+        self.close();
     }
 }
 

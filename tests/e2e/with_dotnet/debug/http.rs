@@ -130,6 +130,34 @@ fn what_lacks_the_token_or_comes_from_elsewhere_reaches_no_tool() {
     assert_has(&server.request("GET /health", &[("Authorization", ""), ("Host", "10.0.0.7")], ""), &["200 OK"]);
 }
 
+/// Chromium is told that `console.example` is this machine, and looks up no other name.
+#[test]
+#[ignore = "needs Chromium"]
+fn a_page_in_chromium_is_served_from_the_allowed_origins_alone() {
+    let page = || {
+        let mut node = Command::new("node");
+        Started::new(node.arg(kit::node_client().join("page.mjs")).stdin(Stdio::piped()))
+    };
+    let pages = [page(), page()];
+    let [allowed, other] = pages.each_ref().map(|page| &page.first_line);
+    let server = Server::new(&["--allow-origin", &format!("http://console.example:{allowed}")]);
+    let is_root = kit::run(Command::new("id").arg("-u")).trim() == "0";
+    for (origin, outcome) in [
+        (format!("console.example:{allowed}"), "sessions: []"),
+        (format!("localhost:{other}"), "sessions: []"),
+        (format!("console.example:{other}"), "refused: TypeError"),
+    ] {
+        let profile = tempfile::tempdir().unwrap();
+        let mut chromium = Command::new("chromium");
+        chromium.args(["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking"]);
+        chromium.args(["--disable-component-update", "--virtual-time-budget=20000", "--dump-dom"]);
+        chromium.arg("--host-resolver-rules=MAP console.example 127.0.0.1, MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
+        chromium.arg(format!("--user-data-dir={}", profile.path().display())).args(is_root.then_some("--no-sandbox"));
+        let shown = kit::run(chromium.arg(format!("http://{origin}/?port={}&token={TOKEN}", server.port)));
+        assert_has(&shown, &[&format!("<output>{outcome}")]);
+    }
+}
+
 #[test]
 fn it_needs_a_token_and_takes_clrvoyants_variables() {
     let command = |token: &str| {

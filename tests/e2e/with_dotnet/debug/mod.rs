@@ -5,20 +5,26 @@ mod breakpoints;
 mod children;
 mod client;
 mod conditions;
+mod detach;
 mod evaluation;
 mod exceptions;
 mod failures;
+mod freshness;
 mod heap;
 #[cfg(unix)]
 mod http;
 mod launch;
 #[cfg(target_os = "linux")]
 mod linux;
+mod logging;
 mod mcp_servers;
+mod optimized;
 mod platform;
 mod programs;
 mod protocol;
+mod requests;
 mod stepping;
 mod system;
 mod unit_tests;
 mod values;
+mod wire;

@@ -2,9 +2,11 @@
 //!
 //! Their PDBs name source files under `/_/`, so to the debugger the source is gone.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
 
 use kit::{Fixture, Sdk};
 use serde_json::{Value, json};
@@ -147,5 +149,29 @@ impl Drop for Started {
     fn drop(&mut self) {
         let _ = self.child.kill();
         self.child.wait().unwrap();
+    }
+}
+
+/// A started fixture that answers each line of its input, and so shows that it runs.
+pub struct Answering {
+    pub started: Started,
+    answers: Receiver<String>,
+}
+
+impl Answering {
+    pub fn new(program: &Program, mode: &str) -> Self {
+        let mut started = Started::new(program.command(&[mode]).stdin(Stdio::piped()));
+        let lines = BufReader::new(started.child.stdout.take().unwrap()).lines();
+        let (sender, answers) = channel();
+        std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        Self { started, answers }
+    }
+
+    /// Sends a line, and gives whether the program believes that it has a debugger.
+    #[track_caller]
+    pub fn is_attached(&mut self, line: &str) -> bool {
+        writeln!(self.started.child.stdin.as_mut().unwrap(), "{line}").expect("the program has died");
+        let answer = self.answers.recv_timeout(Duration::from_secs(60)).expect("the program is frozen or dead");
+        answer.trim_end() == "running, attached: True"
     }
 }

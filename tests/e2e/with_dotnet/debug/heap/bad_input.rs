@@ -89,6 +89,32 @@ fn wrong_addresses_and_names_and_a_corrupt_object_get_a_clear_answer() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn a_dump_with_scattered_damage_is_answered_or_refused() {
+    let running = Running::new(RUNTIMES[2], &["stuck"], WORKSTATION_GC);
+    let whole = std::fs::read(running.dump("whole.dmp")).unwrap();
+    let pointers: Vec<_> =
+        (1 << 20..whole.len() - 8).step_by(8).filter(|&at| whole[at + 5..][..3] == [0x7F, 0, 0]).collect();
+    for seed in 0..12 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut damaged = whole.clone();
+        // A pointer that is replaced by a near one still leads somewhere, and so can close a cycle.
+        for _ in 0..pointers.len() >> (seed % 6 + 4) {
+            let index = random.usize(4..pointers.len());
+            let neighbour = pointers[index - random.usize(1..5)];
+            damaged.copy_within(neighbour..neighbour + 8, pointers[index]);
+        }
+        std::fs::write(running.path("damaged.dmp"), damaged).unwrap();
+        for command in ["heap", "roots", "stacks", "strings", "tasks"] {
+            let ran = running.run(&[command, "damaged.dmp"]);
+            if ran.code != 0 {
+                ran.assert_fails(1, &["damaged.dmp"]);
+            }
+        }
+    }
+}
+
+#[test]
 fn a_process_that_always_collects_is_read_between_collections() {
     for runtime in [RUNTIMES[0], RUNTIMES[2]] {
         let running = Running::new(runtime, &["churn"], WORKSTATION_GC);

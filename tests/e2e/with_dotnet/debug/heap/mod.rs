@@ -6,6 +6,8 @@ mod leaks;
 #[cfg(target_os = "linux")]
 mod linux;
 mod oracle;
+#[cfg(target_os = "linux")]
+mod sharing;
 mod skills;
 
 use std::path::{Path, PathBuf};

@@ -1,6 +1,8 @@
 //! What is arranged or observed in Linux's own ways: other users, `/proc`, and self-contained programs.
 
+mod killing;
 pub mod self_contained;
+mod temporary_folder;
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
