@@ -5,6 +5,9 @@
 //! data target, which it hands to the data access library. That hand-over is intercepted to replace the
 //! object's `ReadVirtual`.
 //!
+//! `WriteVirtual` is replaced too. At every event the library sets a flag in the target that is set already, and
+//! each write is a round trip. A write that would change nothing is therefore left out.
+//!
 //! A page is good only until the target runs or is changed. Both take a message from the library to the
 //! target, so the function that sends those messages is intercepted too, and calls [`invalidate`].
 
@@ -21,16 +24,20 @@ use super::platform;
 const CACHED_PAGES: usize = 512;
 /// The place of `ReadVirtual` in the vtable of `ICorDebugDataTarget`.
 const READ_VIRTUAL_SLOT: usize = 4;
+/// The place of `WriteVirtual` in `ICorDebugMutableDataTarget`, which extends that interface.
+const WRITE_VIRTUAL_SLOT: usize = 6;
 
 type Pointer = *mut c_void;
 type GetProcAddress = unsafe extern "system" fn(Pointer, *const c_char) -> Pointer;
 /// The data target comes first. The export has five arguments or six, by version, and all are passed on as they are.
 type CreateDataAccess = unsafe extern "system" fn(Pointer, usize, usize, usize, usize, usize) -> i32;
 type ReadVirtual = unsafe extern "system" fn(Pointer, u64, *mut u8, u32, *mut u32) -> i32;
+type WriteVirtual = unsafe extern "system" fn(Pointer, u64, *const u8, u32) -> i32;
 
 static GET_PROC_ADDRESS: OnceLock<GetProcAddress> = OnceLock::new();
 static CREATE_DATA_ACCESS: OnceLock<CreateDataAccess> = OnceLock::new();
 static READ_VIRTUAL: OnceLock<ReadVirtual> = OnceLock::new();
+static WRITE_VIRTUAL: OnceLock<WriteVirtual> = OnceLock::new();
 
 /// Counts the moments at which the target's memory may have changed.
 static GENERATION: AtomicU64 = AtomicU64::new(1);
@@ -116,19 +123,45 @@ unsafe extern "system" fn get_proc_address(module: Pointer, name: *const c_char)
 }
 
 unsafe extern "system" fn create_data_access(target: Pointer, a: usize, b: usize, c: usize, d: usize, e: usize) -> i32 {
-    // SAFETY: `target` is a live ICorDebugDataTarget, whose vtable has a function of this signature in this slot.
-    // The vtable is a constant of the library.
-    unsafe {
-        let slot = (*target.cast::<*mut *const ()>()).add(READ_VIRTUAL_SLOT);
-        if READ_VIRTUAL.set(std::mem::transmute::<*const (), ReadVirtual>(*slot)).is_ok()
-            && let Err(cause) = platform::overwrite_constant(slot, read_virtual as *const ())
-        {
-            log::warn!("the target is read without a cache, which is slower: {cause}");
-        }
+    // SAFETY: `target` is the library's live data target.
+    if let Err(cause) = unsafe { replace_methods(target) } {
+        log::warn!("the target is read without a cache, which is slower: {cause}");
     }
     let original = CREATE_DATA_ACCESS.get().expect("it is set before this function is handed out");
     // SAFETY: the arguments are those that the caller meant for this function.
     unsafe { original(target, a, b, c, d, e) }
+}
+
+/// # Safety
+/// `target` must be a live `ICorDebugMutableDataTarget`, whose vtable is a constant of the library.
+unsafe fn replace_methods(target: Pointer) -> std::io::Result<()> {
+    // SAFETY: as the caller promises, the slots hold functions of these signatures.
+    unsafe {
+        let vtable = *target.cast::<*mut *const ()>();
+        let read = vtable.add(READ_VIRTUAL_SLOT);
+        if READ_VIRTUAL.set(std::mem::transmute::<*const (), ReadVirtual>(*read)).is_ok() {
+            platform::overwrite_constant(read, read_virtual as *const ())?;
+        }
+        let write = vtable.add(WRITE_VIRTUAL_SLOT);
+        if WRITE_VIRTUAL.set(std::mem::transmute::<*const (), WriteVirtual>(*write)).is_ok() {
+            platform::overwrite_constant(write, write_virtual as *const ())?;
+        }
+    }
+    Ok(())
+}
+
+unsafe extern "system" fn write_virtual(target: Pointer, address: u64, from: *const u8, len: u32) -> i32 {
+    let read = READ_VIRTUAL.get().expect("it is set before this function is put in its place");
+    let write = WRITE_VIRTUAL.get().expect("it is set before this function is put in its place");
+    let mut present = [0; size_of::<u32>()];
+    let mut count = 0;
+    // SAFETY: both buffers have the stated length. The target itself is read, and not the cache.
+    let is_unchanged = len as usize == present.len()
+        && unsafe { read(target, address, present.as_mut_ptr(), len, &raw mut count) >= 0 }
+        && count == len
+        && unsafe { from.cast::<[u8; 4]>().read() } == present;
+    // SAFETY: the arguments are those that the caller meant for this function.
+    if is_unchanged { 0 } else { unsafe { write(target, address, from, len) } }
 }
 
 unsafe extern "system" fn read_virtual(target: Pointer, address: u64, to: *mut u8, len: u32, done: *mut u32) -> i32 {
