@@ -160,9 +160,9 @@ struct ExceptionArguments {
 fn set_exceptions(call: &Call<'_>, arguments: ExceptionArguments) -> Result<Bare<&'static str>> {
     let mut filter = ExceptionFilter::default();
     for name in arguments.filters.iter().map(|name| name.trim()) {
-        match name.to_lowercase().as_str() {
+        match name.to_lowercase().replace('_', "-").as_str() {
             "all" => filter.all = true,
-            "user-unhandled" => filter.user_unhandled = true,
+            "user-unhandled" | "userunhandled" => filter.user_unhandled = true,
             "unhandled" | "uncaught" => {}
             _ => {
                 let is_type = !name.is_empty() && !name.contains(['-', ' ']);

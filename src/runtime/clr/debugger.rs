@@ -56,6 +56,11 @@ impl Debugger {
         })?;
         let library: CorDebug = object.context("the debugging library gave no object")?.to()?;
         library.initialize()?;
+        // By its first callback, the library has listed the assemblies.
+        let forward = move |callback| {
+            platform::wait_for_loaders_of(None);
+            forward(callback);
+        };
         let handler: ManagedCallback = Forwarder(Box::new(forward)).into();
         // SAFETY: the pointer is a live ICorDebugManagedCallback, of which the library takes its own reference.
         unsafe { library.set_handler(handler.as_raw()) }?;

@@ -125,7 +125,7 @@ fn ask<T: DeserializeOwned>(link: &Link, request: Request, watcher: Watcher<'_>)
     link.ask_watched(request, patience, watcher).map_err(|cause| match cause.is::<Gone>() {
         true => {
             log::error!("a reader crashed in the runtime's libraries");
-            anyhow!("the runtime's own libraries crashed on its memory, which is damaged or was changing. A live process runs on")
+            anyhow!("the runtime's own libraries crashed on its memory, which is damaged or was changing. A live process runs on, and a second reading of it may succeed")
         }
         false => cause,
     })

@@ -75,6 +75,9 @@ fn attach(request: u64, opening: Opening, gate: Option<StartupGate>, mut inbox: 
     }
     let watchdog = Watchdog::start(opening, &inbox);
     log::debug!("attaching to process {} with the libraries in {}", process.pid, runtime.libraries.display());
+    if !opening.is_held {
+        platform::wait_for_loaders_of(Some(process.pid));
+    }
     let debugger = Debugger::attach(process.pid, &runtime, inbox.forwarder())?;
     drop(gate);
 

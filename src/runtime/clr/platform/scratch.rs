@@ -41,6 +41,7 @@ impl Scratch {
         Ok(made.with_context(|| format!("cannot write in {}", parent.display()))?.into_file())
     }
 
+    #[cfg(unix)]
     pub fn folder(&self) -> &Path {
         &self.folder
     }

@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::calls::Method;
+use super::calls::{self, Method};
 use super::operand::{Operand, Thrown};
 use crate::metadata::ecma::Primitive;
-use crate::runtime::clr::{self, Callback, Cast, Handle};
+use crate::runtime::clr::{self, Callback, Cast, Handle, platform};
 use crate::runtime::debug::exceptions;
+use crate::runtime::debug::frame::Frame;
 use crate::runtime::values::{Scalar, Target, Type, Value};
 
 /// How long an abort is given, first a polite one and then a rude one.
@@ -19,7 +20,23 @@ const ABORT_PATIENCE: Duration = Duration::from_secs(1);
 const ENDING_GRACE: Duration = Duration::from_secs(2);
 /// How often a running evaluation looks whether its session is ending.
 const ENDING_POLL: Duration = Duration::from_millis(100);
+/// How long the call that repairs a thread after an abort may take.
+const REPAIR_TIMEOUT: Duration = Duration::from_secs(5);
 const CLASS: u32 = 0x12;
+const INT64: u32 = 0x0A;
+
+/// A thread is taking a lock if the name of one of its `LOCK_FRAMES` innermost methods starts with one of these.
+const LOCK_METHODS: [&str; 6] = [
+    "System.Threading.Monitor.Enter",
+    "System.Threading.Monitor.TryEnter",
+    "System.Threading.Monitor.ReliableEnter",
+    "System.Threading.Lock.",
+    "System.Threading.SemaphoreSlim.Wait",
+    "System.Threading.ReaderWriterLockSlim.",
+];
+const LOCK_FRAMES: usize = 6;
+const GOES_ON_LATER: &str =
+    "That thread goes on from its stop once the wait ends; the others can be used now. Earlier ids are stale";
 
 /// Where the runtime's callbacks come from.
 pub trait Callbacks {
@@ -201,20 +218,71 @@ impl<'a> Runner<'a> {
         for is_rude in [false, true] {
             process.stop(0)?;
             process.set_all_threads_state(false, None)?;
+            if self.is_taking_a_lock() {
+                return self.leave_to_finish(eval);
+            }
             let _it_may_have_just_ended = if is_rude { eval.to::<clr::Eval2>()?.rude_abort() } else { eval.abort() };
             self.target.resume()?;
             if self.wait(eval, Instant::now() + ABORT_PATIENCE)?.is_some() {
-                bail!(
-                    "the evaluation timed out and was aborted. The other threads ran meanwhile, so earlier ids are stale"
-                );
+                let aborted = "the evaluation timed out and was aborted. The other threads ran meanwhile, so earlier ids are stale";
+                if let Err(cause) = self.unblock_activation_signal() {
+                    log::warn!("a thread's activation signal could not be unblocked: {cause:#}");
+                    bail!("{aborted}. From now on, the runtime cannot stop this thread in a loop that calls nothing");
+                }
+                bail!(aborted);
             }
         }
         process.stop(0)?;
         bail!(
-            "the evaluation timed out, and the runtime will not abort it while thread {} sleeps or waits. That thread \
-             goes on from its stop once the wait ends; the others can be used now. Earlier ids are stale",
+            "the evaluation timed out, and the runtime will not abort it while thread {} sleeps or waits. {GOES_ON_LATER}",
             self.thread.id()?
         )
+    }
+
+    fn is_taking_a_lock(&self) -> bool {
+        let frames = Frame::innermost(&self.target, &self.thread, LOCK_FRAMES);
+        frames.iter().any(|frame| LOCK_METHODS.iter().any(|prefix| frame.name().starts_with(prefix)))
+    }
+
+    /// Lets a call that waits for a lock run on. An abort would strike as the call takes the lock, before
+    /// the `try` block that releases it, and the lock would stay held for good.
+    fn leave_to_finish<T>(&mut self, eval: &clr::Eval) -> Result<T> {
+        const WAITED: &str = "the evaluation timed out as it waited for a lock, so the other threads were let go";
+        self.target.resume()?;
+        if self.wait(eval, Instant::now() + ABORT_PATIENCE)?.is_some() {
+            bail!("{WAITED}. It then ran to its end, and earlier ids are stale");
+        }
+        self.target.process.stop(0)?;
+        bail!(
+            "{WAITED}. An abort could leave that lock held, so thread {} still waits. {GOES_ON_LATER}",
+            self.thread.id()?
+        )
+    }
+
+    /// Repairs a thread after an abort, which the runtime throws from inside the handler of its activation signal.
+    ///
+    /// That leaves the signal blocked, so that neither a debugger nor the garbage collector could stop the thread
+    /// in a loop again. The runtime unblocks the signal whenever it handles a null reference, so one is caused.
+    /// From .NET 9 it also counts the signal as still on its way, and sends no other until one arrives.
+    fn unblock_activation_signal(&mut self) -> Result<()> {
+        let thread_id = self.thread.id()?;
+        if !platform::is_activation_signal_blocked(thread_id) {
+            return Ok(());
+        }
+        let marshal = Type::core(&self.target, "System.Runtime.InteropServices.Marshal")?;
+        let overloads = calls::candidates(&marshal, "ReadByte");
+        let read_byte = overloads.iter().find(|method| method.signature.parameters.len() == 1);
+        let read_byte = read_byte.context("the program has no Marshal.ReadByte")?;
+        let eval = self.thread.eval()?;
+        let null_pointer = eval.create_value(INT64, None)?;
+        eval.call(&read_byte.definition.module.function(read_byte.id)?, &[], &[null_pointer])?;
+        self.target.resume()?;
+        if self.wait(&eval, Instant::now() + REPAIR_TIMEOUT)?.is_none() {
+            self.target.process.stop(0)?;
+        }
+        anyhow::ensure!(!platform::is_activation_signal_blocked(thread_id), "a null reference did not unblock it");
+        platform::clear_pending_activation(thread_id);
+        Ok(())
     }
 }
 

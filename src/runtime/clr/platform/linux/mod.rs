@@ -20,9 +20,9 @@ pub use procfs::{
 };
 pub use regions::regions;
 pub use resources::available_memory;
-pub use speed::speed_up;
+pub use speed::{speed_up, wait_for_loaders_of};
 pub use startup::StartupGate;
-pub use tuning::{nudge_while, tune_allocator};
+pub use tuning::{clear_pending_activation, is_activation_signal_blocked, nudge_while, tune_allocator};
 pub use turn::wait_for_turn;
 
 pub const RIGHT_TO_TRACE: &str = "as root or with CAP_SYS_PTRACE";

@@ -74,11 +74,26 @@ pub fn wait_until_idle(pid: u32, timeout: Duration) {
     }
 }
 
+/// The value of one line of a process's or a thread's `status` file.
+fn status_field(pid: u32, name: &str) -> Option<String> {
+    let status = String::from_utf8_lossy(&fs::read(folder(pid).join("status")).ok()?).into_owned();
+    let value = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
+    Some(value.trim().to_owned())
+}
+
 /// The thread that traces the process, if any does.
 pub fn tracer(pid: u32) -> Option<u32> {
-    let status = String::from_utf8_lossy(&fs::read(folder(pid).join("status")).ok()?).into_owned();
-    let tracer = status.lines().find_map(|line| line.strip_prefix("TracerPid:"))?;
-    tracer.trim().parse().ok().filter(|&tracer| tracer != 0)
+    status_field(pid, "TracerPid")?.parse().ok().filter(|&tracer| tracer != 0)
+}
+
+/// The process to which a thread belongs.
+pub fn process_of(thread: u32) -> Option<u32> {
+    status_field(thread, "Tgid")?.parse().ok()
+}
+
+/// The signals that a thread has blocked. The lowest bit is signal 1.
+pub fn blocked_signals(thread: u32) -> Option<u64> {
+    u64::from_str_radix(&status_field(thread, "SigBlk")?, 16).ok()
 }
 
 pub fn working_folder(pid: u32) -> Option<PathBuf> {

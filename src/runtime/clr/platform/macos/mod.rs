@@ -60,3 +60,13 @@ pub fn tune_allocator() {}
 
 /// No signal can be sent to one thread of another process, so an empty loop on .NET 8 cannot be stopped.
 pub fn nudge_while(_: ProcessId) {}
+
+/// Another process's signal masks cannot be read here.
+pub fn is_activation_signal_blocked(_: u32) -> bool {
+    false
+}
+
+pub fn clear_pending_activation(_: u32) {}
+
+/// The library's readings are intercepted only on Linux.
+pub fn wait_for_loaders_of(_: Option<u32>) {}

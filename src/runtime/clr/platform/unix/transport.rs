@@ -1,6 +1,7 @@
 //! The pipes and the socket that a runtime keeps in its temporary folder.
 
 use std::ffi::OsString;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -38,7 +39,12 @@ pub fn check_temporary_folder(folder: &Path) -> Result<()> {
     match tempfile::tempfile_in(folder) {
         Ok(_) => Ok(()),
         Err(cause) => {
-            bail!("its runtime cannot make its pipes in the temporary folder {shown}: {}. {CURE}", cause.kind())
+            let why = match cause.kind() {
+                ErrorKind::NotFound if folder.exists() => "it takes no new files".to_owned(),
+                ErrorKind::NotFound => "it does not exist".to_owned(),
+                kind => kind.to_string(),
+            };
+            bail!("its runtime cannot make its pipes in the temporary folder {shown}: {why}. {CURE}")
         }
     }
 }

@@ -103,3 +103,13 @@ unsafe fn owned(handle: *mut std::ffi::c_void) -> std::io::Result<std::os::windo
     // SAFETY: as the caller promises.
     Ok(unsafe { std::os::windows::io::FromRawHandle::from_raw_handle(handle) })
 }
+
+/// Windows interrupts a thread with no signal.
+pub fn is_activation_signal_blocked(_: u32) -> bool {
+    false
+}
+
+pub fn clear_pending_activation(_: u32) {}
+
+/// The library's readings are intercepted only on Linux.
+pub fn wait_for_loaders_of(_: Option<u32>) {}
