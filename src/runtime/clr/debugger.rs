@@ -47,6 +47,7 @@ impl Debugger {
         if let Err(cause) = platform::speed_up(&runtime.libraries) {
             log::warn!("the runtime's libraries could not be made faster: {cause:#}");
         }
+        runtime.catch_faults();
         let data_access = wide(&runtime.libraries.join(platform::DATA_ACCESS_LIBRARY));
         let mut object = None;
         // SAFETY: the export has this signature in every runtime from 6 on, and the string is terminated.
@@ -56,11 +57,6 @@ impl Debugger {
         })?;
         let library: CorDebug = object.context("the debugging library gave no object")?.to()?;
         library.initialize()?;
-        // By its first callback, the library has listed the assemblies.
-        let forward = move |callback| {
-            platform::wait_for_loaders_of(None);
-            forward(callback);
-        };
         let handler: ManagedCallback = Forwarder(Box::new(forward)).into();
         // SAFETY: the pointer is a live ICorDebugManagedCallback, of which the library takes its own reference.
         unsafe { library.set_handler(handler.as_raw()) }?;

@@ -48,6 +48,13 @@ pub struct Runtime {
 }
 
 impl Runtime {
+    /// Makes errors of the crashes of its data access library, which must be loaded.
+    fn catch_faults(&self) {
+        if let Err(cause) = platform::catch_faults_of(&self.libraries.join(platform::DATA_ACCESS_LIBRARY)) {
+            log::warn!("a fault in the runtime's data access library would end this worker: {cause:#}");
+        }
+    }
+
     pub fn major_version(&self) -> Option<u16> {
         crate::program::open_loaded(&self.libraries.join(CORE_LIBRARY), Path::new(""))?.major_version()
     }

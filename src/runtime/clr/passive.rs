@@ -76,6 +76,7 @@ fn load_once(entry: &OnceLock<usize>, library: &Path, name: &CStr) -> anyhow::Re
 fn open_sos(runtime: &Runtime, target: &DebugTarget) -> anyhow::Result<Sos> {
     type Create = unsafe extern "system" fn(*const GUID, *mut c_void, *mut Option<Sos>) -> i32;
     let (create, target, mut sos) = (data_access_entry(runtime)?, target.to::<DataAccessTarget>()?, None);
+    runtime.catch_faults();
     // SAFETY: the export has this signature, and takes its own reference to the target.
     check(unsafe { std::mem::transmute::<*mut c_void, Create>(create)(&Sos::IID, target.as_raw(), &raw mut sos) })
         .context("its runtime's data cannot be read")?;

@@ -98,7 +98,8 @@ impl DetachSafety {
         }
         // Native code runs on during a stop, and may be about to load an assembly.
         platform::wait_until_idle(pid, NATIVE_CODE_TIMEOUT);
-        Ok(self.is_loading(debugger)?.then(|| "an assembly is being loaded or unloaded".to_owned()))
+        let is_loading = threads.iter().any(|thread| is_in_loader(target, thread)) || self.is_loading(debugger)?;
+        Ok(is_loading.then(|| "an assembly is being loaded or unloaded".to_owned()))
     }
 
     /// Whether the runtime has a module that it has yet to report, or has dropped one and not said so.
@@ -134,6 +135,16 @@ impl Suspect {
             Activity::Trapped => !is_interrupted(target, thread),
         }
     }
+}
+
+/// Whether a thread has called into the runtime to load or unload an assembly.
+///
+/// The lists of modules can miss this. Two copies of one file have the same base address, so one that is being
+/// loaded makes up for one that is being unloaded.
+fn is_in_loader(target: &Rc<Target>, thread: &clr::Thread) -> bool {
+    const LOADERS: [&str; 2] =
+        ["System.Runtime.Loader.AssemblyLoadContext.", "System.Reflection.LoaderAllocatorScout."];
+    Frame::top(target, thread).is_ok_and(|frame| LOADERS.iter().any(|loader| frame.name().starts_with(loader)))
 }
 
 /// Whether a trap or a signal has stopped the thread in the middle of managed code.

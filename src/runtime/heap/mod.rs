@@ -23,7 +23,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 
-use super::clr::{Memory, Passive, Sos, StackReference, Still};
+use super::clr::{Memory, Passive, Sos, StackReference, Still, platform};
 use super::omissions::Omissions;
 use super::values::Target;
 pub use listing::Listing;
@@ -81,6 +81,9 @@ impl Heap {
         let mut damage = self.walker.get().map(Walker::damage).unwrap_or_default();
         damage.extend(self.omissions.all());
         damage.extend(self.target.get().into_iter().flat_map(|target| target.omissions.all()));
+        if damage.is_empty() && platform::caught_faults() > 0 {
+            damage.push("the runtime's library could not follow some of the runtime's own data".to_owned());
+        }
         damage
     }
 

@@ -106,7 +106,7 @@ impl Worker {
     }
 
     /// Stops the program, and answers the events that its threads have already sent.
-    fn stop_and_drain(&mut self) -> Result<()> {
+    pub(super) fn stop_and_drain(&mut self) -> Result<()> {
         let target = self.engine.target.clone();
         if !std::mem::replace(&mut self.is_stopped, true) {
             target.process.stop(0)?;

@@ -75,9 +75,6 @@ fn attach(request: u64, opening: Opening, gate: Option<StartupGate>, mut inbox: 
     }
     let watchdog = Watchdog::start(opening, &inbox);
     log::debug!("attaching to process {} with the libraries in {}", process.pid, runtime.libraries.display());
-    if !opening.is_held {
-        platform::wait_for_loaders_of(Some(process.pid));
-    }
     let debugger = Debugger::attach(process.pid, &runtime, inbox.forwarder())?;
     drop(gate);
 
@@ -106,6 +103,36 @@ impl Worker {
         on_disk.or_else(|| platform::executable(self.opening.process.pid).ok())?.into_os_string().into_string().ok()
     }
 
+    /// Finds the modules in a later stop. The runtime replays none if it meets an assembly that is half loaded.
+    fn list_modules_again(&mut self) -> Result<()> {
+        let started = Instant::now();
+        let modules = loop {
+            self.is_stopped = false;
+            self.engine.target.resume()?;
+            self.pass_callbacks_for(POLL)?;
+            self.stop_and_drain()?;
+            match self.engine.target.process.modules() {
+                Ok(modules) => break modules,
+                Err(cause) => ensure!(started.elapsed() < PATIENCE, "its assemblies cannot be listed: {cause}"),
+            }
+        };
+        log::debug!("the modules were listed after {} ms", started.elapsed().as_millis());
+        for module in modules {
+            self.engine.react(Callback::ModuleLoaded(module), &mut self.inbox);
+        }
+        Ok(())
+    }
+
+    fn pass_callbacks_for(&mut self, interval: Duration) -> Result<()> {
+        let started = Instant::now();
+        while let Some(callback) = interval.checked_sub(started.elapsed()).and_then(|left| self.inbox.within(left)) {
+            ensure!(!matches!(callback, Callback::Exited), "it has ended");
+            self.engine.react_silently(callback);
+            self.engine.target.resume()?;
+        }
+        Ok(())
+    }
+
     /// Holds a launched program when its own assembly has loaded, so that breakpoints bind at once.
     /// To an attach, the runtime replays its modules and then its threads.
     fn settle(&mut self) -> Result<()> {
@@ -126,6 +153,9 @@ impl Worker {
             target.resume()?;
         }
         self.is_stopped = true;
+        if target.modules.all().is_empty() {
+            self.list_modules_again()?;
+        }
         self.engine.begin_session()?;
         if !self.opening.is_held {
             self.resume(None)?;

@@ -137,12 +137,26 @@ fn the_current_exception_has_a_name() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_thread_can_be_stopped_again_after_a_call_that_does_not_return() {
+    for runtime in [8, 10] {
+        let mut client = Client::launching(&debuggee(Build::Debug, runtime), &["hazards"]);
+        client.break_at("Debuggee/Chores.cs", "hazards");
+        client.stop_after("continue");
+        for _ in 0..3 {
+            client.assert_refuses("evaluate", json!({"expression": "Loop()", "timeoutMs": 300}), &["was aborted"]);
+        }
+        client.assert_exits_with(0);
+    }
+}
+
+#[test]
 fn a_call_that_does_not_return_ends_in_an_answer_and_the_program_goes_on() {
     for runtime in [8, 10] {
         for (call, phrase) in [
             ("Loop()", "was aborted"),
             ("Nap()", "will not abort it while thread"),
-            ("Enter()", "will not abort it while thread"),
+            ("Enter()", "goes on from its stop once the wait ends"),
         ] {
             let mut client = Client::launching(&debuggee(Build::Debug, runtime), &["hazards"]);
             client.break_at("Debuggee/Chores.cs", "hazards");

@@ -1,6 +1,6 @@
 //! Replaces the functions that a loaded library imports, for that library alone.
 
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, c_void};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -15,7 +15,7 @@ use object::{Endianness, Object, ObjectSymbol, ObjectSymbolTable, RelocationTarg
 ///
 /// It fails unless the loader has filled them all and made them read-only, since it could write to them later.
 pub fn slots<const N: usize>(library: &Path, export: &CStr, names: [&[&str]; N]) -> Result<[Vec<*mut *const ()>; N]> {
-    let base = base_of(library, export)?;
+    let base = library_at(exported_by(library, export)?);
     let bytes = std::fs::read(library)?;
     let file = ElfFile64::<Endianness>::parse(&*bytes)?;
     let endian = file.endian();
@@ -39,15 +39,25 @@ pub fn slots<const N: usize>(library: &Path, export: &CStr, names: [&[&str]; N])
     Ok(slots)
 }
 
-fn base_of(library: &Path, export: &CStr) -> Result<*mut u8> {
+/// The address of an export of a library that is loaded already.
+pub fn exported_by(library: &Path, export: &CStr) -> Result<*mut c_void> {
     let path = CString::new(library.as_os_str().as_bytes())?;
-    // SAFETY: the strings are terminated, the handle is checked, and `found` is plain data for dladdr to fill.
+    // SAFETY: the path is a C string, and with this flag nothing is loaded.
+    let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_NOLOAD) };
+    ensure!(!handle.is_null(), "{} is not loaded", library.display());
+    // SAFETY: the handle is open, and the name is a C string.
+    let address = unsafe { libc::dlsym(handle, export.as_ptr()) };
+    ensure!(!address.is_null(), "{} does not export {}", library.display(), export.to_string_lossy());
+    Ok(address)
+}
+
+/// The base address of the library that holds an address, or null if none does.
+pub fn library_at(address: *const c_void) -> *mut u8 {
+    // SAFETY: `found` is plain data for dladdr to fill, and the address is only compared.
     unsafe {
-        let handle = libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_NOLOAD);
-        ensure!(!handle.is_null(), "{} is not loaded", library.display());
         let mut found: libc::Dl_info = std::mem::zeroed();
-        ensure!(libc::dladdr(libc::dlsym(handle, export.as_ptr()), &raw mut found) != 0, "its address is not known");
-        Ok(found.dli_fbase.cast())
+        libc::dladdr(address, &raw mut found);
+        found.dli_fbase.cast()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Linux.
 
+mod faults;
 mod freeze;
 mod imports;
 mod namespace;
@@ -11,6 +12,7 @@ mod startup;
 mod tuning;
 mod turn;
 
+pub use faults::{catch_faults_of, caught_faults};
 pub use freeze::Frozen;
 pub use imports::overwrite_constant;
 pub use namespace::{check_libraries, check_same_pids, files_of};
@@ -20,7 +22,7 @@ pub use procfs::{
 };
 pub use regions::regions;
 pub use resources::available_memory;
-pub use speed::{speed_up, wait_for_loaders_of};
+pub use speed::speed_up;
 pub use startup::StartupGate;
 pub use tuning::{clear_pending_activation, is_activation_signal_blocked, nudge_while, tune_allocator};
 pub use turn::wait_for_turn;

@@ -6,18 +6,14 @@
 
 use std::ffi::c_void;
 use std::path::Path;
-use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
-use std::time::Duration;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use anyhow::Result;
 
 use super::imports::{overwrite_constant, slots};
-use super::procfs::wait_until_idle;
 use crate::runtime::clr::platform::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY};
 use crate::runtime::clr::read_cache;
 
-/// How long a reading waits for threads that stay busy.
-const LOADER_TIMEOUT: Duration = Duration::from_millis(100);
 const KEYS_IN_BUCKET: usize = 255;
 const BLOCK_SIZE: usize = size_of::<Table>();
 
@@ -35,18 +31,6 @@ struct Bucket {
 static LAST_BLOCK: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 /// A block that the library has given back, or null.
 static SPARE_BLOCK: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
-
-/// The process whose threads each reading waits for, or 0.
-static AWAITED_PROCESS: AtomicU32 = AtomicU32::new(0);
-
-/// Makes each new reading of this process wait until its threads are idle. `None` turns that off again.
-///
-/// An attach lists the assemblies as soon as managed code has stopped, while threads in native code run on. The
-/// library of .NET 8 crashes on a collectible assembly that such a thread has begun to load, and leaves the process
-/// suspended. The library maps its hash table at the start of every reading, so that is where it is held back.
-pub fn wait_for_loaders_of(pid: Option<u32>) {
-    AWAITED_PROCESS.store(pid.unwrap_or(0), Ordering::SeqCst);
-}
 
 /// The debugging library in this folder must be loaded, and not yet attached. The caller is the engine's thread.
 pub fn speed_up(libraries: &Path) -> Result<()> {
@@ -79,10 +63,6 @@ unsafe extern "C" fn send(file: i32, bytes: *const c_void, len: usize) -> isize 
 /// Takes the place of `mmap`.
 unsafe extern "C" fn map(at: *mut c_void, len: usize, rights: i32, flags: i32, file: i32, offset: i64) -> *mut c_void {
     if at.is_null() && len == BLOCK_SIZE && flags == libc::MAP_PRIVATE | libc::MAP_ANONYMOUS {
-        let awaited = AWAITED_PROCESS.load(Ordering::SeqCst);
-        if awaited != 0 {
-            wait_until_idle(awaited, LOADER_TIMEOUT);
-        }
         let mut block = SPARE_BLOCK.swap(std::ptr::null_mut(), Ordering::SeqCst);
         if block.is_null() {
             // SAFETY: the call takes no pointer. The block is readable from the start, so that `unmap` can look at it.

@@ -68,5 +68,11 @@ pub fn is_activation_signal_blocked(_: u32) -> bool {
 
 pub fn clear_pending_activation(_: u32) {}
 
-/// The library's readings are intercepted only on Linux.
-pub fn wait_for_loaders_of(_: Option<u32>) {}
+/// An exception cannot be thrown through a signal handler here.
+pub fn catch_faults_of(_: &std::path::Path) -> Result<()> {
+    Ok(())
+}
+
+pub fn caught_faults() -> usize {
+    0
+}

@@ -111,5 +111,11 @@ pub fn is_activation_signal_blocked(_: u32) -> bool {
 
 pub fn clear_pending_activation(_: u32) {}
 
-/// The library's readings are intercepted only on Linux.
-pub fn wait_for_loaders_of(_: Option<u32>) {}
+/// Windows makes an exception of a fault by itself.
+pub fn catch_faults_of(_: &std::path::Path) -> Result<()> {
+    Ok(())
+}
+
+pub fn caught_faults() -> usize {
+    0
+}
