@@ -310,6 +310,12 @@ impl Handle {
         object.to::<HeapValue2>()?.create_handle(STRONG_HANDLE).map(Self)
     }
 
+    /// Like `on`, but the object may be collected, and the reference is then null.
+    pub fn weakly_on(object: &Value) -> Result<Self> {
+        const WEAK_HANDLE: u32 = 2;
+        object.to::<HeapValue2>()?.create_handle(WEAK_HANDLE).map(Self)
+    }
+
     /// Takes over the handle that an evaluation gave as its result.
     pub fn adopt(result: &Value) -> Option<Self> {
         result.to::<HandleValue>().is_ok().then(|| Self(result.clone()))

@@ -64,7 +64,8 @@ impl DetachSafety {
             let frame = Frame::top(target, &thread).ok();
             let mut suspect = |activity| suspects.push(Suspect { id, frame: frame.clone(), activity });
             if let Some(exception) = exceptions::current(target, &thread) {
-                suspect(Activity::Throwing(exception.pinned()?));
+                // The thread may be anywhere in its throw, so the collector is not made to trust this address.
+                suspect(Activity::Throwing(exception.tracked()?));
             }
             if frame.as_ref().is_some_and(|frame| frame.name().starts_with("System.Diagnostics.Debugger.")) {
                 suspect(Activity::Logging);
@@ -129,6 +130,7 @@ impl Suspect {
             return true;
         }
         match &self.activity {
+            Activity::Throwing(before) if before.is_null().unwrap_or(false) => true,
             Activity::Throwing(before) => exceptions::current(target, thread)
                 .is_none_or(|now| matches!((now.address(), before.address()), (Ok(now), Ok(before)) if now != before)),
             Activity::Logging => false,

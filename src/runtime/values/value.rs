@@ -168,6 +168,12 @@ impl Value {
         Ok(Self::from_handle(self.target(), Handle::on(&object.or_else(|_| self.content())?)?))
     }
 
+    /// The object that this refers to, followed as it moves but not kept alive.
+    pub fn tracked(&self) -> Result<Self> {
+        let object = self.reference()?.to::<clr::ReferenceValue>()?.dereference()?;
+        Ok(Self::from_handle(self.target(), Handle::weakly_on(&object)?))
+    }
+
     /// The length of a string or an array.
     pub fn len(&self) -> Result<usize> {
         let raw = self.filled()?.raw;
