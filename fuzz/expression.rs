@@ -1,7 +1,10 @@
 //! Feeds the expression parser arbitrary text.
 
 #![no_main]
-#![allow(dead_code, reason = "the product has no library, so its modules are compiled in whole")]
+#![allow(
+    dead_code,
+    reason = "the product has no library, so its modules are compiled in whole"
+)]
 
 #[path = "../src/runtime/debug/expression/syntax/mod.rs"]
 mod syntax;

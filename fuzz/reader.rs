@@ -1,7 +1,11 @@
 //! Feeds the reader arbitrary bytes as an assembly, a PDB and a single-file program.
 
 #![no_main]
-#![allow(dead_code, unused_imports, reason = "the product has no library, so its modules are compiled in whole")]
+#![allow(
+    dead_code,
+    unused_imports,
+    reason = "the product has no library, so its modules are compiled in whole"
+)]
 
 #[path = "../src/metadata/mod.rs"]
 mod metadata;
@@ -26,17 +30,29 @@ impl Folder for Mirror {
 }
 
 fn as_assembly(file: &Source) -> Result<()> {
-    let Some(assembly) = Assembly::open(file.clone(), Arc::new(Mirror(file.clone())))? else { return Ok(()) };
+    let Some(assembly) = Assembly::open(file.clone(), Arc::new(Mirror(file.clone())))? else {
+        return Ok(());
+    };
     let tables = &assembly.tables;
     let _ = assembly.is_reference();
-    let _ = assembly.list_methods(&MethodFilter::default(), assembly.pdb().unwrap_or(None).as_ref());
+    let _ = assembly.list_methods(
+        &MethodFilter::default(),
+        assembly.pdb().unwrap_or(None).as_ref(),
+    );
     for (_, row) in tables.rows::<CustomAttribute>().flatten() {
-        let _ = assembly.attribute(&row).and_then(|attribute| assembly.arguments(attribute));
+        let _ = assembly
+            .attribute(&row)
+            .and_then(|attribute| assembly.arguments(attribute));
     }
     for (_, row) in tables.rows::<MethodSpec>().flatten() {
-        let _ = tables.blob(row.instantiation).and_then(signature::instantiation);
+        let _ = tables
+            .blob(row.instantiation)
+            .and_then(signature::instantiation);
     }
-    tables.ids::<TypeRef>().take(8).for_each(|id| drop(assembly.resolve(id.token())));
+    tables
+        .ids::<TypeRef>()
+        .take(8)
+        .for_each(|id| drop(assembly.resolve(id.token())));
     Ok(())
 }
 
@@ -48,7 +64,10 @@ fn as_pdb(file: &Source) -> Result<()> {
 
 fn as_program(file: &Source) -> Result<()> {
     if let Host::Bundle(entries) = bundle::identify(file)? {
-        entries.iter().take(4).for_each(|entry| drop(entry.open(file)));
+        entries
+            .iter()
+            .take(4)
+            .for_each(|entry| drop(entry.open(file)));
     }
     bundle::launched_dll(file).map(drop)
 }

@@ -12,7 +12,12 @@ pub struct Client(Child, Lines<BufReader<ChildStdout>>);
 
 impl Client {
     pub fn start(command: &mut Command) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let answers = BufReader::new(child.stdout.take().unwrap()).lines();
         let mut client = Self(child, answers);
         client.ask("initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}));
@@ -27,7 +32,12 @@ impl Client {
     }
 
     fn send(&mut self, message: &Value) {
-        self.0.stdin.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
+        self.0
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(format!("{message}\n").as_bytes())
+            .unwrap();
     }
 
     pub fn ask(&mut self, method: &str, params: Value) -> Value {
@@ -43,8 +53,18 @@ impl Client {
 
     /// Launches the program and runs it to a breakpoint, which is given as either tool's arguments.
     pub fn run_to(&mut self, program: &Path, arguments: &[&str], breakpoint: Value) -> Value {
-        self.call("debug_launch", json!({"program": program, "args": arguments}));
-        self.call(if breakpoint["file"].is_null() { "set_function_breakpoint" } else { "set_breakpoint" }, breakpoint);
+        self.call(
+            "debug_launch",
+            json!({"program": program, "args": arguments}),
+        );
+        self.call(
+            if breakpoint["file"].is_null() {
+                "set_function_breakpoint"
+            } else {
+                "set_breakpoint"
+            },
+            breakpoint,
+        );
         self.stop_after("continue")
     }
 

@@ -57,31 +57,55 @@ const MEASURED: [Event; 6] = [
         measure: |client, program| hit(client, program, json!({"logMessage": "level {level}"})),
         limit: 80.0,
     },
-    Event { name: "`step_over`", measure: step, limit: 160.0 },
-    Event { name: "A caught exception, 20 frames deep, with no filter", measure: caught_exception, limit: 10.0 },
+    Event {
+        name: "`step_over`",
+        measure: step,
+        limit: 160.0,
+    },
+    Event {
+        name: "A caught exception, 20 frames deep, with no filter",
+        measure: caught_exception,
+        limit: 10.0,
+    },
 ];
 
 /// The mean of a loop's hits on a breakpoint that never stops, which has this filter.
 fn hit(client: &mut Client, program: &Path, mut filter: Value) -> f64 {
-    client.run_to(program, &["meter", &EVENTS.to_string()], json!({"functionName": "Meter.Mark"}));
+    client.run_to(
+        program,
+        &["meter", &EVENTS.to_string()],
+        json!({"functionName": "Meter.Mark"}),
+    );
     filter["functionName"] = "Meter.Sample".into();
     client.call("set_function_breakpoint", filter);
     timed(|| client.stop_after("continue")) / f64::from(EVENTS)
 }
 
 fn step(client: &mut Client, program: &Path) -> f64 {
-    client.run_to(program, &["meter", &EVENTS.to_string()], json!({"functionName": "Meter.Run"}));
+    client.run_to(
+        program,
+        &["meter", &EVENTS.to_string()],
+        json!({"functionName": "Meter.Run"}),
+    );
     median((0..STEPS).map(|_| timed(|| client.stop_after("step_over"))))
 }
 
 fn caught_exception(client: &mut Client, program: &Path) -> f64 {
-    client.run_to(program, &["throw-often", &EVENTS.to_string()], json!({"functionName": "Meter.Mark"}));
+    client.run_to(
+        program,
+        &["throw-often", &EVENTS.to_string()],
+        json!({"functionName": "Meter.Mark"}),
+    );
     timed(|| client.stop_after("continue")) / f64::from(EVENTS)
 }
 
 /// The milliseconds that one byte takes to reach another process and come back.
 fn round_trip() -> f64 {
-    let mut echo = Command::new("cat").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut echo = Command::new("cat")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let (mut input, mut output) = (echo.stdin.take().unwrap(), echo.stdout.take().unwrap());
     let total = timed(|| {
         for _ in 0..ROUND_TRIPS {
@@ -97,14 +121,21 @@ fn round_trip() -> f64 {
 /// The medians of several rounds, each of which gives one figure for each subject.
 fn medians(rounds: usize, round: impl FnMut() -> Vec<f64>) -> Vec<f64> {
     let runs: Vec<_> = std::iter::repeat_with(round).take(rounds).collect();
-    (0..runs[0].len()).map(|subject| median(runs.iter().map(|run| run[subject]))).collect()
+    (0..runs[0].len())
+        .map(|subject| median(runs.iter().map(|run| run[subject])))
+        .collect()
 }
 
 /// Prints a row whose figures are the yardstick's, ours and perhaps the baseline's. It gives ours over the yardstick's.
 fn report(name: &str, figures: &[f64]) -> f64 {
     let (yardstick, ours) = (figures[0], figures[1]);
-    let baseline = figures.get(2).map(|theirs| format!("{theirs:.3}, {:.1} times ours", theirs / ours));
-    println!("| {name} | {ours:.3} | {yardstick:.4} | {} |", baseline.unwrap_or_default());
+    let baseline = figures
+        .get(2)
+        .map(|theirs| format!("{theirs:.3}, {:.1} times ours", theirs / ours));
+    println!(
+        "| {name} | {ours:.3} | {yardstick:.4} | {} |",
+        baseline.unwrap_or_default()
+    );
     ours / yardstick
 }
 
@@ -112,27 +143,54 @@ fn report(name: &str, figures: &[f64]) -> f64 {
 fn failing_tests(clients: &mut [Client]) -> Vec<f64> {
     let project = std::fs::read_to_string(kit::repo("fixtures/Suite/Suite.csproj")).unwrap();
     let fixture = Fixture::bare("bench-failing-tests", &[]).write("Xunit2.VSTest.csproj", project);
-    let folder = fixture.write("Many.cs", FAILING_TESTS.to_owned()).dotnet(Sdk::Ten, "build").build();
+    let folder = fixture
+        .write("Many.cs", FAILING_TESTS.to_owned())
+        .dotnet(Sdk::Ten, "build")
+        .build();
     for client in clients.iter_mut() {
         client.call("debug_test", json!({"testProject": folder}));
     }
     let plain = || {
-        let ran = Sdk::Ten.command().arg("vstest").arg(folder.join("bin/Debug/net10.0/Suite.dll")).output().unwrap();
-        assert!(String::from_utf8_lossy(&ran.stdout).contains("Failed:   300"), "{ran:?}");
+        let ran = Sdk::Ten
+            .command()
+            .arg("vstest")
+            .arg(folder.join("bin/Debug/net10.0/Suite.dll"))
+            .output()
+            .unwrap();
+        assert!(
+            String::from_utf8_lossy(&ran.stdout).contains("Failed:   300"),
+            "{ran:?}"
+        );
     };
     let debugged = |client: &mut Client| {
         client.call("restart_debugging", json!({}));
         let end = client.call("continue", json!({"timeoutMs": 600_000}));
-        assert!(end["message"].as_str().is_some_and(|message| message.contains("300 failed")), "{end}");
+        assert!(
+            end["message"]
+                .as_str()
+                .is_some_and(|message| message.contains("300 failed")),
+            "{end}"
+        );
     };
-    medians(3, || [timed(plain)].into_iter().chain(clients.iter_mut().map(|each| timed(|| debugged(each)))).collect())
+    medians(3, || {
+        [timed(plain)]
+            .into_iter()
+            .chain(clients.iter_mut().map(|each| timed(|| debugged(each))))
+            .collect()
+    })
 }
 
 pub fn run(targets: &mut Targets) {
     let program = crate::debug::debuggee();
     let baseline = std::env::var_os("MCP_DISCOVER_BASELINE").map(PathBuf::from);
-    let mut clients: Vec<_> = [PathBuf::from(BINARY)].iter().chain(&baseline).map(|each| Client::of(each)).collect();
-    println!("\n## Events in a debugged program\n\n| Median | ms | The yardstick's ms | The baseline's ms |");
+    let mut clients: Vec<_> = [PathBuf::from(BINARY)]
+        .iter()
+        .chain(&baseline)
+        .map(|each| Client::of(each))
+        .collect();
+    println!(
+        "\n## Events in a debugged program\n\n| Median | ms | The yardstick's ms | The baseline's ms |"
+    );
     println!("| --- | ---: | ---: | ---: |");
     let ratios = MEASURED.each_ref().map(|event| {
         let measure = |client: &mut Client| {
@@ -140,13 +198,29 @@ pub fn run(targets: &mut Targets) {
             client.call("debug_stop", json!({}));
             cost
         };
-        let round = || [round_trip()].into_iter().chain(clients.iter_mut().map(measure)).collect();
+        let round = || {
+            [round_trip()]
+                .into_iter()
+                .chain(clients.iter_mut().map(measure))
+                .collect()
+        };
         report(event.name, &medians(ROUNDS, round))
     });
-    let tests = report("300 failing xunit tests, beside the same with no debugger", &failing_tests(&mut clients));
+    let tests = report(
+        "300 failing xunit tests, beside the same with no debugger",
+        &failing_tests(&mut clients),
+    );
     println!();
     for (event, ratio) in MEASURED.iter().zip(ratios) {
-        targets.at_most(&format!("{}, in round trips over a pipe", event.name), ratio, event.limit);
+        targets.at_most(
+            &format!("{}, in round trips over a pipe", event.name),
+            ratio,
+            event.limit,
+        );
     }
-    targets.at_most("Failing tests under the debugger over the same without", tests, 3.0);
+    targets.at_most(
+        "Failing tests under the debugger over the same without",
+        tests,
+        3.0,
+    );
 }

@@ -36,14 +36,25 @@ const SECTIONS: &[Section] = &[
 ];
 
 fn main() -> ExitCode {
-    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let wanted: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
     // What `cargo bench` put at `BINARY` is not what ships: it has the features that the tests' crates ask for.
-    kit::run(Command::new(env!("CARGO")).args(["build", "--locked", "--release"]).current_dir(kit::repo("")));
+    kit::run(
+        Command::new(env!("CARGO"))
+            .args(["build", "--locked", "--release"])
+            .current_dir(kit::repo("")),
+    );
     let mut targets = Targets::default();
     for (name, section) in SECTIONS {
         if wanted.is_empty() || wanted.iter().any(|each| each == name) {
             section(&mut targets);
         }
     }
-    if targets.all_met() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if targets.all_met() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }

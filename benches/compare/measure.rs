@@ -28,9 +28,19 @@ pub fn timed<T>(work: impl FnOnce() -> T) -> f64 {
 
 pub fn once(command: &mut Command) -> Cost {
     let started = Instant::now();
-    let used = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap().wait4().unwrap();
+    let used = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap()
+        .wait4()
+        .unwrap();
     let wall = started.elapsed();
-    assert!(used.status.success(), "{command:?} ended with {}", used.status);
+    assert!(
+        used.status.success(),
+        "{command:?} ended with {}",
+        used.status
+    );
     Cost {
         wall_ms: wall.as_secs_f64() * 1e3,
         cpu_ms: (used.rusage.utime + used.rusage.stime).as_secs_f64() * 1e3,
@@ -41,14 +51,28 @@ pub fn once(command: &mut Command) -> Cost {
 /// Runs the programs in turn, so that a change in the machine's load meets them all, and prints a
 /// table. A first round warms the caches and is not counted.
 pub fn compare(title: &str, rounds: usize, programs: &mut [(&str, Command)]) -> Vec<Cost> {
-    let round = |_| programs.iter_mut().map(|(_, command)| once(command)).collect();
+    let round = |_| {
+        programs
+            .iter_mut()
+            .map(|(_, command)| once(command))
+            .collect()
+    };
     let runs: Vec<Vec<Cost>> = (0..=rounds).map(round).collect();
-    println!("\n## {title}\n\n| Median of {rounds} | Wall ms | CPU ms | Peak MiB |\n| --- | ---: | ---: | ---: |");
+    println!(
+        "\n## {title}\n\n| Median of {rounds} | Wall ms | CPU ms | Peak MiB |\n| --- | ---: | ---: | ---: |"
+    );
     let summarise = |(index, (name, _)): (usize, &(&str, Command))| {
-        let of = |figure: fn(&Cost) -> f64| median(runs[1..].iter().map(|round| figure(&round[index])));
-        let cost =
-            Cost { wall_ms: of(|run| run.wall_ms), cpu_ms: of(|run| run.cpu_ms), peak_mib: of(|run| run.peak_mib) };
-        println!("| {name} | {:.2} | {:.2} | {:.1} |", cost.wall_ms, cost.cpu_ms, cost.peak_mib);
+        let of =
+            |figure: fn(&Cost) -> f64| median(runs[1..].iter().map(|round| figure(&round[index])));
+        let cost = Cost {
+            wall_ms: of(|run| run.wall_ms),
+            cpu_ms: of(|run| run.cpu_ms),
+            peak_mib: of(|run| run.peak_mib),
+        };
+        println!(
+            "| {name} | {:.2} | {:.2} | {:.1} |",
+            cost.wall_ms, cost.cpu_ms, cost.peak_mib
+        );
         cost
     };
     let costs = programs.iter().enumerate().map(summarise).collect();
@@ -76,6 +100,9 @@ impl Targets {
 
     fn report(&mut self, what: &str, figure: f64, target: &str, is_met: bool) {
         self.missed += usize::from(!is_met);
-        println!("- {what}: {figure:.2} ({target}: {})", if is_met { "met" } else { "MISSED" });
+        println!(
+            "- {what}: {figure:.2} ({target}: {})",
+            if is_met { "met" } else { "MISSED" }
+        );
     }
 }

@@ -11,10 +11,14 @@ pub fn run(targets: &mut Targets) {
     let workspace = Workspace::new(Sdk::Ten, BINARY.as_ref()).with_server();
     let source = std::fs::read_to_string(workspace.path("App/LoanTools.cs")).unwrap();
     let rebuild = |round: usize| {
-        workspace.write("App/LoanTools.cs", &source.replace("Lends a book", &format!("Lends book {round}")));
+        workspace.write(
+            "App/LoanTools.cs",
+            &source.replace("Lends a book", &format!("Lends book {round}")),
+        );
         let mut build = workspace.command("App", "build -tl:off -clp:PerformanceSummary");
         let log = kit::run(build.env_remove("UseSharedCompilation"));
-        let metadata = std::fs::read_to_string(workspace.path("App/mcp-metadata/mcp-metadata.json")).unwrap();
+        let metadata =
+            std::fs::read_to_string(workspace.path("App/mcp-metadata/mcp-metadata.json")).unwrap();
         assert!(metadata.contains(&format!("Lends book {round},")));
         (our_targets_ms(&log), elapsed_ms(&log))
     };
@@ -23,20 +27,41 @@ pub fn run(targets: &mut Targets) {
     workspace.dotnet("App", "build-server shutdown --vbcscompiler");
 
     let builds = &builds[3..];
-    println!("\n## A one-file rebuild with McpDiscover.Build\n\n| Median of {REBUILDS} | ms |\n| --- | ---: |");
-    println!("| The build | {:.0} |", median(builds.iter().map(|build| build.1)));
-    println!("| All of the package's targets | {:.0} |\n", median(builds.iter().map(|build| build.0)));
-    targets.at_most("Their share, in percent", median(builds.iter().map(|(ours, whole)| 100.0 * ours / whole)), 2.0);
+    println!(
+        "\n## A one-file rebuild with McpDiscover.Build\n\n| Median of {REBUILDS} | ms |\n| --- | ---: |"
+    );
+    println!(
+        "| The build | {:.0} |",
+        median(builds.iter().map(|build| build.1))
+    );
+    println!(
+        "| All of the package's targets | {:.0} |\n",
+        median(builds.iter().map(|build| build.0))
+    );
+    targets.at_most(
+        "Their share, in percent",
+        median(builds.iter().map(|(ours, whole)| 100.0 * ours / whole)),
+        2.0,
+    );
 }
 
 /// Adds up the lines such as `12 ms  McpDiscoverScan  1 calls`.
 fn our_targets_ms(log: &str) -> f64 {
     let (_, summary) = log.split_once("Target Performance Summary").unwrap();
     let ours = summary.lines().filter(|line| line.contains("McpDiscover"));
-    ours.map(|line| line.split_whitespace().next().unwrap().parse::<f64>().unwrap()).sum()
+    ours.map(|line| {
+        line.split_whitespace()
+            .next()
+            .unwrap()
+            .parse::<f64>()
+            .unwrap()
+    })
+    .sum()
 }
 
 fn elapsed_ms(log: &str) -> f64 {
     let (_, time) = log.split_once("Time Elapsed ").unwrap();
-    1e3 * time.trim().split(':').fold(0.0, |total, part| total * 60.0 + part.parse::<f64>().unwrap())
+    1e3 * time.trim().split(':').fold(0.0, |total, part| {
+        total * 60.0 + part.parse::<f64>().unwrap()
+    })
 }

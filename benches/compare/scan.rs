@@ -22,19 +22,38 @@ pub fn run(targets: &mut Targets) {
     let has_original = Command::new(ORIGINAL).arg("--help").output().is_ok();
     let [ours, floor, csharp] = scanners("A server's build folder", &server(), 41, has_original);
     targets.at_most("CPU time over the floor's", ours.cpu_ms / floor.cpu_ms, 2.0);
-    targets.at_least("The C# scanner's CPU time over ours", csharp.cpu_ms / ours.cpu_ms, 25.0);
+    targets.at_least(
+        "The C# scanner's CPU time over ours",
+        csharp.cpu_ms / ours.cpu_ms,
+        25.0,
+    );
 
     // The original is left out: one of the SDK's DLLs crashes it.
     let [ours, floor, csharp] = scanners("The .NET SDK", Sdk::Ten.root(), 21, false);
-    targets.at_most("CPU time over the floor's", ours.cpu_ms / floor.cpu_ms, 1.25);
-    targets.at_least("The C# scanner's CPU time over ours", csharp.cpu_ms / ours.cpu_ms, 4.0);
+    targets.at_most(
+        "CPU time over the floor's",
+        ours.cpu_ms / floor.cpu_ms,
+        1.25,
+    );
+    targets.at_least(
+        "The C# scanner's CPU time over ours",
+        csharp.cpu_ms / ours.cpu_ms,
+        4.0,
+    );
     targets.at_most("Peak MiB", ours.peak_mib, 16.0);
-    targets.at_least("Cores in use (CPU time over wall time)", ours.cpu_ms / ours.wall_ms, 1.3);
+    targets.at_least(
+        "Cores in use (CPU time over wall time)",
+        ours.cpu_ms / ours.wall_ms,
+        1.3,
+    );
 
     let mut version = Command::new(BINARY);
     version.arg("--version");
     compare("Start-up", 101, &mut [("mcp-discover --version", version)]);
-    println!("- The binary's size: {:.2} MiB", Path::new(BINARY).metadata().unwrap().len() as f64 / f64::from(1 << 20));
+    println!(
+        "- The binary's size: {:.2} MiB",
+        Path::new(BINARY).metadata().unwrap().len() as f64 / f64::from(1 << 20)
+    );
 }
 
 /// Gives the costs of our scan, the floor and the C# scanner.
@@ -42,21 +61,40 @@ fn scanners(title: &str, input: &Path, rounds: usize, with_original: bool) -> [C
     let scratch = tempfile::tempdir().unwrap();
     let output = |name: &str| scratch.path().join(name);
     let csharp_project = Fixture::bare("srm-baseline", &["benches/baselines/srm-baseline"]);
-    let csharp_dll =
-        csharp_project.dotnet(Sdk::Ten, "build srm-baseline -c Release -o out").build().join("out/SrmBaseline.dll");
+    let csharp_dll = csharp_project
+        .dotnet(Sdk::Ten, "build srm-baseline -c Release -o out")
+        .build()
+        .join("out/SrmBaseline.dll");
 
     // With a timestamp, as by default, so that every run writes its file as the C# scanner's does.
-    let (mut ours, mut floor, mut csharp) = (Command::new(BINARY), Command::new(floor()), Sdk::Ten.command());
-    ours.arg(input).arg(output("ours")).arg("-o").env_remove("SOURCE_DATE_EPOCH");
-    floor.arg("pread").arg(input).arg(std::thread::available_parallelism().unwrap().to_string());
+    let (mut ours, mut floor, mut csharp) = (
+        Command::new(BINARY),
+        Command::new(floor()),
+        Sdk::Ten.command(),
+    );
+    ours.arg(input)
+        .arg(output("ours"))
+        .arg("-o")
+        .env_remove("SOURCE_DATE_EPOCH");
+    floor
+        .arg("pread")
+        .arg(input)
+        .arg(std::thread::available_parallelism().unwrap().to_string());
     csharp.arg(csharp_dll).arg(input).arg(output("csharp"));
-    let mut programs = vec![("mcp-discover", ours), ("rust-floor pread", floor), ("srm-baseline", csharp)];
+    let mut programs = vec![
+        ("mcp-discover", ours),
+        ("rust-floor pread", floor),
+        ("srm-baseline", csharp),
+    ];
     if with_original {
         let mut original = Command::new(ORIGINAL);
         Sdk::Ten.configure(original.arg(input).arg(output("original")).arg("-o"));
         programs.push((ORIGINAL, original));
     }
-    let dlls = kit::files(input).iter().filter(|file| file.extension().is_some_and(|ending| ending == "dll")).count();
+    let dlls = kit::files(input)
+        .iter()
+        .filter(|file| file.extension().is_some_and(|ending| ending == "dll"))
+        .count();
     let costs = compare(&format!("{title} ({dlls} DLLs)"), rounds, &mut programs);
     [costs[0], costs[1], costs[2]]
 }
@@ -64,7 +102,9 @@ fn scanners(title: &str, input: &Path, rounds: usize, with_original: bool) -> [C
 fn floor() -> PathBuf {
     let target = kit::repo("target/floor");
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--release", "--example", "floor", "--target-dir"]).arg(&target);
+    cargo
+        .args(["build", "--release", "--example", "floor", "--target-dir"])
+        .arg(&target);
     kit::run(cargo.current_dir(kit::repo("benches/baselines/rust-floor")));
     target.join("release/examples/floor")
 }

@@ -24,7 +24,14 @@ pub struct Arguments {
     #[arg(long, env = "OpenAI__Model")]
     model: Option<String>,
     /// The toolsets that the model gets, with commas between
-    #[arg(long, value_enum, value_delimiter = ',', ignore_case = true, value_name = "NAMES", default_value = "sdk")]
+    #[arg(
+        long,
+        value_enum,
+        value_delimiter = ',',
+        ignore_case = true,
+        value_name = "NAMES",
+        default_value = "sdk"
+    )]
     toolsets: Vec<Toolset>,
     /// How long the model may take for one question; 0 for no limit
     #[arg(long, value_name = "SECONDS", default_value_t = 300)]
@@ -52,7 +59,12 @@ impl Audience for Terminal {
     fn hear(&mut self, text: &str) {
         self.answer += text;
         if self.streams {
-            let lines: Vec<_> = text.replace('\r', "").replace('\t', "    ").split('\n').map(escape::line).collect();
+            let lines: Vec<_> = text
+                .replace('\r', "")
+                .replace('\t', "    ")
+                .split('\n')
+                .map(escape::line)
+                .collect();
             let _the_reader_may_be_gone = console::print_bytes(lines.join("\n").as_bytes());
         }
     }
@@ -61,9 +73,10 @@ impl Audience for Terminal {
         self.end_line();
         console::log("call", &format!("{name} {arguments}"));
         let is_yes = |answer: String| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
-        let is_allowed =
-            !must_ask || console::prompt("This runs or changes code. Allow it? [y/N] ").is_some_and(is_yes);
-        self.calls.push(json!({"name": name, "arguments": arguments, "allowed": is_allowed}));
+        let is_allowed = !must_ask
+            || console::prompt("This runs or changes code. Allow it? [y/N] ").is_some_and(is_yes);
+        self.calls
+            .push(json!({"name": name, "arguments": arguments, "allowed": is_allowed}));
         is_allowed
     }
 
@@ -74,20 +87,37 @@ impl Audience for Terminal {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let key = std::env::var("OpenAI__ApiKey").ok().filter(|key| !key.is_empty());
-    let endpoint = Endpoint::new(&arguments.endpoint, arguments.model.filter(|model| !model.is_empty()), key);
-    let toolbox = Local::new(&Offer { toolsets: arguments.toolsets, is_read_only: false });
-    let (mut chat, streams) = (Chat::new(endpoint, &toolbox), arguments.format.get() == Format::Text);
+    let key = std::env::var("OpenAI__ApiKey")
+        .ok()
+        .filter(|key| !key.is_empty());
+    let endpoint = Endpoint::new(
+        &arguments.endpoint,
+        arguments.model.filter(|model| !model.is_empty()),
+        key,
+    );
+    let toolbox = Local::new(&Offer {
+        toolsets: arguments.toolsets,
+        is_read_only: false,
+    });
+    let (mut chat, streams) = (
+        Chat::new(endpoint, &toolbox),
+        arguments.format.get() == Format::Text,
+    );
     let patience = (arguments.timeout > 0).then(|| Duration::from_secs(arguments.timeout.into()));
     let mut ask = |question: &str| {
-        let mut terminal = Terminal { streams, ..Terminal::default() };
+        let mut terminal = Terminal {
+            streams,
+            ..Terminal::default()
+        };
         let asked = chat.ask(question, patience, &mut terminal);
         terminal.end_line();
         asked?;
         if streams {
             Ok(())
         } else {
-            console::print_json(&json!({"answer": terminal.answer.trim_end(), "calls": terminal.calls}))
+            console::print_json(
+                &json!({"answer": terminal.answer.trim_end(), "calls": terminal.calls}),
+            )
         }
     };
     if !arguments.question.is_empty() {
@@ -95,8 +125,9 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     }
     let is_person = std::io::stdin().is_terminal();
     let questions = std::iter::from_fn(|| console::prompt(if is_person { "> " } else { "" }));
-    for question in
-        questions.take_while(|line| !["exit", "quit"].contains(&line.trim())).filter(|line| !line.trim().is_empty())
+    for question in questions
+        .take_while(|line| !["exit", "quit"].contains(&line.trim()))
+        .filter(|line| !line.trim().is_empty())
     {
         match ask(question.trim()) {
             Err(cause) if is_person => console::error(&format!("{cause:#}")),

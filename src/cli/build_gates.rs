@@ -50,8 +50,15 @@ impl GateArguments {
     }
 
     /// The scan's own output cannot be the committed contract, which it would replace before the two are compared.
-    pub fn refuse_overwriting<'a>(&self, mut written: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
-        let committed = self.contract.as_deref().map(program::absolute).transpose()?;
+    pub fn refuse_overwriting<'a>(
+        &self,
+        mut written: impl Iterator<Item = &'a PathBuf>,
+    ) -> Result<()> {
+        let committed = self
+            .contract
+            .as_deref()
+            .map(program::absolute)
+            .transpose()?;
         ensure!(
             !written.any(|file| Some(file) == committed.as_ref()),
             "McpDiscoverContract names a file that each build rewrites. Keep it outside McpDiscoverOutputPath"
@@ -71,18 +78,32 @@ impl GateArguments {
             let settings = Settings::load(None, project)?;
             findings = check_all(std::slice::from_ref(server), &settings)?.findings;
             for finding in &mut findings {
-                let fails =
-                    (mode == "gate" && settings.fails(finding)) || (self.as_errors && finding.level > Level::Note);
-                let is_excepted = self.except.iter().any(|code| code.eq_ignore_ascii_case(finding.code));
-                finding.level = if fails && !is_excepted { Level::Error } else { finding.level.min(Level::Warning) };
+                let fails = (mode == "gate" && settings.fails(finding))
+                    || (self.as_errors && finding.level > Level::Note);
+                let is_excepted = self
+                    .except
+                    .iter()
+                    .any(|code| code.eq_ignore_ascii_case(finding.code));
+                finding.level = if fails && !is_excepted {
+                    Level::Error
+                } else {
+                    finding.level.min(Level::Warning)
+                };
             }
         }
         match (&self.contract, own) {
             (Some(path), Some(server)) => findings.extend(self.changes(path, server, project)?),
             (Some(_), None) => {
-                findings.push(cannot_run(project, "McpDiscoverContract is set, but this project is no MCP server", ""));
+                findings.push(cannot_run(
+                    project,
+                    "McpDiscoverContract is set, but this project is no MCP server",
+                    "",
+                ));
             }
-            (None, Some(server)) if server.facts.has_startup && self.gate().is_some_and(|gate| gate != Gate::Never) => {
+            (None, Some(server))
+                if server.facts.has_startup
+                    && self.gate().is_some_and(|gate| gate != Gate::Never) =>
+            {
                 let fix = "Set McpDiscoverContract to the file that is to be committed.";
                 findings.push(cannot_run(
                     project,
@@ -101,8 +122,11 @@ impl GateArguments {
 
     /// Writes the committed contract if that is asked for. `copy` lets the targets compare the frameworks' contracts.
     pub fn accept(&self, server: &Server, copy: PathBuf) -> Result<()> {
-        let Some(path) = self.contract.as_ref().filter(|_| self.accept) else { return Ok(()) };
-        std::fs::create_dir_all(path.with_file_name("")).with_context(|| format!("cannot write {}", path.display()))?;
+        let Some(path) = self.contract.as_ref().filter(|_| self.accept) else {
+            return Ok(());
+        };
+        std::fs::create_dir_all(path.with_file_name(""))
+            .with_context(|| format!("cannot write {}", path.display()))?;
         let bytes = file::render(&server.contract)?;
         atomic::write_all(&[(path.clone(), bytes.clone()), (copy, bytes)])
     }
@@ -112,13 +136,23 @@ impl GateArguments {
             return Ok(Vec::new());
         }
         if !path.exists() {
-            let fix = "Build once with -p:McpDiscoverAcceptContract=true to write it, and commit it.";
-            return Ok(vec![cannot_run(project, &format!("{} does not exist", path.display()), fix)]);
+            let fix =
+                "Build once with -p:McpDiscoverAcceptContract=true to write it, and commit it.";
+            return Ok(vec![cannot_run(
+                project,
+                &format!("{} does not exist", path.display()),
+                fix,
+            )]);
         }
         let committed = file::load(path)?;
         expect_scenario(path, &committed, server.contract.scenario.as_deref())?;
         let gate = self.gate().unwrap_or_default();
-        let changes = Policy::load(None, project)?.changes(&committed, &server.contract, gate, &mut Reserve::default());
+        let changes = Policy::load(None, project)?.changes(
+            &committed,
+            &server.contract,
+            gate,
+            &mut Reserve::default(),
+        );
         let finding = |change: &Change| {
             let mut finding = changes::finding(change, server, gate);
             // What the committed contract lacks, no later build can miss.

@@ -64,28 +64,51 @@ enum Gate {
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let format = arguments.format.get();
-    let Some(input) = &arguments.input else { return list_rules(format) };
+    let Some(input) = &arguments.input else {
+        return list_rules(format);
+    };
     let mut settings = Settings::load(arguments.configuration.config.as_deref(), input)?;
     let scenario = arguments.configuration.scenario(input)?;
-    settings.clients.extend(arguments.client.iter().map(|client| client.to_lowercase()));
-    settings.rules.extend(arguments.enable.iter().map(|rule| (rule.to_lowercase(), Level::Warning)));
+    settings
+        .clients
+        .extend(arguments.client.iter().map(|client| client.to_lowercase()));
+    settings.rules.extend(
+        arguments
+            .enable
+            .iter()
+            .map(|rule| (rule.to_lowercase(), Level::Warning)),
+    );
     settings.fail_on = arguments
         .fail_on
         .map(|gate| [Level::Off, Level::Note, Level::Warning, Level::Error][gate as usize])
         .or(settings.fail_on);
     settings.baseline = arguments.baseline.or(settings.baseline);
-    let to_update = arguments
-        .update_baseline
-        .then(|| settings.baseline.take().context("name the baseline with --baseline, or in the configuration"));
+    let to_update = arguments.update_baseline.then(|| {
+        settings
+            .baseline
+            .take()
+            .context("name the baseline with --baseline, or in the configuration")
+    });
     let to_update = to_update.transpose()?;
 
-    let options =
-        Options { protocol: arguments.protocol.get(), scenario: scenario.as_ref(), facts: true, readings: false };
+    let options = Options {
+        protocol: arguments.protocol.get(),
+        scenario: scenario.as_ref(),
+        facts: true,
+        readings: false,
+    };
     let servers = contracts::all(input, options)?;
-    let Checked { findings, in_baseline } = check_all(&servers, &settings)?;
+    let Checked {
+        findings,
+        in_baseline,
+    } = check_all(&servers, &settings)?;
     if let Some(file) = to_update {
         atomic::write_all(&[(file.clone(), console::json_bytes(&Baseline::of(&findings))?)])?;
-        console::note(&format!("wrote {} to {}", count(findings.len(), "finding"), file.display()));
+        console::note(&format!(
+            "wrote {} to {}",
+            count(findings.len(), "finding"),
+            file.display()
+        ));
         return Ok(Outcome::Done);
     }
     if let Some(file) = arguments.sarif {
@@ -94,17 +117,25 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let has_failed = findings.iter().any(|finding| settings.fails(finding));
     let summary = findings::summary(&findings, in_baseline);
     match format {
-        Format::Json => {
-            console::print_json(&json!({"passed": !has_failed, "inBaseline": in_baseline, "findings": findings}))
-        }
+        Format::Json => console::print_json(
+            &json!({"passed": !has_failed, "inBaseline": in_baseline, "findings": findings}),
+        ),
         Format::Sarif => console::print_json(&sarif::render(&findings)),
         Format::Msbuild => console::print_lines(findings.iter().map(msbuild::finding)),
         Format::Github => console::print_lines(findings.iter().map(findings::github)),
-        Format::Markdown => console::print_bytes(findings::markdown("MCP check", &findings, &summary).as_bytes()),
-        Format::Text => console::print_bytes(findings::text_of(&findings, &summary, contracts::painter()).as_bytes()),
+        Format::Markdown => {
+            console::print_bytes(findings::markdown("MCP check", &findings, &summary).as_bytes())
+        }
+        Format::Text => console::print_bytes(
+            findings::text_of(&findings, &summary, contracts::painter()).as_bytes(),
+        ),
         Format::Changelog => bail!("only `diff` writes a changelog"),
     }?;
-    Ok(if has_failed { Outcome::GateFailed } else { Outcome::Done })
+    Ok(if has_failed {
+        Outcome::GateFailed
+    } else {
+        Outcome::Done
+    })
 }
 
 fn list_rules(format: Format) -> Result<Outcome> {
@@ -114,7 +145,10 @@ fn list_rules(format: Format) -> Result<Outcome> {
         console::print_json(&json!({"rules": rules.collect::<Vec<_>>()}))?;
     } else {
         console::print_lines(rules.flat_map(|rule| {
-            [format!("{} {} ({})", rule.code, rule.name, rule.level.name()), format!("    {}", rule.reason)]
+            [
+                format!("{} {} ({})", rule.code, rule.name, rule.level.name()),
+                format!("    {}", rule.reason),
+            ]
         }))?;
     }
     Ok(Outcome::Done)

@@ -53,11 +53,21 @@ pub fn ignore_closed_pipe(result: io::Result<()>) -> Result<()> {
 }
 
 pub fn print_bytes(bytes: &[u8]) -> Result<()> {
-    ignore_closed_pipe(io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()))
+    ignore_closed_pipe(
+        io::stdout()
+            .write_all(bytes)
+            .and_then(|()| io::stdout().flush()),
+    )
 }
 
 pub fn print_lines(lines: impl IntoIterator<Item = String>) -> Result<()> {
-    print_bytes(lines.into_iter().map(|line| escape::line(&line) + "\n").collect::<String>().as_bytes())
+    print_bytes(
+        lines
+            .into_iter()
+            .map(|line| escape::line(&line) + "\n")
+            .collect::<String>()
+            .as_bytes(),
+    )
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
@@ -81,7 +91,8 @@ pub fn note(message: &str) {
 }
 
 pub fn log(level: &str, message: &str) {
-    let _nowhere_left_to_report = io::stderr().write_all(format!("{level}: {}\n", escape::line(message)).as_bytes());
+    let _nowhere_left_to_report =
+        io::stderr().write_all(format!("{level}: {}\n", escape::line(message)).as_bytes());
 }
 
 /// The next line of the input, or `None` at its end.

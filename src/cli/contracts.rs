@@ -24,7 +24,9 @@ pub struct ProtocolArgument {
 
 impl ProtocolArgument {
     pub fn get(&self) -> Option<&'static str> {
-        PROTOCOLS.into_iter().find(|known| Some(*known) == self.protocol.as_deref())
+        PROTOCOLS
+            .into_iter()
+            .find(|known| Some(*known) == self.protocol.as_deref())
     }
 }
 
@@ -40,7 +42,10 @@ pub struct ConfigArguments {
 
 impl ConfigArguments {
     pub fn scenario(&self, input: &Path) -> Result<Option<Scenario>> {
-        self.scenario.as_deref().map(|name| Scenario::load(name, self.config.as_deref(), input)).transpose()
+        self.scenario
+            .as_deref()
+            .map(|name| Scenario::load(name, self.config.as_deref(), input))
+            .transpose()
     }
 }
 
@@ -89,15 +94,22 @@ impl console::WithJson for Format {
 
 pub fn painter() -> Painter {
     let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    Painter { has_colour: !is_set("NO_COLOR") && (is_set("FORCE_COLOR") || std::io::stdout().is_terminal()) }
+    Painter {
+        has_colour: !is_set("NO_COLOR")
+            && (is_set("FORCE_COLOR") || std::io::stdout().is_terminal()),
+    }
 }
 
 pub fn warn(warnings: &[Warning]) {
-    warnings.iter().for_each(|warning| console::warning(&format!("{}: {}", warning.path, warning.message)));
+    warnings
+        .iter()
+        .for_each(|warning| console::warning(&format!("{}: {}", warning.path, warning.message)));
 }
 
 pub fn all(input: &Path, options: Options<'_>) -> Result<Vec<Server>> {
-    let Input { servers, warnings, .. } = input::read(input, options)?;
+    let Input {
+        servers, warnings, ..
+    } = input::read(input, options)?;
     warn(&warnings);
     Ok(servers)
 }

@@ -16,7 +16,13 @@ const DEFAULT_PORT: u16 = 3001;
 #[derive(Args)]
 pub struct Arguments {
     /// The toolsets to offer, with commas between [default: all]
-    #[arg(long, value_enum, value_delimiter = ',', ignore_case = true, value_name = "NAMES")]
+    #[arg(
+        long,
+        value_enum,
+        value_delimiter = ',',
+        ignore_case = true,
+        value_name = "NAMES"
+    )]
     toolsets: Vec<Toolset>,
     /// Offer only the tools that run and change nothing
     #[arg(long)]
@@ -28,31 +34,50 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     token_file: Option<PathBuf>,
     /// Names that a request's Host may have, besides loopback
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', env = "MCP_DISCOVER_ALLOW_HOST")]
+    #[arg(
+        long,
+        value_name = "NAMES",
+        value_delimiter = ',',
+        env = "MCP_DISCOVER_ALLOW_HOST"
+    )]
     allow_host: Vec<String>,
     /// Origins that a browser may call from, besides loopback
-    #[arg(long, value_name = "ORIGINS", value_delimiter = ',', env = "MCP_DISCOVER_ALLOW_ORIGIN")]
+    #[arg(
+        long,
+        value_name = "ORIGINS",
+        value_delimiter = ',',
+        env = "MCP_DISCOVER_ALLOW_ORIGIN"
+    )]
     allow_origin: Vec<String>,
     #[command(flatten)]
     logging: logging::Arguments,
 }
 
 fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     arguments.logging.start()?;
-    let offer = Offer { toolsets: arguments.toolsets, is_read_only: arguments.read_only };
+    let offer = Offer {
+        toolsets: arguments.toolsets,
+        is_read_only: arguments.read_only,
+    };
     let is_http = arguments.http.is_some()
         || variable("CLRVOYANT_TRANSPORT").is_some_and(|name| name.eq_ignore_ascii_case("http"));
     if !is_http {
         return server::serve(&offer, None).map(|()| Outcome::Done);
     }
     let token = match arguments.token_file {
-        Some(file) => {
-            Some(text::read(&file).with_context(|| format!("cannot read {}", file.display()))?.trim().to_owned())
-        }
+        Some(file) => Some(
+            text::read(&file)
+                .with_context(|| format!("cannot read {}", file.display()))?
+                .trim()
+                .to_owned(),
+        ),
         None => TOKEN_VARIABLES.into_iter().find_map(variable),
     };
     let token = token.filter(|token| !token.is_empty()).with_context(|| {
@@ -65,18 +90,42 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         token.bytes().all(|byte| byte.is_ascii_graphic()),
         "the token has a space or a character that a header cannot carry"
     );
-    let address = address(&arguments.http.flatten().or_else(|| variable("CLRVOYANT_HTTP_URL")).unwrap_or_default())?;
-    server::serve(&offer, Some(Http { address, token, hosts: arguments.allow_host, origins: arguments.allow_origin }))?;
+    let address = address(
+        &arguments
+            .http
+            .flatten()
+            .or_else(|| variable("CLRVOYANT_HTTP_URL"))
+            .unwrap_or_default(),
+    )?;
+    server::serve(
+        &offer,
+        Some(Http {
+            address,
+            token,
+            hosts: arguments.allow_host,
+            origins: arguments.allow_origin,
+        }),
+    )?;
     Ok(Outcome::Done)
 }
 
 /// From a port, a host, both, or a URL as ASP.NET Core takes one.
 fn address(typed: &str) -> Result<String> {
     let typed = typed.to_ascii_lowercase();
-    let bare = typed.strip_prefix("http://").unwrap_or(&typed).trim_end_matches('/');
-    ensure!(!bare.contains('/'), "cannot listen on `{typed}`: there is no TLS, and no path but the root");
+    let bare = typed
+        .strip_prefix("http://")
+        .unwrap_or(&typed)
+        .trim_end_matches('/');
+    ensure!(
+        !bare.contains('/'),
+        "cannot listen on `{typed}`: there is no TLS, and no path but the root"
+    );
     let (host, port) = match bare.rsplit_once(':').filter(|_| !bare.ends_with(']')) {
-        Some((host, port)) => (host, port.parse().with_context(|| format!("`{port}` is not a port"))?),
+        Some((host, port)) => (
+            host,
+            port.parse()
+                .with_context(|| format!("`{port}` is not a port"))?,
+        ),
         None => bare.parse().map_or((bare, DEFAULT_PORT), |port| ("", port)),
     };
     let host = match host {

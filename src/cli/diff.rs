@@ -30,7 +30,13 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", requires = "against")]
     contract: Option<PathBuf>,
     /// The mildest class of change that fails the gate
-    #[arg(long, value_enum, ignore_case = true, value_name = "CLASS", default_value = "breaking")]
+    #[arg(
+        long,
+        value_enum,
+        ignore_case = true,
+        value_name = "CLASS",
+        default_value = "breaking"
+    )]
     fail_on: FailOn,
     #[command(flatten)]
     configuration: ConfigArguments,
@@ -47,11 +53,20 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
     let scenario = arguments.configuration.scenario(new)?;
     let policy = Policy::load(arguments.configuration.config.as_deref(), new)?;
     let gate = Gate::from(arguments.fail_on);
-    let compared = compare(&old, new, &Terms { scenario: scenario.as_ref(), policy: &policy, gate })?;
+    let compared = compare(
+        &old,
+        new,
+        &Terms {
+            scenario: scenario.as_ref(),
+            policy: &policy,
+            gate,
+        },
+    )?;
     contracts::warn(&compared.warnings);
     let all = &compared.servers;
     let has_failed = changes::each(all).any(|(_, change)| gate.fails(change));
-    let as_findings = || changes::each(all).map(|(server, change)| changes::finding(change, server, gate));
+    let as_findings =
+        || changes::each(all).map(|(server, change)| changes::finding(change, server, gate));
     match arguments.format.get() {
         Format::Json => {
             let entry = |(server, change): (&Server, &Change)| {
@@ -59,16 +74,28 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
                 entry["server"] = server.name.as_str().into();
                 entry
             };
-            let (bump, entries) =
-                (Impact::bump(changes::gravest(all)), Value::from_iter(changes::each(all).map(entry)));
+            let (bump, entries) = (
+                Impact::bump(changes::gravest(all)),
+                Value::from_iter(changes::each(all).map(entry)),
+            );
             console::print_json(&json!({"passed": !has_failed, "bump": bump, "changes": entries}))
         }
-        Format::Text => console::print_bytes(changes::text(all, gate, contracts::painter()).as_bytes()),
+        Format::Text => {
+            console::print_bytes(changes::text(all, gate, contracts::painter()).as_bytes())
+        }
         Format::Markdown => console::print_bytes(changes::markdown(all, gate).as_bytes()),
         Format::Changelog => console::print_bytes(changes::changelog(all).as_bytes()),
-        Format::Msbuild => console::print_lines(as_findings().map(|finding| msbuild::finding(&finding))),
-        Format::Github => console::print_lines(as_findings().map(|finding| findings::github(&finding))),
+        Format::Msbuild => {
+            console::print_lines(as_findings().map(|finding| msbuild::finding(&finding)))
+        }
+        Format::Github => {
+            console::print_lines(as_findings().map(|finding| findings::github(&finding)))
+        }
         Format::Sarif => bail!("only `check` writes SARIF"),
     }?;
-    Ok(if has_failed { Outcome::GateFailed } else { Outcome::Done })
+    Ok(if has_failed {
+        Outcome::GateFailed
+    } else {
+        Outcome::Done
+    })
 }

@@ -27,8 +27,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Outcome> {
     let pid = arguments.pid.or(arguments.flagged).unwrap_or(0);
-    let dump = watched(|watcher| capture_dump(pid, arguments.output.as_deref(), Path::new("."), watcher))?;
-    dump.message.iter().for_each(|message| console::warning(message));
+    let dump =
+        watched(|watcher| capture_dump(pid, arguments.output.as_deref(), Path::new("."), watcher))?;
+    dump.message
+        .iter()
+        .for_each(|message| console::warning(message));
     match arguments.format.get() {
         Format::Json => console::print_json(&dump)?,
         Format::Text => console::print_lines([format!(

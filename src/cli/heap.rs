@@ -41,24 +41,52 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let Arguments { type_name, address, retained, filter, since, growth, triage, subject } = arguments;
+    let Arguments {
+        type_name,
+        address,
+        retained,
+        filter,
+        since,
+        growth,
+        triage,
+        subject,
+    } = arguments;
     match address.map(Goal::Object).or(type_name.map(Goal::Type)) {
         goal if retained => subject.run(Question::Retained(goal), text::holders),
         Some(Goal::Object(address)) => subject.run(Question::Object(address), text::members),
         Some(Goal::Type(name)) => subject.run(Question::Instances(name), text::instances),
         None if triage => subject.run(Question::Triage, text::findings),
-        None if since.is_some() || growth.is_some() => compare(&subject, since, growth.unwrap_or(0)),
+        None if since.is_some() || growth.is_some() => {
+            compare(&subject, since, growth.unwrap_or(0))
+        }
         None => subject.run(Question::Histogram { filter }, text::histogram),
     }
 }
 
-fn compare(arguments: &subject::Arguments, since: Option<PathBuf>, seconds: u64) -> Result<Outcome> {
+fn compare(
+    arguments: &subject::Arguments,
+    since: Option<PathBuf>,
+    seconds: u64,
+) -> Result<Outcome> {
     let histogram = |subject: &Subject| -> Result<Histogram> {
-        watched(|watcher| read_once(subject, Question::Histogram { filter: None }, Paging::ALL, watcher))
+        watched(|watcher| {
+            read_once(
+                subject,
+                Question::Histogram { filter: None },
+                Paging::ALL,
+                watcher,
+            )
+        })
     };
     let subject = arguments.subject();
-    ensure!(since.is_some() || subject.pid().is_some(), "--growth needs a process. For two dumps, use --since");
+    ensure!(
+        since.is_some() || subject.pid().is_some(),
+        "--growth needs a process. For two dumps, use --since"
+    );
     let before = histogram(&since.map_or_else(|| subject.clone(), |path| arguments.dump(path)))?;
     std::thread::sleep(Duration::from_secs(seconds));
-    arguments.print(&growth::between(before, histogram(&subject)?, arguments.paging()), text::growth)
+    arguments.print(
+        &growth::between(before, histogram(&subject)?, arguments.paging()),
+        text::growth,
+    )
 }

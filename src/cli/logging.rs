@@ -39,10 +39,15 @@ struct Logging {
 }
 
 fn configured(named: Option<&Path>) -> Result<Logging> {
-    let Some(config) = Document::configuration(named, Path::new("."))? else { return Ok(Logging::default()) };
+    let Some(config) = Document::configuration(named, Path::new("."))? else {
+        return Ok(Logging::default());
+    };
     config.check_keys(&["logging"], &["level", "file"])?;
     let Logging { level, file } = config.read::<Configured>()?.logging;
-    Ok(Logging { level, file: file.map(|file| config.resolve(&file)) })
+    Ok(Logging {
+        level,
+        file: file.map(|file| config.resolve(&file)),
+    })
 }
 
 struct Logger(Option<File>);
@@ -56,9 +61,16 @@ impl Log for Logger {
     fn log(&self, record: &Record<'_>) {
         if self.enabled(record.metadata()) {
             let time = chrono::Utc::now().format("%Y-%m-%dT%H:%M:%S%.3fZ");
-            let line = format!("{time} {:5} {}\n", record.level(), escape::line(&record.args().to_string()));
+            let line = format!(
+                "{time} {:5} {}\n",
+                record.level(),
+                escape::line(&record.args().to_string())
+            );
             let _nowhere_left_to_report = std::io::stderr().write_all(line.as_bytes());
-            let _nor_this = self.0.as_ref().map(|mut file| file.write_all(line.as_bytes()));
+            let _nor_this = self
+                .0
+                .as_ref()
+                .map(|mut file| file.write_all(line.as_bytes()));
         }
     }
 
@@ -75,7 +87,9 @@ fn level(name: &str) -> Result<LevelFilter> {
         "none" => Some(LevelFilter::Off),
         other => other.parse().ok(),
     };
-    known.with_context(|| format!("`{name}` is no log level. They are: trace, debug, info, warn, error and off"))
+    known.with_context(|| {
+        format!("`{name}` is no log level. They are: trace, debug, info, warn, error and off")
+    })
 }
 
 impl Arguments {
@@ -83,8 +97,16 @@ impl Arguments {
         let configured = configured(self.config.as_deref())?;
         // The dotnet CLI server's variables.
         let variable = |name: &str| std::env::var(format!("MCPDOTNETCLI_Logging__{name}")).ok();
-        let name = self.log_level.clone().or_else(|| variable("MinimumLevel")).or(configured.level);
-        let path = self.log_file.clone().or_else(|| variable("File__Path").map(PathBuf::from)).or(configured.file);
+        let name = self
+            .log_level
+            .clone()
+            .or_else(|| variable("MinimumLevel"))
+            .or(configured.level);
+        let path = self
+            .log_file
+            .clone()
+            .or_else(|| variable("File__Path").map(PathBuf::from))
+            .or(configured.file);
         log::set_max_level(level(&name.unwrap_or_default())?);
         let open = |path: PathBuf| {
             let opened = path
@@ -93,7 +115,10 @@ impl Arguments {
                 .and_then(|()| File::options().create(true).append(true).open(&path));
             opened.with_context(|| format!("cannot write the log {}", path.display()))
         };
-        let file = path.filter(|path| !path.as_os_str().is_empty()).map(open).transpose()?;
+        let file = path
+            .filter(|path| !path.as_os_str().is_empty())
+            .map(open)
+            .transpose()?;
         let _it_is_set_only_here = log::set_logger(Box::leak(Box::new(Logger(file))));
         panics::log_panics();
         Ok(())

@@ -35,23 +35,37 @@ struct Listing<'a> {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let filter = MethodFilter { type_name: arguments.type_name, method: arguments.method };
+    let filter = MethodFilter {
+        type_name: arguments.type_name,
+        method: arguments.method,
+    };
     let (rows, warning) = program::list_methods(&arguments.assembly, &filter)?;
     warning.iter().for_each(|warning| console::warning(warning));
     match arguments.format.get() {
-        Format::Json => console::print_json(&Listing { items: &rows, total: rows.len(), truncated: false })?,
-        Format::Text if rows.is_empty() => {
-            console::note(&format!("no method of {} matches", arguments.assembly.display()))
-        }
+        Format::Json => console::print_json(&Listing {
+            items: &rows,
+            total: rows.len(),
+            truncated: false,
+        })?,
+        Format::Text if rows.is_empty() => console::note(&format!(
+            "no method of {} matches",
+            arguments.assembly.display()
+        )),
         Format::Text => console::print_lines(rows.iter().flat_map(lines))?,
     }
     Ok(Outcome::Done)
 }
 
 fn lines(row: &MethodRow) -> [String; 2] {
-    let name = row.breakpoint.clone().unwrap_or_else(|| format!("{}  (no code)", row.full_name));
+    let name = row
+        .breakpoint
+        .clone()
+        .unwrap_or_else(|| format!("{}  (no code)", row.full_name));
     let place = match (&row.file, row.line) {
-        (Some(file), Some(line)) => format!("  // {}:{line}", file.rsplit(['/', '\\']).next().unwrap_or(file)),
+        (Some(file), Some(line)) => format!(
+            "  // {}:{line}",
+            file.rsplit(['/', '\\']).next().unwrap_or(file)
+        ),
         _ => String::new(),
     };
     [name, format!("    {}{place}", row.signature)]

@@ -17,13 +17,21 @@ pub fn claim(folder: &Path, project: &Path) -> Result<()> {
     let project = program::absolute(project)?;
     let home = project.with_file_name("");
     if folder.starts_with(&home)
-        && home.read_dir()?.flatten().filter(|entry| program::is_project(&entry.path())).count() == 1
+        && home
+            .read_dir()?
+            .flatten()
+            .filter(|entry| program::is_project(&entry.path()))
+            .count()
+            == 1
     {
         return Ok(());
     }
-    let ours = program::relative(&project, folder).to_string_lossy().replace('\\', "/");
+    let ours = program::relative(&project, folder)
+        .to_string_lossy()
+        .replace('\\', "/");
     let marker = folder.join(MARKER);
-    let owner = create_or_read(&marker, &ours).with_context(|| format!("cannot write {}", marker.display()))?;
+    let owner = create_or_read(&marker, &ours)
+        .with_context(|| format!("cannot write {}", marker.display()))?;
     ensure!(
         owner.trim() == ours,
         "{} holds the metadata of {}. Put $(MSBuildProjectName) in the path, or delete its {MARKER} if that project is gone",

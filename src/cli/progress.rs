@@ -17,13 +17,22 @@ pub struct Progress {
 
 impl Progress {
     pub fn start() -> Self {
-        Self { state: std::io::stderr().is_terminal().then(|| Mutex::new((Instant::now() + PATIENCE, 0))) }
+        Self {
+            state: std::io::stderr()
+                .is_terminal()
+                .then(|| Mutex::new((Instant::now() + PATIENCE, 0))),
+        }
     }
 
     pub fn show(&self, done: usize, total: usize) {
-        let Some(Ok(mut state)) = self.state.as_ref().map(Mutex::try_lock) else { return };
+        let Some(Ok(mut state)) = self.state.as_ref().map(Mutex::try_lock) else {
+            return;
+        };
         if Instant::now() >= state.0 {
-            let line = format!("[{:WIDTH$}] {done}/{total}", "#".repeat(WIDTH * done.min(total) / total.max(1)));
+            let line = format!(
+                "[{:WIDTH$}] {done}/{total}",
+                "#".repeat(WIDTH * done.min(total) / total.max(1))
+            );
             *state = (Instant::now() + REDRAW, line.len());
             draw(&line);
         }

@@ -28,25 +28,50 @@ impl RepeatArguments {
     /// because another one fails.
     ///
     /// Each project writes all that it has found to its `record`, and `others` are those of the referenced projects.
-    pub fn drop_repeats(&self, findings: &mut Vec<Finding>, record: PathBuf, others: &[&Path]) -> Result<()> {
+    pub fn drop_repeats(
+        &self,
+        findings: &mut Vec<Finding>,
+        record: PathBuf,
+        others: &[&Path],
+    ) -> Result<()> {
         let line = |finding: &Finding| escape::line(&msbuild::finding(finding));
-        atomic::write_all(&[(record, findings.iter().map(|each| line(each) + "\n").collect::<String>().into_bytes())])?;
+        atomic::write_all(&[(
+            record,
+            findings
+                .iter()
+                .map(|each| line(each) + "\n")
+                .collect::<String>()
+                .into_bytes(),
+        )])?;
         // A project that has no record has shown nothing.
-        let others: Vec<String> = others.iter().filter_map(|other| text::read(other).ok()).collect();
+        let others: Vec<String> = others
+            .iter()
+            .filter_map(|other| text::read(other).ok())
+            .collect();
         let shown: HashSet<&str> = others.iter().flat_map(|other| other.lines()).collect();
         findings.retain(|each| each.level == Level::Error || !shown.contains(&*line(each)));
-        let Some((folder, framework)) = self.claims.as_ref().zip(self.framework.as_ref()) else { return Ok(()) };
-        keep_claimed(findings, folder, framework).with_context(|| format!("cannot write to {}", folder.display()))
+        let Some((folder, framework)) = self.claims.as_ref().zip(self.framework.as_ref()) else {
+            return Ok(());
+        };
+        keep_claimed(findings, folder, framework)
+            .with_context(|| format!("cannot write to {}", folder.display()))
     }
 }
 
 /// A warning belongs to the first framework that meets it after its source file has changed.
-fn keep_claimed(findings: &mut Vec<Finding>, folder: &Path, framework: &str) -> std::io::Result<()> {
+fn keep_claimed(
+    findings: &mut Vec<Finding>,
+    folder: &Path,
+    framework: &str,
+) -> std::io::Result<()> {
     std::fs::create_dir_all(folder)?;
     let mut current = HashSet::new();
     for finding in std::mem::take(findings) {
-        let changed = finding.line.and_then(|_| Path::new(&finding.file).metadata().ok()?.modified().ok());
-        let identity = FixedState::default().hash_one((finding.rule, &finding.message, finding.line, changed));
+        let changed = finding
+            .line
+            .and_then(|_| Path::new(&finding.file).metadata().ok()?.modified().ok());
+        let identity =
+            FixedState::default().hash_one((finding.rule, &finding.message, finding.line, changed));
         let claim = folder.join(format!("{identity:016x}.claim"));
         if finding.level == Level::Error || create_or_read(&claim, framework)?.trim() == framework {
             findings.push(finding);
@@ -54,7 +79,8 @@ fn keep_claimed(findings: &mut Vec<Finding>, folder: &Path, framework: &str) -> 
         current.insert(claim);
     }
     for claim in folder.read_dir()?.flatten().map(|entry| entry.path()) {
-        let is_old = claim.extension().is_some_and(|ending| ending == "claim") && !current.contains(&claim);
+        let is_old =
+            claim.extension().is_some_and(|ending| ending == "claim") && !current.contains(&claim);
         if is_old && text::read(&claim).is_ok_and(|owner| owner.trim() == framework) {
             std::fs::remove_file(claim)?;
         }

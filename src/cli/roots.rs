@@ -19,7 +19,13 @@ pub struct Arguments {
     subject: subject::Arguments,
 }
 
-pub fn run(Arguments { type_name, address, subject }: Arguments) -> Result<Outcome> {
+pub fn run(
+    Arguments {
+        type_name,
+        address,
+        subject,
+    }: Arguments,
+) -> Result<Outcome> {
     match address.map(Goal::Object).or(type_name.map(Goal::Type)) {
         Some(goal) => subject.run(Question::RootPath(goal), text::root_path),
         None => subject.run(Question::Retained(None), text::holders),

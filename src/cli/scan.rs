@@ -23,7 +23,9 @@ use crate::support::atomic;
 use crate::support::text::{self, count};
 
 #[derive(Args)]
-#[command(after_help = "Flags may be written in either letter case. SOURCE_DATE_EPOCH fixes the timestamp.")]
+#[command(
+    after_help = "Flags may be written in either letter case. SOURCE_DATE_EPOCH fixes the timestamp."
+)]
 pub struct Arguments {
     /// A folder, a built project or solution, an assembly, a launcher, a single-file program or a .nupkg
     #[arg(value_hint = ValueHint::AnyPath)]
@@ -84,7 +86,11 @@ impl console::WithJson for Format {
 
 pub fn run(arguments: &Arguments) -> Result<Outcome> {
     let style = Style {
-        timestamp: if arguments.no_timestamp { None } else { Some(timestamp()?) },
+        timestamp: if arguments.no_timestamp {
+            None
+        } else {
+            Some(timestamp()?)
+        },
         relative_paths: arguments.omit_path,
         details: arguments.details,
     };
@@ -96,8 +102,13 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         protocol: arguments.protocol.get().or(arguments.gates.protocol()),
         facts: arguments.gates.wants_facts(),
     };
-    let options = Options { source_lines: arguments.details || arguments.markdown || arguments.html, contract };
-    let read_list = |list: &PathBuf| text::read(list).with_context(|| format!("cannot read {}", list.display()));
+    let options = Options {
+        source_lines: arguments.details || arguments.markdown || arguments.html,
+        contract,
+    };
+    let read_list = |list: &PathBuf| {
+        text::read(list).with_context(|| format!("cannot read {}", list.display()))
+    };
     let list = arguments.only.as_ref().map(read_list).transpose()?;
     let mut catalog = {
         let progress = Progress::start();
@@ -123,11 +134,17 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         None => write(&catalog, style, arguments)?,
     };
     match format {
-        Format::Msbuild => report_to_build(&catalog, list.as_deref().unwrap_or_default(), arguments)?,
+        Format::Msbuild => {
+            report_to_build(&catalog, list.as_deref().unwrap_or_default(), arguments)?
+        }
         Format::Text => console::print_lines(text_summary(&catalog, &files))?,
         Format::Json => console::print_json(&json_summary(&catalog, &files))?,
     }
-    Ok(if failed_gate.is_some() { Outcome::GateFailed } else { Outcome::Done })
+    Ok(if failed_gate.is_some() {
+        Outcome::GateFailed
+    } else {
+        Outcome::Done
+    })
 }
 
 /// The files that the MSBuild targets list, the project's own assembly first. Other lines start with `# `.
@@ -137,48 +154,89 @@ fn listed_files(list: &str) -> impl Iterator<Item = &str> {
 
 fn report_to_build(catalog: &Catalog, list: &str, arguments: &Arguments) -> Result<()> {
     let own_file = listed_files(list).next();
-    let own = own_file.and_then(|file| catalog.servers.iter().find(|server| Path::new(&server.path).ends_with(file)));
+    let own = own_file.and_then(|file| {
+        catalog
+            .servers
+            .iter()
+            .find(|server| Path::new(&server.path).ends_with(file))
+    });
     if let Some((server, list)) = own.zip(arguments.only.as_ref()) {
-        arguments.gates.accept(server, list.with_extension("accepted"))?;
+        arguments
+            .gates
+            .accept(server, list.with_extension("accepted"))?;
     }
-    let mut findings = arguments.gates.findings(own, arguments.project.as_ref().unwrap_or(&arguments.input))?;
+    let mut findings = arguments
+        .gates
+        .findings(own, arguments.project.as_ref().unwrap_or(&arguments.input))?;
     if let Some(list_file) = &arguments.only {
-        let others: Vec<&Path> = list.lines().filter_map(|line| line.strip_prefix("# found ")).map(Path::new).collect();
-        arguments.repeats.drop_repeats(&mut findings, list_file.with_extension("found"), &others)?;
+        let others: Vec<&Path> = list
+            .lines()
+            .filter_map(|line| line.strip_prefix("# found "))
+            .map(Path::new)
+            .collect();
+        arguments.repeats.drop_repeats(
+            &mut findings,
+            list_file.with_extension("found"),
+            &others,
+        )?;
     }
 
-    let may_lack_mcp = arguments.gates.test_project || (arguments.gates.shared_import && own.is_none());
-    let is_expected = |warning: &&Warning| may_lack_mcp && warning.kind == WarningKind::NothingFound;
+    let may_lack_mcp =
+        arguments.gates.test_project || (arguments.gates.shared_import && own.is_none());
+    let is_expected =
+        |warning: &&Warning| may_lack_mcp && warning.kind == WarningKind::NothingFound;
     let damaged = input::damaged_files();
-    let warnings = catalog.warnings.iter().filter(|warning| !is_expected(warning)).chain(&damaged);
-    console::print_lines(warnings.map(msbuild::warning).chain(findings.iter().map(msbuild::finding)))
+    let warnings = catalog
+        .warnings
+        .iter()
+        .filter(|warning| !is_expected(warning))
+        .chain(&damaged);
+    console::print_lines(
+        warnings
+            .map(msbuild::warning)
+            .chain(findings.iter().map(msbuild::finding)),
+    )
 }
 
 fn timestamp() -> Result<DateTime<Utc>> {
-    let Some(epoch) = std::env::var_os("SOURCE_DATE_EPOCH").filter(|epoch| !epoch.is_empty()) else {
+    let Some(epoch) = std::env::var_os("SOURCE_DATE_EPOCH").filter(|epoch| !epoch.is_empty())
+    else {
         return Ok(SystemTime::now().into());
     };
     let epoch = epoch.to_string_lossy();
-    let time = epoch.trim().parse().ok().and_then(|seconds| DateTime::from_timestamp(seconds, 0));
+    let time = epoch
+        .trim()
+        .parse()
+        .ok()
+        .and_then(|seconds| DateTime::from_timestamp(seconds, 0));
     time.filter(|time| (1..=9999).contains(&time.year()))
-        .with_context(|| format!("SOURCE_DATE_EPOCH is `{epoch}`, which is not a number of seconds since 1970"))
+        .with_context(|| {
+            format!("SOURCE_DATE_EPOCH is `{epoch}`, which is not a number of seconds since 1970")
+        })
 }
 
 fn failed_gate(arguments: &Arguments, catalog: &Catalog) -> Option<String> {
     if arguments.strict && catalog.tally.unreadable > 0 {
-        return Some(format!("{} could not be read and --strict is set", count(catalog.tally.unreadable, "file")));
+        return Some(format!(
+            "{} could not be read and --strict is set",
+            count(catalog.tally.unreadable, "file")
+        ));
     }
-    (arguments.fail_on_empty && catalog.is_empty()).then(|| "nothing was found and --fail-on-empty is set".to_owned())
+    (arguments.fail_on_empty && catalog.is_empty())
+        .then(|| "nothing was found and --fail-on-empty is set".to_owned())
 }
 
 /// The original's users write `$(MSBuildProjectDirectory)\mcp-metadata` in an Exec task, which runs in
 /// that directory. On Unix the shell eats the backslash, and what is left would be a sibling folder.
 fn output_folder(typed: &Path) -> std::io::Result<PathBuf> {
     const USUAL: &str = "mcp-metadata";
-    let glued_to = typed.to_str().and_then(|text| text.strip_suffix(USUAL)).map(Path::new);
-    match glued_to
-        .filter(|project| project.is_absolute() && project.canonicalize().ok() == std::env::current_dir().ok())
-    {
+    let glued_to = typed
+        .to_str()
+        .and_then(|text| text.strip_suffix(USUAL))
+        .map(Path::new);
+    match glued_to.filter(|project| {
+        project.is_absolute() && project.canonicalize().ok() == std::env::current_dir().ok()
+    }) {
         Some(project) => program::absolute(&project.join(USUAL)),
         None => program::absolute(typed),
     }
@@ -191,23 +249,38 @@ fn write(catalog: &Catalog, style: Style, arguments: &Arguments) -> Result<Vec<P
     if let Some(project) = &arguments.project {
         super::owner::claim(&folder, project)?;
     }
-    let mut files = vec![(folder.join(json::FILE_NAME), json::render(catalog, style)?.into_bytes())];
+    let mut files = vec![(
+        folder.join(json::FILE_NAME),
+        json::render(catalog, style)?.into_bytes(),
+    )];
     if arguments.markdown || arguments.html {
         let page = markdown::render(catalog, style);
-        files.extend(arguments.html.then(|| (folder.join(html::FILE_NAME), html::render(&page).into_bytes())));
-        files.extend(arguments.markdown.then(|| (folder.join(markdown::FILE_NAME), page.into_bytes())));
+        files.extend(arguments.html.then(|| {
+            (
+                folder.join(html::FILE_NAME),
+                html::render(&page).into_bytes(),
+            )
+        }));
+        files.extend(
+            arguments
+                .markdown
+                .then(|| (folder.join(markdown::FILE_NAME), page.into_bytes())),
+        );
     }
     for server in &catalog.servers {
         let name = contract::file::name(&server.name, server.contract.scenario.as_deref());
         files.push((folder.join(name), contract::file::render(&server.contract)?));
     }
-    arguments.gates.refuse_overwriting(files.iter().map(|(path, _)| path))?;
+    arguments
+        .gates
+        .refuse_overwriting(files.iter().map(|(path, _)| path))?;
     atomic::write_all(&files)?;
     Ok(files.into_iter().map(|(path, _)| path).collect())
 }
 
 fn text_summary(catalog: &Catalog, files: &[PathBuf]) -> Vec<String> {
-    let [tools, resources, prompts] = Kind::ALL.map(|kind| count(catalog.count(kind), &kind.name().to_lowercase()));
+    let [tools, resources, prompts] =
+        Kind::ALL.map(|kind| count(catalog.count(kind), &kind.name().to_lowercase()));
     let found = format!(
         "Found {tools}, {prompts} and {resources} in {} of {}.",
         catalog.assemblies.len(),
@@ -218,12 +291,25 @@ fn text_summary(catalog: &Catalog, files: &[PathBuf]) -> Vec<String> {
             0 => mode.summary(),
             len => format!("{} ({len} uncertain)", mode.summary()),
         };
-        let modes: Vec<String> = server.contract.modes().iter().map(|mode| describe(mode)).collect();
-        format!("{} lists {}.", server.name, modes.join(", or in another mode "))
+        let modes: Vec<String> = server
+            .contract
+            .modes()
+            .iter()
+            .map(|mode| describe(mode))
+            .collect();
+        format!(
+            "{} lists {}.",
+            server.name,
+            modes.join(", or in another mode ")
+        )
     });
     // A count of none would mislead where they are built in code.
     let found = (!catalog.assemblies.is_empty() || catalog.servers.is_empty()).then_some(found);
-    found.into_iter().chain(contracts).chain(files.iter().map(|file| format!("Wrote {}", file.display()))).collect()
+    found
+        .into_iter()
+        .chain(contracts)
+        .chain(files.iter().map(|file| format!("Wrote {}", file.display())))
+        .collect()
 }
 
 fn json_summary(catalog: &Catalog, files: &[PathBuf]) -> serde_json::Value {

@@ -28,7 +28,14 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Outcome> {
-    let &Arguments { client, scope, skills, dry_run, remove, .. } = arguments;
+    let &Arguments {
+        client,
+        scope,
+        skills,
+        dry_run,
+        remove,
+        ..
+    } = arguments;
     let command = setup::own_command(scope)?;
     let plan = |client| setup::plan_server(client, scope, (!remove).then_some(&command));
     let server = client.map(plan).transpose()?.flatten();
@@ -36,15 +43,22 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         server.is_some() || skills || !remove,
         "name the client whose file the server is to be taken out of"
     );
-    let snippet = (!remove && (server.is_none() || dry_run)).then(|| setup::snippet(client, &command));
+    let snippet =
+        (!remove && (server.is_none() || dry_run)).then(|| setup::snippet(client, &command));
     let mut changes = Vec::from_iter(server);
-    changes.extend(if skills { setup::plan_skills(client, scope, remove)? } else { Vec::new() });
+    changes.extend(if skills {
+        setup::plan_skills(client, scope, remove)?
+    } else {
+        Vec::new()
+    });
     if !dry_run {
         setup::apply(&changes)?;
     }
     if arguments.format.get() == Format::Json {
-        return console::print_json(&json!({"changes": changes, "dryRun": dry_run, "snippet": snippet}))
-            .map(|()| Outcome::Done);
+        return console::print_json(
+            &json!({"changes": changes, "dryRun": dry_run, "snippet": snippet}),
+        )
+        .map(|()| Outcome::Done);
     }
     let line = |Change { action, path, .. }: &Change| {
         let verbs = match action {
@@ -55,7 +69,11 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         format!("{} {}", verbs[usize::from(dry_run)], path.display())
     };
     console::print_lines(
-        changes.iter().map(line).chain(snippet.iter().flat_map(|text| text.lines().map(str::to_owned))),
+        changes.iter().map(line).chain(
+            snippet
+                .iter()
+                .flat_map(|text| text.lines().map(str::to_owned)),
+        ),
     )?;
     if !dry_run && changes.iter().any(|change| change.action != Action::Keep) {
         console::note("restart the client, so that it reads the change");

@@ -29,15 +29,34 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Outcome> {
-    let &Arguments { count, size, length, generations, duplicates, .. } = arguments;
+    let &Arguments {
+        count,
+        size,
+        length,
+        generations,
+        duplicates,
+        ..
+    } = arguments;
     let (generations, duplicates) = (generations || !duplicates, duplicates || !generations);
-    let thresholds = Thresholds { count, bytes: size.saturating_mul(1024), shown_length: length };
-    let question = Question::Strings(if duplicates { thresholds } else { Thresholds::LIST_NONE });
+    let thresholds = Thresholds {
+        count,
+        bytes: size.saturating_mul(1024),
+        shown_length: length,
+    };
+    let question = Question::Strings(if duplicates {
+        thresholds
+    } else {
+        Thresholds::LIST_NONE
+    });
     arguments.subject.run(question, |answer: &Strings| {
         let tables = [
             generations.then(|| text::generations(&answer.facts.generations)),
             duplicates.then(|| text::duplicates(answer)),
         ];
-        tables.into_iter().flatten().collect::<Vec<_>>().join(&String::new())
+        tables
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(&String::new())
     })
 }

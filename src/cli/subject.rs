@@ -31,7 +31,12 @@ pub struct Arguments {
     #[arg(long, value_name = "ROWS")]
     max: Option<usize>,
     /// The rows to skip
-    #[arg(long, value_name = "ROWS", default_value_t = 0, hide_default_value = true)]
+    #[arg(
+        long,
+        value_name = "ROWS",
+        default_value_t = 0,
+        hide_default_value = true
+    )]
     offset: usize,
     #[command(flatten)]
     format: FormatArguments,
@@ -39,10 +44,14 @@ pub struct Arguments {
 
 /// Runs long work under a progress bar.
 pub fn watched<T>(work: impl FnOnce(Watcher<'_>) -> T) -> T {
-    crate::runtime::caveat().iter().for_each(|caveat| console::warning(caveat));
+    crate::runtime::caveat()
+        .iter()
+        .for_each(|caveat| console::warning(caveat));
     let bar = Progress::start();
     work(&|progress| {
-        progress.into_iter().for_each(|(done, total)| bar.show(done, total));
+        progress
+            .into_iter()
+            .for_each(|(done, total)| bar.show(done, total));
         true
     })
 }
@@ -51,16 +60,31 @@ impl Arguments {
     /// A number is a process. `./123` is a file.
     pub fn subject(&self) -> Subject {
         let path = self.subject.clone().unwrap_or_default();
-        self.pid.or_else(|| path.to_str()?.parse().ok()).map_or_else(|| self.dump(path), Subject::Process)
+        self.pid
+            .or_else(|| path.to_str()?.parse().ok())
+            .map_or_else(|| self.dump(path), Subject::Process)
     }
 
     pub fn dump(&self, path: PathBuf) -> Subject {
-        Subject::Dump { path, runtime: self.runtime.clone() }
+        Subject::Dump {
+            path,
+            runtime: self.runtime.clone(),
+        }
     }
 
     pub fn paging(&self) -> Paging {
-        let max = self.max.unwrap_or(if self.format.get() == Format::Json { usize::MAX } else { 100 });
-        Paging { window: Window { offset: self.offset, max }, ..Paging::ALL }
+        let max = self.max.unwrap_or(if self.format.get() == Format::Json {
+            usize::MAX
+        } else {
+            100
+        });
+        Paging {
+            window: Window {
+                offset: self.offset,
+                max,
+            },
+            ..Paging::ALL
+        }
     }
 
     /// Asks one question, and prints the answer.
@@ -69,7 +93,10 @@ impl Arguments {
         question: Question,
         body: impl Fn(&Answer<T, F>) -> Vec<String>,
     ) -> Result<Outcome> {
-        self.print(&watched(|watcher| read_once(&self.subject(), question, self.paging(), watcher))?, body)
+        self.print(
+            &watched(|watcher| read_once(&self.subject(), question, self.paging(), watcher))?,
+            body,
+        )
     }
 
     pub fn print<T: Serialize, F: Serialize>(

@@ -22,10 +22,21 @@ pub struct Arguments {
     subject: subject::Arguments,
 }
 
-pub fn run(Arguments { list, status, address, subject }: Arguments) -> Result<Outcome> {
+pub fn run(
+    Arguments {
+        list,
+        status,
+        address,
+        subject,
+    }: Arguments,
+) -> Result<Outcome> {
     match address {
-        Some(address) => subject.run(Question::AsyncStack(address), |answer: &AsyncStack| text::async_nodes(answer)),
+        Some(address) => subject.run(Question::AsyncStack(address), |answer: &AsyncStack| {
+            text::async_nodes(answer)
+        }),
         None if list || status.is_some() => subject.run(Question::Tasks { status }, text::tasks),
-        None => subject.run(Question::AsyncGraph, |answer: &AsyncGraph| text::async_nodes(answer)),
+        None => subject.run(Question::AsyncGraph, |answer: &AsyncGraph| {
+            text::async_nodes(answer)
+        }),
     }
 }

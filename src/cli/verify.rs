@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 use super::Outcome;
 use super::console::{self, Format, FormatArguments};
 use super::contracts::{self, ConfigArguments, ProtocolArgument};
-use crate::client::verify::{Comparison, Difference, Launch, Reach, Stdio, Streamable, ask, ask_own, compare};
+use crate::client::verify::{
+    Comparison, Difference, Launch, Reach, Stdio, Streamable, ask, ask_own, compare,
+};
 use crate::discovery::contract::{self, Options};
 use crate::discovery::input;
 use crate::discovery::model::{Contract, Field, List, Server, Transport};
@@ -56,14 +58,26 @@ pub struct Arguments {
 }
 
 fn header(text: &str) -> Result<(String, String)> {
-    let (name, value) = text.split_once(':').context("a header is written as \"Name: value\"")?;
+    let (name, value) = text
+        .split_once(':')
+        .context("a header is written as \"Name: value\"")?;
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let scenario = arguments.configuration.scenario(arguments.input.as_deref().unwrap_or(".".as_ref()))?;
-    let options = Options { protocol: arguments.protocol.get(), scenario: scenario.as_ref(), ..Options::default() };
-    let mut expected = arguments.input.as_deref().map(|input| contracts::only(input, options)).transpose()?;
+    let scenario = arguments
+        .configuration
+        .scenario(arguments.input.as_deref().unwrap_or(".".as_ref()))?;
+    let options = Options {
+        protocol: arguments.protocol.get(),
+        scenario: scenario.as_ref(),
+        ..Options::default()
+    };
+    let mut expected = arguments
+        .input
+        .as_deref()
+        .map(|input| contracts::only(input, options))
+        .transpose()?;
     let (mut actual, is_over_http) = ask_server(&arguments, options, expected.as_ref())?;
     actual.scenario = scenario.as_ref().map(|scenario| scenario.name.clone());
     // A server may speak less than its SDK can: over HTTP, in another of its modes, or where its contract says so.
@@ -72,30 +86,47 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         let contract = &server.contract;
         let is_open = is_over_http
             || !contract.other_modes.is_empty()
-            || contract.doubts().about(None, None, &Field::ProtocolVersion).is_some();
+            || contract
+                .doubts()
+                .about(None, None, &Field::ProtocolVersion)
+                .is_some();
         is_open && !contract::file::is_contract(server.path.as_ref())
     };
     if options.protocol.is_none()
-        && expected.as_ref().is_some_and(|server| server.contract.protocol() != agreed && may_differ(server))
+        && expected
+            .as_ref()
+            .is_some_and(|server| server.contract.protocol() != agreed && may_differ(server))
     {
         expected = arguments
             .input
             .as_deref()
-            .map(|input| contracts::only(input, Options { protocol: agreed, ..options }))
+            .map(|input| {
+                contracts::only(
+                    input,
+                    Options {
+                        protocol: agreed,
+                        ..options
+                    },
+                )
+            })
             .transpose()?;
     }
     if let Some(file) = &arguments.save {
         atomic::write_all(&[(file.clone(), contract::file::render(&actual)?)])?;
     }
 
-    let comparison = expected.as_ref().map(|server| compare(&server.contract, &actual));
+    let comparison = expected
+        .as_ref()
+        .map(|server| compare(&server.contract, &actual));
     let unforeseen = comparison.as_ref().map_or(0, Comparison::unforeseen);
-    let (differences, uncertain, mode) =
-        comparison.map_or((Vec::new(), 0, None), |each| (each.differences, each.uncertain, each.mode));
+    let (differences, uncertain, mode) = comparison.map_or((Vec::new(), 0, None), |each| {
+        (each.differences, each.uncertain, each.mode)
+    });
     if arguments.format.get() == Format::Json {
-        let mut summary =
-            json!({"protocolVersion": actual.protocol_version, "uncertain": uncertain, "differences": differences});
-        List::ALL.into_iter().for_each(|list| summary[list.name()] = actual.list(list).len().into());
+        let mut summary = json!({"protocolVersion": actual.protocol_version, "uncertain": uncertain, "differences": differences});
+        List::ALL
+            .into_iter()
+            .for_each(|list| summary[list.name()] = actual.list(list).len().into());
         if let Some(mode) = mode {
             summary["mode"] = mode.into();
         }
@@ -106,45 +137,107 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
             actual.summary(),
             actual.protocol_version.unwrap_or_default()
         );
-        let subject = mode.map_or_else(|| "the contract".to_owned(), |mode| format!("mode {mode} of the contract"));
+        let subject = mode.map_or_else(
+            || "the contract".to_owned(),
+            |mode| format!("mode {mode} of the contract"),
+        );
         let verdict = expected.map(|_| match differences.len() {
             0 => format!("It matches {subject}, which has {uncertain} uncertain."),
             all if mode.is_some() => {
-                format!("{} from {subject}, of which {} foreseen.", count(all, "difference"), all - unforeseen)
+                format!(
+                    "{} from {subject}, of which {} foreseen.",
+                    count(all, "difference"),
+                    all - unforeseen
+                )
             }
-            all => format!("{}, of which {} foreseen.", count(all, "difference"), all - unforeseen),
+            all => format!(
+                "{}, of which {} foreseen.",
+                count(all, "difference"),
+                all - unforeseen
+            ),
         });
-        let saved = arguments.save.map(|file| format!("Wrote {}", file.display()));
-        console::print_lines(differences.iter().flat_map(lines).chain([listed]).chain(verdict).chain(saved))?;
+        let saved = arguments
+            .save
+            .map(|file| format!("Wrote {}", file.display()));
+        console::print_lines(
+            differences
+                .iter()
+                .flat_map(lines)
+                .chain([listed])
+                .chain(verdict)
+                .chain(saved),
+        )?;
     }
-    Ok(if unforeseen > 0 { Outcome::GateFailed } else { Outcome::Done })
+    Ok(if unforeseen > 0 {
+        Outcome::GateFailed
+    } else {
+        Outcome::Done
+    })
 }
 
 /// Also tells whether the server may have been reached over HTTP.
-fn ask_server(arguments: &Arguments, options: Options<'_>, expected: Option<&Server>) -> Result<(Contract, bool)> {
+fn ask_server(
+    arguments: &Arguments,
+    options: Options<'_>,
+    expected: Option<&Server>,
+) -> Result<(Contract, bool)> {
     let patience = Duration::from_secs(arguments.timeout);
-    let protocol = expected.and_then(|server| server.contract.protocol_version.as_deref()).or(options.protocol);
+    let protocol = expected
+        .and_then(|server| server.contract.protocol_version.as_deref())
+        .or(options.protocol);
     if let Some(url) = &arguments.url {
-        return Ok((ask(&mut Streamable::new(url, arguments.header.clone(), patience), protocol)?, true));
+        return Ok((
+            ask(
+                &mut Streamable::new(url, arguments.header.clone(), patience),
+                protocol,
+            )?,
+            true,
+        ));
     }
     let launch = launch(arguments.command.clone(), options.scenario, expected);
     if !arguments.command.is_empty() {
         return Ok((ask(&mut Stdio::start(&launch, patience)?, protocol)?, false));
     }
-    let build = arguments.input.as_deref().filter(|input| !contract::file::is_contract(input));
-    let build = build.context("there is no build to start. Name one, or give --url, or a command after `--`")?;
+    let build = arguments
+        .input
+        .as_deref()
+        .filter(|input| !contract::file::is_contract(input));
+    let build = build
+        .context("there is no build to start. Name one, or give --url, or a command after `--`")?;
     // The transport and the route may depend on the arguments and settings, which are known here.
     let plain = Scenario::default();
-    let as_started = Options { scenario: options.scenario.or(Some(&plain)), facts: true, ..options };
+    let as_started = Options {
+        scenario: options.scenario.or(Some(&plain)),
+        facts: true,
+        ..options
+    };
     let server = input::only(input::read(build, as_started)?.servers, build)?;
-    let reach = Reach { protocol, route: arguments.route.as_deref(), headers: &arguments.header, patience };
-    let is_over_http = server.contract.server.as_ref().is_some_and(|own| own.transports.contains(&Transport::Http));
+    let reach = Reach {
+        protocol,
+        route: arguments.route.as_deref(),
+        headers: &arguments.header,
+        patience,
+    };
+    let is_over_http = server
+        .contract
+        .server
+        .as_ref()
+        .is_some_and(|own| own.transports.contains(&Transport::Http));
     Ok((ask_own(&server, launch, &reach)?, is_over_http))
 }
 
 /// Adds a scenario's arguments and variables to a command.
-fn launch(mut command: Vec<OsString>, scenario: Option<&Scenario>, server: Option<&Server>) -> Launch {
-    let Some(scenario) = scenario else { return Launch { command, ..Launch::default() } };
+fn launch(
+    mut command: Vec<OsString>,
+    scenario: Option<&Scenario>,
+    server: Option<&Server>,
+) -> Launch {
+    let Some(scenario) = scenario else {
+        return Launch {
+            command,
+            ..Launch::default()
+        };
+    };
     let arguments: Vec<OsString> = scenario.args.iter().map(OsString::from).collect();
     if !command.ends_with(&arguments) {
         command.extend(arguments);
@@ -153,16 +246,31 @@ fn launch(mut command: Vec<OsString>, scenario: Option<&Scenario>, server: Optio
     let assembly = server
         .map(|server| Path::new(&server.path))
         .filter(|path| path.is_file() && !contract::file::is_contract(path));
-    let content_root = assembly.and_then(Path::parent).map(|folder| ("DOTNET_CONTENTROOT".into(), folder.into()));
-    let variables = scenario.env.iter().map(|(name, value)| (name.into(), value.into()));
-    Launch { command, variables: content_root.into_iter().chain(variables).collect(), folder: None }
+    let content_root = assembly
+        .and_then(Path::parent)
+        .map(|folder| ("DOTNET_CONTENTROOT".into(), folder.into()));
+    let variables = scenario
+        .env
+        .iter()
+        .map(|(name, value)| (name.into(), value.into()));
+    Launch {
+        command,
+        variables: content_root.into_iter().chain(variables).collect(),
+        folder: None,
+    }
 }
 
 fn lines(difference: &Difference) -> [String; 3] {
     let shown = |value: &Option<Value>| {
-        value.as_ref().map_or_else(|| "(absent)".to_owned(), |value| shorten(&value.to_string(), 400))
+        value.as_ref().map_or_else(
+            || "(absent)".to_owned(),
+            |value| shorten(&value.to_string(), 400),
+        )
     };
-    let foreseen = difference.foreseen.as_ref().map_or_else(String::new, |reason| format!(" (foreseen: {reason})"));
+    let foreseen = difference
+        .foreseen
+        .as_ref()
+        .map_or_else(String::new, |reason| format!(" (foreseen: {reason})"));
     [
         difference.path.clone() + &foreseen,
         format!("  contract: {}", shown(&difference.expected)),

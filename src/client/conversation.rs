@@ -49,7 +49,10 @@ impl Conversation {
             answer: None,
             partial_line: Vec::new(),
         };
-        let conversation = Arc::new(Self { pipes: Arc::downgrade(pipes), state: Mutex::new(state) });
+        let conversation = Arc::new(Self {
+            pipes: Arc::downgrade(pipes),
+            state: Mutex::new(state),
+        });
         let listener = conversation.clone();
         pipes.listen(move |bytes| listener.hear(bytes));
         conversation.greet(&mut conversation.state.locked())?;
@@ -79,8 +82,14 @@ impl Conversation {
 
     fn send_call(&self, state: &mut State) -> Result<()> {
         let is_ready = state.is_ready;
-        let Some(parameters) = state.unsent.take_if(|_| is_ready) else { return Ok(()) };
-        self.send(&state.client.request(state.call_id(), "tools/call", parameters))
+        let Some(parameters) = state.unsent.take_if(|_| is_ready) else {
+            return Ok(());
+        };
+        self.send(
+            &state
+                .client
+                .request(state.call_id(), "tools/call", parameters),
+        )
     }
 
     pub fn has_answer(&self) -> bool {
@@ -95,11 +104,17 @@ impl Conversation {
     /// What is still awaited, if anything.
     pub fn awaited(&self) -> Option<&'static str> {
         let state = self.state.locked();
-        state.is_awaited.then_some(if state.is_ready { "the tool call" } else { "`initialize`" })
+        state.is_awaited.then_some(if state.is_ready {
+            "the tool call"
+        } else {
+            "`initialize`"
+        })
     }
 
     fn send(&self, message: &Value) -> Result<()> {
-        self.pipes.upgrade().map_or(Ok(()), |pipes| pipes.send(format!("{message}\n").into_bytes()))
+        self.pipes.upgrade().map_or(Ok(()), |pipes| {
+            pipes.send(format!("{message}\n").into_bytes())
+        })
     }
 
     fn hear(&self, bytes: &[u8]) {
@@ -110,7 +125,8 @@ impl Conversation {
             }
             // Anything else on the server's output is its own fault, and shows in get_output.
             if piece.ends_with(b"\n")
-                && let Ok(message) = serde_json::from_slice(&std::mem::take(&mut state.partial_line))
+                && let Ok(message) =
+                    serde_json::from_slice(&std::mem::take(&mut state.partial_line))
             {
                 let _its_input_may_be_closed = self.receive(&mut state, &message);
             }
@@ -139,9 +155,11 @@ impl Conversation {
             return self.send_call(state);
         }
         if message["id"] == state.call_id() {
-            let failure =
-                || json!({"isError": true, "content": [{"type": "text", "text": message["error"]["message"]}]});
-            (state.is_awaited, state.answer) = (false, Some(message.get("result").cloned().unwrap_or_else(failure)));
+            let failure = || json!({"isError": true, "content": [{"type": "text", "text": message["error"]["message"]}]});
+            (state.is_awaited, state.answer) = (
+                false,
+                Some(message.get("result").cloned().unwrap_or_else(failure)),
+            );
         }
         Ok(())
     }

@@ -23,7 +23,10 @@ fn is_stateless(protocol: &str) -> bool {
 
 impl Client {
     pub fn new(protocol: &str) -> Self {
-        Self { protocol: protocol.to_owned(), refused: Vec::new() }
+        Self {
+            protocol: protocol.to_owned(),
+            refused: Vec::new(),
+        }
     }
 
     /// The first request.
@@ -31,7 +34,8 @@ impl Client {
         if is_stateless(&self.protocol) {
             return self.request(id, "server/discover", json!({}));
         }
-        let parameters = json!({"protocolVersion": self.protocol, "capabilities": {}, "clientInfo": identity()});
+        let parameters =
+            json!({"protocolVersion": self.protocol, "capabilities": {}, "clientInfo": identity()});
         self.request(id, "initialize", parameters)
     }
 
@@ -40,9 +44,13 @@ impl Client {
         if is_stateless(&self.protocol) {
             return Ok(None);
         }
-        let agreed = result["protocolVersion"].as_str().context("the answer to `initialize` has no protocolVersion")?;
+        let agreed = result["protocolVersion"]
+            .as_str()
+            .context("the answer to `initialize` has no protocolVersion")?;
         self.protocol = agreed.to_owned();
-        Ok(Some(json!({"jsonrpc": "2.0", "method": "notifications/initialized"})))
+        Ok(Some(
+            json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        ))
     }
 
     /// Picks another revision after the greeting has failed in any way. Gives false if none is left.
@@ -50,13 +58,26 @@ impl Client {
     /// That is the newest one that the error names, or else the nearest on the other side of `initialize`'s end.
     pub fn fall_back(&mut self, error: &Value) -> bool {
         self.refused.push(self.protocol.clone());
-        let is_named =
-            |known: &&str| error["data"]["supported"].as_array().is_some_and(|all| all.contains(&json!(known)));
-        let has_tried = |kind: bool| self.refused.iter().any(|refused| is_stateless(refused) == kind);
-        let other_side =
-            [SESSION_PROTOCOL, STATELESS_PROTOCOL].into_iter().filter(|each| !has_tried(is_stateless(each)));
-        let mut candidates = PROTOCOLS.into_iter().rev().filter(is_named).chain(other_side);
-        let Some(next) = candidates.find(|each| self.refused.iter().all(|refused| refused != each)) else {
+        let is_named = |known: &&str| {
+            error["data"]["supported"]
+                .as_array()
+                .is_some_and(|all| all.contains(&json!(known)))
+        };
+        let has_tried = |kind: bool| {
+            self.refused
+                .iter()
+                .any(|refused| is_stateless(refused) == kind)
+        };
+        let other_side = [SESSION_PROTOCOL, STATELESS_PROTOCOL]
+            .into_iter()
+            .filter(|each| !has_tried(is_stateless(each)));
+        let mut candidates = PROTOCOLS
+            .into_iter()
+            .rev()
+            .filter(is_named)
+            .chain(other_side);
+        let Some(next) = candidates.find(|each| self.refused.iter().all(|refused| refused != each))
+        else {
             return false;
         };
         self.protocol = next.to_owned();
@@ -83,11 +104,15 @@ pub fn answers(message: &Value, request: &Value) -> bool {
 
 /// Our answer, if a message is a request of the server's. We offer nothing but `ping`.
 pub fn answer_to(message: &Value) -> Option<Value> {
-    let (method, id) = (message.get("method")?, message.get("id").filter(|id| !id.is_null())?);
+    let (method, id) = (
+        message.get("method")?,
+        message.get("id").filter(|id| !id.is_null())?,
+    );
     Some(match method == "ping" {
         true => json!({"jsonrpc": "2.0", "id": id, "result": {}}),
         false => {
-            let error = json!({"code": METHOD_NOT_FOUND, "message": "this client has no such method"});
+            let error =
+                json!({"code": METHOD_NOT_FOUND, "message": "this client has no such method"});
             json!({"jsonrpc": "2.0", "id": id, "error": error})
         }
     })

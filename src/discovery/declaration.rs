@@ -33,7 +33,11 @@ pub fn mark(kind: Kind) -> &'static str {
 
 /// What a registration of this class finds.
 pub fn marked_methods(class: &Class, kind: Kind) -> Vec<Method> {
-    class.all_methods().into_iter().filter(|method| method.inherited_attributes().has(mark(kind))).collect()
+    class
+        .all_methods()
+        .into_iter()
+        .filter(|method| method.inherited_attributes().has(mark(kind)))
+        .collect()
 }
 
 /// Whether the SDK supplies a parameter, whatever the container holds.
@@ -49,7 +53,9 @@ pub fn is_built_in(parameter: &Parameter, kind: Kind) -> bool {
         "ModelContextProtocol.Server.RequestContext`1" => argument == Some(request),
         name => {
             INJECTED.contains(&name)
-                || parameter.attributes.has("Microsoft.Extensions.DependencyInjection.FromKeyedServices")
+                || parameter
+                    .attributes
+                    .has("Microsoft.Extensions.DependencyInjection.FromKeyedServices")
         }
     }
 }
@@ -65,7 +71,10 @@ pub struct Declaration<'a> {
 }
 
 fn constant(value: Option<Json>) -> Setting {
-    Setting { value, variability: None }
+    Setting {
+        value,
+        variability: None,
+    }
 }
 
 impl<'a> Declaration<'a> {
@@ -74,12 +83,20 @@ impl<'a> Declaration<'a> {
         let mut parameters = definition.method.declared();
         for base in &overrides[1..] {
             for (own, inherited) in parameters.iter_mut().zip(base.declared()) {
-                own.attributes = [std::mem::take(&mut own.attributes), inherited.attributes].into_iter().collect();
+                own.attributes = [std::mem::take(&mut own.attributes), inherited.attributes]
+                    .into_iter()
+                    .collect();
             }
         }
         let attributes: Attributes = overrides.iter().map(Method::attributes).collect();
         let returned = parameters.remove(0);
-        Self { definition, mark: attributes.find(mark(definition.kind)), attributes, returned, parameters }
+        Self {
+            definition,
+            mark: attributes.find(mark(definition.kind)),
+            attributes,
+            returned,
+            parameters,
+        }
     }
 
     /// An option of `Create`, if it was set.
@@ -89,32 +106,56 @@ impl<'a> Declaration<'a> {
 
     /// The option, or else what the mark says.
     pub fn setting(&self, property: Property) -> Setting {
-        let written = || json_constant(self.mark.as_ref()?.named(property.name())?).filter(|value| !value.is_null());
+        let written = || {
+            json_constant(self.mark.as_ref()?.named(property.name())?)
+                .filter(|value| !value.is_null())
+        };
         self.option_or(property, written)
     }
 
     fn option_or(&self, property: Property, written: impl FnOnce() -> Option<Json>) -> Setting {
-        let option = self.option(property).map_or(Cow::Owned(Setting::default()), Cow::Borrowed);
-        Setting { value: option.value.clone().or_else(written), variability: option.variability }
+        let option = self
+            .option(property)
+            .map_or(Cow::Owned(Setting::default()), Cow::Borrowed);
+        Setting {
+            value: option.value.clone().or_else(written),
+            variability: option.variability,
+        }
     }
 
     pub fn name(&self, naming: Naming) -> Setting {
         let name = self.setting(Property::Name);
-        let derived = || naming.default_name(&self.definition.method.name(), self.is_async()).into();
-        Setting { value: Some(name.value.unwrap_or_else(derived)), ..name }
+        let derived = || {
+            naming
+                .default_name(&self.definition.method.name(), self.is_async())
+                .into()
+        };
+        Setting {
+            value: Some(name.value.unwrap_or_else(derived)),
+            ..name
+        }
     }
 
     /// Without what a tool may add about its result.
     pub fn description(&self) -> Setting {
         let fallback = (self.definition.kind != Kind::Resource).then(String::new);
-        self.option_or(Property::Description, || self.attributes.text(DESCRIPTION).or(fallback).map(Json::from))
+        self.option_or(Property::Description, || {
+            self.attributes
+                .text(DESCRIPTION)
+                .or(fallback)
+                .map(Json::from)
+        })
     }
 
     /// What the method or its result's type says of the result.
     pub fn result_description(&self, world: &World) -> Option<String> {
         let result = self.result()?;
         let of_type = || world.own_class(result)?.attributes().text(DESCRIPTION);
-        self.returned.attributes.text(DESCRIPTION).or_else(of_type).filter(|text| !text.trim().is_empty())
+        self.returned
+            .attributes
+            .text(DESCRIPTION)
+            .or_else(of_type)
+            .filter(|text| !text.trim().is_empty())
     }
 
     /// Whether the description that is listed may be more than [`Self::description`].
@@ -123,8 +164,16 @@ impl<'a> Declaration<'a> {
     }
 
     pub fn icons(&self) -> Setting {
-        let source = || self.mark.as_ref()?.named("IconSource")?.as_str().filter(|source| !source.is_empty());
-        self.option_or(Property::Icons, || source().map(|source| json!([{"src": source}])))
+        let source = || {
+            self.mark
+                .as_ref()?
+                .named("IconSource")?
+                .as_str()
+                .filter(|source| !source.is_empty())
+        };
+        self.option_or(Property::Icons, || {
+            source().map(|source| json!([{"src": source}]))
+        })
     }
 
     /// The name and the value of each `[McpMeta]`. A value that is no valid JSON is `None`.
@@ -136,22 +185,33 @@ impl<'a> Declaration<'a> {
             };
             (attribute.text(0).unwrap_or_default().to_owned(), value)
         };
-        self.attributes.all("ModelContextProtocol.Server.McpMeta").map(read).collect()
+        self.attributes
+            .all("ModelContextProtocol.Server.McpMeta")
+            .map(read)
+            .collect()
     }
 
     pub fn meta(&self) -> Setting {
         let given = self.option(Property::Meta).cloned().unwrap_or_default();
-        let mut meta: Option<Map<String, Json>> = given.value.and_then(|meta| meta.as_object().cloned());
+        let mut meta: Option<Map<String, Json>> =
+            given.value.and_then(|meta| meta.as_object().cloned());
         for (name, value) in self.meta_attributes() {
-            meta.get_or_insert_default().entry(name).or_insert(value.unwrap_or_default());
+            meta.get_or_insert_default()
+                .entry(name)
+                .or_insert(value.unwrap_or_default());
         }
-        Setting { value: meta.map(Json::Object), variability: given.variability }
+        Setting {
+            value: meta.map(Json::Object),
+            variability: given.variability,
+        }
     }
 
     /// The mark overrules the option, even where it says nothing.
     pub fn uses_structured_content(&self) -> Setting {
         match &self.mark {
-            Some(mark) => constant(Some(mark.is_set(Property::UseStructuredContent.name()).into())),
+            Some(mark) => constant(Some(
+                mark.is_set(Property::UseStructuredContent.name()).into(),
+            )),
             None => self.setting(Property::UseStructuredContent),
         }
     }
@@ -169,7 +229,9 @@ impl<'a> Declaration<'a> {
     /// The return type without its task. `None` if there is no result.
     pub fn result(&self) -> Option<&Ty> {
         match self.returned.ty.name() {
-            "System.Void" | "System.Threading.Tasks.Task" | "System.Threading.Tasks.ValueTask" => None,
+            "System.Void" | "System.Threading.Tasks.Task" | "System.Threading.Tasks.ValueTask" => {
+                None
+            }
             "System.Threading.Tasks.Task`1" | "System.Threading.Tasks.ValueTask`1" => {
                 self.returned.ty.arguments().first()
             }

@@ -18,10 +18,23 @@ pub struct Checked {
 }
 
 pub fn check_all(servers: &[Server], settings: &Settings) -> Result<Checked> {
-    let mut findings: Vec<_> = servers.iter().flat_map(|server| check(server, settings)).collect();
-    let baseline = settings.baseline.as_deref().map(Baseline::load).transpose()?.unwrap_or_default();
-    let in_baseline = findings.extract_if(.., |finding| baseline.holds(finding)).count();
-    Ok(Checked { findings, in_baseline })
+    let mut findings: Vec<_> = servers
+        .iter()
+        .flat_map(|server| check(server, settings))
+        .collect();
+    let baseline = settings
+        .baseline
+        .as_deref()
+        .map(Baseline::load)
+        .transpose()?
+        .unwrap_or_default();
+    let in_baseline = findings
+        .extract_if(.., |finding| baseline.holds(finding))
+        .count();
+    Ok(Checked {
+        findings,
+        in_baseline,
+    })
 }
 
 /// The old side of a diff.
@@ -45,13 +58,30 @@ pub struct Compared {
 }
 
 fn protocol_of(servers: &[Server]) -> Option<&'static str> {
-    servers.iter().filter_map(|server| server.contract.protocol()).min()
+    servers
+        .iter()
+        .filter_map(|server| server.contract.protocol())
+        .min()
 }
 
 /// A scanned side speaks the other's protocol, so that only real changes show.
 pub fn compare(old: &Old<'_>, new: &Path, terms: &Terms<'_>) -> Result<Compared> {
-    let Terms { scenario, policy, gate } = *terms;
-    let read = |path: &Path, protocol, facts| input::read(path, Options { protocol, facts, scenario, readings: false });
+    let Terms {
+        scenario,
+        policy,
+        gate,
+    } = *terms;
+    let read = |path: &Path, protocol, facts| {
+        input::read(
+            path,
+            Options {
+                protocol,
+                facts,
+                scenario,
+                readings: false,
+            },
+        )
+    };
     let is_stored = file::is_contract(new);
     let mut after = read(new, None, true)?;
     let mut warnings = std::mem::take(&mut after.warnings);
@@ -76,17 +106,30 @@ pub fn compare(old: &Old<'_>, new: &Path, terms: &Terms<'_>) -> Result<Compared>
     let is_one_each = before.len() == 1 && after.servers.len() == 1;
     let (mut servers, mut reserve, nothing) = (Vec::new(), Reserve::default(), Contract::new(""));
     for server in after.servers {
-        let position = before.iter().position(|old| is_one_each || old.name == server.name);
+        let position = before
+            .iter()
+            .position(|old| is_one_each || old.name == server.name);
         let partner = position.map(|position| before.remove(position).contract);
         if partner.is_some() || !matches!(old, Old::Input(path) if file::is_contract(path)) {
-            let changes = policy.changes(partner.as_ref().unwrap_or(&nothing), &server.contract, gate, &mut reserve);
+            let changes = policy.changes(
+                partner.as_ref().unwrap_or(&nothing),
+                &server.contract,
+                gate,
+                &mut reserve,
+            );
             servers.push(Changed { server, changes });
         }
     }
     if !is_stored || servers.is_empty() {
         for gone in before {
             let changes = policy.changes(&gone.contract, &nothing, gate, &mut reserve);
-            servers.push(Changed { server: Server { facts: Facts::default(), ..gone }, changes });
+            servers.push(Changed {
+                server: Server {
+                    facts: Facts::default(),
+                    ..gone
+                },
+                changes,
+            });
         }
     }
     Ok(Compared { servers, warnings })

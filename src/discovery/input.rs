@@ -26,25 +26,63 @@ pub fn read(input: &Path, options: Options<'_>) -> Result<Input> {
         if let Some(scenario) = options.scenario {
             expect_scenario(input, &contract, Some(&scenario.name))?;
         }
-        return Ok(Input { servers: vec![saved(input, contract)], libraries: BTreeSet::new(), warnings: Vec::new() });
+        return Ok(Input {
+            servers: vec![saved(input, contract)],
+            libraries: BTreeSet::new(),
+            warnings: Vec::new(),
+        });
     }
-    let Catalog { servers, libraries, lacks_contract, mut warnings, .. } =
-        scan(Program::open(input)?, scan::Options { source_lines: false, contract: options }, &|_, _| {})?;
-    if let Some(differing) = warnings.iter().find(|each| lacks_contract && each.kind == WarningKind::BuildsDiffer) {
-        bail!("{} has a server with no contract: {}", input.display(), differing.message);
+    let Catalog {
+        servers,
+        libraries,
+        lacks_contract,
+        mut warnings,
+        ..
+    } = scan(
+        Program::open(input)?,
+        scan::Options {
+            source_lines: false,
+            contract: options,
+        },
+        &|_, _| {},
+    )?;
+    if let Some(differing) = warnings
+        .iter()
+        .find(|each| lacks_contract && each.kind == WarningKind::BuildsDiffer)
+    {
+        bail!(
+            "{} has a server with no contract: {}",
+            input.display(),
+            differing.message
+        );
     }
     if servers.is_empty() {
-        let reasons: Vec<_> = warnings.iter().map(|warning| warning.message.as_str()).collect();
+        let reasons: Vec<_> = warnings
+            .iter()
+            .map(|warning| warning.message.as_str())
+            .collect();
         let reason = if reasons.is_empty() {
             "no assembly there uses the official MCP SDK".to_owned()
         } else {
             reasons.join("; ")
         };
-        bail!("{} has no server with a contract: {reason}", input.display());
+        bail!(
+            "{} has no server with a contract: {reason}",
+            input.display()
+        );
     }
     // These are about mcp-metadata.json.
-    warnings.retain(|warning| !matches!(warning.kind, WarningKind::NothingFound | WarningKind::RegisteredElsewhere));
-    Ok(Input { servers, libraries, warnings })
+    warnings.retain(|warning| {
+        !matches!(
+            warning.kind,
+            WarningKind::NothingFound | WarningKind::RegisteredElsewhere
+        )
+    });
+    Ok(Input {
+        servers,
+        libraries,
+        warnings,
+    })
 }
 
 /// A warning for each JSON file with bytes that are not text which has been opened since the last call.
@@ -62,23 +100,43 @@ pub fn damaged_files() -> Vec<Warning> {
 pub fn expect_scenario(path: &Path, contract: &Contract, wanted: Option<&str>) -> Result<()> {
     match (contract.scenario.as_deref(), wanted) {
         (Some(own), Some(wanted)) if own != wanted => {
-            bail!("{} is the contract of the scenario `{own}`, not of `{wanted}`", path.display())
+            bail!(
+                "{} is the contract of the scenario `{own}`, not of `{wanted}`",
+                path.display()
+            )
         }
-        (Some(own), None) => bail!("{} is the contract of the scenario `{own}`, so name that scenario", path.display()),
+        (Some(own), None) => bail!(
+            "{} is the contract of the scenario `{own}`, so name that scenario",
+            path.display()
+        ),
         _ => Ok(()),
     }
 }
 
 pub fn saved(path: &Path, contract: Contract) -> Server {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let name = name.strip_suffix(&file::name("", contract.scenario.as_deref())).unwrap_or(&name).to_owned();
-    Server { name, path: path.to_string_lossy().into_owned(), sdk: None, contract, facts: Facts::default() }
+    let name = name
+        .strip_suffix(&file::name("", contract.scenario.as_deref()))
+        .unwrap_or(&name)
+        .to_owned();
+    Server {
+        name,
+        path: path.to_string_lossy().into_owned(),
+        sdk: None,
+        contract,
+        facts: Facts::default(),
+    }
 }
 
 pub fn only(mut servers: Vec<Server>, input: &Path) -> Result<Server> {
     if servers.len() != 1 {
         let paths: Vec<_> = servers.iter().map(|server| server.path.as_str()).collect();
-        bail!("{} holds {} servers. Name one: {}", input.display(), paths.len(), paths.join(", "));
+        bail!(
+            "{} holds {} servers. Name one: {}",
+            input.display(),
+            paths.len(),
+            paths.join(", ")
+        );
     }
     Ok(servers.remove(0))
 }

@@ -43,15 +43,24 @@ impl Scenario {
             config.check_keys(&[SECTION, known], &["args", "env"])?;
         }
         let names: Vec<String> = scenarios.keys().cloned().collect();
-        let alike: Vec<&String> = names.iter().filter(|known| known.to_lowercase() == name.to_lowercase()).collect();
+        let alike: Vec<&String> = names
+            .iter()
+            .filter(|known| known.to_lowercase() == name.to_lowercase())
+            .collect();
         let found = match alike[..] {
             [only] => only,
             [] => match nearest(name, &names) {
-                Some(nearest) => bail!("{path} has no scenario `{name}`. The nearest is `{nearest}`"),
+                Some(nearest) => {
+                    bail!("{path} has no scenario `{name}`. The nearest is `{nearest}`")
+                }
                 None => bail!("{path} has no scenario `{name}`. Add it under `{SECTION}`"),
             },
             // The name becomes part of a file's, which some systems take in any letter case.
-            _ => bail!("{path}: the scenarios `{}` and `{}` differ only in letter case", alike[0], alike[1]),
+            _ => bail!(
+                "{path}: the scenarios `{}` and `{}` differ only in letter case",
+                alike[0],
+                alike[1]
+            ),
         };
         let is_plain = |character: char| character.is_alphanumeric() || "-_".contains(character);
         ensure!(
@@ -59,12 +68,19 @@ impl Scenario {
             "{path}: the scenario `{found}` names a file, so its name may hold only letters, digits, `-` and `_`"
         );
         let scenario = scenarios.remove(found).unwrap_or_default();
-        if let Some(variable) =
-            scenario.env.keys().find(|variable| variable.is_empty() || variable.contains(['=', '\0']))
+        if let Some(variable) = scenario
+            .env
+            .keys()
+            .find(|variable| variable.is_empty() || variable.contains(['=', '\0']))
         {
-            bail!("{path}: the scenario `{found}` has `{variable}` in `env`, which is no name of a variable");
+            bail!(
+                "{path}: the scenario `{found}` has `{variable}` in `env`, which is no name of a variable"
+            );
         }
-        Ok(Self { name: found.clone(), ..scenario })
+        Ok(Self {
+            name: found.clone(),
+            ..scenario
+        })
     }
 
     /// Whether some text in the JSON holds the value of one of the variables, or a telling part, in any letter case.
@@ -72,15 +88,24 @@ impl Scenario {
         match json {
             Value::String(text) => {
                 let text = text.to_lowercase();
-                let is_in_text = |part: &[u8]| memchr::memmem::find(text.as_bytes(), part).is_some();
-                let mut secrets = self.env.values().filter(|value| value.len() >= SHORTEST_SECRET);
-                secrets
-                    .any(|value| value.to_lowercase().as_bytes().windows(value.len().min(TELLING_PART)).any(is_in_text))
+                let is_in_text =
+                    |part: &[u8]| memchr::memmem::find(text.as_bytes(), part).is_some();
+                let mut secrets = self
+                    .env
+                    .values()
+                    .filter(|value| value.len() >= SHORTEST_SECRET);
+                secrets.any(|value| {
+                    value
+                        .to_lowercase()
+                        .as_bytes()
+                        .windows(value.len().min(TELLING_PART))
+                        .any(is_in_text)
+                })
             }
             Value::Array(items) => items.iter().any(|item| self.is_revealed_by(item)),
-            Value::Object(members) => members
-                .iter()
-                .any(|(key, member)| self.is_revealed_by(&key.as_str().into()) || self.is_revealed_by(member)),
+            Value::Object(members) => members.iter().any(|(key, member)| {
+                self.is_revealed_by(&key.as_str().into()) || self.is_revealed_by(member)
+            }),
             _ => false,
         }
     }

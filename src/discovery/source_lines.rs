@@ -20,7 +20,11 @@ pub enum SourceLines {
 
 impl SourceLines {
     pub fn new(assembly: &Arc<Assembly>, wanted: bool) -> Self {
-        if wanted { Self::Unopened(assembly.clone()) } else { Self::Absent }
+        if wanted {
+            Self::Unopened(assembly.clone())
+        } else {
+            Self::Absent
+        }
     }
 
     pub fn start_of(&mut self, body: Id<MethodDef>) -> Option<SourceLine> {
@@ -28,21 +32,35 @@ impl SourceLines {
     }
 
     pub fn at(&mut self, body: Id<MethodDef>, offset: u32) -> Option<SourceLine> {
-        self.find(|pdb| pdb.line_at(body, offset).map(|(document, line)| Ok((pdb.path(document)?, line))).transpose())
+        self.find(|pdb| {
+            pdb.line_at(body, offset)
+                .map(|(document, line)| Ok((pdb.path(document)?, line)))
+                .transpose()
+        })
     }
 
     pub fn into_failure(self) -> Option<Error> {
-        if let Self::Failed(cause) = self { Some(cause) } else { None }
+        if let Self::Failed(cause) = self {
+            Some(cause)
+        } else {
+            None
+        }
     }
 
-    fn find(&mut self, look: impl FnOnce(&Pdb) -> Result<Option<(String, u32)>>) -> Option<SourceLine> {
+    fn find(
+        &mut self,
+        look: impl FnOnce(&Pdb) -> Result<Option<(String, u32)>>,
+    ) -> Option<SourceLine> {
         self.try_find(look).unwrap_or_else(|cause| {
             *self = Self::Failed(cause);
             None
         })
     }
 
-    fn try_find(&mut self, look: impl FnOnce(&Pdb) -> Result<Option<(String, u32)>>) -> Result<Option<SourceLine>> {
+    fn try_find(
+        &mut self,
+        look: impl FnOnce(&Pdb) -> Result<Option<(String, u32)>>,
+    ) -> Result<Option<SourceLine>> {
         if let Self::Unopened(assembly) = self {
             *self = match assembly.pdb()? {
                 Some(pdb) => {
@@ -52,8 +70,14 @@ impl SourceLines {
                 None => Self::Absent,
             };
         }
-        let Self::Open(pdb, anchor) = self else { return Ok(None) };
-        Ok(look(pdb)?.map(|(file, line)| SourceLine { relative_file: relative(&file, anchor), file, line }))
+        let Self::Open(pdb, anchor) = self else {
+            return Ok(None);
+        };
+        Ok(look(pdb)?.map(|(file, line)| SourceLine {
+            relative_file: relative(&file, anchor),
+            file,
+            line,
+        }))
     }
 }
 
@@ -73,6 +97,10 @@ fn anchor(pdb: &Pdb) -> Result<String> {
 fn relative(file: &str, anchor: &str) -> String {
     let parts: Vec<_> = file.split(['/', '\\']).collect();
     let folders = &parts[..parts.len() - 1];
-    let shared = folders.iter().zip(anchor.split(['/', '\\'])).take_while(|(ours, theirs)| *ours == theirs).count();
+    let shared = folders
+        .iter()
+        .zip(anchor.split(['/', '\\']))
+        .take_while(|(ours, theirs)| *ours == theirs)
+        .count();
     parts[shared..].join("/")
 }

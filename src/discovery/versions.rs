@@ -111,21 +111,37 @@ impl Dependencies {
     /// Empty where the assembly has no usable `deps.json`.
     pub fn of(module: &Module) -> Self {
         let text = module.text_beside(&format!("{}.deps.json", module.name));
-        text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+        text.and_then(|text| serde_json::from_str(&text).ok())
+            .unwrap_or_default()
     }
 
     /// The assemblies that were built with the program, and not taken from packages.
     pub fn projects(&self) -> impl Iterator<Item = &str> {
-        let projects = self.libraries.iter().filter(|(_, library)| library.r#type == "project");
+        let projects = self
+            .libraries
+            .iter()
+            .filter(|(_, library)| library.r#type == "project");
         projects.filter_map(|(key, _)| key.split('/').next())
     }
 
     fn version(&self, package: &str) -> Option<Version> {
-        self.libraries.keys().find_map(|key| key.strip_prefix(package)?.strip_prefix('/')?.parse().ok())
+        self.libraries
+            .keys()
+            .find_map(|key| key.strip_prefix(package)?.strip_prefix('/')?.parse().ok())
     }
 
     fn runtime(&self) -> Option<Version> {
-        format!("{}.0", self.runtime_target.get("name")?.split_once("=v")?.1.split('/').next()?).parse().ok()
+        format!(
+            "{}.0",
+            self.runtime_target
+                .get("name")?
+                .split_once("=v")?
+                .1
+                .split('/')
+                .next()?
+        )
+        .parse()
+        .ok()
     }
 }
 
@@ -136,33 +152,71 @@ fn version(text: &str) -> Version {
 /// The package version of an assembly that lies beside the program.
 fn product_version(world: &World, name: &str) -> Option<Version> {
     let attributes = world.module(name)?.assembly_attributes();
-    attributes.text("System.Reflection.AssemblyInformationalVersion")?.split('+').next()?.parse().ok()
+    attributes
+        .text("System.Reflection.AssemblyInformationalVersion")?
+        .split('+')
+        .next()?
+        .parse()
+        .ok()
 }
 
 impl Versions {
     /// Gives `None` for a program that does not use the SDK.
     pub fn of(world: &World, dependencies: &Dependencies) -> Option<Self> {
-        let shipped = |name: &str| dependencies.version(name).or_else(|| product_version(world, name));
+        let shipped = |name: &str| {
+            dependencies
+                .version(name)
+                .or_else(|| product_version(world, name))
+        };
         let referenced = |is_wanted: fn(&str) -> bool| {
-            let (_, numbers) = world.root.references().into_iter().find(|(name, _)| is_wanted(name))?;
+            let (_, numbers) = world
+                .root
+                .references()
+                .into_iter()
+                .find(|(name, _)| is_wanted(name))?;
             let [major, minor, patch] = numbers.map(u64::from);
             Some(Version::new(major, minor, patch))
         };
-        let sdk = shipped(LIBRARIES[0].0).or_else(|| shipped("ModelContextProtocol")).or_else(|| referenced(is_sdk))?;
-        let oldest_ai = || OLDEST_AI.iter().rfind(|(since, _)| sdk >= version(since)).map_or("0.0.0", |row| row.1);
-        let ai = shipped(LIBRARIES[1].0).map_or_else(|| (version(oldest_ai()), true), |found| (found, false));
-        let json =
-            dependencies.version(LIBRARIES[2].0).or_else(|| dependencies.runtime()).or_else(|| shipped(LIBRARIES[2].0));
-        let oldest_json =
-            || referenced(|name| name == "System.Runtime").max(Some(version("10.0.0"))).unwrap_or(version(""));
+        let sdk = shipped(LIBRARIES[0].0)
+            .or_else(|| shipped("ModelContextProtocol"))
+            .or_else(|| referenced(is_sdk))?;
+        let oldest_ai = || {
+            OLDEST_AI
+                .iter()
+                .rfind(|(since, _)| sdk >= version(since))
+                .map_or("0.0.0", |row| row.1)
+        };
+        let ai = shipped(LIBRARIES[1].0)
+            .map_or_else(|| (version(oldest_ai()), true), |found| (found, false));
+        let json = dependencies
+            .version(LIBRARIES[2].0)
+            .or_else(|| dependencies.runtime())
+            .or_else(|| shipped(LIBRARIES[2].0));
+        let oldest_json = || {
+            referenced(|name| name == "System.Runtime")
+                .max(Some(version("10.0.0")))
+                .unwrap_or(version(""))
+        };
         let json = json.map_or_else(|| (oldest_json(), true), |found| (found, false));
 
         let found = [(sdk, false), ai, json];
-        let has = CHANGES.iter().map(|(library, since)| found[*library as usize].0 >= version(since)).collect();
-        let config = world.root.text_beside(&format!("{}.runtimeconfig.json", world.root.name));
-        let config: serde_json::Value = config.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        let has = CHANGES
+            .iter()
+            .map(|(library, since)| found[*library as usize].0 >= version(since))
+            .collect();
+        let config = world
+            .root
+            .text_beside(&format!("{}.runtimeconfig.json", world.root.name));
+        let config: serde_json::Value = config
+            .and_then(|text| serde_json::from_str(&text).ok())
+            .unwrap_or_default();
         let switch = &config["runtimeOptions"]["configProperties"]["System.Text.Json.JsonSerializer.IsReflectionEnabledByDefault"];
-        Some(Self { found, has, assumed: Cell::new(None), has_reflection: switch != false })
+        Some(Self {
+            found,
+            has,
+            assumed: Cell::new(None),
+            has_reflection: switch != false,
+        })
     }
 
     pub fn sdk(&self) -> &Version {
@@ -182,7 +236,9 @@ impl Versions {
     pub fn take_doubt(&self) -> Option<String> {
         let library = self.assumed.take()? as usize;
         let (name, version) = (LIBRARIES[library].0, &self.found[library].0);
-        Some(format!("it depends on the version of {name}, which is taken to be {version} since there is no deps.json"))
+        Some(format!(
+            "it depends on the version of {name}, which is taken to be {version} since there is no deps.json"
+        ))
     }
 
     /// Why the whole contract is only predicted.
@@ -198,11 +254,19 @@ impl Versions {
     }
 
     pub fn naming(&self) -> Naming {
-        if self.has(Change::SnakeCase) { Naming::SnakeCase } else { Naming::KeepCase }
+        if self.has(Change::SnakeCase) {
+            Naming::SnakeCase
+        } else {
+            Naming::KeepCase
+        }
     }
 
     pub fn newest_protocol(&self) -> &'static str {
-        let steps = [Change::Protocol2025June, Change::Protocol2025November, Change::Protocol2026July];
+        let steps = [
+            Change::Protocol2025June,
+            Change::Protocol2025November,
+            Change::Protocol2026July,
+        ];
         super::model::PROTOCOLS[1 + steps.into_iter().filter(|step| self.has(*step)).count()]
     }
 }

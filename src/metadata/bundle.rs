@@ -18,8 +18,8 @@ const NAME_SIZE: usize = 1024;
 
 /// Follows the manifest's offset in every host: the SHA-256 of ".net core bundle".
 const HOST_MARK: [u8; 32] = invert([
-    0x8b, 0x12, 0x02, 0xb9, 0x6a, 0x61, 0x20, 0x38, 0x72, 0x7b, 0x93, 0x02, 0x14, 0xd7, 0xa0, 0x32, 0x13, 0xf5, 0xb9,
-    0xe6, 0xef, 0xae, 0x33, 0x18, 0xee, 0x3b, 0x2d, 0xce, 0x24, 0xb3, 0x6a, 0xae,
+    0x8b, 0x12, 0x02, 0xb9, 0x6a, 0x61, 0x20, 0x38, 0x72, 0x7b, 0x93, 0x02, 0x14, 0xd7, 0xa0, 0x32,
+    0x13, 0xf5, 0xb9, 0xe6, 0xef, 0xae, 0x33, 0x18, 0xee, 0x3b, 0x2d, 0xce, 0x24, 0xb3, 0x6a, 0xae,
 ]);
 /// A symbol that Native AOT programs export for debuggers.
 const AOT_MARK: [u8; 24] = invert(*b"DotNetRuntimeDebugHeader");
@@ -64,14 +64,21 @@ impl Entry {
     pub fn open(&self, bundle: &Source) -> Result<Source> {
         match self.compressed_size {
             0 => bundle.slice(self.offset, self.size, "the bundle's entry"),
-            len => bundle.slice(self.offset, len, "the bundle's entry")?.inflate(self.size),
+            len => bundle
+                .slice(self.offset, len, "the bundle's entry")?
+                .inflate(self.size),
         }
     }
 }
 
 /// Whether a file starts as an ELF or Mach-O file does.
 pub fn is_unix_binary(head: &[u8]) -> bool {
-    matches!(head, [0x7F, b'E', b'L', b'F', ..] | [0xCE | 0xCF, 0xFA, 0xED, 0xFE, ..] | [0xCA, 0xFE, 0xBA, 0xBE, ..])
+    matches!(
+        head,
+        [0x7F, b'E', b'L', b'F', ..]
+            | [0xCE | 0xCF, 0xFA, 0xED, 0xFE, ..]
+            | [0xCA, 0xFE, 0xBA, 0xBE, ..]
+    )
 }
 
 /// Tells what a file that is not a managed assembly is.
@@ -81,19 +88,28 @@ pub fn identify(file: &Source) -> Result<Host> {
         return Ok(Host::Other);
     }
     let (host_mark, aot_mark) = (invert(black_box(HOST_MARK)), invert(black_box(AOT_MARK)));
-    let (host, aot) = (memmem::Finder::new(&host_mark), memmem::Finder::new(&aot_mark));
+    let (host, aot) = (
+        memmem::Finder::new(&host_mark),
+        memmem::Finder::new(&aot_mark),
+    );
     let mut is_aot = false;
-    let mark = file.head(HOST_SIZE).search(host_mark.len(), |offset, window| {
-        is_aot |= aot.find(window).is_some();
-        host.find(window).and_then(|index| (offset + index as u64).checked_sub(8))
-    })?;
+    let mark = file
+        .head(HOST_SIZE)
+        .search(host_mark.len(), |offset, window| {
+            is_aot |= aot.find(window).is_some();
+            host.find(window)
+                .and_then(|index| (offset + index as u64).checked_sub(8))
+        })?;
     let Some(at) = mark else {
         return Ok(if is_aot { Host::NativeAot } else { Host::Other });
     };
     match Cursor::new(&file.slice(at, 8, "the host")?.read()?, "the host").u64()? {
         0 => Ok(Host::Launcher),
         offset => {
-            let manifest = file.tail(offset, "the bundle")?.head(MANIFEST_SIZE).read()?;
+            let manifest = file
+                .tail(offset, "the bundle")?
+                .head(MANIFEST_SIZE)
+                .read()?;
             entries(Cursor::new(&manifest, "the bundle's manifest")).map(Host::Bundle)
         }
     }
@@ -106,8 +122,13 @@ pub fn launched_dll(launcher: &Source) -> Result<Option<String>> {
     launcher.head(HOST_SIZE).search(2 * NAME_SIZE, |_, window| {
         memmem::find_iter(window, b".dll\0").find_map(|dot| {
             let start = memchr::memrchr(0, &window[..dot])? + 1;
-            let (name, padding) = window.get(start..start + NAME_SIZE)?.split_at_checked(dot + 4 - start)?;
-            padding.iter().all(|&byte| byte == 0).then(|| String::from_utf8_lossy(name).into_owned())
+            let (name, padding) = window
+                .get(start..start + NAME_SIZE)?
+                .split_at_checked(dot + 4 - start)?;
+            padding
+                .iter()
+                .all(|&byte| byte == 0)
+                .then(|| String::from_utf8_lossy(name).into_owned())
         })
     })
 }
@@ -129,7 +150,12 @@ fn entries(mut manifest: Cursor<'_>) -> Result<Vec<Entry>> {
         let (offset, size) = (manifest.u64()?, manifest.u64()?);
         let compressed_size = if major >= 6 { manifest.u64()? } else { 0 };
         let _kind = manifest.u8()?;
-        entries.push(Entry { name: string(&mut manifest)?, offset, size, compressed_size });
+        entries.push(Entry {
+            name: string(&mut manifest)?,
+            offset,
+            size,
+            compressed_size,
+        });
     }
     Ok(entries)
 }

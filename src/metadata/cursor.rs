@@ -32,13 +32,19 @@ impl<'data> Cursor<'data> {
     }
 
     pub fn bytes(&mut self, len: usize) -> Result<&'data [u8]> {
-        let (head, rest) = self.rest.split_at_checked(len).ok_or(Error::Truncated(self.what))?;
+        let (head, rest) = self
+            .rest
+            .split_at_checked(len)
+            .ok_or(Error::Truncated(self.what))?;
         self.rest = rest;
         Ok(head)
     }
 
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
-        let (head, rest) = self.rest.split_first_chunk().ok_or(Error::Truncated(self.what))?;
+        let (head, rest) = self
+            .rest
+            .split_first_chunk()
+            .ok_or(Error::Truncated(self.what))?;
         self.rest = rest;
         Ok(*head)
     }
@@ -74,7 +80,11 @@ impl<'data> Cursor<'data> {
     pub fn compressed_signed(&mut self) -> Result<i32> {
         let (raw, bits) = self.compressed_with_bits()?;
         let magnitude = (raw >> 1) as i32;
-        Ok(if raw & 1 == 0 { magnitude } else { magnitude - (1 << (bits - 1)) })
+        Ok(if raw & 1 == 0 {
+            magnitude
+        } else {
+            magnitude - (1 << (bits - 1))
+        })
     }
 
     /// Bytes that follow their own compressed length.
@@ -127,7 +137,12 @@ mod tests {
 
     #[test]
     fn a_short_read_names_the_structure() {
-        let error = Cursor::new(&[0x80], "a signature").compressed().unwrap_err();
-        assert_eq!(error.to_string(), "truncated or corrupt: a signature is cut short");
+        let error = Cursor::new(&[0x80], "a signature")
+            .compressed()
+            .unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            "truncated or corrupt: a signature is cut short"
+        );
     }
 }

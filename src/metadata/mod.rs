@@ -4,7 +4,11 @@
 
 #![cfg_attr(
     not(feature = "debugger"),
-    allow(dead_code, unused_imports, reason = "only the debugger asks for all of it")
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "only the debugger asks for all of it"
+    )
 )]
 
 pub mod bundle;

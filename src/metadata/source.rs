@@ -44,11 +44,19 @@ impl Source {
         if !facts.is_file() {
             return Err(Error::Foreign("not a regular file"));
         }
-        Ok(Self { backing: Arc::new(Backing::File(file)), start: 0, len: facts.len() })
+        Ok(Self {
+            backing: Arc::new(Backing::File(file)),
+            start: 0,
+            len: facts.len(),
+        })
     }
 
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
-        Self { len: bytes.len() as u64, start: 0, backing: Arc::new(Backing::Memory(bytes)) }
+        Self {
+            len: bytes.len() as u64,
+            start: 0,
+            backing: Arc::new(Backing::Memory(bytes)),
+        }
     }
 
     /// Collects the output of a decompressor, which must be exactly `len` bytes.
@@ -60,7 +68,9 @@ impl Source {
         let mut bytes = Vec::new();
         decoder.take(len + 1).read_to_end(&mut bytes)?;
         if bytes.len() as u64 != len {
-            return Err(Error::Corrupt("compressed data does not have its stated size"));
+            return Err(Error::Corrupt(
+                "compressed data does not have its stated size",
+            ));
         }
         Ok(Self::from_bytes(bytes))
     }
@@ -79,7 +89,11 @@ impl Source {
         if offset.checked_add(len).is_none_or(|end| end > self.len) {
             return Err(Error::Truncated(what));
         }
-        Ok(Self { backing: self.backing.clone(), start: self.start + offset, len })
+        Ok(Self {
+            backing: self.backing.clone(),
+            start: self.start + offset,
+            len,
+        })
     }
 
     /// The part called `what`, which runs from `offset` to the end.
@@ -89,7 +103,10 @@ impl Source {
 
     /// The first `len` bytes, or all of them if there are fewer.
     pub fn head(&self, len: u64) -> Self {
-        Self { len: self.len.min(len), ..self.clone() }
+        Self {
+            len: self.len.min(len),
+            ..self.clone()
+        }
     }
 
     pub fn read(&self) -> Result<Vec<u8>> {
@@ -112,7 +129,11 @@ impl Source {
 
     /// Shows `look` the bytes a window at a time, with the window's offset, until it answers.
     /// Every run of up to `span` bytes lies whole in some window.
-    pub fn search<T>(&self, span: usize, mut look: impl FnMut(u64, &mut [u8]) -> Option<T>) -> Result<Option<T>> {
+    pub fn search<T>(
+        &self,
+        span: usize,
+        mut look: impl FnMut(u64, &mut [u8]) -> Option<T>,
+    ) -> Result<Option<T>> {
         let mut buffer = vec![0; self.len.min(WINDOW as u64) as usize];
         let mut offset = 0;
         loop {
@@ -128,7 +149,10 @@ impl Source {
     }
 
     pub fn into_reader(self) -> Reader {
-        Reader { source: self, position: 0 }
+        Reader {
+            source: self,
+            position: 0,
+        }
     }
 
     /// The range must lie inside this source.
@@ -208,12 +232,21 @@ mod tests {
         file.as_file().set_len(100).unwrap();
         let source = Source::open(file.path()).unwrap();
         file.as_file().set_len(10).unwrap();
-        assert_eq!(source.read().unwrap_err().to_string(), "the file shrank while it was being read");
+        assert_eq!(
+            source.read().unwrap_err().to_string(),
+            "the file shrank while it was being read"
+        );
     }
 
     #[test]
     fn decompression_stops_at_the_stated_size() {
-        assert!(matches!(Source::decompress(io::repeat(0), 10), Err(Error::Corrupt(_))));
-        assert!(matches!(Source::decompress(io::repeat(0), MAX_READ + 1), Err(Error::Limit(_))));
+        assert!(matches!(
+            Source::decompress(io::repeat(0), 10),
+            Err(Error::Corrupt(_))
+        ));
+        assert!(matches!(
+            Source::decompress(io::repeat(0), MAX_READ + 1),
+            Err(Error::Limit(_))
+        ));
     }
 }

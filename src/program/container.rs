@@ -27,8 +27,15 @@ pub fn is_package(path: &Path) -> bool {
 }
 
 impl Container {
-    pub fn bundle(location: Location, file: Source, entries: Vec<bundle::Entry>) -> Result<Arc<Self>> {
-        let listing = entries.iter().map(|entry| (entry.name.clone(), entry.size())).collect();
+    pub fn bundle(
+        location: Location,
+        file: Source,
+        entries: Vec<bundle::Entry>,
+    ) -> Result<Arc<Self>> {
+        let listing = entries
+            .iter()
+            .map(|entry| (entry.name.clone(), entry.size()))
+            .collect();
         Self::new(location, listing, Storage::Bundle(file, entries))
     }
 
@@ -37,7 +44,10 @@ impl Container {
         let indexes = 0..archive.len();
         let entry = |index| {
             let entry = archive.by_index_raw(index).map_err(zip_error)?;
-            Ok((String::from_utf8_lossy(entry.name_raw()).replace('\\', "/"), entry.size()))
+            Ok((
+                String::from_utf8_lossy(entry.name_raw()).replace('\\', "/"),
+                entry.size(),
+            ))
         };
         let listing = indexes.map(entry).collect::<Result<_>>()?;
         Self::new(location, listing, Storage::Package(archive))
@@ -48,13 +58,20 @@ impl Container {
         if scanned.fold(0, |total: u64, (_, size)| total.saturating_add(*size)) > MAX_TOTAL {
             return Err(Error::Limit("its entries unpack to more than 2 GiB"));
         }
-        Ok(Arc::new(Self { location, names: listing.into_iter().map(|(name, _)| name).collect(), storage }))
+        Ok(Arc::new(Self {
+            location,
+            names: listing.into_iter().map(|(name, _)| name).collect(),
+            storage,
+        }))
     }
 
     /// The entries that may be or hold assemblies.
     pub fn candidates(self: Arc<Self>) -> Vec<Location> {
-        let indexes = (0..self.names.len()).filter(|&index| self.storage.is_scanned(&self.names[index]));
-        indexes.map(|index| Location::Entry(self.clone(), index)).collect()
+        let indexes =
+            (0..self.names.len()).filter(|&index| self.storage.is_scanned(&self.names[index]));
+        indexes
+            .map(|index| Location::Entry(self.clone(), index))
+            .collect()
     }
 
     pub(super) fn name(&self, index: usize) -> &str {
@@ -64,8 +81,13 @@ impl Container {
     /// The entry of this bare name in the same folder as another.
     pub(super) fn beside(&self, index: usize, name: &str) -> Option<usize> {
         let own = self.name(index);
-        let wanted = format!("{}{name}", &own[..own.rfind('/').map_or(0, |slash| slash + 1)]);
-        self.names.iter().position(|other| other.eq_ignore_ascii_case(&wanted))
+        let wanted = format!(
+            "{}{name}",
+            &own[..own.rfind('/').map_or(0, |slash| slash + 1)]
+        );
+        self.names
+            .iter()
+            .position(|other| other.eq_ignore_ascii_case(&wanted))
     }
 
     pub(super) fn open(&self, index: usize) -> Result<Source> {

@@ -11,7 +11,9 @@ pub struct Beside(pub Location);
 impl Folder for Beside {
     fn open(&self, name: &str) -> Option<Result<Source>> {
         match &self.0 {
-            Location::File(path) => find(&path.with_file_name(name)).map(|path| Source::open(&path)),
+            Location::File(path) => {
+                find(&path.with_file_name(name)).map(|path| Source::open(&path))
+            }
             // Publishing leaves a single file's PDBs outside it.
             Location::Entry(container, index) => match container.beside(*index, name) {
                 Some(sibling) => Some(container.open(sibling)),
@@ -28,5 +30,8 @@ pub fn find(path: &Path) -> Option<PathBuf> {
     }
     let name = path.file_name()?;
     let entries = path.parent()?.read_dir().ok()?.flatten();
-    entries.filter(|entry| entry.file_name().eq_ignore_ascii_case(name)).map(|entry| entry.path()).min()
+    entries
+        .filter(|entry| entry.file_name().eq_ignore_ascii_case(name))
+        .map(|entry| entry.path())
+        .min()
 }

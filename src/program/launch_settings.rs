@@ -18,42 +18,69 @@ pub struct Profile {
 
 /// The named profile, or else the first that starts the project itself.
 pub fn profile(project: &Path, name: Option<&str>) -> Result<Profile> {
-    let usual = project.with_file_name("Properties").join("launchSettings.json");
+    let usual = project
+        .with_file_name("Properties")
+        .join("launchSettings.json");
     let file = match (folder::find(&usual), name) {
         (Some(file), _) => file,
         (None, None) => return Ok(Profile::default()),
-        (None, Some(_)) => bail!("a launch profile was named, but there is no {}", usual.display()),
+        (None, Some(_)) => bail!(
+            "a launch profile was named, but there is no {}",
+            usual.display()
+        ),
     };
     read(&file, project, name).with_context(|| format!("cannot read {}", file.display()))
 }
 
 fn read(file: &Path, project: &Path, name: Option<&str>) -> Result<Profile> {
-    let settings: Value = jsonc_parser::parse_to_serde_value(&text::read(file)?, &Default::default())?;
+    let settings: Value =
+        jsonc_parser::parse_to_serde_value(&text::read(file)?, &Default::default())?;
     let profiles = || entries(field(&settings, "profiles"));
     let starts_project = |profile: &Value| {
-        field(profile, "commandName").as_str().is_some_and(|kind| kind.eq_ignore_ascii_case("Project"))
+        field(profile, "commandName")
+            .as_str()
+            .is_some_and(|kind| kind.eq_ignore_ascii_case("Project"))
     };
-    let chosen = profiles()
-        .find(|(own, profile)| name.map_or_else(|| starts_project(profile), |name| own.eq_ignore_ascii_case(name)));
+    let chosen = profiles().find(|(own, profile)| {
+        name.map_or_else(
+            || starts_project(profile),
+            |name| own.eq_ignore_ascii_case(name),
+        )
+    });
     let (own, chosen) = match (chosen, name) {
         (Some(chosen), _) => chosen,
         (None, None) => return Ok(Profile::default()),
         (None, Some(name)) => {
             bail!(
                 "it has no profile `{name}`, only: {}",
-                profiles().map(|(own, _)| own.as_str()).collect::<Vec<_>>().join(", ")
+                profiles()
+                    .map(|(own, _)| own.as_str())
+                    .collect::<Vec<_>>()
+                    .join(", ")
             )
         }
     };
 
     let mut environment = BTreeMap::from([("DOTNET_LAUNCH_PROFILE".to_owned(), own.clone())]);
-    environment
-        .extend(field(chosen, "applicationUrl").as_str().map(|urls| ("ASPNETCORE_URLS".to_owned(), urls.to_owned())));
+    environment.extend(
+        field(chosen, "applicationUrl")
+            .as_str()
+            .map(|urls| ("ASPNETCORE_URLS".to_owned(), urls.to_owned())),
+    );
     for (variable, value) in entries(field(chosen, "environmentVariables")) {
-        environment.insert(variable.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        environment.insert(
+            variable.clone(),
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned),
+        );
     }
     Ok(Profile {
-        arguments: split(field(chosen, "commandLineArgs").as_str().unwrap_or_default()),
+        arguments: split(
+            field(chosen, "commandLineArgs")
+                .as_str()
+                .unwrap_or_default(),
+        ),
         folder: field(chosen, "workingDirectory")
             .as_str()
             .map(|folder| resolve(project, &folder.replace("$(ProjectDir)", "./"))),
@@ -67,7 +94,9 @@ fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 /// Keys may have any letter case.
 fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
-    entries(object).find(|(key, _)| key.eq_ignore_ascii_case(name)).map_or(&Value::Null, |(_, value)| value)
+    entries(object)
+        .find(|(key, _)| key.eq_ignore_ascii_case(name))
+        .map_or(&Value::Null, |(_, value)| value)
 }
 
 /// Splits a command line by .NET's rules, which are Windows' on every platform: only double quotes

@@ -65,7 +65,10 @@ pub enum Location {
 }
 
 /// What a file turned out to be.
-#[expect(clippy::large_enum_variant, reason = "it is matched at once, and most files are managed")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "it is matched at once, and most files are managed"
+)]
 pub enum Content {
     Managed(Image),
     /// A single-file program, with the entries that may be assemblies.
@@ -119,9 +122,13 @@ impl Location {
         }
         Ok(match bundle::identify(&file)? {
             Host::Bundle(_) if self.depth() >= MAX_DEPTH => {
-                return Err(Error::Limit("bundles and packages nest deeper than 2 levels"));
+                return Err(Error::Limit(
+                    "bundles and packages nest deeper than 2 levels",
+                ));
             }
-            Host::Bundle(entries) => Content::Bundle(Container::bundle(self.clone(), file, entries)?.candidates()),
+            Host::Bundle(entries) => {
+                Content::Bundle(Container::bundle(self.clone(), file, entries)?.candidates())
+            }
             Host::NativeAot => Content::NativeAot,
             Host::Other if !is_assembly => Content::Other,
             Host::Launcher | Host::Other => Content::Native,

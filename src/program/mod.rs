@@ -2,7 +2,11 @@
 
 #![cfg_attr(
     not(all(feature = "debugger", target_os = "linux", target_arch = "x86_64")),
-    allow(dead_code, unused_imports, reason = "only the debugger asks for all of it")
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "only the debugger asks for all of it"
+    )
 )]
 
 mod container;
@@ -61,17 +65,27 @@ impl Program {
     pub fn open(input: &Path) -> Result<Self> {
         let mut program = Self::empty(input)?;
         let input = program.input.clone();
-        program.fill(&input).with_context(|| format!("cannot read {}", input.display()))?;
+        program
+            .fill(&input)
+            .with_context(|| format!("cannot read {}", input.display()))?;
         Ok(program)
     }
 
     /// Only those of a folder's files that are named, by their paths from it, and are there.
     pub fn part_of<'a>(folder: &Path, names: impl Iterator<Item = &'a str>) -> Result<Self> {
         let mut program = Self::empty(folder)?;
-        let paths: BTreeSet<_> =
-            names.map(|name| program.root.join(name.replace('\\', std::path::MAIN_SEPARATOR_STR))).collect();
-        program.files =
-            paths.into_iter().filter(|path| is_named_as_assembly(path) && path.exists()).map(Location::File).collect();
+        let paths: BTreeSet<_> = names
+            .map(|name| {
+                program
+                    .root
+                    .join(name.replace('\\', std::path::MAIN_SEPARATOR_STR))
+            })
+            .collect();
+        program.files = paths
+            .into_iter()
+            .filter(|path| is_named_as_assembly(path) && path.exists())
+            .map(Location::File)
+            .collect();
         Ok(program)
     }
 
@@ -88,7 +102,14 @@ impl Program {
     fn empty(input: &Path) -> Result<Self> {
         let input = absolute(input).context("the input path is not valid")?;
         let (files, unlisted, unbuilt) = Default::default();
-        Ok(Self { root: input.clone(), input, files, unlisted, unbuilt, is_one_assembly: false })
+        Ok(Self {
+            root: input.clone(),
+            input,
+            files,
+            unlisted,
+            unbuilt,
+            is_one_assembly: false,
+        })
     }
 
     fn fill(&mut self, input: &Path) -> Result<()> {
@@ -97,7 +118,11 @@ impl Program {
             let found = walk::walk(input);
             self.files = found.files.into_iter().map(Location::File).collect();
             self.unlisted = found.unlisted;
-            if !self.files.iter().any(|file| is_named_as_assembly(&file.path())) {
+            if !self
+                .files
+                .iter()
+                .any(|file| is_named_as_assembly(&file.path()))
+            {
                 self.add_outputs_elsewhere(input)?;
             }
             return Ok(());
@@ -117,10 +142,20 @@ impl Program {
 
     /// A project's folder stands for the project if that builds into another folder, as with `UseArtifactsOutput`.
     fn add_outputs_elsewhere(&mut self, folder: &Path) -> Result<()> {
-        let is_built =
-            |path: &PathBuf| is_project(path) && project::built_assemblies(path).is_ok_and(|all| !all.is_empty());
-        let projects: Vec<PathBuf> = folder.read_dir()?.flatten().map(|entry| entry.path()).filter(is_built).collect();
-        if projects.is_empty() { Ok(()) } else { self.add_outputs(projects) }
+        let is_built = |path: &PathBuf| {
+            is_project(path) && project::built_assemblies(path).is_ok_and(|all| !all.is_empty())
+        };
+        let projects: Vec<PathBuf> = folder
+            .read_dir()?
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(is_built)
+            .collect();
+        if projects.is_empty() {
+            Ok(())
+        } else {
+            self.add_outputs(projects)
+        }
     }
 
     /// Adds the assemblies that lie directly in each build folder. Each project is read from its own output, and not
@@ -132,14 +167,31 @@ impl Program {
                 Ok(built) if built.is_empty() => self.unbuilt.push(path),
                 Ok(built) => outputs.extend(built),
                 Err(cause) if path == self.input => return Err(cause),
-                Err(cause) => self.unlisted.push((path, std::io::Error::other(cause).into())),
+                Err(cause) => self
+                    .unlisted
+                    .push((path, std::io::Error::other(cause).into())),
             }
         }
-        ensure!(!outputs.is_empty(), "it has not been built. Run: dotnet build \"{}\"", self.input.display());
-        let names: BTreeSet<_> = outputs.iter().map(|assembly| assembly.file_name()).collect();
+        ensure!(
+            !outputs.is_empty(),
+            "it has not been built. Run: dotnet build \"{}\"",
+            self.input.display()
+        );
+        let names: BTreeSet<_> = outputs
+            .iter()
+            .map(|assembly| assembly.file_name())
+            .collect();
         let is_copy = |file: &Path| names.contains(&file.file_name()) && !outputs.contains(file);
-        for folder in outputs.iter().map(|assembly| assembly.with_file_name("")).collect::<BTreeSet<_>>() {
-            self.files.extend(assemblies_in(&folder)?.into_iter().filter(|file| !is_copy(&file.path())));
+        for folder in outputs
+            .iter()
+            .map(|assembly| assembly.with_file_name(""))
+            .collect::<BTreeSet<_>>()
+        {
+            self.files.extend(
+                assemblies_in(&folder)?
+                    .into_iter()
+                    .filter(|file| !is_copy(&file.path())),
+            );
         }
         Ok(())
     }
@@ -147,19 +199,32 @@ impl Program {
 
 fn assemblies_in(folder: &Path) -> Result<Vec<Location>> {
     let paths = folder.read_dir()?.flatten().map(|entry| entry.path());
-    Ok(paths.filter(|path| is_named_as_assembly(path) && path.is_file()).map(Location::File).collect())
+    Ok(paths
+        .filter(|path| is_named_as_assembly(path) && path.is_file())
+        .map(Location::File)
+        .collect())
 }
 
 /// An assembly's methods for a listing, and a warning if its PDB gives no lines.
-pub fn list_methods(path: &Path, filter: &MethodFilter) -> Result<(Vec<MethodRow>, Option<String>)> {
+pub fn list_methods(
+    path: &Path,
+    filter: &MethodFilter,
+) -> Result<(Vec<MethodRow>, Option<String>)> {
     let (location, assembly) = open_assembly(path)?;
     let path = location.path();
     let (pdb, warning) = match assembly.pdb() {
         Ok(pdb) => (pdb, None),
-        Err(cause) => (None, Some(format!("{}: its PDB gives no source lines: {cause}", path.display()))),
+        Err(cause) => (
+            None,
+            Some(format!(
+                "{}: its PDB gives no source lines: {cause}",
+                path.display()
+            )),
+        ),
     };
-    let rows =
-        assembly.list_methods(filter, pdb.as_ref()).with_context(|| format!("cannot read {}", path.display()))?;
+    let rows = assembly
+        .list_methods(filter, pdb.as_ref())
+        .with_context(|| format!("cannot read {}", path.display()))?;
     Ok((rows, warning))
 }
 
@@ -168,8 +233,12 @@ pub fn open_loaded(path: &Path, executable: &Path) -> Option<Arc<Assembly>> {
     let location = if path.is_absolute() && path.is_file() {
         Location::File(path.to_owned())
     } else {
-        let Content::Bundle(entries) = Location::File(executable.to_owned()).content().ok()? else { return None };
-        entries.into_iter().find(|entry| path.ends_with(entry.name()))?
+        let Content::Bundle(entries) = Location::File(executable.to_owned()).content().ok()? else {
+            return None;
+        };
+        entries
+            .into_iter()
+            .find(|entry| path.ends_with(entry.name()))?
     };
     Assembly::open(location.open().ok()?, location.folder()).ok()?
 }
@@ -185,7 +254,8 @@ fn open_assembly(path: &Path) -> Result<(Location, Arc<Assembly>)> {
             [only] => only.clone(),
             several => main_assembly(&path, several)?,
         };
-        let assembly = Assembly::open(location.open()?, location.folder())?.context("it is a native library")?;
+        let assembly = Assembly::open(location.open()?, location.folder())?
+            .context("it is a native library")?;
         Ok((location, assembly))
     };
     open().with_context(|| format!("cannot read {}", path.display()))
@@ -196,8 +266,15 @@ fn main_assembly(container: &Path, files: &[Location]) -> Result<Location> {
         true => None,
         false => bundle::launched_dll(&Source::open(container)?)?,
     };
-    let is_main = |file: &&Location| name.as_ref().is_some_and(|name| file.path().ends_with(name));
-    files.iter().find(is_main).cloned().context("it holds no single main assembly; unpack it and name one")
+    let is_main = |file: &&Location| {
+        name.as_ref()
+            .is_some_and(|name| file.path().ends_with(name))
+    };
+    files
+        .iter()
+        .find(is_main)
+        .cloned()
+        .context("it holds no single main assembly; unpack it and name one")
 }
 
 fn files_of(path: &Path, file: Source) -> Result<Vec<Location>> {
@@ -216,19 +293,30 @@ fn files_of(path: &Path, file: Source) -> Result<Vec<Location>> {
              instead: bin/<configuration>/<framework>/[<runtime>/]{}.dll",
             program_name(path)
         ),
-        Host::Other => bail!("it is a native binary, not a .NET assembly, launcher or single-file program"),
+        Host::Other => {
+            bail!("it is a native binary, not a .NET assembly, launcher or single-file program")
+        }
     }
 }
 
 fn launched_dll(launcher: &Path, file: &Source) -> Result<PathBuf> {
     let name = bundle::launched_dll(file)?.context("it is a launcher that names no DLL")?;
     // A launcher looks beside its real self, as an installed tool's link needs.
-    let real = if launcher.is_symlink() { launcher.canonicalize()? } else { launcher.to_owned() };
+    let real = if launcher.is_symlink() {
+        launcher.canonicalize()?
+    } else {
+        launcher.to_owned()
+    };
     let dll = real.with_file_name(name.replace('\\', "/"));
-    folder::find(&dll).ok_or_else(|| anyhow!("it is a launcher for {}, which is missing", dll.display()))
+    folder::find(&dll)
+        .ok_or_else(|| anyhow!("it is a launcher for {}, which is missing", dll.display()))
 }
 
 fn program_name(path: &Path) -> String {
-    let name = if has_extension(path, &["exe"]) { path.file_stem() } else { path.file_name() };
+    let name = if has_extension(path, &["exe"]) {
+        path.file_stem()
+    } else {
+        path.file_name()
+    };
     name.unwrap_or_default().to_string_lossy().into_owned()
 }

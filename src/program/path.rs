@@ -3,7 +3,11 @@
 use std::path::{Component, Path, PathBuf};
 
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+    path.extension().is_some_and(|own| {
+        extensions
+            .iter()
+            .any(|extension| own.eq_ignore_ascii_case(extension))
+    })
 }
 
 /// Makes a typed path absolute, as .NET does: `..` is folded away and links stay unresolved.
@@ -16,7 +20,13 @@ pub fn absolute(path: &Path) -> std::io::Result<PathBuf> {
         use std::os::unix::ffi::{OsStrExt, OsStringExt};
         let bytes = path.as_os_str().as_bytes();
         let literal = !bytes.contains(&b'\\') || path.exists();
-        let slashed = bytes.iter().map(|&byte| if byte == b'\\' && !literal { b'/' } else { byte });
+        let slashed = bytes.iter().map(|&byte| {
+            if byte == b'\\' && !literal {
+                b'/'
+            } else {
+                byte
+            }
+        });
         PathBuf::from(std::ffi::OsString::from_vec(slashed.collect()))
     };
     Ok(fold(&std::path::absolute(path)?))
@@ -29,8 +39,13 @@ pub fn resolve(file: &Path, written: &str) -> PathBuf {
 
 /// The way from `root` to `path`, both absolute.
 pub fn relative(path: &Path, root: &Path) -> PathBuf {
-    let up = |(levels, folder)| Some(Path::new(&"../".repeat(levels)).join(path.strip_prefix(folder).ok()?));
-    root.ancestors().enumerate().find_map(up).unwrap_or_else(|| path.to_owned())
+    let up = |(levels, folder)| {
+        Some(Path::new(&"../".repeat(levels)).join(path.strip_prefix(folder).ok()?))
+    };
+    root.ancestors()
+        .enumerate()
+        .find_map(up)
+        .unwrap_or_else(|| path.to_owned())
 }
 
 fn fold(path: &Path) -> PathBuf {

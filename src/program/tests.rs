@@ -10,8 +10,7 @@ use serde_json::Value;
 use super::start::{Start, dotnet, only_project};
 use super::{absolute, is_project};
 
-const PROPERTIES: &str =
-    "TargetPath,TargetFrameworks,IsTestProject,IsTestingPlatformApplication,UseMicrosoftTestingPlatformRunner";
+const PROPERTIES: &str = "TargetPath,TargetFrameworks,IsTestProject,IsTestingPlatformApplication,UseMicrosoftTestingPlatformRunner";
 const SETTINGS: [(&str, &str); 5] = [
     // Their output is read.
     ("DOTNET_CLI_UI_LANGUAGE", "en"),
@@ -61,28 +60,60 @@ impl Request {
     pub fn located(self) -> Result<Self> {
         let path = absolute(&self.project)?;
         ensure!(path.exists(), "there is no such file or folder");
-        let project = if path.is_dir() { only_project(&path)? } else { path };
-        ensure!(is_project(&project), "it is not a .csproj, .fsproj or .vbproj");
-        Ok(Self { project, filter: self.filter.filter(|filter| !filter.trim().is_empty()), ..self })
+        let project = if path.is_dir() {
+            only_project(&path)?
+        } else {
+            path
+        };
+        ensure!(
+            is_project(&project),
+            "it is not a .csproj, .fsproj or .vbproj"
+        );
+        Ok(Self {
+            project,
+            filter: self.filter.filter(|filter| !filter.trim().is_empty()),
+            ..self
+        })
     }
 
     fn dotnet(&self, folder_of: &Path, arguments: Vec<OsString>) -> Result<Start> {
-        let mut environment = BTreeMap::from(SETTINGS.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let mut environment =
+            BTreeMap::from(SETTINGS.map(|(name, value)| (name.to_owned(), value.to_owned())));
         environment.extend(self.environment.clone());
         let (executable, folder) = (dotnet(&environment)?, folder_of.with_file_name(""));
-        Ok(Start { executable, arguments, folder, environment, program: folder_of.to_owned() })
+        Ok(Start {
+            executable,
+            arguments,
+            folder,
+            environment,
+            program: folder_of.to_owned(),
+        })
     }
 
     /// Writes what [`Self::built`] reads to standard output, and errors to standard error.
     pub fn build(&self) -> Result<Start> {
-        let escaped = |value: &str| value.replace('%', "%25").replace(';', "%3B").replace(',', "%2C");
-        let properties = [("Configuration", Some(&self.configuration)), ("TargetFramework", self.framework.as_ref())];
-        let properties =
-            properties.into_iter().filter_map(|(name, value)| Some(format!("-p:{name}={}", escaped(value?))));
-        let flags = ["-t:Build".to_owned(), format!("--getProperty:{PROPERTIES}")].into_iter().chain(properties);
+        let escaped = |value: &str| {
+            value
+                .replace('%', "%25")
+                .replace(';', "%3B")
+                .replace(',', "%2C")
+        };
+        let properties = [
+            ("Configuration", Some(&self.configuration)),
+            ("TargetFramework", self.framework.as_ref()),
+        ];
+        let properties = properties
+            .into_iter()
+            .filter_map(|(name, value)| Some(format!("-p:{name}={}", escaped(value?))));
+        let flags = ["-t:Build".to_owned(), format!("--getProperty:{PROPERTIES}")]
+            .into_iter()
+            .chain(properties);
         self.dotnet(
             &self.project,
-            ["build".into(), self.project.clone().into()].into_iter().chain(flags.map(Into::into)).collect(),
+            ["build".into(), self.project.clone().into()]
+                .into_iter()
+                .chain(flags.map(Into::into))
+                .collect(),
         )
     }
 
@@ -97,19 +128,35 @@ impl Request {
         let assembly = PathBuf::from(text("TargetPath"));
         if !assembly.is_file() {
             let is_core = |name: &&str| name.contains('.') && !name.starts_with("netstandard");
-            let framework =
-                text("TargetFrameworks").split(';').map(str::trim).find(is_core).filter(|_| self.framework.is_none());
-            return Ok(Built::Needs(framework.context("the build made no assembly for .NET")?.to_owned()));
+            let framework = text("TargetFrameworks")
+                .split(';')
+                .map(str::trim)
+                .find(is_core)
+                .filter(|_| self.framework.is_none());
+            return Ok(Built::Needs(
+                framework
+                    .context("the build made no assembly for .NET")?
+                    .to_owned(),
+            ));
         }
         let runner = if assembly.with_file_name("xunit.v3.core.dll").exists() {
-            Runner::Xunit { on_platform: is("UseMicrosoftTestingPlatformRunner") }
+            Runner::Xunit {
+                on_platform: is("UseMicrosoftTestingPlatformRunner"),
+            }
         } else if is("IsTestingPlatformApplication") {
             Runner::Platform
         } else {
-            ensure!(is("IsTestProject"), "it is not a test project. For a program, call debug_launch");
+            ensure!(
+                is("IsTestProject"),
+                "it is not a test project. For a program, call debug_launch"
+            );
             Runner::VsTest
         };
-        Ok(Built::Suite(Suite { request: self.clone(), assembly, runner }))
+        Ok(Built::Suite(Suite {
+            request: self.clone(),
+            assembly,
+            runner,
+        }))
     }
 }
 
@@ -134,7 +181,9 @@ impl Suite {
 
     pub fn lists_none(&self, code: Option<i32>, output: &str) -> bool {
         match self.runner {
-            Runner::VsTest => output.contains("No test matches") || output.contains("No test is available"),
+            Runner::VsTest => {
+                output.contains("No test matches") || output.contains("No test is available")
+            }
             Runner::Platform | Runner::Xunit { on_platform: true } => code == Some(NO_TESTS_CODE),
             Runner::Xunit { on_platform: false } => {
                 code == Some(0) && output.replace("\u{1b}[0m", "").trim().is_empty()
@@ -143,19 +192,36 @@ impl Suite {
     }
 
     fn command(&self, flags: &[&str]) -> Result<Start> {
-        let filter = self.request.filter.as_deref().map_or_else(Vec::new, |filter| {
-            // Before 4.0, xunit v3 has no filter expressions.
-            let pattern = (!filter.contains(['=', '~', '|', '&', '!'])).then(|| format!("*{filter}*"));
-            match (self.runner, pattern) {
-                (Runner::VsTest, _) => vec![format!("--TestCaseFilter:{filter}")],
-                (Runner::Xunit { on_platform: true }, Some(pattern)) => vec!["--filter-method".to_owned(), pattern],
-                (Runner::Xunit { on_platform: false }, Some(pattern)) => vec!["-method".to_owned(), pattern],
-                (Runner::Xunit { on_platform: false }, None) => vec!["-filterVSTest".to_owned(), filter.to_owned()],
-                _ => vec!["--filter".to_owned(), filter.to_owned()],
-            }
-        });
-        let start = self.has_driver().then(|| "vstest".into()).into_iter().chain([self.assembly.clone().into()]);
-        let arguments = start.chain(flags.iter().map(Into::into)).chain(filter.into_iter().map(Into::into));
+        let filter = self
+            .request
+            .filter
+            .as_deref()
+            .map_or_else(Vec::new, |filter| {
+                // Before 4.0, xunit v3 has no filter expressions.
+                let pattern =
+                    (!filter.contains(['=', '~', '|', '&', '!'])).then(|| format!("*{filter}*"));
+                match (self.runner, pattern) {
+                    (Runner::VsTest, _) => vec![format!("--TestCaseFilter:{filter}")],
+                    (Runner::Xunit { on_platform: true }, Some(pattern)) => {
+                        vec!["--filter-method".to_owned(), pattern]
+                    }
+                    (Runner::Xunit { on_platform: false }, Some(pattern)) => {
+                        vec!["-method".to_owned(), pattern]
+                    }
+                    (Runner::Xunit { on_platform: false }, None) => {
+                        vec!["-filterVSTest".to_owned(), filter.to_owned()]
+                    }
+                    _ => vec!["--filter".to_owned(), filter.to_owned()],
+                }
+            });
+        let start = self
+            .has_driver()
+            .then(|| "vstest".into())
+            .into_iter()
+            .chain([self.assembly.clone().into()]);
+        let arguments = start
+            .chain(flags.iter().map(Into::into))
+            .chain(filter.into_iter().map(Into::into));
         self.request.dotnet(&self.assembly, arguments.collect())
     }
 }
@@ -178,6 +244,13 @@ pub fn outcome(output: &str) -> String {
         return "the tests did not finish. get_output has what they wrote".to_owned();
     };
     let [failed, skipped] = ["failed:", "skipped:"].map(|label| last(label).unwrap_or(0));
-    let details = if failed > 0 { ". get_output has each failure" } else { "" };
-    format!("tests: {failed} failed, {} passed, {skipped} skipped{details}", total.saturating_sub(failed + skipped))
+    let details = if failed > 0 {
+        ". get_output has each failure"
+    } else {
+        ""
+    };
+    format!(
+        "tests: {failed} failed, {} passed, {skipped} skipped{details}",
+        total.saturating_sub(failed + skipped)
+    )
 }

@@ -41,7 +41,9 @@ pub fn walk(root: &Path) -> Found {
                 Ok(_) => {}
                 Err(error) => {
                     let path = error.path().unwrap_or(&start).to_owned();
-                    found.unlisted.extend(error.into_io_error().map(|cause| (path, cause.into())));
+                    found
+                        .unlisted
+                        .extend(error.into_io_error().map(|cause| (path, cause.into())));
                 }
             }
         }
@@ -56,6 +58,8 @@ fn is_wanted(entry: &walkdir::DirEntry) -> bool {
     is_candidate(path)
         && match entry.path_is_symlink() {
             false => entry.file_type().is_file(),
-            true => path.metadata().map_or_else(|_| is_named_as_assembly(path), |target| target.is_file()),
+            true => path
+                .metadata()
+                .map_or_else(|_| is_named_as_assembly(path), |target| target.is_file()),
         }
 }

@@ -23,7 +23,10 @@ const SWEEPER_COMMAND: &str = "__sweeper";
 const HOLD_COMMAND: &str = "__hold";
 
 pub fn processes() -> Vec<model::Process> {
-    clr::platform::process_ids().into_iter().filter_map(clr::platform::describe).collect()
+    clr::platform::process_ids()
+        .into_iter()
+        .filter_map(clr::platform::describe)
+        .collect()
 }
 
 /// Runs one of the hidden commands, if the arguments name one.

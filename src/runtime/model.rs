@@ -188,10 +188,7 @@ pub struct BreakpointSpec {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum Place {
     /// The name that was given, and the method that it means: they differ for an MCP tool's name.
-    Function {
-        name: String,
-        method: String,
-    },
+    Function { name: String, method: String },
     Line {
         file: String,
         line: u32,
@@ -270,10 +267,22 @@ impl<T: Serialize> Page<T> {
         Self::within(items, window, total, RESULT_BYTES)
     }
 
-    pub fn within(items: impl IntoIterator<Item = T>, window: Window, total: usize, bytes: usize) -> Self {
+    pub fn within(
+        items: impl IntoIterator<Item = T>,
+        window: Window,
+        total: usize,
+        bytes: usize,
+    ) -> Self {
         let items = fitting(items.into_iter().take(window.max), bytes);
-        let next_offset = Some(window.offset + items.len()).filter(|&next| next < total && !items.is_empty());
-        Self { items, total: Some(total), truncated: next_offset.is_some(), next_offset, message: None }
+        let next_offset =
+            Some(window.offset + items.len()).filter(|&next| next < total && !items.is_empty());
+        Self {
+            items,
+            total: Some(total),
+            truncated: next_offset.is_some(),
+            next_offset,
+            message: None,
+        }
     }
 }
 
@@ -284,7 +293,11 @@ impl Breakpoint {
             Place::Function { name, .. } => (Some(name.clone()), None, None),
             Place::Line { file, line, .. } => (None, Some(file.clone()), Some(*line)),
         };
-        let HitFilter { condition, hit_condition, log_message } = spec.filter.clone();
+        let HitFilter {
+            condition,
+            hit_condition,
+            log_message,
+        } = spec.filter.clone();
         let (locations, hits, message) = Default::default();
         Self {
             id: spec.id,
@@ -304,16 +317,41 @@ impl Breakpoint {
 
 impl Stop {
     pub fn bare(reason: StopReason) -> Self {
-        let (thread_id, function, file, line, frame_id, breakpoint_id, exception, source, locals, message) =
-            Default::default();
-        Self { reason, thread_id, function, file, line, frame_id, breakpoint_id, exception, source, locals, message }
+        let (
+            thread_id,
+            function,
+            file,
+            line,
+            frame_id,
+            breakpoint_id,
+            exception,
+            source,
+            locals,
+            message,
+        ) = Default::default();
+        Self {
+            reason,
+            thread_id,
+            function,
+            file,
+            line,
+            frame_id,
+            breakpoint_id,
+            exception,
+            source,
+            locals,
+            message,
+        }
     }
 
     /// Adds to the message.
     pub fn note(&mut self, note: Option<&str>) {
         if let Some(note) = note {
-            self.message =
-                Some(self.message.take().map_or_else(|| note.to_owned(), |earlier| format!("{earlier}; {note}")));
+            self.message = Some(
+                self.message
+                    .take()
+                    .map_or_else(|| note.to_owned(), |earlier| format!("{earlier}; {note}")),
+            );
         }
     }
 }

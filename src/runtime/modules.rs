@@ -34,12 +34,18 @@ pub struct Module {
 /// Whether an assembly's file is named as those of .NET and its extensions are.
 pub fn has_framework_name(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    ["System.", "Microsoft.", "netstandard.", "mscorlib."].iter().any(|prefix| name.starts_with(prefix))
+    ["System.", "Microsoft.", "netstandard.", "mscorlib."]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
 }
 
 impl Module {
     pub fn file_name(&self) -> String {
-        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        self.path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     }
 
     /// Fails for code that was generated while the program ran.
@@ -54,12 +60,29 @@ impl Module {
         }
         // A file that has been rebuilt since it was loaded describes other code.
         let base = self.raw.base().ok()?;
-        let loaded = self.process.read(base, STAMPED_BYTES).ok().filter(|head| head.starts_with(b"MZ"));
-        let is_loaded = |file: &Arc<Assembly>| loaded.as_ref().is_none_or(|head| file.image.head().starts_with(head));
-        program::open_loaded(&self.path, &self.executable).filter(is_loaded).or_else(|| {
-            let image = self.process.read(base, self.raw.size().ok()? as usize).ok()?;
-            Assembly::open(Source::from_bytes(image), Location::File(self.path.clone()).folder()).ok()?
-        })
+        let loaded = self
+            .process
+            .read(base, STAMPED_BYTES)
+            .ok()
+            .filter(|head| head.starts_with(b"MZ"));
+        let is_loaded = |file: &Arc<Assembly>| {
+            loaded
+                .as_ref()
+                .is_none_or(|head| file.image.head().starts_with(head))
+        };
+        program::open_loaded(&self.path, &self.executable)
+            .filter(is_loaded)
+            .or_else(|| {
+                let image = self
+                    .process
+                    .read(base, self.raw.size().ok()? as usize)
+                    .ok()?;
+                Assembly::open(
+                    Source::from_bytes(image),
+                    Location::File(self.path.clone()).folder(),
+                )
+                .ok()?
+            })
     }
 
     pub fn pdb(&self) -> Option<&Pdb> {
@@ -70,9 +93,10 @@ impl Module {
     pub fn pdb_problem(&self) -> Option<String> {
         match self.read_pdb() {
             Ok(Some(_)) => None,
-            Ok(None) => {
-                Some(format!("{} has no PDB, so it has no source lines and its locals no names", self.file_name()))
-            }
+            Ok(None) => Some(format!(
+                "{} has no PDB, so it has no source lines and its locals no names",
+                self.file_name()
+            )),
             Err(cause) => Some(format!(
                 "the PDB of {} is not used: {cause}. Rebuild, or copy the PDB of this build",
                 self.file_name()
@@ -82,7 +106,9 @@ impl Module {
 
     fn read_pdb(&self) -> &Result<Option<Pdb>, String> {
         self.pdb.get_or_init(|| {
-            self.assembly().map_or(Ok(None), |assembly| assembly.pdb().map_err(|cause| cause.to_string()))
+            self.assembly().map_or(Ok(None), |assembly| {
+                assembly.pdb().map_err(|cause| cause.to_string())
+            })
         })
     }
 
@@ -97,16 +123,41 @@ impl Module {
 
     /// The full name that the programmer would give the code of this method.
     pub fn method_name(&self, method: Id<MethodDef>) -> String {
-        let find = || self.assembly().ok().and_then(|assembly| assembly.name_for_frame(method).ok());
-        let or_token = || find().unwrap_or_else(|| format!("{}!{:#x}", self.file_name(), method.token().value()));
-        self.method_names.borrow_mut().entry(method).or_insert_with(or_token).clone()
+        let find = || {
+            self.assembly()
+                .ok()
+                .and_then(|assembly| assembly.name_for_frame(method).ok())
+        };
+        let or_token = || {
+            find().unwrap_or_else(|| format!("{}!{:#x}", self.file_name(), method.token().value()))
+        };
+        self.method_names
+            .borrow_mut()
+            .entry(method)
+            .or_insert_with(or_token)
+            .clone()
     }
 
     /// A state machine's `MoveNext`, and the IL offset at which it goes on from a state, if the PDB says.
-    pub fn resumption(&self, machine: Id<TypeDef>, state: Option<usize>) -> Result<(Id<MethodDef>, Option<u32>)> {
-        let method = self.assembly()?.move_next_of(machine)?.context("it has no MoveNext")?;
-        let awaits = self.pdb().and_then(|pdb| pdb.awaits(method).ok()).unwrap_or_default();
-        Ok((method, state.and_then(|state| awaits.get(state)).map(|pending| pending.resumes)))
+    pub fn resumption(
+        &self,
+        machine: Id<TypeDef>,
+        state: Option<usize>,
+    ) -> Result<(Id<MethodDef>, Option<u32>)> {
+        let method = self
+            .assembly()?
+            .move_next_of(machine)?
+            .context("it has no MoveNext")?;
+        let awaits = self
+            .pdb()
+            .and_then(|pdb| pdb.awaits(method).ok())
+            .unwrap_or_default();
+        Ok((
+            method,
+            state
+                .and_then(|state| awaits.get(state))
+                .map(|pending| pending.resumes),
+        ))
     }
 
     pub fn file_and_line(&self, method: Id<MethodDef>, offset: u32) -> Option<(String, u32)> {
@@ -128,21 +179,38 @@ pub struct Modules {
 
 impl Modules {
     pub fn new(process: clr::Process, executable: &Path, files: Files) -> Self {
-        Self { process, executable: files.locate(executable).into(), files, loaded: RefCell::default() }
+        Self {
+            process,
+            executable: files.locate(executable).into(),
+            files,
+            loaded: RefCell::default(),
+        }
     }
 
     /// The module for the runtime's object, which is noted if it is new.
     pub fn of(&self, raw: clr::Module) -> Rc<Module> {
-        if let Some(known) = self.loaded.borrow().iter().find(|module| module.raw.identity() == raw.identity()) {
+        if let Some(known) = self
+            .loaded
+            .borrow()
+            .iter()
+            .find(|module| module.raw.identity() == raw.identity())
+        {
             return known.clone();
         }
         let mut path = PathBuf::from(raw.path().unwrap_or_default());
         // What is loaded from a single file or from memory is known by its assembly's name alone.
-        if path.is_relative() && !raw.is_dynamic().unwrap_or(true) && path.extension().is_none_or(|end| end != "dll") {
+        if path.is_relative()
+            && !raw.is_dynamic().unwrap_or(true)
+            && path.extension().is_none_or(|end| end != "dll")
+        {
             path.as_mut_os_string().push(".dll");
         }
         let module = Rc::new(Module {
-            path: if path.is_absolute() { self.files.locate(&path) } else { path },
+            path: if path.is_absolute() {
+                self.files.locate(&path)
+            } else {
+                path
+            },
             raw,
             patched: RefCell::default(),
             process: self.process.clone(),
@@ -156,7 +224,9 @@ impl Modules {
     }
 
     pub fn remove(&self, module: &Rc<Module>) {
-        self.loaded.borrow_mut().retain(|other| !Rc::ptr_eq(other, module));
+        self.loaded
+            .borrow_mut()
+            .retain(|other| !Rc::ptr_eq(other, module));
     }
 
     /// In the order in which they were loaded.
@@ -166,6 +236,10 @@ impl Modules {
 
     pub fn core_library(&self) -> Result<Rc<Module>> {
         let loaded = self.loaded.borrow();
-        loaded.iter().find(|module| module.path.ends_with(CORE_LIBRARY)).cloned().context("the runtime has not started")
+        loaded
+            .iter()
+            .find(|module| module.path.ends_with(CORE_LIBRARY))
+            .cloned()
+            .context("the runtime has not started")
     }
 }

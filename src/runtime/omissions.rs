@@ -51,9 +51,15 @@ mod tests {
         assert_eq!(omissions.or_empty("a stack", Ok::<_, &str>(vec![1])), [1]);
         assert_eq!(omissions.take_message(), None);
         for _ in 0..2 {
-            assert_eq!(omissions.or_empty("a stack", Err::<Vec<u8>, _>("it is torn")), [0; 0]);
+            assert_eq!(
+                omissions.or_empty("a stack", Err::<Vec<u8>, _>("it is torn")),
+                [0; 0]
+            );
         }
-        assert_eq!(omissions.take_message().unwrap(), "a stack could not be read: it is torn");
+        assert_eq!(
+            omissions.take_message().unwrap(),
+            "a stack could not be read: it is torn"
+        );
         assert!(omissions.all().is_empty());
     }
 }

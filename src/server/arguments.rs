@@ -13,10 +13,15 @@ const CAUSE_LIMIT: usize = 300;
 
 /// `schema` gives the schema of the arguments, and is called only if they are wrong.
 pub fn read<A: DeserializeOwned>(arguments: JsonObject, schema: fn() -> JsonObject) -> Result<A> {
-    let parse = |arguments: &JsonObject| A::deserialize(arguments).map_err(|cause| cause.to_string());
+    let parse =
+        |arguments: &JsonObject| A::deserialize(arguments).map_err(|cause| cause.to_string());
     parse(&arguments).map_err(|cause| {
-        let culprit = find_culprit(arguments, &schema(), &cause, &|arguments| parse(arguments).err());
-        let name = culprit.map(|name| format!("`{name}`: ")).unwrap_or_default();
+        let culprit = find_culprit(arguments, &schema(), &cause, &|arguments| {
+            parse(arguments).err()
+        });
+        let name = culprit
+            .map(|name| format!("`{name}`: "))
+            .unwrap_or_default();
         anyhow!("wrong arguments: {name}{}", shorten(&cause, CAUSE_LIMIT))
     })
 }
@@ -36,7 +41,9 @@ fn find_culprit(
     arguments.retain(|name, _| schema["properties"].get(name).is_some());
     let required = schema.get("required").and_then(Value::as_array);
     let mut names: Vec<_> = arguments.keys().cloned().collect();
-    names.sort_by_key(|name| required.is_some_and(|required| required.iter().any(|each| each == name)));
+    names.sort_by_key(|name| {
+        required.is_some_and(|required| required.iter().any(|each| each == name))
+    });
     names.into_iter().find(|name| {
         arguments.shift_remove(name);
         error_of(&arguments).as_deref() != Some(cause)
@@ -46,10 +53,15 @@ fn find_culprit(
 /// A warning that names the arguments which the tool does not have, each with the parameter that is most like it.
 /// They are not refused, because a client that sends one must keep working.
 pub fn unknown(arguments: &JsonObject, parameters: &[String]) -> Option<String> {
-    let unknown: Vec<_> = arguments.keys().filter(|name| !parameters.contains(name)).collect();
+    let unknown: Vec<_> = arguments
+        .keys()
+        .filter(|name| !parameters.contains(name))
+        .collect();
     let describe = |name: &&String| {
         let name = shorten(name, NAME_LIMIT);
-        let nearest = text::nearest(parameters.iter().cloned(), |parameter| (name.clone(), parameter.to_owned()));
+        let nearest = text::nearest(parameters.iter().cloned(), |parameter| {
+            (name.clone(), parameter.to_owned())
+        });
         let advice = match (nearest.first(), parameters) {
             (Some(nearest), _) => format!("The nearest is `{nearest}`"),
             (None, []) => "It takes none".to_owned(),

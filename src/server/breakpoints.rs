@@ -29,25 +29,46 @@ pub fn tools() -> Vec<Tool> {
             set_function,
         ),
         Tool::new(
-            ["list_breakpoints", "List line breakpoints", "Lists the line breakpoints."],
+            [
+                "list_breakpoints",
+                "List line breakpoints",
+                "Lists the line breakpoints.",
+            ],
             Effect::ReadOnly,
             |call, listing| list(call, &listing, false),
         ),
         Tool::new(
-            ["list_function_breakpoints", "List function breakpoints", "Lists the function breakpoints."],
+            [
+                "list_function_breakpoints",
+                "List function breakpoints",
+                "Lists the function breakpoints.",
+            ],
             Effect::ReadOnly,
             |call, listing| list(call, &listing, true),
         ),
         Tool::new(
-            ["remove_breakpoint", "Remove a breakpoint", "Removes a breakpoint, and says whether it existed."],
+            [
+                "remove_breakpoint",
+                "Remove a breakpoint",
+                "Removes a breakpoint, and says whether it existed.",
+            ],
             Effect::Setting,
-            |call, Removal { bp_id, named }| bare(call.session(&named)?.remove_breakpoints(Some(bp_id))? > 0),
+            |call, Removal { bp_id, named }| {
+                bare(call.session(&named)?.remove_breakpoints(Some(bp_id))? > 0)
+            },
         ),
         Tool::new(
-            ["clear_all_breakpoints", "Remove all breakpoints", "Removes every line and function breakpoint."],
+            [
+                "clear_all_breakpoints",
+                "Remove all breakpoints",
+                "Removes every line and function breakpoint.",
+            ],
             Effect::Setting,
             |call, named: InSession| {
-                bare(format!("cleared {} breakpoint(s)", call.session(&named)?.remove_breakpoints(None)?))
+                bare(format!(
+                    "cleared {} breakpoint(s)",
+                    call.session(&named)?.remove_breakpoints(None)?
+                ))
             },
         ),
         Tool::new(
@@ -100,10 +121,20 @@ struct LineArguments {
 }
 
 fn set_line(call: &Call<'_>, arguments: LineArguments) -> Result<Breakpoint> {
-    let content = arguments.content.filter(|content| !content.trim().is_empty());
-    ensure!(arguments.line > 0 || content.is_some(), "give a line, counted from 1, or content");
-    let place = Place::Line { file: arguments.file, line: arguments.line, content };
-    call.session(&arguments.named)?.set_breakpoint(place, arguments.filter.into())
+    let content = arguments
+        .content
+        .filter(|content| !content.trim().is_empty());
+    ensure!(
+        arguments.line > 0 || content.is_some(),
+        "give a line, counted from 1, or content"
+    );
+    let place = Place::Line {
+        file: arguments.file,
+        line: arguments.line,
+        content,
+    };
+    call.session(&arguments.named)?
+        .set_breakpoint(place, arguments.filter.into())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -119,9 +150,14 @@ struct FunctionArguments {
 
 fn set_function(call: &Call<'_>, arguments: FunctionArguments) -> Result<Breakpoint> {
     let (session, name) = (call.session(&arguments.named)?, arguments.function_name);
-    let method = session.program().and_then(|program| discover::method_behind(&program, name.trim()));
+    let method = session
+        .program()
+        .and_then(|program| discover::method_behind(&program, name.trim()));
     session.set_breakpoint(
-        Place::Function { method: method.unwrap_or_else(|| name.clone()), name },
+        Place::Function {
+            method: method.unwrap_or_else(|| name.clone()),
+            name,
+        },
         arguments.filter.into(),
     )
 }
@@ -137,7 +173,11 @@ struct Listing {
 
 fn list(call: &Call<'_>, listing: &Listing, of_functions: bool) -> Result<Bare<Vec<Breakpoint>>> {
     let all = call.session(&listing.named)?.breakpoints()?.into_iter();
-    bare(fitting(all.filter(|each| each.function_name.is_some() == of_functions).skip(listing.offset), RESULT_BYTES))
+    bare(fitting(
+        all.filter(|each| each.function_name.is_some() == of_functions)
+            .skip(listing.offset),
+        RESULT_BYTES,
+    ))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -166,7 +206,10 @@ fn set_exceptions(call: &Call<'_>, arguments: ExceptionArguments) -> Result<Bare
             "unhandled" | "uncaught" => {}
             _ => {
                 let is_type = !name.is_empty() && !name.contains(['-', ' ']);
-                ensure!(is_type, "`{name}` is not a filter. Use all, user-unhandled or an exception's type");
+                ensure!(
+                    is_type,
+                    "`{name}` is not a filter. Use all, user-unhandled or an exception's type"
+                );
                 filter.types.push(name.to_owned());
             }
         }

@@ -72,33 +72,66 @@ struct Comparing {
     offset: i64,
 }
 
-fn page(items: &[impl Serialize], mut summary: String, offset: i64, max: i64) -> Result<Page<Map<String, Value>>> {
+fn page(
+    items: &[impl Serialize],
+    mut summary: String,
+    offset: i64,
+    max: i64,
+) -> Result<Page<Map<String, Value>>> {
     for Warning { path, message, .. } in input::damaged_files() {
         summary += &format!(" {path}: {message}.");
     }
     let window = window(offset, max, ["offset", "max"])?;
-    let objects = items.iter().skip(window.offset).filter_map(|item| serde_json::json!(item).as_object().cloned());
-    Ok(Page { message: Some(summary), ..Page::new(objects, window, items.len()) })
+    let objects = items
+        .iter()
+        .skip(window.offset)
+        .filter_map(|item| serde_json::json!(item).as_object().cloned());
+    Ok(Page {
+        message: Some(summary),
+        ..Page::new(objects, window, items.len())
+    })
 }
 
 fn load_scenario(name: Option<&str>, input: &Path) -> Result<Option<Scenario>> {
-    name.map(|name| Scenario::load(name, None, input)).transpose()
+    name.map(|name| Scenario::load(name, None, input))
+        .transpose()
 }
 
 fn check(_: &Call<'_>, arguments: Checking) -> Result<Page<Map<String, Value>>> {
     let path = Path::new(&arguments.path);
     let scenario = load_scenario(arguments.scenario.as_deref(), path)?;
-    let servers =
-        input::read(path, Options { facts: true, scenario: scenario.as_ref(), ..Options::default() })?.servers;
+    let servers = input::read(
+        path,
+        Options {
+            facts: true,
+            scenario: scenario.as_ref(),
+            ..Options::default()
+        },
+    )?
+    .servers;
     let checked = check_all(&servers, &Settings::load(None, path)?)?;
-    page(&checked.findings, findings::summary(&checked.findings, checked.in_baseline), arguments.offset, arguments.max)
+    page(
+        &checked.findings,
+        findings::summary(&checked.findings, checked.in_baseline),
+        arguments.offset,
+        arguments.max,
+    )
 }
 
 fn diff(_: &Call<'_>, arguments: Comparing) -> Result<Page<Map<String, Value>>> {
     let new_path = Path::new(&arguments.new_path);
     let scenario = load_scenario(arguments.scenario.as_deref(), new_path)?;
-    let terms = Terms { scenario: scenario.as_ref(), policy: &Policy::load(None, new_path)?, gate: Gate::default() };
+    let terms = Terms {
+        scenario: scenario.as_ref(),
+        policy: &Policy::load(None, new_path)?,
+        gate: Gate::default(),
+    };
     let all = compare(&Old::Input(arguments.old_path.as_ref()), new_path, &terms)?.servers;
     let entries: Vec<_> = changes::each(&all).map(|(_, change)| change).collect();
-    page(&entries, changes::summary(&all), arguments.offset, arguments.max)
+    page(
+        &entries,
+        changes::summary(&all),
+        arguments.offset,
+        arguments.max,
+    )
 }

@@ -57,10 +57,16 @@ struct Methods {
 
 fn list_methods(_: &Call<'_>, arguments: Methods) -> Result<Page<MethodRow>> {
     let window = window(arguments.offset, arguments.max, ["offset", "max"])?;
-    let filter = MethodFilter { type_name: arguments.type_filter, method: arguments.method_filter };
+    let filter = MethodFilter {
+        type_name: arguments.type_filter,
+        method: arguments.method_filter,
+    };
     let (rows, message) = program::list_methods(arguments.assembly_path.as_ref(), &filter)?;
     let total = rows.len();
-    Ok(Page { message, ..Page::new(rows.into_iter().skip(window.offset), window, total) })
+    Ok(Page {
+        message,
+        ..Page::new(rows.into_iter().skip(window.offset), window, total)
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -79,14 +85,32 @@ fn discover(_: &Call<'_>, arguments: Discovery) -> Result<Page<Map<String, Value
     let window = window(arguments.offset, arguments.max, ["offset", "max"])?;
     let catalog = scan(
         Program::open(arguments.path.as_ref())?,
-        Options { source_lines: true, ..Options::default() },
+        Options {
+            source_lines: true,
+            ..Options::default()
+        },
         &|_, _| {},
     )?;
-    let members = json::flat_members(&catalog, Style { details: true, ..Style::default() })?;
-    let warnings: Vec<_> =
-        catalog.warnings.iter().map(|warning| format!("{}: {}", warning.path, warning.message)).collect();
-    let (total, message) = (members.len(), (!warnings.is_empty()).then(|| shorten(&warnings.join("\n"), 1500)));
-    Ok(Page { message, ..Page::new(members.into_iter().skip(window.offset), window, total) })
+    let members = json::flat_members(
+        &catalog,
+        Style {
+            details: true,
+            ..Style::default()
+        },
+    )?;
+    let warnings: Vec<_> = catalog
+        .warnings
+        .iter()
+        .map(|warning| format!("{}: {}", warning.path, warning.message))
+        .collect();
+    let (total, message) = (
+        members.len(),
+        (!warnings.is_empty()).then(|| shorten(&warnings.join("\n"), 1500)),
+    );
+    Ok(Page {
+        message,
+        ..Page::new(members.into_iter().skip(window.offset), window, total)
+    })
 }
 
 /// The method behind a tool, prompt or resource of this wire name, in a program or the libraries beside it.
@@ -94,7 +118,14 @@ pub fn method_behind(program: &Path, wire_name: &str) -> Option<String> {
     if wire_name.contains(['(', '<']) {
         return None;
     }
-    let catalog = scan(Program::with_neighbours(program).ok()?, Options::default(), &|_, _| {}).ok()?;
+    let catalog = scan(
+        Program::with_neighbours(program).ok()?,
+        Options::default(),
+        &|_, _| {},
+    )
+    .ok()?;
     let mut members = catalog.classes().flat_map(|class| &class.members);
-    members.find(|member| member.details.wire_name == wire_name).map(|member| member.details.breakpoint_name.clone())
+    members
+        .find(|member| member.details.wire_name == wire_name)
+        .map(|member| member.details.breakpoint_name.clone())
 }

@@ -24,25 +24,52 @@ pub fn tools() -> Vec<Tool> {
                 "Lets the program run and waits for its next stop, which comes with its source lines and locals.",
             ],
             Effect::Runs,
-            |call, wait: Wait| resume(call, &*call.session(&wait.named)?, None, patience(wait.timeout_ms)?),
+            |call, wait: Wait| {
+                resume(
+                    call,
+                    &*call.session(&wait.named)?,
+                    None,
+                    patience(wait.timeout_ms)?,
+                )
+            },
         ),
         Tool::new(
-            ["step_over", "Step over", "Runs to the next statement, across awaits."],
+            [
+                "step_over",
+                "Step over",
+                "Runs to the next statement, across awaits.",
+            ],
             Effect::Runs,
             |call, each| step(call, &each, StepKind::Over),
         ),
-        Tool::new(["step_into", "Step into", "Runs into the statement's next call."], Effect::Runs, |call, each| {
-            step(call, &each, StepKind::Into)
-        }),
         Tool::new(
-            ["step_out", "Step out", "Runs until the method is back in its caller."],
+            [
+                "step_into",
+                "Step into",
+                "Runs into the statement's next call.",
+            ],
+            Effect::Runs,
+            |call, each| step(call, &each, StepKind::Into),
+        ),
+        Tool::new(
+            [
+                "step_out",
+                "Step out",
+                "Runs until the method is back in its caller.",
+            ],
             Effect::Runs,
             |call, each| step(call, &each, StepKind::Out),
         ),
         Tool::new(
-            ["pause", "Pause", "Stops a running program wherever it is. debug_status then shows where."],
+            [
+                "pause",
+                "Pause",
+                "Stops a running program wherever it is. debug_status then shows where.",
+            ],
             Effect::Setting,
-            |call, Pause { thread_id, named }| call.session(&named)?.pause(thread_id).and(bare("pausing")),
+            |call, Pause { thread_id, named }| {
+                call.session(&named)?.pause(thread_id).and(bare("pausing"))
+            },
         ),
         Tool::new(
             [
@@ -54,7 +81,11 @@ pub fn tools() -> Vec<Tool> {
             wait_for_any,
         ),
         Tool::new(
-            ["send_input", "Send input", "Writes to a launched program's stdin, and releases it if it is held."],
+            [
+                "send_input",
+                "Send input",
+                "Writes to a launched program's stdin, and releases it if it is held.",
+            ],
             Effect::Destructive,
             send_input,
         ),
@@ -104,25 +135,53 @@ struct Progress {
 }
 
 fn step(call: &Call<'_>, arguments: &StepArguments, kind: StepKind) -> Result<Progress> {
-    let step = Step { kind, thread: arguments.wait.thread_id, just_my_code: arguments.just_my_code };
-    resume(call, &*call.session(&arguments.wait.named)?, Some(step), patience(arguments.wait.timeout_ms)?)
+    let step = Step {
+        kind,
+        thread: arguments.wait.thread_id,
+        just_my_code: arguments.just_my_code,
+    };
+    resume(
+        call,
+        &*call.session(&arguments.wait.named)?,
+        Some(step),
+        patience(arguments.wait.timeout_ms)?,
+    )
 }
 
 fn conversation_of(call: &Call<'_>, session: &Session) -> Option<Arc<Conversation>> {
     let pipes = session.pipes().ok()?;
-    call.state.conversations.locked().iter().find(|conversation| conversation.is_with(&pipes)).cloned()
+    call.state
+        .conversations
+        .locked()
+        .iter()
+        .find(|conversation| conversation.is_with(&pipes))
+        .cloned()
 }
 
-fn resume(call: &Call<'_>, session: &Session, step: Option<Step>, patience: Duration) -> Result<Progress> {
+fn resume(
+    call: &Call<'_>,
+    session: &Session,
+    step: Option<Step>,
+    patience: Duration,
+) -> Result<Progress> {
     let conversation = conversation_of(call, session);
-    let has_answer = || conversation.as_ref().is_some_and(|conversation| conversation.has_answer());
+    let has_answer = || {
+        conversation
+            .as_ref()
+            .is_some_and(|conversation| conversation.has_answer())
+    };
     let child = || call.state.sessions.stopped_descendant(session);
-    let mut outcome = session.resume(step, patience, &call.cancel, &|| has_answer() || child().is_some())?;
+    let mut outcome = session.resume(step, patience, &call.cancel, &|| {
+        has_answer() || child().is_some()
+    })?;
     if outcome.state == State::Running
         && !call.cancel.is_cancelled()
         && let Some(outcome) = child().and_then(|child| child.take_unawaited())
     {
-        return Ok(Progress { outcome, tool_result: None });
+        return Ok(Progress {
+            outcome,
+            tool_result: None,
+        });
     }
     let answer = conversation
         .as_ref()
@@ -130,15 +189,22 @@ fn resume(call: &Call<'_>, session: &Session, step: Option<Step>, patience: Dura
         .and_then(|conversation| conversation.take_answer());
     if outcome.state == State::Running && answer.is_none() {
         let waited = patience.as_millis();
-        outcome.message = Some(match conversation.and_then(|conversation| conversation.awaited()) {
-            Some(what) => format!(
-                "the server has not answered {what} in {waited} ms. Call continue to wait on, get_output, or pause"
-            ),
-            None => format!("nothing has stopped it in {waited} ms. Call continue to wait on, or pause"),
-        });
+        outcome.message = Some(
+            match conversation.and_then(|conversation| conversation.awaited()) {
+                Some(what) => format!(
+                    "the server has not answered {what} in {waited} ms. Call continue to wait on, get_output, or pause"
+                ),
+                None => format!(
+                    "nothing has stopped it in {waited} ms. Call continue to wait on, or pause"
+                ),
+            },
+        );
     }
     let room = RESULT_BYTES.saturating_sub(serde_json::to_string(&outcome)?.len());
-    Ok(Progress { outcome, tool_result: answer.map(|answer| bounded(answer, room)) })
+    Ok(Progress {
+        outcome,
+        tool_result: answer.map(|answer| bounded(answer, room)),
+    })
 }
 
 /// A result that does not fit in this many bytes gives way to its start, as text.
@@ -180,8 +246,14 @@ struct AnyStop {
 }
 
 fn wait_for_any(call: &Call<'_>, Timeout { timeout_ms }: Timeout) -> Result<AnyStop> {
-    let outcome = call.state.sessions.wait_for_any_stop(patience(timeout_ms)?, &call.cancel)?;
-    Ok(AnyStop { timed_out: outcome.is_none(), outcome })
+    let outcome = call
+        .state
+        .sessions
+        .wait_for_any_stop(patience(timeout_ms)?, &call.cancel)?;
+    Ok(AnyStop {
+        timed_out: outcome.is_none(),
+        outcome,
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -226,7 +298,10 @@ struct ToolCall {
 }
 
 fn call_tool(call: &Call<'_>, request: ToolCall) -> Result<Progress> {
-    let (session, patience) = (call.session(&request.named)?, patience(request.wait.timeout_ms)?);
+    let (session, patience) = (
+        call.session(&request.named)?,
+        patience(request.wait.timeout_ms)?,
+    );
     let pipes = session.pipes()?;
     let conversation = match conversation_of(call, &session) {
         Some(conversation) => conversation,
@@ -238,7 +313,8 @@ fn call_tool(call: &Call<'_>, request: ToolCall) -> Result<Progress> {
             conversation
         }
     };
-    let is_inside_a_call = conversation.awaited().is_some() && session.outcome().state == State::Stopped;
+    let is_inside_a_call =
+        conversation.awaited().is_some() && session.outcome().state == State::Stopped;
     ensure!(
         !is_inside_a_call,
         "the program is stopped with a tool call unanswered. Call continue to finish that one first"

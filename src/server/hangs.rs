@@ -25,10 +25,16 @@ pub fn tools() -> Vec<Tool> {
                 "Counts Tasks by status and lists them, pending first. Pauses a live process briefly.",
             ],
             Effect::ReadOnly,
-            |call, TaskFilter { status, paged }| -> Result<Tasks> { call.read(&paged, Question::Tasks { status }) },
+            |call, TaskFilter { status, paged }| -> Result<Tasks> {
+                call.read(&paged, Question::Tasks { status })
+            },
         ),
         Tool::with_text(
-            ["get_task", "Read a Task", "Gives one Task, or null. May pause a live process briefly."],
+            [
+                "get_task",
+                "Read a Task",
+                "Gives one Task, or null. May pause a live process briefly.",
+            ],
             Effect::ReadOnly,
             task,
             Found::blocks,
@@ -60,9 +66,22 @@ pub fn tools() -> Vec<Tool> {
                 "Merges the threads' stacks, and names lock owners, waiters and deadlocks. Pauses a live process briefly.",
             ],
             Effect::ReadOnly,
-            |call, StackOptions { thread_id_limit, paged }| -> Result<Stacks> {
-                let thread_ids = usize::try_from(thread_id_limit).unwrap_or(usize::MAX).min(1000);
-                call.read(&paged, Question::Stacks { thread_ids, frames: FRAMES })
+            |call,
+             StackOptions {
+                 thread_id_limit,
+                 paged,
+             }|
+             -> Result<Stacks> {
+                let thread_ids = usize::try_from(thread_id_limit)
+                    .unwrap_or(usize::MAX)
+                    .min(1000);
+                call.read(
+                    &paged,
+                    Question::Stacks {
+                        thread_ids,
+                        frames: FRAMES,
+                    },
+                )
             },
             |answer| shown(answer, text::stacks(answer)),
         ),
@@ -118,18 +137,39 @@ struct Found<T> {
 impl<T: Serialize> Found<T> {
     fn blocks(&self) -> Vec<String> {
         let mut rest = json!(self);
-        let result = rest.as_object_mut().and_then(|fields| fields.shift_remove("result"));
+        let result = rest
+            .as_object_mut()
+            .and_then(|fields| fields.shift_remove("result"));
         vec![result.unwrap_or_default().to_string(), rest.to_string()]
     }
 }
 
 fn task(call: &Call<'_>, OneTask { address, source }: OneTask) -> Result<Found<Option<TaskInfo>>> {
-    let mut answer: Tasks = call.read_window(&source, Question::Task(address), Window { offset: 0, max: 1 })?;
-    Ok(Found { reading: answer.reading, result: answer.page.items.pop(), next_offset: None })
+    let mut answer: Tasks = call.read_window(
+        &source,
+        Question::Task(address),
+        Window { offset: 0, max: 1 },
+    )?;
+    Ok(Found {
+        reading: answer.reading,
+        result: answer.page.items.pop(),
+        next_offset: None,
+    })
 }
 
-fn call_stack(call: &Call<'_>, Outwards { task, offset }: Outwards) -> Result<Found<Vec<AsyncNode>>> {
-    let window = Window { offset, max: usize::MAX };
-    let answer: AsyncStack = call.read_window(&task.source, Question::AsyncStack(task.address), window)?;
-    Ok(Found { reading: answer.reading, result: answer.page.items, next_offset: answer.page.next_offset })
+fn call_stack(
+    call: &Call<'_>,
+    Outwards { task, offset }: Outwards,
+) -> Result<Found<Vec<AsyncNode>>> {
+    let window = Window {
+        offset,
+        max: usize::MAX,
+    };
+    let answer: AsyncStack =
+        call.read_window(&task.source, Question::AsyncStack(task.address), window)?;
+    Ok(Found {
+        reading: answer.reading,
+        result: answer.page.items,
+        next_offset: answer.page.next_offset,
+    })
 }

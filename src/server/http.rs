@@ -11,7 +11,9 @@ use anyhow::{Context, Result};
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Bytes, Incoming};
-use hyper::header::{ACCESS_CONTROL_REQUEST_METHOD, AUTHORIZATION, HeaderValue, ORIGIN, WWW_AUTHENTICATE};
+use hyper::header::{
+    ACCESS_CONTROL_REQUEST_METHOD, AUTHORIZATION, HeaderValue, ORIGIN, WWW_AUTHENTICATE,
+};
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -62,21 +64,34 @@ fn plain(status: StatusCode, text: &str) -> Answer {
 
 impl Gate {
     fn has_token(&self, request: &Request<Incoming>) -> bool {
-        let given = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let token = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
+        let given = request
+            .headers()
+            .get(AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
+        let token = given
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+            .map(|(_, token)| token.trim());
         token.is_some_and(|token| Sha256::digest(token)[..].ct_eq(&self.digest).into())
     }
 
     async fn answer(&self, request: Request<Incoming>, caller: Caller) -> Answer {
         let origin = request.headers().get(ORIGIN).cloned();
-        let is_foreign = origin.as_ref().is_some_and(|origin| !self.origins.admit(origin));
-        let is_preflight =
-            request.method() == Method::OPTIONS && request.headers().contains_key(ACCESS_CONTROL_REQUEST_METHOD);
-        let mut answer = if request.uri().path() == "/health" && matches!(*request.method(), Method::GET | Method::HEAD)
+        let is_foreign = origin
+            .as_ref()
+            .is_some_and(|origin| !self.origins.admit(origin));
+        let is_preflight = request.method() == Method::OPTIONS
+            && request
+                .headers()
+                .contains_key(ACCESS_CONTROL_REQUEST_METHOD);
+        let mut answer = if request.uri().path() == "/health"
+            && matches!(*request.method(), Method::GET | Method::HEAD)
         {
             plain(StatusCode::OK, "ok")
         } else if is_foreign {
-            plain(StatusCode::FORBIDDEN, "this origin is not allowed. Start the server with --allow-origin")
+            plain(
+                StatusCode::FORBIDDEN,
+                "this origin is not allowed. Start the server with --allow-origin",
+            )
         } else if is_preflight && origin.is_some() {
             // A browser sends no token with it.
             let mut granted = plain(StatusCode::OK, "ok");
@@ -97,9 +112,13 @@ impl Gate {
 
     async fn answer_with_token(&self, mut request: Request<Incoming>, caller: Caller) -> Answer {
         if !self.has_token(&request) {
-            let mut refusal =
-                plain(StatusCode::UNAUTHORIZED, "send the server's token as `Authorization: Bearer <token>`");
-            refusal.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            let mut refusal = plain(
+                StatusCode::UNAUTHORIZED,
+                "send the server's token as `Authorization: Bearer <token>`",
+            );
+            refusal
+                .headers_mut()
+                .insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             refusal
         } else if request.uri().path() != "/" {
             plain(StatusCode::NOT_FOUND, "MCP is served at the root path, /")
@@ -110,21 +129,34 @@ impl Gate {
                 let _held = &permit;
                 frame
             };
-            self.service.handle(request).await.map(|body| body.map_frame(holding).boxed())
+            self.service
+                .handle(request)
+                .await
+                .map(|body| body.map_frame(holding).boxed())
         } else {
-            plain(StatusCode::TOO_MANY_REQUESTS, "too many calls are in progress")
+            plain(
+                StatusCode::TOO_MANY_REQUESTS,
+                "too many calls are in progress",
+            )
         }
     }
 }
 
 /// Returns when we are asked to end.
 pub async fn serve(handler: Handler, http: Http) -> Result<()> {
-    let listener =
-        TcpListener::bind(&http.address).await.with_context(|| format!("cannot listen on {}", http.address))?;
+    let listener = TcpListener::bind(&http.address)
+        .await
+        .with_context(|| format!("cannot listen on {}", http.address))?;
     let local = listener.local_addr()?;
-    let named = http.address.rsplit_once(':').map(|(host, _)| host.to_owned());
-    let hosts =
-        LOOPBACK.map(str::to_owned).into_iter().chain(named.filter(|_| !local.ip().is_unspecified())).chain(http.hosts);
+    let named = http
+        .address
+        .rsplit_once(':')
+        .map(|(host, _)| host.to_owned());
+    let hosts = LOOPBACK
+        .map(str::to_owned)
+        .into_iter()
+        .chain(named.filter(|_| !local.ip().is_unspecified()))
+        .chain(http.hosts);
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_allowed_hosts(hosts)
@@ -138,7 +170,9 @@ pub async fn serve(handler: Handler, http: Http) -> Result<()> {
     });
     let asked_to_end = asked_to_end()?;
     if !local.ip().is_loopback() {
-        log::warn!("{local} can be reached from other machines, without TLS. Whoever has the token can run code here");
+        log::warn!(
+            "{local} can be reached from other machines, without TLS. Whoever has the token can run code here"
+        );
     }
     log::info!("listening on http://{local}/");
     tokio::select! {
@@ -173,7 +207,8 @@ async fn accept(listener: TcpListener, gate: Arc<Gate>) {
 
 fn asked_to_end() -> Result<impl Future<Output = ()>> {
     #[cfg(unix)]
-    let mut termination = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    let mut termination =
+        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
     #[cfg(windows)]
     let mut termination = tokio::signal::windows::ctrl_close()?;
     Ok(async move {

@@ -13,12 +13,19 @@ use crate::runtime::session::Question;
 pub fn tools() -> Vec<Tool> {
     vec![
         Tool::new(
-            ["get_threads", "Threads", "Lists a stopped program's managed threads."],
+            [
+                "get_threads",
+                "Threads",
+                "Lists a stopped program's managed threads.",
+            ],
             Effect::ReadOnly,
             |call, Threads { named, offset }| {
                 bare(
                     call.session(&named)?
-                        .inspect::<Vec<Thread>>(Question::Threads(Window { offset, max: usize::MAX }))?,
+                        .inspect::<Vec<Thread>>(Question::Threads(Window {
+                            offset,
+                            max: usize::MAX,
+                        }))?,
                 )
             },
         ),
@@ -38,10 +45,17 @@ pub fn tools() -> Vec<Tool> {
             },
         ),
         Tool::new(
-            ["get_scopes", "Scopes", "Gives the references to a frame's locals and statics, for get_variables."],
+            [
+                "get_scopes",
+                "Scopes",
+                "Gives the references to a frame's locals and statics, for get_variables.",
+            ],
             Effect::ReadOnly,
             |call, Scopes { frame_id, named }| {
-                bare(call.session(&named)?.inspect::<Vec<Scope>>(Question::Scopes(frame_id))?)
+                bare(
+                    call.session(&named)?
+                        .inspect::<Vec<Scope>>(Question::Scopes(frame_id))?,
+                )
             },
         ),
         Tool::new(
@@ -54,7 +68,10 @@ pub fn tools() -> Vec<Tool> {
             |call, listing: Variables| {
                 let window = window(listing.offset, listing.max, ["offset", "max"])?;
                 call.session(&listing.named)?
-                    .inspect::<Page<Variable>>(Question::Variables(listing.variables_reference, window))
+                    .inspect::<Page<Variable>>(Question::Variables(
+                        listing.variables_reference,
+                        window,
+                    ))
             },
         ),
         Tool::new(
@@ -65,7 +82,10 @@ pub fn tools() -> Vec<Tool> {
             ],
             Effect::ReadOnly,
             |call, OnThread { thread_id, named }| {
-                bare(call.session(&named)?.inspect::<Option<Exception>>(Question::Exception(thread_id))?)
+                bare(
+                    call.session(&named)?
+                        .inspect::<Option<Exception>>(Question::Exception(thread_id))?,
+                )
             },
         ),
         Tool::new(
@@ -98,14 +118,23 @@ struct Expression {
 
 fn evaluate(call: &Call<'_>, arguments: Expression) -> Result<Evaluation> {
     const LONGEST: Duration = Duration::from_secs(600);
-    let context = arguments.context.map_or("repl".to_owned(), |context| context.trim().to_lowercase());
+    let context = arguments
+        .context
+        .map_or("repl".to_owned(), |context| context.trim().to_lowercase());
     ensure!(
         ["repl", "watch", "hover"].contains(&context.as_str()),
         "`{context}` is not a context. Use repl, watch or hover"
     );
-    let (patience, may_run_code) = (patience(arguments.timeout_ms)?.min(LONGEST), context != "hover");
-    let question =
-        Question::Evaluate { expression: arguments.expression, frame: arguments.frame_id, patience, may_run_code };
+    let (patience, may_run_code) = (
+        patience(arguments.timeout_ms)?.min(LONGEST),
+        context != "hover",
+    );
+    let question = Question::Evaluate {
+        expression: arguments.expression,
+        frame: arguments.frame_id,
+        patience,
+        may_run_code,
+    };
     call.session(&arguments.named)?.inspect(question)
 }
 

@@ -36,7 +36,14 @@ pub fn tools() -> Vec<Tool> {
                 "Counts objects and bytes by type, largest first. Pauses a live process briefly.",
             ],
             Effect::ReadOnly,
-            |call, TypeFilter { type_filter, paged }| call.read(&paged, Question::Histogram { filter: type_filter }),
+            |call, TypeFilter { type_filter, paged }| {
+                call.read(
+                    &paged,
+                    Question::Histogram {
+                        filter: type_filter,
+                    },
+                )
+            },
             |answer: &Histogram| shown(answer, text::histogram(answer)),
         ),
         Tool::with_text(
@@ -50,7 +57,11 @@ pub fn tools() -> Vec<Tool> {
             |answer: &Instances| shown(answer, text::instances(answer)),
         ),
         Tool::with_text(
-            ["get_object", "Read an object", "Gives an object's fields or items. May pause a live process briefly."],
+            [
+                "get_object",
+                "Read an object",
+                "Gives an object's fields or items. May pause a live process briefly.",
+            ],
             Effect::ReadOnly,
             |call, AtAddress { address, paged }| call.read(&paged, Question::Object(address)),
             |answer: &Members| shown(answer, text::members(answer)),
@@ -63,7 +74,11 @@ pub fn tools() -> Vec<Tool> {
             ],
             Effect::ReadOnly,
             |call, Reached { goal, source }| {
-                call.read_window(&source, Question::RootPath(goal.get()?.context("give an address or a type")?), WHOLE)
+                call.read_window(
+                    &source,
+                    Question::RootPath(goal.get()?.context("give an address or a type")?),
+                    WHOLE,
+                )
             },
             |answer: &RootPath| shown(answer, text::root_path(answer)),
         ),
@@ -165,9 +180,19 @@ struct Since {
 fn heap_growth(call: &Call<'_>, since: Since) -> Result<Growth> {
     let (paging, subject) = (since.paged.paging()?, call.subject(&since.paged.source)?);
     let (snapshots, watcher) = (&call.state.snapshots, |progress| call.watch(progress));
-    let histogram =
-        |subject: &Subject| snapshots.read(subject, Question::Histogram { filter: None }, Paging::ALL, &watcher);
-    let before: Histogram = match (since.baseline_snapshot_id, since.baseline_dump_path, since.wait_seconds) {
+    let histogram = |subject: &Subject| {
+        snapshots.read(
+            subject,
+            Question::Histogram { filter: None },
+            Paging::ALL,
+            &watcher,
+        )
+    };
+    let before: Histogram = match (
+        since.baseline_snapshot_id,
+        since.baseline_dump_path,
+        since.wait_seconds,
+    ) {
         (Some(id), None, None) => histogram(&Subject::Past(id))?,
         (None, Some(path), None) => histogram(&since.paged.source.dump(&path))?,
         (None, None, Some(seconds @ ..=MAX_WAIT)) if subject.pid().is_some() => {
@@ -175,7 +200,9 @@ fn heap_growth(call: &Call<'_>, since: Since) -> Result<Growth> {
             wait_for(Duration::from_secs(seconds), &call.cancel, || None::<()>);
             first
         }
-        _ => bail!("give one of baselineSnapshotId, baselineDumpPath or, for a process, waitSeconds up to {MAX_WAIT}"),
+        _ => bail!(
+            "give one of baselineSnapshotId, baselineDumpPath or, for a process, waitSeconds up to {MAX_WAIT}"
+        ),
     };
     let baseline = before.reading.snapshot_id.clone();
     let mut answer = growth::between(before, histogram(&subject)?, paging);

@@ -31,7 +31,11 @@ impl Toolbox for Local {
 
     fn call(&self, name: &str, arguments: Value) -> Result<String> {
         let tool = &self.0.tools[self.0.position(name).context("there is no such tool")?];
-        let call = Call { state: &self.0.state, cancel: Cancel::default(), progress: Box::new(|_, _| {}) };
+        let call = Call {
+            state: &self.0.state,
+            cancel: Cancel::default(),
+            progress: Box::new(|_, _| {}),
+        };
         let arguments = serde_json::from_value(arguments).context("wrong arguments")?;
         Ok(tool.call(&call, arguments)?.text_blocks().join("\n"))
     }

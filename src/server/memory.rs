@@ -6,7 +6,9 @@ use serde::Deserialize;
 
 use super::subject::{Paged, Source, shown};
 use super::tool::{Call, Effect, Tool, number};
-use crate::runtime::heap::model::{Answer, Captured, GenerationStrings, NoFacts, Question, Strings, Thresholds};
+use crate::runtime::heap::model::{
+    Answer, Captured, GenerationStrings, NoFacts, Question, Strings, Thresholds,
+};
 use crate::runtime::heap::text;
 use crate::runtime::model::{Page, Window};
 use crate::runtime::session::capture_dump;
@@ -63,10 +65,18 @@ struct Capture {
 }
 
 fn generations(call: &Call<'_>, source: Source) -> Result<Answer<GenerationStrings>> {
-    let window = Window { offset: 0, max: usize::MAX };
-    let answer: Strings = call.read_window(&source, Question::Strings(Thresholds::LIST_NONE), window)?;
+    let window = Window {
+        offset: 0,
+        max: usize::MAX,
+    };
+    let answer: Strings =
+        call.read_window(&source, Question::Strings(Thresholds::LIST_NONE), window)?;
     let total = answer.facts.generations.len();
-    Ok(Answer { reading: answer.reading, facts: NoFacts {}, page: Page::new(answer.facts.generations, window, total) })
+    Ok(Answer {
+        reading: answer.reading,
+        facts: NoFacts {},
+        page: Page::new(answer.facts.generations, window, total),
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -86,8 +96,25 @@ struct Duplicates {
 }
 
 fn duplicates(call: &Call<'_>, arguments: Duplicates) -> Result<Strings> {
-    let [count, kib, length] = [arguments.count_threshold, arguments.size_threshold, arguments.string_length_limit];
-    anyhow::ensure!(count.min(kib).min(length) >= 0, "the thresholds and the limit must not be negative");
-    let (bytes, shown_length) = ((kib as u64).saturating_mul(1024), MAX_SHOWN_LENGTH.min(length as usize));
-    call.read(&arguments.paged, Question::Strings(Thresholds { count: count as u64, bytes, shown_length }))
+    let [count, kib, length] = [
+        arguments.count_threshold,
+        arguments.size_threshold,
+        arguments.string_length_limit,
+    ];
+    anyhow::ensure!(
+        count.min(kib).min(length) >= 0,
+        "the thresholds and the limit must not be negative"
+    );
+    let (bytes, shown_length) = (
+        (kib as u64).saturating_mul(1024),
+        MAX_SHOWN_LENGTH.min(length as usize),
+    );
+    call.read(
+        &arguments.paged,
+        Question::Strings(Thresholds {
+            count: count as u64,
+            bytes,
+            shown_length,
+        }),
+    )
 }

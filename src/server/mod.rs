@@ -51,12 +51,23 @@ pub enum Toolset {
 impl Toolset {
     fn tools(self) -> Vec<Tool> {
         match self {
-            Self::Debug => [sessions::tools(), breakpoints::tools(), execution::tools(), inspection::tools()]
+            Self::Debug => [
+                sessions::tools(),
+                breakpoints::tools(),
+                execution::tools(),
+                inspection::tools(),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
+            Self::Heap => [leaks::tools(), hangs::tools(), memory::tools()]
                 .into_iter()
                 .flatten()
                 .collect(),
-            Self::Heap => [leaks::tools(), hangs::tools(), memory::tools()].into_iter().flatten().collect(),
-            Self::Discover => [discover::tools(), contracts::tools()].into_iter().flatten().collect(),
+            Self::Discover => [discover::tools(), contracts::tools()]
+                .into_iter()
+                .flatten()
+                .collect(),
             Self::Sdk => sdk::tools(),
         }
     }
@@ -83,13 +94,27 @@ pub struct Offer {
 impl Offer {
     fn handler(&self) -> Handler {
         let has = |toolset: &Toolset| self.toolsets.is_empty() || self.toolsets.contains(toolset);
-        let chosen = <Toolset as clap::ValueEnum>::value_variants().iter().filter(|toolset| has(toolset));
+        let chosen = <Toolset as clap::ValueEnum>::value_variants()
+            .iter()
+            .filter(|toolset| has(toolset));
         let tools = chosen.flat_map(|toolset| toolset.tools());
-        let caveat = Mutex::new(crate::runtime::caveat().filter(|_| has(&Toolset::Debug) || has(&Toolset::Heap)));
+        let caveat = Mutex::new(
+            crate::runtime::caveat().filter(|_| has(&Toolset::Debug) || has(&Toolset::Heap)),
+        );
         Handler {
-            tools: tools.filter(|tool| !self.is_read_only || tool.effect == Effect::ReadOnly).collect(),
-            prompts: if has(&Toolset::Heap) { prompts::PROMPTS } else { &[] },
-            state: Arc::new(State { is_read_only: self.is_read_only, caveat, ..State::default() }),
+            tools: tools
+                .filter(|tool| !self.is_read_only || tool.effect == Effect::ReadOnly)
+                .collect(),
+            prompts: if has(&Toolset::Heap) {
+                prompts::PROMPTS
+            } else {
+                &[]
+            },
+            state: Arc::new(State {
+                is_read_only: self.is_read_only,
+                caveat,
+                ..State::default()
+            }),
         }
     }
 }
@@ -97,7 +122,12 @@ impl Offer {
 /// Serves one client over stdio, or any over HTTP. At the end, launched programs are ended and attached ones let go.
 pub fn serve(offer: &Offer, http: Option<Http>) -> Result<()> {
     let handler = offer.handler();
-    let (state, runtime) = (handler.state.clone(), tokio::runtime::Builder::new_current_thread().enable_all().build()?);
+    let (state, runtime) = (
+        handler.state.clone(),
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?,
+    );
     let served = match http {
         Some(http) => runtime.block_on(http::serve(handler, http)),
         None => runtime.block_on(serve_stdio(handler)),
@@ -109,7 +139,11 @@ pub fn serve(offer: &Offer, http: Option<Http>) -> Result<()> {
 
 async fn serve_stdio(handler: Handler) -> Result<()> {
     match handler.serve(stdio::Stdio::start()).await {
-        Ok(service) => service.waiting().await.map(drop).context("the server failed"),
+        Ok(service) => service
+            .waiting()
+            .await
+            .map(drop)
+            .context("the server failed"),
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(cause) => Err(cause).context("the client did not begin as MCP requires"),
     }

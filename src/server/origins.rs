@@ -25,7 +25,11 @@ impl Origin {
     fn parse(text: &str) -> Option<Self> {
         let text = text.trim().to_ascii_lowercase();
         if text == "null" {
-            return Some(Self { scheme: text, host: String::new(), port: Port::Any });
+            return Some(Self {
+                scheme: text,
+                host: String::new(),
+                port: Port::Any,
+            });
         }
         let any_port = text.trim_end_matches('/').strip_suffix(":*");
         let uri: Uri = any_port.unwrap_or(&text).parse().ok()?;
@@ -38,7 +42,11 @@ impl Origin {
             ("", _) => Port::Only(None),
             _ => Port::Only(Some(authority.port_u16()?)),
         };
-        Some(Self { scheme: scheme.to_owned(), host: authority.host().to_owned(), port })
+        Some(Self {
+            scheme: scheme.to_owned(),
+            host: authority.host().to_owned(),
+            port,
+        })
     }
 }
 
@@ -48,12 +56,16 @@ pub struct Origins(Vec<Origin>);
 impl Origins {
     /// Loopback on any port, and those that are named. One that is no origin admits nothing, and is logged.
     pub fn new(named: &[String]) -> Self {
-        let loopback = LOOPBACK.iter().flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*")));
+        let loopback = LOOPBACK
+            .iter()
+            .flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*")));
         let named = named.iter().filter(|text| !text.trim().is_empty()).cloned();
         let parse = |text: String| {
             let origin = Origin::parse(&text);
             if origin.is_none() {
-                log::warn!("--allow-origin `{text}` admits nothing. Write it as https://host or https://host:port");
+                log::warn!(
+                    "--allow-origin `{text}` admits nothing. Write it as https://host or https://host:port"
+                );
             }
             origin
         };
@@ -61,7 +73,9 @@ impl Origins {
     }
 
     pub fn admit(&self, origin: &HeaderValue) -> bool {
-        let Some(origin) = origin.to_str().ok().and_then(Origin::parse) else { return false };
+        let Some(origin) = origin.to_str().ok().and_then(Origin::parse) else {
+            return false;
+        };
         self.0.iter().any(|allowed| {
             let is_same_site = allowed.scheme == origin.scheme && allowed.host == origin.host;
             is_same_site && (allowed.port == Port::Any || allowed.port == origin.port)
@@ -72,21 +86,33 @@ impl Origins {
 /// Lets a page of an admitted origin read an answer.
 pub fn share_with(origin: HeaderValue, answer: &mut HeaderMap) {
     answer.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
-    answer.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("*"));
+    answer.insert(
+        header::ACCESS_CONTROL_EXPOSE_HEADERS,
+        HeaderValue::from_static("*"),
+    );
     answer.append(header::VARY, HeaderValue::from_static("Origin"));
 }
 
 /// Answers the question that a browser asks before it lets a page send a token.
 pub fn grant_preflight(request: &HeaderMap, answer: &mut HeaderMap) {
-    answer.insert(header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
-    answer.insert(header::ACCESS_CONTROL_MAX_AGE, HeaderValue::from_static("600"));
+    answer.insert(
+        header::ACCESS_CONTROL_ALLOW_METHODS,
+        HeaderValue::from_static("GET, POST, DELETE"),
+    );
+    answer.insert(
+        header::ACCESS_CONTROL_MAX_AGE,
+        HeaderValue::from_static("600"),
+    );
     // MCP names some of its headers after a tool's parameters, so no fixed list would do.
     if let Some(wanted) = request.get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
         answer.insert(header::ACCESS_CONTROL_ALLOW_HEADERS, wanted.clone());
     }
     // Chromium asks this when a public page calls a private address.
     if request.contains_key("access-control-request-private-network") {
-        answer.insert("access-control-allow-private-network", HeaderValue::from_static("true"));
+        answer.insert(
+            "access-control-allow-private-network",
+            HeaderValue::from_static("true"),
+        );
     }
 }
 
@@ -96,7 +122,13 @@ mod tests {
 
     #[test]
     fn an_origin_is_admitted_with_its_own_port_alone() {
-        let named = ["HTTPS://Console.Example/", "http://a.example:8080", "http://b.example:*", "a.example", ""];
+        let named = [
+            "HTTPS://Console.Example/",
+            "http://a.example:8080",
+            "http://b.example:*",
+            "a.example",
+            "",
+        ];
         let origins = Origins::new(&named.map(str::to_owned));
         let admits = |origin: &&'static str| origins.admit(&HeaderValue::from_static(origin));
         let admitted = [

@@ -12,8 +12,10 @@ pub struct Prompt {
 }
 
 const TARGET: [(&str, &str); 2] = [("pid", "A live process."), ("dumpPath", "Or a dump file.")];
-const THRESHOLDS: [(&str, &str); 2] =
-    [("countThreshold", "The fewest copies. Default: 128."), ("sizeThresholdKB", "Or the least KiB. Default: 100.")];
+const THRESHOLDS: [(&str, &str); 2] = [
+    ("countThreshold", "The fewest copies. Default: 128."),
+    ("sizeThresholdKB", "Or the least KiB. Default: 100."),
+];
 
 pub const PROMPTS: &[Prompt] = &[
     Prompt {
@@ -45,9 +47,14 @@ pub const PROMPTS: &[Prompt] = &[
 
 impl Prompt {
     pub fn listing(&self) -> model::Prompt {
-        let all = TARGET.iter().chain(THRESHOLDS.iter().filter(|_| self.has_thresholds));
-        let arguments =
-            all.map(|(name, about)| PromptArgument::new(*name).with_description(*about).with_required(false));
+        let all = TARGET
+            .iter()
+            .chain(THRESHOLDS.iter().filter(|_| self.has_thresholds));
+        let arguments = all.map(|(name, about)| {
+            PromptArgument::new(*name)
+                .with_description(*about)
+                .with_required(false)
+        });
         model::Prompt::new(self.name, Some(self.description), Some(arguments.collect()))
     }
 
@@ -55,15 +62,28 @@ impl Prompt {
     pub fn fill(&self, arguments: &JsonObject) -> String {
         let given = |name: &str| match arguments.get(name)? {
             Value::String(text) if text.trim().is_empty() => None,
-            Value::String(text) if name != "dumpPath" => {
-                Some(text.trim().parse::<u64>().map_or(text.as_str().into(), Value::from))
-            }
+            Value::String(text) if name != "dumpPath" => Some(
+                text.trim()
+                    .parse::<u64>()
+                    .map_or(text.as_str().into(), Value::from),
+            ),
             other => Some(other.clone()).filter(|value| !value.is_null()),
         };
-        let target = TARGET.iter().find_map(|(name, _)| Some(format!("{name} {}", given(name)?)));
-        let threshold = |name, default: u32| format!("{name} {}", given(name).unwrap_or(default.into()));
-        let thresholds = format!("{} and {}", threshold("countThreshold", 128), threshold("sizeThresholdKB", 100));
-        let target = target.as_deref().unwrap_or("the pid or dumpPath that I name (ask me, or call list_processes)");
-        self.text.replace("{thresholds}", &thresholds).replace("{target}", target)
+        let target = TARGET
+            .iter()
+            .find_map(|(name, _)| Some(format!("{name} {}", given(name)?)));
+        let threshold =
+            |name, default: u32| format!("{name} {}", given(name).unwrap_or(default.into()));
+        let thresholds = format!(
+            "{} and {}",
+            threshold("countThreshold", 128),
+            threshold("sizeThresholdKB", 100)
+        );
+        let target = target
+            .as_deref()
+            .unwrap_or("the pid or dumpPath that I name (ask me, or call list_processes)");
+        self.text
+            .replace("{thresholds}", &thresholds)
+            .replace("{target}", target)
     }
 }

@@ -24,18 +24,32 @@ impl Reply {
         let mut longest = LIMIT;
         while self.structured.to_string().len() > LIMIT {
             if longest == LIMIT {
-                self.warn(Some("Long texts in this result were cut, to keep it under 20 KB."));
+                self.warn(Some(
+                    "Long texts in this result were cut, to keep it under 20 KB.",
+                ));
             }
             longest /= 2;
             if longest < SHORTEST_CUT {
-                bail!("the call was carried out, but its result is larger than 20 KB. Ask for less");
+                bail!(
+                    "the call was carried out, but its result is larger than 20 KB. Ask for less"
+                );
             }
-            let warning = self.structured.as_object_mut().and_then(|fields| fields.shift_remove(WARNING));
+            let warning = self
+                .structured
+                .as_object_mut()
+                .and_then(|fields| fields.shift_remove(WARNING));
             cut_strings(&mut self.structured, longest);
             self.warn(warning.as_ref().and_then(Value::as_str));
         }
-        for text in self.texts.iter_mut().flatten().filter(|text| text.len() > LIMIT) {
-            let end = (0..LIMIT - '…'.len_utf8()).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
+        for text in self
+            .texts
+            .iter_mut()
+            .flatten()
+            .filter(|text| text.len() > LIMIT)
+        {
+            let end = (0..LIMIT - '…'.len_utf8())
+                .rfind(|&end| text.is_char_boundary(end))
+                .unwrap_or(0);
             text.replace_range(end.., "…");
         }
         Ok(self)
@@ -44,7 +58,10 @@ impl Reply {
     fn warn(&mut self, warning: Option<&str>) {
         if let (Some(warning), Some(fields)) = (warning, self.structured.as_object_mut()) {
             let earlier = fields.get(WARNING).and_then(Value::as_str);
-            let whole = earlier.map_or_else(|| warning.to_owned(), |earlier| format!("{earlier} {warning}"));
+            let whole = earlier.map_or_else(
+                || warning.to_owned(),
+                |earlier| format!("{earlier} {warning}"),
+            );
             fields.insert(WARNING.to_owned(), whole.into());
         }
     }
@@ -60,10 +77,20 @@ impl Reply {
 
     /// A result that is no object is shown bare, without the object that wraps it.
     fn json_text(&self) -> String {
-        let mut names = self.structured.as_object().into_iter().flat_map(|fields| fields.keys());
+        let mut names = self
+            .structured
+            .as_object()
+            .into_iter()
+            .flat_map(|fields| fields.keys());
         let is_wrapped = names.all(|name| name == "result" || name == WARNING);
-        let shown = self.structured.get("result").filter(|_| is_wrapped).unwrap_or(&self.structured);
-        shown.as_str().map_or_else(|| shown.to_string(), str::to_owned)
+        let shown = self
+            .structured
+            .get("result")
+            .filter(|_| is_wrapped)
+            .unwrap_or(&self.structured);
+        shown
+            .as_str()
+            .map_or_else(|| shown.to_string(), str::to_owned)
     }
 }
 

@@ -14,17 +14,31 @@ pub const ALIAS: (&str, &str) = ("get_dot_net_info", "get_dotnet_info");
 pub fn tools() -> Vec<Tool> {
     vec![
         Tool::new(
-            ["list_installed_sdks", "List SDKs", "Lists the installed .NET SDKs, oldest first."],
+            [
+                "list_installed_sdks",
+                "List SDKs",
+                "Lists the installed .NET SDKs, oldest first.",
+            ],
             Effect::ReadOnly,
             |_, Nothing {}| {
-                sdks::sdks().map(|all| Sdks { count: all.len(), sdks: all.iter().map(Entry::of).collect() })
+                sdks::sdks().map(|all| Sdks {
+                    count: all.len(),
+                    sdks: all.iter().map(Entry::of).collect(),
+                })
             },
         ),
         Tool::new(
-            ["list_installed_runtimes", "List runtimes", "Lists the installed .NET runtimes."],
+            [
+                "list_installed_runtimes",
+                "List runtimes",
+                "Lists the installed .NET runtimes.",
+            ],
             Effect::ReadOnly,
             |_, Nothing {}| {
-                sdks::runtimes().map(|all| Runtimes { count: all.len(), runtimes: all.iter().map(Entry::of).collect() })
+                sdks::runtimes().map(|all| Runtimes {
+                    count: all.len(),
+                    runtimes: all.iter().map(Entry::of).collect(),
+                })
             },
         ),
         Tool::new(
@@ -37,23 +51,41 @@ pub fn tools() -> Vec<Tool> {
             effective,
         ),
         Tool::new(
-            [ALIAS.1, ".NET information", "Gives the SDK, runtime, system and architecture in use."],
+            [
+                ALIAS.1,
+                ".NET information",
+                "Gives the SDK, runtime, system and architecture in use.",
+            ],
             Effect::ReadOnly,
             info,
         ),
         Tool::new(
-            ["check_sdk_version", "Check an SDK", "Says whether an SDK version is installed, and lists the closest."],
+            [
+                "check_sdk_version",
+                "Check an SDK",
+                "Says whether an SDK version is installed, and lists the closest.",
+            ],
             Effect::ReadOnly,
             check,
         ),
         Tool::new(
-            ["get_latest_sdk", "Latest SDK", "Gives the newest installed SDK."],
+            [
+                "get_latest_sdk",
+                "Latest SDK",
+                "Gives the newest installed SDK.",
+            ],
             Effect::ReadOnly,
             |_, Nothing {}| {
                 let all = sdks::sdks()?;
-                let Entry { version, path, .. } =
-                    Entry::of(all.last().context("no .NET SDK is installed. Install one from https://dot.net")?);
-                Ok(Latest { latest_version: version, path, total_sdks_installed: all.len() })
+                let Entry { version, path, .. } = Entry::of(
+                    all.last()
+                        .context("no .NET SDK is installed. Install one from https://dot.net")?,
+                );
+                Ok(Latest {
+                    latest_version: version,
+                    path,
+                    total_sdks_installed: all.len(),
+                })
             },
         ),
     ]
@@ -113,8 +145,13 @@ struct Effective {
 }
 
 fn effective(_: &Call<'_>, folder: Folder) -> Result<Effective> {
-    let folder =
-        std::path::absolute(folder.working_directory.as_deref().filter(|path| !path.is_empty()).unwrap_or("."))?;
+    let folder = std::path::absolute(
+        folder
+            .working_directory
+            .as_deref()
+            .filter(|path| !path.is_empty())
+            .unwrap_or("."),
+    )?;
     let found = effective_sdk(&folder)?;
     Ok(Effective {
         effective_version: found.version.to_string(),
@@ -134,10 +171,19 @@ struct Info {
 
 fn info(_: &Call<'_>, Nothing {}: Nothing) -> Result<Info> {
     let info = sdks::info()?;
-    let [sdk_version, runtime_version, os_version, architecture] =
-        [info.sdk_version, info.runtime_version, info.os_version, info.architecture]
-            .map(|value| value.unwrap_or_else(|| "Unknown".to_owned()));
-    Ok(Info { sdk_version, runtime_version, os_version, architecture })
+    let [sdk_version, runtime_version, os_version, architecture] = [
+        info.sdk_version,
+        info.runtime_version,
+        info.os_version,
+        info.architecture,
+    ]
+    .map(|value| value.unwrap_or_else(|| "Unknown".to_owned()));
+    Ok(Info {
+        sdk_version,
+        runtime_version,
+        os_version,
+        architecture,
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -156,11 +202,24 @@ struct Checked {
 
 fn check(_: &Call<'_>, Wanted { version }: Wanted) -> Result<Checked> {
     let typed = version.trim().trim_start_matches(['v', 'V']).to_lowercase();
-    let major = typed.split('.').next().and_then(|major| major.parse::<u64>().ok());
+    let major = typed
+        .split('.')
+        .next()
+        .and_then(|major| major.parse::<u64>().ok());
     let major = major.with_context(|| format!("`{version}` is not a version, such as 8.0.408"))?;
-    let alike: Vec<_> = sdks::sdks()?.iter().rev().filter(|sdk| sdk.version.major == major).map(Entry::of).collect();
+    let alike: Vec<_> = sdks::sdks()?
+        .iter()
+        .rev()
+        .filter(|sdk| sdk.version.major == major)
+        .map(Entry::of)
+        .collect();
     let is_partial = typed.split('.').count() < 3;
-    let is_installed =
-        alike.iter().any(|sdk| sdk.version == typed || (is_partial && sdk.version.starts_with(&format!("{typed}."))));
-    Ok(Checked { requested_version: version, is_installed, closest_matches: alike })
+    let is_installed = alike.iter().any(|sdk| {
+        sdk.version == typed || (is_partial && sdk.version.starts_with(&format!("{typed}.")))
+    });
+    Ok(Checked {
+        requested_version: version,
+        is_installed,
+        closest_matches: alike,
+    })
 }

@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::INSTRUCTIONS;
-use super::tool::{Bare, Call, Effect, InSession, Nothing, Remark, Tool, bare, number, patience, yes};
+use super::tool::{
+    Bare, Call, Effect, InSession, Nothing, Remark, Tool, bare, number, patience, yes,
+};
 use crate::program::{start, tests};
 use crate::runtime::model::{Process, RESULT_BYTES, State, Stop, fitting};
 use crate::runtime::session::{Detached, Launch, Outcome};
@@ -15,7 +17,11 @@ use crate::runtime::session::{Detached, Launch, Outcome};
 pub fn tools() -> Vec<Tool> {
     vec![
         Tool::new(
-            ["get_debug_instructions", "Debugging playbook", "How to debug with these tools."],
+            [
+                "get_debug_instructions",
+                "Debugging playbook",
+                "How to debug with these tools.",
+            ],
             Effect::ReadOnly,
             |_, Nothing {}| bare(INSTRUCTIONS),
         ),
@@ -54,13 +60,24 @@ pub fn tools() -> Vec<Tool> {
             ],
             Effect::Setting,
             |call, Switch { enabled }| {
-                let result = if enabled { "auto-attach enabled" } else { "auto-attach disabled" };
-                Ok(Remark { result, message: call.state.sessions.set_auto_attach(enabled) })
+                let result = if enabled {
+                    "auto-attach enabled"
+                } else {
+                    "auto-attach disabled"
+                };
+                Ok(Remark {
+                    result,
+                    message: call.state.sessions.set_auto_attach(enabled),
+                })
             },
             Remark::texts,
         ),
         Tool::new(
-            ["list_processes", "List processes", "Lists the processes that debug_attach could join."],
+            [
+                "list_processes",
+                "List processes",
+                "Lists the processes that debug_attach could join.",
+            ],
             Effect::ReadOnly,
             processes,
         ),
@@ -88,15 +105,30 @@ pub fn tools() -> Vec<Tool> {
             Remark::texts,
         ),
         Tool::new(
-            ["debug_status", "Session status", "Gives a session's state, and its stop if it has one."],
+            [
+                "debug_status",
+                "Session status",
+                "Gives a session's state, and its stop if it has one.",
+            ],
             Effect::ReadOnly,
             |call, named: InSession| Ok(call.session(&named)?.show()),
         ),
         Tool::new(
-            ["list_sessions", "List sessions", "Lists the debug sessions."],
+            [
+                "list_sessions",
+                "List sessions",
+                "Lists the debug sessions.",
+            ],
             Effect::ReadOnly,
             |call, Nothing {}| {
-                bare(call.state.sessions.all().iter().map(|session| brief(session.outcome())).collect::<Vec<_>>())
+                bare(
+                    call.state
+                        .sessions
+                        .all()
+                        .iter()
+                        .map(|session| brief(session.outcome()))
+                        .collect::<Vec<_>>(),
+                )
             },
         ),
         Tool::new(
@@ -140,7 +172,13 @@ fn launch(call: &Call<'_>, arguments: LaunchArguments) -> Result<Outcome> {
     Ok(call
         .state
         .sessions
-        .launch(Launch::Program { request, stop_at_entry: arguments.stop_at_entry }, &call.cancel)?
+        .launch(
+            Launch::Program {
+                request,
+                stop_at_entry: arguments.stop_at_entry,
+            },
+            &call.cancel,
+        )?
         .show())
 }
 
@@ -175,7 +213,11 @@ fn launch_tests(call: &Call<'_>, arguments: TestArguments) -> Result<Outcome> {
         framework: arguments.framework,
         environment: arguments.env.unwrap_or_default(),
     };
-    Ok(call.state.sessions.launch_tests(request, patience(arguments.timeout_ms)?, &call.cancel)?.show())
+    Ok(call
+        .state
+        .sessions
+        .launch_tests(request, patience(arguments.timeout_ms)?, &call.cancel)?
+        .show())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -199,9 +241,16 @@ struct End {
 }
 
 fn stop(call: &Call<'_>, End { terminate, named }: End) -> Result<Remark> {
-    let (result, message) = match call.state.sessions.stop(named.session_id.as_deref(), terminate)? {
+    let (result, message) = match call
+        .state
+        .sessions
+        .stop(named.session_id.as_deref(), terminate)?
+    {
         None | Some(Detached::Running) => ("stopped", None),
-        Some(Detached::Exited) => ("exited", Some("the session has ended, and the program is not running".to_owned())),
+        Some(Detached::Exited) => (
+            "exited",
+            Some("the session has ended, and the program is not running".to_owned()),
+        ),
         Some(Detached::WorkerStays(obstacle)) => {
             let message = format!(
                 "the program runs on with no breakpoints, but a detach is not safe yet: {obstacle}. \
@@ -225,7 +274,9 @@ struct ProcessFilter {
 }
 
 fn processes(_: &Call<'_>, filter: ProcessFilter) -> Result<Bare<Vec<Process>>> {
-    let wanted = crate::runtime::processes().into_iter().filter(|process| process.is_dot_net || !filter.dotnet_only);
+    let wanted = crate::runtime::processes()
+        .into_iter()
+        .filter(|process| process.is_dot_net || !filter.dotnet_only);
     bare(fitting(wanted.skip(filter.offset), RESULT_BYTES))
 }
 
@@ -266,8 +317,17 @@ struct Output {
 
 fn output(call: &Call<'_>, arguments: OutputArguments) -> Result<Output> {
     let session = call.session(&arguments.named)?;
-    let Outcome { state, exit_code, .. } = session.outcome();
-    let (text, truncated) = session
-        .output(usize::try_from(arguments.max_chars).context("maxChars must not be negative")?, arguments.skip_chars);
-    Ok(Output { text, truncated, state, exit_code })
+    let Outcome {
+        state, exit_code, ..
+    } = session.outcome();
+    let (text, truncated) = session.output(
+        usize::try_from(arguments.max_chars).context("maxChars must not be negative")?,
+        arguments.skip_chars,
+    );
+    Ok(Output {
+        text,
+        truncated,
+        state,
+        exit_code,
+    })
 }

@@ -52,9 +52,13 @@ impl Stdio {
 impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
-    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let (waiter, written) = oneshot::channel();
-        let queued = serde_json::to_string(&message).map(|line| drop(self.outgoing.send((line, waiter))));
+        let queued =
+            serde_json::to_string(&message).map(|line| drop(self.outgoing.send((line, waiter))));
         async move {
             queued?;
             written.await.map_err(io::Error::other)?
@@ -84,9 +88,15 @@ fn read_messages(
         if is_too_long {
             input.skip_until(b'\n')?;
         }
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        let parsed =
-            if is_too_long { Err((INVALID_REQUEST, "it is longer than 16 MiB".to_owned())) } else { parse(line) };
+        let line = line
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&line)
+            .trim_ascii();
+        let parsed = if is_too_long {
+            Err((INVALID_REQUEST, "it is longer than 16 MiB".to_owned()))
+        } else {
+            parse(line)
+        };
         match parsed {
             Ok(message) => {
                 if messages.blocking_send(message).is_err() {
@@ -101,7 +111,9 @@ fn read_messages(
                     // The write is waited for, since the server ends as soon as this thread finds the end of its input.
                     let (waiter, written) = oneshot::channel();
                     let refusal = json!({"jsonrpc": "2.0", "id": id, "error": error}).to_string();
-                    let _output_may_be_closed = refusals.send((refusal, waiter)).map(|()| written.blocking_recv());
+                    let _output_may_be_closed = refusals
+                        .send((refusal, waiter))
+                        .map(|()| written.blocking_recv());
                 }
             }
         }
@@ -110,9 +122,13 @@ fn read_messages(
 
 /// Gives the message, or the code and the cause of a JSON-RPC error.
 fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, (i32, String)> {
-    let value: Value = serde_json::from_slice(line).map_err(|cause| (PARSE_ERROR, cause.to_string()))?;
+    let value: Value =
+        serde_json::from_slice(line).map_err(|cause| (PARSE_ERROR, cause.to_string()))?;
     if value.is_array() {
-        return Err((INVALID_REQUEST, "MCP has no batches. Send each request on a line of its own".to_owned()));
+        return Err((
+            INVALID_REQUEST,
+            "MCP has no batches. Send each request on a line of its own".to_owned(),
+        ));
     }
     if value["method"] == "tools/call" {
         let cause = match (&value["params"]["name"], &value["params"]["arguments"]) {
@@ -124,21 +140,31 @@ fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, (i32, String)> {
             return Err((INVALID_PARAMS, cause.to_owned()));
         }
     }
-    serde_json::from_slice(line).map_err(|cause| (INVALID_REQUEST, shorten(&cause.to_string(), 200)))
+    serde_json::from_slice(line)
+        .map_err(|cause| (INVALID_REQUEST, shorten(&cause.to_string(), 200)))
 }
 
 /// The ids of the requests in a line that is no valid message. A notification and a response get no answer.
 fn ids_to_answer(line: &[u8]) -> Vec<Value> {
     if let Ok(Value::Array(batch)) = serde_json::from_slice(line) {
-        return batch.iter().filter_map(|request| request.get("method").and(request.get("id")).cloned()).collect();
+        return batch
+            .iter()
+            .filter_map(|request| request.get("method").and(request.get("id")).cloned())
+            .collect();
     }
     let mut envelope = Envelope::default();
-    let is_whole = serde_json::Deserializer::from_slice(line).deserialize_map(&mut envelope).is_ok();
+    let is_whole = serde_json::Deserializer::from_slice(line)
+        .deserialize_map(&mut envelope)
+        .is_ok();
     match envelope {
-        Envelope { is_response: true, .. } => Vec::new(),
+        Envelope {
+            is_response: true, ..
+        } => Vec::new(),
         Envelope { id: Some(id), .. } => vec![id],
         // Its id may lie past the damage. JSON-RPC answers such a request under the id null.
-        Envelope { has_method: true, .. } if !is_whole => vec![Value::Null],
+        Envelope {
+            has_method: true, ..
+        } if !is_whole => vec![Value::Null],
         Envelope { .. } => Vec::new(),
     }
 }

@@ -30,7 +30,10 @@ pub struct Source {
 
 impl Source {
     pub fn dump(&self, path: &str) -> Subject {
-        Subject::Dump { path: path.into(), runtime: self.runtime_path.as_ref().map(Into::into) }
+        Subject::Dump {
+            path: path.into(),
+            runtime: self.runtime_path.as_ref().map(Into::into),
+        }
     }
 }
 
@@ -48,14 +51,20 @@ pub struct Paged {
 
 impl Paged {
     pub fn paging(&self) -> Result<Paging> {
-        Ok(Paging { window: window(self.offset, self.max, ["offset", "max"])?, bytes: RESULT_BYTES })
+        Ok(Paging {
+            window: window(self.offset, self.max, ["offset", "max"])?,
+            bytes: RESULT_BYTES,
+        })
     }
 }
 
 impl Call<'_> {
     pub fn subject(&self, source: &Source) -> Result<Subject> {
         let sessions = &self.state.sessions;
-        let (session, dump) = (source.session_id.as_deref(), source.dump_path.as_ref().filter(|path| !path.is_empty()));
+        let (session, dump) = (
+            source.session_id.as_deref(),
+            source.dump_path.as_ref().filter(|path| !path.is_empty()),
+        );
         let named = [session.is_some(), source.pid.is_some(), dump.is_some()];
         ensure!(
             named.iter().filter(|&&is_named| is_named).count() <= 1,
@@ -67,7 +76,9 @@ impl Call<'_> {
         );
         Ok(match (&source.snapshot_id, source.pid, dump) {
             (Some(id), ..) => Subject::Snapshot(id.clone()),
-            (_, Some(pid), _) => sessions.with_pid(pid).map_or(Subject::Process(pid), Subject::Session),
+            (_, Some(pid), _) => sessions
+                .with_pid(pid)
+                .map_or(Subject::Process(pid), Subject::Session),
             (.., Some(path)) => source.dump(path),
             _ => {
                 ensure!(
@@ -85,8 +96,15 @@ impl Call<'_> {
         question: Question,
         window: Window,
     ) -> Result<Answer<T, F>> {
-        let paging = Paging { window, bytes: RESULT_BYTES };
-        self.state.snapshots.read(&self.subject(source)?, question, paging, &|progress| self.watch(progress))
+        let paging = Paging {
+            window,
+            bytes: RESULT_BYTES,
+        };
+        self.state
+            .snapshots
+            .read(&self.subject(source)?, question, paging, &|progress| {
+                self.watch(progress)
+            })
     }
 
     pub fn read<T: DeserializeOwned, F: DeserializeOwned>(
@@ -100,5 +118,11 @@ impl Call<'_> {
 
 /// One text block with the summary and a table.
 pub fn shown<T, F>(answer: &Answer<T, F>, body: Vec<String>) -> Vec<String> {
-    vec![text::framed(answer, body).iter().map(|line| escape::line(line)).collect::<Vec<_>>().join("\n")]
+    vec![
+        text::framed(answer, body)
+            .iter()
+            .map(|line| escape::line(line))
+            .collect::<Vec<_>>()
+            .join("\n"),
+    ]
 }

@@ -62,7 +62,10 @@ impl Tool {
         Self::build(names, effect, run, None)
     }
 
-    pub fn with_text<A: DeserializeOwned + JsonSchema + 'static, R: Serialize + JsonSchema + 'static>(
+    pub fn with_text<
+        A: DeserializeOwned + JsonSchema + 'static,
+        R: Serialize + JsonSchema + 'static,
+    >(
         names: [&'static str; 3],
         effect: Effect,
         run: fn(&Call<'_>, A) -> Result<R>,
@@ -79,7 +82,10 @@ impl Tool {
     ) -> Self {
         let run = move |call: &Call<'_>, given| {
             let result = run(call, arguments::read(given, schema::of_arguments::<A>)?)?;
-            Ok(Reply { structured: serde_json::to_value(&result)?, texts: show.map(|show| show(&result)) })
+            Ok(Reply {
+                structured: serde_json::to_value(&result)?,
+                texts: show.map(|show| show(&result)),
+            })
         };
         Self {
             name,
@@ -98,13 +104,21 @@ impl Tool {
         given.retain(|_, value| !value.is_null());
         let parameters = self.parameters.get_or_init(|| {
             let schema = self.schemas[0]();
-            schema["properties"].as_object().into_iter().flat_map(JsonObject::keys).cloned().collect()
+            schema["properties"]
+                .as_object()
+                .into_iter()
+                .flat_map(JsonObject::keys)
+                .cloned()
+                .collect()
         });
         let warning = arguments::unknown(&given, parameters);
         match ((self.run)(call, given), warning) {
             (Ok(reply), warning) => reply.finish(warning),
             (Err(cause), None) => Err(cause),
-            (Err(cause), Some(warning)) => bail!("{}\nWarning: {warning}", shorten(&format!("{cause:#}"), 2000)),
+            (Err(cause), Some(warning)) => bail!(
+                "{}\nWarning: {warning}",
+                shorten(&format!("{cause:#}"), 2000)
+            ),
         }
     }
 }
@@ -130,7 +144,10 @@ pub struct Remark {
 impl Remark {
     /// The words are the first text block, and the message is the second.
     pub fn texts(&self) -> Vec<String> {
-        [self.result.to_owned()].into_iter().chain(self.message.clone()).collect()
+        [self.result.to_owned()]
+            .into_iter()
+            .chain(self.message.clone())
+            .collect()
     }
 }
 
@@ -147,7 +164,9 @@ pub struct InSession {
 impl Call<'_> {
     /// Passes on a reader's progress, and says whether its answer is still wanted.
     pub fn watch(&self, progress: Option<(usize, usize)>) -> bool {
-        progress.into_iter().for_each(|(done, total)| (self.progress)(done, total));
+        progress
+            .into_iter()
+            .for_each(|(done, total)| (self.progress)(done, total));
         !self.cancel.is_cancelled()
     }
 
@@ -168,10 +187,19 @@ pub fn yes() -> bool {
 /// `names` are those of the two parameters.
 pub fn window(offset: i64, max: i64, names: [&str; 2]) -> Result<Window> {
     ensure!(offset >= 0, "{} must not be negative", names[0]);
-    ensure!((1..=MAX_PAGE).contains(&max), "{} must be from 1 to {MAX_PAGE}", names[1]);
-    Ok(Window { offset: offset as usize, max: max as usize })
+    ensure!(
+        (1..=MAX_PAGE).contains(&max),
+        "{} must be from 1 to {MAX_PAGE}",
+        names[1]
+    );
+    Ok(Window {
+        offset: offset as usize,
+        max: max as usize,
+    })
 }
 
 pub fn patience(milliseconds: i64) -> Result<Duration> {
-    Ok(Duration::from_millis(u64::try_from(milliseconds).context("timeoutMs must not be negative")?))
+    Ok(Duration::from_millis(
+        u64::try_from(milliseconds).context("timeoutMs must not be negative")?,
+    ))
 }

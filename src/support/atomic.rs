@@ -16,7 +16,9 @@ pub fn write_all(files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
         staged.extend(stage(path, content).with_context(|| failed(path))?);
     }
     for (file, target) in staged {
-        file.persist(&target).map_err(|failure| failure.error).with_context(|| failed(&target))?;
+        file.persist(&target)
+            .map_err(|failure| failure.error)
+            .with_context(|| failed(&target))?;
     }
     Ok(())
 }
@@ -26,13 +28,18 @@ fn stage(path: &Path, content: &[u8]) -> io::Result<Option<(NamedTempFile, PathB
     let existing = fs::metadata(path).ok();
     let target = match &existing {
         None => path.to_owned(),
-        Some(facts) if !facts.is_file() => return Err(io::Error::other("it exists and is not a regular file")),
-        Some(facts) if facts.len() == content.len() as u64 && fs::read(path)? == content => return Ok(None),
+        Some(facts) if !facts.is_file() => {
+            return Err(io::Error::other("it exists and is not a regular file"));
+        }
+        Some(facts) if facts.len() == content.len() as u64 && fs::read(path)? == content => {
+            return Ok(None);
+        }
         // A link is written through, not replaced.
         Some(_) => fs::canonicalize(path)?,
     };
     let create = |path: &Path| fs::File::create_new(path);
-    let mut file = tempfile::Builder::new().make_in(target.parent().unwrap_or(Path::new(".")), create)?;
+    let mut file =
+        tempfile::Builder::new().make_in(target.parent().unwrap_or(Path::new(".")), create)?;
     file.as_file_mut().write_all(content)?;
     if let Some(facts) = existing {
         file.as_file().set_permissions(facts.permissions())?;

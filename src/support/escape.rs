@@ -25,7 +25,11 @@ fn joined_line(text: &str) -> String {
 /// For Markdown, anywhere but at the start of a line. Line breaks become spaces.
 pub fn markdown(text: &str) -> String {
     let characters: Vec<char> = joined_line(text).chars().collect();
-    let is_word = |index: usize| characters.get(index).is_some_and(|character| character.is_alphanumeric());
+    let is_word = |index: usize| {
+        characters
+            .get(index)
+            .is_some_and(|character| character.is_alphanumeric())
+    };
     let mut escaped = String::with_capacity(text.len());
     for (index, &character) in characters.iter().enumerate() {
         let inside_word = is_word(index.wrapping_sub(1)) && is_word(index + 1);
@@ -40,9 +44,17 @@ pub fn markdown(text: &str) -> String {
 /// A Markdown code span.
 pub fn code(text: &str) -> String {
     let text = joined_line(text);
-    let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let longest_run = text
+        .split(|character| character != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
     let fence = "`".repeat(longest_run + 1);
-    let pad = if text.is_empty() || text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) { " " } else { "" };
+    let pad = if text.is_empty() || text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) {
+        " "
+    } else {
+        ""
+    };
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
@@ -65,7 +77,8 @@ mod tests {
         for event in Parser::new_ext(&page, options) {
             match event {
                 Event::Text(part) | Event::Code(part) => text.push_str(&part),
-                Event::Start(Tag::Table(_) | Tag::TableHead | Tag::TableRow | Tag::TableCell) | Event::End(_) => {}
+                Event::Start(Tag::Table(_) | Tag::TableHead | Tag::TableRow | Tag::TableCell)
+                | Event::End(_) => {}
                 markup => panic!("{cell:?} gave {markup:?}"),
             }
         }
@@ -74,10 +87,15 @@ mod tests {
 
     #[test]
     fn any_text_renders_as_itself() {
-        let pieces = ["a", "é", " ", "_", "*", "`", "``", "|", "\\", "<b>", "[x](y)", "![", "&amp;", "~~", "#", "$"];
+        let pieces = [
+            "a", "é", " ", "_", "*", "`", "``", "|", "\\", "<b>", "[x](y)", "![", "&amp;", "~~",
+            "#", "$",
+        ];
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..5000 {
-            let text: String = (0..random.usize(1..8)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let text: String = (0..random.usize(1..8))
+                .map(|_| pieces[random.usize(..pieces.len())])
+                .collect();
             let text = text.trim();
             if !text.is_empty() {
                 assert_eq!(rendered(&markdown(text)), text);
@@ -88,7 +106,10 @@ mod tests {
 
     #[test]
     fn control_characters_are_spelled_out() {
-        assert_eq!(line("a\n::error::\u{1b}[2J\u{202e}"), "a\\u000A::error::\\u001B[2J\\u202E");
+        assert_eq!(
+            line("a\n::error::\u{1b}[2J\u{202e}"),
+            "a\\u000A::error::\\u001B[2J\\u202E"
+        );
         assert_eq!(rendered(&markdown("a\r\nb\0")), "a b\\u0000");
     }
 }

@@ -27,7 +27,9 @@ impl Events {
             ("data", Some(data)) => data.extend(["\n", value]),
             ("data", None) => self.data = Some(value.to_owned()),
             ("id", _) => self.id = Some(value.to_owned()),
-            ("retry", _) => self.retry = value.parse().ok().map(Duration::from_millis).or(self.retry),
+            ("retry", _) => {
+                self.retry = value.parse().ok().map(Duration::from_millis).or(self.retry)
+            }
             _ => {}
         }
         None

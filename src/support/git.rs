@@ -11,7 +11,10 @@ use super::text::decode;
 /// Runs git in the nearest folder that exists at or above a path. Gives `None` if git refuses.
 fn git(near: &Path, arguments: &[&str]) -> Result<Option<Vec<u8>>> {
     let near = std::path::absolute(near)?;
-    let folder = near.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
+    let folder = near
+        .ancestors()
+        .find(|folder| folder.is_dir())
+        .unwrap_or(Path::new("."));
     let output = Command::new("git")
         .current_dir(folder)
         .args(arguments)
@@ -27,17 +30,32 @@ fn line(near: &Path, arguments: &[&str]) -> Result<Option<String>> {
 
 fn root_of(near: &Path) -> Result<PathBuf> {
     let root = line(near, &["rev-parse", "--show-toplevel"])?;
-    Ok(root.with_context(|| format!("{} is not in a git repository", near.display()))?.into())
+    Ok(root
+        .with_context(|| format!("{} is not in a git repository", near.display()))?
+        .into())
 }
 
 /// The repository's root, and the commit.
 fn resolve(revision: &str, near: &Path) -> Result<(PathBuf, String)> {
     let root = root_of(near)?;
-    match line(near, &["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])? {
+    match line(
+        near,
+        &[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ],
+    )? {
         Some(commit) => Ok((root, commit)),
-        None if line(near, &["rev-parse", "--is-shallow-repository"])?.is_some_and(|answer| answer == "true") => bail!(
-            "this is a shallow clone, which does not have `{revision}`. Run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`"
-        ),
+        None if line(near, &["rev-parse", "--is-shallow-repository"])?
+            .is_some_and(|answer| answer == "true") =>
+        {
+            bail!(
+                "this is a shallow clone, which does not have `{revision}`. Run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`"
+            )
+        }
         None => bail!(
             "git has no revision `{revision}` here. Check the spelling, or run `git fetch` and name it as `origin/{revision}`"
         ),
@@ -58,7 +76,8 @@ pub fn present_files(near: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn paths(root: &Path, arguments: &[&str]) -> Result<Vec<PathBuf>> {
-    let listing = line(root, arguments)?.with_context(|| format!("git cannot list the files of {}", root.display()))?;
+    let listing = line(root, arguments)?
+        .with_context(|| format!("git cannot list the files of {}", root.display()))?;
     let root = root.canonicalize()?;
     Ok(listing
         .split_terminator('\0')
@@ -69,11 +88,24 @@ fn paths(root: &Path, arguments: &[&str]) -> Result<Vec<PathBuf>> {
 pub fn document(revision: &str, path: &Path) -> Result<Document> {
     let path = std::path::absolute(path)?;
     let (_, commit) = resolve(revision, &path)?;
-    let folder = path.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(&path);
-    let relative = path.strip_prefix(folder)?.to_string_lossy().replace('\\', "/");
-    let bytes = git(folder, &["cat-file", "blob", &format!("{commit}:./{relative}")])?;
+    let folder = path
+        .ancestors()
+        .skip(1)
+        .find(|folder| folder.is_dir())
+        .unwrap_or(&path);
+    let relative = path
+        .strip_prefix(folder)?
+        .to_string_lossy()
+        .replace('\\', "/");
+    let bytes = git(
+        folder,
+        &["cat-file", "blob", &format!("{commit}:./{relative}")],
+    )?;
     let bytes = bytes.context(
         "that revision does not have the file. Commit the contract there first, or name another with --contract",
     )?;
-    Ok(Document::decode(format!("{revision}:{}", path.display()).into(), &bytes))
+    Ok(Document::decode(
+        format!("{revision}:{}", path.display()).into(),
+        &bytes,
+    ))
 }

@@ -8,7 +8,10 @@ pub fn log_panics() {
         return;
     }
     std::panic::set_hook(Box::new(|panic| {
-        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        let place = panic
+            .location()
+            .map(ToString::to_string)
+            .unwrap_or_default();
         match panic.payload().downcast_ref::<&'static str>() {
             Some(message) => log::error!("internal error at {place}: {message}"),
             None => log::error!("internal error at {place}"),

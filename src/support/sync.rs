@@ -40,7 +40,11 @@ impl Cancel {
 }
 
 /// Asks `look` again after every change, until it answers, the time is up or the wait is cancelled.
-pub fn wait_for<T>(patience: Duration, cancel: &Cancel, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+pub fn wait_for<T>(
+    patience: Duration,
+    cancel: &Cancel,
+    mut look: impl FnMut() -> Option<T>,
+) -> Option<T> {
     let started = Instant::now();
     loop {
         let seen = *CHANGES.0.locked();
@@ -51,6 +55,10 @@ pub fn wait_for<T>(patience: Duration, cancel: &Cancel, mut look: impl FnMut() -
             return Some(answer);
         }
         let left = patience.checked_sub(started.elapsed())?;
-        drop(CHANGES.1.wait_timeout_while(CHANGES.0.locked(), left, |changes| *changes == seen));
+        drop(
+            CHANGES
+                .1
+                .wait_timeout_while(CHANGES.0.locked(), left, |changes| *changes == seen),
+        );
     }
 }

@@ -13,7 +13,9 @@ pub fn count(number: usize, noun: &str) -> String {
 /// Such as `a, b and c`, where `conjunction` is `and`.
 pub fn joined(parts: &[String], conjunction: &str) -> String {
     match parts {
-        [first @ .., last] if !first.is_empty() => format!("{} {conjunction} {last}", first.join(", ")),
+        [first @ .., last] if !first.is_empty() => {
+            format!("{} {conjunction} {last}", first.join(", "))
+        }
         _ => parts.concat(),
     }
 }
@@ -35,22 +37,42 @@ pub fn decode_checked(bytes: &[u8]) -> (String, bool) {
 
 /// At most `limit` characters, with an ellipsis where some were cut.
 pub fn shorten(text: &str, limit: usize) -> String {
-    text.char_indices().nth(limit).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+    text.char_indices()
+        .nth(limit)
+        .map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 /// The few candidates that are most like what was typed, best first. `pair` gives the two texts to compare.
 #[cfg(feature = "debugger")]
-pub fn nearest(candidates: impl IntoIterator<Item = String>, pair: impl Fn(&str) -> (String, String)) -> Vec<String> {
+pub fn nearest(
+    candidates: impl IntoIterator<Item = String>,
+    pair: impl Fn(&str) -> (String, String),
+) -> Vec<String> {
     let score = |candidate: String| {
         let (typed, theirs) = pair(&candidate);
         let (typed, theirs) = (typed.to_lowercase(), theirs.to_lowercase());
         let likeness = strsim::normalized_damerau_levenshtein(&typed, &theirs);
-        (if theirs.contains(&typed) { likeness.max(0.6) } else { likeness }, candidate)
+        (
+            if theirs.contains(&typed) {
+                likeness.max(0.6)
+            } else {
+                likeness
+            },
+            candidate,
+        )
     };
-    let mut scored: Vec<_> = candidates.into_iter().map(score).filter(|(likeness, _)| *likeness >= 0.5).collect();
+    let mut scored: Vec<_> = candidates
+        .into_iter()
+        .map(score)
+        .filter(|(likeness, _)| *likeness >= 0.5)
+        .collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
     scored.dedup();
-    scored.into_iter().take(5).map(|(_, candidate)| candidate).collect()
+    scored
+        .into_iter()
+        .take(5)
+        .map(|(_, candidate)| candidate)
+        .collect()
 }
 
 /// `1,234,567`.

@@ -32,7 +32,10 @@ fn endpoint(replies: Vec<String>) -> (String, Receiver<Value>) {
             ];
             reader.read_exact(&mut body).unwrap();
             let reply = if head[0].starts_with("get /v1/models ") {
-                whole("200 OK", &json!({"data": [{"id": "text-embedding"}, {"id": "listed"}]}))
+                whole(
+                    "200 OK",
+                    &json!({"data": [{"id": "text-embedding"}, {"id": "listed"}]}),
+                )
             } else {
                 assert!(head[0].starts_with("post /v1/chat/completions "));
                 let _ = sender.send(serde_json::from_slice(&body).unwrap());
@@ -41,7 +44,10 @@ fn endpoint(replies: Vec<String>) -> (String, Receiver<Value>) {
             };
             let mut stream = reader.into_inner();
             stream.set_nodelay(true).unwrap();
-            let _ = reply.as_bytes().chunks(3).try_for_each(|bytes| stream.write_all(bytes));
+            let _ = reply
+                .as_bytes()
+                .chunks(3)
+                .try_for_each(|bytes| stream.write_all(bytes));
             unanswered.extend(reply.is_empty().then_some(stream));
         }
     });
@@ -49,13 +55,20 @@ fn endpoint(replies: Vec<String>) -> (String, Receiver<Value>) {
 }
 
 fn whole(status: &str, body: &Value) -> String {
-    format!("HTTP/1.1 {status}\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n{body:#}")
+    format!(
+        "HTTP/1.1 {status}\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n{body:#}"
+    )
 }
 
 fn stream(deltas: &[Value]) -> String {
     let events: String = deltas
         .iter()
-        .map(|delta| format!("data:{}\r\n\r\n: keep-alive\n\n", json!({"choices": [{"index": 0, "delta": delta}]})))
+        .map(|delta| {
+            format!(
+                "data:{}\r\n\r\n: keep-alive\n\n",
+                json!({"choices": [{"index": 0, "delta": delta}]})
+            )
+        })
         .collect();
     let usage = "data: {\"choices\": [],\ndata: \"usage\": {}}\n\n";
     format!(
@@ -68,7 +81,9 @@ fn says(text: &str) -> String {
 }
 
 fn calls(name: &str, arguments: &str) -> String {
-    stream(&[json!({"tool_calls": [{"index": 0, "id": "c1", "function": {"name": name, "arguments": arguments}}]})])
+    stream(&[
+        json!({"tool_calls": [{"index": 0, "id": "c1", "function": {"name": name, "arguments": arguments}}]}),
+    ])
 }
 
 fn ask(url: &str, arguments: &[&str], input: &str) -> Ran {
@@ -87,59 +102,103 @@ fn ask(url: &str, arguments: &[&str], input: &str) -> Ran {
 }
 
 fn last_result(request: &Value) -> &str {
-    items(request, "messages").last().unwrap()["content"].as_str().unwrap()
+    items(request, "messages").last().unwrap()["content"]
+        .as_str()
+        .unwrap()
 }
 
 #[test]
 fn it_calls_tools_streams_and_hides_the_reasoning() {
     let arguments = json!({"assemblyPath": sample_dll(), "methodFilter": "lend"}).to_string();
-    let piece =
-        |index: u32, function: Value| json!({"content": null, "tool_calls": [{"index": index, "function": function}]});
+    let piece = |index: u32, function: Value| json!({"content": null, "tool_calls": [{"index": index, "function": function}]});
     let first = [
         json!({"role": "assistant", "content": "", "reasoning_content": "private"}),
         json!({"tool_calls": [{"index": 0, "id": "c1", "type": "function", "function": {"name": "list_methods", "arguments": ""}}]}),
         piece(0, json!({"arguments": arguments[..9]})),
-        piece(1, json!({"name": "discover_mcp_metadata", "arguments": {"path": sample_dll()}})),
+        piece(
+            1,
+            json!({"name": "discover_mcp_metadata", "arguments": {"path": sample_dll()}}),
+        ),
         piece(0, json!({"arguments": arguments[9..]})),
     ];
-    let second = ["<th", "ink>private</", "think>\n\nIt lends é", " if a <", " b.\u{1b}[2J"]
-        .map(|text| json!({"content": text}));
+    let second = [
+        "<th",
+        "ink>private</",
+        "think>\n\nIt lends é",
+        " if a <",
+        " b.\u{1b}[2J",
+    ]
+    .map(|text| json!({"content": text}));
     let (url, requests) = endpoint(vec![stream(&first), stream(&second)]);
     let ran = ask(&url, &["--toolsets", "discover", "What", "lends?"], "");
-    assert_eq!((ran.code, &*ran.stdout), (0, "It lends é if a < b.\\u001B[2J\n"), "{ran:?}");
-    assert_has(&ran.stderr, &["call: list_methods {", "call: discover_mcp_metadata {"]);
+    assert_eq!(
+        (ran.code, &*ran.stdout),
+        (0, "It lends é if a < b.\\u001B[2J\n"),
+        "{ran:?}"
+    );
+    assert_has(
+        &ran.stderr,
+        &["call: list_methods {", "call: discover_mcp_metadata {"],
+    );
     let [asked, told] = [(); 2].map(|()| requests.recv().unwrap());
     assert_eq!(
         (&asked["model"], &asked["stream"], last_result(&asked)),
         (&json!("listed"), &json!(true), "What lends?")
     );
     assert_eq!(told["messages"][3]["tool_call_id"], "c1");
-    assert_has(told["messages"][3]["content"].as_str().unwrap(), &["LendBook"]);
+    assert_has(
+        told["messages"][3]["content"].as_str().unwrap(),
+        &["LendBook"],
+    );
     assert_has(last_result(&told), &["search_books"]);
 }
 
 #[test]
 fn a_chat_remembers_and_gets_only_the_sdk_tools() {
-    let (url, requests) =
-        endpoint(vec![says("One."), whole("200 OK", &json!({"choices": [{"message": {"content": "Two."}}]}))]);
+    let (url, requests) = endpoint(vec![
+        says("One."),
+        whole(
+            "200 OK",
+            &json!({"choices": [{"message": {"content": "Two."}}]}),
+        ),
+    ]);
     assert_eq!(
-        ask(&format!("{url}/v1/"), &["--model", "mine"], "first\n\nsecond\nexit\nthird\n").stdout,
+        ask(
+            &format!("{url}/v1/"),
+            &["--model", "mine"],
+            "first\n\nsecond\nexit\nthird\n"
+        )
+        .stdout,
         "One.\nTwo.\n"
     );
     let second = requests.iter().nth(1).unwrap();
     assert_eq!(
-        (&second["model"], items(&second, "messages").count(), items(&second, "tools").count()),
+        (
+            &second["model"],
+            items(&second, "messages").count(),
+            items(&second, "tools").count()
+        ),
         (&json!("mine"), 4, 6)
     );
 }
 
 #[test]
 fn what_runs_code_needs_a_yes() {
-    for (input, result) in [("", "did not allow"), ("no\n", "did not allow"), ("Y\n", "Error: ")] {
-        let (url, requests) = endpoint(vec![calls("debug_launch", r#"{"program": "Absent.dll"}"#), says("Done.")]);
+    for (input, result) in [
+        ("", "did not allow"),
+        ("no\n", "did not allow"),
+        ("Y\n", "Error: "),
+    ] {
+        let (url, requests) = endpoint(vec![
+            calls("debug_launch", r#"{"program": "Absent.dll"}"#),
+            says("Done."),
+        ]);
         let ran = ask(&url, &["--toolsets=debug", "--json", "Run it"], input);
         assert_has(&ran.stderr, &["Allow it?"]);
-        assert_eq!(serde_json::from_str::<Value>(&ran.stdout).unwrap()["calls"][0]["allowed"], input == "Y\n");
+        assert_eq!(
+            serde_json::from_str::<Value>(&ran.stdout).unwrap()["calls"][0]["allowed"],
+            input == "Y\n"
+        );
         assert_has(last_result(&requests.iter().nth(1).unwrap()), &[result]);
     }
 }
@@ -151,8 +210,15 @@ fn a_bad_model_or_endpoint_comes_to_a_clear_end() {
         calls("nothing", "{}"),
         calls("check_sdk_version", "{}"),
     ]);
-    ask(&url, &["Loop"], "")
-        .assert_fails(1, &["are not JSON", "no such tool", "missing field `version`", "after 12 rounds"]);
+    ask(&url, &["Loop"], "").assert_fails(
+        1,
+        &[
+            "are not JSON",
+            "no such tool",
+            "missing field `version`",
+            "after 12 rounds",
+        ],
+    );
     assert_eq!(requests.try_iter().count(), 12);
     let broken = says("Half").replace("data: [DONE]\n\n", "");
     for (reply, cause) in [
@@ -160,12 +226,19 @@ fn a_bad_model_or_endpoint_comes_to_a_clear_end() {
         (broken, "broke off"),
         (says(""), "empty answer"),
         (
-            whole("400 Bad Request", &json!({"error": {"message": "context is full"}})),
+            whole(
+                "400 Bad Request",
+                &json!({"error": {"message": "context is full"}}),
+            ),
             "400 Bad Request: context is full",
         ),
     ] {
         ask(&endpoint(vec![reply]).0, &["--timeout", "2", "Hello"], "").assert_fails(1, &[cause]);
     }
-    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    let closed = TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .to_string();
     ask(&closed, &["Hello"], "").assert_fails(1, &["cannot reach", &closed, "--endpoint"]);
 }

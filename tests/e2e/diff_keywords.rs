@@ -25,7 +25,10 @@ struct Writer {
 impl Writer {
     fn keyword(&mut self) -> &'static str {
         let own = if self.is_draft_7 { ONLY_7 } else { ONLY_2020 };
-        let all: Vec<_> = SHARED.split_whitespace().chain(own.split_whitespace()).collect();
+        let all: Vec<_> = SHARED
+            .split_whitespace()
+            .chain(own.split_whitespace())
+            .collect();
         all[self.random.usize(..all.len())]
     }
 
@@ -50,16 +53,29 @@ impl Writer {
         let is_list = self.is_draft_7 && self.random.bool();
         let choices = match keyword {
             "type" => {
-                json!(["string", "integer", "number", "object", "object", "array", "boolean", ["string", "null"]])
+                json!([
+                    "string",
+                    "integer",
+                    "number",
+                    "object",
+                    "object",
+                    "array",
+                    "boolean",
+                    ["string", "null"]
+                ])
             }
             "enum" => json!([["a"], ["a", "abc"], [1, 2], [null, 0, "a"], [[1], {"a": 1}]]),
             "const" | "default" => json!(["a", 1, null, true, {}, [1]]),
             "multipleOf" => json!([2, 3, 0.5]),
-            "maximum" | "exclusiveMaximum" | "minimum" | "exclusiveMinimum" => json!([0, 1, 2.5, 4]),
+            "maximum" | "exclusiveMaximum" | "minimum" | "exclusiveMinimum" => {
+                json!([0, 1, 2.5, 4])
+            }
             "pattern" => json!(["^a", "^[a-z]+$", "^.{2,}$", "\\d", "^\\S*$"]),
             "format" => json!(["date", "email", "uuid", "ipv4", "hostname", "unheard-of"]),
             "uniqueItems" | "readOnly" | "writeOnly" | "deprecated" => json!([true, false]),
-            "$comment" | "title" | "description" | "contentEncoding" | "contentMediaType" => json!(["one", "two"]),
+            "$comment" | "title" | "description" | "contentEncoding" | "contentMediaType" => {
+                json!(["one", "two"])
+            }
             "examples" => json!([[1], ["a"]]),
             "$anchor" | "$dynamicAnchor" => json!([format!("name{}", self.names)]),
             "$id" => json!([format!("urn:part:{}", self.names)]),
@@ -68,14 +84,20 @@ impl Writer {
             _ if keyword.starts_with("min") || keyword.starts_with("max") => json!([0, 1, 2, 3]),
             "required" => return self.some_names().into(),
             "properties" | "dependentSchemas" => {
-                return self.some_names().into_iter().map(|name| (name, self.schema(depth))).collect();
+                return self
+                    .some_names()
+                    .into_iter()
+                    .map(|name| (name, self.schema(depth)))
+                    .collect();
             }
             "patternProperties" => return json!({"^x": self.schema(depth)}),
             "dependentRequired" => return json!({"a": self.some_names()}),
             "dependencies" => return json!({"a": self.some_names(), "b": self.schema(depth)}),
             "items" if !is_list => return self.schema(depth),
             "items" | "prefixItems" | "allOf" | "anyOf" | "oneOf" => {
-                return (0..self.random.u8(1..=3)).map(|_| self.schema(depth)).collect();
+                return (0..self.random.u8(1..=3))
+                    .map(|_| self.schema(depth))
+                    .collect();
             }
             _ => return self.schema(depth),
         };
@@ -84,13 +106,21 @@ impl Writer {
 
     /// Adds, replaces or removes one keyword somewhere in a schema.
     fn mutate(&mut self, schema: &mut Value, depth: u8) {
-        let Some(keywords) = schema.as_object_mut().filter(|keywords| !keywords.is_empty()) else {
+        let Some(keywords) = schema
+            .as_object_mut()
+            .filter(|keywords| !keywords.is_empty())
+        else {
             return *schema = self.schema(depth);
         };
-        let present = keywords.keys().nth(self.random.usize(..keywords.len())).unwrap().clone();
+        let present = keywords
+            .keys()
+            .nth(self.random.usize(..keywords.len()))
+            .unwrap()
+            .clone();
         let inner = match (&*present, &mut keywords[&present]) {
             (
-                "enum" | "const" | "default" | "examples" | "required" | "type" | "dependentRequired" | "dependencies",
+                "enum" | "const" | "default" | "examples" | "required" | "type"
+                | "dependentRequired" | "dependencies",
                 _,
             ) => None,
             ("properties" | "dependentSchemas" | "patternProperties", named) => {
@@ -137,21 +167,52 @@ fn root([own, shared]: &[Value; 2], is_draft_7: bool) -> Value {
 
 /// A schema may refer to what is not there, or to itself with no step into the value.
 fn is_sound_schema(schema: &Value) -> bool {
-    let shared = [&schema["$defs"], &schema["definitions"]].map(Value::to_string).concat();
+    let shared = [&schema["$defs"], &schema["definitions"]]
+        .map(Value::to_string)
+        .concat();
     let mut compiler = boon::Compiler::new();
     !shared.contains("/shared")
         && compiler.add_resource("urn:schema", schema.clone()).is_ok()
-        && compiler.compile("urn:schema", &mut boon::Schemas::new()).is_ok()
+        && compiler
+            .compile("urn:schema", &mut boon::Schemas::new())
+            .is_ok()
 }
 
 fn value(random: &mut Rng, depth: u8) -> Value {
     match random.u8(..if depth < 2 { 4 } else { 2 }) {
-        0 => pick(random, json!([null, true, false, -1, 0, 1, 2, 3, 4, 6, 0.5, 2.5, 2.75])),
-        1 => pick(random, json!(["", "a", "ab", "abc", "abcd", "B", "7", "a b", "\n", "2030-01-31", "a@b.example"])),
-        2 => (0..random.u8(..5)).map(|_| value(random, depth + 1)).collect(),
+        0 => pick(
+            random,
+            json!([null, true, false, -1, 0, 1, 2, 3, 4, 6, 0.5, 2.5, 2.75]),
+        ),
+        1 => pick(
+            random,
+            json!([
+                "",
+                "a",
+                "ab",
+                "abc",
+                "abcd",
+                "B",
+                "7",
+                "a b",
+                "\n",
+                "2030-01-31",
+                "a@b.example"
+            ]),
+        ),
+        2 => (0..random.u8(..5))
+            .map(|_| value(random, depth + 1))
+            .collect(),
         _ => {
-            let names: Vec<_> = NAMES.into_iter().chain(["v", "other"]).filter(|_| random.u8(..5) < 2).collect();
-            names.into_iter().map(|name| (name, value(random, depth + 1))).collect()
+            let names: Vec<_> = NAMES
+                .into_iter()
+                .chain(["v", "other"])
+                .filter(|_| random.u8(..5) < 2)
+                .collect();
+            names
+                .into_iter()
+                .map(|name| (name, value(random, depth + 1)))
+                .collect()
         }
     }
 }
@@ -159,45 +220,91 @@ fn value(random: &mut Rng, depth: u8) -> Value {
 fn has_key(value: &Value, key: &str) -> bool {
     match value {
         Value::Array(items) => items.iter().any(|item| has_key(item, key)),
-        Value::Object(members) => members.iter().any(|(name, member)| name == key || has_key(member, key)),
+        Value::Object(members) => members
+            .iter()
+            .any(|(name, member)| name == key || has_key(member, key)),
         _ => false,
     }
 }
 
-#[expect(clippy::print_stdout, reason = "the counts belong in the log of a run that passes, too")]
+#[expect(
+    clippy::print_stdout,
+    reason = "the counts belong in the log of a run that passes, too"
+)]
 fn assert_sound(count: usize) {
-    let mut writer = Writer { random: Rng::with_seed(20), is_draft_7: false, names: 0 };
+    let mut writer = Writer {
+        random: Rng::with_seed(20),
+        is_draft_7: false,
+        names: 0,
+    };
     let all = std::iter::repeat_with(|| writer.pair());
-    let pairs: Vec<_> = all.filter(|pair| pair.iter().all(is_sound_schema)).take(count).collect();
-    let values: Vec<_> = (0..400).map(|_| json!({"v": value(&mut writer.random, 0)})).collect();
-    let (inputs, outputs) = (changes_of(&pairs, "inputSchema"), changes_of(&pairs, "outputSchema"));
+    let pairs: Vec<_> = all
+        .filter(|pair| pair.iter().all(is_sound_schema))
+        .take(count)
+        .collect();
+    let values: Vec<_> = (0..400)
+        .map(|_| json!({"v": value(&mut writer.random, 0)}))
+        .collect();
+    let (inputs, outputs) = (
+        changes_of(&pairs, "inputSchema"),
+        changes_of(&pairs, "outputSchema"),
+    );
     let (mut passed, mut examples) = (0, 0);
     for (([old, new], input), output) in pairs.iter().zip(&inputs).zip(&outputs) {
-        let (was_valid, is_valid, context) =
-            (judge(old), judge(new), format!("{old}\n{new}\n{}", json!([input, output])));
-        for change in input.iter().filter(|change| change.get("example").is_some()) {
-            let is_dropped = change["id"] == "argument-removed" || change["id"] == "argument-renamed";
-            assert!(was_valid(&change["example"]) && (is_dropped || !is_valid(&change["example"])), "{context}");
+        let (was_valid, is_valid, context) = (
+            judge(old),
+            judge(new),
+            format!("{old}\n{new}\n{}", json!([input, output])),
+        );
+        for change in input
+            .iter()
+            .filter(|change| change.get("example").is_some())
+        {
+            let is_dropped =
+                change["id"] == "argument-removed" || change["id"] == "argument-renamed";
+            assert!(
+                was_valid(&change["example"]) && (is_dropped || !is_valid(&change["example"])),
+                "{context}"
+            );
             examples += 1;
         }
-        let passes =
-            |changes: &[Value]| changes.iter().all(|each| each["class"] == "compatible" || each["class"] == "wording");
+        let passes = |changes: &[Value]| {
+            changes
+                .iter()
+                .all(|each| each["class"] == "compatible" || each["class"] == "wording")
+        };
         let is_same = |changes: &[Value]| {
-            changes.iter().all(|each| each["class"] == "wording" || each["id"] == "default-changed")
+            changes
+                .iter()
+                .all(|each| each["class"] == "wording" || each["id"] == "default-changed")
         };
         // The one exception: an old schema lets anything through under the name of a new optional argument.
-        let added = input.iter().filter(|change| change["id"] == "argument-added");
-        let added: Vec<_> = added.map(|change| change["path"].as_str().unwrap().rsplit('.').next().unwrap()).collect();
+        let added = input
+            .iter()
+            .filter(|change| change["id"] == "argument-added");
+        let added: Vec<_> = added
+            .map(|change| change["path"].as_str().unwrap().rsplit('.').next().unwrap())
+            .collect();
         for value in values.iter().filter(|_| passes(input) || passes(output)) {
             let (before, now) = (was_valid(value), is_valid(value));
             let is_excepted = added.iter().any(|name| has_key(value, name));
-            assert!(!(passes(input) && before && !now) || is_excepted, "{value} is refused now:\n{context}");
-            assert!(!(passes(output) && now && !before), "{value} may be returned now:\n{context}");
-            assert!(!(is_same(input) || is_same(output)) || before == now, "{value} shows a change:\n{context}");
+            assert!(
+                !(passes(input) && before && !now) || is_excepted,
+                "{value} is refused now:\n{context}"
+            );
+            assert!(
+                !(passes(output) && now && !before),
+                "{value} may be returned now:\n{context}"
+            );
+            assert!(
+                !(is_same(input) || is_same(output)) || before == now,
+                "{value} shows a change:\n{context}"
+            );
         }
         passed += usize::from(passes(input));
     }
-    let counts = format!("Of {count} pairs, {passed} pass as an input. There are {examples} examples.");
+    let counts =
+        format!("Of {count} pairs, {passed} pass as an input. There are {examples} examples.");
     assert!(passed > count / 5 && examples > count / 10, "{counts}");
     println!("{counts}");
 }

@@ -25,12 +25,18 @@ pub fn pick(random: &mut Rng, choices: Value) -> Value {
 
 fn object(random: &mut Rng, depth: u8) -> Value {
     let names: Vec<_> = NAMES.into_iter().filter(|_| random.bool()).collect();
-    let properties: Value = names.iter().map(|name| (*name, schema(random, depth + 1))).collect();
+    let properties: Value = names
+        .iter()
+        .map(|name| (*name, schema(random, depth + 1)))
+        .collect();
     json!({"type": "object", "properties": properties, "required": names.iter().filter(|_| random.bool()).collect::<Vec<_>>()})
 }
 
 fn with(mut schema: Value, more: Value) -> Value {
-    schema.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    schema
+        .as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
     schema
 }
 
@@ -56,21 +62,29 @@ fn schema(random: &mut Rng, depth: u8) -> Value {
             pick(random, json!([{}, {}, {"minItems": 1}, {"maxItems": 2}])),
         ),
         8 => json!({"type": "object", "additionalProperties": self::schema(random, depth + 1)}),
-        9 => with(object(random, depth), pick(random, json!([{}, {}, {"additionalProperties": false}]))),
-        10 => json!({"type": "object", "properties": {"a": self::schema(random, depth + 1), "b": {"$ref": "#"}}}),
+        9 => with(
+            object(random, depth),
+            pick(random, json!([{}, {}, {"additionalProperties": false}])),
+        ),
+        10 => {
+            json!({"type": "object", "properties": {"a": self::schema(random, depth + 1), "b": {"$ref": "#"}}})
+        }
         _ => {
             let tags: Vec<_> = ["one", "two", "three"]
                 .into_iter()
                 .enumerate()
                 .filter(|(index, _)| *index == 0 || random.bool())
                 .collect();
-            let branch =
-                |(_, tag)| json!({"properties": {"$type": {"const": tag}, "a": self::schema(random, depth + 1)}});
+            let branch = |(_, tag)| json!({"properties": {"$type": {"const": tag}, "a": self::schema(random, depth + 1)}});
             json!({"type": "object", "required": ["$type"], "anyOf": tags.into_iter().map(branch).collect::<Vec<_>>()})
         }
     };
     let kind = schema.get("type").cloned().unwrap_or(json!("string"));
-    schema["type"] = if random.u8(..4) == 0 { json!([kind, "null"]) } else { kind };
+    schema["type"] = if random.u8(..4) == 0 {
+        json!([kind, "null"])
+    } else {
+        kind
+    };
     if schema["type"].is_array()
         && let Some(Value::Array(values)) = schema.get_mut("enum")
     {
@@ -81,14 +95,26 @@ fn schema(random: &mut Rng, depth: u8) -> Value {
 
 fn mutate(schema: &mut Value, random: &mut Rng, depth: u8) {
     let name = NAMES[random.usize(..4)];
-    let inner = [format!("/properties/{name}"), "/items".to_owned(), "/anyOf/0/properties/a".to_owned()];
+    let inner = [
+        format!("/properties/{name}"),
+        "/items".to_owned(),
+        "/anyOf/0/properties/a".to_owned(),
+    ];
     match inner
         .iter()
-        .find(|pointer| schema.pointer(pointer).is_some_and(|node| node.get("$ref").is_none()))
+        .find(|pointer| {
+            schema
+                .pointer(pointer)
+                .is_some_and(|node| node.get("$ref").is_none())
+        })
         .filter(|_| random.u8(..5) > 0)
     {
         Some(pointer) => mutate(schema.pointer_mut(pointer).unwrap(), random, depth + 1),
-        None if depth > 0 && (random.bool() || schema.get("required").is_none() || schema.get("anyOf").is_some()) => {
+        None if depth > 0
+            && (random.bool()
+                || schema.get("required").is_none()
+                || schema.get("anyOf").is_some()) =>
+        {
             *schema = self::schema(random, depth)
         }
         None => {
@@ -102,18 +128,29 @@ fn mutate(schema: &mut Value, random: &mut Rng, depth: u8) {
 
 /// A value that may well fit, with declared properties alone.
 fn value(schema: &Value, root: &Value, random: &mut Rng, depth: u8) -> Value {
-    let kind = schema
-        .get("type")
-        .map_or(Value::Null, |kind| if kind.is_array() { pick(random, kind.clone()) } else { kind.clone() });
-    let branch = schema.get("anyOf").map(|branches| pick(random, branches.clone()));
+    let kind = schema.get("type").map_or(Value::Null, |kind| {
+        if kind.is_array() {
+            pick(random, kind.clone())
+        } else {
+            kind.clone()
+        }
+    });
+    let branch = schema
+        .get("anyOf")
+        .map(|branches| pick(random, branches.clone()));
     match kind.as_str() {
         _ if schema.get("$ref").is_some() && depth < 4 => value(root, root, random, depth + 1),
         _ if schema.get("const").is_some() => schema["const"].clone(),
         Some("null") => Value::Null,
         Some("string") => TEXTS[random.usize(..TEXTS.len())].into(),
-        Some("integer" | "number") => pick(random, json!([-2, -1, 0, 1, 2, 3, 9, 10, 100, 101, -1.5, 0.5, 8.5])),
+        Some("integer" | "number") => pick(
+            random,
+            json!([-2, -1, 0, 1, 2, 3, 9, 10, 100, 101, -1.5, 0.5, 8.5]),
+        ),
         Some("boolean") => random.bool().into(),
-        Some("array") => (0..random.u8(..4)).map(|_| value(&schema["items"], root, random, depth + 1)).collect(),
+        Some("array") => (0..random.u8(..4))
+            .map(|_| value(&schema["items"], root, random, depth + 1))
+            .collect(),
         Some("object") => {
             let declared = branch.as_ref().unwrap_or(schema)["properties"]
                 .as_object()
@@ -124,8 +161,13 @@ fn value(schema: &Value, root: &Value, random: &mut Rng, depth: u8) -> Value {
                 .get("additionalProperties")
                 .filter(|_| schema.get("properties").is_none())
                 .map(|inner| ("key", inner));
-            let kept: Vec<_> = declared.chain(entries).filter(|_| random.u8(..5) > 0).collect();
-            kept.into_iter().map(|(name, inner)| (name, value(inner, root, random, depth + 1))).collect()
+            let kept: Vec<_> = declared
+                .chain(entries)
+                .filter(|_| random.u8(..5) > 0)
+                .collect();
+            kept.into_iter()
+                .map(|(name, inner)| (name, value(inner, root, random, depth + 1)))
+                .collect()
         }
         _ => pick(random, json!([null, true, 1, 0.5, "x", [], [1], {}])),
     }
@@ -144,7 +186,10 @@ pub fn changes_of(pairs: &[[Value; 2]], key: &str) -> Vec<Vec<Value>> {
     let scratch = Scratch::new();
     for (side, file) in ["old.json", "new.json"].into_iter().enumerate() {
         let tool = |(index, pair): (usize, &[Value; 2])| json!({"name": index.to_string(), key: pair[side]});
-        scratch.write(file, json!({"tools": Value::from_iter(pairs.iter().enumerate().map(tool))}).to_string());
+        scratch.write(
+            file,
+            json!({"tools": Value::from_iter(pairs.iter().enumerate().map(tool))}).to_string(),
+        );
     }
     let ran = scratch.run(&["diff", "old.json", "new.json", "--json"]);
     let summary: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"));
@@ -155,7 +200,10 @@ pub fn changes_of(pairs: &[[Value; 2]], key: &str) -> Vec<Vec<Value>> {
     changes
 }
 
-#[expect(clippy::print_stdout, reason = "the counts belong in the log of a run that passes, too")]
+#[expect(
+    clippy::print_stdout,
+    reason = "the counts belong in the log of a run that passes, too"
+)]
 fn assert_sound_and_decided(count: usize) {
     let mut random = Rng::with_seed(14);
     let pair = |_| {
@@ -165,30 +213,51 @@ fn assert_sound_and_decided(count: usize) {
         [old, new]
     };
     let pairs: Vec<_> = (0..count).map(pair).collect();
-    let (inputs, outputs) = (changes_of(&pairs, "inputSchema"), changes_of(&pairs, "outputSchema"));
+    let (inputs, outputs) = (
+        changes_of(&pairs, "inputSchema"),
+        changes_of(&pairs, "outputSchema"),
+    );
     let (mut narrowed, mut undecided) = (0, 0);
     for (([old, new], input), output) in pairs.iter().zip(&inputs).zip(&outputs) {
-        let (was_valid, is_valid, context) =
-            (judge(old), judge(new), format!("{old}\n{new}\n{}", json!([input, output])));
-        let has = |changes: &[Value], class: &str| changes.iter().any(|change| change["class"] == class);
+        let (was_valid, is_valid, context) = (
+            judge(old),
+            judge(new),
+            format!("{old}\n{new}\n{}", json!([input, output])),
+        );
+        let has =
+            |changes: &[Value], class: &str| changes.iter().any(|change| change["class"] == class);
         for change in input.iter().filter(|change| change["class"] == "breaking") {
             // An argument that is dropped is ignored, not refused.
-            let is_dropped = change["id"] == "argument-removed" || change["id"] == "argument-renamed";
-            assert!(was_valid(&change["example"]) && (is_dropped || !is_valid(&change["example"])), "{context}");
+            let is_dropped =
+                change["id"] == "argument-removed" || change["id"] == "argument-renamed";
+            assert!(
+                was_valid(&change["example"]) && (is_dropped || !is_valid(&change["example"])),
+                "{context}"
+            );
         }
-        for (changes, wide, [is_inside, is_allowed]) in
-            [(input, old, [&was_valid, &is_valid]), (output, new, [&is_valid, &was_valid])]
-        {
+        for (changes, wide, [is_inside, is_allowed]) in [
+            (input, old, [&was_valid, &is_valid]),
+            (output, new, [&is_valid, &was_valid]),
+        ] {
             if !has(changes, "breaking") && !has(changes, "undecided") {
                 let mut values = (0..100).map(|_| value(wide, wide, &mut random, 0));
-                assert_eq!(values.find(|value| is_inside(value) && !is_allowed(value)), None, "{context}");
+                assert_eq!(
+                    values.find(|value| is_inside(value) && !is_allowed(value)),
+                    None,
+                    "{context}"
+                );
             }
         }
         narrowed += usize::from(has(input, "breaking"));
         undecided += usize::from(has(input, "undecided") || has(output, "undecided"));
     }
-    let counts = format!("Of {count} pairs, {narrowed} narrow the input, and {undecided} have something undecided.");
-    assert!((count / 4..count * 5 / 6).contains(&narrowed) && undecided * 20 <= count, "{counts}");
+    let counts = format!(
+        "Of {count} pairs, {narrowed} narrow the input, and {undecided} have something undecided."
+    );
+    assert!(
+        (count / 4..count * 5 / 6).contains(&narrowed) && undecided * 20 <= count,
+        "{counts}"
+    );
     println!("{counts}");
 }
 

@@ -14,16 +14,34 @@ fn the_tool_reference_is_the_servers_own() {
             .to_owned();
     let source = ["sessionId", "pid", "dumpPath", "snapshotId", "runtimePath"];
     for toolset in ["debug", "heap", "discover", "sdk"] {
-        let listed = exchange(Scratch::new().command().args(["debug", "--toolsets", toolset]), "tools/list", json!({}));
-        write!(page, "\n## `{toolset}`\n\n| Tool | Does | Parameters |\n| --- | --- | --- |\n").unwrap();
+        let listed = exchange(
+            Scratch::new()
+                .command()
+                .args(["debug", "--toolsets", toolset]),
+            "tools/list",
+            json!({}),
+        );
+        write!(
+            page,
+            "\n## `{toolset}`\n\n| Tool | Does | Parameters |\n| --- | --- | --- |\n"
+        )
+        .unwrap();
         for tool in items(&listed, "tools") {
             let (schema, name) = (&tool["inputSchema"], tool["name"].as_str().unwrap());
             let has_source = schema["properties"].get("dumpPath").is_some();
             let parameter = |(name, about): (&String, &Value)| {
-                let is_required = schema["required"].as_array().is_some_and(|required| required.contains(&json!(name)));
-                let default =
-                    about.get("default").filter(|default| !default.is_null()).map(|default| format!(" = {default}"));
-                let mark = if is_required { " (required)".to_owned() } else { default.unwrap_or_default() };
+                let is_required = schema["required"]
+                    .as_array()
+                    .is_some_and(|required| required.contains(&json!(name)));
+                let default = about
+                    .get("default")
+                    .filter(|default| !default.is_null())
+                    .map(|default| format!(" = {default}"));
+                let mark = if is_required {
+                    " (required)".to_owned()
+                } else {
+                    default.unwrap_or_default()
+                };
                 format!("`{name}`{mark}: {}", about["description"].as_str().unwrap())
             };
             let own = schema["properties"]
@@ -31,9 +49,15 @@ fn the_tool_reference_is_the_servers_own() {
                 .unwrap()
                 .iter()
                 .filter(|(name, _)| !has_source || !source.contains(&name.as_str()));
-            let parameters: Vec<_> =
-                own.map(parameter).chain(has_source.then(|| "[A source](heap.md)".to_owned())).collect();
-            let mark = if tool["annotations"]["readOnlyHint"] == true { "" } else { " ✎" };
+            let parameters: Vec<_> = own
+                .map(parameter)
+                .chain(has_source.then(|| "[A source](heap.md)".to_owned()))
+                .collect();
+            let mark = if tool["annotations"]["readOnlyHint"] == true {
+                ""
+            } else {
+                " ✎"
+            };
             writeln!(
                 page,
                 "| `{name}`{mark} | {} | {} |",
@@ -47,7 +71,9 @@ fn the_tool_reference_is_the_servers_own() {
 }
 
 fn pages() -> Vec<(std::path::PathBuf, String)> {
-    let files = kit::files(&kit::repo("docs")).into_iter().chain([kit::repo("README.md")]);
+    let files = kit::files(&kit::repo("docs"))
+        .into_iter()
+        .chain([kit::repo("README.md")]);
     files
         .filter(|file| file.extension().unwrap() == "md")
         .map(|file| (file.clone(), std::fs::read_to_string(file).unwrap()))
@@ -60,14 +86,30 @@ fn documented_commands_have_their_flags() {
     let commands = scratch.run(&["--help"]).stdout;
     let mut checked = 0;
     for (file, text) in pages() {
-        for line in
-            text.split(['\n', '`']).filter_map(|line| line.trim_start_matches("$ ").strip_prefix("mcp-discover "))
+        for line in text
+            .split(['\n', '`'])
+            .filter_map(|line| line.trim_start_matches("$ ").strip_prefix("mcp-discover "))
         {
-            let words: Vec<_> = line.split(' ').take_while(|word| !["#", "--", "|"].contains(word)).collect();
-            let command = if commands.contains(&format!("\n  {} ", words[0])) { words[0] } else { "scan" };
+            let words: Vec<_> = line
+                .split(' ')
+                .take_while(|word| !["#", "--", "|"].contains(word))
+                .collect();
+            let command = if commands.contains(&format!("\n  {} ", words[0])) {
+                words[0]
+            } else {
+                "scan"
+            };
             let help = scratch.run(&[command, "--help"]).stdout + "--mcp --version";
-            for flag in words.iter().map(|word| word.trim_matches(['[', ']'])).filter(|word| word.starts_with('-')) {
-                assert!(help.split([' ', ',', '\n']).any(|word| word == flag), "{}: {line}", file.display());
+            for flag in words
+                .iter()
+                .map(|word| word.trim_matches(['[', ']']))
+                .filter(|word| word.starts_with('-'))
+            {
+                assert!(
+                    help.split([' ', ',', '\n']).any(|word| word == flag),
+                    "{}: {line}",
+                    file.display()
+                );
                 checked += 1;
             }
         }
@@ -85,7 +127,11 @@ fn links_lead_somewhere() {
             .filter(|link| !link.starts_with("http"))
         {
             let (path, anchor) = link.split_once('#').unwrap_or((link, ""));
-            let target = if path.is_empty() { file.clone() } else { file.with_file_name(path) };
+            let target = if path.is_empty() {
+                file.clone()
+            } else {
+                file.with_file_name(path)
+            };
             assert!(target.exists(), "{}: {link}", file.display());
             if !anchor.is_empty() {
                 let headings = std::fs::read_to_string(target)
@@ -104,19 +150,43 @@ fn the_log_is_set_by_flag_variable_or_file() {
     let scratch = Scratch::new();
     let serve = |flags: &[&str], variables: &[(&str, &str)]| {
         let mut command = scratch.command();
-        command.arg("debug").args(flags).envs(variables.iter().copied()).stderr(std::process::Stdio::null());
+        command
+            .arg("debug")
+            .args(flags)
+            .envs(variables.iter().copied())
+            .stderr(std::process::Stdio::null());
         exchange(&mut command, "tools/call", json!({"name": "list_sessions"}));
     };
     let config = "\u{feff}{\r\n  // mine\r\n  \"logging\": { \"level\": \"debug\", \"file\": \"logs/a.log\" },\r\n}";
-    scratch.write("mcp-discover.json", config.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    scratch.write(
+        "mcp-discover.json",
+        config
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
+    );
     serve(&[], &[]);
-    serve(&[], &[("MCPDOTNETCLI_Logging__File__Path", "b.log"), ("MCPDOTNETCLI_Logging__MinimumLevel", "Warning")]);
-    serve(&["--log-level", "Trace", "--log-file", "c.log"], &[("MCP_DISCOVER_LOG_LEVEL", "off")]);
+    serve(
+        &[],
+        &[
+            ("MCPDOTNETCLI_Logging__File__Path", "b.log"),
+            ("MCPDOTNETCLI_Logging__MinimumLevel", "Warning"),
+        ],
+    );
+    serve(
+        &["--log-level", "Trace", "--log-file", "c.log"],
+        &[("MCP_DISCOVER_LOG_LEVEL", "off")],
+    );
     assert_eq!(
-        ["logs/a.log", "b.log", "c.log"].map(|file| scratch.read(file).contains("DEBUG list_sessions: done")),
+        ["logs/a.log", "b.log", "c.log"]
+            .map(|file| scratch.read(file).contains("DEBUG list_sessions: done")),
         [true, false, true]
     );
-    scratch.run(&["debug", "--log-level", "loud"]).assert_fails(1, &["`loud` is no log level"]);
+    scratch
+        .run(&["debug", "--log-level", "loud"])
+        .assert_fails(1, &["`loud` is no log level"]);
     scratch.write("mcp-discover.json", "{\n\"logging\": {\n\"Levl\": 1}}");
-    scratch.run(&["debug"]).assert_fails(1, &["mcp-discover.json, line 3", "`Levl`", "`level`"]);
+    scratch
+        .run(&["debug"])
+        .assert_fails(1, &["mcp-discover.json, line 3", "`Levl`", "`level`"]);
 }

@@ -15,7 +15,8 @@ fn fetch(name: &str, script: &str) -> PathBuf {
 #[test]
 #[ignore = "downloads: .ci/full runs it"]
 fn dnre_mcp_has_its_15_tools() {
-    let script = "python3 -m pip download --no-deps --only-binary :all: --platform win_amd64 dnre-mcp==0.2.0
+    let script =
+        "python3 -m pip download --no-deps --only-binary :all: --platform win_amd64 dnre-mcp==0.2.0
         python3 -m zipfile -e *.whl .";
     let folder = fetch("dnre", script);
     for input in [folder.clone(), folder.join("dnre_mcp/_bin/DnreMcp.exe")] {
@@ -28,7 +29,10 @@ fn dnre_mcp_has_its_15_tools() {
             list_types load_assembly search_methods search_types";
         assert_eq!(names.join(" "), expected);
         let contract = scratch.read("out/DnreMcp.mcp-contract.json");
-        assert!(!contract.contains("\"manager\"") && contract.contains("\"uncertain\": []"), "{contract}");
+        assert!(
+            !contract.contains("\"manager\"") && contract.contains("\"uncertain\": []"),
+            "{contract}"
+        );
         assert_eq!(scanned.summary["servers"][0]["tools"], 15);
     }
 }
@@ -36,8 +40,17 @@ fn dnre_mcp_has_its_15_tools() {
 #[test]
 #[ignore = "downloads: .ci/full runs it"]
 fn every_entry_of_the_azure_bundle_is_opened() {
-    let folder = fetch("azure", "npm pack --ignore-scripts @azure/mcp-linux-x64@2.0.5; tar xzf *.tgz");
+    let folder = fetch(
+        "azure",
+        "npm pack --ignore-scripts @azure/mcp-linux-x64@2.0.5; tar xzf *.tgz",
+    );
     let scanned = Scratch::new().scan(folder.join("package/dist/azmcp"), &["--strict"]);
-    assert_eq!((&scanned.summary["filesOpened"], &scanned.summary["assembliesScanned"]), (&336.into(), &325.into()));
+    assert_eq!(
+        (
+            &scanned.summary["filesOpened"],
+            &scanned.summary["assembliesScanned"]
+        ),
+        (&336.into(), &325.into())
+    );
     crate::run::assert_has(&scanned.warnings.join("\n"), &["tools are built in code"]);
 }

@@ -13,28 +13,42 @@ fn interface() -> Value {
 }
 
 fn texts(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array().unwrap().iter().map(|each| each.as_str().unwrap())
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|each| each.as_str().unwrap())
 }
 
 #[test]
 fn every_command_has_its_flags_and_their_values() {
     for (command, words) in interface()["commands"].as_object().unwrap() {
         let help = Scratch::new().run(&[command, "--help"]).stdout;
-        let present: Vec<_> = help.split(|character: char| !character.is_alphanumeric() && character != '-').collect();
-        texts(words).for_each(|word| assert!(present.contains(&word), "`{command}` has lost {word}"));
+        let present: Vec<_> = help
+            .split(|character: char| !character.is_alphanumeric() && character != '-')
+            .collect();
+        texts(words)
+            .for_each(|word| assert!(present.contains(&word), "`{command}` has lost {word}"));
     }
 }
 
 #[test]
 fn every_tool_has_its_parameters_and_requires_no_more() {
     let toolsets = ["debug", "--toolsets", "debug,heap,discover,sdk"];
-    let listed = exchange(Scratch::new().command().args(toolsets), "tools/list", json!({}));
+    let listed = exchange(
+        Scratch::new().command().args(toolsets),
+        "tools/list",
+        json!({}),
+    );
     for (name, old) in interface()["tools"].as_object().unwrap() {
         let tool = items(&listed, "tools").find(|tool| tool["name"] == **name);
         let schema = &tool.unwrap_or_else(|| panic!("{name} is gone"))["inputSchema"];
-        texts(&old["parameters"]).for_each(|each| assert!(schema["properties"].get(each).is_some(), "{name}: {each}"));
+        texts(&old["parameters"])
+            .for_each(|each| assert!(schema["properties"].get(each).is_some(), "{name}: {each}"));
         for required in schema["required"].as_array().into_iter().flatten() {
-            assert!(old["required"].as_array().unwrap().contains(required), "{name}: {required}");
+            assert!(
+                old["required"].as_array().unwrap().contains(required),
+                "{name}: {required}"
+            );
         }
     }
 }
@@ -45,26 +59,51 @@ fn every_rule_property_and_input_is_there() {
     let read = |file: &str| std::fs::read_to_string(kit::repo(file)).unwrap();
     let rules = crate::run::rules();
     for (name, code) in interface["rules"].as_object().unwrap() {
-        assert!(rules.iter().any(|rule| rule["name"] == **name && rule["code"] == *code), "{name}");
+        assert!(
+            rules
+                .iter()
+                .any(|rule| rule["name"] == **name && rule["code"] == *code),
+            "{name}"
+        );
     }
     let targets = read("msbuild/McpDiscover.Build.targets");
     texts(&interface["properties"]).for_each(|name| assert_has(&targets, &[&format!("$({name})")]));
-    let action = yaml_rust2::YamlLoader::load_from_str(&read("action.yml")).unwrap().remove(0);
+    let action = yaml_rust2::YamlLoader::load_from_str(&read("action.yml"))
+        .unwrap()
+        .remove(0);
     for (name, default) in interface["inputs"].as_object().unwrap() {
-        assert_eq!(action["inputs"][&**name]["default"].as_str(), default.as_str(), "{name}");
+        assert_eq!(
+            action["inputs"][&**name]["default"].as_str(),
+            default.as_str(),
+            "{name}"
+        );
     }
-    texts(&interface["outputs"]).for_each(|name| assert!(!action["outputs"][name].is_badvalue(), "{name}"));
+    texts(&interface["outputs"])
+        .for_each(|name| assert!(!action["outputs"][name].is_badvalue(), "{name}"));
 }
 
 #[test]
 fn a_stored_contract_baseline_and_configuration_open_whole() {
     let scratch = Scratch::with_sample();
-    for file in ["Bookshelf.mcp-contract.json", "baseline.json", "mcp-discover.json"] {
+    for file in [
+        "Bookshelf.mcp-contract.json",
+        "baseline.json",
+        "mcp-discover.json",
+    ] {
         scratch.copy(&released(file), file);
     }
     let checked = scratch.run(&["check", "in"]);
     let answer = std::fs::read_to_string(released("check.txt")).unwrap();
-    assert_eq!((checked.code, &*checked.stdout, &*checked.stderr), (0, &*answer, ""));
-    let compared = scratch.run(&["diff", "Bookshelf.mcp-contract.json", "in", "--fail-on", "wording"]);
+    assert_eq!(
+        (checked.code, &*checked.stdout, &*checked.stderr),
+        (0, &*answer, "")
+    );
+    let compared = scratch.run(&[
+        "diff",
+        "Bookshelf.mcp-contract.json",
+        "in",
+        "--fail-on",
+        "wording",
+    ]);
     assert_eq!((compared.code, &*compared.stdout), (0, "No changes.\n"));
 }

@@ -9,8 +9,15 @@ use serde_json::{Value, json};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_mcp-discover");
 
-pub const SAMPLE_MEMBERS: [&str; 7] =
-    ["SearchBooksAsync", "Find", "LendBook", "ReturnBook", "RecommendBook", "Title", "OpenLoans"];
+pub const SAMPLE_MEMBERS: [&str; 7] = [
+    "SearchBooksAsync",
+    "Find",
+    "LendBook",
+    "ReturnBook",
+    "RecommendBook",
+    "Title",
+    "OpenLoans",
+];
 
 pub fn sample_dll() -> PathBuf {
     kit::repo("fixtures/sample/Bookshelf.dll")
@@ -63,7 +70,9 @@ impl Scratch {
 
     pub fn command(&self) -> Command {
         let mut command = Command::new(BINARY);
-        command.current_dir(self.0.path()).env_remove("SOURCE_DATE_EPOCH");
+        command
+            .current_dir(self.0.path())
+            .env_remove("SOURCE_DATE_EPOCH");
         command
     }
 
@@ -73,7 +82,13 @@ impl Scratch {
 
     /// Scans into `out`, with relative paths and no timestamp.
     pub fn scan(&self, input: impl AsRef<OsStr>, flags: &[&str]) -> Scanned {
-        let ran = finish(self.command().arg("scan").arg(input).args(["out", "-o", "-n", "--json"]).args(flags));
+        let ran = finish(
+            self.command()
+                .arg("scan")
+                .arg(input)
+                .args(["out", "-o", "-n", "--json"])
+                .args(flags),
+        );
         assert_eq!(ran.code, 0, "{ran:?}");
         Scanned {
             json: serde_json::from_str(&self.read("out/mcp-metadata.json")).unwrap(),
@@ -95,11 +110,22 @@ pub fn finish(command: &mut Command) -> Ran {
 
 /// Starts a stdio server, and gives its result for one request.
 pub fn exchange(server: &mut Command, method: &str, params: Value) -> Value {
-    let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut answers) =
-        (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
+    let mut server = server
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut input, mut answers) = (
+        server.stdin.take().unwrap(),
+        BufReader::new(server.stdout.take().unwrap()).lines(),
+    );
     let mut ask = |method: &str, params: Value| {
-        writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params})).unwrap();
+        writeln!(
+            input,
+            "{}",
+            json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params})
+        )
+        .unwrap();
         serde_json::from_str::<Value>(&answers.next().unwrap().unwrap()).unwrap()["result"].take()
     };
     ask(
@@ -114,12 +140,20 @@ pub fn exchange(server: &mut Command, method: &str, params: Value) -> Value {
 
 #[cfg(unix)]
 pub fn assert_serves(server: &mut Command) {
-    assert_has(&exchange(server, "tools/list", json!({})).to_string(), &["debug_launch"]);
+    assert_has(
+        &exchange(server, "tools/list", json!({})).to_string(),
+        &["debug_launch"],
+    );
 }
 
 /// The table of `check`'s rules.
 pub fn rules() -> Vec<Value> {
-    let listed = serde_json::from_str(&Scratch::new().run(&["check", "--list-rules", "--json"]).stdout).unwrap();
+    let listed = serde_json::from_str(
+        &Scratch::new()
+            .run(&["check", "--list-rules", "--json"])
+            .stdout,
+    )
+    .unwrap();
     items(&listed, "rules").cloned().collect()
 }
 
@@ -128,7 +162,10 @@ pub fn assert_page(file: &str, text: &str) {
     if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
         std::fs::write(kit::repo(file), text).unwrap();
     }
-    assert!(std::fs::read_to_string(kit::repo(file)).unwrap() == text, "{file} is out of date");
+    assert!(
+        std::fs::read_to_string(kit::repo(file)).unwrap() == text,
+        "{file} is out of date"
+    );
 }
 
 impl Ran {
@@ -147,24 +184,39 @@ pub fn assert_has(text: &str, phrases: &[&str]) {
 }
 
 pub fn items<'a>(value: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
-    value[key].as_array().unwrap_or_else(|| panic!("no array {key} in {value}")).iter()
+    value[key]
+        .as_array()
+        .unwrap_or_else(|| panic!("no array {key} in {value}"))
+        .iter()
 }
 
 impl Scanned {
     /// With `/` between folders on every platform.
     pub fn paths(&self) -> Vec<String> {
-        let path = |assembly: &Value| assembly["AssemblyPath"].as_str().unwrap().replace('\\', "/");
+        let path = |assembly: &Value| {
+            assembly["AssemblyPath"]
+                .as_str()
+                .unwrap()
+                .replace('\\', "/")
+        };
         items(&self.json, "Assemblies").map(path).collect()
     }
 
     pub fn members(&self) -> impl Iterator<Item = &Value> {
-        let classes = items(&self.json, "Assemblies").flat_map(|assembly| items(assembly, "Classes"));
+        let classes =
+            items(&self.json, "Assemblies").flat_map(|assembly| items(assembly, "Classes"));
         classes.flat_map(|class| items(class, "Members"))
     }
 
     /// One text field of every member.
     pub fn field(&self, key: &str) -> Vec<&str> {
-        self.members().map(|member| member[key].as_str().unwrap_or_else(|| panic!("no {key} in {member}"))).collect()
+        self.members()
+            .map(|member| {
+                member[key]
+                    .as_str()
+                    .unwrap_or_else(|| panic!("no {key} in {member}"))
+            })
+            .collect()
     }
 
     #[track_caller]

@@ -9,7 +9,9 @@ fn sample() -> String {
 #[test]
 fn markdown_and_details() {
     let scratch = Scratch::new();
-    scratch.scan(sample(), &["-m", "--details"]).assert_is_sample("Bookshelf.dll");
+    scratch
+        .scan(sample(), &["-m", "--details"])
+        .assert_is_sample("Bookshelf.dll");
     insta::assert_snapshot!("markdown", scratch.read("out/mcp-metadata.md"));
     insta::assert_snapshot!("details", scratch.read("out/mcp-metadata.json"));
 }
@@ -23,11 +25,16 @@ fn each_source_line_is_where_the_method_starts() {
         let declared = text
             .lines()
             .position(|line| {
-                line.contains("public ") && line.contains(&format!(" {}(", member["MethodName"].as_str().unwrap()))
+                line.contains("public ")
+                    && line.contains(&format!(" {}(", member["MethodName"].as_str().unwrap()))
             })
             .unwrap();
-        let opens =
-            declared + text.lines().skip(declared).position(|line| line.trim() == "{" || line.contains("=>")).unwrap();
+        let opens = declared
+            + text
+                .lines()
+                .skip(declared)
+                .position(|line| line.trim() == "{" || line.contains("=>"))
+                .unwrap();
         let code_starts = opens + usize::from(text.lines().nth(opens).unwrap().ends_with("=>"));
         assert_eq!(member["SourceLine"], code_starts + 1, "{member}");
     }
@@ -61,17 +68,34 @@ fn the_summary_counts_and_names_the_files() {
     let ran = Scratch::with_sample().run(&["in", "out", "-m"]);
     assert_has(
         &ran.stdout,
-        &["Found 4 tools, 1 prompt and 2 resources in 1 of 1 assembly.", "mcp-metadata.json", "mcp-metadata.md"],
+        &[
+            "Found 4 tools, 1 prompt and 2 resources in 1 of 1 assembly.",
+            "mcp-metadata.json",
+            "mcp-metadata.md",
+        ],
     );
 }
 
 #[test]
 fn source_date_epoch_fixes_the_timestamp() {
     let scratch = Scratch::with_sample();
-    let at = |epoch| finish(scratch.command().args(["in", "out", "-m"]).env("SOURCE_DATE_EPOCH", epoch));
+    let at = |epoch| {
+        finish(
+            scratch
+                .command()
+                .args(["in", "out", "-m"])
+                .env("SOURCE_DATE_EPOCH", epoch),
+        )
+    };
     assert_eq!(at("1700000000").code, 0);
-    assert_has(&scratch.read("out/mcp-metadata.json"), &[r#""GeneratedAtUtc": "2023-11-14T22:13:20+00:00","#]);
-    assert_has(&scratch.read("out/mcp-metadata.md"), &["**Generated:** 2023-11-14 22:13:20 UTC"]);
+    assert_has(
+        &scratch.read("out/mcp-metadata.json"),
+        &[r#""GeneratedAtUtc": "2023-11-14T22:13:20+00:00","#],
+    );
+    assert_has(
+        &scratch.read("out/mcp-metadata.md"),
+        &["**Generated:** 2023-11-14 22:13:20 UTC"],
+    );
     at("yesterday").assert_fails(1, &["SOURCE_DATE_EPOCH", "yesterday"]);
 }
 
@@ -79,11 +103,22 @@ fn source_date_epoch_fixes_the_timestamp() {
 fn an_unchanged_file_is_not_rewritten() {
     let scratch = Scratch::with_sample();
     scratch.scan("in", &[]);
-    let file = std::fs::File::options().write(true).open(scratch.path("out/mcp-metadata.json")).unwrap();
+    let file = std::fs::File::options()
+        .write(true)
+        .open(scratch.path("out/mcp-metadata.json"))
+        .unwrap();
     let long_ago = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000);
     file.set_modified(long_ago).unwrap();
     scratch.scan("in", &[]);
-    assert_eq!(scratch.path("out/mcp-metadata.json").metadata().unwrap().modified().unwrap(), long_ago);
+    assert_eq!(
+        scratch
+            .path("out/mcp-metadata.json")
+            .metadata()
+            .unwrap()
+            .modified()
+            .unwrap(),
+        long_ago
+    );
 }
 
 #[test]
@@ -100,9 +135,11 @@ fn many_copies_count_once_and_the_first_outside_obj_is_named() {
 
 #[test]
 fn file_names_may_have_any_letter_case() {
-    for (dll, pdb) in
-        [("Upper.DLL", "BOOKSHELF.PDB"), ("App.exe", "bookshelf.pdb"), (".hidden/.dot.dll", ".hidden/Bookshelf.pdb")]
-    {
+    for (dll, pdb) in [
+        ("Upper.DLL", "BOOKSHELF.PDB"),
+        ("App.exe", "bookshelf.pdb"),
+        (".hidden/.dot.dll", ".hidden/Bookshelf.pdb"),
+    ] {
         let scratch = Scratch::new();
         scratch.copy(&sample_dll(), format!("in/{dll}"));
         scratch.copy(&sample_dll().with_extension("pdb"), format!("in/{pdb}"));

@@ -7,19 +7,38 @@ use crate::run::{Ran, Scratch, assert_has, assert_serves, finish};
 /// Each client, with its user's file and its project's.
 const CLIENTS: [(&str, &str, Option<&str>); 10] = [
     ("claude-code", ".claude.json", Some(".mcp.json")),
-    ("claude-desktop", ".config/Claude/claude_desktop_config.json", None),
+    (
+        "claude-desktop",
+        ".config/Claude/claude_desktop_config.json",
+        None,
+    ),
     ("cursor", ".cursor/mcp.json", Some(".cursor/mcp.json")),
     ("windsurf", ".codeium/windsurf/mcp_config.json", None),
-    ("vscode", ".config/Code/User/mcp.json", Some(".vscode/mcp.json")),
+    (
+        "vscode",
+        ".config/Code/User/mcp.json",
+        Some(".vscode/mcp.json"),
+    ),
     ("visual-studio", ".mcp.json", Some(".mcp.json")),
     ("copilot-cli", ".copilot/mcp-config.json", Some(".mcp.json")),
     ("codex", ".codex/config.toml", Some(".codex/config.toml")),
-    ("gemini-cli", ".gemini/settings.json", Some(".gemini/settings.json")),
+    (
+        "gemini-cli",
+        ".gemini/settings.json",
+        Some(".gemini/settings.json"),
+    ),
     ("lm-studio", ".lmstudio/mcp.json", None),
 ];
 
 fn setup(scratch: &Scratch, arguments: &[&str]) -> Ran {
-    finish(scratch.command().arg("setup").args(arguments).env_clear().env("HOME", scratch.path("home")))
+    finish(
+        scratch
+            .command()
+            .arg("setup")
+            .args(arguments)
+            .env_clear()
+            .env("HOME", scratch.path("home")),
+    )
 }
 
 /// The command and the arguments in a client's file.
@@ -27,11 +46,19 @@ fn registered(bytes: &[u8], client: &str) -> Vec<String> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
     if client == "codex" {
         let own = &text.parse::<toml_edit::DocumentMut>().unwrap()["mcp_servers"]["mcp-discover"];
-        return [&own["command"], &own["args"][0]].map(|word| word.as_str().unwrap().to_owned()).into();
+        return [&own["command"], &own["args"][0]]
+            .map(|word| word.as_str().unwrap().to_owned())
+            .into();
     }
     let file: Value = jsonc_parser::parse_to_serde_value(&text, &Default::default()).unwrap();
-    let own = &file[if client.starts_with('v') { "servers" } else { "mcpServers" }]["mcp-discover"];
-    [&own["command"], &own["args"][0]].map(|word| word.as_str().unwrap().to_owned()).into()
+    let own = &file[if client.starts_with('v') {
+        "servers"
+    } else {
+        "mcpServers"
+    }]["mcp-discover"];
+    [&own["command"], &own["args"][0]]
+        .map(|word| word.as_str().unwrap().to_owned())
+        .into()
 }
 
 #[test]
@@ -42,25 +69,46 @@ fn each_clients_file_comes_back_unchanged_and_its_command_starts_the_server() {
         let own = if client == "codex" { toml } else { json };
         let windows = format!("\u{feff}{}", own.replace('\n', "\r\n"));
         let wide: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for (scope, file) in [("user", Some(format!("home/{user}"))), ("project", project.map(str::to_owned))] {
+        for (scope, file) in [
+            ("user", Some(format!("home/{user}"))),
+            ("project", project.map(str::to_owned)),
+        ] {
             let scratch = Scratch::new();
             let Some(file) = file else {
-                setup(&scratch, &[client, "--scope", scope]).assert_fails(1, &["no file for a project"]);
+                setup(&scratch, &[client, "--scope", scope])
+                    .assert_fails(1, &["no file for a project"]);
                 continue;
             };
             let content = || std::fs::read(scratch.path(&file)).ok();
-            for old in [None, Some(own.as_bytes()), Some(windows.as_bytes()), Some(&wide), Some(b"")] {
+            for old in [
+                None,
+                Some(own.as_bytes()),
+                Some(windows.as_bytes()),
+                Some(&wide),
+                Some(b""),
+            ] {
                 old.iter().for_each(|old| scratch.write(&file, old));
                 assert_has(
                     &setup(&scratch, &[client, "--scope", scope, "--dry-run"]).stdout,
                     &["Would write", "debug"],
                 );
                 assert_eq!(content().as_deref(), old);
-                assert_has(&setup(&scratch, &[client, "--scope", scope]).stdout, &["Wrote", &file]);
-                assert_has(&setup(&scratch, &[client, "--scope", scope]).stdout, &["Nothing to change"]);
+                assert_has(
+                    &setup(&scratch, &[client, "--scope", scope]).stdout,
+                    &["Wrote", &file],
+                );
+                assert_has(
+                    &setup(&scratch, &[client, "--scope", scope]).stdout,
+                    &["Nothing to change"],
+                );
                 let command = registered(&content().unwrap(), client);
-                old.is_none().then(|| assert_serves(std::process::Command::new(&command[0]).arg(&command[1])));
-                assert_eq!(setup(&scratch, &[client, "--scope", scope, "--remove"]).code, 0);
+                old.is_none().then(|| {
+                    assert_serves(std::process::Command::new(&command[0]).arg(&command[1]))
+                });
+                assert_eq!(
+                    setup(&scratch, &[client, "--scope", scope, "--remove"]).code,
+                    0
+                );
                 assert_eq!(content().as_deref(), old, "{client} {scope}");
             }
         }
@@ -71,11 +119,31 @@ fn each_clients_file_comes_back_unchanged_and_its_command_starts_the_server() {
 fn a_file_that_does_not_parse_is_left_untouched() {
     let scratch = Scratch::new();
     for (client, file, content, cause) in [
-        ("cursor", "home/.cursor/mcp.json", &b"{\n\"a\": }"[..], "line 2"),
-        ("cursor", "home/.cursor/mcp.json", b"{\"mcpServers\": []}", "mcpServers is not an object"),
-        ("cursor", "home/.cursor/mcp.json", b"{\"a\": \"\xe9\"}", "UTF-8"),
+        (
+            "cursor",
+            "home/.cursor/mcp.json",
+            &b"{\n\"a\": }"[..],
+            "line 2",
+        ),
+        (
+            "cursor",
+            "home/.cursor/mcp.json",
+            b"{\"mcpServers\": []}",
+            "mcpServers is not an object",
+        ),
+        (
+            "cursor",
+            "home/.cursor/mcp.json",
+            b"{\"a\": \"\xe9\"}",
+            "UTF-8",
+        ),
         ("codex", "home/.codex/config.toml", b"model = ", "not TOML"),
-        ("codex", "home/.codex/config.toml", b"a = 1\nmodel = ", "on line 2"),
+        (
+            "codex",
+            "home/.codex/config.toml",
+            b"a = 1\nmodel = ",
+            "on line 2",
+        ),
     ] {
         scratch.write(file, content);
         setup(&scratch, &[client, "--skills"]).assert_fails(1, &[file, "left as it is", cause]);
@@ -87,16 +155,26 @@ fn a_file_that_does_not_parse_is_left_untouched() {
 #[test]
 fn skills_go_to_the_clients_folder_and_edited_ones_stay() {
     let scratch = Scratch::new();
-    for (arguments, folder) in
-        [(&["claude-code"][..], "home/.claude/skills"), (&["warp", "--scope=project"], ".agents/skills")]
-    {
+    for (arguments, folder) in [
+        (&["claude-code"][..], "home/.claude/skills"),
+        (&["warp", "--scope=project"], ".agents/skills"),
+    ] {
         setup(&scratch, &[arguments, &["--skills"]].concat());
-        assert_eq!(kit::files(&scratch.path(folder)).len(), kit::files(&kit::repo("skills")).len());
+        assert_eq!(
+            kit::files(&scratch.path(folder)).len(),
+            kit::files(&kit::repo("skills")).len()
+        );
         scratch.write(&format!("{folder}/dotnet-memory/SKILL.md"), "mine");
         setup(&scratch, &[arguments, &["--skills", "--remove"]].concat());
-        assert_eq!(kit::files(&scratch.path(folder)), [scratch.path(folder).join("dotnet-memory/SKILL.md")]);
+        assert_eq!(
+            kit::files(&scratch.path(folder)),
+            [scratch.path(folder).join("dotnet-memory/SKILL.md")]
+        );
     }
     for arguments in [&[][..], &["Warp"]] {
-        assert_eq!(registered(setup(&scratch, arguments).stdout.as_bytes(), "warp")[1], "debug");
+        assert_eq!(
+            registered(setup(&scratch, arguments).stdout.as_bytes(), "warp")[1],
+            "debug"
+        );
     }
 }

@@ -25,23 +25,51 @@ pub struct Endpoint {
 impl Endpoint {
     /// With no model, the first that the server lists is used.
     pub fn new(typed: &str, model: Option<String>, key: Option<String>) -> Self {
-        let url = if typed.contains("://") { typed.to_owned() } else { format!("http://{typed}") };
-        let url = url.trim().trim_end_matches('/').trim_end_matches("/chat/completions");
-        let url = if url.matches('/').count() > 2 { url.to_owned() } else { format!("{url}/v1") };
-        Self { agent: agent_for(&url), url, model, key }
+        let url = if typed.contains("://") {
+            typed.to_owned()
+        } else {
+            format!("http://{typed}")
+        };
+        let url = url
+            .trim()
+            .trim_end_matches('/')
+            .trim_end_matches("/chat/completions");
+        let url = if url.matches('/').count() > 2 {
+            url.to_owned()
+        } else {
+            format!("{url}/v1")
+        };
+        Self {
+            agent: agent_for(&url),
+            url,
+            model,
+            key,
+        }
     }
 
-    fn prepared<B>(&self, request: RequestBuilder<B>, patience: Option<Duration>) -> RequestBuilder<B> {
+    fn prepared<B>(
+        &self,
+        request: RequestBuilder<B>,
+        patience: Option<Duration>,
+    ) -> RequestBuilder<B> {
         let request = request.config().timeout_global(patience).build();
-        self.key.iter().fold(request, |request, key| request.header("Authorization", format!("Bearer {key}")))
+        self.key.iter().fold(request, |request, key| {
+            request.header("Authorization", format!("Bearer {key}"))
+        })
     }
 
     fn checked(&self, sent: Result<Response<Body>, ureq::Error>) -> Result<Response<Body>> {
-        let mut response =
-            sent.with_context(|| format!("cannot reach {}. Start the model's server, or pass --endpoint", self.url))?;
+        let mut response = sent.with_context(|| {
+            format!(
+                "cannot reach {}. Start the model's server, or pass --endpoint",
+                self.url
+            )
+        })?;
         if !response.status().is_success() {
             let text = response.body_mut().read_to_string().unwrap_or_default();
-            let message = serde_json::from_str(&text).ok().and_then(|body| Reply::error_in(&body));
+            let message = serde_json::from_str(&text)
+                .ok()
+                .and_then(|body| Reply::error_in(&body));
             bail!(
                 "{} answered {}: {}",
                 self.url,
@@ -53,10 +81,17 @@ impl Endpoint {
     }
 
     fn first_model(&self, patience: Option<Duration>) -> Result<String> {
-        let mut response =
-            self.checked(self.prepared(self.agent.get(format!("{}/models", self.url)), patience).call())?;
-        let listed: Value = serde_json::from_str(&response.body_mut().read_to_string()?).unwrap_or_default();
-        let mut names = listed["data"].as_array().into_iter().flatten().filter_map(|model| model["id"].as_str());
+        let mut response = self.checked(
+            self.prepared(self.agent.get(format!("{}/models", self.url)), patience)
+                .call(),
+        )?;
+        let listed: Value =
+            serde_json::from_str(&response.body_mut().read_to_string()?).unwrap_or_default();
+        let mut names = listed["data"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|model| model["id"].as_str());
         Ok(names
             .find(|name| !name.contains("embed"))
             .with_context(|| format!("{} lists no model. Load one, or pass --model", self.url))?
@@ -73,15 +108,33 @@ impl Endpoint {
     ) -> Result<(String, Vec<ToolCall>)> {
         let started = Instant::now();
         let mut exchange = || {
-            let model = self.model.clone().map_or_else(|| self.first_model(patience), Ok)?;
+            let model = self
+                .model
+                .clone()
+                .map_or_else(|| self.first_model(patience), Ok)?;
             let body = json!({"model": self.model.insert(model), "messages": messages, "tools": tools, "stream": true});
             let left = patience.map(|patience| patience.saturating_sub(started.elapsed()));
-            let request = self.prepared(self.agent.post(format!("{}/chat/completions", self.url)), left);
-            read(self.checked(request.content_type("application/json").send(body.to_string()))?, hear)
+            let request = self.prepared(
+                self.agent.post(format!("{}/chat/completions", self.url)),
+                left,
+            );
+            read(
+                self.checked(
+                    request
+                        .content_type("application/json")
+                        .send(body.to_string()),
+                )?,
+                hear,
+            )
         };
-        exchange().map_err(|cause| match patience.is_some_and(|patience| started.elapsed() >= patience) {
-            true => anyhow!("{} did not finish its answer in time. Raise --timeout, or pass 0 for no limit", self.url),
-            false => cause,
+        exchange().map_err(|cause| {
+            match patience.is_some_and(|patience| started.elapsed() >= patience) {
+                true => anyhow!(
+                    "{} did not finish its answer in time. Raise --timeout, or pass 0 for no limit",
+                    self.url
+                ),
+                false => cause,
+            }
         })
     }
 }
@@ -89,19 +142,34 @@ impl Endpoint {
 /// Server-sent events, or one whole reply from a server that does not stream.
 fn read(response: Response<Body>, hear: &mut dyn FnMut(&str)) -> Result<(String, Vec<ToolCall>)> {
     let is_whole = response.body().mime_type() == Some("application/json");
-    let (mut body, mut reply) = (BufReader::new(response.into_body().into_reader()).take(MAX_REPLY), Reply::default());
+    let (mut body, mut reply) = (
+        BufReader::new(response.into_body().into_reader()).take(MAX_REPLY),
+        Reply::default(),
+    );
     let (mut data, mut line) = (String::new(), String::new());
     loop {
         line.clear();
         let is_end = body.read_line(&mut line).context("the answer broke off")? == 0;
-        anyhow::ensure!(body.limit() > 0, "the model did not stop: its answer passed {} MiB", MAX_REPLY >> 20);
-        data += if is_whole { &line } else { line.strip_prefix("data:").unwrap_or_default() };
+        anyhow::ensure!(
+            body.limit() > 0,
+            "the model did not stop: its answer passed {} MiB",
+            MAX_REPLY >> 20
+        );
+        data += if is_whole {
+            &line
+        } else {
+            line.strip_prefix("data:").unwrap_or_default()
+        };
         if data.trim() == "[DONE]" {
             return Ok(reply.finish(hear));
         } else if (is_end || (!is_whole && line.trim().is_empty())) && !data.trim().is_empty() {
             reply.add(
-                &serde_json::from_str(&data)
-                    .with_context(|| format!("the endpoint sent what is not JSON: {}", shorten(&data, 200)))?,
+                &serde_json::from_str(&data).with_context(|| {
+                    format!(
+                        "the endpoint sent what is not JSON: {}",
+                        shorten(&data, 200)
+                    )
+                })?,
                 hear,
             )?;
             data.clear();

@@ -47,27 +47,47 @@ pub struct Chat<'a> {
 
 impl<'a> Chat<'a> {
     pub fn new(endpoint: Endpoint, toolbox: &'a dyn Toolbox) -> Self {
-        Self { endpoint, toolbox, tools: toolbox.tools(), messages: vec![json!({"role": "system", "content": ROLE})] }
+        Self {
+            endpoint,
+            toolbox,
+            tools: toolbox.tools(),
+            messages: vec![json!({"role": "system", "content": ROLE})],
+        }
     }
 
     /// `patience` is the model's time for this question. One that fails is forgotten.
-    pub fn ask(&mut self, question: &str, patience: Option<Duration>, audience: &mut dyn Audience) -> Result<()> {
+    pub fn ask(
+        &mut self,
+        question: &str,
+        patience: Option<Duration>,
+        audience: &mut dyn Audience,
+    ) -> Result<()> {
         let before = self.messages.len();
-        self.messages.push(json!({"role": "user", "content": question}));
-        self.answer(patience, audience).inspect_err(|_| self.messages.truncate(before))
+        self.messages
+            .push(json!({"role": "user", "content": question}));
+        self.answer(patience, audience)
+            .inspect_err(|_| self.messages.truncate(before))
     }
 
-    fn answer(&mut self, mut patience: Option<Duration>, audience: &mut dyn Audience) -> Result<()> {
+    fn answer(
+        &mut self,
+        mut patience: Option<Duration>,
+        audience: &mut dyn Audience,
+    ) -> Result<()> {
         let function = |tool: &ToolInfo| json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.parameters}});
         let tools: Vec<_> = self.tools.iter().map(function).collect();
         for round in 0..MAX_ROUNDS {
             let started = Instant::now();
             let (text, mut calls) =
-                self.endpoint.complete(&self.messages, &tools, patience, &mut |piece| audience.hear(piece))?;
+                self.endpoint
+                    .complete(&self.messages, &tools, patience, &mut |piece| {
+                        audience.hear(piece)
+                    })?;
             patience = patience.map(|left| left.saturating_sub(started.elapsed()));
             if calls.is_empty() {
                 ensure!(!text.trim().is_empty(), "the model gave an empty answer");
-                self.messages.push(json!({"role": "assistant", "content": text}));
+                self.messages
+                    .push(json!({"role": "assistant", "content": text}));
                 return Ok(());
             }
             ensure!(
@@ -75,7 +95,11 @@ impl<'a> Chat<'a> {
                 "the model asked for {} tool calls at once, and {MAX_CALLS} are allowed",
                 calls.len()
             );
-            for (index, call) in calls.iter_mut().enumerate().filter(|(_, call)| call.id.is_empty()) {
+            for (index, call) in calls
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, call)| call.id.is_empty())
+            {
                 call.id = format!("call_{round}_{index}");
             }
             // An endpoint may refuse a history with arguments that are not JSON.
@@ -91,14 +115,23 @@ impl<'a> Chat<'a> {
                     audience.call_failed(&call.name, &format!("{cause:#}"));
                     format!("Error: {cause:#}")
                 });
-                self.messages.push(json!({"role": "tool", "tool_call_id": call.id, "content": content}));
+                self.messages
+                    .push(json!({"role": "tool", "tool_call_id": call.id, "content": content}));
             }
         }
-        bail!("the model was still calling tools after {MAX_ROUNDS} rounds. Ask more narrowly, or use another model")
+        bail!(
+            "the model was still calling tools after {MAX_ROUNDS} rounds. Ask more narrowly, or use another model"
+        )
     }
 
     fn call(&self, call: &ToolCall, audience: &mut dyn Audience) -> Result<String> {
-        let names = || self.tools.iter().map(|tool| tool.name).collect::<Vec<_>>().join(", ");
+        let names = || {
+            self.tools
+                .iter()
+                .map(|tool| tool.name)
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         let tool = self
             .tools
             .iter()
@@ -107,7 +140,10 @@ impl<'a> Chat<'a> {
         let arguments = call.arguments()?;
         // A runtime's folder is code that gets loaded.
         let must_ask = !tool.only_reads || arguments.get("runtimePath").is_some();
-        ensure!(audience.allows(tool.name, &arguments, must_ask), "the user did not allow this call");
+        ensure!(
+            audience.allows(tool.name, &arguments, must_ask),
+            "the user did not allow this call"
+        );
         self.toolbox.call(tool.name, arguments)
     }
 }

@@ -19,12 +19,26 @@ pub struct ToolCall {
 
 impl ToolCall {
     pub fn arguments(&self) -> Result<Value> {
-        let text = if self.text.trim().is_empty() { "{}" } else { &self.text };
+        let text = if self.text.trim().is_empty() {
+            "{}"
+        } else {
+            &self.text
+        };
         let mut arguments: Value = serde_json::from_str(text)
             .with_context(|| format!("the arguments `{}` are not JSON", shorten(text, 200)))?;
-        ensure!(arguments.is_object() || arguments.is_null(), "the arguments are not a JSON object");
-        arguments.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        Ok(if arguments.is_null() { json!({}) } else { arguments })
+        ensure!(
+            arguments.is_object() || arguments.is_null(),
+            "the arguments are not a JSON object"
+        );
+        arguments
+            .as_object_mut()
+            .into_iter()
+            .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        Ok(if arguments.is_null() {
+            json!({})
+        } else {
+            arguments
+        })
     }
 }
 
@@ -41,7 +55,12 @@ pub struct Reply {
 impl Reply {
     pub fn error_in(body: &Value) -> Option<String> {
         let error = body.get("error").filter(|error| !error.is_null())?;
-        Some(error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned))
+        Some(
+            error["message"]
+                .as_str()
+                .or(error.as_str())
+                .map_or_else(|| error.to_string(), str::to_owned),
+        )
     }
 
     pub fn add(&mut self, chunk: &Value, hear: &mut dyn FnMut(&str)) -> Result<()> {
@@ -51,12 +70,29 @@ impl Reply {
         let choice = &chunk["choices"][0];
         let part = choice.get("delta").unwrap_or(&choice["message"]);
         self.has_ended |= choice["finish_reason"].is_string();
-        self.unsure.extend(["content", "refusal"].iter().filter_map(|key| part[key].as_str()));
+        self.unsure.extend(
+            ["content", "refusal"]
+                .iter()
+                .filter_map(|key| part[key].as_str()),
+        );
         self.sift(hear);
-        for (position, piece) in part["tool_calls"].as_array().into_iter().flatten().enumerate() {
-            let (call, function) =
-                (self.calls.entry(piece["index"].as_u64().unwrap_or(position as u64)).or_default(), &piece["function"]);
-            call.id = piece["id"].as_str().filter(|id| !id.is_empty()).unwrap_or(&call.id).to_owned();
+        for (position, piece) in part["tool_calls"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .enumerate()
+        {
+            let (call, function) = (
+                self.calls
+                    .entry(piece["index"].as_u64().unwrap_or(position as u64))
+                    .or_default(),
+                &piece["function"],
+            );
+            call.id = piece["id"]
+                .as_str()
+                .filter(|id| !id.is_empty())
+                .unwrap_or(&call.id)
+                .to_owned();
             let name = function["name"].as_str().filter(|name| *name != call.name);
             call.name.extend(name);
             match &function["arguments"] {
@@ -72,8 +108,13 @@ impl Reply {
         loop {
             let mark = THINKING[usize::from(self.is_thinking)];
             let found = self.unsure.find(mark);
-            let held = (1..mark.len()).rfind(|&len| self.unsure.ends_with(&mark[..len])).unwrap_or(0);
-            let sure: String = self.unsure.drain(..found.unwrap_or(self.unsure.len() - held)).collect();
+            let held = (1..mark.len())
+                .rfind(|&len| self.unsure.ends_with(&mark[..len]))
+                .unwrap_or(0);
+            let sure: String = self
+                .unsure
+                .drain(..found.unwrap_or(self.unsure.len() - held))
+                .collect();
             self.say(&sure, hear);
             if found.is_none() {
                 return;
@@ -84,7 +125,11 @@ impl Reply {
     }
 
     fn say(&mut self, piece: &str, hear: &mut dyn FnMut(&str)) {
-        let piece = if self.text.is_empty() { piece.trim_start() } else { piece };
+        let piece = if self.text.is_empty() {
+            piece.trim_start()
+        } else {
+            piece
+        };
         if !self.is_thinking && !piece.is_empty() {
             self.text += piece;
             hear(piece);

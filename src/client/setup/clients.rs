@@ -33,7 +33,9 @@ pub enum Client {
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    std::env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }
 
 fn home() -> Result<PathBuf> {
@@ -52,13 +54,22 @@ fn settings() -> Result<PathBuf> {
 impl Client {
     /// The object that holds the servers.
     pub(super) fn key(self) -> &'static str {
-        if matches!(self, Self::Vscode | Self::VisualStudio) { "servers" } else { "mcpServers" }
+        if matches!(self, Self::Vscode | Self::VisualStudio) {
+            "servers"
+        } else {
+            "mcpServers"
+        }
     }
 
     pub(super) fn entry(self, command: &str) -> String {
-        let has_type = matches!(self, Self::ClaudeCode | Self::Vscode | Self::VisualStudio | Self::CopilotCli);
-        let (kind, tools) =
-            (has_type.then_some(r#""type": "stdio", "#), (self == Self::CopilotCli).then_some(r#", "tools": ["*"]"#));
+        let has_type = matches!(
+            self,
+            Self::ClaudeCode | Self::Vscode | Self::VisualStudio | Self::CopilotCli
+        );
+        let (kind, tools) = (
+            has_type.then_some(r#""type": "stdio", "#),
+            (self == Self::CopilotCli).then_some(r#", "tools": ["*"]"#),
+        );
         let command = serde_json::Value::from(command);
         format!(
             r#"{{ {}"command": {command}, "args": ["debug"]{} }}"#,
@@ -73,7 +84,9 @@ impl Client {
             Self::ClaudeCode => (variable("CLAUDE_CONFIG_DIR"), ".claude"),
             Self::Cursor => (None, ".cursor"),
             Self::Windsurf => (None, ".codeium/windsurf"),
-            Self::Vscode | Self::VisualStudio | Self::CopilotCli => (variable("COPILOT_HOME"), ".copilot"),
+            Self::Vscode | Self::VisualStudio | Self::CopilotCli => {
+                (variable("COPILOT_HOME"), ".copilot")
+            }
             Self::Codex => (variable("CODEX_HOME"), ".codex"),
             Self::GeminiCli => (None, ".gemini"),
             Self::ClaudeDesktop | Self::LmStudio | Self::Warp => (None, ".agents"),
@@ -86,13 +99,19 @@ impl Client {
         let (own, here) = (self.own_folder()?, std::env::current_dir()?);
         Ok(Some(match (self, scope) {
             (Self::Warp, _) => return Ok(None),
-            (Self::ClaudeCode | Self::VisualStudio | Self::CopilotCli, Scope::Project) => here.join(".mcp.json"),
+            (Self::ClaudeCode | Self::VisualStudio | Self::CopilotCli, Scope::Project) => {
+                here.join(".mcp.json")
+            }
             (Self::Cursor, Scope::Project) => here.join(".cursor/mcp.json"),
             (Self::Vscode, Scope::Project) => here.join(".vscode/mcp.json"),
             (Self::Codex, Scope::Project) => here.join(".codex/config.toml"),
             (Self::GeminiCli, Scope::Project) => here.join(".gemini/settings.json"),
-            (_, Scope::Project) => bail!("this client has no file for a project. Leave out --scope"),
-            (Self::ClaudeCode, _) => variable("CLAUDE_CONFIG_DIR").unwrap_or(home()?).join(".claude.json"),
+            (_, Scope::Project) => {
+                bail!("this client has no file for a project. Leave out --scope")
+            }
+            (Self::ClaudeCode, _) => variable("CLAUDE_CONFIG_DIR")
+                .unwrap_or(home()?)
+                .join(".claude.json"),
             (Self::ClaudeDesktop, _) => settings()?.join("Claude/claude_desktop_config.json"),
             (Self::Cursor, _) => own.join("mcp.json"),
             (Self::Windsurf, _) => own.join("mcp_config.json"),
@@ -104,7 +123,12 @@ impl Client {
             (Self::LmStudio, _) => {
                 // An installation from before that folder existed keeps its old one.
                 let (new, old) = (home()?.join(".lmstudio"), home()?.join(".cache/lm-studio"));
-                if !new.exists() && old.exists() { old } else { new }.join("mcp.json")
+                if !new.exists() && old.exists() {
+                    old
+                } else {
+                    new
+                }
+                .join("mcp.json")
             }
         }))
     }
@@ -118,7 +142,11 @@ impl Client {
             Self::GeminiCli => ".gemini",
             Self::ClaudeDesktop | Self::Codex | Self::LmStudio | Self::Warp => ".agents",
         };
-        Ok(if scope == Scope::Project { std::env::current_dir()?.join(in_project) } else { self.own_folder()? }
-            .join("skills"))
+        Ok(if scope == Scope::Project {
+            std::env::current_dir()?.join(in_project)
+        } else {
+            self.own_folder()?
+        }
+        .join("skills"))
     }
 }

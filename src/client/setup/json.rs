@@ -21,12 +21,21 @@ pub fn document(key: &str, entry: &str) -> String {
 }
 
 fn parse(text: &str) -> Result<ParseResult<'_>> {
-    jsonc_parser::parse_to_ast(text, &CollectOptions { tokens: true, ..Default::default() }, &WITH_COMMENTS)
-        .context("it is not JSON")
+    jsonc_parser::parse_to_ast(
+        text,
+        &CollectOptions {
+            tokens: true,
+            ..Default::default()
+        },
+        &WITH_COMMENTS,
+    )
+    .context("it is not JSON")
 }
 
 fn object<'a>(value: &'a Value<'a>, what: &str) -> Result<&'a Object<'a>> {
-    value.as_object().with_context(|| format!("{what} is not an object"))
+    value
+        .as_object()
+        .with_context(|| format!("{what} is not an object"))
 }
 
 fn spliced(text: &str, range: std::ops::Range<usize>, new: &str) -> String {
@@ -35,19 +44,38 @@ fn spliced(text: &str, range: std::ops::Range<usize>, new: &str) -> String {
 
 /// An entry that is there already keeps all but its command.
 pub fn add(old: Option<&str>, key: &str, entry: &str) -> Result<String> {
-    let Some(text) = old else { return Ok(document(key, entry) + "\n") };
+    let Some(text) = old else {
+        return Ok(document(key, entry) + "\n");
+    };
     let parsed = parse(text)?;
-    let Some(root) = &parsed.value else { return Ok(format!("{text}{}{}", line_break(text), document(key, entry))) };
+    let Some(root) = &parsed.value else {
+        return Ok(format!(
+            "{text}{}{}",
+            line_break(text),
+            document(key, entry)
+        ));
+    };
     let root = object(root, "its content")?;
-    let Some(servers) = root.get(key) else { return Ok(insert(text, root, key, &wrapped(NAME, entry))) };
+    let Some(servers) = root.get(key) else {
+        return Ok(insert(text, root, key, &wrapped(NAME, entry)));
+    };
     let servers = object(&servers.value, key)?;
-    let Some(own) = servers.get(NAME) else { return Ok(insert(text, servers, NAME, entry)) };
+    let Some(own) = servers.get(NAME) else {
+        return Ok(insert(text, servers, NAME, entry));
+    };
     let Some(command) = object(&own.value, NAME)?.get("command") else {
         bail!("it has another kind of server named {NAME}")
     };
     let new = serde_json::from_str::<serde_json::Value>(entry)?["command"].to_string();
-    let is_ours = command.value.as_string_lit().is_some_and(|old| old.value.trim_end_matches(".exe").ends_with(NAME));
-    Ok(if is_ours { spliced(text, command.value.start()..command.value.end(), &new) } else { text.to_owned() })
+    let is_ours = command
+        .value
+        .as_string_lit()
+        .is_some_and(|old| old.value.trim_end_matches(".exe").ends_with(NAME));
+    Ok(if is_ours {
+        spliced(text, command.value.start()..command.value.end(), &new)
+    } else {
+        text.to_owned()
+    })
 }
 
 /// As the object's first property, which needs no comma after the user's last.
@@ -56,8 +84,17 @@ fn insert(text: &str, object: &Object<'_>, key: &str, value: &str) -> String {
     let before = first
         .and_then(|first| text[at..first.start()].rsplit_once('\n'))
         .filter(|(_, indent)| indent.trim().is_empty());
-    let lead = before.map(|(_, indent)| format!("{}{indent}", line_break(text))).unwrap_or_default();
-    spliced(text, at..at, &format!(r#"{lead}"{key}": {value}{}"#, if first.is_some() { "," } else { "" }))
+    let lead = before
+        .map(|(_, indent)| format!("{}{indent}", line_break(text)))
+        .unwrap_or_default();
+    spliced(
+        text,
+        at..at,
+        &format!(
+            r#"{lead}"{key}": {value}{}"#,
+            if first.is_some() { "," } else { "" }
+        ),
+    )
 }
 
 /// `None` if the whole file was ours.
@@ -66,34 +103,59 @@ pub fn remove(text: &str, key: &str) -> Result<Option<String>> {
     let root = parsed.value.as_ref().and_then(Value::as_object);
     let servers = root.and_then(|root| root.get(key));
     let own = servers.and_then(|servers| servers.value.as_object()?.get(NAME));
-    let (Some(root), Some(servers), Some(own)) = (root, servers, own) else { return Ok(Some(text.to_owned())) };
-    let is_ours =
-        |object: &dyn Ranged, only: &ObjectProp<'_>| object.text(text) == format!("{{ {} }}", only.text(text));
-    Ok(match (is_ours(&servers.value, own), is_ours(root, servers)) {
-        (true, true) if root.start() == 0 => None,
-        (true, true) => Some(spliced(text, root.start().saturating_sub(line_break(text).len())..root.end(), "")),
-        (true, false) => Some(cut(text, &parsed, servers)),
-        (false, _) => Some(cut(text, &parsed, own)),
-    })
+    let (Some(root), Some(servers), Some(own)) = (root, servers, own) else {
+        return Ok(Some(text.to_owned()));
+    };
+    let is_ours = |object: &dyn Ranged, only: &ObjectProp<'_>| {
+        object.text(text) == format!("{{ {} }}", only.text(text))
+    };
+    Ok(
+        match (is_ours(&servers.value, own), is_ours(root, servers)) {
+            (true, true) if root.start() == 0 => None,
+            (true, true) => Some(spliced(
+                text,
+                root.start().saturating_sub(line_break(text).len())..root.end(),
+                "",
+            )),
+            (true, false) => Some(cut(text, &parsed, servers)),
+            (false, _) => Some(cut(text, &parsed, own)),
+        },
+    )
 }
 
 /// With the space before it, and its comma: the one after it, or for the last the one before.
 fn cut(text: &str, parsed: &ParseResult<'_>, property: &ObjectProp<'_>) -> String {
     let tokens = parsed.tokens.as_deref().unwrap_or_default();
-    let is_comment = |token: &Token<'_>| matches!(token, Token::CommentLine(_) | Token::CommentBlock(_));
+    let is_comment =
+        |token: &Token<'_>| matches!(token, Token::CommentLine(_) | Token::CommentBlock(_));
     let tokens = || tokens.iter().filter(|each| !is_comment(&each.token));
-    let beside =
-        [tokens().find(|each| each.start() >= property.end()), tokens().rfind(|each| each.end() <= property.start())];
-    let comma =
-        beside.into_iter().flatten().find(|each| each.token == Token::Comma).map(|comma| comma.start()..comma.end());
+    let beside = [
+        tokens().find(|each| each.start() >= property.end()),
+        tokens().rfind(|each| each.end() <= property.start()),
+    ];
+    let comma = beside
+        .into_iter()
+        .flatten()
+        .find(|each| each.token == Token::Comma)
+        .map(|comma| comma.start()..comma.end());
     // The line break that ends a comment must stay, unless another follows.
     let start = text[..property.start()].trim_end().len();
-    let is_last_on_line = text[property.end()..].trim_start_matches([',', ' ', '\t']).starts_with(['\r', '\n']);
+    let is_last_on_line = text[property.end()..]
+        .trim_start_matches([',', ' ', '\t'])
+        .starts_with(['\r', '\n']);
     let follows_comment = beside[1].is_none_or(|before| before.end() != start);
     let mut ranges: Vec<_> = comma.into_iter().collect();
-    ranges.push(if follows_comment && !is_last_on_line { property.start() } else { start }..property.end());
+    ranges.push(
+        if follows_comment && !is_last_on_line {
+            property.start()
+        } else {
+            start
+        }..property.end(),
+    );
     ranges.sort_by_key(|range| std::cmp::Reverse(range.start));
-    ranges.into_iter().fold(text.to_owned(), |text, range| spliced(&text, range, ""))
+    ranges
+        .into_iter()
+        .fold(text.to_owned(), |text, range| spliced(&text, range, ""))
 }
 
 #[cfg(test)]
@@ -108,13 +170,30 @@ mod tests {
 
     #[test]
     fn any_layout_comes_back_to_the_byte() {
-        let gaps = ["", "", " ", "\n", "\n  ", "\r\n\t", " // note\n ", "/* , } */"];
+        let gaps = [
+            "",
+            "",
+            " ",
+            "\n",
+            "\n  ",
+            "\r\n\t",
+            " // note\n ",
+            "/* , } */",
+        ];
         let mut random = fastrand::Rng::with_seed(11);
         for _ in 0..3000 {
-            let shapes =
-                ["_", "_{_}_", r#"{_"a"_:_1_}"#, r#"{_"a":1_,_"s":_{_}_,_}"#, r#"{_"s":{_"other":{}_,_"last":[]_}_}_"#];
+            let shapes = [
+                "_",
+                "_{_}_",
+                r#"{_"a"_:_1_}"#,
+                r#"{_"a":1_,_"s":_{_}_,_}"#,
+                r#"{_"s":{_"other":{}_,_"last":[]_}_}_"#,
+            ];
             let shape = shapes[random.usize(..shapes.len())];
-            let old: String = shape.split('_').flat_map(|part| [part, gaps[random.usize(..gaps.len())]]).collect();
+            let old: String = shape
+                .split('_')
+                .flat_map(|part| [part, gaps[random.usize(..gaps.len())]])
+                .collect();
             let new = add(Some(&old), "s", ENTRY).unwrap();
             assert_eq!(value(&new)["s"][NAME], value(ENTRY), "{new}");
             assert_eq!(add(Some(&new), "s", ENTRY).unwrap(), new);
@@ -125,6 +204,9 @@ mod tests {
     #[test]
     fn an_entry_that_a_client_has_moved_is_taken_out_too() {
         let moved = "{\"s\": {\n  \"a\": 1, // why\n  \"mcp-discover\": {\"command\": \"x\"}}}";
-        assert_eq!(remove(moved, "s").unwrap().unwrap(), "{\"s\": {\n  \"a\": 1 // why\n  }}");
+        assert_eq!(
+            remove(moved, "s").unwrap().unwrap(),
+            "{\"s\": {\n  \"a\": 1 // why\n  }}"
+        );
     }
 }

@@ -17,7 +17,9 @@ pub use stdio::Stdio;
 pub use streamable::Streamable;
 
 use super::protocol::{Client, METHOD_NOT_FOUND};
-use crate::discovery::model::{Contract, Item, List, Profile, SESSION_PROTOCOL, STATELESS_PROTOCOL};
+use crate::discovery::model::{
+    Contract, Item, List, Profile, SESSION_PROTOCOL, STATELESS_PROTOCOL,
+};
 
 const MAX_PAGES: usize = 10_000;
 /// For one message.
@@ -40,16 +42,26 @@ enum Refusal {
     #[error("the server answered `{method}` with error {}: {}", error["code"], error["message"].as_str().unwrap_or_default())]
     Error { method: String, error: Value },
     #[error("{url} answered {status}, and no MCP message: {body}")]
-    Status { url: String, status: ureq::http::StatusCode, body: String },
+    Status {
+        url: String,
+        status: ureq::http::StatusCode,
+        body: String,
+    },
     #[error("the server hangs: nothing came in {seconds} s. Raise --timeout if it is only slow")]
     Silence { seconds: u64 },
 }
 
 /// Asks a server for all that it lists, under this revision if the server takes it.
 pub fn ask(transport: &mut dyn Transport, protocol: Option<&str>) -> Result<Contract> {
-    let mut asker = Asker { transport, client: Client::new(protocol.unwrap_or(SESSION_PROTOCOL)), requests: 0 };
+    let mut asker = Asker {
+        transport,
+        client: Client::new(protocol.unwrap_or(SESSION_PROTOCOL)),
+        requests: 0,
+    };
     let greeting = asker.greet()?;
-    let identity = greeting.get("serverInfo").unwrap_or(&greeting["_meta"]["io.modelcontextprotocol/serverInfo"]);
+    let identity = greeting
+        .get("serverInfo")
+        .unwrap_or(&greeting["_meta"]["io.modelcontextprotocol/serverInfo"]);
     let part = |name: &str| identity[name].as_str().map(str::to_owned);
     let mut contract = Contract {
         server: identity.is_object().then(|| Profile {
@@ -92,10 +104,13 @@ impl Asker<'_> {
             };
             let may_retry = match failure.downcast_ref() {
                 Some(Refusal::Error { error, .. }) => self.client.fall_back(error),
-                Some(Refusal::Status { status, .. }) => status.is_client_error() && self.client.fall_back(&Value::Null),
+                Some(Refusal::Status { status, .. }) => {
+                    status.is_client_error() && self.client.fall_back(&Value::Null)
+                }
                 // A server from before `server/discover` may ignore it.
                 Some(Refusal::Silence { .. }) => {
-                    self.client.protocol == STATELESS_PROTOCOL && self.client.fall_back(&Value::Null)
+                    self.client.protocol == STATELESS_PROTOCOL
+                        && self.client.fall_back(&Value::Null)
                 }
                 None => return Err(failure),
             };
@@ -115,13 +130,21 @@ impl Asker<'_> {
     /// Gives a request's result.
     fn send(&mut self, request: &Value) -> Result<Value> {
         let method = request["method"].as_str().unwrap_or_default();
-        let mut reply =
-            self.transport.send(request, &self.client.protocol).with_context(|| format!("no answer to `{method}`"))?;
+        let mut reply = self
+            .transport
+            .send(request, &self.client.protocol)
+            .with_context(|| format!("no answer to `{method}`"))?;
         if let Some(error) = reply.get_mut("error").filter(|error| !error.is_null()) {
-            return Err(Refusal::Error { method: method.to_owned(), error: error.take() }.into());
+            return Err(Refusal::Error {
+                method: method.to_owned(),
+                error: error.take(),
+            }
+            .into());
         }
         let result = reply.get_mut("result").filter(|result| result.is_object());
-        result.map(Value::take).ok_or_else(|| anyhow!("the answer to `{method}` has no result"))
+        result
+            .map(Value::take)
+            .ok_or_else(|| anyhow!("the answer to `{method}` has no result"))
     }
 
     fn list(&mut self, method: &str, list: List) -> Result<Vec<Item>> {
@@ -133,12 +156,21 @@ impl Asker<'_> {
                 other => other?,
             };
             let found = serde_json::from_value::<Vec<Item>>(page[list.name()].take()).ok();
-            let found = found.filter(|found| found.iter().all(|item| item.text(list.key_field()).is_some()));
+            let found = found.filter(|found| {
+                found
+                    .iter()
+                    .all(|item| item.text(list.key_field()).is_some())
+            });
             items.extend(found.with_context(|| {
-                format!("the answer to `{method}` is no list of items with a `{}`", list.key_field().name())
+                format!(
+                    "the answer to `{method}` is no list of items with a `{}`",
+                    list.key_field().name()
+                )
             })?);
             // An empty text is a cursor like any other.
-            let Some(cursor) = page["nextCursor"].as_str() else { return Ok(items) };
+            let Some(cursor) = page["nextCursor"].as_str() else {
+                return Ok(items);
+            };
             ensure!(
                 cursors.insert(cursor.to_owned()) && cursors.len() < MAX_PAGES,
                 "the pages of `{method}` never end"

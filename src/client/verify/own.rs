@@ -31,10 +31,16 @@ pub struct Reach<'a> {
 /// `server` is read with the arguments and variables of `launch` as constants. The command is put before those.
 pub fn ask_own(server: &Server, mut launch: Launch, reach: &Reach<'_>) -> Result<Contract> {
     let Some(profile) = &server.contract.server else {
-        bail!("{} has no start-up code that starts a server. Name the host's project, or give a command", server.name)
+        bail!(
+            "{} has no start-up code that starts a server. Name the host's project, or give a command",
+            server.name
+        )
     };
     // An assembly inside a single-file program is named by a path below that file.
-    let program = Path::new(&server.path).ancestors().find(|path| path.is_file()).unwrap_or(server.path.as_ref());
+    let program = Path::new(&server.path)
+        .ancestors()
+        .find(|path| path.is_file())
+        .unwrap_or(server.path.as_ref());
     let folder = Some(program.with_file_name(""));
     let request = Request {
         program: program.to_owned(),
@@ -44,28 +50,59 @@ pub fn ask_own(server: &Server, mut launch: Launch, reach: &Reach<'_>) -> Result
         profile: None,
     };
     let start = request.resolve()?;
-    launch.command.splice(..0, [start.executable.into()].into_iter().chain(start.arguments));
-    launch.variables.splice(..0, start.environment.into_iter().map(|(name, value)| (name.into(), value.into())));
+    launch.command.splice(
+        ..0,
+        [start.executable.into()].into_iter().chain(start.arguments),
+    );
+    launch.variables.splice(
+        ..0,
+        start
+            .environment
+            .into_iter()
+            .map(|(name, value)| (name.into(), value.into())),
+    );
     launch.folder = Some(start.folder);
 
     // A stdio server may be a web application too, and must not take a port that is in use.
-    let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|free| free.local_addr())?.port();
+    let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+        .and_then(|free| free.local_addr())?
+        .port();
     let url = format!("http://127.0.0.1:{port}");
     let uses = |transport: Transport| profile.transports.contains(&transport);
     let is_http = uses(Transport::Http) && (!uses(Transport::Stdio) || reach.route.is_some());
-    launch.variables.push(("ASPNETCORE_URLS".into(), url.as_str().into()));
+    launch
+        .variables
+        .push(("ASPNETCORE_URLS".into(), url.as_str().into()));
     if !is_http {
-        ensure!(uses(Transport::Stdio), "{} uses neither stdio nor HTTP. Give a command or --url", server.name);
+        ensure!(
+            uses(Transport::Stdio),
+            "{} uses neither stdio nor HTTP. Give a command or --url",
+            server.name
+        );
         return ask(&mut Stdio::start(&launch, reach.patience)?, reach.protocol);
     }
     // Unlike ASPNETCORE_URLS, these overrule appsettings.json.
-    launch.variables.extend([("URLS".into(), url.into()), ("AllowedHosts".into(), "127.0.0.1".into())]);
-    let routes = reach.route.map_or_else(|| routes_of(&server.facts), |route| vec![path_of([route])]);
-    ensure!(!routes.is_empty(), "the path that {} gives to MapMcp is not constant. Name it with --route", server.name);
+    launch.variables.extend([
+        ("URLS".into(), url.into()),
+        ("AllowedHosts".into(), "127.0.0.1".into()),
+    ]);
+    let routes = reach
+        .route
+        .map_or_else(|| routes_of(&server.facts), |route| vec![path_of([route])]);
+    ensure!(
+        !routes.is_empty(),
+        "the path that {} gives to MapMcp is not constant. Name it with --route",
+        server.name
+    );
     ask_over_http(&launch, port, &routes, reach)
 }
 
-fn ask_over_http(launch: &Launch, port: u16, routes: &[String], reach: &Reach<'_>) -> Result<Contract> {
+fn ask_over_http(
+    launch: &Launch,
+    port: u16,
+    routes: &[String],
+    reach: &Reach<'_>,
+) -> Result<Contract> {
     let (mut process, _its_open_input) = Process::start(launch)?;
     let port = await_port(&mut process, port, reach.patience)?;
     // A server whose log is not read would stop at a full pipe.
@@ -74,11 +111,18 @@ fn ask_over_http(launch: &Launch, port: u16, routes: &[String], reach: &Reach<'_
     let is_elsewhere = |failure: &anyhow::Error| matches!(failure.downcast_ref(), Some(Refusal::Status { status, .. }) if matches!(status.as_u16(), 404 | 405));
     let mut answers = routes.iter().map(|route| {
         let url = format!("http://127.0.0.1:{port}{route}");
-        ask(&mut Streamable::new(&url, reach.headers.to_vec(), reach.patience), reach.protocol)
+        ask(
+            &mut Streamable::new(&url, reach.headers.to_vec(), reach.patience),
+            reach.protocol,
+        )
     });
     let answer = answers.find(|answer| !answer.as_ref().is_err_and(is_elsewhere));
-    answer
-        .with_context(|| format!("the server has no MCP endpoint at {}. Name it with --route", routes.join(" or ")))?
+    answer.with_context(|| {
+        format!(
+            "the server has no MCP endpoint at {}. Name it with --route",
+            routes.join(" or ")
+        )
+    })?
 }
 
 /// The port on which the server listens: ours, or one that its own code or settings have chosen and that it logs.
@@ -90,7 +134,11 @@ fn await_port(process: &mut Process, port: u16, patience: Duration) -> Result<u1
             "the server did not listen on port {port} within {} s. If it picks its own address, start it and give --url",
             patience.as_secs()
         );
-        match process.output.recv_timeout(POLL).map(|line| logged_port(&line)) {
+        match process
+            .output
+            .recv_timeout(POLL)
+            .map(|line| logged_port(&line))
+        {
             Ok(Some(logged)) => return Ok(logged),
             Err(RecvTimeoutError::Disconnected) => return Err(process.has_ended()),
             Ok(None) | Err(RecvTimeoutError::Timeout) => {}
@@ -101,8 +149,13 @@ fn await_port(process: &mut Process, port: u16, patience: Duration) -> Result<u1
 
 fn logged_port(line: &str) -> Option<u16> {
     let (_, address) = line.split_once(LISTENING)?;
-    let rest = OWN_HOSTS.iter().find_map(|host| address.strip_prefix(host)?.strip_prefix(':'))?;
-    rest.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()
+    let rest = OWN_HOSTS
+        .iter()
+        .find_map(|host| address.strip_prefix(host)?.strip_prefix(':'))?;
+    rest.split(|character: char| !character.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
 }
 
 /// The paths at which the endpoint may be. It is not followed which group `MapMcp` is called on, so each is tried.
@@ -110,20 +163,35 @@ fn routes_of(facts: &Facts) -> Vec<String> {
     let groups: Vec<&str> = facts.route_groups.iter().map(String::as_str).collect();
     let runs = (1..=groups.len().min(3)).flat_map(|len| groups.windows(len));
     let prefixes: Vec<&[&str]> = [&[][..]].into_iter().chain(runs).collect();
-    let paths = facts
-        .routes
-        .iter()
-        .flat_map(|route| prefixes.iter().map(move |prefix| path_of(prefix.iter().copied().chain([route.as_str()]))));
+    let paths = facts.routes.iter().flat_map(|route| {
+        prefixes
+            .iter()
+            .map(move |prefix| path_of(prefix.iter().copied().chain([route.as_str()])))
+    });
     paths.filter(|path| !path.contains('{')).collect()
 }
 
 /// Joins route patterns. A parameter with a default gets that, and an optional one is left out.
 fn path_of<'a>(patterns: impl IntoIterator<Item = &'a str>) -> String {
-    let segments = patterns.into_iter().flat_map(|pattern| pattern.trim_start_matches('~').split('/'));
-    let fill = |segment: &'a str| match segment.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+    let segments = patterns
+        .into_iter()
+        .flat_map(|pattern| pattern.trim_start_matches('~').split('/'));
+    let fill = |segment: &'a str| match segment
+        .strip_prefix('{')
+        .and_then(|rest| rest.strip_suffix('}'))
+    {
         Some(parameter) if parameter.ends_with('?') || parameter.starts_with('*') => "",
-        Some(parameter) => parameter.split_once('=').map_or(segment, |(_, default)| default),
+        Some(parameter) => parameter
+            .split_once('=')
+            .map_or(segment, |(_, default)| default),
         None => segment,
     };
-    format!("/{}", segments.map(fill).filter(|segment| !segment.is_empty()).collect::<Vec<_>>().join("/"))
+    format!(
+        "/{}",
+        segments
+            .map(fill)
+            .filter(|segment| !segment.is_empty())
+            .collect::<Vec<_>>()
+            .join("/")
+    )
 }

@@ -41,7 +41,13 @@ fn lines(stream: impl Read) -> impl Iterator<Item = String> {
     let mut reader = BufReader::new(stream);
     std::iter::from_fn(move || {
         let mut line = Vec::new();
-        (reader.by_ref().take(MAX_BYTES).read_until(b'\n', &mut line).ok()? > 0).then(|| decode(&line))
+        (reader
+            .by_ref()
+            .take(MAX_BYTES)
+            .read_until(b'\n', &mut line)
+            .ok()?
+            > 0)
+        .then(|| decode(&line))
     })
 }
 
@@ -52,8 +58,15 @@ fn guard(command: &mut Command) -> Option<Child> {
     use std::os::unix::process::CommandExt;
 
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", "read -r line; kill -KILL 0"]).process_group(0);
-    let guard = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()?;
+    shell
+        .args(["-c", "read -r line; kill -KILL 0"])
+        .process_group(0);
+    let guard = shell
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .ok()?;
     command.process_group(guard.id().cast_signed());
     Some(guard)
 }
@@ -66,23 +79,42 @@ fn guard(_: &mut Command) -> Option<Child> {
 
 impl Process {
     pub fn start(launch: &Launch) -> Result<(Self, ChildStdin)> {
-        let (program, arguments) = launch.command.split_first().context("there is no command")?;
+        let (program, arguments) = launch
+            .command
+            .split_first()
+            .context("there is no command")?;
         let mut command = Command::new(program);
-        command.args(arguments).envs(launch.variables.iter().cloned());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(arguments)
+            .envs(launch.variables.iter().cloned());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         if let Some(folder) = &launch.folder {
             command.current_dir(folder);
         }
         let guard = guard(&mut command);
-        let mut child = command.spawn().with_context(|| format!("cannot start {}", program.display()))?;
-        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        let mut child = command
+            .spawn()
+            .with_context(|| format!("cannot start {}", program.display()))?;
+        let (Some(stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             bail!("the server has no standard streams");
         };
         let ((read, output), (logged, log)) = (mpsc::sync_channel(16), mpsc::channel());
         thread::spawn(move || lines(stdout).try_for_each(|line| read.send(line)));
         thread::spawn(move || logged.send(last_lines(lines(stderr))));
-        Ok((Self { child, guard, output, log }, stdin))
+        Ok((
+            Self {
+                child,
+                guard,
+                output,
+                log,
+            },
+            stdin,
+        ))
     }
 
     /// Waits a little for the server to end by itself.
@@ -98,8 +130,10 @@ impl Process {
 
     /// Why a server whose output has closed gives no answer.
     pub fn has_ended(&mut self) -> anyhow::Error {
-        let how =
-            self.await_end().map_or_else(|| "closed its output".to_owned(), |status| format!("exited ({status})"));
+        let how = self.await_end().map_or_else(
+            || "closed its output".to_owned(),
+            |status| format!("exited ({status})"),
+        );
         match self.log.recv_timeout(GRACE).unwrap_or_default().join(" | ") {
             log if log.is_empty() => anyhow!("the server {how}"),
             log => anyhow!("the server {how}. Its last lines on stderr: {log}"),
@@ -110,7 +144,9 @@ impl Process {
 /// The end of a log, without its stack frames.
 fn last_lines(lines: impl Iterator<Item = String>) -> Vec<String> {
     let mut last = VecDeque::new();
-    for line in lines.filter(|line| !line.trim_start().starts_with("at ") && !line.trim().is_empty()) {
+    for line in
+        lines.filter(|line| !line.trim_start().starts_with("at ") && !line.trim().is_empty())
+    {
         last.push_back(shorten(line.trim(), 300));
         last.drain(..last.len().saturating_sub(LOG_LINES));
     }
@@ -121,7 +157,8 @@ impl Drop for Process {
     fn drop(&mut self) {
         if cfg!(windows) && matches!(self.child.try_wait(), Ok(None)) {
             let whole_tree = ["/F", "/T", "/PID", &self.child.id().to_string()];
-            let _the_server_itself_is_killed_below = Command::new("taskkill").args(whole_tree).output();
+            let _the_server_itself_is_killed_below =
+                Command::new("taskkill").args(whole_tree).output();
         }
         // Waiting closes the guard's input.
         let _it_kills_itself_too = self.guard.as_mut().map(Child::wait);

@@ -24,12 +24,23 @@ impl Stdio {
     pub fn start(launch: &Launch, patience: Duration) -> Result<Self> {
         let (process, mut stdin) = Process::start(launch)?;
         let (input, to_write) = mpsc::channel::<String>();
-        thread::spawn(move || to_write.iter().try_for_each(|line| stdin.write_all(line.as_bytes())));
-        Ok(Self { process, input: Some(input), patience })
+        thread::spawn(move || {
+            to_write
+                .iter()
+                .try_for_each(|line| stdin.write_all(line.as_bytes()))
+        });
+        Ok(Self {
+            process,
+            input: Some(input),
+            patience,
+        })
     }
 
     fn write(&self, message: &Value) {
-        let _its_end_shows_on_its_output = self.input.as_ref().map(|input| input.send(format!("{message}\n")));
+        let _its_end_shows_on_its_output = self
+            .input
+            .as_ref()
+            .map(|input| input.send(format!("{message}\n")));
     }
 }
 
@@ -38,21 +49,37 @@ impl Transport for Stdio {
         self.write(message);
         let deadline = Instant::now() + self.patience;
         while message.get("id").is_some() {
-            let line = match self.process.output.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+            let line = match self
+                .process
+                .output
+                .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+            {
                 Ok(line) if Instant::now() < deadline => line,
                 Err(RecvTimeoutError::Disconnected) => {
                     self.input = None;
                     return Err(self.process.has_ended());
                 }
-                _ => return Err(Refusal::Silence { seconds: self.patience.as_secs() }.into()),
+                _ => {
+                    return Err(Refusal::Silence {
+                        seconds: self.patience.as_secs(),
+                    }
+                    .into());
+                }
             };
-            match serde_json::from_str::<Value>(&line).ok().filter(|reply| reply.get("jsonrpc").is_some()) {
+            match serde_json::from_str::<Value>(&line)
+                .ok()
+                .filter(|reply| reply.get("jsonrpc").is_some())
+            {
                 Some(reply) if answers(&reply, message) => return Ok(reply),
-                Some(other) => answer_to(&other).iter().for_each(|answer| self.write(answer)),
+                Some(other) => answer_to(&other)
+                    .iter()
+                    .for_each(|answer| self.write(answer)),
                 None if line.trim().is_empty() => {}
                 None => {
                     let text = shorten(line.trim(), 200);
-                    bail!("the server wrote other text to stdout, which breaks the protocol: {text}")
+                    bail!(
+                        "the server wrote other text to stdout, which breaks the protocol: {text}"
+                    )
                 }
             }
         }

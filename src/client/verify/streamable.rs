@@ -29,12 +29,19 @@ pub struct Streamable {
 
 impl Streamable {
     pub fn new(url: &str, headers: Vec<(String, String)>, patience: Duration) -> Self {
-        Self { agent: agent_for(url), url: url.to_owned(), headers, patience }
+        Self {
+            agent: agent_for(url),
+            url: url.to_owned(),
+            headers,
+            patience,
+        }
     }
 
     fn prepared<B>(&self, request: RequestBuilder<B>, patience: Duration) -> RequestBuilder<B> {
         let request = request.config().timeout_global(Some(patience)).build();
-        self.headers.iter().fold(request, |request, (name, value)| request.header(name, value))
+        self.headers.iter().fold(request, |request, (name, value)| {
+            request.header(name, value)
+        })
     }
 
     fn post(&mut self, message: &Value, protocol: &str) -> Result<Response<Body>> {
@@ -44,9 +51,15 @@ impl Streamable {
         if let Some(method) = message["method"].as_str() {
             request = request.header("Mcp-Method", method);
         }
-        let response = request.content_type("application/json").send(message.to_string());
+        let response = request
+            .content_type("application/json")
+            .send(message.to_string());
         let response = response.with_context(|| format!("cannot reach {}", self.url))?;
-        if let Some(id) = response.headers().get(SESSION).and_then(|id| id.to_str().ok()) {
+        if let Some(id) = response
+            .headers()
+            .get(SESSION)
+            .and_then(|id| id.to_str().ok())
+        {
             self.headers.retain(|(name, _)| name != SESSION);
             self.headers.push((SESSION.to_owned(), id.to_owned()));
         }
@@ -56,21 +69,44 @@ impl Streamable {
     /// The reply in a body that is no event stream.
     fn read_plain(&self, response: Response<Body>, request: &Value) -> Result<Value> {
         let (status, mut bytes) = (response.status(), Vec::new());
-        let read = response.into_body().into_reader().take(MAX_BYTES).read_to_end(&mut bytes);
+        let read = response
+            .into_body()
+            .into_reader()
+            .take(MAX_BYTES)
+            .read_to_end(&mut bytes);
         read.with_context(|| format!("the answer of {} broke off, or the server hangs", self.url))?;
         let body = decode(&bytes);
         let is_error = |reply: &Value| reply["error"].get("code").is_some();
-        let reply = serde_json::from_str(&body).ok().filter(|reply| answers(reply, request) || is_error(reply));
-        reply.ok_or_else(|| Refusal::Status { url: self.url.clone(), status, body: shorten(&body, 200) }.into())
+        let reply = serde_json::from_str(&body)
+            .ok()
+            .filter(|reply| answers(reply, request) || is_error(reply));
+        reply.ok_or_else(|| {
+            Refusal::Status {
+                url: self.url.clone(),
+                status,
+                body: shorten(&body, 200),
+            }
+            .into()
+        })
     }
 
     /// The reply in an event stream. A stream that ends before it is resumed from its last event.
-    fn read_events(&mut self, mut response: Response<Body>, request: &Value, protocol: &str) -> Result<Value> {
+    fn read_events(
+        &mut self,
+        mut response: Response<Body>,
+        request: &Value,
+        protocol: &str,
+    ) -> Result<Value> {
         let (deadline, mut events) = (Instant::now() + self.patience, Events::default());
         let parse = |data: String| serde_json::from_str::<Value>(&data).ok();
         loop {
-            let lines = BufReader::new(response.into_body().into_reader()).take(MAX_BYTES).lines();
-            for message in lines.map_while(Result::ok).filter_map(|line| events.read(&line).and_then(parse)) {
+            let lines = BufReader::new(response.into_body().into_reader())
+                .take(MAX_BYTES)
+                .lines();
+            for message in lines
+                .map_while(Result::ok)
+                .filter_map(|line| events.read(&line).and_then(parse))
+            {
                 if answers(&message, request) {
                     return Ok(message);
                 }
@@ -78,21 +114,42 @@ impl Streamable {
                     self.post(&answer, protocol)?;
                 }
             }
-            if let Some(reply) = events.finish().and_then(parse).filter(|message| answers(message, request)) {
+            if let Some(reply) = events
+                .finish()
+                .and_then(parse)
+                .filter(|message| answers(message, request))
+            {
                 return Ok(reply);
             }
             let pause = events.retry.unwrap_or(RETRY);
-            let Some(patience) = deadline.saturating_duration_since(Instant::now()).checked_sub(pause) else {
-                return Err(Refusal::Silence { seconds: self.patience.as_secs() }.into());
+            let Some(patience) = deadline
+                .saturating_duration_since(Instant::now())
+                .checked_sub(pause)
+            else {
+                return Err(Refusal::Silence {
+                    seconds: self.patience.as_secs(),
+                }
+                .into());
             };
             let Some(last_id) = &events.last_id else {
                 bail!("the answer of {} broke off with no MCP message", self.url)
             };
             std::thread::sleep(pause);
-            let resumption = self.prepared(self.agent.get(&self.url), patience).header("Last-Event-ID", last_id);
-            let resumed = resumption.header("Accept", EVENT_STREAM).header(PROTOCOL, protocol).call();
-            response = resumed.with_context(|| format!("cannot resume the answer of {}", self.url))?;
-            ensure!(is_stream(&response), "{} answered {} when its stream was resumed", self.url, response.status());
+            let resumption = self
+                .prepared(self.agent.get(&self.url), patience)
+                .header("Last-Event-ID", last_id);
+            let resumed = resumption
+                .header("Accept", EVENT_STREAM)
+                .header(PROTOCOL, protocol)
+                .call();
+            response =
+                resumed.with_context(|| format!("cannot resume the answer of {}", self.url))?;
+            ensure!(
+                is_stream(&response),
+                "{} answered {} when its stream was resumed",
+                self.url,
+                response.status()
+            );
         }
     }
 }
@@ -115,7 +172,9 @@ impl Transport for Streamable {
 impl Drop for Streamable {
     fn drop(&mut self) {
         if self.headers.iter().any(|(name, _)| name == SESSION) {
-            let _it_expires_anyway = self.prepared(self.agent.delete(&self.url), Duration::from_secs(2)).call();
+            let _it_expires_anyway = self
+                .prepared(self.agent.delete(&self.url), Duration::from_secs(2))
+                .call();
         }
     }
 }

@@ -31,7 +31,12 @@ struct Known {
 }
 
 fn entries(finding: &Finding) -> impl Iterator<Item = Known> {
-    let places = finding.places.iter().cloned().map(Some).chain(finding.places.is_empty().then_some(None));
+    let places = finding
+        .places
+        .iter()
+        .cloned()
+        .map(Some)
+        .chain(finding.places.is_empty().then_some(None));
     places.map(|place| Known {
         server: finding.server.clone(),
         rule: finding.rule.to_owned(),
@@ -42,11 +47,15 @@ fn entries(finding: &Finding) -> impl Iterator<Item = Known> {
 
 impl Baseline {
     pub fn of(findings: &[Finding]) -> Self {
-        Self { format_version: FORMAT_VERSION, findings: findings.iter().flat_map(entries).collect() }
+        Self {
+            format_version: FORMAT_VERSION,
+            findings: findings.iter().flat_map(entries).collect(),
+        }
     }
 
     pub fn load(path: &Path) -> Result<Self> {
-        let document = Document::open(path).context("there is no baseline; `check --update-baseline` writes one")?;
+        let document = Document::open(path)
+            .context("there is no baseline; `check --update-baseline` writes one")?;
         let json: serde_json::Value = document.read()?;
         document.check_version(&json["formatVersion"], FORMAT_VERSION)?;
         document.check_keys(&[], &["formatVersion", "findings"])?;

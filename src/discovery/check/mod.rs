@@ -22,7 +22,14 @@ pub fn check(server: &Server, settings: &Settings) -> Vec<Finding> {
     for rule in RULES {
         let level = settings.level(rule);
         if level != Level::Off {
-            (rule.run)(&mut Check { server, contract: &contract, settings, rule, level, findings: &mut findings });
+            (rule.run)(&mut Check {
+                server,
+                contract: &contract,
+                settings,
+                rule,
+                level,
+                findings: &mut findings,
+            });
         }
     }
     findings.retain(|finding| !settings.suppresses(finding));
@@ -62,7 +69,11 @@ impl<'a> Item<'a> {
 /// Such as `` `a`, `b` and `c` ``.
 fn listed(names: &[String]) -> String {
     const MOST: usize = 12;
-    let quoted: Vec<_> = names.iter().take(MOST).map(|name| format!("`{name}`")).collect();
+    let quoted: Vec<_> = names
+        .iter()
+        .take(MOST)
+        .map(|name| format!("`{name}`"))
+        .collect();
     if names.len() > MOST {
         return format!("{} and {} more", quoted.join(", "), names.len() - MOST);
     }
@@ -90,9 +101,15 @@ impl<'a> Check<'a> {
     /// One finding for all of an item's places, if it has any. `{}` in the text stands for them.
     fn about(&mut self, item: Item<'_>, places: impl IntoIterator<Item = String>, text: &str) {
         let mut distinct = Vec::new();
-        places.into_iter().for_each(|place| distinct.extend((!distinct.contains(&place)).then_some(place)));
+        places
+            .into_iter()
+            .for_each(|place| distinct.extend((!distinct.contains(&place)).then_some(place)));
         if !distinct.is_empty() {
-            let message = format!("{} {}", item.title(), text.replacen("{}", &listed(&distinct), 1));
+            let message = format!(
+                "{} {}",
+                item.title(),
+                text.replacen("{}", &listed(&distinct), 1)
+            );
             self.report(
                 Some(item.key()),
                 distinct,
@@ -112,10 +129,21 @@ impl<'a> Check<'a> {
     }
 
     fn at(&mut self, place: &Place, item: Option<&str>, message: String) {
-        self.report(item, vec![place.method.clone()], message, place.source.as_ref());
+        self.report(
+            item,
+            vec![place.method.clone()],
+            message,
+            place.source.as_ref(),
+        );
     }
 
-    fn report(&mut self, item: Option<&str>, places: Vec<String>, message: String, source: Option<&SourceLine>) {
+    fn report(
+        &mut self,
+        item: Option<&str>,
+        places: Vec<String>,
+        message: String,
+        source: Option<&SourceLine>,
+    ) {
         self.findings.push(Finding {
             rule: self.rule.name,
             code: self.rule.code,
@@ -125,7 +153,10 @@ impl<'a> Check<'a> {
             places,
             message,
             fix: self.rule.fix.to_owned(),
-            file: source.map_or_else(|| self.server.path.clone(), |source| source.find(&self.server.path)),
+            file: source.map_or_else(
+                || self.server.path.clone(),
+                |source| source.find(&self.server.path),
+            ),
             line: source.map(|source| source.line),
         });
     }

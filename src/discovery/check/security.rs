@@ -7,14 +7,32 @@ use super::{Check, listed};
 use crate::discovery::model::{Hint, Item, Power, Reach};
 
 const CREDENTIALS: [(&str, &str); 8] = [
-    ("a GitHub token", r"\b(gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{60})"),
-    ("an API key", r"\b(sk-[A-Za-z0-9_-]{32}|[sr]k_live_[A-Za-z0-9]{20}|AIza[\w-]{35})"),
+    (
+        "a GitHub token",
+        r"\b(gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{60})",
+    ),
+    (
+        "an API key",
+        r"\b(sk-[A-Za-z0-9_-]{32}|[sr]k_live_[A-Za-z0-9]{20}|AIza[\w-]{35})",
+    ),
     ("an AWS access key", r"\bAKIA[0-9A-Z]{16}\b"),
     ("a Slack token", r"\bxox[abprs]-[0-9]{8}[A-Za-z0-9-]{12}"),
-    ("a private key", r"-----BEGIN [A-Z ]*PRIVATE KEY-----\s*[A-Za-z0-9+/]{32}"),
-    ("a signed token", r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20}"),
-    ("a storage key", r"(AccountKey|SharedAccessKey)=[A-Za-z0-9+/]{40}"),
-    ("a password", r"(?i);\s*(password|pwd)=[^;\s<{\[*.]*[0-9!@#%][^;\s]{2}"),
+    (
+        "a private key",
+        r"-----BEGIN [A-Z ]*PRIVATE KEY-----\s*[A-Za-z0-9+/]{32}",
+    ),
+    (
+        "a signed token",
+        r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20}",
+    ),
+    (
+        "a storage key",
+        r"(AccountKey|SharedAccessKey)=[A-Za-z0-9+/]{40}",
+    ),
+    (
+        "a password",
+        r"(?i);\s*(password|pwd)=[^;\s<{\[*.]*[0-9!@#%][^;\s]{2}",
+    ),
 ];
 /// What each of those has in it, in lower case. Looking for these spares compiling them.
 const CLUES: [&str; 14] = [
@@ -59,9 +77,16 @@ fn reaching(check: &mut Check<'_>, text: &str, is_wanted: impl Fn(&Item, Power) 
             let message = format!(
                 "{} {text} {}",
                 tool.title(),
-                reaches.iter().map(|reach| chain(reach)).collect::<Vec<_>>().join(" and ")
+                reaches
+                    .iter()
+                    .map(|reach| chain(reach))
+                    .collect::<Vec<_>>()
+                    .join(" and ")
             );
-            let places = reaches.iter().filter_map(|reach| reach.chain.last().cloned()).collect();
+            let places = reaches
+                .iter()
+                .filter_map(|reach| reach.chain.last().cloned())
+                .collect();
             check.report(Some(tool.key()), places, message, first.source.as_ref());
         }
     }
@@ -70,7 +95,10 @@ fn reaching(check: &mut Check<'_>, text: &str, is_wanted: impl Fn(&Item, Power) 
 pub fn read_only_writes(check: &mut Check<'_>) {
     reaching(check, "is marked read-only, but can", |tool, power| {
         tool.hint(Hint::ReadOnly) == Some(true)
-            && matches!(power, Power::FileWrite | Power::FileDelete | Power::RemoteWrite)
+            && matches!(
+                power,
+                Power::FileWrite | Power::FileDelete | Power::RemoteWrite
+            )
     });
 }
 
@@ -94,17 +122,29 @@ fn in_texts(check: &mut Check<'_>, text: &str, find: impl Fn(&str) -> Vec<String
         for field in item.wire.fields().values() {
             strings(field, &mut texts);
         }
-        check.about(item, texts.into_iter().flat_map(&find), &format!("has {text}"));
+        check.about(
+            item,
+            texts.into_iter().flat_map(&find),
+            &format!("has {text}"),
+        );
     }
     let mut places = find(check.contract.instructions.as_deref().unwrap_or_default());
     places.sort();
     places.dedup();
     if !places.is_empty() {
         let (message, place) = (
-            format!("the instructions have {}", text.replace("{}", &listed(&places))),
+            format!(
+                "the instructions have {}",
+                text.replace("{}", &listed(&places))
+            ),
             check.server.facts.instructions.as_ref(),
         );
-        check.report(None, places, message, place.and_then(|place| place.source.as_ref()));
+        check.report(
+            None,
+            places,
+            message,
+            place.and_then(|place| place.source.as_ref()),
+        );
     }
 }
 
@@ -114,9 +154,13 @@ pub fn invisible_characters(check: &mut Check<'_>) {
         // Joiners and direction marks belong in emoji and in some scripts, and tags in a flag.
         let is_hidden = |index: usize| match letters[index] {
             '\u{200C}'..='\u{200F}' => {
-                index == 0 || letters[index - 1].is_ascii() && letters.get(index + 1).is_none_or(char::is_ascii)
+                index == 0
+                    || letters[index - 1].is_ascii()
+                        && letters.get(index + 1).is_none_or(char::is_ascii)
             }
-            '\u{E0000}'..='\u{E007F}' => !letters[index.saturating_sub(7)..index].contains(&'\u{1F3F4}'),
+            '\u{E0000}'..='\u{E007F}' => {
+                !letters[index.saturating_sub(7)..index].contains(&'\u{1F3F4}')
+            }
             '\u{200B}' | '\u{202A}'..='\u{202E}' | '\u{2060}'..='\u{2069}' | '\u{FEFF}' => true,
             other => other.is_control() && !"\n\r\t".contains(other),
         };
@@ -130,7 +174,11 @@ pub fn invisible_characters(check: &mut Check<'_>) {
 
 pub fn credential_in_description(check: &mut Check<'_>) {
     let patterns = std::cell::LazyCell::new(|| {
-        Vec::from_iter(CREDENTIALS.iter().filter_map(|(what, pattern)| Some((*what, Regex::new(pattern).ok()?))))
+        Vec::from_iter(
+            CREDENTIALS
+                .iter()
+                .filter_map(|(what, pattern)| Some((*what, Regex::new(pattern).ok()?))),
+        )
     });
     in_texts(check, "what looks like {}", |text| {
         let lower = text.to_ascii_lowercase();
@@ -138,7 +186,9 @@ pub fn credential_in_description(check: &mut Check<'_>) {
             return Vec::new();
         }
         let is_real = |found: &str| {
-            !["xxxx", "example", "your", "0000", "1234"].iter().any(|mark| found.to_lowercase().contains(mark))
+            !["xxxx", "example", "your", "0000", "1234"]
+                .iter()
+                .any(|mark| found.to_lowercase().contains(mark))
         };
         patterns
             .iter()

@@ -44,8 +44,18 @@ pub(super) fn rule_names() -> Vec<&'static str> {
 impl Settings {
     /// From the named file, or else the nearest one at or above the input.
     pub fn load(named: Option<&Path>, input: &Path) -> Result<Self> {
-        let Some(config) = Document::configuration(named, input)? else { return Ok(Self::default()) };
-        let keys = ["rules", "clients", "suppress", "baseline", "failOn", "tokenBudget", "namePrefixLength"];
+        let Some(config) = Document::configuration(named, input)? else {
+            return Ok(Self::default());
+        };
+        let keys = [
+            "rules",
+            "clients",
+            "suppress",
+            "baseline",
+            "failOn",
+            "tokenBudget",
+            "namePrefixLength",
+        ];
         config.check_keys(&["check"], &keys)?;
         config.check_names(&["check", "rules"], "rule", &rule_names())?;
         config.check_keys(&["check", "suppress"], &["rule", "tool", "reason"])?;
@@ -61,22 +71,40 @@ impl Settings {
                 each.tool
             );
         }
-        settings.rules = settings.rules.into_iter().map(|(rule, level)| (rule.to_lowercase(), level)).collect();
-        settings.clients.iter_mut().for_each(|client| client.make_ascii_lowercase());
+        settings.rules = settings
+            .rules
+            .into_iter()
+            .map(|(rule, level)| (rule.to_lowercase(), level))
+            .collect();
+        settings
+            .clients
+            .iter_mut()
+            .for_each(|client| client.make_ascii_lowercase());
         settings.baseline = settings.baseline.map(|path| config.resolve(&path));
         Ok(settings)
     }
 
     pub(super) fn level(&self, rule: &Rule) -> Level {
-        let is_asked_for = self.clients.iter().any(|client| rule.clients.contains(&client.as_str()))
+        let is_asked_for = self
+            .clients
+            .iter()
+            .any(|client| rule.clients.contains(&client.as_str()))
             || (rule.name == "token-budget" && self.token_budget.is_some());
-        self.rules.get(rule.name).copied().unwrap_or(if is_asked_for { Level::Warning } else { rule.level })
+        self.rules
+            .get(rule.name)
+            .copied()
+            .unwrap_or(if is_asked_for {
+                Level::Warning
+            } else {
+                rule.level
+            })
     }
 
     pub(super) fn suppresses(&self, finding: &Finding) -> bool {
-        self.suppress
-            .iter()
-            .any(|each| each.rule.eq_ignore_ascii_case(finding.rule) && finding.item.as_ref() == Some(&each.tool))
+        self.suppress.iter().any(|each| {
+            each.rule.eq_ignore_ascii_case(finding.rule)
+                && finding.item.as_ref() == Some(&each.tool)
+        })
     }
 
     pub fn fails(&self, finding: &Finding) -> bool {

@@ -55,22 +55,50 @@ pub(super) fn field_of(property: Property) -> Field {
 }
 
 impl Describer<'_> {
-    pub(super) fn apply_edits(&self, declaration: &Declaration<'_>, entry: &Entry, described: &mut Described) {
+    pub(super) fn apply_edits(
+        &self,
+        declaration: &Declaration<'_>,
+        entry: &Entry,
+        described: &mut Described,
+    ) {
         for (property, edit) in &entry.edits {
             self.apply_edit(declaration, *property, edit, described);
         }
         if let Some(source) = &entry.input_from {
             let source = self.describe(&Entry::new(source.clone()));
-            described.item.set(Key::InputSchema, Some(source.item[Key::InputSchema].clone()));
+            described.item.set(
+                Key::InputSchema,
+                Some(source.item[Key::InputSchema].clone()),
+            );
             let whole = Field::from(Key::InputSchema);
-            for (field, reason) in source.doubts.into_iter().filter(|(field, _)| field.touches(&whole)) {
-                described.doubt(if field == Field::Everything { whole.clone() } else { field }, reason);
+            for (field, reason) in source
+                .doubts
+                .into_iter()
+                .filter(|(field, _)| field.touches(&whole))
+            {
+                described.doubt(
+                    if field == Field::Everything {
+                        whole.clone()
+                    } else {
+                        field
+                    },
+                    reason,
+                );
             }
         }
     }
 
-    fn apply_edit(&self, declaration: &Declaration<'_>, property: Property, edit: &Setting, described: &mut Described) {
-        let reason = format!("start-up code sets its {} to what is not constant", property.name());
+    fn apply_edit(
+        &self,
+        declaration: &Declaration<'_>,
+        property: Property,
+        edit: &Setting,
+        described: &mut Described,
+    ) {
+        let reason = format!(
+            "start-up code sets its {} to what is not constant",
+            property.name()
+        );
         if edit.variability.is_some() && matches!(place_of(property), Place::Whole) {
             described.may_have_other_key = Some(reason.clone());
         }

@@ -8,7 +8,8 @@ use foldhash::HashSet;
 use super::edits::field_of;
 use crate::discovery::declaration::{mark, marked_methods};
 use crate::discovery::flow::{
-    Cause, Definition, Gap, Graph, Listed, Openness, Property, Scope, Served, Services, Setting, Startup,
+    Cause, Definition, Gap, Graph, Listed, Openness, Property, Scope, Served, Services, Setting,
+    Startup,
 };
 use crate::discovery::model::{Doubt, Field, Kind, List};
 use crate::discovery::reflection::{Class, Method, World};
@@ -28,16 +29,26 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(definition: Rc<Definition>) -> Self {
-        Self { definition, edits: BTreeMap::new(), input_from: None, is_wrapped: false, doubt: None }
+        Self {
+            definition,
+            edits: BTreeMap::new(),
+            input_from: None,
+            is_wrapped: false,
+            doubt: None,
+        }
     }
 
     fn of(listed: &Listed) -> Self {
-        let escape = listed.escape.as_ref().map(|gap| (Field::Everything, explain(gap)));
+        let escape = listed
+            .escape
+            .as_ref()
+            .map(|gap| (Field::Everything, explain(gap)));
         Self {
             edits: listed.edits.clone(),
             input_from: listed.input_from.clone(),
             is_wrapped: listed.is_wrapped,
-            doubt: escape.or_else(|| (!listed.is_certain).then(|| (Field::Listed, why_conditional(listed)))),
+            doubt: escape
+                .or_else(|| (!listed.is_certain).then(|| (Field::Listed, why_conditional(listed)))),
             ..Self::new(listed.definition.clone())
         }
     }
@@ -48,27 +59,42 @@ impl Entry {
 }
 
 pub fn why_conditional(listed: &Listed) -> String {
-    format!("{} registers it only under a condition", listed.site.method.written_name())
+    format!(
+        "{} registers it only under a condition",
+        listed.site.method.written_name()
+    )
 }
 
 /// Each class of the program that declares marked methods, with those.
 pub fn marked_classes(graph: &Graph, kind: Kind) -> impl Iterator<Item = (Class, Vec<Method>)> {
-    graph.modules.iter().flat_map(|module| module.classes()).filter_map(move |class| {
-        let methods: Vec<_> = class.methods().filter(|method| method.attributes().has(mark(kind))).collect();
-        (!methods.is_empty()).then_some((class, methods))
-    })
+    graph
+        .modules
+        .iter()
+        .flat_map(|module| module.classes())
+        .filter_map(move |class| {
+            let methods: Vec<_> = class
+                .methods()
+                .filter(|method| method.attributes().has(mark(kind)))
+                .collect();
+            (!methods.is_empty()).then_some((class, methods))
+        })
 }
 
 /// All the marked methods of an assembly that has no start-up code.
 pub fn of_library(world: &World, graph: &Graph, standard: &Rc<Serializer>) -> Vec<Entry> {
-    let services = Rc::new(Services { openness: Some(Openness::NoStartup), ..Services::unknown() });
+    let services = Rc::new(Services {
+        openness: Some(Openness::NoStartup),
+        ..Services::unknown()
+    });
     let mut entries = Vec::new();
     for kind in Kind::ALL {
-        let classes =
-            marked_classes(graph, kind).filter(|(class, _)| Rc::ptr_eq(&class.module, &world.root) && !class.is_open());
+        let classes = marked_classes(graph, kind)
+            .filter(|(class, _)| Rc::ptr_eq(&class.module, &world.root) && !class.is_open());
         for method in classes.flat_map(|(class, _)| marked_methods(&class, kind)) {
-            let definition =
-                Definition { services: Some(services.clone()), ..Definition::plain(kind, method, standard.clone()) };
+            let definition = Definition {
+                services: Some(services.clone()),
+                ..Definition::plain(kind, method, standard.clone())
+            };
             entries.push(Entry::new(Rc::new(definition)));
         }
     }
@@ -87,8 +113,14 @@ pub fn of_server(
     let gaps = || server.gaps.iter().chain(&startup.gaps);
     // An item that is in unknown hands may get any name.
     for gap in server.items.iter().filter_map(|item| item.escape.as_ref()) {
-        let Scope::Items(kind) = gap.scope else { continue };
-        doubts.extend(List::of(kind).iter().map(|list| Doubt::about_list(*list, Field::Listed, explain(gap))));
+        let Scope::Items(kind) = gap.scope else {
+            continue;
+        };
+        doubts.extend(
+            List::of(kind)
+                .iter()
+                .map(|list| Doubt::about_list(*list, Field::Listed, explain(gap))),
+        );
     }
     for gap in gaps() {
         let reason = explain(gap);
@@ -102,16 +134,22 @@ pub fn of_server(
         };
         for field in fields {
             match kind {
-                Some(kind) => {
-                    doubts.extend(List::of(kind).iter().map(|list| Doubt::about_list(*list, field.clone(), &reason)))
-                }
+                Some(kind) => doubts.extend(
+                    List::of(kind)
+                        .iter()
+                        .map(|list| Doubt::about_list(*list, field.clone(), &reason)),
+                ),
                 None => doubts.push(Doubt::about_server(field, &reason)),
             }
         }
-        for each in Kind::ALL.into_iter().filter(|each| kind.is_none_or(|kind| kind == *each)) {
+        for each in Kind::ALL
+            .into_iter()
+            .filter(|each| kind.is_none_or(|kind| kind == *each))
+        {
             // Beside a handler, marked methods are as likely to be left over.
-            let has_handler =
-                gaps().any(|other| other.scope == Scope::Membership(each) && other.cause == Cause::Handler);
+            let has_handler = gaps().any(|other| {
+                other.scope == Scope::Membership(each) && other.cause == Cause::Handler
+            });
             if !has_handler {
                 guess(&mut entries, graph, startup, server, gap, each, standard);
             }
@@ -132,20 +170,37 @@ fn guess(
 ) {
     let (serializer, field) = match &gap.cause {
         Cause::UnknownClasses(serializer) => (serializer, Field::Listed),
-        Cause::UnknownItems | Cause::OwnClass | Cause::TooLong | Cause::NeverStarted => (standard, Field::Everything),
+        Cause::UnknownItems | Cause::OwnClass | Cause::TooLong | Cause::NeverStarted => {
+            (standard, Field::Everything)
+        }
         _ => return,
     };
-    let services = server.services.clone().unwrap_or_else(|| Rc::new(Services::unknown()));
-    let marked = marked_classes(graph, kind).flat_map(|(_, methods)| methods).map(|method| {
-        Rc::new(Definition { services: Some(services.clone()), ..Definition::plain(kind, method, serializer.clone()) })
-    });
-    let created = startup.created.iter().filter(|definition| definition.kind == kind && field == Field::Everything);
+    let services = server
+        .services
+        .clone()
+        .unwrap_or_else(|| Rc::new(Services::unknown()));
+    let marked = marked_classes(graph, kind)
+        .flat_map(|(_, methods)| methods)
+        .map(|method| {
+            Rc::new(Definition {
+                services: Some(services.clone()),
+                ..Definition::plain(kind, method, serializer.clone())
+            })
+        });
+    let created = startup
+        .created
+        .iter()
+        .filter(|definition| definition.kind == kind && field == Field::Everything);
     let of_kind = entries.iter().filter(|entry| entry.definition.kind == kind);
     let mut known: HashSet<_> = of_kind.map(|entry| entry.method().identity()).collect();
-    let guesses = created.cloned().chain(marked).filter(|definition| known.insert(definition.method.identity()));
-    entries.extend(
-        guesses.map(|definition| Entry { doubt: Some((field.clone(), explain(gap))), ..Entry::new(definition) }),
-    );
+    let guesses = created
+        .cloned()
+        .chain(marked)
+        .filter(|definition| known.insert(definition.method.identity()));
+    entries.extend(guesses.map(|definition| Entry {
+        doubt: Some((field.clone(), explain(gap))),
+        ..Entry::new(definition)
+    }));
 }
 
 pub fn explain(gap: &Gap) -> String {

@@ -29,12 +29,23 @@ pub struct Gatherer<'a> {
 
 impl<'a> Gatherer<'a> {
     pub fn new(world: &'a World, graph: &'a Graph, dependencies: &Dependencies) -> Self {
-        let projects = dependencies.projects().filter(|name| !graph.holds(name)).filter_map(|name| world.module(name));
-        Self { world, graph, reaches: Reaches::new(graph.modules.iter().cloned().chain(projects).collect()) }
+        let projects = dependencies
+            .projects()
+            .filter(|name| !graph.holds(name))
+            .filter_map(|name| world.module(name));
+        Self {
+            world,
+            graph,
+            reaches: Reaches::new(graph.modules.iter().cloned().chain(projects).collect()),
+        }
     }
 
     pub fn complete(&self, origin: Origin, entry: &Entry) -> Origin {
-        Origin { place: entry.method().place(None), reaches: self.reaches.of(entry.method()), ..origin }
+        Origin {
+            place: entry.method().place(None),
+            reaches: self.reaches.of(entry.method()),
+            ..origin
+        }
     }
 
     /// `general` is what the start-up code does under any scenario.
@@ -52,8 +63,9 @@ impl<'a> Gatherer<'a> {
         for event in &startup.events {
             let searched = match &event.note {
                 Note::DefaultHost => {
-                    facts.logs_to_stdout =
-                        event.is_certain_over_stdio && !facts.redirects_stdout && !self.configures_logging();
+                    facts.logs_to_stdout = event.is_certain_over_stdio
+                        && !facts.redirects_stdout
+                        && !self.configures_logging();
                     continue;
                 }
                 Note::Write(site) if event.is_certain_over_stdio => {
@@ -75,7 +87,8 @@ impl<'a> Gatherer<'a> {
                 Note::Class(kind, ty) => match self.world.own_class(ty) {
                     // An assembly's search takes in abstract and empty classes without harm.
                     Some(class)
-                        if marked_methods(&class, *kind).is_empty() && !is_searched(startup, *kind, ty.home()) =>
+                        if marked_methods(&class, *kind).is_empty()
+                            && !is_searched(startup, *kind, ty.home()) =>
                     {
                         (*kind, ty.csharp())
                     }
@@ -83,45 +96,74 @@ impl<'a> Gatherer<'a> {
                     _ => continue,
                 },
                 // Shared start-up code often searches for all three kinds.
-                Note::Search(kind, assembly, false) if general.registered.is_empty() && *kind == Kind::Tool => {
+                Note::Search(kind, assembly, false)
+                    if general.registered.is_empty() && *kind == Kind::Tool =>
+                {
                     (*kind, format!("the assembly {assembly}"))
                 }
                 _ => continue,
             };
-            facts.empty_registrations.push((searched.0, searched.1, event.site.place()));
+            facts
+                .empty_registrations
+                .push((searched.0, searched.1, event.site.place()));
         }
     }
 
     fn configures_logging(&self) -> bool {
-        let settings = self.world.root.text_beside("appsettings.json").unwrap_or_default().to_lowercase();
+        let settings = self
+            .world
+            .root
+            .text_beside("appsettings.json")
+            .unwrap_or_default()
+            .to_lowercase();
         LOGGING.iter().any(|method| self.graph.mentions(method))
-            || ["logtostandarderrorthreshold", "\"none\""].iter().any(|setting| settings.contains(setting))
+            || ["logtostandarderrorthreshold", "\"none\""]
+                .iter()
+                .any(|setting| settings.contains(setting))
     }
 
     fn unregistered(&self, facts: &mut Facts, startup: &Startup, kind: Kind) {
         let may_load = |scope: Scope| {
-            matches!(scope, Scope::Everything) || scope == Scope::Membership(kind) || scope == Scope::Items(kind)
+            matches!(scope, Scope::Everything)
+                || scope == Scope::Membership(kind)
+                || scope == Scope::Items(kind)
         };
-        if startup
-            .all_gaps()
-            .any(|gap| may_load(gap.scope) && !matches!(gap.cause, Cause::Filter | Cause::MessageFilter))
-        {
+        if startup.all_gaps().any(|gap| {
+            may_load(gap.scope) && !matches!(gap.cause, Cause::Filter | Cause::MessageFilter)
+        }) {
             return;
         }
-        let listed = startup.servers.iter().flat_map(|server| &server.items).map(|item| &item.definition);
+        let listed = startup
+            .servers
+            .iter()
+            .flat_map(|server| &server.items)
+            .map(|item| &item.definition);
         // An item that the program fills in itself may stand for any marked method.
         if listed.clone().any(|definition| definition.is_handwritten) {
             return;
         }
-        let definitions = startup.registered.iter().chain(listed).filter(|definition| definition.kind == kind);
+        let definitions = startup
+            .registered
+            .iter()
+            .chain(listed)
+            .filter(|definition| definition.kind == kind);
         let methods = definitions.flat_map(|definition| definition.method.overrides());
         let registered: HashSet<_> = methods.map(|method| method.identity()).collect();
-        for (class, methods) in marked_classes(self.graph, kind).filter(|(class, _)| !class.is_interface()) {
+        for (class, methods) in
+            marked_classes(self.graph, kind).filter(|(class, _)| !class.is_interface())
+        {
             let is_own = class.module.name == self.world.root.name;
             let is_searched = is_searched(startup, kind, &class.module.name);
-            let left: Vec<&Method> = methods.iter().filter(|method| !registered.contains(&method.identity())).collect();
+            let left: Vec<&Method> = methods
+                .iter()
+                .filter(|method| !registered.contains(&method.identity()))
+                .collect();
             // A library of which some classes are chosen may well serve other programs with the rest.
-            let is_used = || registered.iter().any(|(module, _)| *module == class.module.name);
+            let is_used = || {
+                registered
+                    .iter()
+                    .any(|(module, _)| *module == class.module.name)
+            };
             if !left.is_empty() && (is_own || is_searched || !is_used()) {
                 let methods = left.iter().map(|method| method.place(None)).collect();
                 facts.unregistered.push(Unregistered {

@@ -28,8 +28,14 @@ const KEYS: [&str; 13] = [
 /// The name of a server's contract, or of a scenario's own. An assembly's name is untrusted, so it may not lead out
 /// of the folder.
 pub fn name(assembly: &str, scenario: Option<&str>) -> String {
-    let stem = scenario.map_or_else(|| assembly.to_owned(), |scenario| format!("{assembly}.{scenario}"));
-    stem.replace(|character: char| !(character.is_alphanumeric() || "._- ".contains(character)), "_") + ENDING
+    let stem = scenario.map_or_else(
+        || assembly.to_owned(),
+        |scenario| format!("{assembly}.{scenario}"),
+    );
+    stem.replace(
+        |character: char| !(character.is_alphanumeric() || "._- ".contains(character)),
+        "_",
+    ) + ENDING
 }
 
 /// Whether an input is to be read as a contract or a saved reply, and not scanned.
@@ -38,7 +44,9 @@ pub fn is_contract(path: &Path) -> bool {
 }
 
 fn is_named_as_json(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json") || ending.eq_ignore_ascii_case("jsonc"))
+    path.extension().is_some_and(|ending| {
+        ending.eq_ignore_ascii_case("json") || ending.eq_ignore_ascii_case("jsonc")
+    })
 }
 
 pub fn render(contract: &Contract) -> Result<Vec<u8>> {
@@ -48,8 +56,16 @@ pub fn render(contract: &Contract) -> Result<Vec<u8>> {
 }
 
 pub fn load(path: &Path) -> Result<Contract> {
-    let document = if reply::is_pipe(path) { reply::read_pipe(path)? } else { Document::open(path)? };
-    ensure!(!document.is_damaged || is_named_as_json(path), "cannot read {}: {NOT_TEXT}", path.display());
+    let document = if reply::is_pipe(path) {
+        reply::read_pipe(path)?
+    } else {
+        Document::open(path)?
+    };
+    ensure!(
+        !document.is_damaged || is_named_as_json(path),
+        "cannot read {}: {NOT_TEXT}",
+        path.display()
+    );
     parse(&document)
 }
 
@@ -61,12 +77,24 @@ pub fn parse(document: &Document) -> Result<Contract> {
         document.check_keys(&[], &KEYS)?;
         document.convert(json)?
     } else {
-        Contract { tools: reply::tools_of(json, document)?, ..Contract::default() }
+        Contract {
+            tools: reply::tools_of(json, document)?,
+            ..Contract::default()
+        }
     };
     for mode in contract.modes() {
         for list in List::ALL {
-            if let Some(index) = mode.list(list).iter().position(|item| item.text(list.key_field()).is_none()) {
-                bail!("{path}: item {} of `{}` has no `{}`", index + 1, list.name(), list.key_field().name());
+            if let Some(index) = mode
+                .list(list)
+                .iter()
+                .position(|item| item.text(list.key_field()).is_none())
+            {
+                bail!(
+                    "{path}: item {} of `{}` has no `{}`",
+                    index + 1,
+                    list.name(),
+                    list.key_field().name()
+                );
             }
         }
     }

@@ -18,21 +18,31 @@ fn find(parameter: &Parameter, name: &str) -> Option<Attribute> {
 
 /// Gives `None` for an assembly without triggers.
 pub fn read(module: &Rc<Module>, protocol: Option<&str>) -> Option<Contract> {
-    module.assembly.image.mentions(&Finder::new(&NAMESPACE.to_ascii_lowercase())).ok()?.then_some(())?;
+    module
+        .assembly
+        .image
+        .mentions(&Finder::new(&NAMESPACE.to_ascii_lowercase()))
+        .ok()?
+        .then_some(())?;
 
     let mut contract = Contract::new(protocol.unwrap_or(SESSION_PROTOCOL));
     for method in module.classes().flat_map(|class| class.methods()) {
         let parameters = method.parameters();
-        for (list, item) in parameters.iter().filter_map(|trigger| item(trigger, &parameters)) {
-            let reason = "the Azure Functions host builds this; only its name and description are exact";
+        for (list, item) in parameters
+            .iter()
+            .filter_map(|trigger| item(trigger, &parameters))
+        {
+            let reason =
+                "the Azure Functions host builds this; only its name and description are exact";
             let keys: &[Key] = match list {
                 List::Tools => &[Key::InputSchema, Key::OutputSchema, Key::Meta],
                 List::Prompts => &[Key::Arguments, Key::Meta],
                 _ => &[Key::MimeType, Key::Meta],
             };
-            contract
-                .uncertain
-                .extend(keys.iter().map(|key| Doubt::about_item(list, list.key(&item), (*key).into(), reason)));
+            contract.uncertain.extend(
+                keys.iter()
+                    .map(|key| Doubt::about_item(list, list.key(&item), (*key).into(), reason)),
+            );
             contract.list_mut(list).push(item);
         }
     }
@@ -44,9 +54,14 @@ fn item(trigger: &Parameter, parameters: &[Parameter]) -> Option<(List, Item)> {
     let arguments = |name: &'static str| {
         parameters.iter().filter_map(move |parameter| {
             let attribute = find(parameter, name)?;
-            let is_required =
-                attribute.is_set("IsRequired") || attribute.arguments.fixed.last() == Some(&Value::Bool(true));
-            let mut texts = attribute.arguments.fixed.iter().filter_map(Value::as_str).map(str::to_owned);
+            let is_required = attribute.is_set("IsRequired")
+                || attribute.arguments.fixed.last() == Some(&Value::Bool(true));
+            let mut texts = attribute
+                .arguments
+                .fixed
+                .iter()
+                .filter_map(Value::as_str)
+                .map(str::to_owned);
             Some((texts.next()?, texts.next_back(), is_required, parameter))
         })
     };
@@ -58,9 +73,16 @@ fn item(trigger: &Parameter, parameters: &[Parameter]) -> Option<(List, Item)> {
         item
     };
     let described = |attribute: &Attribute, mut fields: Vec<(Key, Json)>| {
-        let written = [("Title", Key::Title), ("Description", Key::Description), ("MimeType", Key::MimeType)];
-        fields
-            .extend(written.into_iter().filter_map(|(name, key)| Some((key, json_constant(attribute.named(name)?)?))));
+        let written = [
+            ("Title", Key::Title),
+            ("Description", Key::Description),
+            ("MimeType", Key::MimeType),
+        ];
+        fields.extend(
+            written
+                .into_iter()
+                .filter_map(|(name, key)| Some((key, json_constant(attribute.named(name)?)?))),
+        );
         item_of(fields)
     };
     if let Some(tool) = find(trigger, "McpToolTrigger") {
@@ -69,27 +91,50 @@ fn item(trigger: &Parameter, parameters: &[Parameter]) -> Option<(List, Item)> {
                 (name, json!({"type": json_type(parameter), "description": description.unwrap_or_default()}))
             })
             .collect();
-        let required: Vec<_> =
-            arguments("McpToolProperty").filter(|argument| argument.2).map(|argument| argument.0).collect();
+        let required: Vec<_> = arguments("McpToolProperty")
+            .filter(|argument| argument.2)
+            .map(|argument| argument.0)
+            .collect();
         let input = json!({"type": "object", "properties": properties, "required": required});
         let description = tool.text(1).unwrap_or_default();
-        let fields =
-            vec![(Key::Name, tool.text(0)?.into()), (Key::Description, description.into()), (Key::InputSchema, input)];
+        let fields = vec![
+            (Key::Name, tool.text(0)?.into()),
+            (Key::Description, description.into()),
+            (Key::InputSchema, input),
+        ];
         return Some((List::Tools, item_of(fields)));
     }
     if let Some(prompt) = find(trigger, "McpPromptTrigger") {
         let argument = |(name, description, is_required, _): (String, Option<String>, bool, _)| {
-            PromptArgument { name: &name, description: Some(&description.unwrap_or_default()), is_required }.to_json()
+            PromptArgument {
+                name: &name,
+                description: Some(&description.unwrap_or_default()),
+                is_required,
+            }
+            .to_json()
         };
         let arguments: Json = arguments("McpPromptArgument").map(argument).collect();
         return Some((
             List::Prompts,
-            described(&prompt, vec![(Key::Name, prompt.text(0)?.into()), (Key::Arguments, arguments)]),
+            described(
+                &prompt,
+                vec![
+                    (Key::Name, prompt.text(0)?.into()),
+                    (Key::Arguments, arguments),
+                ],
+            ),
         ));
     }
     let resource = find(trigger, "McpResourceTrigger")?;
-    let list = if resource.text(0)?.contains('{') { List::ResourceTemplates } else { List::Resources };
-    let fields = vec![(Key::Name, resource.text(1)?.into()), (list.key_field(), resource.text(0)?.into())];
+    let list = if resource.text(0)?.contains('{') {
+        List::ResourceTemplates
+    } else {
+        List::Resources
+    };
+    let fields = vec![
+        (Key::Name, resource.text(1)?.into()),
+        (list.key_field(), resource.text(0)?.into()),
+    ];
     Some((list, described(&resource, fields)))
 }
 

@@ -54,11 +54,21 @@ pub struct Found {
 pub fn read(assembly: &Arc<Assembly>, path: String, options: Options<'_>) -> Option<Found> {
     let world = World::new(assembly);
     let is_test = |name: &str| {
-        ["xunit", "nunit.", "MSTest.", "Microsoft.VisualStudio.TestPlatform."]
-            .iter()
-            .any(|start| name.starts_with(start))
+        [
+            "xunit",
+            "nunit.",
+            "MSTest.",
+            "Microsoft.VisualStudio.TestPlatform.",
+        ]
+        .iter()
+        .any(|start| name.starts_with(start))
     };
-    if world.root.references().iter().any(|(name, _)| is_test(name)) {
+    if world
+        .root
+        .references()
+        .iter()
+        .any(|(name, _)| is_test(name))
+    {
         return None;
     }
     let server = Server {
@@ -68,7 +78,11 @@ pub fn read(assembly: &Arc<Assembly>, path: String, options: Options<'_>) -> Opt
         contract: Contract::default(),
         facts: Facts::default(),
     };
-    let mut found = Found { server, libraries: BTreeSet::new(), readings: Vec::new() };
+    let mut found = Found {
+        server,
+        libraries: BTreeSet::new(),
+        readings: Vec::new(),
+    };
     let mut general = Vec::new();
     match functions::read(&world.root, options.protocol) {
         Some(contract) => found.server.contract = contract,
@@ -78,7 +92,11 @@ pub fn read(assembly: &Arc<Assembly>, path: String, options: Options<'_>) -> Opt
     let contract = &mut found.server.contract;
     contract.scenario = options.scenario.map(|scenario| scenario.name.clone());
     let finish = |contract: &mut Contract| {
-        contract.uncertain.extend(general.iter().map(|reason| Doubt::about_server(Field::Everything, reason)));
+        contract.uncertain.extend(
+            general
+                .iter()
+                .map(|reason| Doubt::about_server(Field::Everything, reason)),
+        );
         contract.sort();
     };
     finish(contract);
@@ -87,7 +105,11 @@ pub fn read(assembly: &Arc<Assembly>, path: String, options: Options<'_>) -> Opt
 }
 
 /// Fills in a server that uses the official SDK. Gives why its whole contract is only predicted, if it is.
-fn read_sdk_server(world: &World, options: Options<'_>, found: &mut Found) -> Option<Option<String>> {
+fn read_sdk_server(
+    world: &World,
+    options: Options<'_>,
+    found: &mut Found,
+) -> Option<Option<String>> {
     let dependencies = Dependencies::of(&world.root);
     let versions = Versions::of(world, &dependencies)?;
     let graph = Graph::new(world, &dependencies);
@@ -107,31 +129,53 @@ fn read_sdk_server(world: &World, options: Options<'_>, found: &mut Found) -> Op
         schemas: Schemas::new(world, &versions),
         protocol: options.protocol.map_or(newest, |asked| asked.min(newest)),
         writer: Writer {
-            gatherer: options.facts.then(|| facts::Gatherer::new(world, &graph, &dependencies)),
+            gatherer: options
+                .facts
+                .then(|| facts::Gatherer::new(world, &graph, &dependencies)),
             computed: BTreeSet::new(),
             facts: Facts::default(),
             readings: options.readings.then(Vec::new),
             results: results::Results::default(),
         },
     };
-    found.server.contract = if startup.is_found() { reader.program() } else { reader.library()? };
+    found.server.contract = if startup.is_found() {
+        reader.program()
+    } else {
+        reader.library()?
+    };
     found.server.sdk = Some(versions.sdk().to_string());
-    let Writer { gatherer, mut facts, readings, computed, .. } = reader.writer;
+    let Writer {
+        gatherer,
+        mut facts,
+        readings,
+        computed,
+        ..
+    } = reader.writer;
     if let Some(scenario) = options.scenario {
         secrets::withhold(&mut found.server.contract, scenario, &computed);
     }
     if let Some(gatherer) = gatherer {
         // What one scenario leaves out is not unregistered.
-        let general = options
-            .scenario
-            .map(|_| Startup::read(world, &graph, &Conditions { scenario: None, ..conditions.clone() }));
+        let general = options.scenario.map(|_| {
+            Startup::read(
+                world,
+                &graph,
+                &Conditions {
+                    scenario: None,
+                    ..conditions.clone()
+                },
+            )
+        });
         gatherer.startup(&mut facts, &startup, general.as_ref().unwrap_or(&startup));
     }
     found.server.facts = facts;
     found.readings = readings.unwrap_or_default();
-    found
-        .libraries
-        .extend(graph.modules[1..].iter().filter(|_| startup.is_found()).map(|module| module.name.to_lowercase()));
+    found.libraries.extend(
+        graph.modules[1..]
+            .iter()
+            .filter(|_| startup.is_found())
+            .map(|module| module.name.to_lowercase()),
+    );
     Some(versions.outside_table())
 }
 
@@ -151,8 +195,11 @@ impl Reader<'_> {
     fn library(&mut self) -> Option<Contract> {
         let entries = entries::of_library(self.world, self.graph, &self.conditions.serializer);
         // A plug-in of a host that has a list handler is not listed by its marks.
-        let has_handler =
-            || ["set_ListToolsHandler", "WithListToolsHandler"].iter().any(|name| self.graph.mentions(name));
+        let has_handler = || {
+            ["set_ListToolsHandler", "WithListToolsHandler"]
+                .iter()
+                .any(|name| self.graph.mentions(name))
+        };
         if entries.is_empty() || has_handler() {
             return None;
         }
@@ -177,42 +224,74 @@ impl Reader<'_> {
                 origins.push(server.origin);
             }
         }
-        let modes = modes::distinct(origins.into_iter().map(|origin| self.mode(origin)).collect());
+        let modes = modes::distinct(
+            origins
+                .into_iter()
+                .map(|origin| self.mode(origin))
+                .collect(),
+        );
         // The usual mode is the one that starts with no argument and no variable.
         let usual = (modes.len() > 1 && self.conditions.scenario.is_none()).then(|| {
-            let bare = Conditions { scenario: Some(&Scenario::default()), ..self.conditions.clone() };
-            Startup::read(self.world, self.graph, &bare).servers.first().map(|server| server.origin)
+            let bare = Conditions {
+                scenario: Some(&Scenario::default()),
+                ..self.conditions.clone()
+            };
+            Startup::read(self.world, self.graph, &bare)
+                .servers
+                .first()
+                .map(|server| server.origin)
         });
         modes::combine(modes, usual.flatten())
     }
 
     fn mode(&mut self, origin: u64) -> Mode {
-        let servers: Vec<&Served> = self.startup.servers.iter().filter(|server| server.origin == origin).collect();
+        let servers: Vec<&Served> = self
+            .startup
+            .servers
+            .iter()
+            .filter(|server| server.origin == origin)
+            .collect();
         let mut sites = BTreeMap::new();
-        let contracts =
-            servers.iter().map(|server| self.server(server, (servers.len() > 1).then_some(&mut sites))).collect();
+        let contracts = servers
+            .iter()
+            .map(|server| self.server(server, (servers.len() > 1).then_some(&mut sites)))
+            .collect();
         let why_missing = |list: List, key: &str| sites.get(&(list, key.to_owned())).cloned();
         let contract = Contract::union(
             contracts,
             "it depends on a condition in the start-up code, or on when a client asks",
             &why_missing,
         );
-        Mode { origins: vec![origin], contract }
+        Mode {
+            origins: vec![origin],
+            contract,
+        }
     }
 
     /// `conditions` is given, by each item's key, the reason for when another state of the server lacks the item.
-    fn server(&mut self, server: &Served, conditions: Option<&mut BTreeMap<(List, String), String>>) -> Contract {
+    fn server(
+        &mut self,
+        server: &Served,
+        conditions: Option<&mut BTreeMap<(List, String), String>>,
+    ) -> Contract {
         let gaps = &self.startup.gaps;
-        let (entries, uncertain) = entries::of_server(self.graph, self.startup, server, &self.conditions.serializer);
+        let (entries, uncertain) = entries::of_server(
+            self.graph,
+            self.startup,
+            server,
+            &self.conditions.serializer,
+        );
         let (protocol, protocol_doubt) = server::protocol_of(server, gaps, self.protocol);
         let mut contract = Contract {
             uncertain,
             server: Some(server::profile_of(self.world, server, gaps)),
             ..Contract::new(protocol)
         };
-        contract
-            .uncertain
-            .extend(protocol_doubt.iter().map(|reason| Doubt::about_server(Field::ProtocolVersion, reason)));
+        contract.uncertain.extend(
+            protocol_doubt
+                .iter()
+                .map(|reason| Doubt::about_server(Field::ProtocolVersion, reason)),
+        );
         server::add_instructions(&mut contract, server);
         let describer = Describer {
             schemas: &self.schemas,
@@ -225,17 +304,30 @@ impl Reader<'_> {
         self.writer.fill(&mut contract, &entries, &describer);
         let key_of = |entry: &Entry| {
             let described = describer.describe(entry);
-            (described.list, described.list.key(&described.item).to_owned())
+            (
+                described.list,
+                described.list.key(&described.item).to_owned(),
+            )
         };
         if let Some(conditions) = conditions {
             for (listed, entry) in server.items.iter().zip(&entries) {
-                conditions.entry(key_of(entry)).or_insert_with(|| entries::why_conditional(listed));
+                conditions
+                    .entry(key_of(entry))
+                    .or_insert_with(|| entries::why_conditional(listed));
             }
         }
-        for refused in
-            self.startup.refused.iter().filter(|_| self.writer.gatherer.is_some()).cloned().collect::<Vec<_>>()
+        for refused in self
+            .startup
+            .refused
+            .iter()
+            .filter(|_| self.writer.gatherer.is_some())
+            .cloned()
+            .collect::<Vec<_>>()
         {
-            if entries.iter().all(|entry| entry.method() != &refused.method) {
+            if entries
+                .iter()
+                .all(|entry| entry.method() != &refused.method)
+            {
                 let entry = Entry::new(refused);
                 let (list, key) = key_of(&entry);
                 self.writer.add_hidden(list, key, &entry);

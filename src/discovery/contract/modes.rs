@@ -15,13 +15,19 @@ pub struct Mode {
 pub fn distinct(modes: Vec<Mode>) -> Vec<Mode> {
     let mut distinct: Vec<Mode> = Vec::new();
     for mode in modes {
-        let Some(twin) = distinct.iter_mut().find(|known| list_alike(&known.contract, &mode.contract)) else {
+        let Some(twin) = distinct
+            .iter_mut()
+            .find(|known| list_alike(&known.contract, &mode.contract))
+        else {
             distinct.push(mode);
             continue;
         };
         let uncertain = twin.contract.uncertain.clone();
         let pair = vec![std::mem::take(&mut twin.contract), mode.contract];
-        twin.contract = Contract { uncertain, ..Contract::union(pair, "", &|_, _| None) };
+        twin.contract = Contract {
+            uncertain,
+            ..Contract::union(pair, "", &|_, _| None)
+        };
         twin.origins.extend(mode.origins);
     }
     distinct
@@ -29,23 +35,34 @@ pub fn distinct(modes: Vec<Mode>) -> Vec<Mode> {
 
 fn list_alike(ours: &Contract, theirs: &Contract) -> bool {
     let subjects = |contract: &Contract| {
-        let mut subjects: Vec<(Option<List>, Option<String>, Field)> =
-            contract.uncertain.iter().map(|doubt| (doubt.list, doubt.item.clone(), doubt.field.clone())).collect();
+        let mut subjects: Vec<(Option<List>, Option<String>, Field)> = contract
+            .uncertain
+            .iter()
+            .map(|doubt| (doubt.list, doubt.item.clone(), doubt.field.clone()))
+            .collect();
         subjects.dedup();
         subjects
     };
     ours.instructions == theirs.instructions
         && ours.protocol_version == theirs.protocol_version
-        && List::ALL.into_iter().all(|list| ours.list(list) == theirs.list(list))
+        && List::ALL
+            .into_iter()
+            .all(|list| ours.list(list) == theirs.list(list))
         && subjects(ours) == subjects(theirs)
 }
 
 /// The contract of the mode that starts from `usual`, or else of the first, with the others inside it.
 pub fn combine(mut modes: Vec<Mode>, usual: Option<u64>) -> Contract {
-    let first = modes.iter().position(|mode| usual.is_some_and(|origin| mode.origins.contains(&origin))).unwrap_or(0);
+    let first = modes
+        .iter()
+        .position(|mode| usual.is_some_and(|origin| mode.origins.contains(&origin)))
+        .unwrap_or(0);
     if modes.is_empty() {
         return Contract::default();
     }
     let contract = modes.remove(first).contract;
-    Contract { other_modes: modes.into_iter().map(|mode| mode.contract).collect(), ..contract }
+    Contract {
+        other_modes: modes.into_iter().map(|mode| mode.contract).collect(),
+        ..contract
+    }
 }

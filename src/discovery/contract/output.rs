@@ -31,14 +31,24 @@ impl Describer<'_> {
         if described.take(structured, Property::UseStructuredContent, &keys) != Some(true.into()) {
             return self.append_returns(declaration, described);
         }
-        let named = declaration.mark.as_ref().and_then(|mark| mark.ty(mark.named("OutputSchemaType")));
-        let given = declaration.option(Property::OutputSchema).cloned().unwrap_or_default();
+        let named = declaration
+            .mark
+            .as_ref()
+            .and_then(|mark| mark.ty(mark.named("OutputSchemaType")));
+        let given = declaration
+            .option(Property::OutputSchema)
+            .cloned()
+            .unwrap_or_default();
         let export = |ty: &Ty| {
             let root = Root {
                 ty,
                 serializer: &declaration.definition.serializer,
                 position: String::new(),
-                description: declaration.returned.attributes.text(DESCRIPTION).filter(|_| named.is_none()),
+                description: declaration
+                    .returned
+                    .attributes
+                    .text(DESCRIPTION)
+                    .filter(|_| named.is_none()),
                 attributes: &Attributes::default(),
                 default: None,
                 is_nullable: false,
@@ -48,17 +58,28 @@ impl Describer<'_> {
             self.schemas.export(&root, notes)
         };
         let given = described.take(given, Property::OutputSchema, &[Key::OutputSchema]);
-        let Some(schema) = given.or_else(|| named.as_ref().or(declaration.result()).map(export)) else { return };
+        let Some(schema) = given.or_else(|| named.as_ref().or(declaration.result()).map(export))
+        else {
+            return;
+        };
         let is_object = schema["type"] == "object";
         let (schema, position) = self.as_served(declaration, schema);
         for (pointer, reason) in notes.doubts.drain(..) {
             // What the root is decides the wrapper too.
-            let pointer = if pointer.is_empty() { pointer } else { format!("{position}{pointer}") };
+            let pointer = if pointer.is_empty() {
+                pointer
+            } else {
+                format!("{position}{pointer}")
+            };
             described.doubt(Field::within(Key::OutputSchema, &pointer), reason);
         }
         // From 2.0 on the SDK wraps a schema when it lists it, by the client's revision and by the tool's class.
         if !is_object && self.has(Change::Protocol2026July) {
-            described.doubts.extend(self.protocol_doubt.clone().map(|reason| (Key::OutputSchema.into(), reason)));
+            described.doubts.extend(
+                self.protocol_doubt
+                    .clone()
+                    .map(|reason| (Key::OutputSchema.into(), reason)),
+            );
             if entry.is_wrapped && self.protocol < STATELESS_PROTOCOL {
                 described.doubt(
                     Key::OutputSchema,
@@ -77,27 +98,48 @@ impl Describer<'_> {
         schema: Option<Json>,
         described: &mut Described,
     ) {
-        let may_be_wrapped =
-            schema.as_ref().is_some_and(|schema| schema["type"] != "object") && self.has(Change::Protocol2026July);
+        let may_be_wrapped = schema
+            .as_ref()
+            .is_some_and(|schema| schema["type"] != "object")
+            && self.has(Change::Protocol2026July);
         if may_be_wrapped && (self.protocol < STATELESS_PROTOCOL || self.protocol_doubt.is_some()) {
-            described.doubt(Key::OutputSchema, "start-up code sets a schema that the SDK may wrap");
+            described.doubt(
+                Key::OutputSchema,
+                "start-up code sets a schema that the SDK may wrap",
+            );
         }
-        let served = schema.map(|schema| if may_be_wrapped { self.as_served(declaration, schema).0 } else { schema });
+        let served = schema.map(|schema| {
+            if may_be_wrapped {
+                self.as_served(declaration, schema).0
+            } else {
+                schema
+            }
+        });
         described.item.set(Key::OutputSchema, served);
     }
 
     /// The schema under the server's revision, and where the result's own now stands in it.
     fn as_served(&self, declaration: &Declaration<'_>, schema: Json) -> (Json, &'static str) {
-        let open_result =
-            declaration.result().map(Ty::name).filter(|name| ["System.Object", CALL_RESULT].contains(name));
-        if self.protocol >= STATELESS_PROTOCOL { (schema, "") } else { self.wrap(schema, open_result) }
+        let open_result = declaration
+            .result()
+            .map(Ty::name)
+            .filter(|name| ["System.Object", CALL_RESULT].contains(name));
+        if self.protocol >= STATELESS_PROTOCOL {
+            (schema, "")
+        } else {
+            self.wrap(schema, open_result)
+        }
     }
 
     fn append_returns(&self, declaration: &Declaration<'_>, described: &mut Described) {
         let returns = declaration.result_description(self.schemas.world);
         if let Some(returns) = returns.filter(|_| self.has(Change::ReturnsSuffix)) {
-            let first = described.item.text(Key::Description).filter(|text| !text.trim().is_empty());
-            let description = first.map_or_else(String::new, |text| format!("{text}\n")) + "Returns: " + &returns;
+            let first = described
+                .item
+                .text(Key::Description)
+                .filter(|text| !text.trim().is_empty());
+            let description =
+                first.map_or_else(String::new, |text| format!("{text}\n")) + "Returns: " + &returns;
             described.item.set(Key::Description, Some(description));
         }
     }
@@ -108,7 +150,9 @@ impl Describer<'_> {
         let reference = json!({"$ref": format!("#{DEFINED}")});
         let position = match schema["type"].as_str() {
             Some("object") => return (schema, ""),
-            _ if (is_nullable_object || open_result.is_some()) && self.has(Change::OutputDefs) => DEFINED,
+            _ if (is_nullable_object || open_result.is_some()) && self.has(Change::OutputDefs) => {
+                DEFINED
+            }
             _ if is_nullable_object => {
                 schema["type"] = "object".into();
                 return (schema, "");
@@ -119,7 +163,9 @@ impl Describer<'_> {
             move_references(&mut schema, position);
         }
         let wrapped = match position {
-            RESULT => json!({"type": "object", "properties": {"result": schema}, "required": ["result"]}),
+            RESULT => {
+                json!({"type": "object", "properties": {"result": schema}, "required": ["result"]})
+            }
             _ if is_nullable_object => {
                 json!({"type": "object", "$defs": {"output": schema}, "$ref": reference["$ref"]})
             }
@@ -128,7 +174,8 @@ impl Describer<'_> {
                 if open_result == Some(CALL_RESULT) {
                     inner["type"] = "null".into();
                 }
-                let either = json!([reference, {"properties": {"result": inner}, "required": ["result"]}]);
+                let either =
+                    json!([reference, {"properties": {"result": inner}, "required": ["result"]}]);
                 json!({"type": "object", "$defs": {"output": schema}, "anyOf": either})
             }
         };

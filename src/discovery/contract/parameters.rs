@@ -31,22 +31,35 @@ impl Describer<'_> {
         let (mut properties, mut required, mut headers) = (Map::new(), Vec::new(), Vec::new());
         for parameter in &declaration.parameters {
             let (ty, attributes) = (&parameter.ty, &parameter.attributes);
-            if matches!(ty.name(), Ty::REFERENCE | Ty::POINTER | "System.Span`1" | "System.ReadOnlySpan`1") {
-                notes.throws.push(format!("the parameter {} is a reference, a pointer or a span", parameter.name));
+            if matches!(
+                ty.name(),
+                Ty::REFERENCE | Ty::POINTER | "System.Span`1" | "System.ReadOnlySpan`1"
+            ) {
+                notes.throws.push(format!(
+                    "the parameter {} is a reference, a pointer or a span",
+                    parameter.name
+                ));
             }
             let renamed = attributes
                 .text("Microsoft.Extensions.AI.AIParameterName")
                 .filter(|_| self.has(Change::ParameterNameAttribute));
             let name = renamed.clone().unwrap_or_else(|| parameter.name.clone());
             let position = format!("/properties/{}", pointer_step(&name));
-            let mut argument = Argument { name: name.clone(), type_name: ty.csharp(), role: Role::Injected };
+            let mut argument = Argument {
+                name: name.clone(),
+                type_name: ty.csharp(),
+                role: Role::Injected,
+            };
             let verdict = self.is_supplied(definition, parameter);
             let is_undecided = verdict.doubt.is_some();
             doubts_about_services.extend(verdict.doubt.map(|reason| (position.clone(), reason)));
             if verdict.is_supplied {
                 if is_undecided {
                     argument.role = Role::Undecided;
-                } else if ty.argument_of(SEQUENCE).is_some_and(|element| self.is_data(definition, element, parameter)) {
+                } else if ty
+                    .argument_of(SEQUENCE)
+                    .is_some_and(|element| self.is_data(definition, element, parameter))
+                {
                     argument.role = Role::Claimed;
                 }
                 described.origin.parameters.push(argument);
@@ -68,10 +81,13 @@ impl Describer<'_> {
                 direction: Direction::Listed,
             };
             let mut schema = self.schemas.export(&root, notes);
-            if let Some(header) =
-                attributes.text("ModelContextProtocol.Server.McpHeader").filter(|_| definition.kind == Kind::Tool)
+            if let Some(header) = attributes
+                .text("ModelContextProtocol.Server.McpHeader")
+                .filter(|_| definition.kind == Kind::Tool)
             {
-                notes.throws.extend(header_fault(&header, parameter, &headers));
+                notes
+                    .throws
+                    .extend(header_fault(&header, parameter, &headers));
                 headers.push(header.to_lowercase());
                 if let Some(keywords) = schema.as_object_mut().filter(|_| renamed.is_none()) {
                     keywords.insert("x-mcp-header".into(), header.into());
@@ -81,27 +97,42 @@ impl Describer<'_> {
             argument.role = match looks_like_service(ty, self.schemas) {
                 _ if is_undecided && !attributes.has(DESCRIPTION) => Role::Undecided,
                 true if self.has_startup && !is_undecided => Role::Unregistered,
-                _ => Role::Given { is_nullable, is_required },
+                _ => Role::Given {
+                    is_nullable,
+                    is_required,
+                },
             };
             described.origin.parameters.push(argument);
             required.extend(is_required.then(|| name.clone()));
             if properties.insert(name, schema).is_some() {
-                notes.throws.push(format!("the parameter {} has the name of another", parameter.name));
+                notes.throws.push(format!(
+                    "the parameter {} has the name of another",
+                    parameter.name
+                ));
             }
         }
         let mut schema = json!({"type": "object", "properties": properties});
         if !required.is_empty() {
             schema["required"] = required.into();
         }
-        Input { schema, doubts_about_services }
+        Input {
+            schema,
+            doubts_about_services,
+        }
     }
 
     fn is_supplied(&self, definition: &Definition, parameter: &Parameter) -> Verdict {
         match &definition.services {
-            _ if is_built_in(parameter, definition.kind) => Verdict { is_supplied: true, doubt: None },
+            _ if is_built_in(parameter, definition.kind) => Verdict {
+                is_supplied: true,
+                doubt: None,
+            },
             Some(services) => judge(services, &parameter.ty, self.schemas),
             // `Create` asks the container only if it is given one.
-            None => Verdict { is_supplied: false, doubt: None },
+            None => Verdict {
+                is_supplied: false,
+                doubt: None,
+            },
         }
     }
 
@@ -109,8 +140,12 @@ impl Describer<'_> {
     fn is_data(&self, definition: &Definition, element: &Ty, parameter: &Parameter) -> bool {
         match self.schemas.shape(element) {
             Shape::Object(_) | Shape::Unknown => {
-                definition.services.as_ref().is_none_or(|services| !judge(services, element, self.schemas).is_supplied)
-                    && (parameter.attributes.has(DESCRIPTION) || !looks_like_service(element, self.schemas))
+                definition
+                    .services
+                    .as_ref()
+                    .is_none_or(|services| !judge(services, element, self.schemas).is_supplied)
+                    && (parameter.attributes.has(DESCRIPTION)
+                        || !looks_like_service(element, self.schemas))
             }
             _ => true,
         }
@@ -124,9 +159,16 @@ impl Describer<'_> {
             .find("System.ComponentModel.DefaultValue")
             .filter(|_| self.has(Change::DefaultValueAttribute))
         {
-            let (types, value) = (attribute.parameter_types(), attribute.arguments.fixed.last().cloned());
+            let (types, value) = (
+                attribute.parameter_types(),
+                attribute.arguments.fixed.last().cloned(),
+            );
             match &types[..] {
-                [given] if given == wanted || [given, wanted].iter().any(|ty| ty.name() == "System.Object") => {}
+                [given]
+                    if given == wanted
+                        || [given, wanted]
+                            .iter()
+                            .any(|ty| ty.name() == "System.Object") => {}
                 [_] if value == Some(Value::Null) => {}
                 [given] => notes.throws.push(format!(
                     "the [DefaultValue] of {} is {}, not {}",
@@ -134,22 +176,38 @@ impl Describer<'_> {
                     given.csharp(),
                     wanted.csharp()
                 )),
-                _ => notes.doubts.push((position(), "a type converter makes its [DefaultValue] from text".to_owned())),
+                _ => notes.doubts.push((
+                    position(),
+                    "a type converter makes its [DefaultValue] from text".to_owned(),
+                )),
             }
             return value;
         }
-        if parameter.default.is_some() || !parameter.is_optional || !self.has(Change::OptionalIsNull) {
+        if parameter.default.is_some()
+            || !parameter.is_optional
+            || !self.has(Change::OptionalIsNull)
+        {
             return parameter.default.clone();
         }
         if parameter.ty.is_value_type() && parameter.ty.underlying().is_none() {
-            notes.throws.push(format!("the parameter {} is [Optional] with no default value", parameter.name));
+            notes.throws.push(format!(
+                "the parameter {} is [Optional] with no default value",
+                parameter.name
+            ));
         }
         Some(Value::Null)
     }
 
     /// Without reflection, the SDK knows only a few types.
-    pub(super) fn require_metadata(&self, definition: &Definition, ty: &Ty, described: &mut Described) {
-        if self.schemas.versions.has_reflection || definition.serializer.has_metadata || definition.has_unknown_options
+    pub(super) fn require_metadata(
+        &self,
+        definition: &Definition,
+        ty: &Ty,
+        described: &mut Described,
+    ) {
+        if self.schemas.versions.has_reflection
+            || definition.serializer.has_metadata
+            || definition.has_unknown_options
         {
             return;
         }
@@ -167,10 +225,20 @@ impl Describer<'_> {
 }
 
 fn header_fault(header: &str, parameter: &Parameter, earlier: &[String]) -> Option<String> {
-    const TYPES: [&str; 9] = ["String", "Boolean", "Byte", "SByte", "Int16", "UInt16", "Int32", "UInt32", "Int64"];
+    const TYPES: [&str; 9] = [
+        "String", "Boolean", "Byte", "SByte", "Int16", "UInt16", "Int32", "UInt32", "Int64",
+    ];
     let is_token = !header.is_empty()
-        && header.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte));
-    let fault = match parameter.ty.underlying().unwrap_or(&parameter.ty).name().strip_prefix("System.") {
+        && header
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte));
+    let fault = match parameter
+        .ty
+        .underlying()
+        .unwrap_or(&parameter.ty)
+        .name()
+        .strip_prefix("System.")
+    {
         _ if !is_token => "is not a valid name for an HTTP header",
         _ if earlier.contains(&header.to_lowercase()) => "is used twice",
         Some(name) if TYPES.contains(&name) => return None,

@@ -40,9 +40,15 @@ fn is_content(ty: &Ty, schemas: &Schemas<'_>) -> bool {
                     || each.simple_name().ends_with("Block")
                     || each.simple_name() == "CallToolResult")
         };
-        let is_ais =
-            |each: &Ty| each.name().starts_with("Microsoft.Extensions.AI.") && each.simple_name().ends_with("Content");
-        schemas.world.ancestry(ty).iter().any(|each| is_sdks(each) || is_ais(each))
+        let is_ais = |each: &Ty| {
+            each.name().starts_with("Microsoft.Extensions.AI.")
+                && each.simple_name().ends_with("Content")
+        };
+        schemas
+            .world
+            .ancestry(ty)
+            .iter()
+            .any(|each| is_sdks(each) || is_ais(each))
     };
     match schemas.shape(ty) {
         Shape::Scalar("String") => true,
@@ -80,12 +86,15 @@ fn export(ty: &Ty, serializer: &Rc<Serializer>, schemas: &Schemas<'_>) -> Option
 
 /// A schema with only the keywords that hold for what the serializer writes.
 fn structure(schema: Json) -> Json {
-    let Json::Object(keywords) = schema else { return true.into() };
+    let Json::Object(keywords) = schema else {
+        return true.into();
+    };
     let kept = keywords.into_iter().filter_map(|(keyword, value)| {
         let value = match (keyword.as_str(), value) {
-            ("properties", Json::Object(members)) => {
-                members.into_iter().map(|(name, each)| (name, structure(each))).collect()
-            }
+            ("properties", Json::Object(members)) => members
+                .into_iter()
+                .map(|(name, each)| (name, structure(each)))
+                .collect(),
             ("anyOf", Json::Array(branches)) => branches.into_iter().map(structure).collect(),
             ("items" | "additionalProperties", inner @ Json::Object(_)) => structure(inner),
             (name, value) if LEAF_KEYWORDS.contains(&name) => value,
@@ -94,5 +103,9 @@ fn structure(schema: Json) -> Json {
         Some((keyword, value))
     });
     let kept: serde_json::Map<String, Json> = kept.collect();
-    if kept.is_empty() { true.into() } else { kept.into() }
+    if kept.is_empty() {
+        true.into()
+    } else {
+        kept.into()
+    }
 }

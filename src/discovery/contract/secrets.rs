@@ -31,7 +31,8 @@ fn withhold_in_mode(
         !starts_surely || doubts.about(list, key, field).is_some()
     };
     if is_unsure(None, None, &Field::Instructions) && mode.instructions.take_if(reveals).is_some() {
-        mode.uncertain.push(Doubt::about_server(Field::Instructions, REASON));
+        mode.uncertain
+            .push(Doubt::about_server(Field::Instructions, REASON));
     }
     if let Some(profile) = mode.server.as_mut().filter(|_| !starts_surely) {
         profile.name.take_if(reveals);
@@ -40,12 +41,16 @@ fn withhold_in_mode(
     for list in List::ALL {
         for mut item in std::mem::take(mode.list_mut(list)) {
             let key = list.key(&item).to_owned();
-            if !computed.contains(&(list, key.clone())) || !scenario.is_revealed_by(&item.to_json()) {
+            if !computed.contains(&(list, key.clone())) || !scenario.is_revealed_by(&item.to_json())
+            {
                 mode.list_mut(list).push(item);
             } else if is_unsure(Some(list), Some(&key), &Field::Listed) {
-                mode.uncertain.retain(|doubt| (doubt.list, doubt.item.as_ref()) != (Some(list), Some(&key)));
-                mode.uncertain.push(Doubt::about_list(list, Field::Listed, REASON));
-                mode.results.retain(|tool, _| list != List::Tools || *tool != key);
+                mode.uncertain
+                    .retain(|doubt| (doubt.list, doubt.item.as_ref()) != (Some(list), Some(&key)));
+                mode.uncertain
+                    .push(Doubt::about_list(list, Field::Listed, REASON));
+                mode.results
+                    .retain(|tool, _| list != List::Tools || *tool != key);
             } else {
                 item.retain(|name: &str, value: &Value| {
                     let field = Field::Pointer(format!("/{}", pointer_step(name)));

@@ -41,10 +41,16 @@ pub struct Verdict {
 
 /// Whether a container supplies a type.
 pub fn judge(services: &Services, ty: &Ty, schemas: &Schemas<'_>) -> Verdict {
-    let sure = |is_supplied| Verdict { is_supplied, doubt: None };
+    let sure = |is_supplied| Verdict {
+        is_supplied,
+        doubt: None,
+    };
     let unsure = |is_supplied, why: &str| Verdict {
         is_supplied,
-        doubt: Some(format!("{} may or may not be a service: {why}", ty.csharp())),
+        doubt: Some(format!(
+            "{} may or may not be a service: {why}",
+            ty.csharp()
+        )),
     };
     if ALWAYS.contains(&ty.name()) || (services.is_hosted && HOSTED.contains(&ty.name())) {
         return sure(true);
@@ -68,7 +74,8 @@ pub fn judge(services: &Services, ty: &Ty, schemas: &Schemas<'_>) -> Verdict {
     });
     let shape = schemas.shape(ty);
     let is_class = matches!(shape, Shape::Object(_) | Shape::Unknown) && !schemas.is_value_type(ty);
-    let is_likely = looks_like_service(ty, schemas) || (matches!(shape, Shape::Unknown) && is_interface_by_name(ty));
+    let is_likely = looks_like_service(ty, schemas)
+        || (matches!(shape, Shape::Unknown) && is_interface_by_name(ty));
     match (shape, openness) {
         (Shape::Unknown, _) if is_interface_by_name(ty) && ty.name() != PLAIN_LOGGER => {
             unsure(true, "its assembly is not beside the program")
@@ -102,23 +109,41 @@ fn is_vendors_type(ty: &Ty, schemas: &Schemas<'_>) -> bool {
 
 /// Whether a class has methods that a caller could use, which plain data lacks.
 fn looks_like_client(ty: &Ty, schemas: &Schemas<'_>) -> bool {
-    let Shape::Object(class) = schemas.shape(ty) else { return true };
-    let is_of_data = |name: &str| matches!(name, "Equals" | "GetHashCode" | "ToString" | "Deconstruct" | "<Clone>$");
+    let Shape::Object(class) = schemas.shape(ty) else {
+        return true;
+    };
+    let is_of_data = |name: &str| {
+        matches!(
+            name,
+            "Equals" | "GetHashCode" | "ToString" | "Deconstruct" | "<Clone>$"
+        )
+    };
     class.methods().any(|method| {
-        method.is_public() && !method.is_static() && !method.has_special_name() && !is_of_data(&method.name())
+        method.is_public()
+            && !method.is_static()
+            && !method.has_special_name()
+            && !is_of_data(&method.name())
     })
 }
 
 fn is_interface_by_name(ty: &Ty) -> bool {
-    matches!(ty.simple_name().as_bytes(), [b'I', b'A'..=b'Z', b'a'..=b'z', ..])
+    matches!(
+        ty.simple_name().as_bytes(),
+        [b'I', b'A'..=b'Z', b'a'..=b'z', ..]
+    )
 }
 
 /// Whether no caller could send one: an abstract type that is not polymorphic, or a class that has methods and no data.
 pub fn looks_like_service(ty: &Ty, schemas: &Schemas<'_>) -> bool {
-    if matches!(ty.name(), "System.Net.Http.HttpClient" | "Microsoft.Extensions.Logging.ILogger") {
+    if matches!(
+        ty.name(),
+        "System.Net.Http.HttpClient" | "Microsoft.Extensions.Logging.ILogger"
+    ) {
         return true;
     }
-    let Shape::Object(class) = schemas.shape(ty) else { return false };
+    let Shape::Object(class) = schemas.shape(ty) else {
+        return false;
+    };
     let attributes = class.attributes();
     if ["JsonDerivedType", "JsonConverter"]
         .iter()
@@ -126,11 +151,18 @@ pub fn looks_like_service(ty: &Ty, schemas: &Schemas<'_>) -> bool {
     {
         return false;
     }
-    let has_data = || class.lineage().any(|class| class.members().iter().any(|member| member.is_public));
-    let has_behaviour = || {
+    let has_data = || {
         class
-            .methods()
-            .any(|method| method.is_public() && !method.is_virtual() && !method.is_static() && method.name() != ".ctor")
+            .lineage()
+            .any(|class| class.members().iter().any(|member| member.is_public))
+    };
+    let has_behaviour = || {
+        class.methods().any(|method| {
+            method.is_public()
+                && !method.is_virtual()
+                && !method.is_static()
+                && method.name() != ".ctor"
+        })
     };
     class.is_abstract() || (has_behaviour() && !has_data())
 }

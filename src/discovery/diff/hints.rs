@@ -19,25 +19,38 @@ impl Report<'_> {
         for hint in Hint::ALL {
             let (before, now) = (effective(old, hint), effective(new, hint));
             let (id, class, predicate) = match hint {
-                Hint::ReadOnly if before && !now => {
-                    (ChangeId::NoLongerReadOnly, Impact::Undecided, "is no longer read-only".to_owned())
-                }
-                Hint::Destructive if became_destructive => {
-                    (ChangeId::NowDestructive, Impact::Undecided, "may now be destructive".to_owned())
-                }
+                Hint::ReadOnly if before && !now => (
+                    ChangeId::NoLongerReadOnly,
+                    Impact::Undecided,
+                    "is no longer read-only".to_owned(),
+                ),
+                Hint::Destructive if became_destructive => (
+                    ChangeId::NowDestructive,
+                    Impact::Undecided,
+                    "may now be destructive".to_owned(),
+                ),
                 _ if before == now => continue,
                 _ => {
                     let effect = match now == hint.assumed() {
                         true => "tightened a safety hint",
                         false => "loosened a safety hint, so clients may ask less",
                     };
-                    (ChangeId::HintChanged, Impact::Wording, format!("{effect}: {} is now {now}", hint.name()))
+                    (
+                        ChangeId::HintChanged,
+                        Impact::Wording,
+                        format!("{effect}: {} is now {now}", hint.name()),
+                    )
                 }
             };
             self.add(id, class, Key::Annotations, predicate);
         }
         if old[Key::Title] == new[Key::Title] {
-            self.wording(Key::Annotations, "its title", old.annotated_title(), new.annotated_title());
+            self.wording(
+                Key::Annotations,
+                "its title",
+                old.annotated_title(),
+                new.annotated_title(),
+            );
         }
     }
 
@@ -47,12 +60,24 @@ impl Report<'_> {
             (Some(before), Some(now)) if before == now => return,
             (Some(before), Some(now)) => {
                 let breaks = now == Required || (before, now) == (Required, Forbidden);
-                let class = if breaks { Impact::Breaking } else { Impact::Compatible };
+                let class = if breaks {
+                    Impact::Breaking
+                } else {
+                    Impact::Compatible
+                };
                 (class, format!("from {} to {}", before.name(), now.name()))
             }
             _ if old[Key::Execution] == new[Key::Execution] => return,
-            _ => (Impact::Undecided, "to or from a level that is not known".to_owned()),
+            _ => (
+                Impact::Undecided,
+                "to or from a level that is not known".to_owned(),
+            ),
         };
-        self.add(ChangeId::TaskSupportChanged, class, Key::Execution, format!("changed its support for tasks {how}"));
+        self.add(
+            ChangeId::TaskSupportChanged,
+            class,
+            Key::Execution,
+            format!("changed its support for tasks {how}"),
+        );
     }
 }

@@ -22,7 +22,9 @@ fn diff(old: &Contract, new: &Contract, reserve: &mut Reserve) -> Vec<Change> {
         return diff_mode(&old.across_modes(), &new.across_modes(), reserve);
     }
     let modes = old.modes().into_iter().zip(new.modes());
-    let mut changes: Vec<Change> = modes.flat_map(|(old, new)| diff_mode(&old, &new, reserve)).collect();
+    let mut changes: Vec<Change> = modes
+        .flat_map(|(old, new)| diff_mode(&old, &new, reserve))
+        .collect();
     let mut told = HashSet::new();
     changes.retain(|change| told.insert(change.message.clone()));
     changes
@@ -30,12 +32,21 @@ fn diff(old: &Contract, new: &Contract, reserve: &mut Reserve) -> Vec<Change> {
 
 fn diff_mode(old: &Contract, new: &Contract, reserve: &mut Reserve) -> Vec<Change> {
     let doubts = [old.doubts(), new.doubts()];
-    let mut report = Report { contracts: [old, new], doubts: &doubts, subject: None, changes: Vec::new(), reserve };
+    let mut report = Report {
+        contracts: [old, new],
+        doubts: &doubts,
+        subject: None,
+        changes: Vec::new(),
+        reserve,
+    };
     let is_whole = !old.is_saved_reply() && !new.is_saved_reply();
     if is_whole {
         report.server();
     }
-    for list in List::ALL.into_iter().filter(|list| is_whole || *list == List::Tools) {
+    for list in List::ALL
+        .into_iter()
+        .filter(|list| is_whole || *list == List::Tools)
+    {
         let mut pairs = list.pair(old.list(list), new.list(list));
         renames::join(&mut pairs);
         for (old, new) in pairs {
@@ -43,7 +54,12 @@ fn diff_mode(old: &Contract, new: &Contract, reserve: &mut Reserve) -> Vec<Chang
             match (old, new) {
                 (Some(old), Some(new)) => report.item(list, old, new),
                 (Some(old), None) => report.removal(list, old),
-                (None, _) => drop(report.add(ChangeId::ItemAdded, Impact::Compatible, Field::Listed, "was added")),
+                (None, _) => drop(report.add(
+                    ChangeId::ItemAdded,
+                    Impact::Compatible,
+                    Field::Listed,
+                    "was added",
+                )),
             }
         }
     }
@@ -56,15 +72,28 @@ fn any_difference(old: &Contract, new: &Contract) -> Option<Change> {
     let [old, new] = [old, new].map(|contract| {
         let mut sorted = contract.clone();
         sorted.sort();
-        if only_tools { json!({"tools": sorted.tools}) } else { json!(sorted) }
+        if only_tools {
+            json!({"tools": sorted.tools})
+        } else {
+            json!(sorted)
+        }
     });
-    let keys = [&old, &new].into_iter().filter_map(Value::as_object).flat_map(|parts| parts.keys());
-    let mut parts: Vec<String> =
-        keys.filter(|key| !same_json(&old[key], &new[key])).map(|key| format!("`{key}`")).collect();
+    let keys = [&old, &new]
+        .into_iter()
+        .filter_map(Value::as_object)
+        .flat_map(|parts| parts.keys());
+    let mut parts: Vec<String> = keys
+        .filter(|key| !same_json(&old[key], &new[key]))
+        .map(|key| format!("`{key}`"))
+        .collect();
     parts.sort();
     parts.dedup();
-    let message = format!("the contracts differ in {}, in a way that changes nothing for clients", parts.join(", "));
-    (!parts.is_empty()).then(|| Change::new(ChangeId::OtherDifference, Impact::Wording, None, message))
+    let message = format!(
+        "the contracts differ in {}, in a way that changes nothing for clients",
+        parts.join(", ")
+    );
+    (!parts.is_empty())
+        .then(|| Change::new(ChangeId::OtherDifference, Impact::Wording, None, message))
 }
 
 /// The changes of one mode, as they are found.
@@ -88,7 +117,11 @@ impl Report<'_> {
         let field = field.into();
         let (list, key) = self.subject.unzip();
         let mut change = Change::new(id, class, self.subject, predicate.into());
-        change.uncertain = self.doubts.iter().find_map(|doubts| doubts.about(list, key, &field)).map(str::to_owned);
+        change.uncertain = self
+            .doubts
+            .iter()
+            .find_map(|doubts| doubts.about(list, key, &field))
+            .map(str::to_owned);
         if field != Field::Listed {
             change.field = field.name().trim_start_matches('/').to_owned();
         }

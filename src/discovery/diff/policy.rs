@@ -71,36 +71,57 @@ impl Gate {
 impl Policy {
     /// From the named file, or else the nearest one at or above the input or the current folder.
     pub fn load(named: Option<&Path>, input: &Path) -> Result<Self> {
-        let Some(config) = Document::configuration_here_or_at(named, input)? else { return Ok(Self::default()) };
+        let Some(config) = Document::configuration_here_or_at(named, input)? else {
+            return Ok(Self::default());
+        };
         config.check_keys(&[SECTION], &["breaking", "allow"])?;
         config.check_values(&[SECTION, "breaking"], "id", ChangeId::NAMES)?;
         config.check_keys(&[SECTION, "allow"], &["id", "item", "reason"])?;
         config.check_values(&[SECTION, "allow", "id"], "id", ChangeId::NAMES)?;
         let policy = config.read::<File>()?.diff;
         for Allowance { id, item, reason } in &policy.allow {
-            let may_lack_item = OF_THE_SERVER.iter().any(|own| own.name().eq_ignore_ascii_case(id));
+            let may_lack_item = OF_THE_SERVER
+                .iter()
+                .any(|own| own.name().eq_ignore_ascii_case(id));
             ensure!(
                 item.is_some() || may_lack_item,
                 "{}: allowing {id} needs the `item` that it is for",
                 config.path.display()
             );
             let item = item.as_deref().unwrap_or("the server");
-            ensure!(!reason.trim().is_empty(), "{}: allowing {id} for {item} needs a reason", config.path.display());
+            ensure!(
+                !reason.trim().is_empty(),
+                "{}: allowing {id} for {item} needs a reason",
+                config.path.display()
+            );
         }
         Ok(policy)
     }
 
     /// The changes between two contracts as this policy classes them, the gravest first.
-    pub fn changes(&self, old: &Contract, new: &Contract, gate: Gate, reserve: &mut Reserve) -> Vec<Change> {
+    pub fn changes(
+        &self,
+        old: &Contract,
+        new: &Contract,
+        gate: Gate,
+        reserve: &mut Reserve,
+    ) -> Vec<Change> {
         let mut changes = diff(old, new, reserve);
         if changes.is_empty() && gate == Gate::Any {
             changes.extend(any_difference(old, new));
         }
         for change in &mut changes {
-            if self.breaking.iter().any(|id| id.eq_ignore_ascii_case(change.id.name())) {
+            if self
+                .breaking
+                .iter()
+                .any(|id| id.eq_ignore_ascii_case(change.id.name()))
+            {
                 change.class = Impact::Breaking;
             }
-            let allowance = self.allow.iter().find(|allowance| allowance.is_for(change, [old, new]));
+            let allowance = self
+                .allow
+                .iter()
+                .find(|allowance| allowance.is_for(change, [old, new]));
             change.allowed = allowance.map(|allowance| allowance.reason.clone());
         }
         changes.sort_by_key(|change| std::cmp::Reverse(change.class));
@@ -111,10 +132,16 @@ impl Policy {
 impl Allowance {
     /// An item is named in any letter case, unless the name as it is written is another item's.
     fn is_for(&self, change: &Change, contracts: [&Contract; 2]) -> bool {
-        let is_taken =
-            |name: &str| contracts.iter().flat_map(|each| each.items()).any(|(list, item)| list.key(item) == name);
+        let is_taken = |name: &str| {
+            contracts
+                .iter()
+                .flat_map(|each| each.items())
+                .any(|(list, item)| list.key(item) == name)
+        };
         let names = |key: &String| {
-            self.item.as_ref().is_some_and(|own| own == key || (own.eq_ignore_ascii_case(key) && !is_taken(own)))
+            self.item
+                .as_ref()
+                .is_some_and(|own| own == key || (own.eq_ignore_ascii_case(key) && !is_taken(own)))
         };
         let is_for_item = change.item.iter().chain(&change.renamed_to).any(names);
         self.id.eq_ignore_ascii_case(change.id.name())

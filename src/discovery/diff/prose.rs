@@ -21,7 +21,12 @@ pub fn change(old: &Value, new: &Value) -> Option<String> {
         return None;
     }
     let start = before.iter().zip(&now).take_while(|(a, b)| a == b).count();
-    let end = before[start..].iter().rev().zip(now[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let end = before[start..]
+        .iter()
+        .rev()
+        .zip(now[start..].iter().rev())
+        .take_while(|(a, b)| a == b)
+        .count();
     let part = |text: &[char], value: &Value| {
         let quote = if value.is_string() { "\"" } else { "" };
         let from = start.saturating_sub(CONTEXT);
@@ -30,7 +35,12 @@ pub fn change(old: &Value, new: &Value) -> Option<String> {
         if text.is_empty() {
             "nothing".to_owned()
         } else {
-            format!("{quote}{}{}{}{quote}", cut(from > 0), String::from_iter(&text[from..to]), cut(to < text.len()))
+            format!(
+                "{quote}{}{}{}{quote}",
+                cut(from > 0),
+                String::from_iter(&text[from..to]),
+                cut(to < text.len())
+            )
         }
     };
     Some(format!("{} → {}", part(&before, old), part(&now, new)))

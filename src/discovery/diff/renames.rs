@@ -9,8 +9,20 @@ type Pair<'a> = (Option<&'a Item>, Option<&'a Item>);
 /// What may stay the same through a rename, the surest first.
 const TRAITS: [fn(&Item) -> Option<String>; 4] = [
     |item| Some(read_template(item[Key::UriTemplate].as_str()?).0),
-    |item| Some(item[Key::Name].as_str()?.replace(['_', '-', '.'], "").to_lowercase()),
-    |item| item[Key::Description].as_str().filter(|text| !text.is_empty()).map(str::to_owned),
+    |item| {
+        Some(
+            item[Key::Name]
+                .as_str()?
+                .replace(['_', '-', '.'], "")
+                .to_lowercase(),
+        )
+    },
+    |item| {
+        item[Key::Description]
+            .as_str()
+            .filter(|text| !text.is_empty())
+            .map(str::to_owned)
+    },
     |item| {
         item[Key::InputSchema]["properties"]
             .as_object()
@@ -45,14 +57,18 @@ fn read_template(template: &str) -> (String, Vec<&str>) {
     let (mut shape, mut names) = (parts.next().unwrap_or_default().to_owned(), Vec::new());
     for part in parts {
         shape.push('{');
-        let Some((expression, literal)) = part.split_once('}').filter(|_| !part.starts_with(['?', '&', ';'])) else {
+        let Some((expression, literal)) = part
+            .split_once('}')
+            .filter(|_| !part.starts_with(['?', '&', ';']))
+        else {
             shape += part;
             continue;
         };
         let variables = expression.trim_start_matches(['+', '#', '.', '/']);
         shape += &expression[..expression.len() - variables.len()];
         for variable in variables.split(',') {
-            let (name, modifier) = variable.split_at(variable.find([':', '*']).unwrap_or(variable.len()));
+            let (name, modifier) =
+                variable.split_at(variable.find([':', '*']).unwrap_or(variable.len()));
             names.push(name);
             shape += &format!("{modifier},");
         }
@@ -64,5 +80,9 @@ fn read_template(template: &str) -> (String, Vec<&str>) {
 /// Whether two templates differ only in the names of variables. A name that moves gives a URI another meaning.
 pub fn take_same_uris(old: &str, new: &str) -> bool {
     let [(old_shape, old_names), (new_shape, new_names)] = [old, new].map(read_template);
-    old_shape == new_shape && old_names.iter().zip(&new_names).all(|(old, new)| old == new || !new_names.contains(old))
+    old_shape == new_shape
+        && old_names
+            .iter()
+            .zip(&new_names)
+            .all(|(old, new)| old == new || !new_names.contains(old))
 }

@@ -75,7 +75,10 @@ pub struct Footprints<'a> {
 
 /// The methods that code which holds an object of this class can call without naming the class.
 pub fn virtual_methods(class: &Class) -> impl Iterator<Item = Method> + use<> {
-    class.lineage().flat_map(|class| class.methods()).filter(|method| method.is_virtual() && method.has_body())
+    class
+        .lineage()
+        .flat_map(|class| class.methods())
+        .filter(|method| method.is_virtual() && method.has_body())
 }
 
 impl<'a> Footprints<'a> {
@@ -105,14 +108,23 @@ impl<'a> Footprints<'a> {
         while let Some(method) = work.pop() {
             let summary = self.summary(&method);
             footprint.add(&summary.own);
-            work.extend(summary.callees.iter().filter(|callee| seen.insert(callee.identity())).cloned());
+            work.extend(
+                summary
+                    .callees
+                    .iter()
+                    .filter(|callee| seen.insert(callee.identity()))
+                    .cloned(),
+            );
             if seen.len() > MAX_METHODS {
                 footprint.shapes_server = true;
                 break;
             }
         }
         self.work += seen.len();
-        self.closures.entry(key).or_insert(Rc::new(footprint)).clone()
+        self.closures
+            .entry(key)
+            .or_insert(Rc::new(footprint))
+            .clone()
     }
 
     fn summary(&mut self, method: &Method) -> Rc<Summary> {
@@ -122,8 +134,13 @@ impl<'a> Footprints<'a> {
         let module = method.module();
         let is_constructor = method.is_constructor();
         let mut summary = Summary::default();
-        for instruction in module.read(il::decode(&module.body(method.id))).unwrap_or_default() {
-            let Some(token) = instruction.token() else { continue };
+        for instruction in module
+            .read(il::decode(&module.body(method.id)))
+            .unwrap_or_default()
+        {
+            let Some(token) = instruction.token() else {
+                continue;
+            };
             match instruction.opcode {
                 op::CALL | op::CALLVIRT | op::NEWOBJ | op::LDFTN | op::LDVIRTFTN => {
                     let call = self.call(method, token);
@@ -131,10 +148,13 @@ impl<'a> Footprints<'a> {
                     summary.callees.extend(call.callees.iter().cloned());
                 }
                 op::LDFLD..=op::STSFLD => {
-                    let Some(field) = module.field(token, Generics::default()) else { continue };
+                    let Some(field) = module.field(token, Generics::default()) else {
+                        continue;
+                    };
                     let key = field_key(&field);
                     let is_store = matches!(instruction.opcode, op::STFLD | op::STSFLD);
-                    let may_write = is_store || matches!(instruction.opcode, op::LDFLDA | op::LDSFLDA);
+                    let may_write =
+                        is_store || matches!(instruction.opcode, op::LDFLDA | op::LDSFLDA);
                     // A constructor writes to an object that nobody else has yet, and a static one is run when due.
                     let initializes = is_constructor
                         && field.owner.name() == method.class.ty.name()
@@ -146,15 +166,23 @@ impl<'a> Footprints<'a> {
                         summary.own.reads.insert(key);
                     }
                     if instruction.opcode >= op::LDSFLD && field.owner != method.class.ty {
-                        summary.callees.extend(self.own_class(&field.owner).and_then(|class| initializer(&class)));
+                        summary.callees.extend(
+                            self.own_class(&field.owner)
+                                .and_then(|class| initializer(&class)),
+                        );
                     }
                 }
                 op::CALLI => summary.own.uses_reflection = true,
                 _ => {}
             }
         }
-        summary.callees.extend(initializer(&method.class).filter(|_| method.is_static() || is_constructor));
-        self.methods.entry(method.identity()).or_insert(Rc::new(summary)).clone()
+        summary
+            .callees
+            .extend(initializer(&method.class).filter(|_| method.is_static() || is_constructor));
+        self.methods
+            .entry(method.identity())
+            .or_insert(Rc::new(summary))
+            .clone()
     }
 
     fn own_class(&self, ty: &Ty) -> Option<Class> {
@@ -166,26 +194,41 @@ impl<'a> Footprints<'a> {
         if let Some(known) = self.members.get(&key) {
             return known.clone();
         }
-        let summary = caller.module().callee(token, Generics::default()).map(|callee| self.summarize_call(&callee));
-        self.members.entry(key).or_insert(Rc::new(summary.unwrap_or_default())).clone()
+        let summary = caller
+            .module()
+            .callee(token, Generics::default())
+            .map(|callee| self.summarize_call(&callee));
+        self.members
+            .entry(key)
+            .or_insert(Rc::new(summary.unwrap_or_default()))
+            .clone()
     }
 
     fn summarize_call(&self, callee: &Callee) -> Summary {
         let mut summary = Summary::default();
         // A type argument may be a state machine, or a class that the callee makes.
-        for class in callee.type_arguments.iter().filter_map(|ty| self.own_class(ty)) {
+        for class in callee
+            .type_arguments
+            .iter()
+            .filter_map(|ty| self.own_class(ty))
+        {
             summary.callees.extend(virtual_methods(&class));
             summary.callees.extend(class.methods_named(".ctor"));
         }
         let author = self.graph.author_of(callee.owner.home());
-        match (author == Author::Program).then(|| callee.resolve()).flatten() {
+        match (author == Author::Program)
+            .then(|| callee.resolve())
+            .flatten()
+        {
             Some(method) => {
                 if callee.name == ".ctor" {
                     summary.callees.extend(virtual_methods(&method.class));
                 }
                 if method.is_virtual() {
                     let classes = self.graph.descendants(self.world, &callee.owner);
-                    summary.callees.extend(classes.iter().filter_map(|class| callee.dispatch(class)));
+                    summary
+                        .callees
+                        .extend(classes.iter().filter_map(|class| callee.dispatch(class)));
                 }
                 summary.callees.push(method);
             }
@@ -209,9 +252,14 @@ fn writes_by_reflection(callee: &Callee, author: Author) -> bool {
     let owner = callee.owner.name();
     match callee.name.as_str() {
         "Bind" | "Populate" | "PopulateObject" => true,
-        "SetValue" | "Invoke" | "InvokeMember" => owner.starts_with("System.Reflection.") || owner == "System.Type",
+        "SetValue" | "Invoke" | "InvokeMember" => {
+            owner.starts_with("System.Reflection.") || owner == "System.Type"
+        }
         _ => {
-            let takes_object = callee.parameters.iter().any(|ty| ty.name() == "System.Object");
+            let takes_object = callee
+                .parameters
+                .iter()
+                .any(|ty| ty.name() == "System.Object");
             owner.starts_with("Microsoft.CSharp.") || (author != Author::Platform && takes_object)
         }
     }

@@ -6,14 +6,24 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 use super::sdk::shapes_server;
-use crate::discovery::reflection::{Class, Generics, Method, Module, Ty, World, is_platform, is_sdk};
+use crate::discovery::reflection::{
+    Class, Generics, Method, Module, Ty, World, is_platform, is_sdk,
+};
 use crate::discovery::versions::Dependencies;
 use crate::metadata::ecma::il::{self, op};
 use crate::metadata::ecma::rows::{MemberRef, MethodDef};
 use crate::metadata::ecma::{Id, Token};
 
 /// Publishers of large libraries that know nothing of MCP, and that register only services of their own.
-const VENDORS: [&str; 7] = ["Microsoft.", "Azure.", "OpenTelemetry", "Serilog", "NLog", "Polly", "Swashbuckle"];
+const VENDORS: [&str; 7] = [
+    "Microsoft.",
+    "Azure.",
+    "OpenTelemetry",
+    "Serilog",
+    "NLog",
+    "Polly",
+    "Swashbuckle",
+];
 
 pub struct Graph {
     /// The program's assembly, and then its libraries that use the SDK.
@@ -39,11 +49,18 @@ pub enum Author {
 
 /// The methods that a method calls or makes delegates of, with the offsets.
 pub(super) fn calls_in(module: &Module, method: Id<MethodDef>) -> Vec<(u32, Token)> {
-    let code = module.read(il::decode(&module.body(method))).unwrap_or_default();
-    let calls = code
-        .iter()
-        .filter(|each| matches!(each.opcode, op::CALL | op::CALLVIRT | op::NEWOBJ | op::LDFTN | op::LDVIRTFTN));
-    calls.filter_map(|each| Some((each.offset, each.token()?))).collect()
+    let code = module
+        .read(il::decode(&module.body(method)))
+        .unwrap_or_default();
+    let calls = code.iter().filter(|each| {
+        matches!(
+            each.opcode,
+            op::CALL | op::CALLVIRT | op::NEWOBJ | op::LDFTN | op::LDVIRTFTN
+        )
+    });
+    calls
+        .filter_map(|each| Some((each.offset, each.token()?)))
+        .collect()
 }
 
 pub fn is_vendor(assembly: &str) -> bool {
@@ -55,7 +72,10 @@ impl Graph {
         let mut modules = vec![world.root.clone()];
         let mut next = 0;
         while let Some(module) = modules.get(next).cloned() {
-            let others = module.references().into_iter().filter(|(name, _)| !is_platform(name));
+            let others = module
+                .references()
+                .into_iter()
+                .filter(|(name, _)| !is_platform(name));
             for other in others.filter_map(|(name, _)| world.module(&name)) {
                 if other.references().iter().any(|(name, _)| is_sdk(name))
                     && !modules.iter().any(|known| Rc::ptr_eq(known, &other))
@@ -75,11 +95,17 @@ impl Graph {
     }
 
     pub fn holds(&self, assembly: &str) -> bool {
-        self.modules.iter().any(|module| module.name.eq_ignore_ascii_case(assembly))
+        self.modules
+            .iter()
+            .any(|module| module.name.eq_ignore_ascii_case(assembly))
     }
 
     pub fn author_of(&self, assembly: &str) -> Author {
-        let is_project = |projects: &Vec<String>| projects.iter().any(|name| name.eq_ignore_ascii_case(assembly));
+        let is_project = |projects: &Vec<String>| {
+            projects
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(assembly))
+        };
         match &self.projects {
             _ if is_platform(assembly) => Author::Platform,
             _ if self.holds(assembly) => Author::Program,
@@ -93,19 +119,37 @@ impl Graph {
     /// Whether the program refers to a method of this name in another assembly.
     pub fn mentions(&self, method: &str) -> bool {
         let names = |module: &Rc<Module>| -> Vec<String> {
-            let rows = module.assembly.tables.ids::<MemberRef>().filter_map(|id| module.row(id));
+            let rows = module
+                .assembly
+                .tables
+                .ids::<MemberRef>()
+                .filter_map(|id| module.row(id));
             rows.map(|row| module.string(row.name)).collect()
         };
-        self.mentioned.get_or_init(|| self.modules.iter().flat_map(names).collect()).contains(method)
+        self.mentioned
+            .get_or_init(|| self.modules.iter().flat_map(names).collect())
+            .contains(method)
     }
 
     /// The classes of those modules that are of this type, and that can have instances.
     pub(super) fn descendants(&self, world: &World, ty: &Ty) -> &[Class] {
         let index = self.descendants.get_or_init(|| {
             let mut index = HashMap::<_, Vec<_>>::default();
-            for class in self.modules.iter().flat_map(Module::classes).filter(|class| !class.is_abstract()) {
-                for ancestor in world.ancestry(&class.ty).iter().filter(|each| !is_platform(each.home())) {
-                    index.entry(ancestor.name().to_owned()).or_default().push(class.clone());
+            for class in self
+                .modules
+                .iter()
+                .flat_map(Module::classes)
+                .filter(|class| !class.is_abstract())
+            {
+                for ancestor in world
+                    .ancestry(&class.ty)
+                    .iter()
+                    .filter(|each| !is_platform(each.home()))
+                {
+                    index
+                        .entry(ancestor.name().to_owned())
+                        .or_default()
+                        .push(class.clone());
                 }
             }
             index
@@ -124,7 +168,9 @@ impl Graph {
                 let node = (position, id.row());
                 let mut may_have_machine = false;
                 for (_, token) in calls_in(module, id) {
-                    let target = *targets.entry(token).or_insert_with(|| self.target(module, token));
+                    let target = *targets
+                        .entry(token)
+                        .or_insert_with(|| self.target(module, token));
                     may_have_machine |= target.may_start_machine;
                     match target.own {
                         Some(callee) => callers.entry(callee).or_default().push(node),
@@ -132,9 +178,14 @@ impl Graph {
                         None => {}
                     }
                 }
-                let body = may_have_machine.then(|| module.assembly.body_of(id).ok()).flatten();
+                let body = may_have_machine
+                    .then(|| module.assembly.body_of(id).ok())
+                    .flatten();
                 if let Some(body) = body.filter(|body| body.method != id) {
-                    callers.entry((position, body.method.row())).or_default().push(node);
+                    callers
+                        .entry((position, body.method.row()))
+                        .or_default()
+                        .push(node);
                 }
             }
         }
@@ -144,16 +195,29 @@ impl Graph {
                 work.extend(callers.get(&node).into_iter().flatten());
             }
         }
-        let mut roots: Vec<Node> = leading.into_iter().filter(|node| !callers.contains_key(node)).collect();
+        let mut roots: Vec<Node> = leading
+            .into_iter()
+            .filter(|node| !callers.contains_key(node))
+            .collect();
         roots.sort_unstable();
-        roots.into_iter().filter_map(|(module, row)| self.modules[module].method(Id::new(row))).collect()
+        roots
+            .into_iter()
+            .filter_map(|(module, row)| self.modules[module].method(Id::new(row)))
+            .collect()
     }
 
     fn target(&self, module: &Rc<Module>, token: Token) -> Target {
-        let Some(callee) = module.callee(token, Generics::default()) else { return Target::default() };
+        let Some(callee) = module.callee(token, Generics::default()) else {
+            return Target::default();
+        };
         let own = || {
-            let method = self.holds(callee.owner.home()).then(|| callee.resolve())??;
-            let position = self.modules.iter().position(|each| Rc::ptr_eq(each, method.module()))?;
+            let method = self
+                .holds(callee.owner.home())
+                .then(|| callee.resolve())??;
+            let position = self
+                .modules
+                .iter()
+                .position(|each| Rc::ptr_eq(each, method.module()))?;
             Some((position, method.id.row()))
         };
         Target {

@@ -74,7 +74,11 @@ impl Startup {
                 || !startup.servers.iter().zip(&reversed.servers).all(agree)
             {
                 let site = startup.servers.first().map(|server| server.site.clone());
-                startup.gaps.extend(site.map(|site| Gap { scope: Scope::Everything, cause: Cause::Order, site }));
+                startup.gaps.extend(site.map(|site| Gap {
+                    scope: Scope::Everything,
+                    cause: Cause::Order,
+                    site,
+                }));
             }
         }
         startup
@@ -87,10 +91,15 @@ impl Startup {
 
     /// The gaps of all its servers.
     pub fn all_gaps(&self) -> impl Iterator<Item = &Gap> {
-        self.gaps.iter().chain(self.servers.iter().flat_map(|server| &server.gaps))
+        self.gaps
+            .iter()
+            .chain(self.servers.iter().flat_map(|server| &server.gaps))
     }
 
     pub fn site_of(&self, note: &Note) -> Option<&Site> {
-        self.events.iter().find(|event| event.note == *note).map(|event| &event.site)
+        self.events
+            .iter()
+            .find(|event| event.note == *note)
+            .map(|event| &event.site)
     }
 }

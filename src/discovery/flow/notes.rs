@@ -44,7 +44,9 @@ impl Bits {
     }
 
     fn has(&self, index: usize) -> bool {
-        self.0.get(index / 64).is_some_and(|word| word >> (index % 64) & 1 == 1)
+        self.0
+            .get(index / 64)
+            .is_some_and(|word| word >> (index % 64) & 1 == 1)
     }
 
     fn intersect(&mut self, other: &Self) {
@@ -104,8 +106,17 @@ impl Ledger {
     }
 
     pub fn into_events(self) -> Vec<Event> {
-        let is_certain = |position| self.serving.over_stdio.as_ref().is_some_and(|bits| bits.has(position));
-        let event = |(position, (note, site))| Event { note, site, is_certain_over_stdio: is_certain(position) };
+        let is_certain = |position| {
+            self.serving
+                .over_stdio
+                .as_ref()
+                .is_some_and(|bits| bits.has(position))
+        };
+        let event = |(position, (note, site))| Event {
+            note,
+            site,
+            is_certain_over_stdio: is_certain(position),
+        };
         self.notes.into_iter().enumerate().map(event).collect()
     }
 }

@@ -53,7 +53,10 @@ pub struct Served {
 
 impl Served {
     pub(super) fn is_same_in_any_order(&self, other: &Self) -> bool {
-        let without_items = |server: &Self| Self { items: Vec::new(), ..server.clone() };
+        let without_items = |server: &Self| Self {
+            items: Vec::new(),
+            ..server.clone()
+        };
         self.items.len() == other.items.len()
             && self.items.iter().all(|item| other.items.contains(item))
             && without_items(self) == without_items(other)
@@ -77,12 +80,18 @@ pub enum Variability {
 
 impl Setting {
     pub fn computed() -> Self {
-        Self { value: None, variability: Some(Variability::Computed) }
+        Self {
+            value: None,
+            variability: Some(Variability::Computed),
+        }
     }
 
     /// The text, if it is constant.
     pub fn constant_text(&self) -> Option<&str> {
-        self.value.as_ref().filter(|_| self.variability.is_none())?.as_str()
+        self.value
+            .as_ref()
+            .filter(|_| self.variability.is_none())?
+            .as_str()
     }
 }
 
@@ -195,17 +204,27 @@ impl Property {
     ];
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::NAMES.iter().find(|(_, names)| names.contains(&name)).map(|(property, _)| *property)
+        Self::NAMES
+            .iter()
+            .find(|(_, names)| names.contains(&name))
+            .map(|(property, _)| *property)
     }
 
     pub fn name(self) -> &'static str {
-        Self::NAMES.iter().find(|(property, _)| *property == self).map_or("", |(_, names)| names[0])
+        Self::NAMES
+            .iter()
+            .find(|(property, _)| *property == self)
+            .map_or("", |(_, names)| names[0])
     }
 
     pub fn is_flag(self) -> bool {
         matches!(
             self,
-            Self::ReadOnly | Self::Destructive | Self::Idempotent | Self::OpenWorld | Self::UseStructuredContent
+            Self::ReadOnly
+                | Self::Destructive
+                | Self::Idempotent
+                | Self::OpenWorld
+                | Self::UseStructuredContent
         )
     }
 }
@@ -227,7 +246,11 @@ pub struct Services {
 impl Services {
     /// Those of a container that is not known.
     pub fn unknown() -> Self {
-        Self { openness: Some(Openness::UnknownTypes), is_hosted: true, ..Self::default() }
+        Self {
+            openness: Some(Openness::UnknownTypes),
+            is_hosted: true,
+            ..Self::default()
+        }
     }
 
     pub(super) fn add(&mut self, ty: &Ty, is_certain: bool) {

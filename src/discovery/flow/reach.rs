@@ -18,7 +18,10 @@ pub(super) fn writes_to_stdout(owner: &str, name: &str) -> bool {
 }
 
 fn power_of(callee: &Callee) -> Option<Power> {
-    let (owner, name) = (callee.owner.name(), callee.name.strip_suffix("Async").unwrap_or(&callee.name));
+    let (owner, name) = (
+        callee.owner.name(),
+        callee.name.strip_suffix("Async").unwrap_or(&callee.name),
+    );
     let starts = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
     Some(match owner {
         _ if writes_to_stdout(owner, name) => Power::Stdout,
@@ -28,27 +31,37 @@ fn power_of(callee: &Callee) -> Option<Power> {
         | "System.IO.DirectoryInfo"
         | "System.IO.FileSystemInfo" => match name {
             "Delete" => Power::FileDelete,
-            "Create" | "CreateText" | "OpenWrite" if !owner.contains("Directory") => Power::FileWrite,
+            "Create" | "CreateText" | "OpenWrite" if !owner.contains("Directory") => {
+                Power::FileWrite
+            }
             _ if starts(&["WriteAll", "Append", "Move", "Copy", "Replace"]) => Power::FileWrite,
             _ => return None,
         },
-        "System.IO.StreamWriter" if name == ".ctor" && callee.parameters.first()?.name() == "System.String" => {
+        "System.IO.StreamWriter"
+            if name == ".ctor" && callee.parameters.first()?.name() == "System.String" =>
+        {
             Power::FileWrite
         }
         "System.Diagnostics.Process" if name == "Start" => Power::Process,
-        "System.Net.Http.HttpClient" | "System.Net.Http.Json.HttpClientJsonExtensions" => match name {
-            _ if starts(&["Put", "Patch", "Delete"]) => Power::RemoteWrite,
-            _ if starts(&["Get", "Post", "Send"]) => Power::Network,
-            _ => return None,
-        },
-        _ if owner.starts_with("System.Net.") && matches!(name, "Connect" | "GetResponse") => Power::Network,
+        "System.Net.Http.HttpClient" | "System.Net.Http.Json.HttpClientJsonExtensions" => {
+            match name {
+                _ if starts(&["Put", "Patch", "Delete"]) => Power::RemoteWrite,
+                _ if starts(&["Get", "Post", "Send"]) => Power::Network,
+                _ => return None,
+            }
+        }
+        _ if owner.starts_with("System.Net.") && matches!(name, "Connect" | "GetResponse") => {
+            Power::Network
+        }
         _ if owner.starts_with("Microsoft.EntityFrameworkCore.") => match name {
             "SaveChanges" | "ExecuteDelete" | "ExecuteUpdate" => Power::RemoteWrite,
             _ if starts(&["FromSql", "ExecuteSql", "SqlQuery"]) => Power::Sql,
             _ => return None,
         },
         "Dapper.SqlMapper" if starts(&["Query", "Execute"]) => Power::Sql,
-        _ if owner.ends_with("Command") && matches!(name, "ExecuteReader" | "ExecuteNonQuery" | "ExecuteScalar") => {
+        _ if owner.ends_with("Command")
+            && matches!(name, "ExecuteReader" | "ExecuteNonQuery" | "ExecuteScalar") =>
+        {
             Power::Sql
         }
         _ => return None,
@@ -71,7 +84,11 @@ pub struct Reaches {
 impl Reaches {
     /// Only calls into these assemblies are followed.
     pub fn new(modules: Vec<Rc<Module>>) -> Self {
-        Self { modules, edges: RefCell::default(), implementers: OnceCell::new() }
+        Self {
+            modules,
+            edges: RefCell::default(),
+            implementers: OnceCell::new(),
+        }
     }
 
     pub fn of(&self, method: &Method) -> Vec<Reach> {
@@ -87,15 +104,22 @@ impl Reaches {
                         visited.push((callee.clone(), Some(index)));
                     }
                     Edge::Call(_) => {}
-                    Edge::Power(power, name, body, offset) => drop(found.entry(*power).or_insert_with(|| {
-                        let callers = std::iter::successors(Some(index), |index| visited[*index].1);
-                        let mut chain: Vec<_> = [name.clone()]
-                            .into_iter()
-                            .chain(callers.map(|index| visited[index].0.written_name()))
-                            .collect();
-                        chain.reverse();
-                        Reach { power: *power, chain, source: body.module().line(body.id, Some(*offset)) }
-                    })),
+                    Edge::Power(power, name, body, offset) => {
+                        drop(found.entry(*power).or_insert_with(|| {
+                            let callers =
+                                std::iter::successors(Some(index), |index| visited[*index].1);
+                            let mut chain: Vec<_> = [name.clone()]
+                                .into_iter()
+                                .chain(callers.map(|index| visited[index].0.written_name()))
+                                .collect();
+                            chain.reverse();
+                            Reach {
+                                power: *power,
+                                chain,
+                                source: body.module().line(body.id, Some(*offset)),
+                            }
+                        }))
+                    }
                 }
             }
         }
@@ -108,8 +132,9 @@ impl Reaches {
             let mut is_to_stdout = false;
             let edge = |(offset, token)| {
                 let callee = body.module().callee(token, body.generics())?;
-                let through_writer =
-                    is_to_stdout && callee.owner.name() == "System.IO.TextWriter" && callee.name.starts_with("Write");
+                let through_writer = is_to_stdout
+                    && callee.owner.name() == "System.IO.TextWriter"
+                    && callee.name.starts_with("Write");
                 if callee.owner.name() == "System.Console" || through_writer {
                     is_to_stdout = callee.name == "get_Out";
                 }
@@ -123,27 +148,48 @@ impl Reaches {
                     None => self.target(&callee).map(Edge::Call),
                 }
             };
-            calls_in(body.module(), body.id).into_iter().filter_map(edge).collect()
+            calls_in(body.module(), body.id)
+                .into_iter()
+                .filter_map(edge)
+                .collect()
         };
-        self.edges.borrow_mut().entry(method.clone()).or_insert_with(read).clone()
+        self.edges
+            .borrow_mut()
+            .entry(method.clone())
+            .or_insert_with(read)
+            .clone()
     }
 
     /// An abstract method is followed only where one class alone implements it.
     fn target(&self, callee: &Callee) -> Option<Method> {
-        self.modules.iter().find(|module| *module.name == *callee.owner.home())?;
+        self.modules
+            .iter()
+            .find(|module| *module.name == *callee.owner.home())?;
         let method = callee.resolve()?;
         if method.has_body() {
             return Some(method);
         }
         let implementers = self.implementers.get_or_init(|| {
             let mut index = HashMap::<_, Vec<_>>::default();
-            for class in self.modules.iter().flat_map(Module::classes).filter(|class| !class.is_interface()) {
+            for class in self
+                .modules
+                .iter()
+                .flat_map(Module::classes)
+                .filter(|class| !class.is_interface())
+            {
                 for parent in class.base().into_iter().chain(class.interfaces()) {
-                    index.entry(parent.name().to_owned()).or_default().push(class.clone());
+                    index
+                        .entry(parent.name().to_owned())
+                        .or_default()
+                        .push(class.clone());
                 }
             }
             index
         });
-        if let [only] = &implementers.get(callee.owner.name())?[..] { callee.dispatch(only) } else { None }
+        if let [only] = &implementers.get(callee.owner.name())?[..] {
+            callee.dispatch(only)
+        } else {
+            None
+        }
     }
 }

@@ -128,26 +128,50 @@ impl Kind {
 impl Catalog {
     /// Whether nothing is marked, and no contract lists anything.
     pub fn is_empty(&self) -> bool {
-        self.assemblies.is_empty() && self.servers.iter().all(|server| server.contract.items().next().is_none())
+        self.assemblies.is_empty()
+            && self
+                .servers
+                .iter()
+                .all(|server| server.contract.items().next().is_none())
     }
 
     pub fn classes(&self) -> impl Iterator<Item = &Class> {
-        self.assemblies.iter().flat_map(|assembly| &assembly.classes)
+        self.assemblies
+            .iter()
+            .flat_map(|assembly| &assembly.classes)
     }
 
     /// The members of one kind, whatever their class's kind.
     pub fn count(&self, kind: Kind) -> usize {
-        self.classes().flat_map(|class| &class.members).filter(|member| member.kind == kind).count()
+        self.classes()
+            .flat_map(|class| &class.members)
+            .filter(|member| member.kind == kind)
+            .count()
     }
 }
 
 impl Class {
     /// Whether two builds of a class agree. Where their code lies does not matter.
     pub fn is_like(&self, other: &Self) -> bool {
-        let placeless = |member: &Member| Member { source: None, ..member.clone() };
-        (&self.type_name, self.kind, &self.description, &self.audiences)
-            == (&other.type_name, other.kind, &other.description, &other.audiences)
-            && self.members.iter().map(placeless).eq(other.members.iter().map(placeless))
+        let placeless = |member: &Member| Member {
+            source: None,
+            ..member.clone()
+        };
+        (
+            &self.type_name,
+            self.kind,
+            &self.description,
+            &self.audiences,
+        ) == (
+            &other.type_name,
+            other.kind,
+            &other.description,
+            &other.audiences,
+        ) && self
+            .members
+            .iter()
+            .map(placeless)
+            .eq(other.members.iter().map(placeless))
     }
 }
 
@@ -160,6 +184,7 @@ impl Hints {
             ("Idempotent", self.idempotent),
             ("OpenWorld", self.open_world),
         ];
-        all.into_iter().filter_map(|(name, value)| Some((name, value?)))
+        all.into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
     }
 }

@@ -163,7 +163,12 @@ impl Serialize for ChangeId {
 
 impl Change {
     /// A change of an item, which is named by its list and its key, or else of the whole server.
-    pub fn new(id: ChangeId, class: Impact, subject: Option<(List, &str)>, predicate: String) -> Self {
+    pub fn new(
+        id: ChangeId,
+        class: Impact,
+        subject: Option<(List, &str)>,
+        predicate: String,
+    ) -> Self {
         Self {
             id,
             class,
@@ -172,8 +177,10 @@ impl Change {
             field: String::new(),
             path: String::new(),
             new_path: None,
-            message: subject
-                .map_or_else(|| predicate.clone(), |(list, key)| format!("{} `{key}` {predicate}", list.noun())),
+            message: subject.map_or_else(
+                || predicate.clone(),
+                |(list, key)| format!("{} `{key}` {predicate}", list.noun()),
+            ),
             predicate,
             example: None,
             renamed_to: None,
@@ -184,7 +191,12 @@ impl Change {
 }
 
 impl Impact {
-    pub const ALL: [Self; 4] = [Self::Breaking, Self::Undecided, Self::Compatible, Self::Wording];
+    pub const ALL: [Self; 4] = [
+        Self::Breaking,
+        Self::Undecided,
+        Self::Compatible,
+        Self::Wording,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {

@@ -10,7 +10,13 @@ use super::{Doubt, Doubts, Field, Item, Key, Kind};
 pub const FORMAT_VERSION: u32 = 1;
 
 /// MCP's revisions, oldest first.
-pub const PROTOCOLS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
+pub const PROTOCOLS: [&str; 5] = [
+    "2024-11-05",
+    "2025-03-26",
+    "2025-06-18",
+    "2025-11-25",
+    "2026-07-28",
+];
 
 /// The last revision with `initialize` and sessions.
 pub const SESSION_PROTOCOL: &str = "2025-11-25";
@@ -91,7 +97,12 @@ pub enum List {
 }
 
 impl List {
-    pub const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::ResourceTemplates];
+    pub const ALL: [Self; 4] = [
+        Self::Tools,
+        Self::Prompts,
+        Self::Resources,
+        Self::ResourceTemplates,
+    ];
 
     /// Its key in a contract and in a server's reply.
     pub fn name(self) -> &'static str {
@@ -134,11 +145,27 @@ impl List {
     }
 
     /// Matches two lists' items by key, and what is left by name. Of two with one key, the first counts.
-    pub fn pair<'a>(self, old: &'a [Item], new: &'a [Item]) -> Vec<(Option<&'a Item>, Option<&'a Item>)> {
-        let by_key = |items: &'a [Item]| items.iter().rev().map(|item| (self.key(item), item)).collect();
+    pub fn pair<'a>(
+        self,
+        old: &'a [Item],
+        new: &'a [Item],
+    ) -> Vec<(Option<&'a Item>, Option<&'a Item>)> {
+        let by_key = |items: &'a [Item]| {
+            items
+                .iter()
+                .rev()
+                .map(|item| (self.key(item), item))
+                .collect()
+        };
         let (old, mut new): (BTreeMap<_, _>, BTreeMap<_, _>) = (by_key(old), by_key(new));
-        let mut pairs: Vec<_> = old.iter().map(|(key, item)| (Some(*item), new.remove(key))).collect();
-        let by_name: HashMap<_, _> = new.iter().map(|(key, item)| (item.text(Key::Name), *key)).collect();
+        let mut pairs: Vec<_> = old
+            .iter()
+            .map(|(key, item)| (Some(*item), new.remove(key)))
+            .collect();
+        let by_name: HashMap<_, _> = new
+            .iter()
+            .map(|(key, item)| (item.text(Key::Name), *key))
+            .collect();
         for (old, partner) in pairs.iter_mut().filter(|pair| pair.1.is_none()) {
             *partner = old.and_then(|old| new.remove(by_name.get(&old.text(Key::Name))?));
         }
@@ -149,7 +176,11 @@ impl List {
 
 impl Contract {
     pub fn new(protocol: &str) -> Self {
-        Self { format_version: FORMAT_VERSION, protocol_version: Some(protocol.to_owned()), ..Self::default() }
+        Self {
+            format_version: FORMAT_VERSION,
+            protocol_version: Some(protocol.to_owned()),
+            ..Self::default()
+        }
     }
 
     /// Whether it was read from a reply to `tools/list`, which says nothing of the rest.
@@ -159,7 +190,9 @@ impl Contract {
 
     /// Its revision of MCP, if that is a known one.
     pub fn protocol(&self) -> Option<&'static str> {
-        PROTOCOLS.into_iter().find(|known| Some(*known) == self.protocol_version.as_deref())
+        PROTOCOLS
+            .into_iter()
+            .find(|known| Some(*known) == self.protocol_version.as_deref())
     }
 
     pub fn list(&self, list: List) -> &[Item] {
@@ -181,12 +214,15 @@ impl Contract {
     }
 
     pub fn items(&self) -> impl Iterator<Item = (List, &Item)> {
-        List::ALL.into_iter().flat_map(|list| self.list(list).iter().map(move |item| (list, item)))
+        List::ALL
+            .into_iter()
+            .flat_map(|list| self.list(list).iter().map(move |item| (list, item)))
     }
 
     pub fn sort(&mut self) {
         for list in List::ALL {
-            self.list_mut(list).sort_by_cached_key(|item| list.key(item).to_owned());
+            self.list_mut(list)
+                .sort_by_cached_key(|item| list.key(item).to_owned());
         }
         self.uncertain.sort();
         self.uncertain.dedup();
@@ -217,8 +253,12 @@ impl Contract {
 
     /// Whether a list may hold items that the contract lacks.
     fn is_open(&self, list: List) -> bool {
-        let is_about_all = |doubt: &&Doubt| doubt.item.is_none() && doubt.list.is_none_or(|own| own == list);
-        self.uncertain.iter().filter(is_about_all).any(|doubt| doubt.field == Field::Listed)
+        let is_about_all =
+            |doubt: &&Doubt| doubt.item.is_none() && doubt.list.is_none_or(|own| own == list);
+        self.uncertain
+            .iter()
+            .filter(is_about_all)
+            .any(|doubt| doubt.field == Field::Listed)
     }
 }
 
@@ -230,10 +270,16 @@ pub fn pointer_step(key: &str) -> String {
 /// Equality in which `1` is `1.0`.
 pub fn same_json(ours: &Value, theirs: &Value) -> bool {
     match (ours, theirs) {
-        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_json(a, b)),
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
+            a.as_f64() == b.as_f64()
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_json(a, b))
+        }
         (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same_json(a, b)))
+            a.len() == b.len()
+                && a.iter()
+                    .all(|(key, a)| b.get(key).is_some_and(|b| same_json(a, b)))
         }
         _ => ours == theirs,
     }

@@ -54,9 +54,9 @@ impl Field {
     pub fn covers(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Everything, _) => true,
-            (Self::Pointer(outer), Self::Pointer(inner)) => {
-                inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-            }
+            (Self::Pointer(outer), Self::Pointer(inner)) => inner
+                .strip_prefix(outer)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/')),
             _ => self == other,
         }
     }
@@ -75,8 +75,16 @@ impl From<Key> for Field {
 
 impl From<String> for Field {
     fn from(name: String) -> Self {
-        let named = [Self::Everything, Self::Listed, Self::Instructions, Self::ProtocolVersion];
-        named.into_iter().find(|field| field.name() == name).unwrap_or(Self::Pointer(name))
+        let named = [
+            Self::Everything,
+            Self::Listed,
+            Self::Instructions,
+            Self::ProtocolVersion,
+        ];
+        named
+            .into_iter()
+            .find(|field| field.name() == name)
+            .unwrap_or(Self::Pointer(name))
     }
 }
 
@@ -101,15 +109,26 @@ impl PartialOrd for Field {
 
 impl Doubt {
     pub fn about_server(field: Field, reason: impl Into<String>) -> Self {
-        Self { list: None, item: None, field, reason: reason.into() }
+        Self {
+            list: None,
+            item: None,
+            field,
+            reason: reason.into(),
+        }
     }
 
     pub fn about_list(list: List, field: Field, reason: impl Into<String>) -> Self {
-        Self { list: Some(list), ..Self::about_server(field, reason) }
+        Self {
+            list: Some(list),
+            ..Self::about_server(field, reason)
+        }
     }
 
     pub fn about_item(list: List, key: &str, field: Field, reason: impl Into<String>) -> Self {
-        Self { item: Some(key.to_owned()), ..Self::about_list(list, field, reason) }
+        Self {
+            item: Some(key.to_owned()),
+            ..Self::about_list(list, field, reason)
+        }
     }
 }
 
@@ -120,19 +139,37 @@ impl<'a> Doubts<'a> {
     pub fn new(doubts: &'a [Doubt]) -> Self {
         let mut index = HashMap::<_, Vec<_>>::new();
         for doubt in doubts {
-            index.entry((doubt.list, doubt.item.as_deref())).or_default().push(doubt);
+            index
+                .entry((doubt.list, doubt.item.as_deref()))
+                .or_default()
+                .push(doubt);
         }
         Self(index)
     }
 
     /// The doubts about an item, about its list and about the whole server.
-    pub fn around<'s>(&'s self, list: Option<List>, item: Option<&'s str>) -> impl Iterator<Item = &'s Doubt> {
+    pub fn around<'s>(
+        &'s self,
+        list: Option<List>,
+        item: Option<&'s str>,
+    ) -> impl Iterator<Item = &'s Doubt> {
         let scopes = [(list, item), (list, None), (None, None)];
-        scopes.into_iter().filter_map(|scope| self.0.get(&scope)).flatten().copied()
+        scopes
+            .into_iter()
+            .filter_map(|scope| self.0.get(&scope))
+            .flatten()
+            .copied()
     }
 
     /// Why this field of an item may be otherwise, if it may.
-    pub fn about<'s>(&'s self, list: Option<List>, item: Option<&'s str>, field: &Field) -> Option<&'s str> {
-        self.around(list, item).find(|doubt| doubt.field.touches(field)).map(|doubt| doubt.reason.as_str())
+    pub fn about<'s>(
+        &'s self,
+        list: Option<List>,
+        item: Option<&'s str>,
+        field: &Field,
+    ) -> Option<&'s str> {
+        self.around(list, item)
+            .find(|doubt| doubt.field.touches(field))
+            .map(|doubt| doubt.reason.as_str())
     }
 }

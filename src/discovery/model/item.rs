@@ -92,7 +92,12 @@ impl Key {
 }
 
 impl Hint {
-    pub const ALL: [Self; 4] = [Self::ReadOnly, Self::Destructive, Self::Idempotent, Self::OpenWorld];
+    pub const ALL: [Self; 4] = [
+        Self::ReadOnly,
+        Self::Destructive,
+        Self::Idempotent,
+        Self::OpenWorld,
+    ];
 
     /// Its key among a tool's annotations.
     pub fn name(self) -> &'static str {
@@ -167,8 +172,16 @@ impl Item {
     pub fn set_annotation(&mut self, name: &str, value: Option<Value>) {
         let mut annotations = self[Key::Annotations].as_object().cloned();
         match value {
-            Some(value) => drop(annotations.get_or_insert_default().insert(name.to_owned(), value)),
-            None => drop(annotations.as_mut().map(|annotations| annotations.shift_remove(name))),
+            Some(value) => drop(
+                annotations
+                    .get_or_insert_default()
+                    .insert(name.to_owned(), value),
+            ),
+            None => drop(
+                annotations
+                    .as_mut()
+                    .map(|annotations| annotations.shift_remove(name)),
+            ),
         }
         self.set(Key::Annotations, annotations);
     }
@@ -186,23 +199,30 @@ impl Item {
     /// `None` for a level that is not known.
     pub fn task_support(&self) -> Option<TaskSupport> {
         match &self[Key::Execution][TaskSupport::KEY] {
-            Value::String(name) => TaskSupport::ALL.into_iter().find(|level| level.name() == name),
+            Value::String(name) => TaskSupport::ALL
+                .into_iter()
+                .find(|level| level.name() == name),
             _ => Some(TaskSupport::Forbidden),
         }
     }
 
     pub fn arguments(&self) -> impl Iterator<Item = PromptArgument<'_>> {
-        self[Key::Arguments].as_array().into_iter().flatten().map(|each| PromptArgument {
-            name: each[Key::Name.name()].as_str().unwrap_or_default(),
-            description: each[Key::Description.name()].as_str(),
-            is_required: each[PromptArgument::REQUIRED] == true,
-        })
+        self[Key::Arguments]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|each| PromptArgument {
+                name: each[Key::Name.name()].as_str().unwrap_or_default(),
+                description: each[Key::Description.name()].as_str(),
+                is_required: each[PromptArgument::REQUIRED] == true,
+            })
     }
 
     /// About how many tokens a tool costs a model: its name, description and input schema, at four bytes each.
     pub fn tokens(&self) -> usize {
         let text = |key: Key| self.text(key).map_or(0, str::len);
-        (text(Key::Name) + text(Key::Description) + self[Key::InputSchema].to_string().len()).div_ceil(4)
+        (text(Key::Name) + text(Key::Description) + self[Key::InputSchema].to_string().len())
+            .div_ceil(4)
     }
 }
 
@@ -210,8 +230,14 @@ impl PromptArgument<'_> {
     const REQUIRED: &'static str = "required";
 
     pub fn to_json(&self) -> Value {
-        let description = self.description.map(|text| (Key::Description.name(), text.into()));
-        let fields = [(Key::Name.name(), Value::from(self.name))].into_iter().chain(description);
-        fields.chain([(Self::REQUIRED, self.is_required.into())]).collect::<Value>()
+        let description = self
+            .description
+            .map(|text| (Key::Description.name(), text.into()));
+        let fields = [(Key::Name.name(), Value::from(self.name))]
+            .into_iter()
+            .chain(description);
+        fields
+            .chain([(Self::REQUIRED, self.is_required.into())])
+            .collect::<Value>()
     }
 }

@@ -78,7 +78,10 @@ pub struct Argument {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     /// The caller gives it.
-    Given { is_nullable: bool, is_required: bool },
+    Given {
+        is_nullable: bool,
+        is_required: bool,
+    },
     /// The SDK or the container gives it.
     Injected,
     /// The container may or may not give it.

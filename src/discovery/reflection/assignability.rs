@@ -7,7 +7,10 @@ const MAX_ANCESTORS: usize = 256;
 /// The framework's classes whose base is known. They implement no interface that start-up code asks for.
 const BASES: [(&str, &str); 33] = [
     ("System.Attribute", "System.Object"),
-    ("System.ComponentModel.DescriptionAttribute", "System.Attribute"),
+    (
+        "System.ComponentModel.DescriptionAttribute",
+        "System.Attribute",
+    ),
     ("System.ValueType", "System.Object"),
     ("System.Enum", "System.ValueType"),
     ("System.Delegate", "System.Object"),
@@ -20,25 +23,43 @@ const BASES: [(&str, &str); 33] = [
     ("ModelContextProtocol.McpException", "System.Exception"),
     ("System.ArgumentException", "System.SystemException"),
     ("System.ArgumentNullException", "System.ArgumentException"),
-    ("System.ArgumentOutOfRangeException", "System.ArgumentException"),
+    (
+        "System.ArgumentOutOfRangeException",
+        "System.ArgumentException",
+    ),
     ("System.ArithmeticException", "System.SystemException"),
     ("System.DivideByZeroException", "System.ArithmeticException"),
     ("System.OverflowException", "System.ArithmeticException"),
-    ("System.Collections.Generic.KeyNotFoundException", "System.SystemException"),
+    (
+        "System.Collections.Generic.KeyNotFoundException",
+        "System.SystemException",
+    ),
     ("System.FormatException", "System.SystemException"),
     ("System.IndexOutOfRangeException", "System.SystemException"),
     ("System.InvalidCastException", "System.SystemException"),
     ("System.InvalidOperationException", "System.SystemException"),
-    ("System.ObjectDisposedException", "System.InvalidOperationException"),
+    (
+        "System.ObjectDisposedException",
+        "System.InvalidOperationException",
+    ),
     ("System.IO.IOException", "System.SystemException"),
-    ("System.IO.DirectoryNotFoundException", "System.IO.IOException"),
+    (
+        "System.IO.DirectoryNotFoundException",
+        "System.IO.IOException",
+    ),
     ("System.IO.FileNotFoundException", "System.IO.IOException"),
     ("System.NotImplementedException", "System.SystemException"),
     ("System.NotSupportedException", "System.SystemException"),
     ("System.NullReferenceException", "System.SystemException"),
-    ("System.OperationCanceledException", "System.SystemException"),
+    (
+        "System.OperationCanceledException",
+        "System.SystemException",
+    ),
     ("System.TimeoutException", "System.SystemException"),
-    ("System.UnauthorizedAccessException", "System.SystemException"),
+    (
+        "System.UnauthorizedAccessException",
+        "System.SystemException",
+    ),
 ];
 
 /// Types from which nothing derives, so that only a value of that very type is one.
@@ -64,7 +85,10 @@ fn known_base(ty: &Ty) -> Option<Ty> {
 
 /// Whether .NET's naming rule marks a type as an interface.
 fn is_named_as_interface(ty: &Ty) -> bool {
-    matches!(ty.simple_name().as_bytes(), [b'I', b'A'..=b'Z', b'a'..=b'z', ..])
+    matches!(
+        ty.simple_name().as_bytes(),
+        [b'I', b'A'..=b'Z', b'a'..=b'z', ..]
+    )
 }
 
 impl World {
@@ -99,11 +123,19 @@ impl World {
         if ancestry.contains(to) {
             return Some(true);
         }
-        let may_be_variant = ancestry.iter().any(|each| each.name() == to.name() && !each.arguments().is_empty());
-        if may_be_variant && !to.arguments().is_empty() && self.own_class(to).is_none_or(|to| to.is_interface()) {
+        let may_be_variant = ancestry
+            .iter()
+            .any(|each| each.name() == to.name() && !each.arguments().is_empty());
+        if may_be_variant
+            && !to.arguments().is_empty()
+            && self.own_class(to).is_none_or(|to| to.is_interface())
+        {
             return None;
         }
-        ancestry.iter().all(|each| self.cannot_lead_to(each, to)).then_some(false)
+        ancestry
+            .iter()
+            .all(|each| self.cannot_lead_to(each, to))
+            .then_some(false)
     }
 
     /// Whether an ancestor has no parents beyond those in the ancestry, or none that could be `to`.
@@ -111,13 +143,23 @@ impl World {
         if !is_platform(ancestor.home()) {
             return self.own_class(ancestor).is_some();
         }
-        if ancestor.name() == "System.Object" || !is_platform(to.home()) || SEALED.contains(&to.name()) {
+        if ancestor.name() == "System.Object"
+            || !is_platform(to.home())
+            || SEALED.contains(&to.name())
+        {
             return true;
         }
         if is_named_as_interface(to) {
-            let is_leaf = ["System.IDisposable", "System.IAsyncDisposable", "System.IEquatable`1", "System.ValueType"];
+            let is_leaf = [
+                "System.IDisposable",
+                "System.IAsyncDisposable",
+                "System.IEquatable`1",
+                "System.ValueType",
+            ];
             return is_leaf.contains(&ancestor.name());
         }
-        is_named_as_interface(ancestor) || known_base(ancestor).is_some() || SEALED.contains(&ancestor.name())
+        is_named_as_interface(ancestor)
+            || known_base(ancestor).is_some()
+            || SEALED.contains(&ancestor.name())
     }
 }

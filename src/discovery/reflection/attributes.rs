@@ -20,8 +20,20 @@ pub struct Attribute {
 
 impl Module {
     pub fn attributes(self: &Rc<Self>, owner: Token) -> Attributes {
-        let typed = |raw: symbols::Attribute| (self.token_type(raw.class, Generics::default()), self.clone(), raw);
-        Attributes(self.read(self.assembly.attributes(owner)).into_iter().flatten().map(typed).collect())
+        let typed = |raw: symbols::Attribute| {
+            (
+                self.token_type(raw.class, Generics::default()),
+                self.clone(),
+                raw,
+            )
+        };
+        Attributes(
+            self.read(self.assembly.attributes(owner))
+                .into_iter()
+                .flatten()
+                .map(typed)
+                .collect(),
+        )
     }
 }
 
@@ -44,7 +56,9 @@ impl Attributes {
 
     /// Each attribute's class, with a way to decode it.
     pub fn each(&self) -> impl Iterator<Item = (&Ty, impl Fn() -> Option<Attribute>)> {
-        self.0.iter().map(|(ty, module, raw)| (ty, move || Attribute::decode(module, *raw)))
+        self.0
+            .iter()
+            .map(|(ty, module, raw)| (ty, move || Attribute::decode(module, *raw)))
     }
 
     pub fn find(&self, name: &str) -> Option<Attribute> {
@@ -63,7 +77,8 @@ impl Attributes {
             Some(is_base(base.name()))
         };
         let mut own = self.0.iter().filter(|(ty, ..)| !is_platform(ty.home()));
-        own.find(|(ty, module, _)| derives(ty, module) == Some(true)).map(|(ty, ..)| ty)
+        own.find(|(ty, module, _)| derives(ty, module) == Some(true))
+            .map(|(ty, ..)| ty)
     }
 }
 
@@ -75,7 +90,11 @@ impl FromIterator<Self> for Attributes {
 
 impl Attribute {
     fn decode(module: &Rc<Module>, raw: symbols::Attribute) -> Option<Self> {
-        Some(Self { arguments: module.read(module.assembly.arguments(raw))?, module: module.clone(), raw })
+        Some(Self {
+            arguments: module.read(module.assembly.arguments(raw))?,
+            module: module.clone(),
+            raw,
+        })
     }
 
     pub fn fixed(&self, index: usize) -> Option<&Value> {
@@ -91,7 +110,12 @@ impl Attribute {
     }
 
     pub fn named(&self, name: &str) -> Option<&Value> {
-        self.arguments.named.iter().rev().find(|(own, _)| own == name).map(|(_, value)| value)
+        self.arguments
+            .named
+            .iter()
+            .rev()
+            .find(|(own, _)| own == name)
+            .map(|(_, value)| value)
     }
 
     pub fn is_set(&self, name: &str) -> bool {
@@ -100,12 +124,22 @@ impl Attribute {
 
     /// The type in a `typeof`.
     pub fn ty(&self, value: Option<&Value>) -> Option<Ty> {
-        if let Value::Type(name) = value? { Some(Ty::parse(name, &self.module.name)) } else { None }
+        if let Value::Type(name) = value? {
+            Some(Ty::parse(name, &self.module.name))
+        } else {
+            None
+        }
     }
 
     /// The types of its constructor's parameters.
     pub fn parameter_types(&self) -> Vec<Ty> {
-        let signature = self.module.read(self.module.assembly.constructor_signature(self.raw));
-        signature.iter().flat_map(|each| &each.parameters).map(|of| self.module.ty(of, Generics::default())).collect()
+        let signature = self
+            .module
+            .read(self.module.assembly.constructor_signature(self.raw));
+        signature
+            .iter()
+            .flat_map(|each| &each.parameters)
+            .map(|of| self.module.ty(of, Generics::default()))
+            .collect()
     }
 }

@@ -43,7 +43,11 @@ impl Module {
         let mut type_arguments = Vec::new();
         if let Some(id) = token.id::<MethodSpec>() {
             let row = self.row(id)?;
-            let arguments = self.read(tables.blob(row.instantiation).and_then(signature::instantiation))?;
+            let arguments = self.read(
+                tables
+                    .blob(row.instantiation)
+                    .and_then(signature::instantiation),
+            )?;
             type_arguments = arguments.iter().map(|of| self.ty(of, generics)).collect();
             token = row.method;
         }
@@ -54,10 +58,17 @@ impl Module {
         let signature = self.read(tables.blob(blob).and_then(signature::method))?;
         let (owner, name) = self.read(self.assembly.member(token))?;
         let owner = self.token_type(owner?, generics);
-        let own = Generics { class: owner.arguments(), method: &type_arguments };
+        let own = Generics {
+            class: owner.arguments(),
+            method: &type_arguments,
+        };
         Some(Callee {
             has_this: signature.header & HAS_THIS != 0,
-            parameters: signature.parameters.iter().map(|of| self.ty(of, own)).collect(),
+            parameters: signature
+                .parameters
+                .iter()
+                .map(|of| self.ty(of, own))
+                .collect(),
             returns: self.ty(&signature.returns, own),
             name: name.into_owned(),
             module: self.clone(),
@@ -72,9 +83,16 @@ impl Module {
     /// The field of a Field or MemberRef.
     pub fn field(&self, token: Token, generics: Generics<'_>) -> Option<FieldReference> {
         let name = self.read(self.assembly.member(token))?.1.into();
-        let is_read_only =
-            token.id::<Field>().and_then(|id| self.row(id)).is_some_and(|row| row.flags & INIT_ONLY != 0);
-        Some(FieldReference { owner: self.field_owner(token, generics)?, name, token, is_read_only })
+        let is_read_only = token
+            .id::<Field>()
+            .and_then(|id| self.row(id))
+            .is_some_and(|row| row.flags & INIT_ONLY != 0);
+        Some(FieldReference {
+            owner: self.field_owner(token, generics)?,
+            name,
+            token,
+            is_read_only,
+        })
     }
 
     fn field_owner(&self, token: Token, generics: Generics<'_>) -> Option<Ty> {
@@ -85,7 +103,11 @@ impl Module {
                 while high - low > 1 {
                     let middle = low + (high - low) / 2;
                     let first = self.row(Id::<TypeDef>::new(middle))?.field_list;
-                    if first.row() <= field.row() { low = middle } else { high = middle }
+                    if first.row() <= field.row() {
+                        low = middle
+                    } else {
+                        high = middle
+                    }
                 }
                 Id::<TypeDef>::new(low).token()
             }
@@ -98,7 +120,9 @@ impl Module {
 impl Callee {
     /// Its definition, if that is at hand and not the framework's.
     pub fn resolve(&self) -> Option<Method> {
-        self.definition.get_or_init(|| self.find_definition()).clone()
+        self.definition
+            .get_or_init(|| self.find_definition())
+            .clone()
     }
 
     fn find_definition(&self) -> Option<Method> {
@@ -109,12 +133,18 @@ impl Callee {
                     let types = signature.parameters.iter().chain([&signature.returns]);
                     types.map(|of| module.ty(of, Generics::default())).collect()
                 };
-                let wanted = (self.signature.generic_count, open(&self.module, &self.signature));
+                let wanted = (
+                    self.signature.generic_count,
+                    open(&self.module, &self.signature),
+                );
                 let class = self.module.world()?.own_class(&self.owner)?;
-                class.lineage().flat_map(|class| class.methods_named(&self.name)).find(|method| {
-                    let signature = method.signature();
-                    (signature.generic_count, open(method.module(), &signature)) == wanted
-                })?
+                class
+                    .lineage()
+                    .flat_map(|class| class.methods_named(&self.name))
+                    .find(|method| {
+                        let signature = method.signature();
+                        (signature.generic_count, open(method.module(), &signature)) == wanted
+                    })?
             }
         };
         method.arguments.clone_from(&self.type_arguments);

@@ -6,7 +6,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::module::Generics;
 use super::{Attributes, Method, Module, Ty};
-use crate::metadata::ecma::rows::{self, Field, GenericParam, InterfaceImpl, MethodDef, PropertyMap, TypeDef};
+use crate::metadata::ecma::rows::{
+    self, Field, GenericParam, InterfaceImpl, MethodDef, PropertyMap, TypeDef,
+};
 use crate::metadata::ecma::signature::{self, Type};
 use crate::metadata::ecma::{Id, Token, Value};
 
@@ -56,7 +58,10 @@ impl Class {
     }
 
     pub(super) fn generics(&self) -> Generics<'_> {
-        Generics { class: self.ty.arguments(), method: &[] }
+        Generics {
+            class: self.ty.arguments(),
+            method: &[],
+        }
     }
 
     fn flags(&self) -> u32 {
@@ -97,13 +102,17 @@ impl Class {
 
     /// An enum's type of number.
     pub fn underlying_type(&self) -> Option<Ty> {
-        let kind = self.is_enum().then(|| self.module.read(self.module.assembly.underlying_type(self.id)))???;
+        let kind = self.is_enum().then(|| {
+            self.module
+                .read(self.module.assembly.underlying_type(self.id))
+        })???;
         Some(Ty::primitive(kind))
     }
 
     /// Whether it is a struct or an enum.
     pub fn is_value_type(&self) -> bool {
-        self.base().is_some_and(|base| matches!(base.name(), "System.Enum" | "System.ValueType"))
+        self.base()
+            .is_some_and(|base| matches!(base.name(), "System.Enum" | "System.ValueType"))
     }
 
     /// The class that this one is nested in.
@@ -118,7 +127,9 @@ impl Class {
     }
 
     fn generic_parameters(&self) -> Vec<(Id<GenericParam>, GenericParam)> {
-        self.module.read(self.module.assembly.tables.rows_of(self.id.token())).unwrap_or_default()
+        self.module
+            .read(self.module.assembly.tables.rows_of(self.id.token()))
+            .unwrap_or_default()
     }
 
     pub fn attributes(&self) -> Attributes {
@@ -142,7 +153,11 @@ impl Class {
             if base.name().starts_with("System.") {
                 return None;
             }
-            if base.home() == &*class.module.name { world.class(&base) } else { world.own_class(&base) }
+            if base.home() == &*class.module.name {
+                world.class(&base)
+            } else {
+                world.own_class(&base)
+            }
         };
         std::iter::successors(Some(self.clone()), parent).take(MAX_BASES)
     }
@@ -154,15 +169,27 @@ impl Class {
 
     /// The interfaces that it names itself.
     pub fn interfaces(&self) -> Vec<Ty> {
-        let rows = self.module.read(self.module.assembly.tables.rows_of::<InterfaceImpl>(self.id.token()));
-        rows.into_iter().flatten().map(|(_, row)| self.module.token_type(row.interface, self.generics())).collect()
+        let rows = self.module.read(
+            self.module
+                .assembly
+                .tables
+                .rows_of::<InterfaceImpl>(self.id.token()),
+        );
+        rows.into_iter()
+            .flatten()
+            .map(|(_, row)| self.module.token_type(row.interface, self.generics()))
+            .collect()
     }
 
     /// Those that it declares, constructors included.
     pub fn methods(&self) -> impl Iterator<Item = Method> + use<> {
-        let ids = self.module.read(self.module.assembly.tables.list::<MethodDef, _>(self.id));
+        let ids = self
+            .module
+            .read(self.module.assembly.tables.list::<MethodDef, _>(self.id));
         let class = self.clone();
-        ids.into_iter().flatten().map(move |id| Method::new(class.clone(), id))
+        ids.into_iter()
+            .flatten()
+            .map(move |id| Method::new(class.clone(), id))
     }
 
     pub fn methods_named<'a>(&self, name: &'a str) -> impl Iterator<Item = Method> + use<'a> {
@@ -175,8 +202,9 @@ impl Class {
         for (depth, class) in self.lineage().enumerate() {
             for method in class.methods() {
                 overridden.extend(method.overridden().map(|base| base.identity()));
-                let is_inherited =
-                    !method.is_static() && !method.is_private() && !overridden.contains(&method.identity());
+                let is_inherited = !method.is_static()
+                    && !method.is_private()
+                    && !overridden.contains(&method.identity());
                 if depth == 0 || is_inherited {
                     methods.push(method);
                 }
@@ -188,8 +216,15 @@ impl Class {
     /// An enum's members as declared: name, value and attributes.
     pub fn constants(&self) -> Vec<(String, i128, Attributes)> {
         let constant = |(id, row): (Id<Field>, Field)| {
-            let value = self.module.read(self.module.assembly.constant(id.token()))??.as_integer()?;
-            Some((self.module.string(row.name), value, self.module.attributes(id.token())))
+            let value = self
+                .module
+                .read(self.module.assembly.constant(id.token()))??
+                .as_integer()?;
+            Some((
+                self.module.string(row.name),
+                value,
+                self.module.attributes(id.token()),
+            ))
         };
         self.fields().filter_map(constant).collect()
     }
@@ -197,56 +232,105 @@ impl Class {
     /// Whether each thread has its own value of the static field of this name.
     pub fn is_thread_static(&self, name: &str) -> bool {
         // The compiler's own classes have many fields, and none of this kind.
-        let mut fields = self.fields().take_while(|_| !name.contains('<') && !self.ty.simple_name().starts_with('<'));
+        let mut fields = self
+            .fields()
+            .take_while(|_| !name.contains('<') && !self.ty.simple_name().starts_with('<'));
         let field = fields.find(|(_, row)| self.module.string(row.name) == name);
-        field.is_some_and(|(id, _)| self.module.attributes(id.token()).has("System.ThreadStatic"))
+        field.is_some_and(|(id, _)| {
+            self.module
+                .attributes(id.token())
+                .has("System.ThreadStatic")
+        })
     }
 
     fn fields(&self) -> impl Iterator<Item = (Id<Field>, Field)> {
-        let ids = self.module.read(self.module.assembly.tables.list::<Field, _>(self.id));
-        ids.into_iter().flatten().filter_map(|id| Some((id, self.module.row(id)?)))
+        let ids = self
+            .module
+            .read(self.module.assembly.tables.list::<Field, _>(self.id));
+        ids.into_iter()
+            .flatten()
+            .filter_map(|id| Some((id, self.module.row(id)?)))
     }
 
     /// The properties that it declares, less indexers, and then the fields.
     pub fn members(&self) -> Vec<Member> {
         let (module, tables) = (&self.module, &self.module.assembly.tables);
-        let accessors: HashMap<_, _> = self.methods().map(|method| (method.name().into_owned(), method)).collect();
-        let maps = module.read(tables.rows_of::<PropertyMap>(self.id.token())).unwrap_or_default();
-        let properties =
-            maps.iter().filter_map(|(map, _)| module.read(tables.list::<rows::Property, _>(*map))).flatten();
+        let accessors: HashMap<_, _> = self
+            .methods()
+            .map(|method| (method.name().into_owned(), method))
+            .collect();
+        let maps = module
+            .read(tables.rows_of::<PropertyMap>(self.id.token()))
+            .unwrap_or_default();
+        let properties = maps
+            .iter()
+            .filter_map(|(map, _)| module.read(tables.list::<rows::Property, _>(*map)))
+            .flatten();
         let property = |id: Id<rows::Property>| {
             let row = module.row(id)?;
             let signature = module.read(tables.blob(row.signature).and_then(signature::method))?;
-            let mut member = self.member(id.token(), module.string(row.name), &signature.returns, false);
-            let [getter, setter] = ["get_", "set_"].map(|prefix| accessors.get(&format!("{prefix}{}", member.name)));
+            let mut member = self.member(
+                id.token(),
+                module.string(row.name),
+                &signature.returns,
+                false,
+            );
+            let [getter, setter] =
+                ["get_", "set_"].map(|prefix| accessors.get(&format!("{prefix}{}", member.name)));
             if !signature.parameters.is_empty() || getter.or(setter)?.is_static() {
                 return None;
             }
-            member.is_public = [getter, setter].into_iter().flatten().any(Method::is_public);
+            member.is_public = [getter, setter]
+                .into_iter()
+                .flatten()
+                .any(Method::is_public);
             member.is_virtual = getter.or(setter)?.is_virtual();
             member.gives_null = getter.is_none_or(|getter| {
-                adjusted(member.gives_null, &getter.returned().attributes, ["MaybeNull", "NotNull"])
+                adjusted(
+                    member.gives_null,
+                    &getter.returned().attributes,
+                    ["MaybeNull", "NotNull"],
+                )
             });
             member.takes_null = setter
                 .and_then(|setter| setter.parameters().pop())
-                .is_none_or(|value| adjusted(member.takes_null, &value.attributes, ["AllowNull", "DisallowNull"]));
+                .is_none_or(|value| {
+                    adjusted(
+                        member.takes_null,
+                        &value.attributes,
+                        ["AllowNull", "DisallowNull"],
+                    )
+                });
             Some(member)
         };
         let field = |(id, row): (Id<Field>, Field)| {
             let declared = module.read(tables.blob(row.signature).and_then(signature::field))?;
             let is_public = row.flags & 7 == 6;
-            Some(Member { is_public, ..self.member(id.token(), module.string(row.name), &declared, true) })
+            Some(Member {
+                is_public,
+                ..self.member(id.token(), module.string(row.name), &declared, true)
+            })
         };
         let fields = self.fields().filter(|(_, row)| !row.is_static());
-        properties.filter_map(property).chain(fields.filter_map(field)).collect()
+        properties
+            .filter_map(property)
+            .chain(fields.filter_map(field))
+            .collect()
     }
 
     /// The instance properties that it declares, less indexers.
     pub fn properties(&self) -> Vec<Property> {
-        let accessor = |prefix: &str, member: &Member| self.methods_named(&format!("{prefix}{}", member.name)).next();
+        let accessor = |prefix: &str, member: &Member| {
+            self.methods_named(&format!("{prefix}{}", member.name))
+                .next()
+        };
         let properties = self.members().into_iter().filter(|member| !member.is_field);
         properties
-            .map(|member| Property { getter: accessor("get_", &member), setter: accessor("set_", &member), member })
+            .map(|member| Property {
+                getter: accessor("get_", &member),
+                setter: accessor("set_", &member),
+                member,
+            })
             .collect()
     }
 
@@ -267,7 +351,12 @@ impl Class {
     }
 
     /// How the outermost reference of a declaration is annotated, as `NullabilityInfoContext` reads it.
-    pub(super) fn annotation(&self, attributes: &Attributes, method: Option<Token>, declared: &Type) -> u8 {
+    pub(super) fn annotation(
+        &self,
+        attributes: &Attributes,
+        method: Option<Token>,
+        declared: &Type,
+    ) -> u8 {
         let first = |attributes: &Attributes, name: &str| match attributes.find(name)?.fixed(0)? {
             Value::Array(bytes) => bytes.first()?.as_integer(),
             byte => byte.as_integer(),
@@ -277,15 +366,25 @@ impl Class {
                 let nesting = self.module.read(self.module.assembly.nesting(self.id))?;
                 let mut scopes = method.into_iter().chain(nesting.into_iter().map(Id::token));
                 scopes.find_map(|scope| {
-                    first(&self.module.attributes(scope), "System.Runtime.CompilerServices.NullableContext")
+                    first(
+                        &self.module.attributes(scope),
+                        "System.Runtime.CompilerServices.NullableContext",
+                    )
                 })
             };
-            first(attributes, "System.Runtime.CompilerServices.Nullable").or_else(in_context).unwrap_or(0) as u8
+            first(attributes, "System.Runtime.CompilerServices.Nullable")
+                .or_else(in_context)
+                .unwrap_or(0) as u8
         };
         match (stated(attributes, method), declared.unmodified()) {
             (NOT_NULL, Type::TypeParameter(index)) => {
-                let parameter = self.generic_parameters().into_iter().find(|(_, row)| u32::from(row.number) == *index);
-                parameter.map_or(0, |(id, _)| stated(&self.module.attributes(id.token()), None))
+                let parameter = self
+                    .generic_parameters()
+                    .into_iter()
+                    .find(|(_, row)| u32::from(row.number) == *index);
+                parameter.map_or(0, |(id, _)| {
+                    stated(&self.module.attributes(id.token()), None)
+                })
             }
             (own, _) => own,
         }
@@ -294,6 +393,7 @@ impl Class {
 
 /// Applies the attributes of `System.Diagnostics.CodeAnalysis` that allow and forbid null.
 pub(super) fn adjusted(may_be_null: bool, attributes: &Attributes, names: [&str; 2]) -> bool {
-    let [allows, forbids] = names.map(|name| attributes.has(&format!("System.Diagnostics.CodeAnalysis.{name}")));
+    let [allows, forbids] =
+        names.map(|name| attributes.has(&format!("System.Diagnostics.CodeAnalysis.{name}")));
     !forbids && (allows || may_be_null)
 }

@@ -41,7 +41,11 @@ pub struct Parameter {
 
 impl Method {
     pub(super) fn new(class: Class, id: Id<MethodDef>) -> Self {
-        Self { class, id, arguments: Vec::new() }
+        Self {
+            class,
+            id,
+            arguments: Vec::new(),
+        }
     }
 
     pub fn module(&self) -> &Rc<Module> {
@@ -54,11 +58,16 @@ impl Method {
     }
 
     pub fn generics(&self) -> Generics<'_> {
-        Generics { class: self.class.ty.arguments(), method: &self.arguments }
+        Generics {
+            class: self.class.ty.arguments(),
+            method: &self.arguments,
+        }
     }
 
     pub fn name(&self) -> Cow<'_, str> {
-        self.module().read(self.module().assembly.method_name(self.id)).unwrap_or_default()
+        self.module()
+            .read(self.module().assembly.method_name(self.id))
+            .unwrap_or_default()
     }
 
     fn flags(&self) -> u16 {
@@ -66,7 +75,9 @@ impl Method {
     }
 
     pub fn is_static(&self) -> bool {
-        self.module().row(self.id).is_some_and(|row| row.is_static())
+        self.module()
+            .row(self.id)
+            .is_some_and(|row| row.is_static())
     }
 
     pub fn is_public(&self) -> bool {
@@ -113,16 +124,22 @@ impl Method {
     }
 
     pub fn signature(&self) -> MethodSignature {
-        self.module().read(self.module().assembly.method_signature(self.id)).unwrap_or(MethodSignature {
-            header: 0,
-            generic_count: 0,
-            returns: Type::Primitive(Primitive::Void),
-            parameters: Vec::new(),
-        })
+        self.module()
+            .read(self.module().assembly.method_signature(self.id))
+            .unwrap_or(MethodSignature {
+                header: 0,
+                generic_count: 0,
+                returns: Type::Primitive(Primitive::Void),
+                parameters: Vec::new(),
+            })
     }
 
     pub fn parameter_types(&self) -> Vec<Ty> {
-        self.signature().parameters.iter().map(|of| self.module().ty(of, self.generics())).collect()
+        self.signature()
+            .parameters
+            .iter()
+            .map(|of| self.module().ty(of, self.generics()))
+            .collect()
     }
 
     pub fn attributes(&self) -> Attributes {
@@ -135,13 +152,19 @@ impl Method {
             return None;
         }
         let (name, types) = (self.name(), self.parameter_types());
-        let mut namesakes = self.class.lineage().skip(1).flat_map(|class| class.methods_named(&name));
+        let mut namesakes = self
+            .class
+            .lineage()
+            .skip(1)
+            .flat_map(|class| class.methods_named(&name));
         namesakes.find(|base| base.is_virtual() && base.parameter_types() == types)
     }
 
     /// This method and those that it overrides, from which it inherits attributes.
     pub fn overrides(&self) -> Vec<Self> {
-        std::iter::successors(Some(self.clone()), Self::overridden).take(MAX_OVERRIDES).collect()
+        std::iter::successors(Some(self.clone()), Self::overridden)
+            .take(MAX_OVERRIDES)
+            .collect()
     }
 
     pub fn inherited_attributes(&self) -> Attributes {
@@ -167,8 +190,15 @@ impl Method {
             default: None,
             declared,
         };
-        let mut all: Vec<_> = [signature.returns].into_iter().chain(signature.parameters).map(bare).collect();
-        for id in module.read(module.assembly.tables.list::<Param, _>(self.id)).unwrap_or_default() {
+        let mut all: Vec<_> = [signature.returns]
+            .into_iter()
+            .chain(signature.parameters)
+            .map(bare)
+            .collect();
+        for id in module
+            .read(module.assembly.tables.list::<Param, _>(self.id))
+            .unwrap_or_default()
+        {
             if let Some(row) = module.row(id)
                 && let Some(parameter) = all.get_mut(usize::from(row.sequence))
             {
@@ -187,23 +217,47 @@ impl Method {
         if parameter.ty.is_value_type() {
             return Some(parameter.ty.underlying().is_some());
         }
-        let annotation = self.class.annotation(&parameter.attributes, Some(self.id.token()), &parameter.declared);
-        let adjust = |may_be_null| adjusted(may_be_null, &parameter.attributes, ["AllowNull", "DisallowNull"]);
-        if annotation == 0 && adjust(true) != adjust(false) { None } else { Some(adjust(annotation == NULLABLE)) }
+        let annotation = self.class.annotation(
+            &parameter.attributes,
+            Some(self.id.token()),
+            &parameter.declared,
+        );
+        let adjust = |may_be_null| {
+            adjusted(
+                may_be_null,
+                &parameter.attributes,
+                ["AllowNull", "DisallowNull"],
+            )
+        };
+        if annotation == 0 && adjust(true) != adjust(false) {
+            None
+        } else {
+            Some(adjust(annotation == NULLABLE))
+        }
     }
 
     /// The method that holds its code: for an async method or an iterator, the state machine's.
     pub fn body(&self) -> Option<Self> {
-        self.module().method(self.module().read(self.module().assembly.body_of(self.id))?.method)
+        self.module().method(
+            self.module()
+                .read(self.module().assembly.body_of(self.id))?
+                .method,
+        )
     }
 
     /// `Namespace.Class.Method`, as it was written.
     pub fn written_name(&self) -> String {
-        self.module().assembly.name_for_frame(self.id).unwrap_or_else(|_| self.name().into_owned())
+        self.module()
+            .assembly
+            .name_for_frame(self.id)
+            .unwrap_or_else(|_| self.name().into_owned())
     }
 
     pub fn place(&self, offset: Option<u32>) -> Place {
-        Place { method: self.written_name(), source: self.module().line(self.id, offset) }
+        Place {
+            method: self.written_name(),
+            source: self.module().line(self.id, offset),
+        }
     }
 }
 
@@ -211,7 +265,10 @@ fn decimal_constant(attributes: &Attributes) -> Option<Value> {
     let attribute = attributes.find("System.Runtime.CompilerServices.DecimalConstant")?;
     let word = |index| attribute.integer(index).map(|word| u128::from(word as u32));
     let mantissa = word(2)? << 64 | word(3)? << 32 | word(4)?;
-    literal::decimal(word(1)? != 0, mantissa, word(0)? as u8).parse().ok().map(Value::Double)
+    literal::decimal(word(1)? != 0, mantissa, word(0)? as u8)
+        .parse()
+        .ok()
+        .map(Value::Double)
 }
 
 impl Eq for Method {}

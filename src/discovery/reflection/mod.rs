@@ -49,8 +49,17 @@ impl World {
         if name.eq_ignore_ascii_case(&self.root.name) {
             return Some(self.root.clone());
         }
-        let open = || Some(Module::new(self.root.assembly.referenced(name)?, self.this.clone()));
-        self.modules.borrow_mut().entry(name.to_ascii_lowercase()).or_insert_with(open).clone()
+        let open = || {
+            Some(Module::new(
+                self.root.assembly.referenced(name)?,
+                self.this.clone(),
+            ))
+        };
+        self.modules
+            .borrow_mut()
+            .entry(name.to_ascii_lowercase())
+            .or_insert_with(open)
+            .clone()
     }
 
     /// The definition of a type, if its assembly is at hand.
@@ -78,12 +87,18 @@ impl World {
 pub fn is_sdk(assembly: &str) -> bool {
     assembly
         .strip_prefix("ModelContextProtocol")
-        .is_some_and(|rest| matches!(rest, "" | ".Core" | ".AspNetCore") || rest.starts_with(".Extensions."))
+        .is_some_and(|rest| {
+            matches!(rest, "" | ".Core" | ".AspNetCore") || rest.starts_with(".Extensions.")
+        })
 }
 
 /// Whether an assembly is part of .NET or of the SDK. What their methods do is known, or does not matter.
 pub fn is_platform(assembly: &str) -> bool {
-    matches!(assembly, "" | "System" | "mscorlib" | "netstandard" | "Microsoft.AspNetCore" | "FSharp.Core")
-        || ["System.", "Microsoft.Extensions.", "Microsoft.AspNetCore."].iter().any(|start| assembly.starts_with(start))
+    matches!(
+        assembly,
+        "" | "System" | "mscorlib" | "netstandard" | "Microsoft.AspNetCore" | "FSharp.Core"
+    ) || ["System.", "Microsoft.Extensions.", "Microsoft.AspNetCore."]
+        .iter()
+        .any(|start| assembly.starts_with(start))
         || is_sdk(assembly)
 }

@@ -51,7 +51,10 @@ impl Module {
     pub fn read<T>(&self, result: Result<T>) -> Option<T> {
         let note = |cause| {
             if let Some(world) = self.world.upgrade() {
-                world.damage.borrow_mut().get_or_insert_with(|| format!("{} cannot be read whole: {cause}", self.name));
+                world
+                    .damage
+                    .borrow_mut()
+                    .get_or_insert_with(|| format!("{} cannot be read whole: {cause}", self.name));
             }
         };
         result.map_err(note).ok()
@@ -62,7 +65,9 @@ impl Module {
     }
 
     pub fn string(&self, at: StringRef) -> String {
-        self.read(self.assembly.tables.string(at)).unwrap_or_default().into_owned()
+        self.read(self.assembly.tables.string(at))
+            .unwrap_or_default()
+            .into_owned()
     }
 
     pub(super) fn world(&self) -> Option<Rc<World>> {
@@ -71,26 +76,42 @@ impl Module {
 
     /// The names and versions of the assemblies that this one references.
     pub fn references(&self) -> Vec<(String, [u16; 3])> {
-        let rows = self.assembly.tables.ids::<AssemblyRef>().filter_map(|id| self.row(id));
-        rows.map(|row| (self.string(row.name), [row.major, row.minor, row.build])).collect()
+        let rows = self
+            .assembly
+            .tables
+            .ids::<AssemblyRef>()
+            .filter_map(|id| self.row(id));
+        rows.map(|row| (self.string(row.name), [row.major, row.minor, row.build]))
+            .collect()
     }
 
     pub fn classes(self: &Rc<Self>) -> impl Iterator<Item = Class> {
-        self.assembly.tables.ids::<TypeDef>().map(|id| self.class(id))
+        self.assembly
+            .tables
+            .ids::<TypeDef>()
+            .map(|id| self.class(id))
     }
 
     /// A generic class is left open.
     pub fn class(self: &Rc<Self>, id: Id<TypeDef>) -> Class {
-        Class::new(self.clone(), id, self.token_type(id.token(), Generics::default()))
+        Class::new(
+            self.clone(),
+            id,
+            self.token_type(id.token(), Generics::default()),
+        )
     }
 
     pub fn method(self: &Rc<Self>, id: Id<MethodDef>) -> Option<Method> {
-        Some(Method::new(self.class(self.read(self.assembly.declaring_type(id))?), id))
+        Some(Method::new(
+            self.class(self.read(self.assembly.declaring_type(id))?),
+            id,
+        ))
     }
 
     /// Stands for the assembly where a method must be named and none is running.
     pub fn first_method(self: &Rc<Self>) -> Method {
-        self.entry_point().unwrap_or_else(|| Method::new(self.class(Id::new(1)), Id::new(1)))
+        self.entry_point()
+            .unwrap_or_else(|| Method::new(self.class(Id::new(1)), Id::new(1)))
     }
 
     /// The `Main` that was written, also where the compiler wraps it.
@@ -101,15 +122,29 @@ impl Module {
     pub fn ty(&self, of: &Type, generics: Generics<'_>) -> Ty {
         let wrapped = |name, inner: &Type| Ty::known(name, vec![self.ty(inner, generics)]);
         let bound = |types: &[Ty], index: u32, mark: &str| {
-            types.get(index as usize).cloned().unwrap_or_else(|| Ty::known(&format!("{mark}{index}"), Vec::new()))
+            types
+                .get(index as usize)
+                .cloned()
+                .unwrap_or_else(|| Ty::known(&format!("{mark}{index}"), Vec::new()))
         };
         match of {
-            Type::Primitive(kind) => {
-                self.primitives.borrow_mut().entry(*kind).or_insert_with(|| Ty::primitive(*kind)).clone()
-            }
-            Type::Named { token, is_value_type, arguments } => self
-                .named(*token)
-                .instantiate(arguments.iter().map(|each| self.ty(each, generics)).collect(), *is_value_type),
+            Type::Primitive(kind) => self
+                .primitives
+                .borrow_mut()
+                .entry(*kind)
+                .or_insert_with(|| Ty::primitive(*kind))
+                .clone(),
+            Type::Named {
+                token,
+                is_value_type,
+                arguments,
+            } => self.named(*token).instantiate(
+                arguments
+                    .iter()
+                    .map(|each| self.ty(each, generics))
+                    .collect(),
+                *is_value_type,
+            ),
             Type::Vector(element) => wrapped(Ty::VECTOR, element),
             Type::Array { element, .. } => wrapped(Ty::MATRIX, element),
             Type::Pointer(inner) => wrapped(Ty::POINTER, inner),
@@ -125,32 +160,60 @@ impl Module {
     pub fn token_type(&self, token: Token, generics: Generics<'_>) -> Ty {
         let tables = &self.assembly.tables;
         let specified = |id: Id<TypeSpec>| {
-            self.read(tables.get(id).and_then(|row| signature::type_spec(tables.blob(row.signature)?)))
+            self.read(
+                tables
+                    .get(id)
+                    .and_then(|row| signature::type_spec(tables.blob(row.signature)?)),
+            )
         };
-        token.id().and_then(specified).map_or_else(|| self.named(token), |of| self.ty(&of, generics))
+        token
+            .id()
+            .and_then(specified)
+            .map_or_else(|| self.named(token), |of| self.ty(&of, generics))
     }
 
     fn named(&self, token: Token) -> Ty {
         let read = || {
-            let name = self.assembly.type_name(token).map(|name| name.reflection()).unwrap_or_default();
-            Ty::new(name.into(), self.assembly.home_of(token).unwrap_or_default().into(), Vec::new(), false)
+            let name = self
+                .assembly
+                .type_name(token)
+                .map(|name| name.reflection())
+                .unwrap_or_default();
+            Ty::new(
+                name.into(),
+                self.assembly.home_of(token).unwrap_or_default().into(),
+                Vec::new(),
+                false,
+            )
         };
-        self.named.borrow_mut().entry(token).or_insert_with(read).clone()
+        self.named
+            .borrow_mut()
+            .entry(token)
+            .or_insert_with(read)
+            .clone()
     }
 
     fn code(&self) -> Option<&Image> {
-        self.code.get_or_init(|| self.read(self.assembly.image.in_memory())?).as_ref()
+        self.code
+            .get_or_init(|| self.read(self.assembly.image.in_memory())?)
+            .as_ref()
     }
 
     fn body_address(&self, id: Id<MethodDef>) -> Option<u32> {
-        self.row(id).map(|row| row.rva).filter(|address| *address != 0)
+        self.row(id)
+            .map(|row| row.rva)
+            .filter(|address| *address != 0)
     }
 
     /// A method's IL. Empty for one that has none.
     pub fn body(&self, id: Id<MethodDef>) -> Vec<u8> {
         let read = || {
             let address = self.body_address(id)?;
-            self.read(self.code()?.method_body(address).and_then(|body| body.read()))
+            self.read(
+                self.code()?
+                    .method_body(address)
+                    .and_then(|body| body.read()),
+            )
         };
         read().unwrap_or_default()
     }
@@ -163,7 +226,9 @@ impl Module {
 
     /// The first `len` bytes of a field that holds an array's initial items.
     pub fn field_data(&self, field: Token, len: u32) -> Option<Vec<u8>> {
-        let (_, row) = self.read(self.assembly.tables.rows_of::<FieldRva>(field))?.pop()?;
+        let (_, row) = self
+            .read(self.assembly.tables.rows_of::<FieldRva>(field))?
+            .pop()?;
         self.read(self.code()?.field_data(row.rva, len))
     }
 
@@ -189,6 +254,8 @@ impl Module {
 
     /// A text file beside the assembly.
     pub fn text_beside(&self, name: &str) -> Option<String> {
-        Some(crate::support::text::decode(&self.assembly.file_beside(name)?.ok()?.read().ok()?))
+        Some(crate::support::text::decode(
+            &self.assembly.file_beside(name)?.ok()?.read().ok()?,
+        ))
     }
 }

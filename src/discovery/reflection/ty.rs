@@ -30,9 +30,19 @@ impl Ty {
     /// `name` is the reflection name, and `home` the assembly's.
     pub fn new(name: Rc<str>, home: Rc<str>, arguments: Vec<Self>, is_value_type: bool) -> Self {
         // The framework's types are forwarded from assembly to assembly.
-        let own_home = if is_platform(&home) || name.starts_with("System.") { "" } else { &home };
+        let own_home = if is_platform(&home) || name.starts_with("System.") {
+            ""
+        } else {
+            &home
+        };
         let hash = foldhash::quality::FixedState::default().hash_one((&name, own_home, &arguments));
-        Self(Rc::new(Parts { name, home, arguments, is_value_type, hash }))
+        Self(Rc::new(Parts {
+            name,
+            home,
+            arguments,
+            is_value_type,
+            hash,
+        }))
     }
 
     /// A type of the framework, or one of the constants above.
@@ -42,11 +52,21 @@ impl Ty {
 
     pub fn primitive(kind: Primitive) -> Self {
         let is_value_type = !matches!(kind, Primitive::String | Primitive::Object);
-        Self::new(format!("System.{kind:?}").into(), "".into(), Vec::new(), is_value_type)
+        Self::new(
+            format!("System.{kind:?}").into(),
+            "".into(),
+            Vec::new(),
+            is_value_type,
+        )
     }
 
     pub fn instantiate(&self, arguments: Vec<Self>, is_value_type: bool) -> Self {
-        Self::new(self.0.name.clone(), self.0.home.clone(), arguments, is_value_type)
+        Self::new(
+            self.0.name.clone(),
+            self.0.home.clone(),
+            arguments,
+            is_value_type,
+        )
     }
 
     /// A name from an attribute's blob. One that names no assembly is in `home`.
@@ -55,7 +75,11 @@ impl Ty {
     }
 
     fn parse_from(rest: &mut &str, home: &Rc<str>, may_name_home: bool, depth: usize) -> Self {
-        let eat = |rest: &mut &str, start: &str| rest.strip_prefix(start).map(|after| *rest = after).is_some();
+        let eat = |rest: &mut &str, start: &str| {
+            rest.strip_prefix(start)
+                .map(|after| *rest = after)
+                .is_some()
+        };
         let until = |rest: &mut &str, ends: &[char]| -> Rc<str> {
             let taken;
             (taken, *rest) = rest.split_at(rest.find(ends).unwrap_or(rest.len()));
@@ -64,7 +88,8 @@ impl Ty {
         let name = until(rest, &['[', ']', ',']);
         let mut arguments = Vec::new();
         // An argument stands in brackets of its own where it names an assembly.
-        if depth < MAX_DEPTH && !rest.starts_with("[]") && !rest.starts_with("[,") && eat(rest, "[") {
+        if depth < MAX_DEPTH && !rest.starts_with("[]") && !rest.starts_with("[,") && eat(rest, "[")
+        {
             while arguments.is_empty() || eat(rest, ",") {
                 let is_qualified = eat(rest, "[");
                 arguments.push(Self::parse_from(rest, home, is_qualified, depth + 1));
@@ -74,7 +99,11 @@ impl Ty {
         }
         let mut wrappers = Vec::new();
         while wrappers.len() < MAX_DEPTH && eat(rest, "[") {
-            wrappers.push(if until(rest, &[']']).is_empty() { Self::VECTOR } else { Self::MATRIX });
+            wrappers.push(if until(rest, &[']']).is_empty() {
+                Self::VECTOR
+            } else {
+                Self::MATRIX
+            });
             eat(rest, "]");
         }
         let mut home = home.clone();
@@ -84,7 +113,9 @@ impl Ty {
         }
         wrappers
             .into_iter()
-            .fold(Self::new(name, home, arguments, false), |inner, outer| Self::known(outer, vec![inner]))
+            .fold(Self::new(name, home, arguments, false), |inner, outer| {
+                Self::known(outer, vec![inner])
+            })
     }
 
     pub fn name(&self) -> &str {
@@ -130,9 +161,24 @@ impl Ty {
     }
 
     fn written(&self, levels: usize) -> String {
-        let inner = |each: &Self| levels.checked_sub(1).map_or_else(|| "…".to_owned(), |left| each.written(left));
-        let arguments = self.arguments().iter().take(8).map(inner).collect::<Vec<_>>().join(", ");
-        match (self.name(), self.name().strip_prefix("System.").and_then(Primitive::from_name)) {
+        let inner = |each: &Self| {
+            levels
+                .checked_sub(1)
+                .map_or_else(|| "…".to_owned(), |left| each.written(left))
+        };
+        let arguments = self
+            .arguments()
+            .iter()
+            .take(8)
+            .map(inner)
+            .collect::<Vec<_>>()
+            .join(", ");
+        match (
+            self.name(),
+            self.name()
+                .strip_prefix("System.")
+                .and_then(Primitive::from_name),
+        ) {
             (_, Some(kind)) => keyword(kind).to_owned(),
             (Self::VECTOR | Self::MATRIX | Self::POINTER, _) => arguments + self.name(),
             (Self::REFERENCE, _) => format!("ref {arguments}"),
@@ -167,8 +213,17 @@ mod tests {
                     [Shop.Order+Line[], Shop, Culture=neutral]][,], System.Collections, Version=10.0.0.0";
         let ty = Ty::parse(text, &"App".into());
         assert_eq!(ty.csharp(), "Dictionary<string, Line[]>[,]");
-        assert_eq!(ty.arguments()[0].arguments()[1].arguments()[0].home(), "Shop");
-        let mixed = Ty::parse("Lib.Pair`2[Local,[System.Int32, System.Runtime]], Lib", &"App".into());
-        assert_eq!((mixed.csharp().as_str(), mixed.arguments()[0].home()), ("Pair<Local, int>", "App"));
+        assert_eq!(
+            ty.arguments()[0].arguments()[1].arguments()[0].home(),
+            "Shop"
+        );
+        let mixed = Ty::parse(
+            "Lib.Pair`2[Local,[System.Int32, System.Runtime]], Lib",
+            &"App".into(),
+        );
+        assert_eq!(
+            (mixed.csharp().as_str(), mixed.arguments()[0].home()),
+            ("Pair<Local, int>", "App")
+        );
     }
 }

@@ -19,16 +19,33 @@ pub fn statements(changes: &[Change]) -> Vec<Statement<'_>> {
     let mut kinds = BTreeMap::<_, Vec<&Change>>::new();
     for change in changes {
         // A change that cannot be listed with others is a kind of its own.
-        let own = wording_of_several(change).is_none().then_some(&change.predicate);
-        let kind = (Reverse(change.class), change.list, change.id, own, &change.uncertain, &change.allowed);
+        let own = wording_of_several(change)
+            .is_none()
+            .then_some(&change.predicate);
+        let kind = (
+            Reverse(change.class),
+            change.list,
+            change.id,
+            own,
+            &change.uncertain,
+            &change.allowed,
+        );
         kinds.entry(kind).or_default().push(change);
     }
-    let mut statements: Vec<Statement<'_>> = kinds.into_values().flat_map(|alike| fold(&alike)).collect();
+    let mut statements: Vec<Statement<'_>> =
+        kinds.into_values().flat_map(|alike| fold(&alike)).collect();
     let mut gravest = BTreeMap::<_, Impact>::new();
     for statement in &statements {
-        gravest.entry(statement.subject_key()).or_insert(statement.first().class);
+        gravest
+            .entry(statement.subject_key())
+            .or_insert(statement.first().class);
     }
-    statements.sort_by_cached_key(|statement| (Reverse(gravest[&statement.subject_key()]), statement.subject_key()));
+    statements.sort_by_cached_key(|statement| {
+        (
+            Reverse(gravest[&statement.subject_key()]),
+            statement.subject_key(),
+        )
+    });
     statements
 }
 
@@ -38,23 +55,45 @@ fn fold<'a>(changes: &[&'a Change]) -> Vec<Statement<'a>> {
     let mut by_predicate = BTreeMap::<&str, Vec<&Change>>::new();
     let mut by_item = BTreeMap::<Option<&str>, Vec<&Change>>::new();
     for change in changes {
-        by_predicate.entry(&change.predicate).or_default().push(change);
-        by_item.entry(change.item.as_deref()).or_default().push(change);
+        by_predicate
+            .entry(&change.predicate)
+            .or_default()
+            .push(change);
+        by_item
+            .entry(change.item.as_deref())
+            .or_default()
+            .push(change);
     }
     let mut with_same_items = BTreeMap::<Vec<&str>, Vec<&Change>>::new();
     for sharing in by_predicate.into_values() {
-        let items = sharing.iter().filter_map(|change| change.item.as_deref()).collect();
+        let items = sharing
+            .iter()
+            .filter_map(|change| change.item.as_deref())
+            .collect();
         with_same_items.entry(items).or_default().push(sharing[0]);
     }
     let mut with_same_changes = BTreeMap::<Vec<&str>, Statement<'_>>::new();
     for (item, changes) in by_item {
-        let predicates = changes.iter().map(|change| change.predicate.as_str()).collect();
-        with_same_changes.entry(predicates).or_insert(Statement { items: Vec::new(), changes }).items.extend(item);
+        let predicates = changes
+            .iter()
+            .map(|change| change.predicate.as_str())
+            .collect();
+        with_same_changes
+            .entry(predicates)
+            .or_insert(Statement {
+                items: Vec::new(),
+                changes,
+            })
+            .items
+            .extend(item);
     }
     if with_same_changes.len() <= with_same_items.len() {
         return with_same_changes.into_values().collect();
     }
-    with_same_items.into_iter().map(|(items, changes)| Statement { items, changes }).collect()
+    with_same_items
+        .into_iter()
+        .map(|(items, changes)| Statement { items, changes })
+        .collect()
 }
 
 /// The words before and after a list of members, for the kinds of change that differ only in the member.
@@ -87,26 +126,40 @@ impl<'a> Statement<'a> {
 
     /// Equal for the statements about the same items. What many items share comes first.
     pub fn subject_key(&self) -> impl Ord + use<'a> {
-        (self.first().list, Reverse(self.items.len()), self.items.clone())
+        (
+            self.first().list,
+            Reverse(self.items.len()),
+            self.items.clone(),
+        )
     }
 
     pub fn sentence(&self) -> String {
         let member = |change: &&Change| match (&change.new_path, change.id) {
-            (Some(new), ChangeId::TextResultMemberRemoved) => format!("`{}` (probably now `{new}`)", change.path),
+            (Some(new), ChangeId::TextResultMemberRemoved) => {
+                format!("`{}` (probably now `{new}`)", change.path)
+            }
             (Some(new), _) => format!("`{}` to `{new}`", change.path),
             (None, _) => format!("`{}`", change.path),
         };
         let predicate = match wording_of_several(self.first()).filter(|_| self.changes.len() > 1) {
             Some([before, after]) => {
-                format!("{before}{}{after}", joined(&Vec::from_iter(self.changes.iter().map(member)), "and"))
+                format!(
+                    "{before}{}{after}",
+                    joined(&Vec::from_iter(self.changes.iter().map(member)), "and")
+                )
             }
             None => self.first().predicate.clone(),
         };
-        let names = joined(&Vec::from_iter(self.items.iter().map(|key| format!("`{key}`"))), "and");
+        let names = joined(
+            &Vec::from_iter(self.items.iter().map(|key| format!("`{key}`"))),
+            "and",
+        );
         match (self.first().list, self.items.len()) {
             (None, _) => predicate,
             (Some(list), 1) => format!("{} {names} {predicate}", list.noun()),
-            (Some(list), count) => format!("each of the {count} {}s {names} {predicate}", list.noun()),
+            (Some(list), count) => {
+                format!("each of the {count} {}s {names} {predicate}", list.noun())
+            }
         }
     }
 }

@@ -83,12 +83,21 @@ struct Parameter<'a> {
 pub fn render(catalog: &Catalog, style: Style) -> serde_json::Result<String> {
     let assemblies = catalog.assemblies.iter().map(|assembly| Assembly {
         assembly_path: style.assembly_path(assembly),
-        classes: assembly.classes.iter().map(|each| class(each, style)).collect(),
+        classes: assembly
+            .classes
+            .iter()
+            .map(|each| class(each, style))
+            .collect(),
     });
-    let mut text = escape_as_dotnet(&serde_json::to_string_pretty(&Document { assemblies: assemblies.collect() })?);
+    let mut text = escape_as_dotnet(&serde_json::to_string_pretty(&Document {
+        assemblies: assemblies.collect(),
+    })?);
     // .NET writes a date without its escaper, so this one `+` stays as it is.
     if let Some(time) = style.timestamp {
-        text.insert_str(1, &format!("\n  \"GeneratedAtUtc\": \"{}\",", timestamp(time)));
+        text.insert_str(
+            1,
+            &format!("\n  \"GeneratedAtUtc\": \"{}\",", timestamp(time)),
+        );
     }
     Ok(super::with_platform_newlines(text))
 }
@@ -129,7 +138,11 @@ fn class(class: &model::Class, style: Style) -> Class<'_> {
         kind: format!("{}Type", class.kind.name()),
         description: &class.description,
         audiences: &class.audiences,
-        members: class.members.iter().map(|each| member(each, style)).collect(),
+        members: class
+            .members
+            .iter()
+            .map(|each| member(each, style))
+            .collect(),
     }
 }
 
@@ -155,7 +168,10 @@ fn member(member: &model::Member, style: Style) -> Member<'_> {
             hints: details.hints,
             uri_template: &details.uri_template,
             mime_type: &details.mime_type,
-            source_file: member.source.as_ref().map(|source| style.source_file(source)),
+            source_file: member
+                .source
+                .as_ref()
+                .map(|source| style.source_file(source)),
             source_line: member.source.as_ref().map(|source| source.line),
         }),
     }
@@ -172,7 +188,11 @@ fn written_hints<S: Serializer>(hints: &Hints, serializer: S) -> Result<S::Ok, S
 /// Up to seven digits of fraction, without trailing zeros.
 fn timestamp(time: DateTime<Utc>) -> String {
     let fraction = format!(".{:07}", time.timestamp_subsec_nanos() / 100);
-    format!("{}{}+00:00", time.format("%Y-%m-%dT%H:%M:%S"), fraction.trim_end_matches(['0', '.']))
+    format!(
+        "{}{}+00:00",
+        time.format("%Y-%m-%dT%H:%M:%S"),
+        fraction.trim_end_matches(['0', '.'])
+    )
 }
 
 /// Respells JSON as System.Text.Json's default encoder would: pure ASCII, safe in HTML, upper-case hex.
@@ -186,7 +206,12 @@ fn escape_as_dotnet(json: &str) -> String {
                 Some('"') => escaped.push_str("\\u0022"),
                 Some('u') => {
                     escaped.push_str("\\u");
-                    escaped.extend(characters.by_ref().take(4).map(|digit| digit.to_ascii_uppercase()));
+                    escaped.extend(
+                        characters
+                            .by_ref()
+                            .take(4)
+                            .map(|digit| digit.to_ascii_uppercase()),
+                    );
                 }
                 short => escaped.extend(['\\'].into_iter().chain(short)),
             },

@@ -24,15 +24,27 @@ pub struct Style {
 
 impl Style {
     fn assembly_path(self, assembly: &CatalogAssembly) -> &str {
-        if self.relative_paths { &assembly.relative_path } else { &assembly.path }
+        if self.relative_paths {
+            &assembly.relative_path
+        } else {
+            &assembly.path
+        }
     }
 
     fn source_file(self, source: &SourceLine) -> &str {
-        if self.relative_paths { &source.relative_file } else { &source.file }
+        if self.relative_paths {
+            &source.relative_file
+        } else {
+            &source.file
+        }
     }
 }
 
 /// mcp-discover-dotnet ends lines as the platform does, and its users have those files under version control.
 fn with_platform_newlines(text: String) -> String {
-    if cfg!(windows) { text.replace('\n', "\r\n") } else { text }
+    if cfg!(windows) {
+        text.replace('\n', "\r\n")
+    } else {
+        text
+    }
 }

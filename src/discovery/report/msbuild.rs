@@ -4,7 +4,12 @@ use super::findings::sentence;
 use crate::discovery::model::{Finding, Level, Warning};
 
 pub fn warning(warning: &Warning) -> String {
-    format!("{} : warning {}: {}", origin(&warning.path), warning.kind.name_and_code().1, warning.message)
+    format!(
+        "{} : warning {}: {}",
+        origin(&warning.path),
+        warning.kind.name_and_code().1,
+        warning.message
+    )
 }
 
 /// MSBuild takes a line for an error wherever it finds the form of one, so a note must not hold that form.
@@ -13,8 +18,15 @@ pub fn finding(finding: &Finding) -> String {
         Level::Note => ("info", sentence(finding).replace(": ", " - ")),
         level => (level.name(), sentence(finding)),
     };
-    let line = finding.line.map_or_else(String::new, |line| format!("({line})"));
-    format!("{}{line} : {level} {}: {text} [{}]", origin(&finding.file), finding.code, finding.rule)
+    let line = finding
+        .line
+        .map_or_else(String::new, |line| format!("({line})"));
+    format!(
+        "{}{line} : {level} {}: {text} [{}]",
+        origin(&finding.file),
+        finding.code,
+        finding.rule
+    )
 }
 
 /// MSBuild ends the origin at its first colon after a drive's, so a file's name could forge the rest.

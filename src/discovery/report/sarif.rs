@@ -8,7 +8,11 @@ use crate::discovery::check::{RULES, Rule};
 use crate::discovery::model::{Finding, Level};
 
 fn uri(file: &str) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_');
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'/')
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_');
     let path = shown_path(file);
     let encoded = utf8_percent_encode(&path.replace('\\', "/"), RESERVED).to_string();
     if std::path::Path::new(&path).has_root() {

@@ -51,9 +51,18 @@ fn relative_to(root: &Path, path: &Path) -> String {
 pub fn group(mut builds: Vec<Build>, root: &Path) -> BTreeMap<String, Vec<Build>> {
     let path_of = |build: &Build| portable(&relative_to(root, &build.path));
     for build in &mut builds {
-        build.is_intermediate = path_of(build).split('/').any(|folder| folder.eq_ignore_ascii_case("obj"));
+        build.is_intermediate = path_of(build)
+            .split('/')
+            .any(|folder| folder.eq_ignore_ascii_case("obj"));
     }
-    builds.sort_by_cached_key(|build| (build.is_reference, build.is_intermediate, path_of(build), build.path.clone()));
+    builds.sort_by_cached_key(|build| {
+        (
+            build.is_reference,
+            build.is_intermediate,
+            path_of(build),
+            build.path.clone(),
+        )
+    });
     let mut groups = BTreeMap::<String, Vec<Build>>::new();
     for build in builds {
         let group = groups.entry(build.name.to_lowercase()).or_default();
@@ -65,21 +74,34 @@ pub fn group(mut builds: Vec<Build>, root: &Path) -> BTreeMap<String, Vec<Build>
 }
 
 /// The assemblies to list, in the order of their paths.
-pub fn choose(groups: BTreeMap<String, Vec<Build>>, root: &Path, warnings: &mut Vec<Warning>) -> Vec<CatalogAssembly> {
+pub fn choose(
+    groups: BTreeMap<String, Vec<Build>>,
+    root: &Path,
+    warnings: &mut Vec<Warning>,
+) -> Vec<CatalogAssembly> {
     let mut from_elsewhere = BTreeMap::<String, Vec<Registration>>::new();
     for (name, group) in &groups {
         let mut missing = BTreeMap::new();
-        for (build, registration) in
-            group.iter().flat_map(|build| build.registrations.iter().map(move |each| (build, each)))
+        for (build, registration) in group
+            .iter()
+            .flat_map(|build| build.registrations.iter().map(move |each| (build, each)))
         {
             let home = registration.assembly.to_lowercase();
             if !groups.contains_key(&home) {
                 missing.entry(home).or_insert((build, registration));
             } else if home != *name {
-                from_elsewhere.entry(home).or_default().push(registration.clone());
+                from_elsewhere
+                    .entry(home)
+                    .or_default()
+                    .push(registration.clone());
             }
         }
-        warnings.extend(missing.into_values().filter(|(_, each)| !each.is_framework_type()).map(not_in_scan));
+        warnings.extend(
+            missing
+                .into_values()
+                .filter(|(_, each)| !each.is_framework_type())
+                .map(not_in_scan),
+        );
     }
 
     let mut assemblies = Vec::new();
@@ -87,10 +109,21 @@ pub fn choose(groups: BTreeMap<String, Vec<Build>>, root: &Path, warnings: &mut 
         let foreign = from_elsewhere.remove(&name).unwrap_or_default();
         let mut distinct: Vec<CatalogAssembly> = Vec::new();
         for build in group {
-            let own = build.registrations.iter().filter(|each| each.assembly.eq_ignore_ascii_case(&build.name));
+            let own = build
+                .registrations
+                .iter()
+                .filter(|each| each.assembly.eq_ignore_ascii_case(&build.name));
             let registrations: Vec<_> = own.chain(&foreign).collect();
-            let classes: Vec<_> = build.candidates.into_iter().filter_map(|each| each.accept(&registrations)).collect();
-            if classes.is_empty() || distinct.iter().any(|listed| are_alike(&listed.classes, &classes)) {
+            let classes: Vec<_> = build
+                .candidates
+                .into_iter()
+                .filter_map(|each| each.accept(&registrations))
+                .collect();
+            if classes.is_empty()
+                || distinct
+                    .iter()
+                    .any(|listed| are_alike(&listed.classes, &classes))
+            {
                 continue;
             }
             if let Some(cause) = build.pdb_failure {
@@ -101,11 +134,16 @@ pub fn choose(groups: BTreeMap<String, Vec<Build>>, root: &Path, warnings: &mut 
                 ));
             }
             let path = build.path.to_string_lossy().into_owned();
-            distinct.push(CatalogAssembly { path, relative_path: relative_to(root, &build.path), classes });
+            distinct.push(CatalogAssembly {
+                path,
+                relative_path: relative_to(root, &build.path),
+                classes,
+            });
         }
         if distinct.len() > 1 {
             let is_said = |said: &Warning| {
-                said.kind == WarningKind::BuildsDiffer && distinct.iter().any(|build| build.path == said.path)
+                said.kind == WarningKind::BuildsDiffer
+                    && distinct.iter().any(|build| build.path == said.path)
             };
             let has_no_contract = warnings.extract_if(.., |said| is_said(said)).count() > 0;
             warnings.push(builds_differ(&distinct, has_no_contract));
@@ -122,18 +160,33 @@ fn portable(path: &str) -> String {
 }
 
 fn are_alike(ours: &[Class], theirs: &[Class]) -> bool {
-    ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| ours.is_like(theirs))
+    ours.len() == theirs.len()
+        && ours
+            .iter()
+            .zip(theirs)
+            .all(|(ours, theirs)| ours.is_like(theirs))
 }
 
 fn builds_differ(builds: &[CatalogAssembly], has_no_contract: bool) -> Warning {
-    let and = if has_no_contract { " and no contract is written" } else { "" };
-    let paths: Vec<_> = builds.iter().map(|build| build.relative_path.as_str()).collect();
+    let and = if has_no_contract {
+        " and no contract is written"
+    } else {
+        ""
+    };
+    let paths: Vec<_> = builds
+        .iter()
+        .map(|build| build.relative_path.as_str())
+        .collect();
     let message = format!(
         "builds of this assembly have different MCP members, so each is listed{and}: {}. \
          Rebuild or delete the stale one, or scan one folder",
         paths.join(", ")
     );
-    Warning { kind: WarningKind::BuildsDiffer, path: builds[0].path.clone(), message }
+    Warning {
+        kind: WarningKind::BuildsDiffer,
+        path: builds[0].path.clone(),
+        message,
+    }
 }
 
 fn not_in_scan((build, registration): (&Build, &Registration)) -> Warning {

@@ -26,10 +26,20 @@ impl Candidate {
         if self.is_marked {
             return Some(self.class);
         }
-        let naming = registrations.iter().filter(|each| each.type_name == self.class.type_name);
+        let naming = registrations
+            .iter()
+            .filter(|each| each.type_name == self.class.type_name);
         let kinds: Vec<Kind> = naming.map(|each| each.kind).collect();
-        let first_member = self.class.members.iter().map(|member| member.kind).find(|kind| kinds.contains(kind));
-        Some(Class { kind: first_member.or(kinds.first().copied())?, ..self.class })
+        let first_member = self
+            .class
+            .members
+            .iter()
+            .map(|member| member.kind)
+            .find(|kind| kinds.contains(kind));
+        Some(Class {
+            kind: first_member.or(kinds.first().copied())?,
+            ..self.class
+        })
     }
 }
 
@@ -50,23 +60,35 @@ pub fn read(assembly: &Arc<Assembly>, lines: &mut SourceLines) -> Result<Vec<Can
         }
         let arguments = assembly.arguments(attribute)?;
         let marks = marks::marks_on(assembly, method.token())?;
-        by_type.entry(assembly.declaring_type(method)?.row()).or_default().push(Member {
-            kind,
-            name: values::name(&arguments).and_then(values::tidy),
-            title: values::title(&arguments).and_then(values::tidy),
-            description: values::description(assembly, &marks)?,
-            audiences: values::audiences(assembly, &marks)?,
-            details: reader.read(method, kind, &arguments)?,
-            source: lines.start_of(assembly.body_of(method)?.method),
-            method_name,
-        });
+        by_type
+            .entry(assembly.declaring_type(method)?.row())
+            .or_default()
+            .push(Member {
+                kind,
+                name: values::name(&arguments).and_then(values::tidy),
+                title: values::title(&arguments).and_then(values::tidy),
+                description: values::description(assembly, &marks)?,
+                audiences: values::audiences(assembly, &marks)?,
+                details: reader.read(method, kind, &arguments)?,
+                source: lines.start_of(assembly.body_of(method)?.method),
+                method_name,
+            });
     }
-    by_type.into_iter().map(|(row, members)| candidate(assembly, Id::new(row), members)).collect()
+    by_type
+        .into_iter()
+        .map(|(row, members)| candidate(assembly, Id::new(row), members))
+        .collect()
 }
 
 fn candidate(assembly: &Arc<Assembly>, id: Id<TypeDef>, members: Vec<Member>) -> Result<Candidate> {
     let marks = marks::marks_on(assembly, id.token())?;
-    let kind = marks.iter().find_map(|(mark, _)| if let Mark::Class(kind) = mark { Some(*kind) } else { None });
+    let kind = marks.iter().find_map(|(mark, _)| {
+        if let Mark::Class(kind) = mark {
+            Some(*kind)
+        } else {
+            None
+        }
+    });
     let class = Class {
         type_name: assembly.type_name(id.token())?.reflection(),
         kind: kind.unwrap_or(members[0].kind),
@@ -74,5 +96,8 @@ fn candidate(assembly: &Arc<Assembly>, id: Id<TypeDef>, members: Vec<Member>) ->
         audiences: values::audiences(assembly, &marks)?,
         members,
     };
-    Ok(Candidate { class, is_marked: kind.is_some() })
+    Ok(Candidate {
+        class,
+        is_marked: kind.is_some(),
+    })
 }

@@ -35,25 +35,51 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(world: &'a World, naming: Naming) -> Self {
-        Self { world, naming, serializer: Rc::default() }
+        Self {
+            world,
+            naming,
+            serializer: Rc::default(),
+        }
     }
 
     /// `arguments` are those of the method's mark, which need not be the SDK's own attribute.
     pub fn read(&self, id: Id<MethodDef>, kind: Kind, arguments: &Arguments) -> Result<Details> {
         let assembly = &self.world.root.assembly;
         let written = assembly.declaration(id)?;
-        let method = self.world.root.method(id).ok_or(Error::Corrupt("a method belongs to no type"))?;
+        let method = self
+            .world
+            .root
+            .method(id)
+            .ok_or(Error::Corrupt("a method belongs to no type"))?;
         let mut definition = Definition::plain(kind, method, self.serializer.clone());
-        let named =
-            PROPERTIES.map(|property| (property, values::named(arguments, property.name()).find_map(json_constant)));
-        for (property, value) in named.into_iter().chain([(Property::Name, values::name(arguments).map(Json::from))]) {
-            definition.options.extend(value.map(|value| (property, Setting { value: Some(value), variability: None })));
+        let named = PROPERTIES.map(|property| {
+            (
+                property,
+                values::named(arguments, property.name()).find_map(json_constant),
+            )
+        });
+        for (property, value) in named
+            .into_iter()
+            .chain([(Property::Name, values::name(arguments).map(Json::from))])
+        {
+            definition.options.extend(value.map(|value| {
+                (
+                    property,
+                    Setting {
+                        value: Some(value),
+                        variability: None,
+                    },
+                )
+            }));
         }
         let declaration = Declaration::of(&definition);
 
         let mut parameters = Vec::new();
         for (declared, written) in declaration.parameters.iter().zip(&written.parameters) {
-            let marks = written.token.map(|token| marks::marks_on(assembly, token)).transpose()?;
+            let marks = written
+                .token
+                .map(|token| marks::marks_on(assembly, token))
+                .transpose()?;
             parameters.push(Parameter {
                 name: written.name.clone(),
                 type_name: written.type_name.clone(),
@@ -66,11 +92,18 @@ impl<'a> Reader<'a> {
         let hint = |property| declaration.setting(property).value?.as_bool();
         let wire_name = text(declaration.name(self.naming)).unwrap_or_default();
         let default_uri = || {
-            let given: Vec<_> = declaration.parameters.iter().filter(|each| !is_built_in(each, kind)).collect();
+            let given: Vec<_> = declaration
+                .parameters
+                .iter()
+                .filter(|each| !is_built_in(each, kind))
+                .collect();
             // Any class or interface could be a service, which the SDK leaves out. A contract may settle that later.
-            let is_settled = given.iter().all(|each| each.ty.is_value_type() || each.ty.home().is_empty());
+            let is_settled = given
+                .iter()
+                .all(|each| each.ty.is_value_type() || each.ty.home().is_empty());
             let variables: Vec<&str> = given.iter().map(|each| each.name.as_str()).collect();
-            (kind == Kind::Resource && is_settled).then(|| self.naming.default_uri(&wire_name, &variables))
+            (kind == Kind::Resource && is_settled)
+                .then(|| self.naming.default_uri(&wire_name, &variables))
         };
         Ok(Details {
             breakpoint_name: assembly.name_for_frame(id)? + &written.overload_text(),
@@ -93,22 +126,35 @@ impl<'a> Reader<'a> {
 pub fn complete(assemblies: &mut [CatalogAssembly], readings: &[Reading]) {
     let mut by_method = HashMap::<(&str, &str), Vec<&Reading>>::default();
     for reading in readings {
-        by_method.entry((&reading.type_name, &reading.method_name)).or_default().push(reading);
+        by_method
+            .entry((&reading.type_name, &reading.method_name))
+            .or_default()
+            .push(reading);
     }
-    for class in assemblies.iter_mut().flat_map(|assembly| &mut assembly.classes) {
+    for class in assemblies
+        .iter_mut()
+        .flat_map(|assembly| &mut assembly.classes)
+    {
         for member in &mut class.members {
             let details = &mut member.details;
-            let namesakes =
-                by_method.get(&(class.type_name.as_str(), member.method_name.as_str())).into_iter().flatten();
+            let namesakes = by_method
+                .get(&(class.type_name.as_str(), member.method_name.as_str()))
+                .into_iter()
+                .flatten();
             let is_overload = |reading: &&&Reading| {
-                reading.parameters.iter().map(|(name, _)| name).eq(details.parameters.iter().map(|each| &each.name))
+                reading
+                    .parameters
+                    .iter()
+                    .map(|(name, _)| name)
+                    .eq(details.parameters.iter().map(|each| &each.name))
             };
             let own: Vec<&&Reading> = namesakes.filter(is_overload).collect();
             let Some(first) = own.first() else { continue };
             for (position, parameter) in details.parameters.iter_mut().enumerate() {
                 parameter.injected |= own.iter().all(|reading| reading.parameters[position].1);
             }
-            if details.uri_template.is_none() && own.iter().all(|reading| reading.uri == first.uri) {
+            if details.uri_template.is_none() && own.iter().all(|reading| reading.uri == first.uri)
+            {
                 details.uri_template.clone_from(&first.uri);
             }
         }

@@ -7,11 +7,24 @@ use crate::discovery::reflection::is_platform;
 use crate::support::text::count;
 
 pub fn message(tally: Tally, reason: &str) -> String {
-    let others = [(tally.native, "native file"), (tally.unreadable, "unreadable file")];
-    let others: Vec<_> =
-        others.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
-    let others = if others.is_empty() { String::new() } else { format!(" (passed over: {})", others.join(", ")) };
-    format!("no MCP tools, prompts or resources in {}{others}. {reason}", count(tally.assemblies, "assembly"))
+    let others = [
+        (tally.native, "native file"),
+        (tally.unreadable, "unreadable file"),
+    ];
+    let others: Vec<_> = others
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, noun)| count(*number, noun))
+        .collect();
+    let others = if others.is_empty() {
+        String::new()
+    } else {
+        format!(" (passed over: {})", others.join(", "))
+    };
+    format!(
+        "no MCP tools, prompts or resources in {}{others}. {reason}",
+        count(tally.assemblies, "assembly")
+    )
 }
 
 /// What to say instead where a server has items that cannot be listed.
@@ -27,8 +40,13 @@ pub fn built_in_code(servers: &[Server]) -> Option<String> {
 
 /// The reason to give if the survey yields no members.
 pub fn likely_reason(survey: &Survey) -> String {
-    let first =
-        |wanted: fn(&Build) -> bool| survey.builds.iter().filter(|build| wanted(build)).min_by_key(|build| &build.path);
+    let first = |wanted: fn(&Build) -> bool| {
+        survey
+            .builds
+            .iter()
+            .filter(|build| wanted(build))
+            .min_by_key(|build| &build.path)
+    };
     if let Some(build) = first(|build| !build.candidates.is_empty()) {
         let class = &build.candidates[0].class;
         let kind = class.kind.name();
@@ -52,8 +70,12 @@ pub fn likely_reason(survey: &Survey) -> String {
         );
     }
     match survey.tally() {
-        Tally { unreadable: 1.., .. } => "The server may be among the files that could not be read",
-        Tally { assemblies: 0, .. } => "Build the project with `dotnet build`, then scan its bin folder",
+        Tally {
+            unreadable: 1.., ..
+        } => "The server may be among the files that could not be read",
+        Tally { assemblies: 0, .. } => {
+            "Build the project with `dotnet build`, then scan its bin folder"
+        }
         _ => "None of them uses the MCP attributes: is this the server's build output?",
     }
     .to_owned()

@@ -31,14 +31,18 @@ const MARKS: [(&str, Mark); 8] = [
 /// Only the suffix is case-sensitive.
 fn mark_of(type_name: &[u8]) -> Option<Mark> {
     let key = type_name.strip_suffix(b"Attribute").unwrap_or(type_name);
-    MARKS.iter().find(|(name, _)| key.eq_ignore_ascii_case(name.as_bytes())).map(|(_, mark)| *mark)
+    MARKS
+        .iter()
+        .find(|(name, _)| key.eq_ignore_ascii_case(name.as_bytes()))
+        .map(|(_, mark)| *mark)
 }
 
 /// The attributes of `owner` that mean something, in metadata order.
 pub fn marks_on(assembly: &Assembly, owner: Token) -> Result<Vec<(Mark, Attribute)>> {
     let mut marks = Vec::new();
     for attribute in assembly.attributes(owner)? {
-        marks.extend(mark_of(assembly.short_name(attribute.class)?.1).map(|mark| (mark, attribute)));
+        marks
+            .extend(mark_of(assembly.short_name(attribute.class)?.1).map(|mark| (mark, attribute)));
     }
     Ok(marks)
 }
@@ -55,7 +59,9 @@ pub fn marked_methods(assembly: &Assembly) -> Result<BTreeMap<u32, (Kind, Attrib
         if let Some(method) = row.parent.id::<MethodDef>()
             && let Some(&kind) = constructors.get(&row.constructor.value())
         {
-            marked.entry(method.row()).or_insert((kind, assembly.attribute(&row)?));
+            marked
+                .entry(method.row())
+                .or_insert((kind, assembly.attribute(&row)?));
         }
     }
     Ok(marked)
@@ -79,13 +85,22 @@ fn member_constructors(assembly: &Assembly) -> Result<BTreeMap<u32, Kind>> {
         let (id, row) = row?;
         if let Some(kind) = kind_of(row.name)? {
             classes.insert(id.token().value(), kind);
-            constructors.extend(tables.list::<MethodDef, _>(id)?.iter().map(|method| (method.token().value(), kind)));
+            constructors.extend(
+                tables
+                    .list::<MethodDef, _>(id)?
+                    .iter()
+                    .map(|method| (method.token().value(), kind)),
+            );
         }
     }
     if !classes.is_empty() {
         for row in tables.rows::<MemberRef>() {
             let (id, row) = row?;
-            constructors.extend(classes.get(&row.class.value()).map(|&kind| (id.token().value(), kind)));
+            constructors.extend(
+                classes
+                    .get(&row.class.value())
+                    .map(|&kind| (id.token().value(), kind)),
+            );
         }
     }
     Ok(constructors)

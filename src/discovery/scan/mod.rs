@@ -48,24 +48,54 @@ pub fn scan(program: Program, options: Options<'_>, progress: Progress<'_>) -> R
         warnings.push(warning(WarningKind::Unreadable, path, cause.to_string()));
     }
     for project in &program.unbuilt {
-        warnings.push(warning(WarningKind::NotBuilt, project, "it has not been built, so it is left out".to_owned()));
+        warnings.push(warning(
+            WarningKind::NotBuilt,
+            project,
+            "it has not been built, so it is left out".to_owned(),
+        ));
     }
     let reason = empty::likely_reason(&survey);
     let groups = builds::group(survey.builds, &program.root);
-    let contract = super::contract::Options { readings: options.source_lines, ..options.contract };
-    let Servers { servers, readings, libraries } = servers::read(&groups, &program.root, contract, &mut warnings);
-    let lacks_contract = warnings.iter().any(|warning| warning.kind == WarningKind::BuildsDiffer);
+    let contract = super::contract::Options {
+        readings: options.source_lines,
+        ..options.contract
+    };
+    let Servers {
+        servers,
+        readings,
+        libraries,
+    } = servers::read(&groups, &program.root, contract, &mut warnings);
+    let lacks_contract = warnings
+        .iter()
+        .any(|warning| warning.kind == WarningKind::BuildsDiffer);
     let mut assemblies = builds::choose(groups, &program.root, &mut warnings);
     details::complete(&mut assemblies, &readings);
-    let mut catalog = Catalog { input: program.input, assemblies, servers, libraries, lacks_contract, warnings, tally };
+    let mut catalog = Catalog {
+        input: program.input,
+        assemblies,
+        servers,
+        libraries,
+        lacks_contract,
+        warnings,
+        tally,
+    };
     if catalog.is_empty() {
-        let message = empty::built_in_code(&catalog.servers).unwrap_or_else(|| empty::message(tally, &reason));
-        catalog.warnings.push(warning(WarningKind::NothingFound, &catalog.input, message));
+        let message = empty::built_in_code(&catalog.servers)
+            .unwrap_or_else(|| empty::message(tally, &reason));
+        catalog
+            .warnings
+            .push(warning(WarningKind::NothingFound, &catalog.input, message));
     }
-    catalog.warnings.sort_by(|a, b| (a.kind, &a.path, &a.message).cmp(&(b.kind, &b.path, &b.message)));
+    catalog
+        .warnings
+        .sort_by(|a, b| (a.kind, &a.path, &a.message).cmp(&(b.kind, &b.path, &b.message)));
     Ok(catalog)
 }
 
 fn warning(kind: WarningKind, path: &Path, message: String) -> Warning {
-    Warning { kind, path: path.to_string_lossy().into_owned(), message }
+    Warning {
+        kind,
+        path: path.to_string_lossy().into_owned(),
+        message,
+    }
 }

@@ -12,22 +12,44 @@ struct OnlyPdb(Vec<u8>);
 
 impl Folder for OnlyPdb {
     fn open(&self, name: &str) -> Option<Result<Source>> {
-        name.ends_with(".pdb").then(|| Ok(Source::from_bytes(self.0.clone())))
+        name.ends_with(".pdb")
+            .then(|| Ok(Source::from_bytes(self.0.clone())))
     }
 }
 
 /// Gives the number of members that have a source line.
 fn read_everything(dll: Vec<u8>, pdb: Vec<u8>) -> Result<usize> {
-    let Some(assembly) = Assembly::open(Source::from_bytes(dll), Arc::new(OnlyPdb(pdb)))? else { return Ok(0) };
-    let listing = assembly.list_methods(&MethodFilter::default(), assembly.pdb().unwrap_or(None).as_ref());
-    let build = Build::read(&assembly, "Bookshelf.dll".into(), Options { source_lines: true, ..Options::default() })?;
+    let Some(assembly) = Assembly::open(Source::from_bytes(dll), Arc::new(OnlyPdb(pdb)))? else {
+        return Ok(0);
+    };
+    let listing = assembly.list_methods(
+        &MethodFilter::default(),
+        assembly.pdb().unwrap_or(None).as_ref(),
+    );
+    let build = Build::read(
+        &assembly,
+        "Bookshelf.dll".into(),
+        Options {
+            source_lines: true,
+            ..Options::default()
+        },
+    )?;
     contract::read(
         &assembly,
         String::new(),
-        contract::Options { facts: true, readings: true, ..contract::Options::default() },
+        contract::Options {
+            facts: true,
+            readings: true,
+            ..contract::Options::default()
+        },
     );
     listing?;
-    Ok(build.candidates.iter().flat_map(|each| &each.class.members).filter(|member| member.source.is_some()).count())
+    Ok(build
+        .candidates
+        .iter()
+        .flat_map(|each| &each.class.members)
+        .filter(|member| member.source.is_some())
+        .count())
 }
 
 fn damaged(mut bytes: Vec<u8>, random: &mut fastrand::Rng) -> Vec<u8> {
@@ -51,12 +73,19 @@ fn assert_survives(rounds: usize) {
     let (dll, pdb) = (sample("dll"), sample("pdb"));
     assert_eq!(read_everything(dll.clone(), pdb.clone()).unwrap(), 7);
     let mut random = fastrand::Rng::with_seed(335);
-    let refused =
-        (0..rounds).filter(|_| read_everything(damaged(dll.clone(), &mut random), pdb.clone()).is_err()).count();
+    let refused = (0..rounds)
+        .filter(|_| read_everything(damaged(dll.clone(), &mut random), pdb.clone()).is_err())
+        .count();
     let expected = rounds / 10..rounds * 9 / 10;
-    assert!(expected.contains(&refused), "{refused} refused: the damage no longer reaches the reader");
+    assert!(
+        expected.contains(&refused),
+        "{refused} refused: the damage no longer reaches the reader"
+    );
     for _ in 0..rounds / 6 {
-        assert!(read_everything(dll.clone(), damaged(pdb.clone(), &mut random)).is_ok(), "a PDB spoiled its assembly");
+        assert!(
+            read_everything(dll.clone(), damaged(pdb.clone(), &mut random)).is_ok(),
+            "a PDB spoiled its assembly"
+        );
     }
 }
 
@@ -75,6 +104,9 @@ fn thousands_of_damaged_files_give_an_answer_or_an_error() {
 fn every_truncation_is_refused() {
     let dll = sample("dll");
     for len in (0..dll.len()).step_by(37) {
-        assert!(read_everything(dll[..len].to_vec(), Vec::new()).is_err(), "{len} bytes were accepted");
+        assert!(
+            read_everything(dll[..len].to_vec(), Vec::new()).is_err(),
+            "{len} bytes were accepted"
+        );
     }
 }

@@ -43,7 +43,11 @@ pub fn read(assembly: &Assembly) -> Result<Vec<Registration>> {
             && let Some(class) = class.definition()
         {
             let type_name = assembly.type_name(class)?.reflection();
-            registrations.push(Registration { kind, assembly: assembly.home_of(class)?, type_name });
+            registrations.push(Registration {
+                kind,
+                assembly: assembly.home_of(class)?,
+                type_name,
+            });
         }
     }
     Ok(registrations)

@@ -19,8 +19,11 @@ const ENDINGS: [&str; 4] = ["server", "tooltrigger", "prompttrigger", "resourcet
 
 /// The SDK's libraries name MCP and mark nothing. They lie in every server's folder, and proving
 /// that anew would take a third of the scan's time.
-const SDK_LIBRARIES: [&str; 3] =
-    ["ModelContextProtocol.dll", "ModelContextProtocol.Core.dll", "Microsoft.Extensions.AI.Abstractions.dll"];
+const SDK_LIBRARIES: [&str; 3] = [
+    "ModelContextProtocol.dll",
+    "ModelContextProtocol.Core.dll",
+    "Microsoft.Extensions.AI.Abstractions.dll",
+];
 
 /// Fewer files on disk than this are read sooner than threads are started.
 const WORTH_THREADS: usize = 256;
@@ -60,7 +63,14 @@ impl Survey {
 /// The lists in the result are in no particular order.
 pub fn survey(files: &[Location], options: Options<'_>, progress: Progress<'_>) -> Survey {
     let (done, total) = (AtomicUsize::new(0), AtomicUsize::new(0));
-    Surveyor { mark: Finder::new(MARK), options, progress, done, total }.all(files)
+    Surveyor {
+        mark: Finder::new(MARK),
+        options,
+        progress,
+        done,
+        total,
+    }
+    .all(files)
 }
 
 struct Surveyor<'a> {
@@ -78,14 +88,20 @@ impl Surveyor<'_> {
             if let Err(cause) = self.one(file, &mut survey) {
                 survey.unreadable.push((file.path(), cause));
             }
-            (self.progress)(self.done.fetch_add(1, Relaxed) + 1, self.total.load(Relaxed));
+            (self.progress)(
+                self.done.fetch_add(1, Relaxed) + 1,
+                self.total.load(Relaxed),
+            );
             survey
         };
         let may_be_compressed = matches!(files, [Location::Entry(..), _, ..]);
         if files.len() < WORTH_THREADS && !may_be_compressed {
             return files.iter().fold(Survey::default(), add);
         }
-        files.par_iter().fold(Survey::default, add).reduce(Survey::default, Survey::merge)
+        files
+            .par_iter()
+            .fold(Survey::default, add)
+            .reduce(Survey::default, Survey::merge)
     }
 
     fn one(&self, file: &Location, survey: &mut Survey) -> Result<()> {
@@ -94,7 +110,9 @@ impl Surveyor<'_> {
                 let is_sdk = SDK_LIBRARIES.iter().any(|name| file.name().ends_with(name));
                 if !is_sdk && image.mentions_any(&self.mark, &ENDINGS)? {
                     let assembly = Assembly::new(image, file.folder())?;
-                    survey.builds.push(Build::read(&assembly, file.path(), self.options)?);
+                    survey
+                        .builds
+                        .push(Build::read(&assembly, file.path(), self.options)?);
                 }
                 survey.assemblies += 1;
             }

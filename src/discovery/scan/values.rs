@@ -13,12 +13,18 @@ use crate::metadata::symbols::{Assembly, Attribute};
 
 /// Trimmed, and absent if nothing is left.
 pub fn tidy(text: &str) -> Option<String> {
-    Some(text.trim()).filter(|text| !text.is_empty()).map(str::to_owned)
+    Some(text.trim())
+        .filter(|text| !text.is_empty())
+        .map(str::to_owned)
 }
 
 /// The values of the named arguments that are called `name` in any letter case.
 pub fn named<'a>(arguments: &'a Arguments, name: &str) -> impl Iterator<Item = &'a Value> {
-    arguments.named.iter().filter(move |(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    arguments
+        .named
+        .iter()
+        .filter(move |(own, _)| own.eq_ignore_ascii_case(name))
+        .map(|(_, value)| value)
 }
 
 pub fn named_text<'a>(arguments: &'a Arguments, name: &str) -> Option<&'a str> {
@@ -38,7 +44,10 @@ pub fn title(arguments: &Arguments) -> Option<&str> {
 }
 
 /// A blank description ends the search; a null one does not.
-pub fn description(assembly: &Arc<Assembly>, marks: &[(Mark, Attribute)]) -> Result<Option<String>> {
+pub fn description(
+    assembly: &Arc<Assembly>,
+    marks: &[(Mark, Attribute)],
+) -> Result<Option<String>> {
     for (_, attribute) in marks.iter().filter(|(mark, _)| *mark == Mark::Description) {
         let arguments = assembly.arguments(*attribute)?;
         if let Some(text) = fixed_text(&arguments, 0).or(named_text(&arguments, "Description")) {
@@ -50,16 +59,27 @@ pub fn description(assembly: &Arc<Assembly>, marks: &[(Mark, Attribute)]) -> Res
 
 /// Every string in the first `McpAudience`, less blanks and repeats.
 pub fn audiences(assembly: &Arc<Assembly>, marks: &[(Mark, Attribute)]) -> Result<Vec<String>> {
-    let Some((_, attribute)) = marks.iter().find(|(mark, _)| *mark == Mark::Audience) else { return Ok(Vec::new()) };
+    let Some((_, attribute)) = marks.iter().find(|(mark, _)| *mark == Mark::Audience) else {
+        return Ok(Vec::new());
+    };
     let Arguments { fixed, mut named } = assembly.arguments(*attribute)?;
     if named.len() > 1 {
         let declared = declared_order(assembly, attribute.class);
-        named.sort_by_cached_key(|(name, _)| declared.iter().position(|own| own == name).unwrap_or(usize::MAX));
+        named.sort_by_cached_key(|(name, _)| {
+            declared
+                .iter()
+                .position(|own| own == name)
+                .unwrap_or(usize::MAX)
+        });
     }
     let mut audiences = Vec::new();
-    fixed.iter().chain(named.iter().map(|(_, value)| value)).for_each(|value| collect(value, &mut audiences));
+    fixed
+        .iter()
+        .chain(named.iter().map(|(_, value)| value))
+        .for_each(|value| collect(value, &mut audiences));
     let mut seen = HashSet::new();
-    audiences.retain(|audience| seen.insert(audience.chars().map(ordinal_upper).collect::<String>()));
+    audiences
+        .retain(|audience| seen.insert(audience.chars().map(ordinal_upper).collect::<String>()));
     Ok(audiences)
 }
 
@@ -94,7 +114,13 @@ fn declared_order(assembly: &Arc<Assembly>, class: Token) -> Vec<String> {
                 names.push(tables.get(property)?.name);
             }
         }
-        names.into_iter().map(|name| Ok(tables.string(name)?.into_owned())).collect()
+        names
+            .into_iter()
+            .map(|name| Ok(tables.string(name)?.into_owned()))
+            .collect()
     };
-    assembly.resolve(class).and_then(|definition| names(definition).ok()).unwrap_or_default()
+    assembly
+        .resolve(class)
+        .and_then(|definition| names(definition).ok())
+        .unwrap_or_default()
 }

@@ -49,7 +49,11 @@ pub struct Branch {
 }
 
 pub fn node(keywords: Json) -> Node {
-    if let Json::Object(map) = keywords { map } else { Node::new() }
+    if let Json::Object(map) = keywords {
+        map
+    } else {
+        Node::new()
+    }
 }
 
 pub fn allow_null(node: &mut Node) {
@@ -60,12 +64,22 @@ pub fn allow_null(node: &mut Node) {
 
 impl<'a> Exporter<'a> {
     pub fn new(schemas: &'a Schemas<'a>, root: &'a Root<'a>, notes: &'a mut Notes) -> Self {
-        Self { schemas, root, notes, path: Vec::new(), written: HashMap::default(), nodes: 0 }
+        Self {
+            schemas,
+            root,
+            notes,
+            path: Vec::new(),
+            written: HashMap::default(),
+            nodes: 0,
+        }
     }
 
     pub fn run(mut self) -> Json {
         let ty = self.root.ty;
-        let is_plain = matches!(self.schemas.shape(ty), Shape::Scalar("String" | "Boolean" | "Int32" | "Int64"));
+        let is_plain = matches!(
+            self.schemas.shape(ty),
+            Shape::Scalar("String" | "Boolean" | "Int32" | "Int64")
+        );
         if let Some(reason) = self.root.serializer.doubt.as_ref().filter(|_| !is_plain) {
             self.doubt(reason.clone());
         }
@@ -74,8 +88,14 @@ impl<'a> Exporter<'a> {
     }
 
     pub(super) fn doubt(&mut self, reason: String) {
-        let steps: String = self.path.iter().map(|step| format!("/{}", pointer_step(step))).collect();
-        self.notes.doubts.push((self.root.position.clone() + &steps, reason));
+        let steps: String = self
+            .path
+            .iter()
+            .map(|step| format!("/{}", pointer_step(step)))
+            .collect();
+        self.notes
+            .doubts
+            .push((self.root.position.clone() + &steps, reason));
     }
 
     pub(super) fn has(&self, change: Change) -> bool {
@@ -83,7 +103,8 @@ impl<'a> Exporter<'a> {
     }
 
     pub(super) fn below<T>(&mut self, steps: &[&str], work: impl FnOnce(&mut Self) -> T) -> T {
-        self.path.extend(steps.iter().map(|step| (*step).to_owned()));
+        self.path
+            .extend(steps.iter().map(|step| (*step).to_owned()));
         let result = work(self);
         self.path.truncate(self.path.len() - steps.len());
         result
@@ -94,16 +115,26 @@ impl<'a> Exporter<'a> {
         if !self.may_go_on() {
             return Node::new();
         }
-        let attributes = self.schemas.definition(ty).map(|class| class.attributes()).unwrap_or_default();
+        let attributes = self
+            .schemas
+            .definition(ty)
+            .map(|class| class.attributes())
+            .unwrap_or_default();
         let mut node = self.structure(ty, &attributes, context);
         let is_obsolete = |attributes: &Attributes| attributes.has("System.Obsolete");
         if (is_obsolete(&attributes)
-            || context.property.is_some_and(|own| is_obsolete(&own.member.attributes) && !context.is_inner))
+            || context
+                .property
+                .is_some_and(|own| is_obsolete(&own.member.attributes) && !context.is_inner))
             && self.has(Change::Deprecated)
         {
             node.insert("deprecated".into(), true.into());
         }
-        if !context.is_inner && context.property.map_or(ty.underlying().is_some(), |property| property.is_nullable) {
+        if !context.is_inner
+            && context
+                .property
+                .map_or(ty.underlying().is_some(), |property| property.is_nullable)
+        {
             allow_null(&mut node);
         }
         node
@@ -114,10 +145,19 @@ impl<'a> Exporter<'a> {
         let is_too_deep = self.path.len() > MAX_DEPTH;
         if is_too_deep || self.nodes == MAX_NODES || left.get() == 0 {
             if self.nodes <= MAX_NODES {
-                let limit = if is_too_deep { "is deeper than 64 levels" } else { "has too many nodes" };
+                let limit = if is_too_deep {
+                    "is deeper than 64 levels"
+                } else {
+                    "has too many nodes"
+                };
                 let reason = format!("the schema of {} {limit}", self.root.ty.csharp());
-                self.notes.throws.extend(is_too_deep.then(|| reason.clone()));
-                self.notes.doubts.push((self.root.position.clone(), reason + ", so it is cut short here"));
+                self.notes
+                    .throws
+                    .extend(is_too_deep.then(|| reason.clone()));
+                self.notes.doubts.push((
+                    self.root.position.clone(),
+                    reason + ", so it is cut short here",
+                ));
             }
             self.nodes = MAX_NODES + 1;
         }
@@ -128,22 +168,39 @@ impl<'a> Exporter<'a> {
 
     fn structure(&mut self, ty: &Ty, attributes: &Attributes, context: Context<'_>) -> Node {
         let shape = self.schemas.shape(ty);
-        let (inner, serializer) = (self.schemas.shape(ty.underlying().unwrap_or(ty)), self.root.serializer);
-        let is_composite =
-            matches!(inner, Shape::Object(_) | Shape::Tuple(..) | Shape::Sequence(_) | Shape::Dictionary(_));
+        let (inner, serializer) = (
+            self.schemas.shape(ty.underlying().unwrap_or(ty)),
+            self.root.serializer,
+        );
+        let is_composite = matches!(
+            inner,
+            Shape::Object(_) | Shape::Tuple(..) | Shape::Sequence(_) | Shape::Dictionary(_)
+        );
         let converter = |attributes: &Attributes| {
             let attribute = attributes.find(serialization!("JsonConverter"))?;
-            attribute.ty(attribute.fixed(0)).filter(|converter| EnumStyle::of(converter, None).is_none())
+            attribute
+                .ty(attribute.fixed(0))
+                .filter(|converter| EnumStyle::of(converter, None).is_none())
         };
-        let of_property = context.property.and_then(|property| converter(&property.member.attributes));
+        let of_property = context
+            .property
+            .and_then(|property| converter(&property.member.attributes));
         let is_overruled = matches!(shape, Shape::Enum(_)) && self.style_in_options(ty).is_some();
         let of_type = converter(attributes).filter(|_| !is_overruled);
         let is_converted = of_type.is_some() || serializer.converted.contains(ty);
-        let is_known =
-            |converter: &Ty| is_sdk(converter.home()) || plainly_converted(self.schemas.world, converter).is_some();
+        let is_known = |converter: &Ty| {
+            is_sdk(converter.home()) || plainly_converted(self.schemas.world, converter).is_some()
+        };
         let is_written = self.root.direction == Direction::Written;
-        if of_property.as_ref().or(of_type.as_ref()).is_some_and(|converter| is_written || !is_known(converter)) {
-            self.doubt(format!("a custom converter decides the JSON of {}", ty.csharp()));
+        if of_property
+            .as_ref()
+            .or(of_type.as_ref())
+            .is_some_and(|converter| is_written || !is_known(converter))
+        {
+            self.doubt(format!(
+                "a custom converter decides the JSON of {}",
+                ty.csharp()
+            ));
         }
         if is_converted || (of_property.is_some() && !is_composite) {
             return Node::new();
@@ -155,10 +212,17 @@ impl<'a> Exporter<'a> {
         {
             return node(json!({"$ref": earlier}));
         }
-        let own_handling = attributes.find(serialization!("JsonNumberHandling")).and_then(|each| each.integer(0));
-        let handling = context.number_handling.or(own_handling).unwrap_or(serializer.number_handling);
+        let own_handling = attributes
+            .find(serialization!("JsonNumberHandling"))
+            .and_then(|each| each.integer(0));
+        let handling = context
+            .number_handling
+            .or(own_handling)
+            .unwrap_or(serializer.number_handling);
         match shape {
-            Shape::Scalar(name) if is_written && handling & WRITE_AS_STRING != 0 && name != "Boolean" => {
+            Shape::Scalar(name)
+                if is_written && handling & WRITE_AS_STRING != 0 && name != "Boolean" =>
+            {
                 node(json!({"type": "string"}))
             }
             Shape::Scalar(name) => scalar(name, handling),
@@ -174,11 +238,18 @@ impl<'a> Exporter<'a> {
                 self.enumeration(ty, context.property.map(|own| &own.member.attributes))
             }
             Shape::Sequence(element) => self.collection("array", "items", &element, handling),
-            Shape::Dictionary(value) => self.collection("object", "additionalProperties", &value, handling),
-            Shape::Object(class) if context.branch.is_none() && attributes.has(serialization!("JsonDerivedType")) => {
+            Shape::Dictionary(value) => {
+                self.collection("object", "additionalProperties", &value, handling)
+            }
+            Shape::Object(class)
+                if context.branch.is_none()
+                    && attributes.has(serialization!("JsonDerivedType")) =>
+            {
                 self.polymorphic(&class, attributes)
             }
-            Shape::Object(_) | Shape::Tuple(..) => self.object(ty, attributes, context, own_handling),
+            Shape::Object(_) | Shape::Tuple(..) => {
+                self.object(ty, attributes, context, own_handling)
+            }
             Shape::Unknown => {
                 self.doubt(missing(ty));
                 node(json!({"type": "object"}))
@@ -188,28 +259,58 @@ impl<'a> Exporter<'a> {
 
     /// The `$ref` to where this type was written for this property, or else a note that it is written here.
     fn earlier(&mut self, ty: &Ty, context: Context<'_>) -> Option<String> {
-        let key = (ty.clone(), context.property.map_or(0, |property| Rc::as_ptr(property).addr()));
+        let key = (
+            ty.clone(),
+            context
+                .property
+                .map_or(0, |property| Rc::as_ptr(property).addr()),
+        );
         let Some(path) = self.written.get(&key) else {
             self.written.insert(key, self.path.clone());
             return None;
         };
         let step = |step: &String| {
             let (plain, encoded) = (pointer_step(step), percent_encode(&pointer_step(step)));
-            format!("/{}", if plain != encoded && self.has(Change::EncodedRefs) { encoded } else { plain })
+            format!(
+                "/{}",
+                if plain != encoded && self.has(Change::EncodedRefs) {
+                    encoded
+                } else {
+                    plain
+                }
+            )
         };
-        Some(format!("#{}{}", self.root.position, path.iter().map(step).collect::<String>()))
+        Some(format!(
+            "#{}{}",
+            self.root.position,
+            path.iter().map(step).collect::<String>()
+        ))
     }
 
     fn nullable(&mut self, inner: &Ty, context: Context<'_>, handling: i64) -> Node {
-        let is_float = matches!(self.schemas.shape(inner), Shape::Scalar("Half" | "Single" | "Double"));
-        let keeps_names = is_float && handling & NAMED_FLOATS != 0 && self.has(Change::NullableNamedFloats);
+        let is_float = matches!(
+            self.schemas.shape(inner),
+            Shape::Scalar("Half" | "Single" | "Double")
+        );
+        let keeps_names =
+            is_float && handling & NAMED_FLOATS != 0 && self.has(Change::NullableNamedFloats);
         let number_handling = keeps_names.then_some(handling);
-        let mut node = self.export(inner, Context { is_inner: true, number_handling, branch: None, ..context });
+        let mut node = self.export(
+            inner,
+            Context {
+                is_inner: true,
+                number_handling,
+                branch: None,
+                ..context
+            },
+        );
         if let Some(Json::Array(values)) = node.get_mut("enum") {
             values.push(Json::Null);
         }
         if keeps_names
-            && let Some(Json::Object(number)) = node.get_mut("anyOf").and_then(|branches| branches.get_mut(0))
+            && let Some(Json::Object(number)) = node
+                .get_mut("anyOf")
+                .and_then(|branches| branches.get_mut(0))
         {
             match number.get_mut("type") {
                 Some(Json::Array(kinds)) => kinds.push("null".into()),
@@ -221,7 +322,13 @@ impl<'a> Exporter<'a> {
 
     fn collection(&mut self, kind: &str, keyword: &str, element: &Ty, handling: i64) -> Node {
         let schema = self.below(&[keyword], |this| {
-            let node = this.export(element, Context { number_handling: Some(handling), ..Context::default() });
+            let node = this.export(
+                element,
+                Context {
+                    number_handling: Some(handling),
+                    ..Context::default()
+                },
+            );
             (!node.is_empty()).then(|| this.finish(node, element, None))
         });
         let mut node = node(json!({"type": kind}));
@@ -231,5 +338,9 @@ impl<'a> Exporter<'a> {
 }
 
 pub fn missing(ty: &Ty) -> String {
-    format!("the members of {} are not known, since {}.dll is not beside the program", ty.csharp(), ty.home())
+    format!(
+        "the members of {} are not known, since {}.dll is not beside the program",
+        ty.csharp(),
+        ty.home()
+    )
 }

@@ -22,7 +22,9 @@ impl Exporter<'_> {
         }
         let may_gain_null = node.get("type").is_some_and(Json::is_string) && self.root.is_nullable;
         if ty.underlying().is_some()
-            || (may_gain_null && !self.schemas.is_value_type(ty) && self.has(Change::NullableParameters))
+            || (may_gain_null
+                && !self.schemas.is_value_type(ty)
+                && self.has(Change::NullableParameters))
         {
             allow_null(&mut node);
         }
@@ -32,10 +34,16 @@ impl Exporter<'_> {
 
         // What the program says of a value does not bind what it writes.
         if self.root.direction == Direction::Written {
-            return if node.is_empty() { true.into() } else { node.into() };
+            return if node.is_empty() {
+                true.into()
+            } else {
+                node.into()
+            };
         }
         let class = self.schemas.definition(ty);
-        let own = property.map(|property| &property.attributes).or(is_root.then_some(self.root.attributes));
+        let own = property
+            .map(|property| &property.attributes)
+            .or(is_root.then_some(self.root.attributes));
         let description = match property {
             Some(property) => property.attributes.text(DESCRIPTION),
             None => self.root.description.clone().filter(|_| is_root),
@@ -43,16 +51,27 @@ impl Exporter<'_> {
         if let Some(text) = description.or_else(|| class.as_ref()?.attributes().text(DESCRIPTION)) {
             node.shift_insert(0, "description".into(), text.into());
         }
-        let attributes: Attributes =
-            own.cloned().into_iter().chain(class.map(|class| class.inherited_attributes())).collect();
+        let attributes: Attributes = own
+            .cloned()
+            .into_iter()
+            .chain(class.map(|class| class.inherited_attributes()))
+            .collect();
         if let Some(reason) = annotations::computed_by(&attributes) {
             self.doubt(reason);
         }
         self.annotate(&mut node, ty, &attributes);
         const STRING_KEYWORDS: [&str; 4] = ["format", "pattern", "minLength", "maxLength"];
-        if STRING_KEYWORDS.iter().any(|keyword| node.contains_key(*keyword)) && !self.has(Change::StringKeywords) {
+        if STRING_KEYWORDS
+            .iter()
+            .any(|keyword| node.contains_key(*keyword))
+            && !self.has(Change::StringKeywords)
+        {
             node.retain(|keyword, _| !STRING_KEYWORDS.contains(&keyword.as_str()));
         }
-        if node.is_empty() { true.into() } else { node.into() }
+        if node.is_empty() {
+            true.into()
+        } else {
+            node.into()
+        }
     }
 }

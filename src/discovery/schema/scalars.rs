@@ -30,7 +30,9 @@ pub fn scalar(name: &str, number_handling: i64) -> Node {
         "Half" | "Single" | "Double" if number_handling & NAMED_FLOATS != 0 => {
             let number = match number_handling & NUMBERS_IN_STRINGS {
                 0 => json!({"type": "number"}),
-                _ => json!({"type": ["string", "number"], "pattern": r"^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$"}),
+                _ => {
+                    json!({"type": ["string", "number"], "pattern": r"^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$"})
+                }
             };
             json!({"anyOf": [number, {"enum": ["NaN", "Infinity", "-Infinity"]}]})
         }

@@ -46,7 +46,10 @@ impl Serializer {
 impl EnumStyle {
     /// The style of one of System.Text.Json's own converters for enums.
     pub fn of(converter: &Ty, policy: Option<Policy>) -> Option<Self> {
-        match converter.name().strip_prefix("System.Text.Json.Serialization.")? {
+        match converter
+            .name()
+            .strip_prefix("System.Text.Json.Serialization.")?
+        {
             "JsonStringEnumConverter" | "JsonStringEnumConverter`1" => Some(Self::Names(policy)),
             "JsonNumberEnumConverter`1" => Some(Self::Numbers),
             _ => None,
@@ -60,7 +63,12 @@ impl EnumStyle {
 /// of the serializer's own, and an overridden `CanConvert` may claim any type.
 pub fn plainly_converted(world: &World, converter: &Ty) -> Option<Ty> {
     let class = world.own_class(converter)?;
-    let claims_others = class.lineage().any(|class| class.methods_named("CanConvert").next().is_some());
-    let converted = class.platform_base()?.argument_of("System.Text.Json.Serialization.JsonConverter`1").cloned();
+    let claims_others = class
+        .lineage()
+        .any(|class| class.methods_named("CanConvert").next().is_some());
+    let converted = class
+        .platform_base()?
+        .argument_of("System.Text.Json.Serialization.JsonConverter`1")
+        .cloned();
     converted.filter(|_| !claims_others)
 }

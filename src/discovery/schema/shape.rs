@@ -58,11 +58,37 @@ const SCALARS: [&str; 25] = [
 ];
 
 const ENUMS: [(&str, &[&str]); 7] = [
-    ("System.DayOfWeek", &["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"]),
+    (
+        "System.DayOfWeek",
+        &[
+            "Sunday",
+            "Monday",
+            "Tuesday",
+            "Wednesday",
+            "Thursday",
+            "Friday",
+            "Saturday",
+        ],
+    ),
     ("System.DateTimeKind", &["Unspecified", "Utc", "Local"]),
-    ("System.IO.SearchOption", &["TopDirectoryOnly", "AllDirectories"]),
-    ("System.ComponentModel.ListSortDirection", &["Ascending", "Descending"]),
-    ("System.MidpointRounding", &["ToEven", "AwayFromZero", "ToZero", "ToNegativeInfinity", "ToPositiveInfinity"]),
+    (
+        "System.IO.SearchOption",
+        &["TopDirectoryOnly", "AllDirectories"],
+    ),
+    (
+        "System.ComponentModel.ListSortDirection",
+        &["Ascending", "Descending"],
+    ),
+    (
+        "System.MidpointRounding",
+        &[
+            "ToEven",
+            "AwayFromZero",
+            "ToZero",
+            "ToNegativeInfinity",
+            "ToPositiveInfinity",
+        ],
+    ),
     (
         "System.StringComparison",
         &[
@@ -76,57 +102,103 @@ const ENUMS: [(&str, &[&str]); 7] = [
     ),
     (
         "Microsoft.Extensions.Logging.LogLevel",
-        &["Trace", "Debug", "Information", "Warning", "Error", "Critical", "None"],
+        &[
+            "Trace",
+            "Debug",
+            "Information",
+            "Warning",
+            "Error",
+            "Critical",
+            "None",
+        ],
     ),
 ];
 
-const ITEMS: [&str; 7] = ["Item1", "Item2", "Item3", "Item4", "Item5", "Item6", "Item7"];
+const ITEMS: [&str; 7] = [
+    "Item1", "Item2", "Item3", "Item4", "Item5", "Item6", "Item7",
+];
 
 fn known(ty: &Ty) -> Option<Shape> {
     let is_bytes = |element: &Ty| element.name() == "System.Byte";
     let anything = || Ty::primitive(Primitive::Object);
     let name = ty.name().split('`').next()?;
-    if let Some(scalar) = SCALARS.iter().find(|scalar| name.strip_prefix("System.") == Some(scalar)) {
+    if let Some(scalar) = SCALARS
+        .iter()
+        .find(|scalar| name.strip_prefix("System.") == Some(scalar))
+    {
         return Some(Shape::Scalar(scalar));
     }
     Some(match (name, ty.arguments()) {
-        (Ty::VECTOR | "System.Memory" | "System.ReadOnlyMemory", [element]) if is_bytes(element) => Shape::Bytes,
-        (Ty::VECTOR | "System.Memory" | "System.ReadOnlyMemory" | "System.ArraySegment", [element]) => {
-            Shape::Sequence(element.clone())
+        (Ty::VECTOR | "System.Memory" | "System.ReadOnlyMemory", [element])
+            if is_bytes(element) =>
+        {
+            Shape::Bytes
         }
+        (
+            Ty::VECTOR | "System.Memory" | "System.ReadOnlyMemory" | "System.ArraySegment",
+            [element],
+        ) => Shape::Sequence(element.clone()),
         ("System.Nullable", [inner]) => Shape::Nullable(inner.clone()),
-        ("System.Object" | "System.Text.Json.JsonElement" | "System.Text.Json.JsonDocument", _) => Shape::Any,
+        ("System.Object" | "System.Text.Json.JsonElement" | "System.Text.Json.JsonDocument", _) => {
+            Shape::Any
+        }
         ("System.Text.Json.Nodes.JsonNode" | "System.Text.Json.Nodes.JsonValue", _) => Shape::Any,
         ("System.Text.Json.Nodes.JsonObject", _) => Shape::Node("object"),
         ("System.Text.Json.Nodes.JsonArray", _) => Shape::Node("array"),
-        (Ty::MATRIX | "System.Type" | "System.IntPtr" | "System.UIntPtr" | "System.Action" | "System.Func", _) => {
+        (
+            Ty::MATRIX
+            | "System.Type"
+            | "System.IntPtr"
+            | "System.UIntPtr"
+            | "System.Action"
+            | "System.Func",
+            _,
+        ) => Shape::Unsupported,
+        ("System.Delegate" | "System.MulticastDelegate" | "System.Predicate", _) => {
             Shape::Unsupported
         }
-        ("System.Delegate" | "System.MulticastDelegate" | "System.Predicate", _) => Shape::Unsupported,
-        ("System.Collections.Generic.KeyValuePair", [_, _]) => Shape::Tuple(&["Key", "Value"], false),
+        ("System.Collections.Generic.KeyValuePair", [_, _]) => {
+            Shape::Tuple(&["Key", "Value"], false)
+        }
         ("System.Tuple" | "System.ValueTuple", items) => {
             Shape::Tuple(ITEMS.get(..items.len())?, name != "System.Tuple")
         }
-        ("System.Collections.IDictionary" | "System.Collections.Hashtable", []) => Shape::Dictionary(anything()),
+        ("System.Collections.IDictionary" | "System.Collections.Hashtable", []) => {
+            Shape::Dictionary(anything())
+        }
         ("System.Dynamic.ExpandoObject", []) => Shape::Dictionary(anything()),
-        (_, arguments) if name.starts_with("System.Collections.") && !name.contains("Compar") => match arguments {
-            [_, value] if name.ends_with("Dictionary") || name.ends_with(".SortedList") => {
-                Shape::Dictionary(value.clone())
+        (_, arguments) if name.starts_with("System.Collections.") && !name.contains("Compar") => {
+            match arguments {
+                [_, value] if name.ends_with("Dictionary") || name.ends_with(".SortedList") => {
+                    Shape::Dictionary(value.clone())
+                }
+                [element] if !name.ends_with("Enumerator") => Shape::Sequence(element.clone()),
+                [] if matches!(
+                    ty.simple_name(),
+                    "IEnumerable" | "ICollection" | "IList" | "ArrayList"
+                ) =>
+                {
+                    Shape::Sequence(anything())
+                }
+                _ => return None,
             }
-            [element] if !name.ends_with("Enumerator") => Shape::Sequence(element.clone()),
-            [] if matches!(ty.simple_name(), "IEnumerable" | "ICollection" | "IList" | "ArrayList") => {
-                Shape::Sequence(anything())
-            }
-            _ => return None,
-        },
+        }
         _ => Shape::KnownEnum(ENUMS.iter().find(|(known, _)| *known == name)?.1),
     })
 }
 
 impl Schemas<'_> {
     pub fn shape(&self, ty: &Ty) -> Shape {
-        let find = || known(ty).or_else(|| Some(self.defined(self.world.class(ty)?))).unwrap_or(Shape::Unknown);
-        self.shapes.borrow_mut().entry(ty.clone()).or_insert_with(find).clone()
+        let find = || {
+            known(ty)
+                .or_else(|| Some(self.defined(self.world.class(ty)?)))
+                .unwrap_or(Shape::Unknown)
+        };
+        self.shapes
+            .borrow_mut()
+            .entry(ty.clone())
+            .or_insert_with(find)
+            .clone()
     }
 
     fn defined(&self, class: Class) -> Shape {
@@ -140,8 +212,11 @@ impl Schemas<'_> {
             Shape::Sequence(element) => Some((1, element.name() == "System.Object")),
             _ => None,
         };
-        let collections =
-            self.ancestors(&class).into_iter().filter_map(|ty| known(&ty)).filter(|shape| rank(shape).is_some());
+        let collections = self
+            .ancestors(&class)
+            .into_iter()
+            .filter_map(|ty| known(&ty))
+            .filter(|shape| rank(shape).is_some());
         collections.min_by_key(rank).unwrap_or(Shape::Object(class))
     }
 
@@ -151,8 +226,16 @@ impl Schemas<'_> {
         let mut found: Vec<Ty> = parents(class).collect();
         for next in 0..MAX_ANCESTORS {
             let Some(ty) = found.get(next) else { break };
-            let parent = if ty.name().starts_with("System.") { None } else { self.world.class(ty) };
-            let new: Vec<_> = parent.iter().flat_map(parents).filter(|ty| !found.contains(ty)).collect();
+            let parent = if ty.name().starts_with("System.") {
+                None
+            } else {
+                self.world.class(ty)
+            };
+            let new: Vec<_> = parent
+                .iter()
+                .flat_map(parents)
+                .filter(|ty| !found.contains(ty))
+                .collect();
             found.extend(new);
         }
         found
@@ -163,7 +246,9 @@ impl Schemas<'_> {
             || match self.shape(ty) {
                 Shape::Scalar(name) => !matches!(name, "String" | "Uri" | "Version"),
                 Shape::Nullable(_) | Shape::Enum(_) | Shape::KnownEnum(_) => true,
-                Shape::Object(class) => class.base().is_some_and(|base| base.name() == "System.ValueType"),
+                Shape::Object(class) => class
+                    .base()
+                    .is_some_and(|base| base.name() == "System.ValueType"),
                 _ => false,
             }
     }

@@ -23,12 +23,17 @@ impl Exporter<'_> {
             return Some(Json::Null);
         }
         let serializer = self.root.serializer;
-        let attributes = self.schemas.definition(ty).map(|class| class.attributes()).unwrap_or_default();
+        let attributes = self
+            .schemas
+            .definition(ty)
+            .map(|class| class.attributes())
+            .unwrap_or_default();
         let shape = self.schemas.shape(ty);
         let is_enum = matches!(shape, Shape::Enum(_) | Shape::KnownEnum(_));
-        let is_converted =
-            serializer.converted.contains(ty) || (attributes.has(serialization!("JsonConverter")) && !is_enum);
-        if is_converted || depth > MAX_DEPTH || attributes.has(serialization!("JsonNumberHandling")) {
+        let is_converted = serializer.converted.contains(ty)
+            || (attributes.has(serialization!("JsonConverter")) && !is_enum);
+        if is_converted || depth > MAX_DEPTH || attributes.has(serialization!("JsonNumberHandling"))
+        {
             return None;
         }
         Some(match shape {
@@ -45,7 +50,10 @@ impl Exporter<'_> {
             _ if is_enum => self.constant(&Value::Integer(0), ty),
             Shape::Tuple(..) => self.zero_members(ty, None, depth)?,
             Shape::Object(class)
-                if class.interfaces().iter().all(|each| !each.simple_name().starts_with("IJsonOn")) =>
+                if class
+                    .interfaces()
+                    .iter()
+                    .all(|each| !each.simple_name().starts_with("IJsonOn")) =>
             {
                 self.zero_members(ty, Some(&class), depth)?
             }
@@ -55,17 +63,27 @@ impl Exporter<'_> {
 
     fn zero_members(&mut self, ty: &Ty, class: Option<&Class>, depth: usize) -> Option<Json> {
         let mut members = Map::new();
-        for property in self.schemas.properties(ty, self.root.serializer).list.iter().filter(|each| !each.is_ignored) {
+        for property in self
+            .schemas
+            .properties(ty, self.root.serializer)
+            .list
+            .iter()
+            .filter(|each| !each.is_ignored)
+        {
             let attributes = &property.member.attributes;
-            let has_own_rule = [serialization!("JsonConverter"), serialization!("JsonNumberHandling")]
-                .iter()
-                .any(|name| attributes.has(name));
+            let has_own_rule = [
+                serialization!("JsonConverter"),
+                serialization!("JsonNumberHandling"),
+            ]
+            .iter()
+            .any(|name| attributes.has(name));
             if has_own_rule || class.is_some_and(|class| !is_stored(class, property)) {
                 return None;
             }
             let value = self.zero(&property.member.ty, depth + 1)?;
-            let condition =
-                attributes.find(serialization!("JsonIgnore")).and_then(|each| each.named("Condition")?.as_integer());
+            let condition = attributes
+                .find(serialization!("JsonIgnore"))
+                .and_then(|each| each.named("Condition")?.as_integer());
             let is_written = match condition {
                 Some(NEVER) => true,
                 Some(WHEN_WRITING_DEFAULT) => false,
@@ -82,9 +100,16 @@ impl Exporter<'_> {
 
 /// Whether a member gives what its struct holds: it is a field, or a property whose getter the compiler wrote.
 fn is_stored(class: &Class, property: &Property) -> bool {
-    let getter = || class.methods_named(&format!("get_{}", property.member.name)).next();
+    let getter = || {
+        class
+            .methods_named(&format!("get_{}", property.member.name))
+            .next()
+    };
     property.member.is_field
         || getter().is_some_and(|getter| {
-            getter.is_public() && getter.attributes().has("System.Runtime.CompilerServices.CompilerGenerated")
+            getter.is_public()
+                && getter
+                    .attributes()
+                    .has("System.Runtime.CompilerServices.CompilerGenerated")
         })
 }

@@ -9,7 +9,12 @@ use crate::metadata::{Error, Result};
 
 const MAX_DEPTH: u32 = 16;
 /// The likeliest first.
-const ENUM_WIDTHS: [Primitive; 4] = [Primitive::Int32, Primitive::Int64, Primitive::Byte, Primitive::Int16];
+const ENUM_WIDTHS: [Primitive; 4] = [
+    Primitive::Int32,
+    Primitive::Int64,
+    Primitive::Byte,
+    Primitive::Int16,
+];
 /// Every combination for four unknown enums; any further ones are taken to be `int`.
 const MAX_TRIES: usize = 256;
 
@@ -44,16 +49,25 @@ pub fn decode(
     if blob.is_empty() && parameters.is_empty() {
         return Ok(Arguments::default());
     }
-    let mut decoder = Decoder { cursor: Cursor::new(blob, WHAT), underlying, unknown: Vec::new(), attempt: 0 };
+    let mut decoder = Decoder {
+        cursor: Cursor::new(blob, WHAT),
+        underlying,
+        unknown: Vec::new(),
+        attempt: 0,
+    };
     loop {
         let result = decoder.arguments(parameters);
         if decoder.unknown.is_empty() || (result.is_ok() && decoder.cursor.is_empty()) {
             return result;
         }
         decoder.attempt += 1;
-        let combinations = ENUM_WIDTHS.len().saturating_pow(decoder.unknown.len() as u32);
+        let combinations = ENUM_WIDTHS
+            .len()
+            .saturating_pow(decoder.unknown.len() as u32);
         if decoder.attempt >= combinations.min(MAX_TRIES) {
-            return Err(Error::Corrupt("an attribute does not decode with any width of its enums"));
+            return Err(Error::Corrupt(
+                "an attribute does not decode with any width of its enums",
+            ));
         }
         decoder.cursor = Cursor::new(blob, WHAT);
     }
@@ -74,14 +88,21 @@ impl Decoder<'_> {
         if self.cursor.u16()? != 1 {
             return Err(Error::Corrupt("an attribute's value has no prolog"));
         }
-        let fixed = parameters.iter().map(|kind| self.value(kind, 0)).collect::<Result<_>>()?;
-        let named = (0..self.cursor.u16()?).map(|_| self.named()).collect::<Result<_>>()?;
+        let fixed = parameters
+            .iter()
+            .map(|kind| self.value(kind, 0))
+            .collect::<Result<_>>()?;
+        let named = (0..self.cursor.u16()?)
+            .map(|_| self.named())
+            .collect::<Result<_>>()?;
         Ok(Arguments { fixed, named })
     }
 
     fn named(&mut self) -> Result<(String, Value)> {
         if !matches!(self.cursor.u8()?, FIELD | PROPERTY) {
-            return Err(Error::Corrupt("an attribute's named argument is no field or property"));
+            return Err(Error::Corrupt(
+                "an attribute's named argument is no field or property",
+            ));
         }
         let kind = self.kind()?;
         Ok((self.string()?.unwrap_or_default(), self.value(&kind, 0)?))
@@ -95,17 +116,27 @@ impl Decoder<'_> {
             0x55 => ArgumentType::Enum(self.string()?.unwrap_or_default()),
             code => Primitive::from_element_type(code)
                 .map(ArgumentType::Primitive)
-                .ok_or(Error::Corrupt("an attribute's argument has an unknown type"))?,
+                .ok_or(Error::Corrupt(
+                    "an attribute's argument has an unknown type",
+                ))?,
         };
-        Ok(if is_array { ArgumentType::Array(Box::new(kind)) } else { kind })
+        Ok(if is_array {
+            ArgumentType::Array(Box::new(kind))
+        } else {
+            kind
+        })
     }
 
     fn value(&mut self, kind: &ArgumentType, depth: u32) -> Result<Value> {
         if depth > MAX_DEPTH {
-            return Err(Error::Limit("an attribute's value nests deeper than 16 levels"));
+            return Err(Error::Limit(
+                "an attribute's value nests deeper than 16 levels",
+            ));
         }
         match kind {
-            ArgumentType::Primitive(Primitive::String) => Ok(self.string()?.map_or(Value::Null, Value::String)),
+            ArgumentType::Primitive(Primitive::String) => {
+                Ok(self.string()?.map_or(Value::Null, Value::String))
+            }
             ArgumentType::Primitive(Primitive::Object) => {
                 let boxed = self.kind()?;
                 self.value(&boxed, depth + 1)
@@ -122,7 +153,10 @@ impl Decoder<'_> {
                     ArgumentType::Enum(name) => &ArgumentType::Primitive(self.width_of(name)),
                     other => other,
                 };
-                (0..len).map(|_| self.value(element, depth + 1)).collect::<Result<_>>().map(Value::Array)
+                (0..len)
+                    .map(|_| self.value(element, depth + 1))
+                    .collect::<Result<_>>()
+                    .map(Value::Array)
             }
         }
     }
@@ -146,7 +180,9 @@ impl Decoder<'_> {
         if self.cursor.eat(0xFF) {
             return Ok(None);
         }
-        Ok(Some(String::from_utf8_lossy(self.cursor.counted_bytes()?).into_owned()))
+        Ok(Some(
+            String::from_utf8_lossy(self.cursor.counted_bytes()?).into_owned(),
+        ))
     }
 }
 
@@ -163,14 +199,30 @@ mod tests {
             &[FIELD, 0x0E, 1, b'c', 2, b'o', b'k'],
         ]
         .concat();
-        let values: Vec<_> = decode(&blob, &[], &|_| None).unwrap().named.into_iter().map(|(_, value)| value).collect();
-        assert_eq!(values, [Value::Integer(7), Value::Integer(1 << 40), Value::String("ok".into())]);
+        let values: Vec<_> = decode(&blob, &[], &|_| None)
+            .unwrap()
+            .named
+            .into_iter()
+            .map(|(_, value)| value)
+            .collect();
+        assert_eq!(
+            values,
+            [
+                Value::Integer(7),
+                Value::Integer(1 << 40),
+                Value::String("ok".into())
+            ]
+        );
     }
 
     #[test]
     fn boxed_arrays_have_a_limit_on_nesting() {
         let blob = [vec![1, 0], [0x1D, 0x51, 1, 0, 0, 0].repeat(1000)].concat();
-        let result = decode(&blob, &[ArgumentType::Primitive(Primitive::Object)], &|_| None);
+        let result = decode(
+            &blob,
+            &[ArgumentType::Primitive(Primitive::Object)],
+            &|_| None,
+        );
         assert!(matches!(result, Err(Error::Limit(_))));
     }
 }

@@ -56,7 +56,10 @@ impl<R: Row> Id<R> {
     }
 
     pub fn token(self) -> Token {
-        Token { table: R::TABLE, row: self.0 }
+        Token {
+            table: R::TABLE,
+            row: self.0,
+        }
     }
 }
 
@@ -98,13 +101,19 @@ impl Token {
     }
 
     pub fn from_value(value: u32) -> Option<Self> {
-        Some(Self { table: Table::from_number((value >> 24) as usize)?, row: value & 0x00FF_FFFF })
+        Some(Self {
+            table: Table::from_number((value >> 24) as usize)?,
+            row: value & 0x00FF_FFFF,
+        })
     }
 
     pub(super) fn decode(cell: u32, tables: &[Option<Table>]) -> Result<Self> {
         let bits = tag_bits(tables);
         match tables.get((cell & ((1 << bits) - 1)) as usize) {
-            Some(&Some(table)) => Ok(Self { table, row: cell >> bits }),
+            Some(&Some(table)) => Ok(Self {
+                table,
+                row: cell >> bits,
+            }),
             _ => Err(Error::Corrupt("a coded index names no table")),
         }
     }

@@ -29,7 +29,11 @@ pub fn decode(body: &[u8]) -> Result<Vec<Instruction>> {
         let position = |cursor: &Cursor<'_>| (body.len() - cursor.rest().len()) as i64;
         let offset = position(&cursor) as u32;
         let first = u16::from(cursor.u8()?);
-        let code = if first == PREFIX { PREFIX << 8 | u16::from(cursor.u8()?) } else { first };
+        let code = if first == PREFIX {
+            PREFIX << 8 | u16::from(cursor.u8()?)
+        } else {
+            first
+        };
         let nth = |base: u16| i64::from(code) - i64::from(base);
         let (opcode, operand) = match code {
             op::LDARG_0..=op::LDARG_3 => (op::LDARG, nth(op::LDARG_0)),
@@ -40,14 +44,25 @@ pub fn decode(body: &[u8]) -> Result<Vec<Instruction>> {
             op::LDC_I4_S => (op::LDC_I4, cursor.u8()?.cast_signed().into()),
             op::LDC_I4 => (code, cursor.u32()?.cast_signed().into()),
             op::LDC_I8 | op::LDC_R8 => (code, cursor.u64()?.cast_signed()),
-            op::BR_S..=op::BLT_UN_S => {
-                (op::BR + code - op::BR_S, i64::from(cursor.u8()?.cast_signed()) + position(&cursor))
-            }
-            op::LEAVE_S => (op::LEAVE, i64::from(cursor.u8()?.cast_signed()) + position(&cursor)),
-            op::BR..=op::BLT_UN | op::LEAVE => (code, i64::from(cursor.u32()?.cast_signed()) + position(&cursor)),
+            op::BR_S..=op::BLT_UN_S => (
+                op::BR + code - op::BR_S,
+                i64::from(cursor.u8()?.cast_signed()) + position(&cursor),
+            ),
+            op::LEAVE_S => (
+                op::LEAVE,
+                i64::from(cursor.u8()?.cast_signed()) + position(&cursor),
+            ),
+            op::BR..=op::BLT_UN | op::LEAVE => (
+                code,
+                i64::from(cursor.u32()?.cast_signed()) + position(&cursor),
+            ),
             op::SWITCH => {
                 let count = cursor.u32()?;
-                cursor.bytes((count as usize).checked_mul(4).ok_or(Error::Corrupt("a switch is too long"))?)?;
+                cursor.bytes(
+                    (count as usize)
+                        .checked_mul(4)
+                        .ok_or(Error::Corrupt("a switch is too long"))?,
+                )?;
                 (code, count.into())
             }
             op::LDC_R4
@@ -71,7 +86,11 @@ pub fn decode(body: &[u8]) -> Result<Vec<Instruction>> {
             op::UNALIGNED | op::NO => (code, cursor.u8()?.into()),
             _ => (code, 0),
         };
-        instructions.push(Instruction { offset, opcode, operand });
+        instructions.push(Instruction {
+            offset,
+            opcode,
+            operand,
+        });
     }
     Ok(instructions)
 }
@@ -80,5 +99,10 @@ pub fn decode(body: &[u8]) -> Result<Vec<Instruction>> {
 pub fn switch_targets(body: &[u8], switch: Instruction) -> Vec<u32> {
     let (start, count) = (switch.offset as usize + 5, switch.operand as usize);
     let end = start + 4 * count;
-    body[start..end].as_chunks().0.iter().map(|delta| (end as u32).wrapping_add(u32::from_le_bytes(*delta))).collect()
+    body[start..end]
+        .as_chunks()
+        .0
+        .iter()
+        .map(|delta| (end as u32).wrapping_add(u32::from_le_bytes(*delta)))
+        .collect()
 }

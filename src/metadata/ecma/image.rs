@@ -16,7 +16,9 @@ pub struct Image {
 impl Image {
     /// Gives `None` for a native binary.
     pub fn open(file: Source) -> Result<Option<Self>> {
-        let Some(pe) = Pe::parse(file)? else { return Ok(None) };
+        let Some(pe) = Pe::parse(file)? else {
+            return Ok(None);
+        };
         let streams = Streams::parse(&pe.metadata()?)?;
         Ok(Some(Self { pe, streams }))
     }
@@ -33,9 +35,11 @@ impl Image {
         let longest = endings.iter().map(|ending| ending.len()).max().unwrap_or(0);
         let found = self.streams.strings.search(len + longest, |_, window| {
             window.make_ascii_lowercase();
-            start
-                .find_iter(window)
-                .find(|at| endings.iter().any(|ending| window[at + len..].starts_with(ending.as_bytes())))
+            start.find_iter(window).find(|at| {
+                endings
+                    .iter()
+                    .any(|ending| window[at + len..].starts_with(ending.as_bytes()))
+            })
         })?;
         Ok(found.is_some())
     }

@@ -49,19 +49,28 @@ pub fn parse(streams: &Streams) -> Result<[TableLayout; TABLES]> {
             Width::Fixed(size) => return size,
             Width::Heap(bit) => heap_sizes & bit != 0,
             Width::Index(table) => needs_bits(table, 16),
-            Width::Coded(tables) => tables.iter().flatten().any(|&table| needs_bits(table, 16 - tag_bits(tables))),
+            Width::Coded(tables) => tables
+                .iter()
+                .flatten()
+                .any(|&table| needs_bits(table, 16 - tag_bits(tables))),
         };
         if wide || streams.all_wide { 4 } else { 2 }
     };
 
     let mut layouts = [TableLayout::default(); TABLES];
-    for (number, layout) in layouts.iter_mut().enumerate().filter(|(number, _)| rows[*number] > 0) {
-        let table = Table::from_number(number).ok_or(Error::Corrupt("the metadata has an unknown table"))?;
+    for (number, layout) in layouts
+        .iter_mut()
+        .enumerate()
+        .filter(|(number, _)| rows[*number] > 0)
+    {
+        let table = Table::from_number(number)
+            .ok_or(Error::Corrupt("the metadata has an unknown table"))?;
         for (column, &width) in table.columns().iter().enumerate() {
             layout.row_size += size_of(width);
             layout.bounds[column + 1..].fill(layout.row_size);
         }
-        (layout.offset, layout.rows, layout.sorted) = (offset, rows[number], sorted >> number & 1 == 1);
+        (layout.offset, layout.rows, layout.sorted) =
+            (offset, rows[number], sorted >> number & 1 == 1);
         offset += u64::from(layout.rows) * u64::from(layout.row_size);
     }
     if offset > streams.tables.len() {
@@ -72,10 +81,16 @@ pub fn parse(streams: &Streams) -> Result<[TableLayout; TABLES]> {
 
 fn row_counts(present: u64, cursor: &mut Cursor<'_>) -> Result<[u32; TABLES]> {
     let mut rows = [0; TABLES];
-    for (_, count) in rows.iter_mut().enumerate().filter(|(number, _)| present >> number & 1 == 1) {
+    for (_, count) in rows
+        .iter_mut()
+        .enumerate()
+        .filter(|(number, _)| present >> number & 1 == 1)
+    {
         *count = cursor.u32()?;
         if *count > MAX_ROWS {
-            return Err(Error::Corrupt("a table claims more rows than a token can name"));
+            return Err(Error::Corrupt(
+                "a table claims more rows than a token can name",
+            ));
         }
     }
     Ok(rows)

@@ -65,7 +65,11 @@ impl Pe {
         for section in headers.sections.iter().filter(|section| section.size > 0) {
             file.slice(section.offset.into(), section.size.into(), "the file")?;
         }
-        Ok(Some(Self { file, head, headers }))
+        Ok(Some(Self {
+            file,
+            head,
+            headers,
+        }))
     }
 
     /// The metadata root and its streams.
@@ -111,7 +115,8 @@ impl Pe {
 
     /// The bytes with which a static field starts (II.22.18).
     pub fn field_data(&self, address: u32, len: u32) -> Result<Vec<u8>> {
-        self.locate((address, len), "a field's initial data")?.read()
+        self.locate((address, len), "a field's initial data")?
+            .read()
     }
 
     /// The first six words of the CLI header (II.25.3.3).
@@ -124,19 +129,27 @@ impl Pe {
             Some(bytes) => bytes,
             None => &self.file.slice(at, SIZE.into(), WHAT)?.read()?,
         };
-        Ok(std::array::from_fn(|word| u32::from_le_bytes(bytes.as_chunks().0[word])))
+        Ok(std::array::from_fn(|word| {
+            u32::from_le_bytes(bytes.as_chunks().0[word])
+        }))
     }
 
     pub fn debug_entries(&self) -> Result<Vec<DebugEntry>> {
         const WHAT: &str = "the debug directory";
         const MOST_ENTRIES: u64 = 32;
         const ENTRY_SIZE: usize = size_of::<pe::ImageDebugDirectory>();
-        let Some(extent) = self.headers.debug else { return Ok(Vec::new()) };
-        let directory = self.locate(extent, WHAT)?.head(MOST_ENTRIES * ENTRY_SIZE as u64).read()?;
+        let Some(extent) = self.headers.debug else {
+            return Ok(Vec::new());
+        };
+        let directory = self
+            .locate(extent, WHAT)?
+            .head(MOST_ENTRIES * ENTRY_SIZE as u64)
+            .read()?;
         let mut entries = Vec::new();
         for entry in directory.chunks_exact(ENTRY_SIZE) {
             let mut entry = Cursor::new(&entry[12..], WHAT);
-            let (kind, size, _address, offset) = (entry.u32()?, entry.u32()?, entry.u32()?, entry.u32()?);
+            let (kind, size, _address, offset) =
+                (entry.u32()?, entry.u32()?, entry.u32()?, entry.u32()?);
             let data = || self.file.slice(offset.into(), size.into(), WHAT);
             match kind {
                 CODEVIEW => {
@@ -154,15 +167,21 @@ impl Pe {
     }
 
     fn locate(&self, extent: Extent, what: &'static str) -> Result<Source> {
-        self.file.slice(self.offset(extent, what)?, extent.1.into(), what)
+        self.file
+            .slice(self.offset(extent, what)?, extent.1.into(), what)
     }
 
     fn offset(&self, (address, size): Extent, what: &'static str) -> Result<u64> {
         let within = |section: &Section| {
             let start = address.checked_sub(section.address)?;
-            (start.checked_add(size)? <= section.size).then(|| u64::from(section.offset) + u64::from(start))
+            (start.checked_add(size)? <= section.size)
+                .then(|| u64::from(section.offset) + u64::from(start))
         };
-        self.headers.sections.iter().find_map(within).ok_or(Error::Truncated(what))
+        self.headers
+            .sections
+            .iter()
+            .find_map(within)
+            .ok_or(Error::Truncated(what))
     }
 }
 
@@ -182,7 +201,11 @@ impl Headers {
             size: header.size_of_raw_data.get(LE),
             offset: header.pointer_to_raw_data.get(LE),
         };
-        let extent = |index| directories.get(index).map(pe::ImageDataDirectory::address_range);
+        let extent = |index| {
+            directories
+                .get(index)
+                .map(pe::ImageDataDirectory::address_range)
+        };
         Ok(Self {
             sections: nt.sections(head, offset)?.iter().map(section).collect(),
             cli: extent(pe::IMAGE_DIRECTORY_ENTRY_COM_DESCRIPTOR),

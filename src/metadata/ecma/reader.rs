@@ -56,7 +56,11 @@ impl Cells<'_> {
         let (mut low, mut high) = (1, self.layout.rows + 1);
         while low < high {
             let middle = low + (high - low) / 2;
-            if self.cell(middle, column) < key { low = middle + 1 } else { high = middle }
+            if self.cell(middle, column) < key {
+                low = middle + 1
+            } else {
+                high = middle
+            }
         }
         low
     }
@@ -99,25 +103,37 @@ impl Metadata {
             Width::Coded(tables) => owner.encode(tables),
             _ => Some(owner.row),
         };
-        let Some(key) = key else { return Ok(Vec::new()) };
+        let Some(key) = key else {
+            return Ok(Vec::new());
+        };
         let cells = self.cells(R::TABLE)?;
         let decode = |row| Ok((Id::new(row), R::decode(cells.row(row)?)?));
         if cells.layout.sorted {
             let from = cells.lower_bound(R::KEY, key)..=cells.layout.rows;
-            return from.take_while(|&row| cells.cell(row, R::KEY) == key).map(decode).collect();
+            return from
+                .take_while(|&row| cells.cell(row, R::KEY) == key)
+                .map(decode)
+                .collect();
         }
         let index = self.indexes[R::TABLE as usize].get_or_init(|| {
-            let mut index: Vec<_> = (1..=cells.layout.rows).map(|row| (cells.cell(row, R::KEY), row)).collect();
+            let mut index: Vec<_> = (1..=cells.layout.rows)
+                .map(|row| (cells.cell(row, R::KEY), row))
+                .collect();
             index.sort_unstable();
             index
         });
         let from = &index[index.partition_point(|entry| entry.0 < key)..];
-        from.iter().take_while(|entry| entry.0 == key).map(|entry| decode(entry.1)).collect()
+        from.iter()
+            .take_while(|entry| entry.0 == key)
+            .map(|entry| decode(entry.1))
+            .collect()
     }
 
     /// The run of rows that `owner` lists, such as a type's methods.
     pub fn list<R: Row, Owner: Lists<R>>(&self, owner: Id<Owner>) -> Result<Vec<Id<R>>> {
-        let pointers = R::TABLE.pointer_table().filter(|&table| self.layouts[table as usize].rows > 0);
+        let pointers = R::TABLE
+            .pointer_table()
+            .filter(|&table| self.layouts[table as usize].rows > 0);
         let past_end = self.layouts[pointers.unwrap_or(R::TABLE) as usize].rows + 1;
         let owners = self.cells(Owner::TABLE)?;
         let start = owners.row(owner.row())?[Owner::START];
@@ -129,13 +145,17 @@ impl Metadata {
             return Ok(Vec::new());
         }
         if start > end || end > past_end {
-            return Err(Error::Corrupt("a list of members runs backwards or outside its table"));
+            return Err(Error::Corrupt(
+                "a list of members runs backwards or outside its table",
+            ));
         }
         match pointers {
             None => Ok((start..end).map(Id::new).collect()),
             Some(table) => {
                 let pointers = self.cells(table)?;
-                Ok((start..end).map(|row| Id::new(pointers.cell(row, 0))).collect())
+                Ok((start..end)
+                    .map(|row| Id::new(pointers.cell(row, 0)))
+                    .collect())
             }
         }
     }
@@ -146,7 +166,9 @@ impl Metadata {
             return Ok(b"");
         }
         let heap = load(&self.strings, || Ok(self.streams.strings.clone()))?;
-        let rest = heap.get(at.0 as usize..).ok_or(Error::Corrupt("a name lies outside #Strings"))?;
+        let rest = heap
+            .get(at.0 as usize..)
+            .ok_or(Error::Corrupt("a name lies outside #Strings"))?;
         match memchr::memchr(0, &rest[..rest.len().min(MAX_NAME + 1)]) {
             Some(len) => Ok(&rest[..len]),
             None if rest.len() > MAX_NAME => Err(Error::Limit("a name is longer than 16 KiB")),
@@ -163,22 +185,34 @@ impl Metadata {
             return Ok(b"");
         }
         let heap = load(&self.blobs, || Ok(self.streams.blobs.clone()))?;
-        let rest = heap.get(at.0 as usize..).ok_or(Error::Corrupt("a blob lies outside #Blob"))?;
+        let rest = heap
+            .get(at.0 as usize..)
+            .ok_or(Error::Corrupt("a blob lies outside #Blob"))?;
         Cursor::new(rest, "a blob").counted_bytes()
     }
 
     /// The text that an `ldstr` names.
     pub fn user_string(&self, token: u32) -> Result<String> {
         let heap = load(&self.user_strings, || Ok(self.streams.user_strings.clone()))?;
-        let rest = heap.get(token as usize & 0x00FF_FFFF..).ok_or(Error::Corrupt("a string lies outside #US"))?;
-        Ok(super::value::utf16(Cursor::new(rest, "a string").counted_bytes()?))
+        let rest = heap
+            .get(token as usize & 0x00FF_FFFF..)
+            .ok_or(Error::Corrupt("a string lies outside #US"))?;
+        Ok(super::value::utf16(
+            Cursor::new(rest, "a string").counted_bytes()?,
+        ))
     }
 
     /// A GUID as the number that its text spells, or 0 for none.
     pub fn guid(&self, at: GuidRef) -> Result<u128> {
-        let Some(index) = at.0.checked_sub(1) else { return Ok(0) };
+        let Some(index) = at.0.checked_sub(1) else {
+            return Ok(0);
+        };
         let heap = load(&self.guids, || Ok(self.streams.guids.clone()))?;
-        heap.as_chunks().0.get(index as usize).map(|&bytes| guid_value(bytes)).ok_or(Error::Truncated("#GUID"))
+        heap.as_chunks()
+            .0
+            .get(index as usize)
+            .map(|&bytes| guid_value(bytes))
+            .ok_or(Error::Truncated("#GUID"))
     }
 
     /// The GUID by which an assembly names this PDB.
@@ -189,7 +223,9 @@ impl Metadata {
     fn cells(&self, table: Table) -> Result<Cells<'_>> {
         let layout = &self.layouts[table as usize];
         let size = u64::from(layout.rows) * u64::from(layout.row_size);
-        let bytes = load(&self.tables[table as usize], || self.streams.tables.slice(layout.offset, size, "a table"))?;
+        let bytes = load(&self.tables[table as usize], || {
+            self.streams.tables.slice(layout.offset, size, "a table")
+        })?;
         Ok(Cells { bytes, layout })
     }
 }

@@ -1,6 +1,9 @@
 //! Every table of ECMA-335 (II.22) and of the Portable PDB format, by the standard's names.
 
-#![allow(dead_code, reason = "the whole format is declared, since every column takes up room")]
+#![allow(
+    dead_code,
+    reason = "the whole format is declared, since every column takes up room"
+)]
 
 use super::column::{BlobRef, Column, GuidRef, Id, MAX_COLUMNS, Row, StringRef, Token, Width};
 use crate::metadata::Result;

@@ -112,12 +112,20 @@ fn start(blob: &[u8]) -> Result<Cursor<'_>> {
 }
 
 fn expect(cursor: &mut Cursor<'_>, header: u8) -> Result<()> {
-    if cursor.eat(header) { Ok(()) } else { Err(Error::Corrupt("a signature is of the wrong kind")) }
+    if cursor.eat(header) {
+        Ok(())
+    } else {
+        Err(Error::Corrupt("a signature is of the wrong kind"))
+    }
 }
 
 fn read_method(cursor: &mut Cursor<'_>, depth: u32) -> Result<MethodSignature> {
     let header = cursor.u8()?;
-    let generic_count = if header & GENERIC != 0 { cursor.compressed()? } else { 0 };
+    let generic_count = if header & GENERIC != 0 {
+        cursor.compressed()?
+    } else {
+        0
+    };
     let count = cursor.compressed()?;
     let returns = read_type(cursor, depth)?;
     let parameter = |_| {
@@ -125,11 +133,18 @@ fn read_method(cursor: &mut Cursor<'_>, depth: u32) -> Result<MethodSignature> {
         read_type(cursor, depth)
     };
     let parameters = (0..count).map(parameter).collect::<Result<_>>()?;
-    Ok(MethodSignature { header, generic_count, returns, parameters })
+    Ok(MethodSignature {
+        header,
+        generic_count,
+        returns,
+        parameters,
+    })
 }
 
 fn read_arguments(cursor: &mut Cursor<'_>, depth: u32) -> Result<Vec<Type>> {
-    (0..cursor.compressed()?).map(|_| read_type(cursor, depth)).collect()
+    (0..cursor.compressed()?)
+        .map(|_| read_type(cursor, depth))
+        .collect()
 }
 
 fn read_type(cursor: &mut Cursor<'_>, depth: u32) -> Result<Type> {
@@ -140,11 +155,16 @@ fn read_type(cursor: &mut Cursor<'_>, depth: u32) -> Result<Type> {
     Ok(match cursor.u8()? {
         0x0F => Type::Pointer(inner(cursor)?),
         0x10 => Type::ByRef(inner(cursor)?),
-        code @ (VALUE_TYPE | CLASS) => {
-            Type::Named { token: read_named(cursor)?, is_value_type: code == VALUE_TYPE, arguments: Vec::new() }
-        }
+        code @ (VALUE_TYPE | CLASS) => Type::Named {
+            token: read_named(cursor)?,
+            is_value_type: code == VALUE_TYPE,
+            arguments: Vec::new(),
+        },
         0x13 => Type::TypeParameter(cursor.compressed()?),
-        0x14 => Type::Array { element: inner(cursor)?, rank: read_shape(cursor)? },
+        0x14 => Type::Array {
+            element: inner(cursor)?,
+            rank: read_shape(cursor)?,
+        },
         0x15 => Type::Named {
             is_value_type: cursor.u8()? == VALUE_TYPE,
             token: read_named(cursor)?,
@@ -153,9 +173,11 @@ fn read_type(cursor: &mut Cursor<'_>, depth: u32) -> Result<Type> {
         0x1B => Type::FunctionPointer(Box::new(read_method(cursor, depth + 1)?)),
         0x1D => Type::Vector(inner(cursor)?),
         0x1E => Type::MethodParameter(cursor.compressed()?),
-        code @ (0x1F | 0x20) => {
-            Type::Modified { modifier: read_token(cursor)?, required: code == 0x1F, inner: inner(cursor)? }
-        }
+        code @ (0x1F | 0x20) => Type::Modified {
+            modifier: read_token(cursor)?,
+            required: code == 0x1F,
+            inner: inner(cursor)?,
+        },
         code => Primitive::from_element_type(code)
             .map(Type::Primitive)
             .ok_or(Error::Corrupt("a signature has an unknown element type"))?,
@@ -168,7 +190,10 @@ fn read_token(cursor: &mut Cursor<'_>) -> Result<Token> {
 
 fn read_named(cursor: &mut Cursor<'_>) -> Result<Token> {
     match read_token(cursor)? {
-        Token { table: Table::TypeSpec, .. } => Err(Error::Corrupt("a signature names a TypeSpec as a class")),
+        Token {
+            table: Table::TypeSpec,
+            ..
+        } => Err(Error::Corrupt("a signature names a TypeSpec as a class")),
         token => Ok(token),
     }
 }
@@ -200,6 +225,9 @@ mod tests {
 
     #[test]
     fn a_huge_count_fails_at_the_end_of_the_blob() {
-        assert!(matches!(method(&[0x00, 0xDF, 0xFF, 0xFF, 0xFF, 0x01]), Err(Error::Truncated(_))));
+        assert!(matches!(
+            method(&[0x00, 0xDF, 0xFF, 0xFF, 0xFF, 0x01]),
+            Err(Error::Truncated(_))
+        ));
     }
 }

@@ -93,7 +93,11 @@ impl Value {
             Primitive::UInt64 => Self::Integer(cursor.u64()?.into()),
             Primitive::Single => Self::Single(f32::from_bits(cursor.u32()?)),
             Primitive::Double => Self::Double(f64::from_bits(cursor.u64()?)),
-            _ => return Err(Error::Corrupt("a constant has a type that no constant can have")),
+            _ => {
+                return Err(Error::Corrupt(
+                    "a constant has a type that no constant can have",
+                ));
+            }
         })
     }
 
@@ -123,6 +127,11 @@ impl Value {
 
 /// An odd last byte is left out.
 pub(super) fn utf16(bytes: &[u8]) -> String {
-    let units: Vec<u16> = bytes.as_chunks().0.iter().map(|&unit| u16::from_le_bytes(unit)).collect();
+    let units: Vec<u16> = bytes
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&unit| u16::from_le_bytes(unit))
+        .collect();
     String::from_utf16_lossy(&units)
 }

@@ -20,7 +20,10 @@ pub struct Pdb {
 impl Pdb {
     /// The PDB of an assembly: the embedded one, or else the file that `beside` opens by name.
     /// Only the name of the path that the compiler recorded is used, never its folder.
-    pub fn of(image: &Image, beside: impl Fn(&str) -> Option<Result<Source>>) -> Result<Option<Self>> {
+    pub fn of(
+        image: &Image,
+        beside: impl Fn(&str) -> Option<Result<Source>>,
+    ) -> Result<Option<Self>> {
         let mut recorded = Vec::new();
         for entry in image.debug_entries()? {
             match entry {
@@ -44,9 +47,13 @@ impl Pdb {
 
     pub fn parse(file: &Source) -> Result<Self> {
         if file.head(15).read()? == b"Microsoft C/C++" {
-            return Err(Error::Foreign("it is a Windows PDB; build with DebugType set to portable"));
+            return Err(Error::Foreign(
+                "it is a Windows PDB; build with DebugType set to portable",
+            ));
         }
-        Ok(Self { tables: Metadata::new(Streams::parse(file)?)? })
+        Ok(Self {
+            tables: Metadata::new(Streams::parse(file)?)?,
+        })
     }
 
     fn embedded(data: &Source) -> Result<Self> {
@@ -63,7 +70,10 @@ impl Pdb {
 
     /// A source file's path on the machine that compiled it.
     pub fn path(&self, document: Id<Document>) -> Result<String> {
-        let mut parts = Cursor::new(self.tables.blob(self.tables.get(document)?.name)?, "a document's name");
+        let mut parts = Cursor::new(
+            self.tables.blob(self.tables.get(document)?.name)?,
+            "a document's name",
+        );
         let separator = Some(parts.u8()?).filter(|&separator| separator != 0);
         let mut path = Vec::new();
         while !parts.is_empty() {
@@ -88,16 +98,31 @@ impl Pdb {
     /// The line of an IL offset. Code that the compiler hides counts as the statement before it, or else after it.
     pub fn line_at(&self, method: Id<MethodDef>, offset: u32) -> Option<(Id<Document>, u32)> {
         let points = self.sequence_points(method).ok()?;
-        let (before, after) = points.split_at(points.partition_point(|point| point.offset <= offset));
-        before.iter().rev().chain(after).find_map(|point| Some((point.document, point.lines?.0)))
+        let (before, after) =
+            points.split_at(points.partition_point(|point| point.offset <= offset));
+        before
+            .iter()
+            .rev()
+            .chain(after)
+            .find_map(|point| Some((point.document, point.lines?.0)))
     }
 
     /// The file and line on which a method's code starts.
     pub fn start_of(&self, method: Id<MethodDef>) -> Result<Option<(String, u32)>> {
         let points = self.sequence_points(method)?;
-        let mut visible = points.iter().filter_map(|point| Some((point.document, point.lines?.0))).peekable();
-        let Some(&(document, _)) = visible.peek() else { return Ok(None) };
-        let first = visible.filter(|point| point.0 == document).map(|point| point.1).min();
-        first.map(|line| Ok((self.path(document)?, line))).transpose()
+        let mut visible = points
+            .iter()
+            .filter_map(|point| Some((point.document, point.lines?.0)))
+            .peekable();
+        let Some(&(document, _)) = visible.peek() else {
+            return Ok(None);
+        };
+        let first = visible
+            .filter(|point| point.0 == document)
+            .map(|point| point.1)
+            .min();
+        first
+            .map(|line| Ok((self.path(document)?, line)))
+            .transpose()
     }
 }

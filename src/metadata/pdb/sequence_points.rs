@@ -42,13 +42,19 @@ pub(super) fn decode(blob: &[u8], mut document: Id<Document>) -> Result<Vec<Sequ
         if (height, width) != (0, 0) {
             let line = match previous_line {
                 None => cursor.compressed()?,
-                Some(line) => line.checked_add_signed(cursor.compressed_signed()?).ok_or(OUT_OF_RANGE)?,
+                Some(line) => line
+                    .checked_add_signed(cursor.compressed_signed()?)
+                    .ok_or(OUT_OF_RANGE)?,
             };
             let _column = cursor.compressed()?;
             previous_line = Some(line);
             lines = Some((line, line.checked_add(height).ok_or(OUT_OF_RANGE)?));
         }
-        points.push(SequencePoint { offset, document, lines });
+        points.push(SequencePoint {
+            offset,
+            document,
+            lines,
+        });
     }
     Ok(points)
 }

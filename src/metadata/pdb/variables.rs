@@ -24,10 +24,16 @@ impl Pdb {
     pub fn locals(&self, method: Id<MethodDef>, offset: u32) -> Result<Vec<(u32, String)>> {
         let mut locals = Vec::new();
         for (id, scope) in self.tables.rows_of::<LocalScope>(method.token())? {
-            if offset.checked_sub(scope.start_offset).is_some_and(|into| into < scope.length) {
+            if offset
+                .checked_sub(scope.start_offset)
+                .is_some_and(|into| into < scope.length)
+            {
                 for variable in self.tables.list::<LocalVariable, _>(id)? {
                     let variable = self.tables.get(variable)?;
-                    locals.push((variable.index.into(), self.tables.string(variable.name)?.into_owned()));
+                    locals.push((
+                        variable.index.into(),
+                        self.tables.string(variable.name)?.into_owned(),
+                    ));
                 }
             }
         }
@@ -36,7 +42,10 @@ impl Pdb {
 
     /// By slot, the IL in which each of a state machine's hoisted locals is in scope.
     pub fn hoisted_scopes(&self, move_next: Id<MethodDef>) -> Result<Vec<Range<u32>>> {
-        let mut blob = Cursor::new(self.custom(move_next.token(), HOISTED_SCOPES)?, "a list of scopes");
+        let mut blob = Cursor::new(
+            self.custom(move_next.token(), HOISTED_SCOPES)?,
+            "a list of scopes",
+        );
         let mut scopes = Vec::new();
         while !blob.is_empty() {
             let start = blob.u32()?;
@@ -51,7 +60,10 @@ impl Pdb {
         let mut blob = Cursor::new(blob.get(4..).unwrap_or_default(), "a list of awaits");
         let mut awaits = Vec::new();
         while !blob.is_empty() {
-            awaits.push(Await { yields: blob.u32()?, resumes: blob.u32()? });
+            awaits.push(Await {
+                yields: blob.u32()?,
+                resumes: blob.u32()?,
+            });
             let _method = blob.compressed()?;
         }
         Ok(awaits)

@@ -51,15 +51,18 @@ impl Assembly {
 
     /// Gives `None` for a native binary.
     pub fn open(file: Source, folder: Arc<dyn Folder>) -> Result<Option<Arc<Self>>> {
-        Image::open(file)?.map(|image| Self::new(image, folder)).transpose()
+        Image::open(file)?
+            .map(|image| Self::new(image, folder))
+            .transpose()
     }
 
     /// The simple name, or for a bare module its file's.
     pub fn name(&self) -> Result<Cow<'_, str>> {
-        self.tables.string(match self.tables.count::<rows::Assembly>() {
-            0 => self.tables.get::<rows::Module>(Id::new(1))?.name,
-            _ => self.tables.get::<rows::Assembly>(Id::new(1))?.name,
-        })
+        self.tables
+            .string(match self.tables.count::<rows::Assembly>() {
+                0 => self.tables.get::<rows::Module>(Id::new(1))?.name,
+                _ => self.tables.get::<rows::Assembly>(Id::new(1))?.name,
+            })
     }
 
     pub fn major_version(&self) -> Option<u16> {
@@ -69,7 +72,9 @@ impl Assembly {
     /// Whether this is a reference assembly, which has no method bodies or private members.
     pub fn is_reference(&self) -> Result<bool> {
         let this = Id::<rows::Assembly>::new(1).token();
-        Ok(self.compiler_attribute(this, "ReferenceAssemblyAttribute")?.is_some())
+        Ok(self
+            .compiler_attribute(this, "ReferenceAssemblyAttribute")?
+            .is_some())
     }
 
     pub fn pdb(&self) -> Result<Option<Pdb>> {
@@ -100,12 +105,21 @@ impl Assembly {
             token = self.tables.get(spec)?.method;
         }
         let (owner, name) = match token.table {
-            Table::Field => (None, self.tables.get::<rows::Field>(Id::new(token.row))?.name),
+            Table::Field => (
+                None,
+                self.tables.get::<rows::Field>(Id::new(token.row))?.name,
+            ),
             Table::MethodDef => {
                 let method = Id::new(token.row);
-                (Some(self.declaring_type(method)?.token()), self.tables.get(method)?.name)
+                (
+                    Some(self.declaring_type(method)?.token()),
+                    self.tables.get(method)?.name,
+                )
             }
-            _ => self.tables.get::<rows::MemberRef>(Id::new(token.row)).map(|row| (Some(row.class), row.name))?,
+            _ => self
+                .tables
+                .get::<rows::MemberRef>(Id::new(token.row))
+                .map(|row| (Some(row.class), row.name))?,
         };
         Ok((owner, self.tables.string(name)?))
     }
@@ -135,7 +149,11 @@ impl Assembly {
     /// A type, then the type that encloses it, and so on outwards.
     pub fn nesting(&self, innermost: Id<TypeDef>) -> Result<Vec<Id<TypeDef>>> {
         let mut chain = vec![innermost];
-        while let Some((_, row)) = self.tables.rows_of::<NestedClass>(chain[chain.len() - 1].token())?.first() {
+        while let Some((_, row)) = self
+            .tables
+            .rows_of::<NestedClass>(chain[chain.len() - 1].token())?
+            .first()
+        {
             if chain.len() == MAX_NESTING {
                 return Err(TOO_NESTED);
             }
@@ -150,7 +168,10 @@ impl Assembly {
     }
 
     /// The same, with the AssemblyRef where the type is another assembly's.
-    pub(super) fn scoped_type_name(&self, token: Token) -> Result<(TypeName, Option<Id<rows::AssemblyRef>>)> {
+    pub(super) fn scoped_type_name(
+        &self,
+        token: Token,
+    ) -> Result<(TypeName, Option<Id<rows::AssemblyRef>>)> {
         let mut parts = Vec::new();
         let mut scope = token;
         if let Some(definition) = token.id::<TypeDef>() {
@@ -167,20 +188,41 @@ impl Assembly {
             parts.push((row.namespace, row.name));
             scope = row.scope;
         }
-        let &(namespace, _) = parts.last().ok_or(Error::Corrupt("a type is neither defined nor referenced"))?;
+        let &(namespace, _) = parts
+            .last()
+            .ok_or(Error::Corrupt("a type is neither defined nor referenced"))?;
         let text = |at| Ok(self.tables.string(at)?.into_owned());
-        let path = parts.iter().rev().map(|part| text(part.1)).collect::<Result<_>>()?;
-        Ok((TypeName { namespace: text(namespace)?, path }, scope.id()))
+        let path = parts
+            .iter()
+            .rev()
+            .map(|part| text(part.1))
+            .collect::<Result<_>>()?;
+        Ok((
+            TypeName {
+                namespace: text(namespace)?,
+                path,
+            },
+            scope.id(),
+        ))
     }
 
     /// The namespace and own name of a TypeDef or TypeRef, without allocating. Empty for other tokens.
     pub fn short_name(&self, token: Token) -> Result<(&[u8], &[u8])> {
         let (namespace, name) = match token.table {
-            Table::TypeDef => self.tables.get::<TypeDef>(Id::new(token.row)).map(|row| (row.namespace, row.name))?,
-            Table::TypeRef => self.tables.get::<TypeRef>(Id::new(token.row)).map(|row| (row.namespace, row.name))?,
+            Table::TypeDef => self
+                .tables
+                .get::<TypeDef>(Id::new(token.row))
+                .map(|row| (row.namespace, row.name))?,
+            Table::TypeRef => self
+                .tables
+                .get::<TypeRef>(Id::new(token.row))
+                .map(|row| (row.namespace, row.name))?,
             _ => return Ok((b"", b"")),
         };
-        Ok((self.tables.string_bytes(namespace)?, self.tables.string_bytes(name)?))
+        Ok((
+            self.tables.string_bytes(namespace)?,
+            self.tables.string_bytes(name)?,
+        ))
     }
 
     /// Whether a TypeDef or TypeRef is the top-level type of this name.
@@ -191,14 +233,20 @@ impl Assembly {
     /// A type of this assembly, by its reflection name.
     pub fn find_type(&self, name: &str) -> Result<Option<Id<TypeDef>>> {
         let entry = |id: Id<TypeDef>| Ok((self.type_name(id.token())?.reflection(), id));
-        Ok(cached(&self.types_by_name, || self.tables.ids().map(entry).collect())?.get(name).copied())
+        Ok(cached(&self.types_by_name, || {
+            self.tables.ids().map(entry).collect()
+        })?
+        .get(name)
+        .copied())
     }
 
     /// The names of a type's or method's generic parameters. A nested type repeats its parents'.
     pub fn generic_parameters(&self, owner: Token) -> Result<Vec<String>> {
         let mut rows = self.tables.rows_of::<GenericParam>(owner)?;
         rows.sort_by_key(|(_, row)| row.number);
-        rows.iter().map(|(_, row)| Ok(self.tables.string(row.name)?.into_owned())).collect()
+        rows.iter()
+            .map(|(_, row)| Ok(self.tables.string(row.name)?.into_owned()))
+            .collect()
     }
 }
 

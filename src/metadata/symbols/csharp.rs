@@ -24,7 +24,11 @@ pub struct Annotations {
 
 impl Annotations {
     fn next_mark(&mut self) -> &'static str {
-        if self.nullability.pop_front().unwrap_or(self.context) == ANNOTATED { "?" } else { "" }
+        if self.nullability.pop_front().unwrap_or(self.context) == ANNOTATED {
+            "?"
+        } else {
+            ""
+        }
     }
 }
 
@@ -47,30 +51,53 @@ impl TypeWriter<'_> {
         let (element, rank) = match of {
             Type::Vector(element) => (element, 1),
             Type::Array { element, rank } => (element, *rank as usize),
-            Type::Modified { inner, .. } | Type::ByRef(inner) => return self.element_and_ranks(inner, notes),
+            Type::Modified { inner, .. } | Type::ByRef(inner) => {
+                return self.element_and_ranks(inner, notes);
+            }
             other => return Ok((self.plain(other, notes)?, String::new())),
         };
         let mark = notes.next_mark();
         let (element, inner_ranks) = self.element_and_ranks(element, notes)?;
         let ranks = format!("[{}]{inner_ranks}", ",".repeat(rank - 1));
-        Ok(if mark.is_empty() { (element, ranks) } else { (element + &ranks + mark, String::new()) })
+        Ok(if mark.is_empty() {
+            (element, ranks)
+        } else {
+            (element + &ranks + mark, String::new())
+        })
     }
 
     fn plain(&self, of: &Type, notes: &mut Annotations) -> Result<String> {
-        let parameter =
-            |names: &[String], index: u32| names.get(index as usize).cloned().unwrap_or_else(|| format!("T{index}"));
+        let parameter = |names: &[String], index: u32| {
+            names
+                .get(index as usize)
+                .cloned()
+                .unwrap_or_else(|| format!("T{index}"))
+        };
         Ok(match of {
             Type::Primitive(kind @ (Primitive::String | Primitive::Object)) => {
                 keyword(*kind).to_owned() + notes.next_mark()
             }
             Type::Primitive(kind) => keyword(*kind).to_owned(),
-            Type::TypeParameter(index) => parameter(self.type_parameters, *index) + notes.next_mark(),
-            Type::MethodParameter(index) => parameter(self.method_parameters, *index) + notes.next_mark(),
-            Type::Named { token, is_value_type: false, arguments } => {
-                let mark = notes.next_mark();
-                self.assembly.type_name(*token)?.csharp(&self.each(arguments, notes)?) + mark
+            Type::TypeParameter(index) => {
+                parameter(self.type_parameters, *index) + notes.next_mark()
             }
-            Type::Named { token, arguments, .. } => self.value_type(*token, arguments, notes)?,
+            Type::MethodParameter(index) => {
+                parameter(self.method_parameters, *index) + notes.next_mark()
+            }
+            Type::Named {
+                token,
+                is_value_type: false,
+                arguments,
+            } => {
+                let mark = notes.next_mark();
+                self.assembly
+                    .type_name(*token)?
+                    .csharp(&self.each(arguments, notes)?)
+                    + mark
+            }
+            Type::Named {
+                token, arguments, ..
+            } => self.value_type(*token, arguments, notes)?,
             Type::Pointer(target) => {
                 notes.next_mark();
                 self.write(target, notes)? + "*"
@@ -80,14 +107,25 @@ impl TypeWriter<'_> {
                 let returns = self.write(&signature.returns, notes)?;
                 let mut types = self.each(&signature.parameters, notes)?;
                 types.push(returns);
-                let convention = if signature.header & 0x0F == 0 { "" } else { " unmanaged" };
+                let convention = if signature.header & 0x0F == 0 {
+                    ""
+                } else {
+                    " unmanaged"
+                };
                 format!("delegate*{convention}{}", angled(&types))
             }
-            Type::Vector(_) | Type::Array { .. } | Type::Modified { .. } | Type::ByRef(_) => self.write(of, notes)?,
+            Type::Vector(_) | Type::Array { .. } | Type::Modified { .. } | Type::ByRef(_) => {
+                self.write(of, notes)?
+            }
         })
     }
 
-    fn value_type(&self, token: Token, arguments: &[Type], notes: &mut Annotations) -> Result<String> {
+    fn value_type(
+        &self,
+        token: Token,
+        arguments: &[Type],
+        notes: &mut Annotations,
+    ) -> Result<String> {
         Ok(match (self.assembly.short_name(token)?, arguments) {
             ((b"System", b"Decimal"), []) => "decimal".to_owned(),
             ((b"System", b"Nullable`1"), [inner]) => self.write(inner, notes)? + "?",
@@ -97,14 +135,18 @@ impl TypeWriter<'_> {
             (_, []) => self.assembly.type_name(token)?.csharp(&[]),
             _ => {
                 notes.next_mark();
-                self.assembly.type_name(token)?.csharp(&self.each(arguments, notes)?)
+                self.assembly
+                    .type_name(token)?
+                    .csharp(&self.each(arguments, notes)?)
             }
         })
     }
 
     fn tuple_items(&self, arguments: &[Type], notes: &mut Annotations) -> Result<Vec<String>> {
         notes.next_mark();
-        let names: Vec<_> = (0..tuple_len(arguments)).map(|_| notes.tuple_names.pop_front().flatten()).collect();
+        let names: Vec<_> = (0..tuple_len(arguments))
+            .map(|_| notes.tuple_names.pop_front().flatten())
+            .collect();
         let mut items = self.each(&arguments[..arguments.len().min(TUPLE_ITEMS)], notes)?;
         if let Some(rest) = arguments.get(TUPLE_ITEMS) {
             items.extend(self.tuple_items(rest.arguments(), notes)?);
@@ -121,7 +163,9 @@ impl TypeWriter<'_> {
 }
 
 fn tuple_len(arguments: &[Type]) -> usize {
-    arguments.get(TUPLE_ITEMS).map_or(arguments.len(), |rest| TUPLE_ITEMS + tuple_len(rest.arguments()))
+    arguments.get(TUPLE_ITEMS).map_or(arguments.len(), |rest| {
+        TUPLE_ITEMS + tuple_len(rest.arguments())
+    })
 }
 
 pub fn keyword(kind: Primitive) -> &'static str {

@@ -40,7 +40,11 @@ impl Parameter {
     /// As in a declaration: `out int count`, `string? city = null`.
     pub fn text(&self) -> String {
         let words = [self.modifier, &self.type_name, &self.name];
-        let text = words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+        let text = words
+            .into_iter()
+            .filter(|word| !word.is_empty())
+            .collect::<Vec<_>>()
+            .join(" ");
         match &self.default {
             Some(value) => format!("{text} = {value}"),
             None => text,
@@ -66,7 +70,10 @@ impl Assembly {
             method_parameters: &generic_parameters,
         };
         let mut context = None;
-        for scope in [method.token()].into_iter().chain(self.nesting(owner)?.into_iter().map(Id::token)) {
+        for scope in [method.token()]
+            .into_iter()
+            .chain(self.nesting(owner)?.into_iter().map(Id::token))
+        {
             context = self.compiler_value(scope, "NullableContextAttribute")?;
             if context.is_some() {
                 break;
@@ -82,22 +89,41 @@ impl Assembly {
         let mut parameters = Vec::new();
         for (index, each) in signature.parameters.into_iter().enumerate() {
             if !self.is_captured_scope(&each)? {
-                parameters.push(self.parameter(each, rows.get(&(index + 1)).copied(), &writer, context)?);
+                parameters.push(self.parameter(
+                    each,
+                    rows.get(&(index + 1)).copied(),
+                    &writer,
+                    context,
+                )?);
             }
         }
-        if let Some(first) = parameters.first_mut().filter(|first| first.modifier.is_empty())
-            && self.compiler_attribute(method.token(), "ExtensionAttribute")?.is_some()
+        if let Some(first) = parameters
+            .first_mut()
+            .filter(|first| first.modifier.is_empty())
+            && self
+                .compiler_attribute(method.token(), "ExtensionAttribute")?
+                .is_some()
         {
             first.modifier = "this";
         }
-        Ok(Declaration { generic_parameters, returns, parameters })
+        Ok(Declaration {
+            generic_parameters,
+            returns,
+            parameters,
+        })
     }
 
     /// A local function gets the variables that it captures as further parameters.
     fn is_captured_scope(&self, parameter: &Type) -> Result<bool> {
-        let Type::ByRef(target) = parameter else { return Ok(false) };
-        let Some(token) = target.definition() else { return Ok(false) };
-        Ok(generated::is_generated_type(&String::from_utf8_lossy(self.short_name(token)?.1)))
+        let Type::ByRef(target) = parameter else {
+            return Ok(false);
+        };
+        let Some(token) = target.definition() else {
+            return Ok(false);
+        };
+        Ok(generated::is_generated_type(&String::from_utf8_lossy(
+            self.short_name(token)?.1,
+        )))
     }
 
     fn parameter(
@@ -108,7 +134,10 @@ impl Assembly {
         context: u8,
     ) -> Result<Parameter> {
         let is_reference = matches!(signature.unmodified(), Type::ByRef(_));
-        let mut notes = Annotations { context, ..Annotations::default() };
+        let mut notes = Annotations {
+            context,
+            ..Annotations::default()
+        };
         let mut parameter = Parameter {
             token: id.map(Id::token),
             name: String::new(),
@@ -128,18 +157,30 @@ impl Assembly {
                 parameter.default = Some(self.default_value(id.token(), &parameter)?);
             }
             for attribute in self.attributes(id.token())? {
-                let first = || self.arguments(attribute).map(|arguments| arguments.fixed.into_iter().next());
+                let first = || {
+                    self.arguments(attribute)
+                        .map(|arguments| arguments.fixed.into_iter().next())
+                };
                 match self.short_name(attribute.class)?.1 {
                     b"IsReadOnlyAttribute" if row.sequence > 0 => parameter.modifier = "in",
-                    b"IsReadOnlyAttribute" | b"RequiresLocationAttribute" => parameter.modifier = "ref readonly",
-                    b"ParamArrayAttribute" | b"ParamCollectionAttribute" => parameter.modifier = "params",
+                    b"IsReadOnlyAttribute" | b"RequiresLocationAttribute" => {
+                        parameter.modifier = "ref readonly"
+                    }
+                    b"ParamArrayAttribute" | b"ParamCollectionAttribute" => {
+                        parameter.modifier = "params"
+                    }
                     b"NullableAttribute" => match first()? {
-                        Some(Value::Array(marks)) => notes.nullability = marks.iter().map(byte).collect(),
+                        Some(Value::Array(marks)) => {
+                            notes.nullability = marks.iter().map(byte).collect()
+                        }
                         all => notes.context = all.as_ref().map_or(0, byte),
                     },
                     b"TupleElementNamesAttribute" => {
                         if let Some(Value::Array(names)) = first()? {
-                            notes.tuple_names = names.iter().map(|name| name.as_str().map(str::to_owned)).collect();
+                            notes.tuple_names = names
+                                .iter()
+                                .map(|name| name.as_str().map(str::to_owned))
+                                .collect();
                         }
                     }
                     _ => {}
@@ -152,9 +193,16 @@ impl Assembly {
 
     fn default_value(self: &Arc<Self>, token: Token, parameter: &Parameter) -> Result<String> {
         if let Some(attribute) = self.compiler_attribute(token, "DecimalConstantAttribute")? {
-            let parts: Vec<_> = self.arguments(attribute)?.fixed.iter().filter_map(Value::as_integer).collect();
+            let parts: Vec<_> = self
+                .arguments(attribute)?
+                .fixed
+                .iter()
+                .filter_map(Value::as_integer)
+                .collect();
             if let [scale, sign, high, middle, low] = parts[..] {
-                let mantissa = [high, middle, low].iter().fold(0, |sum, &part| sum << 32 | u128::from(part as u32));
+                let mantissa = [high, middle, low]
+                    .iter()
+                    .fold(0, |sum, &part| sum << 32 | u128::from(part as u32));
                 return Ok(literal::decimal(sign != 0, mantissa, scale as u8));
             }
         }
@@ -166,23 +214,36 @@ impl Assembly {
         let may_be_null = underlying.is_some()
             || !matches!(
                 declared,
-                Type::Named { is_value_type: true, .. } | Type::TypeParameter(_) | Type::MethodParameter(_)
+                Type::Named {
+                    is_value_type: true,
+                    ..
+                } | Type::TypeParameter(_)
+                    | Type::MethodParameter(_)
             );
-        Ok(match (self.constant(token)?, underlying.unwrap_or(declared).definition()) {
-            (Some(Value::Null), _) if may_be_null => "null".to_owned(),
-            (Some(Value::Null) | None, _) => "default".to_owned(),
-            (Some(Value::Integer(value)), Some(enumeration)) => {
-                let name = parameter.bare_type_name.trim_end_matches('?');
-                let members = self.resolve(enumeration).and_then(|(home, id)| home.enum_members(id, value).ok()?);
-                match members {
-                    Some(members) => {
-                        members.iter().map(|member| format!("{name}.{member}")).collect::<Vec<_>>().join(" | ")
+        Ok(
+            match (
+                self.constant(token)?,
+                underlying.unwrap_or(declared).definition(),
+            ) {
+                (Some(Value::Null), _) if may_be_null => "null".to_owned(),
+                (Some(Value::Null) | None, _) => "default".to_owned(),
+                (Some(Value::Integer(value)), Some(enumeration)) => {
+                    let name = parameter.bare_type_name.trim_end_matches('?');
+                    let members = self
+                        .resolve(enumeration)
+                        .and_then(|(home, id)| home.enum_members(id, value).ok()?);
+                    match members {
+                        Some(members) => members
+                            .iter()
+                            .map(|member| format!("{name}.{member}"))
+                            .collect::<Vec<_>>()
+                            .join(" | "),
+                        None => format!("({name}){value}"),
                     }
-                    None => format!("({name}){value}"),
                 }
-            }
-            (Some(value), _) => literal::write(&value),
-        })
+                (Some(value), _) => literal::write(&value),
+            },
+        )
     }
 
     /// The `T` of a `Nullable<T>`.

@@ -18,17 +18,31 @@ const TOP_LEVEL: &str = "<Main>$";
 
 pub fn method(name: &str) -> MethodName<'_> {
     if let Some(ordinals) = name.strip_prefix("_Lambda$__") {
-        return MethodName::Lambda { parent: "", ordinals };
+        return MethodName::Lambda {
+            parent: "",
+            ordinals,
+        };
     }
     if name == TOP_LEVEL || !name.starts_with('<') {
         return MethodName::Written(written(name));
     }
-    let Some((parent, suffix)) = split(name) else { return MethodName::Generated };
+    let Some((parent, suffix)) = split(name) else {
+        return MethodName::Generated;
+    };
     if let Some(ordinals) = suffix.strip_prefix("b__") {
-        return MethodName::Lambda { parent: written(parent), ordinals };
+        return MethodName::Lambda {
+            parent: written(parent),
+            ordinals,
+        };
     }
-    match suffix.strip_prefix("g__").and_then(|rest| rest.split_once('|')) {
-        Some((name, _)) => MethodName::LocalFunction { parent: written(parent), name },
+    match suffix
+        .strip_prefix("g__")
+        .and_then(|rest| rest.split_once('|'))
+    {
+        Some((name, _)) => MethodName::LocalFunction {
+            parent: written(parent),
+            name,
+        },
         None => MethodName::Generated,
     }
 }
@@ -42,7 +56,9 @@ pub fn is_generated_type(name: &str) -> bool {
 
 /// The name of the method that a state machine such as `<Read>d__3` was made for.
 pub fn state_machine_method(name: &str) -> Option<&str> {
-    split(name).filter(|(_, suffix)| suffix.starts_with('d')).map(|(method, _)| method)
+    split(name)
+        .filter(|(_, suffix)| suffix.starts_with('d'))
+        .map(|(method, _)| method)
 }
 
 /// The name in `<Source>F0123ABCD__Name`, which a `file` type gets.
@@ -54,7 +70,9 @@ pub fn file_local_name(name: &str) -> Option<&str> {
 /// One in a closure class leaves the first to that class's name, as in `<>c__DisplayClass3_0`.
 pub fn lambda_order(class: &str, ordinals: &str) -> (u32, u32) {
     let numbers = |text: &str| -> Vec<u32> {
-        text.split(|character: char| !character.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
+        text.split(|character: char| !character.is_ascii_digit())
+            .filter_map(|digits| digits.parse().ok())
+            .collect()
     };
     match numbers(ordinals)[..] {
         [method, lambda, ..] => (method, lambda),
@@ -97,15 +115,18 @@ pub fn variable(name: &str) -> VariableName<'_> {
     }
     match split(name) {
         None if name == "$VB$Me" => VariableName::This,
-        None if name.contains('$') => {
-            name.strip_prefix("$VB$Local_").map_or(VariableName::Generated, VariableName::Written)
-        }
+        None if name.contains('$') => name
+            .strip_prefix("$VB$Local_")
+            .map_or(VariableName::Generated, VariableName::Written),
         None => VariableName::Written(name),
         Some(("", "4__this")) => VariableName::This,
         Some(("", suffix)) if suffix.starts_with("8__") => VariableName::Closure,
         Some(("", _)) => VariableName::Generated,
         Some((written, "k__BackingField" | "i__Field" | "P")) => VariableName::Written(written),
-        Some((written, suffix)) => match suffix.strip_prefix("5__").and_then(|slot| slot.parse::<usize>().ok()) {
+        Some((written, suffix)) => match suffix
+            .strip_prefix("5__")
+            .and_then(|slot| slot.parse::<usize>().ok())
+        {
             Some(slot) => VariableName::Hoisted(written, slot.saturating_sub(1)),
             None => VariableName::Generated,
         },

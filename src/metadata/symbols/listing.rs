@@ -64,33 +64,48 @@ pub struct MethodRow {
 
 impl Assembly {
     /// The methods that pass the filter. Those that no one wrote, such as a record's `Equals`, are left out.
-    pub fn list_methods(self: &Arc<Self>, filter: &MethodFilter, pdb: Option<&Pdb>) -> Result<Vec<MethodRow>> {
+    pub fn list_methods(
+        self: &Arc<Self>,
+        filter: &MethodFilter,
+        pdb: Option<&Pdb>,
+    ) -> Result<Vec<MethodRow>> {
         let passes = |part: &Option<String>, name: &str| {
-            part.as_ref().is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
+            part.as_ref()
+                .is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
         };
         let mut rows = Vec::new();
         for written in self.written_types()? {
             let type_name = self.type_name(written.id.token())?;
             let declaring_type = self.written_name(written.id)?;
-            if !passes(&filter.type_name, &declaring_type) && !passes(&filter.type_name, &type_name.reflection()) {
+            if !passes(&filter.type_name, &declaring_type)
+                && !passes(&filter.type_name, &type_name.reflection())
+            {
                 continue;
             }
             let methods = self.written_methods(written)?;
             let overloads = overload_counts(&methods);
-            for method in methods.iter().filter(|method| passes(&filter.method, &method.name)) {
+            for method in methods
+                .iter()
+                .filter(|method| passes(&filter.method, &method.name))
+            {
                 let row = self.tables.get(method.id)?;
                 let kind = kind(method, &row);
                 if method.origin == Origin::Member
                     && (kind != MethodKind::Accessor || method.name == "get_EqualityContract")
                     && self.method_name(method.id)? == method.name
-                    && self.compiler_attribute(method.id.token(), "CompilerGeneratedAttribute")?.is_some()
+                    && self
+                        .compiler_attribute(method.id.token(), "CompilerGeneratedAttribute")?
+                        .is_some()
                 {
                     continue;
                 }
                 let (declaration, body) = (self.declaration(method.id)?, self.body_of(method.id)?);
                 let full_name = format!("{declaring_type}.{}", method.name);
-                let overload =
-                    if overloads[method.name.as_str()] > 1 { declaration.overload_text() } else { String::new() };
+                let overload = if overloads[method.name.as_str()] > 1 {
+                    declaration.overload_text()
+                } else {
+                    String::new()
+                };
                 // A damaged PDB costs a row its line and nothing else.
                 let (file, line) = pdb.and_then(|pdb| pdb.start_of(body.method).ok()?).unzip();
                 rows.push(MethodRow {
@@ -116,15 +131,21 @@ impl Assembly {
     pub fn breakpoint_names(self: &Arc<Self>) -> Result<Vec<String>> {
         let mut names = Vec::new();
         for written in self.written_types()? {
-            let (owner, methods) = (self.written_name(written.id)?, self.written_methods(written)?);
+            let (owner, methods) = (
+                self.written_name(written.id)?,
+                self.written_methods(written)?,
+            );
             let overloads = overload_counts(&methods);
             for method in &methods {
-                let overload =
-                    (overloads[method.name.as_str()] > 1).then(|| self.declaration(method.id)).transpose()?;
+                let overload = (overloads[method.name.as_str()] > 1)
+                    .then(|| self.declaration(method.id))
+                    .transpose()?;
                 names.push(format!(
                     "{owner}.{}{}",
                     method.name,
-                    overload.map(|each| each.overload_text()).unwrap_or_default()
+                    overload
+                        .map(|each| each.overload_text())
+                        .unwrap_or_default()
                 ));
             }
         }
@@ -148,7 +169,11 @@ impl Declaration {
 
     fn after_name(&self, parameter: fn(&Parameter) -> String) -> String {
         let parameters: Vec<_> = self.parameters.iter().map(parameter).collect();
-        format!("{}({})", angled(&self.generic_parameters), parameters.join(", "))
+        format!(
+            "{}({})",
+            angled(&self.generic_parameters),
+            parameters.join(", ")
+        )
     }
 }
 
@@ -211,7 +236,14 @@ fn modifiers(method: &MethodDef) -> Vec<&'static str> {
         bits if bits & !SEALED == VIRTUAL && !method.is_static() => Some("override"),
         _ => None,
     };
-    [Some(access), method.is_static().then_some("static"), dispatch].into_iter().flatten().collect()
+    [
+        Some(access),
+        method.is_static().then_some("static"),
+        dispatch,
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn operator_symbol(name: &str) -> Option<&'static str> {

@@ -20,7 +20,10 @@ pub fn write(value: &Value) -> String {
         Value::Double(number) => float(*number, "double"),
         Value::String(text) => quote(text, '"'),
         Value::Type(name) => format!("typeof({name})"),
-        Value::Array(items) => format!("[{}]", items.iter().map(write).collect::<Vec<_>>().join(", ")),
+        Value::Array(items) => format!(
+            "[{}]",
+            items.iter().map(write).collect::<Vec<_>>().join(", ")
+        ),
     }
 }
 
@@ -32,7 +35,9 @@ pub fn quote(text: &str, mark: char) -> String {
             '\r' => quoted.push_str("\\r"),
             '\t' => quoted.push_str("\\t"),
             _ if character == mark || character == '\\' => quoted.extend(['\\', character]),
-            _ if character.is_control() => quoted.push_str(&format!("\\u{:04X}", u32::from(character))),
+            _ if character.is_control() => {
+                quoted.push_str(&format!("\\u{:04X}", u32::from(character)))
+            }
             _ => quoted.push(character),
         }
     }
@@ -46,7 +51,11 @@ pub fn decimal(negative: bool, mantissa: u128, scale: u8) -> String {
     let digits = format!("{mantissa:0width$}", width = scale + 1);
     let (whole, fraction) = digits.split_at(digits.len() - scale);
     let sign = if negative { "-" } else { "" };
-    if scale == 0 { format!("{sign}{whole}") } else { format!("{sign}{whole}.{fraction}") }
+    if scale == 0 {
+        format!("{sign}{whole}")
+    } else {
+        format!("{sign}{whole}.{fraction}")
+    }
 }
 
 fn float<F: Copy + Display + LowerExp + Into<f64>>(number: F, keyword: &str) -> String {
@@ -63,7 +72,9 @@ impl Assembly {
     /// The value of a `const` field, or a parameter's default.
     pub fn constant(&self, owner: Token) -> Result<Option<Value>> {
         let rows = self.tables.rows_of::<Constant>(owner)?;
-        rows.first().map(|(_, row)| Value::from_constant(row.element_type, self.tables.blob(row.value)?)).transpose()
+        rows.first()
+            .map(|(_, row)| Value::from_constant(row.element_type, self.tables.blob(row.value)?))
+            .transpose()
     }
 
     /// The member of an enum that has this value, or for `[Flags]` the members that add up to it.
@@ -71,14 +82,20 @@ impl Assembly {
         let mut members = Vec::new();
         for field in self.tables.list::<Field, _>(id)? {
             if let Some(Value::Integer(bits)) = self.constant(field.token())? {
-                let name = self.tables.string(self.tables.get(field)?.name)?.into_owned();
+                let name = self
+                    .tables
+                    .string(self.tables.get(field)?.name)?
+                    .into_owned();
                 if bits == value {
                     return Ok(Some(vec![name]));
                 }
                 members.push((bits, name));
             }
         }
-        if self.find_attribute(id.token(), "System", "FlagsAttribute")?.is_none() {
+        if self
+            .find_attribute(id.token(), "System", "FlagsAttribute")?
+            .is_none()
+        {
             return Ok(None);
         }
         members.sort_by_key(|(bits, _)| std::cmp::Reverse(bits.cast_unsigned()));
@@ -88,6 +105,7 @@ impl Assembly {
             rest &= if is_set { !bits } else { !0 };
             is_set
         });
-        Ok((rest == 0 && value != 0).then(|| members.into_iter().rev().map(|(_, name)| name).collect()))
+        Ok((rest == 0 && value != 0)
+            .then(|| members.into_iter().rev().map(|(_, name)| name).collect()))
     }
 }

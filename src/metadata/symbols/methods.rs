@@ -40,16 +40,28 @@ struct Inner {
 
 impl Inner {
     fn named((parent, mut inner): (String, Self)) -> impl Iterator<Item = WrittenMethod> {
-        let prefix = if parent.is_empty() { parent } else { parent + "." };
+        let prefix = if parent.is_empty() {
+            parent
+        } else {
+            parent + "."
+        };
         inner.lambdas.sort_by_key(|(order, _)| *order);
-        let functions = inner.functions.into_iter().map(|(name, id)| (id, Origin::LocalFunction, name));
-        let lambdas =
-            inner.lambdas.into_iter().zip(1..).map(|((_, id), n)| (id, Origin::Lambda, format!("lambda#{n}")));
-        functions.chain(lambdas).map(move |(id, origin, name)| WrittenMethod {
-            id,
-            origin,
-            name: format!("{prefix}{name}"),
-        })
+        let functions = inner
+            .functions
+            .into_iter()
+            .map(|(name, id)| (id, Origin::LocalFunction, name));
+        let lambdas = inner
+            .lambdas
+            .into_iter()
+            .zip(1..)
+            .map(|((_, id), n)| (id, Origin::Lambda, format!("lambda#{n}")));
+        functions
+            .chain(lambdas)
+            .map(move |(id, origin, name)| WrittenMethod {
+                id,
+                origin,
+                name: format!("{prefix}{name}"),
+            })
     }
 }
 
@@ -63,14 +75,22 @@ impl Assembly {
                     types.entry(written.row()).or_default().push(class);
                 }
             }
-            Ok(types.into_iter().map(|(row, classes)| WrittenType { id: Id::new(row), classes }).collect())
+            Ok(types
+                .into_iter()
+                .map(|(row, classes)| WrittenType {
+                    id: Id::new(row),
+                    classes,
+                })
+                .collect())
         });
         types.map(Vec::as_slice)
     }
 
     /// A written type's full name in C#, with its generic parameters.
     pub fn written_name(&self, id: Id<TypeDef>) -> Result<String> {
-        Ok(self.type_name(id.token())?.qualified(&self.generic_parameters(id.token())?))
+        Ok(self
+            .type_name(id.token())?
+            .qualified(&self.generic_parameters(id.token())?))
     }
 
     /// The full name of what the programmer wrote, for any method that runs: a `MoveNext` gives its
@@ -78,9 +98,13 @@ impl Assembly {
     pub fn name_for_frame(self: &Arc<Self>, running: Id<MethodDef>) -> Result<String> {
         let (class, own) = (self.declaring_type(running)?, self.method_name(running)?);
         let around = self.written_type_around(class)?;
-        if let Some(id) = around.filter(|&id| id != class || generated::method(&own) != MethodName::Written(&own)) {
+        if let Some(id) =
+            around.filter(|&id| id != class || generated::method(&own) != MethodName::Written(&own))
+        {
             let types = self.written_types()?;
-            for method in self.written_methods(&types[types.partition_point(|each| each.id.row() < id.row())])? {
+            for method in self
+                .written_methods(&types[types.partition_point(|each| each.id.row() < id.row())])?
+            {
                 if method.id == running || self.body_of(method.id)?.method == running {
                     return Ok(format!("{}.{}", self.written_name(id)?, method.name));
                 }
@@ -91,9 +115,14 @@ impl Assembly {
 
     /// The method that the programmer wrote as `Main`. The compiler starts an async one from a wrapper.
     pub fn written_entry_point(&self) -> Result<Option<Id<MethodDef>>> {
-        let Some(entry) = Token::from_value(self.image.entry_point()?).and_then(Token::id) else { return Ok(None) };
+        let Some(entry) = Token::from_value(self.image.entry_point()?).and_then(Token::id) else {
+            return Ok(None);
+        };
         if self.method_name(entry)? == "<Main>" {
-            for method in self.tables.list::<MethodDef, _>(self.declaring_type(entry)?)? {
+            for method in self
+                .tables
+                .list::<MethodDef, _>(self.declaring_type(entry)?)?
+            {
                 if generated::method(&self.method_name(method)?) == MethodName::Written("Main") {
                     return Ok(Some(method));
                 }
@@ -121,14 +150,26 @@ impl Assembly {
             for id in self.tables.list::<MethodDef, _>(class)? {
                 match generated::method(&self.method_name(id)?) {
                     MethodName::Written(name) if class == of.id => {
-                        members.push(WrittenMethod { id, origin: Origin::Member, name: name.to_owned() });
+                        members.push(WrittenMethod {
+                            id,
+                            origin: Origin::Member,
+                            name: name.to_owned(),
+                        });
                     }
                     MethodName::LocalFunction { parent, name } => {
-                        inner.entry(parent.to_owned()).or_default().functions.push((name.to_owned(), id));
+                        inner
+                            .entry(parent.to_owned())
+                            .or_default()
+                            .functions
+                            .push((name.to_owned(), id));
                     }
                     MethodName::Lambda { parent, ordinals } => {
                         let order = generated::lambda_order(&class_name, ordinals);
-                        inner.entry(parent.to_owned()).or_default().lambdas.push((order, id));
+                        inner
+                            .entry(parent.to_owned())
+                            .or_default()
+                            .lambdas
+                            .push((order, id));
                     }
                     _ => {}
                 }

@@ -17,7 +17,10 @@ pub type Definition = (Arc<Assembly>, Id<TypeDef>);
 impl Assembly {
     /// The assembly of this simple name, if it lies beside this one.
     pub fn referenced(&self, name: &str) -> Option<Arc<Self>> {
-        let mut known = self.references.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self
+            .references
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let open = || {
             let file = self.file_beside(&format!("{name}.dll"))?.ok()?;
             Self::open(file, self.folder.clone()).ok()?
@@ -28,14 +31,21 @@ impl Assembly {
     /// The simple name of the assembly that a TypeDef or TypeRef says its type is in.
     pub fn home_of(&self, token: Token) -> Result<String> {
         Ok(match self.scoped_type_name(token)?.1 {
-            Some(reference) => self.tables.string(self.tables.get(reference)?.name)?.into_owned(),
+            Some(reference) => self
+                .tables
+                .string(self.tables.get(reference)?.name)?
+                .into_owned(),
             None => self.name()?.into_owned(),
         })
     }
 
     /// A TypeDef or TypeRef as an attribute blob would name it.
     pub(super) fn serialized_name(&self, token: Token) -> Result<String> {
-        Ok(format!("{}, {}", self.type_name(token)?.reflection(), self.home_of(token)?))
+        Ok(format!(
+            "{}, {}",
+            self.type_name(token)?.reflection(),
+            self.home_of(token)?
+        ))
     }
 
     /// The definition behind a TypeDef or TypeRef.
@@ -86,7 +96,8 @@ impl Assembly {
         for field in self.tables.list::<Field, _>(id)? {
             let field = self.tables.get(field)?;
             if !field.is_static()
-                && let Type::Primitive(kind) = signature::field(self.tables.blob(field.signature)?)?.unmodified()
+                && let Type::Primitive(kind) =
+                    signature::field(self.tables.blob(field.signature)?)?.unmodified()
             {
                 return Ok(Some(*kind));
             }

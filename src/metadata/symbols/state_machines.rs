@@ -8,7 +8,9 @@ use super::type_name::split_serialized;
 use super::{Assembly, generated};
 use crate::metadata::Result;
 use crate::metadata::ecma::il::{self, op};
-use crate::metadata::ecma::rows::{Field, InterfaceImpl, MethodDef, NestedClass, TypeDef, TypeSpec};
+use crate::metadata::ecma::rows::{
+    Field, InterfaceImpl, MethodDef, NestedClass, TypeDef, TypeSpec,
+};
 use crate::metadata::ecma::{Id, Token, Value, signature};
 
 /// The implementation flag of a method that the runtime itself suspends (.NET 11).
@@ -39,10 +41,18 @@ impl Assembly {
                 Some(Value::Type(machine)) => self.move_next(machine)?,
                 _ => None,
             };
-            return Ok(Body { method: move_next.unwrap_or(method), is_async, is_iterator });
+            return Ok(Body {
+                method: move_next.unwrap_or(method),
+                is_async,
+                is_iterator,
+            });
         }
         let is_async = self.tables.get(method)?.impl_flags & RUNTIME_ASYNC != 0;
-        Ok(self.unmarked_body(method)?.unwrap_or(Body { method, is_async, is_iterator: false }))
+        Ok(self.unmarked_body(method)?.unwrap_or(Body {
+            method,
+            is_async,
+            is_iterator: false,
+        }))
     }
 
     pub fn move_next_of(&self, machine: Id<TypeDef>) -> Result<Option<Id<MethodDef>>> {
@@ -66,15 +76,24 @@ impl Assembly {
         if machines.is_empty() {
             return Ok(None);
         }
-        let key = (self.declaring_type(method)?, self.method_name(method)?.into_owned());
+        let key = (
+            self.declaring_type(method)?,
+            self.method_name(method)?.into_owned(),
+        );
         for &machine in machines.get(&key).into_iter().flatten() {
             if !self.sets_up(method, machine)? {
                 continue;
             }
-            let Some(move_next) = self.move_next_of(machine)? else { continue };
+            let Some(move_next) = self.move_next_of(machine)? else {
+                continue;
+            };
             let is_async = self.implements(machine, b"IAsyncStateMachine")?;
             let is_iterator = !is_async || self.implements(machine, b"IAsyncDisposable")?;
-            return Ok(Some(Body { method: move_next, is_async, is_iterator }));
+            return Ok(Some(Body {
+                method: move_next,
+                is_async,
+                is_iterator,
+            }));
         }
         Ok(None)
     }
@@ -86,7 +105,10 @@ impl Assembly {
                 let (_, row) = row?;
                 let name = self.tables.string(self.tables.get(row.nested)?.name)?;
                 if let Some(method) = generated::state_machine_method(&name) {
-                    machines.entry((row.enclosing, method.to_owned())).or_default().push(row.nested);
+                    machines
+                        .entry((row.enclosing, method.to_owned()))
+                        .or_default()
+                        .push(row.nested);
                 }
             }
             Ok(machines)
@@ -97,7 +119,9 @@ impl Assembly {
     fn sets_up(&self, method: Id<MethodDef>, machine: Id<TypeDef>) -> Result<bool> {
         let fields = self.tables.list::<Field, _>(machine)?;
         for instruction in il::decode(&self.method_body(method)?)? {
-            let Some(token) = instruction.token().filter(|_| matches!(instruction.opcode, op::NEWOBJ | op::STFLD))
+            let Some(token) = instruction
+                .token()
+                .filter(|_| matches!(instruction.opcode, op::NEWOBJ | op::STFLD))
             else {
                 continue;
             };
@@ -114,13 +138,17 @@ impl Assembly {
 
     /// The type itself, or the generic type that a TypeSpec instantiates.
     fn generic_definition(&self, ty: Token) -> Result<Option<Token>> {
-        let Some(id) = ty.id::<TypeSpec>() else { return Ok(Some(ty)) };
+        let Some(id) = ty.id::<TypeSpec>() else {
+            return Ok(Some(ty));
+        };
         Ok(signature::type_spec(self.tables.blob(self.tables.get(id)?.signature)?)?.definition())
     }
 
     fn implements(&self, class: Id<TypeDef>, interface: &[u8]) -> Result<bool> {
         for (_, row) in self.tables.rows_of::<InterfaceImpl>(class.token())? {
-            if row.interface.id::<TypeSpec>().is_none() && self.short_name(row.interface)?.1 == interface {
+            if row.interface.id::<TypeSpec>().is_none()
+                && self.short_name(row.interface)?.1 == interface
+            {
                 return Ok(true);
             }
         }

@@ -16,8 +16,13 @@ impl TypeName {
     /// As `Type.FullName` gives it: ``Ns.Outer`2+Inner``.
     pub fn reflection(&self) -> String {
         let mut text = String::new();
-        let separators = [if self.namespace.is_empty() { "" } else { "." }].into_iter().chain(std::iter::repeat("+"));
-        for (separator, part) in [("", &self.namespace)].into_iter().chain(separators.zip(&self.path)) {
+        let separators = [if self.namespace.is_empty() { "" } else { "." }]
+            .into_iter()
+            .chain(std::iter::repeat("+"));
+        for (separator, part) in [("", &self.namespace)]
+            .into_iter()
+            .chain(separators.zip(&self.path))
+        {
             text.push_str(separator);
             for character in part.chars() {
                 text.extend(RESERVED.contains(&character).then_some('\\'));
@@ -32,7 +37,11 @@ impl TypeName {
         let mut parts = Vec::new();
         for (index, part) in self.path.iter().enumerate() {
             let (name, arity) = without_arity(part);
-            let count = if index + 1 == self.path.len() { arguments.len() } else { arity.min(arguments.len()) };
+            let count = if index + 1 == self.path.len() {
+                arguments.len()
+            } else {
+                arity.min(arguments.len())
+            };
             let own;
             (own, arguments) = arguments.split_at(count);
             parts.push(generated::file_local_name(name).unwrap_or(name).to_owned() + &angled(own));
@@ -57,11 +66,17 @@ impl TypeName {
 
 /// `<A, B>`, or nothing for no arguments.
 pub(super) fn angled(arguments: &[String]) -> String {
-    if arguments.is_empty() { String::new() } else { format!("<{}>", arguments.join(", ")) }
+    if arguments.is_empty() {
+        String::new()
+    } else {
+        format!("<{}>", arguments.join(", "))
+    }
 }
 
 fn without_arity(name: &str) -> (&str, usize) {
-    name.rsplit_once('`').and_then(|(name, arity)| Some((name, arity.parse().ok()?))).unwrap_or((name, 0))
+    name.rsplit_once('`')
+        .and_then(|(name, arity)| Some((name, arity.parse().ok()?)))
+        .unwrap_or((name, 0))
 }
 
 /// Splits a name from an attribute blob into the type's reflection name, less any type arguments,
@@ -95,15 +110,30 @@ mod tests {
     #[test]
     fn serialized_names_split_outside_brackets_and_escapes() {
         assert_eq!(split_serialized("A.B+C"), ("A.B+C", None));
-        assert_eq!(split_serialized("A.B, Lib, Version=1.0.0.0"), ("A.B", Some("Lib")));
-        assert_eq!(split_serialized("A`1+E[[System.Int32, System.Runtime]], Lib"), ("A`1+E", Some("Lib")));
-        assert_eq!(split_serialized(r"A+<I<K\,V>-M>d__1"), (r"A+<I<K\,V>-M>d__1", None));
+        assert_eq!(
+            split_serialized("A.B, Lib, Version=1.0.0.0"),
+            ("A.B", Some("Lib"))
+        );
+        assert_eq!(
+            split_serialized("A`1+E[[System.Int32, System.Runtime]], Lib"),
+            ("A`1+E", Some("Lib"))
+        );
+        assert_eq!(
+            split_serialized(r"A+<I<K\,V>-M>d__1"),
+            (r"A+<I<K\,V>-M>d__1", None)
+        );
     }
 
     #[test]
     fn type_arguments_go_to_the_type_that_declares_them() {
-        let name = TypeName { namespace: "Ns".into(), path: vec!["Outer`2".into(), "Inner`1".into()] };
+        let name = TypeName {
+            namespace: "Ns".into(),
+            path: vec!["Outer`2".into(), "Inner`1".into()],
+        };
         assert_eq!(name.reflection(), "Ns.Outer`2+Inner`1");
-        assert_eq!(name.qualified(&["A", "B", "C"].map(String::from)), "Ns.Outer<A, B>.Inner<C>");
+        assert_eq!(
+            name.qualified(&["A", "B", "C"].map(String::from)),
+            "Ns.Outer<A, B>.Inner<C>"
+        );
     }
 }

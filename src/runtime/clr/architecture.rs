@@ -51,7 +51,9 @@ fn of_binary(head: &[u8]) -> Option<&'static str> {
 
 /// For a native program or library.
 pub fn check(binary: &Path) -> Result<()> {
-    let head = Source::open(binary).and_then(|file| file.head(1024).read()).unwrap_or_default();
+    let head = Source::open(binary)
+        .and_then(|file| file.head(1024).read())
+        .unwrap_or_default();
     match of_binary(&head) {
         Some(theirs @ ("x86" | "arm")) => bail!(
             "it is a 32-bit program ({theirs}), and only 64-bit ones can be debugged. Build it for AnyCPU, x64 or \
@@ -71,11 +73,16 @@ mod tests {
 
     #[test]
     fn each_format_names_its_processor() {
-        let pe = |machine: &[u8]| [&b"MZ"[..], &[0; 0x3A], &[0x40, 0, 0, 0], b"PE\0\0", machine].concat();
+        let pe = |machine: &[u8]| {
+            [&b"MZ"[..], &[0; 0x3A], &[0x40, 0, 0, 0], b"PE\0\0", machine].concat()
+        };
         assert_eq!(of_binary(&pe(&[0x4C, 0x01])), Some("x86"));
         assert_eq!(of_binary(&pe(&[0x64, 0xAA])), Some("aarch64"));
         assert_eq!(of_binary(&pe(&[])), None);
-        assert_eq!(of_binary(&[&b"\x7FELF"[..], &[0; 14], &[183, 0]].concat()), Some("aarch64"));
+        assert_eq!(
+            of_binary(&[&b"\x7FELF"[..], &[0; 14], &[183, 0]].concat()),
+            Some("aarch64")
+        );
         assert_eq!(of_binary(b"\xCF\xFA\xED\xFE\x07\0\0\x01"), Some("x86_64"));
         assert_eq!(of_binary(b"#!/bin/sh\n"), None);
         assert!(check(&std::env::current_exe().unwrap()).is_ok());

@@ -34,7 +34,13 @@ impl Process {
     pub fn registers(&self, thread: &Thread) -> Result<Context> {
         let mut context = Context::default();
         // SAFETY: the buffer has the stated size and a CONTEXT's alignment.
-        unsafe { self.thread_context(thread.id()?, size_of::<Context>() as u32, context.0.as_mut_ptr().cast()) }?;
+        unsafe {
+            self.thread_context(
+                thread.id()?,
+                size_of::<Context>() as u32,
+                context.0.as_mut_ptr().cast(),
+            )
+        }?;
         Ok(context)
     }
 
@@ -68,7 +74,10 @@ impl Process {
     }
 
     pub fn read_pointer(&self, address: u64) -> Result<u64> {
-        self.read(address, 8)?.try_into().map(u64::from_le_bytes).map_err(|_| Error::NOTHING)
+        self.read(address, 8)?
+            .try_into()
+            .map(u64::from_le_bytes)
+            .map_err(|_| Error::NOTHING)
     }
 
     /// The object that a reference in the target's memory points to. That reference is kept right by
@@ -99,7 +108,13 @@ impl StackWalk {
                 let advanced = if has_started { self.advance() } else { Ok(0) };
                 has_started = true;
                 has_ended = matches!(advanced, Ok(AT_END_OF_STACK) | Err(_));
-                match advanced.and_then(|_| if has_ended { Err(Error::NOTHING) } else { self.frame() }) {
+                match advanced.and_then(|_| {
+                    if has_ended {
+                        Err(Error::NOTHING)
+                    } else {
+                        self.frame()
+                    }
+                }) {
                     Ok(frame) => match frame.to() {
                         Ok(frame) => return Some(Ok(frame)),
                         Err(_a_stub_has_no_il) => {}
@@ -125,9 +140,16 @@ impl Thread {
     pub fn awaited_monitor(&self) -> Option<u64> {
         const ENTERING: u32 = 1;
         // SAFETY: Blocker has the layout of CorDebugBlockingObject.
-        let blockers: Vec<Blocker> = unsafe { items(self.to::<Thread4>().ok()?.blocker_list()) }.ok()?;
-        let object = blockers.into_iter().find(|blocker| blocker.reason == ENTERING)?.object?;
-        object.to::<ReferenceValue>().map_or_else(|_| object.address(), |reference| reference.target()).ok()
+        let blockers: Vec<Blocker> =
+            unsafe { items(self.to::<Thread4>().ok()?.blocker_list()) }.ok()?;
+        let object = blockers
+            .into_iter()
+            .find(|blocker| blocker.reason == ENTERING)?
+            .object?;
+        object
+            .to::<ReferenceValue>()
+            .map_or_else(|_| object.address(), |reference| reference.target())
+            .ok()
     }
 }
 
@@ -177,15 +199,18 @@ impl Code {
     /// For native code, the lowest IL offset after this one that has instructions of its own.
     pub fn next_il_offset(&self, offset: u32) -> Result<Option<u32>> {
         let offsets = self.map()?.into_iter().map(|[il, ..]| il);
-        Ok(offsets.filter(|&il| il > offset && il <= i32::MAX as u32).min())
+        Ok(offsets
+            .filter(|&il| il > offset && il <= i32::MAX as u32)
+            .min())
     }
 
     /// For native code, the IL offset that an address belongs to.
     pub fn il_offset_at(&self, address: u64) -> Result<Option<u32>> {
         let map = self.map()?;
         let native = address.wrapping_sub(self.address()?);
-        let holds =
-            |&&[il, start, end]: &&[u32; 3]| il <= i32::MAX as u32 && (start.into()..end.into()).contains(&native);
+        let holds = |&&[il, start, end]: &&[u32; 3]| {
+            il <= i32::MAX as u32 && (start.into()..end.into()).contains(&native)
+        };
         Ok(map.iter().find(holds).map(|entry| entry[0]))
     }
 }
@@ -195,12 +220,17 @@ impl Module {
         let (mut name, mut len) = (vec![0; 4096], 0);
         // SAFETY: the buffer has the stated capacity.
         unsafe { self.name(4096, &raw mut len, name.as_mut_ptr()) }?;
-        Ok(String::from_utf16_lossy(name.split(|&unit| unit == 0).next().unwrap_or_default()))
+        Ok(String::from_utf16_lossy(
+            name.split(|&unit| unit == 0).next().unwrap_or_default(),
+        ))
     }
 
     pub fn set_my_code(&self, on: bool) -> Result<i32> {
         // SAFETY: the list of tokens is empty.
-        unsafe { self.to::<Module2>()?.set_my_code_except(on, 0, std::ptr::null()) }
+        unsafe {
+            self.to::<Module2>()?
+                .set_my_code_except(on, 0, std::ptr::null())
+        }
     }
 }
 
@@ -208,7 +238,10 @@ impl Class {
     pub fn instantiate(&self, is_value_type: bool, arguments: &[Type]) -> Result<Type> {
         let kind = if is_value_type { 0x11 } else { 0x12 };
         // SAFETY: a slice of interfaces is an array of their pointers, and its length goes with it.
-        unsafe { self.to::<Class2>()?.parameterized(kind, arguments.len() as u32, arguments.as_ptr()) }
+        unsafe {
+            self.to::<Class2>()?
+                .parameterized(kind, arguments.len() as u32, arguments.as_ptr())
+        }
     }
 }
 
@@ -272,32 +305,68 @@ impl ExceptionValue {
 /// Each of these only prepares the evaluation, which runs when the process is resumed.
 impl Eval {
     pub fn call(&self, function: &Function, types: &[Type], arguments: &[Value]) -> Result<i32> {
-        let (eval, counts) = (self.to::<Eval2>()?, (types.len() as u32, arguments.len() as u32));
+        let (eval, counts) = (
+            self.to::<Eval2>()?,
+            (types.len() as u32, arguments.len() as u32),
+        );
         // SAFETY: a slice of interfaces is an array of their pointers, and its length goes with it.
-        unsafe { eval.call_raw(Some(function), counts.0, types.as_ptr(), counts.1, arguments.as_ptr()) }
+        unsafe {
+            eval.call_raw(
+                Some(function),
+                counts.0,
+                types.as_ptr(),
+                counts.1,
+                arguments.as_ptr(),
+            )
+        }
     }
 
-    pub fn construct(&self, constructor: &Function, types: &[Type], arguments: &[Value]) -> Result<i32> {
-        let (eval, counts) = (self.to::<Eval2>()?, (types.len() as u32, arguments.len() as u32));
+    pub fn construct(
+        &self,
+        constructor: &Function,
+        types: &[Type],
+        arguments: &[Value],
+    ) -> Result<i32> {
+        let (eval, counts) = (
+            self.to::<Eval2>()?,
+            (types.len() as u32, arguments.len() as u32),
+        );
         // SAFETY: as for `call`.
-        unsafe { eval.construct_raw(Some(constructor), counts.0, types.as_ptr(), counts.1, arguments.as_ptr()) }
+        unsafe {
+            eval.construct_raw(
+                Some(constructor),
+                counts.0,
+                types.as_ptr(),
+                counts.1,
+                arguments.as_ptr(),
+            )
+        }
     }
 
     /// A zeroed object, or a boxed zeroed struct.
     pub fn allocate(&self, class: &Class, types: &[Type]) -> Result<i32> {
         // SAFETY: as for `call`.
-        unsafe { self.to::<Eval2>()?.allocate_raw(Some(class), types.len() as u32, types.as_ptr()) }
+        unsafe {
+            self.to::<Eval2>()?
+                .allocate_raw(Some(class), types.len() as u32, types.as_ptr())
+        }
     }
 
     pub fn new_array(&self, element: &Type, len: u32) -> Result<i32> {
         // SAFETY: the rank is 1, and there is one length and one bound.
-        unsafe { self.to::<Eval2>()?.new_array_raw(Some(element), 1, &len, &0) }
+        unsafe {
+            self.to::<Eval2>()?
+                .new_array_raw(Some(element), 1, &len, &0)
+        }
     }
 
     pub fn new_string(&self, units: &[u16]) -> Result<i32> {
         let terminated = [units, &[0]].concat();
         // SAFETY: the buffer holds the stated number of units.
-        unsafe { self.to::<Eval2>()?.new_string_raw(terminated.as_ptr(), units.len() as u32) }
+        unsafe {
+            self.to::<Eval2>()?
+                .new_string_raw(terminated.as_ptr(), units.len() as u32)
+        }
     }
 }
 
@@ -307,18 +376,27 @@ pub struct Handle(Value);
 impl Handle {
     /// `object` is a heap value, not a reference to one.
     pub fn on(object: &Value) -> Result<Self> {
-        object.to::<HeapValue2>()?.create_handle(STRONG_HANDLE).map(Self)
+        object
+            .to::<HeapValue2>()?
+            .create_handle(STRONG_HANDLE)
+            .map(Self)
     }
 
     /// Like `on`, but the object may be collected, and the reference is then null.
     pub fn weakly_on(object: &Value) -> Result<Self> {
         const WEAK_HANDLE: u32 = 2;
-        object.to::<HeapValue2>()?.create_handle(WEAK_HANDLE).map(Self)
+        object
+            .to::<HeapValue2>()?
+            .create_handle(WEAK_HANDLE)
+            .map(Self)
     }
 
     /// Takes over the handle that an evaluation gave as its result.
     pub fn adopt(result: &Value) -> Option<Self> {
-        result.to::<HandleValue>().is_ok().then(|| Self(result.clone()))
+        result
+            .to::<HandleValue>()
+            .is_ok()
+            .then(|| Self(result.clone()))
     }
 
     pub fn reference(&self) -> &Value {
@@ -328,6 +406,9 @@ impl Handle {
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        let _fails_only_if_the_process_is_gone = self.0.to::<HandleValue>().and_then(|handle| handle.dispose());
+        let _fails_only_if_the_process_is_gone = self
+            .0
+            .to::<HandleValue>()
+            .and_then(|handle| handle.dispose());
     }
 }

@@ -39,9 +39,10 @@ impl Callback {
     /// The thread of a callback that could stop the program.
     pub fn thread(&self) -> Option<&Thread> {
         match self {
-            Self::Breakpoint(thread, _) | Self::StepDone(thread) | Self::Break(thread) | Self::Exception(thread, _) => {
-                Some(thread)
-            }
+            Self::Breakpoint(thread, _)
+            | Self::StepDone(thread)
+            | Self::Break(thread)
+            | Self::Exception(thread, _) => Some(thread),
             _ => None,
         }
     }

@@ -56,13 +56,23 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 pub(super) fn check(code: i32) -> Result<i32> {
-    if code < 0 { Err(Error(code.cast_unsigned())) } else { Ok(code) }
+    if code < 0 {
+        Err(Error(code.cast_unsigned()))
+    } else {
+        Ok(code)
+    }
 }
 
 /// Checks the HRESULT of a method of `Object`, and logs any but `S_OK`.
 pub(super) fn check_call<Object>(method: &str, code: i32) -> Result<i32> {
     if code != 0 {
-        log::trace!("{}.{method} gave {code:#010x}", std::any::type_name::<Object>().rsplit("::").next().unwrap_or(""));
+        log::trace!(
+            "{}.{method} gave {code:#010x}",
+            std::any::type_name::<Object>()
+                .rsplit("::")
+                .next()
+                .unwrap_or("")
+        );
     }
     check(code)
 }
@@ -72,7 +82,10 @@ pub(super) fn check_call<Object>(method: &str, code: i32) -> Result<i32> {
 pub(super) unsafe fn text(pointer: *mut c_void) -> Option<String> {
     let units = (!pointer.is_null()).then_some(pointer.cast::<u16>())?;
     // SAFETY: as the caller promises, every unit up to the NUL can be read.
-    let units: Vec<_> = (0..).map(|index| unsafe { *units.add(index) }).take_while(|&unit| unit != 0).collect();
+    let units: Vec<_> = (0..)
+        .map(|index| unsafe { *units.add(index) })
+        .take_while(|&unit| unit != 0)
+        .collect();
     Some(String::from_utf16_lossy(&units))
 }
 
@@ -84,7 +97,8 @@ pub(super) fn wide(path: &std::path::Path) -> Vec<u16> {
 pub trait Cast: Interface {
     /// The same object under another of its interfaces.
     fn to<T: Interface>(&self) -> Result<T> {
-        self.cast().map_err(|error| Error(error.code().0.cast_unsigned()))
+        self.cast()
+            .map_err(|error| Error(error.code().0.cast_unsigned()))
     }
 
     /// What tells this interface pointer from all others that are alive.

@@ -46,11 +46,15 @@ const ARM64: Layout = Layout {
 };
 
 const IN_ORDER: &[usize] = &[
-    0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30,
-    31, 32, 33,
+    0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25,
+    26, 27, 28, 29, 30, 31, 32, 33,
 ];
 
-const OWN: Layout = if cfg!(target_arch = "aarch64") { ARM64 } else { X64 };
+const OWN: Layout = if cfg!(target_arch = "aarch64") {
+    ARM64
+} else {
+    X64
+};
 
 #[repr(C, align(16))]
 #[derive(Clone)]
@@ -125,9 +129,15 @@ mod tests {
             (ARM64, ARM64.mach, [0x100, 0xF0, 0x108], [31, 29, 32]),
         ] {
             let context = layout.filled(order, &registers).unwrap();
-            assert_eq!([layout.stack, layout.frame, layout.instruction].map(|word| word * 8), offsets);
+            assert_eq!(
+                [layout.stack, layout.frame, layout.instruction].map(|word| word * 8),
+                offsets
+            );
             assert_eq!(offsets.map(|offset| context.0[offset / 8]), expected);
-            assert_eq!(context.0[layout.flags] as u32, layout.control_and_integer as u32);
+            assert_eq!(
+                context.0[layout.flags] as u32,
+                layout.control_and_integer as u32
+            );
             assert!(layout.filled(order, &registers[..10]).is_none());
         }
     }

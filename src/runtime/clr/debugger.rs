@@ -9,13 +9,16 @@ use windows_core::{IUnknown, Interface};
 
 use super::callback::{Forwarder, ManagedCallback};
 use super::com::{check, wide};
-use super::{Callback, Cast, CorDebug, Error, Files, Memory, Passive, Process, Runtime, Still, platform};
+use super::{
+    Callback, Cast, CorDebug, Error, Files, Memory, Passive, Process, Runtime, Still, platform,
+};
 use crate::support::sync::Locked;
 
 /// `CorDebugVersion_4_0`.
 const INTERFACE_VERSION: i32 = 4;
 
-type Create = unsafe extern "system" fn(i32, u32, *const u16, *const u16, u64, *mut Option<IUnknown>) -> i32;
+type Create =
+    unsafe extern "system" fn(i32, u32, *const u16, *const u16, u64, *mut Option<IUnknown>) -> i32;
 
 /// A process can load one runtime version's library only, and can never unload it.
 pub struct Debugger {
@@ -29,7 +32,9 @@ struct Debugged(Mutex<Process>);
 
 impl Memory for Debugged {
     fn read(&self, address: u64, to: &mut [u8]) -> usize {
-        let Ok(bytes) = self.0.locked().read(address, to.len()) else { return 0 };
+        let Ok(bytes) = self.0.locked().read(address, to.len()) else {
+            return 0;
+        };
         to.copy_from_slice(&bytes);
         to.len()
     }
@@ -42,8 +47,10 @@ impl Debugger {
         runtime: &Runtime,
         forward: impl Fn(Callback) + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
-        let create =
-            platform::export(&runtime.libraries.join(platform::DEBUGGING_LIBRARY), c"CoreCLRCreateCordbObject3")?;
+        let create = platform::export(
+            &runtime.libraries.join(platform::DEBUGGING_LIBRARY),
+            c"CoreCLRCreateCordbObject3",
+        )?;
         if let Err(cause) = platform::speed_up(&runtime.libraries) {
             log::warn!("the runtime's libraries could not be made faster: {cause:#}");
         }
@@ -53,15 +60,28 @@ impl Debugger {
         // SAFETY: the export has this signature in every runtime from 6 on, and the string is terminated.
         check(unsafe {
             let create = std::mem::transmute::<*mut std::ffi::c_void, Create>(create);
-            create(INTERFACE_VERSION, pid, std::ptr::null(), data_access.as_ptr(), runtime.base, &raw mut object)
+            create(
+                INTERFACE_VERSION,
+                pid,
+                std::ptr::null(),
+                data_access.as_ptr(),
+                runtime.base,
+                &raw mut object,
+            )
         })?;
-        let library: CorDebug = object.context("the debugging library gave no object")?.to()?;
+        let library: CorDebug = object
+            .context("the debugging library gave no object")?
+            .to()?;
         library.initialize()?;
         let handler: ManagedCallback = Forwarder(Box::new(forward)).into();
         // SAFETY: the pointer is a live ICorDebugManagedCallback, of which the library takes its own reference.
         unsafe { library.set_handler(handler.as_raw()) }?;
         match library.attach(pid, false) {
-            Ok(process) => Ok(Self { process, runtime: runtime.clone(), _library: library }),
+            Ok(process) => Ok(Self {
+                process,
+                runtime: runtime.clone(),
+                _library: library,
+            }),
             Err(Error::TIMEOUT) => anyhow::bail!(
                 "the runtime did not answer. A debugger that was killed while attached leaves it so; only a restart of the program helps"
             ),
@@ -82,6 +102,11 @@ impl Debugger {
             executable: PathBuf::new(),
         })?;
         // A module that is half made has no address yet.
-        Ok(passive.sos.modules()?.into_iter().map(|module| passive.sos.module_base(module).unwrap_or(0)).collect())
+        Ok(passive
+            .sos
+            .modules()?
+            .into_iter()
+            .map(|module| passive.sos.module_base(module).unwrap_or(0))
+            .collect())
     }
 }

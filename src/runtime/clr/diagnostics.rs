@@ -24,7 +24,11 @@ pub fn request_dump(stream: impl Read + Write, is_full: bool, path: &Path) -> Re
     let units: Vec<u16> = pattern(path).encode_utf16().chain([0]).collect();
     let mut payload = (units.len() as u32).to_le_bytes().to_vec();
     payload.extend(units.into_iter().flat_map(u16::to_le_bytes));
-    payload.extend([if is_full { FULL } else { WITH_HEAP }, 0].map(u32::to_le_bytes).concat());
+    payload.extend(
+        [if is_full { FULL } else { WITH_HEAP }, 0]
+            .map(u32::to_le_bytes)
+            .concat(),
+    );
     send(stream, CREATE_DUMP, &payload)
         .context("its runtime could not write a dump. Its output says why; the usual causes are a full disk and a native debugger")
 }
@@ -34,7 +38,10 @@ pub fn read_greeting(mut stream: impl Read) -> Result<([u8; 16], u32)> {
     let mut greeting = [0; 34];
     stream.read_exact(&mut greeting)?;
     ensure!(greeting.starts_with(b"ADVR_V1\0"), "it is no runtime");
-    Ok((greeting[8..24].try_into()?, u32::from_le_bytes(greeting[24..28].try_into()?)))
+    Ok((
+        greeting[8..24].try_into()?,
+        u32::from_le_bytes(greeting[24..28].try_into()?),
+    ))
 }
 
 pub fn resume(stream: impl Read + Write) -> Result<()> {

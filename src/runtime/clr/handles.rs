@@ -45,17 +45,30 @@ impl Passive {
             return Ok(self.sos.handles()?);
         }
         let watch = |replaced| {
-            let watched = Arc::new(Watched { memory: self.memory.clone(), words: Mutex::default(), replaced });
+            let watched = Arc::new(Watched {
+                memory: self.memory.clone(),
+                words: Mutex::default(),
+                replaced,
+            });
             let handles = self.sos_over(watched.clone())?.handles()?;
             Ok::<_, anyhow::Error>((handles, std::mem::take(&mut *watched.words.locked())))
         };
         let (mut handles, words) = watch(None)?;
-        let Some(first) = handles.first().and_then(|handle| self.place_of_table(handle, &words)) else {
+        let Some(first) = handles
+            .first()
+            .and_then(|handle| self.place_of_table(handle, &words))
+        else {
             return Ok(handles);
         };
         let start_of = |place: u64| self.memory.bytes(self.memory.word(place)?, TABLE_START);
-        let others = (first + 8..).step_by(8).take(MAX_TABLES).take_while(|&place| start_of(place) == start_of(first));
-        for table in others.filter(|place| !words.contains(place)).filter_map(|place| self.memory.word(place)) {
+        let others = (first + 8..)
+            .step_by(8)
+            .take(MAX_TABLES)
+            .take_while(|&place| start_of(place) == start_of(first));
+        for table in others
+            .filter(|place| !words.contains(place))
+            .filter_map(|place| self.memory.word(place))
+        {
             handles.extend(watch(Some((first, table)))?.0);
         }
         handles.sort_by_key(|handle| handle.address);
@@ -74,6 +87,9 @@ impl Passive {
                     .bytes(table, 128)
                     .is_some_and(|start| start.as_chunks().0.contains(&segment.to_le_bytes()))
         };
-        words.iter().copied().find(|&place| self.memory.word(place).is_some_and(is_table))
+        words
+            .iter()
+            .copied()
+            .find(|&place| self.memory.word(place).is_some_and(is_table))
     }
 }

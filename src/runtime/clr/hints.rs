@@ -6,7 +6,9 @@ pub fn prefetch<T>(item: &T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x64 processor has the instruction, which reads and changes nothing.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(item).cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+            std::ptr::from_ref(item).cast(),
+        );
     }
     let _elsewhere_it_is_only_slower = item;
 }
@@ -17,9 +19,17 @@ pub fn in_huge_pages<T>(array: Vec<T>) -> Vec<T> {
     {
         const HUGE: usize = 2 << 20;
         let start = array.as_ptr().addr().next_multiple_of(HUGE);
-        let len = (array.as_ptr().addr() + array.capacity() * size_of::<T>()).saturating_sub(start) / HUGE * HUGE;
+        let len = (array.as_ptr().addr() + array.capacity() * size_of::<T>()).saturating_sub(start)
+            / HUGE
+            * HUGE;
         // SAFETY: the range lies within the array, and this advice changes none of its contents.
-        unsafe { libc::madvise(array.as_ptr().with_addr(start).cast_mut().cast(), len, libc::MADV_HUGEPAGE) };
+        unsafe {
+            libc::madvise(
+                array.as_ptr().with_addr(start).cast_mut().cast(),
+                len,
+                libc::MADV_HUGEPAGE,
+            )
+        };
     }
     array
 }

@@ -70,7 +70,10 @@ pub struct Cached {
 
 impl Cached {
     pub fn new(memory: Arc<dyn Memory>) -> Self {
-        Self { memory, pages: Mutex::new(vec![(u64::MAX, Vec::new()); CACHED_PAGES]) }
+        Self {
+            memory,
+            pages: Mutex::new(vec![(u64::MAX, Vec::new()); CACHED_PAGES]),
+        }
     }
 }
 
@@ -120,10 +123,21 @@ impl Files {
     }
 
     pub fn locate(&self, path: &Path) -> PathBuf {
-        let moved = self.runtime.as_ref().and_then(|(theirs, ours)| Some(ours.join(path.strip_prefix(theirs).ok()?)));
+        let moved = self
+            .runtime
+            .as_ref()
+            .and_then(|(theirs, ours)| Some(ours.join(path.strip_prefix(theirs).ok()?)));
         let own = self.reach(path);
-        let beside = self.beside.as_ref().zip(path.file_name()).map(|(folder, name)| folder.join(name));
-        [moved, Some(own.clone()), beside].into_iter().flatten().find(|file| file.is_file()).unwrap_or(own)
+        let beside = self
+            .beside
+            .as_ref()
+            .zip(path.file_name())
+            .map(|(folder, name)| folder.join(name));
+        [moved, Some(own.clone()), beside]
+            .into_iter()
+            .flatten()
+            .find(|file| file.is_file())
+            .unwrap_or(own)
     }
 }
 
@@ -132,7 +146,8 @@ mod tests {
     #[test]
     fn a_read_that_runs_into_a_hole_gives_what_comes_before() {
         let below_a_hole = |address: u64, to: &mut [u8]| address + to.len() as u64 <= 0x3000;
-        let counts = [0x0, 0x1FF0, 0x3000].map(|address| super::read_leading(address, &mut [0; 0x2000], below_a_hole));
+        let counts = [0x0, 0x1FF0, 0x3000]
+            .map(|address| super::read_leading(address, &mut [0; 0x2000], below_a_hole));
         assert_eq!(counts, [0x2000, 0x1010, 0]);
     }
 }

@@ -50,13 +50,18 @@ pub struct Runtime {
 impl Runtime {
     /// Makes errors of the crashes of its data access library, which must be loaded.
     fn catch_faults(&self) {
-        if let Err(cause) = platform::catch_faults_of(&self.libraries.join(platform::DATA_ACCESS_LIBRARY)) {
-            log::warn!("a fault in the runtime's data access library would end this worker: {cause:#}");
+        if let Err(cause) =
+            platform::catch_faults_of(&self.libraries.join(platform::DATA_ACCESS_LIBRARY))
+        {
+            log::warn!(
+                "a fault in the runtime's data access library would end this worker: {cause:#}"
+            );
         }
     }
 
     pub fn major_version(&self) -> Option<u16> {
-        crate::program::open_loaded(&self.libraries.join(CORE_LIBRARY), Path::new(""))?.major_version()
+        crate::program::open_loaded(&self.libraries.join(CORE_LIBRARY), Path::new(""))?
+            .major_version()
     }
 }
 
@@ -69,10 +74,13 @@ pub struct ProcessId {
 
 /// Windows gives a file's name in whatever case it was asked for.
 fn is_named(path: &Path, name: &str) -> bool {
-    path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name))
+    path.file_name()
+        .is_some_and(|own| own.eq_ignore_ascii_case(name))
 }
 
 /// Whether a library is .NET Framework's runtime.
 fn is_framework(library: &Path) -> bool {
-    ["clr.dll", "mscorwks.dll"].iter().any(|name| is_named(library, name))
+    ["clr.dll", "mscorwks.dll"]
+        .iter()
+        .any(|name| is_named(library, name))
 }

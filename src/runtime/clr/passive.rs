@@ -55,13 +55,21 @@ pub struct Passive {
 /// The function that opens the data access library. A library may be loaded only once, and a target may be opened often.
 fn data_access_entry(runtime: &Runtime) -> anyhow::Result<*mut c_void> {
     static ENTRY: OnceLock<usize> = OnceLock::new();
-    load_once(&ENTRY, &runtime.libraries.join(platform::DATA_ACCESS_LIBRARY), c"CLRDataCreateInstance")
+    load_once(
+        &ENTRY,
+        &runtime.libraries.join(platform::DATA_ACCESS_LIBRARY),
+        c"CLRDataCreateInstance",
+    )
 }
 
 /// The same for the debugging library.
 fn debugging_entry(runtime: &Runtime) -> anyhow::Result<*mut c_void> {
     static ENTRY: OnceLock<usize> = OnceLock::new();
-    load_once(&ENTRY, &runtime.libraries.join(platform::DEBUGGING_LIBRARY), c"OpenVirtualProcessImpl2")
+    load_once(
+        &ENTRY,
+        &runtime.libraries.join(platform::DEBUGGING_LIBRARY),
+        c"OpenVirtualProcessImpl2",
+    )
 }
 
 fn load_once(entry: &OnceLock<usize>, library: &Path, name: &CStr) -> anyhow::Result<*mut c_void> {
@@ -75,11 +83,17 @@ fn load_once(entry: &OnceLock<usize>, library: &Path, name: &CStr) -> anyhow::Re
 
 fn open_sos(runtime: &Runtime, target: &DebugTarget) -> anyhow::Result<Sos> {
     type Create = unsafe extern "system" fn(*const GUID, *mut c_void, *mut Option<Sos>) -> i32;
-    let (create, target, mut sos) = (data_access_entry(runtime)?, target.to::<DataAccessTarget>()?, None);
+    let (create, target, mut sos) = (
+        data_access_entry(runtime)?,
+        target.to::<DataAccessTarget>()?,
+        None,
+    );
     runtime.catch_faults();
     // SAFETY: the export has this signature, and takes its own reference to the target.
-    check(unsafe { std::mem::transmute::<*mut c_void, Create>(create)(&Sos::IID, target.as_raw(), &raw mut sos) })
-        .context("its runtime's data cannot be read")?;
+    check(unsafe {
+        std::mem::transmute::<*mut c_void, Create>(create)(&Sos::IID, target.as_raw(), &raw mut sos)
+    })
+    .context("its runtime's data cannot be read")?;
     sos.context("the data access library gave no object")
 }
 
@@ -92,13 +106,29 @@ impl Passive {
 
     pub fn open(still: Still) -> anyhow::Result<Self> {
         let (memory, still) = (Arc::new(Cached::new(still.memory.clone())), Arc::new(still));
-        let target: DebugTarget = DataTarget { still: still.clone(), memory: memory.clone() }.into();
-        Ok(Self { sos: open_sos(&still.runtime, &target)?, still, memory, target })
+        let target: DebugTarget = DataTarget {
+            still: still.clone(),
+            memory: memory.clone(),
+        }
+        .into();
+        Ok(Self {
+            sos: open_sos(&still.runtime, &target)?,
+            still,
+            memory,
+            target,
+        })
     }
 
     /// Another instance, which has read nothing yet and reads this memory.
     pub(super) fn sos_over(&self, memory: Arc<dyn Memory>) -> anyhow::Result<Sos> {
-        open_sos(&self.still.runtime, &DataTarget { still: self.still.clone(), memory }.into())
+        open_sos(
+            &self.still.runtime,
+            &DataTarget {
+                still: self.still.clone(),
+                memory,
+            }
+            .into(),
+        )
     }
 
     /// The target as the debugger sees one, for frames and values.
@@ -115,11 +145,25 @@ impl Passive {
         const ANY_VERSION: [u16; 5] = [0, 99, 0, 0, 0];
         let runtime = &self.still.runtime;
         let open = debugging_entry(runtime)?;
-        let (data_access, mut process) = (wide(&runtime.libraries.join(platform::DATA_ACCESS_LIBRARY)), None);
+        let (data_access, mut process) = (
+            wide(&runtime.libraries.join(platform::DATA_ACCESS_LIBRARY)),
+            None,
+        );
         // SAFETY: the export has this signature, the string is terminated, and the other pointers are to locals.
         check(unsafe {
-            let (open, target) = (std::mem::transmute::<*mut c_void, Open>(open), self.target.as_raw());
-            open(runtime.base, target, data_access.as_ptr(), &ANY_VERSION, &Process::IID, &raw mut process, &mut 0)
+            let (open, target) = (
+                std::mem::transmute::<*mut c_void, Open>(open),
+                self.target.as_raw(),
+            );
+            open(
+                runtime.base,
+                target,
+                data_access.as_ptr(),
+                &ANY_VERSION,
+                &Process::IID,
+                &raw mut process,
+                &mut 0,
+            )
         })?;
         process.context("the debugging library gave no object")
     }
@@ -128,7 +172,8 @@ impl Passive {
 impl Process {
     /// For a process that [`Passive`] opened. An address at which no object starts can crash the library.
     pub fn reference_to(&self, object: u64) -> super::Result<Value> {
-        self.to::<Process2>()?.reference_in_handle(STAND_IN | object)
+        self.to::<Process2>()?
+            .reference_in_handle(STAND_IN | object)
     }
 }
 
@@ -156,7 +201,15 @@ unsafe trait DataAccessTarget: IUnknown {
 
 #[interface("7CEF8BA9-2EF7-42BF-973F-4171474F87D9")]
 unsafe trait MetadataLocator: IUnknown {
-    fn GetMetaData(&self, path: *mut c_void, stamp: u32, size: u32, room: u32, len: *mut u32, to: *mut u16) -> HRESULT;
+    fn GetMetaData(
+        &self,
+        path: *mut c_void,
+        stamp: u32,
+        size: u32,
+        room: u32,
+        len: *mut u32,
+        to: *mut u16,
+    ) -> HRESULT;
 }
 
 #[implement(DebugTarget, DataAccessTarget, MetadataLocator)]
@@ -184,16 +237,27 @@ impl DebugTarget_Impl for DataTarget_Impl {
     unsafe fn ReadVirtual(&self, address: u64, to: *mut u8, len: u32, done: *mut u32) -> HRESULT {
         let count = match len {
             0 => 0,
-            8.. if address >> 62 == 1 => unsafe { give(to.cast(), address ^ STAND_IN).0 as usize + 8 },
-            _ => self.memory.read(address, unsafe { std::slice::from_raw_parts_mut(to, len as usize) }),
+            8.. if address >> 62 == 1 => unsafe {
+                give(to.cast(), address ^ STAND_IN).0 as usize + 8
+            },
+            _ => self.memory.read(address, unsafe {
+                std::slice::from_raw_parts_mut(to, len as usize)
+            }),
         };
         let _ = unsafe { give(done, count as u32) };
         if count == 0 && len > 0 { FAILED } else { OK }
     }
 
     unsafe fn GetThreadContext(&self, thread: u32, _: u32, len: u32, to: *mut u8) -> HRESULT {
-        let Some(context) = self.still.threads.get(&thread) else { return FAILED };
-        unsafe { to.copy_from(context.0.as_ptr().cast(), size_of::<Context>().min(len as usize)) };
+        let Some(context) = self.still.threads.get(&thread) else {
+            return FAILED;
+        };
+        unsafe {
+            to.copy_from(
+                context.0.as_ptr().cast(),
+                size_of::<Context>().min(len as usize),
+            )
+        };
         OK
     }
 }
@@ -231,9 +295,19 @@ impl DataAccessTarget_Impl for DataTarget_Impl {
 }
 
 impl MetadataLocator_Impl for DataTarget_Impl {
-    unsafe fn GetMetaData(&self, path: *mut c_void, _: u32, _: u32, room: u32, len: *mut u32, to: *mut u16) -> HRESULT {
+    unsafe fn GetMetaData(
+        &self,
+        path: *mut c_void,
+        _: u32,
+        _: u32,
+        room: u32,
+        len: *mut u32,
+        to: *mut u16,
+    ) -> HRESULT {
         let path = unsafe { text(path) }.map(|path| self.still.files.locate(path.as_ref()));
-        let Some(path) = path.filter(|path| path.is_file()).map(|path| wide(&path)) else { return FAILED };
+        let Some(path) = path.filter(|path| path.is_file()).map(|path| wide(&path)) else {
+            return FAILED;
+        };
         let _ = unsafe { give(len, path.len() as u32) };
         if path.len() > room as usize {
             return BUFFER_TOO_SMALL;

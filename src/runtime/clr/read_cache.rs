@@ -11,7 +11,10 @@
 //! A page is good only until the target runs or is changed. Both take a message from the library to the
 //! target, so the function that sends those messages is intercepted too, and calls [`invalidate`].
 
-#![cfg_attr(target_os = "macos", expect(dead_code, reason = "a library's imports are not redirected on macOS"))]
+#![cfg_attr(
+    target_os = "macos",
+    expect(dead_code, reason = "a library's imports are not redirected on macOS")
+)]
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_char, c_void};
@@ -30,7 +33,8 @@ const WRITE_VIRTUAL_SLOT: usize = 6;
 type Pointer = *mut c_void;
 type GetProcAddress = unsafe extern "system" fn(Pointer, *const c_char) -> Pointer;
 /// The data target comes first. The export has five arguments or six, by version, and all are passed on as they are.
-type CreateDataAccess = unsafe extern "system" fn(Pointer, usize, usize, usize, usize, usize) -> i32;
+type CreateDataAccess =
+    unsafe extern "system" fn(Pointer, usize, usize, usize, usize, usize) -> i32;
 type ReadVirtual = unsafe extern "system" fn(Pointer, u64, *mut u8, u32, *mut u32) -> i32;
 type WriteVirtual = unsafe extern "system" fn(Pointer, u64, *const u8, u32) -> i32;
 
@@ -84,7 +88,11 @@ impl Pages {
             return None;
         }
         let place = (number.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize % CACHED_PAGES;
-        let page = self.0[place].get_or_insert_with(|| Page { number, generation: 0, bytes: Box::new([0; _]) });
+        let page = self.0[place].get_or_insert_with(|| Page {
+            number,
+            generation: 0,
+            bytes: Box::new([0; _]),
+        });
         if (page.number, page.generation) != (number, generation) {
             page.generation = 0;
             if !load(number * PAGE, &mut page.bytes[..]) {
@@ -104,30 +112,46 @@ impl Pages {
 /// `original` must be the function that the library imports under that name.
 pub(super) unsafe fn intercept(original: *const ()) -> *const () {
     // SAFETY: as the caller promises.
-    GET_PROC_ADDRESS.get_or_init(|| unsafe { std::mem::transmute::<*const (), GetProcAddress>(original) });
+    GET_PROC_ADDRESS
+        .get_or_init(|| unsafe { std::mem::transmute::<*const (), GetProcAddress>(original) });
     PAGES.set(Some(Pages::new()));
     get_proc_address as *const ()
 }
 
 unsafe extern "system" fn get_proc_address(module: Pointer, name: *const c_char) -> Pointer {
-    let Some(original) = GET_PROC_ADDRESS.get() else { return std::ptr::null_mut() };
+    let Some(original) = GET_PROC_ADDRESS.get() else {
+        return std::ptr::null_mut();
+    };
     // SAFETY: the arguments are those that the caller meant for this function.
     let function = unsafe { original(module, name) };
     // SAFETY: the name is a C string, unless it is a small number, which Windows takes as an ordinal.
-    if function.is_null() || name.addr() <= 0xFFFF || unsafe { CStr::from_ptr(name) } != c"DacDbiInterfaceInstance" {
+    if function.is_null()
+        || name.addr() <= 0xFFFF
+        || unsafe { CStr::from_ptr(name) } != c"DacDbiInterfaceInstance"
+    {
         return function;
     }
     // SAFETY: the export has this signature, or one argument less.
-    CREATE_DATA_ACCESS.get_or_init(|| unsafe { std::mem::transmute::<Pointer, CreateDataAccess>(function) });
+    CREATE_DATA_ACCESS
+        .get_or_init(|| unsafe { std::mem::transmute::<Pointer, CreateDataAccess>(function) });
     create_data_access as Pointer
 }
 
-unsafe extern "system" fn create_data_access(target: Pointer, a: usize, b: usize, c: usize, d: usize, e: usize) -> i32 {
+unsafe extern "system" fn create_data_access(
+    target: Pointer,
+    a: usize,
+    b: usize,
+    c: usize,
+    d: usize,
+    e: usize,
+) -> i32 {
     // SAFETY: `target` is the library's live data target.
     if let Err(cause) = unsafe { replace_methods(target) } {
         log::warn!("the target is read without a cache, which is slower: {cause}");
     }
-    let original = CREATE_DATA_ACCESS.get().expect("it is set before this function is handed out");
+    let original = CREATE_DATA_ACCESS
+        .get()
+        .expect("it is set before this function is handed out");
     // SAFETY: the arguments are those that the caller meant for this function.
     unsafe { original(target, a, b, c, d, e) }
 }
@@ -139,20 +163,35 @@ unsafe fn replace_methods(target: Pointer) -> std::io::Result<()> {
     unsafe {
         let vtable = *target.cast::<*mut *const ()>();
         let read = vtable.add(READ_VIRTUAL_SLOT);
-        if READ_VIRTUAL.set(std::mem::transmute::<*const (), ReadVirtual>(*read)).is_ok() {
+        if READ_VIRTUAL
+            .set(std::mem::transmute::<*const (), ReadVirtual>(*read))
+            .is_ok()
+        {
             platform::overwrite_constant(read, read_virtual as *const ())?;
         }
         let write = vtable.add(WRITE_VIRTUAL_SLOT);
-        if WRITE_VIRTUAL.set(std::mem::transmute::<*const (), WriteVirtual>(*write)).is_ok() {
+        if WRITE_VIRTUAL
+            .set(std::mem::transmute::<*const (), WriteVirtual>(*write))
+            .is_ok()
+        {
             platform::overwrite_constant(write, write_virtual as *const ())?;
         }
     }
     Ok(())
 }
 
-unsafe extern "system" fn write_virtual(target: Pointer, address: u64, from: *const u8, len: u32) -> i32 {
-    let read = READ_VIRTUAL.get().expect("it is set before this function is put in its place");
-    let write = WRITE_VIRTUAL.get().expect("it is set before this function is put in its place");
+unsafe extern "system" fn write_virtual(
+    target: Pointer,
+    address: u64,
+    from: *const u8,
+    len: u32,
+) -> i32 {
+    let read = READ_VIRTUAL
+        .get()
+        .expect("it is set before this function is put in its place");
+    let write = WRITE_VIRTUAL
+        .get()
+        .expect("it is set before this function is put in its place");
     let mut present = [0; size_of::<u32>()];
     let mut count = 0;
     // SAFETY: both buffers have the stated length. The target itself is read, and not the cache.
@@ -161,20 +200,45 @@ unsafe extern "system" fn write_virtual(target: Pointer, address: u64, from: *co
         && count == len
         && unsafe { from.cast::<[u8; 4]>().read() } == present;
     // SAFETY: the arguments are those that the caller meant for this function.
-    if is_unchanged { 0 } else { unsafe { write(target, address, from, len) } }
+    if is_unchanged {
+        0
+    } else {
+        unsafe { write(target, address, from, len) }
+    }
 }
 
-unsafe extern "system" fn read_virtual(target: Pointer, address: u64, to: *mut u8, len: u32, done: *mut u32) -> i32 {
-    let original = READ_VIRTUAL.get().expect("it is set before this function is put in its place");
+unsafe extern "system" fn read_virtual(
+    target: Pointer,
+    address: u64,
+    to: *mut u8,
+    len: u32,
+    done: *mut u32,
+) -> i32 {
+    let original = READ_VIRTUAL
+        .get()
+        .expect("it is set before this function is put in its place");
     let load = |start: u64, page: &mut [u8]| {
         let mut count = 0;
         // SAFETY: the buffer has the stated length.
-        let code = unsafe { original(target, start, page.as_mut_ptr(), PAGE as u32, &raw mut count) };
+        let code = unsafe {
+            original(
+                target,
+                start,
+                page.as_mut_ptr(),
+                PAGE as u32,
+                &raw mut count,
+            )
+        };
         code >= 0 && u64::from(count) == PAGE
     };
     IS_READING.set(true);
     let is_served = PAGES.with_borrow_mut(|pages| {
-        let bytes = pages.as_mut()?.get(address, len as usize, GENERATION.load(Ordering::SeqCst), load)?;
+        let bytes = pages.as_mut()?.get(
+            address,
+            len as usize,
+            GENERATION.load(Ordering::SeqCst),
+            load,
+        )?;
         // SAFETY: the caller's buffer has room for `len` bytes, and its count is optional.
         unsafe {
             to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
@@ -185,7 +249,11 @@ unsafe extern "system" fn read_virtual(target: Pointer, address: u64, to: *mut u
         Some(())
     });
     // SAFETY: the arguments are those that the caller meant for this function.
-    let code = if is_served.is_some() { 0 } else { unsafe { original(target, address, to, len, done) } };
+    let code = if is_served.is_some() {
+        0
+    } else {
+        unsafe { original(target, address, to, len, done) }
+    };
     IS_READING.set(false);
     code
 }

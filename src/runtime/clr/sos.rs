@@ -192,7 +192,8 @@ impl SosList {
         let (mut all, mut batch) = (Vec::new(), [[0; N]; 64]);
         loop {
             // SAFETY: the batch has room for that many items of the size that the caller vouches for.
-            let count = unsafe { self.next(batch.len() as u32, batch.as_mut_ptr().cast()) }? as usize;
+            let count =
+                unsafe { self.next(batch.len() as u32, batch.as_mut_ptr().cast()) }? as usize;
             all.extend(batch.iter().take(count));
             if count == 0 {
                 return Ok(all);
@@ -208,7 +209,12 @@ impl Sos {
         while address != 0 && threads.len() < MAX_LINKS.min(store.low(0) as usize) {
             let data = self.thread_data(address)?;
             let allocation = data.0[2]..data.0[3];
-            threads.push(ManagedThread { address, managed_id: data.low(0), id: data.high(0), allocation });
+            threads.push(ManagedThread {
+                address,
+                managed_id: data.low(0),
+                id: data.high(0),
+                allocation,
+            });
             address = data.0[12];
         }
         Ok(threads)
@@ -229,12 +235,23 @@ impl Sos {
     pub fn collector(&self) -> Result<Collector> {
         let data = self.gc_data()?;
         let is_server = data.low(0) != 0;
-        let mut heaps = vec![0; if is_server { MAX_LINKS.min(data.low(1) as usize) } else { 1 }];
+        let mut heaps = vec![
+            0;
+            if is_server {
+                MAX_LINKS.min(data.low(1) as usize)
+            } else {
+                1
+            }
+        ];
         if is_server {
             // SAFETY: the buffer has room for that many addresses.
             unsafe { self.heap_list(heaps.len() as u32, heaps.as_mut_ptr()) }?;
         }
-        Ok(Collector { is_server, is_consistent: data.high(0) != 0, heaps })
+        Ok(Collector {
+            is_server,
+            is_consistent: data.high(0) != 0,
+            heaps,
+        })
     }
 
     /// Gen0, Gen1, Gen2, the large objects and the pinned ones.
@@ -253,17 +270,36 @@ impl Sos {
             start,
             allocation: from..to,
         };
-        Ok(table.0.as_chunks().0.iter().take(count as usize).map(generation).collect())
+        Ok(table
+            .0
+            .as_chunks()
+            .0
+            .iter()
+            .take(count as usize)
+            .map(generation)
+            .collect())
     }
 
     pub fn segments(&self, heap: u64, mut address: u64) -> Result<Vec<Segment>> {
-        let details = if heap == 0 { self.workstation_heap_data() } else { self.server_heap_data(heap) }?;
+        let details = if heap == 0 {
+            self.workstation_heap_data()
+        } else {
+            self.server_heap_data(heap)
+        }?;
         let mut segments = Vec::new();
         while address != 0 && segments.len() < MAX_LINKS {
             let data = self.segment_data(address)?;
             // The segment that is being filled does not know its own end.
-            let end = if address == details.0[25] { details.0[1] } else { data.0[1] };
-            segments.push(Segment { address, objects: data.0[5]..end, is_frozen: data.0[9] & 1 != 0 });
+            let end = if address == details.0[25] {
+                details.0[1]
+            } else {
+                data.0[1]
+            };
+            segments.push(Segment {
+                address,
+                objects: data.0[5]..end,
+                is_frozen: data.0[9] & 1 != 0,
+            });
             address = data.0[6];
         }
         Ok(segments)
@@ -292,7 +328,10 @@ impl Sos {
             dependent,
         };
         // SAFETY: SOSHandleData is six words long.
-        Ok(unsafe { self.handle_list()?.all() }?.into_iter().map(handle).collect())
+        Ok(unsafe { self.handle_list()?.all() }?
+            .into_iter()
+            .map(handle)
+            .collect())
     }
 
     /// Those of the innermost frame come first.
@@ -303,32 +342,47 @@ impl Sos {
         };
         // SAFETY: SOSStackRefData is seven words long.
         let all = unsafe { self.stack_reference_list(thread)?.all() }?;
-        Ok(all.into_iter().map(reference).filter(|each| each.target != 0).collect())
+        Ok(all
+            .into_iter()
+            .map(reference)
+            .filter(|each| each.target != 0)
+            .collect())
     }
 
     /// Each object whose monitor is held and has a sync block, with the address of the thread that holds it.
     pub fn held_monitors(&self) -> Result<Vec<(u64, u64)>> {
         let held = |number| {
             let data = self.sync_block_data(number).ok()?;
-            (data.low(1) == 0 && data.high(3) != 0 && data.0[5] != 0).then_some((data.0[0], data.0[5]))
+            (data.low(1) == 0 && data.high(3) != 0 && data.0[5] != 0)
+                .then_some((data.0[0], data.0[5]))
         };
-        Ok((1..=self.sync_block_data(1)?.low(8)).filter_map(held).collect())
+        Ok((1..=self.sync_block_data(1)?.low(8))
+            .filter_map(held)
+            .collect())
     }
 
     pub fn type_of(&self, table: u64) -> Result<TypeData> {
-        self.type_data(table).map(|data| TypeData { module: data.0[1], base: data.0[3], token: data.low(6) })
+        self.type_data(table).map(|data| TypeData {
+            module: data.0[1],
+            base: data.0[3],
+            token: data.low(6),
+        })
     }
 
     /// The MethodTable of a TypeDef that is loaded.
     pub fn type_with(&self, module: u64, token: u32) -> Result<u64> {
-        Some(self.loaded_for(module, token)?).filter(|&table| table != 0).ok_or(Error::NOTHING)
+        Some(self.loaded_for(module, token)?)
+            .filter(|&table| table != 0)
+            .ok_or(Error::NOTHING)
     }
 
     /// As reflection spells it, with the assembly of each type argument.
     pub fn type_name(&self, table: u64) -> Result<String> {
         // SAFETY: `counted` passes a buffer with the stated room.
         let units = counted(|room, to| unsafe { self.type_name_raw(table, room, to) })?;
-        Ok(String::from_utf16_lossy(units.split(|&unit| unit == 0).next().unwrap_or_default()))
+        Ok(String::from_utf16_lossy(
+            units.split(|&unit| unit == 0).next().unwrap_or_default(),
+        ))
     }
 
     /// For a type that can be unloaded, the handle of the object that its instances keep alive.
@@ -343,17 +397,25 @@ impl Sos {
 
     /// For an array of structs, their MethodTable.
     pub fn struct_element(&self, array: u64) -> Option<u64> {
-        self.object_data(array).ok().filter(|data| data.low(4) == VALUE_TYPE).map(|data| data.0[3])
+        self.object_data(array)
+            .ok()
+            .filter(|data| data.low(4) == VALUE_TYPE)
+            .map(|data| data.0[3])
     }
 
     pub fn has_statics(&self, table: u64) -> bool {
-        self.type_field_data(table).is_ok_and(|data| data.low(0) >> 16 != 0)
+        self.type_field_data(table)
+            .is_ok_and(|data| data.low(0) >> 16 != 0)
     }
 
     /// The fields that a type itself declares.
     pub fn fields(&self, table: u64) -> Result<Vec<FieldData>> {
         let (own, base) = (self.type_field_data(table)?, self.type_of(table)?.base);
-        let inherited = if base == 0 { 0 } else { self.type_field_data(base)?.low(0) & 0xFFFF };
+        let inherited = if base == 0 {
+            0
+        } else {
+            self.type_field_data(base)?.low(0) & 0xFFFF
+        };
         let mut address = own.0[1];
         let field = |_| {
             let data = self.field_data(address)?;
@@ -367,7 +429,9 @@ impl Sos {
                 is_per_thread: data.high(5) != 0,
             })
         };
-        (0..(own.low(0) & 0xFFFF).saturating_sub(inherited) + (own.low(0) >> 16)).map(field).collect()
+        (0..(own.low(0) & 0xFFFF).saturating_sub(inherited) + (own.low(0) >> 16))
+            .map(field)
+            .collect()
     }
 
     /// Where the references among a type's statics start, or those that one thread has. .NET 8 keeps those
@@ -385,7 +449,11 @@ impl Sos {
                 self.module_thread_statics(thread, index)?.0[4]
             }
         };
-        if start == 0 { Err(Error::NOTHING) } else { Ok(start) }
+        if start == 0 {
+            Err(Error::NOTHING)
+        } else {
+            Ok(start)
+        }
     }
 
     pub fn modules(&self) -> Result<Vec<u64>> {
@@ -395,7 +463,10 @@ impl Sos {
         // SAFETY: `counted` passes a buffer with the stated room.
         for assembly in counted(|room, to| unsafe { self.assembly_list(domain, room, to) })? {
             // SAFETY: as above.
-            modules.extend(counted(|room, to| unsafe { self.module_list(assembly, room, to) }).unwrap_or_default());
+            modules.extend(
+                counted(|room, to| unsafe { self.module_list(assembly, room, to) })
+                    .unwrap_or_default(),
+            );
         }
         Ok(modules)
     }
@@ -420,7 +491,15 @@ impl Sos {
     pub fn method_with(&self, code: u64) -> Result<(u64, u32)> {
         let mut data = Record::default();
         // SAFETY: the record is a local, and no other versions are asked for.
-        unsafe { self.method_data(self.method_at(code)?, 0, &raw mut data, 0, &mut Record::default()) }?;
+        unsafe {
+            self.method_data(
+                self.method_at(code)?,
+                0,
+                &raw mut data,
+                0,
+                &mut Record::default(),
+            )
+        }?;
         Ok((data.0[6], data.low(7)))
     }
 }

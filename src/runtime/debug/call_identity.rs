@@ -27,14 +27,27 @@ impl CallIdentity {
     pub fn of(frame: &Frame, running: &Range<u32>) -> Result<Self> {
         let mut reads: Vec<Read> = Vec::new();
         match frame.machine() {
-            Some(machine) if !machine.ty()?.is_value_type() => reads.push(Box::new(|frame| Ok(frame.argument(0)))),
+            Some(machine) if !machine.ty()?.is_value_type() => {
+                reads.push(Box::new(|frame| Ok(frame.argument(0))))
+            }
             Some(machine) if awaiters::task_of(&machine).is_some() => {
-                reads.push(Box::new(|frame| frame.argument(0).path("<>t__builder.m_task")));
+                reads.push(Box::new(|frame| {
+                    frame.argument(0).path("<>t__builder.m_task")
+                }));
             }
             Some(machine) => {
-                let is_parameter =
-                    |name: &String| matches!(generated::variable(name), VariableName::Written(_) | VariableName::This);
-                for name in machine.fields()?.into_iter().map(|(field, _)| field.name).filter(is_parameter) {
+                let is_parameter = |name: &String| {
+                    matches!(
+                        generated::variable(name),
+                        VariableName::Written(_) | VariableName::This
+                    )
+                };
+                for name in machine
+                    .fields()?
+                    .into_iter()
+                    .map(|(field, _)| field.name)
+                    .filter(is_parameter)
+                {
                     reads.push(Box::new(move |frame| frame.argument(0).field(&name)));
                 }
             }
@@ -74,14 +87,22 @@ fn untouched_variables(frame: &Frame, running: &Range<u32>) -> Result<Vec<Read>>
     let mut instructions = il::decode(&assembly.method_body(frame.method)?)?;
     instructions.retain(|each| running.contains(&each.offset));
     let is_touched = |opcodes: [u16; 2], index: u32| {
-        instructions.iter().any(|each| opcodes.contains(&each.opcode) && each.operand == i64::from(index))
+        instructions
+            .iter()
+            .any(|each| opcodes.contains(&each.opcode) && each.operand == i64::from(index))
     };
 
-    let count = assembly.method_signature(frame.method)?.parameters.len() as u32 + u32::from(!frame.is_static()?);
+    let count = assembly.method_signature(frame.method)?.parameters.len() as u32
+        + u32::from(!frame.is_static()?);
     let arguments = (0..count).filter(|&index| !is_touched([op::STARG, op::LDARGA], index));
-    let mut reads: Vec<Read> =
-        arguments.map(|index| Box::new(move |frame: &Frame| Ok(frame.argument(index))) as Read).collect();
-    for (slot, _) in frame.module.pdb().map_or(Ok(Vec::new()), |pdb| pdb.locals(frame.method, frame.offset))? {
+    let mut reads: Vec<Read> = arguments
+        .map(|index| Box::new(move |frame: &Frame| Ok(frame.argument(index))) as Read)
+        .collect();
+    for (slot, _) in frame
+        .module
+        .pdb()
+        .map_or(Ok(Vec::new()), |pdb| pdb.locals(frame.method, frame.offset))?
+    {
         if !is_touched([op::STLOC, op::LDLOCA], slot) {
             reads.push(Box::new(move |frame| Ok(frame.local(slot))));
         }

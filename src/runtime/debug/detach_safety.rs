@@ -62,19 +62,32 @@ impl DetachSafety {
         for thread in target.process.threads()? {
             let id = thread.id()?;
             let frame = Frame::top(target, &thread).ok();
-            let mut suspect = |activity| suspects.push(Suspect { id, frame: frame.clone(), activity });
+            let mut suspect = |activity| {
+                suspects.push(Suspect {
+                    id,
+                    frame: frame.clone(),
+                    activity,
+                })
+            };
             if let Some(exception) = exceptions::current(target, &thread) {
                 // The thread may be anywhere in its throw, so the collector is not made to trust this address.
                 suspect(Activity::Throwing(exception.tracked()?));
             }
-            if frame.as_ref().is_some_and(|frame| frame.name().starts_with("System.Diagnostics.Debugger.")) {
+            if frame
+                .as_ref()
+                .is_some_and(|frame| frame.name().starts_with("System.Diagnostics.Debugger."))
+            {
                 suspect(Activity::Logging);
             }
             if target.controlled_threads.borrow().contains(&id) && is_interrupted(target, &thread) {
                 suspect(Activity::Trapped);
             }
         }
-        Ok(Self { target: target.clone(), suspects, differing_modules: None })
+        Ok(Self {
+            target: target.clone(),
+            suspects,
+            differing_modules: None,
+        })
     }
 
     /// Why a detach would not be safe in this stop, or `None` if it would be.
@@ -87,34 +100,53 @@ impl DetachSafety {
         });
         if let Some(Suspect { id, activity, .. }) = self.suspects.first() {
             return Ok(Some(match activity {
-                Activity::Throwing(_) => format!("thread {id} is throwing or handling an exception"),
+                Activity::Throwing(_) => {
+                    format!("thread {id} is throwing or handling an exception")
+                }
                 Activity::Logging => format!("thread {id} is writing to the debugger's log"),
-                Activity::Trapped => format!("thread {id} has not left the place of its last step or evaluation"),
+                Activity::Trapped => {
+                    format!("thread {id} has not left the place of its last step or evaluation")
+                }
             }));
         }
-        let traps: Vec<_> = threads.iter().filter_map(|thread| trap_of(target, thread)).collect();
+        let traps: Vec<_> = threads
+            .iter()
+            .filter_map(|thread| trap_of(target, thread))
+            .collect();
         // A thread removes the runtime's breakpoint at its start before it goes on, unless another waits there too.
         if traps.contains(&Trap::Breakpoint) || traps.len() > 1 {
-            return Ok(Some("a thread has not left the place of a breakpoint".to_owned()));
+            return Ok(Some(
+                "a thread has not left the place of a breakpoint".to_owned(),
+            ));
         }
         // Native code runs on during a stop, and may be about to load an assembly.
         platform::wait_until_idle(pid, NATIVE_CODE_TIMEOUT);
-        let is_loading = threads.iter().any(|thread| is_in_loader(target, thread)) || self.is_loading(debugger)?;
+        let is_loading = threads.iter().any(|thread| is_in_loader(target, thread))
+            || self.is_loading(debugger)?;
         Ok(is_loading.then(|| "an assembly is being loaded or unloaded".to_owned()))
     }
 
     /// Whether the runtime has a module that it has yet to report, or has dropped one and not said so.
     fn is_loading(&mut self, debugger: &clr::Debugger) -> Result<bool> {
         let mut listed = debugger.module_bases()?;
-        let mut reported: Vec<_> = self.target.modules.all().iter().map(|each| each.raw.base().unwrap_or(0)).collect();
+        let mut reported: Vec<_> = self
+            .target
+            .modules
+            .all()
+            .iter()
+            .map(|each| each.raw.base().unwrap_or(0))
+            .collect();
         listed.sort_unstable();
         reported.sort_unstable();
         if listed == reported {
             self.differing_modules = None;
             return Ok(false);
         }
-        self.differing_modules.take_if(|(earlier, _)| *earlier != listed);
-        let (_, since) = self.differing_modules.get_or_insert_with(|| (listed, Instant::now()));
+        self.differing_modules
+            .take_if(|(earlier, _)| *earlier != listed);
+        let (_, since) = self
+            .differing_modules
+            .get_or_insert_with(|| (listed, Instant::now()));
         Ok(since.elapsed() < REPORT_TIMEOUT)
     }
 }
@@ -144,9 +176,15 @@ impl Suspect {
 /// The lists of modules can miss this. Two copies of one file have the same base address, so one that is being
 /// loaded makes up for one that is being unloaded.
 fn is_in_loader(target: &Rc<Target>, thread: &clr::Thread) -> bool {
-    const LOADERS: [&str; 2] =
-        ["System.Runtime.Loader.AssemblyLoadContext.", "System.Reflection.LoaderAllocatorScout."];
-    Frame::top(target, thread).is_ok_and(|frame| LOADERS.iter().any(|loader| frame.name().starts_with(loader)))
+    const LOADERS: [&str; 2] = [
+        "System.Runtime.Loader.AssemblyLoadContext.",
+        "System.Reflection.LoaderAllocatorScout.",
+    ];
+    Frame::top(target, thread).is_ok_and(|frame| {
+        LOADERS
+            .iter()
+            .any(|loader| frame.name().starts_with(loader))
+    })
 }
 
 /// Whether a trap or a signal has stopped the thread in the middle of managed code.
@@ -169,13 +207,19 @@ fn trap_of(target: &Rc<Target>, thread: &clr::Thread) -> Option<Trap> {
         return None;
     }
     let frames = Frame::innermost(target, thread, 2);
-    let Some(frame) = frames.first() else { return Some(Trap::Breakpoint) };
-    if frame.raw().is_ok_and(|raw| raw.is_at_boundary() == Ok(false)) {
+    let Some(frame) = frames.first() else {
+        return Some(Trap::Breakpoint);
+    };
+    if frame
+        .raw()
+        .is_ok_and(|raw| raw.is_at_boundary() == Ok(false))
+    {
         return None;
     }
     // In optimized code, several IL offsets can share one instruction.
     let any_offset = is_optimized(&frame.module);
-    let is_here = |&(method, offset): &_| method == frame.method && (any_offset || offset == frame.offset);
+    let is_here =
+        |&(method, offset): &_| method == frame.method && (any_offset || offset == frame.offset);
     if frame.module.patched.borrow().iter().any(is_here) {
         return Some(Trap::Breakpoint);
     }

@@ -71,8 +71,15 @@ impl Engine {
 
     pub fn stop_at_entry(&mut self) -> Result<()> {
         let main = self.main.as_ref().context("the program has no Main")?;
-        let method = main.assembly()?.written_entry_point()?.context("the program has no Main")?;
-        self.entry = Some(Planted::new(binding::entry_of(main, method, &self.target.modules)?)?);
+        let method = main
+            .assembly()?
+            .written_entry_point()?
+            .context("the program has no Main")?;
+        self.entry = Some(Planted::new(binding::entry_of(
+            main,
+            method,
+            &self.target.modules,
+        )?)?);
         Ok(())
     }
 
@@ -81,9 +88,14 @@ impl Engine {
         self.mark_user_code(step.is_some_and(|step| step.just_my_code))?;
         if let Some(step) = step {
             let thread = self.inspection.thread(step.thread)?;
-            self.target.controlled_threads.borrow_mut().insert(thread.id()?);
-            self.step =
-                Some(Stepping::start(&self.target, &thread, step.kind, step.just_my_code).context("cannot step")?);
+            self.target
+                .controlled_threads
+                .borrow_mut()
+                .insert(thread.id()?);
+            self.step = Some(
+                Stepping::start(&self.target, &thread, step.kind, step.just_my_code)
+                    .context("cannot step")?,
+            );
         }
         self.inspection.expire();
         Ok(())
@@ -91,7 +103,10 @@ impl Engine {
 
     fn mark_user_code(&mut self, is_wanted: bool) -> Result<()> {
         match (&self.marked_modules, is_wanted) {
-            (None, true) => self.marked_modules = Some(self.target.modules.all().into_iter().filter(mark).collect()),
+            (None, true) => {
+                self.marked_modules =
+                    Some(self.target.modules.all().into_iter().filter(mark).collect())
+            }
             (Some(modules), false) => {
                 for module in modules {
                     module.raw.set_my_code(false)?;
@@ -138,18 +153,25 @@ impl Engine {
     /// Stops the program because a callback could not be acted on, so that the user does not miss a stop.
     pub fn stop_for_failure(&mut self, thread: clr::Thread, cause: &str) -> Stop {
         let mut stop = self.stop(StopReason::Pause, Some(thread), false);
-        stop.note(Some(&format!("it is not known whether the program should stop here: {cause}")));
+        stop.note(Some(&format!(
+            "it is not known whether the program should stop here: {cause}"
+        )));
         stop
     }
 
     pub fn pause(&mut self, thread: Option<u32>) -> Stop {
-        let thread = self.inspection.thread(thread).or_else(|_| self.inspection.thread(None)).ok();
+        let thread = self
+            .inspection
+            .thread(thread)
+            .or_else(|_| self.inspection.thread(None))
+            .ok();
         self.stop(StopReason::Pause, thread, false)
     }
 
     fn stop(&mut self, reason: StopReason, thread: Option<clr::Thread>, unhandled: bool) -> Stop {
         self.step = None;
-        self.inspection.stop(reason, thread, unhandled, &self.breakpoints)
+        self.inspection
+            .stop(reason, thread, unhandled, &self.breakpoints)
     }
 
     /// To be acted on, with no `resume` of its own, before the program runs again.
@@ -167,9 +189,12 @@ impl Engine {
     ) -> Result<Evaluation> {
         let (expression, (thread, frame)) = (parse(text)?, self.inspection.frame(frame)?);
         let deadline = Instant::now() + patience;
-        let mut runner = callbacks.map(|callbacks| Runner::new(&self.target, &thread, callbacks, deadline));
+        let mut runner =
+            callbacks.map(|callbacks| Runner::new(&self.target, &thread, callbacks, deadline));
         let mut evaluator = Evaluator::new(&thread, &frame, runner.as_mut(), deadline);
-        let result = evaluator.evaluate(&expression).map(|value| (evaluator.describe(&value), value.node()));
+        let result = evaluator
+            .evaluate(&expression)
+            .map(|value| (evaluator.describe(&value), value.node()));
         if let Some(runner) = runner {
             self.catch_up(runner.overheard);
             if runner.has_let_go {
@@ -179,11 +204,19 @@ impl Engine {
         Ok(match result.map_err(anyhow::Error::downcast::<Thrown>) {
             Ok((line, node)) => {
                 let variables_reference = self.inspection.reference(node, line.has_children);
-                Evaluation { result: line.value, r#type: line.type_name, variables_reference, threw: false }
+                Evaluation {
+                    result: line.value,
+                    r#type: line.type_name,
+                    variables_reference,
+                    threw: false,
+                }
             }
-            Err(Ok(thrown)) => {
-                Evaluation { result: thrown.message, r#type: thrown.type_name, variables_reference: 0, threw: true }
-            }
+            Err(Ok(thrown)) => Evaluation {
+                result: thrown.message,
+                r#type: thrown.type_name,
+                variables_reference: 0,
+                threw: true,
+            },
             Err(Err(cause)) => return Err(cause),
         })
     }
@@ -200,9 +233,14 @@ impl Engine {
 
     pub fn react(&mut self, callback: Callback, callbacks: &mut dyn Callbacks) -> Reaction {
         let stop = match callback {
-            Callback::Breakpoint(thread, raw) => return self.breakpoint_hit(&thread, &raw, callbacks),
+            Callback::Breakpoint(thread, raw) => {
+                return self.breakpoint_hit(&thread, &raw, callbacks);
+            }
             Callback::StepDone(thread) => {
-                let progress = self.step.as_mut().map_or(Ok(Progress::Going), |step| step.stepper_ended(&thread));
+                let progress = self
+                    .step
+                    .as_mut()
+                    .map_or(Ok(Progress::Going), |step| step.stepper_ended(&thread));
                 self.step_stop(progress, &thread)
             }
             Callback::Break(thread) => {
@@ -211,13 +249,21 @@ impl Engine {
                 Some(stop)
             }
             Callback::Exception(thread, stage) => self.exception_stop(thread, &stage),
-            Callback::Log(text) => return Reaction { log: text, stop: None },
+            Callback::Log(text) => {
+                return Reaction {
+                    log: text,
+                    stop: None,
+                };
+            }
             other => {
                 self.keep_track(other);
                 None
             }
         };
-        Reaction { stop, ..Reaction::default() }
+        Reaction {
+            stop,
+            ..Reaction::default()
+        }
     }
 
     /// An exception that cannot be held against the filter stops the program, and the stop says so.
@@ -229,7 +275,11 @@ impl Engine {
                 format!("it could not be compared with the filters: {cause:#}")
             }
         };
-        let mut stop = self.stop(StopReason::Exception, Some(thread), matches!(stage, ExceptionStage::Unhandled));
+        let mut stop = self.stop(
+            StopReason::Exception,
+            Some(thread),
+            matches!(stage, ExceptionStage::Unhandled),
+        );
         stop.note(Some(&why));
         Some(stop)
     }
@@ -243,7 +293,10 @@ impl Engine {
                 log::debug!("loaded {}", module.file_name());
                 if !module.is_framework() {
                     // This fails for a module that was loaded before the attach. Its breakpoints say that it is optimized.
-                    let _ = module.raw.to::<clr::Module2>().and_then(|module| module.set_compiler_flags(UNOPTIMIZED));
+                    let _ = module
+                        .raw
+                        .to::<clr::Module2>()
+                        .and_then(|module| module.set_compiler_flags(UNOPTIMIZED));
                 }
                 if let Some(marked) = &mut self.marked_modules
                     && mark(&module)
@@ -251,9 +304,9 @@ impl Engine {
                     marked.push(module.clone());
                 }
                 if self.main.is_none()
-                    && module
-                        .assembly()
-                        .is_ok_and(|assembly| assembly.image.entry_point().is_ok_and(|token| token != 0))
+                    && module.assembly().is_ok_and(|assembly| {
+                        assembly.image.entry_point().is_ok_and(|token| token != 0)
+                    })
                 {
                     self.main = Some(module.clone());
                 }
@@ -297,12 +350,19 @@ impl Engine {
     ) -> Reaction {
         let stop = if self.entry.take_if(|entry| entry.is(raw)).is_some() {
             Some(self.stop(StopReason::Entry, Some(thread.clone()), false))
-        } else if let Some(progress) = self.step.as_mut().and_then(|step| step.trap_sprung(raw, thread).transpose()) {
+        } else if let Some(progress) = self
+            .step
+            .as_mut()
+            .and_then(|step| step.trap_sprung(raw, thread).transpose())
+        {
             self.step_stop(progress, thread)
         } else {
             return self.users_breakpoint_hit(thread, raw, callbacks);
         };
-        Reaction { stop, ..Reaction::default() }
+        Reaction {
+            stop,
+            ..Reaction::default()
+        }
     }
 
     fn users_breakpoint_hit(
@@ -319,22 +379,46 @@ impl Engine {
         let (mut log, mut stopped_by) = (String::new(), None);
         for breakpoint in self.breakpoints.reached(raw, &frame) {
             let (id, hits) = (breakpoint.spec.id, &mut breakpoint.hits);
-            let holds = |condition: &mut Condition| condition.holds(&target, thread, &frame, &mut runner, deadline);
-            match hits.condition.as_mut().map_or(Ok(true), holds).map(|holds| holds && hits.count_one()) {
-                Err(cause) => stopped_by = Some((id, Some(format!("its condition could not be evaluated: {cause:#}")))),
-                Ok(true) if hits.log_message.is_none() => stopped_by = stopped_by.or(Some((id, None))),
+            let holds = |condition: &mut Condition| {
+                condition.holds(&target, thread, &frame, &mut runner, deadline)
+            };
+            match hits
+                .condition
+                .as_mut()
+                .map_or(Ok(true), holds)
+                .map(|holds| holds && hits.count_one())
+            {
+                Err(cause) => {
+                    stopped_by = Some((
+                        id,
+                        Some(format!("its condition could not be evaluated: {cause:#}")),
+                    ))
+                }
+                Ok(true) if hits.log_message.is_none() => {
+                    stopped_by = stopped_by.or(Some((id, None)))
+                }
                 Ok(counts) => {
                     if let Some(message) = hits.log_message.as_ref().filter(|_| counts) {
                         log += &match frame() {
-                            Ok(frame) => Evaluator::new(thread, &frame, Some(&mut runner), deadline).log_line(message),
+                            Ok(frame) => {
+                                Evaluator::new(thread, &frame, Some(&mut runner), deadline)
+                                    .log_line(message)
+                            }
                             Err(cause) => {
-                                log::warn!("the frame at breakpoint {id} could not be read: {cause}");
-                                format!("mcp-discover: breakpoint {id}: its frame could not be read: {cause}")
+                                log::warn!(
+                                    "the frame at breakpoint {id} could not be read: {cause}"
+                                );
+                                format!(
+                                    "mcp-discover: breakpoint {id}: its frame could not be read: {cause}"
+                                )
                             }
                         };
                         log.push('\n');
                     }
-                    log.extend(hits.pass().map(|warning| format!("mcp-discover: breakpoint {id}: {warning}\n")));
+                    log.extend(
+                        hits.pass()
+                            .map(|warning| format!("mcp-discover: breakpoint {id}: {warning}\n")),
+                    );
                 }
             }
         }
@@ -342,7 +426,10 @@ impl Engine {
         let stop = stopped_by.map(|(id, note)| {
             let mut stop = self.stop(StopReason::Breakpoint, Some(thread.clone()), false);
             stop.note(note.as_deref());
-            Stop { breakpoint_id: Some(id), ..stop }
+            Stop {
+                breakpoint_id: Some(id),
+                ..stop
+            }
         });
         Reaction { log, stop }
     }

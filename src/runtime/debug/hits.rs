@@ -38,7 +38,11 @@ impl Hits {
                 .map(parse_template)
                 .transpose()
                 .context("the log message is malformed")?,
-            wanted: filter.hit_condition.as_deref().map(hit_condition).transpose()?,
+            wanted: filter
+                .hit_condition
+                .as_deref()
+                .map(hit_condition)
+                .transpose()?,
             count: 0,
             passed: (Instant::now(), 0),
             slowdown: None,
@@ -48,14 +52,16 @@ impl Hits {
     /// Counts a hit whose condition held, and says whether it is one to act on.
     pub fn count_one(&mut self) -> bool {
         self.count += 1;
-        self.wanted.as_ref().is_none_or(|(operator, number)| match operator.as_str() {
-            "%" => self.count.is_multiple_of(*number),
-            ">" => self.count > *number,
-            ">=" => self.count >= *number,
-            "<" => self.count < *number,
-            "<=" => self.count <= *number,
-            _ => self.count == *number,
-        })
+        self.wanted
+            .as_ref()
+            .is_none_or(|(operator, number)| match operator.as_str() {
+                "%" => self.count.is_multiple_of(*number),
+                ">" => self.count > *number,
+                ">=" => self.count >= *number,
+                "<" => self.count < *number,
+                "<=" => self.count <= *number,
+                _ => self.count == *number,
+            })
     }
 
     /// Notes a hit that did not stop. The first time that they are too many, gives a warning.
@@ -74,11 +80,17 @@ impl Hits {
 }
 
 fn hit_condition(text: &str) -> Result<(String, u64)> {
-    let (operator, digits) = text.split_at(text.find(|each: char| each.is_ascii_digit()).unwrap_or(0));
+    let (operator, digits) =
+        text.split_at(text.find(|each: char| each.is_ascii_digit()).unwrap_or(0));
     let is_known = ["", "=", "==", ">", ">=", "<", "<=", "%"].contains(&operator.trim());
-    let number = digits.trim().parse().ok().filter(|&number| is_known && (number > 0 || operator.trim() != "%"));
+    let number = digits
+        .trim()
+        .parse()
+        .ok()
+        .filter(|&number| is_known && (number > 0 || operator.trim() != "%"));
     Ok((
         operator.trim().to_owned(),
-        number.with_context(|| format!("`{text}` is not a hit condition. Write 5, >=5, <5 or %5"))?,
+        number
+            .with_context(|| format!("`{text}` is not a hit condition. Write 5, >=5, <5 or %5"))?,
     ))
 }

@@ -10,7 +10,9 @@ use super::frame::Frame;
 use super::source::SourceText;
 use super::{exceptions, locals, stack};
 use crate::runtime::clr;
-use crate::runtime::model::{self, Page, RESULT_BYTES, Scope, Stop, StopReason, Variable, Window, fitting};
+use crate::runtime::model::{
+    self, Page, RESULT_BYTES, Scope, Stop, StopReason, Variable, Window, fitting,
+};
 use crate::runtime::values::{Node, Target, Value};
 
 /// How far down a stack to look for the user's own code.
@@ -26,7 +28,10 @@ struct Ids<T> {
 
 impl<T> Ids<T> {
     fn new() -> Self {
-        Self { first: 1, items: Vec::new() }
+        Self {
+            first: 1,
+            items: Vec::new(),
+        }
     }
 
     fn add(&mut self, item: T) -> u32 {
@@ -60,7 +65,13 @@ pub struct Inspection {
 
 impl Inspection {
     pub fn new(target: &Rc<Target>) -> Self {
-        Self { target: target.clone(), frames: Ids::new(), nodes: Ids::new(), frame_ids: HashMap::new(), focus: None }
+        Self {
+            target: target.clone(),
+            frames: Ids::new(),
+            nodes: Ids::new(),
+            frame_ids: HashMap::new(),
+            focus: None,
+        }
     }
 
     /// To be called before the program runs on.
@@ -97,7 +108,10 @@ impl Inspection {
         self.target.thread.replace(Some(thread.clone()));
         self.focus = Some((thread.clone(), None, unhandled));
         if reason == StopReason::Exception {
-            stop.exception = self.target.omissions.or_empty("the exception", self.exception(None));
+            stop.exception = self
+                .target
+                .omissions
+                .or_empty("the exception", self.exception(None));
         }
         // A pause or an exception is most often deep in the framework.
         let frames = match reason {
@@ -108,24 +122,45 @@ impl Inspection {
             _ => Frame::innermost(&self.target, &thread, 1),
         };
         let depth = frames.iter().position(Frame::is_user_code).unwrap_or(0);
-        let Some(frame) = frames.get(depth) else { return stop };
+        let Some(frame) = frames.get(depth) else {
+            return stop;
+        };
         stop.frame_id = Some(self.frame_id(&thread, depth, frame));
         self.focus = Some((thread, stop.frame_id, unhandled));
         stop.function = Some(frame.name());
         (stop.file, stop.line) = frame.file_and_line().unzip();
-        if let (Some(pdb), Some((document, line)), Some(file)) = (frame.module.pdb(), frame.line(), &stop.file)
+        if let (Some(pdb), Some((document, line)), Some(file)) =
+            (frame.module.pdb(), frame.line(), &stop.file)
             && let Some(source) = SourceText::of(pdb, document, &breakpoints.given_files(file))
         {
             stop.source = source.around(line);
-            stop.note(source.has_changed.then_some("the source file has changed since it was compiled"));
+            stop.note(
+                source
+                    .has_changed
+                    .then_some("the source file has changed since it was compiled"),
+            );
         }
-        stop.note(frame.module.pdb_problem().filter(|_| !frame.module.is_framework()).as_deref());
-        let variables = self.target.omissions.or_empty("the locals", locals::variables(frame));
+        stop.note(
+            frame
+                .module
+                .pdb_problem()
+                .filter(|_| !frame.module.is_framework())
+                .as_deref(),
+        );
+        let variables = self
+            .target
+            .omissions
+            .or_empty("the locals", locals::variables(frame));
         let total = variables.len();
-        let listed =
-            variables.into_iter().take(STOP_LOCALS).map(|(name, value)| self.variable(name, Node::Value(value)));
+        let listed = variables
+            .into_iter()
+            .take(STOP_LOCALS)
+            .map(|(name, value)| self.variable(name, Node::Value(value)));
         stop.locals = fitting(listed, STOP_LOCALS_BYTES);
-        stop.note((stop.locals.len() < total).then_some("there are more locals: call get_scopes with the frameId"));
+        stop.note(
+            (stop.locals.len() < total)
+                .then_some("there are more locals: call get_scopes with the frameId"),
+        );
         stop
     }
 
@@ -140,9 +175,16 @@ impl Inspection {
     pub fn thread(&self, id: Option<u32>) -> Result<clr::Thread> {
         match (id, &self.focus) {
             (None, Some((thread, ..))) => Ok(thread.clone()),
-            (None, None) => self.likeliest_thread().context("the program has no managed thread yet. Call continue"),
+            (None, None) => self
+                .likeliest_thread()
+                .context("the program has no managed thread yet. Call continue"),
             (Some(id), _) => {
-                let found = self.target.process.threads()?.into_iter().find(|thread| thread.id() == Ok(id));
+                let found = self
+                    .target
+                    .process
+                    .threads()?
+                    .into_iter()
+                    .find(|thread| thread.id() == Ok(id));
                 found.with_context(|| format!("there is no thread {id}. Call get_threads"))
             }
         }
@@ -152,29 +194,67 @@ impl Inspection {
     pub fn likeliest_thread(&self) -> Option<clr::Thread> {
         let rank = |thread: &clr::Thread| {
             let frames = Frame::innermost(&self.target, thread, SEARCHED_FRAMES);
-            (!frames.iter().any(Frame::is_user_code), frames.is_empty(), thread.id().unwrap_or(0))
+            (
+                !frames.iter().any(Frame::is_user_code),
+                frames.is_empty(),
+                thread.id().unwrap_or(0),
+            )
         };
-        self.target.process.threads().ok()?.into_iter().min_by_key(rank)
+        self.target
+            .process
+            .threads()
+            .ok()?
+            .into_iter()
+            .min_by_key(rank)
     }
 
     pub fn threads(&self, window: Window) -> Result<Vec<model::Thread>> {
-        let mut threads: Vec<_> =
-            self.target.process.threads()?.into_iter().filter_map(|thread| Some((thread.id().ok()?, thread))).collect();
+        let mut threads: Vec<_> = self
+            .target
+            .process
+            .threads()?
+            .into_iter()
+            .filter_map(|thread| Some((thread.id().ok()?, thread)))
+            .collect();
         threads.sort_by_key(|(id, _)| *id);
         let describe = |(id, thread): (u32, clr::Thread)| {
             let frames = Frame::innermost(&self.target, &thread, SEARCHED_FRAMES);
-            let function = frames.iter().find(|frame| frame.is_user_code()).or(frames.first()).map(Frame::name);
+            let function = frames
+                .iter()
+                .find(|frame| frame.is_user_code())
+                .or(frames.first())
+                .map(Frame::name);
             let object = Value::new(&self.target, move || Ok(thread.object()?));
-            let name = object.field("_name").and_then(|name| name.text(200)).ok().flatten();
+            let name = object
+                .field("_name")
+                .and_then(|name| name.text(200))
+                .ok()
+                .flatten();
             let message = self.target.omissions.take_message();
-            model::Thread { id, name: name.unwrap_or_else(|| format!("Thread {id}")), function, message }
+            model::Thread {
+                id,
+                name: name.unwrap_or_else(|| format!("Thread {id}")),
+                function,
+                message,
+            }
         };
-        Ok(fitting(threads.into_iter().skip(window.offset).take(window.max).map(describe), RESULT_BYTES))
+        Ok(fitting(
+            threads
+                .into_iter()
+                .skip(window.offset)
+                .take(window.max)
+                .map(describe),
+            RESULT_BYTES,
+        ))
     }
 
     pub fn call_stack(&mut self, thread: Option<u32>, window: Window) -> Result<Vec<model::Frame>> {
         let thread = self.thread(thread)?;
-        let frames = stack::logical(&self.target, &thread, window.offset.saturating_add(window.max))?;
+        let frames = stack::logical(
+            &self.target,
+            &thread,
+            window.offset.saturating_add(window.max),
+        )?;
         let omitted = self.target.omissions.take_message();
         if let Some(omitted) = omitted.as_ref().filter(|_| frames.is_empty()) {
             bail!("{omitted}");
@@ -190,7 +270,10 @@ impl Inspection {
                 message: omitted.clone().filter(|_| depth + 1 == frames.len()),
             }
         };
-        Ok(fitting(frames.iter().enumerate().skip(window.offset).map(describe), RESULT_BYTES))
+        Ok(fitting(
+            frames.iter().enumerate().skip(window.offset).map(describe),
+            RESULT_BYTES,
+        ))
     }
 
     fn frame_id(&mut self, thread: &clr::Thread, depth: usize, frame: &Frame) -> u32 {
@@ -212,13 +295,23 @@ impl Inspection {
 
     pub fn scopes(&mut self, frame: u32) -> Result<Vec<Scope>> {
         let (thread, frame) = self.frame(Some(frame))?;
-        let exception =
-            exceptions::current(&self.target, &thread).map(|exception| ("$exception".to_owned(), exception));
-        let variables =
-            locals::variables(&frame)?.into_iter().chain(exception).map(|(name, value)| (name, Node::Value(value)));
+        let exception = exceptions::current(&self.target, &thread)
+            .map(|exception| ("$exception".to_owned(), exception));
+        let variables = locals::variables(&frame)?
+            .into_iter()
+            .chain(exception)
+            .map(|(name, value)| (name, Node::Value(value)));
         let variables_reference = self.nodes.add(Node::Group(Rc::new(variables.collect())));
-        let message = self.target.omissions.take_message().or_else(|| frame.module.pdb_problem());
-        let mut scopes = vec![Scope { name: "Locals".to_owned(), variables_reference, message }];
+        let message = self
+            .target
+            .omissions
+            .take_message()
+            .or_else(|| frame.module.pdb_problem());
+        let mut scopes = vec![Scope {
+            name: "Locals".to_owned(),
+            variables_reference,
+            message,
+        }];
         if let Some(ty) = frame.written_type().ok().filter(|ty| ty.has_statics()) {
             scopes.push(Scope {
                 name: "Statics".to_owned(),
@@ -230,9 +323,15 @@ impl Inspection {
     }
 
     pub fn variables(&mut self, reference: u32, window: Window) -> Result<Page<Variable>> {
-        let (total, children) =
-            self.nodes.get(reference, "variablesReference", "get_scopes")?.children(window.offset)?;
-        Ok(Page::new(children.map(|(name, node)| self.variable(name, node)), window, total))
+        let (total, children) = self
+            .nodes
+            .get(reference, "variablesReference", "get_scopes")?
+            .children(window.offset)?;
+        Ok(Page::new(
+            children.map(|(name, node)| self.variable(name, node)),
+            window,
+            total,
+        ))
     }
 
     fn variable(&mut self, name: String, node: Node) -> Variable {
@@ -246,13 +345,19 @@ impl Inspection {
     }
 
     pub(super) fn reference(&mut self, node: Node, has_children: bool) -> u32 {
-        if has_children { self.nodes.add(node) } else { 0 }
+        if has_children {
+            self.nodes.add(node)
+        } else {
+            0
+        }
     }
 
     pub fn exception(&self, thread: Option<u32>) -> Result<Option<model::Exception>> {
         let thread = self.thread(thread)?;
-        let unhandled =
-            self.focus.as_ref().is_some_and(|(stopped, _, unhandled)| *unhandled && stopped.id() == thread.id());
+        let unhandled = self
+            .focus
+            .as_ref()
+            .is_some_and(|(stopped, _, unhandled)| *unhandled && stopped.id() == thread.id());
         exceptions::current(&self.target, &thread)
             .map(|exception| exceptions::describe(&exception, unhandled))
             .transpose()

@@ -11,7 +11,10 @@ const MAX_CLOSURE_DEPTH: u32 = 32;
 
 /// `this`, then the parameters, then the locals that are in scope.
 pub fn variables(frame: &Frame) -> Result<Vec<(String, Value)>> {
-    let mut found = Found { frame, variables: Vec::new() };
+    let mut found = Found {
+        frame,
+        variables: Vec::new(),
+    };
     let assembly = frame.module.assembly()?;
     let first = u32::from(!frame.is_static()?);
     if first == 1 && frame.is_in_generated_type()? {
@@ -23,7 +26,10 @@ pub fn variables(frame: &Frame) -> Result<Vec<(String, Value)>> {
     let mut names = vec![String::new(); assembly.method_signature(frame.method)?.parameters.len()];
     for id in assembly.tables.list::<Param, _>(frame.method)? {
         let row = assembly.tables.get(id)?;
-        if let Some(name) = usize::from(row.sequence).checked_sub(1).and_then(|index| names.get_mut(index)) {
+        if let Some(name) = usize::from(row.sequence)
+            .checked_sub(1)
+            .and_then(|index| names.get_mut(index))
+        {
             *name = assembly.tables.string(row.name)?.into_owned();
         }
     }
@@ -31,7 +37,10 @@ pub fn variables(frame: &Frame) -> Result<Vec<(String, Value)>> {
         let argument = frame.argument(index);
         if !name.is_empty() {
             found.add(name, argument);
-        } else if argument.ty().is_ok_and(|ty| ty.generic_name.contains("<>c__DisplayClass")) {
+        } else if argument
+            .ty()
+            .is_ok_and(|ty| ty.generic_name.contains("<>c__DisplayClass"))
+        {
             found.add_fields(&argument, 0);
         } else {
             found.add(&format!("A_{index}"), argument);
@@ -53,7 +62,11 @@ pub fn variables(frame: &Frame) -> Result<Vec<(String, Value)>> {
         // A state machine's own locals are its plumbing.
         None if frame.machine().is_some() => {}
         None => {
-            for slot in 0..frame.target.omissions.or_empty("the locals", raw.local_count()) {
+            for slot in 0..frame
+                .target
+                .omissions
+                .or_empty("the locals", raw.local_count())
+            {
                 found.add(&format!("V_{slot}"), frame.local(slot));
             }
         }
@@ -80,7 +93,9 @@ impl Found<'_> {
             VariableName::Written(name) => self.add(name, value),
             VariableName::Hoisted(name, slot) if self.is_in_scope(slot) => self.add(name, value),
             // A lambda's state machine has the closure for its `this`.
-            VariableName::This if !value.ty().is_ok_and(|ty| is_closure(&ty.generic_name)) => self.add("this", value),
+            VariableName::This if !value.ty().is_ok_and(|ty| is_closure(&ty.generic_name)) => {
+                self.add("this", value)
+            }
             VariableName::This | VariableName::Closure => self.add_fields(&value, depth + 1),
             VariableName::Hoisted(..) | VariableName::Generated => {}
         }
@@ -89,10 +104,17 @@ impl Found<'_> {
     fn add_fields(&mut self, holder: &Value, depth: u32) {
         match holder.is_null() {
             Ok(false) if depth < MAX_CLOSURE_DEPTH => {
-                let mut fields = self.frame.target.omissions.or_empty("the captured variables", holder.fields());
+                let mut fields = self
+                    .frame
+                    .target
+                    .omissions
+                    .or_empty("the captured variables", holder.fields());
+                fields.sort_by_key(|(field, _)| {
+                    depth == 0 && generated::variable(&field.name) == VariableName::Closure
+                });
                 fields
-                    .sort_by_key(|(field, _)| depth == 0 && generated::variable(&field.name) == VariableName::Closure);
-                fields.into_iter().for_each(|(field, value)| self.add_named(&field.name, value, depth));
+                    .into_iter()
+                    .for_each(|(field, value)| self.add_named(&field.name, value, depth));
             }
             Ok(_) => {}
             // Shown with the reason why it cannot be read.
@@ -101,9 +123,15 @@ impl Found<'_> {
     }
 
     fn is_in_scope(&self, slot: usize) -> bool {
-        let scopes =
-            self.frame.module.pdb().and_then(|pdb| pdb.hoisted_scopes(self.frame.method).ok()).unwrap_or_default();
-        scopes.get(slot).is_none_or(|scope| scope.contains(&self.frame.offset))
+        let scopes = self
+            .frame
+            .module
+            .pdb()
+            .and_then(|pdb| pdb.hoisted_scopes(self.frame.method).ok())
+            .unwrap_or_default();
+        scopes
+            .get(slot)
+            .is_none_or(|scope| scope.contains(&self.frame.offset))
     }
 
     fn sorted(mut self) -> Vec<(String, Value)> {
@@ -113,5 +141,8 @@ impl Found<'_> {
 }
 
 fn is_closure(reflection_name: &str) -> bool {
-    reflection_name.rsplit('+').next().is_some_and(generated::is_generated_type)
+    reflection_name
+        .rsplit('+')
+        .next()
+        .is_some_and(generated::is_generated_type)
 }

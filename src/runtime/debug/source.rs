@@ -25,19 +25,29 @@ impl SourceText {
     pub fn of(pdb: &Pdb, document: Id<Document>, elsewhere: &[&str]) -> Option<Self> {
         let read = |file: Source| (file.len() <= MAX_SIZE).then(|| file.read().ok())?;
         if let Some(bytes) = pdb.embedded_source(document).ok().flatten().and_then(read) {
-            return Some(Self { text: text::decode(&bytes), has_changed: false });
+            return Some(Self {
+                text: text::decode(&bytes),
+                has_changed: false,
+            });
         }
         let recorded = pdb.path(document).ok()?;
-        let bytes =
-            [recorded.as_str()].iter().chain(elsewhere).find_map(|path| read(Source::open(Path::new(path)).ok()?))?;
+        let bytes = [recorded.as_str()]
+            .iter()
+            .chain(elsewhere)
+            .find_map(|path| read(Source::open(Path::new(path)).ok()?))?;
         let text = text::decode(&bytes);
         // A checkout may have changed the line ends, which moves no line.
         let unix = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
-        let forms = [unix.replace('\n', "\r\n").into_bytes(), unix.into_bytes(), bytes];
+        let forms = [
+            unix.replace('\n', "\r\n").into_bytes(),
+            unix.into_bytes(),
+            bytes,
+        ];
         let hash = pdb.source_hash(document).ok().flatten();
         Some(Self {
             text,
-            has_changed: hash.is_some_and(|hash| forms.iter().all(|form| Sha256::digest(form)[..] != *hash)),
+            has_changed: hash
+                .is_some_and(|hash| forms.iter().all(|form| Sha256::digest(form)[..] != *hash)),
         })
     }
 
@@ -47,9 +57,15 @@ impl SourceText {
     }
 
     pub fn around(&self, line: u32) -> Vec<String> {
-        let near = self.lines().filter(|(number, _)| number.abs_diff(line) <= CONTEXT_LINES);
+        let near = self
+            .lines()
+            .filter(|(number, _)| number.abs_diff(line) <= CONTEXT_LINES);
         near.map(|(number, own)| {
-            format!("{}{number}: {}", if number == line { "→" } else { " " }, text::shorten(own, LINE_LIMIT))
+            format!(
+                "{}{number}: {}",
+                if number == line { "→" } else { " " },
+                text::shorten(own, LINE_LIMIT)
+            )
         })
         .collect()
     }

@@ -21,13 +21,19 @@ pub fn logical(target: &Rc<Target>, thread: &clr::Thread, limit: usize) -> Resul
         if frames.len() >= limit {
             break;
         }
-        let is_dispatcher =
-            has_runtime_async && frame.module.is_framework() && frame.name().ends_with(".DispatchContinuations");
+        let is_dispatcher = has_runtime_async
+            && frame.module.is_framework()
+            && frame.name().ends_with(".DispatchContinuations");
         has_runtime_async |= frame.is_runtime_async();
-        let awaiting =
-            if is_dispatcher { awaiters::of_dispatched(target, limit) } else { awaiters::of_frame(&frame, limit) };
+        let awaiting = if is_dispatcher {
+            awaiters::of_dispatched(target, limit)
+        } else {
+            awaiters::of_frame(&frame, limit)
+        };
         // An async method's first stretch runs under two frames of plumbing and then its own name again.
-        if frames.last().is_some_and(|last| last.machine().is_some()) && is_plumbing(&frame, &frames) {
+        if frames.last().is_some_and(|last| last.machine().is_some())
+            && is_plumbing(&frame, &frames)
+        {
             continue;
         }
         if !is_dispatcher || awaiting.is_empty() {
@@ -44,7 +50,10 @@ pub fn logical(target: &Rc<Target>, thread: &clr::Thread, limit: usize) -> Resul
 
 fn is_plumbing(frame: &Frame, above: &[Frame]) -> bool {
     let name = frame.name();
-    let starts_machine = name.starts_with("System.Runtime.CompilerServices.Async") && name.ends_with(".Start");
+    let starts_machine =
+        name.starts_with("System.Runtime.CompilerServices.Async") && name.ends_with(".Start");
     starts_machine
-        || (frame.machine().is_none() && above.last().is_some_and(|last| last.name() == name) && frame.line().is_none())
+        || (frame.machine().is_none()
+            && above.last().is_some_and(|last| last.name() == name)
+            && frame.line().is_none())
 }

@@ -69,11 +69,24 @@ pub enum Progress {
 }
 
 impl Stepping {
-    pub fn start(target: &Rc<Target>, thread: &clr::Thread, kind: StepKind, just_my_code: bool) -> Result<Self> {
+    pub fn start(
+        target: &Rc<Target>,
+        thread: &clr::Thread,
+        kind: StepKind,
+        just_my_code: bool,
+    ) -> Result<Self> {
         let origin = Frame::top(target, thread)?;
         let (target, traps) = (target.clone(), Vec::new());
-        let mut step =
-            Self { target, kind, just_my_code, stepper: None, traps, origin, awaited_depth: None, is_passing: false };
+        let mut step = Self {
+            target,
+            kind,
+            just_my_code,
+            stepper: None,
+            traps,
+            origin,
+            awaited_depth: None,
+            is_passing: false,
+        };
         step.plan(thread)?;
         Ok(step)
     }
@@ -84,7 +97,10 @@ impl Stepping {
         self.traps.clear();
         let statement = frame.statement().map(|(range, _)| range);
         let mut needs_stepper = true;
-        if let Some(range) = statement.as_ref().filter(|_| frame.machine().is_some() || frame.is_runtime_async()) {
+        if let Some(range) = statement
+            .as_ref()
+            .filter(|_| frame.machine().is_some() || frame.is_runtime_async())
+        {
             needs_stepper = self.set_traps(thread, &frame, range)?;
         }
         let is_lost = self.just_my_code && frame.line().is_none();
@@ -94,15 +110,26 @@ impl Stepping {
             kind => self.step(
                 thread,
                 &frame,
-                Some((statement.unwrap_or(frame.offset..frame.offset + 1), kind == StepKind::Into)),
+                Some((
+                    statement.unwrap_or(frame.offset..frame.offset + 1),
+                    kind == StepKind::Into,
+                )),
             ),
         }
     }
 
     /// Gives whether a stepper is needed too.
-    fn set_traps(&mut self, thread: &clr::Thread, frame: &Frame, statement: &Range<u32>) -> Result<bool> {
+    fn set_traps(
+        &mut self,
+        thread: &clr::Thread,
+        frame: &Frame,
+        statement: &Range<u32>,
+    ) -> Result<bool> {
         let callers = stack::logical(&self.target, thread, CALLERS)?;
-        let caller = callers.iter().skip(1).find(|caller| !self.just_my_code || caller.is_user_code());
+        let caller = callers
+            .iter()
+            .skip(1)
+            .find(|caller| !self.just_my_code || caller.is_user_code());
         let mut is_awaited = false;
         if let Some(caller) = caller {
             let arrival = match caller.is_runtime_async() {
@@ -111,7 +138,12 @@ impl Stepping {
             };
             if let Some(offset) = arrival {
                 let running = caller.statement().map_or(0..0, |(range, _)| range);
-                self.trap(caller, &Rc::new(CallIdentity::of(caller, &running)?), offset, Meaning::Arrives);
+                self.trap(
+                    caller,
+                    &Rc::new(CallIdentity::of(caller, &running)?),
+                    offset,
+                    Meaning::Arrives,
+                );
                 is_awaited = true;
             }
         }
@@ -121,17 +153,31 @@ impl Stepping {
         if frame.machine().is_some() {
             let mut awaits = pdb.map_or(Ok(Vec::new()), |pdb| pdb.awaits(frame.method))?;
             // An await is its statement's own IL and then hidden IL, up to the next statement that shows.
-            let reach = frame.offset..if self.kind == StepKind::Out { u32::MAX } else { next_visible(frame)? };
+            let reach = frame.offset..if self.kind == StepKind::Out {
+                u32::MAX
+            } else {
+                next_visible(frame)?
+            };
             awaits.retain(|each| self.kind == StepKind::Out || reach.contains(&each.yields));
             if !awaits.is_empty() {
                 let call = Rc::new(CallIdentity::of(frame, statement)?);
-                awaits
-                    .iter()
-                    .for_each(|each| self.trap(frame, &call, each.yields, Meaning::Yields { resumes: each.resumes }));
+                awaits.iter().for_each(|each| {
+                    self.trap(
+                        frame,
+                        &call,
+                        each.yields,
+                        Meaning::Yields {
+                            resumes: each.resumes,
+                        },
+                    )
+                });
             }
         } else if self.kind != StepKind::Out && after_next_await(frame)?.is_some() {
             // Whichever statement this call reaches next, a catch block's included.
-            let call = Rc::new(CallIdentity::of(frame, &(statement.start..next_visible(frame)?))?);
+            let call = Rc::new(CallIdentity::of(
+                frame,
+                &(statement.start..next_visible(frame)?),
+            )?);
             for point in pdb.map_or(Ok(Vec::new()), |pdb| pdb.sequence_points(frame.method))? {
                 if point.lines.is_some() && point.offset != statement.start {
                     self.trap(frame, &call, point.offset, Meaning::Arrives);
@@ -143,23 +189,38 @@ impl Stepping {
             self.awaited_depth = Some(self.depth(thread)?);
         }
         Ok(!(frame.is_runtime_async()
-            && if self.kind == StepKind::Out { is_awaited } else { may_suspend && self.kind == StepKind::Over }))
+            && if self.kind == StepKind::Out {
+                is_awaited
+            } else {
+                may_suspend && self.kind == StepKind::Over
+            }))
     }
 
     /// A place that optimized code lacks is simply no trap.
     fn trap(&mut self, frame: &Frame, call: &Rc<CallIdentity>, offset: u32, meaning: Meaning) {
         let planted = Planted::new(Site::at(&frame.module, frame.method, offset));
-        self.traps.extend(planted.map(|planted| Trap { planted, call: call.clone(), meaning }));
+        self.traps.extend(planted.map(|planted| Trap {
+            planted,
+            call: call.clone(),
+            meaning,
+        }));
     }
 
     /// Through a range of IL, into its calls or over them; with no range, out of the method.
-    fn step(&mut self, thread: &clr::Thread, frame: &Frame, range: Option<(Range<u32>, bool)>) -> Result<()> {
+    fn step(
+        &mut self,
+        thread: &clr::Thread,
+        frame: &Frame,
+        range: Option<(Range<u32>, bool)>,
+    ) -> Result<()> {
         let stepper = thread.stepper()?;
         stepper.set_intercept_mask(0)?;
         stepper.set_unmapped_mask(0)?;
         // The runtime takes no optimized code for the user's own, so there the passing over is ours alone.
         let has_own_code = !frame.module.is_user_code() || !is_optimized(&frame.module);
-        stepper.to::<clr::Stepper2>()?.set_just_my_code(self.just_my_code && has_own_code)?;
+        stepper
+            .to::<clr::Stepper2>()?
+            .set_just_my_code(self.just_my_code && has_own_code)?;
         match range {
             Some((range, into)) => stepper.step_range(into, range)?,
             None => stepper.step_out()?,
@@ -187,12 +248,21 @@ impl Stepping {
         match frame.statement() {
             // Code of the user's module may call code in which to stop; any other is left at once.
             _ if self.just_my_code && !frame.is_user_code() => {
-                self.step(thread, &frame, (into && frame.module.is_user_code()).then(|| (0..frame.il_size(), true)))?;
+                self.step(
+                    thread,
+                    &frame,
+                    (into && frame.module.is_user_code()).then(|| (0..frame.il_size(), true)),
+                )?;
             }
             // Back from a call, hidden code counts as the statement that made it.
-            Some((range, false)) if self.kind != StepKind::Out => self.step(thread, &frame, Some((range, into)))?,
+            Some((range, false)) if self.kind != StepKind::Out => {
+                self.step(thread, &frame, Some((range, into)))?
+            }
             Some((range, true))
-                if into && was_passing && frame.offset > range.start && self.is_at_origin(&frame, &range) =>
+                if into
+                    && was_passing
+                    && frame.offset > range.start
+                    && self.is_at_origin(&frame, &range) =>
             {
                 self.step(thread, &frame, Some((range, true)))?;
             }
@@ -202,12 +272,19 @@ impl Stepping {
     }
 
     fn is_at_origin(&self, frame: &Frame, statement: &Range<u32>) -> bool {
-        frame.is_in(&self.origin.module, self.origin.method) && statement.contains(&self.origin.offset)
+        frame.is_in(&self.origin.module, self.origin.method)
+            && statement.contains(&self.origin.offset)
     }
 
     /// `None` if the breakpoint is not one of the step's.
-    pub fn trap_sprung(&mut self, raw: &clr::Breakpoint, thread: &clr::Thread) -> Result<Option<Progress>> {
-        let Some(trap) = self.traps.iter().find(|trap| trap.planted.is(raw)) else { return Ok(None) };
+    pub fn trap_sprung(
+        &mut self,
+        raw: &clr::Breakpoint,
+        thread: &clr::Thread,
+    ) -> Result<Option<Progress>> {
+        let Some(trap) = self.traps.iter().find(|trap| trap.planted.is(raw)) else {
+            return Ok(None);
+        };
         let frame = &Frame::top(&self.target, thread)?;
         if !trap.call.is(frame) {
             return Ok(Some(Progress::Going));
@@ -230,7 +307,10 @@ impl Stepping {
 
 /// The offset of the first statement after the frame's that the source shows.
 fn next_visible(frame: &Frame) -> Result<u32> {
-    let points = frame.module.pdb().map_or(Ok(Vec::new()), |pdb| pdb.sequence_points(frame.method))?;
+    let points = frame
+        .module
+        .pdb()
+        .map_or(Ok(Vec::new()), |pdb| pdb.sequence_points(frame.method))?;
     Ok(points
         .iter()
         .find(|point| point.offset > frame.offset && point.lines.is_some())

@@ -7,7 +7,11 @@ use crate::runtime::model::Page;
 use crate::support::text::{grouped, size};
 
 pub fn signed(change: i64, show: fn(u64) -> String) -> String {
-    format!("{}{}", if change < 0 { '-' } else { '+' }, show(change.unsigned_abs()))
+    format!(
+        "{}{}",
+        if change < 0 { '-' } else { '+' },
+        show(change.unsigned_abs())
+    )
 }
 
 /// The types that have grown most come first, and those that have not changed are left out.
@@ -27,7 +31,11 @@ pub fn between(before: Histogram, after: Histogram, paging: Paging) -> Growth {
         count,
         bytes,
     };
-    let mut rows: Vec<_> = types.into_iter().filter(|(_, [old, new])| old != new).map(row).collect();
+    let mut rows: Vec<_> = types
+        .into_iter()
+        .filter(|(_, [old, new])| old != new)
+        .map(row)
+        .collect();
     rows.sort_by_key(|row| std::cmp::Reverse(row.bytes_change));
     let summary = format!(
         "The heap went from {} to {} ({}, {} objects). Garbage that has not been collected counts too.",
@@ -38,7 +46,10 @@ pub fn between(before: Histogram, after: Histogram, paging: Paging) -> Growth {
     );
     let reading = Reading {
         summary,
-        paused_ms: [before.reading.paused_ms, after.reading.paused_ms].into_iter().flatten().reduce(|a, b| a + b),
+        paused_ms: [before.reading.paused_ms, after.reading.paused_ms]
+            .into_iter()
+            .flatten()
+            .reduce(|a, b| a + b),
         partial: [before.reading.partial, after.reading.partial].concat(),
         ..after.reading
     };
@@ -46,6 +57,11 @@ pub fn between(before: Histogram, after: Histogram, paging: Paging) -> Growth {
     Answer {
         reading,
         facts: NoFacts {},
-        page: Page::within(rows.into_iter().skip(paging.window.offset), paging.window, total, paging.bytes),
+        page: Page::within(
+            rows.into_iter().skip(paging.window.offset),
+            paging.window,
+            total,
+            paging.bytes,
+        ),
     }
 }

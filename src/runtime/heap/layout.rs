@@ -29,44 +29,80 @@ pub struct Layout {
 
 impl Layout {
     pub fn read(sos: &Sos) -> Result<Self> {
-        let mut gaps: Vec<_> = sos.threads()?.into_iter().map(|thread| thread.allocation).collect();
+        let mut gaps: Vec<_> = sos
+            .threads()?
+            .into_iter()
+            .map(|thread| thread.allocation)
+            .collect();
         gaps.extend(sos.shared_allocation());
         let mut regions = Vec::new();
         for heap in sos.collector()?.heaps {
             let generations = sos.generations(heap)?;
-            let [young, middle, ..] = &generations[..] else { continue };
+            let [young, middle, ..] = &generations[..] else {
+                continue;
+            };
             gaps.push(young.allocation.clone());
             // A collector without regions keeps both young generations at the end of one of Gen2's segments.
-            let shared = (young.first_segment == middle.first_segment).then_some(young.first_segment);
-            for (generation, data) in generations.iter().enumerate().take(FROZEN).skip(shared.map_or(0, |_| 2)) {
+            let shared =
+                (young.first_segment == middle.first_segment).then_some(young.first_segment);
+            for (generation, data) in generations
+                .iter()
+                .enumerate()
+                .take(FROZEN)
+                .skip(shared.map_or(0, |_| 2))
+            {
                 for segment in sos.segments(heap, data.first_segment)? {
                     let mut objects = segment.objects;
                     if Some(segment.address) == shared {
-                        regions.push(Region { objects: young.start..objects.end, generation: 0 });
-                        regions.push(Region { objects: middle.start..young.start, generation: 1 });
+                        regions.push(Region {
+                            objects: young.start..objects.end,
+                            generation: 0,
+                        });
+                        regions.push(Region {
+                            objects: middle.start..young.start,
+                            generation: 1,
+                        });
                         objects.end = middle.start;
                     }
-                    regions.push(Region { objects, generation: if segment.is_frozen { FROZEN } else { generation } });
+                    regions.push(Region {
+                        objects,
+                        generation: if segment.is_frozen {
+                            FROZEN
+                        } else {
+                            generation
+                        },
+                    });
                 }
             }
         }
         regions.retain(|region| !region.objects.is_empty());
         regions.sort_by_key(|region| region.objects.start);
         regions.dedup_by(|later, earlier| later.objects.start < earlier.objects.end);
-        ensure!(regions.iter().all(|region| region.len() < MAX_REGION), "the collector's records are damaged");
+        ensure!(
+            regions.iter().all(|region| region.len() < MAX_REGION),
+            "the collector's records are damaged"
+        );
         gaps.retain(|gap| gap.start != 0 && gap.start <= gap.end);
-        gaps.iter_mut().for_each(|gap| gap.end = gap.end.saturating_add(MIN_OBJECT));
+        gaps.iter_mut()
+            .for_each(|gap| gap.end = gap.end.saturating_add(MIN_OBJECT));
         gaps.sort_by_key(|gap| gap.start);
         Ok(Self { regions, gaps })
     }
 
     pub fn index_of(&self, address: u64) -> Option<usize> {
-        let index = self.regions.partition_point(|region| region.objects.end <= address);
-        self.regions.get(index)?.objects.contains(&address).then_some(index)
+        let index = self
+            .regions
+            .partition_point(|region| region.objects.end <= address);
+        self.regions
+            .get(index)?
+            .objects
+            .contains(&address)
+            .then_some(index)
     }
 
     pub fn generation_of(&self, address: u64) -> Option<usize> {
-        self.index_of(address).map(|index| self.regions[index].generation)
+        self.index_of(address)
+            .map(|index| self.regions[index].generation)
     }
 
     pub fn bytes(&self) -> u64 {

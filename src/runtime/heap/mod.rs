@@ -73,16 +73,25 @@ impl Heap {
     }
 
     pub fn is_collecting(&self) -> bool {
-        self.sos().collector().is_ok_and(|collector| !collector.is_consistent)
+        self.sos()
+            .collector()
+            .is_ok_and(|collector| !collector.is_consistent)
     }
 
     /// What the questions so far could not read.
     pub fn damage(&self) -> Vec<String> {
         let mut damage = self.walker.get().map(Walker::damage).unwrap_or_default();
         damage.extend(self.omissions.all());
-        damage.extend(self.target.get().into_iter().flat_map(|target| target.omissions.all()));
+        damage.extend(
+            self.target
+                .get()
+                .into_iter()
+                .flat_map(|target| target.omissions.all()),
+        );
         if damage.is_empty() && platform::caught_faults() > 0 {
-            damage.push("the runtime's library could not follow some of the runtime's own data".to_owned());
+            damage.push(
+                "the runtime's library could not follow some of the runtime's own data".to_owned(),
+            );
         }
         damage
     }
@@ -90,7 +99,10 @@ impl Heap {
     /// The objects that a thread's stack refers to. If they cannot be read, the answer is marked as partial.
     fn stack_references(&self, thread: u32) -> Vec<StackReference> {
         let references = self.sos().stack_references(thread);
-        self.omissions.or_empty(&format!("the references on the stack of thread {thread}"), references)
+        self.omissions.or_empty(
+            &format!("the references on the stack of thread {thread}"),
+            references,
+        )
     }
 
     pub fn answer(self: &Rc<Self>, question: &Question) -> Result<Listing> {
@@ -121,7 +133,9 @@ impl Heap {
     }
 
     fn major_version(&self) -> u16 {
-        *self.major_version.get_or_init(|| self.passive.still.runtime.major_version().unwrap_or(0))
+        *self
+            .major_version
+            .get_or_init(|| self.passive.still.runtime.major_version().unwrap_or(0))
     }
 
     fn sos(&self) -> &Sos {

@@ -22,7 +22,9 @@ pub const TASK_STATUSES: [&str; 8] = [
 ];
 
 /// An object's address. In JSON it is text, since no JSON number is sure to hold one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(into = "String", try_from = "String")]
 pub struct Address(pub u64);
 
@@ -39,8 +41,13 @@ impl FromStr for Address {
     fn from_str(typed: &str) -> Result<Self, String> {
         let text = typed.trim().to_ascii_lowercase();
         let is_decimal = !text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit());
-        let number = u64::from_str_radix(text.trim_start_matches("0x"), if is_decimal { 10 } else { 16 });
-        number.map(Self).map_err(|_| format!("`{typed}` is not an address, such as 0x7f1c2a40"))
+        let number = u64::from_str_radix(
+            text.trim_start_matches("0x"),
+            if is_decimal { 10 } else { 16 },
+        );
+        number
+            .map(Self)
+            .map_err(|_| format!("`{typed}` is not an address, such as 0x7f1c2a40"))
     }
 }
 
@@ -107,8 +114,10 @@ impl Question {
 
     /// Whether the reading for this question can answer another when the memory is gone.
     pub fn settles(&self, other: &Self) -> bool {
-        matches!((self, other), (Self::Histogram { .. }, Self::Histogram { .. }))
-            || (self == other && !self.leads_to_addresses())
+        matches!(
+            (self, other),
+            (Self::Histogram { .. }, Self::Histogram { .. })
+        ) || (self == other && !self.leads_to_addresses())
     }
 
     /// Whether a process is paused for less time if its memory is copied first.
@@ -118,7 +127,10 @@ impl Question {
 
     /// Whether its answer gives addresses that are meant to be asked about.
     pub fn leads_to_addresses(&self) -> bool {
-        !matches!(self, Self::Stacks { .. } | Self::Strings(_) | Self::Histogram { .. })
+        !matches!(
+            self,
+            Self::Stacks { .. } | Self::Strings(_) | Self::Histogram { .. }
+        )
     }
 }
 
@@ -131,7 +143,11 @@ pub struct Thresholds {
 }
 
 impl Thresholds {
-    pub const LIST_NONE: Self = Self { count: u64::MAX, bytes: u64::MAX, shown_length: 0 };
+    pub const LIST_NONE: Self = Self {
+        count: u64::MAX,
+        bytes: u64::MAX,
+        shown_length: 0,
+    };
 }
 
 /// Which items to give, and the most JSON that the answer may take.
@@ -142,7 +158,13 @@ pub struct Paging {
 }
 
 impl Paging {
-    pub const ALL: Self = Self { window: Window { offset: 0, max: usize::MAX }, bytes: usize::MAX };
+    pub const ALL: Self = Self {
+        window: Window {
+            offset: 0,
+            max: usize::MAX,
+        },
+        bytes: usize::MAX,
+    };
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -413,7 +435,12 @@ records! {
 impl fmt::Display for Call {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.function)?;
-        match self.file.as_ref().and_then(|file| file.rsplit(['/', '\\']).next()).zip(self.line) {
+        match self
+            .file
+            .as_ref()
+            .and_then(|file| file.rsplit(['/', '\\']).next())
+            .zip(self.line)
+        {
             Some((name, line)) => write!(formatter, " at {name}:{line}"),
             None => Ok(()),
         }
@@ -423,7 +450,8 @@ impl fmt::Display for Call {
 impl fmt::Display for RootInfo {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} {}", self.kind, self.name)?;
-        self.thread_id.map_or(Ok(()), |id| write!(formatter, " (thread {id})"))
+        self.thread_id
+            .map_or(Ok(()), |id| write!(formatter, " (thread {id})"))
     }
 }
 

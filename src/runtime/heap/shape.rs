@@ -14,7 +14,10 @@ enum References {
     /// Each run's offset, and its length less the object's size.
     Runs(Vec<(u64, u64)>),
     /// For an array of structs: from `start`, so many bytes of references and then so many without, over and over.
-    Repeating { start: u64, pattern: Vec<(u64, u64)> },
+    Repeating {
+        start: u64,
+        pattern: Vec<(u64, u64)>,
+    },
 }
 
 pub struct Shape {
@@ -34,21 +37,43 @@ impl Shape {
     pub fn read(memory: &dyn Memory, table: u64, index: usize) -> Option<Self> {
         let head = memory.word(table)?;
         let before = |words: u64| memory.word(table.checked_sub(8 * words)?);
-        let count = if head & HAS_REFERENCES == 0 { 0 } else { before(1)?.cast_signed() };
+        let count = if head & HAS_REFERENCES == 0 {
+            0
+        } else {
+            before(1)?.cast_signed()
+        };
         let runs = 0..Some(count.unsigned_abs()).filter(|&runs| runs <= MAX_RUNS)?;
         let references = if count >= 0 {
-            let mut runs: Vec<_> =
-                runs.map(|run| before(2 + 2 * run).zip(before(3 + 2 * run))).collect::<Option<_>>()?;
+            let mut runs: Vec<_> = runs
+                .map(|run| before(2 + 2 * run).zip(before(3 + 2 * run)))
+                .collect::<Option<_>>()?;
             runs.sort_unstable();
             References::Runs(runs)
         } else {
-            let step =
-                |run| before(3 + run).map(|word| (8 * (word & 0xFFFF_FFFF), word >> 32)).filter(|step| step.0 > 0);
-            References::Repeating { start: before(2)?, pattern: runs.map(step).collect::<Option<_>>()? }
+            let step = |run| {
+                before(3 + run)
+                    .map(|word| (8 * (word & 0xFFFF_FFFF), word >> 32))
+                    .filter(|step| step.0 > 0)
+            };
+            References::Repeating {
+                start: before(2)?,
+                pattern: runs.map(step).collect::<Option<_>>()?,
+            }
         };
-        let stride = if head & HAS_COMPONENTS == 0 { 0 } else { head & 0xFFFF };
+        let stride = if head & HAS_COMPONENTS == 0 {
+            0
+        } else {
+            head & 0xFFFF
+        };
         // So no object takes less room than the smallest, even the empty string.
-        (head >> 32 > 16).then_some(Self { table, index, base_size: head >> 32, stride, references, loader: None })
+        (head >> 32 > 16).then_some(Self {
+            table,
+            index,
+            base_size: head >> 32,
+            stride,
+            references,
+            loader: None,
+        })
     }
 
     /// `length` is what lies where an array has its length.

@@ -32,7 +32,10 @@ impl Copies {
     fn absorb(&mut self, others: &Self) -> bool {
         let is_same = self.hash == others.hash;
         if is_same {
-            (self.first, self.count) = (self.first.min(others.first), self.count.saturating_add(others.count));
+            (self.first, self.count) = (
+                self.first.min(others.first),
+                self.count.saturating_add(others.count),
+            );
         }
         is_same
     }
@@ -65,7 +68,12 @@ struct Census {
 impl Default for Census {
     fn default() -> Self {
         let (objects, strings) = Default::default();
-        Self { objects, strings, recent: vec![Copies::default(); RECENT], parts: vec![Vec::new(); PARTS] }
+        Self {
+            objects,
+            strings,
+            recent: vec![Copies::default(); RECENT],
+            parts: vec![Vec::new(); PARTS],
+        }
     }
 }
 
@@ -108,7 +116,9 @@ fn hash(walker: &Walker, string: Object<'_>) -> u128 {
     let (mut hasher, mut piece) = (XxHash3_128::new(), Vec::new());
     for offset in characters.clone().step_by(PIECE) {
         piece.resize(PIECE.min(characters.end - offset), 0);
-        walker.memory.fill(string.address + offset as u64, &mut piece);
+        walker
+            .memory
+            .fill(string.address + offset as u64, &mut piece);
         hasher.write(&piece);
     }
     hasher.finish_128()
@@ -122,17 +132,30 @@ struct Merged {
 
 pub fn duplicates(heap: &Heap, thresholds: Thresholds) -> Result<Listing> {
     let walker = heap.walker()?;
-    let mut censuses = walker.walk(|census: &mut Census, region, object| census.visit(walker, region, object))?;
+    let mut censuses =
+        walker.walk(|census: &mut Census, region, object| census.visit(walker, region, object))?;
     for census in &mut censuses {
-        std::mem::take(&mut census.recent).into_iter().for_each(|copies| census.keep(copies));
+        std::mem::take(&mut census.recent)
+            .into_iter()
+            .for_each(|copies| census.keep(copies));
     }
     let merged = walker.share((0..PARTS).collect(), |merged: &mut Merged, _, part| {
-        let mut all: Vec<_> = censuses.iter().flat_map(|census| &census.parts[part]).copied().collect();
+        let mut all: Vec<_> = censuses
+            .iter()
+            .flat_map(|census| &census.parts[part])
+            .copied()
+            .collect();
         all.sort_unstable_by_key(|copies| copies.hash);
         all.dedup_by(|later, earlier| earlier.absorb(later));
         for copies in all {
-            add(&mut merged.originals[walker.layout.generation_of(copies.first).unwrap_or(0)], copies.size());
-            if copies.count > 1 && (u64::from(copies.count) >= thresholds.count || copies.bytes() >= thresholds.bytes) {
+            add(
+                &mut merged.originals[walker.layout.generation_of(copies.first).unwrap_or(0)],
+                copies.size(),
+            );
+            if copies.count > 1
+                && (u64::from(copies.count) >= thresholds.count
+                    || copies.bytes() >= thresholds.bytes)
+            {
                 merged.listed.push(copies);
             }
         }
@@ -140,25 +163,54 @@ pub fn duplicates(heap: &Heap, thresholds: Thresholds) -> Result<Listing> {
 
     let generation = |(index, name): (usize, &str)| {
         let sum = |totals: Vec<&Totals>| {
-            totals.iter().fold((0, 0), |sum, each| (sum.0 + each[index].0, sum.1 + each[index].1))
+            totals.iter().fold((0, 0), |sum, each| {
+                (sum.0 + each[index].0, sum.1 + each[index].1)
+            })
         };
         let (heap_count, heap_bytes) = sum(censuses.iter().map(|census| &census.objects).collect());
-        let (string_count, string_bytes) = sum(censuses.iter().map(|census| &census.strings).collect());
+        let (string_count, string_bytes) =
+            sum(censuses.iter().map(|census| &census.strings).collect());
         let originals = sum(merged.iter().map(|part| &part.originals).collect());
-        let (duplicate_count, duplicate_bytes) = (string_count - originals.0, string_bytes - originals.1);
+        let (duplicate_count, duplicate_bytes) =
+            (string_count - originals.0, string_bytes - originals.1);
         let name = name.to_owned();
-        GenerationStrings { name, string_count, string_bytes, duplicate_count, duplicate_bytes, heap_count, heap_bytes }
+        GenerationStrings {
+            name,
+            string_count,
+            string_bytes,
+            duplicate_count,
+            duplicate_bytes,
+            heap_count,
+            heap_bytes,
+        }
     };
-    let generations: Vec<_> =
-        GENERATIONS.into_iter().enumerate().map(generation).filter(|each| each.heap_count > 0).collect();
+    let generations: Vec<_> = GENERATIONS
+        .into_iter()
+        .enumerate()
+        .map(generation)
+        .filter(|each| each.heap_count > 0)
+        .collect();
 
     let describe = |copies: &Copies| {
         let mut bytes = vec![0; 2 * thresholds.shown_length.min(copies.length as usize)];
-        heap.memory().fill(copies.first + FIRST_CHARACTER as u64, &mut bytes);
-        let text = encoding_rs::UTF_16LE.decode_without_bom_handling(&bytes).0.into_owned();
-        Duplicate { bytes: copies.bytes(), count: copies.count.into(), text, length: copies.length }
+        heap.memory()
+            .fill(copies.first + FIRST_CHARACTER as u64, &mut bytes);
+        let text = encoding_rs::UTF_16LE
+            .decode_without_bom_handling(&bytes)
+            .0
+            .into_owned();
+        Duplicate {
+            bytes: copies.bytes(),
+            count: copies.count.into(),
+            text,
+            length: copies.length,
+        }
     };
-    let mut listed: Vec<_> = merged.iter().flat_map(|part| &part.listed).map(describe).collect();
+    let mut listed: Vec<_> = merged
+        .iter()
+        .flat_map(|part| &part.listed)
+        .map(describe)
+        .collect();
     listed.sort_by(|a, b| (b.bytes, &a.text).cmp(&(a.bytes, &b.text)));
     Ok(Listing::of(summary(&generations), listed).with(StringFacts { generations }))
 }

@@ -13,7 +13,9 @@ pub fn readable(reflection: &str) -> String {
 }
 
 fn spell(name: &str, depth: u32) -> String {
-    let Some((generic, rest)) = name.split_once("[[").filter(|_| depth < MAX_DEPTH) else { return name.to_owned() };
+    let Some((generic, rest)) = name.split_once("[[").filter(|_| depth < MAX_DEPTH) else {
+        return name.to_owned();
+    };
     let (mut arguments, mut level, mut start, mut comma, mut suffix) = (Vec::new(), 2, 0, None, "");
     for (index, byte) in rest.bytes().enumerate() {
         match (byte, level) {
@@ -32,9 +34,14 @@ fn spell(name: &str, depth: u32) -> String {
     let mut parts: Vec<_> = generic.split('+').map(str::to_owned).collect();
     let last = parts.len() - 1;
     for (index, part) in parts.iter_mut().enumerate() {
-        let (own, arity) =
-            part.rsplit_once('`').and_then(|(own, arity)| Some((own, arity.parse().ok()?))).unwrap_or((part, 0));
-        let given: Vec<_> = arguments.by_ref().take(if index == last { usize::MAX } else { arity }).collect();
+        let (own, arity) = part
+            .rsplit_once('`')
+            .and_then(|(own, arity)| Some((own, arity.parse().ok()?)))
+            .unwrap_or((part, 0));
+        let given: Vec<_> = arguments
+            .by_ref()
+            .take(if index == last { usize::MAX } else { arity })
+            .collect();
         if !given.is_empty() {
             *part = format!("{own}<{}>", given.join(", "));
         }
@@ -47,24 +54,43 @@ fn spell(name: &str, depth: u32) -> String {
 pub fn distance(typed: &str, name: &str) -> Option<u8> {
     let plain = |text: &str| {
         let word = |word: &str| {
-            let known = word.strip_prefix("System.").and_then(Primitive::from_name).map(keyword);
+            let known = word
+                .strip_prefix("System.")
+                .and_then(Primitive::from_name)
+                .map(keyword);
             known.unwrap_or(word).replace('+', ".").to_lowercase()
         };
-        let parts =
-            text.split_inclusive(PUNCTUATION).map(|part| part.split_at(part.trim_end_matches(PUNCTUATION).len()));
-        parts.map(|(own, mark)| word(own) + mark.trim()).collect::<String>()
+        let parts = text
+            .split_inclusive(PUNCTUATION)
+            .map(|part| part.split_at(part.trim_end_matches(PUNCTUATION).len()));
+        parts
+            .map(|(own, mark)| word(own) + mark.trim())
+            .collect::<String>()
     };
     let unqualified = |text: &str| -> String {
         text.split_inclusive(PUNCTUATION)
-            .map(|part| part.rsplit_once('.').filter(|_| !part.starts_with('.')).map_or(part, |split| split.1))
+            .map(|part| {
+                part.rsplit_once('.')
+                    .filter(|_| !part.starts_with('.'))
+                    .map_or(part, |split| split.1)
+            })
             .collect()
     };
     let (short, own) = (plain(&readable(typed.trim())), plain(name));
     let ends = |name: &str| {
-        let (head, rest) = name.split_at(name.find('<').filter(|_| !name.contains(">.")).unwrap_or(name.len()));
-        head.match_indices('.').any(|(dot, _)| head[dot + 1..].to_owned() + rest == short) || name == short
+        let (head, rest) = name.split_at(
+            name.find('<')
+                .filter(|_| !name.contains(">."))
+                .unwrap_or(name.len()),
+        );
+        head.match_indices('.')
+            .any(|(dot, _)| head[dot + 1..].to_owned() + rest == short)
+            || name == short
     };
-    let generic = own.split_once('<').filter(|_| own.ends_with('>') && !own.contains(">.")).map(|split| split.0);
+    let generic = own
+        .split_once('<')
+        .filter(|_| own.ends_with('>') && !own.contains(">."))
+        .map(|split| split.0);
     let tests = [
         typed.trim() == name,
         short == own,
@@ -72,7 +98,10 @@ pub fn distance(typed: &str, name: &str) -> Option<u8> {
         generic.is_some_and(ends),
         name.to_lowercase().contains(&typed.trim().to_lowercase()),
     ];
-    tests.iter().position(|&fits| fits).map(|position| position as u8)
+    tests
+        .iter()
+        .position(|&fits| fits)
+        .map(|position| position as u8)
 }
 
 #[cfg(test)]
@@ -87,7 +116,11 @@ mod tests {
             ("shop.order.line", "Shop.Order+Line", Some(1)),
             ("Order", "Shop.Order", Some(2)),
             ("List<string>", list, Some(2)),
-            ("List<Order>", "System.Collections.Generic.List<Shop.Order>", Some(2)),
+            (
+                "List<Order>",
+                "System.Collections.Generic.List<Shop.Order>",
+                Some(2),
+            ),
             ("List", list, Some(3)),
             ("Order", "Shop.Order[]", Some(4)),
             ("Order", "Shop.Customer", None),
@@ -103,6 +136,9 @@ mod tests {
             readable("D`2+Entry[[System.Int32, Core],[L`1[[X[], App]], Core]][]"),
             "D<System.Int32, L<X[]>>+Entry[]"
         );
-        assert_eq!(readable("B`1+Box`1[[R, Core],[App.P+<Run>d__3, App]]"), "B<R>+Box<App.P+<Run>d__3>");
+        assert_eq!(
+            readable("B`1+Box`1[[R, Core],[App.P+<Run>d__3, App]]"),
+            "B<R>+Box<App.P+<Run>d__3>"
+        );
     }
 }

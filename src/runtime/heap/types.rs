@@ -48,37 +48,60 @@ fn remembered<T: Clone>(known: &RefCell<HashMap<u64, T>>, key: u64, find: impl F
 impl Heap {
     /// The MethodTable of an object.
     pub(super) fn table_of(&self, object: u64) -> Option<u64> {
-        self.memory().word(object).map(|table| table & !7).filter(|&table| table != 0)
+        self.memory()
+            .word(object)
+            .map(|table| table & !7)
+            .filter(|&table| table != 0)
     }
 
     pub(super) fn type_name(&self, table: u64) -> Rc<str> {
         remembered(&self.types.names, table, || {
-            let name = self.sos().type_name(table).ok().filter(|name| !name.is_empty());
-            name.map_or_else(|| format!("<type {table:#x}>"), |name| type_name::readable(&name)).into()
+            let name = self
+                .sos()
+                .type_name(table)
+                .ok()
+                .filter(|name| !name.is_empty());
+            name.map_or_else(
+                || format!("<type {table:#x}>"),
+                |name| type_name::readable(&name),
+            )
+            .into()
         })
     }
 
     pub(super) fn type_name_of(&self, object: u64) -> String {
-        self.type_name(self.table_of(object).unwrap_or(0)).to_string()
+        self.type_name(self.table_of(object).unwrap_or(0))
+            .to_string()
     }
 
     /// The type, its base, and so on.
     pub(super) fn lineage(&self, table: u64) -> impl Iterator<Item = u64> {
-        let base = |&derived: &u64| Some(self.sos().type_of(derived).ok()?.base).filter(|&base| base != 0);
+        let base =
+            |&derived: &u64| Some(self.sos().type_of(derived).ok()?.base).filter(|&base| base != 0);
         std::iter::successors(Some(table), base).take(MAX_BASES)
     }
 
     /// From the runtime's address for a module.
     pub(super) fn module(&self, address: u64) -> Option<Rc<Module>> {
         remembered(&self.types.modules, address, || {
-            let base = self.sos().module_base(address).ok().filter(|&base| base != 0)?;
-            self.target().ok()?.modules.all().into_iter().find(|module| module.raw.base() == Ok(base))
+            let base = self
+                .sos()
+                .module_base(address)
+                .ok()
+                .filter(|&base| base != 0)?;
+            self.target()
+                .ok()?
+                .modules
+                .all()
+                .into_iter()
+                .find(|module| module.raw.base() == Ok(base))
         })
     }
 
     pub(super) fn definition(&self, table: u64) -> Option<(Rc<Module>, Id<TypeDef>)> {
         let data = self.sos().type_of(table).ok()?;
-        self.module(data.module).zip(Token::from_value(data.token)?.id())
+        self.module(data.module)
+            .zip(Token::from_value(data.token)?.id())
     }
 
     pub(super) fn field_name(&self, table: u64, token: u32) -> Option<String> {
@@ -97,7 +120,10 @@ impl Heap {
                     .or_empty("the fields of a type", self.sos().fields(owner))
                     .into_iter()
                     .filter(|data| !data.is_static);
-                own.map(move |data| Field { name: self.field_name(owner, data.token).unwrap_or_default(), data })
+                own.map(move |data| Field {
+                    name: self.field_name(owner, data.token).unwrap_or_default(),
+                    data,
+                })
             };
             self.lineage(table).flat_map(declared).collect()
         })
@@ -105,16 +131,29 @@ impl Heap {
 
     /// Follows names that are joined by dots through structs. The offset counts from the type's first field.
     pub(super) fn field(&self, table: u64, path: &str) -> Option<FieldData> {
-        let (name, rest) = path.split_once('.').map_or((path, None), |(name, rest)| (name, Some(rest)));
-        let outer = self.fields(table).iter().find(|field| field.name == name)?.data.clone();
+        let (name, rest) = path
+            .split_once('.')
+            .map_or((path, None), |(name, rest)| (name, Some(rest)));
+        let outer = self
+            .fields(table)
+            .iter()
+            .find(|field| field.name == name)?
+            .data
+            .clone();
         let Some(rest) = rest else { return Some(outer) };
-        let inner = self.field(outer.table, rest).filter(|_| outer.is_struct())?;
-        Some(FieldData { offset: outer.offset + inner.offset, ..inner })
+        let inner = self
+            .field(outer.table, rest)
+            .filter(|_| outer.is_struct())?;
+        Some(FieldData {
+            offset: outer.offset + inner.offset,
+            ..inner
+        })
     }
 
     /// From the start of an object.
     pub(super) fn offset(&self, table: u64, path: &str) -> Option<u64> {
-        self.field(table, path).map(|field| FIRST_FIELD + u64::from(field.offset))
+        self.field(table, path)
+            .map(|field| FIRST_FIELD + u64::from(field.offset))
     }
 
     /// What a reference at this place points to.
@@ -127,6 +166,7 @@ impl Heap {
     }
 
     pub(super) fn number(&self, object: u64, path: &str) -> Option<u32> {
-        self.memory().half_word(object + self.offset(self.table_of(object)?, path)?)
+        self.memory()
+            .half_word(object + self.offset(self.table_of(object)?, path)?)
     }
 }

@@ -11,7 +11,9 @@ use serde::de::DeserializeOwned;
 use super::run::Run;
 use super::status::{Status, tick};
 use super::{Detached, Launch, Launched, Outcome, Question, Sessions};
-use crate::runtime::model::{Breakpoint, BreakpointSpec, ExceptionFilter, HitFilter, Place, State, Step};
+use crate::runtime::model::{
+    Breakpoint, BreakpointSpec, ExceptionFilter, HitFilter, Place, State, Step,
+};
 use crate::runtime::worker::messages::Request;
 use crate::support::escape;
 use crate::support::sync::{Cancel, Locked, wait_for};
@@ -40,7 +42,14 @@ struct Settings {
 
 impl Session {
     pub(super) fn new(id: String, run: Run, launch: Option<Launch>) -> Self {
-        Self { id, parent: None, caveat: None, launch, run: Mutex::new(Arc::new(run)), settings: Mutex::default() }
+        Self {
+            id,
+            parent: None,
+            caveat: None,
+            launch,
+            run: Mutex::new(Arc::new(run)),
+            settings: Mutex::default(),
+        }
     }
 
     /// With its parent's breakpoints, which [`Self::apply_settings`] then sets.
@@ -50,7 +59,14 @@ impl Session {
             parent: Some(parent.id.clone()),
             caveat: caveat.map(str::to_owned),
             settings,
-            ..Self::new(id, Run { holds_children: parent.holds_children(), ..run }, None)
+            ..Self::new(
+                id,
+                Run {
+                    holds_children: parent.holds_children(),
+                    ..run
+                },
+                None,
+            )
         }
     }
 
@@ -61,14 +77,19 @@ impl Session {
 
     /// Adds a line of ours to its output.
     pub(super) fn log(&self, text: &str) {
-        self.run().status.log(format!("mcp-discover: {}\n", escape::line(text)).as_bytes());
+        self.run()
+            .status
+            .log(format!("mcp-discover: {}\n", escape::line(text)).as_bytes());
     }
 
     /// Whether it has a stop that no answer has shown.
     pub(super) fn has_news(&self) -> bool {
         let run = self.run();
         let status = run.status.0.locked();
-        status.state == State::Stopped && status.is_unseen && status.is_unawaited && !status.has_waiter
+        status.state == State::Stopped
+            && status.is_unseen
+            && status.is_unawaited
+            && !status.has_waiter
     }
 
     fn run(&self) -> Arc<Run> {
@@ -99,7 +120,10 @@ impl Session {
     fn describe(&self, run: &Run, status: &Status) -> Outcome {
         let held = (status.state == State::Starting)
             .then(|| "held before its first line: set breakpoints, then call continue".to_owned());
-        let (stop, message) = (status.stop.clone(), status.message.clone().or(held).or(self.caveat.clone()));
+        let (stop, message) = (
+            status.stop.clone(),
+            status.message.clone().or(held).or(self.caveat.clone()),
+        );
         Outcome {
             session_id: self.id.clone(),
             parent_session_id: self.parent.clone(),
@@ -121,18 +145,30 @@ impl Session {
 
     /// Runs a program that was launched with `stopAtEntry` to its first line.
     pub(super) fn enter(&self, cancel: &Cancel) -> Result<()> {
-        if matches!(self.launch, Some(Launch::Program { stop_at_entry: true, .. })) {
+        if matches!(
+            self.launch,
+            Some(Launch::Program {
+                stop_at_entry: true,
+                ..
+            })
+        ) {
             let run = self.run();
             run.ask::<()>(Request::StopAtEntry)?;
             self.release()?;
-            wait_for(ENTRY_PATIENCE, cancel, || (run.status.0.locked().state != State::Running).then_some(()));
+            wait_for(ENTRY_PATIENCE, cancel, || {
+                (run.status.0.locked().state != State::Running).then_some(())
+            });
         }
         Ok(())
     }
 
     /// Lets a program that is held at its start run.
     pub fn release(&self) -> Result<()> {
-        if self.outcome().state == State::Starting { self.run().ask(Request::Resume(None)) } else { Ok(()) }
+        if self.outcome().state == State::Starting {
+            self.run().ask(Request::Resume(None))
+        } else {
+            Ok(())
+        }
     }
 
     /// Continues or steps, and waits until the program stops or ends, or until `has_news`.
@@ -162,7 +198,9 @@ impl Session {
             _ => run.ask(Request::Resume(step)),
         };
         if resumed.is_ok() {
-            wait_for(patience, cancel, || (has_news() || run.status.0.locked().state != State::Running).then_some(()));
+            wait_for(patience, cancel, || {
+                (has_news() || run.status.0.locked().state != State::Running).then_some(())
+            });
         }
         let mut status = run.status.0.locked();
         status.has_waiter = false;
@@ -179,7 +217,13 @@ impl Session {
 
     pub fn inspect<T: DeserializeOwned>(&self, question: Question) -> Result<T> {
         let run = self.run();
-        let may_run = matches!(question, Question::Evaluate { may_run_code: true, .. });
+        let may_run = matches!(
+            question,
+            Question::Evaluate {
+                may_run_code: true,
+                ..
+            }
+        );
         let answer = run.inspect(question);
         let mut status = run.status.0.locked();
         status.is_unseen &= answer.is_err();
@@ -203,7 +247,9 @@ impl Session {
     pub fn pipes(&self) -> Result<Arc<Launched>> {
         let run = self.run();
         run.explained(|| {
-            run.launched.clone().context("an attached program's input and output are not ours. Use debug_launch")
+            run.launched
+                .clone()
+                .context("an attached program's input and output are not ours. Use debug_launch")
         })
     }
 
@@ -216,12 +262,20 @@ impl Session {
     /// breakpoint is kept for the restart.
     pub fn set_breakpoint(&self, place: Place, filter: HitFilter) -> Result<Breakpoint> {
         let mut settings = self.settings.locked();
-        let earlier = settings.breakpoints.iter().find(|each| each.place == place).map(|each| each.id);
+        let earlier = settings
+            .breakpoints
+            .iter()
+            .find(|each| each.place == place)
+            .map(|each| each.id);
         ensure!(
             earlier.is_some() || settings.breakpoints.len() < MAX_BREAKPOINTS,
             "a session can have {MAX_BREAKPOINTS} breakpoints. Remove some"
         );
-        let spec = BreakpointSpec { id: earlier.unwrap_or(settings.last_id + 1), place, filter };
+        let spec = BreakpointSpec {
+            id: earlier.unwrap_or(settings.last_id + 1),
+            place,
+            filter,
+        };
         let status = match self.is_live() || self.launch.is_none() {
             true => self.run().ask(Request::SetBreakpoint(spec.clone()))?,
             false => Breakpoint {
@@ -237,12 +291,22 @@ impl Session {
 
     /// In the order of their ids.
     pub fn breakpoints(&self) -> Result<Vec<Breakpoint>> {
-        let bound: Vec<Breakpoint> = if self.is_live() { self.run().ask(Request::Breakpoints)? } else { Vec::new() };
+        let bound: Vec<Breakpoint> = if self.is_live() {
+            self.run().ask(Request::Breakpoints)?
+        } else {
+            Vec::new()
+        };
         let settings = self.settings.locked();
         let status = |spec: &BreakpointSpec| {
-            let unbound =
-                || Breakpoint { message: settings.failures.get(&spec.id).cloned(), ..Breakpoint::unbound(spec) };
-            bound.iter().find(|each| each.id == spec.id).cloned().unwrap_or_else(unbound)
+            let unbound = || Breakpoint {
+                message: settings.failures.get(&spec.id).cloned(),
+                ..Breakpoint::unbound(spec)
+            };
+            bound
+                .iter()
+                .find(|each| each.id == spec.id)
+                .cloned()
+                .unwrap_or_else(unbound)
         };
         let mut all: Vec<_> = settings.breakpoints.iter().map(status).collect();
         all.sort_by_key(|each| each.id);
@@ -252,10 +316,15 @@ impl Session {
     /// Removes one breakpoint, or all, and gives how many there were.
     pub fn remove_breakpoints(&self, id: Option<u32>) -> Result<usize> {
         let mut settings = self.settings.locked();
-        let ids: Vec<_> =
-            settings.breakpoints.iter().map(|each| each.id).filter(|&own| id.is_none_or(|id| id == own)).collect();
+        let ids: Vec<_> = settings
+            .breakpoints
+            .iter()
+            .map(|each| each.id)
+            .filter(|&own| id.is_none_or(|id| id == own))
+            .collect();
         if self.is_live() {
-            self.run().ask::<()>(Request::RemoveBreakpoints(ids.clone()))?;
+            self.run()
+                .ask::<()>(Request::RemoveBreakpoints(ids.clone()))?;
         }
         settings.breakpoints.retain(|each| !ids.contains(&each.id));
         Ok(ids.len())
@@ -263,7 +332,8 @@ impl Session {
 
     pub fn set_exceptions(&self, filter: ExceptionFilter) -> Result<()> {
         if self.is_live() {
-            self.run().ask::<()>(Request::SetExceptions(filter.clone()))?;
+            self.run()
+                .ask::<()>(Request::SetExceptions(filter.clone()))?;
         }
         self.settings.locked().exceptions = filter;
         Ok(())
@@ -271,10 +341,9 @@ impl Session {
 
     /// Launches the program anew, from its files as they are now.
     pub fn restart(&self, sessions: &Arc<Sessions>, cancel: &Cancel) -> Result<()> {
-        let launch = self
-            .launch
-            .as_ref()
-            .context("an attached program cannot be restarted. Call debug_stop, and attach again")?;
+        let launch = self.launch.as_ref().context(
+            "an attached program cannot be restarted. Call debug_stop, and attach again",
+        )?;
         self.run().kill();
         let room = sessions.reserve()?;
         let run = Arc::new(Run::launch(sessions, launch)?);
@@ -290,7 +359,11 @@ impl Session {
         let mut failures = HashMap::new();
         for spec in &settings.breakpoints {
             if let Err(cause) = run.ask::<Breakpoint>(Request::SetBreakpoint(spec.clone())) {
-                log::warn!("breakpoint {} could not be set in session {}", spec.id, self.id);
+                log::warn!(
+                    "breakpoint {} could not be set in session {}",
+                    spec.id,
+                    self.id
+                );
                 failures.insert(spec.id, format!("{cause:#}"));
             }
         }

@@ -43,10 +43,16 @@ enum Seen {
 
 /// Its parent, and so on; and its group's leader, which a child that has lost its parent still has.
 fn ancestors(pid: u32) -> impl Iterator<Item = u32> {
-    let parents =
-        std::iter::successors(platform::parent_and_group(pid), |&(parent, _)| platform::parent_and_group(parent));
-    let group = platform::parent_and_group(pid).map(|(_, group)| group).filter(|&group| group != pid);
-    parents.map(|(parent, _)| parent).take(MAX_GENERATIONS).chain(group)
+    let parents = std::iter::successors(platform::parent_and_group(pid), |&(parent, _)| {
+        platform::parent_and_group(parent)
+    });
+    let group = platform::parent_and_group(pid)
+        .map(|(_, group)| group)
+        .filter(|&group| group != pid);
+    parents
+        .map(|(parent, _)| parent)
+        .take(MAX_GENERATIONS)
+        .chain(group)
 }
 
 impl Sessions {
@@ -57,7 +63,9 @@ impl Sessions {
                 sessions.receive(arrival);
             }
         };
-        let port = kept.upgrade().map_or_else(|| Port::open(receive).map(Arc::new), Ok)?;
+        let port = kept
+            .upgrade()
+            .map_or_else(|| Port::open(receive).map(Arc::new), Ok)?;
         *kept = Arc::downgrade(&port);
         Ok(port)
     }
@@ -91,27 +99,47 @@ impl Sessions {
     }
 
     fn receive(&self, arrival: Arrival) {
-        let (pid, Ok(process)) = (arrival.pid, platform::identify(arrival.pid)) else { return };
+        let (pid, Ok(process)) = (arrival.pid, platform::identify(arrival.pid)) else {
+            return;
+        };
         let parent = self.parent_of(pid);
         let mut family = self.family.locked();
-        family.seen.retain(|&process, _| platform::is_alive(process));
+        family
+            .seen
+            .retain(|&process, _| platform::is_alive(process));
         let is_wanted = family.is_on && parent.is_some();
-        family.seen.insert(process, if is_wanted { Seen::Settled } else { Seen::Passed });
+        family.seen.insert(
+            process,
+            if is_wanted {
+                Seen::Settled
+            } else {
+                Seen::Passed
+            },
+        );
         if platform::command_line(pid).contains("testhost")
-            && let Some(driver) = ancestors(pid).find_map(|ancestor| family.drivers.remove(&ancestor))
+            && let Some(driver) =
+                ancestors(pid).find_map(|ancestor| family.drivers.remove(&ancestor))
         {
             family.seen.insert(process, Seen::Settled);
             return drop(driver.send(arrival));
         }
         drop(family);
         if let Some(parent) = parent.filter(|_| is_wanted)
-            && let Err(cause) = self.reserve().and_then(|room| self.adopt(room, &parent, Run::adopt(arrival)?, None))
+            && let Err(cause) = self
+                .reserve()
+                .and_then(|room| self.adopt(room, &parent, Run::adopt(arrival)?, None))
         {
             parent.log(&format!("child {pid} runs without the debugger: {cause:#}"));
         }
     }
 
-    fn adopt(&self, room: Reservation<'_>, parent: &Arc<Session>, run: Run, caveat: Option<&str>) -> Result<()> {
+    fn adopt(
+        &self,
+        room: Reservation<'_>,
+        parent: &Arc<Session>,
+        run: Run,
+        caveat: Option<&str>,
+    ) -> Result<()> {
         let pid = run.process.pid;
         let child = self.add(room, |id| Session::child_of(parent, id, run, caveat));
         parent.log(&format!("child {pid} is session {}", child.id));
@@ -119,12 +147,24 @@ impl Sessions {
     }
 
     fn look_at(&self, child: &Process) {
-        let (pid, Ok(process)) = (child.pid, platform::identify(child.pid)) else { return };
+        let (pid, Ok(process)) = (child.pid, platform::identify(child.pid)) else {
+            return;
+        };
         let seen = self.family.locked().seen.get(&process).copied();
-        let Some(parent) = self.parent_of(pid).filter(|_| seen != Some(Seen::Settled)) else { return };
-        let is_on_its_way = || self.port.locked().upgrade().is_some_and(|port| port.expects(pid));
+        let Some(parent) = self.parent_of(pid).filter(|_| seen != Some(Seen::Settled)) else {
+            return;
+        };
+        let is_on_its_way = || {
+            self.port
+                .locked()
+                .upgrade()
+                .is_some_and(|port| port.expects(pid))
+        };
         let give_up = |why: String| {
-            parent.log(&format!("child {pid} ({}) runs without the debugger: {why}", child.name));
+            parent.log(&format!(
+                "child {pid} ({}) runs without the debugger: {why}",
+                child.name
+            ));
             Seen::Settled
         };
         let now = match seen {
@@ -137,10 +177,15 @@ impl Sessions {
             }
             None if !child.is_dot_net => Seen::Native(0),
             None | Some(Seen::Native(_)) if is_on_its_way() => return,
-            _ => match (self.reserve().and_then(|room| self.adopt(room, &parent, Run::attach(pid)?, Some(LATE))), seen)
-            {
+            _ => match (
+                self.reserve()
+                    .and_then(|room| self.adopt(room, &parent, Run::attach(pid)?, Some(LATE))),
+                seen,
+            ) {
                 (Ok(()), _) => Seen::Settled,
-                (Err(cause), Some(Seen::Failed(failures))) if failures + 1 == ATTEMPTS => give_up(format!("{cause:#}")),
+                (Err(cause), Some(Seen::Failed(failures))) if failures + 1 == ATTEMPTS => {
+                    give_up(format!("{cause:#}"))
+                }
                 (Err(_), Some(Seen::Failed(failures))) => Seen::Failed(failures + 1),
                 (Err(_), _) => Seen::Failed(1),
             },
@@ -156,12 +201,18 @@ fn watch(sessions: &Weak<Sessions>) {
     while let Some(sessions) = sessions.upgrade() {
         let is_on = {
             let mut family = sessions.family.locked();
-            family.seen.retain(|&process, _| platform::is_alive(process));
+            family
+                .seen
+                .retain(|&process, _| platform::is_alive(process));
             family.is_on
         };
         if is_on && sessions.all().iter().any(|session| session.is_live()) {
-            let children = platform::process_ids().into_iter().filter(|&pid| sessions.parent_of(pid).is_some());
-            children.filter_map(platform::describe).for_each(|child| sessions.look_at(&child));
+            let children = platform::process_ids()
+                .into_iter()
+                .filter(|&pid| sessions.parent_of(pid).is_some());
+            children
+                .filter_map(platform::describe)
+                .for_each(|child| sessions.look_at(&child));
         }
         drop(sessions);
         std::thread::sleep(LOOK_EVERY);

@@ -39,7 +39,10 @@ impl Launched {
         architecture::check(&start.executable)
             .with_context(|| format!("cannot launch {}", start.executable.display()))?;
         let mut command = platform::held(start)?;
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         for name in platform::DIAGNOSTICS_SWITCHES {
             command.env_remove(name);
         }
@@ -50,8 +53,14 @@ impl Launched {
         // From a thread of its own, since a stopped program reads nothing.
         let (input, queued) = channel::<Vec<u8>>();
         std::thread::spawn(move || {
-            queued.recv().ok().and_then(|_| platform::release(process, &mut stdin).ok())?;
-            queued.iter().try_for_each(|bytes| stdin.write_all(&bytes)).ok()
+            queued
+                .recv()
+                .ok()
+                .and_then(|_| platform::release(process, &mut stdin).ok())?;
+            queued
+                .iter()
+                .try_for_each(|bytes| stdin.write_all(&bytes))
+                .ok()
         });
 
         let listener = Arc::new(Mutex::new(None::<Listener>));
@@ -62,9 +71,12 @@ impl Launched {
                 let mut buffer = [0; 8192];
                 while let Ok(count @ 1..) = pipe.read(&mut buffer) {
                     status.log(&buffer[..count]);
-                    listener
-                        .iter()
-                        .for_each(|listener| listener.locked().iter_mut().for_each(|listen| listen(&buffer[..count])));
+                    listener.iter().for_each(|listener| {
+                        listener
+                            .locked()
+                            .iter_mut()
+                            .for_each(|listen| listen(&buffer[..count]))
+                    });
                 }
                 drop(reading);
             });
@@ -80,7 +92,11 @@ impl Launched {
                 port.release();
             }
         });
-        Ok(Self { process, input: Mutex::new(Some(input)), listener })
+        Ok(Self {
+            process,
+            input: Mutex::new(Some(input)),
+            listener,
+        })
     }
 
     pub(super) fn let_go(&self) -> Result<()> {
@@ -89,7 +105,11 @@ impl Launched {
 
     /// Queues bytes for the program's standard input.
     pub fn send(&self, bytes: Vec<u8>) -> Result<()> {
-        self.input.locked().as_ref().and_then(|input| input.send(bytes).ok()).context("the program's input is closed")
+        self.input
+            .locked()
+            .as_ref()
+            .and_then(|input| input.send(bytes).ok())
+            .context("the program's input is closed")
     }
 
     pub fn close_input(&self) {
@@ -105,14 +125,21 @@ impl Launched {
 type Pipe = Box<dyn Read + Send>;
 
 fn pipes(child: &mut Child) -> Option<(std::process::ChildStdin, Pipe, Pipe)> {
-    Some((child.stdin.take()?, Box::new(child.stdout.take()?), Box::new(child.stderr.take()?)))
+    Some((
+        child.stdin.take()?,
+        Box::new(child.stdout.take()?),
+        Box::new(child.stderr.take()?),
+    ))
 }
 
 /// As a shell does, a death by signal gives 128 plus its number.
 fn describe_exit(status: ExitStatus) -> (Option<i32>, Option<String>) {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return (Some(128 + signal), Some(format!("the program was ended by {status}")));
+        return (
+            Some(128 + signal),
+            Some(format!("the program was ended by {status}")),
+        );
     }
     (status.code(), None)
 }

@@ -26,7 +26,8 @@ impl Tail {
         let text = String::from_utf8_lossy(self.bytes.make_contiguous());
         let mut earlier = text.chars().rev().skip(skipped).peekable();
         let (mut taken, mut size) = (Vec::new(), 0);
-        while let Some(character) = earlier.next_if(|_| taken.len() < limit && size < RESULT_BYTES) {
+        while let Some(character) = earlier.next_if(|_| taken.len() < limit && size < RESULT_BYTES)
+        {
             size += match character {
                 '\n' | '\t' | '\r' | '"' | '\\' => 2,
                 '\0'..' ' => 6,
@@ -34,6 +35,9 @@ impl Tail {
             };
             taken.push(character);
         }
-        (taken.into_iter().rev().collect(), earlier.peek().is_some() || self.has_lost)
+        (
+            taken.into_iter().rev().collect(),
+            earlier.peek().is_some() || self.has_lost,
+        )
     }
 }

@@ -37,8 +37,11 @@ pub struct Arrival {
 
 impl Drop for Arrival {
     fn drop(&mut self) {
-        let _the_porter_may_be_gone =
-            self.porter.locked().as_mut().map(|input| input.write_all(format!("{}\n", self.pid).as_bytes()));
+        let _the_porter_may_be_gone = self
+            .porter
+            .locked()
+            .as_mut()
+            .map(|input| input.write_all(format!("{}\n", self.pid).as_bytes()));
     }
 }
 
@@ -54,13 +57,28 @@ impl Port {
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
         let mut porter = platform::own_group(&mut command).spawn()?;
-        let (input, output) = porter.stdin.take().zip(porter.stdout.take()).context("the porter has no pipes")?;
-        let (input, mut lines) =
-            (Arc::new(Mutex::new(Some(input))), BufReader::new(output).lines().map_while(Result::ok));
-        let port = Self { address: lines.next().unwrap_or_default(), porter: input.clone() };
+        let (input, output) = porter
+            .stdin
+            .take()
+            .zip(porter.stdout.take())
+            .context("the porter has no pipes")?;
+        let (input, mut lines) = (
+            Arc::new(Mutex::new(Some(input))),
+            BufReader::new(output).lines().map_while(Result::ok),
+        );
+        let port = Self {
+            address: lines.next().unwrap_or_default(),
+            porter: input.clone(),
+        };
         std::thread::spawn(move || {
             for pid in lines.filter_map(|line| line.parse().ok()) {
-                let (arrival, receive) = (Arrival { pid, porter: input.clone() }, receive.clone());
+                let (arrival, receive) = (
+                    Arrival {
+                        pid,
+                        porter: input.clone(),
+                    },
+                    receive.clone(),
+                );
                 std::thread::spawn(move || receive(arrival));
             }
             porter.wait()
@@ -70,14 +88,26 @@ impl Port {
             "no socket can be made in the server's temporary folder {}. Set TMPDIR to a writable folder with a short path",
             platform::own_temporary_folder().display()
         );
-        ensure!(!port.address.contains([',', ';']), "the temporary folder's path has a comma or a semicolon");
+        ensure!(
+            !port.address.contains([',', ';']),
+            "the temporary folder's path has a comma or a semicolon"
+        );
         Ok(port)
     }
 
     /// A launch that sets the variable to nothing keeps it so.
     pub fn add_to(&self, start: &mut Start) {
-        let inherited = || std::env::var(PORTS_VARIABLE).ok().filter(|ports| !ports.is_empty());
-        let ports = match start.environment.get(PORTS_VARIABLE).cloned().or_else(inherited) {
+        let inherited = || {
+            std::env::var(PORTS_VARIABLE)
+                .ok()
+                .filter(|ports| !ports.is_empty())
+        };
+        let ports = match start
+            .environment
+            .get(PORTS_VARIABLE)
+            .cloned()
+            .or_else(inherited)
+        {
             None => self.address.clone(),
             Some(own) if own.is_empty() => own,
             Some(own) => format!("{own};{}", self.address),
@@ -87,7 +117,11 @@ impl Port {
 
     /// For a launched program that has ended. If it was the port's last, this waits until its descendants have too.
     pub fn release(self: Arc<Self>) {
-        while Arc::strong_count(&self) == 1 && platform::process_ids().into_iter().any(|pid| self.expects(pid)) {
+        while Arc::strong_count(&self) == 1
+            && platform::process_ids()
+                .into_iter()
+                .any(|pid| self.expects(pid))
+        {
             std::thread::sleep(POLL);
         }
     }

@@ -38,15 +38,36 @@ impl Run {
         launched: Option<Arc<Launched>>,
     ) -> Result<Self> {
         let owned = launched.as_ref().map(|launched| launched.process);
-        let link = Link::start(WORKER_COMMAND, temporary_folder, listener(process, owned, status.clone()))?;
-        Ok(Self { process, status, launched, program: None, link, holds_children: false })
+        let link = Link::start(
+            WORKER_COMMAND,
+            temporary_folder,
+            listener(process, owned, status.clone()),
+        )?;
+        Ok(Self {
+            process,
+            status,
+            launched,
+            program: None,
+            link,
+            holds_children: false,
+        })
     }
 
     /// Connects to the silent worker that an earlier session has left on the process, if there is one.
     pub fn reconnect(process: ProcessId) -> Option<Self> {
         let status = Arc::new(Shared::new(State::Running));
-        let link = Link::take_over(platform::Handover::accept(process)?, listener(process, None, status.clone()));
-        Some(Self { process, status, launched: None, program: None, link, holds_children: false })
+        let link = Link::take_over(
+            platform::Handover::accept(process)?,
+            listener(process, None, status.clone()),
+        );
+        Some(Self {
+            process,
+            status,
+            launched: None,
+            program: None,
+            link,
+            holds_children: false,
+        })
     }
 
     pub fn opening(&self, is_held: bool) -> Request {
@@ -64,10 +85,18 @@ impl Run {
 
     /// The answer about a program that is dead is worthless, even where the worker has one.
     pub fn inspect<T: DeserializeOwned>(&self, question: Question) -> Result<T> {
-        let running_time = if let Question::Evaluate { patience, .. } = question { patience } else { Duration::ZERO };
+        let running_time = if let Question::Evaluate { patience, .. } = question {
+            patience
+        } else {
+            Duration::ZERO
+        };
         self.explained(|| {
-            let answer = self.link.ask_with_extra_time(Request::Inspect(question), running_time)?;
-            platform::is_alive(self.process).then_some(answer).ok_or_else(|| Gone.into())
+            let answer = self
+                .link
+                .ask_with_extra_time(Request::Inspect(question), running_time)?;
+            platform::is_alive(self.process)
+                .then_some(answer)
+                .ok_or_else(|| Gone.into())
         })
     }
 
@@ -94,7 +123,9 @@ impl Run {
         };
         match (status.state, status.exit_code) {
             (State::Faulted, _) => Err(anyhow!("{}", status.message.clone().unwrap_or_default())),
-            (State::Exited, Some(code)) => Err(anyhow!("the program has exited with code {code}. {next}")),
+            (State::Exited, Some(code)) => {
+                Err(anyhow!("the program has exited with code {code}. {next}"))
+            }
             (State::Exited, None) => Err(anyhow!("the program has exited. {next}")),
             _ => Ok(()),
         }
@@ -102,7 +133,9 @@ impl Run {
 
     pub fn kill(&self) {
         let temporary_folder = platform::temporary_folder(self.process.pid);
-        self.launched.iter().for_each(|launched| platform::end_group(launched.process));
+        self.launched
+            .iter()
+            .for_each(|launched| platform::end_group(launched.process));
         platform::end(self.process);
         self.status.wait_for_end();
         platform::remove_leftovers(self.process, &temporary_folder);
@@ -117,7 +150,12 @@ impl Run {
         };
         let detached = match state {
             State::Exited => Ok(Detached::Exited),
-            State::Faulted => Err(anyhow!(message.unwrap_or_default().trim_end_matches(CALL_STOP).to_owned())),
+            State::Faulted => Err(anyhow!(
+                message
+                    .unwrap_or_default()
+                    .trim_end_matches(CALL_STOP)
+                    .to_owned()
+            )),
             State::Starting | State::Running | State::Stopped => {
                 // The worker's end is expected from here on.
                 let message = "the debugger has detached, and the program runs on".to_owned();
@@ -125,7 +163,11 @@ impl Run {
                 self.link.ask(Request::Detach)
             }
         };
-        let detached = if platform::is_alive(self.process) { detached } else { Ok(Detached::Exited) };
+        let detached = if platform::is_alive(self.process) {
+            detached
+        } else {
+            Ok(Detached::Exited)
+        };
         match detached {
             Ok(Detached::Running | Detached::Exited) => self.dismiss_worker(),
             Ok(Detached::WorkerStays(_)) | Err(_) => self.link.close(),
@@ -135,7 +177,9 @@ impl Run {
 
     fn dismiss_worker(&self) {
         self.link.close();
-        self.launched.iter().for_each(|launched| launched.close_input());
+        self.launched
+            .iter()
+            .for_each(|launched| launched.close_input());
         self.link.close_and_wait();
     }
 }
@@ -146,9 +190,17 @@ fn listener(process: ProcessId, owned: Option<ProcessId>, status: Arc<Shared>) -
         Ok(Event::Running) => status.enter(State::Running, None, None, None),
         Ok(Event::Stopped(stop)) => status.enter(State::Stopped, Some(*stop), None, None),
         Ok(Event::Log(text)) => status.log(text.as_bytes()),
-        Ok(Event::Failed(cause)) => fault(&status, owned, &format!("the runtime's debugger failed: {cause}")),
+        Ok(Event::Failed(cause)) => fault(
+            &status,
+            owned,
+            &format!("the runtime's debugger failed: {cause}"),
+        ),
         Err(how) if platform::is_alive(process) => {
-            fault(&status, owned, &format!("the debugger's worker process ended unexpectedly ({how})"));
+            fault(
+                &status,
+                owned,
+                &format!("the debugger's worker process ended unexpectedly ({how})"),
+            );
         }
         // A launched program's end is reported by its parent, with the exit code.
         Ok(Event::Exited) | Err(_) if owned.is_some() => {}
@@ -163,9 +215,18 @@ fn fault(status: &Shared, owned: Option<ProcessId>, cause: &str) {
     log::error!("{cause}");
     let outlook = match owned.is_some() {
         true => "The program has been ended. Call restart_debugging or debug_stop",
-        false if cfg!(windows) => "Windows ends a program with its debugger, so restart it. Call debug_stop",
-        false => "The program will hang at its next exception or breakpoint, so restart it. Call debug_stop",
+        false if cfg!(windows) => {
+            "Windows ends a program with its debugger, so restart it. Call debug_stop"
+        }
+        false => {
+            "The program will hang at its next exception or breakpoint, so restart it. Call debug_stop"
+        }
     };
-    status.enter(State::Faulted, None, None, Some(format!("{cause}. {outlook}")));
+    status.enter(
+        State::Faulted,
+        None,
+        None,
+        Some(format!("{cause}. {outlook}")),
+    );
     owned.into_iter().for_each(platform::end_group);
 }

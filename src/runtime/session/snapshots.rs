@@ -62,9 +62,9 @@ impl Subject {
     fn moment(&self) -> Moment {
         match self {
             Self::Session(session) => session.moment().map_or(Moment::Passing, Moment::Stop),
-            Self::Dump { path, .. } => {
-                path.metadata().map_or(Moment::Passing, |facts| Moment::File(facts.len(), facts.modified().ok()))
-            }
+            Self::Dump { path, .. } => path.metadata().map_or(Moment::Passing, |facts| {
+                Moment::File(facts.len(), facts.modified().ok())
+            }),
             Self::Process(_) | Self::Snapshot(_) | Self::Past(_) => Moment::Passing,
         }
     }
@@ -87,14 +87,20 @@ impl Subject {
 
     fn origin(&self, keeps_memory: bool) -> Result<Origin> {
         if let Self::Dump { path, runtime } = self {
-            return Ok(Origin::Dump { path: std::path::absolute(path)?, runtime: runtime.clone() });
+            return Ok(Origin::Dump {
+                path: std::path::absolute(path)?,
+                runtime: runtime.clone(),
+            });
         }
         let hold = match (self.moment(), keeps_memory) {
             (Moment::Stop(_), _) => Hold::Stopped,
             (_, true) => Hold::Copy,
             (_, false) => Hold::Freeze,
         };
-        Ok(Origin::Process(platform::identify(self.pid().unwrap_or(0))?, hold))
+        Ok(Origin::Process(
+            platform::identify(self.pid().unwrap_or(0))?,
+            hold,
+        ))
     }
 }
 
@@ -148,13 +154,30 @@ pub fn read_once<T: DeserializeOwned>(
 }
 
 /// With no path, the dump is named for the process and the time, in `folder`.
-pub fn capture_dump(pid: u32, path: Option<&Path>, folder: &Path, watcher: Watcher<'_>) -> Result<Captured> {
+pub fn capture_dump(
+    pid: u32,
+    path: Option<&Path>,
+    folder: &Path,
+    watcher: Watcher<'_>,
+) -> Result<Captured> {
     let capture = || {
         let process: ProcessId = platform::identify(pid)?;
-        let name = format!("dotnet-{pid}-{}.dmp", chrono::Utc::now().format("%Y%m%d-%H%M%S%.3f"));
-        let path =
-            path.map_or(folder.join(&name), |path| if path.is_dir() { path.join(&name) } else { path.to_owned() });
-        ask(&start_reader()?, Request::Capture(process, std::path::absolute(path)?), watcher)
+        let name = format!(
+            "dotnet-{pid}-{}.dmp",
+            chrono::Utc::now().format("%Y%m%d-%H%M%S%.3f")
+        );
+        let path = path.map_or(folder.join(&name), |path| {
+            if path.is_dir() {
+                path.join(&name)
+            } else {
+                path.to_owned()
+            }
+        });
+        ask(
+            &start_reader()?,
+            Request::Capture(process, std::path::absolute(path)?),
+            watcher,
+        )
     };
     capture().with_context(|| format!("cannot dump process {pid}"))
 }
@@ -201,18 +224,33 @@ impl Snapshots {
     }
 
     /// Gives the snapshot, and whether it is new. A new one is not kept yet.
-    fn choose(&self, subject: &Subject, question: &Question, paging: Paging) -> Result<(Arc<Snapshot>, bool)> {
+    fn choose(
+        &self,
+        subject: &Subject,
+        question: &Question,
+        paging: Paging,
+    ) -> Result<(Arc<Snapshot>, bool)> {
         let mut registry = self.0.locked();
         registry.kept.retain(|snapshot| snapshot.link.is_open());
         let continues = question.has_address() || paging.window.offset > 0;
         let is_meant = |snapshot: &Arc<Snapshot>| match (subject, &snapshot.subject) {
-            (Subject::Snapshot(id) | Subject::Past(id), _) => snapshot.id.eq_ignore_ascii_case(id.trim()),
-            (Subject::Dump { path, runtime }, Subject::Dump { path: own, runtime: its }) => {
-                (path, runtime) == (own, its) && snapshot.is_current()
+            (Subject::Snapshot(id) | Subject::Past(id), _) => {
+                snapshot.id.eq_ignore_ascii_case(id.trim())
             }
+            (
+                Subject::Dump { path, runtime },
+                Subject::Dump {
+                    path: own,
+                    runtime: its,
+                },
+            ) => (path, runtime) == (own, its) && snapshot.is_current(),
             (_, own) => {
-                let goes_on = continues && subject.moment() == Moment::Passing && snapshot.can_answer(question);
-                subject.pid().is_some() && subject.pid() == own.pid() && (snapshot.is_current() || goes_on)
+                let goes_on = continues
+                    && subject.moment() == Moment::Passing
+                    && snapshot.can_answer(question);
+                subject.pid().is_some()
+                    && subject.pid() == own.pid()
+                    && (snapshot.is_current() || goes_on)
             }
         };
         let subject = match (registry.kept.iter().rposition(is_meant), subject) {

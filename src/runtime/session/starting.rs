@@ -40,29 +40,54 @@ impl Run {
             Ok(port) => Some(port),
             Err(cause) if has_driver => return Err(cause),
             Err(cause) => {
-                log::warn!("the children of a launched program cannot be held at their start: {cause:#}");
+                log::warn!(
+                    "the children of a launched program cannot be held at their start: {cause:#}"
+                );
                 None
             }
         };
         port.iter().for_each(|port| port.add_to(&mut start));
         let holds_children = port.is_some();
-        let launched = Arc::new(Launched::start(&start, temporary_folder(&start), &status, port)?);
+        let launched = Arc::new(Launched::start(
+            &start,
+            temporary_folder(&start),
+            &status,
+            port,
+        )?);
         let open = || match has_driver {
             true => {
                 let host = wait_for_host(sessions, &launched, &status)?;
-                Self::held(platform::identify(host.pid)?, &start, &status, &launched, || drop(host))
+                Self::held(
+                    platform::identify(host.pid)?,
+                    &start,
+                    &status,
+                    &launched,
+                    || drop(host),
+                )
             }
-            false => Self::held(launched.process, &start, &status, &launched, || drop(launched.let_go())),
+            false => Self::held(launched.process, &start, &status, &launched, || {
+                drop(launched.let_go())
+            }),
         };
         match open() {
-            Ok(run) => Ok(Self { program: Some(start.program), holds_children, ..run }),
+            Ok(run) => Ok(Self {
+                program: Some(start.program),
+                holds_children,
+                ..run
+            }),
             Err(cause) => {
                 platform::end_group(launched.process);
                 status.wait_for_end();
                 let (output, _) = status.0.locked().output.last(2000, 0);
-                let output =
-                    if output.trim().is_empty() { String::new() } else { format!(". It wrote: {}", output.trim()) };
-                Err(anyhow!("cannot launch {}: {cause:#}{output}", start.program.display()))
+                let output = if output.trim().is_empty() {
+                    String::new()
+                } else {
+                    format!(". It wrote: {}", output.trim())
+                };
+                Err(anyhow!(
+                    "cannot launch {}: {cause:#}{output}",
+                    start.program.display()
+                ))
             }
         }
     }
@@ -74,16 +99,32 @@ impl Run {
         launched: &Arc<Launched>,
         let_go: impl FnOnce(),
     ) -> Result<Self> {
-        let run = Self::connect(process, &temporary_folder(start), status.clone(), Some(launched.clone()))?;
+        let run = Self::connect(
+            process,
+            &temporary_folder(start),
+            status.clone(),
+            Some(launched.clone()),
+        )?;
         run.open(Some(let_go)).inspect_err(|_| run.kill())?;
         Ok(run)
     }
 
     /// A child that waits at the port. It is held before its first line, and is not ours to end.
     pub fn adopt(arrival: Arrival) -> Result<Self> {
-        let (process, folder) = (platform::identify(arrival.pid)?, platform::temporary_folder(arrival.pid));
-        let run = Self::connect(process, &folder, Arc::new(Shared::new(State::Starting)), None)?;
-        Ok(Self { program: run.open(Some(|| drop(arrival)))?, ..run })
+        let (process, folder) = (
+            platform::identify(arrival.pid)?,
+            platform::temporary_folder(arrival.pid),
+        );
+        let run = Self::connect(
+            process,
+            &folder,
+            Arc::new(Shared::new(State::Starting)),
+            None,
+        )?;
+        Ok(Self {
+            program: run.open(Some(|| drop(arrival)))?,
+            ..run
+        })
     }
 
     pub fn attach(pid: u32) -> Result<Self> {
@@ -97,16 +138,25 @@ impl Run {
             // The worker of a session that was ending meanwhile may have fallen silent.
             return Self::take_over(process).ok_or(cause);
         }
-        let run =
-            Self::connect(process, &platform::temporary_folder(pid), Arc::new(Shared::new(State::Running)), None)?;
-        Ok(Self { program: run.open(None::<fn()>)?, ..run })
+        let run = Self::connect(
+            process,
+            &platform::temporary_folder(pid),
+            Arc::new(Shared::new(State::Running)),
+            None,
+        )?;
+        Ok(Self {
+            program: run.open(None::<fn()>)?,
+            ..run
+        })
     }
 
     /// Gives `None` if the process has no silent worker, or if that has just found its moment to detach.
     fn take_over(process: ProcessId) -> Option<Self> {
         let run = Self::reconnect(process)?;
         let opened = run.open(None::<fn()>);
-        let program = opened.inspect_err(|cause| log::debug!("a silent worker was not taken over: {cause:#}")).ok()?;
+        let program = opened
+            .inspect_err(|cause| log::debug!("a silent worker was not taken over: {cause:#}"))
+            .ok()?;
         Some(Self { program, ..run })
     }
 
@@ -120,13 +170,21 @@ impl Run {
 
 /// The folder in which the launched program's runtime will make its pipes.
 fn temporary_folder(start: &Start) -> PathBuf {
-    let named = start.environment.get("TMPDIR").map(OsString::from).or_else(|| std::env::var_os("TMPDIR"));
+    let named = start
+        .environment
+        .get("TMPDIR")
+        .map(OsString::from)
+        .or_else(|| std::env::var_os("TMPDIR"));
     start.folder.join(platform::temporary_folder_named(named))
 }
 
 fn wait_for_host(sessions: &Sessions, driver: &Launched, status: &Shared) -> Result<Arrival> {
     let ((sender, hosts), started) = (channel(), Instant::now());
-    sessions.family.locked().drivers.insert(driver.process.pid, sender);
+    sessions
+        .family
+        .locked()
+        .drivers
+        .insert(driver.process.pid, sender);
     let wait = || {
         driver.let_go()?;
         while !status.0.locked().has_ended() && started.elapsed() < HOST_PATIENCE {

@@ -60,7 +60,8 @@ pub struct Shared(pub Mutex<Status>);
 
 impl Shared {
     pub fn new(state: State) -> Self {
-        let (stop, exit_code, message, stopped_at, is_unawaited, is_unseen, has_waiter, output) = Default::default();
+        let (stop, exit_code, message, stopped_at, is_unawaited, is_unseen, has_waiter, output) =
+            Default::default();
         Self(Mutex::new(Status {
             state,
             stop,
@@ -77,25 +78,35 @@ impl Shared {
     }
 
     /// A program that has ended stays so.
-    pub fn enter(&self, state: State, stop: Option<Stop>, exit_code: Option<i32>, message: Option<String>) {
+    pub fn enter(
+        &self,
+        state: State,
+        stop: Option<Stop>,
+        exit_code: Option<i32>,
+        message: Option<String>,
+    ) {
         let mut status = self.0.locked();
         if status.has_ended() {
             return;
         }
-        let was_asked_for =
-            stop.as_ref().is_none_or(|stop| matches!(stop.reason, StopReason::Pause) && stop.message.is_none());
+        let was_asked_for = stop
+            .as_ref()
+            .is_none_or(|stop| matches!(stop.reason, StopReason::Pause) && stop.message.is_none());
         (status.is_unawaited, status.is_unseen) = (state != State::Running, !was_asked_for);
         if state != State::Running {
             status.stopped_at = tick();
         }
         status.moment = tick();
-        (status.state, status.stop, status.exit_code, status.message) = (state, stop, exit_code, message);
+        (status.state, status.stop, status.exit_code, status.message) =
+            (state, stop, exit_code, message);
         drop(status);
         announce_change();
     }
 
     pub fn wait_for_end(&self) {
-        wait_for(FAREWELL, &Cancel::default(), || self.0.locked().has_ended().then_some(()));
+        wait_for(FAREWELL, &Cancel::default(), || {
+            self.0.locked().has_ended().then_some(())
+        });
     }
 
     pub fn log(&self, bytes: &[u8]) {
@@ -105,7 +116,9 @@ impl Shared {
 
 impl Status {
     pub fn conclude(&mut self) -> Option<String> {
-        self.epilogue.take().map(|epilogue| epilogue(&self.output.last(2000, 0).0))
+        self.epilogue
+            .take()
+            .map(|epilogue| epilogue(&self.output.last(2000, 0).0))
     }
 
     pub fn has_ended(&self) -> bool {

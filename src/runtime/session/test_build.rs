@@ -26,12 +26,20 @@ struct Finished {
 fn finish(start: &Start, deadline: Instant, cancel: &Cancel) -> Result<Finished> {
     let folder = platform::own_temporary_folder();
     let new_file = || {
-        tempfile::tempfile_in(&folder)
-            .with_context(|| format!("cannot write in the temporary folder {}. Set TMPDIR", folder.display()))
+        tempfile::tempfile_in(&folder).with_context(|| {
+            format!(
+                "cannot write in the temporary folder {}. Set TMPDIR",
+                folder.display()
+            )
+        })
     };
     let mut files = [new_file()?, new_file()?];
     let mut command = start.command(&start.executable);
-    command.args(&start.arguments).stdin(Stdio::null()).stdout(files[0].try_clone()?).stderr(files[1].try_clone()?);
+    command
+        .args(&start.arguments)
+        .stdin(Stdio::null())
+        .stdout(files[0].try_clone()?)
+        .stderr(files[1].try_clone()?);
     let mut child = platform::own_group(&mut command)
         .spawn()
         .with_context(|| format!("cannot run {}", start.executable.display()))?;
@@ -42,25 +50,39 @@ fn finish(start: &Start, deadline: Instant, cancel: &Cancel) -> Result<Finished>
         } else if cancel.is_cancelled() || Instant::now() > deadline {
             process.into_iter().for_each(platform::end_group);
             child.wait()?;
-            bail!("building it and finding its tests took too long. Build it first, or raise timeoutMs");
+            bail!(
+                "building it and finding its tests took too long. Build it first, or raise timeoutMs"
+            );
         }
         std::thread::sleep(POLL);
     };
     let [output, errors] = files.each_mut().map(|file| {
         let mut bytes = Vec::new();
-        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| decode(&bytes))
+        file.rewind()
+            .and_then(|()| file.read_to_end(&mut bytes))
+            .map(|_| decode(&bytes))
     });
-    Ok(Finished { code: status.code(), output: output?, errors: errors? })
+    Ok(Finished {
+        code: status.code(),
+        output: output?,
+        errors: errors?,
+    })
 }
 
 impl Finished {
     /// The lines that report errors, or else all that it wrote.
     fn complaint(&self) -> String {
-        let (lines, mut seen) = (self.errors.lines().chain(self.output.lines()), BTreeSet::new());
+        let (lines, mut seen) = (
+            self.errors.lines().chain(self.output.lines()),
+            BTreeSet::new(),
+        );
         let errors = lines
             .filter(|line| line.contains(": error "))
             .map(|line| line.rsplit_once(" [").map_or(line, |split| split.0));
-        let errors: Vec<_> = errors.filter(|line| seen.insert(*line)).take(LISTED_ERRORS).collect();
+        let errors: Vec<_> = errors
+            .filter(|line| seen.insert(*line))
+            .take(LISTED_ERRORS)
+            .collect();
         if errors.is_empty() {
             shorten(format!("{}{}", self.errors, self.output).trim(), 2000)
         } else {
@@ -73,7 +95,11 @@ pub fn prepare(request: Request, deadline: Instant, cancel: &Cancel) -> Result<S
     let mut request = request.located()?;
     let suite = loop {
         let build = finish(&request.build()?, deadline, cancel)?;
-        ensure!(build.code == Some(0), "it does not build:\n{}", build.complaint());
+        ensure!(
+            build.code == Some(0),
+            "it does not build:\n{}",
+            build.complaint()
+        );
         match request.built(&build.output)? {
             Built::Suite(suite) => break suite,
             Built::Needs(framework) => request.framework = Some(framework),
@@ -86,7 +112,11 @@ pub fn prepare(request: Request, deadline: Instant, cancel: &Cancel) -> Result<S
             "no test matches `{filter}`. Give part of a test's full name, which list_methods shows, or a filter such as \
              FullyQualifiedName~Orders"
         );
-        ensure!(list.code == Some(0), "its tests cannot be listed:\n{}", list.complaint());
+        ensure!(
+            list.code == Some(0),
+            "its tests cannot be listed:\n{}",
+            list.complaint()
+        );
     }
     Ok(suite)
 }

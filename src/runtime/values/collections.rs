@@ -30,9 +30,10 @@ impl Sequence {
     pub fn of(value: &Value) -> Result<Option<Self>> {
         match value.shape()? {
             Shape::Array => Ok(Some(Self::slice(value.clone(), 0, value.len()?))),
-            Shape::Object(ty) => {
-                ty.lineage().find_map(|each| Self::known(value, &each.generic_name).transpose()).transpose()
-            }
+            Shape::Object(ty) => ty
+                .lineage()
+                .find_map(|each| Self::known(value, &each.generic_name).transpose())
+                .transpose(),
             _ => Ok(None),
         }
     }
@@ -42,17 +43,28 @@ impl Sequence {
     }
 
     fn known(value: &Value, name: &str) -> Result<Option<Self>> {
-        let name = ["System.Collections.Generic.", "System.Collections.Immutable.", "System.Collections.", "System."]
-            .iter()
-            .find_map(|namespace| name.strip_prefix(namespace))
-            .unwrap_or(if name.starts_with("<>z__") { name } else { "" });
+        let name = [
+            "System.Collections.Generic.",
+            "System.Collections.Immutable.",
+            "System.Collections.",
+            "System.",
+        ]
+        .iter()
+        .find_map(|namespace| name.strip_prefix(namespace))
+        .unwrap_or(if name.starts_with("<>z__") { name } else { "" });
         let field = |name| value.path(name);
         Ok(Some(match name {
             "List`1" | "ArrayList" => Self::slice(field("_items")?, 0, value.count("_size")?),
-            "ArraySegment`1" => Self::slice(field("_array")?, value.count("_offset")?, value.count("_count")?),
+            "ArraySegment`1" => Self::slice(
+                field("_array")?,
+                value.count("_offset")?,
+                value.count("_count")?,
+            ),
             "Span`1" | "ReadOnlySpan`1" => {
                 let first = field("_reference")?;
-                Self::indexed(value.count("_length")?, move |index| Item::One(first.past_reference(index)))
+                Self::indexed(value.count("_length")?, move |index| {
+                    Item::One(first.past_reference(index))
+                })
             }
             "Stack`1" => {
                 let (array, len) = (field("_array")?, value.count("_size")?);
@@ -61,10 +73,14 @@ impl Sequence {
             "Queue`1" => {
                 let (array, head) = (field("_array")?, value.count("_head")?);
                 let capacity = array.len()?.max(1);
-                Self::indexed(value.count("_size")?, move |index| Item::One(array.element((head + index) % capacity)))
+                Self::indexed(value.count("_size")?, move |index| {
+                    Item::One(array.element((head + index) % capacity))
+                })
             }
             "Dictionary`2" => Self::hashed(value, "next", |entry| pair(entry, "key", "value"))?,
-            "Dictionary`2+KeyCollection" => Self::hashed(&field("_dictionary")?, "next", |entry| one(entry, "key"))?,
+            "Dictionary`2+KeyCollection" => {
+                Self::hashed(&field("_dictionary")?, "next", |entry| one(entry, "key"))?
+            }
             "Dictionary`2+ValueCollection" => {
                 Self::hashed(&field("_dictionary")?, "next", |entry| one(entry, "value"))?
             }
@@ -76,17 +92,29 @@ impl Sequence {
                     Box::new(chain(head.clone(), "next").map(|node| one(&node?, "item")))
                 })
             }
-            "SortedSet`1" => Self::tree(value.count("count")?, field("root")?, RED_BLACK, |node| one(node, "Item")),
-            "SortedDictionary`2" => Self::tree(value.count("_set.count")?, field("_set.root")?, RED_BLACK, |node| {
-                pair(node, "Item.key", "Item.value")
+            "SortedSet`1" => Self::tree(value.count("count")?, field("root")?, RED_BLACK, |node| {
+                one(node, "Item")
             }),
-            "ImmutableList`1" | "ImmutableSortedSet`1" => {
-                Self::tree(value.count("_root._count")?, field("_root")?, BALANCED, |node| one(node, "_key"))
-            }
+            "SortedDictionary`2" => Self::tree(
+                value.count("_set.count")?,
+                field("_set.root")?,
+                RED_BLACK,
+                |node| pair(node, "Item.key", "Item.value"),
+            ),
+            "ImmutableList`1" | "ImmutableSortedSet`1" => Self::tree(
+                value.count("_root._count")?,
+                field("_root")?,
+                BALANCED,
+                |node| one(node, "_key"),
+            ),
             "ImmutableSortedDictionary`2" => {
-                Self::tree(value.count("_count")?, field("_root")?, BALANCED, |node| pair(node, "_key", "_value"))
+                Self::tree(value.count("_count")?, field("_root")?, BALANCED, |node| {
+                    pair(node, "_key", "_value")
+                })
             }
-            "ImmutableDictionary`2" => Self::bucket_tree(value, |entry| pair(&entry, "key", "value"))?,
+            "ImmutableDictionary`2" => {
+                Self::bucket_tree(value, |entry| pair(&entry, "key", "value"))?
+            }
             "ImmutableHashSet`1" => Self::bucket_tree(value, |entry| Ok(Item::One(entry)))?,
             "ImmutableStack`1" => Self::listed(stacked(value.clone())?),
             "ImmutableQueue`1" => {
@@ -105,7 +133,10 @@ impl Sequence {
 
     /// Any page costs the same.
     fn indexed(len: usize, at: impl Fn(usize) -> Item + Clone + 'static) -> Self {
-        Self { len, from: Rc::new(move |offset| Box::new((offset..len).map(at.clone()).map(Ok))) }
+        Self {
+            len,
+            from: Rc::new(move |offset| Box::new((offset..len).map(at.clone()).map(Ok))),
+        }
     }
 
     fn slice(array: Value, start: usize, len: usize) -> Self {
@@ -126,12 +157,19 @@ impl Sequence {
                 Box::new(all().skip(offset))
             }
         };
-        Self { len, from: Rc::new(from) }
+        Self {
+            len,
+            from: Rc::new(from),
+        }
     }
 
     /// The entries of a `Dictionary` or `HashSet` lie in order, with holes where some were removed.
     fn hashed(table: &Value, link: &'static str, item: fn(&Value) -> Result<Item>) -> Result<Self> {
-        let (entries, used, free) = (table.field("_entries")?, table.count("_count")?, table.count("_freeCount")?);
+        let (entries, used, free) = (
+            table.field("_entries")?,
+            table.count("_count")?,
+            table.count("_freeCount")?,
+        );
         let from = move |offset: usize| {
             let entries = entries.clone();
             (offset..used).map(move |index| entries.element(index))
@@ -142,8 +180,12 @@ impl Sequence {
                 from: Rc::new(move |offset| Box::new(from(offset).map(move |entry| item(&entry)))),
             });
         }
-        let is_live =
-            move |entry: &Value| entry.field(link).and_then(|next| next.integer()).map_or(true, |next| next >= -1);
+        let is_live = move |entry: &Value| {
+            entry
+                .field(link)
+                .and_then(|next| next.integer())
+                .map_or(true, |next| next >= -1)
+        };
         Ok(Self::walked(used.saturating_sub(free), move || {
             Box::new(from(0).filter(is_live).map(move |entry| item(&entry)))
         }))
@@ -151,17 +193,26 @@ impl Sequence {
 
     fn concurrent(tables: &Value) -> Result<Self> {
         let (buckets, counts) = (tables.field("_buckets")?, tables.field("_countPerLock")?);
-        let len = (0..counts.len()?).map(|index| counts.element(index).integer()).sum::<Result<i128>>()?;
+        let len = (0..counts.len()?)
+            .map(|index| counts.element(index).integer())
+            .sum::<Result<i128>>()?;
         let bucket_count = buckets.len()?;
         Ok(Self::walked(usize::try_from(len)?, move || {
             let buckets = buckets.clone();
-            let heads = (0..bucket_count).filter_map(move |index| buckets.element(index).field("_node").ok());
-            Box::new(heads.flat_map(|head| chain(head, "_next")).map(|node| pair(&node?, "_key", "_value")))
+            let heads = (0..bucket_count)
+                .filter_map(move |index| buckets.element(index).field("_node").ok());
+            Box::new(
+                heads
+                    .flat_map(|head| chain(head, "_next"))
+                    .map(|node| pair(&node?, "_key", "_value")),
+            )
         }))
     }
 
     fn tree(len: usize, root: Value, links: Links, item: fn(&Value) -> Result<Item>) -> Self {
-        Self::walked(len, move || Box::new(in_order(root.clone(), links).map(move |node| item(&node?))))
+        Self::walked(len, move || {
+            Box::new(in_order(root.clone(), links).map(move |node| item(&node?)))
+        })
     }
 
     /// A tree of hash codes, each with its first entry and a tree of those that collide with it.
@@ -169,14 +220,20 @@ impl Sequence {
         let root = value.field("_root")?;
         let entries = |node: Result<Value>| -> Result<Vec<Value>> {
             let bucket = node?.field("_value")?;
-            let others = in_order(bucket.field("_additionalElements")?, BALANCED).map(|node| node?.field("_key"));
-            [bucket.field("_firstValue")].into_iter().chain(others).collect()
+            let others = in_order(bucket.field("_additionalElements")?, BALANCED)
+                .map(|node| node?.field("_key"));
+            [bucket.field("_firstValue")]
+                .into_iter()
+                .chain(others)
+                .collect()
         };
         let items = move |node| match entries(node) {
             Ok(entries) => entries.into_iter().map(item).collect(),
             Err(cause) => vec![Err(cause)],
         };
-        Ok(Self::walked(value.count("_count")?, move || Box::new(in_order(root.clone(), BALANCED).flat_map(items))))
+        Ok(Self::walked(value.count("_count")?, move || {
+            Box::new(in_order(root.clone(), BALANCED).flat_map(items))
+        }))
     }
 }
 
@@ -190,14 +247,23 @@ fn pair(holder: &Value, key: &str, value: &str) -> Result<Item> {
 
 /// The nodes from `first` until a null link.
 pub(super) fn chain(first: Value, link: &'static str) -> impl Iterator<Item = Result<Value>> {
-    let nodes =
-        std::iter::successors(Some(Ok(first)), move |node: &Result<Value>| Some(node.as_ref().ok()?.field(link)));
-    nodes.take_while(|node| !node.as_ref().is_ok_and(|node| node.is_null().unwrap_or(false))).take(MAX_WALK)
+    let nodes = std::iter::successors(Some(Ok(first)), move |node: &Result<Value>| {
+        Some(node.as_ref().ok()?.field(link))
+    });
+    nodes
+        .take_while(|node| {
+            !node
+                .as_ref()
+                .is_ok_and(|node| node.is_null().unwrap_or(false))
+        })
+        .take(MAX_WALK)
 }
 
 /// An `ImmutableStack` ends in a node that holds nothing.
 fn stacked(top: Value) -> Result<Vec<Value>> {
-    let mut items = chain(top, "_tail").map(|node| node?.field("_head")).collect::<Result<Vec<_>>>()?;
+    let mut items = chain(top, "_tail")
+        .map(|node| node?.field("_head"))
+        .collect::<Result<Vec<_>>>()?;
     ensure!(items.len() < MAX_WALK, TOO_LONG);
     items.pop();
     Ok(items)
@@ -209,14 +275,20 @@ type Links = (&'static str, &'static str, bool);
 const RED_BLACK: Links = ("Left", "Right", false);
 const BALANCED: Links = ("_left", "_right", true);
 
-fn in_order(root: Value, (left, right, has_empty_nodes): Links) -> impl Iterator<Item = Result<Value>> {
+fn in_order(
+    root: Value,
+    (left, right, has_empty_nodes): Links,
+) -> impl Iterator<Item = Result<Value>> {
     const MAX_HEIGHT: usize = 128;
     let (mut pending, mut next) = (Vec::new(), Some(root));
     let mut advance = move || -> Result<Option<Value>> {
         while let Some(node) = next.take() {
             let is_end = node.is_null()? || (has_empty_nodes && node.field(left)?.is_null()?);
             if !is_end {
-                ensure!(pending.len() < MAX_HEIGHT, "the tree is being changed, or is damaged");
+                ensure!(
+                    pending.len() < MAX_HEIGHT,
+                    "the tree is being changed, or is damaged"
+                );
                 next = Some(node.field(left)?);
                 pending.push(node);
             }

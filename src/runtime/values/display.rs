@@ -32,7 +32,14 @@ fn try_line(value: &Value, limit: usize, depth: u32) -> Result<String> {
         Shape::Array => {
             let (name, lengths) = (value.ty()?.element()?.short_name(), value.lengths()?);
             let (element, ranks) = name.split_at(name.trim_end_matches(['[', ',', ']']).len());
-            format!("{element}[{}]{ranks}", lengths.iter().map(u32::to_string).collect::<Vec<_>>().join(", "))
+            format!(
+                "{element}[{}]{ranks}",
+                lengths
+                    .iter()
+                    .map(u32::to_string)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            )
         }
         Shape::Object(ty) => shorten(&object(value, &ty, limit, depth)?, limit + 200),
     })
@@ -40,7 +47,11 @@ fn try_line(value: &Value, limit: usize, depth: u32) -> Result<String> {
 
 pub fn quoted(units: &[u16], len: usize) -> String {
     let text = literal::quote(&String::from_utf16_lossy(units), '"');
-    if units.len() < len { format!("{text}… ({len} characters)") } else { text }
+    if units.len() < len {
+        format!("{text}… ({len} characters)")
+    } else {
+        text
+    }
 }
 
 fn object(value: &Value, ty: &Type, limit: usize, depth: u32) -> Result<String> {
@@ -48,7 +59,11 @@ fn object(value: &Value, ty: &Type, limit: usize, depth: u32) -> Result<String> 
     let name = ty.generic_name.as_str();
     if ty.nullable_argument().is_some() {
         let is_set = value.field("hasValue")?.integer()? != 0;
-        return Ok(if is_set { line(&value.field("value")?, limit, depth) } else { "null".to_owned() });
+        return Ok(if is_set {
+            line(&value.field("value")?, limit, depth)
+        } else {
+            "null".to_owned()
+        });
     }
     if let Some(text) = known::plain_text(value, ty)? {
         return Ok(text);
@@ -68,22 +83,41 @@ fn object(value: &Value, ty: &Type, limit: usize, depth: u32) -> Result<String> 
         return Ok(format!("{{{}}}", ty.short_name()));
     }
     if name.starts_with("System.ValueTuple`") || name.starts_with("System.Tuple`") {
-        return Ok(format!("({})", tuple_items(value)?.iter().map(inner).collect::<Vec<_>>().join(", ")));
+        return Ok(format!(
+            "({})",
+            tuple_items(value)?
+                .iter()
+                .map(inner)
+                .collect::<Vec<_>>()
+                .join(", ")
+        ));
     }
     if name == "System.Collections.Generic.KeyValuePair`2" {
-        return Ok(format!("[{}, {}]", inner(&value.field("key")?), inner(&value.field("value")?)));
+        return Ok(format!(
+            "[{}, {}]",
+            inner(&value.field("key")?),
+            inner(&value.field("value")?)
+        ));
     }
     if ty.derives_from("System.Threading.Tasks.Task") {
         let status = known::task_status(value.field("m_stateFlags")?.integer()?);
-        let result =
-            value.field("m_result").ok().filter(|result| status == "RanToCompletion" && !is_void_result(result));
+        let result = value
+            .field("m_result")
+            .ok()
+            .filter(|result| status == "RanToCompletion" && !is_void_result(result));
         return Ok(format!(
             "Status = {status}{}",
-            result.map(|result| format!(", Result = {}", inner(&result))).unwrap_or_default()
+            result
+                .map(|result| format!(", Result = {}", inner(&result)))
+                .unwrap_or_default()
         ));
     }
     if ty.derives_from("System.Exception") {
-        return Ok(format!("{}: {}", ty.short_name(), line(&value.field("_message")?, limit, 0)));
+        return Ok(format!(
+            "{}: {}",
+            ty.short_name(),
+            line(&value.field("_message")?, limit, 0)
+        ));
     }
     if !is_data(ty) {
         return Ok(format!("{{{}}}", ty.name()));
@@ -99,15 +133,24 @@ fn object(value: &Value, ty: &Type, limit: usize, depth: u32) -> Result<String> 
                 .filter_map(|field| field.written_name().map(str::to_owned)),
         );
     }
-    let shown = fields.iter().take(PREVIEWED_FIELDS).map(|name| Ok(format!("{name} = {}", inner(&value.field(name)?))));
+    let shown = fields
+        .iter()
+        .take(PREVIEWED_FIELDS)
+        .map(|name| Ok(format!("{name} = {}", inner(&value.field(name)?))));
     let more = (fields.len() > PREVIEWED_FIELDS).then(|| Ok("…".to_owned()));
     let members = shown.chain(more).collect::<Result<Vec<_>>>()?.join(", ");
-    let prefix = if name.starts_with('<') { String::new() } else { ty.short_name() + " " };
+    let prefix = if name.starts_with('<') {
+        String::new()
+    } else {
+        ty.short_name() + " "
+    };
     Ok(format!("{prefix}{{ {members} }}").replace("{  }", "{ }"))
 }
 
 fn is_void_result(result: &Value) -> bool {
-    result.ty().is_ok_and(|ty| ty.generic_name.ends_with("VoidTaskResult"))
+    result
+        .ty()
+        .is_ok_and(|ty| ty.generic_name.ends_with("VoidTaskResult"))
 }
 
 /// Structs, records and anonymous types: their fields are what they are.
@@ -115,13 +158,16 @@ fn is_data(ty: &Type) -> bool {
     let is_record = || {
         let definition = ty.definition.as_ref()?;
         let methods = definition.assembly.tables.list(definition.id).ok()?;
-        Some(
-            methods
-                .into_iter()
-                .any(|method| definition.assembly.method_name(method).is_ok_and(|name| name == "<Clone>$")),
-        )
+        Some(methods.into_iter().any(|method| {
+            definition
+                .assembly
+                .method_name(method)
+                .is_ok_and(|name| name == "<Clone>$")
+        }))
     };
-    ty.is_value_type() || ty.generic_name.starts_with("<>f__AnonymousType") || is_record() == Some(true)
+    ty.is_value_type()
+        || ty.generic_name.starts_with("<>f__AnonymousType")
+        || is_record() == Some(true)
 }
 
 pub(super) fn tuple_items(tuple: &Value) -> Result<Vec<Value>> {
@@ -136,10 +182,25 @@ pub(super) fn tuple_items(tuple: &Value) -> Result<Vec<Value>> {
 /// over, since they call code to say what is read from fields here.
 pub fn template_of(ty: &Type) -> Option<String> {
     ty.lineage().find_map(|each| {
-        let definition = each.definition.as_ref().filter(|definition| !definition.module.is_framework())?;
-        let found =
-            definition.assembly.find_attribute(definition.id.token(), "System.Diagnostics", "DebuggerDisplayAttribute");
-        Some(definition.assembly.arguments(found.ok()??).ok()?.fixed.first()?.as_str()?.to_owned())
+        let definition = each
+            .definition
+            .as_ref()
+            .filter(|definition| !definition.module.is_framework())?;
+        let found = definition.assembly.find_attribute(
+            definition.id.token(),
+            "System.Diagnostics",
+            "DebuggerDisplayAttribute",
+        );
+        Some(
+            definition
+                .assembly
+                .arguments(found.ok()??)
+                .ok()?
+                .fixed
+                .first()?
+                .as_str()?
+                .to_owned(),
+        )
     })
 }
 
@@ -154,7 +215,9 @@ fn fill(template: &str, value: &Value, depth: u32) -> Result<String> {
             rest = &escaped[len..];
             continue;
         }
-        let (hole, after) = rest[at + 1..].split_once('}').context("a brace is not closed")?;
+        let (hole, after) = rest[at + 1..]
+            .split_once('}')
+            .context("a brace is not closed")?;
         let (path, format) = hole.split_once(',').unwrap_or((hole, ""));
         let part = value.path(path.trim().trim_start_matches("this."))?;
         text.push_str(&match part.shape()? {
@@ -169,7 +232,10 @@ fn fill(template: &str, value: &Value, depth: u32) -> Result<String> {
 impl Type {
     /// An enum's member, its flags joined by `separator`, or the bare number.
     pub fn enum_text(&self, number: i128, separator: &str) -> String {
-        let members = self.definition.as_ref().and_then(|of| of.assembly.enum_members(of.id, number).ok()?);
+        let members = self
+            .definition
+            .as_ref()
+            .and_then(|of| of.assembly.enum_members(of.id, number).ok()?);
         members.map_or_else(|| number.to_string(), |members| members.join(separator))
     }
 }

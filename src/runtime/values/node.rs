@@ -40,14 +40,19 @@ impl Node {
 
     pub fn line(&self) -> Line {
         let (value, type_name) = match self {
-            Self::Value(value) | Self::Pair(_, value) => {
-                (display(value, LISTED_TEXT), value.ty().map(|ty| ty.name()).unwrap_or_default())
-            }
+            Self::Value(value) | Self::Pair(_, value) => (
+                display(value, LISTED_TEXT),
+                value.ty().map(|ty| ty.name()).unwrap_or_default(),
+            ),
             Self::Raw(_) | Self::Statics(_) => Default::default(),
             Self::Group(items) => (format!("Count = {}", items.len()), String::new()),
             Self::Text(value, type_name) => (value.clone(), type_name.clone()),
         };
-        Line { value, type_name, has_children: self.children(0).is_ok_and(|(total, _)| total > 0) }
+        Line {
+            value,
+            type_name,
+            has_children: self.children(0).is_ok_and(|(total, _)| total > 0),
+        }
     }
 
     /// How many children there are, and those from `offset` on. Each is read when it is taken.
@@ -56,7 +61,10 @@ impl Node {
             Self::Value(value) => return children_of(value, offset),
             Self::Pair(key, value) if is_plain(key) => return children_of(value, offset),
             Self::Pair(key, value) => {
-                vec![("Key".to_owned(), Self::Value(key.clone())), ("Value".to_owned(), Self::Value(value.clone()))]
+                vec![
+                    ("Key".to_owned(), Self::Value(key.clone())),
+                    ("Value".to_owned(), Self::Value(value.clone())),
+                ]
             }
             Self::Raw(value) => members(value)?,
             Self::Statics(ty) => statics(ty),
@@ -70,7 +78,10 @@ impl Node {
     pub fn of_item(index: &str, item: Result<Item>) -> (String, Self) {
         match item {
             Ok(Item::One(value)) => (format!("[{index}]"), Self::Value(value)),
-            Ok(Item::Pair(key, value)) => (format!("[{}]", display(&key, LISTED_TEXT)), Self::Pair(key, value)),
+            Ok(Item::Pair(key, value)) => (
+                format!("[{}]", display(&key, LISTED_TEXT)),
+                Self::Pair(key, value),
+            ),
             Err(cause) => (format!("[{index}]"), Self::unreadable(&cause)),
         }
     }
@@ -94,22 +105,37 @@ fn children_of(value: &Value, offset: usize) -> Result<(usize, Children)> {
     };
     if ty.nullable_argument().is_some() {
         let is_set = value.field("hasValue")?.integer()? != 0;
-        return if is_set { children_of(&value.field("value")?, offset) } else { Ok(page(Vec::new(), offset)) };
+        return if is_set {
+            children_of(&value.field("value")?, offset)
+        } else {
+            Ok(page(Vec::new(), offset))
+        };
     }
     if ty.generic_name.starts_with("System.ValueTuple`") {
-        let items =
-            tuple_items(value)?.into_iter().zip(1..).map(|(item, number)| (format!("Item{number}"), Node::Value(item)));
+        let items = tuple_items(value)?
+            .into_iter()
+            .zip(1..)
+            .map(|(item, number)| (format!("Item{number}"), Node::Value(item)));
         return Ok(page(items.collect(), offset));
     }
-    let Some(sequence) = Sequence::of(value)? else { return Ok(page(members(value)?, offset)) };
-    let lengths = if ty.is_array() { value.lengths()? } else { Vec::new() };
+    let Some(sequence) = Sequence::of(value)? else {
+        return Ok(page(members(value)?, offset));
+    };
+    let lengths = if ty.is_array() {
+        value.lengths()?
+    } else {
+        Vec::new()
+    };
     let items = sequence
         .items_from(offset)
         .zip(offset..)
         .map(move |(item, position)| Node::of_item(&index(position, &lengths), item));
     // A class of the user's that derives from a collection has fields of its own too.
-    let is_users =
-        ty.definition.as_ref().is_some_and(|of| !of.module.is_framework()) && !ty.generic_name.starts_with('<');
+    let is_users = ty
+        .definition
+        .as_ref()
+        .is_some_and(|of| !of.module.is_framework())
+        && !ty.generic_name.starts_with('<');
     let raw = is_users.then(|| ("Raw View".to_owned(), Node::Raw(value.clone())));
     let total = sequence.len + usize::from(is_users);
     Ok((total, Box::new(items.chain(raw.filter(|_| offset < total)))))
@@ -144,7 +170,10 @@ fn pieces(text: &Value, offset: usize) -> Result<(usize, Children)> {
 
 fn members(object: &Value) -> Result<Vec<(String, Node)>> {
     let named = |(field, value): (super::Field, Value)| {
-        (field.written_name().unwrap_or(&field.name).to_owned(), Node::Value(value))
+        (
+            field.written_name().unwrap_or(&field.name).to_owned(),
+            Node::Value(value),
+        )
     };
     let mut members: Vec<_> = object.fields()?.into_iter().map(named).collect();
     let ty = object.ty()?;
@@ -157,8 +186,15 @@ fn members(object: &Value) -> Result<Vec<(String, Node)>> {
 impl Type {
     /// Whether it has static fields that are worth showing: the user's own.
     pub fn has_statics(&self) -> bool {
-        let is_users = self.definition.as_ref().is_some_and(|definition| !definition.module.is_framework());
-        is_users && self.fields().iter().any(|field| field.is_static && field.written_name().is_some())
+        let is_users = self
+            .definition
+            .as_ref()
+            .is_some_and(|definition| !definition.module.is_framework());
+        is_users
+            && self
+                .fields()
+                .iter()
+                .any(|field| field.is_static && field.written_name().is_some())
     }
 }
 
@@ -166,7 +202,14 @@ fn statics(ty: &Type) -> Vec<(String, Node)> {
     let mut members = Vec::new();
     for owner in ty.lineage().filter(Type::has_statics) {
         for field in owner.fields().iter().filter(|field| field.is_static) {
-            let constant = || owner.definition.as_ref()?.assembly.constant(field.id.token()).ok()?;
+            let constant = || {
+                owner
+                    .definition
+                    .as_ref()?
+                    .assembly
+                    .constant(field.id.token())
+                    .ok()?
+            };
             let node = match field.is_constant.then(constant).flatten() {
                 Some(constant) => Node::Text(literal::write(&constant), "const".to_owned()),
                 None => Node::Value(owner.static_value(field)),

@@ -39,7 +39,11 @@ impl Scalar {
         let high = value << (128 - bits);
         Some(Self::Integer(
             kind,
-            if is_signed { high >> (128 - bits) } else { (high.cast_unsigned() >> (128 - bits)).cast_signed() },
+            if is_signed {
+                high >> (128 - bits)
+            } else {
+                (high.cast_unsigned() >> (128 - bits)).cast_signed()
+            },
         ))
     }
 
@@ -57,15 +61,19 @@ impl Scalar {
     pub fn to_bytes(self) -> Vec<u8> {
         match self {
             Self::Bool(value) => vec![value.into()],
-            Self::Integer(kind, value) => {
-                value.to_le_bytes()[..integer_layout(kind).map_or(0, |(bits, _)| bits as usize / 8)].to_vec()
-            }
+            Self::Integer(kind, value) => value.to_le_bytes()
+                [..integer_layout(kind).map_or(0, |(bits, _)| bits as usize / 8)]
+                .to_vec(),
             Self::Single(value) => value.to_le_bytes().to_vec(),
             Self::Double(value) => value.to_le_bytes().to_vec(),
             Self::Decimal(Decimal { mantissa, scale }) => {
-                let (magnitude, flags) =
-                    (mantissa.unsigned_abs(), u128::from(mantissa < 0) << 31 | u128::from(scale) << 16);
-                (magnitude << 64 | magnitude >> 64 << 32 | flags).to_le_bytes().to_vec()
+                let (magnitude, flags) = (
+                    mantissa.unsigned_abs(),
+                    u128::from(mantissa < 0) << 31 | u128::from(scale) << 16,
+                );
+                (magnitude << 64 | magnitude >> 64 << 32 | flags)
+                    .to_le_bytes()
+                    .to_vec()
             }
         }
     }
@@ -85,7 +93,11 @@ impl Scalar {
             Self::Integer(_, value) => value.to_string(),
             Self::Single(value) => float(&format!("{value:e}"), &value.to_string(), 7),
             Self::Double(value) => float(&format!("{value:e}"), &value.to_string(), 15),
-            Self::Decimal(value) => literal::decimal(value.mantissa < 0, value.mantissa.unsigned_abs(), value.scale),
+            Self::Decimal(value) => literal::decimal(
+                value.mantissa < 0,
+                value.mantissa.unsigned_abs(),
+                value.scale,
+            ),
         }
     }
 }
@@ -95,7 +107,14 @@ impl Decimal {
     pub fn from_bytes(bytes: [u8; 16]) -> Self {
         let bits = u128::from_le_bytes(bytes);
         let magnitude = (bits >> 64 | (bits >> 32 & 0xFFFF_FFFF) << 64).cast_signed();
-        Self { mantissa: if bytes[3] & 0x80 == 0 { magnitude } else { -magnitude }, scale: bytes[2] }
+        Self {
+            mantissa: if bytes[3] & 0x80 == 0 {
+                magnitude
+            } else {
+                -magnitude
+            },
+            scale: bytes[2],
+        }
     }
 }
 
@@ -116,12 +135,18 @@ pub fn integer_layout(kind: Primitive) -> Option<(u32, bool)> {
 
 /// .NET turns to an exponent where the plain form would need padding beyond the type's precision.
 fn float(scientific: &str, plain: &str, precision: usize) -> String {
-    let Some((digits, exponent)) = scientific.split_once('e') else { return plain.replace("inf", "Infinity") };
+    let Some((digits, exponent)) = scientific.split_once('e') else {
+        return plain.replace("inf", "Infinity");
+    };
     let exponent: i32 = exponent.parse().unwrap_or(0);
     let precision = precision.max(digits.bytes().filter(u8::is_ascii_digit).count());
     if (-4..precision as i32).contains(&exponent) {
         plain.to_owned()
     } else {
-        format!("{digits}E{}{:02}", if exponent < 0 { '-' } else { '+' }, exponent.abs())
+        format!(
+            "{digits}E{}{:02}",
+            if exponent < 0 { '-' } else { '+' },
+            exponent.abs()
+        )
     }
 }

@@ -63,9 +63,17 @@ pub struct Fresh<T> {
 }
 
 impl<T: Clone> Fresh<T> {
-    pub fn new(target: &Rc<Target>, known: Option<T>, fetch: impl Fn() -> Result<T> + 'static) -> Self {
+    pub fn new(
+        target: &Rc<Target>,
+        known: Option<T>,
+        fetch: impl Fn() -> Result<T> + 'static,
+    ) -> Self {
         let last = RefCell::new(known.map(|known| (target.runs.get(), known)));
-        Self { target: target.clone(), fetch: Box::new(fetch), last }
+        Self {
+            target: target.clone(),
+            fetch: Box::new(fetch),
+            last,
+        }
     }
 
     pub fn get(&self) -> Result<T> {

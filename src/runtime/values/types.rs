@@ -32,7 +32,11 @@ pub struct Definition {
 
 impl Definition {
     pub fn new(module: &Rc<Module>, id: Id<TypeDef>) -> Result<Self> {
-        Ok(Self { module: module.clone(), assembly: module.assembly()?.clone(), id })
+        Ok(Self {
+            module: module.clone(),
+            assembly: module.assembly()?.clone(),
+            id,
+        })
     }
 
     pub fn class(&self) -> clr::Result<clr::Class> {
@@ -48,8 +52,15 @@ impl Definition {
     }
 
     pub fn instantiate(&self, target: &Rc<Target>, arguments: &[Type]) -> Result<Type> {
-        let arguments: Vec<_> = arguments.iter().map(|argument| argument.raw.clone()).collect();
-        Type::of(target, self.class()?.instantiate(self.is_value_type()?, &arguments)?)
+        let arguments: Vec<_> = arguments
+            .iter()
+            .map(|argument| argument.raw.clone())
+            .collect();
+        Type::of(
+            target,
+            self.class()?
+                .instantiate(self.is_value_type()?, &arguments)?,
+        )
     }
 }
 
@@ -99,7 +110,9 @@ impl PartialEq for Type {
     fn eq(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.0, &other.0)
             || (self.primitive.is_some() && self.primitive == other.primitive)
-            || (self.generic_name == other.generic_name && self.name() == other.name() && self.same_module(other))
+            || (self.generic_name == other.generic_name
+                && self.name() == other.name()
+                && self.same_module(other))
     }
 }
 
@@ -117,14 +130,29 @@ impl Type {
             }),
         };
         let generic_name = match &definition {
-            Some(definition) => definition.assembly.type_name(definition.id.token())?.reflection(),
+            Some(definition) => definition
+                .assembly
+                .type_name(definition.id.token())?
+                .reflection(),
             None => String::new(),
         };
-        let primitive = generic_name.strip_prefix("System.").and_then(Primitive::from_name);
-        let facts =
-            Facts { raw, target: target.clone(), definition, generic_name, primitive, code, fields: OnceCell::new() };
+        let primitive = generic_name
+            .strip_prefix("System.")
+            .and_then(Primitive::from_name);
+        let facts = Facts {
+            raw,
+            target: target.clone(),
+            definition,
+            generic_name,
+            primitive,
+            code,
+            fields: OnceCell::new(),
+        };
         let made = Self(Rc::new(facts));
-        target.types.borrow_mut().insert(made.raw.identity(), made.clone());
+        target
+            .types
+            .borrow_mut()
+            .insert(made.raw.identity(), made.clone());
         Ok(made)
     }
 
@@ -132,7 +160,9 @@ impl Type {
         let core = target.modules.core_library()?;
         Definition::new(
             &core,
-            core.assembly()?.find_type(name)?.with_context(|| format!("this runtime has no {name}"))?,
+            core.assembly()?
+                .find_type(name)?
+                .with_context(|| format!("this runtime has no {name}"))?,
         )
     }
 
@@ -142,13 +172,23 @@ impl Type {
     }
 
     fn same_module(&self, other: &Self) -> bool {
-        let module = |of: &Self| of.definition.as_ref().map(|definition| Rc::as_ptr(&definition.module));
+        let module = |of: &Self| {
+            of.definition
+                .as_ref()
+                .map(|definition| Rc::as_ptr(&definition.module))
+        };
         module(self) == module(other)
     }
 
     /// An array of this type.
     pub fn array(&self, rank: u32) -> Result<Self> {
-        let domain = self.target.thread.borrow().as_ref().context("no thread has stopped")?.domain()?;
+        let domain = self
+            .target
+            .thread
+            .borrow()
+            .as_ref()
+            .context("no thread has stopped")?
+            .domain()?;
         Self::of(
             &self.target,
             domain.to::<clr::AppDomain2>()?.array_type(
@@ -168,7 +208,9 @@ impl Type {
     }
 
     pub fn is_value_type(&self) -> bool {
-        self.definition.as_ref().is_some_and(|definition| definition.is_value_type().unwrap_or(false))
+        self.definition
+            .as_ref()
+            .is_some_and(|definition| definition.is_value_type().unwrap_or(false))
     }
 
     /// What an array holds, or a pointer points to.
@@ -177,8 +219,14 @@ impl Type {
     }
 
     pub fn arguments(&self) -> Vec<Self> {
-        let raw = if self.definition.is_some() { self.raw.arguments().unwrap_or_default() } else { Vec::new() };
-        raw.into_iter().filter_map(|each| Self::of(&self.target, each).ok()).collect()
+        let raw = if self.definition.is_some() {
+            self.raw.arguments().unwrap_or_default()
+        } else {
+            Vec::new()
+        };
+        raw.into_iter()
+            .filter_map(|each| Self::of(&self.target, each).ok())
+            .collect()
     }
 
     /// The `T` of a `Nullable<T>`.
@@ -188,7 +236,9 @@ impl Type {
 
     /// An enum's underlying type.
     pub fn underlying(&self) -> Option<Primitive> {
-        self.definition.as_ref().and_then(|definition| definition.assembly.underlying_type(definition.id).ok()?)
+        self.definition
+            .as_ref()
+            .and_then(|definition| definition.assembly.underlying_type(definition.id).ok()?)
     }
 
     /// This type, its base, and so on up to `object`.
@@ -214,12 +264,21 @@ impl Type {
             let field = |id: Id<rows::Field>| {
                 let row = tables.get(id)?;
                 let name = tables.string(row.name)?.into_owned();
-                Ok(Field { id, name, is_static: row.is_static(), is_constant: row.flags & LITERAL != 0 })
+                Ok(Field {
+                    id,
+                    name,
+                    is_static: row.is_static(),
+                    is_constant: row.flags & LITERAL != 0,
+                })
             };
             tables.list(definition.id)?.into_iter().map(field).collect()
         };
-        self.fields
-            .get_or_init(|| self.definition.as_ref().and_then(|definition| read(definition).ok()).unwrap_or_default())
+        self.fields.get_or_init(|| {
+            self.definition
+                .as_ref()
+                .and_then(|definition| read(definition).ok())
+                .unwrap_or_default()
+        })
     }
 
     /// A static field that is not a constant.
@@ -227,8 +286,16 @@ impl Type {
         let (owner, token) = (self.clone(), field.id.token().value());
         Value::new(&self.target, move || {
             let thread = owner.target.thread.borrow().clone();
-            let frame =
-                thread.and_then(|thread| thread.to::<clr::Thread3>().ok()?.stack_walk().ok()?.frames().next()?.ok());
+            let frame = thread.and_then(|thread| {
+                thread
+                    .to::<clr::Thread3>()
+                    .ok()?
+                    .stack_walk()
+                    .ok()?
+                    .frames()
+                    .next()?
+                    .ok()
+            });
             Ok(owner.raw.static_field(token, frame.as_ref())?)
         })
     }
@@ -243,8 +310,16 @@ impl Type {
     }
 
     fn spell(&self, qualified: bool) -> String {
-        let element = || self.element().map_or_else(|_| "?".to_owned(), |element| element.spell(qualified));
-        let arguments = || self.arguments().iter().map(|each| each.spell(qualified)).collect::<Vec<_>>();
+        let element = || {
+            self.element()
+                .map_or_else(|_| "?".to_owned(), |element| element.spell(qualified))
+        };
+        let arguments = || {
+            self.arguments()
+                .iter()
+                .map(|each| each.spell(qualified))
+                .collect::<Vec<_>>()
+        };
         match (self.code, self.primitive, &self.definition) {
             (_, Some(kind), _) => keyword(kind).to_owned(),
             (ARRAY | VECTOR, ..) => {
@@ -253,7 +328,10 @@ impl Type {
                 let at = name.trim_end_matches(['[', ',', ']']).len();
                 name.insert_str(
                     at,
-                    &format!("[{}]", ",".repeat(self.raw.rank().unwrap_or(1).saturating_sub(1) as usize)),
+                    &format!(
+                        "[{}]",
+                        ",".repeat(self.raw.rank().unwrap_or(1).saturating_sub(1) as usize)
+                    ),
                 );
                 name
             }
@@ -268,10 +346,19 @@ impl Type {
                 name if name.starts_with("System.ValueTuple`") && !name.ends_with(['1', '8']) => {
                     format!("({})", arguments().join(", "))
                 }
-                name => definition.assembly.type_name(definition.id.token()).map_or_else(
-                    |_| name.to_owned(),
-                    |name| if qualified { name.qualified(&arguments()) } else { name.csharp(&arguments()) },
-                ),
+                name => definition
+                    .assembly
+                    .type_name(definition.id.token())
+                    .map_or_else(
+                        |_| name.to_owned(),
+                        |name| {
+                            if qualified {
+                                name.qualified(&arguments())
+                            } else {
+                                name.csharp(&arguments())
+                            }
+                        },
+                    ),
             },
         }
     }

@@ -40,7 +40,12 @@ pub enum Shape {
 
 impl Value {
     pub fn new(target: &Rc<Target>, fetch: impl Fn() -> Result<clr::Value> + 'static) -> Self {
-        Self::at(target, move || Ok(Place { raw: fetch()?, shift: 0 }))
+        Self::at(target, move || {
+            Ok(Place {
+                raw: fetch()?,
+                shift: 0,
+            })
+        })
     }
 
     pub fn from_handle(target: &Rc<Target>, handle: Handle) -> Self {
@@ -50,7 +55,9 @@ impl Value {
     fn at(target: &Rc<Target>, fetch: impl Fn() -> Result<Place> + 'static) -> Self {
         let place = Rc::new(Fresh::new(target, None, fetch));
         let variable = place.clone();
-        let content = Rc::new(Fresh::new(target, None, move || content(&variable.target, variable.get()?)));
+        let content = Rc::new(Fresh::new(target, None, move || {
+            content(&variable.target, variable.get()?)
+        }));
         Self { place, content }
     }
 
@@ -61,7 +68,10 @@ impl Value {
     /// The runtime's own object for the variable, to set it or to pass it to a call.
     pub fn variable(&self) -> Result<clr::Value> {
         let place = self.place.get()?;
-        anyhow::ensure!(place.shift == 0, "past a span's first element, values can only be read");
+        anyhow::ensure!(
+            place.shift == 0,
+            "past a span's first element, values can only be read"
+        );
         Ok(place.raw)
     }
 
@@ -82,7 +92,9 @@ impl Value {
         let variable = self.reference()?;
         variable.set_reference(None)?;
         self.target().forget_values();
-        let declared = self.reference().and_then(|emptied| Ok(emptied.to::<clr::Value2>()?.exact_type()?));
+        let declared = self
+            .reference()
+            .and_then(|emptied| Ok(emptied.to::<clr::Value2>()?.exact_type()?));
         variable.set_reference(Some(&held))?;
         self.target().forget_values();
         Type::of(self.target(), declared?)
@@ -119,7 +131,9 @@ impl Value {
             (Some(kind), _) => Shape::Scalar(scalar(kind)?),
             (None, Some(kind)) => Shape::Enum(ty, scalar(kind)?.as_integer().unwrap_or(0)),
             _ if ty.is_array() => Shape::Array,
-            _ if ty.is_pointer() => Shape::Pointer(self.filled()?.raw.to::<clr::ReferenceValue>()?.target()?),
+            _ if ty.is_pointer() => {
+                Shape::Pointer(self.filled()?.raw.to::<clr::ReferenceValue>()?.target()?)
+            }
             _ if ty.generic_name == "System.Decimal" => {
                 Shape::Scalar(Scalar::Decimal(Decimal::from_bytes(self.byte_array()?)))
             }
@@ -132,12 +146,18 @@ impl Value {
         let place = self.filled()?;
         Ok(match place.shift {
             0 => place.raw.bytes()?,
-            shift => self.target().process.read(place.raw.address()? + shift, place.raw.size()? as usize)?,
+            shift => self
+                .target()
+                .process
+                .read(place.raw.address()? + shift, place.raw.size()? as usize)?,
         })
     }
 
     pub fn byte_array<const N: usize>(&self) -> Result<[u8; N]> {
-        self.bytes()?.try_into().ok().context("it does not have the expected size")
+        self.bytes()?
+            .try_into()
+            .ok()
+            .context("it does not have the expected size")
     }
 
     pub fn integer(&self) -> Result<i128> {
@@ -159,25 +179,43 @@ impl Value {
     pub fn referenced(&self) -> Option<u64> {
         let reference = self.reference().ok()?;
         let is_pointer = matches!(reference.element_type().ok()?, POINTER | FUNCTION_POINTER);
-        reference.to::<clr::ReferenceValue>().ok()?.target().ok().filter(|&object| object != 0 && !is_pointer)
+        reference
+            .to::<clr::ReferenceValue>()
+            .ok()?
+            .target()
+            .ok()
+            .filter(|&object| object != 0 && !is_pointer)
     }
 
     /// The same object, kept alive and followed wherever it moves.
     pub fn pinned(&self) -> Result<Self> {
-        let object = self.reference().and_then(|reference| Ok(reference.to::<clr::ReferenceValue>()?.dereference()?));
-        Ok(Self::from_handle(self.target(), Handle::on(&object.or_else(|_| self.content())?)?))
+        let object = self
+            .reference()
+            .and_then(|reference| Ok(reference.to::<clr::ReferenceValue>()?.dereference()?));
+        Ok(Self::from_handle(
+            self.target(),
+            Handle::on(&object.or_else(|_| self.content())?)?,
+        ))
     }
 
     /// The object that this refers to, followed as it moves but not kept alive.
     pub fn tracked(&self) -> Result<Self> {
-        let object = self.reference()?.to::<clr::ReferenceValue>()?.dereference()?;
-        Ok(Self::from_handle(self.target(), Handle::weakly_on(&object)?))
+        let object = self
+            .reference()?
+            .to::<clr::ReferenceValue>()?
+            .dereference()?;
+        Ok(Self::from_handle(
+            self.target(),
+            Handle::weakly_on(&object)?,
+        ))
     }
 
     /// The length of a string or an array.
     pub fn len(&self) -> Result<usize> {
         let raw = self.filled()?.raw;
-        Ok(raw.to::<clr::StringValue>().map_or_else(|_| raw.to::<clr::ArrayValue>()?.count(), |text| text.len())?
+        Ok(raw
+            .to::<clr::StringValue>()
+            .map_or_else(|_| raw.to::<clr::ArrayValue>()?.count(), |text| text.len())?
             as usize)
     }
 
@@ -189,19 +227,29 @@ impl Value {
     /// At most `limit` UTF-16 units of a string, from `start`.
     pub fn units(&self, start: usize, limit: usize) -> Result<Vec<u16>> {
         let count = self.len()?.saturating_sub(start).min(limit);
-        read_units(self.target(), self.address()? + FIRST_CHARACTER + 2 * start as u64, count)
+        read_units(
+            self.target(),
+            self.address()? + FIRST_CHARACTER + 2 * start as u64,
+            count,
+        )
     }
 
     /// The start of a string, or `None` for null.
     pub fn text(&self, limit: usize) -> Result<Option<String>> {
-        (!self.is_null()?).then(|| Ok(String::from_utf16_lossy(&self.units(0, limit)?))).transpose()
+        (!self.is_null()?)
+            .then(|| Ok(String::from_utf16_lossy(&self.units(0, limit)?)))
+            .transpose()
     }
 
     /// An array's element, counted across all of its dimensions.
     pub fn element(&self, position: usize) -> Self {
         let array = self.clone();
         Self::new(self.target(), move || {
-            Ok(array.filled()?.raw.to::<clr::ArrayValue>()?.at(u32::try_from(position)?)?)
+            Ok(array
+                .filled()?
+                .raw
+                .to::<clr::ArrayValue>()?
+                .at(u32::try_from(position)?)?)
         })
     }
 
@@ -209,8 +257,14 @@ impl Value {
     pub fn past_reference(&self, count: usize) -> Self {
         let reference = self.clone();
         Self::at(self.target(), move || {
-            let first = reference.variable()?.to::<clr::ReferenceValue>()?.dereference()?;
-            Ok(Place { shift: u64::from(first.size()?) * count as u64, raw: first })
+            let first = reference
+                .variable()?
+                .to::<clr::ReferenceValue>()?
+                .dereference()?;
+            Ok(Place {
+                shift: u64::from(first.size()?) * count as u64,
+                raw: first,
+            })
         })
     }
 
@@ -227,15 +281,24 @@ impl Value {
     /// An instance field, by its metadata name or by the name that was written.
     pub fn field(&self, name: &str) -> Result<Self> {
         let ty = self.ty()?;
-        let is_it = |field: &&Field| !field.is_static && (field.name == name || field.written_name() == Some(name));
-        let found =
-            ty.lineage().find_map(|owner| owner.fields().iter().find(is_it).map(|field| self.declared(&owner, field)));
+        let is_it = |field: &&Field| {
+            !field.is_static && (field.name == name || field.written_name() == Some(name))
+        };
+        let found = ty.lineage().find_map(|owner| {
+            owner
+                .fields()
+                .iter()
+                .find(is_it)
+                .map(|field| self.declared(&owner, field))
+        });
         found.with_context(|| format!("{} has no field {name}", ty.short_name()))
     }
 
     /// Follows fields whose names are joined by dots.
     pub fn path(&self, names: &str) -> Result<Self> {
-        names.split('.').try_fold(self.clone(), |value, name| value.field(name))
+        names
+            .split('.')
+            .try_fold(self.clone(), |value, name| value.field(name))
     }
 
     /// A field that counts something.
@@ -247,13 +310,26 @@ impl Value {
         let (object, owner, token) = (self.clone(), owner.clone(), field.id.token().value());
         Self::at(self.target(), move || {
             let (place, class) = (object.filled()?, owner.raw.class()?);
-            Ok(Place { raw: place.raw.to::<clr::ObjectValue>()?.field(Some(&class), token)?, shift: place.shift })
+            Ok(Place {
+                raw: place
+                    .raw
+                    .to::<clr::ObjectValue>()?
+                    .field(Some(&class), token)?,
+                shift: place.shift,
+            })
         })
     }
 }
 
 pub(super) fn read_units(target: &Target, address: u64, count: usize) -> Result<Vec<u16>> {
-    Ok(target.process.read(address, 2 * count)?.as_chunks().0.iter().map(|&unit| u16::from_le_bytes(unit)).collect())
+    Ok(target
+        .process
+        .read(address, 2 * count)?
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&unit| u16::from_le_bytes(unit))
+        .collect())
 }
 
 fn content(target: &Target, mut place: Place) -> Result<Option<Place>> {
@@ -262,10 +338,16 @@ fn content(target: &Target, mut place: Place) -> Result<Option<Place>> {
         let raw = if matches!(kind, POINTER | FUNCTION_POINTER) {
             break;
         } else if place.shift != 0 && kind != BY_REFERENCE {
-            let Some(handle) = target.process.object_referenced_at(place.raw.address()? + place.shift)? else {
+            let Some(handle) = target
+                .process
+                .object_referenced_at(place.raw.address()? + place.shift)?
+            else {
                 return Ok(None);
             };
-            handle.reference().to::<clr::ReferenceValue>()?.dereference()?
+            handle
+                .reference()
+                .to::<clr::ReferenceValue>()?
+                .dereference()?
         } else if reference.target()? == 0 {
             return Ok(None);
         } else {

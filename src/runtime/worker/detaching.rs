@@ -70,14 +70,27 @@ impl Worker {
                     }
                     has_server = true;
                 }
-                Some(Input::Request(number, _)) => answer(number, Err(anyhow::anyhow!("the session has ended"))),
+                Some(Input::Request(number, _)) => {
+                    answer(number, Err(anyhow::anyhow!("the session has ended")))
+                }
                 None => {}
             }
         };
-        log::debug!("left the program after {} ms", started.elapsed().as_millis());
-        let is_running = departure == Departure::Detached && platform::is_alive(self.opening.process);
+        log::debug!(
+            "left the program after {} ms",
+            started.elapsed().as_millis()
+        );
+        let is_running =
+            departure == Departure::Detached && platform::is_alive(self.opening.process);
         if let Some(number) = request {
-            answer(number, Ok(json!(if is_running { Detached::Running } else { Detached::Exited })));
+            answer(
+                number,
+                Ok(json!(if is_running {
+                    Detached::Running
+                } else {
+                    Detached::Exited
+                })),
+            );
         }
         departure
     }
@@ -129,7 +142,10 @@ impl Worker {
     fn run_silently(&mut self, interval: Duration) -> Option<Input> {
         let deadline = Instant::now() + interval;
         loop {
-            match self.inbox.take(Some(deadline.checked_duration_since(Instant::now())?), |_| true)? {
+            match self.inbox.take(
+                Some(deadline.checked_duration_since(Instant::now())?),
+                |_| true,
+            )? {
                 Input::Callback(callback) if !matches!(callback, Callback::Exited) => {
                     self.engine.react_silently(callback);
                     let _fails_only_if_it_has_ended = self.engine.target.resume();
@@ -141,11 +157,18 @@ impl Worker {
 
     fn offer_handover(&self) -> Option<Handover> {
         let offered = Handover::offer(self.opening.process, self.inbox.connector());
-        offered.inspect_err(|cause| log::warn!("no later attach can take this worker over: {cause}")).ok()
+        offered
+            .inspect_err(|cause| log::warn!("no later attach can take this worker over: {cause}"))
+            .ok()
     }
 
     /// Answers the first request of a server that takes the worker over, and gives whether its session has begun.
-    fn begin_again(&mut self, number: u64, opening: Opening, safety: &mut Option<DetachSafety>) -> bool {
+    fn begin_again(
+        &mut self,
+        number: u64,
+        opening: Opening,
+        safety: &mut Option<DetachSafety>,
+    ) -> bool {
         log::set_max_level(opening.log_level);
         let begun = self.while_stopped(|engine| {
             // Its handles on exceptions can be released only during a stop.

@@ -53,7 +53,12 @@ impl Inbox {
         let (sender, receiver) = channel();
         let on_signal = sender.clone();
         platform::on_termination(move || drop(on_signal.send(Input::Closed)));
-        let inbox = Self { sender: sender.clone(), receiver, held: VecDeque::new(), is_abandoned: Arc::default() };
+        let inbox = Self {
+            sender: sender.clone(),
+            receiver,
+            held: VecDeque::new(),
+            is_abandoned: Arc::default(),
+        };
         let is_abandoned = inbox.abandonment();
         std::thread::spawn(move || {
             let has_asked_to_detach = read_requests(std::io::stdin().lock(), &sender);
@@ -84,13 +89,18 @@ impl Inbox {
     /// A callback that raced with a pause waits until the program is continued.
     pub fn next(&mut self, is_stopped: bool) -> Input {
         let is_due = |input: &Input| {
-            !is_stopped || !matches!(input, Input::Callback(callback) if !matches!(callback, Callback::Exited))
+            !is_stopped
+                || !matches!(input, Input::Callback(callback) if !matches!(callback, Callback::Exited))
         };
         self.take(None, is_due).unwrap_or(Input::Closed)
     }
 
     /// The first input that is wanted, if one comes in time. The others keep their order.
-    pub fn take(&mut self, patience: Option<Duration>, is_wanted: impl Fn(&Input) -> bool) -> Option<Input> {
+    pub fn take(
+        &mut self,
+        patience: Option<Duration>,
+        is_wanted: impl Fn(&Input) -> bool,
+    ) -> Option<Input> {
         // Threads in native code run on during a stop, so no page is kept from one input to the next.
         read_cache::invalidate();
         if let Some(index) = self.held.iter().position(&is_wanted) {
@@ -100,9 +110,10 @@ impl Inbox {
         loop {
             let input = match deadline {
                 None => self.receiver.recv().ok()?,
-                Some(deadline) => {
-                    self.receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()?
-                }
+                Some(deadline) => self
+                    .receiver
+                    .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+                    .ok()?,
             };
             if is_wanted(&input) {
                 return Some(input);
@@ -117,7 +128,8 @@ impl Inbox {
     }
 
     pub fn wait_for_callback(&mut self) -> Result<Callback> {
-        self.callback_within(CALLBACK_PATIENCE).context("the runtime did not answer")
+        self.callback_within(CALLBACK_PATIENCE)
+            .context("the runtime did not answer")
     }
 
     fn callback_within(&mut self, timeout: Duration) -> Option<Callback> {

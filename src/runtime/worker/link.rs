@@ -51,8 +51,12 @@ impl<T: FnMut(Result<Event, String>) + Send + 'static> Listener for T {}
 
 impl Calls {
     fn answer(&mut self, number: u64, answer: Result<Value, String>) {
-        let caller = self.waiting.as_mut().and_then(|waiting| waiting.remove(&number));
-        let _it_may_have_given_up = caller.map(|caller| caller.send(Report::Answer(number, answer)));
+        let caller = self
+            .waiting
+            .as_mut()
+            .and_then(|waiting| waiting.remove(&number));
+        let _it_may_have_given_up =
+            caller.map(|caller| caller.send(Report::Answer(number, answer)));
     }
 }
 
@@ -70,7 +74,10 @@ fn deliver(line: &[u8], name: &str, calls: &Mutex<Calls>, listen: &mut impl List
         // The runtime's libraries share the worker's output.
         Err(_) if !line.starts_with(b"{\"") => {}
         Err(cause) => {
-            let failure = format!("a report from the worker could not be read at column {}", cause.column());
+            let failure = format!(
+                "a report from the worker could not be read at column {}",
+                cause.column()
+            );
             log::error!("{name}: {failure}");
             match number_of_answer(line) {
                 Some(number) => calls.locked().answer(number, Err(failure)),
@@ -83,30 +90,52 @@ fn deliver(line: &[u8], name: &str, calls: &Mutex<Calls>, listen: &mut impl List
 /// The number of the request that a line answers, even if the rest of the line is damaged.
 fn number_of_answer(line: &[u8]) -> Option<u64> {
     let rest = line.strip_prefix(b"{\"Answer\":[")?;
-    str::from_utf8(rest.split(|&byte| byte == b',').next()?).ok()?.parse().ok()
+    str::from_utf8(rest.split(|&byte| byte == b',').next()?)
+        .ok()?
+        .parse()
+        .ok()
 }
 
 impl Link {
     /// Starts a worker. It looks for the runtime's pipes in `temporary_folder`, which must be the target's own.
-    pub fn start(hidden_command: &str, temporary_folder: &Path, listen: impl Listener) -> Result<Self> {
+    pub fn start(
+        hidden_command: &str,
+        temporary_folder: &Path,
+        listen: impl Listener,
+    ) -> Result<Self> {
         let mut command = Command::new(platform::own_program()?);
-        command.arg(hidden_command).env("TMPDIR", temporary_folder).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .arg(hidden_command)
+            .env("TMPDIR", temporary_folder)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         command.env(LOG_LEVEL_VARIABLE, log::max_level().as_str());
         if hidden_command == WORKER_COMMAND {
             // It may outlive the server, and must not keep the client waiting for the end of the server's output.
             command.stderr(Stdio::null());
         }
-        let mut worker = platform::own_group(&mut command).spawn().context("cannot start a worker process")?;
+        let mut worker = platform::own_group(&mut command)
+            .spawn()
+            .context("cannot start a worker process")?;
         let writer = Box::new(worker.stdin.take().context("the worker has no input")?);
         let reader = Box::new(worker.stdout.take().context("the worker has no output")?);
         let name = format!("{} {}", hidden_command.trim_start_matches('_'), worker.id());
-        let wait = move || worker.wait().map_or_else(|cause| cause.to_string(), |status| status.to_string());
+        let wait = move || {
+            worker
+                .wait()
+                .map_or_else(|cause| cause.to_string(), |status| status.to_string())
+        };
         Ok(Self::over(Duplex { reader, writer }, name, wait, listen))
     }
 
     /// Links to a silent worker that an earlier session has left.
     pub fn take_over(connection: Duplex, listen: impl Listener) -> Self {
-        Self::over(connection, "worker".to_owned(), || "its connection closed".to_owned(), listen)
+        Self::over(
+            connection,
+            "worker".to_owned(),
+            || "its connection closed".to_owned(),
+            listen,
+        )
     }
 
     /// `wait` is called when the worker's output has closed, and says how the worker ended.
@@ -116,10 +145,16 @@ impl Link {
         wait: impl FnOnce() -> String + Send + 'static,
         mut listen: impl Listener,
     ) -> Self {
-        let calls = Arc::new(Mutex::new(Calls { last: 0, waiting: Some(HashMap::new()) }));
+        let calls = Arc::new(Mutex::new(Calls {
+            last: 0,
+            waiting: Some(HashMap::new()),
+        }));
         let answered = calls.clone();
         let reader = std::thread::spawn(move || {
-            for line in BufReader::new(connection.reader).split(b'\n').map_while(Result::ok) {
+            for line in BufReader::new(connection.reader)
+                .split(b'\n')
+                .map_while(Result::ok)
+            {
                 deliver(&line, &name, &answered, &mut listen);
             }
             let how = wait();
@@ -127,20 +162,31 @@ impl Link {
             listen(Err(how));
             answered.locked().waiting = None;
         });
-        Self { input: Mutex::new(Some(connection.writer)), calls, reader }
+        Self {
+            input: Mutex::new(Some(connection.writer)),
+            calls,
+            reader,
+        }
     }
 
     pub fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
         self.ask_with_extra_time(request, Duration::ZERO)
     }
 
-    pub fn ask_with_extra_time<T: DeserializeOwned>(&self, request: Request, extra: Duration) -> Result<T> {
+    pub fn ask_with_extra_time<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        extra: Duration,
+    ) -> Result<T> {
         let deadline = DEADLINE + extra;
         match self.send(request)?.recv_timeout(deadline) {
             Ok(Report::Answer(_, answer)) => typed(answer),
             Ok(_) | Err(RecvTimeoutError::Disconnected) => Err(Gone.into()),
             Err(RecvTimeoutError::Timeout) => {
-                bail!("the debugger has not answered in {} s. Try again, or call debug_stop", deadline.as_secs())
+                bail!(
+                    "the debugger has not answered in {} s. Try again, or call debug_stop",
+                    deadline.as_secs()
+                )
             }
         }
     }
@@ -159,7 +205,9 @@ impl Link {
                 Ok(Report::Answer(_, answer)) => return typed(answer),
                 Ok(Report::Progress(done, total)) => Some((done, total)),
                 Err(RecvTimeoutError::Timeout) => None,
-                Ok(Report::Event(_) | Report::Log(..)) | Err(RecvTimeoutError::Disconnected) => return Err(Gone.into()),
+                Ok(Report::Event(_) | Report::Log(..)) | Err(RecvTimeoutError::Disconnected) => {
+                    return Err(Gone.into());
+                }
             };
             heard = progress.map_or(heard, |_| Instant::now());
             ensure!(watcher(progress), "the reading was cancelled");
@@ -184,7 +232,12 @@ impl Link {
         };
         let line = serde_json::to_string(&Numbered { number, request })? + "\n";
         // A failure to write shows as the worker's end.
-        let _ = self.input.locked().as_mut().ok_or(Gone)?.write_all(line.as_bytes());
+        let _ = self
+            .input
+            .locked()
+            .as_mut()
+            .ok_or(Gone)?
+            .write_all(line.as_bytes());
         Ok(receiver)
     }
 
@@ -208,7 +261,9 @@ impl Link {
 }
 
 fn typed<T: DeserializeOwned>(answer: Result<Value, String>) -> Result<T> {
-    Ok(serde_json::from_value(answer.map_err(|cause| anyhow!(cause))?)?)
+    Ok(serde_json::from_value(
+        answer.map_err(|cause| anyhow!(cause))?,
+    )?)
 }
 
 #[cfg(test)]
@@ -218,10 +273,19 @@ mod tests {
     #[test]
     fn a_damaged_answer_fails_its_call_at_once() {
         let (sender, answers) = channel();
-        let calls = Mutex::new(Calls { last: 7, waiting: Some(HashMap::from([(7, sender)])) });
-        deliver(b"text from a library", "worker", &calls, &mut |_| panic!("it is no event"));
+        let calls = Mutex::new(Calls {
+            last: 7,
+            waiting: Some(HashMap::from([(7, sender)])),
+        });
+        deliver(b"text from a library", "worker", &calls, &mut |_| {
+            panic!("it is no event")
+        });
         assert!(answers.try_recv().is_err());
-        deliver(br#"{"Answer":[7,{"Ok":"#, "worker", &calls, &mut |_| panic!("it is no event"));
-        assert!(matches!(answers.try_recv(), Ok(Report::Answer(7, Err(cause))) if cause.contains("could not be read")));
+        deliver(br#"{"Answer":[7,{"Ok":"#, "worker", &calls, &mut |_| {
+            panic!("it is no event")
+        });
+        assert!(
+            matches!(answers.try_recv(), Ok(Report::Answer(7, Err(cause))) if cause.contains("could not be read"))
+        );
     }
 }

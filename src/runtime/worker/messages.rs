@@ -62,7 +62,10 @@ pub enum Request {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Origin {
-    Dump { path: PathBuf, runtime: Option<PathBuf> },
+    Dump {
+        path: PathBuf,
+        runtime: Option<PathBuf>,
+    },
     Process(ProcessId, Hold),
 }
 
@@ -97,7 +100,12 @@ pub enum Question {
     /// `Option<Exception>`
     Exception(Option<u32>),
     /// `Evaluation`
-    Evaluate { expression: String, frame: Option<u32>, patience: std::time::Duration, may_run_code: bool },
+    Evaluate {
+        expression: String,
+        frame: Option<u32>,
+        patience: std::time::Duration,
+        may_run_code: bool,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

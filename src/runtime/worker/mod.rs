@@ -36,8 +36,9 @@ pub fn run() -> Result<()> {
     outbox::start_logging();
     platform::tune_allocator();
     let inbox = Inbox::listen();
-    let engine_thread =
-        std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| opening::open(inbox).map(Worker::work))?;
+    let engine_thread = std::thread::Builder::new()
+        .stack_size(STACK_SIZE)
+        .spawn(|| opening::open(inbox).map(Worker::work))?;
     let _a_panic_has_been_reported = engine_thread.join();
     // The libraries' own threads and exit handlers may wait for a target that is gone.
     platform::exit_at_once()
@@ -45,8 +46,11 @@ pub fn run() -> Result<()> {
 
 /// A fault of ours spoils one answer, and must not leave the target stopped for good.
 fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(anyhow!("mcp-discover met an internal error; its log has the details")))
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        Err(anyhow!(
+            "mcp-discover met an internal error; its log has the details"
+        ))
+    })
 }
 
 struct Worker {
@@ -88,7 +92,9 @@ impl Worker {
                     announce(Event::Exited);
                     return Ending::ProgramIsGone;
                 }
-                Input::Callback(Callback::Failed(cause)) if platform::is_alive(self.opening.process) => {
+                Input::Callback(Callback::Failed(cause))
+                    if platform::is_alive(self.opening.process) =>
+                {
                     log::error!("the runtime's debugger failed: {cause}");
                     announce(Event::Failed(cause.to_string()));
                     let _it_is_tried_all_the_same = self.engine.target.resume();
@@ -99,7 +105,9 @@ impl Worker {
                     self.let_crash(number);
                     return Ending::ProgramIsGone;
                 }
-                Input::Request(number, request) => answer(number, guarded(|| self.perform(request))),
+                Input::Request(number, request) => {
+                    answer(number, guarded(|| self.perform(request)))
+                }
                 Input::Closed if self.opening.owned.is_some() => {
                     opening::end(self.opening);
                     return Ending::ProgramIsGone;
@@ -118,7 +126,10 @@ impl Worker {
             }
             if let Some(stop) = reaction.stop {
                 self.is_stopped = true;
-                self.is_crashing |= stop.exception.as_ref().is_some_and(|exception| exception.unhandled);
+                self.is_crashing |= stop
+                    .exception
+                    .as_ref()
+                    .is_some_and(|exception| exception.unhandled);
                 return announce(Event::Stopped(Box::new(stop)));
             }
         }
@@ -127,7 +138,9 @@ impl Worker {
             && platform::is_alive(self.opening.process)
         {
             log::warn!("the program could not be resumed: {cause}");
-            announce(Event::Log(format!("mcp-discover: the program could not be resumed: {cause}\n")));
+            announce(Event::Log(format!(
+                "mcp-discover: the program could not be resumed: {cause}\n"
+            )));
         }
     }
 
@@ -139,27 +152,40 @@ impl Worker {
             Err(cause) => cause.to_string(),
         };
         let Some(thread) = thread else {
-            return Reaction { log: format!("{cause}. A breakpoint may be missed\n"), stop: None };
+            return Reaction {
+                log: format!("{cause}. A breakpoint may be missed\n"),
+                stop: None,
+            };
         };
         let stop = guarded(|| Ok(self.engine.stop_for_failure(thread, &cause)));
-        let bare = |_| Stop { message: Some(cause.clone()), ..Stop::bare(StopReason::Pause) };
-        Reaction { log: String::new(), stop: Some(stop.unwrap_or_else(bare)) }
+        let bare = |_| Stop {
+            message: Some(cause.clone()),
+            ..Stop::bare(StopReason::Pause)
+        };
+        Reaction {
+            log: String::new(),
+            stop: Some(stop.unwrap_or_else(bare)),
+        }
     }
 
     fn perform(&mut self, request: Request) -> Result<Value> {
         Ok(match request {
             Request::StopAtEntry => to_value(self.while_stopped(Engine::stop_at_entry)?)?,
             Request::SetBreakpoint(spec) => {
-                to_value(self.while_stopped(|engine| engine.breakpoints.set(spec, &engine.target.modules))?)?
+                to_value(self.while_stopped(|engine| {
+                    engine.breakpoints.set(spec, &engine.target.modules)
+                })?)?
             }
             Request::RemoveBreakpoints(ids) => to_value(self.while_stopped(|engine| {
                 engine.breakpoints.remove(&ids);
                 Ok(())
             })?)?,
-            Request::Breakpoints => {
-                to_value(self.while_stopped(|engine| Ok(engine.breakpoints.statuses(&engine.target.modules)))?)?
+            Request::Breakpoints => to_value(self.while_stopped(|engine| {
+                Ok(engine.breakpoints.statuses(&engine.target.modules))
+            })?)?,
+            Request::SetExceptions(filter) => {
+                to_value(self.while_stopped(|engine| engine.set_exceptions(filter))?)?
             }
-            Request::SetExceptions(filter) => to_value(self.while_stopped(|engine| engine.set_exceptions(filter))?)?,
             Request::Resume(step) => to_value(self.resume(step)?)?,
             Request::Pause(thread) => to_value(self.pause(thread)?)?,
             Request::Inspect(question) => self.inspect(question)?,
@@ -172,14 +198,26 @@ impl Worker {
     }
 
     fn inspect(&mut self, question: Question) -> Result<Value> {
-        ensure!(self.is_stopped, "the program is running. Call pause, or continue to wait for a breakpoint");
+        ensure!(
+            self.is_stopped,
+            "the program is running. Call pause, or continue to wait for a breakpoint"
+        );
         let inspection = &mut self.engine.inspection;
         Ok(match question {
             Question::Threads(window) => to_value(inspection.threads(window)?)?,
-            Question::CallStack(thread, window) => to_value(inspection.call_stack(thread, window)?)?,
+            Question::CallStack(thread, window) => {
+                to_value(inspection.call_stack(thread, window)?)?
+            }
             Question::Scopes(frame) => to_value(inspection.scopes(frame)?)?,
-            Question::Variables(reference, window) => to_value(inspection.variables(reference, window)?)?,
-            Question::Evaluate { expression, frame, patience, may_run_code } => to_value(self.engine.evaluate(
+            Question::Variables(reference, window) => {
+                to_value(inspection.variables(reference, window)?)?
+            }
+            Question::Evaluate {
+                expression,
+                frame,
+                patience,
+                may_run_code,
+            } => to_value(self.engine.evaluate(
                 &expression,
                 frame,
                 patience,
@@ -201,7 +239,10 @@ impl Worker {
     }
 
     fn resume(&mut self, step: Option<Step>) -> Result<()> {
-        ensure!(self.is_stopped || step.is_none(), "the program is running. Call pause before a step");
+        ensure!(
+            self.is_stopped || step.is_none(),
+            "the program is running. Call pause before a step"
+        );
         if self.is_stopped {
             self.engine.prepare_to_run(step)?;
             self.is_stopped = false;

@@ -22,11 +22,20 @@ const ENDED: &str = "it ended before its first line";
 
 /// Gives `None` once a failure has been reported.
 pub fn open(mut inbox: Inbox) -> Option<Worker> {
-    let Input::Request(number, Request::Open(opening)) = inbox.next(false) else { return None };
-    let gate = opening.is_held.then(|| StartupGate::new(opening.process)).transpose();
+    let Input::Request(number, Request::Open(opening)) = inbox.next(false) else {
+        return None;
+    };
+    let gate = opening
+        .is_held
+        .then(|| StartupGate::new(opening.process))
+        .transpose();
     let opened = reported(number, gate, |_| Value::Null).and_then(|gate| {
-        let Input::Request(number, Request::Attach) = inbox.next(false) else { return None };
-        reported(number, attach(number, opening, gate, inbox), |worker| json!(worker.program()))
+        let Input::Request(number, Request::Attach) = inbox.next(false) else {
+            return None;
+        };
+        reported(number, attach(number, opening, gate, inbox), |worker| {
+            json!(worker.program())
+        })
     });
     if opened.is_none() {
         end(opening);
@@ -57,7 +66,12 @@ pub fn end(opening: Opening) {
     }
 }
 
-fn attach(request: u64, opening: Opening, gate: Option<StartupGate>, mut inbox: Inbox) -> Result<Worker> {
+fn attach(
+    request: u64,
+    opening: Opening,
+    gate: Option<StartupGate>,
+    mut inbox: Inbox,
+) -> Result<Worker> {
     let (process, started) = (opening.process, Instant::now());
     while gate.as_ref().is_some_and(|gate| !gate.wait(POLL)) {
         ensure!(platform::is_alive(process) && !inbox.is_closed(), ENDED);
@@ -74,12 +88,28 @@ fn attach(request: u64, opening: Opening, gate: Option<StartupGate>, mut inbox: 
         nudge();
     }
     let watchdog = Watchdog::start(opening, &inbox);
-    log::debug!("attaching to process {} with the libraries in {}", process.pid, runtime.libraries.display());
+    log::debug!(
+        "attaching to process {} with the libraries in {}",
+        process.pid,
+        runtime.libraries.display()
+    );
     let debugger = Debugger::attach(process.pid, &runtime, inbox.forwarder())?;
     drop(gate);
 
-    let engine = Engine::new(Target::new(debugger.process.clone(), &executable, platform::files_of(process.pid)));
-    let mut worker = Worker { opening, inbox, engine, is_stopped: false, is_crashing: false, watchdog, debugger };
+    let engine = Engine::new(Target::new(
+        debugger.process.clone(),
+        &executable,
+        platform::files_of(process.pid),
+    ));
+    let mut worker = Worker {
+        opening,
+        inbox,
+        engine,
+        is_stopped: false,
+        is_crashing: false,
+        watchdog,
+        debugger,
+    };
     if let Err(cause) = worker.settle() {
         if opening.owned.is_some() {
             return Err(cause);
@@ -99,8 +129,17 @@ fn attach(request: u64, opening: Opening, gate: Option<StartupGate>, mut inbox: 
 
 impl Worker {
     pub(super) fn program(&self) -> Option<String> {
-        let on_disk = self.engine.main.as_ref().map(|main| main.path.clone()).filter(|path| path.is_file());
-        on_disk.or_else(|| platform::executable(self.opening.process.pid).ok())?.into_os_string().into_string().ok()
+        let on_disk = self
+            .engine
+            .main
+            .as_ref()
+            .map(|main| main.path.clone())
+            .filter(|path| path.is_file());
+        on_disk
+            .or_else(|| platform::executable(self.opening.process.pid).ok())?
+            .into_os_string()
+            .into_string()
+            .ok()
     }
 
     /// Finds the modules in a later stop. The runtime replays none if it meets an assembly that is half loaded.
@@ -113,19 +152,29 @@ impl Worker {
             self.stop_and_drain()?;
             match self.engine.target.process.modules() {
                 Ok(modules) => break modules,
-                Err(cause) => ensure!(started.elapsed() < PATIENCE, "its assemblies cannot be listed: {cause}"),
+                Err(cause) => ensure!(
+                    started.elapsed() < PATIENCE,
+                    "its assemblies cannot be listed: {cause}"
+                ),
             }
         };
-        log::debug!("the modules were listed after {} ms", started.elapsed().as_millis());
+        log::debug!(
+            "the modules were listed after {} ms",
+            started.elapsed().as_millis()
+        );
         for module in modules {
-            self.engine.react(Callback::ModuleLoaded(module), &mut self.inbox);
+            self.engine
+                .react(Callback::ModuleLoaded(module), &mut self.inbox);
         }
         Ok(())
     }
 
     fn pass_callbacks_for(&mut self, interval: Duration) -> Result<()> {
         let started = Instant::now();
-        while let Some(callback) = interval.checked_sub(started.elapsed()).and_then(|left| self.inbox.within(left)) {
+        while let Some(callback) = interval
+            .checked_sub(started.elapsed())
+            .and_then(|left| self.inbox.within(left))
+        {
             ensure!(!matches!(callback, Callback::Exited), "it has ended");
             self.engine.react_silently(callback);
             self.engine.target.resume()?;
@@ -144,10 +193,14 @@ impl Worker {
                 Some(callback) => callback,
                 None => bail!("its runtime could not stop all of its threads"),
             };
-            let is_replayed =
-                matches!(callback, Callback::ThreadStarted) && !target.process.has_queued_callbacks(None)?;
+            let is_replayed = matches!(callback, Callback::ThreadStarted)
+                && !target.process.has_queued_callbacks(None)?;
             self.engine.react(callback, &mut self.inbox);
-            if if self.opening.is_held { self.engine.main.is_some() } else { is_replayed } {
+            if if self.opening.is_held {
+                self.engine.main.is_some()
+            } else {
+                is_replayed
+            } {
                 break;
             }
             target.resume()?;

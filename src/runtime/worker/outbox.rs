@@ -33,7 +33,10 @@ pub fn report(report: &Report) {
 }
 
 pub fn answer(number: u64, result: Result<Value>) {
-    report(&Report::Answer(number, result.map_err(|cause| format!("{cause:#}"))));
+    report(&Report::Answer(
+        number,
+        result.map_err(|cause| format!("{cause:#}")),
+    ));
 }
 
 pub fn announce(event: Event) {
@@ -58,7 +61,9 @@ impl Log for ServerLog {
 
 /// Sends this worker's log records and panics to the server's log.
 pub fn start_logging() {
-    let level = std::env::var(LOG_LEVEL_VARIABLE).ok().and_then(|name| name.parse().ok());
+    let level = std::env::var(LOG_LEVEL_VARIABLE)
+        .ok()
+        .and_then(|name| name.parse().ok());
     log::set_max_level(level.unwrap_or(LevelFilter::Off));
     let _it_is_set_only_here = log::set_logger(&ServerLog);
     panics::log_panics();

@@ -37,27 +37,46 @@ fn let_go(connection: Connection) {
 }
 
 pub fn run() -> Result<()> {
-    let (port, arrivals) = (Arc::new(Port::open()?), Arc::new(Mutex::new(Arrivals::default())));
+    let (port, arrivals) = (
+        Arc::new(Port::open()?),
+        Arc::new(Mutex::new(Arrivals::default())),
+    );
     let address = port.address.to_string_lossy().into_owned();
     let (listening, shared) = (port.clone(), arrivals.clone());
     std::thread::spawn(move || {
         loop {
             match (listening.accept(), shared.clone()) {
-                (Ok(connection), arrivals) => drop(std::thread::spawn(move || greet(connection, &arrivals))),
+                (Ok(connection), arrivals) => {
+                    drop(std::thread::spawn(move || greet(connection, &arrivals)))
+                }
                 (Err(_), _) => std::thread::sleep(WATCH),
             }
         }
     });
     say(&address);
-    for pid in std::io::stdin().lock().lines().map_while(|line| line.ok()?.parse().ok()) {
-        arrivals.locked().waiting.remove(&pid).into_iter().for_each(let_go);
+    for pid in std::io::stdin()
+        .lock()
+        .lines()
+        .map_while(|line| line.ok()?.parse().ok())
+    {
+        arrivals
+            .locked()
+            .waiting
+            .remove(&pid)
+            .into_iter()
+            .for_each(let_go);
     }
     {
         let mut arrivals = arrivals.locked();
         arrivals.is_alone = true;
-        arrivals.waiting.drain().for_each(|(_, connection)| let_go(connection));
+        arrivals
+            .waiting
+            .drain()
+            .for_each(|(_, connection)| let_go(connection));
     }
-    let has_port = |pid: &u32| platform::variable(*pid, PORTS_VARIABLE).is_some_and(|ports| ports.contains(&address));
+    let has_port = |pid: &u32| {
+        platform::variable(*pid, PORTS_VARIABLE).is_some_and(|ports| ports.contains(&address))
+    };
     // Twice, since a process may start another and end between two steps of one look.
     while (0..2).any(|_| platform::process_ids().iter().any(has_port)) {
         std::thread::sleep(WATCH);
@@ -67,17 +86,25 @@ pub fn run() -> Result<()> {
 }
 
 fn greet(mut connection: Connection, arrivals: &Mutex<Arrivals>) {
-    let Ok((cookie, pid)) = diagnostics::read_greeting(&mut connection) else { return };
+    let Ok((cookie, pid)) = diagnostics::read_greeting(&mut connection) else {
+        return;
+    };
     let mut arrivals = arrivals.locked();
     if let Some((_, idle)) = arrivals.known.get_mut(&cookie) {
         *idle = Some(connection);
         return;
     }
-    arrivals.known.retain(|_, (pid, _)| platform::identify(*pid).is_ok());
+    arrivals
+        .known
+        .retain(|_, (pid, _)| platform::identify(*pid).is_ok());
     arrivals.known.insert(cookie, (pid, None));
     if arrivals.is_alone {
         return let_go(connection);
     }
-    arrivals.waiting.insert(pid, connection).into_iter().for_each(let_go);
+    arrivals
+        .waiting
+        .insert(pid, connection)
+        .into_iter()
+        .for_each(let_go);
     say(&pid.to_string());
 }

@@ -26,19 +26,25 @@ const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 const KEPT_LISTINGS: usize = 8;
 /// How often a live heap that cannot be walked whole is tried.
 const ATTEMPTS: u32 = 3;
-const COLLECTING: &str = "it was caught in a garbage collection, so objects may be missing or counted twice";
+const COLLECTING: &str =
+    "it was caught in a garbage collection, so objects may be missing or counted twice";
 
 pub fn run() -> Result<()> {
     outbox::start_logging();
     let (sender, requests) = channel();
-    std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
-        let mut reader = Reader::default();
-        while let Ok(Numbered { number, request }) = requests.recv_timeout(LIFETIME) {
-            answer(number, guarded(|| reader.perform(request)));
-        }
-        platform::exit_at_once()
-    })?;
-    let lines = std::io::stdin().lock().lines().map_while(|line| serde_json::from_str(&line.ok()?).ok());
+    std::thread::Builder::new()
+        .stack_size(STACK_SIZE)
+        .spawn(move || {
+            let mut reader = Reader::default();
+            while let Ok(Numbered { number, request }) = requests.recv_timeout(LIFETIME) {
+                answer(number, guarded(|| reader.perform(request)));
+            }
+            platform::exit_at_once()
+        })?;
+    let lines = std::io::stdin()
+        .lock()
+        .lines()
+        .map_while(|line| serde_json::from_str(&line.ok()?).ok());
     lines.for_each(|request| drop(sender.send(request)));
     // In the middle of a reading too: that is what resumes the target of a server that was killed.
     platform::exit_at_once()
@@ -64,32 +70,47 @@ impl Reader {
     fn perform(&mut self, request: Request) -> Result<Value> {
         match request {
             Request::Read(origin, question, paging) => self.read(&origin, question, paging),
-            Request::Capture(process, path) => {
-                Ok(to_value(subject::capture(process, Path::new(&path), tell_progress)?)?)
-            }
+            Request::Capture(process, path) => Ok(to_value(subject::capture(
+                process,
+                Path::new(&path),
+                tell_progress,
+            )?)?),
             _ => bail!("a reader does not debug"),
         }
     }
 
     fn read(&mut self, origin: &Origin, question: Question, paging: Paging) -> Result<Value> {
-        if let Some((_, listing, partial)) = self.listings.iter().find(|known| known.0 == question) {
+        if let Some((_, listing, partial)) = self.listings.iter().find(|known| known.0 == question)
+        {
             return Ok(to_value(listing.page(paging, None, partial.clone()))?);
         }
         let (mut paused, mut attempts) = (Duration::ZERO, 0);
         loop {
             let is_first = self.heap.is_none();
-            let mut opened = self
-                .heap
-                .clone()
-                .map_or_else(|| subject::open(origin, tell_progress), |heap| Ok(Opened::again(heap)))?;
+            let mut opened = self.heap.clone().map_or_else(
+                || subject::open(origin, tell_progress),
+                |heap| Ok(Opened::again(heap)),
+            )?;
             let (heap, is_collecting) = (opened.heap.clone(), opened.heap.is_collecting());
             self.heap = Some(heap.clone());
             let listing = heap.answer(&question);
-            let listing = if is_collecting { listing.context(COLLECTING) } else { listing };
-            let partial: Vec<_> =
-                is_collecting.then(|| COLLECTING.to_owned()).into_iter().chain(heap.damage()).collect();
+            let listing = if is_collecting {
+                listing.context(COLLECTING)
+            } else {
+                listing
+            };
+            let partial: Vec<_> = is_collecting
+                .then(|| COLLECTING.to_owned())
+                .into_iter()
+                .chain(heap.damage())
+                .collect();
             attempts += 1;
-            if is_first && origin.is_running() && !is_collecting && !partial.is_empty() && attempts < ATTEMPTS {
+            if is_first
+                && origin.is_running()
+                && !is_collecting
+                && !partial.is_empty()
+                && attempts < ATTEMPTS
+            {
                 paused += opened.thaw();
                 self.heap = None;
                 continue;
@@ -104,7 +125,8 @@ impl Reader {
             let page = to_value(page)?;
             // The first stays: a snapshot that kept no memory could not answer it again.
             self.listings.extend([(question, listing, partial)]);
-            self.listings.drain(1..self.listings.len().saturating_sub(KEPT_LISTINGS).max(1));
+            self.listings
+                .drain(1..self.listings.len().saturating_sub(KEPT_LISTINGS).max(1));
             return Ok(page);
         }
     }

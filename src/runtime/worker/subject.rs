@@ -32,12 +32,21 @@ pub struct Opened {
 
 impl Opened {
     pub fn again(heap: Rc<Heap>) -> Self {
-        Self { heap, frozen: None, turn: None, paused: Duration::ZERO }
+        Self {
+            heap,
+            frozen: None,
+            turn: None,
+            paused: Duration::ZERO,
+        }
     }
 
     /// Lets the process run, and gives how long it has been paused in all.
     pub fn thaw(&mut self) -> Duration {
-        self.paused += self.frozen.take().map(|(_, since)| since.elapsed()).unwrap_or_default();
+        self.paused += self
+            .frozen
+            .take()
+            .map(|(_, since)| since.elapsed())
+            .unwrap_or_default();
         self.turn = None;
         self.paused
     }
@@ -45,9 +54,10 @@ impl Opened {
 
 pub fn open(origin: &Origin, progress: Progress) -> Result<Opened> {
     match origin {
-        Origin::Dump { path, runtime } => {
-            Ok(Opened::again(Heap::open(Dump::open(path, runtime.as_deref())?, progress)?))
-        }
+        Origin::Dump { path, runtime } => Ok(Opened::again(Heap::open(
+            Dump::open(path, runtime.as_deref())?,
+            progress,
+        )?)),
         Origin::Process(process, hold) => open_process(*process, *hold, progress),
     }
 }
@@ -71,10 +81,20 @@ fn open_process(process: ProcessId, hold: Hold, progress: Progress) -> Result<Op
             frozen => frozen?,
         };
         let (memory, threads) = (frozen.memory.clone(), frozen.threads.clone());
-        let still =
-            Still { memory, threads, runtime: runtime.clone(), files: files.clone(), executable: executable.clone() };
+        let still = Still {
+            memory,
+            threads,
+            runtime: runtime.clone(),
+            files: files.clone(),
+            executable: executable.clone(),
+        };
         let heap = Heap::open(still, progress)?;
-        let mut opened = Opened { heap, frozen: Some((frozen, since)), turn: Some(Box::new(turn)), paused };
+        let mut opened = Opened {
+            heap,
+            frozen: Some((frozen, since)),
+            turn: Some(Box::new(turn)),
+            paused,
+        };
         if hold != Hold::Stopped && opened.heap.is_collecting() && started.elapsed() < PATIENCE {
             paused = opened.thaw();
             std::thread::sleep(BETWEEN_FREEZES);
@@ -94,34 +114,58 @@ fn open_process(process: ProcessId, hold: Hold, progress: Progress) -> Result<Op
 }
 
 /// Captures until a dump falls between collections, or until it has been tried often enough.
-fn dumped(process: ProcessId, progress: Progress, capture: impl Fn() -> Result<Scratch>) -> Result<(Opened, Scratch)> {
-    let (runtime, mut paused, mut attempts) = (platform::find_runtime(process.pid)?, Duration::ZERO, 0);
+fn dumped(
+    process: ProcessId,
+    progress: Progress,
+    capture: impl Fn() -> Result<Scratch>,
+) -> Result<(Opened, Scratch)> {
+    let (runtime, mut paused, mut attempts) =
+        (platform::find_runtime(process.pid)?, Duration::ZERO, 0);
     loop {
         let since = Instant::now();
         let scratch = capture()?;
         (paused, attempts) = (paused + since.elapsed(), attempts + 1);
-        let still =
-            Dump::parse(Source::open(&scratch.file())?)?.into_still(runtime.clone(), platform::files_of(process.pid));
+        let still = Dump::parse(Source::open(&scratch.file())?)?
+            .into_still(runtime.clone(), platform::files_of(process.pid));
         let heap = Heap::open(still, progress)?;
         if !heap.is_collecting() || attempts == DUMP_ATTEMPTS {
-            return Ok((Opened { heap, frozen: None, turn: None, paused }, scratch));
+            return Ok((
+                Opened {
+                    heap,
+                    frozen: None,
+                    turn: None,
+                    paused,
+                },
+                scratch,
+            ));
         }
     }
 }
 
 /// The file appears whole or not at all, and never in the place of another.
 pub fn capture(process: ProcessId, path: &Path, progress: Progress) -> Result<Captured> {
-    let (runtime, folder) = (platform::find_runtime(process.pid)?, path.parent().context("the path names no file")?);
-    ensure!(!path.exists(), "{} exists already. Remove it, or name another file", path.display());
+    let (runtime, folder) = (
+        platform::find_runtime(process.pid)?,
+        path.parent().context("the path names no file")?,
+    );
+    ensure!(
+        !path.exists(),
+        "{} exists already. Remove it, or name another file",
+        path.display()
+    );
     let turn = platform::wait_for_turn(process.pid)?;
-    let (opened, scratch) = dumped(process, progress, || platform::capture(process, &runtime, folder))?;
+    let (opened, scratch) = dumped(process, progress, || {
+        platform::capture(process, &runtime, folder)
+    })?;
     drop(turn);
     let rename = |from: &Scratch| {
-        TempPath::try_from_path(from.file())?.persist_noclobber(path).map_err(|failure| {
-            // The file stays, for the copy.
-            let _the_folder_is_removed_anyway = failure.path.keep();
-            failure.error
-        })
+        TempPath::try_from_path(from.file())?
+            .persist_noclobber(path)
+            .map_err(|failure| {
+                // The file stays, for the copy.
+                let _the_folder_is_removed_anyway = failure.path.keep();
+                failure.error
+            })
     };
     let keep = || match rename(&scratch) {
         Err(cause) if cause.kind() == ErrorKind::CrossesDevices => {
@@ -136,9 +180,9 @@ pub fn capture(process: ProcessId, path: &Path, progress: Progress) -> Result<Ca
         path: path.display().to_string(),
         bytes: path.metadata()?.len(),
         paused_ms: opened.paused.as_millis() as u64,
-        message: opened
-            .heap
-            .is_collecting()
-            .then(|| "every try caught it in a garbage collection, so its heap may not be readable".to_owned()),
+        message: opened.heap.is_collecting().then(|| {
+            "every try caught it in a garbage collection, so its heap may not be readable"
+                .to_owned()
+        }),
     })
 }

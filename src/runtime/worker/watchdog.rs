@@ -22,7 +22,9 @@ pub struct Watchdog {
 impl Watchdog {
     pub fn start(opening: Opening, inbox: &Inbox) -> Self {
         let is_owned = Arc::new(AtomicBool::new(opening.owned.is_some()));
-        let watchdog = Self { is_owned: is_owned.clone() };
+        let watchdog = Self {
+            is_owned: is_owned.clone(),
+        };
         let forward = inbox.forwarder();
         let is_abandoned = inbox.abandonment();
         std::thread::spawn(move || {

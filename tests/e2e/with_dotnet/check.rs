@@ -17,8 +17,13 @@ fn findings(input: &Path, flags: &[&str]) -> Vec<String> {
     let ran = check(&Scratch::new(), input, &[flags, &["--json"]].concat());
     let summary: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"));
     let line = |finding: &Value| {
-        assert!(finding["line"].is_u64() && Path::new(finding["file"].as_str().unwrap()).is_file(), "{finding}");
-        let places: Vec<_> = items(finding, "places").map(|place| place.as_str().unwrap()).collect();
+        assert!(
+            finding["line"].is_u64() && Path::new(finding["file"].as_str().unwrap()).is_file(),
+            "{finding}"
+        );
+        let places: Vec<_> = items(finding, "places")
+            .map(|place| place.as_str().unwrap())
+            .collect();
         format!(
             "{} {}: {}",
             finding["rule"].as_str().unwrap(),
@@ -42,17 +47,43 @@ fn opt_in() -> String {
     format!("--enable={}", names.join(","))
 }
 
-const LONG_NAME: &str =
-    "name-not-portable list_every_raised_vegetable_bed_that_is_due_for_compost_before_the_first_frost:";
+const LONG_NAME: &str = "name-not-portable list_every_raised_vegetable_bed_that_is_due_for_compost_before_the_first_frost:";
 const GEMINI: &[&str] = &["--client", "gemini"];
 
 const CASES: &[(&str, &[&str], &[&str])] = &[
-    ("argument-taken-by-di", &[], &["argument-taken-by-di count_players: IEnumerable<string> players"]),
-    ("async-partial", &[], &["read-only-writes read: File.Delete", "stdout-write read: read"]),
-    ("class-not-registered", &[], &["tool-not-registered Fines: Fines.SumFines"]),
-    ("duplicate-name", &[], &["duplicate-name find_parcel: Parcels.FindParcelAsync"]),
-    ("missing-type-marker", &[], &["tool-not-registered Fridge: Fridge.ReadFridge"]),
-    ("nullable-but-required", &[], &["nullable-but-required suggest: cuisine"]),
+    (
+        "argument-taken-by-di",
+        &[],
+        &["argument-taken-by-di count_players: IEnumerable<string> players"],
+    ),
+    (
+        "async-partial",
+        &[],
+        &[
+            "read-only-writes read: File.Delete",
+            "stdout-write read: read",
+        ],
+    ),
+    (
+        "class-not-registered",
+        &[],
+        &["tool-not-registered Fines: Fines.SumFines"],
+    ),
+    (
+        "duplicate-name",
+        &[],
+        &["duplicate-name find_parcel: Parcels.FindParcelAsync"],
+    ),
+    (
+        "missing-type-marker",
+        &[],
+        &["tool-not-registered Fridge: Fridge.ReadFridge"],
+    ),
+    (
+        "nullable-but-required",
+        &[],
+        &["nullable-but-required suggest: cuisine"],
+    ),
     (
         "nullable-but-required",
         GEMINI,
@@ -62,9 +93,21 @@ const CASES: &[(&str, &[&str], &[&str])] = &[
             "type-union suggest: cuisine, minutes",
         ],
     ),
-    ("output-null-omitted", &[], &["output-required-nullable first_berth: Berth.Vessel"]),
-    ("service-in-schema", &[], &["service-in-schema ring_up: ILedger ledger"]),
-    ("stdout-pollution", &[], &["stdout-logging -: Program.Main", "stdout-write boil: boil"]),
+    (
+        "output-null-omitted",
+        &[],
+        &["output-required-nullable first_berth: Berth.Vessel"],
+    ),
+    (
+        "service-in-schema",
+        &[],
+        &["service-in-schema ring_up: ILedger ledger"],
+    ),
+    (
+        "stdout-pollution",
+        &[],
+        &["stdout-logging -: Program.Main", "stdout-write boil: boil"],
+    ),
     (
         "template-mismatch",
         &["--enable", "template-path-variable"],
@@ -76,9 +119,16 @@ const CASES: &[(&str, &[&str], &[&str])] = &[
     (
         "type-array-overload",
         &[],
-        &["registration-adds-nothing Type[]: Program.Main", "tool-not-registered Tides: Tides.NextHighTide"],
+        &[
+            "registration-adds-nothing Type[]: Program.Main",
+            "tool-not-registered Tides: Tides.NextHighTide",
+        ],
     ),
-    ("unportable-names", &[], &["name-not-portable garden.water:", LONG_NAME]),
+    (
+        "unportable-names",
+        &[],
+        &["name-not-portable garden.water:", LONG_NAME],
+    ),
     ("untyped-schema", &[], &[]),
     (
         "untyped-schema",
@@ -89,8 +139,16 @@ const CASES: &[(&str, &[&str], &[&str])] = &[
             "untyped-schema store: batch[].level",
         ],
     ),
-    ("xml-doc-not-partial", &[], &["missing-description dim: percent"]),
-    ("no-reflection", &[], &["json-metadata-missing place: Order"]),
+    (
+        "xml-doc-not-partial",
+        &[],
+        &["missing-description dim: percent"],
+    ),
+    (
+        "no-reflection",
+        &[],
+        &["json-metadata-missing place: Order"],
+    ),
     ("list-handler", &[], &[]),
     ("reflection-loop", &[], &[]),
     ("two-transports", &[], &[]),
@@ -120,37 +178,71 @@ const FAULTS: [&str; 17] = [
 fn each_case_gives_its_answer() {
     for sdk in NEWEST {
         for (name, flags, expected) in CASES {
-            assert_eq!(findings(&case(sdk, name), flags), *expected, "{name} on {sdk}");
+            assert_eq!(
+                findings(&case(sdk, name), flags),
+                *expected,
+                "{name} on {sdk}"
+            );
         }
         let mut found = findings(&case(sdk, "faults"), &[&opt_in()]);
         assert_eq!(
             found
-                .extract_if(.., |line| line.contains("name-not-portable two") || line.contains("throws-at-startup two"))
+                .extract_if(.., |line| line.contains("name-not-portable two")
+                    || line.contains("throws-at-startup two"))
                 .count(),
             2
         );
         assert_eq!(found, FAULTS);
     }
-    assert_eq!(findings(&case("1.4.2", "output-dangling-ref"), &[]), ["dangling-ref list_branches: #/items"]);
+    assert_eq!(
+        findings(&case("1.4.2", "output-dangling-ref"), &[]),
+        ["dangling-ref list_branches: #/items"]
+    );
     for protocol in ["2025-11-25", "2026-07-28"] {
-        assert_eq!(findings(&case("2.4.0", "output-dangling-ref"), &["--protocol", protocol]), [""; 0]);
+        assert_eq!(
+            findings(
+                &case("2.4.0", "output-dangling-ref"),
+                &["--protocol", protocol]
+            ),
+            [""; 0]
+        );
     }
     let text = check(&Scratch::new(), &case("2.4.0", "xml-doc-not-partial"), &[]).stdout;
-    assert_has(&text, &["`partial`", "`GenerateDocumentationFile`", "| ", "public static int Dim"]);
+    assert_has(
+        &text,
+        &[
+            "`partial`",
+            "`GenerateDocumentationFile`",
+            "| ",
+            "public static int Dim",
+        ],
+    );
 }
 
 #[test]
 fn near_misses_and_clean_servers_give_nothing() {
-    NEWEST.into_iter().for_each(|sdk| assert_eq!(findings(&case(sdk, "near-misses"), &[&opt_in()]), [""; 0]));
+    NEWEST
+        .into_iter()
+        .for_each(|sdk| assert_eq!(findings(&case(sdk, "near-misses"), &[&opt_in()]), [""; 0]));
     assert_eq!(findings(&output("Bookshelf"), &[]), [""; 0]);
     assert_eq!(findings(&super::template(), &[]), [""; 0]);
 }
 
 #[test]
 fn every_rule_has_a_case_that_fires() {
-    let fired = CASES.iter().flat_map(|case| case.2).chain(&FAULTS).chain(&["dangling-ref ", "token-budget "]);
+    let fired = CASES
+        .iter()
+        .flat_map(|case| case.2)
+        .chain(&FAULTS)
+        .chain(&["dangling-ref ", "token-budget "]);
     let fired: BTreeSet<_> = fired.map(|line| line.split(' ').next().unwrap()).collect();
-    assert_eq!(fired, rules().iter().map(|rule| rule["name"].as_str().unwrap()).collect());
+    assert_eq!(
+        fired,
+        rules()
+            .iter()
+            .map(|rule| rule["name"].as_str().unwrap())
+            .collect()
+    );
     let scratch = Scratch::new();
     scratch.write("budget.json", r#"{"check": {"tokenBudget": 20}}"#);
     assert_has(
@@ -162,11 +254,22 @@ fn every_rule_has_a_case_that_fires() {
 #[test]
 fn text_from_an_assembly_forges_nothing() {
     for format in ["text", "markdown", "msbuild", "github"] {
-        let text = check(&Scratch::new(), &case("2.4.0", "faults"), &["--format", format]).stdout;
+        let text = check(
+            &Scratch::new(),
+            &case("2.4.0", "faults"),
+            &["--format", format],
+        )
+        .stdout;
         assert_has(&text, &["forged"]);
-        assert!(!text.contains('\u{1b}') && !text.contains("hunter2") && !text.contains("\n::error::"), "{text}");
         assert!(
-            format != "github" || text.lines().all(|line| line.starts_with("::") && line.contains(" file=")),
+            !text.contains('\u{1b}') && !text.contains("hunter2") && !text.contains("\n::error::"),
+            "{text}"
+        );
+        assert!(
+            format != "github"
+                || text
+                    .lines()
+                    .all(|line| line.starts_with("::") && line.contains(" file=")),
             "{text}"
         );
         assert!(
@@ -179,18 +282,27 @@ fn text_from_an_assembly_forges_nothing() {
 
 #[test]
 fn sarif_names_the_rule_and_the_line() {
-    let ran = check(&Scratch::new(), &case("2.4.0", "duplicate-name"), &["--format", "sarif"]);
+    let ran = check(
+        &Scratch::new(),
+        &case("2.4.0", "duplicate-name"),
+        &["--format", "sarif"],
+    );
     let log: Value = serde_json::from_str(&ran.stdout).unwrap();
     let result = &log["runs"][0]["results"][0];
-    let rule = &log["runs"][0]["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize];
+    let rule =
+        &log["runs"][0]["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize];
     assert_eq!(
         (&log["version"], &rule["name"], &rule["id"]),
         (&json!("2.1.0"), &json!("duplicate-name"), &result["ruleId"])
     );
     let location = &result["locations"][0]["physicalLocation"];
-    let source = std::fs::read_to_string(kit::repo("fixtures/Cases/duplicate-name/Tools.cs")).unwrap();
+    let source =
+        std::fs::read_to_string(kit::repo("fixtures/Cases/duplicate-name/Tools.cs")).unwrap();
     assert_has(
-        source.lines().nth(location["region"]["startLine"].as_u64().unwrap() as usize - 1).unwrap(),
+        source
+            .lines()
+            .nth(location["region"]["startLine"].as_u64().unwrap() as usize - 1)
+            .unwrap(),
         &["FindParcelAsync"],
     );
 }

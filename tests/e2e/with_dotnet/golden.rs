@@ -20,12 +20,22 @@ fn expected(file: &str) -> String {
 fn the_json_is_the_same_byte_for_byte() {
     let scratch = golden();
     assert_eq!(scratch.run(&["input", "out", "-o", "-n"]).stderr, "");
-    assert_eq!(scratch.read("out/mcp-metadata.json"), expected("mcp-metadata.json"));
+    assert_eq!(
+        scratch.read("out/mcp-metadata.json"),
+        expected("mcp-metadata.json")
+    );
 
     // The expected file has `.` for the working folder.
-    crate::run::finish(scratch.command().args(["input", "out"]).env("SOURCE_DATE_EPOCH", "1798196667"));
+    crate::run::finish(
+        scratch
+            .command()
+            .args(["input", "out"])
+            .env("SOURCE_DATE_EPOCH", "1798196667"),
+    );
     let here = scratch.path("").canonicalize().unwrap();
-    let ours = scratch.read("out/mcp-metadata.json").replace(here.to_str().unwrap(), ".");
+    let ours = scratch
+        .read("out/mcp-metadata.json")
+        .replace(here.to_str().unwrap(), ".");
     assert_eq!(ours, expected("default.json").replace(".7821577", ""));
 }
 
@@ -33,20 +43,32 @@ fn the_json_is_the_same_byte_for_byte() {
 fn the_markdown_has_the_same_lines_in_the_same_order() {
     // Less what escaping adds, and the characters that the original lets through raw.
     let unescaped = |page: &str| {
-        let page = (0..0x2029).filter_map(char::from_u32).fold(page.to_owned(), |page, character| {
-            let is_hidden = character != '\n' && (character.is_control() || character == '\u{2028}');
-            if is_hidden {
-                page.replace(character, "").replace(&format!("\\u{:04X}", character as u32), "")
-            } else {
-                page
-            }
-        });
-        page.replace(['\\', '`', ' '], "").split("\n\n").map(|block| block.replace('\n', "")).collect::<Vec<_>>()
+        let page =
+            (0..0x2029)
+                .filter_map(char::from_u32)
+                .fold(page.to_owned(), |page, character| {
+                    let is_hidden =
+                        character != '\n' && (character.is_control() || character == '\u{2028}');
+                    if is_hidden {
+                        page.replace(character, "")
+                            .replace(&format!("\\u{:04X}", character as u32), "")
+                    } else {
+                        page
+                    }
+                });
+        page.replace(['\\', '`', ' '], "")
+            .split("\n\n")
+            .map(|block| block.replace('\n', ""))
+            .collect::<Vec<_>>()
     };
     let scratch = golden();
     scratch.scan("input", &["-m"]);
     let mut ours = unescaped(&scratch.read("out/mcp-metadata.md").replace("lib\\", "lib/"));
-    ours.retain(|block| !["####", "-**Method:**", "|Parameter|"].iter().any(|detail| block.starts_with(detail)));
+    ours.retain(|block| {
+        !["####", "-**Method:**", "|Parameter|"]
+            .iter()
+            .any(|detail| block.starts_with(detail))
+    });
     assert_eq!(ours, unescaped(&expected("mcp-metadata.md")));
 }
 
@@ -61,13 +83,25 @@ fn punctuation_renders_as_text_in_its_own_cell() {
             Event::Start(Tag::TableCell) => cell.clear(),
             Event::End(TagEnd::TableCell) => rows.last_mut().unwrap().push(cell.clone()),
             Event::Text(text) | Event::Code(text) => cell.push_str(&text),
-            Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. }) => panic!("markup: {event:?}"),
+            Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. }) => {
+                panic!("markup: {event:?}")
+            }
             _ => {}
         }
     }
     for row in [
-        ["pipe|name", "Ti|tle", "a | b line two line threefour", "x|y"],
-        ["back`tick", "", r##"ascii !"#$%&'()*+,-./:;<=>?@[\]^_`{|}~ end"##, ""],
+        [
+            "pipe|name",
+            "Ti|tle",
+            "a | b line two line threefour",
+            "x|y",
+        ],
+        [
+            "back`tick",
+            "",
+            r##"ascii !"#$%&'()*+,-./:;<=>?@[\]^_`{|}~ end"##,
+            "",
+        ],
     ] {
         assert!(rows.iter().any(|ours| *ours == row), "no row {row:?}");
     }

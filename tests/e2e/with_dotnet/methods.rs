@@ -21,20 +21,34 @@ fn signatures_read_as_they_were_written() {
 #[test]
 fn runtime_async_lists_as_state_machines_do() {
     let built = Fixture::new("runtime-async", &["Language"])
-        .dotnet(Sdk::Newest, "build Language -o out -p:Features=runtime-async%3Don")
+        .dotnet(
+            Sdk::Newest,
+            "build Language -o out -p:Features=runtime-async%3Don",
+        )
         .build()
         .join("out/Language.dll");
-    let has_machine = |dll: &Path| memchr::memmem::find(&std::fs::read(dll).unwrap(), b"<LoadAsync>d__").is_some();
+    let has_machine = |dll: &Path| {
+        memchr::memmem::find(&std::fs::read(dll).unwrap(), b"<LoadAsync>d__").is_some()
+    };
     let classic = output("Language").join("Language.dll");
     assert!(has_machine(&classic) && !has_machine(&built));
-    assert_eq!(methods(&built, &["--type", "Bodies"]), methods(&classic, &["--type", "Bodies"]));
+    assert_eq!(
+        methods(&built, &["--type", "Bodies"]),
+        methods(&classic, &["--type", "Bodies"])
+    );
 }
 
 #[test]
 fn a_ready_to_run_image_is_read() {
     let framework = kit::files(&Sdk::Ten.root().join("shared/Microsoft.NETCore.App"));
-    let linq = framework.iter().find(|file| file.ends_with("System.Linq.dll")).unwrap();
-    let listing = methods(linq, &["--type", "System.Linq.Enumerable", "--method", "Chunk"]);
+    let linq = framework
+        .iter()
+        .find(|file| file.ends_with("System.Linq.dll"))
+        .unwrap();
+    let listing = methods(
+        linq,
+        &["--type", "System.Linq.Enumerable", "--method", "Chunk"],
+    );
     assert!(
         listing.contains(
             "public static IEnumerable<TSource[]> Chunk<TSource>(this IEnumerable<TSource> source, int size)"
@@ -44,6 +58,12 @@ fn a_ready_to_run_image_is_read() {
 
 #[test]
 fn an_async_partial_method_is_listed_with_its_line() {
-    let listing = methods(&case("2.4.0", "async-partial").join("Case.dll"), &["--method", "Read"]);
-    assert_has(&listing, &["async Task<string> Read(string id)", "Tools.cs:18"]);
+    let listing = methods(
+        &case("2.4.0", "async-partial").join("Case.dll"),
+        &["--method", "Read"],
+    );
+    assert_has(
+        &listing,
+        &["async Task<string> Read(string id)", "Tools.cs:18"],
+    );
 }

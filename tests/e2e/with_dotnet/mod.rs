@@ -37,8 +37,19 @@ use kit::{Fixture, Sdk};
 /// A project of `fixtures/scan.slnx`, built.
 fn project(name: &str) -> PathBuf {
     static SOLUTION: LazyLock<PathBuf> = LazyLock::new(|| {
-        let sources = ["scan.slnx", "Bookshelf", "Foundation", "Golden", "Language", "Plugin", "PluginHost", "Web"];
-        Fixture::new("scan", &sources).dotnet(Sdk::Ten, "build scan.slnx").build()
+        let sources = [
+            "scan.slnx",
+            "Bookshelf",
+            "Foundation",
+            "Golden",
+            "Language",
+            "Plugin",
+            "PluginHost",
+            "Web",
+        ];
+        Fixture::new("scan", &sources)
+            .dotnet(Sdk::Ten, "build scan.slnx")
+            .build()
     });
     SOLUTION.join(name)
 }
@@ -53,8 +64,8 @@ const NEWEST: [&str; 2] = ["1.4.2", "2.4.0"];
 
 /// The build folder of one of `fixtures/Cases`.
 fn case(sdk: &str, name: &str) -> PathBuf {
-    let all =
-        Fixture::new(&format!("cases-{sdk}"), &["Cases"]).dotnet(Sdk::Ten, &format!("build Cases -t:All -p:Sdk={sdk}"));
+    let all = Fixture::new(&format!("cases-{sdk}"), &["Cases"])
+        .dotnet(Sdk::Ten, &format!("build Cases -t:All -p:Sdk={sdk}"));
     all.build().join("Cases/out").join(name)
 }
 
@@ -62,7 +73,10 @@ fn case(sdk: &str, name: &str) -> PathBuf {
 fn template() -> PathBuf {
     Fixture::bare("template", &[])
         .dotnet(Sdk::Newest, "new mcpserver -n Fresh --no-restore")
-        .dotnet(Sdk::Newest, "build Fresh -p:RuntimeIdentifiers= -p:SelfContained=false -p:PublishSingleFile=false")
+        .dotnet(
+            Sdk::Newest,
+            "build Fresh -p:RuntimeIdentifiers= -p:SelfContained=false -p:PublishSingleFile=false",
+        )
         .build()
         .join("Fresh")
 }
@@ -71,5 +85,9 @@ fn template() -> PathBuf {
 #[test]
 fn the_fixtures_build() {
     assert!(kit::node_client().join("node_modules").is_dir());
-    assert!(output("Bookshelf").join("ModelContextProtocol.Core.dll").is_file());
+    assert!(
+        output("Bookshelf")
+            .join("ModelContextProtocol.Core.dll")
+            .is_file()
+    );
 }

@@ -9,21 +9,36 @@ const BUILT: &str = "bin/Debug/net10.0/Bookshelf.dll";
 
 #[test]
 fn a_project_means_its_own_output_wherever_it_has_moved() {
-    Scratch::new().scan(project("Bookshelf/Bookshelf.csproj"), &[]).assert_is_sample(BUILT);
+    Scratch::new()
+        .scan(project("Bookshelf/Bookshelf.csproj"), &[])
+        .assert_is_sample(BUILT);
     let scratch = Scratch::new();
     scratch.copy(&project("Bookshelf"), "Moved");
-    scratch.write("Moved/bin/Debug/net10.0/publish/Bookshelf.dll", "not scanned");
-    scratch.scan("Moved/Bookshelf.csproj", &[]).assert_is_sample(BUILT);
+    scratch.write(
+        "Moved/bin/Debug/net10.0/publish/Bookshelf.dll",
+        "not scanned",
+    );
+    scratch
+        .scan("Moved/Bookshelf.csproj", &[])
+        .assert_is_sample(BUILT);
     std::fs::remove_dir_all(scratch.path("Moved/obj")).unwrap();
-    scratch.scan("Moved/Bookshelf.csproj", &[]).assert_is_sample(BUILT);
+    scratch
+        .scan("Moved/Bookshelf.csproj", &[])
+        .assert_is_sample(BUILT);
     std::fs::remove_dir_all(scratch.path("Moved/bin")).unwrap();
-    scratch.run(&["Moved/Bookshelf.csproj", "out"]).assert_fails(1, &["has not been built", "dotnet build \""]);
+    scratch
+        .run(&["Moved/Bookshelf.csproj", "out"])
+        .assert_fails(1, &["has not been built", "dotnet build \""]);
 }
 
 #[test]
 fn output_that_was_sent_elsewhere_and_renamed_is_found() {
     let root = Fixture::new("artifacts", &["Bookshelf"])
-        .edit("Directory.Build.props", "<Nullable>", "<UseArtifactsOutput>true</UseArtifactsOutput><Nullable>")
+        .edit(
+            "Directory.Build.props",
+            "<Nullable>",
+            "<UseArtifactsOutput>true</UseArtifactsOutput><Nullable>",
+        )
         .edit(
             "Bookshelf/Bookshelf.csproj",
             "<OutputType>",
@@ -39,7 +54,8 @@ fn output_that_was_sent_elsewhere_and_renamed_is_found() {
 #[test]
 fn a_solution_means_its_projects() {
     let scanned = Scratch::new().scan(project("scan.slnx"), &["--strict"]);
-    let expected = ["Bookshelf", "Golden", "Plugin", "Web"].map(|name| format!("{name}/bin/Debug/net10.0/{name}.dll"));
+    let expected = ["Bookshelf", "Golden", "Plugin", "Web"]
+        .map(|name| format!("{name}/bin/Debug/net10.0/{name}.dll"));
     assert_eq!(scanned.paths(), expected);
 }
 
@@ -53,9 +69,12 @@ fn every_solution_format_is_read_as_it_is_saved() {
         Project(\"{3}\") = \"Bookshelf\", \"src\\Bookshelf\\Bookshelf.csproj\", \"{4}\"\r\nEndProject\r\n\
         Project(\"{3}\") = \"New\", \"src\\New\\New.csproj\", \"{5}\"\r\nEndProject\r\n";
     let xml = r#"<Solution><Folder><Project Path="src\Bookshelf\Bookshelf.csproj" /></Folder><Project Path="src/New/New.csproj" /></Solution>"#;
-    let filter =
-        r#"{"solution": {"path": "All.sln", "projects": ["src\\Bookshelf\\Bookshelf.csproj", "src/New/New.csproj"]}}"#;
-    for (name, text) in [("All.sln", classic), ("All.SLNX", xml), ("All.slnf", filter)] {
+    let filter = r#"{"solution": {"path": "All.sln", "projects": ["src\\Bookshelf\\Bookshelf.csproj", "src/New/New.csproj"]}}"#;
+    for (name, text) in [
+        ("All.sln", classic),
+        ("All.SLNX", xml),
+        ("All.slnf", filter),
+    ] {
         let marked = format!("\u{FEFF}{text}");
         let utf16 = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [text.as_bytes().to_vec(), marked.clone().into_bytes(), utf16] {
@@ -66,5 +85,7 @@ fn every_solution_format_is_read_as_it_is_saved() {
         }
     }
     scratch.write("Bad.slnx", "<Solution>");
-    scratch.run(&["Bad.slnx", "out"]).assert_fails(1, &["Bad.slnx", "never closed"]);
+    scratch
+        .run(&["Bad.slnx", "out"])
+        .assert_fails(1, &["Bad.slnx", "never closed"]);
 }

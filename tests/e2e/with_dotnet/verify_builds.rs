@@ -15,11 +15,22 @@ use crate::run::{BINARY, Ran, Scratch, assert_has, finish};
 fn verify_alone(input: &Path, flags: &[&str]) -> Ran {
     let scratch = Scratch::new();
     let mut command = scratch.command();
-    Sdk::Ten.configure(command.arg("verify").arg(input).args(flags).env("MARK", scratch.path("")));
+    Sdk::Ten.configure(
+        command
+            .arg("verify")
+            .arg(input)
+            .args(flags)
+            .env("MARK", scratch.path("")),
+    );
     let ran = finish(&mut command);
     let mark = format!("MARK={}", scratch.path("").display());
     let system = sysinfo::System::new_all();
-    assert!(!system.processes().values().any(|process| process.environ().iter().any(|variable| *variable == *mark)));
+    assert!(
+        !system
+            .processes()
+            .values()
+            .any(|process| process.environ().iter().any(|variable| *variable == *mark))
+    );
     ran
 }
 
@@ -35,7 +46,10 @@ fn a_project_is_verified_over_its_own_transport() {
 #[test]
 fn the_route_is_the_mapped_one_unless_it_is_named() {
     let grouped = case("2.4.0", "grouped-route");
-    assert_has(&verify_alone(&grouped, &[]).stdout, &["1 tool", "It matches"]);
+    assert_has(
+        &verify_alone(&grouped, &[]).stdout,
+        &["1 tool", "It matches"],
+    );
     verify_alone(&grouped, &["--route", "wrong"]).assert_fails(1, &["no MCP endpoint at /wrong"]);
 }
 
@@ -48,7 +62,10 @@ fn what_cannot_be_started_is_refused() {
 
 #[test]
 fn the_action_verifies_a_build() {
-    let (build, path) = (output("Web"), format!("{}:/usr/bin:/bin", Sdk::Ten.root().display()));
+    let (build, path) = (
+        output("Web"),
+        format!("{}:/usr/bin:/bin", Sdk::Ten.root().display()),
+    );
     let scratch = Scratch::new();
     scratch.copy(&build, "in");
     kit::edit(
@@ -56,33 +73,63 @@ fn the_action_verifies_a_build() {
         r#""configProperties": {"#,
         r#""configProperties": {"System.Globalization.Invariant": true,"#,
     );
-    let ran = run_action(&scratch, &path, &[("binary", BINARY), ("input", "in"), ("verify", "true")]).ran;
+    let ran = run_action(
+        &scratch,
+        &path,
+        &[("binary", BINARY), ("input", "in"), ("verify", "true")],
+    )
+    .ran;
     assert_eq!(ran.code, 0, "{ran:?}");
-    assert_has(&ran.stdout, &["::notice title=mcp-discover::The server lists 1 tool"]);
+    assert_has(
+        &ran.stdout,
+        &["::notice title=mcp-discover::The server lists 1 tool"],
+    );
 }
 
 #[test]
 fn a_development_certificate_is_trusted_only_from_the_systems_store() {
     let scratch = Scratch::new();
     let in_scratch = |command: &mut Command| {
-        command.env("HOME", scratch.path("")).current_dir(scratch.path("")).stdout(Stdio::null());
+        command
+            .env("HOME", scratch.path(""))
+            .current_dir(scratch.path(""))
+            .stdout(Stdio::null());
     };
     let mut export = Sdk::Ten.command();
-    in_scratch(export.args(["dev-certs", "https", "--export-path", "dev.pem", "--format", "pem", "--no-password"]));
+    in_scratch(export.args([
+        "dev-certs",
+        "https",
+        "--export-path",
+        "dev.pem",
+        "--format",
+        "pem",
+        "--no-password",
+    ]));
     kit::run(&mut export);
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
     let mut serve = Sdk::Ten.command();
-    serve.arg(output("Web").join("Web.dll")).args(["--urls", &format!("https://{address}")]);
-    in_scratch(
-        serve.args(["Kestrel:Certificates:Default:Path=dev.pem", "Kestrel:Certificates:Default:KeyPath=dev.key"]),
-    );
+    serve
+        .arg(output("Web").join("Web.dll"))
+        .args(["--urls", &format!("https://{address}")]);
+    in_scratch(serve.args([
+        "Kestrel:Certificates:Default:Path=dev.pem",
+        "Kestrel:Certificates:Default:KeyPath=dev.key",
+    ]));
     let mut server = serve.spawn().unwrap();
     (0..600)
         .take_while(|_| TcpStream::connect(address).is_err())
         .for_each(|_| std::thread::sleep(Duration::from_millis(100)));
     let runs = ["dev.pem", "dev.key"].map(|store| {
         let url = format!("https://localhost:{}", address.port());
-        finish(scratch.command().args(["verify", "--save", "live.json", "--url", &url]).env("SSL_CERT_FILE", store))
+        finish(
+            scratch
+                .command()
+                .args(["verify", "--save", "live.json", "--url", &url])
+                .env("SSL_CERT_FILE", store),
+        )
     });
     server.kill().and_then(|()| server.wait()).unwrap();
     assert_eq!(runs[0].code, 0, "{:?}", runs[0]);

@@ -27,7 +27,9 @@ impl Sdk {
         let mut command = Command::new(self.root().join("dotnet"));
         self.configure(&mut command);
         if cfg!(unix) {
-            command.env("UseSharedCompilation", "true").env("SharedCompilationId", self.compiler_pipe());
+            command
+                .env("UseSharedCompilation", "true")
+                .env("SharedCompilationId", self.compiler_pipe());
         }
         command
     }
@@ -42,7 +44,12 @@ impl Sdk {
                 "$0/dotnet" "$server" "-pipename:$1" -shutdown; done"#;
             let mut shell = Command::new("sh");
             self.configure(shell.args(["-c", script]).arg(self.root()).arg(&pipe));
-            shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+            shell
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap()
         });
         pipe
     }
@@ -50,20 +57,25 @@ impl Sdk {
     /// Gives a command that will itself run .NET programs the same environment.
     pub fn configure(self, command: &mut Command) {
         let path = std::env::var_os("PATH").unwrap_or_default();
-        let path = [self.root().to_owned()].into_iter().chain(std::env::split_paths(&path));
+        let path = [self.root().to_owned()]
+            .into_iter()
+            .chain(std::env::split_paths(&path));
         command.env("PATH", std::env::join_paths(path).unwrap());
         // NuGet's locks are in the temporary folder, and some tests have their own.
         command.env("NUGET_SCRATCH", repo("target/nuget-scratch"));
-        command.env("DOTNET_ROOT", self.root()).env("NUGET_PACKAGES", repo("target/nuget")).envs([
-            ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
-            ("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "1"),
-            ("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false"),
-            ("DOTNET_NOLOGO", "1"),
-            ("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1"),
-            ("MSBUILDDISABLENODEREUSE", "1"),
-            ("NuGetAudit", "false"),
-            ("UseSharedCompilation", "false"),
-        ]);
+        command
+            .env("DOTNET_ROOT", self.root())
+            .env("NUGET_PACKAGES", repo("target/nuget"))
+            .envs([
+                ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
+                ("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "1"),
+                ("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false"),
+                ("DOTNET_NOLOGO", "1"),
+                ("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1"),
+                ("MSBUILDDISABLENODEREUSE", "1"),
+                ("NuGetAudit", "false"),
+                ("UseSharedCompilation", "false"),
+            ]);
         if let Some(source) = nuget_source() {
             command.env("RestoreSources", source);
         }
@@ -74,11 +86,14 @@ impl Sdk {
         let found = std::env::split_paths(&std::env::var_os("PATH")?)
             .map(|folder| folder.join(&name))
             .find(|path| path.is_file())?;
-        let version = String::from_utf8(Command::new(&found).arg("--version").output().ok()?.stdout).ok()?;
+        let version =
+            String::from_utf8(Command::new(&found).arg("--version").output().ok()?.stdout).ok()?;
         let root = found.canonicalize().ok()?.parent()?.to_owned();
         let fits = match self {
             Self::Eight => version.starts_with("8."),
-            Self::Ten => version.starts_with("10.") && root.join("shared/Microsoft.AspNetCore.App").is_dir(),
+            Self::Ten => {
+                version.starts_with("10.") && root.join("shared/Microsoft.AspNetCore.App").is_dir()
+            }
             Self::Newest => version.starts_with("10.") && version.as_str() >= "10.0.401",
         };
         fits.then_some(root)
@@ -102,13 +117,20 @@ pub(crate) fn install(name: &str, conda: &str, options: &str) -> PathBuf {
             let script = format!(
                 "& ([scriptblock]::Create((irm https://dot.net/v1/dotnet-install.ps1))) {options} -InstallDir $env:TO"
             );
-            run(Command::new("pwsh").args(["-NoProfile", "-Command", &script]).env("TO", prefix.join("lib/dotnet")));
+            run(Command::new("pwsh")
+                .args(["-NoProfile", "-Command", &script])
+                .env("TO", prefix.join("lib/dotnet")));
         } else if Command::new("micromamba").arg("--version").output().is_ok() {
-            run(Command::new("micromamba").args(["create", "-y", "-c", "conda-forge", conda, "-p"]).arg(prefix));
+            run(Command::new("micromamba")
+                .args(["create", "-y", "-c", "conda-forge", conda, "-p"])
+                .arg(prefix));
         } else {
-            let script =
-                format!("curl -fsSL https://dot.net/v1/dotnet-install.sh | bash -s -- {options} --install-dir \"$0\"");
-            run(Command::new("bash").args(["-o", "pipefail", "-c", &script]).arg(prefix.join("lib/dotnet")));
+            let script = format!(
+                "curl -fsSL https://dot.net/v1/dotnet-install.sh | bash -s -- {options} --install-dir \"$0\""
+            );
+            run(Command::new("bash")
+                .args(["-o", "pipefail", "-c", &script])
+                .arg(prefix.join("lib/dotnet")));
         }
     });
     prefix.join("lib").join("dotnet")
@@ -116,7 +138,9 @@ pub(crate) fn install(name: &str, conda: &str, options: &str) -> PathBuf {
 
 /// Where packages come from, if not from the user's own NuGet configuration.
 pub(crate) fn nuget_source() -> Option<PathBuf> {
-    std::env::var_os("MCP_DISCOVER_NUGET").map(PathBuf::from).or_else(|| repo("../shared/nuget").canonicalize().ok())
+    std::env::var_os("MCP_DISCOVER_NUGET")
+        .map(PathBuf::from)
+        .or_else(|| repo("../shared/nuget").canonicalize().ok())
 }
 
 /// The source of packages, where that is a folder.

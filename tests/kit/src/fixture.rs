@@ -22,13 +22,24 @@ pub struct Fixture {
 impl Fixture {
     /// Starts from these folders of `fixtures/`, and the properties that they share.
     pub fn new(name: &str, folders: &[&str]) -> Self {
-        let sources = folders.iter().chain(&["Directory.Build.props"]).map(|folder| repo("fixtures").join(folder));
-        Self { name: name.to_owned(), sources: sources.collect(), steps: Vec::new() }
+        let sources = folders
+            .iter()
+            .chain(&["Directory.Build.props"])
+            .map(|folder| repo("fixtures").join(folder));
+        Self {
+            name: name.to_owned(),
+            sources: sources.collect(),
+            steps: Vec::new(),
+        }
     }
 
     /// Starts from nothing, or from folders elsewhere in the checkout.
     pub fn bare(name: &str, folders: &[&str]) -> Self {
-        Self { name: name.to_owned(), sources: folders.iter().map(|folder| repo(folder)).collect(), steps: Vec::new() }
+        Self {
+            name: name.to_owned(),
+            sources: folders.iter().map(|folder| repo(folder)).collect(),
+            steps: Vec::new(),
+        }
     }
 
     /// Runs `dotnet` with arguments that are split at spaces.
@@ -53,28 +64,43 @@ impl Fixture {
         for file in self.sources.iter().flat_map(|source| source_files(source)) {
             (&file, std::fs::read(&file).unwrap()).hash(&mut content);
         }
-        cached(&format!("fixtures/{}", self.name), &format!("{:x} {:?}", content.finish(), self.steps), |folder| {
-            std::fs::create_dir_all(folder).unwrap();
-            for source in &self.sources {
-                for file in source_files(source) {
-                    copy(&file, &folder.join(file.strip_prefix(source.parent().unwrap()).unwrap()));
-                }
-            }
-            for step in &self.steps {
-                match step {
-                    Step::Dotnet(sdk, arguments) => {
-                        drop(run(sdk.command().args(arguments.split(' ')).current_dir(folder)))
+        cached(
+            &format!("fixtures/{}", self.name),
+            &format!("{:x} {:?}", content.finish(), self.steps),
+            |folder| {
+                std::fs::create_dir_all(folder).unwrap();
+                for source in &self.sources {
+                    for file in source_files(source) {
+                        copy(
+                            &file,
+                            &folder.join(file.strip_prefix(source.parent().unwrap()).unwrap()),
+                        );
                     }
-                    Step::Edit([file, old, new]) => edit(&folder.join(file), old, new),
-                    Step::Write(file, content) => std::fs::write(folder.join(file), content).unwrap(),
                 }
-            }
-        })
+                for step in &self.steps {
+                    match step {
+                        Step::Dotnet(sdk, arguments) => drop(run(sdk
+                            .command()
+                            .args(arguments.split(' '))
+                            .current_dir(folder))),
+                        Step::Edit([file, old, new]) => edit(&folder.join(file), old, new),
+                        Step::Write(file, content) => {
+                            std::fs::write(folder.join(file), content).unwrap()
+                        }
+                    }
+                }
+            },
+        )
     }
 }
 
 /// Leaves out what an editor may have built in place.
 fn source_files(source: &Path) -> Vec<PathBuf> {
-    let is_output = |file: &PathBuf| file.starts_with(source.join("bin")) || file.starts_with(source.join("obj"));
-    files(source).into_iter().filter(|file| !is_output(file)).collect()
+    let is_output = |file: &PathBuf| {
+        file.starts_with(source.join("bin")) || file.starts_with(source.join("obj"))
+    };
+    files(source)
+        .into_iter()
+        .filter(|file| !is_output(file))
+        .collect()
 }

@@ -8,7 +8,11 @@ use crate::{Fixture, Sdk};
 
 fn built(folder: &str, dll: &str) -> PathBuf {
     let fixture = Fixture::bare(folder, &[&format!("benches/baselines/{folder}")]);
-    fixture.dotnet(Sdk::Ten, &format!("build {folder} -c Release -o out")).build().join("out").join(dll)
+    fixture
+        .dotnet(Sdk::Ten, &format!("build {folder} -c Release -o out"))
+        .build()
+        .join("out")
+        .join(dll)
 }
 
 /// Takes a dump, and then `histogram`, `strings`, `tasks`, `stacks`, or `root` and a type.
@@ -29,8 +33,19 @@ impl HeapMaker {
             .arg(built("heap-maker", "HeapMaker.dll"))
             .args([&objects.to_string(), shape])
             .envs(environment.iter().copied());
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        assert_eq!(BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap(), "ready");
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        assert_eq!(
+            BufReader::new(child.stdout.as_mut().unwrap())
+                .lines()
+                .next()
+                .unwrap()
+                .unwrap(),
+            "ready"
+        );
         Self(child)
     }
 

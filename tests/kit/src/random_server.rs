@@ -29,7 +29,9 @@ const SCALARS: [(&str, &str, bool); 20] = [
     ("JsonNode", "", false),
     ("JsonObject", "", false),
 ];
-const WORDS: [&str; 10] = ["Get", "URL", "Id", "IDs", "V2", "Item", "_", "Sha256", "X", "Größe"];
+const WORDS: [&str; 10] = [
+    "Get", "URL", "Id", "IDs", "V2", "Item", "_", "Sha256", "X", "Größe",
+];
 const CONTAINERS: [&str; 7] = [
     "List<#>",
     "#[]",
@@ -71,29 +73,54 @@ impl Family<'_> {
     }
 
     fn sometimes(&mut self, one_in: u8, text: &str) -> String {
-        if self.random.u8(..one_in) == 0 { text.to_owned() } else { String::new() }
+        if self.random.u8(..one_in) == 0 {
+            text.to_owned()
+        } else {
+            String::new()
+        }
     }
 
     fn name(&mut self) -> String {
         self.names += 1;
-        format!("{}{}N{}", self.pick(&WORDS[..6]), self.pick(&WORDS), self.names)
+        format!(
+            "{}{}N{}",
+            self.pick(&WORDS[..6]),
+            self.pick(&WORDS),
+            self.names
+        )
     }
 
     fn ty(&mut self, depth: u8) -> Type {
         let mut ty = match self.random.u8(..10) {
-            0..=2 if !self.types.is_empty() => self.types[self.random.usize(..self.types.len())].clone(),
+            0..=2 if !self.types.is_empty() => {
+                self.types[self.random.usize(..self.types.len())].clone()
+            }
             3..=4 if depth < 2 => {
-                let name = self.pick(&CONTAINERS).replace('#', &self.ty(depth + 1).name);
-                Type { is_struct: name.starts_with("Key") && name.ends_with('>'), name, constant: String::new() }
+                let name = self
+                    .pick(&CONTAINERS)
+                    .replace('#', &self.ty(depth + 1).name);
+                Type {
+                    is_struct: name.starts_with("Key") && name.ends_with('>'),
+                    name,
+                    constant: String::new(),
+                }
             }
             _ => {
                 let (name, constant, is_struct) = SCALARS[self.random.usize(..SCALARS.len())];
-                Type { name: name.to_owned(), constant: constant.to_owned(), is_struct }
+                Type {
+                    name: name.to_owned(),
+                    constant: constant.to_owned(),
+                    is_struct,
+                }
             }
         };
         if self.random.u8(..4) == 0 {
             ty.name += "?";
-            ty.constant = if self.random.bool() || ty.constant.is_empty() { "null".to_owned() } else { ty.constant };
+            ty.constant = if self.random.bool() || ty.constant.is_empty() {
+                "null".to_owned()
+            } else {
+                ty.constant
+            };
         }
         ty
     }
@@ -104,15 +131,29 @@ impl Family<'_> {
     }
 
     fn parameters(&mut self, target: &str) -> String {
-        let mut parameters: Vec<_> = (0..self.random.u8(..5)).map(|_| (self.ty(0), self.random.bool())).collect();
+        let mut parameters: Vec<_> = (0..self.random.u8(..5))
+            .map(|_| (self.ty(0), self.random.bool()))
+            .collect();
         parameters.sort_by_key(|(ty, has_default)| *has_default && !ty.constant.is_empty());
         let parameter = |(ty, has_default): (Type, bool)| {
-            let default =
-                if has_default && !ty.constant.is_empty() { format!(" = {}", ty.constant) } else { String::new() };
+            let default = if has_default && !ty.constant.is_empty() {
+                format!(" = {}", ty.constant)
+            } else {
+                String::new()
+            };
             let target = self.sometimes(2, target);
-            format!("{}{} {}{default}", self.annotation(&target), ty.name, self.name())
+            format!(
+                "{}{} {}{default}",
+                self.annotation(&target),
+                ty.name,
+                self.name()
+            )
         };
-        parameters.into_iter().map(parameter).collect::<Vec<_>>().join(", ")
+        parameters
+            .into_iter()
+            .map(parameter)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     fn members(&mut self) -> String {
@@ -132,17 +173,33 @@ impl Family<'_> {
                 "[JsonInclude] public #;",
                 "internal # { get; set; }",
             ]);
-            format!("    {}{}\n", self.annotation(""), shape.replace('#', &format!("{ty} {name}")).replace('@', &name))
+            format!(
+                "    {}{}\n",
+                self.annotation(""),
+                shape
+                    .replace('#', &format!("{ty} {name}"))
+                    .replace('@', &name)
+            )
         };
         (0..count).map(member).collect()
     }
 
     fn declare(&mut self) -> String {
-        let (name, described) = (self.name(), self.sometimes(4, "[Description(\"A type.\")] "));
-        let mut ty = Type { name: name.clone(), constant: String::new(), is_struct: false };
+        let (name, described) = (
+            self.name(),
+            self.sometimes(4, "[Description(\"A type.\")] "),
+        );
+        let mut ty = Type {
+            name: name.clone(),
+            constant: String::new(),
+            is_struct: false,
+        };
         let text = match self.random.u8(..8) {
             0 => {
-                (ty.is_struct, ty.constant) = (true, format!("{name}.{}", self.pick(&["FirstOne", "B", "C"])));
+                (ty.is_struct, ty.constant) = (
+                    true,
+                    format!("{name}.{}", self.pick(&["FirstOne", "B", "C"])),
+                );
                 format!(
                     "{}enum {name} {{ FirstOne = 4, B = 1, [JsonStringEnumMemberName(\"c-c\")] C = 2 }}",
                     self.sometimes(3, "[Flags] ")
@@ -152,7 +209,11 @@ impl Family<'_> {
                 ty.is_struct = true;
                 format!("struct {name} {{\n{}}}", self.members())
             }
-            2 => format!("record {name}({}) {{\n{}}}", self.parameters("property: "), self.members()),
+            2 => format!(
+                "record {name}({}) {{\n{}}}",
+                self.parameters("property: "),
+                self.members()
+            ),
             3 => format!(
                 "class {name} : {name}Base {{\n{}}}\npublic class {name}Base {{\n{}}}",
                 self.members(),
@@ -179,13 +240,19 @@ impl Family<'_> {
             ),
             _ => format!(
                 "{}class {name} {{\n{}}}",
-                self.sometimes(3, "[JsonUnmappedMemberHandling(JsonUnmappedMemberHandling.Disallow)] "),
+                self.sometimes(
+                    3,
+                    "[JsonUnmappedMemberHandling(JsonUnmappedMemberHandling.Disallow)] "
+                ),
                 self.members()
             ),
         };
         self.types.push(ty);
-        let (attributes, declaration) =
-            text.split_at(if text.starts_with('[') { text.find("] ").unwrap() + 2 } else { 0 });
+        let (attributes, declaration) = text.split_at(if text.starts_with('[') {
+            text.find("] ").unwrap() + 2
+        } else {
+            0
+        });
         format!("{described}{attributes}public {declaration}\n")
     }
 
@@ -197,7 +264,9 @@ impl Family<'_> {
             "UseStructuredContent = true, ReadOnly = true",
             "Title = \"T\"",
         ]);
-        let returns = self.pick(&["void", "#", "#", "Task<#>", "ValueTask<#>", "Task"]).replace('#', &self.ty(0).name);
+        let returns = self
+            .pick(&["void", "#", "#", "Task<#>", "ValueTask<#>", "Task"])
+            .replace('#', &self.ty(0).name);
         let (name, suffix) = (self.name(), self.sometimes(3, "Async"));
         let described = self.sometimes(2, ", Description(\"Does it.\")");
         format!(
@@ -211,7 +280,11 @@ impl Family<'_> {
 pub fn random_server(seed: u64, tools: usize, sdk: &str) -> PathBuf {
     let mut random = Rng::with_seed(seed);
     let family = |number| {
-        let mut family = Family { random: &mut random, types: Vec::new(), names: 0 };
+        let mut family = Family {
+            random: &mut random,
+            types: Vec::new(),
+            names: 0,
+        };
         let context = family.pick(&["enable", "enable", "enable", "disable"]);
         let types: String = (0..4).map(|_| family.declare()).collect();
         let tools: String = (0..10).map(|_| family.tool(number)).collect();

@@ -13,30 +13,50 @@ pub fn written_startup(sdk: &str, name: &str) -> PathBuf {
     let mut sources = Vec::new();
     for file in files(&repo("fixtures/Startup/Written")) {
         let source = fs::read_to_string(&file).unwrap();
-        sources.extend(MCP_SDKS.map(|sdk| (Path::new(sdk).join(file.file_name().unwrap()), source.clone())));
+        sources.extend(MCP_SDKS.map(|sdk| {
+            (
+                Path::new(sdk).join(file.file_name().unwrap()),
+                source.clone(),
+            )
+        }));
     }
-    compile("written-startup", "Written", &sources).join(sdk).join(format!("{name}.dll"))
+    compile("written-startup", "Written", &sources)
+        .join(sdk)
+        .join(format!("{name}.dll"))
 }
 
 /// Compiles each source with the prelude in a folder of `fixtures/Startup`. A source's path starts with its MCP SDK.
 pub fn compile(name: &str, prelude_folder: &str, sources: &[(PathBuf, String)]) -> PathBuf {
-    let prelude = repo("fixtures/Startup").join(prelude_folder).join("Prelude.cs");
+    let prelude = repo("fixtures/Startup")
+        .join(prelude_folder)
+        .join("Prelude.cs");
     let tools = tools();
     let mut recipe = DefaultHasher::new();
     sources.hash(&mut recipe);
-    for file in [prelude.clone(), tools.join("compiler/Compiler.dll"), tools.join("Template/Template.csproj")] {
+    for file in [
+        prelude.clone(),
+        tools.join("compiler/Compiler.dll"),
+        tools.join("Template/Template.csproj"),
+    ] {
         fs::read(file).unwrap().hash(&mut recipe);
     }
-    cached(&format!("fixtures/{name}"), &format!("{:x}", recipe.finish()), |folder| {
-        for sdk in MCP_SDKS {
-            copy(&tools.join(sdk), &folder.join(sdk));
-            copy(&prelude, &folder.join(sdk).join("Prelude.cs"));
-        }
-        for (path, source) in sources {
-            fs::write(folder.join(path), source).unwrap();
-        }
-        run(Sdk::Ten.command().arg(tools.join("compiler/Compiler.dll")).args(MCP_SDKS.map(|sdk| folder.join(sdk))));
-    })
+    cached(
+        &format!("fixtures/{name}"),
+        &format!("{:x}", recipe.finish()),
+        |folder| {
+            for sdk in MCP_SDKS {
+                copy(&tools.join(sdk), &folder.join(sdk));
+                copy(&prelude, &folder.join(sdk).join("Prelude.cs"));
+            }
+            for (path, source) in sources {
+                fs::write(folder.join(path), source).unwrap();
+            }
+            run(Sdk::Ten
+                .command()
+                .arg(tools.join("compiler/Compiler.dll"))
+                .args(MCP_SDKS.map(|sdk| folder.join(sdk))));
+        },
+    )
 }
 
 /// A folder with the compiler, and with the dependencies for each MCP SDK.

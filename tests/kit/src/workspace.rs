@@ -9,12 +9,31 @@ use crate::{Sdk, cached, copy, repo, run};
 
 /// The folder that `scripts/pack` fills from this one binary.
 pub fn packages(binary: &Path) -> PathBuf {
-    let inputs = [binary.to_owned(), repo("scripts/pack"), repo("msbuild/McpDiscover.Build.targets")];
-    let recipe = format!("{:?}", inputs.map(|file| file.metadata().unwrap().modified().unwrap()));
-    let profile = binary.parent().unwrap().file_name().unwrap().to_str().unwrap();
+    let inputs = [
+        binary.to_owned(),
+        repo("scripts/pack"),
+        repo("msbuild/McpDiscover.Build.targets"),
+    ];
+    let recipe = format!(
+        "{:?}",
+        inputs.map(|file| file.metadata().unwrap().modified().unwrap())
+    );
+    let profile = binary
+        .parent()
+        .unwrap()
+        .file_name()
+        .unwrap()
+        .to_str()
+        .unwrap();
     let made = cached(&format!("fixtures/packages-{profile}"), &recipe, |folder| {
         let platform = run(&mut Command::new(repo("scripts/platform")));
-        copy(binary, &folder.join("dist").join(platform.trim()).join(binary.file_name().unwrap()));
+        copy(
+            binary,
+            &folder
+                .join("dist")
+                .join(platform.trim())
+                .join(binary.file_name().unwrap()),
+        );
         let mut pack = Command::new(repo("scripts/pack"));
         Sdk::Ten.configure(pack.args([folder.join("dist"), folder.join("packages")]));
         run(&mut pack);
@@ -29,10 +48,20 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(sdk: Sdk, binary: &Path) -> Self {
-        let workspace = Self { folder: tempfile::tempdir().unwrap(), sdk };
-        let others =
-            nuget_source().map(|source| format!(r#"<clear /><add key="others" value="{}" />"#, source.display()));
-        let ours = format!(r#"<add key="ours" value="{}" />"#, packages(binary).display());
+        let workspace = Self {
+            folder: tempfile::tempdir().unwrap(),
+            sdk,
+        };
+        let others = nuget_source().map(|source| {
+            format!(
+                r#"<clear /><add key="others" value="{}" />"#,
+                source.display()
+            )
+        });
+        let ours = format!(
+            r#"<add key="ours" value="{}" />"#,
+            packages(binary).display()
+        );
         let sources = format!(
             "<configuration><packageSources>{}{ours}</packageSources></configuration>",
             others.unwrap_or_default()
@@ -54,8 +83,13 @@ impl Workspace {
     /// our packages change without changing their version.
     pub fn command(&self, folder: &str, arguments: &str) -> Command {
         let mut command = self.sdk.command();
-        command.args(arguments.split(' ')).current_dir(self.path(folder)).env_remove("RestoreSources");
-        command.env("NUGET_PACKAGES", self.path(".packages")).env("DOTNET_CLI_HOME", self.path(".home"));
+        command
+            .args(arguments.split(' '))
+            .current_dir(self.path(folder))
+            .env_remove("RestoreSources");
+        command
+            .env("NUGET_PACKAGES", self.path(".packages"))
+            .env("DOTNET_CLI_HOME", self.path(".home"));
         command
     }
 

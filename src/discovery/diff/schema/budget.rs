@@ -65,7 +65,10 @@ pub fn weight(value: &Value) -> usize {
     1 + match value {
         Value::String(text) => text.len() / 32,
         Value::Array(items) => items.iter().map(weight).sum(),
-        Value::Object(members) => members.iter().map(|(name, member)| 2 + name.len() / 32 + weight(member)).sum(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(name, member)| 2 + name.len() / 32 + weight(member))
+            .sum(),
         _ => 0,
     }
 }

@@ -22,7 +22,12 @@ const fn format(
     necessary: &'static str,
     sufficient: &'static str,
 ) -> Format {
-    Format { name, example, necessary, sufficient }
+    Format {
+        name,
+        example,
+        necessary,
+        sufficient,
+    }
 }
 
 const FORMATS: [Format; 19] = [
@@ -32,8 +37,18 @@ const FORMATS: [Format; 19] = [
         r"^\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d",
         r"^[12]\d{3}-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])T[01]\d:[0-5]\d:[0-5]\dZ$",
     ),
-    format("date", "2030-01-31", r"^\d{4}-\d\d-\d\d$", r"^[12]\d{3}-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])$"),
-    format("time", "12:00:00Z", r"^\d\d:\d\d:\d\d", r"^[01]\d:[0-5]\d:[0-5]\dZ$"),
+    format(
+        "date",
+        "2030-01-31",
+        r"^\d{4}-\d\d-\d\d$",
+        r"^[12]\d{3}-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])$",
+    ),
+    format(
+        "time",
+        "12:00:00Z",
+        r"^\d\d:\d\d:\d\d",
+        r"^[01]\d:[0-5]\d:[0-5]\dZ$",
+    ),
     format("duration", "P1D", "^P", r"^P\d{1,9}D$"),
     format("uuid", "3f2504e0-4f89-41d3-9a0c-0305e82c3301", UUID, UUID),
     format("email", "name@example.com", "@", PLAIN_EMAIL),

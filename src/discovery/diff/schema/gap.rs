@@ -42,16 +42,31 @@ pub enum Evidence {
 }
 
 impl Gap {
-    pub const TOO_LARGE: Self = Self { path: String::new(), what: What::TooLarge, evidence: Evidence::None, origin: 0 };
+    pub const TOO_LARGE: Self = Self {
+        path: String::new(),
+        what: What::TooLarge,
+        evidence: Evidence::None,
+        origin: 0,
+    };
 
     /// Whether it stands in the way of inclusion. A property that only one open object declares does not.
     pub fn blocks(&self) -> bool {
-        !matches!(self.what, What::Undeclared { is_refused: false, .. } | What::Unconstrained { .. })
+        !matches!(
+            self.what,
+            What::Undeclared {
+                is_refused: false,
+                ..
+            } | What::Unconstrained { .. }
+        )
     }
 
     /// Its path from one step further out, which is a property's name or a pair of brackets.
     pub fn path_under(&self, step: &str) -> String {
-        let dot = if self.path.is_empty() || self.path.starts_with('[') { "" } else { "." };
+        let dot = if self.path.is_empty() || self.path.starts_with('[') {
+            ""
+        } else {
+            "."
+        };
         format!("{step}{dot}{}", self.path)
     }
 }
@@ -60,7 +75,11 @@ impl Gap {
 pub fn alternatives(values: &[String]) -> String {
     const MOST: usize = 20;
     if values.len() > MOST {
-        return format!("{} or {} more", values[..MOST].join(", "), values.len() - MOST);
+        return format!(
+            "{} or {} more",
+            values[..MOST].join(", "),
+            values.len() - MOST
+        );
     }
     joined(values, "or")
 }

@@ -73,7 +73,14 @@ impl Role {
 
 impl Found {
     fn new(id: ChangeId, class: Impact, path: &str, predicate: String) -> Self {
-        Self { id, class, path: path.to_owned(), new_path: None, predicate, example: None }
+        Self {
+            id,
+            class,
+            path: path.to_owned(),
+            new_path: None,
+            predicate,
+            example: None,
+        }
     }
 }
 
@@ -81,8 +88,18 @@ impl<'a> Schemas<'a> {
     fn new(schemas: &[&'a Value], budget: &'a Budget) -> Self {
         let documents: Vec<Document<'_>> = schemas.iter().map(|root| Document::new(root)).collect();
         let mut nodes = Vec::new();
-        let roots = documents.iter().enumerate().map(|(index, each)| reader::read(each, index, &mut nodes)).collect();
-        Self { documents, roots, nodes, patterns: Patterns::new(budget), budget }
+        let roots = documents
+            .iter()
+            .enumerate()
+            .map(|(index, each)| reader::read(each, index, &mut nodes))
+            .collect();
+        Self {
+            documents,
+            roots,
+            nodes,
+            patterns: Patterns::new(budget),
+            budget,
+        }
     }
 }
 
@@ -98,7 +115,10 @@ impl<'a> Index<Id> for Schemas<'a> {
 pub fn example(schema: &Value, reserve: &mut Reserve) -> Option<Value> {
     reserve.lend(&[schema], |budget| {
         let schemas = Schemas::new(&[schema], budget);
-        schemas.sample(&schemas.roots).ok().filter(|value| schemas.accept(&schemas.roots, value) == Verdict::Yes)
+        schemas
+            .sample(&schemas.roots)
+            .ok()
+            .filter(|value| schemas.accept(&schemas.roots, value) == Verdict::Yes)
     })
 }
 

@@ -99,7 +99,14 @@ pub enum Dependency<'a> {
 }
 
 impl Kind {
-    pub const ALL: [Self; 6] = [Self::String, Self::Number, Self::Boolean, Self::Object, Self::Array, Self::Null];
+    pub const ALL: [Self; 6] = [
+        Self::String,
+        Self::Number,
+        Self::Boolean,
+        Self::Object,
+        Self::Array,
+        Self::Null,
+    ];
 
     pub fn of(value: &Value) -> Self {
         match value {
@@ -143,7 +150,10 @@ impl Kinds {
 
 impl<'a> Choices<'a> {
     pub fn new(values: &'a [Value]) -> Self {
-        Self { values, texts: values.iter().filter_map(Value::as_str).collect() }
+        Self {
+            values,
+            texts: values.iter().filter_map(Value::as_str).collect(),
+        }
     }
 }
 
@@ -181,6 +191,7 @@ impl<'a> Node<'a> {
 
     /// `None` stands for any name that no schema declares.
     pub fn property(&self, name: Option<&str>) -> Option<Id> {
-        name.and_then(|name| self.properties.get(name).copied()).or(self.other_properties)
+        name.and_then(|name| self.properties.get(name).copied())
+            .or(self.other_properties)
     }
 }

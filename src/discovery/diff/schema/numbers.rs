@@ -40,12 +40,21 @@ pub struct Span {
 impl Real {
     pub fn of(value: &Value) -> Option<Self> {
         let number = value.as_number()?;
-        number.as_i128().map(Self::whole).or_else(|| number.as_f64().map(Self::double))
+        number
+            .as_i128()
+            .map(Self::whole)
+            .or_else(|| number.as_f64().map(Self::double))
     }
 
     /// The SDK writes the limits of a `decimal` as strings.
     pub fn of_limit(value: &Value) -> Option<Self> {
-        let written = || value.as_str()?.parse().ok().filter(|number: &f64| number.is_finite());
+        let written = || {
+            value
+                .as_str()?
+                .parse()
+                .ok()
+                .filter(|number: &f64| number.is_finite())
+        };
         Self::of(value).or_else(|| written().map(Self::double))
     }
 
@@ -55,7 +64,10 @@ impl Real {
 
     pub fn whole(number: i128) -> Self {
         let nearest = number as f64;
-        Self { nearest, rest: (number - nearest as i128) as i64 }
+        Self {
+            nearest,
+            rest: (number - nearest as i128) as i64,
+        }
     }
 
     pub fn is_whole(self) -> bool {
@@ -63,12 +75,18 @@ impl Real {
     }
 
     pub fn floor(self) -> Option<i128> {
-        (self.nearest.abs() < MAX_WHOLE).then(|| self.nearest.floor() as i128 + i128::from(self.rest))
+        (self.nearest.abs() < MAX_WHOLE)
+            .then(|| self.nearest.floor() as i128 + i128::from(self.rest))
     }
 
     pub fn to_json(self) -> Option<Value> {
-        let whole = self.floor().filter(|_| self.is_whole()).and_then(serde_json::Number::from_i128);
-        whole.or_else(|| serde_json::Number::from_f64(self.nearest)).map(Value::Number)
+        let whole = self
+            .floor()
+            .filter(|_| self.is_whole())
+            .and_then(serde_json::Number::from_i128);
+        whole
+            .or_else(|| serde_json::Number::from_f64(self.nearest))
+            .map(Value::Number)
     }
 }
 
@@ -76,7 +94,10 @@ impl Neg for Real {
     type Output = Self;
 
     fn neg(self) -> Self {
-        Self { nearest: -self.nearest, rest: -self.rest }
+        Self {
+            nearest: -self.nearest,
+            rest: -self.rest,
+        }
     }
 }
 
@@ -87,7 +108,13 @@ impl fmt::Display for Real {
 }
 
 impl Bound {
-    const NONE: Self = Self { limit: Real { nearest: f64::NEG_INFINITY, rest: 0 }, is_exclusive: false };
+    const NONE: Self = Self {
+        limit: Real {
+            nearest: f64::NEG_INFINITY,
+            rest: 0,
+        },
+        is_exclusive: false,
+    };
 
     pub fn tighten(&mut self, other: Self) {
         if other > *self {
@@ -101,14 +128,26 @@ impl Bound {
 
     /// The least integer that it admits.
     fn for_integers(self) -> Self {
-        let Some(floor) = self.limit.floor() else { return self };
-        let least = if self.admits(Real::whole(floor)) { floor } else { floor + 1 };
-        Self { limit: Real::whole(least), is_exclusive: false }
+        let Some(floor) = self.limit.floor() else {
+            return self;
+        };
+        let least = if self.admits(Real::whole(floor)) {
+            floor
+        } else {
+            floor + 1
+        };
+        Self {
+            limit: Real::whole(least),
+            is_exclusive: false,
+        }
     }
 }
 
 impl Interval {
-    pub const ALL: Self = Self { lower: Bound::NONE, negated_upper: Bound::NONE };
+    pub const ALL: Self = Self {
+        lower: Bound::NONE,
+        negated_upper: Bound::NONE,
+    };
 
     pub fn intersection(mut self, other: Self) -> Self {
         self.lower.tighten(other.lower);
@@ -117,7 +156,10 @@ impl Interval {
     }
 
     pub fn for_integers(self) -> Self {
-        Self { lower: self.lower.for_integers(), negated_upper: self.negated_upper.for_integers() }
+        Self {
+            lower: self.lower.for_integers(),
+            negated_upper: self.negated_upper.for_integers(),
+        }
     }
 
     pub fn contains(self, number: Real) -> bool {
@@ -135,10 +177,16 @@ impl Interval {
 }
 
 impl Span {
-    pub const ANY: Self = Self { least: 0, most: u64::MAX };
+    pub const ANY: Self = Self {
+        least: 0,
+        most: u64::MAX,
+    };
 
     pub fn intersection(self, other: Self) -> Self {
-        Self { least: self.least.max(other.least), most: self.most.min(other.most) }
+        Self {
+            least: self.least.max(other.least),
+            most: self.most.min(other.most),
+        }
     }
 
     pub fn contains(self, len: usize) -> bool {

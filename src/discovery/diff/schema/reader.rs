@@ -38,11 +38,20 @@ pub struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn new(root: &'a Value) -> Self {
-        let is_old = root["$schema"].as_str().is_some_and(|uri| uri.contains("/draft-0"));
-        let mut inner = root.as_object().into_iter().flat_map(|keywords| keywords.values());
+        let is_old = root["$schema"]
+            .as_str()
+            .is_some_and(|uri| uri.contains("/draft-0"));
+        let mut inner = root
+            .as_object()
+            .into_iter()
+            .flat_map(|keywords| keywords.values());
         Self {
             root,
-            dialect: if is_old { Dialect::Draft7 } else { Dialect::Draft2020 },
+            dialect: if is_old {
+                Dialect::Draft7
+            } else {
+                Dialect::Draft2020
+            },
             has_inner_ids: inner.any(|value| has_keyword(value, &["$id"])),
             has_names: has_keyword(root, &["$id", "$anchor", "$dynamicAnchor"]),
         }
@@ -57,16 +66,21 @@ impl<'a> Document<'a> {
 fn has_keyword(value: &Value, keywords: &[&str]) -> bool {
     match value {
         Value::Array(items) => items.iter().any(|item| has_keyword(item, keywords)),
-        Value::Object(members) => members
-            .iter()
-            .any(|(name, member)| (member.is_string() && keywords.contains(&&**name)) || has_keyword(member, keywords)),
+        Value::Object(members) => members.iter().any(|(name, member)| {
+            (member.is_string() && keywords.contains(&&**name)) || has_keyword(member, keywords)
+        }),
         _ => false,
     }
 }
 
 /// Adds the nodes that a schema's root leads to, and gives the root's.
 pub fn read<'a>(document: &Document<'a>, index: usize, nodes: &mut Vec<Node<'a>>) -> Id {
-    let mut reader = Reader { document, first: nodes.len(), found: Vec::new(), ids: HashMap::default() };
+    let mut reader = Reader {
+        document,
+        first: nodes.len(),
+        found: Vec::new(),
+        ids: HashMap::default(),
+    };
     let root = reader.id(document.root);
     while let Some(json) = reader.found.get(nodes.len() - reader.first).copied() {
         nodes.push(reader.node(json, index));
@@ -89,8 +103,14 @@ fn is_kept_beside_reference(keyword: &str) -> bool {
 }
 
 fn count(value: &Value) -> Option<u64> {
-    let whole = || value.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0);
-    value.as_u64().or_else(|| whole().map(|number| number as u64))
+    let whole = || {
+        value
+            .as_f64()
+            .filter(|number| *number >= 0.0 && number.fract() == 0.0)
+    };
+    value
+        .as_u64()
+        .or_else(|| whole().map(|number| number as u64))
 }
 
 fn names(value: &Value) -> Option<Vec<&str>> {
@@ -110,11 +130,17 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn schemas(&mut self, json: &'a Value) -> Option<Vec<Id>> {
-        json.as_array()?.iter().map(|each| self.schema(each)).collect()
+        json.as_array()?
+            .iter()
+            .map(|each| self.schema(each))
+            .collect()
     }
 
     fn named_schemas(&mut self, json: &'a Value) -> Option<Vec<(&'a str, Id)>> {
-        json.as_object()?.iter().map(|(name, each)| Some((name.as_str(), self.schema(each)?))).collect()
+        json.as_object()?
+            .iter()
+            .map(|(name, each)| Some((name.as_str(), self.schema(each)?)))
+            .collect()
     }
 
     fn node(&mut self, json: &'a Value, document: usize) -> Node<'a> {
@@ -123,7 +149,10 @@ impl<'a> Reader<'_, 'a> {
             match json {
                 Value::Bool(true) => {}
                 Value::Bool(false) => node.kinds = Kinds::NONE,
-                _ => node.opaque.push(Opaque { keyword: "type", check: Check::Unknown }),
+                _ => node.opaque.push(Opaque {
+                    keyword: "type",
+                    check: Check::Unknown,
+                }),
             }
             return node;
         };
@@ -132,10 +161,15 @@ impl<'a> Reader<'_, 'a> {
         for (keyword, value) in keywords {
             if is_draft_7 && has_reference && !is_kept_beside_reference(keyword) {
                 let kinds = types(value).filter(|(_, is_integer)| keyword == "type" && !is_integer);
-                node.opaque
-                    .push(Opaque { keyword, check: Check::Disputed(kinds.map_or(Kinds::NONE, |(kinds, _)| kinds)) });
+                node.opaque.push(Opaque {
+                    keyword,
+                    check: Check::Disputed(kinds.map_or(Kinds::NONE, |(kinds, _)| kinds)),
+                });
             } else if is_draft_7 && AFTER_DRAFT_7.contains(&&**keyword) {
-                node.opaque.push(Opaque { keyword, check: Check::Nothing });
+                node.opaque.push(Opaque {
+                    keyword,
+                    check: Check::Nothing,
+                });
             } else if self.understand(&mut node, keyword, value).is_none() {
                 let check = self.check(json, keyword, value).unwrap_or(Check::Unknown);
                 node.opaque.push(Opaque { keyword, check });
@@ -147,7 +181,10 @@ impl<'a> Reader<'_, 'a> {
     /// Gives `None` for a keyword that is not understood, or whose value has not the form that it must have.
     fn understand(&mut self, node: &mut Node<'a>, keyword: &str, value: &'a Value) -> Option<()> {
         let bound = |sign: fn(Real) -> Real| {
-            Some(Bound { limit: sign(Real::of_limit(value)?), is_exclusive: keyword.starts_with("exclusive") })
+            Some(Bound {
+                limit: sign(Real::of_limit(value)?),
+                is_exclusive: keyword.starts_with("exclusive"),
+            })
         };
         let is_tuple = node.json["items"].is_array();
         match keyword {
@@ -155,7 +192,9 @@ impl<'a> Reader<'_, 'a> {
             "enum" => node.choices.push(Choices::new(value.as_array()?)),
             "const" => node.choices.push(Choices::new(std::slice::from_ref(value))),
             "minimum" | "exclusiveMinimum" => node.interval.lower.tighten(bound(|limit| limit)?),
-            "maximum" | "exclusiveMaximum" => node.interval.negated_upper.tighten(bound(|limit| -limit)?),
+            "maximum" | "exclusiveMaximum" => {
+                node.interval.negated_upper.tighten(bound(|limit| -limit)?)
+            }
             "minLength" => node.characters.least = count(value)?,
             "maxLength" => node.characters.most = count(value)?,
             "pattern" => node.pattern = Some(value.as_str()?),
@@ -181,9 +220,14 @@ impl<'a> Reader<'_, 'a> {
             "anyOf" => node.any_of = Some(self.schemas(value)?),
             "oneOf" => node.one_of = Some(self.schemas(value)?),
             "not" => node.not = Some(self.schema(value)?),
-            "$ref" => node.all_of.push(self.schema(self.document.target(value.as_str()?)?)?),
+            "$ref" => node
+                .all_of
+                .push(self.schema(self.document.target(value.as_str()?)?)?),
             "$defs" | "definitions" => {}
-            "$schema" if ["/draft-07/", "/2020-12/"].iter().any(|known| value.to_string().contains(known)) => {}
+            "$schema"
+                if ["/draft-07/", "/2020-12/"]
+                    .iter()
+                    .any(|known| value.to_string().contains(known)) => {}
             _ if remarks::is_remark(keyword) => {}
             _ => return None,
         }
@@ -193,35 +237,66 @@ impl<'a> Reader<'_, 'a> {
     /// How an example is checked against a keyword that is not understood. `None` if it cannot be.
     fn check(&mut self, json: &'a Value, keyword: &str, value: &'a Value) -> Option<Check<'a>> {
         let is_draft_7 = self.document.dialect == Dialect::Draft7;
-        let mut beside = |keyword: &str| json.get(keyword).map_or(Some(None), |each| self.schema(each).map(Some));
+        let mut beside = |keyword: &str| {
+            json.get(keyword)
+                .map_or(Some(None), |each| self.schema(each).map(Some))
+        };
         Some(match keyword {
             "multipleOf" => Check::MultipleOf(value.as_f64().filter(|factor| *factor > 0.0)?),
             "uniqueItems" if *value == true => Check::UniqueItems,
-            "minProperties" => Check::PropertyCount(Span { least: count(value)?, ..Span::ANY }),
-            "maxProperties" => Check::PropertyCount(Span { most: count(value)?, ..Span::ANY }),
+            "minProperties" => Check::PropertyCount(Span {
+                least: count(value)?,
+                ..Span::ANY
+            }),
+            "maxProperties" => Check::PropertyCount(Span {
+                most: count(value)?,
+                ..Span::ANY
+            }),
             "propertyNames" => Check::PropertyNames(self.schema(value)?),
             "contains" => {
-                let limit =
-                    |keyword: &str, usual: u64| json.get(keyword).filter(|_| !is_draft_7).map_or(Some(usual), count);
-                let span = Span { least: limit("minContains", 1)?, most: limit("maxContains", u64::MAX)? };
+                let limit = |keyword: &str, usual: u64| {
+                    json.get(keyword)
+                        .filter(|_| !is_draft_7)
+                        .map_or(Some(usual), count)
+                };
+                let span = Span {
+                    least: limit("minContains", 1)?,
+                    most: limit("maxContains", u64::MAX)?,
+                };
                 Check::Contains(self.schema(value)?, span)
             }
             "patternProperties" => {
                 let others = beside("additionalProperties")?;
-                Check::PatternProperties { patterns: self.named_schemas(value)?, others }
+                Check::PatternProperties {
+                    patterns: self.named_schemas(value)?,
+                    others,
+                }
             }
             "if" => {
                 let (then, otherwise) = (beside("then")?, beside("else")?);
-                Check::Conditional { condition: self.schema(value)?, then, otherwise }
+                Check::Conditional {
+                    condition: self.schema(value)?,
+                    then,
+                    otherwise,
+                }
             }
             // Validators disagree on whether 2020-12 still has this keyword.
             "dependencies" if !is_draft_7 => return None,
             "dependencies" | "dependentRequired" | "dependentSchemas" => {
                 let dependency = |(name, each): (&'a String, &'a Value)| {
                     let required = names(each).map(Dependency::Required);
-                    Some((name.as_str(), required.or_else(|| self.schema(each).map(Dependency::Schema))?))
+                    Some((
+                        name.as_str(),
+                        required.or_else(|| self.schema(each).map(Dependency::Schema))?,
+                    ))
                 };
-                Check::Dependencies(value.as_object()?.iter().map(dependency).collect::<Option<_>>()?)
+                Check::Dependencies(
+                    value
+                        .as_object()?
+                        .iter()
+                        .map(dependency)
+                        .collect::<Option<_>>()?,
+                )
             }
             "unevaluatedItems" => Check::Unevaluated(Kind::Array),
             "unevaluatedProperties" => Check::Unevaluated(Kind::Object),
@@ -264,11 +339,21 @@ const CONSTRAINTS: [&str; 26] = [
 
 /// The kinds that `type` allows, and whether a number must be whole.
 fn types(value: &Value) -> Option<(Kinds, bool)> {
-    let names = value.as_str().map(|name| vec![name]).or_else(|| names(value))?;
+    let names = value
+        .as_str()
+        .map(|name| vec![name])
+        .or_else(|| names(value))?;
     let mut kinds = Kinds::NONE;
     for name in &names {
-        let name = if *name == "integer" { Kind::Number.name() } else { name };
+        let name = if *name == "integer" {
+            Kind::Number.name()
+        } else {
+            name
+        };
         kinds = kinds.with(Kind::ALL.into_iter().find(|kind| kind.name() == name)?);
     }
-    Some((kinds, names.contains(&"integer") && !names.contains(&"number")))
+    Some((
+        kinds,
+        names.contains(&"integer") && !names.contains(&"number"),
+    ))
 }

@@ -19,7 +19,11 @@ const REMARKS: [(&str, ChangeId, Impact); 11] = [
     ("writeOnly", ChangeId::WordingChanged, Impact::Wording),
     ("$comment", ChangeId::WordingChanged, Impact::Wording),
     ("contentEncoding", ChangeId::WordingChanged, Impact::Wording),
-    ("contentMediaType", ChangeId::WordingChanged, Impact::Wording),
+    (
+        "contentMediaType",
+        ChangeId::WordingChanged,
+        Impact::Wording,
+    ),
 ];
 
 pub fn is_remark(keyword: &str) -> bool {
@@ -44,10 +48,16 @@ pub fn changes(old: &Value, new: &Value, role: Role) -> Vec<Found> {
     let (before, now) = (by_path(old), by_path(new));
     let mut found = Vec::new();
     for (path, ours) in &before {
-        let Some(theirs) = now.get(path) else { continue };
+        let Some(theirs) = now.get(path) else {
+            continue;
+        };
         for (keyword, id, class) in REMARKS {
-            let mut ours: Vec<&Value> = ours.iter().map(|node| remark(old, node, keyword)).collect();
-            let mut theirs: Vec<&Value> = theirs.iter().map(|node| remark(new, node, keyword)).collect();
+            let mut ours: Vec<&Value> =
+                ours.iter().map(|node| remark(old, node, keyword)).collect();
+            let mut theirs: Vec<&Value> = theirs
+                .iter()
+                .map(|node| remark(new, node, keyword))
+                .collect();
             if ours.len() == theirs.len() {
                 // The branches may have changed places.
                 ours.sort_by_cached_key(|value| value.to_string());
@@ -55,13 +65,22 @@ pub fn changes(old: &Value, new: &Value, role: Role) -> Vec<Found> {
             } else {
                 ours.truncate(1);
             }
-            if let Some(how) = ours.iter().zip(theirs).find_map(|(old, new)| prose::change(old, new)) {
+            if let Some(how) = ours
+                .iter()
+                .zip(theirs)
+                .find_map(|(old, new)| prose::change(old, new))
+            {
                 let place = match (path.is_empty(), role) {
                     (true, _) => role.whole().to_owned(),
                     (false, Role::Input) => format!("`{path}`"),
                     (false, _) => format!("`{path}` in {}", role.whole()),
                 };
-                found.push(Found::new(id, class, path, format!("changed the {keyword} of {place}: {how}")));
+                found.push(Found::new(
+                    id,
+                    class,
+                    path,
+                    format!("changed the {keyword} of {place}: {how}"),
+                ));
             }
         }
     }

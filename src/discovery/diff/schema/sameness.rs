@@ -23,12 +23,17 @@ fn companions(keyword: &str) -> &'static [&'static str] {
 
 impl<'a> Schemas<'a> {
     pub fn are_same(&self, ours: Id, theirs: Id) -> bool {
-        self.are_written_alike(&self[ours], &self[theirs], vec![(self[ours].json, self[theirs].json)])
+        self.are_written_alike(
+            &self[ours],
+            &self[theirs],
+            vec![(self[ours].json, self[theirs].json)],
+        )
     }
 
     /// Whether an opaque keyword means the same in both nodes.
     pub fn share_keyword(&self, ours: &Node<'a>, theirs: &Node<'a>, keyword: &str) -> bool {
-        if !ours.json.is_object() || matches!(keyword, "unevaluatedItems" | "unevaluatedProperties") {
+        if !ours.json.is_object() || matches!(keyword, "unevaluatedItems" | "unevaluatedProperties")
+        {
             return self.are_written_alike(ours, theirs, vec![(ours.json, theirs.json)]);
         }
         if keyword == "additionalProperties" && ours.declared != theirs.declared {
@@ -42,7 +47,9 @@ impl<'a> Schemas<'a> {
                 _ => return false,
             }
         }
-        if let Some(reference) = ours.json[keyword].as_str().filter(|_| REFERENCES.contains(&keyword))
+        if let Some(reference) = ours.json[keyword]
+            .as_str()
+            .filter(|_| REFERENCES.contains(&keyword))
             && !self.follow(ours, theirs, reference, &mut pairs)
         {
             return false;
@@ -51,7 +58,12 @@ impl<'a> Schemas<'a> {
     }
 
     /// The values are parts of the two nodes. What their references lead to must be alike too.
-    fn are_written_alike(&self, ours: &Node<'a>, theirs: &Node<'a>, mut pairs: Vec<(&'a Value, &'a Value)>) -> bool {
+    fn are_written_alike(
+        &self,
+        ours: &Node<'a>,
+        theirs: &Node<'a>,
+        mut pairs: Vec<(&'a Value, &'a Value)>,
+    ) -> bool {
         if self.documents[ours.document].dialect != self.documents[theirs.document].dialect {
             return false;
         }
@@ -69,9 +81,12 @@ impl<'a> Schemas<'a> {
                         return false;
                     }
                     for (name, member) in own {
-                        let Some(partner) = other.get(name) else { return false };
+                        let Some(partner) = other.get(name) else {
+                            return false;
+                        };
                         pairs.push((member, partner));
-                        if let Some(reference) = member.as_str().filter(|_| REFERENCES.contains(&&**name))
+                        if let Some(reference) =
+                            member.as_str().filter(|_| REFERENCES.contains(&&**name))
                             && followed.insert(reference)
                             && !self.follow(ours, theirs, reference, &mut pairs)
                         {

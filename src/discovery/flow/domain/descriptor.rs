@@ -82,10 +82,15 @@ impl Descriptor {
             Implementation::Type(value)
             | Implementation::Instance(value)
             | Implementation::Factory(value)
-            | Implementation::Marked { serializer_options: value, .. }
+            | Implementation::Marked {
+                serializer_options: value,
+                ..
+            }
             | Implementation::Configure { action: value, .. }
             | Implementation::Bind { section: value, .. }
-            | Implementation::Hook { callback: value, .. } => vec![value],
+            | Implementation::Hook {
+                callback: value, ..
+            } => vec![value],
             _ => Vec::new(),
         }
     }
@@ -93,7 +98,8 @@ impl Descriptor {
     /// Whether it changes options, so that a second copy or another order would matter.
     pub fn configures_options(&self) -> bool {
         self.service.ty().is_some_and(|ty| {
-            ty.simple_name().ends_with("ConfigureOptions`1") || ty.simple_name() == "IValidateOptions`1"
+            ty.simple_name().ends_with("ConfigureOptions`1")
+                || ty.simple_name() == "IValidateOptions`1"
         })
     }
 }

@@ -29,12 +29,18 @@ impl Entry {
     pub const VALUE: &str = "Value";
 
     pub fn once(value: Value) -> Self {
-        Self { value, presence: Presence::Once }
+        Self {
+            value,
+            presence: Presence::Once,
+        }
     }
 
     /// Stands for any entries at all.
     pub fn unknown() -> Self {
-        Self { value: Value::Unknown, presence: Presence::Many }
+        Self {
+            value: Value::Unknown,
+            presence: Presence::Many,
+        }
     }
 
     pub fn is_certain(&self) -> bool {
@@ -43,20 +49,30 @@ impl Entry {
 
     /// The same entry, no more certain than `presence`.
     pub fn at_most(&self, presence: Presence) -> Self {
-        Self { value: self.value.clone(), presence: self.presence.max(presence) }
+        Self {
+            value: self.value.clone(),
+            presence: self.presence.max(presence),
+        }
     }
 
     /// One part of a dictionary's entry.
     pub fn part(&self, name: &str) -> Value {
-        if let Value::Struct(pair) = &self.value { pair.get(name).clone() } else { Value::Unknown }
+        if let Value::Struct(pair) = &self.value {
+            pair.get(name).clone()
+        } else {
+            Value::Unknown
+        }
     }
 
     /// The descriptors that an entry of a service collection may be.
     pub fn descriptors(&self) -> impl Iterator<Item = &Descriptor> {
-        self.value.alternatives().iter().filter_map(|each| match each {
-            Value::Descriptor(descriptor) => Some(&**descriptor),
-            _ => None,
-        })
+        self.value
+            .alternatives()
+            .iter()
+            .filter_map(|each| match each {
+                Value::Descriptor(descriptor) => Some(&**descriptor),
+                _ => None,
+            })
     }
 
     /// Whether it may be this very descriptor, and not only an equal one.
@@ -72,7 +88,8 @@ impl Entry {
     }
 
     pub fn is_server_setup(&self) -> bool {
-        self.descriptors().any(|descriptor| descriptor.implementation == Implementation::ServerSetup)
+        self.descriptors()
+            .any(|descriptor| descriptor.implementation == Implementation::ServerSetup)
     }
 }
 
@@ -86,16 +103,33 @@ pub(super) struct Joiner<'a> {
 impl<'a> Joiner<'a> {
     pub fn join(role: &'a Role, ours: &[Entry], theirs: &[Entry]) -> Vec<Entry> {
         let holds_services = matches!(role, Role::Services | Role::Provider);
-        let is_served = [ours, theirs].map(|entries| holds_services && entries.iter().any(Entry::is_server_setup));
-        let joiner = Self { role, is_unserved: [is_served[1] && !is_served[0], is_served[0] && !is_served[1]] };
+        let is_served = [ours, theirs]
+            .map(|entries| holds_services && entries.iter().any(Entry::is_server_setup));
+        let joiner = Self {
+            role,
+            is_unserved: [is_served[1] && !is_served[0], is_served[0] && !is_served[1]],
+        };
 
-        let is_positional = *role == Role::Array && ours.iter().chain(theirs).all(Entry::is_certain);
+        let is_positional =
+            *role == Role::Array && ours.iter().chain(theirs).all(Entry::is_certain);
         if is_positional && ours.len() == theirs.len() {
-            return ours.iter().zip(theirs).map(|(ours, theirs)| joiner.both(ours, theirs)).collect();
+            return ours
+                .iter()
+                .zip(theirs)
+                .map(|(ours, theirs)| joiner.both(ours, theirs))
+                .collect();
         }
-        let shared = ours.iter().zip(theirs).take_while(|(ours, theirs)| ours.value == theirs.value).count();
-        let mut joined: Vec<Entry> =
-            ours.iter().zip(theirs).take(shared).map(|(ours, theirs)| joiner.both(ours, theirs)).collect();
+        let shared = ours
+            .iter()
+            .zip(theirs)
+            .take_while(|(ours, theirs)| ours.value == theirs.value)
+            .count();
+        let mut joined: Vec<Entry> = ours
+            .iter()
+            .zip(theirs)
+            .take(shared)
+            .map(|(ours, theirs)| joiner.both(ours, theirs))
+            .collect();
         joined.extend(joiner.align(&ours[shared..], &theirs[shared..]));
         joined.dedup_by(|next, last| next.is_foreign_services() && last.is_foreign_services());
         joined
@@ -114,7 +148,9 @@ impl<'a> Joiner<'a> {
             }
         };
         for entry in ours {
-            let partner = is_affordable.then(|| self.partner(entry, ours, theirs, next)).flatten();
+            let partner = is_affordable
+                .then(|| self.partner(entry, ours, theirs, next))
+                .flatten();
             let Some(partner) = partner else {
                 ours_alone.push((joined.len(), entry.clone()));
                 joined.push(self.alone(entry, 1));
@@ -127,8 +163,14 @@ impl<'a> Joiner<'a> {
         pass_theirs(&mut joined, &theirs[next..]);
 
         // Where a second copy changes nothing, what both sides hold in another order is there by its later position.
-        for (position, entry) in ours_alone.iter().filter(|(_, entry)| is_affordable && self.is_idempotent(entry)) {
-            if let Some((other_position, other)) = theirs_alone.iter().find(|(_, other)| other.value == entry.value) {
+        for (position, entry) in ours_alone
+            .iter()
+            .filter(|(_, entry)| is_affordable && self.is_idempotent(entry))
+        {
+            if let Some((other_position, other)) = theirs_alone
+                .iter()
+                .find(|(_, other)| other.value == entry.value)
+            {
                 joined[*position.max(other_position)] = self.both(entry, other);
             }
         }
@@ -136,7 +178,13 @@ impl<'a> Joiner<'a> {
     }
 
     /// The position from `start` on of the entry of theirs that is the same as this one of ours, or plays its part.
-    fn partner(&self, entry: &Entry, ours: &[Entry], theirs: &[Entry], start: usize) -> Option<usize> {
+    fn partner(
+        &self,
+        entry: &Entry,
+        ours: &[Entry],
+        theirs: &[Entry],
+        start: usize,
+    ) -> Option<usize> {
         // These are all alike, so a match would say nothing and could cost a real one.
         if entry.is_foreign_services() {
             return None;
@@ -154,14 +202,20 @@ impl<'a> Joiner<'a> {
     fn is_same(&self, ours: &Entry, theirs: &Entry) -> bool {
         match self.role {
             Role::Dictionary => ours.part(Entry::KEY) == theirs.part(Entry::KEY),
-            _ => ours.value.alternatives().iter().any(|each| theirs.value.alternatives().contains(each)),
+            _ => ours
+                .value
+                .alternatives()
+                .iter()
+                .any(|each| theirs.value.alternatives().contains(each)),
         }
     }
 
     fn is_idempotent(&self, entry: &Entry) -> bool {
         match self.role {
             Role::Items(_) => true,
-            Role::Services | Role::Provider => entry.descriptors().all(|each| !each.configures_options()),
+            Role::Services | Role::Provider => {
+                entry.descriptors().all(|each| !each.configures_options())
+            }
             _ => false,
         }
     }
@@ -174,20 +228,31 @@ impl<'a> Joiner<'a> {
             [_, true] => ours.presence.max(weakest.min(Presence::IfServed)),
             _ => weakest,
         };
-        Entry { value: ours.value.or(&theirs.value), presence }
+        Entry {
+            value: ours.value.or(&theirs.value),
+            presence,
+        }
     }
 
     /// An entry that the side at `lacking` does not have.
     fn alone(&self, entry: &Entry, lacking: usize) -> Entry {
-        entry.at_most(if self.is_unserved[lacking] { Presence::IfServed } else { Presence::Perhaps })
+        entry.at_most(if self.is_unserved[lacking] {
+            Presence::IfServed
+        } else {
+            Presence::Perhaps
+        })
     }
 }
 
 /// Whether two descriptors register the same service in the same manner, as two branches' lambdas for one job do.
 fn are_kin(ours: &Entry, theirs: &Entry) -> bool {
-    ours.descriptors().next().zip(theirs.descriptors().next()).is_some_and(|(ours, theirs)| {
-        ours.service == theirs.service
-            && std::mem::discriminant(&ours.implementation) == std::mem::discriminant(&theirs.implementation)
-            && !matches!(ours.implementation, Implementation::Marked { .. })
-    })
+    ours.descriptors()
+        .next()
+        .zip(theirs.descriptors().next())
+        .is_some_and(|(ours, theirs)| {
+            ours.service == theirs.service
+                && std::mem::discriminant(&ours.implementation)
+                    == std::mem::discriminant(&theirs.implementation)
+                && !matches!(ours.implementation, Implementation::Marked { .. })
+        })
 }

@@ -39,7 +39,9 @@ impl Heap {
 
     pub fn get_mut(&mut self, id: ObjectId) -> Option<&mut Object> {
         let (page, slot) = id.position();
-        Rc::make_mut(self.pages.get_mut(page)?)[slot].as_mut().map(Rc::make_mut)
+        Rc::make_mut(self.pages.get_mut(page)?)[slot]
+            .as_mut()
+            .map(Rc::make_mut)
     }
 
     pub fn set(&mut self, id: ObjectId, object: Option<Rc<Object>>) {
@@ -53,7 +55,9 @@ impl Heap {
     pub fn iter(&self) -> impl Iterator<Item = (ObjectId, &Object)> {
         self.pages.iter().enumerate().flat_map(|(page, objects)| {
             let slots = objects.iter().enumerate();
-            slots.filter_map(move |(slot, object)| Some((ObjectId::at(page, slot), &**object.as_ref()?)))
+            slots.filter_map(move |(slot, object)| {
+                Some((ObjectId::at(page, slot), &**object.as_ref()?))
+            })
         })
     }
 
@@ -71,7 +75,9 @@ impl Heap {
                 continue;
             }
             for slot in 0..PAGE_SIZE {
-                let pointer = |objects: Option<&Rc<Page>>| objects.and_then(|all| all[slot].as_ref().map(Rc::as_ptr));
+                let pointer = |objects: Option<&Rc<Page>>| {
+                    objects.and_then(|all| all[slot].as_ref().map(Rc::as_ptr))
+                };
                 if pointer(ours) != pointer(theirs) {
                     ids.push(ObjectId::at(page, slot));
                 }

@@ -31,9 +31,13 @@ impl Likeness<'_> {
         if self.is_spent() {
             return false;
         }
-        let inner = |general: &Value, particular: &Value| self.covers(general, particular, depth + 1);
+        let inner =
+            |general: &Value, particular: &Value| self.covers(general, particular, depth + 1);
         let fields_cover = |general: &Fields, particular: &Fields| {
-            general.iter().chain(particular.iter()).all(|(name, _)| inner(general.get(name), particular.get(name)))
+            general
+                .iter()
+                .chain(particular.iter())
+                .all(|(name, _)| inner(general.get(name), particular.get(name)))
         };
         match (general, particular) {
             _ if general.or(particular) == *general => true,
@@ -41,13 +45,17 @@ impl Likeness<'_> {
             (_, Value::OneOf(all)) => all.iter().all(|each| inner(general, each)),
             (Value::OneOf(all), _) => all.iter().any(|each| inner(each, particular)),
             (Value::Struct(ours), Value::Struct(theirs)) => fields_cover(ours, theirs),
-            (Value::Object(ours), Value::Object(theirs)) => {
-                heap.get(*ours).zip(heap.get(*theirs)).is_some_and(|(a, b)| {
+            (Value::Object(ours), Value::Object(theirs)) => heap
+                .get(*ours)
+                .zip(heap.get(*theirs))
+                .is_some_and(|(a, b)| {
                     (&a.role, &a.ty, a.entries.len()) == (&b.role, &b.ty, b.entries.len())
                         && fields_cover(&a.fields, &b.fields)
-                        && a.entries.iter().zip(&b.entries).all(|(a, b)| inner(&a.value, &b.value))
-                })
-            }
+                        && a.entries
+                            .iter()
+                            .zip(&b.entries)
+                            .all(|(a, b)| inner(&a.value, &b.value))
+                }),
             (Value::Delegate(ours), Value::Delegate(theirs)) => {
                 ours.len() == theirs.len()
                     && ours
@@ -60,7 +68,11 @@ impl Likeness<'_> {
                 (&ours.service, &ours.site) == (&theirs.service, &theirs.site)
                     && !is_marked
                     && !ours.values().is_empty()
-                    && ours.values().into_iter().zip(theirs.values()).all(|(a, b)| inner(a, b))
+                    && ours
+                        .values()
+                        .into_iter()
+                        .zip(theirs.values())
+                        .all(|(a, b)| inner(a, b))
             }
             _ => false,
         }

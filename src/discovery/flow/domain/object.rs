@@ -64,15 +64,22 @@ pub struct Object {
 
 impl Fields {
     pub fn get(&self, name: &str) -> &Value {
-        self.0.iter().find(|(own, _)| **own == *name).map_or(&Value::Null, |(_, value)| value)
+        self.0
+            .iter()
+            .find(|(own, _)| **own == *name)
+            .map_or(&Value::Null, |(_, value)| value)
     }
 
     pub fn slot(&mut self, name: &Rc<str>) -> &mut Value {
-        let position = self.0.iter().position(|(own, _)| own == name).unwrap_or_else(|| {
-            let position = self.0.partition_point(|(own, _)| own < name);
-            self.0.insert(position, (name.clone(), Value::Null));
-            position
-        });
+        let position = self
+            .0
+            .iter()
+            .position(|(own, _)| own == name)
+            .unwrap_or_else(|| {
+                let position = self.0.partition_point(|(own, _)| own < name);
+                self.0.insert(position, (name.clone(), Value::Null));
+                position
+            });
         &mut self.0[position].1
     }
 
@@ -133,17 +140,27 @@ impl Object {
     /// What a field holds, given who else may have written it.
     pub fn read(&self, name: &str) -> Value {
         let value = self.fields.get(name);
-        if self.has_escaped { value.or(&Value::Unknown) } else { value.clone() }
+        if self.has_escaped {
+            value.or(&Value::Unknown)
+        } else {
+            value.clone()
+        }
     }
 
     pub fn is_collection(&self) -> bool {
         use Role::{Array, Dictionary, Items, List, Services, Set};
-        matches!(self.role, Array | List | Set | Dictionary | Services | Items(_))
+        matches!(
+            self.role,
+            Array | List | Set | Dictionary | Services | Items(_)
+        )
     }
 
     /// Whether code must name the SDK's or the container's types to change it.
     pub fn is_protected(&self) -> bool {
         use Role::{Configuration, Item, Items, Provider, Services, Settings};
-        matches!(self.role, Settings | Services | Provider | Configuration | Item(_) | Items(_))
+        matches!(
+            self.role,
+            Settings | Services | Provider | Configuration | Item(_) | Items(_)
+        )
     }
 }

@@ -53,13 +53,19 @@ impl State {
 
     /// Makes this state hold on the other's paths too.
     pub fn join(&mut self, other: &Self, why: Join) -> Joined {
-        let mut joined = Joined { has_grown: false, work: self.heap.page_count() / 8 };
+        let mut joined = Joined {
+            has_grown: false,
+            work: self.heap.page_count() / 8,
+        };
         if !other.is_reachable {
             return joined;
         }
         if !self.is_reachable {
             *self = other.clone();
-            return Joined { has_grown: true, ..joined };
+            return Joined {
+                has_grown: true,
+                ..joined
+            };
         }
         let before = self.heap.clone();
         let is_old = |id: ObjectId| before.get(id).is_some();
@@ -68,10 +74,17 @@ impl State {
             Join::Round | Join::Callback => ours.widen(theirs, &is_old),
         };
         self.marks.join(&other.marks);
-        for (ours, theirs) in
-            self.frames.iter_mut().zip(&other.frames).filter(|(ours, theirs)| !Rc::ptr_eq(ours, theirs))
+        for (ours, theirs) in self
+            .frames
+            .iter_mut()
+            .zip(&other.frames)
+            .filter(|(ours, theirs)| !Rc::ptr_eq(ours, theirs))
         {
-            let variables: Vec<Value> = ours.iter().zip(theirs.iter()).map(|(a, b)| join_values(a, b)).collect();
+            let variables: Vec<Value> = ours
+                .iter()
+                .zip(theirs.iter())
+                .map(|(a, b)| join_values(a, b))
+                .collect();
             joined.work += variables.len() / 4;
             joined.has_grown |= variables != **ours;
             *ours = Rc::new(variables);
@@ -79,12 +92,16 @@ impl State {
         for id in before.differences(&other.heap) {
             let object = match (before.shared(id), other.heap.shared(id)) {
                 (Some(ours), Some(theirs)) => {
-                    joined.work += 1 + (ours.fields.len() + size(&ours.entries) + size(&theirs.entries)) / 4;
+                    joined.work +=
+                        1 + (ours.fields.len() + size(&ours.entries) + size(&theirs.entries)) / 4;
                     let mut object = Object::clone(ours);
                     object.has_escaped |= theirs.has_escaped;
                     object.is_exposed |= theirs.is_exposed;
                     object.fields = ours.fields.joined(&theirs.fields, join_values);
-                    let likeness = Likeness { heap: &other.heap, comparisons: Cell::new(0) };
+                    let likeness = Likeness {
+                        heap: &other.heap,
+                        comparisons: Cell::new(0),
+                    };
                     object.entries = join_entries(ours, theirs, why, &likeness, &join_values);
                     joined.work += likeness.comparisons.get() / 2;
                     joined.has_grown |= differs(&object, ours);
@@ -113,18 +130,25 @@ fn of_one_path(object: &Rc<Object>) -> Rc<Object> {
 fn differs(joined: &Object, before: &Object) -> bool {
     joined.has_escaped != before.has_escaped
         || joined.entries != before.entries
-        || joined.fields.iter().any(|(name, value)| value != before.fields.get(name))
+        || joined
+            .fields
+            .iter()
+            .any(|(name, value)| value != before.fields.get(name))
 }
 
 fn note_races(joined: &mut Object, ours: &Object, theirs: &Object, why: Join) {
     let is_callback = why == Join::Callback;
-    let written = theirs.fields.iter().filter(|(name, value)| is_callback && *value != ours.fields.get(name));
+    let written = theirs
+        .fields
+        .iter()
+        .filter(|(name, value)| is_callback && *value != ours.fields.get(name));
     for name in written.map(|(name, _)| name).chain(&theirs.racy_fields) {
         if !joined.racy_fields.contains(name) {
             joined.racy_fields.push(name.clone());
         }
     }
-    joined.has_racy_entries |= theirs.has_racy_entries || (is_callback && ours.entries != theirs.entries);
+    joined.has_racy_entries |=
+        theirs.has_racy_entries || (is_callback && ours.entries != theirs.entries);
 }
 
 fn join_entries(
@@ -152,7 +176,10 @@ fn join_entries(
         let partner = match is_positional {
             true => Some(position),
             false if likeness.is_spent() => None,
-            false => entries[next..].iter().position(is_partner).map(|found| next + found),
+            false => entries[next..]
+                .iter()
+                .position(is_partner)
+                .map(|found| next + found),
         };
         let Some(partner) = partner else {
             likeness.count((entries.len() - next) / 4);
@@ -163,14 +190,17 @@ fn join_entries(
             *passed = passed.at_most(Presence::Perhaps);
         }
         let own = &mut entries[partner];
-        *own = Entry { value: join_values(&own.value, &entry.value), presence: own.presence.max(entry.presence) };
+        *own = Entry {
+            value: join_values(&own.value, &entry.value),
+            presence: own.presence.max(entry.presence),
+        };
         next = partner + 1;
     }
     for passed in &mut entries[next..] {
         *passed = passed.at_most(Presence::Perhaps);
     }
-    let adds_server =
-        additions.iter().any(|entry| entry.is_server_setup()) && !entries.iter().any(Entry::is_server_setup);
+    let adds_server = additions.iter().any(|entry| entry.is_server_setup())
+        && !entries.iter().any(Entry::is_server_setup);
     for addition in additions {
         // The round that adds the server is not repeated, as far as that server is concerned.
         if adds_server {
@@ -183,8 +213,15 @@ fn join_entries(
 }
 
 /// Adds an entry that every further round may add again.
-fn add_repeated(entries: &mut Vec<Entry>, addition: &Entry, matched: usize, likeness: &Likeness<'_>) {
-    let is_covered = |own: &Entry| own.presence == Presence::Many && likeness.covers(&own.value, &addition.value, 0);
+fn add_repeated(
+    entries: &mut Vec<Entry>,
+    addition: &Entry,
+    matched: usize,
+    likeness: &Likeness<'_>,
+) {
+    let is_covered = |own: &Entry| {
+        own.presence == Presence::Many && likeness.covers(&own.value, &addition.value, 0)
+    };
     if likeness.is_spent() {
         return entries.push(addition.at_most(Presence::Many));
     }
@@ -193,14 +230,26 @@ fn add_repeated(entries: &mut Vec<Entry>, addition: &Entry, matched: usize, like
     }
     entries.push(addition.at_most(Presence::Many));
     // A value that differs in each round, or one that is put before others, leaves the rest of the collection open.
-    let repeated = entries.iter().filter(|entry| entry.presence == Presence::Many);
-    let is_plain = !matches!(addition.value, Value::Descriptor(_) | Value::Type(_) | Value::Object(_));
-    if is_plain && matched < entries.len() && repeated.count() > 2 && !entries.contains(&Entry::unknown()) {
+    let repeated = entries
+        .iter()
+        .filter(|entry| entry.presence == Presence::Many);
+    let is_plain = !matches!(
+        addition.value,
+        Value::Descriptor(_) | Value::Type(_) | Value::Object(_)
+    );
+    if is_plain
+        && matched < entries.len()
+        && repeated.count() > 2
+        && !entries.contains(&Entry::unknown())
+    {
         entries.push(Entry::unknown());
     }
 }
 
 /// How many values the entries may have, all told.
 fn size(entries: &[Entry]) -> usize {
-    entries.iter().map(|entry| entry.value.alternatives().len()).sum()
+    entries
+        .iter()
+        .map(|entry| entry.value.alternatives().len())
+        .sum()
 }

@@ -117,7 +117,10 @@ pub enum Foreign {
     /// A method that every class inherits from `object`.
     ObjectMethod(&'static str),
     /// A comparer of strings.
-    Comparer { ignores_case: bool, is_cultural: bool },
+    Comparer {
+        ignores_case: bool,
+        is_cultural: bool,
+    },
     /// `EqualityComparer<T>.Default`.
     DefaultComparer,
     /// An object that reaches nothing of the program's.
@@ -134,19 +137,25 @@ impl Value {
     pub fn or(&self, other: &Self) -> Self {
         match (self, other) {
             _ if self == other => self.clone(),
-            (Self::Struct(ours), Self::Struct(theirs)) => Self::Struct(Rc::new(ours.joined(theirs, Self::or))),
+            (Self::Struct(ours), Self::Struct(theirs)) => {
+                Self::Struct(Rc::new(ours.joined(theirs, Self::or)))
+            }
             _ => {
                 let mut all = self.alternatives().to_vec();
                 for alternative in other.alternatives() {
                     let is_struct = |each: &Self| matches!(each, Self::Struct(_));
-                    match all.iter().position(is_struct).filter(|_| is_struct(alternative)) {
+                    match all
+                        .iter()
+                        .position(is_struct)
+                        .filter(|_| is_struct(alternative))
+                    {
                         Some(position) => all[position] = all[position].or(alternative),
                         None if all.contains(alternative) => {}
                         None => all.push(alternative.clone()),
                     }
                 }
-                let is_any =
-                    all.contains(&Self::Unknown) || all.iter().filter(|each| each.is_scalar()).count() > MAX_SCALARS;
+                let is_any = all.contains(&Self::Unknown)
+                    || all.iter().filter(|each| each.is_scalar()).count() > MAX_SCALARS;
                 Self::from_alternatives(all, is_any)
             }
         }
@@ -157,18 +166,35 @@ impl Value {
     /// `is_old` tells the objects that existed before the round. `Unknown` stands for those that later rounds make.
     pub fn widen(&self, next: &Self, is_old: &dyn Fn(ObjectId) -> bool) -> Self {
         if let (Self::Struct(ours), Self::Struct(theirs)) = (self, next) {
-            return Self::Struct(Rc::new(ours.joined(theirs, |ours, theirs| ours.widen(theirs, is_old))));
+            return Self::Struct(Rc::new(
+                ours.joined(theirs, |ours, theirs| ours.widen(theirs, is_old)),
+            ));
         }
         let known = self.alternatives();
         let is_open = known.contains(&Self::Unknown);
         let is_covered = |value: &Self| {
-            known.contains(value) || (is_open && (value.is_scalar() || (known.len() > 1 && value.is_new(is_old))))
+            known.contains(value)
+                || (is_open && (value.is_scalar() || (known.len() > 1 && value.is_new(is_old))))
         };
-        let additions: Vec<Self> = next.alternatives().iter().filter(|each| !is_covered(each)).cloned().collect();
-        let Some(additions) = Self::any_of(additions) else { return self.clone() };
-        let is_endless = additions.alternatives().iter().any(|each| each.is_scalar() || each.is_new(is_old));
+        let additions: Vec<Self> = next
+            .alternatives()
+            .iter()
+            .filter(|each| !is_covered(each))
+            .cloned()
+            .collect();
+        let Some(additions) = Self::any_of(additions) else {
+            return self.clone();
+        };
+        let is_endless = additions
+            .alternatives()
+            .iter()
+            .any(|each| each.is_scalar() || each.is_new(is_old));
         let joined = self.or(&additions);
-        if is_endless { joined.or(&Self::Unknown) } else { joined }
+        if is_endless {
+            joined.or(&Self::Unknown)
+        } else {
+            joined
+        }
     }
 
     fn from_alternatives(mut all: Vec<Self>, is_any: bool) -> Self {
@@ -176,7 +202,11 @@ impl Value {
             all.retain(|each| !each.is_scalar() && *each != Self::Unknown);
             all.push(Self::Unknown);
         }
-        if all.len() == 1 { all.remove(0) } else { Self::OneOf(all.into()) }
+        if all.len() == 1 {
+            all.remove(0)
+        } else {
+            Self::OneOf(all.into())
+        }
     }
 
     /// Whether it is plain data, which `Unknown` can stand for with nothing lost.
@@ -196,7 +226,9 @@ impl Value {
     fn is_new(&self, is_old: &dyn Fn(ObjectId) -> bool) -> bool {
         match self {
             Self::Object(id) | Self::Facet(_, id) => !is_old(*id),
-            Self::Delegate(calls) => calls.len() > 1 || calls.iter().any(|call| call.target.is_new(is_old)),
+            Self::Delegate(calls) => {
+                calls.len() > 1 || calls.iter().any(|call| call.target.is_new(is_old))
+            }
             Self::Address(address) => match address.root {
                 Root::Variable { .. } => false,
                 Root::Field(id, _) | Root::Element(id, _) | Root::AnyElement(id) => !is_old(id),
@@ -209,19 +241,30 @@ impl Value {
 
     /// The values that it may be: itself, unless it is a set.
     pub fn alternatives(&self) -> &[Self] {
-        if let Self::OneOf(all) = self { all } else { std::slice::from_ref(self) }
+        if let Self::OneOf(all) = self {
+            all
+        } else {
+            std::slice::from_ref(self)
+        }
     }
 
     /// The alternatives that `keep` accepts. `None` if there is none.
     pub fn filter(&self, keep: impl Fn(&Self) -> bool) -> Option<Self> {
-        Self::any_of(self.alternatives().iter().filter(|each| keep(each)).cloned())
+        Self::any_of(
+            self.alternatives()
+                .iter()
+                .filter(|each| keep(each))
+                .cloned(),
+        )
     }
 
     /// What `judge` says of every alternative, if it says the same of all.
     pub fn decide<T: PartialEq>(&self, mut judge: impl FnMut(&Self) -> Option<T>) -> Option<T> {
         let (first, rest) = self.alternatives().split_first()?;
         let verdict = judge(first)?;
-        rest.iter().all(|each| judge(each).as_ref() == Some(&verdict)).then_some(verdict)
+        rest.iter()
+            .all(|each| judge(each).as_ref() == Some(&verdict))
+            .then_some(verdict)
     }
 
     /// Whether `brtrue` would branch on it.
@@ -238,7 +281,11 @@ impl Value {
     }
 
     pub fn text(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn integer(&self) -> Option<i64> {
@@ -256,19 +303,36 @@ impl Value {
     }
 
     pub fn ty(&self) -> Option<&Ty> {
-        if let Self::Type(ty) = self { Some(ty) } else { None }
+        if let Self::Type(ty) = self {
+            Some(ty)
+        } else {
+            None
+        }
     }
 
     pub fn id(&self) -> Option<ObjectId> {
-        if let Self::Object(id) = self { Some(*id) } else { None }
+        if let Self::Object(id) = self {
+            Some(*id)
+        } else {
+            None
+        }
     }
 
     pub fn address(root: Root) -> Self {
-        Self::Address(Rc::new(Address { root, path: Vec::new() }))
+        Self::Address(Rc::new(Address {
+            root,
+            path: Vec::new(),
+        }))
     }
 
     pub fn delegate(method: Method, target: Self) -> Self {
-        Self::Delegate([Invocation { function: Function::Own(Rc::new(method)), target }].into())
+        Self::Delegate(
+            [Invocation {
+                function: Function::Own(Rc::new(method)),
+                target,
+            }]
+            .into(),
+        )
     }
 
     pub fn count(count: usize) -> Self {

@@ -10,7 +10,11 @@ use crate::discovery::flow::interpreter::{Machine, part_of};
 use crate::discovery::reflection::Ty;
 
 pub fn pair(key: Value, value: Value) -> Value {
-    Value::Struct(Rc::new([(Entry::KEY, key), (Entry::VALUE, value)].into_iter().collect()))
+    Value::Struct(Rc::new(
+        [(Entry::KEY, key), (Entry::VALUE, value)]
+            .into_iter()
+            .collect(),
+    ))
 }
 
 /// What a dictionary holds under a key.
@@ -36,8 +40,12 @@ impl Machine<'_> {
             return None;
         }
         match (call.class, call.name, &call.values[..]) {
-            ("KeyValuePair", ".ctor" | "Create", [key, value]) => return Some(pair(key.clone(), value.clone())),
-            ("KeyValuePair", "get_Key" | "get_Value", [this]) => return Some(part_of(this, &call.name[4..])),
+            ("KeyValuePair", ".ctor" | "Create", [key, value]) => {
+                return Some(pair(key.clone(), value.clone()));
+            }
+            ("KeyValuePair", "get_Key" | "get_Value", [this]) => {
+                return Some(part_of(this, &call.name[4..]));
+            }
             ("KeyValuePair", "Deconstruct", [this, ..]) => {
                 self.store(&call.arguments[1], part_of(this, Entry::KEY));
                 self.store(&call.arguments[2], part_of(this, Entry::VALUE));
@@ -45,27 +53,44 @@ impl Machine<'_> {
             }
             ("Dictionary" | "ConcurrentDictionary", ".ctor", _) => {
                 let dictionary = self.new_dictionary(call, &call.callee.owner);
-                let source = call.argument_of("IEnumerable").or(call.argument_of("IDictionary"));
-                for entry in source.map(|source| self.entries(source)).unwrap_or_default() {
+                let source = call
+                    .argument_of("IEnumerable")
+                    .or(call.argument_of("IDictionary"));
+                for entry in source
+                    .map(|source| self.entries(source))
+                    .unwrap_or_default()
+                {
                     self.visit(&entry, |machine, each| {
-                        machine.put(&dictionary, &part_of(each, Entry::KEY), part_of(each, Entry::VALUE))
+                        machine.put(
+                            &dictionary,
+                            &part_of(each, Entry::KEY),
+                            part_of(each, Entry::VALUE),
+                        )
                     });
                 }
                 return Some(dictionary);
             }
             _ => {}
         }
-        let this = call.values.first().filter(|_| call.callee.has_this || call.class == "CollectionExtensions")?;
-        self.state
-            .object(this)
-            .filter(|object| object.role == Role::Dictionary && !object.class_name().starts_with("Immutable"))?;
+        let this = call
+            .values
+            .first()
+            .filter(|_| call.callee.has_this || call.class == "CollectionExtensions")?;
+        self.state.object(this).filter(|object| {
+            object.role == Role::Dictionary && !object.class_name().starts_with("Immutable")
+        })?;
         let takes_pair = call.values.len() == 2 && class_name(call.type_of(1)) == "KeyValuePair";
         Some(match (call.name, &call.values[1..]) {
             _ if takes_pair => return None,
             ("get_Count", []) => self.length(this),
-            ("get_Keys" | "get_Values", []) => {
-                self.view(this, if call.name == "get_Keys" { Entry::KEY } else { Entry::VALUE })
-            }
+            ("get_Keys" | "get_Values", []) => self.view(
+                this,
+                if call.name == "get_Keys" {
+                    Entry::KEY
+                } else {
+                    Entry::VALUE
+                },
+            ),
             ("ContainsKey", [key]) => self.find(this, key).is_present.into(),
             ("get_Item", [key]) => {
                 let found = self.find(this, key);
@@ -75,9 +100,9 @@ impl Machine<'_> {
                 );
                 found.value.unwrap_or_default()
             }
-            ("GetValueOrDefault", [key, fallback @ ..]) => {
-                self.find(this, key).or(fallback.first().unwrap_or(&Value::Null))
-            }
+            ("GetValueOrDefault", [key, fallback @ ..]) => self
+                .find(this, key)
+                .or(fallback.first().unwrap_or(&Value::Null)),
             ("TryGetValue", [key, _]) => {
                 let found = self.find(this, key);
                 let is_present = found.is_present;
@@ -92,7 +117,9 @@ impl Machine<'_> {
                     return Some(self.put(this, key, value.clone()));
                 }
                 let is_new = is_present.map(|is_present| !is_present);
-                self.when(is_new, |machine| drop(machine.put(this, key, value.clone())));
+                self.when(is_new, |machine| {
+                    drop(machine.put(this, key, value.clone()))
+                });
                 is_new.into()
             }
             ("Remove" | "TryRemove", [key, ..]) => {
@@ -102,8 +129,9 @@ impl Machine<'_> {
                 }
                 let equality = self.key_equality(this);
                 self.set_property(this, HAS_HOLES, true.into());
-                let has_key =
-                    |machine: &mut Self, each: &Value| machine.are_equal(&part_of(each, Entry::KEY), key, &equality);
+                let has_key = |machine: &mut Self, each: &Value| {
+                    machine.are_equal(&part_of(each, Entry::KEY), key, &equality)
+                };
                 let was_present = self.remove_where(this.id()?, false, has_key);
                 self.update_views(this);
                 was_present.into()
@@ -121,7 +149,10 @@ impl Machine<'_> {
     fn view(&mut self, dictionary: &Value, part: &str) -> Value {
         let parts = self.parts_of(dictionary, part);
         let view = self.new_list(parts);
-        let object = self.state.object(dictionary).filter(|object| object.class_name() != "ConcurrentDictionary");
+        let object = self
+            .state
+            .object(dictionary)
+            .filter(|object| object.class_name() != "ConcurrentDictionary");
         if let Some(earlier) = object.map(|object| object.fields.get(part).clone()) {
             self.set_property(dictionary, part, earlier.or(&view));
         }
@@ -129,12 +160,21 @@ impl Machine<'_> {
     }
 
     fn parts_of(&mut self, dictionary: &Value, part: &str) -> Vec<Entry> {
-        self.entries(dictionary).into_iter().map(|entry| Entry { value: entry.part(part), ..entry }).collect()
+        self.entries(dictionary)
+            .into_iter()
+            .map(|entry| Entry {
+                value: entry.part(part),
+                ..entry
+            })
+            .collect()
     }
 
     fn update_views(&mut self, dictionary: &Value) {
         for part in [Entry::KEY, Entry::VALUE] {
-            let views = self.state.object(dictionary).map_or(Value::Null, |object| object.fields.get(part).clone());
+            let views = self
+                .state
+                .object(dictionary)
+                .map_or(Value::Null, |object| object.fields.get(part).clone());
             for id in views.alternatives().iter().filter_map(Value::id) {
                 let parts = self.parts_of(dictionary, part);
                 self.edit_entries(id, |entries| *entries = parts);
@@ -144,7 +184,11 @@ impl Machine<'_> {
 
     pub(super) fn new_dictionary(&mut self, call: &Call<'_>, ty: &Ty) -> Value {
         let dictionary = self.new_object(Role::Dictionary, ty);
-        self.set_property(&dictionary, COMPARER, Equality::for_call(call, None).comparer);
+        self.set_property(
+            &dictionary,
+            COMPARER,
+            Equality::for_call(call, None).comparer,
+        );
         dictionary
     }
 
@@ -156,7 +200,8 @@ impl Machine<'_> {
         let dictionary = self.new_dictionary(call, &call.callee.returns);
         for entry in self.entries(call.values.first()?) {
             self.visit(&entry, |machine, item| {
-                let mut select = |selector: &Value| machine.invoke(selector, std::slice::from_ref(item));
+                let mut select =
+                    |selector: &Value| machine.invoke(selector, std::slice::from_ref(item));
                 let (key, value) = match selectors[..] {
                     [key, value] => (select(key), select(value)),
                     [key] => (select(key), item.clone()),
@@ -171,8 +216,14 @@ impl Machine<'_> {
     }
 
     fn key_equality(&self, dictionary: &Value) -> Equality {
-        let ty = self.state.object(dictionary).and_then(|object| object.ty.as_ref()?.arguments().first().cloned());
-        Equality { ty, comparer: self.comparer_of(dictionary) }
+        let ty = self
+            .state
+            .object(dictionary)
+            .and_then(|object| object.ty.as_ref()?.arguments().first().cloned());
+        Equality {
+            ty,
+            comparer: self.comparer_of(dictionary),
+        }
     }
 
     /// The value under a key, or null.
@@ -183,21 +234,32 @@ impl Machine<'_> {
     fn find(&mut self, dictionary: &Value, key: &Value) -> Found {
         let equality = self.key_equality(dictionary);
         let (mut is_present, mut values) = (Some(false), Vec::new());
-        for entry in dictionary.id().map_or_else(Vec::new, |id| self.stored_entries(id)) {
+        for entry in dictionary
+            .id()
+            .map_or_else(Vec::new, |id| self.stored_entries(id))
+        {
             let is_match = self.are_equal(&entry.part(Entry::KEY), key, &equality);
             if is_match == Some(false) {
                 continue;
             }
             values.push(entry.part(Entry::VALUE));
-            is_present =
-                if is_present == Some(true) || (is_match.is_some() && entry.is_certain()) { Some(true) } else { None };
+            is_present = if is_present == Some(true) || (is_match.is_some() && entry.is_certain()) {
+                Some(true)
+            } else {
+                None
+            };
         }
-        Found { is_present, value: Value::any_of(values) }
+        Found {
+            is_present,
+            value: Value::any_of(values),
+        }
     }
 
     /// Sets the value of a key.
     pub fn put(&mut self, dictionary: &Value, key: &Value, value: Value) -> Value {
-        let Some((id, object)) = dictionary.id().zip(self.state.object(dictionary)) else { return Value::Unknown };
+        let Some((id, object)) = dictionary.id().zip(self.state.object(dictionary)) else {
+            return Value::Unknown;
+        };
         let (mut entries, is_racy) = (object.entries.clone(), object.has_racy_entries);
         let equality = self.key_equality(dictionary);
         let mut is_present = Some(false);
@@ -216,8 +278,15 @@ impl Machine<'_> {
             }
         }
         if is_present != Some(true) {
-            let presence = if is_present.is_some() { Presence::Once } else { Presence::Perhaps };
-            entries.push(Entry { value: pair(key.clone(), value), presence });
+            let presence = if is_present.is_some() {
+                Presence::Once
+            } else {
+                Presence::Perhaps
+            };
+            entries.push(Entry {
+                value: pair(key.clone(), value),
+                presence,
+            });
         }
         self.edit_entries(id, |old| *old = entries);
         self.update_views(dictionary);

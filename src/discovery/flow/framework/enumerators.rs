@@ -5,7 +5,9 @@ use foldhash::HashMap;
 use super::collections::has_arbitrary_order;
 use super::walks::{Next, POSITION};
 use super::{Call, DONE};
-use crate::discovery::flow::domain::{Entry, Join, Object, ObjectId, Presence, Role, Root, State, Value};
+use crate::discovery::flow::domain::{
+    Entry, Join, Object, ObjectId, Presence, Role, Root, State, Value,
+};
 use crate::discovery::flow::interpreter::{Holder, Machine};
 use crate::discovery::flow::{Cause, Scope};
 use crate::discovery::reflection::Ty;
@@ -25,20 +27,38 @@ impl Machine<'_> {
         if self.stops_at_limit() && self.is_query(sequence) {
             return vec![Entry::unknown()];
         }
-        let entries = match (sequence, self.state.object(sequence).map(|object| object.role.clone())) {
+        let entries = match (
+            sequence,
+            self.state
+                .object(sequence)
+                .map(|object| object.role.clone()),
+        ) {
             (Value::OneOf(all), _) => {
                 let mut entries = Vec::new();
                 self.fork(all.iter(), |machine, each| {
-                    entries.extend(machine.entries(each).iter().map(|entry| entry.at_most(Presence::Perhaps)));
+                    entries.extend(
+                        machine
+                            .entries(each)
+                            .iter()
+                            .map(|entry| entry.at_most(Presence::Perhaps)),
+                    );
                     Value::Unknown
                 });
                 entries
             }
             (Value::Null, _) => Vec::new(),
-            (Value::Text(text), _) => text.encode_utf16().map(|unit| Entry::once(Value::Int(unit.into()))).collect(),
+            (Value::Text(text), _) => text
+                .encode_utf16()
+                .map(|unit| Entry::once(Value::Int(unit.into())))
+                .collect(),
             (Value::Object(_), Some(Role::Instance)) => self.walk_all(sequence),
             (Value::Object(_), _) if self.is_query(sequence) => self.run_query(sequence),
-            (Value::Object(id), _) if self.state.object(sequence).is_some_and(Object::is_collection) => {
+            (Value::Object(id), _)
+                if self
+                    .state
+                    .object(sequence)
+                    .is_some_and(Object::is_collection) =>
+            {
                 self.collection_entries(*id)
             }
             _ => self.unknown_entries(sequence),
@@ -67,11 +87,18 @@ impl Machine<'_> {
 
     /// The items of a sequence, if it is certain which they are.
     pub fn certain_values(&mut self, sequence: &Value) -> Option<Vec<Value>> {
-        self.entries(sequence).into_iter().map(|entry| entry.is_certain().then_some(entry.value)).collect()
+        self.entries(sequence)
+            .into_iter()
+            .map(|entry| entry.is_certain().then_some(entry.value))
+            .collect()
     }
 
     /// Runs `work` for an entry as often as the entry may be there. Gives what it may return.
-    pub fn visit(&mut self, entry: &Entry, mut work: impl FnMut(&mut Self, &Value) -> Value) -> Value {
+    pub fn visit(
+        &mut self,
+        entry: &Entry,
+        mut work: impl FnMut(&mut Self, &Value) -> Value,
+    ) -> Value {
         let mut results = Vec::new();
         let mut run = |machine: &mut Self| {
             let result = work(machine, &entry.value);
@@ -96,11 +123,15 @@ impl Machine<'_> {
     }
 
     pub(super) fn enumerator_call(&mut self, call: &Call<'_>) -> Option<Value> {
-        let [this] = &call.values[..] else { return None };
+        let [this] = &call.values[..] else {
+            return None;
+        };
         if call.name == "GetEnumerator" {
             return self.new_enumerator(this);
         }
-        self.state.object(this).filter(|object| self.is_walk(this) && !object.has_escaped)?;
+        self.state
+            .object(this)
+            .filter(|object| self.is_walk(this) && !object.has_escaped)?;
         match call.name {
             "MoveNext" => Some(self.move_next(this)),
             // The enumerator of a span gives addresses.
@@ -117,7 +148,11 @@ impl Machine<'_> {
     }
 
     fn new_enumerator(&mut self, sequence: &Value) -> Option<Value> {
-        let is_sequence = self.is_query(sequence) || self.state.object(sequence).is_some_and(Object::is_collection);
+        let is_sequence = self.is_query(sequence)
+            || self
+                .state
+                .object(sequence)
+                .is_some_and(Object::is_collection);
         if !is_sequence && sequence.text().is_none() {
             return None;
         }
@@ -151,7 +186,9 @@ impl Machine<'_> {
                 if is_repeated {
                     self.advance(enumerator);
                 }
-                self.enumerations.0.retain(|id, _| Some(*id) != enumerator.id());
+                self.enumerations
+                    .0
+                    .retain(|id, _| Some(*id) != enumerator.id());
                 continue;
             };
             if !yielded.is_certain() && !is_loop_condition {
@@ -168,7 +205,9 @@ impl Machine<'_> {
 
     /// Whether the loop must run once more for an entry that may be there many times.
     fn repeats_entry(&mut self, enumerator: &Value) -> bool {
-        let Some(id) = enumerator.id() else { return false };
+        let Some(id) = enumerator.id() else {
+            return false;
+        };
         let Some((mut before, rounds)) = self.enumerations.0.remove(&id) else {
             self.enumerations.0.insert(id, (self.state.clone(), 1));
             return true;
@@ -179,7 +218,9 @@ impl Machine<'_> {
         if joined.has_grown && rounds > MAX_REPEATS {
             self.give_up();
         } else if joined.has_grown {
-            self.enumerations.0.insert(id, (self.state.clone(), rounds + 1));
+            self.enumerations
+                .0
+                .insert(id, (self.state.clone(), rounds + 1));
             return true;
         }
         false
@@ -189,10 +230,18 @@ impl Machine<'_> {
     fn move_anywhere(&mut self, enumerator: &Value) -> Value {
         self.abandon_iterator(enumerator);
         self.forget_progress(enumerator);
-        let entries = self.state.object(enumerator).map(|object| object.entries.clone()).unwrap_or_default();
-        let yielded: Vec<Entry> =
-            entries.iter().filter_map(|entry| self.apply_steps(enumerator, entry.at_most(Presence::Perhaps))).collect();
-        let Some(current) = Value::any_of(yielded.into_iter().map(|entry| entry.value)) else { return false.into() };
+        let entries = self
+            .state
+            .object(enumerator)
+            .map(|object| object.entries.clone())
+            .unwrap_or_default();
+        let yielded: Vec<Entry> = entries
+            .iter()
+            .filter_map(|entry| self.apply_steps(enumerator, entry.at_most(Presence::Perhaps)))
+            .collect();
+        let Some(current) = Value::any_of(yielded.into_iter().map(|entry| entry.value)) else {
+            return false.into();
+        };
         self.set_property(enumerator, POSITION, Value::Unknown);
         self.set_property(enumerator, CURRENT, current);
         Value::Unknown

@@ -13,17 +13,26 @@ const TEXT: &str = "text";
 fn concatenated(first: &Value, second: &Value) -> Value {
     let join = |first: &Value, second: &Value| match (first, second) {
         (Value::Text(first), Value::Text(second)) => text_value(format!("{first}{second}")),
-        (Value::BuildPath(path), Value::Text(rest)) => Value::BuildPath(format!("{path}{rest}").into()),
+        (Value::BuildPath(path), Value::Text(rest)) => {
+            Value::BuildPath(format!("{path}{rest}").into())
+        }
         _ => Value::Unknown,
     };
-    let pairs = first.alternatives().iter().flat_map(|a| second.alternatives().iter().map(move |b| join(a, b)));
+    let pairs = first
+        .alternatives()
+        .iter()
+        .flat_map(|a| second.alternatives().iter().map(move |b| join(a, b)));
     Value::any_of(pairs).unwrap_or_default()
 }
 
 /// An `int` in the decimal or the hexadecimal format, such as `D2`.
 fn formatted(number: &Value, format: &str) -> Option<Value> {
     let (kind, digits) = format.split_at_checked(1)?;
-    let width = if digits.is_empty() { 0 } else { usize::from(digits.parse::<u8>().ok()?) };
+    let width = if digits.is_empty() {
+        0
+    } else {
+        usize::from(digits.parse::<u8>().ok()?)
+    };
     let number = u32::try_from(number.integer()?).ok()?;
     match kind {
         "D" | "d" => Some(format!("{number:0width$}").into()),
@@ -43,12 +52,18 @@ impl Machine<'_> {
                 Value::Text(_) | Value::BuildPath(_) => Some(each.clone()),
                 Value::Boxed(ty, content) => machine.scalar_text(content, ty),
                 Value::Object(_)
-                    if machine.state.object(each).is_some_and(|object| object.class_name() == "StringBuilder") =>
+                    if machine
+                        .state
+                        .object(each)
+                        .is_some_and(|object| object.class_name() == "StringBuilder") =>
                 {
                     Some(machine.property(each, TEXT))
                 }
                 Value::Object(_)
-                    if machine.state.object(each).is_some_and(|object| object.class_name() == "Version") =>
+                    if machine
+                        .state
+                        .object(each)
+                        .is_some_and(|object| object.class_name() == "Version") =>
                 {
                     machine.version_text(each, 4)
                 }
@@ -67,8 +82,14 @@ impl Machine<'_> {
                 number.to_string().into()
             }
             _ => {
-                let members = self.world.own_class(ty).filter(|class| class.is_enum())?.constants();
-                let mut names = members.into_iter().filter(|(_, own, _)| *own == i128::from(number));
+                let members = self
+                    .world
+                    .own_class(ty)
+                    .filter(|class| class.is_enum())?
+                    .constants();
+                let mut names = members
+                    .into_iter()
+                    .filter(|(_, own, _)| *own == i128::from(number));
                 names.next().filter(|_| names.next().is_none())?.0.into()
             }
         })
@@ -80,7 +101,9 @@ impl Machine<'_> {
         }
         match (call.class, call.name, &call.values[..]) {
             ("DefaultInterpolatedStringHandler", ..) => self.interpolation_call(call),
-            ("StringBuilder" | "AppendInterpolatedStringHandler", ..) => self.string_builder_call(call),
+            ("StringBuilder" | "AppendInterpolatedStringHandler", ..) => {
+                self.string_builder_call(call)
+            }
             ("String", "Concat", _) => self.join(call, 0, &"".into()),
             ("String", "Join", [separator, ..]) if call.values.len() == 2 => {
                 let separator = self.format_value(separator, call.type_of(0));
@@ -91,7 +114,9 @@ impl Machine<'_> {
                 Some(self.format_value(this, &call.callee.owner))
             }
             ("Int32", "ToString", [number, Value::Text(format)]) => formatted(number, format),
-            ("Int32" | "Int64", "ToString", [this, _]) if class_name(call.type_of(1)) == "IFormatProvider" => {
+            ("Int32" | "Int64", "ToString", [this, _])
+                if class_name(call.type_of(1)) == "IFormatProvider" =>
+            {
                 Some(self.format_value(this, &call.callee.owner))
             }
             _ => None,
@@ -105,27 +130,43 @@ impl Machine<'_> {
         if !is_collection {
             let positions = start..call.values.len();
             let declared = |position| match call.type_of(position) {
-                span if class_name(span) == "ReadOnlySpan" => {
-                    span.arguments().first().cloned().map(|_| Ty::known("System.String", Vec::new()))
-                }
+                span if class_name(span) == "ReadOnlySpan" => span
+                    .arguments()
+                    .first()
+                    .cloned()
+                    .map(|_| Ty::known("System.String", Vec::new())),
                 other => Some(other.clone()),
             };
             return positions
-                .map(|position| Some(self.format_value(&call.values[position], &declared(position)?)))
+                .map(|position| {
+                    Some(self.format_value(&call.values[position], &declared(position)?))
+                })
                 .collect();
         }
         let entries = self.entries(&call.values[start]);
         let is_certain = entries.iter().all(|entry| entry.is_certain());
         let texts: Vec<Value> = entries
             .iter()
-            .map(|entry| self.visit(entry, |machine, item| machine.format_value(item, &ty.arguments()[0])))
+            .map(|entry| {
+                self.visit(entry, |machine, item| {
+                    machine.format_value(item, &ty.arguments()[0])
+                })
+            })
             .collect();
-        Some(if is_certain { texts } else { vec![Value::Unknown] })
+        Some(if is_certain {
+            texts
+        } else {
+            vec![Value::Unknown]
+        })
     }
 
     fn join(&mut self, call: &Call<'_>, start: usize, separator: &Value) -> Option<Value> {
         let parts = self.parts(call, start)?;
-        self.steps += parts.iter().filter_map(Value::text).map(|text| text.len() / 64).sum::<usize>();
+        self.steps += parts
+            .iter()
+            .filter_map(Value::text)
+            .map(|text| text.len() / 64)
+            .sum::<usize>();
         Some(
             parts
                 .into_iter()
@@ -144,7 +185,10 @@ impl Machine<'_> {
         let mut text = Value::from(pieces.next()?);
         for piece in pieces {
             let (hole, literal) = piece.split_once('}')?;
-            text = concatenated(&concatenated(&text, parts.get(hole.parse::<usize>().ok()?)?), &literal.into());
+            text = concatenated(
+                &concatenated(&text, parts.get(hole.parse::<usize>().ok()?)?),
+                &literal.into(),
+            );
         }
         Some(text)
     }
@@ -169,7 +213,8 @@ impl Machine<'_> {
                 let addition = self.appended(call);
                 self.steps += call.values[0].text().map_or(0, |text| text.len() / 64);
                 let address = &call.arguments[0];
-                let so_far = self.for_each(&call.values[0], |_, text| concatenated(text, &addition));
+                let so_far =
+                    self.for_each(&call.values[0], |_, text| concatenated(text, &addition));
                 self.store(address, so_far);
                 DONE
             }
@@ -181,20 +226,32 @@ impl Machine<'_> {
     fn string_builder_call(&mut self, call: &Call<'_>) -> Option<Value> {
         if call.is_constructor() {
             return match (call.class, &call.values[..]) {
-                ("StringBuilder", [] | [Value::Int(_)]) => Some(self.new_helper("StringBuilder", [(TEXT, "".into())])),
+                ("StringBuilder", [] | [Value::Int(_)]) => {
+                    Some(self.new_helper("StringBuilder", [(TEXT, "".into())]))
+                }
                 ("StringBuilder", [text, ..])
                     if call.values.len() <= 2 && call.type_of(0).name() == "System.String" =>
                 {
                     Some(self.new_helper(
                         "StringBuilder",
-                        [(TEXT, if *text == Value::Null { "".into() } else { text.clone() })],
+                        [(
+                            TEXT,
+                            if *text == Value::Null {
+                                "".into()
+                            } else {
+                                text.clone()
+                            },
+                        )],
                     ))
                 }
                 ("AppendInterpolatedStringHandler", [_, _, builder]) => Some(builder.clone()),
                 _ => None,
             };
         }
-        let this = call.values.first().filter(|this| self.state.object(this).is_some())?;
+        let this = call
+            .values
+            .first()
+            .filter(|this| self.state.object(this).is_some())?;
         let takes_handler = call.values.len() == 2 && call.type_of(1).name() == Ty::REFERENCE;
         let addition = match call.name {
             "ToString" if call.values.len() == 1 => return Some(self.property(this, TEXT)),
@@ -202,7 +259,9 @@ impl Machine<'_> {
                 return Some(
                     self.property(this, TEXT)
                         .text()
-                        .map_or(Value::Unknown, |text| Value::count(text.encode_utf16().count())),
+                        .map_or(Value::Unknown, |text| {
+                            Value::count(text.encode_utf16().count())
+                        }),
                 );
             }
             "Append" if takes_handler => "".into(),

@@ -71,13 +71,20 @@ impl Call<'_> {
 
     /// The method's first type argument, or else its class's.
     pub fn type_argument(&self) -> Option<&Ty> {
-        self.callee.type_arguments.first().or(self.callee.owner.arguments().first())
+        self.callee
+            .type_arguments
+            .first()
+            .or(self.callee.owner.arguments().first())
     }
 
     /// The argument whose declared type has this simple name.
     pub fn argument_of(&self, class: &str) -> Option<&Value> {
         let receivers = self.arguments.len() - self.callee.parameters.len();
-        let index = self.callee.parameters.iter().position(|ty| class_name(ty) == class)?;
+        let index = self
+            .callee
+            .parameters
+            .iter()
+            .position(|ty| class_name(ty) == class)?;
         self.values.get(receivers + index)
     }
 
@@ -96,41 +103,75 @@ pub const DONE: Option<Value> = Some(Value::Unknown);
 
 impl Machine<'_> {
     /// `is_new` says that the call is a `newobj`.
-    pub fn call_external(&mut self, callee: &Rc<Callee>, arguments: &[Value], is_new: bool) -> Value {
+    pub fn call_external(
+        &mut self,
+        callee: &Rc<Callee>,
+        arguments: &[Value],
+        is_new: bool,
+    ) -> Value {
         if callee.name == ".ctor" && !is_new {
             return self.construct_in_place(callee, arguments);
         }
-        let values = arguments.iter().map(|argument| self.load(argument)).collect();
-        let mut call = Call { callee, class: class_name(&callee.owner), name: &callee.name, arguments, values };
+        let values = arguments
+            .iter()
+            .map(|argument| self.load(argument))
+            .collect();
+        let mut call = Call {
+            callee,
+            class: class_name(&callee.owner),
+            name: &callee.name,
+            arguments,
+            values,
+        };
         if !is_platform(callee.owner.home()) {
-            return self.call_library(&call).unwrap_or_else(|| self.call_unmodelled(&call));
+            return self
+                .call_library(&call)
+                .unwrap_or_else(|| self.call_unmodelled(&call));
         }
-        let whole = self.harmless_call(&call).or_else(|| self.task_call(&call)).or_else(|| self.runtime_call(&call));
+        let whole = self
+            .harmless_call(&call)
+            .or_else(|| self.task_call(&call))
+            .or_else(|| self.runtime_call(&call));
         whole.unwrap_or_else(|| self.model_each_combination(&mut call, 0, MAX_COMBINATIONS))
     }
 
     /// A struct's constructor on its address, or a base class's on one of the program's objects.
     fn construct_in_place(&mut self, callee: &Rc<Callee>, arguments: &[Value]) -> Value {
-        let Some((this, rest)) = arguments.split_first() else { return Value::Unknown };
+        let Some((this, rest)) = arguments.split_first() else {
+            return Value::Unknown;
+        };
         if matches!(this, Value::Address(_)) {
             let value = self.call_external(callee, rest, true);
             self.store(this, value);
-        } else if callee.owner.name() != "System.Object" && self.construct_base(callee, this, rest).is_none() {
+        } else if callee.owner.name() != "System.Object"
+            && self.construct_base(callee, this, rest).is_none()
+        {
             self.call_unknown(callee, rest);
         }
         Value::Unknown
     }
 
     /// Gives the models one value for each argument from `start` on, so that none of them has to handle sets.
-    fn model_each_combination(&mut self, call: &mut Call<'_>, start: usize, budget: usize) -> Value {
-        let stores_last = matches!(call.name, "Add" | "Enqueue" | "Push" | "Insert") || call.name.starts_with("set_");
+    fn model_each_combination(
+        &mut self,
+        call: &mut Call<'_>,
+        start: usize,
+        budget: usize,
+    ) -> Value {
+        let stores_last = matches!(call.name, "Add" | "Enqueue" | "Push" | "Insert")
+            || call.name.starts_with("set_");
         let is_split = |position: usize| {
             let is_stored = stores_last && position > 0 && position + 1 == call.values.len();
             let count = call.values[position].alternatives().len();
-            count > 1 && count <= budget && !is_stored && call.type_of(position).name() != Ty::REFERENCE
+            count > 1
+                && count <= budget
+                && !is_stored
+                && call.type_of(position).name() != Ty::REFERENCE
         };
         let Some(position) = (start..call.values.len()).find(|position| is_split(*position)) else {
-            return self.model(call).unwrap_or_else(|| self.call_unmodelled(call));
+            return self
+                .model(call)
+                .unwrap_or_else(|| self.call_unmodelled(call));
         };
         let all = call.values[position].clone();
         let budget = budget / all.alternatives().len();
@@ -169,22 +210,37 @@ impl Machine<'_> {
         }
         self.change_unknown_target(call);
         let passed = |(argument, value): (&Value, &Value)| match argument {
-            Value::OneOf(all) if !all.iter().any(|each| matches!(each, Value::Address(_))) => value.clone(),
+            Value::OneOf(all) if !all.iter().any(|each| matches!(each, Value::Address(_))) => {
+                value.clone()
+            }
             _ => argument.clone(),
         };
-        let arguments: Vec<Value> = call.arguments.iter().zip(&call.values).map(passed).collect();
+        let arguments: Vec<Value> = call
+            .arguments
+            .iter()
+            .zip(&call.values)
+            .map(passed)
+            .collect();
         self.call_unknown(call.callee, &arguments);
         if !call.is_constructor() || call.callee.owner.is_value_type() {
             return Value::Unknown;
         }
         let object = Object::new(Role::Opaque, Some(call.callee.owner.clone()));
-        Value::Object(self.allocate(Object { has_escaped: true, ..object }))
+        Value::Object(self.allocate(Object {
+            has_escaped: true,
+            ..object
+        }))
     }
 
     /// The properties of an object that only holds them.
     fn data_call(&mut self, call: &Call<'_>) -> Option<Value> {
-        let this = call.values.first().filter(|_| call.callee.has_this && !call.is_constructor())?;
-        self.state.object(this).filter(|object| matches!(object.role, Role::Data | Role::Settings))?;
+        let this = call
+            .values
+            .first()
+            .filter(|_| call.callee.has_this && !call.is_constructor())?;
+        self.state
+            .object(this)
+            .filter(|object| matches!(object.role, Role::Data | Role::Settings))?;
         match (call.name.split_at_checked(4)?, &call.values[1..]) {
             (("set_", name), [value]) => {
                 self.set_property(this, name, value.clone());
@@ -215,6 +271,10 @@ impl Machine<'_> {
 
     /// An array of values that are all there.
     pub fn array_of(&mut self, values: impl IntoIterator<Item = Value>) -> Value {
-        self.new_collection(Role::Array, None, values.into_iter().map(Entry::once).collect())
+        self.new_collection(
+            Role::Array,
+            None,
+            values.into_iter().map(Entry::once).collect(),
+        )
     }
 }

@@ -21,7 +21,9 @@ impl Machine<'_> {
     pub fn intercept(&mut self, callee: &Callee, arguments: &[Value]) -> Option<Value> {
         let class = class_name(&callee.owner);
         match (class, callee.name.as_str(), arguments) {
-            ("<>z__ReadOnlySingleElementList", ".ctor", [item]) => Some(self.new_list(vec![Entry::once(item.clone())])),
+            ("<>z__ReadOnlySingleElementList", ".ctor", [item]) => {
+                Some(self.new_list(vec![Entry::once(item.clone())]))
+            }
             ("<>z__ReadOnlyArray" | "<>z__ReadOnlyList", ".ctor", [items]) => Some(items.clone()),
             ("<PrivateImplementationDetails>", "InlineArrayFirstElementRef", [buffer]) => {
                 self.inline_element(buffer, 0)
@@ -29,7 +31,11 @@ impl Machine<'_> {
             ("<PrivateImplementationDetails>", "InlineArrayElementRef", [buffer, index]) => {
                 self.inline_element(buffer, index.index()?)
             }
-            ("<PrivateImplementationDetails>", "InlineArrayAsSpan" | "InlineArrayAsReadOnlySpan", [buffer, length]) => {
+            (
+                "<PrivateImplementationDetails>",
+                "InlineArrayAsSpan" | "InlineArrayAsReadOnlySpan",
+                [buffer, length],
+            ) => {
                 self.inline_element(buffer, length.index()?.checked_sub(1)?)?;
                 Some(self.load(buffer))
             }
@@ -45,7 +51,11 @@ impl Machine<'_> {
             array = self.array_of([]);
             self.store(buffer, array.clone());
         }
-        let entries = &mut self.state.object_mut(&array).filter(|_| index < MAX_INLINE_ARRAY)?.entries;
+        let entries = &mut self
+            .state
+            .object_mut(&array)
+            .filter(|_| index < MAX_INLINE_ARRAY)?
+            .entries;
         entries.resize(entries.len().max(index + 1), Entry::once(Value::Null));
         Some(Value::address(Root::Element(array.id()?, index)))
     }
@@ -57,58 +67,82 @@ impl Machine<'_> {
         match (call.class, call.name, &call.values[..]) {
             ("Nullable", ..) => self.nullable_call(call),
             ("ValueTuple", ".ctor" | "Create", items) if items.len() < 8 => {
-                let names = ["Item1", "Item2", "Item3", "Item4", "Item5", "Item6", "Item7"];
+                let names = [
+                    "Item1", "Item2", "Item3", "Item4", "Item5", "Item6", "Item7",
+                ];
                 Some(structure(names.into_iter().zip(items.iter().cloned())))
             }
             ("Lazy", ..) => self.lazy_call(call),
             ("Interlocked" | "Volatile", ..) => self.atomic_call(call),
             ("Delegate", "Combine" | "Remove", [first, second]) => {
                 let results = first.alternatives().iter().flat_map(|first| {
-                    second.alternatives().iter().map(move |second| combine(call.name == "Combine", first, second))
+                    second
+                        .alternatives()
+                        .iter()
+                        .map(move |second| combine(call.name == "Combine", first, second))
                 });
                 Value::any_of(results.collect::<Option<Vec<_>>>()?)
             }
             ("Object", ".ctor", []) => Some(self.new_object(Role::Opaque, &call.callee.owner)),
             ("Object", "MemberwiseClone", [this]) => {
-                let copy = self.state.object(this).filter(|object| object.role == Role::Instance)?.clone();
+                let copy = self
+                    .state
+                    .object(this)
+                    .filter(|object| object.role == Role::Instance)?
+                    .clone();
                 Some(Value::Object(self.allocate(copy)))
             }
             (class, ".ctor", [] | [_])
                 if class.ends_with("Exception")
-                    && call.callee.parameters.iter().all(|ty| ty.name() == "System.String") =>
+                    && call
+                        .callee
+                        .parameters
+                        .iter()
+                        .all(|ty| ty.name() == "System.String") =>
             {
                 let exception = self.new_object(Role::Opaque, &call.callee.owner);
-                let is_message = !class.starts_with("Argument") && class != "ObjectDisposedException";
+                let is_message =
+                    !class.starts_with("Argument") && class != "ObjectDisposedException";
                 self.set_property(
                     &exception,
                     "Message",
-                    call.values.first().filter(|_| is_message).cloned().unwrap_or_default(),
+                    call.values
+                        .first()
+                        .filter(|_| is_message)
+                        .cloned()
+                        .unwrap_or_default(),
                 );
                 Some(exception)
             }
             ("Exception", "get_Message", [exception]) => {
                 let overrides = |each: &Value| {
-                    self.class_of(each).is_some_and(|class| class.methods_named("get_Message").count() > 0)
+                    self.class_of(each)
+                        .is_some_and(|class| class.methods_named("get_Message").count() > 0)
                 };
                 let message = self.property(exception, "Message");
-                Some(if message.truth() == Some(true) && !exception.alternatives().iter().any(overrides) {
-                    message
-                } else {
-                    Value::Unknown
-                })
+                Some(
+                    if message.truth() == Some(true)
+                        && !exception.alternatives().iter().any(overrides)
+                    {
+                        message
+                    } else {
+                        Value::Unknown
+                    },
+                )
             }
             ("ExceptionDispatchInfo", "Capture", [exception]) => Some(exception.clone()),
             ("ExceptionDispatchInfo", "Throw", [exception]) => Some(self.throw(exception.clone())),
             ("ArgumentNullException", "ThrowIfNull", [value, _]) => {
-                let is_null = value.decide(|each| (*each != Value::Unknown).then_some(*each == Value::Null));
+                let is_null =
+                    value.decide(|each| (*each != Value::Unknown).then_some(*each == Value::Null));
                 self.throw_if(is_null, "ArgumentNullException");
                 DONE
             }
-            ("ArgumentException", "ThrowIfNullOrEmpty" | "ThrowIfNullOrWhiteSpace", [Value::Text(text), _])
-                if !text.trim().is_empty() =>
-            {
-                DONE
-            }
+            (
+                "ArgumentException",
+                "ThrowIfNullOrEmpty" | "ThrowIfNullOrWhiteSpace",
+                [Value::Text(text), _],
+            ) if !text.trim().is_empty() => DONE,
             ("Environment", "Exit" | "FailFast", _) => {
                 self.keep_for_fallback();
                 Some(self.halt())
@@ -127,15 +161,26 @@ impl Machine<'_> {
             ("RuntimeHelpers", "EnsureSufficientExecutionStack", []) => DONE,
             ("RuntimeHelpers", "InitializeArray", [array, Value::Field(field)]) => {
                 let object = self.state.object(array)?;
-                let items =
-                    self.initial_items(field.token, object.ty.as_ref()?.arguments().first()?, object.entries.len())?;
-                self.state.object_mut(array)?.entries = items.into_iter().map(Entry::once).collect();
+                let items = self.initial_items(
+                    field.token,
+                    object.ty.as_ref()?.arguments().first()?,
+                    object.entries.len(),
+                )?;
+                self.state.object_mut(array)?.entries =
+                    items.into_iter().map(Entry::once).collect();
                 DONE
             }
             ("IDisposable" | "IAsyncDisposable", "Dispose" | "DisposeAsync", [this]) => {
-                let has_code = |each: &Value| self.class_of(each).is_some() || self.provider_of(each).is_some();
-                let is_inert = |each: &Value| !has_code(each) && *each != Value::Unknown && !self.is_walk(each);
-                this.alternatives().iter().all(is_inert).then(|| completed_task(Value::Null))
+                let has_code = |each: &Value| {
+                    self.class_of(each).is_some() || self.provider_of(each).is_some()
+                };
+                let is_inert = |each: &Value| {
+                    !has_code(each) && *each != Value::Unknown && !self.is_walk(each)
+                };
+                this.alternatives()
+                    .iter()
+                    .all(is_inert)
+                    .then(|| completed_task(Value::Null))
             }
             ("Index", "op_Implicit", [index]) => Some(index.clone()),
             _ => None,
@@ -143,11 +188,20 @@ impl Machine<'_> {
     }
 
     /// The constructor of one of the framework's classes, on an object of the program's that derives from it.
-    pub(super) fn construct_base(&mut self, callee: &Callee, this: &Value, arguments: &[Value]) -> Option<()> {
+    pub(super) fn construct_base(
+        &mut self,
+        callee: &Callee,
+        this: &Value,
+        arguments: &[Value],
+    ) -> Option<()> {
         match (class_name(&callee.owner), arguments) {
             ("Attribute" | "BackgroundService" | "JsonConverter", []) => {}
             ("Exception" | "InvalidOperationException" | "ApplicationException", [] | [_]) => {
-                self.set_property(this, "Message", arguments.first().cloned().unwrap_or_default());
+                self.set_property(
+                    this,
+                    "Message",
+                    arguments.first().cloned().unwrap_or_default(),
+                );
             }
             _ => self.construct_item_base(callee, this, arguments)?,
         }
@@ -161,13 +215,26 @@ impl Machine<'_> {
             "System.Char" | "System.UInt16" => (2, false),
             "System.Int32" | "System.UInt32" => (4, true),
             "System.Int64" => (8, true),
-            _ if self.world.own_class(element)?.underlying_type()?.name() == "System.Int32" => (4, true),
+            _ if self.world.own_class(element)?.underlying_type()?.name() == "System.Int32" => {
+                (4, true)
+            }
             _ => return None,
         };
-        let bytes = self.site().method.module().field_data(field, u32::try_from(size * count).ok()?)?;
+        let bytes = self
+            .site()
+            .method
+            .module()
+            .field_data(field, u32::try_from(size * count).ok()?)?;
         let item = |bytes: &[u8]| {
-            let number = bytes.iter().rev().fold(0_u64, |number, byte| number << 8 | u64::from(*byte));
-            if size == 8 && is_signed { Value::Long(number.cast_signed()) } else { Value::Int(number as i32) }
+            let number = bytes
+                .iter()
+                .rev()
+                .fold(0_u64, |number, byte| number << 8 | u64::from(*byte));
+            if size == 8 && is_signed {
+                Value::Long(number.cast_signed())
+            } else {
+                Value::Int(number as i32)
+            }
         };
         Some(bytes.chunks_exact(size).map(item).collect())
     }
@@ -175,18 +242,24 @@ impl Machine<'_> {
     /// A `Nullable<T>` is its value, or null.
     fn nullable_call(&mut self, call: &Call<'_>) -> Option<Value> {
         let (ty, value) = (call.callee.owner.underlying()?, call.values.first()?);
-        let has_value = value.decide(|each| (*each != Value::Unknown).then_some(*each != Value::Null));
+        let has_value =
+            value.decide(|each| (*each != Value::Unknown).then_some(*each != Value::Null));
         let content = value.filter(|each| *each != Value::Null);
         match (call.name, &call.values[1..]) {
             (".ctor" | "op_Implicit", []) => Some(self.with_explicit_zero(value, ty)),
             ("get_HasValue", []) => Some(has_value.into()),
             ("GetValueOrDefault", []) => Some(value.clone()),
-            ("GetValueOrDefault", [fallback]) if has_value == Some(true) => content.or(Some(fallback.clone())),
+            ("GetValueOrDefault", [fallback]) if has_value == Some(true) => {
+                content.or(Some(fallback.clone()))
+            }
             ("GetValueOrDefault", [fallback]) => {
                 Some(content.map_or_else(|| fallback.clone(), |content| content.or(fallback)))
             }
             ("get_Value" | "op_Explicit", []) => {
-                self.throw_if(has_value.map(|has_value| !has_value), "InvalidOperationException");
+                self.throw_if(
+                    has_value.map(|has_value| !has_value),
+                    "InvalidOperationException",
+                );
                 Some(content.unwrap_or_default())
             }
             _ => None,
@@ -197,10 +270,17 @@ impl Machine<'_> {
         const FACTORY: &str = "factory";
         const CONTENT: &str = "content";
         match (call.name, &call.values[..]) {
-            (".ctor", [factory @ Value::Delegate(_), ..]) if class_name(call.type_of(0)) == "Func" => {
+            (".ctor", [factory @ Value::Delegate(_), ..])
+                if class_name(call.type_of(0)) == "Func" =>
+            {
                 Some(self.new_helper("Lazy", [(FACTORY, factory.clone())]))
             }
-            ("get_Value", [lazy]) if self.state.object(lazy).is_some_and(|object| !object.has_escaped) => {
+            ("get_Value", [lazy])
+                if self
+                    .state
+                    .object(lazy)
+                    .is_some_and(|object| !object.has_escaped) =>
+            {
                 let made = self.property(lazy, CONTENT);
                 Some(self.for_each(&made, |machine, made| {
                     if *made != Value::Null {
@@ -218,7 +298,9 @@ impl Machine<'_> {
     fn atomic_call(&mut self, call: &Call<'_>) -> Option<Value> {
         let (address, old) = (call.arguments.first()?, call.values.first()?.clone());
         let sum = |amount: Option<i64>| match (&old, amount) {
-            (Value::Int(_) | Value::Null, Some(amount)) => Value::Int((old.integer().unwrap_or(0) + amount) as i32),
+            (Value::Int(_) | Value::Null, Some(amount)) => {
+                Value::Int((old.integer().unwrap_or(0) + amount) as i32)
+            }
             _ => Value::Unknown,
         };
         let is_narrow = call.callee.returns.name() == "System.Int32";
@@ -229,9 +311,13 @@ impl Machine<'_> {
             ("Decrement", []) if is_narrow => (sum(Some(-1)), sum(Some(-1))),
             ("Add", [amount]) if is_narrow => (sum(amount.integer()), sum(amount.integer())),
             ("CompareExchange", [value, expected]) => {
-                let by_number = old.integer().zip(expected.integer()).map(|(old, expected)| old == expected);
-                let is_expected =
-                    by_number.or_else(|| old.decide(|old| expected.decide(|each| is_same_reference(old, each))));
+                let by_number = old
+                    .integer()
+                    .zip(expected.integer())
+                    .map(|(old, expected)| old == expected);
+                let is_expected = by_number.or_else(|| {
+                    old.decide(|old| expected.decide(|each| is_same_reference(old, each)))
+                });
                 match is_expected {
                     Some(true) => (value.clone(), old),
                     Some(false) => return Some(old),
@@ -257,8 +343,17 @@ fn combine(adds: bool, first: &Value, second: &Value) -> Option<Value> {
     let (mut all, others) = (calls(first)?, calls(second)?);
     if adds {
         all.extend(others);
-    } else if let Some(start) = all.windows(others.len().max(1)).rposition(|run| *run == *others) {
+    } else if let Some(start) = all
+        .windows(others.len().max(1))
+        .rposition(|run| *run == *others)
+    {
         all.drain(start..start + others.len());
     }
-    (all.len() <= MAX_INVOCATIONS).then(|| if all.is_empty() { Value::Null } else { Value::Delegate(all.into()) })
+    (all.len() <= MAX_INVOCATIONS).then(|| {
+        if all.is_empty() {
+            Value::Null
+        } else {
+            Value::Delegate(all.into())
+        }
+    })
 }

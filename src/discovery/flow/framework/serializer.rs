@@ -51,15 +51,21 @@ fn known(name: &str) -> Ty {
 impl Machine<'_> {
     pub(super) fn serializer_call(&mut self, call: &Call<'_>) -> Option<Value> {
         match (call.class, call.name, &call.values[..]) {
-            ("JsonNamingPolicy", name, []) => {
-                Policy::ALL.into_iter().find(|policy| format!("get_{policy:?}") == name).map(Value::Policy)
-            }
-            ("JsonNamingPolicy", "ConvertName", [Value::Policy(policy), Value::Text(name)]) => {
-                name.bytes().all(|byte| byte.is_ascii_alphanumeric()).then(|| policy.apply(name).into())
-            }
+            ("JsonNamingPolicy", name, []) => Policy::ALL
+                .into_iter()
+                .find(|policy| format!("get_{policy:?}") == name)
+                .map(Value::Policy),
+            ("JsonNamingPolicy", "ConvertName", [Value::Policy(policy), Value::Text(name)]) => name
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric())
+                .then(|| policy.apply(name).into()),
             ("McpJsonUtilities" | "AIJsonUtilities", "get_DefaultOptions", []) => {
                 let options = self.new_options(WEB)?;
-                self.set_property(&options, "DefaultIgnoreCondition", Value::Int(WHEN_WRITING_NULL));
+                self.set_property(
+                    &options,
+                    "DefaultIgnoreCondition",
+                    Value::Int(WHEN_WRITING_NULL),
+                );
                 let converter = self.new_object(Role::Data, &known(STRING_ENUMS));
                 let converters = self.new_list(vec![Entry::once(converter)]);
                 self.set_property(&options, CONVERTERS, converters);
@@ -69,7 +75,10 @@ impl Machine<'_> {
             ("JsonSerializerOptions", "get_Default" | ".ctor", []) => self.new_options(0),
             ("JsonSerializerOptions", ".ctor", [original @ Value::Object(_)]) => {
                 let copy = self.state.object(original)?.clone();
-                let copy = Value::Object(self.allocate(Object { is_exposed: false, ..copy }));
+                let copy = Value::Object(self.allocate(Object {
+                    is_exposed: false,
+                    ..copy
+                }));
                 for name in [CONVERTERS, RESOLVER_CHAIN] {
                     let list = self.property(original, name);
                     if list != Value::Null {
@@ -82,9 +91,11 @@ impl Machine<'_> {
             }
             ("JsonSerializerOptions", ".ctor", [defaults]) => self.new_options(defaults.integer()?),
             ("JsonSerializerOptions", "MakeReadOnly", _) => DONE,
-            (_, "get_Converters" | "get_TypeInfoResolverChain" | "get_Modifiers", [this @ Value::Object(_)]) => {
-                Some(self.lazy_property(this, &call.name[4..], Role::List, &call.callee.returns))
-            }
+            (
+                _,
+                "get_Converters" | "get_TypeInfoResolverChain" | "get_Modifiers",
+                [this @ Value::Object(_)],
+            ) => Some(self.lazy_property(this, &call.name[4..], Role::List, &call.callee.returns)),
             ("JsonSerializerOptions", "get_TypeInfoResolver", [this])
                 if self.property(this, RESOLVER) == Value::Null =>
             {
@@ -97,7 +108,11 @@ impl Machine<'_> {
             ("JsonSerializerContext", "get_Options", [context]) => self.options_of_context(context),
             ("JsonStringEnumConverter", ".ctor", given) => {
                 let converter = self.new_object(Role::Data, &call.callee.owner);
-                self.set_property(&converter, POLICY, given.first().cloned().unwrap_or(Value::Null));
+                self.set_property(
+                    &converter,
+                    POLICY,
+                    given.first().cloned().unwrap_or(Value::Null),
+                );
                 Some(converter)
             }
             _ => None,
@@ -109,12 +124,18 @@ impl Machine<'_> {
         const STRICT: i64 = 2;
         let fields: &[(&str, Value)] = match defaults {
             0 => &[],
-            WEB => &[("PropertyNamingPolicy", Value::Policy(Policy::CamelCase)), ("NumberHandling", Value::Int(1))],
+            WEB => &[
+                ("PropertyNamingPolicy", Value::Policy(Policy::CamelCase)),
+                ("NumberHandling", Value::Int(1)),
+            ],
             STRICT => &[("UnmappedMemberHandling", Value::Int(1))],
             _ => return None,
         };
         let fields = fields.iter().cloned().collect();
-        Some(Value::Object(self.allocate(Object { fields, ..Object::new(Role::Settings, Some(known(OPTIONS))) })))
+        Some(Value::Object(self.allocate(Object {
+            fields,
+            ..Object::new(Role::Settings, Some(known(OPTIONS)))
+        })))
     }
 
     /// `Default` of a source-generated context.
@@ -124,18 +145,36 @@ impl Machine<'_> {
     }
 
     fn generation_options(&self, context: &Value) -> Option<Attribute> {
-        let class = self.world.own_class(self.state.object(context)?.ty.as_ref()?)?;
-        class.attributes().find("System.Text.Json.Serialization.JsonSourceGenerationOptions")
+        let class = self
+            .world
+            .own_class(self.state.object(context)?.ty.as_ref()?)?;
+        class
+            .attributes()
+            .find("System.Text.Json.Serialization.JsonSourceGenerationOptions")
     }
 
     fn options_of_context(&mut self, context: &Value) -> Option<Value> {
-        self.state.object(context).filter(|object| object.role == Role::Settings)?;
+        self.state
+            .object(context)
+            .filter(|object| object.role == Role::Settings)?;
         let attribute = self.generation_options(context);
-        let options = self.new_options(attribute.as_ref().and_then(|attribute| attribute.integer(0)).unwrap_or(0))?;
+        let options = self.new_options(
+            attribute
+                .as_ref()
+                .and_then(|attribute| attribute.integer(0))
+                .unwrap_or(0),
+        )?;
         self.set_property(&options, RESOLVER, context.clone());
-        for (name, value) in attribute.iter().flat_map(|attribute| &attribute.arguments.named) {
-            let is_set = attribute.as_ref().is_some_and(|attribute| attribute.is_set(name));
-            let number = value.as_integer().map_or(is_set.into(), |number| number as i32);
+        for (name, value) in attribute
+            .iter()
+            .flat_map(|attribute| &attribute.arguments.named)
+        {
+            let is_set = attribute
+                .as_ref()
+                .is_some_and(|attribute| attribute.is_set(name));
+            let number = value
+                .as_integer()
+                .map_or(is_set.into(), |number| number as i32);
             let value = match name.as_str() {
                 "PropertyNamingPolicy" => Policy::ALL
                     .get((number as usize).wrapping_sub(1))
@@ -155,7 +194,11 @@ impl Machine<'_> {
         if *options == Value::Null {
             return standard.clone();
         }
-        let Some(object) = self.state.object(options).filter(|object| !object.has_escaped) else {
+        let Some(object) = self
+            .state
+            .object(options)
+            .filter(|object| !object.has_escaped)
+        else {
             let doubt = Some("its serializer options are not constant".to_owned());
             return Rc::new(Serializer {
                 doubt,
@@ -164,10 +207,16 @@ impl Machine<'_> {
                 ..Serializer::clone(standard)
             });
         };
-        let mut serializer = Serializer { is_custom: true, writes_nulls: true, ..Serializer::default() };
+        let mut serializer = Serializer {
+            is_custom: true,
+            writes_nulls: true,
+            ..Serializer::default()
+        };
         for (name, value) in object.fields.iter() {
             if self.read_option(name, value, &mut serializer).is_none() {
-                serializer.doubt = Some(format!("the {name} of its serializer options cannot be followed"));
+                serializer.doubt = Some(format!(
+                    "the {name} of its serializer options cannot be followed"
+                ));
             }
         }
         Rc::new(serializer)
@@ -175,8 +224,13 @@ impl Machine<'_> {
 
     /// The items of a list, if it is certain which they are.
     fn listed_values(&self, list: &Value) -> Option<Vec<Value>> {
-        self.state.object(list).filter(|object| object.is_collection())?;
-        self.stored_entries(list.id()?).into_iter().map(|entry| entry.is_certain().then_some(entry.value)).collect()
+        self.state
+            .object(list)
+            .filter(|object| object.is_collection())?;
+        self.stored_entries(list.id()?)
+            .into_iter()
+            .map(|entry| entry.is_certain().then_some(entry.value))
+            .collect()
     }
 
     fn read_option(&self, name: &str, value: &Value, serializer: &mut Serializer) -> Option<()> {
@@ -190,15 +244,26 @@ impl Machine<'_> {
                 serializer.writes_nulls = !value.truth()?;
                 serializer.skips_defaults = value.integer()? == WHEN_WRITING_DEFAULT;
             }
-            ("MaxDepth", _) => drop(value.integer().filter(|depth| *depth == 0 || *depth >= 32)?),
-            (CONVERTERS, _) => {
-                self.listed_values(value)?.iter().try_for_each(|each| self.read_converter(each, serializer))?
-            }
+            ("MaxDepth", _) => drop(
+                value
+                    .integer()
+                    .filter(|depth| *depth == 0 || *depth >= 32)?,
+            ),
+            (CONVERTERS, _) => self
+                .listed_values(value)?
+                .iter()
+                .try_for_each(|each| self.read_converter(each, serializer))?,
             (RESOLVER | RESOLVER_CHAIN, _) => {
                 serializer.has_metadata = true;
                 let is_list = self.state.object(value)?.is_collection();
-                let resolvers = if is_list { self.listed_values(value)? } else { vec![value.clone()] };
-                resolvers.iter().try_for_each(|resolver| self.read_resolver(resolver, serializer))?;
+                let resolvers = if is_list {
+                    self.listed_values(value)?
+                } else {
+                    vec![value.clone()]
+                };
+                resolvers
+                    .iter()
+                    .try_for_each(|resolver| self.read_resolver(resolver, serializer))?;
             }
             _ if WITHOUT_EFFECT.contains(&name) || value.truth() == Some(false) => {}
             _ => return None,
@@ -207,13 +272,22 @@ impl Machine<'_> {
     }
 
     fn read_resolver(&self, resolver: &Value, serializer: &mut Serializer) -> Option<()> {
-        let object = self.state.object(resolver).filter(|object| *object.fields.get("Modifiers") == Value::Null)?;
+        let object = self
+            .state
+            .object(resolver)
+            .filter(|object| *object.fields.get("Modifiers") == Value::Null)?;
         let ty = object.ty.as_ref()?;
         if ty.name() == REFLECTION {
             return (!object.has_escaped).then_some(());
         }
-        self.world.own_class(ty)?.platform_base().filter(|base| base.name() == CONTEXT)?;
-        if self.generation_options(resolver).is_some_and(|each| each.is_set("UseStringEnumConverter")) {
+        self.world
+            .own_class(ty)?
+            .platform_base()
+            .filter(|base| base.name() == CONTEXT)?;
+        if self
+            .generation_options(resolver)
+            .is_some_and(|each| each.is_set("UseStringEnumConverter"))
+        {
             serializer.enums.push((None, EnumStyle::Names(None)));
         }
         Some(())
@@ -228,8 +302,12 @@ impl Machine<'_> {
             _ => return None,
         };
         match EnumStyle::of(ty, policy) {
-            Some(style) => serializer.enums.push((ty.arguments().first().cloned(), style)),
-            None => serializer.converted.push(plainly_converted(self.world, ty)?),
+            Some(style) => serializer
+                .enums
+                .push((ty.arguments().first().cloned(), style)),
+            None => serializer
+                .converted
+                .push(plainly_converted(self.world, ty)?),
         }
         Some(())
     }

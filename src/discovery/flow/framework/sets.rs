@@ -13,7 +13,9 @@ impl Machine<'_> {
         let entries = self.entries(source);
         let entries = self.distinct(entries, &equality);
         let set = self.materialize(Role::Set, ty, entries.clone());
-        entries.iter().for_each(|entry| self.note_key(&entry.value, &set));
+        entries
+            .iter()
+            .for_each(|entry| self.note_key(&entry.value, &set));
         self.set_property(&set, COMPARER, equality.comparer);
         Some(set)
     }
@@ -21,7 +23,12 @@ impl Machine<'_> {
     pub(super) fn change_set(&mut self, call: &Call<'_>, this: &Value) -> Option<Value> {
         let (id, equality) = (this.id()?, self.equality_in(call, this));
         match (call.name, &call.values[1..]) {
-            ("Add", [item]) => return Some(self.add_to_set(id, &Entry::once(item.clone()), &equality).into()),
+            ("Add", [item]) => {
+                return Some(
+                    self.add_to_set(id, &Entry::once(item.clone()), &equality)
+                        .into(),
+                );
+            }
             ("UnionWith", [others]) => {
                 for entry in self.entries(others) {
                     self.add_to_set(id, &entry, &equality);
@@ -35,18 +42,26 @@ impl Machine<'_> {
             _ => {}
         }
         let removed = match (call.name, &call.values[1..]) {
-            ("Remove", [item]) => {
-                self.remove_where(id, false, |machine, each| machine.are_equal(each, item, &equality)).into()
-            }
+            ("Remove", [item]) => self
+                .remove_where(id, false, |machine, each| {
+                    machine.are_equal(each, item, &equality)
+                })
+                .into(),
             ("RemoveWhere", [test]) => {
-                self.remove_where(id, false, |machine, each| machine.invoke(test, std::slice::from_ref(each)).truth());
+                self.remove_where(id, false, |machine, each| {
+                    machine.invoke(test, std::slice::from_ref(each)).truth()
+                });
                 Value::Unknown
             }
-            ("ExceptWith" | "IntersectWith", [others]) if class_name(call.type_of(1)) == "IEnumerable" => {
+            ("ExceptWith" | "IntersectWith", [others])
+                if class_name(call.type_of(1)) == "IEnumerable" =>
+            {
                 let others = self.entries(others);
                 let is_except = call.name == "ExceptWith";
                 self.remove_where(id, false, |machine, each| {
-                    machine.contains(&others, each, &equality).map(|has| has == is_except)
+                    machine
+                        .contains(&others, each, &equality)
+                        .map(|has| has == is_except)
                 });
                 Value::Unknown
             }
@@ -59,9 +74,15 @@ impl Machine<'_> {
     /// Tells whether the item was new.
     fn add_to_set(&mut self, id: ObjectId, entry: &Entry, equality: &Equality) -> Option<bool> {
         let held = self.stored_entries(id);
-        let is_new = self.contains(&held, &entry.value, equality).map(|is_held| !is_held);
+        let is_new = self
+            .contains(&held, &entry.value, equality)
+            .map(|is_held| !is_held);
         if is_new != Some(false) {
-            let addition = if is_new.is_some() { entry.clone() } else { entry.at_most(Presence::Perhaps) };
+            let addition = if is_new.is_some() {
+                entry.clone()
+            } else {
+                entry.at_most(Presence::Perhaps)
+            };
             self.edit_entries(id, |entries| entries.push(addition));
             self.note_key(&entry.value, &Value::Object(id));
         }

@@ -12,7 +12,10 @@ fn progress_field(index: usize) -> String {
 
 impl Machine<'_> {
     fn progress(&self, walk: &Value, index: usize) -> Value {
-        let field = self.state.object(walk).map(|object| object.fields.get(&progress_field(index)));
+        let field = self
+            .state
+            .object(walk)
+            .map(|object| object.fields.get(&progress_field(index)));
         match field {
             Some(Value::Null) => Value::Int(0),
             Some(known @ Value::Int(_)) => known.clone(),
@@ -43,26 +46,39 @@ impl Machine<'_> {
         for (index, step) in self.steps_of(walk).iter().enumerate() {
             let operator = self.operator_of(step)?.to_owned();
             let (argument, ty) = (self.property(step, ARGUMENT), self.property(step, TYPE));
-            let call = |machine: &mut Self, item: &Value| machine.invoke(&argument, std::slice::from_ref(item));
+            let call = |machine: &mut Self, item: &Value| {
+                machine.invoke(&argument, std::slice::from_ref(item))
+            };
             entry = match operator.as_str() {
                 "Where" => self.keep_if(&entry, |machine, item| call(machine, item).truth())?,
-                "OfType" => self.keep_if(&entry, |machine, item| machine.is_instance(item, ty.ty()?))?,
+                "OfType" => {
+                    self.keep_if(&entry, |machine, item| machine.is_instance(item, ty.ty()?))?
+                }
                 "Select" => self.map(&entry, call),
-                "Cast" => self.map(&entry, |machine, item| ty.ty().map_or(Value::Unknown, |ty| machine.cast(item, ty))),
+                "Cast" => self.map(&entry, |machine, item| {
+                    ty.ty().map_or(Value::Unknown, |ty| machine.cast(item, ty))
+                }),
                 "SkipWhile" | "TakeWhile" => {
                     let is_in_prefix = self.is_in_prefix(walk, index, &entry, call);
-                    kept(entry, is_in_prefix.map(|is_in_prefix| is_in_prefix == (operator == "TakeWhile")))?
+                    kept(
+                        entry,
+                        is_in_prefix.map(|is_in_prefix| is_in_prefix == (operator == "TakeWhile")),
+                    )?
                 }
                 _ => {
                     let position = self.count_entry(walk, index, &entry);
-                    let call =
-                        |machine: &mut Self, item: &Value| machine.invoke(&argument, &[item.clone(), position.clone()]);
+                    let call = |machine: &mut Self, item: &Value| {
+                        machine.invoke(&argument, &[item.clone(), position.clone()])
+                    };
                     match operator.as_str() {
                         "IndexedSelect" => self.map(&entry, call),
-                        "IndexedWhere" => self.keep_if(&entry, |machine, item| call(machine, item).truth())?,
+                        "IndexedWhere" => {
+                            self.keep_if(&entry, |machine, item| call(machine, item).truth())?
+                        }
                         _ => kept(
                             entry,
-                            is_below(&position, &argument).map(|is_below| is_below == (operator == "Take")),
+                            is_below(&position, &argument)
+                                .map(|is_below| is_below == (operator == "Take")),
                         )?,
                     }
                 }
@@ -74,9 +90,16 @@ impl Machine<'_> {
     /// Gives the position of an entry among those that reach a step.
     fn count_entry(&mut self, walk: &Value, index: usize, entry: &Entry) -> Value {
         let position = self.progress(walk, index);
-        let next = position.index().filter(|_| entry.is_certain()).map(|position| Value::count(position + 1));
+        let next = position
+            .index()
+            .filter(|_| entry.is_certain())
+            .map(|position| Value::count(position + 1));
         self.set_property(walk, &progress_field(index), next.unwrap_or_default());
-        if entry.presence == Presence::Many { Value::Unknown } else { position }
+        if entry.presence == Presence::Many {
+            Value::Unknown
+        } else {
+            position
+        }
     }
 
     /// Whether an entry and all before it pass a test.
@@ -91,7 +114,11 @@ impl Machine<'_> {
         if had_failure == Some(true) {
             return Some(false);
         }
-        let reached = if had_failure.is_some() { entry.clone() } else { entry.at_most(Presence::Perhaps) };
+        let reached = if had_failure.is_some() {
+            entry.clone()
+        } else {
+            entry.at_most(Presence::Perhaps)
+        };
         let has_failure = match self.visit(&reached, test).truth() {
             Some(true) => had_failure,
             Some(false) if entry.is_certain() => Some(true),
@@ -107,5 +134,7 @@ fn is_below(position: &Value, count: &Value) -> Option<bool> {
 }
 
 fn kept(entry: Entry, is_kept: Option<bool>) -> Option<Entry> {
-    is_kept.map_or(Some(entry.at_most(Presence::Perhaps)), |is_kept| is_kept.then_some(entry))
+    is_kept.map_or(Some(entry.at_most(Presence::Perhaps)), |is_kept| {
+        is_kept.then_some(entry)
+    })
 }

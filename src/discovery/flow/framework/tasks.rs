@@ -38,13 +38,27 @@ impl Concurrency {
 
     /// Notes that the code from now on runs at some later time. Gives what held before.
     pub fn run_later(&mut self, state: State) -> Self {
-        std::mem::replace(self, Self { started_from: Some(Rc::new(state)), detached: None })
+        std::mem::replace(
+            self,
+            Self {
+                started_from: Some(Rc::new(state)),
+                detached: None,
+            },
+        )
     }
 }
 
 fn task(result: Value, exception: Value, is_pending: bool) -> Value {
     let is_pending = if is_pending { true.into() } else { Value::Null };
-    Value::Struct(Rc::new([(RESULT, result), (EXCEPTION, exception), (IS_PENDING, is_pending)].into_iter().collect()))
+    Value::Struct(Rc::new(
+        [
+            (RESULT, result),
+            (EXCEPTION, exception),
+            (IS_PENDING, is_pending),
+        ]
+        .into_iter()
+        .collect(),
+    ))
 }
 
 pub fn completed_task(result: Value) -> Value {
@@ -54,15 +68,18 @@ pub fn completed_task(result: Value) -> Value {
 impl Machine<'_> {
     /// Whether an object may be written by other code while the current code waits to run.
     pub fn is_shared(&self, object: &Value) -> bool {
-        self.concurrency
-            .started_from
-            .as_ref()
-            .is_some_and(|state| state.object(object).is_some_and(|object| !object.class_name().contains(">d")))
+        self.concurrency.started_from.as_ref().is_some_and(|state| {
+            state
+                .object(object)
+                .is_some_and(|object| !object.class_name().contains(">d"))
+        })
     }
 
     pub(super) fn task_call(&mut self, call: &Call<'_>) -> Option<Value> {
         let owner = call.owner();
-        if !owner.starts_with("System.Threading.Tasks.") && !owner.starts_with("System.Runtime.CompilerServices.") {
+        if !owner.starts_with("System.Threading.Tasks.")
+            && !owner.starts_with("System.Runtime.CompilerServices.")
+        {
             return None;
         }
         if call.class.starts_with("Async")
@@ -71,28 +88,46 @@ impl Machine<'_> {
         {
             return self.builder_call(call);
         }
-        let is_task = ["Task", "Await", "AsyncHelpers"].iter().any(|word| call.class.contains(word));
+        let is_task = ["Task", "Await", "AsyncHelpers"]
+            .iter()
+            .any(|word| call.class.contains(word));
         match (call.name, &call.values[..]) {
-            _ if !is_task || call.class.contains("Completion") || call.class.contains("Source") => None,
+            _ if !is_task || call.class.contains("Completion") || call.class.contains("Source") => {
+                None
+            }
             ("get_IsCompleted", _) if call.class.contains("Awaiter") => Some(true.into()),
             ("GetAwaiter" | "ConfigureAwait" | "AsTask", [task, ..]) => Some(task.clone()),
             ("GetResult" | "Await", [task]) => Some(self.wait_for(task)),
             // These wrap what the task threw.
             ("get_Result" | "Wait", [waited]) => {
-                let failure = part_of(waited, EXCEPTION).truth().filter(|has_failed| !has_failed);
+                let failure = part_of(waited, EXCEPTION)
+                    .truth()
+                    .filter(|has_failed| !has_failed);
                 self.throw_if(failure, "AggregateException");
                 Some(part_of(waited, RESULT))
             }
             ("get_CompletedTask", []) => Some(completed_task(Value::Null)),
             ("FromResult", [result]) => Some(completed_task(result.clone())),
             (".ctor", [given]) if call.class == "ValueTask" => {
-                Some(if class_name(call.type_of(0)) == "Task" { given.clone() } else { completed_task(given.clone()) })
+                Some(if class_name(call.type_of(0)) == "Task" {
+                    given.clone()
+                } else {
+                    completed_task(given.clone())
+                })
             }
             ("Yield", []) | ("Delay", [_]) => Some(task(Value::Null, Value::Null, true)),
             ("Run", [work]) if self.call_site.is_awaited && matches!(work, Value::Delegate(_)) => {
-                let gives_task = call.type_of(0).arguments().first().is_some_and(|ty| class_name(ty) == "Task");
+                let gives_task = call
+                    .type_of(0)
+                    .arguments()
+                    .first()
+                    .is_some_and(|ty| class_name(ty) == "Task");
                 let result = self.invoke(work, &[]);
-                Some(if gives_task { result } else { completed_task(result) })
+                Some(if gives_task {
+                    result
+                } else {
+                    completed_task(result)
+                })
             }
             _ => None,
         }
@@ -111,7 +146,9 @@ impl Machine<'_> {
 
     /// The current async method waits, so a caller that does not await it goes on.
     pub fn suspend(&mut self) {
-        let Some(detached) = &mut self.concurrency.detached else { return };
+        let Some(detached) = &mut self.concurrency.detached else {
+            return;
+        };
         let mut state = self.state.clone();
         state.frames.truncate(detached.depth);
         if !detached.suspended.is_reachable {
@@ -127,13 +164,20 @@ impl Machine<'_> {
             ("Create", []) => Some(completed_task(Value::Null)),
             ("get_Task", _) => call.values.first().cloned(),
             ("SetResult", [builder, result @ ..]) => {
-                self.store(builder, completed_task(result.first().cloned().unwrap_or(Value::Null)));
+                self.store(
+                    builder,
+                    completed_task(result.first().cloned().unwrap_or(Value::Null)),
+                );
                 DONE
             }
             ("Start", [builder, state_machine]) => {
                 let class = self.world.own_class(call.callee.type_arguments.first()?)?;
                 let move_next = class.methods_named("MoveNext").next()?;
-                let this = if class.is_value_type() { state_machine.clone() } else { call.values[1].clone() };
+                let this = if class.is_value_type() {
+                    state_machine.clone()
+                } else {
+                    call.values[1].clone()
+                };
                 let is_awaited = self.is_method_awaited() && call.class != "AsyncVoidMethodBuilder";
                 let run = |machine: &mut Self| drop(machine.enter_state_machine(&move_next, this));
                 if is_awaited {
@@ -150,11 +194,21 @@ impl Machine<'_> {
     /// Runs an async method whose caller goes on when it first waits.
     fn run_detached(&mut self, builder: &Value, run: impl FnOnce(&mut Self)) {
         let outer = self.concurrency.clone();
-        self.concurrency.detached = Some(Detached { depth: self.state.frames.len(), suspended: State::default() });
+        self.concurrency.detached = Some(Detached {
+            depth: self.state.frames.len(),
+            suspended: State::default(),
+        });
         let exception = self.catching(run);
-        let mut result = if self.state.is_reachable { part_of(&self.load(builder), RESULT) } else { Value::Unknown };
+        let mut result = if self.state.is_reachable {
+            part_of(&self.load(builder), RESULT)
+        } else {
+            Value::Unknown
+        };
         let inner = std::mem::replace(&mut self.concurrency, outer);
-        let suspended = inner.detached.map(|detached| detached.suspended).filter(|state| state.is_reachable);
+        let suspended = inner
+            .detached
+            .map(|detached| detached.suspended)
+            .filter(|state| state.is_reachable);
         let is_pending = suspended.is_some();
         if let Some(mut suspended) = suspended {
             self.steps += suspended.join(&self.state, Join::Callback).work;

@@ -31,13 +31,23 @@ impl Machine<'_> {
         let (source, _) = self.streaming_steps(sequence);
         let (iterator, entries) = match self.class_of(&source) {
             Some(_) => self.own_enumerator(&source),
-            None if is_gradual && self.is_deferred_query(&source) => (Value::Null, self.entries_ahead(&source)),
+            None if is_gradual && self.is_deferred_query(&source) => {
+                (Value::Null, self.entries_ahead(&source))
+            }
             None => (Value::Null, self.entries(&source)),
         };
-        let fields =
-            [(POSITION, Value::Int(0)), (QUERY, sequence.clone()), (ITERATOR, iterator), (UNDECIDED, Value::Int(0))];
+        let fields = [
+            (POSITION, Value::Int(0)),
+            (QUERY, sequence.clone()),
+            (ITERATOR, iterator),
+            (UNDECIDED, Value::Int(0)),
+        ];
         let walk = Object::new(Role::Helper, Some(Ty::known(WALK, Vec::new())));
-        Value::Object(self.allocate(Object { entries, fields: fields.into_iter().collect(), ..walk }))
+        Value::Object(self.allocate(Object {
+            entries,
+            fields: fields.into_iter().collect(),
+            ..walk
+        }))
     }
 
     /// Asks an `IEnumerable` of the program's own for its enumerator. One of the framework's gives its entries.
@@ -51,7 +61,11 @@ impl Machine<'_> {
         let query = self.property(&enumerator, QUERY);
         (
             Value::Null,
-            if query.truth() == Some(true) { self.entries(&query) } else { self.unknown_entries(&enumerator) },
+            if query.truth() == Some(true) {
+                self.entries(&query)
+            } else {
+                self.unknown_entries(&enumerator)
+            },
         )
     }
 
@@ -68,7 +82,12 @@ impl Machine<'_> {
 
     /// Whether a query has a `Select` that changes something. .NET leaves out the calls whose results it does not need.
     pub(super) fn selects_with_effects(&mut self, query: &Value) -> bool {
-        if !self.streaming_steps(query).1.iter().any(|step| self.operator_of(step) == Some("Select")) {
+        if !self
+            .streaming_steps(query)
+            .1
+            .iter()
+            .any(|step| self.operator_of(step) == Some("Select"))
+        {
             return false;
         }
         let before = self.state.clone();
@@ -86,21 +105,36 @@ impl Machine<'_> {
                 && source.entries.len() != walk.entries.len()
                 && source.entries.iter().all(Entry::is_certain)
         };
-        let Some((source, _)) = self.state.object(&source).zip(self.state.object(walk)).filter(is_changed) else {
+        let Some((source, _)) = self
+            .state
+            .object(&source)
+            .zip(self.state.object(walk))
+            .filter(is_changed)
+        else {
             return;
         };
         let remaining = source.entries.clone();
         let position = self.property(walk, POSITION).index().unwrap_or(0);
         self.throw_if(None, "InvalidOperationException");
         self.steps += remaining.len() / 4;
-        let entries = self.state.object_mut(walk).into_iter().flat_map(|object| &mut object.entries);
-        for entry in entries.skip(position).take(1).filter(|entry| !remaining.contains(entry)) {
+        let entries = self
+            .state
+            .object_mut(walk)
+            .into_iter()
+            .flat_map(|object| &mut object.entries);
+        for entry in entries
+            .skip(position)
+            .take(1)
+            .filter(|entry| !remaining.contains(entry))
+        {
             *entry = entry.at_most(Presence::Perhaps);
         }
     }
 
     pub(super) fn is_walk(&self, value: &Value) -> bool {
-        self.state.object(value).is_some_and(|object| object.role == Role::Helper && object.class_name() == WALK)
+        self.state
+            .object(value)
+            .is_some_and(|object| object.role == Role::Helper && object.class_name() == WALK)
     }
 
     pub(super) fn steps_of(&self, walk: &Value) -> Vec<Value> {
@@ -111,44 +145,79 @@ impl Machine<'_> {
         if self.has_ended(walk) {
             return Next::End;
         }
-        let Some(position) = self.property(walk, POSITION).index() else { return Next::Lost };
-        if self.state.object(walk).is_some_and(|object| object.entries.len() == position) {
+        let Some(position) = self.property(walk, POSITION).index() else {
+            return Next::Lost;
+        };
+        if self
+            .state
+            .object(walk)
+            .is_some_and(|object| object.entries.len() == position)
+        {
             self.pull(walk);
         }
         match self.state.object(walk) {
-            Some(object) => object.entries.get(position).cloned().map_or(Next::End, Next::Entry),
+            Some(object) => object
+                .entries
+                .get(position)
+                .cloned()
+                .map_or(Next::End, Next::Entry),
             None => Next::Lost,
         }
     }
 
     pub(super) fn advance(&mut self, walk: &Value) {
         let position = self.property(walk, POSITION).index();
-        self.set_property(walk, POSITION, position.map_or(Value::Unknown, |position| Value::count(position + 1)));
+        self.set_property(
+            walk,
+            POSITION,
+            position.map_or(Value::Unknown, |position| Value::count(position + 1)),
+        );
     }
 
     /// Takes one more entry from the program's own enumerator.
     fn pull(&mut self, walk: &Value) {
-        let (iterator, Some(id)) = (self.property(walk, ITERATOR), walk.id()) else { return };
+        let (iterator, Some(id)) = (self.property(walk, ITERATOR), walk.id()) else {
+            return;
+        };
         if iterator == Value::Null {
             return;
         }
-        let count = self.state.object(walk).map_or(0, |object| object.entries.len());
-        let undecided = self.property(walk, UNDECIDED).index().filter(|undecided| *undecided <= MAX_UNDECIDED);
-        let Some(undecided) = undecided.filter(|_| count < MAX_ENTRIES) else { return self.abandon_iterator(walk) };
-        let has_more = self.call_by_name(&iterator, "MoveNext", &[]).unwrap_or_default().truth();
+        let count = self
+            .state
+            .object(walk)
+            .map_or(0, |object| object.entries.len());
+        let undecided = self
+            .property(walk, UNDECIDED)
+            .index()
+            .filter(|undecided| *undecided <= MAX_UNDECIDED);
+        let Some(undecided) = undecided.filter(|_| count < MAX_ENTRIES) else {
+            return self.abandon_iterator(walk);
+        };
+        let has_more = self
+            .call_by_name(&iterator, "MoveNext", &[])
+            .unwrap_or_default()
+            .truth();
         if has_more == Some(false) {
             return;
         }
         let undecided = undecided + usize::from(has_more.is_none());
         self.set_property(walk, UNDECIDED, Value::count(undecided));
-        let value = self.call_by_name(&iterator, "get_Current", &[]).unwrap_or_default();
-        let presence = if undecided == 0 { Presence::Once } else { Presence::Perhaps };
+        let value = self
+            .call_by_name(&iterator, "get_Current", &[])
+            .unwrap_or_default();
+        let presence = if undecided == 0 {
+            Presence::Once
+        } else {
+            Presence::Perhaps
+        };
         self.edit_entries(id, |entries| entries.push(Entry { value, presence }));
     }
 
     /// Stops following the program's own enumerator, which may then give anything.
     pub(super) fn abandon_iterator(&mut self, walk: &Value) {
-        let (iterator, Some(id)) = (self.property(walk, ITERATOR), walk.id()) else { return };
+        let (iterator, Some(id)) = (self.property(walk, ITERATOR), walk.id()) else {
+            return;
+        };
         if iterator != Value::Null {
             let rest = self.unknown_entries(&iterator);
             self.set_property(walk, ITERATOR, Value::Null);
@@ -159,20 +228,29 @@ impl Machine<'_> {
     /// Disposes of the program's own enumerator, which runs the `finally` blocks that its iterator is in.
     pub(super) fn end_walk(&mut self, walk: &Value) {
         let iterator = self.property(walk, ITERATOR);
-        self.for_each(&iterator, |machine, each| machine.call_by_name(each, "Dispose", &[]).unwrap_or_default());
+        self.for_each(&iterator, |machine, each| {
+            machine
+                .call_by_name(each, "Dispose", &[])
+                .unwrap_or_default()
+        });
     }
 
     /// Whether a query that was run ahead would still give as many items, now that the loop over it has run.
     pub(super) fn was_steady(&mut self, walk: &Value) -> bool {
         let (source, _) = self.streaming_steps(&self.property(walk, QUERY));
-        let walked = self.state.object(walk).map(|object| object.entries.clone()).unwrap_or_default();
+        let walked = self
+            .state
+            .object(walk)
+            .map(|object| object.entries.clone())
+            .unwrap_or_default();
         if !self.is_deferred_query(&source) || !walked.iter().all(Entry::is_certain) {
             return true;
         }
         let before = self.state.clone();
         let again = self.entries(&source);
         self.state = before;
-        let is_alike = |(first, second): (&Entry, &Entry)| first == second || !first.value.is_scalar();
+        let is_alike =
+            |(first, second): (&Entry, &Entry)| first == second || !first.value.is_scalar();
         walked.len() == again.len() && walked.iter().zip(&again).all(is_alike)
     }
 
@@ -196,15 +274,23 @@ impl Machine<'_> {
 
 /// Whether anything that the program can see has changed in the objects that there were before.
 pub fn has_effects(before: &Heap, after: &Heap) -> bool {
-    let pairs = before.differences(after).into_iter().filter_map(|id| before.get(id).zip(after.get(id)));
+    let pairs = before
+        .differences(after)
+        .into_iter()
+        .filter_map(|id| before.get(id).zip(after.get(id)));
     let is_visible = |object: &Object| {
-        let is_iterator =
-            object.ty.as_ref().is_some_and(|ty| generated::state_machine_method(ty.simple_name()).is_some());
+        let is_iterator = object
+            .ty
+            .as_ref()
+            .is_some_and(|ty| generated::state_machine_method(ty.simple_name()).is_some());
         object.role != Role::Helper && !is_iterator
     };
     pairs.filter(|(old, _)| is_visible(old)).any(|(old, new)| {
         // The compiler keeps each lambda's delegate in a field, once it is made.
-        let mut fields = new.fields.iter().filter(|(name, _)| !name.starts_with("<>"));
+        let mut fields = new
+            .fields
+            .iter()
+            .filter(|(name, _)| !name.starts_with("<>"));
         old.entries != new.entries || fields.any(|(name, value)| value != old.fields.get(name))
     })
 }

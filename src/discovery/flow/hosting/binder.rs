@@ -7,8 +7,15 @@ use crate::discovery::reflection::{Class, Method, Property, Ty};
 
 /// How deep the objects are followed that settings hold.
 const MAX_DEPTH: usize = 8;
-const SEQUENCES: [&str; 7] =
-    [Ty::VECTOR, "List", "IList", "ICollection", "IEnumerable", "IReadOnlyList", "IReadOnlyCollection"];
+const SEQUENCES: [&str; 7] = [
+    Ty::VECTOR,
+    "List",
+    "IList",
+    "ICollection",
+    "IEnumerable",
+    "IReadOnlyList",
+    "IReadOnlyCollection",
+];
 
 /// What a section gives for a type.
 struct Bound {
@@ -18,8 +25,14 @@ struct Bound {
 }
 
 impl Bound {
-    const NOTHING: Self = Self { is_given: Some(false), value: Value::Null };
-    const ANYTHING: Self = Self { is_given: None, value: Value::Unknown };
+    const NOTHING: Self = Self {
+        is_given: Some(false),
+        value: Value::Null,
+    };
+    const ANYTHING: Self = Self {
+        is_given: None,
+        value: Value::Unknown,
+    };
 
     fn or(self, fallback: &Value) -> Value {
         match self.is_given {
@@ -35,13 +48,15 @@ impl Machine<'_> {
         if call.class != "ConfigurationBinder" {
             return None;
         }
-        let has_options = call.argument_of("Action").is_some_and(|options| *options != Value::Null);
+        let has_options = call
+            .argument_of("Action")
+            .is_some_and(|options| *options != Value::Null);
         let parent = call.values.first()?;
         let section = match (call.name, call.values.get(1)) {
             ("Get", _) => parent.clone(),
-            (_, Some(key)) if call.type_of(1).name() == "System.String" => {
-                key.text().map_or(Value::Unknown, |key| self.section(parent, key))
-            }
+            (_, Some(key)) if call.type_of(1).name() == "System.String" => key
+                .text()
+                .map_or(Value::Unknown, |key| self.section(parent, key)),
             _ => parent.clone(),
         };
         match (call.name, call.callee.type_arguments.first()) {
@@ -51,7 +66,10 @@ impl Machine<'_> {
                     .unwrap_or(Bound::ANYTHING)
                     .or(call.values.get(2).unwrap_or(&Value::Null)),
             ),
-            ("Get", Some(ty)) => Some(self.bind_value(&section, ty, &Value::Null, 0).or(&Value::Null)),
+            ("Get", Some(ty)) => Some(
+                self.bind_value(&section, ty, &Value::Null, 0)
+                    .or(&Value::Null),
+            ),
             ("Bind", _) => {
                 self.bind(&section, call.values.last()?);
                 DONE
@@ -75,8 +93,15 @@ impl Machine<'_> {
         if self.exists(section) == Some(false) || *target == Value::Null {
             return;
         }
-        match self.class_of(target).filter(|class| depth < MAX_DEPTH && !class.is_value_type()) {
-            Some(class) if class.platform_base().is_some_and(|base| base.name() == "System.Object") => {
+        match self
+            .class_of(target)
+            .filter(|class| depth < MAX_DEPTH && !class.is_value_type())
+        {
+            Some(class)
+                if class
+                    .platform_base()
+                    .is_some_and(|base| base.name() == "System.Object") =>
+            {
                 for property in class.lineage().flat_map(|class| class.properties()) {
                     self.bind_property(section, target, &property, depth);
                 }
@@ -88,7 +113,9 @@ impl Machine<'_> {
     }
 
     fn bind_property(&mut self, parent: &Value, target: &Value, property: &Property, depth: usize) {
-        let Some(getter) = property.getter.as_ref().filter(|getter| getter.is_public()) else { return };
+        let Some(getter) = property.getter.as_ref().filter(|getter| getter.is_public()) else {
+            return;
+        };
         let member = &property.member;
         let key = member
             .attributes
@@ -119,23 +146,30 @@ impl Machine<'_> {
             return None;
         }
         let setting = self.setting(section);
-        let Some(given) = setting.filter(|each| *each != Value::Null) else { return Some(Bound::NOTHING) };
-        let value = self.for_each(&given, |machine, given| match given.text().filter(|_| !is_text) {
-            None if is_text => given.clone(),
-            Some(text) if !text.is_empty() => match machine.parse(text, inner, true) {
-                Some(Parsed::Value(value)) => value,
-                Some(Parsed::Invalid) => machine.throw_new("InvalidOperationException"),
-                None => {
+        let Some(given) = setting.filter(|each| *each != Value::Null) else {
+            return Some(Bound::NOTHING);
+        };
+        let value = self.for_each(&given, |machine, given| {
+            match given.text().filter(|_| !is_text) {
+                None if is_text => given.clone(),
+                Some(text) if !text.is_empty() => match machine.parse(text, inner, true) {
+                    Some(Parsed::Value(value)) => value,
+                    Some(Parsed::Invalid) => machine.throw_new("InvalidOperationException"),
+                    None => {
+                        machine.may_throw(Value::Unknown);
+                        Value::Unknown
+                    }
+                },
+                _ => {
                     machine.may_throw(Value::Unknown);
                     Value::Unknown
                 }
-            },
-            _ => {
-                machine.may_throw(Value::Unknown);
-                Value::Unknown
             }
         });
-        Some(Bound { is_given: setting.truth(), value })
+        Some(Bound {
+            is_given: setting.truth(),
+            value,
+        })
     }
 
     /// The value of any type. What `existing` holds is kept, and added to.
@@ -147,33 +181,51 @@ impl Machine<'_> {
         if self.exists(section) == Some(false) {
             return Bound::NOTHING;
         }
-        let value = match self.program_class(ty).filter(|class| depth < MAX_DEPTH && !class.is_value_type()) {
-            Some(class) if has_children != Some(false) => Some(self.for_each(existing, |machine, existing| {
-                let object = if *existing == Value::Null {
-                    machine.construct_settings(section, &class, depth)
-                } else {
-                    existing.clone()
-                };
-                if object != Value::Unknown {
-                    machine.bind_object(section, &object, depth);
-                }
-                object
-            })),
-            None if has_children == Some(true) => self.bind_collection(section, ty, existing, depth),
+        let value = match self
+            .program_class(ty)
+            .filter(|class| depth < MAX_DEPTH && !class.is_value_type())
+        {
+            Some(class) if has_children != Some(false) => {
+                Some(self.for_each(existing, |machine, existing| {
+                    let object = if *existing == Value::Null {
+                        machine.construct_settings(section, &class, depth)
+                    } else {
+                        existing.clone()
+                    };
+                    if object != Value::Unknown {
+                        machine.bind_object(section, &object, depth);
+                    }
+                    object
+                }))
+            }
+            None if has_children == Some(true) => {
+                self.bind_collection(section, ty, existing, depth)
+            }
             _ => None,
         };
-        value.map(|value| Bound { is_given: has_children, value }).unwrap_or_else(|| {
-            self.escape(existing, &Holder::Blind);
-            Bound::ANYTHING
-        })
+        value
+            .map(|value| Bound {
+                is_given: has_children,
+                value,
+            })
+            .unwrap_or_else(|| {
+                self.escape(existing, &Holder::Blind);
+                Bound::ANYTHING
+            })
     }
 
     /// Makes an object with its parameterless constructor, or with its only one.
     fn construct_settings(&mut self, section: &Value, class: &Class, depth: usize) -> Value {
-        let public: Vec<Method> =
-            class.methods_named(".ctor").filter(|each| each.is_public() && !class.is_abstract()).collect();
+        let public: Vec<Method> = class
+            .methods_named(".ctor")
+            .filter(|each| each.is_public() && !class.is_abstract())
+            .collect();
         let only = public.first().filter(|_| public.len() == 1);
-        let Some(constructor) = public.iter().find(|each| each.parameter_types().is_empty()).or(only) else {
+        let Some(constructor) = public
+            .iter()
+            .find(|each| each.parameter_types().is_empty())
+            .or(only)
+        else {
             return Value::Unknown;
         };
         let mut arguments = Vec::new();
@@ -185,27 +237,49 @@ impl Machine<'_> {
                 _ => Value::Unknown,
             };
             arguments.push(
-                self.bind_value(&self.section(section, &parameter.name), &parameter.ty, &Value::Null, depth + 1)
-                    .or(&fallback),
+                self.bind_value(
+                    &self.section(section, &parameter.name),
+                    &parameter.ty,
+                    &Value::Null,
+                    depth + 1,
+                )
+                .or(&fallback),
             );
         }
         self.instantiate(constructor, &mut arguments)
     }
 
     /// An array, a list or a dictionary with the items of a section whose keys are known.
-    fn bind_collection(&mut self, section: &Value, ty: &Ty, existing: &Value, depth: usize) -> Option<Value> {
+    fn bind_collection(
+        &mut self,
+        section: &Value,
+        ty: &Ty,
+        existing: &Value,
+        depth: usize,
+    ) -> Option<Value> {
         let is_sequence = SEQUENCES.contains(&class_name(ty));
-        let is_dictionary = class_name(ty) == "Dictionary" && ty.arguments().first()?.name() == "System.String";
+        let is_dictionary =
+            class_name(ty) == "Dictionary" && ty.arguments().first()?.name() == "System.String";
         if !(is_sequence || is_dictionary) || !matches!(existing, Value::Null | Value::Object(_)) {
             return None;
         }
         let mut items = Vec::new();
         for key in self.children(section)? {
-            let item = self.bind_value(&self.section(section, &key), ty.arguments().last()?, &Value::Null, depth + 1);
-            items.push((key, Some(item.value).filter(|_| item.is_given == Some(true))?));
+            let item = self.bind_value(
+                &self.section(section, &key),
+                ty.arguments().last()?,
+                &Value::Null,
+                depth + 1,
+            );
+            items.push((
+                key,
+                Some(item.value).filter(|_| item.is_given == Some(true))?,
+            ));
         }
-        let is_kept =
-            matches!(class_name(ty), "List" | "IList" | "ICollection" | "Dictionary") && *existing != Value::Null;
+        let is_kept = matches!(
+            class_name(ty),
+            "List" | "IList" | "ICollection" | "Dictionary"
+        ) && *existing != Value::Null;
         let role = if is_dictionary {
             Role::Dictionary
         } else if ty.name() == Ty::VECTOR {
@@ -213,9 +287,17 @@ impl Machine<'_> {
         } else {
             Role::List
         };
-        let mut entries = if is_kept { Vec::new() } else { self.entries(existing) };
+        let mut entries = if is_kept {
+            Vec::new()
+        } else {
+            self.entries(existing)
+        };
         if is_dictionary {
-            let dictionary = if is_kept { existing.clone() } else { self.new_object(role, ty) };
+            let dictionary = if is_kept {
+                existing.clone()
+            } else {
+                self.new_object(role, ty)
+            };
             for (key, value) in items {
                 self.put(&dictionary, &key.into(), value);
             }
@@ -232,12 +314,20 @@ impl Machine<'_> {
     /// The properties of the SDK's options that a text can fill. Tells whether the target is such options.
     fn bind_sdk_options(&mut self, section: &Value, target: &Value) -> bool {
         let text = Ty::known("System.String", Vec::new());
-        match self.state.object(target).filter(|object| object.role == Role::Settings).map(|object| object.class_name())
+        match self
+            .state
+            .object(target)
+            .filter(|object| object.role == Role::Settings)
+            .map(|object| object.class_name())
         {
             Some("McpServerOptions") => {
                 for name in ["ServerInstructions", "ProtocolVersion"] {
-                    let bound = self.bind_scalar(&self.section(section, name), &text).unwrap_or(Bound::ANYTHING);
-                    self.when(bound.is_given, |machine| machine.set_property(target, name, bound.value.clone()));
+                    let bound = self
+                        .bind_scalar(&self.section(section, name), &text)
+                        .unwrap_or(Bound::ANYTHING);
+                    self.when(bound.is_given, |machine| {
+                        machine.set_property(target, name, bound.value.clone())
+                    });
                 }
                 let identity = self.section(section, "ServerInfo");
                 self.when(self.exists(&identity), |machine| {
@@ -248,20 +338,29 @@ impl Machine<'_> {
                         &Ty::known("ModelContextProtocol.Protocol.Implementation", Vec::new()),
                     );
                     for name in ["Name", "Version"] {
-                        let bound =
-                            machine.bind_scalar(&machine.section(&identity, name), &text).unwrap_or(Bound::ANYTHING);
-                        machine.when(bound.is_given, |machine| machine.set_property(&info, name, bound.value.clone()));
+                        let bound = machine
+                            .bind_scalar(&machine.section(&identity, name), &text)
+                            .unwrap_or(Bound::ANYTHING);
+                        machine.when(bound.is_given, |machine| {
+                            machine.set_property(&info, name, bound.value.clone())
+                        });
                     }
                 });
             }
             Some("HttpServerTransportOptions") => {
                 let flag = self
-                    .bind_scalar(&self.section(section, "Stateless"), &Ty::known("System.Boolean", Vec::new()))
+                    .bind_scalar(
+                        &self.section(section, "Stateless"),
+                        &Ty::known("System.Boolean", Vec::new()),
+                    )
                     .unwrap_or(Bound::ANYTHING);
-                self.when(flag.is_given, |machine| machine.set_stateless(target, &flag.value));
-                self.when(self.exists(&self.section(section, "SessionMode")), |machine| {
-                    machine.set_stateless(target, &Value::Unknown)
+                self.when(flag.is_given, |machine| {
+                    machine.set_stateless(target, &flag.value)
                 });
+                self.when(
+                    self.exists(&self.section(section, "SessionMode")),
+                    |machine| machine.set_stateless(target, &Value::Unknown),
+                );
             }
             _ => return false,
         }
@@ -271,6 +370,8 @@ impl Machine<'_> {
 
     /// An unknown object is bound. It may be any that is exposed.
     fn bind_unknown_target(&mut self, name: &str) {
-        self.escape_exposed(name, |role, class| *role == Role::Instance || class == "McpServerOptions");
+        self.escape_exposed(name, |role, class| {
+            *role == Role::Instance || class == "McpServerOptions"
+        });
     }
 }

@@ -28,7 +28,11 @@ impl Machine<'_> {
         match value {
             Value::Facet(Facet::HostBuilder | Facet::ServiceBuilder, id) => Some(*id),
             Value::Unknown => Some(self.unknown_services()),
-            _ => self.state.object(value).filter(|object| object.role == Role::Services).and(value.id()),
+            _ => self
+                .state
+                .object(value)
+                .filter(|object| object.role == Role::Services)
+                .and(value.id()),
         }
     }
 
@@ -67,20 +71,25 @@ impl Machine<'_> {
             _ => {}
         }
         let this = call.values.first().filter(|_| !call.is_constructor())?;
-        let is_builder =
-            class_name(call.type_of(0)).ends_with("Builder") || class_name(call.type_of(0)).ends_with("BuilderContext");
+        let is_builder = class_name(call.type_of(0)).ends_with("Builder")
+            || class_name(call.type_of(0)).ends_with("BuilderContext");
         let services = match this {
             Value::Facet(Facet::HostBuilder | Facet::ServiceBuilder, id) => *id,
-            Value::Unknown if is_builder && class_name(call.type_of(0)).contains("Host") => self.unknown_services(),
+            Value::Unknown if is_builder && class_name(call.type_of(0)).contains("Host") => {
+                self.unknown_services()
+            }
             _ => return None,
         };
         let collection = Value::Object(services);
         Some(match (call.name, &call.values[1..]) {
             ("get_Services", []) => collection,
-            ("get_Configuration", []) => {
-                self.property(&collection, CONFIGURATION).filter(|each| *each != Value::Null).unwrap_or_default()
+            ("get_Configuration", []) => self
+                .property(&collection, CONFIGURATION)
+                .filter(|each| *each != Value::Null)
+                .unwrap_or_default(),
+            ("get_Environment" | "get_HostingEnvironment", []) => {
+                Value::Facet(Facet::Environment, services)
             }
-            ("get_Environment" | "get_HostingEnvironment", []) => Value::Facet(Facet::Environment, services),
             ("get_Logging" | "get_Metrics", []) => Value::Facet(Facet::ServiceBuilder, services),
             ("get_Host" | "get_WebHost", []) => this.clone(),
             ("ConfigureServices" | "ConfigureLogging", [step]) => {
@@ -104,18 +113,28 @@ impl Machine<'_> {
                 }
                 this.clone()
             }
-            ("UseEnvironment" | "UseContentRoot" | "UseSetting" | "UseConfiguration" | "ConfigureDefaults", _) => {
+            (
+                "UseEnvironment" | "UseContentRoot" | "UseSetting" | "UseConfiguration"
+                | "ConfigureDefaults",
+                _,
+            ) => {
                 self.set_property(&collection, ENVIRONMENT_NAME, Value::Unknown);
                 self.add_source(&self.property(&collection, CONFIGURATION), Value::Unknown);
                 this.clone()
             }
-            ("Build", []) if matches!(this, Value::Facet(Facet::HostBuilder, _) | Value::Unknown) => {
+            ("Build", [])
+                if matches!(this, Value::Facet(Facet::HostBuilder, _) | Value::Unknown) =>
+            {
                 self.build_host(services)
             }
             ("RunConsoleAsync" | "Start" | "StartAsync", _) => {
                 let host = self.build_host(services);
                 self.run_host(&host, call.name == "RunConsoleAsync");
-                if call.name == "Start" { host } else { completed_task(host) }
+                if call.name == "Start" {
+                    host
+                } else {
+                    completed_task(host)
+                }
             }
             _ => return None,
         })
@@ -123,12 +142,27 @@ impl Machine<'_> {
 
     fn new_host_builder(&mut self, call: &Call<'_>, has_defaults: bool) -> Option<Value> {
         let given = call.values.first().cloned().unwrap_or(Value::Null);
-        let takes_settings =
-            call.callee.parameters.first().is_some_and(|ty| ty.name() != Ty::VECTOR) && given != Value::Null;
-        let setting =
-            |machine: &Self, name: &str| if takes_settings { machine.property(&given, name) } else { Value::Null };
-        let arguments = if takes_settings { setting(self, "Args") } else { given.clone() };
-        let has_defaults = setting(self, "DisableDefaults").truth().map(|is_disabled| has_defaults && !is_disabled);
+        let takes_settings = call
+            .callee
+            .parameters
+            .first()
+            .is_some_and(|ty| ty.name() != Ty::VECTOR)
+            && given != Value::Null;
+        let setting = |machine: &Self, name: &str| {
+            if takes_settings {
+                machine.property(&given, name)
+            } else {
+                Value::Null
+            }
+        };
+        let arguments = if takes_settings {
+            setting(self, "Args")
+        } else {
+            given.clone()
+        };
+        let has_defaults = setting(self, "DisableDefaults")
+            .truth()
+            .map(|is_disabled| has_defaults && !is_disabled);
 
         let services = self.new_services();
         let id = services.id()?;
@@ -139,7 +173,10 @@ impl Machine<'_> {
             self.set_property(&services, DEFERRED, steps);
         }
         let is_plain = setting(self, "Configuration") == Value::Null
-            && matches!(setting(self, "ContentRootPath"), Value::Null | Value::BuildPath(_));
+            && matches!(
+                setting(self, "ContentRootPath"),
+                Value::Null | Value::BuildPath(_)
+            );
         let defaults = Defaults {
             arguments,
             has_defaults: has_defaults.filter(|_| is_plain),
@@ -154,14 +191,26 @@ impl Machine<'_> {
     }
 
     /// An `IHostBuilder` keeps a step until `Build`, and any other builder runs it at once.
-    fn add_step(&mut self, builder: &Value, services: ObjectId, stage: Stage, call: &Call<'_>, step: &Value) -> Value {
-        let takes_context = call.callee.parameters.last().is_some_and(|ty| ty.arguments().len() == 2);
+    fn add_step(
+        &mut self,
+        builder: &Value,
+        services: ObjectId,
+        stage: Stage,
+        call: &Call<'_>,
+        step: &Value,
+    ) -> Value {
+        let takes_context = call
+            .callee
+            .parameters
+            .last()
+            .is_some_and(|ty| ty.arguments().len() == 2);
         let step = pair(takes_context.into(), step.clone());
         let deferred = self.property(&Value::Object(services), DEFERRED);
         self.for_each(&deferred, |machine, deferred| {
             match deferred.id() {
-                Some(id) => machine
-                    .edit_entries(id, |steps| steps.push(Entry::once(pair(Value::Int(stage as i32), step.clone())))),
+                Some(id) => machine.edit_entries(id, |steps| {
+                    steps.push(Entry::once(pair(Value::Int(stage as i32), step.clone())))
+                }),
                 None => machine.run_step(services, stage, &step),
             }
             Value::Unknown
@@ -176,7 +225,11 @@ impl Machine<'_> {
             Stage::Services => Value::Object(services),
             Stage::Configuration => self.property(&Value::Object(services), CONFIGURATION),
         };
-        let arguments = if step.part(Entry::KEY).truth() == Some(true) { vec![context, target] } else { vec![target] };
+        let arguments = if step.part(Entry::KEY).truth() == Some(true) {
+            vec![context, target]
+        } else {
+            vec![target]
+        };
         match step.part(Entry::VALUE) {
             Value::Type(class) => self.run_startup_class(services, &class),
             action => drop(self.invoke(&action, &arguments)),
@@ -186,29 +239,45 @@ impl Machine<'_> {
     /// The class that `UseStartup` names.
     fn run_startup_class(&mut self, services: ObjectId, ty: &Ty) {
         let class = self.program_class(ty).filter(|class| {
-            let is_for_environment =
-                |name: &str| name.starts_with("Configure") && !matches!(name, "Configure" | "ConfigureServices");
-            !class.methods().any(|method| method.is_public() && is_for_environment(&method.name()))
+            let is_for_environment = |name: &str| {
+                name.starts_with("Configure") && !matches!(name, "Configure" | "ConfigureServices")
+            };
+            !class
+                .methods()
+                .any(|method| method.is_public() && is_for_environment(&method.name()))
         });
-        let Some((class, constructor)) =
-            class.and_then(|class| class.methods_named(".ctor").next().map(|first| (class, first)))
-        else {
+        let Some((class, constructor)) = class.and_then(|class| {
+            class
+                .methods_named(".ctor")
+                .next()
+                .map(|first| (class, first))
+        }) else {
             return self.expose_type(ty);
         };
         let argument = |machine: &Self, ty: &Ty| match class_name(ty) {
             "IConfiguration" => machine.property(&Value::Object(services), CONFIGURATION),
-            "IWebHostEnvironment" | "IHostEnvironment" => Value::Facet(Facet::Environment, services),
+            "IWebHostEnvironment" | "IHostEnvironment" => {
+                Value::Facet(Facet::Environment, services)
+            }
             _ => Value::Unknown,
         };
-        let mut arguments = constructor.parameter_types().iter().map(|ty| argument(self, ty)).collect();
+        let mut arguments = constructor
+            .parameter_types()
+            .iter()
+            .map(|ty| argument(self, ty))
+            .collect();
         let startup = self.instantiate(&constructor, &mut arguments);
         for method in class.all_methods() {
             let this = (!method.is_static()).then(|| startup.clone());
             match &*method.name() {
-                "ConfigureServices" => {
-                    drop(self.follow(&method, this.into_iter().chain([Value::Object(services)]).collect()))
-                }
-                "Configure" => self.run_callback(&Value::delegate(method.clone(), this.unwrap_or(Value::Null))),
+                "ConfigureServices" => drop(self.follow(
+                    &method,
+                    this.into_iter().chain([Value::Object(services)]).collect(),
+                )),
+                "Configure" => self.run_callback(&Value::delegate(
+                    method.clone(),
+                    this.unwrap_or(Value::Null),
+                )),
                 _ => {}
             }
         }
@@ -219,9 +288,11 @@ impl Machine<'_> {
         self.set_property(&Value::Object(services), DEFERRED, Value::Null);
         let steps = self.entries(&deferred);
         for stage in [Stage::Configuration, Stage::Services] {
-            for step in
-                steps.iter().filter(|step| step.part(Entry::KEY).integer().is_none_or(|own| own == stage as i64))
-            {
+            for step in steps.iter().filter(|step| {
+                step.part(Entry::KEY)
+                    .integer()
+                    .is_none_or(|own| own == stage as i64)
+            }) {
                 self.visit(step, |machine, _| {
                     machine.run_step(services, stage, &step.part(Entry::VALUE));
                     Value::Unknown

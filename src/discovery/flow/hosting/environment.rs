@@ -39,25 +39,35 @@ impl Machine<'_> {
         }
         let scenario = self.conditions.scenario?;
         Some(match (call.class, call.name, &call.values[..]) {
-            ("Environment", "GetEnvironmentVariable", [Value::Text(name)]) => self.variable_named(name),
+            ("Environment", "GetEnvironmentVariable", [Value::Text(name)]) => {
+                self.variable_named(name)
+            }
             ("Environment", "SetEnvironmentVariable", [name, value, ..]) => {
                 let changes = Value::Object(self.global(Role::Data, CHANGES));
                 match name {
-                    Value::Text(name) => self.set_property(&changes, name, pair(name.as_ref().into(), value.clone())),
+                    Value::Text(name) => {
+                        self.set_property(&changes, name, pair(name.as_ref().into(), value.clone()))
+                    }
                     _ => self.escape(&changes, &Holder::Blind),
                 }
                 return DONE;
             }
             ("Environment", "GetCommandLineArgs", []) => {
-                let arguments = scenario.args.iter().map(|argument| argument.as_str().into());
+                let arguments = scenario
+                    .args
+                    .iter()
+                    .map(|argument| argument.as_str().into());
                 self.array_of(
-                    [Value::BuildPath(format!("/{}.dll", self.world.root.name).into())].into_iter().chain(arguments),
+                    [Value::BuildPath(
+                        format!("/{}.dll", self.world.root.name).into(),
+                    )]
+                    .into_iter()
+                    .chain(arguments),
                 )
             }
             ("AppContext" | "AppDomain", "get_BaseDirectory", _) => Value::BuildPath("/".into()),
-            ("Directory", "GetCurrentDirectory", []) | ("Environment", "get_CurrentDirectory", []) => {
-                Value::BuildPath("".into())
-            }
+            ("Directory", "GetCurrentDirectory", [])
+            | ("Environment", "get_CurrentDirectory", []) => Value::BuildPath("".into()),
             ("Path", "Combine" | "Join", [Value::BuildPath(folder), Value::Text(name)])
                 if !name.starts_with(['/', '\\']) =>
             {
@@ -69,27 +79,45 @@ impl Machine<'_> {
 
     /// The value of an environment variable under the scenario.
     pub(super) fn variable_named(&mut self, name: &str) -> Value {
-        let Some(scenario) = self.conditions.scenario else { return Value::Unknown };
+        let Some(scenario) = self.conditions.scenario else {
+            return Value::Unknown;
+        };
         let is_alike = |other: &str| other.eq_ignore_ascii_case(name);
         let given = match scenario.env.get(name) {
             Some(value) => value.as_str().into(),
             // Only Windows takes a name in any letter case.
-            None if scenario.env.keys().any(|other| is_alike(other)) || AMBIENT.into_iter().any(is_alike) => {
+            None if scenario.env.keys().any(|other| is_alike(other))
+                || AMBIENT.into_iter().any(is_alike) =>
+            {
                 Value::Unknown
             }
             None => Value::Null,
         };
         let changes = Value::Object(self.global(Role::Data, CHANGES));
         let value = |change: &Value| {
-            if *change == Value::Null { given.clone() } else { Entry::once(change.clone()).part(Entry::VALUE) }
+            if *change == Value::Null {
+                given.clone()
+            } else {
+                Entry::once(change.clone()).part(Entry::VALUE)
+            }
         };
-        Value::any_of(self.property(&changes, name).alternatives().iter().map(value)).unwrap_or_default()
+        Value::any_of(
+            self.property(&changes, name)
+                .alternatives()
+                .iter()
+                .map(value),
+        )
+        .unwrap_or_default()
     }
 
     /// The names of the variables that may be set. `None` if the program has set some whose names are not known.
     pub(super) fn variable_names(&mut self) -> Option<Vec<String>> {
         let id = self.global(Role::Data, CHANGES);
-        let changes = self.state.heap.get(id).filter(|changes| !changes.has_escaped)?;
+        let changes = self
+            .state
+            .heap
+            .get(id)
+            .filter(|changes| !changes.has_escaped)?;
         let given = self.conditions.scenario?.env.keys().cloned();
         Some(
             AMBIENT
@@ -102,8 +130,14 @@ impl Machine<'_> {
     }
 
     fn host_environment_call(&mut self, call: &Call<'_>, services: &Value) -> Option<Value> {
-        let name = self.property(services, ENVIRONMENT_NAME).filter(|name| *name != Value::Null).unwrap_or_default();
-        let is_named = |wanted: &str| name.decide(|name| Some(name.text()?.eq_ignore_ascii_case(wanted))).into();
+        let name = self
+            .property(services, ENVIRONMENT_NAME)
+            .filter(|name| *name != Value::Null)
+            .unwrap_or_default();
+        let is_named = |wanted: &str| {
+            name.decide(|name| Some(name.text()?.eq_ignore_ascii_case(wanted)))
+                .into()
+        };
         Some(match (call.name, &call.values[1..]) {
             ("get_EnvironmentName", []) => name.clone(),
             ("set_EnvironmentName", [name]) => {

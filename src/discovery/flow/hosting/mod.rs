@@ -34,7 +34,13 @@ pub fn carries_setup(ty: &Ty) -> bool {
         is_platform(ty.home())
             && (name.contains("McpServer")
                 || name.ends_with("ApplicationBuilder")
-                || matches!(name, "IServiceCollection" | "IHostBuilder" | "IWebHostBuilder" | "JsonSerializerOptions"))
+                || matches!(
+                    name,
+                    "IServiceCollection"
+                        | "IHostBuilder"
+                        | "IWebHostBuilder"
+                        | "JsonSerializerOptions"
+                ))
     };
     is_named(ty) || ty.arguments().iter().any(is_named)
 }
@@ -43,7 +49,10 @@ pub fn carries_setup(ty: &Ty) -> bool {
 pub fn shapes_serializer(callee: &Callee) -> bool {
     class_name(&callee.owner) == "JsonSerializerOptions"
         && (callee.name.starts_with("set_")
-            || matches!(callee.name.as_str(), "get_Converters" | "get_TypeInfoResolverChain"))
+            || matches!(
+                callee.name.as_str(),
+                "get_Converters" | "get_TypeInfoResolverChain"
+            ))
 }
 
 /// Whether a method of the framework's changes or starts a host, a container or a configuration.
@@ -61,7 +70,10 @@ pub fn shapes_host(callee: &Callee) -> bool {
                         | "IHost"
                         | "WebApplication"
                 )
-                || ty.arguments().iter().any(|argument| argument.simple_name() == "ServiceDescriptor"))
+                || ty
+                    .arguments()
+                    .iter()
+                    .any(|argument| argument.simple_name() == "ServiceDescriptor"))
     };
     let changes_inputs = matches!(callee.name.as_str(), "SetEnvironmentVariable")
         || (callee.name == "set_Item" && class_name(&callee.owner).contains("Configuration"));
@@ -71,7 +83,9 @@ pub fn shapes_host(callee: &Callee) -> bool {
 impl Machine<'_> {
     pub fn hosting_call(&mut self, call: &Call<'_>) -> Option<Value> {
         if call.owner().starts_with("System.") {
-            return self.environment_call(call).or_else(|| self.provider_call(call));
+            return self
+                .environment_call(call)
+                .or_else(|| self.provider_call(call));
         }
         if let ("MapGroup", [_, Value::Text(prefix)]) = (call.name, &call.values[..]) {
             self.note(Note::RouteGroup(prefix.clone()));

@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use super::{CONFIGURATION, HAS_LIBRARY_SERVICES, HAS_OTHER_CONTAINER, IS_HOSTED};
 use crate::discovery::flow::domain::{
-    Descriptor, Entry, Facet, Foreign, Implementation, Lifetime, Object, ObjectId, Presence, Role, Value,
+    Descriptor, Entry, Facet, Foreign, Implementation, Lifetime, Object, ObjectId, Presence, Role,
+    Value,
 };
 use crate::discovery::flow::framework::{Call, class_name, completed_task};
 use crate::discovery::flow::interpreter::{Holder, Machine, part_of};
@@ -30,19 +31,29 @@ impl Machine<'_> {
         // What was added to a collection that is not known may have been added to this one.
         if let Some(strays) = self.state.heap.get(unknown).filter(|_| services != unknown) {
             let brings_server = !provider.entries.iter().any(Entry::is_server_setup);
-            let presence = if brings_server { Presence::IfServed } else { Presence::Perhaps };
-            provider.entries.extend(strays.entries.iter().map(|entry| entry.at_most(presence)));
+            let presence = if brings_server {
+                Presence::IfServed
+            } else {
+                Presence::Perhaps
+            };
+            provider
+                .entries
+                .extend(strays.entries.iter().map(|entry| entry.at_most(presence)));
         }
         // Whoever made a collection that is not known has put other services into it.
         if services == unknown {
             provider.entries.insert(
                 0,
-                Entry { value: self.descriptor(Value::Unknown, Implementation::External), presence: Presence::Many },
+                Entry {
+                    value: self.descriptor(Value::Unknown, Implementation::External),
+                    presence: Presence::Many,
+                },
             );
             *provider.fields.slot(&IS_HOSTED.into()) = true.into();
         }
         *provider.fields.slot(&COLLECTION.into()) = Value::Object(services);
-        *provider.fields.slot(&SINGLETONS.into()) = self.new_object(Role::Helper, &Ty::known(SINGLETONS, Vec::new()));
+        *provider.fields.slot(&SINGLETONS.into()) =
+            self.new_object(Role::Helper, &Ty::known(SINGLETONS, Vec::new()));
         let id = self.allocate(provider);
         self.inherit_escape(services, id);
         self.inherit_escape(unknown, id);
@@ -51,7 +62,11 @@ impl Machine<'_> {
 
     /// A provider's descriptors. While its server is being made, those that come with the server are certain.
     pub fn descriptors(&self, provider: ObjectId) -> Vec<Entry> {
-        let entries = self.state.heap.get(provider).map_or(&[][..], |object| &object.entries);
+        let entries = self
+            .state
+            .heap
+            .get(provider)
+            .map_or(&[][..], |object| &object.entries);
         let settle = |entry: &Entry| match entry.presence {
             Presence::IfServed if self.registry.is_serving => Entry::once(entry.value.clone()),
             _ => entry.clone(),
@@ -60,16 +75,26 @@ impl Machine<'_> {
     }
 
     pub fn provider_of(&self, value: &Value) -> Option<ObjectId> {
-        self.state.object(value).filter(|object| object.role == Role::Provider).and(value.id())
+        self.state
+            .object(value)
+            .filter(|object| object.role == Role::Provider)
+            .and(value.id())
     }
 
     pub(super) fn provider_call(&mut self, call: &Call<'_>) -> Option<Value> {
         let this = call.values.first().filter(|_| !call.is_constructor())?;
-        if let (Value::Descriptor(descriptor), "Invoke", [_, provider]) = (this, call.name, &call.values[..]) {
+        if let (Value::Descriptor(descriptor), "Invoke", [_, provider]) =
+            (this, call.name, &call.values[..])
+        {
             return Some(self.make_service(provider, descriptor, &Ty::known("!", Vec::new())));
         }
         let provider = self.provider_of(this)?;
-        let wanted = || call.callee.type_arguments.first().or_else(|| call.values.get(1)?.ty());
+        let wanted = || {
+            call.callee
+                .type_arguments
+                .first()
+                .or_else(|| call.values.get(1)?.ty())
+        };
         match call.name {
             // A scope stands for its provider, which makes a scoped service anew each time.
             "CreateScope" | "CreateAsyncScope" | "get_ServiceProvider" => Some(this.clone()),
@@ -80,18 +105,29 @@ impl Machine<'_> {
             "GetService" => Some(self.resolve(provider, wanted()?)),
             "GetRequiredService" => {
                 let service = self.resolve(provider, wanted()?);
-                self.throw_if(service.truth().map(|is_there| !is_there), "InvalidOperationException");
-                Some(service.filter(|each| *each != Value::Null).unwrap_or_default())
+                self.throw_if(
+                    service.truth().map(|is_there| !is_there),
+                    "InvalidOperationException",
+                );
+                Some(
+                    service
+                        .filter(|each| *each != Value::Null)
+                        .unwrap_or_default(),
+                )
             }
             "GetServices" => {
                 let entries = self.resolve_all(provider, wanted()?);
                 Some(self.new_list(entries))
             }
-            "CreateInstance" | "GetServiceOrCreateInstance" if call.class == "ActivatorUtilities" => {
-                let extra =
-                    call.argument_of(Ty::VECTOR).map_or(Some(Vec::new()), |extra| self.certain_values(extra))?;
-                let class =
-                    self.program_class(wanted()?).filter(|_| extra.is_empty() && call.name == "CreateInstance")?;
+            "CreateInstance" | "GetServiceOrCreateInstance"
+                if call.class == "ActivatorUtilities" =>
+            {
+                let extra = call
+                    .argument_of(Ty::VECTOR)
+                    .map_or(Some(Vec::new()), |extra| self.certain_values(extra))?;
+                let class = self
+                    .program_class(wanted()?)
+                    .filter(|_| extra.is_empty() && call.name == "CreateInstance")?;
                 Some(self.activate_service(this, &class))
             }
             _ => None,
@@ -101,12 +137,20 @@ impl Machine<'_> {
     /// A scope stands for its provider and disposes of no singleton, so each is only perhaps disposed of.
     pub(super) fn dispose_singletons(&mut self, provider: &Value) {
         let held = |machine: &Self, holder: &Value| -> Vec<Value> {
-            let objects = holder.alternatives().iter().filter_map(|each| machine.state.object(each));
-            objects.flat_map(|object| object.fields.iter().map(|(_, value)| value.clone())).collect()
+            let objects = holder
+                .alternatives()
+                .iter()
+                .filter_map(|each| machine.state.object(each));
+            objects
+                .flat_map(|object| object.fields.iter().map(|(_, value)| value.clone()))
+                .collect()
         };
         let pages = held(self, &self.property(provider, SINGLETONS));
-        let cached: Vec<Value> =
-            pages.iter().flat_map(|page| held(self, page)).map(|each| part_of(&each, CACHED)).collect();
+        let cached: Vec<Value> = pages
+            .iter()
+            .flat_map(|page| held(self, page))
+            .map(|each| part_of(&each, CACHED))
+            .collect();
         for service in cached.iter().flat_map(Value::alternatives) {
             for method in ["Dispose", "DisposeAsync"] {
                 if self.class_of(service).is_some() {
@@ -126,10 +170,13 @@ impl Machine<'_> {
                 let entries = self.resolve_all(provider, element);
                 return self.new_list(entries);
             }
-            ("IConfiguration", _) => self.property(&this, CONFIGURATION).filter(|each| *each != Value::Null),
-            ("IHostEnvironment" | "IWebHostEnvironment", _) => {
-                self.property(&this, COLLECTION).id().map(|id| Value::Facet(Facet::Environment, id))
-            }
+            ("IConfiguration", _) => self
+                .property(&this, CONFIGURATION)
+                .filter(|each| *each != Value::Null),
+            ("IHostEnvironment" | "IWebHostEnvironment", _) => self
+                .property(&this, COLLECTION)
+                .id()
+                .map(|id| Value::Facet(Facet::Environment, id)),
             ("IOptions" | "IOptionsMonitor" | "IOptionsSnapshot" | "IOptionsFactory", [_]) => {
                 Some(self.options_accessor(provider, ty))
             }
@@ -137,19 +184,27 @@ impl Machine<'_> {
             ("ILogger" | "ILoggerFactory", _) => Some(Value::Foreign(Foreign::Inert)),
             _ => None,
         };
-        let has_escaped = self.state.heap.get(provider).is_none_or(|object| object.has_escaped);
+        let has_escaped = self
+            .state
+            .heap
+            .get(provider)
+            .is_none_or(|object| object.has_escaped);
         let mut cases: Vec<Option<(usize, Value)>> = Vec::new();
         let mut is_settled = false;
         for (position, entry) in self.descriptors(provider).into_iter().enumerate().rev() {
-            let kept = entry
-                .value
-                .filter(|each| Self::supplies(each, ty) != Some(false) && !(built_in.is_some() && is_frameworks(each)));
+            let kept = entry.value.filter(|each| {
+                Self::supplies(each, ty) != Some(false)
+                    && !(built_in.is_some() && is_frameworks(each))
+            });
             let is_certain = entry.is_certain() && Self::supplies(&entry.value, ty) == Some(true);
             let alternatives = kept.iter().flat_map(Value::alternatives);
-            let is_earlier =
-                |each: &Value| matches!(each, Value::Descriptor(own) if own.implementation == Implementation::Earlier);
+            let is_earlier = |each: &Value| matches!(each, Value::Descriptor(own) if own.implementation == Implementation::Earlier);
             is_settled = is_certain && !alternatives.clone().any(is_earlier);
-            cases.extend(alternatives.filter(|each| !is_earlier(each)).map(|each| Some((position, each.clone()))));
+            cases.extend(
+                alternatives
+                    .filter(|each| !is_earlier(each))
+                    .map(|each| Some((position, each.clone()))),
+            );
             if is_settled {
                 break;
             }
@@ -159,7 +214,11 @@ impl Machine<'_> {
             Some((position, descriptor)) => machine.service_at(provider, position, &descriptor, ty),
             None => built_in.clone().unwrap_or(Value::Null),
         });
-        if has_escaped { service.or(&Value::Unknown) } else { service }
+        if has_escaped {
+            service.or(&Value::Unknown)
+        } else {
+            service
+        }
     }
 
     /// Whether a descriptor is for a type, or for the generic type that it instantiates.
@@ -168,13 +227,20 @@ impl Machine<'_> {
         if exact == Some(true) || ty.arguments().is_empty() {
             return exact;
         }
-        let open = Self::is_for(descriptor, &Value::Type(ty.instantiate(Vec::new(), false)), &Value::Null);
+        let open = Self::is_for(
+            descriptor,
+            &Value::Type(ty.instantiate(Vec::new(), false)),
+            &Value::Null,
+        );
         if open == Some(true) { open } else { exact }
     }
 
     /// What `GetServices` gives.
     pub fn resolve_all(&mut self, provider: ObjectId, ty: &Ty) -> Vec<Entry> {
-        self.resolve_each(provider, ty).into_iter().map(|(entry, _)| entry).collect()
+        self.resolve_each(provider, ty)
+            .into_iter()
+            .map(|(entry, _)| entry)
+            .collect()
     }
 
     /// Each service of a type, with the descriptor that it is made from.
@@ -183,21 +249,37 @@ impl Machine<'_> {
         let descriptors = self.descriptors(provider);
         self.steps += descriptors.len() / 4;
         for (position, entry) in descriptors.iter().enumerate() {
-            let Some(entry) = self.keep_if(entry, |_, each| Self::supplies(each, ty)) else { continue };
+            let Some(entry) = self.keep_if(entry, |_, each| Self::supplies(each, ty)) else {
+                continue;
+            };
             // An item is made as if it were there for certain. The entry says whether it is.
             let value = self.for_each(&entry.value, |machine, each| {
                 let is_pure = matches!(each, Value::Descriptor(own) if !matches!(own.implementation, Implementation::Factory(_) | Implementation::Type(_)));
                 let presence = if is_pure { Presence::Once } else { entry.presence };
                 machine.visit(&Entry { value: each.clone(), presence }, |machine, each| machine.service_at(provider, position, each, ty))
             });
-            services.push((Entry { value, presence: entry.presence }, entry.value));
+            services.push((
+                Entry {
+                    value,
+                    presence: entry.presence,
+                },
+                entry.value,
+            ));
         }
         services
     }
 
     /// The service of the descriptor at a position. A singleton is made once.
-    pub(super) fn service_at(&mut self, provider: ObjectId, position: usize, descriptor: &Value, ty: &Ty) -> Value {
-        let Value::Descriptor(descriptor) = descriptor else { return Value::Unknown };
+    pub(super) fn service_at(
+        &mut self,
+        provider: ObjectId,
+        position: usize,
+        descriptor: &Value,
+        ty: &Ty,
+    ) -> Value {
+        let Value::Descriptor(descriptor) = descriptor else {
+            return Value::Unknown;
+        };
         let this = Value::Object(provider);
         let is_open = descriptor.service.ty().is_some_and(|service| service != ty);
         if descriptor.lifetime == Lifetime::Transient
@@ -219,18 +301,34 @@ impl Machine<'_> {
             Role::Helper,
             &Ty::known("singletons page", Vec::new()),
         );
-        self.cached(&page, &position.to_string(), |machine| machine.make_service(&this, descriptor, ty))
+        self.cached(&page, &position.to_string(), |machine| {
+            machine.make_service(&this, descriptor, ty)
+        })
     }
 
     /// What an object keeps under a name, which `make` makes on the paths where it is not there yet.
-    pub(super) fn cached(&mut self, holder: &Value, name: &str, mut make: impl FnMut(&mut Self) -> Value) -> Value {
-        let held = self.state.object(holder).map_or(Value::Null, |object| object.fields.get(name).clone());
+    pub(super) fn cached(
+        &mut self,
+        holder: &Value,
+        name: &str,
+        mut make: impl FnMut(&mut Self) -> Value,
+    ) -> Value {
+        let held = self
+            .state
+            .object(holder)
+            .map_or(Value::Null, |object| object.fields.get(name).clone());
         self.for_each(&held, |machine, held| {
             if let Value::Struct(_) = held {
-                return part_of(held, CACHED).filter(|each| *each != Value::Unknown).unwrap_or_default();
+                return part_of(held, CACHED)
+                    .filter(|each| *each != Value::Unknown)
+                    .unwrap_or_default();
             }
             let value = make(machine);
-            machine.set_property(holder, name, Value::Struct(Rc::new([(CACHED, value.clone())].into_iter().collect())));
+            machine.set_property(
+                holder,
+                name,
+                Value::Struct(Rc::new([(CACHED, value.clone())].into_iter().collect())),
+            );
             value
         })
     }
@@ -242,10 +340,14 @@ impl Machine<'_> {
         self.registry.resolving += 1;
         let service = match &descriptor.implementation {
             Implementation::Instance(instance) => instance.clone(),
-            Implementation::Factory(factory) => self.invoke(factory, std::slice::from_ref(provider)),
-            Implementation::Marked { kind, method, serializer_options } => {
-                self.marked_item(*kind, method, serializer_options, provider)
+            Implementation::Factory(factory) => {
+                self.invoke(factory, std::slice::from_ref(provider))
             }
+            Implementation::Marked {
+                kind,
+                method,
+                serializer_options,
+            } => self.marked_item(*kind, method, serializer_options, provider),
             Implementation::Type(class) => self.for_each(class, |machine, class| {
                 let closed = class.ty().map(|own| {
                     if own.name().contains('`') && own.arguments().is_empty() {
@@ -271,12 +373,18 @@ impl Machine<'_> {
             self.activate(class);
             return Value::Unknown;
         };
-        let mut constructors: Vec<Method> = class.methods_named(".ctor").filter(Method::is_public).collect();
-        constructors.sort_by_cached_key(|each| std::cmp::Reverse(each.signature().parameters.len()));
+        let mut constructors: Vec<Method> = class
+            .methods_named(".ctor")
+            .filter(Method::is_public)
+            .collect();
+        constructors
+            .sort_by_cached_key(|each| std::cmp::Reverse(each.signature().parameters.len()));
         if constructors.len() > 1 {
             let services = self.services_in(id);
             let is_certain = |ty: &Ty| services.registered.contains(&(ty.clone(), true));
-            let last = constructors.iter().position(|each| each.parameter_types().iter().all(is_certain));
+            let last = constructors
+                .iter()
+                .position(|each| each.parameter_types().iter().all(is_certain));
             constructors.truncate(last.map_or(usize::MAX, |last| last + 1));
         }
         if constructors.is_empty() {
@@ -285,11 +393,23 @@ impl Machine<'_> {
         self.fork(&constructors, |machine, constructor| {
             let mut arguments = Vec::new();
             for parameter in constructor.parameters() {
-                let is_keyed = parameter.attributes.has("Microsoft.Extensions.DependencyInjection.FromKeyedServices");
-                let service = if is_keyed { machine.keyed_services(id) } else { machine.resolve(id, &parameter.ty) };
+                let is_keyed = parameter
+                    .attributes
+                    .has("Microsoft.Extensions.DependencyInjection.FromKeyedServices");
+                let service = if is_keyed {
+                    machine.keyed_services(id)
+                } else {
+                    machine.resolve(id, &parameter.ty)
+                };
                 let is_missing = service.alternatives().contains(&Value::Null);
-                let found = service.filter(|each| *each != Value::Null).unwrap_or_default();
-                arguments.push(if is_missing && parameter.is_optional { found.or(&Value::Unknown) } else { found });
+                let found = service
+                    .filter(|each| *each != Value::Null)
+                    .unwrap_or_default();
+                arguments.push(if is_missing && parameter.is_optional {
+                    found.or(&Value::Unknown)
+                } else {
+                    found
+                });
             }
             machine.instantiate(constructor, &mut arguments)
         })
@@ -298,7 +418,10 @@ impl Machine<'_> {
     /// A keyed service is not followed, so whatever is registered under a key escapes.
     fn keyed_services(&mut self, provider: ObjectId) -> Value {
         for entry in self.descriptors(provider) {
-            if entry.descriptors().any(|descriptor| descriptor.key != Value::Null) {
+            if entry
+                .descriptors()
+                .any(|descriptor| descriptor.key != Value::Null)
+            {
                 self.escape(&entry.value, &Holder::Blind);
             }
         }
@@ -307,12 +430,16 @@ impl Machine<'_> {
 
     /// What `IServiceProviderIsService` says of a provider.
     pub fn services_in(&mut self, provider: ObjectId) -> Rc<Services> {
-        let Some(object) = self.state.heap.shared(provider).cloned() else { return Rc::new(Services::unknown()) };
-        if let Some((_, _, services)) = self
-            .registry
-            .last_services
-            .as_ref()
-            .filter(|(own, is_serving, _)| Rc::ptr_eq(own, &object) && *is_serving == self.registry.is_serving)
+        let Some(object) = self.state.heap.shared(provider).cloned() else {
+            return Rc::new(Services::unknown());
+        };
+        if let Some((_, _, services)) =
+            self.registry
+                .last_services
+                .as_ref()
+                .filter(|(own, is_serving, _)| {
+                    Rc::ptr_eq(own, &object) && *is_serving == self.registry.is_serving
+                })
         {
             return services.clone();
         }
@@ -327,12 +454,15 @@ impl Machine<'_> {
             if entry.value.may_be_unknown() {
                 services.openness = Some(Openness::UnknownTypes);
             }
-            for descriptor in entry.descriptors().filter(|descriptor| descriptor.key.truth() != Some(true)) {
+            for descriptor in entry
+                .descriptors()
+                .filter(|descriptor| descriptor.key.truth() != Some(true))
+            {
                 for service in descriptor.service.alternatives() {
                     match service {
                         Value::Type(ty) => {
-                            let is_certain =
-                                entry.is_certain() && Self::is_for(&entry.value, service, &Value::Null) == Some(true);
+                            let is_certain = entry.is_certain()
+                                && Self::is_for(&entry.value, service, &Value::Null) == Some(true);
                             services.add(ty, is_certain && !object.has_escaped);
                         }
                         Value::Foreign(_) => {}

@@ -12,37 +12,53 @@ use crate::discovery::flow::sdk::names_sdk;
 use crate::discovery::reflection::{Method, Ty, is_platform};
 
 /// The methods of a hosted service that a host calls when it starts, in their order.
-const LIFECYCLE: [&str; 4] = ["StartingAsync", "StartAsync", "ExecuteAsync", "StartedAsync"];
+const LIFECYCLE: [&str; 4] = [
+    "StartingAsync",
+    "StartAsync",
+    "ExecuteAsync",
+    "StartedAsync",
+];
 
 /// Whether the framework itself asks for a service, as for a hosted service or a start-up filter.
 fn is_for_framework(descriptor: &Descriptor) -> bool {
-    let is_frameworks = |ty: &Ty| is_platform(ty.home()) && ty.name().starts_with("Microsoft.") && !names_sdk(ty);
+    let is_frameworks =
+        |ty: &Ty| is_platform(ty.home()) && ty.name().starts_with("Microsoft.") && !names_sdk(ty);
     !descriptor.configures_options()
-        && descriptor
-            .service
-            .alternatives()
-            .iter()
-            .any(|service| service.ty().map_or(*service == Value::Unknown, is_frameworks))
+        && descriptor.service.alternatives().iter().any(|service| {
+            service
+                .ty()
+                .map_or(*service == Value::Unknown, is_frameworks)
+        })
 }
 
 impl Machine<'_> {
     pub(super) fn host_call(&mut self, call: &Call<'_>) -> Option<Value> {
         let this = call.values.first().filter(|_| !call.is_constructor())?;
-        let is_host = matches!(class_name(call.type_of(0)), "IHost" | "IWebHost" | "WebApplication");
+        let is_host = matches!(
+            class_name(call.type_of(0)),
+            "IHost" | "IWebHost" | "WebApplication"
+        );
         if !is_host {
             return None;
         }
         match (call.name, this) {
             ("Run" | "RunAsync" | "Start" | "StartAsync", _) => {
-                let is_blocking = call.name == "Run" || (call.name == "RunAsync" && self.call_site.is_awaited);
+                let is_blocking =
+                    call.name == "Run" || (call.name == "RunAsync" && self.call_site.is_awaited);
                 self.run_host(this, is_blocking);
-                Some(if call.name == "StartAsync" { completed_task(Value::Null) } else { Value::Unknown })
+                Some(if call.name == "StartAsync" {
+                    completed_task(Value::Null)
+                } else {
+                    Value::Unknown
+                })
             }
             ("get_Services", Value::Facet(_, provider)) => Some(Value::Object(*provider)),
             ("get_Configuration", Value::Facet(_, provider)) => {
                 Some(self.property(&Value::Object(*provider), CONFIGURATION))
             }
-            ("get_Environment", Value::Facet(_, provider)) => Some(self.resolve(*provider, &call.callee.returns)),
+            ("get_Environment", Value::Facet(_, provider)) => {
+                Some(self.resolve(*provider, &call.callee.returns))
+            }
             ("Dispose", Value::Facet(_, provider)) => {
                 self.dispose_singletons(&Value::Object(*provider));
                 DONE
@@ -71,9 +87,17 @@ impl Machine<'_> {
     /// Tells whether the host is an MCP server's for certain.
     fn start_host(&mut self, provider: ObjectId) -> bool {
         self.rerun_callbacks();
-        let setup =
-            self.descriptors(provider).into_iter().filter(Entry::is_server_setup).map(|entry| entry.presence).min();
-        let has_escaped = self.state.heap.get(provider).is_some_and(|object| object.has_escaped);
+        let setup = self
+            .descriptors(provider)
+            .into_iter()
+            .filter(Entry::is_server_setup)
+            .map(|entry| entry.presence)
+            .min();
+        let has_escaped = self
+            .state
+            .heap
+            .get(provider)
+            .is_some_and(|object| object.has_escaped);
         let is_served = setup.is_some() || has_escaped;
         let was_serving = std::mem::replace(&mut self.registry.is_serving, is_served);
         let activated = self.expose_to_services(provider);
@@ -95,14 +119,20 @@ impl Machine<'_> {
     /// Gives them, with their positions, if they can also change a server and so must be run.
     fn expose_to_services(&mut self, provider: ObjectId) -> Vec<(usize, Value)> {
         let entries = self.descriptors(provider);
-        let (mut activated, mut roots, mut dependencies, mut held) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut activated, mut roots, mut dependencies, mut held) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let candidates = |is_wanted: fn(&Descriptor) -> bool| {
-            let all = entries
-                .iter()
-                .enumerate()
-                .flat_map(|(position, entry)| entry.value.alternatives().iter().map(move |each| (position, each)));
+            let all = entries.iter().enumerate().flat_map(|(position, entry)| {
+                entry
+                    .value
+                    .alternatives()
+                    .iter()
+                    .map(move |each| (position, each))
+            });
             all.filter_map(move |(position, each)| match each {
-                Value::Descriptor(descriptor) if is_wanted(descriptor) => Some((position, each, &**descriptor)),
+                Value::Descriptor(descriptor) if is_wanted(descriptor) => {
+                    Some((position, each, &**descriptor))
+                }
                 _ => None,
             })
         };
@@ -116,7 +146,9 @@ impl Machine<'_> {
         if activated.is_empty() {
             return activated;
         }
-        for (_, _, descriptor) in candidates(|descriptor| !descriptor.service.ty().is_some_and(names_sdk)) {
+        for (_, _, descriptor) in
+            candidates(|descriptor| !descriptor.service.ty().is_some_and(names_sdk))
+        {
             dependencies.extend(self.code_of(descriptor, false));
             if let Implementation::Instance(instance) = &descriptor.implementation {
                 held.push(instance.clone());
@@ -133,17 +165,27 @@ impl Machine<'_> {
     /// The program's methods that make a descriptor's service, and if asked those that can be called on it.
     fn code_of(&self, descriptor: &Descriptor, with_virtuals: bool) -> Vec<Method> {
         let mut methods = Vec::new();
-        for value in descriptor.values().into_iter().flat_map(Value::alternatives) {
+        for value in descriptor
+            .values()
+            .into_iter()
+            .flat_map(Value::alternatives)
+        {
             let class = value.ty().and_then(|ty| self.program_class(ty));
             methods.extend(class.iter().flat_map(|class| class.methods_named(".ctor")));
             methods.extend(
-                class.or_else(|| self.class_of(value)).iter().filter(|_| with_virtuals).flat_map(virtual_methods),
+                class
+                    .or_else(|| self.class_of(value))
+                    .iter()
+                    .filter(|_| with_virtuals)
+                    .flat_map(virtual_methods),
             );
             methods.extend(methods_of(value));
         }
         // A factory may only fetch the service, whose class is then its return type.
-        let fetched =
-            methods.iter().filter(|_| with_virtuals).filter_map(|method| self.program_class(&method.return_type()));
+        let fetched = methods
+            .iter()
+            .filter(|_| with_virtuals)
+            .filter_map(|method| self.program_class(&method.return_type()));
         let fetched: Vec<Method> = fetched
             .filter(|_| matches!(descriptor.implementation, Implementation::Factory(_)))
             .flat_map(|class| virtual_methods(&class))
@@ -154,8 +196,14 @@ impl Machine<'_> {
     /// Makes and calls services. They race with the first request, so none of their effects is certain.
     fn run_services(&mut self, provider: ObjectId, activated: &[(usize, Value)]) {
         for (position, descriptor) in activated {
-            let Value::Descriptor(own) = descriptor else { continue };
-            let service = own.service.ty().cloned().unwrap_or_else(|| Ty::known("!", Vec::new()));
+            let Value::Descriptor(own) = descriptor else {
+                continue;
+            };
+            let service = own
+                .service
+                .ty()
+                .cloned()
+                .unwrap_or_else(|| Ty::known("!", Vec::new()));
             self.as_outsider(|machine| {
                 let object = machine.service_at(provider, *position, descriptor, &service);
                 machine.for_each(&object, |machine, object| {
@@ -164,7 +212,9 @@ impl Machine<'_> {
                     }
                     for method in LIFECYCLE {
                         machine.call_site.is_awaited = true;
-                        machine.perhaps(|machine| drop(machine.call_by_name(object, method, &[Value::Unknown])));
+                        machine.perhaps(|machine| {
+                            drop(machine.call_by_name(object, method, &[Value::Unknown]))
+                        });
                     }
                     Value::Unknown
                 });
@@ -186,8 +236,10 @@ impl Machine<'_> {
         };
         let mut providers = with_role(self, Role::Provider);
         if providers.is_empty() {
-            providers =
-                with_role(self, Role::Services).into_iter().map(|services| self.build_provider(services)).collect();
+            providers = with_role(self, Role::Services)
+                .into_iter()
+                .map(|services| self.build_provider(services))
+                .collect();
         }
         for provider in providers {
             self.perhaps(|machine| {

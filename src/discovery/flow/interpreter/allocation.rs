@@ -32,15 +32,21 @@ pub(super) struct Allocator {
 
 impl Allocator {
     pub fn singleton(&mut self, role: Role, ty: &Ty) -> ObjectId {
-        *self.singletons.entry((role, ty.clone())).or_insert_with(|| {
-            self.count += 1;
-            ObjectId(self.count)
-        })
+        *self
+            .singletons
+            .entry((role, ty.clone()))
+            .or_insert_with(|| {
+                self.count += 1;
+                ObjectId(self.count)
+            })
     }
 
     /// The ids of what a class's static constructor has made on any path.
     pub fn made_by_initializer(&self, ty: &Ty) -> Vec<ObjectId> {
-        let own = self.ids.iter().filter(|(class, _)| class.initializing.as_ref() == Some(ty));
+        let own = self
+            .ids
+            .iter()
+            .filter(|(class, _)| class.initializing.as_ref() == Some(ty));
         own.flat_map(|(_, ids)| ids.iter().copied()).collect()
     }
 }
@@ -51,7 +57,11 @@ impl Machine<'_> {
         let class = Class {
             role: object.role.clone(),
             ty: object.ty.clone(),
-            len: if object.role == Role::Array { object.entries.len() } else { 0 },
+            len: if object.role == Role::Array {
+                object.entries.len()
+            } else {
+                0
+            },
             initializing: allocator.initializing.clone(),
         };
         let ids = allocator.ids.entry(class).or_default();
@@ -73,11 +83,17 @@ impl Machine<'_> {
     /// A new object for a model's own use. `class` tells the model's calls which kind it is.
     pub fn new_helper<const N: usize>(&mut self, class: &str, fields: [(&str, Value); N]) -> Value {
         let object = Object::new(Role::Helper, Some(Ty::known(class, Vec::new())));
-        Value::Object(self.allocate(Object { fields: fields.into_iter().collect(), ..object }))
+        Value::Object(self.allocate(Object {
+            fields: fields.into_iter().collect(),
+            ..object
+        }))
     }
 
     pub fn new_collection(&mut self, role: Role, ty: Option<Ty>, entries: Vec<Entry>) -> Value {
-        Value::Object(self.allocate(Object { entries, ..Object::new(role, ty) }))
+        Value::Object(self.allocate(Object {
+            entries,
+            ..Object::new(role, ty)
+        }))
     }
 
     /// The program's one object of this role and name, which is made on its first use.
@@ -85,7 +101,9 @@ impl Machine<'_> {
         let ty = Ty::known(name, Vec::new());
         let id = self.allocator.singleton(role.clone(), &ty);
         if self.state.heap.get(id).is_none() {
-            self.state.heap.set(id, Some(Rc::new(Object::new(role, Some(ty)))));
+            self.state
+                .heap
+                .set(id, Some(Rc::new(Object::new(role, Some(ty)))));
         }
         id
     }

@@ -28,16 +28,31 @@ fn numbers(left: &Value, right: &Value) -> Option<(Number, Number)> {
 }
 
 fn integer(number: i64, is_long: bool) -> Value {
-    if is_long { Value::Long(number) } else { Value::Int(number as i32) }
+    if is_long {
+        Value::Long(number)
+    } else {
+        Value::Int(number as i32)
+    }
 }
 
 fn unsigned(number: i64, is_long: bool) -> u64 {
-    if is_long { number.cast_unsigned() } else { (number as u32).into() }
+    if is_long {
+        number.cast_unsigned()
+    } else {
+        (number as u32).into()
+    }
 }
 
 /// Applies `operate` to every pair of values that the operands may be.
-fn for_pairs(left: &Value, right: &Value, mut operate: impl FnMut(&Value, &Value) -> Value) -> Value {
-    let pairs = left.alternatives().iter().flat_map(|a| right.alternatives().iter().map(move |b| (a, b)));
+fn for_pairs(
+    left: &Value,
+    right: &Value,
+    mut operate: impl FnMut(&Value, &Value) -> Value,
+) -> Value {
+    let pairs = left
+        .alternatives()
+        .iter()
+        .flat_map(|a| right.alternatives().iter().map(move |b| (a, b)));
     Value::any_of(pairs.map(|(a, b)| operate(a, b))).unwrap_or_default()
 }
 
@@ -47,9 +62,14 @@ impl Machine<'_> {
         if matches!(opcode, op::DIV..=op::REM_UN) && !is_real(left) && !is_real(right) {
             let is_zero = right.truth().map(|is_nonzero| !is_nonzero);
             // An unknown operand may be a real number, which does not throw.
-            self.throw_if(is_zero.filter(|is_zero| !is_zero || left.integer().is_some()), "DivideByZeroException");
+            self.throw_if(
+                is_zero.filter(|is_zero| !is_zero || left.integer().is_some()),
+                "DivideByZeroException",
+            );
         }
-        let result = for_pairs(left, right, |left, right| compute(opcode, left, right).unwrap_or_default());
+        let result = for_pairs(left, right, |left, right| {
+            compute(opcode, left, right).unwrap_or_default()
+        });
         if matches!(opcode, op::ADD_OVF..=op::SUB_OVF_UN) && result.may_be_unknown() {
             self.throw_if(None, "OverflowException");
         }
@@ -57,7 +77,9 @@ impl Machine<'_> {
     }
 
     pub(super) fn unary(&mut self, opcode: u16, operand: &Value) -> Value {
-        let result = for_pairs(operand, &Value::Null, |operand, _| convert(opcode, operand).unwrap_or_default());
+        let result = for_pairs(operand, &Value::Null, |operand, _| {
+            convert(opcode, operand).unwrap_or_default()
+        });
         let is_checked = matches!(opcode, op::CONV_OVF_I1_UN..=op::CONV_OVF_U_UN | op::CONV_OVF_I1..=op::CONV_OVF_U8);
         if is_checked && result.may_be_unknown() {
             self.throw_if(None, "OverflowException");
@@ -91,15 +113,20 @@ fn compute(opcode: u16, left: &Value, right: &Value) -> Option<Value> {
         return Some(left.clone());
     }
     let shift = (b & if is_long { 63 } else { 31 }) as u32;
-    let checked = |result: Option<i64>| result.filter(|number| is_long || i32::try_from(*number).is_ok());
+    let checked =
+        |result: Option<i64>| result.filter(|number| is_long || i32::try_from(*number).is_ok());
     let number = match opcode {
         op::ADD => a.wrapping_add(b),
         op::SUB => a.wrapping_sub(b),
         op::MUL => a.wrapping_mul(b),
         op::DIV => checked(a.checked_div(b))?,
         op::REM => a.checked_rem(b)?,
-        op::DIV_UN => unsigned(a, is_long).checked_div(unsigned(b, is_long))?.cast_signed(),
-        op::REM_UN => unsigned(a, is_long).checked_rem(unsigned(b, is_long))?.cast_signed(),
+        op::DIV_UN => unsigned(a, is_long)
+            .checked_div(unsigned(b, is_long))?
+            .cast_signed(),
+        op::REM_UN => unsigned(a, is_long)
+            .checked_rem(unsigned(b, is_long))?
+            .cast_signed(),
         op::AND => a & b,
         op::OR => a | b,
         op::XOR => a ^ b,
@@ -111,11 +138,13 @@ fn compute(opcode: u16, left: &Value, right: &Value) -> Option<Value> {
         op::MUL_OVF => checked(a.checked_mul(b))?,
         _ => return None,
     };
-    Some(if number == 0 && (left, right) == (&Value::Null, &Value::Null) {
-        Value::Null
-    } else {
-        integer(number, is_long)
-    })
+    Some(
+        if number == 0 && (left, right) == (&Value::Null, &Value::Null) {
+            Value::Null
+        } else {
+            integer(number, is_long)
+        },
+    )
 }
 
 fn convert(opcode: u16, operand: &Value) -> Option<Value> {
@@ -185,14 +214,26 @@ pub fn is_same_reference(left: &Value, right: &Value) -> Option<bool> {
         (Value::Null, _) | (_, Value::Null) => Some(left == right),
         (Value::Foreign(Foreign::ServiceType), Value::Type(ty))
         | (Value::Type(ty), Value::Foreign(Foreign::ServiceType)) => {
-            let names_sdk = is_sdk(ty.home()) || ty.arguments().iter().any(|argument| is_sdk(argument.home()));
+            let names_sdk = is_sdk(ty.home())
+                || ty
+                    .arguments()
+                    .iter()
+                    .any(|argument| is_sdk(argument.home()));
             (names_sdk || !is_platform(ty.home())).then_some(false)
         }
-        (Value::Foreign(_) | Value::BuildPath(_), _) | (_, Value::Foreign(_) | Value::BuildPath(_)) => None,
-        (Value::Object(_) | Value::Type(_) | Value::Assembly(_) | Value::Method(_) | Value::Delegate(_), _) => {
-            Some(left == right)
-        }
-        (Value::Descriptor(ours), Value::Descriptor(theirs)) if std::rc::Rc::ptr_eq(ours, theirs) => {
+        (Value::Foreign(_) | Value::BuildPath(_), _)
+        | (_, Value::Foreign(_) | Value::BuildPath(_)) => None,
+        (
+            Value::Object(_)
+            | Value::Type(_)
+            | Value::Assembly(_)
+            | Value::Method(_)
+            | Value::Delegate(_),
+            _,
+        ) => Some(left == right),
+        (Value::Descriptor(ours), Value::Descriptor(theirs))
+            if std::rc::Rc::ptr_eq(ours, theirs) =>
+        {
             (ours.service != Value::Foreign(Foreign::ServiceType)).then_some(true)
         }
         // Where paths have met, one descriptor stands for the equal ones that each has made.

@@ -24,7 +24,11 @@ impl Machine<'_> {
             Value::Type(ty) => self.expose_type(ty),
             Value::Assembly(name) if self.graph.holds(name) => self.expose_all_types(),
             Value::Object(_) => {
-                let methods: Vec<Method> = self.class_of(value).iter().flat_map(virtual_methods).collect();
+                let methods: Vec<Method> = self
+                    .class_of(value)
+                    .iter()
+                    .flat_map(virtual_methods)
+                    .collect();
                 let footprint = self.footprints.of(&methods);
                 if !footprint.is_relevant() {
                     return self.apply_footprint(&footprint, std::slice::from_ref(value));
@@ -40,7 +44,9 @@ impl Machine<'_> {
     /// Runs a delegate as outsiders may: with any arguments, any number of times, now or later.
     pub fn run_callback(&mut self, delegate: &Value) {
         for delegate in delegate.alternatives() {
-            let Value::Delegate(calls) = delegate else { continue };
+            let Value::Delegate(calls) = delegate else {
+                continue;
+            };
             let function = &calls[0].function;
             if self.outsiders.running.contains(function) {
                 continue;
@@ -80,15 +86,27 @@ impl Machine<'_> {
 
     /// Keeps a callback that holds objects, since what those refer to may change before it is called.
     fn remember_callback(&mut self, delegate: &Value) {
-        let Value::Delegate(calls) = delegate else { return };
-        if calls.iter().all(|call| matches!(call.target, Value::Null | Value::Unknown)) {
+        let Value::Delegate(calls) = delegate else {
+            return;
+        };
+        if calls
+            .iter()
+            .all(|call| matches!(call.target, Value::Null | Value::Unknown))
+        {
             return;
         }
         let id = self.global(Role::List, CALLBACKS);
-        let is_known =
-            self.state.heap.get(id).is_some_and(|list| list.entries.iter().any(|each| each.value == *delegate));
+        let is_known = self
+            .state
+            .heap
+            .get(id)
+            .is_some_and(|list| list.entries.iter().any(|each| each.value == *delegate));
         if !is_known && self.outsiders.running.is_empty() {
-            self.state.heap.get_mut(id).into_iter().for_each(|list| list.entries.push(Entry::once(delegate.clone())));
+            self.state
+                .heap
+                .get_mut(id)
+                .into_iter()
+                .for_each(|list| list.entries.push(Entry::once(delegate.clone())));
         }
     }
 
@@ -111,7 +129,10 @@ impl Machine<'_> {
         for argument in ty.arguments() {
             self.expose_type(argument);
         }
-        if let Some(class) = self.program_class(ty).filter(|_| !self.outsiders.activating.contains(ty)) {
+        if let Some(class) = self
+            .program_class(ty)
+            .filter(|_| !self.outsiders.activating.contains(ty))
+        {
             self.registry.exposed_types.insert(ty.clone());
             self.activate(&class);
         }
@@ -119,8 +140,12 @@ impl Machine<'_> {
 
     /// Outsiders may make an object of this class, as `Lazy<T>` does.
     pub(super) fn expose_constructor(&mut self, ty: &Ty) {
-        let Some(class) = self.program_class(ty).filter(|class| !class.is_abstract()) else { return };
-        let constructors = class.methods_named(".ctor").filter(|each| each.signature().parameters.is_empty());
+        let Some(class) = self.program_class(ty).filter(|class| !class.is_abstract()) else {
+            return;
+        };
+        let constructors = class
+            .methods_named(".ctor")
+            .filter(|each| each.signature().parameters.is_empty());
         self.expose_methods(&constructors.collect::<Vec<_>>());
     }
 
@@ -129,16 +154,33 @@ impl Machine<'_> {
         let (mut types, mut methods) = (vec![ty.clone()], Vec::new());
         while let Some(ty) = types.pop() {
             types.extend(ty.arguments().iter().cloned());
-            let Some(class) = self.program_class(&ty) else { continue };
+            let Some(class) = self.program_class(&ty) else {
+                continue;
+            };
             if !self.outsiders.serialized.insert(ty.name().into()) {
                 continue;
             }
-            let is_callback =
-                |method: &Method| method.name().rsplit('.').next().is_some_and(|name| name.starts_with("On"));
-            methods.extend(class.methods_named(".ctor").chain(virtual_methods(&class).filter(is_callback)));
+            let is_callback = |method: &Method| {
+                method
+                    .name()
+                    .rsplit('.')
+                    .next()
+                    .is_some_and(|name| name.starts_with("On"))
+            };
+            methods.extend(
+                class
+                    .methods_named(".ctor")
+                    .chain(virtual_methods(&class).filter(is_callback)),
+            );
             for property in class.lineage().flat_map(|class| class.properties()) {
                 types.push(property.member.ty);
-                methods.extend(property.getter.into_iter().chain(property.setter).filter(Method::has_body));
+                methods.extend(
+                    property
+                        .getter
+                        .into_iter()
+                        .chain(property.setter)
+                        .filter(Method::has_body),
+                );
             }
         }
         self.expose_methods(&methods);
@@ -161,7 +203,12 @@ impl Machine<'_> {
             return;
         }
         let mut classes: Vec<Class> = Vec::new();
-        for root in self.graph.roots().into_iter().filter(|root| !root.is_static()) {
+        for root in self
+            .graph
+            .roots()
+            .into_iter()
+            .filter(|root| !root.is_static())
+        {
             if !classes.iter().any(|class| class.ty == root.class.ty)
                 && !generated::is_generated_type(root.class.ty.simple_name())
             {
@@ -176,15 +223,32 @@ impl Machine<'_> {
 
     /// Makes an object with unknown arguments, and calls each method that a framework could pick.
     pub fn activate(&mut self, class: &Class) {
-        let is_running = |method: &Method| self.call_stack().any(|site| site.method.identity() == method.identity());
+        let is_running = |method: &Method| {
+            self.call_stack()
+                .any(|site| site.method.identity() == method.identity())
+        };
         let is_callable = |method: &Method| {
             let is_open = method.is_virtual() || (method.is_public() && !method.has_special_name());
-            is_open && !method.is_static() && method.has_body() && !is_marked(method) && !is_running(method)
+            is_open
+                && !method.is_static()
+                && method.has_body()
+                && !is_marked(method)
+                && !is_running(method)
         };
-        let own = class.lineage().filter(|class| !is_platform(class.ty.home()));
-        let methods: Vec<Method> = own.flat_map(|class| class.methods()).filter(is_callable).collect();
-        let constructors: Vec<Method> = class.methods_named(".ctor").filter(|_| !class.is_abstract()).collect();
-        let footprint = self.footprints.of(&[&methods[..], &constructors[..]].concat());
+        let own = class
+            .lineage()
+            .filter(|class| !is_platform(class.ty.home()));
+        let methods: Vec<Method> = own
+            .flat_map(|class| class.methods())
+            .filter(is_callable)
+            .collect();
+        let constructors: Vec<Method> = class
+            .methods_named(".ctor")
+            .filter(|_| !class.is_abstract())
+            .collect();
+        let footprint = self
+            .footprints
+            .of(&[&methods[..], &constructors[..]].concat());
         if !footprint.is_relevant() {
             return self.apply_footprint(&footprint, &[]);
         }
@@ -193,11 +257,16 @@ impl Machine<'_> {
         self.as_outsider(|machine| {
             let object = match constructors.is_empty() {
                 true => Value::Unknown,
-                false => machine.fork(&constructors, |machine, each| machine.instantiate(each, &mut unknowns(each))),
+                false => machine.fork(&constructors, |machine, each| {
+                    machine.instantiate(each, &mut unknowns(each))
+                }),
             };
             machine.escape_properties(&object, class);
             for method in &methods {
-                let arguments: Vec<Value> = [object.clone()].into_iter().chain(unknowns(method)).collect();
+                let arguments: Vec<Value> = [object.clone()]
+                    .into_iter()
+                    .chain(unknowns(method))
+                    .collect();
                 machine.perhaps(|machine| drop(machine.follow(method, arguments.clone())));
             }
         });
@@ -206,18 +275,27 @@ impl Machine<'_> {
 
     /// A framework that makes an object may also fill its settable properties, as a command-line parser does.
     fn escape_properties(&mut self, object: &Value, class: &Class) {
-        for setter in class.lineage().flat_map(|class| class.properties()).filter_map(|property| property.setter) {
-            self.perhaps(|machine| drop(machine.follow(&setter, vec![object.clone(), Value::Unknown])));
+        for setter in class
+            .lineage()
+            .flat_map(|class| class.properties())
+            .filter_map(|property| property.setter)
+        {
+            self.perhaps(|machine| {
+                drop(machine.follow(&setter, vec![object.clone(), Value::Unknown]))
+            });
         }
     }
 }
 
 /// The program's methods that a delegate calls.
 pub fn methods_of(delegate: &Value) -> Vec<Method> {
-    let calls = delegate.alternatives().iter().filter_map(|each| match each {
-        Value::Delegate(calls) => Some(calls.iter()),
-        _ => None,
-    });
+    let calls = delegate
+        .alternatives()
+        .iter()
+        .filter_map(|each| match each {
+            Value::Delegate(calls) => Some(calls.iter()),
+            _ => None,
+        });
     let own = calls.flatten().filter_map(|call| match &call.function {
         Function::Own(method) => Some(Method::clone(method)),
         Function::External(_) => None,

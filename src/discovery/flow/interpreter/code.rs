@@ -60,7 +60,9 @@ impl Code {
         let module = method.module();
         let bytes = module.body(method.id);
         let instructions = module.read(il::decode(&bytes)).unwrap_or_default();
-        let locals = instructions.iter().filter(|each| matches!(each.opcode, op::LDLOC..=op::STLOC));
+        let locals = instructions
+            .iter()
+            .filter(|each| matches!(each.opcode, op::LDLOC..=op::STLOC));
         let mut loops = BTreeMap::new();
         for instruction in &instructions {
             let targets = match instruction.opcode {
@@ -68,55 +70,88 @@ impl Code {
                 op::SWITCH => il::switch_targets(&bytes, *instruction),
                 _ => continue,
             };
-            let headers = targets.into_iter().filter(|target| *target <= instruction.offset);
+            let headers = targets
+                .into_iter()
+                .filter(|target| *target <= instruction.offset);
             loops.extend(headers.map(|header| (header, instruction.offset)));
         }
         let mut code = Self {
             method: method.clone(),
-            local_count: locals.map(|each| each.operand as usize + 1).max().unwrap_or(0),
+            local_count: locals
+                .map(|each| each.operand as usize + 1)
+                .max()
+                .unwrap_or(0),
             clauses: module.exception_clauses(method.id),
-            is_runtime_async: module.row(method.id).is_some_and(|row| row.impl_flags & RUNTIME_ASYNC != 0),
+            is_runtime_async: module
+                .row(method.id)
+                .is_some_and(|row| row.impl_flags & RUNTIME_ASYNC != 0),
             operands: instructions.iter().map(|_| OnceCell::new()).collect(),
             loops,
             instructions,
             bytes,
         };
         // The compiler's own `catch` in an async method only hands the exception to whoever awaits it.
-        if code.clauses.last().is_some_and(|clause| code.faults_task(clause)) {
+        if code
+            .clauses
+            .last()
+            .is_some_and(|clause| code.faults_task(clause))
+        {
             code.clauses.pop();
         }
         code
     }
 
     fn faults_task(&self, clause: &Clause) -> bool {
-        let handler = self.instructions.iter().enumerate().filter(|(_, each)| clause.handler.contains(&each.offset));
+        let handler = self
+            .instructions
+            .iter()
+            .enumerate()
+            .filter(|(_, each)| clause.handler.contains(&each.offset));
         matches!(clause.kind, HandlerKind::Catch(_))
             && generated::is_generated_type(self.method.class.ty.simple_name())
-            && handler.into_iter().any(|(index, _)| self.called_name(index).as_deref() == Some("SetException"))
+            && handler
+                .into_iter()
+                .any(|(index, _)| self.called_name(index).as_deref() == Some("SetException"))
     }
 
     pub fn index_of(&self, offset: u32) -> Option<usize> {
-        self.instructions.binary_search_by_key(&offset, |each| each.offset).ok()
+        self.instructions
+            .binary_search_by_key(&offset, |each| each.offset)
+            .ok()
     }
 
     pub fn operand(&self, index: usize, world: &World) -> &Operand {
-        self.operands[index]
-            .get_or_init(|| self.resolve(self.instructions[index], world).unwrap_or(Operand::Unreadable))
+        self.operands[index].get_or_init(|| {
+            self.resolve(self.instructions[index], world)
+                .unwrap_or(Operand::Unreadable)
+        })
     }
 
     fn resolve(&self, instruction: Instruction, world: &World) -> Option<Operand> {
         let (module, generics) = (self.method.module(), self.method.generics());
         if instruction.opcode == op::LDSTR {
-            let text = module.read(module.assembly.tables.user_string(instruction.operand as u32))?;
+            let text = module.read(
+                module
+                    .assembly
+                    .tables
+                    .user_string(instruction.operand as u32),
+            )?;
             return Some(Operand::Text(text.into()));
         }
         let token = instruction.token()?;
         Some(match token.table {
-            Table::TypeDef | Table::TypeRef | Table::TypeSpec => Operand::Type(module.token_type(token, generics)),
-            _ if token.table == Table::Field || matches!(instruction.opcode, op::LDFLD..=op::STSFLD) => {
+            Table::TypeDef | Table::TypeRef | Table::TypeSpec => {
+                Operand::Type(module.token_type(token, generics))
+            }
+            _ if token.table == Table::Field
+                || matches!(instruction.opcode, op::LDFLD..=op::STSFLD) =>
+            {
                 let reference = module.field(token, generics)?;
                 let owner = &reference.owner;
-                let is_closure_cache = matches!(owner.simple_name().split(['`', '_']).next(), Some("<>c" | "<>O"));
+                let is_closure_cache = matches!(
+                    owner.simple_name().split(['`', '_']).next(),
+                    Some("<>c" | "<>O")
+                );
                 let class = world.own_class(owner);
                 let is_unsteady = |class: &Class| match instruction.opcode {
                     op::LDFLD..op::LDSFLD => class.has_explicit_layout(),
@@ -124,7 +159,8 @@ impl Code {
                 };
                 Operand::Field(Field {
                     key: field_key(&reference),
-                    is_of_struct: owner.is_value_type() || class.as_ref().is_some_and(Class::is_value_type),
+                    is_of_struct: owner.is_value_type()
+                        || class.as_ref().is_some_and(Class::is_value_type),
                     is_unsteady: class.as_ref().is_some_and(is_unsteady),
                     is_delegate_cache: reference.name.starts_with("<>9__")
                         || (is_closure_cache && instruction.opcode >= op::LDSFLD),
@@ -138,8 +174,19 @@ impl Code {
     }
 
     fn called_name(&self, index: usize) -> Option<String> {
-        let instruction = self.instructions.get(index).filter(|each| matches!(each.opcode, op::CALL | op::CALLVIRT))?;
-        Some(self.method.module().assembly.member(instruction.token()?).ok()?.1.into_owned())
+        let instruction = self
+            .instructions
+            .get(index)
+            .filter(|each| matches!(each.opcode, op::CALL | op::CALLVIRT))?;
+        Some(
+            self.method
+                .module()
+                .assembly
+                .member(instruction.token()?)
+                .ok()?
+                .1
+                .into_owned(),
+        )
     }
 
     /// What becomes of the task that the call at `index` returns.
@@ -147,12 +194,21 @@ impl Code {
         let mut next = index + 1;
         let mut is_loaded = true;
         for _ in 0..MAX_AWAIT_DISTANCE {
-            let Some(instruction) = self.instructions.get(next) else { break };
+            let Some(instruction) = self.instructions.get(next) else {
+                break;
+            };
             match instruction.opcode {
                 op::RET if is_loaded => return TaskUse::Returned,
-                op::BR => next = self.index_of(instruction.operand as u32).unwrap_or(usize::MAX).wrapping_sub(1),
+                op::BR => {
+                    next = self
+                        .index_of(instruction.operand as u32)
+                        .unwrap_or(usize::MAX)
+                        .wrapping_sub(1)
+                }
                 op::STLOC | op::STFLD => is_loaded = false,
-                op::LDLOC | op::LDLOCA | op::LDFLD | op::LDFLDA if self.loads_last_store(next) => is_loaded = true,
+                op::LDLOC | op::LDLOCA | op::LDFLD | op::LDFLDA if self.loads_last_store(next) => {
+                    is_loaded = true
+                }
                 op::NOP | op::LDARG | op::LDC_I4 => {}
                 op::CALL | op::CALLVIRT if is_loaded => {
                     return match self.called_name(next).as_deref() {
@@ -170,7 +226,9 @@ impl Code {
 
     /// Whether the instruction at `index` loads the variable or field that was last stored to before it.
     fn loads_last_store(&self, index: usize) -> bool {
-        let store = self.instructions[..index].iter().rfind(|each| matches!(each.opcode, op::STLOC | op::STFLD));
+        let store = self.instructions[..index]
+            .iter()
+            .rfind(|each| matches!(each.opcode, op::STLOC | op::STFLD));
         store.is_some_and(|store| store.operand == self.instructions[index].operand)
     }
 }

@@ -79,7 +79,11 @@ impl Path {
 
 impl Worklist {
     fn add(&mut self, offset: u32, stop: Stop, path: Path) -> usize {
-        if path.state.is_reachable { self.paths.entry((offset, stop)).or_default().join(path) } else { 0 }
+        if path.state.is_reachable {
+            self.paths.entry((offset, stop)).or_default().join(path)
+        } else {
+            0
+        }
     }
 
     pub fn resume_at(&mut self, offset: u32, path: Path) -> usize {
@@ -88,7 +92,11 @@ impl Worklist {
 
     /// The first offset at which something else waits.
     fn horizon(&self) -> u32 {
-        let path = self.paths.keys().next().map(|(offset, stop)| offset + u32::from(*stop != Stop::Instruction));
+        let path = self
+            .paths
+            .keys()
+            .next()
+            .map(|(offset, stop)| offset + u32::from(*stop != Stop::Instruction));
         let exception = self.exceptions.keys().next().map(|(offset, _)| *offset);
         path.into_iter().chain(exception).min().unwrap_or(u32::MAX)
     }
@@ -97,21 +105,40 @@ impl Worklist {
 impl Machine<'_> {
     /// Runs a method's code, and gives what it returns.
     pub(super) fn enter(&mut self, method: &Method, arguments: Vec<Value>) -> Value {
-        let code = self.codes.entry(method.clone()).or_insert_with(|| Rc::new(Code::read(method))).clone();
+        let code = self
+            .codes
+            .entry(method.clone())
+            .or_insert_with(|| Rc::new(Code::read(method)))
+            .clone();
         if code.instructions.is_empty() || !self.state.is_reachable {
             return Value::Unknown;
         }
         let depth = self.state.frames.len();
-        let mut frame = Frame { code: &code, depth, argument_count: arguments.len(), stack: Vec::new() };
+        let mut frame = Frame {
+            code: &code,
+            depth,
+            argument_count: arguments.len(),
+            stack: Vec::new(),
+        };
         let mut variables = arguments.clone();
         // After the locals, each clause has a variable for the exception that it has caught.
-        variables.resize(arguments.len() + code.local_count + code.clauses.len(), Value::Null);
+        variables.resize(
+            arguments.len() + code.local_count + code.clauses.len(),
+            Value::Null,
+        );
         self.steps += 2 + variables.len() / 8;
         self.state.frames.push(Rc::new(variables));
 
         let call_site = std::mem::take(&mut self.call_site);
-        let site = Site { method: method.clone(), offset: 0 };
-        self.activations.push(Activation { site, arguments, is_awaited: call_site.is_awaited });
+        let site = Site {
+            method: method.clone(),
+            offset: 0,
+        };
+        self.activations.push(Activation {
+            site,
+            arguments,
+            is_awaited: call_site.is_awaited,
+        });
         let earlier = self.thrown.take();
         let mut exit = self.run_region(&mut frame, 0..u32::MAX);
         let uncaught = std::mem::replace(&mut self.thrown, earlier);
@@ -124,7 +151,11 @@ impl Machine<'_> {
         self.state = exit.state;
         self.state.frames.truncate(depth);
         let result = exit.stack.pop();
-        if code.is_runtime_async { completed_task(result.unwrap_or(Value::Null)) } else { result.unwrap_or_default() }
+        if code.is_runtime_async {
+            completed_task(result.unwrap_or(Value::Null))
+        } else {
+            result.unwrap_or_default()
+        }
     }
 
     /// Runs the current path from the start of a region, and gives the path that leaves it at its end.
@@ -141,15 +172,23 @@ impl Machine<'_> {
         work.resume_at(region.start, self.take_path(frame));
         loop {
             let horizon = work.horizon();
-            if let Some(first) = work.exceptions.first_entry().filter(|first| first.key().0 <= horizon) {
+            if let Some(first) = work
+                .exceptions
+                .first_entry()
+                .filter(|first| first.key().0 <= horizon)
+            {
                 let ((_, clause), thrown) = first.remove_entry();
                 self.try_clause(frame, &mut work, clause, thrown);
                 continue;
             }
             match work.paths.pop_first() {
-                Some(((offset, Stop::Instruction), path)) => self.run_block(frame, &mut work, offset, path),
+                Some(((offset, Stop::Instruction), path)) => {
+                    self.run_block(frame, &mut work, offset, path)
+                }
                 Some(((end, Stop::Round(distance)), path)) => {
-                    for (offset, path) in self.next_round(frame, &mut work.loops, end - distance, path) {
+                    for (offset, path) in
+                        self.next_round(frame, &mut work.loops, end - distance, path)
+                    {
                         self.steps += work.resume_at(offset, path);
                     }
                 }
@@ -161,13 +200,18 @@ impl Machine<'_> {
     }
 
     pub(super) fn take_path(&mut self, frame: &mut Frame<'_>) -> Path {
-        Path { state: std::mem::take(&mut self.state), stack: std::mem::take(&mut frame.stack) }
+        Path {
+            state: std::mem::take(&mut self.state),
+            stack: std::mem::take(&mut frame.stack),
+        }
     }
 
     /// Runs up to a jump, or up to an offset at which another path waits.
     fn run_block(&mut self, frame: &mut Frame<'_>, work: &mut Worklist, start: u32, path: Path) {
         let code = frame.code;
-        let Some(first) = code.index_of(start) else { return };
+        let Some(first) = code.index_of(start) else {
+            return;
+        };
         self.state = path.state;
         frame.stack = path.stack;
         let mut statement = start;
@@ -229,7 +273,10 @@ impl Machine<'_> {
         }
         for (&target, path) in targets.iter().zip(std::iter::repeat_n(path, targets.len())) {
             work.loops.note_jump(code, instruction.offset, target);
-            let end = code.loops.get(&target).filter(|_| target <= instruction.offset);
+            let end = code
+                .loops
+                .get(&target)
+                .filter(|_| target <= instruction.offset);
             let Some(&end) = end else {
                 self.steps += work.resume_at(target, path);
                 continue;

@@ -51,26 +51,51 @@ impl Machine<'_> {
     pub fn is_setup_object(&mut self, value: &Value) -> bool {
         let is_protected = |machine: &Self, each: &Value| {
             matches!(each, Value::Facet(..) | Value::Descriptor(_))
-                || machine.state.object(each).is_some_and(|object| object.is_protected())
+                || machine
+                    .state
+                    .object(each)
+                    .is_some_and(|object| object.is_protected())
         };
         self.load(value).alternatives().iter().any(|each| {
-            let first = self.state.object(each).and_then(|object| object.entries.first());
+            let first = self
+                .state
+                .object(each)
+                .and_then(|object| object.entries.first());
             is_protected(self, each) || first.is_some_and(|entry| is_protected(self, &entry.value))
         })
     }
 
     /// Why one of the SDK's objects is in doubt, if it has escaped.
     pub fn escape_of(&self, id: ObjectId, scope: Scope) -> Option<Gap> {
-        self.state.heap.get(id).filter(|object| object.has_escaped)?;
-        let fallback = || Gap { scope, cause: Cause::UnknownTarget, site: self.site() };
-        Some(self.outsiders.escapes.get(&id).map_or_else(fallback, |gap| Gap { scope, ..gap.clone() }))
+        self.state
+            .heap
+            .get(id)
+            .filter(|object| object.has_escaped)?;
+        let fallback = || Gap {
+            scope,
+            cause: Cause::UnknownTarget,
+            site: self.site(),
+        };
+        Some(
+            self.outsiders
+                .escapes
+                .get(&id)
+                .map_or_else(fallback, |gap| Gap {
+                    scope,
+                    ..gap.clone()
+                }),
+        )
     }
 
     /// Marks `to` as escaped for the same reason as `from`, if that has escaped.
     pub fn inherit_escape(&mut self, from: ObjectId, to: ObjectId) {
         if let Some(gap) = self.escape_of(from, Scope::Everything) {
             self.outsiders.escapes.entry(to).or_insert(gap);
-            self.state.heap.get_mut(to).into_iter().for_each(|object| object.has_escaped = true);
+            self.state
+                .heap
+                .get_mut(to)
+                .into_iter()
+                .for_each(|object| object.has_escaped = true);
         }
     }
 
@@ -83,10 +108,21 @@ impl Machine<'_> {
         while let Some((value, holder)) = work.pop() {
             self.steps += 1;
             match &value {
-                Value::OneOf(all) => work.extend(all.iter().map(|each| (each.clone(), holder.clone()))),
-                Value::Struct(fields) => work.extend(fields.iter().map(|(_, part)| (part.clone(), holder.clone()))),
+                Value::OneOf(all) => {
+                    work.extend(all.iter().map(|each| (each.clone(), holder.clone())))
+                }
+                Value::Struct(fields) => work.extend(
+                    fields
+                        .iter()
+                        .map(|(_, part)| (part.clone(), holder.clone())),
+                ),
                 Value::Descriptor(descriptor) => {
-                    work.extend(descriptor.values().into_iter().map(|each| (each.clone(), holder.clone())));
+                    work.extend(
+                        descriptor
+                            .values()
+                            .into_iter()
+                            .map(|each| (each.clone(), holder.clone())),
+                    );
                 }
                 Value::Address(address) => {
                     let held = self.load(&value);
@@ -94,15 +130,24 @@ impl Machine<'_> {
                         work.push((Value::Object(id), holder.clone()));
                     }
                     let kept = held.filter(|each| !each.is_scalar());
-                    self.store(&value, kept.map_or(Value::Unknown, |kept| kept.or(&Value::Unknown)));
+                    self.store(
+                        &value,
+                        kept.map_or(Value::Unknown, |kept| kept.or(&Value::Unknown)),
+                    );
                     work.push((held, holder));
                 }
                 Value::Facet(Facet::Environment, _) => {}
-                Value::Object(id) | Value::Facet(_, id) if seen.insert((*id, matches!(holder, Holder::Named(_)))) => {
+                Value::Object(id) | Value::Facet(_, id)
+                    if seen.insert((*id, matches!(holder, Holder::Named(_)))) =>
+                {
                     callbacks.extend(self.escape_object(*id, &holder, &mut work));
                 }
                 Value::Field(field) => drop(self.outsiders.writes.insert(field_key(field))),
-                Value::Delegate(_) | Value::Function(_) | Value::Method(_) | Value::Type(_) | Value::Assembly(_) => {
+                Value::Delegate(_)
+                | Value::Function(_)
+                | Value::Method(_)
+                | Value::Type(_)
+                | Value::Assembly(_) => {
                     callbacks.push(value);
                 }
                 _ => {}
@@ -117,8 +162,17 @@ impl Machine<'_> {
     }
 
     /// Marks one object, adds what it holds to `work`, and gives it if code of its class may be called.
-    fn escape_object(&mut self, id: ObjectId, holder: &Holder, work: &mut Vec<(Value, Holder)>) -> Option<Value> {
-        let object = self.state.heap.get(id).filter(|object| !object.has_escaped)?;
+    fn escape_object(
+        &mut self,
+        id: ObjectId,
+        holder: &Holder,
+        work: &mut Vec<(Value, Holder)>,
+    ) -> Option<Value> {
+        let object = self
+            .state
+            .heap
+            .get(id)
+            .filter(|object| !object.has_escaped)?;
         let is_own = matches!(object.role, Role::Instance | Role::Box);
         let is_only_exposed = match holder {
             Holder::Named(_) => false,
@@ -126,14 +180,26 @@ impl Machine<'_> {
             Holder::Program => object.is_protected() || object.role == Role::Instance,
         };
         // The framework reaches the fields of the program's objects only by reflection, which does not look for the SDK.
-        let inner = if is_own && *holder != Holder::Program { Holder::Blind } else { holder.clone() };
-        let hides_content =
-            matches!(object.role, Role::Services | Role::Provider) || (is_only_exposed && object.is_protected());
+        let inner = if is_own && *holder != Holder::Program {
+            Holder::Blind
+        } else {
+            holder.clone()
+        };
+        let hides_content = matches!(object.role, Role::Services | Role::Provider)
+            || (is_only_exposed && object.is_protected());
         if !hides_content {
-            let is_reached = |name: &Rc<str>| !is_only_exposed || self.outsiders.reads.contains(name);
-            let fields = object.fields.iter().filter(|(name, _)| is_reached(name)).map(|(_, value)| value);
+            let is_reached =
+                |name: &Rc<str>| !is_only_exposed || self.outsiders.reads.contains(name);
+            let fields = object
+                .fields
+                .iter()
+                .filter(|(name, _)| is_reached(name))
+                .map(|(_, value)| value);
             let held = fields.chain(object.entries.iter().map(|entry| &entry.value));
-            work.extend(held.filter(|value| !value.is_scalar()).map(|value| (value.clone(), inner.clone())));
+            work.extend(
+                held.filter(|value| !value.is_scalar())
+                    .map(|value| (value.clone(), inner.clone())),
+            );
         }
         let was_exposed = object.is_exposed;
         if is_only_exposed && was_exposed {
@@ -142,7 +208,11 @@ impl Machine<'_> {
         if let Holder::Named(name) = holder
             && object.is_protected()
         {
-            let gap = Gap { scope: Scope::Everything, cause: Cause::Escape(name.clone()), site: self.site() };
+            let gap = Gap {
+                scope: Scope::Everything,
+                cause: Cause::Escape(name.clone()),
+                site: self.site(),
+            };
             self.outsiders.escapes.entry(id).or_insert(gap);
         }
         let object = self.state.heap.get_mut(id)?;
@@ -153,7 +223,11 @@ impl Machine<'_> {
 
     /// Lets every exposed object that `is_affected` accepts escape, since an unknown one is changed.
     pub fn escape_exposed(&mut self, name: &str, is_affected: impl Fn(&Role, &str) -> bool) {
-        let exposed = self.state.heap.iter().filter(|(_, object)| object.is_exposed && !object.has_escaped);
+        let exposed = self
+            .state
+            .heap
+            .iter()
+            .filter(|(_, object)| object.is_exposed && !object.has_escaped);
         let affected = exposed.filter(|(_, object)| is_affected(&object.role, object.class_name()));
         for id in affected.map(|(id, _)| id).collect::<Vec<_>>() {
             self.escape(&Value::Object(id), &Holder::Named(name.into()));
@@ -195,7 +269,13 @@ impl Machine<'_> {
     /// What is stored where outsiders read is exposed to them too.
     pub(super) fn wrote_field(&mut self, id: ObjectId, name: &Rc<str>, value: &Value) {
         let is_read = !value.is_scalar() && self.outsiders.reads.contains(name);
-        if is_read && self.state.heap.get(id).is_some_and(|object| object.is_exposed || object.role == Role::Statics) {
+        if is_read
+            && self
+                .state
+                .heap
+                .get(id)
+                .is_some_and(|object| object.is_exposed || object.role == Role::Statics)
+        {
             self.escape(value, &Holder::Program);
         }
     }
@@ -215,21 +295,36 @@ impl Machine<'_> {
         let known = outsiders.reads.len();
         outsiders.reads.extend(footprint.reads.iter().cloned());
         let mut reached = arguments.to_vec();
-        if outsiders.reads.len() > known || footprint.uses_reflection || footprint.shapes_serializer {
-            for (_, object) in
-                self.state.heap.iter().filter(|(_, object)| object.is_exposed || object.role == Role::Statics)
+        if outsiders.reads.len() > known || footprint.uses_reflection || footprint.shapes_serializer
+        {
+            for (_, object) in self
+                .state
+                .heap
+                .iter()
+                .filter(|(_, object)| object.is_exposed || object.role == Role::Statics)
             {
-                let read =
-                    object.fields.iter().filter(|(name, value)| !value.is_scalar() && footprint.reads.contains(*name));
+                let read = object
+                    .fields
+                    .iter()
+                    .filter(|(name, value)| !value.is_scalar() && footprint.reads.contains(*name));
                 reached.extend(read.map(|(_, value)| value.clone()));
                 self.steps += 1;
             }
         }
         for value in &reached {
-            let is_closure =
-                self.class_of(value).is_some_and(|class| generated::is_generated_type(class.ty.simple_name()));
-            let is_blind = footprint.shapes_serializer || (footprint.uses_reflection && !is_closure);
-            self.escape(value, if is_blind { &Holder::Blind } else { &Holder::Program });
+            let is_closure = self
+                .class_of(value)
+                .is_some_and(|class| generated::is_generated_type(class.ty.simple_name()));
+            let is_blind =
+                footprint.shapes_serializer || (footprint.uses_reflection && !is_closure);
+            self.escape(
+                value,
+                if is_blind {
+                    &Holder::Blind
+                } else {
+                    &Holder::Program
+                },
+            );
         }
     }
 }

@@ -20,7 +20,10 @@ pub(super) struct Thrown {
 impl Thrown {
     /// The same without the frames from `depth` on.
     pub fn in_caller(mut self, depth: usize) -> Self {
-        for state in [Some(&mut self.state), self.before_finally.as_mut()].into_iter().flatten() {
+        for state in [Some(&mut self.state), self.before_finally.as_mut()]
+            .into_iter()
+            .flatten()
+        {
             state.frames.truncate(depth);
         }
         self
@@ -33,8 +36,13 @@ impl Thrown {
             return 0;
         };
         if ours.before_finally.is_some() || self.before_finally.is_some() {
-            let earlier = ours.before_finally.get_or_insert_with(|| ours.state.clone());
-            earlier.join(self.before_finally.as_ref().unwrap_or(&self.state), Join::Paths);
+            let earlier = ours
+                .before_finally
+                .get_or_insert_with(|| ours.state.clone());
+            earlier.join(
+                self.before_finally.as_ref().unwrap_or(&self.state),
+                Join::Paths,
+            );
         }
         ours.exception = ours.exception.or(&self.exception);
         ours.state.join(&self.state, Join::Paths).work
@@ -49,25 +57,41 @@ fn caught_variable(frame: &Frame<'_>, position: usize) -> usize {
 /// The path on which a clause's handler starts.
 fn handler_path(frame: &Frame<'_>, position: usize, mut state: State, exception: Value) -> Path {
     let variables = state.frames.get_mut(frame.depth).map(Rc::make_mut);
-    if let Some(variable) = variables.and_then(|all| all.get_mut(caught_variable(frame, position))) {
+    if let Some(variable) = variables.and_then(|all| all.get_mut(caught_variable(frame, position)))
+    {
         *variable = exception.clone();
     }
-    Path { state, stack: vec![exception] }
+    Path {
+        state,
+        stack: vec![exception],
+    }
 }
 
 impl Machine<'_> {
     /// Throws again what the innermost handler around an offset has caught.
     pub(super) fn rethrow(&mut self, frame: &Frame<'_>, offset: u32) -> Value {
-        let position = frame.code.clauses.iter().position(|clause| clause.handler.contains(&offset));
-        let caught =
-            position.and_then(|position| self.state.frames.get(frame.depth)?.get(caught_variable(frame, position)));
+        let position = frame
+            .code
+            .clauses
+            .iter()
+            .position(|clause| clause.handler.contains(&offset));
+        let caught = position.and_then(|position| {
+            self.state
+                .frames
+                .get(frame.depth)?
+                .get(caught_variable(frame, position))
+        });
         self.throw(caught.cloned().unwrap_or_default())
     }
 
     /// Adds a path on which the current instruction throws. It costs nothing where nobody would catch it.
     pub fn may_throw(&mut self, exception: Value) {
         if self.catchers > 0 && self.state.is_reachable {
-            self.add_thrown(Thrown { state: self.state.clone(), exception, before_finally: None });
+            self.add_thrown(Thrown {
+                state: self.state.clone(),
+                exception,
+                before_finally: None,
+            });
         }
     }
 
@@ -78,7 +102,10 @@ impl Machine<'_> {
 
     /// Throws one of the framework's exceptions, by its name in `System`.
     pub fn throw_new(&mut self, class: &str) -> Value {
-        let exception = self.new_object(Role::Opaque, &Ty::known(&format!("System.{class}"), Vec::new()));
+        let exception = self.new_object(
+            Role::Opaque,
+            &Ty::known(&format!("System.{class}"), Vec::new()),
+        );
         self.throw(exception)
     }
 
@@ -109,7 +136,10 @@ impl Machine<'_> {
         let earlier = self.thrown.take();
         let result = work(self);
         if let Some(thrown) = std::mem::replace(&mut self.thrown, earlier) {
-            self.add_thrown(Thrown { exception: Value::Unknown, ..thrown });
+            self.add_thrown(Thrown {
+                exception: Value::Unknown,
+                ..thrown
+            });
         }
         result
     }
@@ -126,16 +156,35 @@ impl Machine<'_> {
 
     /// Whether a `catch` of this method may take what is thrown at an offset.
     pub(super) fn is_protected(&self, code: &Code, offset: u32) -> bool {
-        let catches = |clause: &&Clause| matches!(clause.kind, HandlerKind::Catch(_) | HandlerKind::Filter(_));
-        code.clauses.iter().filter(catches).any(|clause| clause.protected.contains(&offset))
+        let catches = |clause: &&Clause| {
+            matches!(clause.kind, HandlerKind::Catch(_) | HandlerKind::Filter(_))
+        };
+        code.clauses
+            .iter()
+            .filter(catches)
+            .any(|clause| clause.protected.contains(&offset))
     }
 
     /// Sends what was thrown at an offset to the first clause from `first` on that protects it.
-    pub(super) fn route_thrown(&mut self, code: &Code, work: &mut Worklist, offset: u32, first: usize) {
-        let Some(thrown) = self.thrown.take() else { return };
-        let applies =
-            |clause: &Clause| clause.protected.contains(&offset) && work.region.contains(&clause.protected.start);
-        let Some((position, clause)) = code.clauses.iter().enumerate().skip(first).find(|(_, clause)| applies(clause))
+    pub(super) fn route_thrown(
+        &mut self,
+        code: &Code,
+        work: &mut Worklist,
+        offset: u32,
+        first: usize,
+    ) {
+        let Some(thrown) = self.thrown.take() else {
+            return;
+        };
+        let applies = |clause: &Clause| {
+            clause.protected.contains(&offset) && work.region.contains(&clause.protected.start)
+        };
+        let Some((position, clause)) = code
+            .clauses
+            .iter()
+            .enumerate()
+            .skip(first)
+            .find(|(_, clause)| applies(clause))
         else {
             self.steps += thrown.join_into(&mut work.uncaught);
             return;
@@ -147,24 +196,43 @@ impl Machine<'_> {
     }
 
     /// Offers an exception to one clause, and passes on what that does not take.
-    pub(super) fn try_clause(&mut self, frame: &mut Frame<'_>, work: &mut Worklist, position: usize, thrown: Thrown) {
+    pub(super) fn try_clause(
+        &mut self,
+        frame: &mut Frame<'_>,
+        work: &mut Worklist,
+        position: usize,
+        thrown: Thrown,
+    ) {
         let code = frame.code;
         let clause = &code.clauses[position];
         self.thrown = match clause.kind {
             HandlerKind::Catch(token) => {
-                let ty = code.method.module().token_type(token, code.method.generics());
+                let ty = code
+                    .method
+                    .module()
+                    .token_type(token, code.method.generics());
                 self.state = thrown.state.clone();
                 let is_caught = |each: &Value| match each {
                     _ if matches!(ty.name(), "System.Exception" | "System.Object") => Some(true),
                     _ => self.is_instance(each, &ty),
                 };
-                let caught = thrown.exception.filter(|each| is_caught(each) != Some(false));
-                let missed = thrown.exception.filter(|each| is_caught(each) != Some(true));
+                let caught = thrown
+                    .exception
+                    .filter(|each| is_caught(each) != Some(false));
+                let missed = thrown
+                    .exception
+                    .filter(|each| is_caught(each) != Some(true));
                 let state = std::mem::take(&mut self.state);
                 if let Some(exception) = caught {
-                    self.steps += work.resume_at(clause.handler.start, handler_path(frame, position, state, exception));
+                    self.steps += work.resume_at(
+                        clause.handler.start,
+                        handler_path(frame, position, state, exception),
+                    );
                 }
-                missed.map(|exception| Thrown { exception, ..thrown })
+                missed.map(|exception| Thrown {
+                    exception,
+                    ..thrown
+                })
             }
             HandlerKind::Filter(start) => self.try_filter(frame, work, position, start, thrown),
             HandlerKind::Finally | HandlerKind::Fault => {
@@ -172,7 +240,11 @@ impl Machine<'_> {
                 self.state = thrown.state;
                 self.run_handler(frame, work, clause);
                 let state = std::mem::take(&mut self.state);
-                state.is_reachable.then_some(Thrown { state, exception: thrown.exception, before_finally })
+                state.is_reachable.then_some(Thrown {
+                    state,
+                    exception: thrown.exception,
+                    before_finally,
+                })
             }
         };
         self.route_thrown(code, work, clause.protected.start, position + 1);
@@ -196,7 +268,10 @@ impl Machine<'_> {
             machine.catchers -= 1;
             // A filter that throws declines.
             if let Some(failed) = machine.thrown.take() {
-                exit.join(Path { state: failed.state, stack: vec![false.into()] });
+                exit.join(Path {
+                    state: failed.state,
+                    stack: vec![false.into()],
+                });
             }
             exit
         };
@@ -217,18 +292,36 @@ impl Machine<'_> {
             }
             if verdict != Some(true) && exit.state.is_reachable {
                 let before_finally = thrown.before_finally.clone();
-                Thrown { state: exit.state, exception: exception.clone(), before_finally }.join_into(&mut missed);
+                Thrown {
+                    state: exit.state,
+                    exception: exception.clone(),
+                    before_finally,
+                }
+                .join_into(&mut missed);
             }
         }
         missed
     }
 
     /// Runs each `finally` that a `leave` passes, the innermost first.
-    pub(super) fn run_finally_blocks(&mut self, frame: &mut Frame<'_>, work: &mut Worklist, from: u32, to: u32) {
+    pub(super) fn run_finally_blocks(
+        &mut self,
+        frame: &mut Frame<'_>,
+        work: &mut Worklist,
+        from: u32,
+        to: u32,
+    ) {
         let code = frame.code;
-        for clause in code.clauses.iter().filter(|clause| clause.kind == HandlerKind::Finally) {
+        for clause in code
+            .clauses
+            .iter()
+            .filter(|clause| clause.kind == HandlerKind::Finally)
+        {
             let is_left = clause.protected.contains(&from) && !clause.protected.contains(&to);
-            if is_left && work.region.contains(&clause.protected.start) && !clause.handler.contains(&from) {
+            if is_left
+                && work.region.contains(&clause.protected.start)
+                && !clause.handler.contains(&from)
+            {
                 self.run_handler(frame, work, clause);
             }
         }

@@ -80,8 +80,14 @@ impl Loops {
     }
 
     pub fn skip_round(&mut self, header: u32, condition: u32, state: State) {
-        let (_, path) = self.skipping.entry(header).or_insert_with(|| (condition, Path::default()));
-        path.join(Path { state, stack: Vec::new() });
+        let (_, path) = self
+            .skipping
+            .entry(header)
+            .or_insert_with(|| (condition, Path::default()));
+        path.join(Path {
+            state,
+            stack: Vec::new(),
+        });
     }
 }
 
@@ -95,9 +101,13 @@ impl Machine<'_> {
         path: Path,
     ) -> Vec<(u32, Path)> {
         let end = frame.code.loops.get(&header).copied().unwrap_or(header);
-        loops.running.retain(|inner, _| *inner <= header || frame.code.loops.get(inner).is_none_or(|last| *last > end));
+        loops.running.retain(|inner, _| {
+            *inner <= header || frame.code.loops.get(inner).is_none_or(|last| *last > end)
+        });
         let mut next = Vec::from_iter(loops.skipping.remove(&header));
-        let Some(running) = loops.running.get_mut(&header) else { return next };
+        let Some(running) = loops.running.get_mut(&header) else {
+            return next;
+        };
         running.count_round();
         if running.widenings == 0 && !self.must_widen(frame, running) {
             running.head = path.clone();
@@ -107,7 +117,13 @@ impl Machine<'_> {
         running.widenings += 1;
         let joined = running.head.state.join(&path.state, Join::Round);
         self.steps += joined.work;
-        let stack: Vec<_> = running.head.stack.iter().zip(&path.stack).map(|(a, b)| a.widen(b, &|_| false)).collect();
+        let stack: Vec<_> = running
+            .head
+            .stack
+            .iter()
+            .zip(&path.stack)
+            .map(|(a, b)| a.widen(b, &|_| false))
+            .collect();
         let has_grown = joined.has_grown || stack != running.head.stack;
         running.head.stack = stack;
         if has_grown && running.widenings > MAX_REPEATS {
@@ -130,9 +146,14 @@ impl Machine<'_> {
         if running.rounds <= FREE_ROUNDS {
             return false;
         }
-        let is_dear = self.steps - running.first_step > MAX_IDLE_STEPS || self.steps > self.thrifty_from;
-        let is_relevant =
-            |machine: &mut Self| machine.footprints.of(std::slice::from_ref(&frame.code.method)).is_relevant();
+        let is_dear =
+            self.steps - running.first_step > MAX_IDLE_STEPS || self.steps > self.thrifty_from;
+        let is_relevant = |machine: &mut Self| {
+            machine
+                .footprints
+                .of(std::slice::from_ref(&frame.code.method))
+                .is_relevant()
+        };
         self.steps > MAX_STEPS / 2 || (is_dear && !is_relevant(self))
     }
 }

@@ -14,7 +14,11 @@ impl Machine<'_> {
     /// A hash table may lose a key whose hash code changes, so it escapes when a field of that key is written.
     pub fn note_key(&mut self, key: &Value, table: &Value) {
         for key in key.alternatives() {
-            let has_own_hash = |class: Class| class.lineage().any(|own| own.methods_named("GetHashCode").count() > 0);
+            let has_own_hash = |class: Class| {
+                class
+                    .lineage()
+                    .any(|own| own.methods_named("GetHashCode").count() > 0)
+            };
             if self.class_of(key).is_some_and(has_own_hash)
                 && let Some(object) = self.state.object_mut(key)
             {
@@ -29,21 +33,34 @@ impl Machine<'_> {
         match value {
             Value::Address(address) => {
                 let whole = self.load_root(&address.root);
-                address.path.iter().fold(whole, |holder, name| part_of(&holder, name))
+                address
+                    .path
+                    .iter()
+                    .fold(whole, |holder, name| part_of(&holder, name))
             }
-            Value::OneOf(all) => Value::any_of(all.iter().map(|each| self.load(each))).unwrap_or_default(),
+            Value::OneOf(all) => {
+                Value::any_of(all.iter().map(|each| self.load(each))).unwrap_or_default()
+            }
             _ => value.clone(),
         }
     }
 
     fn load_root(&mut self, root: &Root) -> Value {
         match root {
-            Root::Variable { frame, index } => {
-                self.state.frames.get(*frame).and_then(|variables| variables.get(*index)).cloned().unwrap_or_default()
-            }
+            Root::Variable { frame, index } => self
+                .state
+                .frames
+                .get(*frame)
+                .and_then(|variables| variables.get(*index))
+                .cloned()
+                .unwrap_or_default(),
             Root::Field(id, name) => self.read_field(*id, name),
             Root::Element(id, index) => {
-                let object = self.state.heap.get(*id).filter(|object| !object.has_escaped);
+                let object = self
+                    .state
+                    .heap
+                    .get(*id)
+                    .filter(|object| !object.has_escaped);
                 match object.and_then(|object| object.entries.get(*index)) {
                     Some(entry) => entry.value.clone(),
                     None => self.any_element(*id),
@@ -54,22 +71,28 @@ impl Machine<'_> {
     }
 
     pub fn any_element(&self, id: ObjectId) -> Value {
-        Value::any_of(self.stored_entries(id).into_iter().map(|entry| entry.value)).unwrap_or_default()
+        Value::any_of(self.stored_entries(id).into_iter().map(|entry| entry.value))
+            .unwrap_or_default()
     }
 
     /// A collection's entries, given who else may have changed them.
     pub fn stored_entries(&self, id: ObjectId) -> Vec<Entry> {
         match self.state.heap.get(id) {
             Some(object) if !object.has_escaped => object.entries.clone(),
-            Some(object) => {
-                object.entries.iter().map(|entry| entry.at_most(Presence::Many)).chain([Entry::unknown()]).collect()
-            }
+            Some(object) => object
+                .entries
+                .iter()
+                .map(|entry| entry.at_most(Presence::Many))
+                .chain([Entry::unknown()])
+                .collect(),
             None => vec![Entry::unknown()],
         }
     }
 
     pub fn read_field(&mut self, id: ObjectId, name: &Rc<str>) -> Value {
-        let Some(object) = self.state.heap.get(id) else { return Value::Unknown };
+        let Some(object) = self.state.heap.get(id) else {
+            return Value::Unknown;
+        };
         let value = object.read(name);
         if object.is_exposed || object.role == Role::Statics {
             return self.read_exposed(name, value);
@@ -79,13 +102,19 @@ impl Machine<'_> {
 
     /// A property of one of the framework's objects, or a field that a model keeps.
     pub fn property(&self, object: &Value, name: &str) -> Value {
-        let of = |each: &Value| self.state.object(each).map_or(Value::Unknown, |object| object.read(name));
+        let of = |each: &Value| {
+            self.state
+                .object(each)
+                .map_or(Value::Unknown, |object| object.read(name))
+        };
         Value::any_of(object.alternatives().iter().map(of)).unwrap_or_default()
     }
 
     pub fn set_property(&mut self, object: &Value, name: &str, value: Value) {
         self.for_each(object, |machine, each| {
-            let address = each.id().map_or(Value::Unknown, |id| Value::address(Root::Field(id, name.into())));
+            let address = each.id().map_or(Value::Unknown, |id| {
+                Value::address(Root::Field(id, name.into()))
+            });
             machine.store(&address, value.clone());
             Value::Unknown
         });
@@ -119,17 +148,29 @@ impl Machine<'_> {
             }
             Root::Field(id, _) | Root::Element(id, _) | Root::AnyElement(id) => *id,
         };
-        let Some(object) = self.state.heap.get_mut(id) else { return };
+        let Some(object) = self.state.heap.get_mut(id) else {
+            return;
+        };
         let has_escaped = object.has_escaped;
         let tables = (object.role == Role::Instance).then(|| object.fields.get(KEY_OF).clone());
         match &address.root {
             Root::Field(_, name) => {
                 let replaces = is_certain && !object.racy_fields.contains(name);
-                assign(object.fields.slot(name), &address.path, value.clone(), replaces);
+                assign(
+                    object.fields.slot(name),
+                    &address.path,
+                    value.clone(),
+                    replaces,
+                );
             }
             Root::Element(_, index) if *index < object.entries.len() => {
                 let replaces = is_certain && !object.has_racy_entries;
-                assign(&mut object.entries[*index].value, &address.path, value.clone(), replaces);
+                assign(
+                    &mut object.entries[*index].value,
+                    &address.path,
+                    value.clone(),
+                    replaces,
+                );
             }
             _ => {
                 self.steps += object.entries.len() / 4;
@@ -154,18 +195,32 @@ impl Machine<'_> {
         }
         let address = self.field_address(holder, field, false);
         let value = self.load(&address);
-        let may_change = !field.reference.is_read_only && holder.alternatives().iter().any(|each| self.is_shared(each));
+        let may_change = !field.reference.is_read_only
+            && holder
+                .alternatives()
+                .iter()
+                .any(|each| self.is_shared(each));
         if may_change { blurred(value) } else { value }
     }
 
-    pub(super) fn field_address(&mut self, holder: &Value, field: &Field, is_written: bool) -> Value {
+    pub(super) fn field_address(
+        &mut self,
+        holder: &Value,
+        field: &Field,
+        is_written: bool,
+    ) -> Value {
         if !field.is_of_struct {
-            self.throw_if(holder.truth().map(|is_object| !is_object), "NullReferenceException");
+            self.throw_if(
+                holder.truth().map(|is_object| !is_object),
+                "NullReferenceException",
+            );
         }
         let mut addresses = Vec::new();
         for each in holder.alternatives() {
             match each {
-                Value::Object(id) => addresses.push(Value::address(Root::Field(*id, field.key.clone()))),
+                Value::Object(id) => {
+                    addresses.push(Value::address(Root::Field(*id, field.key.clone())))
+                }
                 Value::Address(address) => {
                     let mut inner = Address::clone(address);
                     inner.path.push(field.key.clone());
@@ -185,11 +240,21 @@ impl Machine<'_> {
     pub fn element_address(&mut self, collection: &Value, index: &Value, failure: &str) -> Value {
         self.for_each(collection, |machine, collection| {
             let Some((id, object)) = collection.id().zip(machine.state.object(collection)) else {
-                machine.throw_if((*collection == Value::Null).then_some(true), "NullReferenceException");
+                machine.throw_if(
+                    (*collection == Value::Null).then_some(true),
+                    "NullReferenceException",
+                );
                 return Value::Unknown;
             };
-            let certain =
-                if object.has_escaped { 0 } else { object.entries.iter().take_while(|each| each.is_certain()).count() };
+            let certain = if object.has_escaped {
+                0
+            } else {
+                object
+                    .entries
+                    .iter()
+                    .take_while(|each| each.is_certain())
+                    .count()
+            };
             let is_exact = !object.has_escaped && certain == object.entries.len();
             machine.for_each(index, |machine, index| match index.integer() {
                 Some(index) if (0..certain as i64).contains(&index) => {
@@ -208,8 +273,13 @@ impl Machine<'_> {
     /// How many entries a collection has.
     pub fn length(&self, collection: &Value) -> Value {
         let length = |each: &Value| {
-            let object = self.state.object(each).filter(|object| !object.has_escaped && object.is_collection());
-            let entries = object.map(|object| &object.entries).filter(|entries| entries.iter().all(Entry::is_certain));
+            let object = self
+                .state
+                .object(each)
+                .filter(|object| !object.has_escaped && object.is_collection());
+            let entries = object
+                .map(|object| &object.entries)
+                .filter(|entries| entries.iter().all(Entry::is_certain));
             entries.map_or(Value::Unknown, |entries| Value::count(entries.len()))
         };
         Value::any_of(collection.alternatives().iter().map(length)).unwrap_or_default()
@@ -219,10 +289,13 @@ impl Machine<'_> {
 /// A value that other code may have replaced by the time that it is read.
 pub(super) fn blurred(value: Value) -> Value {
     match &value {
-        Value::Struct(fields) => {
-            Value::Struct(Rc::new(fields.iter().map(|(name, part)| (name.clone(), blurred(part.clone()))).collect()))
-                .or(&Value::Unknown)
-        }
+        Value::Struct(fields) => Value::Struct(Rc::new(
+            fields
+                .iter()
+                .map(|(name, part)| (name.clone(), blurred(part.clone())))
+                .collect(),
+        ))
+        .or(&Value::Unknown),
         _ if value.alternatives().iter().any(Value::is_scalar) => value.or(&Value::Unknown),
         _ => value,
     }
@@ -233,7 +306,9 @@ pub fn part_of(holder: &Value, name: &str) -> Value {
     match holder {
         Value::Struct(fields) => fields.get(name).clone(),
         Value::Null => Value::Null,
-        Value::OneOf(all) => Value::any_of(all.iter().map(|each| part_of(each, name))).unwrap_or_default(),
+        Value::OneOf(all) => {
+            Value::any_of(all.iter().map(|each| part_of(each, name))).unwrap_or_default()
+        }
         _ => Value::Unknown,
     }
 }
@@ -252,14 +327,24 @@ fn assign(slot: &mut Value, path: &[Rc<str>], value: Value, replaces: bool) {
         }
         _ => {
             let assigned = slot.alternatives().iter().map(|each| {
-                let mut each =
-                    if *each == Value::Null || matches!(each, Value::Struct(_)) { each.clone() } else { Value::Null };
+                let mut each = if *each == Value::Null || matches!(each, Value::Struct(_)) {
+                    each.clone()
+                } else {
+                    Value::Null
+                };
                 assign(&mut each, path, value.clone(), replaces);
                 each
             });
-            let is_open = slot.alternatives().iter().any(|each| !matches!(each, Value::Null | Value::Struct(_)));
+            let is_open = slot
+                .alternatives()
+                .iter()
+                .any(|each| !matches!(each, Value::Null | Value::Struct(_)));
             let assigned = Value::any_of(assigned).unwrap_or_default();
-            *slot = if is_open { assigned.or(&Value::Unknown) } else { assigned };
+            *slot = if is_open {
+                assigned.or(&Value::Unknown)
+            } else {
+                assigned
+            };
         }
     }
 }

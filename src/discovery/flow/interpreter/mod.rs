@@ -106,7 +106,10 @@ impl<'a> Machine<'a> {
             world,
             graph,
             conditions,
-            state: State { is_reachable: true, ..State::default() },
+            state: State {
+                is_reachable: true,
+                ..State::default()
+            },
             steps: 0,
             footprints: Footprints::new(world, graph),
             registry: Registry::default(),
@@ -131,7 +134,10 @@ impl<'a> Machine<'a> {
 
     pub fn finish(mut self) -> Startup {
         self.add_strays();
-        Startup { events: self.ledger.into_events(), ..self.startup }
+        Startup {
+            events: self.ledger.into_events(),
+            ..self.startup
+        }
     }
 
     /// What has been learned so far.
@@ -143,18 +149,26 @@ impl<'a> Machine<'a> {
     pub fn site(&self) -> Site {
         match self.activations.last() {
             Some(activation) => activation.site.clone(),
-            None => Site { method: self.world.root.first_method(), offset: 0 },
+            None => Site {
+                method: self.world.root.first_method(),
+                offset: 0,
+            },
         }
     }
 
     /// The instructions that the running methods are at, the innermost first.
     pub fn call_stack(&self) -> impl Iterator<Item = &Site> {
-        self.activations.iter().rev().map(|activation| &activation.site)
+        self.activations
+            .iter()
+            .rev()
+            .map(|activation| &activation.site)
     }
 
     /// Whether the caller of the innermost method waits at once for the task that it returns.
     pub fn is_method_awaited(&self) -> bool {
-        self.activations.last().is_none_or(|activation| activation.is_awaited)
+        self.activations
+            .last()
+            .is_none_or(|activation| activation.is_awaited)
     }
 
     pub fn note(&mut self, note: Note) {
@@ -170,7 +184,11 @@ impl<'a> Machine<'a> {
 
     /// Puts something in doubt on every server.
     pub fn add_gap(&mut self, scope: Scope, cause: Cause) {
-        let is_new = !self.startup.gaps.iter().any(|gap| gap.scope == scope && gap.cause == cause);
+        let is_new = !self
+            .startup
+            .gaps
+            .iter()
+            .any(|gap| gap.scope == scope && gap.cause == cause);
         if self.state.is_reachable && is_new {
             let site = self.site();
             self.startup.gaps.push(Gap { scope, cause, site });
@@ -181,7 +199,9 @@ impl<'a> Machine<'a> {
     pub fn give_up(&mut self) {
         self.add_gap(Scope::Everything, Cause::TooLong);
         if self.state.is_reachable {
-            self.step_limit = self.step_limit.min(self.steps + self.footprints.work + PREDICTION_STEPS);
+            self.step_limit = self
+                .step_limit
+                .min(self.steps + self.footprints.work + PREDICTION_STEPS);
         }
     }
 
@@ -205,7 +225,11 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs each case on a path of its own, and joins the paths and what they give.
-    pub fn fork<T>(&mut self, cases: impl IntoIterator<Item = T>, mut run: impl FnMut(&mut Self, T) -> Value) -> Value {
+    pub fn fork<T>(
+        &mut self,
+        cases: impl IntoIterator<Item = T>,
+        mut run: impl FnMut(&mut Self, T) -> Value,
+    ) -> Value {
         // Past the limit everything is in doubt, so one case is enough for the prediction.
         let followed = if self.stops_at_limit() { 1 } else { usize::MAX };
         let mut cases = cases.into_iter().take(followed).peekable();
@@ -213,7 +237,11 @@ impl<'a> Machine<'a> {
         let (mut joined, mut result) = (State::default(), None::<Value>);
         while let Some(case) = cases.next() {
             self.steps += 1 + before.heap.page_count() / 8;
-            self.state = if cases.peek().is_some() { before.clone() } else { std::mem::take(&mut before) };
+            self.state = if cases.peek().is_some() {
+                before.clone()
+            } else {
+                std::mem::take(&mut before)
+            };
             let value = run(self, case);
             if !self.state.is_reachable {
                 continue;
@@ -230,7 +258,11 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs `work` once for each value that `value` may be.
-    pub fn for_each(&mut self, value: &Value, mut work: impl FnMut(&mut Self, &Value) -> Value) -> Value {
+    pub fn for_each(
+        &mut self,
+        value: &Value,
+        mut work: impl FnMut(&mut Self, &Value) -> Value,
+    ) -> Value {
         match value {
             Value::OneOf(all) => self.fork(all.iter(), work),
             _ => work(self, value),

@@ -17,7 +17,11 @@ impl Machine<'_> {
         }
         let initial = self.state.clone();
         if let Some(main) = &main {
-            let arguments = main.parameter_types().iter().map(|ty| self.command_line(ty)).collect();
+            let arguments = main
+                .parameter_types()
+                .iter()
+                .map(|ty| self.command_line(ty))
+                .collect();
             self.run_root(main, arguments);
         }
         if !self.startup.servers.is_empty() || self.serve_fallback() {
@@ -27,7 +31,8 @@ impl Machine<'_> {
         self.state = initial;
         let root = self.world.root.name.clone();
         let is_eligible = |method: &Method| {
-            let is_conventional = method.is_virtual() || matches!(&*method.name(), ".ctor" | "ConfigureServices");
+            let is_conventional =
+                method.is_virtual() || matches!(&*method.name(), ".ctor" | "ConfigureServices");
             let is_own = method.module().name == root;
             (is_own || (is_conventional && main.is_some())) && Some(method) != main.as_ref()
         };
@@ -42,8 +47,16 @@ impl Machine<'_> {
         self.keep_for_fallback();
         if !self.serve_fallback() && main.is_some() && self.graph.mentions("AddMcpServer") {
             let mut server = self.blank_server(&Value::Null);
-            let cause = if self.is_exhausted() { Cause::TooLong } else { Cause::NeverStarted };
-            server.gaps.push(Gap { scope: Scope::Everything, cause, site: self.site() });
+            let cause = if self.is_exhausted() {
+                Cause::TooLong
+            } else {
+                Cause::NeverStarted
+            };
+            server.gaps.push(Gap {
+                scope: Scope::Everything,
+                cause,
+                site: self.site(),
+            });
             self.startup.servers.push(server);
         }
     }
@@ -57,7 +70,11 @@ impl Machine<'_> {
     /// The `args` of `Main`.
     pub fn command_line(&mut self, ty: &Ty) -> Value {
         let entries = match self.conditions.scenario {
-            Some(scenario) => scenario.args.iter().map(|argument| Entry::once(argument.as_str().into())).collect(),
+            Some(scenario) => scenario
+                .args
+                .iter()
+                .map(|argument| Entry::once(argument.as_str().into()))
+                .collect(),
             None => vec![Entry::unknown()],
         };
         self.new_collection(Role::Array, Some(ty.clone()), entries)
@@ -67,7 +84,10 @@ impl Machine<'_> {
     pub fn keep_for_fallback(&mut self) {
         self.watch_live_servers();
         if self.startup.servers.is_empty() && self.state.is_reachable {
-            let state = State { frames: Vec::new(), ..self.state.clone() };
+            let state = State {
+                frames: Vec::new(),
+                ..self.state.clone()
+            };
             self.steps += self.registry.fallback.join(&state, Join::Paths).work;
         }
     }
@@ -77,7 +97,9 @@ impl Machine<'_> {
         if self.startup.servers.is_empty() {
             self.state = std::mem::take(&mut self.registry.fallback);
             // The limit on steps is for the program's own code.
-            self.step_limit = self.step_limit.max(self.steps + self.footprints.work + MAX_STEPS / 2);
+            self.step_limit = self
+                .step_limit
+                .max(self.steps + self.footprints.work + MAX_STEPS / 2);
             self.start_pending_servers();
         }
         !self.startup.servers.is_empty()

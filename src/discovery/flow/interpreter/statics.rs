@@ -22,7 +22,11 @@ impl Machine<'_> {
         }
         let address = self.static_address(field);
         let value = self.load(&address);
-        if !reference.is_read_only && self.concurrency.is_running_later() { blurred(value) } else { value }
+        if !reference.is_read_only && self.concurrency.is_running_later() {
+            blurred(value)
+        } else {
+            value
+        }
     }
 
     /// Each instantiation of a generic class has static fields of its own.
@@ -35,17 +39,22 @@ impl Machine<'_> {
 
     /// The static fields of a class, after its static constructor has run.
     pub fn statics_of(&mut self, ty: &Ty) -> Option<ObjectId> {
-        if self.graph.author_of(ty.home()) != Author::Program || ty.arguments().iter().any(Ty::is_unbound) {
+        if self.graph.author_of(ty.home()) != Author::Program
+            || ty.arguments().iter().any(Ty::is_unbound)
+        {
             return None;
         }
         let id = self.allocator.singleton(Role::Statics, ty);
-        let has_run =
-            self.state.heap.get(id).map_or(Some(false), |statics| statics.fields.get(State::INITIALIZED).truth());
+        let has_run = self.state.heap.get(id).map_or(Some(false), |statics| {
+            statics.fields.get(State::INITIALIZED).truth()
+        });
         if has_run == Some(true) {
             return Some(id);
         }
         let class = self.world.own_class(ty)?;
-        self.when(has_run.map(|has_run| !has_run), |machine| machine.initialize(&class, id));
+        self.when(has_run.map(|has_run| !has_run), |machine| {
+            machine.initialize(&class, id)
+        });
         if let Some(statics) = self.state.heap.get_mut(id) {
             *statics.fields.slot(&State::INITIALIZED.into()) = true.into();
         }
@@ -60,7 +69,13 @@ impl Machine<'_> {
             }
         }
         let fields = [(State::INITIALIZED, true.into())].into_iter().collect();
-        self.state.heap.set(id, Some(Rc::new(Object { fields, ..Object::new(Role::Statics, Some(class.ty.clone())) })));
+        self.state.heap.set(
+            id,
+            Some(Rc::new(Object {
+                fields,
+                ..Object::new(Role::Statics, Some(class.ty.clone()))
+            })),
+        );
         if let Some(constructor) = class.methods_named(".cctor").next() {
             let outer = self.allocator.initializing.replace(class.ty.clone());
             let concurrency = std::mem::take(&mut self.concurrency);

@@ -5,7 +5,9 @@ use std::rc::Rc;
 use super::options::{http_options_type, is_known_hook, server_options_type};
 use super::{item_type, kind_in, kind_of};
 use crate::discovery::declaration::{mark, marked_methods};
-use crate::discovery::flow::domain::{Entry, Facet, Foreign, Implementation, ObjectId, Presence, Value};
+use crate::discovery::flow::domain::{
+    Entry, Facet, Foreign, Implementation, ObjectId, Presence, Value,
+};
 use crate::discovery::flow::framework::{Call, DONE, class_name};
 use crate::discovery::flow::hosting::step_type;
 use crate::discovery::flow::interpreter::{Holder, Machine};
@@ -27,7 +29,9 @@ impl Machine<'_> {
                 return DONE;
             }
             ("AuthenticationBuilder", "AddMcp") => {
-                call.values[1..].iter().for_each(|argument| self.escape(argument, &Holder::Blind));
+                call.values[1..]
+                    .iter()
+                    .for_each(|argument| self.escape(argument, &Holder::Blind));
                 return Some(this.clone());
             }
             _ => return None,
@@ -51,13 +55,21 @@ impl Machine<'_> {
                 self.add_transport(services, Transport::Http);
                 self.add_action(services, &http_options_type(), argument);
             }
-            "AddAuthorizationFilters" => self.add_step_of_sdk(services, Implementation::AuthorizationFilters),
+            "AddAuthorizationFilters" => {
+                self.add_step_of_sdk(services, Implementation::AuthorizationFilters)
+            }
             "WithMcpApps" => self.add_step_of_sdk(services, Implementation::Apps),
             "WithDistributedCacheEventStreamStore" | "WithTasks" => {
-                call.values[1..].iter().for_each(|argument| self.escape(argument, &Holder::Blind));
+                call.values[1..]
+                    .iter()
+                    .for_each(|argument| self.escape(argument, &Holder::Blind));
             }
-            "WithRequestFilters" | "WithMessageFilters" => drop(self.invoke(argument, std::slice::from_ref(&builder))),
-            "WithTools" | "WithPrompts" | "WithResources" => self.add_items(call, services, kind_in(call.name)?),
+            "WithRequestFilters" | "WithMessageFilters" => {
+                drop(self.invoke(argument, std::slice::from_ref(&builder)))
+            }
+            "WithTools" | "WithPrompts" | "WithResources" => {
+                self.add_items(call, services, kind_in(call.name)?)
+            }
             "WithToolsFromAssembly" | "WithPromptsFromAssembly" | "WithResourcesFromAssembly" => {
                 self.search_assembly(
                     services,
@@ -67,31 +79,54 @@ impl Machine<'_> {
                 );
             }
             name => {
-                let handler = name.strip_prefix("With").filter(|rest| rest.ends_with("Handler")).map(Rc::from);
+                let handler = name
+                    .strip_prefix("With")
+                    .filter(|rest| rest.ends_with("Handler"))
+                    .map(Rc::from);
                 let filters = || {
                     name.strip_prefix("Add")
                         .filter(|rest| rest.ends_with("Filter"))
                         .map(|rest| format!("{rest}s").into())
                 };
-                let property = handler.or_else(filters).filter(|property| is_known_hook(property))?;
+                let property = handler
+                    .or_else(filters)
+                    .filter(|property| is_known_hook(property))?;
                 self.note_hook_site(argument);
-                self.add_step_of_sdk(services, Implementation::Hook { property, callback: argument.clone() });
+                self.add_step_of_sdk(
+                    services,
+                    Implementation::Hook {
+                        property,
+                        callback: argument.clone(),
+                    },
+                );
             }
         }
-        if !matches!(call.name.trim_end_matches("FromAssembly"), "WithTools" | "WithPrompts" | "WithResources") {
+        if !matches!(
+            call.name.trim_end_matches("FromAssembly"),
+            "WithTools" | "WithPrompts" | "WithResources"
+        ) {
             self.add_foreign_services(services);
         }
         Some(builder)
     }
 
     fn add_server_setup(&mut self, services: ObjectId) {
-        let setup = self.descriptor(step_type(&server_options_type(), false), Implementation::ServerSetup);
+        let setup = self.descriptor(
+            step_type(&server_options_type(), false),
+            Implementation::ServerSetup,
+        );
         self.edit_entries(services, |entries| {
-            if entries.iter().any(|entry| entry.is_server_setup() && entry.is_certain()) {
+            if entries
+                .iter()
+                .any(|entry| entry.is_server_setup() && entry.is_certain())
+            {
                 return;
             }
             // Every path has a server now, and so what came with one on some of them is no longer certain.
-            for entry in entries.iter_mut().filter(|entry| entry.presence == Presence::IfServed) {
+            for entry in entries
+                .iter_mut()
+                .filter(|entry| entry.presence == Presence::IfServed)
+            {
                 entry.presence = Presence::Perhaps;
             }
             entries.push(Entry::once(setup));
@@ -100,14 +135,21 @@ impl Machine<'_> {
 
     fn add_action(&mut self, services: ObjectId, options: &Ty, action: &Value) {
         if *action != Value::Null {
-            let step = Implementation::Configure { name: "".into(), action: action.clone(), dependencies: Vec::new() };
+            let step = Implementation::Configure {
+                name: "".into(),
+                action: action.clone(),
+                dependencies: Vec::new(),
+            };
             self.add_descriptor(services, self.descriptor(step_type(options, false), step));
         }
     }
 
     fn add_step_of_sdk(&mut self, services: ObjectId, step: Implementation) {
         let is_post = step == Implementation::Apps;
-        self.add_descriptor(services, self.descriptor(step_type(&server_options_type(), is_post), step));
+        self.add_descriptor(
+            services,
+            self.descriptor(step_type(&server_options_type(), is_post), step),
+        );
     }
 
     fn add_transport(&mut self, services: ObjectId, transport: Transport) {
@@ -117,42 +159,76 @@ impl Machine<'_> {
             Vec::new(),
             false,
         );
-        self.add_descriptor(services, self.descriptor(Value::Type(service), Implementation::Transport(transport)));
+        self.add_descriptor(
+            services,
+            self.descriptor(Value::Type(service), Implementation::Transport(transport)),
+        );
     }
 
     /// `WithTools` and its kin, in all their overloads.
     fn add_items(&mut self, call: &Call<'_>, services: ObjectId, kind: Kind) {
-        let options = call.argument_of("JsonSerializerOptions").unwrap_or(&Value::Null);
+        let options = call
+            .argument_of("JsonSerializerOptions")
+            .unwrap_or(&Value::Null);
         let holds_items = |ty: &Ty| {
             self.world.ancestry(ty).iter().any(|each| {
                 let is_of_values = each.simple_name() == "ValueCollection";
-                each.arguments().get(usize::from(is_of_values)).is_some_and(|element| {
-                    self.world.ancestry(element).iter().any(|base| {
-                        kind_of(base) == Some(kind) || base.simple_name().starts_with("DelegatingMcpServer")
+                each.arguments()
+                    .get(usize::from(is_of_values))
+                    .is_some_and(|element| {
+                        self.world.ancestry(element).iter().any(|base| {
+                            kind_of(base) == Some(kind)
+                                || base.simple_name().starts_with("DelegatingMcpServer")
+                        })
                     })
-                }) && (is_platform(each.home()) || each.name() == Ty::VECTOR)
+                    && (is_platform(each.home()) || each.name() == Ty::VECTOR)
             })
         };
         match call.callee.type_arguments.first() {
             Some(ty) if ty.is_unbound() => self.add_class(services, kind, &Value::Unknown, options),
-            Some(ty) if !holds_items(ty) => self.add_class(services, kind, &Value::Type(ty.clone()), options),
+            Some(ty) if !holds_items(ty) => {
+                self.add_class(services, kind, &Value::Type(ty.clone()), options)
+            }
             _ => {
-                let takes_types = call.type_of(1).arguments().first().is_some_and(|ty| ty.name() == "System.Type");
+                let takes_types = call
+                    .type_of(1)
+                    .arguments()
+                    .first()
+                    .is_some_and(|ty| ty.name() == "System.Type");
                 for entry in self.entries(call.values.get(1).unwrap_or(&Value::Unknown)) {
-                    let added = self.state.heap.get(services).map_or(0, |object| object.entries.len());
-                    for each in entry.value.alternatives().iter().filter(|each| **each != Value::Null) {
+                    let added = self
+                        .state
+                        .heap
+                        .get(services)
+                        .map_or(0, |object| object.entries.len());
+                    for each in entry
+                        .value
+                        .alternatives()
+                        .iter()
+                        .filter(|each| **each != Value::Null)
+                    {
                         match takes_types {
                             true => self.add_class(services, kind, each, options),
                             false => self.add_descriptor(
                                 services,
-                                self.descriptor(Value::Type(item_type(kind)), Implementation::Instance(each.clone())),
+                                self.descriptor(
+                                    Value::Type(item_type(kind)),
+                                    Implementation::Instance(each.clone()),
+                                ),
                             ),
                         }
                     }
                     let is_one = entry.value.alternatives().len() == 1;
-                    let presence = if is_one { entry.presence } else { entry.presence.max(Presence::Perhaps) };
+                    let presence = if is_one {
+                        entry.presence
+                    } else {
+                        entry.presence.max(Presence::Perhaps)
+                    };
                     self.edit_entries(services, |entries| {
-                        entries.iter_mut().skip(added).for_each(|new| *new = new.at_most(presence))
+                        entries
+                            .iter_mut()
+                            .skip(added)
+                            .for_each(|new| *new = new.at_most(presence))
                     });
                 }
             }
@@ -163,7 +239,11 @@ impl Machine<'_> {
     fn add_class(&mut self, services: ObjectId, kind: Kind, class: &Value, options: &Value) {
         let Some(ty) = class.ty() else {
             if *class != Value::Foreign(Foreign::ServiceType) {
-                self.add_unlisted(services, kind, Cause::UnknownClasses(self.serializer(options)));
+                self.add_unlisted(
+                    services,
+                    kind,
+                    Cause::UnknownClasses(self.serializer(options)),
+                );
             }
             return;
         };
@@ -171,9 +251,15 @@ impl Machine<'_> {
         match self.world.own_class(ty) {
             Some(class) => {
                 for method in marked_methods(&class, kind) {
-                    let marked =
-                        Implementation::Marked { kind, method: Rc::new(method), serializer_options: options.clone() };
-                    self.add_descriptor(services, self.descriptor(Value::Type(item_type(kind)), marked));
+                    let marked = Implementation::Marked {
+                        kind,
+                        method: Rc::new(method),
+                        serializer_options: options.clone(),
+                    };
+                    self.add_descriptor(
+                        services,
+                        self.descriptor(Value::Type(item_type(kind)), marked),
+                    );
                 }
             }
             None if is_platform(ty.home()) => {}
@@ -183,18 +269,35 @@ impl Machine<'_> {
 
     /// Registers items of which nothing is known but why.
     fn add_unlisted(&mut self, services: ObjectId, kind: Kind, cause: Cause) {
-        let gap = Value::Gap(Rc::new(Gap { scope: Scope::Membership(kind), cause, site: self.site() }));
+        let gap = Value::Gap(Rc::new(Gap {
+            scope: Scope::Membership(kind),
+            cause,
+            site: self.site(),
+        }));
         let value = self.descriptor(Value::Type(item_type(kind)), Implementation::Instance(gap));
-        self.edit_entries(services, |entries| entries.push(Entry { value, presence: Presence::Many }));
+        self.edit_entries(services, |entries| {
+            entries.push(Entry {
+                value,
+                presence: Presence::Many,
+            })
+        });
     }
 
-    fn search_assembly(&mut self, services: ObjectId, kind: Kind, assembly: &Value, options: &Value) {
+    fn search_assembly(
+        &mut self,
+        services: ObjectId,
+        kind: Kind,
+        assembly: &Value,
+        options: &Value,
+    ) {
         let module = match assembly {
             Value::Null => Some(self.site().method.module().clone()),
             Value::Assembly(name) => self.world.module(name),
             _ => None,
         };
-        let Some(module) = module else { return self.add_class(services, kind, &Value::Unknown, options) };
+        let Some(module) = module else {
+            return self.add_class(services, kind, &Value::Unknown, options);
+        };
         let class_mark = format!("{}Type", mark(kind));
         let marked: Vec<Ty> = module
             .classes()

@@ -25,30 +25,51 @@ impl Machine<'_> {
             _ => return None,
         };
         if call.is_constructor() {
-            return call.values.iter().all(|comparer| *comparer == Value::Null).then(|| self.new_item_collection(kind));
+            return call
+                .values
+                .iter()
+                .all(|comparer| *comparer == Value::Null)
+                .then(|| self.new_item_collection(kind));
         }
         let this = call.values.first()?;
         if *this == Value::Unknown {
             return self.change_unknown_items(call, kind);
         }
-        let id = self.state.object(this).filter(|object| matches!(object.role, Role::Items(_))).and(this.id())?;
+        let id = self
+            .state
+            .object(this)
+            .filter(|object| matches!(object.role, Role::Items(_)))
+            .and(this.id())?;
         self.drop_duplicate_items(id);
         match (call.name, &call.values[1..]) {
             ("TryGetPrimitive", [name, _]) => {
                 let (is_found, item) = self.item_named(id, kind, name);
-                self.store(&call.arguments[2], if is_found == Some(true) { item } else { item.or(&Value::Null) });
+                self.store(
+                    &call.arguments[2],
+                    if is_found == Some(true) {
+                        item
+                    } else {
+                        item.or(&Value::Null)
+                    },
+                );
                 Some(is_found.into())
             }
             ("get_Item", [name]) => {
                 let (is_found, item) = self.item_named(id, kind, name);
-                self.throw_if(is_found.map(|is_found| !is_found), "Collections.Generic.KeyNotFoundException");
+                self.throw_if(
+                    is_found.map(|is_found| !is_found),
+                    "Collections.Generic.KeyNotFoundException",
+                );
                 Some(item.filter(|each| *each != Value::Null).unwrap_or_default())
             }
             ("get_PrimitiveNames", []) => {
                 let names = self
                     .entries(this)
                     .into_iter()
-                    .map(|entry| Entry { value: self.name_of(kind, &entry.value), ..entry })
+                    .map(|entry| Entry {
+                        value: self.name_of(kind, &entry.value),
+                        ..entry
+                    })
                     .collect();
                 Some(self.new_list(names))
             }
@@ -58,12 +79,17 @@ impl Machine<'_> {
                 DONE
             }
             ("GetEnumerator", []) => None,
-            _ => self.read_collection(call, this).or_else(|| self.change_items(call, this)),
+            _ => self
+                .read_collection(call, this)
+                .or_else(|| self.change_items(call, this)),
         }
     }
 
     fn new_item_collection(&mut self, kind: Kind) -> Value {
-        self.new_object(Role::Items(kind), &Ty::known("McpServerPrimitiveCollection`1", vec![item_type(kind)]))
+        self.new_object(
+            Role::Items(kind),
+            &Ty::known("McpServerPrimitiveCollection`1", vec![item_type(kind)]),
+        )
     }
 
     /// The SDK's own step, which adds the container's items to the options.
@@ -75,7 +101,10 @@ impl Machine<'_> {
                 let first = descriptor.descriptors().next();
                 // A service whose type is not constant is no item, unless the program has a class of items.
                 let is_of_unknown_type = first.is_none_or(|first| first.service.may_be_unknown());
-                if entry.value == Value::Unknown && is_of_unknown_type && !self.has_item_classes(kind) {
+                if entry.value == Value::Unknown
+                    && is_of_unknown_type
+                    && !self.has_item_classes(kind)
+                {
                     continue;
                 }
                 if let Some(first) = first {
@@ -84,18 +113,27 @@ impl Machine<'_> {
                 entries.push(entry);
             }
             let property = collection_property(kind);
-            let has_any =
-                if entries.iter().any(Entry::is_certain) { Some(true) } else { entries.is_empty().then_some(false) };
+            let has_any = if entries.iter().any(Entry::is_certain) {
+                Some(true)
+            } else {
+                entries.is_empty().then_some(false)
+            };
             self.for_each(&self.property(options, &property), |machine, held| {
-                machine.when(has_any.or((*held != Value::Null).then_some(true)), |machine| {
-                    let collection =
-                        if *held == Value::Null { machine.new_item_collection(kind) } else { held.clone() };
-                    machine.set_property(options, &property, collection.clone());
-                    if let Some(id) = collection.id() {
-                        machine.edit_entries(id, |own| own.extend(entries.iter().cloned()));
-                        machine.set_property(&collection, MAY_HOLD_DUPLICATES, true.into());
-                    }
-                });
+                machine.when(
+                    has_any.or((*held != Value::Null).then_some(true)),
+                    |machine| {
+                        let collection = if *held == Value::Null {
+                            machine.new_item_collection(kind)
+                        } else {
+                            held.clone()
+                        };
+                        machine.set_property(options, &property, collection.clone());
+                        if let Some(id) = collection.id() {
+                            machine.edit_entries(id, |own| own.extend(entries.iter().cloned()));
+                            machine.set_property(&collection, MAY_HOLD_DUPLICATES, true.into());
+                        }
+                    },
+                );
                 Value::Unknown
             });
         }
@@ -103,7 +141,11 @@ impl Machine<'_> {
 
     fn has_item_classes(&self, kind: Kind) -> bool {
         let is_item = |base: Ty| class_name(&base).ends_with(&format!("McpServer{}", kind.name()));
-        self.graph.modules.iter().flat_map(|module| module.classes()).any(|class| class.base().is_some_and(is_item))
+        self.graph
+            .modules
+            .iter()
+            .flat_map(|module| module.classes())
+            .any(|class| class.base().is_some_and(is_item))
     }
 
     /// The name under which a collection holds a value.
@@ -118,7 +160,8 @@ impl Machine<'_> {
 
     /// Whether a value in a collection has a name.
     fn has_name(&mut self, kind: Kind, value: &Value, name: &Value) -> Option<bool> {
-        self.name_of(kind, value).decide(|own| name.decide(|name| same_name(kind, own, name)))
+        self.name_of(kind, value)
+            .decide(|own| name.decide(|name| same_name(kind, own, name)))
     }
 
     /// Whether a collection holds an item of this name, and which.
@@ -127,18 +170,30 @@ impl Machine<'_> {
         for entry in self.stored_entries(id) {
             found.extend(self.keep_if(&entry, |machine, item| machine.has_name(kind, item, name)));
         }
-        let is_found = if found.iter().any(Entry::is_certain) { Some(true) } else { found.is_empty().then_some(false) };
-        (is_found, Value::any_of(found.into_iter().map(|entry| entry.value)).unwrap_or(Value::Null))
+        let is_found = if found.iter().any(Entry::is_certain) {
+            Some(true)
+        } else {
+            found.is_empty().then_some(false)
+        };
+        (
+            is_found,
+            Value::any_of(found.into_iter().map(|entry| entry.value)).unwrap_or(Value::Null),
+        )
     }
 
     /// Takes out of a collection the items that it has refused, before the program looks at it.
     pub fn drop_duplicate_items(&mut self, id: ObjectId) {
-        let Some(object) =
-            self.state.heap.get(id).filter(|object| *object.fields.get(MAY_HOLD_DUPLICATES) != Value::Null)
+        let Some(object) = self
+            .state
+            .heap
+            .get(id)
+            .filter(|object| *object.fields.get(MAY_HOLD_DUPLICATES) != Value::Null)
         else {
             return;
         };
-        let Role::Items(kind) = object.role else { return };
+        let Role::Items(kind) = object.role else {
+            return;
+        };
         let mut kept: Vec<Entry> = Vec::new();
         let mut taken = foldhash::HashMap::<std::rc::Rc<str>, bool>::default();
         for mut entry in object.entries.clone() {
@@ -163,7 +218,9 @@ impl Machine<'_> {
 
     fn note_refusal(&mut self, kind: Kind, item: &Value) {
         for (id, _) in self.listed_as(kind, item).into_iter().flatten() {
-            let refused = self.read_item(id, false, true).map(|listed| listed.definition);
+            let refused = self
+                .read_item(id, false, true)
+                .map(|listed| listed.definition);
             self.startup().refused.extend(refused);
         }
     }
@@ -171,7 +228,9 @@ impl Machine<'_> {
     /// The methods that a collection of items has as an `ICollection<T>`, and `TryAdd`.
     pub fn change_items(&mut self, call: &Call<'_>, this: &Value) -> Option<Value> {
         let id = this.id()?;
-        let Role::Items(kind) = self.state.object(this)?.role else { return None };
+        let Role::Items(kind) = self.state.object(this)?.role else {
+            return None;
+        };
         match (call.name, &call.values[1..]) {
             ("Add" | "TryAdd", [item]) => {
                 self.note_item(item, &self.site());
@@ -191,7 +250,8 @@ impl Machine<'_> {
                 Some(is_taken.map(|is_taken| !is_taken).into())
             }
             ("Remove", [item]) => {
-                let is_same = |_: &mut Self, each: &Value| item.decide(|item| is_same_reference(each, item));
+                let is_same =
+                    |_: &mut Self, each: &Value| item.decide(|item| is_same_reference(each, item));
                 Some(self.remove_where(id, false, is_same).into())
             }
             ("Clear", []) => {
@@ -226,8 +286,9 @@ impl Machine<'_> {
     fn add_stray(&mut self, id: ObjectId, is_wrapped: bool) {
         // Later edits to it are not seen on a server that has been read already.
         self.escape(&Value::Object(id), &Holder::Blind);
-        if let Some(listed) =
-            self.read_item(id, is_wrapped, false).filter(|listed| !self.registry.strays.contains(listed))
+        if let Some(listed) = self
+            .read_item(id, is_wrapped, false)
+            .filter(|listed| !self.registry.strays.contains(listed))
         {
             self.registry.strays.push(listed);
         }
@@ -235,7 +296,10 @@ impl Machine<'_> {
 
     /// A call of the framework's on a collection that is not known, whose items are of this class.
     pub fn change_unknown_collection(&mut self, call: &Call<'_>, element: &str) {
-        let changes = matches!(call.name, "Add" | "Insert" | "Remove" | "RemoveAt" | "Clear" | "set_Item");
+        let changes = matches!(
+            call.name,
+            "Add" | "Insert" | "Remove" | "RemoveAt" | "Clear" | "set_Item"
+        );
         if !changes || !matches!(call.class, "ICollection" | "IList") {
             return;
         }
@@ -244,7 +308,9 @@ impl Machine<'_> {
                 ("Add", Some(services)) => self.add_descriptor(services, call.values[1].clone()),
                 _ => self.add_gap(Scope::Everything, Cause::UnknownTarget),
             },
-            (_, Some(kind)) if element.starts_with("McpServer") => drop(self.change_unknown_items(call, kind)),
+            (_, Some(kind)) if element.starts_with("McpServer") => {
+                drop(self.change_unknown_items(call, kind))
+            }
             _ => {}
         }
     }

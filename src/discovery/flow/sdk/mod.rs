@@ -73,7 +73,12 @@ pub struct Registry {
 
 /// `McpServerTool`, `McpServerPrompt` or `McpServerResource`.
 pub fn item_type(kind: Kind) -> Ty {
-    Ty::new(mark(kind).into(), "ModelContextProtocol.Core".into(), Vec::new(), false)
+    Ty::new(
+        mark(kind).into(),
+        "ModelContextProtocol.Core".into(),
+        Vec::new(),
+        false,
+    )
 }
 
 /// The kind of item that one of those types is.
@@ -83,22 +88,30 @@ fn kind_of(ty: &Ty) -> Option<Kind> {
 
 /// The kind that a name speaks of, such as `WithListToolsHandler` or `PromptCollection`.
 fn kind_in(name: &str) -> Option<Kind> {
-    Kind::ALL.into_iter().find(|kind| name.contains(kind.name()))
+    Kind::ALL
+        .into_iter()
+        .find(|kind| name.contains(kind.name()))
 }
 
 /// Whether a type is one of the SDK's, or has one as an argument.
 pub fn names_sdk(ty: &Ty) -> bool {
     is_sdk(ty.home())
-        || ty
-            .arguments()
-            .iter()
-            .take(8)
-            .any(|argument| is_sdk(argument.home()) || argument.arguments().iter().any(|inner| is_sdk(inner.home())))
+        || ty.arguments().iter().take(8).any(|argument| {
+            is_sdk(argument.home())
+                || argument
+                    .arguments()
+                    .iter()
+                    .any(|inner| is_sdk(inner.home()))
+        })
 }
 
 /// Whether a class of the SDK's options is made by the model, step by step.
 pub fn is_followed_options(ty: &Ty) -> bool {
-    is_sdk(ty.home()) && matches!(ty.simple_name(), "McpServerOptions" | "HttpServerTransportOptions")
+    is_sdk(ty.home())
+        && matches!(
+            ty.simple_name(),
+            "McpServerOptions" | "HttpServerTransportOptions"
+        )
 }
 
 /// Whether a method is a tool, a prompt or a resource, and so is run only when a client asks.
@@ -112,20 +125,41 @@ pub fn shapes_server(callee: &Callee) -> bool {
     let carries = |ty: &Ty| {
         is_sdk(ty.home())
             && (kind_of(ty).is_some()
-                || matches!(class_name(ty), "McpServerOptions" | "IMcpServerBuilder" | "HttpServerTransportOptions"))
+                || matches!(
+                    class_name(ty),
+                    "McpServerOptions" | "IMcpServerBuilder" | "HttpServerTransportOptions"
+                ))
     };
     if !is_sdk(callee.owner.home()) {
         let is_reader = callee.name.starts_with("get_")
-            || matches!(class_name(&callee.owner), "Enumerable" | "IEnumerable" | "IEnumerator" | "ILogger");
+            || matches!(
+                class_name(&callee.owner),
+                "Enumerable" | "IEnumerable" | "IEnumerator" | "ILogger"
+            );
         return !is_reader
-            && callee.type_arguments.iter().chain(callee.owner.arguments()).chain(&callee.parameters).any(carries);
+            && callee
+                .type_arguments
+                .iter()
+                .chain(callee.owner.arguments())
+                .chain(&callee.parameters)
+                .any(carries);
     }
     let (class, name) = (class_name(&callee.owner), callee.name.as_str());
     let gives_part = name.starts_with("get_")
-        && (name.ends_with("Filters") || matches!(name, "get_Meta" | "get_Icons" | "get_Arguments" | "get_ServerInfo"));
+        && (name.ends_with("Filters")
+            || matches!(
+                name,
+                "get_Meta" | "get_Icons" | "get_Arguments" | "get_ServerInfo"
+            ));
     let only_reads = (name.starts_with("get_") && !gives_part)
-        || matches!(name, "GetEnumerator" | "TryGetPrimitive" | "Contains" | "ToArray");
-    callee.owner.name().starts_with("Microsoft.Extensions.DependencyInjection.")
+        || matches!(
+            name,
+            "GetEnumerator" | "TryGetPrimitive" | "Contains" | "ToArray"
+        );
+    callee
+        .owner
+        .name()
+        .starts_with("Microsoft.Extensions.DependencyInjection.")
         || (SHAPING.contains(&class) && !only_reads)
         || (name == "Create" && class.starts_with("McpServer"))
 }
@@ -134,7 +168,11 @@ pub fn shapes_server(callee: &Callee) -> bool {
 pub fn rewrites_messages(callee: &Callee) -> bool {
     let name = callee.name.as_str();
     let changes_json = callee.owner.name().starts_with("System.Text.Json.Nodes.")
-        || callee.owner.arguments().iter().any(|ty| ty.simple_name() == "JsonNode");
+        || callee
+            .owner
+            .arguments()
+            .iter()
+            .any(|ty| ty.simple_name() == "JsonNode");
     let is_reader = name.starts_with("get_")
         || name.starts_with("Get")
         || name.starts_with("TryGet")

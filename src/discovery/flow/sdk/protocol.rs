@@ -17,11 +17,24 @@ use crate::discovery::model::Kind;
 const NEW_VALUE: &str = "value";
 /// Starts the fields for the edits to a resource's template, which is a copy of its own.
 const TEMPLATE: &str = "template ";
-const HINTS: [Property; 5] =
-    [Property::AnnotationsTitle, Property::ReadOnly, Property::Destructive, Property::Idempotent, Property::OpenWorld];
+const HINTS: [Property; 5] = [
+    Property::AnnotationsTitle,
+    Property::ReadOnly,
+    Property::Destructive,
+    Property::Idempotent,
+    Property::OpenWorld,
+];
 
 fn field_of(facet: Facet, property: Property) -> String {
-    format!("{}{}", if facet == Facet::ProtocolTemplate { TEMPLATE } else { "" }, property.name())
+    format!(
+        "{}{}",
+        if facet == Facet::ProtocolTemplate {
+            TEMPLATE
+        } else {
+            ""
+        },
+        property.name()
+    )
 }
 
 fn edit(value: Value) -> Value {
@@ -38,11 +51,21 @@ pub(super) fn copied_input(item: &Object) -> Option<Rc<Definition>> {
 
 /// Whether a resource is a template. `None` if the SDK derives its URI, or the URI is not constant.
 fn is_template(definition: &Definition) -> Option<bool> {
-    Some(Declaration::of(definition).setting(Property::Uri).constant_text()?.contains('{'))
+    Some(
+        Declaration::of(definition)
+            .setting(Property::Uri)
+            .constant_text()?
+            .contains('{'),
+    )
 }
 
 impl Machine<'_> {
-    pub(super) fn item_property(&mut self, call: &Call<'_>, id: ObjectId, definition: &Definition) -> Option<Value> {
+    pub(super) fn item_property(
+        &mut self,
+        call: &Call<'_>,
+        id: ObjectId,
+        definition: &Definition,
+    ) -> Option<Value> {
         Some(match call.name {
             "get_ProtocolTool" | "get_ProtocolPrompt" => Value::Facet(Facet::Protocol, id),
             "get_ProtocolResourceTemplate" => Value::Facet(Facet::ProtocolTemplate, id),
@@ -61,18 +84,36 @@ impl Machine<'_> {
     /// The method, then the attributes of its class and its own.
     fn metadata_of(&mut self, definition: &Definition) -> Value {
         let method = Value::Method(Rc::new(definition.method.clone()));
-        let owners = [Value::Type(definition.method.class.ty.clone()), method.clone()];
-        let attributes: Option<Vec<_>> = owners.iter().map(|owner| self.attributes_on(owner, true, None)).collect();
-        let is_derived = !definition.has_unknown_options && !definition.options.contains_key(&Property::Metadata);
-        let Some(attributes) = attributes.filter(|_| is_derived) else { return Value::Unknown };
-        let objects: Vec<Value> =
-            attributes.iter().flatten().map(|(ty, attribute)| self.attribute_object(ty, attribute)).collect();
+        let owners = [
+            Value::Type(definition.method.class.ty.clone()),
+            method.clone(),
+        ];
+        let attributes: Option<Vec<_>> = owners
+            .iter()
+            .map(|owner| self.attributes_on(owner, true, None))
+            .collect();
+        let is_derived = !definition.has_unknown_options
+            && !definition.options.contains_key(&Property::Metadata);
+        let Some(attributes) = attributes.filter(|_| is_derived) else {
+            return Value::Unknown;
+        };
+        let objects: Vec<Value> = attributes
+            .iter()
+            .flatten()
+            .map(|(ty, attribute)| self.attribute_object(ty, attribute))
+            .collect();
         self.array_of([method].into_iter().chain(objects))
     }
 
     /// The name or the URI under which a collection holds an item.
     pub(super) fn key_of(&self, id: ObjectId) -> Value {
-        let Some(object @ Object { role: Role::Item(definition), .. }) = self.state.heap.get(id) else {
+        let Some(
+            object @ Object {
+                role: Role::Item(definition),
+                ..
+            },
+        ) = self.state.heap.get(id)
+        else {
             return Value::Unknown;
         };
         let (facet, property) = if definition.kind == Kind::Resource {
@@ -88,8 +129,14 @@ impl Machine<'_> {
             return Value::Unknown;
         }
         let mut keys = self.registry.keys.borrow_mut();
-        if !keys.get(&id).is_some_and(|(source, _)| Rc::ptr_eq(source, definition)) {
-            keys.insert(id, (definition.clone(), self.original(definition, property)));
+        if !keys
+            .get(&id)
+            .is_some_and(|(source, _)| Rc::ptr_eq(source, definition))
+        {
+            keys.insert(
+                id,
+                (definition.clone(), self.original(definition, property)),
+            );
         }
         keys[&id].1.clone()
     }
@@ -101,7 +148,10 @@ impl Machine<'_> {
             "Resource" | "ResourceTemplate" => Kind::Resource,
             _ => return None,
         };
-        let this = call.values.first().filter(|_| call.callee.has_this && !call.is_constructor())?;
+        let this = call
+            .values
+            .first()
+            .filter(|_| call.callee.has_this && !call.is_constructor())?;
         let (accessor, name) = call.name.split_at_checked(4)?;
         let property = match (call.class, name) {
             ("ToolAnnotations", "Title") => Property::AnnotationsTitle,
@@ -110,22 +160,32 @@ impl Machine<'_> {
             _ => Property::named(name)?,
         };
         match (this, accessor, &call.values[1..]) {
-            (Value::Facet(facet, id), "get_", []) => Some(self.read_property(*facet, *id, property)),
+            (Value::Facet(facet, id), "get_", []) => {
+                Some(self.read_property(*facet, *id, property))
+            }
             (Value::Facet(facet, id), "set_", [value]) => {
                 let item = Value::Object(*id);
                 self.set_property(&item, &field_of(*facet, property), edit(value.clone()));
-                for hint in HINTS.into_iter().filter(|_| property == Property::Annotations) {
+                for hint in HINTS
+                    .into_iter()
+                    .filter(|_| property == Property::Annotations)
+                {
                     self.set_property(&item, hint.name(), Value::Null);
                 }
                 DONE
             }
             // An object that is not known may be that of any item.
             (Value::Unknown, _, given) => {
-                let gives_part = matches!(property, Property::Meta | Property::Icons | Property::Arguments);
+                let gives_part = matches!(
+                    property,
+                    Property::Meta | Property::Icons | Property::Arguments
+                );
                 if accessor == "set_" || gives_part {
                     self.add_gap(Scope::Property(kind, property), Cause::UnknownTarget);
                 }
-                given.iter().for_each(|value| self.escape(value, &Holder::Blind));
+                given
+                    .iter()
+                    .for_each(|value| self.escape(value, &Holder::Blind));
                 DONE
             }
             _ => None,
@@ -133,45 +193,67 @@ impl Machine<'_> {
     }
 
     fn read_property(&mut self, facet: Facet, id: ObjectId, property: Property) -> Value {
-        let Some(Object { role: Role::Item(definition), .. }) = self.state.heap.get(id).cloned() else {
+        let Some(Object {
+            role: Role::Item(definition),
+            ..
+        }) = self.state.heap.get(id).cloned()
+        else {
             return Value::Unknown;
         };
         let item = Value::Object(id);
         let field = field_of(facet, property);
-        self.for_each(&self.property(&item, &field), |machine, held| match (held, property) {
-            (Value::Null, Property::InputSchema) if definition.is_handwritten => Value::Unknown,
-            (Value::Null, _) if definition.is_handwritten => Value::Null,
-            (Value::Null, Property::InputSchema) => Value::InputSchema(definition.clone()),
-            (Value::Null, Property::Icons)
-                if !definition.has_unknown_options && Declaration::of(&definition).icons() == Setting::default() =>
-            {
-                Value::Null
-            }
-            (Value::Null, Property::Annotations) if definition.kind == Kind::Tool => {
-                let hints = HINTS.map(|hint| machine.original(&definition, hint));
-                let annotations = Value::Facet(Facet::Annotations, id);
-                match hints.iter().all(|hint| *hint == Value::Null) {
-                    true => Value::Null,
-                    false if hints.iter().any(|hint| *hint != Value::Null && !hint.may_be_unknown()) => annotations,
-                    false => annotations.or(&Value::Null),
+        self.for_each(&self.property(&item, &field), |machine, held| {
+            match (held, property) {
+                (Value::Null, Property::InputSchema) if definition.is_handwritten => Value::Unknown,
+                (Value::Null, _) if definition.is_handwritten => Value::Null,
+                (Value::Null, Property::InputSchema) => Value::InputSchema(definition.clone()),
+                (Value::Null, Property::Icons)
+                    if !definition.has_unknown_options
+                        && Declaration::of(&definition).icons() == Setting::default() =>
+                {
+                    Value::Null
                 }
-            }
-            // The program can change these in place, so from now on the item lists whatever the object holds.
-            (
-                Value::Null,
-                Property::Meta | Property::Icons | Property::Arguments | Property::Execution | Property::Annotations,
-            ) => {
-                let meta = Declaration::of(&definition).meta();
-                let is_known =
-                    property == Property::Meta && meta.variability.is_none() && !definition.has_unknown_options;
-                let part = if is_known { machine.json_node(&meta.value.unwrap_or_default()) } else { Value::Unknown };
-                if part != Value::Null {
-                    machine.set_property(&item, &field, edit(part.clone()));
+                (Value::Null, Property::Annotations) if definition.kind == Kind::Tool => {
+                    let hints = HINTS.map(|hint| machine.original(&definition, hint));
+                    let annotations = Value::Facet(Facet::Annotations, id);
+                    match hints.iter().all(|hint| *hint == Value::Null) {
+                        true => Value::Null,
+                        false
+                            if hints
+                                .iter()
+                                .any(|hint| *hint != Value::Null && !hint.may_be_unknown()) =>
+                        {
+                            annotations
+                        }
+                        false => annotations.or(&Value::Null),
+                    }
                 }
-                part
+                // The program can change these in place, so from now on the item lists whatever the object holds.
+                (
+                    Value::Null,
+                    Property::Meta
+                    | Property::Icons
+                    | Property::Arguments
+                    | Property::Execution
+                    | Property::Annotations,
+                ) => {
+                    let meta = Declaration::of(&definition).meta();
+                    let is_known = property == Property::Meta
+                        && meta.variability.is_none()
+                        && !definition.has_unknown_options;
+                    let part = if is_known {
+                        machine.json_node(&meta.value.unwrap_or_default())
+                    } else {
+                        Value::Unknown
+                    };
+                    if part != Value::Null {
+                        machine.set_property(&item, &field, edit(part.clone()));
+                    }
+                    part
+                }
+                (Value::Null, _) => machine.original(&definition, property),
+                _ => part_of(held, NEW_VALUE),
             }
-            (Value::Null, _) => machine.original(&definition, property),
-            _ => part_of(held, NEW_VALUE),
         })
     }
 
@@ -181,7 +263,9 @@ impl Machine<'_> {
         let setting = match property {
             _ if definition.has_unknown_options => return Value::Unknown,
             Property::Name => declaration.name(self.conditions.naming),
-            Property::Description if !declaration.may_describe_result(self.world) => declaration.description(),
+            Property::Description if !declaration.may_describe_result(self.world) => {
+                declaration.description()
+            }
             Property::OutputSchema if declaration.has_text_result() => Setting::default(),
             Property::AnnotationsTitle => declaration.setting(Property::Title),
             Property::Title
@@ -203,22 +287,32 @@ impl Machine<'_> {
     }
 
     /// What start-up code has set on the object that the server lists for an item.
-    pub(super) fn edits_of(&self, item: &Object, definition: &Definition) -> BTreeMap<Property, Setting> {
+    pub(super) fn edits_of(
+        &self,
+        item: &Object,
+        definition: &Definition,
+    ) -> BTreeMap<Property, Setting> {
         let mut edits = BTreeMap::new();
         for (field, held) in item.fields.iter().filter(|(_, held)| **held != Value::Null) {
             let is_of_template = field.starts_with(TEMPLATE);
-            let Some(property) = Property::named(field.trim_start_matches(TEMPLATE)) else { continue };
+            let Some(property) = Property::named(field.trim_start_matches(TEMPLATE)) else {
+                continue;
+            };
             let is_listed = if definition.kind == Kind::Resource {
                 is_template(definition).map(|is_template| is_template == is_of_template)
             } else {
                 Some(true)
             };
-            let value =
-                held.filter(|each| *each != Value::Null).map_or(Value::Unknown, |edited| part_of(&edited, NEW_VALUE));
+            let value = held
+                .filter(|each| *each != Value::Null)
+                .map_or(Value::Unknown, |edited| part_of(&edited, NEW_VALUE));
             let mut setting = self.setting_of(&value, property.is_flag());
             if is_listed.is_none() || held.alternatives().contains(&Value::Null) {
                 // The best prediction of a property that may not be edited is what the SDK put there.
-                setting = Setting { value: None, variability: setting.variability.or(Some(Variability::Conditional)) };
+                setting = Setting {
+                    value: None,
+                    variability: setting.variability.or(Some(Variability::Conditional)),
+                };
             }
             if is_listed != Some(false) {
                 edits.insert(property, setting);

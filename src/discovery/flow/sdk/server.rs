@@ -35,18 +35,31 @@ impl Machine<'_> {
             }
             ("McpServer" | "McpServerFactory", "Create", [transport, options, ..]) => {
                 self.set_property(options, IS_IN_USE, true.into());
-                let is_stdio =
-                    self.state.object(transport).map_or(Value::Unknown, |object| object.fields.get(TRANSPORT).clone());
-                Some(
-                    self.new_helper(
-                        SERVER,
-                        [(OPTIONS, options.clone()), (TRANSPORT, is_stdio), (ORIGIN, self.origin())],
-                    ),
-                )
+                let is_stdio = self
+                    .state
+                    .object(transport)
+                    .map_or(Value::Unknown, |object| {
+                        object.fields.get(TRANSPORT).clone()
+                    });
+                Some(self.new_helper(
+                    SERVER,
+                    [
+                        (OPTIONS, options.clone()),
+                        (TRANSPORT, is_stdio),
+                        (ORIGIN, self.origin()),
+                    ],
+                ))
             }
-            ("McpServer" | "IMcpServer" | "McpSession" | "McpServerExtensions", name, [server, ..]) => {
+            (
+                "McpServer" | "IMcpServer" | "McpSession" | "McpServerExtensions",
+                name,
+                [server, ..],
+            ) => {
                 let is_known = matches!(server, Value::Facet(Facet::Server, _))
-                    || self.state.object(server).is_some_and(|object| object.class_name() == SERVER);
+                    || self
+                        .state
+                        .object(server)
+                        .is_some_and(|object| object.class_name() == SERVER);
                 match name {
                     _ if !is_known => None,
                     "get_ServerOptions" => Some(self.options_of(server)),
@@ -77,7 +90,9 @@ impl Machine<'_> {
     }
 
     fn options_of(&mut self, server: &Value) -> Value {
-        let Value::Facet(_, provider) = server else { return self.property(server, OPTIONS) };
+        let Value::Facet(_, provider) = server else {
+            return self.property(server, OPTIONS);
+        };
         let options = self.shared_options(*provider, &server_options_type());
         self.set_property(&options, IS_IN_USE, true.into());
         options
@@ -85,8 +100,11 @@ impl Machine<'_> {
 
     /// The servers that `McpServer.Create` has made.
     pub fn created_servers(&self) -> Vec<Value> {
-        let servers =
-            self.state.heap.iter().filter(|(_, object)| object.role == Role::Helper && object.class_name() == SERVER);
+        let servers = self
+            .state
+            .heap
+            .iter()
+            .filter(|(_, object)| object.role == Role::Helper && object.class_name() == SERVER);
         servers.map(|(id, _)| Value::Object(id)).collect()
     }
 
@@ -98,7 +116,11 @@ impl Machine<'_> {
     pub fn start_server(&mut self, server: Value) {
         self.read_server(&server);
         let live = self.global(Role::List, LIVE);
-        if !self.stored_entries(live).iter().any(|entry| entry.value == server) {
+        if !self
+            .stored_entries(live)
+            .iter()
+            .any(|entry| entry.value == server)
+        {
             self.edit_entries(live, |servers| servers.push(Entry::once(server)));
         }
         self.registry.has_started = true;
@@ -134,8 +156,15 @@ impl Machine<'_> {
             Value::Facet(_, provider) => machine.read_hosted_server(*provider),
             _ => {
                 let is_stdio = machine.property(server, TRANSPORT).truth() == Some(true);
-                let transports = BTreeSet::from([if is_stdio { Transport::Stdio } else { Transport::Stream }]);
-                let blank = Served { transports, ..machine.blank_server(server) };
+                let transports = BTreeSet::from([if is_stdio {
+                    Transport::Stdio
+                } else {
+                    Transport::Stream
+                }]);
+                let blank = Served {
+                    transports,
+                    ..machine.blank_server(server)
+                };
                 machine.read_options(&machine.property(server, OPTIONS), &blank);
             }
         });
@@ -146,7 +175,10 @@ impl Machine<'_> {
 
     /// A server that lists nothing. `holder` has its origin.
     pub fn blank_server(&self, holder: &Value) -> Served {
-        let origins = self.state.object(holder).map_or(Value::Null, |object| object.fields.get(ORIGIN).clone());
+        let origins = self
+            .state
+            .object(holder)
+            .map_or(Value::Null, |object| object.fields.get(ORIGIN).clone());
         Served {
             origin: origins
                 .alternatives()
@@ -170,12 +202,16 @@ impl Machine<'_> {
 
     fn read_hosted_server(&mut self, provider: ObjectId) {
         let mut blank = self.blank_server(&Value::Object(provider));
-        blank.gaps.extend(self.escape_of(provider, Scope::Everything));
+        blank
+            .gaps
+            .extend(self.escape_of(provider, Scope::Everything));
         blank.services = Some(self.services_in(provider));
         for entry in self.descriptors(provider) {
             for descriptor in entry.descriptors() {
                 match descriptor.implementation {
-                    Implementation::Transport(transport) => drop(blank.transports.insert(transport)),
+                    Implementation::Transport(transport) => {
+                        drop(blank.transports.insert(transport))
+                    }
                     Implementation::AuthorizationFilters => blank.filters_by_authorization = true,
                     Implementation::Apps if blank.has_apps != Some(true) => {
                         blank.has_apps = entry.is_certain().then_some(true)
@@ -192,15 +228,25 @@ impl Machine<'_> {
             let mode = self.session_mode(&http);
             blank.is_stateless = mode.map(|mode| mode == SessionMode::Stateless);
             blank.needs_sessions = mode == Some(SessionMode::Stateful);
-            blank.gaps.extend(http.id().and_then(|id| self.escape_of(id, Scope::Everything)));
+            blank.gaps.extend(
+                http.id()
+                    .and_then(|id| self.escape_of(id, Scope::Everything)),
+            );
             let per_session = self.property(&http, "ConfigureSessionOptions");
             let session_handler = self.property(&http, "RunSessionHandler");
-            uses_shared_options |= mode != Some(SessionMode::Stateless) && per_session.truth() != Some(true);
+            uses_shared_options |=
+                mode != Some(SessionMode::Stateless) && per_session.truth() != Some(true);
             // Each request or session gets options of its own, and may find what an earlier one has left.
-            if mode != Some(SessionMode::Stateful) || per_session != Value::Null || session_handler != Value::Null {
+            if mode != Some(SessionMode::Stateful)
+                || per_session != Value::Null
+                || session_handler != Value::Null
+            {
                 for _ in 0..2 {
                     let fresh = self.create_options(provider, &options);
-                    self.configure_session(&per_session, &[Value::Unknown, fresh.clone(), Value::Unknown]);
+                    self.configure_session(
+                        &per_session,
+                        &[Value::Unknown, fresh.clone(), Value::Unknown],
+                    );
                     self.read_options(&fresh, &blank);
                     if session_handler != Value::Null {
                         self.run_session_handler(&session_handler, &fresh, &blank);
@@ -218,7 +264,11 @@ impl Machine<'_> {
     fn configure_session(&mut self, callback: &Value, arguments: &[Value]) {
         self.for_each(callback, |machine, callback| {
             machine.call_site.is_awaited = true;
-            if *callback == Value::Null { Value::Unknown } else { machine.invoke(callback, arguments) }
+            if *callback == Value::Null {
+                Value::Unknown
+            } else {
+                machine.invoke(callback, arguments)
+            }
         });
     }
 
@@ -238,9 +288,13 @@ impl Machine<'_> {
             let mut server = blank.clone();
             server.gaps.extend(self.gaps_of_hooks(options, 0));
             let field = |machine: &Self, holder: &Value, name: &str| {
-                machine.state.object(holder).map_or(Value::Unknown, |object| object.fields.get(name).clone())
+                machine
+                    .state
+                    .object(holder)
+                    .map_or(Value::Unknown, |object| object.fields.get(name).clone())
             };
-            server.instructions = self.setting_of(&field(self, options, "ServerInstructions"), false);
+            server.instructions =
+                self.setting_of(&field(self, options, "ServerInstructions"), false);
             server.protocol = self.setting_of(&field(self, options, "ProtocolVersion"), false);
             let info = self.property(options, "ServerInfo");
             if info != Value::Null {
@@ -248,7 +302,11 @@ impl Machine<'_> {
                 server.identity = Some((part("Name"), part("Version")));
             }
             for kind in Kind::ALL {
-                self.read_items(&field(self, options, &collection_property(kind)), kind, &mut server);
+                self.read_items(
+                    &field(self, options, &collection_property(kind)),
+                    kind,
+                    &mut server,
+                );
             }
             self.add_server(server);
         }
@@ -256,11 +314,23 @@ impl Machine<'_> {
 
     fn read_items(&mut self, collections: &Value, kind: Kind, server: &mut Served) {
         let first = server.items.len();
-        let known: Vec<&Value> = collections.alternatives().iter().filter(|each| **each != Value::Null).collect();
+        let known: Vec<&Value> = collections
+            .alternatives()
+            .iter()
+            .filter(|each| **each != Value::Null)
+            .collect();
         for collection in &known {
-            let object = self.state.object(collection).filter(|object| object.role == Role::Items(kind)).cloned();
+            let object = self
+                .state
+                .object(collection)
+                .filter(|object| object.role == Role::Items(kind))
+                .cloned();
             let Some((id, object)) = collection.id().zip(object) else {
-                server.gaps.push(Gap { scope: Scope::Membership(kind), cause: Cause::UnknownItems, site: self.site() });
+                server.gaps.push(Gap {
+                    scope: Scope::Membership(kind),
+                    cause: Cause::UnknownItems,
+                    site: self.site(),
+                });
                 continue;
             };
             server.gaps.extend(self.escape_of(id, Scope::Items(kind)));
@@ -271,13 +341,14 @@ impl Machine<'_> {
                     .into_iter()
                     .map(|each| each.map(|(id, is_wrapped)| self.read_item(id, is_wrapped, false)))
                     .collect();
-                let is_one =
-                    listed.iter().all(|each| *each == listed[0]) && !entry.value.alternatives().contains(&Value::Null);
+                let is_one = listed.iter().all(|each| *each == listed[0])
+                    && !entry.value.alternatives().contains(&Value::Null);
                 for each in listed.into_iter().take(if is_one { 1 } else { usize::MAX }) {
                     match each {
-                        Ok(item) => server
-                            .items
-                            .extend(item.map(|item| Listed { is_certain: is_one && entry.is_certain(), ..item })),
+                        Ok(item) => server.items.extend(item.map(|item| Listed {
+                            is_certain: is_one && entry.is_certain(),
+                            ..item
+                        })),
                         Err(gap) if server.gaps.contains(&gap) => {}
                         Err(gap) => server.gaps.push(gap),
                     }
@@ -287,21 +358,36 @@ impl Machine<'_> {
         // Of several collections, only what all of them hold is certain.
         if collections.alternatives().len() > 1 {
             let items = &mut server.items[first..];
-            let certain: Vec<_> =
-                items.iter().filter(|item| item.is_certain).map(|item| item.definition.clone()).collect();
+            let certain: Vec<_> = items
+                .iter()
+                .filter(|item| item.is_certain)
+                .map(|item| item.definition.clone())
+                .collect();
             for item in items {
-                item.is_certain &=
-                    certain.iter().filter(|each| **each == item.definition).count() >= collections.alternatives().len();
+                item.is_certain &= certain
+                    .iter()
+                    .filter(|each| **each == item.definition)
+                    .count()
+                    >= collections.alternatives().len();
             }
         }
     }
 
     fn add_server(&mut self, server: Served) {
         let servers = &mut self.startup().servers;
-        if servers.iter().any(|known| Served { site: server.site.clone(), ..known.clone() } == server) {
+        if servers.iter().any(|known| {
+            Served {
+                site: server.site.clone(),
+                ..known.clone()
+            } == server
+        }) {
             return;
         }
-        if servers.len() < MAX_SERVERS { servers.push(server) } else { self.give_up() }
+        if servers.len() < MAX_SERVERS {
+            servers.push(server)
+        } else {
+            self.give_up()
+        }
     }
 
     /// Puts on every server the items that were added to a collection that is not known.

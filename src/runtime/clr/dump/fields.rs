@@ -14,7 +14,12 @@ pub fn u64_at(bytes: &[u8], offset: usize) -> Option<u64> {
 }
 
 pub fn words(bytes: &[u8]) -> Vec<u64> {
-    bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect()
+    bytes
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&word| u64::from_le_bytes(word))
+        .collect()
 }
 
 /// What the file must hold, or else it is truncated.

@@ -50,7 +50,11 @@ struct Listed {
 impl Span {
     fn read(&self, file: &Source, address: u64, to: &mut [u8]) -> usize {
         let len = (self.memory.end - address).min(to.len() as u64) as usize;
-        file.read_at(self.offset.saturating_add(address - self.memory.start), &mut to[..len]).unwrap_or(0)
+        file.read_at(
+            self.offset.saturating_add(address - self.memory.start),
+            &mut to[..len],
+        )
+        .unwrap_or(0)
     }
 }
 
@@ -63,17 +67,29 @@ impl Dump {
     ) -> Self {
         held.sort_by_key(|span| span.memory.start);
         mapped.sort_by_key(|(span, _)| span.memory.start);
-        Self { file, held, mapped, listed: HashMap::new(), threads, files: Files::default(), opened: Mutex::default() }
+        Self {
+            file,
+            held,
+            mapped,
+            listed: HashMap::new(),
+            threads,
+            files: Files::default(),
+            opened: Mutex::default(),
+        }
     }
 
     pub fn parse(file: Source) -> Result<Self> {
-        let (system, is_ours, parse): (_, _, fn(Source) -> Result<Self>) = match &file.head(4).read()?[..] {
-            b"\x7FELF" => ("Linux", cfg!(target_os = "linux"), elf::parse),
-            b"MDMP" => ("Windows", cfg!(windows), minidump::parse),
-            head if head == macho::MAGIC => ("macOS", cfg!(target_os = "macos"), macho::parse),
-            _ => bail!("it is not a dump of a process. `mcp-discover dump <PID>` makes one"),
-        };
-        ensure!(is_ours, "it is a dump from {system}. Read it with mcp-discover on that system");
+        let (system, is_ours, parse): (_, _, fn(Source) -> Result<Self>) =
+            match &file.head(4).read()?[..] {
+                b"\x7FELF" => ("Linux", cfg!(target_os = "linux"), elf::parse),
+                b"MDMP" => ("Windows", cfg!(windows), minidump::parse),
+                head if head == macho::MAGIC => ("macOS", cfg!(target_os = "macos"), macho::parse),
+                _ => bail!("it is not a dump of a process. `mcp-discover dump <PID>` makes one"),
+            };
+        ensure!(
+            is_ours,
+            "it is a dump from {system}. Read it with mcp-discover on that system"
+        );
         parse(file)
     }
 
@@ -82,34 +98,58 @@ impl Dump {
         let dump = Self::parse(Source::open(path)?)?;
         let (theirs, runtime) = runtime::find(&dump, runtime)?;
         let moved = Some((theirs, runtime.libraries.clone()));
-        Ok(dump.into_still(runtime, Files { root: None, runtime: moved, beside: path.parent().map(Path::to_owned) }))
+        Ok(dump.into_still(
+            runtime,
+            Files {
+                root: None,
+                runtime: moved,
+                beside: path.parent().map(Path::to_owned),
+            },
+        ))
     }
 
     pub fn into_still(mut self, runtime: Runtime, files: Files) -> Still {
         let threads = std::mem::take(&mut self.threads);
         (self.files, self.opened) = (files.clone(), Mutex::default());
-        let executable = self.program().map(|(_, path)| path.clone()).unwrap_or_default();
-        Still { memory: Arc::new(self), threads, runtime, files, executable }
+        let executable = self
+            .program()
+            .map(|(_, path)| path.clone())
+            .unwrap_or_default();
+        Still {
+            memory: Arc::new(self),
+            threads,
+            runtime,
+            files,
+            executable,
+        }
     }
 
     /// Where the process's own program starts. Assemblies, also those inside it, can be mapped lower.
     fn program(&self) -> Option<&(Span, PathBuf)> {
         let is_native = |head: Vec<u8>| head.starts_with(b"\x7FELF") || macho::is_program(&head);
         let is_program = |(span, path): &&(Span, PathBuf)| match cfg!(windows) {
-            true => path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("exe")),
+            true => path
+                .extension()
+                .is_some_and(|ending| ending.eq_ignore_ascii_case("exe")),
             false => span.offset == 0 && self.bytes(span.memory.start, 16).is_some_and(is_native),
         };
         self.mapped.iter().find(is_program)
     }
 
     fn check_whole(&self) -> Result<()> {
-        let end = |span: &Span| span.offset.saturating_add(span.memory.end - span.memory.start);
+        let end = |span: &Span| {
+            span.offset
+                .saturating_add(span.memory.end - span.memory.start)
+        };
         check_holds(&self.file, self.held.iter().map(end).max().unwrap_or(0))
     }
 
     /// The span that holds an address, or else where the next one starts.
     fn held_at(&self, address: u64) -> Result<&Span, u64> {
-        match self.held.get(self.held.partition_point(|span| span.memory.end <= address)) {
+        match self
+            .held
+            .get(self.held.partition_point(|span| span.memory.end <= address))
+        {
             Some(span) if span.memory.contains(&address) => Ok(span),
             next => Err(next.map_or(u64::MAX, |span| span.memory.start)),
         }
@@ -117,18 +157,39 @@ impl Dump {
 
     fn held_bytes(&self, address: u64, len: usize) -> Option<Vec<u8>> {
         let mut bytes = vec![0; len];
-        (self.held_at(address).ok()?.read(&self.file, address, &mut bytes) == len).then_some(bytes)
+        (self
+            .held_at(address)
+            .ok()?
+            .read(&self.file, address, &mut bytes)
+            == len)
+            .then_some(bytes)
     }
 
     fn mapped_at(&self, address: u64) -> Option<usize> {
-        let index = self.mapped.partition_point(|(span, _)| span.memory.end <= address);
-        self.mapped.get(index)?.0.memory.contains(&address).then_some(index)
+        let index = self
+            .mapped
+            .partition_point(|(span, _)| span.memory.end <= address);
+        self.mapped
+            .get(index)?
+            .0
+            .memory
+            .contains(&address)
+            .then_some(index)
     }
 
     /// Where the first bytes of a mapping's file are in memory.
     fn base_of(&self, index: usize) -> Option<u64> {
-        let is_start = |(span, path): &&(Span, PathBuf)| span.offset == 0 && *path == self.mapped[index].1;
-        Some(self.mapped[..=index].iter().rev().find(is_start)?.0.memory.start)
+        let is_start =
+            |(span, path): &&(Span, PathBuf)| span.offset == 0 && *path == self.mapped[index].1;
+        Some(
+            self.mapped[..=index]
+                .iter()
+                .rev()
+                .find(is_start)?
+                .0
+                .memory
+                .start,
+        )
     }
 
     /// A file that has been rebuilt since holds other code.
@@ -137,13 +198,29 @@ impl Dump {
         let open = || {
             let file = Source::open(&self.files.locate(path)).ok()?;
             if let Some(listed) = self.listed.get(&memory.start) {
-                let file = file.read().ok().filter(|_| build_of(&file).as_ref() == Some(&listed.build))?;
-                return pe::load(&file, memory.start, memory.end - memory.start).map(Source::from_bytes);
+                let file = file
+                    .read()
+                    .ok()
+                    .filter(|_| build_of(&file).as_ref() == Some(&listed.build))?;
+                return pe::load(&file, memory.start, memory.end - memory.start)
+                    .map(Source::from_bytes);
             }
-            let loaded = self.base_of(index).and_then(|base| self.held_bytes(base, STAMPED));
-            loaded.is_none_or(|head| file.head(STAMPED as u64).read().is_ok_and(|own| own == head)).then_some(file)
+            let loaded = self
+                .base_of(index)
+                .and_then(|base| self.held_bytes(base, STAMPED));
+            loaded
+                .is_none_or(|head| {
+                    file.head(STAMPED as u64)
+                        .read()
+                        .is_ok_and(|own| own == head)
+                })
+                .then_some(file)
         };
-        self.opened.locked().entry(path.clone()).or_insert_with(open).clone()
+        self.opened
+            .locked()
+            .entry(path.clone())
+            .or_insert_with(open)
+            .clone()
     }
 }
 
@@ -157,7 +234,12 @@ fn build_id(is_loaded: bool, read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Op
 }
 
 fn build_of(file: &Source) -> Option<Vec<u8>> {
-    build_id(false, |offset, len| file.slice(offset, len as u64, "the headers").ok()?.read().ok())
+    build_id(false, |offset, len| {
+        file.slice(offset, len as u64, "the headers")
+            .ok()?
+            .read()
+            .ok()
+    })
 }
 
 fn check_architecture(system: &str, theirs: &str) -> Result<()> {
@@ -186,12 +268,17 @@ impl Memory for Dump {
         let mut done = 0;
         while let Some(at) = address.checked_add(done as u64).filter(|_| done < to.len()) {
             let rest = &mut to[done..];
-            let count = self.held_at(at).map(|span| span.read(&self.file, at, rest)).unwrap_or_else(|next| {
-                let len = next.saturating_sub(at).min(rest.len() as u64) as usize;
-                let read = |index| self.mapped.get(index).zip(self.mapped_file(index));
-                let found = self.mapped_at(at).and_then(read);
-                found.map_or(0, |((span, _), file): (&(Span, PathBuf), Source)| span.read(&file, at, &mut rest[..len]))
-            });
+            let count = self
+                .held_at(at)
+                .map(|span| span.read(&self.file, at, rest))
+                .unwrap_or_else(|next| {
+                    let len = next.saturating_sub(at).min(rest.len() as u64) as usize;
+                    let read = |index| self.mapped.get(index).zip(self.mapped_file(index));
+                    let found = self.mapped_at(at).and_then(read);
+                    found.map_or(0, |((span, _), file): (&(Span, PathBuf), Source)| {
+                        span.read(&file, at, &mut rest[..len])
+                    })
+                });
             if count == 0 {
                 break;
             }
@@ -206,7 +293,17 @@ impl Memory for Dump {
             return Some(word);
         }
         let index = self.mapped_at(address)?;
-        let (span, head) = (&self.mapped[index].0, self.mapped_file(index)?.head(4096).read().ok()?);
-        pe::relocate(&head, word, (span.offset.checked_add(address - span.memory.start)?, address))
+        let (span, head) = (
+            &self.mapped[index].0,
+            self.mapped_file(index)?.head(4096).read().ok()?,
+        );
+        pe::relocate(
+            &head,
+            word,
+            (
+                span.offset.checked_add(address - span.memory.start)?,
+                address,
+            ),
+        )
     }
 }

@@ -35,13 +35,24 @@ fn layout(file: &[u8]) -> Option<(SectionTable<'_>, Option<&ImageNtHeaders64>)> 
 pub fn load(file: &[u8], base: u64, size: u64) -> Option<Vec<u8>> {
     let (sections, headers) = layout(file).filter(|_| size <= MAX_IMAGE.into())?;
     let mut image = vec![0; size as usize];
-    let first = sections.iter().map(|section| section.pointer_to_raw_data.get(Le)).filter(|&at| at != 0).min()?;
-    let parts = sections.iter().map(|section| (section.pe_address_range().0, section.pe_file_range()));
+    let first = sections
+        .iter()
+        .map(|section| section.pointer_to_raw_data.get(Le))
+        .filter(|&at| at != 0)
+        .min()?;
+    let parts = sections
+        .iter()
+        .map(|section| (section.pe_address_range().0, section.pe_file_range()));
     for (address, (offset, len)) in parts.chain([(0, (0, first))]) {
         let bytes = file.get(offset as usize..)?.get(..len as usize)?;
-        image.get_mut(address as usize..)?.get_mut(..bytes.len())?.copy_from_slice(bytes);
+        image
+            .get_mut(address as usize..)?
+            .get_mut(..bytes.len())?
+            .copy_from_slice(bytes);
     }
-    let Some(headers) = headers else { return Some(image) };
+    let Some(headers) = headers else {
+        return Some(image);
+    };
     let shift = base.wrapping_sub(headers.optional_header().image_base());
     let mut offset = ImageDosHeader::parse(file).ok()?.nt_headers_offset().into();
     let (_, directories) = ImageNtHeaders64::parse(file, &mut offset).ok()?;
@@ -62,7 +73,13 @@ pub fn relocate(head: &[u8], word: u64, place: (u64, u64)) -> Option<u64> {
     let ((sections, headers), in_file) = (layout(head)?, u32::try_from(place.0).ok()?);
     let in_image = sections.iter().find_map(|section| {
         let (start, len) = section.pe_file_range();
-        in_file.checked_sub(start).filter(|&within| within < len)?.checked_add(section.pe_address_range().0)
+        in_file
+            .checked_sub(start)
+            .filter(|&within| within < len)?
+            .checked_add(section.pe_address_range().0)
     })?;
-    Some(word.wrapping_sub(headers?.optional_header().image_base()).wrapping_add(place.1.wrapping_sub(in_image.into())))
+    Some(
+        word.wrapping_sub(headers?.optional_header().image_base())
+            .wrapping_add(place.1.wrapping_sub(in_image.into())),
+    )
 }

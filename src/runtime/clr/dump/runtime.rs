@@ -32,17 +32,23 @@ pub fn find(dump: &Dump, named: Option<&Path>) -> Result<(PathBuf, Runtime)> {
         wanted.is_some() || !dump.mapped.iter().any(|(_, path)| is_framework(path)),
         "it is a dump of a .NET Framework process, and only .NET {OLDEST} and later can be read. Visual Studio and WinDbg read it"
     );
-    let wanted = wanted.context("it is a dump of a process that is not .NET, or that is Native AOT")?;
-    let major = wanted.version.as_ref().and_then(|version| version.split('.').next()?.parse::<u32>().ok());
-    if let Some(major) = major.filter(|&major| major < OLDEST) {
-        bail!("it is a dump from .NET {major}, and only .NET {OLDEST} and later can be read. dotnet-dump reads it");
-    }
-    let build = wanted
-        .build
+    let wanted =
+        wanted.context("it is a dump of a process that is not .NET, or that is Native AOT")?;
+    let major = wanted
+        .version
         .as_ref()
-        .context("it does not say which build its runtime is. Capture it with `mcp-discover dump`")?;
+        .and_then(|version| version.split('.').next()?.parse::<u32>().ok());
+    if let Some(major) = major.filter(|&major| major < OLDEST) {
+        bail!(
+            "it is a dump from .NET {major}, and only .NET {OLDEST} and later can be read. dotnet-dump reads it"
+        );
+    }
+    let build = wanted.build.as_ref().context(
+        "it does not say which build its runtime is. Capture it with `mcp-discover dump`",
+    )?;
     let fits = |folder: &Path| {
-        Source::open(&folder.join(wanted.library)).is_ok_and(|file| build_of(&file).as_ref() == Some(build))
+        Source::open(&folder.join(wanted.library))
+            .is_ok_and(|file| build_of(&file).as_ref() == Some(build))
     };
     let id: String = build.iter().map(|byte| format!("{byte:02x}")).collect();
     let exactly = format!(
@@ -64,19 +70,39 @@ pub fn find(dump: &Dump, named: Option<&Path>) -> Result<(PathBuf, Runtime)> {
             )
         })?,
     };
-    Ok((wanted.folder, Runtime { libraries, base: wanted.base }))
+    Ok((
+        wanted.folder,
+        Runtime {
+            libraries,
+            base: wanted.base,
+        },
+    ))
 }
 
 fn as_library(dump: &Dump) -> Option<Identity> {
-    let (span, path) = dump.mapped.iter().find(|(_, path)| is_named(path, platform::RUNTIME_LIBRARY))?;
+    let (span, path) = dump
+        .mapped
+        .iter()
+        .find(|(_, path)| is_named(path, platform::RUNTIME_LIBRARY))?;
     let (base, folder) = (span.memory.start, path.parent()?.to_owned());
-    let is_shared = folder.parent().is_some_and(|parent| parent.ends_with("Microsoft.NETCore.App"));
-    let named =
-        || Some(folder.file_name()?.to_str()?.to_owned()).filter(|name| is_shared && installed::is_version(name));
+    let is_shared = folder
+        .parent()
+        .is_some_and(|parent| parent.ends_with("Microsoft.NETCore.App"));
+    let named = || {
+        Some(folder.file_name()?.to_str()?.to_owned())
+            .filter(|name| is_shared && installed::is_version(name))
+    };
     let listed = dump.listed.get(&base);
-    let of_file =
-        || listed.map(|file| file.version.clone().into_bytes()).or_else(|| after(dump, path, b"@(#)Version ", 32));
-    let loaded = || build_id(true, |offset, len| dump.held_bytes(base.checked_add(offset)?, len));
+    let of_file = || {
+        listed
+            .map(|file| file.version.clone().into_bytes())
+            .or_else(|| after(dump, path, b"@(#)Version ", 32))
+    };
+    let loaded = || {
+        build_id(true, |offset, len| {
+            dump.held_bytes(base.checked_add(offset)?, len)
+        })
+    };
     Some(Identity {
         version: named().or_else(|| product_version(&of_file()?)),
         build: listed.map(|file| file.build.clone()).or_else(loaded),
@@ -89,9 +115,19 @@ fn as_library(dump: &Dump) -> Option<Identity> {
 /// A self-contained single file says what it holds in its `DotNetRuntimeInfo`.
 fn linked_in(dump: &Dump) -> Option<Identity> {
     let (span, path) = dump.program()?;
-    let info = after(dump, path, b"DotNetRuntimeInfo\0\0\0\x02\0\0\0", 3 * 24 + 12)?;
+    let info = after(
+        dump,
+        path,
+        b"DotNetRuntimeInfo\0\0\0\x02\0\0\0",
+        3 * 24 + 12,
+    )?;
     let (ids, version) = info.split_at(3 * 24);
-    let parts: Vec<_> = version.as_chunks().0.iter().map(|&part| u32::from_le_bytes(part).to_string()).collect();
+    let parts: Vec<_> = version
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&part| u32::from_le_bytes(part).to_string())
+        .collect();
     Some(Identity {
         folder: path.with_file_name(""),
         base: span.memory.start,
@@ -103,19 +139,42 @@ fn linked_in(dump: &Dump) -> Option<Identity> {
 
 /// What follows a mark in the memory of a mapped file.
 fn after(dump: &Dump, file: &Path, mark: &[u8], len: usize) -> Option<Vec<u8>> {
-    let base = dump.mapped.iter().find(|(span, path)| span.offset == 0 && path == file)?.0.memory.start;
+    let base = dump
+        .mapped
+        .iter()
+        .find(|(span, path)| span.offset == 0 && path == file)?
+        .0
+        .memory
+        .start;
     let is_native = |(span, path): &&(Span, PathBuf)| path == file && span.memory.start >= base;
-    dump.mapped.iter().filter(is_native).take(16).find_map(|(span, _)| {
-        let mut bytes = vec![0; span.memory.end.saturating_sub(span.memory.start).min(MAX_SEARCHED) as usize];
-        dump.fill(span.memory.start, &mut bytes);
-        bytes[memmem::find(&bytes, mark)? + mark.len()..].get(..len).map(<[u8]>::to_vec)
-    })
+    dump.mapped
+        .iter()
+        .filter(is_native)
+        .take(16)
+        .find_map(|(span, _)| {
+            let mut bytes = vec![
+                0;
+                span.memory
+                    .end
+                    .saturating_sub(span.memory.start)
+                    .min(MAX_SEARCHED) as usize
+            ];
+            dump.fill(span.memory.start, &mut bytes);
+            bytes[memmem::find(&bytes, mark)? + mark.len()..]
+                .get(..len)
+                .map(<[u8]>::to_vec)
+        })
 }
 
 /// The file version 8.0.1525.16413 is that of 8.0.15, built in 2025.
 fn product_version(text: &[u8]) -> Option<String> {
-    let parts: Vec<u32> =
-        String::from_utf8_lossy(text).split('.').take(3).map_while(|part| part.parse().ok()).collect();
-    let [major, minor, build] = parts[..] else { return None };
+    let parts: Vec<u32> = String::from_utf8_lossy(text)
+        .split('.')
+        .take(3)
+        .map_while(|part| part.parse().ok())
+        .collect();
+    let [major, minor, build] = parts[..] else {
+        return None;
+    };
     Some(format!("{major}.{minor}.{}", build / 100))
 }

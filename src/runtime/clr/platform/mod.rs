@@ -84,5 +84,9 @@ pub fn caveat() -> Option<String> {
 
 /// As `list_processes` shows it.
 fn shown_command_line(pid: u32) -> Option<String> {
-    Some(crate::support::text::shorten(&command_line(pid), COMMAND_LINE_LIMIT)).filter(|line| !line.is_empty())
+    Some(crate::support::text::shorten(
+        &command_line(pid),
+        COMMAND_LINE_LIMIT,
+    ))
+    .filter(|line| !line.is_empty())
 }

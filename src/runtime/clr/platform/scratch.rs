@@ -29,16 +29,31 @@ impl Scratch {
     pub fn new_in(parent: &Path) -> Result<Self> {
         let make = |folder: &Path| {
             let mut command = Command::new(own_program()?);
-            command.arg(SWEEPER_COMMAND).arg(folder).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+            command
+                .arg(SWEEPER_COMMAND)
+                .arg(folder)
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null());
             let mut builder = std::fs::DirBuilder::new();
             #[cfg(unix)]
             std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
             builder.recursive(false).create(folder)?;
-            let sweeper = own_group(&mut command).spawn().inspect_err(|_| drop(std::fs::remove_dir(folder)))?;
-            Ok(Self { folder: folder.to_owned(), sweeper })
+            let sweeper = own_group(&mut command)
+                .spawn()
+                .inspect_err(|_| drop(std::fs::remove_dir(folder)))?;
+            Ok(Self {
+                folder: folder.to_owned(),
+                sweeper,
+            })
         };
-        let made = tempfile::Builder::new().prefix(".mcp-discover-").disable_cleanup(true).make_in(parent, make);
-        Ok(made.with_context(|| format!("cannot write in {}", parent.display()))?.into_file())
+        let made = tempfile::Builder::new()
+            .prefix(".mcp-discover-")
+            .disable_cleanup(true)
+            .make_in(parent, make);
+        Ok(made
+            .with_context(|| format!("cannot write in {}", parent.display()))?
+            .into_file())
     }
 
     #[cfg(unix)]
@@ -67,7 +82,10 @@ pub fn sweep(folder: &Path) -> Result<()> {
     super::on_termination(|| {});
     let _any_outcome_means_that_the_owner_is_gone = io::stdin().read(&mut [0]);
     let started = Instant::now();
-    while std::fs::remove_dir_all(folder).is_err() && folder.exists() && started.elapsed() < SWEEP_TIMEOUT {
+    while std::fs::remove_dir_all(folder).is_err()
+        && folder.exists()
+        && started.elapsed() < SWEEP_TIMEOUT
+    {
         std::thread::sleep(SWEEP_INTERVAL);
     }
     Ok(())

@@ -20,15 +20,21 @@ pub fn literal(literal: &Literal) -> Result<Scalar> {
         Literal::Char(unit) => Scalar::Integer(Char, unit.into()),
         Literal::Integer(value, is_unsigned, is_long) => {
             let is_allowed = |kind: &Primitive| {
-                integer_layout(*kind)
-                    .is_some_and(|(bits, is_signed)| (bits == 64 || !is_long) && !(is_signed && is_unsigned))
+                integer_layout(*kind).is_some_and(|(bits, is_signed)| {
+                    (bits == 64 || !is_long) && !(is_signed && is_unsigned)
+                })
             };
-            let kind = [Int32, UInt32, Int64].into_iter().filter(is_allowed).find(|&kind| fits(value.into(), kind));
+            let kind = [Int32, UInt32, Int64]
+                .into_iter()
+                .filter(is_allowed)
+                .find(|&kind| fits(value.into(), kind));
             Scalar::Integer(kind.unwrap_or(UInt64), value.into())
         }
         Literal::Single(value) => Scalar::Single(value),
         Literal::Double(value) => Scalar::Double(value),
-        Literal::Decimal(ref text) => decimal(text.parse().or_else(|_| Exact::from_scientific(text)).ok())?,
+        Literal::Decimal(ref text) => {
+            decimal(text.parse().or_else(|_| Exact::from_scientific(text)).ok())?
+        }
         Literal::Null | Literal::Text(_) => bail!("it is not a number"),
     })
 }
@@ -41,15 +47,19 @@ fn fits(value: i128, kind: Primitive) -> bool {
 pub fn converts(from: Scalar, to: Kind, is_constant: bool) -> bool {
     match (from, to) {
         _ if from.kind() == to => true,
-        (Scalar::Single(_), Some(Double)) | (Scalar::Integer(..), None | Some(Single | Double)) => true,
-        (Scalar::Integer(own, value), Some(to)) if to != Char => match (integer_layout(own), integer_layout(to)) {
-            (Some((own_bits, own_signed)), Some((bits, signed))) => {
-                (bits > own_bits && (signed || !own_signed))
-                    || (own, to) == (Char, UInt16)
-                    || (is_constant && matches!(own, Int32 | Int64) && fits(value, to))
+        (Scalar::Single(_), Some(Double)) | (Scalar::Integer(..), None | Some(Single | Double)) => {
+            true
+        }
+        (Scalar::Integer(own, value), Some(to)) if to != Char => {
+            match (integer_layout(own), integer_layout(to)) {
+                (Some((own_bits, own_signed)), Some((bits, signed))) => {
+                    (bits > own_bits && (signed || !own_signed))
+                        || (own, to) == (Char, UInt16)
+                        || (is_constant && matches!(own, Int32 | Int64) && fits(value, to))
+                }
+                _ => false,
             }
-            _ => false,
-        },
+        }
         _ => false,
     }
 }
@@ -71,7 +81,11 @@ pub fn cast(from: Scalar, to: Kind) -> Result<Scalar> {
         // .NET keeps 7 digits of a float and 15 of a double.
         (_, None) => {
             let digits = if from.kind() == Some(Single) { 6 } else { 14 };
-            decimal(Exact::from_scientific(&format!("{real:.digits$e}")).ok().map(|value| value.normalize()))?
+            decimal(
+                Exact::from_scientific(&format!("{real:.digits$e}"))
+                    .ok()
+                    .map(|value| value.normalize()),
+            )?
         }
         (_, Some(kind)) => {
             let whole = match from {
@@ -87,16 +101,24 @@ pub fn cast(from: Scalar, to: Kind) -> Result<Scalar> {
 }
 
 fn overflow<T>() -> Result<T> {
-    throw("OverflowException", "Arithmetic operation resulted in an overflow.")
+    throw(
+        "OverflowException",
+        "Arithmetic operation resulted in an overflow.",
+    )
 }
 
 fn exact(value: Decimal) -> Result<Exact> {
-    Exact::try_from_i128_with_scale(value.mantissa, value.scale.into()).ok().context("the decimal is not valid")
+    Exact::try_from_i128_with_scale(value.mantissa, value.scale.into())
+        .ok()
+        .context("the decimal is not valid")
 }
 
 fn decimal(value: Option<Exact>) -> Result<Scalar> {
     value.map_or_else(overflow, |value| {
-        Ok(Scalar::Decimal(Decimal { mantissa: value.mantissa(), scale: value.scale() as u8 }))
+        Ok(Scalar::Decimal(Decimal {
+            mantissa: value.mantissa(),
+            scale: value.scale() as u8,
+        }))
     })
 }
 
@@ -117,12 +139,21 @@ pub fn promoted(sides: [(Scalar, bool); 2]) -> Option<Kind> {
     // A long does not narrow, and integers never meet in a real type.
     let is_candidate = |&kind: &Kind| {
         has(kind)
-            || (matches!(kind, Some(Int32 | Int64)) && !has(Some(UInt64)) && (kind == Some(Int64) || !has(Some(Int64))))
+            || (matches!(kind, Some(Int32 | Int64))
+                && !has(Some(UInt64))
+                && (kind == Some(Int64) || !has(Some(Int64))))
     };
     let takes = |kind: Kind, (scalar, is_constant): (Scalar, bool)| {
-        converts(scalar, kind, is_constant && (scalar.kind() == Some(Int32) || kind == Some(UInt64)))
+        converts(
+            scalar,
+            kind,
+            is_constant && (scalar.kind() == Some(Int32) || kind == Some(UInt64)),
+        )
     };
-    kinds.into_iter().filter(is_candidate).find(|&kind| sides.iter().all(|&side| takes(kind, side)))
+    kinds
+        .into_iter()
+        .filter(is_candidate)
+        .find(|&kind| sides.iter().all(|&side| takes(kind, side)))
 }
 
 pub fn unary(operator: &str, operand: Scalar) -> Result<Option<Scalar>> {
@@ -130,7 +161,10 @@ pub fn unary(operator: &str, operand: Scalar) -> Result<Option<Scalar>> {
         ("!", Scalar::Bool(value)) => Scalar::Bool(!value),
         ("-", Scalar::Single(value)) => Scalar::Single(-value),
         ("-", Scalar::Double(value)) => Scalar::Double(-value),
-        ("-", Scalar::Decimal(value)) => Scalar::Decimal(Decimal { mantissa: -value.mantissa, ..value }),
+        ("-", Scalar::Decimal(value)) => Scalar::Decimal(Decimal {
+            mantissa: -value.mantissa,
+            ..value
+        }),
         ("+", Scalar::Single(_) | Scalar::Double(_) | Scalar::Decimal(_)) => operand,
         ("-" | "+" | "~", Scalar::Integer(kind, value)) => {
             let kind = match (operator, widened(kind)) {
@@ -154,7 +188,11 @@ pub fn unary(operator: &str, operand: Scalar) -> Result<Option<Scalar>> {
 }
 
 fn widened(kind: Primitive) -> Primitive {
-    if integer_layout(kind).is_some_and(|(bits, _)| bits < 32) { Int32 } else { kind }
+    if integer_layout(kind).is_some_and(|(bits, _)| bits < 32) {
+        Int32
+    } else {
+        kind
+    }
 }
 
 /// Whether a comparison holds. Nothing but `!=` holds of what has no order, such as NaN.
@@ -197,7 +235,9 @@ pub fn binary(operator: &str, sides: [(Scalar, bool); 2]) -> Result<Option<Scala
         }
         _ => {}
     }
-    let Some(kind) = promoted(sides) else { return Ok(None) };
+    let Some(kind) = promoted(sides) else {
+        return Ok(None);
+    };
     let divide_by_zero = || throw("DivideByZeroException", "Attempted to divide by zero.");
     macro_rules! real {
         ($variant:ident, $a:ident, $b:ident) => {

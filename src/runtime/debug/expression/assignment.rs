@@ -17,17 +17,32 @@ enum Place {
 }
 
 impl Evaluator<'_, '_> {
-    pub(super) fn assign(&mut self, operator: &'static str, place: &Expr, written: &Expr) -> Result<Operand> {
+    pub(super) fn assign(
+        &mut self,
+        operator: &'static str,
+        place: &Expr,
+        written: &Expr,
+    ) -> Result<Operand> {
         self.runner("an assignment")?;
-        let value = if operator.is_empty() { self.evaluate(written)? } else { self.binary(operator, place, written)? };
+        let value = if operator.is_empty() {
+            self.evaluate(written)?
+        } else {
+            self.binary(operator, place, written)?
+        };
         let variable = match self.place(place)? {
             Place::Variable(variable) => variable,
             Place::Setter(of, name, indexes) => {
-                return self.invoke(&of, &name, &[indexes, vec![value.clone()]].concat()).map(|_| value);
+                return self
+                    .invoke(&of, &name, &[indexes, vec![value.clone()]].concat())
+                    .map(|_| value);
             }
         };
         let is_reference = variable.reference().is_ok();
-        let value = match if is_reference { None } else { Some(variable.ty()?) } {
+        let value = match if is_reference {
+            None
+        } else {
+            Some(variable.ty()?)
+        } {
             None => self.checked_reference(&variable, value)?,
             // A compound assignment casts its result back.
             Some(ty) if !operator.is_empty() && ty.primitive.is_some() => self.cast(value, &ty)?,
@@ -55,28 +70,43 @@ impl Evaluator<'_, '_> {
     fn place(&mut self, expression: &Expr) -> Result<Place> {
         match expression {
             Expr::Name(name, _) => {
-                if let Some((_, variable)) = self.variables.iter().find(|(own, _)| own == name && name != "this") {
+                if let Some((_, variable)) = self
+                    .variables
+                    .iter()
+                    .find(|(own, _)| own == name && name != "this")
+                {
                     return Ok(Place::Variable(variable.clone()));
                 }
                 let of_this = self.this().and_then(|this| member_place(&this, name).ok());
                 of_this
-                    .or_else(|| self.enclosing_types().iter().find_map(|ty| static_place(ty, name)))
+                    .or_else(|| {
+                        self.enclosing_types()
+                            .iter()
+                            .find_map(|ty| static_place(ty, name))
+                    })
                     .ok_or_else(|| self.unknown(name))
             }
             Expr::Member(owner, name, _) => match self.meaning(owner)? {
                 Meaning::Value(of) => member_place(&of, name),
-                Meaning::Type(ty) => static_place(&ty, name)
-                    .with_context(|| format!("{} has no static field `{name}` to set", ty.short_name())),
+                Meaning::Type(ty) => static_place(&ty, name).with_context(|| {
+                    format!("{} has no static field `{name}` to set", ty.short_name())
+                }),
                 Meaning::Unknown(name) => Err(self.unknown(&name)),
             },
             Expr::Index(of, indexes) => {
                 let of = self.evaluate(of)?;
                 let indexes = self.index_operands(&of, indexes)?;
                 let is_array = matches!(&of, Operand::Remote(value) if value.ty()?.is_array());
-                Ok(match if is_array { self.element(&of, &indexes)? } else { None } {
-                    Some(element) => Place::Variable(element),
-                    None => Place::Setter(of, "set_Item".to_owned(), indexes),
-                })
+                Ok(
+                    match if is_array {
+                        self.element(&of, &indexes)?
+                    } else {
+                        None
+                    } {
+                        Some(element) => Place::Variable(element),
+                        None => Place::Setter(of, "set_Item".to_owned(), indexes),
+                    },
+                )
             }
             _ => bail!("only a variable, field, property or item can be assigned"),
         }
@@ -98,7 +128,10 @@ fn member_place(of: &Operand, name: &str) -> Result<Place> {
         Err(_) if !calls::candidates(&object.ty()?, &setter).is_empty() => {
             Ok(Place::Setter(of.clone(), setter, Vec::new()))
         }
-        Err(_) => bail!("{} has no field or settable property `{name}`", of.type_name()),
+        Err(_) => bail!(
+            "{} has no field or settable property `{name}`",
+            of.type_name()
+        ),
     }
 }
 

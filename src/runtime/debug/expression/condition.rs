@@ -41,12 +41,18 @@ struct Slot {
 }
 
 fn shape_of(registers: &Context) -> FrameShape {
-    (registers.instruction(), registers.frame().wrapping_sub(registers.stack()))
+    (
+        registers.instruction(),
+        registers.frame().wrapping_sub(registers.stack()),
+    )
 }
 
 impl Condition {
     pub fn new(expression: Expr) -> Self {
-        Self { expression, learned: None }
+        Self {
+            expression,
+            learned: None,
+        }
     }
 
     pub fn holds(
@@ -58,11 +64,16 @@ impl Condition {
         deadline: Instant,
     ) -> Result<bool> {
         let registers = target.process.registers(thread).ok();
-        let known = self.learned.as_ref().filter(|layout| Some(layout.shape) == registers.as_ref().map(shape_of));
+        let known = self
+            .learned
+            .as_ref()
+            .filter(|layout| Some(layout.shape) == registers.as_ref().map(shape_of));
         if let (Some(layout), Some(registers)) = (known, &registers)
             && let Some(values) = layout.read(registers.stack())
         {
-            return Evaluator::over(values, thread, &layout.frame, deadline).evaluate(&self.expression)?.as_bool();
+            return Evaluator::over(values, thread, &layout.frame, deadline)
+                .evaluate(&self.expression)?
+                .as_bool();
         }
 
         let frame = frame()?;
@@ -72,8 +83,13 @@ impl Condition {
                 let (_, variable) = evaluator.variables.iter().find(|(own, _)| own == name)?;
                 Slot::of(name, variable, &frame, registers.stack())
             };
-            let slots = names(&self.expression).and_then(|names| names.into_iter().map(slot).collect());
-            self.learned = Some(Layout { shape: shape_of(&registers), frame: frame.clone(), slots });
+            let slots =
+                names(&self.expression).and_then(|names| names.into_iter().map(slot).collect());
+            self.learned = Some(Layout {
+                shape: shape_of(&registers),
+                frame: frame.clone(),
+                slots,
+            });
         }
         evaluator.evaluate(&self.expression)?.as_bool()
     }
@@ -93,8 +109,16 @@ fn names(expression: &Expr) -> Option<Vec<&str>> {
 impl Layout {
     fn read(&self, stack: u64) -> Option<Vec<(String, Operand)>> {
         let read = |slot: &Slot| {
-            let bytes = self.frame.target.process.read(stack + slot.above_stack_pointer, slot.len).ok()?;
-            Some((slot.name.clone(), Operand::Scalar(Scalar::from_bytes(slot.kind, &bytes)?)))
+            let bytes = self
+                .frame
+                .target
+                .process
+                .read(stack + slot.above_stack_pointer, slot.len)
+                .ok()?;
+            Some((
+                slot.name.clone(),
+                Operand::Scalar(Scalar::from_bytes(slot.kind, &bytes)?),
+            ))
         };
         self.slots.as_ref()?.iter().map(read).collect()
     }
@@ -103,18 +127,32 @@ impl Layout {
 impl Slot {
     fn of(name: &str, variable: &Value, frame: &Frame, stack: u64) -> Option<Self> {
         // A value in a register has the address 0.
-        let address_of = |raw: clr::Value| raw.address().ok().filter(|&at| is_plain_number(&raw) && at >= stack);
+        let address_of = |raw: clr::Value| {
+            raw.address()
+                .ok()
+                .filter(|&at| is_plain_number(&raw) && at >= stack)
+        };
         let address = address_of(variable.variable().ok()?)?;
         // What a closure, a state machine or a `ref` holds may lie elsewhere at the next hit.
         let raw = frame.raw().ok()?;
         let arguments = (0..).map_while(|index| raw.argument(index).ok());
         let locals = (0..raw.local_count().ok()?).filter_map(|index| raw.local(index).ok());
-        arguments.chain(locals).filter_map(address_of).find(|&own| own == address)?;
+        arguments
+            .chain(locals)
+            .filter_map(address_of)
+            .find(|&own| own == address)?;
         let (kind, len) = (variable.ty().ok()?.primitive?, variable.bytes().ok()?.len());
-        Some(Self { name: name.to_owned(), above_stack_pointer: address - stack, kind, len })
+        Some(Self {
+            name: name.to_owned(),
+            above_stack_pointer: address - stack,
+            kind,
+            len,
+        })
     }
 }
 
 fn is_plain_number(value: &clr::Value) -> bool {
-    value.element_type().is_ok_and(|kind| PLAIN_NUMBERS.contains(&kind))
+    value
+        .element_type()
+        .is_ok_and(|kind| PLAIN_NUMBERS.contains(&kind))
 }

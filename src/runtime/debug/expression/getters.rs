@@ -35,8 +35,14 @@ const OPERATORS: [(u16, &str); 13] = [
     (op::CGT, ">"),
     (op::CLT, "<"),
 ];
-const BRANCHES: [(u16, &str); 6] =
-    [(op::BEQ, "=="), (op::BGE, ">="), (op::BGT, ">"), (op::BLE, "<="), (op::BLT, "<"), (op::BNE_UN, "!=")];
+const BRANCHES: [(u16, &str); 6] = [
+    (op::BEQ, "=="),
+    (op::BGE, ">="),
+    (op::BGT, ">"),
+    (op::BLE, "<="),
+    (op::BLT, "<"),
+    (op::BNE_UN, "!="),
+];
 const CONVERSIONS: [(u16, Primitive); 4] = [
     (op::CONV_I4, Primitive::Int32),
     (op::CONV_I8, Primitive::Int64),
@@ -45,7 +51,10 @@ const CONVERSIONS: [(u16, Primitive); 4] = [
 ];
 
 fn find<T: Copy>(table: &[(u16, T)], opcode: u16) -> Option<T> {
-    table.iter().find(|entry| entry.0 == opcode).map(|entry| entry.1)
+    table
+        .iter()
+        .find(|entry| entry.0 == opcode)
+        .map(|entry| entry.1)
 }
 
 /// IL has only signed integers of 32 and 64 bits.
@@ -56,19 +65,35 @@ fn on_stack(value: Operand) -> Option<Operand> {
         Operand::Enum(ty, number) => (ty.underlying()?, number),
         other => return Some(other),
     };
-    Scalar::wrapping(if integer_layout(kind)?.0 > 32 { Primitive::Int64 } else { Primitive::Int32 }, number)
-        .map(Operand::Scalar)
+    Scalar::wrapping(
+        if integer_layout(kind)?.0 > 32 {
+            Primitive::Int64
+        } else {
+            Primitive::Int32
+        },
+        number,
+    )
+    .map(Operand::Scalar)
 }
 
 fn is_zero(value: &Operand) -> bool {
-    matches!(value, Operand::Null | Operand::Scalar(Scalar::Integer(_, 0)))
+    matches!(
+        value,
+        Operand::Null | Operand::Scalar(Scalar::Integer(_, 0))
+    )
 }
 
 fn is_own_static_getter(caller: &Method, call: Instruction) -> bool {
-    let name = call.token().and_then(|callee| caller.definition.assembly.member(callee).ok()).map(|member| member.1);
-    let is_callee =
-        |method: &Method| method.is_static && Some(method.id.token()) == call.token() && method.owner == caller.owner;
-    name.is_some_and(|name| name.starts_with("get_") && candidates(&caller.owner, &name).iter().any(is_callee))
+    let name = call
+        .token()
+        .and_then(|callee| caller.definition.assembly.member(callee).ok())
+        .map(|member| member.1);
+    let is_callee = |method: &Method| {
+        method.is_static && Some(method.id.token()) == call.token() && method.owner == caller.owner
+    };
+    name.is_some_and(|name| {
+        name.starts_with("get_") && candidates(&caller.owner, &name).iter().any(is_callee)
+    })
 }
 
 impl Evaluator<'_, '_> {
@@ -77,17 +102,28 @@ impl Evaluator<'_, '_> {
         if self.bound.len() > MAX_DEPTH {
             return None;
         }
-        let generics = Generics { of_type: &getter.owner.arguments(), of_method: &[] };
+        let generics = Generics {
+            of_type: &getter.owner.arguments(),
+            of_method: &[],
+        };
         let code = il::decode(&getter.definition.assembly.method_body(getter.id).ok()?).ok()?;
-        let (result, field) =
-            self.with([(String::new(), Operand::Null)], |evaluator| evaluator.follow(getter, this, &code))?;
+        let (result, field) = self.with([(String::new(), Operand::Null)], |evaluator| {
+            evaluator.follow(getter, this, &code)
+        })?;
         if let Some(as_stored) = field {
             return Some(as_stored);
         }
-        let returns =
-            of_signature(&self.target, &getter.definition.module, &getter.signature.returns, generics).ok()?;
+        let returns = of_signature(
+            &self.target,
+            &getter.definition.module,
+            &getter.signature.returns,
+            generics,
+        )
+        .ok()?;
         match (&result, scalar_kind(&returns)) {
-            (Operand::Scalar(_), Some(Some(Primitive::Boolean))) => Some((!is_zero(&result)).into()),
+            (Operand::Scalar(_), Some(Some(Primitive::Boolean))) => {
+                Some((!is_zero(&result)).into())
+            }
             (Operand::Scalar(_), kind) if kind.is_some() || returns.underlying().is_some() => {
                 self.cast(result, &returns).ok()
             }
@@ -121,14 +157,21 @@ impl Evaluator<'_, '_> {
                 op::POP => stack.pop().and(None),
                 op::LDNULL => Some(Operand::Null),
                 op::LDC_I4 => Some(Operand::int(operand)),
-                op::LDC_I8 => Some(Operand::Scalar(Scalar::Integer(Primitive::Int64, operand.into()))),
-                op::LDC_R8 => Some(Operand::Scalar(Scalar::Double(f64::from_bits(operand.cast_unsigned())))),
+                op::LDC_I8 => Some(Operand::Scalar(Scalar::Integer(
+                    Primitive::Int64,
+                    operand.into(),
+                ))),
+                op::LDC_R8 => Some(Operand::Scalar(Scalar::Double(f64::from_bits(
+                    operand.cast_unsigned(),
+                )))),
                 op::LDFLD | op::LDFLDA | op::LDSFLD => {
                     let name = member()?.1;
                     let field = match (opcode, generated::variable(&name)) {
                         (op::LDSFLD, VariableName::Written(name)) => {
-                            let (owner, field) = static_field(&getter.owner, name)
-                                .filter(|(_, field)| Some(field.id.token()) == instruction.token())?;
+                            let (owner, field) =
+                                static_field(&getter.owner, name).filter(|(_, field)| {
+                                    Some(field.id.token()) == instruction.token()
+                                })?;
                             owner.static_value(&field)
                         }
                         (op::LDSFLD, _) => return None,
@@ -141,15 +184,17 @@ impl Evaluator<'_, '_> {
                         }
                     };
                     let value = Operand::load(&field).ok()?;
-                    if opcode != op::LDFLDA && code.get(next)?.opcode == op::RET && code.len() <= 3 {
+                    if opcode != op::LDFLDA && code.get(next)?.opcode == op::RET && code.len() <= 3
+                    {
                         return Some((Operand::Null, Some(value)));
                     }
                     Some(value)
                 }
                 op::LDLEN => Some(self.member(&stack.pop()?, "Length").ok()?),
-                op::CALL if is_own_static_getter(getter, instruction) => {
-                    Some(self.static_member(&getter.owner, member()?.1.strip_prefix("get_")?).ok()??)
-                }
+                op::CALL if is_own_static_getter(getter, instruction) => Some(
+                    self.static_member(&getter.owner, member()?.1.strip_prefix("get_")?)
+                        .ok()??,
+                ),
                 op::CALL | op::CALLVIRT => {
                     let (owner, name) = member()?;
                     let last = stack.pop()?;
@@ -161,11 +206,14 @@ impl Evaluator<'_, '_> {
                         }
                         (None, Operand::Scalar(number)) if is_decimal && name == "op_Implicit" => {
                             let is_signed = number.as_integer().is_some_and(|value| value >= 0);
-                            Operand::Scalar(arithmetic::cast(number, None).ok().filter(|_| is_signed)?)
+                            Operand::Scalar(
+                                arithmetic::cast(number, None).ok().filter(|_| is_signed)?,
+                            )
                         }
                         (None, right) if is_decimal => {
                             let operator = OPERATOR_METHODS.iter().find(|each| each.1 == name)?.0;
-                            self.operate(operator, [(stack.pop()?, false), (right, false)]).ok()?
+                            self.operate(operator, [(stack.pop()?, false), (right, false)])
+                                .ok()?
                         }
                         _ => return None,
                     })
@@ -174,17 +222,23 @@ impl Evaluator<'_, '_> {
                     jumps = opcode == op::BR || is_zero(&stack.pop()?) == (opcode == op::BRFALSE);
                     None
                 }
-                op::CGT_UN => Some((!is_zero(&stack.pop().filter(is_zero).and(stack.pop())?)).into()),
+                op::CGT_UN => {
+                    Some((!is_zero(&stack.pop().filter(is_zero).and(stack.pop())?)).into())
+                }
                 _ => match (find(&CONVERSIONS, opcode), stack.pop()?) {
                     (Some(kind), Operand::Scalar(number)) => {
                         Some(Operand::Scalar(arithmetic::cast(number, Some(kind)).ok()?))
                     }
                     (_, right) => {
                         let (left, branch) = (stack.pop()?, find(&BRANCHES, opcode));
-                        let is_plain = |side: &Operand| matches!(side, Operand::Scalar(_) | Operand::Null);
-                        let operator =
-                            branch.or(find(&OPERATORS, opcode)).filter(|_| is_plain(&left) || is_plain(&right))?;
-                        let result = self.operate(operator, [(left, false), (right, false)]).ok()?;
+                        let is_plain =
+                            |side: &Operand| matches!(side, Operand::Scalar(_) | Operand::Null);
+                        let operator = branch
+                            .or(find(&OPERATORS, opcode))
+                            .filter(|_| is_plain(&left) || is_plain(&right))?;
+                        let result = self
+                            .operate(operator, [(left, false), (right, false)])
+                            .ok()?;
                         jumps = branch.is_some() && result.as_bool().ok()?;
                         branch.is_none().then_some(result)
                     }
@@ -194,7 +248,9 @@ impl Evaluator<'_, '_> {
                 stack.push(on_stack(value)?);
             }
             if jumps {
-                next = code.iter().position(|each| i64::from(each.offset) == operand)?;
+                next = code
+                    .iter()
+                    .position(|each| i64::from(each.offset) == operand)?;
             }
         }
         None

@@ -42,11 +42,18 @@ pub struct Thrown {
 
 /// What the compiled code would have thrown. `name` is in `System`.
 pub fn throw<T>(name: &str, message: &str) -> Result<T> {
-    Err(Thrown { type_name: format!("System.{name}"), message: message.to_owned() }.into())
+    Err(Thrown {
+        type_name: format!("System.{name}"),
+        message: message.to_owned(),
+    }
+    .into())
 }
 
 pub fn null_reference<T>() -> Result<T> {
-    throw("NullReferenceException", "Object reference not set to an instance of an object.")
+    throw(
+        "NullReferenceException",
+        "Object reference not set to an instance of an object.",
+    )
 }
 
 impl From<bool> for Operand {
@@ -63,7 +70,10 @@ impl From<&str> for Operand {
 
 impl Operand {
     pub fn int(value: impl TryInto<i128>) -> Self {
-        Self::Scalar(Scalar::Integer(Primitive::Int32, value.try_into().unwrap_or(0)))
+        Self::Scalar(Scalar::Integer(
+            Primitive::Int32,
+            value.try_into().unwrap_or(0),
+        ))
     }
 
     pub fn load(value: &Value) -> Result<Self> {
@@ -71,10 +81,12 @@ impl Operand {
             Shape::Null => Self::Null,
             Shape::Scalar(scalar) => Self::Scalar(scalar),
             Shape::Enum(ty, number) => Self::Enum(ty, number),
-            Shape::Object(ty) if ty.nullable_argument().is_some() => match value.field("hasValue")?.integer()? {
-                0 => Self::Null,
-                _ => Self::load(&value.field("value")?)?,
-            },
+            Shape::Object(ty) if ty.nullable_argument().is_some() => {
+                match value.field("hasValue")?.integer()? {
+                    0 => Self::Null,
+                    _ => Self::load(&value.field("value")?)?,
+                }
+            }
             _ => Self::Remote(value.clone()),
         })
     }
@@ -92,10 +104,13 @@ impl Operand {
             Constant::Null => Self::Null,
             Constant::Bool(value) => value.into(),
             Constant::Char(unit) => Self::Scalar(Scalar::Integer(Primitive::Char, unit.into())),
-            Constant::Integer(number) if ty.underlying().is_some() => Self::Enum(ty.clone(), number),
-            Constant::Integer(number) => {
-                Self::Scalar(Scalar::Integer(ty.primitive.unwrap_or(Primitive::Int32), number))
+            Constant::Integer(number) if ty.underlying().is_some() => {
+                Self::Enum(ty.clone(), number)
             }
+            Constant::Integer(number) => Self::Scalar(Scalar::Integer(
+                ty.primitive.unwrap_or(Primitive::Int32),
+                number,
+            )),
             Constant::Single(number) => Self::Scalar(Scalar::Single(number)),
             Constant::Double(number) => Self::Scalar(Scalar::Double(number)),
             Constant::String(ref text) => text.as_str().into(),
@@ -126,7 +141,11 @@ impl Operand {
     }
 
     pub fn as_integer(&self) -> Result<i128> {
-        let integer = if let Self::Scalar(scalar) = self { scalar.as_integer() } else { None };
+        let integer = if let Self::Scalar(scalar) = self {
+            scalar.as_integer()
+        } else {
+            None
+        };
         integer.with_context(|| format!("an integer is needed, not {}", self.type_name()))
     }
 
@@ -135,21 +154,32 @@ impl Operand {
         Ok(Some(match self {
             Self::Scalar(scalar) => Type::core(
                 target,
-                &scalar.kind().map_or("System.Decimal".to_owned(), |kind| format!("System.{kind:?}")),
+                &scalar.kind().map_or("System.Decimal".to_owned(), |kind| {
+                    format!("System.{kind:?}")
+                }),
             )?,
             Self::Enum(ty, _) => ty.clone(),
             Self::Text(_) => Type::core(target, "System.String")?,
             Self::Remote(value) => value.ty()?,
-            Self::Items(items, _, element) => match Self::element_type(items, element.as_ref(), target)? {
-                Some(element) => element.array(1)?,
-                None => return Ok(None),
-            },
+            Self::Items(items, _, element) => {
+                match Self::element_type(items, element.as_ref(), target)? {
+                    Some(element) => element.array(1)?,
+                    None => return Ok(None),
+                }
+            }
             Self::Void | Self::Null | Self::TypeOf(_) | Self::Pair(_) => return Ok(None),
         }))
     }
 
-    pub fn element_type(items: &[Self], declared: Option<&Type>, target: &Rc<Target>) -> Result<Option<Type>> {
-        match (declared, items.iter().find(|item| !matches!(item, Self::Null))) {
+    pub fn element_type(
+        items: &[Self],
+        declared: Option<&Type>,
+        target: &Rc<Target>,
+    ) -> Result<Option<Type>> {
+        match (
+            declared,
+            items.iter().find(|item| !matches!(item, Self::Null)),
+        ) {
             (None, Some(first)) => first.ty(target),
             _ => Ok(declared.cloned()),
         }
@@ -165,10 +195,17 @@ impl Operand {
             Self::Remote(value) => value.ty().map(|ty| ty.name()).unwrap_or_default(),
             Self::TypeOf(_) => "System.Type".to_owned(),
             Self::Pair(pair) => {
-                format!("System.Collections.Generic.KeyValuePair<{}, {}>", pair.0.type_name(), pair.1.type_name())
+                format!(
+                    "System.Collections.Generic.KeyValuePair<{}, {}>",
+                    pair.0.type_name(),
+                    pair.1.type_name()
+                )
             }
             Self::Items(items, pattern, element) => {
-                let element = element.as_ref().map(Type::name).or_else(|| items.first().map(Self::type_name));
+                let element = element
+                    .as_ref()
+                    .map(Type::name)
+                    .or_else(|| items.first().map(Self::type_name));
                 pattern.replace("{}", element.as_deref().unwrap_or("object"))
             }
         }
@@ -179,10 +216,17 @@ impl Operand {
         let group = |members| Node::Group(Rc::new(members));
         match self {
             Self::Remote(value) => Node::Value(value.clone()),
-            Self::Pair(pair) => group(vec![("Key".to_owned(), pair.0.node()), ("Value".to_owned(), pair.1.node())]),
-            Self::Items(items, ..) => {
-                group(items.iter().enumerate().map(|(index, item)| (format!("[{index}]"), item.node())).collect())
-            }
+            Self::Pair(pair) => group(vec![
+                ("Key".to_owned(), pair.0.node()),
+                ("Value".to_owned(), pair.1.node()),
+            ]),
+            Self::Items(items, ..) => group(
+                items
+                    .iter()
+                    .enumerate()
+                    .map(|(index, item)| (format!("[{index}]"), item.node()))
+                    .collect(),
+            ),
             other => Node::Text(other.display(SHOWN_TEXT), other.type_name()),
         }
     }
@@ -205,10 +249,18 @@ impl Operand {
             Self::Text(units) => quoted(&units[..units.len().min(limit)], units.len()),
             Self::Remote(value) => values::display(value, limit),
             Self::TypeOf(ty) => format!("typeof({})", ty.name()),
-            Self::Pair(pair) => format!("[{}, {}]", pair.0.display(limit / 4), pair.1.display(limit / 4)),
+            Self::Pair(pair) => format!(
+                "[{}, {}]",
+                pair.0.display(limit / 4),
+                pair.1.display(limit / 4)
+            ),
             Self::Items(items, ..) => {
-                let more = (items.len() > SHOWN_ITEMS).then(|| format!("… ({} in all)", items.len()));
-                let shown = items.iter().take(SHOWN_ITEMS).map(|item| item.display(limit / SHOWN_ITEMS));
+                let more =
+                    (items.len() > SHOWN_ITEMS).then(|| format!("… ({} in all)", items.len()));
+                let shown = items
+                    .iter()
+                    .take(SHOWN_ITEMS)
+                    .map(|item| item.display(limit / SHOWN_ITEMS));
                 crate::support::text::shorten(
                     &format!("[{}]", shown.chain(more).collect::<Vec<_>>().join(", ")),
                     2 * limit,

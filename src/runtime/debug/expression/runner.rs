@@ -35,8 +35,7 @@ const LOCK_METHODS: [&str; 6] = [
     "System.Threading.ReaderWriterLockSlim.",
 ];
 const LOCK_FRAMES: usize = 6;
-const GOES_ON_LATER: &str =
-    "That thread goes on from its stop once the wait ends; the others can be used now. Earlier ids are stale";
+const GOES_ON_LATER: &str = "That thread goes on from its stop once the wait ends; the others can be used now. Earlier ids are stale";
 
 /// Where the runtime's callbacks come from.
 pub trait Callbacks {
@@ -59,7 +58,12 @@ pub struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(target: &Rc<Target>, thread: &clr::Thread, callbacks: &'a mut dyn Callbacks, deadline: Instant) -> Self {
+    pub fn new(
+        target: &Rc<Target>,
+        thread: &clr::Thread,
+        callbacks: &'a mut dyn Callbacks,
+        deadline: Instant,
+    ) -> Self {
         Self {
             target: target.clone(),
             thread: thread.clone(),
@@ -81,21 +85,39 @@ impl<'a> Runner<'a> {
         // Whatever takes a run of its own to make is made first, since each run ends the runtime's other values.
         let mut placed = Vec::new();
         if let Some(this) = this {
-            placed.push((Operand::Remote(self.materialize(this)?.context("it is null")?), method.owner.clone()));
+            placed.push((
+                Operand::Remote(self.materialize(this)?.context("it is null")?),
+                method.owner.clone(),
+            ));
         }
         for (argument, ty) in arguments {
             let argument = match (&argument, ty.nullable_argument()) {
                 (_, Some(_)) => bail!("a Nullable cannot be passed to a call"),
-                (Operand::Scalar(scalar), _) if scalar.kind().is_some() && scalar.kind() == ty.primitive => argument,
+                (Operand::Scalar(scalar), _)
+                    if scalar.kind().is_some() && scalar.kind() == ty.primitive =>
+                {
+                    argument
+                }
                 (Operand::Null, _) if ty.is_value_type() => Operand::Remote(self.allocate(&ty)?),
-                _ => self.materialize(&argument)?.map_or(Operand::Null, Operand::Remote),
+                _ => self
+                    .materialize(&argument)?
+                    .map_or(Operand::Null, Operand::Remote),
             };
             placed.push((argument, ty));
         }
         let function = method.definition.module.function(method.id)?;
-        let types: Vec<_> = method.owner.arguments().iter().chain(type_arguments).map(|ty| ty.raw.clone()).collect();
+        let types: Vec<_> = method
+            .owner
+            .arguments()
+            .iter()
+            .chain(type_arguments)
+            .map(|ty| ty.raw.clone())
+            .collect();
         let result = self.run(|eval| {
-            let arguments = placed.iter().map(|(argument, ty)| pass(eval, argument, ty)).collect::<Result<Vec<_>>>()?;
+            let arguments = placed
+                .iter()
+                .map(|(argument, ty)| pass(eval, argument, ty))
+                .collect::<Result<Vec<_>>>()?;
             Ok(if method.name == ".ctor" {
                 eval.construct(&function, &types, &arguments)
             } else {
@@ -107,9 +129,14 @@ impl<'a> Runner<'a> {
 
     /// A boxed struct of zeros.
     pub(super) fn allocate(&mut self, ty: &Type) -> Result<Value> {
-        let class = ty.definition.as_ref().context("the type has no metadata")?.class()?;
+        let class = ty
+            .definition
+            .as_ref()
+            .context("the type has no metadata")?
+            .class()?;
         let arguments: Vec<_> = ty.arguments().iter().map(|each| each.raw.clone()).collect();
-        self.run(|eval| Ok(eval.allocate(&class, &arguments)?))?.context("nothing was allocated")
+        self.run(|eval| Ok(eval.allocate(&class, &arguments)?))?
+            .context("nothing was allocated")
     }
 
     /// The operand as something in the target, made there if need be. `None` for null.
@@ -126,8 +153,9 @@ impl<'a> Runner<'a> {
             }
             Operand::Items(items, ..) => {
                 let element = operand.ty(&self.target)?.with_context(no_like)?.element()?;
-                let array =
-                    self.run(|eval| Ok(eval.new_array(&element.raw, items.len() as u32)?))?.with_context(no_like)?;
+                let array = self
+                    .run(|eval| Ok(eval.new_array(&element.raw, items.len() as u32)?))?
+                    .with_context(no_like)?;
                 for (position, item) in items.iter().enumerate() {
                     self.store(&array.element(position), item, !element.is_value_type())?;
                 }
@@ -138,10 +166,20 @@ impl<'a> Runner<'a> {
     }
 
     /// Sets a reference, or the bytes of what `place` holds.
-    pub(super) fn store(&mut self, place: &Value, value: &Operand, is_reference: bool) -> Result<()> {
+    pub(super) fn store(
+        &mut self,
+        place: &Value,
+        value: &Operand,
+        is_reference: bool,
+    ) -> Result<()> {
         if is_reference {
-            let object = self.materialize(value)?.map(|object| object.pinned()).transpose()?;
-            place.reference()?.set_reference(object.as_ref().map(Value::variable).transpose()?.as_ref())?;
+            let object = self
+                .materialize(value)?
+                .map(|object| object.pinned())
+                .transpose()?;
+            place
+                .reference()?
+                .set_reference(object.as_ref().map(Value::variable).transpose()?.as_ref())?;
             return Ok(());
         }
         let bytes = match value {
@@ -162,10 +200,15 @@ impl<'a> Runner<'a> {
         );
         let (eval, process) = (self.thread.eval()?, self.target.process.clone());
         prepare(&eval).context("the call cannot be made")?;
-        self.target.controlled_threads.borrow_mut().insert(self.thread.id()?);
+        self.target
+            .controlled_threads
+            .borrow_mut()
+            .insert(self.thread.id()?);
         process.set_all_threads_state(true, Some(&self.thread))?;
         self.target.resume()?;
-        let Some(threw) = self.wait(&eval, self.deadline)? else { return self.abort(&eval) };
+        let Some(threw) = self.wait(&eval, self.deadline)? else {
+            return self.abort(&eval);
+        };
         process.set_all_threads_state(false, None)?;
 
         let result = match eval.result() {
@@ -173,7 +216,10 @@ impl<'a> Runner<'a> {
             Err(clr::Error::NOTHING) if !threw => return Ok(None),
             Err(cause) => {
                 log::warn!("the result of an evaluation could not be read: {cause}");
-                bail!("the call {}, but its result could not be read: {cause}", if threw { "threw" } else { "ran" });
+                bail!(
+                    "the call {}, but its result could not be read: {cause}",
+                    if threw { "threw" } else { "ran" }
+                );
             }
         };
         let result = match Handle::adopt(&result) {
@@ -181,8 +227,15 @@ impl<'a> Runner<'a> {
             None => Value::new(&self.target, move || Ok(result.clone())),
         };
         if threw {
-            let crate::runtime::model::Exception { type_name, description, .. } = exceptions::describe(&result, false)?;
-            bail!(Thrown { type_name, message: description });
+            let crate::runtime::model::Exception {
+                type_name,
+                description,
+                ..
+            } = exceptions::describe(&result, false)?;
+            bail!(Thrown {
+                type_name,
+                message: description
+            });
         }
         Ok(Some(result))
     }
@@ -194,15 +247,21 @@ impl<'a> Runner<'a> {
                 self.deadline = self.deadline.min(Instant::now() + ENDING_GRACE);
                 deadline = deadline.min(Instant::now() + ENDING_GRACE);
             }
-            let Some(callback) = self.callbacks.within(left.min(ENDING_POLL)) else { continue };
+            let Some(callback) = self.callbacks.within(left.min(ENDING_POLL)) else {
+                continue;
+            };
             match callback {
-                Callback::EvalDone { eval, threw } if eval.identity() == ours.identity() => return Ok(Some(threw)),
+                Callback::EvalDone { eval, threw } if eval.identity() == ours.identity() => {
+                    return Ok(Some(threw));
+                }
                 Callback::Exited => {
                     self.callbacks.put_back(callback);
                     bail!("the program ended during the evaluation");
                 }
                 // Breakpoints and exceptions inside the evaluation itself do not count.
-                _ if callback.thread().is_some_and(|thread| self.has_let_go || thread.id() == self.thread.id()) => {}
+                _ if callback
+                    .thread()
+                    .is_some_and(|thread| self.has_let_go || thread.id() == self.thread.id()) => {}
                 other => self.overheard.push(other),
             }
             self.target.resume()?;
@@ -214,20 +273,27 @@ impl<'a> Runner<'a> {
     fn abort<T>(&mut self, eval: &clr::Eval) -> Result<T> {
         let process = self.target.process.clone();
         self.has_let_go = true;
-        self.overheard.retain(|callback| callback.thread().is_none());
+        self.overheard
+            .retain(|callback| callback.thread().is_none());
         for is_rude in [false, true] {
             process.stop(0)?;
             process.set_all_threads_state(false, None)?;
             if self.is_taking_a_lock() {
                 return self.leave_to_finish(eval);
             }
-            let _it_may_have_just_ended = if is_rude { eval.to::<clr::Eval2>()?.rude_abort() } else { eval.abort() };
+            let _it_may_have_just_ended = if is_rude {
+                eval.to::<clr::Eval2>()?.rude_abort()
+            } else {
+                eval.abort()
+            };
             self.target.resume()?;
             if self.wait(eval, Instant::now() + ABORT_PATIENCE)?.is_some() {
                 let aborted = "the evaluation timed out and was aborted. The other threads ran meanwhile, so earlier ids are stale";
                 if let Err(cause) = self.unblock_activation_signal() {
                     log::warn!("a thread's activation signal could not be unblocked: {cause:#}");
-                    bail!("{aborted}. From now on, the runtime cannot stop this thread in a loop that calls nothing");
+                    bail!(
+                        "{aborted}. From now on, the runtime cannot stop this thread in a loop that calls nothing"
+                    );
                 }
                 bail!(aborted);
             }
@@ -241,13 +307,18 @@ impl<'a> Runner<'a> {
 
     fn is_taking_a_lock(&self) -> bool {
         let frames = Frame::innermost(&self.target, &self.thread, LOCK_FRAMES);
-        frames.iter().any(|frame| LOCK_METHODS.iter().any(|prefix| frame.name().starts_with(prefix)))
+        frames.iter().any(|frame| {
+            LOCK_METHODS
+                .iter()
+                .any(|prefix| frame.name().starts_with(prefix))
+        })
     }
 
     /// Lets a call that waits for a lock run on. An abort would strike as the call takes the lock, before
     /// the `try` block that releases it, and the lock would stay held for good.
     fn leave_to_finish<T>(&mut self, eval: &clr::Eval) -> Result<T> {
-        const WAITED: &str = "the evaluation timed out as it waited for a lock, so the other threads were let go";
+        const WAITED: &str =
+            "the evaluation timed out as it waited for a lock, so the other threads were let go";
         self.target.resume()?;
         if self.wait(eval, Instant::now() + ABORT_PATIENCE)?.is_some() {
             bail!("{WAITED}. It then ran to its end, and earlier ids are stale");
@@ -271,16 +342,25 @@ impl<'a> Runner<'a> {
         }
         let marshal = Type::core(&self.target, "System.Runtime.InteropServices.Marshal")?;
         let overloads = calls::candidates(&marshal, "ReadByte");
-        let read_byte = overloads.iter().find(|method| method.signature.parameters.len() == 1);
+        let read_byte = overloads
+            .iter()
+            .find(|method| method.signature.parameters.len() == 1);
         let read_byte = read_byte.context("the program has no Marshal.ReadByte")?;
         let eval = self.thread.eval()?;
         let null_pointer = eval.create_value(INT64, None)?;
-        eval.call(&read_byte.definition.module.function(read_byte.id)?, &[], &[null_pointer])?;
+        eval.call(
+            &read_byte.definition.module.function(read_byte.id)?,
+            &[],
+            &[null_pointer],
+        )?;
         self.target.resume()?;
         if self.wait(&eval, Instant::now() + REPAIR_TIMEOUT)?.is_none() {
             self.target.process.stop(0)?;
         }
-        anyhow::ensure!(!platform::is_activation_signal_blocked(thread_id), "a null reference did not unblock it");
+        anyhow::ensure!(
+            !platform::is_activation_signal_blocked(thread_id),
+            "a null reference did not unblock it"
+        );
         platform::clear_pending_activation(thread_id);
         Ok(())
     }
@@ -291,7 +371,9 @@ fn pass(eval: &clr::Eval, argument: &Operand, ty: &Type) -> Result<clr::Value> {
         Operand::Remote(value) if ty.is_value_type() => value.content()?,
         Operand::Remote(value) => value.reference().or_else(|_| value.content())?,
         Operand::Scalar(scalar) => {
-            let code = (0..0x20).find(|&code| Primitive::from_element_type(code) == scalar.kind()).unwrap_or_default();
+            let code = (0..0x20)
+                .find(|&code| Primitive::from_element_type(code) == scalar.kind())
+                .unwrap_or_default();
             let made = eval.create_value(code.into(), None)?;
             made.set_bytes(&scalar.to_bytes())?;
             made

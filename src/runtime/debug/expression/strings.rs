@@ -12,7 +12,9 @@ use crate::runtime::values::{Scalar, Type};
 /// A string's or a character's units.
 fn units(value: &Operand) -> Result<Option<Rc<[u16]>>> {
     match value {
-        Operand::Scalar(Scalar::Integer(Primitive::Char, unit)) => Ok(Some(Rc::new([*unit as u16]))),
+        Operand::Scalar(Scalar::Integer(Primitive::Char, unit)) => {
+            Ok(Some(Rc::new([*unit as u16])))
+        }
         other => other.text(),
     }
 }
@@ -28,10 +30,19 @@ fn position(text: &[u16], part: &[u16]) -> Option<usize> {
 /// .NET maps one unit to one, so `ß` stays as it is.
 fn recase(text: &[u16], to_upper: bool) -> Operand {
     let one = |&unit: &u16| {
-        let Some(character) = char::from_u32(unit.into()) else { return unit };
-        let mapped: String =
-            if to_upper { character.to_uppercase().collect() } else { character.to_lowercase().collect() };
-        if let [single] = mapped.encode_utf16().collect::<Vec<_>>()[..] { single } else { unit }
+        let Some(character) = char::from_u32(unit.into()) else {
+            return unit;
+        };
+        let mapped: String = if to_upper {
+            character.to_uppercase().collect()
+        } else {
+            character.to_lowercase().collect()
+        };
+        if let [single] = mapped.encode_utf16().collect::<Vec<_>>()[..] {
+            single
+        } else {
+            unit
+        }
     };
     Operand::Text(text.iter().map(one).collect())
 }
@@ -42,7 +53,10 @@ fn of_string(text: &[u16], name: &str, arguments: &[Operand]) -> Result<Option<O
         text.iter().take_while(|unit| is_space(unit)).count(),
         text.len() - text.iter().rev().take_while(|unit| is_space(unit)).count(),
     );
-    let parts = arguments.iter().map(units).collect::<Result<Option<Vec<_>>>>()?;
+    let parts = arguments
+        .iter()
+        .map(units)
+        .collect::<Result<Option<Vec<_>>>>()?;
     Ok(Some(match (name, parts.as_deref()) {
         ("ToString", Some([])) => slice(0, text.len()),
         ("Trim", Some([])) => slice(first, last),
@@ -55,9 +69,9 @@ fn of_string(text: &[u16], name: &str, arguments: &[Operand]) -> Result<Option<O
         ("StartsWith", Some([part])) => text.starts_with(part).into(),
         ("EndsWith", Some([part])) => text.ends_with(part).into(),
         ("IndexOf", Some([part])) => position(text, part).map_or(Operand::int(-1), Operand::int),
-        ("LastIndexOf", Some([part])) => {
-            (0..=text.len()).rfind(|&start| text[start..].starts_with(part)).map_or(Operand::int(-1), Operand::int)
-        }
+        ("LastIndexOf", Some([part])) => (0..=text.len())
+            .rfind(|&start| text[start..].starts_with(part))
+            .map_or(Operand::int(-1), Operand::int),
         ("Replace", Some([old, new])) if !old.is_empty() => {
             let (mut replaced, mut rest) = (Vec::new(), text);
             while let Some(at) = position(rest, old) {
@@ -68,8 +82,12 @@ fn of_string(text: &[u16], name: &str, arguments: &[Operand]) -> Result<Option<O
         }
         ("Substring", _) if (1..=2).contains(&arguments.len()) => {
             let (start, len) = (arguments[0].as_integer()?, text.len() as i128);
-            match arguments.get(1).map_or(Ok(len), |count| count.as_integer().map(|count| start + count))? {
-                end if 0 <= start && start <= end && end <= len => slice(start as usize, end as usize),
+            match arguments.get(1).map_or(Ok(len), |count| {
+                count.as_integer().map(|count| start + count)
+            })? {
+                end if 0 <= start && start <= end && end <= len => {
+                    slice(start as usize, end as usize)
+                }
                 _ => {
                     return throw(
                         "ArgumentOutOfRangeException",
@@ -94,11 +112,16 @@ impl Evaluator<'_, '_> {
         {
             return Ok(Some(result));
         }
-        let is_simple = matches!(receiver, Operand::Scalar(_) | Operand::Enum(..) | Operand::TypeOf(_));
+        let is_simple = matches!(
+            receiver,
+            Operand::Scalar(_) | Operand::Enum(..) | Operand::TypeOf(_)
+        );
         Ok(match (receiver, name, arguments) {
             (_, "GetType", []) => receiver.ty(&self.target)?.map(Operand::TypeOf),
             (_, "ToString", []) if is_simple => Some(Operand::Text(self.text_of(receiver)?.into())),
-            (Operand::Enum(_, bits), "HasFlag", [Operand::Enum(_, flag)]) => Some((bits & flag == *flag).into()),
+            (Operand::Enum(_, bits), "HasFlag", [Operand::Enum(_, flag)]) => {
+                Some((bits & flag == *flag).into())
+            }
             (Operand::Null, "GetValueOrDefault", [other]) => Some(other.clone()),
             (_, "GetValueOrDefault", [] | [_]) if is_simple => Some(receiver.clone()),
             _ => None,
@@ -113,25 +136,41 @@ impl Evaluator<'_, '_> {
                 .map(|(units, count)| units.repeat(count.into())),
             [characters] => self
                 .items(characters)?
-                .map(|items| items.map(|item| Ok(item?.as_integer()? as u16)).collect::<Result<_>>())
+                .map(|items| {
+                    items
+                        .map(|item| Ok(item?.as_integer()? as u16))
+                        .collect::<Result<_>>()
+                })
                 .transpose()?,
             _ => None,
         };
-        Ok(Operand::Text(text.context("a string is made of a char and a count up to 65,535, or of a char[]")?.into()))
+        Ok(Operand::Text(
+            text.context("a string is made of a char and a count up to 65,535, or of a char[]")?
+                .into(),
+        ))
     }
 
-    pub(super) fn known_static(&mut self, ty: &Type, name: &str, arguments: &[Operand]) -> Result<Option<Operand>> {
+    pub(super) fn known_static(
+        &mut self,
+        ty: &Type,
+        name: &str,
+        arguments: &[Operand],
+    ) -> Result<Option<Operand>> {
         Ok(match (ty.generic_name.as_str(), name, arguments) {
             ("System.String", "IsNullOrEmpty", [text]) => {
                 Some(text.text()?.is_none_or(|units| units.is_empty()).into())
             }
-            ("System.String", "IsNullOrWhiteSpace", [text]) => {
-                Some(text.text()?.is_none_or(|units| units.iter().all(is_space)).into())
-            }
+            ("System.String", "IsNullOrWhiteSpace", [text]) => Some(
+                text.text()?
+                    .is_none_or(|units| units.iter().all(is_space))
+                    .into(),
+            ),
             ("System.String", "Join", [separator, items]) if items.text()?.is_none() => {
                 match (units(separator)?, self.items(items)?) {
                     (Some(separator), Some(items)) => {
-                        let texts = items.map(|item| self.text_of(&item?)).collect::<Result<Vec<_>>>()?;
+                        let texts = items
+                            .map(|item| self.text_of(&item?))
+                            .collect::<Result<Vec<_>>>()?;
                         Some(Operand::Text(texts.join(&*separator).into()))
                     }
                     _ => None,

@@ -41,25 +41,44 @@ pub fn dominators(edges: &Edges) -> Dominators {
     for node in 1..order.len() {
         let mut above = parent[node];
         while above > semi[node] {
-            above = if jump[above as usize] > semi[node] { jump[above as usize] } else { parent[above as usize] };
+            above = if jump[above as usize] > semi[node] {
+                jump[above as usize]
+            } else {
+                parent[above as usize]
+            };
         }
-        let (next, far) = (jump[above as usize] as usize, jump[jump[above as usize] as usize]);
+        let (next, far) = (
+            jump[above as usize] as usize,
+            jump[jump[above as usize] as usize],
+        );
         let is_even = depth[above as usize] - depth[next] == depth[next] - depth[far as usize];
-        (parent[node], depth[node], jump[node]) = (above, depth[above as usize] + 1, if is_even { far } else { above });
+        (parent[node], depth[node], jump[node]) = (
+            above,
+            depth[above as usize] + 1,
+            if is_even { far } else { above },
+        );
     }
-    Dominators { order, of_position: parent }
+    Dominators {
+        order,
+        of_position: parent,
+    }
 }
 
 /// Gives the nodes in preorder, each node's position in it, and by position the parent's.
 fn search(edges: &Edges) -> (Vec<Node>, Vec<u32>, Vec<u32>) {
-    let [mut order, mut position, mut parent, mut next_edge] = [(); 4].map(|()| zeros(edges.nodes()));
+    let [mut order, mut position, mut parent, mut next_edge] =
+        [(); 4].map(|()| zeros(edges.nodes()));
     let (mut at, mut len) = (0, 1);
     loop {
         let rest = &edges.from(order[at])[next_edge[at] as usize..];
-        match rest.iter().position(|&node| node != 0 && position[node as usize] == 0) {
+        match rest
+            .iter()
+            .position(|&node| node != 0 && position[node as usize] == 0)
+        {
             Some(index) => {
                 next_edge[at] += index as u32 + 1;
-                (order[len], position[rest[index] as usize], parent[len]) = (rest[index], len as u32, at as u32);
+                (order[len], position[rest[index] as usize], parent[len]) =
+                    (rest[index], len as u32, at as u32);
                 (at, len) = (len, len + 1);
             }
             None if at == 0 => break,
@@ -74,8 +93,15 @@ fn search(edges: &Edges) -> (Vec<Node>, Vec<u32>, Vec<u32>) {
 /// By position, the later positions that have an edge to it. An edge from an earlier one only lowers `semi`.
 fn edges_from_later(edges: &Edges, order: &[Node], position: &[u32], semi: &mut [u32]) -> Edges {
     let each = |found: &mut dyn FnMut(u32, usize)| {
-        for (node, &source) in position.iter().enumerate().filter(|&(node, &source)| node == 0 || source != 0) {
-            let targets = edges.from(node as Node).iter().filter(|&&target| target != 0);
+        for (node, &source) in position
+            .iter()
+            .enumerate()
+            .filter(|&(node, &source)| node == 0 || source != 0)
+        {
+            let targets = edges
+                .from(node as Node)
+                .iter()
+                .filter(|&&target| target != 0);
             targets.for_each(|&target| found(source, position[target as usize] as usize));
         }
     };
@@ -104,8 +130,13 @@ mod tests {
 
     fn graph(lists: &[Vec<Node>]) -> Edges {
         let mut first = vec![0];
-        lists.iter().for_each(|list| first.push(first[first.len() - 1] + list.len() as u32));
-        Edges { first, targets: lists.concat() }
+        lists
+            .iter()
+            .for_each(|list| first.push(first[first.len() - 1] + list.len() as u32));
+        Edges {
+            first,
+            targets: lists.concat(),
+        }
     }
 
     fn reached_without(edges: &Edges, removed: Option<Node>) -> Vec<bool> {
@@ -123,15 +154,23 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(9);
         for _ in 0..2000 {
             let (len, degree) = (random.u32(1..40), random.usize(1..4));
-            let list = |_| (0..random.usize(0..=degree + 1)).map(|_| random.u32(0..len)).collect();
+            let list = |_| {
+                (0..random.usize(0..=degree + 1))
+                    .map(|_| random.u32(0..len))
+                    .collect()
+            };
             let edges = graph(&(0..len).map(list).collect::<Vec<_>>());
             let (found, reached) = (dominators(&edges), reached_without(&edges, None));
-            assert_eq!(found.order.len(), reached.iter().filter(|&&is_reached| is_reached).count());
+            assert_eq!(
+                found.order.len(),
+                reached.iter().filter(|&&is_reached| is_reached).count()
+            );
             for (own, &removed) in found.order.iter().enumerate() {
                 let left = reached_without(&edges, Some(removed));
                 for (position, &node) in found.order.iter().enumerate() {
-                    let mut above =
-                        std::iter::successors(Some(position), |&at| (at > 0).then(|| found.of_position[at] as usize));
+                    let mut above = std::iter::successors(Some(position), |&at| {
+                        (at > 0).then(|| found.of_position[at] as usize)
+                    });
                     assert_eq!(above.any(|at| at == own), !left[node as usize]);
                 }
             }
@@ -143,8 +182,19 @@ mod tests {
         const LEN: Node = 200_000;
         let links = (1..=LEN).map(|link| vec![link % LEN + 1, LEN + link]);
         let root = [1].into_iter().chain(LEN + 1..=2 * LEN).collect();
-        let lists: Vec<_> = [root].into_iter().chain(links).chain((0..LEN).map(|_| Vec::new())).collect();
+        let lists: Vec<_> = [root]
+            .into_iter()
+            .chain(links)
+            .chain((0..LEN).map(|_| Vec::new()))
+            .collect();
         let found = dominators(&graph(&lists));
-        assert_eq!(found.of_position.iter().filter(|&&above| above == 0).count() as Node, 2 + LEN);
+        assert_eq!(
+            found
+                .of_position
+                .iter()
+                .filter(|&&above| above == 0)
+                .count() as Node,
+            2 + LEN
+        );
     }
 }

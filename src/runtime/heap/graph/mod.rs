@@ -61,6 +61,10 @@ impl Graph {
 
     /// Those that hold this very node, the most telling first.
     fn roots_of(&self, node: Node) -> impl Iterator<Item = &Root> {
-        self.roots.iter().zip(self.edges.from(0)).filter(move |(_, held)| **held == node).map(|(root, _)| root)
+        self.roots
+            .iter()
+            .zip(self.edges.from(0))
+            .filter(move |(_, held)| **held == node)
+            .map(|(root, _)| root)
     }
 }

@@ -40,8 +40,10 @@ impl Marker<'_> {
     }
 
     pub fn flush(&mut self) {
-        if let Some(word) =
-            self.numbering.position(self.start, &mut self.stretch).and_then(|at| self.numbering.word(at))
+        if let Some(word) = self
+            .numbering
+            .position(self.start, &mut self.stretch)
+            .and_then(|at| self.numbering.word(at))
         {
             word[0].fetch_or(std::mem::take(&mut self.marks), Relaxed);
         }
@@ -52,7 +54,10 @@ impl Marker<'_> {
 fn stretches(layout: &Layout) -> (Vec<(Range<u64>, usize)>, usize) {
     let mut ranges = Vec::<Range<u64>>::new();
     for objects in layout.regions.iter().map(|region| &region.objects) {
-        let (start, end) = (objects.start - objects.start % WORD, objects.end.next_multiple_of(WORD));
+        let (start, end) = (
+            objects.start - objects.start % WORD,
+            objects.end.next_multiple_of(WORD),
+        );
         match ranges.last_mut() {
             Some(last) if start.saturating_sub(last.end) <= MAX_GAP => last.end = end,
             _ => ranges.push(start..end),
@@ -80,7 +85,12 @@ impl Numbering {
     }
 
     pub fn marker(&self) -> Marker<'_> {
-        Marker { numbering: self, stretch: 0, start: 0, marks: 0 }
+        Marker {
+            numbering: self,
+            stretch: 0,
+            start: 0,
+            marks: 0,
+        }
     }
 
     /// To be called when all are marked.
@@ -96,8 +106,15 @@ impl Numbering {
     #[inline]
     fn position(&self, address: u64, stretch: &mut usize) -> Option<u64> {
         if !self.stretches[*stretch].0.contains(&address) {
-            let index = self.stretches.partition_point(|(range, _)| range.end <= address);
-            *stretch = self.stretches.get(index)?.0.contains(&address).then_some(index)?;
+            let index = self
+                .stretches
+                .partition_point(|(range, _)| range.end <= address);
+            *stretch = self
+                .stretches
+                .get(index)?
+                .0
+                .contains(&address)
+                .then_some(index)?;
         }
         let (range, first) = &self.stretches[*stretch];
         Some(64 * *first as u64 + (address - range.start) / 8)
@@ -113,7 +130,10 @@ impl Numbering {
     fn number(&self, position: u64) -> Option<(bool, Node)> {
         let ([marks, first], bit) = (self.word(position)?, position % 64);
         let marks = marks.load(Relaxed);
-        Some((marks >> bit & 1 != 0, first.load(Relaxed) as Node + (marks & !(u64::MAX << bit)).count_ones()))
+        Some((
+            marks >> bit & 1 != 0,
+            first.load(Relaxed) as Node + (marks & !(u64::MAX << bit)).count_ones(),
+        ))
     }
 
     fn find(&self, address: u64) -> Option<(bool, Node)> {
@@ -121,7 +141,8 @@ impl Numbering {
     }
 
     pub fn at(&self, address: u64) -> Option<Node> {
-        self.find(address).and_then(|(is_start, node)| is_start.then_some(node))
+        self.find(address)
+            .and_then(|(is_start, node)| is_start.then_some(node))
     }
 
     /// Many at once, so that their cache misses overlap. An address of no object gives 0. The addresses are used up.
@@ -135,7 +156,9 @@ impl Numbering {
             #[inline(always)]
             || {
                 for (&position, node) in addresses.iter().zip(nodes) {
-                    *node = self.number(position).map_or(0, |(is_start, node)| if is_start { node } else { 0 });
+                    *node = self
+                        .number(position)
+                        .map_or(0, |(is_start, node)| if is_start { node } else { 0 });
                 }
             },
         );
@@ -143,7 +166,9 @@ impl Numbering {
 
     /// The last object that starts no later: a stack may point into one.
     pub fn around(&self, address: u64) -> Option<Node> {
-        self.find(address).map(|(is_start, node)| node - Node::from(!is_start)).filter(|&node| node != 0)
+        self.find(address)
+            .map(|(is_start, node)| node - Node::from(!is_start))
+            .filter(|&node| node != 0)
     }
 
     /// The number of the first object from a region's start on.
@@ -152,10 +177,16 @@ impl Numbering {
     }
 
     pub fn address(&self, node: Node) -> u64 {
-        let index = self.words.partition_point(|word| word[1].load(Relaxed) <= node.into()) - 1;
+        let index = self
+            .words
+            .partition_point(|word| word[1].load(Relaxed) <= node.into())
+            - 1;
         let [marks, first] = self.words[index].each_ref().map(|half| half.load(Relaxed));
-        let bit = (first..node.into()).fold(marks, |marks, _| marks & marks.wrapping_sub(1)).trailing_zeros();
-        let (range, first_word) = &self.stretches[self.stretches.partition_point(|stretch| stretch.1 <= index) - 1];
+        let bit = (first..node.into())
+            .fold(marks, |marks, _| marks & marks.wrapping_sub(1))
+            .trailing_zeros();
+        let (range, first_word) =
+            &self.stretches[self.stretches.partition_point(|stretch| stretch.1 <= index) - 1];
         range.start + (index - first_word) as u64 * WORD + 8 * u64::from(bit)
     }
 }

@@ -66,17 +66,28 @@ impl Tasks {
     }
 
     fn at(&self, address: u64) -> Option<Task> {
-        self.all.binary_search_by_key(&address, |task| task.address).ok().map(|index| self.all[index])
+        self.all
+            .binary_search_by_key(&address, |task| task.address)
+            .ok()
+            .map(|index| self.all[index])
     }
 
     fn awaits(&self, heap: &Heap) -> &Rc<Awaits> {
-        self.awaits.get_or_init(|| Rc::new(Awaits::read(heap, self)))
+        self.awaits
+            .get_or_init(|| Rc::new(Awaits::read(heap, self)))
     }
 
     fn describe(&self, heap: &Heap, task: Task) -> TaskInfo {
-        let call = task.is_pending().then(|| self.calls.suspended_in(heap, task.address).pop()).flatten();
-        let call = call.map(|(_, call)| call).or_else(|| self.calls.of_box(heap, task.address).map(|(call, _)| call));
-        let continuation = heap.follow(task.address, "m_continuationObject").filter(|_| task.is_pending());
+        let call = task
+            .is_pending()
+            .then(|| self.calls.suspended_in(heap, task.address).pop())
+            .flatten();
+        let call = call
+            .map(|(_, call)| call)
+            .or_else(|| self.calls.of_box(heap, task.address).map(|(call, _)| call));
+        let continuation = heap
+            .follow(task.address, "m_continuationObject")
+            .filter(|_| task.is_pending());
         TaskInfo {
             task_id: heap.number(task.address, "m_taskId").unwrap_or(0),
             address: Address(task.address),
@@ -93,18 +104,37 @@ impl Tasks {
 fn find(heap: &Heap) -> Result<Vec<Task>> {
     let walker = heap.walker()?;
     let core = heap.sos().type_of(walker.string_table)?.module;
-    let module = heap.module(core).context("its core library cannot be read")?;
-    let token = module.assembly()?.find_type(TASK)?.context("its runtime has no Task")?.token().value();
+    let module = heap
+        .module(core)
+        .context("its core library cannot be read")?;
+    let token = module
+        .assembly()?
+        .find_type(TASK)?
+        .context("its runtime has no Task")?
+        .token()
+        .value();
     // A program that has never loaded the type has no Tasks.
-    let Ok(task) = heap.sos().type_with(core, token) else { return Ok(Vec::new()) };
-    let flags = heap.offset(task, "m_stateFlags").context("its runtime's Task has other fields than we know")? as usize;
+    let Ok(task) = heap.sos().type_with(core, token) else {
+        return Ok(Vec::new());
+    };
+    let flags = heap
+        .offset(task, "m_stateFlags")
+        .context("its runtime's Task has other fields than we know")? as usize;
     let found = walker.walk(|found: &mut Found, _, object| {
-        let (shape, base) =
-            (object.shape, |&table: &u64| walker.memory.word(table + BASE_TABLE).filter(|&base| base != 0));
+        let (shape, base) = (object.shape, |&table: &u64| {
+            walker
+                .memory
+                .word(table + BASE_TABLE)
+                .filter(|&base| base != 0)
+        });
         if shape.index >= found.is_task.len() {
             found.is_task.resize(shape.index + 1, None);
         }
-        let derives = || std::iter::successors(Some(shape.table), base).take(MAX_BASES).any(|table| table == task);
+        let derives = || {
+            std::iter::successors(Some(shape.table), base)
+                .take(MAX_BASES)
+                .any(|table| table == task)
+        };
         if *found.is_task[shape.index].get_or_insert_with(derives) {
             found.tasks.push(Task {
                 address: object.address,
@@ -122,31 +152,65 @@ fn find(heap: &Heap) -> Result<Vec<Task>> {
 pub fn list(heap: &Rc<Heap>, status: Option<&str>) -> Result<Listing> {
     let tasks = Tasks::of(heap)?.clone();
     let wanted = status.map(|typed| {
-        let known = TASK_STATUSES.into_iter().find(|status| status.eq_ignore_ascii_case(typed.trim()));
-        known.with_context(|| format!("`{typed}` is no status. They are: {}", TASK_STATUSES.join(", ")))
+        let known = TASK_STATUSES
+            .into_iter()
+            .find(|status| status.eq_ignore_ascii_case(typed.trim()));
+        known.with_context(|| {
+            format!(
+                "`{typed}` is no status. They are: {}",
+                TASK_STATUSES.join(", ")
+            )
+        })
     });
     let wanted = wanted.transpose()?;
-    let mut listed: Vec<_> =
-        tasks.all.iter().filter(|task| wanted.is_none_or(|status| status == task.status())).copied().collect();
+    let mut listed: Vec<_> = tasks
+        .all
+        .iter()
+        .filter(|task| wanted.is_none_or(|status| status == task.status()))
+        .copied()
+        .collect();
     listed.sort_by_key(|task| !task.is_pending());
     let ((summary, facts), heap) = (totals(&tasks), heap.clone());
-    Ok(Listing::indexed(summary, listed.len(), move |index| tasks.describe(&heap, listed[index])).with(facts))
+    Ok(Listing::indexed(summary, listed.len(), move |index| {
+        tasks.describe(&heap, listed[index])
+    })
+    .with(facts))
 }
 
 fn totals(tasks: &Tasks) -> (String, TaskFacts) {
     let mut statuses = BTreeMap::new();
-    tasks.all.iter().for_each(|task| *statuses.entry(task.status()).or_default() += 1);
-    let parts = TASK_STATUSES.iter().filter_map(|status| Some(format!("{} {status}", grouped(*statuses.get(status)?))));
+    tasks
+        .all
+        .iter()
+        .for_each(|task| *statuses.entry(task.status()).or_default() += 1);
+    let parts = TASK_STATUSES
+        .iter()
+        .filter_map(|status| Some(format!("{} {status}", grouped(*statuses.get(status)?))));
     let parts = parts.collect::<Vec<_>>().join(", ");
-    let summary = format!("{}{}{parts}.", count(tasks.all.len(), "Task"), if parts.is_empty() { "" } else { ": " });
-    (summary, TaskFacts { statuses: statuses.into_iter().map(|(status, count)| (status.to_owned(), count)).collect() })
+    let summary = format!(
+        "{}{}{parts}.",
+        count(tasks.all.len(), "Task"),
+        if parts.is_empty() { "" } else { ": " }
+    );
+    (
+        summary,
+        TaskFacts {
+            statuses: statuses
+                .into_iter()
+                .map(|(status, count)| (status.to_owned(), count))
+                .collect(),
+        },
+    )
 }
 
 pub fn one(heap: &Heap, address: Address) -> Result<Listing> {
     let tasks = Tasks::of(heap)?;
     let task = tasks.at(address.0).map(|task| tasks.describe(heap, task));
-    let summary =
-        task.as_ref().map_or(format!("There is no Task at {address}."), |task| format!("The Task is {}.", task.status));
+    let summary = task
+        .as_ref()
+        .map_or(format!("There is no Task at {address}."), |task| {
+            format!("The Task is {}.", task.status)
+        });
     Ok(Listing::of(summary, task.into_iter().collect()).with(totals(tasks).1))
 }
 
@@ -158,10 +222,20 @@ pub fn call_stack(heap: &Rc<Heap>, address: Address) -> Result<Listing> {
         (Some(start), _) => awaits.outwards(start),
         (None, Some(task)) => {
             let node = awaits::finished(tasks.describe(heap, task));
-            return Ok(Listing::of(format!("The Task is {}, so nothing waits for it.", node.status), vec![node]));
+            return Ok(Listing::of(
+                format!("The Task is {}, so nothing waits for it.", node.status),
+                vec![node],
+            ));
         }
-        (None, None) => bail!("there is no Task at {address}. Take an address from list_tasks or get_async_graph"),
+        (None, None) => bail!(
+            "there is no Task at {address}. Take an address from list_tasks or get_async_graph"
+        ),
     };
-    let (summary, heap) = (format!("{}, innermost first.", count(chain.len(), "Task")), heap.clone());
-    Ok(Listing::indexed(summary, chain.len(), move |index| awaits.describe(&heap, &chain[index..=index])))
+    let (summary, heap) = (
+        format!("{}, innermost first.", count(chain.len(), "Task")),
+        heap.clone(),
+    );
+    Ok(Listing::indexed(summary, chain.len(), move |index| {
+        awaits.describe(&heap, &chain[index..=index])
+    }))
 }

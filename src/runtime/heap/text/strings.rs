@@ -6,7 +6,13 @@ use crate::support::text::grouped;
 
 /// With dstrings' columns. Its percentages have one decimal at most, and no leading zero.
 pub fn generations(generations: &[GenerationStrings]) -> Vec<String> {
-    let number = |number: u64| if number == 0 { "-".to_owned() } else { grouped(number) };
+    let number = |number: u64| {
+        if number == 0 {
+            "-".to_owned()
+        } else {
+            grouped(number)
+        }
+    };
     let share = |part: u64, whole: u64| match part {
         0 => "-".to_owned(),
         _ => {
@@ -28,18 +34,42 @@ pub fn generations(generations: &[GenerationStrings]) -> Vec<String> {
             number(each.heap_count),
         ]
     };
-    let header = ["Heap", "StringSize", "DupSize%", "HeapSize%", "Count", "DupCount%", "HeapCount"];
+    let header = [
+        "Heap",
+        "StringSize",
+        "DupSize%",
+        "HeapSize%",
+        "Count",
+        "DupCount%",
+        "HeapCount",
+    ];
     table(header, &["Heap"], generations.iter().map(row))
 }
 
 pub fn duplicates(answer: &Strings) -> Vec<String> {
     let row = |each: &Duplicate| {
-        let cut = if each.text.encode_utf16().count() < each.length as usize { "..." } else { "" };
-        let text = each.text.replace('\r', "\\r").replace('\n', "\\n").replace('\t', "\\t");
-        [format!("{}k", each.bytes / 1024), each.count.to_string(), text + cut]
+        let cut = if each.text.encode_utf16().count() < each.length as usize {
+            "..."
+        } else {
+            ""
+        };
+        let text = each
+            .text
+            .replace('\r', "\\r")
+            .replace('\n', "\\n")
+            .replace('\t', "\\t");
+        [
+            format!("{}k", each.bytes / 1024),
+            each.count.to_string(),
+            text + cut,
+        ]
     };
     match answer.page.total {
         Some(0) => vec!["No duplicated string reaches the thresholds.".to_owned()],
-        _ => table(["Size", "Count", "String"], &["String"], answer.page.items.iter().map(row)),
+        _ => table(
+            ["Size", "Count", "String"],
+            &["String"],
+            answer.page.items.iter().map(row),
+        ),
     }
 }

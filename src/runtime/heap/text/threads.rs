@@ -13,17 +13,40 @@ pub fn stacks(answer: &Stacks) -> Vec<String> {
         lines.push("_".repeat(48));
         draw(&root, 0, 0, &mut lines);
     }
-    lines.extend([String::new(), format!("==> {} threads with {} roots", facts.thread_count, facts.root_count)]);
+    lines.extend([
+        String::new(),
+        format!(
+            "==> {} threads with {} roots",
+            facts.thread_count, facts.root_count
+        ),
+    ]);
     for ring in &facts.deadlocks {
         lines.extend([String::new(), "Deadlock:".to_owned()]);
-        lines.extend(ring.iter().map(|Wait { thread, lock, held_by, at }| {
-            let place = at.as_ref().map(|call| format!(" in {call}")).unwrap_or_default();
-            format!("  thread {thread} waits{place} for {lock}, which thread {held_by} holds")
-        }));
+        lines.extend(ring.iter().map(
+            |Wait {
+                 thread,
+                 lock,
+                 held_by,
+                 at,
+             }| {
+                let place = at
+                    .as_ref()
+                    .map(|call| format!(" in {call}"))
+                    .unwrap_or_default();
+                format!("  thread {thread} waits{place} for {lock}, which thread {held_by} holds")
+            },
+        ));
     }
     let row = |lock: &Lock| {
-        let owner = lock.owner.map_or("ended".to_owned(), |owner| owner.to_string());
-        [lock.address.to_string(), lock.type_name.clone(), owner, joined(&lock.waiters, lock.waiter_count)]
+        let owner = lock
+            .owner
+            .map_or("ended".to_owned(), |owner| owner.to_string());
+        [
+            lock.address.to_string(),
+            lock.type_name.clone(),
+            owner,
+            joined(&lock.waiters, lock.waiter_count),
+        ]
     };
     lines.extend((!facts.locks.is_empty()).then(String::new));
     lines.extend(table(
@@ -46,7 +69,10 @@ fn thread_count(stacks: &[&Stack]) -> usize {
 fn branches(stacks: Vec<&Stack>, depth: usize) -> Vec<Vec<&Stack>> {
     let mut by_frame = BTreeMap::<_, Vec<_>>::new();
     for stack in stacks {
-        by_frame.entry(outer_frame(stack, depth).map(|call| &call.function)).or_default().push(stack);
+        by_frame
+            .entry(outer_frame(stack, depth).map(|call| &call.function))
+            .or_default()
+            .push(stack);
     }
     let mut branches: Vec<_> = by_frame.into_values().collect();
     branches.sort_by_key(|branch| thread_count(branch));
@@ -59,7 +85,9 @@ fn draw(stacks: &[&Stack], start: usize, level: usize, lines: &mut Vec<String>) 
     let function = |stack, depth| outer_frame(stack, depth).map(|call| &call.function);
     let is_shared = |depth| {
         function(stacks[0], depth).is_some()
-            && stacks.iter().all(|each| function(each, depth) == function(stacks[0], depth))
+            && stacks
+                .iter()
+                .all(|each| function(each, depth) == function(stacks[0], depth))
     };
     let end = (start..).find(|&depth| !is_shared(depth)).unwrap_or(start);
     if stacks.iter().all(|stack| stack.frames.len() == end) {
@@ -73,12 +101,21 @@ fn draw(stacks: &[&Stack], start: usize, level: usize, lines: &mut Vec<String>) 
             ));
         }
     } else {
-        branches(stacks.to_vec(), end).iter().for_each(|branch| draw(branch, end, level + 1, lines));
+        branches(stacks.to_vec(), end)
+            .iter()
+            .for_each(|branch| draw(branch, end, level + 1, lines));
     }
     for depth in (start..end).rev() {
-        let calls: Vec<_> = stacks.iter().filter_map(|stack| outer_frame(stack, depth)).collect();
+        let calls: Vec<_> = stacks
+            .iter()
+            .filter_map(|stack| outer_frame(stack, depth))
+            .collect();
         let is_one_line = calls.iter().all(|call| call.line == calls[0].line);
-        let text = if is_one_line { calls[0].to_string() } else { calls[0].function.clone() };
+        let text = if is_one_line {
+            calls[0].to_string()
+        } else {
+            calls[0].function.clone()
+        };
         lines.push(format!("{indent}{:>5} {text}", thread_count(stacks)));
     }
 }

@@ -20,20 +20,32 @@ fn a_child_and_a_grandchild_stop_on_their_first_line() {
         client.call("debug_launch", in_temp(&client, &["family", "2"], runtime));
         client.break_at("Debuggee/Program.cs", "main");
         assert_eq!(client.ask("continue")["sessionId"], "s1");
-        assert_eq!(client.call("set_auto_attach", json!({"enabled": true})), "auto-attach enabled");
+        assert_eq!(
+            client.call("set_auto_attach", json!({"enabled": true})),
+            "auto-attach enabled"
+        );
         for session in ["s2", "s3"] {
             let stopped = client.ask("continue");
             assert_eq!(
                 (&stopped["sessionId"], &stopped["stop"]["line"]),
-                (&json!(session), &json!(line_of("Debuggee/Program.cs", "main"))),
+                (
+                    &json!(session),
+                    &json!(line_of("Debuggee/Program.cs", "main"))
+                ),
                 "{stopped}"
             );
             let generations = client.call("evaluate", json!({"expression": "args[1]"}));
-            assert_eq!(generations["result"], if session == "s2" { "\"1\"" } else { "\"0\"" });
+            assert_eq!(
+                generations["result"],
+                if session == "s2" { "\"1\"" } else { "\"0\"" }
+            );
         }
         assert_eq!(client.ask("list_sessions")[2]["parentSessionId"], "s2");
         assert_eq!(client.ask("continue")["state"], "Exited");
-        assert_eq!(client.call("continue", json!({"sessionId": "s1"}))["exitCode"], 9);
+        assert_eq!(
+            client.call("continue", json!({"sessionId": "s1"}))["exitCode"],
+            9
+        );
     }
 }
 
@@ -41,11 +53,20 @@ fn a_child_and_a_grandchild_stop_on_their_first_line() {
 fn a_child_that_is_not_dotnet_is_named_and_runs() {
     let mut client = Client::new();
     client.call("set_auto_attach", json!({"enabled": true}));
-    client.call("debug_launch", in_temp(&client, &["family", "1", "waits"], 10));
+    client.call(
+        "debug_launch",
+        in_temp(&client, &["family", "1", "waits"], 10),
+    );
     std::fs::write(client.temp.path().join("go"), "").unwrap();
     client.assert_exits_with(8);
     let output = client.call("get_output", json!({"sessionId": "s1"}));
-    assert_has(output["text"].as_str().unwrap(), &[") runs without the debugger: it is not .NET", "is session s2"]);
+    assert_has(
+        output["text"].as_str().unwrap(),
+        &[
+            ") runs without the debugger: it is not .NET",
+            "is session s2",
+        ],
+    );
 }
 
 #[test]
@@ -58,13 +79,25 @@ fn children_start_when_auto_attach_is_off_and_when_the_server_is_gone() {
     let folder = client.temp.path().to_owned();
     std::fs::remove_file(folder.join("done-2")).unwrap();
     client.call("set_auto_attach", json!({"enabled": true}));
-    client.call("debug_launch", in_temp(&client, &["family", "2", "waits"], 10));
+    client.call(
+        "debug_launch",
+        in_temp(&client, &["family", "2", "waits"], 10),
+    );
     client.call("debug_stop", json!({"sessionId": "s2", "terminate": false}));
     kill_own(client.server_pid());
     std::fs::write(folder.join("go"), "").unwrap();
-    eventually("its descendants have run", || folder.join("done-2").exists());
-    let has_port =
-        || folder.read_dir().unwrap().any(|entry| entry.unwrap().file_name().to_string_lossy().contains("port"));
+    eventually("its descendants have run", || {
+        folder.join("done-2").exists()
+    });
+    let has_port = || {
+        folder.read_dir().unwrap().any(|entry| {
+            entry
+                .unwrap()
+                .file_name()
+                .to_string_lossy()
+                .contains("port")
+        })
+    };
     eventually("the port is gone", || !has_port());
 }
 
@@ -78,7 +111,10 @@ fn the_child_of_an_attached_program_is_attached_to_as_it_appears() {
     assert_says(&answer["structuredContent"], &["(s1) cannot be held"]);
     std::fs::write(parent.temp.path().join("go"), "").unwrap();
     let stopped = client.ask("wait_for_any_stop");
-    assert_eq!((&stopped["sessionId"], &stopped["stop"]["function"]), (&json!("s2"), &json!("Debuggee.Stuck.Beat")));
+    assert_eq!(
+        (&stopped["sessionId"], &stopped["stop"]["function"]),
+        (&json!("s2"), &json!("Debuggee.Stuck.Beat"))
+    );
     assert_says(&stopped, &["attached after it had started"]);
     let child = stopped["pid"].as_u64().unwrap();
     client.call("debug_stop", json!({"sessionId": "s2"}));

@@ -26,7 +26,11 @@ impl Client {
 
     /// A server that finds this .NET installed.
     pub fn with_root(root: &std::path::Path) -> Self {
-        Self::of(system::binary().arg("debug").env("DOTNET_ROOT", system::spelling(root)))
+        Self::of(
+            system::binary()
+                .arg("debug")
+                .env("DOTNET_ROOT", system::spelling(root)),
+        )
     }
 
     pub fn with(server: &[&str]) -> Self {
@@ -36,16 +40,30 @@ impl Client {
     /// The client and the server get a process group of their own.
     pub fn of(server: &Command) -> Self {
         let (temp, mut node) = (system::shared_folder(), Command::new("node"));
-        node.arg(kit::node_client().join("bridge.mjs")).arg(server.get_program()).args(server.get_args());
-        node.envs(server.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        node.envs(system::temporary_variables(temp.path())).env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1");
-        node.current_dir(&temp).stdin(Stdio::piped()).stdout(Stdio::piped());
+        node.arg(kit::node_client().join("bridge.mjs"))
+            .arg(server.get_program())
+            .args(server.get_args());
+        node.envs(
+            server
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
+        node.envs(system::temporary_variables(temp.path()))
+            .env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1");
+        node.current_dir(&temp)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut node, 0);
         let mut bridge = node.spawn().unwrap();
         let mut answers = BufReader::new(bridge.stdout.take().unwrap()).lines();
         let hello = serde_json::from_str(&answers.next().unwrap().unwrap()).unwrap();
-        Self { bridge, answers, hello, temp }
+        Self {
+            bridge,
+            answers,
+            hello,
+            temp,
+        }
     }
 
     /// A server with the program launched and held.
@@ -69,12 +87,16 @@ impl Client {
     #[track_caller]
     pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
         let answer = self.raw(json!({"name": tool, "arguments": arguments}));
-        assert!(answer["isError"] != true && answer["failure"].is_null(), "{tool} {arguments}: {answer}");
+        assert!(
+            answer["isError"] != true && answer["failure"].is_null(),
+            "{tool} {arguments}: {answer}"
+        );
         let text = answer["content"][0]["text"].as_str().unwrap();
         assert!(text.len() <= 20_000, "{tool} gave {} bytes", text.len());
         let result = serde_json::from_str(text).unwrap_or_else(|_| json!(text));
         assert!(
-            answer["structuredContent"] == result || answer["structuredContent"] == json!({"result": result}),
+            answer["structuredContent"] == result
+                || answer["structuredContent"] == json!({"result": result}),
             "{answer}"
         );
         result
@@ -105,7 +127,10 @@ impl Client {
     /// Breaks on the line of a fixture's file that ends in `// @marker`.
     #[track_caller]
     pub fn break_at(&mut self, file: &str, marker: &str) -> Value {
-        self.call("set_breakpoint", json!({"file": kit::repo("fixtures").join(file), "line": line_of(file, marker)}))
+        self.call(
+            "set_breakpoint",
+            json!({"file": kit::repo("fixtures").join(file), "line": line_of(file, marker)}),
+        )
     }
 
     /// Calls `continue` or a step, which must end in a stop.
@@ -119,14 +144,24 @@ impl Client {
     #[track_caller]
     pub fn assert_exits_with(&mut self, code: i32) {
         let outcome = self.ask("continue");
-        assert_eq!((&outcome["state"], &outcome["exitCode"]), (&json!("Exited"), &json!(code)), "{outcome}");
+        assert_eq!(
+            (&outcome["state"], &outcome["exitCode"]),
+            (&json!("Exited"), &json!(code)),
+            "{outcome}"
+        );
     }
 
     #[track_caller]
     pub fn children(&mut self, of: &Value) -> Vec<Value> {
-        items(&self.call("get_variables", json!({"variablesReference": of["variablesReference"]})), "items")
-            .cloned()
-            .collect()
+        items(
+            &self.call(
+                "get_variables",
+                json!({"variablesReference": of["variablesReference"]}),
+            ),
+            "items",
+        )
+        .cloned()
+        .collect()
     }
 
     #[track_caller]
@@ -137,7 +172,10 @@ impl Client {
 
     /// What the program has written, with one kind of line end.
     pub fn output(&mut self) -> String {
-        self.ask("get_output")["text"].as_str().unwrap().replace("\r\n", "\n")
+        self.ask("get_output")["text"]
+            .as_str()
+            .unwrap()
+            .replace("\r\n", "\n")
     }
 
     pub fn server_pid(&self) -> u64 {
@@ -159,7 +197,9 @@ impl Client {
         #[cfg(unix)]
         system::signal("KILL", &format!("-{}", self.bridge.id()));
         #[cfg(windows)]
-        [self.server_pid(), self.bridge.id().into()].into_iter().for_each(system::kill_own);
+        [self.server_pid(), self.bridge.id().into()]
+            .into_iter()
+            .for_each(system::kill_own);
     }
 }
 
@@ -171,14 +211,26 @@ impl Drop for Client {
 
 pub fn line_of(file: &str, marker: &str) -> usize {
     let text = std::fs::read_to_string(kit::repo("fixtures").join(file)).unwrap();
-    text.lines().position(|line| line.ends_with(&format!("// @{marker}"))).unwrap_or_else(|| panic!("no @{marker}")) + 1
+    text.lines()
+        .position(|line| line.ends_with(&format!("// @{marker}")))
+        .unwrap_or_else(|| panic!("no @{marker}"))
+        + 1
 }
 
 /// Variables as `name = value, name = value`.
 pub fn spelled<'a>(variables: impl IntoIterator<Item = &'a Value>) -> String {
-    let one =
-        |variable: &Value| format!("{} = {}", variable["name"].as_str().unwrap(), variable["value"].as_str().unwrap());
-    variables.into_iter().map(one).collect::<Vec<_>>().join(", ")
+    let one = |variable: &Value| {
+        format!(
+            "{} = {}",
+            variable["name"].as_str().unwrap(),
+            variable["value"].as_str().unwrap()
+        )
+    };
+    variables
+        .into_iter()
+        .map(one)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 pub fn locals_at(stop: &Value) -> String {
@@ -194,14 +246,22 @@ pub fn named<'a>(variables: &'a [Value], name: &str) -> &'a Value {
 
 #[track_caller]
 pub fn assert_says(value: &Value, phrases: &[&str]) {
-    assert_has(value["message"].as_str().unwrap_or_else(|| panic!("no message in {value}")), phrases);
+    assert_has(
+        value["message"]
+            .as_str()
+            .unwrap_or_else(|| panic!("no message in {value}")),
+        phrases,
+    );
 }
 
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(30), "it never came true that {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(30),
+            "it never came true that {what}"
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }

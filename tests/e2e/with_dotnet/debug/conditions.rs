@@ -14,7 +14,13 @@ fn with_tick(arguments: &[&str], mut breakpoint: Value) -> Client {
 }
 
 fn rounds(client: &mut Client) -> Vec<u32> {
-    let round = |stop: &Value| stop["locals"][0]["value"].as_str().unwrap().parse().unwrap();
+    let round = |stop: &Value| {
+        stop["locals"][0]["value"]
+            .as_str()
+            .unwrap()
+            .parse()
+            .unwrap()
+    };
     std::iter::from_fn(|| client.ask("continue").get("stop").map(round)).collect()
 }
 
@@ -24,7 +30,10 @@ fn conditions_and_hit_counts_choose_the_stops() {
         (json!({"condition": "round % 4 == 3"}), &[3, 7][..]),
         (json!({"hitCondition": "3"}), &[2]),
         (json!({"hitCondition": ">= 9"}), &[8, 9]),
-        (json!({"hitCondition": "%2", "condition": "Math.Abs(round - 9) < 5"}), &[6, 8]),
+        (
+            json!({"hitCondition": "%2", "condition": "Math.Abs(round - 9) < 5"}),
+            &[6, 8],
+        ),
     ] {
         assert_eq!(rounds(&mut with_tick(&["hot", "10"], breakpoint)), expected);
     }
@@ -32,14 +41,20 @@ fn conditions_and_hit_counts_choose_the_stops() {
 
 #[test]
 fn no_hit_is_lost_while_a_condition_runs_code_beside_other_threads() {
-    let mut stops = rounds(&mut with_tick(&["crowd"], json!({"condition": "Math.Abs(round) % 3 == 0"})));
+    let mut stops = rounds(&mut with_tick(
+        &["crowd"],
+        json!({"condition": "Math.Abs(round) % 3 == 0"}),
+    ));
     stops.sort_unstable();
     assert_eq!(stops, (0..40).step_by(3).collect::<Vec<_>>());
 }
 
 #[test]
 fn a_condition_on_numbers_reads_each_threads_own() {
-    let mut stops = rounds(&mut with_tick(&["crowd"], json!({"condition": "round % 3 == 0 && -round > -30"})));
+    let mut stops = rounds(&mut with_tick(
+        &["crowd"],
+        json!({"condition": "round % 3 == 0 && -round > -30"}),
+    ));
     stops.sort_unstable();
     assert_eq!(stops, (0..30).step_by(3).collect::<Vec<_>>());
 }
@@ -53,19 +68,29 @@ fn a_log_point_writes_and_does_not_stop() {
         json!({"file": "Debuggee/Program.cs", "line": line_of("Debuggee/Program.cs", "price"), "logMessage": message}),
     );
     client.assert_exits_with(12);
-    assert_has(client.ask("get_output")["text"].as_str().unwrap(), &[r#"{tea} costs 04 "<`nothing` is no variable"#]);
+    assert_has(
+        client.ask("get_output")["text"].as_str().unwrap(),
+        &[r#"{tea} costs 04 "<`nothing` is no variable"#],
+    );
 }
 
 #[test]
 fn a_bad_condition_is_refused_or_stops_and_says_why() {
     let mut client = with_tick(&["hot", "3"], json!({"condition": "rounds > 1"}));
-    assert_says(&client.stop_after("continue"), &["condition could not be evaluated", "Nearest: round"]);
+    assert_says(
+        &client.stop_after("continue"),
+        &["condition could not be evaluated", "Nearest: round"],
+    );
     for (name, text, cause) in [
         ("condition", "round >", "column 8"),
         ("hitCondition", "often", "not a hit condition"),
         ("logMessage", "{round", "`}` is missing"),
     ] {
-        client.assert_refuses("set_function_breakpoint", json!({"functionName": "Tick", name: text}), &[cause]);
+        client.assert_refuses(
+            "set_function_breakpoint",
+            json!({"functionName": "Tick", name: text}),
+            &[cause],
+        );
     }
 }
 
@@ -73,6 +98,12 @@ fn a_bad_condition_is_refused_or_stops_and_says_why() {
 fn a_breakpoint_that_slows_the_program_says_so() {
     let mut client = with_tick(&["hot", "400"], json!({"condition": "round == 399"}));
     client.call("continue", json!({"timeoutMs": 100_000}));
-    assert_says(&client.ask("list_function_breakpoints")[0], &["slows the program"]);
-    assert_has(client.ask("get_output")["text"].as_str().unwrap(), &["breakpoint 1: it is hit so often"]);
+    assert_says(
+        &client.ask("list_function_breakpoints")[0],
+        &["slows the program"],
+    );
+    assert_has(
+        client.ask("get_output")["text"].as_str().unwrap(),
+        &["breakpoint 1: it is hit so often"],
+    );
 }

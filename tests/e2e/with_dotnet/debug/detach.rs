@@ -10,7 +10,11 @@ use super::programs::{Answering, Build, debuggee};
 
 /// The breakpoints of a cycle.
 fn breakpoints(cycle: usize) -> Option<Value> {
-    let function = if cycle % 8 < 4 { "Busy.Work" } else { "Busy.Throw" };
+    let function = if cycle % 8 < 4 {
+        "Busy.Work"
+    } else {
+        "Busy.Throw"
+    };
     match cycle % 4 {
         0 => None,
         1 => Some(json!({"functionName": function})),
@@ -28,21 +32,34 @@ fn attach_and_detach(runtime: u32, cycles: usize) -> usize {
     for cycle in 0..cycles {
         client.call("debug_attach", program.started.attach_arguments());
         if let Some(breakpoint) = breakpoints(cycle) {
-            assert_eq!(client.call("set_function_breakpoint", breakpoint)["verified"], true);
+            assert_eq!(
+                client.call("set_function_breakpoint", breakpoint)["verified"],
+                true
+            );
         }
         if cycle % 4 == 1 {
             client.stop_after("continue");
         }
         // With this filter every throw is reported, and none stops the program.
         if random.bool() {
-            client.call("set_exception_breakpoints", json!({"filters": ["System.FormatException"]}));
+            client.call(
+                "set_exception_breakpoints",
+                json!({"filters": ["System.FormatException"]}),
+            );
         }
         std::thread::sleep(Duration::from_millis(random.u64(0..30)));
-        let stopped = client.raw(json!({"name": "debug_stop", "arguments": {}}))["structuredContent"].take();
-        assert_eq!(stopped["result"], "stopped", ".NET {runtime}, cycle {cycle}");
+        let stopped =
+            client.raw(json!({"name": "debug_stop", "arguments": {}}))["structuredContent"].take();
+        assert_eq!(
+            stopped["result"], "stopped",
+            ".NET {runtime}, cycle {cycle}"
+        );
         let has_stayed = stopped["message"].is_string();
         stays += usize::from(has_stayed);
-        assert!(!program.is_attached("") || has_stayed, ".NET {runtime}, cycle {cycle}");
+        assert!(
+            !program.is_attached("") || has_stayed,
+            ".NET {runtime}, cycle {cycle}"
+        );
     }
     eventually("it has no debugger", || !program.is_attached(""));
     stays
@@ -79,7 +96,9 @@ fn a_thousand_detaches_idle_and_under_load() {
             }
             for runtime in [8, 9, 10] {
                 let stays = attach_and_detach(runtime, CYCLES);
-                eprintln!(".NET {runtime}, {spinners} busy cores: {CYCLES} cycles, and the worker stayed in {stays}");
+                eprintln!(
+                    ".NET {runtime}, {spinners} busy cores: {CYCLES} cycles, and the worker stayed in {stays}"
+                );
             }
         });
     }
@@ -94,7 +113,9 @@ fn a_worker_that_cannot_leave_stays_silent_and_is_taken_over() {
     let mut first = Client::new();
     first.call("debug_attach", program.started.attach_arguments());
     first.break_in("Busy.Answer");
-    let [worker] = children_of(first.server_pid())[..] else { panic!("the server has one worker") };
+    let [worker] = children_of(first.server_pid())[..] else {
+        panic!("the server has one worker")
+    };
     let stopped = first.raw(json!({"name": "debug_stop", "arguments": {}}));
     assert_says(&stopped["structuredContent"], &["handling an exception"]);
     drop(first);
@@ -103,9 +124,14 @@ fn a_worker_that_cannot_leave_stays_silent_and_is_taken_over() {
     let mut second = Client::new();
     second.call("debug_attach", program.started.attach_arguments());
     assert_eq!(second.ask("list_breakpoints"), json!([]));
-    second.call("set_function_breakpoint", json!({"functionName": "Busy.Answer", "logMessage": "taken over"}));
+    second.call(
+        "set_function_breakpoint",
+        json!({"functionName": "Busy.Answer", "logMessage": "taken over"}),
+    );
     assert!(program.is_attached("stay"));
-    eventually("its breakpoint has logged", || second.output() == "taken over\n");
+    eventually("its breakpoint has logged", || {
+        second.output() == "taken over\n"
+    });
     second.kill_group();
 
     // Once the thread has left its handler, the worker leaves too.

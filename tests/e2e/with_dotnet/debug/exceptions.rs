@@ -9,8 +9,16 @@ use crate::run::{assert_has, items};
 
 fn messages(runtime: u32, filters: &[&str]) -> Vec<Value> {
     let mut client = Client::launching(&debuggee(Build::Debug, runtime), &["throw", "and catch"]);
-    assert_eq!(client.call("set_exception_breakpoints", json!({"filters": filters})), "ok");
-    let next = || client.ask("continue").get("stop").map(|stop| stop["exception"]["description"].clone());
+    assert_eq!(
+        client.call("set_exception_breakpoints", json!({"filters": filters})),
+        "ok"
+    );
+    let next = || {
+        client
+            .ask("continue")
+            .get("stop")
+            .map(|stop| stop["exception"]["description"].clone())
+    };
     let messages = std::iter::from_fn(next).collect();
     assert_eq!(client.ask("list_sessions")[0]["exitCode"], 0);
     messages
@@ -19,14 +27,32 @@ fn messages(runtime: u32, filters: &[&str]) -> Vec<Value> {
 #[test]
 fn each_filter_stops_where_it_should() {
     // Under Wine, .NET 8 overflows its stack at the second throw, with no debugger too.
-    for runtime in [8, 10, 11].into_iter().filter(is_tested).filter(|&runtime| runtime > 8 || !is_wine()) {
+    for runtime in [8, 10, 11]
+        .into_iter()
+        .filter(is_tested)
+        .filter(|&runtime| runtime > 8 || !is_wine())
+    {
         assert_eq!(messages(runtime, &[]), [""; 0]);
         let mut thrown = messages(runtime, &["all"]);
         thrown.dedup();
-        assert_eq!(thrown, ["caught here", "no order", "caught by the framework", "awaited and caught"]);
-        assert_eq!(messages(runtime, &["user-unhandled"]), ["caught by the framework"]);
         assert_eq!(
-            messages(runtime, &["System.FormatException", "InvalidOperationException"]),
+            thrown,
+            [
+                "caught here",
+                "no order",
+                "caught by the framework",
+                "awaited and caught"
+            ]
+        );
+        assert_eq!(
+            messages(runtime, &["user-unhandled"]),
+            ["caught by the framework"]
+        );
+        assert_eq!(
+            messages(
+                runtime,
+                &["System.FormatException", "InvalidOperationException"]
+            ),
             ["caught here", "no order"]
         );
     }
@@ -35,24 +61,46 @@ fn each_filter_stops_where_it_should() {
 #[test]
 fn an_unhandled_exception_always_stops() {
     let mut client = Client::launching(&on_ten(), &["throw", "crash"]);
-    client.assert_refuses("set_exception_breakpoints", json!({"filters": ["user-handled"]}), &["not a filter"]);
+    client.assert_refuses(
+        "set_exception_breakpoints",
+        json!({"filters": ["user-handled"]}),
+        &["not a filter"],
+    );
     client.break_in("Failures.Run");
     client.stop_after("continue");
     assert_eq!(client.ask("get_exception_info"), Value::Null);
 
-    let (stop, line) = (client.stop_after("continue"), line_of("Debuggee/Failures.cs", "fail"));
-    assert_eq!((&stop["reason"], &stop["line"]), (&json!("exception"), &json!(line)));
+    let (stop, line) = (
+        client.stop_after("continue"),
+        line_of("Debuggee/Failures.cs", "fail"),
+    );
+    assert_eq!(
+        (&stop["reason"], &stop["line"]),
+        (&json!("exception"), &json!(line))
+    );
     let exception = client.ask("get_exception_info");
     assert_eq!(exception, stop["exception"]);
-    assert_eq!((&exception["typeName"], &exception["unhandled"]), (&json!("Debuggee.OrderException"), &json!(true)));
+    assert_eq!(
+        (&exception["typeName"], &exception["unhandled"]),
+        (&json!("Debuggee.OrderException"), &json!(true))
+    );
     assert_has(
         exception["details"].as_str().unwrap(),
-        &[&format!("at Debuggee.Failures.Fail in /_/Debuggee/Failures.cs:line {line}")],
+        &[&format!(
+            "at Debuggee.Failures.Fail in /_/Debuggee/Failures.cs:line {line}"
+        )],
     );
-    let inner: Vec<_> =
-        items(&exception, "innerExceptions").map(|each| format!("{} {}", each["depth"], each["description"])).collect();
-    assert_eq!(inner, [r#"1 "both""#, r#"2 "disk""#, r#"3 "deep""#, r#"2 "slow""#]);
-    assert_eq!(named(&client.locals(&stop["frameId"]), "$exception")["value"], r#"OrderException: "no order""#);
+    let inner: Vec<_> = items(&exception, "innerExceptions")
+        .map(|each| format!("{} {}", each["depth"], each["description"]))
+        .collect();
+    assert_eq!(
+        inner,
+        [r#"1 "both""#, r#"2 "disk""#, r#"3 "deep""#, r#"2 "slow""#]
+    );
+    assert_eq!(
+        named(&client.locals(&stop["frameId"]), "$exception")["value"],
+        r#"OrderException: "no order""#
+    );
     match is_windows() {
         // There the runtime gives a crash another exit code once a debugger has seen it.
         true => assert_eq!(client.ask("continue")["state"], "Exited"),

@@ -22,16 +22,41 @@ struct Server {
 
 impl Server {
     fn new(flags: &[&str]) -> Self {
-        Self::start(Command::new(BINARY).args(["debug", "--http", "0"]).args(flags).env("MCP_DISCOVER_TOKEN", TOKEN))
+        Self::start(
+            Command::new(BINARY)
+                .args(["debug", "--http", "0"])
+                .args(flags)
+                .env("MCP_DISCOVER_TOKEN", TOKEN),
+        )
     }
 
     fn start(command: &mut Command) -> Self {
         let temp = shared_folder();
         let log = std::fs::File::create(temp.path().join("log")).unwrap();
-        let child = command.env("TMPDIR", temp.path()).stdin(Stdio::null()).stderr(log).spawn().unwrap();
-        let mut server = Self { child, port: 0, temp };
-        eventually("it listens", || server.log().contains("listening on http://127.0.0.1:"));
-        server.port = server.log().split("127.0.0.1:").nth(1).unwrap().split('/').next().unwrap().parse().unwrap();
+        let child = command
+            .env("TMPDIR", temp.path())
+            .stdin(Stdio::null())
+            .stderr(log)
+            .spawn()
+            .unwrap();
+        let mut server = Self {
+            child,
+            port: 0,
+            temp,
+        };
+        eventually("it listens", || {
+            server.log().contains("listening on http://127.0.0.1:")
+        });
+        server.port = server
+            .log()
+            .split("127.0.0.1:")
+            .nth(1)
+            .unwrap()
+            .split('/')
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap();
         server
     }
 
@@ -60,7 +85,10 @@ impl Server {
             .filter(|(_, value)| !value.is_empty())
             .map(|(name, value)| format!("{name}: {value}\r\n"))
             .collect();
-        let (mut stream, mut answer) = (TcpStream::connect(("127.0.0.1", self.port)).unwrap(), Vec::new());
+        let (mut stream, mut answer) = (
+            TcpStream::connect(("127.0.0.1", self.port)).unwrap(),
+            Vec::new(),
+        );
         // A refusal may come, and the connection close, before all is written.
         let _ = write!(stream, "{line} HTTP/1.1\r\n{head}\r\n{body}");
         let _ = stream.read_to_end(&mut answer);
@@ -85,49 +113,111 @@ impl Drop for Server {
 fn the_official_client_debugs_and_sigterm_lets_go() {
     let mut server = Server::new(&[]);
     let (mut client, attached) = (server.client(), on_ten().start(&["serve"]));
-    let launched = client.launch(&on_ten(), &["order"])["pid"].as_u64().unwrap();
+    let launched = client.launch(&on_ten(), &["order"])["pid"]
+        .as_u64()
+        .unwrap();
     #[cfg(target_os = "linux")]
-    assert!(!String::from_utf8_lossy(&std::fs::read(format!("/proc/{launched}/environ")).unwrap()).contains(TOKEN));
+    assert!(
+        !String::from_utf8_lossy(&std::fs::read(format!("/proc/{launched}/environ")).unwrap())
+            .contains(TOKEN)
+    );
     client.break_at("Debuggee/Program.cs", "price");
-    assert_has(&locals_at(&client.stop_after("continue")), &["item = \"tea\""]);
+    assert_has(
+        &locals_at(&client.stop_after("continue")),
+        &["item = \"tea\""],
+    );
     client.call("debug_attach", attached.attach_arguments());
-    client.call("set_function_breakpoint", json!({"functionName": "Stuck.Beat", "sessionId": "s2"}));
-    assert_eq!(client.call("continue", json!({"sessionId": "s2"}))["state"], "Stopped");
-    client.assert_refuses("get_threads", json!({"sessionId": "hidden-argument"}), &["no session"]);
+    client.call(
+        "set_function_breakpoint",
+        json!({"functionName": "Stuck.Beat", "sessionId": "s2"}),
+    );
+    assert_eq!(
+        client.call("continue", json!({"sessionId": "s2"}))["state"],
+        "Stopped"
+    );
+    client.assert_refuses(
+        "get_threads",
+        json!({"sessionId": "hidden-argument"}),
+        &["no session"],
+    );
 
     assert!(server.end() && !is_running(launched));
     attached.assert_beats();
-    assert_has(&server.log(), &["debug_launch from 127.0.0.1:", "get_threads from", "failed"]);
-    assert!(!["hidden-argument", "Stuck.Beat", TOKEN].iter().any(|secret| server.log().contains(secret)));
+    assert_has(
+        &server.log(),
+        &["debug_launch from 127.0.0.1:", "get_threads from", "failed"],
+    );
+    assert!(
+        !["hidden-argument", "Stuck.Beat", TOKEN]
+            .iter()
+            .any(|secret| server.log().contains(secret))
+    );
 }
 
 #[test]
 fn what_lacks_the_token_or_comes_from_elsewhere_reaches_no_tool() {
-    let server = Server::new(&["--allow-host", "debug.example", "--allow-origin", "https://console.example:443"]);
+    let server = Server::new(&[
+        "--allow-host",
+        "debug.example",
+        "--allow-origin",
+        "https://console.example:443",
+    ]);
     let call = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"list_sessions","arguments":{}}}"#;
-    for token in ["", "Bearer wrong", "Bearer s3cret-toke", "Bearer s3cret-tokenn", "Basic s3cret-token", TOKEN] {
+    for token in [
+        "",
+        "Bearer wrong",
+        "Bearer s3cret-toke",
+        "Bearer s3cret-tokenn",
+        "Basic s3cret-token",
+        TOKEN,
+    ] {
         assert_has(
             &server.request("POST /", &[("Authorization", token)], call),
             &["401 Unauthorized", "www-authenticate: Bearer"],
         );
     }
-    for header in [("Host", "other.example"), ("Origin", "https://other.example"), ("Origin", "null")] {
-        assert_has(&server.request("POST /", &[header], call), &["403 Forbidden"]);
+    for header in [
+        ("Host", "other.example"),
+        ("Origin", "https://other.example"),
+        ("Origin", "null"),
+    ] {
+        assert_has(
+            &server.request("POST /", &[header], call),
+            &["403 Forbidden"],
+        );
     }
-    assert_has(&server.request("POST /", &[], &format!("{call}{}", " ".repeat(1 << 20))), &["413 "]);
-    assert_has(&server.request("POST /mcp", &[], call), &["404 ", "root path"]);
+    assert_has(
+        &server.request("POST /", &[], &format!("{call}{}", " ".repeat(1 << 20))),
+        &["413 "],
+    );
+    assert_has(
+        &server.request("POST /mcp", &[], call),
+        &["404 ", "root path"],
+    );
     assert!(
         !server.log().contains("list_sessions") && server.log().matches("refused").count() == 11,
         "{}",
         server.log()
     );
 
-    for header in
-        [("Host", "debug.example:3001"), ("Origin", "https://console.example"), ("Origin", "http://localhost:6274")]
-    {
-        assert_has(&server.request("POST /", &[header], PING), &["200 OK", r#""result":{}"#]);
+    for header in [
+        ("Host", "debug.example:3001"),
+        ("Origin", "https://console.example"),
+        ("Origin", "http://localhost:6274"),
+    ] {
+        assert_has(
+            &server.request("POST /", &[header], PING),
+            &["200 OK", r#""result":{}"#],
+        );
     }
-    assert_has(&server.request("GET /health", &[("Authorization", ""), ("Host", "10.0.0.7")], ""), &["200 OK"]);
+    assert_has(
+        &server.request(
+            "GET /health",
+            &[("Authorization", ""), ("Host", "10.0.0.7")],
+            "",
+        ),
+        &["200 OK"],
+    );
 }
 
 /// Chromium is told that `console.example` is this machine, and looks up no other name.
@@ -136,11 +226,17 @@ fn what_lacks_the_token_or_comes_from_elsewhere_reaches_no_tool() {
 fn a_page_in_chromium_is_served_from_the_allowed_origins_alone() {
     let page = || {
         let mut node = Command::new("node");
-        Started::new(node.arg(kit::node_client().join("page.mjs")).stdin(Stdio::piped()))
+        Started::new(
+            node.arg(kit::node_client().join("page.mjs"))
+                .stdin(Stdio::piped()),
+        )
     };
     let pages = [page(), page()];
     let [allowed, other] = pages.each_ref().map(|page| &page.first_line);
-    let server = Server::new(&["--allow-origin", &format!("http://console.example:{allowed}")]);
+    let server = Server::new(&[
+        "--allow-origin",
+        &format!("http://console.example:{allowed}"),
+    ]);
     let is_root = kit::run(Command::new("id").arg("-u")).trim() == "0";
     for (origin, outcome) in [
         (format!("console.example:{allowed}"), "sessions: []"),
@@ -149,11 +245,25 @@ fn a_page_in_chromium_is_served_from_the_allowed_origins_alone() {
     ] {
         let profile = tempfile::tempdir().unwrap();
         let mut chromium = Command::new("chromium");
-        chromium.args(["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking"]);
-        chromium.args(["--disable-component-update", "--virtual-time-budget=20000", "--dump-dom"]);
+        chromium.args([
+            "--headless",
+            "--disable-gpu",
+            "--no-first-run",
+            "--disable-background-networking",
+        ]);
+        chromium.args([
+            "--disable-component-update",
+            "--virtual-time-budget=20000",
+            "--dump-dom",
+        ]);
         chromium.arg("--host-resolver-rules=MAP console.example 127.0.0.1, MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
-        chromium.arg(format!("--user-data-dir={}", profile.path().display())).args(is_root.then_some("--no-sandbox"));
-        let shown = kit::run(chromium.arg(format!("http://{origin}/?port={}&token={TOKEN}", server.port)));
+        chromium
+            .arg(format!("--user-data-dir={}", profile.path().display()))
+            .args(is_root.then_some("--no-sandbox"));
+        let shown = kit::run(chromium.arg(format!(
+            "http://{origin}/?port={}&token={TOKEN}",
+            server.port
+        )));
         assert_has(&shown, &[&format!("<output>{outcome}")]);
     }
 }
@@ -170,12 +280,25 @@ fn it_needs_a_token_and_takes_clrvoyants_variables() {
         command
     };
     finish(&mut command("  ")).assert_fails(1, &["needs a bearer token"]);
-    assert_has(&Server::start(&mut command(TOKEN)).request("POST /", &[], PING), &["200 OK"]);
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, format!("\u{feff}{TOKEN}\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
-        .unwrap();
     assert_has(
-        &Server::start(command("").arg("--token-file").arg(file.path())).request("POST /", &[], PING),
+        &Server::start(&mut command(TOKEN)).request("POST /", &[], PING),
+        &["200 OK"],
+    );
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(
+        &file,
+        format!("\u{feff}{TOKEN}\r\n")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
+    )
+    .unwrap();
+    assert_has(
+        &Server::start(command("").arg("--token-file").arg(file.path())).request(
+            "POST /",
+            &[],
+            PING,
+        ),
         &["200 OK"],
     );
 }
@@ -185,12 +308,31 @@ fn read_only_leaves_what_runs_and_changes_nothing() {
     let server = Server::new(&["--read-only"]);
     let mut client = server.client();
     assert!(items(&client.hello, "tools").all(|tool| tool["annotations"]["readOnlyHint"] == true));
-    for tool in ["debug_launch", "debug_test", "debug_attach", "evaluate", "set_breakpoint", "capture_dump"] {
-        assert_has(client.raw(json!({"name": tool, "arguments": {}}))["failure"].as_str().unwrap(), &["no tool"]);
+    for tool in [
+        "debug_launch",
+        "debug_test",
+        "debug_attach",
+        "evaluate",
+        "set_breakpoint",
+        "capture_dump",
+    ] {
+        assert_has(
+            client.raw(json!({"name": tool, "arguments": {}}))["failure"]
+                .as_str()
+                .unwrap(),
+            &["no tool"],
+        );
     }
-    client.assert_refuses("list_tasks", json!({"dumpPath": "a.dmp", "runtimePath": "/tmp"}), &["--read-only"]);
+    client.assert_refuses(
+        "list_tasks",
+        json!({"dumpPath": "a.dmp", "runtimePath": "/tmp"}),
+        &["--read-only"],
+    );
     let running = on_ten().start(&["stuck"]);
-    assert_eq!(client.call("list_tasks", running.attach_arguments())["statuses"]["Faulted"], 1);
+    assert_eq!(
+        client.call("list_tasks", running.attach_arguments())["statuses"]["Faulted"],
+        1
+    );
 }
 
 #[test]
@@ -202,11 +344,22 @@ fn the_conformance_suite_passes() {
             .args([&server.port.to_string(), TOKEN])
             .stdin(Stdio::piped()),
     );
-    for scenario in
-        ["server-initialize", "ping", "tools-list", "prompts-list", "resources-list", "dns-rebinding-protection"]
-    {
+    for scenario in [
+        "server-initialize",
+        "ping",
+        "tools-list",
+        "prompts-list",
+        "resources-list",
+        "dns-rebinding-protection",
+    ] {
         let mut suite = Command::new(kit::node_client().join("node_modules/.bin/conformance"));
-        suite.args(["server", "--url", &format!("http://127.0.0.1:{}/", proxy.first_line), "--scenario", scenario]);
+        suite.args([
+            "server",
+            "--url",
+            &format!("http://127.0.0.1:{}/", proxy.first_line),
+            "--scenario",
+            scenario,
+        ]);
         assert_has(&kit::run(suite.current_dir(&proxy.temp)), &["0 failed"]);
     }
 }
@@ -220,7 +373,11 @@ fn a_target_with_its_own_root_is_debugged_and_read() {
     kit::run(Command::new("cp").arg(BINARY).arg(folder.path()));
     kit::run(Command::new("chmod").arg("a+rx").arg(folder.path()));
     let is_root = kit::run(Command::new("id").arg("-u")).trim() == "0";
-    let as_user = if is_root { "setpriv --reuid=65534 --regid=65534 --clear-groups" } else { "env" };
+    let as_user = if is_root {
+        "setpriv --reuid=65534 --regid=65534 --clear-groups"
+    } else {
+        "env"
+    };
     let script = format!(
         r#"mount -t tmpfs none /tmp && cd /tmp && mkdir dotnet app && mount --bind "$0" dotnet && mount --bind "$1" app &&
            unset TMPDIR && exec {as_user} /tmp/dotnet/dotnet /tmp/app/Debuggee.dll stuck"#
@@ -232,15 +389,35 @@ fn a_target_with_its_own_root_is_debugged_and_read() {
     let target = Started::new(pod.env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1"));
 
     let mut sidecar = Command::new("sh");
-    sidecar.args(["-c", &format!(r#"exec {as_user} "$0" debug --http 0"#)]).arg(folder.path().join("mcp-discover"));
-    let server = Server::start(sidecar.env_clear().env("PATH", "/usr/bin:/bin").env("MCP_DISCOVER_TOKEN", TOKEN));
+    sidecar
+        .args(["-c", &format!(r#"exec {as_user} "$0" debug --http 0"#)])
+        .arg(folder.path().join("mcp-discover"));
+    let server = Server::start(
+        sidecar
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("MCP_DISCOVER_TOKEN", TOKEN),
+    );
     let mut client = server.client();
-    assert_has(&client.call("get_async_graph", target.attach_arguments()).to_string(), &["DownloadAsync", "Stuck.cs"]);
+    assert_has(
+        &client
+            .call("get_async_graph", target.attach_arguments())
+            .to_string(),
+        &["DownloadAsync", "Stuck.cs"],
+    );
     client.call("debug_attach", target.attach_arguments());
     assert_eq!(client.break_in("Stuck.Beat")["verified"], true);
     let stop = client.stop_after("continue");
-    assert!(stop["function"] == "Debuggee.Stuck.Beat" && stop["line"].is_u64(), "{stop}");
-    assert_has(&client.call("list_tasks", json!({"max": 1000})).to_string(), &["QueryAsync", "WaitingForActivation"]);
+    assert!(
+        stop["function"] == "Debuggee.Stuck.Beat" && stop["line"].is_u64(),
+        "{stop}"
+    );
+    assert_has(
+        &client.call("list_tasks", json!({"max": 1000})).to_string(),
+        &["QueryAsync", "WaitingForActivation"],
+    );
     client.ask("debug_stop");
-    assert!(client.call("capture_dump", target.attach_arguments())["bytes"].as_u64() > Some(1 << 20));
+    assert!(
+        client.call("capture_dump", target.attach_arguments())["bytes"].as_u64() > Some(1 << 20)
+    );
 }

@@ -9,7 +9,14 @@ use crate::run::assert_has;
 const FILE: &str = "Debuggee/Steps.cs";
 
 fn programs() -> Vec<Program> {
-    each(debuggee, &[(Build::Debug, 8), (Build::Debug, 10), (Build::RuntimeAsync, 11)])
+    each(
+        debuggee,
+        &[
+            (Build::Debug, 8),
+            (Build::Debug, 10),
+            (Build::RuntimeAsync, 11),
+        ],
+    )
 }
 
 /// Stops at a marker, then takes each `step:marker` of the route and holds it to its line.
@@ -70,10 +77,16 @@ fn async_code_of_a_release_build() {
 #[test]
 fn other_code_is_entered_when_asked() {
     let mut client = walk(&on_ten(), "steps", "run", "into:work over:add");
-    client.call("set_breakpoint", json!({"file": "Steps.cs", "line": line_of(FILE, "hidden")}));
+    client.call(
+        "set_breakpoint",
+        json!({"file": "Steps.cs", "line": line_of(FILE, "hidden")}),
+    );
     while client.stop_after("continue")["reason"] != "breakpoint" {}
     client.ask("clear_all_breakpoints");
-    assert_eq!(client.call("step_into", json!({"justMyCode": false}))["stop"]["function"], "Debuggee.Steps.Hidden");
+    assert_eq!(
+        client.call("step_into", json!({"justMyCode": false}))["stop"]["function"],
+        "Debuggee.Steps.Hidden"
+    );
 }
 
 #[test]

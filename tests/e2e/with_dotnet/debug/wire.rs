@@ -20,32 +20,54 @@ impl Wire {
     }
 
     pub fn of(server: &mut Command) -> Self {
-        let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut lines = BufReader::new(server.stdout.take().unwrap()).lines().map_while(Result::ok);
+        let mut server = server
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut lines = BufReader::new(server.stdout.take().unwrap())
+            .lines()
+            .map_while(Result::ok);
         let (sender, messages) = channel();
-        std::thread::spawn(move || lines.try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap())));
+        std::thread::spawn(move || {
+            lines.try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
+        });
         let mut wire = Self { server, messages };
         let client = json!({"name": "tests", "version": "1"});
-        let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
-        wire.send(json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}).to_string());
+        let params =
+            json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+        wire.send(
+            json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params})
+                .to_string(),
+        );
         wire.answer();
         wire.send(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
         wire
     }
 
     pub fn send(&mut self, line: impl AsRef<[u8]>) {
-        self.server.stdin.as_mut().unwrap().write_all(&[line.as_ref(), b"\n"].concat()).unwrap();
+        self.server
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(&[line.as_ref(), b"\n"].concat())
+            .unwrap();
     }
 
     #[track_caller]
     pub fn answer(&mut self) -> Value {
-        self.messages.recv_timeout(Duration::from_secs(120)).expect("a request was not answered")
+        self.messages
+            .recv_timeout(Duration::from_secs(120))
+            .expect("a request was not answered")
     }
 
     /// Sends a call, and does not wait for its answer.
     pub fn begin(&mut self, id: usize, tool: &str, arguments: &Value) {
         let params = json!({"name": tool, "arguments": arguments});
-        self.send(json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}).to_string());
+        self.send(
+            json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params})
+                .to_string(),
+        );
     }
 
     /// Sends the same call this often at once, and gives the results.

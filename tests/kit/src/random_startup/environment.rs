@@ -11,7 +11,11 @@ pub struct Environment {
 /// Each thing that the grammar reads differs between these. Arguments can end up in the name of a tool, so they keep
 /// to the characters that it may have.
 pub static ENVIRONMENTS: [Environment; 3] = [
-    Environment { args: &[], variables: &[], files: &[] },
+    Environment {
+        args: &[],
+        variables: &[],
+        files: &[],
+    },
     Environment {
         args: &["--Level", "4", "--admin"],
         variables: &[

@@ -45,8 +45,14 @@ pub enum Part {
     Text(Word),
     Identifier(Word),
     Choice(Vec<Word>),
-    Variable { kind: Word, is_assigned: bool },
-    Declare { bindings: Vec<Binding>, is_assignable: bool },
+    Variable {
+        kind: Word,
+        is_assigned: bool,
+    },
+    Declare {
+        bindings: Vec<Binding>,
+        is_assignable: bool,
+    },
     Rule(Reference),
     Each(Word),
     It,
@@ -69,7 +75,9 @@ pub struct Reference {
 
 pub fn productions(rule: &str) -> &'static [Production] {
     static RULES: LazyLock<HashMap<Word, Vec<Production>>> = LazyLock::new(rules);
-    RULES.get(rule).unwrap_or_else(|| panic!("the grammar has no rule `{rule}`"))
+    RULES
+        .get(rule)
+        .unwrap_or_else(|| panic!("the grammar has no rule `{rule}`"))
 }
 
 fn rules() -> HashMap<Word, Vec<Production>> {
@@ -86,17 +94,33 @@ fn rules() -> HashMap<Word, Vec<Production>> {
 }
 
 fn production(line: Word) -> Production {
-    let (conditions, text) = line.strip_prefix('<').and_then(|rest| rest.split_once("> ")).unwrap_or(("", line));
-    let part = |(index, piece)| if index % 2 == 0 { Part::Text(piece) } else { hole(piece) };
+    let (conditions, text) = line
+        .strip_prefix('<')
+        .and_then(|rest| rest.split_once("> "))
+        .unwrap_or(("", line));
+    let part = |(index, piece)| {
+        if index % 2 == 0 {
+            Part::Text(piece)
+        } else {
+            hole(piece)
+        }
+    };
     let parts = text.split('`').enumerate().map(part).collect();
-    let mut production = Production { weight: 1, is_leaf: false, conditions: Vec::new(), parts };
+    let mut production = Production {
+        weight: 1,
+        is_leaf: false,
+        conditions: Vec::new(),
+        parts,
+    };
     for word in conditions.split_whitespace() {
         if let Ok(weight) = word.parse() {
             production.weight = weight;
         } else if word == "leaf" {
             production.is_leaf = true;
         } else {
-            production.conditions.push((word.trim_start_matches('!'), !word.starts_with('!')));
+            production
+                .conditions
+                .push((word.trim_start_matches('!'), !word.starts_with('!')));
         }
     }
     production
@@ -111,18 +135,23 @@ fn hole(text: Word) -> Part {
         ["it"] => Part::It,
         ["each", rule] => Part::Each(rule),
         [letter] if letter.len() == 1 => Part::Identifier(letter),
-        [word] if word.starts_with(['$', '&']) => {
-            Part::Variable { kind: &word[1..], is_assigned: word.starts_with('&') }
-        }
-        [keyword @ ("let" | "var"), ref bindings @ ..] => {
-            Part::Declare { bindings: bindings.iter().copied().map(binding).collect(), is_assignable: keyword == "var" }
-        }
+        [word] if word.starts_with(['$', '&']) => Part::Variable {
+            kind: &word[1..],
+            is_assigned: word.starts_with('&'),
+        },
+        [keyword @ ("let" | "var"), ref bindings @ ..] => Part::Declare {
+            bindings: bindings.iter().copied().map(binding).collect(),
+            is_assignable: keyword == "var",
+        },
         _ => Part::Rule(reference(words[0], &words[1..])),
     }
 }
 
 fn reference(rule: Word, modifiers: &[Word]) -> Reference {
-    let mut reference = Reference { rule, ..Reference::default() };
+    let mut reference = Reference {
+        rule,
+        ..Reference::default()
+    };
     for &modifier in modifiers {
         match modifier.split_at(1) {
             ("*", range) => {
@@ -137,6 +166,8 @@ fn reference(rule: Word, modifiers: &[Word]) -> Reference {
 }
 
 fn binding(text: Word) -> Binding {
-    let (name, kind) = text.split_once(':').unwrap_or_else(|| panic!("`{text}` is not of the form name:kind"));
+    let (name, kind) = text
+        .split_once(':')
+        .unwrap_or_else(|| panic!("`{text}` is not of the form name:kind"));
     Binding { name, kind }
 }

@@ -38,20 +38,33 @@ struct Writer {
 
 /// The source of the program with this seed.
 pub fn source(seed: u64, is_constant: bool) -> String {
-    let mut writer =
-        Writer { random: Rng::with_seed(seed), scope: Vec::new(), identifier_count: 0, text: String::new() };
+    let mut writer = Writer {
+        random: Rng::with_seed(seed),
+        scope: Vec::new(),
+        identifier_count: 0,
+        text: String::new(),
+    };
     let mut context = Context::default();
     if !is_constant {
         context.facts.insert("open");
     }
     // The members come first, so that Main can use them.
-    writer.rule("members", &Context { indent: 1, ..context.clone() });
+    writer.rule(
+        "members",
+        &Context {
+            indent: 1,
+            ..context.clone()
+        },
+    );
     let members = std::mem::take(&mut writer.text);
     writer.rule("main", &context);
     if writer.random.bool() {
         format!("{}\npartial class Program\n{{{members}\n}}\n", writer.text)
     } else {
-        format!("class Program\n{{\nstatic async Task Main(string[] args)\n{{\n{}}}\n{members}\n}}\n", writer.text)
+        format!(
+            "class Program\n{{\nstatic async Task Main(string[] args)\n{{\n{}}}\n{members}\n}}\n",
+            writer.text
+        )
     }
 }
 
@@ -62,7 +75,10 @@ impl Writer {
         if rule == "statement" {
             only_leaves = self.wants_leaf(&LEAF_STATEMENTS, outer.statement_depth);
             context.statement_depth += 1;
-        } else if productions(rule).iter().any(|production| production.is_leaf) {
+        } else if productions(rule)
+            .iter()
+            .any(|production| production.is_leaf)
+        {
             only_leaves = self.wants_leaf(&LEAF_EXPRESSIONS, outer.expression_depth);
             context.expression_depth += 1;
         } else if rule == "block" {
@@ -80,13 +96,21 @@ impl Writer {
     }
 
     fn wants_leaf(&mut self, chances: &[u8], depth: usize) -> bool {
-        chances.get(depth).is_none_or(|&chance| self.random.u8(..100) < chance)
+        chances
+            .get(depth)
+            .is_none_or(|&chance| self.random.u8(..100) < chance)
     }
 
     fn choose(&mut self, rule: Word, only_leaves: bool, context: &Context) -> &'static Production {
-        let usable = productions(rule).iter().filter(|each| (each.is_leaf || !only_leaves) && self.fits(each, context));
-        let tickets: Vec<_> = usable.flat_map(|each| std::iter::repeat_n(each, each.weight as usize)).collect();
-        self.random.choice(tickets).unwrap_or_else(|| panic!("no production of `{rule}` fits"))
+        let usable = productions(rule)
+            .iter()
+            .filter(|each| (each.is_leaf || !only_leaves) && self.fits(each, context));
+        let tickets: Vec<_> = usable
+            .flat_map(|each| std::iter::repeat_n(each, each.weight as usize))
+            .collect();
+        self.random
+            .choice(tickets)
+            .unwrap_or_else(|| panic!("no production of `{rule}` fits"))
     }
 
     fn fits(&self, production: &Production, context: &Context) -> bool {
@@ -94,13 +118,22 @@ impl Writer {
             Part::Variable { kind, is_assigned } => !self.variables(kind, is_assigned).is_empty(),
             _ => true,
         };
-        production.conditions.iter().all(|(fact, holds)| context.facts.contains(fact) == *holds)
+        production
+            .conditions
+            .iter()
+            .all(|(fact, holds)| context.facts.contains(fact) == *holds)
             && production.parts.iter().all(can_fill)
     }
 
     fn variables(&self, kind: Word, is_assigned: bool) -> Vec<String> {
-        let fits = |variable: &&Variable| variable.kind == kind && (variable.is_assignable || !is_assigned);
-        self.scope.iter().filter(fits).map(|variable| variable.name.clone()).collect()
+        let fits = |variable: &&Variable| {
+            variable.kind == kind && (variable.is_assignable || !is_assigned)
+        };
+        self.scope
+            .iter()
+            .filter(fits)
+            .map(|variable| variable.name.clone())
+            .collect()
     }
 
     fn part(&mut self, part: &Part, identifiers: &mut Identifiers, context: &Context) {
@@ -115,16 +148,31 @@ impl Writer {
             Part::Variable { kind, is_assigned } => {
                 // The later of two draws favours parameters and loop variables over static fields.
                 let names = self.variables(kind, *is_assigned);
-                let index = self.random.usize(..names.len()).max(self.random.usize(..names.len()));
+                let index = self
+                    .random
+                    .usize(..names.len())
+                    .max(self.random.usize(..names.len()));
                 self.text += &names[index];
             }
-            Part::Declare { bindings, is_assignable } => self.declare(bindings, *is_assignable, identifiers),
+            Part::Declare {
+                bindings,
+                is_assignable,
+            } => self.declare(bindings, *is_assignable, identifiers),
             Part::Rule(reference) => self.reference(reference, identifiers, context),
             Part::Each(rule) => {
                 let assignable = self.scope.iter().filter(|variable| variable.is_assignable);
-                for it in assignable.map(|variable| variable.name.clone()).collect::<Vec<_>>() {
+                for it in assignable
+                    .map(|variable| variable.name.clone())
+                    .collect::<Vec<_>>()
+                {
                     self.new_line(context);
-                    self.rule(rule, &Context { it, ..context.clone() });
+                    self.rule(
+                        rule,
+                        &Context {
+                            it,
+                            ..context.clone()
+                        },
+                    );
                 }
             }
         }
@@ -155,10 +203,23 @@ impl Writer {
         }
     }
 
-    fn declare(&mut self, bindings: &[Binding], is_assignable: bool, identifiers: &mut Identifiers) {
+    fn declare(
+        &mut self,
+        bindings: &[Binding],
+        is_assignable: bool,
+        identifiers: &mut Identifiers,
+    ) {
         for &Binding { name, kind } in bindings {
-            let name = if name.len() == 1 { self.identifier(name, identifiers) } else { name.to_owned() };
-            self.scope.push(Variable { name, kind, is_assignable });
+            let name = if name.len() == 1 {
+                self.identifier(name, identifiers)
+            } else {
+                name.to_owned()
+            };
+            self.scope.push(Variable {
+                name,
+                kind,
+                is_assignable,
+            });
         }
     }
 

@@ -54,7 +54,11 @@ pub fn caught_faults() -> usize {
     CAUGHT_FAULTS.load(Ordering::SeqCst)
 }
 
-unsafe extern "C-unwind" fn on_fault(_signal: i32, info: *mut libc::siginfo_t, context: *mut libc::ucontext_t) {
+unsafe extern "C-unwind" fn on_fault(
+    _signal: i32,
+    info: *mut libc::siginfo_t,
+    context: *mut libc::ucontext_t,
+) {
     // SAFETY: the kernel passes both records to a handler that was installed with SA_SIGINFO.
     let (address, instruction) = unsafe { ((*info).si_addr().addr(), program_counter(&*context)) };
     if let Some(library) = LIBRARY.get()

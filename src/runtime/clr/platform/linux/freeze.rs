@@ -13,10 +13,18 @@ struct Live(u32);
 
 impl Memory for Live {
     fn read(&self, address: u64, to: &mut [u8]) -> usize {
-        let local = libc::iovec { iov_base: to.as_mut_ptr().cast(), iov_len: to.len() };
-        let remote = libc::iovec { iov_base: address as *mut libc::c_void, iov_len: to.len() };
+        let local = libc::iovec {
+            iov_base: to.as_mut_ptr().cast(),
+            iov_len: to.len(),
+        };
+        let remote = libc::iovec {
+            iov_base: address as *mut libc::c_void,
+            iov_len: to.len(),
+        };
         // SAFETY: the local buffer has the stated length, and the other address is not of this process.
-        unsafe { libc::process_vm_readv(self.0.cast_signed(), &local, 1, &remote, 1, 0) }.max(0).cast_unsigned()
+        unsafe { libc::process_vm_readv(self.0.cast_signed(), &local, 1, &remote, 1, 0) }
+            .max(0)
+            .cast_unsigned()
     }
 }
 
@@ -38,8 +46,12 @@ macro_rules! ptrace {
 impl Frozen {
     /// Fails with `PermissionDenied` only where ptrace is not allowed. The caller must have its turn.
     pub fn new(pid: u32) -> io::Result<Self> {
-        let mut frozen =
-            Self { held: Vec::new(), memory: Arc::new(Live(pid)), threads: HashMap::new(), on_one_thread: PhantomData };
+        let mut frozen = Self {
+            held: Vec::new(),
+            memory: Arc::new(Live(pid)),
+            threads: HashMap::new(),
+            on_one_thread: PhantomData,
+        };
         let folder = procfs::folder(pid).join("task");
         // Threads that are not yet held may start others.
         loop {
@@ -55,7 +67,9 @@ impl Frozen {
                 }
                 let cause = io::Error::last_os_error();
                 if Stat::of(folder.join(thread.to_string())).is_some_and(|stat| !stat.has_ended()) {
-                    frozen.held[known..].iter().for_each(|&thread| _ = wait_for_stop(thread));
+                    frozen.held[known..]
+                        .iter()
+                        .for_each(|&thread| _ = wait_for_stop(thread));
                     return Err(match procfs::tracer(thread) {
                         Some(tracer) => io::Error::other(format!(
                             "process {tracer} is tracing it. Detach that native debugger first"
@@ -65,11 +79,17 @@ impl Frozen {
                 }
             }
             if frozen.held.len() == known {
-                return if known == 0 { Err(io::Error::other("it has ended")) } else { Ok(frozen) };
+                return if known == 0 {
+                    Err(io::Error::other("it has ended"))
+                } else {
+                    Ok(frozen)
+                };
             }
-            frozen
-                .threads
-                .extend(frozen.held[known..].iter().filter_map(|&thread| Some((thread, wait_for_stop(thread)?))));
+            frozen.threads.extend(
+                frozen.held[known..]
+                    .iter()
+                    .filter_map(|&thread| Some((thread, wait_for_stop(thread)?))),
+            );
         }
     }
 }
@@ -85,9 +105,19 @@ fn wait_for_stop(thread: u32) -> Option<Context> {
         ptrace!(PTRACE_INTERRUPT, thread, 0);
         ptrace!(PTRACE_CONT, thread, libc::WSTOPSIG(status));
     }
-    let mut buffer = libc::iovec { iov_base: registers.as_mut_ptr().cast(), iov_len: size_of_val(&registers) };
+    let mut buffer = libc::iovec {
+        iov_base: registers.as_mut_ptr().cast(),
+        iov_len: size_of_val(&registers),
+    };
     // SAFETY: the buffer has the stated length.
-    let code = unsafe { libc::ptrace(libc::PTRACE_GETREGSET, thread, libc::NT_PRSTATUS as usize, &raw mut buffer) };
+    let code = unsafe {
+        libc::ptrace(
+            libc::PTRACE_GETREGSET,
+            thread,
+            libc::NT_PRSTATUS as usize,
+            &raw mut buffer,
+        )
+    };
     Context::from_linux(&registers).filter(|_| code == 0)
 }
 

@@ -14,27 +14,46 @@ use object::{Endianness, Object, ObjectSymbol, ObjectSymbolTable, RelocationTarg
 /// `export` is any name that the library exports.
 ///
 /// It fails unless the loader has filled them all and made them read-only, since it could write to them later.
-pub fn slots<const N: usize>(library: &Path, export: &CStr, names: [&[&str]; N]) -> Result<[Vec<*mut *const ()>; N]> {
+pub fn slots<const N: usize>(
+    library: &Path,
+    export: &CStr,
+    names: [&[&str]; N],
+) -> Result<[Vec<*mut *const ()>; N]> {
     let base = library_at(exported_by(library, export)?);
     let bytes = std::fs::read(library)?;
     let file = ElfFile64::<Endianness>::parse(&*bytes)?;
     let endian = file.endian();
-    let header = file.elf_program_headers().iter().find(|header| header.p_type(endian) == PT_GNU_RELRO);
+    let header = file
+        .elf_program_headers()
+        .iter()
+        .find(|header| header.p_type(endian) == PT_GNU_RELRO);
     let header = header.context("its imports are bound lazily")?;
     let read_only = header.p_vaddr(endian)..header.p_vaddr(endian) + header.p_memsz(endian);
     let symbols = file.dynamic_symbol_table().context("it has no symbols")?;
 
     let mut slots = [const { Vec::new() }; N];
-    for (offset, relocation) in file.dynamic_relocations().context("it has no relocations")? {
-        let RelocationTarget::Symbol(index) = relocation.target() else { continue };
+    for (offset, relocation) in file
+        .dynamic_relocations()
+        .context("it has no relocations")?
+    {
+        let RelocationTarget::Symbol(index) = relocation.target() else {
+            continue;
+        };
         let name = symbols.symbol_by_index(index)?.name()?;
         if let Some(position) = names.iter().position(|spellings| spellings.contains(&name)) {
-            ensure!(read_only.contains(&offset), "its import of {name} is bound lazily");
+            ensure!(
+                read_only.contains(&offset),
+                "its import of {name} is bound lazily"
+            );
             slots[position].push(base.wrapping_add(offset as usize).cast());
         }
     }
     if let Some(missing) = slots.iter().position(Vec::is_empty) {
-        anyhow::bail!("{} does not import {}", library.display(), names[missing][0]);
+        anyhow::bail!(
+            "{} does not import {}",
+            library.display(),
+            names[missing][0]
+        );
     }
     Ok(slots)
 }
@@ -47,7 +66,12 @@ pub fn exported_by(library: &Path, export: &CStr) -> Result<*mut c_void> {
     ensure!(!handle.is_null(), "{} is not loaded", library.display());
     // SAFETY: the handle is open, and the name is a C string.
     let address = unsafe { libc::dlsym(handle, export.as_ptr()) };
-    ensure!(!address.is_null(), "{} does not export {}", library.display(), export.to_string_lossy());
+    ensure!(
+        !address.is_null(),
+        "{} does not export {}",
+        library.display(),
+        export.to_string_lossy()
+    );
     Ok(address)
 }
 
@@ -68,7 +92,9 @@ pub fn library_at(address: *const c_void) -> *mut u8 {
 pub unsafe fn overwrite_constant(slot: *mut *const (), function: *const ()) -> io::Result<()> {
     // SAFETY: the call takes no pointer.
     let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-    let page = slot.map_addr(|address| address / page_size * page_size).cast();
+    let page = slot
+        .map_addr(|address| address / page_size * page_size)
+        .cast();
     // SAFETY: as the caller promises. The page stays writable, since on some systems it holds variables too.
     unsafe {
         if libc::mprotect(page, page_size, libc::PROT_READ | libc::PROT_WRITE) != 0 {

@@ -17,14 +17,16 @@ pub use freeze::Frozen;
 pub use imports::overwrite_constant;
 pub use namespace::{check_libraries, check_same_pids, files_of};
 pub use procfs::{
-    command_line, describe, executable, has_id, identify, is_stopped, modules, open_files, own_program,
-    parent_and_group, process_ids, variable, wait_until_idle, working_folder,
+    command_line, describe, executable, has_id, identify, is_stopped, modules, open_files,
+    own_program, parent_and_group, process_ids, variable, wait_until_idle, working_folder,
 };
 pub use regions::regions;
 pub use resources::available_memory;
 pub use speed::speed_up;
 pub use startup::StartupGate;
-pub use tuning::{clear_pending_activation, is_activation_signal_blocked, nudge_while, tune_allocator};
+pub use tuning::{
+    clear_pending_activation, is_activation_signal_blocked, nudge_while, tune_allocator,
+};
 pub use turn::wait_for_turn;
 
 pub const RIGHT_TO_TRACE: &str = "as root or with CAP_SYS_PTRACE";

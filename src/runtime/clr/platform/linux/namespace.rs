@@ -10,13 +10,18 @@ use crate::runtime::clr::Files;
 
 /// The way to its root, unless that is ours.
 fn root_of(pid: u32) -> Option<PathBuf> {
-    let view = |pid| ["ns/mnt", "root"].map(|link| fs::read_link(procfs::folder(pid).join(link)).ok());
+    let view =
+        |pid| ["ns/mnt", "root"].map(|link| fs::read_link(procfs::folder(pid).join(link)).ok());
     let theirs = view(pid);
-    (theirs[0].is_some() && theirs != view(std::process::id())).then(|| procfs::folder(pid).join("root"))
+    (theirs[0].is_some() && theirs != view(std::process::id()))
+        .then(|| procfs::folder(pid).join("root"))
 }
 
 pub fn files_of(pid: u32) -> Files {
-    Files { root: root_of(pid), ..Files::default() }
+    Files {
+        root: root_of(pid),
+        ..Files::default()
+    }
 }
 
 /// The runtime names its pipes by the id that it knows itself by.
@@ -32,10 +37,15 @@ pub fn check_same_pids(pid: u32) -> Result<()> {
 
 /// Its runtime's libraries are loaded into our process, so they must be for our C library.
 pub fn check_libraries(modules: &[(u64, PathBuf)]) -> Result<()> {
-    let is_musl = modules
-        .iter()
-        .any(|(_, path)| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("ld-musl-")));
-    let (libc, platform, image) = if is_musl { ("musl", "linux-musl", "alpine") } else { ("glibc", "linux", "debian") };
+    let is_musl = modules.iter().any(|(_, path)| {
+        path.file_name()
+            .is_some_and(|name| name.to_string_lossy().starts_with("ld-musl-"))
+    });
+    let (libc, platform, image) = if is_musl {
+        ("musl", "linux-musl", "alpine")
+    } else {
+        ("glibc", "linux", "debian")
+    };
     ensure!(
         is_musl == cfg!(target_env = "musl"),
         "it runs on {libc}, and this mcp-discover does not, so it cannot load that runtime's libraries. Use the build \

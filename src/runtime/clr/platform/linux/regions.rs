@@ -17,9 +17,23 @@ const FILE_PAGE: u64 = 1 << 61;
 pub fn regions(pid: u32, files: &Files) -> Result<Regions> {
     let mappings = procfs::mappings(pid)?;
     let pagemap = File::open(procfs::folder(pid).join("pagemap")).ok();
-    let private = mappings.iter().flat_map(|mapping| to_copy(mapping, pagemap.as_ref(), files)).collect();
-    let mapped = |each: Mapping| Some((Span { memory: each.memory, offset: each.offset }, each.path?));
-    Ok(Regions { private, mapped: mappings.into_iter().filter_map(mapped).collect() })
+    let private = mappings
+        .iter()
+        .flat_map(|mapping| to_copy(mapping, pagemap.as_ref(), files))
+        .collect();
+    let mapped = |each: Mapping| {
+        Some((
+            Span {
+                memory: each.memory,
+                offset: each.offset,
+            },
+            each.path?,
+        ))
+    };
+    Ok(Regions {
+        private,
+        mapped: mappings.into_iter().filter_map(mapped).collect(),
+    })
 }
 
 /// The pages that no file could give again.
@@ -29,7 +43,11 @@ fn to_copy(mapping: &Mapping, pagemap: Option<&File>, files: &Files) -> Vec<Rang
         _ if !mapping.is_readable => return Vec::new(),
         // The runtime keeps its code there. Other shared memory can be vast, and holds no object.
         Some(path) if mapping.is_shared => {
-            return if path.to_string_lossy().contains("doublemapper") { whole() } else { Vec::new() };
+            return if path.to_string_lossy().contains("doublemapper") {
+                whole()
+            } else {
+                Vec::new()
+            };
         }
         Some(path) if mapping.is_deleted || !files.locate(path).is_file() => return whole(),
         _ => {}
@@ -43,10 +61,16 @@ fn to_copy(mapping: &Mapping, pagemap: Option<&File>, files: &Files) -> Vec<Rang
         if pagemap.is_none_or(|pagemap| pagemap.read_exact_at(entries, start / page * 8).is_err()) {
             return whole();
         }
-        for (&entry, at) in entries.as_chunks().0.iter().zip((start..).step_by(page as usize)) {
+        for (&entry, at) in entries
+            .as_chunks()
+            .0
+            .iter()
+            .zip((start..).step_by(page as usize))
+        {
             let entry = u64::from_le_bytes(entry);
             // A file's first page shows later whether the file is still the same.
-            let is_header = mapping.path.is_some() && mapping.offset == 0 && at == mapping.memory.start;
+            let is_header =
+                mapping.path.is_some() && mapping.offset == 0 && at == mapping.memory.start;
             if is_header || (entry & PRESENT_OR_SWAPPED != 0 && entry & FILE_PAGE == 0) {
                 match ranges.last_mut() {
                     Some(last) if last.end == at => last.end += page,

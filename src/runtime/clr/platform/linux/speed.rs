@@ -35,13 +35,25 @@ static SPARE_BLOCK: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 /// The debugging library in this folder must be loaded, and not yet attached. The caller is the engine's thread.
 pub fn speed_up(libraries: &Path) -> Result<()> {
     let data_access = libraries.join(DATA_ACCESS_LIBRARY);
-    let [maps, unmaps] = slots(&data_access, c"CLRDataCreateInstance", [&["mmap64", "mmap"], &["munmap"]])?;
+    let [maps, unmaps] = slots(
+        &data_access,
+        c"CLRDataCreateInstance",
+        [&["mmap64", "mmap"], &["munmap"]],
+    )?;
     let debugging = libraries.join(DEBUGGING_LIBRARY);
-    let [writes, lookups] = slots(&debugging, c"CoreCLRCreateCordbObject3", [&["write"], &["DAC_GetProcAddress"]])?;
+    let [writes, lookups] = slots(
+        &debugging,
+        c"CoreCLRCreateCordbObject3",
+        [&["write"], &["DAC_GetProcAddress"]],
+    )?;
     // SAFETY: each slot is an import of the function whose signature its replacement has. The cache comes last,
     // since it is right only once every message to the target invalidates it.
     unsafe {
-        for (slots, function) in [(maps, map as *const ()), (unmaps, unmap as *const ()), (writes, send as *const ())] {
+        for (slots, function) in [
+            (maps, map as *const ()),
+            (unmaps, unmap as *const ()),
+            (writes, send as *const ()),
+        ] {
             for slot in slots {
                 overwrite_constant(slot, function)?;
             }
@@ -61,12 +73,28 @@ unsafe extern "C" fn send(file: i32, bytes: *const c_void, len: usize) -> isize 
 }
 
 /// Takes the place of `mmap`.
-unsafe extern "C" fn map(at: *mut c_void, len: usize, rights: i32, flags: i32, file: i32, offset: i64) -> *mut c_void {
+unsafe extern "C" fn map(
+    at: *mut c_void,
+    len: usize,
+    rights: i32,
+    flags: i32,
+    file: i32,
+    offset: i64,
+) -> *mut c_void {
     if at.is_null() && len == BLOCK_SIZE && flags == libc::MAP_PRIVATE | libc::MAP_ANONYMOUS {
         let mut block = SPARE_BLOCK.swap(std::ptr::null_mut(), Ordering::SeqCst);
         if block.is_null() {
             // SAFETY: the call takes no pointer. The block is readable from the start, so that `unmap` can look at it.
-            block = unsafe { libc::mmap(at, len, rights | libc::PROT_READ | libc::PROT_WRITE, flags, file, offset) };
+            block = unsafe {
+                libc::mmap(
+                    at,
+                    len,
+                    rights | libc::PROT_READ | libc::PROT_WRITE,
+                    flags,
+                    file,
+                    offset,
+                )
+            };
         }
         LAST_BLOCK.store(block, Ordering::SeqCst);
         return block;
@@ -78,10 +106,21 @@ unsafe extern "C" fn map(at: *mut c_void, len: usize, rights: i32, flags: i32, f
 /// Takes the place of `munmap`.
 unsafe extern "C" fn unmap(block: *mut c_void, len: usize) -> i32 {
     let is_ours = len == BLOCK_SIZE
-        && LAST_BLOCK.compare_exchange(block, std::ptr::null_mut(), Ordering::SeqCst, Ordering::SeqCst).is_ok();
+        && LAST_BLOCK
+            .compare_exchange(
+                block,
+                std::ptr::null_mut(),
+                Ordering::SeqCst,
+                Ordering::SeqCst,
+            )
+            .is_ok();
     // SAFETY: `map` made this mapping readable and writable, and the library has finished with it. Any bytes are a table.
     let is_kept = is_ours && clear(unsafe { &mut *block.cast::<Table>() });
-    let unwanted = if is_kept { SPARE_BLOCK.swap(block, Ordering::SeqCst) } else { block };
+    let unwanted = if is_kept {
+        SPARE_BLOCK.swap(block, Ordering::SeqCst)
+    } else {
+        block
+    };
     if is_kept && unwanted.is_null() {
         return 0;
     }
@@ -93,7 +132,9 @@ unsafe extern "C" fn unmap(block: *mut c_void, len: usize) -> i32 {
 /// was not used as the table.
 fn clear(table: &mut Table) -> bool {
     for bucket in table {
-        let Some(used) = bucket.keys.get_mut(bucket.first_key as usize..) else { return false };
+        let Some(used) = bucket.keys.get_mut(bucket.first_key as usize..) else {
+            return false;
+        };
         used.fill([0; 2]);
         bucket.next = 0;
         bucket.first_key = 0;

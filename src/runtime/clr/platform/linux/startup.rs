@@ -17,8 +17,13 @@ impl StartupGate {
 
     /// Whether the runtime reached the gate within this time.
     pub fn wait(&self, patience: Duration) -> bool {
-        let until = (SystemTime::now() + patience).duration_since(UNIX_EPOCH).unwrap_or_default();
-        let until = libc::timespec { tv_sec: until.as_secs() as _, tv_nsec: until.subsec_nanos().into() };
+        let until = (SystemTime::now() + patience)
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default();
+        let until = libc::timespec {
+            tv_sec: until.as_secs() as _,
+            tv_nsec: until.subsec_nanos().into(),
+        };
         // SAFETY: the semaphore is open.
         unsafe { libc::sem_timedwait(self.0.started, &until) == 0 }
     }

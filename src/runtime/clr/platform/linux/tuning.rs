@@ -26,7 +26,9 @@ pub fn nudge_while(process: ProcessId) {
     while is_alive(process) {
         std::thread::sleep(Duration::from_millis(150));
         let mut busy = procfs::numbered(&threads);
-        busy.retain(|thread| Stat::of(threads.join(thread.to_string())).is_some_and(|stat| stat.state == 'R'));
+        busy.retain(|thread| {
+            Stat::of(threads.join(thread.to_string())).is_some_and(|stat| stat.state == 'R')
+        });
         for &thread in busy.iter().filter(|thread| busy_before.contains(*thread)) {
             send_activation_signal(process.pid, thread);
         }
@@ -48,7 +50,15 @@ fn send_activation_signal(pid: u32, thread: u32) {
     info[2] = libc::SI_QUEUE;
     info[4] = pid;
     // SAFETY: the buffer has the size of a siginfo_t.
-    unsafe { libc::syscall(libc::SYS_rt_tgsigqueueinfo, pid, thread, libc::SIGRTMIN(), info.as_ptr()) };
+    unsafe {
+        libc::syscall(
+            libc::SYS_rt_tgsigqueueinfo,
+            pid,
+            thread,
+            libc::SIGRTMIN(),
+            info.as_ptr(),
+        )
+    };
 }
 
 /// Clears the runtime's note that a thread has an activation signal on its way, by sending one.

@@ -19,10 +19,17 @@ pub fn wait_for_turn(pid: u32) -> Result<impl Sized + use<>> {
     let started = Instant::now();
     // If the folder cannot be opened or locked, the caller's next step names the cause.
     let folder = File::open(procfs::folder(pid)).ok();
-    let is_locked = || folder.as_ref().is_some_and(|folder| matches!(folder.try_lock(), Err(TryLockError::WouldBlock)));
+    let is_locked = || {
+        folder
+            .as_ref()
+            .is_some_and(|folder| matches!(folder.try_lock(), Err(TryLockError::WouldBlock)))
+    };
     while is_locked() || is_held_by_a_reader(pid) {
         if started.elapsed() > TIMEOUT {
-            bail!("another reader has kept it paused for {} s. Try again when that has finished", TIMEOUT.as_secs());
+            bail!(
+                "another reader has kept it paused for {} s. Try again when that has finished",
+                TIMEOUT.as_secs()
+            );
         }
         std::thread::sleep(POLL);
     }
@@ -31,6 +38,9 @@ pub fn wait_for_turn(pid: u32) -> Result<impl Sized + use<>> {
 
 /// Finds the readers that the lock misses: a `createdump`, and a reader that sees another mount of `/proc`.
 fn is_held_by_a_reader(pid: u32) -> bool {
-    let Some(tracer) = procfs::tracer(pid).and_then(|tracer| Stat::of(procfs::folder(tracer))) else { return false };
+    let Some(tracer) = procfs::tracer(pid).and_then(|tracer| Stat::of(procfs::folder(tracer)))
+    else {
+        return false;
+    };
     ["createdump", env!("CARGO_PKG_NAME")].contains(&tracer.name.as_str())
 }

@@ -15,7 +15,11 @@ use crate::runtime::clr::memory::read_leading;
 use crate::runtime::clr::{Context, Memory};
 
 /// `ARM_THREAD_STATE64` or `x86_THREAD_STATE64`, and its size in halves of words.
-const STATE: (i32, u32) = if cfg!(target_arch = "aarch64") { (6, 68) } else { (4, 42) };
+const STATE: (i32, u32) = if cfg!(target_arch = "aarch64") {
+    (6, 68)
+} else {
+    (4, 42)
+};
 
 struct Port(mach_port_t);
 
@@ -30,7 +34,15 @@ impl Memory for Port {
     fn read(&self, address: u64, to: &mut [u8]) -> usize {
         let whole = |address: u64, to: &mut [u8]| {
             // SAFETY: the buffer has the stated length.
-            unsafe { mach_vm_read_overwrite(self.0, address, to.len() as u64, to.as_mut_ptr() as u64, &mut 0) == 0 }
+            unsafe {
+                mach_vm_read_overwrite(
+                    self.0,
+                    address,
+                    to.len() as u64,
+                    to.as_mut_ptr() as u64,
+                    &mut 0,
+                ) == 0
+            }
         };
         read_leading(address, to, whole)
     }
@@ -56,12 +68,20 @@ impl Frozen {
         if unsafe { task_suspend2(task, &raw mut suspension) } != 0 {
             return Err(io::Error::other("it has ended"));
         }
-        let mut frozen = Self { suspension, memory, threads: HashMap::new() };
+        let mut frozen = Self {
+            suspension,
+            memory,
+            threads: HashMap::new(),
+        };
         // SAFETY: the kernel gives a list of `count` rights, and both are ours to free.
         unsafe {
             if task_threads(task, &raw mut list, &raw mut count) == 0 && !list.is_null() {
                 let threads = std::slice::from_raw_parts(list, count as usize);
-                frozen.threads.extend(threads.iter().filter_map(|&thread| registers(&Port(thread))));
+                frozen.threads.extend(
+                    threads
+                        .iter()
+                        .filter_map(|&thread| registers(&Port(thread))),
+                );
                 mach_vm_deallocate(mach_task_self(), list as u64, size_of_val(threads) as u64);
             }
         }
@@ -82,10 +102,18 @@ fn registers(thread: &Port) -> Option<(u32, Context)> {
                 identity.as_mut_ptr().cast(),
                 &raw mut identity_len,
             ),
-            thread_get_state(thread.0, STATE.0, state.as_mut_ptr().cast(), &raw mut state_len),
+            thread_get_state(
+                thread.0,
+                STATE.0,
+                state.as_mut_ptr().cast(),
+                &raw mut state_len,
+            ),
         ]
     };
-    Some((identity[0] as u32, Context::from_mach(&state).filter(|_| codes == [0, 0])?))
+    Some((
+        identity[0] as u32,
+        Context::from_mach(&state).filter(|_| codes == [0, 0])?,
+    ))
 }
 
 impl Drop for Frozen {

@@ -30,7 +30,14 @@ impl Pipe {
         if unsafe { libc::mkfifo(name.as_ptr(), 0o600) } != 0 {
             return Err(io::Error::last_os_error());
         }
-        Ok(Self(File::options().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(&path)?, path))
+        Ok(Self(
+            File::options()
+                .read(true)
+                .write(true)
+                .custom_flags(libc::O_NONBLOCK)
+                .open(&path)?,
+            path,
+        ))
     }
 }
 
@@ -43,12 +50,17 @@ impl Drop for Pipe {
 impl Handshake {
     pub fn new(process: ProcessId, temporary_folder: &Path) -> io::Result<Self> {
         let pipe = |purpose| Pipe::new(temporary_folder.join(names::pipe(process, purpose)));
-        Ok(Self { proceed: pipe("co")?, started: pipe("st")? })
+        Ok(Self {
+            proceed: pipe("co")?,
+            started: pipe("st")?,
+        })
     }
 
     pub fn has_started(&self) -> bool {
         let mut event = [0];
-        (&self.started.0).read(&mut event).is_ok_and(|count| count == 1 && event == [STARTED])
+        (&self.started.0)
+            .read(&mut event)
+            .is_ok_and(|count| count == 1 && event == [STARTED])
     }
 }
 

@@ -11,8 +11,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 pub use freeze::Frozen;
 pub use libproc::{
-    available_memory, command_line, describe, executable, has_id, identify, is_stopped, modules, open_files,
-    parent_and_group, process_ids, regions, variable, working_folder,
+    available_memory, command_line, describe, executable, has_id, identify, is_stopped, modules,
+    open_files, parent_and_group, process_ids, regions, variable, working_folder,
 };
 pub use startup::StartupGate;
 pub use std::env::current_exe as own_program;

@@ -20,14 +20,28 @@ impl Arguments {
     /// From `KERN_PROCARGS2`: the count, the program's path, padding, the arguments, the environment, and an empty string.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let (count, rest) = bytes.split_first_chunk()?;
-        let strings = rest.split(|&byte| byte == 0).skip(1).skip_while(|string| string.is_empty());
+        let strings = rest
+            .split(|&byte| byte == 0)
+            .skip(1)
+            .skip_while(|string| string.is_empty());
         let mut strings = strings.map(|string| String::from_utf8_lossy(string).into_owned());
-        let words = strings.by_ref().take(u32::from_le_bytes(*count) as usize).collect();
-        Some(Self { words, environment: strings.take_while(|entry| !entry.is_empty()).collect() })
+        let words = strings
+            .by_ref()
+            .take(u32::from_le_bytes(*count) as usize)
+            .collect();
+        Some(Self {
+            words,
+            environment: strings.take_while(|entry| !entry.is_empty()).collect(),
+        })
     }
 
     pub fn variable(&self, name: &str) -> Option<String> {
-        self.environment.iter().find_map(|entry| entry.strip_prefix(name)?.strip_prefix('=').map(str::to_owned))
+        self.environment.iter().find_map(|entry| {
+            entry
+                .strip_prefix(name)?
+                .strip_prefix('=')
+                .map(str::to_owned)
+        })
     }
 }
 
@@ -42,20 +56,41 @@ pub struct Region {
 
 /// Where each native file's code starts, which is where its header is.
 pub fn modules(regions: Vec<Region>) -> Vec<(u64, PathBuf)> {
-    let code = regions.into_iter().filter(|region| region.protection & EXECUTE != 0 && region.offset == 0);
-    code.filter_map(|region| Some((region.memory.start, region.path?))).collect()
+    let code = regions
+        .into_iter()
+        .filter(|region| region.protection & EXECUTE != 0 && region.offset == 0);
+    code.filter_map(|region| Some((region.memory.start, region.path?)))
+        .collect()
 }
 
 pub fn for_copy(regions: Vec<Region>) -> Regions {
     let is_private = |region: &&Region| match region.path {
         _ if region.protection & READ == 0 => false,
         // What is neither code nor writable may have been relocated before it was protected.
-        Some(_) => region.protection & WRITE != 0 || (region.protection & EXECUTE == 0 && region.touched > 0),
+        Some(_) => {
+            region.protection & WRITE != 0
+                || (region.protection & EXECUTE == 0 && region.touched > 0)
+        }
         None => region.touched > 0,
     };
-    let private = regions.iter().filter(is_private).map(|region| region.memory.clone()).collect();
-    let mapped = |region: Region| Some((Span { memory: region.memory, offset: region.offset }, region.path?));
-    Regions { private, mapped: regions.into_iter().filter_map(mapped).collect() }
+    let private = regions
+        .iter()
+        .filter(is_private)
+        .map(|region| region.memory.clone())
+        .collect();
+    let mapped = |region: Region| {
+        Some((
+            Span {
+                memory: region.memory,
+                offset: region.offset,
+            },
+            region.path?,
+        ))
+    };
+    Regions {
+        private,
+        mapped: regions.into_iter().filter_map(mapped).collect(),
+    }
 }
 
 #[cfg(test)]
@@ -64,8 +99,10 @@ mod tests {
 
     #[test]
     fn arguments_end_where_the_environment_starts() {
-        let parsed =
-            Arguments::parse(b"\x03\0\0\0/bin/dotnet\0\0\0\0dotnet\0\0A=b\0TMPDIR=/t\0TMP=x\0\0ptr_munge=\0").unwrap();
+        let parsed = Arguments::parse(
+            b"\x03\0\0\0/bin/dotnet\0\0\0\0dotnet\0\0A=b\0TMPDIR=/t\0TMP=x\0\0ptr_munge=\0",
+        )
+        .unwrap();
         assert_eq!(parsed.words, ["dotnet", "", "A=b"]);
         assert_eq!(
             ["TMPDIR", "TMP", "A", "ptr_munge"].map(|name| parsed.variable(name)),
@@ -85,13 +122,16 @@ mod tests {
                 (3, 0, 0, ""),
                 (0, 0, 1, ""),
             ];
-            let region = |(start, (protection, offset, touched, path)): (u64, (u32, u64, u32, &str))| Region {
-                memory: start..start + 1,
-                protection,
-                offset,
-                touched,
-                path: (!path.is_empty()).then(|| path.into()),
-            };
+            let region =
+                |(start, (protection, offset, touched, path)): (u64, (u32, u64, u32, &str))| {
+                    Region {
+                        memory: start..start + 1,
+                        protection,
+                        offset,
+                        touched,
+                        path: (!path.is_empty()).then(|| path.into()),
+                    }
+                };
             (0..).zip(rows).map(region).collect()
         };
         assert_eq!(modules(all()), [(0, "/r/libcoreclr.dylib".into())]);

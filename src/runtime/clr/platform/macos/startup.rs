@@ -18,8 +18,8 @@ impl StartupGate {
     /// A worker's temporary folder is its target's.
     pub fn new(process: ProcessId) -> Result<Self> {
         let folder = std::env::temp_dir();
-        let pipes =
-            Handshake::new(process, &folder).with_context(|| format!("cannot make a pipe in {}", folder.display()))?;
+        let pipes = Handshake::new(process, &folder)
+            .with_context(|| format!("cannot make a pipe in {}", folder.display()))?;
         Ok(Self(pipes, Semaphores::new(process)?))
     }
 

@@ -21,19 +21,37 @@ pub fn capture(process: ProcessId, runtime: &Runtime, folder: &Path) -> Result<S
     }
     let mut command = Command::new(runtime.libraries.join("createdump"));
     command
-        .args([if is_single_file(process) { "--full" } else { "--withheap" }, "--name"])
+        .args([
+            if is_single_file(process) {
+                "--full"
+            } else {
+                "--withheap"
+            },
+            "--name",
+        ])
         .arg(pattern(&scratch.file()))
         .arg(process.pid.to_string());
     command.args(is_single_file(process).then_some("--singlefile"));
     // In a group of its own it finishes, and lets the process go, whatever becomes of us.
-    let ran = own_group(&mut command).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    let ran = own_group(&mut command)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .status();
     match ran {
         Ok(status) if status.success() => return Ok(scratch),
-        Ok(status) => log::info!("createdump failed with {status}, so the runtime is asked for the dump"),
-        Err(cause) => log::info!("createdump could not be run, so the runtime is asked for the dump: {cause}"),
+        Ok(status) => {
+            log::info!("createdump failed with {status}, so the runtime is asked for the dump")
+        }
+        Err(cause) => {
+            log::info!("createdump could not be run, so the runtime is asked for the dump: {cause}")
+        }
     }
     drop(scratch);
-    ensure!(is_alive(process), "it ended while the dump was being written");
+    ensure!(
+        is_alive(process),
+        "it ended while the dump was being written"
+    );
     capture_by_request(process)
 }
 
@@ -53,12 +71,21 @@ pub fn capture_by_request(process: ProcessId) -> Result<Scratch> {
     std::os::unix::fs::lchown(scratch.folder(), Some(socket.metadata()?.uid()), None)
         .with_context(|| format!("cannot let it write in {}", scratch.folder().display()))?;
     let file = scratch.file();
-    let inside = files_of(process.pid).root.and_then(|root| Some(Path::new("/").join(file.strip_prefix(root).ok()?)));
-    diagnostics::request_dump(stream, is_single_file(process), inside.as_deref().unwrap_or(&file))?;
+    let inside = files_of(process.pid)
+        .root
+        .and_then(|root| Some(Path::new("/").join(file.strip_prefix(root).ok()?)));
+    diagnostics::request_dump(
+        stream,
+        is_single_file(process),
+        inside.as_deref().unwrap_or(&file),
+    )?;
     Ok(scratch)
 }
 
 /// With the runtime linked in, which allows only a full dump.
 fn is_single_file(process: ProcessId) -> bool {
-    !modules(process.pid).iter().flatten().any(|(_, path)| path.ends_with(RUNTIME_LIBRARY))
+    !modules(process.pid)
+        .iter()
+        .flatten()
+        .any(|(_, path)| path.ends_with(RUNTIME_LIBRARY))
 }

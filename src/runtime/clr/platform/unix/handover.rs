@@ -16,14 +16,25 @@ pub struct Handover(ProcessId);
 
 /// The socket lies beside the runtime's own. Its name has our version, since the messages may change between versions.
 fn path_in(temporary_folder: &Path, process: ProcessId) -> PathBuf {
-    temporary_folder.join(format!("mcp-discover-{}-{}-{}", env!("CARGO_PKG_VERSION"), process.pid, process.started))
+    temporary_folder.join(format!(
+        "mcp-discover-{}-{}-{}",
+        env!("CARGO_PKG_VERSION"),
+        process.pid,
+        process.started
+    ))
 }
 
 impl Handover {
     /// For a worker, whose temporary folder is its target's. `serve` is called on another thread.
-    pub fn offer(process: ProcessId, serve: impl FnOnce(Duplex) + Send + 'static) -> io::Result<Self> {
+    pub fn offer(
+        process: ProcessId,
+        serve: impl FnOnce(Duplex) + Send + 'static,
+    ) -> io::Result<Self> {
         // The socket gets its name only when nobody else may connect to it.
-        let private = tempfile::Builder::new().prefix(".").permissions(Permissions::from_mode(0o700)).tempdir()?;
+        let private = tempfile::Builder::new()
+            .prefix(".")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()?;
         let unnamed = private.path().join("socket");
         let listener = UnixListener::bind(&unnamed)?;
         std::fs::set_permissions(&unnamed, Permissions::from_mode(0o600))?;
@@ -38,7 +49,8 @@ impl Handover {
 
     /// For a worker: removes its socket, if it has one.
     pub fn remove(process: ProcessId) {
-        let _most_often_there_is_none = std::fs::remove_file(path_in(&std::env::temp_dir(), process));
+        let _most_often_there_is_none =
+            std::fs::remove_file(path_in(&std::env::temp_dir(), process));
     }
 
     /// For a server: connects to the silent worker of a process, if it has one that runs as our user.
@@ -46,7 +58,9 @@ impl Handover {
         let path = path_in(&temporary_folder(process.pid), process);
         // SAFETY: the call takes no pointer.
         let own_user = unsafe { libc::geteuid() };
-        path.symlink_metadata().ok().filter(|socket| socket.uid() == own_user)?;
+        path.symlink_metadata()
+            .ok()
+            .filter(|socket| socket.uid() == own_user)?;
         UnixStream::connect(path).and_then(duplex).ok()
     }
 }
@@ -58,7 +72,10 @@ impl Drop for Handover {
 }
 
 fn duplex(stream: UnixStream) -> io::Result<Duplex> {
-    Ok(Duplex { reader: Box::new(stream.try_clone()?), writer: Box::new(WriteHalf(stream)) })
+    Ok(Duplex {
+        reader: Box::new(stream.try_clone()?),
+        writer: Box::new(WriteHalf(stream)),
+    })
 }
 
 /// The sending direction of a socket, which is closed when this is dropped.

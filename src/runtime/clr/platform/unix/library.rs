@@ -7,9 +7,21 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 const IS_MAC: bool = cfg!(target_os = "macos");
-pub const RUNTIME_LIBRARY: &str = if IS_MAC { "libcoreclr.dylib" } else { "libcoreclr.so" };
-pub const DEBUGGING_LIBRARY: &str = if IS_MAC { "libmscordbi.dylib" } else { "libmscordbi.so" };
-pub const DATA_ACCESS_LIBRARY: &str = if IS_MAC { "libmscordaccore.dylib" } else { "libmscordaccore.so" };
+pub const RUNTIME_LIBRARY: &str = if IS_MAC {
+    "libcoreclr.dylib"
+} else {
+    "libcoreclr.so"
+};
+pub const DEBUGGING_LIBRARY: &str = if IS_MAC {
+    "libmscordbi.dylib"
+} else {
+    "libmscordbi.so"
+};
+pub const DATA_ACCESS_LIBRARY: &str = if IS_MAC {
+    "libmscordaccore.dylib"
+} else {
+    "libmscordaccore.so"
+};
 
 const PROCESS_ATTACH: u32 = 1;
 
@@ -25,12 +37,19 @@ pub fn export(library: &Path, name: &CStr) -> Result<*mut c_void> {
         unsafe { CStr::from_ptr(libc::dlerror()) }.to_string_lossy()
     );
     // SAFETY: the handle is open and the names are C strings.
-    let [main, function] = [c"DllMain", name].map(|name| unsafe { libc::dlsym(handle, name.as_ptr()) });
-    ensure!(!main.is_null() && !function.is_null(), "{} is from a runtime before .NET 8", library.display());
+    let [main, function] =
+        [c"DllMain", name].map(|name| unsafe { libc::dlsym(handle, name.as_ptr()) });
+    ensure!(
+        !main.is_null() && !function.is_null(),
+        "{} is from a runtime before .NET 8",
+        library.display()
+    );
     // SAFETY: DllMain has this signature. The library expects the call that Windows' loader would make.
     let started = unsafe {
-        let main =
-            std::mem::transmute::<*mut c_void, unsafe extern "system" fn(*mut c_void, u32, *mut c_void) -> i32>(main);
+        let main = std::mem::transmute::<
+            *mut c_void,
+            unsafe extern "system" fn(*mut c_void, u32, *mut c_void) -> i32,
+        >(main);
         main(handle, PROCESS_ATTACH, std::ptr::null_mut())
     };
     ensure!(started != 0, "{} failed to start", library.display());

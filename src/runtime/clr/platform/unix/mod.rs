@@ -16,4 +16,6 @@ pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, RUNTIME_LIBRARY, expor
 pub use port::{Connection, Port};
 pub(super) use startup::Semaphores;
 pub use startup::{held, hold, release};
-pub use transport::{check_free, check_temporary_folder, remove_leftovers, temporary_folder, temporary_folder_named};
+pub use transport::{
+    check_free, check_temporary_folder, remove_leftovers, temporary_folder, temporary_folder_named,
+};

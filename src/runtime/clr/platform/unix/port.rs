@@ -17,7 +17,10 @@ impl Port {
     /// Anyone may connect: a child that has changed its user would otherwise wait for ever.
     pub fn open() -> io::Result<Self> {
         let bind = |path: &std::path::Path| UnixListener::bind(path);
-        let (listener, address) = tempfile::Builder::new().prefix("mcp-discover-port-").make(bind)?.keep()?;
+        let (listener, address) = tempfile::Builder::new()
+            .prefix("mcp-discover-port-")
+            .make(bind)?
+            .keep()?;
         std::fs::set_permissions(&address, Permissions::from_mode(0o666))?;
         Ok(Self { listener, address })
     }

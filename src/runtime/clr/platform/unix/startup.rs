@@ -16,7 +16,12 @@ use crate::runtime::clr::platform::own_program;
 /// Its process runs nothing of the program until [`release`].
 pub fn held(start: &Start) -> io::Result<Command> {
     let mut command = start.command(&own_program()?);
-    own_group(command.arg(HOLD_COMMAND).arg(&start.executable).args(&start.arguments));
+    own_group(
+        command
+            .arg(HOLD_COMMAND)
+            .arg(&start.executable)
+            .args(&start.arguments),
+    );
     Ok(command)
 }
 
@@ -37,8 +42,12 @@ pub fn hold(command_line: &[OsString]) -> Result<()> {
     let mut byte = 0_u8;
     // SAFETY: the buffer has room for the one byte. The read is unbuffered, since the rest is the program's.
     let count = unsafe { libc::read(libc::STDIN_FILENO, (&raw mut byte).cast(), 1) };
-    ensure!(count == 1, "the debugger went away before the program started");
-    Err(Command::new(program).args(arguments).exec()).with_context(|| format!("cannot run {}", program.display()))
+    ensure!(
+        count == 1,
+        "the debugger went away before the program started"
+    );
+    Err(Command::new(program).args(arguments).exec())
+        .with_context(|| format!("cannot run {}", program.display()))
 }
 
 /// The two that a starting runtime looks for. Dropping them lets the runtime go on.
@@ -59,14 +68,19 @@ pub(super) fn remove_semaphores(process: ProcessId) {
 impl Semaphores {
     pub fn new(process: ProcessId) -> Result<Self> {
         // SAFETY: the name is a C string, and O_CREAT takes a mode and a first value.
-        let [started, proceed] = names::semaphores(process)
-            .map(|name| unsafe { libc::sem_open(name.as_ptr(), libc::O_CREAT | libc::O_EXCL, 0o600, 0) });
+        let [started, proceed] = names::semaphores(process).map(|name| unsafe {
+            libc::sem_open(name.as_ptr(), libc::O_CREAT | libc::O_EXCL, 0o600, 0)
+        });
         if started == libc::SEM_FAILED || proceed == libc::SEM_FAILED {
             let cause = io::Error::last_os_error();
             remove_semaphores(process);
             return Err(cause).context("cannot create a named semaphore (on Linux, in /dev/shm)");
         }
-        Ok(Self { process, started, proceed })
+        Ok(Self {
+            process,
+            started,
+            proceed,
+        })
     }
 }
 

@@ -9,7 +9,9 @@ use anyhow::{Result, bail, ensure};
 
 use super::{names, startup};
 use crate::runtime::clr::ProcessId;
-use crate::runtime::clr::platform::{check_same_pids, files_of, is_stopped, open_files, variable, working_folder};
+use crate::runtime::clr::platform::{
+    check_same_pids, files_of, is_stopped, open_files, variable, working_folder,
+};
 
 /// A process that has just started, or has just been detached from, is given this long to be ready.
 const SETTLING: Duration = Duration::from_millis(500);
@@ -17,7 +19,10 @@ const SETTLING: Duration = Duration::from_millis(500);
 /// The folder that a runtime uses when `TMPDIR` has this value. It may be relative to the working folder.
 /// Rust's own default differs from the runtime's on macOS, and for an empty value.
 pub fn temporary_folder_named(variable: Option<OsString>) -> PathBuf {
-    variable.filter(|folder| !folder.is_empty()).unwrap_or_else(|| "/tmp".into()).into()
+    variable
+        .filter(|folder| !folder.is_empty())
+        .unwrap_or_else(|| "/tmp".into())
+        .into()
 }
 
 /// The folder in which a running process's runtime has its pipes. A debugger must look in the same place.
@@ -30,7 +35,8 @@ pub fn temporary_folder(pid: u32) -> PathBuf {
 pub fn check_temporary_folder(folder: &Path) -> Result<()> {
     // The runtime has 260 bytes for a pipe's path, of which the pipe's own name takes up to 50.
     const LONGEST_PATH: usize = 209;
-    const CURE: &str = "Set TMPDIR, in `env` or for the server, to a folder that is writable and has a short path";
+    const CURE: &str =
+        "Set TMPDIR, in `env` or for the server, to a folder that is writable and has a short path";
     let shown = folder.display();
     ensure!(
         folder.as_os_str().len() <= LONGEST_PATH,
@@ -44,7 +50,9 @@ pub fn check_temporary_folder(folder: &Path) -> Result<()> {
                 ErrorKind::NotFound => "it does not exist".to_owned(),
                 kind => kind.to_string(),
             };
-            bail!("its runtime cannot make its pipes in the temporary folder {shown}: {why}. {CURE}")
+            bail!(
+                "its runtime cannot make its pipes in the temporary folder {shown}: {why}. {CURE}"
+            )
         }
     }
 }
@@ -53,7 +61,10 @@ pub fn check_temporary_folder(folder: &Path) -> Result<()> {
 pub fn check_free(process: ProcessId) -> Result<()> {
     let pid = process.pid;
     check_same_pids(pid)?;
-    ensure!(!is_stopped(pid), "it is stopped by a signal or a native debugger. Let it run first: kill -CONT {pid}");
+    ensure!(
+        !is_stopped(pid),
+        "it is stopped by a signal or a native debugger. Let it run first: kill -CONT {pid}"
+    );
     let pipe = temporary_folder(pid).join(names::pipe(process, "in"));
     let check = || {
         ensure!(
@@ -62,7 +73,9 @@ pub fn check_free(process: ProcessId) -> Result<()> {
             pipe.display()
         );
         ensure!(
-            !open_files(pid).iter().any(|file| file.file_name() == pipe.file_name()),
+            !open_files(pid)
+                .iter()
+                .any(|file| file.file_name() == pipe.file_name()),
             "another debugger is attached to it. Detach that one first"
         );
         Ok(())
@@ -76,7 +89,11 @@ pub fn check_free(process: ProcessId) -> Result<()> {
 
 /// Removes what a runtime that was killed leaves in its temporary folder.
 pub fn remove_leftovers(process: ProcessId, temporary_folder: &Path) {
-    for name in names::PIPES.map(|purpose| names::pipe(process, purpose)).into_iter().chain([names::socket(process)]) {
+    for name in names::PIPES
+        .map(|purpose| names::pipe(process, purpose))
+        .into_iter()
+        .chain([names::socket(process)])
+    {
         let _most_often_gone = std::fs::remove_file(temporary_folder.join(name));
     }
     startup::remove_semaphores(process);

@@ -24,22 +24,43 @@ pub fn capture(process: ProcessId, _: &Runtime, folder: &Path) -> Result<Scratch
     let scratch = Scratch::new_in(folder)?;
     let ran = freeze::holder(process.pid)?.arg(scratch.file()).output()?;
     let said = String::from_utf8_lossy(&ran.stderr);
-    anyhow::ensure!(ran.status.success(), "{}", said.trim().trim_start_matches("error: "));
+    anyhow::ensure!(
+        ran.status.success(),
+        "{}",
+        said.trim().trim_start_matches("error: ")
+    );
     Ok(scratch)
 }
 
 /// For the holder, which has suspended the process.
 pub(super) fn write_dump(pid: u32, path: &Path) -> Result<()> {
-    let (process, file) = (Opened::new(pid, PROCESS_ALL_ACCESS)?, File::create_new(path)?);
+    let (process, file) = (
+        Opened::new(pid, PROCESS_ALL_ACCESS)?,
+        File::create_new(path)?,
+    );
     let kind = MiniDumpWithFullMemory | MiniDumpWithFullMemoryInfo | MiniDumpWithThreadInfo;
     // SAFETY: both handles are open, and the three pointers are optional.
-    checked(unsafe { MiniDumpWriteDump(process.raw(), pid, file.as_raw_handle(), kind, null(), null(), null()) })
-        .context("Windows could not write a dump. The usual cause is a full disk")
+    checked(unsafe {
+        MiniDumpWriteDump(
+            process.raw(),
+            pid,
+            file.as_raw_handle(),
+            kind,
+            null(),
+            null(),
+            null(),
+        )
+    })
+    .context("Windows could not write a dump. The usual cause is a full disk")
 }
 
 /// The process starts `createdump`, which writes a few lines to its output.
 pub fn capture_by_request(process: ProcessId) -> Result<Scratch> {
-    let pipe = File::options().read(true).write(true).open(records::diagnostics_pipe(process.pid)).context(DENIED)?;
+    let pipe = File::options()
+        .read(true)
+        .write(true)
+        .open(records::diagnostics_pipe(process.pid))
+        .context(DENIED)?;
     let scratch = Scratch::new_in(&std::env::temp_dir())?;
     diagnostics::request_dump(pipe, true, &scratch.file())?;
     Ok(scratch)

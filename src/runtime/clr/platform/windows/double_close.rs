@@ -16,9 +16,16 @@ use super::imports::{import_slot, overwrite_constant};
 /// # Safety
 /// `module` must be where this very file is loaded.
 pub unsafe fn prevent(library: &Path, module: *mut c_void) -> Result<()> {
-    let Some(offset) = import_slot(&std::fs::read(library)?, b"DuplicateHandle")? else { return Ok(()) };
+    let Some(offset) = import_slot(&std::fs::read(library)?, b"DuplicateHandle")? else {
+        return Ok(());
+    };
     // SAFETY: the slot is the library's pointer to a function of this signature.
-    Ok(unsafe { overwrite_constant(module.wrapping_byte_add(offset).cast(), duplicate as *const ()) }?)
+    Ok(unsafe {
+        overwrite_constant(
+            module.wrapping_byte_add(offset).cast(),
+            duplicate as *const (),
+        )
+    }?)
 }
 
 unsafe extern "system" fn duplicate(

@@ -15,7 +15,9 @@ use windows_sys::Win32::System::Diagnostics::Debug::GetThreadContext;
 use windows_sys::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, TH32CS_SNAPTHREAD, THREADENTRY32, Thread32First, Thread32Next,
 };
-use windows_sys::Win32::System::Threading::{OpenThread, PROCESS_SUSPEND_RESUME, THREAD_GET_CONTEXT};
+use windows_sys::Win32::System::Threading::{
+    OpenThread, PROCESS_SUSPEND_RESUME, THREAD_GET_CONTEXT,
+};
 
 use super::processes::{Opened, READ};
 use super::{capture, own_group, own_program, owned};
@@ -27,20 +29,34 @@ windows_link::link!("ntdll.dll" "system" fn NtResumeProcess(process: *mut c_void
 
 pub(super) fn holder(pid: u32) -> io::Result<Command> {
     let mut command = Command::new(own_program()?);
-    command.args([HOLD_COMMAND, &pid.to_string()]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args([HOLD_COMMAND, &pid.to_string()])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     own_group(&mut command);
     Ok(command)
 }
 
 /// The holder. It suspends the process while it dumps it to the file that is named, or else until its own input closes.
 pub fn hold(arguments: &[OsString]) -> Result<()> {
-    let pid = arguments.first().and_then(|pid| pid.to_str()?.parse().ok()).context("no process is named")?;
+    let pid = arguments
+        .first()
+        .and_then(|pid| pid.to_str()?.parse().ok())
+        .context("no process is named")?;
     let process = Opened::new(pid, PROCESS_SUSPEND_RESUME)?;
     // SAFETY: the handle is open.
-    anyhow::ensure!(unsafe { NtSuspendProcess(process.raw()) } >= 0, "it cannot be suspended");
-    let dumped = arguments.get(1).map(|file| capture::write_dump(pid, file.as_ref()));
+    anyhow::ensure!(
+        unsafe { NtSuspendProcess(process.raw()) } >= 0,
+        "it cannot be suspended"
+    );
+    let dumped = arguments
+        .get(1)
+        .map(|file| capture::write_dump(pid, file.as_ref()));
     if dumped.is_none() {
-        let _the_reader_may_be_gone = io::stdout().write_all(b"\n").and_then(|()| io::stdin().read(&mut [0]));
+        let _the_reader_may_be_gone = io::stdout()
+            .write_all(b"\n")
+            .and_then(|()| io::stdin().read(&mut [0]));
     }
     resume(&process)?;
     dumped.unwrap_or(Ok(()))
@@ -48,7 +64,11 @@ pub fn hold(arguments: &[OsString]) -> Result<()> {
 
 pub(super) fn resume(process: &Opened) -> io::Result<()> {
     // SAFETY: the handle is open.
-    if unsafe { NtResumeProcess(process.raw()) } >= 0 { Ok(()) } else { Err(io::Error::other("it cannot be resumed")) }
+    if unsafe { NtResumeProcess(process.raw()) } >= 0 {
+        Ok(())
+    } else {
+        Err(io::Error::other("it cannot be resumed"))
+    }
 }
 
 /// The process runs on when this is dropped.
@@ -61,10 +81,22 @@ pub struct Frozen {
 impl Frozen {
     pub fn new(pid: u32) -> io::Result<Self> {
         let memory = Arc::new(Opened::new(pid, READ | PROCESS_SUSPEND_RESUME)?);
-        let mut frozen = Self { holder: holder(pid)?.spawn()?, memory, threads: HashMap::new() };
-        let said = frozen.holder.stdout.as_mut().map(|output| output.read_exact(&mut [0]));
-        said.and_then(Result::ok).ok_or_else(|| io::Error::other("it cannot be suspended, or has ended"))?;
-        frozen.threads = threads_of(pid)?.into_iter().filter_map(|thread| Some((thread, registers(thread)?))).collect();
+        let mut frozen = Self {
+            holder: holder(pid)?.spawn()?,
+            memory,
+            threads: HashMap::new(),
+        };
+        let said = frozen
+            .holder
+            .stdout
+            .as_mut()
+            .map(|output| output.read_exact(&mut [0]));
+        said.and_then(Result::ok)
+            .ok_or_else(|| io::Error::other("it cannot be suspended, or has ended"))?;
+        frozen.threads = threads_of(pid)?
+            .into_iter()
+            .filter_map(|thread| Some((thread, registers(thread)?)))
+            .collect();
         Ok(frozen)
     }
 }
@@ -77,8 +109,13 @@ impl Drop for Frozen {
 }
 
 fn threads_of(pid: u32) -> io::Result<Vec<u32>> {
-    let (mut threads, mut entry) =
-        (Vec::new(), THREADENTRY32 { dwSize: size_of::<THREADENTRY32>() as u32, ..Default::default() });
+    let (mut threads, mut entry) = (
+        Vec::new(),
+        THREADENTRY32 {
+            dwSize: size_of::<THREADENTRY32>() as u32,
+            ..Default::default()
+        },
+    );
     // SAFETY: the handle is new, and the entry states its size.
     unsafe {
         let snapshot = owned(CreateToolhelp32Snapshot(TH32CS_SNAPTHREAD, 0))?;

@@ -9,13 +9,16 @@ use super::checked;
 
 /// Where, from its start, a loaded library keeps the address of a function that it imports.
 pub fn import_slot(file: &[u8], function: &[u8]) -> object::Result<Option<usize>> {
-    let Some(table) = PeFile64::parse(file)?.import_table()? else { return Ok(None) };
+    let Some(table) = PeFile64::parse(file)?.import_table()? else {
+        return Ok(None);
+    };
     for library in table.descriptors()? {
         let library = library?;
         let mut thunks = table.thunks(library.original_first_thunk.get(LittleEndian))?;
         let mut slot = library.first_thunk.get(LittleEndian) as usize;
         while let Some(thunk) = thunks.next::<ImageNtHeaders64>()? {
-            if matches!(table.import::<ImageNtHeaders64>(thunk)?, Import::Name(_, name) if name == function) {
+            if matches!(table.import::<ImageNtHeaders64>(thunk)?, Import::Name(_, name) if name == function)
+            {
                 return Ok(Some(slot));
             }
             slot += size_of::<usize>();
@@ -32,8 +35,18 @@ pub unsafe fn overwrite_constant(slot: *mut *const (), function: *const ()) -> s
     let mut protection = 0;
     // SAFETY: as the caller promises.
     unsafe {
-        checked(VirtualProtect(slot.cast(), size_of::<usize>(), PAGE_READWRITE, &raw mut protection))?;
+        checked(VirtualProtect(
+            slot.cast(),
+            size_of::<usize>(),
+            PAGE_READWRITE,
+            &raw mut protection,
+        ))?;
         slot.write(function);
-        checked(VirtualProtect(slot.cast(), size_of::<usize>(), protection, &raw mut protection))
+        checked(VirtualProtect(
+            slot.cast(),
+            size_of::<usize>(),
+            protection,
+            &raw mut protection,
+        ))
     }
 }

@@ -17,12 +17,18 @@ pub const DATA_ACCESS_LIBRARY: &str = "mscordaccore.dll";
 
 /// Loads a library for good, and finds a function in it. What it needs is never taken from the working folder.
 pub fn export(library: &Path, name: &CStr) -> Result<*mut c_void> {
-    let (path, places) =
-        (wide(&std::path::absolute(library)?), LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_SYSTEM32);
+    let (path, places) = (
+        wide(&std::path::absolute(library)?),
+        LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_SYSTEM32,
+    );
     // SAFETY: the path is terminated. Loading runs the library's initialisers, which is the purpose.
     let module = unsafe { LoadLibraryExW(path.as_ptr(), std::ptr::null_mut(), places) };
-    checked((!module.is_null()).into())
-        .with_context(|| format!("cannot load the runtime's debugging library {}", library.display()))?;
+    checked((!module.is_null()).into()).with_context(|| {
+        format!(
+            "cannot load the runtime's debugging library {}",
+            library.display()
+        )
+    })?;
     if library.ends_with(DEBUGGING_LIBRARY) {
         // SAFETY: that file has just been loaded there.
         unsafe { double_close::prevent(library, module) }
@@ -30,5 +36,9 @@ pub fn export(library: &Path, name: &CStr) -> Result<*mut c_void> {
     }
     // SAFETY: the library is loaded and the name is a C string.
     let function = unsafe { GetProcAddress(module, name.as_ptr().cast()) };
-    Ok(function.with_context(|| format!("{} is from a runtime before .NET 8", library.display()))? as *mut c_void)
+    Ok(
+        function
+            .with_context(|| format!("{} is from a runtime before .NET 8", library.display()))?
+            as *mut c_void,
+    )
 }

@@ -24,7 +24,8 @@ pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, RUNTIME_LIBRARY, expor
 pub use memory::{available_memory, modules, regions};
 pub use port::{Connection, Port};
 pub use processes::{
-    check_free, command_line, describe, executable, identify, parent_and_group, process_ids, variable,
+    check_free, command_line, describe, executable, identify, parent_and_group, process_ids,
+    variable,
 };
 pub use speed::speed_up;
 pub use startup::{StartupGate, held, release};
@@ -93,12 +94,18 @@ pub fn nudge_while(_: ProcessId) {}
 
 /// From the result of a call that gives zero for a failure.
 fn checked(result: i32) -> std::io::Result<()> {
-    if result == 0 { Err(std::io::Error::last_os_error()) } else { Ok(()) }
+    if result == 0 {
+        Err(std::io::Error::last_os_error())
+    } else {
+        Ok(())
+    }
 }
 
 /// # Safety
 /// The handle must be one that a call has just given us, or that call's mark of failure.
-unsafe fn owned(handle: *mut std::ffi::c_void) -> std::io::Result<std::os::windows::io::OwnedHandle> {
+unsafe fn owned(
+    handle: *mut std::ffi::c_void,
+) -> std::io::Result<std::os::windows::io::OwnedHandle> {
     checked((!handle.is_null() && handle as isize != -1).into())?;
     // SAFETY: as the caller promises.
     Ok(unsafe { std::os::windows::io::FromRawHandle::from_raw_handle(handle) })

@@ -28,25 +28,49 @@ pub struct Port {
 }
 
 fn instance(name: &str, flags: u32) -> io::Result<OwnedHandle> {
-    let (path, access) = (wide(records::pipe_path(name).as_ref()), PIPE_ACCESS_DUPLEX | flags);
+    let (path, access) = (
+        wide(records::pipe_path(name).as_ref()),
+        PIPE_ACCESS_DUPLEX | flags,
+    );
     let (mode, count) = (PIPE_REJECT_REMOTE_CLIENTS, PIPE_UNLIMITED_INSTANCES);
     // SAFETY: the path is terminated, and the handle is new.
-    unsafe { owned(CreateNamedPipeW(path.as_ptr(), access, mode, count, BUFFER, BUFFER, 0, std::ptr::null())) }
+    unsafe {
+        owned(CreateNamedPipeW(
+            path.as_ptr(),
+            access,
+            mode,
+            count,
+            BUFFER,
+            BUFFER,
+            0,
+            std::ptr::null(),
+        ))
+    }
 }
 
 impl Port {
     pub fn open() -> io::Result<Self> {
-        let name = format!("mcp-discover-port-{}-{}", std::process::id(), chrono::Utc::now().timestamp_micros());
-        Ok(Self { waiting: Mutex::new(instance(&name, FILE_FLAG_FIRST_PIPE_INSTANCE)?), address: name.into() })
+        let name = format!(
+            "mcp-discover-port-{}-{}",
+            std::process::id(),
+            chrono::Utc::now().timestamp_micros()
+        );
+        Ok(Self {
+            waiting: Mutex::new(instance(&name, FILE_FLAG_FIRST_PIPE_INSTANCE)?),
+            address: name.into(),
+        })
     }
 
     pub fn accept(&self) -> io::Result<Connection> {
         let mut waiting = self.waiting.locked();
         // SAFETY: the handle is open, and the call is not overlapped.
-        let connected = checked(unsafe { ConnectNamedPipe(waiting.as_raw_handle(), std::ptr::null_mut()) });
+        let connected =
+            checked(unsafe { ConnectNamedPipe(waiting.as_raw_handle(), std::ptr::null_mut()) });
         let taken = std::mem::replace(&mut *waiting, instance(&self.address.to_string_lossy(), 0)?);
         match connected {
-            Err(cause) if cause.raw_os_error() != Some(ERROR_PIPE_CONNECTED.cast_signed()) => Err(cause),
+            Err(cause) if cause.raw_os_error() != Some(ERROR_PIPE_CONNECTED.cast_signed()) => {
+                Err(cause)
+            }
             _ => Ok(taken.into()),
         }
     }

@@ -13,8 +13,9 @@ use windows_sys::Win32::System::Diagnostics::Debug::CheckRemoteDebuggerPresent;
 use windows_sys::Win32::System::Pipes::WaitNamedPipeW;
 use windows_sys::Win32::System::ProcessStatus::K32EnumProcesses;
 use windows_sys::Win32::System::Threading::{
-    GetProcessTimes, OpenProcess, PROCESS_ALL_ACCESS, PROCESS_QUERY_INFORMATION, PROCESS_QUERY_LIMITED_INFORMATION,
-    PROCESS_SYNCHRONIZE, PROCESS_VM_READ, QueryFullProcessImageNameW, WaitForSingleObject,
+    GetProcessTimes, OpenProcess, PROCESS_ALL_ACCESS, PROCESS_QUERY_INFORMATION,
+    PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_SYNCHRONIZE, PROCESS_VM_READ,
+    QueryFullProcessImageNameW, WaitForSingleObject,
 };
 
 use super::{RUNTIME_LIBRARY, checked, modules, owned, records};
@@ -34,13 +35,24 @@ pub struct Opened(OwnedHandle);
 impl Opened {
     pub fn new(pid: u32, rights: u32) -> io::Result<Self> {
         // SAFETY: the call takes no pointer, and the handle is new.
-        unsafe { owned(OpenProcess(rights | PROCESS_QUERY_LIMITED_INFORMATION, 0, pid)) }.map(Self)
+        unsafe {
+            owned(OpenProcess(
+                rights | PROCESS_QUERY_LIMITED_INFORMATION,
+                0,
+                pid,
+            ))
+        }
+        .map(Self)
     }
 
     /// That process, and no later one with its id.
     pub fn exactly(process: ProcessId, rights: u32) -> io::Result<Self> {
         let opened = Self::new(process.pid, rights)?;
-        if opened.started() == Some(process.started) { Ok(opened) } else { Err(io::Error::other("it has ended")) }
+        if opened.started() == Some(process.started) {
+            Ok(opened)
+        } else {
+            Err(io::Error::other("it has ended"))
+        }
     }
 
     pub fn raw(&self) -> *mut c_void {
@@ -50,9 +62,20 @@ impl Opened {
     pub fn started(&self) -> Option<u64> {
         let [mut start, mut end, mut kernel, mut user] = [FILETIME::default(); 4];
         // SAFETY: the pointers are to locals.
-        checked(unsafe { GetProcessTimes(self.raw(), &raw mut start, &raw mut end, &raw mut kernel, &raw mut user) })
-            .ok()?;
-        Some(records::start_time(start.dwHighDateTime, start.dwLowDateTime))
+        checked(unsafe {
+            GetProcessTimes(
+                self.raw(),
+                &raw mut start,
+                &raw mut end,
+                &raw mut kernel,
+                &raw mut user,
+            )
+        })
+        .ok()?;
+        Some(records::start_time(
+            start.dwHighDateTime,
+            start.dwLowDateTime,
+        ))
     }
 
     /// The address of its `PEB`, and the id that its parent had.
@@ -60,7 +83,13 @@ impl Opened {
         let mut words = [0_u64; 6];
         // SAFETY: the buffer has the size of a PROCESS_BASIC_INFORMATION.
         let status = unsafe {
-            NtQueryInformationProcess(self.raw(), ProcessBasicInformation, words.as_mut_ptr().cast(), 48, &mut 0)
+            NtQueryInformationProcess(
+                self.raw(),
+                ProcessBasicInformation,
+                words.as_mut_ptr().cast(),
+                48,
+                &mut 0,
+            )
         };
         (status >= 0).then_some((words[1], words[5] as u32))
     }
@@ -68,10 +97,22 @@ impl Opened {
 
 pub fn identify(pid: u32) -> Result<ProcessId> {
     let opened = Opened::new(pid, PROCESS_SYNCHRONIZE);
-    ensure!(!opened.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied), DENIED);
+    ensure!(
+        !opened
+            .as_ref()
+            .is_err_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied),
+        DENIED
+    );
     // SAFETY: the handle is open.
-    let running = opened.ok().filter(|opened| unsafe { WaitForSingleObject(opened.raw(), 0) } == WAIT_TIMEOUT);
-    Ok(ProcessId { pid, started: running.and_then(|opened| opened.started()).context(NO_SUCH_PROCESS)? })
+    let running = opened
+        .ok()
+        .filter(|opened| unsafe { WaitForSingleObject(opened.raw(), 0) } == WAIT_TIMEOUT);
+    Ok(ProcessId {
+        pid,
+        started: running
+            .and_then(|opened| opened.started())
+            .context(NO_SUCH_PROCESS)?,
+    })
 }
 
 pub fn process_ids() -> Vec<u32> {
@@ -87,20 +128,31 @@ pub fn process_ids() -> Vec<u32> {
 pub fn parent_and_group(pid: u32) -> Option<(u32, u32)> {
     let opened = Opened::new(pid, 0).ok()?;
     let (_, parent) = opened.basics()?;
-    let parents_start = Opened::new(parent, 0).ok().and_then(|parent| parent.started());
+    let parents_start = Opened::new(parent, 0)
+        .ok()
+        .and_then(|parent| parent.started());
     records::is_parent(parents_start, opened.started()?).then_some((parent, pid))
 }
 
 pub fn executable(pid: u32) -> io::Result<PathBuf> {
-    let (opened, mut units, mut len) = (Opened::new(pid, 0)?, vec![0; LONGEST_PATH], LONGEST_PATH as u32);
+    let (opened, mut units, mut len) = (
+        Opened::new(pid, 0)?,
+        vec![0; LONGEST_PATH],
+        LONGEST_PATH as u32,
+    );
     // SAFETY: the buffer has the stated length.
-    checked(unsafe { QueryFullProcessImageNameW(opened.raw(), 0, units.as_mut_ptr(), &raw mut len) })?;
+    checked(unsafe {
+        QueryFullProcessImageNameW(opened.raw(), 0, units.as_mut_ptr(), &raw mut len)
+    })?;
     Ok(OsString::from_wide(&units[..len as usize]).into())
 }
 
 pub fn command_line(pid: u32) -> String {
     let read = |opened: Opened| records::command_line(&opened, opened.basics()?.0);
-    Opened::new(pid, READ).ok().and_then(read).unwrap_or_default()
+    Opened::new(pid, READ)
+        .ok()
+        .and_then(read)
+        .unwrap_or_default()
 }
 
 pub fn variable(pid: u32, name: &str) -> Option<String> {
@@ -109,11 +161,21 @@ pub fn variable(pid: u32, name: &str) -> Option<String> {
 }
 
 pub fn describe(pid: u32) -> Option<Process> {
-    let name = executable(pid).ok()?.file_stem()?.to_string_lossy().into_owned();
-    let has_library = || modules(pid).iter().flatten().any(|(_, path)| is_named(path, RUNTIME_LIBRARY));
+    let name = executable(pid)
+        .ok()?
+        .file_stem()?
+        .to_string_lossy()
+        .into_owned();
+    let has_library = || {
+        modules(pid)
+            .iter()
+            .flatten()
+            .any(|(_, path)| is_named(path, RUNTIME_LIBRARY))
+    };
     // A runtime that is linked into its program has this too.
     // SAFETY: the name is terminated.
-    let has_pipe = unsafe { WaitNamedPipeW(wide(records::diagnostics_pipe(pid).as_ref()).as_ptr(), 1) } != 0;
+    let has_pipe =
+        unsafe { WaitNamedPipeW(wide(records::diagnostics_pipe(pid).as_ref()).as_ptr(), 1) } != 0;
     Some(Process {
         pid,
         parent_pid: parent_and_group(pid).map_or(0, |(parent, _)| parent),
@@ -125,9 +187,15 @@ pub fn describe(pid: u32) -> Option<Process> {
 
 /// Whether it can take a debugger. The runtime's is a native one, of which a process can have one.
 pub fn check_free(process: ProcessId) -> Result<()> {
-    let (opened, mut is_debugged) = (Opened::exactly(process, PROCESS_ALL_ACCESS).context(DENIED)?, 0);
+    let (opened, mut is_debugged) = (
+        Opened::exactly(process, PROCESS_ALL_ACCESS).context(DENIED)?,
+        0,
+    );
     // SAFETY: the pointer is to a local.
     checked(unsafe { CheckRemoteDebuggerPresent(opened.raw(), &raw mut is_debugged) })?;
-    ensure!(is_debugged == 0, "another debugger is attached to it. Detach that one first");
+    ensure!(
+        is_debugged == 0,
+        "another debugger is attached to it. Detach that one first"
+    );
     Ok(())
 }

@@ -21,7 +21,8 @@ pub fn speed_up(libraries: &Path) -> Result<()> {
     checked((!module.is_null()).into())?;
     let file = std::fs::read(&library)?;
     let slot = |name: &str| -> Result<*mut *const ()> {
-        let offset = import_slot(&file, name.as_bytes())?.with_context(|| format!("it does not import {name}"))?;
+        let offset = import_slot(&file, name.as_bytes())?
+            .with_context(|| format!("it does not import {name}"))?;
         Ok(module.wrapping_byte_add(offset).cast())
     };
     let write = slot("WriteProcessMemory")?;

@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use windows_sys::Win32::Foundation::{DuplicateHandle, WAIT_OBJECT_0};
 use windows_sys::Win32::System::RemoteDesktop::ProcessIdToSessionId;
 use windows_sys::Win32::System::Threading::{
-    CREATE_SUSPENDED, CreateEventW, EVENT_MODIFY_STATE, GetCurrentProcess, PROCESS_DUP_HANDLE, PROCESS_SUSPEND_RESUME,
-    SetEvent, WaitForSingleObject,
+    CREATE_SUSPENDED, CreateEventW, EVENT_MODIFY_STATE, GetCurrentProcess, PROCESS_DUP_HANDLE,
+    PROCESS_SUSPEND_RESUME, SetEvent, WaitForSingleObject,
 };
 
 use super::processes::{DENIED, Opened, READ};
@@ -41,35 +41,60 @@ pub struct StartupGate {
 fn session_of(pid: u32) -> Option<u32> {
     let mut session = 0;
     // SAFETY: the pointer is to a local.
-    checked(unsafe { ProcessIdToSessionId(pid, &raw mut session) }).ok().map(|()| session)
+    checked(unsafe { ProcessIdToSessionId(pid, &raw mut session) })
+        .ok()
+        .map(|()| session)
 }
 
 impl StartupGate {
     pub fn new(process: ProcessId) -> Result<Self> {
-        let (pid, process) = (process.pid, Opened::exactly(process, READ | PROCESS_DUP_HANDLE).context(DENIED)?);
-        let session = session_of(pid).filter(|&theirs| Some(theirs) != session_of(std::process::id()));
+        let (pid, process) = (
+            process.pid,
+            Opened::exactly(process, READ | PROCESS_DUP_HANDLE).context(DENIED)?,
+        );
+        let session =
+            session_of(pid).filter(|&theirs| Some(theirs) != session_of(std::process::id()));
         let name = wide(records::startup_event(pid, session).as_ref());
         // SAFETY: the name is terminated, and the handle is new.
         let started = unsafe { owned(CreateEventW(std::ptr::null(), 0, 0, name.as_ptr())) };
-        Ok(Self { pid, process, started: Some(started.context("cannot create the event for its start")?) })
+        Ok(Self {
+            pid,
+            process,
+            started: Some(started.context("cannot create the event for its start")?),
+        })
     }
 
     /// Whether the runtime reached the gate within this time.
     pub fn wait(&self, patience: Duration) -> bool {
         // SAFETY: the handle is open.
-        let is_set =
-            |event: &OwnedHandle| unsafe { WaitForSingleObject(event.as_raw_handle(), patience.as_millis() as u32) };
+        let is_set = |event: &OwnedHandle| unsafe {
+            WaitForSingleObject(event.as_raw_handle(), patience.as_millis() as u32)
+        };
         self.started.as_ref().map(is_set) == Some(WAIT_OBJECT_0)
     }
 
     /// It has no name, so the runtime's own handle is copied. A runtime that is no library is in the program.
     fn continue_event(&self) -> Option<OwnedHandle> {
         let modules = modules(self.pid).ok()?;
-        let (base, _) = modules.iter().find(|(_, path)| is_named(path, RUNTIME_LIBRARY)).or(modules.first())?;
-        let (theirs, mut ours) = (records::continue_event(&self.process, *base)? as *mut c_void, std::ptr::null_mut());
+        let (base, _) = modules
+            .iter()
+            .find(|(_, path)| is_named(path, RUNTIME_LIBRARY))
+            .or(modules.first())?;
+        let (theirs, mut ours) = (
+            records::continue_event(&self.process, *base)? as *mut c_void,
+            std::ptr::null_mut(),
+        );
         // SAFETY: the pointer is to a local, and the handle is new.
         unsafe {
-            DuplicateHandle(self.process.raw(), theirs, GetCurrentProcess(), &raw mut ours, EVENT_MODIFY_STATE, 0, 0);
+            DuplicateHandle(
+                self.process.raw(),
+                theirs,
+                GetCurrentProcess(),
+                &raw mut ours,
+                EVENT_MODIFY_STATE,
+                0,
+                0,
+            );
             owned(ours).ok()
         }
     }

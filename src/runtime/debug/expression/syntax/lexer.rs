@@ -6,9 +6,9 @@ type Result<T> = std::result::Result<T, SyntaxError>;
 
 /// Longer ones first. `>` always stands alone, since it also closes type arguments.
 const SYMBOLS: [&str; 45] = [
-    "<<=", "??=", "=>", "==", "!=", "<=", "&&", "||", "??", "?.", "<<", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=",
-    "++", "--", "+", "-", "*", "/", "%", "&", "|", "^", "!", "~", "<", ">", "=", "?", ":", ".", ",", "(", ")", "[",
-    "]", "{", "}", ";",
+    "<<=", "??=", "=>", "==", "!=", "<=", "&&", "||", "??", "?.", "<<", "+=", "-=", "*=", "/=",
+    "%=", "&=", "|=", "^=", "++", "--", "+", "-", "*", "/", "%", "&", "|", "^", "!", "~", "<", ">",
+    "=", "?", ":", ".", ",", "(", ")", "[", "]", "{", "}", ";",
 ];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,13 +33,19 @@ impl Lexer<'_> {
     }
 
     fn eat(&mut self, text: &str) -> bool {
-        let found = text.chars().enumerate().all(|(ahead, wanted)| self.peek(ahead) == wanted);
+        let found = text
+            .chars()
+            .enumerate()
+            .all(|(ahead, wanted)| self.peek(ahead) == wanted);
         self.at += if found { text.len() } else { 0 };
         found
     }
 
     fn take_while(&mut self, is_wanted: impl Fn(char) -> bool) -> String {
-        let taken: String = self.text[self.at..].iter().take_while(|&&each| is_wanted(each)).collect();
+        let taken: String = self.text[self.at..]
+            .iter()
+            .take_while(|&&each| is_wanted(each))
+            .collect();
         self.at += taken.chars().count();
         taken
     }
@@ -54,7 +60,8 @@ impl Lexer<'_> {
                 tokens.push((start, Token::End));
                 return Ok(tokens);
             }
-            open += i32::from("([{".contains(self.peek(0))) - i32::from(")]}".contains(self.peek(0)));
+            open +=
+                i32::from("([{".contains(self.peek(0))) - i32::from(")]}".contains(self.peek(0)));
             tokens.push((start, self.token()?));
         }
     }
@@ -78,7 +85,9 @@ impl Lexer<'_> {
             if self.eat(opening) {
                 let mut pieces = self.pieces(Some(start), is_interpolated, is_verbatim)?;
                 return Ok(match pieces.pop() {
-                    Some(Piece::Text(units)) if !is_interpolated => Token::Literal(Literal::Text(units)),
+                    Some(Piece::Text(units)) if !is_interpolated => {
+                        Token::Literal(Literal::Text(units))
+                    }
                     last => Token::Interpolated(pieces.into_iter().chain(last).collect()),
                 });
             }
@@ -98,7 +107,9 @@ impl Lexer<'_> {
         }
         // `c?.5:1` holds a number.
         let is_fraction = first == '?' && self.peek(2).is_ascii_digit();
-        let symbol = SYMBOLS.iter().find(|&&symbol| !(is_fraction && symbol == "?.") && self.eat(symbol));
+        let symbol = SYMBOLS
+            .iter()
+            .find(|&&symbol| !(is_fraction && symbol == "?.") && self.eat(symbol));
         symbol
             .map(|symbol| Token::Symbol(symbol))
             .ok_or_else(|| error(start, &format!("`{first}` is not part of C# expressions")))
@@ -112,34 +123,53 @@ impl Lexer<'_> {
         } else {
             10
         };
-        let digits = |lexer: &mut Self| lexer.take_while(|each| each.is_digit(radix) || each == '_').replace('_', "");
+        let digits = |lexer: &mut Self| {
+            lexer
+                .take_while(|each| each.is_digit(radix) || each == '_')
+                .replace('_', "")
+        };
         let mut text = digits(self);
         if radix == 10 && self.peek(1).is_ascii_digit() && self.eat(".") {
             text = format!("0{text}.{}", digits(self));
         }
         if radix == 10 && (self.eat("e") || self.eat("E")) {
-            text = format!("{text}e{}{}", self.take_while(|each| "+-".contains(each)), digits(self));
+            text = format!(
+                "{text}e{}{}",
+                self.take_while(|each| "+-".contains(each)),
+                digits(self)
+            );
         }
         let suffix = self.take_while(char::is_alphanumeric).to_lowercase();
         let is_real = radix == 10 && text.contains(['.', 'e']);
         Some(match suffix.as_str() {
             "f" if radix == 10 => Literal::Single(text.parse().ok()?),
             "m" if radix == 10 => Literal::Decimal(text),
-            "d" | "" if radix == 10 && (is_real || suffix == "d") => Literal::Double(text.parse().ok()?),
-            "" | "u" | "l" | "ul" | "lu" => {
-                Literal::Integer(u64::from_str_radix(&text, radix).ok()?, suffix.contains('u'), suffix.contains('l'))
+            "d" | "" if radix == 10 && (is_real || suffix == "d") => {
+                Literal::Double(text.parse().ok()?)
             }
+            "" | "u" | "l" | "ul" | "lu" => Literal::Integer(
+                u64::from_str_radix(&text, radix).ok()?,
+                suffix.contains('u'),
+                suffix.contains('l'),
+            ),
             _ => return None,
         })
     }
 
     /// A string's content, which ends with a text. `opening` is where its quote was; a template has none.
-    pub fn pieces(&mut self, opening: Option<usize>, is_interpolated: bool, is_verbatim: bool) -> Result<Vec<Piece>> {
+    pub fn pieces(
+        &mut self,
+        opening: Option<usize>,
+        is_interpolated: bool,
+        is_verbatim: bool,
+    ) -> Result<Vec<Piece>> {
         let (mut pieces, mut units) = (Vec::new(), Vec::new());
         loop {
             let next = self.peek(0);
             match opening {
-                Some(start) if self.at == self.text.len() => return Err(error(start, "the string is not closed")),
+                Some(start) if self.at == self.text.len() => {
+                    return Err(error(start, "the string is not closed"));
+                }
                 None if self.at == self.text.len() => break,
                 _ if next == self.peek(1)
                     && ((is_interpolated && "{}".contains(next))
@@ -170,12 +200,23 @@ impl Lexer<'_> {
             // `{name,nq}` is how DebuggerDisplay asks for no quotes.
             true if self.eat("nq") || self.eat(" nq") => Some("nq".to_owned()),
             has_alignment => {
-                alignment = has_alignment.then(|| parser::whole(self.tokens(true)?, self.depth)).transpose()?;
-                self.eat(":").then(|| self.take_while(|each| !"}\"".contains(each)))
+                alignment = has_alignment
+                    .then(|| parser::whole(self.tokens(true)?, self.depth))
+                    .transpose()?;
+                self.eat(":")
+                    .then(|| self.take_while(|each| !"}\"".contains(each)))
             }
         };
         self.depth -= 10;
-        if self.eat("}") { Ok(Piece::Hole { value, alignment, format }) } else { Err(error(self.at, "`}` is missing")) }
+        if self.eat("}") {
+            Ok(Piece::Hole {
+                value,
+                alignment,
+                format,
+            })
+        } else {
+            Err(error(self.at, "`}` is missing"))
+        }
     }
 
     fn character(&mut self, units: &mut Vec<u16>, is_verbatim: bool) -> Result<()> {
@@ -197,10 +238,16 @@ impl Lexer<'_> {
                 'x' => (1, 4),
                 _ => (0, 0),
             };
-            let digits: String =
-                self.text[self.at..].iter().take(most).take_while(|each| each.is_ascii_hexdigit()).collect();
+            let digits: String = self.text[self.at..]
+                .iter()
+                .take(most)
+                .take_while(|each| each.is_ascii_hexdigit())
+                .collect();
             self.at += digits.len();
-            character = match u32::from_str_radix(&digits, 16).ok().filter(|_| digits.len() >= fewest) {
+            character = match u32::from_str_radix(&digits, 16)
+                .ok()
+                .filter(|_| digits.len() >= fewest)
+            {
                 Some(unit @ ..=0xFFFF) => {
                     units.push(unit as u16);
                     return Ok(());
@@ -222,5 +269,8 @@ impl Lexer<'_> {
 }
 
 pub fn error(at: usize, cause: &str) -> SyntaxError {
-    SyntaxError { column: at + 1, cause: cause.to_owned() }
+    SyntaxError {
+        column: at + 1,
+        cause: cause.to_owned(),
+    }
 }

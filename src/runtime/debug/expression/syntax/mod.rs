@@ -52,7 +52,11 @@ pub enum Pattern {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Piece {
     Text(Vec<u16>),
-    Hole { value: Expr, alignment: Option<Expr>, format: Option<String> },
+    Hole {
+        value: Expr,
+        alignment: Option<Expr>,
+        format: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -129,7 +133,10 @@ mod tests {
             ("\"open", "column 1: the string is not closed"),
             ("$\"a{1 +}\"", "column 8: an expression is missing"),
             ("1 2", "column 3: an operator is missing"),
-            ("99999999999999999999", "column 1: the number is malformed or too large"),
+            (
+                "99999999999999999999",
+                "column 1: the number is malformed or too large",
+            ),
         ] {
             assert_eq!(parse(text).unwrap_err().to_string(), message);
         }

@@ -1,7 +1,9 @@
 //! Tokens to a tree, by C#'s precedence.
 
 use super::lexer::{Lexer, Token, error};
-use super::{Expr, Literal, MAX_DEPTH, MAX_LENGTH, Pattern, Piece, SyntaxError, TYPE_KEYWORDS, TypeSyntax};
+use super::{
+    Expr, Literal, MAX_DEPTH, MAX_LENGTH, Pattern, Piece, SyntaxError, TYPE_KEYWORDS, TypeSyntax,
+};
 
 type Result<T> = std::result::Result<T, SyntaxError>;
 
@@ -22,12 +24,25 @@ const LEVELS: [&[&str]; 11] = [
 const SHIFTS: usize = 8;
 
 pub fn parse(text: &str) -> Result<Expr> {
-    whole(Lexer { text: &characters(text.trim_end().trim_end_matches(';'), text)?, at: 0, depth: 0 }.tokens(false)?, 0)
+    whole(
+        Lexer {
+            text: &characters(text.trim_end().trim_end_matches(';'), text)?,
+            at: 0,
+            depth: 0,
+        }
+        .tokens(false)?,
+        0,
+    )
 }
 
 /// Text with `{expression}` holes, as in a log message.
 pub fn parse_template(text: &str) -> Result<Vec<Piece>> {
-    Lexer { text: &characters(text, text)?, at: 0, depth: 0 }.pieces(None, true, true)
+    Lexer {
+        text: &characters(text, text)?,
+        at: 0,
+        depth: 0,
+    }
+    .pieces(None, true, true)
 }
 
 /// `kept` padded to the length of `text`, so that columns count what was typed.
@@ -36,14 +51,26 @@ fn characters(kept: &str, text: &str) -> Result<Vec<char>> {
     if len > MAX_LENGTH {
         return Err(error(MAX_LENGTH, "an expression may have 4096 characters"));
     }
-    Ok(kept.chars().chain(std::iter::repeat(' ')).take(len).collect())
+    Ok(kept
+        .chars()
+        .chain(std::iter::repeat(' '))
+        .take(len)
+        .collect())
 }
 
 /// `tokens` ends with `Token::End`.
 pub fn whole(tokens: Vec<(usize, Token)>, depth: u32) -> Result<Expr> {
-    let mut parser = Parser { tokens, at: 0, depth };
+    let mut parser = Parser {
+        tokens,
+        at: 0,
+        depth,
+    };
     let expression = parser.expression()?;
-    if *parser.peek(0) == Token::End { Ok(expression) } else { Err(parser.error("an operator is missing")) }
+    if *parser.peek(0) == Token::End {
+        Ok(expression)
+    } else {
+        Err(parser.error("an operator is missing"))
+    }
 }
 
 struct Parser {
@@ -78,18 +105,28 @@ impl Parser {
     }
 
     fn expect(&mut self, text: &str) -> Result<()> {
-        if self.eat(text) { Ok(()) } else { Err(self.error(&format!("`{text}` is missing"))) }
+        if self.eat(text) {
+            Ok(())
+        } else {
+            Err(self.error(&format!("`{text}` is missing")))
+        }
     }
 
     fn word(&mut self) -> Result<String> {
-        let Token::Word(word) = self.peek(0).clone() else { return Err(self.error("a name is missing")) };
+        let Token::Word(word) = self.peek(0).clone() else {
+            return Err(self.error("a name is missing"));
+        };
         self.at += 1;
         Ok(word)
     }
 
     fn deepen(&mut self) -> Result<()> {
         self.depth += 1;
-        if self.depth > MAX_DEPTH { Err(self.error("the expression nests deeper than 100 levels")) } else { Ok(()) }
+        if self.depth > MAX_DEPTH {
+            Err(self.error("the expression nests deeper than 100 levels"))
+        } else {
+            Ok(())
+        }
     }
 
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -126,7 +163,11 @@ impl Parser {
     fn expression(&mut self) -> Result<Expr> {
         self.nested(|parser| {
             let parameters = |parser: &mut Self| {
-                if parser.eat("(") { parser.list(")", Self::word) } else { Ok(vec![parser.word()?]) }
+                if parser.eat("(") {
+                    parser.list(")", Self::word)
+                } else {
+                    Ok(vec![parser.word()?])
+                }
             };
             if let Some(names) = parser.attempt(parameters, |parser, _| parser.is(0, "=>")) {
                 parser.at += 1;
@@ -136,18 +177,32 @@ impl Parser {
             if parser.eat("?") {
                 let when_true = parser.expression()?;
                 parser.expect(":")?;
-                return Ok(Expr::Conditional(Box::new([left, when_true, parser.expression()?])));
+                return Ok(Expr::Conditional(Box::new([
+                    left,
+                    when_true,
+                    parser.expression()?,
+                ])));
             }
-            let Token::Symbol(symbol) = *parser.peek(0) else { return Ok(left) };
-            let Some(operator) = symbol.strip_suffix('=') else { return Ok(left) };
+            let Token::Symbol(symbol) = *parser.peek(0) else {
+                return Ok(left);
+            };
+            let Some(operator) = symbol.strip_suffix('=') else {
+                return Ok(left);
+            };
             parser.at += 1;
-            Ok(Expr::Assign(operator, Box::new(left), Box::new(parser.expression()?)))
+            Ok(Expr::Assign(
+                operator,
+                Box::new(left),
+                Box::new(parser.expression()?),
+            ))
         })
     }
 
     /// The binary operator at the position, with its level and its number of tokens.
     fn operator(&self) -> Option<(&'static str, usize, usize)> {
-        let touches = |ahead: usize, text| self.is(ahead, text) && self.entry(ahead).0 == self.entry(0).0 + ahead;
+        let touches = |ahead: usize, text| {
+            self.is(ahead, text) && self.entry(ahead).0 == self.entry(0).0 + ahead
+        };
         let (joined, len) = match self.is(0, ">") {
             true if touches(1, ">") => {
                 if touches(2, ">") {
@@ -159,20 +214,34 @@ impl Parser {
             true if touches(1, "=") => (">=", 2),
             _ => ("", 1),
         };
-        let is_here = |operator: &&&str| if len > 1 { **operator == joined } else { self.is(0, operator) };
-        LEVELS.iter().enumerate().find_map(|(level, operators)| Some((*operators.iter().find(is_here)?, level, len)))
+        let is_here = |operator: &&&str| {
+            if len > 1 {
+                **operator == joined
+            } else {
+                self.is(0, operator)
+            }
+        };
+        LEVELS
+            .iter()
+            .enumerate()
+            .find_map(|(level, operators)| Some((*operators.iter().find(is_here)?, level, len)))
     }
 
     fn binary(&mut self, loosest: usize) -> Result<Expr> {
         let (depth, mut left) = (self.depth, self.unary()?);
-        while let Some((operator, level, len)) = self.operator().filter(|found| found.1 >= loosest) {
+        while let Some((operator, level, len)) = self.operator().filter(|found| found.1 >= loosest)
+        {
             self.at += len;
             self.deepen()?;
             left = match operator {
                 "is" => Expr::Is(Box::new(left), self.pattern()?),
                 "as" => Expr::As(Box::new(left), self.type_syntax()?),
                 // `??` groups to the right.
-                _ => Expr::Binary(operator, Box::new(left), Box::new(self.binary(level + usize::from(level > 0))?)),
+                _ => Expr::Binary(
+                    operator,
+                    Box::new(left),
+                    Box::new(self.binary(level + usize::from(level > 0))?),
+                ),
             };
         }
         self.depth = depth;
@@ -186,7 +255,11 @@ impl Parser {
                 parser.deepen()?;
                 left = Pattern::And(Box::new(left), Box::new(parser.simple_pattern()?));
             }
-            Ok(if parser.eat("or") { Pattern::Or(Box::new(left), Box::new(parser.pattern()?)) } else { left })
+            Ok(if parser.eat("or") {
+                Pattern::Or(Box::new(left), Box::new(parser.pattern()?))
+            } else {
+                left
+            })
         })
     }
 
@@ -195,7 +268,9 @@ impl Parser {
             return Ok(Pattern::Not(Box::new(self.nested(Self::simple_pattern)?)));
         }
         if self.eat("(") {
-            return self.pattern().and_then(|pattern| self.expect(")").map(|()| pattern));
+            return self
+                .pattern()
+                .and_then(|pattern| self.expect(")").map(|()| pattern));
         }
         if let Some((operator @ ("<" | ">" | "<=" | ">="), _, len)) = self.operator() {
             self.at += len;
@@ -218,13 +293,19 @@ impl Parser {
     }
 
     fn unary(&mut self) -> Result<Expr> {
-        if let Some(operator) = ["-", "+", "!", "~", "^"].into_iter().find(|operator| self.eat(operator)) {
+        if let Some(operator) = ["-", "+", "!", "~", "^"]
+            .into_iter()
+            .find(|operator| self.eat(operator))
+        {
             return Ok(Expr::Unary(operator, Box::new(self.nested(Self::unary)?)));
         }
         // `(a) - b` subtracts, and `(int) -b` casts.
         let is_keyword = TYPE_KEYWORDS.iter().any(|(keyword, _)| self.is(1, keyword));
         let cast = |parser: &mut Self| {
-            parser.expect("(").and_then(|()| parser.type_syntax()).and_then(|to| parser.expect(")").map(|()| to))
+            parser
+                .expect("(")
+                .and_then(|()| parser.type_syntax())
+                .and_then(|to| parser.expect(")").map(|()| to))
         };
         if let Some(to) = self.attempt(cast, |parser, _| is_keyword || parser.starts_operand(0)) {
             return Ok(Expr::Cast(to, Box::new(self.nested(Self::unary)?)));
@@ -243,12 +324,19 @@ impl Parser {
                 Expr::Index(Box::new(left), self.list("]", Self::expression)?)
             } else if self.is(0, "?.") || (self.is(0, "?") && self.is(1, "[")) {
                 let rest = if self.eat("?.") {
-                    Expr::Member(Box::new(Expr::Receiver), self.word()?, self.type_arguments())
+                    Expr::Member(
+                        Box::new(Expr::Receiver),
+                        self.word()?,
+                        self.type_arguments(),
+                    )
                 } else {
                     Expr::Receiver
                 };
                 self.at += usize::from(rest == Expr::Receiver);
-                Expr::IfNotNull(Box::new(left), Box::new(self.nested(|parser| parser.postfix(rest))?))
+                Expr::IfNotNull(
+                    Box::new(left),
+                    Box::new(self.nested(|parser| parser.postfix(rest))?),
+                )
             } else if self.eat("!") {
                 left
             } else if self.is(0, "++") || self.is(0, "--") {
@@ -262,8 +350,15 @@ impl Parser {
 
     /// `a < b, c > d` compares, and `a<b, c>(d)` calls: what follows the `>` decides.
     fn type_arguments(&mut self) -> Vec<TypeSyntax> {
-        let arguments = |parser: &mut Self| parser.expect("<").and_then(|()| parser.list(">", Self::type_syntax));
-        self.attempt(arguments, |parser, _| parser.is(0, "(") || parser.is(0, ".")).unwrap_or_default()
+        let arguments = |parser: &mut Self| {
+            parser
+                .expect("<")
+                .and_then(|()| parser.list(">", Self::type_syntax))
+        };
+        self.attempt(arguments, |parser, _| {
+            parser.is(0, "(") || parser.is(0, ".")
+        })
+        .unwrap_or_default()
     }
 
     fn primary(&mut self) -> Result<Expr> {
@@ -272,7 +367,9 @@ impl Parser {
         Ok(match token {
             Token::Literal(literal) => Expr::Literal(literal),
             Token::Interpolated(pieces) => Expr::Interpolated(pieces),
-            Token::Symbol("(") => self.expression().and_then(|inner| self.expect(")").map(|()| inner))?,
+            Token::Symbol("(") => self
+                .expression()
+                .and_then(|inner| self.expect(")").map(|()| inner))?,
             Token::Word(word) => match word.as_str() {
                 "null" => Expr::Literal(Literal::Null),
                 "true" | "false" => Expr::Literal(Literal::Bool(word == "true")),
@@ -281,7 +378,11 @@ impl Parser {
                     self.expect("(")?;
                     let of = self.type_syntax()?;
                     self.expect(")")?;
-                    if word == "typeof" { Expr::TypeOf(of) } else { Expr::Default(of) }
+                    if word == "typeof" {
+                        Expr::TypeOf(of)
+                    } else {
+                        Expr::Default(of)
+                    }
                 }
                 _ => Expr::Name(word, self.type_arguments()),
             },
@@ -296,13 +397,23 @@ impl Parser {
                 TypeSyntax::Array(element, 1) => Some(*element),
                 element if self.eat("[") => {
                     let length = Box::new(self.expression()?);
-                    return self.expect("]").map(|()| Expr::NewArray(Some(element), Some(length), Vec::new()));
+                    return self
+                        .expect("]")
+                        .map(|()| Expr::NewArray(Some(element), Some(length), Vec::new()));
                 }
-                made => return self.expect("(").and_then(|()| Ok(Expr::New(made, self.list(")", Self::expression)?))),
+                made => {
+                    return self
+                        .expect("(")
+                        .and_then(|()| Ok(Expr::New(made, self.list(")", Self::expression)?)));
+                }
             },
         };
         self.expect("{")?;
-        Ok(Expr::NewArray(element, None, self.list("}", Self::expression)?))
+        Ok(Expr::NewArray(
+            element,
+            None,
+            self.list("}", Self::expression)?,
+        ))
     }
 
     fn type_syntax(&mut self) -> Result<TypeSyntax> {
@@ -311,7 +422,11 @@ impl Parser {
             while parts.is_empty() || parser.eat(".") {
                 parts.push((
                     parser.word()?,
-                    if parser.eat("<") { parser.list(">", Self::type_syntax)? } else { Vec::new() },
+                    if parser.eat("<") {
+                        parser.list(">", Self::type_syntax)?
+                    } else {
+                        Vec::new()
+                    },
                 ));
             }
             let mut written = TypeSyntax::Named(parts);
@@ -327,7 +442,9 @@ impl Parser {
                 ranks.push(1 + std::iter::from_fn(|| parser.eat(",").then_some(())).count() as u32);
                 parser.expect("]")?;
             }
-            Ok(ranks.into_iter().rev().fold(written, |element, rank| TypeSyntax::Array(Box::new(element), rank)))
+            Ok(ranks.into_iter().rev().fold(written, |element, rank| {
+                TypeSyntax::Array(Box::new(element), rank)
+            }))
         })
     }
 }

@@ -20,8 +20,12 @@ use super::programs::{Build, Program, Started, debuggee};
 use super::system;
 use crate::run::{Ran, finish, items};
 
-const RUNTIMES: [(Build, u32); 4] =
-    [(Build::Debug, 8), (Build::Debug, 9), (Build::Release, 10), (Build::RuntimeAsync, 11)];
+const RUNTIMES: [(Build, u32); 4] = [
+    (Build::Debug, 8),
+    (Build::Debug, 9),
+    (Build::Release, 10),
+    (Build::RuntimeAsync, 11),
+];
 const SERVER_GC: (&str, &str) = ("DOTNET_gcServer", "1");
 const WORKSTATION_GC: (&str, &str) = ("DOTNET_gcServer", "0");
 
@@ -34,7 +38,10 @@ struct Running {
 impl Running {
     fn new((build, runtime): (Build, u32), arguments: &[&str], variable: (&str, &str)) -> Self {
         let program = debuggee(build, runtime);
-        Self { started: Started::new(program.command(arguments).env(variable.0, variable.1)), program }
+        Self {
+            started: Started::new(program.command(arguments).env(variable.0, variable.1)),
+            program,
+        }
     }
 
     fn pid(&self) -> String {
@@ -51,7 +58,9 @@ impl Running {
 
     fn command(&self) -> Command {
         let mut command = system::binary();
-        command.env("DOTNET_ROOT", system::spelling(self.root())).current_dir(self.started.temp.path());
+        command
+            .env("DOTNET_ROOT", system::spelling(self.root()))
+            .current_dir(self.started.temp.path());
         command
     }
 
@@ -81,7 +90,8 @@ impl Running {
     #[track_caller]
     fn assert_refuses_dump(&self, bytes: &[u8], phrases: &[&str]) {
         std::fs::write(self.path("bad.dmp"), bytes).unwrap();
-        self.run(&["strings", "bad.dmp"]).assert_fails(1, &[&["bad.dmp"], phrases].concat());
+        self.run(&["strings", "bad.dmp"])
+            .assert_fails(1, &[&["bad.dmp"], phrases].concat());
     }
 
     #[track_caller]
@@ -94,20 +104,33 @@ impl Client {
     /// The structured result of a tool on a source, which must have no part missing.
     #[track_caller]
     fn read(&mut self, tool: &str, source: &Value, mut arguments: Value) -> Value {
-        arguments.as_object_mut().unwrap().extend(source.as_object().unwrap().clone());
+        arguments
+            .as_object_mut()
+            .unwrap()
+            .extend(source.as_object().unwrap().clone());
         let answer = self.raw(json!({"name": tool, "arguments": arguments}));
         let result = &answer["structuredContent"];
-        assert!(result["summary"].is_string() && result["partial"].is_null(), "{tool} {arguments}: {answer}");
-        assert!(result.to_string().len() <= 20_000 && answer["content"][0]["text"].as_str().unwrap().len() <= 20_000);
+        assert!(
+            result["summary"].is_string() && result["partial"].is_null(),
+            "{tool} {arguments}: {answer}"
+        );
+        assert!(
+            result.to_string().len() <= 20_000
+                && answer["content"][0]["text"].as_str().unwrap().len() <= 20_000
+        );
         result.clone()
     }
 }
 
 #[track_caller]
 fn find<'a>(answer: &'a Value, key: &str, value: &str) -> &'a Value {
-    items(answer, "items").find(|item| item[key] == value).unwrap_or_else(|| panic!("no {key} {value} in {answer}"))
+    items(answer, "items")
+        .find(|item| item[key] == value)
+        .unwrap_or_else(|| panic!("no {key} {value} in {answer}"))
 }
 
 fn text<'a>(value: &'a Value, key: &str) -> &'a str {
-    value[key].as_str().unwrap_or_else(|| panic!("no {key} in {value}"))
+    value[key]
+        .as_str()
+        .unwrap_or_else(|| panic!("no {key} in {value}"))
 }

@@ -25,9 +25,16 @@ fn a_launch_works_or_names_its_temporary_folder() {
             let mut wire = Wire::of(&mut server);
             let launched = wire.call("debug_launch", &arguments);
             if is_usable {
-                assert_eq!(wire.call("continue", &json!({}))["structuredContent"]["exitCode"], 3, "{launched}");
+                assert_eq!(
+                    wire.call("continue", &json!({}))["structuredContent"]["exitCode"],
+                    3,
+                    "{launched}"
+                );
             } else {
-                assert_has(&launched.to_string(), &["temporary folder", folder.unwrap(), "Set TMPDIR"]);
+                assert_has(
+                    &launched.to_string(),
+                    &["temporary folder", folder.unwrap(), "Set TMPDIR"],
+                );
             }
         }
     }
