@@ -6,7 +6,7 @@
     reason = "the product has no library, so its modules are compiled in whole"
 )]
 
-#[path = "../src/runtime/debug/expression/syntax/mod.rs"]
+#[path = "../src/runtime/inspect/expression/syntax/mod.rs"]
 mod syntax;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

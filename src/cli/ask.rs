@@ -103,13 +103,13 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         Chat::new(endpoint, &toolbox),
         arguments.format.get() == Format::Text,
     );
-    let patience = (arguments.timeout > 0).then(|| Duration::from_secs(arguments.timeout.into()));
+    let timeout = (arguments.timeout > 0).then(|| Duration::from_secs(arguments.timeout.into()));
     let mut ask = |question: &str| {
         let mut terminal = Terminal {
             streams,
             ..Terminal::default()
         };
-        let asked = chat.ask(question, patience, &mut terminal);
+        let asked = chat.ask(question, timeout, &mut terminal);
         terminal.end_line();
         asked?;
         if streams {

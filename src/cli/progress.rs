@@ -6,7 +6,7 @@ use std::io::{IsTerminal, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-const PATIENCE: Duration = Duration::from_millis(400);
+const TIMEOUT: Duration = Duration::from_millis(400);
 const REDRAW: Duration = Duration::from_millis(100);
 const WIDTH: usize = 30;
 
@@ -20,7 +20,7 @@ impl Progress {
         Self {
             state: std::io::stderr()
                 .is_terminal()
-                .then(|| Mutex::new((Instant::now() + PATIENCE, 0))),
+                .then(|| Mutex::new((Instant::now() + TIMEOUT, 0))),
         }
     }
 

@@ -181,14 +181,14 @@ fn ask_server(
     options: Options<'_>,
     expected: Option<&Server>,
 ) -> Result<(Contract, bool)> {
-    let patience = Duration::from_secs(arguments.timeout);
+    let timeout = Duration::from_secs(arguments.timeout);
     let protocol = expected
         .and_then(|server| server.contract.protocol_version.as_deref())
         .or(options.protocol);
     if let Some(url) = &arguments.url {
         return Ok((
             ask(
-                &mut Streamable::new(url, arguments.header.clone(), patience),
+                &mut Streamable::new(url, arguments.header.clone(), timeout),
                 protocol,
             )?,
             true,
@@ -196,7 +196,7 @@ fn ask_server(
     }
     let launch = launch(arguments.command.clone(), options.scenario, expected);
     if !arguments.command.is_empty() {
-        return Ok((ask(&mut Stdio::start(&launch, patience)?, protocol)?, false));
+        return Ok((ask(&mut Stdio::start(&launch, timeout)?, protocol)?, false));
     }
     let build = arguments
         .input
@@ -216,7 +216,7 @@ fn ask_server(
         protocol,
         route: arguments.route.as_deref(),
         headers: &arguments.header,
-        patience,
+        timeout,
     };
     let is_over_http = server
         .contract

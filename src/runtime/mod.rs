@@ -3,6 +3,8 @@
 mod clr;
 mod debug;
 pub mod heap;
+mod helper_commands;
+mod inspect;
 pub mod model;
 mod modules;
 mod omissions;
@@ -14,13 +16,9 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 pub use clr::platform::{caveat, own_temporary_folder};
-
-/// This program starts itself under these names, which no folder is likely to have.
-const WORKER_COMMAND: &str = "__worker";
-const READER_COMMAND: &str = "__reader";
-const PORTER_COMMAND: &str = "__porter";
-const SWEEPER_COMMAND: &str = "__sweeper";
-const HOLD_COMMAND: &str = "__hold";
+use helper_commands::{
+    HOLD_COMMAND, PORT_KEEPER_COMMAND, READER_COMMAND, SWEEPER_COMMAND, WORKER_COMMAND,
+};
 
 pub fn processes() -> Vec<model::Process> {
     clr::platform::process_ids()
@@ -34,7 +32,7 @@ pub fn run_internal(arguments: &[OsString]) -> Option<Result<()>> {
     match arguments {
         [name] if name == WORKER_COMMAND => Some(worker::run()),
         [name] if name == READER_COMMAND => Some(worker::reader::run()),
-        [name] if name == PORTER_COMMAND => Some(worker::porter::run()),
+        [name] if name == PORT_KEEPER_COMMAND => Some(worker::port_keeper::run()),
         [name, folder] if name == SWEEPER_COMMAND => Some(clr::platform::sweep(folder.as_ref())),
         [name, rest @ ..] if name == HOLD_COMMAND => Some(clr::platform::hold(rest)),
         _ => None,

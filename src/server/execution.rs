@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::tool::{Bare, Call, Effect, InSession, Tool, bare, number, patience, yes};
+use super::tool::{Bare, Call, Effect, InSession, Tool, bare, number, timeout, yes};
 use crate::client::Conversation;
 use crate::runtime::model::{RESULT_BYTES, State, Step, StepKind};
 use crate::runtime::session::{Outcome, Session};
@@ -29,7 +29,7 @@ pub fn tools() -> Vec<Tool> {
                     call,
                     &*call.session(&wait.named)?,
                     None,
-                    patience(wait.timeout_ms)?,
+                    timeout_of(wait.timeout_ms)?,
                 )
             },
         ),
@@ -144,7 +144,7 @@ fn step(call: &Call<'_>, arguments: &StepArguments, kind: StepKind) -> Result<Pr
         call,
         &*call.session(&arguments.wait.named)?,
         Some(step),
-        patience(arguments.wait.timeout_ms)?,
+        timeout_of(arguments.wait.timeout_ms)?,
     )
 }
 
@@ -162,7 +162,7 @@ fn resume(
     call: &Call<'_>,
     session: &Session,
     step: Option<Step>,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<Progress> {
     let conversation = conversation_of(call, session);
     let has_answer = || {
@@ -171,7 +171,7 @@ fn resume(
             .is_some_and(|conversation| conversation.has_answer())
     };
     let child = || call.state.sessions.stopped_descendant(session);
-    let mut outcome = session.resume(step, patience, &call.cancel, &|| {
+    let mut outcome = session.resume(step, timeout, &call.cancel, &|| {
         has_answer() || child().is_some()
     })?;
     if outcome.state == State::Running
@@ -188,7 +188,7 @@ fn resume(
         .filter(|_| !call.cancel.is_cancelled())
         .and_then(|conversation| conversation.take_answer());
     if outcome.state == State::Running && answer.is_none() {
-        let waited = patience.as_millis();
+        let waited = timeout.as_millis();
         outcome.message = Some(
             match conversation.and_then(|conversation| conversation.awaited()) {
                 Some(what) => format!(
@@ -249,7 +249,7 @@ fn wait_for_any(call: &Call<'_>, Timeout { timeout_ms }: Timeout) -> Result<AnyS
     let outcome = call
         .state
         .sessions
-        .wait_for_any_stop(patience(timeout_ms)?, &call.cancel)?;
+        .wait_for_any_stop(timeout_of(timeout_ms)?, &call.cancel)?;
     Ok(AnyStop {
         timed_out: outcome.is_none(),
         outcome,
@@ -298,9 +298,9 @@ struct ToolCall {
 }
 
 fn call_tool(call: &Call<'_>, request: ToolCall) -> Result<Progress> {
-    let (session, patience) = (
+    let (session, timeout) = (
         call.session(&request.named)?,
-        patience(request.wait.timeout_ms)?,
+        timeout_of(request.wait.timeout_ms)?,
     );
     let pipes = session.pipes()?;
     let conversation = match conversation_of(call, &session) {
@@ -320,5 +320,5 @@ fn call_tool(call: &Call<'_>, request: ToolCall) -> Result<Progress> {
         "the program is stopped with a tool call unanswered. Call continue to finish that one first"
     );
     conversation.call_tool(&request.name, &request.arguments.unwrap_or_default().into())?;
-    resume(call, &session, None, patience)
+    resume(call, &session, None, timeout)
 }

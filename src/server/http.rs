@@ -30,7 +30,7 @@ const MAX_BODY: usize = 1 << 20;
 const MAX_CONNECTIONS: usize = 256;
 const MAX_REQUESTS: usize = 32;
 /// For a request's headers, and so also for an idle connection.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 type Answer = Response<BoxBody<Bytes, Infallible>>;
 
@@ -197,7 +197,7 @@ async fn accept(listener: TcpListener, gate: Arc<Gate>) {
             let mut http = hyper::server::conn::http1::Builder::new();
             let _only_the_callers_loss = http
                 .timer(TokioTimer::new())
-                .header_read_timeout(PATIENCE)
+                .header_read_timeout(TIMEOUT)
                 .serve_connection(TokioIo::new(stream), service)
                 .await;
             drop(permit);

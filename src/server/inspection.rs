@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::tool::{Call, Effect, InSession, Tool, bare, number, patience, window};
+use super::tool::{Call, Effect, InSession, Tool, bare, number, timeout, window};
 use crate::runtime::model::{Evaluation, Exception, Frame, Page, Scope, Thread, Variable, Window};
 use crate::runtime::session::Question;
 
@@ -125,14 +125,14 @@ fn evaluate(call: &Call<'_>, arguments: Expression) -> Result<Evaluation> {
         ["repl", "watch", "hover"].contains(&context.as_str()),
         "`{context}` is not a context. Use repl, watch or hover"
     );
-    let (patience, may_run_code) = (
-        patience(arguments.timeout_ms)?.min(LONGEST),
+    let (timeout, may_run_code) = (
+        timeout_of(arguments.timeout_ms)?.min(LONGEST),
         context != "hover",
     );
     let question = Question::Evaluate {
         expression: arguments.expression,
         frame: arguments.frame_id,
-        patience,
+        timeout,
         may_run_code,
     };
     call.session(&arguments.named)?.inspect(question)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::INSTRUCTIONS;
 use super::tool::{
-    Bare, Call, Effect, InSession, Nothing, Remark, Tool, bare, number, patience, yes,
+    Bare, Call, Effect, InSession, Nothing, Remark, Tool, bare, number, timeout, yes,
 };
 use crate::program::{start, tests};
 use crate::runtime::model::{Process, RESULT_BYTES, State, Stop, fitting};
@@ -216,7 +216,7 @@ fn launch_tests(call: &Call<'_>, arguments: TestArguments) -> Result<Outcome> {
     Ok(call
         .state
         .sessions
-        .launch_tests(request, patience(arguments.timeout_ms)?, &call.cancel)?
+        .launch_tests(request, timeout_of(arguments.timeout_ms)?, &call.cancel)?
         .show())
 }
 

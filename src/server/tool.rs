@@ -198,7 +198,7 @@ pub fn window(offset: i64, max: i64, names: [&str; 2]) -> Result<Window> {
     })
 }
 
-pub fn patience(milliseconds: i64) -> Result<Duration> {
+pub fn timeout_of(milliseconds: i64) -> Result<Duration> {
     Ok(Duration::from_millis(
         u64::try_from(milliseconds).context("timeoutMs must not be negative")?,
     ))

@@ -41,7 +41,7 @@ impl Cancel {
 
 /// Asks `look` again after every change, until it answers, the time is up or the wait is cancelled.
 pub fn wait_for<T>(
-    patience: Duration,
+    timeout: Duration,
     cancel: &Cancel,
     mut look: impl FnMut() -> Option<T>,
 ) -> Option<T> {
@@ -54,7 +54,7 @@ pub fn wait_for<T>(
         if let Some(answer) = look() {
             return Some(answer);
         }
-        let left = patience.checked_sub(started.elapsed())?;
+        let left = timeout.checked_sub(started.elapsed())?;
         drop(
             CHANGES
                 .1

@@ -50,9 +50,9 @@ impl Endpoint {
     fn prepared<B>(
         &self,
         request: RequestBuilder<B>,
-        patience: Option<Duration>,
+        timeout: Option<Duration>,
     ) -> RequestBuilder<B> {
-        let request = request.config().timeout_global(patience).build();
+        let request = request.config().timeout_global(timeout).build();
         self.key.iter().fold(request, |request, key| {
             request.header("Authorization", format!("Bearer {key}"))
         })
@@ -80,9 +80,9 @@ impl Endpoint {
         Ok(response)
     }
 
-    fn first_model(&self, patience: Option<Duration>) -> Result<String> {
+    fn first_model(&self, timeout: Option<Duration>) -> Result<String> {
         let mut response = self.checked(
-            self.prepared(self.agent.get(format!("{}/models", self.url)), patience)
+            self.prepared(self.agent.get(format!("{}/models", self.url)), timeout)
                 .call(),
         )?;
         let listed: Value =
@@ -103,7 +103,7 @@ impl Endpoint {
         &mut self,
         messages: &[Value],
         tools: &[Value],
-        patience: Option<Duration>,
+        timeout: Option<Duration>,
         hear: &mut dyn FnMut(&str),
     ) -> Result<(String, Vec<ToolCall>)> {
         let started = Instant::now();
@@ -111,9 +111,9 @@ impl Endpoint {
             let model = self
                 .model
                 .clone()
-                .map_or_else(|| self.first_model(patience), Ok)?;
+                .map_or_else(|| self.first_model(timeout), Ok)?;
             let body = json!({"model": self.model.insert(model), "messages": messages, "tools": tools, "stream": true});
-            let left = patience.map(|patience| patience.saturating_sub(started.elapsed()));
+            let left = timeout.map(|timeout| timeout.saturating_sub(started.elapsed()));
             let request = self.prepared(
                 self.agent.post(format!("{}/chat/completions", self.url)),
                 left,
@@ -128,7 +128,7 @@ impl Endpoint {
             )
         };
         exchange().map_err(|cause| {
-            match patience.is_some_and(|patience| started.elapsed() >= patience) {
+            match timeout.is_some_and(|timeout| started.elapsed() >= timeout) {
                 true => anyhow!(
                     "{} did not finish its answer in time. Raise --timeout, or pass 0 for no limit",
                     self.url

@@ -55,35 +55,31 @@ impl<'a> Chat<'a> {
         }
     }
 
-    /// `patience` is the model's time for this question. One that fails is forgotten.
+    /// `timeout` is the model's time for this question. One that fails is forgotten.
     pub fn ask(
         &mut self,
         question: &str,
-        patience: Option<Duration>,
+        timeout: Option<Duration>,
         audience: &mut dyn Audience,
     ) -> Result<()> {
         let before = self.messages.len();
         self.messages
             .push(json!({"role": "user", "content": question}));
-        self.answer(patience, audience)
+        self.answer(timeout, audience)
             .inspect_err(|_| self.messages.truncate(before))
     }
 
-    fn answer(
-        &mut self,
-        mut patience: Option<Duration>,
-        audience: &mut dyn Audience,
-    ) -> Result<()> {
+    fn answer(&mut self, mut timeout: Option<Duration>, audience: &mut dyn Audience) -> Result<()> {
         let function = |tool: &ToolInfo| json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": tool.parameters}});
         let tools: Vec<_> = self.tools.iter().map(function).collect();
         for round in 0..MAX_ROUNDS {
             let started = Instant::now();
             let (text, mut calls) =
                 self.endpoint
-                    .complete(&self.messages, &tools, patience, &mut |piece| {
+                    .complete(&self.messages, &tools, timeout, &mut |piece| {
                         audience.hear(piece)
                     })?;
-            patience = patience.map(|left| left.saturating_sub(started.elapsed()));
+            timeout = timeout.map(|left| left.saturating_sub(started.elapsed()));
             if calls.is_empty() {
                 ensure!(!text.trim().is_empty(), "the model gave an empty answer");
                 self.messages

@@ -25,7 +25,7 @@ pub struct Reach<'a> {
     /// The path of its endpoint, in place of the one that its code maps.
     pub route: Option<&'a str>,
     pub headers: &'a [(String, String)],
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 /// `server` is read with the arguments and variables of `launch` as constants. The command is put before those.
@@ -79,7 +79,7 @@ pub fn ask_own(server: &Server, mut launch: Launch, reach: &Reach<'_>) -> Result
             "{} uses neither stdio nor HTTP. Give a command or --url",
             server.name
         );
-        return ask(&mut Stdio::start(&launch, reach.patience)?, reach.protocol);
+        return ask(&mut Stdio::start(&launch, reach.timeout)?, reach.protocol);
     }
     // Unlike ASPNETCORE_URLS, these overrule appsettings.json.
     launch.variables.extend([
@@ -104,7 +104,7 @@ fn ask_over_http(
     reach: &Reach<'_>,
 ) -> Result<Contract> {
     let (mut process, _its_open_input) = Process::start(launch)?;
-    let port = await_port(&mut process, port, reach.patience)?;
+    let port = await_port(&mut process, port, reach.timeout)?;
     // A server whose log is not read would stop at a full pipe.
     let output = std::mem::replace(&mut process.output, std::sync::mpsc::channel().1);
     thread::spawn(move || output.iter().count());
@@ -112,7 +112,7 @@ fn ask_over_http(
     let mut answers = routes.iter().map(|route| {
         let url = format!("http://127.0.0.1:{port}{route}");
         ask(
-            &mut Streamable::new(&url, reach.headers.to_vec(), reach.patience),
+            &mut Streamable::new(&url, reach.headers.to_vec(), reach.timeout),
             reach.protocol,
         )
     });
@@ -126,13 +126,13 @@ fn ask_over_http(
 }
 
 /// The port on which the server listens: ours, or one that its own code or settings have chosen and that it logs.
-fn await_port(process: &mut Process, port: u16, patience: Duration) -> Result<u16> {
-    let deadline = Instant::now() + patience;
+fn await_port(process: &mut Process, port: u16, timeout: Duration) -> Result<u16> {
+    let deadline = Instant::now() + timeout;
     while TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_err() {
         ensure!(
             Instant::now() < deadline,
             "the server did not listen on port {port} within {} s. If it picks its own address, start it and give --url",
-            patience.as_secs()
+            timeout.as_secs()
         );
         match process
             .output

@@ -17,11 +17,11 @@ pub struct Stdio {
     process: Process,
     /// A thread writes, so that a server which does not read cannot hold us.
     input: Option<Sender<String>>,
-    patience: Duration,
+    timeout: Duration,
 }
 
 impl Stdio {
-    pub fn start(launch: &Launch, patience: Duration) -> Result<Self> {
+    pub fn start(launch: &Launch, timeout: Duration) -> Result<Self> {
         let (process, mut stdin) = Process::start(launch)?;
         let (input, to_write) = mpsc::channel::<String>();
         thread::spawn(move || {
@@ -32,7 +32,7 @@ impl Stdio {
         Ok(Self {
             process,
             input: Some(input),
-            patience,
+            timeout,
         })
     }
 
@@ -47,7 +47,7 @@ impl Stdio {
 impl Transport for Stdio {
     fn send(&mut self, message: &Value, _: &str) -> Result<Value> {
         self.write(message);
-        let deadline = Instant::now() + self.patience;
+        let deadline = Instant::now() + self.timeout;
         while message.get("id").is_some() {
             let line = match self
                 .process
@@ -61,7 +61,7 @@ impl Transport for Stdio {
                 }
                 _ => {
                     return Err(Refusal::Silence {
-                        seconds: self.patience.as_secs(),
+                        seconds: self.timeout.as_secs(),
                     }
                     .into());
                 }

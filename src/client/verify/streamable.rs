@@ -24,28 +24,28 @@ pub struct Streamable {
     agent: Agent,
     url: String,
     headers: Vec<(String, String)>,
-    patience: Duration,
+    timeout: Duration,
 }
 
 impl Streamable {
-    pub fn new(url: &str, headers: Vec<(String, String)>, patience: Duration) -> Self {
+    pub fn new(url: &str, headers: Vec<(String, String)>, timeout: Duration) -> Self {
         Self {
             agent: agent_for(url),
             url: url.to_owned(),
             headers,
-            patience,
+            timeout,
         }
     }
 
-    fn prepared<B>(&self, request: RequestBuilder<B>, patience: Duration) -> RequestBuilder<B> {
-        let request = request.config().timeout_global(Some(patience)).build();
+    fn prepared<B>(&self, request: RequestBuilder<B>, timeout: Duration) -> RequestBuilder<B> {
+        let request = request.config().timeout_global(Some(timeout)).build();
         self.headers.iter().fold(request, |request, (name, value)| {
             request.header(name, value)
         })
     }
 
     fn post(&mut self, message: &Value, protocol: &str) -> Result<Response<Body>> {
-        let mut request = (self.prepared(self.agent.post(&self.url), self.patience))
+        let mut request = (self.prepared(self.agent.post(&self.url), self.timeout))
             .header("Accept", format!("application/json, {EVENT_STREAM}"))
             .header(PROTOCOL, protocol);
         if let Some(method) = message["method"].as_str() {
@@ -97,7 +97,7 @@ impl Streamable {
         request: &Value,
         protocol: &str,
     ) -> Result<Value> {
-        let (deadline, mut events) = (Instant::now() + self.patience, Events::default());
+        let (deadline, mut events) = (Instant::now() + self.timeout, Events::default());
         let parse = |data: String| serde_json::from_str::<Value>(&data).ok();
         loop {
             let lines = BufReader::new(response.into_body().into_reader())
@@ -122,12 +122,12 @@ impl Streamable {
                 return Ok(reply);
             }
             let pause = events.retry.unwrap_or(RETRY);
-            let Some(patience) = deadline
+            let Some(timeout) = deadline
                 .saturating_duration_since(Instant::now())
                 .checked_sub(pause)
             else {
                 return Err(Refusal::Silence {
-                    seconds: self.patience.as_secs(),
+                    seconds: self.timeout.as_secs(),
                 }
                 .into());
             };
@@ -136,7 +136,7 @@ impl Streamable {
             };
             std::thread::sleep(pause);
             let resumption = self
-                .prepared(self.agent.get(&self.url), patience)
+                .prepared(self.agent.get(&self.url), timeout)
                 .header("Last-Event-ID", last_id);
             let resumed = resumption
                 .header("Accept", EVENT_STREAM)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Check, listed};
-use crate::discovery::model::{List, Power, Role};
+use crate::discovery::model::{Capability, List, Role};
 
 pub fn duplicate_name(check: &mut Check<'_>) {
     let facts = &check.server.facts;
@@ -197,7 +197,7 @@ pub fn stdout_write(check: &mut Check<'_>) {
         for reach in origin
             .reaches
             .iter()
-            .filter(|reach| reach.power == Power::Stdout)
+            .filter(|reach| reach.capability == Capability::Stdout)
         {
             by_line
                 .entry((

@@ -4,7 +4,7 @@ use regex_lite::Regex;
 use serde_json::Value;
 
 use super::{Check, listed};
-use crate::discovery::model::{Hint, Item, Power, Reach};
+use crate::discovery::model::{Capability, Hint, Item, Reach};
 
 const CREDENTIALS: [(&str, &str); 8] = [
     (
@@ -53,25 +53,25 @@ const CLUES: [&str; 14] = [
 ];
 
 fn chain(reach: &Reach) -> String {
-    let verb = match reach.power {
-        Power::Stdout => "write to stdout",
-        Power::FileWrite => "write a file",
-        Power::FileDelete => "delete a file",
-        Power::RemoteWrite => "change remote data",
-        Power::Process => "start a process",
-        Power::Sql => "run SQL",
-        Power::Network => "use the network",
+    let verb = match reach.capability {
+        Capability::Stdout => "write to stdout",
+        Capability::FileWrite => "write a file",
+        Capability::FileDelete => "delete a file",
+        Capability::RemoteWrite => "change remote data",
+        Capability::Process => "start a process",
+        Capability::Sql => "run SQL",
+        Capability::Network => "use the network",
     };
     format!("{verb} ({})", reach.chain.join(" → "))
 }
 
-fn reaching(check: &mut Check<'_>, text: &str, is_wanted: impl Fn(&Item, Power) -> bool) {
+fn reaching(check: &mut Check<'_>, text: &str, is_wanted: impl Fn(&Item, Capability) -> bool) {
     for tool in check.tools() {
         let reaches: Vec<_> = tool
             .origin
             .iter()
             .flat_map(|origin| &origin.reaches)
-            .filter(|reach| is_wanted(tool.wire, reach.power))
+            .filter(|reach| is_wanted(tool.wire, reach.capability))
             .collect();
         if let Some(first) = reaches.first() {
             let message = format!(
@@ -93,17 +93,19 @@ fn reaching(check: &mut Check<'_>, text: &str, is_wanted: impl Fn(&Item, Power) 
 }
 
 pub fn read_only_writes(check: &mut Check<'_>) {
-    reaching(check, "is marked read-only, but can", |tool, power| {
+    reaching(check, "is marked read-only, but can", |tool, capability| {
         tool.hint(Hint::ReadOnly) == Some(true)
             && matches!(
-                power,
-                Power::FileWrite | Power::FileDelete | Power::RemoteWrite
+                capability,
+                Capability::FileWrite | Capability::FileDelete | Capability::RemoteWrite
             )
     });
 }
 
 pub fn tool_reach(check: &mut Check<'_>) {
-    reaching(check, "can", |_, power| power != Power::Stdout);
+    reaching(check, "can", |_, capability| {
+        capability != Capability::Stdout
+    });
 }
 
 fn strings<'a>(value: &'a Value, found: &mut Vec<&'a str>) {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 use super::graph::calls_in;
-use crate::discovery::model::{Power, Reach};
+use crate::discovery::model::{Capability, Reach};
 use crate::discovery::reflection::{Callee, Class, Method, Module};
 
 /// For one item.
@@ -17,52 +17,54 @@ pub(super) fn writes_to_stdout(owner: &str, name: &str) -> bool {
     owner == "System.Console" && matches!(name, "Write" | "WriteLine")
 }
 
-fn power_of(callee: &Callee) -> Option<Power> {
+fn capability_of(callee: &Callee) -> Option<Capability> {
     let (owner, name) = (
         callee.owner.name(),
         callee.name.strip_suffix("Async").unwrap_or(&callee.name),
     );
     let starts = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
     Some(match owner {
-        _ if writes_to_stdout(owner, name) => Power::Stdout,
+        _ if writes_to_stdout(owner, name) => Capability::Stdout,
         "System.IO.File"
         | "System.IO.Directory"
         | "System.IO.FileInfo"
         | "System.IO.DirectoryInfo"
         | "System.IO.FileSystemInfo" => match name {
-            "Delete" => Power::FileDelete,
+            "Delete" => Capability::FileDelete,
             "Create" | "CreateText" | "OpenWrite" if !owner.contains("Directory") => {
-                Power::FileWrite
+                Capability::FileWrite
             }
-            _ if starts(&["WriteAll", "Append", "Move", "Copy", "Replace"]) => Power::FileWrite,
+            _ if starts(&["WriteAll", "Append", "Move", "Copy", "Replace"]) => {
+                Capability::FileWrite
+            }
             _ => return None,
         },
         "System.IO.StreamWriter"
             if name == ".ctor" && callee.parameters.first()?.name() == "System.String" =>
         {
-            Power::FileWrite
+            Capability::FileWrite
         }
-        "System.Diagnostics.Process" if name == "Start" => Power::Process,
+        "System.Diagnostics.Process" if name == "Start" => Capability::Process,
         "System.Net.Http.HttpClient" | "System.Net.Http.Json.HttpClientJsonExtensions" => {
             match name {
-                _ if starts(&["Put", "Patch", "Delete"]) => Power::RemoteWrite,
-                _ if starts(&["Get", "Post", "Send"]) => Power::Network,
+                _ if starts(&["Put", "Patch", "Delete"]) => Capability::RemoteWrite,
+                _ if starts(&["Get", "Post", "Send"]) => Capability::Network,
                 _ => return None,
             }
         }
         _ if owner.starts_with("System.Net.") && matches!(name, "Connect" | "GetResponse") => {
-            Power::Network
+            Capability::Network
         }
         _ if owner.starts_with("Microsoft.EntityFrameworkCore.") => match name {
-            "SaveChanges" | "ExecuteDelete" | "ExecuteUpdate" => Power::RemoteWrite,
-            _ if starts(&["FromSql", "ExecuteSql", "SqlQuery"]) => Power::Sql,
+            "SaveChanges" | "ExecuteDelete" | "ExecuteUpdate" => Capability::RemoteWrite,
+            _ if starts(&["FromSql", "ExecuteSql", "SqlQuery"]) => Capability::Sql,
             _ => return None,
         },
-        "Dapper.SqlMapper" if starts(&["Query", "Execute"]) => Power::Sql,
+        "Dapper.SqlMapper" if starts(&["Query", "Execute"]) => Capability::Sql,
         _ if owner.ends_with("Command")
             && matches!(name, "ExecuteReader" | "ExecuteNonQuery" | "ExecuteScalar") =>
         {
-            Power::Sql
+            Capability::Sql
         }
         _ => return None,
     })
@@ -71,7 +73,7 @@ fn power_of(callee: &Callee) -> Option<Power> {
 enum Edge {
     Call(Method),
     /// With the framework's method, and the instruction.
-    Power(Power, String, Method, u32),
+    Capability(Capability, String, Method, u32),
 }
 
 pub struct Reaches {
@@ -104,8 +106,8 @@ impl Reaches {
                         visited.push((callee.clone(), Some(index)));
                     }
                     Edge::Call(_) => {}
-                    Edge::Power(power, name, body, offset) => {
-                        drop(found.entry(*power).or_insert_with(|| {
+                    Edge::Capability(capability, name, body, offset) => {
+                        drop(found.entry(*capability).or_insert_with(|| {
                             let callers =
                                 std::iter::successors(Some(index), |index| visited[*index].1);
                             let mut chain: Vec<_> = [name.clone()]
@@ -114,7 +116,7 @@ impl Reaches {
                                 .collect();
                             chain.reverse();
                             Reach {
-                                power: *power,
+                                capability: *capability,
                                 chain,
                                 source: body.module().line(body.id, Some(*offset)),
                             }
@@ -138,9 +140,9 @@ impl Reaches {
                 if callee.owner.name() == "System.Console" || through_writer {
                     is_to_stdout = callee.name == "get_Out";
                 }
-                match power_of(&callee).or(through_writer.then_some(Power::Stdout)) {
-                    Some(power) => Some(Edge::Power(
-                        power,
+                match capability_of(&callee).or(through_writer.then_some(Capability::Stdout)) {
+                    Some(capability) => Some(Edge::Capability(
+                        capability,
                         format!("{}.{}", callee.owner.csharp(), callee.name),
                         body.clone(),
                         offset,

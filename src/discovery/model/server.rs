@@ -102,7 +102,7 @@ pub struct Unregistered {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Power {
+pub enum Capability {
     Stdout,
     FileWrite,
     FileDelete,
@@ -113,9 +113,9 @@ pub enum Power {
     Network,
 }
 
-/// The shortest chain of calls from an item's method to a power.
+/// The shortest chain of calls from an item's method to a capability.
 pub struct Reach {
-    pub power: Power,
+    pub capability: Capability,
     /// It starts at the item's method and ends at the framework's.
     pub chain: Vec<String>,
     /// The last call in the program's own code.

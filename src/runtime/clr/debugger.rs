@@ -10,7 +10,8 @@ use windows_core::{IUnknown, Interface};
 use super::callback::{Forwarder, ManagedCallback};
 use super::com::{check, wide};
 use super::{
-    Callback, Cast, CorDebug, Error, Files, Memory, Passive, Process, Runtime, Still, platform,
+    Callback, Cast, CorDebug, Error, Files, Memory, MemorySnapshot, Passive, Process, Runtime,
+    platform,
 };
 use crate::support::sync::Locked;
 
@@ -94,7 +95,7 @@ impl Debugger {
     ///
     /// ICorDebug can give that list too, but it then keeps objects for modules that are being unloaded, and crashes on them.
     pub fn module_bases(&self) -> anyhow::Result<Vec<u64>> {
-        let passive = Passive::open(Still {
+        let passive = Passive::open(MemorySnapshot {
             memory: Arc::new(Debugged(Mutex::new(self.process.clone()))),
             threads: HashMap::new(),
             runtime: self.runtime.clone(),

@@ -33,7 +33,7 @@ pub use dump::{Dump, Span};
 pub use hints::{counting_bits, in_huge_pages, prefetch};
 pub use interfaces::*;
 pub use memory::{Files, Memory};
-pub use passive::{Passive, Still};
+pub use passive::{MemorySnapshot, Passive};
 pub use sos::{FieldData, ManagedThread, Sos, StackReference};
 
 pub const CORE_LIBRARY: &str = "System.Private.CoreLib.dll";

@@ -34,7 +34,7 @@ const MACHINE: u32 = if IS_ARM { 0xAA64 } else { 0x8664 };
 const STAND_IN: u64 = 1 << 62;
 
 /// A target at one moment.
-pub struct Still {
+pub struct MemorySnapshot {
     pub memory: Arc<dyn Memory>,
     pub threads: HashMap<u32, Context>,
     pub runtime: Runtime,
@@ -45,7 +45,7 @@ pub struct Still {
 
 /// A process can do this for one runtime version only.
 pub struct Passive {
-    pub still: Arc<Still>,
+    pub snapshot: Arc<MemorySnapshot>,
     /// For small reads.
     pub memory: Arc<Cached>,
     pub sos: Sos,
@@ -104,16 +104,19 @@ impl Passive {
         debugging_entry(runtime).map(drop)
     }
 
-    pub fn open(still: Still) -> anyhow::Result<Self> {
-        let (memory, still) = (Arc::new(Cached::new(still.memory.clone())), Arc::new(still));
+    pub fn open(snapshot: MemorySnapshot) -> anyhow::Result<Self> {
+        let (memory, snapshot) = (
+            Arc::new(Cached::new(snapshot.memory.clone())),
+            Arc::new(snapshot),
+        );
         let target: DebugTarget = DataTarget {
-            still: still.clone(),
+            snapshot: snapshot.clone(),
             memory: memory.clone(),
         }
         .into();
         Ok(Self {
-            sos: open_sos(&still.runtime, &target)?,
-            still,
+            sos: open_sos(&snapshot.runtime, &target)?,
+            snapshot,
             memory,
             target,
         })
@@ -122,9 +125,9 @@ impl Passive {
     /// Another instance, which has read nothing yet and reads this memory.
     pub(super) fn sos_over(&self, memory: Arc<dyn Memory>) -> anyhow::Result<Sos> {
         open_sos(
-            &self.still.runtime,
+            &self.snapshot.runtime,
             &DataTarget {
-                still: self.still.clone(),
+                snapshot: self.snapshot.clone(),
                 memory,
             }
             .into(),
@@ -143,7 +146,7 @@ impl Passive {
             *mut u32,
         ) -> i32;
         const ANY_VERSION: [u16; 5] = [0, 99, 0, 0, 0];
-        let runtime = &self.still.runtime;
+        let runtime = &self.snapshot.runtime;
         let open = debugging_entry(runtime)?;
         let (data_access, mut process) = (
             wide(&runtime.libraries.join(platform::DATA_ACCESS_LIBRARY)),
@@ -214,7 +217,7 @@ unsafe trait MetadataLocator: IUnknown {
 
 #[implement(DebugTarget, DataAccessTarget, MetadataLocator)]
 struct DataTarget {
-    still: Arc<Still>,
+    snapshot: Arc<MemorySnapshot>,
     memory: Arc<dyn Memory>,
 }
 
@@ -249,7 +252,7 @@ impl DebugTarget_Impl for DataTarget_Impl {
     }
 
     unsafe fn GetThreadContext(&self, thread: u32, _: u32, len: u32, to: *mut u8) -> HRESULT {
-        let Some(context) = self.still.threads.get(&thread) else {
+        let Some(context) = self.snapshot.threads.get(&thread) else {
             return FAILED;
         };
         unsafe {
@@ -282,7 +285,7 @@ impl DataAccessTarget_Impl for DataTarget_Impl {
     }
 
     unsafe fn GetImageBase(&self, _: *const u16, to: *mut u64) -> HRESULT {
-        unsafe { give(to, self.still.runtime.base) }
+        unsafe { give(to, self.snapshot.runtime.base) }
     }
 
     unsafe fn ReadVirtual(&self, address: u64, to: *mut u8, len: u32, done: *mut u32) -> HRESULT {
@@ -304,7 +307,7 @@ impl MetadataLocator_Impl for DataTarget_Impl {
         len: *mut u32,
         to: *mut u16,
     ) -> HRESULT {
-        let path = unsafe { text(path) }.map(|path| self.still.files.locate(path.as_ref()));
+        let path = unsafe { text(path) }.map(|path| self.snapshot.files.locate(path.as_ref()));
         let Some(path) = path.filter(|path| path.is_file()).map(|path| wide(&path)) else {
             return FAILED;
         };

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 
 use super::binding::{self, Site};
-use super::frame::Frame;
 use super::hits::Hits;
 use super::lines::{self, Line, Resolution};
 use crate::metadata::symbols::MethodQuery;
 use crate::runtime::clr::{self, Cast};
+use crate::runtime::inspect::frame::Frame;
 use crate::runtime::model::{self, BreakpointSpec, Place};
 use crate::runtime::modules::{Module, Modules};
 use crate::support::text::shorten;

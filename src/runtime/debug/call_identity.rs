@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::awaiters;
-use super::frame::Frame;
 use crate::metadata::ecma::il::{self, op};
 use crate::metadata::symbols::generated::{self, VariableName};
+use crate::runtime::inspect::awaiters;
+use crate::runtime::inspect::frame::Frame;
 use crate::runtime::values::{Shape, Value};
 
 type Read = Box<dyn Fn(&Frame) -> Result<Value>>;

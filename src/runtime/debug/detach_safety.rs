@@ -20,9 +20,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::binding::is_optimized;
-use super::exceptions;
-use super::frame::Frame;
 use crate::runtime::clr::{self, platform};
+use crate::runtime::inspect::exceptions;
+use crate::runtime::inspect::frame::Frame;
 use crate::runtime::values::{Target, Value};
 
 /// How long a stop waits for the threads that are in native code.

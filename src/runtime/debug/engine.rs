@@ -6,20 +6,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::Inspection;
 use super::binding::{self, UNOPTIMIZED};
 use super::breakpoints::{Breakpoints, Planted};
 use super::exceptions::Exceptions;
-use super::expression::{Callbacks, Condition, Evaluator, Runner, Thrown, parse};
-use super::frame::Frame;
+use super::runner::{Callbacks, Runner};
 use super::stepping::{Progress, Stepping};
 use crate::runtime::clr::{self, Callback, Cast, ExceptionStage};
+use crate::runtime::inspect::Inspection;
+use crate::runtime::inspect::expression::{Condition, Evaluator, Thrown, parse};
+use crate::runtime::inspect::frame::Frame;
 use crate::runtime::model::{Evaluation, ExceptionFilter, Step, Stop, StopReason};
 use crate::runtime::modules::Module;
 use crate::runtime::values::Target;
 
 /// A condition or log message may take this long at each hit.
-const HIT_PATIENCE: Duration = Duration::from_secs(2);
+const HIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// What comes of a callback.
 #[derive(Default)]
@@ -184,11 +185,11 @@ impl Engine {
         &mut self,
         text: &str,
         frame: Option<u32>,
-        patience: Duration,
+        timeout: Duration,
         callbacks: Option<&mut dyn Callbacks>,
     ) -> Result<Evaluation> {
         let (expression, (thread, frame)) = (parse(text)?, self.inspection.frame(frame)?);
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + timeout;
         let mut runner =
             callbacks.map(|callbacks| Runner::new(&self.target, &thread, callbacks, deadline));
         let mut evaluator = Evaluator::new(&thread, &frame, runner.as_mut(), deadline);
@@ -196,7 +197,7 @@ impl Engine {
             .evaluate(&expression)
             .map(|value| (evaluator.describe(&value), value.node()));
         if let Some(runner) = runner {
-            self.catch_up(runner.overheard);
+            self.catch_up(runner.deferred);
             if runner.has_let_go {
                 self.inspection.refocus(&self.breakpoints);
             }
@@ -221,8 +222,8 @@ impl Engine {
         })
     }
 
-    fn catch_up(&mut self, overheard: Vec<Callback>) {
-        for callback in overheard {
+    fn catch_up(&mut self, deferred: Vec<Callback>) {
+        for callback in deferred {
             if callback.thread().is_some() || matches!(callback, Callback::Log(_)) {
                 self.postponed.push_back(callback);
             } else {
@@ -371,7 +372,7 @@ impl Engine {
         raw: &clr::Breakpoint,
         callbacks: &mut dyn Callbacks,
     ) -> Reaction {
-        let (target, deadline) = (self.target.clone(), Instant::now() + HIT_PATIENCE);
+        let (target, deadline) = (self.target.clone(), Instant::now() + HIT_TIMEOUT);
         target.thread.replace(Some(thread.clone()));
         // Reading the frame is most of what a hit costs, so it is read only where it is needed.
         let frame = || Frame::top(&target, thread);
@@ -422,7 +423,7 @@ impl Engine {
                 }
             }
         }
-        self.catch_up(runner.overheard);
+        self.catch_up(runner.deferred);
         let stop = stopped_by.map(|(id, note)| {
             let mut stop = self.stop(StopReason::Breakpoint, Some(thread.clone()), false);
             stop.note(note.as_deref());

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::expression::{Condition, Piece, parse, parse_template};
+use crate::runtime::inspect::expression::{Condition, Piece, parse, parse_template};
 use crate::runtime::model::HitFilter;
 
 /// Every hit stops all threads for some milliseconds. This many that pass within this time are felt.

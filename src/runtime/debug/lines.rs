@@ -6,10 +6,10 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::binding::{Site, is_optimized, own_assemblies};
-use super::source::SourceText;
 use crate::metadata::ecma::Id;
 use crate::metadata::ecma::rows::{Document, MethodDef};
 use crate::metadata::pdb::Pdb;
+use crate::runtime::inspect::source::SourceText;
 use crate::runtime::modules::{Module, Modules};
 use crate::support::text;
 

@@ -1,25 +1,16 @@
-//! Breakpoints, stepping, frames and variables, on a process that a worker has attached to.
+//! Breakpoints, steps, exception filters and calls, in a process that a worker has attached to.
 
-mod awaiters;
 mod binding;
-mod breakpoints;
+pub mod breakpoints;
 mod call_identity;
 mod detach_safety;
 mod engine;
-mod exceptions;
-mod expression;
-mod frame;
+pub mod exceptions;
 mod hits;
-mod inspection;
 mod lines;
-mod locals;
-mod source;
-mod stack;
+mod runner;
 mod stepping;
 
 pub use detach_safety::DetachSafety;
 pub use engine::{Engine, Reaction};
-pub use expression::Callbacks;
-pub use frame::Frame;
-pub use inspection::Inspection;
-pub use locals::variables;
+pub use runner::{Callbacks, Runner};

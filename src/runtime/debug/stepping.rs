@@ -11,10 +11,10 @@ use anyhow::Result;
 use super::binding::{Site, is_optimized};
 use super::breakpoints::Planted;
 use super::call_identity::CallIdentity;
-use super::frame::Frame;
-use super::stack;
 use crate::metadata::ecma::il::{self, op};
 use crate::runtime::clr::{self, Cast};
+use crate::runtime::inspect::frame::Frame;
+use crate::runtime::inspect::stack;
 use crate::runtime::model::StepKind;
 use crate::runtime::values::Target;
 

@@ -23,7 +23,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 
-use super::clr::{Memory, Passive, Sos, StackReference, Still, platform};
+use super::clr::{Memory, MemorySnapshot, Passive, Sos, StackReference, platform};
 use super::omissions::Omissions;
 use super::values::Target;
 pub use listing::Listing;
@@ -56,10 +56,10 @@ fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
 }
 
 impl Heap {
-    pub fn open(still: Still, progress: Progress) -> Result<Rc<Self>> {
+    pub fn open(snapshot: MemorySnapshot, progress: Progress) -> Result<Rc<Self>> {
         let (types, major_version, walker, target, tasks, census, graph) = Default::default();
         Ok(Rc::new(Self {
-            passive: Passive::open(still)?,
+            passive: Passive::open(snapshot)?,
             progress,
             omissions: Omissions::default(),
             types,
@@ -135,7 +135,7 @@ impl Heap {
     fn major_version(&self) -> u16 {
         *self
             .major_version
-            .get_or_init(|| self.passive.still.runtime.major_version().unwrap_or(0))
+            .get_or_init(|| self.passive.snapshot.runtime.major_version().unwrap_or(0))
     }
 
     fn sos(&self) -> &Sos {
@@ -153,8 +153,12 @@ impl Heap {
     /// The target as the debugger reads one.
     fn target(&self) -> Result<&Rc<Target>> {
         once(&self.target, || {
-            let (process, still) = (self.passive.process()?, &self.passive.still);
-            let target = Target::new(process.clone(), &still.executable, still.files.clone());
+            let (process, snapshot) = (self.passive.process()?, &self.passive.snapshot);
+            let target = Target::new(
+                process.clone(),
+                &snapshot.executable,
+                snapshot.files.clone(),
+            );
             process
                 .modules()
                 .context("its assemblies cannot be listed")?

@@ -146,8 +146,10 @@ impl Walker {
             .ok()
             .filter(|layout| !layout.regions.is_empty())
             .context(NO_HEAP)?;
-        let ((string_table, free_table), memory) =
-            (sos.string_and_free_types()?, passive.still.memory.clone());
+        let ((string_table, free_table), memory) = (
+            sos.string_and_free_types()?,
+            passive.snapshot.memory.clone(),
+        );
         let (shapes, damage) = Default::default();
         Ok(Self {
             memory,

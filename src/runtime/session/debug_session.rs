@@ -19,7 +19,7 @@ use crate::support::escape;
 use crate::support::sync::{Cancel, Locked, wait_for};
 
 const MAX_BREAKPOINTS: usize = 200;
-const ENTRY_PATIENCE: Duration = Duration::from_secs(30);
+const ENTRY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Session {
     pub id: String,
@@ -155,7 +155,7 @@ impl Session {
             let run = self.run();
             run.ask::<()>(Request::StopAtEntry)?;
             self.release()?;
-            wait_for(ENTRY_PATIENCE, cancel, || {
+            wait_for(ENTRY_TIMEOUT, cancel, || {
                 (run.status.0.locked().state != State::Running).then_some(())
             });
         }
@@ -175,7 +175,7 @@ impl Session {
     pub fn resume(
         &self,
         step: Option<Step>,
-        patience: Duration,
+        timeout: Duration,
         cancel: &Cancel,
         has_news: &dyn Fn() -> bool,
     ) -> Result<Outcome> {
@@ -198,7 +198,7 @@ impl Session {
             _ => run.ask(Request::Resume(step)),
         };
         if resumed.is_ok() {
-            wait_for(patience, cancel, || {
+            wait_for(timeout, cancel, || {
                 (has_news() || run.status.0.locked().state != State::Running).then_some(())
             });
         }

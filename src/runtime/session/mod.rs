@@ -86,13 +86,13 @@ impl Sessions {
     pub fn launch_tests(
         self: &Arc<Self>,
         request: tests::Request,
-        patience: Duration,
+        timeout: Duration,
         cancel: &Cancel,
     ) -> Result<Arc<Session>> {
         let room = self.reserve()?;
         let failed = format!("cannot debug the tests of {}", request.project.display());
         let suite =
-            test_build::prepare(request, Instant::now() + patience, cancel).context(failed)?;
+            test_build::prepare(request, Instant::now() + timeout, cancel).context(failed)?;
         self.launch_in(room, Launch::Tests(suite), cancel)
     }
 
@@ -229,11 +229,7 @@ impl Sessions {
     }
 
     /// Releases the programs that are held, and gives the earliest stop or end that no call has waited for.
-    pub fn wait_for_any_stop(
-        &self,
-        patience: Duration,
-        cancel: &Cancel,
-    ) -> Result<Option<Outcome>> {
+    pub fn wait_for_any_stop(&self, timeout: Duration, cancel: &Cancel) -> Result<Option<Outcome>> {
         for session in self.all().iter().filter(|session| {
             session.outcome().state == State::Starting && session.parent.is_none()
         }) {
@@ -244,6 +240,6 @@ impl Sessions {
             sessions.sort_by_key(|session| session.stopped_at());
             sessions.iter().find_map(|session| session.take_unawaited())
         };
-        Ok(wait_for(patience, cancel, earliest))
+        Ok(wait_for(timeout, cancel, earliest))
     }
 }

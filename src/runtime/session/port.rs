@@ -1,4 +1,4 @@
-//! The server's end of the porter.
+//! The server's end of the port keeper.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{ChildStdin, Command, Stdio};
@@ -8,37 +8,37 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use crate::program::start::Start;
-use crate::runtime::PORTER_COMMAND;
 use crate::runtime::clr::diagnostics::PORTS_VARIABLE;
 use crate::runtime::clr::platform;
+use crate::runtime::helper_commands::PORT_KEEPER_COMMAND;
 use crate::support::sync::Locked;
 
 const POLL: Duration = Duration::from_millis(250);
 
 pub struct Port {
     address: String,
-    porter: Input,
+    port_keeper: Input,
 }
 
-/// The porter ends once this is closed and no process needs it.
+/// The port keeper ends once this is closed and no process needs it.
 type Input = Arc<Mutex<Option<ChildStdin>>>;
 
 impl Drop for Port {
     fn drop(&mut self) {
-        self.porter.locked().take();
+        self.port_keeper.locked().take();
     }
 }
 
 /// A runtime that waits before its first line. It goes on when this is dropped.
 pub struct Arrival {
     pub pid: u32,
-    porter: Input,
+    port_keeper: Input,
 }
 
 impl Drop for Arrival {
     fn drop(&mut self) {
-        let _the_porter_may_be_gone = self
-            .porter
+        let _the_port_keeper_may_be_gone = self
+            .port_keeper
             .locked()
             .as_mut()
             .map(|input| input.write_all(format!("{}\n", self.pid).as_bytes()));
@@ -50,38 +50,38 @@ impl Port {
     pub fn open(receive: impl Fn(Arrival) + Clone + Send + 'static) -> Result<Self> {
         let mut command = Command::new(platform::own_program()?);
         command
-            .arg(PORTER_COMMAND)
+            .arg(PORT_KEEPER_COMMAND)
             .env_remove(PORTS_VARIABLE)
             .env("TMPDIR", platform::own_temporary_folder())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        let mut porter = platform::own_group(&mut command).spawn()?;
-        let (input, output) = porter
+        let mut port_keeper = platform::own_group(&mut command).spawn()?;
+        let (input, output) = port_keeper
             .stdin
             .take()
-            .zip(porter.stdout.take())
-            .context("the porter has no pipes")?;
+            .zip(port_keeper.stdout.take())
+            .context("the port keeper has no pipes")?;
         let (input, mut lines) = (
             Arc::new(Mutex::new(Some(input))),
             BufReader::new(output).lines().map_while(Result::ok),
         );
         let port = Self {
             address: lines.next().unwrap_or_default(),
-            porter: input.clone(),
+            port_keeper: input.clone(),
         };
         std::thread::spawn(move || {
             for pid in lines.filter_map(|line| line.parse().ok()) {
                 let (arrival, receive) = (
                     Arrival {
                         pid,
-                        porter: input.clone(),
+                        port_keeper: input.clone(),
                     },
                     receive.clone(),
                 );
                 std::thread::spawn(move || receive(arrival));
             }
-            porter.wait()
+            port_keeper.wait()
         });
         ensure!(
             !port.address.is_empty(),

@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 
 use super::launched::Launched;
 use super::status::Shared;
-use crate::runtime::WORKER_COMMAND;
 use crate::runtime::clr::{ProcessId, platform};
+use crate::runtime::helper_commands::WORKER_COMMAND;
 use crate::runtime::model::State;
 use crate::runtime::worker::messages::{Detached, Event, Opening, Question, Request};
 use crate::runtime::worker::{Gone, Link, Listener};
@@ -85,8 +85,8 @@ impl Run {
 
     /// The answer about a program that is dead is worthless, even where the worker has one.
     pub fn inspect<T: DeserializeOwned>(&self, question: Question) -> Result<T> {
-        let running_time = if let Question::Evaluate { patience, .. } = question {
-            patience
+        let running_time = if let Question::Evaluate { timeout, .. } = question {
+            timeout
         } else {
             Duration::ZERO
         };

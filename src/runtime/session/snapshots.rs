@@ -9,9 +9,9 @@ use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 
 use super::Session;
-use crate::runtime::READER_COMMAND;
 use crate::runtime::clr::{ProcessId, platform};
 use crate::runtime::heap::model::{Answer, Captured, Paging, Question};
+use crate::runtime::helper_commands::READER_COMMAND;
 use crate::runtime::worker::messages::{Hold, Origin, Request};
 use crate::runtime::worker::reader::LIFETIME;
 use crate::runtime::worker::{Gone, Link, Watcher};
@@ -120,7 +120,7 @@ fn start_reader() -> Result<Link> {
 }
 
 fn ask<T: DeserializeOwned>(link: &Link, request: Request, watcher: Watcher<'_>) -> Result<T> {
-    let patience = match &request {
+    let timeout = match &request {
         Request::Read(Origin::Process(_, Hold::Freeze), ..) => WHILE_FROZEN,
         Request::Read(Origin::Dump { path, .. }, ..) => {
             let len = path.metadata().map_or(0, |file| file.len());
@@ -128,7 +128,7 @@ fn ask<T: DeserializeOwned>(link: &Link, request: Request, watcher: Watcher<'_>)
         }
         _ => WHILE_CAPTURING,
     };
-    link.ask_watched(request, patience, watcher).map_err(|cause| match cause.is::<Gone>() {
+    link.ask_watched(request, timeout, watcher).map_err(|cause| match cause.is::<Gone>() {
         true => {
             log::error!("a reader crashed in the runtime's libraries");
             anyhow!("the runtime's own libraries crashed on its memory, which is damaged or was changing. A live process runs on, and a second reading of it may succeed")

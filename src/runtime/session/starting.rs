@@ -20,7 +20,7 @@ use crate::runtime::model::State;
 use crate::runtime::worker::messages::Request;
 use crate::support::sync::Locked;
 
-const HOST_PATIENCE: Duration = Duration::from_secs(60);
+const HOST_TIMEOUT: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(20);
 
 impl Run {
@@ -187,7 +187,7 @@ fn wait_for_host(sessions: &Sessions, driver: &Launched, status: &Shared) -> Res
         .insert(driver.process.pid, sender);
     let wait = || {
         driver.let_go()?;
-        while !status.0.locked().has_ended() && started.elapsed() < HOST_PATIENCE {
+        while !status.0.locked().has_ended() && started.elapsed() < HOST_TIMEOUT {
             if let Ok(host) = hosts.recv_timeout(POLL) {
                 return Ok(host);
             }

@@ -14,6 +14,6 @@ pub use display::{display, quoted, template_of};
 pub use known::task_status;
 pub use node::{Line, Node};
 pub use scalar::{Decimal, Scalar, integer_layout};
-pub use target::{Fresh, Target};
+pub use target::{Refetchable, Target};
 pub use types::{Definition, Field, Type};
 pub use value::{Shape, Value};

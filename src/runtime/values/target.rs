@@ -56,13 +56,13 @@ impl Target {
 
 /// The runtime's frames and values die whenever the process runs, even for an evaluation. This keeps
 /// one with the way to fetch it again.
-pub struct Fresh<T> {
+pub struct Refetchable<T> {
     pub target: Rc<Target>,
     fetch: Box<dyn Fn() -> Result<T>>,
     last: RefCell<Option<(u64, T)>>,
 }
 
-impl<T: Clone> Fresh<T> {
+impl<T: Clone> Refetchable<T> {
     pub fn new(
         target: &Rc<Target>,
         known: Option<T>,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 
 use super::types::{BY_REFERENCE, FUNCTION_POINTER, Field, POINTER};
-use super::{Decimal, Fresh, Scalar, Target, Type};
+use super::{Decimal, Refetchable, Scalar, Target, Type};
 use crate::metadata::ecma::Primitive;
 use crate::runtime::clr::{self, Cast, Handle};
 
@@ -23,9 +23,9 @@ struct Place {
 #[derive(Clone)]
 pub struct Value {
     /// The variable itself.
-    place: Rc<Fresh<Place>>,
+    place: Rc<Refetchable<Place>>,
     /// What it holds, past references and boxes. `None` for null.
-    content: Rc<Fresh<Option<Place>>>,
+    content: Rc<Refetchable<Option<Place>>>,
 }
 
 pub enum Shape {
@@ -53,9 +53,9 @@ impl Value {
     }
 
     fn at(target: &Rc<Target>, fetch: impl Fn() -> Result<Place> + 'static) -> Self {
-        let place = Rc::new(Fresh::new(target, None, fetch));
+        let place = Rc::new(Refetchable::new(target, None, fetch));
         let variable = place.clone();
-        let content = Rc::new(Fresh::new(target, None, move || {
+        let content = Rc::new(Refetchable::new(target, None, move || {
             content(&variable.target, variable.get()?)
         }));
         Self { place, content }

@@ -15,7 +15,7 @@ use crate::runtime::clr::platform::{self, Duplex};
 use crate::runtime::clr::{Callback, read_cache};
 use crate::runtime::debug::Callbacks;
 
-const CALLBACK_PATIENCE: Duration = Duration::from_secs(5);
+const CALLBACK_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub enum Input {
     Request(u64, Request),
@@ -98,7 +98,7 @@ impl Inbox {
     /// The first input that is wanted, if one comes in time. The others keep their order.
     pub fn take(
         &mut self,
-        patience: Option<Duration>,
+        timeout: Option<Duration>,
         is_wanted: impl Fn(&Input) -> bool,
     ) -> Option<Input> {
         // Threads in native code run on during a stop, so no page is kept from one input to the next.
@@ -106,7 +106,7 @@ impl Inbox {
         if let Some(index) = self.held.iter().position(&is_wanted) {
             return self.held.remove(index);
         }
-        let deadline = patience.map(|patience| Instant::now() + patience);
+        let deadline = timeout.map(|timeout| Instant::now() + timeout);
         loop {
             let input = match deadline {
                 None => self.receiver.recv().ok()?,
@@ -128,7 +128,7 @@ impl Inbox {
     }
 
     pub fn wait_for_callback(&mut self) -> Result<Callback> {
-        self.callback_within(CALLBACK_PATIENCE)
+        self.callback_within(CALLBACK_TIMEOUT)
             .context("the runtime did not answer")
     }
 
@@ -154,8 +154,8 @@ impl Inbox {
 }
 
 impl Callbacks for Inbox {
-    fn within(&mut self, patience: Duration) -> Option<Callback> {
-        match self.take(Some(patience), |input| matches!(input, Input::Callback(_))) {
+    fn within(&mut self, timeout: Duration) -> Option<Callback> {
+        match self.take(Some(timeout), |input| matches!(input, Input::Callback(_))) {
             Some(Input::Callback(callback)) => Some(callback),
             _ => None,
         }

@@ -15,8 +15,8 @@ use serde_json::Value;
 
 use super::messages::{Event, Numbered, Report, Request};
 use super::outbox::LOG_LEVEL_VARIABLE;
-use crate::runtime::WORKER_COMMAND;
 use crate::runtime::clr::platform::{self, Duplex};
+use crate::runtime::helper_commands::WORKER_COMMAND;
 use crate::support::sync::Locked;
 
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -191,12 +191,12 @@ impl Link {
         }
     }
 
-    /// For a worker whose end harms nothing. It is ended if it shows no progress for `patience`.
+    /// For a worker whose end harms nothing. It is ended if it shows no progress for `timeout`.
     /// If the watcher says to stop, only the wait ends.
     pub fn ask_watched<T: DeserializeOwned>(
         &self,
         request: Request,
-        patience: Duration,
+        timeout: Duration,
         watcher: Watcher<'_>,
     ) -> Result<T> {
         let (reports, mut heard) = (self.send(request)?, Instant::now());
@@ -211,11 +211,11 @@ impl Link {
             };
             heard = progress.map_or(heard, |_| Instant::now());
             ensure!(watcher(progress), "the reading was cancelled");
-            if heard.elapsed() > patience {
+            if heard.elapsed() > timeout {
                 self.close();
                 bail!(
                     "the reading was given up after {} s without progress. Its memory may be damaged",
-                    patience.as_secs()
+                    timeout.as_secs()
                 );
             }
         }

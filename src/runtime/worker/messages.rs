@@ -103,7 +103,7 @@ pub enum Question {
     Evaluate {
         expression: String,
         frame: Option<u32>,
-        patience: std::time::Duration,
+        timeout: std::time::Duration,
         may_run_code: bool,
     },
 }

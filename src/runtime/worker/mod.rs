@@ -9,7 +9,7 @@ mod link;
 pub mod messages;
 mod opening;
 mod outbox;
-pub mod porter;
+pub mod port_keeper;
 pub mod reader;
 mod subject;
 mod watchdog;
@@ -215,12 +215,12 @@ impl Worker {
             Question::Evaluate {
                 expression,
                 frame,
-                patience,
+                timeout,
                 may_run_code,
             } => to_value(self.engine.evaluate(
                 &expression,
                 frame,
-                patience,
+                timeout,
                 may_run_code.then_some(&mut self.inbox),
             )?)?,
             Question::Exception(thread) => to_value(inspection.exception(thread)?)?,

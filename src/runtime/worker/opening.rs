@@ -16,7 +16,7 @@ use crate::runtime::clr::{Callback, Debugger};
 use crate::runtime::debug::{Callbacks, Engine};
 use crate::runtime::values::Target;
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 const POLL: Duration = Duration::from_millis(20);
 const ENDED: &str = "it ended before its first line";
 
@@ -76,7 +76,7 @@ fn attach(
     while gate.as_ref().is_some_and(|gate| !gate.wait(POLL)) {
         ensure!(platform::is_alive(process) && !inbox.is_closed(), ENDED);
         ensure!(
-            started.elapsed() < PATIENCE,
+            started.elapsed() < TIMEOUT,
             "no .NET runtime that allows debugging started in it. Check EnableDiagnostics"
         );
     }
@@ -153,7 +153,7 @@ impl Worker {
             match self.engine.target.process.modules() {
                 Ok(modules) => break modules,
                 Err(cause) => ensure!(
-                    started.elapsed() < PATIENCE,
+                    started.elapsed() < TIMEOUT,
                     "its assemblies cannot be listed: {cause}"
                 ),
             }
@@ -187,7 +187,7 @@ impl Worker {
     fn settle(&mut self) -> Result<()> {
         let target = self.engine.target.clone();
         loop {
-            let callback = match self.inbox.within(PATIENCE) {
+            let callback = match self.inbox.within(TIMEOUT) {
                 Some(Callback::Exited) => bail!(ENDED),
                 Some(Callback::Failed(cause)) => bail!(cause),
                 Some(callback) => callback,

@@ -12,12 +12,12 @@ use tempfile::TempPath;
 use super::messages::{Hold, Origin};
 use crate::metadata::Source;
 use crate::runtime::clr::platform::{self, Frozen, Scratch};
-use crate::runtime::clr::{Dump, Passive, ProcessId, Still};
+use crate::runtime::clr::{Dump, MemorySnapshot, Passive, ProcessId};
 use crate::runtime::heap::model::Captured;
 use crate::runtime::heap::{Heap, Progress};
 
 /// How long to try for a moment between collections. A freeze is cheap, and a dump is not.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 const BETWEEN_FREEZES: Duration = Duration::from_millis(7);
 const DUMP_ATTEMPTS: u32 = 5;
 
@@ -81,21 +81,21 @@ fn open_process(process: ProcessId, hold: Hold, progress: Progress) -> Result<Op
             frozen => frozen?,
         };
         let (memory, threads) = (frozen.memory.clone(), frozen.threads.clone());
-        let still = Still {
+        let snapshot = MemorySnapshot {
             memory,
             threads,
             runtime: runtime.clone(),
             files: files.clone(),
             executable: executable.clone(),
         };
-        let heap = Heap::open(still, progress)?;
+        let heap = Heap::open(snapshot, progress)?;
         let mut opened = Opened {
             heap,
             frozen: Some((frozen, since)),
             turn: Some(Box::new(turn)),
             paused,
         };
-        if hold != Hold::Stopped && opened.heap.is_collecting() && started.elapsed() < PATIENCE {
+        if hold != Hold::Stopped && opened.heap.is_collecting() && started.elapsed() < TIMEOUT {
             paused = opened.thaw();
             std::thread::sleep(BETWEEN_FREEZES);
             continue;
@@ -125,9 +125,9 @@ fn dumped(
         let since = Instant::now();
         let scratch = capture()?;
         (paused, attempts) = (paused + since.elapsed(), attempts + 1);
-        let still = Dump::parse(Source::open(&scratch.file())?)?
+        let snapshot = Dump::parse(Source::open(&scratch.file())?)?
             .into_still(runtime.clone(), platform::files_of(process.pid));
-        let heap = Heap::open(still, progress)?;
+        let heap = Heap::open(snapshot, progress)?;
         if !heap.is_collecting() || attempts == DUMP_ATTEMPTS {
             return Ok((
                 Opened {

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Context, Files, Memory, Runtime, Still};
+use super::{Context, Files, Memory, MemorySnapshot, Runtime};
 use crate::metadata::Source;
 use crate::support::sync::Locked;
 
@@ -94,7 +94,7 @@ impl Dump {
     }
 
     /// A dump from anywhere. Its runtime's libraries come from `runtime`, or else from an installed one.
-    pub fn open(path: &Path, runtime: Option<&Path>) -> Result<Still> {
+    pub fn open(path: &Path, runtime: Option<&Path>) -> Result<MemorySnapshot> {
         let dump = Self::parse(Source::open(path)?)?;
         let (theirs, runtime) = runtime::find(&dump, runtime)?;
         let moved = Some((theirs, runtime.libraries.clone()));
@@ -108,14 +108,14 @@ impl Dump {
         ))
     }
 
-    pub fn into_still(mut self, runtime: Runtime, files: Files) -> Still {
+    pub fn into_still(mut self, runtime: Runtime, files: Files) -> MemorySnapshot {
         let threads = std::mem::take(&mut self.threads);
         (self.files, self.opened) = (files.clone(), Mutex::default());
         let executable = self
             .program()
             .map(|(_, path)| path.clone())
             .unwrap_or_default();
-        Still {
+        MemorySnapshot {
             memory: Arc::new(self),
             threads,
             runtime,

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::{own_group, own_program};
-use crate::runtime::SWEEPER_COMMAND;
+use crate::runtime::helper_commands::SWEEPER_COMMAND;
 
 /// Windows cannot remove a file that is being written, so the sweeper keeps trying for this long.
 const SWEEP_TIMEOUT: Duration = Duration::from_secs(30 * 60);

@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 
 use super::statics::{self, Slot};
 use crate::metadata::ecma::Token;
-use crate::runtime::debug::variables;
 use crate::runtime::heap::Heap;
 use crate::runtime::heap::model::RootInfo;
 use crate::runtime::heap::threads::Thread;
+use crate::runtime::inspect::variables;
 
 const DEPENDENT: u32 = 6;
 const PINNED_HEAP: usize = 4;

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use crate::metadata::ecma::Token;
-use crate::runtime::debug::Frame;
 use crate::runtime::heap::Heap;
 use crate::runtime::heap::model::Call;
 use crate::runtime::heap::types::FIRST_FIELD;
+use crate::runtime::inspect::Frame;
 
 /// In a `Continuation` of .NET 11, which names no fields.
 const NEXT: u64 = 8;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::model::{Address, Call, Locks, Stack};
 use super::{Heap, Listing, tasks};
 use crate::runtime::clr;
-use crate::runtime::debug::Frame;
+use crate::runtime::inspect::Frame;
 use crate::runtime::model::fitting;
 use crate::support::text::count;
 

@@ -16,8 +16,8 @@ impl StartupGate {
     }
 
     /// Whether the runtime reached the gate within this time.
-    pub fn wait(&self, patience: Duration) -> bool {
-        let until = (SystemTime::now() + patience)
+    pub fn wait(&self, timeout: Duration) -> bool {
+        let until = (SystemTime::now() + timeout)
             .duration_since(UNIX_EPOCH)
             .unwrap_or_default();
         let until = libc::timespec {

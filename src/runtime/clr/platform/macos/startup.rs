@@ -24,11 +24,11 @@ impl StartupGate {
     }
 
     /// Whether the runtime reached the gate within this time.
-    pub fn wait(&self, patience: Duration) -> bool {
+    pub fn wait(&self, timeout: Duration) -> bool {
         let started = Instant::now();
         // SAFETY: the semaphore is open.
         while !self.0.has_started() && unsafe { libc::sem_trywait(self.1.started) } != 0 {
-            if started.elapsed() >= patience {
+            if started.elapsed() >= timeout {
                 return false;
             }
             std::thread::sleep(POLL);

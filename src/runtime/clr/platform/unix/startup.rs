@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::{names, own_group};
 use crate::program::start::Start;
-use crate::runtime::HOLD_COMMAND;
 use crate::runtime::clr::ProcessId;
 use crate::runtime::clr::platform::own_program;
+use crate::runtime::helper_commands::HOLD_COMMAND;
 
 /// Its process runs nothing of the program until [`release`].
 pub fn held(start: &Start) -> io::Result<Command> {

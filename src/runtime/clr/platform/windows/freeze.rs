@@ -21,8 +21,8 @@ use windows_sys::Win32::System::Threading::{
 
 use super::processes::{Opened, READ};
 use super::{capture, own_group, own_program, owned};
-use crate::runtime::HOLD_COMMAND;
 use crate::runtime::clr::{Context, Memory};
+use crate::runtime::helper_commands::HOLD_COMMAND;
 
 windows_link::link!("ntdll.dll" "system" fn NtSuspendProcess(process: *mut c_void) -> i32);
 windows_link::link!("ntdll.dll" "system" fn NtResumeProcess(process: *mut c_void) -> i32);

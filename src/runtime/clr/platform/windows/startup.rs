@@ -65,10 +65,10 @@ impl StartupGate {
     }
 
     /// Whether the runtime reached the gate within this time.
-    pub fn wait(&self, patience: Duration) -> bool {
+    pub fn wait(&self, timeout: Duration) -> bool {
         // SAFETY: the handle is open.
         let is_set = |event: &OwnedHandle| unsafe {
-            WaitForSingleObject(event.as_raw_handle(), patience.as_millis() as u32)
+            WaitForSingleObject(event.as_raw_handle(), timeout.as_millis() as u32)
         };
         self.started.as_ref().map(is_set) == Some(WAIT_OBJECT_0)
     }

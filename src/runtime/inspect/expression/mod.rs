@@ -5,7 +5,7 @@
 
 mod arithmetic;
 mod assignment;
-mod calls;
+pub mod calls;
 mod condition;
 mod conversions;
 mod evaluator;
@@ -13,9 +13,8 @@ mod formatting;
 mod getters;
 mod linq;
 mod members;
-mod operand;
+pub mod operand;
 mod operators;
-mod runner;
 mod strings;
 mod syntax;
 mod type_lookup;
@@ -23,5 +22,4 @@ mod type_lookup;
 pub use condition::Condition;
 pub use evaluator::Evaluator;
 pub use operand::Thrown;
-pub use runner::{Callbacks, Runner};
 pub use syntax::{Expr, Piece, parse, parse_template};

@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
-use super::breakpoints::Breakpoints;
 use super::frame::Frame;
 use super::source::SourceText;
-use super::{exceptions, locals, stack};
+use super::{locals, stack};
 use crate::runtime::clr;
+use crate::runtime::debug::breakpoints::Breakpoints;
+use crate::runtime::inspect::exceptions;
 use crate::runtime::model::{
     self, Page, RESULT_BYTES, Scope, Stop, StopReason, Variable, Window, fitting,
 };
@@ -165,7 +166,7 @@ impl Inspection {
     }
 
     /// Takes a new look at the thread that stopped, after other threads have run.
-    pub(super) fn refocus(&mut self, breakpoints: &Breakpoints) {
+    pub fn refocus(&mut self, breakpoints: &Breakpoints) {
         let thread = self.focus.take().map(|(thread, ..)| thread);
         self.expire();
         self.stop(StopReason::Pause, thread, false, breakpoints);
@@ -284,7 +285,7 @@ impl Inspection {
     }
 
     /// The named frame, or else the stop's, with its thread.
-    pub(super) fn frame(&self, id: Option<u32>) -> Result<(clr::Thread, Frame)> {
+    pub fn frame(&self, id: Option<u32>) -> Result<(clr::Thread, Frame)> {
         let id = id
             .or_else(|| self.focus.as_ref()?.1)
             .context("the stop has no managed frame. Pass a frameId from get_callstack")?;
@@ -344,7 +345,7 @@ impl Inspection {
         }
     }
 
-    pub(super) fn reference(&mut self, node: Node, has_children: bool) -> u32 {
+    pub fn reference(&mut self, node: Node, has_children: bool) -> u32 {
         if has_children {
             self.nodes.add(node)
         } else {

@@ -5,16 +5,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::calls::{self, Method};
-use super::operand::{Operand, Thrown};
 use crate::metadata::ecma::Primitive;
 use crate::runtime::clr::{self, Callback, Cast, Handle, platform};
-use crate::runtime::debug::exceptions;
-use crate::runtime::debug::frame::Frame;
+use crate::runtime::inspect::exceptions;
+use crate::runtime::inspect::expression::calls::{self, Method};
+use crate::runtime::inspect::expression::operand::{Operand, Thrown};
+use crate::runtime::inspect::frame::Frame;
 use crate::runtime::values::{Scalar, Target, Type, Value};
 
 /// How long an abort is given, first a polite one and then a rude one.
-const ABORT_PATIENCE: Duration = Duration::from_secs(1);
+const ABORT_TIMEOUT: Duration = Duration::from_secs(1);
 /// How long an evaluation may go on once its session is ending. An abort can harm the program, so a call
 /// that is about to return is left to do so.
 const ENDING_GRACE: Duration = Duration::from_secs(2);
@@ -39,7 +39,7 @@ const GOES_ON_LATER: &str = "That thread goes on from its stop once the wait end
 
 /// Where the runtime's callbacks come from.
 pub trait Callbacks {
-    fn within(&mut self, patience: Duration) -> Option<Callback>;
+    fn within(&mut self, timeout: Duration) -> Option<Callback>;
     /// Whether the session is ending, so that nobody wants an evaluation's result any more.
     fn is_ending(&mut self) -> bool;
     /// Makes it the next one again.
@@ -52,7 +52,7 @@ pub struct Runner<'a> {
     callbacks: &'a mut dyn Callbacks,
     deadline: Instant,
     /// What else happened meanwhile. These have been answered, but not acted on.
-    pub overheard: Vec<Callback>,
+    pub deferred: Vec<Callback>,
     /// Whether a time-out has let the other threads run, so that what was known of them is stale.
     pub has_let_go: bool,
 }
@@ -69,13 +69,13 @@ impl<'a> Runner<'a> {
             thread: thread.clone(),
             callbacks,
             deadline,
-            overheard: Vec::new(),
+            deferred: Vec::new(),
             has_let_go: false,
         }
     }
 
     /// Each argument comes with its parameter's type, to which it already converts.
-    pub(super) fn call(
+    pub fn call(
         &mut self,
         method: &Method,
         this: Option<&Operand>,
@@ -128,7 +128,7 @@ impl<'a> Runner<'a> {
     }
 
     /// A boxed struct of zeros.
-    pub(super) fn allocate(&mut self, ty: &Type) -> Result<Value> {
+    pub fn allocate(&mut self, ty: &Type) -> Result<Value> {
         let class = ty
             .definition
             .as_ref()
@@ -140,7 +140,7 @@ impl<'a> Runner<'a> {
     }
 
     /// The operand as something in the target, made there if need be. `None` for null.
-    pub(super) fn materialize(&mut self, operand: &Operand) -> Result<Option<Value>> {
+    pub fn materialize(&mut self, operand: &Operand) -> Result<Option<Value>> {
         let no_like = || format!("{} cannot be passed to the program", operand.type_name());
         match operand {
             Operand::Null => Ok(None),
@@ -166,12 +166,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Sets a reference, or the bytes of what `place` holds.
-    pub(super) fn store(
-        &mut self,
-        place: &Value,
-        value: &Operand,
-        is_reference: bool,
-    ) -> Result<()> {
+    pub fn store(&mut self, place: &Value, value: &Operand, is_reference: bool) -> Result<()> {
         if is_reference {
             let object = self
                 .materialize(value)?
@@ -262,7 +257,7 @@ impl<'a> Runner<'a> {
                 _ if callback
                     .thread()
                     .is_some_and(|thread| self.has_let_go || thread.id() == self.thread.id()) => {}
-                other => self.overheard.push(other),
+                other => self.deferred.push(other),
             }
             self.target.resume()?;
         }
@@ -273,8 +268,7 @@ impl<'a> Runner<'a> {
     fn abort<T>(&mut self, eval: &clr::Eval) -> Result<T> {
         let process = self.target.process.clone();
         self.has_let_go = true;
-        self.overheard
-            .retain(|callback| callback.thread().is_none());
+        self.deferred.retain(|callback| callback.thread().is_none());
         for is_rude in [false, true] {
             process.stop(0)?;
             process.set_all_threads_state(false, None)?;
@@ -287,7 +281,7 @@ impl<'a> Runner<'a> {
                 eval.abort()
             };
             self.target.resume()?;
-            if self.wait(eval, Instant::now() + ABORT_PATIENCE)?.is_some() {
+            if self.wait(eval, Instant::now() + ABORT_TIMEOUT)?.is_some() {
                 let aborted = "the evaluation timed out and was aborted. The other threads ran meanwhile, so earlier ids are stale";
                 if let Err(cause) = self.unblock_activation_signal() {
                     log::warn!("a thread's activation signal could not be unblocked: {cause:#}");
@@ -320,7 +314,7 @@ impl<'a> Runner<'a> {
         const WAITED: &str =
             "the evaluation timed out as it waited for a lock, so the other threads were let go";
         self.target.resume()?;
-        if self.wait(eval, Instant::now() + ABORT_PATIENCE)?.is_some() {
+        if self.wait(eval, Instant::now() + ABORT_TIMEOUT)?.is_some() {
             bail!("{WAITED}. It then ran to its end, and earlier ids are stale");
         }
         self.target.process.stop(0)?;

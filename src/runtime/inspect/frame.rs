@@ -10,7 +10,7 @@ use crate::metadata::ecma::{Id, Token};
 use crate::metadata::symbols::{RUNTIME_ASYNC, generated};
 use crate::runtime::clr::{self, Cast};
 use crate::runtime::modules::Module;
-use crate::runtime::values::{Fresh, Target, Type, Value};
+use crate::runtime::values::{Refetchable, Target, Type, Value};
 
 #[derive(Clone)]
 pub struct Frame {
@@ -26,7 +26,7 @@ pub struct Frame {
 
 #[derive(Clone)]
 enum Storage {
-    Runtime(Rc<Fresh<clr::IlFrame>>),
+    Runtime(Rc<Refetchable<clr::IlFrame>>),
     /// A suspended state machine keeps everything in its fields.
     Machine(Value),
 }
@@ -104,7 +104,7 @@ impl Frame {
                 .context("the frame has no method")?,
             offset: raw.offset()?,
             is_awaiting: false,
-            storage: Storage::Runtime(Rc::new(Fresh::new(target, Some(raw), fetch))),
+            storage: Storage::Runtime(Rc::new(Refetchable::new(target, Some(raw), fetch))),
         })
     }
 

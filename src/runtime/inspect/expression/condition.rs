@@ -9,10 +9,11 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::operand::Operand;
-use super::{Evaluator, Expr, Runner};
+use super::{Evaluator, Expr};
 use crate::metadata::ecma::Primitive;
 use crate::runtime::clr::{self, Context};
-use crate::runtime::debug::frame::Frame;
+use crate::runtime::debug::Runner;
+use crate::runtime::inspect::frame::Frame;
 use crate::runtime::values::{Scalar, Target, Value};
 
 /// `ELEMENT_TYPE_BOOLEAN` to `ELEMENT_TYPE_R8`.

@@ -6,12 +6,13 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::operand::{ARRAY, Operand};
-use super::runner::Runner;
 use super::syntax::{Expr, Literal, TypeSyntax};
 use super::{arithmetic, conversions};
 use crate::runtime::clr;
-use crate::runtime::debug::frame::Frame;
-use crate::runtime::debug::{exceptions, locals};
+use crate::runtime::debug::Runner;
+use crate::runtime::inspect::exceptions;
+use crate::runtime::inspect::frame::Frame;
+use crate::runtime::inspect::locals;
 use crate::runtime::values::{Target, Type, Value};
 use crate::support::text;
 
