@@ -294,6 +294,45 @@ impl Value {
         found.with_context(|| format!("{} has no field {name}", ty.short_name()))
     }
 
+    /// The instance field that the type `owner` declares under this metadata name. `owner` is a reflection
+    /// name without type arguments, such as ``System.Collections.Generic.List`1``.
+    pub fn field_of(&self, owner: &str, name: &str) -> Result<Self> {
+        self.find_field(name, |ty| ty.generic_name == owner)
+    }
+
+    /// An instance field that the value's exact type declares. This is for structs, sealed classes and the
+    /// compiler's own types, which no other type can derive from.
+    pub fn own_field(&self, name: &str) -> Result<Self> {
+        let exact = self.ty()?;
+        self.find_field(name, |ty| *ty == exact)
+    }
+
+    /// An instance field that a type of the core library declares. This is for the runtime's internal
+    /// types whose names change between releases. A field of a user's subclass is never taken for it.
+    pub fn core_library_field(&self, name: &str) -> Result<Self> {
+        let core = self.target().modules.core_library()?;
+        self.find_field(name, |ty| {
+            let definition = ty.definition.as_ref();
+            definition.is_some_and(|definition| Rc::ptr_eq(&definition.module, &core))
+        })
+    }
+
+    fn find_field(&self, name: &str, is_owner: impl Fn(&Type) -> bool) -> Result<Self> {
+        let ty = self.ty()?;
+        for owner in ty.lineage().filter(is_owner) {
+            let mut fields = owner.fields().iter();
+            if let Some(field) = fields.find(|field| !field.is_static && field.name == name) {
+                return Ok(self.declared(&owner, field));
+            }
+        }
+        bail!("{} has no field {name}", ty.short_name())
+    }
+
+    /// The value as a number that counts something.
+    pub fn as_count(&self) -> Result<usize> {
+        usize::try_from(self.integer()?).context("a count is negative")
+    }
+
     /// Follows fields whose names are joined by dots.
     pub fn path(&self, names: &str) -> Result<Self> {
         names
