@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::tool::{Bare, Call, Effect, InSession, Tool, bare, number, timeout, yes};
+use super::tool::{Bare, Call, Effect, InSession, Tool, bare, number, timeout_of, yes};
 use crate::client::Conversation;
 use crate::runtime::model::{RESULT_BYTES, State, Step, StepKind};
 use crate::runtime::session::{Outcome, Session};

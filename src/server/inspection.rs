@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::tool::{Call, Effect, InSession, Tool, bare, number, timeout, window};
+use super::tool::{Call, Effect, InSession, Tool, bare, number, timeout_of, window};
 use crate::runtime::model::{Evaluation, Exception, Frame, Page, Scope, Thread, Variable, Window};
 use crate::runtime::session::Question;
 

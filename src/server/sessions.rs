@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::INSTRUCTIONS;
 use super::tool::{
-    Bare, Call, Effect, InSession, Nothing, Remark, Tool, bare, number, timeout, yes,
+    Bare, Call, Effect, InSession, Nothing, Remark, Tool, bare, number, timeout_of, yes,
 };
 use crate::program::{start, tests};
 use crate::runtime::model::{Process, RESULT_BYTES, State, Stop, fitting};
