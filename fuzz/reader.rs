@@ -35,7 +35,7 @@ fn as_assembly(file: &Source) -> Result<()> {
     };
     let tables = &assembly.tables;
     let _ = assembly.is_reference();
-    let _ = assembly.list_methods(
+    let _ = assembly.method_rows(
         &MethodFilter::default(),
         assembly.pdb().unwrap_or(None).as_ref(),
     );

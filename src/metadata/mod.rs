@@ -15,6 +15,7 @@ pub mod bundle;
 mod cursor;
 pub mod ecma;
 mod error;
+pub mod names;
 pub mod pdb;
 mod source;
 pub mod symbols;

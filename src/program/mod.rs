@@ -32,6 +32,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
+pub use self::method_rows as list_methods;
 use crate::metadata::bundle::{self, Host};
 use crate::metadata::ecma::Image;
 use crate::metadata::symbols::{Assembly, MethodFilter, MethodRow};
@@ -206,10 +207,7 @@ fn assemblies_in(folder: &Path) -> Result<Vec<Location>> {
 }
 
 /// An assembly's methods for a listing, and a warning if its PDB gives no lines.
-pub fn list_methods(
-    path: &Path,
-    filter: &MethodFilter,
-) -> Result<(Vec<MethodRow>, Option<String>)> {
+pub fn method_rows(path: &Path, filter: &MethodFilter) -> Result<(Vec<MethodRow>, Option<String>)> {
     let (location, assembly) = open_assembly(path)?;
     let path = location.path();
     let (pdb, warning) = match assembly.pdb() {
@@ -223,7 +221,7 @@ pub fn list_methods(
         ),
     };
     let rows = assembly
-        .list_methods(filter, pdb.as_ref())
+        .method_rows(filter, pdb.as_ref())
         .with_context(|| format!("cannot read {}", path.display()))?;
     Ok((rows, warning))
 }

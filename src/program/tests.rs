@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::start::{Start, dotnet, only_project};
@@ -49,6 +49,18 @@ pub struct Suite {
     runner: Runner,
 }
 
+/// Why a project that builds gives no tests to run.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum BuildError {
+    #[error("the build did not say what it made. It needs SDK 8 or later")]
+    NoProperties,
+    #[error("the build made no assembly for .NET")]
+    NoAssembly,
+    #[error("it is not a test project")]
+    NotATestProject,
+}
+
+/// What a build produced.
 pub enum Built {
     Suite(Suite),
     /// The project has several frameworks, and must be built again for this one.
@@ -90,7 +102,7 @@ impl Request {
         })
     }
 
-    /// Writes what [`Self::built`] reads to standard output, and errors to standard error.
+    /// Writes what [`Self::read_build`] reads to standard output, and errors to standard error.
     pub fn build(&self) -> Result<Start> {
         let escaped = |value: &str| {
             value
@@ -118,45 +130,73 @@ impl Request {
     }
 
     pub fn built(&self, output: &str) -> Result<Built> {
-        let json = output
-            .find("{\n")
-            .or(output.find("{\r"))
-            .and_then(|start| serde_json::from_str::<Value>(&output[start..]).ok());
-        let json = json.context("the build did not say what it made. It needs SDK 8 or later")?;
-        let text = |name: &str| json["Properties"][name].as_str().unwrap_or_default().trim();
-        let is = |name| text(name).eq_ignore_ascii_case("true");
-        let assembly = PathBuf::from(text("TargetPath"));
+        self.read_build(output).map_err(|error| match error {
+            BuildError::NotATestProject => {
+                anyhow::anyhow!("{error}. For a program, call debug_launch")
+            }
+            _ => error.into(),
+        })
+    }
+
+    /// Interprets the standard output of the command that [`Self::build`] gave.
+    pub fn read_build(&self, output: &str) -> Result<Built, BuildError> {
+        let properties = Properties::parse(output).ok_or(BuildError::NoProperties)?;
+        let assembly = PathBuf::from(properties.text("TargetPath"));
         if !assembly.is_file() {
-            let is_core = |name: &&str| name.contains('.') && !name.starts_with("netstandard");
-            let framework = text("TargetFrameworks")
-                .split(';')
-                .map(str::trim)
-                .find(is_core)
-                .filter(|_| self.framework.is_none());
-            return Ok(Built::Needs(
-                framework
-                    .context("the build made no assembly for .NET")?
-                    .to_owned(),
-            ));
+            return match properties.first_core_framework() {
+                Some(framework) if self.framework.is_none() => {
+                    Ok(Built::Needs(framework.to_owned()))
+                }
+                _ => Err(BuildError::NoAssembly),
+            };
         }
         let runner = if assembly.with_file_name("xunit.v3.core.dll").exists() {
             Runner::Xunit {
-                on_platform: is("UseMicrosoftTestingPlatformRunner"),
+                on_platform: properties.is_true("UseMicrosoftTestingPlatformRunner"),
             }
-        } else if is("IsTestingPlatformApplication") {
+        } else if properties.is_true("IsTestingPlatformApplication") {
             Runner::Platform
-        } else {
-            ensure!(
-                is("IsTestProject"),
-                "it is not a test project. For a program, call debug_launch"
-            );
+        } else if properties.is_true("IsTestProject") {
             Runner::VsTest
+        } else {
+            return Err(BuildError::NotATestProject);
         };
         Ok(Built::Suite(Suite {
             request: self.clone(),
             assembly,
             runner,
         }))
+    }
+}
+
+/// The MSBuild properties that a build printed.
+struct Properties(Value);
+
+impl Properties {
+    /// Parses the JSON that ends a build's output.
+    fn parse(output: &str) -> Option<Self> {
+        let start = output.find("{\n").or(output.find("{\r"))?;
+        serde_json::from_str(&output[start..]).ok().map(Self)
+    }
+
+    /// A property's value, which is empty if the property is not set.
+    fn text(&self, name: &str) -> &str {
+        self.0["Properties"][name]
+            .as_str()
+            .unwrap_or_default()
+            .trim()
+    }
+
+    fn is_true(&self, name: &str) -> bool {
+        self.text(name).eq_ignore_ascii_case("true")
+    }
+
+    /// The first of the project's target frameworks that is neither .NET Framework nor .NET Standard.
+    fn first_core_framework(&self) -> Option<&str> {
+        self.text("TargetFrameworks")
+            .split(';')
+            .map(str::trim)
+            .find(|name| name.contains('.') && !name.starts_with("netstandard"))
     }
 }
 
@@ -226,31 +266,54 @@ impl Suite {
     }
 }
 
-/// From the totals with which every runner ends its output.
+/// The counts with which every runner ends its output.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Totals {
+    pub failed: u64,
+    pub passed: u64,
+    pub skipped: u64,
+}
+
+impl Totals {
+    /// Finds the totals in a run's output. Gives `None` if the tests did not finish.
+    pub fn parse(output: &str) -> Option<Self> {
+        let output = output.to_ascii_lowercase();
+        let total = last_count(&output, "total:")?;
+        let failed = last_count(&output, "failed:").unwrap_or(0);
+        let skipped = last_count(&output, "skipped:").unwrap_or(0);
+        Some(Self {
+            failed,
+            passed: total.saturating_sub(failed + skipped),
+            skipped,
+        })
+    }
+}
+
+impl std::fmt::Display for Totals {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            formatter,
+            "tests: {} failed, {} passed, {} skipped",
+            self.failed, self.passed, self.skipped
+        )
+    }
+}
+
+/// The number after the last `label` that is followed by one.
+fn last_count(output: &str, label: &str) -> Option<u64> {
+    output.rmatch_indices(label).find_map(|(start, _)| {
+        let rest = output[start + label.len()..].trim_start();
+        let digits = rest
+            .split(|character: char| !character.is_ascii_digit())
+            .next()?;
+        digits.parse().ok()
+    })
+}
+
 pub fn outcome(output: &str) -> String {
-    let output = output.to_ascii_lowercase();
-    let last = |label: &str| {
-        let number = |(at, _): (usize, &str)| {
-            output[at + label.len()..]
-                .trim_start()
-                .split(|digit: char| !digit.is_ascii_digit())
-                .next()?
-                .parse::<u64>()
-                .ok()
-        };
-        output.rmatch_indices(label).find_map(number)
-    };
-    let Some(total) = last("total:") else {
-        return "the tests did not finish. get_output has what they wrote".to_owned();
-    };
-    let [failed, skipped] = ["failed:", "skipped:"].map(|label| last(label).unwrap_or(0));
-    let details = if failed > 0 {
-        ". get_output has each failure"
-    } else {
-        ""
-    };
-    format!(
-        "tests: {failed} failed, {} passed, {skipped} skipped{details}",
-        total.saturating_sub(failed + skipped)
-    )
+    match Totals::parse(output) {
+        None => "the tests did not finish. get_output has what they wrote".to_owned(),
+        Some(totals) if totals.failed > 0 => format!("{totals}. get_output has each failure"),
+        Some(totals) => totals.to_string(),
+    }
 }

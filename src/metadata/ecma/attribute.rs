@@ -3,23 +3,29 @@
 //! A blob does not say how wide an enum is. The caller is asked; where it does not know, because the
 //! enum's assembly is not at hand, the widths are tried until the blob reads exactly to its end.
 
-use super::{Primitive, Value};
+use super::{ElementType, Primitive, Value};
 use crate::metadata::cursor::Cursor;
 use crate::metadata::{Error, Result};
 
 const MAX_DEPTH: u32 = 16;
-/// The likeliest first.
+/// The underlying types to try for an unknown enum, the likeliest first.
 const ENUM_WIDTHS: [Primitive; 4] = [
     Primitive::Int32,
     Primitive::Int64,
     Primitive::Byte,
     Primitive::Int16,
 ];
-/// Every combination for four unknown enums; any further ones are taken to be `int`.
-const MAX_TRIES: usize = 256;
+/// How many unknown enums have their widths tried. Any further ones are taken to be `int`.
+const MAX_UNKNOWN_ENUMS: usize = 4;
 
-const FIELD: u8 = 0x53;
-const PROPERTY: u8 = 0x54;
+/// The first two bytes of every blob.
+const PROLOG: u16 = 1;
+/// The byte that stands for a null string, in place of a length.
+const NULL_STRING: u8 = 0xFF;
+/// The length of a null array.
+const NULL_ARRAY: u32 = u32::MAX;
+/// What an error says was being read.
+const WHAT: &str = "an attribute's value";
 
 /// A type that an attribute's argument can have.
 #[derive(Clone)]
@@ -61,10 +67,8 @@ pub fn decode(
             return result;
         }
         decoder.attempt += 1;
-        let combinations = ENUM_WIDTHS
-            .len()
-            .saturating_pow(decoder.unknown.len() as u32);
-        if decoder.attempt >= combinations.min(MAX_TRIES) {
+        let combinations = ENUM_WIDTHS.len().pow(decoder.unknown.len() as u32);
+        if decoder.attempt >= combinations {
             return Err(Error::Corrupt(
                 "an attribute does not decode with any width of its enums",
             ));
@@ -72,8 +76,6 @@ pub fn decode(
         decoder.cursor = Cursor::new(blob, WHAT);
     }
 }
-
-const WHAT: &str = "an attribute's value";
 
 struct Decoder<'a> {
     cursor: Cursor<'a>,
@@ -85,7 +87,7 @@ struct Decoder<'a> {
 
 impl Decoder<'_> {
     fn arguments(&mut self, parameters: &[ArgumentType]) -> Result<Arguments> {
-        if self.cursor.u16()? != 1 {
+        if self.cursor.u16()? != PROLOG {
             return Err(Error::Corrupt("an attribute's value has no prolog"));
         }
         let fixed = parameters
@@ -98,23 +100,28 @@ impl Decoder<'_> {
         Ok(Arguments { fixed, named })
     }
 
+    /// Reads a named argument.
     fn named(&mut self) -> Result<(String, Value)> {
-        if !matches!(self.cursor.u8()?, FIELD | PROPERTY) {
+        let target = ElementType::from(self.cursor.u8()?);
+        if !matches!(target, ElementType::FIELD | ElementType::PROPERTY) {
             return Err(Error::Corrupt(
                 "an attribute's named argument is no field or property",
             ));
         }
         let kind = self.kind()?;
-        Ok((self.string()?.unwrap_or_default(), self.value(&kind, 0)?))
+        let name = self.string()?.unwrap_or_default();
+        Ok((name, self.value(&kind, 0)?))
     }
 
+    /// Reads the type that precedes a named argument or a boxed value.
     fn kind(&mut self) -> Result<ArgumentType> {
-        let is_array = self.cursor.eat(0x1D);
-        let kind = match self.cursor.u8()? {
-            0x50 => ArgumentType::Type,
-            0x51 => ArgumentType::Primitive(Primitive::Object),
-            0x55 => ArgumentType::Enum(self.string()?.unwrap_or_default()),
-            code => Primitive::from_element_type(code)
+        let is_array = self.cursor.eat(ElementType::SZARRAY.byte());
+        let kind = match ElementType::from(self.cursor.u8()?) {
+            ElementType::SYSTEM_TYPE => ArgumentType::Type,
+            ElementType::BOXED => ArgumentType::Primitive(Primitive::Object),
+            ElementType::ENUM => ArgumentType::Enum(self.string()?.unwrap_or_default()),
+            code => code
+                .primitive()
                 .map(ArgumentType::Primitive)
                 .ok_or(Error::Corrupt(
                     "an attribute's argument has an unknown type",
@@ -146,7 +153,7 @@ impl Decoder<'_> {
             ArgumentType::Enum(name) => Value::read(self.width_of(name), &mut self.cursor),
             ArgumentType::Array(element) => {
                 let len = self.cursor.u32()?;
-                if len == u32::MAX {
+                if len == NULL_ARRAY {
                     return Ok(Value::Null);
                 }
                 let element = match &**element {
@@ -161,23 +168,31 @@ impl Decoder<'_> {
         }
     }
 
+    /// The type to read an enum as: its real underlying type if that is known, or else this attempt's guess.
     fn width_of(&mut self, name: &str) -> Primitive {
-        let digit = match self.unknown.iter().position(|unknown| unknown == name) {
-            Some(digit) => digit,
-            None => match (self.underlying)(name) {
-                Some(known) => return known,
-                None if self.unknown.len() == MAX_TRIES.ilog(4) as usize => return ENUM_WIDTHS[0],
-                None => {
-                    self.unknown.push(name.to_owned());
-                    self.unknown.len() - 1
-                }
-            },
-        };
-        ENUM_WIDTHS[self.attempt >> (2 * digit) & 3]
+        if let Some(index) = self.unknown.iter().position(|unknown| unknown == name) {
+            return self.guess(index);
+        }
+        if let Some(known) = (self.underlying)(name) {
+            return known;
+        }
+        if self.unknown.len() == MAX_UNKNOWN_ENUMS {
+            return Primitive::Int32;
+        }
+        self.unknown.push(name.to_owned());
+        self.guess(self.unknown.len() - 1)
     }
 
+    /// This attempt's guess for the enum at `index` of `unknown`.
+    fn guess(&self, index: usize) -> Primitive {
+        let base = ENUM_WIDTHS.len();
+        let digit = self.attempt / base.pow(index as u32) % base;
+        ENUM_WIDTHS[digit]
+    }
+
+    /// Reads a string, which may be null.
     fn string(&mut self) -> Result<Option<String>> {
-        if self.cursor.eat(0xFF) {
+        if self.cursor.eat(NULL_STRING) {
             return Ok(None);
         }
         Ok(Some(
@@ -189,6 +204,9 @@ impl Decoder<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    const FIELD: u8 = ElementType::FIELD.byte();
+    const PROPERTY: u8 = ElementType::PROPERTY.byte();
 
     #[test]
     fn two_unknown_enums_of_different_widths_are_told_apart() {

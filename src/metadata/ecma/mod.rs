@@ -2,6 +2,7 @@
 
 pub mod attribute;
 mod column;
+mod element_type;
 pub mod handlers;
 pub mod il;
 mod image;
@@ -17,9 +18,10 @@ mod tests;
 mod value;
 
 pub use column::{BlobRef, GuidRef, Id, Row, StringRef, Token};
+pub use element_type::{ElementType, Primitive};
 pub use image::Image;
 pub use pe::DebugEntry;
 pub use reader::{Metadata, guid_value};
 pub use rows::Table;
 pub use streams::Streams;
-pub use value::{Primitive, Value};
+pub use value::Value;

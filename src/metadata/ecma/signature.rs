@@ -1,7 +1,7 @@
 //! Signature blobs (II.23.2). Tokens in them stay tokens, so a decoded type is no larger than its blob.
 
 use super::rows::TypeDefOrRef;
-use super::{Primitive, Table, Token};
+use super::{ElementType, Primitive, Table, Token};
 use crate::metadata::cursor::Cursor;
 use crate::metadata::{Error, Result};
 
@@ -10,13 +10,14 @@ const MAX_SIZE: usize = 64 << 10;
 /// The runtime's own limit.
 const MAX_RANK: u32 = 32;
 
+// The first byte of a signature says what kind it is. A method's has its calling convention and flags there.
+const CONVENTION_MASK: u8 = 0x0F;
 const GENERIC: u8 = 0x10;
+const HAS_THIS: u8 = 0x20;
 const FIELD: u8 = 0x06;
 const INSTANTIATION: u8 = 0x0A;
-const CLASS: u8 = 0x12;
-const VALUE_TYPE: u8 = 0x11;
-const SENTINEL: u8 = 0x41;
 
+/// A type as a signature spells it.
 #[derive(Clone, Debug, PartialEq)]
 #[expect(clippy::enum_variant_names, reason = "a type parameter is called that")]
 pub enum Type {
@@ -55,6 +56,18 @@ pub struct MethodSignature {
     pub generic_count: u32,
     pub returns: Type,
     pub parameters: Vec<Type>,
+}
+
+impl MethodSignature {
+    /// Whether the method takes a `this` before its parameters.
+    pub fn has_this(&self) -> bool {
+        self.header & HAS_THIS != 0
+    }
+
+    /// Whether the calling convention is the ordinary one of managed code.
+    pub fn has_default_convention(&self) -> bool {
+        self.header & CONVENTION_MASK == 0
+    }
 }
 
 impl Type {
@@ -104,6 +117,7 @@ pub fn instantiation(blob: &[u8]) -> Result<Vec<Type>> {
     read_arguments(&mut cursor, 0)
 }
 
+/// Gives a cursor at the start of a blob that is not too long.
 fn start(blob: &[u8]) -> Result<Cursor<'_>> {
     if blob.len() > MAX_SIZE {
         return Err(Error::Limit("a signature is longer than 64 KiB"));
@@ -128,11 +142,11 @@ fn read_method(cursor: &mut Cursor<'_>, depth: u32) -> Result<MethodSignature> {
     };
     let count = cursor.compressed()?;
     let returns = read_type(cursor, depth)?;
-    let parameter = |_| {
-        cursor.eat(SENTINEL);
-        read_type(cursor, depth)
-    };
-    let parameters = (0..count).map(parameter).collect::<Result<_>>()?;
+    let mut parameters = Vec::new();
+    for _ in 0..count {
+        cursor.eat(ElementType::SENTINEL.byte());
+        parameters.push(read_type(cursor, depth)?);
+    }
     Ok(MethodSignature {
         header,
         generic_count,
@@ -152,33 +166,34 @@ fn read_type(cursor: &mut Cursor<'_>, depth: u32) -> Result<Type> {
         return Err(Error::Limit("a signature nests deeper than 64 levels"));
     }
     let inner = |cursor: &mut Cursor<'_>| read_type(cursor, depth + 1).map(Box::new);
-    Ok(match cursor.u8()? {
-        0x0F => Type::Pointer(inner(cursor)?),
-        0x10 => Type::ByRef(inner(cursor)?),
-        code @ (VALUE_TYPE | CLASS) => Type::Named {
+    Ok(match ElementType::from(cursor.u8()?) {
+        ElementType::PTR => Type::Pointer(inner(cursor)?),
+        ElementType::BYREF => Type::ByRef(inner(cursor)?),
+        code @ (ElementType::VALUETYPE | ElementType::CLASS) => Type::Named {
             token: read_named(cursor)?,
-            is_value_type: code == VALUE_TYPE,
+            is_value_type: code == ElementType::VALUETYPE,
             arguments: Vec::new(),
         },
-        0x13 => Type::TypeParameter(cursor.compressed()?),
-        0x14 => Type::Array {
+        ElementType::VAR => Type::TypeParameter(cursor.compressed()?),
+        ElementType::ARRAY => Type::Array {
             element: inner(cursor)?,
             rank: read_shape(cursor)?,
         },
-        0x15 => Type::Named {
-            is_value_type: cursor.u8()? == VALUE_TYPE,
+        ElementType::GENERICINST => Type::Named {
+            is_value_type: cursor.u8()? == ElementType::VALUETYPE.byte(),
             token: read_named(cursor)?,
             arguments: read_arguments(cursor, depth + 1)?,
         },
-        0x1B => Type::FunctionPointer(Box::new(read_method(cursor, depth + 1)?)),
-        0x1D => Type::Vector(inner(cursor)?),
-        0x1E => Type::MethodParameter(cursor.compressed()?),
-        code @ (0x1F | 0x20) => Type::Modified {
+        ElementType::FNPTR => Type::FunctionPointer(Box::new(read_method(cursor, depth + 1)?)),
+        ElementType::SZARRAY => Type::Vector(inner(cursor)?),
+        ElementType::MVAR => Type::MethodParameter(cursor.compressed()?),
+        code @ (ElementType::CMOD_REQD | ElementType::CMOD_OPT) => Type::Modified {
             modifier: read_token(cursor)?,
-            required: code == 0x1F,
+            required: code == ElementType::CMOD_REQD,
             inner: inner(cursor)?,
         },
-        code => Primitive::from_element_type(code)
+        code => code
+            .primitive()
             .map(Type::Primitive)
             .ok_or(Error::Corrupt("a signature has an unknown element type"))?,
     })
@@ -188,6 +203,7 @@ fn read_token(cursor: &mut Cursor<'_>) -> Result<Token> {
     Token::decode(cursor.compressed()?, TypeDefOrRef::TABLES)
 }
 
+/// Reads the token of a class or value type, which must be a TypeDef or a TypeRef.
 fn read_named(cursor: &mut Cursor<'_>) -> Result<Token> {
     match read_token(cursor)? {
         Token {

@@ -198,7 +198,7 @@ fn describe(path: &Path) -> Result<Vec<String>> {
             }
         }
     }
-    assembly.list_methods(&MethodFilter::default(), pdb.as_ref())?;
+    assembly.method_rows(&MethodFilter::default(), pdb.as_ref())?;
     Ok(lines)
 }
 

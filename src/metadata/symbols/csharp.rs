@@ -1,19 +1,20 @@
-//! A signature's type, as C# writes it.
+//! Converts a signature's type to the name that the programmer wrote, with its `?` marks and tuple names.
 
 use std::collections::VecDeque;
 
 use super::Assembly;
-use super::type_name::angled;
 use crate::metadata::Result;
-use crate::metadata::ecma::signature::Type;
+use crate::metadata::ecma::signature::{MethodSignature, Type};
 use crate::metadata::ecma::{Primitive, Token};
+use crate::metadata::names::{NameTree, Spelling, TupleItem};
 
-/// In `NullableAttribute`, the mark of a `?`.
+/// The value in a `NullableAttribute` that stands for a `?`.
 const ANNOTATED: u8 = 2;
-/// A longer tuple keeps the rest in another tuple, as its eighth type argument.
+/// How many items one `ValueTuple` holds. A longer tuple keeps the rest in another, as its eighth type argument.
 const TUPLE_ITEMS: usize = 7;
 
-/// What the compiler's attributes add to a type. Both lists follow its parts, outermost first.
+/// What the compiler's attributes add to a type. Both lists follow the type's parts, outermost first,
+/// and are used up as the type is converted.
 #[derive(Default)]
 pub struct Annotations {
     pub nullability: VecDeque<u8>,
@@ -23,16 +24,32 @@ pub struct Annotations {
 }
 
 impl Annotations {
-    fn next_mark(&mut self) -> &'static str {
-        if self.nullability.pop_front().unwrap_or(self.context) == ANNOTATED {
-            "?"
+    /// Takes the nullability of the next part of the type.
+    fn take_nullability(&mut self) -> Nullability {
+        Nullability(self.nullability.pop_front().unwrap_or(self.context))
+    }
+
+    /// Passes over the entry that the compiler writes for a part that cannot have a `?`.
+    fn skip_nullability(&mut self) {
+        self.nullability.pop_front();
+    }
+}
+
+/// One entry of a `NullableAttribute`.
+struct Nullability(u8);
+
+impl Nullability {
+    /// Adds a `?` to the type if this entry calls for one.
+    fn apply(self, tree: NameTree) -> NameTree {
+        if self.0 == ANNOTATED {
+            tree.nullable()
         } else {
-            ""
+            tree
         }
     }
 }
 
-/// Writes the types of one method, without namespaces.
+/// Writes the types of one method as C# does, without namespaces.
 pub struct TypeWriter<'a> {
     pub assembly: &'a Assembly,
     pub type_parameters: &'a [String],
@@ -40,153 +57,153 @@ pub struct TypeWriter<'a> {
 }
 
 impl TypeWriter<'_> {
-    /// A by-reference type is written as the type that it refers to.
-    pub fn write(&self, of: &Type, notes: &mut Annotations) -> Result<String> {
-        let (element, ranks) = self.element_and_ranks(of, notes)?;
-        Ok(element + &ranks)
+    /// Writes a type. A by-reference type is written as the type that it refers to.
+    pub fn write(&self, ty: &Type, annotations: &mut Annotations) -> Result<String> {
+        Ok(self.tree(ty, annotations)?.print(Spelling::CSharp))
     }
 
-    /// C# writes the outermost rank first, so an array's ranks are kept apart until a `?` closes them.
-    fn element_and_ranks(&self, of: &Type, notes: &mut Annotations) -> Result<(String, String)> {
-        let (element, rank) = match of {
-            Type::Vector(element) => (element, 1),
-            Type::Array { element, rank } => (element, *rank as usize),
-            Type::Modified { inner, .. } | Type::ByRef(inner) => {
-                return self.element_and_ranks(inner, notes);
-            }
-            other => return Ok((self.plain(other, notes)?, String::new())),
-        };
-        let mark = notes.next_mark();
-        let (element, inner_ranks) = self.element_and_ranks(element, notes)?;
-        let ranks = format!("[{}]{inner_ranks}", ",".repeat(rank - 1));
-        Ok(if mark.is_empty() {
-            (element, ranks)
-        } else {
-            (element + &ranks + mark, String::new())
-        })
-    }
-
-    fn plain(&self, of: &Type, notes: &mut Annotations) -> Result<String> {
-        let parameter = |names: &[String], index: u32| {
-            names
-                .get(index as usize)
-                .cloned()
-                .unwrap_or_else(|| format!("T{index}"))
-        };
-        Ok(match of {
-            Type::Primitive(kind @ (Primitive::String | Primitive::Object)) => {
-                keyword(*kind).to_owned() + notes.next_mark()
-            }
-            Type::Primitive(kind) => keyword(*kind).to_owned(),
+    fn tree(&self, ty: &Type, annotations: &mut Annotations) -> Result<NameTree> {
+        Ok(match ty {
+            Type::Modified { inner, .. } | Type::ByRef(inner) => self.tree(inner, annotations)?,
+            Type::Primitive(kind @ (Primitive::String | Primitive::Object)) => annotations
+                .take_nullability()
+                .apply(NameTree::Primitive(*kind)),
+            Type::Primitive(kind) => NameTree::Primitive(*kind),
             Type::TypeParameter(index) => {
-                parameter(self.type_parameters, *index) + notes.next_mark()
+                let parameter = generic_parameter(self.type_parameters, *index);
+                annotations.take_nullability().apply(parameter)
             }
             Type::MethodParameter(index) => {
-                parameter(self.method_parameters, *index) + notes.next_mark()
+                let parameter = generic_parameter(self.method_parameters, *index);
+                annotations.take_nullability().apply(parameter)
             }
+            Type::Vector(element) => self.array(element, 1, annotations)?,
+            Type::Array { element, rank } => self.array(element, *rank, annotations)?,
             Type::Named {
                 token,
                 is_value_type: false,
                 arguments,
             } => {
-                let mark = notes.next_mark();
-                self.assembly
-                    .type_name(*token)?
-                    .csharp(&self.each(arguments, notes)?)
-                    + mark
+                let nullability = annotations.take_nullability();
+                nullability.apply(self.named(*token, arguments, annotations)?)
             }
             Type::Named {
-                token, arguments, ..
-            } => self.value_type(*token, arguments, notes)?,
+                token,
+                is_value_type: true,
+                arguments,
+            } => self.value_type(*token, arguments, annotations)?,
             Type::Pointer(target) => {
-                notes.next_mark();
-                self.write(target, notes)? + "*"
+                annotations.skip_nullability();
+                self.tree(target, annotations)?.pointer()
             }
-            Type::FunctionPointer(signature) => {
-                notes.next_mark();
-                let returns = self.write(&signature.returns, notes)?;
-                let mut types = self.each(&signature.parameters, notes)?;
-                types.push(returns);
-                let convention = if signature.header & 0x0F == 0 {
-                    ""
-                } else {
-                    " unmanaged"
-                };
-                format!("delegate*{convention}{}", angled(&types))
-            }
-            Type::Vector(_) | Type::Array { .. } | Type::Modified { .. } | Type::ByRef(_) => {
-                self.write(of, notes)?
-            }
+            Type::FunctionPointer(signature) => self.function_pointer(signature, annotations)?,
         })
     }
 
+    fn trees(&self, types: &[Type], annotations: &mut Annotations) -> Result<Vec<NameTree>> {
+        let mut trees = Vec::with_capacity(types.len());
+        for ty in types {
+            trees.push(self.tree(ty, annotations)?);
+        }
+        Ok(trees)
+    }
+
+    fn array(&self, element: &Type, rank: u32, annotations: &mut Annotations) -> Result<NameTree> {
+        let nullability = annotations.take_nullability();
+        let array = self.tree(element, annotations)?.array(rank);
+        Ok(nullability.apply(array))
+    }
+
+    fn named(
+        &self,
+        token: Token,
+        arguments: &[Type],
+        annotations: &mut Annotations,
+    ) -> Result<NameTree> {
+        let name = self.assembly.type_name(token)?;
+        Ok(NameTree::named(name, self.trees(arguments, annotations)?))
+    }
+
+    fn function_pointer(
+        &self,
+        signature: &MethodSignature,
+        annotations: &mut Annotations,
+    ) -> Result<NameTree> {
+        annotations.skip_nullability();
+        // The annotations have the return type first, and C# writes it last.
+        let returns = self.tree(&signature.returns, annotations)?;
+        let mut types = self.trees(&signature.parameters, annotations)?;
+        types.push(returns);
+        Ok(NameTree::FunctionPointer {
+            is_unmanaged: !signature.has_default_convention(),
+            types,
+        })
+    }
+
+    /// Converts a struct or an enum. C# has its own syntax for `decimal`, `Nullable<T>` and tuples.
     fn value_type(
         &self,
         token: Token,
         arguments: &[Type],
-        notes: &mut Annotations,
-    ) -> Result<String> {
+        annotations: &mut Annotations,
+    ) -> Result<NameTree> {
         Ok(match (self.assembly.short_name(token)?, arguments) {
-            ((b"System", b"Decimal"), []) => "decimal".to_owned(),
-            ((b"System", b"Nullable`1"), [inner]) => self.write(inner, notes)? + "?",
+            ((b"System", b"Decimal"), []) => NameTree::verbatim("decimal"),
+            ((b"System", b"Nullable`1"), [inner]) => self.tree(inner, annotations)?.nullable(),
             ((b"System", name), [_, _, ..]) if name.starts_with(b"ValueTuple`") => {
-                format!("({})", self.tuple_items(arguments, notes)?.join(", "))
+                NameTree::Tuple(self.tuple_items(arguments, annotations)?)
             }
-            (_, []) => self.assembly.type_name(token)?.csharp(&[]),
             _ => {
-                notes.next_mark();
-                self.assembly
-                    .type_name(token)?
-                    .csharp(&self.each(arguments, notes)?)
+                // A value type has an entry only if it is generic.
+                if !arguments.is_empty() {
+                    annotations.skip_nullability();
+                }
+                self.named(token, arguments, annotations)?
             }
         })
     }
 
-    fn tuple_items(&self, arguments: &[Type], notes: &mut Annotations) -> Result<Vec<String>> {
-        notes.next_mark();
-        let names: Vec<_> = (0..tuple_len(arguments))
-            .map(|_| notes.tuple_names.pop_front().flatten())
-            .collect();
-        let mut items = self.each(&arguments[..arguments.len().min(TUPLE_ITEMS)], notes)?;
+    /// Converts the type arguments of a `ValueTuple`, and those of the tuples that continue it.
+    fn tuple_items(
+        &self,
+        arguments: &[Type],
+        annotations: &mut Annotations,
+    ) -> Result<Vec<TupleItem>> {
+        annotations.skip_nullability();
+        // A tuple's own names come before the names of any tuples among its items.
+        let mut names = Vec::new();
+        for _ in 0..tuple_len(arguments) {
+            names.push(annotations.tuple_names.pop_front().flatten());
+        }
+        let mut items = Vec::new();
+        for argument in arguments.iter().take(TUPLE_ITEMS) {
+            let ty = self.tree(argument, annotations)?;
+            items.push(TupleItem { ty, name: None });
+        }
         if let Some(rest) = arguments.get(TUPLE_ITEMS) {
-            items.extend(self.tuple_items(rest.arguments(), notes)?);
+            items.extend(self.tuple_items(rest.arguments(), annotations)?);
         }
         for (item, name) in items.iter_mut().zip(names) {
-            item.extend(name.map(|name| format!(" {name}")));
+            if name.is_some() {
+                item.name = name;
+            }
         }
         Ok(items)
     }
+}
 
-    fn each(&self, types: &[Type], notes: &mut Annotations) -> Result<Vec<String>> {
-        types.iter().map(|each| self.write(each, notes)).collect()
+/// The name of a generic parameter, or one made from its position if the metadata has none.
+fn generic_parameter(names: &[String], index: u32) -> NameTree {
+    match names.get(index as usize) {
+        Some(name) => NameTree::verbatim(name),
+        None => NameTree::verbatim(format!("T{index}")),
     }
 }
 
+/// How many items a `ValueTuple` with these type arguments has, with those of the tuples that continue it.
 fn tuple_len(arguments: &[Type]) -> usize {
-    arguments.get(TUPLE_ITEMS).map_or(arguments.len(), |rest| {
-        TUPLE_ITEMS + tuple_len(rest.arguments())
-    })
-}
-
-pub fn keyword(kind: Primitive) -> &'static str {
-    match kind {
-        Primitive::Void => "void",
-        Primitive::Boolean => "bool",
-        Primitive::Char => "char",
-        Primitive::SByte => "sbyte",
-        Primitive::Byte => "byte",
-        Primitive::Int16 => "short",
-        Primitive::UInt16 => "ushort",
-        Primitive::Int32 => "int",
-        Primitive::UInt32 => "uint",
-        Primitive::Int64 => "long",
-        Primitive::UInt64 => "ulong",
-        Primitive::Single => "float",
-        Primitive::Double => "double",
-        Primitive::String => "string",
-        Primitive::TypedReference => "TypedReference",
-        Primitive::IntPtr => "nint",
-        Primitive::UIntPtr => "nuint",
-        Primitive::Object => "object",
+    match arguments.get(TUPLE_ITEMS) {
+        Some(rest) => TUPLE_ITEMS + tuple_len(rest.arguments()),
+        None => arguments.len(),
     }
 }

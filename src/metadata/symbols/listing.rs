@@ -1,4 +1,4 @@
-//! An assembly's methods as rows, for `methods` and `list_methods`.
+//! An assembly's methods as the rows of a listing.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use super::methods::{Origin, WrittenMethod};
 use super::state_machines::Body;
-use super::type_name::angled;
 use super::{Assembly, Declaration, Parameter, TypeName};
 use crate::metadata::Result;
 use crate::metadata::ecma::rows::MethodDef;
@@ -64,7 +63,7 @@ pub struct MethodRow {
 
 impl Assembly {
     /// The methods that pass the filter. Those that no one wrote, such as a record's `Equals`, are left out.
-    pub fn list_methods(
+    pub fn method_rows(
         self: &Arc<Self>,
         filter: &MethodFilter,
         pdb: Option<&Pdb>,
@@ -127,6 +126,15 @@ impl Assembly {
 }
 
 impl Assembly {
+    #[cfg(test)]
+    pub fn list_methods(
+        self: &Arc<Self>,
+        filter: &MethodFilter,
+        pdb: Option<&Pdb>,
+    ) -> Result<Vec<MethodRow>> {
+        self.method_rows(filter, pdb)
+    }
+
     /// Every method's name as a breakpoint, which costs far less than a listing.
     pub fn breakpoint_names(self: &Arc<Self>) -> Result<Vec<String>> {
         let mut names = Vec::new();
@@ -169,11 +177,12 @@ impl Declaration {
 
     fn after_name(&self, parameter: fn(&Parameter) -> String) -> String {
         let parameters: Vec<_> = self.parameters.iter().map(parameter).collect();
-        format!(
-            "{}({})",
-            angled(&self.generic_parameters),
-            parameters.join(", ")
-        )
+        let parameters = parameters.join(", ");
+        if self.generic_parameters.is_empty() {
+            format!("({parameters})")
+        } else {
+            format!("<{}>({parameters})", self.generic_parameters.join(", "))
+        }
     }
 }
 

@@ -3,11 +3,11 @@
 use std::sync::{Arc, PoisonError};
 
 use super::Assembly;
-use super::type_name::split_serialized;
 use crate::metadata::Result;
 use crate::metadata::ecma::rows::{AssemblyRef, ExportedType, Field, TypeDef};
 use crate::metadata::ecma::signature::{self, Type};
 use crate::metadata::ecma::{Id, Primitive, Token};
+use crate::metadata::names::NameTree;
 
 const MAX_FORWARDS: usize = 8;
 
@@ -57,7 +57,10 @@ impl Assembly {
     }
 
     pub(super) fn resolve_serialized(self: &Arc<Self>, serialized: &str) -> Option<Definition> {
-        let (name, home) = split_serialized(serialized);
+        let tree = NameTree::parse(serialized);
+        let named = tree.definition()?;
+        let name = &named.name.reflection();
+        let home = named.assembly.as_deref();
         let mut assembly = match home {
             Some(home) if self.name().ok()? != home => self.referenced(home)?,
             _ => self.clone(),

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::assembly::cached;
-use super::type_name::split_serialized;
 use super::{Assembly, generated};
 use crate::metadata::Result;
 use crate::metadata::ecma::il::{self, op};
@@ -12,6 +11,7 @@ use crate::metadata::ecma::rows::{
     Field, InterfaceImpl, MethodDef, NestedClass, TypeDef, TypeSpec,
 };
 use crate::metadata::ecma::{Id, Token, Value, signature};
+use crate::metadata::names::NameTree;
 
 /// The implementation flag of a method that the runtime itself suspends (.NET 11).
 pub const RUNTIME_ASYNC: u16 = 0x2000;
@@ -64,9 +64,16 @@ impl Assembly {
         Ok(None)
     }
 
-    fn move_next(&self, machine: &str) -> Result<Option<Id<MethodDef>>> {
-        let machine = self.find_type(split_serialized(machine).0)?;
-        machine.map_or(Ok(None), |machine| self.move_next_of(machine))
+    /// The `MoveNext` of the state machine that an attribute names.
+    fn move_next(&self, serialized_name: &str) -> Result<Option<Id<MethodDef>>> {
+        let tree = NameTree::parse(serialized_name);
+        let Some(named) = tree.definition() else {
+            return Ok(None);
+        };
+        match self.find_type(&named.name.reflection())? {
+            Some(machine) => self.move_next_of(machine),
+            None => Ok(None),
+        }
     }
 
     /// The body of a method that has a state machine but no attribute to name it, as an `async partial` method does.
