@@ -12,6 +12,9 @@ use super::report::changes::Changed;
 use super::scenario::Scenario;
 use super::{committed, input};
 
+// These are the former names.
+pub use {DiffOptions as Terms, OldSide as Old};
+
 pub struct Checked {
     pub findings: Vec<Finding>,
     pub in_baseline: usize,
@@ -38,14 +41,14 @@ pub fn check_all(servers: &[Server], settings: &Settings) -> Result<Checked> {
 }
 
 /// The old side of a diff.
-pub enum Old<'a> {
+pub enum OldSide<'a> {
     Input(&'a Path),
     /// A git revision, and the contract's path if it is not to be looked for.
     Committed(&'a str, Option<&'a Path>),
 }
 
 /// How two sides are compared.
-pub struct Terms<'a> {
+pub struct DiffOptions<'a> {
     pub scenario: Option<&'a Scenario>,
     pub policy: &'a Policy,
     pub gate: Gate,
@@ -65,8 +68,8 @@ fn protocol_of(servers: &[Server]) -> Option<&'static str> {
 }
 
 /// A scanned side speaks the other's protocol, so that only real changes show.
-pub fn compare(old: &Old<'_>, new: &Path, terms: &Terms<'_>) -> Result<Compared> {
-    let Terms {
+pub fn compare(old: &OldSide<'_>, new: &Path, terms: &DiffOptions<'_>) -> Result<Compared> {
+    let DiffOptions {
         scenario,
         policy,
         gate,
@@ -86,12 +89,12 @@ pub fn compare(old: &Old<'_>, new: &Path, terms: &Terms<'_>) -> Result<Compared>
     let mut after = read(new, None, true)?;
     let mut warnings = std::mem::take(&mut after.warnings);
     let mut before = match *old {
-        Old::Input(path) => {
+        OldSide::Input(path) => {
             let before = read(path, protocol_of(&after.servers), false)?;
             warnings.extend(before.warnings);
             before.servers
         }
-        Old::Committed(revision, path) => committed::servers(revision, path, new, &after)?,
+        OldSide::Committed(revision, path) => committed::servers(revision, path, new, &after)?,
     };
     for server in before.iter().filter(|_| !is_stored) {
         let wanted = scenario.map(|scenario| scenario.name.as_str());
@@ -110,7 +113,7 @@ pub fn compare(old: &Old<'_>, new: &Path, terms: &Terms<'_>) -> Result<Compared>
             .iter()
             .position(|old| is_one_each || old.name == server.name);
         let partner = position.map(|position| before.remove(position).contract);
-        if partner.is_some() || !matches!(old, Old::Input(path) if file::is_contract(path)) {
+        if partner.is_some() || !matches!(old, OldSide::Input(path) if file::is_contract(path)) {
             let changes = policy.changes(
                 partner.as_ref().unwrap_or(&nothing),
                 &server.contract,

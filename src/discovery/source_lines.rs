@@ -1,5 +1,6 @@
 //! Source lines for methods and instructions. A PDB that cannot be used costs the lines and nothing else.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::model::SourceLine;
@@ -103,4 +104,38 @@ fn relative(file: &str, anchor: &str) -> String {
         .take_while(|(ours, theirs)| *ours == theirs)
         .count();
     parts[shared..].join("/")
+}
+
+/// The path of a line's source file on this machine, or else the path that the PDB has.
+///
+/// A build may map its paths, so the file is also looked for above its assembly and above the working folder.
+pub fn locate(source: &SourceLine, assembly: &str) -> String {
+    let recorded = Path::new(&source.file);
+    if recorded.is_absolute() && recorded.is_file() {
+        return source.file.clone();
+    }
+    let assembly = Path::new(assembly);
+    let working_folder = std::env::current_dir().unwrap_or_default();
+    let in_checkout = path_in_checkout(&source.file)
+        .and_then(|path| find_above(assembly, path).or_else(|| find_above(&working_folder, path)));
+    match in_checkout.or_else(|| find_above(assembly, &source.relative_file)) {
+        Some(file) => file.to_string_lossy().into_owned(),
+        None => source.file.clone(),
+    }
+}
+
+/// The nearest file that has this relative path from `start` or from a folder above it.
+fn find_above(start: &Path, relative_path: &str) -> Option<PathBuf> {
+    start
+        .ancestors()
+        .map(|folder| folder.join(relative_path))
+        .find(|file| file.is_file())
+}
+
+/// A mapped path without its root.
+/// `ContinuousIntegrationBuild` writes the repository's root as `/_/`, and further roots as `/_1/` and so on.
+fn path_in_checkout(file: &str) -> Option<&str> {
+    file.strip_prefix("/_")?
+        .trim_start_matches(|digit: char| digit.is_ascii_digit())
+        .strip_prefix('/')
 }

@@ -12,7 +12,9 @@ pub use baseline::Baseline;
 pub use rules::{CLIENTS, RULES, Rule};
 pub use settings::Settings;
 
-use super::model::{self, Contract, Finding, Level, List, Origin, Place, Server, SourceLine};
+use super::model::{
+    self, CodeLocation, Contract, Finding, Level, List, Origin, Server, SourceLine,
+};
 use crate::support::text::joined;
 
 /// The findings of the rules that are on, less the suppressed ones, by file and line.
@@ -114,7 +116,7 @@ impl<'a> Check<'a> {
                 Some(item.key()),
                 distinct,
                 message,
-                item.origin.and_then(|origin| origin.place.source.as_ref()),
+                item.origin.and_then(Origin::source),
             );
         }
     }
@@ -124,11 +126,11 @@ impl<'a> Check<'a> {
             Some(item.key()),
             Vec::new(),
             format!("{} {text}", item.title()),
-            item.origin.and_then(|origin| origin.place.source.as_ref()),
+            item.origin.and_then(Origin::source),
         );
     }
 
-    fn at(&mut self, place: &Place, item: Option<&str>, message: String) {
+    fn at(&mut self, place: &CodeLocation, item: Option<&str>, message: String) {
         self.report(
             item,
             vec![place.method.clone()],

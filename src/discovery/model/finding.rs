@@ -1,7 +1,5 @@
 //! What `check` has to say. A change is shown in the same form.
 
-use std::path::Path;
-
 use serde::{Deserialize, Serialize};
 
 use super::SourceLine;
@@ -55,35 +53,8 @@ impl TryFrom<String> for Level {
 }
 
 impl SourceLine {
-    /// The file on this machine. A build that maps its paths is looked for above its assembly and the working folder.
+    /// Replaced by `source_lines::locate`.
     pub fn find(&self, assembly: &str) -> String {
-        if Path::new(&self.file).is_absolute() && Path::new(&self.file).is_file() {
-            return self.file.clone();
-        }
-        let here = std::env::current_dir().unwrap_or_default();
-        let above = |start: &Path, file: &str| {
-            start
-                .ancestors()
-                .map(|folder| folder.join(file))
-                .find(|file| file.is_file())
-        };
-        let in_checkout =
-            |file: &str| above(assembly.as_ref(), file).or_else(|| above(&here, file));
-        let found = self
-            .path_in_checkout()
-            .and_then(in_checkout)
-            .or_else(|| above(assembly.as_ref(), &self.relative_file));
-        found.map_or_else(
-            || self.file.clone(),
-            |file| file.to_string_lossy().into_owned(),
-        )
-    }
-
-    /// `ContinuousIntegrationBuild` writes the repository's root as `/_/`, and further roots as `/_1/` and so on.
-    fn path_in_checkout(&self) -> Option<&str> {
-        self.file
-            .strip_prefix("/_")?
-            .trim_start_matches(|digit: char| digit.is_ascii_digit())
-            .strip_prefix('/')
+        crate::discovery::source_lines::locate(self, assembly)
     }
 }

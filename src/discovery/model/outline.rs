@@ -49,18 +49,28 @@ pub fn types_of(schema: &Value) -> Vec<&str> {
     )
 }
 
-/// An object's properties, each with whether it is required.
+/// One of the `properties` of an object's schema.
+#[derive(Clone, Copy)]
+pub struct SchemaProperty<'a> {
+    pub name: &'a str,
+    pub schema: &'a Value,
+    pub is_required: bool,
+}
+
+/// The properties that an object's schema declares, in their order.
+pub fn schema_properties(schema: &Value) -> impl Iterator<Item = SchemaProperty<'_>> {
+    let required = schema["required"].as_array();
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    properties.map(move |(name, schema)| SchemaProperty {
+        name,
+        schema,
+        is_required: required.is_some_and(|names| names.iter().any(|each| each == name)),
+    })
+}
+
+/// Replaced by [`schema_properties`].
 pub fn properties_of(schema: &Value) -> impl Iterator<Item = (&str, &Value, bool)> {
-    let is_required = |name: &str| {
-        schema["required"]
-            .as_array()
-            .is_some_and(|names| names.iter().any(|own| own == name))
-    };
-    schema["properties"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(move |(name, child)| (name.as_str(), child, is_required(name)))
+    schema_properties(schema).map(|each| (each.name, each.schema, each.is_required))
 }
 
 /// What a `$ref` points to within its own schema.

@@ -20,21 +20,21 @@ pub struct Facts {
     /// By list and key.
     pub origins: BTreeMap<(List, String), Origin>,
     /// Items that an earlier one of the same key hides.
-    pub hidden: Vec<(List, String, Place)>,
+    pub hidden: Vec<(List, String, CodeLocation)>,
     pub unregistered: Vec<Unregistered>,
     /// Registrations that find no member, with what they search.
-    pub empty_registrations: Vec<(Kind, String, Place)>,
+    pub empty_registrations: Vec<(Kind, String, CodeLocation)>,
     /// Where the stdio transport is chosen.
-    pub stdio: Option<Place>,
+    pub stdio: Option<CodeLocation>,
     /// Whether the host's console logger is left writing to standard output.
     pub logs_to_stdout: bool,
     /// Writes to standard output on every way to a stdio server's start.
-    pub early_writes: Vec<Place>,
+    pub early_writes: Vec<CodeLocation>,
     pub redirects_stdout: bool,
     pub has_authorization_filters: bool,
     /// Whether start-up code was found, without which the facts above say nothing.
     pub has_startup: bool,
-    pub instructions: Option<Place>,
+    pub instructions: Option<CodeLocation>,
     /// The constant patterns of `MapMcp`, and the constant prefixes of `MapGroup`, in their order.
     pub routes: Vec<String>,
     pub route_groups: Vec<String>,
@@ -42,16 +42,19 @@ pub struct Facts {
 
 /// A place in the code.
 #[derive(Clone, Default, PartialEq)]
-pub struct Place {
+pub struct CodeLocation {
     /// `Namespace.Class.Method`.
     pub method: String,
     pub source: Option<SourceLine>,
 }
 
+/// Replaced by [`CodeLocation`].
+pub type Place = CodeLocation;
+
 /// The method behind an item.
 #[derive(Default)]
 pub struct Origin {
-    pub place: Place,
+    pub place: CodeLocation,
     pub parameters: Vec<Argument>,
     pub returns_text: bool,
     pub has_authorize: bool,
@@ -66,6 +69,13 @@ pub struct Origin {
     /// The C# members of the result, by their names on the wire.
     pub result_members: BTreeMap<String, String>,
     pub reaches: Vec<Reach>,
+}
+
+impl Origin {
+    /// Where the method's code starts, if a PDB tells.
+    pub fn source(&self) -> Option<&SourceLine> {
+        self.place.source.as_ref()
+    }
 }
 
 pub struct Argument {
@@ -96,7 +106,7 @@ pub enum Role {
 pub struct Unregistered {
     pub kind: Kind,
     pub class: String,
-    pub methods: Vec<Place>,
+    pub methods: Vec<CodeLocation>,
     /// Whether its assembly is searched, so that only the class attribute is missing.
     pub lacks_mark: bool,
 }
