@@ -93,6 +93,7 @@ impl<'data> Cursor<'data> {
         self.bytes(len as usize)
     }
 
+    /// Reads a compressed integer, and gives its value and the number of bits that its form has room for.
     fn compressed_with_bits(&mut self) -> Result<(u32, u32)> {
         match self.u8()? {
             first @ 0x00..=0x7F => Ok((first.into(), 7)),

@@ -17,6 +17,7 @@ const PAST_MAX_READ: Error = Error::Limit("one part is larger than 256 MiB");
 /// How much a search holds in memory at a time.
 const WINDOW: usize = 32 << 10;
 
+/// Where a source's bytes are.
 enum Backing {
     File(File),
     Memory(Vec<u8>),
@@ -40,14 +41,14 @@ impl Source {
     }
 
     pub fn from_file(file: File) -> Result<Self> {
-        let facts = file.metadata()?;
-        if !facts.is_file() {
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
             return Err(Error::Foreign("not a regular file"));
         }
         Ok(Self {
             backing: Arc::new(Backing::File(file)),
             start: 0,
-            len: facts.len(),
+            len: metadata.len(),
         })
     }
 
@@ -109,6 +110,7 @@ impl Source {
         }
     }
 
+    /// Reads all the bytes into memory.
     pub fn read(&self) -> Result<Vec<u8>> {
         if self.len > MAX_READ {
             return Err(PAST_MAX_READ);
@@ -127,12 +129,12 @@ impl Source {
         Ok(count)
     }
 
-    /// Shows `look` the bytes a window at a time, with the window's offset, until it answers.
+    /// Calls `find` with one window of the bytes after another, and with the window's offset, until it gives a value.
     /// Every run of up to `span` bytes lies whole in some window.
     pub fn search<T>(
         &self,
         span: usize,
-        mut look: impl FnMut(u64, &mut [u8]) -> Option<T>,
+        mut find: impl FnMut(u64, &mut [u8]) -> Option<T>,
     ) -> Result<Option<T>> {
         let mut buffer = vec![0; self.len.min(WINDOW as u64) as usize];
         let mut offset = 0;
@@ -140,7 +142,7 @@ impl Source {
             let len = (self.len - offset).min(WINDOW as u64);
             let window = &mut buffer[..len as usize];
             self.fill(offset, window)?;
-            let found = look(offset, window);
+            let found = find(offset, window);
             if found.is_some() || offset + len == self.len {
                 return Ok(found);
             }
@@ -155,7 +157,7 @@ impl Source {
         }
     }
 
-    /// The range must lie inside this source.
+    /// Fills the whole buffer from `offset` on. That range must lie inside this source.
     fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         let at = self.start + offset;
         match &*self.backing {

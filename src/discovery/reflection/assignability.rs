@@ -2,9 +2,10 @@
 
 use super::{Ty, World, is_platform};
 
+/// How many ancestors of one type are asked for their own parents.
 const MAX_ANCESTORS: usize = 256;
 
-/// The framework's classes whose base is known. They implement no interface that start-up code asks for.
+/// Some of the framework's classes, each with its base. They implement no interface that start-up code asks for.
 const BASES: [(&str, &str); 33] = [
     ("System.Attribute", "System.Object"),
     (
@@ -78,6 +79,15 @@ const SEALED: [&str; 12] = [
     "System.Decimal",
 ];
 
+/// Types of the framework that implement or extend no further interface.
+const WITHOUT_INTERFACES: [&str; 4] = [
+    "System.IDisposable",
+    "System.IAsyncDisposable",
+    "System.IEquatable`1",
+    "System.ValueType",
+];
+
+/// The base of one of the framework's classes, if [`BASES`] has it.
 fn known_base(ty: &Ty) -> Option<Ty> {
     let (_, base) = BASES.iter().find(|(name, _)| *name == ty.name())?;
     Some(Ty::known(base, Vec::new()))
@@ -123,6 +133,7 @@ impl World {
         if ancestry.contains(to) {
             return Some(true);
         }
+        // With other type arguments, a variant interface may still fit. A type of the framework may be one.
         let may_be_variant = ancestry
             .iter()
             .any(|each| each.name() == to.name() && !each.arguments().is_empty());
@@ -132,10 +143,8 @@ impl World {
         {
             return None;
         }
-        ancestry
-            .iter()
-            .all(|each| self.cannot_lead_to(each, to))
-            .then_some(false)
+        let is_ruled_out = ancestry.iter().all(|each| self.cannot_lead_to(each, to));
+        if is_ruled_out { Some(false) } else { None }
     }
 
     /// Whether an ancestor has no parents beyond those in the ancestry, or none that could be `to`.
@@ -150,13 +159,7 @@ impl World {
             return true;
         }
         if is_named_as_interface(to) {
-            let is_leaf = [
-                "System.IDisposable",
-                "System.IAsyncDisposable",
-                "System.IEquatable`1",
-                "System.ValueType",
-            ];
-            return is_leaf.contains(&ancestor.name());
+            return WITHOUT_INTERFACES.contains(&ancestor.name());
         }
         is_named_as_interface(ancestor)
             || known_base(ancestor).is_some()

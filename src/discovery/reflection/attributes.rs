@@ -2,14 +2,46 @@
 
 use std::rc::Rc;
 
-use super::module::Generics;
-use super::{Module, Ty, is_platform};
+use super::{Generics, Module, Ty, is_platform};
 use crate::metadata::ecma::attribute::Arguments;
-use crate::metadata::ecma::{Token, Value};
+use crate::metadata::ecma::{Id, Token, Value, rows};
 use crate::metadata::symbols;
 
+/// A list of attributes, whose arguments are decoded only when asked for.
+///
+/// Its methods take an attribute's full name without the ending `Attribute`, such as `System.Obsolete`.
 #[derive(Clone, Default)]
-pub struct Attributes(Vec<(Ty, Rc<Module>, symbols::Attribute)>);
+pub struct Attributes(Vec<Undecoded>);
+
+/// One attribute whose arguments have not been decoded.
+#[derive(Clone)]
+struct Undecoded {
+    class: Ty,
+    module: Rc<Module>,
+    raw: symbols::Attribute,
+}
+
+impl Undecoded {
+    fn is_named(&self, name: &str) -> bool {
+        self.class.name().strip_suffix("Attribute") == Some(name)
+    }
+
+    fn decode(&self) -> Option<Attribute> {
+        Some(Attribute {
+            arguments: self.module.read(self.module.assembly.arguments(self.raw))?,
+            module: self.module.clone(),
+            raw: self.raw,
+        })
+    }
+
+    /// The framework's class that this attribute derives from, if it is of a class of the program's own.
+    fn platform_base(&self) -> Option<Ty> {
+        if is_platform(self.class.home()) {
+            return None;
+        }
+        self.module.world()?.own_class(&self.class)?.platform_base()
+    }
+}
 
 /// One attribute, decoded.
 pub struct Attribute {
@@ -19,66 +51,63 @@ pub struct Attribute {
 }
 
 impl Module {
+    /// The attributes on a type, member or parameter of this assembly.
     pub fn attributes(self: &Rc<Self>, owner: Token) -> Attributes {
-        let typed = |raw: symbols::Attribute| {
-            (
-                self.token_type(raw.class, Generics::default()),
-                self.clone(),
-                raw,
-            )
+        let found = self
+            .read(self.assembly.attributes(owner))
+            .unwrap_or_default();
+        let with_class = |raw: symbols::Attribute| Undecoded {
+            class: self.token_type(raw.class, Generics::default()),
+            module: self.clone(),
+            raw,
         };
-        Attributes(
-            self.read(self.assembly.attributes(owner))
-                .into_iter()
-                .flatten()
-                .map(typed)
-                .collect(),
-        )
+        Attributes(found.into_iter().map(with_class).collect())
     }
-}
 
-/// Names are given in full, less `Attribute`.
-fn is_named(ty: &Ty, name: &str) -> bool {
-    ty.name().strip_suffix("Attribute") == Some(name)
+    /// The attributes on the assembly itself.
+    pub fn assembly_attributes(self: &Rc<Self>) -> Attributes {
+        self.attributes(Id::<rows::Assembly>::new(1).token())
+    }
 }
 
 impl Attributes {
     pub fn has(&self, name: &str) -> bool {
-        self.0.iter().any(|(ty, ..)| is_named(ty, name))
+        self.0.iter().any(|attribute| attribute.is_named(name))
     }
 
+    /// The attributes of this name that can be decoded.
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Attribute> {
         self.0
             .iter()
-            .filter(move |(ty, ..)| is_named(ty, name))
-            .filter_map(|(_, module, raw)| Attribute::decode(module, *raw))
+            .filter(move |attribute| attribute.is_named(name))
+            .filter_map(Undecoded::decode)
     }
 
-    /// Each attribute's class, with a way to decode it.
+    /// Each attribute's class, with a function that decodes the attribute.
     pub fn each(&self) -> impl Iterator<Item = (&Ty, impl Fn() -> Option<Attribute>)> {
         self.0
             .iter()
-            .map(|(ty, module, raw)| (ty, move || Attribute::decode(module, *raw)))
+            .map(|attribute| (&attribute.class, move || attribute.decode()))
     }
 
+    /// The first attribute of this name that can be decoded.
     pub fn find(&self, name: &str) -> Option<Attribute> {
         self.all(name).next()
     }
 
-    /// The first argument of the first such attribute.
+    /// The string that is the first argument of the first attribute of this name.
     pub fn text(&self, name: &str) -> Option<String> {
         self.find(name)?.text(0).map(str::to_owned)
     }
 
-    /// The first attribute of a class of the program's own that derives from one for which `is_base` holds.
+    /// The class of the first attribute that the program itself derives from a class whose name `is_base` accepts.
     pub fn derived(&self, is_base: impl Fn(&str) -> bool) -> Option<&Ty> {
-        let derives = |ty: &Ty, module: &Module| {
-            let base = module.world()?.own_class(ty)?.platform_base()?;
-            Some(is_base(base.name()))
-        };
-        let mut own = self.0.iter().filter(|(ty, ..)| !is_platform(ty.home()));
-        own.find(|(ty, module, _)| derives(ty, module) == Some(true))
-            .map(|(ty, ..)| ty)
+        let found = self.0.iter().find(|attribute| {
+            attribute
+                .platform_base()
+                .is_some_and(|base| is_base(base.name()))
+        })?;
+        Some(&found.class)
     }
 }
 
@@ -89,26 +118,22 @@ impl FromIterator<Self> for Attributes {
 }
 
 impl Attribute {
-    fn decode(module: &Rc<Module>, raw: symbols::Attribute) -> Option<Self> {
-        Some(Self {
-            arguments: module.read(module.assembly.arguments(raw))?,
-            module: module.clone(),
-            raw,
-        })
-    }
-
+    /// An argument of the constructor.
     pub fn fixed(&self, index: usize) -> Option<&Value> {
         self.arguments.fixed.get(index)
     }
 
+    /// An argument of the constructor, if it is a string.
     pub fn text(&self, index: usize) -> Option<&str> {
         self.fixed(index)?.as_str()
     }
 
+    /// An argument of the constructor, if it is an integer or an enum.
     pub fn integer(&self, index: usize) -> Option<i64> {
         self.fixed(index)?.as_integer()?.try_into().ok()
     }
 
+    /// The value that is given to a field or property. If there are several, the last counts.
     pub fn named(&self, name: &str) -> Option<&Value> {
         self.arguments
             .named
@@ -118,11 +143,12 @@ impl Attribute {
             .map(|(_, value)| value)
     }
 
+    /// Whether a field or property is given the value `true`.
     pub fn is_set(&self, name: &str) -> bool {
         self.named(name) == Some(&Value::Bool(true))
     }
 
-    /// The type in a `typeof`.
+    /// The type that one of this attribute's arguments names, if the argument is a `typeof`.
     pub fn ty(&self, value: Option<&Value>) -> Option<Ty> {
         if let Value::Type(name) = value? {
             Some(Ty::parse(name, &self.module.name))
@@ -133,13 +159,14 @@ impl Attribute {
 
     /// The types of its constructor's parameters.
     pub fn parameter_types(&self) -> Vec<Ty> {
-        let signature = self
+        match self
             .module
-            .read(self.module.assembly.constructor_signature(self.raw));
-        signature
-            .iter()
-            .flat_map(|each| &each.parameters)
-            .map(|of| self.module.ty(of, Generics::default()))
-            .collect()
+            .read(self.module.assembly.constructor_signature(self.raw))
+        {
+            Some(signature) => self
+                .module
+                .types(&signature.parameters, Generics::default()),
+            None => Vec::new(),
+        }
     }
 }

@@ -1,17 +1,14 @@
-//! A method or field as an instruction names it.
+//! A method as an instruction names it.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::module::Generics;
-use super::{Method, Module, Ty};
-use crate::metadata::ecma::rows::{Field, MemberRef, MethodDef, MethodSpec, TypeDef};
+use super::{Generics, Method, Module, Ty};
+use crate::metadata::ecma::Token;
+use crate::metadata::ecma::rows::{MemberRef, MethodDef, MethodSpec};
 use crate::metadata::ecma::signature::{self, MethodSignature};
-use crate::metadata::ecma::{Id, Token};
 
-const HAS_THIS: u8 = 0x20;
-const INIT_ONLY: u16 = 0x20;
-
+/// The method of a call, with the call's type arguments put into its types. Its definition need not be at hand.
 pub struct Callee {
     pub owner: Ty,
     pub name: String,
@@ -19,21 +16,12 @@ pub struct Callee {
     pub has_this: bool,
     pub parameters: Vec<Ty>,
     pub returns: Ty,
+    /// The assembly that makes the call.
     module: Rc<Module>,
+    /// The MethodDef or MemberRef in that assembly.
     token: Token,
     signature: MethodSignature,
     definition: OnceCell<Option<Method>>,
-}
-
-/// A field as an instruction names it.
-#[derive(Clone, PartialEq)]
-pub struct FieldReference {
-    pub owner: Ty,
-    pub name: Rc<str>,
-    /// The field's token in the module that names it.
-    pub token: Token,
-    /// Whether it is known to be `readonly`.
-    pub is_read_only: bool,
 }
 
 impl Module {
@@ -43,12 +31,9 @@ impl Module {
         let mut type_arguments = Vec::new();
         if let Some(id) = token.id::<MethodSpec>() {
             let row = self.row(id)?;
-            let arguments = self.read(
-                tables
-                    .blob(row.instantiation)
-                    .and_then(signature::instantiation),
-            )?;
-            type_arguments = arguments.iter().map(|of| self.ty(of, generics)).collect();
+            let blob = self.read(tables.blob(row.instantiation))?;
+            let arguments = self.read(signature::instantiation(blob))?;
+            type_arguments = self.types(&arguments, generics);
             token = row.method;
         }
         let blob = match token.id::<MemberRef>() {
@@ -58,18 +43,14 @@ impl Module {
         let signature = self.read(tables.blob(blob).and_then(signature::method))?;
         let (owner, name) = self.read(self.assembly.member(token))?;
         let owner = self.token_type(owner?, generics);
-        let own = Generics {
+        let own_generics = Generics {
             class: owner.arguments(),
             method: &type_arguments,
         };
         Some(Callee {
-            has_this: signature.header & HAS_THIS != 0,
-            parameters: signature
-                .parameters
-                .iter()
-                .map(|of| self.ty(of, own))
-                .collect(),
-            returns: self.ty(&signature.returns, own),
+            has_this: signature.has_this(),
+            parameters: self.types(&signature.parameters, own_generics),
+            returns: self.ty(&signature.returns, own_generics),
             name: name.into_owned(),
             module: self.clone(),
             owner,
@@ -79,46 +60,10 @@ impl Module {
             definition: OnceCell::new(),
         })
     }
-
-    /// The field of a Field or MemberRef.
-    pub fn field(&self, token: Token, generics: Generics<'_>) -> Option<FieldReference> {
-        let name = self.read(self.assembly.member(token))?.1.into();
-        let is_read_only = token
-            .id::<Field>()
-            .and_then(|id| self.row(id))
-            .is_some_and(|row| row.flags & INIT_ONLY != 0);
-        Some(FieldReference {
-            owner: self.field_owner(token, generics)?,
-            name,
-            token,
-            is_read_only,
-        })
-    }
-
-    fn field_owner(&self, token: Token, generics: Generics<'_>) -> Option<Ty> {
-        let owner = match token.id::<Field>() {
-            Some(field) => {
-                let tables = &self.assembly.tables;
-                let (mut low, mut high) = (1, tables.count::<TypeDef>() + 1);
-                while high - low > 1 {
-                    let middle = low + (high - low) / 2;
-                    let first = self.row(Id::<TypeDef>::new(middle))?.field_list;
-                    if first.row() <= field.row() {
-                        low = middle
-                    } else {
-                        high = middle
-                    }
-                }
-                Id::<TypeDef>::new(low).token()
-            }
-            None => self.row(token.id::<MemberRef>()?)?.class,
-        };
-        Some(self.token_type(owner, generics))
-    }
 }
 
 impl Callee {
-    /// Its definition, if that is at hand and not the framework's.
+    /// The method's definition, if that is at hand and not the framework's.
     pub fn resolve(&self) -> Option<Method> {
         self.definition
             .get_or_init(|| self.find_definition())
@@ -128,32 +73,43 @@ impl Callee {
     fn find_definition(&self) -> Option<Method> {
         let mut method = match self.token.id::<MethodDef>() {
             Some(id) => self.module.method(id)?,
-            None => {
-                let open = |module: &Module, signature: &MethodSignature| -> Vec<Ty> {
-                    let types = signature.parameters.iter().chain([&signature.returns]);
-                    types.map(|of| module.ty(of, Generics::default())).collect()
-                };
-                let wanted = (
-                    self.signature.generic_count,
-                    open(&self.module, &self.signature),
-                );
-                let class = self.module.world()?.own_class(&self.owner)?;
-                class
-                    .lineage()
-                    .flat_map(|class| class.methods_named(&self.name))
-                    .find(|method| {
-                        let signature = method.signature();
-                        (signature.generic_count, open(method.module(), &signature)) == wanted
-                    })?
-            }
+            None => self.find_by_signature()?,
         };
         method.arguments.clone_from(&self.type_arguments);
         Some(method)
     }
 
-    /// `Class.Method`, for a message.
+    /// Finds the method of a MemberRef by its name and signature, in its owner or in a base of that.
+    fn find_by_signature(&self) -> Option<Method> {
+        let wanted = OpenSignature::new(&self.module, &self.signature);
+        let class = self.module.world()?.own_class(&self.owner)?;
+        class
+            .lineage()
+            .flat_map(|class| class.methods_named(&self.name))
+            .find(|method| OpenSignature::new(method.module(), &method.signature()) == wanted)
+    }
+
+    /// The method's name for a message: `Class.Method`.
     pub fn written_name(&self) -> String {
         format!("{}.{}", self.owner.csharp(), self.name)
+    }
+}
+
+/// A signature in a form that can be compared across assemblies. Its generic parameters stay as they are.
+#[derive(PartialEq)]
+struct OpenSignature {
+    generic_count: u32,
+    parameters: Vec<Ty>,
+    returns: Ty,
+}
+
+impl OpenSignature {
+    fn new(module: &Module, signature: &MethodSignature) -> Self {
+        Self {
+            generic_count: signature.generic_count,
+            parameters: module.types(&signature.parameters, Generics::default()),
+            returns: module.ty(&signature.returns, Generics::default()),
+        }
     }
 }
 

@@ -4,39 +4,83 @@ use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-use super::class::{NULLABLE, adjusted};
-use super::module::Generics;
-use super::{Attributes, Class, Module, Ty};
-use crate::discovery::model::Place;
-use crate::metadata::ecma::rows::{MethodDef, Param};
-use crate::metadata::ecma::signature::{MethodSignature, Type};
-use crate::metadata::ecma::{Id, Primitive, Value};
-use crate::metadata::symbols::literal;
+use foldhash::HashSet;
 
-const FINAL: u16 = 0x20;
-const VIRTUAL: u16 = 0x40;
-const NEW_SLOT: u16 = 0x100;
-const ABSTRACT: u16 = 0x400;
-const SPECIAL_NAME: u16 = 0x800;
-const OPTIONAL: u16 = 0x10;
+use super::{Attributes, Class, Generics, Module, Ty};
+use crate::discovery::model::CodeLocation;
+use crate::metadata::ecma::flags::access;
+use crate::metadata::ecma::flags::method::{ABSTRACT, FINAL, NEW_SLOT, SPECIAL_NAME, VIRTUAL};
+use crate::metadata::ecma::rows::MethodDef;
+use crate::metadata::ecma::signature::{MethodSignature, Type};
+use crate::metadata::ecma::{Id, Primitive, Token};
+
+/// The longest chain of overrides that is followed. The bases in a damaged file can form a cycle.
 const MAX_OVERRIDES: usize = 64;
 
+/// A method whose definition is at hand.
 #[derive(Clone)]
 pub struct Method {
     pub class: Class,
     pub id: Id<MethodDef>,
+    /// The method's own type arguments, if they are known.
     pub arguments: Vec<Ty>,
 }
 
-/// A parameter, or the return value.
-pub struct Parameter {
-    pub name: String,
-    pub ty: Ty,
-    pub attributes: Attributes,
-    pub is_optional: bool,
-    /// `Null` also stands for the `default` of a struct.
-    pub default: Option<Value>,
-    declared: Type,
+impl Module {
+    /// The method of a MethodDef, with no type arguments for it or its class.
+    pub fn method(self: &Rc<Self>, id: Id<MethodDef>) -> Option<Method> {
+        let owner = self.read(self.assembly.declaring_type(id))?;
+        Some(Method::new(self.class(owner), id))
+    }
+
+    /// The method at which the runtime starts the program. For an async `Main` that is the compiler's wrapper.
+    pub fn entry_point(self: &Rc<Self>) -> Option<Method> {
+        let token = Token::from_value(self.read(self.assembly.image.entry_point())?)?;
+        self.method(token.id()?)
+    }
+
+    /// The entry point, or in a library the first method.
+    /// It stands for the assembly where a method must be named and none is running.
+    pub fn first_method(self: &Rc<Self>) -> Method {
+        self.entry_point()
+            .unwrap_or_else(|| Method::new(self.class(Id::new(1)), Id::new(1)))
+    }
+}
+
+impl Class {
+    /// The methods that the class itself declares, constructors included.
+    pub fn methods(&self) -> impl Iterator<Item = Method> + use<> {
+        let ids = self.module.assembly.tables.list::<MethodDef, _>(self.id);
+        let ids = self.module.read(ids).unwrap_or_default();
+        let class = self.clone();
+        ids.into_iter()
+            .map(move |id| Method::new(class.clone(), id))
+    }
+
+    pub fn methods_named<'a>(&self, name: &'a str) -> impl Iterator<Item = Method> + use<'a> {
+        self.methods().filter(move |method| method.name() == name)
+    }
+
+    /// The methods that `Type.GetMethods` gives with every visibility:
+    /// the class's own, then the instance methods that it inherits and does not override.
+    pub fn all_methods(&self) -> Vec<Method> {
+        let mut methods = Vec::new();
+        let mut overridden = HashSet::default();
+        for (depth, class) in self.lineage().enumerate() {
+            for method in class.methods() {
+                if let Some(base) = method.overridden() {
+                    overridden.insert(base.identity());
+                }
+                let is_inherited = !method.is_static()
+                    && !method.is_private()
+                    && !overridden.contains(&method.identity());
+                if depth == 0 || is_inherited {
+                    methods.push(method);
+                }
+            }
+        }
+        methods
+    }
 }
 
 impl Method {
@@ -52,11 +96,12 @@ impl Method {
         &self.class.module
     }
 
-    /// The same for all instantiations.
+    /// A key for the method's definition, which all its instantiations share: its assembly's name and its row.
     pub fn identity(&self) -> (Rc<str>, u32) {
         (self.module().name.clone(), self.id.row())
     }
 
+    /// What the generic parameters of the method and of its class stand for.
     pub fn generics(&self) -> Generics<'_> {
         Generics {
             class: self.class.ty.arguments(),
@@ -81,11 +126,11 @@ impl Method {
     }
 
     pub fn is_public(&self) -> bool {
-        self.flags() & 7 == 6
+        self.flags() & access::MASK == access::PUBLIC
     }
 
     pub fn is_private(&self) -> bool {
-        self.flags() & 7 <= 1
+        self.flags() & access::MASK <= access::PRIVATE
     }
 
     pub fn is_virtual(&self) -> bool {
@@ -123,6 +168,7 @@ impl Method {
         self.module().row(self.id).is_some_and(|row| row.rva != 0)
     }
 
+    /// The method's signature. If that cannot be read, the method takes and returns nothing.
     pub fn signature(&self) -> MethodSignature {
         self.module()
             .read(self.module().assembly.method_signature(self.id))
@@ -135,11 +181,8 @@ impl Method {
     }
 
     pub fn parameter_types(&self) -> Vec<Ty> {
-        self.signature()
-            .parameters
-            .iter()
-            .map(|of| self.module().ty(of, self.generics()))
-            .collect()
+        self.module()
+            .types(&self.signature().parameters, self.generics())
     }
 
     pub fn attributes(&self) -> Attributes {
@@ -151,7 +194,8 @@ impl Method {
         if self.flags() & (VIRTUAL | NEW_SLOT) != VIRTUAL {
             return None;
         }
-        let (name, types) = (self.name(), self.parameter_types());
+        let name = self.name();
+        let types = self.parameter_types();
         let mut namesakes = self
             .class
             .lineage()
@@ -167,85 +211,19 @@ impl Method {
             .collect()
     }
 
+    /// The method's own attributes, then those of the methods that it overrides.
     pub fn inherited_attributes(&self) -> Attributes {
         self.overrides().iter().map(Self::attributes).collect()
     }
 
-    pub fn parameters(&self) -> Vec<Parameter> {
-        self.declared().split_off(1)
-    }
-
-    pub fn returned(&self) -> Parameter {
-        self.declared().swap_remove(0)
-    }
-
-    /// The return value, then the parameters.
-    pub fn declared(&self) -> Vec<Parameter> {
-        let (module, signature) = (self.module(), self.signature());
-        let bare = |declared: Type| Parameter {
-            name: String::new(),
-            ty: module.ty(&declared, self.generics()),
-            attributes: Attributes::default(),
-            is_optional: false,
-            default: None,
-            declared,
-        };
-        let mut all: Vec<_> = [signature.returns]
-            .into_iter()
-            .chain(signature.parameters)
-            .map(bare)
-            .collect();
-        for id in module
-            .read(module.assembly.tables.list::<Param, _>(self.id))
-            .unwrap_or_default()
-        {
-            if let Some(row) = module.row(id)
-                && let Some(parameter) = all.get_mut(usize::from(row.sequence))
-            {
-                parameter.name = module.string(row.name);
-                parameter.attributes = module.attributes(id.token());
-                parameter.is_optional = row.flags & OPTIONAL != 0;
-                let constant = module.read(module.assembly.constant(id.token())).flatten();
-                parameter.default = constant.or_else(|| decimal_constant(&parameter.attributes));
-            }
-        }
-        all
-    }
-
-    /// Whether a parameter takes null: `None` in code without nullable annotations.
-    pub fn takes_null(&self, parameter: &Parameter) -> Option<bool> {
-        if parameter.ty.is_value_type() {
-            return Some(parameter.ty.underlying().is_some());
-        }
-        let annotation = self.class.annotation(
-            &parameter.attributes,
-            Some(self.id.token()),
-            &parameter.declared,
-        );
-        let adjust = |may_be_null| {
-            adjusted(
-                may_be_null,
-                &parameter.attributes,
-                ["AllowNull", "DisallowNull"],
-            )
-        };
-        if annotation == 0 && adjust(true) != adjust(false) {
-            None
-        } else {
-            Some(adjust(annotation == NULLABLE))
-        }
-    }
-
     /// The method that holds its code: for an async method or an iterator, the state machine's.
     pub fn body(&self) -> Option<Self> {
-        self.module().method(
-            self.module()
-                .read(self.module().assembly.body_of(self.id))?
-                .method,
-        )
+        let module = self.module();
+        let body = module.read(module.assembly.body_of(self.id))?;
+        module.method(body.method)
     }
 
-    /// `Namespace.Class.Method`, as it was written.
+    /// The method's full name as it was written: `Namespace.Class.Method`.
     pub fn written_name(&self) -> String {
         self.module()
             .assembly
@@ -253,28 +231,19 @@ impl Method {
             .unwrap_or_else(|_| self.name().into_owned())
     }
 
-    pub fn place(&self, offset: Option<u32>) -> Place {
-        Place {
+    /// Where an IL offset is in the source code. Without an offset, where the method starts.
+    pub fn place(&self, offset: Option<u32>) -> CodeLocation {
+        CodeLocation {
             method: self.written_name(),
             source: self.module().line(self.id, offset),
         }
     }
 }
 
-fn decimal_constant(attributes: &Attributes) -> Option<Value> {
-    let attribute = attributes.find("System.Runtime.CompilerServices.DecimalConstant")?;
-    let word = |index| attribute.integer(index).map(|word| u128::from(word as u32));
-    let mantissa = word(2)? << 64 | word(3)? << 32 | word(4)?;
-    literal::decimal(word(1)? != 0, mantissa, word(0)? as u8)
-        .parse()
-        .ok()
-        .map(Value::Double)
-}
-
 impl Eq for Method {}
 impl PartialEq for Method {
     fn eq(&self, other: &Self) -> bool {
-        (self.id, &self.class.ty, &self.arguments) == (other.id, &other.class.ty, &other.arguments)
+        self.id == other.id && self.class.ty == other.class.ty && self.arguments == other.arguments
     }
 }
 impl Hash for Method {

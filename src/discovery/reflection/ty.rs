@@ -5,16 +5,25 @@ use std::rc::Rc;
 
 use super::is_platform;
 use crate::metadata::ecma::Primitive;
-use crate::metadata::symbols::keyword;
+use crate::metadata::names::{NameTree, NamedType, Spelling, TypeName};
 
-const MAX_DEPTH: usize = 32;
+const NULLABLE: &str = "System.Nullable`1";
 
-/// Generic types can double in size with each step, so parts are shared, and compared by hash.
+/// How deep a message shows type arguments, and how many of them for each type.
+const SHOWN_DEPTH: usize = 4;
+const SHOWN_ARGUMENTS: usize = 8;
+
+/// A type with its type arguments. An array, a pointer or a reference has one of the names below,
+/// and its element as its only argument.
+///
+/// Generic types can double in size with each instantiation, so parts are shared, and are compared by their hashes.
 #[derive(Clone)]
 pub struct Ty(Rc<Parts>);
 
 struct Parts {
+    /// The reflection name, without type arguments.
     name: Rc<str>,
+    /// The simple name of the assembly in which the type is said to be.
     home: Rc<str>,
     arguments: Vec<Ty>,
     is_value_type: bool,
@@ -22,14 +31,16 @@ struct Parts {
 }
 
 impl Ty {
+    /// The name of a one-dimensional array that starts at 0.
     pub const VECTOR: &str = "[]";
+    /// The name of any other array, whatever its rank.
     pub const MATRIX: &str = "[,]";
     pub const REFERENCE: &str = "&";
     pub const POINTER: &str = "*";
 
     /// `name` is the reflection name, and `home` the assembly's.
     pub fn new(name: Rc<str>, home: Rc<str>, arguments: Vec<Self>, is_value_type: bool) -> Self {
-        // The framework's types are forwarded from assembly to assembly.
+        // The framework's types are forwarded from assembly to assembly, so their homes do not tell them apart.
         let own_home = if is_platform(&home) || name.starts_with("System.") {
             ""
         } else {
@@ -53,13 +64,14 @@ impl Ty {
     pub fn primitive(kind: Primitive) -> Self {
         let is_value_type = !matches!(kind, Primitive::String | Primitive::Object);
         Self::new(
-            format!("System.{kind:?}").into(),
+            format!("System.{}", kind.name()).into(),
             "".into(),
             Vec::new(),
             is_value_type,
         )
     }
 
+    /// The type of the same name with these type arguments.
     pub fn instantiate(&self, arguments: Vec<Self>, is_value_type: bool) -> Self {
         Self::new(
             self.0.name.clone(),
@@ -69,55 +81,51 @@ impl Ty {
         )
     }
 
-    /// A name from an attribute's blob. One that names no assembly is in `home`.
+    /// Parses a name from an attribute's blob. A type that names no assembly is in `home`.
     pub fn parse(text: &str, home: &Rc<str>) -> Self {
-        Self::parse_from(&mut &*text, home, true, 0)
+        Self::from_tree(&NameTree::parse(text), home)
     }
 
-    fn parse_from(rest: &mut &str, home: &Rc<str>, may_name_home: bool, depth: usize) -> Self {
-        let eat = |rest: &mut &str, start: &str| {
-            rest.strip_prefix(start)
-                .map(|after| *rest = after)
-                .is_some()
-        };
-        let until = |rest: &mut &str, ends: &[char]| -> Rc<str> {
-            let taken;
-            (taken, *rest) = rest.split_at(rest.find(ends).unwrap_or(rest.len()));
-            taken.trim().into()
-        };
-        let name = until(rest, &['[', ']', ',']);
-        let mut arguments = Vec::new();
-        // An argument stands in brackets of its own where it names an assembly.
-        if depth < MAX_DEPTH && !rest.starts_with("[]") && !rest.starts_with("[,") && eat(rest, "[")
-        {
-            while arguments.is_empty() || eat(rest, ",") {
-                let is_qualified = eat(rest, "[");
-                arguments.push(Self::parse_from(rest, home, is_qualified, depth + 1));
-                eat(rest, if is_qualified { "]" } else { "" });
-            }
-            eat(rest, "]");
+    fn from_tree(tree: &NameTree, home: &Rc<str>) -> Self {
+        let array = |name, element| Self::known(name, vec![Self::from_tree(element, home)]);
+        match tree {
+            NameTree::Named(named) => Self::from_named(named, "", home),
+            NameTree::Vector(element) => array(Self::VECTOR, element),
+            NameTree::Array { element, .. } => array(Self::MATRIX, element),
+            // No schema describes a pointer. It keeps the `*` in its name, so that no class is found for it.
+            NameTree::Pointer(target) => match &**target {
+                NameTree::Named(named) => Self::from_named(named, Self::POINTER, home),
+                _ => Self::unresolvable(tree, home),
+            },
+            _ => Self::unresolvable(tree, home),
         }
-        let mut wrappers = Vec::new();
-        while wrappers.len() < MAX_DEPTH && eat(rest, "[") {
-            wrappers.push(if until(rest, &[']']).is_empty() {
-                Self::VECTOR
-            } else {
-                Self::MATRIX
-            });
-            eat(rest, "]");
-        }
-        let mut home = home.clone();
-        if may_name_home && eat(rest, ",") {
-            home = until(rest, &[',', ']']);
-            until(rest, &[']']);
-        }
-        wrappers
-            .into_iter()
-            .fold(Self::new(name, home, arguments, false), |inner, outer| {
-                Self::known(outer, vec![inner])
-            })
     }
 
+    /// Converts a parsed class, struct or enum, and appends `suffix` to its name.
+    fn from_named(named: &NamedType, suffix: &str, home: &Rc<str>) -> Self {
+        let name = named.name.reflection() + suffix;
+        let own_home = named
+            .assembly
+            .as_deref()
+            .map_or_else(|| home.clone(), Rc::from);
+        let arguments = named
+            .arguments
+            .iter()
+            .map(|argument| Self::from_tree(argument, home));
+        Self::new(name.into(), own_home, arguments.collect(), false)
+    }
+
+    /// A type that only keeps the text of a name that no class has.
+    fn unresolvable(tree: &NameTree, home: &Rc<str>) -> Self {
+        Self::new(
+            tree.print(Spelling::ClrMd).into(),
+            home.clone(),
+            Vec::new(),
+            false,
+        )
+    }
+
+    /// The reflection name without type arguments, such as ``System.Nullable`1``.
     pub fn name(&self) -> &str {
         &self.0.name
     }
@@ -127,6 +135,7 @@ impl Ty {
         self.name().rsplit(['.', '+']).next().unwrap_or_default()
     }
 
+    /// The simple name of the assembly in which the type is said to be. It is empty for a [`Self::known`] type.
     pub fn home(&self) -> &str {
         &self.0.home
     }
@@ -135,7 +144,7 @@ impl Ty {
         &self.0.arguments
     }
 
-    /// Only a type from a signature is sure to know.
+    /// Whether this is a struct or an enum. Only a signature says so: a type from any other source gives `false`.
     pub fn is_value_type(&self) -> bool {
         self.0.is_value_type
     }
@@ -147,7 +156,7 @@ impl Ty {
 
     /// The `T` of a `Nullable<T>`.
     pub fn underlying(&self) -> Option<&Self> {
-        self.argument_of("System.Nullable`1")
+        self.argument_of(NULLABLE)
     }
 
     /// Whether this is a generic parameter for which no type is known.
@@ -155,38 +164,39 @@ impl Ty {
         self.name().starts_with('!')
     }
 
-    /// As C# writes it, without namespaces.
+    /// The type's name for a message: much as C# writes it, without namespaces, and cut short if it is very large.
     pub fn csharp(&self) -> String {
-        self.written(4)
+        self.name_tree(SHOWN_DEPTH).print(Spelling::Brief)
     }
 
-    fn written(&self, levels: usize) -> String {
-        let inner = |each: &Self| {
-            levels
-                .checked_sub(1)
-                .map_or_else(|| "…".to_owned(), |left| each.written(left))
+    /// The type's name with `depth` levels of its type arguments. An ellipsis stands for each deeper one.
+    fn name_tree(&self, depth: usize) -> NameTree {
+        if let Some(kind) = self
+            .name()
+            .strip_prefix("System.")
+            .and_then(Primitive::from_name)
+        {
+            return NameTree::Primitive(kind);
+        }
+        let argument_tree = |argument: &Self| match depth {
+            0 => NameTree::verbatim("…"),
+            _ => argument.name_tree(depth - 1),
         };
-        let arguments = self
-            .arguments()
-            .iter()
-            .take(8)
-            .map(inner)
-            .collect::<Vec<_>>()
-            .join(", ");
-        match (
-            self.name(),
-            self.name()
-                .strip_prefix("System.")
-                .and_then(Primitive::from_name),
-        ) {
-            (_, Some(kind)) => keyword(kind).to_owned(),
-            (Self::VECTOR | Self::MATRIX | Self::POINTER, _) => arguments + self.name(),
-            (Self::REFERENCE, _) => format!("ref {arguments}"),
-            _ if self.underlying().is_some() => arguments + "?",
-            _ => match self.simple_name().split('`').next().unwrap_or_default() {
-                name if arguments.is_empty() => name.to_owned(),
-                name => format!("{name}<{arguments}>"),
-            },
+        match (self.name(), self.arguments()) {
+            (Self::VECTOR, [element]) => argument_tree(element).array(1),
+            (Self::MATRIX, [element]) => argument_tree(element).array(2),
+            (Self::POINTER, [target]) => argument_tree(target).pointer(),
+            (Self::REFERENCE, [target]) => argument_tree(target).by_ref(),
+            (NULLABLE, [inner]) => argument_tree(inner).nullable(),
+            (_, arguments) => {
+                let without_arity = self.simple_name().split('`').next().unwrap_or_default();
+                let name = TypeName {
+                    namespace: String::new(),
+                    path: vec![without_arity.to_owned()],
+                };
+                let shown = arguments.iter().take(SHOWN_ARGUMENTS);
+                NameTree::named(name, shown.map(argument_tree).collect())
+            }
         }
     }
 }
@@ -221,9 +231,23 @@ mod tests {
             "Lib.Pair`2[Local,[System.Int32, System.Runtime]], Lib",
             &"App".into(),
         );
+        assert_eq!(mixed.csharp(), "Pair<Local, int>");
+        assert_eq!(mixed.home(), "Lib");
+        assert_eq!(mixed.arguments()[0].home(), "App");
+    }
+
+    #[test]
+    fn a_name_for_a_message_is_short() {
+        let wrap = |name, inner| Ty::known(name, vec![inner]);
+        let int = Ty::primitive(Primitive::Int32);
+        let optional = wrap(NULLABLE, int.clone());
         assert_eq!(
-            (mixed.csharp().as_str(), mixed.arguments()[0].home()),
-            ("Pair<Local, int>", "App")
+            wrap(Ty::REFERENCE, wrap(Ty::VECTOR, optional)).csharp(),
+            "ref int?[]"
         );
+        assert_eq!(Ty::known(Ty::POINTER, Vec::new()).csharp(), "*");
+
+        let deep = (0..9).fold(int, |inner, _| wrap("Ns.Outer+L`1", inner));
+        assert_eq!(deep.csharp(), "L<L<L<L<L<…>>>>>");
     }
 }

@@ -8,6 +8,10 @@ use crate::metadata::{Error, Result};
 /// The most columns that any table has.
 pub const MAX_COLUMNS: usize = 9;
 
+/// The bits of a token that hold the row. The byte above them holds the table.
+pub const ROW_MASK: u32 = 0x00FF_FFFF;
+const ROW_BITS: u32 = 24;
+
 /// What decides a column's width.
 #[derive(Clone, Copy)]
 pub enum Width {
@@ -19,6 +23,7 @@ pub enum Width {
     Coded(&'static [Option<Table>]),
 }
 
+/// A kind of column: how wide its cells are, and what each decodes to.
 pub trait Column {
     type Value;
     const WIDTH: Width;
@@ -97,19 +102,22 @@ impl Token {
 
     /// The four-byte form that IL and debuggers use.
     pub fn value(self) -> u32 {
-        (self.table as u32) << 24 | self.row
+        (self.table as u32) << ROW_BITS | self.row
     }
 
+    /// Reads the four-byte form. Gives `None` if its top byte names no table.
     pub fn from_value(value: u32) -> Option<Self> {
         Some(Self {
-            table: Table::from_number((value >> 24) as usize)?,
-            row: value & 0x00FF_FFFF,
+            table: Table::from_number((value >> ROW_BITS) as usize)?,
+            row: value & ROW_MASK,
         })
     }
 
+    /// Decodes a coded index, whose low bits are a tag that picks one of `tables`.
     pub(super) fn decode(cell: u32, tables: &[Option<Table>]) -> Result<Self> {
         let bits = tag_bits(tables);
-        match tables.get((cell & ((1 << bits) - 1)) as usize) {
+        let tag = cell & ((1 << bits) - 1);
+        match tables.get(tag as usize) {
             Some(&Some(table)) => Ok(Self {
                 table,
                 row: cell >> bits,
@@ -118,16 +126,19 @@ impl Token {
         }
     }
 
+    /// The coded index for this row. Gives `None` if its table is not among `tables`.
     pub(super) fn encode(self, tables: &[Option<Table>]) -> Option<u32> {
         let tag = tables.iter().position(|&table| table == Some(self.table))?;
         Some(self.row << tag_bits(tables) | tag as u32)
     }
 }
 
+/// How many bits a coded index needs to tell its tables apart.
 pub(super) fn tag_bits(tables: &[Option<Table>]) -> u32 {
     tables.len().next_power_of_two().trailing_zeros()
 }
 
+/// Declares the columns whose cells decode to the column's own type and cannot be invalid.
 macro_rules! plain_columns {
     ($($type:ty: $width:expr, $decode:expr;)*) => {$(
         impl Column for $type {

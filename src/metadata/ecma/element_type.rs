@@ -53,6 +53,8 @@ impl ElementType {
     pub const CMOD_OPT: Self = Self(0x20);
     /// Marks where the optional arguments of a `vararg` call begin.
     pub const SENTINEL: Self = Self(0x41);
+    /// Marks a local whose object the garbage collector may not move.
+    pub const PINNED: Self = Self(0x45);
 
     // These occur only in attribute blobs.
 

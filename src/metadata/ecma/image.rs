@@ -2,9 +2,9 @@
 
 use memchr::memmem;
 
-use super::handlers::Clause;
+use super::handlers::{self, Clause};
 use super::pe::Pe;
-use super::{DebugEntry, Streams};
+use super::{DebugEntry, Streams, Token, body};
 use crate::metadata::{Result, Source};
 
 /// A managed PE file, opened far enough to say whether it is worth reading.
@@ -14,7 +14,7 @@ pub struct Image {
 }
 
 impl Image {
-    /// Gives `None` for a native binary.
+    /// Reads the headers. Gives `None` for a native binary.
     pub fn open(file: Source) -> Result<Option<Self>> {
         let Some(pe) = Pe::parse(file)? else {
             return Ok(None);
@@ -29,16 +29,17 @@ impl Image {
         self.mentions_any(word, &[""])
     }
 
-    /// The same for several words with one start.
+    /// Whether any name contains `start` followed by one of `endings`, in any letter case.
     pub fn mentions_any(&self, start: &memmem::Finder<'_>, endings: &[&str]) -> Result<bool> {
         let len = start.needle().len();
         let longest = endings.iter().map(|ending| ending.len()).max().unwrap_or(0);
         let found = self.streams.strings.search(len + longest, |_, window| {
             window.make_ascii_lowercase();
-            start.find_iter(window).find(|at| {
+            start.find_iter(window).find(|position| {
+                let rest = &window[position + len..];
                 endings
                     .iter()
-                    .any(|ending| window[at + len..].starts_with(ending.as_bytes()))
+                    .any(|ending| rest.starts_with(ending.as_bytes()))
             })
         })?;
         Ok(found.is_some())
@@ -58,22 +59,32 @@ impl Image {
         &self.pe.head
     }
 
+    /// The token of `Main`, or 0 in a library.
     pub fn entry_point(&self) -> Result<u32> {
         self.pe.entry_point()
     }
 
+    /// The IL of the method whose body is at this address.
     pub fn method_body(&self, address: u32) -> Result<Source> {
-        self.pe.method_body(address)
+        body::code(&self.pe.tail(address, body::WHAT)?)
     }
 
+    /// The exception clauses of the method whose body is at this address, the innermost first.
     pub fn exception_clauses(&self, address: u32) -> Result<Vec<Clause>> {
-        self.pe.exception_clauses(address)
+        body::exception_clauses(&self.pe.tail(address, handlers::WHAT)?)
     }
 
+    /// The token of the signature of the locals of the method whose body is at this address, if it has locals.
+    pub fn locals_signature(&self, address: u32) -> Result<Option<Token>> {
+        body::locals_signature(&self.pe.tail(address, body::WHAT)?)
+    }
+
+    /// The first `len` bytes of a static field's initial value, which is at this address.
     pub fn field_data(&self, address: u32, len: u32) -> Result<Vec<u8>> {
         self.pe.field_data(address, len)
     }
 
+    /// The entries of the debug directory that name or hold a PDB.
     pub fn debug_entries(&self) -> Result<Vec<DebugEntry>> {
         self.pe.debug_entries()
     }

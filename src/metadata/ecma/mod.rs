@@ -1,8 +1,10 @@
 //! Bytes to typed rows, as ECMA-335 partition II lays them out.
 
 pub mod attribute;
+mod body;
 mod column;
 mod element_type;
+pub mod flags;
 pub mod handlers;
 pub mod il;
 mod image;
@@ -13,6 +15,7 @@ mod reader;
 pub mod rows;
 pub mod signature;
 mod streams;
+mod table;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -22,6 +25,6 @@ pub use element_type::{ElementType, Primitive};
 pub use image::Image;
 pub use pe::DebugEntry;
 pub use reader::{Metadata, guid_value};
-pub use rows::Table;
 pub use streams::Streams;
+pub use table::Table;
 pub use value::Value;

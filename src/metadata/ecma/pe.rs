@@ -3,33 +3,50 @@
 use object::read::pe::{ImageNtHeaders, optional_header_magic};
 use object::{LittleEndian as LE, pe};
 
-use super::handlers::{self, Clause};
 use crate::metadata::cursor::Cursor;
 use crate::metadata::{Error, Result, Source, bundle};
 
-/// Holds the headers of what compilers write, and most often the CLI header too.
+/// How much of a file is read first. This holds the headers that compilers write, and most often the CLI header too.
 const USUAL_HEADERS: u64 = 1024;
+/// How much is read if the headers do not fit in that.
 const LARGEST_HEADERS: u64 = 64 << 10;
 
+const DEBUG_DIRECTORY: &str = "the debug directory";
+// The kinds of entry in the debug directory.
 const CODEVIEW: u32 = 2;
 const EMBEDDED_PDB: u32 = 17;
 
 /// An address relative to the loaded image, and a size.
-type Extent = (u32, u32);
-
-struct Section {
+#[derive(Clone, Copy, Default)]
+struct Extent {
     address: u32,
     size: u32,
+}
+
+/// A part of the file that is loaded as a whole.
+struct Section {
+    /// Where it is loaded, relative to the image.
+    address: u32,
+    size: u32,
+    /// Where it is in the file.
     offset: u32,
 }
 
 /// A PE file that has a CLI header.
 pub struct Pe {
     pub file: Source,
+    /// The file's first bytes.
     pub head: Vec<u8>,
     headers: Headers,
 }
 
+/// What is needed of the CLI header (II.25.3.3).
+struct CliHeader {
+    metadata: Extent,
+    entry_point: u32,
+}
+
+/// What is needed of the PE headers.
 struct Headers {
     sections: Vec<Section>,
     cli: Option<Extent>,
@@ -45,7 +62,7 @@ pub enum DebugEntry {
 }
 
 impl Pe {
-    /// Gives `None` for a native binary.
+    /// Reads the headers. Gives `None` for a native binary.
     pub fn parse(file: Source) -> Result<Option<Self>> {
         let head = file.head(USUAL_HEADERS).read()?;
         match head.as_slice() {
@@ -62,6 +79,7 @@ impl Pe {
         if headers.cli.is_none() {
             return Ok(None);
         }
+        // A file that is cut short is refused here, whichever part of it is asked for later.
         for section in headers.sections.iter().filter(|section| section.size > 0) {
             file.slice(section.offset.into(), section.size.into(), "the file")?;
         }
@@ -74,91 +92,79 @@ impl Pe {
 
     /// The metadata root and its streams.
     pub fn metadata(&self) -> Result<Source> {
-        let [_, _, address, size, ..] = self.cli_header()?;
-        self.locate((address, size), "the metadata")
+        self.locate(self.cli_header()?.metadata, "the metadata")
     }
 
     /// The token of `Main`, or 0 in a library.
     pub fn entry_point(&self) -> Result<u32> {
-        Ok(self.cli_header()?[5])
+        Ok(self.cli_header()?.entry_point)
     }
 
-    /// A method's IL, without its header and exception clauses (II.25.4).
-    pub fn method_body(&self, address: u32) -> Result<Source> {
-        const WHAT: &str = "a method's body";
-        let body = self.file.tail(self.offset((address, 1), WHAT)?, WHAT)?;
-        let header = body.head(8).read()?;
-        let mut header = Cursor::new(&header, WHAT);
-        match header.u8()? {
-            tiny if tiny & 3 == 2 => body.slice(1, (tiny >> 2).into(), WHAT),
-            _ => {
-                let (words, _max_stack, size) = (header.u8()? >> 4, header.u16()?, header.u32()?);
-                body.slice(4 * u64::from(words), size.into(), WHAT)
-            }
-        }
-    }
-
-    /// A method's exception clauses, the innermost first (II.25.4.5).
-    pub fn exception_clauses(&self, address: u32) -> Result<Vec<Clause>> {
-        const WHAT: &str = "a method's exception clauses";
-        const FAT_WITH_SECTIONS: u8 = 0x0B;
-        let body = self.file.tail(self.offset((address, 1), WHAT)?, WHAT)?;
-        let header = body.head(8).read()?;
-        let mut header = Cursor::new(&header, WHAT);
-        if header.u8()? & FAT_WITH_SECTIONS != FAT_WITH_SECTIONS {
-            return Ok(Vec::new());
-        }
-        let (words, _max_stack, size) = (header.u8()? >> 4, header.u16()?, header.u32()?);
-        let end_of_code = 4 * u64::from(words) + u64::from(size);
-        handlers::read(&body.tail(end_of_code.next_multiple_of(4), WHAT)?)
+    /// The rest of the file from an address on, for a structure called `what` that states its own size.
+    pub fn tail(&self, address: u32, what: &'static str) -> Result<Source> {
+        let offset = self.offset(Extent { address, size: 1 }, what)?;
+        self.file.tail(offset, what)
     }
 
     /// The bytes with which a static field starts (II.22.18).
-    pub fn field_data(&self, address: u32, len: u32) -> Result<Vec<u8>> {
-        self.locate((address, len), "a field's initial data")?
+    pub fn field_data(&self, address: u32, size: u32) -> Result<Vec<u8>> {
+        self.locate(Extent { address, size }, "a field's initial data")?
             .read()
     }
 
-    /// The first six words of the CLI header (II.25.3.3).
-    fn cli_header(&self) -> Result<[u32; 6]> {
+    fn cli_header(&self) -> Result<CliHeader> {
         const WHAT: &str = "the CLI header";
+        /// The header up to and with the entry point.
         const SIZE: u32 = 24;
-        let (address, _) = self.headers.cli.unwrap_or_default();
-        let at = self.offset((address, SIZE), WHAT)?;
-        let bytes = match self.head.get(at as usize..at as usize + SIZE as usize) {
+        let address = self.headers.cli.unwrap_or_default().address;
+        let offset = self.offset(
+            Extent {
+                address,
+                size: SIZE,
+            },
+            WHAT,
+        )?;
+        let start = offset as usize;
+        let bytes = match self.head.get(start..start + SIZE as usize) {
             Some(bytes) => bytes,
-            None => &self.file.slice(at, SIZE.into(), WHAT)?.read()?,
+            None => &self.file.slice(offset, SIZE.into(), WHAT)?.read()?,
         };
-        Ok(std::array::from_fn(|word| {
-            u32::from_le_bytes(bytes.as_chunks().0[word])
-        }))
+        let mut cursor = Cursor::new(bytes, WHAT);
+        let _size_and_version = cursor.u64()?;
+        let metadata = Extent {
+            address: cursor.u32()?,
+            size: cursor.u32()?,
+        };
+        let _flags = cursor.u32()?;
+        let entry_point = cursor.u32()?;
+        Ok(CliHeader {
+            metadata,
+            entry_point,
+        })
     }
 
+    /// The entries of the debug directory that name or hold a PDB.
     pub fn debug_entries(&self) -> Result<Vec<DebugEntry>> {
-        const WHAT: &str = "the debug directory";
         const MOST_ENTRIES: u64 = 32;
         const ENTRY_SIZE: usize = size_of::<pe::ImageDebugDirectory>();
         let Some(extent) = self.headers.debug else {
             return Ok(Vec::new());
         };
         let directory = self
-            .locate(extent, WHAT)?
+            .locate(extent, DEBUG_DIRECTORY)?
             .head(MOST_ENTRIES * ENTRY_SIZE as u64)
             .read()?;
         let mut entries = Vec::new();
         for entry in directory.chunks_exact(ENTRY_SIZE) {
-            let mut entry = Cursor::new(&entry[12..], WHAT);
-            let (kind, size, _address, offset) =
-                (entry.u32()?, entry.u32()?, entry.u32()?, entry.u32()?);
-            let data = || self.file.slice(offset.into(), size.into(), WHAT);
+            let mut cursor = Cursor::new(entry, DEBUG_DIRECTORY);
+            let _flags_time_and_version = cursor.bytes(12)?;
+            let kind = cursor.u32()?;
+            let size = cursor.u32()?;
+            let _address = cursor.u32()?;
+            let offset = cursor.u32()?;
+            let data = || self.file.slice(offset.into(), size.into(), DEBUG_DIRECTORY);
             match kind {
-                CODEVIEW => {
-                    let data = data()?.head(LARGEST_HEADERS).read()?;
-                    let mut data = Cursor::new(&data, WHAT);
-                    let (_signature, guid, _age) = (data.u32()?, data.array()?, data.u32()?);
-                    let path = String::from_utf8_lossy(data.until_nul()?).into_owned();
-                    entries.push(DebugEntry::CodeView { guid, path });
-                }
+                CODEVIEW => entries.push(read_code_view(&data()?)?),
                 EMBEDDED_PDB => entries.push(DebugEntry::Embedded(data()?)),
                 _ => {}
             }
@@ -166,22 +172,38 @@ impl Pe {
         Ok(entries)
     }
 
+    /// The part of the file that is loaded at an extent.
     fn locate(&self, extent: Extent, what: &'static str) -> Result<Source> {
         self.file
-            .slice(self.offset(extent, what)?, extent.1.into(), what)
+            .slice(self.offset(extent, what)?, extent.size.into(), what)
     }
 
-    fn offset(&self, (address, size): Extent, what: &'static str) -> Result<u64> {
-        let within = |section: &Section| {
-            let start = address.checked_sub(section.address)?;
-            (start.checked_add(size)? <= section.size)
-                .then(|| u64::from(section.offset) + u64::from(start))
-        };
+    /// Where an extent starts in the file. It must lie wholly in one section.
+    fn offset(&self, extent: Extent, what: &'static str) -> Result<u64> {
         self.headers
             .sections
             .iter()
-            .find_map(within)
+            .find_map(|section| section.offset_of(extent))
             .ok_or(Error::Truncated(what))
+    }
+}
+
+fn read_code_view(data: &Source) -> Result<DebugEntry> {
+    let bytes = data.head(LARGEST_HEADERS).read()?;
+    let mut cursor = Cursor::new(&bytes, DEBUG_DIRECTORY);
+    let _signature = cursor.u32()?;
+    let guid = cursor.array()?;
+    let _age = cursor.u32()?;
+    let path = String::from_utf8_lossy(cursor.until_nul()?).into_owned();
+    Ok(DebugEntry::CodeView { guid, path })
+}
+
+impl Section {
+    /// Where an extent starts in the file, if this section holds all of it.
+    fn offset_of(&self, extent: Extent) -> Option<u64> {
+        let start = extent.address.checked_sub(self.address)?;
+        let end = start.checked_add(extent.size)?;
+        (end <= self.size).then(|| u64::from(self.offset) + u64::from(start))
     }
 }
 
@@ -202,9 +224,8 @@ impl Headers {
             offset: header.pointer_to_raw_data.get(LE),
         };
         let extent = |index| {
-            directories
-                .get(index)
-                .map(pe::ImageDataDirectory::address_range)
+            let (address, size) = directories.get(index)?.address_range();
+            Some(Extent { address, size })
         };
         Ok(Self {
             sections: nt.sections(head, offset)?.iter().map(section).collect(),

@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use super::column::{MAX_COLUMNS, Width};
+use super::column::{MAX_COLUMNS, ROW_MASK, Width};
 use super::layout::{self, TABLES, TableLayout};
 use super::rows::{Keyed, Lists};
+use super::value::utf16;
 use super::{BlobRef, GuidRef, Id, Row, Streams, StringRef, Table, Token};
 use crate::metadata::cursor::Cursor;
 use crate::metadata::{Error, Result, Source};
 
-/// Far above what compilers write. It keeps many rows that share one name from costing their product.
+/// The longest name, far above what compilers write. The limit keeps many rows that share one long name
+/// from costing the product of their number and its length.
 const MAX_NAME: usize = 16 << 10;
 
 /// The tables and heaps of an assembly or a Portable PDB.
@@ -18,12 +20,19 @@ pub struct Metadata {
     streams: Streams,
     layouts: [TableLayout; TABLES],
     tables: [OnceLock<Vec<u8>>; TABLES],
-    /// For a table that is not sorted: its keys and rows, sorted.
-    indexes: [OnceLock<Vec<(u32, u32)>>; TABLES],
+    /// For each table that is searched but not sorted, its rows in the order of their keys.
+    indexes: [OnceLock<Vec<KeyedRow>>; TABLES],
     strings: OnceLock<Vec<u8>>,
     blobs: OnceLock<Vec<u8>>,
     guids: OnceLock<Vec<u8>>,
     user_strings: OnceLock<Vec<u8>>,
+}
+
+/// An entry of the index of an unsorted table.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct KeyedRow {
+    key: u32,
+    row: u32,
 }
 
 /// One table's bytes.
@@ -34,6 +43,7 @@ struct Cells<'md> {
 }
 
 impl Cells<'_> {
+    /// The cells of a row, which is counted from 1.
     fn row(&self, row: u32) -> Result<[u32; MAX_COLUMNS]> {
         if !(1..=self.layout.rows).contains(&row) {
             return Err(Error::Corrupt("an index points outside its table"));
@@ -41,10 +51,12 @@ impl Cells<'_> {
         Ok(std::array::from_fn(|column| self.cell(row, column)))
     }
 
-    /// The row must exist. A column that the table lacks is 0.
+    /// One cell of a row that must exist. A column that the table lacks gives 0.
     fn cell(&self, row: u32, column: usize) -> u32 {
         let row = &self.bytes[(row - 1) as usize * usize::from(self.layout.row_size)..];
-        match row[self.layout.bounds[column].into()..self.layout.bounds[column + 1].into()] {
+        let start = usize::from(self.layout.bounds[column]);
+        let end = usize::from(self.layout.bounds[column + 1]);
+        match row[start..end] {
             [a, b] => u32::from_le_bytes([a, b, 0, 0]),
             [a, b, c, d] => u32::from_le_bytes([a, b, c, d]),
             _ => 0,
@@ -53,16 +65,29 @@ impl Cells<'_> {
 
     /// The first row whose cell is at least `key`, in a sorted column.
     fn lower_bound(&self, column: usize, key: u32) -> u32 {
-        let (mut low, mut high) = (1, self.layout.rows + 1);
+        let mut low = 1;
+        let mut high = self.layout.rows + 1;
         while low < high {
             let middle = low + (high - low) / 2;
             if self.cell(middle, column) < key {
-                low = middle + 1
+                low = middle + 1;
             } else {
-                high = middle
+                high = middle;
             }
         }
         low
+    }
+
+    /// Every row with its cell in a column, sorted by that cell.
+    fn index(&self, column: usize) -> Vec<KeyedRow> {
+        let mut index: Vec<_> = (1..=self.layout.rows)
+            .map(|row| KeyedRow {
+                key: self.cell(row, column),
+                row,
+            })
+            .collect();
+        index.sort_unstable();
+        index
     }
 }
 
@@ -80,8 +105,9 @@ impl Metadata {
         })
     }
 
+    /// How many rows the table `R` has.
     pub fn count<R: Row>(&self) -> u32 {
-        self.layouts[R::TABLE as usize].rows
+        self.row_count(R::TABLE)
     }
 
     pub fn get<R: Row>(&self, id: Id<R>) -> Result<R> {
@@ -115,17 +141,12 @@ impl Metadata {
                 .map(decode)
                 .collect();
         }
-        let index = self.indexes[R::TABLE as usize].get_or_init(|| {
-            let mut index: Vec<_> = (1..=cells.layout.rows)
-                .map(|row| (cells.cell(row, R::KEY), row))
-                .collect();
-            index.sort_unstable();
-            index
-        });
-        let from = &index[index.partition_point(|entry| entry.0 < key)..];
-        from.iter()
-            .take_while(|entry| entry.0 == key)
-            .map(|entry| decode(entry.1))
+        let index = self.indexes[R::TABLE.number()].get_or_init(|| cells.index(R::KEY));
+        let first = index.partition_point(|entry| entry.key < key);
+        index[first..]
+            .iter()
+            .take_while(|entry| entry.key == key)
+            .map(|entry| decode(entry.row))
             .collect()
     }
 
@@ -133,13 +154,15 @@ impl Metadata {
     pub fn list<R: Row, Owner: Lists<R>>(&self, owner: Id<Owner>) -> Result<Vec<Id<R>>> {
         let pointers = R::TABLE
             .pointer_table()
-            .filter(|&table| self.layouts[table as usize].rows > 0);
-        let past_end = self.layouts[pointers.unwrap_or(R::TABLE) as usize].rows + 1;
+            .filter(|&table| self.row_count(table) > 0);
+        let past_end = self.row_count(pointers.unwrap_or(R::TABLE)) + 1;
         let owners = self.cells(Owner::TABLE)?;
         let start = owners.row(owner.row())?[Owner::START];
-        let end = match owner.row() {
-            last if last == owners.layout.rows => past_end,
-            row => owners.cell(row + 1, Owner::START),
+        // A run ends where the next owner's starts.
+        let end = if owner.row() == owners.layout.rows {
+            past_end
+        } else {
+            owners.cell(owner.row() + 1, Owner::START)
         };
         if start == 0 {
             return Ok(Vec::new());
@@ -195,11 +218,10 @@ impl Metadata {
     pub fn user_string(&self, token: u32) -> Result<String> {
         let heap = load(&self.user_strings, || Ok(self.streams.user_strings.clone()))?;
         let rest = heap
-            .get(token as usize & 0x00FF_FFFF..)
+            .get((token & ROW_MASK) as usize..)
             .ok_or(Error::Corrupt("a string lies outside #US"))?;
-        Ok(super::value::utf16(
-            Cursor::new(rest, "a string").counted_bytes()?,
-        ))
+        let bytes = Cursor::new(rest, "a string").counted_bytes()?;
+        Ok(utf16(bytes))
     }
 
     /// A GUID as the number that its text spells, or 0 for none.
@@ -208,11 +230,9 @@ impl Metadata {
             return Ok(0);
         };
         let heap = load(&self.guids, || Ok(self.streams.guids.clone()))?;
-        heap.as_chunks()
-            .0
-            .get(index as usize)
-            .map(|&bytes| guid_value(bytes))
-            .ok_or(Error::Truncated("#GUID"))
+        let (guids, _) = heap.as_chunks();
+        let bytes = guids.get(index as usize).ok_or(Error::Truncated("#GUID"))?;
+        Ok(guid_value(*bytes))
     }
 
     /// The GUID by which an assembly names this PDB.
@@ -220,16 +240,22 @@ impl Metadata {
         Cursor::new(&self.streams.pdb.head(16).read()?, "the #Pdb stream").array()
     }
 
+    fn row_count(&self, table: Table) -> u32 {
+        self.layouts[table.number()].rows
+    }
+
+    /// A table's bytes, which are read from the file the first time.
     fn cells(&self, table: Table) -> Result<Cells<'_>> {
-        let layout = &self.layouts[table as usize];
+        let layout = &self.layouts[table.number()];
         let size = u64::from(layout.rows) * u64::from(layout.row_size);
-        let bytes = load(&self.tables[table as usize], || {
+        let bytes = load(&self.tables[table.number()], || {
             self.streams.tables.slice(layout.offset, size, "a table")
         })?;
         Ok(Cells { bytes, layout })
     }
 }
 
+/// The cached bytes. The first call reads them from `source`; a failure is not cached.
 fn load(cache: &OnceLock<Vec<u8>>, source: impl FnOnce() -> Result<Source>) -> Result<&[u8]> {
     if let Some(bytes) = cache.get() {
         return Ok(bytes);
@@ -238,7 +264,7 @@ fn load(cache: &OnceLock<Vec<u8>>, source: impl FnOnce() -> Result<Source>) -> R
     Ok(cache.get_or_init(|| bytes))
 }
 
-/// A GUID's first three groups are stored with their lowest byte first.
+/// The number that a stored GUID's text spells. Its first three groups are stored with their lowest byte first.
 pub fn guid_value(mut bytes: [u8; 16]) -> u128 {
     for group in [0..4, 4..6, 6..8] {
         bytes[group].reverse();

@@ -1,4 +1,4 @@
-//! Every table of ECMA-335 (II.22) and of the Portable PDB format, by the standard's names.
+//! The columns of every table of ECMA-335 (II.22) and of the Portable PDB format, by the standard's names.
 
 #![allow(
     dead_code,
@@ -6,8 +6,10 @@
 )]
 
 use super::column::{BlobRef, Column, GuidRef, Id, MAX_COLUMNS, Row, StringRef, Token, Width};
+use super::{Table, flags};
 use crate::metadata::Result;
 
+/// Declares each kind of coded index (II.24.2.6), with the tables that its tags name. `_` is an unused tag.
 macro_rules! coded_indexes {
     (@table _) => { None };
     (@table $table:ident) => { Some(Table::$table) };
@@ -28,21 +30,11 @@ macro_rules! coded_indexes {
     )*};
 }
 
+/// Declares each table's columns, and a struct of the table's name for its decoded rows.
 macro_rules! tables {
-    ($($number:literal $name:ident { $($field:ident: $column:ty),* })*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum Table {
-            $($name = $number),*
-        }
-
+    ($($name:ident { $($field:ident: $column:ty),* })*) => {
         impl Table {
-            pub(super) fn from_number(number: usize) -> Option<Self> {
-                match number {
-                    $($number => Some(Self::$name),)*
-                    _ => None,
-                }
-            }
-
+            /// What decides the width of each column, in the order in which the columns are stored.
             pub(super) fn columns(self) -> &'static [Width] {
                 match self {
                     $(Self::$name => &[$(<$column>::WIDTH),*]),*
@@ -93,104 +85,91 @@ coded_indexes! {
 }
 
 tables! {
-    0x00 Module { generation: u16, name: StringRef, mvid: GuidRef, enc_id: GuidRef, enc_base_id: GuidRef }
-    0x01 TypeRef { scope: ResolutionScope, name: StringRef, namespace: StringRef }
-    0x02 TypeDef {
+    Module { generation: u16, name: StringRef, mvid: GuidRef, enc_id: GuidRef, enc_base_id: GuidRef }
+    TypeRef { scope: ResolutionScope, name: StringRef, namespace: StringRef }
+    TypeDef {
         flags: u32, name: StringRef, namespace: StringRef, extends: TypeDefOrRef,
         field_list: Id<Field>, method_list: Id<MethodDef>
     }
-    0x03 FieldPtr { field: Id<Field> }
-    0x04 Field { flags: u16, name: StringRef, signature: BlobRef }
-    0x05 MethodPtr { method: Id<MethodDef> }
-    0x06 MethodDef {
+    FieldPtr { field: Id<Field> }
+    Field { flags: u16, name: StringRef, signature: BlobRef }
+    MethodPtr { method: Id<MethodDef> }
+    MethodDef {
         rva: u32, impl_flags: u16, flags: u16, name: StringRef, signature: BlobRef, param_list: Id<Param>
     }
-    0x07 ParamPtr { param: Id<Param> }
-    0x08 Param { flags: u16, sequence: u16, name: StringRef }
-    0x09 InterfaceImpl { class: Id<TypeDef>, interface: TypeDefOrRef }
-    0x0A MemberRef { class: MemberRefParent, name: StringRef, signature: BlobRef }
-    0x0B Constant { element_type: u16, parent: HasConstant, value: BlobRef }
-    0x0C CustomAttribute { parent: HasCustomAttribute, constructor: CustomAttributeType, value: BlobRef }
-    0x0D FieldMarshal { parent: HasFieldMarshal, native_type: BlobRef }
-    0x0E DeclSecurity { action: u16, parent: HasDeclSecurity, permission_set: BlobRef }
-    0x0F ClassLayout { packing_size: u16, class_size: u32, parent: Id<TypeDef> }
-    0x10 FieldLayout { offset: u32, field: Id<Field> }
-    0x11 StandAloneSig { signature: BlobRef }
-    0x12 EventMap { parent: Id<TypeDef>, event_list: Id<Event> }
-    0x13 EventPtr { event: Id<Event> }
-    0x14 Event { flags: u16, name: StringRef, event_type: TypeDefOrRef }
-    0x15 PropertyMap { parent: Id<TypeDef>, property_list: Id<Property> }
-    0x16 PropertyPtr { property: Id<Property> }
-    0x17 Property { flags: u16, name: StringRef, signature: BlobRef }
-    0x18 MethodSemantics { semantics: u16, method: Id<MethodDef>, association: HasSemantics }
-    0x19 MethodImpl { class: Id<TypeDef>, body: MethodDefOrRef, declaration: MethodDefOrRef }
-    0x1A ModuleRef { name: StringRef }
-    0x1B TypeSpec { signature: BlobRef }
-    0x1C ImplMap { flags: u16, member: MemberForwarded, import_name: StringRef, import_scope: Id<ModuleRef> }
-    0x1D FieldRva { rva: u32, field: Id<Field> }
-    0x1E EncLog { token: u32, func_code: u32 }
-    0x1F EncMap { token: u32 }
-    0x20 Assembly {
+    ParamPtr { param: Id<Param> }
+    Param { flags: u16, sequence: u16, name: StringRef }
+    InterfaceImpl { class: Id<TypeDef>, interface: TypeDefOrRef }
+    MemberRef { class: MemberRefParent, name: StringRef, signature: BlobRef }
+    Constant { element_type: u16, parent: HasConstant, value: BlobRef }
+    CustomAttribute { parent: HasCustomAttribute, constructor: CustomAttributeType, value: BlobRef }
+    FieldMarshal { parent: HasFieldMarshal, native_type: BlobRef }
+    DeclSecurity { action: u16, parent: HasDeclSecurity, permission_set: BlobRef }
+    ClassLayout { packing_size: u16, class_size: u32, parent: Id<TypeDef> }
+    FieldLayout { offset: u32, field: Id<Field> }
+    StandAloneSig { signature: BlobRef }
+    EventMap { parent: Id<TypeDef>, event_list: Id<Event> }
+    EventPtr { event: Id<Event> }
+    Event { flags: u16, name: StringRef, event_type: TypeDefOrRef }
+    PropertyMap { parent: Id<TypeDef>, property_list: Id<Property> }
+    PropertyPtr { property: Id<Property> }
+    Property { flags: u16, name: StringRef, signature: BlobRef }
+    MethodSemantics { semantics: u16, method: Id<MethodDef>, association: HasSemantics }
+    MethodImpl { class: Id<TypeDef>, body: MethodDefOrRef, declaration: MethodDefOrRef }
+    ModuleRef { name: StringRef }
+    TypeSpec { signature: BlobRef }
+    ImplMap { flags: u16, member: MemberForwarded, import_name: StringRef, import_scope: Id<ModuleRef> }
+    FieldRva { rva: u32, field: Id<Field> }
+    EncLog { token: u32, func_code: u32 }
+    EncMap { token: u32 }
+    Assembly {
         hash_algorithm: u32, major: u16, minor: u16, build: u16, revision: u16, flags: u32,
         public_key: BlobRef, name: StringRef, culture: StringRef
     }
-    0x21 AssemblyProcessor { processor: u32 }
-    0x22 AssemblyOs { platform: u32, major: u32, minor: u32 }
-    0x23 AssemblyRef {
+    AssemblyProcessor { processor: u32 }
+    AssemblyOs { platform: u32, major: u32, minor: u32 }
+    AssemblyRef {
         major: u16, minor: u16, build: u16, revision: u16, flags: u32,
         public_key: BlobRef, name: StringRef, culture: StringRef, hash: BlobRef
     }
-    0x24 AssemblyRefProcessor { processor: u32, assembly_ref: Id<AssemblyRef> }
-    0x25 AssemblyRefOs { platform: u32, major: u32, minor: u32, assembly_ref: Id<AssemblyRef> }
-    0x26 File { flags: u32, name: StringRef, hash: BlobRef }
-    0x27 ExportedType {
+    AssemblyRefProcessor { processor: u32, assembly_ref: Id<AssemblyRef> }
+    AssemblyRefOs { platform: u32, major: u32, minor: u32, assembly_ref: Id<AssemblyRef> }
+    File { flags: u32, name: StringRef, hash: BlobRef }
+    ExportedType {
         flags: u32, type_def_id: u32, name: StringRef, namespace: StringRef, implementation: Implementation
     }
-    0x28 ManifestResource { offset: u32, flags: u32, name: StringRef, implementation: Implementation }
-    0x29 NestedClass { nested: Id<TypeDef>, enclosing: Id<TypeDef> }
-    0x2A GenericParam { number: u16, flags: u16, owner: TypeOrMethodDef, name: StringRef }
-    0x2B MethodSpec { method: MethodDefOrRef, instantiation: BlobRef }
-    0x2C GenericParamConstraint { owner: Id<GenericParam>, constraint: TypeDefOrRef }
+    ManifestResource { offset: u32, flags: u32, name: StringRef, implementation: Implementation }
+    NestedClass { nested: Id<TypeDef>, enclosing: Id<TypeDef> }
+    GenericParam { number: u16, flags: u16, owner: TypeOrMethodDef, name: StringRef }
+    MethodSpec { method: MethodDefOrRef, instantiation: BlobRef }
+    GenericParamConstraint { owner: Id<GenericParam>, constraint: TypeDefOrRef }
 
-    0x30 Document { name: BlobRef, hash_algorithm: GuidRef, hash: BlobRef, language: GuidRef }
-    0x31 MethodDebugInformation { document: Id<Document>, sequence_points: BlobRef }
-    0x32 LocalScope {
+    Document { name: BlobRef, hash_algorithm: GuidRef, hash: BlobRef, language: GuidRef }
+    MethodDebugInformation { document: Id<Document>, sequence_points: BlobRef }
+    LocalScope {
         method: Id<MethodDef>, import_scope: Id<ImportScope>, variable_list: Id<LocalVariable>,
         constant_list: Id<LocalConstant>, start_offset: u32, length: u32
     }
-    0x33 LocalVariable { attributes: u16, index: u16, name: StringRef }
-    0x34 LocalConstant { name: StringRef, signature: BlobRef }
-    0x35 ImportScope { parent: Id<ImportScope>, imports: BlobRef }
-    0x36 StateMachineMethod { move_next: Id<MethodDef>, kickoff: Id<MethodDef> }
-    0x37 CustomDebugInformation { parent: HasCustomDebugInformation, kind: GuidRef, value: BlobRef }
+    LocalVariable { attributes: u16, index: u16, name: StringRef }
+    LocalConstant { name: StringRef, signature: BlobRef }
+    ImportScope { parent: Id<ImportScope>, imports: BlobRef }
+    StateMachineMethod { move_next: Id<MethodDef>, kickoff: Id<MethodDef> }
+    CustomDebugInformation { parent: HasCustomDebugInformation, kind: GuidRef, value: BlobRef }
 }
-
-impl Table {
-    /// The table through which lists of these rows go in uncompressed (`#-`) metadata.
-    pub(super) fn pointer_table(self) -> Option<Self> {
-        match self {
-            Self::Field => Some(Self::FieldPtr),
-            Self::MethodDef => Some(Self::MethodPtr),
-            Self::Param => Some(Self::ParamPtr),
-            Self::Event => Some(Self::EventPtr),
-            Self::Property => Some(Self::PropertyPtr),
-            _ => None,
-        }
-    }
-}
-
-/// The same bit in `FieldAttributes` and `MethodAttributes`.
-const STATIC: u16 = 0x10;
 
 impl Field {
     pub fn is_static(&self) -> bool {
-        self.flags & STATIC != 0
+        self.flags & flags::field::STATIC != 0
+    }
+
+    pub fn is_public(&self) -> bool {
+        self.flags & flags::access::MASK == flags::access::PUBLIC
     }
 }
 
 impl MethodDef {
     pub fn is_static(&self) -> bool {
-        self.flags & STATIC != 0
+        self.flags & flags::method::STATIC != 0
     }
 }
 
@@ -206,6 +185,7 @@ pub trait Lists<R>: Row {
     const START: usize;
 }
 
+/// Declares which column of a table names each row's owner, and which column starts a run of another table's rows.
 macro_rules! relations {
     ($($table:ident by $key:literal;)* -- $($owner:ident lists $item:ident from $start:literal;)*) => {
         $(impl Keyed for $table { const KEY: usize = $key; })*

@@ -7,7 +7,7 @@ use crate::metadata::{Error, Result};
 
 const MAX_DEPTH: u32 = 64;
 const MAX_SIZE: usize = 64 << 10;
-/// The runtime's own limit.
+/// The most dimensions of an array, which is the runtime's own limit.
 const MAX_RANK: u32 = 32;
 
 // The first byte of a signature says what kind it is. A method's has its calling convention and flags there.
@@ -15,6 +15,7 @@ const CONVENTION_MASK: u8 = 0x0F;
 const GENERIC: u8 = 0x10;
 const HAS_THIS: u8 = 0x20;
 const FIELD: u8 = 0x06;
+const LOCALS: u8 = 0x07;
 const INSTANTIATION: u8 = 0x0A;
 
 /// A type as a signature spells it.
@@ -87,6 +88,7 @@ impl Type {
         }
     }
 
+    /// The type arguments of a class, struct or enum. Other types have none.
     pub fn arguments(&self) -> &[Self] {
         match self.unmodified() {
             Self::Named { arguments, .. } => arguments,
@@ -100,6 +102,7 @@ pub fn method(blob: &[u8]) -> Result<MethodSignature> {
     read_method(&mut start(blob)?, 0)
 }
 
+/// The type of a Field, or of a MemberRef to a field.
 pub fn field(blob: &[u8]) -> Result<Type> {
     let mut cursor = start(blob)?;
     expect(&mut cursor, FIELD)?;
@@ -108,6 +111,29 @@ pub fn field(blob: &[u8]) -> Result<Type> {
 
 pub fn type_spec(blob: &[u8]) -> Result<Type> {
     read_type(&mut start(blob)?, 0)
+}
+
+/// The types of a method's locals, by slot. Whether a local is pinned is left out, as are its outer custom modifiers.
+pub fn locals(blob: &[u8]) -> Result<Vec<Type>> {
+    let mut cursor = start(blob)?;
+    expect(&mut cursor, LOCALS)?;
+    let mut types = Vec::new();
+    for _ in 0..cursor.compressed()? {
+        skip_local_prefixes(&mut cursor)?;
+        types.push(read_type(&mut cursor, 0)?);
+    }
+    Ok(types)
+}
+
+/// Passes over the custom modifiers and the mark of pinning, which may precede a local's type in any order.
+fn skip_local_prefixes(cursor: &mut Cursor<'_>) -> Result<()> {
+    loop {
+        if cursor.eat(ElementType::CMOD_REQD.byte()) || cursor.eat(ElementType::CMOD_OPT.byte()) {
+            read_token(cursor)?;
+        } else if !cursor.eat(ElementType::PINNED.byte()) {
+            return Ok(());
+        }
+    }
 }
 
 /// The type arguments of a MethodSpec.
@@ -125,6 +151,7 @@ fn start(blob: &[u8]) -> Result<Cursor<'_>> {
     Ok(Cursor::new(blob, "a signature"))
 }
 
+/// Reads the first byte, which must say that the signature is of the expected kind.
 fn expect(cursor: &mut Cursor<'_>, header: u8) -> Result<()> {
     if cursor.eat(header) {
         Ok(())
@@ -237,6 +264,15 @@ mod tests {
         let nested = |depth| [vec![0x1D; depth], vec![0x08]].concat();
         assert!(type_spec(&nested(64)).is_ok());
         assert!(matches!(type_spec(&nested(65)), Err(Error::Limit(_))));
+    }
+
+    #[test]
+    fn a_pinned_local_has_its_plain_type() {
+        let int = Type::Primitive(Primitive::Int32);
+        assert_eq!(
+            locals(&[LOCALS, 2, 0x45, 0x10, 0x08, 0x08]).unwrap(),
+            [Type::ByRef(Box::new(int.clone())), int]
+        );
     }
 
     #[test]

@@ -3,7 +3,8 @@
 use crate::metadata::cursor::Cursor;
 use crate::metadata::{Error, Result, Source};
 
-/// A version string of at most 256 bytes, and more stream headers than any tool writes.
+/// How much of the root is read: enough for a version string of 256 bytes, and for more stream headers
+/// than any tool writes.
 const ROOT_SIZE: u64 = 1024;
 
 /// The streams of an assembly or a Portable PDB. One that is absent is empty.
@@ -43,7 +44,10 @@ impl Streams {
             all_wide: false,
         };
         for _ in 0..root.u16()? {
-            let (offset, size, name) = (root.u32()?, root.u32()?, root.until_nul()?);
+            let offset = root.u32()?;
+            let size = root.u32()?;
+            let name = root.until_nul()?;
+            // The name and its NUL are padded to a multiple of four bytes.
             root.bytes(3 - name.len() % 4)?;
             let stream = match name {
                 b"#~" | b"#-" => &mut streams.tables,
@@ -52,10 +56,11 @@ impl Streams {
                 b"#GUID" => &mut streams.guids,
                 b"#US" => &mut streams.user_strings,
                 b"#Pdb" => &mut streams.pdb,
-                other => {
-                    streams.all_wide |= other == b"#JTD";
+                b"#JTD" => {
+                    streams.all_wide = true;
                     continue;
                 }
+                _ => continue,
             };
             *stream = metadata.slice(offset.into(), size.into(), "a metadata stream")?;
         }

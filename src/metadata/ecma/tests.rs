@@ -20,11 +20,14 @@ fn table_stream(heap_sizes: u8, tables: &[(Table, Vec<Vec<u8>>)]) -> Vec<u8> {
             .iter()
             .flat_map(|(_, rows)| (rows.len() as u32).to_le_bytes()),
     );
-    stream.extend(vec![0xEE; if heap_sizes & EXTRA_DATA == 0 { 0 } else { 4 }]);
+    if heap_sizes & EXTRA_DATA != 0 {
+        stream.extend([0xEE; 4]);
+    }
     stream.extend(tables.iter().flat_map(|(_, rows)| rows.concat()));
     stream
 }
 
+/// Opens metadata that consists of these named streams.
 fn metadata(streams: &[(&str, &[u8])]) -> Result<Metadata> {
     let mut root = [
         &b"BSJB"[..],
@@ -52,7 +55,7 @@ fn row(cells: &[u16]) -> Vec<u8> {
     cells.iter().flat_map(|cell| cell.to_le_bytes()).collect()
 }
 
-/// Flags, name, namespace, base, first field, first method.
+/// A TypeDef row. Its cells are the flags (two), name, namespace, base, first field, first method.
 fn type_def(first_method: u16) -> Vec<u8> {
     row(&[0, 0, 1, 0, 0, 1, first_method])
 }
@@ -94,10 +97,8 @@ fn uncompressed_tables_are_read_through_their_pointers_and_unsorted() {
             .map(|&id| tables.string(tables.get(id).unwrap().name).unwrap())
             .collect()
     };
-    assert_eq!(
-        (names(1), names(2)),
-        (vec!["c".into(), "a".into()], vec!["b".into()])
-    );
+    assert_eq!(names(1), ["c", "a"]);
+    assert_eq!(names(2), ["b"]);
     let attributes = tables
         .rows_of::<CustomAttribute>(Id::<MethodDef>::new(3).token())
         .unwrap();

@@ -70,11 +70,7 @@ impl Value {
 
 /// Decodes little-endian UTF-16. An odd last byte is left out.
 pub(super) fn utf16(bytes: &[u8]) -> String {
-    let units: Vec<u16> = bytes
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&unit| u16::from_le_bytes(unit))
-        .collect();
+    let (pairs, _) = bytes.as_chunks();
+    let units: Vec<u16> = pairs.iter().map(|&pair| u16::from_le_bytes(pair)).collect();
     String::from_utf16_lossy(&units)
 }

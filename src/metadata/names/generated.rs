@@ -16,6 +16,7 @@ pub enum MethodName<'a> {
 /// The method that holds top-level statements.
 const TOP_LEVEL: &str = "<Main>$";
 
+/// Interprets a method's metadata name.
 pub fn method(name: &str) -> MethodName<'_> {
     if let Some(ordinals) = name.strip_prefix("_Lambda$__") {
         return MethodName::Lambda {
@@ -35,16 +36,15 @@ pub fn method(name: &str) -> MethodName<'_> {
             ordinals,
         };
     }
-    match suffix
-        .strip_prefix("g__")
-        .and_then(|rest| rest.split_once('|'))
+    if let Some(rest) = suffix.strip_prefix("g__")
+        && let Some((name, _ordinals)) = rest.split_once('|')
     {
-        Some((name, _)) => MethodName::LocalFunction {
+        return MethodName::LocalFunction {
             parent: written(parent),
             name,
-        },
-        None => MethodName::Generated,
+        };
     }
+    MethodName::Generated
 }
 
 /// Whether a type is a closure, a state machine, an anonymous type or the like.
@@ -63,24 +63,42 @@ pub fn state_machine_method(name: &str) -> Option<&str> {
 
 /// The name in `<Source>F0123ABCD__Name`, which a `file` type gets.
 pub fn file_local_name(name: &str) -> Option<&str> {
-    Some(split(name)?.1.strip_prefix('F')?.split_once("__")?.1)
+    let (_source_file, suffix) = split(name)?;
+    let (_hash, written) = suffix.strip_prefix('F')?.split_once("__")?;
+    Some(written)
 }
 
-/// Puts a type's lambdas in the compiler's order: by the ordinal of their method, then by their own.
-/// One in a closure class leaves the first to that class's name, as in `<>c__DisplayClass3_0`.
-pub fn lambda_order(class: &str, ordinals: &str) -> (u32, u32) {
+/// A lambda's place among those of its type, in the compiler's order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LambdaOrder {
+    /// The ordinal of the method that it is written in.
+    method: u32,
+    /// Its ordinal within that method.
+    lambda: u32,
+}
+
+/// Reads a lambda's place from the ordinals in its name. A lambda in a closure class has only its own ordinal there,
+/// and its method's is in the name of the class, as in `<>c__DisplayClass3_0`.
+pub fn lambda_order(class: &str, ordinals: &str) -> LambdaOrder {
     let numbers = |text: &str| -> Vec<u32> {
         text.split(|character: char| !character.is_ascii_digit())
             .filter_map(|digits| digits.parse().ok())
             .collect()
     };
     match numbers(ordinals)[..] {
-        [method, lambda, ..] => (method, lambda),
-        [lambda] => (numbers(class).first().copied().unwrap_or(0), lambda),
-        [] => (0, 0),
+        [method, lambda, ..] => LambdaOrder { method, lambda },
+        [lambda] => LambdaOrder {
+            method: numbers(class).first().copied().unwrap_or(0),
+            lambda,
+        },
+        [] => LambdaOrder {
+            method: 0,
+            lambda: 0,
+        },
     }
 }
 
+/// A method's name as the programmer knows it: top-level statements are `Main`.
 fn written(name: &str) -> &str {
     if name == TOP_LEVEL { "Main" } else { name }
 }
@@ -89,11 +107,15 @@ fn written(name: &str) -> &str {
 fn split(name: &str) -> Option<(&str, &str)> {
     let rest = name.strip_prefix('<')?;
     let mut depth = 1;
-    let end = rest.find(|character| {
-        depth += i32::from(character == '<') - i32::from(character == '>');
-        depth == 0
-    })?;
-    Some((&rest[..end], &rest[end + 1..]))
+    for (index, byte) in rest.bytes().enumerate() {
+        match byte {
+            b'<' => depth += 1,
+            b'>' if depth == 1 => return Some((&rest[..index], &rest[index + 1..])),
+            b'>' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
 }
 
 /// What a field or local of this metadata name holds.
@@ -109,6 +131,7 @@ pub enum VariableName<'a> {
     Generated,
 }
 
+/// Interprets the metadata name of a field or a local.
 pub fn variable(name: &str) -> VariableName<'_> {
     if name.starts_with("CS$<>8__") || name.starts_with("$VB$Closure_") {
         return VariableName::Closure;
@@ -123,12 +146,15 @@ pub fn variable(name: &str) -> VariableName<'_> {
         Some(("", suffix)) if suffix.starts_with("8__") => VariableName::Closure,
         Some(("", _)) => VariableName::Generated,
         Some((written, "k__BackingField" | "i__Field" | "P")) => VariableName::Written(written),
-        Some((written, suffix)) => match suffix
-            .strip_prefix("5__")
-            .and_then(|slot| slot.parse::<usize>().ok())
-        {
-            Some(slot) => VariableName::Hoisted(written, slot.saturating_sub(1)),
+        Some((written, suffix)) => match hoisted_slot(suffix) {
+            Some(slot) => VariableName::Hoisted(written, slot),
             None => VariableName::Generated,
         },
     }
+}
+
+/// The slot, counted from 0, in a suffix such as `5__3`, which counts from 1.
+fn hoisted_slot(suffix: &str) -> Option<usize> {
+    let number: usize = suffix.strip_prefix("5__")?.parse().ok()?;
+    Some(number.saturating_sub(1))
 }

@@ -14,8 +14,18 @@ pub struct SequencePoint {
     pub lines: Option<(u32, u32)>,
 }
 
+impl SequencePoint {
+    /// The line on which the statement starts, or `None` for code that the compiler hides.
+    pub fn first_line(&self) -> Option<u32> {
+        self.lines.map(|(first, _)| first)
+    }
+}
+
 const OUT_OF_RANGE: Error = Error::Corrupt("a sequence point is out of range");
 
+/// Decodes a method's sequence points. `document` is null if the method spans several files, which the blob then names.
+///
+/// Each offset and line but the first is stored as its distance from the one before.
 pub(super) fn decode(blob: &[u8], mut document: Id<Document>) -> Result<Vec<SequencePoint>> {
     let mut points: Vec<SequencePoint> = Vec::new();
     if blob.is_empty() {
@@ -30,6 +40,7 @@ pub(super) fn decode(blob: &[u8], mut document: Id<Document>) -> Result<Vec<Sequ
     while !cursor.is_empty() {
         let offset = match (points.last(), cursor.compressed()?) {
             (None, offset) => offset,
+            // A distance of 0 is no statement, but a change of file.
             (Some(_), 0) => {
                 document = Id::new(cursor.compressed()?);
                 continue;
@@ -37,9 +48,11 @@ pub(super) fn decode(blob: &[u8], mut document: Id<Document>) -> Result<Vec<Sequ
             (Some(previous), delta) => previous.offset.checked_add(delta).ok_or(OUT_OF_RANGE)?,
         };
         // The columns are signed where the statement spans lines, but zero reads the same either way.
-        let (height, width) = (cursor.compressed()?, cursor.compressed()?);
+        let height = cursor.compressed()?;
+        let width = cursor.compressed()?;
+        let is_hidden = height == 0 && width == 0;
         let mut lines = None;
-        if (height, width) != (0, 0) {
+        if !is_hidden {
             let line = match previous_line {
                 None => cursor.compressed()?,
                 Some(line) => line

@@ -5,17 +5,22 @@ use std::ops::Range;
 use super::Pdb;
 use crate::metadata::Result;
 use crate::metadata::cursor::Cursor;
-use crate::metadata::ecma::rows::{CustomDebugInformation, LocalScope, LocalVariable, MethodDef};
-use crate::metadata::ecma::{Id, Token};
+use crate::metadata::ecma::Id;
+use crate::metadata::ecma::rows::{LocalScope, LocalVariable, MethodDef};
 
+// Kinds of custom debug information.
 const HOISTED_SCOPES: u128 = 0x6DA9A61E_F8C7_4874_BE62_68BC5630DF71;
 const ASYNC_STEPPING: u128 = 0x54FD2AC5_E925_401A_9C2A_F94F171072F8;
+
+/// The size of the offset of the catch handler, which precedes the awaits.
+const CATCH_OFFSET_SIZE: usize = 4;
 
 /// One `await` of a state machine, by IL offsets in its `MoveNext`.
 #[derive(Clone, Copy)]
 pub struct Await {
     /// Where the method gives up its thread.
     pub yields: u32,
+    /// Where it goes on afterwards.
     pub resumes: u32,
 }
 
@@ -24,17 +29,15 @@ impl Pdb {
     pub fn locals(&self, method: Id<MethodDef>, offset: u32) -> Result<Vec<(u32, String)>> {
         let mut locals = Vec::new();
         for (id, scope) in self.tables.rows_of::<LocalScope>(method.token())? {
-            if offset
-                .checked_sub(scope.start_offset)
-                .is_some_and(|into| into < scope.length)
-            {
-                for variable in self.tables.list::<LocalVariable, _>(id)? {
-                    let variable = self.tables.get(variable)?;
-                    locals.push((
-                        variable.index.into(),
-                        self.tables.string(variable.name)?.into_owned(),
-                    ));
-                }
+            let is_in_scope =
+                offset >= scope.start_offset && offset - scope.start_offset < scope.length;
+            if !is_in_scope {
+                continue;
+            }
+            for variable in self.tables.list::<LocalVariable, _>(id)? {
+                let variable = self.tables.get(variable)?;
+                let name = self.tables.string(variable.name)?.into_owned();
+                locals.push((variable.index.into(), name));
             }
         }
         Ok(locals)
@@ -49,15 +52,19 @@ impl Pdb {
         let mut scopes = Vec::new();
         while !blob.is_empty() {
             let start = blob.u32()?;
-            scopes.push(start..start.saturating_add(blob.u32()?));
+            let len = blob.u32()?;
+            scopes.push(start..start.saturating_add(len));
         }
         Ok(scopes)
     }
 
-    /// In the order of the machine's states.
+    /// The awaits of a state machine, in the order of its states.
     pub fn awaits(&self, move_next: Id<MethodDef>) -> Result<Vec<Await>> {
         let blob = self.custom(move_next.token(), ASYNC_STEPPING)?;
-        let mut blob = Cursor::new(blob.get(4..).unwrap_or_default(), "a list of awaits");
+        let mut blob = Cursor::new(
+            blob.get(CATCH_OFFSET_SIZE..).unwrap_or_default(),
+            "a list of awaits",
+        );
         let mut awaits = Vec::new();
         while !blob.is_empty() {
             awaits.push(Await {
@@ -67,15 +74,5 @@ impl Pdb {
             let _method = blob.compressed()?;
         }
         Ok(awaits)
-    }
-
-    /// The custom record of one kind, or nothing.
-    pub(super) fn custom(&self, owner: Token, kind: u128) -> Result<&[u8]> {
-        for (_, row) in self.tables.rows_of::<CustomDebugInformation>(owner)? {
-            if self.tables.guid(row.kind)? == kind {
-                return self.tables.blob(row.value);
-            }
-        }
-        Ok(b"")
     }
 }

@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
-use super::TypeName;
-use super::methods::WrittenType;
-use super::state_machines::StateMachines;
+use super::indexes::Indexes;
 use crate::metadata::ecma::rows::{self, GenericParam, MethodDef, NestedClass, TypeDef, TypeRef};
-use crate::metadata::ecma::signature::{self, MethodSignature};
-use crate::metadata::ecma::{Id, Image, Metadata, Table, Token};
+use crate::metadata::ecma::signature::{self, MethodSignature, Type};
+use crate::metadata::ecma::{Id, Image, Metadata, StringRef, Table, Token};
+use crate::metadata::names::TypeName;
 use crate::metadata::pdb::Pdb;
 use crate::metadata::{Error, Result, Source};
 
@@ -22,17 +21,21 @@ pub trait Folder: Send + Sync {
     fn open(&self, name: &str) -> Option<Result<Source>>;
 }
 
+/// An opened assembly. The other files of this folder add the questions that it answers.
 pub struct Assembly {
     pub tables: Metadata,
     pub image: Image,
     pub(super) folder: Arc<dyn Folder>,
     /// The assemblies that have been looked for, by name.
     pub(super) references: Mutex<HashMap<String, Option<Arc<Assembly>>>>,
-    /// By MethodDef row, the row of the declaring type.
-    owners: OnceLock<Vec<u32>>,
-    types_by_name: OnceLock<HashMap<String, Id<TypeDef>>>,
-    pub(super) written_types: OnceLock<Vec<WrittenType>>,
-    pub(super) state_machines: OnceLock<StateMachines>,
+    pub(super) indexes: Indexes,
+}
+
+/// The name of one TypeDef or TypeRef, without the types that enclose it.
+#[derive(Clone, Copy)]
+struct StoredName {
+    namespace: StringRef,
+    name: StringRef,
 }
 
 impl Assembly {
@@ -42,27 +45,25 @@ impl Assembly {
             image,
             folder,
             references: Mutex::default(),
-            owners: OnceLock::new(),
-            types_by_name: OnceLock::new(),
-            written_types: OnceLock::new(),
-            state_machines: OnceLock::new(),
+            indexes: Indexes::default(),
         }))
     }
 
-    /// Gives `None` for a native binary.
+    /// Opens a file as an assembly. Gives `None` for a native binary.
     pub fn open(file: Source, folder: Arc<dyn Folder>) -> Result<Option<Arc<Self>>> {
-        Image::open(file)?
-            .map(|image| Self::new(image, folder))
-            .transpose()
+        match Image::open(file)? {
+            Some(image) => Self::new(image, folder).map(Some),
+            None => Ok(None),
+        }
     }
 
-    /// The simple name, or for a bare module its file's.
+    /// The assembly's simple name. A bare module, which is no assembly of its own, gives its file's name.
     pub fn name(&self) -> Result<Cow<'_, str>> {
-        self.tables
-            .string(match self.tables.count::<rows::Assembly>() {
-                0 => self.tables.get::<rows::Module>(Id::new(1))?.name,
-                _ => self.tables.get::<rows::Assembly>(Id::new(1))?.name,
-            })
+        let name = match self.tables.count::<rows::Assembly>() {
+            0 => self.tables.get::<rows::Module>(Id::new(1))?.name,
+            _ => self.tables.get::<rows::Assembly>(Id::new(1))?.name,
+        };
+        self.tables.string(name)
     }
 
     pub fn major_version(&self) -> Option<u16> {
@@ -77,14 +78,19 @@ impl Assembly {
             .is_some())
     }
 
+    /// Reads the assembly's PDB, if one is embedded in it or lies beside it.
     pub fn pdb(&self) -> Result<Option<Pdb>> {
         Pdb::of(&self.image, |name| self.file_beside(name))
     }
 
-    /// The name comes from an untrusted file, so it may not lead out of the folder.
+    /// Opens a file in the assembly's folder. The name comes from an untrusted file, so it may not lead elsewhere.
     pub fn file_beside(&self, name: &str) -> Option<Result<Source>> {
         let is_bare = !name.is_empty() && !name.contains(['/', '\\', ':']);
-        is_bare.then(|| self.folder.open(name)).flatten()
+        if is_bare {
+            self.folder.open(name)
+        } else {
+            None
+        }
     }
 
     pub fn method_name(&self, method: Id<MethodDef>) -> Result<Cow<'_, str>> {
@@ -99,129 +105,162 @@ impl Assembly {
         }
     }
 
+    /// The types of a method's locals, by slot.
+    pub fn local_types(&self, method: Id<MethodDef>) -> Result<Vec<Type>> {
+        let token = match self.tables.get(method)?.rva {
+            0 => None,
+            address => self.image.locals_signature(address)?,
+        };
+        match token.and_then(Token::id::<rows::StandAloneSig>) {
+            Some(id) => signature::locals(self.tables.blob(self.tables.get(id)?.signature)?),
+            None => Ok(Vec::new()),
+        }
+    }
+
     /// The declaring type and the name of a MethodDef, Field, MemberRef or MethodSpec.
+    /// A Field gives no declaring type, since its row does not name one.
     pub fn member(&self, mut token: Token) -> Result<(Option<Token>, Cow<'_, str>)> {
         if let Some(spec) = token.id::<rows::MethodSpec>() {
             token = self.tables.get(spec)?.method;
         }
-        let (owner, name) = match token.table {
-            Table::Field => (
-                None,
-                self.tables.get::<rows::Field>(Id::new(token.row))?.name,
-            ),
+        match token.table {
+            Table::Field => {
+                let field = self.tables.get::<rows::Field>(Id::new(token.row))?;
+                Ok((None, self.tables.string(field.name)?))
+            }
             Table::MethodDef => {
                 let method = Id::new(token.row);
-                (
-                    Some(self.declaring_type(method)?.token()),
-                    self.tables.get(method)?.name,
-                )
+                let owner = self.declaring_type(method)?;
+                Ok((Some(owner.token()), self.method_name(method)?))
             }
-            _ => self
-                .tables
-                .get::<rows::MemberRef>(Id::new(token.row))
-                .map(|row| (Some(row.class), row.name))?,
-        };
-        Ok((owner, self.tables.string(name)?))
+            _ => {
+                let reference = self.tables.get::<rows::MemberRef>(Id::new(token.row))?;
+                Ok((Some(reference.class), self.tables.string(reference.name)?))
+            }
+        }
     }
 
     pub fn method_signature(&self, method: Id<MethodDef>) -> Result<MethodSignature> {
         signature::method(self.tables.blob(self.tables.get(method)?.signature)?)
     }
 
+    /// The type that a field is declared with.
+    pub fn field_signature(&self, field: Id<rows::Field>) -> Result<Type> {
+        signature::field(self.tables.blob(self.tables.get(field)?.signature)?)
+    }
+
+    /// The type that a TypeSpec spells, such as a generic type with its arguments.
+    pub fn specified_type(&self, spec: Id<rows::TypeSpec>) -> Result<Type> {
+        signature::type_spec(self.tables.blob(self.tables.get(spec)?.signature)?)
+    }
+
     pub fn declaring_type(&self, method: Id<MethodDef>) -> Result<Id<TypeDef>> {
-        let owners = cached(&self.owners, || {
-            let mut owners = vec![0; self.tables.count::<MethodDef>() as usize + 1];
-            for owner in self.tables.ids::<TypeDef>() {
-                for method in self.tables.list::<MethodDef, _>(owner)? {
-                    if let Some(slot) = owners.get_mut(method.row() as usize) {
-                        *slot = owner.row();
-                    }
-                }
-            }
-            Ok(owners)
-        })?;
+        let owners = self
+            .indexes
+            .method_owners
+            .get_or_build(|| self.method_owners())?;
         match owners.get(method.row() as usize) {
             Some(&row) if row != 0 => Ok(Id::new(row)),
             _ => Err(Error::Corrupt("a method belongs to no type")),
         }
     }
 
+    /// Builds the index from each MethodDef row to the row of its declaring type.
+    fn method_owners(&self) -> Result<Vec<u32>> {
+        let mut owners = vec![0; self.tables.count::<MethodDef>() as usize + 1];
+        for owner in self.tables.ids::<TypeDef>() {
+            for method in self.tables.list::<MethodDef, _>(owner)? {
+                if let Some(slot) = owners.get_mut(method.row() as usize) {
+                    *slot = owner.row();
+                }
+            }
+        }
+        Ok(owners)
+    }
+
     /// A type, then the type that encloses it, and so on outwards.
     pub fn nesting(&self, innermost: Id<TypeDef>) -> Result<Vec<Id<TypeDef>>> {
         let mut chain = vec![innermost];
-        while let Some((_, row)) = self
-            .tables
-            .rows_of::<NestedClass>(chain[chain.len() - 1].token())?
-            .first()
-        {
+        let mut current = innermost;
+        while let Some(enclosing) = self.enclosing_type(current)? {
             if chain.len() == MAX_NESTING {
                 return Err(TOO_NESTED);
             }
-            chain.push(row.enclosing);
+            chain.push(enclosing);
+            current = enclosing;
         }
         Ok(chain)
     }
 
-    /// The full name of a TypeDef or TypeRef.
-    pub fn type_name(&self, token: Token) -> Result<TypeName> {
-        Ok(self.scoped_type_name(token)?.0)
+    fn enclosing_type(&self, nested: Id<TypeDef>) -> Result<Option<Id<TypeDef>>> {
+        let rows = self.tables.rows_of::<NestedClass>(nested.token())?;
+        Ok(rows.first().map(|(_, row)| row.enclosing))
     }
 
-    /// The same, with the AssemblyRef where the type is another assembly's.
+    /// The full name of a TypeDef or TypeRef.
+    pub fn type_name(&self, token: Token) -> Result<TypeName> {
+        let (name, _) = self.scoped_type_name(token)?;
+        Ok(name)
+    }
+
+    /// The full name of a TypeDef or TypeRef, and its AssemblyRef if the type is another assembly's.
     pub(super) fn scoped_type_name(
         &self,
         token: Token,
     ) -> Result<(TypeName, Option<Id<rows::AssemblyRef>>)> {
-        let mut parts = Vec::new();
-        let mut scope = token;
+        let mut innermost_first = Vec::new();
         if let Some(definition) = token.id::<TypeDef>() {
             for id in self.nesting(definition)? {
-                let row = self.tables.get(id)?;
-                parts.push((row.namespace, row.name));
+                let TypeDef {
+                    namespace, name, ..
+                } = self.tables.get(id)?;
+                innermost_first.push(StoredName { namespace, name });
             }
         }
+        // The scope of a nested TypeRef is the TypeRef that encloses it.
+        let mut scope = token;
         while let Some(reference) = scope.id::<TypeRef>() {
-            if parts.len() == MAX_NESTING {
+            if innermost_first.len() == MAX_NESTING {
                 return Err(TOO_NESTED);
             }
             let row = self.tables.get(reference)?;
-            parts.push((row.namespace, row.name));
+            innermost_first.push(StoredName {
+                namespace: row.namespace,
+                name: row.name,
+            });
             scope = row.scope;
         }
-        let &(namespace, _) = parts
+        let outermost = innermost_first
             .last()
             .ok_or(Error::Corrupt("a type is neither defined nor referenced"))?;
-        let text = |at| Ok(self.tables.string(at)?.into_owned());
-        let path = parts
-            .iter()
-            .rev()
-            .map(|part| text(part.1))
-            .collect::<Result<_>>()?;
-        Ok((
-            TypeName {
-                namespace: text(namespace)?,
-                path,
-            },
-            scope.id(),
-        ))
+        let mut path = Vec::with_capacity(innermost_first.len());
+        for part in innermost_first.iter().rev() {
+            path.push(self.tables.string(part.name)?.into_owned());
+        }
+        let namespace = self.tables.string(outermost.namespace)?.into_owned();
+        Ok((TypeName { namespace, path }, scope.id()))
     }
 
     /// The namespace and own name of a TypeDef or TypeRef, without allocating. Empty for other tokens.
     pub fn short_name(&self, token: Token) -> Result<(&[u8], &[u8])> {
-        let (namespace, name) = match token.table {
-            Table::TypeDef => self
-                .tables
-                .get::<TypeDef>(Id::new(token.row))
-                .map(|row| (row.namespace, row.name))?,
-            Table::TypeRef => self
-                .tables
-                .get::<TypeRef>(Id::new(token.row))
-                .map(|row| (row.namespace, row.name))?,
+        let stored = match token.table {
+            Table::TypeDef => {
+                let TypeDef {
+                    namespace, name, ..
+                } = self.tables.get(Id::new(token.row))?;
+                StoredName { namespace, name }
+            }
+            Table::TypeRef => {
+                let TypeRef {
+                    namespace, name, ..
+                } = self.tables.get(Id::new(token.row))?;
+                StoredName { namespace, name }
+            }
             _ => return Ok((b"", b"")),
         };
         Ok((
-            self.tables.string_bytes(namespace)?,
-            self.tables.string_bytes(name)?,
+            self.tables.string_bytes(stored.namespace)?,
+            self.tables.string_bytes(stored.name)?,
         ))
     }
 
@@ -232,12 +271,14 @@ impl Assembly {
 
     /// A type of this assembly, by its reflection name.
     pub fn find_type(&self, name: &str) -> Result<Option<Id<TypeDef>>> {
-        let entry = |id: Id<TypeDef>| Ok((self.type_name(id.token())?.reflection(), id));
-        Ok(cached(&self.types_by_name, || {
-            self.tables.ids().map(entry).collect()
-        })?
-        .get(name)
-        .copied())
+        let types = self.indexes.types_by_name.get_or_build(|| {
+            let mut types = HashMap::new();
+            for id in self.tables.ids::<TypeDef>() {
+                types.insert(self.type_name(id.token())?.reflection(), id);
+            }
+            Ok(types)
+        })?;
+        Ok(types.get(name).copied())
     }
 
     /// The names of a type's or method's generic parameters. A nested type repeats its parents'.
@@ -248,12 +289,4 @@ impl Assembly {
             .map(|(_, row)| Ok(self.tables.string(row.name)?.into_owned()))
             .collect()
     }
-}
-
-pub(super) fn cached<T>(cache: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    if let Some(value) = cache.get() {
-        return Ok(value);
-    }
-    let value = make()?;
-    Ok(cache.get_or_init(|| value))
 }

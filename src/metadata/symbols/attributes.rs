@@ -16,28 +16,27 @@ const COMPILER_SERVICES: &str = "System.Runtime.CompilerServices";
 pub struct Attribute {
     /// A TypeDef or TypeRef, or for a generic attribute a TypeSpec.
     pub class: Token,
+    /// The signature of its constructor.
     signature: BlobRef,
+    /// Its encoded arguments.
     value: BlobRef,
 }
 
 impl Assembly {
+    /// The attribute that a row of the CustomAttribute table applies.
     pub fn attribute(&self, row: &CustomAttribute) -> Result<Attribute> {
-        let (class, signature) = match row.constructor.id::<MemberRef>() {
-            Some(reference) => self
-                .tables
-                .get(reference)
-                .map(|member| (member.class, member.signature))?,
-            None => {
-                let method = Id::new(row.constructor.row);
-                (
-                    self.declaring_type(method)?.token(),
-                    self.tables.get(method)?.signature,
-                )
-            }
-        };
+        if let Some(reference) = row.constructor.id::<MemberRef>() {
+            let constructor = self.tables.get(reference)?;
+            return Ok(Attribute {
+                class: constructor.class,
+                signature: constructor.signature,
+                value: row.value,
+            });
+        }
+        let constructor = Id::new(row.constructor.row);
         Ok(Attribute {
-            class,
-            signature,
+            class: self.declaring_type(constructor)?.token(),
+            signature: self.tables.get(constructor)?.signature,
             value: row.value,
         })
     }
@@ -51,6 +50,7 @@ impl Assembly {
             .collect()
     }
 
+    /// The first of an owner's attributes whose class has this name.
     pub fn find_attribute(
         &self,
         owner: Token,
@@ -65,12 +65,12 @@ impl Assembly {
         Ok(None)
     }
 
-    /// An attribute of the namespace in which compilers keep theirs.
+    /// Finds an attribute of `System.Runtime.CompilerServices`, where compilers keep theirs.
     pub(super) fn compiler_attribute(&self, owner: Token, name: &str) -> Result<Option<Attribute>> {
         self.find_attribute(owner, COMPILER_SERVICES, name)
     }
 
-    /// The first constructor argument of such an attribute.
+    /// The first constructor argument of an attribute of `System.Runtime.CompilerServices`.
     pub(super) fn compiler_value(
         self: &Arc<Self>,
         owner: Token,
@@ -79,6 +79,11 @@ impl Assembly {
         let Some(attribute) = self.compiler_attribute(owner, name)? else {
             return Ok(None);
         };
+        self.first_argument(attribute)
+    }
+
+    /// The first argument of an attribute's constructor.
+    pub(super) fn first_argument(self: &Arc<Self>, attribute: Attribute) -> Result<Option<Value>> {
         Ok(self.arguments(attribute)?.fixed.into_iter().next())
     }
 
@@ -89,30 +94,27 @@ impl Assembly {
         signature::method(self.tables.blob(attribute.signature)?)
     }
 
+    /// Decodes an attribute's arguments.
     pub fn arguments(self: &Arc<Self>, attribute: Attribute) -> Result<Arguments> {
-        let generic = match attribute.class.id::<TypeSpec>() {
-            Some(spec) => Some(signature::type_spec(
-                self.tables.blob(self.tables.get(spec)?.signature)?,
-            )?),
+        let generic_class = match attribute.class.id::<TypeSpec>() {
+            Some(spec) => Some(self.specified_type(spec)?),
             None => None,
         };
-        let generics = generic.as_ref().map_or(&[][..], Type::arguments);
+        let generics = generic_class.as_ref().map_or(&[][..], Type::arguments);
         let constructor = self.constructor_signature(attribute)?;
-        let parameters = constructor
-            .parameters
-            .iter()
-            .map(|parameter| self.argument_type(parameter, generics));
-        let underlying = |name: &str| {
-            let (assembly, id) = self.resolve_serialized(name)?;
+        let blob = self.tables.blob(attribute.value)?;
+        let mut parameters = Vec::new();
+        for parameter in &constructor.parameters {
+            parameters.push(self.argument_type(parameter, generics)?);
+        }
+        let underlying_type = |enum_name: &str| {
+            let (assembly, id) = self.resolve_serialized(enum_name)?;
             assembly.underlying_type(id).ok()?
         };
-        attribute::decode(
-            self.tables.blob(attribute.value)?,
-            &parameters.collect::<Result<Vec<_>>>()?,
-            &underlying,
-        )
+        attribute::decode(blob, &parameters, &underlying_type)
     }
 
+    /// How the blob encodes the argument for a constructor's parameter. `generics` are the attribute's type arguments.
     fn argument_type(&self, parameter: &Type, generics: &[Type]) -> Result<ArgumentType> {
         const IMPOSSIBLE: Error =
             Error::Corrupt("an attribute's constructor takes a type that no attribute can");

@@ -4,20 +4,46 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::csharp::{Annotations, TypeWriter};
-use super::{Assembly, generated, literal};
+use super::{Assembly, Attribute, generated};
 use crate::metadata::Result;
-use crate::metadata::ecma::rows::{MethodDef, Param};
+use crate::metadata::ecma::flags::param::{IN, OPTIONAL, OUT};
+use crate::metadata::ecma::rows::{MethodDef, Param, TypeDef};
 use crate::metadata::ecma::signature::Type;
 use crate::metadata::ecma::{Id, Token, Value};
 
-const IN: u16 = 0x01;
-const OUT: u16 = 0x02;
-const OPTIONAL: u16 = 0x10;
-
+/// What a method's declaration says apart from its name and modifiers.
 pub struct Declaration {
     pub generic_parameters: Vec<String>,
     pub returns: Parameter,
     pub parameters: Vec<Parameter>,
+}
+
+/// The keyword before a parameter's type or a return type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Modifier {
+    None,
+    Ref,
+    RefReadonly,
+    In,
+    Out,
+    Params,
+    /// The first parameter of an extension method.
+    This,
+}
+
+impl Modifier {
+    /// The keyword, which is empty for no modifier.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::None => "",
+            Self::Ref => "ref",
+            Self::RefReadonly => "ref readonly",
+            Self::In => "in",
+            Self::Out => "out",
+            Self::Params => "params",
+            Self::This => "this",
+        }
+    }
 }
 
 /// A parameter, or a return value.
@@ -26,20 +52,19 @@ pub struct Parameter {
     pub token: Option<Token>,
     pub name: String,
     pub signature: Type,
-    /// `ref`, `out`, `in`, `ref readonly`, `params`, `this`, or empty.
-    pub modifier: &'static str,
-    /// With its nullable marks and tuple names.
+    pub modifier: Modifier,
+    /// The type in C#, with its nullable marks and tuple names.
     pub type_name: String,
-    /// Without them: what tells overloads apart.
+    /// The type without those, which is what tells overloads apart.
     pub bare_type_name: String,
     /// The default value, in C#.
     pub default: Option<String>,
 }
 
 impl Parameter {
-    /// As in a declaration: `out int count`, `string? city = null`.
+    /// The parameter as in a declaration: `out int count`, `string? city = null`.
     pub fn text(&self) -> String {
-        let words = [self.modifier, &self.type_name, &self.name];
+        let words = [self.modifier.keyword(), &self.type_name, &self.name];
         let text = words
             .into_iter()
             .filter(|word| !word.is_empty())
@@ -51,11 +76,35 @@ impl Parameter {
         }
     }
 
-    /// As in the name of an overload: `out int`, `string`.
+    /// The parameter as in the name of an overload: `out int`, `string`.
     pub fn overload_text(&self) -> String {
         match self.modifier {
-            "" | "params" | "this" => self.bare_type_name.clone(),
-            by_reference => format!("{by_reference} {}", self.bare_type_name),
+            Modifier::None | Modifier::Params | Modifier::This => self.bare_type_name.clone(),
+            Modifier::Ref | Modifier::RefReadonly | Modifier::In | Modifier::Out => {
+                format!("{} {}", self.modifier.keyword(), self.bare_type_name)
+            }
+        }
+    }
+}
+
+impl Declaration {
+    /// What follows a method's name in its declaration: `<T>(int count, out string? name)`.
+    pub(super) fn text(&self) -> String {
+        self.after_name(Parameter::text)
+    }
+
+    /// What follows a method's name to pick one overload: `<T>(int, out string)`.
+    pub fn overload_text(&self) -> String {
+        self.after_name(Parameter::overload_text)
+    }
+
+    fn after_name(&self, write: fn(&Parameter) -> String) -> String {
+        let parameters: Vec<_> = self.parameters.iter().map(write).collect();
+        let parameters = parameters.join(", ");
+        if self.generic_parameters.is_empty() {
+            format!("({parameters})")
+        } else {
+            format!("<{}>({parameters})", self.generic_parameters.join(", "))
         }
     }
 }
@@ -69,42 +118,25 @@ impl Assembly {
             type_parameters: &self.generic_parameters(owner.token())?,
             method_parameters: &generic_parameters,
         };
-        let mut context = None;
-        for scope in [method.token()]
-            .into_iter()
-            .chain(self.nesting(owner)?.into_iter().map(Id::token))
-        {
-            context = self.compiler_value(scope, "NullableContextAttribute")?;
-            if context.is_some() {
-                break;
-            }
-        }
-        let context = context.as_ref().map_or(0, byte);
-        let rows = self.tables.list::<Param, _>(method)?.into_iter();
-        let rows = rows.map(|id| Ok((usize::from(self.tables.get(id)?.sequence), id)));
-        let rows = rows.collect::<Result<HashMap<_, _>>>()?;
-
+        let context = self.nullable_context(method, owner)?;
+        let rows = self.parameter_rows(method)?;
         let signature = self.method_signature(method)?;
+
         let returns = self.parameter(signature.returns, rows.get(&0).copied(), &writer, context)?;
         let mut parameters = Vec::new();
-        for (index, each) in signature.parameters.into_iter().enumerate() {
-            if !self.is_captured_scope(&each)? {
-                parameters.push(self.parameter(
-                    each,
-                    rows.get(&(index + 1)).copied(),
-                    &writer,
-                    context,
-                )?);
+        for (index, ty) in signature.parameters.into_iter().enumerate() {
+            if !self.is_captured_scope(&ty)? {
+                let row = rows.get(&(index + 1)).copied();
+                parameters.push(self.parameter(ty, row, &writer, context)?);
             }
         }
-        if let Some(first) = parameters
-            .first_mut()
-            .filter(|first| first.modifier.is_empty())
+        if let Some(first) = parameters.first_mut()
+            && first.modifier == Modifier::None
             && self
                 .compiler_attribute(method.token(), "ExtensionAttribute")?
                 .is_some()
         {
-            first.modifier = "this";
+            first.modifier = Modifier::This;
         }
         Ok(Declaration {
             generic_parameters,
@@ -113,7 +145,27 @@ impl Assembly {
         })
     }
 
-    /// A local function gets the variables that it captures as further parameters.
+    /// The nullability of the types in a method that state none: the method's own default, or the nearest type's.
+    fn nullable_context(self: &Arc<Self>, method: Id<MethodDef>, owner: Id<TypeDef>) -> Result<u8> {
+        let types = self.nesting(owner)?.into_iter().map(Id::token);
+        for scope in std::iter::once(method.token()).chain(types) {
+            if let Some(context) = self.compiler_value(scope, "NullableContextAttribute")? {
+                return Ok(as_byte(&context));
+            }
+        }
+        Ok(0)
+    }
+
+    /// A method's Param rows by position. The return value is at 0, and the parameters count from 1.
+    fn parameter_rows(&self, method: Id<MethodDef>) -> Result<HashMap<usize, Id<Param>>> {
+        let mut rows = HashMap::new();
+        for id in self.tables.list::<Param, _>(method)? {
+            rows.insert(usize::from(self.tables.get(id)?.sequence), id);
+        }
+        Ok(rows)
+    }
+
+    /// Whether a parameter is one that the compiler adds to a local function, to pass the variables that it captures.
     fn is_captured_scope(&self, parameter: &Type) -> Result<bool> {
         let Type::ByRef(target) = parameter else {
             return Ok(false);
@@ -121,11 +173,11 @@ impl Assembly {
         let Some(token) = target.definition() else {
             return Ok(false);
         };
-        Ok(generated::is_generated_type(&String::from_utf8_lossy(
-            self.short_name(token)?.1,
-        )))
+        let (_, name) = self.short_name(token)?;
+        Ok(generated::is_generated_type(&String::from_utf8_lossy(name)))
     }
 
+    /// Describes a parameter or a return value by its type and, if it has one, its Param row.
     fn parameter(
         self: &Arc<Self>,
         signature: Type,
@@ -134,14 +186,18 @@ impl Assembly {
         context: u8,
     ) -> Result<Parameter> {
         let is_reference = matches!(signature.unmodified(), Type::ByRef(_));
-        let mut notes = Annotations {
+        let mut annotations = Annotations {
             context,
             ..Annotations::default()
         };
         let mut parameter = Parameter {
             token: id.map(Id::token),
             name: String::new(),
-            modifier: if is_reference { "ref" } else { "" },
+            modifier: if is_reference {
+                Modifier::Ref
+            } else {
+                Modifier::None
+            },
             type_name: String::new(),
             bare_type_name: writer.write(&signature, &mut Annotations::default())?,
             default: None,
@@ -151,110 +207,68 @@ impl Assembly {
             let row = self.tables.get(id)?;
             parameter.name = self.tables.string(row.name)?.into_owned();
             if is_reference && row.flags & (IN | OUT) == OUT {
-                parameter.modifier = "out";
+                parameter.modifier = Modifier::Out;
             }
             if row.flags & OPTIONAL != 0 {
-                parameter.default = Some(self.default_value(id.token(), &parameter)?);
+                let default = self.default_value(
+                    id.token(),
+                    &parameter.signature,
+                    &parameter.bare_type_name,
+                )?;
+                parameter.default = Some(default);
             }
             for attribute in self.attributes(id.token())? {
-                let first = || {
-                    self.arguments(attribute)
-                        .map(|arguments| arguments.fixed.into_iter().next())
-                };
-                match self.short_name(attribute.class)?.1 {
-                    b"IsReadOnlyAttribute" if row.sequence > 0 => parameter.modifier = "in",
-                    b"IsReadOnlyAttribute" | b"RequiresLocationAttribute" => {
-                        parameter.modifier = "ref readonly"
-                    }
-                    b"ParamArrayAttribute" | b"ParamCollectionAttribute" => {
-                        parameter.modifier = "params"
-                    }
-                    b"NullableAttribute" => match first()? {
-                        Some(Value::Array(marks)) => {
-                            notes.nullability = marks.iter().map(byte).collect()
-                        }
-                        all => notes.context = all.as_ref().map_or(0, byte),
-                    },
-                    b"TupleElementNamesAttribute" => {
-                        if let Some(Value::Array(names)) = first()? {
-                            notes.tuple_names = names
-                                .iter()
-                                .map(|name| name.as_str().map(str::to_owned))
-                                .collect();
-                        }
-                    }
-                    _ => {}
+                let (_, class_name) = self.short_name(attribute.class)?;
+                match modifier_of_attribute(class_name, &row) {
+                    Some(modifier) => parameter.modifier = modifier,
+                    None => self.add_annotation(attribute, class_name, &mut annotations)?,
                 }
             }
         }
-        parameter.type_name = writer.write(&parameter.signature, &mut notes)?;
+        parameter.type_name = writer.write(&parameter.signature, &mut annotations)?;
         Ok(parameter)
     }
 
-    fn default_value(self: &Arc<Self>, token: Token, parameter: &Parameter) -> Result<String> {
-        if let Some(attribute) = self.compiler_attribute(token, "DecimalConstantAttribute")? {
-            let parts: Vec<_> = self
-                .arguments(attribute)?
-                .fixed
-                .iter()
-                .filter_map(Value::as_integer)
-                .collect();
-            if let [scale, sign, high, middle, low] = parts[..] {
-                let mantissa = [high, middle, low]
-                    .iter()
-                    .fold(0, |sum, &part| sum << 32 | u128::from(part as u32));
-                return Ok(literal::decimal(sign != 0, mantissa, scale as u8));
-            }
-        }
-        let declared = match parameter.signature.unmodified() {
-            Type::ByRef(target) => target,
-            other => other,
-        };
-        let underlying = self.nullable_argument(declared)?;
-        let may_be_null = underlying.is_some()
-            || !matches!(
-                declared,
-                Type::Named {
-                    is_value_type: true,
-                    ..
-                } | Type::TypeParameter(_)
-                    | Type::MethodParameter(_)
-            );
-        Ok(
-            match (
-                self.constant(token)?,
-                underlying.unwrap_or(declared).definition(),
-            ) {
-                (Some(Value::Null), _) if may_be_null => "null".to_owned(),
-                (Some(Value::Null) | None, _) => "default".to_owned(),
-                (Some(Value::Integer(value)), Some(enumeration)) => {
-                    let name = parameter.bare_type_name.trim_end_matches('?');
-                    let members = self
-                        .resolve(enumeration)
-                        .and_then(|(home, id)| home.enum_members(id, value).ok()?);
-                    match members {
-                        Some(members) => members
-                            .iter()
-                            .map(|member| format!("{name}.{member}"))
-                            .collect::<Vec<_>>()
-                            .join(" | "),
-                        None => format!("({name}){value}"),
-                    }
+    /// Adds what an attribute says of a type's nullability or tuple names. Any other attribute adds nothing.
+    fn add_annotation(
+        self: &Arc<Self>,
+        attribute: Attribute,
+        class_name: &[u8],
+        annotations: &mut Annotations,
+    ) -> Result<()> {
+        match class_name {
+            b"NullableAttribute" => match self.first_argument(attribute)? {
+                Some(Value::Array(marks)) => {
+                    annotations.nullability = marks.iter().map(as_byte).collect();
                 }
-                (Some(value), _) => literal::write(&value),
+                for_all_parts => annotations.context = for_all_parts.as_ref().map_or(0, as_byte),
             },
-        )
-    }
-
-    /// The `T` of a `Nullable<T>`.
-    pub fn nullable_argument<'t>(&self, of: &'t Type) -> Result<Option<&'t Type>> {
-        Ok(match of.definition() {
-            Some(token) if self.is_type(token, "System", "Nullable`1")? => of.arguments().first(),
-            _ => None,
-        })
+            b"TupleElementNamesAttribute" => {
+                if let Some(Value::Array(names)) = self.first_argument(attribute)? {
+                    annotations.tuple_names = names
+                        .iter()
+                        .map(|name| name.as_str().map(str::to_owned))
+                        .collect();
+                }
+            }
+            _ => {}
+        }
+        Ok(())
     }
 }
 
-fn byte(value: &Value) -> u8 {
+/// The modifier that the compiler stores as an attribute of this class.
+fn modifier_of_attribute(class_name: &[u8], row: &Param) -> Option<Modifier> {
+    let is_return_value = row.sequence == 0;
+    match class_name {
+        b"IsReadOnlyAttribute" if is_return_value => Some(Modifier::RefReadonly),
+        b"IsReadOnlyAttribute" => Some(Modifier::In),
+        b"RequiresLocationAttribute" => Some(Modifier::RefReadonly),
+        b"ParamArrayAttribute" | b"ParamCollectionAttribute" => Some(Modifier::Params),
+        _ => None,
+    }
+}
+
+fn as_byte(value: &Value) -> u8 {
     value.as_integer().unwrap_or(0) as u8
 }

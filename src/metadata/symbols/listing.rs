@@ -7,23 +7,33 @@ use serde::Serialize;
 
 use super::methods::{Origin, WrittenMethod};
 use super::state_machines::Body;
-use super::{Assembly, Declaration, Parameter, TypeName};
+use super::{Assembly, Declaration, TypeName};
 use crate::metadata::Result;
+use crate::metadata::ecma::flags::access;
+use crate::metadata::ecma::flags::method::{ABSTRACT, FINAL, NEW_SLOT, SPECIAL_NAME, VIRTUAL};
 use crate::metadata::ecma::rows::MethodDef;
 use crate::metadata::pdb::Pdb;
-
-const ACCESS: u16 = 0x0007;
-const SEALED: u16 = 0x0020;
-const VIRTUAL: u16 = 0x0040;
-const NEW_SLOT: u16 = 0x0100;
-const ABSTRACT: u16 = 0x0400;
-const SPECIAL_NAME: u16 = 0x0800;
 
 /// Substrings of the declaring type's full name and of the method's name, in any letter case.
 #[derive(Default)]
 pub struct MethodFilter {
     pub type_name: Option<String>,
     pub method: Option<String>,
+}
+
+impl MethodFilter {
+    fn admits_type(&self, name: &str) -> bool {
+        contains_ignoring_case(name, self.type_name.as_deref())
+    }
+
+    fn admits_method(&self, name: &str) -> bool {
+        contains_ignoring_case(name, self.method.as_deref())
+    }
+}
+
+/// Whether a name contains `part` in any letter case. Every name passes if there is no part.
+fn contains_ignoring_case(name: &str, part: Option<&str>) -> bool {
+    part.is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -68,64 +78,77 @@ impl Assembly {
         filter: &MethodFilter,
         pdb: Option<&Pdb>,
     ) -> Result<Vec<MethodRow>> {
-        let passes = |part: &Option<String>, name: &str| {
-            part.as_ref()
-                .is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
-        };
         let mut rows = Vec::new();
         for written in self.written_types()? {
             let type_name = self.type_name(written.id.token())?;
-            let declaring_type = self.written_name(written.id)?;
-            if !passes(&filter.type_name, &declaring_type)
-                && !passes(&filter.type_name, &type_name.reflection())
-            {
+            let written_name = self.written_name(written.id)?;
+            if !filter.admits_type(&written_name) && !filter.admits_type(&type_name.reflection()) {
                 continue;
             }
             let methods = self.written_methods(written)?;
-            let overloads = overload_counts(&methods);
-            for method in methods
-                .iter()
-                .filter(|method| passes(&filter.method, &method.name))
-            {
-                let row = self.tables.get(method.id)?;
-                let kind = kind(method, &row);
-                if method.origin == Origin::Member
-                    && (kind != MethodKind::Accessor || method.name == "get_EqualityContract")
-                    && self.method_name(method.id)? == method.name
-                    && self
-                        .compiler_attribute(method.id.token(), "CompilerGeneratedAttribute")?
-                        .is_some()
-                {
-                    continue;
+            let owner = ListedType {
+                type_name,
+                written_name,
+                overloads: Overloads::count(&methods),
+            };
+            for method in &methods {
+                if filter.admits_method(&method.name) && !self.is_synthesized(method)? {
+                    rows.push(self.method_row(method, &owner, pdb)?);
                 }
-                let (declaration, body) = (self.declaration(method.id)?, self.body_of(method.id)?);
-                let full_name = format!("{declaring_type}.{}", method.name);
-                let overload = if overloads[method.name.as_str()] > 1 {
-                    declaration.overload_text()
-                } else {
-                    String::new()
-                };
-                // A damaged PDB costs a row its line and nothing else.
-                let (file, line) = pdb.and_then(|pdb| pdb.start_of(body.method).ok()?).unzip();
-                rows.push(MethodRow {
-                    breakpoint: (row.rva != 0).then(|| format!("{full_name}{overload}")),
-                    signature: signature(method, &row, &type_name, &declaration, body),
-                    full_name,
-                    declaring_type: declaring_type.clone(),
-                    method: method.name.clone(),
-                    kind,
-                    is_async: body.is_async,
-                    is_iterator: body.is_iterator,
-                    file,
-                    line,
-                });
             }
         }
         Ok(rows)
     }
-}
 
-impl Assembly {
+    /// Whether the compiler added a member that the source does not mention.
+    /// An auto-property's accessors and top-level statements are marked as generated too, but were written.
+    fn is_synthesized(&self, method: &WrittenMethod) -> Result<bool> {
+        let row = self.tables.get(method.id)?;
+        let is_written_accessor =
+            kind(method, &row) == MethodKind::Accessor && method.name != "get_EqualityContract";
+        if method.origin != Origin::Member
+            || is_written_accessor
+            || self.method_name(method.id)? != method.name
+        {
+            return Ok(false);
+        }
+        let mark = self.compiler_attribute(method.id.token(), "CompilerGeneratedAttribute")?;
+        Ok(mark.is_some())
+    }
+
+    fn method_row(
+        self: &Arc<Self>,
+        method: &WrittenMethod,
+        owner: &ListedType<'_>,
+        pdb: Option<&Pdb>,
+    ) -> Result<MethodRow> {
+        let row = self.tables.get(method.id)?;
+        let declaration = self.declaration(method.id)?;
+        let body = self.body_of(method.id)?;
+        let full_name = format!("{}.{}", owner.written_name, method.name);
+        let breakpoint = if row.rva == 0 {
+            None
+        } else if owner.overloads.is_overloaded(method) {
+            Some(format!("{full_name}{}", declaration.overload_text()))
+        } else {
+            Some(full_name.clone())
+        };
+        // A damaged PDB costs a row its line and nothing else.
+        let (file, line) = pdb.and_then(|pdb| pdb.start_of(body.method).ok()?).unzip();
+        Ok(MethodRow {
+            full_name,
+            declaring_type: owner.written_name.clone(),
+            method: method.name.clone(),
+            breakpoint,
+            signature: signature(method, &row, &owner.type_name, &declaration, body),
+            kind: kind(method, &row),
+            is_async: body.is_async,
+            is_iterator: body.is_iterator,
+            file,
+            line,
+        })
+    }
+
     #[cfg(test)]
     pub fn list_methods(
         self: &Arc<Self>,
@@ -139,50 +162,43 @@ impl Assembly {
     pub fn breakpoint_names(self: &Arc<Self>) -> Result<Vec<String>> {
         let mut names = Vec::new();
         for written in self.written_types()? {
-            let (owner, methods) = (
-                self.written_name(written.id)?,
-                self.written_methods(written)?,
-            );
-            let overloads = overload_counts(&methods);
+            let owner = self.written_name(written.id)?;
+            let methods = self.written_methods(written)?;
+            let overloads = Overloads::count(&methods);
             for method in &methods {
-                let overload = (overloads[method.name.as_str()] > 1)
-                    .then(|| self.declaration(method.id))
-                    .transpose()?;
-                names.push(format!(
-                    "{owner}.{}{}",
-                    method.name,
-                    overload
-                        .map(|each| each.overload_text())
-                        .unwrap_or_default()
-                ));
+                let mut name = format!("{owner}.{}", method.name);
+                if overloads.is_overloaded(method) {
+                    name.push_str(&self.declaration(method.id)?.overload_text());
+                }
+                names.push(name);
             }
         }
         Ok(names)
     }
 }
 
-fn overload_counts(methods: &[WrittenMethod]) -> HashMap<&str, u32> {
-    let mut counts = HashMap::new();
-    for method in methods {
-        *counts.entry(method.name.as_str()).or_default() += 1;
-    }
-    counts
+/// What the rows of one type's methods have in common.
+struct ListedType<'a> {
+    type_name: TypeName,
+    /// The type's full name in C#.
+    written_name: String,
+    overloads: Overloads<'a>,
 }
 
-impl Declaration {
-    /// What follows a name to pick one overload: `<T>(int, out string)`.
-    pub fn overload_text(&self) -> String {
-        self.after_name(Parameter::overload_text)
+/// How many of a type's methods have each name.
+struct Overloads<'a>(HashMap<&'a str, u32>);
+
+impl<'a> Overloads<'a> {
+    fn count(methods: &'a [WrittenMethod]) -> Self {
+        let mut counts = HashMap::new();
+        for method in methods {
+            *counts.entry(method.name.as_str()).or_default() += 1;
+        }
+        Self(counts)
     }
 
-    fn after_name(&self, parameter: fn(&Parameter) -> String) -> String {
-        let parameters: Vec<_> = self.parameters.iter().map(parameter).collect();
-        let parameters = parameters.join(", ");
-        if self.generic_parameters.is_empty() {
-            format!("({parameters})")
-        } else {
-            format!("<{}>({parameters})", self.generic_parameters.join(", "))
-        }
+    fn is_overloaded(&self, method: &WrittenMethod) -> bool {
+        self.0[method.name.as_str()] > 1
     }
 }
 
@@ -197,6 +213,7 @@ fn kind(method: &WrittenMethod, row: &MethodDef) -> MethodKind {
     }
 }
 
+/// A method's declaration as C# writes it, such as `public async Task<int> Count(string? city = null)`.
 fn signature(
     method: &WrittenMethod,
     row: &MethodDef,
@@ -208,9 +225,19 @@ fn signature(
     if method.origin == Origin::Member {
         // A static constructor and an explicit interface member are written without an access.
         let has_access = method.name == ".ctor" || !method.name.contains('.');
-        words.extend(modifiers(row).into_iter().skip(usize::from(!has_access)));
+        if has_access {
+            words.push(access_keywords(row));
+        }
+        if row.is_static() {
+            words.push("static");
+        }
+        if let Some(keyword) = dispatch_keyword(row) {
+            words.push(keyword);
+        }
     }
-    words.extend(body.is_async.then_some("async"));
+    if body.is_async {
+        words.push("async");
+    }
     let returns = declaration.returns.text();
     match (kind(method, row), method.name.as_str()) {
         (MethodKind::Constructor, _) => words.push(owner.simple()),
@@ -225,36 +252,36 @@ fn signature(
         }
         (_, name) => words.extend([&returns, name]),
     }
-    words.join(" ") + &declaration.after_name(Parameter::text)
+    words.join(" ") + &declaration.text()
 }
 
-fn modifiers(method: &MethodDef) -> Vec<&'static str> {
-    let flags = method.flags;
-    let access = match flags & ACCESS {
-        2 => "private protected",
-        3 => "internal",
-        4 => "protected",
-        5 => "protected internal",
-        6 => "public",
+fn access_keywords(method: &MethodDef) -> &'static str {
+    match method.flags & access::MASK {
+        access::FAMILY_AND_ASSEMBLY => "private protected",
+        access::ASSEMBLY => "internal",
+        access::FAMILY => "protected",
+        access::FAMILY_OR_ASSEMBLY => "protected internal",
+        access::PUBLIC => "public",
         _ => "private",
-    };
-    // A method that only implements an interface is virtual, new and sealed in metadata, and plain in C#.
-    let dispatch = match flags & (ABSTRACT | VIRTUAL | NEW_SLOT | SEALED) {
-        bits if bits & ABSTRACT != 0 => Some("abstract"),
-        bits if bits == VIRTUAL | NEW_SLOT => Some("virtual"),
-        bits if bits & !SEALED == VIRTUAL && !method.is_static() => Some("override"),
-        _ => None,
-    };
-    [
-        Some(access),
-        method.is_static().then_some("static"),
-        dispatch,
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    }
 }
 
+/// `abstract`, `virtual` or `override`, if the method is declared so.
+/// A method that only implements an interface is virtual, new and final in metadata, and plain in C#.
+fn dispatch_keyword(method: &MethodDef) -> Option<&'static str> {
+    let has = |flag: u16| method.flags & flag != 0;
+    if has(ABSTRACT) {
+        Some("abstract")
+    } else if has(VIRTUAL) && has(NEW_SLOT) && !has(FINAL) {
+        Some("virtual")
+    } else if has(VIRTUAL) && !has(NEW_SLOT) && !method.is_static() {
+        Some("override")
+    } else {
+        None
+    }
+}
+
+/// The symbol of the operator that a method such as `op_Addition` implements.
 fn operator_symbol(name: &str) -> Option<&'static str> {
     Some(match name.strip_prefix("op_")? {
         "Addition" | "UnaryPlus" => "+",

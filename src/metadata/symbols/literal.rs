@@ -7,6 +7,7 @@ use crate::metadata::Result;
 use crate::metadata::ecma::rows::{Constant, Field, TypeDef};
 use crate::metadata::ecma::{Id, Token, Value};
 
+/// Writes a constant as a C# expression.
 pub fn write(value: &Value) -> String {
     match value {
         Value::Null => "null".to_owned(),
@@ -27,6 +28,7 @@ pub fn write(value: &Value) -> String {
     }
 }
 
+/// Puts text between two quotation marks, with the escapes of C#.
 pub fn quote(text: &str, mark: char) -> String {
     let mut quoted = String::from(mark);
     for character in text.chars() {
@@ -58,6 +60,7 @@ pub fn decimal(negative: bool, mantissa: u128, scale: u8) -> String {
     }
 }
 
+/// Writes a `float` or a `double`, whichever `keyword` names. A very large or small number gets an exponent.
 fn float<F: Copy + Display + LowerExp + Into<f64>>(number: F, keyword: &str) -> String {
     match number.into() {
         f64::INFINITY => format!("{keyword}.PositiveInfinity"),
@@ -72,9 +75,10 @@ impl Assembly {
     /// The value of a `const` field, or a parameter's default.
     pub fn constant(&self, owner: Token) -> Result<Option<Value>> {
         let rows = self.tables.rows_of::<Constant>(owner)?;
-        rows.first()
-            .map(|(_, row)| Value::from_constant(row.element_type, self.tables.blob(row.value)?))
-            .transpose()
+        let Some((_, row)) = rows.first() else {
+            return Ok(None);
+        };
+        Value::from_constant(row.element_type, self.tables.blob(row.value)?).map(Some)
     }
 
     /// The member of an enum that has this value, or for `[Flags]` the members that add up to it.
@@ -89,23 +93,35 @@ impl Assembly {
                 if bits == value {
                     return Ok(Some(vec![name]));
                 }
-                members.push((bits, name));
+                members.push(EnumMember { name, bits });
             }
         }
-        if self
+        let is_flags = self
             .find_attribute(id.token(), "System", "FlagsAttribute")?
-            .is_none()
-        {
+            .is_some();
+        if !is_flags || value == 0 {
             return Ok(None);
         }
-        members.sort_by_key(|(bits, _)| std::cmp::Reverse(bits.cast_unsigned()));
-        let mut rest = value;
-        members.retain(|&(bits, _)| {
-            let is_set = bits != 0 && rest & bits == bits;
-            rest &= if is_set { !bits } else { !0 };
-            is_set
-        });
-        Ok((rest == 0 && value != 0)
-            .then(|| members.into_iter().rev().map(|(_, name)| name).collect()))
+        Ok(flags_in(value, members))
     }
+}
+
+struct EnumMember {
+    name: String,
+    bits: i128,
+}
+
+/// The names of the members whose bits make up `value` exactly, the smallest first. Larger members are preferred.
+fn flags_in(value: i128, mut members: Vec<EnumMember>) -> Option<Vec<String>> {
+    members.sort_by_key(|member| std::cmp::Reverse(member.bits.cast_unsigned()));
+    let mut unnamed_bits = value;
+    let mut names = Vec::new();
+    for EnumMember { name, bits } in members {
+        if bits != 0 && unnamed_bits & bits == bits {
+            unnamed_bits &= !bits;
+            names.push(name);
+        }
+    }
+    names.reverse();
+    (unnamed_bits == 0).then_some(names)
 }

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Assembly;
-use super::assembly::cached;
-use super::generated::{self, MethodName};
+use super::generated::{self, LambdaOrder, MethodName};
+use super::indexes::WrittenType;
 use crate::metadata::Result;
 use crate::metadata::ecma::rows::{MethodDef, TypeDef};
 use crate::metadata::ecma::{Id, Token};
+use crate::metadata::names::{NameTree, Spelling};
 
+/// How a method appears in the source code.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     Member,
@@ -25,92 +27,104 @@ pub struct WrittenMethod {
     pub name: String,
 }
 
-/// A type of the source code, with the methods of its closure classes too.
-pub struct WrittenType {
-    pub id: Id<TypeDef>,
-    classes: Vec<Id<TypeDef>>,
-}
-
-/// What was written inside the members of one name.
+/// The local functions and lambdas that were written inside the members of one name.
 #[derive(Default)]
-struct Inner {
+struct InnerMethods {
+    /// The local functions, by their own names.
     functions: Vec<(String, Id<MethodDef>)>,
-    lambdas: Vec<((u32, u32), Id<MethodDef>)>,
+    lambdas: Vec<(LambdaOrder, Id<MethodDef>)>,
 }
 
-impl Inner {
-    fn named((parent, mut inner): (String, Self)) -> impl Iterator<Item = WrittenMethod> {
-        let prefix = if parent.is_empty() {
-            parent
-        } else {
-            parent + "."
-        };
-        inner.lambdas.sort_by_key(|(order, _)| *order);
-        let functions = inner
-            .functions
-            .into_iter()
-            .map(|(name, id)| (id, Origin::LocalFunction, name));
-        let lambdas = inner
-            .lambdas
-            .into_iter()
-            .zip(1..)
-            .map(|((_, id), n)| (id, Origin::Lambda, format!("lambda#{n}")));
-        functions
-            .chain(lambdas)
-            .map(move |(id, origin, name)| WrittenMethod {
+impl InnerMethods {
+    /// Names each method after its parent, and adds it to `methods`: the local functions first, then the lambdas.
+    fn append_to(mut self, methods: &mut Vec<WrittenMethod>, parent: &str) {
+        let dot = if parent.is_empty() { "" } else { "." };
+        for (name, id) in self.functions {
+            methods.push(WrittenMethod {
                 id,
-                origin,
-                name: format!("{prefix}{name}"),
-            })
+                origin: Origin::LocalFunction,
+                name: format!("{parent}{dot}{name}"),
+            });
+        }
+        self.lambdas.sort_by_key(|(order, _)| *order);
+        for (index, (_, id)) in self.lambdas.into_iter().enumerate() {
+            methods.push(WrittenMethod {
+                id,
+                origin: Origin::Lambda,
+                name: format!("{parent}{dot}lambda#{}", index + 1),
+            });
+        }
     }
 }
 
 impl Assembly {
-    /// In the order of the TypeDef table.
+    /// The types of the source code, in the order of the TypeDef table.
     pub fn written_types(&self) -> Result<&[WrittenType]> {
-        let types = cached(&self.written_types, || {
-            let mut types = BTreeMap::<u32, Vec<_>>::new();
-            for class in self.tables.ids::<TypeDef>() {
-                if let Some(written) = self.written_type_around(class)? {
-                    types.entry(written.row()).or_default().push(class);
-                }
+        let types = self
+            .indexes
+            .written_types
+            .get_or_build(|| self.group_by_written_type())?;
+        Ok(types)
+    }
+
+    /// Puts each class with the written type that it is or that it was generated in.
+    fn group_by_written_type(&self) -> Result<Vec<WrittenType>> {
+        let mut types_by_row = BTreeMap::new();
+        for class in self.tables.ids::<TypeDef>() {
+            if let Some(id) = self.written_type_around(class)? {
+                let written = types_by_row.entry(id.row()).or_insert(WrittenType {
+                    id,
+                    classes: Vec::new(),
+                });
+                written.classes.push(class);
             }
-            Ok(types
-                .into_iter()
-                .map(|(row, classes)| WrittenType {
-                    id: Id::new(row),
-                    classes,
-                })
-                .collect())
-        });
-        types.map(Vec::as_slice)
+        }
+        Ok(types_by_row.into_values().collect())
     }
 
     /// A written type's full name in C#, with its generic parameters.
     pub fn written_name(&self, id: Id<TypeDef>) -> Result<String> {
-        Ok(self
-            .type_name(id.token())?
-            .qualified(&self.generic_parameters(id.token())?))
+        let name = self.type_name(id.token())?;
+        let parameters = self.generic_parameters(id.token())?;
+        let arguments = parameters.into_iter().map(NameTree::Verbatim).collect();
+        Ok(NameTree::named(name, arguments).print(Spelling::QualifiedCSharp))
     }
 
     /// The full name of what the programmer wrote, for any method that runs: a `MoveNext` gives its
-    /// async method's name. One that stands for nothing written keeps its own.
+    /// async method's name. A method that stands for nothing written keeps its own name.
     pub fn name_for_frame(self: &Arc<Self>, running: Id<MethodDef>) -> Result<String> {
-        let (class, own) = (self.declaring_type(running)?, self.method_name(running)?);
-        let around = self.written_type_around(class)?;
-        if let Some(id) =
-            around.filter(|&id| id != class || generated::method(&own) != MethodName::Written(&own))
-        {
-            let types = self.written_types()?;
-            for method in self
-                .written_methods(&types[types.partition_point(|each| each.id.row() < id.row())])?
+        let class = self.declaring_type(running)?;
+        let own_name = self.method_name(running)?;
+        if let Some(written_type) = self.written_type_around(class)? {
+            let is_as_written = written_type == class
+                && generated::method(&own_name) == MethodName::Written(&own_name);
+            if !is_as_written
+                && let Some(method) = self.written_method_behind(running, written_type)?
             {
-                if method.id == running || self.body_of(method.id)?.method == running {
-                    return Ok(format!("{}.{}", self.written_name(id)?, method.name));
-                }
+                return Ok(format!(
+                    "{}.{}",
+                    self.written_name(written_type)?,
+                    method.name
+                ));
             }
         }
-        Ok(format!("{}.{own}", self.written_name(class)?))
+        Ok(format!("{}.{own_name}", self.written_name(class)?))
+    }
+
+    /// The method of a written type that is `running`, or whose statements `running` holds.
+    fn written_method_behind(
+        self: &Arc<Self>,
+        running: Id<MethodDef>,
+        written_type: Id<TypeDef>,
+    ) -> Result<Option<WrittenMethod>> {
+        let types = self.written_types()?;
+        let position = types.partition_point(|each| each.id.row() < written_type.row());
+        for method in self.written_methods(&types[position])? {
+            if method.id == running || self.body_of(method.id)?.method == running {
+                return Ok(Some(method));
+            }
+        }
+        Ok(None)
     }
 
     /// The method that the programmer wrote as `Main`. The compiler starts an async one from a wrapper.
@@ -119,10 +133,8 @@ impl Assembly {
             return Ok(None);
         };
         if self.method_name(entry)? == "<Main>" {
-            for method in self
-                .tables
-                .list::<MethodDef, _>(self.declaring_type(entry)?)?
-            {
+            let class = self.declaring_type(entry)?;
+            for method in self.tables.list::<MethodDef, _>(class)? {
                 if generated::method(&self.method_name(method)?) == MethodName::Written("Main") {
                     return Ok(Some(method));
                 }
@@ -134,7 +146,8 @@ impl Assembly {
     /// The type itself, or for a generated one the nearest written type that encloses it.
     pub fn written_type_around(&self, class: Id<TypeDef>) -> Result<Option<Id<TypeDef>>> {
         for id in self.nesting(class)? {
-            if !generated::is_generated_type(&self.tables.string(self.tables.get(id)?.name)?) {
+            let name = self.tables.string(self.tables.get(id)?.name)?;
+            if !generated::is_generated_type(&name) {
                 return Ok(Some(id));
             }
         }
@@ -142,14 +155,14 @@ impl Assembly {
     }
 
     /// A type's members in metadata order, each followed by its local functions and lambdas.
-    pub fn written_methods(&self, of: &WrittenType) -> Result<Vec<WrittenMethod>> {
+    pub fn written_methods(&self, written: &WrittenType) -> Result<Vec<WrittenMethod>> {
         let mut members = Vec::new();
-        let mut inner = BTreeMap::<String, Inner>::new();
-        for &class in &of.classes {
+        let mut inner_by_parent = BTreeMap::<String, InnerMethods>::new();
+        for &class in &written.classes {
             let class_name = self.tables.string(self.tables.get(class)?.name)?;
             for id in self.tables.list::<MethodDef, _>(class)? {
                 match generated::method(&self.method_name(id)?) {
-                    MethodName::Written(name) if class == of.id => {
+                    MethodName::Written(name) if class == written.id => {
                         members.push(WrittenMethod {
                             id,
                             origin: Origin::Member,
@@ -157,31 +170,31 @@ impl Assembly {
                         });
                     }
                     MethodName::LocalFunction { parent, name } => {
-                        inner
-                            .entry(parent.to_owned())
-                            .or_default()
-                            .functions
-                            .push((name.to_owned(), id));
+                        let inner = inner_by_parent.entry(parent.to_owned()).or_default();
+                        inner.functions.push((name.to_owned(), id));
                     }
                     MethodName::Lambda { parent, ordinals } => {
-                        let order = generated::lambda_order(&class_name, ordinals);
+                        let inner = inner_by_parent.entry(parent.to_owned()).or_default();
                         inner
-                            .entry(parent.to_owned())
-                            .or_default()
                             .lambdas
-                            .push((order, id));
+                            .push((generated::lambda_order(&class_name, ordinals), id));
                     }
-                    _ => {}
+                    MethodName::Written(_) | MethodName::Generated => {}
                 }
             }
         }
         let mut methods = Vec::new();
         for member in members {
-            let within = inner.remove_entry(&member.name);
+            let inner = inner_by_parent.remove_entry(&member.name);
             methods.push(member);
-            methods.extend(within.into_iter().flat_map(Inner::named));
+            if let Some((parent, inner)) = inner {
+                inner.append_to(&mut methods, &parent);
+            }
         }
-        methods.extend(inner.into_iter().flat_map(Inner::named));
+        // The rest name no member as their parent. Visual Basic's lambdas are among them.
+        for (parent, inner) in inner_by_parent {
+            inner.append_to(&mut methods, &parent);
+        }
         Ok(methods)
     }
 }

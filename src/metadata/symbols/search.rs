@@ -5,52 +5,43 @@ use std::sync::Arc;
 use memchr::memmem::Finder;
 
 use super::methods::{Origin, WrittenMethod};
-use super::{Assembly, Declaration, Parameter, keyword};
+use super::{Assembly, Declaration, keyword};
 use crate::metadata::Result;
 use crate::metadata::ecma::rows::MethodDef;
 use crate::metadata::ecma::{Id, Primitive};
+use crate::metadata::names::{NameTree, Spelling};
 
-/// `Method`, `Type.Method` or a full name, with generic arguments and a parameter list if wanted.
+/// A name for methods: `Method`, `Type.Method` or a full name, with generic arguments and a parameter list if wanted.
 pub struct MethodQuery {
     /// The dotted parts, without generic arguments.
     parts: Vec<String>,
     /// The number of generic arguments that were written on the method.
     arity: Option<usize>,
+    /// The parameters that were written, each as [`type_key`] gives it.
     parameters: Option<Vec<String>>,
 }
 
 impl MethodQuery {
+    /// Gives `None` for text that cannot be a method's name.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text
             .trim()
             .trim_start_matches("global::")
             .replace("::", ".");
-        let (name, parameters) = match top_level(&text, '(').split_first() {
-            Some((name, [_, ..])) => (
-                name.trim_end(),
-                Some(text[name.len() + 1..].strip_suffix(')')?),
-            ),
-            _ => (text.as_str(), None),
+        let before_parameters = first_piece(&text, '(');
+        let parameters = match text[before_parameters.len()..].strip_prefix('(') {
+            Some(list) => Some(parameter_keys(list.strip_suffix(')')?)),
+            None => None,
         };
+        let name = before_parameters.trim_end();
         let parts = parts(name);
-        let generics = top_level(name, '.')
-            .pop()?
-            .split_once('<')
-            .and_then(|(_, rest)| rest.strip_suffix('>'));
-        let list = |list: &str| {
-            top_level(list, ',')
-                .into_iter()
-                .filter(|each| !each.trim().is_empty())
-                .map(type_key)
-                .collect()
-        };
         let is_valid = parts
             .iter()
             .all(|part| !part.is_empty() && !part.contains(char::is_whitespace));
         is_valid.then(|| Self {
             parts,
-            arity: generics.map(|list| top_level(list, ',').len()),
-            parameters: parameters.map(list),
+            arity: written_arity(name),
+            parameters,
         })
     }
 
@@ -59,48 +50,97 @@ impl MethodQuery {
         self.parts.len() > 1
     }
 
-    /// As many of a full name's last parts as this query has, for measuring how near it is.
+    /// This query's name, and as many of the last parts of `full_name`, for measuring how near the two are.
     pub fn comparable(&self, full_name: &str) -> (String, String) {
-        let theirs = parts(top_level(full_name, '(')[0]);
-        (
-            self.parts.join("."),
-            theirs[theirs.len().saturating_sub(self.parts.len())..].join("."),
-        )
+        let theirs = parts(first_piece(full_name, '('));
+        let skipped = theirs.len().saturating_sub(self.parts.len());
+        (self.parts.join("."), theirs[skipped..].join("."))
     }
 
-    fn names(&self, type_parts: &[String], method: &WrittenMethod) -> bool {
-        spellings(type_parts, method).iter().any(|own| {
-            // `Order` alone is a method of that name, not every constructor of the class.
-            let is_constructor = method.name.starts_with('.');
-            (self.is_qualified() || !is_constructor)
-                && [type_parts, own].concat().ends_with(&self.parts)
-        })
+    /// Whether the query's name is the end of a method's full name, in any of the ways to write that.
+    fn matches_name(&self, type_parts: &[String], method: &WrittenMethod) -> bool {
+        // `Order` alone is a method of that name, not every constructor of the class.
+        let is_constructor = method.name.starts_with('.');
+        if is_constructor && !self.is_qualified() {
+            return false;
+        }
+        spellings(type_parts, method)
+            .iter()
+            .any(|method_parts| [type_parts, method_parts].concat().ends_with(&self.parts))
     }
 
-    fn fits(&self, declaration: &Declaration) -> bool {
-        let keys = || {
-            declaration
-                .parameters
-                .iter()
-                .map(Parameter::overload_text)
-                .map(|text| type_key(&text))
+    /// Whether a method has the generic arity and the parameters of the query, as far as the query gives them.
+    fn matches_declaration(&self, declaration: &Declaration) -> bool {
+        if self
+            .arity
+            .is_some_and(|arity| arity != declaration.generic_parameters.len())
+        {
+            return false;
+        }
+        let Some(wanted) = &self.parameters else {
+            return true;
         };
-        self.arity
-            .is_none_or(|arity| arity == declaration.generic_parameters.len())
-            && self.parameters.as_ref().is_none_or(|wanted| {
-                // `string?` is how the signature reads, though it is no other type than `string`.
-                let same = |(wanted, own): (&String, String)| {
-                    *wanted == own || (!own.contains('?') && wanted.replace('?', "") == own)
-                };
-                wanted.len() == declaration.parameters.len() && wanted.iter().zip(keys()).all(same)
-            })
+        wanted.len() == declaration.parameters.len()
+            && wanted
+                .iter()
+                .zip(&declaration.parameters)
+                .all(|(wanted, declared)| {
+                    is_same_type(wanted, &type_key(&declared.overload_text()))
+                })
     }
+}
+
+/// Whether the key of a query's parameter means the key of a declared one.
+fn is_same_type(wanted: &str, declared: &str) -> bool {
+    // `string?` is how the signature reads, though it is no other type than `string`.
+    wanted == declared || (!declared.contains('?') && wanted.replace('?', "") == declared)
+}
+
+/// The number of generic arguments that are written on the last part of a dotted name.
+fn written_arity(name: &str) -> Option<usize> {
+    let last_part = top_level(name, '.').pop()?;
+    let (_, rest) = last_part.split_once('<')?;
+    let arguments = rest.strip_suffix('>')?;
+    Some(top_level(arguments, ',').len())
+}
+
+/// The [`type_key`] of each parameter in a list without its parentheses.
+fn parameter_keys(list: &str) -> Vec<String> {
+    top_level(list, ',')
+        .into_iter()
+        .filter(|parameter| !parameter.trim().is_empty())
+        .map(type_key)
+        .collect()
 }
 
 impl Assembly {
     /// The methods that a query names, abstract ones included.
     pub fn find_methods(self: &Arc<Self>, query: &MethodQuery) -> Result<Vec<Id<MethodDef>>> {
-        // Every part but those that we made up is somewhere in #Strings, so most assemblies end here.
+        if !self.may_have_method(query)? {
+            return Ok(Vec::new());
+        }
+        let mut found = Vec::new();
+        for written in self.written_types()? {
+            let type_name = NameTree::named(self.type_name(written.id.token())?, Vec::new());
+            let type_parts = parts(&type_name.print(Spelling::QualifiedCSharp));
+            // Three parts or more must name the type, which spares listing the methods of all the others.
+            if query.parts.len() > 2 && !query.parts.contains(&type_parts[type_parts.len() - 1]) {
+                continue;
+            }
+            for method in self.written_methods(written)? {
+                if query.matches_name(&type_parts, &method)
+                    && query.matches_declaration(&self.declaration(method.id)?)
+                {
+                    found.push(method.id);
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// A quick test, which most assemblies fail: whether `#Strings` has the last two parts of the query.
+    fn may_have_method(&self, query: &MethodQuery) -> Result<bool> {
+        // The names of lambdas and accessors are our own, so the metadata does not have them.
         let is_stored = |part: &&String| {
             !part.starts_with("lambda#") && !matches!(part.as_str(), "get" | "set")
         };
@@ -109,23 +149,10 @@ impl Assembly {
                 .image
                 .mentions(&Finder::new(&part.to_ascii_lowercase()))?
             {
-                return Ok(Vec::new());
+                return Ok(false);
             }
         }
-        let mut found = Vec::new();
-        for written in self.written_types()? {
-            let type_parts = parts(&self.type_name(written.id.token())?.qualified(&[]));
-            // Three parts or more must name the type, which spares listing the methods of all the others.
-            if query.parts.len() > 2 && !query.parts.contains(&type_parts[type_parts.len() - 1]) {
-                continue;
-            }
-            for method in self.written_methods(written)? {
-                if query.names(&type_parts, &method) && query.fits(&self.declaration(method.id)?) {
-                    found.push(method.id);
-                }
-            }
-        }
-        Ok(found)
+        Ok(true)
     }
 }
 
@@ -146,7 +173,7 @@ fn spellings(type_parts: &[String], method: &WrittenMethod) -> Vec<Vec<String>> 
             vec![property.to_owned(), accessor.to_owned()],
         ]);
     }
-    // An explicit implementation, without its interface.
+    // An explicit implementation may be written without its interface.
     spellings.push(vec![last]);
     spellings
 }
@@ -169,52 +196,62 @@ fn parts(name: &str) -> Vec<String> {
 
 /// Splits at a separator where no bracket is open. There is always at least one piece.
 fn top_level(text: &str, separator: char) -> Vec<&str> {
+    let mut pieces = Vec::new();
+    let mut start = 0;
     let mut depth = 0_i32;
-    let is_separator = |character: char| {
-        let splits = depth == 0 && character == separator;
-        depth += i32::from("<([".contains(character)) - i32::from(">)]".contains(character));
-        splits
-    };
-    text.split(is_separator).collect()
+    for (index, character) in text.char_indices() {
+        if depth == 0 && character == separator {
+            pieces.push(&text[start..index]);
+            start = index + separator.len_utf8();
+        }
+        match character {
+            '<' | '(' | '[' => depth += 1,
+            '>' | ')' | ']' => depth -= 1,
+            _ => {}
+        }
+    }
+    pieces.push(&text[start..]);
+    pieces
+}
+
+/// The text before the first separator at which no bracket is open.
+fn first_piece(text: &str, separator: char) -> &str {
+    top_level(text, separator)[0]
 }
 
 /// A parameter as it is compared: its type alone, without namespaces, in C# keywords.
+/// A `&` comes first if the parameter is passed by reference.
 fn type_key(parameter: &str) -> String {
-    let declared = top_level(top_level(parameter, '=')[0], ' ')
-        .into_iter()
-        .filter(|word| !word.is_empty());
-    let is_modifier = |word: &&str| {
-        matches!(
-            *word,
-            "ref" | "out" | "in" | "readonly" | "params" | "this" | "scoped"
-        )
-    };
-    let mut words = declared.peekable();
+    let without_default = first_piece(parameter, '=');
     let mut key = String::new();
-    while let Some(modifier) = words.next_if(is_modifier) {
-        if key.is_empty() && matches!(modifier, "ref" | "out" | "in") {
-            key.push('&');
+    for word in top_level(without_default, ' ') {
+        match word {
+            "ref" | "out" | "in" => key = "&".to_owned(),
+            "" | "readonly" | "params" | "this" | "scoped" => {}
+            // The parameter's name may follow its type.
+            ty => return key + &simplified_type(ty),
         }
     }
-    let is_name = |character: char| character.is_alphanumeric() || "_.".contains(character);
-    for piece in words
-        .next()
-        .unwrap_or_default()
-        .split_inclusive(|character| !is_name(character))
-    {
-        let name = piece.trim_end_matches(|character| !is_name(character));
-        let simple = name.rsplit('.').next().unwrap_or(name);
-        key.push_str(Primitive::from_name(simple).map_or(
-            if simple == "Decimal" {
-                "decimal"
-            } else {
-                simple
-            },
-            |kind| keyword(kind),
-        ));
-        key.push_str(piece[name.len()..].trim());
-    }
     key
+}
+
+/// Writes a type without spaces and namespaces, and with keywords for the built-in types.
+fn simplified_type(ty: &str) -> String {
+    let is_punctuation =
+        |character: char| !character.is_alphanumeric() && !"_.".contains(character);
+    let mut simplified = String::new();
+    for piece in ty.split_inclusive(is_punctuation) {
+        let name = piece.trim_end_matches(is_punctuation);
+        let punctuation = piece[name.len()..].trim();
+        let simple = name.rsplit('.').next().unwrap_or(name);
+        simplified.push_str(match Primitive::from_name(simple) {
+            Some(kind) => keyword(kind),
+            None if simple == "Decimal" => "decimal",
+            None => simple,
+        });
+        simplified.push_str(punctuation);
+    }
+    simplified
 }
 
 #[cfg(test)]
@@ -235,10 +272,8 @@ mod tests {
     #[test]
     fn names_lose_their_generics() {
         let query = MethodQuery::parse("Ns.Outer<K, A.B>+Inner`1::Get<T>((int, int), T)").unwrap();
-        assert_eq!(
-            (query.parts.join(" ").as_str(), query.arity),
-            ("Ns Outer Inner Get", Some(1))
-        );
+        assert_eq!(query.parts, ["Ns", "Outer", "Inner", "Get"]);
+        assert_eq!(query.arity, Some(1));
         assert_eq!(query.parameters.unwrap(), ["(int,int)", "T"]);
         assert!(
             ["", "A.", "A(", "two words"]

@@ -1,23 +1,17 @@
 //! Where the compiler put the statements of an async method or an iterator.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::assembly::cached;
+use super::indexes::StateMachines;
 use super::{Assembly, generated};
 use crate::metadata::Result;
+use crate::metadata::ecma::flags::method_impl::RUNTIME_ASYNC;
 use crate::metadata::ecma::il::{self, op};
 use crate::metadata::ecma::rows::{
     Field, InterfaceImpl, MethodDef, NestedClass, TypeDef, TypeSpec,
 };
-use crate::metadata::ecma::{Id, Token, Value, signature};
+use crate::metadata::ecma::{Id, Token, Value};
 use crate::metadata::names::NameTree;
-
-/// The implementation flag of a method that the runtime itself suspends (.NET 11).
-pub const RUNTIME_ASYNC: u16 = 0x2000;
-
-/// An assembly's state machines, by the class and the name of the method that each was made for.
-pub(super) type StateMachines = HashMap<(Id<TypeDef>, String), Vec<Id<TypeDef>>>;
 
 /// Where a method's statements are.
 #[derive(Clone, Copy)]
@@ -29,6 +23,7 @@ pub struct Body {
 }
 
 impl Assembly {
+    /// Finds the method that holds a method's statements.
     pub fn body_of(self: &Arc<Self>, method: Id<MethodDef>) -> Result<Body> {
         for attribute in self.attributes(method.token())? {
             let (is_async, is_iterator) = match self.short_name(attribute.class)?.1 {
@@ -48,13 +43,15 @@ impl Assembly {
             });
         }
         let is_async = self.tables.get(method)?.impl_flags & RUNTIME_ASYNC != 0;
-        Ok(self.unmarked_body(method)?.unwrap_or(Body {
+        let own_body = Body {
             method,
             is_async,
             is_iterator: false,
-        }))
+        };
+        Ok(self.unmarked_body(method)?.unwrap_or(own_body))
     }
 
+    /// A state machine's `MoveNext`, which holds the statements of the method that the machine was made for.
     pub fn move_next_of(&self, machine: Id<TypeDef>) -> Result<Option<Id<MethodDef>>> {
         for method in self.tables.list::<MethodDef, _>(machine)? {
             if self.method_name(method)? == "MoveNext" {
@@ -105,8 +102,9 @@ impl Assembly {
         Ok(None)
     }
 
+    /// Every nested type that is named as a state machine is.
     fn state_machines(&self) -> Result<&StateMachines> {
-        cached(&self.state_machines, || {
+        self.indexes.state_machines.get_or_build(|| {
             let mut machines = StateMachines::new();
             for row in self.tables.rows::<NestedClass>() {
                 let (_, row) = row?;
@@ -126,13 +124,14 @@ impl Assembly {
     fn sets_up(&self, method: Id<MethodDef>, machine: Id<TypeDef>) -> Result<bool> {
         let fields = self.tables.list::<Field, _>(machine)?;
         for instruction in il::decode(&self.method_body(method)?)? {
-            let Some(token) = instruction
-                .token()
-                .filter(|_| matches!(instruction.opcode, op::NEWOBJ | op::STFLD))
-            else {
+            if !matches!(instruction.opcode, op::NEWOBJ | op::STFLD) {
+                continue;
+            }
+            let Some(token) = instruction.token() else {
                 continue;
             };
-            let is_member = match self.member(token)?.0 {
+            let (owner, _) = self.member(token)?;
+            let is_member = match owner {
                 Some(owner) => self.generic_definition(owner)? == Some(machine.token()),
                 None => token.id().is_some_and(|field| fields.contains(&field)),
             };
@@ -145,12 +144,13 @@ impl Assembly {
 
     /// The type itself, or the generic type that a TypeSpec instantiates.
     fn generic_definition(&self, ty: Token) -> Result<Option<Token>> {
-        let Some(id) = ty.id::<TypeSpec>() else {
-            return Ok(Some(ty));
-        };
-        Ok(signature::type_spec(self.tables.blob(self.tables.get(id)?.signature)?)?.definition())
+        match ty.id::<TypeSpec>() {
+            Some(spec) => Ok(self.specified_type(spec)?.definition()),
+            None => Ok(Some(ty)),
+        }
     }
 
+    /// Whether a class lists an interface of this name, in any namespace, that is not generic.
     fn implements(&self, class: Id<TypeDef>, interface: &[u8]) -> Result<bool> {
         for (_, row) in self.tables.rows_of::<InterfaceImpl>(class.token())? {
             if row.interface.id::<TypeSpec>().is_none()

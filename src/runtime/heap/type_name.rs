@@ -1,107 +1,131 @@
 //! The names of the heap's types, spelled as ClrMD and the tools on it spell them.
 
 use crate::metadata::ecma::Primitive;
-use crate::metadata::symbols::keyword;
+use crate::metadata::names::{NameTree, Spelling, keyword};
 
+/// What separates the words of a type's name.
 const PUNCTUATION: [char; 6] = ['<', '>', ',', ' ', '[', ']'];
-/// How deep type arguments may nest before they are left as they are.
-const MAX_DEPTH: u32 = 32;
 
-/// From ``Dictionary`2+Entry[[System.Int32, Core],[Order, App]][]`` to `Dictionary<System.Int32, Order>+Entry[]`.
+/// Converts the runtime's name of a type to ClrMD's, which differs only in its type arguments.
+/// ``Dictionary`2+Entry[[System.Int32, Core],[Order, App]][]`` becomes `Dictionary<System.Int32, Order>+Entry[]`.
 pub fn readable(reflection: &str) -> String {
-    spell(reflection, 0)
+    if !reflection.contains("[[") {
+        return reflection.to_owned();
+    }
+    let mut tree = NameTree::parse(reflection);
+    // The runtime names the assemblies of type arguments only, so this is not one of its names.
+    if tree
+        .definition()
+        .is_some_and(|named| named.assembly.is_some())
+    {
+        return reflection.to_owned();
+    }
+    cut_arguments_at_commas(&mut tree);
+    tree.print(Spelling::ClrMd)
 }
 
-fn spell(name: &str, depth: u32) -> String {
-    let Some((generic, rest)) = name.split_once("[[").filter(|_| depth < MAX_DEPTH) else {
-        return name.to_owned();
-    };
-    let (mut arguments, mut level, mut start, mut comma, mut suffix) = (Vec::new(), 2, 0, None, "");
-    for (index, byte) in rest.bytes().enumerate() {
-        match (byte, level) {
-            (b'[', 1) => (start, comma) = (index + 1, None),
-            (b',', 2) => comma = comma.or(Some(index)),
-            (b']', 2) => arguments.push(spell(&rest[start..comma.unwrap_or(index)], depth + 1)),
-            (b']', 1) => {
-                suffix = &rest[index + 1..];
-                break;
+/// Cuts the name of each type argument before its first comma. The heap's reports take even an escaped comma,
+/// as in the state machine `A+<I<K\,V>-M>d__1` of an explicit implementation, for the start of the assembly's name.
+fn cut_arguments_at_commas(tree: &mut NameTree) {
+    match tree {
+        NameTree::Vector(element) | NameTree::Array { element, .. } => {
+            cut_arguments_at_commas(element)
+        }
+        NameTree::Named(named) => {
+            for argument in &mut named.arguments {
+                let name = argument.definition().map(|named| named.name.reflection());
+                match name.as_ref().and_then(|name| name.split_once(',')) {
+                    Some((before_comma, _)) => *argument = NameTree::verbatim(before_comma),
+                    None => cut_arguments_at_commas(argument),
+                }
             }
-            _ => {}
         }
-        level += i32::from(byte == b'[') - i32::from(byte == b']');
+        _ => {}
     }
-    let mut arguments = arguments.into_iter();
-    let mut parts: Vec<_> = generic.split('+').map(str::to_owned).collect();
-    let last = parts.len() - 1;
-    for (index, part) in parts.iter_mut().enumerate() {
-        let (own, arity) = part
-            .rsplit_once('`')
-            .and_then(|(own, arity)| Some((own, arity.parse().ok()?)))
-            .unwrap_or((part, 0));
-        let given: Vec<_> = arguments
-            .by_ref()
-            .take(if index == last { usize::MAX } else { arity })
-            .collect();
-        if !given.is_empty() {
-            *part = format!("{own}<{}>", given.join(", "));
-        }
-    }
-    parts.join("+") + suffix
 }
 
-/// How well a name that was typed fits a type's: the less the better, and `None` for not at all.
-/// Namespaces, type arguments and the letter case may be left out, and C#'s keywords stand for their types.
+/// How well a name that a user typed fits a type's name. A smaller number is a better fit, and `None` is no fit.
+///
+/// | Distance | The typed name is |
+/// | --- | --- |
+/// | 0 | the name itself |
+/// | 1 | the name in any letter case, with C#'s keywords and dots |
+/// | 2 | the same without namespaces |
+/// | 3 | the same without type arguments too |
+/// | 4 | any part of the name |
 pub fn distance(typed: &str, name: &str) -> Option<u8> {
-    let plain = |text: &str| {
-        let word = |word: &str| {
-            let known = word
-                .strip_prefix("System.")
-                .and_then(Primitive::from_name)
-                .map(keyword);
-            known.unwrap_or(word).replace('+', ".").to_lowercase()
+    let typed = typed.trim();
+    if typed == name {
+        return Some(0);
+    }
+    let wanted = normalized(&readable(typed));
+    let full = normalized(name);
+    if wanted == full {
+        Some(1)
+    } else if ends_with_name(&full, &wanted) || without_namespaces(&full) == wanted {
+        Some(2)
+    } else if without_arguments(&full).is_some_and(|generic| ends_with_name(generic, &wanted)) {
+        Some(3)
+    } else if name.to_lowercase().contains(&typed.to_lowercase()) {
+        Some(4)
+    } else {
+        None
+    }
+}
+
+/// A name in the form in which names are compared: in lower case, without spaces,
+/// with keywords for the built-in types, and with a dot before a nested type.
+fn normalized(name: &str) -> String {
+    let mut normalized = String::new();
+    for piece in name.split_inclusive(PUNCTUATION) {
+        let word = piece.trim_end_matches(PUNCTUATION);
+        let punctuation = piece[word.len()..].trim();
+        let primitive = word.strip_prefix("System.").and_then(Primitive::from_name);
+        let word = match primitive {
+            Some(kind) => keyword(kind),
+            None => word,
         };
-        let parts = text
-            .split_inclusive(PUNCTUATION)
-            .map(|part| part.split_at(part.trim_end_matches(PUNCTUATION).len()));
-        parts
-            .map(|(own, mark)| word(own) + mark.trim())
-            .collect::<String>()
+        normalized.push_str(&word.replace('+', ".").to_lowercase());
+        normalized.push_str(punctuation);
+    }
+    normalized
+}
+
+/// A normalized name with only the last part of each dotted name in it.
+fn without_namespaces(name: &str) -> String {
+    let mut short = String::new();
+    for piece in name.split_inclusive(PUNCTUATION) {
+        // A piece that starts with a dot is a type nested in a generic one, and keeps its dot.
+        match piece.rsplit_once('.') {
+            Some((_, last)) if !piece.starts_with('.') => short.push_str(last),
+            _ => short.push_str(piece),
+        }
+    }
+    short
+}
+
+/// Whether a normalized name has a type nested in a generic one, as `list<int>.enumerator` has.
+fn has_type_after_arguments(name: &str) -> bool {
+    name.contains(">.")
+}
+
+/// A normalized name without the type arguments that end it, if it ends with any.
+fn without_arguments(name: &str) -> Option<&str> {
+    if !name.ends_with('>') || has_type_after_arguments(name) {
+        return None;
+    }
+    let (generic, _) = name.split_once('<')?;
+    Some(generic)
+}
+
+/// Whether a normalized name is `wanted`, with or without a namespace and enclosing types before it.
+fn ends_with_name(name: &str, wanted: &str) -> bool {
+    let Some(prefix) = name.strip_suffix(wanted) else {
+        return false;
     };
-    let unqualified = |text: &str| -> String {
-        text.split_inclusive(PUNCTUATION)
-            .map(|part| {
-                part.rsplit_once('.')
-                    .filter(|_| !part.starts_with('.'))
-                    .map_or(part, |split| split.1)
-            })
-            .collect()
-    };
-    let (short, own) = (plain(&readable(typed.trim())), plain(name));
-    let ends = |name: &str| {
-        let (head, rest) = name.split_at(
-            name.find('<')
-                .filter(|_| !name.contains(">."))
-                .unwrap_or(name.len()),
-        );
-        head.match_indices('.')
-            .any(|(dot, _)| head[dot + 1..].to_owned() + rest == short)
-            || name == short
-    };
-    let generic = own
-        .split_once('<')
-        .filter(|_| own.ends_with('>') && !own.contains(">."))
-        .map(|split| split.0);
-    let tests = [
-        typed.trim() == name,
-        short == own,
-        ends(&own) || unqualified(&own) == short,
-        generic.is_some_and(ends),
-        name.to_lowercase().contains(&typed.trim().to_lowercase()),
-    ];
-    tests
-        .iter()
-        .position(|&fits| fits)
-        .map(|position| position as u8)
+    // A dot among the type arguments that end the name does not count.
+    let is_among_arguments = prefix.contains('<') && !has_type_after_arguments(name);
+    prefix.is_empty() || (prefix.ends_with('.') && !is_among_arguments)
 }
 
 #[cfg(test)]
@@ -139,6 +163,14 @@ mod tests {
         assert_eq!(
             readable("B`1+Box`1[[R, Core],[App.P+<Run>d__3, App]]"),
             "B<R>+Box<App.P+<Run>d__3>"
+        );
+    }
+
+    #[test]
+    fn an_argument_ends_at_its_first_comma() {
+        assert_eq!(
+            readable(r"Box`1[[A+<I<K\,V>-M>d__1, App]]"),
+            r"Box<A+<I<K\>"
         );
     }
 }
