@@ -4,6 +4,7 @@
 
 #![allow(unsafe_code, reason = "COM and system calls")]
 
+mod address;
 pub mod architecture;
 mod buffers;
 mod callback;
@@ -18,12 +19,13 @@ mod interfaces;
 mod memory;
 mod passive;
 pub mod read_cache;
-mod sos;
+pub mod sos;
 
 pub mod platform;
 
 use std::path::{Path, PathBuf};
 
+pub use address::{CheckedObject, MethodTable, ModuleAddress, ObjectAddress, ThreadAddress};
 pub use buffers::Handle;
 pub use callback::{Callback, ExceptionStage};
 pub use com::{Cast, Error, Result};
