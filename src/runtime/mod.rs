@@ -8,6 +8,7 @@ mod inspect;
 pub mod model;
 mod modules;
 mod omissions;
+pub mod problem;
 pub mod session;
 mod values;
 mod worker;
@@ -20,6 +21,7 @@ use helper_commands::{
     HOLD_COMMAND, PORT_KEEPER_COMMAND, READER_COMMAND, SWEEPER_COMMAND, WORKER_COMMAND,
 };
 
+/// The processes on this machine that can be described.
 pub fn processes() -> Vec<model::Process> {
     clr::platform::process_ids()
         .into_iter()

@@ -1,10 +1,20 @@
 //! What the debugger is asked and what it answers, as plain data. The JSON names are those of the MCP tools.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::problem::Message;
+
+/// Something that a worker can be asked. The type of its answer is fixed here, for both sides of the pipe.
+pub trait Request {
+    type Answer: Serialize + DeserializeOwned;
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
-pub enum State {
+pub enum ProgramState {
     /// Launched, and held before its first line.
     Starting,
     Running,
@@ -24,7 +34,9 @@ pub enum StopReason {
     Exception,
 }
 
-/// Declares records whose absent values are left out of the JSON.
+/// Declares structs that are written as JSON. The fields after the `;` are left out of the JSON when they are absent.
+///
+/// A doc comment inside it becomes a description in a tool's schema.
 macro_rules! records {
     ($($(#[$about:meta])* $name:ident {
         $($(#[$doc:meta])* $field:ident: $type:ty,)*
@@ -46,6 +58,7 @@ macro_rules! records {
 
 pub(super) use records;
 
+/// A type that has a value which is not worth writing: `None`, an empty list or `false`.
 pub trait Absence {
     fn is_absent(&self) -> bool;
 }
@@ -83,7 +96,7 @@ records! {
         source: Vec<String>,
         /// The first of the top frame's variables.
         locals: Vec<Variable>,
-        message: Option<String>,
+        message: Option<Message>,
     }
 
     Exception {
@@ -164,7 +177,7 @@ records! {
         hit_condition: Option<String>,
         log_message: Option<String>,
         hits: Option<u64>,
-        message: Option<String>,
+        message: Option<Message>,
     }
 
     Process {
@@ -181,14 +194,18 @@ records! {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct BreakpointSpec {
     pub id: u32,
-    pub place: Place,
+    pub place: BreakpointLocation,
     pub filter: HitFilter,
 }
 
+pub use BreakpointLocation as Place;
+
+/// Where a breakpoint was asked for.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub enum Place {
+pub enum BreakpointLocation {
     /// The name that was given, and the method that it means: they differ for an MCP tool's name.
     Function { name: String, method: String },
+    /// With `content`, the line is the one with that text which is nearest to `line`.
     Line {
         file: String,
         line: u32,
@@ -227,11 +244,53 @@ pub struct Step {
     pub just_my_code: bool,
 }
 
-/// A part of a list.
+/// A change in a debugged program that does not stop it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Notice {
+    ModuleLoaded(PathBuf),
+    ModuleUnloaded(PathBuf),
+    /// The breakpoint with this id was set nowhere, and now is set.
+    BreakpointBound(u32),
+}
+
+/// How much is read for every stop, before anyone asks. The sizes are those of the JSON.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct StopBudget {
+    /// How many of the top frame's variables are listed.
+    pub locals: usize,
+    pub locals_bytes: usize,
+    pub inner_exception_bytes: usize,
+}
+
+/// A part of a list: at most `max` items, from the one at `offset`.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Window {
     pub offset: usize,
     pub max: usize,
+}
+
+impl Window {
+    /// All the items from this offset on.
+    pub const fn starting_at(offset: usize) -> Self {
+        Self {
+            offset,
+            max: usize::MAX,
+        }
+    }
+}
+
+/// Which items to give, and the most JSON that they may take.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Paging {
+    pub window: Window,
+    pub bytes: usize,
+}
+
+impl Paging {
+    pub const ALL: Self = Self {
+        window: Window::starting_at(0),
+        bytes: usize::MAX,
+    };
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -252,13 +311,17 @@ pub const RESULT_BYTES: usize = 18_000;
 
 /// As many of the items as fit into `bytes` of JSON, and at least one.
 pub fn fitting<T: Serialize>(items: impl IntoIterator<Item = T>, bytes: usize) -> Vec<T> {
+    let mut taken = Vec::new();
     let mut used = 0;
-    let fits = |item: &T| {
-        let is_first = used == 0;
-        used += serde_json::to_string(item).map_or(0, |json| json.len()) + 1;
-        is_first || used <= bytes
-    };
-    items.into_iter().take_while(fits).collect()
+    for item in items {
+        let size = serde_json::to_string(&item).map_or(0, |json| json.len());
+        used += size + ",".len();
+        if used > bytes && !taken.is_empty() {
+            break;
+        }
+        taken.push(item);
+    }
+    taken
 }
 
 impl<T: Serialize> Page<T> {
@@ -267,6 +330,8 @@ impl<T: Serialize> Page<T> {
         Self::within(items, window, total, RESULT_BYTES)
     }
 
+    /// As much of the window as fits into `bytes` of JSON, out of a list of `total` items.
+    /// `items` starts at the window's offset, and is read no further than the page needs.
     pub fn within(
         items: impl IntoIterator<Item = T>,
         window: Window,
@@ -274,84 +339,101 @@ impl<T: Serialize> Page<T> {
         bytes: usize,
     ) -> Self {
         let items = fitting(items.into_iter().take(window.max), bytes);
-        let next_offset =
-            Some(window.offset + items.len()).filter(|&next| next < total && !items.is_empty());
+        let end = window.offset + items.len();
+        let has_more = end < total && !items.is_empty();
         Self {
             items,
             total: Some(total),
-            truncated: next_offset.is_some(),
-            next_offset,
+            truncated: has_more,
+            next_offset: has_more.then_some(end),
             message: None,
         }
     }
 }
 
 impl Breakpoint {
-    /// As it was asked for, and set nowhere.
+    /// The breakpoint as it was asked for, and set nowhere.
     pub fn unbound(spec: &BreakpointSpec) -> Self {
-        let (function_name, file, line) = match &spec.place {
-            Place::Function { name, .. } => (Some(name.clone()), None, None),
-            Place::Line { file, line, .. } => (None, Some(file.clone()), Some(*line)),
-        };
-        let HitFilter {
-            condition,
-            hit_condition,
-            log_message,
-        } = spec.filter.clone();
-        let (locations, hits, message) = Default::default();
-        Self {
+        let filter = spec.filter.clone();
+        let mut breakpoint = Self {
             id: spec.id,
             verified: false,
-            function_name,
-            file,
-            line,
-            locations,
-            condition,
-            hit_condition,
-            log_message,
-            hits,
-            message,
+            function_name: None,
+            file: None,
+            line: None,
+            locations: Vec::new(),
+            condition: filter.condition,
+            hit_condition: filter.hit_condition,
+            log_message: filter.log_message,
+            hits: None,
+            message: None,
+        };
+        match &spec.place {
+            BreakpointLocation::Function { name, .. } => {
+                breakpoint.function_name = Some(name.clone())
+            }
+            BreakpointLocation::Line { file, line, .. } => {
+                breakpoint.file = Some(file.clone());
+                breakpoint.line = Some(*line);
+            }
         }
+        breakpoint
     }
 }
 
 impl Stop {
+    /// A stop of which only the reason is known.
     pub fn bare(reason: StopReason) -> Self {
-        let (
-            thread_id,
-            function,
-            file,
-            line,
-            frame_id,
-            breakpoint_id,
-            exception,
-            source,
-            locals,
-            message,
-        ) = Default::default();
         Self {
             reason,
-            thread_id,
-            function,
-            file,
-            line,
-            frame_id,
-            breakpoint_id,
-            exception,
-            source,
-            locals,
-            message,
+            thread_id: None,
+            function: None,
+            file: None,
+            line: None,
+            frame_id: None,
+            breakpoint_id: None,
+            exception: None,
+            source: Vec::new(),
+            locals: Vec::new(),
+            message: None,
+        }
+    }
+
+    /// Appends a note to the message.
+    pub fn add_note(&mut self, note: impl Into<Message>) {
+        match &mut self.message {
+            Some(message) => {
+                message.push("; ");
+                message.push(note);
+            }
+            None => self.message = Some(note.into()),
         }
     }
 
     /// Adds to the message.
     pub fn note(&mut self, note: Option<&str>) {
         if let Some(note) = note {
-            self.message = Some(
-                self.message
-                    .take()
-                    .map_or_else(|| note.to_owned(), |earlier| format!("{earlier}; {note}")),
-            );
+            self.add_note(note);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_page_ends_at_its_window_or_its_budget_but_is_never_empty() {
+        let page = |max, bytes| json!(Page::within(12..15, Window { offset: 2, max }, 5, bytes));
+        assert_eq!(
+            page(9, 9),
+            json!({"items": [12, 13, 14], "total": 5, "truncated": false})
+        );
+        let two = json!({"items": [12, 13], "total": 5, "truncated": true, "nextOffset": 4});
+        assert_eq!(page(2, 9), two);
+        assert_eq!(page(9, 8), two);
+        assert_eq!(page(9, 0)["items"], json!([12]));
     }
 }

@@ -4,9 +4,11 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::discover;
+use super::budget::{MESSAGE_CHARACTERS, RESULT_BYTES};
 use super::tool::{Bare, Call, Effect, InSession, Tool, bare};
-use crate::runtime::model::{Breakpoint, ExceptionFilter, HitFilter, Place, RESULT_BYTES, fitting};
+use super::{advice, discover};
+use crate::runtime::model::{Breakpoint, BreakpointLocation, ExceptionFilter, HitFilter, fitting};
+use crate::support::text::shorten;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -35,7 +37,7 @@ pub fn tools() -> Vec<Tool> {
                 "Lists the line breakpoints.",
             ],
             Effect::ReadOnly,
-            |call, listing| list(call, &listing, false),
+            list_line_breakpoints,
         ),
         Tool::new(
             [
@@ -44,7 +46,7 @@ pub fn tools() -> Vec<Tool> {
                 "Lists the function breakpoints.",
             ],
             Effect::ReadOnly,
-            |call, listing| list(call, &listing, true),
+            list_function_breakpoints,
         ),
         Tool::new(
             [
@@ -53,9 +55,7 @@ pub fn tools() -> Vec<Tool> {
                 "Removes a breakpoint, and says whether it existed.",
             ],
             Effect::Setting,
-            |call, Removal { bp_id, named }| {
-                bare(call.session(&named)?.remove_breakpoints(Some(bp_id))? > 0)
-            },
+            remove,
         ),
         Tool::new(
             [
@@ -64,12 +64,7 @@ pub fn tools() -> Vec<Tool> {
                 "Removes every line and function breakpoint.",
             ],
             Effect::Setting,
-            |call, named: InSession| {
-                bare(format!(
-                    "cleared {} breakpoint(s)",
-                    call.session(&named)?.remove_breakpoints(None)?
-                ))
-            },
+            remove_all,
         ),
         Tool::new(
             [
@@ -83,6 +78,7 @@ pub fn tools() -> Vec<Tool> {
     ]
 }
 
+/// The parameters that both kinds of breakpoint have.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Filter {
@@ -96,12 +92,24 @@ struct Filter {
 
 impl From<Filter> for HitFilter {
     fn from(filter: Filter) -> Self {
-        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         Self {
-            condition: given(filter.condition),
-            hit_condition: given(filter.hit_condition),
-            log_message: given(filter.log_message),
+            condition: unless_blank(filter.condition),
+            hit_condition: unless_blank(filter.hit_condition),
+            log_message: unless_blank(filter.log_message),
         }
+    }
+}
+
+fn unless_blank(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.trim().is_empty())
+}
+
+/// A breakpoint as a result shows it, with its message worded and bounded.
+fn shown(breakpoint: Breakpoint) -> Breakpoint {
+    let text = breakpoint.message.as_ref().map(advice::text);
+    Breakpoint {
+        message: text.map(|text| shorten(&text, MESSAGE_CHARACTERS).into()),
+        ..breakpoint
     }
 }
 
@@ -121,20 +129,20 @@ struct LineArguments {
 }
 
 fn set_line(call: &Call<'_>, arguments: LineArguments) -> Result<Breakpoint> {
-    let content = arguments
-        .content
-        .filter(|content| !content.trim().is_empty());
+    let content = unless_blank(arguments.content);
     ensure!(
         arguments.line > 0 || content.is_some(),
         "give a line, counted from 1, or content"
     );
-    let place = Place::Line {
+    let place = BreakpointLocation::Line {
         file: arguments.file,
         line: arguments.line,
         content,
     };
-    call.session(&arguments.named)?
-        .set_breakpoint(place, arguments.filter.into())
+    let session = call.session(&arguments.named)?;
+    Ok(shown(
+        session.set_breakpoint(place, arguments.filter.into())?,
+    ))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -149,21 +157,22 @@ struct FunctionArguments {
 }
 
 fn set_function(call: &Call<'_>, arguments: FunctionArguments) -> Result<Breakpoint> {
-    let (session, name) = (call.session(&arguments.named)?, arguments.function_name);
-    let method = session
+    let session = call.session(&arguments.named)?;
+    let name = arguments.function_name;
+    let behind_wire_name = session
         .program()
         .and_then(|program| discover::method_behind(&program, name.trim()));
-    session.set_breakpoint(
-        Place::Function {
-            method: method.unwrap_or_else(|| name.clone()),
-            name,
-        },
-        arguments.filter.into(),
-    )
+    let place = BreakpointLocation::Function {
+        method: behind_wire_name.unwrap_or_else(|| name.clone()),
+        name,
+    };
+    Ok(shown(
+        session.set_breakpoint(place, arguments.filter.into())?,
+    ))
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Listing {
+struct ListArguments {
     #[serde(flatten)]
     named: InSession,
     /// How many to skip; a long list is cut at 20 KB.
@@ -171,22 +180,52 @@ struct Listing {
     offset: usize,
 }
 
-fn list(call: &Call<'_>, listing: &Listing, of_functions: bool) -> Result<Bare<Vec<Breakpoint>>> {
-    let all = call.session(&listing.named)?.breakpoints()?.into_iter();
-    bare(fitting(
-        all.filter(|each| each.function_name.is_some() == of_functions)
-            .skip(listing.offset),
-        RESULT_BYTES,
-    ))
+fn list_line_breakpoints(
+    call: &Call<'_>,
+    arguments: ListArguments,
+) -> Result<Bare<Vec<Breakpoint>>> {
+    list(call, &arguments, |breakpoint| {
+        breakpoint.function_name.is_none()
+    })
+}
+
+fn list_function_breakpoints(
+    call: &Call<'_>,
+    arguments: ListArguments,
+) -> Result<Bare<Vec<Breakpoint>>> {
+    list(call, &arguments, |breakpoint| {
+        breakpoint.function_name.is_some()
+    })
+}
+
+fn list(
+    call: &Call<'_>,
+    arguments: &ListArguments,
+    is_wanted: fn(&Breakpoint) -> bool,
+) -> Result<Bare<Vec<Breakpoint>>> {
+    let all = call.session(&arguments.named)?.breakpoints()?;
+    let wanted = all.into_iter().filter(is_wanted).skip(arguments.offset);
+    bare(fitting(wanted.map(shown), RESULT_BYTES))
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Removal {
+struct RemoveArguments {
     /// The breakpoint's id.
     bp_id: u32,
     #[serde(flatten)]
     named: InSession,
+}
+
+fn remove(call: &Call<'_>, arguments: RemoveArguments) -> Result<Bare<bool>> {
+    let session = call.session(&arguments.named)?;
+    let removed = session.remove_breakpoints(Some(arguments.bp_id))?;
+    bare(removed > 0)
+}
+
+fn remove_all(call: &Call<'_>, named: InSession) -> Result<Bare<String>> {
+    let removed = call.session(&named)?.remove_breakpoints(None)?;
+    bare(format!("cleared {removed} breakpoint(s)"))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -203,6 +242,7 @@ fn set_exceptions(call: &Call<'_>, arguments: ExceptionArguments) -> Result<Bare
         match name.to_lowercase().replace('_', "-").as_str() {
             "all" => filter.all = true,
             "user-unhandled" | "userunhandled" => filter.user_unhandled = true,
+            // An unhandled exception always stops the program.
             "unhandled" | "uncaught" => {}
             _ => {
                 let is_type = !name.is_empty() && !name.contains(['-', ' ']);

@@ -7,11 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::budget::RESULT_BYTES;
 use super::tool::{Call, Effect, Tool, number, window};
 use crate::discovery::check::Settings;
 use crate::discovery::contract::Options;
 use crate::discovery::diff::{Gate, Policy};
-use crate::discovery::gates::{Old, Terms, check_all, compare};
+use crate::discovery::gates::{DiffOptions, OldSide, check_all, compare};
 use crate::discovery::input;
 use crate::discovery::model::Warning;
 use crate::discovery::report::{changes, findings};
@@ -42,7 +43,7 @@ pub fn tools() -> Vec<Tool> {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Checking {
+struct CheckArguments {
     /// A build, project or contract file.
     path: String,
     /// A scenario in mcp-discover.json.
@@ -57,7 +58,7 @@ struct Checking {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Comparing {
+struct DiffArguments {
     /// A build, project or contract file.
     old_path: String,
     /// The same, after the change.
@@ -72,6 +73,7 @@ struct Comparing {
     offset: i64,
 }
 
+/// One page of findings or changes. Its message is the summary, and names any file that could not be read.
 fn page(
     items: &[impl Serialize],
     mut summary: String,
@@ -88,7 +90,7 @@ fn page(
         .filter_map(|item| serde_json::json!(item).as_object().cloned());
     Ok(Page {
         message: Some(summary),
-        ..Page::new(objects, window, items.len())
+        ..Page::within(objects, window, items.len(), RESULT_BYTES)
     })
 }
 
@@ -97,18 +99,15 @@ fn load_scenario(name: Option<&str>, input: &Path) -> Result<Option<Scenario>> {
         .transpose()
 }
 
-fn check(_: &Call<'_>, arguments: Checking) -> Result<Page<Map<String, Value>>> {
+fn check(_: &Call<'_>, arguments: CheckArguments) -> Result<Page<Map<String, Value>>> {
     let path = Path::new(&arguments.path);
     let scenario = load_scenario(arguments.scenario.as_deref(), path)?;
-    let servers = input::read(
-        path,
-        Options {
-            facts: true,
-            scenario: scenario.as_ref(),
-            ..Options::default()
-        },
-    )?
-    .servers;
+    let options = Options {
+        facts: true,
+        scenario: scenario.as_ref(),
+        ..Options::default()
+    };
+    let servers = input::read(path, options)?.servers;
     let checked = check_all(&servers, &Settings::load(None, path)?)?;
     page(
         &checked.findings,
@@ -118,15 +117,16 @@ fn check(_: &Call<'_>, arguments: Checking) -> Result<Page<Map<String, Value>>> 
     )
 }
 
-fn diff(_: &Call<'_>, arguments: Comparing) -> Result<Page<Map<String, Value>>> {
+fn diff(_: &Call<'_>, arguments: DiffArguments) -> Result<Page<Map<String, Value>>> {
     let new_path = Path::new(&arguments.new_path);
     let scenario = load_scenario(arguments.scenario.as_deref(), new_path)?;
-    let terms = Terms {
+    let options = DiffOptions {
         scenario: scenario.as_ref(),
         policy: &Policy::load(None, new_path)?,
         gate: Gate::default(),
     };
-    let all = compare(&Old::Input(arguments.old_path.as_ref()), new_path, &terms)?.servers;
+    let old = OldSide::Input(arguments.old_path.as_ref());
+    let all = compare(&old, new_path, &options)?.servers;
     let entries: Vec<_> = changes::each(&all).map(|(_, change)| change).collect();
     page(
         &entries,

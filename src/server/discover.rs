@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::budget::{self, MESSAGE_CHARACTERS};
 use super::tool::{Call, Effect, Tool, number, window};
 use crate::discovery::report::{Style, json};
 use crate::discovery::scan::{Options, scan};
@@ -40,7 +41,7 @@ pub fn tools() -> Vec<Tool> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Methods {
+struct MethodsArguments {
     /// A .dll, or a launcher or single-file program.
     assembly_path: String,
     /// Part of the type's full name, in any case.
@@ -55,22 +56,21 @@ struct Methods {
     offset: i64,
 }
 
-fn list_methods(_: &Call<'_>, arguments: Methods) -> Result<Page<MethodRow>> {
+fn list_methods(_: &Call<'_>, arguments: MethodsArguments) -> Result<Page<MethodRow>> {
     let window = window(arguments.offset, arguments.max, ["offset", "max"])?;
     let filter = MethodFilter {
         type_name: arguments.type_filter,
         method: arguments.method_filter,
     };
-    let (rows, message) = program::list_methods(arguments.assembly_path.as_ref(), &filter)?;
-    let total = rows.len();
+    let (rows, message) = program::method_rows(arguments.assembly_path.as_ref(), &filter)?;
     Ok(Page {
         message,
-        ..Page::new(rows.into_iter().skip(window.offset), window, total)
+        ..budget::page(rows, window)
     })
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Discovery {
+struct DiscoverArguments {
     /// A folder, project, solution, assembly, single-file program or .nupkg.
     path: String,
     /// The page's size.
@@ -81,49 +81,39 @@ struct Discovery {
     offset: i64,
 }
 
-fn discover(_: &Call<'_>, arguments: Discovery) -> Result<Page<Map<String, Value>>> {
+fn discover(_: &Call<'_>, arguments: DiscoverArguments) -> Result<Page<Map<String, Value>>> {
     let window = window(arguments.offset, arguments.max, ["offset", "max"])?;
-    let catalog = scan(
-        Program::open(arguments.path.as_ref())?,
-        Options {
-            source_lines: true,
-            ..Options::default()
-        },
-        &|_, _| {},
-    )?;
-    let members = json::flat_members(
-        &catalog,
-        Style {
-            details: true,
-            ..Style::default()
-        },
-    )?;
+    let program = Program::open(arguments.path.as_ref())?;
+    let options = Options {
+        source_lines: true,
+        ..Options::default()
+    };
+    let catalog = scan(program, options, &|_, _| {})?;
+    let style = Style {
+        details: true,
+        ..Style::default()
+    };
+    let members = json::flat_members(&catalog, style)?;
     let warnings: Vec<_> = catalog
         .warnings
         .iter()
         .map(|warning| format!("{}: {}", warning.path, warning.message))
         .collect();
-    let (total, message) = (
-        members.len(),
-        (!warnings.is_empty()).then(|| shorten(&warnings.join("\n"), 1500)),
-    );
-    Ok(Page {
-        message,
-        ..Page::new(members.into_iter().skip(window.offset), window, total)
-    })
+    let mut page = budget::page(members, window);
+    if !warnings.is_empty() {
+        page.message = Some(shorten(&warnings.join("\n"), MESSAGE_CHARACTERS));
+    }
+    Ok(page)
 }
 
 /// The method behind a tool, prompt or resource of this wire name, in a program or the libraries beside it.
 pub fn method_behind(program: &Path, wire_name: &str) -> Option<String> {
-    if wire_name.contains(['(', '<']) {
+    let is_a_signature = wire_name.contains(['(', '<']);
+    if is_a_signature {
         return None;
     }
-    let catalog = scan(
-        Program::with_neighbours(program).ok()?,
-        Options::default(),
-        &|_, _| {},
-    )
-    .ok()?;
+    let program = Program::with_neighbours(program).ok()?;
+    let catalog = scan(program, Options::default(), &|_, _| {}).ok()?;
     let mut members = catalog.classes().flat_map(|class| &class.members);
     members
         .find(|member| member.details.wire_name == wire_name)

@@ -8,12 +8,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::budget::RESULT_BYTES;
+use super::outcome::Outcome;
 use super::tool::{Bare, Call, Effect, InSession, Tool, bare, number, timeout_of, yes};
 use crate::client::Conversation;
-use crate::runtime::model::{RESULT_BYTES, State, Step, StepKind};
-use crate::runtime::session::{Outcome, Session};
+use crate::runtime::model::{ProgramState, Step, StepKind};
+use crate::runtime::session::{Launched, Session};
 use crate::support::sync::Locked;
 use crate::support::text::shorten;
+
+/// In UTF-8.
+const MOST_BYTES_A_CHARACTER: usize = 4;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -24,14 +29,7 @@ pub fn tools() -> Vec<Tool> {
                 "Lets the program run and waits for its next stop, which comes with its source lines and locals.",
             ],
             Effect::Runs,
-            |call, wait: Wait| {
-                resume(
-                    call,
-                    &*call.session(&wait.named)?,
-                    None,
-                    timeout_of(wait.timeout_ms)?,
-                )
-            },
+            continue_program,
         ),
         Tool::new(
             [
@@ -40,7 +38,7 @@ pub fn tools() -> Vec<Tool> {
                 "Runs to the next statement, across awaits.",
             ],
             Effect::Runs,
-            |call, each| step(call, &each, StepKind::Over),
+            |call, arguments| step(call, &arguments, StepKind::Over),
         ),
         Tool::new(
             [
@@ -49,7 +47,7 @@ pub fn tools() -> Vec<Tool> {
                 "Runs into the statement's next call.",
             ],
             Effect::Runs,
-            |call, each| step(call, &each, StepKind::Into),
+            |call, arguments| step(call, &arguments, StepKind::Into),
         ),
         Tool::new(
             [
@@ -58,7 +56,7 @@ pub fn tools() -> Vec<Tool> {
                 "Runs until the method is back in its caller.",
             ],
             Effect::Runs,
-            |call, each| step(call, &each, StepKind::Out),
+            |call, arguments| step(call, &arguments, StepKind::Out),
         ),
         Tool::new(
             [
@@ -67,9 +65,7 @@ pub fn tools() -> Vec<Tool> {
                 "Stops a running program wherever it is. debug_status then shows where.",
             ],
             Effect::Setting,
-            |call, Pause { thread_id, named }| {
-                call.session(&named)?.pause(thread_id).and(bare("pausing"))
-            },
+            pause,
         ),
         Tool::new(
             [
@@ -104,7 +100,7 @@ pub fn tools() -> Vec<Tool> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Wait {
+struct ResumeArguments {
     /// The thread to step; default: the stopped one. All threads run.
     thread_id: Option<u32>,
     /// How long to wait. The program runs on after that.
@@ -118,15 +114,16 @@ struct Wait {
 #[serde(rename_all = "camelCase")]
 struct StepArguments {
     #[serde(flatten)]
-    wait: Wait,
+    wait: ResumeArguments,
     /// false also stops in code that has no PDB or is marked to be stepped through.
     #[serde(default = "yes")]
     just_my_code: bool,
 }
 
+/// The result of a tool that lets a program run and waits for it.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Progress {
+struct Resumed {
     #[serde(flatten)]
     outcome: Outcome,
     /// What the debugged server answered to call_tool.
@@ -134,103 +131,127 @@ struct Progress {
     tool_result: Option<Map<String, Value>>,
 }
 
-fn step(call: &Call<'_>, arguments: &StepArguments, kind: StepKind) -> Result<Progress> {
+fn continue_program(call: &Call<'_>, arguments: ResumeArguments) -> Result<Resumed> {
+    let session = call.session(&arguments.named)?;
+    resume(call, &session, None, timeout_of(arguments.timeout_ms)?)
+}
+
+fn step(call: &Call<'_>, arguments: &StepArguments, kind: StepKind) -> Result<Resumed> {
     let step = Step {
         kind,
         thread: arguments.wait.thread_id,
         just_my_code: arguments.just_my_code,
     };
+    let session = call.session(&arguments.wait.named)?;
     resume(
         call,
-        &*call.session(&arguments.wait.named)?,
+        &session,
         Some(step),
         timeout_of(arguments.wait.timeout_ms)?,
     )
 }
 
+/// The MCP conversation with a session's program, if `call_tool` has begun one.
 fn conversation_of(call: &Call<'_>, session: &Session) -> Option<Arc<Conversation>> {
     let pipes = session.pipes().ok()?;
-    call.state
-        .conversations
-        .locked()
+    let conversations = call.state.conversations.locked();
+    conversations
         .iter()
-        .find(|conversation| conversation.is_with(&pipes))
+        .find(|each| each.is_with(&pipes))
         .cloned()
 }
 
+/// Lets a program run until it stops or ends, one of its descendants stops, or it answers a call to one of its tools.
 fn resume(
     call: &Call<'_>,
     session: &Session,
     step: Option<Step>,
     timeout: Duration,
-) -> Result<Progress> {
+) -> Result<Resumed> {
+    let sessions = &call.state.sessions;
     let conversation = conversation_of(call, session);
-    let has_answer = || {
-        conversation
-            .as_ref()
-            .is_some_and(|conversation| conversation.has_answer())
+    let conversation = conversation.as_deref();
+    let has_other_news = || {
+        conversation.is_some_and(Conversation::has_answer)
+            || sessions.stopped_descendant(session).is_some()
     };
-    let child = || call.state.sessions.stopped_descendant(session);
-    let mut outcome = session.resume(step, timeout, &call.cancel, &|| {
-        has_answer() || child().is_some()
-    })?;
-    if outcome.state == State::Running
-        && !call.cancel.is_cancelled()
-        && let Some(outcome) = child().and_then(|child| child.take_unawaited())
-    {
-        return Ok(Progress {
+    let mut outcome =
+        Outcome::from(session.resume(step, timeout, &call.cancel, &has_other_news)?);
+    if call.cancel.is_cancelled() {
+        // Nobody reads this result, so a child's stop and a tool's answer are left for a later call.
+        return Ok(Resumed {
             outcome,
             tool_result: None,
         });
     }
-    let answer = conversation
-        .as_ref()
-        .filter(|_| !call.cancel.is_cancelled())
-        .and_then(|conversation| conversation.take_answer());
-    if outcome.state == State::Running && answer.is_none() {
-        let waited = timeout.as_millis();
-        outcome.message = Some(
-            match conversation.and_then(|conversation| conversation.awaited()) {
-                Some(what) => format!(
-                    "the server has not answered {what} in {waited} ms. Call continue to wait on, get_output, or pause"
-                ),
-                None => format!(
-                    "nothing has stopped it in {waited} ms. Call continue to wait on, or pause"
-                ),
-            },
-        );
+
+    let is_running = outcome.state == ProgramState::Running;
+    if is_running {
+        let child = sessions.stopped_descendant(session);
+        let childs_stop = child.and_then(|child| child.report_halt());
+        if let Some(outcome) = childs_stop {
+            return Ok(Resumed {
+                outcome: outcome.into(),
+                tool_result: None,
+            });
+        }
+    }
+    let answer = conversation.and_then(Conversation::take_answer);
+    if is_running && answer.is_none() {
+        outcome.message = Some(timeout_message(conversation, timeout));
     }
     let room = RESULT_BYTES.saturating_sub(serde_json::to_string(&outcome)?.len());
-    Ok(Progress {
+    Ok(Resumed {
         outcome,
         tool_result: answer.map(|answer| bounded(answer, room)),
     })
 }
 
-/// A result that does not fit in this many bytes gives way to its start, as text.
+/// Says that the program is still running, and what to do next.
+fn timeout_message(conversation: Option<&Conversation>, timeout: Duration) -> String {
+    let waited = timeout.as_millis();
+    match conversation.and_then(Conversation::awaited) {
+        Some(what) => format!(
+            "the server has not answered {what} in {waited} ms. Call continue to wait on, get_output, or pause"
+        ),
+        None => {
+            format!("nothing has stopped it in {waited} ms. Call continue to wait on, or pause")
+        }
+    }
+}
+
+/// A debugged server's result, or only its start, as text, if its JSON does not fit in `room` bytes.
 fn bounded(result: Value, room: usize) -> Map<String, Value> {
     let text = result.to_string();
     match result {
         Value::Object(result) if text.len() <= room => result,
-        _ => Map::from_iter([
-            ("truncated".to_owned(), json!(true)),
-            ("start".to_owned(), json!(shorten(&text, room / 4))),
-        ]),
+        _ => {
+            let start = shorten(&text, room / MOST_BYTES_A_CHARACTER);
+            Map::from_iter([
+                ("truncated".to_owned(), json!(true)),
+                ("start".to_owned(), json!(start)),
+            ])
+        }
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Pause {
+struct PauseArguments {
     /// The thread to show; default: one in your code. All threads stop.
     thread_id: Option<u32>,
     #[serde(flatten)]
     named: InSession,
 }
 
+fn pause(call: &Call<'_>, arguments: PauseArguments) -> Result<Bare<&'static str>> {
+    call.session(&arguments.named)?.pause(arguments.thread_id)?;
+    bare("pausing")
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Timeout {
+struct WaitArguments {
     /// How long to wait.
     #[serde(default = "number::<30_000>")]
     timeout_ms: i64,
@@ -245,19 +266,20 @@ struct AnyStop {
     timed_out: bool,
 }
 
-fn wait_for_any(call: &Call<'_>, Timeout { timeout_ms }: Timeout) -> Result<AnyStop> {
+fn wait_for_any(call: &Call<'_>, arguments: WaitArguments) -> Result<AnyStop> {
+    let timeout = timeout_of(arguments.timeout_ms)?;
     let outcome = call
         .state
         .sessions
-        .wait_for_any_stop(timeout_of(timeout_ms)?, &call.cancel)?;
+        .wait_for_any_halt(timeout, &call.cancel)?;
     Ok(AnyStop {
         timed_out: outcome.is_none(),
-        outcome,
+        outcome: outcome.map(Outcome::from),
     })
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Input {
+struct InputArguments {
     /// What to write.
     text: String,
     /// End it with a line break, if it has none.
@@ -270,7 +292,7 @@ struct Input {
     named: InSession,
 }
 
-fn send_input(call: &Call<'_>, mut input: Input) -> Result<Bare<&'static str>> {
+fn send_input(call: &Call<'_>, mut input: InputArguments) -> Result<Bare<&'static str>> {
     let session = call.session(&input.named)?;
     let pipes = session.pipes()?;
     let only_closes = input.close && input.text.is_empty();
@@ -281,44 +303,46 @@ fn send_input(call: &Call<'_>, mut input: Input) -> Result<Bare<&'static str>> {
     if input.close {
         pipes.close_input();
     }
-    session.release().and(bare("sent"))
+    session.release()?;
+    bare("sent")
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct ToolCall {
+struct CallArguments {
     /// The tool's name on the wire.
     name: String,
     /// The tool's arguments.
     arguments: Option<Map<String, Value>>,
     #[serde(flatten)]
-    wait: Timeout,
+    wait: WaitArguments,
     #[serde(flatten)]
     named: InSession,
 }
 
-fn call_tool(call: &Call<'_>, request: ToolCall) -> Result<Progress> {
-    let (session, timeout) = (
-        call.session(&request.named)?,
-        timeout_of(request.wait.timeout_ms)?,
-    );
+fn call_tool(call: &Call<'_>, request: CallArguments) -> Result<Resumed> {
+    let session = call.session(&request.named)?;
+    let timeout = timeout_of(request.wait.timeout_ms)?;
     let pipes = session.pipes()?;
     let conversation = match conversation_of(call, &session) {
         Some(conversation) => conversation,
-        None => {
-            let conversation = Conversation::begin(&pipes)?;
-            let mut all = call.state.conversations.locked();
-            all.retain(|other| !other.is_over());
-            all.push(conversation.clone());
-            conversation
-        }
+        None => begin_conversation(call, &pipes)?,
     };
     let is_inside_a_call =
-        conversation.awaited().is_some() && session.outcome().state == State::Stopped;
+        conversation.awaited().is_some() && session.outcome().state == ProgramState::Stopped;
     ensure!(
         !is_inside_a_call,
         "the program is stopped with a tool call unanswered. Call continue to finish that one first"
     );
     conversation.call_tool(&request.name, &request.arguments.unwrap_or_default().into())?;
     resume(call, &session, None, timeout)
+}
+
+/// Begins to speak MCP to a launched program, and forgets the conversations with programs that are gone.
+fn begin_conversation(call: &Call<'_>, pipes: &Arc<Launched>) -> Result<Arc<Conversation>> {
+    let conversation = Conversation::begin(pipes)?;
+    let mut all = call.state.conversations.locked();
+    all.retain(|other| !other.is_over());
+    all.push(conversation.clone());
+    Ok(conversation)
 }

@@ -6,57 +6,94 @@ use std::time::Instant;
 
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
-    GetPromptRequestParams, GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult,
-    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
-    PromptMessage, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Resource,
-    ResourceContents, Role, ServerCapabilities, ServerConfig, ToolAnnotations,
+    GetPromptRequestParams, GetPromptResponse, GetPromptResult, Implementation, JsonObject,
+    ListPromptsResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
+    ProgressNotificationParam, PromptMessage, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, Resource, ResourceContents, Role, ServerCapabilities, ServerConfig,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::http::Caller;
-use super::prompts::Prompt;
+use super::prompts::{INSTRUCTIONS, Prompt};
 use super::reply::Reply;
+use super::sdk::{INFO_TOOL, INFO_TOOL_ALIAS};
+use super::state::ServerState;
 use super::tool::{Call, Effect, Tool};
-use super::{INSTRUCTIONS, State};
 use crate::client::skills::SKILL_FILES;
 use crate::support::sync::{Cancel, Locked};
 use crate::support::text::shorten;
 
 const SKILL_SCHEME: &str = "skill://";
 const MARKDOWN: &str = "text/markdown";
+/// The most characters of a name from the client that are repeated, and the most of an error.
 const NAME_LIMIT: usize = 128;
 const ERROR_LIMIT: usize = 4000;
 
+/// Answers MCP's requests. Its clones share one state.
 #[derive(Clone)]
 pub struct Handler {
     pub tools: Arc<[Tool]>,
     pub prompts: &'static [Prompt],
-    pub state: Arc<State>,
+    pub state: Arc<ServerState>,
 }
 
 impl Handler {
+    /// The index of the tool that has this name or alias.
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.tools
-            .iter()
-            .position(|tool| tool.name == name || (name, tool.name) == super::sdk::ALIAS)
+        let name = if name == INFO_TOOL_ALIAS {
+            INFO_TOOL
+        } else {
+            name
+        };
+        self.tools.iter().position(|tool| tool.name == name)
+    }
+
+    /// Runs a tool on a thread that may block, and gives its reply or the text of its error.
+    /// If the client cancels the call, the tool is told so and is not waited for.
+    async fn run_tool(
+        &self,
+        index: usize,
+        arguments: JsonObject,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<Reply, String> {
+        let handler = self.clone();
+        let cancel = Cancel::default();
+        let tools_cancel = cancel.clone();
+        let progress = progress_to(context);
+        let work = tokio::task::spawn_blocking(move || {
+            let call = Call {
+                state: &handler.state,
+                cancel: tools_cancel,
+                progress: Box::new(progress),
+            };
+            handler.tools[index].call(&call, arguments)
+        });
+        match context.ct.run_until_cancelled(work).await {
+            Some(Ok(result)) => result.map_err(|cause| format!("{cause:#}")),
+            Some(Err(_)) => {
+                Err("mcp-discover met an internal error; its log has the details".to_owned())
+            }
+            None => {
+                cancel.cancel();
+                Err("the call was cancelled".to_owned())
+            }
+        }
     }
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(
-            ServerCapabilities::builder()
-                .enable_prompts()
-                .enable_resources()
-                .enable_tools()
-                .build(),
-        )
-        .with_server_info(Implementation::new(
-            "mcp-discover",
-            env!("CARGO_PKG_VERSION"),
-        ))
-        .with_instructions(INSTRUCTIONS)
+        let capabilities = ServerCapabilities::builder()
+            .enable_prompts()
+            .enable_resources()
+            .enable_tools()
+            .build();
+        let identity = Implementation::new("mcp-discover", env!("CARGO_PKG_VERSION"));
+        ServerConfig::new(capabilities)
+            .with_server_info(identity)
+            .with_instructions(INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -84,19 +121,13 @@ impl ServerHandler for Handler {
         request: GetPromptRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<GetPromptResponse, ErrorData> {
-        let prompt = self
-            .prompts
-            .iter()
-            .find(|prompt| prompt.name == request.name);
-        let prompt = prompt.ok_or_else(|| {
-            ErrorData::invalid_params(
-                format!(
-                    "there is no prompt `{}`",
-                    shorten(&request.name, NAME_LIMIT)
-                ),
+        let mut prompts = self.prompts.iter();
+        let Some(prompt) = prompts.find(|prompt| prompt.name == request.name) else {
+            return Err(ErrorData::invalid_params(
+                there_is_no("prompt", &request.name),
                 None,
-            )
-        })?;
+            ));
+        };
         let text = prompt.fill(&request.arguments.unwrap_or_default());
         Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)]).into())
     }
@@ -124,22 +155,15 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let file = SKILL_FILES
-            .iter()
-            .find(|(path, _)| request.uri.strip_prefix(SKILL_SCHEME) == Some(path));
-        let (_, text) = file.ok_or_else(|| {
-            ErrorData::resource_not_found(
-                format!(
-                    "there is no resource `{}`",
-                    shorten(&request.uri, NAME_LIMIT)
-                ),
+        let wanted = request.uri.strip_prefix(SKILL_SCHEME);
+        let Some((_, text)) = SKILL_FILES.iter().find(|(path, _)| wanted == Some(path)) else {
+            return Err(ErrorData::resource_not_found(
+                there_is_no("resource", &request.uri),
                 None,
-            )
-        })?;
-        Ok(ReadResourceResult::new(vec![
-            ResourceContents::text(*text, request.uri).with_mime_type(MARKDOWN),
-        ])
-        .into())
+            ));
+        };
+        let contents = ResourceContents::text(*text, request.uri).with_mime_type(MARKDOWN);
+        Ok(ReadResourceResult::new(vec![contents]).into())
     }
 
     async fn call_tool(
@@ -147,85 +171,77 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let caller = context
-            .extensions
-            .get::<hyper::http::request::Parts>()
-            .and_then(|parts| parts.extensions.get::<Caller>());
-        let (started, from) = (
-            Instant::now(),
-            caller.map(|caller| format!(" from {}", caller.0)),
-        );
-        // Over stdio there is one caller, who needs no record of its own calls.
-        let level = if from.is_some() {
-            log::Level::Info
-        } else {
-            log::Level::Debug
-        };
-        let record = |outcome: &str| {
-            let (name, from) = (
-                shorten(&request.name, NAME_LIMIT),
-                from.as_deref().unwrap_or_default(),
-            );
-            log::log!(
-                level,
-                "{name}{from}: {outcome} in {} ms",
-                started.elapsed().as_millis()
-            );
-        };
+        let record = CallRecord::begin(&request.name, &context);
         let Some(index) = self.position(&request.name) else {
-            record("unknown");
+            record.log("unknown");
             return Err(ErrorData::invalid_params(
-                format!("there is no tool `{}`", shorten(&request.name, NAME_LIMIT)),
+                there_is_no("tool", &request.name),
                 None,
             ));
         };
         let arguments = request.arguments.unwrap_or_default();
-
-        let (handler, cancel) = (self.clone(), Cancel::default());
-        let (told, progress) = (cancel.clone(), progress_to(&context));
-        let work = tokio::task::spawn_blocking(move || {
-            handler.tools[index].call(
-                &Call {
-                    state: &handler.state,
-                    cancel,
-                    progress: Box::new(progress),
-                },
-                arguments,
-            )
-        });
-        let result = match context.ct.run_until_cancelled(work).await {
-            Some(Ok(result)) => result.map_err(|cause| format!("{cause:#}")),
-            Some(Err(_)) => {
-                Err("mcp-discover met an internal error; its log has the details".to_owned())
+        let mut result = match self.run_tool(index, arguments, &context).await {
+            Ok(reply) => {
+                record.log("done");
+                success(reply)
             }
-            None => {
-                told.cancel();
-                Err("the call was cancelled".to_owned())
+            Err(message) => {
+                record.log("failed");
+                CallToolResult::error(vec![ContentBlock::text(shorten(&message, ERROR_LIMIT))])
             }
         };
-        record(if result.is_ok() { "done" } else { "failed" });
-        let failure = |message: String| {
-            CallToolResult::error(vec![ContentBlock::text(shorten(&message, ERROR_LIMIT))])
-        };
-        let mut answer = result.map_or_else(failure, success);
-        answer.content.extend(
-            self.state
-                .caveat
-                .locked()
-                .take()
-                .map(|caveat| ContentBlock::text(format!("Note: {caveat}."))),
-        );
-        Ok(answer.into())
+        let caveat = self.state.caveat.locked().take();
+        if let Some(caveat) = caveat {
+            result
+                .content
+                .push(ContentBlock::text(format!("Note: {caveat}.")));
+        }
+        Ok(result.into())
     }
 }
 
+fn there_is_no(kind: &str, name: &str) -> String {
+    format!("there is no {kind} `{}`", shorten(name, NAME_LIMIT))
+}
+
+/// What the log says of one call to a tool.
+struct CallRecord {
+    name: String,
+    /// It is known only over HTTP.
+    caller: Option<Caller>,
+    started: Instant,
+}
+
+impl CallRecord {
+    fn begin(name: &str, context: &RequestContext<RoleServer>) -> Self {
+        let http_request = context.extensions.get::<hyper::http::request::Parts>();
+        Self {
+            name: shorten(name, NAME_LIMIT),
+            caller: http_request.and_then(|request| request.extensions.get().copied()),
+            started: Instant::now(),
+        }
+    }
+
+    fn log(&self, outcome: &str) {
+        let name = &self.name;
+        let elapsed = self.started.elapsed().as_millis();
+        match self.caller {
+            Some(Caller(address)) => log::info!("{name} from {address}: {outcome} in {elapsed} ms"),
+            // Over stdio there is one caller, who needs no record of its own calls.
+            None => log::debug!("{name}: {outcome} in {elapsed} ms"),
+        }
+    }
+}
+
+/// A tool as `tools/list` gives it.
 fn listing(tool: &Tool) -> model::Tool {
     let hints = ToolAnnotations::new()
         .read_only(tool.effect == Effect::ReadOnly)
         .destructive(tool.effect == Effect::Destructive)
         .idempotent(matches!(tool.effect, Effect::ReadOnly | Effect::Setting))
         .open_world(false);
-    let [arguments, result] = tool.schemas.map(|schema| Arc::new(schema()));
+    let arguments = Arc::new((tool.arguments_schema)());
+    let result = Arc::new((tool.result_schema)());
     model::Tool::new(tool.name, tool.description, arguments)
         .with_title(tool.title)
         .with_raw_output_schema(result)
@@ -233,21 +249,21 @@ fn listing(tool: &Tool) -> model::Tool {
 }
 
 fn success(reply: Reply) -> CallToolResult {
-    let mut result = CallToolResult::success(
-        reply
-            .text_blocks()
-            .into_iter()
-            .map(ContentBlock::text)
-            .collect(),
-    );
+    let blocks = reply.text_blocks().into_iter().map(ContentBlock::text);
+    let mut result = CallToolResult::success(blocks.collect());
     result.structured_content = Some(reply.structured);
     result
 }
 
-/// Work has several stages, and a client's number must only rise: so that counts, and the message has the share.
+/// A function that sends progress to the client, if the client has asked for that.
+///
+/// Work has several stages, and the number that a client gets must only rise. So that number counts the
+/// notifications, and the message says how much is done.
 fn progress_to(context: &RequestContext<RoleServer>) -> impl Fn(usize, usize) + Send + use<> {
-    let (token, peer) = (context.meta.get_progress_token(), context.peer.clone());
-    let (runtime, sent) = (tokio::runtime::Handle::current(), Cell::new(0.0));
+    let token = context.meta.get_progress_token();
+    let peer = context.peer.clone();
+    let runtime = tokio::runtime::Handle::current();
+    let sent = Cell::new(0.0);
     move |done, total| {
         let Some(token) = token.clone() else { return };
         sent.set(sent.get() + 1.0);

@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::tool::{Call, Effect, InSession, Tool, bare, number, timeout_of, window};
+use super::budget;
+use super::tool::{Bare, Call, Effect, InSession, Tool, bare, number, timeout_of, window};
 use crate::runtime::model::{Evaluation, Exception, Frame, Page, Scope, Thread, Variable, Window};
-use crate::runtime::session::Question;
+use crate::runtime::session::requests;
+
+const LONGEST_EVALUATION: Duration = Duration::from_secs(600);
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -19,15 +22,7 @@ pub fn tools() -> Vec<Tool> {
                 "Lists a stopped program's managed threads.",
             ],
             Effect::ReadOnly,
-            |call, Threads { named, offset }| {
-                bare(
-                    call.session(&named)?
-                        .inspect::<Vec<Thread>>(Question::Threads(Window {
-                            offset,
-                            max: usize::MAX,
-                        }))?,
-                )
-            },
+            threads,
         ),
         Tool::new(
             [
@@ -36,13 +31,7 @@ pub fn tools() -> Vec<Tool> {
                 "Gives a stopped thread's frames, innermost first, going on through the async methods that await it.",
             ],
             Effect::ReadOnly,
-            |call, stack: Stack| {
-                let window = window(stack.start_frame, stack.levels, ["startFrame", "levels"])?;
-                bare(
-                    call.session(&stack.of.named)?
-                        .inspect::<Vec<Frame>>(Question::CallStack(stack.of.thread_id, window))?,
-                )
-            },
+            call_stack,
         ),
         Tool::new(
             [
@@ -51,12 +40,7 @@ pub fn tools() -> Vec<Tool> {
                 "Gives the references to a frame's locals and statics, for get_variables.",
             ],
             Effect::ReadOnly,
-            |call, Scopes { frame_id, named }| {
-                bare(
-                    call.session(&named)?
-                        .inspect::<Vec<Scope>>(Question::Scopes(frame_id))?,
-                )
-            },
+            scopes,
         ),
         Tool::new(
             [
@@ -65,14 +49,7 @@ pub fn tools() -> Vec<Tool> {
                 "Lists what is in a scope, object, collection or long string. Runs no code in the program.",
             ],
             Effect::ReadOnly,
-            |call, listing: Variables| {
-                let window = window(listing.offset, listing.max, ["offset", "max"])?;
-                call.session(&listing.named)?
-                    .inspect::<Page<Variable>>(Question::Variables(
-                        listing.variables_reference,
-                        window,
-                    ))
-            },
+            variables,
         ),
         Tool::new(
             [
@@ -81,12 +58,7 @@ pub fn tools() -> Vec<Tool> {
                 "Gives a stopped thread's exception with its stack trace and inner exceptions, or null.",
             ],
             Effect::ReadOnly,
-            |call, OnThread { thread_id, named }| {
-                bare(
-                    call.session(&named)?
-                        .inspect::<Option<Exception>>(Question::Exception(thread_id))?,
-                )
-            },
+            exception,
         ),
         Tool::new(
             [
@@ -101,8 +73,107 @@ pub fn tools() -> Vec<Tool> {
 }
 
 #[derive(Deserialize, JsonSchema)]
+struct ThreadsArguments {
+    #[serde(flatten)]
+    named: InSession,
+    /// How many to skip; a long list is cut at 20 KB.
+    #[serde(default)]
+    offset: usize,
+}
+
+fn threads(call: &Call<'_>, arguments: ThreadsArguments) -> Result<Bare<Vec<Thread>>> {
+    let question = requests::Threads {
+        paging: budget::paging(Window::starting_at(arguments.offset)),
+    };
+    bare(call.session(&arguments.named)?.inspect(question)?)
+}
+
+/// The parameters of a tool that reads one thread.
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Expression {
+struct OnThread {
+    /// Default: the thread that stopped.
+    thread_id: Option<u32>,
+    #[serde(flatten)]
+    named: InSession,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct CallStackArguments {
+    /// How many frames to skip.
+    #[serde(default)]
+    start_frame: i64,
+    /// The most frames to give.
+    #[serde(default = "number::<20>")]
+    levels: i64,
+    #[serde(flatten)]
+    thread: OnThread,
+}
+
+fn call_stack(call: &Call<'_>, arguments: CallStackArguments) -> Result<Bare<Vec<Frame>>> {
+    let window = window(
+        arguments.start_frame,
+        arguments.levels,
+        ["startFrame", "levels"],
+    )?;
+    let question = requests::CallStack {
+        thread: arguments.thread.thread_id,
+        paging: budget::paging(window),
+    };
+    bare(call.session(&arguments.thread.named)?.inspect(question)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ScopesArguments {
+    /// From a stop or get_callstack.
+    frame_id: u32,
+    #[serde(flatten)]
+    named: InSession,
+}
+
+fn scopes(call: &Call<'_>, arguments: ScopesArguments) -> Result<Bare<Vec<Scope>>> {
+    let question = requests::Scopes {
+        frame: arguments.frame_id,
+    };
+    bare(call.session(&arguments.named)?.inspect(question)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct VariablesArguments {
+    /// From a scope or a variable of this stop.
+    variables_reference: u32,
+    #[serde(flatten)]
+    named: InSession,
+    /// The page's size.
+    #[serde(default = "number::<100>")]
+    max: i64,
+    /// The last page's nextOffset.
+    #[serde(default)]
+    offset: i64,
+}
+
+fn variables(call: &Call<'_>, arguments: VariablesArguments) -> Result<Page<Variable>> {
+    let window = window(arguments.offset, arguments.max, ["offset", "max"])?;
+    let question = requests::Variables {
+        reference: arguments.variables_reference,
+        paging: budget::paging(window),
+    };
+    call.session(&arguments.named)?.inspect(question)
+}
+
+fn exception(call: &Call<'_>, arguments: OnThread) -> Result<Bare<Option<Exception>>> {
+    let question = requests::CurrentException {
+        thread: arguments.thread_id,
+    };
+    bare(call.session(&arguments.named)?.inspect(question)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct EvaluateArguments {
     /// One C# expression. `$exception` is the current exception.
     expression: String,
     /// Default: the stop's frame.
@@ -116,79 +187,18 @@ struct Expression {
     named: InSession,
 }
 
-fn evaluate(call: &Call<'_>, arguments: Expression) -> Result<Evaluation> {
-    const LONGEST: Duration = Duration::from_secs(600);
-    let context = arguments
-        .context
-        .map_or("repl".to_owned(), |context| context.trim().to_lowercase());
-    ensure!(
-        ["repl", "watch", "hover"].contains(&context.as_str()),
-        "`{context}` is not a context. Use repl, watch or hover"
-    );
-    let (timeout, may_run_code) = (
-        timeout_of(arguments.timeout_ms)?.min(LONGEST),
-        context != "hover",
-    );
-    let question = Question::Evaluate {
+fn evaluate(call: &Call<'_>, arguments: EvaluateArguments) -> Result<Evaluation> {
+    let context = arguments.context.as_deref().unwrap_or("repl");
+    let may_run_code = match context.trim().to_lowercase().as_str() {
+        "repl" | "watch" => true,
+        "hover" => false,
+        other => bail!("`{other}` is not a context. Use repl, watch or hover"),
+    };
+    let question = requests::Evaluate {
         expression: arguments.expression,
         frame: arguments.frame_id,
-        timeout,
+        timeout: timeout_of(arguments.timeout_ms)?.min(LONGEST_EVALUATION),
         may_run_code,
     };
     call.session(&arguments.named)?.inspect(question)
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Threads {
-    #[serde(flatten)]
-    named: InSession,
-    /// How many to skip; a long list is cut at 20 KB.
-    #[serde(default)]
-    offset: usize,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct OnThread {
-    /// Default: the thread that stopped.
-    thread_id: Option<u32>,
-    #[serde(flatten)]
-    named: InSession,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Stack {
-    /// How many frames to skip.
-    #[serde(default)]
-    start_frame: i64,
-    /// The most frames to give.
-    #[serde(default = "number::<20>")]
-    levels: i64,
-    #[serde(flatten)]
-    of: OnThread,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Scopes {
-    /// From a stop or get_callstack.
-    frame_id: u32,
-    #[serde(flatten)]
-    named: InSession,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Variables {
-    /// From a scope or a variable of this stop.
-    variables_reference: u32,
-    #[serde(flatten)]
-    named: InSession,
-    /// The page's size.
-    #[serde(default = "number::<100>")]
-    max: i64,
-    /// The last page's nextOffset.
-    #[serde(default)]
-    offset: i64,
 }

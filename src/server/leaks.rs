@@ -12,7 +12,6 @@ use crate::runtime::heap::model::*;
 use crate::runtime::heap::{growth, text};
 use crate::runtime::model::Window;
 use crate::runtime::session::Subject;
-use crate::support::sync::wait_for;
 
 const MAX_WAIT: u64 = 3600;
 const WHOLE: Window = Paging::ALL.window;
@@ -197,7 +196,7 @@ fn heap_growth(call: &Call<'_>, since: Since) -> Result<Growth> {
         (None, Some(path), None) => histogram(&since.paged.source.dump(&path))?,
         (None, None, Some(seconds @ ..=MAX_WAIT)) if subject.pid().is_some() => {
             let first = histogram(&subject)?;
-            wait_for(Duration::from_secs(seconds), &call.cancel, || None::<()>);
+            call.cancel.sleep(Duration::from_secs(seconds));
             first
         }
         _ => bail!(

@@ -3,13 +3,13 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::Offer;
 use super::handler::Handler;
-use super::tool::{Call, Effect};
+use super::offer::Offer;
+use super::tool::{Call, Effect, Tool};
 use crate::client::ask::{ToolInfo, Toolbox};
 use crate::support::sync::Cancel;
 
-/// When it is dropped, launched programs are ended and attached ones let go.
+/// A server with no transport. When it is dropped, launched programs are ended and attached ones let go.
 pub struct Local(Handler);
 
 impl Local {
@@ -20,17 +20,18 @@ impl Local {
 
 impl Toolbox for Local {
     fn tools(&self) -> Vec<ToolInfo> {
-        let info = |tool: &super::Tool| ToolInfo {
+        let info = |tool: &Tool| ToolInfo {
             name: tool.name,
             description: tool.description,
-            parameters: tool.schemas[0]().into(),
+            parameters: (tool.arguments_schema)().into(),
             only_reads: tool.effect == Effect::ReadOnly,
         };
         self.0.tools.iter().map(info).collect()
     }
 
     fn call(&self, name: &str, arguments: Value) -> Result<String> {
-        let tool = &self.0.tools[self.0.position(name).context("there is no such tool")?];
+        let index = self.0.position(name).context("there is no such tool")?;
+        let tool = &self.0.tools[index];
         let call = Call {
             state: &self.0.state,
             cancel: Cancel::default(),

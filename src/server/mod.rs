@@ -1,7 +1,9 @@
-//! The MCP server. Each toolset is one thin file over `runtime`, `discovery` and `client`.
+//! The MCP server. Each group of tools is one thin file over `runtime`, `discovery` and `client`.
 
+mod advice;
 mod arguments;
 mod breakpoints;
+mod budget;
 mod contracts;
 mod discover;
 mod execution;
@@ -12,122 +14,36 @@ mod inspection;
 mod leaks;
 mod local;
 mod memory;
+mod offer;
 mod origins;
+mod outcome;
 mod prompts;
 mod reply;
 mod schema;
 mod sdk;
 mod sessions;
+mod state;
 mod stdio;
 mod subject;
 mod tool;
 
-use std::sync::{Arc, Mutex};
-
 use anyhow::{Context, Result};
 use rmcp::ServiceExt;
+use rmcp::service::ServerInitializeError;
 
-use crate::client::Conversation;
-use crate::runtime::session::{Sessions, Snapshots};
+pub use advice::explain;
 use handler::Handler;
 pub use http::Http;
 pub use local::Local;
-use tool::{Effect, Tool};
-
-const INSTRUCTIONS: &str = include_str!("instructions.md");
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Toolset {
-    /// Launch, attach, break, step and read variables
-    Debug,
-    /// Read Tasks, threads and the heap of a process or a dump
-    Heap,
-    /// Read assemblies without running them
-    Discover,
-    /// List the installed SDKs and runtimes
-    Sdk,
-}
-
-impl Toolset {
-    fn tools(self) -> Vec<Tool> {
-        match self {
-            Self::Debug => [
-                sessions::tools(),
-                breakpoints::tools(),
-                execution::tools(),
-                inspection::tools(),
-            ]
-            .into_iter()
-            .flatten()
-            .collect(),
-            Self::Heap => [leaks::tools(), hangs::tools(), memory::tools()]
-                .into_iter()
-                .flatten()
-                .collect(),
-            Self::Discover => [discover::tools(), contracts::tools()]
-                .into_iter()
-                .flatten()
-                .collect(),
-            Self::Sdk => sdk::tools(),
-        }
-    }
-}
-
-/// What the tools share.
-#[derive(Default)]
-struct State {
-    is_read_only: bool,
-    /// What the first answer must say of this platform.
-    caveat: Mutex<Option<String>>,
-    sessions: Arc<Sessions>,
-    snapshots: Snapshots,
-    conversations: Mutex<Vec<Arc<Conversation>>>,
-}
-
-/// What a server offers.
-pub struct Offer {
-    /// None means all.
-    pub toolsets: Vec<Toolset>,
-    pub is_read_only: bool,
-}
-
-impl Offer {
-    fn handler(&self) -> Handler {
-        let has = |toolset: &Toolset| self.toolsets.is_empty() || self.toolsets.contains(toolset);
-        let chosen = <Toolset as clap::ValueEnum>::value_variants()
-            .iter()
-            .filter(|toolset| has(toolset));
-        let tools = chosen.flat_map(|toolset| toolset.tools());
-        let caveat = Mutex::new(
-            crate::runtime::caveat().filter(|_| has(&Toolset::Debug) || has(&Toolset::Heap)),
-        );
-        Handler {
-            tools: tools
-                .filter(|tool| !self.is_read_only || tool.effect == Effect::ReadOnly)
-                .collect(),
-            prompts: if has(&Toolset::Heap) {
-                prompts::PROMPTS
-            } else {
-                &[]
-            },
-            state: Arc::new(State {
-                is_read_only: self.is_read_only,
-                caveat,
-                ..State::default()
-            }),
-        }
-    }
-}
+pub use offer::{Offer, Toolset};
 
 /// Serves one client over stdio, or any over HTTP. At the end, launched programs are ended and attached ones let go.
 pub fn serve(offer: &Offer, http: Option<Http>) -> Result<()> {
     let handler = offer.handler();
-    let (state, runtime) = (
-        handler.state.clone(),
-        tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?,
-    );
+    let state = handler.state.clone();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let served = match http {
         Some(http) => runtime.block_on(http::serve(handler, http)),
         None => runtime.block_on(serve_stdio(handler)),
@@ -138,13 +54,11 @@ pub fn serve(offer: &Offer, http: Option<Http>) -> Result<()> {
 }
 
 async fn serve_stdio(handler: Handler) -> Result<()> {
-    match handler.serve(stdio::Stdio::start()).await {
-        Ok(service) => service
-            .waiting()
-            .await
-            .map(drop)
-            .context("the server failed"),
-        Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(cause) => Err(cause).context("the client did not begin as MCP requires"),
-    }
+    let service = match handler.serve(stdio::Stdio::start()).await {
+        Ok(service) => service,
+        Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+        Err(cause) => return Err(cause).context("the client did not begin as MCP requires"),
+    };
+    service.waiting().await.context("the server failed")?;
+    Ok(())
 }

@@ -1,7 +1,9 @@
-//! The prompts of the `heap` toolset, under dstrings' names.
+//! The server's instructions, and the prompts of the `heap` toolset, which have the names that dstrings gives them.
 
 use rmcp::model::{self, JsonObject, PromptArgument};
 use serde_json::Value;
+
+pub const INSTRUCTIONS: &str = include_str!("instructions.md");
 
 pub struct Prompt {
     pub name: &'static str,
@@ -11,11 +13,36 @@ pub struct Prompt {
     text: &'static str,
 }
 
-const TARGET: [(&str, &str); 2] = [("pid", "A live process."), ("dumpPath", "Or a dump file.")];
-const THRESHOLDS: [(&str, &str); 2] = [
-    ("countThreshold", "The fewest copies. Default: 128."),
-    ("sizeThresholdKB", "Or the least KiB. Default: 100."),
-];
+/// An argument of a prompt, which is passed on to a tool under the same name.
+struct Parameter {
+    name: &'static str,
+    description: &'static str,
+    /// Whether text that spells a number is passed on as that number.
+    is_number: bool,
+}
+
+const PID: Parameter = Parameter {
+    name: "pid",
+    description: "A live process.",
+    is_number: true,
+};
+const DUMP_PATH: Parameter = Parameter {
+    name: "dumpPath",
+    description: "Or a dump file.",
+    is_number: false,
+};
+const COUNT_THRESHOLD: Parameter = Parameter {
+    name: "countThreshold",
+    description: "The fewest copies. Default: 128.",
+    is_number: true,
+};
+const SIZE_THRESHOLD: Parameter = Parameter {
+    name: "sizeThresholdKB",
+    description: "Or the least KiB. Default: 100.",
+    is_number: true,
+};
+const DEFAULT_COUNT_THRESHOLD: u32 = 128;
+const DEFAULT_SIZE_THRESHOLD: u32 = 100;
 
 pub const PROMPTS: &[Prompt] = &[
     Prompt {
@@ -46,44 +73,56 @@ pub const PROMPTS: &[Prompt] = &[
 ];
 
 impl Prompt {
+    /// The prompt as `prompts/list` gives it.
     pub fn listing(&self) -> model::Prompt {
-        let all = TARGET
-            .iter()
-            .chain(THRESHOLDS.iter().filter(|_| self.has_thresholds));
-        let arguments = all.map(|(name, about)| {
-            PromptArgument::new(*name)
-                .with_description(*about)
-                .with_required(false)
-        });
-        model::Prompt::new(self.name, Some(self.description), Some(arguments.collect()))
+        let mut parameters = vec![PID, DUMP_PATH];
+        if self.has_thresholds {
+            parameters.extend([COUNT_THRESHOLD, SIZE_THRESHOLD]);
+        }
+        let arguments = parameters.iter().map(Parameter::listing).collect();
+        model::Prompt::new(self.name, Some(self.description), Some(arguments))
     }
 
-    /// Values are quoted as JSON, so that none reads as an instruction.
+    /// The prompt's text with the arguments in it. They are quoted as JSON, so that none reads as an instruction.
     pub fn fill(&self, arguments: &JsonObject) -> String {
-        let given = |name: &str| match arguments.get(name)? {
-            Value::String(text) if text.trim().is_empty() => None,
-            Value::String(text) if name != "dumpPath" => Some(
-                text.trim()
-                    .parse::<u64>()
-                    .map_or(text.as_str().into(), Value::from),
-            ),
-            other => Some(other.clone()).filter(|value| !value.is_null()),
-        };
-        let target = TARGET
-            .iter()
-            .find_map(|(name, _)| Some(format!("{name} {}", given(name)?)));
-        let threshold =
-            |name, default: u32| format!("{name} {}", given(name).unwrap_or(default.into()));
-        let thresholds = format!(
-            "{} and {}",
-            threshold("countThreshold", 128),
-            threshold("sizeThresholdKB", 100)
-        );
+        let target = PID.quote(arguments).or_else(|| DUMP_PATH.quote(arguments));
         let target = target
             .as_deref()
             .unwrap_or("the pid or dumpPath that I name (ask me, or call list_processes)");
+        let thresholds = format!(
+            "{} and {}",
+            COUNT_THRESHOLD.quote_or(arguments, DEFAULT_COUNT_THRESHOLD),
+            SIZE_THRESHOLD.quote_or(arguments, DEFAULT_SIZE_THRESHOLD)
+        );
         self.text
             .replace("{thresholds}", &thresholds)
             .replace("{target}", target)
+    }
+}
+
+impl Parameter {
+    fn listing(&self) -> PromptArgument {
+        PromptArgument::new(self.name)
+            .with_description(self.description)
+            .with_required(false)
+    }
+
+    /// The name and the JSON of the argument, unless it is missing or blank.
+    fn quote(&self, arguments: &JsonObject) -> Option<String> {
+        let value = match arguments.get(self.name)? {
+            Value::Null => return None,
+            Value::String(text) if text.trim().is_empty() => return None,
+            Value::String(text) if self.is_number => match text.trim().parse::<u64>() {
+                Ok(number) => Value::from(number),
+                Err(_) => Value::from(text.as_str()),
+            },
+            other => other.clone(),
+        };
+        Some(format!("{} {value}", self.name))
+    }
+
+    fn quote_or(&self, arguments: &JsonObject, default: u32) -> String {
+        self.quote(arguments)
+            .unwrap_or_else(|| format!("{} {default}", self.name))
     }
 }

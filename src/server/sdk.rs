@@ -8,8 +8,9 @@ use super::tool::{Call, Effect, Nothing, Tool};
 use crate::program::global_json::effective_sdk;
 use crate::program::sdks::{self, Installed};
 
-/// Another name for a tool, and the tool's own.
-pub const ALIAS: (&str, &str) = ("get_dot_net_info", "get_dotnet_info");
+pub const INFO_TOOL: &str = "get_dotnet_info";
+/// Another name under which that tool can be called, and which is not listed.
+pub const INFO_TOOL_ALIAS: &str = "get_dot_net_info";
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -20,12 +21,7 @@ pub fn tools() -> Vec<Tool> {
                 "Lists the installed .NET SDKs, oldest first.",
             ],
             Effect::ReadOnly,
-            |_, Nothing {}| {
-                sdks::sdks().map(|all| Sdks {
-                    count: all.len(),
-                    sdks: all.iter().map(Entry::of).collect(),
-                })
-            },
+            list_sdks,
         ),
         Tool::new(
             [
@@ -34,12 +30,7 @@ pub fn tools() -> Vec<Tool> {
                 "Lists the installed .NET runtimes.",
             ],
             Effect::ReadOnly,
-            |_, Nothing {}| {
-                sdks::runtimes().map(|all| Runtimes {
-                    count: all.len(),
-                    runtimes: all.iter().map(Entry::of).collect(),
-                })
-            },
+            list_runtimes,
         ),
         Tool::new(
             [
@@ -52,7 +43,7 @@ pub fn tools() -> Vec<Tool> {
         ),
         Tool::new(
             [
-                ALIAS.1,
+                INFO_TOOL,
                 ".NET information",
                 "Gives the SDK, runtime, system and architecture in use.",
             ],
@@ -75,31 +66,21 @@ pub fn tools() -> Vec<Tool> {
                 "Gives the newest installed SDK.",
             ],
             Effect::ReadOnly,
-            |_, Nothing {}| {
-                let all = sdks::sdks()?;
-                let Entry { version, path, .. } = Entry::of(
-                    all.last()
-                        .context("no .NET SDK is installed. Install one from https://dot.net")?,
-                );
-                Ok(Latest {
-                    latest_version: version,
-                    path,
-                    total_sdks_installed: all.len(),
-                })
-            },
+            latest,
         ),
     ]
 }
 
+// An installed SDK or runtime. Only a runtime has a name.
 #[derive(Serialize, JsonSchema)]
-struct Entry {
+struct Installation {
     #[serde(skip_serializing_if = "String::is_empty")]
     name: String,
     version: String,
     path: String,
 }
 
-impl Entry {
+impl Installation {
     fn of(installed: &Installed) -> Self {
         Self {
             name: installed.name.clone(),
@@ -112,13 +93,29 @@ impl Entry {
 #[derive(Serialize, JsonSchema)]
 struct Sdks {
     count: usize,
-    sdks: Vec<Entry>,
+    sdks: Vec<Installation>,
+}
+
+fn list_sdks(_: &Call<'_>, _: Nothing) -> Result<Sdks> {
+    let sdks: Vec<_> = sdks::sdks()?.iter().map(Installation::of).collect();
+    Ok(Sdks {
+        count: sdks.len(),
+        sdks,
+    })
 }
 
 #[derive(Serialize, JsonSchema)]
 struct Runtimes {
     count: usize,
-    runtimes: Vec<Entry>,
+    runtimes: Vec<Installation>,
+}
+
+fn list_runtimes(_: &Call<'_>, _: Nothing) -> Result<Runtimes> {
+    let runtimes: Vec<_> = sdks::runtimes()?.iter().map(Installation::of).collect();
+    Ok(Runtimes {
+        count: runtimes.len(),
+        runtimes,
+    })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -128,9 +125,22 @@ struct Latest {
     total_sdks_installed: usize,
 }
 
+fn latest(_: &Call<'_>, _: Nothing) -> Result<Latest> {
+    let all = sdks::sdks()?;
+    let newest = all
+        .last()
+        .context("no .NET SDK is installed. Install one from https://dot.net")?;
+    let Installation { version, path, .. } = Installation::of(newest);
+    Ok(Latest {
+        latest_version: version,
+        path,
+        total_sdks_installed: all.len(),
+    })
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Folder {
+struct EffectiveArguments {
     /// Default: the server's own.
     working_directory: Option<String>,
 }
@@ -144,14 +154,9 @@ struct Effective {
     global_json: Option<String>,
 }
 
-fn effective(_: &Call<'_>, folder: Folder) -> Result<Effective> {
-    let folder = std::path::absolute(
-        folder
-            .working_directory
-            .as_deref()
-            .filter(|path| !path.is_empty())
-            .unwrap_or("."),
-    )?;
+fn effective(_: &Call<'_>, arguments: EffectiveArguments) -> Result<Effective> {
+    let given = arguments.working_directory.filter(|path| !path.is_empty());
+    let folder = std::path::absolute(given.as_deref().unwrap_or("."))?;
     let found = effective_sdk(&folder)?;
     Ok(Effective {
         effective_version: found.version.to_string(),
@@ -169,57 +174,51 @@ struct Info {
     architecture: String,
 }
 
-fn info(_: &Call<'_>, Nothing {}: Nothing) -> Result<Info> {
+fn info(_: &Call<'_>, _: Nothing) -> Result<Info> {
     let info = sdks::info()?;
-    let [sdk_version, runtime_version, os_version, architecture] = [
-        info.sdk_version,
-        info.runtime_version,
-        info.os_version,
-        info.architecture,
-    ]
-    .map(|value| value.unwrap_or_else(|| "Unknown".to_owned()));
+    let or_unknown = |value: Option<String>| value.unwrap_or_else(|| "Unknown".to_owned());
     Ok(Info {
-        sdk_version,
-        runtime_version,
-        os_version,
-        architecture,
+        sdk_version: or_unknown(info.sdk_version),
+        runtime_version: or_unknown(info.runtime_version),
+        os_version: or_unknown(info.os_version),
+        architecture: or_unknown(info.architecture),
     })
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Wanted {
+struct CheckArguments {
     /// Such as 8.0.408, or 8 for any of .NET 8.
     version: String,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Checked {
+struct SdkCheck {
     requested_version: String,
     is_installed: bool,
     /// Those of the same major version, newest first.
-    closest_matches: Vec<Entry>,
+    closest_matches: Vec<Installation>,
 }
 
-fn check(_: &Call<'_>, Wanted { version }: Wanted) -> Result<Checked> {
+fn check(_: &Call<'_>, CheckArguments { version }: CheckArguments) -> Result<SdkCheck> {
     let typed = version.trim().trim_start_matches(['v', 'V']).to_lowercase();
     let major = typed
         .split('.')
         .next()
         .and_then(|major| major.parse::<u64>().ok());
     let major = major.with_context(|| format!("`{version}` is not a version, such as 8.0.408"))?;
-    let alike: Vec<_> = sdks::sdks()?
+    let same_major: Vec<_> = sdks::sdks()?
         .iter()
         .rev()
         .filter(|sdk| sdk.version.major == major)
-        .map(Entry::of)
+        .map(Installation::of)
         .collect();
     let is_partial = typed.split('.').count() < 3;
-    let is_installed = alike.iter().any(|sdk| {
+    let is_installed = same_major.iter().any(|sdk| {
         sdk.version == typed || (is_partial && sdk.version.starts_with(&format!("{typed}.")))
     });
-    Ok(Checked {
+    Ok(SdkCheck {
         requested_version: version,
         is_installed,
-        closest_matches: alike,
+        closest_matches: same_major,
     })
 }

@@ -6,13 +6,17 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::INSTRUCTIONS;
+use super::advice;
+use super::budget::{self, RESULT_BYTES};
+use super::outcome::Outcome;
+use super::prompts::INSTRUCTIONS;
 use super::tool::{
     Bare, Call, Effect, InSession, Nothing, Remark, Tool, bare, number, timeout_of, yes,
 };
 use crate::program::{start, tests};
-use crate::runtime::model::{Process, RESULT_BYTES, State, Stop, fitting};
-use crate::runtime::session::{Detached, Launch, Outcome};
+use crate::runtime::model::{Process, ProgramState, Window, fitting};
+use crate::runtime::session::Launch;
+use crate::runtime::session::requests::Detached;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -41,7 +45,7 @@ pub fn tools() -> Vec<Tool> {
                 "Debugs a running .NET process, which runs on until a breakpoint or pause stops it.",
             ],
             Effect::Runs,
-            |call, Attach { pid }| Ok(call.state.sessions.attach(pid)?.show()),
+            attach,
         ),
         Tool::new(
             [
@@ -59,17 +63,7 @@ pub fn tools() -> Vec<Tool> {
                 "Gives each .NET child of a debugged program a session with its parent's breakpoints. continue returns a child's stop too.",
             ],
             Effect::Setting,
-            |call, Switch { enabled }| {
-                let result = if enabled {
-                    "auto-attach enabled"
-                } else {
-                    "auto-attach disabled"
-                };
-                Ok(Remark {
-                    result,
-                    message: call.state.sessions.set_auto_attach(enabled),
-                })
-            },
+            set_auto_attach,
             Remark::texts,
         ),
         Tool::new(
@@ -88,11 +82,7 @@ pub fn tools() -> Vec<Tool> {
                 "Kills a launched program and launches it anew, held, with the same session and breakpoints.",
             ],
             Effect::Destructive,
-            |call, named: InSession| {
-                let session = call.session(&named)?;
-                session.restart(&call.state.sessions, &call.cancel)?;
-                Ok(session.show())
-            },
+            restart,
         ),
         Tool::with_text(
             [
@@ -111,7 +101,7 @@ pub fn tools() -> Vec<Tool> {
                 "Gives a session's state, and its stop if it has one.",
             ],
             Effect::ReadOnly,
-            |call, named: InSession| Ok(call.session(&named)?.show()),
+            status,
         ),
         Tool::new(
             [
@@ -120,16 +110,7 @@ pub fn tools() -> Vec<Tool> {
                 "Lists the debug sessions.",
             ],
             Effect::ReadOnly,
-            |call, Nothing {}| {
-                bare(
-                    call.state
-                        .sessions
-                        .all()
-                        .iter()
-                        .map(|session| brief(session.outcome()))
-                        .collect::<Vec<_>>(),
-                )
-            },
+            list_sessions,
         ),
         Tool::new(
             [
@@ -169,17 +150,12 @@ fn launch(call: &Call<'_>, arguments: LaunchArguments) -> Result<Outcome> {
         environment: arguments.env.unwrap_or_default(),
         profile: arguments.launch_profile,
     };
-    Ok(call
-        .state
-        .sessions
-        .launch(
-            Launch::Program {
-                request,
-                stop_at_entry: arguments.stop_at_entry,
-            },
-            &call.cancel,
-        )?
-        .show())
+    let launch = Launch::Program {
+        request,
+        stop_at_entry: arguments.stop_at_entry,
+    };
+    let session = call.state.sessions.launch(launch, &call.cancel)?;
+    Ok(session.show().into())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -190,7 +166,7 @@ struct TestArguments {
     /// Part of a test's full name, or a filter expression. Default: all.
     test_name: Option<String>,
     /// To build in.
-    #[serde(default = "debug")]
+    #[serde(default = "debug_configuration")]
     configuration: String,
     /// How long the build may take.
     #[serde(default = "number::<120_000>")]
@@ -201,7 +177,7 @@ struct TestArguments {
     env: Option<BTreeMap<String, String>>,
 }
 
-fn debug() -> String {
+fn debug_configuration() -> String {
     "Debug".to_owned()
 }
 
@@ -213,53 +189,75 @@ fn launch_tests(call: &Call<'_>, arguments: TestArguments) -> Result<Outcome> {
         framework: arguments.framework,
         environment: arguments.env.unwrap_or_default(),
     };
-    Ok(call
+    let timeout = timeout_of(arguments.timeout_ms)?;
+    let session = call
         .state
         .sessions
-        .launch_tests(request, timeout_of(arguments.timeout_ms)?, &call.cancel)?
-        .show())
+        .launch_tests(request, timeout, &call.cancel)?;
+    Ok(session.show().into())
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Switch {
+struct AutoAttachArguments {
     /// For every session.
     enabled: bool,
 }
 
+fn set_auto_attach(call: &Call<'_>, arguments: AutoAttachArguments) -> Result<Remark> {
+    let message = call.state.sessions.debug_children(arguments.enabled);
+    let result = if arguments.enabled {
+        "auto-attach enabled"
+    } else {
+        "auto-attach disabled"
+    };
+    Ok(Remark { result, message })
+}
+
 #[derive(Deserialize, JsonSchema)]
-struct Attach {
+struct AttachArguments {
     /// From list_processes.
     pid: u32,
 }
 
+fn attach(call: &Call<'_>, arguments: AttachArguments) -> Result<Outcome> {
+    let session = call.state.sessions.attach(arguments.pid)?;
+    Ok(session.show().into())
+}
+
+fn restart(call: &Call<'_>, named: InSession) -> Result<Outcome> {
+    let session = call.session(&named)?;
+    call.state.sessions.restart(&session, &call.cancel)?;
+    Ok(session.show().into())
+}
+
 #[derive(Deserialize, JsonSchema)]
-struct End {
+struct StopArguments {
     /// true kills even an attached program; false lets even a launched one run on.
     terminate: Option<bool>,
     #[serde(flatten)]
     named: InSession,
 }
 
-fn stop(call: &Call<'_>, End { terminate, named }: End) -> Result<Remark> {
-    let (result, message) = match call
-        .state
-        .sessions
-        .stop(named.session_id.as_deref(), terminate)?
-    {
-        None | Some(Detached::Running) => ("stopped", None),
-        Some(Detached::Exited) => (
-            "exited",
-            Some("the session has ended, and the program is not running".to_owned()),
-        ),
-        Some(Detached::WorkerStays(obstacle)) => {
-            let message = format!(
+fn stop(call: &Call<'_>, arguments: StopArguments) -> Result<Remark> {
+    let id = arguments.named.session_id.as_deref();
+    let detached = call.state.sessions.stop(id, arguments.terminate)?;
+    Ok(match detached {
+        None | Some(Detached::Running) => Remark {
+            result: "stopped",
+            message: None,
+        },
+        Some(Detached::Exited) => Remark {
+            result: "exited",
+            message: Some("the session has ended, and the program is not running".to_owned()),
+        },
+        Some(Detached::WorkerStays(obstacle)) => Remark {
+            result: "stopped",
+            message: Some(format!(
                 "the program runs on with no breakpoints, but a detach is not safe yet: {obstacle}. \
                  A silent worker stays until it is"
-            );
-            ("stopped", Some(message))
-        }
-    };
-    Ok(Remark { result, message })
+            )),
+        },
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -280,15 +278,16 @@ fn processes(_: &Call<'_>, filter: ProcessFilter) -> Result<Bare<Vec<Process>>> 
     bare(fitting(wanted.skip(filter.offset), RESULT_BYTES))
 }
 
-/// Only where it stopped, so that many sessions fit in one result.
-fn brief(outcome: Outcome) -> Outcome {
-    let stop = outcome.stop.map(|stop| Stop {
-        thread_id: stop.thread_id,
-        file: stop.file,
-        line: stop.line,
-        ..Stop::bare(stop.reason)
-    });
-    Outcome { stop, ..outcome }
+fn status(call: &Call<'_>, named: InSession) -> Result<Outcome> {
+    Ok(call.session(&named)?.show().into())
+}
+
+fn list_sessions(call: &Call<'_>, _: Nothing) -> Result<Bare<Vec<Outcome>>> {
+    let sessions = call.state.sessions.all();
+    let outcomes = sessions
+        .iter()
+        .map(|session| Outcome::from(session.outcome()));
+    bare(outcomes.map(Outcome::brief).collect())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -310,24 +309,24 @@ struct Output {
     text: String,
     /// Whether there was more before the text.
     truncated: bool,
-    state: State,
+    state: ProgramState,
     #[serde(skip_serializing_if = "Option::is_none")]
     exit_code: Option<i32>,
 }
 
 fn output(call: &Call<'_>, arguments: OutputArguments) -> Result<Output> {
     let session = call.session(&arguments.named)?;
-    let Outcome {
-        state, exit_code, ..
-    } = session.outcome();
-    let (text, truncated) = session.output(
-        usize::try_from(arguments.max_chars).context("maxChars must not be negative")?,
-        arguments.skip_chars,
-    );
+    // The state is read first, so that the output of a program that is said to have exited is whole.
+    let outcome = session.outcome();
+    let window = Window {
+        offset: arguments.skip_chars,
+        max: usize::try_from(arguments.max_chars).context("maxChars must not be negative")?,
+    };
+    let excerpt = session.output(budget::paging(window), &advice::text);
     Ok(Output {
-        text,
-        truncated,
-        state,
-        exit_code,
+        text: excerpt.text,
+        truncated: excerpt.has_earlier,
+        state: outcome.state,
+        exit_code: outcome.exit_code,
     })
 }

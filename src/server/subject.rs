@@ -5,10 +5,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::budget::RESULT_BYTES;
 use super::tool::{Call, number, window};
 use crate::runtime::heap::model::{Answer, Paging, Question};
 use crate::runtime::heap::text;
-use crate::runtime::model::{RESULT_BYTES, Window};
+use crate::runtime::model::Window;
 use crate::runtime::session::Subject;
 use crate::support::escape;
 

@@ -1,6 +1,6 @@
 //! What a tool is made of.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,13 +10,17 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::reply::Reply;
-use super::{State, arguments, schema};
+use super::state::ServerState;
+use super::{advice, arguments, schema};
 use crate::runtime::model::Window;
 use crate::runtime::session::Session;
 use crate::support::sync::Cancel;
 use crate::support::text::shorten;
 
+/// The most items that one page may be asked for.
 const MAX_PAGE: i64 = 1000;
+/// An error is cut to this many characters if a warning follows it, so that the warning is not cut off.
+const ERROR_BEFORE_WARNING: usize = 2000;
 
 /// What a tool does to the world, for its annotations.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,28 +36,30 @@ pub enum Effect {
 
 /// One call in progress, on a thread that may block.
 pub struct Call<'a> {
-    pub state: &'a State,
+    pub state: &'a ServerState,
     pub cancel: Cancel,
-    /// Tells the client how far the work has come.
+    /// Tells the client how many parts of the work are done, and how many there are.
     pub progress: Box<dyn Fn(usize, usize) + 'a>,
 }
 
-type Run = Box<dyn Fn(&Call<'_>, JsonObject) -> Result<Reply> + Send + Sync>;
+/// A tool's function, with its arguments and its result as JSON.
+type JsonFunction = Box<dyn Fn(&Call<'_>, JsonObject) -> Result<Reply> + Send + Sync>;
 
 pub struct Tool {
     pub name: &'static str,
     pub title: &'static str,
     pub description: &'static str,
     pub effect: Effect,
-    /// Of the arguments, and of the result.
-    pub schemas: [fn() -> JsonObject; 2],
+    pub arguments_schema: fn() -> JsonObject,
+    pub result_schema: fn() -> JsonObject,
     /// The names of its parameters, from its first call on.
     parameters: OnceLock<Vec<String>>,
-    run: Run,
+    run: JsonFunction,
 }
 
 impl Tool {
-    /// Its text is its JSON.
+    /// A tool whose text block is the JSON of its result. `names` holds its name, its title and its description.
+    /// Its schemas are made from the types of `run`, and their doc comments become the descriptions.
     pub fn new<A: DeserializeOwned + JsonSchema + 'static, R: Serialize + JsonSchema + 'static>(
         names: [&'static str; 3],
         effect: Effect,
@@ -62,6 +68,7 @@ impl Tool {
         Self::build(names, effect, run, None)
     }
 
+    /// The same as [`Self::new`], for a tool whose text blocks `show` makes from its result.
     pub fn with_text<
         A: DeserializeOwned + JsonSchema + 'static,
         R: Serialize + JsonSchema + 'static,
@@ -81,7 +88,8 @@ impl Tool {
         show: Option<fn(&R) -> Vec<String>>,
     ) -> Self {
         let run = move |call: &Call<'_>, given| {
-            let result = run(call, arguments::read(given, schema::of_arguments::<A>)?)?;
+            let arguments = arguments::read(given, schema::of_arguments::<A>)?;
+            let result = run(call, arguments)?;
             Ok(Reply {
                 structured: serde_json::to_value(&result)?,
                 texts: show.map(|show| show(&result)),
@@ -92,7 +100,8 @@ impl Tool {
             title,
             description,
             effect,
-            schemas: [schema::of_arguments::<A>, schema::of_result::<R>],
+            arguments_schema: schema::of_arguments::<A>,
+            result_schema: schema::of_result::<R>,
             parameters: OnceLock::new(),
             run: Box::new(run),
         }
@@ -102,24 +111,28 @@ impl Tool {
     pub fn call(&self, call: &Call<'_>, mut given: JsonObject) -> Result<Reply> {
         // Clients send null for what they mean to leave out.
         given.retain(|_, value| !value.is_null());
-        let parameters = self.parameters.get_or_init(|| {
-            let schema = self.schemas[0]();
-            schema["properties"]
-                .as_object()
-                .into_iter()
-                .flat_map(JsonObject::keys)
-                .cloned()
-                .collect()
-        });
-        let warning = arguments::unknown(&given, parameters);
-        match ((self.run)(call, given), warning) {
-            (Ok(reply), warning) => reply.finish(warning),
-            (Err(cause), None) => Err(cause),
-            (Err(cause), Some(warning)) => bail!(
+        let warning = arguments::unknown(&given, self.parameters());
+        let error = match (self.run)(call, given) {
+            Ok(reply) => return reply.finish(warning),
+            Err(cause) => advice::explain(&cause),
+        };
+        match warning {
+            None => bail!(error),
+            Some(warning) => bail!(
                 "{}\nWarning: {warning}",
-                shorten(&format!("{cause:#}"), 2000)
+                shorten(&error, ERROR_BEFORE_WARNING)
             ),
         }
+    }
+
+    fn parameters(&self) -> &[String] {
+        self.parameters.get_or_init(|| {
+            let schema = (self.arguments_schema)();
+            match schema["properties"].as_object() {
+                Some(properties) => properties.keys().cloned().collect(),
+                None => Vec::new(),
+            }
+        })
     }
 }
 
@@ -129,6 +142,7 @@ pub struct Bare<T> {
     result: T,
 }
 
+/// Wraps a result that is no object, ready to be returned from a tool's function.
 pub fn bare<T>(result: T) -> Result<Bare<T>> {
     Ok(Bare { result })
 }
@@ -144,16 +158,19 @@ pub struct Remark {
 impl Remark {
     /// The words are the first text block, and the message is the second.
     pub fn texts(&self) -> Vec<String> {
-        [self.result.to_owned()]
-            .into_iter()
-            .chain(self.message.clone())
-            .collect()
+        let mut texts = vec![self.result.to_owned()];
+        if let Some(message) = &self.message {
+            texts.push(message.clone());
+        }
+        texts
     }
 }
 
+/// The arguments of a tool that has no parameters.
 #[derive(Deserialize, JsonSchema)]
 pub struct Nothing {}
 
+/// The parameter that every tool on a session has.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct InSession {
@@ -164,33 +181,34 @@ pub struct InSession {
 impl Call<'_> {
     /// Passes on a reader's progress, and says whether its answer is still wanted.
     pub fn watch(&self, progress: Option<(usize, usize)>) -> bool {
-        progress
-            .into_iter()
-            .for_each(|(done, total)| (self.progress)(done, total));
+        if let Some((done, total)) = progress {
+            (self.progress)(done, total);
+        }
         !self.cancel.is_cancelled()
     }
 
-    pub fn session(&self, named: &InSession) -> Result<std::sync::Arc<Session>> {
+    /// The session that the arguments name, or else the default one.
+    pub fn session(&self, named: &InSession) -> Result<Arc<Session>> {
         self.state.sessions.get(named.session_id.as_deref())
     }
 }
 
-/// A default for serde and for the schema.
+/// The default of a numeric parameter, for serde and for the schema.
 pub fn number<const N: i64>() -> i64 {
     N
 }
 
+/// The default of a parameter that is on unless it is turned off.
 pub fn yes() -> bool {
     true
 }
 
-/// `names` are those of the two parameters.
-pub fn window(offset: i64, max: i64, names: [&str; 2]) -> Result<Window> {
-    ensure!(offset >= 0, "{} must not be negative", names[0]);
+/// Checks the two parameters that choose a page. The names are theirs, for the error.
+pub fn window(offset: i64, max: i64, [offset_name, max_name]: [&str; 2]) -> Result<Window> {
+    ensure!(offset >= 0, "{offset_name} must not be negative");
     ensure!(
         (1..=MAX_PAGE).contains(&max),
-        "{} must be from 1 to {MAX_PAGE}",
-        names[1]
+        "{max_name} must be from 1 to {MAX_PAGE}"
     );
     Ok(Window {
         offset: offset as usize,
@@ -198,8 +216,8 @@ pub fn window(offset: i64, max: i64, names: [&str; 2]) -> Result<Window> {
     })
 }
 
+/// Checks the parameter `timeoutMs`.
 pub fn timeout_of(milliseconds: i64) -> Result<Duration> {
-    Ok(Duration::from_millis(
-        u64::try_from(milliseconds).context("timeoutMs must not be negative")?,
-    ))
+    let milliseconds = u64::try_from(milliseconds).context("timeoutMs must not be negative")?;
+    Ok(Duration::from_millis(milliseconds))
 }

@@ -280,7 +280,7 @@ impl Breakpoint {
         model::Breakpoint {
             verified: !self.planted.is_empty(),
             hits: Some(self.hits.count).filter(|&hits| hits > 0),
-            message,
+            message: message.map(Into::into),
             ..status
         }
     }

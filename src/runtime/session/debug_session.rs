@@ -5,41 +5,64 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use serde::de::DeserializeOwned;
+use anyhow::{Context, Result, bail, ensure};
 
+use super::events::{Output, Phase};
+use super::launched::{Launch, Launched};
+use super::output::Excerpt;
 use super::run::Run;
-use super::status::{Status, tick};
-use super::{Detached, Launch, Launched, Outcome, Question, Sessions};
+use super::state::RunState;
 use crate::runtime::model::{
-    Breakpoint, BreakpointSpec, ExceptionFilter, HitFilter, Place, State, Step,
+    Breakpoint, BreakpointLocation, BreakpointSpec, ExceptionFilter, HitFilter, Paging,
+    ProgramState, Step, Stop,
 };
-use crate::runtime::worker::messages::Request;
+use crate::runtime::problem::{Message, Problem};
+use crate::runtime::worker::protocol::Call;
+use crate::runtime::worker::requests::{
+    DebugRequest, Detached, ListBreakpoints, Pause, Question, RemoveBreakpoints, Resume,
+    SetBreakpoint, SetExceptions, StopAtEntry,
+};
 use crate::support::escape;
-use crate::support::sync::{Cancel, Locked, wait_for};
+use crate::support::sync::{Cancel, Locked};
 
 const MAX_BREAKPOINTS: usize = 200;
+/// How long a program may take to reach its first line.
 const ENTRY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Session {
     pub id: String,
-    /// The session whose program started this one's.
+    /// The id of the session whose program started this one's.
     pub parent: Option<String>,
-    caveat: Option<String>,
+    /// The message of every outcome that has none of its own.
+    caveat: Option<&'static str>,
+    /// How the program was launched, unless it was attached to.
     launch: Option<Launch>,
     run: Mutex<Arc<Run>>,
     settings: Mutex<Settings>,
 }
 
+/// What outlives a restart, and is handed down to a child.
 #[derive(Clone, Default)]
 struct Settings {
-    last_id: u32,
+    last_breakpoint_id: u32,
     breakpoints: Vec<BreakpointSpec>,
     exceptions: ExceptionFilter,
     /// By id, why a breakpoint could not be set in the current run.
-    failures: HashMap<u32, String>,
+    failures: HashMap<u32, Message>,
 }
 
+/// Where a session stands at one moment.
+pub struct Outcome {
+    pub session_id: String,
+    pub parent_session_id: Option<String>,
+    pub pid: u32,
+    pub state: ProgramState,
+    pub stop: Option<Stop>,
+    pub exit_code: Option<i32>,
+    pub message: Option<Message>,
+}
+
+/// A session's beginning and end.
 impl Session {
     pub(super) fn new(id: String, run: Run, launch: Option<Launch>) -> Self {
         Self {
@@ -52,190 +75,69 @@ impl Session {
         }
     }
 
-    /// With its parent's breakpoints, which [`Self::apply_settings`] then sets.
-    pub(super) fn child_of(parent: &Self, id: String, run: Run, caveat: Option<&str>) -> Self {
-        let settings = Mutex::new(parent.settings.locked().clone());
+    /// A session that has its parent's breakpoints, which [`Self::apply_settings`] then sets.
+    pub(super) fn child_of(
+        parent: &Self,
+        id: String,
+        mut run: Run,
+        caveat: Option<&'static str>,
+    ) -> Self {
+        run.holds_children = parent.holds_children();
         Self {
             parent: Some(parent.id.clone()),
-            caveat: caveat.map(str::to_owned),
-            settings,
-            ..Self::new(
-                id,
-                Run {
-                    holds_children: parent.holds_children(),
-                    ..run
-                },
-                None,
-            )
+            caveat,
+            settings: Mutex::new(parent.settings.locked().clone()),
+            ..Self::new(id, run, None)
         }
-    }
-
-    /// Whether its children stop at the port.
-    pub(super) fn holds_children(&self) -> bool {
-        self.run().holds_children
-    }
-
-    /// Adds a line of ours to its output.
-    pub(super) fn log(&self, text: &str) {
-        self.run()
-            .status
-            .log(format!("mcp-discover: {}\n", escape::line(text)).as_bytes());
-    }
-
-    /// Whether it has a stop that no answer has shown.
-    pub(super) fn has_news(&self) -> bool {
-        let run = self.run();
-        let status = run.status.0.locked();
-        status.state == State::Stopped
-            && status.is_unseen
-            && status.is_unawaited
-            && !status.has_waiter
     }
 
     fn run(&self) -> Arc<Run> {
         self.run.locked().clone()
     }
 
-    pub fn is_live(&self) -> bool {
-        !self.run().status.0.locked().has_ended()
-    }
-
-    pub(super) fn stopped_at(&self) -> u64 {
-        self.run().status.0.locked().stopped_at
-    }
-
-    pub fn outcome(&self) -> Outcome {
-        let run = self.run();
-        self.describe(&run, &run.status.0.locked())
-    }
-
-    /// The outcome, for an answer that shows the stop.
-    pub fn show(&self) -> Outcome {
-        let run = self.run();
-        let mut status = run.status.0.locked();
-        status.is_unseen = false;
-        self.describe(&run, &status)
-    }
-
-    fn describe(&self, run: &Run, status: &Status) -> Outcome {
-        let held = (status.state == State::Starting)
-            .then(|| "held before its first line: set breakpoints, then call continue".to_owned());
-        let (stop, message) = (
-            status.stop.clone(),
-            status.message.clone().or(held).or(self.caveat.clone()),
-        );
-        Outcome {
-            session_id: self.id.clone(),
-            parent_session_id: self.parent.clone(),
-            pid: run.process.pid,
-            state: status.state,
-            stop,
-            exit_code: status.exit_code,
-            message,
-        }
-    }
-
-    pub fn take_unawaited(&self) -> Option<Outcome> {
-        let run = self.run();
-        let mut status = run.status.0.locked();
-        let is_due = !status.has_waiter && std::mem::take(&mut status.is_unawaited);
-        status.is_unseen &= !is_due;
-        is_due.then(|| self.describe(&run, &status))
-    }
-
-    /// Runs a program that was launched with `stopAtEntry` to its first line.
-    pub(super) fn enter(&self, cancel: &Cancel) -> Result<()> {
-        if matches!(
-            self.launch,
-            Some(Launch::Program {
-                stop_at_entry: true,
-                ..
-            })
-        ) {
+    /// If the launch asked for a stop at the entry point, runs the program to that stop.
+    pub(super) fn run_to_entry(&self, cancel: &Cancel) -> Result<()> {
+        if let Some(Launch::Program { stop_at_entry, .. }) = self.launch
+            && stop_at_entry
+        {
             let run = self.run();
-            run.ask::<()>(Request::StopAtEntry)?;
+            run.ask(StopAtEntry)?;
             self.release()?;
-            wait_for(ENTRY_TIMEOUT, cancel, || {
-                (run.status.0.locked().state != State::Running).then_some(())
-            });
+            run.state.wait_for_halt(ENTRY_TIMEOUT, cancel, &|| false);
         }
         Ok(())
     }
 
-    /// Lets a program that is held at its start run.
-    pub fn release(&self) -> Result<()> {
-        if self.outcome().state == State::Starting {
-            self.run().ask(Request::Resume(None))
-        } else {
-            Ok(())
+    /// Kills the program for a restart, and gives the way to launch it again.
+    pub(super) fn kill_for_restart(&self) -> Result<&Launch> {
+        let launch = self.launch.as_ref().context(Problem::CannotRestart)?;
+        self.run().kill();
+        Ok(launch)
+    }
+
+    /// Goes on with a new run. [`Self::apply_settings`] comes next.
+    pub(super) fn replace_run(&self, run: Run) {
+        *self.run.locked() = Arc::new(run);
+    }
+
+    /// Kills the program and gives `None`, or detaches. By default only a launched program is killed.
+    pub(super) fn end(&self, terminate: Option<bool>) -> Result<Option<Detached>> {
+        if terminate.unwrap_or(self.launch.is_some()) {
+            self.run().kill();
+            return Ok(None);
         }
+        self.run().detach().map(Some)
+    }
+}
+
+/// What is known without asking the worker.
+impl Session {
+    pub fn pid(&self) -> u32 {
+        self.run().process.pid
     }
 
-    /// Continues or steps, and waits until the program stops or ends, or until `has_news`.
-    pub fn resume(
-        &self,
-        step: Option<Step>,
-        timeout: Duration,
-        cancel: &Cancel,
-        has_news: &dyn Fn() -> bool,
-    ) -> Result<Outcome> {
-        let run = self.run();
-        let (state, is_unseen) = {
-            let mut status = run.status.0.locked();
-            ensure!(
-                !std::mem::replace(&mut status.has_waiter, true),
-                "another call is already waiting for this program. Call pause to end its wait"
-            );
-            (status.state, status.is_unseen)
-        };
-        let resumed = match (state, step) {
-            (State::Starting, Some(_)) => Err(anyhow::anyhow!(
-                "the program has not reached its first line. Call continue, or launch with stopAtEntry"
-            )),
-            // A stop that came while nobody waited, or that comes now, is the one that this call waits for.
-            (State::Running | State::Exited | State::Faulted, None) => Ok(()),
-            (State::Stopped, None) if is_unseen => Ok(()),
-            _ => run.ask(Request::Resume(step)),
-        };
-        if resumed.is_ok() {
-            wait_for(timeout, cancel, || {
-                (has_news() || run.status.0.locked().state != State::Running).then_some(())
-            });
-        }
-        let mut status = run.status.0.locked();
-        status.has_waiter = false;
-        resumed?;
-        if !cancel.is_cancelled() {
-            (status.is_unawaited, status.is_unseen) = (false, false);
-        }
-        Ok(self.describe(&run, &status))
-    }
-
-    pub fn pause(&self, thread: Option<u32>) -> Result<()> {
-        self.run().ask(Request::Pause(thread))
-    }
-
-    pub fn inspect<T: DeserializeOwned>(&self, question: Question) -> Result<T> {
-        let run = self.run();
-        let may_run = matches!(
-            question,
-            Question::Evaluate {
-                may_run_code: true,
-                ..
-            }
-        );
-        let answer = run.inspect(question);
-        let mut status = run.status.0.locked();
-        status.is_unseen &= answer.is_err();
-        status.moment = if may_run { tick() } else { status.moment };
-        answer
-    }
-
-    /// While it is stopped, a number that stays the same for as long as its objects do.
-    pub(super) fn moment(&self) -> Option<u64> {
-        let run = self.run();
-        let status = run.status.0.locked();
-        (status.state == State::Stopped).then_some(status.moment)
+    pub fn is_live(&self) -> bool {
+        !self.run().state.lock().has_ended()
     }
 
     /// The DLL or single file that holds the program's `Main`.
@@ -243,139 +145,319 @@ impl Session {
         self.run().program.clone()
     }
 
+    /// Whether its children stop at the port.
+    pub(super) fn holds_children(&self) -> bool {
+        self.run().holds_children
+    }
+
+    /// When it last stopped or ended, as a number that can be compared with those of other sessions.
+    pub(super) fn last_halt(&self) -> Option<u64> {
+        self.run().state.lock().last_halt()
+    }
+
+    /// While it is stopped, a number that stays the same for as long as its objects do.
+    pub(super) fn moment(&self) -> Option<u64> {
+        self.run().state.lock().memory_version()
+    }
+
+    /// Whether it is at a stop that nobody has seen, and that no call is waiting to report.
+    pub(super) fn has_unnoticed_stop(&self) -> bool {
+        let run = self.run();
+        let state = run.state.lock();
+        state.has_unshown_stop() && state.has_unreported_halt()
+    }
+
+    /// The outcome, for a caller that does not show the user its stop.
+    pub fn outcome(&self) -> Outcome {
+        let run = self.run();
+        self.describe(&run, &run.state.lock())
+    }
+
+    /// The outcome, for an answer that shows the stop. The next resume may then leave that stop.
+    pub fn show(&self) -> Outcome {
+        let run = self.run();
+        let mut state = run.state.lock();
+        state.mark_shown();
+        self.describe(&run, &state)
+    }
+
+    /// The outcome, if it is a stop or an end that no wait has reported. It then counts as reported.
+    pub fn report_halt(&self) -> Option<Outcome> {
+        let run = self.run();
+        let mut state = run.state.lock();
+        if !state.has_unreported_halt() {
+            return None;
+        }
+        state.mark_reported();
+        Some(self.describe(&run, &state))
+    }
+
+    fn describe(&self, run: &Run, state: &RunState) -> Outcome {
+        let mut outcome = Outcome {
+            session_id: self.id.clone(),
+            parent_session_id: self.parent.clone(),
+            pid: run.process.pid,
+            state: state.phase().program_state(),
+            stop: None,
+            exit_code: None,
+            message: None,
+        };
+        match state.phase() {
+            Phase::Starting => outcome.message = Some(Problem::HeldAtStart.into()),
+            Phase::Running => {}
+            Phase::Stopped(stop) => outcome.stop = Some(Stop::clone(stop)),
+            Phase::Exited { code, message } => {
+                outcome.exit_code = *code;
+                outcome.message = message.clone();
+            }
+            Phase::Faulted(description) => outcome.message = Some(run.fault(description).into()),
+        }
+        if outcome.message.is_none() {
+            outcome.message = self.caveat.map(Message::from);
+        }
+        outcome
+    }
+}
+
+/// The program's input and output.
+impl Session {
     /// The pipes of a program that was launched and has not ended.
     pub fn pipes(&self) -> Result<Arc<Launched>> {
         let run = self.run();
-        run.explained(|| {
-            run.launched
-                .clone()
-                .context("an attached program's input and output are not ours. Use debug_launch")
-        })
+        run.unless_ended(|| run.launched.clone().context(Problem::NoPipes))
     }
 
-    /// The end of the output, and whether there was more before it.
-    pub fn output(&self, limit: usize, skipped: usize) -> (String, bool) {
-        self.run().status.0.locked().output.last(limit, skipped)
+    /// The end of the output. The window counts characters back from the end, and `render` words the debugger's lines.
+    pub fn output(&self, paging: Paging, render: &dyn Fn(&Message) -> String) -> Excerpt {
+        self.run().state.lock().output(paging, render)
     }
 
-    /// Setting a place again changes its filter and keeps its id. After the program has ended, a
+    /// Adds a line of ours to the output.
+    pub(super) fn write_line(&self, text: impl Into<Message>) {
+        let escaped = text.into().map_text(|text| escape::line(text).to_string());
+        let line = Message::from("mcp-discover: ").and(escaped).and("\n");
+        self.run().state.record_output(Output::Debugger(line));
+    }
+}
+
+/// Running, stopping and inspecting.
+impl Session {
+    /// Lets the program run if it is held at its start.
+    pub fn release(&self) -> Result<()> {
+        let run = self.run();
+        let is_held = matches!(run.state.lock().phase(), Phase::Starting);
+        if is_held {
+            run.ask(Resume { step: None })?;
+        }
+        Ok(())
+    }
+
+    /// Continues or steps, and waits until the program stops or ends, or until `has_other_news`.
+    /// That is asked again whenever another session halts, or the listener of this one's output has been called.
+    pub fn resume(
+        &self,
+        step: Option<Step>,
+        timeout: Duration,
+        cancel: &Cancel,
+        has_other_news: &dyn Fn() -> bool,
+    ) -> Result<Outcome> {
+        let run = self.run();
+        let borrowed = run.state.lock().borrow_wait_cursor();
+        let cursor = borrowed.context(Problem::AlreadyAwaited)?;
+        if let Err(cause) = set_running(&run, step) {
+            run.state.return_wait_cursor(cursor);
+            return Err(cause);
+        }
+        run.state.wait_for_halt(timeout, cancel, has_other_news);
+        if cancel.is_cancelled() {
+            // Nobody reads this outcome, so a later wait must report the halt.
+            run.state.return_wait_cursor(cursor);
+            return Ok(self.outcome());
+        }
+        let mut state = run.state.lock();
+        state.mark_reported();
+        Ok(self.describe(&run, &state))
+    }
+
+    pub fn pause(&self, thread: Option<u32>) -> Result<()> {
+        self.run().ask(Pause { thread })
+    }
+
+    /// Asks about the current stop. Whoever gets an answer knows of that stop, so it counts as shown.
+    pub fn inspect<Q: Question>(&self, question: Q) -> Result<Q::Answer>
+    where
+        DebugRequest: From<Call<Q>>,
+    {
+        let run = self.run();
+        let may_run_code = question.may_run_code();
+        let answer = run.inspect(question);
+        let mut state = run.state.lock();
+        if answer.is_ok() {
+            state.mark_shown();
+        }
+        if may_run_code {
+            state.mark_memory_changed();
+        }
+        answer
+    }
+}
+
+/// Asks the worker to continue or step, unless the caller only has to wait.
+fn set_running(run: &Run, step: Option<Step>) -> Result<()> {
+    let must_resume = must_resume(&run.state.lock(), step)?;
+    if must_resume {
+        run.ask(Resume { step })?;
+    }
+    Ok(())
+}
+
+fn must_resume(state: &RunState, step: Option<Step>) -> Result<bool> {
+    match (state.phase(), step) {
+        (Phase::Starting, Some(_)) => bail!(Problem::StepBeforeStart),
+        (Phase::Starting, None) | (_, Some(_)) => Ok(true),
+        // A stop that came while nobody waited, or that comes now, is the one that this call waits for.
+        (Phase::Stopped(_), None) => Ok(!state.has_unshown_stop()),
+        (Phase::Running | Phase::Exited { .. } | Phase::Faulted(_), None) => Ok(false),
+    }
+}
+
+/// Breakpoints and exception filters.
+impl Session {
+    /// Setting a location again changes its filter and keeps its id. After a launched program has ended, a
     /// breakpoint is kept for the restart.
-    pub fn set_breakpoint(&self, place: Place, filter: HitFilter) -> Result<Breakpoint> {
+    pub fn set_breakpoint(
+        &self,
+        place: BreakpointLocation,
+        filter: HitFilter,
+    ) -> Result<Breakpoint> {
         let mut settings = self.settings.locked();
-        let earlier = settings
-            .breakpoints
-            .iter()
-            .find(|each| each.place == place)
-            .map(|each| each.id);
-        ensure!(
-            earlier.is_some() || settings.breakpoints.len() < MAX_BREAKPOINTS,
-            "a session can have {MAX_BREAKPOINTS} breakpoints. Remove some"
-        );
         let spec = BreakpointSpec {
-            id: earlier.unwrap_or(settings.last_id + 1),
+            id: settings.id_for(&place)?,
             place,
             filter,
         };
-        let status = match self.is_live() || self.launch.is_none() {
-            true => self.run().ask(Request::SetBreakpoint(spec.clone()))?,
-            false => Breakpoint {
-                message: Some("the program has ended; restart_debugging sets it".to_owned()),
+        let awaits_restart = !self.is_live() && self.launch.is_some();
+        let breakpoint = if awaits_restart {
+            Breakpoint {
+                message: Some(Problem::BreakpointAwaitsRestart.into()),
                 ..Breakpoint::unbound(&spec)
-            },
+            }
+        } else {
+            self.run().ask(SetBreakpoint(spec.clone()))?
         };
-        settings.last_id = settings.last_id.max(spec.id);
-        settings.breakpoints.retain(|each| each.id != spec.id);
+        settings.last_breakpoint_id = settings.last_breakpoint_id.max(spec.id);
+        settings.breakpoints.retain(|other| other.id != spec.id);
         settings.breakpoints.push(spec);
-        Ok(status)
+        Ok(breakpoint)
     }
 
-    /// In the order of their ids.
+    /// All the breakpoints, in the order of their ids.
     pub fn breakpoints(&self) -> Result<Vec<Breakpoint>> {
-        let bound: Vec<Breakpoint> = if self.is_live() {
-            self.run().ask(Request::Breakpoints)?
+        let in_worker = if self.is_live() {
+            self.run().ask(ListBreakpoints)?
         } else {
             Vec::new()
         };
         let settings = self.settings.locked();
-        let status = |spec: &BreakpointSpec| {
-            let unbound = || Breakpoint {
-                message: settings.failures.get(&spec.id).cloned(),
-                ..Breakpoint::unbound(spec)
+        let mut all = Vec::new();
+        for spec in &settings.breakpoints {
+            let breakpoint = match in_worker.iter().find(|each| each.id == spec.id) {
+                Some(breakpoint) => breakpoint.clone(),
+                None => Breakpoint {
+                    message: settings.failures.get(&spec.id).cloned(),
+                    ..Breakpoint::unbound(spec)
+                },
             };
-            bound
-                .iter()
-                .find(|each| each.id == spec.id)
-                .cloned()
-                .unwrap_or_else(unbound)
-        };
-        let mut all: Vec<_> = settings.breakpoints.iter().map(status).collect();
-        all.sort_by_key(|each| each.id);
+            all.push(breakpoint);
+        }
+        all.sort_by_key(|breakpoint| breakpoint.id);
         Ok(all)
     }
 
-    /// Removes one breakpoint, or all, and gives how many there were.
-    pub fn remove_breakpoints(&self, id: Option<u32>) -> Result<usize> {
+    /// Removes one breakpoint, or all, and gives how many were removed.
+    pub fn remove_breakpoints(&self, only: Option<u32>) -> Result<usize> {
         let mut settings = self.settings.locked();
-        let ids: Vec<_> = settings
-            .breakpoints
-            .iter()
-            .map(|each| each.id)
-            .filter(|&own| id.is_none_or(|id| id == own))
-            .collect();
-        if self.is_live() {
-            self.run()
-                .ask::<()>(Request::RemoveBreakpoints(ids.clone()))?;
+        let mut ids: Vec<_> = settings.breakpoints.iter().map(|spec| spec.id).collect();
+        if let Some(only) = only {
+            ids.retain(|&id| id == only);
         }
-        settings.breakpoints.retain(|each| !ids.contains(&each.id));
+        if self.is_live() {
+            self.run().ask(RemoveBreakpoints { ids: ids.clone() })?;
+        }
+        settings.breakpoints.retain(|spec| !ids.contains(&spec.id));
         Ok(ids.len())
     }
 
     pub fn set_exceptions(&self, filter: ExceptionFilter) -> Result<()> {
         if self.is_live() {
-            self.run()
-                .ask::<()>(Request::SetExceptions(filter.clone()))?;
+            self.run().ask(SetExceptions(filter.clone()))?;
         }
         self.settings.locked().exceptions = filter;
         Ok(())
     }
 
-    /// Launches the program anew, from its files as they are now.
-    pub fn restart(&self, sessions: &Arc<Sessions>, cancel: &Cancel) -> Result<()> {
-        let launch = self.launch.as_ref().context(
-            "an attached program cannot be restarted. Call debug_stop, and attach again",
-        )?;
-        self.run().kill();
-        let room = sessions.reserve()?;
-        let run = Arc::new(Run::launch(sessions, launch)?);
-        *self.run.locked() = run;
-        drop(room);
-        self.apply_settings()?;
-        self.enter(cancel)
-    }
-
+    /// Gives a new run the session's filter and breakpoints. A breakpoint that cannot be set keeps the reason.
     pub(super) fn apply_settings(&self) -> Result<()> {
-        let (mut settings, run) = (self.settings.locked(), self.run());
-        run.ask::<()>(Request::SetExceptions(settings.exceptions.clone()))?;
+        let mut settings = self.settings.locked();
+        let run = self.run();
+        run.ask(SetExceptions(settings.exceptions.clone()))?;
         let mut failures = HashMap::new();
         for spec in &settings.breakpoints {
-            if let Err(cause) = run.ask::<Breakpoint>(Request::SetBreakpoint(spec.clone())) {
+            if let Err(cause) = run.ask(SetBreakpoint(spec.clone())) {
                 log::warn!(
                     "breakpoint {} could not be set in session {}",
                     spec.id,
                     self.id
                 );
-                failures.insert(spec.id, format!("{cause:#}"));
+                failures.insert(spec.id, Message::from(&cause));
             }
         }
         settings.failures = failures;
         Ok(())
     }
+}
 
-    pub(super) fn end(&self, terminate: Option<bool>) -> Result<Option<Detached>> {
-        if terminate.unwrap_or(self.launch.is_some()) {
-            self.run().kill();
-            return Ok(None);
+impl Settings {
+    /// The id of the breakpoint at this location, or else the id for a new one.
+    fn id_for(&self, place: &BreakpointLocation) -> Result<u32> {
+        if let Some(earlier) = self.breakpoints.iter().find(|spec| spec.place == *place) {
+            return Ok(earlier.id);
         }
-        self.run().detach().map(Some)
+        ensure!(
+            self.breakpoints.len() < MAX_BREAKPOINTS,
+            "a session can have {MAX_BREAKPOINTS} breakpoints. Remove some"
+        );
+        Ok(self.last_breakpoint_id + 1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::model::{StepKind, StopReason};
+    use crate::runtime::session::state::SharedState;
+    use crate::support::sync::Signal;
+
+    const STEP: Option<Step> = Some(Step {
+        kind: StepKind::Over,
+        thread: None,
+        just_my_code: true,
+    });
+
+    #[test]
+    fn continuing_never_passes_over_a_stop_that_was_not_shown() {
+        let state = SharedState::new(Phase::Starting, Signal::default());
+        assert!(must_resume(&state.lock(), None).unwrap());
+        let too_early = must_resume(&state.lock(), STEP).unwrap_err();
+        assert_eq!(too_early.downcast_ref(), Some(&Problem::StepBeforeStart));
+
+        state.enter(Phase::Running);
+        assert!(!must_resume(&state.lock(), None).unwrap());
+
+        state.enter(Phase::Stopped(Stop::bare(StopReason::Breakpoint).into()));
+        assert!(!must_resume(&state.lock(), None).unwrap());
+        assert!(must_resume(&state.lock(), STEP).unwrap());
+        state.lock().mark_shown();
+        assert!(must_resume(&state.lock(), None).unwrap());
     }
 }

@@ -1,43 +1,121 @@
-//! The end of what a program has written.
+//! Reads the end of a program's output from its log, with all categories in one text.
 
-use std::collections::VecDeque;
+use super::events::{Cursor, Event, EventLog, KEPT_OUTPUT_BYTES, Output};
+use crate::runtime::model::Paging;
+use crate::runtime::problem::Message;
 
-use crate::runtime::model::RESULT_BYTES;
-
-const KEPT: usize = 64 << 10;
-
-#[derive(Default)]
-pub struct Tail {
-    bytes: VecDeque<u8>,
-    has_lost: bool,
+/// A stretch of a program's output.
+#[derive(Debug, PartialEq)]
+pub struct Excerpt {
+    pub text: String,
+    /// Whether the program wrote anything before the text.
+    pub has_earlier: bool,
 }
 
-impl Tail {
-    pub fn push(&mut self, bytes: &[u8]) {
-        self.bytes.extend(bytes);
-        let excess = self.bytes.len().saturating_sub(KEPT);
-        self.bytes.drain(..excess);
-        self.has_lost |= excess > 0;
+/// Reads backwards: the window counts characters from the end of the output. The text is shorter than the window
+/// where its JSON would pass the budget. `render` words the debugger's own lines.
+pub fn last(log: &EventLog, paging: Paging, render: &dyn Fn(&Message) -> String) -> Excerpt {
+    let bytes = all_bytes(log, render);
+    let excess = bytes.len().saturating_sub(KEPT_OUTPUT_BYTES);
+    let text = String::from_utf8_lossy(&bytes[excess..]);
+
+    let mut taken = Vec::new();
+    let mut json_bytes = 0;
+    let mut has_earlier = excess > 0 || log.has_lost_output();
+    for character in text.chars().rev().skip(paging.window.offset) {
+        if taken.len() == paging.window.max || json_bytes >= paging.bytes {
+            has_earlier = true;
+            break;
+        }
+        json_bytes += size_in_json(character);
+        taken.push(character);
+    }
+    Excerpt {
+        text: taken.into_iter().rev().collect(),
+        has_earlier,
+    }
+}
+
+/// The pieces are joined before they are decoded, since a character may be split between two of them.
+fn all_bytes(log: &EventLog, render: &dyn Fn(&Message) -> String) -> Vec<u8> {
+    let mut all = Vec::new();
+    for entry in log.after(Cursor::START) {
+        match &entry.event {
+            Event::Output(Output::Stdout(bytes) | Output::Stderr(bytes)) => {
+                all.extend_from_slice(bytes);
+            }
+            Event::Output(Output::Debugger(message)) => {
+                all.extend_from_slice(render(message).as_bytes());
+            }
+            Event::Entered(_) | Event::Notice(_) => {}
+        }
+    }
+    all
+}
+
+/// The most bytes that a character takes in a JSON string.
+fn size_in_json(character: char) -> usize {
+    match character {
+        '\n' | '\t' | '\r' | '"' | '\\' => r"\n".len(),
+        '\0'..' ' => r"\u0000".len(),
+        other => other.len_utf8(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::model::Window;
+
+    fn log_of(pieces: impl IntoIterator<Item = Output>) -> EventLog {
+        let mut log = EventLog::default();
+        for piece in pieces {
+            log.record(Event::Output(piece));
+        }
+        log
     }
 
-    /// At most `limit` characters that end `skipped` before the end, and whether any come before them.
-    /// They are fewer where more would not fit in one result.
-    pub fn last(&mut self, limit: usize, skipped: usize) -> (String, bool) {
-        let text = String::from_utf8_lossy(self.bytes.make_contiguous());
-        let mut earlier = text.chars().rev().skip(skipped).peekable();
-        let (mut taken, mut size) = (Vec::new(), 0);
-        while let Some(character) = earlier.next_if(|_| taken.len() < limit && size < RESULT_BYTES)
-        {
-            size += match character {
-                '\n' | '\t' | '\r' | '"' | '\\' => 2,
-                '\0'..' ' => 6,
-                other => other.len_utf8(),
-            };
-            taken.push(character);
+    fn excerpt(text: &str, has_earlier: bool) -> Excerpt {
+        Excerpt {
+            text: text.to_owned(),
+            has_earlier,
         }
-        (
-            taken.into_iter().rev().collect(),
-            earlier.peek().is_some() || self.has_lost,
-        )
+    }
+
+    #[test]
+    fn the_categories_are_one_text_and_a_split_character_is_whole() {
+        let log = log_of([
+            Output::Stdout([b'a', 0xC3].into()),
+            Output::Stdout([0xA9].into()),
+            Output::Debugger("b".into()),
+            Output::Stderr([b'c'].into()),
+        ]);
+        let read = last(&log, Paging::ALL, &|message| format!("[{message}]"));
+        assert_eq!(read, excerpt("aé[b]c", false));
+    }
+
+    #[test]
+    fn the_window_and_the_budget_count_from_the_end() {
+        let log = log_of([Output::Stdout(b"abc\ne".as_slice().into())]);
+        let read = |offset, max, bytes| {
+            let window = Window { offset, max };
+            last(&log, Paging { window, bytes }, &Message::to_string)
+        };
+        assert_eq!(read(0, 5, 99), excerpt("abc\ne", false));
+        assert_eq!(read(2, 2, 99), excerpt("bc", true));
+        assert_eq!(read(0, 5, 3), excerpt("\ne", true));
+        assert_eq!(read(9, 5, 99), excerpt("", false));
+    }
+
+    #[test]
+    fn exactly_the_last_64_kib_are_given() {
+        let log = log_of([
+            Output::Stdout(b"ab".as_slice().into()),
+            Output::Stdout(vec![b'c'; KEPT_OUTPUT_BYTES - 1].into()),
+        ]);
+        let read = last(&log, Paging::ALL, &Message::to_string);
+        assert_eq!(read.text.len(), KEPT_OUTPUT_BYTES);
+        assert_eq!(&read.text[..2], "bc");
+        assert!(read.has_earlier);
     }
 }

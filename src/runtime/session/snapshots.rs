@@ -8,12 +8,14 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 
-use super::Session;
+use super::debug_session::Session;
 use crate::runtime::clr::{ProcessId, platform};
 use crate::runtime::heap::model::{Answer, Captured, Paging, Question};
 use crate::runtime::helper_commands::READER_COMMAND;
-use crate::runtime::worker::messages::{Hold, Origin, Request};
+use crate::runtime::model::Request;
+use crate::runtime::worker::protocol::Call;
 use crate::runtime::worker::reader::LIFETIME;
+use crate::runtime::worker::reader_requests::{Capture, Hold, Origin, Read, ReaderRequest};
 use crate::runtime::worker::{Gone, Link, Watcher};
 use crate::support::sync::Locked;
 
@@ -42,7 +44,7 @@ pub enum Subject {
 
 struct Snapshot {
     id: String,
-    link: Link,
+    link: Link<ReaderRequest>,
     origin: Origin,
     subject: Subject,
     /// For a session, its stop; for a dump, the file's length and time.
@@ -115,19 +117,37 @@ impl Snapshot {
     }
 }
 
-fn start_reader() -> Result<Link> {
+fn start_reader() -> Result<Link<ReaderRequest>> {
     Link::start(READER_COMMAND, &platform::own_temporary_folder(), |_| {})
 }
 
-fn ask<T: DeserializeOwned>(link: &Link, request: Request, watcher: Watcher<'_>) -> Result<T> {
-    let timeout = match &request {
-        Request::Read(Origin::Process(_, Hold::Freeze), ..) => WHILE_FROZEN,
-        Request::Read(Origin::Dump { path, .. }, ..) => {
+fn read_page<T: DeserializeOwned>(
+    link: &Link<ReaderRequest>,
+    request: Read,
+    watcher: Watcher<'_>,
+) -> Result<T> {
+    let timeout = match &request.origin {
+        Origin::Process(_, Hold::Freeze) => WHILE_FROZEN,
+        Origin::Dump { path, .. } => {
             let len = path.metadata().map_or(0, |file| file.len());
             ON_A_DUMP + Duration::from_secs(len / DUMP_BYTES_A_SECOND)
         }
-        _ => WHILE_CAPTURING,
+        Origin::Process(..) => WHILE_CAPTURING,
     };
+    Ok(serde_json::from_value(ask(
+        link, request, timeout, watcher,
+    )?)?)
+}
+
+fn ask<R: Request>(
+    link: &Link<ReaderRequest>,
+    request: R,
+    timeout: Duration,
+    watcher: Watcher<'_>,
+) -> Result<R::Answer>
+where
+    ReaderRequest: From<Call<R>>,
+{
     link.ask_watched(request, timeout, watcher).map_err(|cause| match cause.is::<Gone>() {
         true => {
             log::error!("a reader crashed in the runtime's libraries");
@@ -146,7 +166,15 @@ pub fn read_once<T: DeserializeOwned>(
 ) -> Result<T> {
     let read = || {
         let (origin, link) = (subject.origin(question.takes_long())?, start_reader()?);
-        let answer = ask(&link, Request::Read(origin, question, paging), watcher);
+        let answer = read_page(
+            &link,
+            Read {
+                origin,
+                question,
+                paging,
+            },
+            watcher,
+        );
         link.close_and_wait();
         answer
     };
@@ -175,7 +203,11 @@ pub fn capture_dump(
         });
         ask(
             &start_reader()?,
-            Request::Capture(process, std::path::absolute(path)?),
+            Capture {
+                process,
+                path: std::path::absolute(path)?,
+            },
+            WHILE_CAPTURING,
             watcher,
         )
     };
@@ -202,9 +234,13 @@ impl Snapshots {
     ) -> Result<Answer<T, F>> {
         let read = || {
             let (snapshot, is_new) = self.choose(subject, &question, paging)?;
-            let request = Request::Read(snapshot.origin.clone(), question, paging);
+            let request = Read {
+                origin: snapshot.origin.clone(),
+                question,
+                paging,
+            };
             // If this fails, a new snapshot is dropped, which ends its reader and lets its process go.
-            let mut answer: Answer<T, F> = ask(&snapshot.link, request, watcher)?;
+            let mut answer: Answer<T, F> = read_page(&snapshot.link, request, watcher)?;
             if is_new {
                 self.keep(snapshot.clone());
             }

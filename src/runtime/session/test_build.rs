@@ -1,8 +1,8 @@
 //! Builds a test project, and makes sure that there is a test to debug.
 
-use std::collections::BTreeSet;
+use std::fs::File;
 use std::io::{Read, Seek};
-use std::process::Stdio;
+use std::process::{Child, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,113 +10,125 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::program::start::Start;
 use crate::program::tests::{Built, Request, Suite};
 use crate::runtime::clr::platform;
+use crate::runtime::problem::Problem;
 use crate::support::sync::Cancel;
 use crate::support::text::{decode, shorten};
 
 const POLL: Duration = Duration::from_millis(10);
 const LISTED_ERRORS: usize = 12;
+/// How much of a failed command's output is quoted if no line of it reports an error.
+const QUOTED_CHARACTERS: usize = 2000;
 
-struct Finished {
-    code: Option<i32>,
-    output: String,
-    errors: String,
-}
-
-/// The output goes to files, since a build server that stays behind would keep a pipe open.
-fn finish(start: &Start, deadline: Instant, cancel: &Cancel) -> Result<Finished> {
-    let folder = platform::own_temporary_folder();
-    let new_file = || {
-        tempfile::tempfile_in(&folder).with_context(|| {
-            format!(
-                "cannot write in the temporary folder {}. Set TMPDIR",
-                folder.display()
-            )
-        })
-    };
-    let mut files = [new_file()?, new_file()?];
-    let mut command = start.command(&start.executable);
-    command
-        .args(&start.arguments)
-        .stdin(Stdio::null())
-        .stdout(files[0].try_clone()?)
-        .stderr(files[1].try_clone()?);
-    let mut child = platform::own_group(&mut command)
-        .spawn()
-        .with_context(|| format!("cannot run {}", start.executable.display()))?;
-    let process = platform::identify(child.id());
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        } else if cancel.is_cancelled() || Instant::now() > deadline {
-            process.into_iter().for_each(platform::end_group);
-            child.wait()?;
-            bail!(
-                "building it and finding its tests took too long. Build it first, or raise timeoutMs"
-            );
-        }
-        std::thread::sleep(POLL);
-    };
-    let [output, errors] = files.each_mut().map(|file| {
-        let mut bytes = Vec::new();
-        file.rewind()
-            .and_then(|()| file.read_to_end(&mut bytes))
-            .map(|_| decode(&bytes))
-    });
-    Ok(Finished {
-        code: status.code(),
-        output: output?,
-        errors: errors?,
-    })
-}
-
-impl Finished {
-    /// The lines that report errors, or else all that it wrote.
-    fn complaint(&self) -> String {
-        let (lines, mut seen) = (
-            self.errors.lines().chain(self.output.lines()),
-            BTreeSet::new(),
-        );
-        let errors = lines
-            .filter(|line| line.contains(": error "))
-            .map(|line| line.rsplit_once(" [").map_or(line, |split| split.0));
-        let errors: Vec<_> = errors
-            .filter(|line| seen.insert(*line))
-            .take(LISTED_ERRORS)
-            .collect();
-        if errors.is_empty() {
-            shorten(format!("{}{}", self.errors, self.output).trim(), 2000)
-        } else {
-            errors.join("\n")
-        }
-    }
-}
-
+/// Builds the project, and checks that its filter matches a test.
 pub fn prepare(request: Request, deadline: Instant, cancel: &Cancel) -> Result<Suite> {
     let mut request = request.located()?;
     let suite = loop {
-        let build = finish(&request.build()?, deadline, cancel)?;
+        let build = run_to_end(&request.build()?, deadline, cancel)?;
         ensure!(
             build.code == Some(0),
             "it does not build:\n{}",
-            build.complaint()
+            build.errors()
         );
-        match request.built(&build.output)? {
+        match request.read_build(&build.stdout)? {
             Built::Suite(suite) => break suite,
             Built::Needs(framework) => request.framework = Some(framework),
         }
     };
     if let Some(filter) = &request.filter {
-        let list = finish(&suite.list()?, deadline, cancel)?;
+        let list = run_to_end(&suite.list()?, deadline, cancel)?;
+        let output = format!("{}{}", list.stdout, list.stderr);
         ensure!(
-            !suite.lists_none(list.code, &format!("{}{}", list.output, list.errors)),
-            "no test matches `{filter}`. Give part of a test's full name, which list_methods shows, or a filter such as \
-             FullyQualifiedName~Orders"
+            !suite.lists_none(list.code, &output),
+            Problem::NoMatchingTest(filter.clone())
         );
         ensure!(
             list.code == Some(0),
             "its tests cannot be listed:\n{}",
-            list.complaint()
+            list.errors()
         );
     }
     Ok(suite)
+}
+
+/// A command that has ended.
+struct FinishedCommand {
+    code: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+impl FinishedCommand {
+    /// The distinct lines that report errors, or else the start of all that it wrote.
+    fn errors(&self) -> String {
+        let mut errors = Vec::new();
+        let lines = self.stderr.lines().chain(self.stdout.lines());
+        for line in lines.filter(|line| line.contains(": error ")) {
+            // MSBuild ends each with the project's path in brackets.
+            let error = line.rsplit_once(" [").map_or(line, |(error, _)| error);
+            if errors.len() < LISTED_ERRORS && !errors.contains(&error) {
+                errors.push(error);
+            }
+        }
+        if errors.is_empty() {
+            let output = format!("{}{}", self.stderr, self.stdout);
+            return shorten(output.trim(), QUOTED_CHARACTERS);
+        }
+        errors.join("\n")
+    }
+}
+
+/// Runs a command. Its output goes to files, since a build server that stays behind would keep a pipe open.
+fn run_to_end(start: &Start, deadline: Instant, cancel: &Cancel) -> Result<FinishedCommand> {
+    let stdout = temporary_file()?;
+    let stderr = temporary_file()?;
+    let mut command = start.command(&start.executable);
+    command
+        .args(&start.arguments)
+        .stdin(Stdio::null())
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?);
+    let child = platform::own_group(&mut command)
+        .spawn()
+        .with_context(|| format!("cannot run {}", start.executable.display()))?;
+    let status = wait_or_kill(child, deadline, cancel)?;
+    Ok(FinishedCommand {
+        code: status.code(),
+        stdout: read_text(stdout)?,
+        stderr: read_text(stderr)?,
+    })
+}
+
+/// Waits for a process. At the deadline, or when the call is cancelled, it is killed with its group.
+fn wait_or_kill(mut child: Child, deadline: Instant, cancel: &Cancel) -> Result<ExitStatus> {
+    let process = platform::identify(child.id());
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        if cancel.is_cancelled() || Instant::now() > deadline {
+            if let Ok(process) = process {
+                platform::end_group(process);
+            }
+            child.wait()?;
+            bail!(Problem::BuildTimedOut);
+        }
+        std::thread::sleep(POLL);
+    }
+}
+
+fn temporary_file() -> Result<File> {
+    let folder = platform::own_temporary_folder();
+    tempfile::tempfile_in(&folder).with_context(|| {
+        format!(
+            "cannot write in the temporary folder {}. Set TMPDIR",
+            folder.display()
+        )
+    })
+}
+
+fn read_text(mut file: File) -> Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(decode(&bytes))
 }

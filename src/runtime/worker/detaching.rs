@@ -1,17 +1,18 @@
-//! How a worker leaves a program that is to run on.
+//! How a debug worker leaves a program that is to run on.
 //!
 //! A detach is safe only at some moments, which `DetachSafety` tells. Until one comes the worker is *silent*:
 //! it has no breakpoints, and resumes the program after every event. A later attach can take a silent worker over.
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use serde_json::{Value, json};
+use anyhow::{Result, anyhow};
 
+use super::debugging::{Ending, Worker};
+use super::guard::guarded;
 use super::inbox::Input;
-use super::messages::{Detached, Event, Opening, Request};
-use super::outbox::{announce, answer};
-use super::{Worker, guarded};
+use super::outbox::{announce, answer, report};
+use super::protocol::{Call, Event, Responder};
+use super::requests::{DebugRequest, Detached, Open};
 use crate::runtime::clr::Callback;
 use crate::runtime::clr::platform::{self, Handover};
 use crate::runtime::debug::DetachSafety;
@@ -21,7 +22,10 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(3);
 /// The program runs at least and at most this long between two attempts, each of which pauses it.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(5);
+/// How often the end of a crashing program is checked.
+const CRASH_POLL: Duration = Duration::from_millis(10);
 
+/// How the wait for a safe detach has ended.
 #[derive(PartialEq)]
 pub enum Departure {
     Detached,
@@ -31,14 +35,28 @@ pub enum Departure {
 }
 
 impl Worker {
-    /// Detaches as soon as that is safe. `request` is the number of a request that waits for the outcome.
-    pub(super) fn depart(&mut self, mut request: Option<u64>) -> Departure {
+    /// Serves the worker's first session, and then each that takes the worker over while it waits to detach.
+    pub fn serve_sessions(mut self) {
+        loop {
+            let departure = match self.serve_session() {
+                Ending::ProgramIsGone => return,
+                Ending::Crash(responder) => return self.let_crash(responder),
+                Ending::Detach(responder) => self.depart(responder),
+            };
+            if departure != Departure::TakenOver {
+                return;
+            }
+        }
+    }
+
+    /// Detaches as soon as that is safe. `responder` is that of a request which waits for the outcome.
+    pub fn depart(&mut self, mut responder: Option<Responder<Detached>>) -> Departure {
         self.opening.owned = None;
         self.watchdog.disown();
         let started = Instant::now();
         let mut safety = None;
         let mut handover = None;
-        let mut has_server = request.is_some();
+        let mut has_server = responder.is_some();
         let departure = loop {
             let obstacle = match guarded(|| self.try_to_detach(&mut safety)) {
                 Ok(None) => break Departure::Detached,
@@ -48,15 +66,13 @@ impl Worker {
             log::debug!("a detach is not safe yet: {obstacle}");
             self.is_stopped = false;
             let _fails_only_if_it_was_not_stopped = self.engine.target.resume();
-            if started.elapsed() > ANSWER_TIMEOUT
-                && let Some(number) = request.take()
-            {
-                log::warn!("the worker stays until a detach is safe: {obstacle}");
-                answer(number, Ok(json!(Detached::WorkerStays(obstacle))));
+            if started.elapsed() > ANSWER_TIMEOUT {
+                answer_that_worker_stays(responder.take(), obstacle);
             }
             if !has_server && handover.is_none() {
                 handover = self.offer_handover();
             }
+            // The attempts grow rarer as the wait grows longer.
             let interval = (started.elapsed() / 4).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
             match self.run_silently(interval) {
                 Some(Input::Callback(_)) => break Departure::Exited,
@@ -64,14 +80,15 @@ impl Worker {
                     has_server = false;
                     handover = None;
                 }
-                Some(Input::Request(number, Request::Open(opening))) => {
-                    if self.begin_again(number, opening, &mut safety) {
+                Some(Input::Request(DebugRequest::Open(call))) => {
+                    let has_begun = self.begin_later_session(call, &mut safety);
+                    if has_begun {
                         return Departure::TakenOver;
                     }
                     has_server = true;
                 }
-                Some(Input::Request(number, _)) => {
-                    answer(number, Err(anyhow::anyhow!("the session has ended")))
+                Some(Input::Request(request)) => {
+                    report(&request.refusal(anyhow!("the session has ended")));
                 }
                 None => {}
             }
@@ -80,22 +97,21 @@ impl Worker {
             "left the program after {} ms",
             started.elapsed().as_millis()
         );
-        let is_running =
-            departure == Departure::Detached && platform::is_alive(self.opening.process);
-        if let Some(number) = request {
-            answer(
-                number,
-                Ok(json!(if is_running {
-                    Detached::Running
-                } else {
-                    Detached::Exited
-                })),
-            );
+        if let Some(responder) = responder {
+            let is_running =
+                departure == Departure::Detached && platform::is_alive(self.opening.process);
+            let detached = if is_running {
+                Detached::Running
+            } else {
+                Detached::Exited
+            };
+            answer(responder, Ok(detached));
         }
         departure
     }
 
     /// Stops the program, and detaches if that is safe. Otherwise it gives the reason, and the program is still stopped.
+    /// `safety` is made at the first attempt, and kept for the later ones.
     fn try_to_detach(&mut self, safety: &mut Option<DetachSafety>) -> Result<Option<String>> {
         self.stop_and_drain()?;
         let safety = match safety {
@@ -106,7 +122,8 @@ impl Worker {
             }
         };
         // A crash on Windows waits for its debugger to go.
-        if !(cfg!(windows) && self.is_crashing) {
+        let must_go_now = cfg!(windows) && self.is_crashing;
+        if !must_go_now {
             if self.engine.is_unloading {
                 return Ok(Some("an assembly is being unloaded".to_owned()));
             }
@@ -119,9 +136,10 @@ impl Worker {
     }
 
     /// Stops the program, and answers the events that its threads have already sent.
-    pub(super) fn stop_and_drain(&mut self) -> Result<()> {
+    pub fn stop_and_drain(&mut self) -> Result<()> {
         let target = self.engine.target.clone();
-        if !std::mem::replace(&mut self.is_stopped, true) {
+        if !self.is_stopped {
+            self.is_stopped = true;
             target.process.stop(0)?;
         }
         loop {
@@ -142,10 +160,8 @@ impl Worker {
     fn run_silently(&mut self, interval: Duration) -> Option<Input> {
         let deadline = Instant::now() + interval;
         loop {
-            match self.inbox.take(
-                Some(deadline.checked_duration_since(Instant::now())?),
-                |_| true,
-            )? {
+            let time_left = deadline.checked_duration_since(Instant::now())?;
+            match self.inbox.take(Some(time_left), |_| true)? {
                 Input::Callback(callback) if !matches!(callback, Callback::Exited) => {
                     self.engine.react_silently(callback);
                     let _fails_only_if_it_has_ended = self.engine.target.resume();
@@ -155,38 +171,47 @@ impl Worker {
         }
     }
 
+    /// Lets a later server connect to this worker, for as long as the result is kept.
     fn offer_handover(&self) -> Option<Handover> {
-        let offered = Handover::offer(self.opening.process, self.inbox.connector());
-        offered
-            .inspect_err(|cause| log::warn!("no later attach can take this worker over: {cause}"))
-            .ok()
+        match Handover::offer(self.opening.process, self.inbox.connector()) {
+            Ok(handover) => Some(handover),
+            Err(cause) => {
+                log::warn!("no later attach can take this worker over: {cause}");
+                None
+            }
+        }
     }
 
     /// Answers the first request of a server that takes the worker over, and gives whether its session has begun.
-    fn begin_again(
-        &mut self,
-        number: u64,
-        opening: Opening,
-        safety: &mut Option<DetachSafety>,
-    ) -> bool {
-        log::set_max_level(opening.log_level);
+    fn begin_later_session(&mut self, call: Call<Open>, safety: &mut Option<DetachSafety>) -> bool {
+        log::set_max_level(call.request.log_level);
         let begun = self.while_stopped(|engine| {
             // Its handles on exceptions can be released only during a stop.
             *safety = None;
             engine.begin_session()
         });
         let has_begun = begun.is_ok();
-        answer(number, begun.map(|()| Value::Null));
+        answer(call.responder, begun);
         has_begun
     }
 
-    /// On Windows a debugger takes the place of the system's own handling of a crash, so the worker steps aside.
-    pub(super) fn let_crash(&mut self, request: u64) {
+    /// Answers a request to resume a crashing program, and waits for the program's end.
+    /// On Windows a debugger takes the place of the system's own handling of a crash, so the worker detaches.
+    fn let_crash(&mut self, responder: Responder<()>) {
         announce(Event::Running);
-        answer(request, self.try_to_detach(&mut None).map(|_| Value::Null));
+        let detached = self.try_to_detach(&mut None);
+        answer(responder, detached.map(drop));
         while platform::is_alive(self.opening.process) && !self.inbox.is_closed() {
-            std::thread::sleep(Duration::from_millis(10));
+            std::thread::sleep(CRASH_POLL);
         }
         announce(Event::Exited);
+    }
+}
+
+/// Answers the request to detach, if that is still unanswered.
+fn answer_that_worker_stays(responder: Option<Responder<Detached>>, obstacle: String) {
+    if let Some(responder) = responder {
+        log::warn!("the worker stays until a detach is safe: {obstacle}");
+        answer(responder, Ok(Detached::WorkerStays(obstacle)));
     }
 }

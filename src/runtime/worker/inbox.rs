@@ -9,16 +9,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::messages::{Numbered, Request};
 use super::outbox;
+use super::requests::DebugRequest;
 use crate::runtime::clr::platform::{self, Duplex};
 use crate::runtime::clr::{Callback, read_cache};
 use crate::runtime::debug::Callbacks;
 
 const CALLBACK_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// One thing for a debug worker to act on.
 pub enum Input {
-    Request(u64, Request),
+    Request(DebugRequest),
     Callback(Callback),
     /// The server is gone, or we have been told to end.
     Closed,
@@ -28,7 +29,7 @@ pub struct Inbox {
     sender: Sender<Input>,
     receiver: Receiver<Input>,
     /// What came while something else was awaited.
-    held: VecDeque<Input>,
+    set_aside: VecDeque<Input>,
     /// Whether the server has gone without asking for a detach.
     is_abandoned: Arc<AtomicBool>,
 }
@@ -37,18 +38,19 @@ pub struct Inbox {
 fn read_requests(connection: impl BufRead, sender: &Sender<Input>) -> bool {
     let mut has_asked_to_detach = false;
     for line in connection.lines().map_while(Result::ok) {
-        let Ok(Numbered { number, request }) = serde_json::from_str(&line) else {
+        let Ok(request) = serde_json::from_str(&line) else {
             log::error!("a request could not be read, so the session ends");
             break;
         };
-        has_asked_to_detach |= matches!(request, Request::Detach);
-        let _the_worker_may_be_ending = sender.send(Input::Request(number, request));
+        has_asked_to_detach |= matches!(request, DebugRequest::Detach(_));
+        let _the_worker_may_be_ending = sender.send(Input::Request(request));
     }
     let _the_worker_may_be_ending = sender.send(Input::Closed);
     has_asked_to_detach
 }
 
 impl Inbox {
+    /// Starts to queue the requests on standard input. A signal to terminate counts as the end of that input.
     pub fn listen() -> Self {
         let (sender, receiver) = channel();
         let on_signal = sender.clone();
@@ -56,10 +58,10 @@ impl Inbox {
         let inbox = Self {
             sender: sender.clone(),
             receiver,
-            held: VecDeque::new(),
+            set_aside: VecDeque::new(),
             is_abandoned: Arc::default(),
         };
-        let is_abandoned = inbox.abandonment();
+        let is_abandoned = inbox.abandoned_flag();
         std::thread::spawn(move || {
             let has_asked_to_detach = read_requests(std::io::stdin().lock(), &sender);
             is_abandoned.store(!has_asked_to_detach, Ordering::SeqCst);
@@ -68,7 +70,7 @@ impl Inbox {
     }
 
     /// A flag that is set once the server has gone without asking for a detach.
-    pub fn abandonment(&self) -> Arc<AtomicBool> {
+    pub fn abandoned_flag(&self) -> Arc<AtomicBool> {
         self.is_abandoned.clone()
     }
 
@@ -81,16 +83,18 @@ impl Inbox {
         }
     }
 
+    /// A function that queues a callback, from any thread.
     pub fn forwarder(&self) -> impl Fn(Callback) + Send + Sync + use<> {
         let sender = self.sender.clone();
         move |callback| drop(sender.send(Input::Callback(callback)))
     }
 
-    /// A callback that raced with a pause waits until the program is continued.
+    /// Waits for the next input. During a stop, a callback that raced with the pause stays in the queue until the
+    /// program is resumed.
     pub fn next(&mut self, is_stopped: bool) -> Input {
-        let is_due = |input: &Input| {
-            !is_stopped
-                || !matches!(input, Input::Callback(callback) if !matches!(callback, Callback::Exited))
+        let is_due = |input: &Input| match input {
+            Input::Request(_) | Input::Closed | Input::Callback(Callback::Exited) => true,
+            Input::Callback(_) => !is_stopped,
         };
         self.take(None, is_due).unwrap_or(Input::Closed)
     }
@@ -103,23 +107,26 @@ impl Inbox {
     ) -> Option<Input> {
         // Threads in native code run on during a stop, so no page is kept from one input to the next.
         read_cache::invalidate();
-        if let Some(index) = self.held.iter().position(&is_wanted) {
-            return self.held.remove(index);
+        if let Some(index) = self.set_aside.iter().position(&is_wanted) {
+            return self.set_aside.remove(index);
         }
         let deadline = timeout.map(|timeout| Instant::now() + timeout);
         loop {
-            let input = match deadline {
-                None => self.receiver.recv().ok()?,
-                Some(deadline) => self
-                    .receiver
-                    .recv_timeout(deadline.saturating_duration_since(Instant::now()))
-                    .ok()?,
-            };
+            let input = self.receive(deadline)?;
             if is_wanted(&input) {
                 return Some(input);
             }
-            self.held.push_back(input);
+            self.set_aside.push_back(input);
         }
+    }
+
+    /// The next input from the channel, unless the deadline passes first.
+    fn receive(&self, deadline: Option<Instant>) -> Option<Input> {
+        let Some(deadline) = deadline else {
+            return self.receiver.recv().ok();
+        };
+        let time_left = deadline.saturating_duration_since(Instant::now());
+        self.receiver.recv_timeout(time_left).ok()
     }
 
     /// A callback that has come already. The program's end stays in the queue, and counts as none.
@@ -127,11 +134,13 @@ impl Inbox {
         self.callback_within(Duration::ZERO)
     }
 
+    /// A callback that the runtime is known to have queued.
     pub fn wait_for_callback(&mut self) -> Result<Callback> {
         self.callback_within(CALLBACK_TIMEOUT)
             .context("the runtime did not answer")
     }
 
+    /// The next callback, unless that is the program's end, which stays in the queue.
     fn callback_within(&mut self, timeout: Duration) -> Option<Callback> {
         match self.within(timeout)? {
             Callback::Exited => {
@@ -144,10 +153,11 @@ impl Inbox {
 
     /// Whether such an input has come. It stays in the queue.
     fn has(&mut self, is_wanted: impl Fn(&Input) -> bool) -> bool {
-        self.held.extend(self.receiver.try_iter());
-        self.held.iter().any(is_wanted)
+        self.set_aside.extend(self.receiver.try_iter());
+        self.set_aside.iter().any(is_wanted)
     }
 
+    /// Whether the server has gone, or we have been told to end.
     pub fn is_closed(&mut self) -> bool {
         self.has(|input| matches!(input, Input::Closed))
     }
@@ -162,10 +172,15 @@ impl Callbacks for Inbox {
     }
 
     fn is_ending(&mut self) -> bool {
-        self.has(|input| matches!(input, Input::Closed | Input::Request(_, Request::Detach)))
+        self.has(|input| {
+            matches!(
+                input,
+                Input::Closed | Input::Request(DebugRequest::Detach(_))
+            )
+        })
     }
 
     fn put_back(&mut self, callback: Callback) {
-        self.held.push_front(Input::Callback(callback));
+        self.set_aside.push_front(Input::Callback(callback));
     }
 }

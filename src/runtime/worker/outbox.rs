@@ -3,11 +3,12 @@
 use std::io::Write;
 use std::sync::Mutex;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use log::{LevelFilter, Log, Metadata, Record};
-use serde_json::Value;
+use serde::Serialize;
 
-use super::messages::{Event, Report};
+use super::protocol::{Event, Report, Responder};
+use super::requests::DebugRequest;
 use crate::support::panics;
 use crate::support::sync::Locked;
 
@@ -22,6 +23,7 @@ pub fn redirect(connection: Box<dyn Write + Send>) {
     *CONNECTION.locked() = Some(connection);
 }
 
+/// Writes one line to the server.
 pub fn report(report: &Report) {
     // The runtime's libraries share standard output, and may have left a line unfinished.
     let json = serde_json::to_string(report).expect("a report has only strings for keys");
@@ -32,17 +34,21 @@ pub fn report(report: &Report) {
     };
 }
 
-pub fn answer(number: u64, result: Result<Value>) {
-    report(&Report::Answer(
-        number,
-        result.map_err(|cause| format!("{cause:#}")),
-    ));
+pub fn answer<A: Serialize>(responder: Responder<A>, result: Result<A>) {
+    report(&responder.report(result));
+}
+
+/// Fails a request that has come in a state in which the worker cannot take it.
+pub fn refuse_for_now(request: DebugRequest) {
+    let cause = anyhow!("the debugger's worker was sent a request that it cannot take now");
+    report(&request.refusal(cause));
 }
 
 pub fn announce(event: Event) {
     report(&Report::Event(event));
 }
 
+/// The logger of a worker, which passes this crate's records to the server.
 struct ServerLog;
 
 impl Log for ServerLog {

@@ -4,7 +4,7 @@
 //! its children are wanted. A runtime that finds nobody at its port waits for ever. So this is a process
 //! of its own, which outlives the server for as long as any process has the variable.
 //!
-//! It writes the port's address, and then the pid of each runtime that arrives. It lets one go on when it
+//! It writes the port's address, and then the pid of each runtime that arrives. It releases a runtime when it
 //! reads that pid back, and all of them once its input has closed.
 
 use std::collections::HashMap;
@@ -18,93 +18,116 @@ use crate::runtime::clr::diagnostics::{self, PORTS_VARIABLE};
 use crate::runtime::clr::platform::{self, Connection, Port};
 use crate::support::sync::Locked;
 
-const WATCH: Duration = Duration::from_millis(250);
+const POLL: Duration = Duration::from_millis(250);
+/// The port is given up when this many looks in a row find no user. One would not do, since a process may start
+/// another and end between two steps of a look.
+const LOOKS: usize = 2;
 
+/// The runtimes that have connected to the port.
 #[derive(Default)]
 struct Arrivals {
+    /// By pid, those that the server has yet to release.
     waiting: HashMap<u32, Connection>,
+    /// All that may still be alive, by the cookie with which a runtime names itself.
+    known: HashMap<[u8; 16], KnownRuntime>,
+    is_server_gone: bool,
+}
+
+struct KnownRuntime {
+    pid: u32,
     /// A runtime connects again after each command, and must then be left waiting for the next.
-    known: HashMap<[u8; 16], (u32, Option<Connection>)>,
-    is_alone: bool,
+    idle_connection: Option<Connection>,
 }
 
-fn say(line: &str) {
-    let _the_server_may_be_gone = std::io::stdout().write_all(format!("{line}\n").as_bytes());
-}
-
-fn let_go(connection: Connection) {
-    std::thread::spawn(|| diagnostics::resume(connection));
-}
-
+/// The `main` of the port keeper.
 pub fn run() -> Result<()> {
-    let (port, arrivals) = (
-        Arc::new(Port::open()?),
-        Arc::new(Mutex::new(Arrivals::default())),
-    );
+    let port = Arc::new(Port::open()?);
+    let arrivals = Arc::new(Mutex::new(Arrivals::default()));
     let address = port.address.to_string_lossy().into_owned();
-    let (listening, shared) = (port.clone(), arrivals.clone());
-    std::thread::spawn(move || {
-        loop {
-            match (listening.accept(), shared.clone()) {
-                (Ok(connection), arrivals) => {
-                    drop(std::thread::spawn(move || greet(connection, &arrivals)))
-                }
-                (Err(_), _) => std::thread::sleep(WATCH),
-            }
-        }
-    });
-    say(&address);
-    for pid in std::io::stdin()
-        .lock()
-        .lines()
-        .map_while(|line| line.ok()?.parse().ok())
-    {
-        arrivals
-            .locked()
-            .waiting
-            .remove(&pid)
-            .into_iter()
-            .for_each(let_go);
-    }
-    {
-        let mut arrivals = arrivals.locked();
-        arrivals.is_alone = true;
-        arrivals
-            .waiting
-            .drain()
-            .for_each(|(_, connection)| let_go(connection));
-    }
-    let has_port = |pid: &u32| {
-        platform::variable(*pid, PORTS_VARIABLE).is_some_and(|ports| ports.contains(&address))
-    };
-    // Twice, since a process may start another and end between two steps of one look.
-    while (0..2).any(|_| platform::process_ids().iter().any(has_port)) {
-        std::thread::sleep(WATCH);
+    start_accepting(port.clone(), arrivals.clone());
+    tell_server(&address);
+    release_on_request(&arrivals);
+    release_all(&mut arrivals.locked());
+    while (0..LOOKS).any(|_| is_in_use(&address)) {
+        std::thread::sleep(POLL);
     }
     port.remove();
     Ok(())
 }
 
+fn start_accepting(port: Arc<Port>, arrivals: Arc<Mutex<Arrivals>>) {
+    std::thread::spawn(move || {
+        loop {
+            let Ok(connection) = port.accept() else {
+                std::thread::sleep(POLL);
+                continue;
+            };
+            let arrivals = arrivals.clone();
+            std::thread::spawn(move || greet(connection, &arrivals));
+        }
+    });
+}
+
+/// Reads which runtime has connected. A new one is reported to the server, or released if there is no server.
 fn greet(mut connection: Connection, arrivals: &Mutex<Arrivals>) {
     let Ok((cookie, pid)) = diagnostics::read_greeting(&mut connection) else {
         return;
     };
     let mut arrivals = arrivals.locked();
-    if let Some((_, idle)) = arrivals.known.get_mut(&cookie) {
-        *idle = Some(connection);
+    if let Some(known) = arrivals.known.get_mut(&cookie) {
+        known.idle_connection = Some(connection);
         return;
     }
     arrivals
         .known
-        .retain(|_, (pid, _)| platform::identify(*pid).is_ok());
-    arrivals.known.insert(cookie, (pid, None));
-    if arrivals.is_alone {
-        return let_go(connection);
+        .retain(|_, known| platform::identify(known.pid).is_ok());
+    let runtime = KnownRuntime {
+        pid,
+        idle_connection: None,
+    };
+    arrivals.known.insert(cookie, runtime);
+    if arrivals.is_server_gone {
+        release(connection);
+        return;
     }
-    arrivals
-        .waiting
-        .insert(pid, connection)
-        .into_iter()
-        .for_each(let_go);
-    say(&pid.to_string());
+    let displaced = arrivals.waiting.insert(pid, connection);
+    if let Some(displaced) = displaced {
+        release(displaced);
+    }
+    tell_server(&pid.to_string());
+}
+
+/// Releases each runtime whose pid the server writes, until the server has gone.
+fn release_on_request(arrivals: &Mutex<Arrivals>) {
+    let lines = std::io::stdin().lock().lines();
+    for pid in lines.map_while(|line| line.ok()?.parse().ok()) {
+        let waiting = arrivals.locked().waiting.remove(&pid);
+        if let Some(connection) = waiting {
+            release(connection);
+        }
+    }
+}
+
+/// Releases the runtimes that wait now, and has every later one released as it arrives.
+fn release_all(arrivals: &mut Arrivals) {
+    arrivals.is_server_gone = true;
+    for (_, connection) in arrivals.waiting.drain() {
+        release(connection);
+    }
+}
+
+/// Lets a runtime go on to its first line.
+fn release(connection: Connection) {
+    std::thread::spawn(|| diagnostics::resume(connection));
+}
+
+/// Whether any process has the port's address in its environment.
+fn is_in_use(address: &str) -> bool {
+    platform::process_ids().into_iter().any(|pid| {
+        platform::variable(pid, PORTS_VARIABLE).is_some_and(|ports| ports.contains(address))
+    })
+}
+
+fn tell_server(line: &str) {
+    let _the_server_may_be_gone = std::io::stdout().write_all(format!("{line}\n").as_bytes());
 }

@@ -2,19 +2,19 @@
 //! let go.
 
 use std::io::BufRead;
-use std::path::Path;
 use std::rc::Rc;
 use std::sync::Mutex;
 use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde_json::{Value, to_value};
 
-use super::messages::{Numbered, Origin, Report, Request};
+use super::guard::{STACK_SIZE, guarded};
 use super::outbox::{self, answer, report};
+use super::protocol::Report;
+use super::reader_requests::{Origin, Read, ReaderRequest};
 use super::subject::{self, Opened};
-use super::{STACK_SIZE, guarded};
 use crate::runtime::clr::platform;
 use crate::runtime::heap::model::{Paging, Question};
 use crate::runtime::heap::{Heap, Listing};
@@ -36,8 +36,8 @@ pub fn run() -> Result<()> {
         .stack_size(STACK_SIZE)
         .spawn(move || {
             let mut reader = Reader::default();
-            while let Ok(Numbered { number, request }) = requests.recv_timeout(LIFETIME) {
-                answer(number, guarded(|| reader.perform(request)));
+            while let Ok(request) = requests.recv_timeout(LIFETIME) {
+                reader.perform(request);
             }
             platform::exit_at_once()
         })?;
@@ -67,15 +67,25 @@ struct Reader {
 }
 
 impl Reader {
-    fn perform(&mut self, request: Request) -> Result<Value> {
+    fn perform(&mut self, request: ReaderRequest) {
         match request {
-            Request::Read(origin, question, paging) => self.read(&origin, question, paging),
-            Request::Capture(process, path) => Ok(to_value(subject::capture(
-                process,
-                Path::new(&path),
-                tell_progress,
-            )?)?),
-            _ => bail!("a reader does not debug"),
+            ReaderRequest::Read(call) => {
+                let Read {
+                    origin,
+                    question,
+                    paging,
+                } = call.request;
+                answer(
+                    call.responder,
+                    guarded(|| self.read(&origin, question, paging)),
+                );
+            }
+            ReaderRequest::Capture(call) => {
+                let request = call.request;
+                let captured =
+                    guarded(|| subject::capture(request.process, &request.path, tell_progress));
+                answer(call.responder, captured);
+            }
         }
     }
 

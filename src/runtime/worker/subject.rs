@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempPath;
 
-use super::messages::{Hold, Origin};
+use super::reader_requests::{Hold, Origin};
 use crate::metadata::Source;
 use crate::runtime::clr::platform::{self, Frozen, Scratch};
 use crate::runtime::clr::{Dump, MemorySnapshot, Passive, ProcessId};

@@ -1,0 +1,191 @@
+//! What a front end does with debug sessions as a whole: start them, find them, wait for any of them and end them.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+
+use super::children::Children;
+use super::debug_session::{Outcome, Session};
+use super::launched::Launch;
+use super::registry::{Registry, Reservation};
+use super::run::RunContext;
+use super::{attaching, launching, test_build};
+use crate::program::tests;
+use crate::runtime::model::StopBudget;
+use crate::runtime::worker::requests::Detached;
+use crate::support::sync::{Cancel, Signal, wait_to_find};
+
+/// All the debug sessions of one server.
+pub struct Sessions {
+    registry: Arc<Registry>,
+    children: Arc<Children>,
+}
+
+impl Sessions {
+    /// `stop_budget` says how much is read for every stop of every session.
+    pub fn new(stop_budget: StopBudget) -> Self {
+        let registry = Arc::new(Registry::new(RunContext {
+            stop_budget,
+            any_halt: Signal::default(),
+        }));
+        Self {
+            children: Arc::new(Children::new(registry.clone())),
+            registry,
+        }
+    }
+
+    /// Starts a program, and holds it before its first line unless it is to stop on that line.
+    pub fn launch(&self, launch: Launch, cancel: &Cancel) -> Result<Arc<Session>> {
+        self.launch_in(self.registry.reserve()?, launch, cancel)
+    }
+
+    /// Builds a test project, and holds the process that will run its tests. The timeout is for the build.
+    pub fn launch_tests(
+        &self,
+        request: tests::Request,
+        timeout: Duration,
+        cancel: &Cancel,
+    ) -> Result<Arc<Session>> {
+        let room = self.registry.reserve()?;
+        let failure = format!("cannot debug the tests of {}", request.project.display());
+        let deadline = Instant::now() + timeout;
+        let suite = test_build::prepare(request, deadline, cancel).context(failure)?;
+        self.launch_in(room, Launch::Tests(suite), cancel)
+    }
+
+    fn launch_in(
+        &self,
+        room: Reservation<'_>,
+        launch: Launch,
+        cancel: &Cancel,
+    ) -> Result<Arc<Session>> {
+        let run = launching::launch(&launch, &self.children, &self.registry.context)?;
+        let session = room.fill(|id| Session::new(id, run, Some(launch)));
+        session.run_to_entry(cancel)?;
+        Ok(session)
+    }
+
+    pub fn attach(&self, pid: u32) -> Result<Arc<Session>> {
+        let room = self.registry.reserve()?;
+        if let Some(session) = self.with_pid(pid) {
+            bail!(
+                "process {pid} is already being debugged, in session {}",
+                session.id
+            );
+        }
+        let run = attaching::attach(pid, &self.registry.context)
+            .with_context(|| format!("cannot attach to process {pid}"))?;
+        Ok(room.fill(|id| Session::new(id, run, None)))
+    }
+
+    /// Kills a session's program and launches it anew, from its files as they are now, with the same breakpoints.
+    pub fn restart(&self, session: &Session, cancel: &Cancel) -> Result<()> {
+        let launch = session.kill_for_restart()?;
+        let room = self.registry.reserve()?;
+        let run = launching::launch(launch, &self.children, &self.registry.context)?;
+        session.replace_run(run);
+        drop(room);
+        session.apply_settings()?;
+        session.run_to_entry(cancel)
+    }
+
+    /// Says whether each .NET child of a debugged program gets a session. Gives what the user should know of the limits.
+    pub fn debug_children(&self, is_on: bool) -> Option<String> {
+        self.children.switch_auto_attach(is_on);
+        let mut not_holding = Vec::new();
+        for session in self.all() {
+            if session.is_live() && !session.holds_children() {
+                not_holding.push(session.id.clone());
+            }
+        }
+        if !is_on || not_holding.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "the children of a program that was only attached to ({}) cannot be held at their start. They are \
+             attached to as they appear, and may pass an early breakpoint",
+            not_holding.join(", ")
+        ))
+    }
+
+    /// All the sessions, oldest first.
+    pub fn all(&self) -> Vec<Arc<Session>> {
+        self.registry.all()
+    }
+
+    /// The named session. With no name: the only one, the only one that has not ended, or the last to stop.
+    pub fn get(&self, id: Option<&str>) -> Result<Arc<Session>> {
+        self.registry.get(id)
+    }
+
+    /// The live session that debugs this process.
+    pub fn with_pid(&self, pid: u32) -> Option<Arc<Session>> {
+        self.registry.with_pid(pid)
+    }
+
+    /// A descendant of a session that is at a stop which nobody has seen. Its parent most often waits for it.
+    pub fn stopped_descendant(&self, ancestor: &Session) -> Option<Arc<Session>> {
+        let all = self.all();
+        let is_wanted = |session: &&Arc<Session>| {
+            descends_from(session, ancestor, &all) && session.has_unnoticed_stop()
+        };
+        all.iter().find(is_wanted).cloned()
+    }
+
+    /// Releases the programs that are held, and waits for the earliest stop or end that no wait has reported.
+    /// Gives `None` if the time is up first.
+    pub fn wait_for_any_halt(&self, timeout: Duration, cancel: &Cancel) -> Result<Option<Outcome>> {
+        for session in self.all() {
+            // A child is held only until it has its parent's breakpoints.
+            if session.parent.is_none() {
+                session.release()?;
+            }
+        }
+        let any_halt = &self.registry.context.any_halt;
+        Ok(wait_to_find(&[any_halt], timeout, cancel, || {
+            self.report_earliest_halt()
+        }))
+    }
+
+    fn report_earliest_halt(&self) -> Option<Outcome> {
+        let mut sessions = self.all();
+        sessions.sort_by_cached_key(|session| session.last_halt());
+        for session in sessions {
+            if let Some(outcome) = session.report_halt() {
+                return Some(outcome);
+            }
+        }
+        None
+    }
+
+    /// Ends a session. By default it kills a program that was launched, and detaches from any other.
+    /// It gives `None` if it has killed the program.
+    pub fn stop(&self, id: Option<&str>, terminate: Option<bool>) -> Result<Option<Detached>> {
+        let session = self.get(id)?;
+        self.registry.remove(&session);
+        session.end(terminate)
+    }
+
+    /// Ends all the sessions at once, each in its default way.
+    pub fn stop_all(&self) {
+        let sessions = self.registry.remove_all();
+        std::thread::scope(|scope| {
+            for session in &sessions {
+                scope.spawn(|| session.end(None));
+            }
+        });
+    }
+}
+
+/// Whether a chain of parents, all of them among `all`, leads from the session to the ancestor.
+fn descends_from(session: &Session, ancestor: &Session, all: &[Arc<Session>]) -> bool {
+    let Some(parent_id) = &session.parent else {
+        return false;
+    };
+    if *parent_id == ancestor.id {
+        return true;
+    }
+    let parent = all.iter().find(|other| other.id == *parent_id);
+    parent.is_some_and(|parent| descends_from(parent, ancestor, all))
+}

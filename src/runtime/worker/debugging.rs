@@ -1,0 +1,270 @@
+//! A debug worker during a session: it answers the server's requests, and passes the runtime's callbacks to the engine.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::guard::guarded;
+use super::inbox::{Inbox, Input};
+use super::outbox::{announce, answer, refuse_for_now};
+use super::protocol::{Call, Event, Responder};
+use super::requests::{DebugRequest, Detached, Evaluate, Open, Pause, Question, Resume};
+use super::watchdog::{Watchdog, end_launched_program};
+use crate::runtime::clr::{self, Callback, platform};
+use crate::runtime::debug::{Engine, Reaction};
+use crate::runtime::inspect::Inspection;
+use crate::runtime::model::{Evaluation, Request, Stop, StopReason};
+use crate::runtime::problem::Problem;
+
+/// The state of a worker that is attached to its process. All of it lives on one thread.
+pub struct Worker {
+    /// The request that began the worker's first session.
+    pub opening: Open,
+    pub inbox: Inbox,
+    pub engine: Engine,
+    /// Whether we owe the runtime a `resume` for a stop that the user can see.
+    pub is_stopped: bool,
+    /// Whether the program has stopped on an exception that will end it.
+    pub is_crashing: bool,
+    pub watchdog: Watchdog,
+    pub debugger: clr::Debugger,
+}
+
+/// Why a session has ended.
+pub enum Ending {
+    /// The program has ended, or the worker has ended it.
+    ProgramIsGone,
+    /// The program is to run on. There is a responder if the server has asked for that, and none if it has gone.
+    Detach(Option<Responder<Detached>>),
+    /// On Windows, the program is to be resumed from an exception that will end it.
+    Crash(Responder<()>),
+}
+
+impl Worker {
+    /// Takes requests and callbacks, one at a time, until the session ends.
+    pub fn serve_session(&mut self) -> Ending {
+        loop {
+            let input = self.inbox.next(self.is_stopped);
+            let _of_an_earlier_answer = self.engine.target.omissions.take_message();
+            let ending = match input {
+                Input::Callback(callback) => self.take_callback(callback),
+                Input::Request(request) => self.take_request(request),
+                Input::Closed if self.opening.owned.is_some() => {
+                    end_launched_program(self.opening);
+                    Some(Ending::ProgramIsGone)
+                }
+                Input::Closed => Some(Ending::Detach(None)),
+            };
+            if let Some(ending) = ending {
+                return ending;
+            }
+        }
+    }
+
+    /// Acts on a callback. Gives an ending if the callback ends the session.
+    fn take_callback(&mut self, callback: Callback) -> Option<Ending> {
+        match callback {
+            Callback::Exited => {
+                announce(Event::Exited);
+                return Some(Ending::ProgramIsGone);
+            }
+            Callback::Failed(cause) if platform::is_alive(self.opening.process) => {
+                log::error!("the runtime's debugger failed: {cause}");
+                announce(Event::Failed(cause.to_string()));
+                let _it_is_tried_all_the_same = self.engine.target.resume();
+            }
+            callback => self.run_on(Some(callback)),
+        }
+        None
+    }
+
+    /// Answers a request. A request that ends the session is left unanswered, in the ending.
+    fn take_request(&mut self, request: DebugRequest) -> Option<Ending> {
+        match request {
+            DebugRequest::Open(_) => refuse_for_now(request),
+            // A worker that has been taken over is attached already.
+            DebugRequest::Attach(call) => self.handle(call, |worker, _| Ok(worker.program())),
+            DebugRequest::Detach(call) => return Some(Ending::Detach(Some(call.responder))),
+
+            DebugRequest::StopAtEntry(call) => {
+                self.configure(call, |engine, _| engine.stop_at_entry());
+            }
+            DebugRequest::SetBreakpoint(call) => self.configure(call, |engine, request| {
+                engine.breakpoints.set(request.0, &engine.target.modules)
+            }),
+            DebugRequest::RemoveBreakpoints(call) => self.configure(call, |engine, request| {
+                engine.breakpoints.remove(&request.ids);
+                Ok(())
+            }),
+            DebugRequest::ListBreakpoints(call) => self.configure(call, |engine, _| {
+                Ok(engine.breakpoints.statuses(&engine.target.modules))
+            }),
+            DebugRequest::SetExceptions(call) => {
+                self.configure(call, |engine, request| engine.set_exceptions(request.0));
+            }
+
+            DebugRequest::Resume(call) if cfg!(windows) && self.is_crashing => {
+                return Some(Ending::Crash(call.responder));
+            }
+            DebugRequest::Resume(call) => self.handle(call, Self::resume),
+            DebugRequest::Pause(call) => self.handle(call, Self::pause),
+
+            DebugRequest::Threads(call) => self.inspect(call, |inspection, question| {
+                inspection.threads(question.paging.window)
+            }),
+            DebugRequest::CallStack(call) => self.inspect(call, |inspection, question| {
+                inspection.call_stack(question.thread, question.paging.window)
+            }),
+            DebugRequest::Scopes(call) => self.inspect(call, |inspection, question| {
+                inspection.scopes(question.frame)
+            }),
+            DebugRequest::Variables(call) => self.inspect(call, |inspection, question| {
+                inspection.variables(question.reference, question.paging.window)
+            }),
+            DebugRequest::CurrentException(call) => self.inspect(call, |inspection, question| {
+                inspection.exception(question.thread)
+            }),
+            DebugRequest::Evaluate(call) => self.handle(call, Self::evaluate),
+        }
+        None
+    }
+
+    /// Answers a call with the result of the work, or with an error if the work panics.
+    fn handle<R: Request>(
+        &mut self,
+        call: Call<R>,
+        work: impl FnOnce(&mut Self, R) -> Result<R::Answer>,
+    ) {
+        let result = guarded(|| work(self, call.request));
+        answer(call.responder, result);
+    }
+
+    /// Answers a call about the engine's settings, which may come while the program runs.
+    fn configure<R: Request>(
+        &mut self,
+        call: Call<R>,
+        work: impl FnOnce(&mut Engine, R) -> Result<R::Answer>,
+    ) {
+        self.handle(call, |worker, request| {
+            worker.while_stopped(|engine| work(engine, request))
+        });
+    }
+
+    /// Answers a question about the current stop. It is an error if there is none.
+    fn inspect<Q: Question>(
+        &mut self,
+        call: Call<Q>,
+        work: impl FnOnce(&mut Inspection, Q) -> Result<Q::Answer>,
+    ) {
+        self.handle(call, |worker, question| {
+            ensure!(worker.is_stopped, Problem::NotStopped);
+            work(&mut worker.engine.inspection, question)
+        });
+    }
+
+    /// Stops a running program for just as long as the work takes.
+    pub fn while_stopped<T>(&mut self, work: impl FnOnce(&mut Engine) -> Result<T>) -> Result<T> {
+        if self.is_stopped {
+            return work(&mut self.engine);
+        }
+        self.engine.target.process.stop(0)?;
+        let result = guarded(|| work(&mut self.engine));
+        self.engine.target.resume()?;
+        result
+    }
+
+    /// The DLL that holds the program's `Main` if that is on disk, or else the executable.
+    pub fn program(&self) -> Option<PathBuf> {
+        let path = match &self.engine.main {
+            Some(main) if main.path.is_file() => main.path.clone(),
+            _ => platform::executable(self.opening.process.pid).ok()?,
+        };
+        // JSON can hold only a path that is Unicode.
+        path.to_str().map(PathBuf::from)
+    }
+
+    pub fn resume(&mut self, Resume { step }: Resume) -> Result<()> {
+        ensure!(self.is_stopped || step.is_none(), Problem::StepWhileRunning);
+        if self.is_stopped {
+            self.engine.prepare_to_run(step)?;
+            self.is_stopped = false;
+            announce(Event::Running);
+            self.run_on(None);
+        }
+        Ok(())
+    }
+
+    fn pause(&mut self, Pause { thread }: Pause) -> Result<()> {
+        if !self.is_stopped {
+            self.engine.target.process.stop(0)?;
+            self.is_stopped = true;
+            announce(Event::Stopped(Box::new(self.engine.pause(thread))));
+        }
+        Ok(())
+    }
+
+    fn evaluate(&mut self, question: Evaluate) -> Result<Evaluation> {
+        ensure!(self.is_stopped, Problem::NotStopped);
+        self.engine.evaluate(
+            &question.expression,
+            question.frame,
+            question.timeout,
+            question.may_run_code.then_some(&mut self.inbox),
+        )
+    }
+
+    /// Acts on a callback, and then on any that evaluations have postponed, until one of them stops the program.
+    /// If none does, the program is resumed.
+    fn run_on(&mut self, callback: Option<Callback>) {
+        let mut next = callback.or_else(|| self.engine.take_postponed());
+        while let Some(callback) = next {
+            let reaction = self.react(callback);
+            if !reaction.log.is_empty() {
+                announce(Event::Output(reaction.log.into()));
+            }
+            if let Some(stop) = reaction.stop {
+                self.is_stopped = true;
+                if let Some(exception) = &stop.exception {
+                    self.is_crashing |= exception.unhandled;
+                }
+                announce(Event::Stopped(Box::new(stop)));
+                return;
+            }
+            next = self.engine.take_postponed();
+        }
+        let resumed = self.engine.target.resume();
+        // If the process has died, `Exited` follows.
+        if let Err(cause) = resumed
+            && platform::is_alive(self.opening.process)
+        {
+            log::warn!("the program could not be resumed: {cause}");
+            let line = format!("mcp-discover: the program could not be resumed: {cause}\n");
+            announce(Event::Output(line.into()));
+        }
+    }
+
+    /// The engine's reaction to a callback. If the engine panics, a callback that might have stopped the program
+    /// does stop it.
+    fn react(&mut self, callback: Callback) -> Reaction {
+        let thread = callback.thread().cloned();
+        let cause = match guarded(|| Ok(self.engine.react(callback, &mut self.inbox))) {
+            Ok(reaction) => return reaction,
+            Err(cause) => cause.to_string(),
+        };
+        let Some(thread) = thread else {
+            return Reaction {
+                log: format!("{cause}. A breakpoint may be missed\n"),
+                stop: None,
+            };
+        };
+        let described = guarded(|| Ok(self.engine.stop_for_failure(thread, &cause)));
+        let stop = described.unwrap_or_else(|_| Stop {
+            message: Some(cause.into()),
+            ..Stop::bare(StopReason::Pause)
+        });
+        Reaction {
+            stop: Some(stop),
+            ..Reaction::default()
+        }
+    }
+}

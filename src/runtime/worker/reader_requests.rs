@@ -1,0 +1,79 @@
+//! The requests that a heap reader takes, each with the type of its answer.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::protocol::Call;
+use crate::runtime::clr::ProcessId;
+use crate::runtime::heap::model::{Captured, Paging, Question};
+use crate::runtime::model::Request;
+
+/// A call to a heap reader.
+#[derive(Serialize, Deserialize)]
+pub enum ReaderRequest {
+    Read(Call<Read>),
+    Capture(Call<Capture>),
+}
+
+impl From<Call<Read>> for ReaderRequest {
+    fn from(call: Call<Read>) -> Self {
+        Self::Read(call)
+    }
+}
+
+impl From<Call<Capture>> for ReaderRequest {
+    fn from(call: Call<Capture>) -> Self {
+        Self::Capture(call)
+    }
+}
+
+/// Asks a question about a heap. The reader opens the origin at its first such request.
+#[derive(Serialize, Deserialize)]
+pub struct Read {
+    pub origin: Origin,
+    pub question: Question,
+    pub paging: Paging,
+}
+
+impl Request for Read {
+    type Answer = serde_json::Value;
+}
+
+/// Writes a dump of a process.
+#[derive(Serialize, Deserialize)]
+pub struct Capture {
+    pub process: ProcessId,
+    pub path: PathBuf,
+}
+
+impl Request for Capture {
+    type Answer = Captured;
+}
+
+/// Where a heap is read from.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Origin {
+    Dump {
+        path: PathBuf,
+        runtime: Option<PathBuf>,
+    },
+    Process(ProcessId, Hold),
+}
+
+/// How a process is kept from changing while it is read.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Hold {
+    /// It is paused for the first question, and no other can be asked.
+    Freeze,
+    /// It is paused while its memory is copied.
+    Copy,
+    /// A debug session has stopped it.
+    Stopped,
+}
+
+impl Origin {
+    pub fn is_running(&self) -> bool {
+        matches!(self, Self::Process(_, Hold::Freeze | Hold::Copy))
+    }
+}

@@ -1,0 +1,58 @@
+//! Where a session stands, as the tools give it.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::advice;
+use crate::runtime::model::{ProgramState, Stop};
+use crate::runtime::session;
+
+/// What every tool that starts, resumes or asks after a program gives.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    pub session_id: String,
+    /// For a child that auto-attach found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent_session_id: Option<String>,
+    pub pid: u32,
+    pub state: ProgramState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop: Option<Stop>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+/// Words the messages of the session and of its stop.
+impl From<session::Outcome> for Outcome {
+    fn from(outcome: session::Outcome) -> Self {
+        let stop = outcome.stop.map(|stop| Stop {
+            message: advice::worded(stop.message),
+            ..stop
+        });
+        Self {
+            session_id: outcome.session_id,
+            parent_session_id: outcome.parent_session_id,
+            pid: outcome.pid,
+            state: outcome.state,
+            stop,
+            exit_code: outcome.exit_code,
+            message: outcome.message.as_ref().map(advice::text),
+        }
+    }
+}
+
+impl Outcome {
+    /// Keeps of the stop only where it is, so that many sessions fit in one result.
+    pub fn brief(self) -> Self {
+        let stop = self.stop.map(|stop| Stop {
+            thread_id: stop.thread_id,
+            file: stop.file,
+            line: stop.line,
+            ..Stop::bare(stop.reason)
+        });
+        Self { stop, ..self }
+    }
+}

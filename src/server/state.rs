@@ -1,0 +1,29 @@
+//! What all the calls to one server share.
+
+use std::sync::{Arc, Mutex};
+
+use super::budget;
+use crate::client::Conversation;
+use crate::runtime::session::{Sessions, Snapshots};
+
+pub struct ServerState {
+    pub is_read_only: bool,
+    /// What the first answer must say of this platform. That answer takes it.
+    pub caveat: Mutex<Option<String>>,
+    pub sessions: Sessions,
+    pub snapshots: Snapshots,
+    /// The MCP conversations with debugged servers, at most one for each launched program.
+    pub conversations: Mutex<Vec<Arc<Conversation>>>,
+}
+
+impl ServerState {
+    pub fn new(is_read_only: bool, caveat: Option<String>) -> Self {
+        Self {
+            is_read_only,
+            caveat: Mutex::new(caveat),
+            sessions: Sessions::new(budget::STOP),
+            snapshots: Snapshots::default(),
+            conversations: Mutex::default(),
+        }
+    }
+}
