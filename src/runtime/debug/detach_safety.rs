@@ -10,6 +10,9 @@
 //!   If the pipe has closed first, the runtime marks its debugger as failed, and refuses every later attach.
 //! - `DispatchPatchOrSingleStep` keeps a removed breakpoint in the code for as long as any thread waits at it.
 //!   A thread that meets that breakpoint after the detach has nobody to handle its trap, and the process dies.
+//! - `ThreadSuspend::SuspendEE` holds a garbage collection back for a thread that waits at a breakpoint, where its
+//!   registers cannot be reported, but only while a debugger is attached. After a detach the collection moves objects
+//!   under that thread. The runtime reports each new thread by such a breakpoint.
 //!
 //! So the events that can be turned off are turned off first. The process then runs until a stop finds no thread
 //! that can still be in one of these places.
@@ -109,12 +112,10 @@ impl DetachSafety {
                 }
             }));
         }
-        let traps: Vec<_> = threads
+        if threads
             .iter()
-            .filter_map(|thread| trap_of(target, thread))
-            .collect();
-        // A thread removes the runtime's breakpoint at its start before it goes on, unless another waits there too.
-        if traps.contains(&Trap::Breakpoint) || traps.len() > 1 {
+            .any(|thread| is_at_breakpoint(target, thread))
+        {
             return Ok(Some(
                 "a thread has not left the place of a breakpoint".to_owned(),
             ));
@@ -193,35 +194,26 @@ fn is_interrupted(target: &Target, thread: &clr::Thread) -> bool {
     target.process.registers(thread).is_ok()
 }
 
-#[derive(PartialEq)]
-enum Trap {
-    /// A breakpoint that was ours, or a place that cannot be read.
-    Breakpoint,
-    /// The runtime's own breakpoint, by which it reports a new thread.
-    ThreadStart,
-}
-
-/// The trap that a thread may be in.
-fn trap_of(target: &Rc<Target>, thread: &clr::Thread) -> Option<Trap> {
+/// Whether a thread may be waiting at a breakpoint: one that was ours, or the runtime's own at the start of a thread.
+/// An interrupted thread whose position cannot be read counts as waiting.
+fn is_at_breakpoint(target: &Rc<Target>, thread: &clr::Thread) -> bool {
     if !is_interrupted(target, thread) {
-        return None;
+        return false;
     }
     let frames = Frame::innermost(target, thread, 2);
     let Some(frame) = frames.first() else {
-        return Some(Trap::Breakpoint);
+        return true;
     };
     if frame
         .raw()
         .is_ok_and(|raw| raw.is_at_boundary() == Ok(false))
     {
-        return None;
+        return false;
     }
     // In optimized code, several IL offsets can share one instruction.
     let any_offset = is_optimized(&frame.module);
     let is_here =
         |&(method, offset): &_| method == frame.method && (any_offset || offset == frame.offset);
-    if frame.module.patched.borrow().iter().any(is_here) {
-        return Some(Trap::Breakpoint);
-    }
-    (frames.len() == 1 && frame.offset == 0).then_some(Trap::ThreadStart)
+    let is_at_thread_start = frames.len() == 1 && frame.offset == 0;
+    is_at_thread_start || frame.module.patched.borrow().iter().any(is_here)
 }
