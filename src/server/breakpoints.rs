@@ -141,7 +141,7 @@ fn set_line(call: &Call<'_>, arguments: LineArguments) -> Result<Breakpoint> {
     };
     let session = call.session(&arguments.named)?;
     Ok(shown(
-        session.set_breakpoint(place, arguments.filter.into())?,
+        session.put_breakpoint(place, arguments.filter.into())?,
     ))
 }
 
@@ -167,7 +167,7 @@ fn set_function(call: &Call<'_>, arguments: FunctionArguments) -> Result<Breakpo
         name,
     };
     Ok(shown(
-        session.set_breakpoint(place, arguments.filter.into())?,
+        session.put_breakpoint(place, arguments.filter.into())?,
     ))
 }
 

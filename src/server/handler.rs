@@ -1,6 +1,7 @@
 //! Gives the tools, prompts and skills to `rmcp`.
 
 use std::cell::Cell;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -15,7 +16,6 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use super::http::Caller;
 use super::prompts::{INSTRUCTIONS, Prompt};
 use super::reply::Reply;
 use super::sdk::{INFO_TOOL, INFO_TOOL_ALIAS};
@@ -30,6 +30,10 @@ const MARKDOWN: &str = "text/markdown";
 /// The most characters of a name from the client that are repeated, and the most of an error.
 const NAME_LIMIT: usize = 128;
 const ERROR_LIMIT: usize = 4000;
+
+/// Who made a request, for the log. The HTTP transport puts it into the request's extensions.
+#[derive(Clone, Copy)]
+pub struct Caller(pub SocketAddr);
 
 /// Answers MCP's requests. Its clones share one state.
 #[derive(Clone)]

@@ -3,7 +3,6 @@
 //! It keeps no MCP sessions: debug sessions and snapshots are named in the tools' arguments.
 
 use std::convert::Infallible;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -23,17 +22,20 @@ use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
-use super::handler::Handler;
+use super::handler::{Caller, Handler};
 use super::origins::{self, LOOPBACK, Origins};
 
 const MAX_BODY: usize = 1 << 20;
 const MAX_CONNECTIONS: usize = 256;
 const MAX_REQUESTS: usize = 32;
-/// For a request's headers, and so also for an idle connection.
-const TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a request's headers may take to come. It also ends an idle connection.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
+/// The pause after a connection could not be accepted, as when the process is out of file handles.
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
 type Answer = Response<BoxBody<Bytes, Infallible>>;
 
+/// Where the HTTP server listens, and whom it admits.
 pub struct Http {
     /// A host and a port.
     pub address: String,
@@ -44,36 +46,39 @@ pub struct Http {
     pub origins: Vec<String>,
 }
 
-/// Who made a request, for the log.
-#[derive(Clone, Copy)]
-pub struct Caller(pub SocketAddr);
-
+/// Checks each request's origin, token and path, and passes the good ones to `rmcp`.
 struct Gate {
-    /// Of the token, so that comparing tells nothing of its length either.
-    digest: Vec<u8>,
+    /// Digests are compared in place of tokens, so that the time taken tells nothing of the length either.
+    token_digest: Vec<u8>,
     origins: Origins,
+    /// One permit for each call that may be in progress.
     requests: Arc<Semaphore>,
     service: StreamableHttpService<Handler, NeverSessionManager>,
 }
 
-fn plain(status: StatusCode, text: &str) -> Answer {
+fn text_answer(status: StatusCode, text: &str) -> Answer {
     let mut answer = Response::new(Full::from(format!("{text}\n")).boxed());
     *answer.status_mut() = status;
     answer
 }
 
+fn bearer_token(request: &Request<Incoming>) -> Option<&str> {
+    let authorization = request.headers().get(AUTHORIZATION)?.to_str().ok()?;
+    let (scheme, token) = authorization.split_once(' ')?;
+    scheme
+        .eq_ignore_ascii_case("bearer")
+        .then_some(token.trim())
+}
+
 impl Gate {
     fn has_token(&self, request: &Request<Incoming>) -> bool {
-        let given = request
-            .headers()
-            .get(AUTHORIZATION)
-            .and_then(|value| value.to_str().ok()?.split_once(' '));
-        let token = given
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .map(|(_, token)| token.trim());
-        token.is_some_and(|token| Sha256::digest(token)[..].ct_eq(&self.digest).into())
+        bearer_token(request).is_some_and(|token| {
+            let digest = Sha256::digest(token);
+            digest[..].ct_eq(&self.token_digest).into()
+        })
     }
 
+    /// Answers any request. Only the health check and a preflight need no token.
     async fn answer(&self, request: Request<Incoming>, caller: Caller) -> Answer {
         let origin = request.headers().get(ORIGIN).cloned();
         let is_foreign = origin
@@ -83,18 +88,18 @@ impl Gate {
             && request
                 .headers()
                 .contains_key(ACCESS_CONTROL_REQUEST_METHOD);
-        let mut answer = if request.uri().path() == "/health"
-            && matches!(*request.method(), Method::GET | Method::HEAD)
-        {
-            plain(StatusCode::OK, "ok")
+        let is_health_check = request.uri().path() == "/health"
+            && matches!(*request.method(), Method::GET | Method::HEAD);
+        let mut answer = if is_health_check {
+            text_answer(StatusCode::OK, "ok")
         } else if is_foreign {
-            plain(
+            text_answer(
                 StatusCode::FORBIDDEN,
                 "this origin is not allowed. Start the server with --allow-origin",
             )
         } else if is_preflight && origin.is_some() {
-            // A browser sends no token with it.
-            let mut granted = plain(StatusCode::OK, "ok");
+            // A browser sends no token with a preflight.
+            let mut granted = text_answer(StatusCode::OK, "ok");
             origins::grant_preflight(request.headers(), granted.headers_mut());
             granted
         } else {
@@ -103,7 +108,7 @@ impl Gate {
         if let Some(origin) = origin.filter(|_| !is_foreign) {
             origins::share_with(origin, answer.headers_mut());
         }
-        // A client asks for a stream of events, and is told that there is none.
+        // A 405 is routine: it tells a client that asks for a stream of events that there is none.
         if answer.status().is_client_error() && answer.status() != StatusCode::METHOD_NOT_ALLOWED {
             log::warn!("refused a request from {}: {}", caller.0, answer.status());
         }
@@ -112,58 +117,55 @@ impl Gate {
 
     async fn answer_with_token(&self, mut request: Request<Incoming>, caller: Caller) -> Answer {
         if !self.has_token(&request) {
-            let mut refusal = plain(
+            let mut refusal = text_answer(
                 StatusCode::UNAUTHORIZED,
                 "send the server's token as `Authorization: Bearer <token>`",
             );
             refusal
                 .headers_mut()
                 .insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-            refusal
-        } else if request.uri().path() != "/" {
-            plain(StatusCode::NOT_FOUND, "MCP is served at the root path, /")
-        } else if let Ok(permit) = self.requests.clone().try_acquire_owned() {
-            request.extensions_mut().insert(caller);
-            // A call goes on for as long as its answer's body does.
-            let holding = move |frame| {
-                let _held = &permit;
-                frame
-            };
-            self.service
-                .handle(request)
-                .await
-                .map(|body| body.map_frame(holding).boxed())
-        } else {
-            plain(
+            return refusal;
+        }
+        if request.uri().path() != "/" {
+            return text_answer(StatusCode::NOT_FOUND, "MCP is served at the root path, /");
+        }
+        let Ok(permit) = self.requests.clone().try_acquire_owned() else {
+            return text_answer(
                 StatusCode::TOO_MANY_REQUESTS,
                 "too many calls are in progress",
-            )
-        }
+            );
+        };
+        request.extensions_mut().insert(caller);
+        let answer = self.service.handle(request).await;
+        // A call goes on for as long as its answer's body does, so the body owns the permit.
+        let hold_permit = move |frame| {
+            let _held = &permit;
+            frame
+        };
+        answer.map(|body| body.map_frame(hold_permit).boxed())
     }
 }
 
-/// Returns when we are asked to end.
+/// Serves until the process is asked to end.
 pub async fn serve(handler: Handler, http: Http) -> Result<()> {
     let listener = TcpListener::bind(&http.address)
         .await
         .with_context(|| format!("cannot listen on {}", http.address))?;
     let local = listener.local_addr()?;
-    let named = http
-        .address
-        .rsplit_once(':')
-        .map(|(host, _)| host.to_owned());
-    let hosts = LOOPBACK
-        .map(str::to_owned)
-        .into_iter()
-        .chain(named.filter(|_| !local.ip().is_unspecified()))
-        .chain(http.hosts);
+    let mut hosts = Vec::from(LOOPBACK.map(str::to_owned));
+    if let Some((host, _port)) = http.address.rsplit_once(':')
+        && !local.ip().is_unspecified()
+    {
+        hosts.push(host.to_owned());
+    }
+    hosts.extend(http.hosts);
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_allowed_hosts(hosts)
         .disable_allowed_origins()
         .with_max_request_body_bytes(MAX_BODY);
     let gate = Arc::new(Gate {
-        digest: Sha256::digest(&http.token).to_vec(),
+        token_digest: Sha256::digest(&http.token).to_vec(),
         origins: Origins::new(&http.origins),
         requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
         service: StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config),
@@ -182,11 +184,12 @@ pub async fn serve(handler: Handler, http: Http) -> Result<()> {
     Ok(())
 }
 
+/// Serves each connection in a task of its own, and accepts no more while too many are open.
 async fn accept(listener: TcpListener, gate: Arc<Gate>) {
     let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     while let Ok(permit) = connections.clone().acquire_owned().await {
         let Ok((stream, peer)) = listener.accept().await else {
-            tokio::time::sleep(Duration::from_millis(100)).await;
+            tokio::time::sleep(ACCEPT_RETRY).await;
             continue;
         };
         let gate = gate.clone();
@@ -197,7 +200,7 @@ async fn accept(listener: TcpListener, gate: Arc<Gate>) {
             let mut http = hyper::server::conn::http1::Builder::new();
             let _only_the_callers_loss = http
                 .timer(TokioTimer::new())
-                .header_read_timeout(TIMEOUT)
+                .header_read_timeout(HEADER_TIMEOUT)
                 .serve_connection(TokioIo::new(stream), service)
                 .await;
             drop(permit);
@@ -205,6 +208,7 @@ async fn accept(listener: TcpListener, gate: Arc<Gate>) {
     }
 }
 
+/// Installs the handlers for Ctrl+C and for termination, and gives a future that is ready at either.
 fn asked_to_end() -> Result<impl Future<Output = ()>> {
     #[cfg(unix)]
     let mut termination =

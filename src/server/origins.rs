@@ -21,7 +21,8 @@ enum Port {
 }
 
 impl Origin {
-    /// With no port it means the scheme's own. A browser gives a local file or a sandboxed page the origin `null`.
+    /// Reads `scheme://host`, with a port or `:*` for any. With neither, it means the scheme's default port.
+    /// A browser gives a local file or a sandboxed page the origin `null`.
     fn parse(text: &str) -> Option<Self> {
         let text = text.trim().to_ascii_lowercase();
         if text == "null" {
@@ -35,7 +36,8 @@ impl Origin {
         let uri: Uri = any_port.unwrap_or(&text).parse().ok()?;
         let scheme = uri.scheme_str()?;
         let authority = uri.authority()?;
-        let port = match (authority.as_str().strip_prefix(authority.host())?, scheme) {
+        let after_host = authority.as_str().strip_prefix(authority.host())?;
+        let port = match (after_host, scheme) {
             ("", _) if any_port.is_some() => Port::Any,
             ("", "http") => Port::Only(Some(80)),
             ("", "https") => Port::Only(Some(443)),
@@ -54,24 +56,30 @@ impl Origin {
 pub struct Origins(Vec<Origin>);
 
 impl Origins {
-    /// Loopback on any port, and those that are named. One that is no origin admits nothing, and is logged.
+    /// Allows loopback on any port, and the named origins. A name that is malformed admits nothing, and is logged.
     pub fn new(named: &[String]) -> Self {
-        let loopback = LOOPBACK
-            .iter()
-            .flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*")));
-        let named = named.iter().filter(|text| !text.trim().is_empty()).cloned();
-        let parse = |text: String| {
-            let origin = Origin::parse(&text);
-            if origin.is_none() {
-                log::warn!(
-                    "--allow-origin `{text}` admits nothing. Write it as https://host or https://host:port"
-                );
+        let mut allowed = Vec::new();
+        for host in LOOPBACK {
+            for scheme in ["http", "https"] {
+                allowed.push(Origin {
+                    scheme: scheme.to_owned(),
+                    host: host.to_owned(),
+                    port: Port::Any,
+                });
             }
-            origin
-        };
-        Self(loopback.chain(named).filter_map(parse).collect())
+        }
+        for text in named.iter().filter(|text| !text.trim().is_empty()) {
+            match Origin::parse(text) {
+                Some(origin) => allowed.push(origin),
+                None => log::warn!(
+                    "--allow-origin `{text}` admits nothing. Write it as https://host or https://host:port"
+                ),
+            }
+        }
+        Self(allowed)
     }
 
+    /// Whether the value of an `Origin` header is allowed.
     pub fn admit(&self, origin: &HeaderValue) -> bool {
         let Some(origin) = origin.to_str().ok().and_then(Origin::parse) else {
             return false;

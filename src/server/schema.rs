@@ -1,46 +1,54 @@
 //! Tools' JSON Schemas, made from their types and kept short: a model pays for every token of them.
 
 use rmcp::model::JsonObject;
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
 use serde_json::Value;
 
+/// Keywords that tell a model nothing.
+const DROPPED_KEYWORDS: [&str; 3] = ["title", "format", "minimum"];
+
+/// A tool's input schema. It always has `properties`, and an optional parameter has the default `null`.
 pub fn of_arguments<T: JsonSchema>() -> JsonObject {
     let mut schema = generate::<T>(SchemaSettings::draft2020_12());
     let properties = schema
         .entry("properties")
         .or_insert_with(|| JsonObject::new().into());
-    for property in properties
-        .as_object_mut()
-        .into_iter()
-        .flat_map(JsonObject::values_mut)
-    {
-        if property["type"]
-            .as_array()
-            .is_some_and(|types| types.contains(&"null".into()))
-        {
-            property["default"] = Value::Null;
+    if let Some(properties) = properties.as_object_mut() {
+        for property in properties.values_mut() {
+            if is_nullable(property) {
+                property["default"] = Value::Null;
+            }
         }
     }
     schema
 }
 
+/// A tool's output schema.
 pub fn of_result<T: JsonSchema>() -> JsonObject {
     generate::<T>(SchemaSettings::draft2020_12().for_serialize())
 }
 
-fn generate<T: JsonSchema>(settings: SchemaSettings) -> JsonObject {
-    let trim = |schema: &mut schemars::Schema| {
-        ["title", "format", "minimum"]
-            .iter()
-            .for_each(|key| drop(schema.remove(*key)))
-    };
-    let settings =
-        settings.with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+fn is_nullable(property: &Value) -> bool {
+    let types = property["type"].as_array();
+    types.is_some_and(|types| types.contains(&"null".into()))
+}
+
+/// A schema with no references. The doc comment of `T` itself is left out, and those of the types inside it stay.
+fn generate<T: JsonSchema>(mut settings: SchemaSettings) -> JsonObject {
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
     let generator = settings
-        .with_transform(schemars::transform::RecursiveTransform(trim))
+        .with_transform(RecursiveTransform(drop_keywords))
         .into_generator();
     let mut schema = generator.into_root_schema_for::<T>();
     schema.remove("description");
     std::mem::take(schema.ensure_object())
+}
+
+fn drop_keywords(schema: &mut Schema) {
+    for keyword in DROPPED_KEYWORDS {
+        schema.remove(keyword);
+    }
 }

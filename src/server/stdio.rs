@@ -17,13 +17,39 @@ use crate::support::text::shorten;
 
 const MAX_LINE: u64 = 16 << 20;
 const QUEUED_MESSAGES: usize = 16;
+/// The most characters of a parser's message that are passed on.
+const CAUSE_LIMIT: usize = 200;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+// JSON-RPC's error codes.
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 const INVALID_PARAMS: i32 = -32602;
 
-/// A line to write, and who waits to hear that it was written.
-type Outgoing = (String, oneshot::Sender<io::Result<()>>);
+/// A line for standard output.
+struct Outgoing {
+    line: String,
+    /// It is told when the line has been written.
+    written: oneshot::Sender<io::Result<()>>,
+}
 
+/// Why a line is no valid message.
+struct Refusal {
+    /// One of JSON-RPC's error codes.
+    code: i32,
+    cause: String,
+}
+
+impl Refusal {
+    fn new(code: i32, cause: impl Into<String>) -> Self {
+        Self {
+            code,
+            cause: cause.into(),
+        }
+    }
+}
+
+/// The transport. One thread reads standard input, and another writes standard output.
 pub struct Stdio {
     incoming: asynchronous::Receiver<ClientJsonRpcMessage>,
     outgoing: mpsc::Sender<Outgoing>,
@@ -31,11 +57,11 @@ pub struct Stdio {
 
 impl Stdio {
     pub fn start() -> Self {
-        let (outgoing, lines) = mpsc::channel::<Outgoing>();
+        let (outgoing, queued) = mpsc::channel();
         std::thread::spawn(move || {
-            for (line, waiter) in lines {
-                let written = io::stdout().write_all((line + "\n").as_bytes());
-                let _it_may_have_given_up = waiter.send(written);
+            for Outgoing { line, written } in queued {
+                let result = io::stdout().write_all((line + "\n").as_bytes());
+                let _it_may_have_given_up = written.send(result);
             }
         });
         let (messages, incoming) = asynchronous::channel(QUEUED_MESSAGES);
@@ -56,13 +82,9 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let (waiter, written) = oneshot::channel();
-        let queued =
-            serde_json::to_string(&message).map(|line| drop(self.outgoing.send((line, waiter))));
-        async move {
-            queued?;
-            written.await.map_err(io::Error::other)?
-        }
+        // The line is queued now, and not when the future is polled, so that messages keep their order.
+        let queued = serde_json::to_string(&message).map(|line| queue(&self.outgoing, line));
+        async move { queued?.await.map_err(io::Error::other)? }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
@@ -74,6 +96,14 @@ impl Transport<RoleServer> for Stdio {
     }
 }
 
+/// Queues a line for standard output, and gives a channel that tells when it has been written.
+fn queue(outgoing: &mpsc::Sender<Outgoing>, line: String) -> oneshot::Receiver<io::Result<()>> {
+    let (written, outcome) = oneshot::channel();
+    let _a_failure_closes_the_channel = outgoing.send(Outgoing { line, written });
+    outcome
+}
+
+/// Passes on each message until the input ends, and refuses each line that is none.
 fn read_messages(
     mut input: impl BufRead,
     messages: &asynchronous::Sender<ClientJsonRpcMessage>,
@@ -81,67 +111,79 @@ fn read_messages(
 ) -> io::Result<()> {
     loop {
         let mut line = Vec::new();
-        if input.by_ref().take(MAX_LINE).read_until(b'\n', &mut line)? == 0 {
+        let length = input.by_ref().take(MAX_LINE).read_until(b'\n', &mut line)?;
+        if length == 0 {
             return Ok(());
         }
-        let is_too_long = line.len() as u64 == MAX_LINE && !line.ends_with(b"\n");
+        let is_too_long = length as u64 == MAX_LINE && !line.ends_with(b"\n");
         if is_too_long {
             input.skip_until(b'\n')?;
         }
         let line = line
-            .strip_prefix("\u{feff}".as_bytes())
+            .strip_prefix(BYTE_ORDER_MARK)
             .unwrap_or(&line)
             .trim_ascii();
+        if line.is_empty() {
+            continue;
+        }
         let parsed = if is_too_long {
-            Err((INVALID_REQUEST, "it is longer than 16 MiB".to_owned()))
+            Err(Refusal::new(INVALID_REQUEST, "it is longer than 16 MiB"))
         } else {
             parse(line)
         };
         match parsed {
             Ok(message) => {
-                if messages.blocking_send(message).is_err() {
+                let sent = messages.blocking_send(message);
+                if sent.is_err() {
                     return Ok(());
                 }
             }
-            Err(_) if line.is_empty() => {}
-            Err((code, cause)) => {
-                log::warn!("a message from the client could not be read");
-                let error = json!({"code": code, "message": format!("the request cannot be read: {cause}")});
-                for id in ids_to_answer(line) {
-                    // The write is waited for, since the server ends as soon as this thread finds the end of its input.
-                    let (waiter, written) = oneshot::channel();
-                    let refusal = json!({"jsonrpc": "2.0", "id": id, "error": error}).to_string();
-                    let _output_may_be_closed = refusals
-                        .send((refusal, waiter))
-                        .map(|()| written.blocking_recv());
-                }
-            }
+            Err(refusal) => refuse(line, &refusal, refusals),
         }
     }
 }
 
-/// Gives the message, or the code and the cause of a JSON-RPC error.
-fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, (i32, String)> {
-    let value: Value =
-        serde_json::from_slice(line).map_err(|cause| (PARSE_ERROR, cause.to_string()))?;
+/// Answers each request in a line with an error.
+fn refuse(line: &[u8], refusal: &Refusal, outgoing: &mpsc::Sender<Outgoing>) {
+    log::warn!("a message from the client could not be read");
+    let message = format!("the request cannot be read: {}", refusal.cause);
+    let error = json!({"code": refusal.code, "message": message});
+    for id in ids_to_answer(line) {
+        let answer = json!({"jsonrpc": "2.0", "id": id, "error": error});
+        // The write is waited for, since the server ends as soon as this thread finds the end of its input.
+        let _output_may_be_closed = queue(outgoing, answer.to_string()).blocking_recv();
+    }
+}
+
+fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, Refusal> {
+    let value: Value = serde_json::from_slice(line)
+        .map_err(|cause| Refusal::new(PARSE_ERROR, cause.to_string()))?;
     if value.is_array() {
-        return Err((
-            INVALID_REQUEST,
-            "MCP has no batches. Send each request on a line of its own".to_owned(),
-        ));
+        let cause = "MCP has no batches. Send each request on a line of its own";
+        return Err(Refusal::new(INVALID_REQUEST, cause));
     }
     if value["method"] == "tools/call" {
-        let cause = match (&value["params"]["name"], &value["params"]["arguments"]) {
-            (Value::String(_), Value::Object(_) | Value::Null) => None,
-            (Value::String(_), _) => Some("`arguments` must be an object"),
-            _ => Some("`name` must be the name of a tool"),
-        };
-        if let Some(cause) = cause {
-            return Err((INVALID_PARAMS, cause.to_owned()));
-        }
+        check_tool_call(&value["params"])?;
     }
     serde_json::from_slice(line)
-        .map_err(|cause| (INVALID_REQUEST, shorten(&cause.to_string(), 200)))
+        .map_err(|cause| Refusal::new(INVALID_REQUEST, shorten(&cause.to_string(), CAUSE_LIMIT)))
+}
+
+/// Checks the shape of a call's parameters, so that the error can name the one that is wrong.
+fn check_tool_call(parameters: &Value) -> Result<(), Refusal> {
+    if !parameters["name"].is_string() {
+        return Err(Refusal::new(
+            INVALID_PARAMS,
+            "`name` must be the name of a tool",
+        ));
+    }
+    if !matches!(parameters["arguments"], Value::Object(_) | Value::Null) {
+        return Err(Refusal::new(
+            INVALID_PARAMS,
+            "`arguments` must be an object",
+        ));
+    }
+    Ok(())
 }
 
 /// The ids of the requests in a line that is no valid message. A notification and a response get no answer.
@@ -156,16 +198,15 @@ fn ids_to_answer(line: &[u8]) -> Vec<Value> {
     let is_whole = serde_json::Deserializer::from_slice(line)
         .deserialize_map(&mut envelope)
         .is_ok();
-    match envelope {
-        Envelope {
-            is_response: true, ..
-        } => Vec::new(),
-        Envelope { id: Some(id), .. } => vec![id],
+    if envelope.is_response {
+        Vec::new()
+    } else if let Some(id) = envelope.id {
+        vec![id]
+    } else if envelope.has_method && !is_whole {
         // Its id may lie past the damage. JSON-RPC answers such a request under the id null.
-        Envelope {
-            has_method: true, ..
-        } if !is_whole => vec![Value::Null],
-        Envelope { .. } => Vec::new(),
+        vec![Value::Null]
+    } else {
+        Vec::new()
     }
 }
 

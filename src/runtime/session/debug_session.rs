@@ -35,7 +35,7 @@ pub struct Session {
     pub parent: Option<String>,
     /// The message of every outcome that has none of its own.
     caveat: Option<&'static str>,
-    /// How the program was launched, unless it was attached to.
+    /// What was launched. It is `None` for a program that was attached to.
     launch: Option<Launch>,
     run: Mutex<Arc<Run>>,
     settings: Mutex<Settings>,
@@ -108,7 +108,7 @@ impl Session {
         Ok(())
     }
 
-    /// Kills the program for a restart, and gives the way to launch it again.
+    /// Kills the program for a restart, and gives what to launch again.
     pub(super) fn kill_for_restart(&self) -> Result<&Launch> {
         let launch = self.launch.as_ref().context(Problem::CannotRestart)?;
         self.run().kill();
@@ -323,9 +323,9 @@ fn must_resume(state: &RunState, step: Option<Step>) -> Result<bool> {
 
 /// Breakpoints and exception filters.
 impl Session {
-    /// Setting a location again changes its filter and keeps its id. After a launched program has ended, a
+    /// Sets a breakpoint. Setting a location again changes its filter and keeps its id. After a launched program has ended, a
     /// breakpoint is kept for the restart.
-    pub fn set_breakpoint(
+    pub fn put_breakpoint(
         &self,
         place: BreakpointLocation,
         filter: HitFilter,
