@@ -11,5 +11,6 @@ mod syntax;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);
-    let _ = (syntax::parse(&text), syntax::parse_template(&text));
+    let _ = syntax::parse(&text);
+    let _ = syntax::parse_template(&text);
 });

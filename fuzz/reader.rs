@@ -1,4 +1,4 @@
-//! Feeds the reader arbitrary bytes as an assembly, a PDB and a single-file program.
+//! Feeds the reader arbitrary bytes as an assembly, a PDB, a single-file program and a type's name.
 
 #![no_main]
 #![allow(
@@ -14,8 +14,9 @@ use std::sync::Arc;
 
 use metadata::bundle::{self, Host};
 use metadata::ecma::Id;
-use metadata::ecma::rows::{CustomAttribute, MethodSpec, TypeRef};
+use metadata::ecma::rows::{CustomAttribute, MethodDef, MethodSpec, TypeRef};
 use metadata::ecma::signature;
+use metadata::names::{NameTree, Spelling};
 use metadata::pdb::Pdb;
 use metadata::symbols::{Assembly, Folder, MethodFilter};
 use metadata::{Result, Source};
@@ -49,30 +50,36 @@ fn as_assembly(file: &Source) -> Result<()> {
             .blob(row.instantiation)
             .and_then(signature::instantiation);
     }
-    tables
-        .ids::<TypeRef>()
-        .take(8)
-        .for_each(|id| drop(assembly.resolve(id.token())));
+    for id in tables.ids::<TypeRef>().take(8) {
+        let _ = assembly.resolve(id.token());
+    }
+    for id in tables.ids::<MethodDef>().take(100) {
+        let _ = assembly.local_types(id);
+    }
     Ok(())
 }
 
 fn as_pdb(file: &Source) -> Result<()> {
     let pdb = Pdb::parse(file)?;
-    (1..100).for_each(|row| drop(pdb.start_of(Id::new(row))));
+    for row in 1..100 {
+        let _ = pdb.start_of(Id::new(row));
+    }
     Ok(())
 }
 
 fn as_program(file: &Source) -> Result<()> {
     if let Host::Bundle(entries) = bundle::identify(file)? {
-        entries
-            .iter()
-            .take(4)
-            .for_each(|entry| drop(entry.open(file)));
+        for entry in entries.iter().take(4) {
+            let _ = entry.open(file);
+        }
     }
     bundle::launched_dll(file).map(drop)
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let file = Source::from_bytes(bytes.to_vec());
-    let _ = (as_assembly(&file), as_pdb(&file), as_program(&file));
+    let _ = as_assembly(&file);
+    let _ = as_pdb(&file);
+    let _ = as_program(&file);
+    let _ = NameTree::parse(&String::from_utf8_lossy(bytes)).print(Spelling::ClrMd);
 });

@@ -1,20 +1,25 @@
 //! A file that holds files: a single-file bundle or a NuGet package. Nothing is unpacked to disk.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use zip::ZipArchive;
 
-use super::location::{Location, is_candidate};
+use super::file_names::is_candidate;
 use crate::metadata::{Error, Reader, Result, Source, bundle};
 
 /// The most that the entries to be scanned may add up to, unpacked.
 const MAX_TOTAL: u64 = 2 << 30;
 
+/// An opened bundle or package. Its entries are known by their indexes.
 pub struct Container {
-    pub(super) location: Location,
-    names: Vec<String>,
+    entries: Vec<ListedEntry>,
     storage: Storage,
+}
+
+struct ListedEntry {
+    /// The path inside the container, with `/` between folders.
+    name: String,
+    unpacked_size: u64,
 }
 
 enum Storage {
@@ -22,75 +27,64 @@ enum Storage {
     Package(ZipArchive<Reader>),
 }
 
-pub fn is_package(path: &Path) -> bool {
-    super::has_extension(path, &["nupkg"])
-}
-
 impl Container {
-    pub fn bundle(
-        location: Location,
-        file: Source,
-        entries: Vec<bundle::Entry>,
-    ) -> Result<Arc<Self>> {
-        let listing = entries
+    pub fn bundle(file: Source, entries: Vec<bundle::Entry>) -> Result<Self> {
+        let listed = entries
             .iter()
-            .map(|entry| (entry.name.clone(), entry.size()))
+            .map(|entry| ListedEntry {
+                name: entry.name.clone(),
+                unpacked_size: entry.size(),
+            })
             .collect();
-        Self::new(location, listing, Storage::Bundle(file, entries))
+        Self::new(listed, Storage::Bundle(file, entries))
     }
 
-    pub fn package(location: Location, file: Source) -> Result<Arc<Self>> {
+    pub fn package(file: Source) -> Result<Self> {
         let mut archive = ZipArchive::new(file.into_reader()).map_err(zip_error)?;
-        let indexes = 0..archive.len();
-        let entry = |index| {
+        let mut listed = Vec::new();
+        for index in 0..archive.len() {
             let entry = archive.by_index_raw(index).map_err(zip_error)?;
-            Ok((
-                String::from_utf8_lossy(entry.name_raw()).replace('\\', "/"),
-                entry.size(),
-            ))
-        };
-        let listing = indexes.map(entry).collect::<Result<_>>()?;
-        Self::new(location, listing, Storage::Package(archive))
+            listed.push(ListedEntry {
+                name: String::from_utf8_lossy(entry.name_raw()).replace('\\', "/"),
+                unpacked_size: entry.size(),
+            });
+        }
+        Self::new(listed, Storage::Package(archive))
     }
 
-    fn new(location: Location, listing: Vec<(String, u64)>, storage: Storage) -> Result<Arc<Self>> {
-        let scanned = listing.iter().filter(|(name, _)| storage.is_scanned(name));
-        if scanned.fold(0, |total: u64, (_, size)| total.saturating_add(*size)) > MAX_TOTAL {
+    fn new(entries: Vec<ListedEntry>, storage: Storage) -> Result<Self> {
+        let container = Self { entries, storage };
+        let sizes = container
+            .candidates()
+            .map(|index| container.entries[index].unpacked_size);
+        if sizes.fold(0, u64::saturating_add) > MAX_TOTAL {
             return Err(Error::Limit("its entries unpack to more than 2 GiB"));
         }
-        Ok(Arc::new(Self {
-            location,
-            names: listing.into_iter().map(|(name, _)| name).collect(),
-            storage,
-        }))
+        Ok(container)
     }
 
-    /// The entries that may be or hold assemblies.
-    pub fn candidates(self: Arc<Self>) -> Vec<Location> {
-        let indexes =
-            (0..self.names.len()).filter(|&index| self.storage.is_scanned(&self.names[index]));
-        indexes
-            .map(|index| Location::Entry(self.clone(), index))
-            .collect()
+    /// The indexes of the entries that may be or hold assemblies.
+    pub fn candidates(&self) -> impl Iterator<Item = usize> {
+        (0..self.entries.len()).filter(|&index| self.storage.is_scanned(self.name(index)))
     }
 
-    pub(super) fn name(&self, index: usize) -> &str {
-        &self.names[index]
+    pub fn name(&self, index: usize) -> &str {
+        &self.entries[index].name
     }
 
-    /// The entry of this bare name in the same folder as another.
-    pub(super) fn beside(&self, index: usize, name: &str) -> Option<usize> {
-        let own = self.name(index);
-        let wanted = format!(
-            "{}{name}",
-            &own[..own.rfind('/').map_or(0, |slash| slash + 1)]
-        );
-        self.names
+    /// The index of the entry that has this bare name, in any letter case, and lies in the same folder as another.
+    pub fn sibling(&self, index: usize, name: &str) -> Option<usize> {
+        let wanted = match self.name(index).rsplit_once('/') {
+            Some((folder, _)) => format!("{folder}/{name}"),
+            None => name.to_owned(),
+        };
+        self.entries
             .iter()
-            .position(|other| other.eq_ignore_ascii_case(&wanted))
+            .position(|entry| entry.name.eq_ignore_ascii_case(&wanted))
     }
 
-    pub(super) fn open(&self, index: usize) -> Result<Source> {
+    /// An entry's content, decompressed if need be.
+    pub fn open(&self, index: usize) -> Result<Source> {
         match &self.storage {
             Storage::Bundle(file, entries) => entries[index].open(file),
             Storage::Package(archive) => {
@@ -104,9 +98,12 @@ impl Container {
 }
 
 impl Storage {
-    /// Every entry of a bundle is opened, which shows whether the program is whole.
+    /// Whether a scan opens the entry of this name. It opens all of a bundle's, which shows whether the program is whole.
     fn is_scanned(&self, name: &str) -> bool {
-        matches!(self, Self::Bundle(..)) || (!name.ends_with('/') && is_candidate(Path::new(name)))
+        match self {
+            Self::Bundle(..) => true,
+            Self::Package(_) => !name.ends_with('/') && is_candidate(Path::new(name)),
+        }
     }
 }
 

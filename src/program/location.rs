@@ -4,64 +4,28 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::container::Container;
-use super::{folder, has_extension};
+use super::file_names::{has_extension, is_named_as_assembly};
+use super::path::find_ignoring_case;
 use crate::metadata::bundle::{self, Host};
 use crate::metadata::ecma::Image;
 use crate::metadata::symbols::Folder;
 use crate::metadata::{Error, Result, Source};
 
-/// A package may hold a bundle, and there it ends.
+/// How deep containers may nest. A package may hold a bundle, but that bundle may not hold another.
 const MAX_DEPTH: usize = 2;
 
-/// A single-file program on Unix can have any name, dots included. These endings spare opening the
-/// files that fill build and source folders.
-const NEVER_PROGRAMS: &[&str] = &[
-    "xml",
-    "json",
-    "pdb",
-    "globalconfig",
-    "targets",
-    "props",
-    "config",
-    "cs",
-    "cache",
-    "txt",
-    "so",
-    "dylib",
-    "a",
-    "o",
-    "lib",
-    "nupkg",
-    "nuspec",
-    "zip",
-    "md",
-    "csproj",
-    "fs",
-    "vb",
-    "resx",
-    "resources",
-    "editorconfig",
-    "js",
-    "ts",
-    "map",
-    "css",
-    "html",
-    "png",
-    "jpg",
-    "svg",
-    "yml",
-    "yaml",
-    "py",
-    "h",
-    "log",
-    "node",
-    "dbg",
-];
-
+/// Where a file is.
 #[derive(Clone)]
 pub enum Location {
     File(PathBuf),
-    Entry(Arc<Container>, usize),
+    /// The entry at this index of a bundle or package.
+    Entry(Arc<Parent>, usize),
+}
+
+/// The bundle or package that holds an entry, and where that is itself.
+pub struct Parent {
+    location: Location,
+    container: Container,
 }
 
 /// What a file turned out to be.
@@ -81,13 +45,14 @@ pub enum Content {
 }
 
 impl Location {
-    /// For an entry, its container's path, a slash, and its own.
+    /// The file's path. For an entry that is its container's path, a slash, and the entry's name.
     pub fn path(&self) -> PathBuf {
         match self {
             Self::File(path) => path.clone(),
-            Self::Entry(container, index) => {
-                let mut path = container.location.path().into_os_string();
-                path.extend(["/".as_ref(), container.name(*index).as_ref()]);
+            Self::Entry(parent, index) => {
+                let mut path = parent.location.path().into_os_string();
+                path.push("/");
+                path.push(parent.container.name(*index));
                 path.into()
             }
         }
@@ -96,16 +61,28 @@ impl Location {
     pub fn open(&self) -> Result<Source> {
         match self {
             Self::File(path) => Source::open(path),
-            Self::Entry(container, index) => container.open(*index),
+            Self::Entry(parent, index) => parent.container.open(*index),
         }
     }
 
     /// The files beside this one.
     pub fn folder(&self) -> Arc<dyn Folder> {
-        Arc::new(folder::Beside(self.clone()))
+        Arc::new(FolderOf(self.clone()))
     }
 
-    /// Reads just enough to tell. A file that is named as an assembly and is none is an error.
+    /// The entries that may be or hold assemblies, of the container that is at this location.
+    pub(super) fn entries(self, container: Container) -> Vec<Self> {
+        let parent = Arc::new(Parent {
+            location: self,
+            container,
+        });
+        let indexes = parent.container.candidates();
+        indexes
+            .map(|index| Self::Entry(parent.clone(), index))
+            .collect()
+    }
+
+    /// Reads just enough of the file to tell what it is. A file that is named as an assembly and is none is an error.
     pub fn content(&self) -> Result<Content> {
         let name = self.name();
         let is_assembly = is_named_as_assembly(name);
@@ -127,7 +104,7 @@ impl Location {
                 ));
             }
             Host::Bundle(entries) => {
-                Content::Bundle(Container::bundle(self.clone(), file, entries)?.candidates())
+                Content::Bundle(self.clone().entries(Container::bundle(file, entries)?))
             }
             Host::NativeAot => Content::NativeAot,
             Host::Other if !is_assembly => Content::Other,
@@ -139,23 +116,34 @@ impl Location {
     pub fn name(&self) -> &Path {
         match self {
             Self::File(path) => path,
-            Self::Entry(container, index) => Path::new(container.name(*index)),
+            Self::Entry(parent, index) => Path::new(parent.container.name(*index)),
         }
     }
 
+    /// How many containers the file is inside.
     fn depth(&self) -> usize {
         match self {
             Self::File(_) => 0,
-            Self::Entry(container, _) => container.location.depth() + 1,
+            Self::Entry(parent, _) => parent.location.depth() + 1,
         }
     }
 }
 
-pub(super) fn is_named_as_assembly(path: &Path) -> bool {
-    has_extension(path, &["dll", "exe"])
-}
+/// The folder in which a file lies, which has its PDB and the assemblies that it references.
+struct FolderOf(Location);
 
-/// Whether a file of this name may be an assembly or a single-file program.
-pub(super) fn is_candidate(path: &Path) -> bool {
-    is_named_as_assembly(path) || !has_extension(path, NEVER_PROGRAMS)
+impl Folder for FolderOf {
+    fn open(&self, name: &str) -> Option<Result<Source>> {
+        match &self.0 {
+            Location::File(path) => {
+                let sibling = find_ignoring_case(&path.with_file_name(name))?;
+                Some(Source::open(&sibling))
+            }
+            Location::Entry(parent, index) => match parent.container.sibling(*index, name) {
+                Some(sibling) => Some(parent.container.open(sibling)),
+                // Publishing leaves a single file's PDBs outside it.
+                None => Self(parent.location.clone()).open(name),
+            },
+        }
+    }
 }

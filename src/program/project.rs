@@ -6,79 +6,89 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 use walkdir::WalkDir;
 
-use super::has_extension;
-use super::location::is_named_as_assembly;
+use super::file_names::{has_extension, is_named_as_assembly};
 use crate::support::text;
 
 /// Folders that hold a project's assembly but are not the result of its build.
 const NOT_BUILDS: [&str; 2] = ["publish", "ref"];
 
-pub fn is_project(path: &Path) -> bool {
-    has_extension(path, &["csproj", "fsproj", "vbproj"])
-}
-
 /// A property as the project file itself writes it, if it does so once and under no condition.
 pub fn project_property(project: &Path, name: &str) -> Option<String> {
     let xml = text::read(project).ok()?;
     let document = roxmltree::Document::parse(xml.trim_start()).ok()?;
-    let mut settings = document
+    let mut settings = elements_named(&document, name);
+    let first = settings.next()?;
+    let is_conditional = first
+        .ancestors()
+        .any(|node| node.has_attribute("Condition"));
+    if is_conditional || settings.next().is_some() {
+        return None;
+    }
+    Some(first.text()?.trim().to_owned())
+}
+
+/// The elements of a project file that have this name in any letter case.
+fn elements_named<'a>(
+    document: &'a roxmltree::Document<'_>,
+    name: &'a str,
+) -> impl Iterator<Item = roxmltree::Node<'a, 'a>> {
+    document
         .descendants()
-        .filter(|node| node.tag_name().name().eq_ignore_ascii_case(name));
-    let is_certain = |node: &roxmltree::Node<'_, '_>| {
-        !node.ancestors().any(|each| each.has_attribute("Condition"))
-    };
-    let only = settings
-        .next()
-        .filter(is_certain)
-        .filter(|_| settings.next().is_none())?;
-    Some(only.text()?.trim().to_owned())
+        .filter(move |node| node.tag_name().name().eq_ignore_ascii_case(name))
 }
 
 /// The project's assembly in each configuration and framework that has been built.
 pub fn built_assemblies(project: &Path) -> Result<BTreeSet<PathBuf>> {
     let xml = text::read(project)?;
     let document = roxmltree::Document::parse(xml.trim_start())?;
-    let stem = project.file_stem().unwrap_or_default();
-    let folders = |kind: &str| {
-        let in_artifacts = project
-            .ancestors()
-            .skip(1)
-            .map(|folder| folder.join("artifacts").join(kind).join(stem));
-        [project.with_file_name(kind)]
-            .into_iter()
-            .chain(in_artifacts)
-            .filter(|folder| folder.is_dir())
-            .collect::<Vec<_>>()
-    };
-
-    let mut record_name = project.file_name().unwrap_or_default().to_owned();
-    record_name.push(".FileListAbsolute.txt");
-    let records = files_under(folders("obj")).filter(|file| file.file_name() == Some(&record_name));
-    let recorded: BTreeSet<_> = records
-        .filter_map(|record| recorded_outputs(&record))
-        .flatten()
-        .filter(|file| file.is_file())
-        .collect();
+    let recorded = recorded_assemblies(project);
     if !recorded.is_empty() {
         return Ok(recorded);
     }
 
     // A build that was downloaded, or whose `obj` was deleted, has no record.
-    let named = document
-        .descendants()
-        .find(|node| node.tag_name().name().eq_ignore_ascii_case("AssemblyName"));
-    let name = named
-        .and_then(|node| node.text())
-        .map_or(stem, |name| name.trim().as_ref());
+    let stated_name = elements_named(&document, "AssemblyName")
+        .next()
+        .and_then(|node| node.text());
+    let assembly_name = match stated_name {
+        Some(name) => name.trim().as_ref(),
+        None => project.file_stem().unwrap_or_default(),
+    };
     let is_output = |file: &PathBuf| {
         has_extension(file, &["dll"])
             && file
                 .file_stem()
-                .is_some_and(|own| own.eq_ignore_ascii_case(name))
+                .is_some_and(|stem| stem.eq_ignore_ascii_case(assembly_name))
     };
-    Ok(files_under(folders("bin")).filter(is_output).collect())
+    Ok(files_under(build_folders(project, "bin"))
+        .filter(is_output)
+        .collect())
 }
 
+/// The project's assemblies that MSBuild has recorded writing, and that are still there.
+fn recorded_assemblies(project: &Path) -> BTreeSet<PathBuf> {
+    let mut record_name = project.file_name().unwrap_or_default().to_owned();
+    record_name.push(".FileListAbsolute.txt");
+    files_under(build_folders(project, "obj"))
+        .filter(|file| file.file_name() == Some(&record_name))
+        .filter_map(|record| recorded_outputs(&record))
+        .flatten()
+        .filter(|file| file.is_file())
+        .collect()
+}
+
+/// The project's `bin` or `obj` folders: the one beside it, and its own in any `artifacts` folder above it.
+fn build_folders(project: &Path, kind: &str) -> Vec<PathBuf> {
+    let stem = project.file_stem().unwrap_or_default();
+    let mut folders = vec![project.with_file_name(kind)];
+    for above in project.ancestors().skip(1) {
+        folders.push(above.join("artifacts").join(kind).join(stem));
+    }
+    folders.retain(|folder| folder.is_dir());
+    folders
+}
+
+/// The files at any depth of these folders, except in [`NOT_BUILDS`].
 fn files_under(folders: Vec<PathBuf>) -> impl Iterator<Item = PathBuf> {
     let is_wanted = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !NOT_BUILDS.iter().any(|name| entry.file_name() == *name)
@@ -92,10 +102,10 @@ fn files_under(folders: Vec<PathBuf>) -> impl Iterator<Item = PathBuf> {
         .map(walkdir::DirEntry::into_path)
 }
 
-/// Reads the list of written files that MSBuild keeps for `dotnet clean`, which holds whatever
-/// `OutputPath` and `AssemblyName` came to.
+/// The copies of the project's assembly that one record names. A record is the list of written files that MSBuild
+/// keeps for `dotnet clean`, so it holds whatever `OutputPath` and `AssemblyName` came to.
 fn recorded_outputs(record: &Path) -> Option<Vec<PathBuf>> {
-    let here = record.parent()?;
+    let record_folder = record.parent()?;
     let list = text::read(record).ok()?;
     let written: Vec<PathBuf> = list
         .lines()
@@ -104,35 +114,35 @@ fn recorded_outputs(record: &Path) -> Option<Vec<PathBuf>> {
 
     // The compiler's own output lies beside the record. Where the list puts it shows whether the
     // project has moved since, as it does when it is built in a container.
-    let shared_ending = |file: &Path| {
-        let folders = file.components().rev().skip(1).zip(here.components().rev());
-        folders
-            .take_while(|(recorded, real)| recorded == real && *real != Component::RootDir)
-            .count()
-    };
-    let is_here = |file: &&PathBuf| {
-        is_named_as_assembly(file)
-            && file
-                .file_name()
-                .is_some_and(|name| here.join(name).is_file())
+    let lies_beside_record = |file: &Path| {
+        file.file_name()
+            .is_some_and(|name| record_folder.join(name).is_file())
     };
     let compiled = written
         .iter()
-        .filter(is_here)
-        .max_by_key(|file| shared_ending(file))?;
-    let depth = shared_ending(compiled);
-    let (old_root, new_root) = (
-        compiled.ancestors().nth(depth + 1)?,
-        here.ancestors().nth(depth)?,
-    );
+        .filter(|file| is_named_as_assembly(file) && lies_beside_record(file))
+        .max_by_key(|file| shared_folders(file, record_folder))?;
+    let depth = shared_folders(compiled, record_folder);
+    let old_root = compiled.ancestors().nth(depth + 1)?;
+    let new_root = record_folder.ancestors().nth(depth)?;
 
-    let copies = written
-        .iter()
-        .filter(|file| file.file_name() == compiled.file_name());
-    let outputs = copies.filter(|file| !file.starts_with(compiled.with_file_name("")));
-    Some(
-        outputs
-            .filter_map(|file| Some(new_root.join(file.strip_prefix(old_root).ok()?)))
-            .collect(),
-    )
+    let compiled_folder = compiled.with_file_name("");
+    let mut outputs = Vec::new();
+    for file in &written {
+        let is_copy =
+            file.file_name() == compiled.file_name() && !file.starts_with(&compiled_folder);
+        if is_copy && let Ok(below_root) = file.strip_prefix(old_root) {
+            outputs.push(new_root.join(below_root));
+        }
+    }
+    Some(outputs)
+}
+
+/// How many of the innermost folders of `file` have the same names as those of `folder`.
+fn shared_folders(file: &Path, folder: &Path) -> usize {
+    let innermost_first = file.components().rev().skip(1);
+    innermost_first
+        .zip(folder.components().rev())
+        .take_while(|(recorded, real)| recorded == real && *real != Component::RootDir)
+        .count()
 }

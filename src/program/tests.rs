@@ -7,21 +7,26 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use super::file_names::is_project;
+use super::path::absolute;
 use super::start::{Start, dotnet, only_project};
-use super::{absolute, is_project};
 
+/// The MSBuild properties that a build is asked to print.
 const PROPERTIES: &str = "TargetPath,TargetFrameworks,IsTestProject,IsTestingPlatformApplication,UseMicrosoftTestingPlatformRunner";
+/// The variables that every command gets, unless the user's own replace them.
 const SETTINGS: [(&str, &str); 5] = [
-    // Their output is read.
+    // The output is parsed, so it must be plain English.
     ("DOTNET_CLI_UI_LANGUAGE", "en"),
     ("DOTNET_NOLOGO", "1"),
     ("MSBUILDTERMINALLOGGER", "off"),
     ("NO_COLOR", "1"),
-    // In seconds. The host is held for as long as the user takes to set breakpoints.
+    // This is in seconds. The test host is held for as long as the user takes to set breakpoints.
     ("VSTEST_CONNECTION_TIMEOUT", "86400"),
 ];
+/// The exit code of Microsoft.Testing.Platform when the filter chooses no test.
 const NO_TESTS_CODE: i32 = 8;
 
+/// The tests that the user asked to run.
 #[derive(Clone)]
 pub struct Request {
     pub project: PathBuf,
@@ -31,13 +36,14 @@ pub struct Request {
     pub environment: BTreeMap<String, String>,
 }
 
+/// What runs the tests of a project.
 #[derive(Clone, Copy, PartialEq)]
 enum Runner {
-    /// A driver, which starts the test host.
+    /// VSTest: a driver, which starts the test host.
     VsTest,
     /// Microsoft.Testing.Platform: the tests are a program.
     Platform,
-    /// xunit v3 always is one, which is also what its VSTest adapter starts.
+    /// xunit v3, whose tests are always a program. Its VSTest adapter would start that program too.
     Xunit { on_platform: bool },
 }
 
@@ -68,7 +74,7 @@ pub enum Built {
 }
 
 impl Request {
-    /// With the project's own file for its path.
+    /// The same request, with the absolute path of the project's own file, and without a filter that is blank.
     pub fn located(self) -> Result<Self> {
         let path = absolute(&self.project)?;
         ensure!(path.exists(), "there is no such file or folder");
@@ -88,54 +94,34 @@ impl Request {
         })
     }
 
-    fn dotnet(&self, folder_of: &Path, arguments: Vec<OsString>) -> Result<Start> {
+    /// A `dotnet` command that works on `subject`, a project or an assembly, and runs in its folder.
+    fn dotnet(&self, subject: &Path, arguments: Vec<OsString>) -> Result<Start> {
         let mut environment =
             BTreeMap::from(SETTINGS.map(|(name, value)| (name.to_owned(), value.to_owned())));
         environment.extend(self.environment.clone());
-        let (executable, folder) = (dotnet(&environment)?, folder_of.with_file_name(""));
         Ok(Start {
-            executable,
+            executable: dotnet(&environment)?,
             arguments,
-            folder,
+            folder: subject.with_file_name(""),
             environment,
-            program: folder_of.to_owned(),
+            program: subject.to_owned(),
         })
     }
 
-    /// Writes what [`Self::read_build`] reads to standard output, and errors to standard error.
+    /// The command that builds the project.
+    /// It writes what [`Self::read_build`] reads to standard output, and errors to standard error.
     pub fn build(&self) -> Result<Start> {
-        let escaped = |value: &str| {
-            value
-                .replace('%', "%25")
-                .replace(';', "%3B")
-                .replace(',', "%2C")
-        };
-        let properties = [
-            ("Configuration", Some(&self.configuration)),
-            ("TargetFramework", self.framework.as_ref()),
+        let mut arguments = vec![
+            "build".into(),
+            self.project.clone().into(),
+            "-t:Build".into(),
+            format!("--getProperty:{PROPERTIES}").into(),
+            property_argument("Configuration", &self.configuration),
         ];
-        let properties = properties
-            .into_iter()
-            .filter_map(|(name, value)| Some(format!("-p:{name}={}", escaped(value?))));
-        let flags = ["-t:Build".to_owned(), format!("--getProperty:{PROPERTIES}")]
-            .into_iter()
-            .chain(properties);
-        self.dotnet(
-            &self.project,
-            ["build".into(), self.project.clone().into()]
-                .into_iter()
-                .chain(flags.map(Into::into))
-                .collect(),
-        )
-    }
-
-    pub fn built(&self, output: &str) -> Result<Built> {
-        self.read_build(output).map_err(|error| match error {
-            BuildError::NotATestProject => {
-                anyhow::anyhow!("{error}. For a program, call debug_launch")
-            }
-            _ => error.into(),
-        })
+        if let Some(framework) = &self.framework {
+            arguments.push(property_argument("TargetFramework", framework));
+        }
+        self.dotnet(&self.project, arguments)
     }
 
     /// Interprets the standard output of the command that [`Self::build`] gave.
@@ -167,6 +153,15 @@ impl Request {
             runner,
         }))
     }
+}
+
+/// The argument that sets an MSBuild property. What would end the value there is escaped.
+fn property_argument(name: &str, value: &str) -> OsString {
+    let escaped = value
+        .replace('%', "%25")
+        .replace(';', "%3B")
+        .replace(',', "%2C");
+    format!("-p:{name}={escaped}").into()
 }
 
 /// The MSBuild properties that a build printed.
@@ -206,11 +201,12 @@ impl Suite {
         self.runner == Runner::VsTest
     }
 
+    /// The command that runs the tests that the filter chooses.
     pub fn run(&self) -> Result<Start> {
         self.command(&[])
     }
 
-    /// Lists the tests that the filter chooses, for [`Self::lists_none`].
+    /// The command that lists the tests that the filter chooses, for [`Self::lists_none`].
     pub fn list(&self) -> Result<Start> {
         self.command(match self.runner {
             Runner::VsTest => &["--ListTests"],
@@ -219,6 +215,7 @@ impl Suite {
         })
     }
 
+    /// Whether the exit code and the output of [`Self::list`] say that the filter chooses no test.
     pub fn lists_none(&self, code: Option<i32>, output: &str) -> bool {
         match self.runner {
             Runner::VsTest => {
@@ -231,38 +228,40 @@ impl Suite {
         }
     }
 
+    /// The command that starts the runner with these flags and the request's filter.
     fn command(&self, flags: &[&str]) -> Result<Start> {
-        let filter = self
-            .request
-            .filter
-            .as_deref()
-            .map_or_else(Vec::new, |filter| {
-                // Before 4.0, xunit v3 has no filter expressions.
-                let pattern =
-                    (!filter.contains(['=', '~', '|', '&', '!'])).then(|| format!("*{filter}*"));
-                match (self.runner, pattern) {
-                    (Runner::VsTest, _) => vec![format!("--TestCaseFilter:{filter}")],
-                    (Runner::Xunit { on_platform: true }, Some(pattern)) => {
-                        vec!["--filter-method".to_owned(), pattern]
-                    }
-                    (Runner::Xunit { on_platform: false }, Some(pattern)) => {
-                        vec!["-method".to_owned(), pattern]
-                    }
-                    (Runner::Xunit { on_platform: false }, None) => {
-                        vec!["-filterVSTest".to_owned(), filter.to_owned()]
-                    }
-                    _ => vec!["--filter".to_owned(), filter.to_owned()],
-                }
-            });
-        let start = self
-            .has_driver()
-            .then(|| "vstest".into())
-            .into_iter()
-            .chain([self.assembly.clone().into()]);
-        let arguments = start
-            .chain(flags.iter().map(Into::into))
-            .chain(filter.into_iter().map(Into::into));
-        self.request.dotnet(&self.assembly, arguments.collect())
+        let mut arguments: Vec<OsString> = Vec::new();
+        if self.has_driver() {
+            arguments.push("vstest".into());
+        }
+        arguments.push(self.assembly.clone().into());
+        arguments.extend(flags.iter().map(OsString::from));
+        if let Some(filter) = &self.request.filter {
+            arguments.extend(self.runner.filter_arguments(filter));
+        }
+        self.request.dotnet(&self.assembly, arguments)
+    }
+}
+
+impl Runner {
+    /// The arguments that pass a filter, which is an expression of VSTest's or else part of a test's name.
+    fn filter_arguments(self, filter: &str) -> Vec<OsString> {
+        // Before 4.0, xunit v3 has no filter expressions, so a plain name is given as a pattern.
+        let is_plain_name = !filter.contains(['=', '~', '|', '&', '!']);
+        let pattern = format!("*{filter}*");
+        match self {
+            Self::VsTest => vec![format!("--TestCaseFilter:{filter}").into()],
+            Self::Xunit { on_platform: true } if is_plain_name => {
+                vec!["--filter-method".into(), pattern.into()]
+            }
+            Self::Xunit { on_platform: false } if is_plain_name => {
+                vec!["-method".into(), pattern.into()]
+            }
+            Self::Xunit { on_platform: false } => vec!["-filterVSTest".into(), filter.into()],
+            Self::Platform | Self::Xunit { on_platform: true } => {
+                vec!["--filter".into(), filter.into()]
+            }
+        }
     }
 }
 
@@ -310,10 +309,15 @@ fn last_count(output: &str, label: &str) -> Option<u64> {
     })
 }
 
-pub fn outcome(output: &str) -> String {
-    match Totals::parse(output) {
-        None => "the tests did not finish. get_output has what they wrote".to_owned(),
-        Some(totals) if totals.failed > 0 => format!("{totals}. get_output has each failure"),
-        Some(totals) => totals.to_string(),
+#[cfg(test)]
+mod totals_tests {
+    use super::Totals;
+
+    #[test]
+    fn the_last_counts_are_the_totals() {
+        let output = "Failed: one test\nFailed!  - Failed:     1, Passed:     2, Skipped:     3, Total:     6";
+        let totals = Totals::parse(output).unwrap();
+        assert_eq!(totals.to_string(), "tests: 1 failed, 2 passed, 3 skipped");
+        assert_eq!(Totals::parse("Total: unknown"), None);
     }
 }

@@ -16,17 +16,20 @@ use crate::metadata::pdb::Pdb;
 use crate::metadata::symbols::Assembly;
 use crate::program::{self, Location};
 
-/// Holds the PE header's build stamp.
+/// How many of an image's first bytes are compared with its file's. They hold the PE header's build stamp.
 const STAMPED_BYTES: usize = 0x90;
 
+/// One module that the target has loaded. Its metadata and PDB are read when first needed.
 pub struct Module {
     pub raw: clr::Module,
     pub path: PathBuf,
     /// Every method and IL offset at which it has had a breakpoint.
     pub patched: RefCell<HashSet<(Id<MethodDef>, u32)>>,
     process: clr::Process,
+    /// The target's program, which holds the module if it is a single file.
     executable: Rc<Path>,
     assembly: OnceCell<Option<Arc<Assembly>>>,
+    /// The PDB if there is one, or why it cannot be used.
     pdb: OnceCell<Result<Option<Pdb>, String>>,
     method_names: RefCell<HashMap<Id<MethodDef>, String>>,
 }
@@ -48,41 +51,36 @@ impl Module {
             .into_owned()
     }
 
-    /// Fails for code that was generated while the program ran.
+    /// The module's metadata. This fails for code that was generated while the program ran.
     pub fn assembly(&self) -> Result<&Arc<Assembly>> {
         let assembly = self.assembly.get_or_init(|| self.open()).as_ref();
         assembly.with_context(|| format!("the metadata of {} cannot be read", self.file_name()))
     }
 
+    /// Reads the metadata from the module's file, or else from the target's memory.
     fn open(&self) -> Option<Arc<Assembly>> {
         if self.raw.is_dynamic().ok()? {
             return None;
         }
-        // A file that has been rebuilt since it was loaded describes other code.
         let base = self.raw.base().ok()?;
-        let loaded = self
-            .process
-            .read(base, STAMPED_BYTES)
-            .ok()
-            .filter(|head| head.starts_with(b"MZ"));
-        let is_loaded = |file: &Arc<Assembly>| {
-            loaded
-                .as_ref()
-                .is_none_or(|head| file.image.head().starts_with(head))
+        self.open_file(base).or_else(|| self.open_in_memory(base))
+    }
+
+    /// Opens the module's file, unless that has been rebuilt since it was loaded at `base`, and so describes other code.
+    fn open_file(&self, base: u64) -> Option<Arc<Assembly>> {
+        let file = program::open_loaded(&self.path, &self.executable)?;
+        let is_rebuilt = match self.process.read(base, STAMPED_BYTES) {
+            Ok(loaded) => loaded.starts_with(b"MZ") && !file.image.head().starts_with(&loaded),
+            Err(_) => false,
         };
-        program::open_loaded(&self.path, &self.executable)
-            .filter(is_loaded)
-            .or_else(|| {
-                let image = self
-                    .process
-                    .read(base, self.raw.size().ok()? as usize)
-                    .ok()?;
-                Assembly::open(
-                    Source::from_bytes(image),
-                    Location::File(self.path.clone()).folder(),
-                )
-                .ok()?
-            })
+        if is_rebuilt { None } else { Some(file) }
+    }
+
+    fn open_in_memory(&self, base: u64) -> Option<Arc<Assembly>> {
+        let size = self.raw.size().ok()? as usize;
+        let image = self.process.read(base, size).ok()?;
+        let folder = Location::File(self.path.clone()).folder();
+        Assembly::open(Source::from_bytes(image), folder).ok()?
     }
 
     pub fn pdb(&self) -> Option<&Pdb> {
@@ -105,13 +103,13 @@ impl Module {
     }
 
     fn read_pdb(&self) -> &Result<Option<Pdb>, String> {
-        self.pdb.get_or_init(|| {
-            self.assembly().map_or(Ok(None), |assembly| {
-                assembly.pdb().map_err(|cause| cause.to_string())
-            })
+        self.pdb.get_or_init(|| match self.assembly() {
+            Ok(assembly) => assembly.pdb().map_err(|cause| cause.to_string()),
+            Err(_) => Ok(None),
         })
     }
 
+    /// Whether it is part of .NET. A module with such a name that has a PDB counts as the user's.
     pub fn is_framework(&self) -> bool {
         has_framework_name(&self.path) && self.pdb().is_none()
     }
@@ -123,19 +121,21 @@ impl Module {
 
     /// The full name that the programmer would give the code of this method.
     pub fn method_name(&self, method: Id<MethodDef>) -> String {
-        let find = || {
-            self.assembly()
-                .ok()
-                .and_then(|assembly| assembly.name_for_frame(method).ok())
-        };
-        let or_token = || {
-            find().unwrap_or_else(|| format!("{}!{:#x}", self.file_name(), method.token().value()))
-        };
-        self.method_names
-            .borrow_mut()
+        let mut names = self.method_names.borrow_mut();
+        names
             .entry(method)
-            .or_insert_with(or_token)
+            .or_insert_with(|| self.read_method_name(method))
             .clone()
+    }
+
+    /// A method's name from the metadata, or else the module's name and the method's token.
+    fn read_method_name(&self, method: Id<MethodDef>) -> String {
+        if let Ok(assembly) = self.assembly()
+            && let Ok(name) = assembly.name_for_frame(method)
+        {
+            return name;
+        }
+        format!("{}!{:#x}", self.file_name(), method.token().value())
     }
 
     /// A state machine's `MoveNext`, and the IL offset at which it goes on from a state, if the PDB says.
@@ -152,24 +152,23 @@ impl Module {
             .pdb()
             .and_then(|pdb| pdb.awaits(method).ok())
             .unwrap_or_default();
-        Ok((
-            method,
-            state
-                .and_then(|state| awaits.get(state))
-                .map(|pending| pending.resumes),
-        ))
+        let pending = state.and_then(|state| awaits.get(state));
+        Ok((method, pending.map(|pending| pending.resumes)))
     }
 
+    /// The source file and line of an IL offset, if the PDB says.
     pub fn file_and_line(&self, method: Id<MethodDef>, offset: u32) -> Option<(String, u32)> {
         let (document, line) = self.pdb()?.line_at(method, offset)?;
         Some((self.pdb()?.path(document).ok()?, line))
     }
 
+    /// The runtime's object for a method.
     pub fn function(&self, method: Id<MethodDef>) -> clr::Result<clr::Function> {
         self.raw.function(method.token().value())
     }
 }
 
+/// The modules that the target has loaded.
 pub struct Modules {
     process: clr::Process,
     executable: Rc<Path>,
@@ -197,20 +196,8 @@ impl Modules {
         {
             return known.clone();
         }
-        let mut path = PathBuf::from(raw.path().unwrap_or_default());
-        // What is loaded from a single file or from memory is known by its assembly's name alone.
-        if path.is_relative()
-            && !raw.is_dynamic().unwrap_or(true)
-            && path.extension().is_none_or(|end| end != "dll")
-        {
-            path.as_mut_os_string().push(".dll");
-        }
         let module = Rc::new(Module {
-            path: if path.is_absolute() {
-                self.files.locate(&path)
-            } else {
-                path
-            },
+            path: self.path_of(&raw),
             raw,
             patched: RefCell::default(),
             process: self.process.clone(),
@@ -223,13 +210,28 @@ impl Modules {
         module
     }
 
+    /// The path by which this process reaches a module's file, or only a file name if the module has no file.
+    fn path_of(&self, raw: &clr::Module) -> PathBuf {
+        let mut path = PathBuf::from(raw.path().unwrap_or_default());
+        if path.is_absolute() {
+            return self.files.locate(&path);
+        }
+        // What is loaded from a single file or from memory is known by its assembly's name alone.
+        let is_dynamic = raw.is_dynamic().unwrap_or(true);
+        if !is_dynamic && path.extension().is_none_or(|extension| extension != "dll") {
+            path.as_mut_os_string().push(".dll");
+        }
+        path
+    }
+
+    /// Forgets a module that the target has unloaded.
     pub fn remove(&self, module: &Rc<Module>) {
         self.loaded
             .borrow_mut()
             .retain(|other| !Rc::ptr_eq(other, module));
     }
 
-    /// In the order in which they were loaded.
+    /// All the modules, in the order in which they were loaded.
     pub fn all(&self) -> Vec<Rc<Module>> {
         self.loaded.borrow().clone()
     }

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use jsonc_parser::ParseOptions;
-use jsonc_parser::ast::Value as Node;
+use jsonc_parser::ast::{ObjectProp, Value as Json};
 use jsonc_parser::common::Ranged;
 use serde::de::DeserializeOwned;
 
@@ -16,8 +16,10 @@ pub const FILE_NAME: &str = "mcp-discover.json";
 /// What is said of a document with bytes that are not text.
 pub const NOT_TEXT: &str =
     "some of its bytes are not text. Save it as UTF-8, or as UTF-16 with a byte order mark";
+/// The keys that the configuration file may have at its top.
 const SECTIONS: [&str; 5] = ["$schema", "check", "diff", "logging", "scenarios"];
 
+/// JSON as its standard has it.
 pub const STRICT_JSON: ParseOptions = ParseOptions {
     allow_comments: false,
     allow_loose_object_property_names: false,
@@ -30,6 +32,7 @@ pub const STRICT_JSON: ParseOptions = ParseOptions {
     allow_non_finite_numbers: false,
     allow_extended_string_escapes: false,
 };
+/// JSON with comments and trailing commas.
 pub const WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
@@ -60,6 +63,7 @@ impl Document {
         Ok(Self::decode(path.to_owned(), &bytes))
     }
 
+    /// A document from its bytes. If some are not text, that is noted for [`take_damaged`].
     pub fn decode(path: PathBuf, bytes: &[u8]) -> Self {
         let (text, is_damaged) = text::decode_checked(bytes);
         if is_damaged {
@@ -97,19 +101,20 @@ impl Document {
         Ok(Some(config))
     }
 
-    /// The same, or else the nearest one at or above the current folder.
+    /// The configuration as [`Self::configuration`] finds it, or else the nearest one in the current folder or above it.
     pub fn configuration_here_or_at(named: Option<&Path>, folder: &Path) -> Result<Option<Self>> {
-        Self::configuration(named, folder)?.map_or_else(
-            || Self::configuration(None, ".".as_ref()),
-            |own| Ok(Some(own)),
-        )
+        match Self::configuration(named, folder)? {
+            Some(found) => Ok(Some(found)),
+            None => Self::configuration(None, Path::new(".")),
+        }
     }
 
-    /// A path in the file counts from the file's folder.
+    /// Resolves a path that the file gives, which counts from the file's folder.
     pub fn resolve(&self, path: &Path) -> PathBuf {
         self.path.with_file_name("").join(path)
     }
 
+    /// Parses the document. An empty document gives the default.
     pub fn read<T: DeserializeOwned + Default>(&self) -> Result<T> {
         let read = jsonc_parser::parse_to_serde_value::<Option<T>>(&self.text, &WITH_COMMENTS);
         Ok(read
@@ -117,11 +122,13 @@ impl Document {
             .unwrap_or_default())
     }
 
-    /// Gives a shape to what was read. Reading it anew is slower, but names the line of a fault.
+    /// Converts the JSON that was read from this document. If that fails, the document is parsed anew,
+    /// which is slower but names the line of the fault.
     pub fn convert<T: DeserializeOwned + Default>(&self, json: serde_json::Value) -> Result<T> {
         serde_json::from_value(json).or_else(|_| self.read())
     }
 
+    /// Refuses a `formatVersion` that is not a number from 1 to `newest`.
     pub fn check_version(&self, version: &serde_json::Value, newest: u32) -> Result<()> {
         let path = self.path.display();
         match version.as_u64() {
@@ -136,87 +143,86 @@ impl Document {
     }
 
     /// Refuses a key of the object at `path`, or of each object in the array there, that the format does not have.
-    /// Such a key is read as it is spelled.
+    /// Such a key must be spelled exactly.
     pub fn check_keys(&self, path: &[&str], known: &[&str]) -> Result<()> {
-        self.visit_keys(path, |key, offset| {
-            self.require(known.contains(&key), key, offset, "key", known)
-        })
+        let root = self.syntax_tree()?;
+        for key in keys_at(root.as_ref(), path) {
+            if !known.contains(&key.name.as_str()) {
+                return Err(self.unknown("key", key.name.as_str(), key.start(), known));
+            }
+        }
+        Ok(())
     }
 
-    /// The same for keys that name things, such as rules. A name is read in any letter case.
+    /// Refuses a key at `path` that names no known thing, such as a rule. A name may have any letter case.
+    /// `what` is the kind of thing, for the message.
     pub fn check_names(&self, path: &[&str], what: &str, known: &[&str]) -> Result<()> {
-        self.visit_keys(path, |name, offset| {
-            self.check_name(name, offset, what, known)
-        })
+        let root = self.syntax_tree()?;
+        for key in keys_at(root.as_ref(), path) {
+            self.check_name(what, key.name.as_str(), key.start(), known)?;
+        }
+        Ok(())
     }
 
-    /// The same for the strings at `path`.
+    /// Refuses a string at `path` that names no known thing, as [`Self::check_names`] does for keys.
     pub fn check_values(&self, path: &[&str], what: &str, known: &[&str]) -> Result<()> {
-        self.visit(path, |node| {
-            node.as_string_lit().map_or(Ok(()), |text| {
-                self.check_name(&text.value, text.start(), what, known)
-            })
-        })
+        let root = self.syntax_tree()?;
+        for node in nodes_at(root.as_ref(), path) {
+            if let Some(text) = node.as_string_lit() {
+                self.check_name(what, &text.value, text.start(), known)?;
+            }
+        }
+        Ok(())
     }
 
-    fn visit_keys(&self, path: &[&str], check: impl Fn(&str, usize) -> Result<()>) -> Result<()> {
-        self.visit(path, |node| {
-            let mut keys = node
-                .as_object()
-                .into_iter()
-                .flat_map(|object| &object.properties);
-            keys.try_for_each(|key| check(key.name.as_str(), key.start()))
-        })
+    /// The document's value with the position of each part. An empty document has none.
+    fn syntax_tree(&self) -> Result<Option<Json<'_>>> {
+        let parsed = jsonc_parser::parse_to_ast(&self.text, &Default::default(), &WITH_COMMENTS)
+            .with_context(|| format!("cannot read {}", self.path.display()))?;
+        Ok(parsed.value)
     }
 
-    fn visit(&self, path: &[&str], check: impl Fn(&Node<'_>) -> Result<()>) -> Result<()> {
-        let parsed = jsonc_parser::parse_to_ast(&self.text, &Default::default(), &WITH_COMMENTS);
-        let root = parsed
-            .with_context(|| format!("cannot read {}", self.path.display()))?
-            .value;
-        let nodes = path.iter().fold(Vec::from_iter(&root), |nodes, key| {
-            let values = nodes
-                .into_iter()
-                .filter_map(|node| Some(&node.as_object()?.get(key)?.value));
-            values
-                .flat_map(|value| {
-                    value
-                        .as_array()
-                        .map_or(vec![value], |array| array.elements.iter().collect())
-                })
-                .collect()
-        });
-        nodes.into_iter().try_for_each(check)
-    }
-
-    fn check_name(&self, name: &str, offset: usize, what: &str, known: &[&str]) -> Result<()> {
-        self.require(
-            known.contains(&name) || known.contains(&&*name.to_lowercase()),
-            name,
-            offset,
-            what,
-            known,
-        )
-    }
-
-    fn require(
-        &self,
-        is_known: bool,
-        name: &str,
-        offset: usize,
-        what: &str,
-        known: &[&str],
-    ) -> Result<()> {
-        if is_known {
+    fn check_name(&self, what: &str, name: &str, offset: usize, known: &[&str]) -> Result<()> {
+        if known.contains(&name) || known.contains(&name.to_lowercase().as_str()) {
             return Ok(());
         }
+        Err(self.unknown(what, name, offset, known))
+    }
+
+    /// The error for a name at this offset of the text that is not among the known ones.
+    fn unknown(&self, what: &str, name: &str, offset: usize, known: &[&str]) -> anyhow::Error {
         let line = self.text[..offset].matches('\n').count() + 1;
         let nearest = nearest(name, known).unwrap_or_default();
-        bail!(
+        anyhow!(
             "{}, line {line}: there is no {what} `{name}`. The nearest is `{nearest}`",
             self.path.display()
         )
     }
+}
+
+/// The values that a path of keys leads to. Wherever a key leads to an array, the path goes on from each item.
+fn nodes_at<'a>(root: Option<&'a Json<'a>>, path: &[&str]) -> Vec<&'a Json<'a>> {
+    let mut nodes = Vec::from_iter(root);
+    for key in path {
+        let mut children = Vec::new();
+        for node in nodes {
+            let Some(property) = node.as_object().and_then(|object| object.get(key)) else {
+                continue;
+            };
+            match property.value.as_array() {
+                Some(array) => children.extend(&array.elements),
+                None => children.push(&property.value),
+            }
+        }
+        nodes = children;
+    }
+    nodes
+}
+
+/// The properties of the objects that a path of keys leads to.
+fn keys_at<'a>(root: Option<&'a Json<'a>>, path: &[&str]) -> Vec<&'a ObjectProp<'a>> {
+    let objects = nodes_at(root, path).into_iter().filter_map(Json::as_object);
+    objects.flat_map(|object| &object.properties).collect()
 }
 
 /// The known name that is spelled most like this one.

@@ -1,11 +1,11 @@
-//! Keeps untrusted text as text.
+//! Escapes untrusted text, so that a terminal, a log or Markdown shows it and does not act on it.
 
 /// Whether a character could break a line, drive a terminal or reorder what is shown around it.
 fn is_hazard(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
-/// For a terminal or a log: one line, with every hazardous character spelled as `\uXXXX`.
+/// Escapes text for a terminal or a log: one line, with every hazardous character spelled as `\uXXXX`.
 pub fn line(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
@@ -18,11 +18,12 @@ pub fn line(text: &str) -> String {
     escaped
 }
 
+/// Escapes text as [`line`] does, but its line breaks and tabs become spaces.
 fn joined_line(text: &str) -> String {
     line(&text.replace('\r', "").replace(['\n', '\t'], " "))
 }
 
-/// For Markdown, anywhere but at the start of a line. Line breaks become spaces.
+/// Escapes text for Markdown, anywhere but at the start of a line. Line breaks become spaces.
 pub fn markdown(text: &str) -> String {
     let characters: Vec<char> = joined_line(text).chars().collect();
     let is_word = |index: usize| {
@@ -32,7 +33,7 @@ pub fn markdown(text: &str) -> String {
     };
     let mut escaped = String::with_capacity(text.len());
     for (index, &character) in characters.iter().enumerate() {
-        let inside_word = is_word(index.wrapping_sub(1)) && is_word(index + 1);
+        let inside_word = index > 0 && is_word(index - 1) && is_word(index + 1);
         if "\\`*[]<>|&~#$".contains(character) || (character == '_' && !inside_word) {
             escaped.push('\\');
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 /// Reads a stream line by line.
 #[derive(Default)]
 pub struct Events {
+    /// The data of the event that is being read.
     data: Option<String>,
     /// The id of the event that is being read.
     id: Option<String>,
@@ -15,10 +16,12 @@ pub struct Events {
 }
 
 impl Events {
-    /// Gives an event's data at the empty line that ends the event.
+    /// Takes the next line of the stream. Gives an event's data at the empty line that ends the event.
     pub fn read(&mut self, line: &str) -> Option<String> {
         if line.is_empty() {
-            self.last_id = self.id.take().or(self.last_id.take());
+            if self.id.is_some() {
+                self.last_id = self.id.take();
+            }
             return self.data.take();
         }
         let (field, value) = line.split_once(':').unwrap_or((line, ""));
@@ -28,7 +31,9 @@ impl Events {
             ("data", None) => self.data = Some(value.to_owned()),
             ("id", _) => self.id = Some(value.to_owned()),
             ("retry", _) => {
-                self.retry = value.parse().ok().map(Duration::from_millis).or(self.retry)
+                if let Ok(milliseconds) = value.parse() {
+                    self.retry = Some(Duration::from_millis(milliseconds));
+                }
             }
             _ => {}
         }

@@ -24,48 +24,57 @@ fn git(near: &Path, arguments: &[&str]) -> Result<Option<Vec<u8>>> {
     Ok(output.status.success().then_some(output.stdout))
 }
 
-fn line(near: &Path, arguments: &[&str]) -> Result<Option<String>> {
+/// Runs git as [`git`] does, and gives its output as text, without the line break at its end.
+fn git_text(near: &Path, arguments: &[&str]) -> Result<Option<String>> {
     Ok(git(near, arguments)?.map(|bytes| decode(&bytes).trim_end().to_owned()))
 }
 
+/// The root of the repository that holds `near`.
 fn root_of(near: &Path) -> Result<PathBuf> {
-    let root = line(near, &["rev-parse", "--show-toplevel"])?;
+    let root = git_text(near, &["rev-parse", "--show-toplevel"])?;
     Ok(root
         .with_context(|| format!("{} is not in a git repository", near.display()))?
         .into())
 }
 
-/// The repository's root, and the commit.
-fn resolve(revision: &str, near: &Path) -> Result<(PathBuf, String)> {
+/// A commit of a repository.
+struct Commit {
+    root: PathBuf,
+    hash: String,
+}
+
+/// Finds the commit that a revision names in the repository that holds `near`.
+fn resolve(revision: &str, near: &Path) -> Result<Commit> {
     let root = root_of(near)?;
-    match line(
-        near,
-        &[
-            "rev-parse",
-            "--verify",
-            "--quiet",
-            "--end-of-options",
-            &format!("{revision}^{{commit}}"),
-        ],
-    )? {
-        Some(commit) => Ok((root, commit)),
-        None if line(near, &["rev-parse", "--is-shallow-repository"])?
-            .is_some_and(|answer| answer == "true") =>
-        {
-            bail!(
-                "this is a shallow clone, which does not have `{revision}`. Run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`"
-            )
-        }
-        None => bail!(
-            "git has no revision `{revision}` here. Check the spelling, or run `git fetch` and name it as `origin/{revision}`"
-        ),
+    let as_commit = format!("{revision}^{{commit}}");
+    let verify = [
+        "rev-parse",
+        "--verify",
+        "--quiet",
+        "--end-of-options",
+        &as_commit,
+    ];
+    if let Some(hash) = git_text(near, &verify)? {
+        return Ok(Commit { root, hash });
     }
+    let is_shallow = git_text(near, &["rev-parse", "--is-shallow-repository"])?;
+    if is_shallow.as_deref() == Some("true") {
+        bail!(
+            "this is a shallow clone, which does not have `{revision}`. Run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`"
+        );
+    }
+    bail!(
+        "git has no revision `{revision}` here. Check the spelling, or run `git fetch` and name it as `origin/{revision}`"
+    )
 }
 
 /// The files at a revision of the repository that holds `near`.
 pub fn files(revision: &str, near: &Path) -> Result<Vec<PathBuf>> {
-    let (root, commit) = resolve(revision, near)?;
-    paths(&root, &["ls-tree", "-r", "-z", "--name-only", &commit])
+    let commit = resolve(revision, near)?;
+    paths(
+        &commit.root,
+        &["ls-tree", "-r", "-z", "--name-only", &commit.hash],
+    )
 }
 
 /// The files that git tracks now in the repository that holds `near`, and that are still there.
@@ -75,8 +84,9 @@ pub fn present_files(near: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// Runs a git command that lists files with a NUL after each, and gives their absolute paths.
 fn paths(root: &Path, arguments: &[&str]) -> Result<Vec<PathBuf>> {
-    let listing = line(root, arguments)?
+    let listing = git_text(root, arguments)?
         .with_context(|| format!("git cannot list the files of {}", root.display()))?;
     let root = root.canonicalize()?;
     Ok(listing
@@ -85,9 +95,10 @@ fn paths(root: &Path, arguments: &[&str]) -> Result<Vec<PathBuf>> {
         .collect())
 }
 
+/// A JSON file as it was at a revision. The file and its folder need not exist now.
 pub fn document(revision: &str, path: &Path) -> Result<Document> {
     let path = std::path::absolute(path)?;
-    let (_, commit) = resolve(revision, &path)?;
+    let commit = resolve(revision, &path)?.hash;
     let folder = path
         .ancestors()
         .skip(1)

@@ -1,6 +1,6 @@
 //! Reading text, and small pieces of English.
 
-/// `1 tool`, `2 tools`, `3 classes`, `4 assemblies`.
+/// A number with its noun: `1 tool`, `2 tools`, `3 classes`, `4 assemblies`.
 pub fn count(number: usize, noun: &str) -> String {
     match (number, noun.strip_suffix('y')) {
         (1, _) => format!("1 {noun}"),
@@ -10,7 +10,7 @@ pub fn count(number: usize, noun: &str) -> String {
     }
 }
 
-/// Such as `a, b and c`, where `conjunction` is `and`.
+/// A list in words, such as `a, b and c`, where `conjunction` is `and`.
 pub fn joined(parts: &[String], conjunction: &str) -> String {
     match parts {
         [first @ .., last] if !first.is_empty() => {
@@ -20,16 +20,18 @@ pub fn joined(parts: &[String], conjunction: &str) -> String {
     }
 }
 
-/// A text file as editors save it: UTF-8, or UTF-16 with a byte order mark.
+/// Reads a text file as editors save it: UTF-8, or UTF-16 with a byte order mark.
 pub fn read(path: &std::path::Path) -> std::io::Result<String> {
     Ok(decode(&std::fs::read(path)?))
 }
 
+/// Decodes text as [`read`] does. Bytes that are not text are replaced.
 pub fn decode(bytes: &[u8]) -> String {
-    decode_checked(bytes).0
+    let (text, _) = decode_checked(bytes);
+    text
 }
 
-/// Also tells whether some bytes were not text, and so were replaced.
+/// Decodes text as [`read`] does, and tells whether some bytes were not text, and so were replaced.
 pub fn decode_checked(bytes: &[u8]) -> (String, bool) {
     let (text, _, had_errors) = encoding_rs::UTF_8.decode(bytes);
     (text.into_owned(), had_errors)
@@ -37,9 +39,10 @@ pub fn decode_checked(bytes: &[u8]) -> (String, bool) {
 
 /// At most `limit` characters, with an ellipsis where some were cut.
 pub fn shorten(text: &str, limit: usize) -> String {
-    text.char_indices()
-        .nth(limit)
-        .map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
 }
 
 /// The few candidates that are most like what was typed, best first. `pair` gives the two texts to compare.
@@ -48,34 +51,40 @@ pub fn nearest(
     candidates: impl IntoIterator<Item = String>,
     pair: impl Fn(&str) -> (String, String),
 ) -> Vec<String> {
-    let score = |candidate: String| {
+    const MOST_SUGGESTIONS: usize = 5;
+    const LEAST_LIKENESS: f64 = 0.5;
+
+    let mut scored = Vec::new();
+    for candidate in candidates {
         let (typed, theirs) = pair(&candidate);
-        let (typed, theirs) = (typed.to_lowercase(), theirs.to_lowercase());
-        let likeness = strsim::normalized_damerau_levenshtein(&typed, &theirs);
-        (
-            if theirs.contains(&typed) {
-                likeness.max(0.6)
-            } else {
-                likeness
-            },
-            candidate,
-        )
-    };
-    let mut scored: Vec<_> = candidates
-        .into_iter()
-        .map(score)
-        .filter(|(likeness, _)| *likeness >= 0.5)
-        .collect();
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+        let score = likeness(&typed, &theirs);
+        if score >= LEAST_LIKENESS {
+            scored.push((score, candidate));
+        }
+    }
+    scored.sort_by(|(a_score, a), (b_score, b)| b_score.total_cmp(a_score).then_with(|| a.cmp(b)));
     scored.dedup();
-    scored
-        .into_iter()
-        .take(5)
-        .map(|(_, candidate)| candidate)
-        .collect()
+    scored.truncate(MOST_SUGGESTIONS);
+    scored.into_iter().map(|(_, candidate)| candidate).collect()
 }
 
-/// `1,234,567`.
+/// How like a candidate is to what was typed, from 0 to 1, in any letter case.
+#[cfg(feature = "debugger")]
+fn likeness(typed: &str, candidate: &str) -> f64 {
+    /// What a candidate gets at least if it contains what was typed.
+    const CONTAINED: f64 = 0.6;
+
+    let typed = typed.to_lowercase();
+    let candidate = candidate.to_lowercase();
+    let by_edits = strsim::normalized_damerau_levenshtein(&typed, &candidate);
+    if candidate.contains(&typed) {
+        by_edits.max(CONTAINED)
+    } else {
+        by_edits
+    }
+}
+
+/// A number with its digits in groups: `1,234,567`.
 #[cfg(feature = "debugger")]
 pub fn grouped(number: u64) -> String {
     match number {
@@ -84,15 +93,19 @@ pub fn grouped(number: u64) -> String {
     }
 }
 
-/// `512 B`, `1.5 KiB`, `630.0 MiB`.
+/// A size in the largest unit that fits: `512 B`, `1.5 KiB`, `630.0 MiB`.
 #[cfg(feature = "debugger")]
 pub fn size(bytes: u64) -> String {
-    match (bytes.max(1).ilog2() / 10).min(4) {
-        0 => format!("{bytes} B"),
-        power => format!(
-            "{:.1} {}iB",
-            bytes as f64 / (1_u64 << (10 * power)) as f64,
-            ["K", "M", "G", "T"][power as usize - 1]
-        ),
+    const UNITS: [(&str, u64); 4] = [
+        ("TiB", 1 << 40),
+        ("GiB", 1 << 30),
+        ("MiB", 1 << 20),
+        ("KiB", 1 << 10),
+    ];
+    for (name, unit) in UNITS {
+        if bytes >= unit {
+            return format!("{:.1} {name}", bytes as f64 / unit as f64);
+        }
     }
+    format!("{bytes} B")
 }

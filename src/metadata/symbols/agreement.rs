@@ -1,4 +1,5 @@
-//! Holds the reader to System.Reflection.Metadata. `fixtures/Oracle` prints the same description from C#.
+//! Tests that the reader agrees with System.Reflection.Metadata. This file describes an assembly line by line,
+//! and `fixtures/Oracle` prints the same description from C#.
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -12,7 +13,8 @@ use crate::metadata::ecma::rows::{
     CustomAttribute, Field, MethodDef, MethodSpec, Param, TypeDef, TypeSpec,
 };
 use crate::metadata::ecma::signature::{self, MethodSignature, Type};
-use crate::metadata::ecma::{Table, Token, Value};
+use crate::metadata::ecma::{Id, Table, Token, Value};
+use crate::metadata::pdb::Pdb;
 use crate::metadata::{Result, Source};
 
 struct Directory(PathBuf);
@@ -106,102 +108,130 @@ fn value(of: &Value) -> String {
     }
 }
 
-fn describe(path: &Path) -> Result<Vec<String>> {
-    let mut lines = Vec::new();
-    let folder = Arc::new(Directory(path.parent().unwrap().to_owned()));
-    let Some(assembly) = Assembly::open(Source::open(path)?, folder)? else {
-        return Ok(lines);
-    };
-    let tables = &assembly.tables;
-    let mut line = |token: Token, text: String| {
-        lines.push(format!(
-            "{:08X} {}",
-            token.value(),
-            text.replace('\n', "\\n")
-        ))
-    };
+/// The lines that describe an assembly, each starting with the token of its row.
+struct Description {
+    assembly: Arc<Assembly>,
+    lines: Vec<String>,
+}
 
-    for id in tables.ids::<TypeDef>() {
-        let words = [
-            vec![name(&assembly, id.token())],
-            assembly.generic_parameters(id.token())?,
+impl Description {
+    fn add(&mut self, token: Token, text: &str) {
+        let text = text.replace('\n', "\\n");
+        self.lines.push(format!("{:08X} {text}", token.value()));
+    }
+
+    /// Adds a type, its fields and its methods.
+    fn add_type(&mut self, id: Id<TypeDef>) -> Result<()> {
+        let mut words = vec![name(&self.assembly, id.token())];
+        words.extend(self.assembly.generic_parameters(id.token())?);
+        self.add(id.token(), &words.join(" "));
+        for field in self.assembly.tables.list(id)? {
+            self.add_field(field)?;
+        }
+        for method in self.assembly.tables.list(id)? {
+            self.add_method(method)?;
+        }
+        Ok(())
+    }
+
+    fn add_field(&mut self, id: Id<Field>) -> Result<()> {
+        let assembly = &self.assembly;
+        let name = assembly.tables.string(assembly.tables.get(id)?.name)?;
+        let mut text = format!("{name} {}", spell(assembly, &assembly.field_signature(id)?));
+        if let Some(constant) = assembly.constant(id.token())? {
+            text += &format!(" = {}", value(&constant));
+        }
+        self.add(id.token(), &text);
+        Ok(())
+    }
+
+    fn add_method(&mut self, id: Id<MethodDef>) -> Result<()> {
+        let assembly = &self.assembly;
+        let tables = &assembly.tables;
+        let mut words = vec![
+            assembly.method_name(id)?,
+            method(assembly, &assembly.method_signature(id)?).into(),
         ];
-        line(id.token(), words.concat().join(" "));
-        for field in tables.list::<Field, _>(id)? {
-            let row = tables.get(field)?;
-            let kind = spell(&assembly, &signature::field(tables.blob(row.signature)?)?);
-            let constant = assembly
-                .constant(field.token())?
-                .map(|constant| format!(" = {}", value(&constant)));
-            line(
-                field.token(),
-                format!(
-                    "{} {kind}{}",
-                    tables.string(row.name)?,
-                    constant.unwrap_or_default()
-                ),
+        for parameter in tables.list::<Param, _>(id)? {
+            words.push(tables.string(tables.get(parameter)?.name)?);
+        }
+        self.add(id.token(), &words.join(" "));
+        Ok(())
+    }
+
+    /// Adds every TypeSpec and MethodSpec.
+    fn add_instantiations(&mut self) -> Result<()> {
+        let assembly = self.assembly.clone();
+        for id in assembly.tables.ids::<TypeSpec>() {
+            self.add(id.token(), &spell(&assembly, &assembly.specified_type(id)?));
+        }
+        for row in assembly.tables.rows::<MethodSpec>() {
+            let (id, row) = row?;
+            let arguments = signature::instantiation(assembly.tables.blob(row.instantiation)?)?;
+            self.add(
+                id.token(),
+                &join(arguments.iter().map(|each| spell(&assembly, each))),
             );
         }
-        for each in tables.list::<MethodDef, _>(id)? {
-            let mut words = vec![
-                assembly.method_name(each)?,
-                method(&assembly, &assembly.method_signature(each)?).into(),
-            ];
-            for parameter in tables.list::<Param, _>(each)? {
-                words.push(tables.string(tables.get(parameter)?.name)?);
-            }
-            line(each.token(), words.join(" "));
+        Ok(())
+    }
+
+    fn add_attributes(&mut self) -> Result<()> {
+        let assembly = self.assembly.clone();
+        for row in assembly.tables.rows::<CustomAttribute>() {
+            let (_, row) = row?;
+            let arguments = assembly.arguments(assembly.attribute(&row)?)?;
+            let fixed = arguments.fixed.iter().map(value);
+            let named = arguments
+                .named
+                .iter()
+                .map(|(name, each)| format!("{name}={}", value(each)));
+            self.add(row.parent, &format!("[{}]", join(fixed.chain(named))));
         }
+        Ok(())
     }
-    for row in tables.rows::<TypeSpec>() {
-        let (id, row) = row?;
-        line(
-            id.token(),
-            spell(
-                &assembly,
-                &signature::type_spec(tables.blob(row.signature)?)?,
-            ),
-        );
+
+    fn add_sequence_points(&mut self, pdb: &Pdb) -> Result<()> {
+        for id in self.assembly.tables.ids::<MethodDef>() {
+            for point in pdb.sequence_points(id)? {
+                let lines = match point.lines {
+                    Some((first, last)) => format!("{first}-{last}"),
+                    None => "hidden".to_owned(),
+                };
+                let path = pdb.path(point.document)?;
+                self.add(id.token(), &format!("IL_{} {path} {lines}", point.offset));
+            }
+        }
+        Ok(())
     }
-    for row in tables.rows::<MethodSpec>() {
-        let (id, row) = row?;
-        let arguments = signature::instantiation(tables.blob(row.instantiation)?)?;
-        line(
-            id.token(),
-            join(arguments.iter().map(|each| spell(&assembly, each))),
-        );
+}
+
+/// Describes the assembly in a file. A native library gives no lines.
+fn describe(path: &Path) -> Result<Vec<String>> {
+    let folder = Arc::new(Directory(path.parent().unwrap().to_owned()));
+    let Some(assembly) = Assembly::open(Source::open(path)?, folder)? else {
+        return Ok(Vec::new());
+    };
+    let mut description = Description {
+        assembly: assembly.clone(),
+        lines: Vec::new(),
+    };
+    for id in assembly.tables.ids() {
+        description.add_type(id)?;
     }
-    for row in tables.rows::<CustomAttribute>() {
-        let (_, row) = row?;
-        let arguments = assembly.arguments(assembly.attribute(&row)?)?;
-        let named = arguments
-            .named
-            .iter()
-            .map(|(name, each)| format!("{name}={}", value(each)));
-        line(
-            row.parent,
-            format!("[{}]", join(arguments.fixed.iter().map(value).chain(named))),
-        );
-    }
+    description.add_instantiations()?;
+    description.add_attributes()?;
     // A Windows PDB is refused, and the oracle passes over it too.
     let pdb = assembly.pdb().unwrap_or(None);
     if let Some(pdb) = &pdb {
-        for id in tables.ids::<MethodDef>() {
-            for point in pdb.sequence_points(id)? {
-                let lines = point
-                    .lines
-                    .map_or("hidden".into(), |(first, last)| format!("{first}-{last}"));
-                line(
-                    id.token(),
-                    format!("IL_{} {} {lines}", point.offset, pdb.path(point.document)?),
-                );
-            }
-        }
+        description.add_sequence_points(pdb)?;
     }
+    // The oracle has no such listing, but making one must not fail.
     assembly.method_rows(&MethodFilter::default(), pdb.as_ref())?;
-    Ok(lines)
+    Ok(description.lines)
 }
 
+/// Builds the oracle, and gives its folder.
 fn oracle() -> PathBuf {
     Fixture::new("oracle", &["Oracle"])
         .dotnet(Sdk::Ten, "build Oracle -c Release -o out")
@@ -209,7 +239,7 @@ fn oracle() -> PathBuf {
         .join("out")
 }
 
-/// Gives the numbers of managed files and of lines compared.
+/// Compares every DLL under the folders. Gives the numbers of managed files and of lines compared.
 fn assert_agreement(folders: &[PathBuf]) -> (usize, usize) {
     let mut files: Vec<_> = folders
         .iter()
@@ -236,7 +266,9 @@ fn assert_agreement(folders: &[PathBuf]) -> (usize, usize) {
         .split(b'\n')
         .map(|line| String::from_utf8(line.unwrap()).unwrap());
 
-    let (mut differences, mut managed, mut compared) = (Vec::new(), 0, 0);
+    let mut differences = Vec::new();
+    let mut managed = 0;
+    let mut compared = 0;
     for file in &files {
         let expected: Vec<_> = theirs.by_ref().take_while(|line| line != ".").collect();
         let ours = describe(file).unwrap_or_else(|error| vec![error.to_string()]);
@@ -250,7 +282,9 @@ fn assert_agreement(folders: &[PathBuf]) -> (usize, usize) {
                 expected.get(at)
             ));
         }
-        managed += usize::from(!ours.is_empty());
+        if !ours.is_empty() {
+            managed += 1;
+        }
         compared += ours.len();
     }
     assert!(oracle.wait().unwrap().success());
