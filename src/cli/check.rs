@@ -7,9 +7,9 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum, ValueHint};
 use serde_json::json;
 
-use super::Outcome;
 use super::console::{self, FormatArguments};
 use super::contracts::{self, ConfigArguments, Format, ProtocolArgument};
+use super::outcome::Outcome;
 use crate::discovery::check::{Baseline, CLIENTS, RULES, Settings};
 use crate::discovery::contract::Options;
 use crate::discovery::gates::{Checked, check_all};

@@ -6,9 +6,9 @@ use anyhow::{Result, bail};
 use clap::{Args, ValueHint};
 use serde_json::{Value, json};
 
-use super::Outcome;
 use super::console::{self, FormatArguments};
 use super::contracts::{self, ConfigArguments, FailOn, Format};
+use super::outcome::Outcome;
 use crate::discovery::diff::{Gate, Policy};
 use crate::discovery::gates::{Old, Terms, compare};
 use crate::discovery::model::{Change, Impact, Server};

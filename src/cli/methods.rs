@@ -6,8 +6,8 @@ use anyhow::Result;
 use clap::{Args, ValueHint};
 use serde::Serialize;
 
-use super::Outcome;
 use super::console::{self, Format, FormatArguments};
+use super::outcome::Outcome;
 use crate::metadata::symbols::{MethodFilter, MethodRow};
 use crate::program;
 

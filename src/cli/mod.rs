@@ -1,31 +1,29 @@
 //! The command line: the only place that prints or picks an exit code.
 
 mod arguments;
-#[cfg(feature = "debugger")]
-mod ask;
 mod build_gates;
 mod check;
 mod completions;
 mod console;
 mod contracts;
 #[cfg(feature = "debugger")]
-mod debug;
+mod debugger;
 mod diff;
+mod methods;
+mod outcome;
+mod owner;
+mod progress;
+mod repeats;
+mod scan;
+mod verify;
+
+// The commands that read a process or a dump, which `debugger` dispatches to.
 #[cfg(feature = "debugger")]
 mod dump;
 #[cfg(feature = "debugger")]
 mod heap;
 #[cfg(feature = "debugger")]
-mod logging;
-mod methods;
-mod owner;
-mod progress;
-mod repeats;
-#[cfg(feature = "debugger")]
 mod roots;
-mod scan;
-#[cfg(feature = "debugger")]
-mod setup;
 #[cfg(feature = "debugger")]
 mod stacks;
 #[cfg(feature = "debugger")]
@@ -34,15 +32,17 @@ mod strings;
 mod subject;
 #[cfg(feature = "debugger")]
 mod tasks;
-mod verify;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use outcome::Outcome;
 
 const NAME: &str = "mcp-discover";
+const GATE_FAILED_EXIT_CODE: u8 = 2;
 
 /// Finds the MCP tools, prompts and resources in .NET assemblies, and debugs .NET programs.
 #[derive(Parser)]
@@ -60,7 +60,7 @@ struct Cli {
     command: Command,
 }
 
-// Deferred, so that a run pays only for the arguments of its own command.
+// The subcommands are deferred, so that a run pays only for the arguments of its own command.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
@@ -74,41 +74,11 @@ enum Command {
     Diff(diff::Arguments),
     /// Start the server or reach a running one, ask for its lists, and compare them with the contract or save them
     Verify(verify::Arguments),
-    /// Serve the .NET debugger over MCP, on stdin and stdout or over HTTP (also: --mcp)
     #[cfg(feature = "debugger")]
-    Debug(debug::Arguments),
-    /// Show what the pending async calls of a process or dump wait for
-    #[cfg(feature = "debugger")]
-    Tasks(tasks::Arguments),
-    /// Merge the threads' stacks of a process or dump, and name locks and deadlocks
-    #[cfg(feature = "debugger")]
-    Stacks(stacks::Arguments),
-    /// Find the duplicated strings of a process or dump
-    #[cfg(feature = "debugger")]
-    Strings(strings::Arguments),
-    /// Show what is on the heap of a process or dump: by type, unless a flag says otherwise
-    #[cfg(feature = "debugger")]
-    Heap(heap::Arguments),
-    /// Show what keeps an object alive; with no flag, the roots that hold the most
-    #[cfg(feature = "debugger")]
-    Roots(roots::Arguments),
-    /// Capture a dump of a process, with its heap. The process is paused meanwhile
-    #[cfg(feature = "debugger")]
-    Dump(dump::Arguments),
-    /// Register the server with an MCP client; with no client, print what to paste
-    #[cfg(feature = "debugger")]
-    Setup(setup::Arguments),
-    /// Have a model answer a question with the server's tools; with no question, chat
-    #[cfg(feature = "debugger")]
-    Ask(ask::Arguments),
+    #[command(flatten)]
+    Debugger(debugger::Command),
     /// Print a shell's completion script
     Completions(completions::Arguments),
-}
-
-/// How a command that did not fail with an error ends.
-enum Outcome {
-    Done,
-    GateFailed,
 }
 
 /// Runs the arguments that follow the program's name.
@@ -117,7 +87,7 @@ pub fn run(typed: Vec<OsString>) -> ExitCode {
     contracts::warn(&crate::discovery::input::damaged_files());
     match result {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
-        Ok(Outcome::GateFailed) => ExitCode::from(2),
+        Ok(Outcome::GateFailed) => ExitCode::from(GATE_FAILED_EXIT_CODE),
         Err(error) => {
             if !error.is::<console::Reported>() {
                 console::error(&format!("{error:#}"));
@@ -127,6 +97,7 @@ pub fn run(typed: Vec<OsString>) -> ExitCode {
     }
 }
 
+/// Parses the arguments and runs the command that they name.
 fn dispatch(typed: Vec<OsString>) -> Result<Outcome> {
     #[cfg(feature = "debugger")]
     if let Some(result) = crate::runtime::run_internal(&typed) {
@@ -141,7 +112,9 @@ fn dispatch(typed: Vec<OsString>) -> Result<Outcome> {
             if !usage.use_stderr() {
                 return Ok(Outcome::Done);
             }
-            folder_hint.iter().for_each(|hint| console::note(hint));
+            if let Some(hint) = folder_hint {
+                console::note(&hint);
+            }
             return Err(console::Reported.into());
         }
     };
@@ -152,23 +125,7 @@ fn dispatch(typed: Vec<OsString>) -> Result<Outcome> {
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Verify(arguments) => verify::run(arguments),
         #[cfg(feature = "debugger")]
-        Command::Debug(arguments) => debug::run(arguments),
-        #[cfg(feature = "debugger")]
-        Command::Tasks(arguments) => tasks::run(arguments),
-        #[cfg(feature = "debugger")]
-        Command::Stacks(arguments) => stacks::run(&arguments),
-        #[cfg(feature = "debugger")]
-        Command::Strings(arguments) => strings::run(&arguments),
-        #[cfg(feature = "debugger")]
-        Command::Heap(arguments) => heap::run(arguments),
-        #[cfg(feature = "debugger")]
-        Command::Roots(arguments) => roots::run(arguments),
-        #[cfg(feature = "debugger")]
-        Command::Dump(arguments) => dump::run(&arguments),
-        #[cfg(feature = "debugger")]
-        Command::Setup(arguments) => setup::run(&arguments),
-        #[cfg(feature = "debugger")]
-        Command::Ask(arguments) => ask::run(arguments),
-        Command::Completions(arguments) => completions::run(&arguments),
+        Command::Debugger(command) => debugger::run(command),
+        Command::Completions(arguments) => completions::run(&arguments, Cli::command()),
     }
 }

@@ -8,10 +8,10 @@ use chrono::{DateTime, Datelike, Utc};
 use clap::{Args, ValueEnum, ValueHint};
 use serde_json::json;
 
-use super::Outcome;
 use super::build_gates::GateArguments;
 use super::console::{self, FormatArguments};
 use super::contracts::{self, ConfigArguments, ProtocolArgument};
+use super::outcome::Outcome;
 use super::progress::Progress;
 use super::repeats::RepeatArguments;
 use crate::discovery::model::{Catalog, Contract, Kind, List, Warning, WarningKind};

@@ -8,9 +8,9 @@ use anyhow::{Context, Result};
 use clap::{ArgGroup, Args, ValueHint};
 use serde_json::{Value, json};
 
-use super::Outcome;
 use super::console::{self, Format, FormatArguments};
 use super::contracts::{self, ConfigArguments, ProtocolArgument};
+use super::outcome::Outcome;
 use crate::client::verify::{
     Comparison, Difference, Launch, Reach, Stdio, Streamable, ask, ask_own, compare,
 };

@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use super::Outcome;
-use super::console::{self, Format, FormatArguments};
+use crate::cli::console::{self, Format, FormatArguments};
+use crate::cli::outcome::Outcome;
 use crate::client::setup::{self, Action, Change, Client, Scope};
 
 #[derive(Args)]

@@ -7,8 +7,8 @@ use anyhow::Result;
 use clap::{Args, ValueHint};
 use serde_json::{Value, json};
 
-use super::Outcome;
-use super::console::{self, Format, FormatArguments};
+use crate::cli::console::{self, Format, FormatArguments};
+use crate::cli::outcome::Outcome;
 use crate::client::ask::{Audience, Chat, Endpoint};
 use crate::server::{Local, Offer, Toolset};
 use crate::support::escape;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueHint};
 
-use super::{Outcome, logging};
+use super::logging;
+use crate::cli::outcome::Outcome;
 use crate::program::start::TOKEN_VARIABLES;
 use crate::server::{self, Http, Offer, Toolset};
 use crate::support::text;
