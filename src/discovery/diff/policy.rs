@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::{Reserve, any_difference, diff};
+use super::contracts::{any_difference, diff};
+use super::schema::Reserve;
 use crate::discovery::model::{Change, ChangeId, Contract, Impact};
 use crate::support::config::Document;
 
@@ -22,13 +23,14 @@ const OF_THE_SERVER: [ChangeId; 5] = [
 /// The mildest change that fails.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Gate {
-    /// A change of this class or a graver one, unless it is allowed.
+    /// A change of this class or a graver one fails, unless it is allowed.
     From(Impact),
-    /// Any difference at all, so that a committed contract cannot go stale.
+    /// Any difference at all fails, so that a committed contract cannot go stale.
     Any,
     Never,
 }
 
+/// The section `diff` of the configuration file.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Policy {
@@ -37,10 +39,11 @@ pub struct Policy {
     allow: Vec<Allowance>,
 }
 
+/// An entry that lets one kind of change pass for one item.
 #[derive(Deserialize)]
 struct Allowance {
     id: String,
-    /// Absent for a change of the whole server.
+    /// The item's key. It is absent for a change of the whole server.
     item: Option<String>,
     #[serde(default)]
     reason: String,
@@ -48,7 +51,7 @@ struct Allowance {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct File {
+struct ConfigFile {
     diff: Policy,
 }
 
@@ -69,7 +72,7 @@ impl Gate {
 }
 
 impl Policy {
-    /// From the named file, or else the nearest one at or above the input or the current folder.
+    /// Reads the named file, or else the nearest one at or above the input or the current folder.
     pub fn load(named: Option<&Path>, input: &Path) -> Result<Self> {
         let Some(config) = Document::configuration_here_or_at(named, input)? else {
             return Ok(Self::default());
@@ -78,23 +81,8 @@ impl Policy {
         config.check_values(&[SECTION, "breaking"], "id", ChangeId::NAMES)?;
         config.check_keys(&[SECTION, "allow"], &["id", "item", "reason"])?;
         config.check_values(&[SECTION, "allow", "id"], "id", ChangeId::NAMES)?;
-        let policy = config.read::<File>()?.diff;
-        for Allowance { id, item, reason } in &policy.allow {
-            let may_lack_item = OF_THE_SERVER
-                .iter()
-                .any(|own| own.name().eq_ignore_ascii_case(id));
-            ensure!(
-                item.is_some() || may_lack_item,
-                "{}: allowing {id} needs the `item` that it is for",
-                config.path.display()
-            );
-            let item = item.as_deref().unwrap_or("the server");
-            ensure!(
-                !reason.trim().is_empty(),
-                "{}: allowing {id} for {item} needs a reason",
-                config.path.display()
-            );
-        }
+        let policy = config.read::<ConfigFile>()?.diff;
+for allowance in &policy.allow { allowance.check(&config.path)?; }
         Ok(policy)
     }
 
@@ -111,13 +99,8 @@ impl Policy {
             changes.extend(any_difference(old, new));
         }
         for change in &mut changes {
-            if self
-                .breaking
-                .iter()
-                .any(|id| id.eq_ignore_ascii_case(change.id.name()))
-            {
-                change.class = Impact::Breaking;
-            }
+let is_raised = self.breaking.iter().any(|id| id.eq_ignore_ascii_case(change.id.name()));
+if is_raised { change.class = Impact::Breaking; }
             let allowance = self
                 .allow
                 .iter()
@@ -130,21 +113,39 @@ impl Policy {
 }
 
 impl Allowance {
-    /// An item is named in any letter case, unless the name as it is written is another item's.
+    /// Fails if the entry lacks its item or its reason. `file` is the configuration file that has the entry.
+    fn check(&self, file: &Path) -> Result<()> {
+        let Self { id, item, reason } = self;
+        let may_lack_item = OF_THE_SERVER.iter().any(|own| own.name().eq_ignore_ascii_case(id));
+        ensure!(
+            item.is_some() || may_lack_item,
+            "{}: allowing {id} needs the `item` that it is for",
+            file.display()
+        );
+        let item = item.as_deref().unwrap_or("the server");
+        ensure!(
+            !reason.trim().is_empty(),
+            "{}: allowing {id} for {item} needs a reason",
+            file.display()
+        );
+        Ok(())
+    }
+
+    /// Whether this entry allows a change between these contracts.
+    ///
+    /// An item is named by its old or its new key, in any letter case, unless the name as written is another item's.
     fn is_for(&self, change: &Change, contracts: [&Contract; 2]) -> bool {
-        let is_taken = |name: &str| {
-            contracts
-                .iter()
-                .flat_map(|each| each.items())
-                .any(|(list, item)| list.key(item) == name)
+        if !self.id.eq_ignore_ascii_case(change.id.name()) {
+            return false;
+        }
+        let Some(name) = &self.item else {
+            return change.item.is_none();
         };
-        let names = |key: &String| {
-            self.item
-                .as_ref()
-                .is_some_and(|own| own == key || (own.eq_ignore_ascii_case(key) && !is_taken(own)))
+        let is_some_items_key = || {
+            let mut items = contracts.iter().flat_map(|contract| contract.items());
+            items.any(|(list, item)| list.key(item) == name)
         };
-        let is_for_item = change.item.iter().chain(&change.renamed_to).any(names);
-        self.id.eq_ignore_ascii_case(change.id.name())
-            && (is_for_item || (self.item.is_none() && change.item.is_none()))
+        let mut keys = change.item.iter().chain(&change.renamed_to);
+        keys.any(|key| name == key || (name.eq_ignore_ascii_case(key) && !is_some_items_key()))
     }
 }

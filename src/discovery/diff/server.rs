@@ -2,80 +2,63 @@
 
 use serde_json::json;
 
-use super::Report;
-use crate::discovery::model::{ChangeId, Field, Impact, Profile, Transport};
+use super::collector::Collector;
+use crate::discovery::model::{ChangeId, Doubts, Field, Impact, Profile, Transport};
 
-impl Report<'_> {
-    pub(super) fn server(&mut self) {
-        let [old, new] = self.contracts;
-        let [was_in_doubt, is_in_doubt] = self
-            .doubts
-            .each_ref()
-            .map(|doubts| doubts.about(None, None, &Field::Instructions).is_some());
-        if is_in_doubt && !was_in_doubt && old.instructions == new.instructions {
-            let message = "the instructions were certain and are now in doubt";
-            self.add(
-                ChangeId::WordingChanged,
-                Impact::Wording,
-                Field::Instructions,
-                message,
-            );
-        }
-        self.wording(
-            Field::Instructions,
-            "the instructions",
-            &json!(old.instructions),
-            &json!(new.instructions),
-        );
+/// The field of a contract that says how its server is reached.
+fn profile_field() -> Field {
+    Field::Pointer("/server".to_owned())
+}
+
+impl Collector<'_> {
+    /// Compares the instructions, the transports, and whether sessions are kept over HTTP.
+    pub fn compare_server(&mut self) {
+        self.compare_instructions();
+        let (Some(old), Some(new)) = (&self.old.server, &self.new.server) else {
+            return;
+        };
         // A contract from an earlier release, or from a running server, does not say how the server is reached.
-        if let Some((old, new)) = old.server.as_ref().zip(new.server.as_ref())
-            && !old.transports.is_empty()
-            && !new.transports.is_empty()
-        {
-            self.transports(old, new);
+        if old.transports.is_empty() || new.transports.is_empty() {
+            return;
+        }
+        self.compare_transports(old, new);
+        if old.transports.contains(&Transport::Http) && new.transports.contains(&Transport::Http) {
+            self.compare_statelessness(old, new);
         }
     }
 
-    fn transports(&mut self, old: &Profile, new: &Profile) {
-        let mut add = |id: ChangeId, class: Impact, message: String| {
-            self.add(id, class, Field::Pointer("/server".to_owned()), message);
-        };
-        for gone in old.transports.difference(&new.transports) {
-            add(
-                ChangeId::TransportRemoved,
-                Impact::Undecided,
-                format!("the server no longer uses {}", gone.name()),
-            );
+    fn compare_instructions(&mut self) {
+        let old = &self.old.instructions;
+        let new = &self.new.instructions;
+        let are_in_doubt = |doubts: &Doubts<'_>| doubts.about(None, None, &Field::Instructions).is_some();
+        if old == new && are_in_doubt(self.new_doubts) && !are_in_doubt(self.old_doubts) {
+            let message = "the instructions were certain and are now in doubt";
+            self.add(ChangeId::WordingChanged, Impact::Wording, Field::Instructions, message);
+        }
+        self.compare_wording(Field::Instructions, "the instructions", &json!(old), &json!(new));
+    }
+
+    fn compare_transports(&mut self, old: &Profile, new: &Profile) {
+        for removed in old.transports.difference(&new.transports) {
+            let message = format!("the server no longer uses {}", removed.name());
+            self.add(ChangeId::TransportRemoved, Impact::Undecided, profile_field(), message);
         }
         for added in new.transports.difference(&old.transports) {
-            add(
-                ChangeId::TransportAdded,
-                Impact::Compatible,
-                format!("the server now uses {}", added.name()),
-            );
+            let message = format!("the server now uses {}", added.name());
+            self.add(ChangeId::TransportAdded, Impact::Compatible, profile_field(), message);
         }
-        let serves_http = [old, new]
-            .iter()
-            .all(|profile| profile.transports.contains(&Transport::Http));
-        let (id, class, message) = match (old.stateless, new.stateless) {
-            _ if !serves_http => return,
-            (Some(false) | None, Some(true)) => (
-                ChangeId::NowStateless,
-                Impact::Undecided,
-                "is now stateless, and so keeps no sessions",
-            ),
-            (Some(false), None) => (
-                ChangeId::NowStateless,
-                Impact::Undecided,
-                "may now be stateless",
-            ),
-            (Some(true), Some(false)) => (
-                ChangeId::NowStateful,
-                Impact::Compatible,
-                "now keeps sessions",
-            ),
-            _ => return,
+    }
+
+    fn compare_statelessness(&mut self, old: &Profile, new: &Profile) {
+        let mut add = |id: ChangeId, class: Impact, predicate: &str| {
+            let message = format!("the server's HTTP transport {predicate}");
+            self.add(id, class, profile_field(), message);
         };
-        add(id, class, format!("the server's HTTP transport {message}"));
+        match (old.stateless, new.stateless) {
+            (Some(false) | None, Some(true)) => add(ChangeId::NowStateless, Impact::Undecided, "is now stateless, and so keeps no sessions"),
+            (Some(false), None) => add(ChangeId::NowStateless, Impact::Undecided, "may now be stateless"),
+            (Some(true), Some(false)) => add(ChangeId::NowStateful, Impact::Compatible, "now keeps sessions"),
+            _ => {}
+        }
     }
 }

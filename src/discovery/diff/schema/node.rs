@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::numbers::{Interval, Span};
 
-/// A node's place among those of both schemas.
+/// A node's index among the nodes of both schemas.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Id(pub usize);
+pub struct NodeId(pub usize);
 
 /// One of JSON's types.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -20,19 +20,21 @@ pub enum Kind {
     Null,
 }
 
+/// A set of kinds, with one bit for each.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Kinds(u8);
 
 /// The values of an `enum` or a `const`.
 pub struct Choices<'a> {
     pub values: &'a [Value],
-    /// Those that are strings, so that a long list is not searched.
+    /// The values that are strings, so that a long list is not searched.
     pub texts: HashSet<&'a str>,
 }
 
+/// A schema object, or `true` or `false`. A keyword that is absent has the value that allows everything.
 pub struct Node<'a> {
     pub json: &'a Value,
-    /// The index of the schema that it is part of.
+    /// The index of the document that the node is part of.
     pub document: usize,
     pub kinds: Kinds,
     /// Whether a number must be whole.
@@ -44,19 +46,19 @@ pub struct Node<'a> {
     pub format: Option<&'a str>,
     pub item_count: Span,
     /// The schemas of an array's first items, and of those after them.
-    pub first_items: Vec<Id>,
-    pub other_items: Option<Id>,
+    pub first_items: Vec<NodeId>,
+    pub other_items: Option<NodeId>,
     /// The names of `properties`, in their order.
     pub declared: Vec<&'a str>,
-    pub properties: HashMap<&'a str, Id>,
-    /// `additionalProperties`, unless `patternProperties` decides to which names that applies.
-    pub other_properties: Option<Id>,
+    pub properties: HashMap<&'a str, NodeId>,
+    /// The schema of `additionalProperties`, unless `patternProperties` decides to which names that applies.
+    pub other_properties: Option<NodeId>,
     pub required: Vec<&'a str>,
-    /// The target of `$ref` is among these.
-    pub all_of: Vec<Id>,
-    pub any_of: Option<Vec<Id>>,
-    pub one_of: Option<Vec<Id>>,
-    pub not: Option<Id>,
+    /// The schemas of `allOf`, and the target of `$ref`.
+    pub all_of: Vec<NodeId>,
+    pub any_of: Option<Vec<NodeId>>,
+    pub one_of: Option<Vec<NodeId>>,
+    pub not: Option<NodeId>,
     pub opaque: Vec<Opaque<'a>>,
 }
 
@@ -66,36 +68,38 @@ pub struct Opaque<'a> {
     pub check: Check<'a>,
 }
 
+/// How a value is checked against an opaque keyword.
 pub enum Check<'a> {
-    /// Validators ignore it, or it is checked with another keyword.
+    /// Validators ignore the keyword, or it is checked with another keyword.
     Nothing,
-    /// It may refuse any value.
+    /// The keyword may refuse any value.
     Unknown,
-    /// Only some validators apply it. All accept the values of these kinds.
+    /// Only some validators apply the keyword. All accept the values of these kinds.
     Disputed(Kinds),
-    /// It may refuse a value of this kind that has an item, or a property that the node does not declare.
+    /// The keyword may refuse a value of this kind that has an item, or a property that the node does not declare.
     Unevaluated(Kind),
     MultipleOf(f64),
     UniqueItems,
-    Contains(Id, Span),
+    Contains(NodeId, Span),
     PropertyCount(Span),
-    PropertyNames(Id),
+    PropertyNames(NodeId),
     PatternProperties {
-        patterns: Vec<(&'a str, Id)>,
-        others: Option<Id>,
+        patterns: Vec<(&'a str, NodeId)>,
+        others: Option<NodeId>,
     },
     /// What must hold for an object that has the named property.
     Dependencies(Vec<(&'a str, Dependency<'a>)>),
     Conditional {
-        condition: Id,
-        then: Option<Id>,
-        otherwise: Option<Id>,
+        condition: NodeId,
+        then: Option<NodeId>,
+        otherwise: Option<NodeId>,
     },
 }
 
+/// What a property's presence demands of its object.
 pub enum Dependency<'a> {
     Required(Vec<&'a str>),
-    Schema(Id),
+    Schema(NodeId),
 }
 
 impl Kind {
@@ -119,6 +123,11 @@ impl Kind {
         }
     }
 
+    pub fn is_scalar(self) -> bool {
+        !matches!(self, Self::Array | Self::Object)
+    }
+
+    /// The kind's name in the keyword `type`.
     pub fn name(self) -> &'static str {
         match self {
             Self::String => "string",
@@ -157,6 +166,13 @@ impl<'a> Choices<'a> {
     }
 }
 
+impl Opaque<'_> {
+    /// Whether only some validators apply the keyword.
+    pub fn is_disputed(&self) -> bool {
+        matches!(self.check, Check::Disputed(_))
+    }
+}
+
 impl<'a> Node<'a> {
     /// A node that allows every value.
     pub fn new(json: &'a Value, document: usize) -> Self {
@@ -185,12 +201,21 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub fn item(&self, position: usize) -> Option<Id> {
+    /// The value of a `const`, or of an `enum` with one value.
+    pub fn constant(&self) -> Option<&'a Value> {
+        self.choices.iter().find_map(|choices| match choices.values {
+            [only] => Some(only),
+            _ => None,
+        })
+    }
+
+    /// The schema of an array's item, if the node has one for that position.
+    pub fn item(&self, position: usize) -> Option<NodeId> {
         self.first_items.get(position).copied().or(self.other_items)
     }
 
-    /// `None` stands for any name that no schema declares.
-    pub fn property(&self, name: Option<&str>) -> Option<Id> {
+    /// The schema of a property, if the node has one for it. The name `None` stands for any name that no schema declares.
+    pub fn property(&self, name: Option<&str>) -> Option<NodeId> {
         name.and_then(|name| self.properties.get(name).copied())
             .or(self.other_properties)
     }

@@ -3,19 +3,20 @@
 use std::fmt;
 use std::ops::Neg;
 
-use serde_json::Value;
+use serde_json::{Number, Value};
 
-/// Beyond this, a double is not converted to an integer.
+/// The magnitude beyond which a double is not converted to an integer.
 const MAX_WHOLE: f64 = 1e30;
 
-/// A number as the nearest double, and what that leaves of an integer.
+/// A number, kept as the nearest double and the rounding error of that double.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub struct Real {
     pub nearest: f64,
+    /// What must be added to `nearest` to give the exact integer. It is zero for a number that was read as a double.
     rest: i64,
 }
 
-/// A lower limit. Of two, the greater is the tighter.
+/// A lower limit. Of two bounds, the greater is the tighter.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub struct Bound {
     pub limit: Real,
@@ -38,24 +39,22 @@ pub struct Span {
 }
 
 impl Real {
+    /// The number in a JSON value, if the value is one.
     pub fn of(value: &Value) -> Option<Self> {
         let number = value.as_number()?;
-        number
-            .as_i128()
-            .map(Self::whole)
-            .or_else(|| number.as_f64().map(Self::double))
+        match number.as_i128() {
+            Some(integer) => Some(Self::whole(integer)),
+            None => number.as_f64().map(Self::double),
+        }
     }
 
-    /// The SDK writes the limits of a `decimal` as strings.
+    /// The number of a keyword such as `minimum`. It may be a string, since the SDK writes the limits of a `decimal` so.
     pub fn of_limit(value: &Value) -> Option<Self> {
-        let written = || {
-            value
-                .as_str()?
-                .parse()
-                .ok()
-                .filter(|number: &f64| number.is_finite())
+        let Some(text) = value.as_str() else {
+            return Self::of(value);
         };
-        Self::of(value).or_else(|| written().map(Self::double))
+        let number: f64 = text.parse().ok()?;
+        number.is_finite().then_some(Self::double(number))
     }
 
     pub fn double(nearest: f64) -> Self {
@@ -74,19 +73,20 @@ impl Real {
         self.nearest.fract() == 0.0
     }
 
+    /// The greatest integer that is not above the number, unless the number is too large for that.
     pub fn floor(self) -> Option<i128> {
         (self.nearest.abs() < MAX_WHOLE)
             .then(|| self.nearest.floor() as i128 + i128::from(self.rest))
     }
 
+    /// The number as JSON, written as an integer where that is possible. An infinite number gives `None`.
     pub fn to_json(self) -> Option<Value> {
-        let whole = self
-            .floor()
-            .filter(|_| self.is_whole())
-            .and_then(serde_json::Number::from_i128);
-        whole
-            .or_else(|| serde_json::Number::from_f64(self.nearest))
-            .map(Value::Number)
+        if self.is_whole()
+            && let Some(integer) = self.floor().and_then(Number::from_i128)
+        {
+            return Some(Value::Number(integer));
+        }
+        Number::from_f64(self.nearest).map(Value::Number)
     }
 }
 
@@ -116,6 +116,7 @@ impl Bound {
         is_exclusive: false,
     };
 
+    /// Replaces this bound by the other if that is tighter.
     pub fn tighten(&mut self, other: Self) {
         if other > *self {
             *self = other;
@@ -126,7 +127,7 @@ impl Bound {
         number > self.limit || (number == self.limit && !self.is_exclusive)
     }
 
-    /// The least integer that it admits.
+    /// The inclusive bound at the least integer that this bound admits.
     fn for_integers(self) -> Self {
         let Some(floor) = self.limit.floor() else {
             return self;
@@ -155,6 +156,7 @@ impl Interval {
         self
     }
 
+    /// The interval from the least to the greatest integer in this one.
     pub fn for_integers(self) -> Self {
         Self {
             lower: self.lower.for_integers(),
@@ -166,6 +168,7 @@ impl Interval {
         self.lower.admits(number) && self.negated_upper.admits(-number)
     }
 
+    /// The lower and the upper limit.
     pub fn limits(self) -> [Real; 2] {
         [self.lower.limit, -self.negated_upper.limit]
     }
@@ -181,6 +184,14 @@ impl Span {
         least: 0,
         most: u64::MAX,
     };
+
+    pub fn at_least(least: u64) -> Self {
+        Self { least, ..Self::ANY }
+    }
+
+    pub fn at_most(most: u64) -> Self {
+        Self { most, ..Self::ANY }
+    }
 
     pub fn intersection(self, other: Self) -> Self {
         Self {

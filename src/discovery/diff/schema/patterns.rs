@@ -4,35 +4,23 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
-use regex_automata::hybrid::LazyStateID;
-use regex_automata::hybrid::dfa::{Cache, DFA};
-use regex_automata::util::{start, syntax};
-use regex_automata::{MatchKind, nfa::thompson};
 
+use super::automaton::{Automaton, MatchState, NON_ASCII};
 use super::budget::Budget;
 use super::numbers::Span;
 
-const MAX_NFA_BYTES: usize = 1 << 18;
-/// What it costs to read a pattern, before the size of its automaton.
-const PARSING_STEPS: usize = 200;
-/// This byte stands for every character outside ASCII.
-const OTHER: u8 = 0xE9;
-
-/// An automaton's state, or `None` once it has matched.
-type State = Option<LazyStateID>;
-
-struct Automaton {
-    dfa: DFA,
-    cache: Cache,
-}
+/// What it costs to sort the bytes into one pattern's classes.
+const ALPHABET_STEPS: usize = 32;
+const DELETE: u8 = 0x7F;
 
 /// The automata of the patterns that one comparison has met.
 pub struct Patterns<'a> {
-    /// `None` for a pattern that is not understood, as one with look-around is not.
+    /// Each pattern's automaton, or `None` if the pattern is not understood, such as one with look-around.
     automata: RefCell<HashMap<&'a str, Option<Automaton>>>,
     budget: &'a Budget,
 }
 
+/// The result of a search for a text.
 pub enum Search {
     Found(String),
     Impossible,
@@ -40,114 +28,78 @@ pub enum Search {
     Unknown,
 }
 
-impl Automaton {
-    fn new(pattern: &str, budget: &Budget) -> Option<Self> {
-        let names_other_characters = !pattern.is_ascii()
-            || [r"\x", r"\u", r"\p", r"\P"]
-                .iter()
-                .any(|escape| pattern.contains(escape));
-        if names_other_characters || !budget.spend(PARSING_STEPS + 4 * pattern.len()) {
-            return None;
+/// A text that the search has yet to try and to extend.
+struct Prefix {
+    /// The state of each pattern's automaton after the text.
+    states: Vec<MatchState>,
+    len: u64,
+    /// The text's index in the `Trie`.
+    index: usize,
+}
+
+/// The texts that a search has made. The index `Trie::EMPTY` stands for the empty text.
+struct Trie(Vec<TrieEntry>);
+
+/// A text, as a shorter text and one more byte.
+struct TrieEntry {
+    parent: usize,
+    last_byte: u8,
+}
+
+impl Trie {
+    const EMPTY: usize = 0;
+
+    fn new() -> Self {
+        Self(vec![TrieEntry { parent: Self::EMPTY, last_byte: 0 }])
+    }
+
+    /// Adds a text, and returns its index.
+    fn add(&mut self, parent: usize, last_byte: u8) -> usize {
+        self.0.push(TrieEntry { parent, last_byte });
+        self.0.len() - 1
+    }
+
+    fn text(&self, mut index: usize) -> String {
+        let mut backwards = Vec::new();
+        while index != Self::EMPTY {
+            backwards.push(char::from(self.0[index].last_byte));
+            index = self.0[index].parent;
         }
-        let built = DFA::builder()
-            .configure(
-                DFA::config()
-                    .match_kind(MatchKind::All)
-                    .minimum_cache_clear_count(Some(0)),
-            )
-            .syntax(syntax::Config::new().unicode(false).utf8(false).crlf(true))
-            .thompson(
-                thompson::Config::new()
-                    .utf8(false)
-                    .nfa_size_limit(Some(MAX_NFA_BYTES)),
-            )
-            .build(pattern);
-        let bytes = built
-            .as_ref()
-            .map_or(MAX_NFA_BYTES, |dfa| dfa.get_nfa().memory_usage());
-        let dfa = built.ok().filter(|_| budget.spend(bytes / 16))?;
-        Some(Self {
-            cache: dfa.create_cache(),
-            dfa,
-        })
-    }
-
-    fn start(&mut self) -> Option<State> {
-        self.dfa
-            .start_state(&mut self.cache, &start::Config::new())
-            .ok()
-            .map(Some)
-    }
-
-    fn step(&mut self, state: State, byte: u8, budget: &Budget) -> Option<State> {
-        let Some(state) = state else {
-            return Some(None);
-        };
-        let before = self.cache.memory_usage();
-        let next = self.dfa.next_state(&mut self.cache, state, byte).ok()?;
-        let growth = self.cache.memory_usage().saturating_sub(before);
-        budget
-            .spend(growth / 16)
-            .then_some((!next.is_match()).then_some(next))
-    }
-
-    fn matches_at_end(&mut self, state: State) -> Option<bool> {
-        state.map_or(Some(true), |state| {
-            Some(
-                self.dfa
-                    .next_eoi_state(&mut self.cache, state)
-                    .ok()?
-                    .is_match(),
-            )
-        })
+        backwards.into_iter().rev().collect()
     }
 }
 
 /// Whether the regular expressions of JavaScript, .NET and Python may disagree on this text.
 fn is_disputed(pattern: &str, text: &str) -> bool {
     let has_class = || {
-        ["s", "w", "d", "b"]
-            .iter()
-            .any(|class| pattern.to_lowercase().contains(&format!("\\{class}")))
+        let pattern = pattern.to_lowercase();
+        [r"\s", r"\w", r"\d", r"\b"].iter().any(|class| pattern.contains(class))
     };
     text.ends_with('\n') || text.contains('\r') || (!text.is_ascii() && has_class())
 }
 
 impl<'a> Patterns<'a> {
     pub fn new(budget: &'a Budget) -> Self {
-        Self {
-            automata: RefCell::default(),
-            budget,
-        }
+        Self { automata: RefCell::default(), budget }
     }
 
-    fn with<T>(
-        &self,
-        pattern: &'a str,
-        work: impl FnOnce(&mut Automaton) -> Option<T>,
-    ) -> Option<T> {
+    /// Does some work with a pattern's automaton, which is compiled at its first use.
+    fn with_automaton<T>(&self, pattern: &'a str, work: impl FnOnce(&mut Automaton) -> Option<T>) -> Option<T> {
         let mut automata = self.automata.borrow_mut();
-        work(
-            automata
-                .entry(pattern)
-                .or_insert_with(|| Automaton::new(pattern, self.budget))
-                .as_mut()?,
-        )
+        let automaton = automata.entry(pattern).or_insert_with(|| Automaton::new(pattern, self.budget));
+        work(automaton.as_mut()?)
     }
 
-    /// `None` if that is not known.
+    /// Whether a pattern matches a text. It returns `None` if that is not known.
     pub fn matches(&self, pattern: &'a str, text: &str) -> Option<bool> {
-        if !self.budget.spend(1 + text.len() / 4) || is_disputed(pattern, text) {
+        self.budget.charge(1 + text.len() / 4)?;
+        if is_disputed(pattern, text) {
             return None;
         }
-        self.with(pattern, |automaton| {
+        self.with_automaton(pattern, |automaton| {
             let mut state = automaton.start()?;
             for character in text.chars() {
-                let byte = if character.is_ascii() {
-                    character as u8
-                } else {
-                    OTHER
-                };
+                let byte = if character.is_ascii() { character as u8 } else { NON_ASCII };
                 state = automaton.step(state, byte, self.budget)?;
             }
             automaton.matches_at_end(state)
@@ -157,94 +109,90 @@ impl<'a> Patterns<'a> {
     /// The shortest text of these lengths that all of `matched` match, and `unmatched` does not.
     pub fn find(&self, matched: &[&'a str], unmatched: Option<&'a str>, lengths: Span) -> Search {
         let search = || self.search(matched, unmatched, lengths);
-        self.budget
-            .holding_back(usize::MAX, search)
-            .unwrap_or(Search::Unknown)
+        self.budget.with_half(search).unwrap_or(Search::Unknown)
     }
 
-    fn search(
-        &self,
-        matched: &[&'a str],
-        unmatched: Option<&'a str>,
-        lengths: Span,
-    ) -> Option<Search> {
+    /// Searches the product of the automata breadth first. It returns `None` if it has to give up.
+    fn search(&self, matched: &[&'a str], unmatched: Option<&'a str>, lengths: Span) -> Option<Search> {
         let patterns: Vec<&str> = matched.iter().copied().chain(unmatched).collect();
         let alphabet = self.alphabet(&patterns)?;
-        let first: Vec<State> = patterns
+        let start_states = patterns
             .iter()
-            .map(|pattern| self.with(pattern, Automaton::start))
+            .map(|pattern| self.with_automaton(pattern, Automaton::start))
             .collect::<Option<_>>()?;
-        // Each text is its last byte and the index of the text before that.
-        let mut texts = vec![(0, 0)];
+        let mut texts = Trie::new();
         let mut seen = HashSet::default();
-        let mut queue = VecDeque::from([(first, 0, 0)]);
-        while let Some((states, len, index)) = queue.pop_front() {
-            let mut is_wanted = (lengths.least..=lengths.most).contains(&len);
-            for (position, (pattern, state)) in patterns.iter().zip(&states).enumerate() {
-                let matches = self.with(pattern, |automaton| automaton.matches_at_end(*state))?;
-                is_wanted &= matches == (position < matched.len());
+        let mut queue = VecDeque::from([Prefix { states: start_states, len: 0, index: Trie::EMPTY }]);
+        while let Some(prefix) = queue.pop_front() {
+            let is_wanted = self.match_only_first(matched.len(), &patterns, &prefix.states)?;
+            if is_wanted && (lengths.least..=lengths.most).contains(&prefix.len) {
+                return Some(Search::Found(texts.text(prefix.index)));
             }
-            if is_wanted {
-                return Some(Search::Found(spell(&texts, index)));
+            if prefix.len >= lengths.most {
+                continue;
             }
-            for byte in alphabet.iter().copied().filter(|_| len < lengths.most) {
-                self.budget.spend(1 + patterns.len()).then_some(())?;
-                let step = |(pattern, state): (&&'a str, &State)| {
-                    self.with(pattern, |automaton| {
-                        automaton.step(*state, byte, self.budget)
-                    })
-                };
-                let next: Vec<State> = patterns
-                    .iter()
-                    .zip(&states)
-                    .map(step)
-                    .collect::<Option<_>>()?;
-                let is_lost = next[..matched.len()]
-                    .iter()
-                    .flatten()
-                    .any(LazyStateID::is_dead);
+            for &byte in &alphabet {
+                let states = self.step_all(&patterns, &prefix.states, byte)?;
+                if states[..matched.len()].iter().any(MatchState::is_dead) {
+                    continue;
+                }
                 // Once a text is long enough, a longer one in the same states leads to nothing new.
-                if !is_lost && seen.insert((next.clone(), lengths.least.min(len + 1))) {
-                    queue.push_back((next, len + 1, texts.len()));
-                    texts.push((byte, index));
+                let len = prefix.len + 1;
+                let is_new = seen.insert((states.clone(), len.min(lengths.least)));
+                if is_new {
+                    let index = texts.add(prefix.index, byte);
+                    queue.push_back(Prefix { states, len, index });
                 }
             }
         }
         Some(Search::Impossible)
     }
 
-    /// One byte of each class that the patterns tell apart. The more readable come first.
-    fn alphabet(&self, patterns: &[&'a str]) -> Option<Vec<u8>> {
-        self.budget.spend(32 * patterns.len()).then_some(())?;
-        let classes_of =
-            |pattern: &&'a str| self.with(pattern, |automaton| Some(*automaton.dfa.byte_classes()));
-        let classes: Vec<_> = patterns.iter().map(classes_of).collect::<Option<_>>()?;
-        let mut seen = HashSet::default();
-        let bytes = (b'a'..=b'~')
-            .chain(b' '..b'a')
-            .chain([OTHER])
-            .chain(0..b' ')
-            .chain([0x7F]);
-        Some(
-            bytes
-                .filter(|byte| {
-                    seen.insert(Vec::from_iter(classes.iter().map(|each| each.get(*byte))))
-                })
-                .collect(),
-        )
+    /// Whether a text that ends in these states matches the first `count` patterns and no other.
+    fn match_only_first(&self, count: usize, patterns: &[&'a str], states: &[MatchState]) -> Option<bool> {
+        let mut is_as_wanted = true;
+        for (position, (pattern, state)) in patterns.iter().zip(states).enumerate() {
+            let matches = self.with_automaton(pattern, |automaton| automaton.matches_at_end(*state))?;
+            is_as_wanted &= matches == (position < count);
+        }
+        Some(is_as_wanted)
     }
-}
 
-fn spell(texts: &[(u8, usize)], last: usize) -> String {
-    let indexes = std::iter::successors(Some(last), |index| Some(texts[*index].1))
-        .take_while(|index| *index != 0);
-    let backwards: Vec<char> = indexes.map(|index| char::from(texts[index].0)).collect();
-    backwards.into_iter().rev().collect()
+    /// The state of each pattern's automaton after one more byte.
+    fn step_all(&self, patterns: &[&'a str], states: &[MatchState], byte: u8) -> Option<Vec<MatchState>> {
+        self.budget.charge(1 + patterns.len())?;
+        let mut next = Vec::with_capacity(states.len());
+        for (pattern, state) in patterns.iter().zip(states) {
+            next.push(self.with_automaton(pattern, |automaton| automaton.step(*state, byte, self.budget))?);
+        }
+        Some(next)
+    }
+
+    /// One byte of each class that the patterns tell apart. The more readable bytes come first.
+    fn alphabet(&self, patterns: &[&'a str]) -> Option<Vec<u8>> {
+        self.budget.charge(ALPHABET_STEPS * patterns.len())?;
+        let classes: Vec<_> = patterns
+            .iter()
+            .map(|pattern| self.with_automaton(pattern, |automaton| Some(automaton.byte_classes())))
+            .collect::<Option<_>>()?;
+        let printable = (b'a'..=b'~').chain(b' '..b'a').chain([NON_ASCII]);
+        let controls = (0..b' ').chain([DELETE]);
+        let mut seen = HashSet::default();
+        let mut alphabet = Vec::new();
+        for byte in printable.chain(controls) {
+            let class_in_each: Vec<u8> = classes.iter().map(|each| each.get(byte)).collect();
+            let is_new = seen.insert(class_in_each);
+            if is_new {
+                alphabet.push(byte);
+            }
+        }
+        Some(alphabet)
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::Reserve;
+    use super::super::budget::Reserve;
     use super::*;
 
     fn find(

@@ -1,12 +1,14 @@
-//! From the JSON of a schema to its nodes. `understand` is the list of the keywords that are understood.
+//! Reads the JSON of a schema into nodes. `Reader::understand` lists the keywords that are understood.
+
+use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::node::{Check, Choices, Dependency, Id, Kind, Kinds, Node, Opaque};
+use super::node::{Check, Choices, Dependency, NodeId, Kind, Kinds, Node, Opaque};
 use super::numbers::{Bound, Real, Span};
-use super::remarks;
-use crate::discovery::model::resolve;
+use super::annotations::is_annotation;
+use super::document::{Dialect, Document};
 
 /// The keywords that JSON Schema 2019-09 brought, and that draft-07 ignores.
 const AFTER_DRAFT_7: [&str; 7] = [
@@ -18,294 +20,6 @@ const AFTER_DRAFT_7: [&str; 7] = [
     "unevaluatedItems",
     "unevaluatedProperties",
 ];
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Dialect {
-    Draft7,
-    /// MCP's default.
-    Draft2020,
-}
-
-/// One whole schema.
-pub struct Document<'a> {
-    pub root: &'a Value,
-    pub dialect: Dialect,
-    /// Whether a part of it has an `$id`, from which the references inside that part count.
-    pub has_inner_ids: bool,
-    /// Whether a reference that is no JSON pointer may lead into it.
-    pub has_names: bool,
-}
-
-impl<'a> Document<'a> {
-    pub fn new(root: &'a Value) -> Self {
-        let is_old = root["$schema"]
-            .as_str()
-            .is_some_and(|uri| uri.contains("/draft-0"));
-        let mut inner = root
-            .as_object()
-            .into_iter()
-            .flat_map(|keywords| keywords.values());
-        Self {
-            root,
-            dialect: if is_old {
-                Dialect::Draft7
-            } else {
-                Dialect::Draft2020
-            },
-            has_inner_ids: inner.any(|value| has_keyword(value, &["$id"])),
-            has_names: has_keyword(root, &["$id", "$anchor", "$dynamicAnchor"]),
-        }
-    }
-
-    /// What a reference points to, if that is known.
-    pub fn target(&self, reference: &str) -> Option<&'a Value> {
-        resolve(self.root, reference).filter(|_| !self.has_inner_ids)
-    }
-}
-
-fn has_keyword(value: &Value, keywords: &[&str]) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(|item| has_keyword(item, keywords)),
-        Value::Object(members) => members.iter().any(|(name, member)| {
-            (member.is_string() && keywords.contains(&&**name)) || has_keyword(member, keywords)
-        }),
-        _ => false,
-    }
-}
-
-/// Adds the nodes that a schema's root leads to, and gives the root's.
-pub fn read<'a>(document: &Document<'a>, index: usize, nodes: &mut Vec<Node<'a>>) -> Id {
-    let mut reader = Reader {
-        document,
-        first: nodes.len(),
-        found: Vec::new(),
-        ids: HashMap::default(),
-    };
-    let root = reader.id(document.root);
-    while let Some(json) = reader.found.get(nodes.len() - reader.first).copied() {
-        nodes.push(reader.node(json, index));
-    }
-    root
-}
-
-struct Reader<'d, 'a> {
-    document: &'d Document<'a>,
-    /// The number of the first node.
-    first: usize,
-    /// The schemas that have an id, in the order of their ids.
-    found: Vec<&'a Value>,
-    ids: HashMap<*const Value, Id>,
-}
-
-/// Draft-07 has `$ref` hide the constraints beside it, but many validators apply them.
-fn is_kept_beside_reference(keyword: &str) -> bool {
-    ["$ref", "$schema", "definitions", "$defs"].contains(&keyword) || remarks::is_remark(keyword)
-}
-
-fn count(value: &Value) -> Option<u64> {
-    let whole = || {
-        value
-            .as_f64()
-            .filter(|number| *number >= 0.0 && number.fract() == 0.0)
-    };
-    value
-        .as_u64()
-        .or_else(|| whole().map(|number| number as u64))
-}
-
-fn names(value: &Value) -> Option<Vec<&str>> {
-    value.as_array()?.iter().map(Value::as_str).collect()
-}
-
-impl<'a> Reader<'_, 'a> {
-    fn id(&mut self, json: &'a Value) -> Id {
-        *self.ids.entry(json).or_insert_with(|| {
-            self.found.push(json);
-            Id(self.first + self.found.len() - 1)
-        })
-    }
-
-    fn schema(&mut self, json: &'a Value) -> Option<Id> {
-        (json.is_object() || json.is_boolean()).then(|| self.id(json))
-    }
-
-    fn schemas(&mut self, json: &'a Value) -> Option<Vec<Id>> {
-        json.as_array()?
-            .iter()
-            .map(|each| self.schema(each))
-            .collect()
-    }
-
-    fn named_schemas(&mut self, json: &'a Value) -> Option<Vec<(&'a str, Id)>> {
-        json.as_object()?
-            .iter()
-            .map(|(name, each)| Some((name.as_str(), self.schema(each)?)))
-            .collect()
-    }
-
-    fn node(&mut self, json: &'a Value, document: usize) -> Node<'a> {
-        let mut node = Node::new(json, document);
-        let Some(keywords) = json.as_object() else {
-            match json {
-                Value::Bool(true) => {}
-                Value::Bool(false) => node.kinds = Kinds::NONE,
-                _ => node.opaque.push(Opaque {
-                    keyword: "type",
-                    check: Check::Unknown,
-                }),
-            }
-            return node;
-        };
-        let is_draft_7 = self.document.dialect == Dialect::Draft7;
-        let has_reference = keywords.contains_key("$ref");
-        for (keyword, value) in keywords {
-            if is_draft_7 && has_reference && !is_kept_beside_reference(keyword) {
-                let kinds = types(value).filter(|(_, is_integer)| keyword == "type" && !is_integer);
-                node.opaque.push(Opaque {
-                    keyword,
-                    check: Check::Disputed(kinds.map_or(Kinds::NONE, |(kinds, _)| kinds)),
-                });
-            } else if is_draft_7 && AFTER_DRAFT_7.contains(&&**keyword) {
-                node.opaque.push(Opaque {
-                    keyword,
-                    check: Check::Nothing,
-                });
-            } else if self.understand(&mut node, keyword, value).is_none() {
-                let check = self.check(json, keyword, value).unwrap_or(Check::Unknown);
-                node.opaque.push(Opaque { keyword, check });
-            }
-        }
-        node
-    }
-
-    /// Gives `None` for a keyword that is not understood, or whose value has not the form that it must have.
-    fn understand(&mut self, node: &mut Node<'a>, keyword: &str, value: &'a Value) -> Option<()> {
-        let bound = |sign: fn(Real) -> Real| {
-            Some(Bound {
-                limit: sign(Real::of_limit(value)?),
-                is_exclusive: keyword.starts_with("exclusive"),
-            })
-        };
-        let is_tuple = node.json["items"].is_array();
-        match keyword {
-            "type" => (node.kinds, node.is_integer) = types(value)?,
-            "enum" => node.choices.push(Choices::new(value.as_array()?)),
-            "const" => node.choices.push(Choices::new(std::slice::from_ref(value))),
-            "minimum" | "exclusiveMinimum" => node.interval.lower.tighten(bound(|limit| limit)?),
-            "maximum" | "exclusiveMaximum" => {
-                node.interval.negated_upper.tighten(bound(|limit| -limit)?)
-            }
-            "minLength" => node.characters.least = count(value)?,
-            "maxLength" => node.characters.most = count(value)?,
-            "pattern" => node.pattern = Some(value.as_str()?),
-            "format" => node.format = Some(value.as_str()?),
-            "minItems" => node.item_count.least = count(value)?,
-            "maxItems" => node.item_count.most = count(value)?,
-            "prefixItems" if !is_tuple => node.first_items = self.schemas(value)?,
-            "items" if is_tuple => node.first_items = self.schemas(value)?,
-            "items" => node.other_items = Some(self.schema(value)?),
-            "additionalItems" if is_tuple => node.other_items = Some(self.schema(value)?),
-            "additionalItems" => {}
-            "uniqueItems" if *value == false => {}
-            "properties" => {
-                let properties = self.named_schemas(value)?;
-                node.declared = properties.iter().map(|(name, _)| *name).collect();
-                node.properties = properties.into_iter().collect();
-            }
-            "additionalProperties" if node.json.get("patternProperties").is_none() => {
-                node.other_properties = Some(self.schema(value)?);
-            }
-            "required" => node.required = names(value)?,
-            "allOf" => node.all_of.extend(self.schemas(value)?),
-            "anyOf" => node.any_of = Some(self.schemas(value)?),
-            "oneOf" => node.one_of = Some(self.schemas(value)?),
-            "not" => node.not = Some(self.schema(value)?),
-            "$ref" => node
-                .all_of
-                .push(self.schema(self.document.target(value.as_str()?)?)?),
-            "$defs" | "definitions" => {}
-            "$schema"
-                if ["/draft-07/", "/2020-12/"]
-                    .iter()
-                    .any(|known| value.to_string().contains(known)) => {}
-            _ if remarks::is_remark(keyword) => {}
-            _ => return None,
-        }
-        Some(())
-    }
-
-    /// How an example is checked against a keyword that is not understood. `None` if it cannot be.
-    fn check(&mut self, json: &'a Value, keyword: &str, value: &'a Value) -> Option<Check<'a>> {
-        let is_draft_7 = self.document.dialect == Dialect::Draft7;
-        let mut beside = |keyword: &str| {
-            json.get(keyword)
-                .map_or(Some(None), |each| self.schema(each).map(Some))
-        };
-        Some(match keyword {
-            "multipleOf" => Check::MultipleOf(value.as_f64().filter(|factor| *factor > 0.0)?),
-            "uniqueItems" if *value == true => Check::UniqueItems,
-            "minProperties" => Check::PropertyCount(Span {
-                least: count(value)?,
-                ..Span::ANY
-            }),
-            "maxProperties" => Check::PropertyCount(Span {
-                most: count(value)?,
-                ..Span::ANY
-            }),
-            "propertyNames" => Check::PropertyNames(self.schema(value)?),
-            "contains" => {
-                let limit = |keyword: &str, usual: u64| {
-                    json.get(keyword)
-                        .filter(|_| !is_draft_7)
-                        .map_or(Some(usual), count)
-                };
-                let span = Span {
-                    least: limit("minContains", 1)?,
-                    most: limit("maxContains", u64::MAX)?,
-                };
-                Check::Contains(self.schema(value)?, span)
-            }
-            "patternProperties" => {
-                let others = beside("additionalProperties")?;
-                Check::PatternProperties {
-                    patterns: self.named_schemas(value)?,
-                    others,
-                }
-            }
-            "if" => {
-                let (then, otherwise) = (beside("then")?, beside("else")?);
-                Check::Conditional {
-                    condition: self.schema(value)?,
-                    then,
-                    otherwise,
-                }
-            }
-            // Validators disagree on whether 2020-12 still has this keyword.
-            "dependencies" if !is_draft_7 => return None,
-            "dependencies" | "dependentRequired" | "dependentSchemas" => {
-                let dependency = |(name, each): (&'a String, &'a Value)| {
-                    let required = names(each).map(Dependency::Required);
-                    Some((
-                        name.as_str(),
-                        required.or_else(|| self.schema(each).map(Dependency::Schema))?,
-                    ))
-                };
-                Check::Dependencies(
-                    value
-                        .as_object()?
-                        .iter()
-                        .map(dependency)
-                        .collect::<Option<_>>()?,
-                )
-            }
-            "unevaluatedItems" => Check::Unevaluated(Kind::Array),
-            "unevaluatedProperties" => Check::Unevaluated(Kind::Object),
-            "additionalProperties" if json.get("patternProperties").is_some() => Check::Nothing,
-            _ if CONSTRAINTS.contains(&keyword) => return None,
-            _ => Check::Nothing,
-        })
-    }
-}
 
 /// The keywords that may refuse a value. Where one of them is opaque and has no check, no example is confirmed.
 const CONSTRAINTS: [&str; 26] = [
@@ -337,23 +51,274 @@ const CONSTRAINTS: [&str; 26] = [
     "uniqueItems",
 ];
 
-/// The kinds that `type` allows, and whether a number must be whole.
-fn types(value: &Value) -> Option<(Kinds, bool)> {
-    let names = value
-        .as_str()
-        .map(|name| vec![name])
-        .or_else(|| names(value))?;
-    let mut kinds = Kinds::NONE;
-    for name in &names {
-        let name = if *name == "integer" {
-            Kind::Number.name()
-        } else {
-            name
-        };
-        kinds = kinds.with(Kind::ALL.into_iter().find(|kind| kind.name() == name)?);
+/// Adds the nodes that a document's root leads to, and returns the root's id. `index` is the document's number.
+pub fn read<'a>(document: &Document<'a>, index: usize, nodes: &mut Vec<Node<'a>>) -> NodeId {
+    let mut reader = Reader {
+        document,
+        first: nodes.len(),
+        found: Vec::new(),
+        ids: HashMap::default(),
+    };
+    let root = reader.id(document.root);
+    while let Some(json) = reader.found.get(nodes.len() - reader.first).copied() {
+        nodes.push(reader.node(json, index));
     }
-    Some((
-        kinds,
-        names.contains(&"integer") && !names.contains(&"number"),
-    ))
+    root
+}
+
+/// Gives each subschema of a document an id when it is first met, so that it is read once and without recursion.
+struct Reader<'d, 'a> {
+    document: &'d Document<'a>,
+    /// The number of the first node.
+    first: usize,
+    /// The schemas that have an id, in the order of their ids.
+    found: Vec<&'a Value>,
+    /// The id of each schema in `found`, by its address.
+    ids: HashMap<*const Value, NodeId>,
+}
+
+/// Whether a keyword beside `$ref` means the same to all validators of draft-07. That draft has `$ref` hide the
+/// constraints beside it, but many validators apply them.
+fn is_kept_beside_reference(keyword: &str) -> bool {
+    ["$ref", "$schema", "definitions", "$defs"].contains(&keyword) || is_annotation(keyword)
+}
+
+/// Reads a count, which may be written with a zero fraction.
+fn count(value: &Value) -> Option<u64> {
+    if let Some(count) = value.as_u64() {
+        return Some(count);
+    }
+    let number = value.as_f64()?;
+    (number >= 0.0 && number.fract() == 0.0).then_some(number as u64)
+}
+
+/// Reads an array of strings.
+fn names(value: &Value) -> Option<Vec<&str>> {
+    value.as_array()?.iter().map(Value::as_str).collect()
+}
+
+/// Whether the value of `$schema` names a dialect whose keywords are understood.
+fn is_known_dialect(value: &Value) -> bool {
+    let uri = value.to_string();
+    uri.contains("/draft-07/") || uri.contains("/2020-12/")
+}
+
+/// The kinds whose every value passes a keyword, whether or not a validator applies that keyword.
+fn undisputed_kinds(keyword: &str, value: &Value) -> Kinds {
+    match types(value) {
+        Some(types) if keyword == "type" && !types.is_integer => types.kinds,
+        _ => Kinds::NONE,
+    }
+}
+
+impl<'a> Reader<'_, 'a> {
+    /// The id of a subschema. A new subschema is queued to be read.
+    fn id(&mut self, json: &'a Value) -> NodeId {
+        match self.ids.entry(json) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(vacant) => {
+                let id = NodeId(self.first + self.found.len());
+                self.found.push(json);
+                *vacant.insert(id)
+            }
+        }
+    }
+
+    /// The id of a keyword's value, if that has the form of a schema.
+    fn schema(&mut self, json: &'a Value) -> Option<NodeId> {
+        if json.is_object() || json.is_boolean() { Some(self.id(json)) } else { None }
+    }
+
+    /// The id of a keyword's schema, or `Some(None)` if the object lacks the keyword.
+    fn optional_schema(&mut self, object: &'a Value, keyword: &str) -> Option<Option<NodeId>> {
+        match object.get(keyword) {
+            Some(json) => self.schema(json).map(Some),
+            None => Some(None),
+        }
+    }
+
+    /// The ids of an array of schemas.
+    fn schemas(&mut self, json: &'a Value) -> Option<Vec<NodeId>> {
+        json.as_array()?
+            .iter()
+            .map(|each| self.schema(each))
+            .collect()
+    }
+
+    /// The names and the ids in an object of schemas.
+    fn named_schemas(&mut self, json: &'a Value) -> Option<Vec<(&'a str, NodeId)>> {
+        json.as_object()?
+            .iter()
+            .map(|(name, each)| Some((name.as_str(), self.schema(each)?)))
+            .collect()
+    }
+
+    /// Reads one subschema.
+    fn node(&mut self, json: &'a Value, document: usize) -> Node<'a> {
+        let mut node = Node::new(json, document);
+        let Some(keywords) = json.as_object() else {
+            match json {
+                Value::Bool(true) => {}
+                Value::Bool(false) => node.kinds = Kinds::NONE,
+                _ => node.opaque.push(Opaque {
+                    keyword: "type",
+                    check: Check::Unknown,
+                }),
+            }
+            return node;
+        };
+        let is_draft_7 = self.document.dialect == Dialect::Draft7;
+        let has_reference = keywords.contains_key("$ref");
+        for (keyword, value) in keywords {
+            let check = if is_draft_7 && has_reference && !is_kept_beside_reference(keyword) {
+                Check::Disputed(undisputed_kinds(keyword, value))
+            } else if is_draft_7 && AFTER_DRAFT_7.contains(&keyword.as_str()) {
+                Check::Nothing
+            } else {
+                match self.understand(&mut node, keyword, value) {
+                    Some(()) => continue,
+                    None => self.check(json, keyword, value).unwrap_or(Check::Unknown),
+                }
+            };
+            node.opaque.push(Opaque { keyword, check });
+        }
+        node
+    }
+
+    /// Records a keyword in the node. It returns `None` for a keyword that is not understood, or whose value has the
+    /// wrong form.
+    fn understand(&mut self, node: &mut Node<'a>, keyword: &str, value: &'a Value) -> Option<()> {
+        let is_tuple = node.json["items"].is_array();
+        match keyword {
+            "type" => { let types = types(value)?; node.kinds = types.kinds; node.is_integer = types.is_integer; }
+            "enum" => node.choices.push(Choices::new(value.as_array()?)),
+            "const" => node.choices.push(Choices::new(std::slice::from_ref(value))),
+            "minimum" | "exclusiveMinimum" => node.interval.lower.tighten(Bound {
+                limit: Real::of_limit(value)?,
+                is_exclusive: keyword == "exclusiveMinimum",
+            }),
+            "maximum" | "exclusiveMaximum" => node.interval.negated_upper.tighten(Bound {
+                limit: -Real::of_limit(value)?,
+                is_exclusive: keyword == "exclusiveMaximum",
+            }),
+            "minLength" => node.characters.least = count(value)?,
+            "maxLength" => node.characters.most = count(value)?,
+            "pattern" => node.pattern = Some(value.as_str()?),
+            "format" => node.format = Some(value.as_str()?),
+            "minItems" => node.item_count.least = count(value)?,
+            "maxItems" => node.item_count.most = count(value)?,
+            "prefixItems" if !is_tuple => node.first_items = self.schemas(value)?,
+            "items" if is_tuple => node.first_items = self.schemas(value)?,
+            "items" => node.other_items = Some(self.schema(value)?),
+            "additionalItems" if is_tuple => node.other_items = Some(self.schema(value)?),
+            "additionalItems" => {}
+            "uniqueItems" if *value == false => {}
+            "properties" => {
+                let properties = self.named_schemas(value)?;
+                node.declared = properties.iter().map(|(name, _)| *name).collect();
+                node.properties = properties.into_iter().collect();
+            }
+            "additionalProperties" if node.json.get("patternProperties").is_none() => {
+                node.other_properties = Some(self.schema(value)?);
+            }
+            "required" => node.required = names(value)?,
+            "allOf" => node.all_of.extend(self.schemas(value)?),
+            "anyOf" => node.any_of = Some(self.schemas(value)?),
+            "oneOf" => node.one_of = Some(self.schemas(value)?),
+            "not" => node.not = Some(self.schema(value)?),
+            "$ref" => {
+                let target = self.document.target(value.as_str()?)?;
+                node.all_of.push(self.schema(target)?);
+            }
+            "$defs" | "definitions" => {}
+            "$schema" if is_known_dialect(value) => {}
+            _ if is_annotation(keyword) => {}
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// How an example is checked against a keyword of `json` that is not understood. It returns `None` if no example
+    /// can be checked.
+    fn check(&mut self, json: &'a Value, keyword: &str, value: &'a Value) -> Option<Check<'a>> {
+        let is_draft_7 = self.document.dialect == Dialect::Draft7;
+        Some(match keyword {
+            "multipleOf" => Check::MultipleOf(value.as_f64().filter(|factor| *factor > 0.0)?),
+            "uniqueItems" if *value == true => Check::UniqueItems,
+            "minProperties" => Check::PropertyCount(Span::at_least(count(value)?)),
+            "maxProperties" => Check::PropertyCount(Span::at_most(count(value)?)),
+            "propertyNames" => Check::PropertyNames(self.schema(value)?),
+            "contains" => {
+                let span = if is_draft_7 { Span::at_least(1) } else { contains_span(json)? };
+                Check::Contains(self.schema(value)?, span)
+            }
+            "patternProperties" => Check::PatternProperties {
+                others: self.optional_schema(json, "additionalProperties")?,
+                patterns: self.named_schemas(value)?,
+            },
+            "if" => Check::Conditional {
+                then: self.optional_schema(json, "then")?,
+                otherwise: self.optional_schema(json, "else")?,
+                condition: self.schema(value)?,
+            },
+            // Validators disagree on whether 2020-12 still has this keyword.
+            "dependencies" if !is_draft_7 => return None,
+            "dependencies" | "dependentRequired" | "dependentSchemas" => Check::Dependencies(self.dependencies(value)?),
+            "unevaluatedItems" => Check::Unevaluated(Kind::Array),
+            "unevaluatedProperties" => Check::Unevaluated(Kind::Object),
+            "additionalProperties" if json.get("patternProperties").is_some() => Check::Nothing,
+            _ if CONSTRAINTS.contains(&keyword) => return None,
+            _ => Check::Nothing,
+        })
+    }
+
+    /// Reads what each named property demands, which is either a list of other properties or a schema.
+    fn dependencies(&mut self, value: &'a Value) -> Option<Vec<(&'a str, Dependency<'a>)>> {
+        let mut dependencies = Vec::new();
+        for (name, demand) in value.as_object()? {
+            let dependency = match names(demand) {
+                Some(required) => Dependency::Required(required),
+                None => Dependency::Schema(self.schema(demand)?),
+            };
+            dependencies.push((name.as_str(), dependency));
+        }
+        Some(dependencies)
+    }
+}
+
+/// How many items must fit a schema's `contains`.
+fn contains_span(json: &Value) -> Option<Span> {
+    let mut span = Span::at_least(1);
+    if let Some(least) = json.get("minContains") {
+        span.least = count(least)?;
+    }
+    if let Some(most) = json.get("maxContains") {
+        span.most = count(most)?;
+    }
+    Some(span)
+}
+
+/// What the keyword `type` allows.
+struct Types {
+    kinds: Kinds,
+    /// Whether a number must be whole.
+    is_integer: bool,
+}
+
+/// Reads the value of `type`, which is one name or an array of names.
+fn types(value: &Value) -> Option<Types> {
+    let names = match value.as_str() {
+        Some(name) => vec![name],
+        None => names(value)?,
+    };
+    let mut kinds = Kinds::NONE;
+    for &name in &names {
+        let kind = match name {
+            "integer" => Kind::Number,
+            _ => Kind::ALL.into_iter().find(|kind| kind.name() == name)?,
+        };
+        kinds = kinds.with(kind);
+    }
+    let is_integer = names.contains(&"integer") && !names.contains(&"number");
+    Some(Types { kinds, is_integer })
 }

@@ -1,55 +1,70 @@
 //! A schema as a union of variants, each of one JSON type. Equivalent spellings give the same variants.
 
 use foldhash::HashSet;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::budget::weight;
-use super::node::{Id, Kind, Kinds, Node};
+use super::node::{Check, NodeId, Kind, Kinds, Node};
 use super::numbers::{Interval, Real, Span};
 use super::patterns::Search;
-use super::remarks::is_remark;
-use super::validator::Verdict;
-use super::{Schemas, formats};
+use super::annotations::is_annotation;
+use super::verdict::Verdict;
+use super::formats;
+use super::schemas::Schemas;
 
 /// An interval of no more integers than this is taken as a list of them.
 const MAX_LISTED_INTEGERS: i128 = 4;
 /// How far into its required parts a variant is searched for a contradiction.
 const CONTRADICTION_DEPTH: usize = 3;
 
-/// Schemas that must all hold. None at all allows anything.
-pub type All = Vec<Id>;
+/// Schemas that must all hold. An empty list allows anything.
+pub type Conjunction = Vec<NodeId>;
 
 /// The values of one kind that fit one choice of branches.
 #[derive(Clone)]
 pub struct Variant {
     pub kind: Kind,
-    /// What must all hold. The chosen branches are among them.
-    pub nodes: All,
-    /// What must not hold: each `not`, and the other branches of each `oneOf`.
-    pub excluded: Vec<Id>,
+    /// The schemas that must all hold. The chosen branches are among them.
+    pub nodes: Conjunction,
+    /// The schemas that must not hold: each `not`, and the other branches of each `oneOf`.
+    pub excluded: Vec<NodeId>,
 }
 
-/// A choice of branches that is being made.
+/// A variant whose branches are still being chosen.
 #[derive(Clone)]
-struct Partial {
+struct PartialVariant {
     kinds: Kinds,
-    nodes: All,
-    excluded: Vec<Id>,
-    unread: Vec<Id>,
-    /// The nodes whose `anyOf`, or with true whose `oneOf`, is still to be chosen from.
-    unions: Vec<(Id, bool)>,
+    nodes: Conjunction,
+    excluded: Vec<NodeId>,
+    /// The schemas that must hold too, and are not among `nodes` yet.
+    unread: Vec<NodeId>,
+    /// The unions from which a branch is still to be chosen.
+    unions: Vec<Union>,
+}
+
+/// The `anyOf` or the `oneOf` of a node.
+#[derive(Clone, Copy)]
+enum Union {
+    AnyOf(NodeId),
+    OneOf(NodeId),
+}
+
+impl PartialVariant {
+    /// The steps that a copy costs.
+    fn cost(&self) -> usize {
+        4 + (self.nodes.len() + self.excluded.len() + self.unions.len()) / 2
+    }
 }
 
 impl<'a> Schemas<'a> {
-    /// `None` if there are more than the budget allows.
-    pub fn variants(&self, all: &[Id]) -> Option<Vec<Variant>> {
-        let (nodes, excluded, unions) = Default::default();
-        let mut partials = vec![Partial {
+    /// Expands schemas that must all hold into their variants. It returns `None` if those exceed the budget.
+    pub fn variants(&self, all: &[NodeId]) -> Option<Vec<Variant>> {
+        let mut partials = vec![PartialVariant {
             kinds: Kinds::ALL,
-            nodes,
-            excluded,
+            nodes: Vec::new(),
+            excluded: Vec::new(),
             unread: all.to_vec(),
-            unions,
+            unions: Vec::new(),
         }];
         let mut variants = Vec::new();
         while let Some(mut partial) = partials.pop() {
@@ -57,87 +72,83 @@ impl<'a> Schemas<'a> {
             if partial.kinds == Kinds::NONE {
                 continue;
             }
-            let size =
-                4 + (partial.nodes.len() + partial.excluded.len() + partial.unions.len()) / 2;
-            let Some((id, is_exclusive)) = partial.unions.pop() else {
-                for kind in Kind::ALL
-                    .into_iter()
-                    .filter(|kind| partial.kinds.contains(*kind))
-                {
-                    self.budget.spend(size).then_some(())?;
-                    variants.push(Variant {
-                        kind,
-                        nodes: partial.nodes.clone(),
-                        excluded: partial.excluded.clone(),
-                    });
-                }
-                continue;
-            };
-            let branches = if is_exclusive {
-                &self[id].one_of
-            } else {
-                &self[id].any_of
-            }
-            .as_deref()
-            .unwrap_or_default();
-            for branch in branches.iter().rev() {
-                self.budget
-                    .spend(size + if is_exclusive { branches.len() / 4 } else { 0 })
-                    .then_some(())?;
-                let mut next = partial.clone();
-                next.unread.push(*branch);
-                if is_exclusive {
-                    next.excluded
-                        .extend(branches.iter().filter(|other| *other != branch));
-                }
-                partials.push(next);
+            let cost = partial.cost();
+            match partial.unions.pop() {
+                Some(union) => self.split_by_branch(&partial, union, cost, &mut partials)?,
+                None => self.split_by_kind(&partial, cost, &mut variants)?,
             }
         }
         Some(variants)
     }
 
-    fn read_conjunction(&self, partial: &mut Partial) -> Option<()> {
+    /// Pushes a copy of a partial variant for each branch of a union, the first branch last. Each copy has this cost.
+    fn split_by_branch(&self, partial: &PartialVariant, union: Union, cost: usize, partials: &mut Vec<PartialVariant>) -> Option<()> {
+        let branches = match union {
+            Union::AnyOf(id) => &self[id].any_of,
+            Union::OneOf(id) => &self[id].one_of,
+        };
+        let branches = branches.as_deref().unwrap_or_default();
+        let exclusive_branches = match union {
+            Union::AnyOf(_) => &[],
+            Union::OneOf(_) => branches,
+        };
+        for branch in branches.iter().rev() {
+            self.budget.charge(cost + exclusive_branches.len() / 4)?;
+            let mut next = partial.clone();
+            next.unread.push(*branch);
+            next.excluded.extend(exclusive_branches.iter().filter(|other| *other != branch));
+            partials.push(next);
+        }
+        Some(())
+    }
+
+    /// Pushes a variant for each kind of a partial variant that has no choice left. Each variant has this cost.
+    fn split_by_kind(&self, partial: &PartialVariant, cost: usize, variants: &mut Vec<Variant>) -> Option<()> {
+        for kind in Kind::ALL {
+            if partial.kinds.contains(kind) {
+                self.budget.charge(cost)?;
+                variants.push(Variant { kind, nodes: partial.nodes.clone(), excluded: partial.excluded.clone() });
+            }
+        }
+        Some(())
+    }
+
+    /// Takes in a partial variant's unread schemas, and all that those include by `allOf` and `$ref`.
+    fn read_conjunction(&self, partial: &mut PartialVariant) -> Option<()> {
         while let Some(id) = partial.unread.pop() {
             let node = &self[id];
-            self.budget
-                .spend(1 + node.all_of.len() + partial.nodes.len() / 16)
-                .then_some(())?;
+            self.budget.charge(1 + node.all_of.len() + partial.nodes.len() / 16)?;
             if partial.nodes.contains(&id) {
                 continue;
             }
             partial.nodes.push(id);
             partial.kinds = partial.kinds.intersection(node.kinds);
             for choices in &node.choices {
-                self.budget.spend(choices.values.len() / 16).then_some(())?;
-                let listed = choices
-                    .values
-                    .iter()
-                    .map(Kind::of)
-                    .fold(Kinds::NONE, Kinds::with);
+                self.budget.charge(choices.values.len() / 16)?;
+                let listed = choices.values.iter().map(Kind::of).fold(Kinds::NONE, Kinds::with);
                 partial.kinds = partial.kinds.intersection(listed);
             }
             partial.unread.extend(&node.all_of);
             partial.excluded.extend(node.not);
-            partial
-                .unions
-                .extend(node.any_of.as_ref().map(|_| (id, false)));
-            partial
-                .unions
-                .extend(node.one_of.as_ref().map(|_| (id, true)));
+            if node.any_of.is_some() {
+                partial.unions.push(Union::AnyOf(id));
+            }
+            if node.one_of.is_some() {
+                partial.unions.push(Union::OneOf(id));
+            }
         }
         Some(())
     }
 
     /// The schema that a node only refers to, or else the node itself.
-    pub fn target_of(&self, id: Id) -> Id {
+    pub fn target_of(&self, id: NodeId) -> NodeId {
         let node = &self[id];
-        let mut keywords = node
-            .json
-            .as_object()
-            .into_iter()
-            .flat_map(|keywords| keywords.keys());
+        let is_only_reference = || {
+            let mut keywords = node.json.as_object().into_iter().flat_map(Map::keys);
+            keywords.all(|keyword| keyword == "$ref" || is_annotation(keyword))
+        };
         match node.all_of[..] {
-            [target] if keywords.all(|keyword| keyword == "$ref" || is_remark(keyword)) => target,
+            [target] if is_only_reference() => target,
             _ => id,
         }
     }
@@ -147,25 +158,34 @@ impl<'a> Schemas<'a> {
     }
 
     /// Whether these schemas are seen to allow every value, without a look into any keyword.
-    pub fn allow_anything(&self, all: &[Id]) -> bool {
-        let is_bare = |json: &Value| {
-            *json == true
-                || json
-                    .as_object()
-                    .is_some_and(|own| own.keys().all(|key| is_remark(key)))
-        };
-        all.iter().all(|id| is_bare(self[*id].json))
+    pub fn allow_anything(&self, all: &[NodeId]) -> bool {
+        all.iter().all(|id| match self[*id].json {
+            Value::Bool(allows) => *allows,
+            Value::Object(keywords) => keywords.keys().all(|keyword| is_annotation(keyword)),
+            _ => false,
+        })
     }
 
     /// Whether one of these schemas is `false`.
-    pub fn allow_nothing(&self, all: &[Id]) -> bool {
+    pub fn allow_nothing(&self, all: &[NodeId]) -> bool {
         all.iter().any(|id| self[*id].kinds == Kinds::NONE)
+    }
+
+    /// Whether a variant has an `enum` or a `const`.
+    pub fn has_choices(&self, variant: &Variant) -> bool {
+        self.nodes_of(variant).any(|node| !node.choices.is_empty())
+    }
+
+    /// Whether a variant has an opaque keyword whose check is of the wanted sort.
+    pub fn has_check(&self, variant: &Variant, is_wanted: impl Fn(&Check<'_>) -> bool) -> bool {
+        self.nodes_of(variant).flat_map(|node| &node.opaque).any(|opaque| is_wanted(&opaque.check))
     }
 
     pub fn is_integer(&self, variant: &Variant) -> bool {
         variant.kind == Kind::Number && self.nodes_of(variant).any(|node| node.is_integer)
     }
 
+    /// The numbers that a variant's bounds allow.
     pub fn interval(&self, variant: &Variant) -> Interval {
         let interval = self
             .nodes_of(variant)
@@ -178,25 +198,25 @@ impl<'a> Schemas<'a> {
         }
     }
 
-    /// Of a string or an array.
+    /// The lengths that a variant of strings or arrays allows.
     pub fn lengths(&self, variant: &Variant) -> Span {
-        let own = |node: &Node<'_>| {
-            if variant.kind == Kind::String {
-                return node.characters;
-            }
-            let mut items = node.first_items.iter().chain(&node.other_items);
-            let forbidden = items.position(|id| self.allow_nothing(&[*id]));
-            node.item_count.intersection(Span {
-                least: 0,
-                most: forbidden.map_or(u64::MAX, |index| index as u64),
-            })
+        let lengths_of = |node: &Node<'_>| match variant.kind {
+            Kind::String => node.characters,
+            _ => self.array_lengths(node),
         };
-        self.nodes_of(variant)
-            .map(own)
-            .fold(Span::ANY, Span::intersection)
+        self.nodes_of(variant).map(lengths_of).fold(Span::ANY, Span::intersection)
     }
 
-    /// Its own patterns, and one for each of its formats.
+    /// The lengths that a node allows an array. The array must end before an item whose schema is `false`.
+    fn array_lengths(&self, node: &Node<'_>) -> Span {
+        let mut items = node.first_items.iter().chain(&node.other_items);
+        match items.position(|id| self.allow_nothing(&[*id])) {
+            Some(forbidden) => node.item_count.intersection(Span::at_most(forbidden as u64)),
+            None => node.item_count,
+        }
+    }
+
+    /// A variant's own patterns, and the pattern that `of_format` picks for each of its formats.
     pub fn patterns_of(
         &self,
         variant: &Variant,
@@ -211,7 +231,8 @@ impl<'a> Schemas<'a> {
         self.nodes_of(variant).flat_map(own).flatten().collect()
     }
 
-    pub fn item(&self, variant: &Variant, position: usize) -> All {
+    /// The schemas that an array's item at this position must fit.
+    pub fn item(&self, variant: &Variant, position: usize) -> Conjunction {
         self.nodes_of(variant)
             .filter_map(|node| node.item(position))
             .collect()
@@ -225,18 +246,20 @@ impl<'a> Schemas<'a> {
             .unwrap_or(0)
     }
 
-    pub fn property(&self, variant: &Variant, name: Option<&str>) -> All {
+    /// The schemas that a property must fit. The name `None` stands for any name that no schema declares.
+    pub fn property(&self, variant: &Variant, name: Option<&str>) -> Conjunction {
         self.nodes_of(variant)
             .filter_map(|node| node.property(name))
             .collect()
     }
 
     /// The schema with which a property is first declared.
-    pub fn declaration(&self, variant: &Variant, name: &str) -> Option<Id> {
+    pub fn declaration(&self, variant: &Variant, name: &str) -> Option<NodeId> {
         self.nodes_of(variant)
             .find_map(|node| node.properties.get(name).copied())
     }
 
+    /// The names of a variant's required properties, each once.
     pub fn required(&self, variant: &Variant) -> Vec<&'a str> {
         self.distinct(
             self.nodes_of(variant)
@@ -244,49 +267,48 @@ impl<'a> Schemas<'a> {
         )
     }
 
+    /// The names without their repeats, at the cost of a step each.
     pub fn distinct(&self, names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+        let mut names: Vec<&str> = names.collect();
         let mut seen = HashSet::default();
-        let names: Vec<&str> = names.filter(|name| seen.insert(*name)).collect();
+        names.retain(|name| seen.insert(*name));
         self.budget.spend(names.len());
         names
     }
 
     /// All the values that the variant may have, if they are few enough to be listed.
     pub fn values(&self, variant: &Variant) -> Option<Vec<Value>> {
-        let choices = self
-            .nodes_of(variant)
-            .flat_map(|node| &node.choices)
-            .min_by_key(|each| each.values.len());
-        let mut values: Vec<Value> = match (choices, variant.kind) {
+        let fewest_choices = self.nodes_of(variant).flat_map(|node| &node.choices).min_by_key(|choices| choices.values.len());
+        let mut values: Vec<Value> = match (fewest_choices, variant.kind) {
             (Some(choices), kind) => {
-                self.budget
-                    .spend(choices.values.iter().map(weight).sum())
-                    .then_some(())?;
-                choices
-                    .values
-                    .iter()
-                    .filter(|value| Kind::of(value) == kind)
-                    .cloned()
-                    .collect()
+                self.budget.charge(choices.values.iter().map(weight).sum())?;
+                let of_kind = choices.values.iter().filter(|value| Kind::of(value) == kind);
+                of_kind.cloned().collect()
             }
             (None, Kind::Null) => vec![Value::Null],
             (None, Kind::Boolean) => vec![true.into(), false.into()],
-            (None, Kind::Number) => match self.interval(variant).limits() {
-                [low, high] if low == high => vec![low.to_json()?],
-                [low, high]
-                    if self.is_integer(variant)
-                        && high.floor()? - low.floor()? < MAX_LISTED_INTEGERS =>
-                {
-                    (low.floor()?..=high.floor()?)
-                        .map(|each| Real::whole(each).to_json())
-                        .collect::<Option<_>>()?
-                }
-                _ => return None,
-            },
-            _ => return None,
+            (None, Kind::Number) => self.few_numbers(variant)?,
+            (None, Kind::String | Kind::Array | Kind::Object) => return None,
         };
         values.retain(|value| self.accept(&variant.nodes, value) != Verdict::No);
         Some(values)
+    }
+
+    /// The numbers within a variant's bounds, if those leave one number or a few integers.
+    fn few_numbers(&self, variant: &Variant) -> Option<Vec<Value>> {
+        let [low, high] = self.interval(variant).limits();
+        if low == high {
+            return Some(vec![low.to_json()?]);
+        }
+        if !self.is_integer(variant) {
+            return None;
+        }
+        let least = low.floor()?;
+        let most = high.floor()?;
+        if most - least >= MAX_LISTED_INTEGERS {
+            return None;
+        }
+        (least..=most).map(|integer| Real::whole(integer).to_json()).collect()
     }
 
     /// Whether it is proved that no value fits the variant.
@@ -294,14 +316,12 @@ impl<'a> Schemas<'a> {
         self.is_contradictory(variant, CONTRADICTION_DEPTH)
     }
 
-    /// The variants of the values that fit both a variant and another schema.
-    pub fn overlap(&self, variant: &Variant, other: Id) -> Option<Vec<Variant>> {
+    /// The variants of the values that fit both a variant and another schema, if the budget allows them.
+    pub fn overlap(&self, variant: &Variant, other: NodeId) -> Option<Vec<Variant>> {
         let mut variants = self.variants(&[other])?;
         variants.retain(|each| each.kind == variant.kind);
         for each in &mut variants {
-            self.budget
-                .spend(1 + (variant.nodes.len() + variant.excluded.len()) / 4)
-                .then_some(())?;
+self.budget.charge(1 + (variant.nodes.len() + variant.excluded.len()) / 4)?;
             each.nodes.extend(&variant.nodes);
             each.excluded.extend(&variant.excluded);
         }
@@ -309,6 +329,7 @@ impl<'a> Schemas<'a> {
         Some(variants)
     }
 
+    /// Whether a variant's keywords rule out every value. Its required parts are searched to this depth.
     fn is_contradictory(&self, variant: &Variant, depth: usize) -> bool {
         if let Some(values) = self.values(variant) {
             return values.is_empty();
@@ -320,14 +341,7 @@ impl<'a> Schemas<'a> {
         {
             return true;
         }
-        let is_impossible = |all: All| {
-            let inner = (depth > 0).then(|| self.variants(&all)).flatten();
-            inner.is_some_and(|inner| {
-                inner
-                    .iter()
-                    .all(|each| self.is_contradictory(each, depth - 1))
-            })
-        };
+        let is_impossible = |part: Conjunction| depth > 0 && self.are_contradictory(&part, depth - 1);
         let lengths = self.lengths(variant);
         match variant.kind {
             Kind::Number => self.interval(variant).is_empty(),
@@ -347,5 +361,13 @@ impl<'a> Schemas<'a> {
                 .any(|name| is_impossible(self.property(variant, Some(name)))),
             Kind::Boolean | Kind::Null => false,
         }
+    }
+
+    /// Whether every variant of these schemas is contradictory.
+    fn are_contradictory(&self, all: &[NodeId], depth: usize) -> bool {
+        let Some(variants) = self.variants(all) else {
+            return false;
+        };
+        variants.iter().all(|variant| self.is_contradictory(variant, depth))
     }
 }
