@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
+/// The commands of this build, in the order of `--help`.
 #[cfg(feature = "debugger")]
 const COMMANDS: &[&str] = &[
     "scan",
@@ -35,11 +36,16 @@ const COMMANDS: &[&str] = &[
     "help",
 ];
 
-/// Kept for commands, so that no script comes to rely on them as folder names.
+/// The names that are kept for commands in every build, so that no script comes to rely on them as folder names.
 const RESERVED: [&str; 12] = [
     "check", "diff", "verify", "debug", "heap", "strings", "stacks", "tasks", "roots", "dump",
     "setup", "ask",
 ];
+
+/// The commands that `--mcp` may stand beside, and that it then replaces.
+const COMMANDS_WITH_MCP_FLAG: [&str; 3] = ["debug", "stacks", "strings"];
+/// The scan's flags whose value is no path.
+const FLAGS_WITH_WORD: [&str; 3] = ["--format", "--protocol", "--scenario"];
 
 /// Puts `scan` before arguments that name no command, and lower-cases the scan's flags.
 pub fn normalise(typed: Vec<OsString>) -> Result<Vec<OsString>> {
@@ -48,21 +54,11 @@ pub fn normalise(typed: Vec<OsString>) -> Result<Vec<OsString>> {
     } else {
         typed
     };
-    // The servers that this one replaces start with a flag, which may stand anywhere.
-    let mut flags = arguments.iter().take_while(|argument| *argument != "--");
-    if let Some(alias) = flags.position(|argument| argument.eq_ignore_ascii_case("--mcp")) {
-        arguments.remove(alias);
-        let is_named = arguments.first().is_some_and(|first| {
-            ["debug", "stacks", "strings"]
-                .iter()
-                .any(|name| first == name)
-        });
-        arguments.splice(..usize::from(is_named), ["debug".into()]);
-    }
-    let first = match arguments.first().map(|first| first.to_string_lossy()) {
-        None => return Ok(arguments),
-        Some(first) => first.into_owned(),
+    replace_mcp_flag(&mut arguments);
+    let Some(first) = arguments.first() else {
+        return Ok(arguments);
     };
+    let first = first.to_string_lossy().into_owned();
     let is_command = COMMANDS.contains(&first.as_str());
     if !is_command && RESERVED.contains(&first.as_str()) {
         bail!(
@@ -76,29 +72,53 @@ pub fn normalise(typed: Vec<OsString>) -> Result<Vec<OsString>> {
     if is_command && first != "scan" {
         return Ok(arguments);
     }
-    let mut wants_help = false;
-    for flag in arguments
-        .iter_mut()
-        .take_while(|argument| *argument != "--")
-    {
-        if let Some(text) = flag.to_str().filter(|text| text.starts_with('-')) {
-            let (name, value) = text.split_at(text.find('=').unwrap_or(text.len()));
-            *flag = (name.to_ascii_lowercase() + value).into();
-            wants_help |= *flag == "-h" || *flag == "--help";
-        }
+
+    lower_case_flags(&mut arguments);
+    let wants_help = before_separator(&arguments).any(|flag| flag == "-h" || flag == "--help");
+    if wants_help && arguments.len() == 1 {
+        return Ok(vec!["--help".into()]);
     }
     if wants_help {
-        let scan = (arguments.len() > 1).then_some("scan");
-        return Ok(scan
-            .into_iter()
-            .chain(["--help"])
-            .map(OsString::from)
-            .collect());
+        return Ok(vec!["scan".into(), "--help".into()]);
     }
     if !is_command {
         arguments.insert(0, "scan".into());
     }
     Ok(arguments)
+}
+
+/// The arguments before any `--`, after which nothing is a flag.
+fn before_separator(arguments: &[OsString]) -> impl Iterator<Item = &OsString> {
+    arguments.iter().take_while(|argument| *argument != "--")
+}
+
+/// Turns `--mcp` into the command `debug`. The servers that this one replaces start with that flag, in any position.
+fn replace_mcp_flag(arguments: &mut Vec<OsString>) {
+    let Some(position) =
+        before_separator(arguments).position(|argument| argument.eq_ignore_ascii_case("--mcp"))
+    else {
+        return;
+    };
+    arguments.remove(position);
+    match arguments.first_mut() {
+        Some(first) if COMMANDS_WITH_MCP_FLAG.iter().any(|name| first == name) => {
+            *first = "debug".into()
+        }
+        _ => arguments.insert(0, "debug".into()),
+    }
+}
+
+/// Lower-cases the name of each flag, and leaves a value after `=` as it is.
+fn lower_case_flags(arguments: &mut [OsString]) {
+    for argument in arguments
+        .iter_mut()
+        .take_while(|argument| *argument != "--")
+    {
+        if let Some(flag) = argument.to_str().filter(|text| text.starts_with('-')) {
+            let (name, value) = flag.split_at(flag.find('=').unwrap_or(flag.len()));
+            *argument = (name.to_ascii_lowercase() + value).into();
+        }
+    }
 }
 
 /// What to add to a usage error when the command's name is also a folder here.
@@ -113,6 +133,8 @@ fn how_to_scan(folder: &str) -> String {
     )
 }
 
+/// Splits a command line again that a trailing backslash has broken.
+///
 /// On Windows, the backslash that ends `"$(OutputPath)"` escapes the closing quote, and the rest of
 /// the line is split in the wrong places. No Windows path holds a quote, so this can be undone.
 fn mend_quotes(mut arguments: Vec<OsString>) -> Vec<OsString> {
@@ -132,25 +154,28 @@ fn mend_quotes(mut arguments: Vec<OsString>) -> Vec<OsString> {
     arguments.push(format!("{path}\\").into());
 
     // What is left is flags and at most one more path, whose spaces must be put back.
-    let (mut second, mut flags) = (Vec::new(), Vec::new());
-    for word in rest
+    let mut path_words = Vec::new();
+    let mut flags: Vec<&str> = Vec::new();
+    let words = rest
         .split(' ')
         .map(|word| word.trim_matches('"'))
-        .filter(|word| !word.is_empty())
-    {
+        .filter(|word| !word.is_empty());
+    for word in words {
         let is_flag = word.len() > 1 && word.starts_with('-');
-        let is_value = flags.last().is_some_and(|flag: &&str| {
-            ["--format", "--protocol", "--scenario"]
+        let is_value = flags.last().is_some_and(|flag| {
+            FLAGS_WITH_WORD
                 .iter()
                 .any(|name| flag.eq_ignore_ascii_case(name))
         });
         if is_flag || is_value {
-            flags.push(word)
+            flags.push(word);
         } else {
-            second.push(word)
+            path_words.push(word);
         }
     }
-    arguments.extend((!second.is_empty()).then(|| second.join(" ").into()));
+    if !path_words.is_empty() {
+        arguments.push(path_words.join(" ").into());
+    }
     arguments.extend(flags.into_iter().map(OsString::from));
     arguments
 }
@@ -174,6 +199,19 @@ mod tests {
         );
         // bin "my out\" -n
         assert_eq!(mended(&["bin", r#"my out" -n"#]), ["bin", r"my out\", "-n"]);
+    }
+
+    #[test]
+    fn arguments_without_a_command_are_those_of_the_scan() {
+        let normalised =
+            |typed: &[&str]| normalise(typed.iter().map(OsString::from).collect()).unwrap();
+        assert_eq!(
+            normalised(&["In", "Out", "-M", "--Scenario=Prod"]),
+            ["scan", "In", "Out", "-m", "--scenario=Prod"]
+        );
+        assert_eq!(normalised(&["-H"]), ["--help"]);
+        assert_eq!(normalised(&["In", "-h"]), ["scan", "--help"]);
+        assert_eq!(normalised(&["--", "-H"]), ["scan", "--", "-H"]);
     }
 
     #[test]

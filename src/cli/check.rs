@@ -1,20 +1,20 @@
 //! `mcp-discover check`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum, ValueHint};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::console::{self, FormatArguments};
 use super::contracts::{self, ConfigArguments, Format, ProtocolArgument};
 use super::outcome::Outcome;
-use crate::discovery::check::{Baseline, CLIENTS, RULES, Settings};
+use crate::discovery::check::{Baseline, CLIENTS, RULES, Rule, Settings};
 use crate::discovery::contract::Options;
 use crate::discovery::gates::{Checked, check_all};
-use crate::discovery::model::Level;
-use crate::discovery::report::{findings, msbuild, sarif};
+use crate::discovery::model::{Finding, Level};
+use crate::discovery::report::{findings, github, msbuild, sarif, terminal};
 use crate::support::atomic;
 use crate::support::text::count;
 
@@ -54,6 +54,7 @@ pub struct Arguments {
     format: FormatArguments<Format>,
 }
 
+/// The lowest level of a finding that fails the gate.
 #[derive(Clone, Copy, ValueEnum)]
 enum Gate {
     Never,
@@ -62,94 +63,135 @@ enum Gate {
     Error,
 }
 
-pub fn run(arguments: Arguments) -> Result<Outcome> {
+impl From<Gate> for Level {
+    fn from(gate: Gate) -> Self {
+        match gate {
+            Gate::Never => Self::Off,
+            Gate::Note => Self::Note,
+            Gate::Warning => Self::Warning,
+            Gate::Error => Self::Error,
+        }
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<Outcome> {
     let format = arguments.format.get();
     let Some(input) = &arguments.input else {
-        return list_rules(format);
+        list_rules(format)?;
+        return Ok(Outcome::Done);
     };
-    let mut settings = Settings::load(arguments.configuration.config.as_deref(), input)?;
+    let mut settings = load_settings(arguments, input)?;
     let scenario = arguments.configuration.scenario(input)?;
-    settings
-        .clients
-        .extend(arguments.client.iter().map(|client| client.to_lowercase()));
-    settings.rules.extend(
-        arguments
-            .enable
-            .iter()
-            .map(|rule| (rule.to_lowercase(), Level::Warning)),
-    );
-    settings.fail_on = arguments
-        .fail_on
-        .map(|gate| [Level::Off, Level::Note, Level::Warning, Level::Error][gate as usize])
-        .or(settings.fail_on);
-    settings.baseline = arguments.baseline.or(settings.baseline);
-    let to_update = arguments.update_baseline.then(|| {
-        settings
-            .baseline
-            .take()
-            .context("name the baseline with --baseline, or in the configuration")
-    });
-    let to_update = to_update.transpose()?;
+    // A baseline that is being written must not hide any finding, so it is taken out of the settings.
+    let baseline_to_write = if arguments.update_baseline {
+        let file = settings.baseline.take();
+        Some(file.context("name the baseline with --baseline, or in the configuration")?)
+    } else {
+        None
+    };
 
     let options = Options {
         protocol: arguments.protocol.get(),
         scenario: scenario.as_ref(),
         facts: true,
-        readings: false,
+        ..Options::default()
     };
-    let servers = contracts::all(input, options)?;
+    let servers = contracts::read_servers(input, options)?;
+    let checked = check_all(&servers, &settings)?;
+    if let Some(file) = baseline_to_write {
+        write_baseline(&file, &checked.findings)?;
+        return Ok(Outcome::Done);
+    }
+    if let Some(file) = &arguments.sarif {
+        let bytes = console::json_bytes(&sarif::render(&checked.findings))?;
+        atomic::write_all(&[(file.clone(), bytes)])?;
+    }
+    let has_failed = checked
+        .findings
+        .iter()
+        .any(|finding| settings.fails(finding));
+    print(&checked, format, has_failed)?;
+    Ok(Outcome::of_gate(has_failed))
+}
+
+/// The settings of the configuration file, with the flags on top.
+fn load_settings(arguments: &Arguments, input: &Path) -> Result<Settings> {
+    let mut settings = Settings::load(arguments.configuration.config.as_deref(), input)?;
+    let clients = arguments.client.iter().map(|client| client.to_lowercase());
+    settings.clients.extend(clients);
+    let enabled = arguments
+        .enable
+        .iter()
+        .map(|rule| (rule.to_lowercase(), Level::Warning));
+    settings.rules.extend(enabled);
+    if let Some(gate) = arguments.fail_on {
+        settings.fail_on = Some(gate.into());
+    }
+    if let Some(file) = &arguments.baseline {
+        settings.baseline = Some(file.clone());
+    }
+    Ok(settings)
+}
+
+fn write_baseline(file: &Path, findings: &[Finding]) -> Result<()> {
+    let bytes = console::json_bytes(&Baseline::of(findings))?;
+    atomic::write_all(&[(file.to_owned(), bytes)])?;
+    let written = count(findings.len(), "finding");
+    console::note(&format!("wrote {written} to {}", file.display()));
+    Ok(())
+}
+
+fn print(checked: &Checked, format: Format, has_failed: bool) -> Result<()> {
     let Checked {
         findings,
         in_baseline,
-    } = check_all(&servers, &settings)?;
-    if let Some(file) = to_update {
-        atomic::write_all(&[(file.clone(), console::json_bytes(&Baseline::of(&findings))?)])?;
-        console::note(&format!(
-            "wrote {} to {}",
-            count(findings.len(), "finding"),
-            file.display()
-        ));
-        return Ok(Outcome::Done);
-    }
-    if let Some(file) = arguments.sarif {
-        atomic::write_all(&[(file, console::json_bytes(&sarif::render(&findings))?)])?;
-    }
-    let has_failed = findings.iter().any(|finding| settings.fails(finding));
-    let summary = findings::summary(&findings, in_baseline);
+    } = checked;
+    let summary = findings::summary(findings, *in_baseline);
     match format {
-        Format::Json => console::print_json(
-            &json!({"passed": !has_failed, "inBaseline": in_baseline, "findings": findings}),
-        ),
-        Format::Sarif => console::print_json(&sarif::render(&findings)),
+        Format::Json => console::print_json(&json!({
+            "passed": !has_failed,
+            "inBaseline": in_baseline,
+            "findings": findings,
+        })),
+        Format::Sarif => console::print_json(&sarif::render(findings)),
         Format::Msbuild => console::print_lines(findings.iter().map(msbuild::finding)),
-        Format::Github => console::print_lines(findings.iter().map(findings::github)),
+        Format::Github => console::print_lines(findings.iter().map(github::annotation)),
         Format::Markdown => {
-            console::print_bytes(findings::markdown("MCP check", &findings, &summary).as_bytes())
+            console::print_bytes(findings::markdown("MCP check", findings, &summary).as_bytes())
         }
-        Format::Text => console::print_bytes(
-            findings::text_of(&findings, &summary, contracts::painter()).as_bytes(),
-        ),
+        Format::Text => {
+            let text = terminal::render(findings, &summary, contracts::painter());
+            console::print_bytes(text.as_bytes())
+        }
         Format::Changelog => bail!("only `diff` writes a changelog"),
-    }?;
-    Ok(if has_failed {
-        Outcome::GateFailed
-    } else {
-        Outcome::Done
-    })
+    }
 }
 
-fn list_rules(format: Format) -> Result<Outcome> {
-    let rules = RULES.iter();
+fn list_rules(format: Format) -> Result<()> {
     if format == Format::Json {
-        let rules = rules.map(|rule| json!({"name": rule.name, "code": rule.code, "level": rule.level, "clients": rule.clients, "reason": rule.reason, "fix": rule.fix}));
-        console::print_json(&json!({"rules": rules.collect::<Vec<_>>()}))?;
-    } else {
-        console::print_lines(rules.flat_map(|rule| {
-            [
-                format!("{} {} ({})", rule.code, rule.name, rule.level.name()),
-                format!("    {}", rule.reason),
-            ]
-        }))?;
+        let rules: Vec<Value> = RULES.iter().map(rule_json).collect();
+        return console::print_json(&json!({"rules": rules}));
     }
-    Ok(Outcome::Done)
+    let mut lines = Vec::new();
+    for rule in RULES.iter() {
+        lines.push(format!(
+            "{} {} ({})",
+            rule.code,
+            rule.name,
+            rule.level.name()
+        ));
+        lines.push(format!("    {}", rule.reason));
+    }
+    console::print_lines(lines)
+}
+
+fn rule_json(rule: &Rule) -> Value {
+    json!({
+        "name": rule.name,
+        "code": rule.code,
+        "level": rule.level,
+        "clients": rule.clients,
+        "reason": rule.reason,
+        "fix": rule.fix,
+    })
 }

@@ -1,4 +1,4 @@
-//! Results go to stdout and everything else to stderr. Text from a file is escaped on its way out.
+//! Prints results to stdout and everything else to stderr, and escapes any text that may come from a file.
 
 use std::io::{self, Write};
 
@@ -44,7 +44,7 @@ impl<F: WithJson> FormatArguments<F> {
     }
 }
 
-/// A reader that has seen enough, such as `head`, is no failure.
+/// Judges the result of a write to stdout. A reader that has seen enough, such as `head`, is no failure.
 pub fn ignore_closed_pipe(result: io::Result<()>) -> Result<()> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -52,28 +52,26 @@ pub fn ignore_closed_pipe(result: io::Result<()>) -> Result<()> {
     }
 }
 
+/// Prints bytes as they are, so the caller must have escaped them.
 pub fn print_bytes(bytes: &[u8]) -> Result<()> {
-    ignore_closed_pipe(
-        io::stdout()
-            .write_all(bytes)
-            .and_then(|()| io::stdout().flush()),
-    )
+    let mut stdout = io::stdout();
+    ignore_closed_pipe(stdout.write_all(bytes).and_then(|()| stdout.flush()))
 }
 
+/// Prints lines, with their control characters escaped.
 pub fn print_lines(lines: impl IntoIterator<Item = String>) -> Result<()> {
-    print_bytes(
-        lines
-            .into_iter()
-            .map(|line| escape::line(&line) + "\n")
-            .collect::<String>()
-            .as_bytes(),
-    )
+    let text: String = lines
+        .into_iter()
+        .map(|line| escape::line(&line) + "\n")
+        .collect();
+    print_bytes(text.as_bytes())
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     print_bytes(&json_bytes(value)?)
 }
 
+/// A value as indented JSON, with a final line break.
 pub fn json_bytes(value: &impl Serialize) -> Result<Vec<u8>> {
     Ok((serde_json::to_string_pretty(value)? + "\n").into_bytes())
 }
@@ -90,12 +88,13 @@ pub fn note(message: &str) {
     log("note", message);
 }
 
+/// Writes one escaped line to stderr, after a label such as `warning`.
 pub fn log(level: &str, message: &str) {
     let _nowhere_left_to_report =
         io::stderr().write_all(format!("{level}: {}\n", escape::line(message)).as_bytes());
 }
 
-/// The next line of the input, or `None` at its end.
+/// Shows a prompt, and returns the next line of the input, or `None` at its end.
 #[cfg(feature = "debugger")]
 pub fn prompt(text: &str) -> Option<String> {
     let _nowhere_left_to_report = io::stderr().write_all(text.as_bytes());

@@ -12,7 +12,7 @@ use crate::discovery::contract::Options;
 use crate::discovery::diff::Gate;
 use crate::discovery::input::{self, Input};
 use crate::discovery::model::{Impact, PROTOCOLS, Server, Warning};
-use crate::discovery::report::findings::Painter;
+use crate::discovery::report::terminal::Painter;
 use crate::discovery::scenario::Scenario;
 
 #[derive(Args)]
@@ -41,6 +41,7 @@ pub struct ConfigArguments {
 }
 
 impl ConfigArguments {
+    /// Loads the scenario that is named, if one is, from the configuration of this input.
     pub fn scenario(&self, input: &Path) -> Result<Option<Scenario>> {
         self.scenario
             .as_deref()
@@ -74,6 +75,7 @@ impl From<FailOn> for Gate {
     }
 }
 
+/// The formats of `check` and `diff`.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
     Text,
@@ -92,6 +94,7 @@ impl console::WithJson for Format {
     const JSON: Self = Self::Json;
 }
 
+/// A painter that uses colour on a terminal, unless `NO_COLOR` or `FORCE_COLOR` says otherwise.
 pub fn painter() -> Painter {
     let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     Painter {
@@ -101,12 +104,13 @@ pub fn painter() -> Painter {
 }
 
 pub fn warn(warnings: &[Warning]) {
-    warnings
-        .iter()
-        .for_each(|warning| console::warning(&format!("{}: {}", warning.path, warning.message)));
+    for warning in warnings {
+        console::warning(&format!("{}: {}", warning.path, warning.message));
+    }
 }
 
-pub fn all(input: &Path, options: Options<'_>) -> Result<Vec<Server>> {
+/// Reads the servers of an input, and shows the warnings.
+pub fn read_servers(input: &Path, options: Options<'_>) -> Result<Vec<Server>> {
     let Input {
         servers, warnings, ..
     } = input::read(input, options)?;
@@ -114,6 +118,7 @@ pub fn all(input: &Path, options: Options<'_>) -> Result<Vec<Server>> {
     Ok(servers)
 }
 
-pub fn only(input: &Path, options: Options<'_>) -> Result<Server> {
-    input::only(all(input, options)?, input)
+/// Reads an input that must have exactly one server, and shows the warnings.
+pub fn read_only_server(input: &Path, options: Options<'_>) -> Result<Server> {
+    input::only(read_servers(input, options)?, input)
 }

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueHint};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::console::{self, FormatArguments};
 use super::contracts::{self, ConfigArguments, FailOn, Format};
 use super::outcome::Outcome;
 use crate::discovery::diff::{Gate, Policy};
-use crate::discovery::gates::{Old, Terms, compare};
-use crate::discovery::model::{Change, Impact, Server};
-use crate::discovery::report::{changes, findings, msbuild};
+use crate::discovery::gates::{DiffOptions, OldSide, compare};
+use crate::discovery::model::Impact;
+use crate::discovery::report::changes::{self, Changed};
+use crate::discovery::report::{changelog, github, msbuild};
 
 #[derive(Args)]
 #[command(
@@ -46,56 +47,59 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Outcome> {
     let (old, new) = match (&arguments.sides[..], &arguments.against) {
-        ([old, new], None) => (Old::Input(old), new),
-        ([new], Some(revision)) => (Old::Committed(revision, arguments.contract.as_deref()), new),
+        ([old, new], None) => (OldSide::Input(old), new),
+        ([new], Some(revision)) => (
+            OldSide::Committed(revision, arguments.contract.as_deref()),
+            new,
+        ),
         _ => bail!("give the old and the new side, or --against and the new side"),
     };
     let scenario = arguments.configuration.scenario(new)?;
     let policy = Policy::load(arguments.configuration.config.as_deref(), new)?;
     let gate = Gate::from(arguments.fail_on);
-    let compared = compare(
-        &old,
-        new,
-        &Terms {
-            scenario: scenario.as_ref(),
-            policy: &policy,
-            gate,
-        },
-    )?;
+    let options = DiffOptions {
+        scenario: scenario.as_ref(),
+        policy: &policy,
+        gate,
+    };
+    let compared = compare(&old, new, &options)?;
     contracts::warn(&compared.warnings);
-    let all = &compared.servers;
-    let has_failed = changes::each(all).any(|(_, change)| gate.fails(change));
-    let as_findings =
-        || changes::each(all).map(|(server, change)| changes::finding(change, server, gate));
-    match arguments.format.get() {
-        Format::Json => {
-            let entry = |(server, change): (&Server, &Change)| {
-                let mut entry = json!(change);
-                entry["server"] = server.name.as_str().into();
-                entry
-            };
-            let (bump, entries) = (
-                Impact::bump(changes::gravest(all)),
-                Value::from_iter(changes::each(all).map(entry)),
-            );
-            console::print_json(&json!({"passed": !has_failed, "bump": bump, "changes": entries}))
-        }
+    print(&compared.servers, arguments.format.get(), gate)?;
+    Ok(Outcome::of_gate(fails(&compared.servers, gate)))
+}
+
+fn fails(all: &[Changed], gate: Gate) -> bool {
+    changes::each(all).any(|(_, change)| gate.fails(change))
+}
+
+fn print(all: &[Changed], format: Format, gate: Gate) -> Result<()> {
+    let findings =
+        changes::each(all).map(|(server, change)| changes::finding(change, server, gate));
+    match format {
+        Format::Json => print_json(all, gate),
         Format::Text => {
             console::print_bytes(changes::text(all, gate, contracts::painter()).as_bytes())
         }
         Format::Markdown => console::print_bytes(changes::markdown(all, gate).as_bytes()),
-        Format::Changelog => console::print_bytes(changes::changelog(all).as_bytes()),
-        Format::Msbuild => {
-            console::print_lines(as_findings().map(|finding| msbuild::finding(&finding)))
-        }
+        Format::Changelog => console::print_bytes(changelog::render(all).as_bytes()),
+        Format::Msbuild => console::print_lines(findings.map(|finding| msbuild::finding(&finding))),
         Format::Github => {
-            console::print_lines(as_findings().map(|finding| findings::github(&finding)))
+            console::print_lines(findings.map(|finding| github::annotation(&finding)))
         }
         Format::Sarif => bail!("only `check` writes SARIF"),
-    }?;
-    Ok(if has_failed {
-        Outcome::GateFailed
-    } else {
-        Outcome::Done
-    })
+    }
+}
+
+fn print_json(all: &[Changed], gate: Gate) -> Result<()> {
+    let mut entries = Vec::new();
+    for (server, change) in changes::each(all) {
+        let mut entry = json!(change);
+        entry["server"] = server.name.as_str().into();
+        entries.push(entry);
+    }
+    console::print_json(&json!({
+        "passed": !fails(all, gate),
+        "bump": Impact::bump(changes::gravest(all)),
+        "changes": entries,
+    }))
 }

@@ -26,7 +26,7 @@ pub struct Arguments {
     format: FormatArguments,
 }
 
-/// One whole page of `list_methods`.
+/// The JSON result, which has the shape of one whole page of the tool `list_methods`.
 #[derive(Serialize)]
 struct Listing<'a> {
     items: &'a [MethodRow],
@@ -40,7 +40,9 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         method: arguments.method,
     };
     let (rows, warning) = program::list_methods(&arguments.assembly, &filter)?;
-    warning.iter().for_each(|warning| console::warning(warning));
+    if let Some(warning) = warning {
+        console::warning(&warning);
+    }
     match arguments.format.get() {
         Format::Json => console::print_json(&Listing {
             items: &rows,
@@ -56,6 +58,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
+/// A method's name for breakpoints, and below that its signature and source line.
 fn lines(row: &MethodRow) -> [String; 2] {
     let name = row
         .breakpoint

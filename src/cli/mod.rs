@@ -1,7 +1,6 @@
 //! The command line: the only place that prints or picks an exit code.
 
 mod arguments;
-mod build_gates;
 mod check;
 mod completions;
 mod console;
@@ -11,9 +10,7 @@ mod debugger;
 mod diff;
 mod methods;
 mod outcome;
-mod owner;
 mod progress;
-mod repeats;
 mod scan;
 mod verify;
 
@@ -121,9 +118,9 @@ fn dispatch(typed: Vec<OsString>) -> Result<Outcome> {
     match cli.command {
         Command::Scan(arguments) => scan::run(&arguments),
         Command::Methods(arguments) => methods::run(arguments),
-        Command::Check(arguments) => check::run(arguments),
+        Command::Check(arguments) => check::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
-        Command::Verify(arguments) => verify::run(arguments),
+        Command::Verify(arguments) => verify::run(&arguments),
         #[cfg(feature = "debugger")]
         Command::Debugger(command) => debugger::run(command),
         Command::Completions(arguments) => completions::run(&arguments, Cli::command()),

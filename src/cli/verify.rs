@@ -12,7 +12,8 @@ use super::console::{self, Format, FormatArguments};
 use super::contracts::{self, ConfigArguments, ProtocolArgument};
 use super::outcome::Outcome;
 use crate::client::verify::{
-    Comparison, Difference, Launch, Reach, Stdio, Streamable, ask, ask_own, compare,
+    Comparison, Difference, Launch, QueryOptions, Stdio, Streamable, compare, query,
+    start_and_query,
 };
 use crate::discovery::contract::{self, Options};
 use crate::discovery::input;
@@ -41,7 +42,7 @@ pub struct Arguments {
     #[arg(long, value_name = "PATH")]
     route: Option<String>,
     /// An HTTP header to send, as "Name: value"
-    #[arg(long, conflicts_with = "command", value_parser = header)]
+    #[arg(long, conflicts_with = "command", value_parser = parse_header)]
     header: Vec<(String, String)>,
     #[command(flatten)]
     protocol: ProtocolArgument,
@@ -57,222 +58,241 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
-fn header(text: &str) -> Result<(String, String)> {
+fn parse_header(text: &str) -> Result<(String, String)> {
     let (name, value) = text
         .split_once(':')
         .context("a header is written as \"Name: value\"")?;
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
 
-pub fn run(arguments: Arguments) -> Result<Outcome> {
+/// What a running server has said of itself.
+struct LiveServer {
+    contract: Contract,
+    /// Whether the server may have been reached over HTTP.
+    is_over_http: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Outcome> {
+    let input = arguments.input.as_deref();
     let scenario = arguments
         .configuration
-        .scenario(arguments.input.as_deref().unwrap_or(".".as_ref()))?;
+        .scenario(input.unwrap_or(Path::new(".")))?;
     let options = Options {
         protocol: arguments.protocol.get(),
         scenario: scenario.as_ref(),
         ..Options::default()
     };
-    let mut expected = arguments
-        .input
-        .as_deref()
-        .map(|input| contracts::only(input, options))
-        .transpose()?;
-    let (mut actual, is_over_http) = ask_server(&arguments, options, expected.as_ref())?;
-    actual.scenario = scenario.as_ref().map(|scenario| scenario.name.clone());
-    // A server may speak less than its SDK can: over HTTP, in another of its modes, or where its contract says so.
-    let agreed = actual.protocol();
-    let may_differ = |server: &Server| {
-        let contract = &server.contract;
-        let is_open = is_over_http
-            || !contract.other_modes.is_empty()
-            || contract
-                .doubts()
-                .about(None, None, &Field::ProtocolVersion)
-                .is_some();
-        is_open && !contract::file::is_contract(server.path.as_ref())
+    let read_expected = |options| {
+        input
+            .map(|input| contracts::read_only_server(input, options))
+            .transpose()
     };
+    let mut expected = read_expected(options)?;
+    let mut live = query_server(arguments, options, expected.as_ref())?;
+    live.contract.scenario = scenario.as_ref().map(|scenario| scenario.name.clone());
+
     if options.protocol.is_none()
         && expected
             .as_ref()
-            .is_some_and(|server| server.contract.protocol() != agreed && may_differ(server))
+            .is_some_and(|server| needs_live_protocol(server, &live))
     {
-        expected = arguments
-            .input
-            .as_deref()
-            .map(|input| {
-                contracts::only(
-                    input,
-                    Options {
-                        protocol: agreed,
-                        ..options
-                    },
-                )
-            })
-            .transpose()?;
+        let protocol = live.contract.protocol();
+        expected = read_expected(Options {
+            protocol,
+            ..options
+        })?;
     }
+    let actual = live.contract;
     if let Some(file) = &arguments.save {
         atomic::write_all(&[(file.clone(), contract::file::render(&actual)?)])?;
     }
 
-    let comparison = expected
+    let comparison = expected.map(|server| compare(&server.contract, &actual));
+    let has_failed = comparison
         .as_ref()
-        .map(|server| compare(&server.contract, &actual));
-    let unforeseen = comparison.as_ref().map_or(0, Comparison::unforeseen);
-    let (differences, uncertain, mode) = comparison.map_or((Vec::new(), 0, None), |each| {
-        (each.differences, each.uncertain, each.mode)
-    });
-    if arguments.format.get() == Format::Json {
-        let mut summary = json!({"protocolVersion": actual.protocol_version, "uncertain": uncertain, "differences": differences});
-        List::ALL
-            .into_iter()
-            .for_each(|list| summary[list.name()] = actual.list(list).len().into());
-        if let Some(mode) = mode {
-            summary["mode"] = mode.into();
+        .is_some_and(|comparison| comparison.unforeseen() > 0);
+    match arguments.format.get() {
+        Format::Json => {
+            console::print_json(&json_summary(&actual, &comparison.unwrap_or_default()))?
         }
-        console::print_json(&summary)?;
-    } else {
-        let listed = format!(
-            "The server lists {} under protocol {}.",
-            actual.summary(),
-            actual.protocol_version.unwrap_or_default()
-        );
-        let subject = mode.map_or_else(
-            || "the contract".to_owned(),
-            |mode| format!("mode {mode} of the contract"),
-        );
-        let verdict = expected.map(|_| match differences.len() {
-            0 => format!("It matches {subject}, which has {uncertain} uncertain."),
-            all if mode.is_some() => {
-                format!(
-                    "{} from {subject}, of which {} foreseen.",
-                    count(all, "difference"),
-                    all - unforeseen
-                )
-            }
-            all => format!(
-                "{}, of which {} foreseen.",
-                count(all, "difference"),
-                all - unforeseen
-            ),
-        });
-        let saved = arguments
-            .save
-            .map(|file| format!("Wrote {}", file.display()));
-        console::print_lines(
-            differences
-                .iter()
-                .flat_map(lines)
-                .chain([listed])
-                .chain(verdict)
-                .chain(saved),
-        )?;
+        Format::Text => {
+            let saved = arguments.save.as_deref();
+            console::print_lines(text_summary(&actual, comparison.as_ref(), saved))?;
+        }
     }
-    Ok(if unforeseen > 0 {
-        Outcome::GateFailed
-    } else {
-        Outcome::Done
-    })
+    Ok(Outcome::of_gate(has_failed))
 }
 
-/// Also tells whether the server may have been reached over HTTP.
-fn ask_server(
+/// Whether a build must be read again, under the revision that the running server has agreed on.
+///
+/// A server may speak less than its SDK can: over HTTP, in another of its modes, or where its contract says so.
+fn needs_live_protocol(expected: &Server, live: &LiveServer) -> bool {
+    let contract = &expected.contract;
+    if contract.protocol() == live.contract.protocol() {
+        return false;
+    }
+    let is_in_doubt = contract
+        .doubts()
+        .about(None, None, &Field::ProtocolVersion)
+        .is_some();
+    let may_speak_less = live.is_over_http || !contract.other_modes.is_empty() || is_in_doubt;
+    may_speak_less && !contract::file::is_contract(expected.path.as_ref())
+}
+
+/// Asks the server at `--url`, or the one that the command starts, or else the one that the input builds.
+fn query_server(
     arguments: &Arguments,
     options: Options<'_>,
     expected: Option<&Server>,
-) -> Result<(Contract, bool)> {
+) -> Result<LiveServer> {
     let timeout = Duration::from_secs(arguments.timeout);
     let protocol = expected
         .and_then(|server| server.contract.protocol_version.as_deref())
         .or(options.protocol);
     if let Some(url) = &arguments.url {
-        return Ok((
-            ask(
-                &mut Streamable::new(url, arguments.header.clone(), timeout),
-                protocol,
-            )?,
-            true,
-        ));
+        let mut transport = Streamable::new(url, arguments.header.clone(), timeout);
+        return Ok(LiveServer {
+            contract: query(&mut transport, protocol)?,
+            is_over_http: true,
+        });
     }
-    let launch = launch(arguments.command.clone(), options.scenario, expected);
+    let mut launch = Launch {
+        command: arguments.command.clone(),
+        ..Launch::default()
+    };
+    if let Some(scenario) = options.scenario {
+        add_scenario(&mut launch, scenario, expected);
+    }
     if !arguments.command.is_empty() {
-        return Ok((ask(&mut Stdio::start(&launch, timeout)?, protocol)?, false));
+        let mut transport = Stdio::start(&launch, timeout)?;
+        return Ok(LiveServer {
+            contract: query(&mut transport, protocol)?,
+            is_over_http: false,
+        });
     }
-    let build = arguments
-        .input
-        .as_deref()
-        .filter(|input| !contract::file::is_contract(input));
-    let build = build
+    let server = read_as_started(arguments.input.as_deref(), options)?;
+    let query_options = QueryOptions {
+        protocol,
+        route: arguments.route.as_deref(),
+        headers: &arguments.header,
+        timeout,
+    };
+    let profile = server.contract.server.as_ref();
+    Ok(LiveServer {
+        contract: start_and_query(&server, launch, &query_options)?,
+        is_over_http: profile.is_some_and(|profile| profile.transports.contains(&Transport::Http)),
+    })
+}
+
+/// Reads the build that is about to be started, with its arguments and settings as constants.
+///
+/// Its transport and its route may depend on those.
+fn read_as_started(input: Option<&Path>, options: Options<'_>) -> Result<Server> {
+    let build = input
+        .filter(|input| !contract::file::is_contract(input))
         .context("there is no build to start. Name one, or give --url, or a command after `--`")?;
-    // The transport and the route may depend on the arguments and settings, which are known here.
     let plain = Scenario::default();
     let as_started = Options {
         scenario: options.scenario.or(Some(&plain)),
         facts: true,
         ..options
     };
-    let server = input::only(input::read(build, as_started)?.servers, build)?;
-    let reach = Reach {
-        protocol,
-        route: arguments.route.as_deref(),
-        headers: &arguments.header,
-        timeout,
-    };
-    let is_over_http = server
-        .contract
-        .server
-        .as_ref()
-        .is_some_and(|own| own.transports.contains(&Transport::Http));
-    Ok((ask_own(&server, launch, &reach)?, is_over_http))
+    input::only(input::read(build, as_started)?.servers, build)
 }
 
-/// Adds a scenario's arguments and variables to a command.
-fn launch(
-    mut command: Vec<OsString>,
-    scenario: Option<&Scenario>,
-    server: Option<&Server>,
-) -> Launch {
-    let Some(scenario) = scenario else {
-        return Launch {
-            command,
-            ..Launch::default()
-        };
-    };
+/// Adds a scenario's variables to a launch, and its arguments unless the command ends with those already.
+fn add_scenario(launch: &mut Launch, scenario: &Scenario, server: Option<&Server>) {
     let arguments: Vec<OsString> = scenario.args.iter().map(OsString::from).collect();
-    if !command.ends_with(&arguments) {
-        command.extend(arguments);
+    if !launch.command.ends_with(&arguments) {
+        launch.command.extend(arguments);
     }
     // A host looks for its appsettings files in the current folder, and the scenario is about those of the build.
     let assembly = server
         .map(|server| Path::new(&server.path))
         .filter(|path| path.is_file() && !contract::file::is_contract(path));
-    let content_root = assembly
-        .and_then(Path::parent)
-        .map(|folder| ("DOTNET_CONTENTROOT".into(), folder.into()));
-    let variables = scenario
-        .env
-        .iter()
-        .map(|(name, value)| (name.into(), value.into()));
-    Launch {
-        command,
-        variables: content_root.into_iter().chain(variables).collect(),
-        folder: None,
+    if let Some(folder) = assembly.and_then(Path::parent) {
+        launch
+            .variables
+            .push(("DOTNET_CONTENTROOT".into(), folder.into()));
+    }
+    for (name, value) in &scenario.env {
+        launch.variables.push((name.into(), value.into()));
     }
 }
 
-fn lines(difference: &Difference) -> [String; 3] {
-    let shown = |value: &Option<Value>| {
-        value.as_ref().map_or_else(
-            || "(absent)".to_owned(),
-            |value| shorten(&value.to_string(), 400),
-        )
+fn json_summary(actual: &Contract, comparison: &Comparison) -> Value {
+    let mut summary = json!({
+        "protocolVersion": actual.protocol_version,
+        "uncertain": comparison.uncertain,
+        "differences": comparison.differences,
+    });
+    for list in List::ALL {
+        summary[list.name()] = actual.list(list).len().into();
+    }
+    if let Some(mode) = comparison.mode {
+        summary["mode"] = mode.into();
+    }
+    summary
+}
+
+/// The lines of the result. There is no comparison if the server's contract was only to be saved.
+fn text_summary(
+    actual: &Contract,
+    comparison: Option<&Comparison>,
+    saved: Option<&Path>,
+) -> Vec<String> {
+    let listed = format!(
+        "The server lists {} under protocol {}.",
+        actual.summary(),
+        actual.protocol_version.as_deref().unwrap_or_default()
+    );
+    let mut lines = Vec::new();
+    if let Some(comparison) = comparison {
+        lines.extend(comparison.differences.iter().flat_map(difference_lines));
+        lines.push(listed);
+        lines.push(verdict(comparison));
+    } else {
+        lines.push(listed);
+    }
+    if let Some(file) = saved {
+        lines.push(format!("Wrote {}", file.display()));
+    }
+    lines
+}
+
+/// The sentence that says whether the server matches its contract.
+fn verdict(comparison: &Comparison) -> String {
+    let subject = match comparison.mode {
+        Some(mode) => format!("mode {mode} of the contract"),
+        None => "the contract".to_owned(),
     };
-    let foreseen = difference
-        .foreseen
-        .as_ref()
-        .map_or_else(String::new, |reason| format!(" (foreseen: {reason})"));
+    let total = comparison.differences.len();
+    if total == 0 {
+        return format!(
+            "It matches {subject}, which has {} uncertain.",
+            comparison.uncertain
+        );
+    }
+    let differences = count(total, "difference");
+    let foreseen = total - comparison.unforeseen();
+    if comparison.mode.is_some() {
+        format!("{differences} from {subject}, of which {foreseen} foreseen.")
+    } else {
+        format!("{differences}, of which {foreseen} foreseen.")
+    }
+}
+
+fn difference_lines(difference: &Difference) -> [String; 3] {
+    let shown = |value: &Option<Value>| match value {
+        Some(value) => shorten(&value.to_string(), 400),
+        None => "(absent)".to_owned(),
+    };
+    let heading = match &difference.foreseen {
+        Some(reason) => format!("{} (foreseen: {reason})", difference.path),
+        None => difference.path.clone(),
+    };
     [
-        difference.path.clone() + &foreseen,
+        heading,
         format!("  contract: {}", shown(&difference.expected)),
         format!("  server:   {}", shown(&difference.actual)),
     ]

@@ -1,4 +1,4 @@
-//! Us as an MCP client.
+//! The client's side of MCP: talking to servers and to models, and setting up other clients.
 
 #[cfg(feature = "debugger")]
 pub mod ask;

@@ -6,7 +6,7 @@ macro_rules! files {
     };
 }
 
-/// Each one's path below `skills/`, and its text.
+/// Each file's path below `skills/`, and its text.
 pub const SKILL_FILES: &[(&str, &str)] = files!(
     "dotnet-memory/SKILL.md"
     "dotnet-memory/summary-template.md"

@@ -40,41 +40,37 @@ pub struct Arguments {
     format: FormatArguments,
 }
 
-#[derive(Default)]
+/// The user's terminal during one question.
 struct Terminal {
-    streams: bool,
+    /// As text, the answer is printed while it arrives. As JSON, it is printed at the end, with the calls.
+    format: Format,
     answer: String,
     calls: Vec<Value>,
 }
 
 impl Terminal {
+    /// Ends the answer's last line, if that is unfinished.
     fn end_line(&mut self) {
         if !self.answer.is_empty() && !self.answer.ends_with('\n') {
-            self.hear("\n");
+            self.show_text("\n");
         }
     }
 }
 
 impl Audience for Terminal {
-    fn hear(&mut self, text: &str) {
+    fn show_text(&mut self, text: &str) {
         self.answer += text;
-        if self.streams {
-            let lines: Vec<_> = text
-                .replace('\r', "")
-                .replace('\t', "    ")
-                .split('\n')
-                .map(escape::line)
-                .collect();
+        if self.format == Format::Text {
+            let text = text.replace('\r', "").replace('\t', "    ");
+            let lines: Vec<_> = text.split('\n').map(escape::line).collect();
             let _the_reader_may_be_gone = console::print_bytes(lines.join("\n").as_bytes());
         }
     }
 
-    fn allows(&mut self, name: &str, arguments: &Value, must_ask: bool) -> bool {
+    fn review_call(&mut self, name: &str, arguments: &Value, must_ask: bool) -> bool {
         self.end_line();
         console::log("call", &format!("{name} {arguments}"));
-        let is_yes = |answer: String| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
-        let is_allowed = !must_ask
-            || console::prompt("This runs or changes code. Allow it? [y/N] ").is_some_and(is_yes);
+        let is_allowed = if must_ask { ask_permission() } else { true };
         self.calls
             .push(json!({"name": name, "arguments": arguments, "allowed": is_allowed}));
         is_allowed
@@ -86,53 +82,62 @@ impl Audience for Terminal {
     }
 }
 
-pub fn run(arguments: Arguments) -> Result<Outcome> {
+/// Asks whether a call may be made. The end of the input means no.
+fn ask_permission() -> bool {
+    let answer = console::prompt("This runs or changes code. Allow it? [y/N] ").unwrap_or_default();
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}
+
+pub fn run(arguments: &Arguments) -> Result<Outcome> {
     let key = std::env::var("OpenAI__ApiKey")
         .ok()
         .filter(|key| !key.is_empty());
-    let endpoint = Endpoint::new(
-        &arguments.endpoint,
-        arguments.model.filter(|model| !model.is_empty()),
-        key,
-    );
+    let model = arguments.model.clone().filter(|model| !model.is_empty());
+    let endpoint = Endpoint::new(&arguments.endpoint, model, key);
     let toolbox = Local::new(&Offer {
-        toolsets: arguments.toolsets,
+        toolsets: arguments.toolsets.clone(),
         is_read_only: false,
     });
-    let (mut chat, streams) = (
-        Chat::new(endpoint, &toolbox),
-        arguments.format.get() == Format::Text,
-    );
-    let timeout = (arguments.timeout > 0).then(|| Duration::from_secs(arguments.timeout.into()));
-    let mut ask = |question: &str| {
-        let mut terminal = Terminal {
-            streams,
-            ..Terminal::default()
-        };
-        let asked = chat.ask(question, timeout, &mut terminal);
-        terminal.end_line();
-        asked?;
-        if streams {
-            Ok(())
-        } else {
-            console::print_json(
-                &json!({"answer": terminal.answer.trim_end(), "calls": terminal.calls}),
-            )
-        }
-    };
-    if !arguments.question.is_empty() {
-        return ask(&arguments.question.join(" ")).map(|()| Outcome::Done);
-    }
-    let is_person = std::io::stdin().is_terminal();
-    let questions = std::iter::from_fn(|| console::prompt(if is_person { "> " } else { "" }));
-    for question in questions
-        .take_while(|line| !["exit", "quit"].contains(&line.trim()))
-        .filter(|line| !line.trim().is_empty())
-    {
-        match ask(question.trim()) {
-            Err(cause) if is_person => console::error(&format!("{cause:#}")),
-            asked => asked?,
-        }
+    let mut chat = Chat::new(endpoint, &toolbox);
+    if arguments.question.is_empty() {
+        answer_each_line(&mut chat, arguments)?;
+    } else {
+        answer(&mut chat, &arguments.question.join(" "), arguments)?;
     }
     Ok(Outcome::Done)
+}
+
+/// Answers each line of the input, up to `exit` or `quit`. On a terminal, a question that fails does not end the chat.
+fn answer_each_line(chat: &mut Chat<'_>, arguments: &Arguments) -> Result<()> {
+    let is_interactive = std::io::stdin().is_terminal();
+    let prompt = if is_interactive { "> " } else { "" };
+    while let Some(line) = console::prompt(prompt) {
+        match line.trim() {
+            "exit" | "quit" => break,
+            "" => {}
+            question => match answer(chat, question, arguments) {
+                Err(cause) if is_interactive => console::error(&format!("{cause:#}")),
+                result => result?,
+            },
+        }
+    }
+    Ok(())
+}
+
+/// Has the model answer one question, and prints the answer.
+fn answer(chat: &mut Chat<'_>, question: &str, arguments: &Arguments) -> Result<()> {
+    let timeout = (arguments.timeout > 0).then(|| Duration::from_secs(arguments.timeout.into()));
+    let mut terminal = Terminal {
+        format: arguments.format.get(),
+        answer: String::new(),
+        calls: Vec::new(),
+    };
+    let result = chat.ask(question, timeout, &mut terminal);
+    terminal.end_line();
+    result?;
+    if terminal.format == Format::Json {
+        let answer = terminal.answer.trim_end();
+        console::print_json(&json!({"answer": answer, "calls": terminal.calls}))?;
+    }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! `mcp-discover debug`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueHint};
@@ -54,6 +54,7 @@ pub struct Arguments {
     logging: logging::Arguments,
 }
 
+/// The trimmed value of an environment variable, unless that is unset or blank.
 fn variable(name: &str) -> Option<String> {
     std::env::var(name)
         .ok()
@@ -70,47 +71,50 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let is_http = arguments.http.is_some()
         || variable("CLRVOYANT_TRANSPORT").is_some_and(|name| name.eq_ignore_ascii_case("http"));
     if !is_http {
-        return server::serve(&offer, None).map(|()| Outcome::Done);
+        server::serve(&offer, None)?;
+        return Ok(Outcome::Done);
     }
-    let token = match arguments.token_file {
-        Some(file) => Some(
-            text::read(&file)
-                .with_context(|| format!("cannot read {}", file.display()))?
-                .trim()
-                .to_owned(),
-        ),
-        None => TOKEN_VARIABLES.into_iter().find_map(variable),
+    let typed_address = arguments
+        .http
+        .flatten()
+        .or_else(|| variable("CLRVOYANT_HTTP_URL"));
+    let http = Http {
+        token: token(arguments.token_file.as_deref())?,
+        address: address(&typed_address.unwrap_or_default())?,
+        hosts: arguments.allow_host,
+        origins: arguments.allow_origin,
     };
-    let token = token.filter(|token| !token.is_empty()).with_context(|| {
-        format!(
-            "HTTP needs a bearer token: set {} (or {}), or pass --token-file",
-            TOKEN_VARIABLES[0], TOKEN_VARIABLES[1]
-        )
-    })?;
+    server::serve(&offer, Some(http))?;
+    Ok(Outcome::Done)
+}
+
+/// The bearer token from this file, or else from the environment.
+fn token(file: Option<&Path>) -> Result<String> {
+    let token = match file {
+        Some(file) => {
+            let text =
+                text::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+            text.trim().to_owned()
+        }
+        None => TOKEN_VARIABLES
+            .into_iter()
+            .find_map(variable)
+            .unwrap_or_default(),
+    };
+    ensure!(
+        !token.is_empty(),
+        "HTTP needs a bearer token: set {} (or {}), or pass --token-file",
+        TOKEN_VARIABLES[0],
+        TOKEN_VARIABLES[1]
+    );
     ensure!(
         token.bytes().all(|byte| byte.is_ascii_graphic()),
         "the token has a space or a character that a header cannot carry"
     );
-    let address = address(
-        &arguments
-            .http
-            .flatten()
-            .or_else(|| variable("CLRVOYANT_HTTP_URL"))
-            .unwrap_or_default(),
-    )?;
-    server::serve(
-        &offer,
-        Some(Http {
-            address,
-            token,
-            hosts: arguments.allow_host,
-            origins: arguments.allow_origin,
-        }),
-    )?;
-    Ok(Outcome::Done)
+    Ok(token)
 }
 
-/// From a port, a host, both, or a URL as ASP.NET Core takes one.
+/// The address to listen on, from a port, a host, both, or a URL as ASP.NET Core takes one.
 fn address(typed: &str) -> Result<String> {
     let typed = typed.to_ascii_lowercase();
     let bare = typed
@@ -121,13 +125,16 @@ fn address(typed: &str) -> Result<String> {
         !bare.contains('/'),
         "cannot listen on `{typed}`: there is no TLS, and no path but the root"
     );
-    let (host, port) = match bare.rsplit_once(':').filter(|_| !bare.ends_with(']')) {
-        Some((host, port)) => (
-            host,
-            port.parse()
-                .with_context(|| format!("`{port}` is not a port"))?,
-        ),
-        None => bare.parse().map_or((bare, DEFAULT_PORT), |port| ("", port)),
+    let is_bare_ipv6 = bare.ends_with(']');
+    let (host, port) = if !is_bare_ipv6 && let Some((host, port)) = bare.rsplit_once(':') {
+        let port = port
+            .parse()
+            .with_context(|| format!("`{port}` is not a port"))?;
+        (host, port)
+    } else if let Ok(port) = bare.parse() {
+        ("", port)
+    } else {
+        (bare, DEFAULT_PORT)
     };
     let host = match host {
         "" => DEFAULT_HOST,

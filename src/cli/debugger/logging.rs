@@ -27,58 +27,59 @@ pub struct Arguments {
 }
 
 #[derive(Default, Deserialize)]
-struct Configured {
+struct ConfigFile {
     #[serde(default)]
     logging: Logging,
 }
 
+/// The section `logging` of the configuration file.
 #[derive(Default, Deserialize)]
 struct Logging {
     level: Option<String>,
     file: Option<PathBuf>,
 }
 
+/// Reads the named configuration file, or else the nearest one.
 fn configured(named: Option<&Path>) -> Result<Logging> {
     let Some(config) = Document::configuration(named, Path::new("."))? else {
         return Ok(Logging::default());
     };
     config.check_keys(&["logging"], &["level", "file"])?;
-    let Logging { level, file } = config.read::<Configured>()?.logging;
+    let Logging { level, file } = config.read::<ConfigFile>()?.logging;
     Ok(Logging {
         level,
         file: file.map(|file| config.resolve(&file)),
     })
 }
 
-struct Logger(Option<File>);
+struct Logger {
+    file: Option<File>,
+}
 
 impl Log for Logger {
     fn enabled(&self, about: &Metadata<'_>) -> bool {
-        // Libraries log whole messages, with their arguments.
+        // Only our own records are kept, because libraries log whole messages, with their arguments.
         about.target().starts_with(env!("CARGO_CRATE_NAME"))
     }
 
     fn log(&self, record: &Record<'_>) {
-        if self.enabled(record.metadata()) {
-            let time = chrono::Utc::now().format("%Y-%m-%dT%H:%M:%S%.3fZ");
-            let line = format!(
-                "{time} {:5} {}\n",
-                record.level(),
-                escape::line(&record.args().to_string())
-            );
-            let _nowhere_left_to_report = std::io::stderr().write_all(line.as_bytes());
-            let _nor_this = self
-                .0
-                .as_ref()
-                .map(|mut file| file.write_all(line.as_bytes()));
+        if !self.enabled(record.metadata()) {
+            return;
+        }
+        let time = chrono::Utc::now().format("%Y-%m-%dT%H:%M:%S%.3fZ");
+        let message = escape::line(&record.args().to_string());
+        let line = format!("{time} {:5} {message}\n", record.level());
+        let _nowhere_left_to_report = std::io::stderr().write_all(line.as_bytes());
+        if let Some(mut file) = self.file.as_ref() {
+            let _nowhere_left_to_report = file.write_all(line.as_bytes());
         }
     }
 
     fn flush(&self) {}
 }
 
-/// .NET's and Serilog's names work too.
-fn level(name: &str) -> Result<LevelFilter> {
+/// Reads the name of a level. .NET's and Serilog's names work too.
+fn parse_level(name: &str) -> Result<LevelFilter> {
     let known = match name.trim().to_ascii_lowercase().as_str() {
         "verbose" => Some(LevelFilter::Trace),
         "information" | "" => Some(LevelFilter::Info),
@@ -92,10 +93,18 @@ fn level(name: &str) -> Result<LevelFilter> {
     })
 }
 
+/// Opens a file to add to it, and creates it and its folder if need be.
+fn open_log(path: &Path) -> std::io::Result<File> {
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder)?;
+    }
+    File::options().create(true).append(true).open(path)
+}
+
 impl Arguments {
+    /// Starts the log. A flag overrules a variable of the dotnet CLI server, which overrules the configuration file.
     pub fn start(&self) -> Result<()> {
         let configured = configured(self.config.as_deref())?;
-        // The dotnet CLI server's variables.
         let variable = |name: &str| std::env::var(format!("MCPDOTNETCLI_Logging__{name}")).ok();
         let name = self
             .log_level
@@ -107,19 +116,14 @@ impl Arguments {
             .clone()
             .or_else(|| variable("File__Path").map(PathBuf::from))
             .or(configured.file);
-        log::set_max_level(level(&name.unwrap_or_default())?);
-        let open = |path: PathBuf| {
-            let opened = path
-                .parent()
-                .map_or(Ok(()), std::fs::create_dir_all)
-                .and_then(|()| File::options().create(true).append(true).open(&path));
-            opened.with_context(|| format!("cannot write the log {}", path.display()))
-        };
-        let file = path
-            .filter(|path| !path.as_os_str().is_empty())
-            .map(open)
-            .transpose()?;
-        let _it_is_set_only_here = log::set_logger(Box::leak(Box::new(Logger(file))));
+        log::set_max_level(parse_level(&name.unwrap_or_default())?);
+        let mut logger = Logger { file: None };
+        if let Some(path) = path.filter(|path| !path.as_os_str().is_empty()) {
+            let file = open_log(&path)
+                .with_context(|| format!("cannot write the log {}", path.display()))?;
+            logger.file = Some(file);
+        }
+        let _it_is_set_only_here = log::set_logger(Box::leak(Box::new(logger)));
         panics::log_panics();
         Ok(())
     }

@@ -46,6 +46,6 @@ pub fn run(command: Command) -> Result<Outcome> {
         Command::Roots(arguments) => roots::run(arguments),
         Command::Dump(arguments) => dump::run(&arguments),
         Command::Setup(arguments) => setup::run(&arguments),
-        Command::Ask(arguments) => ask::run(arguments),
+        Command::Ask(arguments) => ask::run(&arguments),
     }
 }

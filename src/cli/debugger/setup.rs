@@ -1,6 +1,6 @@
 //! `mcp-discover setup`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 
@@ -37,46 +37,53 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         ..
     } = arguments;
     let command = setup::own_command(scope)?;
-    let plan = |client| setup::plan_server(client, scope, (!remove).then_some(&command));
-    let server = client.map(plan).transpose()?.flatten();
-    anyhow::ensure!(
-        server.is_some() || skills || !remove,
+    let mut changes = Vec::new();
+    if let Some(client) = client {
+        let command = if remove { None } else { Some(command.as_str()) };
+        changes.extend(setup::plan_server(client, scope, command)?);
+    }
+    let has_client_file = !changes.is_empty();
+    ensure!(
+        has_client_file || skills || !remove,
         "name the client whose file the server is to be taken out of"
     );
-    let snippet =
-        (!remove && (server.is_none() || dry_run)).then(|| setup::snippet(client, &command));
-    let mut changes = Vec::from_iter(server);
-    changes.extend(if skills {
-        setup::plan_skills(client, scope, remove)?
-    } else {
-        Vec::new()
-    });
+    if skills && remove {
+        changes.extend(setup::plan_skills_removal(client, scope)?);
+    } else if skills {
+        changes.extend(setup::plan_skills(client, scope)?);
+    }
     if !dry_run {
         setup::apply(&changes)?;
     }
-    if arguments.format.get() == Format::Json {
-        return console::print_json(
+
+    let shows_snippet = !remove && (!has_client_file || dry_run);
+    let snippet = shows_snippet.then(|| setup::snippet(client, &command));
+    match arguments.format.get() {
+        Format::Json => console::print_json(
             &json!({"changes": changes, "dryRun": dry_run, "snippet": snippet}),
-        )
-        .map(|()| Outcome::Done);
+        )?,
+        Format::Text => print_text(&changes, snippet.as_deref(), dry_run)?,
     }
-    let line = |Change { action, path, .. }: &Change| {
-        let verbs = match action {
-            Action::Write => ["Wrote", "Would write"],
-            Action::Delete => ["Deleted", "Would delete"],
-            Action::Keep => ["Nothing to change in"; 2],
+    Ok(Outcome::Done)
+}
+
+/// Prints a line for each file, and then the snippet that the user is to paste.
+fn print_text(changes: &[Change], snippet: Option<&str>, dry_run: bool) -> Result<()> {
+    let mut lines = Vec::new();
+    for change in changes {
+        let verb = match change.action {
+            Action::Write if dry_run => "Would write",
+            Action::Write => "Wrote",
+            Action::Delete if dry_run => "Would delete",
+            Action::Delete => "Deleted",
+            Action::Keep => "Nothing to change in",
         };
-        format!("{} {}", verbs[usize::from(dry_run)], path.display())
-    };
-    console::print_lines(
-        changes.iter().map(line).chain(
-            snippet
-                .iter()
-                .flat_map(|text| text.lines().map(str::to_owned)),
-        ),
-    )?;
+        lines.push(format!("{verb} {}", change.path.display()));
+    }
+    lines.extend(snippet.unwrap_or_default().lines().map(str::to_owned));
+    console::print_lines(lines)?;
     if !dry_run && changes.iter().any(|change| change.action != Action::Keep) {
         console::note("restart the client, so that it reads the change");
     }
-    Ok(Outcome::Done)
+    Ok(())
 }

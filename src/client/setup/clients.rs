@@ -32,6 +32,7 @@ pub enum Client {
     Warp,
 }
 
+/// The path in an environment variable, unless that is unset or empty.
 fn variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name)
         .filter(|value| !value.is_empty())
@@ -51,8 +52,19 @@ fn settings() -> Result<PathBuf> {
     })
 }
 
+/// LM Studio's folder. An installation from before `.lmstudio` existed keeps its old folder.
+fn lm_studio_folder() -> Result<PathBuf> {
+    let new = home()?.join(".lmstudio");
+    let old = home()?.join(".cache/lm-studio");
+    Ok(if !new.exists() && old.exists() {
+        old
+    } else {
+        new
+    })
+}
+
 impl Client {
-    /// The object that holds the servers.
+    /// The key of the object that holds the servers in the client's JSON file.
     pub(super) fn key(self) -> &'static str {
         if matches!(self, Self::Vscode | Self::VisualStudio) {
             "servers"
@@ -61,24 +73,23 @@ impl Client {
         }
     }
 
+    /// Our server's entry in the client's JSON file.
     pub(super) fn entry(self, command: &str) -> String {
         let has_type = matches!(
             self,
             Self::ClaudeCode | Self::Vscode | Self::VisualStudio | Self::CopilotCli
         );
-        let (kind, tools) = (
-            has_type.then_some(r#""type": "stdio", "#),
-            (self == Self::CopilotCli).then_some(r#", "tools": ["*"]"#),
-        );
+        let kind = if has_type { r#""type": "stdio", "# } else { "" };
+        let tools = if self == Self::CopilotCli {
+            r#", "tools": ["*"]"#
+        } else {
+            ""
+        };
         let command = serde_json::Value::from(command);
-        format!(
-            r#"{{ {}"command": {command}, "args": ["debug"]{} }}"#,
-            kind.unwrap_or_default(),
-            tools.unwrap_or_default()
-        )
+        format!(r#"{{ {kind}"command": {command}, "args": ["debug"]{tools} }}"#)
     }
 
-    /// Its own folder in the home folder.
+    /// The client's own folder, which is in the home folder unless a variable has moved it.
     fn own_folder(self) -> Result<PathBuf> {
         let (moved, name) = match self {
             Self::ClaudeCode => (variable("CLAUDE_CONFIG_DIR"), ".claude"),
@@ -94,9 +105,10 @@ impl Client {
         Ok(moved.unwrap_or(home()?.join(name)))
     }
 
-    /// `None` for one that has no file.
+    /// The file in which the client lists its servers, if it has such a file.
     pub(super) fn file(self, scope: Scope) -> Result<Option<PathBuf>> {
-        let (own, here) = (self.own_folder()?, std::env::current_dir()?);
+        let own = self.own_folder()?;
+        let here = std::env::current_dir()?;
         Ok(Some(match (self, scope) {
             (Self::Warp, _) => return Ok(None),
             (Self::ClaudeCode | Self::VisualStudio | Self::CopilotCli, Scope::Project) => {
@@ -120,16 +132,7 @@ impl Client {
             (Self::CopilotCli, _) => own.join("mcp-config.json"),
             (Self::Codex, _) => own.join("config.toml"),
             (Self::GeminiCli, _) => own.join("settings.json"),
-            (Self::LmStudio, _) => {
-                // An installation from before that folder existed keeps its old one.
-                let (new, old) = (home()?.join(".lmstudio"), home()?.join(".cache/lm-studio"));
-                if !new.exists() && old.exists() {
-                    old
-                } else {
-                    new
-                }
-                .join("mcp.json")
-            }
+            (Self::LmStudio, _) => lm_studio_folder()?.join("mcp.json"),
         }))
     }
 
@@ -142,11 +145,10 @@ impl Client {
             Self::GeminiCli => ".gemini",
             Self::ClaudeDesktop | Self::Codex | Self::LmStudio | Self::Warp => ".agents",
         };
-        Ok(if scope == Scope::Project {
-            std::env::current_dir()?.join(in_project)
-        } else {
-            self.own_folder()?
-        }
-        .join("skills"))
+        let parent = match scope {
+            Scope::Project => std::env::current_dir()?.join(in_project),
+            Scope::User => self.own_folder()?,
+        };
+        Ok(parent.join("skills"))
     }
 }

@@ -3,46 +3,49 @@
 //! An object that we make has one space inside each brace, and what we add to the user's own has a line
 //! break before it, or nothing. So a removal can tell what was ours, with no record kept.
 
+use std::ops::Range;
+
 use anyhow::{Context, Result, bail};
 use jsonc_parser::ast::{Object, ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseResult};
 
-use super::{NAME, line_break};
+use super::command::NAME;
+use super::text::line_break;
 use crate::support::config::WITH_COMMENTS;
 
+/// An object of our making, with one property.
 fn wrapped(key: &str, value: &str) -> String {
     format!(r#"{{ "{key}": {value} }}"#)
 }
 
+/// A whole file in which the object `key` holds our entry.
 pub fn document(key: &str, entry: &str) -> String {
     wrapped(key, &wrapped(NAME, entry))
 }
 
 fn parse(text: &str) -> Result<ParseResult<'_>> {
-    jsonc_parser::parse_to_ast(
-        text,
-        &CollectOptions {
-            tokens: true,
-            ..Default::default()
-        },
-        &WITH_COMMENTS,
-    )
-    .context("it is not JSON")
+    let collect = CollectOptions {
+        tokens: true,
+        ..Default::default()
+    };
+    jsonc_parser::parse_to_ast(text, &collect, &WITH_COMMENTS).context("it is not JSON")
 }
 
+/// A value as an object. `what` names the value in the error.
 fn object<'a>(value: &'a Value<'a>, what: &str) -> Result<&'a Object<'a>> {
     value
         .as_object()
         .with_context(|| format!("{what} is not an object"))
 }
 
-fn spliced(text: &str, range: std::ops::Range<usize>, new: &str) -> String {
+/// A text with one range replaced.
+fn spliced(text: &str, range: Range<usize>, new: &str) -> String {
     [&text[..range.start], new, &text[range.end..]].concat()
 }
 
-/// An entry that is there already keeps all but its command.
+/// Adds our entry to the object `key` of a file that may be absent. An entry that is there keeps all but its command.
 pub fn add(old: Option<&str>, key: &str, entry: &str) -> Result<String> {
     let Some(text) = old else {
         return Ok(document(key, entry) + "\n");
@@ -63,41 +66,43 @@ pub fn add(old: Option<&str>, key: &str, entry: &str) -> Result<String> {
     let Some(own) = servers.get(NAME) else {
         return Ok(insert(text, servers, NAME, entry));
     };
-    let Some(command) = object(&own.value, NAME)?.get("command") else {
+    update_command(text, object(&own.value, NAME)?, entry)
+}
+
+/// Gives the existing entry `own` the command of `entry`, unless the user has made it start another program.
+fn update_command(text: &str, own: &Object<'_>, entry: &str) -> Result<String> {
+    let Some(command) = own.get("command") else {
         bail!("it has another kind of server named {NAME}")
     };
-    let new = serde_json::from_str::<serde_json::Value>(entry)?["command"].to_string();
+    let entry: serde_json::Value = serde_json::from_str(entry)?;
     let is_ours = command
         .value
         .as_string_lit()
         .is_some_and(|old| old.value.trim_end_matches(".exe").ends_with(NAME));
-    Ok(if is_ours {
-        spliced(text, command.value.start()..command.value.end(), &new)
-    } else {
-        text.to_owned()
-    })
+    if !is_ours {
+        return Ok(text.to_owned());
+    }
+    let range = command.value.start()..command.value.end();
+    Ok(spliced(text, range, &entry["command"].to_string()))
 }
 
-/// As the object's first property, which needs no comma after the user's last.
+/// Adds a property as an object's first, so that the user's last property needs no comma.
 fn insert(text: &str, object: &Object<'_>, key: &str, value: &str) -> String {
-    let (at, first) = (object.start() + 1, object.properties.first());
-    let before = first
-        .and_then(|first| text[at..first.start()].rsplit_once('\n'))
-        .filter(|(_, indent)| indent.trim().is_empty());
-    let lead = before
-        .map(|(_, indent)| format!("{}{indent}", line_break(text)))
-        .unwrap_or_default();
-    spliced(
-        text,
-        at..at,
-        &format!(
-            r#"{lead}"{key}": {value}{}"#,
-            if first.is_some() { "," } else { "" }
-        ),
-    )
+    let after_brace = object.start() + 1;
+    let mut property = format!(r#""{key}": {value}"#);
+    if let Some(first) = object.properties.first() {
+        property.push(',');
+        // Where the user's first property starts a line, ours does too, with the same indent.
+        if let Some((_, indent)) = text[after_brace..first.start()].rsplit_once('\n')
+            && indent.trim().is_empty()
+        {
+            property = format!("{}{indent}{property}", line_break(text));
+        }
+    }
+    spliced(text, after_brace..after_brace, &property)
 }
 
-/// `None` if the whole file was ours.
+/// Takes out our entry, and the objects that we made for it. It returns `None` if the whole file was ours.
 pub fn remove(text: &str, key: &str) -> Result<Option<String>> {
     let parsed = parse(text)?;
     let root = parsed.value.as_ref().and_then(Value::as_object);
@@ -106,56 +111,60 @@ pub fn remove(text: &str, key: &str) -> Result<Option<String>> {
     let (Some(root), Some(servers), Some(own)) = (root, servers, own) else {
         return Ok(Some(text.to_owned()));
     };
-    let is_ours = |object: &dyn Ranged, only: &ObjectProp<'_>| {
+    let is_our_wrapper = |object: &dyn Ranged, only: &ObjectProp<'_>| {
         object.text(text) == format!("{{ {} }}", only.text(text))
     };
-    Ok(
-        match (is_ours(&servers.value, own), is_ours(root, servers)) {
-            (true, true) if root.start() == 0 => None,
-            (true, true) => Some(spliced(
-                text,
-                root.start().saturating_sub(line_break(text).len())..root.end(),
-                "",
-            )),
-            (true, false) => Some(cut(text, &parsed, servers)),
-            (false, _) => Some(cut(text, &parsed, own)),
-        },
-    )
+    if !is_our_wrapper(&servers.value, own) {
+        return Ok(Some(cut(text, &parsed, own)));
+    }
+    if !is_our_wrapper(root, servers) {
+        return Ok(Some(cut(text, &parsed, servers)));
+    }
+    if root.start() == 0 {
+        return Ok(None);
+    }
+    // The file had only comments or space, after which we added a line break and the root.
+    let start = root.start().saturating_sub(line_break(text).len());
+    Ok(Some(spliced(text, start..root.end(), "")))
 }
 
-/// With the space before it, and its comma: the one after it, or for the last the one before.
+/// Takes out a property with the space before it and its comma: the one after it, or for the last the one before.
 fn cut(text: &str, parsed: &ParseResult<'_>, property: &ObjectProp<'_>) -> String {
     let tokens = parsed.tokens.as_deref().unwrap_or_default();
     let is_comment =
         |token: &Token<'_>| matches!(token, Token::CommentLine(_) | Token::CommentBlock(_));
     let tokens = || tokens.iter().filter(|each| !is_comment(&each.token));
-    let beside = [
-        tokens().find(|each| each.start() >= property.end()),
-        tokens().rfind(|each| each.end() <= property.start()),
-    ];
-    let comma = beside
-        .into_iter()
-        .flatten()
-        .find(|each| each.token == Token::Comma)
-        .map(|comma| comma.start()..comma.end());
+    let next = tokens().find(|each| each.start() >= property.end());
+    let previous = tokens().rfind(|each| each.end() <= property.start());
+
     // The line break that ends a comment must stay, unless another follows.
-    let start = text[..property.start()].trim_end().len();
+    let space_start = text[..property.start()].trim_end().len();
+    let follows_comment = previous.is_none_or(|previous| previous.end() != space_start);
     let is_last_on_line = text[property.end()..]
         .trim_start_matches([',', ' ', '\t'])
         .starts_with(['\r', '\n']);
-    let follows_comment = beside[1].is_none_or(|before| before.end() != start);
-    let mut ranges: Vec<_> = comma.into_iter().collect();
-    ranges.push(
-        if follows_comment && !is_last_on_line {
-            property.start()
-        } else {
-            start
-        }..property.end(),
-    );
-    ranges.sort_by_key(|range| std::cmp::Reverse(range.start));
-    ranges
+    let start = if follows_comment && !is_last_on_line {
+        property.start()
+    } else {
+        space_start
+    };
+
+    let mut ranges = Vec::new();
+    if let Some(comma) = [next, previous]
         .into_iter()
-        .fold(text.to_owned(), |text, range| spliced(&text, range, ""))
+        .flatten()
+        .find(|each| each.token == Token::Comma)
+    {
+        ranges.push(comma.start()..comma.end());
+    }
+    ranges.push(start..property.end());
+    // The later range goes first, so that the other keeps its position.
+    ranges.sort_by_key(|range| std::cmp::Reverse(range.start));
+    let mut rest = text.to_owned();
+    for range in ranges {
+        rest.replace_range(range, "");
+    }
+    rest
 }
 
 #[cfg(test)]

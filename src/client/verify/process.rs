@@ -11,43 +11,47 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::MAX_BYTES;
+use super::transport::MAX_MESSAGE_BYTES;
 use crate::support::text::{decode, shorten};
 
 /// How long a server gets to end by itself.
-const GRACE: Duration = Duration::from_millis(1500);
+const GRACE_PERIOD: Duration = Duration::from_millis(1500);
+const EXIT_POLL_INTERVAL: Duration = Duration::from_millis(2);
+/// How many lines of a server's output may wait to be read.
+const QUEUED_LINES: usize = 16;
+/// How many of the last lines of a server's log an error shows.
 const LOG_LINES: usize = 8;
 
 /// How a server is started.
 #[derive(Default)]
 pub struct Launch {
     pub command: Vec<OsString>,
-    /// On top of our own.
+    /// The environment variables that the server gets on top of our own.
     pub variables: Vec<(OsString, OsString)>,
     pub folder: Option<PathBuf>,
 }
 
 pub struct Process {
     child: Child,
-    /// Ends the server's children too, and ends them all if we are killed.
+    /// A process that ends the server and its children, even if we are killed.
     guard: Option<Child>,
-    /// The lines of its standard output.
+    /// The lines of the server's standard output.
     pub output: Receiver<String>,
-    /// The last lines of its standard error, once that has closed.
+    /// The last lines of the server's standard error, once that has closed.
     log: Receiver<Vec<String>>,
 }
 
+/// The lines of a stream, up to its end or its first error.
 fn lines(stream: impl Read) -> impl Iterator<Item = String> {
     let mut reader = BufReader::new(stream);
     std::iter::from_fn(move || {
         let mut line = Vec::new();
-        (reader
+        let len = reader
             .by_ref()
-            .take(MAX_BYTES)
+            .take(MAX_MESSAGE_BYTES)
             .read_until(b'\n', &mut line)
-            .ok()?
-            > 0)
-        .then(|| decode(&line))
+            .ok()?;
+        (len > 0).then(|| decode(&line))
     })
 }
 
@@ -71,13 +75,14 @@ fn guard(command: &mut Command) -> Option<Child> {
     Some(guard)
 }
 
-/// The server shares our console, and so our Ctrl-C.
+/// There is no guard on Windows, where the server shares our console, and so our Ctrl-C.
 #[cfg(windows)]
 fn guard(_: &mut Command) -> Option<Child> {
     None
 }
 
 impl Process {
+    /// Starts a server, and returns it with its standard input.
     pub fn start(launch: &Launch) -> Result<(Self, ChildStdin)> {
         let (program, arguments) = launch
             .command
@@ -103,40 +108,45 @@ impl Process {
         else {
             bail!("the server has no standard streams");
         };
-        let ((read, output), (logged, log)) = (mpsc::sync_channel(16), mpsc::channel());
-        thread::spawn(move || lines(stdout).try_for_each(|line| read.send(line)));
-        thread::spawn(move || logged.send(last_lines(lines(stderr))));
-        Ok((
-            Self {
-                child,
-                guard,
-                output,
-                log,
-            },
-            stdin,
-        ))
+        let (output_sender, output) = mpsc::sync_channel(QUEUED_LINES);
+        let (log_sender, log) = mpsc::channel();
+        thread::spawn(move || lines(stdout).try_for_each(|line| output_sender.send(line)));
+        thread::spawn(move || log_sender.send(last_lines(lines(stderr))));
+        let process = Self {
+            child,
+            guard,
+            output,
+            log,
+        };
+        Ok((process, stdin))
     }
 
     /// Waits a little for the server to end by itself.
     pub fn await_end(&mut self) -> Option<ExitStatus> {
-        let deadline = Instant::now() + GRACE;
+        let deadline = Instant::now() + GRACE_PERIOD;
         loop {
             match self.child.try_wait() {
-                Ok(None) if Instant::now() < deadline => thread::sleep(Duration::from_millis(2)),
+                Ok(None) if Instant::now() < deadline => thread::sleep(EXIT_POLL_INTERVAL),
                 status => return status.ok().flatten(),
             }
         }
     }
 
-    /// Why a server whose output has closed gives no answer.
-    pub fn has_ended(&mut self) -> anyhow::Error {
-        let how = self.await_end().map_or_else(
-            || "closed its output".to_owned(),
-            |status| format!("exited ({status})"),
-        );
-        match self.log.recv_timeout(GRACE).unwrap_or_default().join(" | ") {
-            log if log.is_empty() => anyhow!("the server {how}"),
-            log => anyhow!("the server {how}. Its last lines on stderr: {log}"),
+    /// The error for a server whose output has closed, with its exit status and the end of its log.
+    pub fn explain_end(&mut self) -> anyhow::Error {
+        let how = match self.await_end() {
+            Some(status) => format!("exited ({status})"),
+            None => "closed its output".to_owned(),
+        };
+        let log = self
+            .log
+            .recv_timeout(GRACE_PERIOD)
+            .unwrap_or_default()
+            .join(" | ");
+        if log.is_empty() {
+            anyhow!("the server {how}")
+        } else {
+            anyhow!("the server {how}. Its last lines on stderr: {log}")
         }
     }
 }
@@ -144,11 +154,14 @@ impl Process {
 /// The end of a log, without its stack frames.
 fn last_lines(lines: impl Iterator<Item = String>) -> Vec<String> {
     let mut last = VecDeque::new();
-    for line in
-        lines.filter(|line| !line.trim_start().starts_with("at ") && !line.trim().is_empty())
-    {
+    for line in lines {
+        if line.trim_start().starts_with("at ") || line.trim().is_empty() {
+            continue;
+        }
+        if last.len() == LOG_LINES {
+            last.pop_front();
+        }
         last.push_back(shorten(line.trim(), 300));
-        last.drain(..last.len().saturating_sub(LOG_LINES));
     }
     last.into()
 }
@@ -161,7 +174,9 @@ impl Drop for Process {
                 Command::new("taskkill").args(whole_tree).output();
         }
         // Waiting closes the guard's input.
-        let _it_kills_itself_too = self.guard.as_mut().map(Child::wait);
+        if let Some(guard) = &mut self.guard {
+            let _it_kills_itself_too = guard.wait();
+        }
         let _it_may_be_gone = self.child.kill().and_then(|()| self.child.wait());
     }
 }

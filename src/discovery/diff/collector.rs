@@ -22,11 +22,20 @@ impl Collector<'_> {
     /// Adds a change in a field of the subject, with the reason why either side is in doubt about that field.
     ///
     /// It returns the change, so that the caller can add to it.
-    pub fn add(&mut self, id: ChangeId, class: Impact, field: impl Into<Field>, predicate: impl Into<String>) -> &mut Change {
+    pub fn add(
+        &mut self,
+        id: ChangeId,
+        class: Impact,
+        field: impl Into<Field>,
+        predicate: impl Into<String>,
+    ) -> &mut Change {
         let field = field.into();
         let (list, key) = self.subject.unzip();
         let mut change = Change::new(id, class, self.subject, predicate.into());
-        let doubt = self.old_doubts.about(list, key, &field).or_else(|| self.new_doubts.about(list, key, &field));
+        let doubt = self
+            .old_doubts
+            .about(list, key, &field)
+            .or_else(|| self.new_doubts.about(list, key, &field));
         change.uncertain = doubt.map(str::to_owned);
         if field != Field::Listed {
             change.field = field.name().trim_start_matches('/').to_owned();
@@ -37,7 +46,13 @@ impl Collector<'_> {
     }
 
     /// Adds a change of wording if two texts differ. `noun` names them in the message, as in "its title".
-    pub fn compare_wording(&mut self, field: impl Into<Field>, noun: &str, old: &Value, new: &Value) {
+    pub fn compare_wording(
+        &mut self,
+        field: impl Into<Field>,
+        noun: &str,
+        old: &Value,
+        new: &Value,
+    ) {
         let Some(how) = prose::change(old, new) else {
             return;
         };

@@ -62,7 +62,12 @@ fn diff_list(collector: &mut Collector<'_>, list: List) {
             (Some(old), Some(new)) => collector.compare_item(list, old, new),
             (Some(old), None) => collector.add_removal(list, old),
             (None, _) => {
-                collector.add(ChangeId::ItemAdded, Impact::Compatible, Field::Listed, "was added");
+                collector.add(
+                    ChangeId::ItemAdded,
+                    Impact::Compatible,
+                    Field::Listed,
+                    "was added",
+                );
             }
         }
     }
@@ -74,11 +79,18 @@ pub fn any_difference(old: &Contract, new: &Contract) -> Option<Change> {
     let sorted_json = |contract: &Contract| {
         let mut sorted = contract.clone();
         sorted.sort();
-        if only_tools { json!({"tools": sorted.tools}) } else { json!(sorted) }
+        if only_tools {
+            json!({"tools": sorted.tools})
+        } else {
+            json!(sorted)
+        }
     };
     let old = sorted_json(old);
     let new = sorted_json(new);
-    let keys = [&old, &new].into_iter().filter_map(Value::as_object).flat_map(|parts| parts.keys());
+    let keys = [&old, &new]
+        .into_iter()
+        .filter_map(Value::as_object)
+        .flat_map(|parts| parts.keys());
     let mut parts: Vec<String> = keys
         .filter(|key| !same_json(&old[key], &new[key]))
         .map(|key| format!("`{key}`"))
@@ -92,5 +104,10 @@ pub fn any_difference(old: &Contract, new: &Contract) -> Option<Change> {
         "the contracts differ in {}, in a way that changes nothing for clients",
         parts.join(", ")
     );
-    Some(Change::new(ChangeId::OtherDifference, Impact::Wording, None, message))
+    Some(Change::new(
+        ChangeId::OtherDifference,
+        Impact::Wording,
+        None,
+        message,
+    ))
 }

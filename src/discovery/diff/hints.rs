@@ -21,7 +21,12 @@ impl Collector<'_> {
             self.compare_hint(hint, old, new);
         }
         if old[Key::Title] == new[Key::Title] {
-            self.compare_wording(Key::Annotations, "its title", old.annotated_title(), new.annotated_title());
+            self.compare_wording(
+                Key::Annotations,
+                "its title",
+                old.annotated_title(),
+                new.annotated_title(),
+            );
         }
     }
 
@@ -32,11 +37,21 @@ impl Collector<'_> {
         match hint {
             Hint::ReadOnly if before && !now => {
                 let predicate = "is no longer read-only";
-                self.add(ChangeId::NoLongerReadOnly, Impact::Undecided, field, predicate);
+                self.add(
+                    ChangeId::NoLongerReadOnly,
+                    Impact::Undecided,
+                    field,
+                    predicate,
+                );
             }
             Hint::Destructive if is_destructive(new) && !is_destructive(old) => {
                 let predicate = "may now be destructive";
-                self.add(ChangeId::NowDestructive, Impact::Undecided, field, predicate);
+                self.add(
+                    ChangeId::NowDestructive,
+                    Impact::Undecided,
+                    field,
+                    predicate,
+                );
             }
             _ if before != now => {
                 // The default of each hint is its cautious value.

@@ -8,7 +8,9 @@ use serde_json::{Map, Value, json};
 use super::collector::Collector;
 use super::schema::{self, Role};
 use super::{prose, renames};
-use crate::discovery::model::{ChangeId, Doubt, Field, Impact, Item, Key, List, pointer_step, same_json};
+use crate::discovery::model::{
+    ChangeId, Doubt, Field, Impact, Item, Key, List, pointer_step, same_json,
+};
 
 /// The fields that only people read.
 const WORDING: [Key; 4] = [Key::Name, Key::Title, Key::Description, Key::Icons];
@@ -34,7 +36,12 @@ impl Collector<'_> {
     /// Adds the change for an item that only the old side has.
     pub fn add_removal(&mut self, list: List, old: &Item) {
         let example = self.example_call(list, old);
-        let change = self.add(ChangeId::ItemRemoved, Impact::Breaking, Field::Listed, "was removed");
+        let change = self.add(
+            ChangeId::ItemRemoved,
+            Impact::Breaking,
+            Field::Listed,
+            "was removed",
+        );
         change.example = example;
     }
 
@@ -88,14 +95,25 @@ impl Collector<'_> {
     }
 
     fn add_rename(&mut self, list: List, old: &Item, new_key: &str) {
-        let takes_same_uris = list == List::ResourceTemplates && renames::take_same_uris(list.key(old), new_key);
+        let takes_same_uris =
+            list == List::ResourceTemplates && renames::take_same_uris(list.key(old), new_key);
         let change = if takes_same_uris {
             let predicate = format!("is now written `{new_key}`, and takes the same URIs");
-            self.add(ChangeId::TemplateVariableRenamed, Impact::Compatible, Key::UriTemplate, predicate)
+            self.add(
+                ChangeId::TemplateVariableRenamed,
+                Impact::Compatible,
+                Key::UriTemplate,
+                predicate,
+            )
         } else {
             let example = self.example_call(list, old);
             let predicate = format!("was removed, and is probably renamed to `{new_key}`");
-            let change = self.add(ChangeId::ItemRenamed, Impact::Breaking, Field::Listed, predicate);
+            let change = self.add(
+                ChangeId::ItemRenamed,
+                Impact::Breaking,
+                Field::Listed,
+                predicate,
+            );
             change.example = example;
             change
         };
@@ -127,7 +145,9 @@ impl Collector<'_> {
             Field::Pointer(pointer) => format!("was certain, and its `{pointer}` is now in doubt"),
             _ => "was certain, and is now in doubt".to_owned(),
         };
-        let is_wording = WORDING.into_iter().any(|key| Field::from(key).covers(&doubt.field));
+        let is_wording = WORDING
+            .into_iter()
+            .any(|key| Field::from(key).covers(&doubt.field));
         let (id, class) = if is_wording {
             (ChangeId::WordingChanged, Impact::Wording)
         } else {
@@ -169,7 +189,12 @@ impl Collector<'_> {
             if !same_json(old_value, new_value) {
                 let field = Field::Pointer(format!("/{}", pointer_step(name)));
                 let predicate = format!("changed `{name}`, a field that is not understood");
-                self.add(ChangeId::KeywordNotUnderstood, Impact::Undecided, field, predicate);
+                self.add(
+                    ChangeId::KeywordNotUnderstood,
+                    Impact::Undecided,
+                    field,
+                    predicate,
+                );
             }
         }
     }

@@ -82,7 +82,9 @@ impl Policy {
         config.check_keys(&[SECTION, "allow"], &["id", "item", "reason"])?;
         config.check_values(&[SECTION, "allow", "id"], "id", ChangeId::NAMES)?;
         let policy = config.read::<ConfigFile>()?.diff;
-for allowance in &policy.allow { allowance.check(&config.path)?; }
+        for allowance in &policy.allow {
+            allowance.check(&config.path)?;
+        }
         Ok(policy)
     }
 
@@ -99,8 +101,13 @@ for allowance in &policy.allow { allowance.check(&config.path)?; }
             changes.extend(any_difference(old, new));
         }
         for change in &mut changes {
-let is_raised = self.breaking.iter().any(|id| id.eq_ignore_ascii_case(change.id.name()));
-if is_raised { change.class = Impact::Breaking; }
+            let is_raised = self
+                .breaking
+                .iter()
+                .any(|id| id.eq_ignore_ascii_case(change.id.name()));
+            if is_raised {
+                change.class = Impact::Breaking;
+            }
             let allowance = self
                 .allow
                 .iter()
@@ -116,7 +123,9 @@ impl Allowance {
     /// Fails if the entry lacks its item or its reason. `file` is the configuration file that has the entry.
     fn check(&self, file: &Path) -> Result<()> {
         let Self { id, item, reason } = self;
-        let may_lack_item = OF_THE_SERVER.iter().any(|own| own.name().eq_ignore_ascii_case(id));
+        let may_lack_item = OF_THE_SERVER
+            .iter()
+            .any(|own| own.name().eq_ignore_ascii_case(id));
         ensure!(
             item.is_some() || may_lack_item,
             "{}: allowing {id} needs the `item` that it is for",

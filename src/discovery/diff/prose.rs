@@ -26,9 +26,16 @@ pub fn change(old: &Value, new: &Value) -> Option<String> {
         return None;
     }
     let prefix = common_len(old_text.iter(), new_text.iter());
-    let suffix = common_len(old_text[prefix..].iter().rev(), new_text[prefix..].iter().rev());
+    let suffix = common_len(
+        old_text[prefix..].iter().rev(),
+        new_text[prefix..].iter().rev(),
+    );
     let common = CommonEnds { prefix, suffix };
-    Some(format!("{} → {}", excerpt(old, &old_text, common), excerpt(new, &new_text, common)))
+    Some(format!(
+        "{} → {}",
+        excerpt(old, &old_text, common),
+        excerpt(new, &new_text, common)
+    ))
 }
 
 fn characters(value: &Value) -> Vec<char> {
@@ -39,7 +46,10 @@ fn characters(value: &Value) -> Vec<char> {
     }
 }
 
-fn common_len<'a>(old: impl Iterator<Item = &'a char>, new: impl Iterator<Item = &'a char>) -> usize {
+fn common_len<'a>(
+    old: impl Iterator<Item = &'a char>,
+    new: impl Iterator<Item = &'a char>,
+) -> usize {
     old.zip(new).take_while(|(old, new)| old == new).count()
 }
 

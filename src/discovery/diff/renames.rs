@@ -8,7 +8,8 @@ use crate::discovery::model::{Item, Key};
 type Pair<'a> = (Option<&'a Item>, Option<&'a Item>);
 
 /// What may stay the same through a rename, the surest first.
-const FINGERPRINTS: [fn(&Item) -> Option<String>; 4] = [template_shape, name_spelling, description, input_schema];
+const FINGERPRINTS: [fn(&Item) -> Option<String>; 4] =
+    [template_shape, name_spelling, description, input_schema];
 
 /// The indexes of the pairs whose only item has one fingerprint.
 #[derive(Default)]

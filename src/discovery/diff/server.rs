@@ -30,22 +30,43 @@ impl Collector<'_> {
     fn compare_instructions(&mut self) {
         let old = &self.old.instructions;
         let new = &self.new.instructions;
-        let are_in_doubt = |doubts: &Doubts<'_>| doubts.about(None, None, &Field::Instructions).is_some();
+        let are_in_doubt =
+            |doubts: &Doubts<'_>| doubts.about(None, None, &Field::Instructions).is_some();
         if old == new && are_in_doubt(self.new_doubts) && !are_in_doubt(self.old_doubts) {
             let message = "the instructions were certain and are now in doubt";
-            self.add(ChangeId::WordingChanged, Impact::Wording, Field::Instructions, message);
+            self.add(
+                ChangeId::WordingChanged,
+                Impact::Wording,
+                Field::Instructions,
+                message,
+            );
         }
-        self.compare_wording(Field::Instructions, "the instructions", &json!(old), &json!(new));
+        self.compare_wording(
+            Field::Instructions,
+            "the instructions",
+            &json!(old),
+            &json!(new),
+        );
     }
 
     fn compare_transports(&mut self, old: &Profile, new: &Profile) {
         for removed in old.transports.difference(&new.transports) {
             let message = format!("the server no longer uses {}", removed.name());
-            self.add(ChangeId::TransportRemoved, Impact::Undecided, profile_field(), message);
+            self.add(
+                ChangeId::TransportRemoved,
+                Impact::Undecided,
+                profile_field(),
+                message,
+            );
         }
         for added in new.transports.difference(&old.transports) {
             let message = format!("the server now uses {}", added.name());
-            self.add(ChangeId::TransportAdded, Impact::Compatible, profile_field(), message);
+            self.add(
+                ChangeId::TransportAdded,
+                Impact::Compatible,
+                profile_field(),
+                message,
+            );
         }
     }
 
@@ -55,9 +76,21 @@ impl Collector<'_> {
             self.add(id, class, profile_field(), message);
         };
         match (old.stateless, new.stateless) {
-            (Some(false) | None, Some(true)) => add(ChangeId::NowStateless, Impact::Undecided, "is now stateless, and so keeps no sessions"),
-            (Some(false), None) => add(ChangeId::NowStateless, Impact::Undecided, "may now be stateless"),
-            (Some(true), Some(false)) => add(ChangeId::NowStateful, Impact::Compatible, "now keeps sessions"),
+            (Some(false) | None, Some(true)) => add(
+                ChangeId::NowStateless,
+                Impact::Undecided,
+                "is now stateless, and so keeps no sessions",
+            ),
+            (Some(false), None) => add(
+                ChangeId::NowStateless,
+                Impact::Undecided,
+                "may now be stateless",
+            ),
+            (Some(true), Some(false)) => add(
+                ChangeId::NowStateful,
+                Impact::Compatible,
+                "now keeps sessions",
+            ),
             _ => {}
         }
     }

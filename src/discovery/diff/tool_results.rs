@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::collector::Collector;
 use super::schema::Role;
-use crate::discovery::model::{ChangeId, Contract, Field, Impact, Item, Key, List, dangling_references, move_references};
+use crate::discovery::model::{
+    ChangeId, Contract, Field, Impact, Item, Key, List, dangling_references, move_references,
+};
 
 /// An output schema as it was meant.
 struct MendedSchema<'a> {
@@ -28,7 +30,10 @@ impl<'a> MendedSchema<'a> {
 
 /// Whether a contract would hold the shape of a text result. One from an earlier release or a running server does not.
 fn records_results(contract: &Contract) -> bool {
-    let has_transports = contract.server.as_ref().is_some_and(|profile| !profile.transports.is_empty());
+    let has_transports = contract
+        .server
+        .as_ref()
+        .is_some_and(|profile| !profile.transports.is_empty());
     !contract.results.is_empty() || has_transports
 }
 
@@ -41,22 +46,42 @@ impl Collector<'_> {
         }
         if old.is_null() {
             let predicate = "now has an output schema";
-            self.add(ChangeId::OutputSchemaAdded, Impact::Compatible, field, predicate);
+            self.add(
+                ChangeId::OutputSchemaAdded,
+                Impact::Compatible,
+                field,
+                predicate,
+            );
             return;
         }
         if new.is_null() {
             let predicate = "no longer has an output schema";
-            self.add(ChangeId::OutputSchemaRemoved, Impact::Breaking, field, predicate);
+            self.add(
+                ChangeId::OutputSchemaRemoved,
+                Impact::Breaking,
+                field,
+                predicate,
+            );
             return;
         }
         let old = MendedSchema::of(old);
         let new = MendedSchema::of(new);
         if old.was_broken && !new.was_broken {
             let predicate = "no longer has a dangling $ref in its output schema";
-            self.add(ChangeId::ReferenceMended, Impact::Compatible, field, predicate);
+            self.add(
+                ChangeId::ReferenceMended,
+                Impact::Compatible,
+                field,
+                predicate,
+            );
         } else if new.was_broken && !old.was_broken {
             let predicate = "now has a dangling $ref in its output schema";
-            self.add(ChangeId::ReferenceBroken, Impact::Breaking, field, predicate);
+            self.add(
+                ChangeId::ReferenceBroken,
+                Impact::Breaking,
+                field,
+                predicate,
+            );
         }
         self.compare_schemas(field.into(), Role::Output, &old.schema, &new.schema);
     }
@@ -71,7 +96,12 @@ impl Collector<'_> {
             self.compare_schemas(field, Role::TextResult, old_shape, new_shape);
         } else if records_results(self.new) && new[Key::OutputSchema].is_null() {
             let predicate = "no longer has JSON of a known shape as its text result";
-            self.add(ChangeId::TextResultChanged, Impact::Undecided, field, predicate);
+            self.add(
+                ChangeId::TextResultChanged,
+                Impact::Undecided,
+                field,
+                predicate,
+            );
         }
     }
 }

@@ -1,9 +1,11 @@
-//! The changes of a server for a terminal, a pull request, a build log and a changelog.
+//! The changes of a server for a terminal, a pull request and a build log.
 
-use super::findings::{self, Painter, prose};
+use super::findings;
 use super::grouping::{Statement, statements};
+use super::terminal::Painter;
 use crate::discovery::diff::Gate;
-use crate::discovery::model::{Change, ChangeId, Finding, Impact, Level, Server};
+use crate::discovery::model::{Change, Finding, Impact, Level, Server, SourceLine};
+use crate::discovery::source_lines;
 use crate::support::escape;
 use crate::support::text::count;
 
@@ -15,18 +17,12 @@ pub struct Changed {
 
 /// One change as a finding, for the formats that point at lines. It is an error if it fails the gate.
 pub fn finding(change: &Change, new: &Server, gate: Gate) -> Finding {
-    let key = change.renamed_to.clone().or_else(|| change.item.clone());
-    let origin = change
-        .list
-        .zip(key)
-        .and_then(|key| new.facts.origins.get(&key));
-    let source = origin.and_then(|origin| origin.place.source.as_ref());
+    let source = source_line(change, new);
     let level = match change.class {
         _ if gate.fails(change) => Level::Error,
         Impact::Breaking | Impact::Undecided if change.allowed.is_none() => Level::Warning,
         _ => Level::Note,
     };
-    let example = change.example.as_ref().filter(|_| change.allowed.is_none());
     Finding {
         rule: change.class.name(),
         code: change.class.code(),
@@ -35,34 +31,51 @@ pub fn finding(change: &Change, new: &Server, gate: Gate) -> Finding {
         item: change.item.clone(),
         places: Vec::new(),
         message: change.message.clone() + &remarks(change),
-        fix: example.map_or_else(String::new, |example| {
-            format!("This call worked before: `{example}`")
-        }),
-        file: source.map_or_else(|| new.path.clone(), |source| source.find(&new.path)),
+        fix: broken_call(change, None),
+        file: match source {
+            Some(source) => source_lines::locate(source, &new.path),
+            None => new.path.clone(),
+        },
         line: source.map(|source| source.line),
+    }
+}
+
+/// Where the new server declares the item that has changed, if that is known.
+fn source_line<'a>(change: &Change, new: &'a Server) -> Option<&'a SourceLine> {
+    let key = change.renamed_to.as_ref().or(change.item.as_ref())?;
+    new.facts
+        .origins
+        .get(&(change.list?, key.clone()))?
+        .source()
+}
+
+/// The sentence that shows a call which the change breaks, and names the call's item if one is given.
+///
+/// It is empty if the change has no example, or is allowed.
+fn broken_call(change: &Change, item: Option<&str>) -> String {
+    let (Some(example), None) = (&change.example, &change.allowed) else {
+        return String::new();
+    };
+    match item {
+        Some(item) => format!("This call of `{item}` worked before: `{example}`"),
+        None => format!("This call worked before: `{example}`"),
     }
 }
 
 /// What follows a change's sentence: its id, and why it is in doubt or allowed.
 fn remarks(change: &Change) -> String {
-    let doubt = change
-        .uncertain
-        .iter()
-        .map(|reason| format!("uncertain: {reason}"));
-    let allowance = change
-        .allowed
-        .iter()
-        .map(|reason| format!("allowed: {reason}"));
-    let remarks: Vec<String> = [change.id.name().to_owned()]
-        .into_iter()
-        .chain(doubt)
-        .chain(allowance)
-        .collect();
+    let mut remarks = vec![change.id.name().to_owned()];
+    if let Some(reason) = &change.uncertain {
+        remarks.push(format!("uncertain: {reason}"));
+    }
+    if let Some(reason) = &change.allowed {
+        remarks.push(format!("allowed: {reason}"));
+    }
     format!(" ({})", remarks.join("; "))
 }
 
 /// A statement's sentence, which names its server if there are several.
-fn sentence(statement: &Statement<'_>, server: &Server, all: &[Changed]) -> String {
+pub(super) fn sentence(statement: &Statement<'_>, server: &Server, all: &[Changed]) -> String {
     if all.len() > 1 {
         format!("{}: {}", server.name, statement.sentence())
     } else {
@@ -70,30 +83,40 @@ fn sentence(statement: &Statement<'_>, server: &Server, all: &[Changed]) -> Stri
     }
 }
 
+/// One statement as a finding. A statement about several items points at the server's file, and at no line.
+fn statement_finding(
+    statement: &Statement<'_>,
+    server: &Server,
+    all: &[Changed],
+    gate: Gate,
+) -> Finding {
+    let change = statement.first();
+    let mut finding = finding(change, server, gate);
+    finding.message = sentence(statement, server, all) + &remarks(change);
+    if let [first_item, _, ..] = statement.items[..] {
+        finding.file = server.path.clone();
+        finding.line = None;
+        finding.fix = broken_call(change, Some(first_item));
+    }
+    finding
+}
+
 /// The statements as findings. Those about the same items are one group.
 fn groups(all: &[Changed], gate: Gate) -> Vec<Vec<Finding>> {
     let mut groups = Vec::new();
     for Changed { server, changes } in all {
-        let of = |statement: &Statement<'_>| {
-            let mut finding = finding(statement.first(), server, gate);
-            finding.message = sentence(statement, server, all) + &remarks(statement.first());
-            if statement.items.len() > 1 {
-                (finding.file, finding.line) = (server.path.clone(), None);
-                finding.fix = finding.fix.replacen(
-                    "This call",
-                    &format!("This call of `{}`", statement.items[0]),
-                    1,
-                );
-            }
-            finding
-        };
         let statements = statements(changes);
-        let alike = statements.chunk_by(|one, next| one.subject_key() == next.subject_key());
-        groups.extend(alike.map(|group| group.iter().map(of).collect()));
+        for group in statements.chunk_by(|one, next| one.subject_key() == next.subject_key()) {
+            let findings = group
+                .iter()
+                .map(|statement| statement_finding(statement, server, all, gate));
+            groups.push(findings.collect());
+        }
     }
     groups
 }
 
+/// The changes for a terminal, with one source location after each group.
 pub fn text(all: &[Changed], gate: Gate, painter: Painter) -> String {
     let mut lines = Vec::new();
     for group in groups(all, gate) {
@@ -101,12 +124,9 @@ pub fn text(all: &[Changed], gate: Gate, painter: Painter) -> String {
             lines.push(painter.headline(finding));
             lines.extend(painter.fix(finding));
         }
-        lines.extend(
-            group
-                .iter()
-                .find(|finding| finding.line.is_some())
-                .map(|finding| painter.place(finding)),
-        );
+        if let Some(located) = group.iter().find(|finding| finding.line.is_some()) {
+            lines.push(painter.location(located));
+        }
     }
     lines.push(escape::line(&summary(all)));
     lines.join("\n") + "\n"
@@ -120,85 +140,36 @@ pub fn markdown(all: &[Changed], gate: Gate) -> String {
     )
 }
 
-/// Release notes for a server's users, who know neither its source nor its gates.
-pub fn changelog(all: &[Changed]) -> String {
-    const HEADINGS: [&str; 5] = [
-        "Breaking changes",
-        "Changes that may affect you",
-        "Added",
-        "Changed",
-        "Wording",
-    ];
-    let heading_of = |change: &Change| match (change.class, change.id) {
-        (Impact::Breaking, _) => HEADINGS[0],
-        (Impact::Undecided, _) => HEADINGS[1],
-        (Impact::Wording, _) => HEADINGS[4],
-        (_, ChangeId::ItemAdded | ChangeId::ArgumentAdded | ChangeId::ResultMemberAdded) => {
-            HEADINGS[2]
-        }
-        (_, ChangeId::OutputSchemaAdded | ChangeId::TransportAdded) => HEADINGS[2],
-        (Impact::Compatible, _) => HEADINGS[3],
-    };
-    let mut entries: Vec<(&str, String)> = Vec::new();
-    for Changed { server, changes } in all {
-        for statement in statements(changes) {
-            let mut sentence = sentence(&statement, server, all);
-            sentence
-                .get_mut(..1)
-                .into_iter()
-                .for_each(str::make_ascii_uppercase);
-            entries.push((
-                heading_of(statement.first()),
-                format!("- {}.\n", prose(&sentence)),
-            ));
-        }
-    }
-    let section = |heading: &str| {
-        let items: String = entries
-            .iter()
-            .filter(|(own, _)| *own == heading)
-            .map(|(_, line)| line.as_str())
-            .collect();
-        (!items.is_empty()).then(|| format!("### {heading}\n\n{items}"))
-    };
-    let sections: Vec<String> = HEADINGS.into_iter().filter_map(section).collect();
-    if sections.is_empty() {
-        "No changes.\n".to_owned()
-    } else {
-        sections.join("\n")
-    }
-}
-
+/// Every change, with its server.
 pub fn each(all: &[Changed]) -> impl Iterator<Item = (&Server, &Change)> {
     all.iter()
         .flat_map(|Changed { server, changes }| changes.iter().map(move |change| (server, change)))
 }
 
+/// The gravest class among the changes, if there are any.
 pub fn gravest(all: &[Changed]) -> Option<Impact> {
     each(all).map(|(_, change)| change.class).max()
 }
 
+/// Counts the changes by class, and says which part of the version they raise.
 pub fn summary(all: &[Changed]) -> String {
-    let counted = |is_counted: &dyn Fn(&Change) -> bool| {
-        each(all).filter(|(_, change)| is_counted(change)).count()
-    };
-    let classes = Impact::ALL.map(|class| (counted(&|change| change.class == class), class.name()));
-    let classes: Vec<_> = classes
-        .iter()
-        .filter(|(len, _)| *len > 0)
-        .map(|(len, name)| format!("{len} {name}"))
-        .collect();
+    let changes = || each(all).map(|(_, change)| change);
+    let mut classes = Vec::new();
+    for class in Impact::ALL {
+        let number = changes().filter(|change| change.class == class).count();
+        if number > 0 {
+            classes.push(format!("{number} {}", class.name()));
+        }
+    }
     if classes.is_empty() {
         return "No changes.".to_owned();
     }
-    let allowed = match counted(&|change| change.allowed.is_some()) {
+    let allowed = match changes().filter(|change| change.allowed.is_some()).count() {
         0 => String::new(),
-        len => format!(" ({len} allowed)"),
+        number => format!(" ({number} allowed)"),
     };
-    let (total, bump) = (
-        count(each(all).count(), "change"),
-        Impact::bump(gravest(all)),
-    );
+    let total = count(changes().count(), "change");
+    let bump = Impact::bump(gravest(all));
     format!(
         "{total}: {}{allowed}. A {bump} version bump is due.",
         classes.join(", ")

@@ -3,37 +3,49 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::discovery::model::{Change, ChangeId, Impact};
+use crate::discovery::model::{Change, ChangeId, Impact, List};
 use crate::support::text::joined;
 
-/// Changes of one kind, each of which every one of some items has.
+/// Changes of one category that each of some items has, which one sentence can tell.
 pub struct Statement<'a> {
-    /// The keys of the items. None for a change of the whole server.
+    /// The keys of the items. There are none for a change of the whole server.
     pub items: Vec<&'a str>,
-    /// As the first of the items has them.
+    /// The changes, as the first of the items has them.
     pub changes: Vec<&'a Change>,
+}
+
+/// What the changes in one statement must have in common. The fields are in the order by which statements are sorted.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Category<'a> {
+    class: Reverse<Impact>,
+    list: Option<List>,
+    id: ChangeId,
+    /// The predicate of a change that cannot be listed with others, which makes it a category of its own.
+    predicate: Option<&'a str>,
+    uncertain: Option<&'a str>,
+    allowed: Option<&'a str>,
+}
+
+impl<'a> Category<'a> {
+    fn of(change: &'a Change) -> Self {
+        let stands_alone = wording_of_several(change).is_none();
+        Self {
+            class: Reverse(change.class),
+            list: change.list,
+            id: change.id,
+            predicate: stands_alone.then_some(&change.predicate),
+            uncertain: change.uncertain.as_deref(),
+            allowed: change.allowed.as_deref(),
+        }
+    }
 }
 
 /// The statements, with those about the same items together, and the gravest such group first.
 pub fn statements(changes: &[Change]) -> Vec<Statement<'_>> {
-    let mut kinds = BTreeMap::<_, Vec<&Change>>::new();
-    for change in changes {
-        // A change that cannot be listed with others is a kind of its own.
-        let own = wording_of_several(change)
-            .is_none()
-            .then_some(&change.predicate);
-        let kind = (
-            Reverse(change.class),
-            change.list,
-            change.id,
-            own,
-            &change.uncertain,
-            &change.allowed,
-        );
-        kinds.entry(kind).or_default().push(change);
-    }
+    let categories = group_by(changes, Category::of);
     let mut statements: Vec<Statement<'_>> =
-        kinds.into_values().flat_map(|alike| fold(&alike)).collect();
+        categories.values().flat_map(|alike| fold(alike)).collect();
+    // The categories come gravest first, so the first statement about a subject is its gravest.
     let mut gravest = BTreeMap::<_, Impact>::new();
     for statement in &statements {
         gravest
@@ -49,54 +61,65 @@ pub fn statements(changes: &[Change]) -> Vec<Statement<'_>> {
     statements
 }
 
-/// The changes of one kind form a table of items and predicates. It is folded by its rows or by its columns,
-/// whichever gives fewer statements.
-fn fold<'a>(changes: &[&'a Change]) -> Vec<Statement<'a>> {
-    let mut by_predicate = BTreeMap::<&str, Vec<&Change>>::new();
-    let mut by_item = BTreeMap::<Option<&str>, Vec<&Change>>::new();
+fn group_by<'a, K: Ord>(
+    changes: impl IntoIterator<Item = &'a Change>,
+    key_of: impl Fn(&'a Change) -> K,
+) -> BTreeMap<K, Vec<&'a Change>> {
+    let mut groups = BTreeMap::<K, Vec<&Change>>::new();
     for change in changes {
-        by_predicate
-            .entry(&change.predicate)
-            .or_default()
-            .push(change);
-        by_item
-            .entry(change.item.as_deref())
-            .or_default()
-            .push(change);
+        groups.entry(key_of(change)).or_default().push(change);
     }
-    let mut with_same_items = BTreeMap::<Vec<&str>, Vec<&Change>>::new();
-    for sharing in by_predicate.into_values() {
-        let items = sharing
-            .iter()
-            .filter_map(|change| change.item.as_deref())
-            .collect();
-        with_same_items.entry(items).or_default().push(sharing[0]);
+    groups
+}
+
+/// Folds the changes of one category into statements.
+///
+/// The changes form a table of items and predicates, which is folded by its rows or by its columns, whichever gives
+/// fewer statements.
+fn fold<'a>(changes: &[&'a Change]) -> Vec<Statement<'a>> {
+    let by_items = merge_items_with_same_predicates(changes);
+    let by_predicates = merge_predicates_with_same_items(changes);
+    if by_items.len() <= by_predicates.len() {
+        by_items
+    } else {
+        by_predicates
     }
-    let mut with_same_changes = BTreeMap::<Vec<&str>, Statement<'_>>::new();
-    for (item, changes) in by_item {
+}
+
+fn merge_items_with_same_predicates<'a>(changes: &[&'a Change]) -> Vec<Statement<'a>> {
+    let mut statements = BTreeMap::<Vec<&str>, Statement<'a>>::new();
+    for (item, changes) in group_by(changes.iter().copied(), |change| change.item.as_deref()) {
         let predicates = changes
             .iter()
             .map(|change| change.predicate.as_str())
             .collect();
-        with_same_changes
-            .entry(predicates)
-            .or_insert(Statement {
-                items: Vec::new(),
-                changes,
-            })
-            .items
-            .extend(item);
+        let statement = statements.entry(predicates).or_insert(Statement {
+            items: Vec::new(),
+            changes,
+        });
+        statement.items.extend(item);
     }
-    if with_same_changes.len() <= with_same_items.len() {
-        return with_same_changes.into_values().collect();
+    statements.into_values().collect()
+}
+
+fn merge_predicates_with_same_items<'a>(changes: &[&'a Change]) -> Vec<Statement<'a>> {
+    let mut by_items = BTreeMap::<Vec<&str>, Vec<&Change>>::new();
+    for sharing in group_by(changes.iter().copied(), |change| &change.predicate).into_values() {
+        let items = sharing
+            .iter()
+            .filter_map(|change| change.item.as_deref())
+            .collect();
+        by_items.entry(items).or_default().push(sharing[0]);
     }
-    with_same_items
+    by_items
         .into_iter()
         .map(|(items, changes)| Statement { items, changes })
         .collect()
 }
 
-/// The words before and after a list of members, for the kinds of change that differ only in the member.
+/// The words before and after a list of members, for the changes that differ only in the member.
+///
+/// A guess has none, since a list would lose its hedge.
 fn wording_of_several(change: &Change) -> Option<[&'static str; 2]> {
     if change.predicate.starts_with("perhaps") {
         return None;
@@ -124,7 +147,7 @@ impl<'a> Statement<'a> {
         self.changes[0]
     }
 
-    /// Equal for the statements about the same items. What many items share comes first.
+    /// A key that is equal for the statements about the same items. What many items share sorts first.
     pub fn subject_key(&self) -> impl Ord + use<'a> {
         (
             self.first().list,
@@ -133,33 +156,79 @@ impl<'a> Statement<'a> {
         )
     }
 
+    /// The statement in words, with its items as the subject.
     pub fn sentence(&self) -> String {
-        let member = |change: &&Change| match (&change.new_path, change.id) {
-            (Some(new), ChangeId::TextResultMemberRemoved) => {
-                format!("`{}` (probably now `{new}`)", change.path)
-            }
-            (Some(new), _) => format!("`{}` to `{new}`", change.path),
-            (None, _) => format!("`{}`", change.path),
+        let predicate = self.predicate();
+        let Some(list) = self.first().list else {
+            return predicate;
         };
-        let predicate = match wording_of_several(self.first()).filter(|_| self.changes.len() > 1) {
-            Some([before, after]) => {
-                format!(
-                    "{before}{}{after}",
-                    joined(&Vec::from_iter(self.changes.iter().map(member)), "and")
-                )
-            }
-            None => self.first().predicate.clone(),
-        };
-        let names = joined(
-            &Vec::from_iter(self.items.iter().map(|key| format!("`{key}`"))),
-            "and",
-        );
-        match (self.first().list, self.items.len()) {
-            (None, _) => predicate,
-            (Some(list), 1) => format!("{} {names} {predicate}", list.noun()),
-            (Some(list), count) => {
-                format!("each of the {count} {}s {names} {predicate}", list.noun())
-            }
+        let names: Vec<String> = self.items.iter().map(|key| format!("`{key}`")).collect();
+        let names = joined(&names, "and");
+        match self.items.len() {
+            1 => format!("{} {names} {predicate}", list.noun()),
+            count => format!("each of the {count} {}s {names} {predicate}", list.noun()),
         }
+    }
+
+    /// The sentence without its subject, which lists the members if there are several changes.
+    fn predicate(&self) -> String {
+        match wording_of_several(self.first()) {
+            Some([before, after]) if self.changes.len() > 1 => {
+                let members: Vec<String> = self.changes.iter().copied().map(member).collect();
+                format!("{before}{}{after}", joined(&members, "and"))
+            }
+            _ => self.first().predicate.clone(),
+        }
+    }
+}
+
+/// Names the argument or the member of a change in a list, with its new name if it was renamed.
+fn member(change: &Change) -> String {
+    let path = &change.path;
+    match (&change.new_path, change.id) {
+        (Some(new), ChangeId::TextResultMemberRemoved) => {
+            format!("`{path}` (probably now `{new}`)")
+        }
+        (Some(new), _) => format!("`{path}` to `{new}`"),
+        (None, _) => format!("`{path}`"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn requirement(tool: &str, argument: &str) -> Change {
+        let subject = Some((List::Tools, tool));
+        let predicate = format!("now requires `{argument}`");
+        let mut change = Change::new(
+            ChangeId::ArgumentRequired,
+            Impact::Undecided,
+            subject,
+            predicate,
+        );
+        change.path = argument.to_owned();
+        change
+    }
+
+    fn sentences(changes: &[Change]) -> Vec<String> {
+        statements(changes)
+            .iter()
+            .map(Statement::sentence)
+            .collect()
+    }
+
+    #[test]
+    fn changes_that_items_share_are_one_statement() {
+        let changes = [
+            requirement("a", "x"),
+            requirement("a", "y"),
+            requirement("b", "x"),
+            requirement("b", "y"),
+        ];
+        assert_eq!(
+            sentences(&changes),
+            ["each of the 2 tools `a` and `b` now requires `x` and `y`"]
+        );
     }
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use chrono::{DateTime, Utc};
 use serde::{Serialize, Serializer};
 
-use super::Style;
+use super::style::{Style, with_platform_newlines};
 use crate::discovery::model::{self, Catalog, Hints};
 
 pub const FILE_NAME: &str = "mcp-metadata.json";
@@ -89,17 +89,16 @@ pub fn render(catalog: &Catalog, style: Style) -> serde_json::Result<String> {
             .map(|each| class(each, style))
             .collect(),
     });
-    let mut text = escape_as_dotnet(&serde_json::to_string_pretty(&Document {
+    let document = Document {
         assemblies: assemblies.collect(),
-    })?);
-    // .NET writes a date without its escaper, so this one `+` stays as it is.
+    };
+    let mut text = escape_as_dotnet(&serde_json::to_string_pretty(&document)?);
+    // .NET writes a date without its escaper, so the date is added afterwards and keeps its `+`.
     if let Some(time) = style.timestamp {
-        text.insert_str(
-            1,
-            &format!("\n  \"GeneratedAtUtc\": \"{}\",", timestamp(time)),
-        );
+        let first_field = format!("\n  \"GeneratedAtUtc\": \"{}\",", timestamp(time));
+        text.insert_str("{".len(), &first_field);
     }
-    Ok(super::with_platform_newlines(text))
+    Ok(with_platform_newlines(text))
 }
 
 /// Every member as the file has it, with its class's `TypeName` and its `AssemblyPath` first.
@@ -147,14 +146,6 @@ fn class(class: &model::Class, style: Style) -> Class<'_> {
 }
 
 fn member(member: &model::Member, style: Style) -> Member<'_> {
-    let details = &member.details;
-    let parameters = details.parameters.iter().map(|parameter| Parameter {
-        name: &parameter.name,
-        r#type: &parameter.type_name,
-        description: &parameter.description,
-        default: &parameter.default,
-        injected: parameter.injected,
-    });
     Member {
         method_name: &member.method_name,
         kind: member.kind.name(),
@@ -162,18 +153,28 @@ fn member(member: &model::Member, style: Style) -> Member<'_> {
         title: &member.title,
         description: &member.description,
         audiences: &member.audiences,
-        details: style.details.then(|| Details {
-            wire_name: &details.wire_name,
-            parameters: parameters.collect(),
-            hints: details.hints,
-            uri_template: &details.uri_template,
-            mime_type: &details.mime_type,
-            source_file: member
-                .source
-                .as_ref()
-                .map(|source| style.source_file(source)),
-            source_line: member.source.as_ref().map(|source| source.line),
-        }),
+        details: style.details.then(|| details(member, style)),
+    }
+}
+
+fn details(member: &model::Member, style: Style) -> Details<'_> {
+    let details = &member.details;
+    let source = member.source.as_ref();
+    let parameters = details.parameters.iter().map(|parameter| Parameter {
+        name: &parameter.name,
+        r#type: &parameter.type_name,
+        description: &parameter.description,
+        default: &parameter.default,
+        injected: parameter.injected,
+    });
+    Details {
+        wire_name: &details.wire_name,
+        parameters: parameters.collect(),
+        hints: details.hints,
+        uri_template: &details.uri_template,
+        mime_type: &details.mime_type,
+        source_file: source.map(|source| style.source_file(source)),
+        source_line: source.map(|source| source.line),
     }
 }
 
@@ -185,7 +186,7 @@ fn written_hints<S: Serializer>(hints: &Hints, serializer: S) -> Result<S::Ok, S
     serializer.collect_map(hints.written())
 }
 
-/// Up to seven digits of fraction, without trailing zeros.
+/// A time as .NET writes it, with up to seven digits of fraction and no trailing zeros.
 fn timestamp(time: DateTime<Utc>) -> String {
     let fraction = format!(".{:07}", time.timestamp_subsec_nanos() / 100);
     format!(
@@ -206,14 +207,14 @@ fn escape_as_dotnet(json: &str) -> String {
                 Some('"') => escaped.push_str("\\u0022"),
                 Some('u') => {
                     escaped.push_str("\\u");
-                    escaped.extend(
-                        characters
-                            .by_ref()
-                            .take(4)
-                            .map(|digit| digit.to_ascii_uppercase()),
-                    );
+                    for digit in characters.by_ref().take(4) {
+                        escaped.push(digit.to_ascii_uppercase());
+                    }
                 }
-                short => escaped.extend(['\\'].into_iter().chain(short)),
+                letter => {
+                    escaped.push('\\');
+                    escaped.extend(letter);
+                }
             },
             '&' | '\'' | '+' | '<' | '>' | '`' | '\u{7F}'.. => {
                 for unit in character.encode_utf16(&mut [0; 2]) {

@@ -1,50 +1,18 @@
-//! A catalog as files, one module a format.
+//! Renders catalogs, findings and changes, with one module for each format.
 
+pub mod changelog;
 pub mod changes;
 mod contract;
 pub mod findings;
+pub mod github;
 mod grouping;
 pub mod html;
 pub mod json;
 pub mod markdown;
+mod markup;
 pub mod msbuild;
 pub mod sarif;
+mod style;
+pub mod terminal;
 
-use chrono::{DateTime, Utc};
-
-use super::model::{CatalogAssembly, SourceLine};
-
-#[derive(Clone, Copy, Default)]
-pub struct Style {
-    pub timestamp: Option<DateTime<Utc>>,
-    pub relative_paths: bool,
-    /// For the JSON. The Markdown always has the details.
-    pub details: bool,
-}
-
-impl Style {
-    fn assembly_path(self, assembly: &CatalogAssembly) -> &str {
-        if self.relative_paths {
-            &assembly.relative_path
-        } else {
-            &assembly.path
-        }
-    }
-
-    fn source_file(self, source: &SourceLine) -> &str {
-        if self.relative_paths {
-            &source.relative_file
-        } else {
-            &source.file
-        }
-    }
-}
-
-/// mcp-discover-dotnet ends lines as the platform does, and its users have those files under version control.
-fn with_platform_newlines(text: String) -> String {
-    if cfg!(windows) {
-        text.replace('\n', "\r\n")
-    } else {
-        text
-    }
-}
+pub use style::Style;

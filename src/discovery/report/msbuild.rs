@@ -12,6 +12,8 @@ pub fn warning(warning: &Warning) -> String {
     )
 }
 
+/// The line for a finding.
+///
 /// MSBuild takes a line for an error wherever it finds the form of one, so a note must not hold that form.
 pub fn finding(finding: &Finding) -> String {
     let (level, text) = match finding.level {
@@ -29,6 +31,8 @@ pub fn finding(finding: &Finding) -> String {
     )
 }
 
+/// A path as the origin of a message, with its colons escaped.
+///
 /// MSBuild ends the origin at its first colon after a drive's, so a file's name could forge the rest.
 fn origin(path: &str) -> String {
     let (drive, rest) = path.split_at_checked(2).unwrap_or(("", path));

@@ -7,6 +7,7 @@ use super::findings::{sentence, shown_path};
 use crate::discovery::check::{RULES, Rule};
 use crate::discovery::model::{Finding, Level};
 
+/// A file's URI: a relative one under the working folder, and otherwise a `file:` URI.
 fn uri(file: &str) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
         .remove(b'/')
@@ -23,34 +24,46 @@ fn uri(file: &str) -> String {
 }
 
 pub fn render(findings: &[Finding]) -> Value {
-    let rule = |rule: &Rule| {
-        json!({
-            "id": rule.code,
-            "name": rule.name,
-            "shortDescription": {"text": rule.name},
-            "fullDescription": {"text": rule.reason},
-            "help": {"text": rule.fix},
-            "defaultConfiguration": {"enabled": rule.level != Level::Off, "level": rule.level.max(Level::Note).name()},
-        })
-    };
-    let result = |finding: &Finding| {
-        let mut location = json!({"artifactLocation": {"uri": uri(&finding.file)}});
-        if let Some(line) = finding.line.filter(|line| *line > 0) {
-            location["region"] = json!({"startLine": line});
-        }
-        json!({
-            "ruleId": finding.code,
-            "ruleIndex": RULES.iter().position(|rule| rule.name == finding.rule),
-            "level": finding.level.name(),
-            // Brackets would make a link.
-            "message": {"text": sentence(finding).replace('[', "\\[").replace(']', "\\]")},
-            "locations": [{"physicalLocation": location}],
-        })
-    };
-    let driver = json!({"name": "mcp-discover", "version": env!("CARGO_PKG_VERSION"), "rules": RULES.iter().map(rule).collect::<Value>()});
+    let rules: Value = RULES.iter().map(rule).collect();
+    let results: Value = findings.iter().map(result).collect();
+    let driver = json!({
+        "name": "mcp-discover",
+        "version": env!("CARGO_PKG_VERSION"),
+        "rules": rules,
+    });
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "results": findings.iter().map(result).collect::<Value>()}],
+        "runs": [{"tool": {"driver": driver}, "results": results}],
+    })
+}
+
+fn rule(rule: &Rule) -> Value {
+    json!({
+        "id": rule.code,
+        "name": rule.name,
+        "shortDescription": {"text": rule.name},
+        "fullDescription": {"text": rule.reason},
+        "help": {"text": rule.fix},
+        "defaultConfiguration": {
+            "enabled": rule.level != Level::Off,
+            "level": rule.level.max(Level::Note).name(),
+        },
+    })
+}
+
+fn result(finding: &Finding) -> Value {
+    let mut location = json!({"artifactLocation": {"uri": uri(&finding.file)}});
+    if let Some(line) = finding.line.filter(|line| *line > 0) {
+        location["region"] = json!({"startLine": line});
+    }
+    // Brackets would make a link.
+    let message = sentence(finding).replace('[', "\\[").replace(']', "\\]");
+    json!({
+        "ruleId": finding.code,
+        "ruleIndex": RULES.iter().position(|rule| rule.name == finding.rule),
+        "level": finding.level.name(),
+        "message": {"text": message},
+        "locations": [{"physicalLocation": location}],
     })
 }

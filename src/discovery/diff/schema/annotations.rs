@@ -60,7 +60,10 @@ fn subschemas_by_path(root: &Value) -> BTreeMap<String, Vec<&Value>> {
 fn values_of<'a>(keyword: &str, subschemas: &[&'a Value], root: &'a Value) -> Vec<&'a Value> {
     let value_of = |subschema: &&'a Value| {
         let of_target = || resolve(root, subschema["$ref"].as_str()?)?.get(keyword);
-        subschema.get(keyword).or_else(of_target).unwrap_or(&Value::Null)
+        subschema
+            .get(keyword)
+            .or_else(of_target)
+            .unwrap_or(&Value::Null)
     };
     subschemas.iter().map(value_of).collect()
 }
@@ -74,7 +77,9 @@ fn first_difference(mut old: Vec<&Value>, mut new: Vec<&Value>) -> Option<String
     } else {
         old.truncate(1);
     }
-    old.into_iter().zip(new).find_map(|(old, new)| prose::change(old, new))
+    old.into_iter()
+        .zip(new)
+        .find_map(|(old, new)| prose::change(old, new))
 }
 
 fn change(keyword: &str, path: &str, role: Role, how: &str) -> SchemaChange {

@@ -43,13 +43,19 @@ impl Automaton {
     /// Compiles a pattern. One that may name a character outside ASCII is not understood, since one byte stands for
     /// all of those.
     pub fn new(pattern: &str, budget: &Budget) -> Option<Self> {
-        let has_escape = [r"\x", r"\u", r"\p", r"\P"].iter().any(|escape| pattern.contains(escape));
+        let has_escape = [r"\x", r"\u", r"\p", r"\P"]
+            .iter()
+            .any(|escape| pattern.contains(escape));
         if !pattern.is_ascii() || has_escape {
             return None;
         }
         budget.charge(PARSING_STEPS + PARSING_STEPS_PER_BYTE * pattern.len())?;
-        let dfa_config = DFA::config().match_kind(MatchKind::All).minimum_cache_clear_count(Some(0));
-        let nfa_config = thompson::Config::new().utf8(false).nfa_size_limit(Some(MAX_NFA_BYTES));
+        let dfa_config = DFA::config()
+            .match_kind(MatchKind::All)
+            .minimum_cache_clear_count(Some(0));
+        let nfa_config = thompson::Config::new()
+            .utf8(false)
+            .nfa_size_limit(Some(MAX_NFA_BYTES));
         let built = DFA::builder()
             .configure(dfa_config)
             .syntax(syntax::Config::new().unicode(false).utf8(false).crlf(true))
@@ -57,7 +63,10 @@ impl Automaton {
             .build(pattern);
         let dfa = built.ok()?;
         budget.charge(dfa.get_nfa().memory_usage() / AUTOMATON_BYTES_PER_STEP)?;
-        Some(Self { cache: dfa.create_cache(), dfa })
+        Some(Self {
+            cache: dfa.create_cache(),
+            dfa,
+        })
     }
 
     /// The state before the first byte.
@@ -75,7 +84,11 @@ impl Automaton {
         let next = self.dfa.next_state(&mut self.cache, id, byte).ok()?;
         let growth = self.cache.memory_usage().saturating_sub(size_before);
         budget.charge(growth / AUTOMATON_BYTES_PER_STEP)?;
-        if next.is_match() { Some(MatchState::Matched) } else { Some(MatchState::Reading(next)) }
+        if next.is_match() {
+            Some(MatchState::Matched)
+        } else {
+            Some(MatchState::Reading(next))
+        }
     }
 
     /// Whether the pattern matches a text that ends in this state.

@@ -48,7 +48,12 @@ struct Classifier<'r> {
 }
 
 /// The changes that the gaps amount to, the gravest first, and each only once.
-pub fn changes(lost: Vec<Gap>, gained: Vec<Gap>, renames: &Renames, role: Role) -> Vec<SchemaChange> {
+pub fn changes(
+    lost: Vec<Gap>,
+    gained: Vec<Gap>,
+    renames: &Renames,
+    role: Role,
+) -> Vec<SchemaChange> {
     let classifier = Classifier {
         role,
         lost: PropertyGaps::of(&lost),
@@ -76,8 +81,12 @@ impl Classifier<'_> {
         let is_new_path = self.new_paths.contains(gap.path.as_str());
         let is_input = self.role == Role::Input;
         match (&gap.kind, direction) {
-            (GapKind::Unconstrained { declaration }, Direction::Lost) => self.gained.declarations.contains(declaration),
-            (GapKind::Unconstrained { declaration }, Direction::Gained) => self.lost.declarations.contains(declaration),
+            (GapKind::Unconstrained { declaration }, Direction::Lost) => {
+                self.gained.declarations.contains(declaration)
+            }
+            (GapKind::Unconstrained { declaration }, Direction::Gained) => {
+                self.lost.declarations.contains(declaration)
+            }
             (GapKind::Omission, Direction::Gained) => self.lost.undeclared.contains(&gap.path),
             (GapKind::Omission, Direction::Lost) => {
                 is_new_path || (!is_input && self.gained.undeclared.contains(&gap.path))
@@ -92,14 +101,16 @@ impl Classifier<'_> {
     fn change(&self, gap: Gap, direction: Direction) -> SchemaChange {
         let class = self.class(&gap, direction);
         let new_path = self.renames.get(&gap.path);
-        let (id, predicate) = wording::describe(&gap, direction, self.role, new_path.map(String::as_str));
+        let (id, predicate) =
+            wording::describe(&gap, direction, self.role, new_path.map(String::as_str));
         let mut change = SchemaChange::new(id, class, &gap.path, predicate);
         change.is_guess = match gap.kind {
             GapKind::Omission => class == Impact::Undecided,
             GapKind::Values(_) | GapKind::Unconstrained { .. } => gap.evidence.is_none(),
             GapKind::Undeclared { .. } | GapKind::Keyword(_) | GapKind::TooLarge => false,
         };
-        let is_removal = direction == Direction::Lost && matches!(gap.kind, GapKind::Undeclared { .. });
+        let is_removal =
+            direction == Direction::Lost && matches!(gap.kind, GapKind::Undeclared { .. });
         if is_removal {
             change.new_path = new_path.cloned();
         }
@@ -127,8 +138,12 @@ impl Classifier<'_> {
         match gap.kind {
             GapKind::Keyword(_) | GapKind::TooLarge => Impact::Undecided,
             GapKind::Undeclared { .. } if direction == Direction::Lost => Impact::Breaking,
-            GapKind::Undeclared { is_refused: false, .. } => Impact::Compatible,
-            GapKind::Undeclared { is_refused: true, .. }
+            GapKind::Undeclared {
+                is_refused: false, ..
+            } => Impact::Compatible,
+            GapKind::Undeclared {
+                is_refused: true, ..
+            }
             | GapKind::Omission
             | GapKind::Values(_)
             | GapKind::Unconstrained { .. } => self.class_of_refusal(gap, direction),

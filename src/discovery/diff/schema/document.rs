@@ -52,7 +52,8 @@ fn has_keyword(value: &Value, keywords: &[&str]) -> bool {
     match value {
         Value::Array(items) => items.iter().any(|item| has_keyword(item, keywords)),
         Value::Object(members) => members.iter().any(|(name, member)| {
-            (member.is_string() && keywords.contains(&name.as_str())) || has_keyword(member, keywords)
+            (member.is_string() && keywords.contains(&name.as_str()))
+                || has_keyword(member, keywords)
         }),
         _ => false,
     }

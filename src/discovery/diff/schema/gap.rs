@@ -32,7 +32,10 @@ pub enum GapKind {
     /// Only the wide schema lets the property at the path be left out.
     Omission,
     /// Only the wide schema declares the property at the path. The narrow one ignores it, unless it is closed.
-    Undeclared { declaration: NodeId, is_refused: bool },
+    Undeclared {
+        declaration: NodeId,
+        is_refused: bool,
+    },
     /// Only the narrow schema declares the property at the path. The wide one lets anything through under its name.
     Unconstrained { declaration: NodeId },
     /// The narrow schema has a keyword that is not understood, and the wide one does not have the same.

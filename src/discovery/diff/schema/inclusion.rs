@@ -68,14 +68,20 @@ impl<'s, 'a> Inclusion<'s, 'a> {
             return Vec::new();
         }
         let gaps = match self.finished.get(&pair) {
-            Some(known) => self.schemas.budget.charge(cost_of_copy(known)).map(|()| known.clone()),
+            Some(known) => self
+                .schemas
+                .budget
+                .charge(cost_of_copy(known))
+                .map(|()| known.clone()),
             None => self.compare_new_pair(pair),
         };
         gaps.unwrap_or_else(|| vec![Gap::TOO_LARGE])
     }
 
     fn follow_references(&self, all: Conjunction) -> Conjunction {
-        all.into_iter().map(|id| self.schemas.target_of(id)).collect()
+        all.into_iter()
+            .map(|id| self.schemas.target_of(id))
+            .collect()
     }
 
     fn is_written_alike(&self, pair: &SchemaPair) -> bool {

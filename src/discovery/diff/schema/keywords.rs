@@ -8,7 +8,9 @@ use super::variants::Variant;
 impl<'a> Inclusion<'_, 'a> {
     /// A gap for each opaque keyword of the narrow variant that the wide one does not have too.
     pub fn keyword_gaps(&self, pair: VariantPair<'_>) -> Vec<Gap> {
-        let keyword_gap = |keyword: &str| self.gap_between(pair, GapKind::Keyword(keyword.to_owned()), Evidence::None);
+        let keyword_gap = |keyword: &str| {
+            self.gap_between(pair, GapKind::Keyword(keyword.to_owned()), Evidence::None)
+        };
         let mut gaps = Vec::new();
         // JSON Schema defines formats only for strings, but generators write `int32` and the like for numbers.
         if pair.narrow.kind == Kind::Number && !self.new_formats(pair).is_empty() {
@@ -30,7 +32,9 @@ impl<'a> Inclusion<'_, 'a> {
     /// Whether a variant has an opaque keyword of another schema's node, with the same meaning.
     fn has_same_keyword(&self, variant: &Variant, node: &Node<'a>, opaque: &Opaque<'a>) -> bool {
         // A keyword that some validators ignore is no match for one that all apply.
-        let is_counterpart = |own: &Opaque<'_>| own.keyword == opaque.keyword && own.is_disputed() == opaque.is_disputed();
+        let is_counterpart = |own: &Opaque<'_>| {
+            own.keyword == opaque.keyword && own.is_disputed() == opaque.is_disputed()
+        };
         self.schemas
             .nodes_of(variant)
             .filter(|own| own.opaque.iter().any(is_counterpart))
@@ -43,7 +47,11 @@ impl<'a> Inclusion<'_, 'a> {
         let schemas = self.schemas;
         let mut gaps = Vec::new();
         for &excluded in &pair.narrow.excluded {
-            let is_excluded_by_both = pair.wide.excluded.iter().any(|own| schemas.are_same(*own, excluded));
+            let is_excluded_by_both = pair
+                .wide
+                .excluded
+                .iter()
+                .any(|own| schemas.are_same(*own, excluded));
             if is_excluded_by_both {
                 continue;
             }
@@ -76,7 +84,11 @@ impl<'a> Inclusion<'_, 'a> {
     }
 
     fn describe_exclusion(&self, variant: &Variant, excluded: NodeId) -> &'static str {
-        if self.schemas.nodes_of(variant).any(|node| node.not == Some(excluded)) {
+        if self
+            .schemas
+            .nodes_of(variant)
+            .any(|node| node.not == Some(excluded))
+        {
             "a value that `not` rules out"
         } else {
             "a value that fits more than one branch of `oneOf`"

@@ -42,7 +42,12 @@ impl<'a> Inclusion<'_, 'a> {
     }
 
     /// Makes the gap for the numbers that fit a description, and seeks an example among them.
-    fn number_gap(&self, pair: VariantPair<'_>, description: String, fits: impl Fn(Real) -> bool) -> Gap {
+    fn number_gap(
+        &self,
+        pair: VariantPair<'_>,
+        description: String,
+        fits: impl Fn(Real) -> bool,
+    ) -> Gap {
         let evidence = self.counterexample_where(pair, |value| Real::of(value).is_some_and(&fits));
         self.gap_between(pair, GapKind::Values(description), evidence)
     }
@@ -51,7 +56,11 @@ impl<'a> Inclusion<'_, 'a> {
     fn lost_lengths(&self, pair: VariantPair<'_>) -> Vec<LostLengths> {
         let wide = self.schemas.lengths(pair.wide);
         let narrow = self.schemas.lengths(pair.narrow);
-        let unit = if pair.wide.kind == Kind::String { "characters" } else { "items" };
+        let unit = if pair.wide.kind == Kind::String {
+            "characters"
+        } else {
+            "items"
+        };
         let mut lost = Vec::new();
         if wide.least < narrow.least {
             lost.push(LostLengths {
@@ -71,9 +80,15 @@ impl<'a> Inclusion<'_, 'a> {
     /// The gaps in the length of an array.
     pub fn item_count_gaps(&self, pair: VariantPair<'_>) -> Vec<Gap> {
         let mut gaps = Vec::new();
-        for LostLengths { description, lengths } in self.lost_lengths(pair) {
+        for LostLengths {
+            description,
+            lengths,
+        } in self.lost_lengths(pair)
+        {
             let evidence = self.counterexample_where(pair, |value| {
-                value.as_array().is_some_and(|items| lengths.contains(items.len()))
+                value
+                    .as_array()
+                    .is_some_and(|items| lengths.contains(items.len()))
             });
             gaps.push(self.gap_between(pair, GapKind::Values(description), evidence));
         }
@@ -91,8 +106,16 @@ impl<'a> Inclusion<'_, 'a> {
     }
 
     /// The values of one keyword that the narrow variant has and the wide one has not.
-    fn only_in_narrow(&self, pair: VariantPair<'_>, keyword: fn(&Node<'a>) -> Option<&'a str>) -> Vec<&'a str> {
-        let is_in_wide = |text: &str| self.schemas.nodes_of(pair.wide).any(|node| keyword(node) == Some(text));
+    fn only_in_narrow(
+        &self,
+        pair: VariantPair<'_>,
+        keyword: fn(&Node<'a>) -> Option<&'a str>,
+    ) -> Vec<&'a str> {
+        let is_in_wide = |text: &str| {
+            self.schemas
+                .nodes_of(pair.wide)
+                .any(|node| keyword(node) == Some(text))
+        };
         self.schemas
             .nodes_of(pair.narrow)
             .filter_map(keyword)
@@ -114,7 +137,11 @@ impl<'a> Inclusion<'_, 'a> {
             let description = format!("a string that is no `{format}`");
             gaps.push(self.gap_between(pair, GapKind::Values(description), evidence));
         }
-        for LostLengths { description, lengths } in self.lost_lengths(pair) {
+        for LostLengths {
+            description,
+            lengths,
+        } in self.lost_lengths(pair)
+        {
             if let Some(evidence) = self.text_evidence(pair, lengths, None) {
                 gaps.push(self.gap_between(pair, GapKind::Values(description), evidence));
             }
@@ -132,7 +159,12 @@ impl<'a> Inclusion<'_, 'a> {
     /// Seeks a text of the wide variant that has one of these lengths and fails the pattern `unmatched`.
     ///
     /// It returns `None` if it is proved that there is no such text, and so no gap.
-    fn text_evidence(&self, pair: VariantPair<'_>, lengths: Span, unmatched: Option<&'a str>) -> Option<Evidence> {
+    fn text_evidence(
+        &self,
+        pair: VariantPair<'_>,
+        lengths: Span,
+        unmatched: Option<&'a str>,
+    ) -> Option<Evidence> {
         let schemas = self.schemas;
         let patterns = &schemas.patterns;
         let evidence = self.counterexample_where(pair, |value| {

@@ -67,7 +67,8 @@ pub fn compare(old: &Value, new: &Value, role: Role, reserve: &mut Reserve) -> V
         let mut schemas = Schemas::new(budget);
         let old = schemas.read(old);
         let new = schemas.read(new);
-        let gaps = |wide: NodeId, narrow: NodeId| Inclusion::new(&schemas).gaps(vec![wide], vec![narrow]);
+        let gaps =
+            |wide: NodeId, narrow: NodeId| Inclusion::new(&schemas).gaps(vec![wide], vec![narrow]);
         let lost = budget.with_half(|| gaps(old, new));
         let gained = budget.holding_back(STEPS_FOR_RENAMES, || gaps(new, old));
         let renames = renames::find(&schemas, &lost, &gained);

@@ -203,10 +203,12 @@ impl<'a> Node<'a> {
 
     /// The value of a `const`, or of an `enum` with one value.
     pub fn constant(&self) -> Option<&'a Value> {
-        self.choices.iter().find_map(|choices| match choices.values {
-            [only] => Some(only),
-            _ => None,
-        })
+        self.choices
+            .iter()
+            .find_map(|choices| match choices.values {
+                [only] => Some(only),
+                _ => None,
+            })
     }
 
     /// The schema of an array's item, if the node has one for that position.

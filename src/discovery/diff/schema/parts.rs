@@ -28,10 +28,17 @@ impl SmallestObject<'_, '_> {
     /// A copy of the object, which the budget pays for.
     fn copy(&self) -> Result<Value, NoSample> {
         let schemas = self.schemas;
-        let build = || schemas.object(self.variant, &|all| schemas.sample(all)).map(Value::from);
+        let build = || {
+            schemas
+                .object(self.variant, &|all| schemas.sample(all))
+                .map(Value::from)
+        };
         let object = self.object.get_or_init(|| schemas.budget.with_half(build));
         let object = object.as_ref().map_err(|reason| *reason)?;
-        schemas.budget.charge(weight(object)).ok_or(NoSample::TooLarge)?;
+        schemas
+            .budget
+            .charge(weight(object))
+            .ok_or(NoSample::TooLarge)?;
         Ok(object.clone())
     }
 }
@@ -48,13 +55,20 @@ impl Inclusion<'_, '_> {
             if position as u64 >= max_len {
                 break;
             }
-            let step = if position < tuple_len { format!("[{position}]") } else { "[]".to_owned() };
+            let step = if position < tuple_len {
+                format!("[{position}]")
+            } else {
+                "[]".to_owned()
+            };
             let parts_left = 1 + tuple_len - position;
-            let item_gaps = schemas.budget.holding_back(parts_left * STEPS_PER_PART, || {
-                self.gaps(schemas.item(wide, position), schemas.item(narrow, position))
-            });
+            let item_gaps = schemas
+                .budget
+                .holding_back(parts_left * STEPS_PER_PART, || {
+                    self.gaps(schemas.item(wide, position), schemas.item(narrow, position))
+                });
             let array_with = |item: Value| {
-                let mut items = schemas.array(wide, position as u64 + 1, &|all| schemas.sample(all))?;
+                let mut items =
+                    schemas.array(wide, position as u64 + 1, &|all| schemas.sample(all))?;
                 items[position] = item;
                 Ok(items.into())
             };
@@ -69,7 +83,11 @@ impl Inclusion<'_, '_> {
     pub fn object_gaps(&mut self, pair: VariantPair<'_>) -> Vec<Gap> {
         let schemas = self.schemas;
         let VariantPair { wide, narrow, .. } = pair;
-        let smallest = SmallestObject { schemas, variant: wide, object: OnceCell::new() };
+        let smallest = SmallestObject {
+            schemas,
+            variant: wide,
+            object: OnceCell::new(),
+        };
 
         let mut gaps = Vec::new();
         let required: HashSet<&str> = schemas.required(wide).into_iter().collect();
@@ -87,9 +105,11 @@ impl Inclusion<'_, '_> {
         for (index, name) in names.enumerate() {
             let is_required = name.is_some_and(|name| required.contains(name));
             let parts_left = 1 + declared.len() - index;
-            let property_gaps = schemas.budget.holding_back(parts_left * STEPS_PER_PART, || {
-                self.property_gaps(pair, name, is_required)
-            });
+            let property_gaps = schemas
+                .budget
+                .holding_back(parts_left * STEPS_PER_PART, || {
+                    self.property_gaps(pair, name, is_required)
+                });
             let object_with = |member: Value| {
                 let mut object = smallest.copy()?;
                 object[name.unwrap_or(&undeclared_name)] = member;
@@ -105,7 +125,12 @@ impl Inclusion<'_, '_> {
     /// The gaps in the value of one property, or with no name in that of any property that neither side declares.
     ///
     /// `is_required` says whether the wide variant requires the property.
-    fn property_gaps(&mut self, pair: VariantPair<'_>, name: Option<&str>, is_required: bool) -> Vec<Gap> {
+    fn property_gaps(
+        &mut self,
+        pair: VariantPair<'_>,
+        name: Option<&str>,
+        is_required: bool,
+    ) -> Vec<Gap> {
         let schemas = self.schemas;
         let wide_property = schemas.property(pair.wide, name);
         let narrow_property = schemas.property(pair.narrow, name);
@@ -116,9 +141,15 @@ impl Inclusion<'_, '_> {
             return self.gaps(wide_property, narrow_property);
         };
         let is_refused = schemas.allow_nothing(&narrow_property);
-        match (schemas.declaration(pair.wide, name), schemas.declaration(pair.narrow, name)) {
+        match (
+            schemas.declaration(pair.wide, name),
+            schemas.declaration(pair.narrow, name),
+        ) {
             (Some(declaration), None) if !schemas.required(pair.narrow).contains(&name) => {
-                let kind = GapKind::Undeclared { declaration, is_refused };
+                let kind = GapKind::Undeclared {
+                    declaration,
+                    is_refused,
+                };
                 let evidence = self.any_value_of(&wide_property);
                 let mut gaps = vec![self.gap_between(pair, kind, evidence)];
                 // The narrow variant may still check the value, by `additionalProperties`.
@@ -128,7 +159,9 @@ impl Inclusion<'_, '_> {
                 gaps
             }
             (None, Some(declaration))
-                if !is_required && !is_refused && self.says_nothing_of(pair.wide, &wide_property) =>
+                if !is_required
+                    && !is_refused
+                    && self.says_nothing_of(pair.wide, &wide_property) =>
             {
                 if schemas.allow_anything(&narrow_property) {
                     return Vec::new();
@@ -152,9 +185,13 @@ impl Inclusion<'_, '_> {
     /// Whether a variant lets anything through under a name that it does not declare, and to which `property` applies.
     fn says_nothing_of(&self, variant: &Variant, property: &[NodeId]) -> bool {
         let covers_undeclared_names = |check: &Check<'_>| {
-            matches!(check, Check::PatternProperties { .. } | Check::Unevaluated(Kind::Object))
+            matches!(
+                check,
+                Check::PatternProperties { .. } | Check::Unevaluated(Kind::Object)
+            )
         };
-        self.schemas.allow_anything(property) && !self.schemas.has_check(variant, covers_undeclared_names)
+        self.schemas.allow_anything(property)
+            && !self.schemas.has_check(variant, covers_undeclared_names)
     }
 }
 

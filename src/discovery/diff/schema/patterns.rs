@@ -50,7 +50,10 @@ impl Trie {
     const EMPTY: usize = 0;
 
     fn new() -> Self {
-        Self(vec![TrieEntry { parent: Self::EMPTY, last_byte: 0 }])
+        Self(vec![TrieEntry {
+            parent: Self::EMPTY,
+            last_byte: 0,
+        }])
     }
 
     /// Adds a text, and returns its index.
@@ -73,20 +76,31 @@ impl Trie {
 fn is_disputed(pattern: &str, text: &str) -> bool {
     let has_class = || {
         let pattern = pattern.to_lowercase();
-        [r"\s", r"\w", r"\d", r"\b"].iter().any(|class| pattern.contains(class))
+        [r"\s", r"\w", r"\d", r"\b"]
+            .iter()
+            .any(|class| pattern.contains(class))
     };
     text.ends_with('\n') || text.contains('\r') || (!text.is_ascii() && has_class())
 }
 
 impl<'a> Patterns<'a> {
     pub fn new(budget: &'a Budget) -> Self {
-        Self { automata: RefCell::default(), budget }
+        Self {
+            automata: RefCell::default(),
+            budget,
+        }
     }
 
     /// Does some work with a pattern's automaton, which is compiled at its first use.
-    fn with_automaton<T>(&self, pattern: &'a str, work: impl FnOnce(&mut Automaton) -> Option<T>) -> Option<T> {
+    fn with_automaton<T>(
+        &self,
+        pattern: &'a str,
+        work: impl FnOnce(&mut Automaton) -> Option<T>,
+    ) -> Option<T> {
         let mut automata = self.automata.borrow_mut();
-        let automaton = automata.entry(pattern).or_insert_with(|| Automaton::new(pattern, self.budget));
+        let automaton = automata
+            .entry(pattern)
+            .or_insert_with(|| Automaton::new(pattern, self.budget));
         work(automaton.as_mut()?)
     }
 
@@ -99,7 +113,11 @@ impl<'a> Patterns<'a> {
         self.with_automaton(pattern, |automaton| {
             let mut state = automaton.start()?;
             for character in text.chars() {
-                let byte = if character.is_ascii() { character as u8 } else { NON_ASCII };
+                let byte = if character.is_ascii() {
+                    character as u8
+                } else {
+                    NON_ASCII
+                };
                 state = automaton.step(state, byte, self.budget)?;
             }
             automaton.matches_at_end(state)
@@ -113,7 +131,12 @@ impl<'a> Patterns<'a> {
     }
 
     /// Searches the product of the automata breadth first. It returns `None` if it has to give up.
-    fn search(&self, matched: &[&'a str], unmatched: Option<&'a str>, lengths: Span) -> Option<Search> {
+    fn search(
+        &self,
+        matched: &[&'a str],
+        unmatched: Option<&'a str>,
+        lengths: Span,
+    ) -> Option<Search> {
         let patterns: Vec<&str> = matched.iter().copied().chain(unmatched).collect();
         let alphabet = self.alphabet(&patterns)?;
         let start_states = patterns
@@ -122,7 +145,11 @@ impl<'a> Patterns<'a> {
             .collect::<Option<_>>()?;
         let mut texts = Trie::new();
         let mut seen = HashSet::default();
-        let mut queue = VecDeque::from([Prefix { states: start_states, len: 0, index: Trie::EMPTY }]);
+        let mut queue = VecDeque::from([Prefix {
+            states: start_states,
+            len: 0,
+            index: Trie::EMPTY,
+        }]);
         while let Some(prefix) = queue.pop_front() {
             let is_wanted = self.match_only_first(matched.len(), &patterns, &prefix.states)?;
             if is_wanted && (lengths.least..=lengths.most).contains(&prefix.len) {
@@ -149,21 +176,34 @@ impl<'a> Patterns<'a> {
     }
 
     /// Whether a text that ends in these states matches the first `count` patterns and no other.
-    fn match_only_first(&self, count: usize, patterns: &[&'a str], states: &[MatchState]) -> Option<bool> {
+    fn match_only_first(
+        &self,
+        count: usize,
+        patterns: &[&'a str],
+        states: &[MatchState],
+    ) -> Option<bool> {
         let mut is_as_wanted = true;
         for (position, (pattern, state)) in patterns.iter().zip(states).enumerate() {
-            let matches = self.with_automaton(pattern, |automaton| automaton.matches_at_end(*state))?;
+            let matches =
+                self.with_automaton(pattern, |automaton| automaton.matches_at_end(*state))?;
             is_as_wanted &= matches == (position < count);
         }
         Some(is_as_wanted)
     }
 
     /// The state of each pattern's automaton after one more byte.
-    fn step_all(&self, patterns: &[&'a str], states: &[MatchState], byte: u8) -> Option<Vec<MatchState>> {
+    fn step_all(
+        &self,
+        patterns: &[&'a str],
+        states: &[MatchState],
+        byte: u8,
+    ) -> Option<Vec<MatchState>> {
         self.budget.charge(1 + patterns.len())?;
         let mut next = Vec::with_capacity(states.len());
         for (pattern, state) in patterns.iter().zip(states) {
-            next.push(self.with_automaton(pattern, |automaton| automaton.step(*state, byte, self.budget))?);
+            next.push(self.with_automaton(pattern, |automaton| {
+                automaton.step(*state, byte, self.budget)
+            })?);
         }
         Some(next)
     }

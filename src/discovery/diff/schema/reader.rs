@@ -5,10 +5,10 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::node::{Check, Choices, Dependency, NodeId, Kind, Kinds, Node, Opaque};
-use super::numbers::{Bound, Real, Span};
 use super::annotations::is_annotation;
 use super::document::{Dialect, Document};
+use super::node::{Check, Choices, Dependency, Kind, Kinds, Node, NodeId, Opaque};
+use super::numbers::{Bound, Real, Span};
 
 /// The keywords that JSON Schema 2019-09 brought, and that draft-07 ignores.
 const AFTER_DRAFT_7: [&str; 7] = [
@@ -126,7 +126,11 @@ impl<'a> Reader<'_, 'a> {
 
     /// The id of a keyword's value, if that has the form of a schema.
     fn schema(&mut self, json: &'a Value) -> Option<NodeId> {
-        if json.is_object() || json.is_boolean() { Some(self.id(json)) } else { None }
+        if json.is_object() || json.is_boolean() {
+            Some(self.id(json))
+        } else {
+            None
+        }
     }
 
     /// The id of a keyword's schema, or `Some(None)` if the object lacks the keyword.
@@ -190,7 +194,11 @@ impl<'a> Reader<'_, 'a> {
     fn understand(&mut self, node: &mut Node<'a>, keyword: &str, value: &'a Value) -> Option<()> {
         let is_tuple = node.json["items"].is_array();
         match keyword {
-            "type" => { let types = types(value)?; node.kinds = types.kinds; node.is_integer = types.is_integer; }
+            "type" => {
+                let types = types(value)?;
+                node.kinds = types.kinds;
+                node.is_integer = types.is_integer;
+            }
             "enum" => node.choices.push(Choices::new(value.as_array()?)),
             "const" => node.choices.push(Choices::new(std::slice::from_ref(value))),
             "minimum" | "exclusiveMinimum" => node.interval.lower.tighten(Bound {
@@ -249,7 +257,11 @@ impl<'a> Reader<'_, 'a> {
             "maxProperties" => Check::PropertyCount(Span::at_most(count(value)?)),
             "propertyNames" => Check::PropertyNames(self.schema(value)?),
             "contains" => {
-                let span = if is_draft_7 { Span::at_least(1) } else { contains_span(json)? };
+                let span = if is_draft_7 {
+                    Span::at_least(1)
+                } else {
+                    contains_span(json)?
+                };
                 Check::Contains(self.schema(value)?, span)
             }
             "patternProperties" => Check::PatternProperties {
@@ -263,7 +275,9 @@ impl<'a> Reader<'_, 'a> {
             },
             // Validators disagree on whether 2020-12 still has this keyword.
             "dependencies" if !is_draft_7 => return None,
-            "dependencies" | "dependentRequired" | "dependentSchemas" => Check::Dependencies(self.dependencies(value)?),
+            "dependencies" | "dependentRequired" | "dependentSchemas" => {
+                Check::Dependencies(self.dependencies(value)?)
+            }
             "unevaluatedItems" => Check::Unevaluated(Kind::Array),
             "unevaluatedProperties" => Check::Unevaluated(Kind::Object),
             "additionalProperties" if json.get("patternProperties").is_some() => Check::Nothing,

@@ -32,15 +32,26 @@ struct Siblings<'g> {
 pub fn find(schemas: &Schemas<'_>, lost: &[Gap], gained: &[Gap]) -> Renames {
     let mut by_parent = BTreeMap::<&str, Siblings<'_>>::new();
     for property in lost.iter().filter_map(|gap| Property::of(schemas, gap)) {
-        by_parent.entry(property.parent).or_default().removed.push(property);
+        by_parent
+            .entry(property.parent)
+            .or_default()
+            .removed
+            .push(property);
     }
     for property in gained.iter().filter_map(|gap| Property::of(schemas, gap)) {
-        by_parent.entry(property.parent).or_default().added.push(property);
+        by_parent
+            .entry(property.parent)
+            .or_default()
+            .added
+            .push(property);
     }
     let mut renames = Renames::new();
     for mut siblings in by_parent.into_values() {
         siblings.pair_by(|property| Some(property.spelling.clone()), &mut renames);
-        siblings.pair_by(|property| property.description.map(str::to_owned), &mut renames);
+        siblings.pair_by(
+            |property| property.description.map(str::to_owned),
+            &mut renames,
+        );
         siblings.pair_by_position(&mut renames);
     }
     renames
@@ -56,7 +67,9 @@ impl<'g> Property<'g> {
         let variants = schemas.variants(&[declaration]).unwrap_or_default();
         let kinds = Kind::ALL
             .into_iter()
-            .filter(|kind| *kind != Kind::Null && variants.iter().any(|variant| variant.kind == *kind))
+            .filter(|kind| {
+                *kind != Kind::Null && variants.iter().any(|variant| variant.kind == *kind)
+            })
             .collect();
         Some(Self {
             path: &gap.path,
@@ -94,7 +107,9 @@ impl<'g> Siblings<'g> {
     /// Records the remaining properties as pairs, if both sides are alike in number and in kinds.
     fn pair_by_position(&self, renames: &mut Renames) {
         let pairs = || self.removed.iter().zip(&self.added);
-        if self.removed.len() == self.added.len() && pairs().all(|(old, new)| old.kinds == new.kinds) {
+        if self.removed.len() == self.added.len()
+            && pairs().all(|(old, new)| old.kinds == new.kinds)
+        {
             for (old, new) in pairs() {
                 record(old, new, renames);
             }

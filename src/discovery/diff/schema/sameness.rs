@@ -3,8 +3,8 @@
 use foldhash::HashSet;
 use serde_json::Value;
 
+use super::node::{Node, NodeId};
 use super::schemas::Schemas;
-use super::node::{NodeId, Node};
 use crate::discovery::model::same_json;
 
 const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
@@ -74,7 +74,12 @@ impl<'a> Schemas<'a> {
     }
 
     /// Whether the pending values, which are parts of the two nodes, are alike, with all that they refer to.
-    fn are_written_alike(&self, left: &Node<'a>, right: &Node<'a>, mut pending: Pending<'a>) -> bool {
+    fn are_written_alike(
+        &self,
+        left: &Node<'a>,
+        right: &Node<'a>,
+        mut pending: Pending<'a>,
+    ) -> bool {
         if self.documents[left.document].dialect != self.documents[right.document].dialect {
             return false;
         }

@@ -32,7 +32,11 @@ type SamplePart<'f> = &'f dyn Fn(&[NodeId]) -> Result<Value, NoSample>;
 impl NoSample {
     /// The reason to give when a later variant has failed too. `TooDeep` stays, since a deeper search may then succeed.
     fn followed_by(self, later: Self) -> Self {
-        if self == Self::TooDeep { self } else { self.max(later) }
+        if self == Self::TooDeep {
+            self
+        } else {
+            self.max(later)
+        }
     }
 }
 
@@ -72,7 +76,11 @@ impl Schemas<'_> {
     }
 
     /// The candidates for a variant's sample. An object or an array that has to be built nests at most this deep.
-    fn candidates_within<'s>(&'s self, variant: &'s Variant, depth: usize) -> Result<Candidates<'s>, NoSample> {
+    fn candidates_within<'s>(
+        &'s self,
+        variant: &'s Variant,
+        depth: usize,
+    ) -> Result<Candidates<'s>, NoSample> {
         if variant.kind.is_scalar() || self.has_choices(variant) {
             return Ok(self.candidates(variant, &[]));
         }
@@ -89,13 +97,21 @@ impl Schemas<'_> {
     }
 
     /// Builds an object with just the required properties.
-    pub fn object(&self, variant: &Variant, sample_part: SamplePart<'_>) -> Result<Map<String, Value>, NoSample> {
+    pub fn object(
+        &self,
+        variant: &Variant,
+        sample_part: SamplePart<'_>,
+    ) -> Result<Map<String, Value>, NoSample> {
         let mut object = Map::new();
         let mut size = 0;
         for name in self.required(variant) {
             let member = sample_part(&self.property(variant, Some(name)))?;
             size += STEPS_PER_MEMBER + weight(&member);
-            if size > MAX_SIZE || !self.budget.spend(STEPS_PER_MEMBER + name.len() / BYTES_PER_STEP) {
+            if size > MAX_SIZE
+                || !self
+                    .budget
+                    .spend(STEPS_PER_MEMBER + name.len() / BYTES_PER_STEP)
+            {
                 return Err(NoSample::TooLarge);
             }
             object.insert(name.to_owned(), member);
@@ -104,7 +120,12 @@ impl Schemas<'_> {
     }
 
     /// Builds the shortest array that has at least `min_len` items.
-    pub fn array(&self, variant: &Variant, min_len: u64, sample_part: SamplePart<'_>) -> Result<Vec<Value>, NoSample> {
+    pub fn array(
+        &self,
+        variant: &Variant,
+        min_len: u64,
+        sample_part: SamplePart<'_>,
+    ) -> Result<Vec<Value>, NoSample> {
         let len = min_len.max(self.lengths(variant).least);
         let len = usize::try_from(len).unwrap_or(usize::MAX);
         let tuple_len = self.tuple_len(variant);
@@ -114,7 +135,11 @@ impl Schemas<'_> {
             let item_schemas = self.item(variant, position);
             let item = sample_part(&item_schemas)?;
             // All the items after the tuple have the same schemas.
-            let copies = if position == tuple_len { len - tuple_len } else { 1 };
+            let copies = if position == tuple_len {
+                len - tuple_len
+            } else {
+                1
+            };
             let cost = weight(&item).saturating_mul(copies);
             size = size.saturating_add(cost);
             if size > MAX_SIZE + 1 || !self.budget.spend(2 * cost) {

@@ -6,7 +6,12 @@ use super::{Reserve, Role, compare, example};
 fn changes(old: Value, new: Value, role: Role) -> Vec<String> {
     let mut lines = Vec::new();
     for change in compare(&old, &new, role, &mut Reserve::default()) {
-        let mut line = format!("{} {}: {}", change.id.name(), change.class.name(), change.predicate);
+        let mut line = format!(
+            "{} {}: {}",
+            change.id.name(),
+            change.class.name(),
+            change.predicate
+        );
         if change.is_guess {
             line += "?";
         }
@@ -41,7 +46,9 @@ fn a_change_without_an_example_is_a_guess() {
     let new = object_with("s", json!({"type": "string", "pattern": "^(?=a)"}));
     assert_eq!(
         changes(old, new, Role::Input),
-        ["input-narrowed undecided: no longer accepts a string that does not match `^(?=a)` for `s`?"]
+        [
+            "input-narrowed undecided: no longer accepts a string that does not match `^(?=a)` for `s`?"
+        ]
     );
 }
 
@@ -51,7 +58,9 @@ fn a_property_that_is_spelled_anew_is_one_rename() {
     let new = object_with("userId", json!({"type": "string"}));
     assert_eq!(
         changes(old, new, Role::Output),
-        ["result-member-renamed breaking: no longer returns `user_id`, which is probably renamed to `userId`"]
+        [
+            "result-member-renamed breaking: no longer returns `user_id`, which is probably renamed to `userId`"
+        ]
     );
 }
 
@@ -69,5 +78,8 @@ fn an_example_has_only_the_required_properties() {
         "properties": {"id": {"type": "integer", "minimum": 20}, "note": {"type": "string"}},
         "required": ["id"],
     });
-    assert_eq!(example(&schema, &mut Reserve::default()), Some(json!({"id": 20})));
+    assert_eq!(
+        example(&schema, &mut Reserve::default()),
+        Some(json!({"id": 20}))
+    );
 }

@@ -76,7 +76,10 @@ impl<'a> Inclusion<'_, 'a> {
                 gaps.push(Gap::TOO_LARGE);
                 break;
             }
-            let rivals: Vec<&Variant> = narrow.iter().filter(|rival| rival.kind == variant.kind).collect();
+            let rivals: Vec<&Variant> = narrow
+                .iter()
+                .filter(|rival| rival.kind == variant.kind)
+                .collect();
             gaps.extend(match schemas.values(variant) {
                 Some(values) => self.listed_gaps(variant, values, &rivals, &mut refused),
                 None => self.unlisted_gaps(variant, &rivals, &mut refused),
@@ -88,15 +91,27 @@ impl<'a> Inclusion<'_, 'a> {
             } else {
                 alternatives(&refused.descriptions)
             };
-            gaps.push(self.gap(&[variant], "", GapKind::Values(description), refused.evidence));
+            gaps.push(self.gap(
+                &[variant],
+                "",
+                GapKind::Values(description),
+                refused.evidence,
+            ));
         }
         gaps
     }
 
     /// Compares a variant by its keywords. If no rival could hold the variant at all, it is added to `refused`.
-    fn unlisted_gaps<'v>(&mut self, wide: &'v Variant, rivals: &[&Variant], refused: &mut RefusedValues<'v>) -> Vec<Gap> {
+    fn unlisted_gaps<'v>(
+        &mut self,
+        wide: &'v Variant,
+        rivals: &[&Variant],
+        refused: &mut RefusedValues<'v>,
+    ) -> Vec<Gap> {
         let best = self.gaps_to_best_rival(wide, rivals);
-        let has_examples = best.as_ref().is_some_and(|gaps| gaps.iter().all(|gap| gap.evidence.is_example()));
+        let has_examples = best
+            .as_ref()
+            .is_some_and(|gaps| gaps.iter().all(|gap| gap.evidence.is_example()));
         if !has_examples && self.schemas.is_empty(wide) {
             return Vec::new();
         }
@@ -112,7 +127,10 @@ impl<'a> Inclusion<'_, 'a> {
     fn evidence_of_refusal(&self, wide: &Variant, rivals: &[&Variant]) -> Evidence {
         let evidence = self.counterexample(wide, rivals, self.schemas.candidates(wide, rivals));
         // With no rival, any value is an example, even one that is too large to build.
-        if evidence.is_none() && rivals.is_empty() && self.schemas.sample(&wide.nodes) == Err(NoSample::TooLarge) {
+        if evidence.is_none()
+            && rivals.is_empty()
+            && self.schemas.sample(&wide.nodes) == Err(NoSample::TooLarge)
+        {
             return Evidence::Local;
         }
         evidence
@@ -132,11 +150,18 @@ impl<'a> Inclusion<'_, 'a> {
             if schemas.has_choices(narrow) || is_other_branch(narrow) {
                 continue;
             }
-            let gaps = self.variant_gaps(VariantPair { wide, narrow, rivals });
+            let gaps = self.variant_gaps(VariantPair {
+                wide,
+                narrow,
+                rivals,
+            });
             if gaps.is_empty() {
                 return Some(gaps);
             }
-            if best.as_ref().is_none_or(|best| Misfit::of(&gaps) < Misfit::of(best)) {
+            if best
+                .as_ref()
+                .is_none_or(|best| Misfit::of(&gaps) < Misfit::of(best))
+            {
                 best = Some(gaps);
             }
             if !schemas.budget.spend(1) {
@@ -173,14 +198,27 @@ impl<'a> Inclusion<'_, 'a> {
         for value in values {
             let fewest_doubts = rivals
                 .iter()
-                .filter_map(|narrow| self.doubts_about(&value, VariantPair { wide, narrow, rivals }))
+                .filter_map(|narrow| {
+                    self.doubts_about(
+                        &value,
+                        VariantPair {
+                            wide,
+                            narrow,
+                            rivals,
+                        },
+                    )
+                })
                 .min_by_key(Vec::len);
             if let Some(doubts) = fewest_doubts {
                 gaps.extend(doubts);
             } else {
                 let is_confirmed = schemas.accept(&wide.nodes, &value) == Verdict::Yes;
                 let description = self.describe_value(wide, &value, rivals);
-                let evidence = if is_confirmed { Evidence::Example(value) } else { Evidence::None };
+                let evidence = if is_confirmed {
+                    Evidence::Example(value)
+                } else {
+                    Evidence::None
+                };
                 refused.add(wide, description, evidence);
             }
             if !schemas.budget.spend(1 + rivals.len()) {
@@ -198,7 +236,8 @@ impl<'a> Inclusion<'_, 'a> {
             return None;
         }
         let mut doubts = self.keyword_gaps(pair);
-        if verdict == Verdict::Unknown && doubts.is_empty() && !self.shares_unchecked_keywords(pair) {
+        if verdict == Verdict::Unknown && doubts.is_empty() && !self.shares_unchecked_keywords(pair)
+        {
             let kind = GapKind::Values(value.to_string());
             doubts.push(self.gap(&[pair.wide], "", kind, Evidence::None));
         }

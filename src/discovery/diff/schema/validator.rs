@@ -28,13 +28,21 @@ impl<'a> Schemas<'a> {
         if !node.kinds.contains(Kind::of(value)) {
             return Verdict::No;
         }
-        let branches = node.all_of.len() + node.any_of.as_ref().map_or(0, Vec::len) + node.one_of.as_ref().map_or(0, Vec::len);
+        let branches = node.all_of.len()
+            + node.any_of.as_ref().map_or(0, Vec::len)
+            + node.one_of.as_ref().map_or(0, Vec::len);
         if depth > 2 * MAX_DEPTH || !self.budget.spend(1 + branches + node.opaque.len()) {
             return Verdict::Unknown;
         }
         let depth = depth + 1;
-        let choices = node.choices.iter().map(|choices| self.is_among(choices, value));
-        let opaque = node.opaque.iter().map(|opaque| self.run_check(node, &opaque.check, value, depth));
+        let choices = node
+            .choices
+            .iter()
+            .map(|choices| self.is_among(choices, value));
+        let opaque = node
+            .opaque
+            .iter()
+            .map(|opaque| self.run_check(node, &opaque.check, value, depth));
         Verdict::all(choices)
             .and(|| self.validate_content(node, value, depth))
             .and(|| self.validate_branches(node, value, depth))
@@ -70,7 +78,11 @@ impl<'a> Schemas<'a> {
         if !self.budget.spend(weight(value) * choices.values.len() / 8) {
             return Verdict::Unknown;
         }
-        choices.values.iter().any(|choice| same_json(choice, value)).into()
+        choices
+            .values
+            .iter()
+            .any(|choice| same_json(choice, value))
+            .into()
     }
 
     /// Checks the keywords that apply to one kind of value.
@@ -86,7 +98,9 @@ impl<'a> Schemas<'a> {
         }
         match value {
             Value::Number(_) => {
-                let fits = |number: Real| node.interval.contains(number) && (number.is_whole() || !node.is_integer);
+                let fits = |number: Real| {
+                    node.interval.contains(number) && (number.is_whole() || !node.is_integer)
+                };
                 Real::of(value).map(fits).into()
             }
             Value::String(text) => self.validate_string(node, text),
@@ -111,15 +125,25 @@ impl<'a> Schemas<'a> {
         if !node.item_count.contains(items.len()) {
             return Verdict::No;
         }
-        let verdicts = items.iter().enumerate().map(|(position, item)| self.validate_optional(node.item(position), item, depth));
+        let verdicts = items
+            .iter()
+            .enumerate()
+            .map(|(position, item)| self.validate_optional(node.item(position), item, depth));
         Verdict::all(verdicts)
     }
 
-    fn validate_object(&self, node: &Node<'a>, members: &Map<String, Value>, depth: usize) -> Verdict {
+    fn validate_object(
+        &self,
+        node: &Node<'a>,
+        members: &Map<String, Value>,
+        depth: usize,
+    ) -> Verdict {
         if !has_all(members, &node.required) {
             return Verdict::No;
         }
-        let verdicts = members.iter().map(|(name, member)| self.validate_optional(node.property(Some(name)), member, depth));
+        let verdicts = members
+            .iter()
+            .map(|(name, member)| self.validate_optional(node.property(Some(name)), member, depth));
         Verdict::all(verdicts)
     }
 
@@ -138,16 +162,31 @@ impl<'a> Schemas<'a> {
     }
 
     /// Checks one opaque keyword of a node.
-    fn run_check(&self, node: &Node<'a>, check: &Check<'a>, value: &Value, depth: usize) -> Verdict {
+    fn run_check(
+        &self,
+        node: &Node<'a>,
+        check: &Check<'a>,
+        value: &Value,
+        depth: usize,
+    ) -> Verdict {
         match (check, value) {
             (Check::Unknown, _) => Verdict::Unknown,
             (Check::Disputed(kinds), _) => Verdict::yes_or_unknown(kinds.contains(Kind::of(value))),
-            (Check::Conditional { condition, then, otherwise }, _) => match self.validate(*condition, value, depth) {
+            (
+                Check::Conditional {
+                    condition,
+                    then,
+                    otherwise,
+                },
+                _,
+            ) => match self.validate(*condition, value, depth) {
                 Verdict::Yes => self.validate_optional(*then, value, depth),
                 Verdict::No => self.validate_optional(*otherwise, value, depth),
                 Verdict::Unknown => Verdict::Unknown,
             },
-            (Check::MultipleOf(factor), Value::Number(number)) => is_multiple(number.as_f64(), *factor).into(),
+            (Check::MultipleOf(factor), Value::Number(number)) => {
+                is_multiple(number.as_f64(), *factor).into()
+            }
             (Check::UniqueItems, Value::Array(items)) => {
                 if !self.budget.spend(weight(value) * items.len() / 8) {
                     return Verdict::Unknown;
@@ -162,7 +201,9 @@ impl<'a> Schemas<'a> {
                 let all_have_schemas = items.is_empty() || node.item(items.len() - 1).is_some();
                 Verdict::yes_or_unknown(all_have_schemas)
             }
-            (_, Value::Object(members)) => self.run_object_check(node, check, value, members, depth),
+            (_, Value::Object(members)) => {
+                self.run_object_check(node, check, value, members, depth)
+            }
             _ => Verdict::Yes,
         }
     }
@@ -179,29 +220,39 @@ impl<'a> Schemas<'a> {
         match check {
             Check::PropertyCount(span) => span.contains(members.len()).into(),
             Check::PropertyNames(id) => {
-                let verdicts = members.keys().map(|name| self.validate(*id, &name.as_str().into(), depth));
+                let verdicts = members
+                    .keys()
+                    .map(|name| self.validate(*id, &name.as_str().into(), depth));
                 Verdict::all(verdicts)
             }
             Check::Unevaluated(Kind::Object) => {
-                let all_have_schemas = members.keys().all(|name| node.property(Some(name)).is_some());
+                let all_have_schemas = members
+                    .keys()
+                    .all(|name| node.property(Some(name)).is_some());
                 Verdict::yes_or_unknown(all_have_schemas)
             }
             Check::Dependencies(dependencies) => {
                 if !self.budget.spend(dependencies.len()) {
                     return Verdict::Unknown;
                 }
-                let active = dependencies.iter().filter(|(name, _)| members.contains_key(*name));
+                let active = dependencies
+                    .iter()
+                    .filter(|(name, _)| members.contains_key(*name));
                 Verdict::all(active.map(|(_, dependency)| match dependency {
                     Dependency::Required(names) => has_all(members, names).into(),
                     Dependency::Schema(id) => self.validate(*id, object, depth),
                 }))
             }
-            Check::PatternProperties { patterns, others } => Verdict::all(members.iter().map(|(name, member)| {
-                match self.schemas_by_pattern(node, patterns, *others, name) {
-                    Some(ids) => Verdict::all(ids.into_iter().map(|id| self.validate(id, member, depth))),
-                    None => Verdict::Unknown,
-                }
-            })),
+            Check::PatternProperties { patterns, others } => {
+                Verdict::all(members.iter().map(|(name, member)| {
+                    match self.schemas_by_pattern(node, patterns, *others, name) {
+                        Some(ids) => {
+                            Verdict::all(ids.into_iter().map(|id| self.validate(id, member, depth)))
+                        }
+                        None => Verdict::Unknown,
+                    }
+                }))
+            }
             _ => Verdict::Yes,
         }
     }
@@ -234,7 +285,11 @@ fn has_all(members: &Map<String, Value>, names: &[&str]) -> bool {
 }
 
 fn are_unique(items: &[Value]) -> bool {
-    let is_repeat = |(index, item): (usize, &Value)| items[..index].iter().any(|earlier| same_json(earlier, item));
+    let is_repeat = |(index, item): (usize, &Value)| {
+        items[..index]
+            .iter()
+            .any(|earlier| same_json(earlier, item))
+    };
     !items.iter().enumerate().any(is_repeat)
 }
 

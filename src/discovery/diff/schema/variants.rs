@@ -3,14 +3,14 @@
 use foldhash::HashSet;
 use serde_json::{Map, Value};
 
+use super::annotations::is_annotation;
 use super::budget::weight;
-use super::node::{Check, NodeId, Kind, Kinds, Node};
+use super::formats;
+use super::node::{Check, Kind, Kinds, Node, NodeId};
 use super::numbers::{Interval, Real, Span};
 use super::patterns::Search;
-use super::annotations::is_annotation;
-use super::verdict::Verdict;
-use super::formats;
 use super::schemas::Schemas;
+use super::verdict::Verdict;
 
 /// An interval of no more integers than this is taken as a list of them.
 const MAX_LISTED_INTEGERS: i128 = 4;
@@ -82,7 +82,13 @@ impl<'a> Schemas<'a> {
     }
 
     /// Pushes a copy of a partial variant for each branch of a union, the first branch last. Each copy has this cost.
-    fn split_by_branch(&self, partial: &PartialVariant, union: Union, cost: usize, partials: &mut Vec<PartialVariant>) -> Option<()> {
+    fn split_by_branch(
+        &self,
+        partial: &PartialVariant,
+        union: Union,
+        cost: usize,
+        partials: &mut Vec<PartialVariant>,
+    ) -> Option<()> {
         let branches = match union {
             Union::AnyOf(id) => &self[id].any_of,
             Union::OneOf(id) => &self[id].one_of,
@@ -96,18 +102,28 @@ impl<'a> Schemas<'a> {
             self.budget.charge(cost + exclusive_branches.len() / 4)?;
             let mut next = partial.clone();
             next.unread.push(*branch);
-            next.excluded.extend(exclusive_branches.iter().filter(|other| *other != branch));
+            next.excluded
+                .extend(exclusive_branches.iter().filter(|other| *other != branch));
             partials.push(next);
         }
         Some(())
     }
 
     /// Pushes a variant for each kind of a partial variant that has no choice left. Each variant has this cost.
-    fn split_by_kind(&self, partial: &PartialVariant, cost: usize, variants: &mut Vec<Variant>) -> Option<()> {
+    fn split_by_kind(
+        &self,
+        partial: &PartialVariant,
+        cost: usize,
+        variants: &mut Vec<Variant>,
+    ) -> Option<()> {
         for kind in Kind::ALL {
             if partial.kinds.contains(kind) {
                 self.budget.charge(cost)?;
-                variants.push(Variant { kind, nodes: partial.nodes.clone(), excluded: partial.excluded.clone() });
+                variants.push(Variant {
+                    kind,
+                    nodes: partial.nodes.clone(),
+                    excluded: partial.excluded.clone(),
+                });
             }
         }
         Some(())
@@ -117,7 +133,8 @@ impl<'a> Schemas<'a> {
     fn read_conjunction(&self, partial: &mut PartialVariant) -> Option<()> {
         while let Some(id) = partial.unread.pop() {
             let node = &self[id];
-            self.budget.charge(1 + node.all_of.len() + partial.nodes.len() / 16)?;
+            self.budget
+                .charge(1 + node.all_of.len() + partial.nodes.len() / 16)?;
             if partial.nodes.contains(&id) {
                 continue;
             }
@@ -125,7 +142,11 @@ impl<'a> Schemas<'a> {
             partial.kinds = partial.kinds.intersection(node.kinds);
             for choices in &node.choices {
                 self.budget.charge(choices.values.len() / 16)?;
-                let listed = choices.values.iter().map(Kind::of).fold(Kinds::NONE, Kinds::with);
+                let listed = choices
+                    .values
+                    .iter()
+                    .map(Kind::of)
+                    .fold(Kinds::NONE, Kinds::with);
                 partial.kinds = partial.kinds.intersection(listed);
             }
             partial.unread.extend(&node.all_of);
@@ -178,7 +199,9 @@ impl<'a> Schemas<'a> {
 
     /// Whether a variant has an opaque keyword whose check is of the wanted sort.
     pub fn has_check(&self, variant: &Variant, is_wanted: impl Fn(&Check<'_>) -> bool) -> bool {
-        self.nodes_of(variant).flat_map(|node| &node.opaque).any(|opaque| is_wanted(&opaque.check))
+        self.nodes_of(variant)
+            .flat_map(|node| &node.opaque)
+            .any(|opaque| is_wanted(&opaque.check))
     }
 
     pub fn is_integer(&self, variant: &Variant) -> bool {
@@ -204,14 +227,18 @@ impl<'a> Schemas<'a> {
             Kind::String => node.characters,
             _ => self.array_lengths(node),
         };
-        self.nodes_of(variant).map(lengths_of).fold(Span::ANY, Span::intersection)
+        self.nodes_of(variant)
+            .map(lengths_of)
+            .fold(Span::ANY, Span::intersection)
     }
 
     /// The lengths that a node allows an array. The array must end before an item whose schema is `false`.
     fn array_lengths(&self, node: &Node<'_>) -> Span {
         let mut items = node.first_items.iter().chain(&node.other_items);
         match items.position(|id| self.allow_nothing(&[*id])) {
-            Some(forbidden) => node.item_count.intersection(Span::at_most(forbidden as u64)),
+            Some(forbidden) => node
+                .item_count
+                .intersection(Span::at_most(forbidden as u64)),
             None => node.item_count,
         }
     }
@@ -278,11 +305,18 @@ impl<'a> Schemas<'a> {
 
     /// All the values that the variant may have, if they are few enough to be listed.
     pub fn values(&self, variant: &Variant) -> Option<Vec<Value>> {
-        let fewest_choices = self.nodes_of(variant).flat_map(|node| &node.choices).min_by_key(|choices| choices.values.len());
+        let fewest_choices = self
+            .nodes_of(variant)
+            .flat_map(|node| &node.choices)
+            .min_by_key(|choices| choices.values.len());
         let mut values: Vec<Value> = match (fewest_choices, variant.kind) {
             (Some(choices), kind) => {
-                self.budget.charge(choices.values.iter().map(weight).sum())?;
-                let of_kind = choices.values.iter().filter(|value| Kind::of(value) == kind);
+                self.budget
+                    .charge(choices.values.iter().map(weight).sum())?;
+                let of_kind = choices
+                    .values
+                    .iter()
+                    .filter(|value| Kind::of(value) == kind);
                 of_kind.cloned().collect()
             }
             (None, Kind::Null) => vec![Value::Null],
@@ -308,7 +342,9 @@ impl<'a> Schemas<'a> {
         if most - least >= MAX_LISTED_INTEGERS {
             return None;
         }
-        (least..=most).map(|integer| Real::whole(integer).to_json()).collect()
+        (least..=most)
+            .map(|integer| Real::whole(integer).to_json())
+            .collect()
     }
 
     /// Whether it is proved that no value fits the variant.
@@ -321,7 +357,8 @@ impl<'a> Schemas<'a> {
         let mut variants = self.variants(&[other])?;
         variants.retain(|each| each.kind == variant.kind);
         for each in &mut variants {
-self.budget.charge(1 + (variant.nodes.len() + variant.excluded.len()) / 4)?;
+            self.budget
+                .charge(1 + (variant.nodes.len() + variant.excluded.len()) / 4)?;
             each.nodes.extend(&variant.nodes);
             each.excluded.extend(&variant.excluded);
         }
@@ -341,7 +378,8 @@ self.budget.charge(1 + (variant.nodes.len() + variant.excluded.len()) / 4)?;
         {
             return true;
         }
-        let is_impossible = |part: Conjunction| depth > 0 && self.are_contradictory(&part, depth - 1);
+        let is_impossible =
+            |part: Conjunction| depth > 0 && self.are_contradictory(&part, depth - 1);
         let lengths = self.lengths(variant);
         match variant.kind {
             Kind::Number => self.interval(variant).is_empty(),
@@ -368,6 +406,8 @@ self.budget.charge(1 + (variant.nodes.len() + variant.excluded.len()) / 4)?;
         let Some(variants) = self.variants(all) else {
             return false;
         };
-        variants.iter().all(|variant| self.is_contradictory(variant, depth))
+        variants
+            .iter()
+            .all(|variant| self.is_contradictory(variant, depth))
     }
 }

@@ -72,7 +72,7 @@ impl Verdict {
     /// Whether the number of verdicts that hold is in the span.
     pub fn count(verdicts: impl IntoIterator<Item = Self>, span: Span) -> Self {
         let mut surely = 0;
-let mut perhaps = 0;
+        let mut perhaps = 0;
         for verdict in verdicts {
             surely += u64::from(verdict == Self::Yes);
             perhaps += u64::from(verdict != Self::No);
@@ -86,4 +86,3 @@ let mut perhaps = 0;
         }
     }
 }
-

@@ -7,7 +7,12 @@ use crate::discovery::model::ChangeId;
 /// The id of a gap's change, and its sentence without the subject.
 ///
 /// `new_path` is the path in the new schema, if the property at the gap was probably renamed.
-pub fn describe(gap: &Gap, direction: Direction, role: Role, new_path: Option<&str>) -> (ChangeId, String) {
+pub fn describe(
+    gap: &Gap,
+    direction: Direction,
+    role: Role,
+    new_path: Option<&str>,
+) -> (ChangeId, String) {
     let path = gap.path.as_str();
     let location = location(path, role);
     match &gap.kind {
@@ -51,9 +56,18 @@ fn location(path: &str, role: Role) -> String {
 fn omission(path: &str, direction: Direction, role: Role) -> (ChangeId, String) {
     let property = property(path, role);
     match (role, direction) {
-        (Role::Input, Direction::Lost) => (ChangeId::ArgumentRequired, format!("now requires {property}")),
-        (Role::Input, Direction::Gained) => (ChangeId::ArgumentOptional, format!("no longer requires {property}")),
-        (_, Direction::Lost) => (ChangeId::ResultMemberRequired, format!("now always returns {property}")),
+        (Role::Input, Direction::Lost) => (
+            ChangeId::ArgumentRequired,
+            format!("now requires {property}"),
+        ),
+        (Role::Input, Direction::Gained) => (
+            ChangeId::ArgumentOptional,
+            format!("no longer requires {property}"),
+        ),
+        (_, Direction::Lost) => (
+            ChangeId::ResultMemberRequired,
+            format!("now always returns {property}"),
+        ),
         (_, Direction::Gained) => (
             ChangeId::ResultMemberOptional,
             format!("may now leave `{path}` out of {}", role.noun()),
@@ -69,7 +83,11 @@ fn removal(path: &str, role: Role, new_path: Option<&str>) -> (ChangeId, String)
         (_, Some(_)) => ChangeId::ResultMemberRenamed,
         (_, None) => ChangeId::ResultMemberRemoved,
     };
-    let verb = if role == Role::Input { "takes" } else { "returns" };
+    let verb = if role == Role::Input {
+        "takes"
+    } else {
+        "returns"
+    };
     let mut predicate = format!("no longer {verb} {}", property(path, role));
     if let Some(new_path) = new_path {
         predicate += &format!(", which is probably renamed to `{new_path}`");
@@ -81,12 +99,18 @@ fn removal(path: &str, role: Role, new_path: Option<&str>) -> (ChangeId, String)
 fn addition(path: &str, role: Role, was_refused: bool) -> (ChangeId, String) {
     let property = property(path, role);
     match role {
-        Role::Input => (ChangeId::ArgumentAdded, format!("has a new optional argument {property}")),
+        Role::Input => (
+            ChangeId::ArgumentAdded,
+            format!("has a new optional argument {property}"),
+        ),
         _ if was_refused => (
             ChangeId::ClosedResultExtended,
             format!("now returns {property}, which its old schema forbids"),
         ),
-        _ => (ChangeId::ResultMemberAdded, format!("now returns {property}")),
+        _ => (
+            ChangeId::ResultMemberAdded,
+            format!("now returns {property}"),
+        ),
     }
 }
 

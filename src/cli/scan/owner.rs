@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use crate::program;
 use crate::support::text;
 
-/// `dotnet clean` removes it by this name.
+/// The file that names the project which owns an output folder. `dotnet clean` removes it by this name.
 const MARKER: &str = ".mcp-discover-owner";
 
 /// Gives an output folder to the first project that asks for it. A folder under a project that is
@@ -16,14 +16,7 @@ const MARKER: &str = ".mcp-discover-owner";
 pub fn claim(folder: &Path, project: &Path) -> Result<()> {
     let project = program::absolute(project)?;
     let home = project.with_file_name("");
-    if folder.starts_with(&home)
-        && home
-            .read_dir()?
-            .flatten()
-            .filter(|entry| program::is_project(&entry.path()))
-            .count()
-            == 1
-    {
+    if folder.starts_with(&home) && count_projects(&home)? == 1 {
         return Ok(());
     }
     let ours = program::relative(&project, folder)
@@ -41,6 +34,15 @@ pub fn claim(folder: &Path, project: &Path) -> Result<()> {
     Ok(())
 }
 
+fn count_projects(folder: &Path) -> std::io::Result<usize> {
+    let entries = folder.read_dir()?.flatten();
+    Ok(entries
+        .filter(|entry| program::is_project(&entry.path()))
+        .count())
+}
+
+/// Creates a file with this content unless it exists, and returns what the file then holds.
+///
 /// The file appears whole or not at all, so of two projects that race, one reads the other's name.
 pub fn create_or_read(marker: &Path, content: &str) -> std::io::Result<String> {
     let create = |path: &Path| std::fs::File::create_new(path);
