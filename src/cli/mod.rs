@@ -87,11 +87,19 @@ pub fn run(typed: Vec<OsString>) -> ExitCode {
         Ok(Outcome::GateFailed) => ExitCode::from(GATE_FAILED_EXIT_CODE),
         Err(error) => {
             if !error.is::<console::Reported>() {
-                console::error(&format!("{error:#}"));
+                console::error(&describe(&error));
             }
             ExitCode::FAILURE
         }
     }
+}
+
+/// An error with its causes, and with the server's advice if it comes from the debugger.
+fn describe(error: &anyhow::Error) -> String {
+    #[cfg(feature = "debugger")]
+    return crate::server::explain(error);
+    #[cfg(not(feature = "debugger"))]
+    format!("{error:#}")
 }
 
 /// Parses the arguments and runs the command that they name.

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::protocol::{Client, answer_to};
 use crate::discovery::model::SESSION_PROTOCOL;
 use crate::runtime::session::Launched;
-use crate::support::sync::{Locked, announce_change};
+use crate::support::sync::Locked;
 
 /// The prefix of our request ids. It tells them from the ids in messages that the user writes to the server's input.
 const ID_PREFIX: &str = "mcp-discover-";
@@ -154,8 +154,6 @@ impl Conversation {
                 let _its_input_may_be_closed = self.receive(&mut state, &message);
             }
         }
-        drop(state);
-        announce_change();
     }
 
     /// Acts on one message from the server.
