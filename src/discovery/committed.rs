@@ -1,4 +1,4 @@
-//! The contracts that git holds for the servers of an input.
+//! Finds the contracts that git holds for the servers of an input.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -11,68 +11,93 @@ use super::model::Server;
 use crate::program;
 use crate::support::git;
 
-/// The old side of each server of `new`, and the servers that were deleted from it.
+/// The old side of each server of `new`, and the servers that have been deleted since `revision`.
+///
+/// `new` was read from `path`. `named` is the contract's file, if the user has named that.
 pub fn servers(
     revision: &str,
     named: Option<&Path>,
     path: &Path,
     new: &Input,
 ) -> Result<Vec<Server>> {
-    if let Some(named) = named.or(file::is_contract(path).then_some(path)) {
-        let old = |server: &Server| {
-            Ok(Server {
-                name: server.name.clone(),
-                ..load(revision, named)?
-            })
-        };
-        return new.servers.iter().map(old).collect();
+    if named.is_some() || file::is_contract(path) {
+        let file = named.unwrap_or(path);
+        let old_side = |server| load_old_side(server, revision, file);
+        return new.servers.iter().map(old_side).collect();
     }
     let input = path
         .canonicalize()
         .with_context(|| format!("cannot read {}", path.display()))?;
-    let committed = Committed {
+    let tree = CommittedTree {
         revision,
         files: git::files(revision, &input)?,
         input,
     };
-    let found: Vec<PathBuf> = new
-        .servers
-        .iter()
-        .map(|server| committed.file_of(server))
-        .collect::<Result<_>>()?;
-    let mut servers = Vec::new();
-    for (server, file) in new.servers.iter().zip(&found) {
-        servers.push(Server {
-            name: server.name.clone(),
-            ..load(revision, file)?
-        });
+    let mut contract_files = Vec::new();
+    for server in &new.servers {
+        contract_files.push(tree.contract_file(server)?);
     }
-    servers.extend(committed.deleted(new, &found)?);
+    let mut servers = Vec::new();
+    for (server, file) in new.servers.iter().zip(&contract_files) {
+        servers.push(load_old_side(server, revision, file)?);
+    }
+    servers.extend(tree.deleted_servers(new, &contract_files)?);
     Ok(servers)
 }
 
+/// Reads a contract file at a revision, and names it after `server` so that the two are paired.
+fn load_old_side(server: &Server, revision: &str, path: &Path) -> Result<Server> {
+    Ok(Server {
+        name: server.name.clone(),
+        ..load(revision, path)?
+    })
+}
+
+/// Reads a contract file at a revision.
 fn load(revision: &str, path: &Path) -> Result<Server> {
     let document = git::document(revision, path)
         .with_context(|| format!("cannot read {} at {revision}", path.display()))?;
     Ok(input::saved(path, file::parse(&document)?))
 }
 
-fn name_of(file: &Path) -> String {
-    file.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase()
+fn lowercase_name(file: &Path) -> String {
+    let name = file.file_name().unwrap_or_default();
+    name.to_string_lossy().to_lowercase()
 }
 
-struct Committed<'a> {
+/// Keeps only the preferred files, unless none is preferred.
+fn prefer(files: &mut Vec<&PathBuf>, is_preferred: impl Fn(&Path) -> bool) {
+    if files.iter().any(|file| is_preferred(file)) {
+        files.retain(|file| is_preferred(file));
+    }
+}
+
+/// Whether the folder of a file is named like one of the folders in `other_path`.
+fn shares_folder_name(file: &Path, other_path: &Path) -> bool {
+    let folder_name = file.parent().and_then(Path::file_name);
+    folder_name.is_some_and(|name| other_path.iter().any(|part| part == name))
+}
+
+/// The contract file that a project names in `McpDiscoverContract`, unless MSBuild has to expand the name.
+fn file_named_by(project: &Path) -> Option<PathBuf> {
+    let path = program::project_property(project, "McpDiscoverContract")?;
+    if path.contains('$') {
+        return None;
+    }
+    Some(project.with_file_name("").join(path.replace('\\', "/")))
+}
+
+/// The files that git holds at one revision.
+struct CommittedTree<'a> {
     revision: &'a str,
     files: Vec<PathBuf>,
+    /// The canonical path of the diff's new side.
     input: PathBuf,
 }
 
-impl Committed<'_> {
+impl CommittedTree<'_> {
     /// The input if it is a folder, and else the folder that it lies in.
-    fn folder(&self) -> &Path {
+    fn input_folder(&self) -> &Path {
         if self.input.is_dir() {
             &self.input
         } else {
@@ -80,106 +105,98 @@ impl Committed<'_> {
         }
     }
 
-    /// The file that is named as the scan names it, or else the one that the server's project names.
-    fn file_of(&self, server: &Server) -> Result<PathBuf> {
-        let (revision, name) = (
-            self.revision,
-            file::name(&server.name, server.contract.scenario.as_deref()),
-        );
-        let is_project = |file: &&PathBuf| {
-            program::is_project(file)
-                && (**file == self.input
-                    || file.file_stem().is_some_and(|own| *own == *server.name))
-        };
-        let project = self
+    /// A server's contract file: the one that is named as the scan names it, or else the one that the project names.
+    fn contract_file(&self, server: &Server) -> Result<PathBuf> {
+        let name = file::name(&server.name, server.contract.scenario.as_deref());
+        let project = self.project_of(server);
+        let wanted = name.to_lowercase();
+        let mut candidates: Vec<&PathBuf> = self
             .files
             .iter()
-            .filter(is_project)
-            .min_by_key(|file| **file != self.input);
-        let mut found: Vec<&PathBuf> = self
-            .files
-            .iter()
-            .filter(|file| name_of(file) == name.to_lowercase())
+            .filter(|file| lowercase_name(file) == wanted)
             .collect();
-        let is_in_project = |file: &Path| {
-            project.is_some_and(|project| file.starts_with(project.with_file_name("")))
-        };
+        if let Some(project) = project {
+            let project_folder = project.with_file_name("");
+            prefer(&mut candidates, |file| file.starts_with(&project_folder));
+        }
+        prefer(&mut candidates, |file| {
+            file.starts_with(self.input_folder())
+        });
         // A project with several frameworks has a folder for each.
-        let is_of_framework = |file: &Path| {
-            file.parent()
-                .and_then(Path::file_name)
-                .is_some_and(|own| Path::new(&server.path).iter().any(|part| part == own))
-        };
-        let preferences: [&dyn Fn(&Path) -> bool; 3] = [
-            &is_in_project,
-            &|file| file.starts_with(self.folder()),
-            &is_of_framework,
-        ];
-        for is_preferred in preferences {
-            if found.iter().any(|file| is_preferred(file)) {
-                found.retain(|file| is_preferred(file));
-            }
+        prefer(&mut candidates, |file| {
+            shares_folder_name(file, Path::new(&server.path))
+        });
+
+        if let [only] = candidates[..] {
+            return Ok(only.clone());
         }
-        let of_project = || {
-            program::project_property(project?, "McpDiscoverContract")
-                .filter(|path| !path.contains('$'))
-        };
-        match (&found[..], of_project().zip(project)) {
-            ([only], _) => Ok(PathBuf::clone(only)),
-            (_, Some((path, project))) => {
-                Ok(project.with_file_name("").join(path.replace('\\', "/")))
-            }
-            ([], None) => {
-                bail!(
-                    "{revision} has no {name}. Commit the contract that the scan writes, or name the file with --contract"
-                )
-            }
-            (several, None) => {
-                let paths: Vec<_> = several.iter().map(|file| file.to_string_lossy()).collect();
-                bail!(
-                    "{revision} has several files named {name}. Name one with --contract: {}",
-                    paths.join(", ")
-                )
-            }
+        if let Some(file) = project.and_then(file_named_by) {
+            return Ok(file);
         }
+        let revision = self.revision;
+        if candidates.is_empty() {
+            bail!(
+                "{revision} has no {name}. Commit the contract that the scan writes, or name the file with --contract"
+            );
+        }
+        let paths: Vec<_> = candidates
+            .iter()
+            .map(|file| file.to_string_lossy())
+            .collect();
+        bail!(
+            "{revision} has several files named {name}. Name one with --contract: {}",
+            paths.join(", ")
+        )
     }
 
-    /// The servers whose contracts belong to a folder or a solution, and that it no longer builds.
+    /// A server's project file: the input if that is a project, or else the first project with the server's name.
+    fn project_of(&self, server: &Server) -> Option<&Path> {
+        let projects = || self.files.iter().filter(|file| program::is_project(file));
+        let has_name = |file: &&PathBuf| file.file_stem().is_some_and(|own| *own == *server.name);
+        let project = projects()
+            .find(|file| **file == self.input)
+            .or_else(|| projects().find(has_name))?;
+        Some(project)
+    }
+
+    /// The servers whose contracts belong to the input, and that the input no longer builds.
+    /// Only a folder or a solution can have such servers.
     ///
-    /// A contract belongs to it if it lies under it, or beside one of `found` while no project has its name.
-    fn deleted(&self, new: &Input, found: &[PathBuf]) -> Result<Vec<Server>> {
+    /// A contract belongs to the input if it lies under it, or if it lies beside one of the `paired` contract files
+    /// while no project has its name.
+    fn deleted_servers(&self, new: &Input, paired: &[PathBuf]) -> Result<Vec<Server>> {
         if !self.input.is_dir() && !program::is_solution(&self.input) {
             return Ok(Vec::new());
         }
         let scenario = new.servers[0].contract.scenario.as_deref();
         let ending = file::name("", scenario).to_lowercase();
-        let built = new
-            .servers
-            .iter()
-            .map(|server| &server.name)
-            .chain(&new.libraries);
-        let mut known: BTreeSet<String> = built
+        let server_names = new.servers.iter().map(|server| &server.name);
+        let mut seen_names: BTreeSet<String> = server_names
+            .chain(&new.libraries)
             .map(|name| file::name(name, scenario).to_lowercase())
             .collect();
-        let projects = git::present_files(&self.input)?
+        let names_of_projects: BTreeSet<String> = git::present_files(&self.input)?
             .into_iter()
-            .filter(|file| program::is_project(file));
-        let of_projects: BTreeSet<String> = projects
-            .map(|file| name_of(&file.with_extension("")) + &ending)
+            .filter(|file| program::is_project(file))
+            .map(|file| lowercase_name(&file.with_extension("")) + &ending)
             .collect();
-        let belongs = |file: &Path| {
-            let is_beside = found.iter().any(|other| other.parent() == file.parent());
-            file.starts_with(self.folder()) || (is_beside && !of_projects.contains(&name_of(file)))
-        };
+
         let mut deleted = Vec::new();
-        for file in self
-            .files
-            .iter()
-            .filter(|file| name_of(file).ends_with(&ending) && !found.contains(file))
-        {
-            if belongs(file) && known.insert(name_of(file)) {
-                let server = load(self.revision, file)?;
-                deleted.extend((server.contract.scenario.as_deref() == scenario).then_some(server));
+        for file in &self.files {
+            let name = lowercase_name(file);
+            if !name.ends_with(&ending) || paired.contains(file) || seen_names.contains(&name) {
+                continue;
+            }
+            let is_beside_paired = paired.iter().any(|other| other.parent() == file.parent());
+            let belongs_to_input = file.starts_with(self.input_folder())
+                || (is_beside_paired && !names_of_projects.contains(&name));
+            if !belongs_to_input {
+                continue;
+            }
+            seen_names.insert(name);
+            let server = load(self.revision, file)?;
+            if server.contract.scenario.as_deref() == scenario {
+                deleted.push(server);
             }
         }
         Ok(deleted)

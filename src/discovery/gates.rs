@@ -1,4 +1,4 @@
-//! `check` and `diff` from their inputs, for the commands and the tools alike.
+//! Runs `check` and `diff` on their inputs, for the command line and the MCP server alike.
 
 use std::path::Path;
 
@@ -15,35 +15,37 @@ use super::{committed, input};
 // These are the former names.
 pub use {DiffOptions as Terms, OldSide as Old};
 
+/// The result of `check`.
 pub struct Checked {
+    /// The findings that are not in the baseline.
     pub findings: Vec<Finding>,
+    /// How many findings were left out because the baseline holds them.
     pub in_baseline: usize,
 }
 
+/// Checks each server, and leaves out the findings that the baseline holds.
 pub fn check_all(servers: &[Server], settings: &Settings) -> Result<Checked> {
     let mut findings: Vec<_> = servers
         .iter()
         .flat_map(|server| check(server, settings))
         .collect();
-    let baseline = settings
-        .baseline
-        .as_deref()
-        .map(Baseline::load)
-        .transpose()?
-        .unwrap_or_default();
-    let in_baseline = findings
-        .extract_if(.., |finding| baseline.holds(finding))
-        .count();
+    let baseline = match &settings.baseline {
+        Some(path) => Baseline::load(path)?,
+        None => Baseline::default(),
+    };
+    let total = findings.len();
+    findings.retain(|finding| !baseline.holds(finding));
     Ok(Checked {
+        in_baseline: total - findings.len(),
         findings,
-        in_baseline,
     })
 }
 
 /// The old side of a diff.
 pub enum OldSide<'a> {
+    /// A build or a contract file.
     Input(&'a Path),
-    /// A git revision, and the contract's path if it is not to be looked for.
+    /// A git revision, and the contract's path if that is not to be looked for.
     Committed(&'a str, Option<&'a Path>),
 }
 
@@ -54,86 +56,119 @@ pub struct DiffOptions<'a> {
     pub gate: Gate,
 }
 
+/// The result of `diff`.
 pub struct Compared {
     /// Each server of the new side, and each that only the old side has.
     pub servers: Vec<Changed>,
     pub warnings: Vec<Warning>,
 }
 
-fn protocol_of(servers: &[Server]) -> Option<&'static str> {
+/// Reads both sides, and gives the changes of each server.
+/// A side that is scanned speaks the other side's revision of MCP, so that only real changes show.
+pub fn compare(old: &OldSide<'_>, new: &Path, options: &DiffOptions<'_>) -> Result<Compared> {
+    let old_options = Options {
+        scenario: options.scenario,
+        ..Options::default()
+    };
+    // The facts give each change its source line.
+    let new_options = Options {
+        facts: true,
+        ..old_options
+    };
+    let is_new_stored = file::is_contract(new);
+    let mut new_input = input::read(new, new_options)?;
+    let mut warnings = std::mem::take(&mut new_input.warnings);
+    let new_protocol = oldest_protocol(&new_input.servers);
+
+    let old_servers = match *old {
+        OldSide::Input(path) => {
+            let options = Options {
+                protocol: new_protocol,
+                ..old_options
+            };
+            let old_input = input::read(path, options)?;
+            warnings.extend(old_input.warnings);
+            old_input.servers
+        }
+        OldSide::Committed(revision, path) => committed::servers(revision, path, new, &new_input)?,
+    };
+
+    if !is_new_stored {
+        let scenario = options.scenario.map(|scenario| scenario.name.as_str());
+        for server in &old_servers {
+            input::expect_scenario(server.path.as_ref(), &server.contract, scenario)?;
+        }
+        // A saved reply names no revision. It lacks the newest revision's fields, so it counts as the one before.
+        let old_protocol = oldest_protocol(&old_servers).unwrap_or(SESSION_PROTOCOL);
+        if new_protocol.is_some_and(|new_protocol| old_protocol < new_protocol) {
+            let options = Options {
+                protocol: Some(old_protocol),
+                ..new_options
+            };
+            new_input = input::read(new, options)?;
+        }
+    }
+
+    let old_servers = Side {
+        servers: old_servers,
+        is_one_file: matches!(old, OldSide::Input(path) if file::is_contract(path)),
+    };
+    let new_servers = Side {
+        servers: new_input.servers,
+        is_one_file: is_new_stored,
+    };
+    Ok(Compared {
+        servers: compare_servers(old_servers, new_servers, options),
+        warnings,
+    })
+}
+
+/// The oldest revision of MCP that one of the servers speaks.
+fn oldest_protocol(servers: &[Server]) -> Option<&'static str> {
     servers
         .iter()
         .filter_map(|server| server.contract.protocol())
         .min()
 }
 
-/// A scanned side speaks the other's protocol, so that only real changes show.
-pub fn compare(old: &OldSide<'_>, new: &Path, terms: &DiffOptions<'_>) -> Result<Compared> {
-    let DiffOptions {
-        scenario,
-        policy,
-        gate,
-    } = *terms;
-    let read = |path: &Path, protocol, facts| {
-        input::read(
-            path,
-            Options {
-                protocol,
-                facts,
-                scenario,
-                readings: false,
-            },
-        )
+/// The servers of one side of a diff.
+struct Side {
+    servers: Vec<Server>,
+    /// Whether the side is a contract file, which says nothing of any other server.
+    is_one_file: bool,
+}
+
+/// Pairs the servers by name, and compares each pair. A server that has no partner is compared with an empty contract.
+fn compare_servers(mut old: Side, new: Side, options: &DiffOptions<'_>) -> Vec<Changed> {
+    let empty = Contract::new("");
+    let mut reserve = Reserve::default();
+    let mut changes_between = |before: &Contract, after: &Contract| {
+        let policy = options.policy;
+        policy.changes(before, after, options.gate, &mut reserve)
     };
-    let is_stored = file::is_contract(new);
-    let mut after = read(new, None, true)?;
-    let mut warnings = std::mem::take(&mut after.warnings);
-    let mut before = match *old {
-        OldSide::Input(path) => {
-            let before = read(path, protocol_of(&after.servers), false)?;
-            warnings.extend(before.warnings);
-            before.servers
-        }
-        OldSide::Committed(revision, path) => committed::servers(revision, path, new, &after)?,
-    };
-    for server in before.iter().filter(|_| !is_stored) {
-        let wanted = scenario.map(|scenario| scenario.name.as_str());
-        input::expect_scenario(server.path.as_ref(), &server.contract, wanted)?;
-    }
-    // A saved reply names no protocol. One without the newest protocol's fields is from an older one.
-    let protocol = protocol_of(&before).or(Some(SESSION_PROTOCOL));
-    if !is_stored && protocol < protocol_of(&after.servers) {
-        after = read(new, protocol, true)?;
+
+    let is_one_each = old.servers.len() == 1 && new.servers.len() == 1;
+    let mut changed = Vec::new();
+    for server in new.servers {
+        let is_partner = |other: &Server| is_one_each || other.name == server.name;
+        let changes = match old.servers.iter().position(is_partner) {
+            Some(position) => {
+                let partner = old.servers.remove(position);
+                changes_between(&partner.contract, &server.contract)
+            }
+            None if old.is_one_file => continue,
+            None => changes_between(&empty, &server.contract),
+        };
+        changed.push(Changed { server, changes });
     }
 
-    let is_one_each = before.len() == 1 && after.servers.len() == 1;
-    let (mut servers, mut reserve, nothing) = (Vec::new(), Reserve::default(), Contract::new(""));
-    for server in after.servers {
-        let position = before
-            .iter()
-            .position(|old| is_one_each || old.name == server.name);
-        let partner = position.map(|position| before.remove(position).contract);
-        if partner.is_some() || !matches!(old, OldSide::Input(path) if file::is_contract(path)) {
-            let changes = policy.changes(
-                partner.as_ref().unwrap_or(&nothing),
-                &server.contract,
-                gate,
-                &mut reserve,
-            );
-            servers.push(Changed { server, changes });
-        }
+    if new.is_one_file && !changed.is_empty() {
+        return changed;
     }
-    if !is_stored || servers.is_empty() {
-        for gone in before {
-            let changes = policy.changes(&gone.contract, &nothing, gate, &mut reserve);
-            servers.push(Changed {
-                server: Server {
-                    facts: Facts::default(),
-                    ..gone
-                },
-                changes,
-            });
-        }
+    for mut server in old.servers {
+        let changes = changes_between(&server.contract, &empty);
+        server.facts = Facts::default();
+        changed.push(Changed { server, changes });
     }
-    Ok(Compared { servers, warnings })
+    changed
 }

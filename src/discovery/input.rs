@@ -1,7 +1,7 @@
 //! The servers of an input that is either a build or a saved contract.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail};
 
@@ -11,92 +11,89 @@ use super::scan::{self, scan};
 use crate::program::Program;
 use crate::support::config;
 
+/// What was read from one input.
 pub struct Input {
-    /// There is at least one.
+    /// There is at least one server.
     pub servers: Vec<Server>,
-    /// The libraries of those servers, in lower case.
+    /// The names of the libraries of those servers, in lower case.
     pub libraries: BTreeSet<String>,
     pub warnings: Vec<Warning>,
 }
 
-/// Fails unless every server of the input has a contract, so that no gate passes over one.
+/// Reads a contract file, or scans a build.
+/// Fails unless every server of the input has a contract, so that no gate passes over a server.
 pub fn read(input: &Path, options: Options<'_>) -> Result<Input> {
     if file::is_contract(input) {
-        let contract = file::load(input)?;
-        if let Some(scenario) = options.scenario {
-            expect_scenario(input, &contract, Some(&scenario.name))?;
-        }
-        return Ok(Input {
-            servers: vec![saved(input, contract)],
-            libraries: BTreeSet::new(),
-            warnings: Vec::new(),
-        });
+        read_saved(input, options)
+    } else {
+        read_build(input, options)
     }
-    let Catalog {
-        servers,
-        libraries,
-        lacks_contract,
-        mut warnings,
-        ..
-    } = scan(
-        Program::open(input)?,
-        scan::Options {
-            source_lines: false,
-            contract: options,
-        },
-        &|_, _| {},
-    )?;
-    if let Some(differing) = warnings
-        .iter()
-        .find(|each| lacks_contract && each.kind == WarningKind::BuildsDiffer)
-    {
-        bail!(
-            "{} has a server with no contract: {}",
-            input.display(),
-            differing.message
-        );
+}
+
+fn read_saved(path: &Path, options: Options<'_>) -> Result<Input> {
+    let contract = file::load(path)?;
+    if let Some(scenario) = options.scenario {
+        expect_scenario(path, &contract, Some(&scenario.name))?;
     }
-    if servers.is_empty() {
-        let reasons: Vec<_> = warnings
-            .iter()
-            .map(|warning| warning.message.as_str())
-            .collect();
-        let reason = if reasons.is_empty() {
-            "no assembly there uses the official MCP SDK".to_owned()
-        } else {
-            reasons.join("; ")
-        };
-        bail!(
-            "{} has no server with a contract: {reason}",
-            input.display()
-        );
-    }
-    // These are about mcp-metadata.json.
-    warnings.retain(|warning| {
+    Ok(Input {
+        servers: vec![saved(path, contract)],
+        libraries: BTreeSet::new(),
+        warnings: Vec::new(),
+    })
+}
+
+fn read_build(input: &Path, options: Options<'_>) -> Result<Input> {
+    let scan_options = scan::Options {
+        source_lines: false,
+        contract: options,
+    };
+    let ignore_progress = |_, _| {};
+    let mut catalog = scan(Program::open(input)?, scan_options, &ignore_progress)?;
+    expect_contracts(input, &catalog)?;
+    // These warnings are about mcp-metadata.json.
+    catalog.warnings.retain(|warning| {
         !matches!(
             warning.kind,
             WarningKind::NothingFound | WarningKind::RegisteredElsewhere
         )
     });
     Ok(Input {
-        servers,
-        libraries,
-        warnings,
+        servers: catalog.servers,
+        libraries: catalog.libraries,
+        warnings: catalog.warnings,
     })
 }
 
-/// A warning for each JSON file with bytes that are not text which has been opened since the last call.
+/// Fails if the scan found no server, or a server without a contract.
+fn expect_contracts(input: &Path, catalog: &Catalog) -> Result<()> {
+    let input = input.display();
+    let warnings = &catalog.warnings;
+    let builds_differ = |warning: &&Warning| warning.kind == WarningKind::BuildsDiffer;
+    if catalog.lacks_contract
+        && let Some(warning) = warnings.iter().find(builds_differ)
+    {
+        bail!("{input} has a server with no contract: {}", warning.message);
+    }
+    if catalog.servers.is_empty() {
+        let reasons: Vec<_> = warnings.iter().map(|each| each.message.as_str()).collect();
+        let reason = if reasons.is_empty() {
+            "no assembly there uses the official MCP SDK".to_owned()
+        } else {
+            reasons.join("; ")
+        };
+        bail!("{input} has no server with a contract: {reason}");
+    }
+    Ok(())
+}
+
+/// A warning for each JSON file that was opened since the last call and has bytes that are not text.
 pub fn damaged_files() -> Vec<Warning> {
-    let warning = |path: PathBuf| Warning {
-        kind: WarningKind::NotText,
-        path: path.to_string_lossy().into_owned(),
-        message: config::NOT_TEXT.to_owned(),
-    };
+    let warning = |path| Warning::new(WarningKind::NotText, path, config::NOT_TEXT);
     config::take_damaged().into_iter().map(warning).collect()
 }
 
 /// Refuses a stored contract that holds for another scenario than the one that it is compared under.
-/// One that names none may be compared under any.
+/// A contract that names no scenario may be compared under any.
 pub fn expect_scenario(path: &Path, contract: &Contract, wanted: Option<&str>) -> Result<()> {
     match (contract.scenario.as_deref(), wanted) {
         (Some(own), Some(wanted)) if own != wanted => {
@@ -113,14 +110,13 @@ pub fn expect_scenario(path: &Path, contract: &Contract, wanted: Option<&str>) -
     }
 }
 
+/// The server of a stored contract. Its name comes from the name of the file.
 pub fn saved(path: &Path, contract: Contract) -> Server {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let name = name
-        .strip_suffix(&file::name("", contract.scenario.as_deref()))
-        .unwrap_or(&name)
-        .to_owned();
+    let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+    let ending = file::name("", contract.scenario.as_deref());
+    let name = file_name.strip_suffix(&ending).unwrap_or(&file_name);
     Server {
-        name,
+        name: name.to_owned(),
         path: path.to_string_lossy().into_owned(),
         sdk: None,
         contract,
@@ -128,6 +124,7 @@ pub fn saved(path: &Path, contract: Contract) -> Server {
     }
 }
 
+/// The one server of an input. Fails if there are several.
 pub fn only(mut servers: Vec<Server>, input: &Path) -> Result<Server> {
     if servers.len() != 1 {
         let paths: Vec<_> = servers.iter().map(|server| server.path.as_str()).collect();

@@ -11,7 +11,7 @@ pub const AWAITABLE: [&str; 5] = [
     "System.Collections.Generic.IAsyncEnumerable`1",
 ];
 
-/// The SDK changed its defaults for names, URIs and MIME types in 0.3.0-preview.2.
+/// The rules by which the SDK derives an item's name and URI. They changed in 0.3.0-preview.2.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Naming {
     KeepCase,
@@ -19,30 +19,31 @@ pub enum Naming {
 }
 
 impl Naming {
+    /// The name of an item whose attribute gives none. An awaitable method loses the ending `Async`.
     pub fn default_name(self, method: &str, is_awaitable: bool) -> String {
-        let name = method
-            .strip_suffix("Async")
-            .filter(|stem| is_awaitable && !stem.is_empty())
-            .unwrap_or(method);
+        let name = match method.strip_suffix("Async") {
+            Some(stem) if is_awaitable && !stem.is_empty() => stem,
+            _ => method,
+        };
+        let is_separator = |character: char| !character.is_ascii_alphanumeric();
         if self == Self::KeepCase {
-            return name.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+            return name.replace(is_separator, "_");
         }
         let words: Vec<_> = name
-            .split(|character: char| !character.is_ascii_alphanumeric())
+            .split(is_separator)
             .filter(|word| !word.is_empty())
             .collect();
-        Policy::SnakeCaseLower.apply(&if words.is_empty() {
-            method.to_owned()
-        } else {
-            words.join("_")
-        })
+        if words.is_empty() {
+            return Policy::SnakeCaseLower.apply(method);
+        }
+        Policy::SnakeCaseLower.apply(&words.join("_"))
     }
 
+    /// The URI template of a resource whose attribute gives none. `variables` are the parameters that callers give.
     pub fn default_uri(self, name: &str, variables: &[&str]) -> String {
-        let prefix = if self == Self::SnakeCase {
-            "resource://mcp/"
-        } else {
-            "resource://"
+        let prefix = match self {
+            Self::SnakeCase => "resource://mcp/",
+            Self::KeepCase => "resource://",
         };
         let query = if variables.is_empty() {
             String::new()
@@ -53,7 +54,7 @@ impl Naming {
     }
 }
 
-/// As `Uri.EscapeDataString`.
+/// Escapes a text as `Uri.EscapeDataString` does.
 pub fn percent_encode(text: &str) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
         .remove(b'-')
@@ -82,64 +83,75 @@ impl Policy {
         Self::KebabCaseUpper,
     ];
 
+    /// Converts a name as `JsonNamingPolicy.ConvertName` does.
     pub fn apply(self, name: &str) -> String {
         let letters: Vec<char> = name.chars().collect();
-        let is =
-            |index: usize, test: fn(char) -> bool| letters.get(index).copied().is_some_and(test);
-        let mut text = String::with_capacity(name.len() + 4);
-        if self == Self::CamelCase {
-            // Of a run of capitals, the last starts the next word.
-            let run = letters
-                .iter()
-                .take_while(|letter| letter.is_uppercase())
-                .count();
-            let lowered = if run > 1 && run < letters.len() {
-                run - 1
-            } else {
-                run
-            };
-            text.extend(
-                letters[..lowered]
-                    .iter()
-                    .map(|letter| recased(*letter, false)),
-            );
-            text.extend(&letters[lowered..]);
-            return text;
+        match self {
+            Self::CamelCase => camel_case(&letters),
+            Self::SnakeCaseLower => separate_words(&letters, '_', to_lower),
+            Self::SnakeCaseUpper => separate_words(&letters, '_', to_upper),
+            Self::KebabCaseLower => separate_words(&letters, '-', to_lower),
+            Self::KebabCaseUpper => separate_words(&letters, '-', to_upper),
         }
-        for (index, &letter) in letters.iter().enumerate() {
-            let before = index.wrapping_sub(1);
-            let ends_acronym = is(before, char::is_uppercase) && is(index + 1, char::is_lowercase);
-            if letter.is_uppercase()
-                && (is(before, char::is_lowercase) || is(before, char::is_numeric) || ends_acronym)
-            {
-                text.push(
-                    if matches!(self, Self::SnakeCaseLower | Self::SnakeCaseUpper) {
-                        '_'
-                    } else {
-                        '-'
-                    },
-                );
-            }
-            text.push(recased(
-                letter,
-                matches!(self, Self::SnakeCaseUpper | Self::KebabCaseUpper),
-            ));
-        }
-        text
     }
 }
 
-/// .NET changes case a character at a time, so `ß` stays.
-fn recased(letter: char, upper: bool) -> char {
-    let changed: Vec<char> = if upper {
-        letter.to_uppercase().collect()
+/// Puts the first word in lower case.
+fn camel_case(letters: &[char]) -> String {
+    let capitals = letters
+        .iter()
+        .take_while(|letter| letter.is_uppercase())
+        .count();
+    // Of a run of capitals, the last starts the next word.
+    let first_word_length = if capitals > 1 && capitals < letters.len() {
+        capitals - 1
     } else {
-        letter.to_lowercase().collect()
+        capitals
     };
-    if let [only] = changed[..] {
-        only
+    let (first_word, rest) = letters.split_at(first_word_length);
+    let lowered = first_word.iter().copied().map(to_lower);
+    lowered.chain(rest.iter().copied()).collect()
+}
+
+/// Puts a separator between the words, and changes the case of every letter.
+fn separate_words(letters: &[char], separator: char, change_case: fn(char) -> char) -> String {
+    /// This much room for separators spares most names a second allocation.
+    const USUAL_SEPARATORS: usize = 4;
+    let mut text = String::with_capacity(letters.len() + USUAL_SEPARATORS);
+    for (index, &letter) in letters.iter().enumerate() {
+        if starts_later_word(letters, index) {
+            text.push(separator);
+        }
+        text.push(change_case(letter));
+    }
+    text
+}
+
+/// Whether the letter at `index` is a capital that follows a lower-case letter, a digit or an acronym.
+fn starts_later_word(letters: &[char], index: usize) -> bool {
+    if index == 0 || !letters[index].is_uppercase() {
+        return false;
+    }
+    let previous = letters[index - 1];
+    let next = letters.get(index + 1);
+    let follows_acronym = previous.is_uppercase() && next.is_some_and(|next| next.is_lowercase());
+    previous.is_lowercase() || previous.is_numeric() || follows_acronym
+}
+
+fn to_lower(letter: char) -> char {
+    only_character(letter.to_lowercase()).unwrap_or(letter)
+}
+
+fn to_upper(letter: char) -> char {
+    only_character(letter.to_uppercase()).unwrap_or(letter)
+}
+
+/// The result of a change of case, if that is one character. .NET changes case a character at a time, so `ß` stays.
+fn only_character(mut changed: impl ExactSizeIterator<Item = char>) -> Option<char> {
+    if changed.len() == 1 {
+        changed.next()
     } else {
-        letter
+        None
     }
 }
 
@@ -165,5 +177,19 @@ mod tests {
             assert_eq!(Naming::SnakeCase.default_name(method, is_awaitable), name);
         }
         assert_eq!(Naming::KeepCase.default_name("GetItAsync", true), "GetIt");
+    }
+
+    #[test]
+    fn policies_follow_system_text_json() {
+        let converted = Policy::ALL.map(|policy| policy.apply("XMLGröße2Id"));
+        let expected = [
+            "xmlGröße2Id",
+            "xml_größe2_id",
+            "XML_GRÖßE2_ID",
+            "xml-größe2-id",
+            "XML-GRÖßE2-ID",
+        ];
+        assert_eq!(converted, expected);
+        assert_eq!(Policy::CamelCase.apply("ID"), "id");
     }
 }

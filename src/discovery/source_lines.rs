@@ -10,16 +10,22 @@ use crate::metadata::pdb::Pdb;
 use crate::metadata::symbols::Assembly;
 use crate::metadata::{Error, Result};
 
-/// The PDB is opened for the first line, so assemblies without members never pay for it.
+/// Looks up the source lines of one assembly.
+/// The PDB is opened for the first look-up, so assemblies without members never pay for it.
 pub enum SourceLines {
     Unopened(Arc<Assembly>),
-    /// With the path of a file in the project's folder or under it.
-    Open(Box<Pdb>, String),
+    Open {
+        pdb: Box<Pdb>,
+        /// The path of some file in the project's folder or under it.
+        project_file: String,
+    },
+    /// The assembly has no PDB, or no lines are wanted.
     Absent,
     Failed(Error),
 }
 
 impl SourceLines {
+    /// Unless lines are `wanted`, every look-up gives `None` and the PDB is never opened.
     pub fn new(assembly: &Arc<Assembly>, wanted: bool) -> Self {
         if wanted {
             Self::Unopened(assembly.clone())
@@ -28,79 +34,92 @@ impl SourceLines {
         }
     }
 
+    /// The first line of a method's body.
     pub fn start_of(&mut self, body: Id<MethodDef>) -> Option<SourceLine> {
         self.find(|pdb| pdb.start_of(body))
     }
 
+    /// The line of the instruction at an IL offset in a method's body.
     pub fn at(&mut self, body: Id<MethodDef>, offset: u32) -> Option<SourceLine> {
-        self.find(|pdb| {
-            pdb.line_at(body, offset)
-                .map(|(document, line)| Ok((pdb.path(document)?, line)))
-                .transpose()
+        self.find(|pdb| match pdb.line_at(body, offset) {
+            Some((document, line)) => Ok(Some((pdb.path(document)?, line))),
+            None => Ok(None),
         })
     }
 
+    /// Why the PDB could not be used, if a look-up failed.
     pub fn into_failure(self) -> Option<Error> {
-        if let Self::Failed(cause) = self {
-            Some(cause)
-        } else {
-            None
+        match self {
+            Self::Failed(cause) => Some(cause),
+            _ => None,
         }
     }
 
+    /// Asks the PDB for a file and a line. After the first failure, the PDB is not asked again.
     fn find(
         &mut self,
-        look: impl FnOnce(&Pdb) -> Result<Option<(String, u32)>>,
+        look_up: impl FnOnce(&Pdb) -> Result<Option<(String, u32)>>,
     ) -> Option<SourceLine> {
-        self.try_find(look).unwrap_or_else(|cause| {
-            *self = Self::Failed(cause);
-            None
-        })
+        match self.try_find(look_up) {
+            Ok(line) => line,
+            Err(cause) => {
+                *self = Self::Failed(cause);
+                None
+            }
+        }
     }
 
     fn try_find(
         &mut self,
-        look: impl FnOnce(&Pdb) -> Result<Option<(String, u32)>>,
+        look_up: impl FnOnce(&Pdb) -> Result<Option<(String, u32)>>,
     ) -> Result<Option<SourceLine>> {
         if let Self::Unopened(assembly) = self {
-            *self = match assembly.pdb()? {
-                Some(pdb) => {
-                    let anchor = anchor(&pdb)?;
-                    Self::Open(Box::new(pdb), anchor)
-                }
-                None => Self::Absent,
-            };
+            *self = Self::open(assembly)?;
         }
-        let Self::Open(pdb, anchor) = self else {
+        let Self::Open { pdb, project_file } = self else {
             return Ok(None);
         };
-        Ok(look(pdb)?.map(|(file, line)| SourceLine {
-            relative_file: relative(&file, anchor),
+        let Some((file, line)) = look_up(pdb)? else {
+            return Ok(None);
+        };
+        Ok(Some(SourceLine {
+            relative_file: without_shared_folders(&file, project_file),
             file,
             line,
         }))
     }
+
+    fn open(assembly: &Assembly) -> Result<Self> {
+        let Some(pdb) = assembly.pdb()? else {
+            return Ok(Self::Absent);
+        };
+        Ok(Self::Open {
+            project_file: file_under_project(&pdb)?,
+            pdb: Box::new(pdb),
+        })
+    }
 }
 
-/// A PDB does not name the project's folder, but the SDK always compiles a file from its `obj`.
-fn anchor(pdb: &Pdb) -> Result<String> {
-    let mut anchor = String::new();
+/// The path of a file under the project's folder, or else of the PDB's last document.
+/// A PDB does not name that folder, but the .NET SDK always compiles a file from the project's `obj`.
+fn file_under_project(pdb: &Pdb) -> Result<String> {
+    let mut path = String::new();
     for document in pdb.documents() {
-        anchor = pdb.path(document)?;
-        if anchor.contains(".AssemblyAttributes.") {
+        path = pdb.path(document)?;
+        if path.contains(".AssemblyAttributes.") {
             break;
         }
     }
-    Ok(anchor)
+    Ok(path)
 }
 
-/// The path without the folders that it shares with the anchor.
-fn relative(file: &str, anchor: &str) -> String {
+/// The path of `file` without the leading folders that it shares with `other`.
+fn without_shared_folders(file: &str, other: &str) -> String {
     let parts: Vec<_> = file.split(['/', '\\']).collect();
     let folders = &parts[..parts.len() - 1];
     let shared = folders
         .iter()
-        .zip(anchor.split(['/', '\\']))
+        .zip(other.split(['/', '\\']))
         .take_while(|(ours, theirs)| *ours == theirs)
         .count();
     parts[shared..].join("/")

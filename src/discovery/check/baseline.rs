@@ -6,22 +6,24 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::settings::rule_names;
+use super::rules::rule_names;
 use crate::discovery::model::Finding;
 use crate::support::config::Document;
 
 const FORMAT_VERSION: u32 = 1;
 
-/// It holds no line or message, so that editing the code around a finding does not bring it back.
+/// The findings that `check` passes over.
+/// A baseline holds no line or message, so that editing the code around a finding does not bring the finding back.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Baseline {
     format_version: u32,
-    findings: BTreeSet<Known>,
+    findings: BTreeSet<BaselineEntry>,
 }
 
+/// One place of one finding.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Known {
+struct BaselineEntry {
     server: String,
     rule: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -30,22 +32,23 @@ struct Known {
     place: Option<String>,
 }
 
-fn entries(finding: &Finding) -> impl Iterator<Item = Known> {
-    let places = finding
-        .places
-        .iter()
-        .cloned()
-        .map(Some)
-        .chain(finding.places.is_empty().then_some(None));
-    places.map(|place| Known {
+/// An entry for each place of a finding, or a single entry if the finding has no places.
+fn entries(finding: &Finding) -> Vec<BaselineEntry> {
+    let entry = |place| BaselineEntry {
         server: finding.server.clone(),
         rule: finding.rule.to_owned(),
         item: finding.item.clone(),
         place,
-    })
+    };
+    if finding.places.is_empty() {
+        return vec![entry(None)];
+    }
+    let places = finding.places.iter();
+    places.map(|place| entry(Some(place.clone()))).collect()
 }
 
 impl Baseline {
+    /// A baseline that holds all these findings.
     pub fn of(findings: &[Finding]) -> Self {
         Self {
             format_version: FORMAT_VERSION,
@@ -53,6 +56,7 @@ impl Baseline {
         }
     }
 
+    /// Reads a baseline, and refuses a key or a rule that does not exist.
     pub fn load(path: &Path) -> Result<Self> {
         let document = Document::open(path)
             .context("there is no baseline; `check --update-baseline` writes one")?;
@@ -64,8 +68,10 @@ impl Baseline {
         document.convert(json)
     }
 
-    /// A finding that has gained a place is new.
+    /// Whether the baseline has every place of a finding. A finding that has gained a place is new.
     pub fn holds(&self, finding: &Finding) -> bool {
-        entries(finding).all(|entry| self.findings.contains(&entry))
+        entries(finding)
+            .iter()
+            .all(|entry| self.findings.contains(entry))
     }
 }

@@ -6,24 +6,40 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::{CLIENTS, RULES, Rule};
+use super::checker::RuleOptions;
+use super::rules::{CLIENTS, Rule, rule_names};
 use crate::discovery::model::{Finding, Level};
 use crate::support::config::Document;
 
+/// The keys of the section, one for each field of [`Settings`]. Any other key is refused as misspelled.
+const KEYS: [&str; 7] = [
+    "rules",
+    "clients",
+    "suppress",
+    "baseline",
+    "failOn",
+    "tokenBudget",
+    "namePrefixLength",
+];
+
+/// Which rules run, and which findings fail the gate.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Settings {
+    /// The levels that replace the rules' own, by the rule's name in lower case.
     pub rules: BTreeMap<String, Level>,
+    /// The clients that the server is meant for, in lower case.
     pub clients: Vec<String>,
     suppress: Vec<Suppression>,
     pub baseline: Option<PathBuf>,
-    /// `Off` fails on nothing.
+    /// The lowest level that fails the gate. With `Off`, no finding does.
     pub fail_on: Option<Level>,
     pub token_budget: Option<usize>,
     /// How many characters a client puts before a tool's name.
     pub name_prefix_length: usize,
 }
 
+/// Leaves out one rule's findings about one item.
 #[derive(Deserialize)]
 struct Suppression {
     rule: String,
@@ -31,37 +47,21 @@ struct Suppression {
     reason: String,
 }
 
+/// The configuration file, of which only one section is read here.
 #[derive(Default, Deserialize)]
-struct File {
+struct ConfigFile {
     #[serde(default)]
     check: Settings,
 }
 
-pub(super) fn rule_names() -> Vec<&'static str> {
-    RULES.iter().map(|rule| rule.name).collect()
-}
-
 impl Settings {
-    /// From the named file, or else the nearest one at or above the input.
+    /// Reads the settings from the named file, or else from the nearest one at or above the input.
     pub fn load(named: Option<&Path>, input: &Path) -> Result<Self> {
         let Some(config) = Document::configuration(named, input)? else {
             return Ok(Self::default());
         };
-        let keys = [
-            "rules",
-            "clients",
-            "suppress",
-            "baseline",
-            "failOn",
-            "tokenBudget",
-            "namePrefixLength",
-        ];
-        config.check_keys(&["check"], &keys)?;
-        config.check_names(&["check", "rules"], "rule", &rule_names())?;
-        config.check_keys(&["check", "suppress"], &["rule", "tool", "reason"])?;
-        config.check_values(&["check", "suppress", "rule"], "rule", &rule_names())?;
-        config.check_values(&["check", "clients"], "client", &CLIENTS)?;
-        let mut settings = config.read::<File>()?.check;
+        check_spelling(&config)?;
+        let mut settings = config.read::<ConfigFile>()?.check;
         for each in &settings.suppress {
             ensure!(
                 !each.reason.trim().is_empty(),
@@ -76,30 +76,33 @@ impl Settings {
             .into_iter()
             .map(|(rule, level)| (rule.to_lowercase(), level))
             .collect();
-        settings
-            .clients
-            .iter_mut()
-            .for_each(|client| client.make_ascii_lowercase());
+        for client in &mut settings.clients {
+            client.make_ascii_lowercase();
+        }
         settings.baseline = settings.baseline.map(|path| config.resolve(&path));
         Ok(settings)
     }
 
-    pub(super) fn level(&self, rule: &Rule) -> Level {
-        let is_asked_for = self
-            .clients
-            .iter()
-            .any(|client| rule.clients.contains(&client.as_str()))
-            || (rule.name == "token-budget" && self.token_budget.is_some());
-        self.rules
-            .get(rule.name)
-            .copied()
-            .unwrap_or(if is_asked_for {
-                Level::Warning
-            } else {
-                rule.level
-            })
+    pub(super) fn rule_options(&self) -> RuleOptions<'_> {
+        RuleOptions {
+            clients: &self.clients,
+            token_budget: self.token_budget,
+            name_prefix_length: self.name_prefix_length,
+        }
     }
 
+    /// The level at which a rule runs under these settings.
+    pub(super) fn level(&self, rule: &Rule) -> Level {
+        if let Some(level) = self.rules.get(rule.name) {
+            *level
+        } else if rule.is_requested(self.rule_options()) {
+            Level::Warning
+        } else {
+            rule.level
+        }
+    }
+
+    /// Whether a suppression names the finding's rule and item.
     pub(super) fn suppresses(&self, finding: &Finding) -> bool {
         self.suppress.iter().any(|each| {
             each.rule.eq_ignore_ascii_case(finding.rule)
@@ -107,7 +110,19 @@ impl Settings {
         })
     }
 
+    /// Whether a finding fails the gate.
     pub fn fails(&self, finding: &Finding) -> bool {
-        self.fail_on != Some(Level::Off) && finding.level >= self.fail_on.unwrap_or(Level::Warning)
+        let threshold = self.fail_on.unwrap_or(Level::Warning);
+        threshold != Level::Off && finding.level >= threshold
     }
+}
+
+/// Refuses a key, a rule or a client that does not exist.
+fn check_spelling(config: &Document) -> Result<()> {
+    let rules = rule_names();
+    config.check_keys(&["check"], &KEYS)?;
+    config.check_names(&["check", "rules"], "rule", &rules)?;
+    config.check_keys(&["check", "suppress"], &["rule", "tool", "reason"])?;
+    config.check_values(&["check", "suppress", "rule"], "rule", &rules)?;
+    config.check_values(&["check", "clients"], "client", &CLIENTS)
 }

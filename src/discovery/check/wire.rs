@@ -3,108 +3,127 @@
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
-use super::{Check, Item, listed};
+use super::checker::{CheckedItem, Checker};
 use crate::discovery::model::{
-    Key, List, Role, dangling_references, label_of, outline, properties_of, types_of,
+    Item, Key, List, MethodParameter, ParameterRole, dangling_references, label_of, outline,
+    schema_properties, types_of,
 };
 
-const MAX_NAME: usize = 64;
+/// The longest name of a tool that all model APIs take.
+const MAX_NAME_LENGTH: usize = 64;
 
-fn is_nullable(schema: &Value) -> bool {
+/// Reports the arguments that a caller must give, although their types allow null.
+pub fn nullable_but_required(checker: &mut Checker<'_>) {
+    let faulty_role = ParameterRole::Given {
+        is_nullable: true,
+        is_required: true,
+    };
+    for item in checker.tools().chain(checker.items_of(List::Prompts)) {
+        let on_wire = required_but_nullable(&item.wire[Key::InputSchema]);
+        let in_code = parameters_of(item)
+            .filter(|parameter| parameter.role == faulty_role)
+            .map(|parameter| parameter.name.as_str());
+        let names = on_wire.chain(in_code).map(str::to_owned);
+        checker.report_places(item, names, "requires {}, which may be null");
+    }
+}
+
+/// The parameters of an item's method. An item from a saved contract has none.
+fn parameters_of(item: CheckedItem<'_>) -> impl Iterator<Item = &MethodParameter> {
+    item.origin
+        .into_iter()
+        .flat_map(|origin| &origin.parameters)
+}
+
+/// The names of the properties that an object's schema requires, and that may be null.
+fn required_but_nullable(schema: &Value) -> impl Iterator<Item = &str> {
+    schema_properties(schema)
+        .filter(|property| property.is_required && allows_null(property.schema))
+        .map(|property| property.name)
+}
+
+/// Whether a schema, or one of its `anyOf` branches, has the type `null`.
+fn allows_null(schema: &Value) -> bool {
     let branches = schema["anyOf"].as_array().into_iter().flatten();
     branches
         .chain([schema])
         .any(|each| types_of(each).contains(&"null"))
 }
 
-pub fn nullable_but_required(check: &mut Check<'_>) {
-    for item in check
-        .items()
-        .filter(|item| matches!(item.list, List::Tools | List::Prompts))
-    {
-        let parameters = item.origin.iter().flat_map(|origin| &origin.parameters);
-        let in_code = parameters
-            .filter(|each| {
-                each.role
-                    == Role::Given {
-                        is_nullable: true,
-                        is_required: true,
-                    }
-            })
-            .map(|each| each.name.clone());
-        let on_wire = properties_of(&item.wire[Key::InputSchema])
-            .filter(|(_, schema, is_required)| *is_required && is_nullable(schema));
-        check.about(
-            item,
-            on_wire.map(|(name, ..)| name.to_owned()).chain(in_code),
-            "requires {}, which may be null",
-        );
-    }
-}
-
-pub fn missing_description(check: &mut Check<'_>) {
-    let lacks = |description: Option<&str>| description.is_none_or(|text| text.trim().is_empty());
-    for item in check
-        .items()
-        .filter(|item| matches!(item.list, List::Tools | List::Prompts))
-    {
-        let is_service = |name: &str| {
-            item.origin.is_some_and(|origin| {
-                origin.parameters.iter().any(|each| {
-                    each.name == name && matches!(each.role, Role::Unregistered | Role::Undecided)
-                })
-            })
-        };
-        let properties = properties_of(&item.wire[Key::InputSchema])
-            .map(|(name, schema, _)| (name, description_of(schema)));
-        let arguments = item
-            .wire
-            .arguments()
-            .map(|argument| (argument.name, argument.description));
-        let bare: Vec<_> = properties
-            .chain(arguments)
-            .filter(|(name, description)| lacks(*description) && !is_service(name))
-            .map(|(name, _)| name.to_owned())
-            .collect();
-        match (lacks(item.wire.text(Key::Description)), bare.is_empty()) {
-            (true, true) => check.say(item, "has no description"),
-            (true, false) => check.about(item, bare, "has no description, and none for {}"),
-            (false, _) => check.about(item, bare, "has no description for {}"),
+/// Reports the tools and prompts that lack a description, or whose arguments do.
+pub fn missing_description(checker: &mut Checker<'_>) {
+    for item in checker.tools().chain(checker.items_of(List::Prompts)) {
+        let arguments = undescribed_arguments(item);
+        if !is_blank(item.wire.text(Key::Description)) {
+            checker.report_places(item, arguments, "has no description for {}");
+        } else if arguments.is_empty() {
+            checker.report_item(item, "has no description");
+        } else {
+            checker.report_places(item, arguments, "has no description, and none for {}");
         }
     }
 }
 
-pub fn dangling_ref(check: &mut Check<'_>) {
-    for tool in check.tools() {
-        let dangling = [&tool.wire[Key::InputSchema], &tool.wire[Key::OutputSchema]]
-            .into_iter()
-            .flat_map(dangling_references);
-        check.about(
+/// The arguments of a tool or a prompt that have no description, less those that may be services.
+fn undescribed_arguments(item: CheckedItem<'_>) -> Vec<String> {
+    let of_tool = schema_properties(&item.wire[Key::InputSchema])
+        .filter(|property| is_blank(description_of(property.schema)))
+        .map(|property| property.name);
+    let of_prompt = item
+        .wire
+        .arguments()
+        .filter(|argument| is_blank(argument.description))
+        .map(|argument| argument.name);
+    let may_be_service = |name: &str| {
+        parameters_of(item).any(|parameter| {
+            use ParameterRole::{Undecided, Unregistered};
+            parameter.name == name && matches!(parameter.role, Unregistered | Undecided)
+        })
+    };
+    of_tool
+        .chain(of_prompt)
+        .filter(|name| !may_be_service(name))
+        .map(str::to_owned)
+        .collect()
+}
+
+fn is_blank(text: Option<&str>) -> bool {
+    text.is_none_or(|text| text.trim().is_empty())
+}
+
+fn description_of(schema: &Value) -> Option<&str> {
+    schema["description"].as_str()
+}
+
+/// An item's input schema and its output schema. A schema that the item lacks is null.
+fn schemas_of(item: &Item) -> impl Iterator<Item = &Value> {
+    [&item[Key::InputSchema], &item[Key::OutputSchema]].into_iter()
+}
+
+/// Reports the `$ref`s that point to nothing.
+pub fn dangling_ref(checker: &mut Checker<'_>) {
+    for tool in checker.tools() {
+        let targets = schemas_of(tool.wire).flat_map(dangling_references);
+        checker.report_places(
             tool,
-            dangling.map(str::to_owned),
+            targets.map(str::to_owned),
             "has a $ref to {}, where its schema has nothing",
         );
     }
 }
 
-pub fn output_required_nullable(check: &mut Check<'_>) {
-    for tool in check
-        .tools()
-        .filter(|tool| tool.origin.is_none_or(|origin| !origin.writes_nulls))
-    {
-        let members =
-            outline(&tool.wire[Key::OutputSchema])
-                .into_iter()
-                .flat_map(|(label, node)| {
-                    let nullable = properties_of(node)
-                        .filter(|(_, schema, is_required)| *is_required && is_nullable(schema));
-                    nullable.filter_map(move |(name, ..)| match tool.origin {
-                        Some(origin) => origin.result_members.get(name).cloned(),
-                        // The SDK's own wrapper is written whatever it holds.
-                        None => Some(label_of(&label, name)).filter(|label| label != "result"),
-                    })
-                });
-        check.about(
+/// Reports the members that an output schema requires, and that the serializer leaves out when they are null.
+pub fn output_required_nullable(checker: &mut Checker<'_>) {
+    for tool in checker.tools() {
+        if tool.origin.is_some_and(|origin| origin.writes_nulls) {
+            continue;
+        }
+        let mut members = Vec::new();
+        for (label, schema) in outline(&tool.wire[Key::OutputSchema]) {
+            let names = required_but_nullable(schema);
+            members.extend(names.filter_map(|name| result_member(tool, &label, name)));
+        }
+        checker.report_places(
             tool,
             members,
             "requires {} in its result, but leaves a null out",
@@ -112,129 +131,138 @@ pub fn output_required_nullable(check: &mut Check<'_>) {
     }
 }
 
-pub fn name_not_portable(check: &mut Check<'_>) {
-    let takes_hyphens = !check
-        .settings
-        .clients
-        .iter()
-        .any(|client| client == "semantic-kernel");
-    let prefix = check.settings.name_prefix_length;
-    for tool in check.tools() {
-        let (name, len) = (tool.key(), tool.key().chars().count());
-        if let Some(odd) = name.chars().find(|each| {
-            !(each.is_ascii_alphanumeric() || *each == '_' || (*each == '-' && takes_hyphens))
-        }) {
-            check.say(
-                tool,
-                &format!("has a `{odd}` in its name, which some clients refuse"),
-            );
-        } else if len.saturating_add(prefix) > MAX_NAME {
-            check.say(
-                tool,
-                &format!(
-                    "has a name of {len} characters, and some clients take {}",
-                    MAX_NAME.saturating_sub(prefix)
-                ),
-            );
+/// How a message names a property of a result: as in C# if the method is known, and else by its path.
+/// Gives `None` for the SDK's own wrapper, which is written whatever it holds.
+fn result_member(tool: CheckedItem<'_>, parent_label: &str, name: &str) -> Option<String> {
+    match tool.origin {
+        Some(origin) => origin.result_members.get(name).cloned(),
+        None => Some(label_of(parent_label, name)).filter(|label| label != "result"),
+    }
+}
+
+/// Reports the tools whose names are too long, or have a character that some clients refuse.
+pub fn name_not_portable(checker: &mut Checker<'_>) {
+    let allows_hyphens = !checker.options.has_client("semantic-kernel");
+    let is_portable = |character: char| {
+        character.is_ascii_alphanumeric()
+            || character == '_'
+            || (character == '-' && allows_hyphens)
+    };
+    let prefix_length = checker.options.name_prefix_length;
+    for tool in checker.tools() {
+        let name = tool.key();
+        let length = name.chars().count();
+        if let Some(refused) = name.chars().find(|each| !is_portable(*each)) {
+            let predicate = format!("has a `{refused}` in its name, which some clients refuse");
+            checker.report_item(tool, &predicate);
+        } else if length.saturating_add(prefix_length) > MAX_NAME_LENGTH {
+            let limit = MAX_NAME_LENGTH.saturating_sub(prefix_length);
+            let predicate =
+                format!("has a name of {length} characters, and some clients take {limit}");
+            checker.report_item(tool, &predicate);
         }
     }
 }
 
-/// Every description of an item.
-pub(super) fn descriptions(item: Item<'_>) -> impl Iterator<Item = &str> {
-    let schemas = [Key::InputSchema, Key::OutputSchema]
-        .into_iter()
-        .flat_map(move |key| outline(&item.wire[key]))
-        .map(|(_, node)| node);
-    let arguments = item.wire.arguments().map(|argument| argument.description);
-    [item.wire.text(Key::Description)]
-        .into_iter()
-        .chain(schemas.map(description_of))
-        .chain(arguments)
-        .flatten()
-}
-
-fn description_of(schema: &Value) -> Option<&str> {
-    schema["description"].as_str()
-}
-
-pub fn unknown_tool_name(check: &mut Check<'_>) {
-    let plain = |name: &str| {
-        let letters: String = name
-            .chars()
-            .filter(char::is_ascii_alphanumeric)
-            .map(|letter| letter.to_ascii_lowercase())
-            .collect();
-        letters
-            .strip_suffix("async")
-            .map_or(letters.clone(), str::to_owned)
-    };
-    let (mut by_spelling, mut on_wire) = (HashMap::default(), HashSet::default());
-    for item in check.items() {
-        on_wire.extend(item.wire[Key::Name].as_str());
-        let nodes = [Key::InputSchema, Key::OutputSchema]
-            .into_iter()
-            .flat_map(|key| outline(&item.wire[key]));
-        on_wire.extend(nodes.flat_map(|(_, node)| properties_of(node).map(|(name, ..)| name)));
+/// Reports the descriptions and instructions that spell a tool's name otherwise than the wire does.
+pub fn unknown_tool_name(checker: &mut Checker<'_>) {
+    let names = KnownNames::of(checker);
+    for item in checker.items() {
+        let words = descriptions(item.wire).flat_map(|text| names.misspellings(text, item.key()));
+        checker.report_places(item, words, "says {}");
     }
-    for tool in check.tools() {
-        let method = tool
-            .origin
-            .and_then(|origin| origin.place.method.rsplit('.').next());
-        for spelling in method.into_iter().chain([tool.key()]).map(plain) {
-            // A spelling that fits two tools names neither.
-            by_spelling
-                .entry(spelling)
-                .and_modify(|known: &mut Option<&str>| {
-                    *known = known.filter(|name| *name == tool.key())
-                })
-                .or_insert(Some(tool.key()));
+    let words = names.misspellings(checker.instructions(), "");
+    checker.report_instructions(words, "the instructions say {}");
+}
+
+/// Every description in an item: its own, those in its schemas, and those of a prompt's arguments.
+fn descriptions(item: &Item) -> impl Iterator<Item = &str> {
+    let own = item.text(Key::Description);
+    let in_schemas = schemas_of(item)
+        .flat_map(outline)
+        .filter_map(|(_, schema)| description_of(schema));
+    let of_arguments = item.arguments().filter_map(|argument| argument.description);
+    own.into_iter().chain(in_schemas).chain(of_arguments)
+}
+
+/// The names of one server, against which the words of its texts are checked.
+#[derive(Default)]
+struct KnownNames<'a> {
+    /// The names of all items and of all properties in their schemas.
+    on_wire: HashSet<&'a str>,
+    /// Each tool's name on the wire, by the [`normalized`] names of the tool and of its method.
+    /// A spelling that fits two tools names neither, and has `None`.
+    tools: HashMap<String, Option<&'a str>>,
+}
+
+impl<'a> KnownNames<'a> {
+    fn of(checker: &Checker<'a>) -> Self {
+        let mut names = Self::default();
+        for item in checker.items() {
+            names.on_wire.extend(item.wire.text(Key::Name));
+            for (_, schema) in schemas_of(item.wire).flat_map(outline) {
+                let properties = schema_properties(schema);
+                names.on_wire.extend(properties.map(|each| each.name));
+            }
+        }
+        for tool in checker.tools() {
+            if let Some(origin) = tool.origin
+                && let Some(method) = origin.place.method.rsplit('.').next()
+            {
+                names.add_spelling(method, tool.key());
+            }
+            names.add_spelling(tool.key(), tool.key());
+        }
+        names
+    }
+
+    fn add_spelling(&mut self, spelling: &str, tool: &'a str) {
+        let known = self.tools.entry(normalized(spelling)).or_insert(Some(tool));
+        if *known != Some(tool) {
+            *known = None;
         }
     }
-    let misnamed = |text: &str, own: &str| -> Vec<String> {
-        let words = text
-            .split(|each: char| !(each.is_alphanumeric() || "_.".contains(each)))
-            .map(|word| word.trim_end_matches('.'));
-        // One plain word is prose, and one with a dot in it is another API's member.
-        let is_identifier = |word: &str| {
-            let has_hump = word
-                .as_bytes()
-                .windows(2)
-                .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-            (has_hump || word.trim_matches('_').contains('_')) && !word.contains('.')
-        };
-        let words = words.filter(|word| is_identifier(word) && !on_wire.contains(word));
-        words
-            .filter_map(|word| {
-                (*by_spelling.get(&plain(word))?)
-                    .filter(|name| *name != own)
-                    .map(|name| format!("{word}` for `{name}"))
-            })
-            .collect()
-    };
-    for item in check.items() {
-        check.about(
-            item,
-            descriptions(item).flat_map(|text| misnamed(text, item.key())),
-            "says {}",
-        );
+
+    /// The words of a text that misspell the name of a tool other than `own_key`, each with the right name.
+    fn misspellings(&self, text: &str, own_key: &str) -> Vec<String> {
+        let is_separator = |each: char| !(each.is_alphanumeric() || each == '_' || each == '.');
+        let mut misspellings = Vec::new();
+        for word in text.split(is_separator) {
+            let word = word.trim_end_matches('.');
+            if !looks_like_identifier(word) || self.on_wire.contains(word) {
+                continue;
+            }
+            if let Some(&Some(name)) = self.tools.get(&normalized(word))
+                && name != own_key
+            {
+                // The message puts backticks around the whole text, and so around each of the two names.
+                misspellings.push(format!("{word}` for `{name}"));
+            }
+        }
+        misspellings
     }
-    let mut places = misnamed(
-        check.contract.instructions.as_deref().unwrap_or_default(),
-        "",
-    );
-    places.sort();
-    places.dedup();
-    if !places.is_empty() {
-        let (message, source) = (
-            format!("the instructions say {}", listed(&places)),
-            check.server.facts.instructions.as_ref(),
-        );
-        check.report(
-            None,
-            places,
-            message,
-            source.and_then(|place| place.source.as_ref()),
-        );
+}
+
+/// A name's letters and digits in lower case, without the ending `Async`.
+fn normalized(name: &str) -> String {
+    let letters: String = name
+        .chars()
+        .filter(char::is_ascii_alphanumeric)
+        .map(|letter| letter.to_ascii_lowercase())
+        .collect();
+    match letters.strip_suffix("async") {
+        Some(stem) => stem.to_owned(),
+        None => letters,
     }
+}
+
+/// Whether a word is in camel case or snake case. One plain word is prose, and a word with a dot in it is another
+/// API's member.
+fn looks_like_identifier(word: &str) -> bool {
+    let is_camel_case = word
+        .as_bytes()
+        .windows(2)
+        .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    let is_snake_case = word.trim_matches('_').contains('_');
+    (is_camel_case || is_snake_case) && !word.contains('.')
 }

@@ -1,16 +1,16 @@
-//! What `check` needs to know of the code, besides the contract.
+//! Gathers what `check` needs to know of the code, besides the contract.
 
 use foldhash::HashSet;
 
-use super::entries::{Entry, marked_classes};
+use super::entries::marked_classes;
 use crate::discovery::declaration::marked_methods;
-use crate::discovery::flow::{Cause, Graph, Note, Reaches, Scope, Startup};
-use crate::discovery::model::{Facts, Kind, Origin, Unregistered};
-use crate::discovery::reflection::{Method, World, is_platform};
+use crate::discovery::flow::{Cause, Event, Gap, Graph, Note, Reaches, Scope, Startup};
+use crate::discovery::model::{EmptyRegistration, Facts, Kind, Origin, UnregisteredClass};
+use crate::discovery::reflection::{Method, Ty, World, is_platform};
 use crate::discovery::versions::Dependencies;
 
-/// Any of these may take the console logger off standard output, or silence it.
-const LOGGING: [&str; 8] = [
+/// Any of these methods may take the console logger off standard output, or silence it.
+const LOGGING_METHODS: [&str; 8] = [
     "ClearProviders",
     "set_LogToStandardErrorThreshold",
     "SetMinimumLevel",
@@ -21,35 +21,42 @@ const LOGGING: [&str; 8] = [
     "set_DisableDefaults",
 ];
 
-pub struct Gatherer<'a> {
+/// Any of these texts in `appsettings.json`, in lower case, may do the same.
+const LOGGING_SETTINGS: [&str; 2] = ["logtostandarderrorthreshold", "\"none\""];
+
+/// Finds the facts about one program.
+pub struct FactGatherer<'a> {
     world: &'a World,
     graph: &'a Graph,
     reaches: Reaches,
 }
 
-impl<'a> Gatherer<'a> {
+impl<'a> FactGatherer<'a> {
     pub fn new(world: &'a World, graph: &'a Graph, dependencies: &Dependencies) -> Self {
-        let projects = dependencies
+        // A tool's calls are also followed into the program's other projects, which need not use the SDK.
+        let other_projects = dependencies
             .projects()
             .filter(|name| !graph.holds(name))
             .filter_map(|name| world.module(name));
+        let modules = graph.modules.iter().cloned().chain(other_projects);
         Self {
             world,
             graph,
-            reaches: Reaches::new(graph.modules.iter().cloned().chain(projects).collect()),
+            reaches: Reaches::new(modules.collect()),
         }
     }
 
-    pub fn complete(&self, origin: Origin, entry: &Entry) -> Origin {
+    /// Adds to an item's origin what takes time to find: where its method is, and what the method can reach.
+    pub fn complete_origin(&self, origin: Origin, method: &Method) -> Origin {
         Origin {
-            place: entry.method().place(None),
-            reaches: self.reaches.of(entry.method()),
+            place: method.place(None),
+            reaches: self.reaches.of(method),
             ..origin
         }
     }
 
-    /// `general` is what the start-up code does under any scenario.
-    pub fn startup(&self, facts: &mut Facts, startup: &Startup, general: &Startup) {
+    /// Adds the facts about the start-up code. `general` is what that code does under any scenario.
+    pub fn add_startup_facts(&self, facts: &mut Facts, startup: &Startup, general: &Startup) {
         facts.has_startup = startup.is_found();
         if !startup.is_found() {
             return;
@@ -58,128 +65,126 @@ impl<'a> Gatherer<'a> {
         facts.has_authorization_filters = self.graph.mentions("AddAuthorizationFilters");
         facts.redirects_stdout = self.graph.mentions("SetOut");
         for kind in Kind::ALL {
-            self.unregistered(facts, general, kind);
+            facts
+                .unregistered
+                .extend(self.unregistered_classes(general, kind));
         }
         for event in &startup.events {
-            let searched = match &event.note {
-                Note::DefaultHost => {
-                    facts.logs_to_stdout = event.is_certain_over_stdio
-                        && !facts.redirects_stdout
-                        && !self.configures_logging();
-                    continue;
-                }
-                Note::Write(site) if event.is_certain_over_stdio => {
-                    facts.early_writes.push(site.place());
-                    continue;
-                }
-                Note::Route(pattern) => {
-                    facts.routes.push(pattern.to_string());
-                    continue;
-                }
-                Note::RouteGroup(prefix) => {
-                    facts.route_groups.push(prefix.to_string());
-                    continue;
-                }
-                Note::Instructions => {
-                    facts.instructions = Some(event.site.place());
-                    continue;
-                }
-                Note::Class(kind, ty) => match self.world.own_class(ty) {
-                    // An assembly's search takes in abstract and empty classes without harm.
-                    Some(class)
-                        if marked_methods(&class, *kind).is_empty()
-                            && !is_searched(startup, *kind, ty.home()) =>
-                    {
-                        (*kind, ty.csharp())
-                    }
-                    None if is_platform(ty.home()) => (*kind, ty.csharp()),
-                    _ => continue,
-                },
-                // Shared start-up code often searches for all three kinds.
-                Note::Search(kind, assembly, false)
-                    if general.registered.is_empty() && *kind == Kind::Tool =>
-                {
-                    (*kind, format!("the assembly {assembly}"))
-                }
-                _ => continue,
-            };
-            facts
-                .empty_registrations
-                .push((searched.0, searched.1, event.site.place()));
+            self.add_event(facts, event, startup, general);
         }
     }
 
-    fn configures_logging(&self) -> bool {
-        let settings = self
-            .world
-            .root
-            .text_beside("appsettings.json")
-            .unwrap_or_default()
-            .to_lowercase();
-        LOGGING.iter().any(|method| self.graph.mentions(method))
-            || ["logtostandarderrorthreshold", "\"none\""]
-                .iter()
-                .any(|setting| settings.contains(setting))
-    }
-
-    fn unregistered(&self, facts: &mut Facts, startup: &Startup, kind: Kind) {
-        let may_load = |scope: Scope| {
-            matches!(scope, Scope::Everything)
-                || scope == Scope::Membership(kind)
-                || scope == Scope::Items(kind)
+    /// Adds what one event of the start-up code tells.
+    fn add_event(&self, facts: &mut Facts, event: &Event, startup: &Startup, general: &Startup) {
+        let empty_registration = |kind: Kind, searched: String| EmptyRegistration {
+            kind,
+            searched,
+            location: event.site.place(),
         };
-        if startup.all_gaps().any(|gap| {
-            may_load(gap.scope) && !matches!(gap.cause, Cause::Filter | Cause::MessageFilter)
-        }) {
-            return;
+        match &event.note {
+            Note::DefaultHost => {
+                facts.logs_to_stdout = event.is_certain_over_stdio
+                    && !facts.redirects_stdout
+                    && !self.configures_logging();
+            }
+            Note::Write(site) if event.is_certain_over_stdio => {
+                facts.early_writes.push(site.place());
+            }
+            Note::Route(pattern) => facts.routes.push(pattern.to_string()),
+            Note::RouteGroup(prefix) => facts.route_groups.push(prefix.to_string()),
+            Note::Instructions => facts.instructions = Some(event.site.place()),
+            Note::Class(kind, ty) if self.is_registered_in_vain(ty, *kind, startup) => {
+                let registration = empty_registration(*kind, ty.csharp());
+                facts.empty_registrations.push(registration);
+            }
+            // Shared start-up code often searches for all three kinds, so only a vain search for tools counts.
+            Note::Search(Kind::Tool, assembly, false) if general.registered.is_empty() => {
+                let registration =
+                    empty_registration(Kind::Tool, format!("the assembly {assembly}"));
+                facts.empty_registrations.push(registration);
+            }
+            _ => {}
         }
-        let listed = startup
-            .servers
-            .iter()
-            .flat_map(|server| &server.items)
-            .map(|item| &item.definition);
+    }
+
+    /// Whether a class that is registered for one kind of item surely has no such item.
+    fn is_registered_in_vain(&self, ty: &Ty, kind: Kind, startup: &Startup) -> bool {
+        match self.world.own_class(ty) {
+            // An assembly's search takes in abstract and empty classes without harm.
+            Some(class) => {
+                marked_methods(&class, kind).is_empty() && !is_searched(startup, kind, ty.home())
+            }
+            None => is_platform(ty.home()),
+        }
+    }
+
+    /// Whether the program's code or its settings may keep the console logger off standard output.
+    fn configures_logging(&self) -> bool {
+        let settings = self.world.root.text_beside("appsettings.json");
+        let settings = settings.unwrap_or_default().to_lowercase();
+        LOGGING_METHODS.iter().any(|name| self.graph.mentions(name))
+            || LOGGING_SETTINGS.iter().any(|text| settings.contains(text))
+    }
+
+    /// The classes with marked methods of one kind that no path through the start-up code registers.
+    /// There are none wherever code that is not followed may register them.
+    fn unregistered_classes(&self, startup: &Startup, kind: Kind) -> Vec<UnregisteredClass> {
+        let items = || startup.servers.iter().flat_map(|server| &server.items);
         // An item that the program fills in itself may stand for any marked method.
-        if listed.clone().any(|definition| definition.is_handwritten) {
-            return;
+        if startup.all_gaps().any(|gap| may_add_items(gap, kind))
+            || items().any(|item| item.definition.is_handwritten)
+        {
+            return Vec::new();
         }
         let definitions = startup
             .registered
             .iter()
-            .chain(listed)
-            .filter(|definition| definition.kind == kind);
-        let methods = definitions.flat_map(|definition| definition.method.overrides());
-        let registered: HashSet<_> = methods.map(|method| method.identity()).collect();
-        for (class, methods) in
-            marked_classes(self.graph, kind).filter(|(class, _)| !class.is_interface())
-        {
-            let is_own = class.module.name == self.world.root.name;
-            let is_searched = is_searched(startup, kind, &class.module.name);
-            let left: Vec<&Method> = methods
-                .iter()
-                .filter(|method| !registered.contains(&method.identity()))
-                .collect();
+            .chain(items().map(|item| &item.definition));
+        let registered: HashSet<_> = definitions
+            .filter(|definition| definition.kind == kind)
+            .flat_map(|definition| definition.method.overrides())
+            .map(|method| method.identity())
+            .collect();
+
+        let mut classes = Vec::new();
+        for (class, mut methods) in marked_classes(self.graph, kind) {
+            methods.retain(|method| !registered.contains(&method.identity()));
+            if methods.is_empty() || class.is_interface() {
+                continue;
+            }
+            let assembly = &class.module.name;
+            let is_searched = is_searched(startup, kind, assembly);
             // A library of which some classes are chosen may well serve other programs with the rest.
-            let is_used = || {
-                registered
-                    .iter()
-                    .any(|(module, _)| *module == class.module.name)
-            };
-            if !left.is_empty() && (is_own || is_searched || !is_used()) {
-                let methods = left.iter().map(|method| method.place(None)).collect();
-                facts.unregistered.push(Unregistered {
+            let is_partly_used_library = *assembly != self.world.root.name
+                && !is_searched
+                && registered.iter().any(|(module, _)| module == assembly);
+            if !is_partly_used_library {
+                classes.push(UnregisteredClass {
                     kind,
-                    class: class.ty.csharp(),
-                    methods,
+                    name: class.ty.csharp(),
+                    methods: methods.iter().map(|method| method.place(None)).collect(),
                     lacks_mark: is_searched,
                 });
             }
         }
+        classes
     }
 }
 
+/// Whether the code behind a gap may register items of this kind. A filter only changes what is there.
+fn may_add_items(gap: &Gap, kind: Kind) -> bool {
+    let is_about_kind = match gap.scope {
+        Scope::Everything => true,
+        Scope::Membership(own) | Scope::Items(own) => own == kind,
+        _ => false,
+    };
+    is_about_kind && !matches!(gap.cause, Cause::Filter | Cause::MessageFilter)
+}
+
+/// Whether the start-up code searches a whole assembly for items of this kind, as `WithToolsFromAssembly` does.
 fn is_searched(startup: &Startup, kind: Kind, assembly: &str) -> bool {
-    startup
-        .events
-        .iter()
-        .any(|event| matches!(&event.note, Note::Search(own, name, _) if *own == kind && **name == *assembly))
+    startup.events.iter().any(|event| match &event.note {
+        Note::Search(own_kind, name, _) => *own_kind == kind && **name == *assembly,
+        _ => false,
+    })
 }

@@ -1,4 +1,4 @@
-//! A contract as a file.
+//! Names, writes and reads contract files.
 
 use std::path::Path;
 
@@ -9,6 +9,7 @@ use crate::discovery::model::{Contract, FORMAT_VERSION, List};
 use crate::support::config::{Document, NOT_TEXT};
 
 const ENDING: &str = ".mcp-contract.json";
+/// The keys that a contract file may have. Any other is refused as misspelled.
 const KEYS: [&str; 13] = [
     "$schema",
     "formatVersion",
@@ -25,22 +26,22 @@ const KEYS: [&str; 13] = [
     "otherModes",
 ];
 
-/// The name of a server's contract, or of a scenario's own. An assembly's name is untrusted, so it may not lead out
-/// of the folder.
+/// The file name of a server's contract, or of its contract under a scenario.
+/// An assembly's name is untrusted, so every character that could lead out of the folder is replaced.
 pub fn name(assembly: &str, scenario: Option<&str>) -> String {
-    let stem = scenario.map_or_else(
-        || assembly.to_owned(),
-        |scenario| format!("{assembly}.{scenario}"),
-    );
-    stem.replace(
-        |character: char| !(character.is_alphanumeric() || "._- ".contains(character)),
-        "_",
-    ) + ENDING
+    let stem = match scenario {
+        Some(scenario) => format!("{assembly}.{scenario}"),
+        None => assembly.to_owned(),
+    };
+    let is_safe = |character: char| character.is_alphanumeric() || "._- ".contains(character);
+    stem.replace(|character| !is_safe(character), "_") + ENDING
 }
 
 /// Whether an input is to be read as a contract or a saved reply, and not scanned.
 pub fn is_contract(path: &Path) -> bool {
-    (is_named_as_json(path) && !path.is_dir()) || reply::is_pipe(path) || reply::starts_as_one(path)
+    (is_named_as_json(path) && !path.is_dir())
+        || reply::is_pipe(path)
+        || reply::starts_like_reply(path)
 }
 
 fn is_named_as_json(path: &Path) -> bool {
@@ -49,12 +50,14 @@ fn is_named_as_json(path: &Path) -> bool {
     })
 }
 
+/// The bytes of a contract's file.
 pub fn render(contract: &Contract) -> Result<Vec<u8>> {
     let mut bytes = serde_json::to_vec_pretty(contract)?;
     bytes.push(b'\n');
     Ok(bytes)
 }
 
+/// Reads a contract or a saved reply from a file or a pipe.
 pub fn load(path: &Path) -> Result<Contract> {
     let document = if reply::is_pipe(path) {
         reply::read_pipe(path)?
@@ -69,11 +72,11 @@ pub fn load(path: &Path) -> Result<Contract> {
     parse(&document)
 }
 
-/// Takes a contract, or a reply to `tools/list`.
+/// Reads a document that holds a contract, or a reply to `tools/list`.
 pub fn parse(document: &Document) -> Result<Contract> {
-    let (json, path) = (reply::json_of(document)?, document.path.display());
-    let contract = if json.get("formatVersion").is_some() {
-        document.check_version(&json["formatVersion"], FORMAT_VERSION)?;
+    let json = reply::json_of(document)?;
+    let contract = if let Some(version) = json.get("formatVersion") {
+        document.check_version(version, FORMAT_VERSION)?;
         document.check_keys(&[], &KEYS)?;
         document.convert(json)?
     } else {
@@ -83,20 +86,25 @@ pub fn parse(document: &Document) -> Result<Contract> {
         }
     };
     for mode in contract.modes() {
-        for list in List::ALL {
-            if let Some(index) = mode
-                .list(list)
-                .iter()
-                .position(|item| item.text(list.key_field()).is_none())
-            {
-                bail!(
-                    "{path}: item {} of `{}` has no `{}`",
-                    index + 1,
-                    list.name(),
-                    list.key_field().name()
-                );
-            }
-        }
+        expect_keys(&mode, &document.path)?;
     }
     Ok(contract)
+}
+
+/// Refuses a contract in which an item lacks its name, its URI or its template.
+fn expect_keys(contract: &Contract, path: &Path) -> Result<()> {
+    for list in List::ALL {
+        let key = list.key_field();
+        let mut items = contract.list(list).iter();
+        if let Some(index) = items.position(|item| item.text(key).is_none()) {
+            bail!(
+                "{}: item {} of `{}` has no `{}`",
+                path.display(),
+                index + 1,
+                list.name(),
+                key.name()
+            );
+        }
+    }
+    Ok(())
 }

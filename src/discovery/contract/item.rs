@@ -1,227 +1,174 @@
-//! One tool, prompt or resource as the server lists it.
+//! Describes one tool, prompt or resource as the server lists it.
 
-use serde_json::Value as Json;
+use serde_json::{Map, Value as Json, json};
 
-use super::edits::HINTS;
-use super::entries::Entry;
+use super::described::{DescribedItem, not_constant};
+use super::entries::ListEntry;
+use super::placement::HINTS;
 use crate::discovery::declaration::Declaration;
-use crate::discovery::flow::{Property, Setting};
+use crate::discovery::flow::Property;
 use crate::discovery::model::{
-    Field, Item, Key, Kind, List, Origin, PromptArgument, TaskSupport, properties_of,
+    Field, Key, Kind, List, PromptArgument, TaskSupport, schema_properties,
 };
-use crate::discovery::naming::Naming;
 use crate::discovery::reflection::Attributes;
-use crate::discovery::schema::{Notes, Schemas, computed_by, json_constant};
+use crate::discovery::schema::{SchemaDoubt, SchemaNotes, Schemas, computed_by, json_constant};
 use crate::discovery::versions::Change;
 
-/// Describes the items of one server.
+/// The longest name that the SDK takes for a tool.
+const MAX_TOOL_NAME_LENGTH: usize = 128;
+
+const AUTHORIZE: &str = "Microsoft.AspNetCore.Authorization.Authorize";
+const ALLOW_ANONYMOUS: &str = "Microsoft.AspNetCore.Authorization.AllowAnonymous";
+
+/// Describes the items of one server. Further methods are in `parameters.rs`, `output.rs` and `edits.rs`.
 pub struct Describer<'a> {
     pub schemas: &'a Schemas<'a>,
+    /// The revision of MCP that the server speaks.
     pub protocol: &'static str,
     /// Why the server may speak another revision, if it may.
     pub protocol_doubt: Option<String>,
     /// Whether the program has start-up code, without which nothing is known to be unregistered.
     pub has_startup: bool,
+    /// Whether the server hides an item from a caller who is not authorized to use it.
     pub filters_by_authorization: bool,
     /// Whether `WithMcpApps` is in force, if that is known.
     pub has_apps: Option<bool>,
 }
 
-pub struct Described {
-    pub list: List,
-    pub item: Item,
-    /// Fields and reasons.
-    pub doubts: Vec<(Field, String)>,
-    /// Why it may be listed under another name or URI, if it may.
-    pub may_have_other_key: Option<String>,
-    /// Whether a later item of the same key may be listed in its place.
-    pub has_rivals: bool,
-    /// What `check` needs, but for what takes time to find.
-    pub origin: Origin,
-}
-
-impl Described {
-    pub(super) fn doubt(&mut self, field: impl Into<Field>, reason: impl Into<String>) {
-        self.doubts.push((field.into(), reason.into()));
-    }
-
-    /// The value of a setting. One that is not constant leaves a doubt about `keys`.
-    pub(super) fn take(
-        &mut self,
-        setting: Setting,
-        property: Property,
-        keys: &[Key],
-    ) -> Option<Json> {
-        for key in keys.iter().filter(|_| setting.variability.is_some()) {
-            self.doubt(*key, not_constant(property));
-        }
-        setting.value
-    }
-
-    /// The value of a setting that decides under which key the item is listed.
-    fn take_key(&mut self, setting: Setting, property: Property) -> Option<String> {
-        if setting.variability.is_some() {
-            self.doubt(Field::Everything, not_constant(property));
-            self.may_have_other_key = Some(not_constant(property));
-        }
-        setting.value?.as_str().map(str::to_owned)
-    }
-}
-
-fn not_constant(property: Property) -> String {
-    format!("the {} given to Create is not a constant", property.name())
-}
-
 impl Describer<'_> {
+    /// Whether the program's libraries have a change. Ask only where the answer shows, since it may leave a doubt.
     pub(super) fn has(&self, change: Change) -> bool {
         self.schemas.versions.has(change)
     }
 
-    fn naming(&self) -> Naming {
-        self.schemas.versions.naming()
-    }
-
-    pub fn describe(&self, entry: &Entry) -> Described {
+    /// The item that the SDK makes of an entry's method, with the edits of the start-up code.
+    pub fn describe(&self, entry: &ListEntry) -> DescribedItem {
         let declaration = Declaration::of(&entry.definition);
         let kind = entry.definition.kind;
-        let mut described = Described {
-            list: List::of(kind)[0],
-            item: Item::default(),
-            doubts: Vec::from_iter(entry.doubt.clone()),
-            may_have_other_key: None,
-            has_rivals: false,
-            origin: Origin::default(),
-        };
+        let mut described = DescribedItem::new(entry);
         if entry.definition.is_handwritten {
+            // The program starts from an empty object, and all that it fills in is an edit.
             described.item.set(Key::Name, Some(""));
-            described.item.set(
-                Key::InputSchema,
-                (kind == Kind::Tool).then(|| serde_json::json!({"type": "object"})),
-            );
+            if kind == Kind::Tool {
+                let schema = json!({"type": "object"});
+                described.item.set(Key::InputSchema, Some(schema));
+            }
             self.apply_edits(&declaration, entry, &mut described);
             return described;
         }
-        let name = described.take_key(declaration.name(self.naming()), Property::Name);
-        described.item.set(Key::Name, name);
-        let title = described.take(
-            declaration.setting(Property::Title),
-            Property::Title,
-            &[Key::Title, Key::Annotations],
-        );
-        described.item.set(
-            Key::Title,
-            title.clone().filter(|_| self.has(Change::StringEnums)),
-        );
-        let description = described.take(
-            declaration.description(),
-            Property::Description,
-            &[Key::Description],
-        );
-        described.item.set(Key::Description, description);
-        if let Some(reason) = computed_by(&declaration.attributes) {
-            described.doubt(Key::Description, reason);
-        }
 
-        let mut notes = Notes::default();
+        let title = self.add_texts(&declaration, &mut described);
+        let mut notes = SchemaNotes::default();
         let input = self.input_schema(&declaration, &mut described, &mut notes);
         let schema_doubts = std::mem::take(&mut notes.doubts);
-        // Of a prompt's or a resource's schema, only the names and their descriptions show.
-        let mut name_doubts = input
-            .doubts_about_services
-            .iter()
-            .map(|(_, reason)| reason.clone());
+        // Of a prompt's or a resource's schema, only the names and their descriptions show. So only the doubts about
+        // which parameters are services matter there.
         match kind {
             Kind::Tool => {
-                for (pointer, reason) in input
-                    .doubts_about_services
-                    .iter()
-                    .cloned()
-                    .chain(schema_doubts)
-                {
-                    described.doubt(Field::within(Key::InputSchema, &pointer), reason);
+                for doubt in input.service_doubts.into_iter().chain(schema_doubts) {
+                    described.doubt(
+                        Field::within(Key::InputSchema, &doubt.pointer),
+                        doubt.reason,
+                    );
                 }
-                self.tool(
-                    &declaration,
-                    entry,
-                    input.schema,
-                    title,
-                    &mut described,
-                    &mut notes,
-                );
+                self.validate_tool_name(&described, &mut notes);
+                self.add_input_schema(input.schema, &mut described);
+                self.add_output(&declaration, entry, &mut described, &mut notes);
+                self.add_tool_traits(&declaration, title, &mut described);
             }
             Kind::Prompt => {
-                described
-                    .doubts
-                    .extend(name_doubts.map(|reason| (Key::Arguments.into(), reason)));
-                described
-                    .item
-                    .set(Key::Arguments, Some(arguments(&input.schema)));
+                for doubt in input.service_doubts {
+                    described.doubt(Key::Arguments, doubt.reason);
+                }
+                let arguments = prompt_arguments(&input.schema);
+                described.item.set(Key::Arguments, Some(arguments));
             }
-            Kind::Resource => self.resource(
-                &declaration,
-                &input.schema,
-                name_doubts.next(),
-                &mut described,
-            ),
+            Kind::Resource => {
+                let service_doubt = input.service_doubts.into_iter().next();
+                self.add_uri(&declaration, &input.schema, service_doubt, &mut described);
+                self.add_mime_type(&declaration, &mut described);
+            }
         }
-        self.extras(&declaration, &mut described, &mut notes);
+        add_icons_and_meta(&declaration, &mut described, &mut notes);
         self.apply_edits(&declaration, entry, &mut described);
         self.add_app(&declaration, entry, &mut described);
+        self.add_authorization(&declaration, &mut described);
         self.conclude(&declaration, notes, &mut described);
         described
     }
 
-    fn tool(
+    /// Adds the name, the title and the description. Gives the title, which a tool also has among its annotations.
+    fn add_texts(
         &self,
         declaration: &Declaration<'_>,
-        entry: &Entry,
-        mut input: Json,
-        title: Option<Json>,
-        described: &mut Described,
-        notes: &mut Notes,
-    ) {
-        let name = described.list.key(&described.item).to_owned();
-        let is_valid = (1..=128).contains(&name.len())
-            && name
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
-        // A name that is not constant is not the one that stands here.
-        if !is_valid && described.may_have_other_key.is_none() && self.has(Change::NamesValidated) {
-            notes.throws.push(
-                "a tool's name must be 1 to 128 letters, digits, underscores, dots and hyphens"
-                    .to_owned(),
-            );
+        described: &mut DescribedItem,
+    ) -> Option<Json> {
+        let name = declaration.name(self.schemas.versions.naming());
+        let name = described.resolve_key(name, Property::Name);
+        described.item.set(Key::Name, name);
+
+        let title = declaration.setting(Property::Title);
+        let title = described.resolve(title, Property::Title, &[Key::Title, Key::Annotations]);
+        if title.is_some() && self.has(Change::TopLevelTitle) {
+            described.item.set(Key::Title, title.clone());
         }
+
+        described.apply(
+            declaration.description(),
+            Property::Description,
+            Key::Description,
+        );
+        if let Some(reason) = computed_by(&declaration.attributes) {
+            described.doubt(Key::Description, reason);
+        }
+        title
+    }
+
+    /// Notes that the SDK throws, if it refuses the tool's name.
+    fn validate_tool_name(&self, described: &DescribedItem, notes: &mut SchemaNotes) {
+        let name = described.key();
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte);
+        let is_valid =
+            (1..=MAX_TOOL_NAME_LENGTH).contains(&name.len()) && name.bytes().all(is_allowed);
+        // A name that is not constant is not the one that stands here.
+        if !is_valid && described.key_doubt.is_none() && self.has(Change::NamesValidated) {
+            notes.throws.push(format!(
+                "a tool's name must be 1 to {MAX_TOOL_NAME_LENGTH} letters, digits, underscores, dots and hyphens"
+            ));
+        }
+    }
+
+    /// Adds a tool's input schema. Old libraries repeat the tool's name and description in that schema.
+    fn add_input_schema(&self, mut schema: Json, described: &mut DescribedItem) {
         if !self.has(Change::BareRoot) {
-            input[Key::Title.name()] = name.into();
-            if described.item[Key::Description] != "" {
-                input[Key::Description.name()] = described.item[Key::Description].clone();
+            schema["title"] = described.key().into();
+            let description = &described.item[Key::Description];
+            if *description != "" {
+                schema["description"] = description.clone();
             }
         }
-        described.item.set(Key::InputSchema, Some(input));
-        self.output(declaration, entry, described, notes);
+        described.item.set(Key::InputSchema, Some(schema));
+    }
 
+    /// Adds a tool's annotations and its support for tasks, and doubts its schemas if options may transform them.
+    fn add_tool_traits(
+        &self,
+        declaration: &Declaration<'_>,
+        title: Option<Json>,
+        described: &mut DescribedItem,
+    ) {
         described.item.set_annotation(Key::Title.name(), title);
         for (property, hint) in HINTS {
             let value =
-                described.take(declaration.setting(property), property, &[Key::Annotations]);
+                described.resolve(declaration.setting(property), property, &[Key::Annotations]);
             described.item.set_annotation(hint.name(), value);
         }
         if self.has(Change::TaskSupport) && !self.has(Change::TaskSupportRemoved) {
             if declaration.option(Property::Execution).is_some() {
                 described.doubt(Key::Execution, not_constant(Property::Execution));
             }
-            let written = declaration
-                .mark
-                .as_ref()
-                .and_then(|mark| mark.named("TaskSupport")?.as_integer());
-            let support = match written {
-                Some(level) => TaskSupport::ALL.get(level as usize).copied(),
-                None => declaration.is_async().then_some(TaskSupport::Optional),
-            };
-            described
-                .item
-                .set(Key::Execution, support.map(TaskSupport::to_execution));
+            let execution = task_support(declaration).map(TaskSupport::to_execution);
+            described.item.set(Key::Execution, execution);
         }
         if declaration.option(Property::SchemaCreateOptions).is_some() {
             for key in [Key::InputSchema, Key::OutputSchema] {
@@ -230,72 +177,52 @@ impl Describer<'_> {
         }
     }
 
-    /// `doubt` says why the parameters that the caller gives may be others.
-    fn resource(
+    /// Adds a resource's URI or template, which decides its list.
+    /// A default URI names the properties of `input`, and `service_doubt` says why those may be others.
+    fn add_uri(
         &self,
         declaration: &Declaration<'_>,
         input: &Json,
-        doubt: Option<String>,
-        described: &mut Described,
+        service_doubt: Option<SchemaDoubt>,
+        described: &mut DescribedItem,
     ) {
-        let uri = described
-            .take_key(declaration.setting(Property::Uri), Property::Uri)
-            .unwrap_or_else(|| {
-                if let Some(reason) = doubt {
-                    described.doubt(Field::Everything, &reason);
-                    described.may_have_other_key = Some(reason);
+        let uri = match described.resolve_key(declaration.setting(Property::Uri), Property::Uri) {
+            Some(uri) => uri,
+            None => {
+                if let Some(doubt) = service_doubt {
+                    described.doubt_key(doubt.reason);
                 }
-                let variables: Vec<&str> = properties_of(input).map(|(name, ..)| name).collect();
-                self.naming().default_uri(
-                    described.item.text(Key::Name).unwrap_or_default(),
-                    &variables,
-                )
-            });
-        described.list = if uri.contains('{') {
-            List::ResourceTemplates
-        } else {
-            List::Resources
+                let name = described.item.text(Key::Name).unwrap_or_default();
+                let variables: Vec<_> = schema_properties(input).map(|each| each.name).collect();
+                self.schemas.versions.naming().default_uri(name, &variables)
+            }
         };
+        described.list = List::of_resource(&uri);
         described.item.set(described.list.key_field(), Some(uri));
-        let mime_type = described.take(
-            declaration.setting(Property::MimeType),
-            Property::MimeType,
-            &[Key::MimeType],
-        );
-        described.item.set(
-            Key::MimeType,
-            mime_type.or(self
-                .has(Change::SnakeCase)
-                .then(|| "application/octet-stream".into())),
-        );
     }
 
-    /// The icons and `_meta`.
-    fn extras(&self, declaration: &Declaration<'_>, described: &mut Described, notes: &mut Notes) {
-        let icons = described.take(declaration.icons(), Property::Icons, &[Key::Icons]);
-        described.item.set(Key::Icons, icons);
-        let meta = described.take(declaration.meta(), Property::Meta, &[Key::Meta]);
-        described.item.set(Key::Meta, meta);
-        for (name, _) in declaration
-            .meta_attributes()
-            .into_iter()
-            .filter(|(_, value)| value.is_none())
-        {
-            notes
-                .throws
-                .push(format!("the [McpMeta] {name} is not valid JSON"));
+    fn add_mime_type(&self, declaration: &Declaration<'_>, described: &mut DescribedItem) {
+        let mut setting = declaration.setting(Property::MimeType);
+        if setting.value.is_none() && self.has(Change::DefaultMimeType) {
+            setting.value = Some("application/octet-stream".into());
         }
+        described.apply(setting, Property::MimeType, Key::MimeType);
     }
 
-    /// What `WithMcpApps` adds to a tool that has `[McpAppUi]`. It looks at no prompt and no resource.
-    fn add_app(&self, declaration: &Declaration<'_>, entry: &Entry, described: &mut Described) {
-        let is_in_force = declaration.definition.kind == Kind::Tool && self.has_apps != Some(false);
-        let ui = declaration
-            .attributes
-            .find("ModelContextProtocol.Extensions.Apps.McpAppUi");
-        let Some(ui) = ui.filter(|_| is_in_force) else {
+    /// Adds what `WithMcpApps` puts into a tool that has `[McpAppUi]`. That call looks at no prompt and no resource.
+    fn add_app(
+        &self,
+        declaration: &Declaration<'_>,
+        entry: &ListEntry,
+        described: &mut DescribedItem,
+    ) {
+        let attributes = &declaration.attributes;
+        let Some(app) = attributes.find("ModelContextProtocol.Extensions.Apps.McpAppUi") else {
             return;
         };
+        if declaration.definition.kind != Kind::Tool || self.has_apps == Some(false) {
+            return;
+        }
         if self.has_apps.is_none() {
             described.doubt(Key::Meta, "WithMcpApps is called only under a condition");
         }
@@ -304,44 +231,29 @@ impl Describer<'_> {
         {
             described.doubt(Key::Meta, "both WithMcpApps and start-up code decide it");
         }
-        let fields = [("ResourceUri", "resourceUri"), ("Visibility", "visibility")];
-        let fields = fields
-            .into_iter()
-            .filter_map(|(name, key)| Some((key.to_owned(), json_constant(ui.named(name)?)?)));
-        let mut meta = described.item[Key::Meta]
-            .as_object()
-            .cloned()
-            .unwrap_or_default();
-        meta.entry("ui").or_insert(fields.collect());
+        let mut ui = Map::new();
+        for (property, key) in [("ResourceUri", "resourceUri"), ("Visibility", "visibility")] {
+            if let Some(value) = app.named(property).and_then(json_constant) {
+                ui.insert(key.to_owned(), value);
+            }
+        }
+        let meta = described.item[Key::Meta].as_object();
+        let mut meta = meta.cloned().unwrap_or_default();
+        meta.entry("ui").or_insert(ui.into());
         described.item.set(Key::Meta, Some(meta));
     }
 
-    fn conclude(&self, declaration: &Declaration<'_>, mut notes: Notes, described: &mut Described) {
-        let definition = declaration.definition;
-        let method = &definition.method;
-        if method.signature().generic_count as usize > method.arguments.len()
-            || method.class.is_open()
-        {
-            notes.throws = vec!["it is generic, or a member of an open generic class".to_owned()];
-        }
-        if definition.has_unknown_options {
-            let reason = "the options given to Create are not constant";
-            described.doubt(Field::Everything, reason);
-            described.may_have_other_key = Some(reason.to_owned());
-        }
-        let attributes: Attributes = [
-            declaration.attributes.clone(),
-            method.class.inherited_attributes(),
-        ]
-        .into_iter()
-        .collect();
-        let is = |name: &str| attributes.has(&format!("Microsoft.AspNetCore.Authorization.{name}"));
-        described.origin.has_authorize = is("Authorize") && !is("AllowAnonymous");
-        let derives_authorize = attributes
-            .derived(|base| base == "Microsoft.AspNetCore.Authorization.AuthorizeAttribute")
-            .is_some();
+    /// Notes whether `[Authorize]` guards the item, and doubts that it is listed where the server filters by that.
+    fn add_authorization(&self, declaration: &Declaration<'_>, described: &mut DescribedItem) {
+        let class = &declaration.definition.method.class;
+        let attributes =
+            Attributes::from_iter([declaration.attributes.clone(), class.inherited_attributes()]);
+        described.origin.has_authorize =
+            attributes.has(AUTHORIZE) && !attributes.has(ALLOW_ANONYMOUS);
+        let is_authorize = |base: &str| base.strip_suffix("Attribute") == Some(AUTHORIZE);
+        let has_derived_attribute = attributes.derived(is_authorize).is_some();
         let may_be_guarded = described.origin.has_authorize
-            || derives_authorize
+            || has_derived_attribute
             || declaration.option(Property::Metadata).is_some();
         if may_be_guarded && self.filters_by_authorization {
             described.doubt(
@@ -349,18 +261,32 @@ impl Describer<'_> {
                 "it has [Authorize], so only some callers see it",
             );
         }
-        for cause in &notes.throws {
-            described.doubt(
-                Field::Everything,
-                format!("the SDK throws when it builds this: {cause}"),
-            );
+    }
+
+    /// Adds the doubts about the item as a whole, and moves what has been noted into the item's origin.
+    fn conclude(
+        &self,
+        declaration: &Declaration<'_>,
+        mut notes: SchemaNotes,
+        described: &mut DescribedItem,
+    ) {
+        let definition = declaration.definition;
+        let method = &definition.method;
+        let is_generic = method.signature().generic_count as usize > method.arguments.len();
+        if is_generic || method.class.is_open() {
+            notes.throws = vec!["it is generic, or a member of an open generic class".to_owned()];
         }
-        described.doubts.extend(
-            self.schemas
-                .versions
-                .take_doubt()
-                .map(|reason| (Field::Everything, reason)),
-        );
+        if definition.has_unknown_options {
+            described.doubt_key("the options given to Create are not constant".to_owned());
+        }
+        for cause in &notes.throws {
+            let reason = format!("the SDK throws when it builds this: {cause}");
+            described.doubt(Field::Everything, reason);
+        }
+        if let Some(reason) = self.schemas.versions.take_doubt() {
+            described.doubt(Field::Everything, reason);
+        }
+
         notes.numeric_enums.sort();
         notes.numeric_enums.dedup();
         let origin = &mut described.origin;
@@ -373,15 +299,37 @@ impl Describer<'_> {
     }
 }
 
-/// A prompt's arguments.
-fn arguments(input: &Json) -> Json {
-    let argument = |(name, schema, is_required): (&str, &Json, bool)| {
-        PromptArgument {
-            name,
-            description: schema[Key::Description.name()].as_str(),
-            is_required,
+/// The level that a tool's mark states. Without one, an asynchronous method may be called as a task.
+fn task_support(declaration: &Declaration<'_>) -> Option<TaskSupport> {
+    let mark = declaration.mark.as_ref();
+    match mark.and_then(|mark| mark.named("TaskSupport")?.as_integer()) {
+        Some(value) => TaskSupport::from_sdk_value(value),
+        None if declaration.is_async() => Some(TaskSupport::Optional),
+        None => None,
+    }
+}
+
+fn add_icons_and_meta(
+    declaration: &Declaration<'_>,
+    described: &mut DescribedItem,
+    notes: &mut SchemaNotes,
+) {
+    described.apply(declaration.icons(), Property::Icons, Key::Icons);
+    described.apply(declaration.meta(), Property::Meta, Key::Meta);
+    for (name, value) in declaration.meta_attributes() {
+        if value.is_none() {
+            let cause = format!("the [McpMeta] {name} is not valid JSON");
+            notes.throws.push(cause);
         }
-        .to_json()
-    };
-    properties_of(input).map(argument).collect()
+    }
+}
+
+/// A prompt's `arguments`, from the input schema that its method would have as a tool.
+fn prompt_arguments(input: &Json) -> Json {
+    let arguments = schema_properties(input).map(|property| PromptArgument {
+        name: property.name,
+        description: property.schema["description"].as_str(),
+        is_required: property.is_required,
+    });
+    arguments.map(|argument| argument.to_json()).collect()
 }

@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::{Server, Warning};
+use super::{Kind, Server, SourceLine, Warning};
 
+/// The result of a scan: the marked members of each assembly, and the contract of each server.
 pub struct Catalog {
     /// The input, made absolute.
     pub input: PathBuf,
-    /// In the order of their paths.
+    /// The assemblies that have marked members, in the order of their paths.
     pub assemblies: Vec<CatalogAssembly>,
-    /// In the order of their names.
+    /// The servers that have a contract, in the order of their names.
     pub servers: Vec<Server>,
     /// The names, in lower case, of the assemblies that have no contract because a server's holds their items.
     pub libraries: BTreeSet<String>,
@@ -33,21 +34,16 @@ pub struct Tally {
     pub unreadable: usize,
 }
 
+/// An assembly that has marked members.
 pub struct CatalogAssembly {
-    /// Absolute. For an entry of a bundle or package: the container's path, a slash, and the entry's.
+    /// The absolute path. For an entry of a bundle or package, that is the container's path, a slash, and the entry's.
     pub path: String,
-    /// From the input folder, or from the folder of an input file.
+    /// The path from the input folder, or from the folder of an input file.
     pub relative_path: String,
     pub classes: Vec<Class>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
-    Tool,
-    Resource,
-    Prompt,
-}
-
+/// A class that has marked methods.
 pub struct Class {
     /// The reflection name.
     pub type_name: String,
@@ -57,16 +53,18 @@ pub struct Class {
     pub members: Vec<Member>,
 }
 
+/// A method that is marked as a tool, a prompt or a resource.
 #[derive(Clone, PartialEq)]
 pub struct Member {
     pub method_name: String,
     pub kind: Kind,
-    /// As written in the attribute, trimmed.
+    /// The name that is written in the attribute, trimmed.
     pub name: Option<String>,
     pub title: Option<String>,
     pub description: Option<String>,
     pub audiences: Vec<String>,
     pub details: Details,
+    /// Where the method's code starts.
     pub source: Option<SourceLine>,
 }
 
@@ -82,15 +80,16 @@ pub struct Details {
     pub mime_type: Option<String>,
 }
 
+/// A parameter of a marked method.
 #[derive(Clone, PartialEq)]
 pub struct Parameter {
     pub name: String,
-    /// In C#.
+    /// The type, as C# writes it.
     pub type_name: String,
     pub description: Option<String>,
-    /// In C#.
+    /// The default value, as C# writes it.
     pub default: Option<String>,
-    /// Whether the SDK or the server's container surely supplies it.
+    /// Whether the SDK or the server's container surely supplies the value.
     pub injected: bool,
 }
 
@@ -101,28 +100,6 @@ pub struct Hints {
     pub destructive: Option<bool>,
     pub idempotent: Option<bool>,
     pub open_world: Option<bool>,
-}
-
-/// Where a member's code starts.
-#[derive(Clone, PartialEq)]
-pub struct SourceLine {
-    /// As the PDB has it.
-    pub file: String,
-    /// From the project's folder, with `/` between folders.
-    pub relative_file: String,
-    pub line: u32,
-}
-
-impl Kind {
-    pub const ALL: [Self; 3] = [Self::Tool, Self::Resource, Self::Prompt];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Tool => "Tool",
-            Self::Resource => "Resource",
-            Self::Prompt => "Prompt",
-        }
-    }
 }
 
 impl Catalog {
@@ -141,7 +118,7 @@ impl Catalog {
             .flat_map(|assembly| &assembly.classes)
     }
 
-    /// The members of one kind, whatever their class's kind.
+    /// Counts the members of one kind, whatever their class's kind.
     pub fn count(&self, kind: Kind) -> usize {
         self.classes()
             .flat_map(|class| &class.members)
@@ -153,25 +130,17 @@ impl Catalog {
 impl Class {
     /// Whether two builds of a class agree. Where their code lies does not matter.
     pub fn is_like(&self, other: &Self) -> bool {
-        let placeless = |member: &Member| Member {
+        let without_source = |member: &Member| Member {
             source: None,
             ..member.clone()
         };
-        (
-            &self.type_name,
-            self.kind,
-            &self.description,
-            &self.audiences,
-        ) == (
-            &other.type_name,
-            other.kind,
-            &other.description,
-            &other.audiences,
-        ) && self
-            .members
-            .iter()
-            .map(placeless)
-            .eq(other.members.iter().map(placeless))
+        let our_members = self.members.iter().map(without_source);
+        let their_members = other.members.iter().map(without_source);
+        self.type_name == other.type_name
+            && self.kind == other.kind
+            && self.description == other.description
+            && self.audiences == other.audiences
+            && our_members.eq(their_members)
     }
 }
 

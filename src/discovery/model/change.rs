@@ -15,17 +15,18 @@ pub enum Impact {
     Breaking,
 }
 
+/// One difference between an old and a new contract.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Change {
     pub id: ChangeId,
     pub class: Impact,
-    /// Absent for what is about the whole server.
+    /// The changed item's list. It is absent for a change of the whole server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list: Option<List>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub item: Option<String>,
-    /// The item's field, such as `inputSchema`. Empty for the item itself.
+    /// The item's field, such as `inputSchema`. It is empty for a change of the item itself.
     pub field: String,
     /// The argument or the member of the result, such as `order.lines[].price`.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -37,6 +38,9 @@ pub struct Change {
     /// The message without the item that is its subject.
     #[serde(skip)]
     pub predicate: String,
+    /// Whether the predicate is hedged, because no example shows the change.
+    #[serde(skip)]
+    pub is_guess: bool,
     /// The arguments of a call that worked and no longer does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub example: Option<Value>,
@@ -45,11 +49,12 @@ pub struct Change {
     /// Why either side may be otherwise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uncertain: Option<String>,
-    /// The reason for which the configuration allows it.
+    /// The reason for which the configuration allows the change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowed: Option<String>,
 }
 
+/// Declares [`ChangeId`], with the name of each variant beside it.
 macro_rules! change_ids {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
         /// A kind of change. Configuration files hold the names, so a name never changes.
@@ -169,6 +174,10 @@ impl Change {
         subject: Option<(List, &str)>,
         predicate: String,
     ) -> Self {
+        let message = match subject {
+            Some((list, key)) => format!("{} `{key}` {predicate}", list.noun()),
+            None => predicate.clone(),
+        };
         Self {
             id,
             class,
@@ -177,11 +186,9 @@ impl Change {
             field: String::new(),
             path: String::new(),
             new_path: None,
-            message: subject.map_or_else(
-                || predicate.clone(),
-                |(list, key)| format!("{} `{key}` {predicate}", list.noun()),
-            ),
+            message,
             predicate,
+            is_guess: false,
             example: None,
             renamed_to: None,
             uncertain: None,
@@ -207,7 +214,7 @@ impl Impact {
         }
     }
 
-    /// In MSBuild.
+    /// The code under which MSBuild shows a change of this class.
     pub fn code(self) -> &'static str {
         match self {
             Self::Wording => "MCPD2004",

@@ -10,14 +10,14 @@ use super::{Key, List, pointer_step};
 /// Something that the running server may show otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Doubt {
-    /// Absent for what the server says of itself, or for every list.
+    /// The list in doubt. It is absent for what the server says of itself, and for a doubt about every list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list: Option<List>,
-    /// Absent for every item of the list, also those that the contract lacks.
+    /// The key of the item in doubt. It is absent for a doubt about every item, also those that the contract lacks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub item: Option<String>,
     pub field: Field,
-    /// For people. No logic reads it.
+    /// The explanation for people. No logic reads this text.
     pub reason: String,
 }
 
@@ -35,6 +35,7 @@ pub enum Field {
 }
 
 impl Field {
+    /// The field as a contract file writes it.
     pub fn name(&self) -> &str {
         match self {
             Self::Everything => "*",
@@ -45,12 +46,17 @@ impl Field {
         }
     }
 
-    /// A place inside one key of an item, by a pointer that starts there.
+    /// The whole value of an item's key, which need not be a key that MCP defines.
+    pub fn of_key(name: &str) -> Self {
+        Self::Pointer(format!("/{}", pointer_step(name)))
+    }
+
+    /// A part of the value of an item's key. `pointer` starts at that value.
     pub fn within(key: Key, pointer: &str) -> Self {
         Self::Pointer(format!("/{}{pointer}", pointer_step(key.name())))
     }
 
-    /// Whether a doubt about this is one about all of the other.
+    /// Whether a doubt about this field puts all of `other` in doubt.
     pub fn covers(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Everything, _) => true,
@@ -61,7 +67,7 @@ impl Field {
         }
     }
 
-    /// Whether a doubt about this is one about the other, or about a part of it.
+    /// Whether a doubt about this field puts `other`, or a part of `other`, in doubt.
     pub fn touches(&self, other: &Self) -> bool {
         self.covers(other) || (matches!(other, Self::Pointer(_)) && other.covers(self))
     }
@@ -132,7 +138,7 @@ impl Doubt {
     }
 }
 
-/// A contract's doubts, by what they are about.
+/// A contract's doubts, indexed by the list and the item that they are about.
 pub struct Doubts<'a>(HashMap<(Option<List>, Option<&'a str>), Vec<&'a Doubt>>);
 
 impl<'a> Doubts<'a> {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::SourceLine;
 
+/// How grave a finding is, the gravest last. A rule whose level is `Off` does not run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase", try_from = "String")]
 pub enum Level {
@@ -13,18 +14,19 @@ pub enum Level {
     Error,
 }
 
+/// One fault that a rule has found in a server.
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
     pub rule: &'static str,
-    /// In MSBuild.
+    /// The rule's code in MSBuild, such as `MCPD1001`.
     pub code: &'static str,
     pub level: Level,
     pub server: String,
     /// The key of the tool, prompt or resource, or the name of a class.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub item: Option<String>,
-    /// The parameters, members or words that it is about.
+    /// The parameters, members or words that the finding is about.
     pub places: Vec<String>,
     pub message: String,
     pub fix: String,
@@ -36,7 +38,12 @@ pub struct Finding {
 
 impl Level {
     pub fn name(self) -> &'static str {
-        ["off", "note", "warning", "error"][self as usize]
+        match self {
+            Self::Off => "off",
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
     }
 }
 
@@ -44,10 +51,12 @@ impl TryFrom<String> for Level {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let named = [Self::Off, Self::Note, Self::Warning, Self::Error]
+        if text.eq_ignore_ascii_case("never") {
+            return Ok(Self::Off);
+        }
+        [Self::Off, Self::Note, Self::Warning, Self::Error]
             .into_iter()
-            .find(|level| text.eq_ignore_ascii_case(level.name()));
-        (named.or(text.eq_ignore_ascii_case("never").then_some(Self::Off)))
+            .find(|level| text.eq_ignore_ascii_case(level.name()))
             .ok_or_else(|| format!("the level `{text}` is not off, note, warning or error"))
     }
 }

@@ -5,10 +5,14 @@ use std::ops::Index;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// An item keeps every key that it was read with, since a server in any language may have written it.
+/// A tool, prompt or resource, as a JSON object.
+/// It keeps every key that it was read with, since a server in any language may have written it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Item(Map<String, Value>);
+
+/// A rough number of bytes in one token of a language model.
+const BYTES_PER_TOKEN: usize = 4;
 
 /// The keys that MCP defines for an item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,7 +103,7 @@ impl Hint {
         Self::OpenWorld,
     ];
 
-    /// Its key among a tool's annotations.
+    /// The hint's key among a tool's annotations.
     pub fn name(self) -> &'static str {
         match self {
             Self::ReadOnly => "readOnlyHint",
@@ -116,9 +120,18 @@ impl Hint {
 }
 
 impl TaskSupport {
-    /// In the order of the SDK's `ToolTaskSupport`.
-    pub const ALL: [Self; 3] = [Self::Forbidden, Self::Optional, Self::Required];
+    const ALL: [Self; 3] = [Self::Forbidden, Self::Optional, Self::Required];
     const KEY: &str = "taskSupport";
+
+    /// The level that has this number in the SDK's enum `ToolTaskSupport`.
+    pub fn from_sdk_value(value: i128) -> Option<Self> {
+        match value {
+            0 => Some(Self::Forbidden),
+            1 => Some(Self::Optional),
+            2 => Some(Self::Required),
+            _ => None,
+        }
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -128,7 +141,7 @@ impl TaskSupport {
         }
     }
 
-    /// A tool's `execution`.
+    /// The value of a tool's `execution` that states this level.
     pub fn to_execution(self) -> Value {
         Map::from_iter([(Self::KEY.to_owned(), self.name().into())]).into()
     }
@@ -152,18 +165,20 @@ impl Item {
         self.0.clone().into()
     }
 
+    /// The value of a key, if that value is a string.
     pub fn text(&self, key: Key) -> Option<&str> {
         self[key].as_str()
     }
 
-    /// `None` takes the key out.
+    /// Sets a key. `None` takes the key out.
     pub fn set(&mut self, key: Key, value: Option<impl Into<Value>>) {
         match value {
-            Some(value) => drop(self.0.insert(key.name().to_owned(), value.into())),
-            None => drop(self.0.shift_remove(key.name())),
-        }
+            Some(value) => self.0.insert(key.name().to_owned(), value.into()),
+            None => self.0.shift_remove(key.name()),
+        };
     }
 
+    /// Keeps only the keys for which `keeps` holds.
     pub fn retain(&mut self, keeps: impl Fn(&str, &Value) -> bool) {
         self.0.retain(|name, value| keeps(name, value));
     }
@@ -171,22 +186,16 @@ impl Item {
     /// Sets one key of the annotations, which are made if need be. `None` takes the key out.
     pub fn set_annotation(&mut self, name: &str, value: Option<Value>) {
         let mut annotations = self[Key::Annotations].as_object().cloned();
-        match value {
-            Some(value) => drop(
-                annotations
-                    .get_or_insert_default()
-                    .insert(name.to_owned(), value),
-            ),
-            None => drop(
-                annotations
-                    .as_mut()
-                    .map(|annotations| annotations.shift_remove(name)),
-            ),
+        if let Some(value) = value {
+            let annotations = annotations.get_or_insert_default();
+            annotations.insert(name.to_owned(), value);
+        } else if let Some(annotations) = &mut annotations {
+            annotations.shift_remove(name);
         }
         self.set(Key::Annotations, annotations);
     }
 
-    /// What the tool says, if it says anything.
+    /// The value of a hint, if the tool states one.
     pub fn hint(&self, hint: Hint) -> Option<bool> {
         self[Key::Annotations][hint.name()].as_bool()
     }
@@ -196,7 +205,7 @@ impl Item {
         &self[Key::Annotations][Key::Title.name()]
     }
 
-    /// `None` for a level that is not known.
+    /// Whether the tool may be called as a task. Gives `None` for a level that is not known.
     pub fn task_support(&self) -> Option<TaskSupport> {
         match &self[Key::Execution][TaskSupport::KEY] {
             Value::String(name) => TaskSupport::ALL
@@ -206,6 +215,7 @@ impl Item {
         }
     }
 
+    /// A prompt's arguments.
     pub fn arguments(&self) -> impl Iterator<Item = PromptArgument<'_>> {
         self[Key::Arguments]
             .as_array()
@@ -220,9 +230,10 @@ impl Item {
 
     /// About how many tokens a tool costs a model: its name, description and input schema, at four bytes each.
     pub fn tokens(&self) -> usize {
-        let text = |key: Key| self.text(key).map_or(0, str::len);
-        (text(Key::Name) + text(Key::Description) + self[Key::InputSchema].to_string().len())
-            .div_ceil(4)
+        let length_of = |key: Key| self.text(key).map_or(0, str::len);
+        let schema_length = self[Key::InputSchema].to_string().len();
+        let bytes = length_of(Key::Name) + length_of(Key::Description) + schema_length;
+        bytes.div_ceil(BYTES_PER_TOKEN)
     }
 }
 
@@ -230,14 +241,12 @@ impl PromptArgument<'_> {
     const REQUIRED: &'static str = "required";
 
     pub fn to_json(&self) -> Value {
-        let description = self
-            .description
-            .map(|text| (Key::Description.name(), text.into()));
-        let fields = [(Key::Name.name(), Value::from(self.name))]
-            .into_iter()
-            .chain(description);
-        fields
-            .chain([(Self::REQUIRED, self.is_required.into())])
-            .collect::<Value>()
+        let mut fields = Map::new();
+        fields.insert(Key::Name.name().to_owned(), self.name.into());
+        if let Some(description) = self.description {
+            fields.insert(Key::Description.name().to_owned(), description.into());
+        }
+        fields.insert(Self::REQUIRED.to_owned(), self.is_required.into());
+        fields.into()
     }
 }

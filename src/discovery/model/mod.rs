@@ -1,4 +1,4 @@
-//! The results of discovery, as plain data.
+//! The results of discovery, as plain data. Nothing here reads a file or imports from outside this folder.
 
 mod catalog;
 mod change;
@@ -6,7 +6,12 @@ mod contract;
 mod doubt;
 mod finding;
 mod item;
+mod json;
+mod kind;
+mod list;
+mod location;
 mod outline;
+mod protocol;
 mod server;
 mod union;
 mod warning;
@@ -17,6 +22,12 @@ pub use contract::*;
 pub use doubt::*;
 pub use finding::*;
 pub use item::*;
+pub use json::*;
+pub use kind::Kind;
+pub use list::List;
+pub use location::*;
 pub use outline::*;
+pub use protocol::*;
 pub use server::*;
+pub use union::MissingReasons;
 pub use warning::{Warning, WarningKind};

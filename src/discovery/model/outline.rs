@@ -1,37 +1,43 @@
-//! A schema's nodes, by the names under which a reader knows them.
+//! Walks a JSON Schema: its nested schemas, its properties and its references.
 
 use serde_json::Value;
 
 /// Every schema in a schema, itself first, each with a label such as `order.lines[].price`. No `$ref` is followed.
 pub fn outline(schema: &Value) -> Vec<(String, &Value)> {
-    let (mut nodes, mut pending) = (Vec::new(), vec![(String::new(), schema)]);
+    let mut nodes = Vec::new();
+    let mut pending = vec![(String::new(), schema)];
     while let Some((label, node)) = pending.pop() {
-        let named = |keyword: &str| node[keyword].as_object().into_iter().flatten();
-        let mut children: Vec<_> = named("properties")
-            .map(|(name, child)| (label_of(&label, name), child))
-            .collect();
-        children.extend(
-            named("$defs")
-                .chain(named("definitions"))
-                .map(|(_, child)| (label.clone(), child)),
-        );
-        children.extend(node.get("items").map(|child| (format!("{label}[]"), child)));
-        children.extend(
-            node.get("additionalProperties")
-                .filter(|child| child.is_object())
-                .map(|child| (label_of(&label, "*"), child)),
-        );
-        let branches = ["anyOf", "oneOf", "allOf"]
-            .into_iter()
-            .filter_map(|keyword| node[keyword].as_array())
-            .flatten();
-        children.extend(branches.map(|child| (label.clone(), child)));
-        pending.extend(children.into_iter().rev());
+        pending.extend(children_of(node, &label).into_iter().rev());
         nodes.push((label, node));
     }
     nodes
 }
 
+/// The schemas directly inside a schema, each with its label. Definitions and branches share their parent's label.
+fn children_of<'a>(node: &'a Value, label: &str) -> Vec<(String, &'a Value)> {
+    let members = |keyword: &str| node[keyword].as_object().into_iter().flatten();
+    let mut children = Vec::new();
+    for (name, child) in members("properties") {
+        children.push((label_of(label, name), child));
+    }
+    for (_, child) in members("$defs").chain(members("definitions")) {
+        children.push((label.to_owned(), child));
+    }
+    if let Some(child) = node.get("items") {
+        children.push((format!("{label}[]"), child));
+    }
+    if let Some(child @ Value::Object(_)) = node.get("additionalProperties") {
+        children.push((label_of(label, "*"), child));
+    }
+    for keyword in ["anyOf", "oneOf", "allOf"] {
+        for child in node[keyword].as_array().into_iter().flatten() {
+            children.push((label.to_owned(), child));
+        }
+    }
+    children
+}
+
+/// The label of a property of the schema whose label is `parent`.
 pub fn label_of(parent: &str, property: &str) -> String {
     if parent.is_empty() {
         property.to_owned()
@@ -40,13 +46,13 @@ pub fn label_of(parent: &str, property: &str) -> String {
     }
 }
 
-/// The names in `type`.
+/// The names in a schema's `type`, which may be one name or a list.
 pub fn types_of(schema: &Value) -> Vec<&str> {
-    let kind = &schema["type"];
-    kind.as_array().map_or_else(
-        || Vec::from_iter(kind.as_str()),
-        |kinds| kinds.iter().filter_map(Value::as_str).collect(),
-    )
+    match &schema["type"] {
+        Value::String(name) => vec![name],
+        Value::Array(names) => names.iter().filter_map(Value::as_str).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// One of the `properties` of an object's schema.
@@ -81,21 +87,22 @@ pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
     })
 }
 
-/// For a schema that now stands at `position`.
+/// Rewrites the local `$ref`s of a schema that now stands at the JSON pointer `position` in a larger schema.
 pub fn move_references(schema: &mut Value, position: &str) {
     match schema {
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| move_references(item, position)),
+        Value::Array(items) => {
+            for item in items {
+                move_references(item, position);
+            }
+        }
         Value::Object(keywords) => {
             for (keyword, value) in keywords {
-                match value
-                    .as_str()
-                    .and_then(|text| text.strip_prefix('#'))
-                    .filter(|_| keyword == "$ref")
+                if keyword == "$ref"
+                    && let Some(pointer) = value.as_str().and_then(|text| text.strip_prefix('#'))
                 {
-                    Some(pointer) => *value = format!("#{position}{pointer}").into(),
-                    None => move_references(value, position),
+                    *value = format!("#{position}{pointer}").into();
+                } else {
+                    move_references(value, position);
                 }
             }
         }

@@ -2,71 +2,91 @@
 
 use std::collections::BTreeMap;
 
-use super::{Contract, Kind, List, SourceLine};
+use super::{CodeLocation, Contract, Kind, List, SourceLine};
 
+/// A server that was scanned, or whose contract was read from a file.
 pub struct Server {
     /// The assembly's name.
     pub name: String,
     pub path: String,
-    /// The version of the MCP SDK, if it uses one.
+    /// The version of the MCP SDK, if the server uses the SDK.
     pub sdk: Option<String>,
     pub contract: Contract,
-    /// Empty unless they were asked for.
+    /// The facts are empty unless they were asked for.
     pub facts: Facts,
 }
 
+/// What a server's code says and its contract does not show. Most of this is for the rules of `check`.
 #[derive(Default)]
 pub struct Facts {
-    /// By list and key.
+    /// The method behind each item, by the item's list and key.
     pub origins: BTreeMap<(List, String), Origin>,
-    /// Items that an earlier one of the same key hides.
-    pub hidden: Vec<(List, String, CodeLocation)>,
-    pub unregistered: Vec<Unregistered>,
-    /// Registrations that find no member, with what they search.
-    pub empty_registrations: Vec<(Kind, String, CodeLocation)>,
+    pub hidden: Vec<HiddenItem>,
+    pub unregistered: Vec<UnregisteredClass>,
+    pub empty_registrations: Vec<EmptyRegistration>,
     /// Where the stdio transport is chosen.
     pub stdio: Option<CodeLocation>,
     /// Whether the host's console logger is left writing to standard output.
     pub logs_to_stdout: bool,
-    /// Writes to standard output on every way to a stdio server's start.
+    /// The writes to standard output that lie on every path to a stdio server's start.
     pub early_writes: Vec<CodeLocation>,
+    /// Whether the program mentions `Console.SetOut`.
     pub redirects_stdout: bool,
     pub has_authorization_filters: bool,
     /// Whether start-up code was found, without which the facts above say nothing.
     pub has_startup: bool,
+    /// Where the server's instructions are set.
     pub instructions: Option<CodeLocation>,
-    /// The constant patterns of `MapMcp`, and the constant prefixes of `MapGroup`, in their order.
+    /// The constant patterns of `MapMcp`, in their order.
     pub routes: Vec<String>,
+    /// The constant prefixes of `MapGroup`, in their order.
     pub route_groups: Vec<String>,
 }
 
-/// A place in the code.
-#[derive(Clone, Default, PartialEq)]
-pub struct CodeLocation {
-    /// `Namespace.Class.Method`.
-    pub method: String,
-    pub source: Option<SourceLine>,
+/// An item that is not listed, because an earlier item has the same key.
+#[derive(PartialEq)]
+pub struct HiddenItem {
+    pub list: List,
+    pub key: String,
+    pub location: CodeLocation,
 }
 
-/// Replaced by [`CodeLocation`].
-pub type Place = CodeLocation;
+/// A class whose marked methods no registration finds.
+pub struct UnregisteredClass {
+    pub kind: Kind,
+    /// The class's name, as C# writes it.
+    pub name: String,
+    pub methods: Vec<CodeLocation>,
+    /// Whether the class's assembly is searched, so that only the class attribute is missing.
+    pub lacks_mark: bool,
+}
+
+/// A registration that finds no member.
+pub struct EmptyRegistration {
+    pub kind: Kind,
+    /// The type or the assembly that the registration searches, as a message names it.
+    pub searched: String,
+    pub location: CodeLocation,
+}
 
 /// The method behind an item.
 #[derive(Default)]
 pub struct Origin {
     pub place: CodeLocation,
-    pub parameters: Vec<Argument>,
+    pub parameters: Vec<MethodParameter>,
+    /// Whether the method's result is a `string`.
     pub returns_text: bool,
+    /// Whether `[Authorize]` applies to the method.
     pub has_authorize: bool,
     /// Why the SDK throws when it builds the item.
     pub throws: Vec<String>,
-    /// Types that cannot be serialized without reflection.
+    /// The types that cannot be serialized without reflection.
     pub lacks_metadata: Vec<String>,
-    /// Enums that the registration's serializer options turn into numbers.
+    /// The enums that the registration's serializer options turn into numbers.
     pub numeric_enums: Vec<String>,
     /// Whether null members are written in results.
     pub writes_nulls: bool,
-    /// The C# members of the result, by their names on the wire.
+    /// The C# names of the result's nullable members, by their names on the wire.
     pub result_members: BTreeMap<String, String>,
     pub reaches: Vec<Reach>,
 }
@@ -78,39 +98,34 @@ impl Origin {
     }
 }
 
-pub struct Argument {
+/// A parameter of the method behind an item.
+pub struct MethodParameter {
+    /// The name on the wire.
     pub name: String,
-    /// In C#.
+    /// The type, as C# writes it.
     pub type_name: String,
-    pub role: Role,
+    pub role: ParameterRole,
 }
 
+/// Who gives a parameter its value.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    /// The caller gives it.
+pub enum ParameterRole {
+    /// The caller gives the value.
     Given {
         is_nullable: bool,
         is_required: bool,
     },
-    /// The SDK or the container gives it.
+    /// The SDK or the container gives the value.
     Injected,
-    /// The container may or may not give it.
+    /// The container may or may not give the value.
     Undecided,
-    /// It holds data, but the container claims its type.
+    /// The parameter is meant for the caller's data, but the container claims its type.
     Claimed,
-    /// It looks like a service, but nothing registers it, so it is in the schema.
+    /// The parameter looks like a service, but nothing registers its type, so it is in the schema.
     Unregistered,
 }
 
-/// A class whose marked methods no registration finds.
-pub struct Unregistered {
-    pub kind: Kind,
-    pub class: String,
-    pub methods: Vec<CodeLocation>,
-    /// Whether its assembly is searched, so that only the class attribute is missing.
-    pub lacks_mark: bool,
-}
-
+/// An effect outside the program that a method can have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Capability {
     Stdout,
@@ -126,18 +141,24 @@ pub enum Capability {
 /// The shortest chain of calls from an item's method to a capability.
 pub struct Reach {
     pub capability: Capability,
-    /// It starts at the item's method and ends at the framework's.
+    /// The methods' names, from the item's method to the framework's.
     pub chain: Vec<String>,
     /// The last call in the program's own code.
     pub source: Option<SourceLine>,
 }
 
-/// What a server makes of a marked method, beyond what the method alone tells.
-pub struct Reading {
+/// How a server binds a marked method: what its start-up code decides and the method alone does not tell.
+pub struct MethodBinding {
     pub type_name: String,
     pub method_name: String,
-    /// Each parameter's name, and whether the SDK or the container surely supplies it.
-    pub parameters: Vec<(String, bool)>,
+    pub parameters: Vec<ParameterBinding>,
     /// A resource's URI or template.
     pub uri: Option<String>,
+}
+
+/// How a server binds one parameter of a marked method.
+pub struct ParameterBinding {
+    pub name: String,
+    /// Whether the SDK or the container surely supplies the value.
+    pub is_injected: bool,
 }

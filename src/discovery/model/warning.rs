@@ -1,12 +1,26 @@
 //! What a scan has to say besides its result.
 
+use std::path::Path;
+
+/// A problem with one file or folder, which does not end the scan.
 pub struct Warning {
     pub kind: WarningKind,
-    /// The file or folder that it is about.
+    /// The file or folder that the warning is about.
     pub path: String,
     pub message: String,
 }
 
+impl Warning {
+    pub fn new(kind: WarningKind, path: impl AsRef<Path>, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            path: path.as_ref().to_string_lossy().into_owned(),
+            message: message.into(),
+        }
+    }
+}
+
+/// The cause of a warning. Warnings are shown in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum WarningKind {
     Unreadable,
@@ -19,7 +33,7 @@ pub enum WarningKind {
 }
 
 impl WarningKind {
-    /// The stable name by which programs know it, and its code in MSBuild.
+    /// The stable name by which programs know the kind, and its code in MSBuild.
     pub fn name_and_code(self) -> (&'static str, &'static str) {
         match self {
             Self::Unreadable => ("unreadable", "MCPD0001"),

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::details::DetailsReader;
 use super::marks::{self, Mark};
 use super::registrations::Registration;
-use super::{details, values, wire_name};
+use super::{values, wire_name};
 use crate::discovery::model::{Class, Kind, Member};
 use crate::discovery::reflection::World;
 use crate::discovery::source_lines::SourceLines;
@@ -17,41 +18,41 @@ use crate::metadata::symbols::Assembly;
 /// A class with at least one marked method. It counts if it is marked too, or registered by name.
 pub struct Candidate {
     pub class: Class,
+    /// Whether the class itself has a mark, such as `[McpServerToolType]`.
     pub is_marked: bool,
 }
 
 impl Candidate {
+    /// The class, if it is marked or one of the registrations names it.
     /// An unmarked class takes the kind of its first member that is registered.
     pub fn accept(self, registrations: &[&Registration]) -> Option<Class> {
         if self.is_marked {
             return Some(self.class);
         }
-        let naming = registrations
+        let registered_kinds: Vec<Kind> = registrations
             .iter()
-            .filter(|each| each.type_name == self.class.type_name);
-        let kinds: Vec<Kind> = naming.map(|each| each.kind).collect();
-        let first_member = self
-            .class
-            .members
-            .iter()
-            .map(|member| member.kind)
-            .find(|kind| kinds.contains(kind));
+            .filter(|each| each.type_name == self.class.type_name)
+            .map(|each| each.kind)
+            .collect();
+        let first_registered = *registered_kinds.first()?;
+        let mut member_kinds = self.class.members.iter().map(|member| member.kind);
+        let kind = member_kinds.find(|kind| registered_kinds.contains(kind));
         Some(Class {
-            kind: first_member.or(kinds.first().copied())?,
+            kind: kind.unwrap_or(first_registered),
             ..self.class
         })
     }
 }
 
-/// In the order of the TypeDef table.
+/// An assembly's classes that have marked methods, in the order of the TypeDef table.
 pub fn read(assembly: &Arc<Assembly>, lines: &mut SourceLines) -> Result<Vec<Candidate>> {
     let marked = marks::marked_methods(assembly)?;
     if marked.is_empty() {
         return Ok(Vec::new());
     }
     let world = World::new(assembly);
-    let reader = details::Reader::new(&world, wire_name::naming_of(&world));
-    let mut by_type = BTreeMap::<u32, Vec<Member>>::new();
+    let reader = DetailsReader::new(&world, wire_name::naming_of(&world));
+    let mut members_by_class = BTreeMap::<u32, Vec<Member>>::new();
     for (row, (kind, attribute)) in marked {
         let method = Id::new(row);
         let method_name = assembly.method_name(method)?.into_owned();
@@ -60,34 +61,34 @@ pub fn read(assembly: &Arc<Assembly>, lines: &mut SourceLines) -> Result<Vec<Can
         }
         let arguments = assembly.arguments(attribute)?;
         let marks = marks::marks_on(assembly, method.token())?;
-        by_type
-            .entry(assembly.declaring_type(method)?.row())
+        let class = assembly.declaring_type(method)?;
+        let member = Member {
+            kind,
+            name: values::name(&arguments).and_then(values::tidy),
+            title: values::title(&arguments).and_then(values::tidy),
+            description: values::description(assembly, &marks)?,
+            audiences: values::audiences(assembly, &marks)?,
+            details: reader.read(method, kind, &arguments)?,
+            source: lines.start_of(assembly.body_of(method)?.method),
+            method_name,
+        };
+        members_by_class
+            .entry(class.row())
             .or_default()
-            .push(Member {
-                kind,
-                name: values::name(&arguments).and_then(values::tidy),
-                title: values::title(&arguments).and_then(values::tidy),
-                description: values::description(assembly, &marks)?,
-                audiences: values::audiences(assembly, &marks)?,
-                details: reader.read(method, kind, &arguments)?,
-                source: lines.start_of(assembly.body_of(method)?.method),
-                method_name,
-            });
+            .push(member);
     }
-    by_type
+    members_by_class
         .into_iter()
         .map(|(row, members)| candidate(assembly, Id::new(row), members))
         .collect()
 }
 
+/// Reads what a class says of itself. A class without a mark takes the kind of its first member for now.
 fn candidate(assembly: &Arc<Assembly>, id: Id<TypeDef>, members: Vec<Member>) -> Result<Candidate> {
     let marks = marks::marks_on(assembly, id.token())?;
-    let kind = marks.iter().find_map(|(mark, _)| {
-        if let Mark::Class(kind) = mark {
-            Some(*kind)
-        } else {
-            None
-        }
+    let kind = marks.iter().find_map(|(mark, _)| match mark {
+        Mark::Class(kind) => Some(*kind),
+        _ => None,
     });
     let class = Class {
         type_name: assembly.type_name(id.token())?.reflection(),

@@ -6,48 +6,46 @@ use crate::discovery::model::{Field, Server, Tally};
 use crate::discovery::reflection::is_platform;
 use crate::support::text::count;
 
+/// The warning of a scan that found nothing: what it looked at, and then the `reason`.
 pub fn message(tally: Tally, reason: &str) -> String {
-    let others = [
-        (tally.native, "native file"),
-        (tally.unreadable, "unreadable file"),
-    ];
-    let others: Vec<_> = others
-        .iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, noun)| count(*number, noun))
-        .collect();
-    let others = if others.is_empty() {
-        String::new()
-    } else {
-        format!(" (passed over: {})", others.join(", "))
-    };
-    format!(
-        "no MCP tools, prompts or resources in {}{others}. {reason}",
-        count(tally.assemblies, "assembly")
-    )
+    let mut passed_over = Vec::new();
+    if tally.native > 0 {
+        passed_over.push(count(tally.native, "native file"));
+    }
+    if tally.unreadable > 0 {
+        passed_over.push(count(tally.unreadable, "unreadable file"));
+    }
+    let mut looked_at = count(tally.assemblies, "assembly");
+    if !passed_over.is_empty() {
+        looked_at += &format!(" (passed over: {})", passed_over.join(", "));
+    }
+    format!("no MCP tools, prompts or resources in {looked_at}. {reason}")
 }
 
-/// What to say instead where a server has items that cannot be listed.
+/// The warning to give instead of [`message`], if a server has items that cannot be listed.
 pub fn built_in_code(servers: &[Server]) -> Option<String> {
-    servers.iter().find_map(|server| {
-        let doubt = server.contract.uncertain.iter().find(|doubt| doubt.field == Field::Listed)?;
-        Some(format!(
-            "what {} offers cannot be listed without running it: {}. `verify --save` asks the running server",
-            server.name, doubt.reason
-        ))
-    })
+    for server in servers {
+        let mut doubts = server.contract.uncertain.iter();
+        if let Some(doubt) = doubts.find(|doubt| doubt.field == Field::Listed) {
+            return Some(format!(
+                "what {} offers cannot be listed without running it: {}. `verify --save` asks the running server",
+                server.name, doubt.reason
+            ));
+        }
+    }
+    None
 }
 
 /// The reason to give if the survey yields no members.
 pub fn likely_reason(survey: &Survey) -> String {
-    let first = |wanted: fn(&Build) -> bool| {
+    let first_build = |wanted: fn(&Build) -> bool| {
         survey
             .builds
             .iter()
             .filter(|build| wanted(build))
             .min_by_key(|build| &build.path)
     };
-    if let Some(build) = first(|build| !build.candidates.is_empty()) {
+    if let Some(build) = first_build(|build| !build.candidates.is_empty()) {
         let class = &build.candidates[0].class;
         let kind = class.kind.name();
         return format!(
@@ -62,21 +60,20 @@ pub fn likely_reason(survey: &Survey) -> String {
             program.display()
         );
     }
-    if let Some(build) = first(|build| !is_platform(&build.name)) {
+    if let Some(build) = first_build(|build| !is_platform(&build.name)) {
         return format!(
             "{} uses MCP, but marks no method with [McpServerTool] or its kin: its members are probably built in code, \
              or are in an assembly outside this scan",
             build.name
         );
     }
-    match survey.tally() {
-        Tally {
-            unreadable: 1.., ..
-        } => "The server may be among the files that could not be read",
-        Tally { assemblies: 0, .. } => {
-            "Build the project with `dotnet build`, then scan its bin folder"
-        }
-        _ => "None of them uses the MCP attributes: is this the server's build output?",
-    }
-    .to_owned()
+    let tally = survey.tally();
+    let reason = if tally.unreadable > 0 {
+        "The server may be among the files that could not be read"
+    } else if tally.assemblies == 0 {
+        "Build the project with `dotnet build`, then scan its bin folder"
+    } else {
+        "None of them uses the MCP attributes: is this the server's build output?"
+    };
+    reason.to_owned()
 }

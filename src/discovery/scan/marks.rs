@@ -17,6 +17,7 @@ pub enum Mark {
     Audience,
 }
 
+/// The simple names of the attributes that mean something, without `Attribute`.
 const MARKS: [(&str, Mark); 8] = [
     ("McpServerTool", Mark::Member(Kind::Tool)),
     ("McpServerResource", Mark::Member(Kind::Resource)),
@@ -28,7 +29,7 @@ const MARKS: [(&str, Mark); 8] = [
     ("McpAudience", Mark::Audience),
 ];
 
-/// Only the suffix is case-sensitive.
+/// What the attribute class of this simple name means. Only the suffix `Attribute` is case-sensitive.
 fn mark_of(type_name: &[u8]) -> Option<Mark> {
     let key = type_name.strip_suffix(b"Attribute").unwrap_or(type_name);
     MARKS
@@ -41,13 +42,15 @@ fn mark_of(type_name: &[u8]) -> Option<Mark> {
 pub fn marks_on(assembly: &Assembly, owner: Token) -> Result<Vec<(Mark, Attribute)>> {
     let mut marks = Vec::new();
     for attribute in assembly.attributes(owner)? {
-        marks
-            .extend(mark_of(assembly.short_name(attribute.class)?.1).map(|mark| (mark, attribute)));
+        let (_, name) = assembly.short_name(attribute.class)?;
+        if let Some(mark) = mark_of(name) {
+            marks.push((mark, attribute));
+        }
     }
     Ok(marks)
 }
 
-/// By the row of each method that is marked as a member, its first such attribute.
+/// The first attribute that marks each method as a member, with the member's kind, by the method's row.
 pub fn marked_methods(assembly: &Assembly) -> Result<BTreeMap<u32, (Kind, Attribute)>> {
     let constructors = member_constructors(assembly)?;
     let mut marked = BTreeMap::new();
@@ -67,40 +70,34 @@ pub fn marked_methods(assembly: &Assembly) -> Result<BTreeMap<u32, (Kind, Attrib
     Ok(marked)
 }
 
-/// By token, the methods of the attribute classes that mark members.
+/// The kind of member that an attribute marks, by the token of the attribute's constructor.
+/// The other methods of those attribute classes are in the map too, which does no harm.
 fn member_constructors(assembly: &Assembly) -> Result<BTreeMap<u32, Kind>> {
     let tables = &assembly.tables;
-    let kind_of = |name| {
-        tables.string_bytes(name).map(|name| match mark_of(name) {
-            Some(Mark::Member(kind)) => Some(kind),
-            _ => None,
-        })
-    };
-    let (mut classes, mut constructors) = (BTreeMap::new(), BTreeMap::new());
+    let mut classes = BTreeMap::new();
+    let mut constructors = BTreeMap::new();
     for row in tables.rows::<TypeRef>() {
         let (id, row) = row?;
-        classes.extend(kind_of(row.name)?.map(|kind| (id.token().value(), kind)));
+        if let Some(Mark::Member(kind)) = mark_of(tables.string_bytes(row.name)?) {
+            classes.insert(id.token().value(), kind);
+        }
     }
     for row in tables.rows::<TypeDef>() {
         let (id, row) = row?;
-        if let Some(kind) = kind_of(row.name)? {
+        if let Some(Mark::Member(kind)) = mark_of(tables.string_bytes(row.name)?) {
             classes.insert(id.token().value(), kind);
-            constructors.extend(
-                tables
-                    .list::<MethodDef, _>(id)?
-                    .iter()
-                    .map(|method| (method.token().value(), kind)),
-            );
+            for method in tables.list::<MethodDef, _>(id)? {
+                constructors.insert(method.token().value(), kind);
+            }
         }
     }
-    if !classes.is_empty() {
-        for row in tables.rows::<MemberRef>() {
-            let (id, row) = row?;
-            constructors.extend(
-                classes
-                    .get(&row.class.value())
-                    .map(|&kind| (id.token().value(), kind)),
-            );
+    if classes.is_empty() {
+        return Ok(constructors);
+    }
+    for row in tables.rows::<MemberRef>() {
+        let (id, row) = row?;
+        if let Some(&kind) = classes.get(&row.class.value()) {
+            constructors.insert(id.token().value(), kind);
         }
     }
     Ok(constructors)

@@ -1,101 +1,90 @@
 //! From an input to a [`Catalog`].
+//!
+//! `survey` reads each file that mentions MCP into a build, and `builds` groups those by assembly. From the groups,
+//! `servers` picks the assemblies that get a contract, and `listing` those whose members are listed.
 
 mod builds;
 mod classes;
 mod details;
 mod empty;
+mod listing;
 mod marks;
 #[cfg(test)]
 mod mutation_tests;
+mod options;
 mod registrations;
 mod servers;
 mod survey;
 mod values;
 mod wire_name;
 
-use std::path::Path;
-
 use anyhow::{Result, bail};
-use servers::Servers;
+use options::OnProgress;
+pub use options::Options;
 
+use super::contract;
 use super::model::{Catalog, Warning, WarningKind};
 use crate::program::Program;
 
-#[derive(Clone, Copy, Default)]
-pub struct Options<'a> {
-    /// Whether to read PDBs, and to complete each member's details from the contracts.
-    pub source_lines: bool,
-    pub contract: super::contract::Options<'a>,
-}
-
-/// Told how many files are done, of how many. It is called from any thread.
-pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
-
-/// Finds the MCP members of a program. A file that cannot be read is a
-/// warning, unless it is all there is.
-pub fn scan(program: Program, options: Options<'_>, progress: Progress<'_>) -> Result<Catalog> {
-    let mut survey = survey::survey(&program.files, options, progress);
+/// Finds the MCP members of a program. A file that cannot be read is a warning, unless it is all there is.
+pub fn scan(
+    program: Program,
+    options: Options<'_>,
+    on_progress: OnProgress<'_>,
+) -> Result<Catalog> {
+    let mut survey = survey::survey(&program.files, options, on_progress);
     if program.is_one_assembly
-        && let Some((path, cause)) = survey.unreadable.pop()
+        && let Some((path, cause)) = survey.unreadable.last()
     {
         bail!("cannot read {}: {cause}", path.display());
     }
     survey.unreadable.extend(program.unlisted);
     let tally = survey.tally();
+    let why_empty = empty::likely_reason(&survey);
 
     let mut warnings = Vec::new();
     for (path, cause) in &survey.unreadable {
-        warnings.push(warning(WarningKind::Unreadable, path, cause.to_string()));
-    }
-    for project in &program.unbuilt {
-        warnings.push(warning(
-            WarningKind::NotBuilt,
-            project,
-            "it has not been built, so it is left out".to_owned(),
+        warnings.push(Warning::new(
+            WarningKind::Unreadable,
+            path,
+            cause.to_string(),
         ));
     }
-    let reason = empty::likely_reason(&survey);
+    for project in &program.unbuilt {
+        let message = "it has not been built, so it is left out";
+        warnings.push(Warning::new(WarningKind::NotBuilt, project, message));
+    }
+
     let groups = builds::group(survey.builds, &program.root);
-    let contract = super::contract::Options {
+    let contract_options = contract::Options {
         readings: options.source_lines,
         ..options.contract
     };
-    let Servers {
-        servers,
-        readings,
-        libraries,
-    } = servers::read(&groups, &program.root, contract, &mut warnings);
+    let found = servers::read(&groups, &program.root, contract_options, &mut warnings);
+    // So far, only a server whose builds have different contracts has caused this warning.
     let lacks_contract = warnings
         .iter()
         .any(|warning| warning.kind == WarningKind::BuildsDiffer);
-    let mut assemblies = builds::choose(groups, &program.root, &mut warnings);
-    details::complete(&mut assemblies, &readings);
+    let mut assemblies = listing::choose(groups, &program.root, &mut warnings);
+    details::complete(&mut assemblies, &found.bindings);
+
     let mut catalog = Catalog {
         input: program.input,
         assemblies,
-        servers,
-        libraries,
+        servers: found.servers,
+        libraries: found.libraries,
         lacks_contract,
         warnings,
         tally,
     };
     if catalog.is_empty() {
         let message = empty::built_in_code(&catalog.servers)
-            .unwrap_or_else(|| empty::message(tally, &reason));
-        catalog
-            .warnings
-            .push(warning(WarningKind::NothingFound, &catalog.input, message));
+            .unwrap_or_else(|| empty::message(tally, &why_empty));
+        let warning = Warning::new(WarningKind::NothingFound, &catalog.input, message);
+        catalog.warnings.push(warning);
     }
     catalog
         .warnings
         .sort_by(|a, b| (a.kind, &a.path, &a.message).cmp(&(b.kind, &b.path, &b.message)));
     Ok(catalog)
-}
-
-fn warning(kind: WarningKind, path: &Path, message: String) -> Warning {
-    Warning {
-        kind,
-        path: path.to_string_lossy().into_owned(),
-        message,
-    }
 }

@@ -8,6 +8,7 @@ use crate::discovery::contract;
 use crate::metadata::symbols::{Assembly, Folder, MethodFilter};
 use crate::metadata::{Result, Source};
 
+/// A folder that holds these bytes as every PDB, and no other file.
 struct OnlyPdb(Vec<u8>);
 
 impl Folder for OnlyPdb {
@@ -17,7 +18,7 @@ impl Folder for OnlyPdb {
     }
 }
 
-/// Gives the number of members that have a source line.
+/// Runs every reader on an assembly and its PDB. Gives the number of members that have a source line.
 fn read_everything(dll: Vec<u8>, pdb: Vec<u8>) -> Result<usize> {
     let Some(assembly) = Assembly::open(Source::from_bytes(dll), Arc::new(OnlyPdb(pdb)))? else {
         return Ok(0);
@@ -52,6 +53,7 @@ fn read_everything(dll: Vec<u8>, pdb: Vec<u8>) -> Result<usize> {
         .count())
 }
 
+/// Overwrites a few random places with what is likely to upset a reader.
 fn damaged(mut bytes: Vec<u8>, random: &mut fastrand::Rng) -> Vec<u8> {
     for _ in 0..random.usize(1..=6) {
         let at = random.usize(..bytes.len() - 4);
@@ -69,13 +71,18 @@ fn sample(ending: &str) -> Vec<u8> {
     std::fs::read(kit::repo("fixtures/sample/Bookshelf").with_extension(ending)).unwrap()
 }
 
+/// Damages the assembly in each round, and the PDB in a sixth as many.
 fn assert_survives(rounds: usize) {
-    let (dll, pdb) = (sample("dll"), sample("pdb"));
+    let dll = sample("dll");
+    let pdb = sample("pdb");
     assert_eq!(read_everything(dll.clone(), pdb.clone()).unwrap(), 7);
     let mut random = fastrand::Rng::with_seed(335);
-    let refused = (0..rounds)
-        .filter(|_| read_everything(damaged(dll.clone(), &mut random), pdb.clone()).is_err())
-        .count();
+    let mut refused = 0;
+    for _ in 0..rounds {
+        if read_everything(damaged(dll.clone(), &mut random), pdb.clone()).is_err() {
+            refused += 1;
+        }
+    }
     let expected = rounds / 10..rounds * 9 / 10;
     assert!(
         expected.contains(&refused),

@@ -8,6 +8,7 @@ use crate::metadata::ecma::rows::{MemberRef, MethodDef, MethodSpec};
 use crate::metadata::ecma::{Id, signature};
 use crate::metadata::symbols::Assembly;
 
+/// A class that a call such as `WithTools<T>` names.
 #[derive(Clone)]
 pub struct Registration {
     pub kind: Kind,
@@ -18,12 +19,14 @@ pub struct Registration {
 }
 
 impl Registration {
+    /// Whether the named type is the framework's.
     /// `WithTools(list)` binds to the generic overload, and so names a collection.
     pub fn is_framework_type(&self) -> bool {
         self.type_name.starts_with("System.")
     }
 }
 
+/// The registrations in an assembly, whether or not their calls are ever made.
 pub fn read(assembly: &Assembly) -> Result<Vec<Registration>> {
     let tables = &assembly.tables;
     let mut registrations = Vec::new();

@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 use rayon::prelude::*;
 
 use super::builds::Build;
-use super::{Options, Progress};
+use super::options::{OnProgress, Options};
 use crate::discovery::model::Tally;
 use crate::metadata::symbols::Assembly;
 use crate::metadata::{Error, Result};
@@ -26,13 +26,15 @@ const SDK_LIBRARIES: [&str; 3] = [
 ];
 
 /// Fewer files on disk than this are read sooner than threads are started.
-const WORTH_THREADS: usize = 256;
+const MIN_FILES_FOR_THREADS: usize = 256;
 
+/// What was found in a set of files. The lists are in no particular order.
 #[derive(Default)]
 pub struct Survey {
     /// The assemblies that mention MCP, whether or not they have members.
     pub builds: Vec<Build>,
     pub unreadable: Vec<(PathBuf, Error)>,
+    /// The programs that were compiled by Native AOT, and so keep no metadata.
     pub native_aot: Vec<PathBuf>,
     assemblies: usize,
     native: usize,
@@ -40,6 +42,7 @@ pub struct Survey {
 }
 
 impl Survey {
+    /// Counts what was looked at.
     pub fn tally(&self) -> Tally {
         Tally {
             opened: self.opened,
@@ -60,42 +63,36 @@ impl Survey {
     }
 }
 
-/// The lists in the result are in no particular order.
-pub fn survey(files: &[Location], options: Options<'_>, progress: Progress<'_>) -> Survey {
-    let (done, total) = (AtomicUsize::new(0), AtomicUsize::new(0));
-    Surveyor {
+/// Looks at every file, and at every entry of a bundle among them.
+pub fn survey(files: &[Location], options: Options<'_>, on_progress: OnProgress<'_>) -> Survey {
+    let surveyor = Surveyor {
         mark: Finder::new(MARK),
         options,
-        progress,
-        done,
-        total,
-    }
-    .all(files)
+        on_progress,
+        done: AtomicUsize::new(0),
+        total: AtomicUsize::new(0),
+    };
+    surveyor.survey_all(files)
 }
 
+/// What the threads of one survey share.
 struct Surveyor<'a> {
     mark: Finder<'static>,
     options: Options<'a>,
-    progress: Progress<'a>,
+    on_progress: OnProgress<'a>,
+    /// How many files are done.
     done: AtomicUsize,
+    /// How many files are known. The entries of a bundle are added when it is opened.
     total: AtomicUsize,
 }
 
 impl Surveyor<'_> {
-    fn all(&self, files: &[Location]) -> Survey {
+    fn survey_all(&self, files: &[Location]) -> Survey {
         self.total.fetch_add(files.len(), Relaxed);
-        let add = |mut survey: Survey, file: &Location| {
-            if let Err(cause) = self.one(file, &mut survey) {
-                survey.unreadable.push((file.path(), cause));
-            }
-            (self.progress)(
-                self.done.fetch_add(1, Relaxed) + 1,
-                self.total.load(Relaxed),
-            );
-            survey
-        };
+        let add = |survey, file| self.add(survey, file);
+        // The entries of a container may be compressed, which is worth threads even for a few.
         let may_be_compressed = matches!(files, [Location::Entry(..), _, ..]);
-        if files.len() < WORTH_THREADS && !may_be_compressed {
+        if files.len() < MIN_FILES_FOR_THREADS && !may_be_compressed {
             return files.iter().fold(Survey::default(), add);
         }
         files
@@ -104,7 +101,18 @@ impl Surveyor<'_> {
             .reduce(Survey::default, Survey::merge)
     }
 
-    fn one(&self, file: &Location, survey: &mut Survey) -> Result<()> {
+    /// Adds one file to a survey, as unreadable if need be, and reports the progress.
+    fn add(&self, mut survey: Survey, file: &Location) -> Survey {
+        if let Err(cause) = self.read(file, &mut survey) {
+            survey.unreadable.push((file.path(), cause));
+        }
+        let done = self.done.fetch_add(1, Relaxed) + 1;
+        (self.on_progress)(done, self.total.load(Relaxed));
+        survey
+    }
+
+    /// Counts a file by its kind, and reads it into a build if it is an assembly that mentions MCP.
+    fn read(&self, file: &Location, survey: &mut Survey) -> Result<()> {
         match file.content()? {
             Content::Managed(image) => {
                 let is_sdk = SDK_LIBRARIES.iter().any(|name| file.name().ends_with(name));
@@ -117,7 +125,7 @@ impl Surveyor<'_> {
                 survey.assemblies += 1;
             }
             Content::Bundle(entries) => {
-                *survey = std::mem::take(survey).merge(self.all(&entries));
+                *survey = std::mem::take(survey).merge(self.survey_all(&entries));
                 return Ok(());
             }
             Content::NativeAot => survey.native_aot.push(file.path()),

@@ -11,7 +11,7 @@ use crate::metadata::ecma::rows::{Field, Property, PropertyMap, TypeDef};
 use crate::metadata::ecma::{Id, Token};
 use crate::metadata::symbols::{Assembly, Attribute};
 
-/// Trimmed, and absent if nothing is left.
+/// Trims a text. Gives `None` if nothing is left.
 pub fn tidy(text: &str) -> Option<String> {
     Some(text.trim())
         .filter(|text| !text.is_empty())
@@ -27,7 +27,8 @@ pub fn named<'a>(arguments: &'a Arguments, name: &str) -> impl Iterator<Item = &
         .map(|(_, value)| value)
 }
 
-pub fn named_text<'a>(arguments: &'a Arguments, name: &str) -> Option<&'a str> {
+/// The first of those values that is a text.
+fn named_text<'a>(arguments: &'a Arguments, name: &str) -> Option<&'a str> {
     named(arguments, name).find_map(Value::as_str)
 }
 
@@ -35,15 +36,17 @@ fn fixed_text(arguments: &Arguments, index: usize) -> Option<&str> {
     arguments.fixed.get(index)?.as_str()
 }
 
+/// The name that a mark gives, as `Name` or as its first argument.
 pub fn name(arguments: &Arguments) -> Option<&str> {
     named_text(arguments, "Name").or(fixed_text(arguments, 0))
 }
 
+/// The title that a mark gives, as `Title` or as its second argument.
 pub fn title(arguments: &Arguments) -> Option<&str> {
     named_text(arguments, "Title").or(fixed_text(arguments, 1))
 }
 
-/// A blank description ends the search; a null one does not.
+/// The text of the first `Description` among the marks. A blank description ends the search; a null one does not.
 pub fn description(
     assembly: &Arc<Assembly>,
     marks: &[(Mark, Attribute)],
@@ -64,34 +67,48 @@ pub fn audiences(assembly: &Arc<Assembly>, marks: &[(Mark, Attribute)]) -> Resul
     };
     let Arguments { fixed, mut named } = assembly.arguments(*attribute)?;
     if named.len() > 1 {
-        let declared = declared_order(assembly, attribute.class);
+        // Where the attribute's class cannot be read, the arguments keep the order that was written.
+        let declared = declared_order(assembly, attribute.class).unwrap_or_default();
         named.sort_by_cached_key(|(name, _)| {
-            declared
-                .iter()
-                .position(|own| own == name)
-                .unwrap_or(usize::MAX)
+            let position = declared.iter().position(|own| own == name);
+            position.unwrap_or(usize::MAX)
         });
     }
-    let mut audiences = Vec::new();
-    fixed
-        .iter()
-        .chain(named.iter().map(|(_, value)| value))
-        .for_each(|value| collect(value, &mut audiences));
-    let mut seen = HashSet::new();
-    audiences
-        .retain(|audience| seen.insert(audience.chars().map(ordinal_upper).collect::<String>()));
-    Ok(audiences)
+    let mut texts = Vec::new();
+    for value in fixed.iter().chain(named.iter().map(|(_, value)| value)) {
+        collect_texts(value, &mut texts);
+    }
+    Ok(without_repeats(texts))
 }
 
-fn collect(value: &Value, texts: &mut Vec<String>) {
+/// Adds a string, or each string in an array, unless it is blank.
+fn collect_texts(value: &Value, texts: &mut Vec<String>) {
     match value {
         Value::String(text) => texts.extend(tidy(text)),
-        Value::Array(items) => items.iter().for_each(|item| collect(item, texts)),
+        Value::Array(items) => {
+            for item in items {
+                collect_texts(item, texts);
+            }
+        }
         _ => {}
     }
 }
 
-/// .NET's `OrdinalIgnoreCase`: one character for one, and nothing outside ASCII maps into it.
+/// Keeps the first of the texts that differ only in letter case.
+fn without_repeats(texts: Vec<String>) -> Vec<String> {
+    let mut seen = HashSet::<String>::new();
+    let mut distinct = Vec::new();
+    for text in texts {
+        let is_new = seen.insert(text.chars().map(ordinal_upper).collect());
+        if is_new {
+            distinct.push(text);
+        }
+    }
+    distinct
+}
+
+/// Puts a character in upper case as .NET's `OrdinalIgnoreCase` does: one character for one, and never from outside
+/// ASCII into it.
 fn ordinal_upper(character: char) -> char {
     let mut upper = character.to_uppercase();
     match (upper.next(), upper.next()) {
@@ -100,27 +117,24 @@ fn ordinal_upper(character: char) -> char {
     }
 }
 
-/// The order in which reflection gives named arguments: fields, then properties, each as declared.
-/// Empty where the attribute's assembly is not at hand, which keeps the order that was written.
-fn declared_order(assembly: &Arc<Assembly>, class: Token) -> Vec<String> {
-    let names = |(home, id): (Arc<Assembly>, Id<TypeDef>)| -> Result<Vec<String>> {
-        let tables = &home.tables;
-        let mut names = Vec::new();
-        for field in tables.list::<Field, _>(id)? {
-            names.push(tables.get(field)?.name);
+/// The names of an attribute class's members, in the order in which reflection gives named arguments.
+/// Gives `None` where the class's assembly is not at hand, or is damaged.
+fn declared_order(assembly: &Arc<Assembly>, class: Token) -> Option<Vec<String>> {
+    let (home, id) = assembly.resolve(class)?;
+    member_names(&home, id).ok()
+}
+
+/// The names of a class's fields and then of its properties, each in the order of their declaration.
+fn member_names(assembly: &Assembly, class: Id<TypeDef>) -> Result<Vec<String>> {
+    let tables = &assembly.tables;
+    let mut names = Vec::new();
+    for field in tables.list::<Field, _>(class)? {
+        names.push(tables.string(tables.get(field)?.name)?.into_owned());
+    }
+    for (map, _) in tables.rows_of::<PropertyMap>(class.token())? {
+        for property in tables.list::<Property, _>(map)? {
+            names.push(tables.string(tables.get(property)?.name)?.into_owned());
         }
-        for (map, _) in tables.rows_of::<PropertyMap>(id.token())? {
-            for property in tables.list::<Property, _>(map)? {
-                names.push(tables.get(property)?.name);
-            }
-        }
-        names
-            .into_iter()
-            .map(|name| Ok(tables.string(name)?.into_owned()))
-            .collect()
-    };
-    assembly
-        .resolve(class)
-        .and_then(|definition| names(definition).ok())
-        .unwrap_or_default()
+    }
+    Ok(names)
 }

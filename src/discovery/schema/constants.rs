@@ -1,173 +1,141 @@
-//! Enums, and constants as the serializer writes them.
+//! Constants, such as default values, as the serializer writes them.
 
-use serde_json::{Value as Json, json};
+use serde_json::{Number, Value as Json, json};
 
-use super::exporter::{Exporter, Node, node};
-use super::members::serialization;
-use super::{EnumStyle, Shape};
-use crate::discovery::reflection::{Attributes, Ty};
+use super::attributes::custom_converter;
+use super::exporter::Exporter;
+use crate::discovery::reflection::Ty;
 use crate::metadata::ecma::Value;
 
-/// Gives `None` for what JSON cannot hold.
+/// .NET writes a whole floating-point number below this size without a fraction or an exponent.
+const LARGEST_PLAIN_FLOAT: f64 = 1e15;
+
+/// A constant as JSON. Gives `None` for what JSON cannot hold, such as `NaN` or a type.
 pub fn json_constant(value: &Value) -> Option<Json> {
-    let real = |number: f64| match number {
-        _ if number.fract() == 0.0 && number.abs() < 1e15 => Some((number as i64).into()),
-        _ => serde_json::Number::from_f64(number).map(Json::Number),
-    };
     match value {
         Value::Null => Some(Json::Null),
         Value::Bool(flag) => Some((*flag).into()),
         Value::Char(unit) => Some(String::from_utf16_lossy(&[*unit]).into()),
-        Value::Integer(number) => i64::try_from(*number)
-            .map(Json::from)
-            .or(u64::try_from(*number).map(Json::from))
-            .ok(),
-        Value::Single(number) => real(number.to_string().parse().ok()?),
-        Value::Double(number) => real(*number),
+        Value::Integer(number) => json_integer(*number),
+        // Widening a `float` would add digits that its shortest text does not have.
+        Value::Single(number) => json_float(number.to_string().parse().ok()?),
+        Value::Double(number) => json_float(*number),
         Value::String(text) => Some(text.as_str().into()),
         Value::Array(items) => items.iter().map(json_constant).collect(),
         Value::Type(_) => None,
     }
 }
 
+fn json_integer(number: i128) -> Option<Json> {
+    match i64::try_from(number) {
+        Ok(signed) => Some(signed.into()),
+        Err(_) => u64::try_from(number).ok().map(Json::from),
+    }
+}
+
+fn json_float(number: f64) -> Option<Json> {
+    if number.fract() == 0.0 && number.abs() < LARGEST_PLAIN_FLOAT {
+        return Some((number as i64).into());
+    }
+    Number::from_f64(number).map(Json::Number)
+}
+
 impl Exporter<'_> {
-    pub(super) fn style_in_options(&self, ty: &Ty) -> Option<EnumStyle> {
-        let mut converters = self.root.serializer.enums.iter();
-        converters
-            .find(|(only, _)| only.as_ref().is_none_or(|only| only == ty))
-            .map(|(_, style)| *style)
-    }
-
-    /// A property's converter beats the options', and those beat the type's.
-    fn style(&self, ty: &Ty, property: Option<&Attributes>) -> Option<EnumStyle> {
-        let written = |attributes: &Attributes| {
-            let attribute = attributes.find(serialization!("JsonConverter"))?;
-            EnumStyle::of(&attribute.ty(attribute.fixed(0))?, None)
-        };
-        let of_type = || written(&self.schemas.definition(ty)?.attributes());
-        property
-            .and_then(written)
-            .or_else(|| self.style_in_options(ty))
-            .or_else(of_type)
-    }
-
-    /// An enum's names and values in the order of the values, and whether it has `[Flags]`. `None` if it is a number.
-    fn names(&self, ty: &Ty, property: Option<&Attributes>) -> Option<(Vec<(String, i128)>, bool)> {
-        let EnumStyle::Names(policy) = self.style(ty, property)? else {
-            return None;
-        };
-        let named =
-            |name: &str| policy.map_or_else(|| name.to_owned(), |policy| policy.apply(name));
-        match self.schemas.shape(ty) {
-            Shape::KnownEnum(names) => Some((
-                names.iter().map(|name| named(name)).zip(0..).collect(),
-                false,
-            )),
-            Shape::Enum(class) => {
-                let member = |(name, value, attributes): (String, i128, Attributes)| {
-                    (
-                        attributes
-                            .text(serialization!("JsonStringEnumMemberName"))
-                            .unwrap_or_else(|| named(&name)),
-                        value,
-                    )
-                };
-                let mut members: Vec<_> = class.constants().into_iter().map(member).collect();
-                members.sort_by_key(|(_, value)| value.cast_unsigned());
-                Some((members, class.attributes().has("System.Flags")))
+    /// The JSON of a constant of this type. Where the serializer would throw, that is noted.
+    pub(super) fn constant(&mut self, value: &Value, ty: &Ty) -> Json {
+        let underlying = ty.underlying().unwrap_or(ty);
+        if *value == Value::Null {
+            if !self.schemas.shapes.can_be_null(ty) {
+                self.notes.throws.push(format!(
+                    "null or `default` cannot be written as a default of {}",
+                    ty.csharp()
+                ));
             }
-            _ => None,
+            return Json::Null;
         }
-    }
-
-    pub(super) fn enumeration(&mut self, ty: &Ty, property: Option<&Attributes>) -> Node {
-        node(match self.names(ty, property) {
-            Some((_, true)) => json!({"type": "string"}),
-            Some((members, false)) => {
-                json!({"enum": members.into_iter().map(|(name, _)| name).collect::<Vec<_>>()})
-            }
-            None => {
-                if self.root.serializer.is_custom && self.style(ty, property).is_none() {
-                    self.notes.numeric_enums.push(ty.csharp());
-                }
-                json!({"type": "integer"})
-            }
-        })
-    }
-
-    fn enum_value(&self, ty: &Ty, value: i128) -> Option<Json> {
-        let (members, is_flags) = self.names(ty, None)?;
-        if let Some((name, _)) = members.iter().find(|(_, own)| *own == value) {
-            return Some(name.as_str().into());
+        if self.has_custom_converter(underlying) {
+            self.doubt_default(format!(
+                "a custom converter writes the default of {}",
+                ty.csharp()
+            ));
         }
-        let (mut rest, mut names) = (value, Vec::new());
-        for (name, bits) in members
-            .iter()
-            .rev()
-            .filter(|(_, bits)| is_flags && *bits != 0)
+        if let Some(number) = value.as_integer()
+            && let Some(name) = self.enum_value_name(underlying, number)
         {
-            if rest & bits == *bits {
-                rest &= !bits;
-                names.insert(0, name.as_str());
-            }
+            return name.into();
         }
-        (rest == 0 && !names.is_empty()).then(|| names.join(", ").into())
+        let Some(json) = json_constant(value) else {
+            let cause = format!("a default of {} cannot be written as JSON", ty.csharp());
+            self.notes.throws.push(cause);
+            return Json::Null;
+        };
+        json
+    }
+
+    /// The JSON of the default value of a method's parameter. There, null also stands for the `default` of a struct.
+    pub(super) fn parameter_default(&mut self, value: &Value, ty: &Ty) -> Json {
+        if *value != Value::Null || self.schemas.shapes.can_be_null(ty) {
+            return self.constant(value, ty);
+        }
+        if let Some(zero) = self.zero(ty, 0) {
+            return zero;
+        }
+        self.doubt_default(format!(
+            "the default of {} is whatever its code gives",
+            ty.csharp()
+        ));
+        json!({})
+    }
+
+    /// Notes that the current node's `default` may be wrong.
+    fn doubt_default(&mut self, reason: String) {
+        self.below(&["default"], |this| this.doubt(reason));
     }
 
     /// Whether a converter that is not the serializer's own takes over a type.
-    fn has_converter(&self, ty: &Ty) -> bool {
-        let attribute = self
-            .schemas
-            .definition(ty)
-            .and_then(|class| class.attributes().find(serialization!("JsonConverter")));
-        let converter = attribute.and_then(|attribute| attribute.ty(attribute.fixed(0)));
-        let is_custom =
-            converter.is_some_and(|converter| EnumStyle::of(&converter, None).is_none());
-        self.root.serializer.converted.contains(ty)
-            || (is_custom && self.style_in_options(ty).is_none())
+    fn has_custom_converter(&self, ty: &Ty) -> bool {
+        let serializer = self.request.serializer;
+        let is_declared = custom_converter(&self.schemas.shapes.attributes(ty)).is_some();
+        serializer.converted.contains(ty) || (is_declared && serializer.enum_style(ty).is_none())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text_of(value: Value) -> Option<String> {
+        json_constant(&value).map(|json| json.to_string())
     }
 
-    /// A constant of this type.
-    pub(super) fn constant(&mut self, value: &Value, ty: &Ty) -> Json {
-        if *value != Value::Null && self.has_converter(ty.underlying().unwrap_or(ty)) {
-            self.below(&["default"], |this| {
-                this.doubt(format!(
-                    "a custom converter writes the default of {}",
-                    ty.csharp()
-                ))
-            });
+    #[test]
+    fn constants_are_written_as_dotnet_writes_them() {
+        for (value, expected) in [
+            (Value::Null, "null"),
+            (Value::Bool(true), "true"),
+            (Value::Char(0xE9), "\"é\""),
+            (Value::Integer(i64::MIN.into()), "-9223372036854775808"),
+            (Value::Integer(u64::MAX.into()), "18446744073709551615"),
+            (Value::Single(0.1), "0.1"),
+            (Value::Double(-3.0), "-3"),
+            (Value::Double(2.5), "2.5"),
+            (
+                Value::Array(vec![Value::String("a".into()), Value::Null]),
+                "[\"a\",null]",
+            ),
+        ] {
+            assert_eq!(text_of(value).as_deref(), Some(expected));
         }
-        let name = value
-            .as_integer()
-            .and_then(|number| self.enum_value(ty.underlying().unwrap_or(ty), number));
-        if *value == Value::Null && ty.underlying().is_none() && self.schemas.is_value_type(ty) {
-            self.notes.throws.push(format!(
-                "null or `default` cannot be written as a default of {}",
-                ty.csharp()
-            ));
-        }
-        name.or_else(|| json_constant(value)).unwrap_or_else(|| {
-            self.notes.throws.push(format!(
-                "a default of {} cannot be written as JSON",
-                ty.csharp()
-            ));
-            Json::Null
-        })
     }
 
-    /// For a method's parameter, the `default` of a struct is its zero.
-    pub(super) fn parameter_default(&mut self, value: &Value, ty: &Ty) -> Json {
-        if *value != Value::Null || ty.underlying().is_some() || !self.schemas.is_value_type(ty) {
-            return self.constant(value, ty);
-        }
-        self.zero(ty, 0).unwrap_or_else(|| {
-            self.below(&["default"], |this| {
-                this.doubt(format!(
-                    "the default of {} is whatever its code gives",
-                    ty.csharp()
-                ))
-            });
-            json!({})
-        })
+    #[test]
+    fn what_json_cannot_hold_gives_nothing() {
+        assert_eq!(text_of(Value::Double(f64::NAN)), None);
+        assert_eq!(text_of(Value::Single(f32::INFINITY)), None);
+        assert_eq!(text_of(Value::Integer(i128::MAX)), None);
+        assert_eq!(
+            text_of(Value::Array(vec![Value::Type("Book".into())])),
+            None
+        );
     }
 }

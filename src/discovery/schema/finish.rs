@@ -2,76 +2,102 @@
 
 use serde_json::{Value as Json, json};
 
-use super::annotations::{self, DESCRIPTION};
-use super::exporter::{Exporter, Node, allow_null};
+use super::attributes::{DESCRIPTION, computed_by};
+use super::exporter::Exporter;
+use super::keywords::{Keywords, allow_null, into_schema};
 use super::members::Property;
-use super::{Direction, Shape};
+use super::request::Direction;
+use super::shape::Shape;
 use crate::discovery::reflection::{Attributes, Ty};
 use crate::discovery::versions::Change;
 
+/// The keywords that old releases take out of every schema.
+const STRING_KEYWORDS: [&str; 4] = ["format", "pattern", "minLength", "maxLength"];
+
 impl Exporter<'_> {
-    pub(super) fn finish(&mut self, mut node: Node, ty: &Ty, property: Option<&Property>) -> Json {
-        let is_root = self.path.is_empty();
-        let shape = self.schemas.shape(ty.underlying().unwrap_or(ty));
-        if matches!(shape, Shape::Enum(_) | Shape::KnownEnum(_)) && node.contains_key("enum") {
+    /// Completes the node of a type, and gives its schema. `property` is the property that has the type.
+    pub(super) fn finish(
+        &mut self,
+        mut node: Keywords,
+        ty: &Ty,
+        property: Option<&Property>,
+    ) -> Json {
+        self.complete_type(&mut node, ty);
+        if self.is_at_root()
+            && let Some(default) = self.request.default
+        {
+            node.insert("default".into(), self.parameter_default(default, ty));
+        }
+        // What the program says of a value does not bind what it writes.
+        if self.request.direction == Direction::Listed {
+            self.add_attribute_keywords(&mut node, ty, property);
+            self.remove_unsupported_keywords(&mut node);
+        }
+        into_schema(node)
+    }
+
+    /// Whether the node that is being written is that of the parameter or the result itself.
+    fn is_at_root(&self) -> bool {
+        self.path.is_empty()
+    }
+
+    /// Adds what the exporter leaves out of a type: the `type` of an enum, the `items` of an array, and null.
+    fn complete_type(&self, node: &mut Keywords, ty: &Ty) {
+        let shapes = &self.schemas.shapes;
+        let shape = shapes.of_underlying(ty);
+        if shape.is_enum() && node.contains_key("enum") {
             node.shift_insert(0, "type".into(), "string".into());
         }
         let is_array = matches!(shape, Shape::Sequence(_)) && !node.is_empty();
         if is_array && !node.contains_key("items") && self.has(Change::AlwaysItems) {
             node.insert("items".into(), json!({}));
         }
-        let may_gain_null = node.get("type").is_some_and(Json::is_string) && self.root.is_nullable;
-        if ty.underlying().is_some()
-            || (may_gain_null
-                && !self.schemas.is_value_type(ty)
-                && self.has(Change::NullableParameters))
-        {
-            allow_null(&mut node);
+        // A `?` on a parameter reaches every reference type below it too.
+        let is_nullable = ty.underlying().is_some()
+            || (self.request.is_nullable
+                && node.get("type").is_some_and(Json::is_string)
+                && !shapes.is_value_type(ty)
+                && self.has(Change::NullableParameters));
+        if is_nullable {
+            allow_null(node);
         }
-        if let Some(default) = self.root.default.filter(|_| is_root) {
-            node.insert("default".into(), self.parameter_default(default, ty));
+    }
+
+    /// Adds the description and the data annotations. Those of the property or parameter come before the type's.
+    fn add_attribute_keywords(
+        &mut self,
+        node: &mut Keywords,
+        ty: &Ty,
+        property: Option<&Property>,
+    ) {
+        let mut description = None;
+        let mut attributes = Attributes::default();
+        if let Some(property) = property {
+            description = property.attributes.text(DESCRIPTION);
+            attributes = property.attributes.clone();
+        } else if self.is_at_root() {
+            description = self.request.description.clone();
+            attributes = self.request.attributes.clone();
+        }
+        if let Some(class) = self.schemas.shapes.definition(ty) {
+            description = description.or_else(|| class.attributes().text(DESCRIPTION));
+            attributes = Attributes::from_iter([attributes, class.inherited_attributes()]);
         }
 
-        // What the program says of a value does not bind what it writes.
-        if self.root.direction == Direction::Written {
-            return if node.is_empty() {
-                true.into()
-            } else {
-                node.into()
-            };
+        if let Some(description) = description {
+            node.shift_insert(0, "description".into(), description.into());
         }
-        let class = self.schemas.definition(ty);
-        let own = property
-            .map(|property| &property.attributes)
-            .or(is_root.then_some(self.root.attributes));
-        let description = match property {
-            Some(property) => property.attributes.text(DESCRIPTION),
-            None => self.root.description.clone().filter(|_| is_root),
-        };
-        if let Some(text) = description.or_else(|| class.as_ref()?.attributes().text(DESCRIPTION)) {
-            node.shift_insert(0, "description".into(), text.into());
-        }
-        let attributes: Attributes = own
-            .cloned()
-            .into_iter()
-            .chain(class.map(|class| class.inherited_attributes()))
-            .collect();
-        if let Some(reason) = annotations::computed_by(&attributes) {
+        if let Some(reason) = computed_by(&attributes) {
             self.doubt(reason);
         }
-        self.annotate(&mut node, ty, &attributes);
-        const STRING_KEYWORDS: [&str; 4] = ["format", "pattern", "minLength", "maxLength"];
-        if STRING_KEYWORDS
-            .iter()
-            .any(|keyword| node.contains_key(*keyword))
-            && !self.has(Change::StringKeywords)
-        {
+        self.annotate(node, ty, &attributes);
+    }
+
+    /// Takes out the keywords that the program's release of Microsoft.Extensions.AI does not keep.
+    fn remove_unsupported_keywords(&self, node: &mut Keywords) {
+        let has_any = STRING_KEYWORDS.iter().any(|each| node.contains_key(*each));
+        if has_any && !self.has(Change::StringKeywords) {
             node.retain(|keyword, _| !STRING_KEYWORDS.contains(&keyword.as_str()));
-        }
-        if node.is_empty() {
-            true.into()
-        } else {
-            node.into()
         }
     }
 }

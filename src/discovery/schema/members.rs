@@ -4,94 +4,154 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::{Schemas, Serializer, Shape};
-use crate::discovery::reflection::{Attributes, Class, Member, Method, Ty};
+use super::attributes::{ignore_condition, ignore_condition_of, integer_of, serialization};
+use super::serializer::Serializer;
+use super::shape::Shape;
+use super::shapes::Shapes;
+use crate::discovery::reflection::{Attributes, Class, Member, Method, Parameter, Ty};
 use crate::metadata::ecma::Value;
 
-macro_rules! serialization {
-    ($name:literal) => {
-        concat!("System.Text.Json.Serialization.", $name)
-    };
-}
-pub(super) use serialization;
-
-/// The value of `JsonIgnoreCondition.Always`.
-const ALWAYS: i128 = 1;
-
-pub type Cache = HashMap<(Ty, Rc<Serializer>), Rc<Properties>>;
-
+/// A field or a property of a class, as the serializer sees it.
 pub struct Property {
-    /// On the wire.
+    /// The name on the wire.
     pub name: String,
     pub member: Member,
-    /// The member's attributes, then those of the constructor's parameter.
+    /// The member's attributes, then those of the constructor's parameter that sets the member.
     pub attributes: Attributes,
     pub is_nullable: bool,
     pub is_required: bool,
-    /// It has no schema, but `[Required]` still names it.
+    /// Whether the serializer leaves the member out. It then has no schema, but `[Required]` still names it.
     pub is_ignored: bool,
+    /// The default value of the constructor's parameter.
     pub default: Option<Value>,
 }
 
+/// The properties of one type.
 #[derive(Default)]
 pub struct Properties {
+    /// The properties in the order in which they are written.
     pub list: Vec<Rc<Property>>,
     /// A base class whose members are not known.
     pub unknown_base: Option<Ty>,
-    /// A name that two members share, at which the serializer throws.
+    /// A name on the wire that two members share, at which the serializer throws.
     pub clash: Option<String>,
 }
 
-impl Schemas<'_> {
-    pub(super) fn properties(&self, ty: &Ty, serializer: &Rc<Serializer>) -> Rc<Properties> {
-        let read = || match self.shape(ty) {
-            Shape::Object(class) => self.of_class(&class, serializer),
-            Shape::Tuple(names, are_fields) if !are_fields || serializer.includes_fields => {
-                let property = |(name, ty): (&&str, &Ty)| {
-                    let (name, attributes) = ((*name).to_owned(), Attributes::default());
-                    let member = Member {
-                        name,
-                        ty: ty.clone(),
-                        attributes,
-                        is_field: are_fields,
-                        is_public: true,
-                        is_virtual: false,
-                        gives_null: true,
-                        takes_null: true,
-                    };
-                    Rc::new(Property {
-                        is_required: !are_fields,
-                        ..self.property(member, serializer)
-                    })
-                };
-                Properties {
-                    list: names.iter().zip(ty.arguments()).map(property).collect(),
-                    ..Properties::default()
-                }
-            }
-            _ => Properties::default(),
-        };
-        self.properties
-            .borrow_mut()
-            .entry((ty.clone(), serializer.clone()))
-            .or_insert_with(|| Rc::new(read()))
-            .clone()
+/// The properties of an object or a tuple. Any other type has none.
+pub fn read_properties(ty: &Ty, serializer: &Serializer, shapes: &Shapes<'_>) -> Properties {
+    let reader = PropertyReader { serializer, shapes };
+    match shapes.of(ty) {
+        Shape::Object(class) => reader.of_class(&class),
+        Shape::Tuple { names, has_fields } if !has_fields || serializer.includes_fields => {
+            reader.of_tuple(names, ty.arguments(), has_fields)
+        }
+        _ => Properties::default(),
+    }
+}
+
+struct PropertyReader<'a> {
+    serializer: &'a Serializer,
+    shapes: &'a Shapes<'a>,
+}
+
+impl PropertyReader<'_> {
+    fn of_tuple(&self, names: &[&str], types: &[Ty], has_fields: bool) -> Properties {
+        let mut properties = Properties::default();
+        for (name, ty) in names.iter().zip(types) {
+            let mut property = self.property(Member {
+                name: (*name).to_owned(),
+                ty: ty.clone(),
+                attributes: Attributes::default(),
+                is_field: has_fields,
+                is_public: true,
+                is_virtual: false,
+                gives_null: true,
+                takes_null: true,
+            });
+            // A tuple's properties are set by its constructor, whose parameters have no defaults.
+            property.is_required = !has_fields;
+            properties.list.push(Rc::new(property));
+        }
+        properties
     }
 
-    fn property(&self, member: Member, serializer: &Serializer) -> Property {
-        let by_policy = || {
-            serializer
-                .naming
-                .map_or_else(|| member.name.clone(), |policy| policy.apply(&member.name))
+    fn of_class(&self, class: &Class) -> Properties {
+        let constructor = Constructor::of(class, self.shapes);
+        let is_root = |base: &Ty| matches!(base.name(), "System.Object" | "System.ValueType");
+        let mut properties = Properties {
+            unknown_base: class.platform_base().filter(|base| !is_root(base)),
+            ..Properties::default()
         };
+        // By each name on the wire, the C# name of the member that has taken it.
+        let mut taken_names = HashMap::<String, String>::default();
+        // To ignore a virtual member also ignores the members that it overrides.
+        let mut ignored_overrides = Vec::new();
+        for member in self
+            .declaring_classes(class)
+            .iter()
+            .flat_map(Class::members)
+        {
+            if !self.is_visible(&member) || ignored_overrides.contains(&member.name) {
+                continue;
+            }
+            let mut property = self.property(member);
+            let member = &property.member;
+            if is_ignored(member) {
+                if member.is_virtual {
+                    ignored_overrides.push(member.name.clone());
+                }
+                property.is_ignored = true;
+                property.is_required = false;
+            } else if let Some(other) = taken_names.get(&property.name) {
+                // A member of the same C# name is only overridden or hidden.
+                if *other != member.name {
+                    properties.clash = Some(property.name);
+                }
+                continue;
+            } else {
+                taken_names.insert(property.name.clone(), member.name.clone());
+                self.apply_constructor(&mut property, constructor.as_ref());
+            }
+            properties.list.push(Rc::new(property));
+        }
+        properties.list.sort_by_cached_key(|property| {
+            let attributes = &property.member.attributes;
+            integer_of(attributes, serialization!("JsonPropertyOrder")).unwrap_or(0)
+        });
+        properties
+    }
+
+    /// The classes whose members a class has, starting with itself. An interface also has those of its ancestors.
+    fn declaring_classes(&self, class: &Class) -> Vec<Class> {
+        let mut classes: Vec<_> = class.lineage().collect();
+        if class.is_interface() {
+            for ancestor in self.shapes.ancestors(class) {
+                classes.extend(self.shapes.world.own_class(&ancestor));
+            }
+        }
+        classes
+    }
+
+    /// Whether the serializer looks at a member at all.
+    fn is_visible(&self, member: &Member) -> bool {
+        let is_visible_by_default =
+            member.is_public && (!member.is_field || self.serializer.includes_fields);
+        is_visible_by_default || member.attributes.has(serialization!("JsonInclude"))
+    }
+
+    /// The property of a member, as far as the member's own declaration decides it.
+    fn property(&self, member: Member) -> Property {
+        let own_name = member.attributes.text(serialization!("JsonPropertyName"));
+        let name = own_name.unwrap_or_else(|| match self.serializer.naming {
+            Some(policy) => policy.apply(&member.name),
+            None => member.name.clone(),
+        });
+        let allows_null =
+            member.ty.underlying().is_some() || member.gives_null || member.takes_null;
         Property {
-            name: member
-                .attributes
-                .text(serialization!("JsonPropertyName"))
-                .unwrap_or_else(by_policy),
+            name,
             attributes: member.attributes.clone(),
-            is_nullable: self.can_be_null(&member.ty)
-                && (member.ty.underlying().is_some() || member.gives_null || member.takes_null),
+            is_nullable: self.shapes.can_be_null(&member.ty) && allows_null,
             is_required: member.attributes.has(serialization!("JsonRequired")),
             is_ignored: false,
             default: None,
@@ -99,117 +159,89 @@ impl Schemas<'_> {
         }
     }
 
-    fn can_be_null(&self, ty: &Ty) -> bool {
-        ty.underlying().is_some() || !self.is_value_type(ty)
-    }
-
-    fn of_class(&self, class: &Class, serializer: &Serializer) -> Properties {
-        let mut classes: Vec<_> = class.lineage().collect();
-        if class.is_interface() {
-            classes.extend(
-                self.ancestors(class)
-                    .iter()
-                    .filter_map(|ty| self.world.own_class(ty)),
-            );
+    /// Adds what depends on the constructor: whether `required` counts, and all that the member's parameter says.
+    fn apply_constructor(&self, property: &mut Property, constructor: Option<&Constructor>) {
+        let member = &property.member;
+        let has_required_keyword = member
+            .attributes
+            .has("System.Runtime.CompilerServices.RequiredMember");
+        if has_required_keyword && !constructor.is_some_and(|own| own.sets_required_members) {
+            property.is_required = true;
         }
-        let constructor = constructor(class, self.is_value_type(&class.ty));
-        let sets_required = constructor.as_ref().is_some_and(|own| {
-            own.attributes()
-                .has("System.Diagnostics.CodeAnalysis.SetsRequiredMembers")
-        });
-        let parameters = constructor.iter().flat_map(Method::parameters);
-        let parameters: HashMap<_, _> = parameters
-            .map(|each| ((each.name.to_lowercase(), each.ty.clone()), each))
-            .collect();
-
-        let is_plain = |base: &Ty| matches!(base.name(), "System.Object" | "System.ValueType");
-        let mut found = Properties {
-            unknown_base: class.platform_base().filter(|base| !is_plain(base)),
-            ..Properties::default()
+        let Some(constructor) = constructor else {
+            return;
         };
-        // By name on the wire, the member that has it.
-        let mut taken = HashMap::<String, String>::default();
-        let mut ignored = Vec::new();
-        for member in classes.iter().flat_map(Class::members) {
-            let attributes = &member.attributes;
-            let is_included = member.is_public && (!member.is_field || serializer.includes_fields);
-            if !(is_included || attributes.has(serialization!("JsonInclude")))
-                || ignored.contains(&member.name)
-            {
-                continue;
-            }
-            let condition = attributes
-                .find(serialization!("JsonIgnore"))
-                .map(|each| each.named("Condition").and_then(Value::as_integer));
-            if matches!(condition, Some(None | Some(ALWAYS)))
-                || attributes.has(serialization!("JsonExtensionData"))
-            {
-                ignored.extend(member.is_virtual.then(|| member.name.clone()));
-                found.list.push(Rc::new(Property {
-                    is_ignored: true,
-                    is_required: false,
-                    ..self.property(member, serializer)
-                }));
-                continue;
-            }
-            let mut property = self.property(member, serializer);
-            let member = &property.member;
-            if let Some(other) = taken.get(&property.name) {
-                if *other != member.name {
-                    found.clash = Some(property.name);
-                }
-                continue;
-            }
-            taken.insert(property.name.clone(), member.name.clone());
-            property.is_required |= !sets_required
-                && member
-                    .attributes
-                    .has("System.Runtime.CompilerServices.RequiredMember");
-            if let Some((constructor, parameter)) = constructor
-                .as_ref()
-                .zip(parameters.get(&(member.name.to_lowercase(), member.ty.clone())))
-            {
-                let takes_null = constructor.takes_null(parameter) != Some(false);
-                property.is_nullable =
-                    self.can_be_null(&member.ty) && (member.gives_null || takes_null);
-                property.is_required |= parameter.default.is_none();
-                property.default.clone_from(&parameter.default);
-                property.attributes = [member.attributes.clone(), parameter.attributes.clone()]
-                    .into_iter()
-                    .collect();
-            }
-            found.list.push(Rc::new(property));
-        }
-        found.list.sort_by_cached_key(|each| {
-            each.member
-                .attributes
-                .find(serialization!("JsonPropertyOrder"))
-                .and_then(|order| order.integer(0))
-                .unwrap_or(0)
-        });
-        found
+        let Some(parameter) = constructor.parameter_for(member) else {
+            return;
+        };
+        let takes_null = constructor.method.takes_null(parameter) != Some(false);
+        property.is_nullable =
+            self.shapes.can_be_null(&member.ty) && (member.gives_null || takes_null);
+        property.is_required |= parameter.default.is_none();
+        property.default.clone_from(&parameter.default);
+        property.attributes =
+            Attributes::from_iter([member.attributes.clone(), parameter.attributes.clone()]);
     }
 }
 
-/// The one that deserializing would call.
-fn constructor(class: &Class, is_value_type: bool) -> Option<Method> {
-    let all: Vec<_> = class
-        .methods_named(".ctor")
-        .filter(|_| !class.is_abstract())
-        .collect();
-    let marked = all
-        .iter()
-        .find(|each| each.attributes().has(serialization!("JsonConstructor")));
-    let public: Vec<_> = all
-        .iter()
-        .filter(|each| each.is_public() && !is_value_type)
-        .collect();
-    let only = public.first().filter(|_| public.len() == 1);
-    marked
-        .or(public
-            .iter()
-            .find(|each| each.parameter_types().is_empty())
-            .or(only)
-            .copied())
-        .cloned()
+/// Whether a member has no schema of its own: it is always ignored, or it collects the properties that match no other.
+fn is_ignored(member: &Member) -> bool {
+    ignore_condition_of(&member.attributes) == Some(ignore_condition::ALWAYS)
+        || member.attributes.has(serialization!("JsonExtensionData"))
+}
+
+/// The constructor that deserializing would call.
+struct Constructor {
+    method: Method,
+    /// The parameters by their names in lower case and their types, which is how they are matched with members.
+    parameters: HashMap<(String, Ty), Parameter>,
+    sets_required_members: bool,
+}
+
+impl Constructor {
+    fn of(class: &Class, shapes: &Shapes<'_>) -> Option<Self> {
+        let method = choose_constructor(class, shapes)?;
+        let mut parameters = HashMap::default();
+        for parameter in method.parameters() {
+            let key = (parameter.name.to_lowercase(), parameter.ty.clone());
+            parameters.insert(key, parameter);
+        }
+        let sets_required_members = method
+            .attributes()
+            .has("System.Diagnostics.CodeAnalysis.SetsRequiredMembers");
+        Some(Self {
+            method,
+            parameters,
+            sets_required_members,
+        })
+    }
+
+    /// The parameter that sets a member, if there is one.
+    fn parameter_for(&self, member: &Member) -> Option<&Parameter> {
+        let key = (member.name.to_lowercase(), member.ty.clone());
+        self.parameters.get(&key)
+    }
+}
+
+/// The constructor with `[JsonConstructor]`, or else the public one without parameters, or else the only public one.
+/// A struct uses no constructor but a marked one.
+fn choose_constructor(class: &Class, shapes: &Shapes<'_>) -> Option<Method> {
+    if class.is_abstract() {
+        return None;
+    }
+    let mut constructors: Vec<_> = class.methods_named(".ctor").collect();
+    let is_marked = |each: &&Method| each.attributes().has(serialization!("JsonConstructor"));
+    if let Some(marked) = constructors.iter().find(is_marked) {
+        return Some(marked.clone());
+    }
+    if shapes.is_value_type(&class.ty) {
+        return None;
+    }
+    constructors.retain(Method::is_public);
+    if constructors.len() == 1 {
+        return constructors.pop();
+    }
+    constructors
+        .into_iter()
+        .find(|each| each.parameter_types().is_empty())
 }

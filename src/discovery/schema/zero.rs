@@ -2,114 +2,98 @@
 
 use serde_json::{Map, Value as Json};
 
-use super::Shape;
+use super::attributes::{ignore_condition, ignore_condition_of, serialization};
 use super::exporter::Exporter;
-use super::members::{Property, serialization};
-use crate::discovery::reflection::{Class, Ty};
+use super::members::Property;
+use super::shape::Shape;
+use crate::discovery::reflection::{Attributes, Class, Ty};
 use crate::metadata::ecma::Value;
 
-/// The values of `JsonIgnoreCondition`.
-const NEVER: i128 = 0;
-const WHEN_WRITING_DEFAULT: i128 = 2;
-const WHEN_WRITING_NULL: i128 = 3;
-/// The bit of `JsonNumberHandling` that writes numbers as texts.
-pub(super) const WRITE_AS_STRING: i64 = 2;
+/// Structs that are nested deeper than this are not followed.
 const MAX_DEPTH: usize = 8;
 
 impl Exporter<'_> {
-    /// The JSON of a value of this type whose bits are all zero. `None` if code of the program's decides it.
+    /// The JSON of a value of this type whose bits are all zero. Gives `None` if the program's own code decides that.
+    /// `depth` counts the structs around the value.
     pub(super) fn zero(&mut self, ty: &Ty, depth: usize) -> Option<Json> {
-        if ty.underlying().is_some() || !self.schemas.is_value_type(ty) {
+        let shapes = &self.schemas.shapes;
+        if shapes.can_be_null(ty) {
             return Some(Json::Null);
         }
-        let serializer = self.root.serializer;
-        let attributes = self
-            .schemas
-            .definition(ty)
-            .map(|class| class.attributes())
-            .unwrap_or_default();
-        let shape = self.schemas.shape(ty);
-        let is_enum = matches!(shape, Shape::Enum(_) | Shape::KnownEnum(_));
+        let serializer = self.request.serializer;
+        let attributes = shapes.attributes(ty);
+        let shape = shapes.of(ty);
         let is_converted = serializer.converted.contains(ty)
-            || (attributes.has(serialization!("JsonConverter")) && !is_enum);
+            || (attributes.has(serialization!("JsonConverter")) && !shape.is_enum());
         if is_converted || depth > MAX_DEPTH || attributes.has(serialization!("JsonNumberHandling"))
         {
             return None;
         }
-        Some(match shape {
-            Shape::Scalar("Boolean") => false.into(),
-            Shape::Scalar("Char") => "\0".into(),
-            Shape::Scalar("DateTime") => "0001-01-01T00:00:00".into(),
-            Shape::Scalar("DateTimeOffset") => "0001-01-01T00:00:00+00:00".into(),
-            Shape::Scalar("DateOnly") => "0001-01-01".into(),
-            Shape::Scalar("TimeOnly" | "TimeSpan") => "00:00:00".into(),
-            Shape::Scalar("Guid") => "00000000-0000-0000-0000-000000000000".into(),
-            Shape::Scalar(_) if serializer.number_handling & WRITE_AS_STRING != 0 => "0".into(),
-            Shape::Scalar(_) => 0.into(),
-            Shape::Bytes => "".into(),
-            _ if is_enum => self.constant(&Value::Integer(0), ty),
-            Shape::Tuple(..) => self.zero_members(ty, None, depth)?,
-            Shape::Object(class)
-                if class
-                    .interfaces()
-                    .iter()
-                    .all(|each| !each.simple_name().starts_with("IJsonOn")) =>
-            {
-                self.zero_members(ty, Some(&class), depth)?
+        match shape {
+            Shape::Scalar(scalar) => Some(scalar.zero(serializer.number_handling)),
+            Shape::Bytes => Some("".into()),
+            Shape::Enum(_) | Shape::KnownEnum(_) => Some(self.constant(&Value::Integer(0), ty)),
+            Shape::Tuple { .. } => self.zero_members(ty, None, depth),
+            Shape::Object(class) if !has_serialization_callbacks(&class) => {
+                self.zero_members(ty, Some(&class), depth)
             }
-            _ => return None,
-        })
+            _ => None,
+        }
     }
 
+    /// The JSON object of a struct whose members are all zero. A tuple has no `class`.
     fn zero_members(&mut self, ty: &Ty, class: Option<&Class>, depth: usize) -> Option<Json> {
+        let properties = self.schemas.properties(ty, self.request.serializer);
         let mut members = Map::new();
-        for property in self
-            .schemas
-            .properties(ty, self.root.serializer)
-            .list
-            .iter()
-            .filter(|each| !each.is_ignored)
-        {
+        for property in properties.list.iter().filter(|each| !each.is_ignored) {
             let attributes = &property.member.attributes;
-            let has_own_rule = [
-                serialization!("JsonConverter"),
-                serialization!("JsonNumberHandling"),
-            ]
-            .iter()
-            .any(|name| attributes.has(name));
-            if has_own_rule || class.is_some_and(|class| !is_stored(class, property)) {
+            let has_own_format = attributes.has(serialization!("JsonConverter"))
+                || attributes.has(serialization!("JsonNumberHandling"));
+            if has_own_format || class.is_some_and(|class| !is_stored(class, property)) {
                 return None;
             }
-            let value = self.zero(&property.member.ty, depth + 1)?;
-            let condition = attributes
-                .find(serialization!("JsonIgnore"))
-                .and_then(|each| each.named("Condition")?.as_integer());
-            let is_written = match condition {
-                Some(NEVER) => true,
-                Some(WHEN_WRITING_DEFAULT) => false,
-                Some(WHEN_WRITING_NULL) => !value.is_null(),
-                Some(_) => return None,
-                None if self.root.serializer.skips_defaults => false,
-                None => !value.is_null() || self.root.serializer.writes_nulls,
-            };
-            members.extend(is_written.then(|| (property.name.clone(), value)));
+            let zero = self.zero(&property.member.ty, depth + 1)?;
+            if self.writes_zero(attributes, &zero)? {
+                members.insert(property.name.clone(), zero);
+            }
         }
         Some(members.into())
     }
+
+    /// Whether the serializer writes a member with these attributes while the member is `zero`.
+    /// Gives `None` for a condition of `[JsonIgnore]` that is not known.
+    fn writes_zero(&self, attributes: &Attributes, zero: &Json) -> Option<bool> {
+        let serializer = self.request.serializer;
+        match ignore_condition_of(attributes) {
+            Some(ignore_condition::NEVER) => Some(true),
+            Some(ignore_condition::WHEN_WRITING_DEFAULT) => Some(false),
+            Some(ignore_condition::WHEN_WRITING_NULL) => Some(!zero.is_null()),
+            Some(_) => None,
+            None if serializer.skips_defaults => Some(false),
+            None => Some(!zero.is_null() || serializer.writes_nulls),
+        }
+    }
+}
+
+/// Whether a struct implements an interface such as `IJsonOnSerializing`, whose code can change it.
+fn has_serialization_callbacks(class: &Class) -> bool {
+    let interfaces = class.interfaces();
+    interfaces
+        .iter()
+        .any(|each| each.simple_name().starts_with("IJsonOn"))
 }
 
 /// Whether a member gives what its struct holds: it is a field, or a property whose getter the compiler wrote.
 fn is_stored(class: &Class, property: &Property) -> bool {
-    let getter = || {
-        class
-            .methods_named(&format!("get_{}", property.member.name))
-            .next()
+    if property.member.is_field {
+        return true;
+    }
+    let getter_name = format!("get_{}", property.member.name);
+    let Some(getter) = class.methods_named(&getter_name).next() else {
+        return false;
     };
-    property.member.is_field
-        || getter().is_some_and(|getter| {
-            getter.is_public()
-                && getter
-                    .attributes()
-                    .has("System.Runtime.CompilerServices.CompilerGenerated")
-        })
+    getter.is_public()
+        && getter
+            .attributes()
+            .has("System.Runtime.CompilerServices.CompilerGenerated")
 }

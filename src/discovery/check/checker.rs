@@ -1,0 +1,208 @@
+//! What a rule works with: the server's items and facts, and the means to report on them.
+
+use crate::discovery::model::{CodeLocation, Contract, Facts, Item, List, Origin, SourceLine};
+use crate::support::text::joined;
+
+/// A message names at most this many things, and counts the rest.
+const MAX_NAMES_IN_MESSAGE: usize = 12;
+
+/// Shows one server to one rule, and collects what the rule reports.
+pub struct Checker<'a> {
+    /// What the server lists in any of its modes.
+    contract: &'a Contract,
+    /// What the server's code says. The facts of a saved contract are empty.
+    pub facts: &'a Facts,
+    pub options: RuleOptions<'a>,
+    violations: Vec<Violation<'a>>,
+}
+
+/// The settings that rules read.
+#[derive(Clone, Copy)]
+pub struct RuleOptions<'a> {
+    /// The clients that the server is meant for, in lower case.
+    pub clients: &'a [String],
+    pub token_budget: Option<usize>,
+    /// How many characters a client puts before a tool's name.
+    pub name_prefix_length: usize,
+}
+
+/// The part of a finding that a rule supplies.
+pub struct Violation<'a> {
+    /// The key of the item, or the name of a class. It is absent for a fault of the whole server.
+    pub item: Option<&'a str>,
+    /// The parameters, members or words at fault. A baseline holds each of them apart.
+    pub places: Vec<String>,
+    pub message: String,
+    pub source: Option<&'a SourceLine>,
+}
+
+/// A tool, prompt or resource, with the method behind it.
+#[derive(Clone, Copy)]
+pub struct CheckedItem<'a> {
+    pub list: List,
+    /// The item as the server lists it.
+    pub wire: &'a Item,
+    /// An item from a saved contract has no origin.
+    pub origin: Option<&'a Origin>,
+}
+
+impl RuleOptions<'_> {
+    /// Whether the server is meant for this client.
+    pub fn has_client(self, name: &str) -> bool {
+        self.clients.iter().any(|client| client == name)
+    }
+}
+
+impl<'a> CheckedItem<'a> {
+    /// The item's name, URI or template.
+    pub fn key(self) -> &'a str {
+        self.list.key(self.wire)
+    }
+
+    /// The item as a message names it, such as ``tool `search` ``.
+    pub fn title(self) -> String {
+        format!("{} `{}`", self.list.noun(), self.key())
+    }
+
+    /// Where the item's method starts.
+    pub fn source(self) -> Option<&'a SourceLine> {
+        self.origin?.source()
+    }
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(contract: &'a Contract, facts: &'a Facts, options: RuleOptions<'a>) -> Self {
+        Self {
+            contract,
+            facts,
+            options,
+            violations: Vec::new(),
+        }
+    }
+
+    pub fn into_violations(self) -> Vec<Violation<'a>> {
+        self.violations
+    }
+
+    /// The server's instructions, which are empty if it has none.
+    pub fn instructions(&self) -> &'a str {
+        self.contract.instructions.as_deref().unwrap_or_default()
+    }
+
+    /// The items of one list.
+    pub fn items_of(&self, list: List) -> impl Iterator<Item = CheckedItem<'a>> + use<'a> {
+        items_of(self.contract, self.facts, list)
+    }
+
+    /// The items of all lists.
+    pub fn items(&self) -> impl Iterator<Item = CheckedItem<'a>> + use<'a> {
+        let contract = self.contract;
+        let facts = self.facts;
+        List::ALL
+            .into_iter()
+            .flat_map(move |list| items_of(contract, facts, list))
+    }
+
+    pub fn tools(&self) -> impl Iterator<Item = CheckedItem<'a>> + use<'a> {
+        self.items_of(List::Tools)
+    }
+
+    /// The items whose methods are known, each with its method.
+    pub fn origins(&self) -> impl Iterator<Item = (CheckedItem<'a>, &'a Origin)> + use<'a> {
+        self.items().filter_map(|item| Some((item, item.origin?)))
+    }
+
+    pub fn report(&mut self, violation: Violation<'a>) {
+        self.violations.push(violation);
+    }
+
+    /// Reports an item as a whole. The message is the item's title, followed by `predicate`.
+    pub fn report_item(&mut self, item: CheckedItem<'a>, predicate: &str) {
+        self.report(Violation {
+            item: Some(item.key()),
+            places: Vec::new(),
+            message: format!("{} {predicate}", item.title()),
+            source: item.source(),
+        });
+    }
+
+    /// Reports all of an item's faulty places in one finding, unless there are none.
+    /// The message is the item's title, followed by `predicate`, in which `{}` stands for the places.
+    pub fn report_places(
+        &mut self,
+        item: CheckedItem<'a>,
+        places: impl IntoIterator<Item = String>,
+        predicate: &str,
+    ) {
+        let mut distinct = Vec::new();
+        for place in places {
+            if !distinct.contains(&place) {
+                distinct.push(place);
+            }
+        }
+        if distinct.is_empty() {
+            return;
+        }
+        let predicate = predicate.replacen("{}", &quoted_list(&distinct), 1);
+        self.report(Violation {
+            item: Some(item.key()),
+            places: distinct,
+            message: format!("{} {predicate}", item.title()),
+            source: item.source(),
+        });
+    }
+
+    /// Reports all the faulty places in the server's instructions in one finding, unless there are none.
+    /// In `message`, `{}` stands for the places.
+    pub fn report_instructions(&mut self, mut places: Vec<String>, message: &str) {
+        if places.is_empty() {
+            return;
+        }
+        places.sort();
+        places.dedup();
+        let location = self.facts.instructions.as_ref();
+        self.report(Violation {
+            item: None,
+            message: message.replacen("{}", &quoted_list(&places), 1),
+            places,
+            source: location.and_then(|location| location.source.as_ref()),
+        });
+    }
+
+    /// Reports a location in the code. Its method is the finding's one place.
+    pub fn report_code(
+        &mut self,
+        location: &'a CodeLocation,
+        item: Option<&'a str>,
+        message: String,
+    ) {
+        self.report(Violation {
+            item,
+            places: vec![location.method.clone()],
+            message,
+            source: location.source.as_ref(),
+        });
+    }
+}
+
+fn items_of<'a>(
+    contract: &'a Contract,
+    facts: &'a Facts,
+    list: List,
+) -> impl Iterator<Item = CheckedItem<'a>> {
+    contract.list(list).iter().map(move |wire| CheckedItem {
+        list,
+        wire,
+        origin: facts.origins.get(&(list, list.key(wire).to_owned())),
+    })
+}
+
+/// Lists names for a message, such as `` `a`, `b` and `c` ``.
+pub fn quoted_list(names: &[String]) -> String {
+    let shown = names.iter().take(MAX_NAMES_IN_MESSAGE);
+    let quoted: Vec<_> = shown.map(|name| format!("`{name}`")).collect();
+    match names.len() - quoted.len() {
+        0 => joined(&quoted, "and"),
+        left_out => format!("{} and {left_out} more", quoted.join(", ")),
+    }
+}
