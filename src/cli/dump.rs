@@ -1,4 +1,4 @@
-//! `mcp-discover dump`.
+//! `mcp-discover dump`: writes a dump of a live process.
 
 use std::path::{Path, PathBuf};
 
@@ -7,8 +7,8 @@ use clap::{Args, ValueHint};
 
 use super::Outcome;
 use super::console::{self, Format, FormatArguments};
-use super::subject::watched;
-use crate::runtime::session::capture_dump;
+use super::subject::with_progress_bar;
+use crate::runtime::session::write_dump;
 use crate::support::text::size;
 
 #[derive(Args)]
@@ -27,11 +27,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Outcome> {
     let pid = arguments.pid.or(arguments.flagged).unwrap_or(0);
-    let dump =
-        watched(|watcher| capture_dump(pid, arguments.output.as_deref(), Path::new("."), watcher))?;
-    dump.message
-        .iter()
-        .for_each(|message| console::warning(message));
+    let path = arguments.output.as_deref();
+    let dump = with_progress_bar(|watcher| write_dump(pid, path, Path::new("."), watcher))?;
+    if let Some(message) = &dump.message {
+        console::warning(message);
+    }
     match arguments.format.get() {
         Format::Json => console::print_json(&dump)?,
         Format::Text => console::print_lines([format!(

@@ -1,4 +1,4 @@
-//! `mcp-discover heap`.
+//! `mcp-discover heap`: the types on a heap, their objects and their growth, and triage.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,10 +7,14 @@ use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args, ValueHint};
 
 use super::Outcome;
-use super::subject::{self, watched};
-use crate::runtime::heap::model::{Address, Goal, Histogram, Paging, Question};
+use super::subject::{self, read};
+use crate::runtime::heap::model::{
+    Address, Goal, HistogramQuestion, InstancesQuestion, MembersQuestion, RetainedQuestion,
+    TriageQuestion,
+};
 use crate::runtime::heap::{growth, text};
-use crate::runtime::session::{Subject, read_once};
+use crate::runtime::model::Paging;
+use crate::server::triage;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("what").args(["type_name", "address", "filter", "since", "growth", "triage"]))]
@@ -41,52 +45,50 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let Arguments {
-        type_name,
-        address,
-        retained,
-        filter,
-        since,
-        growth,
-        triage,
-        subject,
-    } = arguments;
-    match address.map(Goal::Object).or(type_name.map(Goal::Type)) {
-        goal if retained => subject.run(Question::Retained(goal), text::holders),
-        Some(Goal::Object(address)) => subject.run(Question::Object(address), text::members),
-        Some(Goal::Type(name)) => subject.run(Question::Instances(name), text::instances),
-        None if triage => subject.run(Question::Triage, text::findings),
-        None if since.is_some() || growth.is_some() => {
-            compare(&subject, since, growth.unwrap_or(0))
-        }
-        None => subject.run(Question::Histogram { filter }, text::histogram),
+    let subject = &arguments.subject;
+    if arguments.retained {
+        let object = arguments.address.map(Goal::Object);
+        let goal = object.or(arguments.type_name.map(Goal::Type));
+        subject.run(RetainedQuestion { goal }, text::holders)
+    } else if let Some(address) = arguments.address {
+        subject.run(MembersQuestion { address }, text::members)
+    } else if let Some(type_name) = arguments.type_name {
+        subject.run(InstancesQuestion { type_name }, text::instances)
+    } else if arguments.triage {
+        show_triage(subject)
+    } else if arguments.since.is_some() || arguments.growth.is_some() {
+        let wait = Duration::from_secs(arguments.growth.unwrap_or(0));
+        show_growth(subject, arguments.since, wait)
+    } else {
+        let filter = arguments.filter;
+        subject.run(HistogramQuestion { filter }, text::histogram)
     }
 }
 
-fn compare(
+fn show_triage(arguments: &subject::Arguments) -> Result<Outcome> {
+    let whole = read(&arguments.subject(), TriageQuestion, Paging::ALL)?;
+    let answer = triage::advise(whole, arguments.paging());
+    arguments.print(&answer, triage::finding_lines)
+}
+
+/// Compares the subject with an earlier dump, or else with itself before a wait.
+fn show_growth(
     arguments: &subject::Arguments,
-    since: Option<PathBuf>,
-    seconds: u64,
+    earlier_dump: Option<PathBuf>,
+    wait: Duration,
 ) -> Result<Outcome> {
-    let histogram = |subject: &Subject| -> Result<Histogram> {
-        watched(|watcher| {
-            read_once(
-                subject,
-                Question::Histogram { filter: None },
-                Paging::ALL,
-                watcher,
-            )
-        })
-    };
     let subject = arguments.subject();
     ensure!(
-        since.is_some() || subject.pid().is_some(),
+        earlier_dump.is_some() || subject.pid().is_some(),
         "--growth needs a process. For two dumps, use --since"
     );
-    let before = histogram(&since.map_or_else(|| subject.clone(), |path| arguments.dump(path)))?;
-    std::thread::sleep(Duration::from_secs(seconds));
-    arguments.print(
-        &growth::between(before, histogram(&subject)?, arguments.paging()),
-        text::growth,
-    )
+    let baseline = match earlier_dump {
+        Some(path) => arguments.dump(path),
+        None => subject.clone(),
+    };
+    let before = read(&baseline, HistogramQuestion::ALL_TYPES, Paging::ALL)?;
+    std::thread::sleep(wait);
+    let after = read(&subject, HistogramQuestion::ALL_TYPES, Paging::ALL)?;
+    let answer = growth::between(before, after, arguments.paging());
+    arguments.print(&answer, text::growth)
 }

@@ -1,10 +1,10 @@
-//! `mcp-discover roots`.
+//! `mcp-discover roots`: what keeps an object alive.
 
 use anyhow::Result;
 use clap::Args;
 
 use super::{Outcome, subject};
-use crate::runtime::heap::model::{Address, Goal, Question};
+use crate::runtime::heap::model::{Address, Goal, RetainedQuestion, RootPathQuestion};
 use crate::runtime::heap::text;
 
 #[derive(Args)]
@@ -19,15 +19,12 @@ pub struct Arguments {
     subject: subject::Arguments,
 }
 
-pub fn run(
-    Arguments {
-        type_name,
-        address,
-        subject,
-    }: Arguments,
-) -> Result<Outcome> {
-    match address.map(Goal::Object).or(type_name.map(Goal::Type)) {
-        Some(goal) => subject.run(Question::RootPath(goal), text::root_path),
-        None => subject.run(Question::Retained(None), text::holders),
+/// Shows the path from a root to the goal. With no goal, it shows the objects that retain the most.
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let subject = &arguments.subject;
+    let object = arguments.address.map(Goal::Object);
+    match object.or(arguments.type_name.map(Goal::Type)) {
+        Some(goal) => subject.run(RootPathQuestion { goal }, text::root_path),
+        None => subject.run(RetainedQuestion { goal: None }, text::holders),
     }
 }

@@ -1,10 +1,10 @@
-//! `mcp-discover stacks`.
+//! `mcp-discover stacks`: the threads' merged stacks, with locks and deadlocks.
 
 use anyhow::Result;
 use clap::Args;
 
 use super::{Outcome, subject};
-use crate::runtime::heap::model::Question;
+use crate::runtime::heap::model::StacksQuestion;
 use crate::runtime::heap::text;
 
 #[derive(Args)]
@@ -23,12 +23,10 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Outcome> {
-    let thread_ids = usize::try_from(arguments.thread_ids).unwrap_or(usize::MAX);
-    arguments.subject.run(
-        Question::Stacks {
-            thread_ids,
-            frames: usize::MAX,
-        },
-        text::stacks,
-    )
+    let question = StacksQuestion {
+        max_thread_ids: usize::try_from(arguments.thread_ids).unwrap_or(usize::MAX),
+        max_frames: usize::MAX,
+        lock_bytes: usize::MAX,
+    };
+    arguments.subject.run(question, text::stacks)
 }

@@ -1,10 +1,10 @@
-//! `mcp-discover strings`.
+//! `mcp-discover strings`: the strings by generation, and the duplicated texts.
 
 use anyhow::Result;
 use clap::Args;
 
 use super::{Outcome, subject};
-use crate::runtime::heap::model::{Question, Strings, Thresholds};
+use crate::runtime::heap::model::StringsQuestion;
 use crate::runtime::heap::text;
 
 #[derive(Args)]
@@ -28,35 +28,26 @@ pub struct Arguments {
     subject: subject::Arguments,
 }
 
+/// Shows both tables, unless the arguments ask for just one.
 pub fn run(arguments: &Arguments) -> Result<Outcome> {
-    let &Arguments {
-        count,
-        size,
-        length,
-        generations,
-        duplicates,
-        ..
-    } = arguments;
-    let (generations, duplicates) = (generations || !duplicates, duplicates || !generations);
-    let thresholds = Thresholds {
-        count,
-        bytes: size.saturating_mul(1024),
-        shown_length: length,
+    let subject = &arguments.subject;
+    if arguments.generations && !arguments.duplicates {
+        return subject.run(StringsQuestion::TOTALS_ONLY, |answer| {
+            text::generations(&answer.facts.generations)
+        });
+    }
+    let question = StringsQuestion {
+        min_count: arguments.count,
+        min_bytes: arguments.size.saturating_mul(1024),
+        shown_length: arguments.length,
     };
-    let question = Question::Strings(if duplicates {
-        thresholds
-    } else {
-        Thresholds::LIST_NONE
-    });
-    arguments.subject.run(question, |answer: &Strings| {
-        let tables = [
-            generations.then(|| text::generations(&answer.facts.generations)),
-            duplicates.then(|| text::duplicates(answer)),
-        ];
-        tables
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join(&String::new())
+    if arguments.duplicates && !arguments.generations {
+        return subject.run(question, text::duplicates);
+    }
+    subject.run(question, |answer| {
+        let mut lines = text::generations(&answer.facts.generations);
+        lines.push(String::new());
+        lines.extend(text::duplicates(answer));
+        lines
     })
 }

@@ -5,15 +5,17 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, ValueHint};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use super::Outcome;
 use super::console::{self, Format, FormatArguments};
 use super::progress::Progress;
-use crate::runtime::heap::model::{Answer, Paging, Question};
+use crate::runtime::heap::model::{Answer, AnswerTo, TypedQuestion};
 use crate::runtime::heap::text;
-use crate::runtime::model::Window;
+use crate::runtime::model::{Paging, Window};
 use crate::runtime::session::{Subject, Watcher, read_once};
+
+/// How many rows a table has, unless `--max` says otherwise.
+const DEFAULT_ROWS: usize = 100;
 
 #[derive(Args)]
 #[group(skip)]
@@ -42,29 +44,42 @@ pub struct Arguments {
     format: FormatArguments,
 }
 
-/// Runs long work under a progress bar.
-pub fn watched<T>(work: impl FnOnce(Watcher<'_>) -> T) -> T {
-    crate::runtime::caveat()
-        .iter()
-        .for_each(|caveat| console::warning(caveat));
+/// Runs a reader's work under a progress bar, after any warning about this platform.
+pub fn with_progress_bar<T>(work: impl FnOnce(Watcher<'_>) -> T) -> T {
+    if let Some(caveat) = crate::runtime::caveat() {
+        console::warning(&caveat);
+    }
     let bar = Progress::start();
     work(&|progress| {
-        progress
-            .into_iter()
-            .for_each(|(done, total)| bar.show(done, total));
+        if let Some((done, total)) = progress {
+            bar.show(done, total);
+        }
+        // A command never cancels its reading.
         true
     })
 }
 
+/// Asks one question under a progress bar.
+pub fn read<Q: TypedQuestion>(
+    subject: &Subject,
+    question: Q,
+    paging: Paging,
+) -> Result<AnswerTo<Q>> {
+    with_progress_bar(|watcher| read_once(subject, question, paging, watcher))
+}
+
 impl Arguments {
-    /// A number is a process. `./123` is a file.
+    /// The process or dump that the arguments name. A number is a process, and `./123` is a file.
     pub fn subject(&self) -> Subject {
         let path = self.subject.clone().unwrap_or_default();
-        self.pid
-            .or_else(|| path.to_str()?.parse().ok())
-            .map_or_else(|| self.dump(path), Subject::Process)
+        let number = path.to_str().and_then(|text| text.parse().ok());
+        match self.pid.or(number) {
+            Some(pid) => Subject::Process(pid),
+            None => self.dump(path),
+        }
     }
 
+    /// The dump at a path, to be read with the runtime that the arguments name.
     pub fn dump(&self, path: PathBuf) -> Subject {
         Subject::Dump {
             path,
@@ -73,32 +88,31 @@ impl Arguments {
     }
 
     pub fn paging(&self) -> Paging {
-        let max = self.max.unwrap_or(if self.format.get() == Format::Json {
-            usize::MAX
-        } else {
-            100
-        });
+        let default_max = match self.format.get() {
+            Format::Json => usize::MAX,
+            Format::Text => DEFAULT_ROWS,
+        };
+        let window = Window {
+            offset: self.offset,
+            max: self.max.unwrap_or(default_max),
+        };
         Paging {
-            window: Window {
-                offset: self.offset,
-                max,
-            },
+            window,
             ..Paging::ALL
         }
     }
 
     /// Asks one question, and prints the answer.
-    pub fn run<T: Serialize + DeserializeOwned, F: Serialize + DeserializeOwned>(
+    pub fn run<Q: TypedQuestion>(
         &self,
-        question: Question,
-        body: impl Fn(&Answer<T, F>) -> Vec<String>,
+        question: Q,
+        body: impl Fn(&AnswerTo<Q>) -> Vec<String>,
     ) -> Result<Outcome> {
-        self.print(
-            &watched(|watcher| read_once(&self.subject(), question, self.paging(), watcher))?,
-            body,
-        )
+        let answer = read(&self.subject(), question, self.paging())?;
+        self.print(&answer, body)
     }
 
+    /// Prints an answer as JSON, or as the lines that `body` makes of it inside the usual frame.
     pub fn print<T: Serialize, F: Serialize>(
         &self,
         answer: &Answer<T, F>,

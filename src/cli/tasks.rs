@@ -1,10 +1,10 @@
-//! `mcp-discover tasks`.
+//! `mcp-discover tasks`: the Tasks, and what the pending ones await.
 
 use anyhow::Result;
 use clap::Args;
 
 use super::{Outcome, subject};
-use crate::runtime::heap::model::{Address, AsyncGraph, AsyncStack, Question};
+use crate::runtime::heap::model::{Address, AsyncGraphQuestion, AsyncStackQuestion, TasksQuestion};
 use crate::runtime::heap::text;
 
 #[derive(Args)]
@@ -22,21 +22,14 @@ pub struct Arguments {
     subject: subject::Arguments,
 }
 
-pub fn run(
-    Arguments {
-        list,
-        status,
-        address,
-        subject,
-    }: Arguments,
-) -> Result<Outcome> {
-    match address {
-        Some(address) => subject.run(Question::AsyncStack(address), |answer: &AsyncStack| {
-            text::async_nodes(answer)
-        }),
-        None if list || status.is_some() => subject.run(Question::Tasks { status }, text::tasks),
-        None => subject.run(Question::AsyncGraph, |answer: &AsyncGraph| {
-            text::async_nodes(answer)
-        }),
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let subject = &arguments.subject;
+    if let Some(address) = arguments.address {
+        subject.run(AsyncStackQuestion { address }, text::async_nodes)
+    } else if arguments.list || arguments.status.is_some() {
+        let status = arguments.status;
+        subject.run(TasksQuestion { status }, text::tasks)
+    } else {
+        subject.run(AsyncGraphQuestion, text::async_nodes)
     }
 }

@@ -8,13 +8,17 @@ use serde_json::json;
 use super::subject::{Paged, Source, shown};
 use super::tool::{Call, Effect, Tool, number};
 use crate::runtime::heap::model::{
-    Address, AsyncGraph, AsyncNode, AsyncStack, Question, Reading, Stacks, TaskInfo, Tasks,
+    Address, AnswerTo, AsyncGraphQuestion, AsyncNode, AsyncStackQuestion, Reading, Stacks,
+    StacksQuestion, TaskInfo, TaskQuestion, Tasks, TasksQuestion,
 };
 use crate::runtime::heap::text;
-use crate::runtime::model::Window;
 
 /// So many frames of one stack fit in a result.
-const FRAMES: usize = 60;
+const MAX_FRAMES: usize = 60;
+/// No more than this many thread ids are shown for one stack, whatever the caller asks for.
+const MAX_THREAD_IDS: usize = 1000;
+/// The most JSON that the locks may take, and the deadlocks too. It leaves room for the stacks.
+const LOCK_BYTES: usize = 3000;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -25,9 +29,7 @@ pub fn tools() -> Vec<Tool> {
                 "Counts Tasks by status and lists them, pending first. Pauses a live process briefly.",
             ],
             Effect::ReadOnly,
-            |call, TaskFilter { status, paged }| -> Result<Tasks> {
-                call.read(&paged, Question::Tasks { status })
-            },
+            tasks,
         ),
         Tool::with_text(
             [
@@ -37,7 +39,7 @@ pub fn tools() -> Vec<Tool> {
             ],
             Effect::ReadOnly,
             task,
-            Found::blocks,
+            BareResult::text_blocks,
         ),
         Tool::new(
             [
@@ -47,7 +49,7 @@ pub fn tools() -> Vec<Tool> {
                  that block on them. Pauses a live process briefly.",
             ],
             Effect::ReadOnly,
-            |call, paged: Paged| -> Result<AsyncGraph> { call.read(&paged, Question::AsyncGraph) },
+            async_graph,
         ),
         Tool::with_text(
             [
@@ -57,7 +59,7 @@ pub fn tools() -> Vec<Tool> {
             ],
             Effect::ReadOnly,
             call_stack,
-            Found::blocks,
+            BareResult::text_blocks,
         ),
         Tool::with_text(
             [
@@ -66,56 +68,72 @@ pub fn tools() -> Vec<Tool> {
                 "Merges the threads' stacks, and names lock owners, waiters and deadlocks. Pauses a live process briefly.",
             ],
             Effect::ReadOnly,
-            |call,
-             StackOptions {
-                 thread_id_limit,
-                 paged,
-             }|
-             -> Result<Stacks> {
-                let thread_ids = usize::try_from(thread_id_limit)
-                    .unwrap_or(usize::MAX)
-                    .min(1000);
-                call.read(
-                    &paged,
-                    Question::Stacks {
-                        thread_ids,
-                        frames: FRAMES,
-                    },
-                )
-            },
+            stacks,
             |answer| shown(answer, text::stacks(answer)),
         ),
     ]
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct TaskFilter {
+struct TasksArguments {
     /// Only this TaskStatus.
     status: Option<String>,
     #[serde(flatten)]
     paged: Paged,
 }
 
+fn tasks(call: &Call<'_>, arguments: TasksArguments) -> Result<Tasks> {
+    let status = arguments.status;
+    call.read_page(&arguments.paged, TasksQuestion { status })
+}
+
 #[derive(Deserialize, JsonSchema)]
-struct OneTask {
+struct TaskArguments {
     /// From list_tasks or get_async_graph.
     address: Address,
     #[serde(flatten)]
     source: Source,
 }
 
+fn task(call: &Call<'_>, arguments: TaskArguments) -> Result<BareResult<Option<TaskInfo>>> {
+    let address = arguments.address;
+    let mut answer = call.read_from(&arguments.source, TaskQuestion { address }, 0)?;
+    Ok(BareResult {
+        reading: answer.reading,
+        result: answer.page.items.pop(),
+        next_offset: None,
+    })
+}
+
+fn async_graph(call: &Call<'_>, paged: Paged) -> Result<AnswerTo<AsyncGraphQuestion>> {
+    call.read_page(&paged, AsyncGraphQuestion)
+}
+
 #[derive(Deserialize, JsonSchema)]
-struct Outwards {
+struct CallStackArguments {
     #[serde(flatten)]
-    task: OneTask,
+    task: TaskArguments,
     /// How many calls to skip.
     #[serde(default)]
     offset: usize,
 }
 
+fn call_stack(
+    call: &Call<'_>,
+    arguments: CallStackArguments,
+) -> Result<BareResult<Vec<AsyncNode>>> {
+    let TaskArguments { address, source } = arguments.task;
+    let answer = call.read_from(&source, AsyncStackQuestion { address }, arguments.offset)?;
+    Ok(BareResult {
+        reading: answer.reading,
+        result: answer.page.items,
+        next_offset: answer.page.next_offset,
+    })
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct StackOptions {
+struct StacksArguments {
     /// Thread ids shown for each stack; -1 for all.
     #[serde(default = "number::<4>")]
     thread_id_limit: i64,
@@ -123,10 +141,20 @@ struct StackOptions {
     paged: Paged,
 }
 
-/// A result that ClrVoyant gives bare. So does the first text block, and a second has the rest.
+fn stacks(call: &Call<'_>, arguments: StacksArguments) -> Result<Stacks> {
+    let wanted_ids = usize::try_from(arguments.thread_id_limit).unwrap_or(usize::MAX);
+    let question = StacksQuestion {
+        max_thread_ids: wanted_ids.min(MAX_THREAD_IDS),
+        max_frames: MAX_FRAMES,
+        lock_bytes: LOCK_BYTES,
+    };
+    call.read_page(&arguments.paged, question)
+}
+
+/// A result that ClrVoyant, the debug server whose tools these replace, gives with nothing around it.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Found<T> {
+struct BareResult<T> {
     #[serde(flatten)]
     reading: Reading,
     result: T,
@@ -134,42 +162,13 @@ struct Found<T> {
     next_offset: Option<usize>,
 }
 
-impl<T: Serialize> Found<T> {
-    fn blocks(&self) -> Vec<String> {
+impl<T: Serialize> BareResult<T> {
+    /// The first text block has the result alone, as ClrVoyant's clients expect. The second has the rest.
+    fn text_blocks(&self) -> Vec<String> {
         let mut rest = json!(self);
-        let result = rest
-            .as_object_mut()
-            .and_then(|fields| fields.shift_remove("result"));
-        vec![result.unwrap_or_default().to_string(), rest.to_string()]
+        if let Some(fields) = rest.as_object_mut() {
+            fields.shift_remove("result");
+        }
+        vec![json!(self.result).to_string(), rest.to_string()]
     }
-}
-
-fn task(call: &Call<'_>, OneTask { address, source }: OneTask) -> Result<Found<Option<TaskInfo>>> {
-    let mut answer: Tasks = call.read_window(
-        &source,
-        Question::Task(address),
-        Window { offset: 0, max: 1 },
-    )?;
-    Ok(Found {
-        reading: answer.reading,
-        result: answer.page.items.pop(),
-        next_offset: None,
-    })
-}
-
-fn call_stack(
-    call: &Call<'_>,
-    Outwards { task, offset }: Outwards,
-) -> Result<Found<Vec<AsyncNode>>> {
-    let window = Window {
-        offset,
-        max: usize::MAX,
-    };
-    let answer: AsyncStack =
-        call.read_window(&task.source, Question::AsyncStack(task.address), window)?;
-    Ok(Found {
-        reading: answer.reading,
-        result: answer.page.items,
-        next_offset: answer.page.next_offset,
-    })
 }

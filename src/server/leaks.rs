@@ -6,15 +6,19 @@ use anyhow::{Context, Result, bail};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::budget;
 use super::subject::{Paged, Source, shown};
 use super::tool::{Call, Effect, Tool};
-use crate::runtime::heap::model::*;
+use super::triage::{AdvisedTriage, advise, finding_lines};
+use crate::runtime::heap::model::{
+    Address, Goal, Growth, Histogram, HistogramQuestion, Instances, InstancesQuestion, Members,
+    MembersQuestion, Retained, RetainedQuestion, RootPath, RootPathQuestion, TriageQuestion,
+};
 use crate::runtime::heap::{growth, text};
-use crate::runtime::model::Window;
+use crate::runtime::model::{Paging, Window};
 use crate::runtime::session::Subject;
 
-const MAX_WAIT: u64 = 3600;
-const WHOLE: Window = Paging::ALL.window;
+const MAX_WAIT_SECONDS: u64 = 3600;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -25,8 +29,8 @@ pub fn tools() -> Vec<Tool> {
                 "Start here for a hang or a leak: runs the cheap checks and names the tool to call next. Pauses a live process briefly.",
             ],
             Effect::ReadOnly,
-            |call, source: Source| call.read_window(&source, Question::Triage, WHOLE),
-            |answer: &Triage| shown(answer, text::findings(answer)),
+            triage,
+            |answer| shown(answer, finding_lines(answer)),
         ),
         Tool::with_text(
             [
@@ -35,15 +39,8 @@ pub fn tools() -> Vec<Tool> {
                 "Counts objects and bytes by type, largest first. Pauses a live process briefly.",
             ],
             Effect::ReadOnly,
-            |call, TypeFilter { type_filter, paged }| {
-                call.read(
-                    &paged,
-                    Question::Histogram {
-                        filter: type_filter,
-                    },
-                )
-            },
-            |answer: &Histogram| shown(answer, text::histogram(answer)),
+            histogram,
+            |answer| shown(answer, text::histogram(answer)),
         ),
         Tool::with_text(
             [
@@ -52,8 +49,8 @@ pub fn tools() -> Vec<Tool> {
                 "Lists a type's objects, largest first. Pauses a live process briefly.",
             ],
             Effect::ReadOnly,
-            |call, OfType { r#type, paged }| call.read(&paged, Question::Instances(r#type)),
-            |answer: &Instances| shown(answer, text::instances(answer)),
+            instances,
+            |answer| shown(answer, text::instances(answer)),
         ),
         Tool::with_text(
             [
@@ -62,8 +59,8 @@ pub fn tools() -> Vec<Tool> {
                 "Gives an object's fields or items. May pause a live process briefly.",
             ],
             Effect::ReadOnly,
-            |call, AtAddress { address, paged }| call.read(&paged, Question::Object(address)),
-            |answer: &Members| shown(answer, text::members(answer)),
+            members,
+            |answer| shown(answer, text::members(answer)),
         ),
         Tool::with_text(
             [
@@ -72,14 +69,8 @@ pub fn tools() -> Vec<Tool> {
                 "Names the static field, local or handle that keeps an object alive, with the shortest path. Pauses a live process briefly.",
             ],
             Effect::ReadOnly,
-            |call, Reached { goal, source }| {
-                call.read_window(
-                    &source,
-                    Question::RootPath(goal.get()?.context("give an address or a type")?),
-                    WHOLE,
-                )
-            },
-            |answer: &RootPath| shown(answer, text::root_path(answer)),
+            root_path,
+            |answer| shown(answer, text::root_path(answer)),
         ),
         Tool::with_text(
             [
@@ -89,8 +80,8 @@ pub fn tools() -> Vec<Tool> {
                  address, or a type's. Pauses a live process briefly.",
             ],
             Effect::ReadOnly,
-            |call, Ranked { goal, paged }| call.read(&paged, Question::Retained(goal.get()?)),
-            |answer: &Retained| shown(answer, text::holders(answer)),
+            retained_sizes,
+            |answer| shown(answer, text::holders(answer)),
         ),
         Tool::with_text(
             [
@@ -105,67 +96,100 @@ pub fn tools() -> Vec<Tool> {
     ]
 }
 
+fn triage(call: &Call<'_>, source: Source) -> Result<AdvisedTriage> {
+    let whole = call.read_subject(&call.subject(&source)?, TriageQuestion, Paging::ALL)?;
+    Ok(advise(whole, budget::paging(Window::starting_at(0))))
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct TypeFilter {
+struct HistogramArguments {
     /// Part of the type's name, in any case.
     type_filter: Option<String>,
     #[serde(flatten)]
     paged: Paged,
 }
 
+fn histogram(call: &Call<'_>, arguments: HistogramArguments) -> Result<Histogram> {
+    let filter = arguments.type_filter;
+    call.read_page(&arguments.paged, HistogramQuestion { filter })
+}
+
 #[derive(Deserialize, JsonSchema)]
-struct OfType {
+struct InstancesArguments {
     /// A type's name; the namespace may be left out.
     r#type: String,
     #[serde(flatten)]
     paged: Paged,
 }
 
+fn instances(call: &Call<'_>, arguments: InstancesArguments) -> Result<Instances> {
+    let type_name = arguments.r#type;
+    call.read_page(&arguments.paged, InstancesQuestion { type_name })
+}
+
 #[derive(Deserialize, JsonSchema)]
-struct AtAddress {
+struct MembersArguments {
     /// From the same snapshot, dump or stop.
     address: Address,
     #[serde(flatten)]
     paged: Paged,
 }
 
+fn members(call: &Call<'_>, arguments: MembersArguments) -> Result<Members> {
+    let address = arguments.address;
+    call.read_page(&arguments.paged, MembersQuestion { address })
+}
+
 #[derive(Deserialize, JsonSchema)]
-struct Wanted {
+struct GoalArguments {
     /// An object.
     address: Option<Address>,
     /// Or a type's name.
     r#type: Option<String>,
 }
 
-impl Wanted {
-    fn get(self) -> Result<Option<Goal>> {
+impl GoalArguments {
+    fn into_goal(self) -> Result<Option<Goal>> {
         match (self.address, self.r#type) {
             (Some(_), Some(_)) => bail!("give an address or a type, not both"),
-            (address, name) => Ok(address.map(Goal::Object).or(name.map(Goal::Type))),
+            (Some(address), None) => Ok(Some(Goal::Object(address))),
+            (None, Some(name)) => Ok(Some(Goal::Type(name))),
+            (None, None) => Ok(None),
         }
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Reached {
+struct RootPathArguments {
     #[serde(flatten)]
-    goal: Wanted,
+    goal: GoalArguments,
     #[serde(flatten)]
     source: Source,
 }
 
+fn root_path(call: &Call<'_>, arguments: RootPathArguments) -> Result<RootPath> {
+    let goal = arguments.goal.into_goal()?;
+    let goal = goal.context("give an address or a type")?;
+    call.read_from(&arguments.source, RootPathQuestion { goal }, 0)
+}
+
 #[derive(Deserialize, JsonSchema)]
-struct Ranked {
+struct RetainedArguments {
     #[serde(flatten)]
-    goal: Wanted,
+    goal: GoalArguments,
     #[serde(flatten)]
     paged: Paged,
 }
 
+fn retained_sizes(call: &Call<'_>, arguments: RetainedArguments) -> Result<Retained> {
+    let goal = arguments.goal.into_goal()?;
+    call.read_page(&arguments.paged, RetainedQuestion { goal })
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Since {
+struct GrowthArguments {
     /// An earlier histogram's or triage's snapshot.
     baseline_snapshot_id: Option<String>,
     /// Or an earlier dump.
@@ -176,37 +200,44 @@ struct Since {
     paged: Paged,
 }
 
-fn heap_growth(call: &Call<'_>, since: Since) -> Result<Growth> {
-    let (paging, subject) = (since.paged.paging()?, call.subject(&since.paged.source)?);
-    let (snapshots, watcher) = (&call.state.snapshots, |progress| call.watch(progress));
-    let histogram = |subject: &Subject| {
-        snapshots.read(
-            subject,
-            Question::Histogram { filter: None },
-            Paging::ALL,
-            &watcher,
-        )
-    };
-    let before: Histogram = match (
-        since.baseline_snapshot_id,
-        since.baseline_dump_path,
-        since.wait_seconds,
-    ) {
-        (Some(id), None, None) => histogram(&Subject::Past(id))?,
-        (None, Some(path), None) => histogram(&since.paged.source.dump(&path))?,
-        (None, None, Some(seconds @ ..=MAX_WAIT)) if subject.pid().is_some() => {
-            let first = histogram(&subject)?;
+fn heap_growth(call: &Call<'_>, arguments: GrowthArguments) -> Result<Growth> {
+    let paging = arguments.paged.paging()?;
+    let subject = call.subject(&arguments.paged.source)?;
+    let before = baseline(call, arguments, &subject)?;
+    let after = whole_histogram(call, &subject)?;
+    let baseline_id = before.reading.snapshot_id.clone();
+    let mut answer = growth::between(before, after, paging);
+    if answer.page.truncated
+        && let Some(id) = baseline_id
+    {
+        let hint = format!("for more, pass baselineSnapshotId {id} and the snapshotId");
+        answer.page.message = Some(hint);
+    }
+    Ok(answer)
+}
+
+/// Reads the earlier of the two histograms. If the arguments ask for a wait, it returns after that wait.
+fn baseline(call: &Call<'_>, arguments: GrowthArguments, subject: &Subject) -> Result<Histogram> {
+    let GrowthArguments {
+        baseline_snapshot_id,
+        baseline_dump_path,
+        wait_seconds,
+        paged,
+    } = arguments;
+    match (baseline_snapshot_id, baseline_dump_path, wait_seconds) {
+        (Some(id), None, None) => whole_histogram(call, &Subject::Baseline(id)),
+        (None, Some(path), None) => whole_histogram(call, &paged.source.dump(&path)),
+        (None, None, Some(seconds)) if seconds <= MAX_WAIT_SECONDS && subject.pid().is_some() => {
+            let histogram = whole_histogram(call, subject)?;
             call.cancel.sleep(Duration::from_secs(seconds));
-            first
+            Ok(histogram)
         }
         _ => bail!(
-            "give one of baselineSnapshotId, baselineDumpPath or, for a process, waitSeconds up to {MAX_WAIT}"
+            "give one of baselineSnapshotId, baselineDumpPath or, for a process, waitSeconds up to {MAX_WAIT_SECONDS}"
         ),
-    };
-    let baseline = before.reading.snapshot_id.clone();
-    let mut answer = growth::between(before, histogram(&subject)?, paging);
-    answer.page.message = baseline
-        .filter(|_| answer.page.truncated)
-        .map(|id| format!("for more, pass baselineSnapshotId {id} and the snapshotId"));
-    Ok(answer)
+    }
+}
+
+fn whole_histogram(call: &Call<'_>, subject: &Subject) -> Result<Histogram> {
+    call.read_subject(subject, HistogramQuestion::ALL_TYPES, Paging::ALL)
 }

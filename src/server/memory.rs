@@ -1,18 +1,23 @@
 //! Tools that read strings, and capture dumps.
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::budget;
 use super::subject::{Paged, Source, shown};
 use super::tool::{Call, Effect, Tool, number};
 use crate::runtime::heap::model::{
-    Answer, Captured, GenerationStrings, NoFacts, Question, Strings, Thresholds,
+    Answer, Captured, GenerationStrings, NoFacts, Strings, StringsQuestion,
 };
 use crate::runtime::heap::text;
-use crate::runtime::model::{Page, Window};
-use crate::runtime::session::capture_dump;
+use crate::runtime::model::Window;
+use crate::runtime::own_temporary_folder;
+use crate::runtime::session::write_dump;
 
+/// No more than this many characters of a duplicated text are shown, whatever the caller asks for.
 const MAX_SHOWN_LENGTH: usize = 2000;
 
 pub fn tools() -> Vec<Tool> {
@@ -44,44 +49,38 @@ pub fn tools() -> Vec<Tool> {
                 "Writes a dump with the heap, and so with any secrets in it. Pauses the process for seconds.",
             ],
             Effect::Runs,
-            |call, Capture { pid, path }| -> Result<Captured> {
-                capture_dump(
-                    pid,
-                    path.as_ref().map(AsRef::as_ref),
-                    &crate::runtime::own_temporary_folder(),
-                    &|progress| call.watch(progress),
-                )
-            },
+            capture,
         ),
     ]
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Capture {
+struct CaptureArguments {
     /// From list_processes.
     pid: u32,
     /// A new file, or a folder. Default: the temporary folder.
     path: Option<String>,
 }
 
+fn capture(call: &Call<'_>, arguments: CaptureArguments) -> Result<Captured> {
+    let path = arguments.path.as_deref().map(Path::new);
+    let watcher = |progress| call.watch(progress);
+    write_dump(arguments.pid, path, &own_temporary_folder(), &watcher)
+}
+
+/// Gives the facts of the question about strings as a list of their own.
 fn generations(call: &Call<'_>, source: Source) -> Result<Answer<GenerationStrings>> {
-    let window = Window {
-        offset: 0,
-        max: usize::MAX,
-    };
-    let answer: Strings =
-        call.read_window(&source, Question::Strings(Thresholds::LIST_NONE), window)?;
-    let total = answer.facts.generations.len();
+    let strings = call.read_from(&source, StringsQuestion::TOTALS_ONLY, 0)?;
     Ok(Answer {
-        reading: answer.reading,
+        reading: strings.reading,
         facts: NoFacts {},
-        page: Page::new(answer.facts.generations, window, total),
+        page: budget::page(strings.facts.generations, Window::starting_at(0)),
     })
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Duplicates {
+struct DuplicatesArguments {
     /// List a string with this many copies,
     #[serde(default = "number::<128>")]
     count_threshold: i64,
@@ -95,26 +94,18 @@ struct Duplicates {
     paged: Paged,
 }
 
-fn duplicates(call: &Call<'_>, arguments: Duplicates) -> Result<Strings> {
-    let [count, kib, length] = [
-        arguments.count_threshold,
-        arguments.size_threshold,
-        arguments.string_length_limit,
-    ];
-    anyhow::ensure!(
-        count.min(kib).min(length) >= 0,
+fn duplicates(call: &Call<'_>, arguments: DuplicatesArguments) -> Result<Strings> {
+    let count = arguments.count_threshold;
+    let kibibytes = arguments.size_threshold;
+    let length = arguments.string_length_limit;
+    ensure!(
+        count >= 0 && kibibytes >= 0 && length >= 0,
         "the thresholds and the limit must not be negative"
     );
-    let (bytes, shown_length) = (
-        (kib as u64).saturating_mul(1024),
-        MAX_SHOWN_LENGTH.min(length as usize),
-    );
-    call.read(
-        &arguments.paged,
-        Question::Strings(Thresholds {
-            count: count as u64,
-            bytes,
-            shown_length,
-        }),
-    )
+    let question = StringsQuestion {
+        min_count: count as u64,
+        min_bytes: (kibibytes as u64).saturating_mul(1024),
+        shown_length: MAX_SHOWN_LENGTH.min(length as usize),
+    };
+    call.read_page(&arguments.paged, question)
 }

@@ -26,6 +26,7 @@ mod state;
 mod stdio;
 mod subject;
 mod tool;
+pub mod triage;
 
 use anyhow::{Context, Result};
 use rmcp::ServiceExt;

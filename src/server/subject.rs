@@ -3,17 +3,17 @@
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
-use super::budget::RESULT_BYTES;
+use super::budget;
 use super::tool::{Call, number, window};
-use crate::runtime::heap::model::{Answer, Paging, Question};
+use crate::runtime::heap::model::{Answer, AnswerTo, TypedQuestion};
 use crate::runtime::heap::text;
-use crate::runtime::model::Window;
+use crate::runtime::model::{Paging, Window};
 use crate::runtime::session::Subject;
 use crate::support::escape;
 
-/// The words are few, since every heap tool repeats them.
+/// The parameters that name a process, a dump or a snapshot. Their descriptions are short, since every heap
+/// tool repeats them.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Source {
@@ -30,6 +30,7 @@ pub struct Source {
 }
 
 impl Source {
+    /// The dump at a path, to be read with the runtime that these parameters name.
     pub fn dump(&self, path: &str) -> Subject {
         Subject::Dump {
             path: path.into(),
@@ -38,6 +39,7 @@ impl Source {
     }
 }
 
+/// The parameters of a heap tool that gives a list page by page.
 #[derive(Deserialize, JsonSchema)]
 pub struct Paged {
     #[serde(flatten)]
@@ -52,78 +54,81 @@ pub struct Paged {
 
 impl Paged {
     pub fn paging(&self) -> Result<Paging> {
-        Ok(Paging {
-            window: window(self.offset, self.max, ["offset", "max"])?,
-            bytes: RESULT_BYTES,
-        })
+        let window = window(self.offset, self.max, ["offset", "max"])?;
+        Ok(budget::paging(window))
     }
 }
 
 impl Call<'_> {
+    /// Finds what the parameters name. A snapshot goes before all else, and a debug session is the default.
     pub fn subject(&self, source: &Source) -> Result<Subject> {
         let sessions = &self.state.sessions;
-        let (session, dump) = (
-            source.session_id.as_deref(),
-            source.dump_path.as_ref().filter(|path| !path.is_empty()),
-        );
-        let named = [session.is_some(), source.pid.is_some(), dump.is_some()];
+        let session_id = source.session_id.as_deref();
+        let dump_path = source.dump_path.as_ref().filter(|path| !path.is_empty());
+        let is_given = [
+            session_id.is_some(),
+            source.pid.is_some(),
+            dump_path.is_some(),
+        ];
+        let given_count = is_given.iter().filter(|&&is_given| is_given).count();
         ensure!(
-            named.iter().filter(|&&is_named| is_named).count() <= 1,
+            given_count <= 1,
             "give only one of sessionId, pid and dumpPath"
         );
         ensure!(
             !self.state.is_read_only || source.runtime_path.is_none(),
             "runtimePath loads a library, which --read-only forbids"
         );
-        Ok(match (&source.snapshot_id, source.pid, dump) {
-            (Some(id), ..) => Subject::Snapshot(id.clone()),
-            (_, Some(pid), _) => sessions
-                .with_pid(pid)
-                .map_or(Subject::Process(pid), Subject::Session),
-            (.., Some(path)) => source.dump(path),
-            _ => {
-                ensure!(
-                    !sessions.all().is_empty(),
-                    "give a pid from list_processes or a dumpPath, or start a debug session"
-                );
-                Subject::Session(sessions.get(session)?)
-            }
-        })
+        if let Some(id) = &source.snapshot_id {
+            return Ok(Subject::Snapshot(id.clone()));
+        }
+        if let Some(pid) = source.pid {
+            let session = sessions.with_pid(pid);
+            return Ok(session.map_or(Subject::Process(pid), Subject::Session));
+        }
+        if let Some(path) = dump_path {
+            return Ok(source.dump(path));
+        }
+        ensure!(
+            !sessions.all().is_empty(),
+            "give a pid from list_processes or a dumpPath, or start a debug session"
+        );
+        Ok(Subject::Session(sessions.get(session_id)?))
     }
 
-    pub fn read_window<T: DeserializeOwned, F: DeserializeOwned>(
+    /// Asks a question about a subject, and passes the reader's progress on to the client.
+    pub fn read_subject<Q: TypedQuestion>(
+        &self,
+        subject: &Subject,
+        question: Q,
+        paging: Paging,
+    ) -> Result<AnswerTo<Q>> {
+        let watcher = |progress| self.watch(progress);
+        let snapshots = &self.state.snapshots;
+        snapshots.read(subject, question, paging, &watcher)
+    }
+
+    /// Asks for the page that the parameters name.
+    pub fn read_page<Q: TypedQuestion>(&self, paged: &Paged, question: Q) -> Result<AnswerTo<Q>> {
+        let paging = paged.paging()?;
+        self.read_subject(&self.subject(&paged.source)?, question, paging)
+    }
+
+    /// Asks for as many items from an offset on as fit in one result.
+    pub fn read_from<Q: TypedQuestion>(
         &self,
         source: &Source,
-        question: Question,
-        window: Window,
-    ) -> Result<Answer<T, F>> {
-        let paging = Paging {
-            window,
-            bytes: RESULT_BYTES,
-        };
-        self.state
-            .snapshots
-            .read(&self.subject(source)?, question, paging, &|progress| {
-                self.watch(progress)
-            })
-    }
-
-    pub fn read<T: DeserializeOwned, F: DeserializeOwned>(
-        &self,
-        paged: &Paged,
-        question: Question,
-    ) -> Result<Answer<T, F>> {
-        self.read_window(&paged.source, question, paged.paging()?.window)
+        question: Q,
+        offset: usize,
+    ) -> Result<AnswerTo<Q>> {
+        let paging = budget::paging(Window::starting_at(offset));
+        self.read_subject(&self.subject(source)?, question, paging)
     }
 }
 
-/// One text block with the summary and a table.
+/// Makes a result's one text block from an answer and the lines of its body.
 pub fn shown<T, F>(answer: &Answer<T, F>, body: Vec<String>) -> Vec<String> {
-    vec![
-        text::framed(answer, body)
-            .iter()
-            .map(|line| escape::line(line))
-            .collect::<Vec<_>>()
-            .join("\n"),
-    ]
+    let lines = text::framed(answer, body);
+    let escaped: Vec<_> = lines.iter().map(|line| escape::line(line)).collect();
+    vec![escaped.join("\n")]
 }

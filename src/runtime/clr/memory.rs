@@ -8,31 +8,39 @@ use crate::support::sync::Locked;
 pub const PAGE: u64 = 4096;
 const CACHED_PAGES: usize = 1024;
 
+/// Memory that can be read by the target's own addresses.
 pub trait Memory: Send + Sync {
-    /// Gives how many leading bytes could be read.
+    /// Reads into `to`, and gives how many leading bytes could be read.
     fn read(&self, address: u64, to: &mut [u8]) -> usize;
 
-    /// The address in a word of a loaded assembly. A dump may hold that word only as it is in the file.
+    /// Reads a pointer inside a loaded assembly. A dump may hold that word only as it is in the assembly's
+    /// file, and then corrects it for the address at which the file was loaded.
     fn relocated(&self, address: u64) -> Option<u64> {
         self.word(address)
     }
 
+    /// Reads 64 bits.
     fn word(&self, address: u64) -> Option<u64> {
         let mut bytes = [0; 8];
-        (self.read(address, &mut bytes) == 8).then(|| u64::from_le_bytes(bytes))
+        let count = self.read(address, &mut bytes);
+        (count == bytes.len()).then(|| u64::from_le_bytes(bytes))
     }
 
+    /// Reads 32 bits.
     fn half_word(&self, address: u64) -> Option<u32> {
         let mut bytes = [0; 4];
-        (self.read(address, &mut bytes) == 4).then(|| u32::from_le_bytes(bytes))
+        let count = self.read(address, &mut bytes);
+        (count == bytes.len()).then(|| u32::from_le_bytes(bytes))
     }
 
+    /// Reads exactly `len` bytes.
     fn bytes(&self, address: u64, len: usize) -> Option<Vec<u8>> {
         let mut bytes = vec![0; len];
-        (self.read(address, &mut bytes) == len).then_some(bytes)
+        let count = self.read(address, &mut bytes);
+        (count == len).then_some(bytes)
     }
 
-    /// Reads what is absent as zeros: a dump leaves out the pages that were never touched.
+    /// Fills all of `to`, with zeros where memory is absent: a dump leaves out the pages that were never touched.
     fn fill(&self, mut address: u64, mut to: &mut [u8]) {
         while !to.is_empty() {
             let mut count = self.read(address, to);
@@ -40,56 +48,79 @@ pub trait Memory: Send + Sync {
                 count = to.len().min((PAGE - address % PAGE) as usize);
                 to[..count].fill(0);
             }
-            (address, to) = (address + count as u64, &mut to[count..]);
+            address += count as u64;
+            to = &mut to[count..];
         }
     }
 }
 
-/// [`Memory::read`] for a system whose call gives all or nothing.
+/// Implements [`Memory::read`] for a system whose call, `read_whole`, reads all of a range or nothing.
 #[cfg(any(test, not(target_os = "linux")))]
-pub fn read_leading(address: u64, to: &mut [u8], whole: impl Fn(u64, &mut [u8]) -> bool) -> usize {
-    if whole(address, to) {
+pub fn read_leading(
+    address: u64,
+    to: &mut [u8],
+    read_whole: impl Fn(u64, &mut [u8]) -> bool,
+) -> usize {
+    if read_whole(address, to) {
         return to.len();
     }
     let mut done = 0;
-    while let Some(at) = address.checked_add(done as u64).filter(|_| done < to.len()) {
-        let end = to.len().min(done + (PAGE - at % PAGE) as usize);
-        if !whole(at, &mut to[done..end]) {
+    while done < to.len()
+        && let Some(at) = address.checked_add(done as u64)
+    {
+        let page_end = to.len().min(done + (PAGE - at % PAGE) as usize);
+        let was_read = read_whole(at, &mut to[done..page_end]);
+        if !was_read {
             break;
         }
-        done = end;
+        done = page_end;
     }
     done
 }
 
-/// Keeps the pages that small reads have touched, which spares a system call for each.
+/// Memory that keeps the pages which small reads have touched, and so spares a system call for each read.
 pub struct Cached {
     memory: Arc<dyn Memory>,
-    pages: Mutex<Vec<(u64, Vec<u8>)>>,
+    /// Each page can be in one slot only, where it replaces the page that was there.
+    slots: Mutex<Vec<CachedPage>>,
+}
+
+#[derive(Clone)]
+struct CachedPage {
+    /// The page's address, divided by its size.
+    number: u64,
+    /// As much of the page as could be read.
+    bytes: Vec<u8>,
 }
 
 impl Cached {
     pub fn new(memory: Arc<dyn Memory>) -> Self {
+        let unused = CachedPage {
+            number: u64::MAX,
+            bytes: Vec::new(),
+        };
         Self {
             memory,
-            pages: Mutex::new(vec![(u64::MAX, Vec::new()); CACHED_PAGES]),
+            slots: Mutex::new(vec![unused; CACHED_PAGES]),
         }
     }
 }
 
 impl Memory for Cached {
     fn read(&self, address: u64, to: &mut [u8]) -> usize {
-        let (number, within) = (address / PAGE, (address % PAGE) as usize);
-        if within + to.len() <= PAGE as usize {
-            let mut pages = self.pages.locked();
-            let (held, page) = &mut pages[(number ^ (number >> 10)) as usize % CACHED_PAGES];
-            if *held != number {
-                page.resize(PAGE as usize, 0);
-                let count = self.memory.read(number * PAGE, page);
-                page.truncate(count);
-                *held = number;
+        let number = address / PAGE;
+        let offset = (address % PAGE) as usize;
+        if offset + to.len() <= PAGE as usize {
+            let hash = number ^ (number >> CACHED_PAGES.ilog2());
+            let mut slots = self.slots.locked();
+            let page = &mut slots[hash as usize % CACHED_PAGES];
+            if page.number != number {
+                page.bytes.resize(PAGE as usize, 0);
+                let count = self.memory.read(number * PAGE, &mut page.bytes);
+                page.bytes.truncate(count);
+                page.number = number;
             }
-            if let Some(bytes) = page.get(within..within + to.len()) {
+            if let Some(bytes) = page.bytes.get(offset..offset + to.len()) {
                 to.copy_from_slice(bytes);
                 return to.len();
             }
@@ -102,19 +133,19 @@ impl Memory for Cached {
     }
 }
 
-/// Where the files that a target names are to be found here.
+/// Where the files that a target names are to be found on this machine.
 #[derive(Clone, Default)]
 pub struct Files {
-    /// The target's root folder, where it is not ours.
+    /// The target's root folder, if it differs from ours, as in a container.
     pub root: Option<PathBuf>,
-    /// The folder of the target's runtime, and that of the same runtime here.
+    /// The folder of the target's runtime, and that of the same runtime on this machine.
     pub runtime: Option<(PathBuf, PathBuf)>,
-    /// Where to look for a file that is not at its own path.
+    /// A folder in which to look for a file that is not at its own path.
     pub beside: Option<PathBuf>,
 }
 
 impl Files {
-    /// From an absolute path that the target uses to one that we can.
+    /// Turns an absolute path that the target uses into the path of the same file under its root folder.
     pub fn reach(&self, path: &Path) -> PathBuf {
         match (&self.root, path.strip_prefix("/")) {
             (Some(root), Ok(relative)) if !path.starts_with(root) => root.join(relative),
@@ -122,22 +153,28 @@ impl Files {
         }
     }
 
+    /// Looks for a target's file in the local runtime's folder, at its own path, and in the folder `beside`.
+    /// If it is in none of them, this gives its own path.
     pub fn locate(&self, path: &Path) -> PathBuf {
-        let moved = self
-            .runtime
-            .as_ref()
-            .and_then(|(theirs, ours)| Some(ours.join(path.strip_prefix(theirs).ok()?)));
-        let own = self.reach(path);
-        let beside = self
-            .beside
-            .as_ref()
-            .zip(path.file_name())
-            .map(|(folder, name)| folder.join(name));
-        [moved, Some(own.clone()), beside]
-            .into_iter()
-            .flatten()
-            .find(|file| file.is_file())
-            .unwrap_or(own)
+        if let Some((target_runtime, local_runtime)) = &self.runtime
+            && let Ok(relative) = path.strip_prefix(target_runtime)
+        {
+            let in_local_runtime = local_runtime.join(relative);
+            if in_local_runtime.is_file() {
+                return in_local_runtime;
+            }
+        }
+        let own_path = self.reach(path);
+        if !own_path.is_file()
+            && let Some(folder) = &self.beside
+            && let Some(name) = path.file_name()
+        {
+            let beside = folder.join(name);
+            if beside.is_file() {
+                return beside;
+            }
+        }
+        own_path
     }
 }
 

@@ -1,74 +1,78 @@
 //! Names the field or element by which one object holds another.
 
-use super::Heap;
-use super::types::{FIRST_FIELD, written};
-use super::walk::Object;
+use super::access::Heap;
+use super::fields::source_name;
+use super::walk::{FIRST_FIELD, HEADER_SIZE, LENGTH_OFFSET, Object};
+use crate::runtime::clr::{MethodTable, ObjectAddress};
 
+/// How many levels of structs inside structs are named.
 const MAX_NESTING: u32 = 16;
 
 impl Heap {
-    pub(super) fn link_name(&self, holder: u64, target: u64) -> String {
-        let hidden = || match self
-            .walker()
-            .ok()
-            .zip(self.table_of(holder))
-            .and_then(|(walker, table)| walker.shape(table)?.loader)
-        {
-            Some(loader) if loader == target => "(its type's loader)",
-            _ => "(dependent handle, as in a ConditionalWeakTable)",
-        };
-        self.field_link(holder, target)
-            .unwrap_or_else(|| hidden().to_owned())
+    /// Says how `holder` keeps `target` alive, such as `_items`, `[3].value` or by a handle.
+    pub(super) fn link_name(&self, holder: ObjectAddress, target: ObjectAddress) -> String {
+        if let Some(name) = self.name_of_reference(holder, target) {
+            name
+        } else if self.loader_of(holder) == Some(target) {
+            "(its type's loader)".to_owned()
+        } else {
+            "(dependent handle, as in a ConditionalWeakTable)".to_owned()
+        }
     }
 
-    fn field_link(&self, holder: u64, target: u64) -> Option<String> {
+    /// For an object of a type that can be unloaded, the object that keeps the type loaded.
+    fn loader_of(&self, object: ObjectAddress) -> Option<ObjectAddress> {
+        self.walker().ok()?.shape(self.table_of(object)?)?.loader
+    }
+
+    /// Names the first field or element of `holder` that refers to `target`.
+    fn name_of_reference(&self, holder: ObjectAddress, target: ObjectAddress) -> Option<String> {
         let shape = self.walker().ok()?.shape(self.table_of(holder)?)?;
+        let length = self.memory().half_word(holder.at(LENGTH_OFFSET))?;
         let object = Object {
             address: holder,
-            size: shape.size(self.memory().half_word(holder + 8)?),
+            size: shape.size(length),
             shape,
             bytes: &[],
         };
         let mut found = None;
         object.each_reference(self.memory(), |offset, held| {
-            found = found.or((held == target).then_some(offset))
+            if held == target && found.is_none() {
+                found = Some(offset);
+            }
         });
-        if shape.stride == 0 {
-            return Some(self.path_to(shape.table, found? - FIRST_FIELD, 0));
+        let offset = found?;
+
+        let is_array = shape.stride != 0;
+        if !is_array {
+            return Some(self.field_path(shape.table, offset - FIRST_FIELD, 0));
         }
-        // An array's elements start where its fixed part ends, less the next object's header.
-        let offset = found?.checked_sub(shape.size(0) - 8)?;
-        let inner = self
-            .sos()
-            .struct_element(holder)
-            .map(|table| format!(".{}", self.path_to(table, offset % shape.stride, 0)));
-        Some(format!(
-            "[{}]{}",
-            offset / shape.stride,
-            inner.unwrap_or_default()
-        ))
+        let first_element = shape.base_size - HEADER_SIZE;
+        let offset_in_elements = offset.checked_sub(first_element)?;
+        let index = offset_in_elements / shape.stride;
+        let Some(element) = self.sos().struct_element(holder) else {
+            return Some(format!("[{index}]"));
+        };
+        let inside = self.field_path(element, offset_in_elements % shape.stride, 0);
+        Some(format!("[{index}].{inside}"))
     }
 
-    /// The names of the fields that lead through structs to an offset.
-    fn path_to(&self, table: u64, offset: u64, depth: u32) -> String {
+    /// Names the field at an offset from a type's first field. Inside a struct, the names are joined by dots.
+    fn field_path(&self, table: MethodTable, offset: u64, depth: u32) -> String {
         let fields = self.fields(table);
-        let before = fields
+        let enclosing = fields
             .iter()
-            .filter(|field| u64::from(field.data.offset) <= offset);
-        let Some(field) = before.max_by_key(|field| field.data.offset) else {
+            .filter(|field| u64::from(field.data.offset) <= offset)
+            .max_by_key(|field| field.data.offset);
+        let Some(field) = enclosing else {
             return format!("+{offset}");
         };
-        match field.data.is_struct() && depth < MAX_NESTING {
-            true => format!(
-                "{}.{}",
-                written(&field.name),
-                self.path_to(
-                    field.data.table,
-                    offset - u64::from(field.data.offset),
-                    depth + 1
-                )
-            ),
-            false => written(&field.name).to_owned(),
+        let name = source_name(&field.name);
+        if !field.data.is_struct() || depth >= MAX_NESTING {
+            return name.to_owned();
         }
+        let offset_in_struct = offset - u64::from(field.data.offset);
+        let inside = self.field_path(field.data.table, offset_in_struct, depth + 1);
+        format!("{name}.{inside}")
     }
 }

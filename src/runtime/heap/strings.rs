@@ -1,222 +1,246 @@
-//! Counts strings by generation, and finds those that are there more than once.
+//! Counts strings by generation, and finds the texts that are on the heap more than once.
 //!
-//! A string is known by a 128-bit hash of all its characters, so none is kept in memory.
+//! A text is known by a 128-bit hash of all its characters, so no text is kept in memory.
+//!
+//! A table of every text would miss the processor's cache at each string. So each thread counts the frequent
+//! texts in a small table, and spreads what that table evicts among buckets, by hash. Each bucket is then
+//! small enough to be sorted within the cache.
+
+use std::cmp::Reverse;
 
 use anyhow::Result;
 use twox_hash::XxHash3_128;
 
-use super::layout::{GENERATIONS, Region};
-use super::model::{Duplicate, GenerationStrings, StringFacts, Thresholds};
-use super::walk::{Object, Walker};
-use super::{Heap, Listing};
+use super::access::Heap;
+use super::analyses::Analyses;
+use super::generation::{Generation, GenerationTotals};
+use super::listing::Listing;
+use super::model::{Duplicate, GenerationStrings, StringFacts, StringsQuestion};
+use super::walk::{Object, Region, Walker};
+use crate::runtime::clr::ObjectAddress;
 use crate::support::text::{grouped, size};
 
+/// The offset of the characters in a string object.
 const FIRST_CHARACTER: usize = 12;
-const EMPTY_SIZE: u64 = 22;
-const RECENT: usize = 1 << 13;
-const PARTS: usize = 256;
-const PIECE: usize = 1 << 20;
+const CHARACTER_SIZE: usize = 2;
+const EMPTY_STRING_SIZE: u64 = 22;
+const RECENT_TEXTS: usize = 1 << 13;
+const BUCKETS: usize = 256;
+/// A very long string is hashed in pieces of this many bytes.
+const PIECE_SIZE: usize = 1 << 20;
 
-/// Some of the copies of one text.
+/// Some or all of the strings that have one text.
 #[derive(Clone, Copy, Default)]
 struct Copies {
+    /// The low and the high half of the hash. A `u128` would need twice the alignment.
     hash: [u64; 2],
-    /// The lowest address, whose string counts as the original.
-    first: u64,
+    /// The string with the lowest address, which counts as the original.
+    original: ObjectAddress,
     count: u32,
+    /// The count of characters in the text.
     length: u32,
 }
 
 impl Copies {
-    /// Takes the others in, if they are of the same text.
-    fn absorb(&mut self, others: &Self) -> bool {
-        let is_same = self.hash == others.hash;
-        if is_same {
-            (self.first, self.count) = (
-                self.first.min(others.first),
-                self.count.saturating_add(others.count),
-            );
-        }
-        is_same
+    /// Adds other strings that have the same text.
+    fn merge(&mut self, others: &Self) {
+        self.original = self.original.min(others.original);
+        self.count = self.count.saturating_add(others.count);
     }
 
-    fn size(&self) -> u64 {
-        EMPTY_SIZE + 2 * u64::from(self.length)
+    fn size_of_one(&self) -> u64 {
+        EMPTY_STRING_SIZE + CHARACTER_SIZE as u64 * u64::from(self.length)
     }
 
-    fn bytes(&self) -> u64 {
-        self.size() * u64::from(self.count)
+    fn size_of_all(&self) -> u64 {
+        self.size_of_one() * u64::from(self.count)
+    }
+
+    /// Whether the text is duplicated, and reaches one of the question's thresholds.
+    fn is_listed(&self, question: &StringsQuestion) -> bool {
+        let is_frequent = u64::from(self.count) >= question.min_count;
+        self.count > 1 && (is_frequent || self.size_of_all() >= question.min_bytes)
     }
 }
 
-/// A count and its bytes, for each generation.
-type Totals = [(u64, u64); GENERATIONS.len()];
-
-fn add(total: &mut (u64, u64), bytes: u64) {
-    *total = (total.0 + 1, total.1 + bytes);
-}
-
-/// A table of every text would miss the processor's cache each time. So a small one takes in the frequent
-/// texts, and what it pushes out is shared among parts that are each small enough to sort there.
-struct Census {
-    objects: Totals,
-    strings: Totals,
+/// What one thread has counted in its regions.
+struct StringCounter {
+    objects: GenerationTotals,
+    strings: GenerationTotals,
     recent: Vec<Copies>,
-    parts: Vec<Vec<Copies>>,
+    buckets: Vec<Vec<Copies>>,
 }
 
-impl Default for Census {
+impl Default for StringCounter {
     fn default() -> Self {
-        let (objects, strings) = Default::default();
         Self {
-            objects,
-            strings,
-            recent: vec![Copies::default(); RECENT],
-            parts: vec![Vec::new(); PARTS],
+            objects: GenerationTotals::default(),
+            strings: GenerationTotals::default(),
+            recent: vec![Copies::default(); RECENT_TEXTS],
+            buckets: vec![Vec::new(); BUCKETS],
         }
     }
 }
 
-impl Census {
+impl StringCounter {
     #[inline]
     fn visit(&mut self, walker: &Walker, region: &Region, object: Object<'_>) {
         if object.shape.table != walker.free_table {
-            add(&mut self.objects[region.generation], object.size);
+            self.objects[region.generation].add_object(object.size);
         }
-        if object.shape.table == walker.string_table {
-            let hash = hash(walker, object);
-            let copy = Copies {
-                hash: [hash as u64, (hash >> 64) as u64],
-                first: object.address,
-                count: 1,
-                length: object.length(),
-            };
-            add(&mut self.strings[region.generation], copy.size());
-            let slot = &mut self.recent[hash as usize % RECENT];
-            if !slot.absorb(&copy) {
-                let pushed_out = std::mem::replace(slot, copy);
-                self.keep(pushed_out);
-            }
+        if object.shape.table != walker.string_table {
+            return;
+        }
+        let hash = hash_text(walker, object);
+        let copy = Copies {
+            hash: [hash as u64, (hash >> 64) as u64],
+            original: object.address,
+            count: 1,
+            length: object.length(),
+        };
+        self.strings[region.generation].add_object(copy.size_of_one());
+        let slot = &mut self.recent[hash as usize % RECENT_TEXTS];
+        if slot.hash == copy.hash {
+            slot.merge(&copy);
+        } else {
+            let evicted = std::mem::replace(slot, copy);
+            self.put_in_bucket(evicted);
         }
     }
 
-    fn keep(&mut self, copies: Copies) {
-        let part = &mut self.parts[copies.hash[1] as usize % PARTS];
+    fn put_in_bucket(&mut self, copies: Copies) {
         if copies.count > 0 {
-            part.push(copies);
+            let [_, high_half] = copies.hash;
+            self.buckets[high_half as usize % BUCKETS].push(copies);
+        }
+    }
+
+    /// Moves the texts that are still in the small table to their buckets.
+    fn flush(&mut self) {
+        for copies in std::mem::take(&mut self.recent) {
+            self.put_in_bucket(copies);
         }
     }
 }
 
-fn hash(walker: &Walker, string: Object<'_>) -> u128 {
-    let characters = FIRST_CHARACTER..FIRST_CHARACTER + 2 * string.length() as usize;
+fn hash_text(walker: &Walker, string: Object<'_>) -> u128 {
+    let characters = FIRST_CHARACTER..FIRST_CHARACTER + CHARACTER_SIZE * string.length() as usize;
     if let Some(whole) = string.bytes.get(characters.clone()) {
         return XxHash3_128::oneshot(whole);
     }
-    let (mut hasher, mut piece) = (XxHash3_128::new(), Vec::new());
-    for offset in characters.clone().step_by(PIECE) {
-        piece.resize(PIECE.min(characters.end - offset), 0);
-        walker
-            .memory
-            .fill(string.address + offset as u64, &mut piece);
+    let mut hasher = XxHash3_128::new();
+    let mut piece = Vec::new();
+    for offset in characters.clone().step_by(PIECE_SIZE) {
+        piece.resize(PIECE_SIZE.min(characters.end - offset), 0);
+        let location = string.address.at(offset as u64);
+        walker.memory.fill(location, &mut piece);
         hasher.write(&piece);
     }
     hasher.finish_128()
 }
 
+/// What one thread has found in its buckets, once all the copies of each text were put together.
 #[derive(Default)]
-struct Merged {
-    originals: Totals,
+struct DistinctTexts {
+    originals: GenerationTotals,
     listed: Vec<Copies>,
 }
 
-pub fn duplicates(heap: &Heap, thresholds: Thresholds) -> Result<Listing> {
+/// Lists the duplicated texts that reach a threshold, those that take the most bytes first.
+pub fn duplicates(
+    analyses: &Analyses,
+    question: &StringsQuestion,
+) -> Result<Listing<Duplicate, StringFacts>> {
+    let heap = &analyses.heap;
     let walker = heap.walker()?;
-    let mut censuses =
-        walker.walk(|census: &mut Census, region, object| census.visit(walker, region, object))?;
-    for census in &mut censuses {
-        std::mem::take(&mut census.recent)
-            .into_iter()
-            .for_each(|copies| census.keep(copies));
+    let mut counters = walker.walk(|counter: &mut StringCounter, region, object| {
+        counter.visit(walker, region, object);
+    })?;
+    for counter in &mut counters {
+        counter.flush();
     }
-    let merged = walker.share((0..PARTS).collect(), |merged: &mut Merged, _, part| {
-        let mut all: Vec<_> = censuses
-            .iter()
-            .flat_map(|census| &census.parts[part])
-            .copied()
-            .collect();
-        all.sort_unstable_by_key(|copies| copies.hash);
-        all.dedup_by(|later, earlier| earlier.absorb(later));
-        for copies in all {
-            add(
-                &mut merged.originals[walker.layout.generation_of(copies.first).unwrap_or(0)],
-                copies.size(),
-            );
-            if copies.count > 1
-                && (u64::from(copies.count) >= thresholds.count
-                    || copies.bytes() >= thresholds.bytes)
-            {
-                merged.listed.push(copies);
+
+    let buckets = (0..BUCKETS).collect();
+    let parts = walker.run_jobs(buckets, |part: &mut DistinctTexts, _, bucket| {
+        for copies in merge_bucket(&counters, bucket) {
+            let region = walker.layout.region_of(copies.original.0);
+            let generation = region.map_or(Generation::GEN0, |region| region.generation);
+            part.originals[generation].add_object(copies.size_of_one());
+            if copies.is_listed(question) {
+                part.listed.push(copies);
             }
         }
     })?;
 
-    let generation = |(index, name): (usize, &str)| {
-        let sum = |totals: Vec<&Totals>| {
-            totals.iter().fold((0, 0), |sum, each| {
-                (sum.0 + each[index].0, sum.1 + each[index].1)
-            })
-        };
-        let (heap_count, heap_bytes) = sum(censuses.iter().map(|census| &census.objects).collect());
-        let (string_count, string_bytes) =
-            sum(censuses.iter().map(|census| &census.strings).collect());
-        let originals = sum(merged.iter().map(|part| &part.originals).collect());
-        let (duplicate_count, duplicate_bytes) =
-            (string_count - originals.0, string_bytes - originals.1);
-        let name = name.to_owned();
-        GenerationStrings {
-            name,
-            string_count,
-            string_bytes,
-            duplicate_count,
-            duplicate_bytes,
-            heap_count,
-            heap_bytes,
-        }
-    };
-    let generations: Vec<_> = GENERATIONS
-        .into_iter()
-        .enumerate()
-        .map(generation)
-        .filter(|each| each.heap_count > 0)
-        .collect();
+    let generations = by_generation(&counters, &parts);
+    let mut listed = Vec::new();
+    for copies in parts.iter().flat_map(|part| &part.listed) {
+        listed.push(describe(heap, copies, question.shown_length));
+    }
+    listed.sort_by(|a, b| (Reverse(a.bytes), &a.text).cmp(&(Reverse(b.bytes), &b.text)));
+    let listing = Listing::of(summary(&generations), listed);
+    Ok(listing.with_facts(StringFacts { generations }))
+}
 
-    let describe = |copies: &Copies| {
-        let mut bytes = vec![0; 2 * thresholds.shown_length.min(copies.length as usize)];
-        heap.memory()
-            .fill(copies.first + FIRST_CHARACTER as u64, &mut bytes);
-        let text = encoding_rs::UTF_16LE
-            .decode_without_bom_handling(&bytes)
-            .0
-            .into_owned();
-        Duplicate {
-            bytes: copies.bytes(),
-            count: copies.count.into(),
-            text,
-            length: copies.length,
+/// Gathers one bucket from every counter, and gives one entry for each text in it.
+fn merge_bucket(counters: &[StringCounter], bucket: usize) -> Vec<Copies> {
+    let mut all = Vec::new();
+    for counter in counters {
+        all.extend_from_slice(&counter.buckets[bucket]);
+    }
+    all.sort_unstable_by_key(|copies| copies.hash);
+    // Each entry that is removed is first added to the entry that stays.
+    all.dedup_by(|later, earlier| {
+        let is_same_text = later.hash == earlier.hash;
+        if is_same_text {
+            earlier.merge(later);
         }
-    };
-    let mut listed: Vec<_> = merged
-        .iter()
-        .flat_map(|part| &part.listed)
-        .map(describe)
-        .collect();
-    listed.sort_by(|a, b| (b.bytes, &a.text).cmp(&(a.bytes, &b.text)));
-    Ok(Listing::of(summary(&generations), listed).with(StringFacts { generations }))
+        is_same_text
+    });
+    all
+}
+
+/// The figures of each generation that has any object.
+fn by_generation(counters: &[StringCounter], parts: &[DistinctTexts]) -> Vec<GenerationStrings> {
+    let mut objects = GenerationTotals::default();
+    let mut strings = GenerationTotals::default();
+    for counter in counters {
+        objects += &counter.objects;
+        strings += &counter.strings;
+    }
+    let mut originals = GenerationTotals::default();
+    for part in parts {
+        originals += &part.originals;
+    }
+    let in_use = Generation::all().filter(|&generation| objects[generation].count > 0);
+    let figures = in_use.map(|generation| GenerationStrings {
+        name: generation.name().to_owned(),
+        string_count: strings[generation].count,
+        string_bytes: strings[generation].bytes,
+        duplicate_count: strings[generation].count - originals[generation].count,
+        duplicate_bytes: strings[generation].bytes - originals[generation].bytes,
+        heap_count: objects[generation].count,
+        heap_bytes: objects[generation].bytes,
+    });
+    figures.collect()
+}
+
+/// Reads up to `shown_length` characters of a duplicated text.
+fn describe(heap: &Heap, copies: &Copies, shown_length: usize) -> Duplicate {
+    let mut bytes = vec![0; CHARACTER_SIZE * shown_length.min(copies.length as usize)];
+    let location = copies.original.at(FIRST_CHARACTER as u64);
+    heap.memory().fill(location, &mut bytes);
+    let (text, _had_errors) = encoding_rs::UTF_16LE.decode_without_bom_handling(&bytes);
+    Duplicate {
+        bytes: copies.size_of_all(),
+        count: copies.count.into(),
+        text: text.into_owned(),
+        length: copies.length,
+    }
 }
 
 fn summary(generations: &[GenerationStrings]) -> String {
-    let sum = |of: fn(&GenerationStrings) -> u64| generations.iter().map(of).sum::<u64>();
+    let sum = |figure: fn(&GenerationStrings) -> u64| generations.iter().map(figure).sum::<u64>();
     format!(
         "{} strings take {} of a heap of {}; {} of them are duplicates, which waste {}.",
         grouped(sum(|each| each.string_count)),

@@ -1,214 +1,170 @@
-//! The cheap checks of threads and memory, each with what to ask next.
-
-use std::rc::Rc;
+//! The cheap checks of threads, Tasks and memory. Each finding says what to look at next.
 
 use anyhow::Result;
 
+use super::analyses::Analyses;
 use super::census::Census;
-use super::model::{AsyncGraph, Finding, Question, Stacks, Strings, Thresholds};
-use super::{Heap, Listing};
+use super::listing::Listing;
+use super::model::{
+    AsyncGraphQuestion, AsyncNode, Call, Finding, Lock, Locks, NextStep, StacksQuestion,
+    StringFacts, StringsQuestion, TaskFacts, TriageQuestion,
+};
+use super::{strings, tasks, threads};
 use crate::support::text::{count, grouped, size};
 
-/// Below these, nothing is worth a finding.
-const LARGE_BYTES: u64 = 1 << 20;
+// Below these thresholds, nothing is worth a finding.
 const MANY_WAITERS: usize = 4;
-const MANY_CALLS: usize = 1000;
 const MANY_THREADS: usize = 200;
+const MANY_CALLS: usize = 1000;
 const MANY_FAULTS: u64 = 100;
+const LARGE_BYTES: u64 = 1 << 20;
+const LARGE_PERCENT_OF_HEAP: u64 = 10;
+const MUCH_FREE_SPACE: u64 = 64 << 20;
 
-fn finding(kind: &str, text: String, tool: &str, command: &str) -> Finding {
-    Finding {
-        kind: kind.to_owned(),
-        text,
-        next_tool: tool.to_owned(),
-        next_command: format!("mcp-discover {command}"),
-    }
-}
+/// The checks need no stack in full, and only the first locks and deadlocks.
+const STACKS: StacksQuestion = StacksQuestion {
+    max_thread_ids: 0,
+    max_frames: 4,
+    lock_bytes: 3000,
+};
+/// How many lines of the await trees are checked. Those that hang come first.
+const CHECKED_ASYNC_NODES: usize = 200;
+const MAX_BLOCKING_CALLS: usize = 3;
 
-/// The gravest come first.
-pub fn triage(heap: &Rc<Heap>) -> Result<Listing> {
-    let stacks: Stacks = heap
-        .answer(&Question::Stacks {
-            thread_ids: 0,
-            frames: 4,
-        })?
-        .first(0)?;
-    let graph: AsyncGraph = heap.answer(&Question::AsyncGraph)?.first(200)?;
-    let strings: Strings = heap
-        .answer(&Question::Strings(Thresholds::LIST_NONE))?
-        .first(0)?;
-    let census = Census::of(heap)?;
-    let findings = [
-        of_threads(&stacks),
-        of_tasks(&graph),
-        of_memory(census, &strings),
-    ]
-    .concat();
-    let verdict = match findings.first() {
-        Some(first) => format!("{}; start with {}.", count(findings.len(), "finding"), first.next_tool),
-        None => {
-            "Nothing stands out: for a slow leak call get_heap_growth, and for high CPU use dotnet-trace.".to_owned()
-        }
-    };
-    let summary = format!(
-        "{verdict} {}. {}",
-        count(stacks.facts.thread_count, "thread"),
-        census.summary()
-    );
+/// Lists the findings, the gravest first. The summary gives the size of the process.
+pub fn triage(analyses: &Analyses, _: &TriageQuestion) -> Result<Listing<Finding>> {
+    let locks = threads::stacks(analyses, &STACKS)?.facts;
+    let trees = tasks::await_trees(analyses, &AsyncGraphQuestion)?;
+    let async_nodes: Vec<_> = trees.items().take(CHECKED_ASYNC_NODES).collect();
+    let strings = strings::duplicates(analyses, &StringsQuestion::TOTALS_ONLY)?.facts;
+    let census = analyses.census()?;
+
+    let mut findings = check_threads(&locks);
+    findings.extend(check_tasks(&async_nodes, &trees.facts));
+    findings.extend(check_memory(census, &strings));
+    let thread_count = count(locks.thread_count, "thread");
+    let summary = format!("{thread_count}. {}", census.summary());
     Ok(Listing::of(summary, findings))
 }
 
-fn of_threads(stacks: &Stacks) -> Vec<Finding> {
-    let (facts, found) = (&stacks.facts, |kind, text| {
-        finding(kind, text, "get_parallel_stacks", "stacks")
-    });
+fn finding(kind: &str, text: String, next_step: NextStep) -> Finding {
+    Finding {
+        kind: kind.to_owned(),
+        text,
+        next_step,
+    }
+}
+
+fn check_threads(facts: &Locks) -> Vec<Finding> {
     let mut findings = Vec::new();
     for ring in &facts.deadlocks {
-        let place = ring[0]
-            .at
-            .as_ref()
-            .map(|call| format!(", in {call}"))
-            .unwrap_or_default();
-        findings.push(found(
-            "deadlock",
-            format!(
-                "{} threads each wait for a lock that the next holds{place}.",
-                ring.len()
-            ),
-        ));
+        let place = match &ring[0].at {
+            Some(call) => format!(", in {call}"),
+            None => String::new(),
+        };
+        let text = format!(
+            "{} threads each wait for a lock that the next holds{place}.",
+            ring.len()
+        );
+        findings.push(finding("deadlock", text, NextStep::Stacks));
     }
-    let is_jammed = |waiters: usize, owner: Option<u32>| {
-        waiters >= MANY_WAITERS || (waiters > 0 && owner.is_none())
-    };
-    if let Some(lock) = facts
-        .locks
-        .iter()
-        .find(|lock| facts.deadlocks.is_empty() && is_jammed(lock.waiter_count, lock.owner))
+    if facts.deadlocks.is_empty()
+        && let Some(lock) = facts.locks.iter().find(|lock| is_contended(lock))
     {
-        let owner = lock
-            .owner
-            .map_or("a thread that has ended".to_owned(), |id| {
-                format!("thread {id}")
-            });
-        findings.push(found(
-            "contention",
-            format!(
-                "{} for the lock {}, which {owner} holds.",
-                count(lock.waiter_count, "waiter"),
-                lock.address
-            ),
-        ));
+        let owner = match lock.owner {
+            Some(id) => format!("thread {id}"),
+            None => "a thread that has ended".to_owned(),
+        };
+        let waiters = count(lock.waiter_count, "waiter");
+        let text = format!(
+            "{waiters} for the lock {}, which {owner} holds.",
+            lock.address
+        );
+        findings.push(finding("contention", text, NextStep::Stacks));
     }
-    findings.extend((facts.thread_count >= MANY_THREADS).then(|| {
-        found(
-            "many-threads",
-            format!("There are {} threads.", facts.thread_count),
-        )
-    }));
+    if facts.thread_count >= MANY_THREADS {
+        let text = format!("There are {} threads.", facts.thread_count);
+        findings.push(finding("many-threads", text, NextStep::Stacks));
+    }
     findings
 }
 
-fn of_tasks(graph: &AsyncGraph) -> Vec<Finding> {
-    let (nodes, found) = (&graph.page.items, |kind, text| {
-        finding(kind, text, "get_async_graph", "tasks")
-    });
-    let name = |node: &super::model::AsyncNode| {
-        node.function
-            .clone()
-            .unwrap_or_else(|| node.type_name.clone())
-    };
+/// Whether many threads wait for a lock, or any thread waits for a lock whose owner has ended.
+fn is_contended(lock: &Lock) -> bool {
+    lock.waiter_count >= MANY_WAITERS || (lock.waiter_count > 0 && lock.owner.is_none())
+}
+
+fn check_tasks(nodes: &[AsyncNode], facts: &TaskFacts) -> Vec<Finding> {
     let mut findings = Vec::new();
-    findings.extend(
-        nodes
-            .iter()
-            .find(|node| node.in_cycle)
-            .map(|node| found("await-cycle", format!("{} awaits itself.", name(node)))),
-    );
-    // An async Main, or a host's Run, always blocks the first thread.
-    let blocks = |node: &&super::model::AsyncNode| {
-        node.blocked_at.as_ref().is_some_and(|call| {
-            !call.function.ends_with(".<Main>") && !call.function.ends_with(".Main")
-        })
-    };
-    for node in nodes.iter().filter(blocks).take(3) {
-        let place = node
-            .blocked_at
-            .as_ref()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        findings.push(found(
-            "sync-over-async",
-            format!("{place} blocks its thread until {} completes.", name(node)),
-        ));
+    if let Some(node) = nodes.iter().find(|node| node.in_cycle) {
+        let text = format!("{} awaits itself.", name_of(node));
+        findings.push(finding("await-cycle", text, NextStep::AsyncGraph));
     }
-    if let Some((node, calls)) = nodes
+    let blocking_calls = nodes
         .iter()
-        .filter_map(|node| Some((node, node.count?)))
-        .find(|(_, calls)| *calls >= MANY_CALLS)
-    {
-        findings.push(found(
-            "pending-calls",
-            format!("{} of {} are pending.", grouped(calls as u64), name(node)),
-        ));
+        .filter_map(|node| Some((node, node.blocked_at.as_ref()?)))
+        .filter(|(_, call)| !is_main(call));
+    for (node, call) in blocking_calls.take(MAX_BLOCKING_CALLS) {
+        let text = format!(
+            "{call} blocks its thread until {} completes.",
+            name_of(node)
+        );
+        findings.push(finding("sync-over-async", text, NextStep::AsyncGraph));
     }
-    let faults = graph
-        .facts
-        .statuses
-        .get("Faulted")
-        .filter(|&&faults| faults >= MANY_FAULTS);
-    findings.extend(faults.map(|faults| {
-        finding(
-            "faulted-tasks",
-            format!("{faults} Tasks have faulted."),
-            "list_tasks",
-            "tasks --status Faulted",
-        )
-    }));
+    let call_count = |node: &AsyncNode| node.count.unwrap_or(0);
+    if let Some(node) = nodes.iter().find(|node| call_count(node) >= MANY_CALLS) {
+        let calls = grouped(call_count(node) as u64);
+        let text = format!("{calls} of {} are pending.", name_of(node));
+        findings.push(finding("pending-calls", text, NextStep::AsyncGraph));
+    }
+    if let Some(&faults) = facts.statuses.get("Faulted")
+        && faults >= MANY_FAULTS
+    {
+        let text = format!("{faults} Tasks have faulted.");
+        findings.push(finding("faulted-tasks", text, NextStep::FaultedTasks));
+    }
     findings
 }
 
-fn of_memory(census: &Census, strings: &Strings) -> Vec<Finding> {
-    let (facts, mut findings) = (&census.facts, Vec::new());
+fn name_of(node: &AsyncNode) -> &str {
+    node.function.as_ref().unwrap_or(&node.type_name)
+}
+
+/// Whether a call is the program's entry point. An async Main, or a host's Run, always blocks the first thread.
+fn is_main(call: &Call) -> bool {
+    call.function.ends_with(".<Main>") || call.function.ends_with(".Main")
+}
+
+fn check_memory(census: &Census, strings: &StringFacts) -> Vec<Finding> {
+    let heap_bytes = census.facts.bytes;
     let is_large =
-        |bytes: u64, share: u64| bytes >= LARGE_BYTES && bytes * 100 >= facts.bytes * share;
-    let wasted = strings
-        .facts
-        .generations
-        .iter()
-        .map(|generation| generation.duplicate_bytes)
-        .sum();
-    if is_large(wasted, 10) {
-        findings.push(finding(
-            "duplicate-strings",
-            format!("Duplicated strings waste {}.", size(wasted)),
-            "get_duplicated_strings",
-            "strings",
-        ));
+        |bytes: u64| bytes >= LARGE_BYTES && bytes * 100 >= heap_bytes * LARGE_PERCENT_OF_HEAP;
+    let mut findings = Vec::new();
+
+    let generations = strings.generations.iter();
+    let wasted = generations.map(|each| each.duplicate_bytes).sum();
+    if is_large(wasted) {
+        let text = format!("Duplicated strings waste {}.", size(wasted));
+        findings.push(finding("duplicate-strings", text, NextStep::Strings));
     }
-    if let Some((_, top)) = census
-        .types
-        .first()
-        .filter(|(_, top)| is_large(top.bytes, 10))
+    if let Some(largest) = census.types.first()
+        && is_large(largest.bytes)
     {
         let text = format!(
             "{} objects of {} take {}.",
-            grouped(top.count),
-            top.type_name,
-            size(top.bytes)
+            grouped(largest.count),
+            largest.type_name,
+            size(largest.bytes)
         );
-        findings.push(finding(
-            "large-type",
-            text,
-            "get_retained_sizes",
-            "heap --retained",
-        ));
+        findings.push(finding("large-type", text, NextStep::RetainedSizes));
     }
-    if is_large(facts.free_bytes, 100) && facts.free_bytes >= 64 * LARGE_BYTES {
+    let free_bytes = census.facts.free_bytes;
+    if free_bytes >= heap_bytes && free_bytes >= MUCH_FREE_SPACE {
         let text = format!(
             "{} between objects is free: large or pinned objects keep the heap from shrinking.",
-            size(facts.free_bytes)
+            size(free_bytes)
         );
-        findings.push(finding("fragmentation", text, "get_heap_histogram", "heap"));
+        findings.push(finding("fragmentation", text, NextStep::Histogram));
     }
     findings
 }

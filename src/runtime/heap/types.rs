@@ -1,172 +1,80 @@
-//! The names and fields of the heap's types, by their MethodTables.
+//! From the runtime's addresses for types, modules and code to their names and their rows in the metadata.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::{Heap, type_name};
-use crate::metadata::ecma::rows::{self, TypeDef};
+use super::access::Heap;
+use super::type_name;
+use crate::metadata::ecma::rows::{MethodDef, TypeDef};
 use crate::metadata::ecma::{Id, Token};
-use crate::metadata::symbols::generated::{self, VariableName};
-use crate::runtime::clr::FieldData;
+use crate::runtime::clr::{MethodTable, ModuleAddress, ObjectAddress};
 use crate::runtime::modules::Module;
 
-/// An object's fields follow its MethodTable pointer.
-pub const FIRST_FIELD: u64 = 8;
-const MAX_BASES: usize = 256;
-
-#[derive(Clone)]
-pub struct Field {
-    /// As it is in the metadata.
-    pub name: String,
-    pub data: FieldData,
-}
-
-/// A field's name in the source: an auto-property's for its backing field.
-pub fn written(name: &str) -> &str {
-    match generated::variable(name) {
-        VariableName::Written(name) | VariableName::Hoisted(name, _) => name,
-        _ => name,
-    }
-}
-
-#[derive(Default)]
-pub struct Types {
-    names: RefCell<HashMap<u64, Rc<str>>>,
-    fields: RefCell<HashMap<u64, Rc<[Field]>>>,
-    modules: RefCell<HashMap<u64, Option<Rc<Module>>>>,
-}
-
-fn remembered<T: Clone>(known: &RefCell<HashMap<u64, T>>, key: u64, find: impl FnOnce() -> T) -> T {
-    let found = known.borrow().get(&key).cloned();
-    found.unwrap_or_else(|| {
-        let found = find();
-        known.borrow_mut().entry(key).or_insert(found).clone()
-    })
-}
+/// No type has this many base types. It ends a chain that damage has made circular.
+pub const MAX_BASES: usize = 256;
 
 impl Heap {
-    /// The MethodTable of an object.
-    pub(super) fn table_of(&self, object: u64) -> Option<u64> {
-        self.memory()
-            .word(object)
-            .map(|table| table & !7)
-            .filter(|&table| table != 0)
+    /// The type of an object.
+    pub(super) fn table_of(&self, object: ObjectAddress) -> Option<MethodTable> {
+        MethodTable::from_first_word(self.memory().word(object.0)?).non_null()
     }
 
-    pub(super) fn type_name(&self, table: u64) -> Rc<str> {
-        remembered(&self.types.names, table, || {
-            let name = self
-                .sos()
-                .type_name(table)
-                .ok()
-                .filter(|name| !name.is_empty());
-            name.map_or_else(
-                || format!("<type {table:#x}>"),
-                |name| type_name::readable(&name),
-            )
-            .into()
-        })
+    /// A type's name as ClrMD spells it, or its address if the runtime gives no name.
+    pub(super) fn type_name(&self, table: MethodTable) -> Rc<str> {
+        let find = || match self.sos().type_name(table) {
+            Ok(name) if !name.is_empty() => type_name::readable(&name).into(),
+            _ => format!("<type {table}>").into(),
+        };
+        self.type_cache.names.get_or_find(table, find)
     }
 
-    pub(super) fn type_name_of(&self, object: u64) -> String {
-        self.type_name(self.table_of(object).unwrap_or(0))
-            .to_string()
+    /// The name of an object's type.
+    pub(super) fn type_name_of(&self, object: ObjectAddress) -> String {
+        let table = self.table_of(object).unwrap_or_default();
+        self.type_name(table).to_string()
     }
 
-    /// The type, its base, and so on.
-    pub(super) fn lineage(&self, table: u64) -> impl Iterator<Item = u64> {
-        let base =
-            |&derived: &u64| Some(self.sos().type_of(derived).ok()?.base).filter(|&base| base != 0);
-        std::iter::successors(Some(table), base).take(MAX_BASES)
+    /// The type, then its base type, and so on.
+    pub(super) fn lineage(&self, table: MethodTable) -> impl Iterator<Item = MethodTable> {
+        let base_of = |&derived: &MethodTable| self.sos().type_of(derived).ok()?.base;
+        std::iter::successors(Some(table), base_of).take(MAX_BASES)
     }
 
-    /// From the runtime's address for a module.
-    pub(super) fn module(&self, address: u64) -> Option<Rc<Module>> {
-        remembered(&self.types.modules, address, || {
-            let base = self
-                .sos()
-                .module_base(address)
-                .ok()
-                .filter(|&base| base != 0)?;
-            self.target()
-                .ok()?
-                .modules
-                .all()
+    /// Our own record of a module, which has its metadata. A module without a file has none.
+    pub(super) fn module(&self, address: ModuleAddress) -> Option<Rc<Module>> {
+        self.type_cache.modules.get_or_find(address, || {
+            let base = self.sos().module_base(address.non_null()?).ok()?;
+            if base == 0 {
+                return None;
+            }
+            let modules = self.target().ok()?.modules.all();
+            modules
                 .into_iter()
                 .find(|module| module.raw.base() == Ok(base))
         })
     }
 
-    pub(super) fn definition(&self, table: u64) -> Option<(Rc<Module>, Id<TypeDef>)> {
+    /// The module and the row that define a type.
+    pub(super) fn definition(&self, table: MethodTable) -> Option<(Rc<Module>, Id<TypeDef>)> {
         let data = self.sos().type_of(table).ok()?;
-        self.module(data.module)
-            .zip(Token::from_value(data.token)?.id())
+        let module = self.module(data.module)?;
+        Some((module, Token::from_value(data.token)?.id()?))
     }
 
-    pub(super) fn field_name(&self, table: u64, token: u32) -> Option<String> {
-        let module = self.definition(table)?.0;
-        let tables = &module.assembly().ok()?.tables;
-        let row: rows::Field = tables.get(Token::from_value(token)?.id()?).ok()?;
-        Some(tables.string(row.name).ok()?.into_owned())
+    /// The module and the row of the method that has an instruction at this address.
+    pub(super) fn method_at(&self, code: u64) -> Option<(Rc<Module>, Id<MethodDef>)> {
+        let data = self.sos().method_at(code).ok()?;
+        let module = self.module(data.module)?;
+        Some((module, Token::from_value(data.token)?.id()?))
     }
 
-    /// The instance fields, inherited ones too.
-    pub(super) fn fields(&self, table: u64) -> Rc<[Field]> {
-        remembered(&self.types.fields, table, || {
-            let declared = |owner: u64| {
-                let own = self
-                    .omissions
-                    .or_empty("the fields of a type", self.sos().fields(owner))
-                    .into_iter()
-                    .filter(|data| !data.is_static);
-                own.map(move |data| Field {
-                    name: self.field_name(owner, data.token).unwrap_or_default(),
-                    data,
-                })
-            };
-            self.lineage(table).flat_map(declared).collect()
-        })
-    }
-
-    /// Follows names that are joined by dots through structs. The offset counts from the type's first field.
-    pub(super) fn field(&self, table: u64, path: &str) -> Option<FieldData> {
-        let (name, rest) = path
-            .split_once('.')
-            .map_or((path, None), |(name, rest)| (name, Some(rest)));
-        let outer = self
-            .fields(table)
-            .iter()
-            .find(|field| field.name == name)?
-            .data
-            .clone();
-        let Some(rest) = rest else { return Some(outer) };
-        let inner = self
-            .field(outer.table, rest)
-            .filter(|_| outer.is_struct())?;
-        Some(FieldData {
-            offset: outer.offset + inner.offset,
-            ..inner
-        })
-    }
-
-    /// From the start of an object.
-    pub(super) fn offset(&self, table: u64, path: &str) -> Option<u64> {
-        self.field(table, path)
-            .map(|field| FIRST_FIELD + u64::from(field.offset))
-    }
-
-    /// What a reference at this place points to.
-    pub(super) fn reference_at(&self, address: u64) -> Option<u64> {
-        self.memory().word(address).filter(|&target| target != 0)
-    }
-
-    pub(super) fn follow(&self, object: u64, path: &str) -> Option<u64> {
-        self.reference_at(object + self.offset(self.table_of(object)?, path)?)
-    }
-
-    pub(super) fn number(&self, object: u64, path: &str) -> Option<u32> {
-        self.memory()
-            .half_word(object + self.offset(self.table_of(object)?, path)?)
+    /// If a type is in the core library, its reflection name without type arguments.
+    pub(super) fn core_type_name(&self, table: MethodTable) -> Option<String> {
+        let (module, id) = self.definition(table)?;
+        let core_library = self.target().ok()?.modules.core_library().ok()?;
+        if !Rc::ptr_eq(&module, &core_library) {
+            return None;
+        }
+        let name = module.assembly().ok()?.type_name(id.token()).ok()?;
+        Some(name.reflection())
     }
 }

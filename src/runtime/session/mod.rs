@@ -23,4 +23,4 @@ pub use super::worker::requests;
 pub use debug_session::{Outcome, Session};
 pub use launched::{Launch, Launched};
 pub use sessions::Sessions;
-pub use snapshots::*;
+pub use snapshots::{Snapshots, Subject, read_once, write_dump};

@@ -1,143 +1,183 @@
-//! The process that reads one heap. It only watches, so its death harms nothing: a frozen target is
-//! let go.
+//! The helper process that reads one heap.
+//!
+//! It only watches its target, so its death harms nothing: a frozen target is then let go.
 
 use std::io::BufRead;
-use std::rc::Rc;
 use std::sync::Mutex;
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, to_value};
 
 use super::guard::{STACK_SIZE, guarded};
-use super::outbox::{self, answer, report};
-use super::protocol::Report;
+use super::outbox;
+use super::protocol::{Call, Report};
 use super::reader_requests::{Origin, Read, ReaderRequest};
 use super::subject::{self, Opened};
 use crate::runtime::clr::platform;
-use crate::runtime::heap::model::{Paging, Question};
-use crate::runtime::heap::{Heap, Listing};
+use crate::runtime::heap::model::Question;
+use crate::runtime::heap::{self, Analyses, JsonListing};
 use crate::support::sync::Locked;
 
-/// A snapshot that nobody has asked about for this long is given up, with its copy of the memory.
+/// A reader that is asked nothing for this long ends, and so gives up its copy of the memory.
 pub const LIFETIME: Duration = Duration::from_secs(15 * 60);
-const PROGRESS_EVERY: Duration = Duration::from_millis(100);
-const KEPT_LISTINGS: usize = 8;
-/// How often a live heap that cannot be walked whole is tried.
-const ATTEMPTS: u32 = 3;
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+/// So many of the latest answers are kept for their later pages, besides the first answer.
+const KEPT_ANSWERS: usize = 8;
+/// How often a running process is read if its heap cannot be read whole.
+const MAX_ATTEMPTS: u32 = 3;
 const COLLECTING: &str =
     "it was caught in a garbage collection, so objects may be missing or counted twice";
 
+/// The `main` of a reader.
 pub fn run() -> Result<()> {
     outbox::start_logging();
     let (sender, requests) = channel();
     std::thread::Builder::new()
         .stack_size(STACK_SIZE)
-        .spawn(move || {
-            let mut reader = Reader::default();
-            while let Ok(request) = requests.recv_timeout(LIFETIME) {
-                reader.perform(request);
-            }
-            platform::exit_at_once()
-        })?;
-    let lines = std::io::stdin()
-        .lock()
-        .lines()
-        .map_while(|line| serde_json::from_str(&line.ok()?).ok());
-    lines.for_each(|request| drop(sender.send(request)));
-    // In the middle of a reading too: that is what resumes the target of a server that was killed.
+        .spawn(move || serve(&requests))?;
+    for line in std::io::stdin().lock().lines().map_while(Result::ok) {
+        let Ok(request) = serde_json::from_str(&line) else {
+            break;
+        };
+        let _the_other_thread_may_have_ended = sender.send(request);
+    }
+    // This also cuts a reading short, which is what resumes the target of a server that was killed.
     platform::exit_at_once()
 }
 
-fn tell_progress(done: usize, total: usize) {
-    static LAST: Mutex<Option<Instant>> = Mutex::new(None);
-    let mut last = LAST.locked();
-    if last.get_or_insert_with(Instant::now).elapsed() >= PROGRESS_EVERY {
-        *last = Some(Instant::now());
-        report(&Report::Progress(done, total));
+/// Answers the requests in turn, and ends the process when none has come for a long time.
+fn serve(requests: &Receiver<ReaderRequest>) {
+    let mut reader = Reader::default();
+    while let Ok(request) = requests.recv_timeout(LIFETIME) {
+        match request {
+            ReaderRequest::Read(Call { request, responder }) => {
+                outbox::answer(responder, guarded(|| reader.read(request)));
+            }
+            ReaderRequest::Capture(Call { request, responder }) => {
+                let capture = || subject::capture(request.process, &request.path, report_progress);
+                outbox::answer(responder, guarded(capture));
+            }
+        }
+    }
+    platform::exit_at_once()
+}
+
+/// Tells the server how far the work has come, at most once in each [`PROGRESS_INTERVAL`].
+fn report_progress(done: usize, total: usize) {
+    static LAST_REPORT: Mutex<Option<Instant>> = Mutex::new(None);
+    let mut last_report = LAST_REPORT.locked();
+    let since = last_report.get_or_insert_with(Instant::now);
+    if since.elapsed() >= PROGRESS_INTERVAL {
+        *since = Instant::now();
+        outbox::report(&Report::Progress(done, total));
     }
 }
 
 #[derive(Default)]
 struct Reader {
-    heap: Option<Rc<Heap>>,
-    /// Each with why it is partial.
-    listings: Vec<(Question, Listing, Vec<String>)>,
+    /// The heap, once a question has opened it.
+    analyses: Option<Analyses>,
+    /// The oldest answer comes first.
+    answers: Vec<KeptAnswer>,
+}
+
+struct KeptAnswer {
+    question: Question,
+    listing: JsonListing,
+    /// The reasons why the answer may be incomplete.
+    partial: Vec<String>,
+}
+
+/// One try at a question. A process that was frozen for it is still frozen.
+struct Attempt {
+    opened: Opened,
+    listing: Result<JsonListing>,
+    partial: Vec<String>,
+    /// Whether another reading of the target may give a whole answer where this one has not.
+    is_worth_repeating: bool,
 }
 
 impl Reader {
-    fn perform(&mut self, request: ReaderRequest) {
-        match request {
-            ReaderRequest::Read(call) => {
-                let Read {
-                    origin,
-                    question,
-                    paging,
-                } = call.request;
-                answer(
-                    call.responder,
-                    guarded(|| self.read(&origin, question, paging)),
-                );
-            }
-            ReaderRequest::Capture(call) => {
-                let request = call.request;
-                let captured =
-                    guarded(|| subject::capture(request.process, &request.path, tell_progress));
-                answer(call.responder, captured);
-            }
+    /// Gives one page of the answer to a question, as JSON.
+    fn read(&mut self, request: Read) -> Result<Value> {
+        let is_same_question = |kept: &&KeptAnswer| kept.question == request.question;
+        if let Some(kept) = self.answers.iter().find(is_same_question) {
+            let page = kept.listing.page(request.paging, kept.partial.clone());
+            return Ok(to_value(page)?);
         }
+
+        let mut paused = Duration::ZERO;
+        let mut attempt_count = 1;
+        let Attempt {
+            mut opened,
+            listing,
+            partial,
+            ..
+        } = loop {
+            let mut attempt = self.attempt(&request.origin, &request.question)?;
+            if !attempt.is_worth_repeating || attempt_count == MAX_ATTEMPTS {
+                break attempt;
+            }
+            paused += attempt.opened.thaw();
+            self.analyses = None;
+            attempt_count += 1;
+        };
+        let listing = listing?;
+        for damage in &partial {
+            log::debug!("the answer is partial: {damage}");
+        }
+
+        // The page may read from the process, so the process is thawed only afterwards.
+        let mut page = listing.page(request.paging, partial.clone());
+        paused += opened.thaw();
+        if !paused.is_zero() {
+            page.reading.paused_ms = Some(paused.as_millis().max(1) as u64);
+        }
+        let json = to_value(page)?;
+        self.keep(KeptAnswer {
+            question: request.question,
+            listing,
+            partial,
+        });
+        Ok(json)
     }
 
-    fn read(&mut self, origin: &Origin, question: Question, paging: Paging) -> Result<Value> {
-        if let Some((_, listing, partial)) = self.listings.iter().find(|known| known.0 == question)
-        {
-            return Ok(to_value(listing.page(paging, None, partial.clone()))?);
+    /// Opens the origin unless it is open already, and asks the question of its heap.
+    fn attempt(&mut self, origin: &Origin, question: &Question) -> Result<Attempt> {
+        let is_new_reading = self.analyses.is_none();
+        let opened = match &self.analyses {
+            Some(analyses) => Opened::again(analyses.heap.clone()),
+            None => subject::open(origin, report_progress)?,
+        };
+        let analyses = self
+            .analyses
+            .get_or_insert_with(|| Analyses::new(opened.heap.clone()));
+        let is_collecting = analyses.heap.is_collecting();
+        let mut listing = heap::answer(analyses, question);
+        let mut partial = Vec::new();
+        if is_collecting {
+            listing = listing.context(COLLECTING);
+            partial.push(COLLECTING.to_owned());
         }
-        let (mut paused, mut attempts) = (Duration::ZERO, 0);
-        loop {
-            let is_first = self.heap.is_none();
-            let mut opened = self.heap.clone().map_or_else(
-                || subject::open(origin, tell_progress),
-                |heap| Ok(Opened::again(heap)),
-            )?;
-            let (heap, is_collecting) = (opened.heap.clone(), opened.heap.is_collecting());
-            self.heap = Some(heap.clone());
-            let listing = heap.answer(&question);
-            let listing = if is_collecting {
-                listing.context(COLLECTING)
-            } else {
-                listing
-            };
-            let partial: Vec<_> = is_collecting
-                .then(|| COLLECTING.to_owned())
-                .into_iter()
-                .chain(heap.damage())
-                .collect();
-            attempts += 1;
-            if is_first
-                && origin.is_running()
-                && !is_collecting
-                && !partial.is_empty()
-                && attempts < ATTEMPTS
-            {
-                paused += opened.thaw();
-                self.heap = None;
-                continue;
-            }
-            let listing = listing?;
-            for damage in &partial {
-                log::debug!("the answer is partial: {damage}");
-            }
-            let mut page = listing.page(paging, None, partial.clone());
-            paused += opened.thaw();
-            page.reading.paused_ms = (!paused.is_zero()).then(|| paused.as_millis().max(1) as u64);
-            let page = to_value(page)?;
-            // The first stays: a snapshot that kept no memory could not answer it again.
-            self.listings.extend([(question, listing, partial)]);
-            self.listings
-                .drain(1..self.listings.len().saturating_sub(KEPT_LISTINGS).max(1));
-            return Ok(page);
+        partial.extend(analyses.heap.damage());
+        // Opening has already waited as long as it may for a collection to end.
+        let is_worth_repeating =
+            is_new_reading && origin.is_running() && !is_collecting && !partial.is_empty();
+        Ok(Attempt {
+            opened,
+            listing,
+            partial,
+            is_worth_repeating,
+        })
+    }
+
+    fn keep(&mut self, answer: KeptAnswer) {
+        self.answers.push(answer);
+        // The first answer always stays, since a snapshot that has kept no memory could not give it again.
+        if self.answers.len() > 1 + KEPT_ANSWERS {
+            self.answers.remove(1);
         }
     }
 }

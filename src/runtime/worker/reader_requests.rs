@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::protocol::Call;
 use crate::runtime::clr::ProcessId;
-use crate::runtime::heap::model::{Captured, Paging, Question};
-use crate::runtime::model::Request;
+use crate::runtime::heap::model::{Captured, Question};
+use crate::runtime::model::{Paging, Request};
 
 /// A call to a heap reader.
 #[derive(Serialize, Deserialize)]
@@ -37,6 +37,8 @@ pub struct Read {
 }
 
 impl Request for Read {
+    /// The JSON of the question's own `AnswerTo` type. The reader's handler for the question and the asker
+    /// are both compiled against that type.
     type Answer = serde_json::Value;
 }
 
@@ -64,15 +66,16 @@ pub enum Origin {
 /// How a process is kept from changing while it is read.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Hold {
-    /// It is paused for the first question, and no other can be asked.
+    /// The process is paused for the first question, and no other question can read its memory.
     Freeze,
-    /// It is paused while its memory is copied.
+    /// The process is paused while its memory is copied.
     Copy,
-    /// A debug session has stopped it.
+    /// A debug session has stopped the process.
     Stopped,
 }
 
 impl Origin {
+    /// Whether the origin is a process that runs on between readings.
     pub fn is_running(&self) -> bool {
         matches!(self, Self::Process(_, Hold::Freeze | Hold::Copy))
     }

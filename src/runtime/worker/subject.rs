@@ -14,7 +14,7 @@ use crate::metadata::Source;
 use crate::runtime::clr::platform::{self, Frozen, Scratch};
 use crate::runtime::clr::{Dump, MemorySnapshot, Passive, ProcessId};
 use crate::runtime::heap::model::Captured;
-use crate::runtime::heap::{Heap, Progress};
+use crate::runtime::heap::{Heap, OnProgress};
 
 /// How long to try for a moment between collections. A freeze is cheap, and a dump is not.
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -52,7 +52,7 @@ impl Opened {
     }
 }
 
-pub fn open(origin: &Origin, progress: Progress) -> Result<Opened> {
+pub fn open(origin: &Origin, progress: OnProgress) -> Result<Opened> {
     match origin {
         Origin::Dump { path, runtime } => Ok(Opened::again(Heap::open(
             Dump::open(path, runtime.as_deref())?,
@@ -62,7 +62,7 @@ pub fn open(origin: &Origin, progress: Progress) -> Result<Opened> {
     }
 }
 
-fn open_process(process: ProcessId, hold: Hold, progress: Progress) -> Result<Opened> {
+fn open_process(process: ProcessId, hold: Hold, progress: OnProgress) -> Result<Opened> {
     let (pid, mut paused) = (process.pid, Duration::ZERO);
     let mut first_attempt = None;
     let (runtime, files) = (platform::find_runtime(pid)?, platform::files_of(pid));
@@ -116,7 +116,7 @@ fn open_process(process: ProcessId, hold: Hold, progress: Progress) -> Result<Op
 /// Captures until a dump falls between collections, or until it has been tried often enough.
 fn dumped(
     process: ProcessId,
-    progress: Progress,
+    progress: OnProgress,
     capture: impl Fn() -> Result<Scratch>,
 ) -> Result<(Opened, Scratch)> {
     let (runtime, mut paused, mut attempts) =
@@ -143,7 +143,7 @@ fn dumped(
 }
 
 /// The file appears whole or not at all, and never in the place of another.
-pub fn capture(process: ProcessId, path: &Path, progress: Progress) -> Result<Captured> {
+pub fn capture(process: ProcessId, path: &Path, progress: OnProgress) -> Result<Captured> {
     let (runtime, folder) = (
         platform::find_runtime(process.pid)?,
         path.parent().context("the path names no file")?,

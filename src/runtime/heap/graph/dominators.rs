@@ -1,121 +1,108 @@
-//! For each node, the nearest one that every path from the roots goes through.
+//! Finds each node's immediate dominator: the nearest node that every path from the roots to it goes through.
 //!
 //! This is Semi-NCA (Georgiadis, 2005), with no recursion. Its last step climbs by jump pointers, since a
 //! list whose items are also in an array would otherwise cost the square of its length.
+//!
+//! After the depth-first search, a node is known by its *position* in that search's preorder.
 
-use super::{Edges, Node, zeros};
+use super::edges::{Edges, NodeId, ROOTS, zeros};
 
-/// The nodes that can be reached, in the order of a depth-first search, so that a dominator comes first.
 pub struct Dominators {
-    pub order: Vec<Node>,
-    /// By position in `order`, the position of the dominator.
+    /// The nodes that can be reached, by position. A node comes before all that it dominates.
+    pub order: Vec<NodeId>,
+    /// For each position, the position of the immediate dominator.
     pub of_position: Vec<u32>,
 }
 
 pub fn dominators(edges: &Edges) -> Dominators {
-    let (order, position, mut parent) = search(edges);
-    let mut semi = parent.clone();
-    let later = edges_from_later(edges, &order, &position, &mut semi);
+    let SearchTree {
+        order,
+        position,
+        parent,
+    } = depth_first_search(edges);
+    let mut semidominator = parent.clone();
+    let later_predecessors = sort_edges(edges, &position, &mut semidominator);
     drop(position);
 
-    let (mut ancestor, mut least, mut path) = (parent.clone(), zeros(order.len()), Vec::new());
+    let mut forest = Forest::new(&parent);
     for node in (1..order.len() as u32).rev() {
-        for &source in later.from(node) {
-            let mut top = source;
-            while ancestor[top as usize] > node {
-                path.push(top as usize);
-                top = ancestor[top as usize];
-            }
-            while let Some(below) = path.pop() {
-                let above = ancestor[below] as usize;
-                (least[below], ancestor[below]) = (least[below].min(least[above]), ancestor[above]);
-            }
-            semi[node as usize] = semi[node as usize].min(least[source as usize]);
+        for &predecessor in later_predecessors.from(node) {
+            let least = forest.least_above(predecessor, node);
+            semidominator[node as usize] = semidominator[node as usize].min(least);
         }
-        least[node as usize] = semi[node as usize];
+        forest.least[node as usize] = semidominator[node as usize];
     }
-    drop(later);
+    drop(later_predecessors);
 
-    // From here on `parent` becomes the dominator, one node after another.
-    let (mut jump, mut depth) = (ancestor, least);
-    for node in 1..order.len() {
-        let mut above = parent[node];
-        while above > semi[node] {
-            above = if jump[above as usize] > semi[node] {
-                jump[above as usize]
-            } else {
-                parent[above as usize]
-            };
-        }
-        let (next, far) = (
-            jump[above as usize] as usize,
-            jump[jump[above as usize] as usize],
-        );
-        let is_even = depth[above as usize] - depth[next] == depth[next] - depth[far as usize];
-        (parent[node], depth[node], jump[node]) = (
-            above,
-            depth[above as usize] + 1,
-            if is_even { far } else { above },
-        );
-    }
     Dominators {
         order,
-        of_position: parent,
+        of_position: immediate_dominators(parent, &semidominator, forest),
     }
 }
 
-/// Gives the nodes in preorder, each node's position in it, and by position the parent's.
-fn search(edges: &Edges) -> (Vec<Node>, Vec<u32>, Vec<u32>) {
-    let [mut order, mut position, mut parent, mut next_edge] =
-        [(); 4].map(|()| zeros(edges.nodes()));
-    let (mut at, mut len) = (0, 1);
+/// The spanning tree of a depth-first search from the roots.
+struct SearchTree {
+    /// The node at each position.
+    order: Vec<NodeId>,
+    /// The position of each node. It is 0 for a node that was not reached, as it is for the roots.
+    position: Vec<u32>,
+    /// For each position, the position of the parent.
+    parent: Vec<u32>,
+}
+
+fn depth_first_search(edges: &Edges) -> SearchTree {
+    let mut order = zeros(edges.node_count());
+    let mut position = zeros(edges.node_count());
+    let mut parent = zeros(edges.node_count());
+    // For each position, how many of its edges have been tried. With `parent`, this replaces a stack.
+    let mut tried_edges = zeros(edges.node_count());
+    let mut current = 0;
+    let mut reached_count = 1;
     loop {
-        let rest = &edges.from(order[at])[next_edge[at] as usize..];
-        match rest
-            .iter()
-            .position(|&node| node != 0 && position[node as usize] == 0)
-        {
+        let untried = &edges.from(order[current])[tried_edges[current] as usize..];
+        let is_unreached = |&node: &NodeId| node != ROOTS && position[node as usize] == 0;
+        match untried.iter().position(is_unreached) {
             Some(index) => {
-                next_edge[at] += index as u32 + 1;
-                (order[len], position[rest[index] as usize], parent[len]) =
-                    (rest[index], len as u32, at as u32);
-                (at, len) = (len, len + 1);
+                let child = untried[index];
+                tried_edges[current] += index as u32 + 1;
+                order[reached_count] = child;
+                position[child as usize] = reached_count as u32;
+                parent[reached_count] = current as u32;
+                current = reached_count;
+                reached_count += 1;
             }
-            None if at == 0 => break,
-            None => at = parent[at] as usize,
+            None if current == 0 => break,
+            None => current = parent[current] as usize,
         }
     }
-    order.truncate(len);
-    parent.truncate(len);
-    (order, position, parent)
+    order.truncate(reached_count);
+    parent.truncate(reached_count);
+    SearchTree {
+        order,
+        position,
+        parent,
+    }
 }
 
-/// By position, the later positions that have an edge to it. An edge from an earlier one only lowers `semi`.
-fn edges_from_later(edges: &Edges, order: &[Node], position: &[u32], semi: &mut [u32]) -> Edges {
-    let each = |found: &mut dyn FnMut(u32, usize)| {
-        for (node, &source) in position
-            .iter()
-            .enumerate()
-            .filter(|&(node, &source)| node == 0 || source != 0)
-        {
-            let targets = edges
-                .from(node as Node)
-                .iter()
-                .filter(|&&target| target != 0);
-            targets.for_each(|&target| found(source, position[target as usize] as usize));
+/// Sorts the edges into two kinds. An edge from an earlier position only lowers its target's semidominator,
+/// which is done here. The others are returned in reverse: for each position, its predecessors that come later.
+fn sort_edges(edges: &Edges, position: &[u32], semidominator: &mut [u32]) -> Edges {
+    let mut first = zeros(semidominator.len() + 1);
+    each_reached_edge(edges, position, |source, target| {
+        if source as usize > target {
+            first[target] += 1;
+        } else {
+            semidominator[target] = semidominator[target].min(source);
         }
-    };
-    let mut first = zeros(order.len() + 1);
-    each(&mut |source, target| match source as usize > target {
-        true => first[target] += 1,
-        false => semi[target] = semi[target].min(source),
     });
-    let total = first.iter_mut().fold(0, |before, count| {
-        *count += before;
-        *count
-    });
+    // Each count becomes the end of its position's edges, and moves to their start as they are filled in.
+    let mut total = 0;
+    for entry in &mut first {
+        total += *entry;
+        *entry = total;
+    }
     let mut targets = zeros(total as usize);
-    each(&mut |source, target| {
+    each_reached_edge(edges, position, |source, target| {
         if source as usize > target {
             first[target] -= 1;
             targets[first[target] as usize] = source;
@@ -124,54 +111,158 @@ fn edges_from_later(edges: &Edges, order: &[Node], position: &[u32], semi: &mut 
     Edges { first, targets }
 }
 
+/// Calls `found` with the positions of the source and the target of each edge that the roots reach.
+fn each_reached_edge(edges: &Edges, position: &[u32], mut found: impl FnMut(u32, usize)) {
+    for (node, &source) in position.iter().enumerate() {
+        let node = node as NodeId;
+        if node != ROOTS && source == 0 {
+            continue;
+        }
+        for &target in edges.from(node) {
+            if target != ROOTS {
+                found(source, position[target as usize] as usize);
+            }
+        }
+    }
+}
+
+/// The part of the search tree whose semidominators are known, with compressed paths.
+struct Forest {
+    /// For each position, an ancestor in the search tree.
+    ancestor: Vec<u32>,
+    /// For each position, the least semidominator on the path up to that ancestor, not counting the ancestor's.
+    least: Vec<u32>,
+    /// A buffer for the path that is being compressed.
+    path: Vec<usize>,
+}
+
+impl Forest {
+    fn new(parent: &[u32]) -> Self {
+        Self {
+            ancestor: parent.to_vec(),
+            least: zeros(parent.len()),
+            path: Vec::new(),
+        }
+    }
+
+    /// The least semidominator among `start` and those of its ancestors that come after `limit`.
+    #[inline]
+    fn least_above(&mut self, start: u32, limit: u32) -> u32 {
+        let Self {
+            ancestor,
+            least,
+            path,
+        } = self;
+        let mut top = start as usize;
+        while ancestor[top] > limit {
+            path.push(top);
+            top = ancestor[top] as usize;
+        }
+        while let Some(below) = path.pop() {
+            let above = ancestor[below] as usize;
+            least[below] = least[below].min(least[above]);
+            ancestor[below] = ancestor[above];
+        }
+        least[start as usize]
+    }
+}
+
+/// Finds, for each position in turn, the nearest common ancestor of its parent and its semidominator in the
+/// dominator tree so far. That ancestor is its immediate dominator.
+fn immediate_dominators(parent: Vec<u32>, semidominator: &[u32], spent: Forest) -> Vec<u32> {
+    // The arrays are reused to save memory. Each entry is overwritten at its turn, and entry 0 is 0 in all.
+    let mut dominator = parent;
+    let mut jump = spent.ancestor;
+    let mut depth = spent.least;
+    for node in 1..dominator.len() {
+        let limit = semidominator[node];
+        let mut above = dominator[node];
+        while above > limit {
+            above = if jump[above as usize] > limit {
+                jump[above as usize]
+            } else {
+                dominator[above as usize]
+            };
+        }
+        // Two jumps of the same length are joined into one, so that any climb takes logarithmic time.
+        let one_jump = jump[above as usize] as usize;
+        let two_jumps = jump[one_jump];
+        let first_length = depth[above as usize] - depth[one_jump];
+        let second_length = depth[one_jump] - depth[two_jumps as usize];
+        dominator[node] = above;
+        depth[node] = depth[above as usize] + 1;
+        jump[node] = if first_length == second_length {
+            two_jumps
+        } else {
+            above
+        };
+    }
+    dominator
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn graph(lists: &[Vec<Node>]) -> Edges {
+    /// Makes a graph from each node's list of targets.
+    fn graph(lists: &[Vec<NodeId>]) -> Edges {
         let mut first = vec![0];
-        lists
-            .iter()
-            .for_each(|list| first.push(first[first.len() - 1] + list.len() as u32));
-        Edges {
-            first,
-            targets: lists.concat(),
+        let mut targets = Vec::new();
+        for list in lists {
+            targets.extend(list);
+            first.push(targets.len() as u32);
         }
+        Edges { first, targets }
     }
 
-    fn reached_without(edges: &Edges, removed: Option<Node>) -> Vec<bool> {
-        let (mut reached, mut open) = (vec![false; edges.nodes()], vec![0]);
+    fn random_graph(random: &mut fastrand::Rng) -> Edges {
+        let node_count = random.u32(1..40);
+        let max_degree = random.usize(2..5);
+        let mut lists = Vec::new();
+        for _ in 0..node_count {
+            let degree = random.usize(0..=max_degree);
+            lists.push((0..degree).map(|_| random.u32(0..node_count)).collect());
+        }
+        graph(&lists)
+    }
+
+    /// For each node, whether the roots reach it when one node is removed.
+    fn reached_without(edges: &Edges, removed: Option<NodeId>) -> Vec<bool> {
+        let mut reached = vec![false; edges.node_count()];
+        let mut open = vec![ROOTS];
         while let Some(node) = open.pop() {
-            if Some(node) != removed && !std::mem::replace(&mut reached[node as usize], true) {
+            if Some(node) != removed && !reached[node as usize] {
+                reached[node as usize] = true;
                 open.extend(edges.from(node));
             }
         }
         reached
     }
 
+    /// Whether the position `upper` is `lower`, or is above it in the dominator tree.
+    fn dominates(tree: &Dominators, upper: usize, mut lower: usize) -> bool {
+        while lower > upper {
+            lower = tree.of_position[lower] as usize;
+        }
+        lower == upper
+    }
+
     #[test]
     fn a_node_dominates_what_is_lost_without_it() {
         let mut random = fastrand::Rng::with_seed(9);
         for _ in 0..2000 {
-            let (len, degree) = (random.u32(1..40), random.usize(1..4));
-            let list = |_| {
-                (0..random.usize(0..=degree + 1))
-                    .map(|_| random.u32(0..len))
-                    .collect()
-            };
-            let edges = graph(&(0..len).map(list).collect::<Vec<_>>());
-            let (found, reached) = (dominators(&edges), reached_without(&edges, None));
-            assert_eq!(
-                found.order.len(),
-                reached.iter().filter(|&&is_reached| is_reached).count()
-            );
-            for (own, &removed) in found.order.iter().enumerate() {
-                let left = reached_without(&edges, Some(removed));
-                for (position, &node) in found.order.iter().enumerate() {
-                    let mut above = std::iter::successors(Some(position), |&at| {
-                        (at > 0).then(|| found.of_position[at] as usize)
-                    });
-                    assert_eq!(above.any(|at| at == own), !left[node as usize]);
+            let edges = random_graph(&mut random);
+            let tree = dominators(&edges);
+            let reached = reached_without(&edges, None);
+            let reached_count = reached.iter().filter(|&&is_reached| is_reached).count();
+            assert_eq!(tree.order.len(), reached_count);
+            for (upper, &removed) in tree.order.iter().enumerate() {
+                let still_reached = reached_without(&edges, Some(removed));
+                for (lower, &node) in tree.order.iter().enumerate() {
+                    assert_eq!(
+                        dominates(&tree, upper, lower),
+                        !still_reached[node as usize]
+                    );
                 }
             }
         }
@@ -179,22 +270,14 @@ mod tests {
 
     #[test]
     fn a_long_list_whose_items_are_also_in_an_array_ends() {
-        const LEN: Node = 200_000;
-        let links = (1..=LEN).map(|link| vec![link % LEN + 1, LEN + link]);
-        let root = [1].into_iter().chain(LEN + 1..=2 * LEN).collect();
-        let lists: Vec<_> = [root]
-            .into_iter()
-            .chain(links)
-            .chain((0..LEN).map(|_| Vec::new()))
-            .collect();
-        let found = dominators(&graph(&lists));
-        assert_eq!(
-            found
-                .of_position
-                .iter()
-                .filter(|&&above| above == 0)
-                .count() as Node,
-            2 + LEN
-        );
+        const LEN: NodeId = 200_000;
+        // The nodes up to `LEN` are the links of a ring, and the rest are their items.
+        let first_link_and_all_items = [1].into_iter().chain(LEN + 1..=2 * LEN).collect();
+        let mut lists = vec![first_link_and_all_items];
+        lists.extend((1..=LEN).map(|link| vec![link % LEN + 1, LEN + link]));
+        lists.extend((0..LEN).map(|_| Vec::new()));
+        let tree = dominators(&graph(&lists));
+        let under_roots = tree.of_position.iter().filter(|&&above| above == 0);
+        assert_eq!(under_roots.count() as NodeId, 2 + LEN);
     }
 }

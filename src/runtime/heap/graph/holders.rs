@@ -1,52 +1,78 @@
-//! Which types can lead to which. Most of a heap is of types that cannot hold what a search looks for.
+//! Finds which types can lead to which. Most of a heap is of types that cannot hold what a search looks for.
 
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::{Edges, Node};
+use super::edges::{Edges, NodeId, ROOTS};
 
 const NODES_PER_JOB: usize = 1 << 16;
-const RECENT: usize = 1024;
+const RECENT_LINKS: usize = 1024;
 
-/// Adds to the types that are set every type of which an object holds one of them, however indirectly.
-pub fn with_holders(edges: &Edges, types: &[u32], mut is_set: Vec<bool>) -> Vec<bool> {
-    let pairs_from = |first: usize| {
-        let (mut pairs, mut recent) = (HashSet::default(), [(u32::MAX, u32::MAX); RECENT]);
-        for (node, &holder) in types.iter().enumerate().skip(first).take(NODES_PER_JOB) {
-            for &target in edges
-                .from(node as Node)
-                .iter()
-                .filter(|&&target| target != 0)
-            {
-                let held = types[target as usize];
-                let known = &mut recent[(held as usize * 37 + holder as usize) % RECENT];
-                if *known != (held, holder) {
-                    *known = (held, holder);
-                    pairs.insert(*known);
-                }
-            }
-        }
-        pairs
+/// The fact that some object of one type refers to some object of another. Types are indexes of shapes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct TypeLink {
+    held: u32,
+    holder: u32,
+}
+
+impl TypeLink {
+    const NONE: Self = Self {
+        held: u32::MAX,
+        holder: u32::MAX,
     };
-    let mut pairs: Vec<_> = (1..types.len())
+
+    /// The position of this link in a cache of recent links.
+    fn slot(self) -> usize {
+        (self.held as usize * 37 + self.holder as usize) % RECENT_LINKS
+    }
+}
+
+/// Extends a set of types by every type that has an object which holds one of the set, however indirectly.
+/// `types` has the type of each node, and `is_in_set` has a flag for each type.
+pub fn with_holders(edges: &Edges, types: &[u32], mut is_in_set: Vec<bool>) -> Vec<bool> {
+    let mut links: Vec<_> = (1..types.len())
         .into_par_iter()
         .step_by(NODES_PER_JOB)
-        .flat_map_iter(pairs_from)
+        .flat_map_iter(|first_node| links_of_job(edges, types, first_node))
         .collect();
-    pairs.sort_unstable();
+    links.sort_unstable();
 
-    let mut open: Vec<_> = (0..is_set.len() as u32)
-        .filter(|&kind| is_set[kind as usize])
+    let mut open: Vec<_> = (0..is_in_set.len() as u32)
+        .filter(|&index| is_in_set[index as usize])
         .collect();
     while let Some(held) = open.pop() {
-        let from = pairs.partition_point(|pair| pair.0 < held);
-        for &(_, holder) in pairs[from..].iter().take_while(|pair| pair.0 == held) {
-            if !std::mem::replace(&mut is_set[holder as usize], true) {
-                open.push(holder);
+        let start = links.partition_point(|link| link.held < held);
+        for link in links[start..].iter().take_while(|link| link.held == held) {
+            if !is_in_set[link.holder as usize] {
+                is_in_set[link.holder as usize] = true;
+                open.push(link.holder);
             }
         }
     }
-    is_set
+    is_in_set
+}
+
+/// The distinct links that the edges of [`NODES_PER_JOB`] nodes make.
+fn links_of_job(edges: &Edges, types: &[u32], first_node: usize) -> HashSet<TypeLink> {
+    let mut links = HashSet::default();
+    // Nearly every edge repeats a recent link, and this cache spares it the hash table.
+    let mut recent = [TypeLink::NONE; RECENT_LINKS];
+    let nodes = types.iter().enumerate().skip(first_node);
+    for (node, &holder) in nodes.take(NODES_PER_JOB) {
+        for &target in edges.from(node as NodeId) {
+            if target == ROOTS {
+                continue;
+            }
+            let held = types[target as usize];
+            let link = TypeLink { held, holder };
+            let slot = &mut recent[link.slot()];
+            if *slot != link {
+                *slot = link;
+                links.insert(link);
+            }
+        }
+    }
+    links
 }
 
 #[cfg(test)]

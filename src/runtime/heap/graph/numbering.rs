@@ -1,192 +1,281 @@
-//! Numbers the objects without a table of addresses: a bit marks where each starts, and its number is
-//! the count of marks before it.
+//! Numbers the objects without a table of their addresses.
+//!
+//! There is one bit for each word of the heap, which is set where an object starts. An object's number is
+//! one more than the count of those marks before it.
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Node;
-use crate::runtime::clr::{counting_bits, in_huge_pages, prefetch};
-use crate::runtime::heap::layout::Layout;
+use super::edges::{NodeId, ROOTS};
+use crate::runtime::clr::{ObjectAddress, counting_bits, in_huge_pages, prefetch};
+use crate::runtime::heap::walk::{Layout, WORD_SIZE};
 
-/// The bytes of heap that one word of marks stands for.
-const WORD: u64 = 64 * 8;
-/// Regions that lie this near share a stretch, so that there are few to search.
+const BYTES_PER_BIT: u64 = WORD_SIZE as u64;
+const BITS_PER_BLOCK: u64 = 64;
+const BYTES_PER_BLOCK: u64 = BITS_PER_BLOCK * BYTES_PER_BIT;
+/// Regions that lie this near to each other share a stretch, so that there are few stretches to search.
 const MAX_GAP: u64 = 8 << 20;
+/// A position that no bit has.
+const NO_BIT: u64 = u64::MAX;
 
 pub struct Numbering {
-    /// The addresses of each stretch, and where its words start.
-    stretches: Vec<(Range<u64>, usize)>,
-    /// 64 marks, and the number of the first of them.
-    words: Vec<[AtomicU64; 2]>,
+    /// These are in the order of their addresses.
+    stretches: Vec<Stretch>,
+    blocks: Vec<Block>,
 }
 
-/// Marks objects in the order of their addresses, a word at a time.
+/// A range of addresses that has a bit for each of its words.
+struct Stretch {
+    addresses: Range<u64>,
+    first_block: usize,
+}
+
+/// The marks for [`BYTES_PER_BLOCK`] of the heap.
+#[derive(Default)]
+struct Block {
+    /// This is atomic because two regions, which different threads mark, may share a block.
+    marks: AtomicU64,
+    /// The number that the first object from this block on has.
+    first_node: NodeId,
+}
+
+/// What the numbering knows about one address.
+#[derive(Clone, Copy)]
+struct Rank {
+    is_object_start: bool,
+    /// The number of the first object from that address on.
+    next_node: NodeId,
+}
+
+/// Marks objects in the order of their addresses, and writes the marks a block at a time.
 pub struct Marker<'a> {
     numbering: &'a Numbering,
-    stretch: usize,
-    start: u64,
+    stretch_hint: usize,
+    block_start: u64,
     marks: u64,
 }
 
 impl Marker<'_> {
     #[inline]
-    pub fn mark(&mut self, address: u64) {
-        if address - self.start >= WORD {
+    pub fn mark(&mut self, ObjectAddress(address): ObjectAddress) {
+        if address - self.block_start >= BYTES_PER_BLOCK {
             self.flush();
-            self.start = address - address % WORD;
+            self.block_start = address - address % BYTES_PER_BLOCK;
         }
-        self.marks |= 1 << (address / 8 % 64);
+        self.marks |= 1 << (address / BYTES_PER_BIT % BITS_PER_BLOCK);
     }
 
+    /// Writes the marks that are not written yet. It must be called after the last object.
     pub fn flush(&mut self) {
-        if let Some(word) = self
-            .numbering
-            .position(self.start, &mut self.stretch)
-            .and_then(|at| self.numbering.word(at))
-        {
-            word[0].fetch_or(std::mem::take(&mut self.marks), Relaxed);
+        let numbering = self.numbering;
+        let bit = numbering.bit_position(self.block_start, &mut self.stretch_hint);
+        if let Some(block) = bit.and_then(|bit| numbering.block_of(bit)) {
+            block.marks.fetch_or(self.marks, Relaxed);
+            self.marks = 0;
         }
     }
 }
 
-/// With the count of words.
-fn stretches(layout: &Layout) -> (Vec<(Range<u64>, usize)>, usize) {
+/// The stretches that cover a heap's regions, and the count of their blocks.
+fn plan_stretches(layout: &Layout) -> (Vec<Stretch>, usize) {
     let mut ranges = Vec::<Range<u64>>::new();
-    for objects in layout.regions.iter().map(|region| &region.objects) {
-        let (start, end) = (
-            objects.start - objects.start % WORD,
-            objects.end.next_multiple_of(WORD),
-        );
+    for region in &layout.regions {
+        let start = region.objects.start - region.objects.start % BYTES_PER_BLOCK;
+        let end = region.objects.end.next_multiple_of(BYTES_PER_BLOCK);
         match ranges.last_mut() {
             Some(last) if start.saturating_sub(last.end) <= MAX_GAP => last.end = end,
             _ => ranges.push(start..end),
         }
     }
-    let mut len = 0;
-    let placed = |range: Range<u64>| {
-        let first = len;
-        len += ((range.end - range.start) / WORD) as usize;
-        (range, first)
-    };
-    (ranges.into_iter().map(placed).collect(), len)
+    let mut stretches = Vec::new();
+    let mut block_count = 0;
+    for addresses in ranges {
+        let first_block = block_count;
+        block_count += ((addresses.end - addresses.start) / BYTES_PER_BLOCK) as usize;
+        stretches.push(Stretch {
+            addresses,
+            first_block,
+        });
+    }
+    (stretches, block_count)
 }
 
 impl Numbering {
+    /// The memory that the numbering of this heap takes.
     pub fn bytes_for(layout: &Layout) -> u64 {
-        16 * stretches(layout).1 as u64
+        let (_, block_count) = plan_stretches(layout);
+        (size_of::<Block>() * block_count) as u64
     }
 
+    /// A numbering in which no object is marked yet.
     pub fn new(layout: &Layout) -> Self {
-        let (stretches, len) = stretches(layout);
-        let mut words = in_huge_pages(Vec::with_capacity(len));
-        words.resize_with(len, Default::default);
-        Self { stretches, words }
+        let (stretches, block_count) = plan_stretches(layout);
+        let mut blocks = in_huge_pages(Vec::with_capacity(block_count));
+        blocks.resize_with(block_count, Block::default);
+        Self { stretches, blocks }
     }
 
     pub fn marker(&self) -> Marker<'_> {
         Marker {
             numbering: self,
-            stretch: 0,
-            start: 0,
+            stretch_hint: 0,
+            block_start: 0,
             marks: 0,
         }
     }
 
-    /// To be called when all are marked.
-    pub fn count(&mut self) {
-        let mut next = 1;
-        for [marks, first] in &mut self.words {
-            *first.get_mut() = next;
-            next += u64::from(marks.get_mut().count_ones());
+    /// Gives the objects their numbers, once all are marked.
+    pub fn finish(&mut self) {
+        let mut next_node = ROOTS + 1;
+        for block in &mut self.blocks {
+            block.first_node = next_node;
+            // A heap with too many objects is refused before any number is used.
+            next_node = next_node.saturating_add(block.marks.get_mut().count_ones());
         }
     }
 
-    /// The position of an address's mark among all. `stretch` is a guess, which this corrects.
+    /// The position of an address's bit among all bits. `stretch_hint` is the index of the stretch to try
+    /// first, and becomes that of the address's stretch.
     #[inline]
-    fn position(&self, address: u64, stretch: &mut usize) -> Option<u64> {
-        if !self.stretches[*stretch].0.contains(&address) {
+    fn bit_position(&self, address: u64, stretch_hint: &mut usize) -> Option<u64> {
+        if !self.stretches[*stretch_hint].addresses.contains(&address) {
             let index = self
                 .stretches
-                .partition_point(|(range, _)| range.end <= address);
-            *stretch = self
-                .stretches
-                .get(index)?
-                .0
-                .contains(&address)
-                .then_some(index)?;
+                .partition_point(|stretch| stretch.addresses.end <= address);
+            if !self.stretches.get(index)?.addresses.contains(&address) {
+                return None;
+            }
+            *stretch_hint = index;
         }
-        let (range, first) = &self.stretches[*stretch];
-        Some(64 * *first as u64 + (address - range.start) / 8)
+        let stretch = &self.stretches[*stretch_hint];
+        let first_bit = BITS_PER_BLOCK * stretch.first_block as u64;
+        Some(first_bit + (address - stretch.addresses.start) / BYTES_PER_BIT)
     }
 
     #[inline]
-    fn word(&self, position: u64) -> Option<&[AtomicU64; 2]> {
-        self.words.get((position / 64) as usize)
+    fn block_of(&self, bit_position: u64) -> Option<&Block> {
+        self.blocks.get((bit_position / BITS_PER_BLOCK) as usize)
     }
 
-    /// Whether an object starts at a position, and the number that it has or would have.
     #[inline]
-    fn number(&self, position: u64) -> Option<(bool, Node)> {
-        let ([marks, first], bit) = (self.word(position)?, position % 64);
-        let marks = marks.load(Relaxed);
-        Some((
-            marks >> bit & 1 != 0,
-            first.load(Relaxed) as Node + (marks & !(u64::MAX << bit)).count_ones(),
-        ))
+    fn rank_of_bit(&self, bit_position: u64) -> Option<Rank> {
+        let block = self.block_of(bit_position)?;
+        let bit = bit_position % BITS_PER_BLOCK;
+        let marks = block.marks.load(Relaxed);
+        let earlier_marks = marks & !(u64::MAX << bit);
+        Some(Rank {
+            is_object_start: (marks >> bit) & 1 != 0,
+            next_node: block.first_node.wrapping_add(earlier_marks.count_ones()),
+        })
     }
 
-    fn find(&self, address: u64) -> Option<(bool, Node)> {
-        self.number(self.position(address, &mut 0)?)
+    fn rank(&self, address: u64) -> Option<Rank> {
+        self.rank_of_bit(self.bit_position(address, &mut 0)?)
     }
 
-    pub fn at(&self, address: u64) -> Option<Node> {
-        self.find(address)
-            .and_then(|(is_start, node)| is_start.then_some(node))
+    /// The object that starts at an address.
+    pub fn node_at(&self, address: ObjectAddress) -> Option<NodeId> {
+        let rank = self.rank(address.0)?;
+        rank.is_object_start.then_some(rank.next_node)
     }
 
-    /// Many at once, so that their cache misses overlap. An address of no object gives 0. The addresses are used up.
-    pub fn translate(&self, addresses: &mut [u64], nodes: &mut [Node]) {
-        let mut stretch = 0;
-        for address in &mut *addresses {
-            *address = self.position(*address, &mut stretch).unwrap_or(u64::MAX);
-            self.word(*address).into_iter().for_each(prefetch);
+    /// The last object that starts no later than an address. A reference on a stack may point into an object.
+    pub fn node_around(&self, address: ObjectAddress) -> Option<NodeId> {
+        let rank = self.rank(address.0)?;
+        let node = if rank.is_object_start {
+            rank.next_node
+        } else {
+            rank.next_node - 1
+        };
+        (node != ROOTS).then_some(node)
+    }
+
+    /// The number of the first object from a region's start on.
+    pub fn first_node_from(&self, region_start: u64) -> NodeId {
+        self.rank(region_start).map_or(ROOTS, |rank| rank.next_node)
+    }
+
+    /// Finds the nodes at many addresses at once, so that the cache misses overlap. An address of no object
+    /// gives [`ROOTS`]. The addresses are overwritten.
+    pub fn translate(&self, addresses: &mut [u64], nodes: &mut [NodeId]) {
+        let mut stretch_hint = 0;
+        for entry in &mut *addresses {
+            let bit_position = self.bit_position(*entry, &mut stretch_hint);
+            *entry = bit_position.unwrap_or(NO_BIT);
+            if let Some(block) = self.block_of(*entry) {
+                prefetch(block);
+            }
         }
+        let bit_positions = &*addresses;
         counting_bits(
             #[inline(always)]
             || {
-                for (&position, node) in addresses.iter().zip(nodes) {
-                    *node = self
-                        .number(position)
-                        .map_or(0, |(is_start, node)| if is_start { node } else { 0 });
+                for (&bit_position, node) in bit_positions.iter().zip(nodes) {
+                    *node = match self.rank_of_bit(bit_position) {
+                        Some(rank) if rank.is_object_start => rank.next_node,
+                        _ => ROOTS,
+                    };
                 }
             },
         );
     }
 
-    /// The last object that starts no later: a stack may point into one.
-    pub fn around(&self, address: u64) -> Option<Node> {
-        self.find(address)
-            .map(|(is_start, node)| node - Node::from(!is_start))
-            .filter(|&node| node != 0)
+    /// The address of the object that has this number.
+    pub fn address(&self, node: NodeId) -> ObjectAddress {
+        let blocks_so_far = self
+            .blocks
+            .partition_point(|block| block.first_node <= node);
+        let block_index = blocks_so_far - 1;
+        let block = &self.blocks[block_index];
+        let mut marks = block.marks.load(Relaxed);
+        for _ in block.first_node..node {
+            // This clears the lowest mark.
+            marks &= marks.wrapping_sub(1);
+        }
+        let stretches_so_far = self
+            .stretches
+            .partition_point(|stretch| stretch.first_block <= block_index);
+        let stretch = &self.stretches[stretches_so_far - 1];
+        let block_offset = (block_index - stretch.first_block) as u64 * BYTES_PER_BLOCK;
+        let offset_in_block = BYTES_PER_BIT * u64::from(marks.trailing_zeros());
+        ObjectAddress(stretch.addresses.start + block_offset + offset_in_block)
     }
+}
 
-    /// The number of the first object from a region's start on.
-    pub fn first_from(&self, address: u64) -> Node {
-        self.find(address).map_or(0, |(_, node)| node)
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::heap::generation::Generation;
+    use crate::runtime::heap::walk::Region;
 
-    pub fn address(&self, node: Node) -> u64 {
-        let index = self
-            .words
-            .partition_point(|word| word[1].load(Relaxed) <= node.into())
-            - 1;
-        let [marks, first] = self.words[index].each_ref().map(|half| half.load(Relaxed));
-        let bit = (first..node.into())
-            .fold(marks, |marks, _| marks & marks.wrapping_sub(1))
-            .trailing_zeros();
-        let (range, first_word) =
-            &self.stretches[self.stretches.partition_point(|stretch| stretch.1 <= index) - 1];
-        range.start + (index - first_word) as u64 * WORD + 8 * u64::from(bit)
+    #[test]
+    fn objects_are_numbered_in_order_across_blocks_and_stretches() {
+        const FAR: u64 = 1 << 32;
+        let regions = [0x1020..0x2000, FAR..FAR + 0x100].map(|objects| Region {
+            objects,
+            generation: Generation::GEN0,
+        });
+        let layout = Layout {
+            regions: regions.into(),
+            gaps: Vec::new(),
+        };
+        let objects = [0x1020, 0x1040, 0x1800, FAR + 0x18].map(ObjectAddress);
+        let mut numbering = Numbering::new(&layout);
+        let mut marker = numbering.marker();
+        for object in objects {
+            marker.mark(object);
+        }
+        marker.flush();
+        numbering.finish();
+
+        assert_eq!([1, 2, 3, 4].map(|node| numbering.address(node)), objects);
+        assert_eq!(numbering.node_at(ObjectAddress(0x1048)), None);
+        assert_eq!(numbering.node_around(ObjectAddress(0x1048)), Some(2));
+        assert_eq!(numbering.node_around(ObjectAddress(0x1008)), None);
+        assert_eq!(numbering.first_node_from(FAR), 4);
+        let mut nodes = [9; 4];
+        numbering.translate(&mut [FAR + 0x18, 0x1800, 0x1808, 0x10], &mut nodes);
+        assert_eq!(nodes, [4, 3, ROOTS, ROOTS]);
     }
 }

@@ -1,181 +1,115 @@
-//! How much would be freed if an object were: its own size and that of all that it alone keeps alive.
-
-use std::rc::Rc;
+//! Ranks objects by how much memory would be freed with each.
 
 use anyhow::Result;
 
-use super::build::{DOMINATORS, check_room};
-use super::dominators::dominators;
-use super::{Graph, Node};
-use crate::runtime::heap::model::{Address, Goal, Holder, RetainedFacts};
-use crate::runtime::heap::{Heap, Listing, census, once};
+use super::edges::{NodeId, ROOTS};
+use super::retention::Retention;
+use crate::runtime::clr::ObjectAddress;
+use crate::runtime::heap::access::Heap;
+use crate::runtime::heap::analyses::Analyses;
+use crate::runtime::heap::listing::Listing;
+use crate::runtime::heap::model::{Address, Goal, Holder, RetainedFacts, RetainedQuestion};
+use crate::runtime::heap::type_search::find_type;
 use crate::support::text::{count, size};
 
-const UNREACHED: Node = Node::MAX;
-
-/// By node.
-pub struct Retention {
-    dominator: Vec<Node>,
-    bytes: Vec<u64>,
-    objects: Vec<u32>,
-    garbage_bytes: u64,
+/// The objects that answer a question, in order.
+struct Ranking {
+    summary: String,
+    nodes: Vec<NodeId>,
+    /// The object that the question is about, if that is one live object.
+    subject: Option<Holder>,
 }
 
-impl Retention {
-    fn of(heap: &Heap) -> Result<(&Graph, &Self)> {
-        let graph = Graph::of(heap, true)?;
-        Ok((
-            graph,
-            once(&graph.retention, || Self::compute(heap, graph))?,
-        ))
+pub fn retained(
+    analyses: &Analyses,
+    question: &RetainedQuestion,
+) -> Result<Listing<Holder, RetainedFacts>> {
+    let heap = analyses.heap.clone();
+    if let Some(Goal::Object(Address(object))) = question.goal {
+        heap.require_object(object)?;
     }
-
-    fn compute(heap: &Heap, graph: &Graph) -> Result<Self> {
-        let nodes = graph.edges.nodes();
-        check_room(
-            nodes as u64,
-            graph.edges.targets.len() as u64,
-            &[DOMINATORS],
-            0,
-        )?;
-        let tree = dominators(&graph.edges);
-        let (mut bytes, mut objects, mut dominator) = (
-            sizes(heap, graph)?,
-            vec![0_u32; nodes],
-            vec![UNREACHED; nodes],
-        );
-        let all: u64 = bytes.iter().sum();
-        for (&node, &above) in tree.order.iter().zip(&tree.of_position).skip(1).rev() {
-            let (node, above) = (node as usize, tree.order[above as usize]);
-            dominator[node] = above;
-            objects[node] += 1;
-            objects[above as usize] += objects[node];
-            bytes[above as usize] += bytes[node];
-        }
-        Ok(Self {
-            garbage_bytes: all - bytes[0],
-            dominator,
-            bytes,
-            objects,
-        })
-    }
-
-    fn largest_first(&self, is_wanted: impl Fn(Node) -> bool) -> Vec<Node> {
-        let reached = (1..self.dominator.len() as Node)
-            .filter(|&node| self.dominator[node as usize] != UNREACHED);
-        let mut nodes: Vec<_> = reached.filter(|&node| is_wanted(node)).collect();
-        nodes.sort_by_key(|&node| std::cmp::Reverse(self.bytes[node as usize]));
-        nodes
-    }
-
-    fn describe(&self, heap: &Heap, graph: &Graph, node: Node) -> Holder {
-        let (address, above) = (graph.numbering.address(node), self.dominator[node as usize]);
-        let root = graph
-            .roots_of(node)
-            .next()
-            .filter(|_| above == 0)
-            .map(|root| root.describe(heap));
-        Holder {
-            address: Address(address),
-            type_name: heap.type_name_of(address),
-            retained_bytes: self.bytes[node as usize],
-            retained_objects: self.objects[node as usize],
-            dominator: (above != 0).then(|| Address(graph.numbering.address(above))),
-            root,
-        }
-    }
-}
-
-fn sizes(heap: &Heap, graph: &Graph) -> Result<Vec<u64>> {
-    let (walker, mut sizes) = (heap.walker()?, vec![0; graph.edges.nodes()]);
-    let (mut rest, mut jobs) = (&mut sizes[..], Vec::new());
-    for region in walker.layout.regions.iter().rev() {
-        let first = graph.numbering.first_from(region.objects.start) as usize;
-        jobs.push((region, rest.split_off_mut(first..).unwrap_or_default()));
-    }
-    walker.share(jobs, |(): &mut (), cursor, (region, sizes)| {
-        let mut slots = sizes.iter_mut();
-        cursor.walk(region, |object| {
-            if object.shape.table != walker.free_table
-                && let Some(slot) = slots.next()
-            {
-                *slot = object.size;
-            }
-        });
-    })?;
-    Ok(sizes)
-}
-
-/// The top of the dominator tree, the level below one object, or the instances of a type.
-pub fn retained(heap: &Rc<Heap>, goal: Option<&Goal>) -> Result<Listing> {
-    if let Some(Goal::Object(address)) = goal {
-        heap.check_object(*address)?;
-    }
-    let (graph, retention) = Retention::of(heap)?;
-    let mut facts = RetainedFacts {
-        live_bytes: retention.bytes[0],
+    let retention = analyses.retention()?.clone();
+    let ranking = match &question.goal {
+        None => rank_top(&retention),
+        Some(Goal::Object(Address(object))) => rank_below(&heap, &retention, *object),
+        Some(Goal::Type(typed)) => rank_instances(&heap, &retention, typed)?,
+    };
+    let facts = RetainedFacts {
+        live_bytes: retention.live_bytes(),
         garbage_bytes: retention.garbage_bytes,
-        object: None,
+        object: ranking.subject,
     };
-    let (nodes, summary) = match goal {
-        None => {
-            let nodes = retention.largest_first(|node| retention.dominator[node as usize] == 0);
-            (
-                nodes,
-                format!(
-                    "Roots reach {}; {} more is garbage.",
-                    size(facts.live_bytes),
-                    size(facts.garbage_bytes)
-                ),
-            )
-        }
-        Some(Goal::Object(address)) => {
-            match graph
-                .numbering
-                .at(address.0)
-                .filter(|&node| retention.dominator[node as usize] != UNREACHED)
-            {
-                None => (
-                    Vec::new(),
-                    format!("No root reaches {address}, so it retains nothing."),
-                ),
-                Some(own) => {
-                    let Holder {
-                        type_name,
-                        retained_bytes,
-                        retained_objects,
-                        ..
-                    } = facts.object.insert(retention.describe(heap, graph, own));
-                    let objects = count(*retained_objects as usize, "object");
-                    let summary = format!(
-                        "The {type_name} at {address} retains {} in {objects}, through these.",
-                        size(*retained_bytes)
-                    );
-                    (
-                        retention.largest_first(|node| retention.dominator[node as usize] == own),
-                        summary,
-                    )
-                }
-            }
-        }
-        Some(Goal::Type(typed)) => {
-            let (name, tables) = census::resolve(heap, typed)?;
-            let wanted: Vec<_> = heap
-                .walker()?
-                .shapes()
-                .iter()
-                .map(|shape| tables.contains(&shape.table))
-                .collect();
-            let nodes = retention.largest_first(|node| wanted[graph.types[node as usize] as usize]);
-            let summary = format!("Roots reach {} of {name}.", count(nodes.len(), "instance"));
-            (nodes, summary)
-        }
-    };
-    let heap = heap.clone();
-    let listing = Listing::indexed(summary, nodes.len(), move |index| {
-        Retention::of(&heap)
-            .ok()
-            .map(|(graph, retention)| retention.describe(&heap, graph, nodes[index]))
+    let nodes = ranking.nodes;
+    let listing = Listing::indexed(ranking.summary, nodes.len(), move |index| {
+        describe(&heap, &retention, nodes[index])
     });
-    Ok(listing.with(facts))
+    Ok(listing.with_facts(facts))
+}
+
+/// Ranks the top level of the dominator tree.
+fn rank_top(retention: &Retention) -> Ranking {
+    Ranking {
+        summary: format!(
+            "Roots reach {}; {} more is garbage.",
+            size(retention.live_bytes()),
+            size(retention.garbage_bytes)
+        ),
+        nodes: retention.children(ROOTS),
+        subject: None,
+    }
+}
+
+/// Ranks the level of the dominator tree below one object.
+fn rank_below(heap: &Heap, retention: &Retention, object: ObjectAddress) -> Ranking {
+    let node = retention.graph.numbering.node_at(object);
+    let Some(node) = node.filter(|&node| retention.is_live(node)) else {
+        return Ranking {
+            summary: format!("No root reaches {object}, so it retains nothing."),
+            nodes: Vec::new(),
+            subject: None,
+        };
+    };
+    let holder = describe(heap, retention, node);
+    Ranking {
+        summary: format!(
+            "The {} at {object} retains {} in {}, through these.",
+            holder.type_name,
+            size(holder.retained_bytes),
+            count(holder.retained_objects as usize, "object")
+        ),
+        nodes: retention.children(node),
+        subject: Some(holder),
+    }
+}
+
+/// Ranks the live objects of a type.
+fn rank_instances(heap: &Heap, retention: &Retention, typed: &str) -> Result<Ranking> {
+    let wanted = find_type(heap, typed)?;
+    let is_wanted_type = wanted.flags_by_shape(heap.walker()?);
+    let graph = &*retention.graph;
+    let nodes = retention.largest_first(|node| is_wanted_type[graph.type_index(node)]);
+    let instances = count(nodes.len(), "instance");
+    Ok(Ranking {
+        summary: format!("Roots reach {instances} of {}.", wanted.name),
+        nodes,
+        subject: None,
+    })
+}
+
+fn describe(heap: &Heap, retention: &Retention, node: NodeId) -> Holder {
+    let graph = &retention.graph;
+    let object = graph.numbering.address(node);
+    let mut holder = Holder {
+        address: Address(object),
+        type_name: heap.type_name_of(object),
+        retained_bytes: retention.retained_bytes[node as usize],
+        retained_objects: retention.retained_objects[node as usize],
+        dominator: None,
+        root: None,
+    };
+    match retention.dominator[node as usize] {
+        ROOTS => holder.root = graph.root_of(node).map(|root| root.describe(heap)),
+        dominator => holder.dominator = Some(Address(graph.numbering.address(dominator))),
+    }
+    holder
 }

@@ -1,211 +1,175 @@
-//! What the collector starts from, and the names of those places.
+//! Finds the references from which the collector starts: statics, handles, stacks and the finalizer queue.
 
 use std::collections::HashSet;
 
 use anyhow::{Context, Result};
 
-use super::statics::{self, Slot};
-use crate::metadata::ecma::Token;
-use crate::runtime::heap::Heap;
-use crate::runtime::heap::model::RootInfo;
-use crate::runtime::heap::threads::Thread;
-use crate::runtime::inspect::variables;
+use super::statics::{self, StaticSlot};
+use crate::runtime::clr::ObjectAddress;
+use crate::runtime::clr::sos::{GcHandle, HandleKind};
+use crate::runtime::heap::access::Heap;
+use crate::runtime::heap::generation::Generation;
+use crate::runtime::heap::walk::{Cursor, WORD_SIZE};
 
-const DEPENDENT: u32 = 6;
-const PINNED_HEAP: usize = 4;
-/// The runtime keeps statics in arrays of this type among the pinned objects.
-const TABLE_TYPE: &str = "System.Object[]";
+/// The runtime keeps statics and string literals in arrays of this type among the pinned objects.
+const RUNTIME_TABLE_TYPE: &str = "System.Object[]";
 
 pub struct Root {
-    /// An object, or a place inside one.
-    pub target: u64,
-    holder: Holder,
+    /// The object that is held. A root on a stack may point inside its object.
+    pub target: ObjectAddress,
+    pub source: RootSource,
 }
 
-enum Holder {
-    Static(Slot),
-    /// A slot of the runtime's tables that is no static field that we know.
-    Table(u64),
+/// Where a root's reference is kept.
+pub enum RootSource {
+    Static(StaticSlot),
+    /// A slot of the runtime's tables, at this address, that is none of the static fields that were listed.
+    RuntimeTable(u64),
     Handle {
-        kind: u32,
+        kind: HandleKind,
         address: u64,
     },
+    /// `code` is an instruction of the method that holds the reference.
     Stack {
-        thread: u32,
+        thread_id: u32,
         code: u64,
     },
-    Finalizer,
+    FinalizerQueue,
 }
 
-/// A key, and the value that lives as long as it does.
-type Dependency = (u64, u64);
-
-/// The roots, those with the most telling names first, and the dependent handles' pairs in order.
-pub fn read(heap: &Heap) -> Result<(Vec<Root>, Vec<Dependency>)> {
-    let (sos, walker) = (heap.sos(), heap.walker()?);
-    let root = |slot: u64, holder| {
-        Some(Root {
-            target: heap.reference_at(slot)?,
-            holder,
-        })
-    };
-    let slots = statics::all(heap)?;
-    let named: HashSet<_> = slots.iter().map(|slot| slot.address).collect();
-    let mut roots: Vec<_> = slots
-        .into_iter()
-        .filter_map(|slot| root(slot.address, Holder::Static(slot)))
-        .collect();
-
-    let handles = heap
-        .passive
-        .handles()
-        .context("its GC handles cannot be read")?;
-    let strong = || {
-        handles
-            .iter()
-            .filter(|handle| handle.is_strong && handle.kind != DEPENDENT)
-    };
-    let held: HashSet<_> = strong()
-        .filter_map(|handle| heap.reference_at(handle.address))
-        .collect();
-    for region in walker
-        .layout
-        .regions
-        .iter()
-        .filter(|region| region.generation == PINNED_HEAP)
-    {
-        walker.cursor().walk(region, |object| {
-            if held.contains(&object.address) && *heap.type_name(object.shape.table) == *TABLE_TYPE
-            {
-                object.each_reference(heap.memory(), |offset, target| {
-                    let slot = object.address + offset;
-                    roots.extend((!named.contains(&slot)).then_some(Root {
-                        target,
-                        holder: Holder::Table(slot),
-                    }));
-                });
-            }
-        });
-    }
-    roots.extend(strong().filter_map(|each| {
-        root(
-            each.address,
-            Holder::Handle {
-                kind: each.kind,
-                address: each.address,
-            },
-        )
-    }));
-
-    for thread in sos
-        .threads()?
-        .into_iter()
-        .map(|thread| thread.id)
-        .filter(|&id| id != 0)
-    {
-        let references = heap.stack_references(thread).into_iter();
-        roots.extend(references.map(|each| Root {
-            target: each.target,
-            holder: Holder::Stack {
-                thread,
-                code: each.code,
-            },
-        }));
-    }
-    for each in sos.collector()?.heaps {
-        let queue = heap
-            .omissions
-            .or_empty("the finalizer queue", sos.finalizer_queue(each));
-        let slots = queue
-            .step_by(8)
-            .take_while(|&slot| heap.memory().word(slot).is_some());
-        roots.extend(slots.filter_map(|slot| root(slot, Holder::Finalizer)));
-    }
-
-    let pairs = handles
-        .iter()
-        .filter(|handle| handle.kind == DEPENDENT && handle.dependent != 0);
-    let mut dependents: Vec<_> = pairs
-        .filter_map(|handle| Some((heap.reference_at(handle.address)?, handle.dependent)))
-        .collect();
-    dependents.sort_unstable();
-    Ok((roots, dependents))
+/// The two objects of a dependent handle. The value lives for as long as the key does.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Dependency {
+    pub key: ObjectAddress,
+    pub value: ObjectAddress,
 }
 
-impl Root {
-    pub fn describe(&self, heap: &Heap) -> RootInfo {
-        let info = |kind: &str, name: String, thread_id| RootInfo {
-            kind: kind.to_owned(),
-            name,
-            thread_id,
-        };
-        match &self.holder {
-            Holder::Static(slot) => info(
-                if slot.thread.is_some() {
-                    "thread-static field"
-                } else {
-                    "static field"
-                },
-                slot.name(heap),
-                slot.thread,
-            ),
-            Holder::Table(address) => match statics::of_generic_type(heap, *address) {
-                Some(slot) => info("static field", slot.name(heap), None),
-                None if heap.major_version() < 9 => info(
-                    "runtime table",
-                    "(a static field of a generic type, or the runtime's own)".to_owned(),
-                    None,
-                ),
-                None => info(
-                    "runtime table",
-                    "(as for a string literal)".to_owned(),
-                    None,
-                ),
-            },
-            Holder::Handle { kind, address } => {
-                let kind = match kind {
-                    3 | 7 => "pinned handle",
-                    5 => "ref-counted handle",
-                    _ => "strong handle",
-                };
-                info(kind, format!("{address:#x}"), None)
-            }
-            Holder::Stack { thread, code } => info(
-                "local",
-                local_name(heap, *thread, *code, self.target),
-                Some(*thread),
-            ),
-            Holder::Finalizer => info(
-                "finalizer queue",
-                "(until its finalizer has run)".to_owned(),
-                None,
-            ),
+pub struct RootSet {
+    /// The roots with the most helpful names come first.
+    pub roots: Vec<Root>,
+    /// These are in the order of their keys.
+    pub dependencies: Vec<Dependency>,
+}
+
+pub fn read(heap: &Heap) -> Result<RootSet> {
+    let static_slots = statics::all(heap)?;
+    let handles = heap.passive.handles();
+    let handles = handles.context("its GC handles cannot be read")?;
+    let handle_roots = in_handles(heap, &handles);
+
+    let mut roots = in_statics(heap, &static_slots);
+    roots.extend(in_runtime_tables(heap, &handle_roots, &static_slots)?);
+    roots.extend(handle_roots);
+    roots.extend(on_stacks(heap)?);
+    roots.extend(in_finalizer_queues(heap)?);
+    Ok(RootSet {
+        roots,
+        dependencies: dependencies(heap, &handles),
+    })
+}
+
+/// The root that the reference at this location makes, unless the reference is null.
+fn root_at(heap: &Heap, location: u64, source: RootSource) -> Option<Root> {
+    let target = heap.reference_at(location)?;
+    Some(Root { target, source })
+}
+
+fn in_statics(heap: &Heap, slots: &[StaticSlot]) -> Vec<Root> {
+    let root_of = |slot: &StaticSlot| root_at(heap, slot.address, RootSource::Static(*slot));
+    slots.iter().filter_map(root_of).collect()
+}
+
+fn in_handles(heap: &Heap, handles: &[GcHandle]) -> Vec<Root> {
+    let mut roots = Vec::new();
+    for handle in handles {
+        if handle.is_strong && handle.kind != HandleKind::Dependent {
+            let source = RootSource::Handle {
+                kind: handle.kind,
+                address: handle.address,
+            };
+            roots.extend(root_at(heap, handle.address, source));
         }
     }
+    roots
 }
 
-fn local_name(heap: &Heap, thread: u32, code: u64, object: u64) -> String {
-    let method = || {
-        let (module, token) = heap.sos().method_with(code).ok()?;
-        heap.module(module).zip(Token::from_value(token)?.id())
-    };
-    let Some((module, method)) = method() else {
-        return "held by the runtime".to_owned();
-    };
-    let frames = Thread::with_id(heap, thread)
-        .map(|thread| thread.frames)
-        .unwrap_or_default();
-    let all = frames
-        .iter()
-        .filter(|frame| frame.is_in(&module, method))
-        .flat_map(|frame| variables(frame).unwrap_or_default());
-    let name = all
-        .into_iter()
-        .find(|(_, value)| value.referenced() == Some(object))
-        .map(|(name, _)| name);
-    format!(
-        "{} in {}",
-        name.as_deref().unwrap_or("a temporary"),
-        module.method_name(method)
-    )
+/// The slots of the runtime's tables that are not among the known statics. A handle holds each table.
+fn in_runtime_tables(
+    heap: &Heap,
+    handle_roots: &[Root],
+    static_slots: &[StaticSlot],
+) -> Result<Vec<Root>> {
+    let walker = heap.walker()?;
+    let held_by_handle: HashSet<_> = handle_roots.iter().map(|root| root.target).collect();
+    let known_slots: HashSet<_> = static_slots.iter().map(|slot| slot.address).collect();
+    let mut roots = Vec::new();
+    for region in &walker.layout.regions {
+        if region.generation != Generation::PINNED {
+            continue;
+        }
+        Cursor::new(walker).walk(region, |object| {
+            let is_runtime_table = held_by_handle.contains(&object.address)
+                && *heap.type_name(object.shape.table) == *RUNTIME_TABLE_TYPE;
+            if !is_runtime_table {
+                return;
+            }
+            object.each_reference(heap.memory(), |offset, target| {
+                let slot = object.address.at(offset);
+                if !known_slots.contains(&slot) {
+                    let source = RootSource::RuntimeTable(slot);
+                    roots.push(Root { target, source });
+                }
+            });
+        });
+    }
+    Ok(roots)
+}
+
+fn on_stacks(heap: &Heap) -> Result<Vec<Root>> {
+    let mut roots = Vec::new();
+    for thread in heap.sos().threads()? {
+        if !thread.is_running() {
+            continue;
+        }
+        for reference in heap.stack_references(thread.id) {
+            roots.push(Root {
+                target: reference.target,
+                source: RootSource::Stack {
+                    thread_id: thread.id,
+                    code: reference.code,
+                },
+            });
+        }
+    }
+    Ok(roots)
+}
+
+fn in_finalizer_queues(heap: &Heap) -> Result<Vec<Root>> {
+    let mut roots = Vec::new();
+    for gc_heap in heap.sos().collector()?.heaps {
+        let queue = heap.sos().finalizer_queue(gc_heap);
+        let queue = heap.omissions.or_empty("the finalizer queue", queue);
+        for slot in queue.step_by(WORD_SIZE) {
+            // A damaged queue may seem endless, and so it is cut where the memory ends.
+            if heap.memory().word(slot).is_none() {
+                break;
+            }
+            roots.extend(root_at(heap, slot, RootSource::FinalizerQueue));
+        }
+    }
+    Ok(roots)
+}
+
+fn dependencies(heap: &Heap, handles: &[GcHandle]) -> Vec<Dependency> {
+    let mut dependencies = Vec::new();
+    for handle in handles {
+        if handle.kind == HandleKind::Dependent
+            && let Some(value) = handle.dependent
+            && let Some(key) = heap.reference_at(handle.address)
+        {
+            dependencies.push(Dependency { key, value });
+        }
+    }
+    dependencies.sort_unstable();
+    dependencies
 }

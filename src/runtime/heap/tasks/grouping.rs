@@ -1,187 +1,240 @@
-//! The await graph as a few trees, in which all that are in the same state are one line.
+//! Condenses the await graph into a few trees, in which all the nodes that are in the same state are one group.
+//!
+//! Two nodes are in the same state if they are of one type, are suspended at one place, and await nodes that
+//! are in the same states.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use anyhow::Result;
-
 use foldhash::{HashMap, HashSet};
 
-use super::awaits::{Awaits, Index};
-use super::{Tasks, totals};
-use crate::runtime::heap::model::{Address, AsyncNode};
-use crate::runtime::heap::{Heap, Listing};
-use crate::support::text::count;
+use super::await_graph::AwaitGraph;
+use super::relation::NodeIndex;
+use crate::runtime::clr::MethodTable;
+use crate::runtime::heap::model::Call;
 
-const UNSEEN: u32 = u32::MAX;
-const OPEN: u32 = u32::MAX - 1;
+/// The number of a distinct state.
+type StateId = u32;
+/// Stands for the state of a node that the search has not reached.
+const UNVISITED: StateId = StateId::MAX;
+/// Stands for the state of a node that the search has entered and not yet left.
+const IN_PROGRESS: StateId = StateId::MAX - 1;
 
-/// Nodes of one state, under one line of the tree.
-struct Group {
-    members: Vec<Index>,
-    depth: usize,
-    /// The first members of the group above and of the groups below.
-    above: Option<Index>,
-    below: Vec<Index>,
+pub struct AwaitTrees {
+    /// The groups of each tree in preorder, from its outermost call inwards.
+    pub groups: Vec<Group>,
+    pub cycle_count: usize,
 }
 
-/// Two nodes are in the same state if they are at the same place and await the same states.
-struct States {
-    of_node: Vec<u32>,
-    /// The nodes at which a cycle closes.
-    cycles: HashSet<Index>,
+/// The nodes of one state at one place in a tree.
+pub struct Group {
+    pub members: Vec<NodeIndex>,
+    pub depth: usize,
+    /// Whether a cycle of awaits closes at the first member.
+    pub closes_cycle: bool,
+    /// The first member of the group that awaits this group.
+    pub above: Option<NodeIndex>,
+    /// The first member of each group that this group awaits.
+    pub below: Vec<NodeIndex>,
 }
 
-impl States {
-    fn of(graph: &Awaits) -> Self {
-        let (mut of_node, mut cycles, mut numbers) = (
-            vec![UNSEEN; graph.nodes.len()],
-            HashSet::default(),
-            HashMap::default(),
-        );
-        let mut stack: Vec<_> = (0..graph.nodes.len() as Index)
-            .rev()
-            .map(|node| (node, false))
-            .collect();
-        while let Some((index, is_leaving)) = stack.pop() {
-            if is_leaving {
-                let node = &graph.nodes[index as usize];
-                let mut awaited: Vec<_> = graph
-                    .awaited
-                    .from(index)
-                    .map(|inner| of_node[inner as usize])
-                    .collect();
-                awaited.sort_unstable();
-                awaited.dedup();
-                let is_blocked = graph.blocked.from(index).next().is_some();
-                let state = (
-                    node.table,
-                    node.status.as_ptr(),
-                    node.call.as_ref().map(Rc::as_ptr),
-                    node.source,
-                    is_blocked,
-                    awaited,
-                );
-                let next = numbers.len() as u32;
-                of_node[index as usize] = *numbers.entry(state).or_insert(next);
-            } else if of_node[index as usize] == UNSEEN {
-                of_node[index as usize] = OPEN;
-                stack.push((index, true));
-                stack.extend(graph.awaited.from(index).map(|inner| (inner, false)));
-            } else if of_node[index as usize] == OPEN {
-                cycles.insert(index);
+impl AwaitTrees {
+    pub fn of(graph: &AwaitGraph) -> Self {
+        let states = NodeStates::of(graph);
+        let new_group = |members: Vec<NodeIndex>, depth, above| Group {
+            closes_cycle: states.cycle_closers.contains(&members[0]),
+            members,
+            depth,
+            above,
+            below: Vec::new(),
+        };
+        let is_outermost = |node: &NodeIndex| {
+            !graph.awaiters.has_any(*node) || states.cycle_closers.contains(node)
+        };
+        let outermost = states.split(graph, graph.indexes().filter(is_outermost));
+        let mut stack = Vec::new();
+        for members in outermost.into_iter().rev() {
+            stack.push(new_group(members, 0, None));
+        }
+
+        let mut groups = Vec::new();
+        // A node that several trees await is expanded only in the first, so that no graph makes the trees explode.
+        let mut is_expanded = vec![false; graph.nodes.len()];
+        while let Some(mut group) = stack.pop() {
+            let mut awaited = Vec::new();
+            for &member in &group.members {
+                if !is_expanded[member as usize] {
+                    is_expanded[member as usize] = true;
+                    awaited.extend(graph.awaited.of(member));
+                }
+            }
+            let below = states.split(graph, awaited);
+            group.below = below.iter().map(|members| members[0]).collect();
+            for members in below.into_iter().rev() {
+                stack.push(new_group(members, group.depth + 1, Some(group.members[0])));
+            }
+            groups.push(group);
+        }
+        Self {
+            groups,
+            cycle_count: states.cycle_closers.len(),
+        }
+    }
+}
+
+/// The state of every node.
+struct NodeStates {
+    of_node: Vec<StateId>,
+    /// The nodes at which the search found a cycle to close.
+    cycle_closers: HashSet<NodeIndex>,
+}
+
+/// What two nodes must have in common to be in the same state.
+///
+/// The status and the call are compared by address, which is faster. Equal ones are shared.
+#[derive(PartialEq, Eq, Hash)]
+struct StateKey {
+    table: MethodTable,
+    status: *const u8,
+    call: Option<*const Call>,
+    awaited_type: Option<MethodTable>,
+    blocks_thread: bool,
+    awaited_states: Vec<StateId>,
+}
+
+/// A step of the depth-first search.
+enum Visit {
+    Enter(NodeIndex),
+    Leave(NodeIndex),
+}
+
+impl NodeStates {
+    /// Searches depth-first, since a node's state depends on the states of the nodes that it awaits.
+    fn of(graph: &AwaitGraph) -> Self {
+        let mut states = Self {
+            of_node: vec![UNVISITED; graph.nodes.len()],
+            cycle_closers: HashSet::default(),
+        };
+        let mut ids = HashMap::default();
+        let mut stack: Vec<_> = graph.indexes().rev().map(Visit::Enter).collect();
+        while let Some(visit) = stack.pop() {
+            match visit {
+                Visit::Enter(node) => match states.of_node[node as usize] {
+                    UNVISITED => {
+                        states.of_node[node as usize] = IN_PROGRESS;
+                        stack.push(Visit::Leave(node));
+                        stack.extend(graph.awaited.of(node).map(Visit::Enter));
+                    }
+                    IN_PROGRESS => {
+                        states.cycle_closers.insert(node);
+                    }
+                    _ => {}
+                },
+                Visit::Leave(node) => {
+                    let next_id = ids.len() as StateId;
+                    let id = *ids.entry(states.key(graph, node)).or_insert(next_id);
+                    states.of_node[node as usize] = id;
+                }
             }
         }
-        Self { of_node, cycles }
+        states
     }
 
-    /// What hangs comes first, then the user's own code, then the largest groups.
-    fn split(&self, graph: &Awaits, nodes: impl Iterator<Item = Index>) -> Vec<Vec<Index>> {
-        let (mut groups, mut seen) = (BTreeMap::<u32, Vec<Index>>::new(), HashSet::default());
-        nodes.filter(|&node| seen.insert(node)).for_each(|node| {
-            groups
-                .entry(self.of_node[node as usize])
-                .or_default()
-                .push(node)
-        });
-        let mut groups: Vec<_> = groups.into_values().collect();
+    fn key(&self, graph: &AwaitGraph, index: NodeIndex) -> StateKey {
+        let node = graph.node(index);
+        let awaited = graph.awaited.of(index);
+        let mut awaited_states: Vec<_> =
+            awaited.map(|inner| self.of_node[inner as usize]).collect();
+        awaited_states.sort_unstable();
+        awaited_states.dedup();
+        StateKey {
+            table: node.table,
+            status: node.status.as_ptr(),
+            call: node.call.as_ref().map(Rc::as_ptr),
+            awaited_type: node.awaited_type,
+            blocks_thread: graph.blocked_threads.has_any(index),
+            awaited_states,
+        }
+    }
+
+    /// Splits some nodes by their state, and leaves out repeated nodes.
+    /// What hangs comes first, then the user's own code, and then the largest groups.
+    fn split(
+        &self,
+        graph: &AwaitGraph,
+        nodes: impl IntoIterator<Item = NodeIndex>,
+    ) -> Vec<Vec<NodeIndex>> {
+        let mut by_state = BTreeMap::<StateId, Vec<NodeIndex>>::new();
+        let mut seen = HashSet::default();
+        for node in nodes {
+            let is_new = seen.insert(node);
+            if is_new {
+                let state = self.of_node[node as usize];
+                by_state.entry(state).or_default().push(node);
+            }
+        }
+        let mut groups: Vec<_> = by_state.into_values().collect();
         groups.sort_by_key(|members| {
-            let (first, call) = (members[0], graph.nodes[members[0] as usize].call.as_ref());
-            let hangs = self.cycles.contains(&first) || graph.blocked.from(first).next().is_some();
-            Reverse((hangs, call.map(|call| call.line.is_some()), members.len()))
+            let first = members[0];
+            let hangs = self.cycle_closers.contains(&first) || graph.blocked_threads.has_any(first);
+            let call = graph.node(first).call.as_ref();
+            let has_source = call.map(|call| call.line.is_some());
+            Reverse((hangs, has_source, members.len()))
         });
         groups
     }
 }
 
-/// Each tree from its outermost call inwards.
-fn trees(graph: &Awaits, states: &States) -> Vec<Group> {
-    let is_outermost =
-        |&node: &Index| graph.awaiting.from(node).next().is_none() || states.cycles.contains(&node);
-    let roots = states.split(graph, (0..graph.nodes.len() as Index).filter(is_outermost));
-    let mut stack: Vec<_> = roots
-        .into_iter()
-        .rev()
-        .map(|members| (members, 0, None))
-        .collect();
-    let (mut groups, mut opened) = (Vec::new(), vec![false; graph.nodes.len()]);
-    while let Some((members, depth, above)) = stack.pop() {
-        // What several trees await is opened in the first, so that no graph makes the trees explode.
-        let fresh = members
-            .iter()
-            .filter(|&&node| !std::mem::replace(&mut opened[node as usize], true));
-        let below = states.split(graph, fresh.flat_map(|&node| graph.awaited.from(node)));
-        let first = members[0];
-        groups.push(Group {
-            members,
-            depth,
-            above,
-            below: below.iter().map(|members| members[0]).collect(),
-        });
-        stack.extend(
-            below
-                .into_iter()
-                .rev()
-                .map(|members| (members, depth + 1, Some(first))),
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::clr::ObjectAddress;
+    use crate::runtime::heap::tasks::await_graph::AwaitNode;
+    use crate::runtime::heap::tasks::relation::Relation;
+
+    /// Makes a graph with nodes of these types. In each pair, the first node awaits the second.
+    fn graph(types: &[u64], awaits: &[(NodeIndex, NodeIndex)]) -> AwaitGraph {
+        let mut graph = AwaitGraph::default();
+        for (index, &table) in types.iter().enumerate() {
+            graph.push(AwaitNode {
+                address: ObjectAddress(index as u64),
+                table: MethodTable(table),
+                status: "WaitingForActivation",
+                call: None,
+                awaited_type: None,
+                machine: None,
+            });
+        }
+        let reversed = awaits.iter().map(|&(outer, inner)| (inner, outer));
+        graph.awaiters = Relation::new(reversed.collect());
+        graph.awaited = Relation::new(awaits.to_vec());
+        graph
+    }
+
+    fn outline(trees: &AwaitTrees) -> Vec<(usize, &[NodeIndex])> {
+        let groups = trees.groups.iter();
+        groups
+            .map(|group| (group.depth, &group.members[..]))
+            .collect()
+    }
+
+    #[test]
+    fn calls_are_grouped_only_if_they_await_the_same_states() {
+        let graph = graph(&[1, 1, 1, 3, 2, 2], &[(0, 3), (1, 4), (2, 5)]);
+        assert_eq!(
+            outline(&AwaitTrees::of(&graph)),
+            [(0, &[1, 2][..]), (1, &[4, 5]), (0, &[0]), (1, &[3])]
         );
     }
-    groups
-}
 
-pub fn graph(heap: &Rc<Heap>) -> Result<Listing> {
-    const LISTED: usize = 20;
-    let tasks = Tasks::of(heap)?;
-    let graph = tasks.awaits(heap).clone();
-    let states = States::of(&graph);
-    let groups = trees(&graph, &states);
-
-    let blocked: HashSet<_> = (0..graph.nodes.len() as Index)
-        .flat_map(|node| graph.blocked.from(node))
-        .collect();
-    let ((mut summary, facts), roots) = (
-        totals(tasks),
-        groups.iter().filter(|group| group.depth == 0).count(),
-    );
-    summary += &format!(
-        " The pending ones form {}.",
-        count(roots, "distinct await chain")
-    );
-    summary.extend((!blocked.is_empty()).then(|| {
-        format!(
-            " {} blocked on a Task (sync over async).",
-            count(blocked.len(), "thread")
-        )
-    }));
-    summary.extend((!states.cycles.is_empty()).then(|| {
-        format!(
-            " DEADLOCK: {} of awaits.",
-            count(states.cycles.len(), "cycle")
-        )
-    }));
-
-    let heap = heap.clone();
-    let listing = Listing::indexed(summary, groups.len(), move |index| {
-        let (group, address) = (&groups[index], |&node: &Index| {
-            Address(graph.nodes[node as usize].address)
-        });
-        let own = graph.describe(&heap, &group.members);
-        AsyncNode {
-            count: Some(group.members.len()),
-            depth: Some(group.depth),
-            in_cycle: states.cycles.contains(&group.members[0]),
-            continuation_address: group
-                .above
-                .as_ref()
-                .map(address)
-                .or(own.continuation_address),
-            awaiting: if group.below.is_empty() {
-                own.awaiting
-            } else {
-                group.below.iter().take(LISTED).map(address).collect()
-            },
-            ..own
-        }
-    });
-    Ok(listing.with(facts))
+    #[test]
+    fn a_cycle_comes_first_and_ends_where_it_closes() {
+        let trees = AwaitTrees::of(&graph(&[1, 1, 2, 3], &[(2, 3), (3, 2)]));
+        assert_eq!(trees.cycle_count, 1);
+        assert_eq!(
+            outline(&trees),
+            [(0, &[2][..]), (1, &[3]), (2, &[2]), (0, &[0, 1])]
+        );
+    }
 }

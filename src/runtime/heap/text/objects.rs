@@ -1,140 +1,116 @@
-//! Types, objects, paths and findings as text.
+//! Types, objects and paths as text.
 
 use crate::runtime::heap::growth::signed;
-use crate::runtime::heap::model::*;
+use crate::runtime::heap::model::{
+    Growth, Histogram, Holder, Instances, Members, Retained, RootPath,
+};
 use crate::support::table::table;
 use crate::support::text::grouped;
 
+/// A table of the generations, and a table of the types.
 pub fn histogram(answer: &Histogram) -> Vec<String> {
-    let generation =
-        |each: &GenerationTotal| [each.name.clone(), grouped(each.count), grouped(each.bytes)];
-    let row = |each: &TypeTotal| {
+    let generations = answer.facts.generations.iter().map(|total| {
         [
-            grouped(each.bytes),
-            grouped(each.count),
-            each.type_name.clone(),
+            total.name.clone(),
+            grouped(total.count),
+            grouped(total.bytes),
         ]
-    };
-    let generations = table(
-        ["Heap", "Count", "Bytes"],
-        &["Heap"],
-        answer.facts.generations.iter().map(generation),
-    );
-    let mut types = table(
-        ["Bytes", "Count", "Type"],
-        &["Type"],
-        answer.page.items.iter().map(row),
-    );
-    types.extend((answer.page.total == Some(0)).then(|| "No type matches.".to_owned()));
-    [generations, types].join(&String::new())
-}
-
-pub fn growth(answer: &Growth) -> Vec<String> {
-    let row = |each: &TypeGrowth| {
-        let [bytes, count] =
-            [each.bytes_change, each.count_change].map(|change| signed(change, grouped));
+    });
+    let types = answer.page.items.iter().map(|total| {
         [
-            bytes,
-            count,
-            grouped(each.bytes),
-            grouped(each.count),
-            each.type_name.clone(),
+            grouped(total.bytes),
+            grouped(total.count),
+            total.type_name.clone(),
         ]
-    };
-    table(
-        ["+Bytes", "+Count", "Bytes", "Count", "Type"],
-        &["Type"],
-        answer.page.items.iter().map(row),
-    )
-}
-
-pub fn instances(answer: &Instances) -> Vec<String> {
-    let row = |each: &Instance| {
-        [
-            each.address.to_string(),
-            grouped(each.bytes),
-            each.generation.clone(),
-            each.value.clone(),
-        ]
-    };
-    table(
-        ["Address", "Bytes", "Heap", "Value"],
-        &["Address", "Heap", "Value"],
-        answer.page.items.iter().map(row),
-    )
-}
-
-pub fn members(answer: &Members) -> Vec<String> {
-    let line = |Member {
-                    name,
-                    value,
-                    address,
-                    ..
-                }: &Member| {
-        format!(
-            "{name} = {value}{}",
-            address
-                .map(|address| format!("  at {address}"))
-                .unwrap_or_default()
-        )
-    };
-    answer.page.items.iter().map(line).collect()
-}
-
-pub fn root_path(answer: &RootPath) -> Vec<String> {
-    let mut lines: Vec<_> = answer.facts.root.iter().map(ToString::to_string).collect();
-    for PathStep {
-        address,
-        type_name,
-        field,
-        skipped,
-    } in &answer.page.items
-    {
-        lines
-            .extend(skipped.map(|skipped| format!("  … {} more objects", grouped(skipped as u64))));
-        lines.push(format!(
-            "  {}-> {address} {type_name}",
-            field
-                .as_ref()
-                .map(|field| format!("{field} "))
-                .unwrap_or_default()
-        ));
+    });
+    let mut lines = table(["Heap", "Count", "Bytes"], &["Heap"], generations);
+    lines.push(String::new());
+    lines.extend(table(["Bytes", "Count", "Type"], &["Type"], types));
+    if answer.page.total == Some(0) {
+        lines.push("No type matches.".to_owned());
     }
     lines
 }
 
-pub fn holders(answer: &Retained) -> Vec<String> {
-    let row = |each: &Holder| {
-        let held_by = each
-            .root
-            .as_ref()
-            .map(ToString::to_string)
-            .or(each.dominator.map(|above| above.to_string()));
-        let what = format!(
-            "{}  <- {}",
-            each.type_name,
-            held_by.as_deref().unwrap_or("several holders")
-        );
+pub fn growth(answer: &Growth) -> Vec<String> {
+    let rows = answer.page.items.iter().map(|growth| {
         [
-            grouped(each.retained_bytes),
-            grouped(each.retained_objects.into()),
-            each.address.to_string(),
-            what,
+            signed(growth.bytes_change, grouped),
+            signed(growth.count_change, grouped),
+            grouped(growth.bytes),
+            grouped(growth.count),
+            growth.type_name.clone(),
         ]
-    };
-    table(
-        ["Retained", "Objects", "Address", "Type  <- held by"],
-        &["Address", "Type  <- held by"],
-        answer.page.items.iter().map(row),
-    )
+    });
+    let header = ["+Bytes", "+Count", "Bytes", "Count", "Type"];
+    table(header, &["Type"], rows)
 }
 
-pub fn findings(answer: &Triage) -> Vec<String> {
-    let lines = |each: &Finding| {
+pub fn instances(answer: &Instances) -> Vec<String> {
+    let rows = answer.page.items.iter().map(|instance| {
         [
-            format!("{}: {}", each.kind, each.text),
-            format!("  next: {}, or {}", each.next_tool, each.next_command),
+            instance.address.to_string(),
+            grouped(instance.bytes),
+            instance.generation.clone(),
+            instance.value.clone(),
         ]
-    };
-    answer.page.items.iter().flat_map(lines).collect()
+    });
+    let header = ["Address", "Bytes", "Heap", "Value"];
+    table(header, &["Address", "Heap", "Value"], rows)
+}
+
+pub fn members(answer: &Members) -> Vec<String> {
+    let mut lines = Vec::new();
+    for member in &answer.page.items {
+        let mut line = format!("{} = {}", member.name, member.value);
+        if let Some(address) = member.address {
+            line += &format!("  at {address}");
+        }
+        lines.push(line);
+    }
+    lines
+}
+
+/// The root, and then a line for each object on the path.
+pub fn root_path(answer: &RootPath) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(root) = &answer.facts.root {
+        lines.push(root.to_string());
+    }
+    for step in &answer.page.items {
+        if let Some(skipped) = step.skipped {
+            lines.push(format!("  … {} more objects", grouped(skipped as u64)));
+        }
+        let object = format!("{} {}", step.address, step.type_name);
+        lines.push(match &step.field {
+            Some(field) => format!("  {field} -> {object}"),
+            None => format!("  -> {object}"),
+        });
+    }
+    lines
+}
+
+/// A table of objects by their retained sizes.
+pub fn holders(answer: &Retained) -> Vec<String> {
+    const TYPE_COLUMN: &str = "Type  <- held by";
+    let rows = answer.page.items.iter().map(|holder| {
+        [
+            grouped(holder.retained_bytes),
+            grouped(holder.retained_objects.into()),
+            holder.address.to_string(),
+            format!("{}  <- {}", holder.type_name, held_by(holder)),
+        ]
+    });
+    let header = ["Retained", "Objects", "Address", TYPE_COLUMN];
+    table(header, &["Address", TYPE_COLUMN], rows)
+}
+
+fn held_by(holder: &Holder) -> String {
+    if let Some(root) = &holder.root {
+        root.to_string()
+    } else if let Some(dominator) = holder.dominator {
+        dominator.to_string()
+    } else {
+        "several holders".to_owned()
+    }
 }

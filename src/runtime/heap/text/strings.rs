@@ -1,39 +1,14 @@
-//! Strings as text.
+//! Strings as text, in the tables of the dstrings tool.
 
 use crate::runtime::heap::model::{Duplicate, GenerationStrings, Strings};
 use crate::support::table::table;
 use crate::support::text::grouped;
 
-/// With dstrings' columns. Its percentages have one decimal at most, and no leading zero.
+/// The tables show this in the place of a zero.
+const ZERO: &str = "-";
+
+/// A table of each generation's strings, and of how much of them is duplicated.
 pub fn generations(generations: &[GenerationStrings]) -> Vec<String> {
-    let number = |number: u64| {
-        if number == 0 {
-            "-".to_owned()
-        } else {
-            grouped(number)
-        }
-    };
-    let share = |part: u64, whole: u64| match part {
-        0 => "-".to_owned(),
-        _ => {
-            format!("{:.1}", 100.0 * part as f64 / whole as f64)
-                .trim_end_matches(".0")
-                .trim_start_matches('0')
-                .to_owned()
-                + "%"
-        }
-    };
-    let row = |each: &GenerationStrings| {
-        [
-            each.name.clone(),
-            number(each.string_bytes),
-            share(each.duplicate_bytes, each.string_bytes),
-            share(each.duplicate_bytes, each.heap_bytes),
-            number(each.string_count),
-            share(each.duplicate_count, each.string_count),
-            number(each.heap_count),
-        ]
-    };
     let header = [
         "Heap",
         "StringSize",
@@ -43,33 +18,61 @@ pub fn generations(generations: &[GenerationStrings]) -> Vec<String> {
         "DupCount%",
         "HeapCount",
     ];
-    table(header, &["Heap"], generations.iter().map(row))
+    let rows = generations.iter().map(|generation| {
+        [
+            generation.name.clone(),
+            number(generation.string_bytes),
+            percentage(generation.duplicate_bytes, generation.string_bytes),
+            percentage(generation.duplicate_bytes, generation.heap_bytes),
+            number(generation.string_count),
+            percentage(generation.duplicate_count, generation.string_count),
+            number(generation.heap_count),
+        ]
+    });
+    table(header, &["Heap"], rows)
 }
 
-pub fn duplicates(answer: &Strings) -> Vec<String> {
-    let row = |each: &Duplicate| {
-        let cut = if each.text.encode_utf16().count() < each.length as usize {
-            "..."
-        } else {
-            ""
-        };
-        let text = each
-            .text
-            .replace('\r', "\\r")
-            .replace('\n', "\\n")
-            .replace('\t', "\\t");
-        [
-            format!("{}k", each.bytes / 1024),
-            each.count.to_string(),
-            text + cut,
-        ]
-    };
-    match answer.page.total {
-        Some(0) => vec!["No duplicated string reaches the thresholds.".to_owned()],
-        _ => table(
-            ["Size", "Count", "String"],
-            &["String"],
-            answer.page.items.iter().map(row),
-        ),
+fn number(number: u64) -> String {
+    if number == 0 {
+        return ZERO.to_owned();
     }
+    grouped(number)
+}
+
+/// Writes a percentage as dstrings does: with at most one decimal, and with no leading zero.
+fn percentage(part: u64, whole: u64) -> String {
+    if part == 0 {
+        return ZERO.to_owned();
+    }
+    let digits = format!("{:.1}", 100.0 * part as f64 / whole as f64);
+    let trimmed = digits.trim_end_matches(".0").trim_start_matches('0');
+    format!("{trimmed}%")
+}
+
+/// A table of the duplicated texts.
+pub fn duplicates(answer: &Strings) -> Vec<String> {
+    if answer.page.total == Some(0) {
+        return vec!["No duplicated string reaches the thresholds.".to_owned()];
+    }
+    let rows = answer.page.items.iter().map(|duplicate| {
+        [
+            format!("{}k", duplicate.bytes / 1024),
+            duplicate.count.to_string(),
+            shown_text(duplicate),
+        ]
+    });
+    table(["Size", "Count", "String"], &["String"], rows)
+}
+
+/// The text on one line, with dots after it if it has been cut.
+fn shown_text(duplicate: &Duplicate) -> String {
+    let mut text = duplicate
+        .text
+        .replace('\r', "\\r")
+        .replace('\n', "\\n")
+        .replace('\t', "\\t");
+    if duplicate.text.encode_utf16().count() < duplicate.length as usize {
+        text += "...";
+    }
+    text
 }

@@ -1,121 +1,145 @@
-//! Merged stacks and locks as text.
+//! Merged stacks and locks as text, as the pstacks tool draws them.
+//!
+//! The stacks form trees that branch from their outermost frames. A tree is drawn upside down, with its
+//! outermost frame last. A *depth* here counts from that frame.
 
 use std::collections::BTreeMap;
 
-use super::{MAX_INDENT, joined};
+use super::parts::{indent, joined, joined_part};
 use crate::runtime::heap::model::{Call, Lock, Stack, Stacks, Wait};
 use crate::support::table::table;
 
-/// As pstacks draws it: stacks are merged from their outermost frame, which comes last.
+/// The width of the line above each tree.
+const RULE_WIDTH: usize = 48;
+
 pub fn stacks(answer: &Stacks) -> Vec<String> {
-    let (facts, mut lines) = (&answer.facts, Vec::new());
-    for root in branches(answer.page.items.iter().collect(), 0) {
-        lines.push("_".repeat(48));
-        draw(&root, 0, 0, &mut lines);
+    let facts = &answer.facts;
+    let all: Vec<_> = answer.page.items.iter().collect();
+    let mut lines = Vec::new();
+    for tree in branches(&all, 0) {
+        lines.push("_".repeat(RULE_WIDTH));
+        draw(&tree, 0, 0, &mut lines);
     }
-    lines.extend([
-        String::new(),
-        format!(
-            "==> {} threads with {} roots",
-            facts.thread_count, facts.root_count
-        ),
-    ]);
+    lines.push(String::new());
+    lines.push(format!(
+        "==> {} threads with {} roots",
+        facts.thread_count, facts.root_count
+    ));
     for ring in &facts.deadlocks {
-        lines.extend([String::new(), "Deadlock:".to_owned()]);
-        lines.extend(ring.iter().map(
-            |Wait {
-                 thread,
-                 lock,
-                 held_by,
-                 at,
-             }| {
-                let place = at
-                    .as_ref()
-                    .map(|call| format!(" in {call}"))
-                    .unwrap_or_default();
-                format!("  thread {thread} waits{place} for {lock}, which thread {held_by} holds")
-            },
-        ));
+        lines.push(String::new());
+        lines.push("Deadlock:".to_owned());
+        lines.extend(ring.iter().map(wait_line));
     }
-    let row = |lock: &Lock| {
-        let owner = lock
-            .owner
-            .map_or("ended".to_owned(), |owner| owner.to_string());
+    if !facts.locks.is_empty() {
+        lines.push(String::new());
+        lines.extend(lock_table(&facts.locks));
+    }
+    lines
+}
+
+fn wait_line(wait: &Wait) -> String {
+    let place = match &wait.at {
+        Some(call) => format!(" in {call}"),
+        None => String::new(),
+    };
+    format!(
+        "  thread {} waits{place} for {}, which thread {} holds",
+        wait.thread, wait.lock, wait.held_by
+    )
+}
+
+fn lock_table(locks: &[Lock]) -> Vec<String> {
+    let rows = locks.iter().map(|lock| {
+        let owner = match lock.owner {
+            Some(id) => id.to_string(),
+            None => "ended".to_owned(),
+        };
         [
             lock.address.to_string(),
             lock.type_name.clone(),
             owner,
-            joined(&lock.waiters, lock.waiter_count),
+            joined_part(&lock.waiters, lock.waiter_count),
         ]
-    };
-    lines.extend((!facts.locks.is_empty()).then(String::new));
-    lines.extend(table(
-        ["Lock", "Type", "Owner", "Waiters"],
-        &["Lock", "Type", "Waiters"],
-        facts.locks.iter().map(row),
-    ));
-    lines
+    });
+    let header = ["Lock", "Type", "Owner", "Waiters"];
+    table(header, &["Lock", "Type", "Waiters"], rows)
 }
 
-fn outer_frame(stack: &Stack, depth: usize) -> Option<&Call> {
+fn call_at(stack: &Stack, depth: usize) -> Option<&Call> {
     stack.frames.iter().nth_back(depth)
+}
+
+fn function_at(stack: &Stack, depth: usize) -> Option<&str> {
+    Some(&call_at(stack, depth)?.function)
 }
 
 fn thread_count(stacks: &[&Stack]) -> usize {
     stacks.iter().map(|stack| stack.thread_count).sum()
 }
 
-/// By their frame at this depth, the smallest first.
-fn branches(stacks: Vec<&Stack>, depth: usize) -> Vec<Vec<&Stack>> {
-    let mut by_frame = BTreeMap::<_, Vec<_>>::new();
-    for stack in stacks {
-        by_frame
-            .entry(outer_frame(stack, depth).map(|call| &call.function))
-            .or_default()
-            .push(stack);
+/// Splits stacks by their function at one depth. The branch with the fewest threads comes first.
+fn branches<'a>(stacks: &[&'a Stack], depth: usize) -> Vec<Vec<&'a Stack>> {
+    let mut by_function = BTreeMap::<_, Vec<_>>::new();
+    for &stack in stacks {
+        let function = function_at(stack, depth);
+        by_function.entry(function).or_default().push(stack);
     }
-    let mut branches: Vec<_> = by_frame.into_values().collect();
+    let mut branches: Vec<_> = by_function.into_values().collect();
     branches.sort_by_key(|branch| thread_count(branch));
     branches
 }
 
-/// Recurs only where stacks part, so a deep one costs no stack of ours.
+/// Draws one branch from the depth `start` inwards. `level` counts the forks that lead to the branch.
+///
+/// It calls itself only at a fork, so a deep stack needs no deep recursion.
 fn draw(stacks: &[&Stack], start: usize, level: usize, lines: &mut Vec<String>) {
-    let indent = " ".repeat(5 * level.min(MAX_INDENT));
-    let function = |stack, depth| outer_frame(stack, depth).map(|call| &call.function);
-    let is_shared = |depth| {
-        function(stacks[0], depth).is_some()
-            && stacks
-                .iter()
-                .all(|each| function(each, depth) == function(stacks[0], depth))
-    };
-    let end = (start..).find(|&depth| !is_shared(depth)).unwrap_or(start);
+    let margin = indent(level, 5);
+    let mut end = start;
+    while share_function(stacks, end) {
+        end += 1;
+    }
     if stacks.iter().all(|stack| stack.frames.len() == end) {
         for stack in stacks {
-            let tasks = (!stack.blocked_on_tasks.is_empty())
-                .then(|| format!("  (blocked on Task {})", joined(&stack.blocked_on_tasks, 0)));
-            lines.push(format!(
-                "{indent} ~~~~ {}{}",
-                joined(&stack.threads, stack.thread_count),
-                tasks.unwrap_or_default()
-            ));
+            lines.push(format!("{margin} ~~~~ {}", threads_text(stack)));
         }
     } else {
-        branches(stacks.to_vec(), end)
-            .iter()
-            .for_each(|branch| draw(branch, end, level + 1, lines));
+        for branch in branches(stacks, end) {
+            draw(&branch, end, level + 1, lines);
+        }
     }
+    let threads = thread_count(stacks);
     for depth in (start..end).rev() {
-        let calls: Vec<_> = stacks
-            .iter()
-            .filter_map(|stack| outer_frame(stack, depth))
-            .collect();
-        let is_one_line = calls.iter().all(|call| call.line == calls[0].line);
-        let text = if is_one_line {
-            calls[0].to_string()
-        } else {
-            calls[0].function.clone()
-        };
-        lines.push(format!("{indent}{:>5} {text}", thread_count(stacks)));
+        let call = shared_call_text(stacks, depth);
+        lines.push(format!("{margin}{threads:>5} {call}"));
+    }
+}
+
+/// Whether all the stacks reach this depth, and have the same function there.
+fn share_function(stacks: &[&Stack], depth: usize) -> bool {
+    let function = function_at(stacks[0], depth);
+    let has_it = |stack: &&Stack| function_at(stack, depth) == function;
+    function.is_some() && stacks.iter().all(has_it)
+}
+
+/// The ids of a stack's threads, and the Tasks that they block on.
+fn threads_text(stack: &Stack) -> String {
+    let mut text = joined_part(&stack.threads, stack.thread_count);
+    if !stack.blocked_on_tasks.is_empty() {
+        text += &format!("  (blocked on Task {})", joined(&stack.blocked_on_tasks));
+    }
+    text
+}
+
+/// The function that the stacks share at one depth, with its line if they share that too.
+fn shared_call_text(stacks: &[&Stack], depth: usize) -> String {
+    let calls: Vec<_> = stacks
+        .iter()
+        .filter_map(|stack| call_at(stack, depth))
+        .collect();
+    let first = calls[0];
+    if calls.iter().all(|call| call.line == first.line) {
+        first.to_string()
+    } else {
+        first.function.clone()
     }
 }

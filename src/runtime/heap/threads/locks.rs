@@ -1,110 +1,154 @@
-//! Who holds and who waits for each monitor and `Lock`, and the rings that they form.
+//! Finds who holds and who waits for each monitor and `Lock`, and the deadlocks among those threads.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
-use super::Thread;
-use crate::runtime::heap::Heap;
+use super::thread::Thread;
+use crate::runtime::clr::{ManagedThread, ObjectAddress};
+use crate::runtime::heap::access::Heap;
+use crate::runtime::heap::known_fields::{LOCK_OWNER, LOCK_TYPE};
 use crate::runtime::heap::model::{Address, Lock, Wait};
 
-const LOCK: &str = "System.Threading.Lock";
+const LOCK_METHODS: &str = "System.Threading.Lock.";
+const MONITOR_METHODS: &str = "System.Threading.Monitor.";
 const LISTED_WAITERS: usize = 20;
 
-/// A monitor that was never contended has no sync block, and is not listed.
-pub fn read(heap: &Heap, threads: &[Thread]) -> (Vec<Lock>, Vec<Vec<Wait>>) {
-    let managed = heap
-        .omissions
-        .or_empty("the owners of locks", heap.sos().threads());
-    let running = || managed.iter().filter(|thread| thread.id != 0);
-    let monitors = heap
-        .omissions
-        .or_empty("the held monitors", heap.sos().held_monitors())
-        .into_iter();
-    let mut owners: BTreeMap<u64, Option<u32>> = monitors
-        .map(|(object, holder)| {
-            (
-                object,
-                running()
-                    .find(|each| each.address == holder)
-                    .map(|each| each.id),
-            )
+/// The locks of a process. A monitor that was never contended has no sync block, and is not among them.
+pub struct LockTable<'a> {
+    /// For each lock, the id of the thread that holds it, unless that thread has ended.
+    owners: BTreeMap<ObjectAddress, Option<u32>>,
+    /// The threads that wait for a lock, by their ids.
+    waiters: BTreeMap<u32, LockWaiter<'a>>,
+}
+
+struct LockWaiter<'a> {
+    thread: &'a Thread,
+    lock: ObjectAddress,
+}
+
+impl<'a> LockTable<'a> {
+    pub fn read(heap: &Heap, threads: &'a [Thread]) -> Self {
+        let sos = heap.sos();
+        let omissions = &heap.omissions;
+        let mut running = omissions.or_empty("the owners of locks", sos.threads());
+        running.retain(ManagedThread::is_running);
+        let mut table = Self {
+            owners: BTreeMap::new(),
+            waiters: BTreeMap::new(),
+        };
+        for monitor in omissions.or_empty("the held monitors", sos.held_monitors()) {
+            let holder = running.iter().find(|each| each.address == monitor.holder);
+            let owner = holder.map(|thread| thread.id);
+            table.owners.insert(monitor.object, owner);
+        }
+        for thread in threads {
+            let lock = if thread.is_inside(LOCK_METHODS) {
+                table.add_awaited_lock(heap, thread, &running)
+            } else {
+                thread.raw.awaited_monitor().map(ObjectAddress)
+            };
+            if let Some(lock) = lock {
+                table.waiters.insert(thread.id, LockWaiter { thread, lock });
+            }
+        }
+        // A lock that is awaited is listed even if no owner was found.
+        for waiter in table.waiters.values() {
+            table.owners.entry(waiter.lock).or_default();
+        }
+        table
+    }
+
+    /// For a thread inside a method of `Lock`, finds the lock on its stack and records the lock's owner.
+    fn add_awaited_lock(
+        &mut self,
+        heap: &Heap,
+        thread: &Thread,
+        running: &[ManagedThread],
+    ) -> Option<ObjectAddress> {
+        let references = heap.stack_references(thread.id);
+        let on_stack = || references.iter().map(|reference| reference.target);
+        let mut lock = on_stack().find(|&object| heap.type_name_of(object) == LOCK_TYPE)?;
+        let owning_id = heap.number_field(lock, LOCK_OWNER)?;
+        let owner = owner_of_lock(heap, owning_id, running);
+        // From .NET 11 a monitor is a `Lock` too, and is better known by the object that the code locks.
+        if thread.is_inside(MONITOR_METHODS)
+            && let Some(object) = on_stack().find(|object| self.owners.get(object) == Some(&owner))
+        {
+            lock = object;
+        }
+        self.owners.entry(lock).or_insert(owner);
+        Some(lock)
+    }
+
+    /// Describes the locks, those with the most waiters first.
+    pub fn locks(&self, heap: &Heap) -> Vec<Lock> {
+        let mut locks = Vec::new();
+        for (&lock, &owner) in &self.owners {
+            let waiters = self.waiters.values().filter(|waiter| waiter.lock == lock);
+            let mut ids: Vec<_> = waiters.map(|waiter| waiter.thread.id).collect();
+            let waiter_count = ids.len();
+            ids.truncate(LISTED_WAITERS);
+            locks.push(Lock {
+                address: Address(lock),
+                type_name: heap.type_name_of(lock),
+                waiter_count,
+                waiters: ids,
+                owner,
+            });
+        }
+        locks.sort_by_key(|lock| Reverse(lock.waiter_count));
+        locks
+    }
+
+    /// Finds each ring of threads in which every thread waits for a lock that the next holds.
+    pub fn deadlocks(&self) -> Vec<Vec<Wait>> {
+        let mut rings = Vec::new();
+        let mut seen = HashSet::new();
+        for &start in self.waiters.keys() {
+            let mut chain = Vec::new();
+            let mut thread_id = start;
+            while !seen.contains(&thread_id)
+                && let Some(wait) = self.wait_of(thread_id)
+            {
+                seen.insert(thread_id);
+                thread_id = wait.held_by;
+                chain.push(wait);
+            }
+            if let Some(ring_start) = chain.iter().position(|wait| wait.thread == thread_id) {
+                let ring = chain.split_off(ring_start);
+                // A thread that has just been given its lock still seems to wait for it, which is no deadlock.
+                if ring.len() > 1 {
+                    rings.push(ring);
+                }
+            }
+        }
+        rings
+    }
+
+    /// What a thread waits for, if that is a lock which a running thread holds.
+    fn wait_of(&self, thread_id: u32) -> Option<Wait> {
+        let waiter = self.waiters.get(&thread_id)?;
+        Some(Wait {
+            thread: thread_id,
+            lock: Address(waiter.lock),
+            held_by: self.owners[&waiter.lock]?,
+            at: waiter.thread.innermost_user_call(),
         })
-        .collect();
+    }
+}
 
-    let mut waits = BTreeMap::new();
-    for thread in threads {
-        let mut on_a_lock = || {
-            let references = heap.stack_references(thread.id);
-            let lock = references
-                .iter()
-                .find(|each| heap.type_name_of(each.target) == LOCK)?
-                .target;
-            let holder = heap.number(lock, "_owningThreadId")?;
-            // Before .NET 11 that is the system's id for the thread.
-            let is_managed = heap.major_version() >= 11;
-            let owner = running()
-                .find(|each| holder == if is_managed { each.managed_id } else { each.id })
-                .map(|each| each.id);
-            // From .NET 11 a monitor is a Lock too, and is better known by the object that the code locks.
-            let is_monitor = thread.is_in("System.Threading.Monitor.");
-            let object = references
-                .iter()
-                .map(|each| each.target)
-                .find(|each| is_monitor && owners.get(each) == Some(&owner));
-            owners.entry(object.unwrap_or(lock)).or_insert(owner);
-            object.or(Some(lock))
-        };
-        let lock = if thread.is_in("System.Threading.Lock.") {
-            on_a_lock()
+/// The operating system's id for the thread that a `Lock` names as its owner.
+fn owner_of_lock(heap: &Heap, owning_id: u32, running: &[ManagedThread]) -> Option<u32> {
+    // Before .NET 11, a `Lock` has the operating system's id. From then on it has the managed id.
+    let id_in_lock = |thread: &ManagedThread| {
+        if heap.major_version() >= 11 {
+            thread.managed_id
         } else {
-            thread.raw.awaited_monitor()
-        };
-        waits.extend(lock.map(|lock| (thread.id, (lock, thread))));
-    }
-    for (lock, _) in waits.values() {
-        owners.entry(*lock).or_default();
-    }
-
-    let describe = |(&lock, &owner): (&u64, &Option<u32>)| {
-        let mut waiters: Vec<_> = waits
-            .iter()
-            .filter(|(_, wait)| wait.0 == lock)
-            .map(|(&id, _)| id)
-            .collect();
-        let waiter_count = waiters.len();
-        waiters.truncate(LISTED_WAITERS);
-        Lock {
-            address: Address(lock),
-            type_name: heap.type_name_of(lock),
-            waiter_count,
-            waiters,
-            owner,
+            thread.id
         }
     };
-    let mut locks: Vec<_> = owners.iter().map(describe).collect();
-    locks.sort_by_key(|lock| std::cmp::Reverse(lock.waiter_count));
-
-    let wait_of = |id: u32| {
-        let (lock, thread) = waits.get(&id)?;
-        Some(Wait {
-            thread: id,
-            lock: Address(*lock),
-            held_by: owners[lock]?,
-            at: thread.place(),
-        })
-    };
-    let (mut seen, mut rings) = (HashSet::new(), Vec::new());
-    for &start in waits.keys() {
-        let chain = std::iter::successors(wait_of(start), |wait| wait_of(wait.held_by));
-        let mut chain: Vec<_> = chain.take_while(|wait| seen.insert(wait.thread)).collect();
-        // A thread that has just been given its lock still seems to wait for it, and is no ring.
-        let closing = chain
-            .last()
-            .and_then(|last| chain.iter().position(|wait| wait.thread == last.held_by));
-        rings.extend(
-            closing
-                .map(|first| chain.split_off(first))
-                .filter(|ring| ring.len() > 1),
-        );
-    }
-    (locks, rings)
+    let owner = running
+        .iter()
+        .find(|thread| id_in_lock(thread) == owning_id)?;
+    Some(owner.id)
 }

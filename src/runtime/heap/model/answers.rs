@@ -1,15 +1,19 @@
-//! What the heap reader is asked and what it answers, as plain data. The JSON names are those of the MCP tools.
+//! The records in the heap reader's answers.
+//!
+//! Their names in JSON are those that users see. Their doc comments become descriptions in JSON Schemas, and
+//! so are short; remarks for the reader of this file are ordinary comments.
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use crate::runtime::model::{Page, Window, records};
+use super::address::Address;
+use crate::runtime::model::{Page, Paging, records};
 
-/// In the order of `TaskStatus`. The last three are final.
+/// The names of the values of `TaskStatus`, in order. The last three are final.
 pub const TASK_STATUSES: [&str; 8] = [
     "Created",
     "WaitingForActivation",
@@ -21,152 +25,7 @@ pub const TASK_STATUSES: [&str; 8] = [
     "Faulted",
 ];
 
-/// An object's address. In JSON it is text, since no JSON number is sure to hold one.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(into = "String", try_from = "String")]
-pub struct Address(pub u64);
-
-impl fmt::Display for Address {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:#x}", self.0)
-    }
-}
-
-impl FromStr for Address {
-    type Err = String;
-
-    /// SOS writes hexadecimal with no prefix, padded with zeros.
-    fn from_str(typed: &str) -> Result<Self, String> {
-        let text = typed.trim().to_ascii_lowercase();
-        let is_decimal = !text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit());
-        let number = u64::from_str_radix(
-            text.trim_start_matches("0x"),
-            if is_decimal { 10 } else { 16 },
-        );
-        number
-            .map(Self)
-            .map_err(|_| format!("`{typed}` is not an address, such as 0x7f1c2a40"))
-    }
-}
-
-impl From<Address> for String {
-    fn from(address: Address) -> Self {
-        address.to_string()
-    }
-}
-
-impl TryFrom<String> for Address {
-    type Error = String;
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-/// Each comment names the type of the answer.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub enum Question {
-    /// [`Tasks`]
-    Tasks { status: Option<String> },
-    /// [`Tasks`], with one item or none.
-    Task(Address),
-    /// [`AsyncGraph`]
-    AsyncGraph,
-    /// [`AsyncStack`]
-    AsyncStack(Address),
-    /// [`Stacks`]
-    Stacks { thread_ids: usize, frames: usize },
-    /// [`Strings`]
-    Strings(Thresholds),
-    /// [`Histogram`]
-    Histogram { filter: Option<String> },
-    /// [`Instances`]
-    Instances(String),
-    /// [`Members`]
-    Object(Address),
-    /// [`RootPath`]
-    RootPath(Goal),
-    /// [`Retained`]
-    Retained(Option<Goal>),
-    /// [`Triage`]
-    Triage,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub enum Goal {
-    Object(Address),
-    Type(String),
-}
-
-impl Question {
-    /// Whether it must be asked of the very memory that an earlier answer was read from.
-    pub fn has_address(&self) -> bool {
-        matches!(
-            self,
-            Self::Task(_)
-                | Self::AsyncStack(_)
-                | Self::Object(_)
-                | Self::RootPath(Goal::Object(_))
-                | Self::Retained(Some(Goal::Object(_)))
-        )
-    }
-
-    /// Whether the reading for this question can answer another when the memory is gone.
-    pub fn settles(&self, other: &Self) -> bool {
-        matches!(
-            (self, other),
-            (Self::Histogram { .. }, Self::Histogram { .. })
-        ) || (self == other && !self.leads_to_addresses())
-    }
-
-    /// Whether a process is paused for less time if its memory is copied first.
-    pub fn takes_long(&self) -> bool {
-        matches!(self, Self::RootPath(_) | Self::Retained(_) | Self::Triage)
-    }
-
-    /// Whether its answer gives addresses that are meant to be asked about.
-    pub fn leads_to_addresses(&self) -> bool {
-        !matches!(
-            self,
-            Self::Stacks { .. } | Self::Strings(_) | Self::Histogram { .. }
-        )
-    }
-}
-
-/// A duplicated string is listed if it reaches the count or the size.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Thresholds {
-    pub count: u64,
-    pub bytes: u64,
-    pub shown_length: usize,
-}
-
-impl Thresholds {
-    pub const LIST_NONE: Self = Self {
-        count: u64::MAX,
-        bytes: u64::MAX,
-        shown_length: 0,
-    };
-}
-
-/// Which items to give, and the most JSON that the answer may take.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Paging {
-    pub window: Window,
-    pub bytes: usize,
-}
-
-impl Paging {
-    pub const ALL: Self = Self {
-        window: Window {
-            offset: 0,
-            max: usize::MAX,
-        },
-        bytes: usize::MAX,
-    };
-}
-
+// Every answer has three parts: how it was read, facts about the whole, and one page of its items.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Answer<T, F = NoFacts> {
     #[serde(flatten)]
@@ -177,22 +36,44 @@ pub struct Answer<T, F = NoFacts> {
     pub page: Page<T>,
 }
 
-pub type Tasks = Answer<TaskInfo, TaskFacts>;
-pub type AsyncGraph = Answer<AsyncNode, TaskFacts>;
-pub type AsyncStack = Answer<AsyncNode>;
-pub type Stacks = Answer<Stack, Locks>;
-pub type Strings = Answer<Duplicate, StringFacts>;
-pub type Histogram = Answer<TypeTotal, HeapFacts>;
+impl<T: Serialize, F: Serialize> Answer<T, F> {
+    /// Makes an answer with as many items as fit into the bytes that the reading and the facts leave.
+    /// `items` starts at the page's offset, and `total` counts the items of all pages.
+    pub fn within(
+        reading: Reading,
+        facts: F,
+        items: impl IntoIterator<Item = T>,
+        total: usize,
+        paging: Paging,
+    ) -> Self {
+        let taken = json!([reading, facts]).to_string().len();
+        let room = paging.bytes.saturating_sub(taken);
+        Self {
+            reading,
+            facts,
+            page: Page::within(items, paging.window, total, room),
+        }
+    }
+}
+
+/// The difference between two histograms.
 pub type Growth = Answer<TypeGrowth>;
-pub type Instances = Answer<Instance>;
-pub type Members = Answer<Member, ObjectFacts>;
-pub type RootPath = Answer<PathStep, PathFacts>;
-pub type Retained = Answer<Holder, RetainedFacts>;
-pub type Triage = Answer<Finding>;
+
+/// The question that would shed the most light on a finding.
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub enum NextStep {
+    Stacks,
+    AsyncGraph,
+    FaultedTasks,
+    Strings,
+    RetainedSizes,
+    Histogram,
+}
 
 records! {
     NoFacts {}
 
+    // How and when an answer was read.
     Reading {
         summary: String,
         ;
@@ -206,6 +87,7 @@ records! {
         partial: Vec<String>,
     }
 
+    // The count of Tasks by status.
     TaskFacts {
         statuses: BTreeMap<String, u64>,
     }
@@ -225,6 +107,7 @@ records! {
         line: Option<u32>,
     }
 
+    // A Task or an async call in the await graph.
     AsyncNode {
         address: Address,
         status: String,
@@ -253,6 +136,7 @@ records! {
         in_cycle: bool,
     }
 
+    // A method, with the source line that it has reached.
     Call {
         function: String,
         ;
@@ -260,6 +144,7 @@ records! {
         line: Option<u32>,
     }
 
+    // One call stack, and the threads that have it.
     Stack {
         thread_count: usize,
         threads: Vec<u32>,
@@ -270,6 +155,7 @@ records! {
         blocked_on_tasks: Vec<Address>,
     }
 
+    // The facts about all stacks together. `root_count` is the number of distinct outermost methods.
     Locks {
         thread_count: usize,
         root_count: usize,
@@ -279,6 +165,7 @@ records! {
         locks: Vec<Lock>,
     }
 
+    // One thread's part in a deadlock.
     Wait {
         thread: u32,
         lock: Address,
@@ -311,6 +198,7 @@ records! {
         heap_bytes: u64,
     }
 
+    // A text that several strings have. `length` is its full length in characters.
     Duplicate {
         /// Of all its copies.
         bytes: u64,
@@ -362,6 +250,7 @@ records! {
         value: String,
     }
 
+    // A field or an item of an object.
     Member {
         name: String,
         value: String,
@@ -371,6 +260,7 @@ records! {
         address: Option<Address>,
     }
 
+    // A place from which the collector starts to mark objects.
     RootInfo {
         /// Such as `static field`, `local` or `pinned handle`.
         kind: String,
@@ -386,6 +276,7 @@ records! {
         root: Option<RootInfo>,
     }
 
+    // An object on the path from a root.
     PathStep {
         address: Address,
         type_name: String,
@@ -404,6 +295,7 @@ records! {
         object: Option<Holder>,
     }
 
+    // An object, with the total of all that it alone keeps alive.
     Holder {
         address: Address,
         type_name: String,
@@ -416,13 +308,14 @@ records! {
         root: Option<RootInfo>,
     }
 
+    // Something that triage has noticed.
     Finding {
         kind: String,
         text: String,
-        next_tool: String,
-        next_command: String,
+        next_step: NextStep,
     }
 
+    // A dump that has been written.
     Captured {
         path: String,
         bytes: u64,
@@ -432,38 +325,50 @@ records! {
     }
 }
 
+impl Reading {
+    /// A reading with nothing known yet about its snapshot.
+    pub fn new(summary: String, partial: Vec<String>) -> Self {
+        Self {
+            summary,
+            snapshot_id: None,
+            paused_ms: None,
+            age_seconds: None,
+            partial,
+        }
+    }
+}
+
+impl Call {
+    /// `source` is the file and the line, where they are known.
+    pub fn new(function: String, source: Option<(String, u32)>) -> Self {
+        let (file, line) = source.unzip();
+        Self {
+            function,
+            file,
+            line,
+        }
+    }
+}
+
 impl fmt::Display for Call {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.function)?;
-        match self
-            .file
-            .as_ref()
-            .and_then(|file| file.rsplit(['/', '\\']).next())
-            .zip(self.line)
+        if let Some(path) = &self.file
+            && let Some(line) = self.line
         {
-            Some((name, line)) => write!(formatter, " at {name}:{line}"),
-            None => Ok(()),
+            let file_name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+            write!(formatter, " at {file_name}:{line}")?;
         }
+        Ok(())
     }
 }
 
 impl fmt::Display for RootInfo {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} {}", self.kind, self.name)?;
-        self.thread_id
-            .map_or(Ok(()), |id| write!(formatter, " (thread {id})"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn addresses_are_read_as_people_paste_them() {
-        for typed in ["0x7f10", " 0X7F10 ", "32528", "7f10", "0000000000007f10"] {
-            assert_eq!(typed.parse(), Ok(Address(0x7f10)), "{typed}");
+        if let Some(id) = self.thread_id {
+            write!(formatter, " (thread {id})")?;
         }
-        assert!("".parse::<Address>().is_err() && "0xg".parse::<Address>().is_err());
+        Ok(())
     }
 }

@@ -1,0 +1,18 @@
+//! What the runtime's libraries need to know of a target that no debugger is attached to.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::runtime::clr::{Context, Files, Memory, Runtime};
+
+/// A target at one moment: a dump, a frozen process, or a copy of a process.
+pub struct MemorySnapshot {
+    pub memory: Arc<dyn Memory>,
+    /// The registers of each thread, by the operating system's id for it.
+    pub threads: HashMap<u32, Context>,
+    pub runtime: Runtime,
+    pub files: Files,
+    /// The target's program. A single-file bundle holds its assemblies too.
+    pub executable: PathBuf,
+}

@@ -1,0 +1,121 @@
+//! Access to one target at one moment: its memory, its runtime's libraries, and a walker of its objects.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+
+use super::lazy::get_or_try_init;
+use super::type_cache::TypeCache;
+use super::walk::{OnProgress, Walker};
+use crate::runtime::clr::{
+    Memory, MemorySnapshot, ObjectAddress, Passive, Sos, StackReference, platform,
+};
+use crate::runtime::omissions::Omissions;
+use crate::runtime::values::Target;
+
+/// A target at one moment. Each part of it is read when a question first needs that part.
+pub struct Heap {
+    pub(super) passive: Passive,
+    pub(super) on_progress: OnProgress,
+    pub(super) omissions: Omissions,
+    pub(super) type_cache: TypeCache,
+    major_version: OnceCell<u16>,
+    walker: OnceCell<Walker>,
+    target: OnceCell<Rc<Target>>,
+}
+
+impl Heap {
+    pub fn open(snapshot: MemorySnapshot, on_progress: OnProgress) -> Result<Rc<Self>> {
+        Ok(Rc::new(Self {
+            passive: Passive::open(snapshot)?,
+            on_progress,
+            omissions: Omissions::default(),
+            type_cache: TypeCache::default(),
+            major_version: OnceCell::new(),
+            walker: OnceCell::new(),
+            target: OnceCell::new(),
+        }))
+    }
+
+    /// Whether the target was caught in a garbage collection.
+    pub fn is_collecting(&self) -> bool {
+        self.sos()
+            .collector()
+            .is_ok_and(|collector| !collector.is_consistent)
+    }
+
+    /// Describes what the questions so far could not read.
+    pub fn damage(&self) -> Vec<String> {
+        let mut damage = Vec::new();
+        if let Some(walker) = self.walker.get() {
+            damage.extend(walker.damage.describe());
+        }
+        damage.extend(self.omissions.all());
+        if let Some(target) = self.target.get() {
+            damage.extend(target.omissions.all());
+        }
+        if damage.is_empty() && platform::caught_faults() > 0 {
+            damage.push(
+                "the runtime's library could not follow some of the runtime's own data".to_owned(),
+            );
+        }
+        damage
+    }
+
+    /// The major version of the target's runtime, or 0 if it is not known.
+    pub(super) fn major_version(&self) -> u16 {
+        let runtime = &self.passive.snapshot.runtime;
+        *self
+            .major_version
+            .get_or_init(|| runtime.major_version().unwrap_or(0))
+    }
+
+    pub(super) fn sos(&self) -> &Sos {
+        &self.passive.sos
+    }
+
+    /// The target's memory, for small reads.
+    pub(super) fn memory(&self) -> &dyn Memory {
+        &*self.passive.memory
+    }
+
+    /// The object that the reference at this location points to. It is `None` if that is null or unreadable.
+    pub(super) fn reference_at(&self, location: u64) -> Option<ObjectAddress> {
+        ObjectAddress(self.memory().word(location)?).non_null()
+    }
+
+    /// The objects that a thread's stack refers to. If they cannot be read, the answer is marked as partial.
+    pub(super) fn stack_references(&self, thread_id: u32) -> Vec<StackReference> {
+        let what = format!("the references on the stack of thread {thread_id}");
+        let references = self.sos().stack_references(thread_id);
+        self.omissions.or_empty(&what, references)
+    }
+
+    pub(super) fn walker(&self) -> Result<&Walker> {
+        get_or_try_init(&self.walker, || {
+            Walker::new(&self.passive, self.on_progress)
+        })
+    }
+
+    /// The target as the debugger reads it, for frames, values and metadata.
+    pub(super) fn target(&self) -> Result<&Rc<Target>> {
+        get_or_try_init(&self.target, || self.open_target())
+    }
+
+    fn open_target(&self) -> Result<Rc<Target>> {
+        let process = self.passive.process()?;
+        let snapshot = &self.passive.snapshot;
+        let target = Target::new(
+            process.clone(),
+            &snapshot.executable,
+            snapshot.files.clone(),
+        );
+        // No callback announces the modules here, so each is registered now.
+        let modules = process.modules();
+        for module in modules.context("its assemblies cannot be listed")? {
+            target.modules.of(module);
+        }
+        Ok(target)
+    }
+}

@@ -1,0 +1,56 @@
+//! Lists the fields or items of one object, as the debugger shows them.
+
+use anyhow::Result;
+
+use super::analyses::Analyses;
+use super::listing::Listing;
+use super::model::{Address, Member, MembersQuestion, ObjectFacts};
+use crate::runtime::clr::ObjectAddress;
+use crate::runtime::values::Node;
+use crate::support::text::size;
+
+pub fn members(
+    analyses: &Analyses,
+    question: &MembersQuestion,
+) -> Result<Listing<Member, ObjectFacts>> {
+    let heap = &analyses.heap;
+    let Address(object) = question.address;
+    let bytes = heap.require_object(object)?;
+    let node = Node::Value(heap.value(object)?);
+    let facts = ObjectFacts {
+        address: question.address,
+        type_name: heap.type_name_of(object),
+        bytes,
+        generation: heap.generation_name(object).to_owned(),
+        value: node.line().value,
+    };
+    let summary = format!(
+        "{object} is a {} of {} in {}: {}",
+        facts.type_name,
+        size(bytes),
+        facts.generation,
+        facts.value
+    );
+    let (total, _) = node.children(0)?;
+    let listing = Listing::streamed(summary, total, move |offset| {
+        let Ok((_, children)) = node.children(offset) else {
+            return Box::new(std::iter::empty());
+        };
+        Box::new(children.map(|(name, child)| member(name, &child)))
+    });
+    Ok(listing.with_facts(facts))
+}
+
+fn member(name: String, node: &Node) -> Member {
+    let referenced = match node {
+        Node::Value(value) | Node::Pair(_, value) => value.referenced(),
+        _ => None,
+    };
+    let line = node.line();
+    Member {
+        name,
+        value: line.value,
+        r#type: line.type_name,
+        address: referenced.map(ObjectAddress).map(Address),
+    }
+}

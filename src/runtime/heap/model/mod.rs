@@ -1,0 +1,11 @@
+//! What the heap reader is asked and what it answers, as plain data.
+
+mod address;
+mod answers;
+mod policy;
+mod questions;
+
+pub use address::Address;
+pub use answers::*;
+pub use policy::Keeps;
+pub use questions::*;

@@ -1,0 +1,130 @@
+//! Adds to the findings of triage the tool and the command to use next. The command line shows them too.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::runtime::heap::model::{Answer, Finding, NextStep, Reading, Triage};
+use crate::runtime::model::Paging;
+use crate::support::text::count;
+
+/// The answer of triage as users see it.
+pub type AdvisedTriage = Answer<AdvisedFinding>;
+
+// A finding, with its next step by name. A doc comment here would become a description in the tool's schema.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AdvisedFinding {
+    kind: String,
+    text: String,
+    next_tool: String,
+    next_command: String,
+}
+
+/// Gives one page of the findings, with the verdict before the summary. `whole` must have all the findings.
+pub fn advise(whole: Triage, paging: Paging) -> AdvisedTriage {
+    let findings = whole.page.items;
+    let total = findings.len();
+    let summary = format!("{} {}", verdict(&findings), whole.reading.summary);
+    let reading = Reading::new(summary, whole.reading.partial);
+    let from_offset = findings.into_iter().skip(paging.window.offset);
+    let items = from_offset.map(advise_on);
+    let mut answer = Answer::within(reading, whole.facts, items, total, paging);
+    // As in every other answer, these take no room from the items.
+    answer.reading.snapshot_id = whole.reading.snapshot_id;
+    answer.reading.paused_ms = whole.reading.paused_ms;
+    answer.reading.age_seconds = whole.reading.age_seconds;
+    answer
+}
+
+fn verdict(findings: &[Finding]) -> String {
+    let Some(gravest) = findings.first() else {
+        return "Nothing stands out: for a slow leak call get_heap_growth, and for high CPU use dotnet-trace."
+            .to_owned();
+    };
+    let total = count(findings.len(), "finding");
+    format!("{total}; start with {}.", tool_for(gravest.next_step))
+}
+
+fn advise_on(finding: Finding) -> AdvisedFinding {
+    AdvisedFinding {
+        kind: finding.kind,
+        text: finding.text,
+        next_tool: tool_for(finding.next_step).to_owned(),
+        next_command: format!("mcp-discover {}", command_for(finding.next_step)),
+    }
+}
+
+fn tool_for(step: NextStep) -> &'static str {
+    match step {
+        NextStep::Stacks => "get_parallel_stacks",
+        NextStep::AsyncGraph => "get_async_graph",
+        NextStep::FaultedTasks => "list_tasks",
+        NextStep::Strings => "get_duplicated_strings",
+        NextStep::RetainedSizes => "get_retained_sizes",
+        NextStep::Histogram => "get_heap_histogram",
+    }
+}
+
+fn command_for(step: NextStep) -> &'static str {
+    match step {
+        NextStep::Stacks => "stacks",
+        NextStep::AsyncGraph => "tasks",
+        NextStep::FaultedTasks => "tasks --status Faulted",
+        NextStep::Strings => "strings",
+        NextStep::RetainedSizes => "heap --retained",
+        NextStep::Histogram => "heap",
+    }
+}
+
+/// Two lines of text for each finding.
+pub fn finding_lines(answer: &AdvisedTriage) -> Vec<String> {
+    let mut lines = Vec::new();
+    for finding in &answer.page.items {
+        lines.push(format!("{}: {}", finding.kind, finding.text));
+        lines.push(format!(
+            "  next: {}, or {}",
+            finding.next_tool, finding.next_command
+        ));
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::runtime::model::Window;
+
+    #[test]
+    fn the_verdict_names_the_gravest_finding_on_any_page() {
+        let whole = serde_json::from_value(json!({
+            "summary": "3 threads.",
+            "snapshotId": "h1",
+            "items": [
+                {"kind": "deadlock", "text": "A.", "nextStep": "Stacks"},
+                {"kind": "faulted-tasks", "text": "B.", "nextStep": "FaultedTasks"},
+            ],
+            "truncated": false,
+        }));
+        let paging = Paging {
+            window: Window::starting_at(1),
+            ..Paging::ALL
+        };
+        assert_eq!(
+            json!(advise(whole.unwrap(), paging)),
+            json!({
+                "summary": "2 findings; start with get_parallel_stacks. 3 threads.",
+                "snapshotId": "h1",
+                "items": [{
+                    "kind": "faulted-tasks",
+                    "text": "B.",
+                    "nextTool": "list_tasks",
+                    "nextCommand": "mcp-discover tasks --status Faulted",
+                }],
+                "total": 2,
+                "truncated": false,
+            })
+        );
+    }
+}
