@@ -1,3 +1,5 @@
+//! Tells which processor a binary or a dump is for, by the names of `std::env::consts::ARCH`.
+//!
 //! The runtime's libraries are loaded into our process, so a target must be for our processor.
 
 use std::env::consts::ARCH;
@@ -9,6 +11,20 @@ use crate::metadata::Source;
 
 const OTHER: &str = "another processor";
 
+/// The offset in an ELF header of `e_machine`, and in a Mach-O header of `cputype`.
+const ELF_MACHINE: usize = 18;
+const MACH_CPU: usize = 4;
+/// The offset in a DOS header of `e_lfanew`, which gives the position of the PE signature.
+const PE_SIGNATURE_POINTER: usize = 0x3C;
+const PE_SIGNATURE_SIZE: usize = 4;
+/// How much of a file is read to find its processor.
+const HEADERS_SIZE: u64 = 1024;
+
+pub fn is_32_bit(architecture: &str) -> bool {
+    matches!(architecture, "x86" | "arm")
+}
+
+/// The processor that an ELF header's `e_machine` names.
 pub fn of_elf(machine: u16) -> &'static str {
     match machine {
         3 => "x86",
@@ -19,6 +35,7 @@ pub fn of_elf(machine: u16) -> &'static str {
     }
 }
 
+/// The processor that a Mach-O header's `cputype` names.
 pub fn of_mach(cpu: u32) -> &'static str {
     match cpu {
         0x0100_0007 => "x86_64",
@@ -27,6 +44,7 @@ pub fn of_mach(cpu: u32) -> &'static str {
     }
 }
 
+/// The processor that a COFF header's `Machine` names.
 fn of_pe(machine: u16) -> &'static str {
     match machine {
         0x014C => "x86",
@@ -37,25 +55,28 @@ fn of_pe(machine: u16) -> &'static str {
     }
 }
 
-/// `None` for a script or a universal binary.
+/// The processor of a file that starts with these bytes. A script or a universal binary has none.
 fn of_binary(head: &[u8]) -> Option<&'static str> {
-    let short = |at: usize| Some(u16::from_le_bytes(*head.get(at..)?.first_chunk()?));
-    let long = |at: usize| Some(u32::from_le_bytes(*head.get(at..)?.first_chunk()?));
+    let u16_at = |at: usize| Some(u16::from_le_bytes(*head.get(at..)?.first_chunk()?));
+    let u32_at = |at: usize| Some(u32::from_le_bytes(*head.get(at..)?.first_chunk()?));
     match head {
-        [0x7F, b'E', b'L', b'F', ..] => short(18).map(of_elf),
-        [0xCF, 0xFA, 0xED, 0xFE, ..] => long(4).map(of_mach),
-        [b'M', b'Z', ..] => short(long(0x3C)? as usize + 4).map(of_pe),
+        [0x7F, b'E', b'L', b'F', ..] => u16_at(ELF_MACHINE).map(of_elf),
+        [0xCF, 0xFA, 0xED, 0xFE, ..] => u32_at(MACH_CPU).map(of_mach),
+        [b'M', b'Z', ..] => {
+            let signature = u32_at(PE_SIGNATURE_POINTER)? as usize;
+            u16_at(signature + PE_SIGNATURE_SIZE).map(of_pe)
+        }
         _ => None,
     }
 }
 
-/// For a native program or library.
+/// Fails if a native program or library is for another processor than ours.
 pub fn check(binary: &Path) -> Result<()> {
     let head = Source::open(binary)
-        .and_then(|file| file.head(1024).read())
+        .and_then(|file| file.head(HEADERS_SIZE).read())
         .unwrap_or_default();
     match of_binary(&head) {
-        Some(theirs @ ("x86" | "arm")) => bail!(
+        Some(theirs) if is_32_bit(theirs) => bail!(
             "it is a 32-bit program ({theirs}), and only 64-bit ones can be debugged. Build it for AnyCPU, x64 or \
              arm64, and run it on a 64-bit .NET"
         ),

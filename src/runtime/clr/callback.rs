@@ -1,4 +1,6 @@
-//! The object that the debugging library calls. It only forwards: the engine's thread decides when to go on.
+//! The events that the debugging library reports, and the COM object that receives them.
+//!
+//! That object only forwards each event. The engine's thread decides when the program goes on.
 
 #![allow(non_snake_case, reason = "the names of cordebug.idl")]
 
@@ -6,17 +8,17 @@ use std::ffi::c_void;
 
 use windows_core::{HRESULT, IUnknown, Interface, implement, interface};
 
-use super::com::text;
-use super::interfaces::{Breakpoint, Eval, IlFrame, Module, Thread};
-use super::{Cast, Error, Frame};
+use super::com::{Cast, text};
+use super::hresult::Error;
+use super::interfaces::{Breakpoint, Eval, Frame, IlFrame, Module, Stepper, Thread};
 
-/// Every callback but `Exited` leaves the process stopped, and is owed one `resume`.
+/// An event in the target. Every callback but `Exited` leaves the process stopped, and is owed one `resume`.
 pub enum Callback {
     Breakpoint(Thread, Breakpoint),
     /// A breakpoint could not be placed when its method was compiled.
     BreakpointFailed(Breakpoint),
-    StepDone(Thread),
-    /// `Debugger.Break()`.
+    StepDone(Thread, Stepper),
+    /// The program has called `Debugger.Break`.
     Break(Thread),
     Exception(Thread, ExceptionStage),
     EvalDone {
@@ -28,10 +30,12 @@ pub enum Callback {
     /// This follows the unloading of the assembly's module.
     AssemblyUnloaded,
     ThreadStarted,
-    /// `Debug.WriteLine` and its kin.
+    /// The program has written to the debugger, as `Debug.WriteLine` does.
     Log(String),
+    /// The runtime's debugger has failed.
     Failed(Error),
     Exited,
+    /// An event that needs nothing but its `resume`.
     Other,
 }
 
@@ -40,7 +44,7 @@ impl Callback {
     pub fn thread(&self) -> Option<&Thread> {
         match self {
             Self::Breakpoint(thread, _)
-            | Self::StepDone(thread)
+            | Self::StepDone(thread, _)
             | Self::Break(thread)
             | Self::Exception(thread, _) => Some(thread),
             _ => None,
@@ -48,25 +52,42 @@ impl Callback {
     }
 }
 
+/// How far the runtime has come with an exception.
 pub enum ExceptionStage {
     Thrown,
-    /// With the frame that will catch it, unless that is native, and the handler's IL offset.
-    HandlerFound(Option<IlFrame>, u32),
+    HandlerFound {
+        /// The frame that will catch the exception, unless that frame is native.
+        catcher: Option<IlFrame>,
+        /// The IL offset of the handler.
+        offset: u32,
+    },
     Unhandled,
 }
 
+/// The values of `CorDebugExceptionCallbackType`.
+const FIRST_CHANCE: u32 = 1;
+const USER_FIRST_CHANCE: u32 = 2;
+const CATCH_HANDLER_FOUND: u32 = 3;
+
 type Pointer = *mut c_void;
 
+/// Takes a reference of our own to an object that the library has lent us.
+///
 /// # Safety
 /// The pointer must be null or a live `T`.
 unsafe fn own<T: Interface>(pointer: Pointer) -> Option<T> {
-    // SAFETY: as the caller promises. The clone takes a reference of our own.
+    // SAFETY: as the caller promises.
     unsafe { T::from_raw_borrowed(&pointer) }.cloned()
 }
 
+/// The COM object that the library calls. It passes each event to a function.
 #[implement(ManagedCallback, ManagedCallback2)]
 pub(super) struct Forwarder(pub Box<dyn Fn(Callback) + Send + Sync>);
 
+/// Declares a callback interface with all of its methods in order, and implements it for `Forwarder`.
+///
+/// The expression after a method's `=>` builds its `Callback`. A method that has none, or whose expression
+/// leaves early with `None`, gives `Callback::Other`.
 macro_rules! callbacks {
     ($name:ident $implementation:ident $iid:tt { $($method:ident($($argument:ident: $type:ty),*) $(=> $callback:expr)?;)* }) => {
         #[interface($iid)]
@@ -89,7 +110,7 @@ macro_rules! callbacks {
 
 callbacks!(ManagedCallback ManagedCallback_Impl "3d6f5f60-7538-11d3-8d5b-00104b35e7ef" {
     Breakpoint(domain: Pointer, thread: Pointer, breakpoint: Pointer) => Callback::Breakpoint(own(thread)?, own(breakpoint)?);
-    StepComplete(domain: Pointer, thread: Pointer, stepper: Pointer, reason: u32) => Callback::StepDone(own(thread)?);
+    StepComplete(domain: Pointer, thread: Pointer, stepper: Pointer, reason: u32) => Callback::StepDone(own(thread)?, own(stepper)?);
     Break(domain: Pointer, thread: Pointer) => Callback::Break(own(thread)?);
     Exception(domain: Pointer, thread: Pointer, unhandled: i32);
     EvalComplete(domain: Pointer, thread: Pointer, eval: Pointer) => Callback::EvalDone { eval: own(eval)?, threw: false };
@@ -123,10 +144,13 @@ callbacks!(ManagedCallback2 ManagedCallback2_Impl "250E5EEA-DB5C-4C76-B6F3-8C46F
     DestroyConnection(process: Pointer, id: u32);
     Exception2(domain: Pointer, thread: Pointer, frame: Pointer, offset: u32, stage: u32, flags: u32) => {
         Callback::Exception(own(thread)?, match stage {
-            1 => ExceptionStage::Thrown,
-            // This one repeats a throw when the search for a handler reaches the user's own code.
-            2 => return None,
-            3 => ExceptionStage::HandlerFound(own::<Frame>(frame).and_then(|frame| frame.to().ok()), offset),
+            FIRST_CHANCE => ExceptionStage::Thrown,
+            // This stage repeats a throw when the search for a handler reaches the user's own code.
+            USER_FIRST_CHANCE => return None,
+            CATCH_HANDLER_FOUND => ExceptionStage::HandlerFound {
+                catcher: own::<Frame>(frame).and_then(|frame| frame.to().ok()),
+                offset,
+            },
             _ => ExceptionStage::Unhandled,
         })
     };

@@ -1,60 +1,12 @@
 //! Calls COM interfaces by their vtable slots.
 
 use std::ffi::c_void;
-use std::fmt;
 
 use windows_core::Interface;
 
-/// A failed HRESULT.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Error(pub u32);
+pub(super) use super::hresult::{Error, Result};
 
-pub type Result<T> = std::result::Result<T, Error>;
-
-impl Error {
-    /// Our own answer where the runtime succeeded and gave nothing.
-    pub const NOTHING: Self = Self(0x8000_4003);
-    pub const PAST_END_OF_STACK: Self = Self(0x8013_1328);
-    pub const NO_CODE: Self = Self(0x8013_1309);
-    pub const THREAD_NOT_RUNNING: Self = Self(0x8013_132D);
-    pub const NO_SUCH_PLACE: Self = Self(0x8013_1345);
-    pub const TIMEOUT: Self = Self(0x8013_1C08);
-
-    fn meaning(self) -> Option<&'static str> {
-        Some(match self.0 {
-            0x8013_1300 => "the runtime's debugger has failed for good",
-            0x8013_1301 | 0x8007_012B => "the program has ended, or its memory cannot be read",
-            0x8013_1302 => "the program is running",
-            0x8013_1303 | 0x8013_131A => "the program has not used this type yet",
-            0x8013_1304 | 0x8013_1306 => "optimized away; a Debug build keeps it",
-            0x8013_1305 | 0x8013_1C4B => "not a valid object",
-            0x8013_1309 => "the method has not been compiled yet",
-            0x8013_1313 | 0x8013_1C23..=0x8013_1C26 => {
-                "the thread is in native or optimized code, where no call can start"
-            }
-            0x8013_132D => "the thread has ended or has not started",
-            0x8013_1330 => "a variable in a register can be set only in the top frame",
-            0x8013_1345 => "the compiled code has no such place",
-            0x8013_134F => "the program has run since this was read",
-            0x8013_1C08 => "the runtime did not answer",
-            0x8013_1C18 => "an evaluation is still running",
-            0x8013_1C35 => "the assembly's metadata cannot be read",
-            _ => return None,
-        })
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.meaning() {
-            Some(meaning) => formatter.write_str(meaning),
-            None => write!(formatter, "the runtime answered {:#010x}", self.0),
-        }
-    }
-}
-
-impl std::error::Error for Error {}
-
+/// Turns a failed HRESULT into an error, and passes any other on.
 pub(super) fn check(code: i32) -> Result<i32> {
     if code < 0 {
         Err(Error(code.cast_unsigned()))
@@ -66,34 +18,38 @@ pub(super) fn check(code: i32) -> Result<i32> {
 /// Checks the HRESULT of a method of `Object`, and logs any but `S_OK`.
 pub(super) fn check_call<Object>(method: &str, code: i32) -> Result<i32> {
     if code != 0 {
+        let path = std::any::type_name::<Object>();
         log::trace!(
             "{}.{method} gave {code:#010x}",
-            std::any::type_name::<Object>()
-                .rsplit("::")
-                .next()
-                .unwrap_or("")
+            path.rsplit("::").next().unwrap_or(path)
         );
     }
     check(code)
 }
 
+/// Copies a string that a library has passed. A null pointer gives `None`.
+///
 /// # Safety
 /// The pointer must be null or a NUL-terminated UTF-16 string.
 pub(super) unsafe fn text(pointer: *mut c_void) -> Option<String> {
-    let units = (!pointer.is_null()).then_some(pointer.cast::<u16>())?;
+    if pointer.is_null() {
+        return None;
+    }
+    let first_unit = pointer.cast::<u16>();
     // SAFETY: as the caller promises, every unit up to the NUL can be read.
     let units: Vec<_> = (0..)
-        .map(|index| unsafe { *units.add(index) })
+        .map(|index| unsafe { *first_unit.add(index) })
         .take_while(|&unit| unit != 0)
         .collect();
     Some(String::from_utf16_lossy(&units))
 }
 
-/// A path as the libraries take one.
+/// A path as a NUL-terminated UTF-16 string, which is the form that the libraries take.
 pub(super) fn wide(path: &std::path::Path) -> Vec<u16> {
     path.to_string_lossy().encode_utf16().chain([0]).collect()
 }
 
+/// What can be done with any COM interface.
 pub trait Cast: Interface {
     /// The same object under another of its interfaces.
     fn to<T: Interface>(&self) -> Result<T> {
@@ -101,7 +57,7 @@ pub trait Cast: Interface {
             .map_err(|error| Error(error.code().0.cast_unsigned()))
     }
 
-    /// What tells this interface pointer from all others that are alive.
+    /// A number that differs from that of every other live interface pointer.
     fn identity(&self) -> usize {
         self.as_raw() as usize
     }
@@ -109,18 +65,19 @@ pub trait Cast: Interface {
 
 impl<T: Interface> Cast for T {}
 
-/// An argument. Those that are not raw pointers are safe to pass.
+/// A type that can be a method's argument. Any but a raw pointer is safe to pass.
 pub(super) trait In {
     type Abi;
     fn abi(self) -> Self::Abi;
 }
 
-/// A last `[out]` parameter.
+/// A type that a method can return through its last `[out]` parameter.
 pub(super) trait Out: Sized {
     type Abi: Default;
     fn take(abi: Self::Abi) -> Result<Self>;
 }
 
+/// Implements `In` and `Out` for types that are passed as they are.
 macro_rules! plain {
     ($($type:ty)*) => {$(
         impl In for $type {
@@ -192,7 +149,7 @@ macro_rules! call {
     }};
 }
 
-/// One method. Without a result it gives the HRESULT, since some successes mean more than others.
+/// Declares one method. A method with no result returns its HRESULT, since some calls have several codes for success.
 macro_rules! method {
     ([$($qualifiers:tt)*] $slot:literal $name:ident($($argument:ident: $type:ty),*)) => {
         $($qualifiers)* fn $name(&self, $($argument: $type),*) -> Result<i32> {
@@ -209,8 +166,8 @@ macro_rules! method {
     };
 }
 
-/// Declares interfaces, with only the slots that are used. Those after `raw` take pointers, and are
-/// wrapped in `buffers.rs`.
+/// Declares interfaces, with only the slots that are used. Each method follows its slot's number.
+/// The methods after `raw` take pointers, so they are unsafe, and `wrappers.rs` has their safe forms.
 macro_rules! interfaces {
     ($($(#[$doc:meta])* $name:ident $iid:literal {
         $($slot:literal $method:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*

@@ -1,9 +1,9 @@
 //! A thread's registers, as Windows' `CONTEXT`, which the runtime uses on every system.
 
-/// Of x64's, which is the larger, in words.
+/// The size in words of x64's `CONTEXT`, which is larger than arm64's.
 const LEN: usize = 154;
 
-/// Where things are in a processor's `CONTEXT`, in words.
+/// The positions of the fields in a processor's `CONTEXT`, counted in words.
 struct Layout {
     flags: usize,
     /// The flags that ask for the registers that unwinding needs.
@@ -14,12 +14,14 @@ struct Layout {
     stack: usize,
     frame: usize,
     instruction: usize,
-    /// Where a kernel keeps each register from the first to the instruction pointer, and then the status.
+    /// For each register from the first to the instruction pointer, and then for the status register, its position
+    /// in the Linux kernel's record.
     linux: &'static [usize],
+    /// The same for the macOS kernel's record.
     mach: &'static [usize],
 }
 
-/// rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8 to r15, rip.
+/// The registers are rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8 to r15 and rip.
 const X64: Layout = Layout {
     flags: 6,
     control_and_integer: 0x0010_0003,
@@ -32,7 +34,7 @@ const X64: Layout = Layout {
     mach: &[0, 2, 3, 1, 7, 6, 5, 4, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17],
 };
 
-/// x0 to x28, fp, lr, sp, pc, as both kernels have them.
+/// The registers are x0 to x28, fp, lr, sp and pc. Both kernels have the same order.
 const ARM64: Layout = Layout {
     flags: 0,
     control_and_integer: 0x0040_0003,
@@ -50,25 +52,30 @@ const IN_ORDER: &[usize] = &[
     26, 27, 28, 29, 30, 31, 32, 33,
 ];
 
+/// The layout for the processor that we run on.
 const OWN: Layout = if cfg!(target_arch = "aarch64") {
     ARM64
 } else {
     X64
 };
 
+/// A thread's registers.
 #[repr(C, align(16))]
 #[derive(Clone)]
 pub struct Context(pub(super) [u64; LEN]);
 
 impl Layout {
+    /// A context whose registers are zero, and whose flags ask for the registers that unwinding needs.
     fn empty(&self) -> Context {
         let mut context = Context([0; LEN]);
         context.0[self.flags] = self.control_and_integer;
         context
     }
 
+    /// A context with the registers of a kernel's record, whose positions are in `order`.
     fn filled(&self, order: &[usize], registers: &[u64]) -> Option<Context> {
-        let (mut context, (status, order)) = (self.empty(), order.split_last()?);
+        let (status, order) = order.split_last()?;
+        let mut context = self.empty();
         context.0[self.status] |= registers.get(*status)? << 32;
         for (to, from) in context.0[self.first_register..].iter_mut().zip(order) {
             *to = *registers.get(*from)?;
@@ -84,16 +91,17 @@ impl Default for Context {
 }
 
 impl Context {
-    /// From `user_regs_struct` or `user_pt_regs`.
+    /// Converts a `user_regs_struct` or `user_pt_regs`.
     pub fn from_linux(registers: &[u64]) -> Option<Self> {
         OWN.filled(OWN.linux, registers)
     }
 
-    /// From `x86_thread_state64_t` or `arm_thread_state64_t`.
+    /// Converts a `x86_thread_state64_t` or `arm_thread_state64_t`.
     pub fn from_mach(registers: &[u64]) -> Option<Self> {
         OWN.filled(OWN.mach, registers)
     }
 
+    /// Takes the integer and control registers of a `CONTEXT` from a minidump.
     pub fn from_windows(words: &[u64]) -> Option<Self> {
         let mut context = Self::default();
         let kept = OWN.flags + 1..=OWN.instruction;
@@ -101,14 +109,17 @@ impl Context {
         Some(context)
     }
 
+    /// The instruction pointer.
     pub fn instruction(&self) -> u64 {
         self.0[OWN.instruction]
     }
 
+    /// The stack pointer.
     pub fn stack(&self) -> u64 {
         self.0[OWN.stack]
     }
 
+    /// The frame pointer.
     pub fn frame(&self) -> u64 {
         self.0[OWN.frame]
     }

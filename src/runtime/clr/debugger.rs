@@ -7,21 +7,25 @@ use std::sync::{Arc, Mutex};
 use anyhow::Context;
 use windows_core::{IUnknown, Interface};
 
-use super::callback::{Forwarder, ManagedCallback};
-use super::com::{check, wide};
-use super::{
-    Callback, Cast, CorDebug, Error, Files, Memory, MemorySnapshot, Passive, Process, Runtime,
-    platform,
-};
+use super::callback::{Callback, Forwarder, ManagedCallback};
+use super::com::{Cast, check, wide};
+use super::hresult::Error;
+use super::interfaces::{CorDebug, Process};
+use super::platform::{self, DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY};
+use super::runtime::Runtime;
+use super::{Files, Memory, MemorySnapshot, Passive};
 use crate::support::sync::Locked;
 
 /// `CorDebugVersion_4_0`.
 const INTERFACE_VERSION: i32 = 4;
 
+/// The signature of `CoreCLRCreateCordbObject3`.
 type Create =
     unsafe extern "system" fn(i32, u32, *const u16, *const u16, u64, *mut Option<IUnknown>) -> i32;
 
-/// A process can load one runtime version's library only, and can never unload it.
+/// The debugging library, attached to a process.
+///
+/// A worker can load the library of only one runtime version, and can never unload it.
 pub struct Debugger {
     pub process: Process,
     runtime: Runtime,
@@ -29,9 +33,9 @@ pub struct Debugger {
 }
 
 /// A process's memory, read through its debugger.
-struct Debugged(Mutex<Process>);
+struct DebuggedMemory(Mutex<Process>);
 
-impl Memory for Debugged {
+impl Memory for DebuggedMemory {
     fn read(&self, address: u64, to: &mut [u8]) -> usize {
         let Ok(bytes) = self.0.locked().read(address, to.len()) else {
             return 0;
@@ -41,38 +45,43 @@ impl Memory for Debugged {
     }
 }
 
+/// Loads the runtime's debugging library, and creates its root object for a process.
+fn load_library(pid: u32, runtime: &Runtime) -> anyhow::Result<CorDebug> {
+    let create = platform::export(
+        &runtime.libraries.join(DEBUGGING_LIBRARY),
+        c"CoreCLRCreateCordbObject3",
+    )?;
+    if let Err(cause) = platform::speed_up(&runtime.libraries) {
+        log::warn!("the runtime's libraries could not be made faster: {cause:#}");
+    }
+    runtime.catch_faults();
+    let data_access = wide(&runtime.libraries.join(DATA_ACCESS_LIBRARY));
+    let mut object = None;
+    // SAFETY: the export has this signature in every runtime from 6 on, and the string is terminated.
+    let code = unsafe {
+        let create = std::mem::transmute::<*mut std::ffi::c_void, Create>(create);
+        create(
+            INTERFACE_VERSION,
+            pid,
+            std::ptr::null(),
+            data_access.as_ptr(),
+            runtime.base,
+            &raw mut object,
+        )
+    };
+    check(code)?;
+    let object = object.context("the debugging library gave no object")?;
+    Ok(object.to()?)
+}
+
 impl Debugger {
-    /// `forward` is called on the library's own thread.
+    /// Attaches to a process. `forward` is called with each event, on the library's own thread.
     pub fn attach(
         pid: u32,
         runtime: &Runtime,
         forward: impl Fn(Callback) + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
-        let create = platform::export(
-            &runtime.libraries.join(platform::DEBUGGING_LIBRARY),
-            c"CoreCLRCreateCordbObject3",
-        )?;
-        if let Err(cause) = platform::speed_up(&runtime.libraries) {
-            log::warn!("the runtime's libraries could not be made faster: {cause:#}");
-        }
-        runtime.catch_faults();
-        let data_access = wide(&runtime.libraries.join(platform::DATA_ACCESS_LIBRARY));
-        let mut object = None;
-        // SAFETY: the export has this signature in every runtime from 6 on, and the string is terminated.
-        check(unsafe {
-            let create = std::mem::transmute::<*mut std::ffi::c_void, Create>(create);
-            create(
-                INTERFACE_VERSION,
-                pid,
-                std::ptr::null(),
-                data_access.as_ptr(),
-                runtime.base,
-                &raw mut object,
-            )
-        })?;
-        let library: CorDebug = object
-            .context("the debugging library gave no object")?
-            .to()?;
+        let library = load_library(pid, runtime)?;
         library.initialize()?;
         let handler: ManagedCallback = Forwarder(Box::new(forward)).into();
         // SAFETY: the pointer is a live ICorDebugManagedCallback, of which the library takes its own reference.
@@ -96,7 +105,7 @@ impl Debugger {
     /// ICorDebug can give that list too, but it then keeps objects for modules that are being unloaded, and crashes on them.
     pub fn module_bases(&self) -> anyhow::Result<Vec<u64>> {
         let passive = Passive::open(MemorySnapshot {
-            memory: Arc::new(Debugged(Mutex::new(self.process.clone()))),
+            memory: Arc::new(DebuggedMemory(Mutex::new(self.process.clone()))),
             threads: HashMap::new(),
             runtime: self.runtime.clone(),
             files: Files::default(),

@@ -1,6 +1,7 @@
-//! Ways to make work on large arrays faster, which change no result.
+//! Hints to the processor and the kernel that make work on large arrays faster, and change no result.
 
-/// Starts to bring something of our own into the processor's cache.
+/// Starts to bring an item of our own memory into the processor's cache. It does so only on x64, since elsewhere
+/// it is only slower.
 #[inline]
 pub fn prefetch<T>(item: &T) {
     #[cfg(target_arch = "x86_64")]
@@ -10,18 +11,17 @@ pub fn prefetch<T>(item: &T) {
             std::ptr::from_ref(item).cast(),
         );
     }
-    let _elsewhere_it_is_only_slower = item;
+    let _unused_on_other_processors = item;
 }
 
 /// Asks that a large array which is still untouched get huge pages, which fault and miss far less often.
 pub fn in_huge_pages<T>(array: Vec<T>) -> Vec<T> {
     #[cfg(target_os = "linux")]
     {
-        const HUGE: usize = 2 << 20;
-        let start = array.as_ptr().addr().next_multiple_of(HUGE);
-        let len = (array.as_ptr().addr() + array.capacity() * size_of::<T>()).saturating_sub(start)
-            / HUGE
-            * HUGE;
+        const HUGE_PAGE: usize = 2 << 20;
+        let array_end = array.as_ptr().addr() + array.capacity() * size_of::<T>();
+        let start = array.as_ptr().addr().next_multiple_of(HUGE_PAGE);
+        let len = array_end.saturating_sub(start) / HUGE_PAGE * HUGE_PAGE;
         // SAFETY: the range lies within the array, and this advice changes none of its contents.
         unsafe {
             libc::madvise(

@@ -2,9 +2,10 @@
 
 use std::ffi::c_void;
 
-use super::com::{Error, In, Out, Result, call, interfaces, method};
+use super::com::{In, Out, call, interfaces, method};
+use super::hresult::{Error, Result};
 
-/// An entry of an exception's stack trace.
+/// An entry of an exception's stack trace: `CorDebugExceptionObjectStackFrame`.
 #[repr(C)]
 #[derive(Default)]
 pub struct TraceEntry {
@@ -21,12 +22,22 @@ impl TraceEntry {
     }
 }
 
+/// Something that a thread waits for: `CorDebugBlockingObject`.
 #[repr(C)]
 #[derive(Default)]
 pub(super) struct Blocker {
     pub object: Option<Value>,
     timeout: u32,
     pub reason: u32,
+}
+
+/// The native instructions that belong to one IL offset: `COR_DEBUG_IL_TO_NATIVE_MAP`.
+#[repr(C)]
+#[derive(Clone, Default)]
+pub(super) struct IlToNative {
+    pub il_offset: u32,
+    pub native_start: u32,
+    pub native_end: u32,
 }
 
 interfaces! {
@@ -125,7 +136,7 @@ interfaces! {
         6 size() -> u32;
         7 breakpoint(offset: u32) -> Breakpoint;
         raw
-        10 il_map(capacity: u32, len: *mut u32, to: *mut [u32; 3]);
+        10 il_map(capacity: u32, len: *mut u32, to: *mut IlToNative);
     }
     Breakpoint 0xCC7BCAE9_8A68_11D2_983C_0000F808342D {
         3 activate(on: bool);
@@ -163,11 +174,12 @@ interfaces! {
         raw
         5 argument_list() -> List;
     }
+    /// `leave_method` is `StepOut`.
     Stepper 0xCC7BCAEC_8A68_11D2_983C_0000F808342D {
         4 deactivate();
         5 set_intercept_mask(mask: u32);
         6 set_unmapped_mask(mask: u32);
-        9 step_out();
+        9 leave_method();
         raw
         8 step_ranges(into: bool, ranges: *const [u32; 2], count: u32);
     }

@@ -22,22 +22,25 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::memory::PAGE;
-use super::platform;
+use super::platform::overwrite_constant;
 
 const CACHED_PAGES: usize = 512;
-/// The place of `ReadVirtual` in the vtable of `ICorDebugDataTarget`.
+/// The index of `ReadVirtual` in the vtable of `ICorDebugDataTarget`.
 const READ_VIRTUAL_SLOT: usize = 4;
-/// The place of `WriteVirtual` in `ICorDebugMutableDataTarget`, which extends that interface.
+/// The index of `WriteVirtual` in `ICorDebugMutableDataTarget`, which extends that interface.
 const WRITE_VIRTUAL_SLOT: usize = 6;
+const S_OK: i32 = 0;
 
 type Pointer = *mut c_void;
 type GetProcAddress = unsafe extern "system" fn(Pointer, *const c_char) -> Pointer;
-/// The data target comes first. The export has five arguments or six, by version, and all are passed on as they are.
+/// The signature of `DacDbiInterfaceInstance`, whose first argument is the data target. The export has five arguments
+/// or six, by version, and all are passed on as they are.
 type CreateDataAccess =
     unsafe extern "system" fn(Pointer, usize, usize, usize, usize, usize) -> i32;
 type ReadVirtual = unsafe extern "system" fn(Pointer, u64, *mut u8, u32, *mut u32) -> i32;
 type WriteVirtual = unsafe extern "system" fn(Pointer, u64, *const u8, u32) -> i32;
 
+// These are the original functions, which their replacements call.
 static GET_PROC_ADDRESS: OnceLock<GetProcAddress> = OnceLock::new();
 static CREATE_DATA_ACCESS: OnceLock<CreateDataAccess> = OnceLock::new();
 static READ_VIRTUAL: OnceLock<ReadVirtual> = OnceLock::new();
@@ -60,14 +63,22 @@ pub fn invalidate() {
     }
 }
 
+/// A copy of one page of the target.
 struct Page {
     number: u64,
+    /// The value of `GENERATION` when the page was read, or 0 if the bytes are not valid.
     generation: u64,
     bytes: Box<[u8; PAGE as usize]>,
 }
 
-/// Each page of the target has one place here, which it shares with others.
+/// A direct-mapped cache: each page of the target has one slot, which it shares with other pages.
 struct Pages(Vec<Option<Page>>);
+
+/// Spreads page numbers over the slots by Fibonacci hashing.
+fn slot_of(page_number: u64) -> usize {
+    const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
+    (page_number.wrapping_mul(GOLDEN_RATIO) >> 32) as usize % CACHED_PAGES
+}
 
 impl Pages {
     fn new() -> Self {
@@ -87,13 +98,12 @@ impl Pages {
         if start + len > PAGE as usize {
             return None;
         }
-        let place = (number.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize % CACHED_PAGES;
-        let page = self.0[place].get_or_insert_with(|| Page {
+        let page = self.0[slot_of(number)].get_or_insert_with(|| Page {
             number,
             generation: 0,
             bytes: Box::new([0; _]),
         });
-        if (page.number, page.generation) != (number, generation) {
+        if page.number != number || page.generation != generation {
             page.generation = 0;
             if !load(number * PAGE, &mut page.bytes[..]) {
                 return None;
@@ -118,7 +128,9 @@ pub(super) unsafe fn intercept(original: *const ()) -> *const () {
     get_proc_address as *const ()
 }
 
+/// Replaces `GetProcAddress`, to give the library `create_data_access` in place of `DacDbiInterfaceInstance`.
 unsafe extern "system" fn get_proc_address(module: Pointer, name: *const c_char) -> Pointer {
+    const MAX_ORDINAL: usize = 0xFFFF;
     let Some(original) = GET_PROC_ADDRESS.get() else {
         return std::ptr::null_mut();
     };
@@ -126,7 +138,7 @@ unsafe extern "system" fn get_proc_address(module: Pointer, name: *const c_char)
     let function = unsafe { original(module, name) };
     // SAFETY: the name is a C string, unless it is a small number, which Windows takes as an ordinal.
     if function.is_null()
-        || name.addr() <= 0xFFFF
+        || name.addr() <= MAX_ORDINAL
         || unsafe { CStr::from_ptr(name) } != c"DacDbiInterfaceInstance"
     {
         return function;
@@ -137,6 +149,7 @@ unsafe extern "system" fn get_proc_address(module: Pointer, name: *const c_char)
     create_data_access as Pointer
 }
 
+/// Replaces `DacDbiInterfaceInstance`, to put the cache into the data target that is being handed over.
 unsafe extern "system" fn create_data_access(
     target: Pointer,
     a: usize,
@@ -156,57 +169,71 @@ unsafe extern "system" fn create_data_access(
     unsafe { original(target, a, b, c, d, e) }
 }
 
+/// Puts `read_virtual` and `write_virtual` into the data target's vtable, unless they are there already.
+///
 /// # Safety
 /// `target` must be a live `ICorDebugMutableDataTarget`, whose vtable is a constant of the library.
 unsafe fn replace_methods(target: Pointer) -> std::io::Result<()> {
     // SAFETY: as the caller promises, the slots hold functions of these signatures.
     unsafe {
         let vtable = *target.cast::<*mut *const ()>();
-        let read = vtable.add(READ_VIRTUAL_SLOT);
-        if READ_VIRTUAL
-            .set(std::mem::transmute::<*const (), ReadVirtual>(*read))
-            .is_ok()
-        {
-            platform::overwrite_constant(read, read_virtual as *const ())?;
+
+        let slot = vtable.add(READ_VIRTUAL_SLOT);
+        let original = std::mem::transmute::<*const (), ReadVirtual>(*slot);
+        let is_first_time = READ_VIRTUAL.set(original).is_ok();
+        if is_first_time {
+            overwrite_constant(slot, read_virtual as *const ())?;
         }
-        let write = vtable.add(WRITE_VIRTUAL_SLOT);
-        if WRITE_VIRTUAL
-            .set(std::mem::transmute::<*const (), WriteVirtual>(*write))
-            .is_ok()
-        {
-            platform::overwrite_constant(write, write_virtual as *const ())?;
+
+        let slot = vtable.add(WRITE_VIRTUAL_SLOT);
+        let original = std::mem::transmute::<*const (), WriteVirtual>(*slot);
+        let is_first_time = WRITE_VIRTUAL.set(original).is_ok();
+        if is_first_time {
+            overwrite_constant(slot, write_virtual as *const ())?;
         }
     }
     Ok(())
 }
 
+/// Fills a buffer from the target itself, and not from the cache. It returns whether all of the buffer was read.
+///
+/// # Safety
+/// `target` must be the library's live data target.
+unsafe fn read_uncached(target: Pointer, address: u64, buffer: &mut [u8]) -> bool {
+    let original = READ_VIRTUAL
+        .get()
+        .expect("it is set before this function is put in its place");
+    let len = buffer.len() as u32;
+    let mut count = 0;
+    // SAFETY: the target is as the caller promises, and the buffer has the stated length.
+    let code = unsafe { original(target, address, buffer.as_mut_ptr(), len, &raw mut count) };
+    code >= 0 && count == len
+}
+
+/// Replaces `WriteVirtual`, to leave out a write of four bytes that the target has already.
 unsafe extern "system" fn write_virtual(
     target: Pointer,
     address: u64,
     from: *const u8,
     len: u32,
 ) -> i32 {
-    let read = READ_VIRTUAL
-        .get()
-        .expect("it is set before this function is put in its place");
-    let write = WRITE_VIRTUAL
+    let original = WRITE_VIRTUAL
         .get()
         .expect("it is set before this function is put in its place");
     let mut present = [0; size_of::<u32>()];
-    let mut count = 0;
-    // SAFETY: both buffers have the stated length. The target itself is read, and not the cache.
-    let is_unchanged = len as usize == present.len()
-        && unsafe { read(target, address, present.as_mut_ptr(), len, &raw mut count) >= 0 }
-        && count == len
-        && unsafe { from.cast::<[u8; 4]>().read() } == present;
-    // SAFETY: the arguments are those that the caller meant for this function.
-    if is_unchanged {
-        0
-    } else {
-        unsafe { write(target, address, from, len) }
+    if len as usize == present.len() {
+        // SAFETY: the library calls this method on its data target.
+        let is_read = unsafe { read_uncached(target, address, &mut present) };
+        // SAFETY: the caller's buffer has `len` bytes.
+        if is_read && unsafe { from.cast::<[u8; 4]>().read() } == present {
+            return S_OK;
+        }
     }
+    // SAFETY: the arguments are those that the caller meant for this function.
+    unsafe { original(target, address, from, len) }
 }
 
+/// Replaces `ReadVirtual`, to serve a read from this thread's pages where it can.
 unsafe extern "system" fn read_virtual(
     target: Pointer,
     address: u64,
@@ -217,28 +244,16 @@ unsafe extern "system" fn read_virtual(
     let original = READ_VIRTUAL
         .get()
         .expect("it is set before this function is put in its place");
-    let load = |start: u64, page: &mut [u8]| {
-        let mut count = 0;
-        // SAFETY: the buffer has the stated length.
-        let code = unsafe {
-            original(
-                target,
-                start,
-                page.as_mut_ptr(),
-                PAGE as u32,
-                &raw mut count,
-            )
+    // SAFETY: the library calls this method on its data target.
+    let load = |start: u64, page: &mut [u8]| unsafe { read_uncached(target, start, page) };
+    let copy_from_cache = |pages: &mut Option<Pages>| {
+        let Some(pages) = pages else {
+            return false;
         };
-        code >= 0 && u64::from(count) == PAGE
-    };
-    IS_READING.set(true);
-    let is_served = PAGES.with_borrow_mut(|pages| {
-        let bytes = pages.as_mut()?.get(
-            address,
-            len as usize,
-            GENERATION.load(Ordering::SeqCst),
-            load,
-        )?;
+        let generation = GENERATION.load(Ordering::SeqCst);
+        let Some(bytes) = pages.get(address, len as usize, generation, load) else {
+            return false;
+        };
         // SAFETY: the caller's buffer has room for `len` bytes, and its count is optional.
         unsafe {
             to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
@@ -246,12 +261,15 @@ unsafe extern "system" fn read_virtual(
                 done.write(len);
             }
         }
-        Some(())
-    });
-    // SAFETY: the arguments are those that the caller meant for this function.
-    let code = if is_served.is_some() {
-        0
+        true
+    };
+
+    IS_READING.set(true);
+    let is_served = PAGES.with_borrow_mut(copy_from_cache);
+    let code = if is_served {
+        S_OK
     } else {
+        // SAFETY: the arguments are those that the caller meant for this function.
         unsafe { original(target, address, to, len, done) }
     };
     IS_READING.set(false);

@@ -237,7 +237,7 @@ impl Engine {
             Callback::Breakpoint(thread, raw) => {
                 return self.breakpoint_hit(&thread, &raw, callbacks);
             }
-            Callback::StepDone(thread) => {
+            Callback::StepDone(thread, _) => {
                 let progress = self
                     .step
                     .as_mut()

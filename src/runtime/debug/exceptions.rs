@@ -42,7 +42,7 @@ impl Exceptions {
             }
             ExceptionStage::Thrown => (self.filter.all || self.is_named(target, thread)?)
                 .then_some("it has just been thrown, and may yet be caught"),
-            ExceptionStage::HandlerFound(catcher, offset) => {
+            ExceptionStage::HandlerFound { catcher, offset } => {
                 let escapes = self.filter.user_unhandled
                     && escapes_user_code(target, thread, catcher.clone(), *offset)?;
                 escapes.then_some("it is leaving the user's own code, and other code will catch it")

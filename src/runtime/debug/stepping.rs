@@ -223,7 +223,7 @@ impl Stepping {
             .set_just_my_code(self.just_my_code && has_own_code)?;
         match range {
             Some((range, into)) => stepper.step_range(into, range)?,
-            None => stepper.step_out()?,
+            None => stepper.leave_method()?,
         };
         self.stepper = Some(Stepper(stepper));
         Ok(())

@@ -104,7 +104,7 @@ fn open_process(process: ProcessId, hold: Hold, progress: OnProgress) -> Result<
             (Hold::Copy, Some((frozen, _))) => {
                 let copy = platform::copy(pid, frozen, &files, &progress)?;
                 opened.thaw();
-                opened.heap = Heap::open(copy.into_still(runtime, files), progress)?;
+                opened.heap = Heap::open(copy.into_snapshot(runtime, files), progress)?;
             }
             (Hold::Stopped, _) => opened = Opened::again(opened.heap),
             _ => {}
@@ -126,7 +126,7 @@ fn dumped(
         let scratch = capture()?;
         (paused, attempts) = (paused + since.elapsed(), attempts + 1);
         let snapshot = Dump::parse(Source::open(&scratch.file())?)?
-            .into_still(runtime.clone(), platform::files_of(process.pid));
+            .into_snapshot(runtime.clone(), platform::files_of(process.pid));
         let heap = Heap::open(snapshot, progress)?;
         if !heap.is_collecting() || attempts == DUMP_ATTEMPTS {
             return Ok((

@@ -1,147 +1,113 @@
 //! ELF cores, as `createdump`, `gcore` and the Linux kernel write them.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use object::LittleEndian as Le;
-use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64};
-use object::pod::{Pod, from_bytes, slice_from_all_bytes};
-use object::read::elf::NoteIterator;
+use object::elf::{self, SectionHeader64};
+use object::pod::{Pod, slice_from_all_bytes};
 
-use super::fields::{self, words};
-use super::{Dump, Span, check_architecture};
+use super::contents::Dump;
+use super::fields::{check_architecture, read_part, u64_at, words};
+use super::images::elf::{FileHeader, ProgramHeader, notes, record};
+use super::span::{MappedFile, Span};
 use crate::metadata::Source;
 use crate::runtime::clr::{Context, architecture};
 
 const DAMAGED: &str = "its ELF headers are damaged";
-/// In `elf_prstatus`, in words.
-const THREAD_ID: usize = 4;
-const REGISTERS: usize = 14;
-
-fn record<T: Pod>(bytes: &[u8]) -> Option<T> {
-    from_bytes(bytes).ok().map(|(record, _)| *record)
-}
 
 pub fn parse(file: Source) -> Result<Dump> {
-    let part = |offset, len| fields::part(&file, offset, len);
-    let header: FileHeader64<Le> = record(&part(0, 64)?).context(DAMAGED)?;
+    let header: FileHeader = read_record(&file, 0)?;
     ensure!(
         header.e_type.get(Le) == elf::ET_CORE,
         "it is a program or a library, not a dump of a process"
     );
     check_architecture("Linux", architecture::of_elf(header.e_machine.get(Le).0))?;
-    let count = match header.e_phnum.get(Le) {
-        elf::PN_XNUM => record::<SectionHeader64<Le>>(&part(header.e_shoff.get(Le), 64)?)
-            .context(DAMAGED)?
-            .sh_info
-            .get(Le),
-        count => count.into(),
-    };
-    let table = part(
-        header.e_phoff.get(Le),
-        u64::from(count) * size_of::<ProgramHeader64<Le>>() as u64,
-    )?;
-    let (mut held, mut mapped, mut threads) = (Vec::new(), Vec::new(), HashMap::new());
-    for entry in slice_from_all_bytes::<ProgramHeader64<Le>>(&table)
-        .ok()
-        .context(DAMAGED)?
-    {
-        let (start, offset, len) = (
-            entry.p_vaddr.get(Le),
-            entry.p_offset.get(Le),
-            entry.p_filesz.get(Le),
-        );
-        match entry.p_type.get(Le) {
-            elf::PT_LOAD if len > 0 => held.push(Span {
+
+    let mut stored = Vec::new();
+    let mut mapped = Vec::new();
+    let mut threads = HashMap::new();
+    for segment in segments(&file, &header)? {
+        let start = segment.p_vaddr.get(Le);
+        let offset = segment.p_offset.get(Le);
+        let len = segment.p_filesz.get(Le);
+        match segment.p_type.get(Le) {
+            elf::PT_LOAD if len > 0 => stored.push(Span {
                 memory: start..start.saturating_add(len),
                 offset,
             }),
             elf::PT_NOTE => {
-                for (kind, content) in notes(&part(offset, len)?) {
-                    match kind {
-                        elf::NT_PRSTATUS => threads.extend(thread(&words(content))),
-                        elf::NT_FILE => mapped = mapped_files(content).context(DAMAGED)?,
-                        _ => {}
+                for (kind, content) in notes(&read_part(&file, offset, len)?) {
+                    if kind == elf::NT_FILE {
+                        mapped = mapped_files(content).context(DAMAGED)?;
+                    } else if kind == elf::NT_PRSTATUS
+                        && let Some((id, registers)) = thread(content)
+                    {
+                        threads.insert(id, registers);
                     }
                 }
             }
             _ => {}
         }
     }
-    let dump = Dump::new(file, held, mapped, threads);
-    dump.check_whole().map(|()| dump)
+    let dump = Dump::new(file, stored, mapped, threads);
+    dump.check_complete()?;
+    Ok(dump)
 }
 
-fn notes(bytes: &[u8]) -> impl Iterator<Item = (elf::NoteType, &[u8])> {
-    let notes = NoteIterator::<FileHeader64<Le>>::new(Le, 4, bytes)
-        .into_iter()
-        .flatten();
-    notes
-        .map_while(Result::ok)
-        .map(|note| (note.n_type(Le), note.desc()))
+fn read_record<T: Pod>(file: &Source, offset: u64) -> Result<T> {
+    record(&read_part(file, offset, size_of::<T>() as u64)?).context(DAMAGED)
 }
 
-fn thread(status: &[u64]) -> Option<(u32, Context)> {
-    Some((
-        *status.get(THREAD_ID)? as u32,
-        Context::from_linux(status.get(REGISTERS..)?)?,
-    ))
-}
-
-fn mapped_files(note: &[u8]) -> Option<Vec<(Span, PathBuf)>> {
-    let [count, page] = words(note.get(..16)?)[..] else {
-        return None;
+/// Reads the program headers, each of which describes one segment.
+fn segments(file: &Source, header: &FileHeader) -> Result<Vec<ProgramHeader>> {
+    let count = match header.e_phnum.get(Le) {
+        // A count that does not fit into the file's header is in the first section's.
+        elf::PN_XNUM => {
+            let section: SectionHeader64<Le> = read_record(file, header.e_shoff.get(Le))?;
+            section.sh_info.get(Le)
+        }
+        count => count.into(),
     };
-    let (ranges, names) =
-        note[16..].split_at_checked(usize::try_from(count).ok()?.checked_mul(24)?)?;
-    let mapping = |(&[start, end, pages], name): (&[u64; 3], &[u8])| {
-        let path = String::from_utf8_lossy(name)
-            .trim_end_matches(" (deleted)")
-            .into();
-        (
-            Span {
+    let table_size = u64::from(count) * size_of::<ProgramHeader>() as u64;
+    let table = read_part(file, header.e_phoff.get(Le), table_size)?;
+    let segments = slice_from_all_bytes(&table).ok().context(DAMAGED)?;
+    Ok(segments.to_vec())
+}
+
+/// Reads a thread's id and registers from an `elf_prstatus`.
+fn thread(note: &[u8]) -> Option<(u32, Context)> {
+    // These positions count words.
+    const THREAD_ID: usize = 4;
+    const REGISTERS: usize = 14;
+    let status = words(note);
+    let id = *status.get(THREAD_ID)? as u32;
+    let registers = Context::from_linux(status.get(REGISTERS..)?)?;
+    Some((id, registers))
+}
+
+/// Reads an `NT_FILE` note. It has a count and a page size, then three words for each mapping, and then their paths.
+fn mapped_files(note: &[u8]) -> Option<Vec<MappedFile>> {
+    const HEADER_SIZE: usize = 16;
+    const ENTRY_SIZE: usize = 24;
+    let count = usize::try_from(u64_at(note, 0)?).ok()?;
+    let page_size = u64_at(note, 8)?;
+    let (entries, paths) = note[HEADER_SIZE..].split_at_checked(count.checked_mul(ENTRY_SIZE)?)?;
+    let entries = words(entries);
+    let (entries, _) = entries.as_chunks();
+    let paths = paths.split(|&byte| byte == 0);
+
+    let mut mapped = Vec::new();
+    for (&[start, end, first_page], path) in entries.iter().zip(paths) {
+        mapped.push(MappedFile {
+            span: Span {
                 memory: start..end,
-                offset: pages.saturating_mul(page),
+                offset: first_page.saturating_mul(page_size),
             },
-            path,
-        )
-    };
-    Some(
-        words(ranges)
-            .as_chunks()
-            .0
-            .iter()
-            .zip(names.split(|&byte| byte == 0))
-            .map(mapping)
-            .collect(),
-    )
-}
-
-/// What tells one build of a library from all others. `read` takes an offset from its start in memory or in its file.
-pub fn build_id(is_loaded: bool, read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
-    let header: FileHeader64<Le> = record(&read(0, 64)?)?;
-    let table = read(
-        header.e_phoff.get(Le),
-        usize::from(header.e_phnum.get(Le)) * size_of::<ProgramHeader64<Le>>(),
-    )?;
-    let id_in = |entry: &ProgramHeader64<Le>| {
-        let bytes = read(
-            if is_loaded {
-                entry.p_vaddr
-            } else {
-                entry.p_offset
-            }
-            .get(Le),
-            entry.p_filesz.get(Le).min(1024) as usize,
-        )?;
-        notes(&bytes)
-            .find(|(kind, _)| *kind == elf::NT_GNU_BUILD_ID)
-            .map(|(_, id)| id.to_vec())
-    };
-    let entries = slice_from_all_bytes::<ProgramHeader64<Le>>(&table).ok()?;
-    entries
-        .iter()
-        .filter(|entry| entry.p_type.get(Le) == elf::PT_NOTE)
-        .find_map(id_in)
+            path: String::from_utf8_lossy(path)
+                .trim_end_matches(" (deleted)")
+                .into(),
+        });
+    }
+    Some(mapped)
 }

@@ -5,179 +5,131 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::fields::{part, u32_at, u64_at, words};
-use super::{Dump, Span, check_architecture};
+use super::contents::Dump;
+use super::fields::{check_architecture, read_part, u32_at, words};
+use super::images::macho::{
+    Commands, HEADER_SIZE, Header, LC_THREAD, MH_CORE, MH_EXECUTE, read_headers,
+};
+use super::span::{MappedFile, Span};
 use crate::metadata::Source;
 use crate::runtime::clr::memory::PAGE;
 use crate::runtime::clr::{Context, architecture};
 
-pub const MAGIC: [u8; 4] = [0xCF, 0xFA, 0xED, 0xFE];
 const DAMAGED: &str = "its Mach-O headers are damaged";
-const HEADER: usize = 32;
-const MAX_COMMANDS: u32 = 1 << 20;
-/// Kinds of file.
-const PROGRAM: u32 = 2;
-const CORE: u32 = 4;
-/// Kinds of command.
-const THREAD: u32 = 4;
-const LIBRARY_ID: u32 = 0xD;
-const SEGMENT: u32 = 0x19;
-const UUID: u32 = 0x1B;
-const EXECUTABLE: u32 = 4;
-/// A core has no thread ids, so `createdump` adds a segment with this mark, above any real address.
-const THREAD_IDS: &[u8] = b"THREADINFO";
-const HIGH: u64 = 0x7FFF_0000_0000;
 
-/// Each with its kind.
-fn commands(mut bytes: &[u8]) -> impl Iterator<Item = (u32, &[u8])> {
-    std::iter::from_fn(move || {
-        let command;
-        (command, bytes) =
-            bytes.split_at_checked(u32_at(bytes, 4).filter(|&len| len >= 8)? as usize)?;
-        Some((u32_at(command, 0)?, command))
-    })
-}
-
-/// The parts that have bytes in the file, each with whether it is code.
-fn segments(bytes: &[u8]) -> impl Iterator<Item = (Span, bool)> {
-    commands(bytes)
-        .filter(|(kind, _)| *kind == SEGMENT)
-        .filter_map(|(_, command)| {
-            let (start, len) = (
-                u64_at(command, 24)?,
-                u64_at(command, 48).filter(|&len| len > 0)?,
-            );
-            Some((
-                Span {
-                    memory: start..start.checked_add(len)?,
-                    offset: u64_at(command, 40)?,
-                },
-                u32_at(command, 60)? & EXECUTABLE != 0,
-            ))
-        })
-}
-
-/// A program's or library's kind and commands. `read` takes an offset from its start.
-fn image(read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Option<(u32, Vec<u8>)> {
-    let header = read(0, HEADER).filter(|header| header.starts_with(&MAGIC))?;
-    Some((
-        u32_at(&header, 12)?,
-        read(
-            HEADER as u64,
-            u32_at(&header, 20)?.min(MAX_COMMANDS) as usize,
-        )?,
-    ))
-}
-
-pub fn is_program(head: &[u8]) -> bool {
-    head.starts_with(&MAGIC) && u32_at(head, 12) == Some(PROGRAM)
-}
-
-/// What tells one build of a library from all others.
-pub fn build_id(read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
-    commands(&image(read)?.1)
-        .find(|(kind, _)| *kind == UUID)?
-        .1
-        .get(8..24)
-        .map(<[u8]>::to_vec)
-}
+/// A core has no thread ids, so `createdump` adds a segment that starts with this mark, above any real address.
+const THREAD_INFO_MARK: &[u8] = b"THREADINFO";
+const THREAD_INFO_MIN_ADDRESS: u64 = 0x7FFF_0000_0000;
+const THREAD_INFO_MAX_SIZE: u64 = 1 << 20;
 
 pub fn parse(file: Source) -> Result<Dump> {
-    let header = part(&file, 0, HEADER as u64)?;
-    let [cpu, kind, len] = [4, 12, 20].map(|offset| u32_at(&header, offset).unwrap_or(0));
+    let header = Header::parse(&read_part(&file, 0, HEADER_SIZE as u64)?).context(DAMAGED)?;
     ensure!(
-        kind == CORE,
+        header.file_type == MH_CORE,
         "it is a program or a library, not a dump of a process"
     );
-    check_architecture("macOS", architecture::of_mach(cpu))?;
-    let table = part(&file, HEADER as u64, len.into())?;
-    let mut dump = Dump::new(
-        file,
-        segments(&table).map(|(span, _)| span).collect(),
-        Vec::new(),
-        HashMap::new(),
-    );
-    dump.check_whole()?;
-
-    let pages = segments(&table)
-        .filter(|(_, is_code)| *is_code)
-        .flat_map(|(span, _)| span.memory.step_by(PAGE as usize));
-    dump.mapped = pages
-        .filter_map(|base| mappings(&dump, base))
-        .flatten()
-        .collect();
-    dump.mapped.sort_by_key(|(span, _)| span.memory.start);
-    let ids = thread_ids(&dump).context(
-        "it does not name its threads. Capture it with `mcp-discover dump` or dotnet-dump",
-    )?;
-    // The general registers come first, after their flavour and count.
-    let registers = |(_, command): (u32, &[u8])| Context::from_mach(&words(command.get(16..)?));
-    let contexts: Option<Vec<_>> = commands(&table)
-        .filter(|(kind, _)| *kind == THREAD)
-        .map(registers)
-        .collect();
-    dump.threads = ids.into_iter().zip(contexts.context(DAMAGED)?).collect();
+    check_architecture("macOS", architecture::of_mach(header.cpu))?;
+    let commands = Commands(read_part(
+        &file,
+        HEADER_SIZE as u64,
+        header.commands_size.into(),
+    )?);
+    let stored = commands.segments().map(|segment| segment.span).collect();
+    let mut dump = Dump::new(file, stored, Vec::new(), HashMap::new());
+    dump.check_complete()?;
+    dump.mapped = find_mapped_files(&dump, &commands);
+    dump.threads = threads(&dump, &commands)?;
     Ok(dump)
 }
 
-/// Those of the program, which has no name, or of the runtime's library, if either starts here.
-fn mappings(dump: &Dump, base: u64) -> Option<Vec<(Span, PathBuf)>> {
-    let (kind, table) = image(|offset, len| dump.held_bytes(base.checked_add(offset)?, len))?;
-    let name = || {
-        let (_, command) = commands(&table).find(|(kind, _)| *kind == LIBRARY_ID)?;
-        let name = command
-            .get(u32_at(command, 8)? as usize..)?
-            .split(|&byte| byte == 0)
-            .next()?;
-        Some(PathBuf::from(&*String::from_utf8_lossy(name)))
-            .filter(|path| path.ends_with("libcoreclr.dylib"))
-    };
-    let path = if kind == PROGRAM {
-        PathBuf::new()
-    } else {
-        name()?
-    };
-    let slide = base.wrapping_sub(
-        segments(&table)
-            .find(|(span, _)| span.offset == 0)?
-            .0
-            .memory
-            .start,
-    );
-    let moved = |(span, _): (Span, bool)| {
-        let memory = span.memory.start.wrapping_add(slide)..span.memory.end.wrapping_add(slide);
-        (!memory.is_empty()).then(|| (Span { memory, ..span }, path.clone()))
-    };
-    Some(segments(&table).filter_map(moved).collect())
+/// Searches every page of code for the headers of the program and of the runtime's library.
+fn find_mapped_files(dump: &Dump, commands: &Commands) -> Vec<MappedFile> {
+    let mut mapped = Vec::new();
+    for segment in commands.segments().filter(|segment| segment.is_code) {
+        for page in segment.span.memory.step_by(PAGE as usize) {
+            mapped.extend(mappings_of_image(dump, page).unwrap_or_default());
+        }
+    }
+    mapped.sort_by_key(MappedFile::start);
+    mapped
 }
 
-/// In the order of the thread commands. After the mark, a pid and a count, each has an id and a stack pointer.
-fn thread_ids(dump: &Dump) -> Option<Vec<u32>> {
-    let is_marked = |span: &&Span| {
-        dump.held_bytes(span.memory.start, THREAD_IDS.len())
-            .is_some_and(|mark| mark == THREAD_IDS)
+/// The mappings of the image that starts at `base`, if that is the program or the runtime's library.
+/// The program's path is empty, since its headers do not have it.
+fn mappings_of_image(dump: &Dump, base: u64) -> Option<Vec<MappedFile>> {
+    let (header, commands) =
+        read_headers(|offset, len| dump.stored_bytes(base.checked_add(offset)?, len))?;
+    let path = if header.file_type == MH_EXECUTE {
+        PathBuf::new()
+    } else {
+        let name = commands.library_name().map(PathBuf::from);
+        name.filter(|path| path.ends_with("libcoreclr.dylib"))?
     };
-    let span = dump
-        .held
-        .iter()
-        .filter(|span| span.memory.start >= HIGH)
-        .find(is_marked)?;
-    let bytes = dump.held_bytes(
-        span.memory.start,
-        (span.memory.end - span.memory.start).min(MAX_COMMANDS.into()) as usize,
+    let first = commands
+        .segments()
+        .find(|segment| segment.span.offset == 0)?;
+    // The slide is how far the loader has moved the image from the addresses in its headers.
+    let slide = base.wrapping_sub(first.span.memory.start);
+
+    let mut mapped = Vec::new();
+    for segment in commands.segments() {
+        let Span { memory, offset } = segment.span;
+        let memory = memory.start.wrapping_add(slide)..memory.end.wrapping_add(slide);
+        if !memory.is_empty() {
+            mapped.push(MappedFile {
+                span: Span { memory, offset },
+                path: path.clone(),
+            });
+        }
+    }
+    Some(mapped)
+}
+
+/// The registers of each thread, by the thread's id.
+fn threads(dump: &Dump, commands: &Commands) -> Result<HashMap<u32, Context>> {
+    // The general registers come first in a thread's command, after its kind and size and their flavour and count.
+    const REGISTERS: usize = 16;
+    let ids = thread_ids(dump).context(
+        "it does not name its threads. Capture it with `mcp-discover dump` or dotnet-dump",
     )?;
-    let entries = bytes
-        .get(24..)?
-        .as_chunks::<16>()
-        .0
+    let mut contexts = Vec::new();
+    for command in commands.of_kind(LC_THREAD) {
+        let registers = words(command.get(REGISTERS..).context(DAMAGED)?);
+        contexts.push(Context::from_mach(&registers).context(DAMAGED)?);
+    }
+    Ok(ids.into_iter().zip(contexts).collect())
+}
+
+/// The ids of the threads, in the order of their commands.
+///
+/// Their segment has the mark, a pid and a count, and then an id and a stack pointer for each thread.
+fn thread_ids(dump: &Dump) -> Option<Vec<u32>> {
+    const COUNT: usize = 20;
+    const ENTRIES: usize = 24;
+    const ENTRY_SIZE: usize = 16;
+    let span = dump.stored.iter().find(|span| is_thread_info(dump, span))?;
+    let size = span.len().min(THREAD_INFO_MAX_SIZE);
+    let bytes = dump.stored_bytes(span.memory.start, size as usize)?;
+    let count = u32_at(&bytes, COUNT)? as usize;
+    let (entries, _) = bytes.get(ENTRIES..)?.as_chunks::<ENTRY_SIZE>();
+    entries
         .iter()
-        .take(u32_at(&bytes, 20)? as usize);
-    entries.map(|entry| u32_at(entry, 0)).collect()
+        .take(count)
+        .map(|entry| u32_at(entry, 0))
+        .collect()
+}
+
+fn is_thread_info(dump: &Dump, span: &Span) -> bool {
+    span.memory.start >= THREAD_INFO_MIN_ADDRESS
+        && dump
+            .stored_bytes(span.memory.start, THREAD_INFO_MARK.len())
+            .is_some_and(|mark| mark == THREAD_INFO_MARK)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::runtime::clr::dump::images::macho::{LC_ID_DYLIB, LC_SEGMENT_64, LC_UUID, build_id};
 
     const OWN: u32 = if cfg!(target_arch = "aarch64") {
         0x0100_000C
@@ -196,7 +148,7 @@ mod tests {
 
     fn segment(start: u64, offset: u64, len: u64, protection: u64) -> Vec<u8> {
         command(
-            SEGMENT,
+            LC_SEGMENT_64,
             &[0, 0, start, len, offset, len, protection << 32, 0]
                 .map(u64::to_le_bytes)
                 .concat(),
@@ -221,7 +173,7 @@ mod tests {
 
     fn sample(cpu: u32) -> Vec<u8> {
         let id = command(
-            LIBRARY_ID,
+            LC_ID_DYLIB,
             &[&[24, 0, 0, 0][..], &[0; 12], b"@rpath/libcoreclr.dylib\0"].concat(),
         );
         let library = file(
@@ -231,7 +183,7 @@ mod tests {
                 segment(0, 0, 0x4000, 5),
                 segment(0x4000, 0x4000, 0x1000, 3),
                 id,
-                command(UUID, &[9; 16]),
+                command(LC_UUID, &[9; 16]),
             ],
         );
         let ids = [
@@ -240,11 +192,11 @@ mod tests {
         ]
         .concat();
         let parts = [
-            command(THREAD, &[7; 8 + 34 * 8]),
+            command(LC_THREAD, &[7; 8 + 34 * 8]),
             segment(0x10_0000, 0x1000, 0x2000, 5),
             segment(0x7FFF_FFFF_0000_0000, 0x3000, 40, 1),
         ];
-        [file(cpu, CORE, &parts), vec![0; 0x1000], library, ids].concat()
+        [file(cpu, MH_CORE, &parts), vec![0; 0x1000], library, ids].concat()
     }
 
     #[test]
@@ -253,7 +205,13 @@ mod tests {
         let mapped: Vec<_> = dump
             .mapped
             .iter()
-            .map(|(span, path)| (span.memory.start, span.offset, path.to_str().unwrap()))
+            .map(|mapping| {
+                (
+                    mapping.start(),
+                    mapping.span.offset,
+                    mapping.path.to_str().unwrap(),
+                )
+            })
             .collect();
         assert_eq!(
             mapped,
@@ -263,7 +221,7 @@ mod tests {
             ]
         );
         assert_eq!(
-            build_id(|offset, len| dump.held_bytes(0x10_1000 + offset, len)).unwrap(),
+            build_id(|offset, len| dump.stored_bytes(0x10_1000 + offset, len)).unwrap(),
             [9; 16]
         );
         assert_eq!(dump.threads[&77].instruction(), 0x0707_0707_0707_0707);
@@ -279,7 +237,7 @@ mod tests {
         let whole = sample(OWN);
         assert!(error(&sample(OWN ^ 0xB)).unwrap().contains("from macOS on"));
         assert!(
-            error(&file(OWN, PROGRAM, &[]))
+            error(&file(OWN, MH_EXECUTE, &[]))
                 .unwrap()
                 .contains("not a dump")
         );

@@ -5,124 +5,179 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 
-use super::fields::{part, u32_at, u64_at, words};
-use super::{Dump, Listed, Span, check_architecture};
+use super::contents::{Dump, WindowsModule};
+use super::fields::{check_architecture, read_part, u32_at, u64_at, words};
+use super::images::pe;
+use super::span::{MappedFile, Span};
 use crate::metadata::Source;
-use crate::runtime::clr::{Context, is_named};
+use crate::runtime::clr::Context;
+use crate::runtime::clr::file_names::is_named;
 
+pub const MAGIC: &[u8] = b"MDMP";
 const DAMAGED: &str = "its minidump headers are damaged";
+
+// These are kinds of stream.
 const THREADS: u32 = 3;
 const MODULES: u32 = 4;
 const MEMORY: u32 = 5;
 const SYSTEM: u32 = 7;
 const FULL_MEMORY: u32 = 9;
-const MAX_CONTEXT: u32 = 2048;
-const MAX_NAME: u32 = 65_536;
+
+const MAX_CONTEXT_SIZE: u32 = 2048;
+const MAX_NAME_SIZE: u32 = 65_536;
 
 pub fn parse(file: Source) -> Result<Dump> {
-    let long = |bytes: &[u8], offset| u32_at(bytes, offset).context(DAMAGED);
-    let header = part(&file, 0, 16)?;
-    let directory = part(
-        &file,
-        long(&header, 12)?.into(),
-        u64::from(long(&header, 8)?) * 12,
-    )?;
-    let stream = |kind: u32| match directory
-        .as_chunks::<12>()
-        .0
-        .iter()
-        .find(|entry| u32_at(*entry, 0) == Some(kind))
-    {
-        Some(entry) => part(&file, long(entry, 8)?.into(), long(entry, 4)?.into()),
-        None => Ok(Vec::new()),
-    };
-    let architecture = match long(&stream(SYSTEM)?, 0)? as u16 {
-        9 => "x86_64",
-        12 => "aarch64",
-        _ => "x86",
-    };
-    check_architecture("Windows", architecture)?;
+    let streams = Streams::open(&file)?;
+    check_architecture("Windows", architecture(&streams.read(SYSTEM)?)?)?;
 
-    let (mut mapped, mut listed, mut threads) = (Vec::new(), HashMap::new(), HashMap::new());
-    for entry in entries(&stream(MODULES)?, 108) {
-        let (base, name) = (
-            u64_at(entry, 0).context(DAMAGED)?,
-            u64::from(long(entry, 20)?),
-        );
-        let name = part(
-            &file,
-            name + 4,
-            long(&part(&file, name, 4)?, 0)?.min(MAX_NAME).into(),
-        )?;
-        let path = PathBuf::from(
-            encoding_rs::UTF_16LE
-                .decode_without_bom_handling(&name)
-                .0
-                .trim_end_matches('\0'),
-        );
-        if is_named(&path, "wow64.dll") {
+    let mut mapped = Vec::new();
+    let mut windows_modules = HashMap::new();
+    for entry in entries(&streams.read(MODULES)?, MODULE_SIZE) {
+        let (mapping, module) = read_module(&file, entry)?;
+        // A 32-bit process on a 64-bit Windows has this library.
+        if is_named(&mapping.path, "wow64.dll") {
             check_architecture("Windows", "x86")?;
         }
-        let (size, high, low) = (long(entry, 8)?, long(entry, 32)?, long(entry, 36)?);
-        let version = format!("{}.{}.{}", high >> 16, high & 0xFFFF, low >> 16);
-        listed.insert(
-            base,
-            Listed {
-                build: super::pe::build(long(entry, 16)?, size),
-                version,
-            },
-        );
-        mapped.push((
-            Span {
-                memory: base..base.saturating_add(size.into()),
-                offset: 0,
-            },
-            path,
-        ));
+        windows_modules.insert(mapping.start(), module);
+        mapped.push(mapping);
     }
-    for entry in entries(&stream(THREADS)?, 48) {
-        let context = part(
-            &file,
-            long(entry, 44)?.into(),
-            long(entry, 40)?.min(MAX_CONTEXT).into(),
-        )?;
-        threads.extend(u32_at(entry, 0).zip(Context::from_windows(&words(&context))));
-    }
-    let held = memory(&stream(MEMORY)?, &stream(FULL_MEMORY)?).context(DAMAGED)?;
-    let dump = Dump {
-        listed,
-        ..Dump::new(file, held, mapped, threads)
-    };
-    dump.check_whole().map(|()| dump)
+    let threads = read_threads(&file, &streams.read(THREADS)?)?;
+    let stored =
+        stored_memory(&streams.read(MEMORY)?, &streams.read(FULL_MEMORY)?).context(DAMAGED)?;
+
+    let mut dump = Dump::new(file, stored, mapped, threads);
+    dump.windows_modules = windows_modules;
+    dump.check_complete()?;
+    Ok(dump)
 }
 
-/// They follow their count, which some writers pad to eight bytes.
-fn entries(stream: &[u8], size: usize) -> impl Iterator<Item = &[u8]> {
+/// Reads a 32-bit field that its record must have.
+fn field(record: &[u8], offset: usize) -> Result<u32> {
+    u32_at(record, offset).context(DAMAGED)
+}
+
+/// A minidump's directory of streams.
+struct Streams<'a> {
+    file: &'a Source,
+    directory: Vec<u8>,
+}
+
+impl<'a> Streams<'a> {
+    /// The size of a `MINIDUMP_DIRECTORY`, which has a stream's kind, size and offset.
+    const ENTRY_SIZE: usize = 12;
+
+    fn open(file: &'a Source) -> Result<Self> {
+        let header = read_part(file, 0, 16)?;
+        let count = field(&header, 8)?;
+        let offset = field(&header, 12)?;
+        let size = u64::from(count) * Self::ENTRY_SIZE as u64;
+        let directory = read_part(file, offset.into(), size)?;
+        Ok(Self { file, directory })
+    }
+
+    /// Reads the first stream of a kind. A stream that is absent reads as empty.
+    fn read(&self, kind: u32) -> Result<Vec<u8>> {
+        for entry in self.directory.chunks(Self::ENTRY_SIZE) {
+            if field(entry, 0)? == kind {
+                let size = field(entry, 4)?;
+                let offset = field(entry, 8)?;
+                return read_part(self.file, offset.into(), size.into());
+            }
+        }
+        Ok(Vec::new())
+    }
+}
+
+/// The entries of a stream that is a list. They follow their count, which some writers pad to eight bytes.
+fn entries(stream: &[u8], entry_size: usize) -> impl Iterator<Item = &[u8]> {
     let count = u32_at(stream, 0).unwrap_or(0) as usize;
-    let start = if stream.len() == 8 + count * size {
-        8
-    } else {
-        4
-    };
-    stream
-        .get(start..)
-        .unwrap_or_default()
-        .chunks_exact(size)
-        .take(count)
+    let is_padded = stream.len() == 8 + count * entry_size;
+    let start = if is_padded { 8 } else { 4 };
+    let list = stream.get(start..).unwrap_or_default();
+    list.chunks_exact(entry_size).take(count)
 }
 
-/// Without overlaps: a stack, and what the runtime asks for, are listed again beside the region that holds them.
-fn memory(scattered: &[u8], full: &[u8]) -> Option<Vec<Span>> {
+/// The processor that a `MINIDUMP_SYSTEM_INFO` names.
+fn architecture(system_info: &[u8]) -> Result<&'static str> {
+    const AMD64: u16 = 9;
+    const ARM64: u16 = 12;
+    Ok(match field(system_info, 0)? as u16 {
+        AMD64 => "x86_64",
+        ARM64 => "aarch64",
+        _ => "x86",
+    })
+}
+
+/// The size of a `MINIDUMP_MODULE`.
+const MODULE_SIZE: usize = 108;
+
+/// Reads a `MINIDUMP_MODULE`: where the module is loaded, and which build it is.
+fn read_module(file: &Source, entry: &[u8]) -> Result<(MappedFile, WindowsModule)> {
+    let base = u64_at(entry, 0).context(DAMAGED)?;
+    let size = field(entry, 8)?;
+    let time_stamp = field(entry, 16)?;
+    let name_offset = field(entry, 20)?;
+    let version_high = field(entry, 32)?;
+    let version_low = field(entry, 36)?;
+
+    let mapping = MappedFile {
+        span: Span {
+            memory: base..base.saturating_add(size.into()),
+            offset: 0,
+        },
+        path: read_path(file, name_offset.into())?,
+    };
+    let major = version_high >> 16;
+    let minor = version_high & 0xFFFF;
+    let build = version_low >> 16;
+    let module = WindowsModule {
+        build_id: pe::build_id_from(time_stamp, size),
+        file_version: format!("{major}.{minor}.{build}"),
+    };
+    Ok((mapping, module))
+}
+
+/// Reads a `MINIDUMP_STRING`, which is a size in bytes and then UTF-16 text.
+fn read_path(file: &Source, offset: u64) -> Result<PathBuf> {
+    let size = field(&read_part(file, offset, 4)?, 0)?.min(MAX_NAME_SIZE);
+    let bytes = read_part(file, offset + 4, size.into())?;
+    let (text, _) = encoding_rs::UTF_16LE.decode_without_bom_handling(&bytes);
+    Ok(PathBuf::from(text.trim_end_matches('\0')))
+}
+
+/// Reads the registers of each `MINIDUMP_THREAD` in a stream. A thread whose context is too short is left out.
+fn read_threads(file: &Source, stream: &[u8]) -> Result<HashMap<u32, Context>> {
+    const THREAD_SIZE: usize = 48;
+    let mut threads = HashMap::new();
+    for entry in entries(stream, THREAD_SIZE) {
+        let id = field(entry, 0)?;
+        let context_size = field(entry, 40)?.min(MAX_CONTEXT_SIZE);
+        let context_offset = field(entry, 44)?;
+        let context = read_part(file, context_offset.into(), context_size.into())?;
+        if let Some(registers) = Context::from_windows(&words(&context)) {
+            threads.insert(id, registers);
+        }
+    }
+    Ok(threads)
+}
+
+/// The memory that the two kinds of stream list, lowest address first and without overlaps.
+fn stored_memory(memory_stream: &[u8], full_memory_stream: &[u8]) -> Option<Vec<Span>> {
+    const DESCRIPTOR_SIZE: usize = 16;
     let mut spans = Vec::new();
-    for entry in entries(scattered, 16) {
+    for entry in entries(memory_stream, DESCRIPTOR_SIZE) {
         let start = u64_at(entry, 0)?;
+        let len = u32_at(entry, 8)?;
+        let offset = u32_at(entry, 12)?;
         spans.push(Span {
-            memory: start..start.checked_add(u32_at(entry, 8)?.into())?,
-            offset: u32_at(entry, 12)?.into(),
+            memory: start..start.checked_add(len.into())?,
+            offset: offset.into(),
         });
     }
-    if let [count, mut offset, ref ranges @ ..] = words(full)[..] {
-        for &[start, len] in ranges.as_chunks().0.iter().take(count as usize) {
+    // The ranges of a full dump lie one after another in the file, from the offset that follows their count.
+    if let [count, mut offset, ref ranges @ ..] = words(full_memory_stream)[..] {
+        let (ranges, _) = ranges.as_chunks();
+        for &[start, len] in ranges.iter().take(count as usize) {
             spans.push(Span {
                 memory: start..start.checked_add(len)?,
                 offset,
@@ -130,16 +185,26 @@ fn memory(scattered: &[u8], full: &[u8]) -> Option<Vec<Span>> {
             offset = offset.checked_add(len)?;
         }
     }
+    Some(without_overlaps(spans))
+}
+
+/// Sorts spans, and cuts from each what an earlier span covers. A stack, and what the runtime asks to have in a dump,
+/// are listed again beside the region that holds them.
+fn without_overlaps(mut spans: Vec<Span>) -> Vec<Span> {
     spans.sort_by_key(|span| span.memory.start);
-    let mut covered = 0;
-    spans.retain_mut(|span| {
-        let start = span.memory.start.max(covered);
-        (span.offset, span.memory.start) =
-            (span.offset.saturating_add(start - span.memory.start), start);
-        covered = covered.max(span.memory.end);
-        !span.memory.is_empty()
-    });
-    Some(spans)
+    let mut disjoint = Vec::new();
+    let mut covered_until = 0;
+    for Span { memory, offset } in spans {
+        let start = memory.start.max(covered_until);
+        if start < memory.end {
+            disjoint.push(Span {
+                memory: start..memory.end,
+                offset: offset.saturating_add(start - memory.start),
+            });
+        }
+        covered_until = covered_until.max(memory.end);
+    }
+    disjoint
 }
 
 #[cfg(test)]
@@ -214,14 +279,11 @@ mod tests {
     #[test]
     fn modules_threads_and_overlapping_memory_are_read() {
         let dump = parse(Source::from_bytes(sample(OWN))).unwrap();
-        assert_eq!(
-            (dump.mapped[0].0.memory.clone(), dump.mapped[0].1.to_str()),
-            (0x9000..0xB000, Some(r"C:\r\coreclr.dll"))
-        );
-        assert_eq!(
-            (&*dump.listed[&0x9000].version, &dump.listed[&0x9000].build),
-            ("10.0.125", &longs(&[0xABCD, 0x2000]))
-        );
+        assert_eq!(dump.mapped[0].span.memory, 0x9000..0xB000);
+        assert_eq!(dump.mapped[0].path.to_str(), Some(r"C:\r\coreclr.dll"));
+        let module = &dump.windows_modules[&0x9000];
+        assert_eq!(module.file_version, "10.0.125");
+        assert_eq!(module.build_id, longs(&[0xABCD, 0x2000]));
         assert_eq!(dump.threads[&77].stack(), 0x0707_0707_0707_0707);
         assert_eq!(dump.bytes(0x1000, 6).unwrap(), b"abcdEF");
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::types::LoadedFile;
 use super::{
     DEBUGGING_LIBRARY, RUNTIME_LIBRARY, check_free, check_libraries, executable, files_of, modules,
     variable,
@@ -12,80 +13,88 @@ use super::{
 use crate::metadata::Source;
 use crate::metadata::bundle::{self, Host};
 use crate::program::{installed, start};
-use crate::runtime::clr::{ProcessId, Runtime, architecture, is_framework, is_named};
+use crate::runtime::clr::file_names::{is_named, is_net_framework};
+use crate::runtime::clr::{Files, ProcessId, Runtime, architecture};
+use crate::runtime::problem::Problem;
 
-/// Any of these, set to 0, turns the runtime's debugger off.
+/// Any of these environment variables, set to 0, turns the runtime's debugger off.
 pub const DIAGNOSTICS_SWITCHES: [&str; 3] = [
     "DOTNET_EnableDiagnostics",
     "DOTNET_EnableDiagnostics_Debugger",
     "COMPlus_EnableDiagnostics",
 ];
 
+/// Finds the runtime of a running process, and fails unless we can load that runtime's libraries.
 pub fn find_runtime(pid: u32) -> Result<Runtime> {
-    let (modules, files) = (modules(pid)?, files_of(pid));
-    let runtime = among(&modules, &executable(pid).unwrap_or_default(), &|path| {
-        files.reach(path)
-    })?;
-    check_libraries(&modules).map(|()| runtime)
+    let modules = modules(pid)?;
+    let program = executable(pid).unwrap_or_default();
+    let runtime = find_among(&modules, &program, &files_of(pid))?;
+    check_libraries(&modules)?;
+    Ok(runtime)
 }
 
-/// `modules` has where each file starts, and `reach` leads from the process's paths to ours.
-fn among(
-    modules: &[(u64, PathBuf)],
-    own: &Path,
-    reach: &dyn Fn(&Path) -> PathBuf,
-) -> Result<Runtime> {
-    if let Some((base, path)) = modules
+/// Finds the runtime among the files that a process has loaded. `program` is the path of that process's executable.
+fn find_among(modules: &[LoadedFile], program: &Path, files: &Files) -> Result<Runtime> {
+    if let Some(library) = modules
         .iter()
-        .find(|(_, path)| is_named(path, RUNTIME_LIBRARY))
+        .find(|module| is_named(&module.path, RUNTIME_LIBRARY))
     {
-        architecture::check(&reach(path))?;
-        let libraries = reach(&path.with_file_name(""));
-        ensure!(
-            libraries.join(DEBUGGING_LIBRARY).is_file(),
-            "its runtime in {} has no {DEBUGGING_LIBRARY}, or has been removed since it started. Restore it, or restart the program",
-            libraries.display()
-        );
-        return Ok(Runtime {
-            libraries,
-            base: *base,
-        });
+        return runtime_of_library(library, files);
     }
     ensure!(
-        !modules.iter().any(|(_, path)| is_framework(path)),
+        !modules.iter().any(|module| is_net_framework(&module.path)),
         start::FRAMEWORK
     );
-    let program = reach(own);
-    architecture::check(&program)?;
-    if let Some(version) = start::bundled_runtime_version(&program) {
-        let beside = program
-            .with_file_name(DEBUGGING_LIBRARY)
-            .is_file()
-            .then(|| program.with_file_name(""));
-        let libraries = beside
-            .or_else(|| installed::runtime(&version))
-            .with_context(|| {
-                format!(
-                    "it is a self-contained single file, which leaves out the debugging libraries. \
-                 Install the .NET runtime {version}, exactly, or publish without PublishSingleFile"
-                )
-            })?;
-        let is_own = |path: &Path| path.as_os_str().eq_ignore_ascii_case(own);
-        let base = modules
+
+    let program_here = files.reach(program);
+    architecture::check(&program_here)?;
+    if let Some(version) = start::bundled_runtime_version(&program_here) {
+        let libraries = libraries_for_single_file(&program_here, &version)?;
+        let mapped = modules
             .iter()
-            .find(|(_, path)| is_own(path))
-            .context("its program is not mapped")?
-            .0;
-        return Ok(Runtime { libraries, base });
+            .find(|module| module.path.as_os_str().eq_ignore_ascii_case(program))
+            .context("its program is not mapped")?;
+        return Ok(Runtime {
+            libraries,
+            base: mapped.base,
+        });
     }
-    match Source::open(&program).and_then(|file| bundle::identify(&file)) {
+    match Source::open(&program_here).and_then(|file| bundle::identify(&file)) {
         Ok(Host::NativeAot) => bail!("{}", start::NATIVE_AOT),
-        _ => bail!(
-            "it is not a .NET process, or its runtime has not started yet. Call list_processes"
-        ),
+        _ => bail!(Problem::NotDotNet),
     }
 }
 
+/// The runtime that a process has loaded as a library. Its debugging libraries lie beside it.
+fn runtime_of_library(library: &LoadedFile, files: &Files) -> Result<Runtime> {
+    architecture::check(&files.reach(&library.path))?;
+    let libraries = files.reach(&library.path.with_file_name(""));
+    ensure!(
+        libraries.join(DEBUGGING_LIBRARY).is_file(),
+        "its runtime in {} has no {DEBUGGING_LIBRARY}, or has been removed since it started. Restore it, or restart the program",
+        libraries.display()
+    );
+    Ok(Runtime {
+        libraries,
+        base: library.base,
+    })
+}
+
+/// The folder of debugging libraries for a program that has its runtime linked in: the program's own, or else that of
+/// an installed runtime of the same version.
+fn libraries_for_single_file(program: &Path, version: &str) -> Result<PathBuf> {
+    if program.with_file_name(DEBUGGING_LIBRARY).is_file() {
+        return Ok(program.with_file_name(""));
+    }
+    installed::runtime(version).with_context(|| {
+        format!(
+            "it is a self-contained single file, which leaves out the debugging libraries. \
+             Install the .NET runtime {version}, exactly, or publish without PublishSingleFile"
+        )
+    })
+}
+
+/// Fails, with the cause, if an attach to the process would fail.
 pub fn check_attachable(process: ProcessId) -> Result<()> {
     find_runtime(process.pid)?;
     for name in DIAGNOSTICS_SWITCHES {
@@ -102,8 +111,11 @@ mod tests {
     use super::*;
 
     fn found(modules: &[PathBuf]) -> Result<u64, String> {
-        let modules: Vec<_> = (1..).zip(modules.iter().cloned()).collect();
-        among(&modules, Path::new(""), &Path::to_owned)
+        let modules: Vec<_> = (1..)
+            .zip(modules.iter().cloned())
+            .map(|(base, path)| LoadedFile { base, path })
+            .collect();
+        find_among(&modules, Path::new(""), &Files::default())
             .map(|runtime| runtime.base)
             .map_err(|cause| cause.to_string())
     }
@@ -111,10 +123,8 @@ mod tests {
     #[test]
     fn a_list_of_modules_gives_the_runtime_or_the_cause() {
         let folder = tempfile::tempdir().unwrap();
-        let (other, runtime) = (
-            folder.path().join("app"),
-            folder.path().join(RUNTIME_LIBRARY.to_uppercase()),
-        );
+        let other = folder.path().join("app");
+        let runtime = folder.path().join(RUNTIME_LIBRARY.to_uppercase());
         let both = [other.clone(), runtime.clone()];
         assert!(found(&both).unwrap_err().contains(DEBUGGING_LIBRARY));
         std::fs::write(folder.path().join(DEBUGGING_LIBRARY), "").unwrap();

@@ -11,14 +11,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::{own_group, own_program};
+use super::{on_termination, own_group, own_program};
 use crate::runtime::helper_commands::SWEEPER_COMMAND;
 
 /// Windows cannot remove a file that is being written, so the sweeper keeps trying for this long.
 const SWEEP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const SWEEP_INTERVAL: Duration = Duration::from_millis(100);
 
-/// The folder is removed when this is dropped, or when our process ends in any way.
+/// A folder for one dump. It is removed when this is dropped, or when our process ends in any way.
 pub struct Scratch {
     folder: PathBuf,
     sweeper: Child,
@@ -27,33 +27,37 @@ pub struct Scratch {
 impl Scratch {
     /// Makes the folder inside `parent`. Only our own user can enter it.
     pub fn new_in(parent: &Path) -> Result<Self> {
-        let make = |folder: &Path| {
-            let mut command = Command::new(own_program()?);
-            command
-                .arg(SWEEPER_COMMAND)
-                .arg(folder)
-                .stdin(Stdio::piped())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null());
-            let mut builder = std::fs::DirBuilder::new();
-            #[cfg(unix)]
-            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-            builder.recursive(false).create(folder)?;
-            let sweeper = own_group(&mut command)
-                .spawn()
-                .inspect_err(|_| drop(std::fs::remove_dir(folder)))?;
-            Ok(Self {
-                folder: folder.to_owned(),
-                sweeper,
-            })
-        };
-        let made = tempfile::Builder::new()
+        let created = tempfile::Builder::new()
             .prefix(".mcp-discover-")
             .disable_cleanup(true)
-            .make_in(parent, make);
-        Ok(made
-            .with_context(|| format!("cannot write in {}", parent.display()))?
-            .into_file())
+            .make_in(parent, Self::create)
+            .with_context(|| format!("cannot write in {}", parent.display()))?;
+        Ok(created.into_file())
+    }
+
+    /// Makes the folder, which must not exist yet, and starts its sweeper.
+    fn create(folder: &Path) -> io::Result<Self> {
+        let mut command = Command::new(own_program()?);
+        command
+            .arg(SWEEPER_COMMAND)
+            .arg(folder)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let mut builder = std::fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(false).create(folder)?;
+        match own_group(&mut command).spawn() {
+            Ok(sweeper) => Ok(Self {
+                folder: folder.to_owned(),
+                sweeper,
+            }),
+            Err(cause) => {
+                let _the_first_failure_is_reported = std::fs::remove_dir(folder);
+                Err(cause)
+            }
+        }
     }
 
     #[cfg(unix)]
@@ -77,16 +81,17 @@ impl Drop for Scratch {
     }
 }
 
-/// The sweeper. It waits until its input closes, and then removes the folder.
+/// The sweeper's main function. It waits until its input closes, and then removes the folder.
 pub fn sweep(folder: &Path) -> Result<()> {
-    super::on_termination(|| {});
+    // A signal that ends the owner must not end the sweeper too.
+    on_termination(|| {});
     let _any_outcome_means_that_the_owner_is_gone = io::stdin().read(&mut [0]);
     let started = Instant::now();
-    while std::fs::remove_dir_all(folder).is_err()
-        && folder.exists()
-        && started.elapsed() < SWEEP_TIMEOUT
-    {
+    loop {
+        let removed = std::fs::remove_dir_all(folder);
+        if removed.is_ok() || !folder.exists() || started.elapsed() >= SWEEP_TIMEOUT {
+            return Ok(());
+        }
         std::thread::sleep(SWEEP_INTERVAL);
     }
-    Ok(())
 }

@@ -21,6 +21,7 @@ const NULL_AREA: usize = 64 << 10;
 
 type RaiseException = unsafe extern "C-unwind" fn(u32, u32, u32, *const usize);
 
+/// The data access library, as the signal handler needs to know it.
 struct Library {
     base: usize,
     raise_exception: RaiseException,
@@ -54,13 +55,16 @@ pub fn caught_faults() -> usize {
     CAUGHT_FAULTS.load(Ordering::SeqCst)
 }
 
+/// The handler of SIGSEGV. Any fault but the library's read through a null pointer ends the process as usual.
 unsafe extern "C-unwind" fn on_fault(
     _signal: i32,
     info: *mut libc::siginfo_t,
     context: *mut libc::ucontext_t,
 ) {
     // SAFETY: the kernel passes both records to a handler that was installed with SA_SIGINFO.
-    let (address, instruction) = unsafe { ((*info).si_addr().addr(), program_counter(&*context)) };
+    let address = unsafe { (*info).si_addr() }.addr();
+    // SAFETY: as above.
+    let instruction = program_counter(unsafe { &*context });
     if let Some(library) = LIBRARY.get()
         && address < NULL_AREA
         && library_at(std::ptr::without_provenance(instruction)).addr() == library.base

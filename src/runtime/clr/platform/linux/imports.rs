@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString, c_void};
 use std::io;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -10,37 +11,34 @@ use object::elf::PT_GNU_RELRO;
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
 
-/// The places in which a loaded library keeps the addresses of these functions. Each name has one list.
-/// `export` is any name that the library exports.
+/// A slot of a loaded library's import table, which holds the address of a function that the library calls.
+pub type Slot = *mut *const ();
+
+/// Finds the slots of some functions in a loaded library. Each function is given by all of the names that it may have,
+/// and can have several slots. `export` is any name that the library exports.
 ///
-/// It fails unless the loader has filled them all and made them read-only, since it could write to them later.
+/// This fails unless the loader has filled all of the slots and made them read-only, since it could write to them later.
 pub fn slots<const N: usize>(
     library: &Path,
     export: &CStr,
-    names: [&[&str]; N],
-) -> Result<[Vec<*mut *const ()>; N]> {
+    functions: [&[&str]; N],
+) -> Result<[Vec<Slot>; N]> {
     let base = library_at(exported_by(library, export)?);
     let bytes = std::fs::read(library)?;
     let file = ElfFile64::<Endianness>::parse(&*bytes)?;
-    let endian = file.endian();
-    let header = file
-        .elf_program_headers()
-        .iter()
-        .find(|header| header.p_type(endian) == PT_GNU_RELRO);
-    let header = header.context("its imports are bound lazily")?;
-    let read_only = header.p_vaddr(endian)..header.p_vaddr(endian) + header.p_memsz(endian);
+    let read_only = read_only_after_relocation(&file).context("its imports are bound lazily")?;
     let symbols = file.dynamic_symbol_table().context("it has no symbols")?;
+    let relocations = file
+        .dynamic_relocations()
+        .context("it has no relocations")?;
 
     let mut slots = [const { Vec::new() }; N];
-    for (offset, relocation) in file
-        .dynamic_relocations()
-        .context("it has no relocations")?
-    {
+    for (offset, relocation) in relocations {
         let RelocationTarget::Symbol(index) = relocation.target() else {
             continue;
         };
         let name = symbols.symbol_by_index(index)?.name()?;
-        if let Some(position) = names.iter().position(|spellings| spellings.contains(&name)) {
+        if let Some(position) = functions.iter().position(|names| names.contains(&name)) {
             ensure!(
                 read_only.contains(&offset),
                 "its import of {name} is bound lazily"
@@ -48,14 +46,24 @@ pub fn slots<const N: usize>(
             slots[position].push(base.wrapping_add(offset as usize).cast());
         }
     }
-    if let Some(missing) = slots.iter().position(Vec::is_empty) {
-        anyhow::bail!(
+    for (found, names) in slots.iter().zip(functions) {
+        ensure!(
+            !found.is_empty(),
             "{} does not import {}",
             library.display(),
-            names[missing][0]
+            names[0]
         );
     }
     Ok(slots)
+}
+
+/// The offsets in a library that the loader makes read-only once it has relocated them.
+fn read_only_after_relocation(file: &ElfFile64<'_, Endianness>) -> Option<Range<u64>> {
+    let endian = file.endian();
+    let mut headers = file.elf_program_headers().iter();
+    let header = headers.find(|header| header.p_type(endian) == PT_GNU_RELRO)?;
+    let start = header.p_vaddr(endian);
+    Some(start..start + header.p_memsz(endian))
 }
 
 /// The address of an export of a library that is loaded already.
@@ -89,9 +97,8 @@ pub fn library_at(address: *const c_void) -> *mut u8 {
 ///
 /// # Safety
 /// `slot` must be such a pointer, and `function` must be able to take the place of the one that it holds.
-pub unsafe fn overwrite_constant(slot: *mut *const (), function: *const ()) -> io::Result<()> {
-    // SAFETY: the call takes no pointer.
-    let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+pub unsafe fn overwrite_constant(slot: Slot, function: *const ()) -> io::Result<()> {
+    let page_size = rustix::param::page_size();
     let page = slot
         .map_addr(|address| address / page_size * page_size)
         .cast();

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use crate::runtime::clr::ProcessId;
-use crate::runtime::clr::platform::{NO_SUCH_PROCESS, shown_command_line};
-use crate::runtime::model::Process;
+use crate::runtime::clr::platform::types::{LoadedFile, ProcessSummary};
+use crate::runtime::problem::Problem;
 
 /// The fields of a `stat` file that matter here.
 #[derive(Debug, PartialEq)]
@@ -23,67 +23,93 @@ pub struct Stat {
 }
 
 impl Stat {
-    pub fn of(folder: impl AsRef<Path>) -> Option<Self> {
-        Self::parse(&String::from_utf8_lossy(
-            &fs::read(folder.as_ref().join("stat")).ok()?,
-        ))
+    pub fn of_process(pid: u32) -> Option<Self> {
+        Self::parse(&read_text(pid, "stat").ok()?)
     }
 
-    /// The name is in brackets and may hold anything, brackets too.
+    pub fn of_thread(pid: u32, thread: u32) -> Option<Self> {
+        Self::parse(&read_text(pid, &format!("task/{thread}/stat")).ok()?)
+    }
+
+    /// Parses a `stat` file. The name is in brackets and may hold anything, brackets too.
     fn parse(text: &str) -> Option<Self> {
-        let (name, rest) = text.split_once('(')?.1.rsplit_once(") ")?;
+        // These positions count the fields that follow the name.
+        const STATE: usize = 0;
+        const PARENT: usize = 1;
+        const GROUP: usize = 2;
+        const START_TIME: usize = 19;
+        let (_pid, rest) = text.split_once('(')?;
+        let (name, rest) = rest.rsplit_once(") ")?;
         let fields: Vec<_> = rest.split(' ').collect();
         Some(Self {
             name: name.to_owned(),
-            state: fields.first()?.chars().next()?,
-            parent: fields.get(1)?.parse().ok()?,
-            group: fields.get(2)?.parse().ok()?,
-            started: fields.get(19)?.parse().ok()?,
+            state: fields.get(STATE)?.chars().next()?,
+            parent: fields.get(PARENT)?.parse().ok()?,
+            group: fields.get(GROUP)?.parse().ok()?,
+            started: fields.get(START_TIME)?.parse().ok()?,
         })
     }
 
+    /// Whether the state is "zombie" or "dead".
     pub fn has_ended(&self) -> bool {
         matches!(self.state, 'Z' | 'X')
     }
+
+    pub fn is_running(&self) -> bool {
+        self.state == 'R'
+    }
+
+    /// Whether the state is "running" or "waiting for the disk".
+    fn is_busy(&self) -> bool {
+        matches!(self.state, 'R' | 'D')
+    }
 }
 
+/// The folder in `/proc` of a process or a thread.
 pub fn folder(pid: u32) -> PathBuf {
     PathBuf::from(format!("/proc/{pid}"))
 }
 
+/// Reads a file in a process's folder. Names and paths in such a file need not be UTF-8.
+fn read_text(pid: u32, name: &str) -> io::Result<String> {
+    let bytes = fs::read(folder(pid).join(name))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Identifies the process that has this pid now.
 pub fn identify(pid: u32) -> Result<ProcessId> {
-    let stat = Stat::of(folder(pid)).filter(|stat| !stat.has_ended());
+    let stat = Stat::of_process(pid)
+        .filter(|stat| !stat.has_ended())
+        .context(Problem::NoSuchProcess)?;
     Ok(ProcessId {
         pid,
-        started: stat.context(NO_SUCH_PROCESS)?.started,
+        started: stat.started,
     })
 }
 
-/// Whether the id is still that process's, even if it has ended.
+/// Whether the pid is still that process's, even if the process has ended.
 pub fn has_id(process: ProcessId) -> bool {
-    Stat::of(folder(process.pid)).is_some_and(|stat| stat.started == process.started)
+    Stat::of_process(process.pid).is_some_and(|stat| stat.started == process.started)
 }
 
+/// Whether a signal or a tracer has stopped the process.
 pub fn is_stopped(pid: u32) -> bool {
-    Stat::of(folder(pid)).is_some_and(|stat| matches!(stat.state, 'T' | 't'))
+    Stat::of_process(pid).is_some_and(|stat| matches!(stat.state, 'T' | 't'))
 }
 
 /// Waits until every thread of the process sleeps, or until the time is up.
 pub fn wait_until_idle(pid: u32, timeout: Duration) {
+    const POLL: Duration = Duration::from_micros(500);
     let started = Instant::now();
-    let threads = folder(pid).join("task");
-    let is_busy = |thread: &u32| {
-        Stat::of(threads.join(thread.to_string()))
-            .is_some_and(|stat| matches!(stat.state, 'R' | 'D'))
-    };
-    while numbered(&threads).iter().any(is_busy) && started.elapsed() < timeout {
-        std::thread::sleep(Duration::from_micros(500));
+    let is_busy = |thread| Stat::of_thread(pid, thread).is_some_and(|stat| stat.is_busy());
+    while thread_ids(pid).into_iter().any(is_busy) && started.elapsed() < timeout {
+        std::thread::sleep(POLL);
     }
 }
 
 /// The value of one line of a process's or a thread's `status` file.
 fn status_field(pid: u32, name: &str) -> Option<String> {
-    let status = String::from_utf8_lossy(&fs::read(folder(pid).join("status")).ok()?).into_owned();
+    let status = read_text(pid, "status").ok()?;
     let value = status
         .lines()
         .find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
@@ -112,19 +138,14 @@ pub fn working_folder(pid: u32) -> Option<PathBuf> {
     fs::read_link(folder(pid).join("cwd")).ok()
 }
 
+/// The paths of the files that a process has open.
 pub fn open_files(pid: u32) -> Vec<PathBuf> {
-    let entries = folder(pid)
-        .join("fd")
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten();
-    entries
+    entries(&folder(pid).join("fd"))
         .filter_map(|entry| fs::read_link(entry.path()).ok())
         .collect()
 }
 
-/// This very program, even if its file has been replaced since it started.
+/// A path that starts this very program, even if its file has been replaced since it started.
 pub fn own_program() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;
     Ok(if path.exists() {
@@ -138,75 +159,84 @@ pub fn executable(pid: u32) -> io::Result<PathBuf> {
     fs::read_link(folder(pid).join("exe"))
 }
 
+/// One line of a process's `maps` file.
 #[derive(Debug, PartialEq)]
 pub struct Mapping {
     pub memory: Range<u64>,
     pub is_readable: bool,
     pub is_shared: bool,
     pub offset: u64,
-    /// As the process sees it.
+    /// The mapped file, as the process sees it.
     pub path: Option<PathBuf>,
     pub is_deleted: bool,
 }
 
 impl Mapping {
     fn parse(line: &str) -> Option<Self> {
+        const DELETED: &str = " (deleted)";
         let number = |digits| u64::from_str_radix(digits, 16).ok();
-        let [range, rights, offset, _, _, rest] = line.splitn(6, ' ').collect::<Vec<_>>()[..]
-        else {
+        let columns: Vec<_> = line.splitn(6, ' ').collect();
+        let [range, rights, offset, _device, _inode, name] = columns[..] else {
             return None;
         };
-        let ((start, end), name) = (range.split_once('-')?, rest.trim_start());
+        let (start, end) = range.split_once('-')?;
+        let name = name.trim_start();
+        // These are the kernel's own pages, such as `[vdso]` and `[vvar]`.
+        let is_kernels = name.starts_with("[v");
+        let is_file = name.starts_with('/');
         Some(Self {
             memory: number(start)?..number(end)?,
-            is_readable: rights.starts_with('r') && !name.starts_with("[v"),
+            is_readable: rights.starts_with('r') && !is_kernels,
             is_shared: rights.ends_with('s'),
             offset: number(offset)?,
-            path: name
-                .starts_with('/')
-                .then(|| name.trim_end_matches(" (deleted)").into()),
-            is_deleted: name.ends_with(" (deleted)"),
+            path: is_file.then(|| name.trim_end_matches(DELETED).into()),
+            is_deleted: name.ends_with(DELETED),
         })
     }
 }
 
-/// Lowest first.
+/// A process's mappings, lowest address first.
 pub fn mappings(pid: u32) -> io::Result<Vec<Mapping>> {
-    Ok(
-        String::from_utf8_lossy(&fs::read(folder(pid).join("maps"))?)
-            .lines()
-            .filter_map(Mapping::parse)
-            .collect(),
-    )
+    let maps = read_text(pid, "maps")?;
+    Ok(maps.lines().filter_map(Mapping::parse).collect())
 }
 
-/// Where each file starts. A single file's assemblies can be mapped below its own start.
-pub fn modules(pid: u32) -> Result<Vec<(u64, PathBuf)>> {
+/// The files whose first bytes a process has mapped. A file's lowest mapping need not be that one, since a single
+/// file's assemblies can be mapped below its own start.
+pub fn modules(pid: u32) -> Result<Vec<LoadedFile>> {
     let mappings = mappings(pid)
         .context("its memory map may not be read. Run the server as the user who owns the process, or as root")?;
-    let starts = mappings.into_iter().filter(|each| each.offset == 0);
-    Ok(starts
-        .filter_map(|each| Some((each.memory.start, each.path?)))
-        .collect())
+    let mut modules = Vec::new();
+    for mapping in mappings {
+        if mapping.offset == 0
+            && let Some(path) = mapping.path
+        {
+            modules.push(LoadedFile {
+                base: mapping.memory.start,
+                path,
+            });
+        }
+    }
+    Ok(modules)
 }
 
 /// A variable of the environment with which a process started.
 pub fn variable(pid: u32, name: &str) -> Option<String> {
-    let environment = fs::read(folder(pid).join("environ")).ok()?;
-    String::from_utf8_lossy(&environment)
+    let environment = read_text(pid, "environ").ok()?;
+    let value = environment
         .split('\0')
-        .find_map(|entry| {
-            entry
-                .strip_prefix(name)?
-                .strip_prefix('=')
-                .map(str::to_owned)
-        })
+        .find_map(|entry| entry.strip_prefix(name)?.strip_prefix('='))?;
+    Some(value.to_owned())
 }
 
-/// The ids in a folder of `/proc`, in order.
-pub fn numbered(folder: &Path) -> Vec<u32> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut ids: Vec<_> = entries
+/// The entries of a folder that can be read.
+fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    folder.read_dir().into_iter().flatten().flatten()
+}
+
+/// The numbers that are names of entries in a folder, in order.
+fn numbered_entries(folder: &Path) -> Vec<u32> {
+    let mut ids: Vec<_> = entries(folder)
         .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
         .collect();
     ids.sort_unstable();
@@ -214,35 +244,43 @@ pub fn numbered(folder: &Path) -> Vec<u32> {
 }
 
 pub fn process_ids() -> Vec<u32> {
-    numbered(Path::new("/proc"))
+    numbered_entries(Path::new("/proc"))
 }
 
+pub fn thread_ids(pid: u32) -> Vec<u32> {
+    numbered_entries(&folder(pid).join("task"))
+}
+
+/// The pid of a process's parent, and the id of its process group.
 pub fn parent_and_group(pid: u32) -> Option<(u32, u32)> {
-    Stat::of(folder(pid)).map(|stat| (stat.parent, stat.group))
+    Stat::of_process(pid).map(|stat| (stat.parent, stat.group))
 }
 
+/// A process's arguments, with spaces between.
 pub fn command_line(pid: u32) -> String {
-    let arguments = fs::read(folder(pid).join("cmdline")).unwrap_or_default();
-    String::from_utf8_lossy(&arguments)
-        .trim_end_matches('\0')
-        .replace('\0', " ")
+    let arguments = read_text(pid, "cmdline").unwrap_or_default();
+    arguments.trim_end_matches('\0').replace('\0', " ")
 }
 
-pub fn describe(pid: u32) -> Option<Process> {
-    let stat = Stat::of(folder(pid)).filter(|stat| !stat.has_ended())?;
-    // Anyone may read the names of threads, and a runtime that is linked into its program has these too.
-    let threads = folder(pid).join("task");
-    let is_runtimes = |thread: &u32| {
-        Stat::of(threads.join(thread.to_string()))
-            .is_some_and(|stat| stat.name.starts_with(".NET "))
-    };
-    Some(Process {
-        pid,
+pub fn summarize(pid: u32) -> Option<ProcessSummary> {
+    let stat = Stat::of_process(pid).filter(|stat| !stat.has_ended())?;
+    Some(ProcessSummary {
         parent_pid: stat.parent,
         name: stat.name,
-        is_dot_net: numbered(&threads).iter().take(64).any(is_runtimes),
-        command_line: shown_command_line(pid),
+        is_dot_net: has_runtime_thread(pid),
     })
+}
+
+/// Whether one of a process's first threads has a name that the .NET runtime gives.
+///
+/// Anyone may read the names of threads, and a runtime that is linked into its program has such threads too.
+fn has_runtime_thread(pid: u32) -> bool {
+    const SEARCHED_THREADS: usize = 64;
+    thread_ids(pid)
+        .into_iter()
+        .take(SEARCHED_THREADS)
+        .filter_map(|thread| Stat::of_thread(pid, thread))
+        .any(|stat| stat.name.starts_with(".NET "))
 }
 
 #[cfg(test)]

@@ -17,6 +17,7 @@ use crate::runtime::clr::read_cache;
 const KEYS_IN_BUCKET: usize = 255;
 const BLOCK_SIZE: usize = size_of::<Table>();
 
+/// The data access library's hash table.
 type Table = [Bucket; 1024];
 
 /// `HashInstanceKeyBlock` in the runtime's `dacimpl.h`. Its keys are filled from the last to the first.
@@ -27,12 +28,14 @@ struct Bucket {
     keys: [[usize; 2]; KEYS_IN_BUCKET],
 }
 
-/// The block that the library was given last and still has, or null.
+/// The block of a table's size that the library was given last and still has, or null.
 static LAST_BLOCK: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 /// A block that the library has given back, or null.
 static SPARE_BLOCK: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 
-/// The debugging library in this folder must be loaded, and not yet attached. The caller is the engine's thread.
+/// Replaces the imports of the runtime's libraries in this folder.
+///
+/// The debugging library must be loaded, and not yet attached. The caller is the engine's thread.
 pub fn speed_up(libraries: &Path) -> Result<()> {
     let data_access = libraries.join(DATA_ACCESS_LIBRARY);
     let [maps, unmaps] = slots(
@@ -49,14 +52,14 @@ pub fn speed_up(libraries: &Path) -> Result<()> {
     // SAFETY: each slot is an import of the function whose signature its replacement has. The cache comes last,
     // since it is right only once every message to the target invalidates it.
     unsafe {
-        for (slots, function) in [
-            (maps, map as *const ()),
-            (unmaps, unmap as *const ()),
-            (writes, send as *const ()),
-        ] {
-            for slot in slots {
-                overwrite_constant(slot, function)?;
-            }
+        for slot in maps {
+            overwrite_constant(slot, map as *const ())?;
+        }
+        for slot in unmaps {
+            overwrite_constant(slot, unmap as *const ())?;
+        }
+        for slot in writes {
+            overwrite_constant(slot, send as *const ())?;
         }
         for slot in lookups {
             overwrite_constant(slot, read_cache::intercept(*slot))?;
@@ -72,7 +75,7 @@ unsafe extern "C" fn send(file: i32, bytes: *const c_void, len: usize) -> isize 
     unsafe { libc::write(file, bytes, len) }
 }
 
-/// Takes the place of `mmap`.
+/// Takes the place of `mmap`, to give the library the spare block when it asks for a new table.
 unsafe extern "C" fn map(
     at: *mut c_void,
     len: usize,
@@ -103,26 +106,27 @@ unsafe extern "C" fn map(
     unsafe { libc::mmap(at, len, rights, flags, file, offset) }
 }
 
-/// Takes the place of `munmap`.
+/// Takes the place of `munmap`, to clear a table and keep it as the spare block.
 unsafe extern "C" fn unmap(block: *mut c_void, len: usize) -> i32 {
-    let is_ours = len == BLOCK_SIZE
-        && LAST_BLOCK
-            .compare_exchange(
-                block,
-                std::ptr::null_mut(),
-                Ordering::SeqCst,
-                Ordering::SeqCst,
-            )
-            .is_ok();
-    // SAFETY: `map` made this mapping readable and writable, and the library has finished with it. Any bytes are a table.
-    let is_kept = is_ours && clear(unsafe { &mut *block.cast::<Table>() });
-    let unwanted = if is_kept {
-        SPARE_BLOCK.swap(block, Ordering::SeqCst)
-    } else {
-        block
-    };
-    if is_kept && unwanted.is_null() {
-        return 0;
+    let mut unwanted = block;
+    if len == BLOCK_SIZE {
+        let taken = LAST_BLOCK.compare_exchange(
+            block,
+            std::ptr::null_mut(),
+            Ordering::SeqCst,
+            Ordering::SeqCst,
+        );
+        if taken.is_ok() {
+            // SAFETY: `map` made this mapping readable and writable, and the library has finished with it.
+            // Any bytes are a valid table.
+            let is_cleared = clear(unsafe { &mut *block.cast::<Table>() });
+            if is_cleared {
+                unwanted = SPARE_BLOCK.swap(block, Ordering::SeqCst);
+                if unwanted.is_null() {
+                    return 0;
+                }
+            }
+        }
     }
     // SAFETY: this is the caller's own mapping, or a spare one of the same length that nothing uses.
     unsafe { libc::munmap(unwanted, len) }

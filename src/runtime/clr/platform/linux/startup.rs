@@ -1,13 +1,13 @@
 //! Where a starting runtime waits for its debugger.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
 use crate::runtime::clr::ProcessId;
-use crate::runtime::clr::platform::unix::Semaphores;
+use crate::runtime::clr::platform::unix::semaphores::Semaphores;
 
-/// Dropping it lets the runtime go on.
+/// The gate at which a process's runtime waits when it starts. Dropping the gate lets the runtime go on.
 pub struct StartupGate(Semaphores);
 
 impl StartupGate {
@@ -15,16 +15,8 @@ impl StartupGate {
         Semaphores::new(process).map(Self)
     }
 
-    /// Whether the runtime reached the gate within this time.
+    /// Waits for the runtime, and returns whether it reached the gate within this time.
     pub fn wait(&self, timeout: Duration) -> bool {
-        let until = (SystemTime::now() + timeout)
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default();
-        let until = libc::timespec {
-            tv_sec: until.as_secs() as _,
-            tv_nsec: until.subsec_nanos().into(),
-        };
-        // SAFETY: the semaphore is open.
-        unsafe { libc::sem_timedwait(self.0.started, &until) == 0 }
+        self.0.wait_for_start(SystemTime::now() + timeout)
     }
 }

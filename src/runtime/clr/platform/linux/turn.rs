@@ -19,12 +19,12 @@ pub fn wait_for_turn(pid: u32) -> Result<impl Sized + use<>> {
     let started = Instant::now();
     // If the folder cannot be opened or locked, the caller's next step names the cause.
     let folder = File::open(procfs::folder(pid)).ok();
-    let is_locked = || {
-        folder
-            .as_ref()
-            .is_some_and(|folder| matches!(folder.try_lock(), Err(TryLockError::WouldBlock)))
-    };
-    while is_locked() || is_held_by_a_reader(pid) {
+    loop {
+        let attempt = folder.as_ref().map(File::try_lock);
+        let is_locked_by_another = matches!(attempt, Some(Err(TryLockError::WouldBlock)));
+        if !is_locked_by_another && !is_held_by_a_reader(pid) {
+            return Ok(folder);
+        }
         if started.elapsed() > TIMEOUT {
             bail!(
                 "another reader has kept it paused for {} s. Try again when that has finished",
@@ -33,13 +33,11 @@ pub fn wait_for_turn(pid: u32) -> Result<impl Sized + use<>> {
         }
         std::thread::sleep(POLL);
     }
-    Ok(folder)
 }
 
-/// Finds the readers that the lock misses: a `createdump`, and a reader that sees another mount of `/proc`.
+/// Whether the process is traced by a reader that the lock misses: a `createdump`, or a reader that sees another mount of `/proc`.
 fn is_held_by_a_reader(pid: u32) -> bool {
-    let Some(tracer) = procfs::tracer(pid).and_then(|tracer| Stat::of(procfs::folder(tracer)))
-    else {
+    let Some(tracer) = procfs::tracer(pid).and_then(Stat::of_process) else {
         return false;
     };
     ["createdump", env!("CARGO_PKG_NAME")].contains(&tracer.name.as_str())

@@ -1,9 +1,10 @@
-//! Holds a process's threads still through its task port, and reads its memory. If we die, the kernel lets them go.
+//! Stops a process's threads through its task port, and reads its memory. If we die, the kernel lets them go.
 
 use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 
+use mach2::kern_return::KERN_SUCCESS;
 use mach2::mach_port::mach_port_deallocate;
 use mach2::port::mach_port_t;
 use mach2::task::{task_resume2, task_suspend2, task_threads};
@@ -14,13 +15,16 @@ use mach2::vm::{mach_vm_deallocate, mach_vm_read_overwrite};
 use crate::runtime::clr::memory::read_leading;
 use crate::runtime::clr::{Context, Memory};
 
-/// `ARM_THREAD_STATE64` or `x86_THREAD_STATE64`, and its size in halves of words.
-const STATE: (i32, u32) = if cfg!(target_arch = "aarch64") {
-    (6, 68)
+/// The flavour of a thread's general registers: `ARM_THREAD_STATE64` or `x86_THREAD_STATE64`.
+const STATE_FLAVOUR: i32 = if cfg!(target_arch = "aarch64") { 6 } else { 4 };
+/// The size of that state, in 32-bit values.
+const STATE_COUNT: u32 = if cfg!(target_arch = "aarch64") {
+    68
 } else {
-    (4, 42)
+    42
 };
 
+/// Our right to the Mach port of a task or a thread, which is given up when this is dropped.
 struct Port(mach_port_t);
 
 impl Drop for Port {
@@ -30,6 +34,7 @@ impl Drop for Port {
     }
 }
 
+/// A task's port gives that task's memory.
 impl Memory for Port {
     fn read(&self, address: u64, to: &mut [u8]) -> usize {
         let whole = |address: u64, to: &mut [u8]| {
@@ -41,79 +46,105 @@ impl Memory for Port {
                     to.len() as u64,
                     to.as_mut_ptr() as u64,
                     &mut 0,
-                ) == 0
+                ) == KERN_SUCCESS
             }
         };
         read_leading(address, to, whole)
     }
 }
 
-/// The process runs on when this is dropped.
+/// A process whose threads are all stopped. It runs on when this is dropped.
 pub struct Frozen {
     suspension: mach_port_t,
     pub memory: Arc<dyn Memory>,
+    /// The registers of each thread, by the id by which the runtime knows the thread.
     pub threads: HashMap<u32, Context>,
 }
 
 impl Frozen {
-    /// Fails with `PermissionDenied` unless we are root or are signed as a debugger, and the target allows it.
+    /// Stops a process. This fails with `PermissionDenied` unless we are root or are signed as a debugger, and the
+    /// target allows it.
     pub fn new(pid: u32) -> io::Result<Self> {
-        let (mut task, mut suspension, mut list, mut count) = (0, 0, std::ptr::null_mut(), 0);
+        let mut task = 0;
         // SAFETY: the pointer is to a local.
-        if unsafe { task_for_pid(mach_task_self(), pid.cast_signed(), &raw mut task) } != 0 {
+        let code = unsafe { task_for_pid(mach_task_self(), pid.cast_signed(), &raw mut task) };
+        if code != KERN_SUCCESS {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
-        let memory = Arc::new(Port(task));
+        let task = Arc::new(Port(task));
+
+        let mut suspension = 0;
         // SAFETY: the pointer is to a local.
-        if unsafe { task_suspend2(task, &raw mut suspension) } != 0 {
+        let code = unsafe { task_suspend2(task.0, &raw mut suspension) };
+        if code != KERN_SUCCESS {
             return Err(io::Error::other("it has ended"));
         }
         let mut frozen = Self {
             suspension,
-            memory,
+            memory: task.clone(),
             threads: HashMap::new(),
         };
-        // SAFETY: the kernel gives a list of `count` rights, and both are ours to free.
-        unsafe {
-            if task_threads(task, &raw mut list, &raw mut count) == 0 && !list.is_null() {
-                let threads = std::slice::from_raw_parts(list, count as usize);
-                frozen.threads.extend(
-                    threads
-                        .iter()
-                        .filter_map(|&thread| registers(&Port(thread))),
-                );
-                mach_vm_deallocate(mach_task_self(), list as u64, size_of_val(threads) as u64);
+        for thread in threads_of(&task) {
+            if let Some(id) = thread_id(&thread)
+                && let Some(registers) = registers(&thread)
+            {
+                frozen.threads.insert(id, registers);
             }
         }
         Ok(frozen)
     }
 }
 
-/// With the id by which the runtime knows the thread.
-fn registers(thread: &Port) -> Option<(u32, Context)> {
-    let (mut identity, mut identity_len) = ([0_u64; 3], libc::THREAD_IDENTIFIER_INFO_COUNT);
-    let (mut state, mut state_len) = ([0_u64; 34], STATE.1);
-    // SAFETY: each buffer has room for the stated number of 32-bit values.
-    let codes = unsafe {
-        [
-            libc::thread_info(
-                thread.0,
-                libc::THREAD_IDENTIFIER_INFO as u32,
-                identity.as_mut_ptr().cast(),
-                &raw mut identity_len,
-            ),
-            thread_get_state(
-                thread.0,
-                STATE.0,
-                state.as_mut_ptr().cast(),
-                &raw mut state_len,
-            ),
-        ]
+/// The ports of a task's threads.
+fn threads_of(task: &Port) -> Vec<Port> {
+    let mut list = std::ptr::null_mut();
+    let mut count = 0;
+    // SAFETY: both pointers are to locals.
+    let code = unsafe { task_threads(task.0, &raw mut list, &raw mut count) };
+    if code != KERN_SUCCESS || list.is_null() {
+        return Vec::new();
+    }
+    // SAFETY: the kernel has given a list of `count` rights, and both the list and the rights are ours to free.
+    unsafe {
+        let rights = std::slice::from_raw_parts(list, count as usize);
+        let threads = rights.iter().copied().map(Port).collect();
+        mach_vm_deallocate(mach_task_self(), list as u64, size_of_val(rights) as u64);
+        threads
+    }
+}
+
+/// The id by which the runtime knows a thread, which is the first field of its `thread_identifier_info`.
+fn thread_id(thread: &Port) -> Option<u32> {
+    let mut info = [0_u64; 3];
+    let mut count = libc::THREAD_IDENTIFIER_INFO_COUNT;
+    // SAFETY: the buffer has room for the stated number of 32-bit values.
+    let code = unsafe {
+        libc::thread_info(
+            thread.0,
+            libc::THREAD_IDENTIFIER_INFO as u32,
+            info.as_mut_ptr().cast(),
+            &raw mut count,
+        )
     };
-    Some((
-        identity[0] as u32,
-        Context::from_mach(&state).filter(|_| codes == [0, 0])?,
-    ))
+    (code == KERN_SUCCESS).then_some(info[0] as u32)
+}
+
+fn registers(thread: &Port) -> Option<Context> {
+    let mut state = [0_u64; 34];
+    let mut count = STATE_COUNT;
+    // SAFETY: the buffer has room for the stated number of 32-bit values.
+    let code = unsafe {
+        thread_get_state(
+            thread.0,
+            STATE_FLAVOUR,
+            state.as_mut_ptr().cast(),
+            &raw mut count,
+        )
+    };
+    if code != KERN_SUCCESS {
+        return None;
+    }
+    Context::from_mach(&state)
 }
 
 impl Drop for Frozen {

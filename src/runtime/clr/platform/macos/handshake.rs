@@ -9,64 +9,67 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::runtime::clr::ProcessId;
-use crate::runtime::clr::platform::unix::names;
+use crate::runtime::clr::platform::unix::names::Pipe;
 
 const STARTED: u8 = 1;
 const CONTINUE: u8 = 2;
 
-/// Dropping it lets the runtime go on.
+/// The two pipes of a starting runtime. Dropping them lets the runtime go on.
 pub struct Handshake {
-    started: Pipe,
-    proceed: Pipe,
+    started: Fifo,
+    proceed: Fifo,
 }
 
-struct Pipe(File, PathBuf);
+/// A named pipe that we have made, and that is removed when this is dropped.
+struct Fifo {
+    file: File,
+    path: PathBuf,
+}
 
-impl Pipe {
-    /// Open both ways, so that neither side waits for the other to open it.
+impl Fifo {
+    /// Makes the pipe and opens it in both directions, so that neither side waits for the other to open it.
     fn new(path: PathBuf) -> io::Result<Self> {
         let name = CString::new(path.as_os_str().as_bytes())?;
         // SAFETY: the name is a C string.
-        if unsafe { libc::mkfifo(name.as_ptr(), 0o600) } != 0 {
+        let code = unsafe { libc::mkfifo(name.as_ptr(), 0o600) };
+        if code != 0 {
             return Err(io::Error::last_os_error());
         }
-        Ok(Self(
-            File::options()
-                .read(true)
-                .write(true)
-                .custom_flags(libc::O_NONBLOCK)
-                .open(&path)?,
-            path,
-        ))
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .custom_flags(libc::O_NONBLOCK)
+            .open(&path)?;
+        Ok(Self { file, path })
     }
 }
 
-impl Drop for Pipe {
+impl Drop for Fifo {
     fn drop(&mut self) {
-        let _it_may_be_gone = std::fs::remove_file(&self.1);
+        let _it_may_be_gone = std::fs::remove_file(&self.path);
     }
 }
 
 impl Handshake {
     pub fn new(process: ProcessId, temporary_folder: &Path) -> io::Result<Self> {
-        let pipe = |purpose| Pipe::new(temporary_folder.join(names::pipe(process, purpose)));
+        let create = |pipe: Pipe| Fifo::new(temporary_folder.join(pipe.name(process)));
         Ok(Self {
-            proceed: pipe("co")?,
-            started: pipe("st")?,
+            proceed: create(Pipe::Proceed)?,
+            started: create(Pipe::Started)?,
         })
     }
 
-    pub fn has_started(&self) -> bool {
+    /// Takes the runtime's word that it has started, and returns whether that word had come.
+    pub fn poll_start(&self) -> bool {
         let mut event = [0];
-        (&self.started.0)
-            .read(&mut event)
-            .is_ok_and(|count| count == 1 && event == [STARTED])
+        let count = (&self.started.file).read(&mut event);
+        matches!(count, Ok(1)) && event == [STARTED]
     }
 }
 
 impl Drop for Handshake {
     fn drop(&mut self) {
-        let _it_may_not_have_come = self.proceed.0.write_all(&[CONTINUE]);
+        let _it_may_not_have_come = self.proceed.file.write_all(&[CONTINUE]);
     }
 }
 
@@ -79,9 +82,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let handshake = Handshake::new(ProcessId { pid: 7, started: 8 }, folder.path()).unwrap();
         let mut proceed = File::open(folder.path().join("clr-debug-pipe-7-8-co")).unwrap();
-        assert!(!handshake.has_started());
+        assert!(!handshake.poll_start());
         std::fs::write(folder.path().join("clr-debug-pipe-7-8-st"), [1]).unwrap();
-        assert!(handshake.has_started());
+        assert!(handshake.poll_start());
         drop(handshake);
         let mut event = [0];
         proceed.read_exact(&mut event).unwrap();

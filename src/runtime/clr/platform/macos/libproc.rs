@@ -5,19 +5,16 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 
 use super::records::{self, Arguments, Region};
-use crate::runtime::clr::platform::unix::names;
-use crate::runtime::clr::platform::{
-    NO_SUCH_PROCESS, Regions, shown_command_line, temporary_folder,
-};
+use crate::runtime::clr::platform::types::{LoadedFile, Regions};
 use crate::runtime::clr::{Files, ProcessId};
-use crate::runtime::model::Process;
+use crate::runtime::problem::Problem;
 
 const DENIED: &str =
     "it belongs to another user. Run the server as the user who owns the process, or with sudo";
-/// More than the kernel's limits on processes, on a process's arguments, and on its open files.
+/// These are more than the kernel's limits on processes, on a process's arguments, and on its open files.
 const MAX_PROCESSES: usize = 100_000;
 const MAX_ARGUMENTS: usize = 1 << 20;
 const MAX_FILES: usize = 10_240;
@@ -30,42 +27,44 @@ struct OpenFile {
     node: libc::vnode_info_path,
 }
 
+/// Asks `proc_pidinfo` for one record.
+///
 /// # Safety
 /// `T` must be the plain C struct of this flavour.
 unsafe fn info<T>(pid: u32, flavour: c_int, argument: u64) -> io::Result<T> {
-    let (mut record, size) = (
-        std::mem::MaybeUninit::<T>::zeroed(),
-        size_of::<T>() as c_int,
-    );
-    // SAFETY: the buffer has the stated size, and any bytes are a `T`.
-    unsafe {
-        let count = libc::proc_pidinfo(
+    let mut record = std::mem::MaybeUninit::<T>::zeroed();
+    let size = size_of::<T>() as c_int;
+    // SAFETY: the buffer has the stated size.
+    let count = unsafe {
+        libc::proc_pidinfo(
             pid.cast_signed(),
             flavour,
             argument,
             record.as_mut_ptr().cast(),
             size,
-        );
-        if count == size {
-            Ok(record.assume_init())
-        } else {
-            Err(io::Error::last_os_error())
-        }
+        )
+    };
+    if count != size {
+        return Err(io::Error::last_os_error());
     }
+    // SAFETY: as the caller promises, any bytes are a `T`.
+    Ok(unsafe { record.assume_init() })
 }
 
-/// A process that has ended and is not yet reaped is found too, for which the argument asks.
-fn status(pid: u32) -> io::Result<libc::proc_bsdinfo> {
-    // SAFETY: it is that flavour's struct.
-    unsafe { info(pid, libc::PROC_PIDTBSDINFO, 1) }
+/// The full record of a process, which only its own user may read. A process that is not yet reaped is found too.
+fn full_info(pid: u32) -> io::Result<libc::proc_bsdinfo> {
+    const WITH_ZOMBIES: u64 = 1;
+    // SAFETY: the result is that flavour's struct.
+    unsafe { info(pid, libc::PROC_PIDTBSDINFO, WITH_ZOMBIES) }
 }
 
-/// What anyone may know.
-fn summary(pid: u32) -> Option<libc::proc_bsdshortinfo> {
-    // SAFETY: it is that flavour's struct.
+/// The short record of a process, which anyone may read.
+fn short_info(pid: u32) -> Option<libc::proc_bsdshortinfo> {
+    // SAFETY: the result is that flavour's struct.
     unsafe { info(pid, libc::PROC_PIDT_SHORTBSDINFO, 0) }.ok()
 }
 
+/// Converts a buffer that holds a C string to a path. An empty string gives `None`.
 fn path(characters: &[c_char]) -> Option<PathBuf> {
     let bytes: Vec<u8> = characters
         .iter()
@@ -75,38 +74,42 @@ fn path(characters: &[c_char]) -> Option<PathBuf> {
     (!bytes.is_empty()).then(|| OsStr::from_bytes(&bytes).into())
 }
 
-/// The runtime makes its names from the same whole seconds.
+/// Identifies the process that has this pid now. The start time is in whole seconds, as in the runtime's names.
 pub fn identify(pid: u32) -> Result<ProcessId> {
-    let status = status(pid);
-    ensure!(
-        !status
-            .as_ref()
-            .is_err_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied),
-        DENIED
-    );
-    let status = status
-        .ok()
-        .filter(|status| status.pbi_status != libc::SZOMB)
-        .context(NO_SUCH_PROCESS)?;
-    Ok(ProcessId {
-        pid,
-        started: status.pbi_start_tvsec,
-    })
+    match full_info(pid) {
+        Ok(info) if info.pbi_status != libc::SZOMB => Ok(ProcessId {
+            pid,
+            started: info.pbi_start_tvsec,
+        }),
+        Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => bail!(DENIED),
+        Ok(_) | Err(_) => bail!(Problem::NoSuchProcess),
+    }
 }
 
-/// Whether the id is still that process's, even if it has ended.
+/// Whether the pid is still that process's, even if the process has ended.
 pub fn has_id(process: ProcessId) -> bool {
-    status(process.pid).is_ok_and(|status| status.pbi_start_tvsec == process.started)
+    full_info(process.pid).is_ok_and(|info| info.pbi_start_tvsec == process.started)
 }
 
+/// Whether a signal or a native debugger has stopped the process.
 pub fn is_stopped(pid: u32) -> bool {
-    summary(pid).is_some_and(|summary| summary.pbsi_status == libc::SSTOP)
+    short_info(pid).is_some_and(|info| info.pbsi_status == libc::SSTOP)
 }
 
+/// The pid of a process's parent, and the id of its process group. The kernel, whose pid is 0, has neither.
 pub fn parent_and_group(pid: u32) -> Option<(u32, u32)> {
-    summary(pid)
-        .filter(|_| pid != 0)
-        .map(|summary| (summary.pbsi_ppid, summary.pbsi_pgid))
+    if pid == 0 {
+        return None;
+    }
+    let info = short_info(pid)?;
+    Some((info.pbsi_ppid, info.pbsi_pgid))
+}
+
+/// The name of a process, and the pid of its parent.
+pub fn name_and_parent(pid: u32) -> Option<(String, u32)> {
+    let info = short_info(pid)?;
+    let name = path(&info.pbsi_comm)?.display().to_string();
+    Some((name, info.pbsi_ppid))
 }
 
 pub fn process_ids() -> Vec<u32> {
@@ -133,36 +136,38 @@ pub fn executable(pid: u32) -> io::Result<PathBuf> {
 }
 
 pub fn working_folder(pid: u32) -> Option<PathBuf> {
-    // SAFETY: it is that flavour's struct.
+    // SAFETY: the result is that flavour's struct.
     let folders: libc::proc_vnodepathinfo =
         unsafe { info(pid, libc::PROC_PIDVNODEPATHINFO, 0) }.ok()?;
     path(folders.pvi_cdir.vip_path.as_flattened())
 }
 
+/// The arguments and the environment of a process. Both are empty if they cannot be read.
 fn arguments(pid: u32) -> Arguments {
-    let (mut name, mut bytes) = (
-        [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.cast_signed()],
-        vec![0_u8; MAX_ARGUMENTS],
-    );
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.cast_signed()];
+    let mut bytes = vec![0_u8; MAX_ARGUMENTS];
     let mut len = bytes.len();
     // SAFETY: both buffers have the stated sizes.
     let code = unsafe {
         libc::sysctl(
             name.as_mut_ptr(),
-            3,
+            name.len() as u32,
             bytes.as_mut_ptr().cast(),
             &raw mut len,
             std::ptr::null_mut(),
             0,
         )
     };
+    if code != 0 {
+        return Arguments::default();
+    }
     bytes
         .get(..len)
-        .filter(|_| code == 0)
         .and_then(Arguments::parse)
         .unwrap_or_default()
 }
 
+/// A process's arguments, with spaces between.
 pub fn command_line(pid: u32) -> String {
     arguments(pid).words.join(" ")
 }
@@ -172,100 +177,94 @@ pub fn variable(pid: u32, name: &str) -> Option<String> {
     arguments(pid).variable(name)
 }
 
-pub fn describe(pid: u32) -> Option<Process> {
-    let summary = summary(pid)?;
-    let has_runtime = |process| {
-        let folder = temporary_folder(pid);
-        [names::socket(process), names::pipe(process, "in")]
-            .iter()
-            .any(|name| folder.join(name).exists())
-    };
-    Some(Process {
-        pid,
-        parent_pid: summary.pbsi_ppid,
-        name: path(&summary.pbsi_comm)?.display().to_string(),
-        is_dot_net: identify(pid).is_ok_and(has_runtime),
-        command_line: shown_command_line(pid),
-    })
+/// `proc_fdinfo`.
+#[repr(C)]
+#[derive(Clone, Default)]
+struct Descriptor {
+    number: c_int,
+    kind: c_int,
 }
 
+/// The paths of the files that a process has open.
 pub fn open_files(pid: u32) -> Vec<PathBuf> {
-    // Each is a descriptor and its type.
-    let mut listed = vec![[0; 2]; MAX_FILES];
-    let room = size_of_val::<[[c_int; 2]]>(&listed) as c_int;
+    let mut descriptors = vec![Descriptor::default(); MAX_FILES];
+    let room = size_of_val(&descriptors[..]) as c_int;
     // SAFETY: the buffer has the stated size.
     let len = unsafe {
         libc::proc_pidinfo(
             pid.cast_signed(),
             libc::PROC_PIDLISTFDS,
             0,
-            listed.as_mut_ptr().cast(),
+            descriptors.as_mut_ptr().cast(),
             room,
         )
     };
-    listed.truncate((len.max(0) / libc::PROC_PIDLISTFD_SIZE) as usize);
-    let path_of = |[descriptor, _]: [c_int; 2]| {
-        // SAFETY: the struct is plain data, and the buffer has the stated size.
-        let file = unsafe {
-            let (mut file, size): (OpenFile, _) =
-                (std::mem::zeroed(), size_of::<OpenFile>() as c_int);
-            libc::proc_pidfdinfo(
-                pid.cast_signed(),
-                descriptor,
-                PROC_PIDFDVNODEPATHINFO,
-                (&raw mut file).cast(),
-                size,
-            );
-            file
-        };
-        path(file.node.vip_path.as_flattened())
-    };
-    listed
+    descriptors.truncate(len.max(0) as usize / size_of::<Descriptor>());
+    descriptors
         .into_iter()
-        .filter(|[_, kind]| *kind == libc::PROX_FDTYPE_VNODE)
-        .filter_map(path_of)
+        .filter(|descriptor| descriptor.kind == libc::PROX_FDTYPE_VNODE)
+        .filter_map(|descriptor| path_of_descriptor(pid, descriptor.number))
         .collect()
 }
 
-/// Lowest first.
-fn map(pid: u32) -> Result<Vec<Region>> {
-    let from = |address: u64| {
-        // SAFETY: it is that flavour's struct.
-        let found: libc::proc_regionwithpathinfo =
-            unsafe { info(pid, libc::PROC_PIDREGIONPATHINFO, address) }.ok()?;
-        let region = found.prp_prinfo;
-        Some(Region {
-            memory: region.pri_address
-                ..region
-                    .pri_address
-                    .checked_add(region.pri_size)
-                    .filter(|&end| end > address)?,
-            protection: region.pri_protection,
-            offset: region.pri_offset,
-            touched: region
-                .pri_pages_resident
-                .saturating_add(region.pri_pages_swapped_out),
-            path: path(found.prp_vip.vip_path.as_flattened()),
-        })
+fn path_of_descriptor(pid: u32, descriptor: c_int) -> Option<PathBuf> {
+    // SAFETY: the struct is plain data, and the buffer has the stated size.
+    let file = unsafe {
+        let mut file: OpenFile = std::mem::zeroed();
+        libc::proc_pidfdinfo(
+            pid.cast_signed(),
+            descriptor,
+            PROC_PIDFDVNODEPATHINFO,
+            (&raw mut file).cast(),
+            size_of::<OpenFile>() as c_int,
+        );
+        file
     };
-    Ok(
-        std::iter::successors(Some(from(0).context(DENIED)?), |last| from(last.memory.end))
-            .collect(),
-    )
+    path(file.node.vip_path.as_flattened())
 }
 
-pub fn modules(pid: u32) -> Result<Vec<(u64, PathBuf)>> {
-    map(pid).map(records::modules)
+/// The region of a process's memory that holds an address, or else the next region.
+fn region_from(pid: u32, address: u64) -> Option<Region> {
+    // SAFETY: the result is that flavour's struct.
+    let found: libc::proc_regionwithpathinfo =
+        unsafe { info(pid, libc::PROC_PIDREGIONPATHINFO, address) }.ok()?;
+    let region = found.prp_prinfo;
+    let end = region.pri_address.checked_add(region.pri_size)?;
+    if end <= address {
+        return None;
+    }
+    Some(Region {
+        memory: region.pri_address..end,
+        protection: region.pri_protection,
+        offset: region.pri_offset,
+        touched: region
+            .pri_pages_resident
+            .saturating_add(region.pri_pages_swapped_out),
+        path: path(found.prp_vip.vip_path.as_flattened()),
+    })
 }
 
-pub fn regions(pid: u32, _: &Files) -> Result<Regions> {
-    map(pid).map(records::for_copy)
+/// All regions of a process's memory, lowest address first.
+fn memory_map(pid: u32) -> Result<Vec<Region>> {
+    let first = region_from(pid, 0).context(DENIED)?;
+    let all = std::iter::successors(Some(first), |last| region_from(pid, last.memory.end));
+    Ok(all.collect())
 }
 
-/// All that the machine has, since macOS compresses and swaps to make room.
+/// The native programs and libraries that a process has loaded.
+pub fn modules(pid: u32) -> Result<Vec<LoadedFile>> {
+    memory_map(pid).map(records::modules)
+}
+
+/// Divides a process's memory into what a copy must store, and what it can read from the mapped files.
+pub fn regions(pid: u32, _files: &Files) -> Result<Regions> {
+    memory_map(pid).map(records::for_copy)
+}
+
+/// The bytes that we could still take. That is all that the machine has, since macOS compresses and swaps to make room.
 pub fn available_memory() -> Option<u64> {
     // SAFETY: the call takes no pointer.
-    let [pages, size] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE]
-        .map(|name| u64::try_from(unsafe { libc::sysconf(name) }));
-    pages.ok()?.checked_mul(size.ok()?)
+    let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) };
+    let page_size = rustix::param::page_size() as u64;
+    u64::try_from(pages).ok()?.checked_mul(page_size)
 }

@@ -1,15 +1,17 @@
-//! What the kernel says of a process, apart from the calls that ask it.
+//! Interprets the kernel's records of a process. This file makes no system call, so it is tested on every system.
 
 use std::ops::Range;
 use std::path::PathBuf;
 
-use crate::runtime::clr::Span;
-use crate::runtime::clr::platform::Regions;
+use crate::runtime::clr::dump::{MappedFile, Span};
+use crate::runtime::clr::platform::types::{LoadedFile, Regions};
 
+// These are the bits of a region's protection.
 const READ: u32 = 1;
 const WRITE: u32 = 2;
 const EXECUTE: u32 = 4;
 
+/// A process's arguments and environment.
 #[derive(Debug, Default, PartialEq)]
 pub struct Arguments {
     pub words: Vec<String>,
@@ -17,7 +19,7 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    /// From `KERN_PROCARGS2`: the count, the program's path, padding, the arguments, the environment, and an empty string.
+    /// Parses the answer to `KERN_PROCARGS2`: the count, the program's path, padding, the arguments, the environment, and an empty string.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let (count, rest) = bytes.split_first_chunk()?;
         let strings = rest
@@ -45,52 +47,69 @@ impl Arguments {
     }
 }
 
+/// A range of a process's memory that has one protection and one source.
 pub struct Region {
     pub memory: Range<u64>,
     pub protection: u32,
     pub offset: u64,
-    /// Pages that are in memory or swapped out.
+    /// The number of pages that are in memory or swapped out.
     pub touched: u32,
     pub path: Option<PathBuf>,
 }
 
-/// Where each native file's code starts, which is where its header is.
-pub fn modules(regions: Vec<Region>) -> Vec<(u64, PathBuf)> {
-    let code = regions
-        .into_iter()
-        .filter(|region| region.protection & EXECUTE != 0 && region.offset == 0);
-    code.filter_map(|region| Some((region.memory.start, region.path?)))
-        .collect()
+impl Region {
+    /// Whether any bit of `rights` is in the region's protection.
+    fn allows(&self, rights: u32) -> bool {
+        self.protection & rights != 0
+    }
+
+    /// Whether the region has bytes that no file could give again.
+    fn is_private(&self) -> bool {
+        if !self.allows(READ) {
+            return false;
+        }
+        if self.path.is_none() {
+            return self.touched > 0;
+        }
+        // What is neither code nor writable may have been relocated before it was protected.
+        self.allows(WRITE) || (!self.allows(EXECUTE) && self.touched > 0)
+    }
 }
 
-pub fn for_copy(regions: Vec<Region>) -> Regions {
-    let is_private = |region: &&Region| match region.path {
-        _ if region.protection & READ == 0 => false,
-        // What is neither code nor writable may have been relocated before it was protected.
-        Some(_) => {
-            region.protection & WRITE != 0
-                || (region.protection & EXECUTE == 0 && region.touched > 0)
+/// The native files among the regions. Such a file's code starts with its header.
+pub fn modules(regions: Vec<Region>) -> Vec<LoadedFile> {
+    let mut modules = Vec::new();
+    for region in regions {
+        if region.allows(EXECUTE)
+            && region.offset == 0
+            && let Some(path) = region.path
+        {
+            modules.push(LoadedFile {
+                base: region.memory.start,
+                path,
+            });
         }
-        None => region.touched > 0,
-    };
-    let private = regions
-        .iter()
-        .filter(is_private)
-        .map(|region| region.memory.clone())
-        .collect();
-    let mapped = |region: Region| {
-        Some((
-            Span {
+    }
+    modules
+}
+
+/// Divides the regions into what a copy must store, and what it can read from the mapped files.
+pub fn for_copy(regions: Vec<Region>) -> Regions {
+    let mut private = Vec::new();
+    let mut mapped = Vec::new();
+    for region in regions {
+        if region.is_private() {
+            private.push(region.memory.clone());
+        }
+        if let Some(path) = region.path {
+            let span = Span {
                 memory: region.memory,
                 offset: region.offset,
-            },
-            region.path?,
-        ))
-    };
-    Regions {
-        private,
-        mapped: regions.into_iter().filter_map(mapped).collect(),
+            };
+            mapped.push(MappedFile { span, path });
+        }
     }
+    Regions { private, mapped }
 }
 
 #[cfg(test)]
@@ -134,7 +153,13 @@ mod tests {
                 };
             (0..).zip(rows).map(region).collect()
         };
-        assert_eq!(modules(all()), [(0, "/r/libcoreclr.dylib".into())]);
+        assert_eq!(
+            modules(all()),
+            [LoadedFile {
+                base: 0,
+                path: "/r/libcoreclr.dylib".into()
+            }]
+        );
         let copied = for_copy(all());
         assert_eq!((copied.private, copied.mapped.len()), (vec![1..2, 3..4], 3));
     }

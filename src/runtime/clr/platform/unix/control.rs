@@ -3,6 +3,8 @@
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
 use crate::runtime::clr::ProcessId;
 use crate::runtime::clr::platform::has_id;
 
@@ -11,21 +13,27 @@ pub fn own_group(command: &mut Command) -> &mut Command {
     command.process_group(0)
 }
 
+/// Kills a process.
 pub fn end(process: ProcessId) {
-    kill(process, process.pid.cast_signed());
+    if let Some(pid) = current_pid(process) {
+        let _it_may_have_ended = kill_process(pid, Signal::KILL);
+    }
 }
 
 /// Kills a program that we launched, with the children that are still in its group.
 pub fn end_group(process: ProcessId) {
-    kill(process, -process.pid.cast_signed());
+    if let Some(pid) = current_pid(process) {
+        let _it_may_have_left_its_group = kill_process_group(pid, Signal::KILL);
+    }
     end(process);
 }
 
-fn kill(process: ProcessId, whom: i32) {
-    if has_id(process) {
-        // SAFETY: the call takes no pointer. The start time shows that the id is still that process's.
-        unsafe { libc::kill(whom, libc::SIGKILL) };
+/// The pid of a process, unless it has been reaped and so may have passed to another process.
+fn current_pid(process: ProcessId) -> Option<Pid> {
+    if !has_id(process) {
+        return None;
     }
+    Pid::from_raw(process.pid.cast_signed())
 }
 
 /// Ends this process without running any library's exit handlers.
@@ -34,7 +42,8 @@ pub fn exit_at_once() -> ! {
     unsafe { libc::_exit(0) }
 }
 
-/// Calls `then` instead of dying of a request to end. No other thread may have been started yet.
+/// Makes the first signal that asks this process to end call `then`, on a new thread, and not end the process.
+/// No other thread may have been started yet.
 pub fn on_termination(then: impl FnOnce() + Send + 'static) {
     // SAFETY: the set is initialised before it is used, and threads started later inherit the mask.
     let signals = unsafe {

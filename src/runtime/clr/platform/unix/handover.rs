@@ -1,4 +1,4 @@
-//! The socket at which a silent worker waits for a later attach to take it over.
+//! The socket at which a worker that cannot detach yet waits for a later attach to take it over.
 
 use std::fs::Permissions;
 use std::io::{self, Write};
@@ -7,14 +7,14 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 
-use super::temporary_folder;
+use super::transport::temporary_folder;
 use crate::runtime::clr::ProcessId;
-use crate::runtime::clr::platform::Duplex;
+use crate::runtime::clr::platform::types::Duplex;
 
 /// An offer to be taken over, which is good for one connection. Dropping it removes the socket.
 pub struct Handover(ProcessId);
 
-/// The socket lies beside the runtime's own. Its name has our version, since the messages may change between versions.
+/// The path of the socket, which lies beside the runtime's own. Its name has our version, since the messages may change between versions.
 fn path_in(temporary_folder: &Path, process: ProcessId) -> PathBuf {
     temporary_folder.join(format!(
         "mcp-discover-{}-{}-{}",
@@ -25,7 +25,8 @@ fn path_in(temporary_folder: &Path, process: ProcessId) -> PathBuf {
 }
 
 impl Handover {
-    /// For a worker, whose temporary folder is its target's. `serve` is called on another thread.
+    /// Creates the socket, and calls `serve` on another thread when a server connects.
+    /// The caller is a worker, whose temporary folder is its target's.
     pub fn offer(
         process: ProcessId,
         serve: impl FnOnce(Duplex) + Send + 'static,
@@ -42,25 +43,26 @@ impl Handover {
         std::thread::spawn(move || {
             let connection = listener.accept().and_then(|(stream, _)| duplex(stream));
             drop(listener);
-            connection.map(serve)
+            if let Ok(connection) = connection {
+                serve(connection);
+            }
         });
         Ok(Self(process))
     }
 
-    /// For a worker: removes its socket, if it has one.
+    /// Removes the calling worker's socket, if it has one.
     pub fn remove(process: ProcessId) {
         let _most_often_there_is_none =
             std::fs::remove_file(path_in(&std::env::temp_dir(), process));
     }
 
-    /// For a server: connects to the silent worker of a process, if it has one that runs as our user.
+    /// Connects a server to the waiting worker of a process, if there is such a worker and it runs as our user.
     pub fn accept(process: ProcessId) -> Option<Duplex> {
         let path = path_in(&temporary_folder(process.pid), process);
-        // SAFETY: the call takes no pointer.
-        let own_user = unsafe { libc::geteuid() };
-        path.symlink_metadata()
-            .ok()
-            .filter(|socket| socket.uid() == own_user)?;
+        let owner = path.symlink_metadata().ok()?.uid();
+        if owner != rustix::process::geteuid().as_raw() {
+            return None;
+        }
         UnixStream::connect(path).and_then(duplex).ok()
     }
 }

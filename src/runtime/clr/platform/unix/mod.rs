@@ -6,6 +6,7 @@ mod handover;
 mod library;
 pub(super) mod names;
 mod port;
+pub(super) mod semaphores;
 mod startup;
 mod transport;
 
@@ -14,7 +15,6 @@ pub use control::{end, end_group, exit_at_once, on_termination, own_group};
 pub use handover::Handover;
 pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, RUNTIME_LIBRARY, export};
 pub use port::{Connection, Port};
-pub(super) use startup::Semaphores;
 pub use startup::{held, hold, release};
 pub use transport::{
     check_free, check_temporary_folder, remove_leftovers, temporary_folder, temporary_folder_named,

@@ -5,9 +5,37 @@ use std::ffi::CString;
 
 use crate::runtime::clr::ProcessId;
 
-/// The debugger's two, and the two at which a starting runtime waits on macOS.
-pub const PIPES: [&str; 4] = ["in", "out", "st", "co"];
+/// One of the named pipes of a runtime.
+#[derive(Clone, Copy)]
+pub enum Pipe {
+    /// The debugger's messages to the runtime.
+    In,
+    /// The runtime's messages to the debugger.
+    Out,
+    /// On macOS, a starting runtime says here that it has started.
+    Started,
+    /// On macOS, a starting runtime waits here until it may go on.
+    Proceed,
+}
 
+impl Pipe {
+    pub const ALL: [Self; 4] = [Self::In, Self::Out, Self::Started, Self::Proceed];
+
+    pub fn name(self, process: ProcessId) -> String {
+        let suffix = match self {
+            Self::In => "in",
+            Self::Out => "out",
+            Self::Started => "st",
+            Self::Proceed => "co",
+        };
+        format!(
+            "clr-debug-pipe-{}-{}-{suffix}",
+            process.pid, process.started
+        )
+    }
+}
+
+/// The name of the runtime's diagnostics socket.
 pub fn socket(process: ProcessId) -> String {
     format!(
         "dotnet-diagnostic-{}-{}-socket",
@@ -15,22 +43,19 @@ pub fn socket(process: ProcessId) -> String {
     )
 }
 
-pub fn pipe(process: ProcessId, purpose: &str) -> String {
-    format!(
-        "clr-debug-pipe-{}-{}-{purpose}",
-        process.pid, process.started
-    )
+/// The name of the semaphore by which a starting runtime says that it has started.
+pub fn started_semaphore(process: ProcessId) -> CString {
+    semaphore("st", process)
 }
 
-/// For "it has started", and for "go on".
-pub fn semaphores(process: ProcessId) -> [CString; 2] {
-    ["st", "co"].map(|kind| {
-        CString::new(format!(
-            "/clr{kind}{:08x}{:016x}",
-            process.pid, process.started
-        ))
-        .unwrap_or_default()
-    })
+/// The name of the semaphore at which a starting runtime waits until it may go on.
+pub fn proceed_semaphore(process: ProcessId) -> CString {
+    semaphore("co", process)
+}
+
+fn semaphore(kind: &str, process: ProcessId) -> CString {
+    let name = format!("/clr{kind}{:08x}{:016x}", process.pid, process.started);
+    CString::new(name).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -45,15 +70,18 @@ mod tests {
             started: 1_800_000_000,
         };
         assert_eq!(socket(process), "dotnet-diagnostic-4660-1800000000-socket");
-        assert_eq!(pipe(process, "st"), "clr-debug-pipe-4660-1800000000-st");
         assert_eq!(
-            semaphores(process),
-            [
-                c"/clrst00001234000000006b49d200",
-                c"/clrco00001234000000006b49d200"
-            ]
-            .map(CString::from)
+            Pipe::Started.name(process),
+            "clr-debug-pipe-4660-1800000000-st"
         );
-        assert!(semaphores(process)[0].count_bytes() < MACOS_LIMIT);
+        assert_eq!(
+            &*started_semaphore(process),
+            c"/clrst00001234000000006b49d200"
+        );
+        assert_eq!(
+            &*proceed_semaphore(process),
+            c"/clrco00001234000000006b49d200"
+        );
+        assert!(started_semaphore(process).count_bytes() < MACOS_LIMIT);
     }
 }

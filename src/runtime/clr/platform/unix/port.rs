@@ -8,13 +8,14 @@ use std::path::PathBuf;
 
 pub type Connection = UnixStream;
 
+/// A diagnostic port, which is a socket in our temporary folder.
 pub struct Port {
     listener: UnixListener,
     pub address: PathBuf,
 }
 
 impl Port {
-    /// Anyone may connect: a child that has changed its user would otherwise wait for ever.
+    /// Creates the socket. Anyone may connect, since a child that has changed its user would otherwise wait for ever.
     pub fn open() -> io::Result<Self> {
         let bind = |path: &std::path::Path| UnixListener::bind(path);
         let (listener, address) = tempfile::Builder::new()
@@ -25,10 +26,12 @@ impl Port {
         Ok(Self { listener, address })
     }
 
+    /// Waits for the next runtime to connect.
     pub fn accept(&self) -> io::Result<Connection> {
         self.listener.accept().map(|(connection, _)| connection)
     }
 
+    /// Removes the socket's file.
     pub fn remove(&self) {
         let _it_may_be_gone = std::fs::remove_file(&self.address);
     }

@@ -7,91 +7,51 @@ use std::process::{ChildStdin, Command};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{names, own_group};
+use super::control::own_group;
 use crate::program::start::Start;
 use crate::runtime::clr::ProcessId;
 use crate::runtime::clr::platform::own_program;
 use crate::runtime::helper_commands::HOLD_COMMAND;
 
-/// Its process runs nothing of the program until [`release`].
+/// The command that starts a program held: its process runs nothing of the program until [`release`].
 pub fn held(start: &Start) -> io::Result<Command> {
     let mut command = start.command(&own_program()?);
-    own_group(
-        command
-            .arg(HOLD_COMMAND)
-            .arg(&start.executable)
-            .args(&start.arguments),
-    );
+    command
+        .arg(HOLD_COMMAND)
+        .arg(&start.executable)
+        .args(&start.arguments);
+    own_group(&mut command);
     Ok(command)
 }
 
-pub fn release(_: ProcessId, input: &mut ChildStdin) -> io::Result<()> {
+/// Lets a held program start.
+pub fn release(_process: ProcessId, input: &mut ChildStdin) -> io::Result<()> {
     input.write_all(b"\n")
 }
 
-/// The first stage of a launched program. It has the program's final id and start time, from which the
-/// gate's names are made, and waits for one byte on its input, which says that the gate is up.
+/// The first stage of a launched program, which waits for [`release`] and then executes the program.
+///
+/// This stage already has the program's pid and start time, from which the names of the start-up gate are made.
+/// One byte on its input says that the gate has been set up.
 pub fn hold(command_line: &[OsString]) -> Result<()> {
     let (program, arguments) = command_line.split_first().context("no program is named")?;
-    // SAFETY: the calls take no pointer. The server and its workers are allowed to read this process's
-    // memory, which most distributions permit only to ancestors.
     #[cfg(target_os = "linux")]
-    unsafe {
-        libc::prctl(libc::PR_SET_PTRACER, libc::getppid() as libc::c_ulong);
-    }
-    let mut byte = 0_u8;
-    // SAFETY: the buffer has room for the one byte. The read is unbuffered, since the rest is the program's.
-    let count = unsafe { libc::read(libc::STDIN_FILENO, (&raw mut byte).cast(), 1) };
+    let_parent_trace();
+    // The read is unbuffered, since the rest of the input is the program's.
+    let count = rustix::io::read(io::stdin(), &mut [0_u8]);
     ensure!(
-        count == 1,
+        count == Ok(1),
         "the debugger went away before the program started"
     );
-    Err(Command::new(program).args(arguments).exec())
-        .with_context(|| format!("cannot run {}", program.display()))
+    let cause = Command::new(program).args(arguments).exec();
+    Err(cause).with_context(|| format!("cannot run {}", program.display()))
 }
 
-/// The two that a starting runtime looks for. Dropping them lets the runtime go on.
-pub struct Semaphores {
-    process: ProcessId,
-    /// Open until `drop`.
-    pub started: *mut libc::sem_t,
-    proceed: *mut libc::sem_t,
-}
-
-pub(super) fn remove_semaphores(process: ProcessId) {
-    for name in names::semaphores(process) {
-        // SAFETY: the name is a C string.
-        unsafe { libc::sem_unlink(name.as_ptr()) };
-    }
-}
-
-impl Semaphores {
-    pub fn new(process: ProcessId) -> Result<Self> {
-        // SAFETY: the name is a C string, and O_CREAT takes a mode and a first value.
-        let [started, proceed] = names::semaphores(process).map(|name| unsafe {
-            libc::sem_open(name.as_ptr(), libc::O_CREAT | libc::O_EXCL, 0o600, 0)
-        });
-        if started == libc::SEM_FAILED || proceed == libc::SEM_FAILED {
-            let cause = io::Error::last_os_error();
-            remove_semaphores(process);
-            return Err(cause).context("cannot create a named semaphore (on Linux, in /dev/shm)");
-        }
-        Ok(Self {
-            process,
-            started,
-            proceed,
-        })
-    }
-}
-
-impl Drop for Semaphores {
-    fn drop(&mut self) {
-        remove_semaphores(self.process);
-        // SAFETY: both semaphores are open, and are not used again.
-        unsafe {
-            libc::sem_post(self.proceed);
-            libc::sem_close(self.started);
-            libc::sem_close(self.proceed);
-        }
+/// Allows the server and its workers to read this process's memory. Most distributions permit that only to ancestors.
+#[cfg(target_os = "linux")]
+fn let_parent_trace() {
+    use rustix::process::{PTracer, getppid, set_ptracer};
+    if let Some(server) = getppid() {
+        let _fails_where_nothing_restricts_tracing = set_ptracer(PTracer::ProcessID(server));
     }
 }

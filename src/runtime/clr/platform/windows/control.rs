@@ -14,27 +14,47 @@ use windows_sys::Win32::System::Threading::{
     TerminateProcess,
 };
 
-use super::processes::{Opened, process_ids};
+use super::process_handle::{ProcessHandle, QUERY};
+use super::processes::process_ids;
 use super::records;
 use crate::runtime::clr::ProcessId;
 
-/// As a shell reports a program that was killed on the other systems.
+/// The exit code of a process that we kill. A shell on the other systems reports the same for a killed program.
 const KILLED: u32 = 137;
 
-/// Keeps a child from sharing our end: it gets a console of its own, and leaves our job where that is allowed.
+/// Keeps a child from ending when we do: it gets a console of its own, and leaves our job where that is allowed.
 pub fn own_group(command: &mut Command) -> &mut Command {
-    apart(command, 0)
+    own_group_with_flags(command, 0)
 }
 
-pub(super) fn apart(command: &mut Command, more_flags: u32) -> &mut Command {
-    let mut limits = JOBOBJECT_BASIC_LIMIT_INFORMATION::default();
-    let size = size_of_val(&limits) as u32;
-    let standard = [
+/// Like `own_group`, with more flags for the creation of the process.
+pub(super) fn own_group_with_flags(command: &mut Command, more_flags: u32) -> &mut Command {
+    stop_inheritance_of_standard_handles();
+    let mut flags = CREATE_NO_WINDOW | more_flags;
+    if may_leave_job() {
+        flags |= CREATE_BREAKAWAY_FROM_JOB;
+    }
+    command.creation_flags(flags)
+}
+
+/// Keeps children from inheriting our standard handles. A child would otherwise keep our pipes open after we have ended.
+fn stop_inheritance_of_standard_handles() {
+    let handles = [
         std::io::stdin().as_raw_handle(),
         std::io::stdout().as_raw_handle(),
         std::io::stderr().as_raw_handle(),
     ];
-    // SAFETY: the buffer has the stated size, and a handle that is absent only makes its call fail.
+    for handle in handles {
+        // SAFETY: a handle that is absent only makes the call fail.
+        unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
+    }
+}
+
+/// Whether we are in a job that lets our children leave it.
+fn may_leave_job() -> bool {
+    let mut limits = JOBOBJECT_BASIC_LIMIT_INFORMATION::default();
+    let size = size_of_val(&limits) as u32;
+    // SAFETY: the buffer has the stated size.
     unsafe {
         QueryInformationJobObject(
             std::ptr::null_mut(),
@@ -43,49 +63,39 @@ pub(super) fn apart(command: &mut Command, more_flags: u32) -> &mut Command {
             size,
             &mut 0,
         );
-        // A child would otherwise keep our pipes open after we have ended.
-        standard
-            .into_iter()
-            .for_each(|handle| _ = SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0));
     }
-    let leaves_job = if limits.LimitFlags & JOB_OBJECT_LIMIT_BREAKAWAY_OK == 0 {
-        0
-    } else {
-        CREATE_BREAKAWAY_FROM_JOB
-    };
-    command.creation_flags(CREATE_NO_WINDOW | leaves_job | more_flags)
+    limits.LimitFlags & JOB_OBJECT_LIMIT_BREAKAWAY_OK != 0
 }
 
-fn terminate(process: &Opened) {
-    // SAFETY: the handle is open.
-    unsafe { TerminateProcess(process.raw(), KILLED) };
-}
-
+/// Kills a process.
 pub fn end(process: ProcessId) {
-    Opened::exactly(process, PROCESS_TERMINATE)
-        .iter()
-        .for_each(terminate);
+    if let Ok(handle) = ProcessHandle::open_exactly(process, PROCESS_TERMINATE) {
+        handle.terminate(KILLED);
+    }
 }
 
 /// Kills a program that we launched, with the descendants whose parents have not ended.
 pub fn end_group(process: ProcessId) {
-    // It stays open, so that its id cannot pass to a process with children of its own.
-    let Ok(opened) = Opened::exactly(process, PROCESS_TERMINATE) else {
+    // The handle stays open to the end, so that the pid cannot pass to a process with children of its own.
+    let Ok(handle) = ProcessHandle::open_exactly(process, PROCESS_TERMINATE) else {
         return;
     };
-    let child = |pid| {
-        let other = Opened::new(pid, 0).ok()?;
-        let started = other
-            .started()
-            .filter(|&started| records::is_parent(Some(process.started), started))?;
-        (pid != process.pid && other.basics()?.1 == process.pid)
-            .then_some(ProcessId { pid, started })
-    };
-    terminate(&opened);
-    process_ids()
-        .into_iter()
-        .filter_map(child)
-        .for_each(end_group);
+    handle.terminate(KILLED);
+    for pid in process_ids() {
+        if let Some(child) = identify_child(process, pid) {
+            end_group(child);
+        }
+    }
+}
+
+/// Identifies the process that has this pid, if it is a child of `parent`.
+fn identify_child(parent: ProcessId, pid: u32) -> Option<ProcessId> {
+    let handle = ProcessHandle::open(pid, QUERY).ok()?;
+    let started = handle.start_time()?;
+    let is_child = pid != parent.pid
+        && records::is_parent(Some(parent.started), started)
+        && handle.parent_pid()? == parent.pid;
+    is_child.then_some(ProcessId { pid, started })
 }
 
 /// Ends this process without running any library's exit handlers.

@@ -13,21 +13,21 @@ use windows_sys::Win32::System::Threading::GetCurrentProcess;
 
 use super::imports::{import_slot, overwrite_constant};
 
+/// Replaces the library's import of `DuplicateHandle`, if it has that import.
+///
 /// # Safety
 /// `module` must be where this very file is loaded.
 pub unsafe fn prevent(library: &Path, module: *mut c_void) -> Result<()> {
     let Some(offset) = import_slot(&std::fs::read(library)?, b"DuplicateHandle")? else {
         return Ok(());
     };
+    let slot = module.wrapping_byte_add(offset).cast();
     // SAFETY: the slot is the library's pointer to a function of this signature.
-    Ok(unsafe {
-        overwrite_constant(
-            module.wrapping_byte_add(offset).cast(),
-            duplicate as *const (),
-        )
-    }?)
+    unsafe { overwrite_constant(slot, duplicate as *const ()) }?;
+    Ok(())
 }
 
+/// Takes the place of `DuplicateHandle`, and refuses to close a handle in another process.
 unsafe extern "system" fn duplicate(
     owner: HANDLE,
     handle: HANDLE,

@@ -5,9 +5,9 @@ use object::pe::ImageNtHeaders64;
 use object::read::pe::{Import, PeFile64};
 use windows_sys::Win32::System::Memory::{PAGE_READWRITE, VirtualProtect};
 
-use super::checked;
+use super::calls::checked;
 
-/// Where, from its start, a loaded library keeps the address of a function that it imports.
+/// The offset, from the start of a loaded library, of the slot that holds the address of a function that it imports.
 pub fn import_slot(file: &[u8], function: &[u8]) -> object::Result<Option<usize>> {
     let Some(table) = PeFile64::parse(file)?.import_table()? else {
         return Ok(None);
@@ -17,7 +17,8 @@ pub fn import_slot(file: &[u8], function: &[u8]) -> object::Result<Option<usize>
         let mut thunks = table.thunks(library.original_first_thunk.get(LittleEndian))?;
         let mut slot = library.first_thunk.get(LittleEndian) as usize;
         while let Some(thunk) = thunks.next::<ImageNtHeaders64>()? {
-            if matches!(table.import::<ImageNtHeaders64>(thunk)?, Import::Name(_, name) if name == function)
+            if let Import::Name(_, name) = table.import::<ImageNtHeaders64>(thunk)?
+                && name == function
             {
                 return Ok(Some(slot));
             }

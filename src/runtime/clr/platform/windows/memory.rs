@@ -1,11 +1,9 @@
-//! A process's memory, and what is loaded in it.
+//! The layout of a process's memory, and the modules that are loaded in it.
 
 use std::ffi::{OsString, c_void};
 use std::os::windows::ffi::OsStringExt;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use windows_sys::Win32::System::Diagnostics::Debug::ReadProcessMemory;
 use windows_sys::Win32::System::Memory::{
     MEM_COMMIT, MEMORY_BASIC_INFORMATION, PAGE_GUARD, PAGE_NOACCESS, VirtualQueryEx,
 };
@@ -14,112 +12,107 @@ use windows_sys::Win32::System::ProcessStatus::{
 };
 use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
 
-use super::checked;
-use super::processes::{DENIED, LONGEST_PATH, Opened, READ};
-use crate::runtime::clr::memory::{PAGE, read_leading};
-use crate::runtime::clr::platform::Regions;
-use crate::runtime::clr::{Files, Memory, Span};
+use super::calls::checked;
+use super::process_handle::{DENIED, ProcessHandle, READ};
+use crate::runtime::clr::Files;
+use crate::runtime::clr::dump::{MappedFile, Span};
+use crate::runtime::clr::memory::PAGE;
+use crate::runtime::clr::platform::types::{LoadedFile, Regions};
 
+/// The most UTF-16 units that a path can have.
+pub const LONGEST_PATH: usize = 32_768;
 const MAX_MODULES: usize = 16_384;
-/// The list cannot be read while the process changes it.
+/// How often the list of modules is asked for. It cannot be read while the process changes it.
 const ATTEMPTS: usize = 5;
 
-impl Memory for Opened {
-    fn read(&self, address: u64, to: &mut [u8]) -> usize {
-        // SAFETY: the buffer has the stated length, and the other address is not of this process.
-        read_leading(address, to, |address, to| unsafe {
-            ReadProcessMemory(
-                self.raw(),
-                address as *const c_void,
-                to.as_mut_ptr().cast(),
-                to.len(),
-                &mut 0,
-            ) != 0
-        })
-    }
-}
-
-/// The program first.
-pub fn modules(pid: u32) -> Result<Vec<(u64, PathBuf)>> {
-    let opened = Opened::new(pid, READ).context(DENIED)?;
-    let (mut bases, mut len, mut units) = (
-        vec![std::ptr::null_mut(); MAX_MODULES],
-        0,
-        vec![0; LONGEST_PATH],
-    );
-    let room = size_of_val(&bases[..]) as u32;
-    // SAFETY: the buffer has the stated size.
-    let list = |_| unsafe {
-        K32EnumProcessModulesEx(
-            opened.raw(),
-            bases.as_mut_ptr(),
-            room,
-            &raw mut len,
-            LIST_MODULES_ALL,
-        ) != 0
-    };
-    let count = if (0..ATTEMPTS).any(list) {
-        len as usize / size_of::<usize>()
-    } else {
-        0
-    };
-    let named = |base| {
+/// The modules that a process has loaded, with its program first.
+pub fn modules(pid: u32) -> Result<Vec<LoadedFile>> {
+    let process = ProcessHandle::open(pid, READ).context(DENIED)?;
+    let mut units = vec![0; LONGEST_PATH];
+    let mut modules = Vec::new();
+    for base in module_bases(&process) {
         // SAFETY: the buffer has the stated length.
         let len = unsafe {
-            K32GetModuleFileNameExW(opened.raw(), base, units.as_mut_ptr(), LONGEST_PATH as u32)
+            K32GetModuleFileNameExW(process.raw(), base, units.as_mut_ptr(), LONGEST_PATH as u32)
         };
-        (
-            base as u64,
-            OsString::from_wide(&units[..len as usize]).into(),
-        )
-    };
-    Ok(bases.into_iter().take(count).map(named).collect())
+        modules.push(LoadedFile {
+            base: base as u64,
+            path: OsString::from_wide(&units[..len as usize]).into(),
+        });
+    }
+    Ok(modules)
 }
 
-/// All that is committed, since a loaded file differs from what is on the disk.
-pub fn regions(pid: u32, _: &Files) -> Result<Regions> {
-    let opened = Opened::new(pid, READ).context(DENIED)?;
-    let from = |address: u64| {
-        let mut region = MEMORY_BASIC_INFORMATION::default();
+/// The address of each of a process's modules. The list is empty if it cannot be read.
+fn module_bases(process: &ProcessHandle) -> Vec<*mut c_void> {
+    let mut bases = vec![std::ptr::null_mut(); MAX_MODULES];
+    let room = size_of_val(&bases[..]) as u32;
+    for _ in 0..ATTEMPTS {
+        let mut size = 0;
         // SAFETY: the buffer has the stated size.
-        let len = unsafe {
-            VirtualQueryEx(
-                opened.raw(),
-                address as *const c_void,
-                &raw mut region,
-                size_of_val(&region),
+        let result = unsafe {
+            K32EnumProcessModulesEx(
+                process.raw(),
+                bases.as_mut_ptr(),
+                room,
+                &raw mut size,
+                LIST_MODULES_ALL,
             )
         };
-        let is_readable =
-            region.State == MEM_COMMIT && region.Protect & (PAGE_NOACCESS | PAGE_GUARD) == 0;
-        (len > 0 && region.RegionSize > 0)
-            .then(|| (address..address + region.RegionSize as u64, is_readable))
-    };
-    let all = std::iter::successors(from(0), |(last, _)| from(last.end));
-    let header = |(base, path)| {
-        (
-            Span {
-                memory: base..base + PAGE,
-                offset: 0,
-            },
-            path,
-        )
-    };
-    Ok(Regions {
-        private: all
-            .filter_map(|(memory, is_readable)| is_readable.then_some(memory))
-            .collect(),
-        mapped: modules(pid)?.into_iter().map(header).collect(),
-    })
+        if result != 0 {
+            bases.truncate(size as usize / size_of::<usize>());
+            return bases;
+        }
+    }
+    Vec::new()
 }
 
+/// The memory that a copy of a process must store. That is all that is committed, since a loaded file differs from
+/// what is on the disk. The mapped files only say where each module starts.
+pub fn regions(pid: u32, _files: &Files) -> Result<Regions> {
+    let process = ProcessHandle::open(pid, READ).context(DENIED)?;
+    let mut private = Vec::new();
+    let mut address = 0;
+    while let Some(region) = region_at(&process, address) {
+        let end = address + region.RegionSize as u64;
+        if region.State == MEM_COMMIT && region.Protect & (PAGE_NOACCESS | PAGE_GUARD) == 0 {
+            private.push(address..end);
+        }
+        address = end;
+    }
+    let mut mapped = Vec::new();
+    for LoadedFile { base, path } in modules(pid)? {
+        let span = Span {
+            memory: base..base + PAGE,
+            offset: 0,
+        };
+        mapped.push(MappedFile { span, path });
+    }
+    Ok(Regions { private, mapped })
+}
+
+/// The region of a process's memory that starts at an address, or `None` past the last region.
+fn region_at(process: &ProcessHandle, address: u64) -> Option<MEMORY_BASIC_INFORMATION> {
+    let mut region = MEMORY_BASIC_INFORMATION::default();
+    // SAFETY: the buffer has the stated size.
+    let len = unsafe {
+        VirtualQueryEx(
+            process.raw(),
+            address as *const c_void,
+            &raw mut region,
+            size_of_val(&region),
+        )
+    };
+    (len > 0 && region.RegionSize > 0).then_some(region)
+}
+
+/// The bytes of physical memory that we could still take.
 pub fn available_memory() -> Option<u64> {
     let mut status = MEMORYSTATUSEX {
         dwLength: size_of::<MEMORYSTATUSEX>() as u32,
         ..Default::default()
     };
     // SAFETY: the pointer is to a local that states its size.
-    checked(unsafe { GlobalMemoryStatusEx(&raw mut status) })
-        .ok()
-        .map(|()| status.ullAvailPhys)
+    checked(unsafe { GlobalMemoryStatusEx(&raw mut status) }).ok()?;
+    Some(status.ullAvailPhys)
 }

@@ -12,36 +12,36 @@ use windows_sys::Win32::System::Pipes::{
     ConnectNamedPipe, CreateNamedPipeW, PIPE_REJECT_REMOTE_CLIENTS, PIPE_UNLIMITED_INSTANCES,
 };
 
-use super::{checked, owned, records};
+use super::calls::{checked, owned};
+use super::records;
 use crate::runtime::clr::com::wide;
 use crate::support::sync::Locked;
 
-const BUFFER: u32 = 4096;
+const BUFFER_SIZE: u32 = 4096;
 
 pub type Connection = File;
 
+/// A diagnostic port, which is a named pipe.
 pub struct Port {
-    /// There is always one, or a runtime would find no pipe and wait before it tried again.
+    /// The instance of the pipe for the next runtime. Without it, a runtime would find no pipe, and wait before it
+    /// tried again.
     waiting: Mutex<OwnedHandle>,
     /// The pipe's bare name.
     pub address: PathBuf,
 }
 
+/// Creates one instance of a named pipe, to which one client can connect.
 fn instance(name: &str, flags: u32) -> io::Result<OwnedHandle> {
-    let (path, access) = (
-        wide(records::pipe_path(name).as_ref()),
-        PIPE_ACCESS_DUPLEX | flags,
-    );
-    let (mode, count) = (PIPE_REJECT_REMOTE_CLIENTS, PIPE_UNLIMITED_INSTANCES);
+    let path = wide(records::pipe_path(name).as_ref());
     // SAFETY: the path is terminated, and the handle is new.
     unsafe {
         owned(CreateNamedPipeW(
             path.as_ptr(),
-            access,
-            mode,
-            count,
-            BUFFER,
-            BUFFER,
+            PIPE_ACCESS_DUPLEX | flags,
+            PIPE_REJECT_REMOTE_CLIENTS,
+            PIPE_UNLIMITED_INSTANCES,
+            BUFFER_SIZE,
+            BUFFER_SIZE,
             0,
             std::ptr::null(),
         ))
@@ -61,12 +61,15 @@ impl Port {
         })
     }
 
+    /// Waits for the next runtime to connect.
     pub fn accept(&self) -> io::Result<Connection> {
         let mut waiting = self.waiting.locked();
         // SAFETY: the handle is open, and the call is not overlapped.
         let connected =
             checked(unsafe { ConnectNamedPipe(waiting.as_raw_handle(), std::ptr::null_mut()) });
-        let taken = std::mem::replace(&mut *waiting, instance(&self.address.to_string_lossy(), 0)?);
+        let next = instance(&self.address.to_string_lossy(), 0)?;
+        let taken = std::mem::replace(&mut *waiting, next);
+        // A client that connected before the call makes it fail with this code.
         match connected {
             Err(cause) if cause.raw_os_error() != Some(ERROR_PIPE_CONNECTED.cast_signed()) => {
                 Err(cause)
@@ -75,6 +78,6 @@ impl Port {
         }
     }
 
-    /// A pipe goes with its process.
+    /// Does nothing, since a pipe goes with its process.
     pub fn remove(&self) {}
 }

@@ -1,198 +1,126 @@
 //! What Windows says of processes.
 
-use std::ffi::{OsString, c_void};
+use std::ffi::OsString;
 use std::io;
 use std::os::windows::ffi::OsStringExt;
-use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use windows_sys::Wdk::System::Threading::{NtQueryInformationProcess, ProcessBasicInformation};
-use windows_sys::Win32::Foundation::{FILETIME, WAIT_TIMEOUT};
+use anyhow::{Context, Result, bail, ensure};
 use windows_sys::Win32::System::Diagnostics::Debug::CheckRemoteDebuggerPresent;
 use windows_sys::Win32::System::Pipes::WaitNamedPipeW;
 use windows_sys::Win32::System::ProcessStatus::K32EnumProcesses;
 use windows_sys::Win32::System::Threading::{
-    GetProcessTimes, OpenProcess, PROCESS_ALL_ACCESS, PROCESS_QUERY_INFORMATION,
-    PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_SYNCHRONIZE, PROCESS_VM_READ,
-    QueryFullProcessImageNameW, WaitForSingleObject,
+    PROCESS_ALL_ACCESS, PROCESS_SYNCHRONIZE, QueryFullProcessImageNameW,
 };
 
-use super::{RUNTIME_LIBRARY, checked, modules, owned, records};
+use super::calls::checked;
+use super::library::RUNTIME_LIBRARY;
+use super::memory::{LONGEST_PATH, modules};
+use super::process_handle::{DENIED, ProcessHandle, QUERY, READ};
+use super::records;
+use crate::runtime::clr::ProcessId;
 use crate::runtime::clr::com::wide;
-use crate::runtime::clr::platform::{NO_SUCH_PROCESS, shown_command_line};
-use crate::runtime::clr::{ProcessId, is_named};
-use crate::runtime::model::Process;
+use crate::runtime::clr::file_names::is_named;
+use crate::runtime::clr::platform::types::ProcessSummary;
+use crate::runtime::problem::Problem;
 
-pub const DENIED: &str = "access to it is denied. Run the server as the user who owns the process, and as administrator if that is elevated or a service";
-pub const READ: u32 = PROCESS_QUERY_INFORMATION | PROCESS_VM_READ;
-pub const LONGEST_PATH: usize = 32_768;
 const MAX_PROCESSES: usize = 65_536;
 
-/// An open process. Its id is not given to another for as long as this lives.
-pub struct Opened(OwnedHandle);
-
-impl Opened {
-    pub fn new(pid: u32, rights: u32) -> io::Result<Self> {
-        // SAFETY: the call takes no pointer, and the handle is new.
-        unsafe {
-            owned(OpenProcess(
-                rights | PROCESS_QUERY_LIMITED_INFORMATION,
-                0,
-                pid,
-            ))
-        }
-        .map(Self)
-    }
-
-    /// That process, and no later one with its id.
-    pub fn exactly(process: ProcessId, rights: u32) -> io::Result<Self> {
-        let opened = Self::new(process.pid, rights)?;
-        if opened.started() == Some(process.started) {
-            Ok(opened)
-        } else {
-            Err(io::Error::other("it has ended"))
-        }
-    }
-
-    pub fn raw(&self) -> *mut c_void {
-        self.0.as_raw_handle()
-    }
-
-    pub fn started(&self) -> Option<u64> {
-        let [mut start, mut end, mut kernel, mut user] = [FILETIME::default(); 4];
-        // SAFETY: the pointers are to locals.
-        checked(unsafe {
-            GetProcessTimes(
-                self.raw(),
-                &raw mut start,
-                &raw mut end,
-                &raw mut kernel,
-                &raw mut user,
-            )
-        })
-        .ok()?;
-        Some(records::start_time(
-            start.dwHighDateTime,
-            start.dwLowDateTime,
-        ))
-    }
-
-    /// The address of its `PEB`, and the id that its parent had.
-    pub fn basics(&self) -> Option<(u64, u32)> {
-        let mut words = [0_u64; 6];
-        // SAFETY: the buffer has the size of a PROCESS_BASIC_INFORMATION.
-        let status = unsafe {
-            NtQueryInformationProcess(
-                self.raw(),
-                ProcessBasicInformation,
-                words.as_mut_ptr().cast(),
-                48,
-                &mut 0,
-            )
-        };
-        (status >= 0).then_some((words[1], words[5] as u32))
-    }
-}
-
+/// Identifies the process that has this pid now.
 pub fn identify(pid: u32) -> Result<ProcessId> {
-    let opened = Opened::new(pid, PROCESS_SYNCHRONIZE);
-    ensure!(
-        !opened
-            .as_ref()
-            .is_err_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied),
-        DENIED
-    );
-    // SAFETY: the handle is open.
-    let running = opened
-        .ok()
-        .filter(|opened| unsafe { WaitForSingleObject(opened.raw(), 0) } == WAIT_TIMEOUT);
-    Ok(ProcessId {
-        pid,
-        started: running
-            .and_then(|opened| opened.started())
-            .context(NO_SUCH_PROCESS)?,
-    })
+    match ProcessHandle::open(pid, PROCESS_SYNCHRONIZE) {
+        Ok(process) if process.is_running() => {
+            let started = process.start_time().context(Problem::NoSuchProcess)?;
+            Ok(ProcessId { pid, started })
+        }
+        Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => bail!(DENIED),
+        Ok(_) | Err(_) => bail!(Problem::NoSuchProcess),
+    }
 }
 
 pub fn process_ids() -> Vec<u32> {
-    let (mut ids, mut len) = (vec![0_u32; MAX_PROCESSES], 0);
+    let mut ids = vec![0_u32; MAX_PROCESSES];
+    let mut size = 0;
     // SAFETY: the buffer has the stated size.
-    unsafe { K32EnumProcesses(ids.as_mut_ptr(), size_of_val(&ids[..]) as u32, &raw mut len) };
-    ids.truncate(len as usize / 4);
+    unsafe {
+        K32EnumProcesses(
+            ids.as_mut_ptr(),
+            size_of_val(&ids[..]) as u32,
+            &raw mut size,
+        )
+    };
+    ids.truncate(size as usize / size_of::<u32>());
     ids.sort_unstable();
     ids
 }
 
-/// Windows does not tell a process's group, so each is its own.
+/// The pid of a process's parent, and the id of its process group. Windows does not tell a process's group, so each
+/// process counts as its own.
 pub fn parent_and_group(pid: u32) -> Option<(u32, u32)> {
-    let opened = Opened::new(pid, 0).ok()?;
-    let (_, parent) = opened.basics()?;
-    let parents_start = Opened::new(parent, 0)
-        .ok()
-        .and_then(|parent| parent.started());
-    records::is_parent(parents_start, opened.started()?).then_some((parent, pid))
+    let process = ProcessHandle::open(pid, QUERY).ok()?;
+    let parent_pid = process.parent_pid()?;
+    let parent = ProcessHandle::open(parent_pid, QUERY).ok();
+    let parent_start = parent.and_then(|parent| parent.start_time());
+    records::is_parent(parent_start, process.start_time()?).then_some((parent_pid, pid))
 }
 
 pub fn executable(pid: u32) -> io::Result<PathBuf> {
-    let (opened, mut units, mut len) = (
-        Opened::new(pid, 0)?,
-        vec![0; LONGEST_PATH],
-        LONGEST_PATH as u32,
-    );
+    let process = ProcessHandle::open(pid, QUERY)?;
+    let mut units = vec![0; LONGEST_PATH];
+    let mut len = LONGEST_PATH as u32;
     // SAFETY: the buffer has the stated length.
     checked(unsafe {
-        QueryFullProcessImageNameW(opened.raw(), 0, units.as_mut_ptr(), &raw mut len)
+        QueryFullProcessImageNameW(process.raw(), 0, units.as_mut_ptr(), &raw mut len)
     })?;
     Ok(OsString::from_wide(&units[..len as usize]).into())
 }
 
+/// A process's command line, which is empty if it cannot be read.
 pub fn command_line(pid: u32) -> String {
-    let read = |opened: Opened| records::command_line(&opened, opened.basics()?.0);
-    Opened::new(pid, READ)
-        .ok()
-        .and_then(read)
-        .unwrap_or_default()
+    if let Ok(process) = ProcessHandle::open(pid, READ)
+        && let Some(peb) = process.peb_address()
+    {
+        return records::command_line(&process, peb).unwrap_or_default();
+    }
+    String::new()
 }
 
+/// A variable of a process's environment.
 pub fn variable(pid: u32, name: &str) -> Option<String> {
-    let opened = Opened::new(pid, READ).ok()?;
-    records::variable(&opened, opened.basics()?.0, name)
+    let process = ProcessHandle::open(pid, READ).ok()?;
+    records::variable(&process, process.peb_address()?, name)
 }
 
-pub fn describe(pid: u32) -> Option<Process> {
-    let name = executable(pid)
-        .ok()?
-        .file_stem()?
-        .to_string_lossy()
-        .into_owned();
-    let has_library = || {
-        modules(pid)
-            .iter()
-            .flatten()
-            .any(|(_, path)| is_named(path, RUNTIME_LIBRARY))
-    };
-    // A runtime that is linked into its program has this too.
-    // SAFETY: the name is terminated.
-    let has_pipe =
-        unsafe { WaitNamedPipeW(wide(records::diagnostics_pipe(pid).as_ref()).as_ptr(), 1) } != 0;
-    Some(Process {
-        pid,
+pub fn summarize(pid: u32) -> Option<ProcessSummary> {
+    let executable = executable(pid).ok()?;
+    Some(ProcessSummary {
+        name: executable.file_stem()?.to_string_lossy().into_owned(),
         parent_pid: parent_and_group(pid).map_or(0, |(parent, _)| parent),
-        name,
-        is_dot_net: has_pipe || has_library(),
-        command_line: shown_command_line(pid),
+        is_dot_net: has_diagnostics_pipe(pid) || has_runtime_library(pid),
     })
 }
 
-/// Whether it can take a debugger. The runtime's is a native one, of which a process can have one.
+/// Whether a runtime in the process listens at its pipe. A runtime that is linked into its program does so too.
+fn has_diagnostics_pipe(pid: u32) -> bool {
+    const TIMEOUT_MS: u32 = 1;
+    let name = wide(records::diagnostics_pipe(pid).as_ref());
+    // SAFETY: the name is terminated.
+    unsafe { WaitNamedPipeW(name.as_ptr(), TIMEOUT_MS) != 0 }
+}
+
+fn has_runtime_library(pid: u32) -> bool {
+    let modules = modules(pid).unwrap_or_default();
+    modules
+        .iter()
+        .any(|module| is_named(&module.path, RUNTIME_LIBRARY))
+}
+
+/// Fails unless the process can take a debugger. The runtime's debugger is a native one, and a process can have only one.
 pub fn check_free(process: ProcessId) -> Result<()> {
-    let (opened, mut is_debugged) = (
-        Opened::exactly(process, PROCESS_ALL_ACCESS).context(DENIED)?,
-        0,
-    );
+    let process = ProcessHandle::open_exactly(process, PROCESS_ALL_ACCESS).context(DENIED)?;
+    let mut is_debugged = 0;
     // SAFETY: the pointer is to a local.
-    checked(unsafe { CheckRemoteDebuggerPresent(opened.raw(), &raw mut is_debugged) })?;
+    checked(unsafe { CheckRemoteDebuggerPresent(process.raw(), &raw mut is_debugged) })?;
     ensure!(
         is_debugged == 0,
         "another debugger is attached to it. Detach that one first"

@@ -8,17 +8,20 @@ use windows_sys::Win32::Foundation::HANDLE;
 use windows_sys::Win32::System::Diagnostics::Debug::WriteProcessMemory;
 use windows_sys::Win32::System::LibraryLoader::GetModuleHandleW;
 
+use super::calls::non_null;
 use super::imports::{import_slot, overwrite_constant};
-use super::{DEBUGGING_LIBRARY, checked};
+use super::library::DEBUGGING_LIBRARY;
 use crate::runtime::clr::com::wide;
 use crate::runtime::clr::read_cache;
 
-/// The debugging library in this folder must be loaded, and not yet attached. The caller is the engine's thread.
+/// Replaces the imports of the debugging library in this folder.
+///
+/// That library must be loaded, and not yet attached. The caller is the engine's thread.
 pub fn speed_up(libraries: &Path) -> Result<()> {
     let library = std::path::absolute(libraries.join(DEBUGGING_LIBRARY))?;
+    let path = wide(&library);
     // SAFETY: the path is terminated.
-    let module = unsafe { GetModuleHandleW(wide(&library).as_ptr()) };
-    checked((!module.is_null()).into())?;
+    let module = non_null(unsafe { GetModuleHandleW(path.as_ptr()) })?;
     let file = std::fs::read(&library)?;
     let slot = |name: &str| -> Result<*mut *const ()> {
         let offset = import_slot(&file, name.as_bytes())?

@@ -14,47 +14,54 @@ use windows_sys::Win32::System::Threading::{
     PROCESS_SUSPEND_RESUME, SetEvent, WaitForSingleObject,
 };
 
-use super::processes::{DENIED, Opened, READ};
-use super::{RUNTIME_LIBRARY, checked, control, freeze, modules, owned, records};
+use super::calls::{checked, owned};
+use super::control::own_group_with_flags;
+use super::library::RUNTIME_LIBRARY;
+use super::memory::modules;
+use super::process_handle::{DENIED, ProcessHandle, READ};
+use super::records;
 use crate::program::start::Start;
+use crate::runtime::clr::ProcessId;
 use crate::runtime::clr::com::wide;
-use crate::runtime::clr::{ProcessId, is_named};
+use crate::runtime::clr::file_names::is_named;
 
-/// Its process runs nothing of the program until [`release`].
+/// The command that starts a program held: its process runs nothing of the program until [`release`].
 pub fn held(start: &Start) -> io::Result<Command> {
     let mut command = start.command(&start.executable);
-    control::apart(command.args(&start.arguments), CREATE_SUSPENDED);
+    command.args(&start.arguments);
+    own_group_with_flags(&mut command, CREATE_SUSPENDED);
     Ok(command)
 }
 
-pub fn release(process: ProcessId, _: &mut ChildStdin) -> io::Result<()> {
-    freeze::resume(&Opened::exactly(process, PROCESS_SUSPEND_RESUME)?)
+/// Lets a held program start.
+pub fn release(process: ProcessId, _input: &mut ChildStdin) -> io::Result<()> {
+    ProcessHandle::open_exactly(process, PROCESS_SUSPEND_RESUME)?.resume()
 }
 
-/// The event that a starting runtime looks for. Dropping the gate lets the runtime go on.
+/// The gate at which a process's runtime waits when it starts. Dropping the gate lets the runtime go on.
 pub struct StartupGate {
     pid: u32,
-    process: Opened,
+    process: ProcessHandle,
+    /// The event that the runtime sets when it has reached the gate. Only `drop` takes it away.
     started: Option<OwnedHandle>,
 }
 
+/// The id of the logon session that a process runs in.
 fn session_of(pid: u32) -> Option<u32> {
     let mut session = 0;
     // SAFETY: the pointer is to a local.
-    checked(unsafe { ProcessIdToSessionId(pid, &raw mut session) })
-        .ok()
-        .map(|()| session)
+    checked(unsafe { ProcessIdToSessionId(pid, &raw mut session) }).ok()?;
+    Some(session)
 }
 
 impl StartupGate {
     pub fn new(process: ProcessId) -> Result<Self> {
-        let (pid, process) = (
-            process.pid,
-            Opened::exactly(process, READ | PROCESS_DUP_HANDLE).context(DENIED)?,
-        );
-        let session =
+        let pid = process.pid;
+        let process =
+            ProcessHandle::open_exactly(process, READ | PROCESS_DUP_HANDLE).context(DENIED)?;
+        let other_session =
             session_of(pid).filter(|&theirs| Some(theirs) != session_of(std::process::id()));
-        let name = wide(records::startup_event(pid, session).as_ref());
+        let name = wide(records::startup_event(pid, other_session).as_ref());
         // SAFETY: the name is terminated, and the handle is new.
         let started = unsafe { owned(CreateEventW(std::ptr::null(), 0, 0, name.as_ptr())) };
         Ok(Self {
@@ -64,26 +71,27 @@ impl StartupGate {
         })
     }
 
-    /// Whether the runtime reached the gate within this time.
+    /// Waits for the runtime, and returns whether it reached the gate within this time.
     pub fn wait(&self, timeout: Duration) -> bool {
-        // SAFETY: the handle is open.
-        let is_set = |event: &OwnedHandle| unsafe {
-            WaitForSingleObject(event.as_raw_handle(), timeout.as_millis() as u32)
+        let Some(event) = &self.started else {
+            return false;
         };
-        self.started.as_ref().map(is_set) == Some(WAIT_OBJECT_0)
+        // SAFETY: the handle is open.
+        let outcome =
+            unsafe { WaitForSingleObject(event.as_raw_handle(), timeout.as_millis() as u32) };
+        outcome == WAIT_OBJECT_0
     }
 
-    /// It has no name, so the runtime's own handle is copied. A runtime that is no library is in the program.
+    /// Opens the event for which the runtime waits. That event has no name, so the runtime's own handle is copied.
     fn continue_event(&self) -> Option<OwnedHandle> {
         let modules = modules(self.pid).ok()?;
-        let (base, _) = modules
+        // A runtime that is no library of its own is in the program, which is the first module.
+        let runtime = modules
             .iter()
-            .find(|(_, path)| is_named(path, RUNTIME_LIBRARY))
+            .find(|module| is_named(&module.path, RUNTIME_LIBRARY))
             .or(modules.first())?;
-        let (theirs, mut ours) = (
-            records::continue_event(&self.process, *base)? as *mut c_void,
-            std::ptr::null_mut(),
-        );
+        let theirs = records::continue_event(&self.process, runtime.base)? as *mut c_void;
+        let mut ours = std::ptr::null_mut();
         // SAFETY: the pointer is to a local, and the handle is new.
         unsafe {
             DuplicateHandle(
@@ -102,8 +110,8 @@ impl StartupGate {
 
 impl Drop for StartupGate {
     fn drop(&mut self) {
-        // Closed first, so that a runtime which comes later does not wait.
-        self.started.take();
+        // This event is closed first, so that a runtime which comes later does not wait.
+        self.started = None;
         if let Some(event) = self.continue_event() {
             // SAFETY: the handle is open.
             unsafe { SetEvent(event.as_raw_handle()) };

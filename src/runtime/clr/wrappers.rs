@@ -1,36 +1,48 @@
-//! Safe forms of the methods that take pointers or addresses.
+//! Safe forms of the ICorDebug methods that take pointers or addresses.
 
 use std::ops::Range;
 
-use super::Context;
-use super::com::{Cast, Error, Result};
+use super::com::Cast;
+use super::context::Context;
+use super::hresult::{Error, Result};
 use super::interfaces::*;
-
-const AT_END_OF_STACK: i32 = 0x0013_1324;
-const STRONG_HANDLE: u32 = 1;
+use super::object_handle::Handle;
+use crate::metadata::ecma::ElementType;
 
 /// Collects what a method's enumerator yields.
 ///
 /// # Safety
 /// `T` must be the enumerator's item: `Option<Interface>` for interface pointers.
-unsafe fn items<T: Default>(list: Result<List>) -> Result<Vec<T>> {
-    let (list, mut items) = (list?, Vec::new());
+unsafe fn items<T: Default>(list: List) -> Result<Vec<T>> {
+    let mut items = Vec::new();
     loop {
         let mut item = T::default();
         // SAFETY: there is room for one item, of the type that the caller vouches for.
-        if unsafe { list.next(1, (&raw mut item).cast()) }? == 0 {
+        let fetched = unsafe { list.next(1, (&raw mut item).cast()) }?;
+        if fetched == 0 {
             return Ok(items);
         }
         items.push(item);
     }
 }
 
-fn present<T>(items: Result<Vec<Option<T>>>) -> Result<Vec<T>> {
-    Ok(items?.into_iter().flatten().collect())
+/// Collects the objects that an enumerator yields, and leaves out null pointers.
+///
+/// # Safety
+/// The enumerator's items must be pointers to the interface `T`.
+unsafe fn objects<T: Cast>(list: List) -> Result<Vec<T>> {
+    // SAFETY: as the caller promises.
+    let pointers = unsafe { items::<Option<T>>(list) }?;
+    Ok(pointers.into_iter().flatten().collect())
+}
+
+/// Whether a number is a real IL offset. The runtime uses negative ones for prologs, epilogs and unmapped code.
+fn is_il_offset(number: u32) -> bool {
+    number.cast_signed() >= 0
 }
 
 impl Process {
-    /// Where the thread's managed code was stopped. Unlike a frame, this needs no unwinding.
+    /// The registers of a thread where its managed code was stopped. Unlike a frame, they need no unwinding.
     pub fn registers(&self, thread: &Thread) -> Result<Context> {
         let mut context = Context::default();
         // SAFETY: the buffer has the stated size and a CONTEXT's alignment.
@@ -44,14 +56,14 @@ impl Process {
         Ok(context)
     }
 
-    /// For a process that reports no loads.
+    /// Lists the modules by asking for them, for a process whose module loads were not reported.
     pub fn modules(&self) -> Result<Vec<Module>> {
         let mut modules = Vec::new();
         // SAFETY: the three lists yield domains, assemblies and modules.
         unsafe {
-            for domain in present(items::<Option<AppDomain>>(self.domain_list()))? {
-                for assembly in present(items::<Option<Assembly>>(domain.assembly_list()))? {
-                    modules.extend(present(items::<Option<Module>>(assembly.module_list()))?);
+            for domain in objects::<AppDomain>(self.domain_list()?)? {
+                for assembly in objects::<Assembly>(domain.assembly_list()?)? {
+                    modules.extend(objects::<Module>(assembly.module_list()?)?);
                 }
             }
         }
@@ -60,34 +72,41 @@ impl Process {
 
     pub fn threads(&self) -> Result<Vec<Thread>> {
         // SAFETY: EnumerateThreads yields threads.
-        present(unsafe { items(self.thread_list()) })
+        unsafe { objects(self.thread_list()?) }
     }
 
+    /// Reads exactly `len` bytes of the target's memory.
     pub fn read(&self, address: u64, len: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; len];
-        let count = u32::try_from(len).map_err(|_| Error::NOTHING)?;
-        // SAFETY: the buffer has room for `count` bytes.
-        if len > 0 && unsafe { self.read_memory(address, count, bytes.as_mut_ptr()) }? != len {
+        if len == 0 {
+            return Ok(bytes);
+        }
+        let wanted = u32::try_from(len).map_err(|_| Error::NOTHING)?;
+        // SAFETY: the buffer has room for `wanted` bytes.
+        let count = unsafe { self.read_memory(address, wanted, bytes.as_mut_ptr()) }?;
+        if count != len {
             return Err(Error::NOTHING);
         }
         Ok(bytes)
     }
 
     pub fn read_pointer(&self, address: u64) -> Result<u64> {
-        self.read(address, 8)?
-            .try_into()
-            .map(u64::from_le_bytes)
-            .map_err(|_| Error::NOTHING)
+        let bytes = self.read(address, size_of::<u64>())?;
+        let word = bytes.try_into().map_err(|_| Error::NOTHING)?;
+        Ok(u64::from_le_bytes(word))
     }
 
-    /// The object that a reference in the target's memory points to. That reference is kept right by
-    /// the target's collector; a made-up address could crash the library.
+    /// The object that a reference in the target's memory points to, or `None` if the reference is null.
+    ///
+    /// The target's collector keeps that reference right, whereas a made-up address could crash the library.
     pub fn object_referenced_at(&self, slot: u64) -> Result<Option<Handle>> {
-        match self.read_pointer(slot)? {
-            0 => Ok(None),
-            // SAFETY: no Rust memory is involved, and the address comes from the target itself.
-            address => Handle::on(&unsafe { self.to::<Process5>()?.object_at(address) }?).map(Some),
+        let address = self.read_pointer(slot)?;
+        if address == 0 {
+            return Ok(None);
         }
+        // SAFETY: no Rust memory is involved, and the address comes from the target itself.
+        let object = unsafe { self.to::<Process5>()?.object_at(address) }?;
+        Handle::on(&object).map(Some)
     }
 
     /// The suspended calls of a runtime-async chain, from a `Continuation` object in the target.
@@ -100,56 +119,81 @@ impl Process {
 impl StackWalk {
     /// The managed frames, innermost first. If the stack cannot be unwound further, the last item is the error.
     pub fn frames(self) -> impl Iterator<Item = Result<IlFrame>> {
-        let mut has_started = false;
-        let mut has_ended = false;
-        std::iter::from_fn(move || {
-            while !has_ended {
-                // Unwinding is costly, so a frame is left only when the next is asked for.
-                let advanced = if has_started { self.advance() } else { Ok(0) };
-                has_started = true;
-                has_ended = matches!(advanced, Ok(AT_END_OF_STACK) | Err(_));
-                match advanced.and_then(|_| {
-                    if has_ended {
-                        Err(Error::NOTHING)
-                    } else {
-                        self.frame()
+        Frames {
+            walk: self,
+            has_started: false,
+            has_ended: false,
+        }
+    }
+}
+
+/// An iterator over the frames of a stack walk that have IL.
+struct Frames {
+    walk: StackWalk,
+    has_started: bool,
+    has_ended: bool,
+}
+
+impl Frames {
+    /// Moves to the next frame of any kind. At the end of the stack it fails with `PAST_END_OF_STACK`.
+    fn next_frame(&mut self) -> Result<Frame> {
+        const AT_END_OF_STACK: i32 = 0x0013_1324;
+        // Unwinding is costly, so a frame is left only when the next is asked for.
+        if self.has_started {
+            let advanced = match self.walk.advance() {
+                Ok(AT_END_OF_STACK) => Err(Error::PAST_END_OF_STACK),
+                other => other,
+            };
+            self.has_ended = advanced.is_err();
+            advanced?;
+        }
+        self.has_started = true;
+        self.walk.frame()
+    }
+}
+
+impl Iterator for Frames {
+    type Item = Result<IlFrame>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while !self.has_ended {
+            match self.next_frame() {
+                Ok(frame) => {
+                    // The cast fails for a stub, which has no IL.
+                    if let Ok(frame) = frame.to() {
+                        return Some(Ok(frame));
                     }
-                }) {
-                    Ok(frame) => match frame.to() {
-                        Ok(frame) => return Some(Ok(frame)),
-                        Err(_a_stub_has_no_il) => {}
-                    },
-                    // The runtime gives no object for native code.
-                    Err(Error::NOTHING | Error::PAST_END_OF_STACK) => {}
-                    Err(cause) => return Some(Err(cause)),
                 }
+                // The runtime gives no object for native code.
+                Err(Error::NOTHING | Error::PAST_END_OF_STACK) => {}
+                Err(cause) => return Some(Err(cause)),
             }
-            None
-        })
+        }
+        None
     }
 }
 
 impl Thread {
-    /// Whether it is in a managed wait, such as `Thread.Sleep`, `Join` or `Monitor.Wait`.
+    /// Whether the thread is in a managed wait, such as `Thread.Sleep`, `Join` or `Monitor.Wait`.
     pub fn is_waiting(&self) -> Result<bool> {
         const WAIT_SLEEP_JOIN: u32 = 0x20;
         Ok(self.user_state()? & WAIT_SLEEP_JOIN != 0)
     }
 
-    /// The object whose monitor it waits to enter. The runtime tells this up to .NET 10.
+    /// The address of the object whose monitor the thread waits to enter. The runtime tells this up to .NET 10.
     pub fn awaited_monitor(&self) -> Option<u64> {
         const ENTERING: u32 = 1;
+        let thread = self.to::<Thread4>().ok()?;
         // SAFETY: Blocker has the layout of CorDebugBlockingObject.
-        let blockers: Vec<Blocker> =
-            unsafe { items(self.to::<Thread4>().ok()?.blocker_list()) }.ok()?;
-        let object = blockers
+        let blockers: Vec<Blocker> = unsafe { items(thread.blocker_list().ok()?) }.ok()?;
+        let blocker = blockers
             .into_iter()
-            .find(|blocker| blocker.reason == ENTERING)?
-            .object?;
-        object
-            .to::<ReferenceValue>()
-            .map_or_else(|_| object.address(), |reference| reference.target())
-            .ok()
+            .find(|blocker| blocker.reason == ENTERING)?;
+        let object = blocker.object?;
+        match object.to::<ReferenceValue>() {
+            Ok(reference) => reference.target().ok(),
+            Err(_) => object.address().ok(),
+        }
     }
 }
 
@@ -159,7 +203,7 @@ impl IlFrame {
         let mut offset = 0;
         // SAFETY: the pointer is to a local of the right type.
         unsafe { self.position(&raw mut offset) }?;
-        Ok(if offset > i32::MAX as u32 { 0 } else { offset })
+        Ok(if is_il_offset(offset) { offset } else { 0 })
     }
 
     /// Whether the next instruction is the first of the method, or the first of those for its IL offset.
@@ -180,80 +224,89 @@ impl IlFrame {
     /// The declaring type's generic arguments, then the method's.
     pub fn type_arguments(&self) -> Result<Vec<Type>> {
         // SAFETY: EnumerateTypeParameters yields types.
-        present(unsafe { items(self.to::<IlFrame2>()?.type_argument_list()) })
+        unsafe { objects(self.to::<IlFrame2>()?.type_argument_list()?) }
     }
 }
 
+/// These methods are for native code, and not for IL.
 impl Code {
-    /// For native code, each IL offset with the start and the end of its instructions.
-    fn map(&self) -> Result<Vec<[u32; 3]>> {
+    fn il_to_native(&self) -> Result<Vec<IlToNative>> {
         let mut len = 0;
         // SAFETY: with no capacity, only the length is written.
         unsafe { self.il_map(0, &raw mut len, std::ptr::null_mut()) }?;
-        let mut map = vec![[0; 3]; len as usize];
-        // SAFETY: the buffer has room for `len` entries of three words.
+        let mut map = vec![IlToNative::default(); len as usize];
+        // SAFETY: the buffer has room for `len` entries.
         unsafe { self.il_map(len, &raw mut len, map.as_mut_ptr()) }?;
         Ok(map)
     }
 
-    /// For native code, the lowest IL offset after this one that has instructions of its own.
+    /// The lowest IL offset after `offset` that has instructions of its own.
     pub fn next_il_offset(&self, offset: u32) -> Result<Option<u32>> {
-        let offsets = self.map()?.into_iter().map(|[il, ..]| il);
+        let map = self.il_to_native()?;
+        let offsets = map.iter().map(|entry| entry.il_offset);
         Ok(offsets
-            .filter(|&il| il > offset && il <= i32::MAX as u32)
+            .filter(|&next| next > offset && is_il_offset(next))
             .min())
     }
 
-    /// For native code, the IL offset that an address belongs to.
+    /// The IL offset that the instruction at an address belongs to.
     pub fn il_offset_at(&self, address: u64) -> Result<Option<u32>> {
-        let map = self.map()?;
-        let native = address.wrapping_sub(self.address()?);
-        let holds = |&&[il, start, end]: &&[u32; 3]| {
-            il <= i32::MAX as u32 && (start.into()..end.into()).contains(&native)
-        };
-        Ok(map.iter().find(holds).map(|entry| entry[0]))
+        let map = self.il_to_native()?;
+        let native_offset = address.wrapping_sub(self.address()?);
+        let entry = map.iter().find(|entry| {
+            let instructions = u64::from(entry.native_start)..u64::from(entry.native_end);
+            is_il_offset(entry.il_offset) && instructions.contains(&native_offset)
+        });
+        Ok(entry.map(|entry| entry.il_offset))
     }
 }
 
 impl Module {
+    /// The path of the module's file as the target sees it, or only a name for a module that has no file.
     pub fn path(&self) -> Result<String> {
-        let (mut name, mut len) = (vec![0; 4096], 0);
+        const CAPACITY: u32 = 4096;
+        let mut buffer = vec![0; CAPACITY as usize];
+        let mut len = 0;
         // SAFETY: the buffer has the stated capacity.
-        unsafe { self.name(4096, &raw mut len, name.as_mut_ptr()) }?;
-        Ok(String::from_utf16_lossy(
-            name.split(|&unit| unit == 0).next().unwrap_or_default(),
-        ))
+        unsafe { self.name(CAPACITY, &raw mut len, buffer.as_mut_ptr()) }?;
+        let units = buffer.split(|&unit| unit == 0).next().unwrap_or_default();
+        Ok(String::from_utf16_lossy(units))
     }
 
+    /// Tells the runtime whether all of the module's methods count as the user's own code.
     pub fn set_my_code(&self, on: bool) -> Result<i32> {
+        let module = self.to::<Module2>()?;
         // SAFETY: the list of tokens is empty.
-        unsafe {
-            self.to::<Module2>()?
-                .set_my_code_except(on, 0, std::ptr::null())
-        }
+        unsafe { module.set_my_code_except(on, 0, std::ptr::null()) }
     }
 }
 
 impl Class {
+    /// The type that this class is with these generic arguments.
     pub fn instantiate(&self, is_value_type: bool, arguments: &[Type]) -> Result<Type> {
-        let kind = if is_value_type { 0x11 } else { 0x12 };
+        let kind = if is_value_type {
+            ElementType::VALUETYPE
+        } else {
+            ElementType::CLASS
+        };
         // SAFETY: a slice of interfaces is an array of their pointers, and its length goes with it.
         unsafe {
             self.to::<Class2>()?
-                .parameterized(kind, arguments.len() as u32, arguments.as_ptr())
+                .parameterized(kind.0, arguments.len() as u32, arguments.as_ptr())
         }
     }
 }
 
 impl Type {
+    /// The type's generic arguments.
     pub fn arguments(&self) -> Result<Vec<Self>> {
         // SAFETY: EnumerateTypeParameters yields types.
-        present(unsafe { items(self.argument_list()) })
+        unsafe { objects(self.argument_list()?) }
     }
 }
 
 impl Stepper {
-    /// Runs until the IL offset leaves the range.
+    /// Prepares a step that ends when the IL offset leaves the range, or, with `into`, when a call is entered.
     pub fn step_range(&self, into: bool, range: Range<u32>) -> Result<i32> {
         // SAFETY: one range is passed, and it outlives the call.
         unsafe { self.step_ranges(into, &[range.start, range.end], 1) }
@@ -269,6 +322,7 @@ impl Value {
         Ok(bytes)
     }
 
+    /// Overwrites a primitive or a struct with as many bytes as it has.
     pub fn set_bytes(&self, bytes: &[u8]) -> Result<i32> {
         if bytes.len() != self.size()? as usize {
             return Err(Error::NOTHING);
@@ -279,13 +333,17 @@ impl Value {
 
     /// Makes this reference point where another does, or nowhere.
     pub fn set_reference(&self, like: Option<&Self>) -> Result<i32> {
-        let address = like.map_or(Ok(0), |other| other.to::<ReferenceValue>()?.target())?;
+        let address = match like {
+            Some(other) => other.to::<ReferenceValue>()?.target()?,
+            None => 0,
+        };
         // SAFETY: no Rust memory is involved, and the address is a live object's or null.
         unsafe { self.to::<ReferenceValue>()?.set_target(address) }
     }
 }
 
 impl ArrayValue {
+    /// The length of each dimension.
     pub fn lengths(&self) -> Result<Vec<u32>> {
         let rank = self.rank()?;
         let mut lengths = vec![0; rank as usize];
@@ -296,26 +354,24 @@ impl ArrayValue {
 }
 
 impl ExceptionValue {
+    /// The exception's stack trace, innermost frame first.
     pub fn trace(&self) -> Result<Vec<TraceEntry>> {
         // SAFETY: TraceEntry has the layout of CorDebugExceptionObjectStackFrame.
-        unsafe { items(self.trace_list()) }
+        unsafe { items(self.trace_list()?) }
     }
 }
 
-/// Each of these only prepares the evaluation, which runs when the process is resumed.
+/// Each of these methods only prepares the evaluation, which runs when the process is resumed.
 impl Eval {
     pub fn call(&self, function: &Function, types: &[Type], arguments: &[Value]) -> Result<i32> {
-        let (eval, counts) = (
-            self.to::<Eval2>()?,
-            (types.len() as u32, arguments.len() as u32),
-        );
+        let eval = self.to::<Eval2>()?;
         // SAFETY: a slice of interfaces is an array of their pointers, and its length goes with it.
         unsafe {
             eval.call_raw(
                 Some(function),
-                counts.0,
+                types.len() as u32,
                 types.as_ptr(),
-                counts.1,
+                arguments.len() as u32,
                 arguments.as_ptr(),
             )
         }
@@ -327,23 +383,20 @@ impl Eval {
         types: &[Type],
         arguments: &[Value],
     ) -> Result<i32> {
-        let (eval, counts) = (
-            self.to::<Eval2>()?,
-            (types.len() as u32, arguments.len() as u32),
-        );
+        let eval = self.to::<Eval2>()?;
         // SAFETY: as for `call`.
         unsafe {
             eval.construct_raw(
                 Some(constructor),
-                counts.0,
+                types.len() as u32,
                 types.as_ptr(),
-                counts.1,
+                arguments.len() as u32,
                 arguments.as_ptr(),
             )
         }
     }
 
-    /// A zeroed object, or a boxed zeroed struct.
+    /// Creates a zeroed object or a boxed zeroed struct, and runs no constructor.
     pub fn allocate(&self, class: &Class, types: &[Type]) -> Result<i32> {
         // SAFETY: as for `call`.
         unsafe {
@@ -367,48 +420,5 @@ impl Eval {
             self.to::<Eval2>()?
                 .new_string_raw(terminated.as_ptr(), units.len() as u32)
         }
-    }
-}
-
-/// Keeps an object alive and follows it as it moves. It must be dropped while the process is stopped.
-pub struct Handle(Value);
-
-impl Handle {
-    /// `object` is a heap value, not a reference to one.
-    pub fn on(object: &Value) -> Result<Self> {
-        object
-            .to::<HeapValue2>()?
-            .create_handle(STRONG_HANDLE)
-            .map(Self)
-    }
-
-    /// Like `on`, but the object may be collected, and the reference is then null.
-    pub fn weakly_on(object: &Value) -> Result<Self> {
-        const WEAK_HANDLE: u32 = 2;
-        object
-            .to::<HeapValue2>()?
-            .create_handle(WEAK_HANDLE)
-            .map(Self)
-    }
-
-    /// Takes over the handle that an evaluation gave as its result.
-    pub fn adopt(result: &Value) -> Option<Self> {
-        result
-            .to::<HandleValue>()
-            .is_ok()
-            .then(|| Self(result.clone()))
-    }
-
-    pub fn reference(&self) -> &Value {
-        &self.0
-    }
-}
-
-impl Drop for Handle {
-    fn drop(&mut self) {
-        let _fails_only_if_the_process_is_gone = self
-            .0
-            .to::<HandleValue>()
-            .and_then(|handle| handle.dispose());
     }
 }
