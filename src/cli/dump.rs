@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::{Args, ValueHint};
 
-use super::Outcome;
 use super::console::{self, Format, FormatArguments};
+use super::outcome::Outcome;
 use super::subject::with_progress_bar;
 use crate::runtime::session::write_dump;
 use crate::support::text::size;

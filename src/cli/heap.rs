@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args, ValueHint};
 
-use super::Outcome;
+use super::outcome::Outcome;
 use super::subject::{self, read};
 use crate::runtime::heap::model::{
     Address, Goal, HistogramQuestion, InstancesQuestion, MembersQuestion, RetainedQuestion,

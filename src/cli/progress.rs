@@ -11,9 +11,6 @@ const INITIAL_DELAY: Duration = Duration::from_millis(400);
 const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 const WIDTH: usize = 30;
 
-#[cfg(feature = "debugger")]
-pub type Progress = ProgressBar;
-
 /// A bar on stderr, which is erased when it is dropped.
 pub struct ProgressBar {
     /// The state of the bar's line, or `None` where stderr is no terminal.

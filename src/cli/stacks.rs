@@ -3,7 +3,8 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::{Outcome, subject};
+use super::outcome::Outcome;
+use super::subject;
 use crate::runtime::heap::model::StacksQuestion;
 use crate::runtime::heap::text;
 

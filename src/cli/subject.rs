@@ -6,9 +6,9 @@ use anyhow::Result;
 use clap::{Args, ValueHint};
 use serde::Serialize;
 
-use super::Outcome;
 use super::console::{self, Format, FormatArguments};
-use super::progress::Progress;
+use super::outcome::Outcome;
+use super::progress::ProgressBar;
 use crate::runtime::heap::model::{Answer, AnswerTo, TypedQuestion};
 use crate::runtime::heap::text;
 use crate::runtime::model::{Paging, Window};
@@ -49,7 +49,7 @@ pub fn with_progress_bar<T>(work: impl FnOnce(Watcher<'_>) -> T) -> T {
     if let Some(caveat) = crate::runtime::caveat() {
         console::warning(&caveat);
     }
-    let bar = Progress::start();
+    let bar = ProgressBar::start();
     work(&|progress| {
         if let Some((done, total)) = progress {
             bar.show(done, total);

@@ -63,7 +63,7 @@ impl Passive {
     /// The GC handles of every table, including those that the library would leave out.
     pub fn handles(&self) -> Result<Vec<GcHandle>> {
         if !self.sos.collector()?.is_server {
-            return Ok(self.sos.handles()?);
+            return Ok(self.sos.listed_handles()?);
         }
         let WatchedListing {
             mut handles,
@@ -98,7 +98,7 @@ impl Passive {
             words_read: Mutex::default(),
             replaced,
         });
-        let handles = self.sos_over(watched.clone())?.handles()?;
+        let handles = self.sos_over(watched.clone())?.listed_handles()?;
         let words_read = std::mem::take(&mut *watched.words_read.locked());
         Ok(WatchedListing {
             handles,

@@ -52,7 +52,8 @@ pub struct StackReference {
 
 impl Sos {
     /// The handles that the library lists, which under a server collector may not be all.
-    pub(in crate::runtime::clr) fn handles(&self) -> Result<Vec<GcHandle>> {
+    /// `Passive::handles` finds the rest too.
+    pub fn listed_handles(&self) -> Result<Vec<GcHandle>> {
         let list = self.handle_list()?;
         // SAFETY: the items of this list are `SOSHandleData`.
         let records = unsafe { list.read_all::<HandleRecord>() }?;
