@@ -12,9 +12,6 @@ use super::report::changes::Changed;
 use super::scenario::Scenario;
 use super::{committed, input};
 
-// These are the former names.
-pub use {DiffOptions as Terms, OldSide as Old};
-
 /// The result of `check`.
 pub struct Checked {
     /// The findings that are not in the baseline.

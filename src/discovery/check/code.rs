@@ -13,7 +13,7 @@ pub fn duplicate_name(checker: &mut Checker<'_>) {
     let facts = checker.facts;
     let listed_method = |list: List, key: &str| {
         let origin = facts.origins.get(&(list, key.to_owned()))?;
-        Some(origin.place.method.as_str())
+        Some(origin.location.method.as_str())
     };
     let mut hidden_by_key = BTreeMap::<(List, &str), Vec<&CodeLocation>>::new();
     for hidden in &facts.hidden {

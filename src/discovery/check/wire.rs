@@ -207,7 +207,7 @@ impl<'a> KnownNames<'a> {
         }
         for tool in checker.tools() {
             if let Some(origin) = tool.origin
-                && let Some(method) = origin.place.method.rsplit('.').next()
+                && let Some(method) = origin.location.method.rsplit('.').next()
             {
                 names.add_spelling(method, tool.key());
             }

@@ -49,7 +49,7 @@ impl<'a> FactGatherer<'a> {
     /// Adds to an item's origin what takes time to find: where its method is, and what the method can reach.
     pub fn complete_origin(&self, origin: Origin, method: &Method) -> Origin {
         Origin {
-            place: method.place(None),
+            location: method.place(None),
             reaches: self.reaches.of(method),
             ..origin
         }

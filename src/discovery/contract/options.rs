@@ -12,5 +12,5 @@ pub struct Options<'a> {
     /// Whether to gather what `check` needs.
     pub facts: bool,
     /// Whether to note how the server binds each method's parameters, for the details of a scan.
-    pub readings: bool,
+    pub bindings: bool,
 }

@@ -55,7 +55,7 @@ pub fn read(world: &World, options: Options<'_>) -> Option<SdkServer> {
             .protocol
             .unwrap_or(newest_protocol)
             .min(newest_protocol),
-        writer: ListWriter::new(gatherer.as_ref(), options.readings),
+        writer: ListWriter::new(gatherer.as_ref(), options.bindings),
     };
 
     let mut libraries = BTreeSet::new();

@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::SourceLine;
-
 /// How grave a finding is, the gravest last. A rule whose level is `Off` does not run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase", try_from = "String")]
@@ -58,12 +56,5 @@ impl TryFrom<String> for Level {
             .into_iter()
             .find(|level| text.eq_ignore_ascii_case(level.name()))
             .ok_or_else(|| format!("the level `{text}` is not off, note, warning or error"))
-    }
-}
-
-impl SourceLine {
-    /// Replaced by `source_lines::locate`.
-    pub fn find(&self, assembly: &str) -> String {
-        crate::discovery::source_lines::locate(self, assembly)
     }
 }

@@ -74,11 +74,6 @@ pub fn schema_properties(schema: &Value) -> impl Iterator<Item = SchemaProperty<
     })
 }
 
-/// Replaced by [`schema_properties`].
-pub fn properties_of(schema: &Value) -> impl Iterator<Item = (&str, &Value, bool)> {
-    schema_properties(schema).map(|each| (each.name, each.schema, each.is_required))
-}
-
 /// What a `$ref` points to within its own schema.
 pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
     let pointer = reference.strip_prefix('#')?;

@@ -72,7 +72,7 @@ pub struct EmptyRegistration {
 /// The method behind an item.
 #[derive(Default)]
 pub struct Origin {
-    pub place: CodeLocation,
+    pub location: CodeLocation,
     pub parameters: Vec<MethodParameter>,
     /// Whether the method's result is a `string`.
     pub returns_text: bool,
@@ -94,7 +94,7 @@ pub struct Origin {
 impl Origin {
     /// Where the method's code starts, if a PDB tells.
     pub fn source(&self) -> Option<&SourceLine> {
-        self.place.source.as_ref()
+        self.location.source.as_ref()
     }
 }
 

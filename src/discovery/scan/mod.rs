@@ -57,7 +57,7 @@ pub fn scan(
 
     let groups = builds::group(survey.builds, &program.root);
     let contract_options = contract::Options {
-        readings: options.source_lines,
+        bindings: options.source_lines,
         ..options.contract
     };
     let found = servers::read(&groups, &program.root, contract_options, &mut warnings);

@@ -23,7 +23,7 @@ fn read_everything(dll: Vec<u8>, pdb: Vec<u8>) -> Result<usize> {
     let Some(assembly) = Assembly::open(Source::from_bytes(dll), Arc::new(OnlyPdb(pdb)))? else {
         return Ok(0);
     };
-    let listing = assembly.list_methods(
+    let listing = assembly.method_rows(
         &MethodFilter::default(),
         assembly.pdb().unwrap_or(None).as_ref(),
     );
@@ -40,7 +40,7 @@ fn read_everything(dll: Vec<u8>, pdb: Vec<u8>) -> Result<usize> {
         String::new(),
         contract::Options {
             facts: true,
-            readings: true,
+            bindings: true,
             ..contract::Options::default()
         },
     );

@@ -119,7 +119,7 @@ changes! {
 }
 
 /// Pairs of an SDK release and the oldest Microsoft.Extensions.AI that the SDK runs with from that release on.
-const OLDEST_AI: [(&str, &str); 9] = [
+const OLDEST_AI: &[(&str, &str)] = &[
     ("0.0.0", "9.5.0"),
     ("0.3.0-0", "9.6.0"),
     ("0.4.1-0", "10.0.0"),
