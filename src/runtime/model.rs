@@ -198,8 +198,6 @@ pub struct BreakpointSpec {
     pub filter: HitFilter,
 }
 
-pub use BreakpointLocation as Place;
-
 /// Where a breakpoint was asked for.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum BreakpointLocation {
@@ -306,9 +304,6 @@ pub struct Page<T> {
     pub message: Option<String>,
 }
 
-/// The most JSON that the items of one result may take, which leaves a result under 20 KB.
-pub const RESULT_BYTES: usize = 18_000;
-
 /// As many of the items as fit into `bytes` of JSON, and at least one.
 pub fn fitting<T: Serialize>(items: impl IntoIterator<Item = T>, bytes: usize) -> Vec<T> {
     let mut taken = Vec::new();
@@ -325,11 +320,6 @@ pub fn fitting<T: Serialize>(items: impl IntoIterator<Item = T>, bytes: usize) -
 }
 
 impl<T: Serialize> Page<T> {
-    /// `items` starts at the window's offset, and is read no further than the page needs.
-    pub fn new(items: impl IntoIterator<Item = T>, window: Window, total: usize) -> Self {
-        Self::within(items, window, total, RESULT_BYTES)
-    }
-
     /// As much of the window as fits into `bytes` of JSON, out of a list of `total` items.
     /// `items` starts at the window's offset, and is read no further than the page needs.
     pub fn within(
@@ -407,13 +397,6 @@ impl Stop {
                 message.push(note);
             }
             None => self.message = Some(note.into()),
-        }
-    }
-
-    /// Adds to the message.
-    pub fn note(&mut self, note: Option<&str>) {
-        if let Some(note) = note {
-            self.add_note(note);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::address::{CheckedObject, ObjectAddress};
 use super::com::Cast;
 use super::context::Context;
 use super::hresult::{Error, Result};
@@ -110,9 +111,10 @@ impl Process {
     }
 
     /// The suspended calls of a runtime-async chain, from a `Continuation` object in the target.
-    pub fn async_stack(&self, continuation: u64) -> Result<StackWalk> {
-        // SAFETY: no Rust memory is involved.
-        unsafe { self.to::<Process12>()?.async_stack_at(continuation) }
+    pub fn async_stack(&self, continuation: CheckedObject) -> Result<StackWalk> {
+        let process = self.to::<Process12>()?;
+        // SAFETY: no Rust memory is involved, and an object is known to start at the address.
+        unsafe { process.async_stack_at(continuation.address().0) }
     }
 }
 
@@ -314,6 +316,12 @@ impl Stepper {
 }
 
 impl Value {
+    /// The address of this value, which must be an object on the heap and not a reference to such an object.
+    pub fn checked_object(&self) -> Result<CheckedObject> {
+        self.to::<HeapValue2>()?;
+        Ok(CheckedObject::new(ObjectAddress(self.address()?)))
+    }
+
     /// The bytes of a primitive or a struct.
     pub fn bytes(&self) -> Result<Vec<u8>> {
         let mut bytes = vec![0; self.size()? as usize];

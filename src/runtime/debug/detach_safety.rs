@@ -22,7 +22,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::binding::is_optimized;
+use super::optimization::is_optimized;
 use crate::runtime::clr::{self, platform};
 use crate::runtime::inspect::exceptions;
 use crate::runtime::inspect::frame::Frame;
@@ -33,63 +33,74 @@ const NATIVE_CODE_TIMEOUT: Duration = Duration::from_millis(50);
 /// A module that has not been reported after this long is taken to be one that the runtime hides from debuggers.
 const REPORT_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// The threads that may have been on their way to the debugger when its events were turned off.
+/// Watches a process, from one stop to the next, until it can be detached from.
 pub struct DetachSafety {
     target: Rc<Target>,
+    /// The threads that may have been on their way to the debugger when its events were turned off.
     suspects: Vec<Suspect>,
-    /// The runtime's list of modules when it last differed from ours, and since when it has been so.
-    differing_modules: Option<(Vec<u64>, Instant)>,
+    mismatch: Option<ModuleMismatch>,
 }
 
-/// A thread stops being a suspect once it is seen to have run managed code, or to wait in it.
+/// A difference between the runtime's list of modules and the modules that it has reported.
+struct ModuleMismatch {
+    /// The base addresses in the runtime's list, in order.
+    listed: Vec<u64>,
+    /// When the list was first seen to be so.
+    since: Instant,
+}
+
+/// A thread that may be about to send an event. It stops being a suspect once it is seen to have run managed code,
+/// or to wait in managed code.
 struct Suspect {
     id: u32,
-    /// Its innermost frame when it became a suspect.
+    /// The thread's innermost frame when it became a suspect.
     frame: Option<Frame>,
     activity: Activity,
 }
 
+/// What has made a thread a suspect.
 enum Activity {
-    /// It has this exception in flight, or is in its handler.
+    /// The thread has this exception in flight, or is in its handler.
     Throwing(Value),
-    /// It is in a method of `System.Diagnostics.Debugger`.
+    /// The thread is in a method of `System.Diagnostics.Debugger`.
     Logging,
-    /// A step or an evaluation has left it in the runtime's trap handler.
+    /// A step or an evaluation has left the thread in the runtime's trap handler.
     Trapped,
 }
 
 impl DetachSafety {
-    /// The process must be stopped, with its breakpoints removed and its events turned off.
+    /// Finds the suspects. The process must be stopped, with its breakpoints removed and its events turned off.
     pub fn new(target: &Rc<Target>) -> Result<Self> {
         let mut suspects = Vec::new();
         for thread in target.process.threads()? {
             let id = thread.id()?;
             let frame = Frame::top(target, &thread).ok();
-            let mut suspect = |activity| {
-                suspects.push(Suspect {
-                    id,
-                    frame: frame.clone(),
-                    activity,
-                })
-            };
+            let mut activities = Vec::new();
             if let Some(exception) = exceptions::current(target, &thread) {
                 // The thread may be anywhere in its throw, so the collector is not made to trust this address.
-                suspect(Activity::Throwing(exception.tracked()?));
+                activities.push(Activity::Throwing(exception.tracked()?));
             }
             if frame
                 .as_ref()
                 .is_some_and(|frame| frame.name().starts_with("System.Diagnostics.Debugger."))
             {
-                suspect(Activity::Logging);
+                activities.push(Activity::Logging);
             }
             if target.controlled_threads.borrow().contains(&id) && is_interrupted(target, &thread) {
-                suspect(Activity::Trapped);
+                activities.push(Activity::Trapped);
+            }
+            for activity in activities {
+                suspects.push(Suspect {
+                    id,
+                    frame: frame.clone(),
+                    activity,
+                });
             }
         }
         Ok(Self {
             target: target.clone(),
             suspects,
-            differing_modules: None,
+            mismatch: None,
         })
     }
 
@@ -101,16 +112,8 @@ impl DetachSafety {
             let thread = threads.iter().find(|thread| thread.id() == Ok(suspect.id));
             thread.is_some_and(|thread| !suspect.has_moved_on(target, thread))
         });
-        if let Some(Suspect { id, activity, .. }) = self.suspects.first() {
-            return Ok(Some(match activity {
-                Activity::Throwing(_) => {
-                    format!("thread {id} is throwing or handling an exception")
-                }
-                Activity::Logging => format!("thread {id} is writing to the debugger's log"),
-                Activity::Trapped => {
-                    format!("thread {id} has not left the place of its last step or evaluation")
-                }
-            }));
+        if let Some(suspect) = self.suspects.first() {
+            return Ok(Some(suspect.describe()));
         }
         if threads
             .iter()
@@ -123,59 +126,90 @@ impl DetachSafety {
         // Native code runs on during a stop, and may be about to load an assembly.
         platform::wait_until_idle(pid, NATIVE_CODE_TIMEOUT);
         let is_loading = threads.iter().any(|thread| is_in_loader(target, thread))
-            || self.is_loading(debugger)?;
+            || self.has_unreported_modules(debugger)?;
         Ok(is_loading.then(|| "an assembly is being loaded or unloaded".to_owned()))
     }
 
-    /// Whether the runtime has a module that it has yet to report, or has dropped one and not said so.
-    fn is_loading(&mut self, debugger: &clr::Debugger) -> Result<bool> {
+    /// Whether the runtime has a module that it has yet to report, or has dropped a module and not said so.
+    /// The difference is remembered, and no longer counts once it has lasted for `REPORT_TIMEOUT`.
+    fn has_unreported_modules(&mut self, debugger: &clr::Debugger) -> Result<bool> {
         let mut listed = debugger.module_bases()?;
-        let mut reported: Vec<_> = self
-            .target
-            .modules
-            .all()
+        let modules = self.target.modules.all();
+        let mut reported: Vec<_> = modules
             .iter()
-            .map(|each| each.raw.base().unwrap_or(0))
+            .map(|module| module.raw.base().unwrap_or(0))
             .collect();
         listed.sort_unstable();
         reported.sort_unstable();
         if listed == reported {
-            self.differing_modules = None;
+            self.mismatch = None;
             return Ok(false);
         }
-        self.differing_modules
-            .take_if(|(earlier, _)| *earlier != listed);
-        let (_, since) = self
-            .differing_modules
-            .get_or_insert_with(|| (listed, Instant::now()));
-        Ok(since.elapsed() < REPORT_TIMEOUT)
+        if let Some(mismatch) = &self.mismatch
+            && mismatch.listed == listed
+        {
+            return Ok(mismatch.since.elapsed() < REPORT_TIMEOUT);
+        }
+        self.mismatch = Some(ModuleMismatch {
+            listed,
+            since: Instant::now(),
+        });
+        Ok(true)
     }
 }
 
 impl Suspect {
+    /// Why this thread keeps the debugger from detaching.
+    fn describe(&self) -> String {
+        let id = self.id;
+        match self.activity {
+            Activity::Throwing(_) => format!("thread {id} is throwing or handling an exception"),
+            Activity::Logging => format!("thread {id} is writing to the debugger's log"),
+            Activity::Trapped => {
+                format!("thread {id} has not left the place of its last step or evaluation")
+            }
+        }
+    }
+
+    /// Whether the thread is seen to have left whatever made it a suspect.
     fn has_moved_on(&self, target: &Rc<Target>, thread: &clr::Thread) -> bool {
         if thread.is_waiting() == Ok(true) {
             return true;
         }
-        if let (Some(before), Ok(now)) = (&self.frame, Frame::top(target, thread))
+        if let Some(before) = &self.frame
+            && let Ok(now) = Frame::top(target, thread)
             && !(now.is_in(&before.module, before.method) && now.offset == before.offset)
         {
             return true;
         }
         match &self.activity {
-            Activity::Throwing(before) if before.is_null().unwrap_or(false) => true,
-            Activity::Throwing(before) => exceptions::current(target, thread)
-                .is_none_or(|now| matches!((now.address(), before.address()), (Ok(now), Ok(before)) if now != before)),
+            Activity::Throwing(exception) => is_done_with(exception, target, thread),
             Activity::Logging => false,
             Activity::Trapped => !is_interrupted(target, thread),
         }
     }
 }
 
+/// Whether a thread is known to be done with an exception: that exception has been collected, or the thread now has
+/// another or none.
+fn is_done_with(exception: &Value, target: &Rc<Target>, thread: &clr::Thread) -> bool {
+    let is_collected = exception.is_null().unwrap_or(false);
+    if is_collected {
+        return true;
+    }
+    let Some(current) = exceptions::current(target, thread) else {
+        return true;
+    };
+    match (current.address(), exception.address()) {
+        (Ok(current), Ok(earlier)) => current != earlier,
+        _ => false,
+    }
+}
+
 /// Whether a thread has called into the runtime to load or unload an assembly.
 ///
-/// The lists of modules can miss this. Two copies of one file have the same base address, so one that is being
-/// loaded makes up for one that is being unloaded.
+/// The lists of modules can miss this. Two copies of one file have the same base address, so a copy that is
+/// being loaded makes up for a copy that is being unloaded.
 fn is_in_loader(target: &Rc<Target>, thread: &clr::Thread) -> bool {
     const LOADERS: [&str; 2] = [
         "System.Runtime.Loader.AssemblyLoadContext.",

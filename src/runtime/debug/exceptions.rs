@@ -2,23 +2,28 @@
 
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
-use crate::metadata::ecma::il::{self, op};
+use crate::metadata::ecma::{il, op};
 use crate::runtime::clr::{self, Cast, ExceptionStage};
 use crate::runtime::inspect::exceptions::{current, trace_entries};
 use crate::runtime::inspect::frame::Frame;
 use crate::runtime::inspect::stack;
 use crate::runtime::model::ExceptionFilter;
-use crate::runtime::values::Target;
+use crate::runtime::values::{Target, Value};
 
+/// How far up a stack to look for a call of the user's own that awaits an async method.
+const SEARCHED_CALLERS: usize = 200;
+
+/// The session's choice of exceptions to stop for.
 #[derive(Default)]
-pub struct Exceptions {
+pub struct ExceptionStops {
     filter: ExceptionFilter,
 }
 
-impl Exceptions {
-    pub fn set(&mut self, target: &Target, filter: ExceptionFilter) -> Result<()> {
+impl ExceptionStops {
+    /// Replaces the filter, and asks the runtime for only those reports that the new filter needs.
+    pub fn set_filter(&mut self, target: &Target, filter: ExceptionFilter) -> Result<()> {
         // Each report stops every thread, so those that nothing waits for are turned off.
         let is_wanted = filter.all || filter.user_unhandled || !filter.types.is_empty();
         target
@@ -29,9 +34,9 @@ impl Exceptions {
         Ok(())
     }
 
-    /// Whether to stop, with what to say of why.
-    pub fn judge(
-        &mut self,
+    /// Why a thread's exception stops the program at this stage, in words for the user. `None` means that it does not.
+    pub fn reason_to_stop(
+        &self,
         target: &Rc<Target>,
         thread: &clr::Thread,
         stage: &ExceptionStage,
@@ -40,99 +45,118 @@ impl Exceptions {
             ExceptionStage::Unhandled => {
                 Some("nothing catches it: the program ends when it is continued")
             }
-            ExceptionStage::Thrown => (self.filter.all || self.is_named(target, thread)?)
-                .then_some("it has just been thrown, and may yet be caught"),
+            ExceptionStage::Thrown => {
+                let is_wanted = self.filter.all || self.has_listed_type(target, thread)?;
+                is_wanted.then_some("it has just been thrown, and may yet be caught")
+            }
             ExceptionStage::HandlerFound { catcher, offset } => {
                 let escapes = self.filter.user_unhandled
-                    && escapes_user_code(target, thread, catcher.clone(), *offset)?;
+                    && escapes_user_code(target, thread, catcher.as_ref(), *offset)?;
                 escapes.then_some("it is leaving the user's own code, and other code will catch it")
             }
         })
     }
 
-    fn is_named(&self, target: &Rc<Target>, thread: &clr::Thread) -> Result<bool> {
+    /// Whether the filter lists the type of a thread's exception, or one of its base types.
+    fn has_listed_type(&self, target: &Rc<Target>, thread: &clr::Thread) -> Result<bool> {
         if self.filter.types.is_empty() {
             return Ok(false);
         }
-        let ty = current(target, thread)
-            .context("the thread has no exception")?
-            .ty()?;
-        let is = |name: &str, wanted: &str| {
-            name.strip_suffix(wanted)
-                .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-        };
-        let plain = |name: &str| {
-            name.split(['<', '`'])
-                .next()
-                .unwrap_or_default()
-                .replace('+', ".")
-                .to_lowercase()
-        };
-        Ok(ty.lineage().any(|each| {
-            self.filter
+        let thrown_type = exception_of(target, thread)?.ty()?;
+        for ty in thrown_type.lineage() {
+            let name = ty.name();
+            if self
+                .filter
                 .types
                 .iter()
-                .any(|wanted| is(&plain(&each.name()), &plain(wanted)))
-        }))
+                .any(|listed| names_type(listed, &name))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 
+fn exception_of(target: &Rc<Target>, thread: &clr::Thread) -> Result<Value> {
+    current(target, thread).context("the thread has no exception")
+}
+
+/// Whether a name that the user gave is a type's full name, or its last parts.
+/// Letter case and generic arguments are ignored, and a nested type may follow a dot or a plus.
+fn names_type(given: &str, full_name: &str) -> bool {
+    let simplified = |name: &str| {
+        let without_arguments = name.split(['<', '`']).next().unwrap_or_default();
+        without_arguments.replace('+', ".").to_lowercase()
+    };
+    simplified(full_name)
+        .strip_suffix(&simplified(given))
+        .is_some_and(|qualifier| qualifier.is_empty() || qualifier.ends_with('.'))
+}
+
 /// Whether the exception has reached the user's own code, and the handler that was found is outside it.
+/// That handler is at the IL offset `handler_offset` of the frame `catcher`, unless it is native.
 ///
 /// The runtime can report this itself, but not for optimized code. So the exception's stack trace is read instead.
 fn escapes_user_code(
     target: &Rc<Target>,
     thread: &clr::Thread,
-    catcher: Option<clr::IlFrame>,
-    offset: u32,
+    catcher: Option<&clr::IlFrame>,
+    handler_offset: u32,
 ) -> Result<bool> {
-    let catcher = catcher
-        .map(|raw| Frame::new(target, raw, || anyhow::bail!("the frame is gone")))
-        .transpose()?;
-    if let Some(catcher) = catcher.filter(Frame::is_user_code) {
-        return Ok(!is_users_handler(target, thread, &catcher, offset)?);
+    if let Some(raw) = catcher {
+        let catcher = Frame::new(target, raw.clone(), || bail!("the frame is gone"))?;
+        if catcher.is_user_code() {
+            // Storing an exception in a task handles it only if a call of the user's own is there to await that task.
+            return Ok(only_faults_task(&catcher, handler_offset)?
+                && !has_user_caller(target, thread, &catcher)?);
+        }
     }
-    let exception = current(target, thread).context("the thread has no exception")?;
-    let entries = trace_entries(&exception)?;
-    let mut since_last_throw = entries
+    let entries = trace_entries(&exception_of(target, thread)?)?;
+    let since_last_throw = entries
         .into_iter()
         .rev()
         .take_while(|entry| !entry.ends_earlier_throw());
-    Ok(since_last_throw.any(|entry| {
-        entry
-            .module
-            .is_some_and(|module| target.modules.of(module).is_user_code())
-    }))
+    let mut modules = since_last_throw.filter_map(|entry| entry.module);
+    Ok(modules.any(|module| target.modules.of(module).is_user_code()))
 }
 
-/// An async method catches everything, to put it in its task. That counts as the user's own handling
-/// only while one of the user's own calls is there to await it.
-fn is_users_handler(
-    target: &Rc<Target>,
-    thread: &clr::Thread,
-    catcher: &Frame,
-    offset: u32,
-) -> Result<bool> {
+/// Whether a handler is the one in which an async method catches everything, to put it in the method's task.
+/// That handler is known by its first instructions, which set the state machine's state to "finished".
+fn only_faults_task(catcher: &Frame, handler_offset: u32) -> Result<bool> {
     const FINISHED: i64 = -2;
+    const SEARCHED_INSTRUCTIONS: usize = 3;
     if catcher.machine().is_none() {
-        return Ok(true);
+        return Ok(false);
     }
     let instructions = il::decode(&catcher.module.assembly()?.method_body(catcher.method)?)?;
-    let handler: Vec<_> = instructions
+    Ok(instructions
         .iter()
-        .skip_while(|each| each.offset < offset)
-        .take(3)
-        .collect();
-    if !handler
-        .iter()
-        .any(|each| each.opcode == op::LDC_I4 && each.operand == FINISHED)
-    {
-        return Ok(true);
-    }
-    let frames = stack::logical(target, thread, 200)?;
+        .skip_while(|instruction| instruction.offset < handler_offset)
+        .take(SEARCHED_INSTRUCTIONS)
+        .any(|instruction| instruction.opcode == op::LDC_I4 && instruction.operand == FINISHED))
+}
+
+/// Whether the user's own code has called or awaits one of a thread's calls, directly or through other code.
+fn has_user_caller(target: &Rc<Target>, thread: &clr::Thread, callee: &Frame) -> Result<bool> {
+    let frames = stack::logical(target, thread, SEARCHED_CALLERS)?;
     Ok(frames
         .iter()
-        .skip_while(|frame| !frame.is_in(&catcher.module, catcher.method))
+        .skip_while(|frame| !frame.is_in(&callee.module, callee.method))
         .skip(1)
         .any(Frame::is_user_code))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_type_is_named_by_whole_parts_from_the_end() {
+        let full_name = "Shop.Orders.Refused<System.Int32>";
+        assert!(names_type("refused", full_name));
+        assert!(names_type("Shop.Orders+Refused`1", full_name));
+        assert!(!names_type("fused", full_name));
+        assert!(!names_type("Shop.Orders", full_name));
+    }
 }

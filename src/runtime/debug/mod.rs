@@ -1,13 +1,19 @@
 //! Breakpoints, steps, exception filters and calls, in a process that a worker has attached to.
+//!
+//! [`Engine`] is the entry point. The worker passes it each of the runtime's callbacks.
 
 mod binding;
-pub mod breakpoints;
+mod breakpoint;
+mod breakpoints;
 mod call_identity;
 mod detach_safety;
 mod engine;
-pub mod exceptions;
+mod exceptions;
+mod hit_actions;
 mod hits;
-mod lines;
+mod just_my_code;
+mod optimization;
+mod planted;
 mod runner;
 mod stepping;
 

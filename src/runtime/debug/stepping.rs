@@ -8,10 +8,12 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::binding::{Site, is_optimized};
-use super::breakpoints::Planted;
+use super::binding::Site;
 use super::call_identity::CallIdentity;
-use crate::metadata::ecma::il::{self, op};
+use super::optimization::is_optimized;
+use super::planted::PlantedBreakpoint;
+use crate::metadata::ecma::{il, op};
+use crate::metadata::pdb::SequencePoint;
 use crate::runtime::clr::{self, Cast};
 use crate::runtime::inspect::frame::Frame;
 use crate::runtime::inspect::stack;
@@ -19,316 +21,364 @@ use crate::runtime::model::StepKind;
 use crate::runtime::values::Target;
 
 /// How far up a stack to look for the user's own caller.
-const CALLERS: usize = 200;
+const SEARCHED_CALLERS: usize = 200;
 
+/// A step that is under way.
+pub struct Stepping {
+    target: Rc<Target>,
+    kind: StepKind,
+    just_my_code: bool,
+    /// The runtime's stepper. There is none while the step relies on its traps alone.
+    stepper: Option<ActiveStepper>,
+    traps: Vec<(PlantedBreakpoint, Trap)>,
+    /// Where the step began, or last resumed.
+    origin: Frame,
+    /// The stack's depth at the origin, if traps will finish the step once the call leaves its thread. A stepper that
+    /// ends in a shallower stack has then only seen the call be suspended, or return to a scheduler.
+    awaited_depth: Option<usize>,
+    /// Whether a stepper has already ended, since the origin, in code in which the step may not stop.
+    has_passed_through: bool,
+}
+
+/// What an event means for a step.
+pub enum StepProgress {
+    Going,
+    Done,
+}
+
+/// What one of a step's own breakpoints is for.
+#[derive(Clone)]
+pub struct Trap {
+    /// The only call for which a hit counts.
+    call: Rc<CallIdentity>,
+    event: TrapEvent,
+}
+
+/// What has happened when the right call reaches a trap.
 #[derive(Clone, Copy)]
-enum Meaning {
+enum TrapEvent {
     /// The call is about to be suspended, and will resume at this offset.
-    Yields {
-        resumes: u32,
-    },
+    Suspends { resume_offset: u32 },
+    /// The call has resumed, and the step goes on from there.
     Resumes,
     /// The step is over.
     Arrives,
 }
 
-struct Trap {
-    planted: Planted,
-    call: Rc<CallIdentity>,
-    meaning: Meaning,
+/// How far the runtime's stepper is to run.
+enum Motion {
+    /// It runs through a range of IL, and over the calls in it.
+    Over(Range<u32>),
+    /// It runs through a range of IL, or into the first call in it.
+    Into(Range<u32>),
+    /// It runs until the method returns.
+    Out,
 }
 
-/// Deactivated when it is dropped.
-struct Stepper(clr::Stepper);
+/// One of the runtime's steppers, which is deactivated when this is dropped.
+struct ActiveStepper(clr::Stepper);
 
-impl Drop for Stepper {
+impl Drop for ActiveStepper {
     fn drop(&mut self) {
         let _fails_only_if_it_is_over = self.0.deactivate();
     }
 }
 
-pub struct Stepping {
-    target: Rc<Target>,
-    kind: StepKind,
-    just_my_code: bool,
-    stepper: Option<Stepper>,
-    traps: Vec<Trap>,
-    /// Where the step began, or last resumed.
-    origin: Frame,
-    /// While traps will see the step through: the stack's depth at the origin. A stepper that ends
-    /// above it has only seen the call be suspended, or end on behalf of a scheduler.
-    awaited_depth: Option<usize>,
-    /// Whether the stepper is on its way through code in which it may not stop.
-    is_passing: bool,
-}
-
-/// What an event means for a step.
-pub enum Progress {
-    Going,
-    Done,
-}
-
 impl Stepping {
+    /// Prepares a step from a thread's innermost frame. It is taken when the process is resumed.
     pub fn start(
         target: &Rc<Target>,
         thread: &clr::Thread,
         kind: StepKind,
         just_my_code: bool,
     ) -> Result<Self> {
-        let origin = Frame::top(target, thread)?;
-        let (target, traps) = (target.clone(), Vec::new());
         let mut step = Self {
-            target,
+            target: target.clone(),
             kind,
             just_my_code,
             stepper: None,
-            traps,
-            origin,
+            traps: Vec::new(),
+            origin: Frame::top(target, thread)?,
             awaited_depth: None,
-            is_passing: false,
+            has_passed_through: false,
         };
         step.plan(thread)?;
         Ok(step)
     }
 
+    /// Sets the traps and starts the stepper for a step from the origin, in place of any earlier ones.
     fn plan(&mut self, thread: &clr::Thread) -> Result<()> {
-        let frame = self.origin.clone();
-        (self.stepper, self.awaited_depth, self.is_passing) = (None, None, false);
+        self.stepper = None;
         self.traps.clear();
-        let statement = frame.statement().map(|(range, _)| range);
-        let mut needs_stepper = true;
-        if let Some(range) = statement
-            .as_ref()
-            .filter(|_| frame.machine().is_some() || frame.is_runtime_async())
+        self.awaited_depth = None;
+        self.has_passed_through = false;
+
+        let frame = self.origin.clone();
+        let statement = frame.statement().map(|statement| statement.offsets);
+        if let Some(statement) = &statement
+            && (frame.machine().is_some() || frame.is_runtime_async())
         {
-            needs_stepper = self.set_traps(thread, &frame, range)?;
+            let needs_stepper = self.set_traps(thread, &frame, statement)?;
+            if !needs_stepper {
+                return Ok(());
+            }
         }
-        let is_lost = self.just_my_code && frame.line().is_none();
+        let is_outside_user_code = self.just_my_code && frame.line().is_none();
+        let motion = if is_outside_user_code {
+            Motion::Out
+        } else {
+            self.motion_through(statement.unwrap_or(frame.offset..frame.offset + 1))
+        };
+        self.start_stepper(thread, &frame, motion)
+    }
+
+    /// The motion that this kind of step makes of a statement.
+    fn motion_through(&self, statement: Range<u32>) -> Motion {
         match self.kind {
-            _ if !needs_stepper => Ok(()),
-            kind if kind == StepKind::Out || is_lost => self.step(thread, &frame, None),
-            kind => self.step(
-                thread,
-                &frame,
-                Some((
-                    statement.unwrap_or(frame.offset..frame.offset + 1),
-                    kind == StepKind::Into,
-                )),
-            ),
+            StepKind::Over => Motion::Over(statement),
+            StepKind::Into => Motion::Into(statement),
+            StepKind::Out => Motion::Out,
         }
     }
 
-    /// Gives whether a stepper is needed too.
+    /// Sets the traps for a step in an async method or an iterator, and returns whether a stepper is needed too.
     fn set_traps(
         &mut self,
         thread: &clr::Thread,
         frame: &Frame,
         statement: &Range<u32>,
     ) -> Result<bool> {
-        let callers = stack::logical(&self.target, thread, CALLERS)?;
-        let caller = callers
-            .iter()
-            .skip(1)
-            .find(|caller| !self.just_my_code || caller.is_user_code());
-        let mut is_awaited = false;
-        if let Some(caller) = caller {
-            let arrival = match caller.is_runtime_async() {
-                true => after_next_await(caller)?,
-                false => caller.is_awaiting.then_some(caller.offset),
-            };
-            if let Some(offset) = arrival {
-                let running = caller.statement().map_or(0..0, |(range, _)| range);
-                self.trap(
-                    caller,
-                    &Rc::new(CallIdentity::of(caller, &running)?),
-                    offset,
-                    Meaning::Arrives,
-                );
-                is_awaited = true;
-            }
-        }
-
-        let pdb = frame.module.pdb();
+        let is_awaited = self.trap_awaiting_caller(thread)?;
         let mut may_suspend = false;
         if frame.machine().is_some() {
-            let mut awaits = pdb.map_or(Ok(Vec::new()), |pdb| pdb.awaits(frame.method))?;
-            // An await is its statement's own IL and then hidden IL, up to the next statement that shows.
-            let reach = frame.offset..if self.kind == StepKind::Out {
-                u32::MAX
-            } else {
-                next_visible(frame)?
-            };
-            awaits.retain(|each| self.kind == StepKind::Out || reach.contains(&each.yields));
-            if !awaits.is_empty() {
-                let call = Rc::new(CallIdentity::of(frame, statement)?);
-                awaits.iter().for_each(|each| {
-                    self.trap(
-                        frame,
-                        &call,
-                        each.yields,
-                        Meaning::Yields {
-                            resumes: each.resumes,
-                        },
-                    )
-                });
-            }
+            self.trap_awaits_of_machine(frame, statement)?;
         } else if self.kind != StepKind::Out && after_next_await(frame)?.is_some() {
-            // Whichever statement this call reaches next, a catch block's included.
-            let call = Rc::new(CallIdentity::of(
-                frame,
-                &(statement.start..next_visible(frame)?),
-            )?);
-            for point in pdb.map_or(Ok(Vec::new()), |pdb| pdb.sequence_points(frame.method))? {
-                if point.lines.is_some() && point.offset != statement.start {
-                    self.trap(frame, &call, point.offset, Meaning::Arrives);
-                }
-            }
+            self.trap_other_statements(frame, statement)?;
             may_suspend = true;
         }
         if is_awaited || may_suspend {
-            self.awaited_depth = Some(self.depth(thread)?);
+            self.awaited_depth = Some(stack_depth(thread)?);
         }
-        Ok(!(frame.is_runtime_async()
-            && if self.kind == StepKind::Out {
-                is_awaited
-            } else {
-                may_suspend && self.kind == StepKind::Over
-            }))
-    }
-
-    /// A place that optimized code lacks is simply no trap.
-    fn trap(&mut self, frame: &Frame, call: &Rc<CallIdentity>, offset: u32, meaning: Meaning) {
-        let planted = Planted::new(Site::at(&frame.module, frame.method, offset));
-        self.traps.extend(planted.map(|planted| Trap {
-            planted,
-            call: call.clone(),
-            meaning,
-        }));
-    }
-
-    /// Through a range of IL, into its calls or over them; with no range, out of the method.
-    fn step(
-        &mut self,
-        thread: &clr::Thread,
-        frame: &Frame,
-        range: Option<(Range<u32>, bool)>,
-    ) -> Result<()> {
-        let stepper = thread.stepper()?;
-        stepper.set_intercept_mask(0)?;
-        stepper.set_unmapped_mask(0)?;
-        // The runtime takes no optimized code for the user's own, so there the passing over is ours alone.
-        let has_own_code = !frame.module.is_user_code() || !is_optimized(&frame.module);
-        stepper
-            .to::<clr::Stepper2>()?
-            .set_just_my_code(self.just_my_code && has_own_code)?;
-        match range {
-            Some((range, into)) => stepper.step_range(into, range)?,
-            None => stepper.leave_method()?,
+        let traps_suffice = match self.kind {
+            StepKind::Over => may_suspend,
+            StepKind::Into => false,
+            StepKind::Out => is_awaited,
         };
-        self.stepper = Some(Stepper(stepper));
+        Ok(!(frame.is_runtime_async() && traps_suffice))
+    }
+
+    /// Sets a trap where the caller goes on after its `await` of the stepped call. It returns whether there is such
+    /// a caller.
+    fn trap_awaiting_caller(&mut self, thread: &clr::Thread) -> Result<bool> {
+        let frames = stack::logical(&self.target, thread, SEARCHED_CALLERS)?;
+        let mut callers = frames.iter().skip(1);
+        let Some(caller) = callers.find(|caller| !self.just_my_code || caller.is_user_code())
+        else {
+            return Ok(false);
+        };
+        let resume_offset = if caller.is_runtime_async() {
+            after_next_await(caller)?
+        } else {
+            caller.is_awaiting.then_some(caller.offset)
+        };
+        let Some(resume_offset) = resume_offset else {
+            return Ok(false);
+        };
+        let running = caller
+            .statement()
+            .map_or(0..0, |statement| statement.offsets);
+        let call = Rc::new(CallIdentity::of(caller, &running)?);
+        self.set_trap(caller, resume_offset, &call, TrapEvent::Arrives);
+        Ok(true)
+    }
+
+    /// Sets a trap at each `await` at which a state machine can be suspended before the step is over.
+    fn trap_awaits_of_machine(&mut self, frame: &Frame, statement: &Range<u32>) -> Result<()> {
+        let Some(pdb) = frame.module.pdb() else {
+            return Ok(());
+        };
+        let mut awaits = pdb.awaits(frame.method)?;
+        if self.kind != StepKind::Out {
+            // An await is its statement's own IL and then hidden IL, up to the next statement that shows.
+            let reachable = frame.offset..next_visible_statement(frame)?;
+            awaits.retain(|each| reachable.contains(&each.yields));
+        }
+        if awaits.is_empty() {
+            return Ok(());
+        }
+        let call = Rc::new(CallIdentity::of(frame, statement)?);
+        for each in awaits {
+            let event = TrapEvent::Suspends {
+                resume_offset: each.resumes,
+            };
+            self.set_trap(frame, each.yields, &call, event);
+        }
         Ok(())
     }
 
-    fn depth(&self, thread: &clr::Thread) -> Result<usize> {
-        Ok(thread.to::<clr::Thread3>()?.stack_walk()?.frames().count())
+    /// Sets a trap at every other statement of a runtime-async method. The step ends at whichever statement the call
+    /// reaches next, which may be in a catch block.
+    fn trap_other_statements(&mut self, frame: &Frame, statement: &Range<u32>) -> Result<()> {
+        let running = statement.start..next_visible_statement(frame)?;
+        let call = Rc::new(CallIdentity::of(frame, &running)?);
+        for point in visible_statements(frame)? {
+            if point.offset != statement.start {
+                self.set_trap(frame, point.offset, &call, TrapEvent::Arrives);
+            }
+        }
+        Ok(())
     }
 
-    pub fn stepper_ended(&mut self, thread: &clr::Thread) -> Result<Progress> {
-        if self.stepper.take().is_none() {
-            return Ok(Progress::Going);
+    /// Sets a trap at an offset of a frame's method. An offset that optimized code lacks simply gets no trap.
+    fn set_trap(&mut self, frame: &Frame, offset: u32, call: &Rc<CallIdentity>, event: TrapEvent) {
+        let site = Site::at(&frame.module, frame.method, offset);
+        if let Ok(planted) = PlantedBreakpoint::new(site) {
+            let call = call.clone();
+            self.traps.push((planted, Trap { call, event }));
         }
+    }
+
+    /// Starts one of the runtime's steppers on a thread whose innermost frame is `frame`.
+    fn start_stepper(&mut self, thread: &clr::Thread, frame: &Frame, motion: Motion) -> Result<()> {
+        // The stepper is to stop neither in the runtime's interceptors nor in code that has no IL offset.
+        const NOWHERE: u32 = 0;
+        let stepper = thread.stepper()?;
+        stepper.set_intercept_mask(NOWHERE)?;
+        stepper.set_unmapped_mask(NOWHERE)?;
+        // The runtime takes no optimized code for the user's own. In such code, `next_motion` alone passes over the rest.
+        let is_unmarked_user_code = frame.module.is_user_code() && is_optimized(&frame.module);
+        stepper
+            .to::<clr::Stepper2>()?
+            .set_just_my_code(self.just_my_code && !is_unmarked_user_code)?;
+        match motion {
+            Motion::Over(range) => stepper.step_range(false, range)?,
+            Motion::Into(range) => stepper.step_range(true, range)?,
+            Motion::Out => stepper.leave_method()?,
+        };
+        self.stepper = Some(ActiveStepper(stepper));
+        Ok(())
+    }
+
+    /// Acts on the runtime's report that a stepper has ended, and starts another if the step may not stop there.
+    pub fn stepper_ended(
+        &mut self,
+        ended: &clr::Stepper,
+        thread: &clr::Thread,
+    ) -> Result<StepProgress> {
+        // The report can be of an earlier step, if that step ended at a breakpoint which was reported first.
+        let is_ours = self
+            .stepper
+            .as_ref()
+            .is_some_and(|own| own.0.identity() == ended.identity());
+        if !is_ours {
+            return Ok(StepProgress::Going);
+        }
+        self.stepper = None;
         if let Some(depth) = self.awaited_depth
-            && self.depth(thread)? < depth
+            && stack_depth(thread)? < depth
         {
-            return Ok(Progress::Going);
+            return Ok(StepProgress::Going);
         }
         let frame = Frame::top(&self.target, thread)?;
-        let into = self.kind == StepKind::Into;
-        let was_passing = std::mem::replace(&mut self.is_passing, true);
-        match frame.statement() {
-            // Code of the user's module may call code in which to stop; any other is left at once.
-            _ if self.just_my_code && !frame.is_user_code() => {
-                self.step(
-                    thread,
-                    &frame,
-                    (into && frame.module.is_user_code()).then(|| (0..frame.il_size(), true)),
-                )?;
-            }
-            // Back from a call, hidden code counts as the statement that made it.
-            Some((range, false)) if self.kind != StepKind::Out => {
-                self.step(thread, &frame, Some((range, into)))?
-            }
-            Some((range, true))
-                if into
-                    && was_passing
-                    && frame.offset > range.start
-                    && self.is_at_origin(&frame, &range) =>
-            {
-                self.step(thread, &frame, Some((range, true)))?;
-            }
-            _ => return Ok(Progress::Done),
-        }
-        Ok(Progress::Going)
-    }
-
-    fn is_at_origin(&self, frame: &Frame, statement: &Range<u32>) -> bool {
-        frame.is_in(&self.origin.module, self.origin.method)
-            && statement.contains(&self.origin.offset)
-    }
-
-    /// `None` if the breakpoint is not one of the step's.
-    pub fn trap_sprung(
-        &mut self,
-        raw: &clr::Breakpoint,
-        thread: &clr::Thread,
-    ) -> Result<Option<Progress>> {
-        let Some(trap) = self.traps.iter().find(|trap| trap.planted.is(raw)) else {
-            return Ok(None);
+        let Some(motion) = self.next_motion(&frame) else {
+            return Ok(StepProgress::Done);
         };
-        let frame = &Frame::top(&self.target, thread)?;
-        if !trap.call.is(frame) {
-            return Ok(Some(Progress::Going));
+        self.has_passed_through = true;
+        self.start_stepper(thread, &frame, motion)?;
+        Ok(StepProgress::Going)
+    }
+
+    /// How the step goes on from the frame in which a stepper has ended, or `None` if the step is over.
+    fn next_motion(&self, frame: &Frame) -> Option<Motion> {
+        let is_into = self.kind == StepKind::Into;
+        if self.just_my_code && !frame.is_user_code() {
+            // Hidden code in the user's own module may call code in which to stop. Any other code is left at once.
+            if is_into && frame.module.is_user_code() {
+                return Some(Motion::Into(0..frame.il_size()));
+            }
+            return Some(Motion::Out);
         }
-        match (trap.meaning, trap.call.clone()) {
-            (Meaning::Arrives, _) => return Ok(Some(Progress::Done)),
-            (Meaning::Yields { resumes }, call) => {
+        if self.kind == StepKind::Out {
+            return None;
+        }
+        let statement = frame.statement()?;
+        // After a call has returned, hidden code counts as a part of the statement that made the call.
+        if statement.is_hidden {
+            return Some(self.motion_through(statement.offsets));
+        }
+        // A step into a call that had nothing to stop in goes on with the rest of its first statement.
+        let is_back_in_first_statement = self.has_passed_through
+            && frame.is_in(&self.origin.module, self.origin.method)
+            && statement.offsets.contains(&self.origin.offset)
+            && frame.offset > statement.offsets.start;
+        (is_into && is_back_in_first_statement).then_some(Motion::Into(statement.offsets))
+    }
+
+    /// The trap that one of the runtime's breakpoints stands for, if that breakpoint is this step's.
+    pub fn trap_of(&self, raw: &clr::Breakpoint) -> Option<Trap> {
+        let (_, trap) = self.traps.iter().find(|(planted, _)| planted.is(raw))?;
+        Some(trap.clone())
+    }
+
+    /// Acts on a thread's arrival at one of the step's traps. The thread may be running another call of the method.
+    pub fn trap_reached(&mut self, trap: Trap, thread: &clr::Thread) -> Result<StepProgress> {
+        let frame = Frame::top(&self.target, thread)?;
+        if !trap.call.is(&frame) {
+            return Ok(StepProgress::Going);
+        }
+        match trap.event {
+            TrapEvent::Arrives => return Ok(StepProgress::Done),
+            TrapEvent::Suspends { resume_offset } => {
                 self.stepper = None;
                 self.traps.clear();
-                self.trap(frame, &call, resumes, Meaning::Resumes);
+                self.set_trap(&frame, resume_offset, &trap.call, TrapEvent::Resumes);
             }
-            (Meaning::Resumes, _) => {
-                self.origin = frame.clone();
+            TrapEvent::Resumes => {
+                self.origin = frame;
                 self.plan(thread)?;
             }
         }
-        Ok(Some(Progress::Going))
+        Ok(StepProgress::Going)
     }
 }
 
-/// The offset of the first statement after the frame's that the source shows.
-fn next_visible(frame: &Frame) -> Result<u32> {
-    let points = frame
-        .module
-        .pdb()
-        .map_or(Ok(Vec::new()), |pdb| pdb.sequence_points(frame.method))?;
-    Ok(points
-        .iter()
-        .find(|point| point.offset > frame.offset && point.lines.is_some())
-        .map_or(u32::MAX, |point| point.offset))
+/// The number of managed frames on a thread's stack.
+fn stack_depth(thread: &clr::Thread) -> Result<usize> {
+    Ok(thread.to::<clr::Thread3>()?.stack_walk()?.frames().count())
 }
 
-/// In a runtime-async method, the instruction after the statement's next await, if it has one.
+/// The starts of the statements of a frame's method that the source shows.
+fn visible_statements(frame: &Frame) -> Result<Vec<SequencePoint>> {
+    let Some(pdb) = frame.module.pdb() else {
+        return Ok(Vec::new());
+    };
+    let mut points = pdb.sequence_points(frame.method)?;
+    points.retain(|point| point.lines.is_some());
+    Ok(points)
+}
+
+/// The offset of the first statement after the frame's that the source shows, or `u32::MAX` if there is none.
+fn next_visible_statement(frame: &Frame) -> Result<u32> {
+    let points = visible_statements(frame)?;
+    let next = points.iter().find(|point| point.offset > frame.offset);
+    Ok(next.map_or(u32::MAX, |point| point.offset))
+}
+
+/// In a runtime-async method, the offset of the instruction after the next `await` of the frame's statement.
+/// Such an `await` is a call of one of the methods of `AsyncHelpers`.
 fn after_next_await(frame: &Frame) -> Result<Option<u32>> {
-    let (assembly, end) = (frame.module.assembly()?, next_visible(frame)?);
-    for pair in il::decode(&assembly.method_body(frame.method)?)?.windows(2) {
-        if pair[0].opcode == op::CALL
-            && (frame.offset..=end).contains(&pair[1].offset)
-            && let Some(callee) = pair[0].token()
+    let assembly = frame.module.assembly()?;
+    let rest_of_statement = frame.offset..=next_visible_statement(frame)?;
+    let instructions = il::decode(&assembly.method_body(frame.method)?)?;
+    for (instruction, next) in instructions.iter().zip(instructions.iter().skip(1)) {
+        if instruction.opcode == op::CALL
+            && rest_of_statement.contains(&next.offset)
+            && let Some(callee) = instruction.token()
             && let (Some(owner), name) = assembly.member(callee)?
             && name.contains("Await")
             && assembly.is_type(owner, "System.Runtime.CompilerServices", "AsyncHelpers")?
         {
-            return Ok(Some(pair[1].offset));
+            return Ok(Some(next.offset));
         }
     }
     Ok(None)

@@ -5,74 +5,96 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
+use crate::metadata::ecma::flags::method_impl::RUNTIME_ASYNC;
 use crate::metadata::ecma::rows::{Document, MethodDef};
 use crate::metadata::ecma::{Id, Token};
-use crate::metadata::symbols::{RUNTIME_ASYNC, generated};
+use crate::metadata::symbols::generated;
 use crate::runtime::clr::{self, Cast};
 use crate::runtime::modules::Module;
-use crate::runtime::values::{Refetchable, Target, Type, Value};
+use crate::runtime::values::{Definition, Refetchable, Target, Type, Value};
 
+/// The field in which a state machine keeps the number of the `await` or `yield` at which it is suspended.
+pub const STATE_FIELD: &str = "<>1__state";
+
+/// The attributes, in `System.Diagnostics`, that mark a method or a type as code to be stepped through.
+const STEP_THROUGH_ATTRIBUTES: [&str; 3] = [
+    "DebuggerHiddenAttribute",
+    "DebuggerStepThroughAttribute",
+    "DebuggerNonUserCodeAttribute",
+];
+
+/// One call of a managed method.
 #[derive(Clone)]
 pub struct Frame {
     pub target: Rc<Target>,
     pub module: Rc<Module>,
     /// The method that runs: for a state machine, its `MoveNext`.
     pub method: Id<MethodDef>,
+    /// The IL offset that the call has reached.
     pub offset: u32,
-    /// Whether it is suspended, and so on no thread.
+    /// Whether the call is suspended, and so on no thread.
     pub is_awaiting: bool,
     storage: Storage,
 }
 
+/// Where a call's arguments and locals are.
 #[derive(Clone)]
 enum Storage {
+    /// The runtime has a frame for the call.
     Runtime(Rc<Refetchable<clr::IlFrame>>),
     /// A suspended state machine keeps everything in its fields.
     Machine(Value),
 }
 
+/// The IL of one statement.
+pub struct Statement {
+    pub offsets: Range<u32>,
+    /// Whether the compiler has hidden the statement, so that it has no line in the source.
+    pub is_hidden: bool,
+}
+
 impl Frame {
-    /// The frames that a stack walk gives. `walk` is called again whenever one must be fetched anew.
+    /// The frames that a stack walk gives. `walk` is called again whenever a frame must be fetched anew.
+    /// A frame that cannot be read is left out, and noted among the target's omissions.
     pub fn walk<W: Fn() -> Result<clr::StackWalk> + Clone + 'static>(
         target: &Rc<Target>,
         walk: W,
     ) -> Result<impl Iterator<Item = Self> + use<W>> {
         let target = target.clone();
-        Ok(walk()?
-            .frames()
-            .enumerate()
-            .filter_map(move |(index, raw)| {
-                let walk = walk.clone();
-                let fetch =
-                    move || Ok(walk()?.frames().nth(index).context("the frame is gone")??);
-                match raw
-                    .map_err(anyhow::Error::from)
-                    .and_then(|raw| Self::new(&target, raw, fetch))
-                {
-                    Ok(frame) => Some(frame),
-                    // A method that was generated while the program ran has no metadata to show.
-                    Err(cause) if cause.downcast_ref() == Some(&clr::Error::NO_CODE) => None,
-                    Err(cause) => {
-                        target.omissions.note("a part of a call stack", cause);
-                        None
-                    }
+        let raw_frames = walk()?.frames().enumerate();
+        Ok(raw_frames.filter_map(move |(index, raw)| {
+            let walk = walk.clone();
+            let fetch = move || Ok(walk()?.frames().nth(index).context("the frame is gone")??);
+            let frame = match raw {
+                Ok(raw) => Self::new(&target, raw, fetch),
+                Err(cause) => Err(cause.into()),
+            };
+            match frame {
+                Ok(frame) => Some(frame),
+                // A method that was generated while the program ran has no metadata to show.
+                Err(cause) if cause.downcast_ref() == Some(&clr::Error::NO_CODE) => None,
+                Err(cause) => {
+                    target.omissions.note("a part of a call stack", cause);
+                    None
                 }
-            }))
+            }
+        }))
     }
 
     /// At most `limit` frames of a thread. A thread that has ended or has not started has none.
     pub fn innermost(target: &Rc<Target>, thread: &clr::Thread, limit: usize) -> Vec<Self> {
         match Self::on_thread(target, thread) {
-            Err(cause) if cause.downcast_ref() == Some(&clr::Error::THREAD_NOT_RUNNING) => {
+            Ok(frames) => frames.take(limit).collect(),
+            Err(cause) => {
+                if cause.downcast_ref() != Some(&clr::Error::THREAD_NOT_RUNNING) {
+                    target.omissions.note("a thread's call stack", cause);
+                }
                 Vec::new()
             }
-            frames => target.omissions.or_empty(
-                "a thread's call stack",
-                frames.map(|all| all.take(limit).collect()),
-            ),
         }
     }
 
+    /// The managed frames on a thread's stack, innermost first.
     pub fn on_thread(
         target: &Rc<Target>,
         thread: &clr::Thread,
@@ -90,6 +112,7 @@ impl Frame {
             .context("the thread is running no managed code")
     }
 
+    /// Wraps one of the runtime's frames. `fetch` must find that frame again after the process has run.
     pub fn new(
         target: &Rc<Target>,
         raw: clr::IlFrame,
@@ -115,12 +138,14 @@ impl Frame {
             .definition
             .clone()
             .context("the state machine has no metadata")?;
-        let state = machine.count("<>1__state").ok();
+        let state = machine
+            .own_field(STATE_FIELD)
+            .and_then(|state| state.as_count())
+            .ok();
         let (method, resumes) = definition.module.resumption(definition.id, state)?;
-        let (target, module) = (machine.target().clone(), definition.module);
         Ok(Self {
-            target,
-            module,
+            target: machine.target().clone(),
+            module: definition.module,
             method,
             offset: resumes.unwrap_or(0),
             is_awaiting: true,
@@ -128,6 +153,7 @@ impl Frame {
         })
     }
 
+    /// The same frame, marked as suspended.
     pub fn awaiting(self) -> Self {
         Self {
             is_awaiting: true,
@@ -135,14 +161,17 @@ impl Frame {
         }
     }
 
+    /// The method's full name, as the programmer would give it.
     pub fn name(&self) -> String {
         self.module.method_name(self.method)
     }
 
+    /// Whether this is a call of the given method.
     pub fn is_in(&self, module: &Rc<Module>, method: Id<MethodDef>) -> bool {
         Rc::ptr_eq(&self.module, module) && self.method == method
     }
 
+    /// The runtime's own frame. A suspended state machine has none.
     pub fn raw(&self) -> Result<clr::IlFrame> {
         match &self.storage {
             Storage::Runtime(raw) => raw.get(),
@@ -150,7 +179,7 @@ impl Frame {
         }
     }
 
-    /// Counting `this`.
+    /// An argument of the call. In an instance method, the argument at index 0 is `this`.
     pub fn argument(&self, index: u32) -> Value {
         match &self.storage {
             Storage::Machine(machine) if index == 0 => machine.clone(),
@@ -158,10 +187,12 @@ impl Frame {
         }
     }
 
+    /// The local variable in one of the method's slots.
     pub fn local(&self, index: u32) -> Value {
         self.slot(move |raw| raw.local(index))
     }
 
+    /// A value that is read from the runtime's frame whenever it is needed.
     fn slot(&self, read: impl Fn(clr::IlFrame) -> clr::Result<clr::Value> + 'static) -> Value {
         let frame = self.clone();
         Value::new(&self.target, move || Ok(read(frame.raw()?)?))
@@ -171,13 +202,13 @@ impl Frame {
         Ok(self.module.assembly()?.tables.get(self.method)?.is_static())
     }
 
+    /// Whether the runtime itself suspends the method at an `await`, with no state machine (.NET 11).
     pub fn is_runtime_async(&self) -> bool {
-        self.module.assembly().is_ok_and(|assembly| {
-            assembly
-                .tables
-                .get(self.method)
-                .is_ok_and(|row| row.impl_flags & RUNTIME_ASYNC != 0)
-        })
+        let Ok(assembly) = self.module.assembly() else {
+            return false;
+        };
+        let row = assembly.tables.get(self.method);
+        row.is_ok_and(|row| row.impl_flags & RUNTIME_ASYNC != 0)
     }
 
     /// Whether `this` is a closure or a state machine, and not the programmer's.
@@ -189,32 +220,31 @@ impl Frame {
         ))
     }
 
-    /// The state machine of an async method or an iterator.
+    /// The state machine, if the call is of an async method or an iterator that has one.
     pub fn machine(&self) -> Option<Value> {
-        let is_move_next =
-            self.module.assembly().ok()?.method_name(self.method).ok()? == "MoveNext";
-        (is_move_next && self.is_in_generated_type().ok()?).then(|| self.argument(0))
+        let name = self.module.assembly().ok()?.method_name(self.method).ok()?;
+        let is_machine = name == "MoveNext" && self.is_in_generated_type().ok()?;
+        is_machine.then(|| self.argument(0))
     }
 
-    /// The declaring type's generic arguments, then the method's.
+    /// The declaring type's generic arguments, then the method's. Those that cannot be read are left out.
     pub fn type_arguments(&self) -> Vec<Type> {
         match &self.storage {
             Storage::Machine(machine) => machine.ty().map(|ty| ty.arguments()).unwrap_or_default(),
             Storage::Runtime(raw) => {
-                let arguments = raw
-                    .get()
-                    .ok()
-                    .and_then(|raw| raw.type_arguments().ok())
-                    .unwrap_or_default();
+                let Ok(raw) = raw.get() else {
+                    return Vec::new();
+                };
+                let arguments = raw.type_arguments().unwrap_or_default();
                 arguments
                     .into_iter()
-                    .filter_map(|each| Type::of(&self.target, each).ok())
+                    .filter_map(|argument| Type::of(&self.target, argument).ok())
                     .collect()
             }
         }
     }
 
-    /// The type in whose source the method was written.
+    /// The type in whose source the method was written. For a lambda or a state machine, that is not its own type.
     pub fn written_type(&self) -> Result<Type> {
         let assembly = self.module.assembly()?;
         let id = assembly
@@ -222,37 +252,39 @@ impl Frame {
             .context("the method is in no written type")?;
         let mut arguments = self.type_arguments();
         arguments.truncate(assembly.generic_parameters(id.token())?.len());
-        crate::runtime::values::Definition::new(&self.module, id)?
-            .instantiate(&self.target, &arguments)
+        Definition::new(&self.module, id)?.instantiate(&self.target, &arguments)
     }
 
+    /// The PDB's document and the line that the call has reached.
     pub fn line(&self) -> Option<(Id<Document>, u32)> {
         self.module.pdb()?.line_at(self.method, self.offset)
     }
 
+    /// The path of the source file and the line that the call has reached.
     pub fn file_and_line(&self) -> Option<(String, u32)> {
         self.module.file_and_line(self.method, self.offset)
     }
 
-    /// The IL of the statement that the frame is in, and whether the source shows it.
-    pub fn statement(&self) -> Option<(Range<u32>, bool)> {
-        let points = self
-            .module
-            .pdb()?
-            .sequence_points(self.method)
-            .ok()
-            .filter(|points| !points.is_empty())?;
-        let (before, after) =
-            points.split_at(points.partition_point(|point| point.offset <= self.offset));
-        let end = after
-            .first()
-            .map_or_else(|| self.il_size(), |next| next.offset);
-        Some((
-            before.last().map_or(0, |point| point.offset)..end,
-            before.last().is_some_and(|point| point.lines.is_some()),
-        ))
+    /// The statement that the call is in, if the PDB has the method's statements.
+    pub fn statement(&self) -> Option<Statement> {
+        let points = self.module.pdb()?.sequence_points(self.method).ok()?;
+        if points.is_empty() {
+            return None;
+        }
+        let reached = points.partition_point(|point| point.offset <= self.offset);
+        let current = points[..reached].last();
+        let start = current.map_or(0, |point| point.offset);
+        let end = match points.get(reached) {
+            Some(next) => next.offset,
+            None => self.il_size(),
+        };
+        Some(Statement {
+            offsets: start..end,
+            is_hidden: current.is_none_or(|point| point.lines.is_none()),
+        })
     }
 
+    /// The size of the method's IL. If that cannot be read, the IL is taken to end after the current offset.
     pub fn il_size(&self) -> u32 {
         self.module
             .function(self.method)
@@ -260,31 +292,26 @@ impl Frame {
             .unwrap_or(self.offset + 1)
     }
 
-    /// Whether it is the user's own code, and not marked to be stepped through.
+    /// Whether the call is in the user's own code: it has a source line, and is not marked to be stepped through.
     pub fn is_user_code(&self) -> bool {
-        const MARKS: [&str; 3] = [
-            "DebuggerHiddenAttribute",
-            "DebuggerStepThroughAttribute",
-            "DebuggerNonUserCodeAttribute",
-        ];
-        let is_marked = || -> Result<bool> {
-            let assembly = self.module.assembly()?;
-            let types = assembly
-                .nesting(assembly.declaring_type(self.method)?)?
-                .into_iter()
-                .map(Id::token);
-            for owner in [self.method.token()].into_iter().chain(types) {
-                for mark in MARKS {
-                    if assembly
-                        .find_attribute(owner, "System.Diagnostics", mark)?
-                        .is_some()
-                    {
-                        return Ok(true);
-                    }
+        self.line().is_some() && !self.is_stepped_through().unwrap_or(false)
+    }
+
+    /// Whether the method, or a type around it, has an attribute that hides it from debuggers.
+    fn is_stepped_through(&self) -> Result<bool> {
+        let assembly = self.module.assembly()?;
+        let types = assembly.nesting(assembly.declaring_type(self.method)?)?;
+        let owners = std::iter::once(self.method.token()).chain(types.into_iter().map(Id::token));
+        for owner in owners {
+            for name in STEP_THROUGH_ATTRIBUTES {
+                if assembly
+                    .find_attribute(owner, "System.Diagnostics", name)?
+                    .is_some()
+                {
+                    return Ok(true);
                 }
             }
-            Ok(false)
-        };
-        self.line().is_some() && !is_marked().unwrap_or(false)
+        }
+        Ok(false)
     }
 }

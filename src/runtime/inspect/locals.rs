@@ -9,78 +9,89 @@ use crate::runtime::values::Value;
 
 const MAX_CLOSURE_DEPTH: u32 = 32;
 
-/// `this`, then the parameters, then the locals that are in scope.
+/// The names and values of a frame's variables: `this`, then the parameters, then the locals that are in scope.
 pub fn variables(frame: &Frame) -> Result<Vec<(String, Value)>> {
-    let mut found = Found {
+    let mut collector = Collector {
         frame,
         variables: Vec::new(),
     };
-    let assembly = frame.module.assembly()?;
-    let first = u32::from(!frame.is_static()?);
-    if first == 1 && frame.is_in_generated_type()? {
-        found.add_fields(&frame.argument(0), 0);
-    } else if first == 1 {
-        found.add("this", frame.argument(0));
+    let has_this = !frame.is_static()?;
+    if has_this {
+        collector.add_this()?;
     }
+    collector.add_parameters(u32::from(has_this))?;
+    collector.add_locals()?;
 
-    let mut names = vec![String::new(); assembly.method_signature(frame.method)?.parameters.len()];
-    for id in assembly.tables.list::<Param, _>(frame.method)? {
-        let row = assembly.tables.get(id)?;
-        if let Some(name) = usize::from(row.sequence)
-            .checked_sub(1)
-            .and_then(|index| names.get_mut(index))
-        {
-            *name = assembly.tables.string(row.name)?.into_owned();
-        }
-    }
-    for (name, index) in names.iter().zip(first..) {
-        let argument = frame.argument(index);
-        if !name.is_empty() {
-            found.add(name, argument);
-        } else if argument
-            .ty()
-            .is_ok_and(|ty| ty.generic_name.contains("<>c__DisplayClass"))
-        {
-            found.add_fields(&argument, 0);
-        } else {
-            found.add(&format!("A_{index}"), argument);
-        }
-    }
-
-    let raw = match frame.raw() {
-        Ok(raw) => raw,
-        // A suspended state machine has no variables but its fields.
-        Err(_) if frame.is_awaiting => return Ok(found.sorted()),
-        Err(cause) => return Err(cause),
-    };
-    match frame.module.pdb() {
-        Some(pdb) => {
-            for (slot, name) in pdb.locals(frame.method, frame.offset)? {
-                found.add_named(&name, frame.local(slot), 0);
-            }
-        }
-        // A state machine's own locals are its plumbing.
-        None if frame.machine().is_some() => {}
-        None => {
-            for slot in 0..frame
-                .target
-                .omissions
-                .or_empty("the locals", raw.local_count())
-            {
-                found.add(&format!("V_{slot}"), frame.local(slot));
-            }
-        }
-    }
-    Ok(found.sorted())
+    let mut variables = collector.variables;
+    variables.sort_by_key(|(name, _)| name != "this");
+    Ok(variables)
 }
 
-struct Found<'a> {
+/// Gathers the variables of one frame.
+struct Collector<'a> {
     frame: &'a Frame,
     variables: Vec<(String, Value)>,
 }
 
-impl Found<'_> {
-    /// A later variable hides an earlier one: a closure's copy of a parameter is the one that the code uses.
+impl Collector<'_> {
+    /// Adds `this`. Where that is a closure or a state machine, the variables in its fields are added instead.
+    fn add_this(&mut self) -> Result<()> {
+        let this = self.frame.argument(0);
+        if self.frame.is_in_generated_type()? {
+            self.add_captured(&this, 0);
+        } else {
+            self.add("this", this);
+        }
+        Ok(())
+    }
+
+    /// Adds the parameters, the first of which is the argument at `first_index`.
+    fn add_parameters(&mut self, first_index: u32) -> Result<()> {
+        for (name, index) in parameter_names(self.frame)?.iter().zip(first_index..) {
+            let argument = self.frame.argument(index);
+            if !name.is_empty() {
+                self.add(name, argument);
+            } else if is_local_function_closure(&argument) {
+                self.add_captured(&argument, 0);
+            } else {
+                self.add(&format!("A_{index}"), argument);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the locals that are in scope. With no PDB, all locals are added under their slots' numbers.
+    fn add_locals(&mut self) -> Result<()> {
+        let frame = self.frame;
+        let raw = match frame.raw() {
+            Ok(raw) => raw,
+            // A suspended state machine has no variables but its fields.
+            Err(_) if frame.is_awaiting => return Ok(()),
+            Err(cause) => return Err(cause),
+        };
+        match frame.module.pdb() {
+            Some(pdb) => {
+                for (slot, name) in pdb.locals(frame.method, frame.offset)? {
+                    self.add_by_compiled_name(&name, frame.local(slot), 0);
+                }
+            }
+            // The locals of a state machine's `MoveNext` are the compiler's own.
+            None if frame.machine().is_some() => {}
+            None => {
+                let count = frame
+                    .target
+                    .omissions
+                    .or_empty("the locals", raw.local_count());
+                for slot in 0..count {
+                    self.add(&format!("V_{slot}"), frame.local(slot));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a variable, in place of any earlier one of its name: a closure's copy of a parameter is the one that the
+    /// code uses.
     fn add(&mut self, name: &str, value: Value) {
         match self.variables.iter_mut().find(|(own, _)| own == name) {
             Some((_, earlier)) => *earlier = value,
@@ -88,61 +99,83 @@ impl Found<'_> {
         }
     }
 
-    fn add_named(&mut self, name: &str, value: Value, depth: u32) {
+    /// Adds what a local or a field stands for, judged by the name that the compiler gave it.
+    /// `depth` counts the closures that were opened to reach it.
+    fn add_by_compiled_name(&mut self, name: &str, value: Value, depth: u32) {
         match generated::variable(name) {
             VariableName::Written(name) => self.add(name, value),
             VariableName::Hoisted(name, slot) if self.is_in_scope(slot) => self.add(name, value),
             // A lambda's state machine has the closure for its `this`.
-            VariableName::This if !value.ty().is_ok_and(|ty| is_closure(&ty.generic_name)) => {
-                self.add("this", value)
-            }
-            VariableName::This | VariableName::Closure => self.add_fields(&value, depth + 1),
+            VariableName::This if !has_generated_type(&value) => self.add("this", value),
+            VariableName::This | VariableName::Closure => self.add_captured(&value, depth + 1),
             VariableName::Hoisted(..) | VariableName::Generated => {}
         }
     }
 
-    fn add_fields(&mut self, holder: &Value, depth: u32) {
-        match holder.is_null() {
-            Ok(false) if depth < MAX_CLOSURE_DEPTH => {
-                let mut fields = self
-                    .frame
-                    .target
-                    .omissions
-                    .or_empty("the captured variables", holder.fields());
-                fields.sort_by_key(|(field, _)| {
-                    depth == 0 && generated::variable(&field.name) == VariableName::Closure
-                });
-                fields
-                    .into_iter()
-                    .for_each(|(field, value)| self.add_named(&field.name, value, depth));
-            }
-            Ok(_) => {}
-            // Shown with the reason why it cannot be read.
-            Err(_) => self.add("(captured variables)", holder.clone()),
+    /// Adds the variables that a closure or a state machine keeps in its fields.
+    fn add_captured(&mut self, holder: &Value, depth: u32) {
+        let Ok(is_null) = holder.is_null() else {
+            // The holder is then shown with the reason why it cannot be read.
+            self.add("(captured variables)", holder.clone());
+            return;
+        };
+        if is_null || depth >= MAX_CLOSURE_DEPTH {
+            return;
+        }
+        let omissions = &self.frame.target.omissions;
+        let mut fields = omissions.or_empty("the captured variables", holder.fields());
+        if depth == 0 {
+            // The closures come last, so that their copies of variables replace the holder's own.
+            fields.sort_by_key(|(field, _)| {
+                generated::variable(&field.name) == VariableName::Closure
+            });
+        }
+        for (field, value) in fields {
+            self.add_by_compiled_name(&field.name, value, depth);
         }
     }
 
+    /// Whether the local that a state machine has hoisted into a field is in scope. If the PDB does not say, it is.
     fn is_in_scope(&self, slot: usize) -> bool {
-        let scopes = self
-            .frame
-            .module
-            .pdb()
-            .and_then(|pdb| pdb.hoisted_scopes(self.frame.method).ok())
-            .unwrap_or_default();
-        scopes
-            .get(slot)
-            .is_none_or(|scope| scope.contains(&self.frame.offset))
-    }
-
-    fn sorted(mut self) -> Vec<(String, Value)> {
-        self.variables.sort_by_key(|(name, _)| name != "this");
-        self.variables
+        let frame = self.frame;
+        if let Some(pdb) = frame.module.pdb()
+            && let Ok(scopes) = pdb.hoisted_scopes(frame.method)
+            && let Some(scope) = scopes.get(slot)
+        {
+            return scope.contains(&frame.offset);
+        }
+        true
     }
 }
 
-fn is_closure(reflection_name: &str) -> bool {
-    reflection_name
-        .rsplit('+')
-        .next()
-        .is_some_and(generated::is_generated_type)
+/// The name of each of a method's parameters. A parameter that the compiler has added has an empty name.
+fn parameter_names(frame: &Frame) -> Result<Vec<String>> {
+    let assembly = frame.module.assembly()?;
+    let count = assembly.method_signature(frame.method)?.parameters.len();
+    let mut names = vec![String::new(); count];
+    for id in assembly.tables.list::<Param, _>(frame.method)? {
+        let row = assembly.tables.get(id)?;
+        // The sequence number 0 stands for the return value.
+        if let Some(index) = usize::from(row.sequence).checked_sub(1)
+            && let Some(name) = names.get_mut(index)
+        {
+            *name = assembly.tables.string(row.name)?.into_owned();
+        }
+    }
+    Ok(names)
+}
+
+/// Whether an argument is the closure that the compiler passes to a local function.
+fn is_local_function_closure(argument: &Value) -> bool {
+    let ty = argument.ty();
+    ty.is_ok_and(|ty| ty.generic_name.contains("<>c__DisplayClass"))
+}
+
+/// Whether a value's type is one that the compiler has made, such as a closure.
+fn has_generated_type(value: &Value) -> bool {
+    let Ok(ty) = value.ty() else {
+        return false;
+    };
+    let innermost_name = ty.generic_name.rsplit('+').next();
+    innermost_name.is_some_and(generated::is_generated_type)
 }

@@ -11,9 +11,11 @@ use crate::metadata::pdb::Pdb;
 use crate::support::text;
 
 const MAX_SIZE: u64 = 16 << 20;
+/// How many lines are shown before a line, and how many after it.
 const CONTEXT_LINES: u32 = 3;
 const LINE_LIMIT: usize = 200;
 
+/// The text of one source file.
 pub struct SourceText {
     text: String,
     /// Whether the file differs from the one that was compiled.
@@ -21,52 +23,89 @@ pub struct SourceText {
 }
 
 impl SourceText {
-    /// The embedded text, else the first file that exists: at the PDB's path, or at one of `elsewhere`.
-    pub fn of(pdb: &Pdb, document: Id<Document>, elsewhere: &[&str]) -> Option<Self> {
-        let read = |file: Source| (file.len() <= MAX_SIZE).then(|| file.read().ok())?;
-        if let Some(bytes) = pdb.embedded_source(document).ok().flatten().and_then(read) {
+    /// The text that is embedded in the PDB, or else that of the first file that exists: at the PDB's path, or at
+    /// one of `other_paths`.
+    pub fn of(pdb: &Pdb, document: Id<Document>, other_paths: &[&str]) -> Option<Self> {
+        if let Ok(Some(embedded)) = pdb.embedded_source(document)
+            && let Some(bytes) = read_unless_huge(embedded)
+        {
             return Some(Self {
                 text: text::decode(&bytes),
                 has_changed: false,
             });
         }
-        let recorded = pdb.path(document).ok()?;
-        let bytes = [recorded.as_str()]
-            .iter()
-            .chain(elsewhere)
-            .find_map(|path| read(Source::open(Path::new(path)).ok()?))?;
-        let text = text::decode(&bytes);
-        // A checkout may have changed the line ends, which moves no line.
-        let unix = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
-        let forms = [
-            unix.replace('\n', "\r\n").into_bytes(),
-            unix.into_bytes(),
-            bytes,
-        ];
+        let recorded_path = pdb.path(document).ok()?;
+        let mut paths = std::iter::once(recorded_path.as_str()).chain(other_paths.iter().copied());
+        let bytes = paths.find_map(|path| read_unless_huge(Source::open(Path::new(path)).ok()?))?;
         let hash = pdb.source_hash(document).ok().flatten();
         Some(Self {
-            text,
-            has_changed: hash
-                .is_some_and(|hash| forms.iter().all(|form| Sha256::digest(form)[..] != *hash)),
+            text: text::decode(&bytes),
+            has_changed: hash.is_some_and(|hash| !has_hash(&bytes, hash)),
         })
     }
 
-    /// Each line with its number.
+    /// Each line with its number, counted from 1.
     pub fn lines(&self) -> impl Iterator<Item = (u32, &str)> {
         (1..).zip(self.text.lines())
     }
 
+    /// A line and those around it, each after its number. An arrow marks the line itself.
     pub fn around(&self, line: u32) -> Vec<String> {
-        let near = self
-            .lines()
-            .filter(|(number, _)| number.abs_diff(line) <= CONTEXT_LINES);
-        near.map(|(number, own)| {
-            format!(
-                "{}{number}: {}",
-                if number == line { "→" } else { " " },
-                text::shorten(own, LINE_LIMIT)
-            )
-        })
-        .collect()
+        let mut shown = Vec::new();
+        for (number, content) in self.lines() {
+            if number.abs_diff(line) <= CONTEXT_LINES {
+                let mark = if number == line { "→" } else { " " };
+                let content = text::shorten(content, LINE_LIMIT);
+                shown.push(format!("{mark}{number}: {content}"));
+            }
+        }
+        shown
+    }
+}
+
+#[cfg(test)]
+impl SourceText {
+    pub fn from_text(text: &str) -> Self {
+        Self {
+            text: text.to_owned(),
+            has_changed: false,
+        }
+    }
+}
+
+fn read_unless_huge(file: Source) -> Option<Vec<u8>> {
+    if file.len() > MAX_SIZE {
+        return None;
+    }
+    file.read().ok()
+}
+
+/// Whether a file has this SHA-256 hash with either kind of line end. A checkout may have changed the line ends,
+/// which moves no line.
+fn has_hash(bytes: &[u8], hash: &[u8]) -> bool {
+    let with_lf = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
+    let with_crlf = with_lf.replace('\n', "\r\n");
+    let forms = [bytes, with_lf.as_bytes(), with_crlf.as_bytes()];
+    forms.iter().any(|form| Sha256::digest(form)[..] == *hash)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_is_shown_with_three_on_each_side() {
+        let source = SourceText::from_text("a\nb\nc\nd\ne\nf\ng");
+        assert_eq!(
+            source.around(2),
+            [" 1: a", "→2: b", " 3: c", " 4: d", " 5: e"]
+        );
+    }
+
+    #[test]
+    fn other_line_ends_are_no_change() {
+        let compiled = Sha256::digest(b"a\r\nb");
+        assert!(has_hash(b"a\nb", &compiled));
+        assert!(!has_hash(b"a\n\nb", &compiled));
     }
 }

@@ -12,7 +12,8 @@ use super::frame::Frame;
 use crate::runtime::clr;
 use crate::runtime::values::Target;
 
-/// At most `limit` frames, innermost first.
+/// At most `limit` of a thread's calls, innermost first.
+/// Thread-static fields are from now on read as this thread sees them.
 pub fn logical(target: &Rc<Target>, thread: &clr::Thread, limit: usize) -> Result<Vec<Frame>> {
     target.thread.replace(Some(thread.clone()));
     let mut frames: Vec<Frame> = Vec::new();
@@ -21,39 +22,49 @@ pub fn logical(target: &Rc<Target>, thread: &clr::Thread, limit: usize) -> Resul
         if frames.len() >= limit {
             break;
         }
-        let is_dispatcher = has_runtime_async
-            && frame.module.is_framework()
-            && frame.name().ends_with(".DispatchContinuations");
+        let is_dispatcher = has_runtime_async && is_dispatcher(&frame);
         has_runtime_async |= frame.is_runtime_async();
+        if frames
+            .last()
+            .is_some_and(|callee| only_starts(callee, &frame))
+        {
+            continue;
+        }
         let awaiting = if is_dispatcher {
             awaiters::of_dispatched(target, limit)
         } else {
             awaiters::of_frame(&frame, limit)
         };
-        // An async method's first stretch runs under two frames of plumbing and then its own name again.
-        if frames.last().is_some_and(|last| last.machine().is_some())
-            && is_plumbing(&frame, &frames)
-        {
+        if awaiting.is_empty() {
+            frames.push(frame);
             continue;
         }
-        if !is_dispatcher || awaiting.is_empty() {
+        if !is_dispatcher {
             frames.push(frame);
         }
-        if !awaiting.is_empty() {
-            frames.extend(awaiting);
-            break;
-        }
+        frames.extend(awaiting);
+        break;
     }
     frames.truncate(limit);
     Ok(frames)
 }
 
-fn is_plumbing(frame: &Frame, above: &[Frame]) -> bool {
-    let name = frame.name();
-    let starts_machine =
-        name.starts_with("System.Runtime.CompilerServices.Async") && name.ends_with(".Start");
-    starts_machine
-        || (frame.machine().is_none()
-            && above.last().is_some_and(|last| last.name() == name)
-            && frame.line().is_none())
+/// Whether a frame is of the framework's method that resumes runtime-async calls.
+fn is_dispatcher(frame: &Frame) -> bool {
+    frame.module.is_framework() && frame.name().ends_with(".DispatchContinuations")
+}
+
+/// Whether `callee` is a state machine, and `caller` does nothing but start it.
+///
+/// Until its first `await`, an async method runs under two frames of its builder's `Start`, and under a stub that has
+/// the method's own name.
+fn only_starts(callee: &Frame, caller: &Frame) -> bool {
+    if callee.machine().is_none() {
+        return false;
+    }
+    let name = caller.name();
+    if name.starts_with("System.Runtime.CompilerServices.Async") && name.ends_with(".Start") {
+        return true;
+    }
+    caller.machine().is_none() && name == callee.name() && caller.line().is_none()
 }

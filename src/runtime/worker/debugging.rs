@@ -110,16 +110,16 @@ impl Worker {
             DebugRequest::Pause(call) => self.handle(call, Self::pause),
 
             DebugRequest::Threads(call) => self.inspect(call, |inspection, question| {
-                inspection.threads(question.paging.window)
+                inspection.threads(question.paging)
             }),
             DebugRequest::CallStack(call) => self.inspect(call, |inspection, question| {
-                inspection.call_stack(question.thread, question.paging.window)
+                inspection.call_stack(question.thread, question.paging)
             }),
             DebugRequest::Scopes(call) => self.inspect(call, |inspection, question| {
                 inspection.scopes(question.frame)
             }),
             DebugRequest::Variables(call) => self.inspect(call, |inspection, question| {
-                inspection.variables(question.reference, question.paging.window)
+                inspection.variables(question.reference, question.paging)
             }),
             DebugRequest::CurrentException(call) => self.inspect(call, |inspection, question| {
                 inspection.exception(question.thread)
@@ -188,6 +188,7 @@ impl Worker {
         if self.is_stopped {
             self.engine.prepare_to_run(step)?;
             self.is_stopped = false;
+            self.announce_notices();
             announce(Event::Running);
             self.run_on(None);
         }
@@ -205,12 +206,22 @@ impl Worker {
 
     fn evaluate(&mut self, question: Evaluate) -> Result<Evaluation> {
         ensure!(self.is_stopped, Problem::NotStopped);
-        self.engine.evaluate(
+        let evaluation = self.engine.evaluate(
             &question.expression,
             question.frame,
             question.timeout,
             question.may_run_code.then_some(&mut self.inbox),
-        )
+        );
+        self.announce_notices();
+        evaluation
+    }
+
+    /// Tells the server of the modules that have come or gone, and of the breakpoints that have been bound.
+    fn announce_notices(&mut self) {
+        let notices = self.engine.take_notices();
+        if !notices.is_empty() {
+            announce(Event::Notices(notices));
+        }
     }
 
     /// Acts on a callback, and then on any that evaluations have postponed, until one of them stops the program.
@@ -219,8 +230,9 @@ impl Worker {
         let mut next = callback.or_else(|| self.engine.take_postponed());
         while let Some(callback) = next {
             let reaction = self.react(callback);
+            self.announce_notices();
             if !reaction.log.is_empty() {
-                announce(Event::Output(reaction.log.into()));
+                announce(Event::Output(reaction.log));
             }
             if let Some(stop) = reaction.stop {
                 self.is_stopped = true;
@@ -253,7 +265,7 @@ impl Worker {
         };
         let Some(thread) = thread else {
             return Reaction {
-                log: format!("{cause}. A breakpoint may be missed\n"),
+                log: format!("{cause}. A breakpoint may be missed\n").into(),
                 stop: None,
             };
         };

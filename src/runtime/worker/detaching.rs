@@ -188,7 +188,7 @@ impl Worker {
         let begun = self.while_stopped(|engine| {
             // Its handles on exceptions can be released only during a stop.
             *safety = None;
-            engine.begin_session()
+            engine.begin_session(call.request.stop_budget)
         });
         let has_begun = begun.is_ok();
         answer(call.responder, begun);

@@ -181,7 +181,7 @@ impl Worker {
         if self.engine.target.modules.all().is_empty() {
             self.list_modules_again()?;
         }
-        self.engine.begin_session()?;
+        self.engine.begin_session(self.opening.stop_budget)?;
         if !self.opening.is_held {
             self.resume(Resume { step: None })?;
         }

@@ -220,7 +220,8 @@ fn call_resumed_by(heap: &Heap, continuation: ObjectAddress, resume_info: u64) -
 fn source_of_continuation(heap: &Heap, continuation: ObjectAddress) -> Option<(String, u32)> {
     let target = heap.target().ok()?;
     let process = target.process.clone();
-    let start_walk = move || Ok(process.async_stack(continuation.0)?);
+    let continuation = heap.passive.check_object(continuation).ok()?;
+    let start_walk = move || Ok(process.async_stack(continuation)?);
     let innermost = Frame::walk(target, start_walk).ok()?.next()?;
     innermost.file_and_line()
 }

@@ -1,0 +1,140 @@
+//! What the user's breakpoints do when a thread reaches them: test their conditions, write their messages, or stop.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::breakpoint::Breakpoint;
+use super::breakpoints::Breakpoints;
+use super::runner::{Callbacks, Runner};
+use crate::runtime::clr::{self, Callback};
+use crate::runtime::inspect::expression::{Evaluator, Piece};
+use crate::runtime::inspect::frame::Frame;
+use crate::runtime::problem::Message;
+use crate::runtime::values::Target;
+
+/// The conditions and log messages of one hit may take this long together.
+const HIT_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// What has come of one hit.
+pub struct HitOutcome {
+    /// Lines for the program's output.
+    pub log: Message,
+    pub stopped_by: Option<StoppingBreakpoint>,
+    /// The callbacks that came while a condition or a message ran code. They have not been acted on.
+    pub deferred: Vec<Callback>,
+}
+
+/// The breakpoint for which a hit stops the program.
+pub struct StoppingBreakpoint {
+    pub id: u32,
+    /// This is set if the breakpoint stops only because its condition could not be evaluated.
+    pub failure: Option<Message>,
+}
+
+/// Acts on the runtime's report that a thread has reached a breakpoint.
+pub fn act_on_hit(
+    breakpoints: &mut Breakpoints,
+    target: &Rc<Target>,
+    thread: &clr::Thread,
+    raw: &clr::Breakpoint,
+    callbacks: &mut dyn Callbacks,
+) -> HitOutcome {
+    let deadline = Instant::now() + HIT_TIMEOUT;
+    target.thread.replace(Some(thread.clone()));
+    // Reading the frame is most of what a hit costs, so it is read only where it is needed.
+    let frame = || Frame::top(target, thread);
+    let mut hit = Hit {
+        target,
+        thread,
+        frame: &frame,
+        runner: Runner::new(target, thread, callbacks, deadline),
+        deadline,
+        log: Message::default(),
+        stopped_by: None,
+    };
+    for breakpoint in breakpoints.reached(raw, &frame) {
+        hit.act_on(breakpoint);
+    }
+    HitOutcome {
+        log: hit.log,
+        stopped_by: hit.stopped_by,
+        deferred: hit.runner.deferred,
+    }
+}
+
+/// A hit that is being acted on, with what has come of it so far.
+struct Hit<'a> {
+    target: &'a Rc<Target>,
+    thread: &'a clr::Thread,
+    frame: &'a dyn Fn() -> Result<Frame>,
+    runner: Runner<'a>,
+    deadline: Instant,
+    log: Message,
+    stopped_by: Option<StoppingBreakpoint>,
+}
+
+impl Hit<'_> {
+    fn act_on(&mut self, breakpoint: &mut Breakpoint) {
+        let id = breakpoint.spec.id;
+        let counts = match self.counts_for(breakpoint) {
+            Ok(counts) => counts,
+            Err(cause) => {
+                let failure = Message::from("its condition could not be evaluated: ").and(&cause);
+                self.stopped_by = Some(StoppingBreakpoint {
+                    id,
+                    failure: Some(failure),
+                });
+                return;
+            }
+        };
+        if counts {
+            let Some(message) = &breakpoint.hits.log_message else {
+                if self.stopped_by.is_none() {
+                    self.stopped_by = Some(StoppingBreakpoint { id, failure: None });
+                }
+                return;
+            };
+            self.write_log_message(id, message);
+        }
+        if let Some(warning) = breakpoint.hits.pass() {
+            self.log
+                .push(format!("mcp-discover: breakpoint {id}: {warning}\n"));
+        }
+    }
+
+    /// Counts the hit if the breakpoint's condition holds, and returns whether the hit condition is then met too.
+    fn counts_for(&mut self, breakpoint: &mut Breakpoint) -> Result<bool> {
+        if let Some(condition) = &mut breakpoint.hits.condition {
+            let holds = condition.holds(
+                self.target,
+                self.thread,
+                self.frame,
+                &mut self.runner,
+                self.deadline,
+            )?;
+            if !holds {
+                return Ok(false);
+            }
+        }
+        Ok(breakpoint.hits.count_one())
+    }
+
+    fn write_log_message(&mut self, id: u32, message: &[Piece]) {
+        match (self.frame)() {
+            Ok(frame) => {
+                let mut evaluator =
+                    Evaluator::new(self.thread, &frame, Some(&mut self.runner), self.deadline);
+                self.log.push(evaluator.log_line(message));
+            }
+            Err(cause) => {
+                log::warn!("the frame at breakpoint {id} could not be read: {cause}");
+                self.log.push(format!(
+                    "mcp-discover: breakpoint {id}: its frame could not be read: {cause}"
+                ));
+            }
+        }
+        self.log.push("\n");
+    }
+}

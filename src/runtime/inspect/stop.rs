@@ -1,0 +1,142 @@
+//! Describes a stop: its thread, its frame, the source around it and its first locals.
+
+use super::frame::Frame;
+use super::inspection::{Focus, Inspection, SEARCHED_FRAMES};
+use super::source::SourceText;
+use super::{locals, stack};
+use crate::runtime::clr;
+use crate::runtime::model::{Stop, StopReason, fitting};
+use crate::runtime::problem::Problem;
+use crate::runtime::values::Node;
+
+/// Why a target stands still, and in which thread.
+pub struct StopCause {
+    pub reason: StopReason,
+    /// A program that has no managed thread yet stops in none.
+    pub thread: Option<clr::Thread>,
+    pub has_unhandled_exception: bool,
+}
+
+impl StopCause {
+    /// A stop in a thread that has no unhandled exception.
+    pub fn new(reason: StopReason, thread: clr::Thread) -> Self {
+        Self {
+            reason,
+            thread: Some(thread),
+            has_unhandled_exception: false,
+        }
+    }
+
+    pub fn pause(thread: Option<clr::Thread>) -> Self {
+        Self {
+            reason: StopReason::Pause,
+            thread,
+            has_unhandled_exception: false,
+        }
+    }
+}
+
+/// From a source file's path in a PDB to other paths at which that file may be on this machine.
+type OtherPaths<'call, 'path> = &'call dyn Fn(&str) -> Vec<&'path str>;
+
+impl Inspection {
+    /// Describes a stop, and makes its thread and its frame those that later questions mean when they name none.
+    pub fn stop(&mut self, cause: StopCause, other_paths: OtherPaths) -> Stop {
+        let mut stop = Stop::bare(cause.reason);
+        if let Some(thread) = cause.thread {
+            stop.thread_id = thread.id().ok();
+            self.target.thread.replace(Some(thread.clone()));
+            self.focus = Some(Focus {
+                thread: thread.clone(),
+                frame_id: None,
+                has_unhandled_exception: cause.has_unhandled_exception,
+            });
+            self.describe_stopped_thread(&mut stop, &thread, other_paths);
+        }
+        if let Some(omitted) = self.target.omissions.take_message() {
+            stop.add_note(omitted);
+        }
+        stop
+    }
+
+    /// Makes all ids stale and takes a new look at the thread that stopped. This is needed after other threads have run.
+    pub fn refocus(&mut self) {
+        let thread = self.focus.take().map(|focus| focus.thread);
+        self.expire();
+        self.stop(StopCause::pause(thread), &|_| Vec::new());
+    }
+
+    fn describe_stopped_thread(
+        &mut self,
+        stop: &mut Stop,
+        thread: &clr::Thread,
+        other_paths: OtherPaths,
+    ) {
+        if stop.reason == StopReason::Exception {
+            let exception = self.exception(None);
+            stop.exception = self.target.omissions.or_empty("the exception", exception);
+        }
+        let Some((depth, frame)) = self.frame_to_show(stop.reason, thread) else {
+            return;
+        };
+        stop.frame_id = Some(self.frame_id(thread, depth, &frame));
+        if let Some(focus) = &mut self.focus {
+            focus.frame_id = stop.frame_id;
+        }
+        stop.function = Some(frame.name());
+        add_source(stop, &frame, other_paths);
+        self.add_locals(stop, &frame);
+    }
+
+    /// The frame that a stop shows, and its depth.
+    fn frame_to_show(&self, reason: StopReason, thread: &clr::Thread) -> Option<(usize, Frame)> {
+        let frames = match reason {
+            // These stops are most often deep in the framework, so the user's own code is looked for below.
+            StopReason::Pause | StopReason::Exception => {
+                let frames = stack::logical(&self.target, thread, SEARCHED_FRAMES);
+                self.target.omissions.or_empty("the call stack", frames)
+            }
+            StopReason::Entry | StopReason::Breakpoint | StopReason::Step => {
+                Frame::innermost(&self.target, thread, 1)
+            }
+        };
+        let depth = frames.iter().position(Frame::is_user_code).unwrap_or(0);
+        Some((depth, frames.get(depth)?.clone()))
+    }
+
+    /// Adds as many of the frame's variables as the budget allows.
+    fn add_locals(&mut self, stop: &mut Stop, frame: &Frame) {
+        let budget = self.budget;
+        let variables = locals::variables(frame);
+        let variables = self.target.omissions.or_empty("the locals", variables);
+        let total = variables.len();
+        let described = variables
+            .into_iter()
+            .take(budget.locals)
+            .map(|(name, value)| self.describe_variable(name, Node::Value(value)));
+        stop.locals = fitting(described, budget.locals_bytes);
+        if stop.locals.len() < total {
+            stop.add_note(Problem::MoreLocals);
+        }
+    }
+}
+
+/// Adds the frame's file, its line and the source around that line, or else the reason why they are not known.
+fn add_source(stop: &mut Stop, frame: &Frame, other_paths: OtherPaths) {
+    (stop.file, stop.line) = frame.file_and_line().unzip();
+    if let Some(pdb) = frame.module.pdb()
+        && let Some((document, line)) = frame.line()
+        && let Some(file) = &stop.file
+        && let Some(source) = SourceText::of(pdb, document, &other_paths(file))
+    {
+        stop.source = source.around(line);
+        if source.has_changed {
+            stop.add_note("the source file has changed since it was compiled");
+        }
+    }
+    if let Some(problem) = frame.module.pdb_problem()
+        && !frame.module.is_framework()
+    {
+        stop.add_note(problem);
+    }
+}
