@@ -97,3 +97,34 @@ fn a_step_that_ends_the_program_gives_the_exit() {
     client.stop_after("continue");
     assert_eq!(client.ask("step_out")["exitCode"], 5);
 }
+
+/// Steps over lines that have breakpoints with this condition, and gives the reason of each stop.
+/// The first step needs only the runtime's stepper, and each of the others passes an `await`.
+fn reasons_of_steps_onto_breakpoints(program: &Program, condition: &str) -> Vec<String> {
+    const MARKERS: [&str; 4] = ["delay", "await-inner", "await-again", "await-last"];
+    let mut client = walk(program, "async-steps", "call", "into:outer");
+    for marker in MARKERS {
+        client.call(
+            "set_breakpoint",
+            json!({"file": "Steps.cs", "line": line_of(FILE, marker), "condition": condition}),
+        );
+    }
+    let mut reasons = Vec::new();
+    for marker in MARKERS {
+        let stop = client.stop_after("step_over");
+        assert_eq!(stop["line"], line_of(FILE, marker), "{program:?}: {stop}");
+        assert_has(&locals_at(&stop), &[r#"who = "ours""#]);
+        reasons.push(stop["reason"].as_str().unwrap().to_owned());
+    }
+    assert_eq!(client.ask("continue")["state"], "Exited", "{program:?}");
+    reasons
+}
+
+#[test]
+fn a_step_onto_a_breakpoint_stops_there_once() {
+    for program in programs() {
+        let reasons = |condition| reasons_of_steps_onto_breakpoints(&program, condition);
+        assert_eq!(reasons("delay == 150"), ["breakpoint"; 4], "{program:?}");
+        assert_eq!(reasons("delay == 0"), ["step"; 4], "{program:?}");
+    }
+}
