@@ -9,10 +9,10 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 
+use super::interfaces::Process2;
 use super::memory::Cached;
 use super::{
-    Cast, CheckedObject, Error, Memory, MethodTable, ObjectAddress, Process, Process2, Runtime,
-    Sos, Value,
+    Cast, CheckedObject, Error, Memory, MethodTable, ObjectAddress, Process, Runtime, Sos, Value,
 };
 use crate::support::sync::Locked;
 use data_target::DebugTarget;
