@@ -95,6 +95,9 @@ pub enum Problem {
     /// The time ran out while the evaluator was reading values.
     #[error("the evaluation ran out of time")]
     EvaluationTimedOut,
+    /// An evaluation that may only read needs more. It holds what needs it, such as a method's name.
+    #[error("{0} would run code in the program or change it")]
+    WouldRunCode(String),
 
     /// It holds the address, as it is shown.
     #[error("there is no Task at {0}")]

@@ -74,6 +74,7 @@ fn with_advice(problem: &Problem) -> String {
         }
         Problem::CallTimedOut => ". Raise timeoutMs",
         Problem::EvaluationTimedOut => ". Raise timeoutMs, or look at fewer items",
+        Problem::WouldRunCode(_) => ", which the hover context never does",
 
         Problem::NoSuchTask(_) => ". Take an address from list_tasks or get_async_graph",
         Problem::NoBaselineHistogram => ". Take the baseline with get_heap_histogram",

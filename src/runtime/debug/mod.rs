@@ -19,4 +19,4 @@ mod stepping;
 
 pub use detach_safety::DetachSafety;
 pub use engine::{Engine, Reaction};
-pub use runner::{Callbacks, Runner};
+pub use runner::Callbacks;

@@ -10,7 +10,7 @@ use super::listing::Listing;
 use super::model::{Address, Instance, InstancesQuestion};
 use super::type_search::find_type;
 use crate::runtime::clr::ObjectAddress;
-use crate::runtime::values::Node;
+use crate::runtime::values::VariableNode;
 use crate::support::text::{count, size};
 
 #[derive(Clone, Copy)]
@@ -48,8 +48,8 @@ pub fn instances(analyses: &Analyses, question: &InstancesQuestion) -> Result<Li
 
 fn describe(heap: &Heap, object: SizedObject) -> Instance {
     let node = match heap.value(object.address) {
-        Ok(value) => Node::Value(value),
-        Err(cause) => Node::unreadable(&cause),
+        Ok(value) => VariableNode::Value(value),
+        Err(cause) => VariableNode::unreadable(&cause),
     };
     Instance {
         address: Address(object.address),

@@ -6,7 +6,7 @@ use super::analyses::Analyses;
 use super::listing::Listing;
 use super::model::{Address, Member, MembersQuestion, ObjectFacts};
 use crate::runtime::clr::ObjectAddress;
-use crate::runtime::values::Node;
+use crate::runtime::values::VariableNode;
 use crate::support::text::size;
 
 pub fn members(
@@ -16,7 +16,7 @@ pub fn members(
     let heap = &analyses.heap;
     let Address(object) = question.address;
     let bytes = heap.require_object(object)?;
-    let node = Node::Value(heap.value(object)?);
+    let node = VariableNode::Value(heap.value(object)?);
     let facts = ObjectFacts {
         address: question.address,
         type_name: heap.type_name_of(object),
@@ -41,9 +41,9 @@ pub fn members(
     Ok(listing.with_facts(facts))
 }
 
-fn member(name: String, node: &Node) -> Member {
+fn member(name: String, node: &VariableNode) -> Member {
     let referenced = match node {
-        Node::Value(value) | Node::Pair(_, value) => value.referenced(),
+        VariableNode::Value(value) | VariableNode::Pair(_, value) => value.referenced(),
         _ => None,
     };
     let line = node.line();

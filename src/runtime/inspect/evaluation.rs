@@ -7,14 +7,14 @@ use anyhow::Result;
 use super::expression::{Evaluator, Expr, Thrown, parse};
 use super::inspection::Inspection;
 use crate::runtime::model::Evaluation;
-use crate::runtime::values::{Line, Node};
+use crate::runtime::values::{Line, VariableNode};
 
 /// The value of an expression, before it has an id.
 pub struct Evaluated {
     /// The value as it is shown.
     line: Line,
     /// What the value has inside.
-    node: Node,
+    node: VariableNode,
 }
 
 impl Evaluated {

@@ -11,7 +11,9 @@ use crate::metadata::ecma::{Id, Token};
 use crate::metadata::symbols::generated;
 use crate::runtime::clr::{self, Cast};
 use crate::runtime::modules::Module;
-use crate::runtime::values::{Definition, Refetchable, Target, Type, Value};
+use crate::runtime::values::{
+    DeclaredType, Definition, Refetchable, Target, Type, Value, VariableSlot,
+};
 
 /// The field in which a state machine keeps the number of the `await` or `yield` at which it is suspended.
 pub const STATE_FIELD: &str = "<>1__state";
@@ -183,19 +185,31 @@ impl Frame {
     pub fn argument(&self, index: u32) -> Value {
         match &self.storage {
             Storage::Machine(machine) if index == 0 => machine.clone(),
-            _ => self.slot(move |raw| raw.argument(index)),
+            _ => self.slot(VariableSlot::Argument(index)),
         }
     }
 
     /// The local variable in one of the method's slots.
     pub fn local(&self, index: u32) -> Value {
-        self.slot(move |raw| raw.local(index))
+        self.slot(VariableSlot::Local(index))
     }
 
     /// A value that is read from the runtime's frame whenever it is needed.
-    fn slot(&self, read: impl Fn(clr::IlFrame) -> clr::Result<clr::Value> + 'static) -> Value {
+    fn slot(&self, slot: VariableSlot) -> Value {
         let frame = self.clone();
-        Value::new(&self.target, move || Ok(read(frame.raw()?)?))
+        let value = Value::new(&self.target, move || match slot {
+            VariableSlot::Argument(index) => Ok(frame.raw()?.argument(index)?),
+            VariableSlot::Local(index) => Ok(frame.raw()?.local(index)?),
+        });
+        let frame = self.clone();
+        value.declared_as(DeclaredType::found_by(move || {
+            slot.declared_type(
+                &frame.target,
+                &frame.module,
+                frame.method,
+                &frame.type_arguments(),
+            )
+        }))
     }
 
     pub fn is_static(&self) -> Result<bool> {

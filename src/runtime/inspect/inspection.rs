@@ -11,7 +11,7 @@ use super::{exceptions, locals, stack};
 use crate::runtime::clr;
 use crate::runtime::model::{self, Page, Paging, Scope, StopBudget, Variable, fitting};
 use crate::runtime::problem::{IdKind, Problem};
-use crate::runtime::values::{Node, Target, Value};
+use crate::runtime::values::{Target, Value, VariableNode};
 
 /// How far down a stack to look for the user's own code.
 pub(super) const SEARCHED_FRAMES: usize = 100;
@@ -24,7 +24,7 @@ pub struct Inspection {
     pub budget: StopBudget,
     frames: Ids<(clr::Thread, Frame)>,
     /// Whatever has variables inside: scopes, objects and collections.
-    containers: Ids<Node>,
+    containers: Ids<VariableNode>,
     /// The ids that frames already have, by their thread's id and their depth.
     frame_ids: HashMap<(u32, usize), u32>,
     pub(super) focus: Option<Focus>,
@@ -175,15 +175,15 @@ impl Inspection {
         let (thread, frame) = self.frame(Some(frame))?;
         let mut variables = Vec::new();
         for (name, value) in locals::variables(&frame)? {
-            variables.push((name, Node::Value(value)));
+            variables.push((name, VariableNode::Value(value)));
         }
         if let Some(exception) = exceptions::current(&self.target, &thread) {
-            variables.push(("$exception".to_owned(), Node::Value(exception)));
+            variables.push(("$exception".to_owned(), VariableNode::Value(exception)));
         }
         let omitted = self.target.omissions.take_message();
         let mut scopes = vec![Scope {
             name: "Locals".to_owned(),
-            variables_reference: self.containers.add(Node::Group(Rc::new(variables))),
+            variables_reference: self.containers.add(VariableNode::Group(Rc::new(variables))),
             message: omitted.or_else(|| frame.module.pdb_problem()),
         }];
         if let Ok(ty) = frame.written_type()
@@ -191,7 +191,7 @@ impl Inspection {
         {
             scopes.push(Scope {
                 name: "Statics".to_owned(),
-                variables_reference: self.containers.add(Node::Statics(ty)),
+                variables_reference: self.containers.add(VariableNode::Statics(ty)),
                 message: None,
             });
         }
@@ -207,7 +207,7 @@ impl Inspection {
     }
 
     /// Describes a variable, and gives it an id if it has something inside.
-    pub(super) fn describe_variable(&mut self, name: String, node: Node) -> Variable {
+    pub(super) fn describe_variable(&mut self, name: String, node: VariableNode) -> Variable {
         let line = node.line();
         Variable {
             name,
@@ -218,7 +218,7 @@ impl Inspection {
     }
 
     /// Hands out the id by which a client can look inside a value. A value with nothing inside has the id 0.
-    pub(super) fn reference(&mut self, node: Node, has_children: bool) -> u32 {
+    pub(super) fn reference(&mut self, node: VariableNode, has_children: bool) -> u32 {
         if has_children {
             self.containers.add(node)
         } else {

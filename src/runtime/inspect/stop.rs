@@ -7,7 +7,7 @@ use super::{locals, stack};
 use crate::runtime::clr;
 use crate::runtime::model::{Stop, StopReason, fitting};
 use crate::runtime::problem::Problem;
-use crate::runtime::values::Node;
+use crate::runtime::values::VariableNode;
 
 /// Why a target stands still, and in which thread.
 pub struct StopCause {
@@ -113,7 +113,7 @@ impl Inspection {
         let described = variables
             .into_iter()
             .take(budget.locals)
-            .map(|(name, value)| self.describe_variable(name, Node::Value(value)));
+            .map(|(name, value)| self.describe_variable(name, VariableNode::Value(value)));
         stop.locals = fitting(described, budget.locals_bytes);
         if stop.locals.len() < total {
             stop.add_note(Problem::MoreLocals);

@@ -2,13 +2,30 @@
 
 use std::rc::Rc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
-use super::{Shape, Value};
+use super::linked::{AVL_TREE, InOrder, MAX_WALK, RED_BLACK_TREE, TreeLayout, chain};
+use super::types::Type;
+use super::value::{Shape, Value};
 
-/// The most nodes of a linked or hashed collection that are visited to reach one page.
-const MAX_WALK: usize = 200_000;
 const TOO_LONG: &str = "only the first 200,000 entries of such a collection can be reached";
+
+const DICTIONARY: &str = "System.Collections.Generic.Dictionary`2";
+const HASH_SET: &str = "System.Collections.Generic.HashSet`1";
+const SORTED_SET: &str = "System.Collections.Generic.SortedSet`1";
+
+/// The namespaces of the known collections, each before any that it starts with.
+const NAMESPACES: [&str; 4] = [
+    "System.Collections.Generic.",
+    "System.Collections.Immutable.",
+    "System.Collections.",
+    "System.",
+];
+/// How the names start of the types that the compiler makes for collection expressions.
+const GENERATED_PREFIX: &str = "<>z__";
+/// In a hash table, the link of an entry that is in use is an index, or this at the end of a chain.
+/// A removed entry has a lower number.
+const END_OF_CHAIN: i128 = -1;
 
 #[derive(Clone)]
 pub enum Item {
@@ -18,108 +35,116 @@ pub enum Item {
 }
 
 type Items = Box<dyn Iterator<Item = Result<Item>>>;
+/// Gives the item that an entry or a node of a collection holds.
+type ReadItem = fn(&Value) -> Result<Item>;
 
+/// The items of a collection. Each is read when it is taken.
 #[derive(Clone)]
 pub struct Sequence {
     pub len: usize,
-    from: Rc<dyn Fn(usize) -> Items>,
+    /// The known collection type that the value is or derives from. An array has none.
+    collection_type: Option<Type>,
+    /// Gives the items from an offset on.
+    read_from: Rc<dyn Fn(usize) -> Items>,
 }
 
 impl Sequence {
-    /// `None` for anything that is not a collection that we know.
+    /// Gives `None` for anything that is not an array or a collection that we know.
     pub fn of(value: &Value) -> Result<Option<Self>> {
-        match value.shape()? {
-            Shape::Array => Ok(Some(Self::slice(value.clone(), 0, value.len()?))),
-            Shape::Object(ty) => ty
-                .lineage()
-                .find_map(|each| Self::known(value, &each.generic_name).transpose())
-                .transpose(),
-            _ => Ok(None),
+        let ty = match value.shape()? {
+            Shape::Array => return Ok(Some(Self::slice(value.clone(), 0, value.len()?))),
+            Shape::Object(ty) => ty,
+            _ => return Ok(None),
+        };
+        for owner in ty.lineage() {
+            if let Some(mut sequence) = Self::known(value, &owner)? {
+                sequence.collection_type = Some(owner);
+                return Ok(Some(sequence));
+            }
         }
+        Ok(None)
     }
 
     pub fn items_from(&self, offset: usize) -> impl Iterator<Item = Result<Item>> + use<> {
-        (self.from)(offset.min(self.len)).take(self.len.saturating_sub(offset))
+        let items = (self.read_from)(offset.min(self.len));
+        items.take(self.len.saturating_sub(offset))
     }
 
-    fn known(value: &Value, name: &str) -> Result<Option<Self>> {
-        let name = [
-            "System.Collections.Generic.",
-            "System.Collections.Immutable.",
-            "System.Collections.",
-            "System.",
-        ]
-        .iter()
-        .find_map(|namespace| name.strip_prefix(namespace))
-        .unwrap_or(if name.starts_with("<>z__") { name } else { "" });
-        let field = |name| value.path(name);
+    /// The comparer of the set or the dictionary whose items these are. Gives `None` if it keeps none that we know of.
+    pub fn comparer(&self, collection: &Value) -> Option<Value> {
+        let field = |name| {
+            collection
+                .field_in(self.collection_type.as_ref()?, name)
+                .ok()
+        };
+        // A `ConcurrentDictionary` keeps it with its tables.
+        field("_comparer").or_else(|| field("_tables")?.own_field("_comparer").ok())
+    }
+
+    /// Reads the value by the private layout of `owner`, a type in its lineage, if that layout is known.
+    fn known(value: &Value, owner: &Type) -> Result<Option<Self>> {
+        let Some(name) = collection_name(&owner.generic_name) else {
+            return Ok(None);
+        };
+        let field = |name| value.field_in(owner, name);
+        let count = |name| field(name)?.as_count();
         Ok(Some(match name {
-            "List`1" | "ArrayList" => Self::slice(field("_items")?, 0, value.count("_size")?),
-            "ArraySegment`1" => Self::slice(
-                field("_array")?,
-                value.count("_offset")?,
-                value.count("_count")?,
-            ),
+            "List`1" | "ArrayList" => Self::slice(field("_items")?, 0, count("_size")?),
+            "ArraySegment`1" => Self::slice(field("_array")?, count("_offset")?, count("_count")?),
             "Span`1" | "ReadOnlySpan`1" => {
                 let first = field("_reference")?;
-                Self::indexed(value.count("_length")?, move |index| {
-                    Item::One(first.past_reference(index))
-                })
+                Self::indexed(count("_length")?, move |index| first.past_reference(index))
             }
             "Stack`1" => {
-                let (array, len) = (field("_array")?, value.count("_size")?);
-                Self::indexed(len, move |index| Item::One(array.element(len - 1 - index)))
+                let array = field("_array")?;
+                let len = count("_size")?;
+                Self::indexed(len, move |index| array.element(len - 1 - index))
             }
             "Queue`1" => {
-                let (array, head) = (field("_array")?, value.count("_head")?);
+                let array = field("_array")?;
+                let head = count("_head")?;
                 let capacity = array.len()?.max(1);
-                Self::indexed(value.count("_size")?, move |index| {
-                    Item::One(array.element((head + index) % capacity))
+                Self::indexed(count("_size")?, move |index| {
+                    array.element((head + index) % capacity)
                 })
             }
-            "Dictionary`2" => Self::hashed(value, "next", |entry| pair(entry, "key", "value"))?,
+            "Dictionary`2" => Self::dictionary(value, key_value_pair)?,
             "Dictionary`2+KeyCollection" => {
-                Self::hashed(&field("_dictionary")?, "next", |entry| one(entry, "key"))?
+                Self::dictionary(&field("_dictionary")?, |entry| one(entry, "key"))?
             }
             "Dictionary`2+ValueCollection" => {
-                Self::hashed(&field("_dictionary")?, "next", |entry| one(entry, "value"))?
+                Self::dictionary(&field("_dictionary")?, |entry| one(entry, "value"))?
             }
-            "HashSet`1" => Self::hashed(value, "Next", |entry| one(entry, "Value"))?,
+            "HashSet`1" => Self::hash_table(value, HASH_SET, "Next", |entry| one(entry, "Value"))?,
             "Concurrent.ConcurrentDictionary`2" => Self::concurrent(&field("_tables")?)?,
             "LinkedList`1" => {
                 let head = field("head")?;
-                Self::walked(value.count("count")?, move || {
+                Self::walked(count("count")?, move || {
                     Box::new(chain(head.clone(), "next").map(|node| one(&node?, "item")))
                 })
             }
-            "SortedSet`1" => Self::tree(value.count("count")?, field("root")?, RED_BLACK, |node| {
-                one(node, "Item")
-            }),
-            "SortedDictionary`2" => Self::tree(
-                value.count("_set.count")?,
-                field("_set.root")?,
-                RED_BLACK,
-                |node| pair(node, "Item.key", "Item.value"),
-            ),
-            "ImmutableList`1" | "ImmutableSortedSet`1" => Self::tree(
-                value.count("_root._count")?,
-                field("_root")?,
-                BALANCED,
-                |node| one(node, "_key"),
-            ),
+            "SortedSet`1" => Self::sorted_set(value, |node| one(node, "Item"))?,
+            "SortedDictionary`2" => Self::sorted_set(&field("_set")?, |node| {
+                key_value_pair(&node.own_field("Item")?)
+            })?,
+            "ImmutableList`1" | "ImmutableSortedSet`1" => {
+                let root = field("_root")?;
+                let len = root.own_field("_count")?.as_count()?;
+                Self::tree(len, root, AVL_TREE, |node| one(node, "_key"))
+            }
             "ImmutableSortedDictionary`2" => {
-                Self::tree(value.count("_count")?, field("_root")?, BALANCED, |node| {
-                    pair(node, "_key", "_value")
-                })
+                Self::tree(count("_count")?, field("_root")?, AVL_TREE, node_pair)
             }
             "ImmutableDictionary`2" => {
-                Self::bucket_tree(value, |entry| pair(&entry, "key", "value"))?
+                Self::bucket_tree(field("_root")?, count("_count")?, key_value_pair)
             }
-            "ImmutableHashSet`1" => Self::bucket_tree(value, |entry| Ok(Item::One(entry)))?,
-            "ImmutableStack`1" => Self::listed(stacked(value.clone())?),
+            "ImmutableHashSet`1" => Self::bucket_tree(field("_root")?, count("_count")?, |entry| {
+                Ok(Item::One(entry.clone()))
+            }),
+            "ImmutableStack`1" => Self::listed(immutable_stack(value.clone())?),
             "ImmutableQueue`1" => {
-                let mut items = stacked(field("_forwards")?)?;
-                items.extend(stacked(field("_backwards")?)?.into_iter().rev());
+                let mut items = immutable_stack(field("_forwards")?)?;
+                items.extend(immutable_stack(field("_backwards")?)?.into_iter().rev());
                 Self::listed(items)
             }
             "ImmutableArray`1" => return Self::of(&field("array")?),
@@ -131,171 +156,163 @@ impl Sequence {
         }))
     }
 
-    /// Any page costs the same.
-    fn indexed(len: usize, at: impl Fn(usize) -> Item + Clone + 'static) -> Self {
+    fn new(len: usize, read_from: impl Fn(usize) -> Items + 'static) -> Self {
         Self {
             len,
-            from: Rc::new(move |offset| Box::new((offset..len).map(at.clone()).map(Ok))),
+            collection_type: None,
+            read_from: Rc::new(read_from),
         }
     }
 
+    /// A sequence whose items can be reached by index, so that any page costs the same.
+    fn indexed(len: usize, item_at: impl Fn(usize) -> Value + Clone + 'static) -> Self {
+        Self::new(len, move |offset| {
+            let values = (offset..len).map(item_at.clone());
+            Box::new(values.map(|value| Ok(Item::One(value))))
+        })
+    }
+
     fn slice(array: Value, start: usize, len: usize) -> Self {
-        Self::indexed(len, move |index| Item::One(array.element(start + index)))
+        Self::indexed(len, move |index| array.element(start + index))
     }
 
     fn listed(items: Vec<Value>) -> Self {
         let items = Rc::new(items);
-        Self::indexed(items.len(), move |index| Item::One(items[index].clone()))
+        Self::indexed(items.len(), move |index| items[index].clone())
     }
 
-    /// A page costs all the items before it too.
-    fn walked(len: usize, all: impl Fn() -> Items + 'static) -> Self {
-        let from = move |offset: usize| -> Items {
+    /// A sequence that can only be walked from its start, so that a page costs all the items before it too.
+    fn walked(len: usize, walk: impl Fn() -> Items + 'static) -> Self {
+        Self::new(len, move |offset| {
             if offset > MAX_WALK {
-                Box::new(std::iter::once(Err(anyhow::anyhow!(TOO_LONG))))
+                Box::new(std::iter::once(Err(anyhow!(TOO_LONG))))
             } else {
-                Box::new(all().skip(offset))
+                Box::new(walk().skip(offset))
             }
-        };
-        Self {
-            len,
-            from: Rc::new(from),
-        }
+        })
     }
 
-    /// The entries of a `Dictionary` or `HashSet` lie in order, with holes where some were removed.
-    fn hashed(table: &Value, link: &'static str, item: fn(&Value) -> Result<Item>) -> Result<Self> {
-        let (entries, used, free) = (
-            table.field("_entries")?,
-            table.count("_count")?,
-            table.count("_freeCount")?,
-        );
-        let from = move |offset: usize| {
+    fn dictionary(dictionary: &Value, read_item: ReadItem) -> Result<Self> {
+        Self::hash_table(dictionary, DICTIONARY, "next", read_item)
+    }
+
+    /// The entries of a `Dictionary` or a `HashSet`, which lie in order, with holes where some were removed.
+    /// `owner` says which of the two it is, and `link` is the field that chains the entries.
+    fn hash_table(
+        table: &Value,
+        owner: &str,
+        link: &'static str,
+        read_item: ReadItem,
+    ) -> Result<Self> {
+        let entries = table.field_of(owner, "_entries")?;
+        let used = table.field_of(owner, "_count")?.as_count()?;
+        let holes = table.field_of(owner, "_freeCount")?.as_count()?;
+        let entries_from = move |offset: usize| {
             let entries = entries.clone();
             (offset..used).map(move |index| entries.element(index))
         };
-        if free == 0 {
-            return Ok(Self {
-                len: used,
-                from: Rc::new(move |offset| Box::new(from(offset).map(move |entry| item(&entry)))),
-            });
+        if holes == 0 {
+            return Ok(Self::new(used, move |offset| {
+                Box::new(entries_from(offset).map(move |entry| read_item(&entry)))
+            }));
         }
-        let is_live = move |entry: &Value| {
-            entry
-                .field(link)
-                .and_then(|next| next.integer())
-                .map_or(true, |next| next >= -1)
+        let is_hole = move |entry: &Value| {
+            let next = entry.own_field(link).and_then(|next| next.integer());
+            next.is_ok_and(|next| next < END_OF_CHAIN)
         };
-        Ok(Self::walked(used.saturating_sub(free), move || {
-            Box::new(from(0).filter(is_live).map(move |entry| item(&entry)))
+        Ok(Self::walked(used.saturating_sub(holes), move || {
+            let live = entries_from(0).filter(move |entry| !is_hole(entry));
+            Box::new(live.map(move |entry| read_item(&entry)))
         }))
     }
 
+    /// The entries in the tables of a `ConcurrentDictionary`, where each bucket holds a chain of nodes.
     fn concurrent(tables: &Value) -> Result<Self> {
-        let (buckets, counts) = (tables.field("_buckets")?, tables.field("_countPerLock")?);
-        let len = (0..counts.len()?)
-            .map(|index| counts.element(index).integer())
-            .sum::<Result<i128>>()?;
+        let buckets = tables.own_field("_buckets")?;
+        let counts = tables.own_field("_countPerLock")?;
+        let mut len = 0;
+        for index in 0..counts.len()? {
+            len += counts.element(index).integer()?;
+        }
         let bucket_count = buckets.len()?;
         Ok(Self::walked(usize::try_from(len)?, move || {
             let buckets = buckets.clone();
             let heads = (0..bucket_count)
-                .filter_map(move |index| buckets.element(index).field("_node").ok());
-            Box::new(
-                heads
-                    .flat_map(|head| chain(head, "_next"))
-                    .map(|node| pair(&node?, "_key", "_value")),
-            )
+                .filter_map(move |index| buckets.element(index).own_field("_node").ok());
+            let nodes = heads.flat_map(|head| chain(head, "_next"));
+            Box::new(nodes.map(|node| node_pair(&node?)))
         }))
     }
 
-    fn tree(len: usize, root: Value, links: Links, item: fn(&Value) -> Result<Item>) -> Self {
+    fn sorted_set(set: &Value, read_item: ReadItem) -> Result<Self> {
+        let len = set.field_of(SORTED_SET, "count")?.as_count()?;
+        let root = set.field_of(SORTED_SET, "root")?;
+        Ok(Self::tree(len, root, RED_BLACK_TREE, read_item))
+    }
+
+    fn tree(len: usize, root: Value, layout: TreeLayout, read_item: ReadItem) -> Self {
         Self::walked(len, move || {
-            Box::new(in_order(root.clone(), links).map(move |node| item(&node?)))
+            Box::new(InOrder::new(root.clone(), layout).map(move |node| read_item(&node?)))
         })
     }
 
-    /// A tree of hash codes, each with its first entry and a tree of those that collide with it.
-    fn bucket_tree(value: &Value, item: fn(Value) -> Result<Item>) -> Result<Self> {
-        let root = value.field("_root")?;
-        let entries = |node: Result<Value>| -> Result<Vec<Value>> {
-            let bucket = node?.field("_value")?;
-            let others = in_order(bucket.field("_additionalElements")?, BALANCED)
-                .map(|node| node?.field("_key"));
-            [bucket.field("_firstValue")]
-                .into_iter()
-                .chain(others)
-                .collect()
-        };
-        let items = move |node| match entries(node) {
-            Ok(entries) => entries.into_iter().map(item).collect(),
+    /// The entries of an immutable hashed collection, which is a tree with a bucket for each hash code.
+    fn bucket_tree(root: Value, len: usize, read_item: ReadItem) -> Self {
+        let items_of = move |node: Result<Value>| match node.and_then(bucket_entries) {
+            Ok(entries) => entries.iter().map(read_item).collect(),
             Err(cause) => vec![Err(cause)],
         };
-        Ok(Self::walked(value.count("_count")?, move || {
-            Box::new(in_order(root.clone(), BALANCED).flat_map(items))
-        }))
+        Self::walked(len, move || {
+            Box::new(InOrder::new(root.clone(), AVL_TREE).flat_map(items_of))
+        })
     }
 }
 
-fn one(holder: &Value, name: &str) -> Result<Item> {
-    holder.path(name).map(Item::One)
+/// A type's name without its namespace, if it may be one of the known collections.
+fn collection_name(generic_name: &str) -> Option<&str> {
+    if generic_name.starts_with(GENERATED_PREFIX) {
+        return Some(generic_name);
+    }
+    let mut namespaces = NAMESPACES.iter();
+    namespaces.find_map(|namespace| generic_name.strip_prefix(namespace))
 }
 
-fn pair(holder: &Value, key: &str, value: &str) -> Result<Item> {
-    Ok(Item::Pair(holder.path(key)?, holder.path(value)?))
+fn one(holder: &Value, field: &str) -> Result<Item> {
+    holder.own_field(field).map(Item::One)
 }
 
-/// The nodes from `first` until a null link.
-pub(super) fn chain(first: Value, link: &'static str) -> impl Iterator<Item = Result<Value>> {
-    let nodes = std::iter::successors(Some(Ok(first)), move |node: &Result<Value>| {
-        Some(node.as_ref().ok()?.field(link))
-    });
-    nodes
-        .take_while(|node| {
-            !node
-                .as_ref()
-                .is_ok_and(|node| node.is_null().unwrap_or(false))
-        })
-        .take(MAX_WALK)
+/// Reads a `KeyValuePair`, or an entry of a `Dictionary`, whose fields have the same names.
+fn key_value_pair(pair: &Value) -> Result<Item> {
+    Ok(Item::Pair(pair.own_field("key")?, pair.own_field("value")?))
 }
 
-/// An `ImmutableStack` ends in a node that holds nothing.
-fn stacked(top: Value) -> Result<Vec<Value>> {
-    let mut items = chain(top, "_tail")
-        .map(|node| node?.field("_head"))
-        .collect::<Result<Vec<_>>>()?;
+/// Reads a node of a `ConcurrentDictionary` or an `ImmutableSortedDictionary`.
+fn node_pair(node: &Value) -> Result<Item> {
+    Ok(Item::Pair(
+        node.own_field("_key")?,
+        node.own_field("_value")?,
+    ))
+}
+
+/// The entries in a node's bucket: the first, and then a tree of those that collide with it.
+fn bucket_entries(node: Value) -> Result<Vec<Value>> {
+    let bucket = node.own_field("_value")?;
+    let collisions = InOrder::new(bucket.own_field("_additionalElements")?, AVL_TREE);
+    let mut entries = vec![bucket.own_field("_firstValue")?];
+    for collision in collisions {
+        entries.push(collision?.own_field("_key")?);
+    }
+    Ok(entries)
+}
+
+/// The items of an `ImmutableStack`, from its top.
+fn immutable_stack(top: Value) -> Result<Vec<Value>> {
+    let mut items = Vec::new();
+    for node in chain(top, "_tail") {
+        items.push(node?.own_field("_head")?);
+    }
     ensure!(items.len() < MAX_WALK, TOO_LONG);
+    // The last node is the empty stack, which holds nothing.
     items.pop();
     Ok(items)
-}
-
-/// The names of a tree's links, and whether it ends in empty nodes instead of in null.
-type Links = (&'static str, &'static str, bool);
-
-const RED_BLACK: Links = ("Left", "Right", false);
-const BALANCED: Links = ("_left", "_right", true);
-
-fn in_order(
-    root: Value,
-    (left, right, has_empty_nodes): Links,
-) -> impl Iterator<Item = Result<Value>> {
-    const MAX_HEIGHT: usize = 128;
-    let (mut pending, mut next) = (Vec::new(), Some(root));
-    let mut advance = move || -> Result<Option<Value>> {
-        while let Some(node) = next.take() {
-            let is_end = node.is_null()? || (has_empty_nodes && node.field(left)?.is_null()?);
-            if !is_end {
-                ensure!(
-                    pending.len() < MAX_HEIGHT,
-                    "the tree is being changed, or is damaged"
-                );
-                next = Some(node.field(left)?);
-                pending.push(node);
-            }
-        }
-        let node = pending.pop();
-        next = node.as_ref().map(|node| node.field(right)).transpose()?;
-        Ok(node)
-    };
-    std::iter::from_fn(move || advance().transpose())
 }

@@ -1,19 +1,27 @@
-//! Objects read as C# values. Nothing here runs code in the target.
+//! Objects read as C# values. Nothing here runs code in the target or writes to it.
 
 mod collections;
+mod declared_type;
+mod definition;
 mod display;
+mod fields;
 mod known;
-mod node;
+mod linked;
 mod scalar;
+pub mod signatures;
 mod target;
+mod tree;
+mod type_name;
 mod types;
 mod value;
 
 pub use collections::{Item, Sequence};
-pub use display::{display, quoted, template_of};
-pub use known::task_status;
-pub use node::{Line, Node};
-pub use scalar::{Decimal, Scalar, integer_layout};
+pub use declared_type::{DeclaredType, VariableSlot};
+pub use definition::{Definition, Field};
+pub use display::{DisplayTemplate, display, quoted};
+pub use known::{order_of_times, task_status};
+pub use scalar::{Decimal, IntegerLayout, Scalar, ScalarType};
 pub use target::{Refetchable, Target};
-pub use types::{Definition, Field, Type};
+pub use tree::{Line, VariableNode};
+pub use types::Type;
 pub use value::{Shape, Value};

@@ -1,7 +1,14 @@
 //! Numbers, characters and truth values, copied out of the target.
 
 use crate::metadata::ecma::{Primitive, Value as Constant};
+use crate::metadata::names::keyword;
 use crate::metadata::symbols::literal;
+
+/// The number of significant digits that .NET shows of a `float`, and of a `double`, unless more are needed.
+const SINGLE_PRECISION: usize = 7;
+const DOUBLE_PRECISION: usize = 15;
+/// .NET writes a number with an exponent if that would be less than this.
+const LEAST_PLAIN_EXPONENT: i32 = -4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scalar {
@@ -13,16 +20,56 @@ pub enum Scalar {
     Decimal(Decimal),
 }
 
-/// `mantissa / 10^scale`.
+/// The type of a scalar. To the runtime, `decimal` is a struct and not a primitive.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Decimal {
-    pub mantissa: i128,
-    pub scale: u8,
+pub enum ScalarType {
+    Primitive(Primitive),
+    Decimal,
+}
+
+impl From<Primitive> for ScalarType {
+    fn from(kind: Primitive) -> Self {
+        Self::Primitive(kind)
+    }
+}
+
+impl ScalarType {
+    /// The type's name in C#.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Primitive(kind) => keyword(kind),
+            Self::Decimal => "decimal",
+        }
+    }
+}
+
+/// The width and signedness of an integer type.
+#[derive(Clone, Copy)]
+pub struct IntegerLayout {
+    pub bits: u32,
+    pub is_signed: bool,
+}
+
+impl IntegerLayout {
+    /// Gives `None` for a type that is neither an integer nor `char`.
+    pub fn of(kind: Primitive) -> Option<Self> {
+        use Primitive::*;
+        let bits = match kind {
+            SByte | Byte => 8,
+            Int16 | UInt16 | Char => 16,
+            Int32 | UInt32 => 32,
+            Int64 | UInt64 | IntPtr | UIntPtr => 64,
+            Void | Boolean | Single | Double | String | TypedReference | Object => return None,
+        };
+        let is_signed = matches!(kind, SByte | Int16 | Int32 | Int64 | IntPtr);
+        Some(Self { bits, is_signed })
+    }
 }
 
 impl Scalar {
+    /// Reads a primitive from its bytes in the target. Gives `None` for a type that is no scalar.
     pub fn from_bytes(kind: Primitive, bytes: &[u8]) -> Option<Self> {
-        let mut wide = [0; 16];
+        let mut wide = [0; size_of::<i128>()];
         wide.get_mut(..bytes.len())?.copy_from_slice(bytes);
         let bits = i128::from_le_bytes(wide);
         match kind {
@@ -33,48 +80,40 @@ impl Scalar {
         }
     }
 
-    /// The low bits of `value`, as an integer of this kind.
+    /// The low bits of `value`, as an integer of this kind. Gives `None` for a kind that is no integer.
     pub fn wrapping(kind: Primitive, value: i128) -> Option<Self> {
-        let (bits, is_signed) = integer_layout(kind)?;
-        let high = value << (128 - bits);
-        Some(Self::Integer(
-            kind,
-            if is_signed {
-                high >> (128 - bits)
-            } else {
-                (high.cast_unsigned() >> (128 - bits)).cast_signed()
-            },
-        ))
+        let layout = IntegerLayout::of(kind)?;
+        let unused_bits = i128::BITS - layout.bits;
+        let left_aligned = value << unused_bits;
+        let wrapped = if layout.is_signed {
+            left_aligned >> unused_bits
+        } else {
+            (left_aligned.cast_unsigned() >> unused_bits).cast_signed()
+        };
+        Some(Self::Integer(kind, wrapped))
     }
 
-    /// `None` for a `decimal`.
-    pub fn kind(self) -> Option<Primitive> {
+    pub fn ty(self) -> ScalarType {
         match self {
-            Self::Bool(_) => Some(Primitive::Boolean),
-            Self::Integer(kind, _) => Some(kind),
-            Self::Single(_) => Some(Primitive::Single),
-            Self::Double(_) => Some(Primitive::Double),
-            Self::Decimal(_) => None,
+            Self::Bool(_) => Primitive::Boolean.into(),
+            Self::Integer(kind, _) => kind.into(),
+            Self::Single(_) => Primitive::Single.into(),
+            Self::Double(_) => Primitive::Double.into(),
+            Self::Decimal(_) => ScalarType::Decimal,
         }
     }
 
+    /// The bytes that the target stores for this value.
     pub fn to_bytes(self) -> Vec<u8> {
         match self {
             Self::Bool(value) => vec![value.into()],
-            Self::Integer(kind, value) => value.to_le_bytes()
-                [..integer_layout(kind).map_or(0, |(bits, _)| bits as usize / 8)]
-                .to_vec(),
+            Self::Integer(kind, value) => {
+                let size = IntegerLayout::of(kind).map_or(0, |layout| layout.bits / u8::BITS);
+                value.to_le_bytes()[..size as usize].to_vec()
+            }
             Self::Single(value) => value.to_le_bytes().to_vec(),
             Self::Double(value) => value.to_le_bytes().to_vec(),
-            Self::Decimal(Decimal { mantissa, scale }) => {
-                let (magnitude, flags) = (
-                    mantissa.unsigned_abs(),
-                    u128::from(mantissa < 0) << 31 | u128::from(scale) << 16,
-                );
-                (magnitude << 64 | magnitude >> 64 << 32 | flags)
-                    .to_le_bytes()
-                    .to_vec()
-            }
+            Self::Decimal(value) => value.to_bytes().to_vec(),
         }
     }
 
@@ -85,68 +124,114 @@ impl Scalar {
         }
     }
 
-    /// As a literal: what `ToString` gives in the invariant culture, but with C#'s `true` and quotes.
+    /// The value as `ToString` gives it in the invariant culture, but with C#'s `true` and its quotes for a `char`.
     pub fn literal(self) -> String {
         match self {
             Self::Bool(value) => value.to_string(),
             Self::Integer(Primitive::Char, unit) => literal::write(&Constant::Char(unit as u16)),
             Self::Integer(_, value) => value.to_string(),
-            Self::Single(value) => float(&format!("{value:e}"), &value.to_string(), 7),
-            Self::Double(value) => float(&format!("{value:e}"), &value.to_string(), 15),
-            Self::Decimal(value) => literal::decimal(
-                value.mantissa < 0,
-                value.mantissa.unsigned_abs(),
-                value.scale,
-            ),
+            Self::Single(value) => real_text(value, SINGLE_PRECISION),
+            Self::Double(value) => real_text(value, DOUBLE_PRECISION),
+            Self::Decimal(Decimal { mantissa, scale }) => {
+                literal::decimal(mantissa < 0, mantissa.unsigned_abs(), scale)
+            }
         }
     }
+}
+
+/// A `decimal`, whose value is `mantissa / 10^scale`.
+///
+/// The target stores it as 32 bits of flags, then the magnitude's high 32 bits, and then its low 64 bits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Decimal {
+    pub mantissa: i128,
+    pub scale: u8,
 }
 
 impl Decimal {
-    /// From its flags, its high 32 bits and its low 64.
+    const SIGN_FLAG: u32 = 1 << 31;
+    const SCALE_SHIFT: u32 = 16;
+
     pub fn from_bytes(bytes: [u8; 16]) -> Self {
         let bits = u128::from_le_bytes(bytes);
-        let magnitude = (bits >> 64 | (bits >> 32 & 0xFFFF_FFFF) << 64).cast_signed();
+        let flags = bits as u32;
+        let high = (bits >> 32) as u32;
+        let low = (bits >> 64) as u64;
+        let magnitude = i128::from(high) << 64 | i128::from(low);
+        let is_negative = flags & Self::SIGN_FLAG != 0;
         Self {
-            mantissa: if bytes[3] & 0x80 == 0 {
-                magnitude
-            } else {
-                -magnitude
-            },
-            scale: bytes[2],
+            mantissa: if is_negative { -magnitude } else { magnitude },
+            scale: (flags >> Self::SCALE_SHIFT) as u8,
         }
+    }
+
+    fn to_bytes(self) -> [u8; 16] {
+        let mut flags = u32::from(self.scale) << Self::SCALE_SHIFT;
+        if self.mantissa < 0 {
+            flags |= Self::SIGN_FLAG;
+        }
+        let magnitude = self.mantissa.unsigned_abs();
+        let high = (magnitude >> 64) as u32;
+        let low = magnitude as u64;
+        (u128::from(flags) | u128::from(high) << 32 | u128::from(low) << 64).to_le_bytes()
     }
 }
 
-/// The number of bits, and whether one of them is a sign.
-pub fn integer_layout(kind: Primitive) -> Option<(u32, bool)> {
-    Some(match kind {
-        Primitive::SByte => (8, true),
-        Primitive::Byte => (8, false),
-        Primitive::Int16 => (16, true),
-        Primitive::UInt16 | Primitive::Char => (16, false),
-        Primitive::Int32 => (32, true),
-        Primitive::UInt32 => (32, false),
-        Primitive::Int64 | Primitive::IntPtr => (64, true),
-        Primitive::UInt64 | Primitive::UIntPtr => (64, false),
-        _ => return None,
-    })
-}
-
-/// .NET turns to an exponent where the plain form would need padding beyond the type's precision.
-fn float(scientific: &str, plain: &str, precision: usize) -> String {
+/// A real number as .NET writes it: with an exponent where the plain form would need zeros beyond `precision`.
+fn real_text(value: impl std::fmt::Display + std::fmt::LowerExp, precision: usize) -> String {
+    let scientific = format!("{value:e}");
     let Some((digits, exponent)) = scientific.split_once('e') else {
-        return plain.replace("inf", "Infinity");
+        return value.to_string().replace("inf", "Infinity");
     };
     let exponent: i32 = exponent.parse().unwrap_or(0);
     let precision = precision.max(digits.bytes().filter(u8::is_ascii_digit).count());
-    if (-4..precision as i32).contains(&exponent) {
-        plain.to_owned()
-    } else {
-        format!(
-            "{digits}E{}{:02}",
-            if exponent < 0 { '-' } else { '+' },
-            exponent.abs()
-        )
+    if (LEAST_PLAIN_EXPONENT..precision as i32).contains(&exponent) {
+        return value.to_string();
+    }
+    let sign = if exponent < 0 { '-' } else { '+' };
+    format!("{digits}E{sign}{:02}", exponent.abs())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_decimal_has_the_runtimes_layout() {
+        let value = Decimal {
+            mantissa: -(3 << 64 | 0x0102),
+            scale: 2,
+        };
+        let flags = [0, 0, 2, 0x80];
+        let high = [3, 0, 0, 0];
+        let low = [2, 1, 0, 0, 0, 0, 0, 0];
+        assert_eq!(value.to_bytes()[..], [&flags[..], &high, &low].concat());
+        assert_eq!(Decimal::from_bytes(value.to_bytes()), value);
+    }
+
+    #[test]
+    fn bytes_are_read_with_the_types_sign() {
+        let read = |kind| Scalar::from_bytes(kind, &[0xFE, 0xFF]).unwrap().literal();
+        assert_eq!(read(Primitive::Int16), "-2");
+        assert_eq!(read(Primitive::UInt16), "65534");
+        assert_eq!(
+            Scalar::Integer(Primitive::Int16, -2).to_bytes(),
+            [0xFE, 0xFF]
+        );
+    }
+
+    #[test]
+    fn real_numbers_are_written_as_dotnet_writes_them() {
+        for (value, text) in [
+            (Scalar::Double(0.0001), "0.0001"),
+            (Scalar::Double(0.00001), "1E-05"),
+            (Scalar::Double(1e14), "100000000000000"),
+            (Scalar::Double(1e15), "1E+15"),
+            (Scalar::Single(1e7), "1E+07"),
+            (Scalar::Double(f64::NEG_INFINITY), "-Infinity"),
+            (Scalar::Double(f64::NAN), "NaN"),
+        ] {
+            assert_eq!(value.literal(), text);
+        }
     }
 }

@@ -8,152 +8,175 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use super::code_runner::CodeRunner;
+use super::evaluator::Evaluator;
 use super::operand::Operand;
-use super::{Evaluator, Expr};
-use crate::metadata::ecma::Primitive;
+use super::syntax::Expr;
+use crate::metadata::ecma::{ElementType, Primitive};
 use crate::runtime::clr::{self, Context};
-use crate::runtime::debug::Runner;
 use crate::runtime::inspect::frame::Frame;
 use crate::runtime::values::{Scalar, Target, Value};
 
-/// `ELEMENT_TYPE_BOOLEAN` to `ELEMENT_TYPE_R8`.
-const PLAIN_NUMBERS: std::ops::RangeInclusive<u32> = 0x02..=0x0D;
-
 pub struct Condition {
     expression: Expr,
-    learned: Option<Layout>,
+    /// What was learned at an earlier hit.
+    layout: Option<StackLayout>,
 }
 
-struct Layout {
-    shape: FrameShape,
+/// Where the variables that a condition reads lie on the stack, at hits of one instruction.
+struct StackLayout {
+    key: LayoutKey,
+    /// The frame in which the layout was learned. Later hits use it only to reach the target.
     frame: Frame,
     /// `None` if the condition needs more than numbers on the stack.
-    slots: Option<Vec<Slot>>,
+    slots: Option<Vec<StackSlot>>,
 }
 
-/// The instruction, and the distance between the two registers by which it may address variables.
-type FrameShape = (u64, u64);
+/// What two hits must have in common for the variables to lie at the same offsets.
+#[derive(PartialEq)]
+struct LayoutKey {
+    instruction: u64,
+    /// The distance between the two registers by which the code may address its variables.
+    frame_pointer_offset: u64,
+}
 
-struct Slot {
+impl LayoutKey {
+    fn of(registers: &Context) -> Self {
+        Self {
+            instruction: registers.instruction(),
+            frame_pointer_offset: registers.frame().wrapping_sub(registers.stack()),
+        }
+    }
+}
+
+/// A variable that holds a plain number on the stack.
+struct StackSlot {
     name: String,
     above_stack_pointer: u64,
     kind: Primitive,
-    len: usize,
-}
-
-fn shape_of(registers: &Context) -> FrameShape {
-    (
-        registers.instruction(),
-        registers.frame().wrapping_sub(registers.stack()),
-    )
+    size: usize,
 }
 
 impl Condition {
     pub fn new(expression: Expr) -> Self {
         Self {
             expression,
-            learned: None,
+            layout: None,
         }
     }
 
+    /// Evaluates the condition at a hit on this thread. `frame` reads the thread's innermost frame, and is called
+    /// only if that is needed.
     pub fn holds(
         &mut self,
         target: &Target,
         thread: &clr::Thread,
         frame: &dyn Fn() -> Result<Frame>,
-        runner: &mut Runner,
+        runner: &mut dyn CodeRunner,
         deadline: Instant,
     ) -> Result<bool> {
         let registers = target.process.registers(thread).ok();
+        let key = registers.as_ref().map(LayoutKey::of);
         let known = self
-            .learned
+            .layout
             .as_ref()
-            .filter(|layout| Some(layout.shape) == registers.as_ref().map(shape_of));
-        if let (Some(layout), Some(registers)) = (known, &registers)
+            .filter(|layout| Some(&layout.key) == key.as_ref());
+        if let Some(layout) = known
+            && let Some(registers) = &registers
             && let Some(values) = layout.read(registers.stack())
         {
-            return Evaluator::over(values, thread, &layout.frame, deadline)
-                .evaluate(&self.expression)?
-                .as_bool();
+            let mut evaluator = Evaluator::with_values(values, thread, &layout.frame, deadline);
+            return evaluator.evaluate(&self.expression)?.as_bool();
         }
 
         let frame = frame()?;
         let mut evaluator = Evaluator::new(thread, &frame, Some(runner), deadline);
-        if let Some(registers) = registers.filter(|_| known.is_none()) {
-            let slot = |name: &str| {
-                let (_, variable) = evaluator.variables.iter().find(|(own, _)| own == name)?;
-                Slot::of(name, variable, &frame, registers.stack())
-            };
-            let slots =
-                names(&self.expression).and_then(|names| names.into_iter().map(slot).collect());
-            self.learned = Some(Layout {
-                shape: shape_of(&registers),
-                frame: frame.clone(),
-                slots,
+        if known.is_none()
+            && let Some(registers) = &registers
+        {
+            self.layout = Some(StackLayout {
+                key: LayoutKey::of(registers),
+                slots: stack_slots(&self.expression, &evaluator, registers.stack()),
+                frame,
             });
         }
         evaluator.evaluate(&self.expression)?.as_bool()
     }
 }
 
-/// What an expression of nothing but names, literals and operators reads.
-fn names(expression: &Expr) -> Option<Vec<&str>> {
+/// The slots of the variables that an expression reads. Gives `None` if it needs anything else.
+fn stack_slots(
+    expression: &Expr,
+    evaluator: &Evaluator,
+    stack_pointer: u64,
+) -> Option<Vec<StackSlot>> {
+    let mut slots = Vec::new();
+    for name in names_read_by(expression)? {
+        let variable = evaluator.frame_variable(name)?;
+        slots.push(StackSlot::of(
+            name,
+            variable,
+            &evaluator.frame,
+            stack_pointer,
+        )?);
+    }
+    Some(slots)
+}
+
+/// The names in an expression. Gives `None` unless it is made of names, literals and operators alone.
+fn names_read_by(expression: &Expr) -> Option<Vec<&str>> {
     match expression {
         Expr::Literal(_) => Some(Vec::new()),
-        Expr::Name(name, _) => Some(vec![name]),
-        Expr::Unary(_, operand) => names(operand),
-        Expr::Binary(_, left, right) => Some([names(left)?, names(right)?].concat()),
+        Expr::Name(name) => Some(vec![&name.text]),
+        Expr::Unary(_, operand) => names_read_by(operand),
+        Expr::Binary(_, left, right) | Expr::ShortCircuit(_, left, right) => {
+            Some([names_read_by(left)?, names_read_by(right)?].concat())
+        }
         _ => None,
     }
 }
 
-impl Layout {
-    fn read(&self, stack: u64) -> Option<Vec<(String, Operand)>> {
-        let read = |slot: &Slot| {
-            let bytes = self
-                .frame
-                .target
-                .process
-                .read(stack + slot.above_stack_pointer, slot.len)
+impl StackLayout {
+    /// Reads the variables straight from the stack, if that is all that the condition needs.
+    fn read(&self, stack_pointer: u64) -> Option<Vec<(String, Operand)>> {
+        let process = &self.frame.target.process;
+        let read = |slot: &StackSlot| {
+            let bytes = process
+                .read(stack_pointer + slot.above_stack_pointer, slot.size)
                 .ok()?;
-            Some((
-                slot.name.clone(),
-                Operand::Scalar(Scalar::from_bytes(slot.kind, &bytes)?),
-            ))
+            let value = Scalar::from_bytes(slot.kind, &bytes)?;
+            Some((slot.name.clone(), Operand::Scalar(value)))
         };
         self.slots.as_ref()?.iter().map(read).collect()
     }
 }
 
-impl Slot {
-    fn of(name: &str, variable: &Value, frame: &Frame, stack: u64) -> Option<Self> {
-        // A value in a register has the address 0.
-        let address_of = |raw: clr::Value| {
-            raw.address()
-                .ok()
-                .filter(|&at| is_plain_number(&raw) && at >= stack)
-        };
+impl StackSlot {
+    /// Gives `None` unless the variable is a plain number among the frame's own arguments and locals.
+    fn of(name: &str, variable: &Value, frame: &Frame, stack_pointer: u64) -> Option<Self> {
+        let address_of = |raw: clr::Value| stack_address(&raw, stack_pointer);
         let address = address_of(variable.variable().ok()?)?;
+
         // What a closure, a state machine or a `ref` holds may lie elsewhere at the next hit.
         let raw = frame.raw().ok()?;
         let arguments = (0..).map_while(|index| raw.argument(index).ok());
         let locals = (0..raw.local_count().ok()?).filter_map(|index| raw.local(index).ok());
-        arguments
-            .chain(locals)
-            .filter_map(address_of)
-            .find(|&own| own == address)?;
-        let (kind, len) = (variable.ty().ok()?.primitive?, variable.bytes().ok()?.len());
+        let mut own_addresses = arguments.chain(locals).filter_map(address_of);
+        if !own_addresses.any(|own| own == address) {
+            return None;
+        }
         Some(Self {
             name: name.to_owned(),
-            above_stack_pointer: address - stack,
-            kind,
-            len,
+            above_stack_pointer: address - stack_pointer,
+            kind: variable.ty().ok()?.primitive?,
+            size: variable.bytes().ok()?.len(),
         })
     }
 }
 
-fn is_plain_number(value: &clr::Value) -> bool {
-    value
-        .element_type()
-        .is_ok_and(|kind| PLAIN_NUMBERS.contains(&kind))
+/// The address of a plain number, unless it lies below the stack pointer. A value in a register has the address 0.
+fn stack_address(value: &clr::Value, stack_pointer: u64) -> Option<u64> {
+    let address = value.address().ok()?;
+    let is_plain_number = ElementType(value.element_type().ok()?).is_plain_number();
+    (is_plain_number && address >= stack_pointer).then_some(address)
 }

@@ -1,219 +1,134 @@
-//! Which values are of which types, and casts.
+//! Implicit conversions: which values may stand for which types, and how good a match each is.
 
-use std::rc::Rc;
+use anyhow::{Result, ensure};
 
-use anyhow::{Context, Result, bail};
-
-use super::arithmetic::{self, Kind};
-use super::evaluator::{Evaluator, Meaning};
-use super::operand::{Operand, null_reference, throw};
-use super::syntax::{Expr, Pattern, TypeSyntax};
-use super::type_lookup::supertypes;
+use super::arithmetic::{self, Number};
+use super::operand::{Argument, Operand};
 use crate::metadata::ecma::Primitive;
-use crate::runtime::values::{Scalar, Target, Type, integer_layout};
+use crate::runtime::values::{DeclaredType, IntegerLayout, ScalarType, Type};
 
-/// The scalar type that this is, if it is one.
-pub fn scalar_kind(ty: &Type) -> Option<Kind> {
-    match ty.primitive {
-        Some(
-            Primitive::String | Primitive::Object | Primitive::Void | Primitive::TypedReference,
-        ) => None,
-        None if ty.generic_name != "System.Decimal" => None,
-        kind => Some(kind),
-    }
+/// The costs of conversions. Only their order matters: the overload whose arguments cost least is chosen.
+/// A conversion to an integer type costs between 2 and 17, by the type's width.
+mod cost {
+    pub const IDENTITY: u32 = 0;
+    pub const TO_COVARIANT_ARRAY: u32 = 1;
+    pub const TO_NATIVE_INTEGER: u32 = 19;
+    pub const TO_SINGLE: u32 = 20;
+    pub const TO_DOUBLE: u32 = 21;
+    pub const TO_DECIMAL: u32 = 22;
+    pub const TO_NULLABLE: u32 = 50;
+    /// Each step along the type's bases and interfaces adds one to this.
+    pub const TO_SUPERTYPE: u32 = 100;
+    pub const TO_OBJECT: u32 = 500;
 }
 
-/// How far `from` is from being a `to`, by reference or boxing. Variance counts as for `out` parameters.
-fn distance(from: &Type, to: &Type) -> Option<u32> {
-    if to.primitive == Some(Primitive::Object) {
-        return Some(if from == to { 0 } else { 500 });
-    }
-    let varies = |ours: &Type, theirs: &Type| {
-        ours == theirs || (!ours.is_value_type() && distance(ours, theirs).is_some())
-    };
-    if from.is_array() && to.is_array() {
-        return (from.raw.rank() == to.raw.rank()
-            && varies(&from.element().ok()?, &to.element().ok()?))
-        .then_some(u32::from(from != to));
-    }
-    let is_covariant = ["IEnumerable`1", "IReadOnlyList`1", "IReadOnlyCollection`1"]
-        .iter()
-        .any(|name| to.generic_name.ends_with(name));
-    let fits = |each: &Type| {
-        each == to
-            || (is_covariant
-                && each.generic_name == to.generic_name
-                && varies(&each.arguments()[0], &to.arguments()[0]))
-    };
-    supertypes(from)
-        .iter()
-        .position(fits)
-        .map(|steps| if steps == 0 { 0 } else { 100 + steps as u32 })
-}
+/// The interfaces whose `out` type parameter is taken into account.
+const COVARIANT_INTERFACES: [&str; 3] =
+    ["IEnumerable`1", "IReadOnlyList`1", "IReadOnlyCollection`1"];
 
-/// What passing the value as a `to` costs: 0 for its own type, `None` where it needs a cast.
-pub fn cost(
-    value: &Operand,
-    to: &Type,
-    is_constant: bool,
-    target: &Rc<Target>,
-) -> Result<Option<u32>> {
+/// What passing the argument as a `to` costs. Gives `None` where it needs a cast.
+pub fn conversion_cost(argument: &Argument, to: &Type) -> Result<Option<u32>> {
     if let Some(inner) = to.nullable_argument() {
-        return if matches!(value, Operand::Null) {
-            Ok(Some(50))
-        } else {
-            Ok(cost(value, &inner, is_constant, target)?.map(|cost| cost + 50))
-        };
+        if argument.value.is_null() {
+            return Ok(Some(cost::TO_NULLABLE));
+        }
+        return Ok(conversion_cost(argument, &inner)?.map(|inner| inner + cost::TO_NULLABLE));
     }
-    Ok(match (value, scalar_kind(to)) {
-        (Operand::Null, _) => (!to.is_value_type()).then(|| {
-            if to.primitive == Some(Primitive::Object) {
-                500
-            } else {
-                100
-            }
-        }),
-        // The narrowest type wins, and of two as wide the signed one.
-        (Operand::Scalar(scalar), Some(kind)) => arithmetic::converts(*scalar, kind, is_constant)
-            .then(|| match kind {
-                _ if scalar.kind() == kind => 0,
-                Some(Primitive::Single) => 20,
-                Some(Primitive::Double) => 21,
-                Some(Primitive::IntPtr | Primitive::UIntPtr) => 19,
-                Some(integer) => integer_layout(integer)
-                    .map_or(1, |(bits, is_signed)| bits / 4 + u32::from(!is_signed)),
-                None => 22,
-            }),
-        _ => value.ty(target)?.and_then(|from| distance(&from, to)),
+    Ok(match (&argument.value, to.scalar_type()) {
+        (Operand::Null(_), _) if to.is_value_type() => None,
+        (Operand::Null(_), _) if is_object(to) => Some(cost::TO_OBJECT),
+        (Operand::Null(_), _) => Some(cost::TO_SUPERTYPE),
+        (&Operand::Scalar(value), Some(to)) => {
+            let is_constant = argument.is_constant;
+            numeric_cost(Number { value, is_constant }, to)
+        }
+        (value, _) => value
+            .ty(&to.target)?
+            .and_then(|from| reference_cost(&from, to)),
     })
 }
 
-pub fn implicitly(
-    value: Operand,
-    to: &Type,
-    is_constant: bool,
-    target: &Rc<Target>,
-) -> Result<Operand> {
-    cost(&value, to, is_constant, target)?.with_context(|| {
-        format!(
-            "{} does not convert to {} without a cast",
-            value.type_name(),
-            to.name()
-        )
-    })?;
-    Ok(
-        match (
-            &value,
-            scalar_kind(&to.nullable_argument().unwrap_or_else(|| to.clone())),
-        ) {
-            (Operand::Scalar(scalar), Some(kind)) => {
-                Operand::Scalar(arithmetic::cast(*scalar, kind)?)
-            }
-            _ => value,
-        },
-    )
+/// Converts the argument as C# does without a cast, or fails.
+pub fn convert_implicitly(argument: &Argument, to: &Type) -> Result<Operand> {
+    ensure!(
+        conversion_cost(argument, to)?.is_some(),
+        "{} does not convert to {} without a cast",
+        argument.value.type_name(),
+        to.name()
+    );
+    match (&argument.value, to.without_nullable().scalar_type()) {
+        (&Operand::Scalar(value), Some(to)) => arithmetic::cast(value, to).map(Operand::Scalar),
+        (value, _) => Ok(value.clone().declared_as(DeclaredType::of(to))),
+    }
 }
 
-impl Evaluator<'_, '_> {
-    pub(super) fn is_instance(&self, value: &Operand, of: &Type) -> Result<bool> {
-        let of = of.nullable_argument().unwrap_or_else(|| of.clone());
-        Ok(value
-            .ty(&self.target)?
-            .is_some_and(|ty| distance(&ty, &of).is_some()))
-    }
+/// Whether `value is Type` holds.
+pub fn is_instance(value: &Operand, of: &Type) -> Result<bool> {
+    let ty = value.ty(&of.target)?;
+    Ok(ty.is_some_and(|ty| reference_cost(&ty, &of.without_nullable()).is_some()))
+}
 
-    pub(super) fn cast(&mut self, value: Operand, to: &Type) -> Result<Operand> {
-        let inner = to.nullable_argument();
-        let plain = inner.as_ref().unwrap_or(to);
-        let number = match value {
-            Operand::Null if inner.is_none() && to.is_value_type() => return null_reference(),
-            Operand::Null => return Ok(value),
-            Operand::Scalar(scalar) => Some(scalar),
-            Operand::Enum(ref ty, number) => {
-                ty.underlying().map(|kind| Scalar::Integer(kind, number))
-            }
-            _ => None,
-        };
-        match (number, scalar_kind(plain), plain.underlying()) {
-            (Some(number), Some(kind), _) => {
-                return arithmetic::cast(number, kind).map(Operand::Scalar);
-            }
-            (Some(number), _, Some(kind)) => {
-                return Ok(Operand::Enum(
-                    plain.clone(),
-                    arithmetic::cast(number, Some(kind))?
-                        .as_integer()
-                        .unwrap_or(0),
-                ));
-            }
-            _ if self.is_instance(&value, plain)? => return Ok(value),
-            _ => {}
+fn is_object(ty: &Type) -> bool {
+    ty.primitive == Some(Primitive::Object)
+}
+
+fn numeric_cost(number: Number, to: ScalarType) -> Option<u32> {
+    if !number.converts_to(to) {
+        return None;
+    }
+    Some(match to {
+        _ if number.value.ty() == to => cost::IDENTITY,
+        ScalarType::Decimal => cost::TO_DECIMAL,
+        ScalarType::Primitive(Primitive::Single) => cost::TO_SINGLE,
+        ScalarType::Primitive(Primitive::Double) => cost::TO_DOUBLE,
+        ScalarType::Primitive(Primitive::IntPtr | Primitive::UIntPtr) => cost::TO_NATIVE_INTEGER,
+        // The narrowest type wins, and of two that are as wide the signed one.
+        ScalarType::Primitive(integer) => {
+            let layout = IntegerLayout::of(integer)?;
+            layout.bits / 4 + u32::from(!layout.is_signed)
         }
-        match self.user_operator(
-            &["op_Implicit", "op_Explicit"],
-            std::slice::from_ref(&value),
-            Some(plain),
-        )? {
-            Some(converted) => Ok(converted),
-            None => throw(
-                "InvalidCastException",
-                &format!(
-                    "Unable to cast object of type '{}' to type '{}'.",
-                    value.type_name(),
-                    to.name()
-                ),
-            ),
-        }
-    }
+    })
+}
 
-    pub(super) fn default_of(&mut self, ty: &Type) -> Result<Operand> {
-        Ok(match scalar_kind(ty) {
-            Some(Some(Primitive::Boolean)) => false.into(),
-            Some(kind) => Operand::Scalar(arithmetic::cast(
-                Scalar::Integer(Primitive::Int32, 0),
-                kind,
-            )?),
-            None if ty.underlying().is_some() => Operand::Enum(ty.clone(), 0),
-            None if ty.is_value_type() && ty.nullable_argument().is_none() => {
-                Operand::Remote(self.runner("making a struct")?.allocate(ty)?)
-            }
-            None => Operand::Null,
-        })
+/// What a reference conversion or a boxing from `from` to `to` costs. Gives `None` where there is none.
+fn reference_cost(from: &Type, to: &Type) -> Option<u32> {
+    if is_object(to) {
+        return Some(if from == to {
+            cost::IDENTITY
+        } else {
+            cost::TO_OBJECT
+        });
     }
+    if from.is_array() && to.is_array() {
+        return array_cost(from, to);
+    }
+    let is_covariant = COVARIANT_INTERFACES
+        .iter()
+        .any(|name| to.generic_name.ends_with(name));
+    let is_match = |supertype: &Type| {
+        supertype == to
+            || (is_covariant
+                && supertype.generic_name == to.generic_name
+                && varies_to(&supertype.arguments()[0], &to.arguments()[0]))
+    };
+    Some(match from.supertypes().iter().position(is_match)? {
+        0 => cost::IDENTITY,
+        steps => cost::TO_SUPERTYPE + steps as u32,
+    })
+}
 
-    pub(super) fn matches(&mut self, value: &Operand, pattern: &Pattern) -> Result<bool> {
-        let (operator, constant) = match pattern {
-            Pattern::Not(inner) => return Ok(!self.matches(value, inner)?),
-            Pattern::And(left, right) => {
-                return Ok(self.matches(value, left)? && self.matches(value, right)?);
-            }
-            Pattern::Or(left, right) => {
-                return Ok(self.matches(value, left)? || self.matches(value, right)?);
-            }
-            Pattern::Compare(operator, constant) => (*operator, self.evaluate(constant)?),
-            // `x is Color.Red` looks like a type until the name is known.
-            Pattern::Type(written) => match (self.type_of(written), written) {
-                (Ok(ty), _) => return self.is_instance(value, &ty),
-                (Err(cause), TypeSyntax::Named(parts)) => {
-                    let first = Expr::Name(parts[0].0.clone(), Vec::new());
-                    let dotted = parts[1..].iter().fold(first, |owner, part| {
-                        Expr::Member(Box::new(owner), part.0.clone(), Vec::new())
-                    });
-                    let Meaning::Value(constant) = self.meaning(&dotted)? else {
-                        bail!(cause)
-                    };
-                    ("==", constant)
-                }
-                (Err(cause), _) => bail!(cause),
-            },
-        };
-        // A value of another type simply does not match.
-        Ok(self
-            .passively(|evaluator| {
-                evaluator
-                    .operate(operator, [(value.clone(), false), (constant, true)])?
-                    .as_bool()
-            })
-            .unwrap_or(false))
+fn array_cost(from: &Type, to: &Type) -> Option<u32> {
+    if from.raw.rank() != to.raw.rank() || !varies_to(&from.element().ok()?, &to.element().ok()?) {
+        return None;
     }
+    Some(if from == to {
+        cost::IDENTITY
+    } else {
+        cost::TO_COVARIANT_ARRAY
+    })
+}
+
+/// Whether `from` may stand for `to` as an array's element type, or as the argument of an `out` type parameter.
+fn varies_to(from: &Type, to: &Type) -> bool {
+    from == to || (!from.is_value_type() && reference_cost(from, to).is_some())
 }

@@ -1,258 +1,356 @@
-//! Works out a getter that only reads fields and computes, by following its IL here.
+//! Works out a getter that only reads fields and computes, by interpreting its IL here.
+//!
+//! Every function gives `None` where the getter does anything else, or would throw. The caller then runs it.
 
 use std::collections::HashMap;
 
 use super::arithmetic;
-use super::calls::{Method, candidates};
-use super::conversions::scalar_kind;
+use super::binding::{self, Member};
 use super::evaluator::Evaluator;
-use super::members::static_field;
-use super::operand::Operand;
-use super::operators::OPERATOR_METHODS;
-use super::type_lookup::{Generics, of_signature};
-use crate::metadata::ecma::Primitive;
+use super::methods::Method;
+use super::operand::{Argument, Operand};
+use super::operators::binary_method;
+use super::syntax::{ArithmeticOp, BinaryOp, BitwiseOp, Comparison, ShiftOp};
 use crate::metadata::ecma::il::{self, Instruction, op};
-use crate::metadata::symbols::generated::{self, VariableName};
-use crate::runtime::values::{Scalar, integer_layout};
+use crate::metadata::ecma::{Primitive, Token};
+use crate::runtime::values::signatures::generic_name_of;
+use crate::runtime::values::{DeclaredType, IntegerLayout, Scalar, ScalarType, Value};
 
 const MAX_STEPS: usize = 500;
-/// Getters that read other getters bind a name each, which is how their depth is known.
+/// The most names that may be bound. Each getter binds one, so this limits how deep getters call each other.
 const MAX_DEPTH: usize = 16;
 
-/// The opcodes that are a C# operator on signed integers and on reals.
-const OPERATORS: [(u16, &str); 13] = [
-    (op::ADD, "+"),
-    (op::SUB, "-"),
-    (op::MUL, "*"),
-    (op::DIV, "/"),
-    (op::REM, "%"),
-    (op::AND, "&"),
-    (op::OR, "|"),
-    (op::XOR, "^"),
-    (op::SHL, "<<"),
-    (op::SHR, ">>"),
-    (op::CEQ, "=="),
-    (op::CGT, ">"),
-    (op::CLT, "<"),
-];
-const BRANCHES: [(u16, &str); 6] = [
-    (op::BEQ, "=="),
-    (op::BGE, ">="),
-    (op::BGT, ">"),
-    (op::BLE, "<="),
-    (op::BLT, "<"),
-    (op::BNE_UN, "!="),
-];
-const CONVERSIONS: [(u16, Primitive); 4] = [
-    (op::CONV_I4, Primitive::Int32),
-    (op::CONV_I8, Primitive::Int64),
-    (op::CONV_R4, Primitive::Single),
-    (op::CONV_R8, Primitive::Double),
-];
+impl Evaluator<'_> {
+    /// The value that the getter would return. `this` is `None` for a static property.
+    pub(super) fn interpret_getter(
+        &mut self,
+        getter: &Method,
+        this: Option<&Operand>,
+    ) -> Option<Operand> {
+        if self.bound.len() > MAX_DEPTH {
+            return None;
+        }
+        let body = getter.definition.assembly.method_body(getter.id).ok()?;
+        let code = il::decode(&body).ok()?;
+        // A field that is returned as it is keeps its own type, even if the property's is `object`.
+        if let Some(field) = returned_field(getter, this, &code) {
+            return Operand::load(&field).ok();
+        }
+        let depth_marker = [(String::new(), Operand::NULL)];
+        let result = self.with_bound(depth_marker, |evaluator| {
+            let mut interpreter = Interpreter {
+                evaluator,
+                getter,
+                this,
+                stack: Vec::new(),
+                locals: HashMap::new(),
+            };
+            interpreter.run(&code)
+        })?;
+        self.in_return_type(result, getter)
+    }
 
-fn find<T: Copy>(table: &[(u16, T)], opcode: u16) -> Option<T> {
-    table
-        .iter()
-        .find(|entry| entry.0 == opcode)
-        .map(|entry| entry.1)
+    /// Converts a value from IL's stack, where a `bool`, a `char` or an enum is an `int`, to the property's type.
+    fn in_return_type(&mut self, result: Operand, getter: &Method) -> Option<Operand> {
+        let returns = getter.resolve(&getter.signature.returns, &[]).ok()?;
+        if !matches!(result, Operand::Scalar(_)) {
+            Some(result)
+        } else if returns.primitive == Some(Primitive::Boolean) {
+            Some((!is_zero(&result)).into())
+        } else if returns.scalar_type().is_some() || returns.underlying().is_some() {
+            self.cast(result, &returns).ok()
+        } else {
+            None
+        }
+    }
 }
 
-/// IL has only signed integers of 32 and 64 bits.
-fn on_stack(value: Operand) -> Option<Operand> {
+/// The field that a getter returns, if it does nothing else.
+fn returned_field(getter: &Method, this: Option<&Operand>, code: &[Instruction]) -> Option<Value> {
+    let opcodes: Vec<_> = code.iter().map(|instruction| instruction.opcode).collect();
+    match opcodes[..] {
+        [op::LDARG, op::LDFLD, op::RET] => instance_field(getter, this?, code[1].token()?),
+        [op::LDSFLD, op::RET] => static_field(getter, code[0].token()?),
+        [op::NOP | op::VOLATILE, op::LDSFLD, op::RET] => static_field(getter, code[1].token()?),
+        _ => None,
+    }
+}
+
+/// The field of `holder` that a token in the getter's code names.
+fn instance_field(getter: &Method, holder: &Operand, token: Token) -> Option<Value> {
+    let Operand::Remote(holder) = holder else {
+        return None;
+    };
+    holder.field_by_token(&getter.definition.module, token).ok()
+}
+
+/// The static field that a token in the getter's code names, if the user wrote it in the getter's type or a base.
+fn static_field(getter: &Method, token: Token) -> Option<Value> {
+    let (owner, field) = getter
+        .owner
+        .field_by_token(&getter.definition.module, token)?;
+    field.written_name()?;
+    Some(owner.static_value(&field))
+}
+
+/// Where the interpreter goes on after an instruction.
+enum Next {
+    Instruction,
+    /// The instruction at this IL offset.
+    Jump(i64),
+    Return(Operand),
+}
+
+/// The state of one call of a getter.
+struct Interpreter<'a, 'e> {
+    evaluator: &'a mut Evaluator<'e>,
+    getter: &'a Method,
+    this: Option<&'a Operand>,
+    stack: Vec<Operand>,
+    locals: HashMap<i64, Operand>,
+}
+
+impl Interpreter<'_, '_> {
+    fn run(&mut self, code: &[Instruction]) -> Option<Operand> {
+        let mut index = 0;
+        for _ in 0..MAX_STEPS {
+            index = match self.execute(*code.get(index)?)? {
+                Next::Instruction => index + 1,
+                Next::Jump(offset) => code
+                    .iter()
+                    .position(|each| i64::from(each.offset) == offset)?,
+                Next::Return(result) => return Some(result),
+            };
+        }
+        None
+    }
+
+    fn execute(&mut self, instruction: Instruction) -> Option<Next> {
+        if let Some(comparison) = branch_comparison(instruction.opcode) {
+            let is_taken = self.operate(comparison.into())?.as_bool().ok()?;
+            return Some(branch(instruction, is_taken));
+        }
+        match instruction.opcode {
+            op::RET => return self.stack.pop().map(Next::Return),
+            op::BR => return Some(Next::Jump(instruction.operand)),
+            op::BRTRUE => return Some(branch(instruction, !is_zero(&self.stack.pop()?))),
+            op::BRFALSE => return Some(branch(instruction, is_zero(&self.stack.pop()?))),
+            op::NOP | op::VOLATILE => {}
+            op::POP => {
+                self.stack.pop()?;
+            }
+            op::STLOC => {
+                self.locals.insert(instruction.operand, self.stack.pop()?);
+            }
+            _ => {
+                let value = self.compute(instruction)?;
+                self.stack.push(widened_for_stack(value)?);
+            }
+        }
+        Some(Next::Instruction)
+    }
+
+    /// Pops the operands of an instruction that gives a value, and gives that value.
+    fn compute(&mut self, instruction: Instruction) -> Option<Operand> {
+        let operand = instruction.operand;
+        match instruction.opcode {
+            op::LDARG if operand == 0 => self.this.cloned(),
+            op::LDLOC => self.locals.get(&operand).cloned(),
+            op::DUP => self.stack.last().cloned(),
+            op::LDNULL => Some(Operand::NULL),
+            op::LDC_I4 => Some(Operand::int(operand)),
+            op::LDC_I8 => Some(Operand::Scalar(Scalar::Integer(
+                Primitive::Int64,
+                operand.into(),
+            ))),
+            op::LDC_R8 => Some(Operand::Scalar(Scalar::Double(f64::from_bits(
+                operand.cast_unsigned(),
+            )))),
+            op::LDFLD | op::LDFLDA => {
+                let field = instance_field(self.getter, &self.stack.pop()?, instruction.token()?)?;
+                Operand::load(&field).ok()
+            }
+            op::LDSFLD => Operand::load(&static_field(self.getter, instruction.token()?)?).ok(),
+            op::LDLEN => self.evaluator.member(&self.stack.pop()?, "Length").ok(),
+            op::CALL | op::CALLVIRT => self.call(instruction),
+            op::CONV_I4 => self.convert(Primitive::Int32),
+            op::CONV_I8 => self.convert(Primitive::Int64),
+            op::CONV_R4 => self.convert(Primitive::Single),
+            op::CONV_R8 => self.convert(Primitive::Double),
+            // The compiler writes `x != 0` and `x != null` as an unsigned comparison with zero.
+            op::CGT_UN => {
+                let right = self.stack.pop()?;
+                let left = self.stack.pop()?;
+                is_zero(&right).then(|| (!is_zero(&left)).into())
+            }
+            opcode => self.operate(binary_operator(opcode)?),
+        }
+    }
+
+    fn convert(&mut self, to: Primitive) -> Option<Operand> {
+        let Operand::Scalar(number) = self.stack.pop()? else {
+            return None;
+        };
+        arithmetic::cast(number, to.into())
+            .ok()
+            .map(Operand::Scalar)
+    }
+
+    /// Applies an operator to the two values on top of the stack. One must be a number or null, since IL compares
+    /// two objects by reference, where the C# operator may mean more.
+    fn operate(&mut self, operator: BinaryOp) -> Option<Operand> {
+        let right = Argument::variable(self.stack.pop()?);
+        let left = Argument::variable(self.stack.pop()?);
+        let is_plain =
+            |side: &Argument| matches!(side.value, Operand::Scalar(_) | Operand::Null(_));
+        if !is_plain(&left) && !is_plain(&right) {
+            return None;
+        }
+        self.evaluator.operate(operator, &left, &right).ok()
+    }
+
+    /// Works out a call of another getter, or of an operator of `decimal`.
+    fn call(&mut self, instruction: Instruction) -> Option<Operand> {
+        let getter = self.getter;
+        let assembly = &getter.definition.assembly;
+        let callee = instruction.token()?;
+        let (class, name) = assembly.member(callee).ok()?;
+        let Some(property) = name.strip_prefix("get_") else {
+            let is_of_decimal = assembly.is_type(class?, "System", "Decimal").ok()?;
+            return if is_of_decimal {
+                self.decimal_operator(&name)
+            } else {
+                None
+            };
+        };
+        let own_methods = Method::declared_by(&getter.owner, &name);
+        if own_methods
+            .iter()
+            .any(|method| method.is_static && method.id.token() == callee)
+        {
+            return self.evaluator.static_member(&getter.owner, property).ok()?;
+        }
+        match self.stack.pop()? {
+            Operand::Remote(object) => {
+                self.call_getter(instruction.opcode, class?, &object, property)
+            }
+            receiver => self.evaluator.member(&receiver, property).ok(),
+        }
+    }
+
+    /// Reads the property of an object that a `call` or a `callvirt` names in the type `class`.
+    fn call_getter(
+        &mut self,
+        opcode: u16,
+        class: Token,
+        object: &Value,
+        property: &str,
+    ) -> Option<Operand> {
+        let ty = object.ty().ok()?;
+        let class_name = generic_name_of(&self.getter.definition.assembly, class).ok()?;
+        let Some(class) = ty.ancestor(&class_name) else {
+            // The property is that of an interface, or of `Nullable`.
+            let caller = self.getter.clone();
+            let declared = DeclaredType::found_by(move || {
+                caller.in_scope(&[], |scope| scope.resolve_token(class))
+            });
+            let receiver = Operand::Remote(object.clone().declared_as(declared));
+            return self.evaluator.member(&receiver, property).ok();
+        };
+        let callee = if opcode == op::CALLVIRT {
+            binding::dispatched_getter(&ty, class, property)?
+        } else {
+            let mut getters = Method::candidates(&class, &format!("get_{property}")).into_iter();
+            getters.find(Method::is_instance_getter)?
+        };
+        let member = Member::Property(callee);
+        self.evaluator
+            .read_member(object, &ty, property, Some(&member))
+            .ok()?
+    }
+
+    /// Works out the method of `decimal` that has this name, if it is an operator.
+    fn decimal_operator(&mut self, name: &str) -> Option<Operand> {
+        let right = self.stack.pop()?;
+        if name == "op_Implicit" {
+            // The stack does not say whether a negative number stands for a large unsigned one.
+            let Operand::Scalar(number @ Scalar::Integer(_, 0..)) = right else {
+                return None;
+            };
+            return arithmetic::cast(number, ScalarType::Decimal)
+                .ok()
+                .map(Operand::Scalar);
+        }
+        let mut operators = BinaryOp::ALL.into_iter();
+        let operator = operators.find(|&each| binary_method(each) == Some(name))?;
+        let left = Argument::variable(self.stack.pop()?);
+        self.evaluator
+            .operate(operator, &left, &Argument::variable(right))
+            .ok()
+    }
+}
+
+fn branch(instruction: Instruction, is_taken: bool) -> Next {
+    if is_taken {
+        Next::Jump(instruction.operand)
+    } else {
+        Next::Instruction
+    }
+}
+
+/// The C# operator that an opcode is, on signed integers and on reals.
+fn binary_operator(opcode: u16) -> Option<BinaryOp> {
+    Some(match opcode {
+        op::ADD => ArithmeticOp::Add.into(),
+        op::SUB => ArithmeticOp::Subtract.into(),
+        op::MUL => ArithmeticOp::Multiply.into(),
+        op::DIV => ArithmeticOp::Divide.into(),
+        op::REM => ArithmeticOp::Remainder.into(),
+        op::AND => BitwiseOp::And.into(),
+        op::OR => BitwiseOp::Or.into(),
+        op::XOR => BitwiseOp::Xor.into(),
+        op::SHL => ShiftOp::Left.into(),
+        op::SHR => ShiftOp::Right.into(),
+        op::CEQ => Comparison::Equal.into(),
+        op::CGT => Comparison::Greater.into(),
+        op::CLT => Comparison::Less.into(),
+        _ => return None,
+    })
+}
+
+/// The comparison on which a conditional branch with two operands depends.
+fn branch_comparison(opcode: u16) -> Option<Comparison> {
+    Some(match opcode {
+        op::BEQ => Comparison::Equal,
+        op::BNE_UN => Comparison::NotEqual,
+        op::BGE => Comparison::GreaterOrEqual,
+        op::BGT => Comparison::Greater,
+        op::BLE => Comparison::LessOrEqual,
+        op::BLT => Comparison::Less,
+        _ => return None,
+    })
+}
+
+/// A value as IL's stack holds it, where the only integers are signed and have 32 or 64 bits.
+fn widened_for_stack(value: Operand) -> Option<Operand> {
     let (kind, number) = match value {
         Operand::Scalar(Scalar::Bool(value)) => (Primitive::Int32, value.into()),
         Operand::Scalar(Scalar::Integer(kind, number)) => (kind, number),
         Operand::Enum(ty, number) => (ty.underlying()?, number),
         other => return Some(other),
     };
-    Scalar::wrapping(
-        if integer_layout(kind)?.0 > 32 {
-            Primitive::Int64
-        } else {
-            Primitive::Int32
-        },
-        number,
-    )
-    .map(Operand::Scalar)
+    let is_long = IntegerLayout::of(kind)?.bits > i32::BITS;
+    let stack_kind = if is_long {
+        Primitive::Int64
+    } else {
+        Primitive::Int32
+    };
+    Scalar::wrapping(stack_kind, number).map(Operand::Scalar)
 }
 
 fn is_zero(value: &Operand) -> bool {
     matches!(
         value,
-        Operand::Null | Operand::Scalar(Scalar::Integer(_, 0))
+        Operand::Null(_) | Operand::Scalar(Scalar::Integer(_, 0))
     )
-}
-
-fn is_own_static_getter(caller: &Method, call: Instruction) -> bool {
-    let name = call
-        .token()
-        .and_then(|callee| caller.definition.assembly.member(callee).ok())
-        .map(|member| member.1);
-    let is_callee = |method: &Method| {
-        method.is_static && Some(method.id.token()) == call.token() && method.owner == caller.owner
-    };
-    name.is_some_and(|name| {
-        name.starts_with("get_") && candidates(&caller.owner, &name).iter().any(is_callee)
-    })
-}
-
-impl Evaluator<'_, '_> {
-    /// `None` if the getter does anything else, or would throw.
-    pub(super) fn interpret(&mut self, getter: &Method, this: Option<&Operand>) -> Option<Operand> {
-        if self.bound.len() > MAX_DEPTH {
-            return None;
-        }
-        let generics = Generics {
-            of_type: &getter.owner.arguments(),
-            of_method: &[],
-        };
-        let code = il::decode(&getter.definition.assembly.method_body(getter.id).ok()?).ok()?;
-        let (result, field) = self.with([(String::new(), Operand::Null)], |evaluator| {
-            evaluator.follow(getter, this, &code)
-        })?;
-        if let Some(as_stored) = field {
-            return Some(as_stored);
-        }
-        let returns = of_signature(
-            &self.target,
-            &getter.definition.module,
-            &getter.signature.returns,
-            generics,
-        )
-        .ok()?;
-        match (&result, scalar_kind(&returns)) {
-            (Operand::Scalar(_), Some(Some(Primitive::Boolean))) => {
-                Some((!is_zero(&result)).into())
-            }
-            (Operand::Scalar(_), kind) if kind.is_some() || returns.underlying().is_some() => {
-                self.cast(result, &returns).ok()
-            }
-            (Operand::Scalar(_), _) => None,
-            _ => Some(result),
-        }
-    }
-
-    /// Gives the result, and for a getter that only returns a field, that field as it is stored.
-    fn follow(
-        &mut self,
-        getter: &Method,
-        this: Option<&Operand>,
-        code: &[Instruction],
-    ) -> Option<(Operand, Option<Operand>)> {
-        let assembly = &getter.definition.assembly;
-        let (mut stack, mut locals, mut next) = (Vec::<Operand>::new(), HashMap::new(), 0);
-        for _ in 0..MAX_STEPS {
-            let instruction = *code.get(next)?;
-            let (opcode, operand) = (instruction.opcode, instruction.operand);
-            let member = || assembly.member(instruction.token()?).ok();
-            let mut jumps = false;
-            next += 1;
-            let pushed = match opcode {
-                op::NOP | op::VOLATILE => None,
-                op::RET => return Some((stack.pop()?, None)),
-                op::LDARG if operand == 0 => Some(this?.clone()),
-                op::LDLOC => Some(locals.get(&operand).cloned()?),
-                op::STLOC => locals.insert(operand, stack.pop()?).and(None),
-                op::DUP => Some(stack.last()?.clone()),
-                op::POP => stack.pop().and(None),
-                op::LDNULL => Some(Operand::Null),
-                op::LDC_I4 => Some(Operand::int(operand)),
-                op::LDC_I8 => Some(Operand::Scalar(Scalar::Integer(
-                    Primitive::Int64,
-                    operand.into(),
-                ))),
-                op::LDC_R8 => Some(Operand::Scalar(Scalar::Double(f64::from_bits(
-                    operand.cast_unsigned(),
-                )))),
-                op::LDFLD | op::LDFLDA | op::LDSFLD => {
-                    let name = member()?.1;
-                    let field = match (opcode, generated::variable(&name)) {
-                        (op::LDSFLD, VariableName::Written(name)) => {
-                            let (owner, field) =
-                                static_field(&getter.owner, name).filter(|(_, field)| {
-                                    Some(field.id.token()) == instruction.token()
-                                })?;
-                            owner.static_value(&field)
-                        }
-                        (op::LDSFLD, _) => return None,
-                        _ => {
-                            if let Operand::Remote(holder) = stack.pop()? {
-                                holder.field(&name).ok()?
-                            } else {
-                                return None;
-                            }
-                        }
-                    };
-                    let value = Operand::load(&field).ok()?;
-                    if opcode != op::LDFLDA && code.get(next)?.opcode == op::RET && code.len() <= 3
-                    {
-                        return Some((Operand::Null, Some(value)));
-                    }
-                    Some(value)
-                }
-                op::LDLEN => Some(self.member(&stack.pop()?, "Length").ok()?),
-                op::CALL if is_own_static_getter(getter, instruction) => Some(
-                    self.static_member(&getter.owner, member()?.1.strip_prefix("get_")?)
-                        .ok()??,
-                ),
-                op::CALL | op::CALLVIRT => {
-                    let (owner, name) = member()?;
-                    let last = stack.pop()?;
-                    let is_decimal = assembly.is_type(owner?, "System", "Decimal").ok()?;
-                    Some(match (name.strip_prefix("get_"), last) {
-                        // A getter that calls its base's would be sent back to itself.
-                        (Some(property), of) if name != getter.name || opcode == op::CALLVIRT => {
-                            self.member(&of, property).ok()?
-                        }
-                        (None, Operand::Scalar(number)) if is_decimal && name == "op_Implicit" => {
-                            let is_signed = number.as_integer().is_some_and(|value| value >= 0);
-                            Operand::Scalar(
-                                arithmetic::cast(number, None).ok().filter(|_| is_signed)?,
-                            )
-                        }
-                        (None, right) if is_decimal => {
-                            let operator = OPERATOR_METHODS.iter().find(|each| each.1 == name)?.0;
-                            self.operate(operator, [(stack.pop()?, false), (right, false)])
-                                .ok()?
-                        }
-                        _ => return None,
-                    })
-                }
-                op::BR | op::BRFALSE | op::BRTRUE => {
-                    jumps = opcode == op::BR || is_zero(&stack.pop()?) == (opcode == op::BRFALSE);
-                    None
-                }
-                op::CGT_UN => {
-                    Some((!is_zero(&stack.pop().filter(is_zero).and(stack.pop())?)).into())
-                }
-                _ => match (find(&CONVERSIONS, opcode), stack.pop()?) {
-                    (Some(kind), Operand::Scalar(number)) => {
-                        Some(Operand::Scalar(arithmetic::cast(number, Some(kind)).ok()?))
-                    }
-                    (_, right) => {
-                        let (left, branch) = (stack.pop()?, find(&BRANCHES, opcode));
-                        let is_plain =
-                            |side: &Operand| matches!(side, Operand::Scalar(_) | Operand::Null);
-                        let operator = branch
-                            .or(find(&OPERATORS, opcode))
-                            .filter(|_| is_plain(&left) || is_plain(&right))?;
-                        let result = self
-                            .operate(operator, [(left, false), (right, false)])
-                            .ok()?;
-                        jumps = branch.is_some() && result.as_bool().ok()?;
-                        branch.is_none().then_some(result)
-                    }
-                },
-            };
-            if let Some(value) = pushed {
-                stack.push(on_stack(value)?);
-            }
-            if jumps {
-                next = code
-                    .iter()
-                    .position(|each| i64::from(each.offset) == operand)?;
-            }
-        }
-        None
-    }
 }

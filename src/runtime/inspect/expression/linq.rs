@@ -6,77 +6,308 @@ use std::cmp::Ordering;
 use anyhow::{Result, bail, ensure};
 
 use super::arithmetic;
-use super::calls;
 use super::evaluator::Evaluator;
-use super::operand::{ARRAY, Operand, throw};
-use super::syntax::Expr;
+use super::indexing::KeySearch;
+use super::methods::Method;
+use super::operand::{Argument, Items, Operand, SequenceKind};
+use super::syntax::{ArithmeticOp, Expr};
+use super::thrown::{argument_out_of_range, overflow, throw};
 use crate::metadata::ecma::Primitive;
-use crate::runtime::values::{Scalar, Sequence};
+use crate::runtime::values::{DeclaredType, Scalar, ScalarType, Sequence, Type};
 
 const MAX_ITEMS: usize = 100_000;
-const SEQUENCE: &str = "System.Collections.Generic.IEnumerable<{}>";
-const LIST: &str = "System.Collections.Generic.List<{}>";
+const NO_LIMIT: usize = usize::MAX;
 
-const OPERATORS: [&str; 25] = [
-    "Where",
-    "Select",
-    "Any",
-    "All",
-    "Count",
-    "First",
-    "FirstOrDefault",
-    "Last",
-    "LastOrDefault",
-    "Single",
-    "Sum",
-    "Average",
-    "Max",
-    "Min",
-    "OrderBy",
-    "OrderByDescending",
-    "Take",
-    "Skip",
-    "ElementAt",
-    "Distinct",
-    "ToArray",
-    "ToList",
-    "Contains",
-    "ContainsKey",
-    "SelectMany",
-];
-
-type Items = Box<dyn Iterator<Item = Result<Operand>>>;
-
-fn no_element<T>() -> Result<T> {
-    throw(
-        "InvalidOperationException",
-        "Sequence contains no matching element",
-    )
+/// An operator that takes a lambda, or no argument at all.
+#[derive(Clone, Copy)]
+enum LambdaOperator {
+    Where,
+    Select,
+    SelectMany,
+    Any,
+    All,
+    Count,
+    First,
+    FirstOrDefault,
+    Last,
+    LastOrDefault,
+    Single,
+    Sum,
+    Average,
+    Max,
+    Min,
+    OrderBy,
+    OrderByDescending,
+    Distinct,
+    ToArray,
+    ToList,
 }
 
-impl Evaluator<'_, '_> {
-    /// Each item is read when it is taken.
-    pub(super) fn items(&self, of: &Operand) -> Result<Option<Items>> {
-        Ok(match (of, of.text()?) {
-            (_, Some(units)) => Some(Box::new((0..units.len()).map(move |at| {
-                Ok(Operand::Scalar(Scalar::Integer(
-                    Primitive::Char,
-                    units[at].into(),
-                )))
-            }))),
-            (Operand::Items(items, ..), _) => {
-                Some(Box::new(Vec::from(&**items).into_iter().map(Ok)))
+/// An operator that takes one value.
+#[derive(Clone, Copy)]
+enum ValueOperator {
+    Take,
+    Skip,
+    ElementAt,
+    /// `Contains`, and a dictionary's `ContainsKey`.
+    Contains,
+}
+
+/// A call of an operator, with its argument.
+enum Query<'a> {
+    WithLambda(LambdaOperator, Option<Lambda<'a>>),
+    WithValue(ValueOperator, &'a Expr),
+}
+
+#[derive(Clone, Copy)]
+struct Lambda<'a> {
+    parameters: &'a [String],
+    body: &'a Expr,
+}
+
+impl<'a> Query<'a> {
+    /// Gives `None` for a call that is not of one of the operators, or not in a form that is worked out here.
+    fn of(name: &str, arguments: &'a [Expr]) -> Option<Self> {
+        Some(match arguments {
+            [] => Self::WithLambda(LambdaOperator::named(name)?, None),
+            [Expr::Lambda(parameters, body)] => Self::WithLambda(
+                LambdaOperator::named(name)?,
+                Some(Lambda { parameters, body }),
+            ),
+            [value] => Self::WithValue(ValueOperator::named(name)?, value),
+            _ => return None,
+        })
+    }
+}
+
+impl LambdaOperator {
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "Where" => Self::Where,
+            "Select" => Self::Select,
+            "SelectMany" => Self::SelectMany,
+            "Any" => Self::Any,
+            "All" => Self::All,
+            "Count" => Self::Count,
+            "First" => Self::First,
+            "FirstOrDefault" => Self::FirstOrDefault,
+            "Last" => Self::Last,
+            "LastOrDefault" => Self::LastOrDefault,
+            "Single" => Self::Single,
+            "Sum" => Self::Sum,
+            "Average" => Self::Average,
+            "Max" => Self::Max,
+            "Min" => Self::Min,
+            "OrderBy" => Self::OrderBy,
+            "OrderByDescending" => Self::OrderByDescending,
+            "Distinct" => Self::Distinct,
+            "ToArray" => Self::ToArray,
+            "ToList" => Self::ToList,
+            _ => return None,
+        })
+    }
+}
+
+impl ValueOperator {
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "Take" => Self::Take,
+            "Skip" => Self::Skip,
+            "ElementAt" => Self::ElementAt,
+            "Contains" | "ContainsKey" => Self::Contains,
+            _ => return None,
+        })
+    }
+}
+
+/// The sequence that an operator is called on.
+struct Source<'a> {
+    collection: &'a Operand,
+    items: Items,
+    element_type: Option<Type>,
+}
+
+/// An item, with what a lambda makes of it.
+struct Projected {
+    item: Operand,
+    result: Operand,
+}
+
+/// The values that `Sum`, `Average`, `Max` or `Min` works on. These operators skip nulls.
+struct Aggregated {
+    values: Vec<Operand>,
+    /// The type of the values, where that is known even if there are none.
+    ty: Option<Type>,
+    has_null: bool,
+}
+
+impl Aggregated {
+    /// What `Average`, `Max` and `Min` give where there are no values: null if the type can be null.
+    fn result_of_none(&self) -> Result<Operand> {
+        match &self.ty {
+            Some(ty) if !ty.is_value_type() || ty.nullable_argument().is_some() => {
+                Ok(Operand::Null(DeclaredType::of(ty)))
             }
-            (Operand::Remote(value), _) => Sequence::of(value)?
-                .map(|items| Box::new(items.items_from(0).map(Operand::of_item)) as Items),
+            _ if self.has_null => Ok(Operand::NULL),
+            _ => no_element(),
+        }
+    }
+
+    /// What `Sum` gives where there are no values: a zero of their type, or else an `int`.
+    fn zero(&self) -> Result<Operand> {
+        use Primitive::{Double, Int64, Single};
+        match self
+            .ty
+            .as_ref()
+            .and_then(|ty| ty.without_nullable().scalar_type())
+        {
+            Some(ty @ (ScalarType::Decimal | ScalarType::Primitive(Int64 | Single | Double))) => {
+                arithmetic::zero(ty).map(Operand::Scalar)
+            }
+            _ => Ok(Operand::int(0)),
+        }
+    }
+}
+
+impl Evaluator<'_> {
+    /// The result of `receiver.name(arguments)`. Gives `None` where that is no LINQ operator to work out here.
+    pub(super) fn linq(
+        &mut self,
+        receiver: &Operand,
+        name: &str,
+        arguments: &[Expr],
+    ) -> Result<Option<Operand>> {
+        let Some(query) = Query::of(name, arguments) else {
+            return Ok(None);
+        };
+        let element_type = match receiver {
+            Operand::Items(sequence) => sequence.element_type.clone(),
+            Operand::Remote(object) => {
+                let ty = object.ty()?;
+                // A method of the collection's own class wins over an extension method.
+                let methods = Method::candidates(&ty, name);
+                if methods.iter().any(|method| method.owner.is_user_defined()) {
+                    return Ok(None);
+                }
+                element_type_of(&ty)
+            }
             _ => None,
+        };
+        let Some(items) = receiver.items()? else {
+            return Ok(None);
+        };
+        let source = Source {
+            collection: receiver,
+            items,
+            element_type,
+        };
+        match query {
+            // A string's own `Contains` looks for a substring.
+            Query::WithValue(ValueOperator::Contains, _) if receiver.text()?.is_some() => Ok(None),
+            Query::WithValue(operator, argument) => {
+                let argument = self.evaluate(argument)?;
+                self.apply_with_value(operator, source, argument).map(Some)
+            }
+            Query::WithLambda(operator, lambda) => {
+                self.apply_with_lambda(operator, source, lambda).map(Some)
+            }
+        }
+    }
+
+    fn apply_with_value(
+        &mut self,
+        operator: ValueOperator,
+        source: Source,
+        argument: Operand,
+    ) -> Result<Operand> {
+        // `Take` and `Skip` treat a negative count as 0.
+        let count = || -> Result<usize> { Ok(argument.as_integer()?.max(0) as usize) };
+        let taken = match operator {
+            ValueOperator::Take => self.matching(source.items, None, count()?)?,
+            ValueOperator::Skip => self.read_all(Box::new(source.items.skip(count()?)))?,
+            ValueOperator::ElementAt => return self.element_at(source.items, &argument),
+            ValueOperator::Contains => return self.contains(source, argument),
+        };
+        Ok(Operand::sequence(
+            SequenceKind::Enumerable,
+            source.element_type,
+            taken,
+        ))
+    }
+
+    fn apply_with_lambda(
+        &mut self,
+        operator: LambdaOperator,
+        source: Source,
+        lambda: Option<Lambda>,
+    ) -> Result<Operand> {
+        use LambdaOperator::*;
+        use SequenceKind::{Array, Enumerable, List};
+        let Source {
+            collection,
+            items,
+            element_type,
+        } = source;
+        Ok(match operator {
+            Any => (!self.matching(items, lambda, 1)?.is_empty()).into(),
+            All => self.all_match(items, lambda)?.into(),
+            Count if lambda.is_none() => self.count(collection)?,
+            Count => Operand::int(self.matching(items, lambda, NO_LIMIT)?.len()),
+            Where => Operand::sequence(
+                Enumerable,
+                element_type,
+                self.matching(items, lambda, NO_LIMIT)?,
+            ),
+            ToArray => Operand::sequence(Array, element_type, self.read_all(items)?),
+            ToList => Operand::sequence(List, element_type, self.read_all(items)?),
+            Distinct => Operand::sequence(Enumerable, element_type, self.distinct(items)?),
+            Select => Operand::sequence(Enumerable, None, self.select(items, lambda)?),
+            SelectMany => Operand::sequence(Enumerable, None, self.select_many(items, lambda)?),
+            OrderBy => Operand::sequence(
+                Enumerable,
+                element_type,
+                self.order_by(items, lambda, Ordering::Less)?,
+            ),
+            OrderByDescending => Operand::sequence(
+                Enumerable,
+                element_type,
+                self.order_by(items, lambda, Ordering::Greater)?,
+            ),
+            First => required(self.matching(items, lambda, 1)?.pop())?,
+            Last => required(self.matching(items, lambda, NO_LIMIT)?.pop())?,
+            Single => single(self.matching(items, lambda, NO_LIMIT)?)?,
+            FirstOrDefault => {
+                let first = self.matching(items, lambda, 1)?.pop();
+                self.or_default(first, element_type)?
+            }
+            LastOrDefault => {
+                let last = self.matching(items, lambda, NO_LIMIT)?.pop();
+                self.or_default(last, element_type)?
+            }
+            Sum => {
+                let aggregated = self.aggregated(items, lambda, element_type)?;
+                self.sum(aggregated)?
+            }
+            Average => {
+                let aggregated = self.aggregated(items, lambda, element_type)?;
+                self.average(aggregated)?
+            }
+            Max => {
+                let aggregated = self.aggregated(items, lambda, element_type)?;
+                self.extreme(aggregated, Ordering::Greater)?
+            }
+            Min => {
+                let aggregated = self.aggregated(items, lambda, element_type)?;
+                self.extreme(aggregated, Ordering::Less)?
+            }
         })
     }
 
-    /// Applies the operator's lambda, if it has one. A second parameter gets the index.
+    /// Applies the lambda, if there is one, to the item at this index. A second parameter gets the index.
+    /// Every item that an operator reads passes through here, so this is also where the limits are held.
     fn apply_lambda(
         &mut self,
-        lambda: Option<&Expr>,
+        lambda: Option<Lambda>,
         item: &Operand,
         index: usize,
     ) -> Result<Option<Operand>> {
@@ -85,25 +316,30 @@ impl Evaluator<'_, '_> {
             index < MAX_ITEMS,
             "LINQ here reads at most 100,000 items. Use Take or Skip first"
         );
-        let Some(Expr::Lambda(names, body)) = lambda else {
+        let Some(Lambda { parameters, body }) = lambda else {
             return Ok(None);
         };
-        self.with(
-            names
-                .iter()
-                .cloned()
-                .zip([item.clone(), Operand::int(index)]),
-            |evaluator| evaluator.evaluate(body),
-        )
-        .map(Some)
+        let names = parameters
+            .iter()
+            .cloned()
+            .zip([item.clone(), Operand::int(index)]);
+        self.with_bound(names, |evaluator| evaluator.evaluate(body))
+            .map(Some)
     }
 
-    /// The first `limit` items that pass the lambda, or for `wanted` false that fail it.
-    fn filtered(
+    /// Whether the item passes the predicate. With no predicate, every item does.
+    fn passes(&mut self, predicate: Option<Lambda>, item: &Operand, index: usize) -> Result<bool> {
+        match self.apply_lambda(predicate, item, index)? {
+            Some(verdict) => verdict.as_bool(),
+            None => Ok(true),
+        }
+    }
+
+    /// The first `limit` items that pass the predicate.
+    fn matching(
         &mut self,
         items: Items,
-        lambda: Option<&Expr>,
-        wanted: bool,
+        predicate: Option<Lambda>,
         limit: usize,
     ) -> Result<Vec<Operand>> {
         let mut kept = Vec::new();
@@ -112,179 +348,104 @@ impl Evaluator<'_, '_> {
                 break;
             }
             let item = item?;
-            if self
-                .apply_lambda(lambda, &item, index)?
-                .map_or(Ok(true), |verdict| verdict.as_bool())?
-                == wanted
-            {
+            if self.passes(predicate, &item, index)? {
                 kept.push(item);
             }
         }
         Ok(kept)
     }
 
-    /// Each item with what the lambda makes of it.
-    fn mapped(&mut self, items: Items, lambda: Option<&Expr>) -> Result<Vec<(Operand, Operand)>> {
-        let map = |(index, item): (usize, Result<Operand>)| {
-            let item = item?;
-            Ok((
-                self.apply_lambda(lambda, &item, index)?
-                    .unwrap_or_else(|| item.clone()),
-                item,
-            ))
-        };
-        items.enumerate().map(map).collect()
+    fn read_all(&mut self, items: Items) -> Result<Vec<Operand>> {
+        self.matching(items, None, NO_LIMIT)
     }
 
-    /// `None` where the call is not one of these.
-    pub(super) fn linq(
-        &mut self,
-        receiver: &Operand,
-        name: &str,
-        arguments: &[Expr],
-    ) -> Result<Option<Operand>> {
-        let ty = if let Operand::Remote(value) = receiver {
-            Some(value.ty()?)
-        } else {
-            None
-        };
-        let is_own = |method: &calls::Method| !method.definition.module.is_framework();
-        if !OPERATORS.contains(&name)
-            || arguments.len() > 1
-            || ty
-                .as_ref()
-                .is_some_and(|ty| calls::candidates(ty, name).iter().any(is_own))
+    fn all_match(&mut self, items: Items, predicate: Option<Lambda>) -> Result<bool> {
+        for (index, item) in items.enumerate() {
+            if !self.passes(predicate, &item?, index)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The number of items, which is not what a subclass's own `Count` or `Length` may say.
+    fn count(&mut self, collection: &Operand) -> Result<Operand> {
+        if let Operand::Remote(object) = collection
+            && let Some(sequence) = Sequence::of(object)?
         {
-            return Ok(None);
+            return Ok(Operand::int(sequence.len));
         }
-        let Some(items) = self.items(receiver)? else {
-            return Ok(None);
-        };
-        let lambda = arguments
-            .first()
-            .filter(|argument| matches!(argument, Expr::Lambda(..)));
-        let element = match (receiver, &ty) {
-            (Operand::Items(.., element), _) => element.clone(),
-            (_, Some(ty)) if ty.is_array() => ty.element().ok(),
-            (_, Some(ty)) => Some(ty.arguments())
-                .filter(|arguments| arguments.len() == 1)
-                .and_then(|mut arguments| arguments.pop()),
-            _ => None,
-        };
-        let of_same =
-            |items: Vec<Operand>, pattern| Operand::Items(items.into(), pattern, element.clone());
-        if let (None, [argument]) = (lambda, arguments) {
-            return match name {
-                "Contains" | "ContainsKey" if receiver.text()?.is_none() => {
-                    self.contains(receiver, items, argument)
-                }
-                "Take" | "Skip" | "ElementAt" => {
-                    let count = self.evaluate(argument)?.as_integer()?.max(0) as usize;
-                    let (skipped, limit) = if name == "Take" {
-                        (0, count)
-                    } else {
-                        (count, if name == "Skip" { usize::MAX } else { 1 })
-                    };
-                    let mut taken =
-                        self.filtered(Box::new(items.skip(skipped)), None, true, limit)?;
-                    if name == "ElementAt" {
-                        taken
-                            .pop()
-                            .map_or_else(|| super::members::out_of_range(false), Ok)
-                            .map(Some)
-                    } else {
-                        Ok(Some(of_same(taken, SEQUENCE)))
-                    }
-                }
-                _ => Ok(None),
-            };
-        }
-        Ok(Some(match name {
-            "Any" => (!self.filtered(items, lambda, true, 1)?.is_empty()).into(),
-            "All" => self.filtered(items, lambda, false, 1)?.is_empty().into(),
-            "Count" if lambda.is_none() => self
-                .instance_member(receiver, "Length")?
-                .map_or_else(|| self.member(receiver, "Count"), Ok)?,
-            "Count" => Operand::int(self.filtered(items, lambda, true, usize::MAX)?.len()),
-            "Where" => of_same(self.filtered(items, lambda, true, usize::MAX)?, SEQUENCE),
-            "ToArray" | "ToList" => of_same(
-                self.filtered(items, None, true, usize::MAX)?,
-                if name == "ToList" { LIST } else { ARRAY },
-            ),
-            "First" | "FirstOrDefault" | "Last" | "LastOrDefault" | "Single" => {
-                let mut found = self.filtered(
-                    items,
-                    lambda,
-                    true,
-                    if name.starts_with("First") {
-                        1
-                    } else {
-                        usize::MAX
-                    },
-                )?;
-                match (found.pop(), &element) {
-                    _ if name == "Single" && !found.is_empty() => {
-                        return throw(
-                            "InvalidOperationException",
-                            "Sequence contains more than one matching element",
-                        );
-                    }
-                    (Some(item), _) => item,
-                    (None, Some(ty)) if name.ends_with("Default") => self.default_of(ty)?,
-                    (None, None) if name.ends_with("Default") => Operand::Null,
-                    (None, _) => return no_element(),
-                }
-            }
-            "Select" => Operand::Items(
-                self.mapped(items, lambda)?
-                    .into_iter()
-                    .map(|pair| pair.0)
-                    .collect(),
-                SEQUENCE,
-                None,
-            ),
-            "SelectMany" => {
-                let mut all = Vec::new();
-                for (inner, _) in self.mapped(items, lambda)? {
-                    let Some(inner) = self.items(&inner)? else {
-                        bail!("{} is not a collection that can be read", inner.type_name())
-                    };
-                    all.extend(self.filtered(inner, None, true, usize::MAX)?);
-                }
-                Operand::Items(all.into(), SEQUENCE, None)
-            }
-            "Distinct" => {
-                let mut distinct: Vec<Operand> = Vec::new();
-                for item in self.filtered(items, None, true, usize::MAX)? {
-                    if !self.any_equal(Box::new(distinct.clone().into_iter().map(Ok)), &item)? {
-                        distinct.push(item);
-                    }
-                }
-                of_same(distinct, SEQUENCE)
-            }
-            "OrderBy" | "OrderByDescending" => {
-                let keyed = self.mapped(items, lambda)?;
-                of_same(
-                    self.sorted(keyed, name == "OrderBy")?
-                        .into_iter()
-                        .map(|pair| pair.1)
-                        .collect(),
-                    SEQUENCE,
-                )
-            }
-            "Sum" | "Average" | "Max" | "Min" => {
-                let values = self
-                    .mapped(items, lambda)?
-                    .into_iter()
-                    .map(|pair| pair.0)
-                    .filter(|value| !matches!(value, Operand::Null));
-                self.aggregate(name, values.collect())?
-            }
-            _ => return Ok(None),
-        }))
+        self.length_or_count(collection)
     }
 
-    fn any_equal(&mut self, items: Items, wanted: &Operand) -> Result<bool> {
+    fn element_at(&mut self, items: Items, index: &Operand) -> Result<Operand> {
+        let Ok(position) = usize::try_from(index.as_integer()?) else {
+            return argument_out_of_range();
+        };
+        match self
+            .matching(Box::new(items.skip(position)), None, 1)?
+            .pop()
+        {
+            Some(item) => Ok(item),
+            None => argument_out_of_range(),
+        }
+    }
+
+    fn or_default(
+        &mut self,
+        found: Option<Operand>,
+        element_type: Option<Type>,
+    ) -> Result<Operand> {
+        match (found, element_type) {
+            (Some(item), _) => Ok(item),
+            (None, Some(ty)) => self.default_of(&ty),
+            (None, None) => Ok(Operand::NULL),
+        }
+    }
+
+    /// Each item with what the lambda makes of it. With no lambda, that is the item itself.
+    fn project(&mut self, items: Items, lambda: Option<Lambda>) -> Result<Vec<Projected>> {
+        let mut projected = Vec::new();
+        for (index, item) in items.enumerate() {
+            let item = item?;
+            let result = self.apply_lambda(lambda, &item, index)?;
+            let result = result.unwrap_or_else(|| item.clone());
+            projected.push(Projected { item, result });
+        }
+        Ok(projected)
+    }
+
+    fn select(&mut self, items: Items, lambda: Option<Lambda>) -> Result<Vec<Operand>> {
+        let projected = self.project(items, lambda)?;
+        Ok(projected.into_iter().map(|each| each.result).collect())
+    }
+
+    fn select_many(&mut self, items: Items, lambda: Option<Lambda>) -> Result<Vec<Operand>> {
+        let mut all = Vec::new();
+        for inner in self.select(items, lambda)? {
+            let Some(inner_items) = inner.items()? else {
+                bail!("{} is not a collection that can be read", inner.type_name())
+            };
+            all.extend(self.read_all(inner_items)?);
+        }
+        Ok(all)
+    }
+
+    fn distinct(&mut self, items: Items) -> Result<Vec<Operand>> {
+        let mut distinct = Vec::new();
+        for item in self.read_all(items)? {
+            if !self.any_equal(distinct.iter().cloned().map(Ok), &item)? {
+                distinct.push(item);
+            }
+        }
+        Ok(distinct)
+    }
+
+    fn any_equal(
+        &mut self,
+        items: impl Iterator<Item = Result<Operand>>,
+        wanted: &Operand,
+    ) -> Result<bool> {
         for item in items {
             self.check_time()?;
             if self.are_equal(&item?, wanted)? {
@@ -294,96 +455,170 @@ impl Evaluator<'_, '_> {
         Ok(false)
     }
 
-    fn contains(
-        &mut self,
-        receiver: &Operand,
-        items: Items,
-        argument: &Expr,
-    ) -> Result<Option<Operand>> {
-        let wanted = self.evaluate(argument)?;
-        if let Operand::Remote(value) = receiver
-            && let Some(name) = value.ty()?.lineage().find_map(|ty| {
-                [("Dictionary`2", "ContainsKey"), ("Set`1", "Contains")]
-                    .into_iter()
-                    .find(|each| ty.generic_name.ends_with(each.0))
-            })
-            && let Some(sequence) = Sequence::of(value)?
+    /// Whether the collection holds a value. A set or a dictionary may have a comparer of its own to ask.
+    fn contains(&mut self, source: Source, wanted: Operand) -> Result<Operand> {
+        if let Operand::Remote(object) = source.collection
+            && let Some(method) = key_search_method(&object.ty()?)
+            && let Some(sequence) = Sequence::of(object)?
         {
-            return match self.look_up(value, &sequence, &wanted)? {
-                Some(found) => Ok(Some(found.is_some().into())),
-                None => self.invoke(receiver, name.1, &[wanted]).map(Some),
+            return match self.search_key(object, &sequence, &wanted)? {
+                KeySearch::Found(_) => Ok(true.into()),
+                KeySearch::Absent => Ok(false.into()),
+                KeySearch::Undecided => self.invoke(source.collection, method, &[wanted]),
             };
         }
-        Ok(Some(self.any_equal(items, &wanted)?.into()))
+        self.any_equal(source.items, &wanted).map(Operand::from)
     }
 
-    /// A stable merge sort, since a comparison can fail.
-    fn sorted(
+    /// Sorts the items by the lambda. `direction` is how an earlier key compares with a later one.
+    fn order_by(
         &mut self,
-        mut keyed: Vec<(Operand, Operand)>,
-        is_ascending: bool,
-    ) -> Result<Vec<(Operand, Operand)>> {
+        items: Items,
+        lambda: Option<Lambda>,
+        direction: Ordering,
+    ) -> Result<Vec<Operand>> {
+        let keyed = self.project(items, lambda)?;
+        let sorted = self.merge_sort(keyed, direction)?;
+        Ok(sorted.into_iter().map(|each| each.item).collect())
+    }
+
+    /// A stable sort. The standard library's cannot be used, since a comparison can fail.
+    fn merge_sort(
+        &mut self,
+        mut keyed: Vec<Projected>,
+        direction: Ordering,
+    ) -> Result<Vec<Projected>> {
         if keyed.len() < 2 {
             return Ok(keyed);
         }
         let right = keyed.split_off(keyed.len() / 2);
-        let (mut right, mut merged) = (
-            self.sorted(right, is_ascending)?.into_iter().peekable(),
-            Vec::new(),
-        );
-        for item in self.sorted(keyed, is_ascending)? {
-            while let Some(other) = right.peek()
-                && self.order(&other.0, &item.0)?
-                    == if is_ascending {
-                        Ordering::Less
-                    } else {
-                        Ordering::Greater
-                    }
+        let mut right = self.merge_sort(right, direction)?.into_iter().peekable();
+        let mut merged = Vec::new();
+        for left in self.merge_sort(keyed, direction)? {
+            while let Some(next) = right.peek()
+                && self.order(&next.result, &left.result)? == direction
             {
                 merged.extend(right.next());
             }
             self.check_time()?;
-            merged.push(item);
+            merged.push(left);
         }
-        Ok(merged.into_iter().chain(right).collect())
+        merged.extend(right);
+        Ok(merged)
     }
 
-    fn aggregate(&mut self, name: &str, values: Vec<Operand>) -> Result<Operand> {
-        let (count, mut values) = (values.len(), values.into_iter());
-        let Some(mut result) = values.next() else {
-            return if name == "Sum" {
-                Ok(Operand::int(0))
-            } else {
-                no_element()
-            };
+    fn aggregated(
+        &mut self,
+        items: Items,
+        lambda: Option<Lambda>,
+        element_type: Option<Type>,
+    ) -> Result<Aggregated> {
+        let mut values = self.select(items, lambda)?;
+        let has_null = values.iter().any(Operand::is_null);
+        values.retain(|value| !value.is_null());
+        // The type of a lambda's result is known only from its values.
+        let ty = element_type.filter(|_| lambda.is_none());
+        Ok(Aggregated {
+            values,
+            ty,
+            has_null,
+        })
+    }
+
+    /// Adds the values up. Unlike `+`, LINQ throws where integers overflow.
+    fn sum(&mut self, aggregated: Aggregated) -> Result<Operand> {
+        let Some((first, rest)) = aggregated.values.split_first() else {
+            return aggregated.zero();
         };
-        if let ("Average", Operand::Scalar(first @ Scalar::Integer(..))) = (name, &result) {
-            result = Operand::Scalar(arithmetic::cast(*first, Some(Primitive::Double))?);
+        let mut sum = first.clone();
+        for value in rest {
+            let exact = integer_of(&sum).zip(integer_of(value)).map(|(a, b)| a + b);
+            let addend = Argument::variable(value.clone());
+            sum = self.operate(ArithmeticOp::Add.into(), &Argument::variable(sum), &addend)?;
+            if exact.is_some() && exact != integer_of(&sum) {
+                return overflow();
+            }
         }
-        for value in values {
-            result = match name {
-                "Max" if self.order(&value, &result)?.is_gt() => value,
-                "Min" if self.order(&value, &result)?.is_lt() => value,
-                "Max" | "Min" => result,
-                _ => {
-                    let exact = result
-                        .as_integer()
-                        .and_then(|sum| Ok(sum + value.as_integer()?));
-                    let sum = self.operate("+", [(result, false), (value, false)])?;
-                    if exact.is_ok_and(|exact| sum.as_integer().is_ok_and(|sum| sum != exact)) {
-                        return throw(
-                            "OverflowException",
-                            "Arithmetic operation resulted in an overflow.",
-                        );
-                    }
-                    sum
-                }
-            };
+        Ok(sum)
+    }
+
+    fn average(&mut self, mut aggregated: Aggregated) -> Result<Operand> {
+        let count = Argument::constant(Operand::int(aggregated.values.len()));
+        match aggregated.values.first_mut() {
+            None => return aggregated.result_of_none(),
+            // The average of integers is a `double`, so they are added up as doubles.
+            Some(Operand::Scalar(first @ Scalar::Integer(..))) => {
+                *first = arithmetic::cast(*first, Primitive::Double.into())?;
+            }
+            Some(_) => {}
         }
-        if name == "Average" {
-            self.operate("/", [(result, false), (Operand::int(count), true)])
-        } else {
-            Ok(result)
+        let sum = Argument::variable(self.sum(aggregated)?);
+        self.operate(ArithmeticOp::Divide.into(), &sum, &count)
+    }
+
+    /// The greatest or the least value. `direction` is how a better value compares with a worse one.
+    fn extreme(&mut self, aggregated: Aggregated, direction: Ordering) -> Result<Operand> {
+        let Some((mut best, rest)) = aggregated.values.split_first() else {
+            return aggregated.result_of_none();
+        };
+        for value in rest {
+            if self.order(value, best)? == direction {
+                best = value;
+            }
+        }
+        Ok(best.clone())
+    }
+}
+
+/// The type of the items of an array, or of a collection that has one type argument. For a class of the user's,
+/// it is the collection that the class derives from that counts.
+fn element_type_of(ty: &Type) -> Option<Type> {
+    if ty.is_array() {
+        return ty.element().ok();
+    }
+    // The types that the compiler makes for collection expressions are in the user's assembly.
+    let is_collection = |each: &Type| !each.is_user_defined() || each.generic_name.starts_with('<');
+    match &ty.lineage().find(is_collection)?.arguments()[..] {
+        [element] => Some(element.clone()),
+        _ => None,
+    }
+}
+
+/// The method by which a set or a dictionary is asked for a key. Gives `None` for any other type.
+fn key_search_method(ty: &Type) -> Option<&'static str> {
+    for each in ty.lineage() {
+        if each.generic_name.ends_with("Dictionary`2") {
+            return Some("ContainsKey");
+        }
+        if each.generic_name.ends_with("Set`1") {
+            return Some("Contains");
         }
     }
+    None
+}
+
+fn integer_of(value: &Operand) -> Option<i128> {
+    match value {
+        Operand::Scalar(scalar) => scalar.as_integer(),
+        _ => None,
+    }
+}
+
+fn no_element<T>() -> Result<T> {
+    throw(
+        "InvalidOperationException",
+        "Sequence contains no matching element",
+    )
+}
+
+fn required(found: Option<Operand>) -> Result<Operand> {
+    found.map_or_else(no_element, Ok)
+}
+
+fn single(mut found: Vec<Operand>) -> Result<Operand> {
+    if found.len() > 1 {
+        let message = "Sequence contains more than one matching element";
+        return throw("InvalidOperationException", message);
+    }
+    required(found.pop())
 }

@@ -1,59 +1,80 @@
-//! What an expression comes to.
+//! The value of an expression, and how it is shown.
 
 use std::rc::Rc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::metadata::ecma::{Primitive, Value as Constant};
-use crate::metadata::symbols::keyword;
-use crate::runtime::values::{self, Item, Line, Node, Scalar, Shape, Target, Type, Value, quoted};
+use crate::runtime::values::{
+    self, DeclaredType, Item, Line, Scalar, Sequence, Shape, Target, Type, Value, VariableNode,
+    quoted,
+};
+use crate::support::text::shorten;
 
-/// How much of a string a result shows, and how much of one is read to compute with.
+/// How much of a string a result shows.
 const SHOWN_TEXT: usize = 2000;
+/// How many of a sequence's items its line shows.
+const SHOWN_ITEMS: usize = 20;
+/// The length of the longest string that is read to compute with.
 const MAX_TEXT: usize = 16 << 20;
 
-/// A `Nullable` is its value, or null.
+/// The value of an expression. A `Nullable` is represented by its value, or by null.
 #[derive(Clone)]
 pub enum Operand {
+    /// The result of a method that returns nothing.
     Void,
-    Null,
+    Null(DeclaredType),
     Scalar(Scalar),
     Enum(Type, i128),
     /// A string that is not in the target.
     Text(Rc<[u16]>),
-    /// A string, array, object or struct that is.
+    /// A string, array, object or struct in the target.
     Remote(Value),
     TypeOf(Type),
-    /// A dictionary's entry.
+    /// A dictionary's key and value.
     Pair(Rc<(Operand, Operand)>),
-    /// A sequence that is not in the target, with the pattern of its type's name and its items' type.
-    Items(Rc<[Operand]>, &'static str, Option<Type>),
+    Items(LocalSequence),
 }
 
-pub const ARRAY: &str = "{}[]";
-
-/// An exception is an evaluation's result, not its failure.
-#[derive(Debug, thiserror::Error)]
-#[error("it threw {type_name}: {message}")]
-pub struct Thrown {
-    pub type_name: String,
-    pub message: String,
+/// An array or a collection that was made here, and is not in the target.
+#[derive(Clone)]
+pub struct LocalSequence {
+    pub items: Rc<[Operand]>,
+    pub kind: SequenceKind,
+    /// The type of the items, where that is known without looking at them.
+    pub element_type: Option<Type>,
 }
 
-/// What the compiled code would have thrown. `name` is in `System`.
-pub fn throw<T>(name: &str, message: &str) -> Result<T> {
-    Err(Thrown {
-        type_name: format!("System.{name}"),
-        message: message.to_owned(),
+/// The type that compiled code would have given to a `LocalSequence`.
+#[derive(Clone, Copy)]
+pub enum SequenceKind {
+    Array,
+    List,
+    Collection,
+    Enumerable,
+}
+
+/// The items of a sequence. Each is read when it is taken.
+pub type Items = Box<dyn Iterator<Item = Result<Operand>>>;
+
+/// An operand of a call or an operator, with whether it was written as a constant.
+/// A constant integer converts to more types than a variable does.
+#[derive(Clone)]
+pub struct Argument {
+    pub value: Operand,
+    pub is_constant: bool,
+}
+
+impl Argument {
+    pub fn constant(value: Operand) -> Self {
+        let is_constant = true;
+        Self { value, is_constant }
     }
-    .into())
-}
 
-pub fn null_reference<T>() -> Result<T> {
-    throw(
-        "NullReferenceException",
-        "Object reference not set to an instance of an object.",
-    )
+    pub fn variable(value: Operand) -> Self {
+        let is_constant = false;
+        Self { value, is_constant }
+    }
 }
 
 impl From<bool> for Operand {
@@ -69,66 +90,125 @@ impl From<&str> for Operand {
 }
 
 impl Operand {
+    /// A null of no known type, such as the literal.
+    pub const NULL: Self = Self::Null(DeclaredType::UNKNOWN);
+
     pub fn int(value: impl TryInto<i128>) -> Self {
-        Self::Scalar(Scalar::Integer(
-            Primitive::Int32,
-            value.try_into().unwrap_or(0),
-        ))
+        let value = value.try_into().unwrap_or(0);
+        Self::Scalar(Scalar::Integer(Primitive::Int32, value))
     }
 
-    pub fn load(value: &Value) -> Result<Self> {
-        Ok(match value.shape()? {
-            Shape::Null => Self::Null,
-            Shape::Scalar(scalar) => Self::Scalar(scalar),
-            Shape::Enum(ty, number) => Self::Enum(ty, number),
-            Shape::Object(ty) if ty.nullable_argument().is_some() => {
-                match value.field("hasValue")?.integer()? {
-                    0 => Self::Null,
-                    _ => Self::load(&value.field("value")?)?,
-                }
-            }
-            _ => Self::Remote(value.clone()),
+    pub fn char(unit: u16) -> Self {
+        Self::Scalar(Scalar::Integer(Primitive::Char, unit.into()))
+    }
+
+    pub fn sequence(kind: SequenceKind, element_type: Option<Type>, items: Vec<Self>) -> Self {
+        Self::Items(LocalSequence {
+            items: items.into(),
+            kind,
+            element_type,
         })
     }
 
-    pub fn of_item(item: Result<Item>) -> Result<Self> {
+    /// Reads a variable. A scalar or an enum is copied, and anything larger stays in the target.
+    pub fn load(value: &Value) -> Result<Self> {
+        Ok(match value.shape()? {
+            Shape::Null => Self::Null(value.declared_type().clone()),
+            Shape::Scalar(scalar) => Self::Scalar(scalar),
+            Shape::Enum(ty, number) => Self::Enum(ty, number),
+            Shape::Object(ty) if ty.nullable_argument().is_some() => {
+                match value.nullable_content()? {
+                    Some(content) => Self::load(&content)?,
+                    None => Self::Null(DeclaredType::of(&ty)),
+                }
+            }
+            Shape::Pointer(_) | Shape::String | Shape::Array | Shape::Object(_) => {
+                Self::Remote(value.clone())
+            }
+        })
+    }
+
+    fn of_item(item: Result<Item>) -> Result<Self> {
         Ok(match item? {
             Item::One(value) => Self::load(&value)?,
             Item::Pair(key, value) => Self::Pair(Rc::new((Self::load(&key)?, Self::load(&value)?))),
         })
     }
 
-    /// A constant of the metadata, which says nothing of its own size.
+    /// A constant of the metadata, which needs the type of its field or parameter to say how wide it is.
     pub fn of_constant(constant: &Constant, ty: &Type) -> Result<Self> {
         Ok(match *constant {
-            Constant::Null => Self::Null,
+            Constant::Null => Self::Null(DeclaredType::of(ty)),
             Constant::Bool(value) => value.into(),
-            Constant::Char(unit) => Self::Scalar(Scalar::Integer(Primitive::Char, unit.into())),
+            Constant::Char(unit) => Self::char(unit),
             Constant::Integer(number) if ty.underlying().is_some() => {
                 Self::Enum(ty.clone(), number)
             }
-            Constant::Integer(number) => Self::Scalar(Scalar::Integer(
-                ty.primitive.unwrap_or(Primitive::Int32),
-                number,
-            )),
+            Constant::Integer(number) => {
+                let kind = ty.primitive.unwrap_or(Primitive::Int32);
+                Self::Scalar(Scalar::Integer(kind, number))
+            }
             Constant::Single(number) => Self::Scalar(Scalar::Single(number)),
             Constant::Double(number) => Self::Scalar(Scalar::Double(number)),
             Constant::String(ref text) => text.as_str().into(),
-            _ => bail!("the constant has no value"),
+            Constant::Type(_) | Constant::Array(_) => bail!("the constant has no value"),
         })
     }
 
-    /// A string's content, wherever it is.
+    /// The same value, as an expression of this type gives it. Only null and objects keep a declared type.
+    pub fn declared_as(self, declared_type: DeclaredType) -> Self {
+        match self {
+            Self::Null(_) => Self::Null(declared_type),
+            Self::Remote(value) => Self::Remote(value.declared_as(declared_type)),
+            other => other,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null(_))
+    }
+
+    /// Whether this is a null whose declared type is `string`.
+    pub fn is_null_string(&self) -> bool {
+        let Self::Null(declared_type) = self else {
+            return false;
+        };
+        let ty = declared_type.get();
+        ty.is_some_and(|ty| ty.primitive == Some(Primitive::String))
+    }
+
+    /// A string's content, whether it is in the target or not. Gives `None` for anything else.
     pub fn text(&self) -> Result<Option<Rc<[u16]>>> {
         Ok(match self {
             Self::Text(units) => Some(units.clone()),
             Self::Remote(value) if matches!(value.shape()?, Shape::String) => {
-                anyhow::ensure!(
+                ensure!(
                     value.len()? <= MAX_TEXT,
                     "a string of more than 16 million characters is too long to compute with"
                 );
                 Some(value.units(0, MAX_TEXT)?.into())
             }
+            _ => None,
+        })
+    }
+
+    /// The items of a string, an array or a known collection. Gives `None` for anything else.
+    pub fn items(&self) -> Result<Option<Items>> {
+        if let Some(units) = self.text()? {
+            let characters = (0..units.len()).map(move |index| Ok(Self::char(units[index])));
+            return Ok(Some(Box::new(characters)));
+        }
+        Ok(match self {
+            Self::Items(sequence) => {
+                let items = sequence.items.clone();
+                Some(Box::new(
+                    (0..items.len()).map(move |index| Ok(items[index].clone())),
+                ))
+            }
+            Self::Remote(value) => match Sequence::of(value)? {
+                Some(sequence) => Some(Box::new(sequence.items_from(0).map(Self::of_item))),
+                None => None,
+            },
             _ => None,
         })
     }
@@ -141,93 +221,63 @@ impl Operand {
     }
 
     pub fn as_integer(&self) -> Result<i128> {
-        let integer = if let Self::Scalar(scalar) = self {
-            scalar.as_integer()
-        } else {
-            None
+        let integer = match self {
+            Self::Scalar(scalar) => scalar.as_integer(),
+            _ => None,
         };
         integer.with_context(|| format!("an integer is needed, not {}", self.type_name()))
     }
 
-    /// `None` for null, and for what has no like in the target.
+    /// The run-time type. Gives `None` for null, and for a value that cannot be created in the target.
     pub fn ty(&self, target: &Rc<Target>) -> Result<Option<Type>> {
-        Ok(Some(match self {
-            Self::Scalar(scalar) => Type::core(
-                target,
-                &scalar.kind().map_or("System.Decimal".to_owned(), |kind| {
-                    format!("System.{kind:?}")
-                }),
-            )?,
-            Self::Enum(ty, _) => ty.clone(),
-            Self::Text(_) => Type::core(target, "System.String")?,
-            Self::Remote(value) => value.ty()?,
-            Self::Items(items, _, element) => {
-                match Self::element_type(items, element.as_ref(), target)? {
-                    Some(element) => element.array(1)?,
-                    None => return Ok(None),
-                }
-            }
-            Self::Void | Self::Null | Self::TypeOf(_) | Self::Pair(_) => return Ok(None),
-        }))
-    }
-
-    pub fn element_type(
-        items: &[Self],
-        declared: Option<&Type>,
-        target: &Rc<Target>,
-    ) -> Result<Option<Type>> {
-        match (
-            declared,
-            items.iter().find(|item| !matches!(item, Self::Null)),
-        ) {
-            (None, Some(first)) => first.ty(target),
-            _ => Ok(declared.cloned()),
-        }
+        Ok(match self {
+            Self::Scalar(scalar) => Some(Type::of_scalar(target, scalar.ty())?),
+            Self::Enum(ty, _) => Some(ty.clone()),
+            Self::Text(_) => Some(Type::of_primitive(target, Primitive::String)?),
+            Self::Remote(value) => Some(value.ty()?),
+            Self::Items(sequence) => sequence.array_type(target)?,
+            Self::Void | Self::Null(_) | Self::TypeOf(_) | Self::Pair(_) => None,
+        })
     }
 
     pub fn type_name(&self) -> String {
         match self {
             Self::Void => "void".to_owned(),
-            Self::Null => "null".to_owned(),
-            Self::Scalar(scalar) => scalar.kind().map_or("decimal", keyword).to_owned(),
+            Self::Null(_) => "null".to_owned(),
+            Self::Scalar(scalar) => scalar.ty().keyword().to_owned(),
             Self::Enum(ty, _) => ty.name(),
             Self::Text(_) => "string".to_owned(),
             Self::Remote(value) => value.ty().map(|ty| ty.name()).unwrap_or_default(),
             Self::TypeOf(_) => "System.Type".to_owned(),
             Self::Pair(pair) => {
-                format!(
-                    "System.Collections.Generic.KeyValuePair<{}, {}>",
-                    pair.0.type_name(),
-                    pair.1.type_name()
-                )
+                let (key, value) = &**pair;
+                let arguments = format!("{}, {}", key.type_name(), value.type_name());
+                format!("System.Collections.Generic.KeyValuePair<{arguments}>")
             }
-            Self::Items(items, pattern, element) => {
-                let element = element
-                    .as_ref()
-                    .map(Type::name)
-                    .or_else(|| items.first().map(Self::type_name));
-                pattern.replace("{}", element.as_deref().unwrap_or("object"))
-            }
+            Self::Items(sequence) => sequence.type_name(),
         }
     }
 
-    /// For `get_variables` to walk.
-    pub fn node(&self) -> Node {
-        let group = |members| Node::Group(Rc::new(members));
+    /// The value as a node of the tree of variables, so that a result can be opened.
+    pub fn node(&self) -> VariableNode {
         match self {
-            Self::Remote(value) => Node::Value(value.clone()),
-            Self::Pair(pair) => group(vec![
-                ("Key".to_owned(), pair.0.node()),
-                ("Value".to_owned(), pair.1.node()),
-            ]),
-            Self::Items(items, ..) => group(
-                items
-                    .iter()
-                    .enumerate()
-                    .map(|(index, item)| (format!("[{index}]"), item.node()))
-                    .collect(),
-            ),
-            other => Node::Text(other.display(SHOWN_TEXT), other.type_name()),
+            Self::Remote(value) => VariableNode::Value(value.clone()),
+            Self::Pair(pair) => {
+                let (key, value) = &**pair;
+                VariableNode::Group(Rc::new(vec![
+                    ("Key".to_owned(), key.node()),
+                    ("Value".to_owned(), value.node()),
+                ]))
+            }
+            Self::Items(sequence) => {
+                let items = sequence.items.iter().enumerate();
+                let nodes = items.map(|(index, item)| (format!("[{index}]"), item.node()));
+                VariableNode::Group(Rc::new(nodes.collect()))
+            }
+            other => VariableNode::Text {
+                value: other.display(SHOWN_TEXT),
+                type_name: other.type_name(),
+            },
         }
     }
 
@@ -235,37 +285,64 @@ impl Operand {
         Line {
             value: self.display(SHOWN_TEXT),
             type_name: self.type_name(),
-            has_children: self.node().line().has_children,
+            has_children: self.node().has_children(),
         }
     }
 
+    /// The value in one line, with a string cut at `limit` characters.
     pub fn display(&self, limit: usize) -> String {
-        const SHOWN_ITEMS: usize = 20;
         match self {
             Self::Void => "done".to_owned(),
-            Self::Null => "null".to_owned(),
+            Self::Null(_) => "null".to_owned(),
             Self::Scalar(scalar) => scalar.literal(),
             Self::Enum(ty, number) => ty.enum_text(*number, " | "),
             Self::Text(units) => quoted(&units[..units.len().min(limit)], units.len()),
             Self::Remote(value) => values::display(value, limit),
             Self::TypeOf(ty) => format!("typeof({})", ty.name()),
-            Self::Pair(pair) => format!(
-                "[{}, {}]",
-                pair.0.display(limit / 4),
-                pair.1.display(limit / 4)
-            ),
-            Self::Items(items, ..) => {
-                let more =
-                    (items.len() > SHOWN_ITEMS).then(|| format!("… ({} in all)", items.len()));
-                let shown = items
-                    .iter()
-                    .take(SHOWN_ITEMS)
-                    .map(|item| item.display(limit / SHOWN_ITEMS));
-                crate::support::text::shorten(
-                    &format!("[{}]", shown.chain(more).collect::<Vec<_>>().join(", ")),
-                    2 * limit,
-                )
+            Self::Pair(pair) => {
+                let (key, value) = &**pair;
+                format!("[{}, {}]", key.display(limit / 4), value.display(limit / 4))
             }
+            Self::Items(sequence) => sequence.display(limit),
         }
+    }
+}
+
+impl LocalSequence {
+    /// The type of the array that the sequence becomes in the target. Where the type of the items is not known,
+    /// it is that of the first item that is not null.
+    fn array_type(&self, target: &Rc<Target>) -> Result<Option<Type>> {
+        let first = self.items.iter().find(|item| !item.is_null());
+        let element = match (&self.element_type, first) {
+            (None, Some(first)) => first.ty(target)?,
+            (known, _) => known.clone(),
+        };
+        element.map(|element| element.array(1)).transpose()
+    }
+
+    fn type_name(&self) -> String {
+        let element = match (&self.element_type, self.items.first()) {
+            (Some(ty), _) => ty.name(),
+            (None, Some(first)) => first.type_name(),
+            (None, None) => "object".to_owned(),
+        };
+        let collection = match self.kind {
+            SequenceKind::Array => return format!("{element}[]"),
+            SequenceKind::List => "List",
+            SequenceKind::Collection => "ICollection",
+            SequenceKind::Enumerable => "IEnumerable",
+        };
+        format!("System.Collections.Generic.{collection}<{element}>")
+    }
+
+    fn display(&self, limit: usize) -> String {
+        let shown = self.items.iter().take(SHOWN_ITEMS);
+        let mut parts: Vec<_> = shown
+            .map(|item| item.display(limit / SHOWN_ITEMS))
+            .collect();
+        if self.items.len() > SHOWN_ITEMS {
+            parts.push(format!("… ({} in all)", self.items.len()));
+        }
+        shorten(&format!("[{}]", parts.join(", ")), 2 * limit)
     }
 }

@@ -1,16 +1,16 @@
-//! The common methods of strings and simple values, worked out here. Text is compared ordinally.
+//! The common instance methods of `string`, worked out on UTF-16 units. Text is compared ordinally.
 
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::evaluator::Evaluator;
-use super::operand::{Operand, throw};
+use super::operand::Operand;
+use super::thrown::throw;
 use crate::metadata::ecma::Primitive;
-use crate::runtime::values::{Scalar, Type};
+use crate::runtime::values::Scalar;
 
-/// A string's or a character's units.
-fn units(value: &Operand) -> Result<Option<Rc<[u16]>>> {
+/// The units of a string or a `char`. Gives `None` for anything else.
+pub fn units_of(value: &Operand) -> Result<Option<Rc<[u16]>>> {
     match value {
         Operand::Scalar(Scalar::Integer(Primitive::Char, unit)) => {
             Ok(Some(Rc::new([*unit as u16])))
@@ -19,164 +19,142 @@ fn units(value: &Operand) -> Result<Option<Rc<[u16]>>> {
     }
 }
 
-fn is_space(unit: &u16) -> bool {
+pub fn is_white_space(unit: &u16) -> bool {
     char::from_u32((*unit).into()).is_some_and(char::is_whitespace)
 }
 
-fn position(text: &[u16], part: &[u16]) -> Option<usize> {
-    (0..=text.len()).find(|&start| text[start..].starts_with(part))
-}
-
-/// .NET maps one unit to one, so `ß` stays as it is.
-fn recase(text: &[u16], to_upper: bool) -> Operand {
-    let one = |&unit: &u16| {
-        let Some(character) = char::from_u32(unit.into()) else {
-            return unit;
-        };
-        let mapped: String = if to_upper {
-            character.to_uppercase().collect()
-        } else {
-            character.to_lowercase().collect()
-        };
-        if let [single] = mapped.encode_utf16().collect::<Vec<_>>()[..] {
-            single
-        } else {
-            unit
-        }
+/// The result of `text.name(arguments)`. Gives `None` for a method or an overload that is not worked out here.
+pub fn string_method(text: &[u16], name: &str, arguments: &[Operand]) -> Result<Option<Operand>> {
+    match (name, arguments) {
+        ("Substring", [start]) => return substring(text, start, None).map(Some),
+        ("Substring", [start, count]) => return substring(text, start, Some(count)).map(Some),
+        _ => {}
+    }
+    // All of the other methods take only strings and characters.
+    let texts: Result<Option<Vec<_>>> = arguments.iter().map(units_of).collect();
+    let Some(texts) = texts? else {
+        return Ok(None);
     };
-    Operand::Text(text.iter().map(one).collect())
-}
-
-fn of_string(text: &[u16], name: &str, arguments: &[Operand]) -> Result<Option<Operand>> {
-    let slice = |start: usize, end: usize| Operand::Text(text[start..end.max(start)].into());
-    let (first, last) = (
-        text.iter().take_while(|unit| is_space(unit)).count(),
-        text.len() - text.iter().rev().take_while(|unit| is_space(unit)).count(),
-    );
-    let parts = arguments
-        .iter()
-        .map(units)
-        .collect::<Result<Option<Vec<_>>>>()?;
-    Ok(Some(match (name, parts.as_deref()) {
-        ("ToString", Some([])) => slice(0, text.len()),
-        ("Trim", Some([])) => slice(first, last),
-        ("TrimStart", Some([])) => slice(first, text.len()),
-        ("TrimEnd", Some([])) => slice(0, last),
-        ("ToUpper" | "ToUpperInvariant", Some([])) => recase(text, true),
-        ("ToLower" | "ToLowerInvariant", Some([])) => recase(text, false),
-        ("Equals", Some([other])) => (**other == *text).into(),
-        ("Contains", Some([part])) => position(text, part).is_some().into(),
-        ("StartsWith", Some([part])) => text.starts_with(part).into(),
-        ("EndsWith", Some([part])) => text.ends_with(part).into(),
-        ("IndexOf", Some([part])) => position(text, part).map_or(Operand::int(-1), Operand::int),
-        ("LastIndexOf", Some([part])) => (0..=text.len())
-            .rfind(|&start| text[start..].starts_with(part))
-            .map_or(Operand::int(-1), Operand::int),
-        ("Replace", Some([old, new])) if !old.is_empty() => {
-            let (mut replaced, mut rest) = (Vec::new(), text);
-            while let Some(at) = position(rest, old) {
-                replaced.extend([&rest[..at], new].concat());
-                rest = &rest[at + old.len()..];
-            }
-            Operand::Text([&replaced, rest].concat().into())
+    Ok(Some(match (name, &texts[..]) {
+        ("ToString", []) => Operand::Text(text.into()),
+        ("Trim", []) => Operand::Text(trim_end(trim_start(text)).into()),
+        ("TrimStart", []) => Operand::Text(trim_start(text).into()),
+        ("TrimEnd", []) => Operand::Text(trim_end(text).into()),
+        ("ToUpper" | "ToUpperInvariant", []) => {
+            change_case(text, |each| each.to_uppercase().collect())
         }
-        ("Substring", _) if (1..=2).contains(&arguments.len()) => {
-            let (start, len) = (arguments[0].as_integer()?, text.len() as i128);
-            match arguments.get(1).map_or(Ok(len), |count| {
-                count.as_integer().map(|count| start + count)
-            })? {
-                end if 0 <= start && start <= end && end <= len => {
-                    slice(start as usize, end as usize)
-                }
-                _ => {
-                    return throw(
-                        "ArgumentOutOfRangeException",
-                        "Index and length must refer to a location within the string.",
-                    );
-                }
-            }
+        ("ToLower" | "ToLowerInvariant", []) => {
+            change_case(text, |each| each.to_lowercase().collect())
         }
+        ("Equals", [other]) => (**other == *text).into(),
+        ("Contains", [part]) => occurrences(text, part).next().is_some().into(),
+        ("StartsWith", [part]) => text.starts_with(part).into(),
+        ("EndsWith", [part]) => text.ends_with(part).into(),
+        ("IndexOf", [part]) => index_or_minus_one(occurrences(text, part).next()),
+        ("LastIndexOf", [part]) => index_or_minus_one(occurrences(text, part).next_back()),
+        ("Replace", [old, new]) if !old.is_empty() => replace(text, old, new),
         _ => return Ok(None),
     }))
 }
 
-impl Evaluator<'_, '_> {
-    pub(super) fn known_method(
-        &mut self,
-        receiver: &Operand,
-        name: &str,
-        arguments: &[Operand],
-    ) -> Result<Option<Operand>> {
-        if let Some(text) = receiver.text()?
-            && let Some(result) = of_string(&text, name, arguments)?
-        {
-            return Ok(Some(result));
-        }
-        let is_simple = matches!(
-            receiver,
-            Operand::Scalar(_) | Operand::Enum(..) | Operand::TypeOf(_)
-        );
-        Ok(match (receiver, name, arguments) {
-            (_, "GetType", []) => receiver.ty(&self.target)?.map(Operand::TypeOf),
-            (_, "ToString", []) if is_simple => Some(Operand::Text(self.text_of(receiver)?.into())),
-            (Operand::Enum(_, bits), "HasFlag", [Operand::Enum(_, flag)]) => {
-                Some((bits & flag == *flag).into())
-            }
-            (Operand::Null, "GetValueOrDefault", [other]) => Some(other.clone()),
-            (_, "GetValueOrDefault", [] | [_]) if is_simple => Some(receiver.clone()),
-            _ => None,
-        })
-    }
+fn trim_start(text: &[u16]) -> &[u16] {
+    let spaces = text.iter().take_while(|unit| is_white_space(unit)).count();
+    &text[spaces..]
+}
 
-    /// The runtime will not run a string's constructors for a debugger.
-    pub(super) fn new_string(&mut self, arguments: &[Operand]) -> Result<Operand> {
-        let text = match arguments {
-            [character, count] => units(character)?
-                .zip(u16::try_from(count.as_integer()?).ok())
-                .map(|(units, count)| units.repeat(count.into())),
-            [characters] => self
-                .items(characters)?
-                .map(|items| {
-                    items
-                        .map(|item| Ok(item?.as_integer()? as u16))
-                        .collect::<Result<_>>()
-                })
-                .transpose()?,
-            _ => None,
+fn trim_end(text: &[u16]) -> &[u16] {
+    let spaces = text
+        .iter()
+        .rev()
+        .take_while(|unit| is_white_space(unit))
+        .count();
+    &text[..text.len() - spaces]
+}
+
+/// The positions at which `part` starts in `text`.
+fn occurrences(text: &[u16], part: &[u16]) -> impl DoubleEndedIterator<Item = usize> {
+    (0..=text.len()).filter(move |&start| text[start..].starts_with(part))
+}
+
+fn index_or_minus_one(position: Option<usize>) -> Operand {
+    position.map_or(Operand::int(-1), Operand::int)
+}
+
+/// Maps each character by `change`. .NET maps one unit to one unit, so `ß` stays as it is in upper case.
+fn change_case(text: &[u16], change: fn(char) -> String) -> Operand {
+    let change_unit = |&unit: &u16| {
+        let Some(character) = char::from_u32(unit.into()) else {
+            return unit;
         };
-        Ok(Operand::Text(
-            text.context("a string is made of a char and a count up to 65,535, or of a char[]")?
-                .into(),
-        ))
+        let changed: Vec<_> = change(character).encode_utf16().collect();
+        match changed[..] {
+            [single] => single,
+            _ => unit,
+        }
+    };
+    Operand::Text(text.iter().map(change_unit).collect())
+}
+
+fn replace(text: &[u16], old: &[u16], new: &[u16]) -> Operand {
+    let mut replaced = Vec::new();
+    let mut rest = text;
+    while let Some(start) = occurrences(rest, old).next() {
+        replaced.extend_from_slice(&rest[..start]);
+        replaced.extend_from_slice(new);
+        rest = &rest[start + old.len()..];
+    }
+    replaced.extend_from_slice(rest);
+    Operand::Text(replaced.into())
+}
+
+fn substring(text: &[u16], start: &Operand, count: Option<&Operand>) -> Result<Operand> {
+    let len = text.len() as i128;
+    let start = start.as_integer()?;
+    let end = match count {
+        Some(count) => start + count.as_integer()?,
+        None => len,
+    };
+    if start < 0 || end < start || len < end {
+        let message = "Index and length must refer to a location within the string.";
+        return throw("ArgumentOutOfRangeException", message);
+    }
+    Ok(Operand::Text(text[start as usize..end as usize].into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn call(text: &str, name: &str, arguments: &[Operand]) -> String {
+        let units: Vec<_> = text.encode_utf16().collect();
+        match string_method(&units, name, arguments) {
+            Ok(Some(result)) => result.display(100),
+            Ok(None) => "not worked out".to_owned(),
+            Err(cause) => cause.to_string(),
+        }
     }
 
-    pub(super) fn known_static(
-        &mut self,
-        ty: &Type,
-        name: &str,
-        arguments: &[Operand],
-    ) -> Result<Option<Operand>> {
-        Ok(match (ty.generic_name.as_str(), name, arguments) {
-            ("System.String", "IsNullOrEmpty", [text]) => {
-                Some(text.text()?.is_none_or(|units| units.is_empty()).into())
-            }
-            ("System.String", "IsNullOrWhiteSpace", [text]) => Some(
-                text.text()?
-                    .is_none_or(|units| units.iter().all(is_space))
-                    .into(),
-            ),
-            ("System.String", "Join", [separator, items]) if items.text()?.is_none() => {
-                match (units(separator)?, self.items(items)?) {
-                    (Some(separator), Some(items)) => {
-                        let texts = items
-                            .map(|item| self.text_of(&item?))
-                            .collect::<Result<Vec<_>>>()?;
-                        Some(Operand::Text(texts.join(&*separator).into()))
-                    }
-                    _ => None,
-                }
-            }
-            _ => None,
-        })
+    #[test]
+    fn methods_give_what_dotnet_gives() {
+        assert_eq!(call(" a b\t", "Trim", &[]), r#""a b""#);
+        assert_eq!(call("  ", "Trim", &[]), r#""""#);
+        assert_eq!(call("straße", "ToUpper", &[]), r#""STRAßE""#);
+        assert_eq!(call("abab", "IndexOf", &[Operand::char(b'b'.into())]), "1");
+        assert_eq!(call("abab", "LastIndexOf", &["ab".into()]), "2");
+        assert_eq!(call("abab", "IndexOf", &["c".into()]), "-1");
+        assert_eq!(
+            call("aaa", "Replace", &["aa".into(), "b".into()]),
+            r#""ba""#
+        );
+        assert_eq!(call("abc", "Substring", &[Operand::int(3)]), r#""""#);
+        assert_eq!(
+            call("abc", "IndexOf", &["a".into(), Operand::int(1)]),
+            "not worked out"
+        );
+        assert_eq!(
+            call("abc", "Substring", &[Operand::int(2), Operand::int(2)]),
+            "it threw System.ArgumentOutOfRangeException: \
+             Index and length must refer to a location within the string."
+        );
     }
 }

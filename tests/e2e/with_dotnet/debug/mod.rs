@@ -11,6 +11,7 @@ mod exceptions;
 mod failures;
 mod freshness;
 mod heap;
+mod hiding;
 #[cfg(unix)]
 mod http;
 mod launch;

@@ -1,18 +1,21 @@
-//! Characters to tokens.
+//! Turns characters into tokens.
 
-use super::{Literal, MAX_DEPTH, Piece, SyntaxError, parser};
+use super::error::{MAX_DEPTH, Result, SyntaxError};
+use super::tree::{Expr, Hole, IntegerLiteral, Literal, NO_QUOTES, Piece};
 
-type Result<T> = std::result::Result<T, SyntaxError>;
-
-/// Longer ones first. `>` always stands alone, since it also closes type arguments.
+/// The symbols, each before any that it starts with. `>` always stands alone, since it also closes type arguments.
 const SYMBOLS: [&str; 45] = [
     "<<=", "??=", "=>", "==", "!=", "<=", "&&", "||", "??", "?.", "<<", "+=", "-=", "*=", "/=",
     "%=", "&=", "|=", "^=", "++", "--", "+", "-", "*", "/", "%", "&", "|", "^", "!", "~", "<", ">",
     "=", "?", ":", ".", ",", "(", ")", "[", "]", "{", "}", ";",
 ];
+const STRING_OPENINGS: [&str; 5] = ["\"", "@\"", "$\"", "$@\"", "@$\""];
+/// How many of the tree's levels the hole of an interpolated string counts as.
+const HOLE_DEPTH: u32 = 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token {
+    /// An identifier or a keyword.
     Word(String),
     Symbol(&'static str),
     Literal(Literal),
@@ -20,257 +23,373 @@ pub enum Token {
     End,
 }
 
-pub struct Lexer<'a> {
-    pub text: &'a [char],
-    pub at: usize,
-    /// How many interpolated strings enclose the position.
-    pub depth: u32,
+/// A token, with the position of its first character.
+pub struct Lexeme {
+    pub position: usize,
+    pub token: Token,
 }
 
-impl Lexer<'_> {
-    fn peek(&self, ahead: usize) -> char {
-        self.text.get(self.at + ahead).copied().unwrap_or('\0')
+/// Parses the tokens in a hole of an interpolated string, which lies at the given depth of the tree.
+pub type ParseHole = fn(Vec<Lexeme>, u32) -> Result<Expr>;
+
+/// How the content of a string is written.
+#[derive(Clone, Copy)]
+struct StringForm {
+    /// The position at which the string opens. A template has no quotes, and runs to the end of the text.
+    opening: Option<usize>,
+    is_interpolated: bool,
+    is_verbatim: bool,
+}
+
+impl StringForm {
+    /// Whether this character stands for itself when it is written twice.
+    fn doubles(self, character: char) -> bool {
+        match character {
+            '{' | '}' => self.is_interpolated,
+            '"' => self.is_verbatim && self.opening.is_some(),
+            _ => false,
+        }
+    }
+}
+
+pub struct Lexer<'a> {
+    text: &'a [char],
+    position: usize,
+    /// How many of the tree's levels the holes around the position count as.
+    depth: u32,
+    /// A hole is parsed as soon as it has been read, so that a whole string is one token.
+    parse_hole: ParseHole,
+}
+
+impl<'a> Lexer<'a> {
+    pub fn new(text: &'a [char], parse_hole: ParseHole) -> Self {
+        Self {
+            text,
+            position: 0,
+            depth: 0,
+            parse_hole,
+        }
     }
 
+    /// Reads the text as an expression. The last token is `Token::End`.
+    pub fn expression(mut self) -> Result<Vec<Lexeme>> {
+        self.tokens_until("")
+    }
+
+    /// Reads the text as the content of an interpolated string that has no quotes and no escapes.
+    pub fn template(mut self) -> Result<Vec<Piece>> {
+        self.pieces(StringForm {
+            opening: None,
+            is_interpolated: true,
+            is_verbatim: true,
+        })
+    }
+
+    fn is_at_end(&self) -> bool {
+        self.position == self.text.len()
+    }
+
+    /// The character this far ahead, or NUL past the end.
+    fn peek(&self, ahead: usize) -> char {
+        let character = self.text.get(self.position + ahead);
+        character.copied().unwrap_or('\0')
+    }
+
+    fn is_at(&self, text: &str) -> bool {
+        let mut wanted = text.chars().enumerate();
+        wanted.all(|(ahead, character)| self.peek(ahead) == character)
+    }
+
+    /// Moves past this ASCII text if it comes next, and says whether it did.
     fn eat(&mut self, text: &str) -> bool {
-        let found = text
-            .chars()
-            .enumerate()
-            .all(|(ahead, wanted)| self.peek(ahead) == wanted);
-        self.at += if found { text.len() } else { 0 };
-        found
+        let is_next = self.is_at(text);
+        if is_next {
+            self.position += text.len();
+        }
+        is_next
     }
 
     fn take_while(&mut self, is_wanted: impl Fn(char) -> bool) -> String {
-        let taken: String = self.text[self.at..]
-            .iter()
-            .take_while(|&&each| is_wanted(each))
-            .collect();
-        self.at += taken.chars().count();
+        let rest = self.text[self.position..].iter();
+        let taken: String = rest.take_while(|&&each| is_wanted(each)).collect();
+        self.position += taken.chars().count();
         taken
     }
 
-    /// Each token with its position. In a hole, they end at the `}`, `,` or `:` that is in no bracket.
-    pub fn tokens(&mut self, in_hole: bool) -> Result<Vec<(usize, Token)>> {
-        let (mut tokens, mut open) = (Vec::new(), 0);
+    /// Reads tokens up to the end of the text, or up to one of the `terminators` that is in no bracket.
+    fn tokens_until(&mut self, terminators: &str) -> Result<Vec<Lexeme>> {
+        let mut tokens = Vec::new();
+        let mut open_brackets = 0;
         loop {
             self.take_while(char::is_whitespace);
-            let start = self.at;
-            if start == self.text.len() || (in_hole && open == 0 && "},:".contains(self.peek(0))) {
-                tokens.push((start, Token::End));
+            let position = self.position;
+            let next = self.peek(0);
+            if self.is_at_end() || (open_brackets == 0 && terminators.contains(next)) {
+                let token = Token::End;
+                tokens.push(Lexeme { position, token });
                 return Ok(tokens);
             }
-            open +=
-                i32::from("([{".contains(self.peek(0))) - i32::from(")]}".contains(self.peek(0)));
-            tokens.push((start, self.token()?));
+            match next {
+                '(' | '[' | '{' => open_brackets += 1,
+                ')' | ']' | '}' => open_brackets -= 1,
+                _ => {}
+            }
+            let token = self.token()?;
+            tokens.push(Lexeme { position, token });
         }
     }
 
     fn token(&mut self) -> Result<Token> {
-        let (start, first) = (self.at, self.peek(0));
-        let is_word = |each: char| each.is_alphanumeric() || each == '_';
+        let start = self.position;
+        let first = self.peek(0);
         if first.is_ascii_digit() || (first == '.' && self.peek(1).is_ascii_digit()) {
-            return self
-                .number()
-                .map(Token::Literal)
-                .ok_or_else(|| error(start, "the number is malformed or too large"));
+            let malformed = || SyntaxError::at(start, "the number is malformed or too large");
+            self.number().map(Token::Literal).ok_or_else(malformed)
+        } else if let Some(opening) = STRING_OPENINGS.into_iter().find(|each| self.is_at(each)) {
+            self.string(opening)
+        } else if first == '\'' {
+            self.character_literal()
+        } else if is_in_word(first) || ("@$".contains(first) && is_in_word(self.peek(1))) {
+            Ok(self.word())
+        } else {
+            self.symbol()
         }
-        for (opening, is_interpolated, is_verbatim) in [
-            ("\"", false, false),
-            ("@\"", false, true),
-            ("$\"", true, false),
-            ("$@\"", true, true),
-            ("@$\"", true, true),
-        ] {
-            if self.eat(opening) {
-                let mut pieces = self.pieces(Some(start), is_interpolated, is_verbatim)?;
-                return Ok(match pieces.pop() {
-                    Some(Piece::Text(units)) if !is_interpolated => {
-                        Token::Literal(Literal::Text(units))
-                    }
-                    last => Token::Interpolated(pieces.into_iter().chain(last).collect()),
-                });
-            }
-        }
-        if self.eat("'") {
-            let mut units = Vec::new();
-            self.character(&mut units, false)?;
-            return match units[..] {
-                [unit] if self.eat("'") => Ok(Token::Literal(Literal::Char(unit))),
-                _ => Err(error(start, "a character literal holds one character")),
-            };
-        }
-        if is_word(first) || ("@$".contains(first) && is_word(self.peek(1))) {
-            let prefix = if self.eat("$") { "$" } else { "" };
-            self.eat("@");
-            return Ok(Token::Word(prefix.to_owned() + &self.take_while(is_word)));
-        }
-        // `c?.5:1` holds a number.
-        let is_fraction = first == '?' && self.peek(2).is_ascii_digit();
-        let symbol = SYMBOLS
-            .iter()
-            .find(|&&symbol| !(is_fraction && symbol == "?.") && self.eat(symbol));
-        symbol
-            .map(|symbol| Token::Symbol(symbol))
-            .ok_or_else(|| error(start, &format!("`{first}` is not part of C# expressions")))
     }
 
-    fn number(&mut self) -> Option<Literal> {
-        let radix = if self.eat("0x") || self.eat("0X") {
-            16
-        } else if self.eat("0b") || self.eat("0B") {
-            2
+    /// Reads a word. A `$` before it is a part of it, as in `$exception`, and an `@` is not.
+    fn word(&mut self) -> Token {
+        let prefix = if self.eat("$") { "$" } else { "" };
+        self.eat("@");
+        Token::Word(prefix.to_owned() + &self.take_while(is_in_word))
+    }
+
+    fn symbol(&mut self) -> Result<Token> {
+        // In `c?.5:1` the dot starts a number.
+        let is_before_fraction = self.is_at("?.") && self.peek(2).is_ascii_digit();
+        let symbol = if is_before_fraction {
+            Some("?")
         } else {
-            10
+            SYMBOLS.into_iter().find(|symbol| self.is_at(symbol))
         };
-        let digits = |lexer: &mut Self| {
-            lexer
-                .take_while(|each| each.is_digit(radix) || each == '_')
-                .replace('_', "")
+        let Some(symbol) = symbol else {
+            let cause = format!("`{}` is not part of C# expressions", self.peek(0));
+            return Err(SyntaxError::at(self.position, &cause));
         };
-        let mut text = digits(self);
-        if radix == 10 && self.peek(1).is_ascii_digit() && self.eat(".") {
-            text = format!("0{text}.{}", digits(self));
+        self.position += symbol.len();
+        Ok(Token::Symbol(symbol))
+    }
+
+    /// Gives `None` for a number that is malformed or too large.
+    fn number(&mut self) -> Option<Literal> {
+        if self.eat("0x") || self.eat("0X") {
+            return integer(&self.digits(16), 16, &self.suffix());
         }
-        if radix == 10 && (self.eat("e") || self.eat("E")) {
-            text = format!(
-                "{text}e{}{}",
-                self.take_while(|each| "+-".contains(each)),
-                digits(self)
-            );
+        if self.eat("0b") || self.eat("0B") {
+            return integer(&self.digits(2), 2, &self.suffix());
         }
-        let suffix = self.take_while(char::is_alphanumeric).to_lowercase();
-        let is_real = radix == 10 && text.contains(['.', 'e']);
-        Some(match suffix.as_str() {
-            "f" if radix == 10 => Literal::Single(text.parse().ok()?),
-            "m" if radix == 10 => Literal::Decimal(text),
-            "d" | "" if radix == 10 && (is_real || suffix == "d") => {
-                Literal::Double(text.parse().ok()?)
+        let mut text = self.digits(10);
+        if self.peek(1).is_ascii_digit() && self.eat(".") {
+            text = format!("0{text}.{}", self.digits(10));
+        }
+        if self.eat("e") || self.eat("E") {
+            let sign = self.take_while(|each| "+-".contains(each));
+            text = format!("{text}e{sign}{}", self.digits(10));
+        }
+        let is_real = text.contains(['.', 'e']);
+        match self.suffix().as_str() {
+            "f" => text.parse().ok().map(Literal::Single),
+            "m" => Some(Literal::Decimal(text)),
+            "d" => text.parse().ok().map(Literal::Double),
+            "" if is_real => text.parse().ok().map(Literal::Double),
+            suffix => integer(&text, 10, suffix),
+        }
+    }
+
+    /// Reads digits, and leaves out the underscores between them.
+    fn digits(&mut self, radix: u32) -> String {
+        let digits = self.take_while(|each| each.is_digit(radix) || each == '_');
+        digits.replace('_', "")
+    }
+
+    /// Reads the letters after a number, in lower case.
+    fn suffix(&mut self) -> String {
+        self.take_while(char::is_alphanumeric).to_lowercase()
+    }
+
+    fn character_literal(&mut self) -> Result<Token> {
+        let start = self.position;
+        self.position += 1;
+        let mut units = Vec::new();
+        self.character_or_escape(&mut units)?;
+        if let [unit] = units[..]
+            && self.eat("'")
+        {
+            return Ok(Token::Literal(Literal::Char(unit)));
+        }
+        let cause = "a character literal holds one character";
+        Err(SyntaxError::at(start, cause))
+    }
+
+    /// Reads a string, which starts with `opening`.
+    fn string(&mut self, opening: &str) -> Result<Token> {
+        let form = StringForm {
+            opening: Some(self.position),
+            is_interpolated: opening.contains('$'),
+            is_verbatim: opening.contains('@'),
+        };
+        self.position += opening.len();
+        let pieces = self.pieces(form)?;
+        Ok(match &pieces[..] {
+            [Piece::Text(units)] if !form.is_interpolated => {
+                Token::Literal(Literal::Text(units.clone()))
             }
-            "" | "u" | "l" | "ul" | "lu" => Literal::Integer(
-                u64::from_str_radix(&text, radix).ok()?,
-                suffix.contains('u'),
-                suffix.contains('l'),
-            ),
-            _ => return None,
+            _ => Token::Interpolated(pieces),
         })
     }
 
-    /// A string's content, which ends with a text. `opening` is where its quote was; a template has none.
-    pub fn pieces(
-        &mut self,
-        opening: Option<usize>,
-        is_interpolated: bool,
-        is_verbatim: bool,
-    ) -> Result<Vec<Piece>> {
-        let (mut pieces, mut units) = (Vec::new(), Vec::new());
+    /// Reads a string's content and its closing quote. The last piece is always a text, which may be empty.
+    fn pieces(&mut self, form: StringForm) -> Result<Vec<Piece>> {
+        let mut pieces = Vec::new();
+        let mut units = Vec::new();
         loop {
             let next = self.peek(0);
-            match opening {
-                Some(start) if self.at == self.text.len() => {
-                    return Err(error(start, "the string is not closed"));
+            if self.is_at_end() {
+                match form.opening {
+                    Some(start) => return Err(SyntaxError::at(start, "the string is not closed")),
+                    None => break,
                 }
-                None if self.at == self.text.len() => break,
-                _ if next == self.peek(1)
-                    && ((is_interpolated && "{}".contains(next))
-                        || (is_verbatim && next == '"' && opening.is_some())) =>
-                {
-                    units.push(next as u16);
-                    self.at += 2;
-                }
-                Some(_) if self.eat("\"") => break,
-                _ if is_interpolated && self.eat("{") => {
-                    pieces.extend([Piece::Text(std::mem::take(&mut units)), self.hole()?])
-                }
-                _ => self.character(&mut units, is_verbatim)?,
+            } else if form.doubles(next) && self.peek(1) == next {
+                units.push(next as u16);
+                self.position += 2;
+            } else if form.opening.is_some() && self.eat("\"") {
+                break;
+            } else if form.is_interpolated && self.eat("{") {
+                pieces.push(Piece::Text(std::mem::take(&mut units)));
+                pieces.push(Piece::Hole(self.hole()?));
+            } else if form.is_verbatim {
+                push_character(&mut units, next);
+                self.position += 1;
+            } else {
+                self.character_or_escape(&mut units)?;
             }
         }
         pieces.push(Piece::Text(units));
         Ok(pieces)
     }
 
-    fn hole(&mut self) -> Result<Piece> {
-        self.depth += 10;
+    /// Reads what follows the `{` of a hole, with the closing `}`.
+    fn hole(&mut self) -> Result<Hole> {
+        self.depth += HOLE_DEPTH;
         if self.depth > MAX_DEPTH {
-            return Err(error(self.at, "strings nest deeper than 10 levels"));
+            let cause = "strings nest deeper than 10 levels";
+            return Err(SyntaxError::at(self.position, cause));
         }
-        let value = parser::whole(self.tokens(true)?, self.depth)?;
-        let mut alignment = None;
-        let format = match self.eat(",") {
-            // `{name,nq}` is how DebuggerDisplay asks for no quotes.
-            true if self.eat("nq") || self.eat(" nq") => Some("nq".to_owned()),
-            has_alignment => {
-                alignment = has_alignment
-                    .then(|| parser::whole(self.tokens(true)?, self.depth))
-                    .transpose()?;
-                self.eat(":")
-                    .then(|| self.take_while(|each| !"}\"".contains(each)))
-            }
+        let mut hole = Hole {
+            value: self.expression_in_hole()?,
+            alignment: None,
+            format: None,
         };
-        self.depth -= 10;
-        if self.eat("}") {
-            Ok(Piece::Hole {
-                value,
-                alignment,
-                format,
-            })
+        if self.eat(",nq") || self.eat(", nq") {
+            hole.format = Some(NO_QUOTES.to_owned());
         } else {
-            Err(error(self.at, "`}` is missing"))
+            if self.eat(",") {
+                hole.alignment = Some(self.expression_in_hole()?);
+            }
+            if self.eat(":") {
+                hole.format = Some(self.take_while(|each| !"}\"".contains(each)));
+            }
         }
+        self.depth -= HOLE_DEPTH;
+        if !self.eat("}") {
+            return Err(SyntaxError::at(self.position, "`}` is missing"));
+        }
+        Ok(hole)
     }
 
-    fn character(&mut self, units: &mut Vec<u16>, is_verbatim: bool) -> Result<()> {
-        let start = self.at;
-        let mut next = || {
-            self.text
-                .get(self.at)
-                .inspect(|_| self.at += 1)
-                .copied()
-                .ok_or_else(|| error(start, "the text ends too soon"))
-        };
-        let mut character = next()?;
-        if character == '\\' && !is_verbatim {
-            let unknown = || error(start, "the escape is not one of C#'s");
-            let kind = next()?;
-            let (fewest, most) = match kind {
-                'u' => (4, 4),
-                'U' => (8, 8),
-                'x' => (1, 4),
-                _ => (0, 0),
-            };
-            let digits: String = self.text[self.at..]
-                .iter()
-                .take(most)
-                .take_while(|each| each.is_ascii_hexdigit())
-                .collect();
-            self.at += digits.len();
-            character = match u32::from_str_radix(&digits, 16)
-                .ok()
-                .filter(|_| digits.len() >= fewest)
-            {
-                Some(unit @ ..=0xFFFF) => {
-                    units.push(unit as u16);
-                    return Ok(());
-                }
-                Some(code) => char::from_u32(code).ok_or_else(unknown)?,
-                None => {
-                    "'\"\\0abefnrtv"
-                        .chars()
-                        .zip("'\"\\\0\x07\x08\x1B\x0C\n\r\t\x0B".chars())
-                        .find(|pair| pair.0 == kind)
-                        .ok_or_else(unknown)?
-                        .1
-                }
-            };
+    fn expression_in_hole(&mut self) -> Result<Expr> {
+        let tokens = self.tokens_until("},:")?;
+        (self.parse_hole)(tokens, self.depth)
+    }
+
+    /// Reads one character or one escape sequence, and adds its UTF-16 units.
+    fn character_or_escape(&mut self, units: &mut Vec<u16>) -> Result<()> {
+        let start = self.position;
+        let first = self.next_character(start)?;
+        if first != '\\' {
+            push_character(units, first);
+            return Ok(());
         }
-        units.extend(&*character.encode_utf16(&mut [0; 2]));
+        let code = match self.next_character(start)? {
+            'u' => self.hex_code(4, 4),
+            'U' => self.hex_code(8, 8),
+            'x' => self.hex_code(1, 4),
+            letter => simple_escape(letter).map(u32::from),
+        };
+        let unknown = || SyntaxError::at(start, "the escape is not one of C#'s");
+        let code = code.ok_or_else(unknown)?;
+        // Half of a surrogate pair is no `char` to Rust, but it is a valid unit.
+        match u16::try_from(code) {
+            Ok(unit) => units.push(unit),
+            Err(_) => push_character(units, char::from_u32(code).ok_or_else(unknown)?),
+        }
         Ok(())
+    }
+
+    /// Takes the next character. If there is none, the error points at `start`.
+    fn next_character(&mut self, start: usize) -> Result<char> {
+        if self.is_at_end() {
+            return Err(SyntaxError::at(start, "the text ends too soon"));
+        }
+        self.position += 1;
+        Ok(self.text[self.position - 1])
+    }
+
+    /// Reads a number of between `fewest` and `most` hexadecimal digits.
+    fn hex_code(&mut self, fewest: usize, most: usize) -> Option<u32> {
+        let candidates = self.text[self.position..].iter().take(most);
+        let digits: String = candidates
+            .take_while(|each| each.is_ascii_hexdigit())
+            .collect();
+        if digits.len() < fewest {
+            return None;
+        }
+        self.position += digits.len();
+        u32::from_str_radix(&digits, 16).ok()
     }
 }
 
-pub fn error(at: usize, cause: &str) -> SyntaxError {
-    SyntaxError {
-        column: at + 1,
-        cause: cause.to_owned(),
+fn is_in_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+fn push_character(units: &mut Vec<u16>, character: char) {
+    units.extend_from_slice(character.encode_utf16(&mut [0; 2]));
+}
+
+fn integer(digits: &str, radix: u32, suffix: &str) -> Option<Literal> {
+    if !matches!(suffix, "" | "u" | "l" | "ul" | "lu") {
+        return None;
     }
+    Some(Literal::Integer(IntegerLiteral {
+        value: u64::from_str_radix(digits, radix).ok()?,
+        is_unsigned: suffix.contains('u'),
+        is_long: suffix.contains('l'),
+    }))
+}
+
+/// The character that a backslash before this one stands for.
+fn simple_escape(letter: char) -> Option<char> {
+    Some(match letter {
+        '\'' | '"' | '\\' => letter,
+        '0' => '\0',
+        'a' => '\x07',
+        'b' => '\x08',
+        'e' => '\x1B',
+        'f' => '\x0C',
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        'v' => '\x0B',
+        _ => return None,
+    })
 }

@@ -1,124 +1,19 @@
 //! The expression language's syntax. It depends on nothing else, so that it can be fuzzed alone.
 
+mod error;
 mod lexer;
+mod operators;
 mod parser;
+mod tree;
 
+pub use operators::{
+    ArithmeticOp, AssignOp, BinaryOp, BitwiseOp, Comparison, ShiftOp, ShortCircuitOp, UnaryOp,
+};
 pub use parser::{parse, parse_template};
-
-const MAX_LENGTH: usize = 4096;
-const MAX_DEPTH: u32 = 100;
-
-#[derive(Debug, PartialEq, thiserror::Error)]
-#[error("column {column}: {cause}")]
-pub struct SyntaxError {
-    /// Counted in characters, from 1.
-    pub column: usize,
-    pub cause: String,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Literal {
-    Null,
-    Bool(bool),
-    Char(u16),
-    Text(Vec<u16>),
-    /// With whether it ends in `U`, and in `L`.
-    Integer(u64, bool, bool),
-    Single(f32),
-    Double(f64),
-    Decimal(String),
-}
-
-/// A type as it is written.
-#[derive(Clone, Debug, PartialEq)]
-pub enum TypeSyntax {
-    /// Dotted names, each with its type arguments.
-    Named(Vec<(String, Vec<TypeSyntax>)>),
-    Array(Box<TypeSyntax>, u32),
-    Nullable(Box<TypeSyntax>),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Pattern {
-    Type(TypeSyntax),
-    /// `null`, `5`, `> 5`: the operator and its right side.
-    Compare(&'static str, Box<Expr>),
-    Not(Box<Pattern>),
-    And(Box<Pattern>, Box<Pattern>),
-    Or(Box<Pattern>, Box<Pattern>),
-}
-
-/// A part of an interpolated string.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Piece {
-    Text(Vec<u16>),
-    Hole {
-        value: Expr,
-        alignment: Option<Expr>,
-        format: Option<String>,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Expr {
-    Literal(Literal),
-    Interpolated(Vec<Piece>),
-    /// With its type arguments. `this` and `$exception` are names too.
-    Name(String, Vec<TypeSyntax>),
-    Member(Box<Expr>, String, Vec<TypeSyntax>),
-    Index(Box<Expr>, Vec<Expr>),
-    Call(Box<Expr>, Vec<Expr>),
-    /// `a?.rest`, where the rest of the chain starts from `Receiver`.
-    IfNotNull(Box<Expr>, Box<Expr>),
-    Receiver,
-    Unary(&'static str, Box<Expr>),
-    Binary(&'static str, Box<Expr>, Box<Expr>),
-    Conditional(Box<[Expr; 3]>),
-    Cast(TypeSyntax, Box<Expr>),
-    Is(Box<Expr>, Pattern),
-    As(Box<Expr>, TypeSyntax),
-    TypeOf(TypeSyntax),
-    Default(TypeSyntax),
-    New(TypeSyntax, Vec<Expr>),
-    /// The element type where it is written, and the length or the items.
-    NewArray(Option<TypeSyntax>, Option<Box<Expr>>, Vec<Expr>),
-    Lambda(Vec<String>, Box<Expr>),
-    /// With the operator of a compound assignment, or an empty one.
-    Assign(&'static str, Box<Expr>, Box<Expr>),
-}
-
-impl Expr {
-    /// Whether it is made of literals alone, which lets an `int` stand for a narrower or unsigned number.
-    pub fn is_constant(&self) -> bool {
-        match self {
-            Self::Literal(_) => true,
-            Self::Unary(_, operand) => operand.is_constant(),
-            Self::Binary(_, left, right) => left.is_constant() && right.is_constant(),
-            _ => false,
-        }
-    }
-}
-
-/// C#'s keywords for types, with their names in `System`.
-pub const TYPE_KEYWORDS: [(&str, &str); 17] = [
-    ("bool", "Boolean"),
-    ("char", "Char"),
-    ("sbyte", "SByte"),
-    ("byte", "Byte"),
-    ("short", "Int16"),
-    ("ushort", "UInt16"),
-    ("int", "Int32"),
-    ("uint", "UInt32"),
-    ("long", "Int64"),
-    ("ulong", "UInt64"),
-    ("nint", "IntPtr"),
-    ("nuint", "UIntPtr"),
-    ("float", "Single"),
-    ("double", "Double"),
-    ("decimal", "Decimal"),
-    ("string", "String"),
-    ("object", "Object"),
-];
+pub use tree::{
+    Expr, Hole, IntegerLiteral, Literal, NO_QUOTES, Name, Pattern, Piece, TypeSyntax,
+    type_of_keyword,
+};
 
 #[cfg(test)]
 mod tests {
@@ -139,6 +34,45 @@ mod tests {
             ),
         ] {
             assert_eq!(parse(text).unwrap_err().to_string(), message);
+        }
+    }
+
+    /// The tree of an expression of names and operators, with each operation in parentheses.
+    fn grouped(expression: &Expr) -> String {
+        let group =
+            |left, symbol, right| format!("({} {symbol} {})", grouped(left), grouped(right));
+        match expression {
+            Expr::Name(name) => name.text.clone(),
+            Expr::Unary(operator, operand) => format!("{}{}", operator.symbol(), grouped(operand)),
+            Expr::Binary(operator, left, right) => group(left, operator.symbol(), right),
+            Expr::ShortCircuit(operator, left, right) => group(left, operator.symbol(), right),
+            Expr::Assign(_, left, right) => group(left, "<-", right),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn operators_have_the_precedence_and_grouping_of_csharp() {
+        for (text, tree) in [
+            ("a - b - c * -d", "((a - b) - (c * -d))"),
+            ("a | b ^ c & d == e", "(a | (b ^ (c & (d == e))))"),
+            ("a >= b >> c >>> d + e", "(a >= ((b >> c) >>> (d + e)))"),
+            ("a ?? b ?? c || d && !e", "(a ?? (b ?? (c || (d && !e))))"),
+            ("a = b <<= c != d", "(a <- (b <- (c != d)))"),
+        ] {
+            assert_eq!(grouped(&parse(text).unwrap()), tree);
+        }
+    }
+
+    #[test]
+    fn an_assignment_knows_its_operator() {
+        for (text, expected) in [
+            ("a = b", AssignOp::Plain),
+            ("a ??= b", AssignOp::Coalesce),
+            ("a %= b", AssignOp::Compound(ArithmeticOp::Remainder.into())),
+            ("a <<= b", AssignOp::Compound(ShiftOp::Left.into())),
+        ] {
+            assert!(matches!(parse(text), Ok(Expr::Assign(operator, ..)) if operator == expected));
         }
     }
 

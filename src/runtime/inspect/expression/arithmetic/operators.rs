@@ -1,0 +1,199 @@
+//! C#'s built-in operators on scalars. Integers wrap, as they do outside `checked`.
+//!
+//! Each function gives `None` where C# has no such operator for the operands' types.
+
+use std::cmp::Ordering;
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Rem, Sub};
+
+use anyhow::Result;
+use rust_decimal::Decimal as Exact;
+
+use super::conversions::{Number, cast, decimal_or_overflow, exact, fits, promoted_type};
+use crate::metadata::ecma::Primitive;
+use crate::runtime::inspect::expression::syntax::{
+    ArithmeticOp, BinaryOp, BitwiseOp, ShiftOp, UnaryOp,
+};
+use crate::runtime::inspect::expression::thrown::{divide_by_zero, overflow};
+use crate::runtime::values::{Decimal, IntegerLayout, Scalar};
+
+pub fn unary(operator: UnaryOp, operand: Scalar) -> Option<Scalar> {
+    match operator {
+        UnaryOp::Negate => negate(operand),
+        UnaryOp::Plus => match operand {
+            Scalar::Bool(_) => None,
+            Scalar::Integer(kind, value) => Scalar::wrapping(at_least_int(kind), value),
+            Scalar::Single(_) | Scalar::Double(_) | Scalar::Decimal(_) => Some(operand),
+        },
+        UnaryOp::Not => match operand {
+            Scalar::Bool(value) => Some(Scalar::Bool(!value)),
+            _ => None,
+        },
+        UnaryOp::Complement => match operand {
+            Scalar::Integer(kind, value) => Scalar::wrapping(at_least_int(kind), !value),
+            _ => None,
+        },
+        UnaryOp::FromEnd => None,
+    }
+}
+
+fn negate(operand: Scalar) -> Option<Scalar> {
+    match operand {
+        Scalar::Bool(_) | Scalar::Integer(Primitive::UInt64, _) => None,
+        Scalar::Integer(Primitive::UInt32, value) => Scalar::wrapping(Primitive::Int64, -value),
+        Scalar::Integer(kind, value) => Scalar::wrapping(at_least_int(kind), -value),
+        Scalar::Single(value) => Some(Scalar::Single(-value)),
+        Scalar::Double(value) => Some(Scalar::Double(-value)),
+        Scalar::Decimal(value) => Some(Scalar::Decimal(Decimal {
+            mantissa: -value.mantissa,
+            ..value
+        })),
+    }
+}
+
+/// The type in which an integer is computed with: `int` for the narrower types, and else its own.
+fn at_least_int(kind: Primitive) -> Primitive {
+    match IntegerLayout::of(kind) {
+        Some(layout) if layout.bits < i32::BITS => Primitive::Int32,
+        _ => kind,
+    }
+}
+
+/// The two operands of a binary operator, once they have the same type.
+enum Promoted {
+    Bool(bool, bool),
+    Integer(Primitive, i128, i128),
+    Single(f32, f32),
+    Double(f64, f64),
+    Decimal(Exact, Exact),
+}
+
+impl Promoted {
+    fn of(left: Number, right: Number) -> Result<Option<Self>> {
+        if let (Scalar::Bool(a), Scalar::Bool(b)) = (left.value, right.value) {
+            return Ok(Some(Self::Bool(a, b)));
+        }
+        let Some(ty) = promoted_type(left, right) else {
+            return Ok(None);
+        };
+        Ok(match (cast(left.value, ty)?, cast(right.value, ty)?) {
+            (Scalar::Integer(kind, a), Scalar::Integer(_, b)) => Some(Self::Integer(kind, a, b)),
+            (Scalar::Single(a), Scalar::Single(b)) => Some(Self::Single(a, b)),
+            (Scalar::Double(a), Scalar::Double(b)) => Some(Self::Double(a, b)),
+            (Scalar::Decimal(a), Scalar::Decimal(b)) => Some(Self::Decimal(exact(a)?, exact(b)?)),
+            _ => None,
+        })
+    }
+}
+
+pub fn binary(operator: BinaryOp, left: Number, right: Number) -> Result<Option<Scalar>> {
+    let operands = || Promoted::of(left, right);
+    Ok(match operator {
+        // The two sides of a shift keep their own types.
+        BinaryOp::Shift(operator) => shift(operator, left.value, right.value),
+        BinaryOp::Arithmetic(operator) => match operands()? {
+            Some(Promoted::Integer(kind, a, b)) => on_integers(operator, kind, a, b)?,
+            Some(Promoted::Single(a, b)) => Some(Scalar::Single(on_reals(operator, a, b))),
+            Some(Promoted::Double(a, b)) => Some(Scalar::Double(on_reals(operator, a, b))),
+            Some(Promoted::Decimal(a, b)) => Some(on_decimals(operator, a, b)?),
+            Some(Promoted::Bool(..)) | None => None,
+        },
+        BinaryOp::Bitwise(operator) => match operands()? {
+            Some(Promoted::Bool(a, b)) => Some(Scalar::Bool(on_bits(operator, a, b))),
+            Some(Promoted::Integer(kind, a, b)) => Scalar::wrapping(kind, on_bits(operator, a, b)),
+            Some(Promoted::Single(..) | Promoted::Double(..) | Promoted::Decimal(..)) | None => {
+                None
+            }
+        },
+        BinaryOp::Comparison(comparison) => {
+            let by_order = |order: Option<Ordering>| Some(comparison.holds(order));
+            let holds = match operands()? {
+                Some(Promoted::Bool(a, b)) => comparison.holds_of_equality(a == b),
+                Some(Promoted::Integer(_, a, b)) => by_order(a.partial_cmp(&b)),
+                Some(Promoted::Single(a, b)) => by_order(a.partial_cmp(&b)),
+                Some(Promoted::Double(a, b)) => by_order(a.partial_cmp(&b)),
+                Some(Promoted::Decimal(a, b)) => by_order(a.partial_cmp(&b)),
+                None => None,
+            };
+            holds.map(Scalar::Bool)
+        }
+    })
+}
+
+fn shift(operator: ShiftOp, value: Scalar, count: Scalar) -> Option<Scalar> {
+    let Scalar::Integer(kind, value) = value else {
+        return None;
+    };
+    let kind = at_least_int(kind);
+    let bits = IntegerLayout::of(kind)?.bits;
+    // Only the low bits of the count are used.
+    let count = count.as_integer()? as u32 % bits;
+    let shifted = match operator {
+        ShiftOp::Left => value << count,
+        ShiftOp::Right => value >> count,
+        ShiftOp::UnsignedRight => (value & ((1 << bits) - 1)) >> count,
+    };
+    Scalar::wrapping(kind, shifted)
+}
+
+fn on_bits<T>(operator: BitwiseOp, a: T, b: T) -> T
+where
+    T: BitAnd<Output = T> + BitOr<Output = T> + BitXor<Output = T>,
+{
+    match operator {
+        BitwiseOp::And => a & b,
+        BitwiseOp::Or => a | b,
+        BitwiseOp::Xor => a ^ b,
+    }
+}
+
+fn on_integers(
+    operator: ArithmeticOp,
+    kind: Primitive,
+    a: i128,
+    b: i128,
+) -> Result<Option<Scalar>> {
+    let result = match operator {
+        ArithmeticOp::Add => a + b,
+        ArithmeticOp::Subtract => a - b,
+        ArithmeticOp::Multiply => a.wrapping_mul(b),
+        ArithmeticOp::Divide | ArithmeticOp::Remainder if b == 0 => return divide_by_zero(),
+        // The least integer divided by -1 throws even outside `checked`.
+        ArithmeticOp::Divide | ArithmeticOp::Remainder if !fits(a / b, kind) => return overflow(),
+        ArithmeticOp::Divide => a / b,
+        ArithmeticOp::Remainder => a % b,
+    };
+    Ok(Scalar::wrapping(kind, result))
+}
+
+fn on_reals<T>(operator: ArithmeticOp, a: T, b: T) -> T
+where
+    T: Add<Output = T> + Sub<Output = T> + Mul<Output = T> + Div<Output = T> + Rem<Output = T>,
+{
+    match operator {
+        ArithmeticOp::Add => a + b,
+        ArithmeticOp::Subtract => a - b,
+        ArithmeticOp::Multiply => a * b,
+        ArithmeticOp::Divide => a / b,
+        ArithmeticOp::Remainder => a % b,
+    }
+}
+
+fn on_decimals(operator: ArithmeticOp, a: Exact, b: Exact) -> Result<Scalar> {
+    decimal_or_overflow(match operator {
+        ArithmeticOp::Add => a.checked_add(b),
+        ArithmeticOp::Subtract => a.checked_sub(b),
+        ArithmeticOp::Multiply => a.checked_mul(b),
+        ArithmeticOp::Divide | ArithmeticOp::Remainder if b.is_zero() => return divide_by_zero(),
+        ArithmeticOp::Divide => quotient(a, b),
+        ArithmeticOp::Remainder => a.checked_rem(b),
+    })
+}
+
+/// Divides as .NET does: the quotient has as few decimals as it can, but no fewer than the difference between
+/// the operands' numbers of decimals.
+fn quotient(a: Exact, b: Exact) -> Option<Exact> {
+    let mut quotient = a.checked_div(b)?.normalize();
+    let least_scale = a.scale().saturating_sub(b.scale());
+    quotient.rescale(quotient.scale().max(least_scale));
+    Some(quotient)
+}

@@ -1,0 +1,198 @@
+//! The methods of the target's types, found by name in the metadata.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use anyhow::Result;
+use memchr::memmem::Finder;
+
+use crate::metadata::ecma::Id;
+use crate::metadata::ecma::flags::access;
+use crate::metadata::ecma::flags::method::{NEW_SLOT, VIRTUAL};
+use crate::metadata::ecma::rows::MethodDef;
+use crate::metadata::ecma::signature::{self, MethodSignature};
+use crate::metadata::symbols::Assembly;
+use crate::runtime::modules::Module;
+use crate::runtime::values::signatures::{SignatureScope, search_order};
+use crate::runtime::values::{DeclaredType, Definition, Target, Type};
+
+pub const CONSTRUCTOR: &str = ".ctor";
+const COMPILER_SERVICES: &str = "System.Runtime.CompilerServices";
+
+/// A method of one of the target's types.
+#[derive(Clone)]
+pub struct Method {
+    /// The type that declares the method, with its type arguments.
+    pub owner: Type,
+    /// The definition of `owner`.
+    pub definition: Definition,
+    pub id: Id<MethodDef>,
+    /// The name, without the interface of an explicit implementation.
+    pub name: String,
+    /// For an explicit implementation, the interface as the method's name spells it.
+    pub interface: Option<String>,
+    pub signature: MethodSignature,
+    pub is_static: bool,
+    flags: u16,
+}
+
+impl Method {
+    fn read(owner: &Type, id: Id<MethodDef>, name: &str, interface: Option<&str>) -> Option<Self> {
+        let definition = owner.definition.clone()?;
+        let row = definition.assembly.tables.get(id).ok()?;
+        Some(Self {
+            owner: owner.clone(),
+            id,
+            name: name.to_owned(),
+            interface: interface.map(str::to_owned),
+            signature: definition.assembly.method_signature(id).ok()?,
+            is_static: row.is_static(),
+            flags: row.flags,
+            definition,
+        })
+    }
+
+    /// The methods of this name that a type itself declares, with its explicit implementations first.
+    pub fn declared_by(owner: &Type, name: &str) -> Vec<Self> {
+        let mut methods = Vec::new();
+        for (id, full_name) in method_names(owner) {
+            let Some(prefix) = full_name.strip_suffix(name) else {
+                continue;
+            };
+            let interface = prefix.strip_suffix('.');
+            if prefix.is_empty() || interface.is_some() {
+                methods.extend(Self::read(owner, id, name, interface));
+            }
+        }
+        methods.sort_by_key(|method| method.interface.is_none());
+        methods
+    }
+
+    /// The methods of this name that a type has, with those of the most derived type first.
+    /// Explicit implementations count only if there is no other.
+    pub fn candidates(ty: &Type, name: &str) -> Vec<Self> {
+        let mut methods = Self::all_in_lineage(ty, name);
+        if methods.iter().any(|method| method.interface.is_none()) {
+            methods.retain(|method| method.interface.is_none());
+        }
+        methods
+    }
+
+    /// Every method of this name in a type and its bases, with those of the most derived type first.
+    pub fn all_in_lineage(ty: &Type, name: &str) -> Vec<Self> {
+        let owners = ty.lineage();
+        owners
+            .flat_map(|owner| Self::declared_by(&owner, name))
+            .collect()
+    }
+
+    /// The extension methods of this name in all of the loaded modules.
+    pub fn extensions(target: &Rc<Target>, name: &str) -> Vec<Self> {
+        let lower_case = name.to_ascii_lowercase();
+        let finder = Finder::new(&lower_case);
+        let mut methods = Vec::new();
+        for module in search_order(target) {
+            let Ok(assembly) = module.assembly() else {
+                continue;
+            };
+            // Most assemblies never mention the name, and that is quick to find out.
+            if !assembly.image.mentions(&finder).unwrap_or(false) {
+                continue;
+            }
+            for id in assembly.tables.ids::<MethodDef>() {
+                if assembly.method_name(id).is_ok_and(|own| own == name)
+                    && has_attribute(assembly, id, "ExtensionAttribute")
+                    && let Ok(owner) = static_class_of(target, &module, id)
+                {
+                    methods.extend(Self::read(&owner, id, name, None));
+                }
+            }
+        }
+        methods
+    }
+
+    pub fn is_constructor(&self) -> bool {
+        self.name == CONSTRUCTOR
+    }
+
+    /// Whether a method named `get_…` is the getter of an instance property, and not of a static one or an indexer.
+    pub fn is_instance_getter(&self) -> bool {
+        !self.is_static && self.signature.parameters.is_empty()
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.flags & access::MASK == access::PRIVATE
+    }
+
+    pub fn is_virtual(&self) -> bool {
+        self.flags & VIRTUAL != 0
+    }
+
+    /// Whether the method overrides one of its base's, as opposed to hiding it or being the first of its name.
+    pub fn is_override(&self) -> bool {
+        // An override with a narrower return type has a new slot, and the compiler marks it.
+        let is_covariant = || {
+            has_attribute(
+                &self.definition.assembly,
+                self.id,
+                "PreserveBaseOverridesAttribute",
+            )
+        };
+        self.is_virtual() && (self.flags & NEW_SLOT == 0 || is_covariant())
+    }
+
+    /// The type that a part of the method's signature stands for, given the method's own type arguments.
+    pub fn resolve(&self, written: &signature::Type, type_arguments: &[Type]) -> Result<Type> {
+        self.in_scope(type_arguments, |scope| scope.resolve(written))
+    }
+
+    /// Does the work in the scope of the method's signature and body, given the method's own type arguments.
+    pub fn in_scope<T>(
+        &self,
+        type_arguments: &[Type],
+        work: impl FnOnce(&SignatureScope) -> T,
+    ) -> T {
+        work(&SignatureScope {
+            target: &self.owner.target,
+            module: &self.definition.module,
+            type_arguments: &self.owner.arguments(),
+            method_arguments: type_arguments,
+        })
+    }
+
+    /// The declared type of a call of the method with these type arguments.
+    pub fn result_type(&self, type_arguments: &[Type]) -> DeclaredType {
+        let method = self.clone();
+        let type_arguments = type_arguments.to_vec();
+        DeclaredType::found_by(move || {
+            let returns = &method.signature.returns;
+            method.in_scope(&type_arguments, |scope| scope.resolve_variable(returns))
+        })
+    }
+}
+
+/// The methods that a type itself declares, with their names in the metadata.
+pub fn method_names(ty: &Type) -> Vec<(Id<MethodDef>, Cow<'_, str>)> {
+    let Some(Definition { assembly, id, .. }) = &ty.definition else {
+        return Vec::new();
+    };
+    let methods = assembly.tables.list(*id).unwrap_or_default();
+    let named = |method| Some((method, assembly.method_name(method).ok()?));
+    methods.into_iter().filter_map(named).collect()
+}
+
+/// Whether the compiler has marked a method with this attribute of its own.
+fn has_attribute(assembly: &Assembly, method: Id<MethodDef>, name: &str) -> bool {
+    let found = assembly.find_attribute(method.token(), COMPILER_SERVICES, name);
+    found.is_ok_and(|attribute| attribute.is_some())
+}
+
+/// The class that declares an extension method. Such a class is never generic.
+fn static_class_of(
+    target: &Rc<Target>,
+    module: &Rc<Module>,
+    method: Id<MethodDef>,
+) -> Result<Type> {
+    let class = module.assembly()?.declaring_type(method)?;
+    Definition::new(module, class)?.instantiate(target, &[])
+}
