@@ -54,7 +54,7 @@ pub struct Engine {
     pub is_unloading: bool,
     exception_stops: ExceptionStops,
     just_my_code: JustMyCode,
-    /// The step that is under way.
+    /// The step that is in progress.
     step: Option<Stepping>,
     /// The thread whose step has ended, for as long as other callbacks of that thread have yet to be acted on.
     ///
@@ -389,7 +389,7 @@ impl Engine {
         Some(stop)
     }
 
-    /// Describes a stop. Every stop ends the step that is under way.
+    /// Describes a stop. Every stop ends the step that is in progress.
     fn stop(&mut self, cause: StopCause) -> Stop {
         self.cancel_step();
         let given_paths = |recorded_path: &str| self.breakpoints.given_paths(recorded_path);

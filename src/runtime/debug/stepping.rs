@@ -23,7 +23,7 @@ use crate::runtime::values::Target;
 /// How far up a stack to look for the user's own caller.
 const SEARCHED_CALLERS: usize = 200;
 
-/// A step that is under way.
+/// A step that is in progress.
 pub struct Stepping {
     target: Rc<Target>,
     kind: StepKind,

@@ -121,7 +121,7 @@ impl Launched {
 fn spawn_held(start: &Start) -> Result<Child> {
     architecture::check(&start.executable)
         .with_context(|| format!("cannot launch {}", start.executable.display()))?;
-    let mut command = platform::held(start)?;
+    let mut command = platform::held_command(start)?;
     command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

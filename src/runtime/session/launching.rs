@@ -158,7 +158,7 @@ impl HeldProcess {
 
     /// Ends the process after a failure. Gives a sentence to add to the error if it wrote anything, or else nothing.
     fn kill(&self) -> String {
-        platform::end_group(self.launched.process);
+        platform::kill_group(self.launched.process);
         self.state.wait_for_end();
         let output = self.state.lock().last_words();
         match output.trim() {

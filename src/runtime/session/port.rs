@@ -112,7 +112,8 @@ impl Port {
 
     /// Whether a process's runtime stops here when it starts.
     pub fn expects(&self, pid: u32) -> bool {
-        platform::variable(pid, PORTS_VARIABLE).is_some_and(|ports| ports.contains(&self.address))
+        platform::environment_variable(pid, PORTS_VARIABLE)
+            .is_some_and(|ports| ports.contains(&self.address))
     }
 }
 

@@ -164,9 +164,9 @@ impl Run {
     pub fn kill(&self) {
         let temporary_folder = platform::temporary_folder(self.process.pid);
         if let Some(launched) = &self.launched {
-            platform::end_group(launched.process);
+            platform::kill_group(launched.process);
         }
-        platform::end(self.process);
+        platform::kill(self.process);
         self.state.wait_for_end();
         platform::remove_leftovers(self.process, &temporary_folder);
         self.dismiss_worker();
@@ -261,6 +261,6 @@ fn record_fault(state: &SharedState, owned: Option<ProcessId>, cause: &str) {
     };
     state.enter(Phase::Faulted(format!("{cause}. {consequence}")));
     if let Some(owned) = owned {
-        platform::end_group(owned);
+        platform::kill_group(owned);
     }
 }

@@ -107,7 +107,7 @@ fn wait_or_kill(mut child: Child, deadline: Instant, cancel: &Cancel) -> Result<
         }
         if cancel.is_cancelled() || Instant::now() > deadline {
             if let Ok(process) = process {
-                platform::end_group(process);
+                platform::kill_group(process);
             }
             child.wait()?;
             bail!(Problem::BuildTimedOut);

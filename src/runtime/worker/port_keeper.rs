@@ -124,7 +124,8 @@ fn release(connection: Connection) {
 /// Whether any process has the port's address in its environment.
 fn is_in_use(address: &str) -> bool {
     platform::process_ids().into_iter().any(|pid| {
-        platform::variable(pid, PORTS_VARIABLE).is_some_and(|ports| ports.contains(address))
+        platform::environment_variable(pid, PORTS_VARIABLE)
+            .is_some_and(|ports| ports.contains(address))
     })
 }
 

@@ -58,7 +58,7 @@ pub fn end_launched_program(opening: Open) {
     let Some(owned) = opening.owned else {
         return;
     };
-    platform::end_group(owned);
+    platform::kill_group(owned);
     for process in [owned, opening.process] {
         platform::remove_leftovers(process, &std::env::temp_dir());
     }

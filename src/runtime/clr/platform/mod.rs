@@ -43,3 +43,9 @@ pub use types::Duplex;
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
+
+// This function returns a raw pointer, so it does not leave `clr`.
+#[cfg(unix)]
+pub(super) use unix::library::export;
+#[cfg(windows)]
+pub(super) use windows::library::export;

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::types::LoadedFile;
 use super::{
-    DEBUGGING_LIBRARY, RUNTIME_LIBRARY, check_free, check_libraries, executable, files_of, modules,
-    variable,
+    DEBUGGING_LIBRARY, RUNTIME_LIBRARY, check_libraries, check_ready_for_debugger,
+    environment_variable, executable, files_of, modules,
 };
 use crate::metadata::Source;
 use crate::metadata::bundle::{self, Host};
@@ -99,11 +99,11 @@ pub fn check_attachable(process: ProcessId) -> Result<()> {
     find_runtime(process.pid)?;
     for name in DIAGNOSTICS_SWITCHES {
         ensure!(
-            variable(process.pid, name).as_deref() != Some("0"),
+            environment_variable(process.pid, name).as_deref() != Some("0"),
             "it was started with {name}=0. Restart it without that"
         );
     }
-    check_free(process)
+    check_ready_for_debugger(process)
 }
 
 #[cfg(test)]

@@ -20,8 +20,9 @@ pub use freeze::Frozen;
 pub use imports::overwrite_constant;
 pub use namespace::{check_libraries, check_same_pids, files_of};
 pub use procfs::{
-    command_line, executable, has_id, identify, is_stopped, modules, open_files, own_program,
-    parent_and_group, process_ids, summarize, variable, wait_until_idle, working_folder,
+    command_line, environment_variable, executable, has_id, identify, is_stopped, modules,
+    open_files, own_program, parent_and_group, process_ids, summarize, wait_until_idle,
+    working_folder,
 };
 pub use regions::regions;
 pub use resources::available_memory;

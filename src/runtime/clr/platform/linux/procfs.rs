@@ -221,7 +221,7 @@ pub fn modules(pid: u32) -> Result<Vec<LoadedFile>> {
 }
 
 /// A variable of the environment with which a process started.
-pub fn variable(pid: u32, name: &str) -> Option<String> {
+pub fn environment_variable(pid: u32, name: &str) -> Option<String> {
     let environment = read_text(pid, "environ").ok()?;
     let value = environment
         .split('\0')

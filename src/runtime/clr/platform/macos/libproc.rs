@@ -173,7 +173,7 @@ pub fn command_line(pid: u32) -> String {
 }
 
 /// A variable of the environment with which a process started.
-pub fn variable(pid: u32, name: &str) -> Option<String> {
+pub fn environment_variable(pid: u32, name: &str) -> Option<String> {
     arguments(pid).variable(name)
 }
 

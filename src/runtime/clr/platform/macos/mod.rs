@@ -10,8 +10,8 @@ mod summary;
 
 pub use freeze::Frozen;
 pub use libproc::{
-    available_memory, command_line, executable, has_id, identify, is_stopped, modules, open_files,
-    parent_and_group, process_ids, regions, variable, working_folder,
+    available_memory, command_line, environment_variable, executable, has_id, identify, is_stopped,
+    modules, open_files, parent_and_group, process_ids, regions, working_folder,
 };
 pub use startup::StartupGate;
 pub use std::env::current_exe as own_program;

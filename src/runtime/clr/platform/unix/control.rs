@@ -14,18 +14,18 @@ pub fn own_group(command: &mut Command) -> &mut Command {
 }
 
 /// Kills a process.
-pub fn end(process: ProcessId) {
+pub fn kill(process: ProcessId) {
     if let Some(pid) = current_pid(process) {
         let _it_may_have_ended = kill_process(pid, Signal::KILL);
     }
 }
 
 /// Kills a program that we launched, with the children that are still in its group.
-pub fn end_group(process: ProcessId) {
+pub fn kill_group(process: ProcessId) {
     if let Some(pid) = current_pid(process) {
         let _it_may_have_left_its_group = kill_process_group(pid, Signal::KILL);
     }
-    end(process);
+    kill(process);
 }
 
 /// The pid of a process, unless it has been reaped and so may have passed to another process.

@@ -3,7 +3,7 @@
 mod capture;
 mod control;
 mod handover;
-mod library;
+pub(super) mod library;
 pub(super) mod names;
 mod port;
 pub(super) mod semaphores;
@@ -11,11 +11,12 @@ mod startup;
 mod transport;
 
 pub use capture::{capture, capture_by_request};
-pub use control::{end, end_group, exit_at_once, on_termination, own_group};
+pub use control::{exit_at_once, kill, kill_group, on_termination, own_group};
 pub use handover::Handover;
-pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, RUNTIME_LIBRARY, export};
+pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, RUNTIME_LIBRARY};
 pub use port::{Connection, Port};
-pub use startup::{held, hold, release};
+pub use startup::{held_command, hold, release};
 pub use transport::{
-    check_free, check_temporary_folder, remove_leftovers, temporary_folder, temporary_folder_named,
+    check_ready_for_debugger, check_temporary_folder, remove_leftovers, temporary_folder,
+    temporary_folder_named,
 };

@@ -14,7 +14,7 @@ use crate::runtime::clr::platform::own_program;
 use crate::runtime::helper_commands::HOLD_COMMAND;
 
 /// The command that starts a program held: its process runs nothing of the program until [`release`].
-pub fn held(start: &Start) -> io::Result<Command> {
+pub fn held_command(start: &Start) -> io::Result<Command> {
     let mut command = start.command(&own_program()?);
     command
         .arg(HOLD_COMMAND)

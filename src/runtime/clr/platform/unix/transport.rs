@@ -11,7 +11,7 @@ use super::names::{self, Pipe};
 use super::semaphores;
 use crate::runtime::clr::ProcessId;
 use crate::runtime::clr::platform::{
-    check_same_pids, files_of, is_stopped, open_files, variable, working_folder,
+    check_same_pids, environment_variable, files_of, is_stopped, open_files, working_folder,
 };
 
 /// A process that has just started, or has just been detached from, is given this long to be ready.
@@ -29,7 +29,7 @@ pub fn temporary_folder_named(variable: Option<OsString>) -> PathBuf {
 
 /// The folder in which a running process's runtime has its pipes. A debugger must look in the same place.
 pub fn temporary_folder(pid: u32) -> PathBuf {
-    let folder = temporary_folder_named(variable(pid, "TMPDIR").map(OsString::from));
+    let folder = temporary_folder_named(environment_variable(pid, "TMPDIR").map(OsString::from));
     files_of(pid).reach(&working_folder(pid).unwrap_or_default().join(folder))
 }
 
@@ -56,7 +56,7 @@ pub fn check_temporary_folder(folder: &Path) -> Result<()> {
 }
 
 /// Fails unless the process's runtime is ready for a debugger.
-pub fn check_free(process: ProcessId) -> Result<()> {
+pub fn check_ready_for_debugger(process: ProcessId) -> Result<()> {
     let pid = process.pid;
     check_same_pids(pid)?;
     ensure!(

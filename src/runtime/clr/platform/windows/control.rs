@@ -68,14 +68,14 @@ fn may_leave_job() -> bool {
 }
 
 /// Kills a process.
-pub fn end(process: ProcessId) {
+pub fn kill(process: ProcessId) {
     if let Ok(handle) = ProcessHandle::open_exactly(process, PROCESS_TERMINATE) {
         handle.terminate(KILLED);
     }
 }
 
 /// Kills a program that we launched, with the descendants whose parents have not ended.
-pub fn end_group(process: ProcessId) {
+pub fn kill_group(process: ProcessId) {
     // The handle stays open to the end, so that the pid cannot pass to a process with children of its own.
     let Ok(handle) = ProcessHandle::open_exactly(process, PROCESS_TERMINATE) else {
         return;
@@ -83,7 +83,7 @@ pub fn end_group(process: ProcessId) {
     handle.terminate(KILLED);
     for pid in process_ids() {
         if let Some(child) = identify_child(process, pid) {
-            end_group(child);
+            kill_group(child);
         }
     }
 }

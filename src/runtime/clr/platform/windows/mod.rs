@@ -7,7 +7,7 @@ mod double_close;
 mod freeze;
 mod holder;
 mod imports;
-mod library;
+pub(super) mod library;
 mod memory;
 mod port;
 mod process_handle;
@@ -18,18 +18,18 @@ mod startup;
 mod stubs;
 
 pub use capture::{capture, capture_by_request};
-pub use control::{end, end_group, exit_at_once, own_group};
+pub use control::{exit_at_once, kill, kill_group, own_group};
 pub use freeze::Frozen;
 pub use holder::hold;
 pub use imports::overwrite_constant;
-pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, RUNTIME_LIBRARY, export};
+pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, RUNTIME_LIBRARY};
 pub use memory::{available_memory, modules, regions};
 pub use port::{Connection, Port};
 pub use processes::{
-    check_free, command_line, executable, identify, parent_and_group, process_ids, summarize,
-    variable,
+    check_ready_for_debugger, command_line, environment_variable, executable, identify,
+    parent_and_group, process_ids, summarize,
 };
 pub use speed::speed_up;
-pub use startup::{StartupGate, held, release};
+pub use startup::{StartupGate, held_command, release};
 pub use std::env::current_exe as own_program;
 pub use stubs::*;

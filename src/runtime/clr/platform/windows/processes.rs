@@ -86,7 +86,7 @@ pub fn command_line(pid: u32) -> String {
 }
 
 /// A variable of a process's environment.
-pub fn variable(pid: u32, name: &str) -> Option<String> {
+pub fn environment_variable(pid: u32, name: &str) -> Option<String> {
     let process = ProcessHandle::open(pid, READ).ok()?;
     records::variable(&process, process.peb_address()?, name)
 }
@@ -116,7 +116,7 @@ fn has_runtime_library(pid: u32) -> bool {
 }
 
 /// Fails unless the process can take a debugger. The runtime's debugger is a native one, and a process can have only one.
-pub fn check_free(process: ProcessId) -> Result<()> {
+pub fn check_ready_for_debugger(process: ProcessId) -> Result<()> {
     let process = ProcessHandle::open_exactly(process, PROCESS_ALL_ACCESS).context(DENIED)?;
     let mut is_debugged = 0;
     // SAFETY: the pointer is to a local.

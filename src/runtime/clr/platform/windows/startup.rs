@@ -26,7 +26,7 @@ use crate::runtime::clr::com::wide;
 use crate::runtime::clr::file_names::is_named;
 
 /// The command that starts a program held: its process runs nothing of the program until [`release`].
-pub fn held(start: &Start) -> io::Result<Command> {
+pub fn held_command(start: &Start) -> io::Result<Command> {
     let mut command = start.command(&start.executable);
     command.args(&start.arguments);
     own_group_with_flags(&mut command, CREATE_SUSPENDED);
