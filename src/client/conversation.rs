@@ -76,10 +76,6 @@ impl Conversation {
         self.pipes.strong_count() == 0
     }
 
-    pub fn call_tool(&self, name: &str, arguments: &Value) -> Result<()> {
-        self.start_call(name, arguments)
-    }
-
     /// Calls a tool, as soon as the greeting is over. The call replaces any call that is still unanswered.
     pub fn start_call(&self, name: &str, arguments: &Value) -> Result<()> {
         let mut state = self.state.locked();

@@ -1,7 +1,5 @@
 //! What the debugger is asked and what it answers, as plain data. The JSON names are those of the MCP tools.
 
-use std::path::PathBuf;
-
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -245,8 +243,9 @@ pub struct Step {
 /// A change in a debugged program that does not stop it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Notice {
-    ModuleLoaded(PathBuf),
-    ModuleUnloaded(PathBuf),
+    /// It holds the module's path as text, since JSON cannot hold every path.
+    ModuleLoaded(String),
+    ModuleUnloaded(String),
     /// The breakpoint with this id was set nowhere, and now is set.
     BreakpointBound(u32),
 }

@@ -334,7 +334,8 @@ fn call_tool(call: &Call<'_>, request: CallArguments) -> Result<Resumed> {
         !is_inside_a_call,
         "the program is stopped with a tool call unanswered. Call continue to finish that one first"
     );
-    conversation.call_tool(&request.name, &request.arguments.unwrap_or_default().into())?;
+    let arguments = Value::Object(request.arguments.unwrap_or_default());
+    conversation.start_call(&request.name, &arguments)?;
     resume(call, &session, None, timeout)
 }
 

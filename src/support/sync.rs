@@ -101,9 +101,6 @@ pub fn wait_until(
     wait_to_find(signals, timeout, cancel, || condition().then_some(()));
 }
 
-/// Does nothing. It goes when its last caller has.
-pub fn announce_change() {}
-
 #[cfg(test)]
 mod tests {
     use super::*;

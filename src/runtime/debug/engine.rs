@@ -272,7 +272,8 @@ impl Engine {
 
     fn on_module_loaded(&mut self, module: &Rc<Module>) {
         log::debug!("loaded {}", module.file_name());
-        self.notices.push(Notice::ModuleLoaded(module.path.clone()));
+        self.notices
+            .push(Notice::ModuleLoaded(module.path.display().to_string()));
         if !module.is_framework() {
             optimization::disable(module);
         }
@@ -287,7 +288,7 @@ impl Engine {
 
     fn on_module_unloaded(&mut self, module: &Rc<Module>) {
         self.notices
-            .push(Notice::ModuleUnloaded(module.path.clone()));
+            .push(Notice::ModuleUnloaded(module.path.display().to_string()));
         self.breakpoints.module_unloaded(module);
         self.just_my_code.module_unloaded(module);
         self.target.modules.remove(module);

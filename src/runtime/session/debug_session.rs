@@ -156,7 +156,7 @@ impl Session {
     }
 
     /// While it is stopped, a number that stays the same for as long as its objects do.
-    pub(super) fn moment(&self) -> Option<u64> {
+    pub(super) fn memory_version(&self) -> Option<u64> {
         self.run().state.lock().memory_version()
     }
 

@@ -148,7 +148,7 @@ impl Reader {
     fn attempt(&mut self, origin: &Origin, question: &Question) -> Result<Attempt> {
         let is_new_reading = self.analyses.is_none();
         let opened = match &self.analyses {
-            Some(analyses) => Opened::again(analyses.heap.clone()),
+            Some(analyses) => Opened::unfrozen(analyses.heap.clone()),
             None => subject::open(origin, report_progress)?,
         };
         let analyses = self

@@ -49,7 +49,7 @@ impl Subject {
     /// The present version of the subject's memory. A running process has none, since its memory always changes.
     pub(super) fn memory_version(&self) -> Option<MemoryVersion> {
         match self {
-            Self::Session(session) => session.moment().map(MemoryVersion::Stop),
+            Self::Session(session) => session.memory_version().map(MemoryVersion::Stop),
             Self::Dump { path, .. } => {
                 let file = path.metadata().ok()?;
                 Some(MemoryVersion::File {
