@@ -86,6 +86,8 @@ impl Debugger {
         let handler: ManagedCallback = Forwarder(Box::new(forward)).into();
         // SAFETY: the pointer is a live ICorDebugManagedCallback, of which the library takes its own reference.
         unsafe { library.set_handler(handler.as_raw()) }?;
+        #[cfg(target_os = "linux")]
+        super::stalled_suspension::watch(pid, runtime);
         match library.attach(pid, false) {
             Ok(process) => Ok(Self {
                 process,

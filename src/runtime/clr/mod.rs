@@ -24,6 +24,8 @@ mod process_id;
 pub mod read_cache;
 mod runtime;
 pub mod sos;
+#[cfg(target_os = "linux")]
+mod stalled_suspension;
 mod wrappers;
 
 pub mod platform;

@@ -63,6 +63,12 @@ pub fn invalidate() {
     }
 }
 
+/// A number that grows with every message to the target, other than a read.
+#[cfg(target_os = "linux")]
+pub(super) fn generation() -> u64 {
+    GENERATION.load(Ordering::SeqCst)
+}
+
 /// A copy of one page of the target.
 struct Page {
     number: u64,

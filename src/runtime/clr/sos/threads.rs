@@ -15,6 +15,9 @@ pub struct ManagedThread {
     pub managed_id: u32,
     /// The operating system's id for it, or 0 if it is not running.
     pub id: u32,
+    /// The runtime's `Thread::ThreadState` flags.
+    #[cfg(target_os = "linux")]
+    pub state: u32,
     /// The memory that it has reserved for new objects and not yet used.
     pub allocation: Range<u64>,
 }
@@ -46,6 +49,8 @@ impl Sos {
                 address,
                 managed_id: record.managed_id,
                 id: record.system_id,
+                #[cfg(target_os = "linux")]
+                state: record.state,
                 allocation: record.allocation_start..record.allocation_limit,
             });
             next = record.next_thread;

@@ -104,6 +104,33 @@ fn a_thousand_detaches_idle_and_under_load() {
     }
 }
 
+/// The runtime has two faults here. A detach while a new thread waits for the debugger lets a collection corrupt
+/// that thread, and before .NET 10 a suspension waits for ever for a thread that has just ended.
+#[test]
+#[ignore = "slow"]
+#[cfg(target_os = "linux")]
+fn a_program_whose_threads_start_and_end_outlives_each_detach() {
+    const CYCLES: usize = 400;
+    for runtime in [8, 9, 10] {
+        let mut program = Answering::new(&debuggee(Build::Debug, runtime), "short-threads");
+        let mut client = Client::new();
+        for cycle in 0..CYCLES {
+            client.call("debug_attach", program.started.attach_arguments());
+            let stopped = client.raw(json!({"name": "debug_stop", "arguments": {}}));
+            let outcome = &stopped["structuredContent"];
+            assert_eq!(
+                outcome["result"], "stopped",
+                ".NET {runtime}, cycle {cycle}: {stopped}"
+            );
+            let has_stayed = outcome["message"].is_string();
+            assert!(
+                !program.is_attached("") || has_stayed,
+                ".NET {runtime}, cycle {cycle}"
+            );
+        }
+    }
+}
+
 #[test]
 #[cfg(unix)]
 fn a_worker_that_cannot_leave_stays_silent_and_is_taken_over() {
