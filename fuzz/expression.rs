@@ -3,6 +3,7 @@
 #![no_main]
 #![allow(
     dead_code,
+    unused_imports,
     reason = "the product has no library, so its modules are compiled in whole"
 )]
 

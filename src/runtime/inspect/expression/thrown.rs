@@ -42,3 +42,11 @@ pub fn index_out_of_range<T>() -> Result<T> {
 pub fn argument_out_of_range<T>() -> Result<T> {
     throw("ArgumentOutOfRangeException", "Index was out of range.")
 }
+
+/// What a LINQ operator throws where it needs an item and finds none.
+pub fn no_element<T>() -> Result<T> {
+    throw(
+        "InvalidOperationException",
+        "Sequence contains no matching element",
+    )
+}

@@ -1,124 +1,20 @@
-//! LINQ's common operators on arrays, strings and known collections. Lambdas are evaluated here, so
-//! neither they nor System.Linq need exist in the target.
+//! Applies an operator to a sequence: filters, projections, searches and sorting.
 
 use std::cmp::Ordering;
 
 use anyhow::{Result, bail, ensure};
 
-use super::arithmetic;
-use super::evaluator::Evaluator;
-use super::indexing::KeySearch;
-use super::methods::Method;
-use super::operand::{Argument, Items, Operand, SequenceKind};
-use super::syntax::{ArithmeticOp, Expr};
-use super::thrown::{argument_out_of_range, overflow, throw};
-use crate::metadata::ecma::Primitive;
-use crate::runtime::values::{DeclaredType, Scalar, ScalarType, Sequence, Type};
+use super::query::{Lambda, LambdaOperator, Query, ValueOperator};
+use crate::runtime::inspect::expression::evaluator::Evaluator;
+use crate::runtime::inspect::expression::indexing::KeySearch;
+use crate::runtime::inspect::expression::methods::Method;
+use crate::runtime::inspect::expression::operand::{Items, Operand, SequenceKind};
+use crate::runtime::inspect::expression::syntax::Expr;
+use crate::runtime::inspect::expression::thrown::{argument_out_of_range, no_element, throw};
+use crate::runtime::values::{Sequence, Type};
 
 const MAX_ITEMS: usize = 100_000;
 const NO_LIMIT: usize = usize::MAX;
-
-/// An operator that takes a lambda, or no argument at all.
-#[derive(Clone, Copy)]
-enum LambdaOperator {
-    Where,
-    Select,
-    SelectMany,
-    Any,
-    All,
-    Count,
-    First,
-    FirstOrDefault,
-    Last,
-    LastOrDefault,
-    Single,
-    Sum,
-    Average,
-    Max,
-    Min,
-    OrderBy,
-    OrderByDescending,
-    Distinct,
-    ToArray,
-    ToList,
-}
-
-/// An operator that takes one value.
-#[derive(Clone, Copy)]
-enum ValueOperator {
-    Take,
-    Skip,
-    ElementAt,
-    /// `Contains`, and a dictionary's `ContainsKey`.
-    Contains,
-}
-
-/// A call of an operator, with its argument.
-enum Query<'a> {
-    WithLambda(LambdaOperator, Option<Lambda<'a>>),
-    WithValue(ValueOperator, &'a Expr),
-}
-
-#[derive(Clone, Copy)]
-struct Lambda<'a> {
-    parameters: &'a [String],
-    body: &'a Expr,
-}
-
-impl<'a> Query<'a> {
-    /// Gives `None` for a call that is not of one of the operators, or not in a form that is worked out here.
-    fn of(name: &str, arguments: &'a [Expr]) -> Option<Self> {
-        Some(match arguments {
-            [] => Self::WithLambda(LambdaOperator::named(name)?, None),
-            [Expr::Lambda(parameters, body)] => Self::WithLambda(
-                LambdaOperator::named(name)?,
-                Some(Lambda { parameters, body }),
-            ),
-            [value] => Self::WithValue(ValueOperator::named(name)?, value),
-            _ => return None,
-        })
-    }
-}
-
-impl LambdaOperator {
-    fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "Where" => Self::Where,
-            "Select" => Self::Select,
-            "SelectMany" => Self::SelectMany,
-            "Any" => Self::Any,
-            "All" => Self::All,
-            "Count" => Self::Count,
-            "First" => Self::First,
-            "FirstOrDefault" => Self::FirstOrDefault,
-            "Last" => Self::Last,
-            "LastOrDefault" => Self::LastOrDefault,
-            "Single" => Self::Single,
-            "Sum" => Self::Sum,
-            "Average" => Self::Average,
-            "Max" => Self::Max,
-            "Min" => Self::Min,
-            "OrderBy" => Self::OrderBy,
-            "OrderByDescending" => Self::OrderByDescending,
-            "Distinct" => Self::Distinct,
-            "ToArray" => Self::ToArray,
-            "ToList" => Self::ToList,
-            _ => return None,
-        })
-    }
-}
-
-impl ValueOperator {
-    fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "Take" => Self::Take,
-            "Skip" => Self::Skip,
-            "ElementAt" => Self::ElementAt,
-            "Contains" | "ContainsKey" => Self::Contains,
-            _ => return None,
-        })
-    }
-}
 
 /// The sequence that an operator is called on.
 struct Source<'a> {
@@ -133,45 +29,9 @@ struct Projected {
     result: Operand,
 }
 
-/// The values that `Sum`, `Average`, `Max` or `Min` works on. These operators skip nulls.
-struct Aggregated {
-    values: Vec<Operand>,
-    /// The type of the values, where that is known even if there are none.
-    ty: Option<Type>,
-    has_null: bool,
-}
-
-impl Aggregated {
-    /// What `Average`, `Max` and `Min` give where there are no values: null if the type can be null.
-    fn result_of_none(&self) -> Result<Operand> {
-        match &self.ty {
-            Some(ty) if !ty.is_value_type() || ty.nullable_argument().is_some() => {
-                Ok(Operand::Null(DeclaredType::of(ty)))
-            }
-            _ if self.has_null => Ok(Operand::NULL),
-            _ => no_element(),
-        }
-    }
-
-    /// What `Sum` gives where there are no values: a zero of their type, or else an `int`.
-    fn zero(&self) -> Result<Operand> {
-        use Primitive::{Double, Int64, Single};
-        match self
-            .ty
-            .as_ref()
-            .and_then(|ty| ty.without_nullable().scalar_type())
-        {
-            Some(ty @ (ScalarType::Decimal | ScalarType::Primitive(Int64 | Single | Double))) => {
-                arithmetic::zero(ty).map(Operand::Scalar)
-            }
-            _ => Ok(Operand::int(0)),
-        }
-    }
-}
-
 impl Evaluator<'_> {
     /// The result of `receiver.name(arguments)`. Gives `None` where that is no LINQ operator to work out here.
-    pub(super) fn linq(
+    pub(in crate::runtime::inspect::expression) fn linq(
         &mut self,
         receiver: &Operand,
         name: &str,
@@ -415,7 +275,7 @@ impl Evaluator<'_> {
         Ok(projected)
     }
 
-    fn select(&mut self, items: Items, lambda: Option<Lambda>) -> Result<Vec<Operand>> {
+    pub(super) fn select(&mut self, items: Items, lambda: Option<Lambda>) -> Result<Vec<Operand>> {
         let projected = self.project(items, lambda)?;
         Ok(projected.into_iter().map(|each| each.result).collect())
     }
@@ -506,68 +366,6 @@ impl Evaluator<'_> {
         merged.extend(right);
         Ok(merged)
     }
-
-    fn aggregated(
-        &mut self,
-        items: Items,
-        lambda: Option<Lambda>,
-        element_type: Option<Type>,
-    ) -> Result<Aggregated> {
-        let mut values = self.select(items, lambda)?;
-        let has_null = values.iter().any(Operand::is_null);
-        values.retain(|value| !value.is_null());
-        // The type of a lambda's result is known only from its values.
-        let ty = element_type.filter(|_| lambda.is_none());
-        Ok(Aggregated {
-            values,
-            ty,
-            has_null,
-        })
-    }
-
-    /// Adds the values up. Unlike `+`, LINQ throws where integers overflow.
-    fn sum(&mut self, aggregated: Aggregated) -> Result<Operand> {
-        let Some((first, rest)) = aggregated.values.split_first() else {
-            return aggregated.zero();
-        };
-        let mut sum = first.clone();
-        for value in rest {
-            let exact = integer_of(&sum).zip(integer_of(value)).map(|(a, b)| a + b);
-            let addend = Argument::variable(value.clone());
-            sum = self.operate(ArithmeticOp::Add.into(), &Argument::variable(sum), &addend)?;
-            if exact.is_some() && exact != integer_of(&sum) {
-                return overflow();
-            }
-        }
-        Ok(sum)
-    }
-
-    fn average(&mut self, mut aggregated: Aggregated) -> Result<Operand> {
-        let count = Argument::constant(Operand::int(aggregated.values.len()));
-        match aggregated.values.first_mut() {
-            None => return aggregated.result_of_none(),
-            // The average of integers is a `double`, so they are added up as doubles.
-            Some(Operand::Scalar(first @ Scalar::Integer(..))) => {
-                *first = arithmetic::cast(*first, Primitive::Double.into())?;
-            }
-            Some(_) => {}
-        }
-        let sum = Argument::variable(self.sum(aggregated)?);
-        self.operate(ArithmeticOp::Divide.into(), &sum, &count)
-    }
-
-    /// The greatest or the least value. `direction` is how a better value compares with a worse one.
-    fn extreme(&mut self, aggregated: Aggregated, direction: Ordering) -> Result<Operand> {
-        let Some((mut best, rest)) = aggregated.values.split_first() else {
-            return aggregated.result_of_none();
-        };
-        for value in rest {
-            if self.order(value, best)? == direction {
-                best = value;
-            }
-        }
-        Ok(best.clone())
-    }
 }
 
 /// The type of the items of an array, or of a collection that has one type argument. For a class of the user's,
@@ -595,20 +393,6 @@ fn key_search_method(ty: &Type) -> Option<&'static str> {
         }
     }
     None
-}
-
-fn integer_of(value: &Operand) -> Option<i128> {
-    match value {
-        Operand::Scalar(scalar) => scalar.as_integer(),
-        _ => None,
-    }
-}
-
-fn no_element<T>() -> Result<T> {
-    throw(
-        "InvalidOperationException",
-        "Sequence contains no matching element",
-    )
 }
 
 fn required(found: Option<Operand>) -> Result<Operand> {

@@ -1,0 +1,6 @@
+//! LINQ's common operators on arrays, strings and known collections. Lambdas are evaluated here, so
+//! neither they nor System.Linq need exist in the target.
+
+mod aggregates;
+mod operators;
+mod query;
