@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::sdk::shapes_server;
 use crate::discovery::reflection::{
-    Class, Generics, Method, Module, Ty, World, is_platform, is_sdk,
+    Callee, Class, Generics, Method, Module, Ty, World, is_platform, is_sdk,
 };
 use crate::discovery::versions::Dependencies;
 use crate::metadata::ecma::il::{self, op};
@@ -25,6 +25,7 @@ const VENDORS: [&str; 7] = [
     "Swashbuckle",
 ];
 
+/// The program's assemblies, with indexes of their classes and calls that are built on first use.
 pub struct Graph {
     /// The program's assembly, and then its libraries that use the SDK.
     pub modules: Vec<Rc<Module>>,
@@ -43,11 +44,11 @@ pub enum Author {
     Program,
     /// A package that does not use the SDK. Only what it does to a host or a container is followed.
     Package,
-    /// .NET, the SDK or a vendor. Its code is never opened.
+    /// .NET, the SDK or a vendor. Its code is never read.
     Platform,
 }
 
-/// The methods that a method calls or makes delegates of, with the offsets.
+/// The offset and the token of each instruction in a method that calls a method or makes a delegate of it.
 pub(super) fn calls_in(module: &Module, method: Id<MethodDef>) -> Vec<(u32, Token)> {
     let code = module
         .read(il::decode(&module.body(method)))
@@ -63,24 +64,27 @@ pub(super) fn calls_in(module: &Module, method: Id<MethodDef>) -> Vec<(u32, Toke
         .collect()
 }
 
+/// Whether an assembly comes from one of the publishers whose code is never read.
 pub fn is_vendor(assembly: &str) -> bool {
     VENDORS.iter().any(|start| assembly.starts_with(start))
 }
 
 impl Graph {
+    /// Finds the libraries that use the SDK among those that the program refers to, directly or through one another.
     pub fn new(world: &World, dependencies: &Dependencies) -> Self {
         let mut modules = vec![world.root.clone()];
         let mut next = 0;
         while let Some(module) = modules.get(next).cloned() {
-            let others = module
-                .references()
-                .into_iter()
-                .filter(|(name, _)| !is_platform(name));
-            for other in others.filter_map(|(name, _)| world.module(&name)) {
-                if other.references().iter().any(|(name, _)| is_sdk(name))
-                    && !modules.iter().any(|known| Rc::ptr_eq(known, &other))
-                {
-                    modules.push(other);
+            for (name, _) in module.references() {
+                if is_platform(&name) {
+                    continue;
+                }
+                let Some(library) = world.module(&name) else {
+                    continue;
+                };
+                let uses_sdk = library.references().iter().any(|(name, _)| is_sdk(name));
+                if uses_sdk && !modules.iter().any(|known| Rc::ptr_eq(known, &library)) {
+                    modules.push(library);
                 }
             }
             next += 1;
@@ -88,12 +92,17 @@ impl Graph {
         let projects: Vec<String> = dependencies.projects().map(str::to_owned).collect();
         Self {
             modules,
-            projects: (!projects.is_empty()).then_some(projects),
+            projects: if projects.is_empty() {
+                None
+            } else {
+                Some(projects)
+            },
             mentioned: OnceCell::new(),
             descendants: OnceCell::new(),
         }
     }
 
+    /// Whether an assembly is one of [`Self::modules`].
     pub fn holds(&self, assembly: &str) -> bool {
         self.modules
             .iter()
@@ -101,138 +110,179 @@ impl Graph {
     }
 
     pub fn author_of(&self, assembly: &str) -> Author {
-        let is_project = |projects: &Vec<String>| {
-            projects
+        let is_project = || {
+            self.projects
                 .iter()
+                .flatten()
                 .any(|name| name.eq_ignore_ascii_case(assembly))
         };
-        match &self.projects {
-            _ if is_platform(assembly) => Author::Platform,
-            _ if self.holds(assembly) => Author::Program,
-            Some(projects) if is_project(projects) => Author::Program,
-            _ if is_vendor(assembly) => Author::Platform,
-            Some(_) => Author::Package,
-            None => Author::Program,
+        if is_platform(assembly) {
+            Author::Platform
+        } else if self.holds(assembly) || is_project() {
+            Author::Program
+        } else if is_vendor(assembly) {
+            Author::Platform
+        } else if self.projects.is_some() {
+            Author::Package
+        } else {
+            // Without a `deps.json`, a package cannot be told from a project.
+            Author::Program
         }
     }
 
     /// Whether the program refers to a method of this name in another assembly.
     pub fn mentions(&self, method: &str) -> bool {
-        let names = |module: &Rc<Module>| -> Vec<String> {
-            let rows = module
-                .assembly
-                .tables
-                .ids::<MemberRef>()
-                .filter_map(|id| module.row(id));
-            rows.map(|row| module.string(row.name)).collect()
-        };
         self.mentioned
-            .get_or_init(|| self.modules.iter().flat_map(names).collect())
+            .get_or_init(|| self.index_mentions())
             .contains(method)
     }
 
-    /// The classes of those modules that are of this type, and that can have instances.
-    pub(super) fn descendants(&self, world: &World, ty: &Ty) -> &[Class] {
-        let index = self.descendants.get_or_init(|| {
-            let mut index = HashMap::<_, Vec<_>>::default();
-            for class in self
-                .modules
-                .iter()
-                .flat_map(Module::classes)
-                .filter(|class| !class.is_abstract())
-            {
-                for ancestor in world
-                    .ancestry(&class.ty)
-                    .iter()
-                    .filter(|each| !is_platform(each.home()))
-                {
-                    index
-                        .entry(ancestor.name().to_owned())
-                        .or_default()
-                        .push(class.clone());
+    fn index_mentions(&self) -> HashSet<String> {
+        let mut names = HashSet::default();
+        for module in &self.modules {
+            for id in module.assembly.tables.ids::<MemberRef>() {
+                if let Some(row) = module.row(id) {
+                    names.insert(module.string(row.name));
                 }
             }
-            index
-        });
+        }
+        names
+    }
+
+    /// The program's classes that are of this type and are not abstract.
+    pub(super) fn descendants(&self, world: &World, ty: &Ty) -> &[Class] {
+        let index = self
+            .descendants
+            .get_or_init(|| self.index_descendants(world));
         index.get(ty.name()).map_or(&[], Vec::as_slice)
+    }
+
+    fn index_descendants(&self, world: &World) -> HashMap<String, Vec<Class>> {
+        let mut index = HashMap::<_, Vec<_>>::default();
+        for class in self.modules.iter().flat_map(Module::classes) {
+            if class.is_abstract() {
+                continue;
+            }
+            for ancestor in world.ancestry(&class.ty).iter() {
+                if !is_platform(ancestor.home()) {
+                    let classes = index.entry(ancestor.name().to_owned()).or_default();
+                    classes.push(class.clone());
+                }
+            }
+        }
+        index
     }
 
     /// The methods that lead to a server's set-up and that no other method calls, so that only a framework can.
     pub(super) fn roots(&self) -> Vec<Method> {
-        type Node = (usize, u32);
-        let mut callers = HashMap::<Node, Vec<Node>>::default();
-        let mut work = Vec::new();
-        for (position, module) in self.modules.iter().enumerate() {
-            let mut targets = HashMap::default();
-            for id in module.assembly.tables.ids::<MethodDef>() {
-                let node = (position, id.row());
-                let mut may_have_machine = false;
-                for (_, token) in calls_in(module, id) {
-                    let target = *targets
-                        .entry(token)
-                        .or_insert_with(|| self.target(module, token));
-                    may_have_machine |= target.may_start_machine;
-                    match target.own {
-                        Some(callee) => callers.entry(callee).or_default().push(node),
-                        None if target.shapes_server => work.push(node),
-                        None => {}
-                    }
-                }
-                let body = may_have_machine
-                    .then(|| module.assembly.body_of(id).ok())
-                    .flatten();
-                if let Some(body) = body.filter(|body| body.method != id) {
-                    callers
-                        .entry((position, body.method.row()))
-                        .or_default()
-                        .push(node);
-                }
-            }
-        }
+        let CallGraph {
+            callers,
+            shaping: mut pending,
+        } = self.call_graph();
         let mut leading = HashSet::default();
-        while let Some(node) = work.pop() {
-            if leading.insert(node) {
-                work.extend(callers.get(&node).into_iter().flatten());
+        while let Some(method) = pending.pop() {
+            let is_new = leading.insert(method);
+            if is_new && let Some(its_callers) = callers.get(&method) {
+                pending.extend(its_callers);
             }
         }
-        let mut roots: Vec<Node> = leading
+        let mut roots: Vec<MethodKey> = leading
             .into_iter()
-            .filter(|node| !callers.contains_key(node))
+            .filter(|method| !callers.contains_key(method))
             .collect();
         roots.sort_unstable();
         roots
             .into_iter()
-            .filter_map(|(module, row)| self.modules[module].method(Id::new(row)))
+            .filter_map(|root| self.modules[root.module].method(Id::new(root.row)))
             .collect()
     }
 
-    fn target(&self, module: &Rc<Module>, token: Token) -> Target {
+    fn call_graph(&self) -> CallGraph {
+        let mut graph = CallGraph::default();
+        for (position, module) in self.modules.iter().enumerate() {
+            let mut targets = HashMap::default();
+            for id in module.assembly.tables.ids::<MethodDef>() {
+                let caller = MethodKey {
+                    module: position,
+                    row: id.row(),
+                };
+                let mut may_have_state_machine = false;
+                for (_, token) in calls_in(module, id) {
+                    let target = *targets
+                        .entry(token)
+                        .or_insert_with(|| self.target(module, token));
+                    may_have_state_machine |= target.may_start_state_machine;
+                    match target.own {
+                        Some(callee) => graph.callers.entry(callee).or_default().push(caller),
+                        None if target.shapes_server => graph.shaping.push(caller),
+                        None => {}
+                    }
+                }
+                // An async method or an iterator counts as the caller of its state machine.
+                if may_have_state_machine
+                    && let Ok(body) = module.assembly.body_of(id)
+                    && body.method != id
+                {
+                    let move_next = MethodKey {
+                        module: position,
+                        row: body.method.row(),
+                    };
+                    graph.callers.entry(move_next).or_default().push(caller);
+                }
+            }
+        }
+        graph
+    }
+
+    fn target(&self, module: &Rc<Module>, token: Token) -> CallTarget {
         let Some(callee) = module.callee(token, Generics::default()) else {
-            return Target::default();
+            return CallTarget::default();
         };
-        let own = || {
-            let method = self
-                .holds(callee.owner.home())
-                .then(|| callee.resolve())??;
-            let position = self
-                .modules
-                .iter()
-                .position(|each| Rc::ptr_eq(each, method.module()))?;
-            Some((position, method.id.row()))
-        };
-        Target {
-            own: own(),
+        CallTarget {
+            own: self.key_of(&callee),
             shapes_server: shapes_server(&callee),
-            may_start_machine: matches!(callee.name.as_str(), "Start" | ".ctor"),
+            may_start_state_machine: matches!(callee.name.as_str(), "Start" | ".ctor"),
         }
     }
+
+    /// The key of a callee, if it is one of the program's methods.
+    fn key_of(&self, callee: &Callee) -> Option<MethodKey> {
+        if !self.holds(callee.owner.home()) {
+            return None;
+        }
+        let method = callee.resolve()?;
+        let module = self
+            .modules
+            .iter()
+            .position(|each| Rc::ptr_eq(each, method.module()))?;
+        Some(MethodKey {
+            module,
+            row: method.id.row(),
+        })
+    }
+}
+
+/// Names one of the program's methods.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct MethodKey {
+    /// The position in [`Graph::modules`].
+    module: usize,
+    row: u32,
+}
+
+/// Who calls whom among the program's methods.
+#[derive(Default)]
+struct CallGraph {
+    callers: HashMap<MethodKey, Vec<MethodKey>>,
+    /// The methods that themselves make a call which can change what a server lists.
+    shaping: Vec<MethodKey>,
 }
 
 /// What an instruction calls.
 #[derive(Clone, Copy, Default)]
-struct Target {
-    /// The position of its module and its row, if it is one of the program's methods.
-    own: Option<(usize, u32)>,
+struct CallTarget {
+    /// The callee, if it is one of the program's methods.
+    own: Option<MethodKey>,
     shapes_server: bool,
-    may_start_machine: bool,
+    may_start_state_machine: bool,
 }

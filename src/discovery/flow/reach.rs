@@ -1,7 +1,7 @@
 //! What a method can do, through the calls in the program's own code.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
@@ -10,18 +10,17 @@ use super::graph::calls_in;
 use crate::discovery::model::{Capability, Reach};
 use crate::discovery::reflection::{Callee, Class, Method, Module};
 
-/// For one item.
+/// The most methods that are searched for one item.
 const MAX_METHODS: usize = 20_000;
 
 pub(super) fn writes_to_stdout(owner: &str, name: &str) -> bool {
     owner == "System.Console" && matches!(name, "Write" | "WriteLine")
 }
 
+/// What a call of one of the framework's or a well-known library's methods can do to the outside world.
 fn capability_of(callee: &Callee) -> Option<Capability> {
-    let (owner, name) = (
-        callee.owner.name(),
-        callee.name.strip_suffix("Async").unwrap_or(&callee.name),
-    );
+    let owner = callee.owner.name();
+    let name = callee.name.strip_suffix("Async").unwrap_or(&callee.name);
     let starts = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
     Some(match owner {
         _ if writes_to_stdout(owner, name) => Capability::Stdout,
@@ -70,12 +69,41 @@ fn capability_of(callee: &Callee) -> Option<Capability> {
     })
 }
 
+/// One call that a method makes.
 enum Edge {
+    /// A call of one of the program's methods.
     Call(Method),
-    /// With the framework's method, and the instruction.
-    Capability(Capability, String, Method, u32),
+    Capability(CapabilityUse),
 }
 
+/// A call that needs a capability.
+struct CapabilityUse {
+    capability: Capability,
+    /// The name of the method that is called.
+    callee: String,
+    /// The method and the offset of the instruction.
+    body: Method,
+    offset: u32,
+}
+
+/// A method that the search has come to.
+struct Visit {
+    method: Method,
+    /// The position of the visit to its caller.
+    caller: Option<usize>,
+}
+
+/// The names of the methods from the start of a search to the visit at a position.
+fn call_chain(visits: &[Visit], position: usize) -> Vec<String> {
+    let callers = std::iter::successors(Some(position), |position| visits[*position].caller);
+    let mut chain: Vec<String> = callers
+        .map(|position| visits[position].method.written_name())
+        .collect();
+    chain.reverse();
+    chain
+}
+
+/// Finds the capabilities that methods can reach, and caches the calls that each method makes.
 pub struct Reaches {
     modules: Vec<Rc<Module>>,
     edges: RefCell<HashMap<Method, Rc<[Edge]>>>,
@@ -84,7 +112,7 @@ pub struct Reaches {
 }
 
 impl Reaches {
-    /// Only calls into these assemblies are followed.
+    /// Makes a finder that follows only the calls into these assemblies.
     pub fn new(modules: Vec<Rc<Module>>) -> Self {
         Self {
             modules,
@@ -93,105 +121,116 @@ impl Reaches {
         }
     }
 
+    /// Each capability that a method can reach, with a shortest chain of calls that leads to it.
     pub fn of(&self, method: &Method) -> Vec<Reach> {
         let mut seen = HashSet::from_iter([method.identity()]);
-        // Each method with the index of its caller.
-        let mut visited = vec![(method.clone(), None)];
-        let (mut queue, mut found) = (VecDeque::from([0]), BTreeMap::new());
-        while let Some(index) = queue.pop_front().filter(|_| visited.len() < MAX_METHODS) {
-            for edge in &*self.edges(&visited[index].0) {
+        let mut visits = vec![Visit {
+            method: method.clone(),
+            caller: None,
+        }];
+        let mut found = BTreeMap::new();
+        let mut position = 0;
+        while position < visits.len() && visits.len() < MAX_METHODS {
+            for edge in &*self.edges(&visits[position].method) {
                 match edge {
-                    Edge::Call(callee) if seen.insert(callee.identity()) => {
-                        queue.push_back(visited.len());
-                        visited.push((callee.clone(), Some(index)));
+                    Edge::Call(callee) => {
+                        let is_new = seen.insert(callee.identity());
+                        if is_new {
+                            visits.push(Visit {
+                                method: callee.clone(),
+                                caller: Some(position),
+                            });
+                        }
                     }
-                    Edge::Call(_) => {}
-                    Edge::Capability(capability, name, body, offset) => {
-                        drop(found.entry(*capability).or_insert_with(|| {
-                            let callers =
-                                std::iter::successors(Some(index), |index| visited[*index].1);
-                            let mut chain: Vec<_> = [name.clone()]
-                                .into_iter()
-                                .chain(callers.map(|index| visited[index].0.written_name()))
-                                .collect();
-                            chain.reverse();
-                            Reach {
-                                capability: *capability,
-                                chain,
-                                source: body.module().line(body.id, Some(*offset)),
-                            }
-                        }))
+                    Edge::Capability(used) if found.contains_key(&used.capability) => {}
+                    Edge::Capability(used) => {
+                        let mut chain = call_chain(&visits, position);
+                        chain.push(used.callee.clone());
+                        let reach = Reach {
+                            capability: used.capability,
+                            chain,
+                            source: used.body.module().line(used.body.id, Some(used.offset)),
+                        };
+                        found.insert(used.capability, reach);
                     }
                 }
             }
+            position += 1;
         }
         found.into_values().collect()
     }
 
+    /// The calls that a method makes, from the cache if they are there.
     fn edges(&self, method: &Method) -> Rc<[Edge]> {
-        let read = || {
-            let body = method.body().unwrap_or_else(|| method.clone());
-            let mut is_to_stdout = false;
-            let edge = |(offset, token)| {
-                let callee = body.module().callee(token, body.generics())?;
-                let through_writer = is_to_stdout
-                    && callee.owner.name() == "System.IO.TextWriter"
-                    && callee.name.starts_with("Write");
-                if callee.owner.name() == "System.Console" || through_writer {
-                    is_to_stdout = callee.name == "get_Out";
-                }
-                match capability_of(&callee).or(through_writer.then_some(Capability::Stdout)) {
-                    Some(capability) => Some(Edge::Capability(
-                        capability,
-                        format!("{}.{}", callee.owner.csharp(), callee.name),
-                        body.clone(),
-                        offset,
-                    )),
-                    None => self.target(&callee).map(Edge::Call),
-                }
-            };
-            calls_in(body.module(), body.id)
-                .into_iter()
-                .filter_map(edge)
-                .collect()
-        };
-        self.edges
-            .borrow_mut()
+        let mut cache = self.edges.borrow_mut();
+        let edges = cache
             .entry(method.clone())
-            .or_insert_with(read)
-            .clone()
+            .or_insert_with(|| self.read_edges(method).into());
+        edges.clone()
     }
 
-    /// An abstract method is followed only where one class alone implements it.
+    fn read_edges(&self, method: &Method) -> Vec<Edge> {
+        let body = method.body().unwrap_or_else(|| method.clone());
+        let mut edges = Vec::new();
+        // A write to a `TextWriter` is taken to go to standard output if it is the next one after `Console.Out`.
+        let mut follows_console_out = false;
+        for (offset, token) in calls_in(body.module(), body.id) {
+            let Some(callee) = body.module().callee(token, body.generics()) else {
+                continue;
+            };
+            let writes_to_console_out = follows_console_out
+                && callee.owner.name() == "System.IO.TextWriter"
+                && callee.name.starts_with("Write");
+            if callee.owner.name() == "System.Console" || writes_to_console_out {
+                follows_console_out = callee.name == "get_Out";
+            }
+            let capability = if writes_to_console_out {
+                Some(Capability::Stdout)
+            } else {
+                capability_of(&callee)
+            };
+            if let Some(capability) = capability {
+                edges.push(Edge::Capability(CapabilityUse {
+                    capability,
+                    callee: format!("{}.{}", callee.owner.csharp(), callee.name),
+                    body: body.clone(),
+                    offset,
+                }));
+            } else if let Some(target) = self.target(&callee) {
+                edges.push(Edge::Call(target));
+            }
+        }
+        edges
+    }
+
+    /// The program's method that a call runs. An abstract method is followed only if one class alone implements it.
     fn target(&self, callee: &Callee) -> Option<Method> {
-        self.modules
-            .iter()
-            .find(|module| *module.name == *callee.owner.home())?;
+        let home = callee.owner.home();
+        if !self.modules.iter().any(|module| *module.name == *home) {
+            return None;
+        }
         let method = callee.resolve()?;
         if method.has_body() {
             return Some(method);
         }
-        let implementers = self.implementers.get_or_init(|| {
-            let mut index = HashMap::<_, Vec<_>>::default();
-            for class in self
-                .modules
-                .iter()
-                .flat_map(Module::classes)
-                .filter(|class| !class.is_interface())
-            {
-                for parent in class.base().into_iter().chain(class.interfaces()) {
-                    index
-                        .entry(parent.name().to_owned())
-                        .or_default()
-                        .push(class.clone());
-                }
-            }
-            index
-        });
-        if let [only] = &implementers.get(callee.owner.name())?[..] {
-            callee.dispatch(only)
-        } else {
-            None
+        let implementers = self.implementers.get_or_init(|| self.index_implementers());
+        match &implementers.get(callee.owner.name())?[..] {
+            [only] => callee.dispatch(only),
+            _ => None,
         }
+    }
+
+    fn index_implementers(&self) -> HashMap<String, Vec<Class>> {
+        let mut index = HashMap::<_, Vec<_>>::default();
+        for class in self.modules.iter().flat_map(Module::classes) {
+            if class.is_interface() {
+                continue;
+            }
+            for parent in class.base().into_iter().chain(class.interfaces()) {
+                let classes = index.entry(parent.name().to_owned()).or_default();
+                classes.push(class.clone());
+            }
+        }
+        index
     }
 }

@@ -1,70 +1,6 @@
-//! One entry of a service collection.
+//! What can be asked of a service descriptor, which is one entry of a service collection.
 
-use std::rc::Rc;
-
-use super::Value;
-use crate::discovery::flow::{Site, Transport};
-use crate::discovery::model::Kind;
-use crate::discovery::reflection::{Method, Ty};
-
-/// A `ServiceDescriptor`.
-pub struct Descriptor {
-    /// The type that is asked for.
-    pub service: Value,
-    /// Null unless it is a keyed service.
-    pub key: Value,
-    pub lifetime: Lifetime,
-    pub implementation: Implementation,
-    /// Where it was made. Two descriptors that differ only in this are the same.
-    pub site: Site,
-}
-
-/// In the order of `ServiceLifetime`.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Lifetime {
-    Singleton,
-    Scoped,
-    Transient,
-    Unknown,
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Implementation {
-    Type(Value),
-    Instance(Value),
-    Factory(Value),
-    /// What `WithTools` and its kin register for a marked method.
-    Marked {
-        kind: Kind,
-        method: Rc<Method>,
-        serializer_options: Value,
-    },
-    /// A delegate that configures options, with the types of the services that it takes after them.
-    Configure {
-        name: Value,
-        action: Value,
-        dependencies: Vec<Ty>,
-    },
-    /// Options that are bound to a section of the configuration.
-    Bind {
-        name: Value,
-        section: Value,
-    },
-    /// The SDK's step that sets a handler or adds a filter, by the property's name.
-    Hook {
-        property: Rc<str>,
-        callback: Value,
-    },
-    /// The SDK's step that copies the container's items into the options. It marks the collection as a server's.
-    ServerSetup,
-    Transport(Transport),
-    AuthorizationFilters,
-    Apps,
-    /// Stands for whichever earlier descriptor made a `TryAdd` add nothing.
-    Earlier,
-    /// One of the framework's or a library's own.
-    External,
-}
+use super::value::{Descriptor, Foreign, Implementation, Lifetime, Value};
 
 impl PartialEq for Descriptor {
     fn eq(&self, other: &Self) -> bool {
@@ -76,7 +12,12 @@ impl PartialEq for Descriptor {
 }
 
 impl Descriptor {
-    /// The values that it holds.
+    /// Whether the descriptor stands for services that are neither the program's nor the SDK's.
+    pub fn is_foreign(&self) -> bool {
+        self.service == Value::Foreign(Foreign::ServiceType)
+    }
+
+    /// The values that the descriptor holds, and that escape with it.
     pub fn values(&self) -> Vec<&Value> {
         match &self.implementation {
             Implementation::Type(value)
@@ -95,11 +36,33 @@ impl Descriptor {
         }
     }
 
-    /// Whether it changes options, so that a second copy or another order would matter.
+    /// Whether the service changes options, so that a second copy or another order would matter.
     pub fn configures_options(&self) -> bool {
         self.service.ty().is_some_and(|ty| {
             ty.simple_name().ends_with("ConfigureOptions`1")
                 || ty.simple_name() == "IValidateOptions`1"
         })
+    }
+}
+
+impl Lifetime {
+    /// The lifetime that a number of the enum `ServiceLifetime` stands for.
+    pub fn from_number(number: &Value) -> Self {
+        match number.integer() {
+            Some(0) => Self::Singleton,
+            Some(1) => Self::Scoped,
+            Some(2) => Self::Transient,
+            _ => Self::Unknown,
+        }
+    }
+
+    /// The lifetime's number in the enum `ServiceLifetime`, if the lifetime is known.
+    pub fn number(self) -> Option<i32> {
+        match self {
+            Self::Singleton => Some(0),
+            Self::Scoped => Some(1),
+            Self::Transient => Some(2),
+            Self::Unknown => None,
+        }
     }
 }

@@ -1,23 +1,22 @@
-//! The objects of one state. A copy shares them until they are written, so that a branch costs little.
+//! The objects of one abstract state. A copy of a heap shares them until they are written, so a branch costs little.
 
 use std::rc::Rc;
 
-use super::Object;
+use super::object::Object;
+use super::value::ObjectId;
 
 const PAGE_SIZE: usize = 32;
 
-/// Names at most one object on each path. Two paths that allocate alike use the same id.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct ObjectId(pub u32);
-
 type Page = [Option<Rc<Object>>; PAGE_SIZE];
 
+/// The objects by id, in pages that are copied on write.
 #[derive(Clone, Default)]
 pub struct Heap {
     pages: Vec<Rc<Page>>,
 }
 
 impl ObjectId {
+    /// The page and the slot in it at which the object is kept.
     fn position(self) -> (usize, usize) {
         (self.0 as usize / PAGE_SIZE, self.0 as usize % PAGE_SIZE)
     }
@@ -28,6 +27,7 @@ impl ObjectId {
 }
 
 impl Heap {
+    /// The object with its `Rc`, whose address tells whether the object has been written since.
     pub fn shared(&self, id: ObjectId) -> Option<&Rc<Object>> {
         let (page, slot) = id.position();
         self.pages.get(page)?[slot].as_ref()
@@ -37,6 +37,7 @@ impl Heap {
         self.shared(id).map(Rc::as_ref)
     }
 
+    /// The object for writing. It and its page are copied first if another heap shares them.
     pub fn get_mut(&mut self, id: ObjectId) -> Option<&mut Object> {
         let (page, slot) = id.position();
         Rc::make_mut(self.pages.get_mut(page)?)[slot]
@@ -44,6 +45,7 @@ impl Heap {
             .map(Rc::make_mut)
     }
 
+    /// Puts an object under an id, or with `None` takes it away.
     pub fn set(&mut self, id: ObjectId, object: Option<Rc<Object>>) {
         let (page, slot) = id.position();
         if self.pages.len() <= page {
@@ -66,19 +68,23 @@ impl Heap {
         self.pages.len()
     }
 
+    /// What it costs to copy the heap, in steps of the interpreter.
+    pub fn copy_cost(&self) -> usize {
+        self.page_count() / 8
+    }
+
     /// The ids whose objects the two heaps do not share.
     pub fn differences(&self, other: &Self) -> Vec<ObjectId> {
+        let address = |page: Option<&Rc<Page>>, slot: usize| page?[slot].as_ref().map(Rc::as_ptr);
         let mut ids = Vec::new();
         for page in 0..self.pages.len().max(other.pages.len()) {
-            let (ours, theirs) = (self.pages.get(page), other.pages.get(page));
+            let ours = self.pages.get(page);
+            let theirs = other.pages.get(page);
             if ours.map(Rc::as_ptr) == theirs.map(Rc::as_ptr) {
                 continue;
             }
             for slot in 0..PAGE_SIZE {
-                let pointer = |objects: Option<&Rc<Page>>| {
-                    objects.and_then(|all| all[slot].as_ref().map(Rc::as_ptr))
-                };
-                if pointer(ours) != pointer(theirs) {
+                if address(ours, slot) != address(theirs, slot) {
                     ids.push(ObjectId::at(page, slot));
                 }
             }

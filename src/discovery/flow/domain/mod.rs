@@ -1,16 +1,26 @@
-//! The abstract state of a program: what is known of its variables and objects at one point, on all paths to it.
+//! The abstract domain: what is known of a program's variables and objects at one point, on all paths to that point.
 
+mod alignment;
 mod descriptor;
 mod entries;
 mod heap;
-mod likeness;
+mod identity;
+mod lattice;
 mod object;
 mod state;
+mod subsumption;
 mod value;
+mod verdict;
+mod widening;
 
-pub use descriptor::{Descriptor, Implementation, Lifetime};
-pub use entries::{Entry, MAX_COMPARISONS, Presence};
-pub use heap::{Heap, ObjectId};
-pub use object::{Fields, Object, Role};
-pub use state::{Join, State};
-pub use value::{Address, Facet, Foreign, Function, Invocation, Root, Value};
+pub use alignment::MAX_COMPARISONS;
+pub use entries::{Entry, MAX_ENTRIES, Presence};
+pub use heap::Heap;
+pub use identity::is_same_reference;
+pub use object::{Object, Role};
+pub use state::{AbstractState, JoinKind, JoinOutcome};
+pub use value::{
+    Address, Descriptor, Facet, Fields, Foreign, Function, Implementation, Invocation, Lifetime,
+    ObjectId, Root, Value,
+};
+pub use verdict::{false_or_undecided, negated, true_or_undecided};

@@ -1,9 +1,10 @@
-//! What is known of one object.
+//! Abstract objects.
 
 use std::rc::Rc;
 
-use super::{Entry, Value};
-use crate::discovery::flow::Definition;
+use super::entries::Entry;
+use super::value::{Fields, Value};
+use crate::discovery::declaration::Definition;
 use crate::discovery::model::Kind;
 use crate::discovery::reflection::Ty;
 
@@ -20,13 +21,13 @@ pub enum Role {
     Opaque,
     /// An object of the framework's or the SDK's that only holds its properties, by their names.
     Data,
-    /// The same, but only code that names its class can change it, such as `McpServerOptions`.
+    /// Like `Data`, but only code that names the class can change the object. `McpServerOptions` is an example.
     Settings,
     Array,
     /// A list, a queue or a stack.
     List,
     Set,
-    /// Its entries are key-value pairs.
+    /// A dictionary. Its entries are key-value pairs.
     Dictionary,
     /// An object of the framework's whose state a model keeps in its fields, such as an enumerator or a task.
     Helper,
@@ -34,7 +35,7 @@ pub enum Role {
     Services,
     /// An `IServiceProvider`, with the descriptors that it was built from.
     Provider,
-    /// Its entries are the sources of the configuration.
+    /// An `IConfiguration` or its builder. Its entries are the sources of settings.
     Configuration,
     /// An `McpServerTool`, prompt or resource that the SDK made. Its fields are the edits to what it lists.
     Item(Rc<Definition>),
@@ -42,10 +43,7 @@ pub enum Role {
     Items(Kind),
 }
 
-/// Named values. One that is absent was never assigned, and so is zero.
-#[derive(Clone, Default, PartialEq)]
-pub struct Fields(Vec<(Rc<str>, Value)>);
-
+/// What is known of one object on all paths to a point in the code.
 #[derive(Clone, PartialEq)]
 pub struct Object {
     pub role: Role,
@@ -54,68 +52,13 @@ pub struct Object {
     pub entries: Vec<Entry>,
     /// Whether code that is not followed holds it, and so may change it in any way at any time.
     pub has_escaped: bool,
-    /// Whether code holds it of which it is known which fields it reads and writes, and that it leaves the SDK alone.
+    /// Whether the object is held by code that is not run, but of which it is known which fields it reads and writes,
+    /// and that it leaves the SDK alone.
     pub is_exposed: bool,
-    /// The fields that a callback may write at any time, so that no assignment to them is the last word.
+    /// The fields that a callback may write at any time, so that a store to one does not replace what it held.
     pub racy_fields: Vec<Rc<str>>,
-    /// The same for the entries.
+    /// Whether a callback may change the entries at any time.
     pub has_racy_entries: bool,
-}
-
-impl Fields {
-    pub fn get(&self, name: &str) -> &Value {
-        self.0
-            .iter()
-            .find(|(own, _)| **own == *name)
-            .map_or(&Value::Null, |(_, value)| value)
-    }
-
-    pub fn slot(&mut self, name: &Rc<str>) -> &mut Value {
-        let position = self
-            .0
-            .iter()
-            .position(|(own, _)| own == name)
-            .unwrap_or_else(|| {
-                let position = self.0.partition_point(|(own, _)| own < name);
-                self.0.insert(position, (name.clone(), Value::Null));
-                position
-            });
-        &mut self.0[position].1
-    }
-
-    /// In the order of the names.
-    pub fn iter(&self) -> impl Iterator<Item = (&Rc<str>, &Value)> {
-        self.0.iter().map(|(name, value)| (name, value))
-    }
-
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Combines the two values of each field.
-    pub fn joined(&self, other: &Self, join: impl Fn(&Value, &Value) -> Value) -> Self {
-        let mut joined = self.clone();
-        for (name, _) in &other.0 {
-            joined.slot(name);
-        }
-        for (name, ours) in &mut joined.0 {
-            let theirs = other.get(name);
-            if ours != theirs {
-                *ours = join(ours, theirs);
-            }
-        }
-        joined
-    }
-}
-
-impl<Name: Into<Rc<str>>> FromIterator<(Name, Value)> for Fields {
-    fn from_iter<T: IntoIterator<Item = (Name, Value)>>(values: T) -> Self {
-        let mut fields = Self::default();
-        for (name, value) in values {
-            *fields.slot(&name.into()) = value;
-        }
-        fields
-    }
 }
 
 impl Object {
@@ -132,19 +75,40 @@ impl Object {
         }
     }
 
-    /// Its class's name without the namespace. Empty if that is not known.
+    /// The name of the object's class without the namespace. It is empty if the class is not known.
     pub fn class_name(&self) -> &str {
         self.ty.as_ref().map_or("", Ty::simple_name)
     }
 
-    /// What a field holds, given who else may have written it.
+    /// What a field holds. In an object that has escaped, that may also be anything else.
     pub fn read(&self, name: &str) -> Value {
         let value = self.fields.get(name);
         if self.has_escaped {
-            value.or(&Value::Unknown)
+            value.join(&Value::Unknown)
         } else {
             value.clone()
         }
+    }
+
+    /// How many of the first entries are known to be at their positions.
+    pub fn certain_prefix(&self) -> usize {
+        if self.has_escaped {
+            return 0;
+        }
+        self.entries
+            .iter()
+            .take_while(|entry| entry.is_certain())
+            .count()
+    }
+
+    /// The first type argument of the object's class, such as the type of an array's elements.
+    pub fn first_type_argument(&self) -> Option<&Ty> {
+        self.ty.as_ref()?.arguments().first()
+    }
+
+    /// Whether the program's code that is not run can get at the object's fields.
+    pub fn is_visible_to_outsiders(&self) -> bool {
+        self.is_exposed || self.role == Role::Statics
     }
 
     pub fn is_collection(&self) -> bool {
@@ -155,7 +119,7 @@ impl Object {
         )
     }
 
-    /// Whether code must name the SDK's or the container's types to change it.
+    /// Whether code must name the SDK's or the container's types in order to change the object.
     pub fn is_protected(&self) -> bool {
         use Role::{Configuration, Item, Items, Provider, Services, Settings};
         matches!(

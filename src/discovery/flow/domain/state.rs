@@ -1,48 +1,52 @@
-//! A state: the heap and the variables of the running methods, and how the states of two paths become one.
+//! The abstract state, and how the abstract states of two paths are joined.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
-use super::entries::Joiner;
+use super::alignment::Joiner;
+use super::entries::Entry;
 use super::heap::Heap;
-use super::likeness::Likeness;
-use super::{Entry, Object, ObjectId, Presence, Role, Value};
-use crate::discovery::flow::notes::Marks;
+use super::object::{Object, Role};
+use super::subsumption::Subsumption;
+use super::value::{ObjectId, Value};
+use super::widening::widen_entries;
+use crate::discovery::flow::notes::PathNotes;
 
+/// What is known of the heap and of the variables of the running methods, on all paths to a point in the code.
 #[derive(Clone, Default)]
-pub struct State {
+pub struct AbstractState {
     /// Whether any path leads here. Nothing else in an unreachable state means anything.
     pub is_reachable: bool,
     pub heap: Heap,
     /// The arguments and then the locals of each running method, the innermost last.
     pub frames: Vec<Rc<Vec<Value>>>,
-    pub marks: Marks,
+    pub notes: PathNotes,
 }
 
 /// Why two states are joined.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Join {
+pub enum JoinKind {
     /// Two paths meet.
     Paths,
     /// The other state is this one after a round of code that may run any number of times.
     Round,
-    /// The same, and the code may run again at any later time.
+    /// Like `Round`, and the code may also run again at any later time.
     Callback,
 }
 
 /// What a join did.
 #[derive(Default)]
-pub struct Joined {
-    /// For a round: whether it added anything, so that another is needed.
+pub struct JoinOutcome {
+    /// Whether the join added anything. After a round, this means that another round is needed.
     pub has_grown: bool,
-    /// A measure of the time that it took.
+    /// What the join cost, in steps of the interpreter.
     pub work: usize,
 }
 
-impl State {
+impl AbstractState {
     /// The field of a class's statics that tells whether its static constructor has run.
     pub const INITIALIZED: &str = ".cctor";
 
+    /// The object that a value is, if it is one object for certain.
     pub fn object(&self, value: &Value) -> Option<&Object> {
         self.heap.get(value.id()?)
     }
@@ -51,82 +55,150 @@ impl State {
         self.heap.get_mut(value.id()?)
     }
 
-    /// Makes this state hold on the other's paths too.
-    pub fn join(&mut self, other: &Self, why: Join) -> Joined {
-        let mut joined = Joined {
+    /// Like [`Self::object`], but `None` too if the object has escaped.
+    pub fn unescaped(&self, value: &Value) -> Option<&Object> {
+        self.object(value).filter(|object| !object.has_escaped)
+    }
+
+    pub fn has_escaped(&self, id: ObjectId) -> bool {
+        self.heap.get(id).is_some_and(|object| object.has_escaped)
+    }
+
+    /// Whether a value is one object for certain, and has this role.
+    pub fn has_role(&self, value: &Value, role: Role) -> bool {
+        self.object(value).is_some_and(|object| object.role == role)
+    }
+
+    /// Whether a value is one object for certain, and its class has this simple name.
+    pub fn has_class(&self, value: &Value, class: &str) -> bool {
+        self.object(value)
+            .is_some_and(|object| object.class_name() == class)
+    }
+
+    pub fn is_collection(&self, value: &Value) -> bool {
+        self.object(value).is_some_and(Object::is_collection)
+    }
+
+    /// What has been stored in a field of an object, whether or not the object has escaped.
+    pub fn stored_field(&self, object: &Value, name: &str) -> Option<Value> {
+        Some(self.object(object)?.fields.get(name).clone())
+    }
+
+    /// An argument or a local, by the depth of its frame.
+    pub fn variable(&self, frame: usize, index: usize) -> Value {
+        let variable = self
+            .frames
+            .get(frame)
+            .and_then(|variables| variables.get(index));
+        variable.cloned().unwrap_or_default()
+    }
+
+    pub fn variable_mut(&mut self, frame: usize, index: usize) -> Option<&mut Value> {
+        Rc::make_mut(self.frames.get_mut(frame)?).get_mut(index)
+    }
+
+    /// Makes this state hold on the other state's paths too. Any kind but [`JoinKind::Paths`] widens.
+    pub fn join(&mut self, other: &Self, kind: JoinKind) -> JoinOutcome {
+        let mut outcome = JoinOutcome {
             has_grown: false,
-            work: self.heap.page_count() / 8,
+            work: self.heap.copy_cost(),
         };
         if !other.is_reachable {
-            return joined;
+            return outcome;
         }
         if !self.is_reachable {
             *self = other.clone();
-            return Joined {
-                has_grown: true,
-                ..joined
-            };
+            outcome.has_grown = true;
+            return outcome;
         }
         let before = self.heap.clone();
-        let is_old = |id: ObjectId| before.get(id).is_some();
-        let join_values = |ours: &Value, theirs: &Value| match why {
-            Join::Paths => ours.or(theirs),
-            Join::Round | Join::Callback => ours.widen(theirs, &is_old),
+        let join = StateJoin {
+            kind,
+            our_heap: &before,
+            their_heap: &other.heap,
         };
-        self.marks.join(&other.marks);
-        for (ours, theirs) in self
-            .frames
-            .iter_mut()
-            .zip(&other.frames)
-            .filter(|(ours, theirs)| !Rc::ptr_eq(ours, theirs))
-        {
-            let variables: Vec<Value> = ours
-                .iter()
-                .zip(theirs.iter())
-                .map(|(a, b)| join_values(a, b))
-                .collect();
-            joined.work += variables.len() / 4;
-            joined.has_grown |= variables != **ours;
-            *ours = Rc::new(variables);
+        self.notes.join(&other.notes);
+        for (ours, theirs) in self.frames.iter_mut().zip(&other.frames) {
+            if !Rc::ptr_eq(ours, theirs) {
+                *ours = Rc::new(join.variables(ours, theirs, &mut outcome));
+            }
         }
         for id in before.differences(&other.heap) {
             let object = match (before.shared(id), other.heap.shared(id)) {
-                (Some(ours), Some(theirs)) => {
-                    joined.work +=
-                        1 + (ours.fields.len() + size(&ours.entries) + size(&theirs.entries)) / 4;
-                    let mut object = Object::clone(ours);
-                    object.has_escaped |= theirs.has_escaped;
-                    object.is_exposed |= theirs.is_exposed;
-                    object.fields = ours.fields.joined(&theirs.fields, join_values);
-                    let likeness = Likeness {
-                        heap: &other.heap,
-                        comparisons: Cell::new(0),
-                    };
-                    object.entries = join_entries(ours, theirs, why, &likeness, &join_values);
-                    joined.work += likeness.comparisons.get() / 2;
-                    joined.has_grown |= differs(&object, ours);
-                    note_races(&mut object, ours, theirs, why);
-                    Rc::new(object)
-                }
+                (Some(ours), Some(theirs)) => Rc::new(join.objects(ours, theirs, &mut outcome)),
                 (Some(only), None) | (None, Some(only)) => of_one_path(only),
                 (None, None) => continue,
             };
             self.heap.set(id, Some(object));
         }
+        outcome
+    }
+}
+
+/// Joins the parts of two abstract states.
+struct StateJoin<'a> {
+    kind: JoinKind,
+    our_heap: &'a Heap,
+    their_heap: &'a Heap,
+}
+
+impl StateJoin<'_> {
+    fn values(&self, ours: &Value, theirs: &Value) -> Value {
+        match self.kind {
+            JoinKind::Paths => ours.join(theirs),
+            JoinKind::Round | JoinKind::Callback => {
+                ours.widen(theirs, &|id| self.our_heap.get(id).is_some())
+            }
+        }
+    }
+
+    fn variables(&self, ours: &[Value], theirs: &[Value], outcome: &mut JoinOutcome) -> Vec<Value> {
+        let pairs = ours.iter().zip(theirs);
+        let joined: Vec<Value> = pairs
+            .map(|(ours, theirs)| self.values(ours, theirs))
+            .collect();
+        outcome.work += joined.len() / 4;
+        outcome.has_grown |= joined != ours;
+        joined
+    }
+
+    fn objects(&self, ours: &Object, theirs: &Object, outcome: &mut JoinOutcome) -> Object {
+        let join_values = |ours: &Value, theirs: &Value| self.values(ours, theirs);
+        let subsumption = Subsumption::new(self.their_heap);
+        let mut joined = ours.clone();
+        joined.has_escaped |= theirs.has_escaped;
+        joined.is_exposed |= theirs.is_exposed;
+        joined.fields = ours.fields.joined(&theirs.fields, join_values);
+        if ours.entries != theirs.entries {
+            joined.entries = match self.kind {
+                JoinKind::Paths => Joiner::join(&ours.role, &ours.entries, &theirs.entries),
+                JoinKind::Round | JoinKind::Callback => {
+                    widen_entries(ours, theirs, &subsumption, &join_values)
+                }
+            };
+        }
+        note_races(&mut joined, ours, theirs, self.kind);
+
+        let size = ours.fields.len() + count_values(&ours.entries) + count_values(&theirs.entries);
+        outcome.work += 1 + size / 4 + subsumption.comparisons() / 2;
+        outcome.has_grown |= differs(&joined, ours);
         joined
     }
 }
 
-/// An object that only one of the paths has made. On the other, a class may not be initialized yet.
+/// The join of an object that only one of the paths has made. On the other path, a class may not be initialized yet.
 fn of_one_path(object: &Rc<Object>) -> Rc<Object> {
     if object.role != Role::Statics {
         return object.clone();
     }
     let mut statics = Object::clone(object);
-    *statics.fields.slot(&State::INITIALIZED.into()) = Value::Unknown;
+    statics
+        .fields
+        .set(AbstractState::INITIALIZED, Value::Unknown);
     Rc::new(statics)
 }
 
+/// Whether a join has changed anything that the program can read from an object.
 fn differs(joined: &Object, before: &Object) -> bool {
     joined.has_escaped != before.has_escaped
         || joined.entries != before.entries
@@ -136,118 +208,29 @@ fn differs(joined: &Object, before: &Object) -> bool {
             .any(|(name, value)| value != before.fields.get(name))
 }
 
-fn note_races(joined: &mut Object, ours: &Object, theirs: &Object, why: Join) {
-    let is_callback = why == Join::Callback;
-    let written = theirs
-        .fields
-        .iter()
-        .filter(|(name, value)| is_callback && *value != ours.fields.get(name));
-    for name in written.map(|(name, _)| name).chain(&theirs.racy_fields) {
+/// Marks as racy what is racy on their path, and what a callback has written.
+fn note_races(joined: &mut Object, ours: &Object, theirs: &Object, kind: JoinKind) {
+    let mut mark_field = |name: &Rc<str>| {
         if !joined.racy_fields.contains(name) {
             joined.racy_fields.push(name.clone());
         }
-    }
-    joined.has_racy_entries |=
-        theirs.has_racy_entries || (is_callback && ours.entries != theirs.entries);
-}
-
-fn join_entries(
-    ours: &Object,
-    theirs: &Object,
-    why: Join,
-    likeness: &Likeness<'_>,
-    join_values: &dyn Fn(&Value, &Value) -> Value,
-) -> Vec<Entry> {
-    if ours.entries == theirs.entries {
-        return ours.entries.clone();
-    }
-    if why == Join::Paths {
-        return Joiner::join(&ours.role, &ours.entries, &theirs.entries);
-    }
-    let mut entries = ours.entries.clone();
-    let is_positional = ours.role == Role::Array && entries.len() == theirs.entries.len();
-    let mut additions = Vec::new();
-    let mut next = 0;
-    for (position, entry) in theirs.entries.iter().enumerate() {
-        let is_partner = |own: &Entry| match ours.role {
-            Role::Dictionary => own.part(Entry::KEY) == entry.part(Entry::KEY),
-            _ => own.value == entry.value,
-        };
-        let partner = match is_positional {
-            true => Some(position),
-            false if likeness.is_spent() => None,
-            false => entries[next..]
-                .iter()
-                .position(is_partner)
-                .map(|found| next + found),
-        };
-        let Some(partner) = partner else {
-            likeness.count((entries.len() - next) / 4);
-            additions.push(entry);
-            continue;
-        };
-        for passed in &mut entries[next..partner] {
-            *passed = passed.at_most(Presence::Perhaps);
-        }
-        let own = &mut entries[partner];
-        *own = Entry {
-            value: join_values(&own.value, &entry.value),
-            presence: own.presence.max(entry.presence),
-        };
-        next = partner + 1;
-    }
-    for passed in &mut entries[next..] {
-        *passed = passed.at_most(Presence::Perhaps);
-    }
-    let adds_server = additions.iter().any(|entry| entry.is_server_setup())
-        && !entries.iter().any(Entry::is_server_setup);
-    for addition in additions {
-        // The round that adds the server is not repeated, as far as that server is concerned.
-        if adds_server {
-            entries.push(addition.at_most(Presence::IfServed));
-        } else {
-            add_repeated(&mut entries, addition, next, likeness);
-        }
-    }
-    entries
-}
-
-/// Adds an entry that every further round may add again.
-fn add_repeated(
-    entries: &mut Vec<Entry>,
-    addition: &Entry,
-    matched: usize,
-    likeness: &Likeness<'_>,
-) {
-    let is_covered = |own: &Entry| {
-        own.presence == Presence::Many && likeness.covers(&own.value, &addition.value, 0)
     };
-    if likeness.is_spent() {
-        return entries.push(addition.at_most(Presence::Many));
+    if kind == JoinKind::Callback {
+        for (name, value) in theirs.fields.iter() {
+            if value != ours.fields.get(name) {
+                mark_field(name);
+            }
+        }
+        joined.has_racy_entries |= ours.entries != theirs.entries;
     }
-    if entries.iter().any(is_covered) {
-        return;
+    for name in &theirs.racy_fields {
+        mark_field(name);
     }
-    entries.push(addition.at_most(Presence::Many));
-    // A value that differs in each round, or one that is put before others, leaves the rest of the collection open.
-    let repeated = entries
-        .iter()
-        .filter(|entry| entry.presence == Presence::Many);
-    let is_plain = !matches!(
-        addition.value,
-        Value::Descriptor(_) | Value::Type(_) | Value::Object(_)
-    );
-    if is_plain
-        && matched < entries.len()
-        && repeated.count() > 2
-        && !entries.contains(&Entry::unknown())
-    {
-        entries.push(Entry::unknown());
-    }
+    joined.has_racy_entries |= theirs.has_racy_entries;
 }
 
 /// How many values the entries may have, all told.
-fn size(entries: &[Entry]) -> usize {
+fn count_values(entries: &[Entry]) -> usize {
     entries
         .iter()
         .map(|entry| entry.value.alternatives().len())

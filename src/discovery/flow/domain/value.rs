@@ -1,15 +1,14 @@
-//! What is known of one value.
+//! Abstract values, with the structs and service descriptors that hold other values in turn.
 
 use std::rc::Rc;
 
-use super::{Descriptor, Fields, ObjectId};
-use crate::discovery::flow::{Definition, Gap};
+use crate::discovery::declaration::Definition;
+use crate::discovery::flow::outcome::{Gap, Site};
+use crate::discovery::model::{Kind, Transport};
 use crate::discovery::naming::Policy;
 use crate::discovery::reflection::{Callee, FieldReference, Method, Ty};
 
-/// A set of more numbers or texts than this is taken for any.
-const MAX_SCALARS: usize = 16;
-
+/// What is known of one value on all paths to a point in the code.
 #[derive(Clone, Default, PartialEq)]
 pub enum Value {
     /// Any value that code which was not followed could give. It is never an object that has not escaped.
@@ -17,7 +16,7 @@ pub enum Value {
     Unknown,
     /// All bits zero: a null reference, and also a number, a struct or a `Nullable<T>` that was never assigned.
     Null,
-    /// Also a `bool`, a `char` or an enum.
+    /// An `int` or a smaller number, a `bool`, a `char` or an enum.
     Int(i32),
     Long(i64),
     /// The bits of a `double`.
@@ -33,29 +32,35 @@ pub enum Value {
     Function(Function),
     /// The methods that a delegate calls, in order.
     Delegate(Rc<[Invocation]>),
+    /// A `System.Type`, or its handle.
     Type(Ty),
+    /// An `Assembly`, by its name.
     Assembly(Rc<str>),
+    /// A `MethodInfo`, or its handle.
     Method(Rc<Method>),
+    /// The handle of a field.
     Field(Rc<FieldReference>),
+    /// One of the framework's `JsonNamingPolicy` objects.
     Policy(Policy),
     /// JSON that cannot be changed, such as a `JsonElement`.
     Json(Rc<serde_json::Value>),
     /// The input schema that the SDK makes for an item.
     InputSchema(Rc<Definition>),
     Descriptor(Rc<Descriptor>),
-    /// One of the framework's objects that stands for a part of one of ours.
+    /// One of the framework's objects that is modelled as a view of the object with that id.
     Facet(Facet, ObjectId),
     /// A section of the configuration with that id, by its path.
     Section(ObjectId, Rc<str>),
     /// The text of a path in the build folder, by what follows the folder's own.
     BuildPath(Rc<str>),
     Foreign(Foreign),
-    /// Stands in a container for items of which nothing is known but why.
+    /// Stands in a container for items that are not known. The gap says why they are not.
     Gap(Rc<Gap>),
-    /// One of at least two values, none of which is such a set itself.
+    /// One of at least two *alternatives*, none of which is a `OneOf` itself.
     OneOf(Rc<[Value]>),
 }
 
+/// A managed pointer.
 #[derive(Clone, PartialEq)]
 pub struct Address {
     pub root: Root,
@@ -63,6 +68,7 @@ pub struct Address {
     pub path: Vec<Rc<str>>,
 }
 
+/// The variable, field or element that an address points to, or points into.
 #[derive(Clone, PartialEq)]
 pub enum Root {
     /// An argument or a local, by the depth of its frame.
@@ -76,36 +82,40 @@ pub enum Root {
     AnyElement(ObjectId),
 }
 
+/// A pointer to a method.
 #[derive(Clone, PartialEq)]
 pub enum Function {
+    /// A method whose code can be followed.
     Own(Rc<Method>),
     /// A method whose code is not at hand.
     External(Rc<Callee>),
 }
 
+/// One method of a delegate, with the object that it is called on.
 #[derive(Clone, PartialEq)]
 pub struct Invocation {
     pub function: Function,
     pub target: Value,
 }
 
+/// Which view of an object a [`Value::Facet`] is.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Facet {
-    /// Of a service collection: the host builder that owns it.
+    /// The host builder that owns a service collection.
     HostBuilder,
-    /// Of a service collection: a builder that adds to it, such as `IMcpServerBuilder` or `ILoggingBuilder`.
+    /// A builder that adds to a service collection, such as `IMcpServerBuilder` or `ILoggingBuilder`.
     ServiceBuilder,
-    /// Of a service collection: its `IHostEnvironment`.
+    /// The `IHostEnvironment` of a service collection.
     Environment,
-    /// Of a service provider: the host that owns it.
+    /// The host that owns a service provider.
     Host,
-    /// Of a service provider: the `McpServer` that it holds.
+    /// The `McpServer` that a service provider holds.
     Server,
-    /// Of an item: its `Tool`, `Prompt` or `Resource`.
+    /// The `Tool`, `Prompt` or `Resource` of an item.
     Protocol,
-    /// Of a resource: its `ResourceTemplate`.
+    /// The `ResourceTemplate` of a resource.
     ProtocolTemplate,
-    /// Of a tool: its `ToolAnnotations`.
+    /// The `ToolAnnotations` of a tool.
     Annotations,
 }
 
@@ -128,88 +138,7 @@ pub enum Foreign {
 }
 
 impl Value {
-    /// Any of these values. None at all gives `None`.
-    pub fn any_of(values: impl IntoIterator<Item = Self>) -> Option<Self> {
-        values.into_iter().reduce(|all, next| all.or(&next))
-    }
-
-    /// A value that is either this or the other.
-    pub fn or(&self, other: &Self) -> Self {
-        match (self, other) {
-            _ if self == other => self.clone(),
-            (Self::Struct(ours), Self::Struct(theirs)) => {
-                Self::Struct(Rc::new(ours.joined(theirs, Self::or)))
-            }
-            _ => {
-                let mut all = self.alternatives().to_vec();
-                for alternative in other.alternatives() {
-                    let is_struct = |each: &Self| matches!(each, Self::Struct(_));
-                    match all
-                        .iter()
-                        .position(is_struct)
-                        .filter(|_| is_struct(alternative))
-                    {
-                        Some(position) => all[position] = all[position].or(alternative),
-                        None if all.contains(alternative) => {}
-                        None => all.push(alternative.clone()),
-                    }
-                }
-                let is_any = all.contains(&Self::Unknown)
-                    || all.iter().filter(|each| each.is_scalar()).count() > MAX_SCALARS;
-                Self::from_alternatives(all, is_any)
-            }
-        }
-    }
-
-    /// Like [`Self::or`], but a value that keeps changing soon stops doing so. This ends the analysis of a loop.
-    ///
-    /// `is_old` tells the objects that existed before the round. `Unknown` stands for those that later rounds make.
-    pub fn widen(&self, next: &Self, is_old: &dyn Fn(ObjectId) -> bool) -> Self {
-        if let (Self::Struct(ours), Self::Struct(theirs)) = (self, next) {
-            return Self::Struct(Rc::new(
-                ours.joined(theirs, |ours, theirs| ours.widen(theirs, is_old)),
-            ));
-        }
-        let known = self.alternatives();
-        let is_open = known.contains(&Self::Unknown);
-        let is_covered = |value: &Self| {
-            known.contains(value)
-                || (is_open && (value.is_scalar() || (known.len() > 1 && value.is_new(is_old))))
-        };
-        let additions: Vec<Self> = next
-            .alternatives()
-            .iter()
-            .filter(|each| !is_covered(each))
-            .cloned()
-            .collect();
-        let Some(additions) = Self::any_of(additions) else {
-            return self.clone();
-        };
-        let is_endless = additions
-            .alternatives()
-            .iter()
-            .any(|each| each.is_scalar() || each.is_new(is_old));
-        let joined = self.or(&additions);
-        if is_endless {
-            joined.or(&Self::Unknown)
-        } else {
-            joined
-        }
-    }
-
-    fn from_alternatives(mut all: Vec<Self>, is_any: bool) -> Self {
-        if is_any {
-            all.retain(|each| !each.is_scalar() && *each != Self::Unknown);
-            all.push(Self::Unknown);
-        }
-        if all.len() == 1 {
-            all.remove(0)
-        } else {
-            Self::OneOf(all.into())
-        }
-    }
-
-    /// Whether it is plain data, which `Unknown` can stand for with nothing lost.
+    /// Whether the value is plain data, which `Unknown` can stand for without losing track of an object.
     pub fn is_scalar(&self) -> bool {
         matches!(
             self,
@@ -223,23 +152,7 @@ impl Value {
         )
     }
 
-    fn is_new(&self, is_old: &dyn Fn(ObjectId) -> bool) -> bool {
-        match self {
-            Self::Object(id) | Self::Facet(_, id) => !is_old(*id),
-            Self::Delegate(calls) => {
-                calls.len() > 1 || calls.iter().any(|call| call.target.is_new(is_old))
-            }
-            Self::Address(address) => match address.root {
-                Root::Variable { .. } => false,
-                Root::Field(id, _) | Root::Element(id, _) | Root::AnyElement(id) => !is_old(id),
-            },
-            Self::OneOf(all) => all.iter().any(|each| each.is_new(is_old)),
-            Self::Struct(_) | Self::Descriptor(_) | Self::Section(..) => true,
-            _ => false,
-        }
-    }
-
-    /// The values that it may be: itself, unless it is a set.
+    /// The values that this one may be. Any value but a `OneOf` is its own only alternative.
     pub fn alternatives(&self) -> &[Self] {
         if let Self::OneOf(all) = self {
             all
@@ -248,32 +161,65 @@ impl Value {
         }
     }
 
-    /// The alternatives that `keep` accepts. `None` if there is none.
+    /// The value with only the alternatives that `keep` accepts. `None` if there is none.
     pub fn filter(&self, keep: impl Fn(&Self) -> bool) -> Option<Self> {
-        Self::any_of(
-            self.alternatives()
+        let kept = self.alternatives().iter().filter(|each| keep(each));
+        Self::any_of(kept.cloned())
+    }
+
+    /// The join of what `convert` makes of each alternative.
+    pub fn map(&self, convert: impl FnMut(&Self) -> Self) -> Self {
+        Self::join_all(self.alternatives().iter().map(convert))
+    }
+
+    /// The join of what `combine` makes of each pair of an alternative of this value and one of the other.
+    pub fn map_pairs(&self, other: &Self, combine: impl Fn(&Self, &Self) -> Self) -> Self {
+        let pairs = self.alternatives().iter().flat_map(|ours| {
+            other
+                .alternatives()
                 .iter()
-                .filter(|each| keep(each))
-                .cloned(),
-        )
+                .map(move |theirs| (ours, theirs))
+        });
+        Self::join_all(pairs.map(|(ours, theirs)| combine(ours, theirs)))
+    }
+
+    /// The value without its null alternative. `None` if it is null for certain.
+    pub fn non_null(&self) -> Option<Self> {
+        self.filter(|each| *each != Self::Null)
     }
 
     /// What `judge` says of every alternative, if it says the same of all.
     pub fn decide<T: PartialEq>(&self, mut judge: impl FnMut(&Self) -> Option<T>) -> Option<T> {
         let (first, rest) = self.alternatives().split_first()?;
         let verdict = judge(first)?;
-        rest.iter()
-            .all(|each| judge(each).as_ref() == Some(&verdict))
-            .then_some(verdict)
+        for each in rest {
+            if judge(each)? != verdict {
+                return None;
+            }
+        }
+        Some(verdict)
     }
 
-    /// Whether `brtrue` would branch on it.
+    /// Like [`Self::decide`], for every pair of an alternative of this value and one of the other.
+    pub fn decide_pairs(
+        &self,
+        other: &Self,
+        judge: impl Fn(&Self, &Self) -> Option<bool>,
+    ) -> Option<bool> {
+        self.decide(|ours| other.decide(|theirs| judge(ours, theirs)))
+    }
+
+    /// Whether `brtrue` would branch on the value.
     pub fn truth(&self) -> Option<bool> {
         self.decide(|each| match each {
             Self::Unknown => None,
             Self::Null | Self::Int(0) | Self::Long(0) => Some(false),
             _ => Some(true),
         })
+    }
+
+    pub fn may_be_null(&self) -> bool {
+        self.alternatives().contains(&Self::Null)
     }
 
     pub fn may_be_unknown(&self) -> bool {
@@ -288,6 +234,7 @@ impl Value {
         }
     }
 
+    /// The number, if the value is the same integer on every path.
     pub fn integer(&self) -> Option<i64> {
         match self {
             Self::Null => Some(0),
@@ -298,6 +245,7 @@ impl Value {
         }
     }
 
+    /// The number, if the value is the same integer on every path and is not negative.
     pub fn index(&self) -> Option<usize> {
         self.integer()?.try_into().ok()
     }
@@ -310,6 +258,7 @@ impl Value {
         }
     }
 
+    /// The object's id, if the value is one object for certain.
     pub fn id(&self) -> Option<ObjectId> {
         if let Self::Object(id) = self {
             Some(*id)
@@ -325,16 +274,27 @@ impl Value {
         }))
     }
 
+    /// A delegate that calls one of the program's methods on `target`.
     pub fn delegate(method: Method, target: Self) -> Self {
-        Self::Delegate(
-            [Invocation {
-                function: Function::Own(Rc::new(method)),
-                target,
-            }]
-            .into(),
-        )
+        let function = Function::Own(Rc::new(method));
+        Self::Delegate([Invocation { function, target }].into())
     }
 
+    /// A struct with these fields.
+    pub fn structure<'a>(fields: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
+        Self::Struct(Rc::new(fields.into_iter().collect()))
+    }
+
+    /// What `typeof` gives. It is unknown for a type parameter whose argument is not known.
+    pub fn type_object(ty: &Ty) -> Self {
+        if ty.is_unbound() {
+            Self::Unknown
+        } else {
+            Self::Type(ty.clone())
+        }
+    }
+
+    /// A count or an index as an `int`.
     pub fn count(count: usize) -> Self {
         i32::try_from(count).map_or(Self::Unknown, Self::Int)
     }
@@ -362,4 +322,141 @@ impl From<String> for Value {
     fn from(text: String) -> Self {
         Self::Text(text.into())
     }
+}
+
+/// Names at most one object on each path. Two paths that allocate alike use the same id.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ObjectId(pub u32);
+
+/// The fields of an object or a struct, sorted by key. An absent field was never assigned, and so is zero.
+///
+/// The key of a field of the program's own holds its declaring class too, since a derived class may hide the field.
+#[derive(Clone, Default, PartialEq)]
+pub struct Fields(Vec<(Rc<str>, Value)>);
+
+impl Fields {
+    pub fn get(&self, name: &str) -> &Value {
+        self.0
+            .iter()
+            .find(|(own, _)| **own == *name)
+            .map_or(&Value::Null, |(_, value)| value)
+    }
+
+    /// The field for writing. It is added if it is absent.
+    pub fn slot(&mut self, name: &Rc<str>) -> &mut Value {
+        let position = match self.0.iter().position(|(own, _)| own == name) {
+            Some(position) => position,
+            None => {
+                let position = self.0.partition_point(|(own, _)| own < name);
+                self.0.insert(position, (name.clone(), Value::Null));
+                position
+            }
+        };
+        &mut self.0[position].1
+    }
+
+    pub fn set(&mut self, name: &str, value: Value) {
+        *self.slot(&name.into()) = value;
+    }
+
+    /// The fields that are not null for certain, in the order of their keys.
+    pub fn assigned(&self) -> impl Iterator<Item = (&Rc<str>, &Value)> {
+        self.iter().filter(|(_, value)| **value != Value::Null)
+    }
+
+    /// The fields in the order of their keys.
+    pub fn iter(&self) -> impl Iterator<Item = (&Rc<str>, &Value)> {
+        self.0.iter().map(|(name, value)| (name, value))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The fields of both, with `join` applied wherever the two values of a field differ.
+    pub fn joined(&self, other: &Self, join: impl Fn(&Value, &Value) -> Value) -> Self {
+        let mut joined = self.clone();
+        for (name, _) in &other.0 {
+            joined.slot(name);
+        }
+        for (name, ours) in &mut joined.0 {
+            let theirs = other.get(name);
+            if ours != theirs {
+                *ours = join(ours, theirs);
+            }
+        }
+        joined
+    }
+}
+
+impl<Name: Into<Rc<str>>> FromIterator<(Name, Value)> for Fields {
+    fn from_iter<T: IntoIterator<Item = (Name, Value)>>(values: T) -> Self {
+        let mut fields = Self::default();
+        for (name, value) in values {
+            *fields.slot(&name.into()) = value;
+        }
+        fields
+    }
+}
+
+/// A `ServiceDescriptor`.
+pub struct Descriptor {
+    /// The type that is asked for.
+    pub service: Value,
+    /// The key of a keyed service, and otherwise null.
+    pub key: Value,
+    pub lifetime: Lifetime,
+    pub implementation: Implementation,
+    /// The instruction that made the descriptor. Two descriptors that differ only in this are the same.
+    pub site: Site,
+}
+
+/// A `ServiceLifetime`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lifetime {
+    Singleton,
+    Scoped,
+    Transient,
+    Unknown,
+}
+
+/// How a descriptor's service is made, or which of the SDK's own registrations the descriptor stands for.
+#[derive(Clone, PartialEq)]
+pub enum Implementation {
+    Type(Value),
+    Instance(Value),
+    Factory(Value),
+    /// What `WithTools`, `WithPrompts` and `WithResources` register for a marked method.
+    Marked {
+        kind: Kind,
+        method: Rc<Method>,
+        serializer_options: Value,
+    },
+    /// A delegate that configures options, with the types of the services that it takes after them.
+    Configure {
+        name: Value,
+        action: Value,
+        dependencies: Vec<Ty>,
+    },
+    /// Options that are bound to a section of the configuration.
+    Bind {
+        name: Value,
+        section: Value,
+    },
+    /// The SDK's step that sets a handler or adds a filter, by the property's name.
+    Hook {
+        property: Rc<str>,
+        callback: Value,
+    },
+    /// The SDK's step that copies the container's items into the options. It marks the collection as a server's.
+    ServerSetup,
+    Transport(Transport),
+    /// What `AddAuthorizationFilters` registers.
+    AuthorizationFilters,
+    /// What `WithMcpApps` registers.
+    Apps,
+    /// Stands for whichever earlier descriptor made a `TryAdd` add nothing.
+    Earlier,
+    /// A service of the framework's or a library's own.
+    External,
 }

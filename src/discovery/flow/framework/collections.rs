@@ -1,8 +1,9 @@
 //! Making and reading arrays, spans, lists, queues and stacks.
 
-use super::Call;
+use super::call::{Call, DONE};
 use super::equality::Equality;
-use crate::discovery::flow::domain::{Object, Role, Root, Value};
+use super::search::Search;
+use crate::discovery::flow::domain::{Object, Role, Root, Value, negated};
 use crate::discovery::flow::interpreter::Machine;
 use crate::discovery::reflection::Ty;
 
@@ -10,6 +11,11 @@ use crate::discovery::reflection::Ty;
 pub(super) const COMPARER: &str = "comparer";
 /// The field that says that a hash table has had a removal, after which it reuses places.
 pub(super) const HAS_HOLES: &str = "has holes";
+/// The class of a part of an array that is about to be written, and its fields.
+const SLICE: &str = "Slice";
+const SLICE_ARRAY: &str = "array";
+const SLICE_START: &str = "start";
+const SLICE_LENGTH: &str = "length";
 
 /// Whether .NET leaves the order of a collection to hash codes.
 pub(super) fn has_arbitrary_order(object: &Object) -> bool {
@@ -24,49 +30,50 @@ pub(super) fn has_arbitrary_order(object: &Object) -> bool {
 }
 
 impl Machine<'_> {
+    /// Models the constructors and the methods of every collection but a dictionary.
     pub fn collection_call(&mut self, call: &Call<'_>) -> Option<Value> {
-        if !(call.owner().starts_with("System.") || call.class == "ServiceCollection")
-            || call.class == "Enumerable"
-        {
+        let is_known_class = call.is_in_system() || call.class == "ServiceCollection";
+        if !is_known_class || call.class == "Enumerable" {
             return None;
         }
         if call.is_constructor() {
             return self.construct_collection(call);
         }
-        if (call.class, call.name) == ("Array", "Empty") {
+        if call.class == "Array" && call.name == "Empty" {
             return Some(self.array_of([]));
         }
         let this = call.values.first()?;
-        let object = self
-            .state
-            .object(this)
-            .filter(|object| object.is_collection() && object.role != Role::Dictionary)?;
-        let is_helper = matches!(
+        let id = this.id()?;
+        let object = self.state.object(this)?;
+        let is_static_helper = matches!(
             call.class,
             "Array" | "MemoryExtensions" | "CollectionsMarshal" | "ImmutableCollectionsMarshal"
         );
-        if !(call.callee.has_this || is_helper || call.name == "op_Implicit") {
+        let is_on_collection =
+            call.callee.has_this || is_static_helper || call.name == "op_Implicit";
+        if !object.is_collection() || object.role == Role::Dictionary || !is_on_collection {
             return None;
         }
-        let (id, role, is_immutable) = (
-            this.id()?,
-            object.role.clone(),
-            object.class_name().starts_with("Immutable"),
-        );
+        let role = object.role.clone();
+        let is_immutable = object.class_name().starts_with("Immutable");
+
         self.drop_duplicate_items(id);
-        if matches!(
+        let uses_positions = matches!(
             call.name,
             "get_Count" | "get_Item" | "set_Item" | "RemoveAt" | "Insert" | "IndexOf"
-        ) {
+        );
+        if uses_positions {
             self.assume_service_count(id);
         }
-        let result = self.read_collection(call, this).or_else(|| match role {
-            _ if is_immutable => None,
-            Role::Set => self.change_set(call, this),
-            Role::Items(_) => self.change_items(call, this),
-            _ => self.change_list(call, this),
-        });
-        if role == Role::Services || matches!(role, Role::Items(_)) {
+        let mut result = self.read_collection(call, this);
+        if result.is_none() && !is_immutable {
+            result = match role {
+                Role::Set => self.change_set(call, this),
+                Role::Items(_) => self.change_items(call, this),
+                _ => self.change_list(call, this),
+            };
+        }
+        if matches!(role, Role::Services | Role::Items(_)) {
             self.watch_live_servers();
         }
         result
@@ -77,9 +84,10 @@ impl Machine<'_> {
         let source = call.argument_of("IEnumerable");
         match (call.class, &call.values[..]) {
             ("List" | "Queue" | "Stack", [] | [_]) => {
-                let mut entries = source
-                    .map(|source| self.entries(source))
-                    .unwrap_or_default();
+                let mut entries = match source {
+                    Some(source) => self.entries(source),
+                    None => Vec::new(),
+                };
                 // A stack's entries are in the order in which it yields them.
                 if call.class == "Stack" {
                     entries.reverse();
@@ -103,10 +111,11 @@ impl Machine<'_> {
     /// The comparer of a set or a dictionary. Null for the default one, and for any other sequence.
     pub(super) fn comparer_of(&self, collection: &Value) -> Value {
         self.state
-            .object(collection)
-            .map_or(Value::Null, |object| object.fields.get(COMPARER).clone())
+            .stored_field(collection, COMPARER)
+            .unwrap_or(Value::Null)
     }
 
+    /// How a call compares the items of a collection: by the comparer that it is given, or else by the collection's.
     pub(super) fn equality_in(&self, call: &Call<'_>, collection: &Value) -> Equality {
         let given = call.argument_of("IEqualityComparer").cloned();
         Equality {
@@ -115,121 +124,105 @@ impl Machine<'_> {
         }
     }
 
+    /// Models the methods that leave a collection as it is.
     pub fn read_collection(&mut self, call: &Call<'_>, this: &Value) -> Option<Value> {
-        let entries = |machine: &mut Self| machine.entries(this);
+        // An overload that takes a span looks for a run of items, and not for one.
+        let takes_item = || !call.type_of(1).simple_name().contains("Span");
         Some(match (call.name, &call.values[1..]) {
             ("get_Count" | "get_Length", []) => self.length(this),
-            ("get_IsEmpty", []) => self
-                .search("Any", this, None)?
-                .truth()
-                .map(|has_any| !has_any)
-                .into(),
+            ("get_IsEmpty", []) => negated(self.search(Search::Any, this, None).truth()).into(),
             ("get_Item", [index]) if call.type_of(1).name() == "System.Int32" => {
-                let is_span = call.class.ends_with("Span");
-                let address = self.element_address(
-                    this,
-                    index,
-                    if is_span {
-                        "IndexOutOfRangeException"
-                    } else {
-                        "ArgumentOutOfRangeException"
-                    },
-                );
-                if is_span {
-                    address
+                // The indexer of a span returns an address.
+                if call.class.ends_with("Span") {
+                    self.element_address(this, index, "IndexOutOfRangeException")
                 } else {
-                    self.load(&address)
+                    self.element_at(this, index)
                 }
             }
             ("AsSpan" | "AsReadOnly" | "op_Implicit" | "AsImmutableArray", []) => this.clone(),
             ("ToArray" | "Clone", []) => {
-                let entries = entries(self);
+                let entries = self.entries(this);
                 self.new_collection(Role::Array, None, entries)
             }
-            ("Contains", [item] | [item, _]) if !call.type_of(1).simple_name().contains("Span") => {
+            ("Contains", [item] | [item, _]) if takes_item() => {
                 let entries = self.stored_entries(this.id()?);
                 self.contains(&entries, item, &self.equality_in(call, this))
                     .into()
             }
-            ("IndexOf", [item]) if !call.type_of(1).simple_name().contains("Span") => {
+            ("IndexOf", [item]) if takes_item() => {
                 let equality = self.equality_in(call, this);
                 self.position(this, |machine, each| {
                     machine.are_equal(each, item, &equality)
                 })
             }
             ("FindIndex", [test]) => self.position(this, |machine, each| {
-                machine.invoke(test, std::slice::from_ref(each)).truth()
+                machine.invoke_with(test, each).truth()
             }),
-            ("Exists", [test]) => self.search("Any", this, Some(test))?,
-            ("TrueForAll", [test]) => self.search("All", this, Some(test))?,
-            ("Find", [test]) => self.search("FirstOrDefault", this, Some(test))?,
-            ("Peek", []) => self.search("First", this, None)?,
+            ("Exists", [test]) => self.search(Search::Any, this, Some(test)),
+            ("TrueForAll", [test]) => self.search(Search::All, this, Some(test)),
+            ("Find", [test]) => self.search(Search::FirstOrDefault, this, Some(test)),
+            ("Peek", []) => self.search(Search::First, this, None),
             ("FindAll", [test]) => {
-                let passes = |machine: &mut Self, item: &Value| {
-                    machine.invoke(test, std::slice::from_ref(item)).truth()
+                let entries = self.entries(this);
+                let kept = self.keep_all_if(&entries, |machine, item| {
+                    machine.invoke_with(test, item).truth()
+                });
+                let role = if call.class == "Array" {
+                    Role::Array
+                } else {
+                    Role::List
                 };
-                let kept = entries(self)
-                    .iter()
-                    .filter_map(|entry| self.keep_if(entry, passes))
-                    .collect();
-                self.materialize(
-                    if call.class == "Array" {
-                        Role::Array
-                    } else {
-                        Role::List
-                    },
-                    &call.callee.returns,
-                    kept,
-                )
+                self.materialize(role, &call.callee.returns, kept)
             }
             ("ForEach", [action]) => {
-                for entry in entries(self) {
-                    self.visit(&entry, |machine, item| {
-                        machine.invoke(action, std::slice::from_ref(item))
-                    });
+                for entry in self.entries(this) {
+                    self.visit(&entry, |machine, item| machine.invoke_with(action, item));
                 }
                 Value::Unknown
             }
             // A collection expression copies each spread array to its place in the new one.
-            ("Slice", [start, len]) => {
-                let (start, len) = (start.index()?, len.index()?);
-                self.length(this)
-                    .index()
-                    .filter(|all| start + len <= *all)?;
-                self.new_helper(
-                    "Slice",
-                    [
-                        ("array", this.clone()),
-                        ("start", Value::count(start)),
-                        ("length", Value::count(len)),
-                    ],
-                )
-            }
-            ("CopyTo", [target]) => {
-                let is_slice = self.state.object(target)?.class_name() == "Slice";
-                let array = if is_slice {
-                    self.property(target, "array")
-                } else {
-                    target.clone()
-                };
-                let start = if is_slice {
-                    self.property(target, "start").index()?
-                } else {
-                    0
-                };
-                let items = self
-                    .certain_values(this)
-                    .filter(|items| self.length(&array).index() >= Some(start + items.len()))?;
-                for (offset, item) in items.into_iter().enumerate() {
-                    self.store(
-                        &Value::address(Root::Element(array.id()?, start + offset)),
-                        item,
-                    );
-                }
-                Value::Unknown
-            }
+            ("Slice", [start, length]) => self.new_slice(this, start.index()?, length.index()?)?,
+            ("CopyTo", [target]) => return self.copy_to(this, target),
             _ => return None,
         })
+    }
+
+    /// What the indexer of a list gives.
+    pub(super) fn element_at(&mut self, list: &Value, index: &Value) -> Value {
+        let address = self.element_address(list, index, "ArgumentOutOfRangeException");
+        self.load(&address)
+    }
+
+    /// A part of an array, which only [`Self::copy_to`] understands. `None` unless it surely lies within the array.
+    fn new_slice(&mut self, array: &Value, start: usize, length: usize) -> Option<Value> {
+        if start + length > self.length(array).index()? {
+            return None;
+        }
+        let fields = [
+            (SLICE_ARRAY, array.clone()),
+            (SLICE_START, Value::count(start)),
+            (SLICE_LENGTH, Value::count(length)),
+        ];
+        Some(self.new_helper(SLICE, fields))
+    }
+
+    /// Copies items into an array or a slice. `None` unless the items are certain and surely fit.
+    fn copy_to(&mut self, source: &Value, target: &Value) -> Option<Value> {
+        let mut array = target.clone();
+        let mut start = 0;
+        if self.state.object(target)?.class_name() == SLICE {
+            array = self.property(target, SLICE_ARRAY);
+            start = self.property(target, SLICE_START).index()?;
+        }
+        let items = self.certain_values(source)?;
+        if start + items.len() > self.length(&array).index()? {
+            return None;
+        }
+        for (offset, item) in items.into_iter().enumerate() {
+            let element = Root::Element(array.id()?, start + offset);
+            self.store(&Value::address(element), item);
+        }
+        DONE
     }
 
     /// The index of the first item that passes a test, or -1.
@@ -238,12 +231,14 @@ impl Machine<'_> {
         list: &Value,
         mut test: impl FnMut(&mut Self, &Value) -> Option<bool>,
     ) -> Value {
-        let mut is_known = true;
+        let mut is_position_known = true;
         for (position, entry) in self.entries(list).iter().enumerate() {
             match self.keep_if(entry, &mut test) {
-                Some(hit) if hit.is_certain() && is_known => return Value::count(position),
+                Some(hit) if hit.is_certain() && is_position_known => {
+                    return Value::count(position);
+                }
                 Some(_) => return Value::Unknown,
-                None => is_known &= entry.is_certain(),
+                None => is_position_known &= entry.is_certain(),
             }
         }
         Value::Int(-1)

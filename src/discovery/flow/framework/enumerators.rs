@@ -1,78 +1,58 @@
 //! Walking any sequence: for a model that needs its items, and for the program's own `foreach`.
 
-use foldhash::HashMap;
+use std::ops::ControlFlow;
 
+use super::call::{Call, DONE};
 use super::collections::has_arbitrary_order;
-use super::walks::{Next, POSITION};
-use super::{Call, DONE};
-use crate::discovery::flow::domain::{
-    Entry, Join, Object, ObjectId, Presence, Role, Root, State, Value,
-};
-use crate::discovery::flow::interpreter::{Holder, Machine};
-use crate::discovery::flow::{Cause, Scope};
+use super::text::characters;
+use super::walks::{POSITION, Pace, WalkStep};
+use crate::discovery::flow::domain::{Entry, JoinKind, ObjectId, Presence, Role, Root, Value};
+use crate::discovery::flow::interpreter::{Holder, MAX_REPEATS, Machine, Repetition};
+use crate::discovery::flow::outcome::{Cause, Scope};
 use crate::discovery::reflection::Ty;
 
 /// The field in which a walk that the program holds as an enumerator keeps its item.
 const CURRENT: &str = "current";
-/// The rounds that an entry which may be there many times gets to stop changing the state.
-const MAX_REPEATS: usize = 12;
-
-/// By enumerator: while it is at an entry that may be there many times, the state before it and the rounds so far.
-#[derive(Default)]
-pub struct Enumerations(HashMap<ObjectId, (State, usize)>);
 
 impl Machine<'_> {
-    /// What a sequence yields now.
+    /// What a sequence yields now. A query or an iterator is run to find out.
     pub fn entries(&mut self, sequence: &Value) -> Vec<Entry> {
-        if self.stops_at_limit() && self.is_query(sequence) {
+        let is_out_of_steps = self.stops_at_limit();
+        if is_out_of_steps && self.is_query(sequence) {
             return vec![Entry::unknown()];
         }
-        let entries = match (
-            sequence,
-            self.state
-                .object(sequence)
-                .map(|object| object.role.clone()),
-        ) {
-            (Value::OneOf(all), _) => {
-                let mut entries = Vec::new();
-                self.fork(all.iter(), |machine, each| {
-                    entries.extend(
-                        machine
-                            .entries(each)
-                            .iter()
-                            .map(|entry| entry.at_most(Presence::Perhaps)),
-                    );
-                    Value::Unknown
-                });
-                entries
-            }
-            (Value::Null, _) => Vec::new(),
-            (Value::Text(text), _) => text
-                .encode_utf16()
-                .map(|unit| Entry::once(Value::Int(unit.into())))
-                .collect(),
-            (Value::Object(_), Some(Role::Instance)) => self.walk_all(sequence),
-            (Value::Object(_), _) if self.is_query(sequence) => self.run_query(sequence),
-            (Value::Object(id), _)
-                if self
-                    .state
-                    .object(sequence)
-                    .is_some_and(Object::is_collection) =>
-            {
-                self.collection_entries(*id)
-            }
+        let entries = match sequence {
+            Value::OneOf(_) => self.entries_of_alternatives(sequence),
+            Value::Null => Vec::new(),
+            Value::Text(text) => characters(text).map(Entry::once).collect(),
+            _ if self.state.has_role(sequence, Role::Instance) => self.walk_all(sequence),
+            _ if self.is_query(sequence) => self.run_query(sequence),
+            Value::Object(id) if self.state.is_collection(sequence) => self.collection_entries(*id),
             _ => self.unknown_entries(sequence),
         };
         self.steps += entries.len() / 4;
         entries
     }
 
+    /// The entries of each sequence that a value may be. None of them is certain.
+    fn entries_of_alternatives(&mut self, sequences: &Value) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        self.for_alternatives(sequences, |machine, sequence| {
+            for entry in machine.entries(sequence) {
+                entries.push(entry.at_most(Presence::Perhaps));
+            }
+        });
+        entries
+    }
+
+    /// Gives up on a sequence, which then escapes and may yield anything or throw.
     pub(super) fn unknown_entries(&mut self, sequence: &Value) -> Vec<Entry> {
         self.escape(sequence, &Holder::Blind);
         self.may_throw(Value::Unknown);
         vec![Entry::unknown()]
     }
 
+    /// A collection's entries in the order in which it yields them. If that is arbitrary, the second run reverses it.
     fn collection_entries(&mut self, id: ObjectId) -> Vec<Entry> {
         self.drop_duplicate_items(id);
         let mut entries = self.stored_entries(id);
@@ -87,13 +67,16 @@ impl Machine<'_> {
 
     /// The items of a sequence, if it is certain which they are.
     pub fn certain_values(&mut self, sequence: &Value) -> Option<Vec<Value>> {
-        self.entries(sequence)
-            .into_iter()
-            .map(|entry| entry.is_certain().then_some(entry.value))
-            .collect()
+        Entry::certain_values(self.entries(sequence))
     }
 
-    /// Runs `work` for an entry as often as the entry may be there. Gives what it may return.
+    /// The types in a sequence of `Type` objects, if it is certain which they are.
+    pub(super) fn certain_types(&mut self, sequence: &Value) -> Option<Vec<Ty>> {
+        let values = self.certain_values(sequence)?;
+        values.iter().map(|each| each.ty().cloned()).collect()
+    }
+
+    /// Runs `work` for an entry as often as the entry may be there. Returns the join of the results.
     pub fn visit(
         &mut self,
         entry: &Entry,
@@ -102,26 +85,39 @@ impl Machine<'_> {
         let mut results = Vec::new();
         let mut run = |machine: &mut Self| {
             let result = work(machine, &entry.value);
-            results.extend(machine.state.is_reachable.then_some(result));
+            if machine.state.is_reachable {
+                results.push(result);
+            }
         };
         match entry.presence {
             Presence::Once => run(self),
             Presence::IfServed | Presence::Perhaps => self.perhaps(run),
-            Presence::Many => self.repeat(Join::Round, run),
+            Presence::Many => self.repeat(JoinKind::Round, run),
         }
-        Value::any_of(results).unwrap_or_default()
+        Value::join_all(results)
+    }
+
+    /// Like [`Self::visit`], for work that has no result.
+    pub fn for_entry(&mut self, entry: &Entry, mut work: impl FnMut(&mut Self, &Value)) {
+        self.visit(entry, |machine, value| {
+            work(machine, value);
+            Value::Unknown
+        });
     }
 
     /// Runs a query or an iterator to its end.
     pub(super) fn walk_all(&mut self, sequence: &Value) -> Vec<Entry> {
         let mut entries = Vec::new();
-        self.walk(sequence, false, |machine, walk, entry| {
-            entries.extend(machine.apply_steps(walk, entry));
-            true
+        self.walk(sequence, Pace::AtOnce, |machine, walk, entry| {
+            if let Some(yielded) = machine.apply_steps(walk, entry) {
+                entries.push(yielded);
+            }
+            ControlFlow::Continue(())
         });
         entries
     }
 
+    /// Models the calls that a `foreach` makes.
     pub(super) fn enumerator_call(&mut self, call: &Call<'_>) -> Option<Value> {
         let [this] = &call.values[..] else {
             return None;
@@ -129,9 +125,9 @@ impl Machine<'_> {
         if call.name == "GetEnumerator" {
             return self.new_enumerator(this);
         }
-        self.state
-            .object(this)
-            .filter(|object| self.is_walk(this) && !object.has_escaped)?;
+        if !self.is_walk(this) || self.state.has_escaped(this.id()?) {
+            return None;
+        }
         match call.name {
             "MoveNext" => Some(self.move_next(this)),
             // The enumerator of a span gives addresses.
@@ -147,48 +143,55 @@ impl Machine<'_> {
         }
     }
 
+    /// What `GetEnumerator` gives for a query, a collection or a text.
     fn new_enumerator(&mut self, sequence: &Value) -> Option<Value> {
-        let is_sequence = self.is_query(sequence)
-            || self
-                .state
-                .object(sequence)
-                .is_some_and(Object::is_collection);
-        if !is_sequence && sequence.text().is_none() {
+        let is_modelled = self.is_query(sequence)
+            || self.state.is_collection(sequence)
+            || sequence.text().is_some();
+        if !is_modelled {
             return None;
         }
-        let enumerator = self.start_walk(sequence, true);
-        self.enumerations.0.remove(&enumerator.id()?);
+        let enumerator = self.start_walk(sequence, Pace::Gradual);
+        self.repetitions.remove(&enumerator.id()?);
         Some(enumerator)
     }
 
+    /// Models `MoveNext`.
+    ///
+    /// An entry that is not certain can be yielded only to a `foreach`, which then also takes a path without it.
     fn move_next(&mut self, enumerator: &Value) -> Value {
         let is_loop_condition = self.call_site.is_loop_condition;
         self.notice_changed_source(enumerator);
         while self.state.is_reachable {
             let entry = match self.next_of(enumerator) {
-                Next::End => {
-                    if !self.was_steady(enumerator) {
+                WalkStep::End => {
+                    let is_unchanged = self.yields_same_again(enumerator);
+                    if !is_unchanged {
                         self.add_gap(Scope::Everything, Cause::ChangedQuery);
                     }
                     return false.into();
                 }
-                Next::Entry(entry) if is_loop_condition || entry.is_certain() => entry,
+                WalkStep::Entry(entry) if is_loop_condition || entry.is_certain() => entry,
                 _ => return self.move_anywhere(enumerator),
             };
+            // The enumerator stays at a repeated entry until a round of the loop changes nothing more.
             let is_repeated = entry.presence == Presence::Many;
-            if !is_repeated || !self.repeats_entry(enumerator) {
-                self.advance(enumerator);
-                if is_repeated {
+            if is_repeated {
+                let needs_round = self.start_repetition(enumerator);
+                if !needs_round {
+                    self.advance(enumerator);
                     continue;
                 }
+            } else {
+                self.advance(enumerator);
             }
             let Some(yielded) = self.apply_steps(enumerator, entry) else {
                 if is_repeated {
                     self.advance(enumerator);
                 }
-                self.enumerations
-                    .0
-                    .retain(|id, _| Some(*id) != enumerator.id());
+                if let Some(id) = enumerator.id() {
+                    self.repetitions.remove(&id);
+                }
                 continue;
             };
             if !yielded.is_certain() && !is_loop_condition {
@@ -203,43 +206,44 @@ impl Machine<'_> {
         Value::Unknown
     }
 
-    /// Whether the loop must run once more for an entry that may be there many times.
-    fn repeats_entry(&mut self, enumerator: &Value) -> bool {
+    /// Widens the state with the last round for an entry that may be there many times. Returns whether another is due.
+    fn start_repetition(&mut self, enumerator: &Value) -> bool {
         let Some(id) = enumerator.id() else {
             return false;
         };
-        let Some((mut before, rounds)) = self.enumerations.0.remove(&id) else {
-            self.enumerations.0.insert(id, (self.state.clone(), 1));
-            return true;
-        };
-        let joined = before.join(&self.state, Join::Round);
-        self.steps += joined.work;
-        self.state = before;
-        if joined.has_grown && rounds > MAX_REPEATS {
-            self.give_up();
-        } else if joined.has_grown {
-            self.enumerations
-                .0
-                .insert(id, (self.state.clone(), rounds + 1));
-            return true;
+        let mut rounds = 0;
+        if let Some(mut last) = self.repetitions.remove(&id) {
+            let outcome = last.before.join(&self.state, JoinKind::Round);
+            self.steps += outcome.work;
+            self.state = last.before;
+            if !outcome.has_grown {
+                return false;
+            }
+            rounds = last.rounds;
         }
-        false
+        if rounds > MAX_REPEATS {
+            self.give_up();
+            return false;
+        }
+        let repetition = Repetition {
+            before: self.state.clone(),
+            rounds: rounds + 1,
+        };
+        self.repetitions.insert(id, repetition);
+        true
     }
 
-    /// Where the position is not known, the next item is any or none.
+    /// Models `MoveNext` where the position is not known, so that the next item is any item or none.
     fn move_anywhere(&mut self, enumerator: &Value) -> Value {
         self.abandon_iterator(enumerator);
         self.forget_progress(enumerator);
-        let entries = self
-            .state
-            .object(enumerator)
-            .map(|object| object.entries.clone())
-            .unwrap_or_default();
-        let yielded: Vec<Entry> = entries
-            .iter()
-            .filter_map(|entry| self.apply_steps(enumerator, entry.at_most(Presence::Perhaps)))
-            .collect();
-        let Some(current) = Value::any_of(yielded.into_iter().map(|entry| entry.value)) else {
+        let mut candidates = Vec::new();
+        for entry in self.source_entries(enumerator) {
+            if let Some(yielded) = self.apply_steps(enumerator, entry.at_most(Presence::Perhaps)) {
+                candidates.push(yielded.value);
+            }
+        }
+        let Some(current) = Value::any_of(candidates) else {
             return false.into();
         };
         self.set_property(enumerator, POSITION, Value::Unknown);

@@ -1,14 +1,15 @@
 //! The short list of calls that change nothing that their arguments reach.
 
-use super::{Call, DONE, class_name, completed_task};
-use crate::discovery::flow::Note;
+use super::call::{Call, DONE, class_name};
+use super::tasks::completed_task;
 use crate::discovery::flow::domain::{Foreign, Role, Value};
 use crate::discovery::flow::interpreter::Machine;
+use crate::discovery::flow::notes::Note;
 use crate::discovery::flow::reach::writes_to_stdout;
 use crate::discovery::reflection::Ty;
 
 impl Machine<'_> {
-    /// Writing to the console or a log, and the like. These do not throw either.
+    /// Models logging, writing to the console, locks and the like. These calls do not throw either.
     pub(super) fn harmless_call(&mut self, call: &Call<'_>) -> Option<Value> {
         let is_output = match (call.class, call.name) {
             ("Console", "get_Error" | "get_Out")
@@ -19,13 +20,11 @@ impl Machine<'_> {
                 return Some(Value::Foreign(Foreign::Inert));
             }
             ("GC" | "Monitor", _) | ("Thread", "Sleep" | "MemoryBarrier") => {
-                for flag in call
-                    .arguments
-                    .iter()
-                    .skip(1)
-                    .filter(|each| matches!(each, Value::Address(_)))
-                {
-                    self.store(flag, Value::Unknown);
+                // `Monitor.Enter` sets a flag through its second argument.
+                for argument in call.arguments.iter().skip(1) {
+                    if let Value::Address(_) = argument {
+                        self.store(argument, Value::Unknown);
+                    }
                 }
                 return DONE;
             }
@@ -53,53 +52,22 @@ impl Machine<'_> {
         })
     }
 
-    /// Whether a call that no model understood only reads its arguments, and keeps none of them. It may throw.
-    pub(super) fn only_reads(&mut self, call: &Call<'_>) -> bool {
-        let takes_code = |ty: &Ty| ["Func", "Action", "Span", "&"].contains(&class_name(ty));
-        let is_reader = match (call.class, call.name) {
-            ("String", name) => !matches!(name, "Create" | "CopyTo" | "TryCopyTo"),
-            ("Path" | "Convert" | "ArgumentException" | "ArgumentOutOfRangeException", _) => {
-                !call.is_constructor()
-            }
-            ("File", name) => name.starts_with("WriteAll") || name.starts_with("AppendAll"),
-            ("JsonSerializer", name) => {
-                name.starts_with("Serialize") || name.starts_with("Deserialize")
-            }
-            ("Object", "GetHashCode" | "GetType" | "ToString") | ("HashCode", "Combine") => true,
-            ("Exception", name) => name.starts_with("get_"),
-            ("Type" | "MemberInfo" | "MethodInfo" | "MethodBase" | "Assembly", name) => {
-                let gives_code = ["Type", "Info", "Assembly", "Module"];
-                let result = call
-                    .callee
-                    .returns
-                    .arguments()
-                    .first()
-                    .unwrap_or(&call.callee.returns);
-                (name.starts_with("get_") || name.starts_with("Get"))
-                    && !gives_code.iter().any(|end| result.name().ends_with(end))
-            }
-            _ => false,
-        };
-        if !is_reader
-            || !call.owner().starts_with("System.")
-            || call.callee.parameters.iter().any(takes_code)
-        {
-            return false;
-        }
+    /// Makes a call for which [`only_reads`] holds. It may throw, and may run the program's code in order to read.
+    pub(super) fn call_reader(&mut self, call: &Call<'_>) {
         if call.class == "JsonSerializer" {
-            let values = call.values.iter().flat_map(Value::alternatives);
-            let given = values.filter_map(|each| {
+            let type_of = |each: &Value| {
                 each.ty()
+                    .or_else(|| self.state.object(each)?.ty.as_ref())
                     .cloned()
-                    .or_else(|| self.state.object(each)?.ty.clone())
-            });
-            let types: Vec<Ty> = given
-                .chain(call.callee.type_arguments.iter().cloned())
-                .collect();
-            types.iter().for_each(|ty| self.expose_to_serializer(ty));
+            };
+            let values = call.values.iter().flat_map(Value::alternatives);
+            let given: Vec<Ty> = values.filter_map(type_of).collect();
+            for ty in given.iter().chain(&call.callee.type_arguments) {
+                self.expose_to_serializer(ty);
+            }
         }
         self.observe(&call.values);
-        true
+        self.may_throw(Value::Unknown);
     }
 
     /// Turns values into text, as a writer may. That runs the program's own `ToString` and its queries.
@@ -118,11 +86,47 @@ impl Machine<'_> {
             };
             for part in parts.iter().flat_map(Value::alternatives) {
                 if self.class_of(part).is_some() {
-                    self.perhaps(|machine| drop(machine.call_by_name(part, "ToString", &[])));
+                    self.perhaps(|machine| {
+                        machine.call_by_name(part, "ToString", &[]);
+                    });
                 } else if self.is_query(part) {
-                    self.perhaps(|machine| drop(machine.entries(part)));
+                    self.perhaps(|machine| {
+                        machine.entries(part);
+                    });
                 }
             }
         }
     }
+}
+
+/// Whether a call that no model understands only reads its arguments, and keeps none of them.
+pub(super) fn only_reads(call: &Call<'_>) -> bool {
+    let is_reader = match (call.class, call.name) {
+        ("String", name) => !matches!(name, "Create" | "CopyTo" | "TryCopyTo"),
+        ("Path" | "Convert" | "ArgumentException" | "ArgumentOutOfRangeException", _) => {
+            !call.is_constructor()
+        }
+        ("File", name) => name.starts_with("WriteAll") || name.starts_with("AppendAll"),
+        ("JsonSerializer", name) => {
+            name.starts_with("Serialize") || name.starts_with("Deserialize")
+        }
+        ("Object", "GetHashCode" | "GetType" | "ToString") | ("HashCode", "Combine") => true,
+        ("Exception", name) => name.starts_with("get_"),
+        ("Type" | "MemberInfo" | "MethodInfo" | "MethodBase" | "Assembly", name) => {
+            (name.starts_with("get_") || name.starts_with("Get"))
+                && !leads_to_code(&call.callee.returns)
+        }
+        _ => false,
+    };
+    let is_delegate_or_writable =
+        |ty: &Ty| ["Func", "Action", "Span", Ty::REFERENCE].contains(&class_name(ty));
+    is_reader && call.is_in_system() && !call.callee.parameters.iter().any(is_delegate_or_writable)
+}
+
+/// Whether a type is one of reflection's, or a collection of those, through which code can be called.
+fn leads_to_code(ty: &Ty) -> bool {
+    let element = ty.arguments().first().unwrap_or(ty);
+    ["Type", "Info", "Assembly", "Module"]
+        .iter()
+        .any(|end| element.name().ends_with(end))
 }

@@ -4,18 +4,25 @@ use std::rc::Rc;
 
 use serde_json::Value as Json;
 
-use super::{Call, DONE, pair};
-use crate::discovery::flow::domain::{Entry, Role, Value};
+use super::call::{Call, DONE};
+use super::dictionaries::pair;
+use crate::discovery::flow::domain::{Entry, Object, Role, Value};
 use crate::discovery::flow::interpreter::Machine;
 use crate::discovery::naming::Policy;
 use crate::discovery::reflection::Ty;
 
+/// How deep the objects may be nested that are turned into JSON.
 const MAX_DEPTH: usize = 32;
 const OBJECT: &str = "System.Text.Json.Nodes.JsonObject";
 const ARRAY: &str = "System.Text.Json.Nodes.JsonArray";
 
+/// The `JsonElement` that a text parses to. `None` if the text is not valid JSON.
+fn parse_element(text: &str) -> Option<Value> {
+    Some(Value::Json(Rc::new(serde_json::from_str(text).ok()?)))
+}
+
 impl Machine<'_> {
-    /// A `JsonObject` is a dictionary and a `JsonArray` a list. Any other JSON cannot be changed.
+    /// Models `System.Text.Json`. A `JsonObject` is a dictionary and a `JsonArray` a list. Other JSON cannot be changed.
     pub(super) fn json_call(&mut self, call: &Call<'_>) -> Option<Value> {
         if !call.owner().starts_with("System.Text.Json.") {
             return None;
@@ -30,12 +37,12 @@ impl Machine<'_> {
                 self.json_scalar(value, call.type_of(0))
             }
             ("JsonElement" | "JsonDocument", "Parse", [Value::Text(text), ..]) => {
-                Some(Value::Json(Rc::new(serde_json::from_str(text).ok()?)))
+                parse_element(text)
             }
             ("JsonSerializer", "Deserialize", [Value::Text(text), ..])
                 if call.callee.returns.simple_name() == "JsonElement" =>
             {
-                Some(Value::Json(Rc::new(serde_json::from_str(text).ok()?)))
+                parse_element(text)
             }
             ("JsonNode", "Parse", [Value::Text(text), ..]) => {
                 Some(self.json_node(&serde_json::from_str(text).ok()?))
@@ -68,7 +75,7 @@ impl Machine<'_> {
                 } else {
                     self.json_scalar(item, call.type_of(1))?
                 };
-                self.edit_entries(this.id()?, |entries| entries.push(Entry::once(item)));
+                self.push_entry(this.id()?, Entry::once(item));
                 DONE
             }
             // A missing property reads as null.
@@ -81,6 +88,7 @@ impl Machine<'_> {
         }
     }
 
+    /// The `JsonValue` for a value that is declared as `ty`.
     fn json_scalar(&self, value: &Value, ty: &Ty) -> Option<Value> {
         let json: Json = match (value, ty.underlying().unwrap_or(ty).name()) {
             (Value::Null, "System.String") => return Some(Value::Null),
@@ -98,91 +106,82 @@ impl Machine<'_> {
 
     /// JSON as the nodes that the program can change.
     pub fn json_node(&mut self, json: &Json) -> Value {
-        let (role, class, values): (_, _, Vec<Value>) = match json {
-            Json::Null => return Value::Null,
-            Json::Array(items) => (
-                Role::List,
-                ARRAY,
-                items.iter().map(|item| self.json_node(item)).collect(),
-            ),
-            Json::Object(members) => {
-                let pairs = members
-                    .iter()
-                    .map(|(key, value)| pair(key.as_str().into(), self.json_node(value)));
-                (Role::Dictionary, OBJECT, pairs.collect())
+        let mut entries = Vec::new();
+        match json {
+            Json::Null => Value::Null,
+            Json::Array(items) => {
+                for item in items {
+                    entries.push(Entry::once(self.json_node(item)));
+                }
+                self.materialize(Role::List, &Ty::known(ARRAY, Vec::new()), entries)
             }
-            _ => return Value::Json(Rc::new(json.clone())),
-        };
-        self.materialize(
-            role,
-            &Ty::known(class, Vec::new()),
-            values.into_iter().map(Entry::once).collect(),
-        )
+            Json::Object(members) => {
+                for (key, value) in members {
+                    let node = self.json_node(value);
+                    entries.push(Entry::once(pair(key.as_str().into(), node)));
+                }
+                self.materialize(Role::Dictionary, &Ty::known(OBJECT, Vec::new()), entries)
+            }
+            _ => Value::Json(Rc::new(json.clone())),
+        }
     }
 
-    /// A constant as JSON: a text, a number, a list, a `JsonObject` or an `Icon`.
+    /// A constant as JSON: a text, a number, a list, a dictionary, an `Icon` or a `ToolAnnotations`.
     pub fn json(&self, value: &Value) -> Option<Json> {
         self.json_at(value, 0)
     }
 
     fn json_at(&self, value: &Value, depth: usize) -> Option<Json> {
+        match value {
+            Value::Null => Some(Json::Null),
+            Value::Int(_) | Value::Long(_) => value.integer().map(Json::from),
+            Value::Text(text) => Some((**text).into()),
+            Value::Json(json) => Some(Json::clone(json)),
+            _ if depth >= MAX_DEPTH => None,
+            _ => self.object_json(self.state.unescaped(value)?, depth),
+        }
+    }
+
+    fn object_json(&self, object: &Object, depth: usize) -> Option<Json> {
         let inner = |value: &Value| self.json_at(value, depth + 1);
-        let object = match value {
-            Value::Null => return Some(Json::Null),
-            Value::Int(_) | Value::Long(_) => return value.integer().map(Json::from),
-            Value::Text(text) => return Some((**text).into()),
-            Value::Json(json) => return Some(Json::clone(json)),
-            _ => self
-                .state
-                .object(value)
-                .filter(|object| !object.has_escaped && depth < MAX_DEPTH)?,
-        };
-        let entries = object
-            .entries
-            .iter()
-            .map(|entry| entry.is_certain().then_some(entry));
+        if !object.entries.iter().all(Entry::is_certain) {
+            return None;
+        }
+        let mut members = serde_json::Map::new();
         match object.role {
-            Role::Array | Role::List => entries.map(|entry| inner(&entry?.value)).collect(),
+            Role::Array | Role::List => {
+                return object
+                    .entries
+                    .iter()
+                    .map(|entry| inner(&entry.value))
+                    .collect();
+            }
             Role::Dictionary => {
-                let member = |entry: &Entry| {
-                    Some((
-                        entry.part(Entry::KEY).text()?.to_owned(),
-                        inner(&entry.part(Entry::VALUE))?,
-                    ))
-                };
-                entries.map(|entry| member(entry?)).collect()
+                for entry in &object.entries {
+                    let key = entry.part(Entry::KEY).text()?.to_owned();
+                    members.insert(key, inner(&entry.part(Entry::VALUE))?);
+                }
             }
             Role::Data if object.class_name() == "ToolAnnotations" => {
-                let set = object
-                    .fields
-                    .iter()
-                    .filter(|(_, value)| **value != Value::Null);
-                let member = |value: &Value| {
-                    if let Value::Int(flag) = value {
-                        Some((*flag != 0).into())
-                    } else {
-                        inner(value)
-                    }
-                };
-                set.map(|(name, value)| Some((Policy::CamelCase.apply(name), member(value)?)))
-                    .collect()
+                for (name, value) in object.fields.assigned() {
+                    let json = match value {
+                        Value::Int(flag) => Json::Bool(*flag != 0),
+                        _ => inner(value)?,
+                    };
+                    members.insert(Policy::CamelCase.apply(name), json);
+                }
             }
             Role::Data if object.class_name() == "Icon" => {
-                let key = |name: &str| {
-                    if name == "Source" {
-                        "src".to_owned()
-                    } else {
-                        Policy::CamelCase.apply(name)
-                    }
-                };
-                let set = object
-                    .fields
-                    .iter()
-                    .filter(|(_, value)| **value != Value::Null);
-                set.map(|(name, value)| Some((key(name), inner(value)?)))
-                    .collect()
+                for (name, value) in object.fields.assigned() {
+                    let key = match &**name {
+                        "Source" => "src".to_owned(),
+                        name => Policy::CamelCase.apply(name),
+                    };
+                    members.insert(key, inner(value)?);
+                }
             }
-            _ => None,
+            _ => return None,
         }
+        Some(Json::Object(members))
     }
 }

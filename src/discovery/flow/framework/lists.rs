@@ -2,199 +2,186 @@
 
 use std::rc::Rc;
 
-use super::{Call, DONE, MAX_ENTRIES};
-use crate::discovery::flow::domain::{Entry, MAX_COMPARISONS, ObjectId, Presence, Role, Value};
+use super::call::{Call, DONE};
+use super::queries::{Direction, Keyed};
+use super::search::Search;
+use crate::discovery::flow::domain::{
+    Entry, MAX_COMPARISONS, MAX_ENTRIES, ObjectId, Presence, Role, Value, negated,
+    true_or_undecided,
+};
 use crate::discovery::flow::interpreter::{Holder, Machine};
 
+/// Which of the entries that pass a test are taken out.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Removal {
+    First,
+    All,
+}
+
+/// Puts back the uncertain entries that an edit has taken out, and returns the steps that this cost.
+///
+/// What a callback or unknown code may add at any time cannot be taken out for good.
+fn restore_uncertain(before: &[Entry], entries: &mut Vec<Entry>) -> usize {
+    let unchanged = before
+        .iter()
+        .zip(&*entries)
+        .take_while(|(old, new)| old == new)
+        .count();
+    let old = &before[unchanged..];
+    let new = &entries[unchanged..];
+    let comparisons = old.len() * new.len();
+    let is_lost = |entry: &&Entry| {
+        !entry.is_certain() && (comparisons > MAX_COMPARISONS || !new.contains(entry))
+    };
+    let lost: Vec<Entry> = old.iter().filter(is_lost).cloned().collect();
+    entries.extend(lost);
+    (before.len() + comparisons.min(MAX_COMPARISONS)) / 16
+}
+
 impl Machine<'_> {
-    /// Replaces a collection's entries with what `change` makes of them.
+    /// Lets `change` edit a collection's entries. What is put into a collection that has escaped escapes too.
     pub fn edit_entries(&mut self, id: ObjectId, change: impl FnOnce(&mut Vec<Entry>)) {
         let Some(object) = self.state.heap.get_mut(id) else {
             return;
         };
-        let before =
-            (object.has_escaped || object.has_racy_entries).then(|| object.entries.clone());
+        let is_shared = object.has_escaped || object.has_racy_entries;
+        let before = is_shared.then(|| object.entries.clone());
         change(&mut object.entries);
         let is_too_long = object.entries.len() > MAX_ENTRIES && !object.is_protected();
-        let has_escaped = object.has_escaped;
-        // What a callback may add at any time cannot be taken out for good.
         if let Some(before) = before {
-            let kept = before
-                .iter()
-                .zip(&object.entries)
-                .take_while(|(old, new)| old == new)
-                .count();
-            let (old, new) = (&before[kept..], &object.entries[kept..]);
-            let comparisons = old.len() * new.len();
-            self.steps += (before.len() + comparisons.min(MAX_COMPARISONS)) / 16;
-            let is_lost = |old: &&Entry| {
-                !old.is_certain() && (comparisons > MAX_COMPARISONS || !new.contains(old))
-            };
-            let lost: Vec<Entry> = old.iter().filter(is_lost).cloned().collect();
-            object.entries.extend(lost);
+            self.steps += restore_uncertain(&before, &mut object.entries);
         }
-        if has_escaped {
+        if object.has_escaped {
             let values: Vec<Value> = object
                 .entries
                 .iter()
                 .map(|entry| entry.value.clone())
                 .collect();
             object.entries.retain(|entry| !entry.value.is_scalar());
-            for value in &values {
-                self.escape(value, &Holder::Blind);
-            }
+            self.escape_all(&values, &Holder::Blind);
         } else if is_too_long {
             self.escape(&Value::Object(id), &Holder::Blind);
         }
     }
 
-    /// Takes out the entries that pass a test, or only the first of them. Tells whether there was any.
+    /// Adds an entry at the end of a collection.
+    pub fn push_entry(&mut self, id: ObjectId, entry: Entry) {
+        self.edit_entries(id, |entries| entries.push(entry));
+    }
+
+    /// Takes out the entries that pass a test, and returns whether there was any.
     pub fn remove_where(
         &mut self,
         id: ObjectId,
-        only_first: bool,
+        removal: Removal,
         mut test: impl FnMut(&mut Self, &Value) -> Option<bool>,
     ) -> Option<bool> {
-        let has_escaped = self.state.heap.get(id)?.has_escaped;
-        let (mut kept, mut has_removed) = (Vec::new(), Some(false));
-        for entry in self.state.heap.get(id)?.entries.clone() {
-            if only_first && has_removed == Some(true) {
+        let object = self.state.heap.get(id)?;
+        let has_escaped = object.has_escaped;
+        let mut kept = Vec::new();
+        let mut has_removed = Some(false);
+        for entry in object.entries.clone() {
+            if removal == Removal::First && has_removed == Some(true) {
                 kept.push(entry);
                 continue;
             }
-            let mut spared = self.keep_if(&entry, |machine, item| {
-                test(machine, item).map(|passes| !passes)
-            });
-            if spared.as_ref() != Some(&entry)
-                || (entry.presence > Presence::IfServed
-                    && self.keep_if(&entry, &mut test).is_some())
-            {
-                let is_certain = spared.is_none() && entry.is_certain();
-                if only_first && (has_removed.is_none() || entry.presence == Presence::Many) {
+            let mut spared = self.keep_if(&entry, |machine, item| negated(test(machine, item)));
+            let mut may_pass = spared.as_ref() != Some(&entry);
+            // An entry that was uncertain already looks the same whether or not it may pass, so it is tested again.
+            if !may_pass && entry.presence > Presence::IfServed {
+                may_pass = self.keep_if(&entry, &mut test).is_some();
+            }
+            if may_pass {
+                let is_surely_removed = spared.is_none() && entry.is_certain();
+                // An earlier entry, or another copy of this one, may have been the first.
+                if removal == Removal::First
+                    && (has_removed.is_none() || entry.presence == Presence::Many)
+                {
                     spared = Some(entry.at_most(Presence::Perhaps));
                 }
-                has_removed = if is_certain || has_removed == Some(true) {
-                    Some(true)
-                } else {
-                    None
-                };
+                has_removed = true_or_undecided(is_surely_removed || has_removed == Some(true));
             }
-            kept.extend(spared);
+            if let Some(spared) = spared {
+                kept.push(spared);
+            }
         }
         self.edit_entries(id, |entries| *entries = kept);
-        has_removed.filter(|_| !has_escaped)
+        if has_escaped { None } else { has_removed }
     }
 
+    /// Models the methods that change an array, a list, a queue, a stack or a service collection.
     pub(super) fn change_list(&mut self, call: &Call<'_>, this: &Value) -> Option<Value> {
         let id = this.id()?;
         let object = self.state.object(this)?;
-        let (is_array, is_services) = (object.role == Role::Array, object.role == Role::Services);
-        let certain = if object.has_escaped {
-            0
-        } else {
-            object
-                .entries
-                .iter()
-                .take_while(|entry| entry.is_certain())
-                .count()
-        };
+        let is_array = object.role == Role::Array;
+        let is_services = object.role == Role::Services;
+        let certain = object.certain_prefix();
         let count = self.length(this).index();
+        let is_certain_index = |index: &Value| index.index().is_some_and(|index| index < certain);
         match (call.name, &call.values[1..]) {
             ("Reverse", []) => self.edit_entries(id, |entries| entries.reverse()),
             ("Sort", [] | [Value::Foreign(_)]) => {
-                let keyed = self
-                    .stored_entries(id)
-                    .into_iter()
-                    .map(|entry| (entry.value.clone(), entry))
-                    .collect();
-                let sorted = self.sorted(keyed, call.values.get(1).unwrap_or(&Value::Null), false);
+                let keyed = Keyed::by_value(self.stored_entries(id));
+                let sorted = self.sorted(keyed, call.value_or_null(1), Direction::Ascending);
                 self.edit_entries(id, |entries| *entries = sorted);
             }
-            ("set_Item", [index, item])
-                if !is_services || index.index().is_some_and(|index| index < certain) =>
-            {
+            ("set_Item", [index, item]) if !is_services || is_certain_index(index) => {
                 let address = self.element_address(this, index, "ArgumentOutOfRangeException");
                 self.store(&address, item.clone());
             }
             _ if is_array => return None,
             ("Add", [item]) if is_services => self.add_descriptor(id, item.clone()),
-            ("Add" | "Enqueue", [item]) => {
-                self.edit_entries(id, |entries| entries.push(Entry::once(item.clone())))
-            }
-            ("Push", [item]) => {
-                self.edit_entries(id, |entries| entries.insert(0, Entry::once(item.clone())))
-            }
+            ("Add" | "Enqueue", [item]) => self.push_entry(id, Entry::once(item.clone())),
+            ("Push", [item]) => self.insert_item(id, 0, item),
             ("AddRange", [others]) => {
                 let others = self.entries(others);
                 self.edit_entries(id, |entries| entries.extend(others));
             }
             ("Insert", [index, item]) => {
                 let index = index.index().filter(|index| *index <= certain)?;
+                self.insert_item(id, index, item);
+            }
+            ("SetCount", [length]) if count.is_some() => {
+                let length = length.index().filter(|length| *length <= MAX_ENTRIES)?;
                 self.edit_entries(id, |entries| {
-                    entries.insert(index, Entry::once(item.clone()))
+                    entries.resize(length, Entry::once(Value::Null))
                 });
             }
-            ("SetCount", [len]) => {
-                let len = len
-                    .index()
-                    .filter(|len| *len <= MAX_ENTRIES && count.is_some())?;
-                self.edit_entries(id, |entries| entries.resize(len, Entry::once(Value::Null)));
-            }
             ("Clear", []) => self.edit_entries(id, Vec::clear),
-            ("RemoveAt", [index]) => match index.index() {
-                Some(index) if index < certain => {
-                    self.edit_entries(id, |entries| drop(entries.remove(index)))
-                }
-                _ if count.is_some() && index.integer().is_some() => {
-                    drop(self.throw_new("ArgumentOutOfRangeException"))
-                }
-                _ if is_services => return None,
-                _ => self.remove_any(id, "ArgumentOutOfRangeException"),
-            },
-            ("Dequeue" | "Pop" | "TryDequeue" | "TryPop", out) => {
-                let has_any = self.search("Any", this, None)?;
-                let first = self.search(
-                    if out.is_empty() {
-                        "First"
-                    } else {
-                        "FirstOrDefault"
-                    },
-                    this,
-                    None,
-                )?;
-                self.remove_where(id, true, |_, _| Some(true));
-                let Some(address) = call.arguments.get(1) else {
-                    return Some(first);
-                };
-                self.store(address, first);
-                return Some(has_any);
+            ("RemoveAt", [index]) if is_certain_index(index) => {
+                let index = index.index()?;
+                self.edit_entries(id, |entries| {
+                    entries.remove(index);
+                });
+            }
+            ("RemoveAt", [index]) if count.is_some() && index.integer().is_some() => {
+                self.throw_new("ArgumentOutOfRangeException");
+            }
+            ("RemoveAt", [_]) if !is_services => self.remove_any(id),
+            ("Dequeue" | "Pop" | "TryDequeue" | "TryPop", _) => {
+                return Some(self.take_first(id, call.arguments.get(1)));
             }
             ("Remove", [Value::Descriptor(wanted)])
                 if is_services && object.entries.iter().any(|entry| entry.holds(wanted)) =>
             {
-                let is_wanted = |_: &mut Self, each: &Value| {
+                let was_there = self.remove_where(id, Removal::First, |_, each| {
                     Some(matches!(each, Value::Descriptor(own) if Rc::ptr_eq(own, wanted)))
-                };
-                return Some(self.remove_where(id, true, is_wanted).into());
+                });
+                return Some(was_there.into());
             }
             ("Remove", [item]) => {
                 let equality = self.equality_in(call, this);
-                return Some(
-                    self.remove_where(id, true, |machine, each| {
-                        machine.are_equal(each, item, &equality)
-                    })
-                    .into(),
-                );
+                let was_there = self.remove_where(id, Removal::First, |machine, each| {
+                    machine.are_equal(each, item, &equality)
+                });
+                return Some(was_there.into());
             }
             ("RemoveAll", [test]) => {
-                self.remove_where(id, false, |machine, each| {
-                    machine.invoke(test, std::slice::from_ref(each)).truth()
+                self.remove_where(id, Removal::All, |machine, each| {
+                    machine.invoke_with(test, each).truth()
                 });
-                return Some(
-                    count
-                        .zip(self.length(this).index())
-                        .map_or(Value::Unknown, |(old, new)| Value::count(old - new)),
-                );
+                let counts = count.zip(self.length(this).index());
+                return Some(counts.map_or(Value::Unknown, |(old, new)| Value::count(old - new)));
             }
             ("EnsureCapacity" | "TrimExcess", _) => {}
             _ => return None,
@@ -202,14 +189,39 @@ impl Machine<'_> {
         DONE
     }
 
-    /// Takes out an entry whose index is not known.
-    fn remove_any(&mut self, id: ObjectId, failure: &str) {
-        self.throw_if(None, failure);
+    fn insert_item(&mut self, id: ObjectId, index: usize, item: &Value) {
         self.edit_entries(id, |entries| {
-            *entries = entries
-                .iter()
-                .map(|entry| entry.at_most(Presence::Perhaps))
-                .collect()
+            entries.insert(index, Entry::once(item.clone()))
+        });
+    }
+
+    /// Takes the next item of a queue or a stack.
+    ///
+    /// With an `out` address, stores the item there and returns whether there was one. Otherwise returns the item.
+    fn take_first(&mut self, id: ObjectId, out: Option<&Value>) -> Value {
+        let this = Value::Object(id);
+        let has_any = self.search(Search::Any, &this, None);
+        let operator = if out.is_some() {
+            Search::FirstOrDefault
+        } else {
+            Search::First
+        };
+        let first = self.search(operator, &this, None);
+        self.remove_where(id, Removal::First, |_, _| Some(true));
+        let Some(address) = out else {
+            return first;
+        };
+        self.store(address, first);
+        has_any
+    }
+
+    /// Takes out an entry whose index is not known.
+    fn remove_any(&mut self, id: ObjectId) {
+        self.throw_if(None, "ArgumentOutOfRangeException");
+        self.edit_entries(id, |entries| {
+            for entry in entries {
+                entry.presence = entry.presence.max(Presence::Perhaps);
+            }
         });
     }
 }

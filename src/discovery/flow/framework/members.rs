@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use super::{Call, class_name};
+use super::call::{Call, class_name, only};
 use crate::discovery::flow::domain::{Foreign, Function, Role, Value};
+use crate::discovery::flow::hosting::shapes_serializer;
 use crate::discovery::flow::interpreter::Machine;
 use crate::discovery::reflection::{Class, Method, Ty};
 
@@ -19,9 +20,9 @@ const OBJECT_METHODS: [(&str, bool); 6] = [
 
 /// A `BindingFlags`.
 #[derive(Clone, Copy)]
-pub(super) struct Binding(i64);
+pub(super) struct BindingFlags(i64);
 
-impl Binding {
+impl BindingFlags {
     const DECLARED_ONLY: i64 = 2;
     const INSTANCE: i64 = 4;
     const STATIC: i64 = 8;
@@ -30,7 +31,7 @@ impl Binding {
     const UNDERSTOOD: i64 =
         Self::DECLARED_ONLY | Self::INSTANCE | Self::STATIC | Self::PUBLIC | Self::NON_PUBLIC;
 
-    /// The flags that are given, or the default ones.
+    /// The flags that a call is given, or the default ones. `None` if they are not constant, or not all understood.
     pub fn of(flags: Option<&Value>) -> Option<Self> {
         let flags = flags.map_or(
             Some(Self::INSTANCE | Self::STATIC | Self::PUBLIC),
@@ -43,6 +44,7 @@ impl Binding {
         self.0 & flag != 0
     }
 
+    /// Whether the flags select members of this visibility.
     pub fn takes_access(self, is_public: bool) -> bool {
         self.has(if is_public {
             Self::PUBLIC
@@ -51,13 +53,14 @@ impl Binding {
         })
     }
 
-    fn takes(self, is_public: bool, is_static: bool) -> bool {
-        self.takes_access(is_public)
-            && self.has(if is_static {
-                Self::STATIC
-            } else {
-                Self::INSTANCE
-            })
+    /// Whether the flags select a method.
+    fn takes(self, method: &Method) -> bool {
+        let scope = if method.is_static() {
+            Self::STATIC
+        } else {
+            Self::INSTANCE
+        };
+        self.takes_access(method.is_public()) && self.has(scope)
     }
 }
 
@@ -66,41 +69,39 @@ fn method_value(method: Method) -> Value {
 }
 
 /// What `GetMethods` gives. `None` if the class inherits methods that are not known.
-fn methods_of(class: &Class, binding: Binding) -> Option<Vec<Value>> {
-    let is_declared_only = binding.has(Binding::DECLARED_ONLY);
+fn reflected_methods(class: &Class, flags: BindingFlags) -> Option<Vec<Value>> {
+    let is_declared_only = flags.has(BindingFlags::DECLARED_ONLY);
     let all = if is_declared_only {
         class.methods().collect()
     } else {
         class.all_methods()
     };
-    let is_wanted = |method: &&Method| {
-        !method.is_constructor() && binding.takes(method.is_public(), method.is_static())
-    };
-    let mut values: Vec<Value> = all
+    let selected = all
         .iter()
-        .filter(is_wanted)
-        .cloned()
-        .map(method_value)
-        .collect();
-    if !is_declared_only && !class.is_interface() && binding.has(Binding::INSTANCE) {
-        class
-            .platform_base()
-            .filter(|base| base.name() == "System.Object")?;
-        let is_overridden = |name: &str| {
-            all.iter()
-                .any(|own| own.name() == name && own.is_virtual() && !own.is_new_slot())
-        };
-        let inherited = OBJECT_METHODS
-            .into_iter()
-            .filter(|(name, is_public)| binding.takes_access(*is_public) && !is_overridden(name));
-        values.extend(inherited.map(|(name, _)| Value::Foreign(Foreign::ObjectMethod(name))));
+        .filter(|method| !method.is_constructor() && flags.takes(method));
+    let mut values: Vec<Value> = selected.cloned().map(method_value).collect();
+    if is_declared_only || class.is_interface() || !flags.has(BindingFlags::INSTANCE) {
+        return Some(values);
+    }
+    if class.platform_base()?.name() != "System.Object" {
+        return None;
+    }
+    let is_overridden = |name: &str| {
+        all.iter()
+            .any(|own| own.name() == name && own.is_virtual() && !own.is_new_slot())
+    };
+    for (name, is_public) in OBJECT_METHODS {
+        if flags.takes_access(is_public) && !is_overridden(name) {
+            values.push(Value::Foreign(Foreign::ObjectMethod(name)));
+        }
     }
     Some(values)
 }
 
 impl Machine<'_> {
+    /// Models `MethodInfo`, the calls that give one, and `Activator.CreateInstance`.
     pub(super) fn member_call(&mut self, call: &Call<'_>) -> Option<Value> {
-        if !call.owner().starts_with("System.") {
+        if !call.is_in_system() {
             return None;
         }
         match (call.name, &call.values[..]) {
@@ -115,31 +116,26 @@ impl Machine<'_> {
             }
             ("get_Target", [Value::Delegate(calls)]) => Some(calls.last()?.target.clone()),
             ("CreateDelegate", values) => {
-                let position = values
-                    .iter()
-                    .position(|each| matches!(each, Value::Method(_)))?;
-                let Value::Method(method) = &values[position] else {
-                    return None;
-                };
+                let method = values.iter().find_map(|each| match each {
+                    Value::Method(method) => Some(method),
+                    _ => None,
+                })?;
                 let target = call.argument_of("Object").cloned().unwrap_or(Value::Null);
                 Some(Value::delegate(Method::clone(method), target))
             }
             ("CreateInstance", given) if call.class == "Activator" => {
-                let ty = call
-                    .callee
-                    .type_arguments
-                    .first()
-                    .or_else(|| given.first()?.ty())?;
+                let ty = call.given_type(0)?;
                 let arguments = match call.argument_of(Ty::VECTOR) {
                     Some(arguments) if given.len() == 2 => self.certain_values(arguments)?,
                     Some(_) => return None,
                     None => Vec::new(),
                 };
-                let made = self.create_instance(&self.program_class(ty)?, arguments)?;
+                let instance = self.create_instance(&self.program_class(ty)?, &arguments)?;
+                // Only the generic overload returns a struct as it is.
                 Some(if given.is_empty() {
-                    made
+                    instance
                 } else {
-                    self.boxed(&made, ty)
+                    self.boxed(&instance, ty)
                 })
             }
             (_, [Value::Method(method), ..]) if call.callee.has_this => {
@@ -157,38 +153,31 @@ impl Machine<'_> {
         }
     }
 
+    /// Models `GetMethods`, `GetMethod` and `DeclaredMethods`.
     fn find_methods(&mut self, call: &Call<'_>, class: &Class) -> Option<Value> {
-        let binding = match call.name {
-            "get_DeclaredMethods" => Binding(Binding::UNDERSTOOD),
-            _ => Binding::of(call.argument_of("BindingFlags"))?,
+        let flags = match call.name {
+            "get_DeclaredMethods" => BindingFlags(BindingFlags::UNDERSTOOD),
+            _ => BindingFlags::of(call.argument_of("BindingFlags"))?,
         };
         if call.name != "GetMethod" {
-            return Some(self.array_of(methods_of(class, binding)?));
+            return Some(self.array_of(reflected_methods(class, flags)?));
         }
         let name = call.values.get(1)?.text()?;
         let types = match call.argument_of(Ty::VECTOR) {
-            Some(types) => Some(
-                self.certain_values(types)?
-                    .iter()
-                    .map(|each| each.ty().cloned())
-                    .collect::<Option<Vec<_>>>()?,
-            ),
+            Some(types) => Some(self.certain_types(types)?),
             None => None,
         };
         let fits = |method: &Method| {
             method.name() == name
-                && binding.takes(method.is_public(), method.is_static())
+                && flags.takes(method)
                 && types
                     .as_ref()
                     .is_none_or(|types| method.parameter_types() == *types)
         };
-        let mut found = class.all_methods().into_iter().filter(fits);
-        found
-            .next()
-            .filter(|_| found.next().is_none())
-            .map(method_value)
+        only(class.all_methods().into_iter().filter(fits)).map(method_value)
     }
 
+    /// Models the members of a `MethodInfo`.
     fn call_on_method(&mut self, call: &Call<'_>, method: &Method) -> Option<Value> {
         Some(match (call.name, &call.values[1..]) {
             ("get_Name", []) => (*method.name()).into(),
@@ -202,70 +191,67 @@ impl Machine<'_> {
                 (method.signature().generic_count as usize > method.arguments.len()).into()
             }
             ("get_DeclaringType", []) => Value::Type(method.class.ty.clone()),
-            ("get_ReturnType", []) => Some(method.return_type())
-                .filter(|ty| !ty.is_unbound())
-                .map(Value::Type)?,
-            ("MakeGenericMethod", [arguments]) => {
-                let arguments = self
-                    .certain_values(arguments)?
-                    .iter()
-                    .map(|each| each.ty().cloned())
-                    .collect::<Option<_>>()?;
-                method_value(Method {
-                    arguments,
-                    ..method.clone()
-                })
+            ("get_ReturnType", []) if !method.return_type().is_unbound() => {
+                Value::Type(method.return_type())
             }
+            ("MakeGenericMethod", [arguments]) => method_value(Method {
+                arguments: self.certain_types(arguments)?,
+                ..method.clone()
+            }),
             ("Invoke", [target, arguments]) if !method.can_be_overridden() => {
-                let types = method.parameter_types();
-                let given = self
-                    .certain_values(arguments)
-                    .filter(|given| given.len() == types.len())?;
-                if types.iter().any(|ty| ty.name() == Ty::REFERENCE) {
-                    return None;
-                }
-                let this = (!method.is_static()).then(|| self.this_for(method, target));
-                let arguments: Vec<Value> = this
-                    .into_iter()
-                    .chain(
-                        given
-                            .iter()
-                            .zip(&types)
-                            .map(|(value, ty)| self.cast(value, ty)),
-                    )
-                    .collect();
-                let mut result = Value::Unknown;
-                self.wrapping_exceptions(|machine| result = machine.follow(method, arguments));
-                self.boxed(&result, &method.return_type())
+                self.invoke_by_reflection(method, target, arguments)?
             }
             _ => return None,
         })
     }
 
-    /// Calls the one constructor that takes so many arguments.
-    fn create_instance(&mut self, class: &Class, arguments: Vec<Value>) -> Option<Value> {
-        let mut constructors = class
-            .methods_named(".ctor")
-            .filter(|each| each.signature().parameters.len() == arguments.len());
-        let Some(constructor) = constructors.next() else {
-            return (class.is_value_type() && arguments.is_empty()).then_some(Value::Null);
-        };
-        if constructors.next().is_some() || class.is_abstract() || class.is_open() {
+    /// Models `MethodInfo.Invoke`. `None` unless the arguments are certain, and none is passed by reference.
+    fn invoke_by_reflection(
+        &mut self,
+        method: &Method,
+        target: &Value,
+        array: &Value,
+    ) -> Option<Value> {
+        let types = method.parameter_types();
+        let given = self.certain_values(array)?;
+        if given.len() != types.len() || types.iter().any(|ty| ty.name() == Ty::REFERENCE) {
             return None;
         }
-        let mut arguments = arguments
-            .iter()
-            .zip(constructor.parameter_types())
-            .map(|(value, ty)| self.cast(value, &ty))
-            .collect();
-        let mut made = Value::Unknown;
-        self.wrapping_exceptions(|machine| {
-            made = machine.instantiate(&constructor, &mut arguments)
-        });
-        Some(made)
+        let mut arguments = Vec::new();
+        if !method.is_static() {
+            arguments.push(self.this_for(method, target));
+        }
+        arguments.extend(self.cast_each(&given, &types));
+        let result = self.wrapping_exceptions(|machine| machine.follow(method, arguments));
+        Some(self.boxed(&result, &method.return_type()))
     }
 
-    /// What an unmodelled call may do to objects that are not among its arguments, since its target is unknown.
+    /// Casts the arguments of a call by reflection to the types of the parameters.
+    fn cast_each(&mut self, values: &[Value], types: &[Ty]) -> Vec<Value> {
+        let mut arguments = Vec::new();
+        for (value, ty) in values.iter().zip(types) {
+            arguments.push(self.cast(value, ty));
+        }
+        arguments
+    }
+
+    /// Calls the one constructor that takes so many arguments.
+    fn create_instance(&mut self, class: &Class, given: &[Value]) -> Option<Value> {
+        let takes_given = |each: &Method| each.signature().parameters.len() == given.len();
+        let constructors: Vec<Method> = class.methods_named(".ctor").filter(takes_given).collect();
+        match &constructors[..] {
+            [] if class.is_value_type() && given.is_empty() => Some(Value::Null),
+            [constructor] if !class.is_abstract() && !class.is_open() => {
+                let arguments = self.cast_each(given, &constructor.parameter_types());
+                Some(
+                    self.wrapping_exceptions(|machine| machine.instantiate(constructor, arguments)),
+                )
+            }
+            _ => None,
+        }
+    }
+
+    /// Does what an unmodelled call may do to objects that are not among its arguments, since its target is unknown.
     pub(super) fn change_unknown_target(&mut self, call: &Call<'_>) {
         let name = call.callee.written_name();
         let is_reflection = call.owner().starts_with("System.Reflection.")
@@ -283,17 +269,11 @@ impl Machine<'_> {
             _ if call.owner() == "Microsoft.CSharp.RuntimeBinder.Binder" => {
                 self.run_any_code(&name)
             }
-            _ if call.class == "JsonSerializerOptions"
-                && has_unknown_receiver
-                && !call.is_constructor() =>
-            {
-                let changes = call.name.starts_with("set_")
-                    || matches!(call.name, "get_Converters" | "get_TypeInfoResolverChain");
-                if changes {
-                    self.escape_exposed(&name, |role, class| {
-                        *role == Role::Settings && class.starts_with("JsonSerializerOptions")
-                    });
-                }
+            _ if has_unknown_receiver && shapes_serializer(call.callee) => {
+                self.escape_exposed(&name, |object| {
+                    object.role == Role::Settings
+                        && object.class_name().starts_with("JsonSerializerOptions")
+                });
             }
             _ => {}
         }

@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
+use super::call::{Call, class_name};
 use super::equality::{Equality, order_of};
-use super::{Call, MAX_ENTRIES, class_name};
-use crate::discovery::flow::domain::{Entry, Object, Presence, Role, Value};
+use crate::discovery::flow::domain::{Entry, MAX_ENTRIES, Presence, Role, Value, negated};
 use crate::discovery::flow::interpreter::{Holder, Machine};
 use crate::discovery::reflection::Ty;
 
@@ -53,7 +53,39 @@ const BUFFERING: [&str; 5] = [
     "OrderByDescending",
 ];
 
+/// An entry with the key by which it is sorted, or told from others.
+pub(super) struct Keyed {
+    key: Value,
+    entry: Entry,
+}
+
+impl Keyed {
+    /// The entries, each as its own key.
+    pub fn by_value(entries: Vec<Entry>) -> Vec<Self> {
+        let keyed = |entry: Entry| Self {
+            key: entry.value.clone(),
+            entry,
+        };
+        entries.into_iter().map(keyed).collect()
+    }
+}
+
+/// The direction of a sort.
+#[derive(Clone, Copy)]
+pub(super) enum Direction {
+    Ascending,
+    Descending,
+}
+
+/// A sequence as a source and the streaming queries on top of it.
+pub(super) struct Pipeline {
+    pub source: Value,
+    /// The streaming queries, in the order in which an item passes them.
+    pub steps: Vec<Value>,
+}
+
 impl Machine<'_> {
+    /// Makes the query for a call of an operator, without running it. `None` if the operator is not modelled.
     pub(super) fn new_query(&mut self, call: &Call<'_>) -> Option<Value> {
         let parameters = &call.callee.parameters;
         let is_indexed = parameters
@@ -76,7 +108,7 @@ impl Machine<'_> {
         let comparer = call
             .argument_of("IEqualityComparer")
             .or(call.argument_of("IComparer"));
-        let argument = |position: usize| call.values.get(position).cloned().unwrap_or(Value::Null);
+        let argument = |position: usize| call.value_or_null(position).clone();
         let fields = [
             (SOURCE, argument(0)),
             (ARGUMENT, argument(1)),
@@ -90,11 +122,12 @@ impl Machine<'_> {
         Some(self.new_helper(&format!("{PREFIX}{operator}"), fields))
     }
 
+    /// The name of a query's operator. `None` if the value is no query, or has escaped.
     pub(super) fn operator_of(&self, query: &Value) -> Option<&str> {
-        let object = self
-            .state
-            .object(query)
-            .filter(|object| object.role == Role::Helper && !object.has_escaped)?;
+        let object = self.state.unescaped(query)?;
+        if object.role != Role::Helper {
+            return None;
+        }
         object.ty.as_ref()?.name().strip_prefix(PREFIX)
     }
 
@@ -102,18 +135,21 @@ impl Machine<'_> {
         self.operator_of(value).is_some()
     }
 
-    /// A sequence as a source and the streaming queries on top of it, the first to apply first.
-    pub(super) fn streaming_steps(&self, sequence: &Value) -> (Value, Vec<Value>) {
-        let (mut source, mut steps) = (sequence.clone(), Vec::new());
-        while steps.len() < MAX_DEPTH
-            && self
-                .operator_of(&source)
+    /// Splits the streaming queries off a sequence.
+    pub(super) fn pipeline(&self, sequence: &Value) -> Pipeline {
+        let is_streaming = |query: &Value| {
+            self.operator_of(query)
                 .is_some_and(|operator| STREAMING.contains(&operator))
-        {
+        };
+        let mut source = sequence.clone();
+        let mut steps = Vec::new();
+        while steps.len() < MAX_DEPTH && is_streaming(&source) {
             let inner = self.property(&source, SOURCE);
-            steps.insert(0, std::mem::replace(&mut source, inner));
+            steps.push(source);
+            source = inner;
         }
-        (source, steps)
+        steps.reverse();
+        Pipeline { source, steps }
     }
 
     pub(super) fn is_deferred_query(&self, value: &Value) -> bool {
@@ -121,31 +157,36 @@ impl Machine<'_> {
             .is_some_and(|operator| DEFERRED.contains(&operator))
     }
 
+    /// The entry with what `work` makes of each alternative of its value.
     pub(super) fn map(
         &mut self,
         entry: &Entry,
         mut work: impl FnMut(&mut Self, &Value) -> Value,
     ) -> Entry {
         Entry {
-            value: self.visit(entry, |machine, value| machine.for_each(value, &mut work)),
+            value: self.visit(entry, |machine, value| {
+                machine.map_alternatives(value, &mut work)
+            }),
             presence: entry.presence,
         }
     }
 
-    /// The entry with only the values that may pass a test. `None` if none does.
+    /// The entry with only the alternatives that may pass a test. `None` if none does.
     pub fn keep_if(
         &mut self,
         entry: &Entry,
         mut test: impl FnMut(&mut Self, &Value) -> Option<bool>,
     ) -> Option<Entry> {
-        let (mut kept, mut always_passes) = (Vec::new(), true);
-        self.visit(entry, |machine, value| {
-            machine.for_each(value, |machine, each| {
+        let mut kept = Vec::new();
+        let mut always_passes = true;
+        self.for_entry(entry, |machine, value| {
+            machine.for_alternatives(value, |machine, each| {
                 let passes = test(machine, each);
                 always_passes &= passes == Some(true);
-                kept.extend((passes != Some(false)).then(|| each.clone()));
-                Value::Unknown
-            })
+                if passes != Some(false) {
+                    kept.push(each.clone());
+                }
+            });
         });
         let presence = if always_passes {
             entry.presence
@@ -158,19 +199,38 @@ impl Machine<'_> {
         })
     }
 
+    /// What [`Self::keep_if`] leaves of each entry.
+    pub fn keep_all_if(
+        &mut self,
+        entries: &[Entry],
+        mut test: impl FnMut(&mut Self, &Value) -> Option<bool>,
+    ) -> Vec<Entry> {
+        let mut kept = Vec::new();
+        for entry in entries {
+            if let Some(passing) = self.keep_if(entry, &mut test) {
+                kept.push(passing);
+            }
+        }
+        kept
+    }
+
+    /// Runs a query to its end, and returns what it yields.
     pub(super) fn run_query(&mut self, query: &Value) -> Vec<Entry> {
         if self.nesting > MAX_DEPTH {
             return self.unknown_entries(query);
         }
         self.nesting += 1;
-        let entries = match self.streaming_steps(query).1.is_empty() {
-            true => self
-                .run_whole(query)
-                .filter(|entries| entries.len() <= MAX_ENTRIES),
-            false => Some(self.walk_all(query)),
+        let entries = if self.pipeline(query).steps.is_empty() {
+            self.run_whole(query)
+                .filter(|entries| entries.len() <= MAX_ENTRIES)
+        } else {
+            Some(self.walk_all(query))
         };
         self.nesting -= 1;
-        entries.unwrap_or_else(|| self.unknown_entries(query))
+        match entries {
+            Some(entries) => entries,
+            None => self.unknown_entries(query),
+        }
     }
 
     /// Runs an operator that looks at more than one item.
@@ -188,21 +248,12 @@ impl Machine<'_> {
             "Prepend" => entries.insert(0, Entry::once(argument)),
             "Reverse" => entries.reverse(),
             "SelectMany" => {
-                entries =
-                    self.select_many(&entries, &argument, &self.property(query, SECOND_ARGUMENT))
+                let combiner = self.property(query, SECOND_ARGUMENT);
+                entries = self.select_many(&entries, &argument, &combiner);
             }
             "Distinct" => entries = self.distinct(entries, &equality),
             "DistinctBy" => {
-                let keyed = entries.iter().map(|entry| {
-                    (
-                        self.map(entry, |machine, item| {
-                            machine.invoke(&argument, std::slice::from_ref(item))
-                        })
-                        .value,
-                        entry.clone(),
-                    )
-                });
-                let keyed = keyed.collect();
+                let keyed = self.with_keys(entries, Some(&argument));
                 entries = self.distinct_by(
                     keyed,
                     &Equality {
@@ -217,43 +268,58 @@ impl Machine<'_> {
             }
             "Except" | "Intersect" => {
                 let others = self.entries(&argument);
-                let passes = |machine: &mut Self, item: &Value| {
-                    machine
-                        .contains(&others, item, &equality)
-                        .map(|has| has == (operator == "Intersect"))
-                };
-                let kept = entries
-                    .iter()
-                    .filter_map(|entry| self.keep_if(entry, passes))
-                    .collect();
+                let kept = self.keep_all_if(&entries, |machine, item| {
+                    let is_shared = machine.contains(&others, item, &equality);
+                    if operator == "Except" {
+                        negated(is_shared)
+                    } else {
+                        is_shared
+                    }
+                });
                 entries = self.distinct(kept, &equality);
             }
+            // What is left is `Order`, `OrderBy`, and each of them with `Descending`.
             _ => {
-                let key = |machine: &mut Self, item: &Value| match operator.contains("By") {
-                    true => machine.invoke(&argument, std::slice::from_ref(item)),
-                    false => item.clone(),
+                let selector = if operator.contains("By") {
+                    Some(&argument)
+                } else {
+                    None
                 };
-                let keyed = entries
-                    .iter()
-                    .map(|entry| (self.map(entry, key).value, entry.clone()))
-                    .collect();
-                entries = self.sorted(keyed, &equality.comparer, operator.ends_with("Descending"));
+                let direction = if operator.ends_with("Descending") {
+                    Direction::Descending
+                } else {
+                    Direction::Ascending
+                };
+                let keyed = self.with_keys(entries, selector);
+                entries = self.sorted(keyed, &equality.comparer, direction);
             }
         }
         Some(entries)
     }
 
+    /// Each entry with the key that a selector gives for it. Without a selector, an item is its own key.
+    fn with_keys(&mut self, entries: Vec<Entry>, selector: Option<&Value>) -> Vec<Keyed> {
+        let mut keyed = Vec::new();
+        for entry in entries {
+            let keys = self.map(&entry, |machine, item| match selector {
+                Some(selector) => machine.invoke_with(selector, item),
+                None => item.clone(),
+            });
+            keyed.push(Keyed {
+                key: keys.value,
+                entry,
+            });
+        }
+        keyed
+    }
+
+    /// Runs `SelectMany`. `combiner` is null for the overload that has none.
     fn select_many(&mut self, entries: &[Entry], selector: &Value, combiner: &Value) -> Vec<Entry> {
         let mut results = Vec::new();
         for entry in entries {
-            let is_one = entry.value.alternatives().len() == 1;
-            let presence = if is_one {
-                entry.presence
-            } else {
-                entry.presence.max(Presence::Perhaps)
-            };
+            let presence = entry.presence_of_alternatives();
             self.map(entry, |machine, outer| {
-                let inner = machine.invoke(selector, std::slice::from_ref(outer));
+                let inner = machine.invoke_with(selector, outer);
                 for mut each in machine.entries(&inner) {
                     if *combiner != Value::Null {
                         each = machine.map(&each, |machine, item| {
@@ -268,19 +334,16 @@ impl Machine<'_> {
         results
     }
 
+    /// The entries without those that equal an earlier one.
     pub(super) fn distinct(&mut self, entries: Vec<Entry>, equality: &Equality) -> Vec<Entry> {
-        self.distinct_by(
-            entries
-                .into_iter()
-                .map(|entry| (entry.value.clone(), entry))
-                .collect(),
-            equality,
-        )
+        self.distinct_by(Keyed::by_value(entries), equality)
     }
 
-    fn distinct_by(&mut self, keyed: Vec<(Value, Entry)>, equality: &Equality) -> Vec<Entry> {
-        let (mut keys, mut results) = (Vec::new(), Vec::new());
-        for (key, entry) in keyed {
+    /// The entries without those whose key equals an earlier one's.
+    fn distinct_by(&mut self, keyed: Vec<Keyed>, equality: &Equality) -> Vec<Entry> {
+        let mut keys = Vec::new();
+        let mut results = Vec::new();
+        for Keyed { key, entry } in keyed {
             match self.contains(&keys, &key, equality) {
                 Some(true) => continue,
                 Some(false) => results.push(entry.clone()),
@@ -294,28 +357,26 @@ impl Machine<'_> {
         results
     }
 
-    /// A stable sort. Where the order is not known, each entry may stand anywhere.
+    /// Sorts stably by key. Where the order is not known, the first run keeps it as it is and the second reverses it.
     pub(super) fn sorted(
         &mut self,
-        mut keyed: Vec<(Value, Entry)>,
+        mut keyed: Vec<Keyed>,
         comparer: &Value,
-        is_descending: bool,
+        direction: Direction,
     ) -> Vec<Entry> {
-        let compare = |a: &(Value, Entry), b: &(Value, Entry)| {
-            order_of(&a.0, &b.0, comparer).map(|order| {
-                if is_descending {
-                    order.reverse()
-                } else {
-                    order
-                }
+        let compare = |a: &Keyed, b: &Keyed| {
+            let order = order_of(&a.key, &b.key, comparer)?;
+            Some(match direction {
+                Direction::Ascending => order,
+                Direction::Descending => order.reverse(),
             })
         };
         self.steps += keyed.len() * keyed.len() / 16;
-        if !self.is_exhausted()
+        let is_order_known = !self.is_exhausted()
             && keyed
                 .iter()
-                .all(|a| keyed.iter().all(|b| compare(a, b).is_some()))
-        {
+                .all(|a| keyed.iter().all(|b| compare(a, b).is_some()));
+        if is_order_known {
             keyed.sort_by(|a, b| compare(a, b).unwrap_or(Ordering::Equal));
         } else {
             self.escape(comparer, &Holder::Blind);
@@ -324,14 +385,11 @@ impl Machine<'_> {
                 keyed.reverse();
             }
         }
-        keyed.into_iter().map(|(_, entry)| entry).collect()
+        keyed.into_iter().map(|each| each.entry).collect()
     }
 
-    /// A collection that holds what a sequence yields now.
+    /// A new collection of the type `ty` with these entries.
     pub(super) fn materialize(&mut self, role: Role, ty: &Ty, entries: Vec<Entry>) -> Value {
-        Value::Object(self.allocate(Object {
-            entries,
-            ..Object::new(role, Some(ty.clone()))
-        }))
+        self.new_collection(role, Some(ty.clone()), entries)
     }
 }

@@ -1,23 +1,27 @@
 //! What compiled C# calls without naming it, and the framework's small value types.
 
-use std::rc::Rc;
-
-use super::{Call, DONE, class_name, completed_task};
-use crate::discovery::flow::domain::{Entry, Invocation, Role, Root, Value};
-use crate::discovery::flow::interpreter::{Machine, is_same_reference, part_of};
+use super::call::{Call, DONE, class_name};
+use super::tasks::completed_task;
+use crate::discovery::flow::domain::{
+    Entry, Invocation, Role, Root, Value, is_same_reference, negated,
+};
+use crate::discovery::flow::interpreter::{Machine, part_of};
 use crate::discovery::reflection::{Callee, Ty};
 use crate::metadata::ecma::Token;
 
 /// The most methods that one delegate is followed with.
 const MAX_INVOCATIONS: usize = 16;
+/// The most elements of an inline array that are followed.
 const MAX_INLINE_ARRAY: usize = 1024;
-
-fn structure<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
-    Value::Struct(Rc::new(fields.into_iter().collect()))
-}
+/// The fields of a `ValueTuple`. A longer tuple nests another, which is not modelled.
+const TUPLE_FIELDS: [&str; 7] = [
+    "Item1", "Item2", "Item3", "Item4", "Item5", "Item6", "Item7",
+];
+/// The field in which an exception keeps its message.
+const MESSAGE: &str = "Message";
 
 impl Machine<'_> {
-    /// The helpers that the compiler writes into the program's own assembly.
+    /// Models the helpers that the compiler and the JSON source generator write into the program's own assembly.
     pub fn intercept(&mut self, callee: &Callee, arguments: &[Value]) -> Option<Value> {
         let class = class_name(&callee.owner);
         match (class, callee.name.as_str(), arguments) {
@@ -47,102 +51,40 @@ impl Machine<'_> {
     /// The address of an element of the buffer behind a `params` span or a collection expression.
     fn inline_element(&mut self, buffer: &Value, index: usize) -> Option<Value> {
         let mut array = self.load(buffer);
-        if array == Value::Null && index < MAX_INLINE_ARRAY {
+        if index >= MAX_INLINE_ARRAY {
+            return None;
+        }
+        if array == Value::Null {
             array = self.array_of([]);
             self.store(buffer, array.clone());
         }
-        let entries = &mut self
-            .state
-            .object_mut(&array)
-            .filter(|_| index < MAX_INLINE_ARRAY)?
-            .entries;
-        entries.resize(entries.len().max(index + 1), Entry::once(Value::Null));
+        let entries = &mut self.state.object_mut(&array)?.entries;
+        if entries.len() <= index {
+            entries.resize(index + 1, Entry::once(Value::Null));
+        }
         Some(Value::address(Root::Element(array.id()?, index)))
     }
 
+    /// Models tuples, `Nullable`, `Lazy`, atomics, delegates, exceptions and the runtime's helpers.
     pub(super) fn runtime_call(&mut self, call: &Call<'_>) -> Option<Value> {
-        if !call.owner().starts_with("System.") {
+        if !call.is_in_system() {
             return None;
         }
         match (call.class, call.name, &call.values[..]) {
             ("Nullable", ..) => self.nullable_call(call),
-            ("ValueTuple", ".ctor" | "Create", items) if items.len() < 8 => {
-                let names = [
-                    "Item1", "Item2", "Item3", "Item4", "Item5", "Item6", "Item7",
-                ];
-                Some(structure(names.into_iter().zip(items.iter().cloned())))
-            }
+            ("ValueTuple", ".ctor" | "Create", items) if items.len() <= TUPLE_FIELDS.len() => Some(
+                Value::structure(TUPLE_FIELDS.into_iter().zip(items.iter().cloned())),
+            ),
             ("Lazy", ..) => self.lazy_call(call),
             ("Interlocked" | "Volatile", ..) => self.atomic_call(call),
-            ("Delegate", "Combine" | "Remove", [first, second]) => {
-                let results = first.alternatives().iter().flat_map(|first| {
-                    second
-                        .alternatives()
-                        .iter()
-                        .map(move |second| combine(call.name == "Combine", first, second))
-                });
-                Value::any_of(results.collect::<Option<Vec<_>>>()?)
-            }
+            ("Delegate", "Combine", [first, second]) => edit_delegates(first, second, append_calls),
+            ("Delegate", "Remove", [first, second]) => edit_delegates(first, second, remove_calls),
             ("Object", ".ctor", []) => Some(self.new_object(Role::Opaque, &call.callee.owner)),
-            ("Object", "MemberwiseClone", [this]) => {
-                let copy = self
-                    .state
-                    .object(this)
-                    .filter(|object| object.role == Role::Instance)?
-                    .clone();
+            ("Object", "MemberwiseClone", [this]) if self.state.has_role(this, Role::Instance) => {
+                let copy = self.state.object(this)?.clone();
                 Some(Value::Object(self.allocate(copy)))
             }
-            (class, ".ctor", [] | [_])
-                if class.ends_with("Exception")
-                    && call
-                        .callee
-                        .parameters
-                        .iter()
-                        .all(|ty| ty.name() == "System.String") =>
-            {
-                let exception = self.new_object(Role::Opaque, &call.callee.owner);
-                let is_message =
-                    !class.starts_with("Argument") && class != "ObjectDisposedException";
-                self.set_property(
-                    &exception,
-                    "Message",
-                    call.values
-                        .first()
-                        .filter(|_| is_message)
-                        .cloned()
-                        .unwrap_or_default(),
-                );
-                Some(exception)
-            }
-            ("Exception", "get_Message", [exception]) => {
-                let overrides = |each: &Value| {
-                    self.class_of(each)
-                        .is_some_and(|class| class.methods_named("get_Message").count() > 0)
-                };
-                let message = self.property(exception, "Message");
-                Some(
-                    if message.truth() == Some(true)
-                        && !exception.alternatives().iter().any(overrides)
-                    {
-                        message
-                    } else {
-                        Value::Unknown
-                    },
-                )
-            }
-            ("ExceptionDispatchInfo", "Capture", [exception]) => Some(exception.clone()),
-            ("ExceptionDispatchInfo", "Throw", [exception]) => Some(self.throw(exception.clone())),
-            ("ArgumentNullException", "ThrowIfNull", [value, _]) => {
-                let is_null =
-                    value.decide(|each| (*each != Value::Unknown).then_some(*each == Value::Null));
-                self.throw_if(is_null, "ArgumentNullException");
-                DONE
-            }
-            (
-                "ArgumentException",
-                "ThrowIfNullOrEmpty" | "ThrowIfNullOrWhiteSpace",
-                [Value::Text(text), _],
-            ) if !text.trim().is_empty() => DONE,
+            (class, ..) if class.contains("Exception") => self.exception_call(call),
             ("Environment", "Exit" | "FailFast", _) => {
                 self.keep_for_fallback();
                 Some(self.halt())
@@ -163,7 +105,7 @@ impl Machine<'_> {
                 let object = self.state.object(array)?;
                 let items = self.initial_items(
                     field.token,
-                    object.ty.as_ref()?.arguments().first()?,
+                    object.first_type_argument()?,
                     object.entries.len(),
                 )?;
                 self.state.object_mut(array)?.entries =
@@ -171,67 +113,118 @@ impl Machine<'_> {
                 DONE
             }
             ("IDisposable" | "IAsyncDisposable", "Dispose" | "DisposeAsync", [this]) => {
-                let has_code = |each: &Value| {
-                    self.class_of(each).is_some() || self.provider_of(each).is_some()
-                };
-                let is_inert = |each: &Value| {
-                    !has_code(each) && *each != Value::Unknown && !self.is_walk(each)
-                };
-                this.alternatives()
+                let may_run_code = this
+                    .alternatives()
                     .iter()
-                    .all(is_inert)
-                    .then(|| completed_task(Value::Null))
+                    .any(|each| self.may_run_code_on_dispose(each));
+                if may_run_code {
+                    None
+                } else {
+                    Some(completed_task(Value::Null))
+                }
             }
             ("Index", "op_Implicit", [index]) => Some(index.clone()),
             _ => None,
         }
     }
 
-    /// The constructor of one of the framework's classes, on an object of the program's that derives from it.
+    /// Whether disposing of a value may run some of the program's code.
+    fn may_run_code_on_dispose(&self, value: &Value) -> bool {
+        *value == Value::Unknown
+            || self.class_of(value).is_some()
+            || self.provider_of(value).is_some()
+            || self.is_walk(value)
+    }
+
+    /// Models the framework's exceptions, and its helpers that throw them.
+    fn exception_call(&mut self, call: &Call<'_>) -> Option<Value> {
+        let takes_only_text = || {
+            call.callee
+                .parameters
+                .iter()
+                .all(|ty| ty.name() == "System.String")
+        };
+        match (call.class, call.name, &call.values[..]) {
+            (class, ".ctor", [] | [_]) if class.ends_with("Exception") && takes_only_text() => {
+                // These classes make their message of a name, or add to it.
+                let changes_text =
+                    class.starts_with("Argument") || class == "ObjectDisposedException";
+                let message = match call.values.first() {
+                    Some(text) if !changes_text => text.clone(),
+                    _ => Value::Unknown,
+                };
+                let exception = self.new_object(Role::Opaque, &call.callee.owner);
+                self.set_property(&exception, MESSAGE, message);
+                Some(exception)
+            }
+            ("Exception", "get_Message", [exception]) => Some(self.message_of(exception)),
+            ("ExceptionDispatchInfo", "Capture", [exception]) => Some(exception.clone()),
+            ("ExceptionDispatchInfo", "Throw", [exception]) => Some(self.throw(exception.clone())),
+            ("ArgumentNullException", "ThrowIfNull", [value, _]) => {
+                self.throw_if(is_null(value), "ArgumentNullException");
+                DONE
+            }
+            (
+                "ArgumentException",
+                "ThrowIfNullOrEmpty" | "ThrowIfNullOrWhiteSpace",
+                [Value::Text(text), _],
+            ) if !text.trim().is_empty() => DONE,
+            _ => None,
+        }
+    }
+
+    /// The message that an exception was made with. It is unknown if there was none, or the class overrides it.
+    fn message_of(&self, exception: &Value) -> Value {
+        let overrides = |each: &Value| {
+            self.class_of(each)
+                .is_some_and(|class| class.methods_named("get_Message").next().is_some())
+        };
+        let message = self.property(exception, MESSAGE);
+        if message.truth() == Some(true) && !exception.alternatives().iter().any(overrides) {
+            message
+        } else {
+            Value::Unknown
+        }
+    }
+
+    /// Runs the constructor of a base class of the framework's on one of the program's objects.
+    ///
+    /// Returns whether that constructor has a model.
     pub(super) fn construct_base(
         &mut self,
         callee: &Callee,
         this: &Value,
         arguments: &[Value],
-    ) -> Option<()> {
+    ) -> bool {
         match (class_name(&callee.owner), arguments) {
-            ("Attribute" | "BackgroundService" | "JsonConverter", []) => {}
+            ("Attribute" | "BackgroundService" | "JsonConverter", []) => true,
             ("Exception" | "InvalidOperationException" | "ApplicationException", [] | [_]) => {
-                self.set_property(
-                    this,
-                    "Message",
-                    arguments.first().cloned().unwrap_or_default(),
-                );
+                let message = arguments.first().cloned().unwrap_or_default();
+                self.set_property(this, MESSAGE, message);
+                true
             }
-            _ => self.construct_item_base(callee, this, arguments)?,
+            _ => self.construct_item_base(callee, this, arguments),
         }
-        Some(())
     }
 
-    /// The items of an array of constants, which the compiler stores as bytes.
+    /// The items of an array of constants, which the compiler stores as the bytes of a field.
     fn initial_items(&self, field: Token, element: &Ty, count: usize) -> Option<Vec<Value>> {
-        let (size, is_signed) = match element.name() {
-            "System.Boolean" | "System.Byte" => (1, false),
-            "System.Char" | "System.UInt16" => (2, false),
-            "System.Int32" | "System.UInt32" => (4, true),
-            "System.Int64" => (8, true),
-            _ if self.world.own_class(element)?.underlying_type()?.name() == "System.Int32" => {
-                (4, true)
-            }
+        let size = match element.name() {
+            "System.Boolean" | "System.Byte" => size_of::<u8>(),
+            "System.Char" | "System.UInt16" => size_of::<u16>(),
+            "System.Int32" | "System.UInt32" => size_of::<i32>(),
+            "System.Int64" => size_of::<i64>(),
+            _ if self.int_enum(element).is_some() => size_of::<i32>(),
             _ => return None,
         };
-        let bytes = self
-            .site()
-            .method
-            .module()
-            .field_data(field, u32::try_from(size * count).ok()?)?;
+        let length = u32::try_from(size * count).ok()?;
+        let bytes = self.site().method.module().field_data(field, length)?;
         let item = |bytes: &[u8]| {
-            let number = bytes
-                .iter()
-                .rev()
-                .fold(0_u64, |number, byte| number << 8 | u64::from(*byte));
-            if size == 8 && is_signed {
-                Value::Long(number.cast_signed())
+            let mut padded = [0; size_of::<i64>()];
+            padded[..size].copy_from_slice(bytes);
+            let number = i64::from_le_bytes(padded);
+            if size == size_of::<i64>() {
+                Value::Long(number)
             } else {
                 Value::Int(number as i32)
             }
@@ -239,55 +232,49 @@ impl Machine<'_> {
         Some(bytes.chunks_exact(size).map(item).collect())
     }
 
-    /// A `Nullable<T>` is its value, or null.
+    /// Models `Nullable<T>`, which is kept as its value or as null.
     fn nullable_call(&mut self, call: &Call<'_>) -> Option<Value> {
-        let (ty, value) = (call.callee.owner.underlying()?, call.values.first()?);
-        let has_value =
-            value.decide(|each| (*each != Value::Unknown).then_some(*each != Value::Null));
-        let content = value.filter(|each| *each != Value::Null);
-        match (call.name, &call.values[1..]) {
-            (".ctor" | "op_Implicit", []) => Some(self.with_explicit_zero(value, ty)),
-            ("get_HasValue", []) => Some(has_value.into()),
-            ("GetValueOrDefault", []) => Some(value.clone()),
-            ("GetValueOrDefault", [fallback]) if has_value == Some(true) => {
-                content.or(Some(fallback.clone()))
-            }
-            ("GetValueOrDefault", [fallback]) => {
-                Some(content.map_or_else(|| fallback.clone(), |content| content.or(fallback)))
-            }
+        let ty = call.callee.owner.underlying()?;
+        let value = call.values.first()?;
+        let has_value = negated(is_null(value));
+        Some(match (call.name, &call.values[1..]) {
+            (".ctor" | "op_Implicit", []) => self.with_explicit_zero(value, ty),
+            ("get_HasValue", []) => has_value.into(),
+            ("GetValueOrDefault", []) => value.clone(),
+            ("GetValueOrDefault", [fallback]) => match value.non_null() {
+                Some(content) if has_value == Some(true) => content,
+                Some(content) => content.join(fallback),
+                None => fallback.clone(),
+            },
             ("get_Value" | "op_Explicit", []) => {
-                self.throw_if(
-                    has_value.map(|has_value| !has_value),
-                    "InvalidOperationException",
-                );
-                Some(content.unwrap_or_default())
+                self.throw_unless(has_value, "InvalidOperationException");
+                value.non_null().unwrap_or_default()
             }
-            _ => None,
-        }
+            _ => return None,
+        })
     }
 
+    /// Models a `Lazy<T>` that has a factory.
     fn lazy_call(&mut self, call: &Call<'_>) -> Option<Value> {
         const FACTORY: &str = "factory";
+        /// The field with the value once it is made. The value is in a struct, so that null differs from none.
         const CONTENT: &str = "content";
         match (call.name, &call.values[..]) {
-            (".ctor", [factory @ Value::Delegate(_), ..])
-                if class_name(call.type_of(0)) == "Func" =>
-            {
+            (".ctor", [factory @ Value::Delegate(_), ..]) if call.class_of(0) == "Func" => {
                 Some(self.new_helper("Lazy", [(FACTORY, factory.clone())]))
             }
-            ("get_Value", [lazy])
-                if self
-                    .state
-                    .object(lazy)
-                    .is_some_and(|object| !object.has_escaped) =>
-            {
-                let made = self.property(lazy, CONTENT);
-                Some(self.for_each(&made, |machine, made| {
-                    if *made != Value::Null {
-                        return part_of(made, CONTENT);
+            ("get_Value", [lazy]) if self.state.unescaped(lazy).is_some() => {
+                let content = self.property(lazy, CONTENT);
+                Some(self.map_alternatives(&content, |machine, content| {
+                    if *content != Value::Null {
+                        return part_of(content, CONTENT);
                     }
                     let value = machine.invoke(&machine.property(lazy, FACTORY), &[]);
-                    machine.set_property(lazy, CONTENT, structure([(CONTENT, value.clone())]));
+                    machine.set_property(
+                        lazy,
+                        CONTENT,
+                        Value::structure([(CONTENT, value.clone())]),
+                    );
                     value
                 }))
             }
@@ -295,65 +282,95 @@ impl Machine<'_> {
         }
     }
 
+    /// Models `Interlocked` and `Volatile`, whose first argument is an address.
     fn atomic_call(&mut self, call: &Call<'_>) -> Option<Value> {
-        let (address, old) = (call.arguments.first()?, call.values.first()?.clone());
-        let sum = |amount: Option<i64>| match (&old, amount) {
-            (Value::Int(_) | Value::Null, Some(amount)) => {
-                Value::Int((old.integer().unwrap_or(0) + amount) as i32)
+        let address = call.arguments.first()?;
+        let old = call.values.first()?;
+        let is_int = call.callee.returns.name() == "System.Int32";
+        match (call.name, &call.values[1..]) {
+            ("Read", []) => {}
+            ("Write" | "Exchange", [value]) => self.store(address, value.clone()),
+            ("Increment", []) if is_int => return Some(self.add_in_place(address, old, Some(1))),
+            ("Decrement", []) if is_int => return Some(self.add_in_place(address, old, Some(-1))),
+            ("Add", [amount]) if is_int => {
+                return Some(self.add_in_place(address, old, amount.integer()));
             }
-            _ => Value::Unknown,
-        };
-        let is_narrow = call.callee.returns.name() == "System.Int32";
-        let (stored, result) = match (call.name, &call.values[1..]) {
-            ("Read", []) => return Some(old),
-            ("Write" | "Exchange", [value]) => (value.clone(), old),
-            ("Increment", []) if is_narrow => (sum(Some(1)), sum(Some(1))),
-            ("Decrement", []) if is_narrow => (sum(Some(-1)), sum(Some(-1))),
-            ("Add", [amount]) if is_narrow => (sum(amount.integer()), sum(amount.integer())),
             ("CompareExchange", [value, expected]) => {
-                let by_number = old
-                    .integer()
-                    .zip(expected.integer())
-                    .map(|(old, expected)| old == expected);
-                let is_expected = by_number.or_else(|| {
-                    old.decide(|old| expected.decide(|each| is_same_reference(old, each)))
-                });
+                let is_expected = match old.integer().zip(expected.integer()) {
+                    Some((old, expected)) => Some(old == expected),
+                    None => old.decide_pairs(expected, is_same_reference),
+                };
                 match is_expected {
-                    Some(true) => (value.clone(), old),
-                    Some(false) => return Some(old),
-                    None => (value.or(&old), old),
+                    Some(true) => self.store(address, value.clone()),
+                    Some(false) => {}
+                    None => self.store(address, value.join(old)),
                 }
             }
             _ => return None,
+        }
+        Some(old.clone())
+    }
+
+    /// Adds to the `int` at an address, and returns the sum.
+    fn add_in_place(&mut self, address: &Value, old: &Value, amount: Option<i64>) -> Value {
+        let sum = match (old, amount) {
+            (Value::Null, Some(amount)) => Value::Int(amount as i32),
+            (Value::Int(old), Some(amount)) => Value::Int(old.wrapping_add(amount as i32)),
+            _ => Value::Unknown,
         };
-        self.store(address, stored);
-        Some(result)
+        self.store(address, sum.clone());
+        sum
     }
 }
 
-/// `Delegate.Combine` if `adds`, and else `Delegate.Remove`.
-fn combine(adds: bool, first: &Value, second: &Value) -> Option<Value> {
-    let calls = |value: &Value| -> Option<Vec<Invocation>> {
-        match value {
-            Value::Null => Some(Vec::new()),
-            Value::Delegate(calls) => Some(calls.to_vec()),
-            _ => None,
-        }
-    };
-    let (mut all, others) = (calls(first)?, calls(second)?);
-    if adds {
-        all.extend(others);
-    } else if let Some(start) = all
-        .windows(others.len().max(1))
-        .rposition(|run| *run == *others)
-    {
-        all.drain(start..start + others.len());
-    }
-    (all.len() <= MAX_INVOCATIONS).then(|| {
-        if all.is_empty() {
-            Value::Null
-        } else {
-            Value::Delegate(all.into())
-        }
+/// Whether a reference or a `Nullable<T>` is null.
+fn is_null(value: &Value) -> Option<bool> {
+    value.decide(|each| match each {
+        Value::Unknown => None,
+        _ => Some(*each == Value::Null),
     })
+}
+
+/// Lets `edit` change the list of methods of the first delegate by that of the second, for each pair of alternatives.
+///
+/// `None` if a list is not known, or grows too long.
+fn edit_delegates(
+    first: &Value,
+    second: &Value,
+    edit: fn(&mut Vec<Invocation>, &[Invocation]),
+) -> Option<Value> {
+    let mut results = Vec::new();
+    for first in first.alternatives() {
+        for second in second.alternatives() {
+            let mut calls = calls_of(first)?.to_vec();
+            edit(&mut calls, calls_of(second)?);
+            results.push(match calls.len() {
+                0 => Value::Null,
+                1..=MAX_INVOCATIONS => Value::Delegate(calls.into()),
+                _ => return None,
+            });
+        }
+    }
+    Value::any_of(results)
+}
+
+fn calls_of(delegate: &Value) -> Option<&[Invocation]> {
+    match delegate {
+        Value::Null => Some(&[]),
+        Value::Delegate(calls) => Some(calls),
+        _ => None,
+    }
+}
+
+fn append_calls(calls: &mut Vec<Invocation>, others: &[Invocation]) {
+    calls.extend_from_slice(others);
+}
+
+/// Takes out the last run of calls that equals `others`, as `Delegate.Remove` does.
+fn remove_calls(calls: &mut Vec<Invocation>, others: &[Invocation]) {
+    if !others.is_empty()
+        && let Some(start) = calls.windows(others.len()).rposition(|run| run == others)
+    {
+        calls.drain(start..start + others.len());
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Call, DONE};
+use super::call::{Call, DONE};
 use crate::discovery::flow::domain::{Entry, Object, Role, Value};
 use crate::discovery::flow::interpreter::Machine;
 use crate::discovery::naming::Policy;
@@ -18,8 +18,16 @@ const RESOLVER: &str = "TypeInfoResolver";
 const RESOLVER_CHAIN: &str = "TypeInfoResolverChain";
 /// The field in which an enum converter keeps its naming policy.
 const POLICY: &str = "policy";
-/// The value of `JsonSerializerDefaults.Web`.
+/// The values of `JsonSerializerDefaults`.
+const GENERAL: i64 = 0;
 const WEB: i64 = 1;
+const STRICT: i64 = 2;
+/// The value of `JsonNumberHandling.AllowReadingFromString`.
+const ALLOW_READING_FROM_STRING: i32 = 1;
+/// The value of `JsonUnmappedMemberHandling.Disallow`.
+const DISALLOW_UNMAPPED: i32 = 1;
+/// A `MaxDepth` below this may cut a schema short. Zero stands for the default.
+const SAFE_MAX_DEPTH: i64 = 32;
 /// The values of `JsonIgnoreCondition`.
 const WHEN_WRITING_DEFAULT: i64 = 2;
 const WHEN_WRITING_NULL: i32 = 3;
@@ -48,7 +56,18 @@ fn known(name: &str) -> Ty {
     Ty::known(name, Vec::new())
 }
 
+/// The policy that a number of the enum `JsonKnownNamingPolicy` stands for, or null.
+fn known_naming_policy(number: i32) -> Value {
+    // Zero is `Unspecified`, and the others follow in the order of `Policy::ALL`.
+    let mut numbered = (1..).zip(Policy::ALL);
+    match numbered.find(|(own, _)| *own == number) {
+        Some((_, policy)) => Value::Policy(policy),
+        None => Value::Null,
+    }
+}
+
 impl Machine<'_> {
+    /// Models `JsonSerializerOptions`, with its naming policies, converters and resolvers.
     pub(super) fn serializer_call(&mut self, call: &Call<'_>) -> Option<Value> {
         match (call.class, call.name, &call.values[..]) {
             ("JsonNamingPolicy", name, []) => Policy::ALL
@@ -60,34 +79,12 @@ impl Machine<'_> {
                 .all(|byte| byte.is_ascii_alphanumeric())
                 .then(|| policy.apply(name).into()),
             ("McpJsonUtilities" | "AIJsonUtilities", "get_DefaultOptions", []) => {
-                let options = self.new_options(WEB)?;
-                self.set_property(
-                    &options,
-                    "DefaultIgnoreCondition",
-                    Value::Int(WHEN_WRITING_NULL),
-                );
-                let converter = self.new_object(Role::Data, &known(STRING_ENUMS));
-                let converters = self.new_list(vec![Entry::once(converter)]);
-                self.set_property(&options, CONVERTERS, converters);
-                Some(options)
+                self.new_sdk_options()
             }
             ("JsonSerializerOptions", "get_Web", []) => self.new_options(WEB),
-            ("JsonSerializerOptions", "get_Default" | ".ctor", []) => self.new_options(0),
+            ("JsonSerializerOptions", "get_Default" | ".ctor", []) => self.new_options(GENERAL),
             ("JsonSerializerOptions", ".ctor", [original @ Value::Object(_)]) => {
-                let copy = self.state.object(original)?.clone();
-                let copy = Value::Object(self.allocate(Object {
-                    is_exposed: false,
-                    ..copy
-                }));
-                for name in [CONVERTERS, RESOLVER_CHAIN] {
-                    let list = self.property(original, name);
-                    if list != Value::Null {
-                        let entries = self.entries(&list);
-                        let list = self.new_list(entries);
-                        self.set_property(&copy, name, list);
-                    }
-                }
-                Some(copy)
+                self.copy_options(original)
             }
             ("JsonSerializerOptions", ".ctor", [defaults]) => self.new_options(defaults.integer()?),
             ("JsonSerializerOptions", "MakeReadOnly", _) => DONE,
@@ -95,7 +92,12 @@ impl Machine<'_> {
                 _,
                 "get_Converters" | "get_TypeInfoResolverChain" | "get_Modifiers",
                 [this @ Value::Object(_)],
-            ) => Some(self.lazy_property(this, &call.name[4..], Role::List, &call.callee.returns)),
+            ) => Some(self.lazy_property(
+                this,
+                call.gotten_property()?,
+                Role::List,
+                &call.callee.returns,
+            )),
             ("JsonSerializerOptions", "get_TypeInfoResolver", [this])
                 if self.property(this, RESOLVER) == Value::Null =>
             {
@@ -106,44 +108,78 @@ impl Machine<'_> {
             }
             ("JsonTypeInfoResolver", "Combine", [resolvers]) => Some(resolvers.clone()),
             ("JsonSerializerContext", "get_Options", [context]) => self.options_of_context(context),
-            ("JsonStringEnumConverter", ".ctor", given) => {
+            ("JsonStringEnumConverter", ".ctor", _) => {
                 let converter = self.new_object(Role::Data, &call.callee.owner);
-                self.set_property(
-                    &converter,
-                    POLICY,
-                    given.first().cloned().unwrap_or(Value::Null),
-                );
+                self.set_property(&converter, POLICY, call.value_or_null(0).clone());
                 Some(converter)
             }
             _ => None,
         }
     }
 
-    /// Options as a `JsonSerializerDefaults` sets them.
+    /// New options as a `JsonSerializerDefaults` sets them.
     fn new_options(&mut self, defaults: i64) -> Option<Value> {
-        const STRICT: i64 = 2;
-        let fields: &[(&str, Value)] = match defaults {
-            0 => &[],
-            WEB => &[
-                ("PropertyNamingPolicy", Value::Policy(Policy::CamelCase)),
-                ("NumberHandling", Value::Int(1)),
-            ],
-            STRICT => &[("UnmappedMemberHandling", Value::Int(1))],
+        let mut options = Object::new(Role::Settings, Some(known(OPTIONS)));
+        let fields = &mut options.fields;
+        match defaults {
+            GENERAL => {}
+            WEB => {
+                fields.set("PropertyNamingPolicy", Value::Policy(Policy::CamelCase));
+                fields.set("NumberHandling", Value::Int(ALLOW_READING_FROM_STRING));
+            }
+            STRICT => fields.set("UnmappedMemberHandling", Value::Int(DISALLOW_UNMAPPED)),
             _ => return None,
-        };
-        let fields = fields.iter().cloned().collect();
-        Some(Value::Object(self.allocate(Object {
-            fields,
-            ..Object::new(Role::Settings, Some(known(OPTIONS)))
-        })))
+        }
+        Some(Value::Object(self.allocate(options)))
     }
 
-    /// `Default` of a source-generated context.
+    /// New options that are like the SDK's default ones.
+    fn new_sdk_options(&mut self) -> Option<Value> {
+        let options = self.new_options(WEB)?;
+        self.set_property(
+            &options,
+            "DefaultIgnoreCondition",
+            Value::Int(WHEN_WRITING_NULL),
+        );
+        let converter = self.new_object(Role::Data, &known(STRING_ENUMS));
+        let converters = self.new_list(vec![Entry::once(converter)]);
+        self.set_property(&options, CONVERTERS, converters);
+        Some(options)
+    }
+
+    /// Models the copy constructor, which gives the copy lists of its own.
+    fn copy_options(&mut self, original: &Value) -> Option<Value> {
+        let mut object = self.state.object(original)?.clone();
+        object.is_exposed = false;
+        let copy = Value::Object(self.allocate(object));
+        for name in [CONVERTERS, RESOLVER_CHAIN] {
+            let list = self.property(original, name);
+            if list != Value::Null {
+                let entries = self.entries(&list);
+                let list = self.new_list(entries);
+                self.set_property(&copy, name, list);
+            }
+        }
+        Some(copy)
+    }
+
+    /// What `Default` gives for a source-generated context. `None` if the type is no such context.
     pub(super) fn serializer_context(&mut self, ty: &Ty) -> Option<Value> {
-        let is_context = self.world.own_class(ty)?.platform_base()?.name() == CONTEXT;
-        is_context.then(|| self.new_object(Role::Settings, ty))
+        if !self.is_serializer_context(ty) {
+            return None;
+        }
+        Some(self.new_object(Role::Settings, ty))
     }
 
+    fn is_serializer_context(&self, ty: &Ty) -> bool {
+        let base = self
+            .world
+            .own_class(ty)
+            .and_then(|class| class.platform_base());
+        base.is_some_and(|base| base.name() == CONTEXT)
+    }
+
+    /// The `[JsonSourceGenerationOptions]` on the class of a context.
     fn generation_options(&self, context: &Value) -> Option<Attribute> {
         let class = self
             .world
@@ -153,32 +189,27 @@ impl Machine<'_> {
             .find("System.Text.Json.Serialization.JsonSourceGenerationOptions")
     }
 
+    /// The `Options` of a source-generated context.
     fn options_of_context(&mut self, context: &Value) -> Option<Value> {
-        self.state
-            .object(context)
-            .filter(|object| object.role == Role::Settings)?;
+        if !self.state.has_role(context, Role::Settings) {
+            return None;
+        }
         let attribute = self.generation_options(context);
-        let options = self.new_options(
-            attribute
-                .as_ref()
-                .and_then(|attribute| attribute.integer(0))
-                .unwrap_or(0),
-        )?;
+        let defaults = attribute
+            .as_ref()
+            .and_then(|attribute| attribute.integer(0));
+        let options = self.new_options(defaults.unwrap_or(GENERAL))?;
         self.set_property(&options, RESOLVER, context.clone());
-        for (name, value) in attribute
-            .iter()
-            .flat_map(|attribute| &attribute.arguments.named)
-        {
-            let is_set = attribute
-                .as_ref()
-                .is_some_and(|attribute| attribute.is_set(name));
-            let number = value
-                .as_integer()
-                .map_or(is_set.into(), |number| number as i32);
+        let Some(attribute) = attribute else {
+            return Some(options);
+        };
+        for (name, argument) in &attribute.arguments.named {
+            let number = match argument.as_integer() {
+                Some(number) => number as i32,
+                None => attribute.is_set(name).into(),
+            };
             let value = match name.as_str() {
-                "PropertyNamingPolicy" => Policy::ALL
-                    .get((number as usize).wrapping_sub(1))
-                    .map_or(Value::Null, |policy| Value::Policy(*policy)),
+                "PropertyNamingPolicy" => known_naming_policy(number),
                 "UseStringEnumConverter" => continue,
                 CONVERTERS => Value::Unknown,
                 _ => Value::Int(number),
@@ -194,11 +225,7 @@ impl Machine<'_> {
         if *options == Value::Null {
             return standard.clone();
         }
-        let Some(object) = self
-            .state
-            .object(options)
-            .filter(|object| !object.has_escaped)
-        else {
+        let Some(object) = self.state.unescaped(options) else {
             let doubt = Some("its serializer options are not constant".to_owned());
             return Rc::new(Serializer {
                 doubt,
@@ -213,7 +240,8 @@ impl Machine<'_> {
             ..Serializer::default()
         };
         for (name, value) in object.fields.iter() {
-            if self.read_option(name, value, &mut serializer).is_none() {
+            let is_understood = self.read_option(name, value, &mut serializer).is_some();
+            if !is_understood {
                 serializer.doubt = Some(format!(
                     "the {name} of its serializer options cannot be followed"
                 ));
@@ -224,15 +252,13 @@ impl Machine<'_> {
 
     /// The items of a list, if it is certain which they are.
     fn listed_values(&self, list: &Value) -> Option<Vec<Value>> {
-        self.state
-            .object(list)
-            .filter(|object| object.is_collection())?;
-        self.stored_entries(list.id()?)
-            .into_iter()
-            .map(|entry| entry.is_certain().then_some(entry.value))
-            .collect()
+        if !self.state.is_collection(list) {
+            return None;
+        }
+        Entry::certain_values(self.stored_entries(list.id()?))
     }
 
+    /// Puts the effect of one option into `serializer`. `None` if the effect is not known.
     fn read_option(&self, name: &str, value: &Value, serializer: &mut Serializer) -> Option<()> {
         match (name, value) {
             (_, Value::Null) => {}
@@ -244,26 +270,27 @@ impl Machine<'_> {
                 serializer.writes_nulls = !value.truth()?;
                 serializer.skips_defaults = value.integer()? == WHEN_WRITING_DEFAULT;
             }
-            ("MaxDepth", _) => drop(
-                value
-                    .integer()
-                    .filter(|depth| *depth == 0 || *depth >= 32)?,
-            ),
-            (CONVERTERS, _) => self
-                .listed_values(value)?
-                .iter()
-                .try_for_each(|each| self.read_converter(each, serializer))?,
+            ("MaxDepth", _) => {
+                let depth = value.integer()?;
+                if depth != 0 && depth < SAFE_MAX_DEPTH {
+                    return None;
+                }
+            }
+            (CONVERTERS, _) => {
+                for converter in self.listed_values(value)? {
+                    self.read_converter(&converter, serializer)?;
+                }
+            }
             (RESOLVER | RESOLVER_CHAIN, _) => {
                 serializer.has_metadata = true;
-                let is_list = self.state.object(value)?.is_collection();
-                let resolvers = if is_list {
+                let resolvers = if self.state.is_collection(value) {
                     self.listed_values(value)?
                 } else {
                     vec![value.clone()]
                 };
-                resolvers
-                    .iter()
-                    .try_for_each(|resolver| self.read_resolver(resolver, serializer))?;
+                for resolver in &resolvers {
+                    self.read_resolver(resolver, serializer)?;
+                }
             }
             _ if WITHOUT_EFFECT.contains(&name) || value.truth() == Some(false) => {}
             _ => return None,
@@ -271,28 +298,29 @@ impl Machine<'_> {
         Some(())
     }
 
+    /// Puts the effect of a resolver into `serializer`. `None` unless it is reflection's or a context, with no modifiers.
     fn read_resolver(&self, resolver: &Value, serializer: &mut Serializer) -> Option<()> {
-        let object = self
-            .state
-            .object(resolver)
-            .filter(|object| *object.fields.get("Modifiers") == Value::Null)?;
+        let object = self.state.object(resolver)?;
+        if *object.fields.get("Modifiers") != Value::Null {
+            return None;
+        }
         let ty = object.ty.as_ref()?;
         if ty.name() == REFLECTION {
-            return (!object.has_escaped).then_some(());
+            return if object.has_escaped { None } else { Some(()) };
         }
-        self.world
-            .own_class(ty)?
-            .platform_base()
-            .filter(|base| base.name() == CONTEXT)?;
+        if !self.is_serializer_context(ty) {
+            return None;
+        }
         if self
             .generation_options(resolver)
-            .is_some_and(|each| each.is_set("UseStringEnumConverter"))
+            .is_some_and(|options| options.is_set("UseStringEnumConverter"))
         {
             serializer.enums.push((None, EnumStyle::Names(None)));
         }
         Some(())
     }
 
+    /// Puts the effect of a converter into `serializer`. `None` if the effect is not known.
     fn read_converter(&self, converter: &Value, serializer: &mut Serializer) -> Option<()> {
         let object = self.state.object(converter)?;
         let ty = object.ty.as_ref()?;

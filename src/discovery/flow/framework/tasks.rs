@@ -5,60 +5,28 @@
 
 use std::rc::Rc;
 
-use super::{Call, DONE, class_name};
-use crate::discovery::flow::domain::{Join, State, Value};
-use crate::discovery::flow::interpreter::{Machine, part_of};
+use super::call::{Call, DONE, class_name};
+use crate::discovery::flow::domain::{AbstractState, JoinKind, Value, false_or_undecided};
+use crate::discovery::flow::interpreter::{Detached, Machine, part_of};
 
 /// The fields of the value that stands for a task, its awaiter or its builder.
 const RESULT: &str = "result";
 const EXCEPTION: &str = "exception";
 const IS_PENDING: &str = "is pending";
 
-/// What is known of the code that runs beside the current one.
-#[derive(Clone, Default)]
-pub struct Concurrency {
-    /// If the current code runs at some later time: the state from which it was started.
-    started_from: Option<Rc<State>>,
-    /// The innermost running async method that its caller does not await.
-    detached: Option<Detached>,
-}
-
-#[derive(Clone)]
-struct Detached {
-    /// How many frames its caller has.
-    depth: usize,
-    /// The paths on which it has first waited, and so returned to its caller.
-    suspended: State,
-}
-
-impl Concurrency {
-    pub fn is_running_later(&self) -> bool {
-        self.started_from.is_some()
-    }
-
-    /// Notes that the code from now on runs at some later time. Gives what held before.
-    pub fn run_later(&mut self, state: State) -> Self {
-        std::mem::replace(
-            self,
-            Self {
-                started_from: Some(Rc::new(state)),
-                detached: None,
-            },
-        )
-    }
-}
-
+/// A task that may be pending, or may have failed. `exception` is null on the paths where it has not.
 fn task(result: Value, exception: Value, is_pending: bool) -> Value {
     let is_pending = if is_pending { true.into() } else { Value::Null };
-    Value::Struct(Rc::new(
-        [
-            (RESULT, result),
-            (EXCEPTION, exception),
-            (IS_PENDING, is_pending),
-        ]
-        .into_iter()
-        .collect(),
-    ))
+    Value::structure([
+        (RESULT, result),
+        (EXCEPTION, exception),
+        (IS_PENDING, is_pending),
+    ])
+}
+
+/// A task that completes later, with no result.
+fn pending_task() -> Value {
+    task(Value::Null, Value::Null, true)
 }
 
 pub fn completed_task(result: Value) -> Value {
@@ -68,13 +36,16 @@ pub fn completed_task(result: Value) -> Value {
 impl Machine<'_> {
     /// Whether an object may be written by other code while the current code waits to run.
     pub fn is_shared(&self, object: &Value) -> bool {
-        self.concurrency.started_from.as_ref().is_some_and(|state| {
-            state
-                .object(object)
-                .is_some_and(|object| !object.class_name().contains(">d"))
-        })
+        let Some(started_from) = &self.concurrency.started_from else {
+            return false;
+        };
+        // A state machine, whose class is named like `<Main>d__0`, is written only by its own method.
+        started_from
+            .object(object)
+            .is_some_and(|object| !object.class_name().contains(">d"))
     }
 
+    /// Models tasks, their awaiters, and the builders of async methods. One struct stands for all three.
     pub(super) fn task_call(&mut self, call: &Call<'_>) -> Option<Value> {
         let owner = call.owner();
         if !owner.starts_with("System.Threading.Tasks.")
@@ -88,34 +59,32 @@ impl Machine<'_> {
         {
             return self.builder_call(call);
         }
-        let is_task = ["Task", "Await", "AsyncHelpers"]
-            .iter()
-            .any(|word| call.class.contains(word));
+        let is_named_like = |words: &[&str]| words.iter().any(|word| call.class.contains(word));
+        if !is_named_like(&["Task", "Await", "AsyncHelpers"])
+            || is_named_like(&["Completion", "Source"])
+        {
+            return None;
+        }
         match (call.name, &call.values[..]) {
-            _ if !is_task || call.class.contains("Completion") || call.class.contains("Source") => {
-                None
-            }
             ("get_IsCompleted", _) if call.class.contains("Awaiter") => Some(true.into()),
             ("GetAwaiter" | "ConfigureAwait" | "AsTask", [task, ..]) => Some(task.clone()),
             ("GetResult" | "Await", [task]) => Some(self.wait_for(task)),
             // These wrap what the task threw.
             ("get_Result" | "Wait", [waited]) => {
-                let failure = part_of(waited, EXCEPTION)
-                    .truth()
-                    .filter(|has_failed| !has_failed);
-                self.throw_if(failure, "AggregateException");
+                let has_succeeded = part_of(waited, EXCEPTION).truth() == Some(false);
+                self.throw_if(false_or_undecided(has_succeeded), "AggregateException");
                 Some(part_of(waited, RESULT))
             }
             ("get_CompletedTask", []) => Some(completed_task(Value::Null)),
             ("FromResult", [result]) => Some(completed_task(result.clone())),
             (".ctor", [given]) if call.class == "ValueTask" => {
-                Some(if class_name(call.type_of(0)) == "Task" {
+                Some(if call.class_of(0) == "Task" {
                     given.clone()
                 } else {
                     completed_task(given.clone())
                 })
             }
-            ("Yield", []) | ("Delay", [_]) => Some(task(Value::Null, Value::Null, true)),
+            ("Yield", []) | ("Delay", [_]) => Some(pending_task()),
             ("Run", [work]) if self.call_site.is_awaited && matches!(work, Value::Delegate(_)) => {
                 let gives_task = call
                     .type_of(0)
@@ -138,27 +107,28 @@ impl Machine<'_> {
         if part_of(task, IS_PENDING).truth() != Some(false) {
             self.suspend();
         }
-        if let Some(exception) = part_of(task, EXCEPTION).filter(|each| *each != Value::Null) {
+        if let Some(exception) = part_of(task, EXCEPTION).non_null() {
             self.may_throw(exception);
         }
         part_of(task, RESULT)
     }
 
-    /// The current async method waits, so a caller that does not await it goes on.
+    /// Notes that the current async method waits, so that a caller which does not await it goes on.
     pub fn suspend(&mut self) {
         let Some(detached) = &mut self.concurrency.detached else {
             return;
         };
         let mut state = self.state.clone();
         state.frames.truncate(detached.depth);
-        if !detached.suspended.is_reachable {
+        if detached.suspended.is_reachable {
+            self.steps += detached.suspended.join(&state, JoinKind::Callback).work;
+        } else {
             detached.suspended = state.clone();
             self.concurrency.started_from.get_or_insert(Rc::new(state));
-        } else {
-            self.steps += detached.suspended.join(&state, Join::Callback).work;
         }
     }
 
+    /// Models the builder of an async method. `Start` runs the method's state machine to its end.
     fn builder_call(&mut self, call: &Call<'_>) -> Option<Value> {
         match (call.name, call.arguments) {
             ("Create", []) => Some(completed_task(Value::Null)),
@@ -179,7 +149,9 @@ impl Machine<'_> {
                     call.values[1].clone()
                 };
                 let is_awaited = self.is_method_awaited() && call.class != "AsyncVoidMethodBuilder";
-                let run = |machine: &mut Self| drop(machine.enter_state_machine(&move_next, this));
+                let run = |machine: &mut Self| {
+                    machine.enter_state_machine(&move_next, this);
+                };
                 if is_awaited {
                     run(self)
                 } else {
@@ -191,12 +163,12 @@ impl Machine<'_> {
         }
     }
 
-    /// Runs an async method whose caller goes on when it first waits.
+    /// Runs an async method whose caller goes on when it first waits, and stores its task in the builder.
     fn run_detached(&mut self, builder: &Value, run: impl FnOnce(&mut Self)) {
         let outer = self.concurrency.clone();
         self.concurrency.detached = Some(Detached {
             depth: self.state.frames.len(),
-            suspended: State::default(),
+            suspended: AbstractState::default(),
         });
         let exception = self.catching(run);
         let mut result = if self.state.is_reachable {
@@ -211,13 +183,13 @@ impl Machine<'_> {
             .filter(|state| state.is_reachable);
         let is_pending = suspended.is_some();
         if let Some(mut suspended) = suspended {
-            self.steps += suspended.join(&self.state, Join::Callback).work;
+            self.steps += suspended.join(&self.state, JoinKind::Callback).work;
             self.state = suspended;
         }
         if exception.is_some() {
-            result = result.or(&Value::Unknown);
+            result = result.join(&Value::Unknown);
         }
-        let exception = exception.map_or(Value::Null, |exception| exception.or(&Value::Null));
+        let exception = exception.map_or(Value::Null, |exception| exception.join(&Value::Null));
         self.store(builder, task(result, exception, is_pending));
     }
 }

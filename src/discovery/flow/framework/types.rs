@@ -1,26 +1,46 @@
 //! Reflection on assemblies and types.
 
-use super::Call;
-use super::members::Binding;
-use crate::discovery::flow::domain::{Entry, Foreign, Presence, Role, Value};
+use super::call::Call;
+use super::members::BindingFlags;
+use crate::discovery::flow::domain::{Entry, Foreign, Role, Value};
 use crate::discovery::flow::graph::Author;
 use crate::discovery::flow::interpreter::Machine;
 use crate::discovery::reflection::{Class, Ty, is_platform, is_sdk};
 
+/// The properties of a `Version`, in the order in which it is written.
+pub(super) const VERSION_PARTS: [&str; 4] = ["Major", "Minor", "Build", "Revision"];
+
+/// Whether a class and all that enclose it are public.
 fn is_visible(class: &Class) -> bool {
     std::iter::successors(Some(class.clone()), Class::enclosing).all(|class| class.is_public())
 }
 
+/// What `GetInterfaces` gives. A base class of the framework's may add any number of the framework's interfaces.
+fn interfaces_of(class: &Class) -> Vec<Entry> {
+    let lineage: Vec<Class> = class.lineage().collect();
+    let mut entries = Vec::new();
+    for interface in lineage.iter().rev().flat_map(Class::interfaces) {
+        let entry = Entry::once(Value::Type(interface));
+        if !entries.contains(&entry) {
+            entries.push(entry);
+        }
+    }
+    if class
+        .platform_base()
+        .is_some_and(|base| !matches!(base.name(), "System.Object" | "System.ValueType"))
+    {
+        entries.push(Entry::many(Value::Foreign(Foreign::ServiceType)));
+    }
+    entries
+}
+
 impl Machine<'_> {
+    /// Models `Assembly` and `Type`, and the calls that give one.
     pub(super) fn type_call(&mut self, call: &Call<'_>) -> Option<Value> {
-        if !call.owner().starts_with("System.") {
+        if !call.is_in_system() {
             return None;
         }
-        let running = |depth: usize| {
-            Some(Value::Assembly(
-                self.call_stack().nth(depth)?.method.module().name.clone(),
-            ))
-        };
+        let root = &self.world.root;
         match (call.class, call.name, &call.values[..]) {
             ("Type", "GetTypeFromHandle", [ty])
             | ("IntrospectionExtensions" | "TypeInfo", "GetTypeInfo" | "AsType", [ty]) => {
@@ -28,24 +48,24 @@ impl Machine<'_> {
             }
             ("MethodBase", "GetMethodFromHandle", [method, ..]) => Some(method.clone()),
             ("Object" | "Exception", "GetType", [this]) => self.type_of(this).map(Value::Type),
-            ("Assembly", "GetEntryAssembly", []) => self
-                .world
-                .root
+            ("Assembly", "GetEntryAssembly", []) => root
                 .entry_point()
-                .map(|_| Value::Assembly(self.world.root.name.clone())),
-            ("Assembly", "GetExecutingAssembly", []) => running(0),
-            ("Assembly", "GetCallingAssembly", []) => running(1),
-            ("Assembly", "Load", [Value::Text(name)]) => Some(Value::Assembly(
-                self.world.module(name.split(',').next()?)?.name.clone(),
-            )),
+                .map(|_| Value::Assembly(root.name.clone())),
+            ("Assembly", "GetExecutingAssembly", []) => self.running_assembly(0),
+            ("Assembly", "GetCallingAssembly", []) => self.running_assembly(1),
+            ("Assembly", "Load", [Value::Text(full_name)]) => {
+                let module = self.world.module(full_name.split(',').next()?)?;
+                Some(Value::Assembly(module.name.clone()))
+            }
             ("Assembly", "GetAssembly", [Value::Type(ty)]) => {
                 Some(Value::Assembly(ty.home().into()))
             }
+            // A type that is not in the running assembly may still be in the core library.
             ("Type", "GetType", [Value::Text(name)]) if !name.contains(['[', ',']) => self
-                .type_named(&self.site().method.module().name, name)
-                .filter(|found| *found != Value::Null),
+                .type_named(&self.site().method.module().name, name)?
+                .non_null(),
             (_, _, [Value::Assembly(name), ..]) => self.assembly_call(call, name),
-            ("Version", ..) | ("AssemblyName", ..) => self.version_call(call),
+            ("Version" | "AssemblyName", ..) => self.version_call(call),
             ("Type" | "TypeInfo" | "MemberInfo", _, [Value::Type(ty), ..]) => {
                 self.call_on_type(call, ty)
             }
@@ -53,12 +73,20 @@ impl Machine<'_> {
         }
     }
 
+    /// The assembly of the running method that is so many calls out from the innermost.
+    fn running_assembly(&self, depth: usize) -> Option<Value> {
+        let site = self.call_stack().nth(depth)?;
+        Some(Value::Assembly(site.method.module().name.clone()))
+    }
+
+    /// The type of this full name in an assembly, or null. `None` if the assembly cannot be read.
     fn type_named(&self, assembly: &str, name: &str) -> Option<Value> {
         let module = self.world.module(assembly)?;
         let found = module.read(module.assembly.find_type(name))?;
         Some(found.map_or(Value::Null, |id| Value::Type(module.class(id).ty)))
     }
 
+    /// Models the members of an `Assembly` whose code is at hand.
     fn assembly_call(&mut self, call: &Call<'_>, name: &str) -> Option<Value> {
         let module = self
             .world
@@ -75,50 +103,53 @@ impl Machine<'_> {
             }
             ("GetType", [Value::Text(ty)]) if !ty.contains('[') => self.type_named(name, ty),
             ("GetName", []) => {
-                let parts = module.version()?.map(|part| Value::Int(part.into()));
-                let names = ["Major", "Minor", "Build", "Revision"];
-                let version = self.new_helper(
-                    "Version",
-                    std::array::from_fn::<_, 4, _>(|at| (names[at], parts[at].clone())),
-                );
-                Some(self.new_helper(
-                    "AssemblyName",
-                    [
-                        ("Name", Value::Text(module.name.clone())),
-                        ("Version", version),
-                    ],
-                ))
+                let version = self.new_version(module.version()?);
+                let fields = [
+                    ("Name", Value::Text(module.name.clone())),
+                    ("Version", version),
+                ];
+                Some(self.new_helper("AssemblyName", fields))
             }
             _ => None,
         }
     }
 
     /// The name and the version of one of the program's assemblies.
+    fn new_version(&mut self, numbers: [u16; 4]) -> Value {
+        let field = |position: usize| {
+            (
+                VERSION_PARTS[position],
+                Value::Int(numbers[position].into()),
+            )
+        };
+        self.new_helper::<4>("Version", std::array::from_fn(field))
+    }
+
+    /// Models the members of the `AssemblyName` and the `Version` of one of the program's assemblies.
     fn version_call(&mut self, call: &Call<'_>) -> Option<Value> {
-        let this = call
-            .values
-            .first()
-            .filter(|this| self.state.object(this).is_some())?;
+        let this = call.values.first()?;
+        let object = self.state.object(this)?;
         match (call.name, &call.values[1..]) {
             (
                 "get_Name" | "get_Version" | "get_Major" | "get_Minor" | "get_Build"
                 | "get_Revision",
                 [],
-            ) => Some(self.property(this, &call.name[4..])),
+            ) => Some(object.read(call.gotten_property()?)),
             ("ToString", [count]) => self.version_text(this, count.index()?),
             _ => None,
         }
     }
 
+    /// The first `count` parts of a version, with dots between them.
     pub(super) fn version_text(&self, version: &Value, count: usize) -> Option<Value> {
-        let names = ["Major", "Minor", "Build", "Revision"];
-        let parts = names
-            .get(..count)?
-            .iter()
-            .map(|name| Some(self.property(version, name).integer()?.to_string()));
-        Some(parts.collect::<Option<Vec<_>>>()?.join(".").into())
+        let mut parts = Vec::new();
+        for name in VERSION_PARTS.get(..count)? {
+            parts.push(self.property(version, name).integer()?.to_string());
+        }
+        Some(parts.join(".").into())
     }
 
+    /// Models the members of a `Type` that need only its name and its type arguments.
     fn call_on_type(&mut self, call: &Call<'_>, ty: &Ty) -> Option<Value> {
         let is_named = !matches!(
             ty.name(),
@@ -156,17 +187,14 @@ impl Machine<'_> {
                 self.array_of(ty.arguments().iter().cloned().map(Value::Type))
             }
             ("MakeGenericType", [arguments]) => {
-                let arguments = self
-                    .certain_values(arguments)?
-                    .iter()
-                    .map(|each| each.ty().cloned())
-                    .collect::<Option<_>>()?;
+                let arguments = self.certain_types(arguments)?;
                 Value::Type(ty.instantiate(arguments, ty.is_value_type()))
             }
             _ => self.call_on_class(call, &self.world.own_class(ty)?)?,
         })
     }
 
+    /// Models the members of a `Type` that need its definition.
     fn call_on_class(&mut self, call: &Call<'_>, class: &Class) -> Option<Value> {
         let is_nested = class.enclosing().is_some();
         Some(match (call.name, &call.values[1..]) {
@@ -184,18 +212,9 @@ impl Machine<'_> {
             ("get_DeclaringType", []) => class
                 .enclosing()
                 .map_or(Value::Null, |outer| Value::Type(outer.ty)),
-            ("IsSubclassOf", [Value::Type(base)]) => {
-                let is_interface = self.world.own_class(base).map(|base| base.is_interface());
-                let derives = self
-                    .world
-                    .is_assignable(&class.ty, base)
-                    .filter(|derives| !derives || is_interface.is_some());
-                derives
-                    .map(|derives| derives && *base != class.ty && is_interface == Some(false))
-                    .into()
-            }
+            ("IsSubclassOf", [Value::Type(base)]) => self.is_subclass_of(class, base).into(),
             ("GetNestedTypes", flags) => {
-                let visibility = Binding::of(flags.first())?;
+                let visibility = BindingFlags::of(flags.first())?;
                 let is_inside =
                     |inner: &Class| inner.enclosing().is_some_and(|outer| outer.id == class.id);
                 let nested = class
@@ -205,31 +224,18 @@ impl Machine<'_> {
                 self.array_of(nested.map(|inner| Value::Type(inner.ty)))
             }
             ("GetInterfaces" | "get_ImplementedInterfaces", []) => {
-                let bases = class
-                    .platform_base()
-                    .filter(|base| !matches!(base.name(), "System.Object" | "System.ValueType"));
-                let mut interfaces: Vec<Ty> = Vec::new();
-                for interface in class
-                    .lineage()
-                    .collect::<Vec<_>>()
-                    .iter()
-                    .rev()
-                    .flat_map(Class::interfaces)
-                {
-                    if !interfaces.contains(&interface) {
-                        interfaces.push(interface);
-                    }
-                }
-                let known = interfaces
-                    .into_iter()
-                    .map(|each| Entry::once(Value::Type(each)));
-                let foreign = bases.map(|_| Entry {
-                    value: Value::Foreign(Foreign::ServiceType),
-                    presence: Presence::Many,
-                });
-                self.new_collection(Role::Array, None, known.chain(foreign).collect())
+                self.new_collection(Role::Array, None, interfaces_of(class))
             }
             _ => return None,
         })
+    }
+
+    /// What `IsSubclassOf` gives. That is false for the class itself, and for an interface.
+    fn is_subclass_of(&self, class: &Class, base: &Ty) -> Option<bool> {
+        let base_class = self.world.own_class(base);
+        if !self.world.is_assignable(&class.ty, base)? {
+            return Some(false);
+        }
+        Some(!base_class?.is_interface() && *base != class.ty)
     }
 }

@@ -1,24 +1,38 @@
 //! A walk through a sequence, one item at a time as in .NET, so that an iterator's code and a query's delegates run
 //! when they would, and not at all past the item at which the walk stops.
 
-use super::MAX_ENTRIES;
-use crate::discovery::flow::domain::{Entry, Heap, Object, Presence, Role, Value};
+use std::ops::ControlFlow;
+
+use super::queries::Pipeline;
+use crate::discovery::flow::domain::{Entry, Heap, MAX_ENTRIES, Object, Presence, Role, Value};
 use crate::discovery::flow::interpreter::Machine;
 use crate::discovery::reflection::Ty;
 use crate::metadata::symbols::generated;
 
 /// The class of a walk. Its entries are the source's so far, before the query's streaming steps are applied to them.
 const WALK: &str = "Enumerator";
+/// The field with the index of a walk's next entry.
 pub(super) const POSITION: &str = "position";
+/// The field with the sequence that is walked.
 const QUERY: &str = "query";
-/// The program's own enumerator that gives further entries, or null.
+/// The field with the program's own enumerator that gives further entries, or with null.
 const ITERATOR: &str = "iterator";
-/// How many times it was not known whether that enumerator had another item.
+/// The field that counts how often it was not known whether that enumerator had another item.
 const UNDECIDED: &str = "undecided";
+/// After so many undecided items, the program's own enumerator is taken to give anything.
 const MAX_UNDECIDED: usize = 12;
 
+/// How a sequence is walked.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Pace {
+    /// Other code runs between the items, or the walk may stop early.
+    Gradual,
+    /// All items are taken, with no other code between them.
+    AtOnce,
+}
+
 /// What a walk finds at its position.
-pub(super) enum Next {
+pub(super) enum WalkStep {
     Entry(Entry),
     End,
     /// The position is not known.
@@ -26,15 +40,23 @@ pub(super) enum Next {
 }
 
 impl Machine<'_> {
-    /// Starts a walk. If it is `gradual`, other code runs between its items, or it may stop early.
-    pub(super) fn start_walk(&mut self, sequence: &Value, is_gradual: bool) -> Value {
-        let (source, _) = self.streaming_steps(sequence);
-        let (iterator, entries) = match self.class_of(&source) {
-            Some(_) => self.own_enumerator(&source),
-            None if is_gradual && self.is_deferred_query(&source) => {
-                (Value::Null, self.entries_ahead(&source))
+    /// Makes the object that stands for a walk through a sequence.
+    pub(super) fn start_walk(&mut self, sequence: &Value, pace: Pace) -> Value {
+        let source = self.pipeline(sequence).source;
+        let mut iterator = Value::Null;
+        let entries = if self.class_of(&source).is_some() {
+            match self.call_by_name(&source, "GetEnumerator", &[]) {
+                Some(enumerator) if self.class_of(&enumerator).is_some() => {
+                    iterator = enumerator;
+                    Vec::new()
+                }
+                Some(enumerator) => self.entries_behind(&enumerator),
+                None => self.unknown_entries(&source),
             }
-            None => (Value::Null, self.entries(&source)),
+        } else if pace == Pace::Gradual && self.is_deferred_query(&source) {
+            self.entries_ahead(&source)
+        } else {
+            self.entries(&source)
         };
         let fields = [
             (POSITION, Value::Int(0)),
@@ -42,31 +64,20 @@ impl Machine<'_> {
             (ITERATOR, iterator),
             (UNDECIDED, Value::Int(0)),
         ];
-        let walk = Object::new(Role::Helper, Some(Ty::known(WALK, Vec::new())));
-        Value::Object(self.allocate(Object {
-            entries,
-            fields: fields.into_iter().collect(),
-            ..walk
-        }))
+        let mut walk = Object::new(Role::Helper, Some(Ty::known(WALK, Vec::new())));
+        walk.fields = fields.into_iter().collect();
+        walk.entries = entries;
+        Value::Object(self.allocate(walk))
     }
 
-    /// Asks an `IEnumerable` of the program's own for its enumerator. One of the framework's gives its entries.
-    fn own_enumerator(&mut self, sequence: &Value) -> (Value, Vec<Entry>) {
-        let Some(enumerator) = self.call_by_name(sequence, "GetEnumerator", &[]) else {
-            return (Value::Null, self.unknown_entries(sequence));
-        };
-        if self.class_of(&enumerator).is_some() {
-            return (enumerator, Vec::new());
+    /// The entries of the sequence that one of the framework's enumerators walks.
+    fn entries_behind(&mut self, enumerator: &Value) -> Vec<Entry> {
+        let query = self.property(enumerator, QUERY);
+        if query.truth() == Some(true) {
+            self.entries(&query)
+        } else {
+            self.unknown_entries(enumerator)
         }
-        let query = self.property(&enumerator, QUERY);
-        (
-            Value::Null,
-            if query.truth() == Some(true) {
-                self.entries(&query)
-            } else {
-                self.unknown_entries(&enumerator)
-            },
-        )
     }
 
     /// Runs a whole query that .NET would run bit by bit. That gives the same only if running it changes nothing.
@@ -82,9 +93,8 @@ impl Machine<'_> {
 
     /// Whether a query has a `Select` that changes something. .NET leaves out the calls whose results it does not need.
     pub(super) fn selects_with_effects(&mut self, query: &Value) -> bool {
-        if !self
-            .streaming_steps(query)
-            .1
+        let steps = self.pipeline(query).steps;
+        if !steps
             .iter()
             .any(|step| self.operator_of(step) == Some("Select"))
         {
@@ -97,37 +107,27 @@ impl Machine<'_> {
         has_effects
     }
 
-    /// A collection whose count has changed under its enumerator may throw, or leave out what was removed.
+    /// Deals with a collection whose count has changed under its enumerator, which may throw or skip what was removed.
     pub(super) fn notice_changed_source(&mut self, walk: &Value) {
-        let (source, _) = self.streaming_steps(&self.property(walk, QUERY));
-        let is_changed = |(source, walk): &(&Object, &Object)| {
-            matches!(source.role, Role::List | Role::Set | Role::Dictionary)
-                && source.entries.len() != walk.entries.len()
-                && source.entries.iter().all(Entry::is_certain)
-        };
-        let Some((source, _)) = self
-            .state
-            .object(&source)
-            .zip(self.state.object(walk))
-            .filter(is_changed)
-        else {
+        let source = self.pipeline_of(walk).source;
+        let Some((source, walked)) = self.state.object(&source).zip(self.state.object(walk)) else {
             return;
         };
+        let is_changed = matches!(source.role, Role::List | Role::Set | Role::Dictionary)
+            && source.entries.len() != walked.entries.len()
+            && source.entries.iter().all(Entry::is_certain);
+        if !is_changed {
+            return;
+        }
         let remaining = source.entries.clone();
         let position = self.property(walk, POSITION).index().unwrap_or(0);
         self.throw_if(None, "InvalidOperationException");
         self.steps += remaining.len() / 4;
-        let entries = self
-            .state
-            .object_mut(walk)
-            .into_iter()
-            .flat_map(|object| &mut object.entries);
-        for entry in entries
-            .skip(position)
-            .take(1)
-            .filter(|entry| !remaining.contains(entry))
+        if let Some(walked) = self.state.object_mut(walk)
+            && let Some(next) = walked.entries.get_mut(position)
+            && !remaining.contains(next)
         {
-            *entry = entry.at_most(Presence::Perhaps);
+            *next = next.at_most(Presence::Perhaps);
         }
     }
 
@@ -137,16 +137,29 @@ impl Machine<'_> {
             .is_some_and(|object| object.role == Role::Helper && object.class_name() == WALK)
     }
 
-    pub(super) fn steps_of(&self, walk: &Value) -> Vec<Value> {
-        self.streaming_steps(&self.property(walk, QUERY)).1
+    fn pipeline_of(&self, walk: &Value) -> Pipeline {
+        self.pipeline(&self.property(walk, QUERY))
     }
 
-    pub(super) fn next_of(&mut self, walk: &Value) -> Next {
+    /// The streaming queries that a walk applies to each entry of its source.
+    pub(super) fn steps_of(&self, walk: &Value) -> Vec<Value> {
+        self.pipeline_of(walk).steps
+    }
+
+    /// The entries that a walk has taken from its source so far.
+    pub(super) fn source_entries(&self, walk: &Value) -> Vec<Entry> {
+        self.state
+            .object(walk)
+            .map_or_else(Vec::new, |object| object.entries.clone())
+    }
+
+    /// What is at a walk's position. The program's own enumerator is asked for more if that is needed.
+    pub(super) fn next_of(&mut self, walk: &Value) -> WalkStep {
         if self.has_ended(walk) {
-            return Next::End;
+            return WalkStep::End;
         }
         let Some(position) = self.property(walk, POSITION).index() else {
-            return Next::Lost;
+            return WalkStep::Lost;
         };
         if self
             .state
@@ -160,11 +173,12 @@ impl Machine<'_> {
                 .entries
                 .get(position)
                 .cloned()
-                .map_or(Next::End, Next::Entry),
-            None => Next::Lost,
+                .map_or(WalkStep::End, WalkStep::Entry),
+            None => WalkStep::Lost,
         }
     }
 
+    /// Moves a walk's position on by one.
     pub(super) fn advance(&mut self, walk: &Value) {
         let position = self.property(walk, POSITION).index();
         self.set_property(
@@ -176,7 +190,8 @@ impl Machine<'_> {
 
     /// Takes one more entry from the program's own enumerator.
     fn pull(&mut self, walk: &Value) {
-        let (iterator, Some(id)) = (self.property(walk, ITERATOR), walk.id()) else {
+        let iterator = self.property(walk, ITERATOR);
+        let Some(id) = walk.id() else {
             return;
         };
         if iterator == Value::Null {
@@ -186,39 +201,35 @@ impl Machine<'_> {
             .state
             .object(walk)
             .map_or(0, |object| object.entries.len());
-        let undecided = self
-            .property(walk, UNDECIDED)
-            .index()
-            .filter(|undecided| *undecided <= MAX_UNDECIDED);
-        let Some(undecided) = undecided.filter(|_| count < MAX_ENTRIES) else {
-            return self.abandon_iterator(walk);
+        let mut undecided = match self.property(walk, UNDECIDED).index() {
+            Some(undecided) if undecided <= MAX_UNDECIDED && count < MAX_ENTRIES => undecided,
+            _ => return self.abandon_iterator(walk),
         };
-        let has_more = self
-            .call_by_name(&iterator, "MoveNext", &[])
-            .unwrap_or_default()
-            .truth();
-        if has_more == Some(false) {
-            return;
+        let has_more = self.call_by_name(&iterator, "MoveNext", &[]);
+        match has_more.unwrap_or_default().truth() {
+            Some(false) => return,
+            Some(true) => {}
+            None => undecided += 1,
         }
-        let undecided = undecided + usize::from(has_more.is_none());
         self.set_property(walk, UNDECIDED, Value::count(undecided));
-        let value = self
-            .call_by_name(&iterator, "get_Current", &[])
-            .unwrap_or_default();
-        let presence = if undecided == 0 {
-            Presence::Once
-        } else {
-            Presence::Perhaps
+        let current = self.call_by_name(&iterator, "get_Current", &[]);
+        let entry = Entry {
+            value: current.unwrap_or_default(),
+            presence: if undecided == 0 {
+                Presence::Once
+            } else {
+                Presence::Perhaps
+            },
         };
-        self.edit_entries(id, |entries| entries.push(Entry { value, presence }));
+        self.push_entry(id, entry);
     }
 
     /// Stops following the program's own enumerator, which may then give anything.
     pub(super) fn abandon_iterator(&mut self, walk: &Value) {
-        let (iterator, Some(id)) = (self.property(walk, ITERATOR), walk.id()) else {
-            return;
-        };
-        if iterator != Value::Null {
+        let iterator = self.property(walk, ITERATOR);
+        if iterator != Value::Null
+            && let Some(id) = walk.id()
+        {
             let rest = self.unknown_entries(&iterator);
             self.set_property(walk, ITERATOR, Value::Null);
             self.edit_entries(id, |entries| entries.extend(rest));
@@ -228,21 +239,15 @@ impl Machine<'_> {
     /// Disposes of the program's own enumerator, which runs the `finally` blocks that its iterator is in.
     pub(super) fn end_walk(&mut self, walk: &Value) {
         let iterator = self.property(walk, ITERATOR);
-        self.for_each(&iterator, |machine, each| {
-            machine
-                .call_by_name(each, "Dispose", &[])
-                .unwrap_or_default()
+        self.for_alternatives(&iterator, |machine, each| {
+            machine.call_by_name(each, "Dispose", &[]);
         });
     }
 
     /// Whether a query that was run ahead would still give as many items, now that the loop over it has run.
-    pub(super) fn was_steady(&mut self, walk: &Value) -> bool {
-        let (source, _) = self.streaming_steps(&self.property(walk, QUERY));
-        let walked = self
-            .state
-            .object(walk)
-            .map(|object| object.entries.clone())
-            .unwrap_or_default();
+    pub(super) fn yields_same_again(&mut self, walk: &Value) -> bool {
+        let source = self.pipeline_of(walk).source;
+        let walked = self.source_entries(walk);
         if !self.is_deferred_query(&source) || !walked.iter().all(Entry::is_certain) {
             return true;
         }
@@ -254,17 +259,17 @@ impl Machine<'_> {
         walked.len() == again.len() && walked.iter().zip(&again).all(is_alike)
     }
 
-    /// Walks a sequence until `take` returns false. `take` is given the walk and each entry of the source.
+    /// Walks a sequence until `take` breaks off. `take` is given the walk and each entry of the source.
     pub(super) fn walk(
         &mut self,
         sequence: &Value,
-        is_gradual: bool,
-        mut take: impl FnMut(&mut Self, &Value, Entry) -> bool,
+        pace: Pace,
+        mut take: impl FnMut(&mut Self, &Value, Entry) -> ControlFlow<()>,
     ) {
-        let walk = self.start_walk(sequence, is_gradual);
-        while let Next::Entry(entry) = self.next_of(&walk) {
+        let walk = self.start_walk(sequence, pace);
+        while let WalkStep::Entry(entry) = self.next_of(&walk) {
             self.advance(&walk);
-            if !take(self, &walk, entry) {
+            if let ControlFlow::Break(()) = take(self, &walk, entry) {
                 break;
             }
         }
@@ -274,23 +279,27 @@ impl Machine<'_> {
 
 /// Whether anything that the program can see has changed in the objects that there were before.
 pub fn has_effects(before: &Heap, after: &Heap) -> bool {
-    let pairs = before
-        .differences(after)
+    let differences = before.differences(after);
+    let mut pairs = differences
         .into_iter()
         .filter_map(|id| before.get(id).zip(after.get(id)));
-    let is_visible = |object: &Object| {
-        let is_iterator = object
-            .ty
-            .as_ref()
-            .is_some_and(|ty| generated::state_machine_method(ty.simple_name()).is_some());
-        object.role != Role::Helper && !is_iterator
-    };
-    pairs.filter(|(old, _)| is_visible(old)).any(|(old, new)| {
-        // The compiler keeps each lambda's delegate in a field, once it is made.
-        let mut fields = new
-            .fields
-            .iter()
-            .filter(|(name, _)| !name.starts_with("<>"));
-        old.entries != new.entries || fields.any(|(name, value)| value != old.fields.get(name))
-    })
+    pairs.any(|(old, new)| is_programs_state(old) && has_changed(old, new))
+}
+
+/// Whether an object is neither a model's helper nor the state machine of an iterator.
+fn is_programs_state(object: &Object) -> bool {
+    let is_iterator = object
+        .ty
+        .as_ref()
+        .is_some_and(|ty| generated::state_machine_method(ty.simple_name()).is_some());
+    object.role != Role::Helper && !is_iterator
+}
+
+fn has_changed(old: &Object, new: &Object) -> bool {
+    // The compiler keeps each lambda's delegate in a field of its own, once the delegate is made.
+    let mut fields = new
+        .fields
+        .iter()
+        .filter(|(name, _)| !name.starts_with("<>"));
+    old.entries != new.entries || fields.any(|(name, value)| value != old.fields.get(name))
 }

@@ -2,24 +2,42 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
-use super::configuration::Defaults;
-use super::{CONFIGURATION, ENVIRONMENT_NAME, HAS_OTHER_CONTAINER, IS_HOSTED, ORIGIN};
-use crate::discovery::flow::Note;
+use super::fields::{CONFIGURATION, ENVIRONMENT_NAME, HAS_OTHER_CONTAINER, IS_HOSTED, ORIGIN};
+use super::sources::HostDefaults;
+use super::start::RunMode;
 use crate::discovery::flow::domain::{Entry, Facet, ObjectId, Role, Value};
-use crate::discovery::flow::framework::{Call, class_name, completed_task, pair};
+use crate::discovery::flow::framework::{Call, class_name, completed_task};
 use crate::discovery::flow::interpreter::{Holder, Machine};
-use crate::discovery::reflection::Ty;
+use crate::discovery::flow::notes::Note;
+use crate::discovery::reflection::{Class, Ty};
 
 /// The field of an `IHostBuilder`'s collection that lists the steps which wait for `Build`.
 const DEFERRED: &str = "deferred";
 /// The collection that stands for any that is not known.
 const UNKNOWN_SERVICES: &str = "unknown services";
 
-/// What a deferred step configures, in the order in which `Build` runs them.
+/// What a step of a host builder configures.
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
-    Configuration,
-    Services,
+    Configuration = 0,
+    Services = 1,
+}
+
+/// A step of a host builder, such as `ConfigureServices`, is a struct with these fields.
+const STAGE: &str = "stage";
+/// The delegate to call, or the `Type` that `UseStartup` names.
+const ACTION: &str = "action";
+/// Whether the delegate takes the builder's context before what it configures.
+const TAKES_CONTEXT: &str = "takes context";
+
+/// Whether a start-up class has a method for one environment, such as `ConfigureDevelopmentServices`.
+fn depends_on_environment(class: &Class) -> bool {
+    let is_for_environment = |name: &str| {
+        name.starts_with("Configure") && !matches!(name, "Configure" | "ConfigureServices")
+    };
+    class
+        .methods()
+        .any(|method| method.is_public() && is_for_environment(&method.name()))
 }
 
 impl Machine<'_> {
@@ -28,19 +46,17 @@ impl Machine<'_> {
         match value {
             Value::Facet(Facet::HostBuilder | Facet::ServiceBuilder, id) => Some(*id),
             Value::Unknown => Some(self.unknown_services()),
-            _ => self
-                .state
-                .object(value)
-                .filter(|object| object.role == Role::Services)
-                .and(value.id()),
+            _ if self.state.has_role(value, Role::Services) => value.id(),
+            _ => None,
         }
     }
 
-    pub(super) fn unknown_services(&mut self) -> ObjectId {
+    /// The service collection that stands for any that is not known.
+    pub fn unknown_services(&mut self) -> ObjectId {
         self.global(Role::Services, UNKNOWN_SERVICES)
     }
 
-    /// A number for the calls that have led here.
+    /// A hash of the calls that have led to the current instruction.
     pub fn origin(&self) -> Value {
         let mut hasher = foldhash::quality::FixedState::default().build_hasher();
         for site in self.call_stack() {
@@ -55,63 +71,73 @@ impl Machine<'_> {
         services
     }
 
-    pub(super) fn builder_call_of_host(&mut self, call: &Call<'_>) -> Option<Value> {
+    /// Models the calls that make a host builder, and the calls on one.
+    pub(super) fn host_builder_call(&mut self, call: &Call<'_>) -> Option<Value> {
         match (call.class, call.name) {
             ("Host" | "WebHost" | "WebApplication", name)
                 if name.starts_with("Create") && name.ends_with("Builder") =>
             {
-                return self.new_host_builder(call, !name.contains("Empty"));
+                self.new_host_builder(call)
             }
-            ("HostApplicationBuilder" | "HostBuilder", ".ctor") => {
-                return self.new_host_builder(call, call.class != "HostBuilder");
-            }
+            ("HostApplicationBuilder" | "HostBuilder", ".ctor") => self.new_host_builder(call),
             ("HostApplicationBuilderSettings" | "WebApplicationOptions", ".ctor") => {
-                return Some(self.new_object(Role::Data, &call.callee.owner));
+                Some(self.new_object(Role::Data, &call.callee.owner))
             }
-            _ => {}
+            _ => {
+                let this = call.receiver()?;
+                let class = call.class_of(0);
+                let is_host_builder = class.contains("Host")
+                    && (class.ends_with("Builder") || class.ends_with("BuilderContext"));
+                let services = match this {
+                    Value::Facet(Facet::HostBuilder | Facet::ServiceBuilder, id) => *id,
+                    Value::Unknown if is_host_builder => self.unknown_services(),
+                    _ => return None,
+                };
+                self.call_on_host_builder(call, this, services)
+            }
         }
-        let this = call.values.first().filter(|_| !call.is_constructor())?;
-        let is_builder = class_name(call.type_of(0)).ends_with("Builder")
-            || class_name(call.type_of(0)).ends_with("BuilderContext");
-        let services = match this {
-            Value::Facet(Facet::HostBuilder | Facet::ServiceBuilder, id) => *id,
-            Value::Unknown if is_builder && class_name(call.type_of(0)).contains("Host") => {
-                self.unknown_services()
-            }
-            _ => return None,
-        };
+    }
+
+    fn call_on_host_builder(
+        &mut self,
+        call: &Call<'_>,
+        this: &Value,
+        services: ObjectId,
+    ) -> Option<Value> {
         let collection = Value::Object(services);
-        Some(match (call.name, &call.values[1..]) {
-            ("get_Services", []) => collection,
-            ("get_Configuration", []) => self
-                .property(&collection, CONFIGURATION)
-                .filter(|each| *each != Value::Null)
-                .unwrap_or_default(),
+        // An arm that does not return gives the builder back, for the next call in a chain.
+        match (call.name, &call.values[1..]) {
+            ("get_Services", []) => return Some(collection),
+            ("get_Configuration", []) => {
+                return Some(
+                    self.configuration_of(services)
+                        .non_null()
+                        .unwrap_or_default(),
+                );
+            }
             ("get_Environment" | "get_HostingEnvironment", []) => {
-                Value::Facet(Facet::Environment, services)
+                return Some(Value::Facet(Facet::Environment, services));
             }
-            ("get_Logging" | "get_Metrics", []) => Value::Facet(Facet::ServiceBuilder, services),
-            ("get_Host" | "get_WebHost", []) => this.clone(),
-            ("ConfigureServices" | "ConfigureLogging", [step]) => {
-                self.add_step(this, services, Stage::Services, call, step)
+            ("get_Logging" | "get_Metrics", []) => {
+                return Some(Value::Facet(Facet::ServiceBuilder, services));
             }
-            ("ConfigureAppConfiguration" | "ConfigureHostConfiguration", [step]) => {
-                self.add_step(this, services, Stage::Configuration, call, step)
+            ("get_Host" | "get_WebHost", []) => {}
+            ("ConfigureServices" | "ConfigureLogging", [action]) => {
+                self.add_step(services, Stage::Services, call, action)
             }
-            ("ConfigureWebHost" | "ConfigureWebHostDefaults", [step]) => {
-                self.invoke(step, std::slice::from_ref(this));
-                this.clone()
+            ("ConfigureAppConfiguration" | "ConfigureHostConfiguration", [action]) => {
+                self.add_step(services, Stage::Configuration, call, action)
+            }
+            ("ConfigureWebHost" | "ConfigureWebHostDefaults", [action]) => {
+                self.invoke_with(action, this);
             }
             ("UseStartup", []) => {
                 let class = Value::Type(call.callee.type_arguments.first()?.clone());
-                self.add_step(this, services, Stage::Services, call, &class)
+                self.add_step(services, Stage::Services, call, &class);
             }
             ("UseServiceProviderFactory" | "ConfigureContainer", given) => {
                 self.set_property(&collection, HAS_OTHER_CONTAINER, true.into());
-                for value in given {
-                    self.escape(value, &Holder::Blind);
-                }
-                this.clone()
+                self.escape_all(given, &Holder::Blind);
             }
             (
                 "UseEnvironment" | "UseContentRoot" | "UseSetting" | "UseConfiguration"
@@ -119,184 +145,188 @@ impl Machine<'_> {
                 _,
             ) => {
                 self.set_property(&collection, ENVIRONMENT_NAME, Value::Unknown);
-                self.add_source(&self.property(&collection, CONFIGURATION), Value::Unknown);
-                this.clone()
+                self.add_source(&self.configuration_of(services), Value::Unknown);
             }
             ("Build", [])
                 if matches!(this, Value::Facet(Facet::HostBuilder, _) | Value::Unknown) =>
             {
-                self.build_host(services)
+                return Some(self.build_host(services));
             }
             ("RunConsoleAsync" | "Start" | "StartAsync", _) => {
                 let host = self.build_host(services);
-                self.run_host(&host, call.name == "RunConsoleAsync");
-                if call.name == "Start" {
+                let mode = if call.name == "RunConsoleAsync" {
+                    RunMode::Blocking
+                } else {
+                    RunMode::Background
+                };
+                self.run_host(&host, mode);
+                return Some(if call.name == "Start" {
                     host
                 } else {
                     completed_task(host)
-                }
+                });
             }
             _ => return None,
-        })
+        }
+        Some(this.clone())
     }
 
-    fn new_host_builder(&mut self, call: &Call<'_>, has_defaults: bool) -> Option<Value> {
-        let given = call.values.first().cloned().unwrap_or(Value::Null);
-        let takes_settings = call
-            .callee
-            .parameters
-            .first()
-            .is_some_and(|ty| ty.name() != Ty::VECTOR)
-            && given != Value::Null;
-        let setting = |machine: &Self, name: &str| {
+    /// The configuration of a service collection or a provider. It is null unless a host has made the collection.
+    pub(super) fn configuration_of(&self, services: ObjectId) -> Value {
+        self.property(&Value::Object(services), CONFIGURATION)
+    }
+
+    /// Makes a host builder, with its service collection and its configuration.
+    fn new_host_builder(&mut self, call: &Call<'_>) -> Option<Value> {
+        // The first argument, if there is one, is either the command line or an object of settings.
+        let given = call.value_or_null(0);
+        let takes_settings = *given != Value::Null
+            && call
+                .callee
+                .parameters
+                .first()
+                .is_some_and(|ty| ty.name() != Ty::VECTOR);
+        let setting = |name: &str| {
             if takes_settings {
-                machine.property(&given, name)
+                self.property(given, name)
             } else {
                 Value::Null
             }
         };
-        let arguments = if takes_settings {
-            setting(self, "Args")
-        } else {
-            given.clone()
-        };
-        let has_defaults = setting(self, "DisableDefaults")
+        let is_empty_builder = call.class == "HostBuilder" || call.name.contains("Empty");
+        let has_defaults = setting("DisableDefaults")
             .truth()
-            .map(|is_disabled| has_defaults && !is_disabled);
+            .map(|is_disabled| !is_empty_builder && !is_disabled);
+        let has_usual_sources = setting("Configuration") == Value::Null
+            && matches!(
+                setting("ContentRootPath"),
+                Value::Null | Value::BuildPath(_)
+            );
+        let defaults = HostDefaults {
+            arguments: if takes_settings {
+                setting("Args")
+            } else {
+                given.clone()
+            },
+            has_defaults: if has_usual_sources {
+                has_defaults
+            } else {
+                None
+            },
+            is_web: call.class.starts_with("Web"),
+            environment_name: setting("EnvironmentName"),
+        };
 
         let services = self.new_services();
         let id = services.id()?;
         self.set_property(&services, IS_HOSTED, true.into());
         self.add_foreign_services(id);
-        if class_name(&call.callee.returns).starts_with('I') || call.class == "HostBuilder" {
+        let defers_steps =
+            class_name(&call.callee.returns).starts_with('I') || call.class == "HostBuilder";
+        if defers_steps {
             let steps = self.new_list(Vec::new());
             self.set_property(&services, DEFERRED, steps);
         }
-        let is_plain = setting(self, "Configuration") == Value::Null
-            && matches!(
-                setting(self, "ContentRootPath"),
-                Value::Null | Value::BuildPath(_)
-            );
-        let defaults = Defaults {
-            arguments,
-            has_defaults: has_defaults.filter(|_| is_plain),
-            is_web: call.class.starts_with("Web"),
-            environment_name: setting(self, "EnvironmentName"),
-        };
-        let (configuration, environment_name) = self.host_configuration(&defaults);
+        let configuration = self.new_configuration();
+        let environment_name = self.add_host_sources(&configuration, &defaults);
         self.set_property(&services, CONFIGURATION, configuration);
         self.set_property(&services, ENVIRONMENT_NAME, environment_name);
         self.when(has_defaults, |machine| machine.note(Note::DefaultHost));
         Some(Value::Facet(Facet::HostBuilder, id))
     }
 
-    /// An `IHostBuilder` keeps a step until `Build`, and any other builder runs it at once.
-    fn add_step(
-        &mut self,
-        builder: &Value,
-        services: ObjectId,
-        stage: Stage,
-        call: &Call<'_>,
-        step: &Value,
-    ) -> Value {
+    /// Gives a builder a step. An `IHostBuilder` keeps the step until `Build`, and any other builder runs it at once.
+    fn add_step(&mut self, services: ObjectId, stage: Stage, call: &Call<'_>, action: &Value) {
         let takes_context = call
             .callee
             .parameters
             .last()
             .is_some_and(|ty| ty.arguments().len() == 2);
-        let step = pair(takes_context.into(), step.clone());
+        let step = Value::structure([
+            (STAGE, Value::Int(stage as i32)),
+            (ACTION, action.clone()),
+            (TAKES_CONTEXT, takes_context.into()),
+        ]);
         let deferred = self.property(&Value::Object(services), DEFERRED);
-        self.for_each(&deferred, |machine, deferred| {
-            match deferred.id() {
-                Some(id) => machine.edit_entries(id, |steps| {
-                    steps.push(Entry::once(pair(Value::Int(stage as i32), step.clone())))
-                }),
-                None => machine.run_step(services, stage, &step),
-            }
-            Value::Unknown
+        self.for_alternatives(&deferred, |machine, deferred| match deferred.id() {
+            Some(id) => machine.push_entry(id, Entry::once(step.clone())),
+            None => machine.run_step(services, stage, &Entry::once(step.clone())),
         });
-        builder.clone()
     }
 
-    fn run_step(&mut self, services: ObjectId, stage: Stage, step: &Value) {
-        let step = Entry::once(step.clone());
-        let context = Value::Facet(Facet::HostBuilder, services);
-        let target = match stage {
+    fn run_step(&mut self, services: ObjectId, stage: Stage, step: &Entry) {
+        let mut arguments = Vec::new();
+        if step.part(TAKES_CONTEXT).truth() == Some(true) {
+            arguments.push(Value::Facet(Facet::HostBuilder, services));
+        }
+        arguments.push(match stage {
             Stage::Services => Value::Object(services),
-            Stage::Configuration => self.property(&Value::Object(services), CONFIGURATION),
-        };
-        let arguments = if step.part(Entry::KEY).truth() == Some(true) {
-            vec![context, target]
-        } else {
-            vec![target]
-        };
-        match step.part(Entry::VALUE) {
+            Stage::Configuration => self.configuration_of(services),
+        });
+        match step.part(ACTION) {
             Value::Type(class) => self.run_startup_class(services, &class),
-            action => drop(self.invoke(&action, &arguments)),
+            action => {
+                self.invoke(&action, &arguments);
+            }
         }
     }
 
-    /// The class that `UseStartup` names.
+    /// Makes an object of the class that `UseStartup` names, and calls its `ConfigureServices` and its `Configure`.
     fn run_startup_class(&mut self, services: ObjectId, ty: &Ty) {
-        let class = self.program_class(ty).filter(|class| {
-            let is_for_environment = |name: &str| {
-                name.starts_with("Configure") && !matches!(name, "Configure" | "ConfigureServices")
-            };
-            !class
-                .methods()
-                .any(|method| method.is_public() && is_for_environment(&method.name()))
-        });
-        let Some((class, constructor)) = class.and_then(|class| {
-            class
-                .methods_named(".ctor")
-                .next()
-                .map(|first| (class, first))
-        }) else {
+        let Some(class) = self
+            .program_class(ty)
+            .filter(|class| !depends_on_environment(class))
+        else {
             return self.expose_type(ty);
         };
-        let argument = |machine: &Self, ty: &Ty| match class_name(ty) {
-            "IConfiguration" => machine.property(&Value::Object(services), CONFIGURATION),
+        let Some(constructor) = class.methods_named(".ctor").next() else {
+            return self.expose_type(ty);
+        };
+        let argument = |ty: &Ty| match class_name(ty) {
+            "IConfiguration" => self.configuration_of(services),
             "IWebHostEnvironment" | "IHostEnvironment" => {
                 Value::Facet(Facet::Environment, services)
             }
             _ => Value::Unknown,
         };
-        let mut arguments = constructor
-            .parameter_types()
-            .iter()
-            .map(|ty| argument(self, ty))
-            .collect();
-        let startup = self.instantiate(&constructor, &mut arguments);
+        let arguments = constructor.parameter_types().iter().map(argument).collect();
+        let startup = self.instantiate(&constructor, arguments);
         for method in class.all_methods() {
-            let this = (!method.is_static()).then(|| startup.clone());
             match &*method.name() {
-                "ConfigureServices" => drop(self.follow(
-                    &method,
-                    this.into_iter().chain([Value::Object(services)]).collect(),
-                )),
-                "Configure" => self.run_callback(&Value::delegate(
-                    method.clone(),
-                    this.unwrap_or(Value::Null),
-                )),
+                "ConfigureServices" => {
+                    let mut arguments = vec![Value::Object(services)];
+                    if !method.is_static() {
+                        arguments.insert(0, startup.clone());
+                    }
+                    self.follow(&method, arguments);
+                }
+                "Configure" => {
+                    let target = if method.is_static() {
+                        Value::Null
+                    } else {
+                        startup.clone()
+                    };
+                    self.run_callback(&Value::delegate(method.clone(), target));
+                }
                 _ => {}
             }
         }
     }
 
+    /// Runs the deferred steps, those for the configuration first, and then builds the container.
     fn build_host(&mut self, services: ObjectId) -> Value {
         let deferred = self.property(&Value::Object(services), DEFERRED);
         self.set_property(&Value::Object(services), DEFERRED, Value::Null);
         let steps = self.entries(&deferred);
         for stage in [Stage::Configuration, Stage::Services] {
-            for step in steps.iter().filter(|step| {
-                step.part(Entry::KEY)
+            for step in &steps {
+                let may_be_due = step
+                    .part(STAGE)
                     .integer()
-                    .is_none_or(|own| own == stage as i64)
-            }) {
-                self.visit(step, |machine, _| {
-                    machine.run_step(services, stage, &step.part(Entry::VALUE));
-                    Value::Unknown
-                });
+                    .is_none_or(|own| own == stage as i64);
+                if may_be_due {
+                    self.for_entry(step, |machine, _| machine.run_step(services, stage, step));
+                }
             }
         }
         Value::Facet(Facet::Host, self.build_provider(services))

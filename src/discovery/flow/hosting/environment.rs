@@ -1,15 +1,15 @@
 //! The process's arguments, variables and folders, which only a scenario makes constant.
 
-use super::ENVIRONMENT_NAME;
+use super::fields::ENVIRONMENT_NAME;
 use crate::discovery::flow::domain::{Entry, Facet, Role, Value};
 use crate::discovery::flow::framework::{Call, DONE, pair};
-use crate::discovery::flow::interpreter::{Holder, Machine};
+use crate::discovery::flow::interpreter::{Holder, Machine, part_of};
 
 /// The object whose fields are the variables that the program sets itself.
 const CHANGES: &str = "environment";
 
 /// The variables that a system sets, so that a scenario says nothing of them by leaving them out.
-pub(super) const AMBIENT: [&str; 20] = [
+const AMBIENT: [&str; 20] = [
     "APPDATA",
     "COMPUTERNAME",
     "DOTNET_ROOT",
@@ -33,6 +33,7 @@ pub(super) const AMBIENT: [&str; 20] = [
 ];
 
 impl Machine<'_> {
+    /// Models `IHostEnvironment`, and with a scenario also `Environment` and the paths of the build folder.
     pub(super) fn environment_call(&mut self, call: &Call<'_>) -> Option<Value> {
         if let Some(Value::Facet(Facet::Environment, services)) = call.values.first() {
             return self.host_environment_call(call, &Value::Object(*services));
@@ -57,13 +58,8 @@ impl Machine<'_> {
                     .args
                     .iter()
                     .map(|argument| argument.as_str().into());
-                self.array_of(
-                    [Value::BuildPath(
-                        format!("/{}.dll", self.world.root.name).into(),
-                    )]
-                    .into_iter()
-                    .chain(arguments),
-                )
+                let program = Value::BuildPath(format!("/{}.dll", self.world.root.name).into());
+                self.array_of(std::iter::once(program).chain(arguments))
             }
             ("AppContext" | "AppDomain", "get_BaseDirectory", _) => Value::BuildPath("/".into()),
             ("Directory", "GetCurrentDirectory", [])
@@ -86,53 +82,32 @@ impl Machine<'_> {
         let given = match scenario.env.get(name) {
             Some(value) => value.as_str().into(),
             // Only Windows takes a name in any letter case.
-            None if scenario.env.keys().any(|other| is_alike(other))
-                || AMBIENT.into_iter().any(is_alike) =>
-            {
-                Value::Unknown
-            }
+            None if scenario.env.keys().any(|other| is_alike(other)) => Value::Unknown,
+            None if AMBIENT.into_iter().any(is_alike) => Value::Unknown,
             None => Value::Null,
         };
         let changes = Value::Object(self.global(Role::Data, CHANGES));
-        let value = |change: &Value| {
-            if *change == Value::Null {
-                given.clone()
-            } else {
-                Entry::once(change.clone()).part(Entry::VALUE)
-            }
-        };
-        Value::any_of(
-            self.property(&changes, name)
-                .alternatives()
-                .iter()
-                .map(value),
-        )
-        .unwrap_or_default()
+        self.property(&changes, name).map(|change| match change {
+            Value::Null => given.clone(),
+            _ => part_of(change, Entry::VALUE),
+        })
     }
 
     /// The names of the variables that may be set. `None` if the program has set some whose names are not known.
     pub(super) fn variable_names(&mut self) -> Option<Vec<String>> {
-        let id = self.global(Role::Data, CHANGES);
-        let changes = self
-            .state
-            .heap
-            .get(id)
-            .filter(|changes| !changes.has_escaped)?;
-        let given = self.conditions.scenario?.env.keys().cloned();
-        Some(
-            AMBIENT
-                .into_iter()
-                .map(str::to_owned)
-                .chain(given)
-                .chain(changes.fields.iter().map(|(name, _)| name.to_string()))
-                .collect(),
-        )
+        let changes = Value::Object(self.global(Role::Data, CHANGES));
+        let changes = self.state.unescaped(&changes)?;
+        let mut names = AMBIENT.map(str::to_owned).to_vec();
+        names.extend(self.conditions.scenario?.env.keys().cloned());
+        names.extend(changes.fields.iter().map(|(name, _)| name.to_string()));
+        Some(names)
     }
 
+    /// Models the `IHostEnvironment` of a service collection.
     fn host_environment_call(&mut self, call: &Call<'_>, services: &Value) -> Option<Value> {
         let name = self
             .property(services, ENVIRONMENT_NAME)
-            .filter(|name| *name != Value::Null)
+            .non_null()
             .unwrap_or_default();
         let is_named = |wanted: &str| {
             name.decide(|name| Some(name.text()?.eq_ignore_ascii_case(wanted)))
@@ -144,7 +119,9 @@ impl Machine<'_> {
                 self.set_property(services, ENVIRONMENT_NAME, name.clone());
                 Value::Unknown
             }
-            ("IsDevelopment" | "IsStaging" | "IsProduction", []) => is_named(&call.name[2..]),
+            ("IsDevelopment", []) => is_named("Development"),
+            ("IsStaging", []) => is_named("Staging"),
+            ("IsProduction", []) => is_named("Production"),
             ("IsEnvironment", [Value::Text(wanted)]) => is_named(wanted),
             _ => return None,
         })

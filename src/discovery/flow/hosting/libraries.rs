@@ -3,7 +3,8 @@
 //! Such a call adds services of its own and leaves the SDK's alone. Only through its other arguments can it reach the
 //! program's classes, and so those escape.
 
-use super::{CONFIGURATION, HAS_LIBRARY_SERVICES};
+use super::fields::HAS_LIBRARY_SERVICES;
+use super::start::RunMode;
 use crate::discovery::flow::domain::{
     Entry, Facet, Implementation, ObjectId, Presence, Role, Value,
 };
@@ -58,47 +59,60 @@ fn registers_type_argument(name: &str) -> bool {
     )
 }
 
+/// Whether a call names one of the SDK's types: in its signature, or as a `Type` among its arguments.
+fn mentions_sdk(call: &Call<'_>) -> bool {
+    let callee = call.callee;
+    names_sdk(&callee.owner)
+        || callee.type_arguments.iter().any(names_sdk)
+        || callee.parameters.iter().any(names_sdk)
+        || call.values.iter().filter_map(Value::ty).any(names_sdk)
+}
+
+/// Whether a parameter passes types or assemblies, in which the callee may look for services to register.
+fn passes_types(ty: &Ty) -> bool {
+    let is_reflection = |ty: &Ty| matches!(ty.name(), "System.Type" | "System.Reflection.Assembly");
+    is_reflection(ty) || ty.arguments().iter().any(is_reflection)
+}
+
+fn is_logging_library(assembly: &str) -> bool {
+    ["Serilog", "NLog", "OpenTelemetry"]
+        .iter()
+        .any(|start| assembly.starts_with(start))
+}
+
 impl Machine<'_> {
-    /// `None` unless the call's first argument is a host, a builder or a container, and the callee is blind to the SDK.
+    /// Models a call that extends a host, a builder or a container, if the callee knows nothing of the SDK.
     pub fn call_library(&mut self, call: &Call<'_>) -> Option<Value> {
-        let home = call.callee.owner.home();
-        let this = call
-            .values
-            .first()
-            .filter(|_| !call.is_constructor() && !call.owner().starts_with("System."))?;
-        let is_blind = match self.graph.author_of(home) {
-            Author::Platform => {
-                !is_sdk(home) && (is_platform(home) || self.world.module(home).is_some())
-            }
-            Author::Package => self.world.module(home).is_some(),
-            Author::Program => false,
-        };
-        let mentions_sdk = call
-            .callee
-            .type_arguments
-            .iter()
-            .chain(&call.callee.parameters)
-            .chain([&call.callee.owner])
-            .any(names_sdk)
-            || call
-                .values
-                .iter()
-                .any(|value| value.ty().is_some_and(names_sdk));
-        if !is_blind || mentions_sdk {
+        let this = call.receiver()?;
+        if call.is_in_system()
+            || !self.is_blind_to_sdk(call.callee.owner.home())
+            || mentions_sdk(call)
+        {
             return None;
         }
-        if let Value::OneOf(_) = this {
-            let is_known = |each: &Value| *each == Value::Null || self.is_host_part(each, call);
-            return this
-                .alternatives()
+        let is_modelled = match this {
+            Value::OneOf(all) => all
                 .iter()
-                .all(is_known)
-                .then(|| self.for_each(this, |machine, this| machine.extend_host(call, this)));
+                .all(|each| *each == Value::Null || self.is_host_part(each, call)),
+            _ => self.is_host_part(this, call),
+        };
+        if !is_modelled {
+            return None;
         }
-        self.is_host_part(this, call)
-            .then(|| self.extend_host(call, this))
+        Some(self.map_alternatives(this, |machine, this| machine.extend_host(call, this)))
     }
 
+    /// Whether an assembly is known not to use the SDK. A library that is not at hand may use it.
+    fn is_blind_to_sdk(&self, assembly: &str) -> bool {
+        let is_at_hand = || self.world.module(assembly).is_some();
+        match self.graph.author_of(assembly) {
+            Author::Platform => !is_sdk(assembly) && (is_platform(assembly) || is_at_hand()),
+            Author::Package => is_at_hand(),
+            Author::Program => false,
+        }
+    }
+
+    /// Whether the receiver of a call is a host, one of its builders, a service collection or a provider.
     fn is_host_part(&self, value: &Value, call: &Call<'_>) -> bool {
         match value {
             Value::Facet(facet, _) => {
@@ -107,7 +121,7 @@ impl Machine<'_> {
                     Facet::HostBuilder | Facet::ServiceBuilder | Facet::Host | Facet::Environment
                 )
             }
-            Value::Unknown => class_name(call.type_of(0)) == "IServiceCollection",
+            Value::Unknown => call.class_of(0) == "IServiceCollection",
             _ => self
                 .state
                 .object(value)
@@ -115,36 +129,30 @@ impl Machine<'_> {
         }
     }
 
+    /// Does what such a call may do to the host, and returns what it most likely returns.
     fn extend_host(&mut self, call: &Call<'_>, this: &Value) -> Value {
         let is_frameworks = is_platform(call.callee.owner.home());
         let services = self.services_of(this);
         if let Some(services) = services {
             self.add_library_services(call, services);
         }
-        for argument in &call.arguments[1..] {
-            self.escape(argument, &Holder::Blind);
-        }
+        self.escape_all(&call.arguments[1..], &Holder::Blind);
         if !registers_type_argument(call.name) {
             for ty in &call.callee.type_arguments {
                 self.expose_type(ty);
             }
         }
-        let is_logging = ["Serilog", "NLog", "OpenTelemetry"]
-            .iter()
-            .any(|start| call.callee.owner.home().starts_with(start));
+        let is_logging = is_logging_library(call.callee.owner.home());
         match this {
             // A library may add to the configuration, or start the host.
             Value::Facet(Facet::HostBuilder, id) if !is_frameworks && !is_logging => {
-                self.add_source(
-                    &self.property(&Value::Object(*id), CONFIGURATION),
-                    Value::Unknown,
-                );
+                self.add_source(&self.configuration_of(*id), Value::Unknown);
             }
             Value::Facet(Facet::Host, _)
                 if !is_frameworks
                     && (call.name.starts_with("Run") || call.name.starts_with("Start")) =>
             {
-                self.run_host(this, false);
+                self.run_host(this, RunMode::Background);
             }
             _ => {}
         }
@@ -164,53 +172,42 @@ impl Machine<'_> {
         }
     }
 
+    /// Adds the services that such a call registers, or may register.
     fn add_library_services(&mut self, call: &Call<'_>, services: ObjectId) {
-        let mut added = Vec::new();
-        let mut add = |machine: &Self, service: Value, presence| {
-            added.push(Entry {
-                value: machine.descriptor(service, Implementation::External),
-                presence,
-            });
+        let home = call.callee.owner.home();
+        let entry = |service: Value, presence: Presence| Entry {
+            value: self.descriptor(service, Implementation::External),
+            presence,
         };
-        for name in BUNDLES
-            .iter()
-            .filter(|(method, _)| *method == call.name)
-            .flat_map(|(_, names)| *names)
-        {
-            add(
-                self,
-                Value::Type(Ty::known(name, Vec::new())),
-                Presence::Once,
-            );
-        }
-        let is_frameworks = is_platform(call.callee.owner.home());
-        for (position, ty) in call.callee.type_arguments.iter().enumerate() {
-            let service = if ty.is_unbound() {
-                Value::Unknown
-            } else {
-                Value::Type(ty.clone())
-            };
-            match registers_type_argument(call.name) {
-                true if position == 0 => add(self, service, Presence::Once),
-                // Options are no services, whatever else a method of the framework's does with its type arguments.
-                false if !call.name.contains("Options") && !call.name.contains("Configure") => {
-                    add(self, service, Presence::Perhaps)
-                }
-                _ => {}
+        let mut added = Vec::new();
+        if let Some((_, names)) = BUNDLES.iter().find(|(method, _)| *method == call.name) {
+            for name in *names {
+                added.push(entry(
+                    Value::Type(Ty::known(name, Vec::new())),
+                    Presence::Once,
+                ));
             }
         }
-        let scans = |ty: &Ty| {
-            [ty].into_iter()
-                .chain(ty.arguments())
-                .any(|each| matches!(each.name(), "System.Type" | "System.Reflection.Assembly"))
-        };
-        let is_followable = self.graph.author_of(call.callee.owner.home()) == Author::Package;
-        if is_followable || call.callee.parameters.iter().any(scans) {
-            add(self, Value::Unknown, Presence::Many);
+        let type_arguments = &call.callee.type_arguments;
+        // Options are no services, whatever else a method of the framework's does with its type arguments.
+        let is_about_options = call.name.contains("Options") || call.name.contains("Configure");
+        if registers_type_argument(call.name) {
+            if let Some(ty) = type_arguments.first() {
+                added.push(entry(Value::type_object(ty), Presence::Once));
+            }
+        } else if !is_about_options {
+            for ty in type_arguments {
+                added.push(entry(Value::type_object(ty), Presence::Perhaps));
+            }
+        }
+        if self.graph.author_of(home) == Author::Package
+            || call.callee.parameters.iter().any(passes_types)
+        {
+            added.push(entry(Value::Unknown, Presence::Many));
         }
         self.edit_entries(services, |entries| entries.extend(added));
         self.add_foreign_services(services);
-        if !is_frameworks {
+        if !is_platform(home) {
             self.set_property(&Value::Object(services), HAS_LIBRARY_SERVICES, true.into());
         }
     }

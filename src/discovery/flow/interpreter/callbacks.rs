@@ -1,19 +1,22 @@
-//! The program's code as outsiders may run it: the delegates that they are given, and the classes that they can make.
+//! Runs the program's code as *outsiders* may run it. Outsiders are the code that is not followed. They can call the
+//! delegates that they are given, and make objects of the classes that they are told of.
 
-use super::{Holder, Machine};
-use crate::discovery::flow::domain::{Entry, Function, Join, Role, Value};
+use super::calls::with_receiver;
+use super::machine::Machine;
+use super::outsiders::Holder;
+use crate::discovery::flow::domain::{Entry, Function, Invocation, JoinKind, Role, Value};
 use crate::discovery::flow::footprint::virtual_methods;
 use crate::discovery::flow::sdk::is_marked;
 use crate::discovery::reflection::{Class, Method, Ty, is_platform};
 use crate::metadata::symbols::generated;
 
-/// The steps of a callback after which the methods that it calls are run thriftily.
+/// The steps of a callback during which every method that it calls is run.
 const CALLBACK_STEPS: usize = 2_000;
 /// The list of the callbacks that must be run again when a host starts.
 const CALLBACKS: &str = "callbacks";
 
 impl Machine<'_> {
-    /// Outsiders hold a value through which they can run the program's code.
+    /// Runs, or applies the footprint of, the program's code that outsiders can reach through a value.
     pub(super) fn expose_code(&mut self, value: &Value) {
         match value {
             Value::Delegate(_) => self.run_callback(value),
@@ -23,21 +26,24 @@ impl Machine<'_> {
             }
             Value::Type(ty) => self.expose_type(ty),
             Value::Assembly(name) if self.graph.holds(name) => self.expose_all_types(),
-            Value::Object(_) => {
-                let methods: Vec<Method> = self
-                    .class_of(value)
-                    .iter()
-                    .flat_map(virtual_methods)
-                    .collect();
-                let footprint = self.footprints.of(&methods);
-                if !footprint.is_relevant() {
-                    return self.apply_footprint(&footprint, std::slice::from_ref(value));
-                }
-                for method in methods {
-                    self.run_callback(&Value::delegate(method, value.clone()));
-                }
-            }
+            Value::Object(_) => self.expose_virtual_methods(value),
             _ => {}
+        }
+    }
+
+    /// Lets outsiders call the virtual methods of an object that they hold.
+    fn expose_virtual_methods(&mut self, object: &Value) {
+        let methods: Vec<Method> = self
+            .class_of(object)
+            .iter()
+            .flat_map(virtual_methods)
+            .collect();
+        let footprint = self.footprints.of(&methods);
+        if !footprint.is_relevant() {
+            return self.apply_footprint(&footprint, std::slice::from_ref(object));
+        }
+        for method in methods {
+            self.run_callback(&Value::delegate(method, object.clone()));
         }
     }
 
@@ -47,66 +53,50 @@ impl Machine<'_> {
             let Value::Delegate(calls) = delegate else {
                 continue;
             };
-            let function = &calls[0].function;
-            if self.outsiders.running.contains(function) {
+            let first = &calls[0];
+            if self.outsiders.running.contains(&first.function) {
                 continue;
             }
-            let count = match function {
-                Function::Own(method) => method.signature().parameters.len(),
-                Function::External(callee) => callee.parameters.len(),
-            };
-            // A delegate of an extension method holds the first argument itself.
-            let is_closed = matches!(function, Function::Own(method) if method.is_static())
-                || matches!(function, Function::External(callee) if !callee.has_this);
-            let is_closed = is_closed && !matches!(calls[0].target, Value::Null | Value::Unknown);
-            let arguments = vec![Value::Unknown; count.saturating_sub(is_closed.into())];
-            self.outsiders.running.push(function.clone());
+            let arguments = vec![Value::Unknown; open_parameter_count(first)];
+            self.outsiders.running.push(first.function.clone());
             self.as_outsider(|machine| {
                 let result = machine.invoke(delegate, &arguments);
                 machine.escape(&result, &Holder::Blind);
             });
             self.outsiders.running.pop();
-            self.remember_callback(delegate);
+            if calls.iter().any(has_known_target) {
+                self.remember_callback(delegate);
+            }
         }
     }
 
     /// Runs what outsiders may run at any time. It has a budget of its own, since most such code serves requests.
     pub fn as_outsider(&mut self, mut work: impl FnMut(&mut Self)) {
-        let (first_step, thrifty_from) = (self.steps, self.thrifty_from);
-        self.thrifty_from = first_step + CALLBACK_STEPS;
-        self.repeat(Join::Callback, |machine| {
-            let heap = machine.state.clone();
-            let outer = machine.concurrency.run_later(heap);
+        let first_step = self.steps;
+        let eager_until = self.eager_until;
+        self.eager_until = first_step + CALLBACK_STEPS;
+        self.repeat(JoinKind::Callback, |machine| {
+            let outer = machine.concurrency.run_later(machine.state.clone());
             machine.call_site.is_awaited = true;
             machine.catching(&mut work);
             machine.concurrency = outer;
         });
-        self.thrifty_from = thrifty_from + (self.steps - first_step);
+        self.eager_until = eager_until + (self.steps - first_step);
     }
 
     /// Keeps a callback that holds objects, since what those refer to may change before it is called.
     fn remember_callback(&mut self, delegate: &Value) {
-        let Value::Delegate(calls) = delegate else {
-            return;
-        };
-        if calls
-            .iter()
-            .all(|call| matches!(call.target, Value::Null | Value::Unknown))
-        {
-            return;
-        }
         let id = self.global(Role::List, CALLBACKS);
         let is_known = self
             .state
             .heap
             .get(id)
             .is_some_and(|list| list.entries.iter().any(|each| each.value == *delegate));
-        if !is_known && self.outsiders.running.is_empty() {
-            self.state
-                .heap
-                .get_mut(id)
-                .into_iter()
-                .for_each(|list| list.entries.push(Entry::once(delegate.clone())));
+        if !is_known
+            && self.outsiders.running.is_empty()
+            && let Some(list) = self.state.heap.get_mut(id)
+        {
+            list.entries.push(Entry::once(delegate.clone()));
         }
     }
 
@@ -124,21 +114,20 @@ impl Machine<'_> {
         }
     }
 
-    /// Outsiders may make an object of this class and call it.
+    /// Lets outsiders make objects of this class and of its type arguments, and call them.
     pub fn expose_type(&mut self, ty: &Ty) {
         for argument in ty.arguments() {
             self.expose_type(argument);
         }
-        if let Some(class) = self
-            .program_class(ty)
-            .filter(|_| !self.outsiders.activating.contains(ty))
+        if let Some(class) = self.program_class(ty)
+            && !self.outsiders.activating.contains(ty)
         {
             self.registry.exposed_types.insert(ty.clone());
             self.activate(&class);
         }
     }
 
-    /// Outsiders may make an object of this class, as `Lazy<T>` does.
+    /// Lets outsiders make an object of this class with its parameterless constructor, as `Lazy<T>` does.
     pub(super) fn expose_constructor(&mut self, ty: &Ty) {
         let Some(class) = self.program_class(ty).filter(|class| !class.is_abstract()) else {
             return;
@@ -149,44 +138,31 @@ impl Machine<'_> {
         self.expose_methods(&constructors.collect::<Vec<_>>());
     }
 
-    /// A serializer may make, fill and read objects of this type, and of the types of its properties.
+    /// Lets a serializer make, fill and read objects of this type, and of the types of its properties.
     pub fn expose_to_serializer(&mut self, ty: &Ty) {
-        let (mut types, mut methods) = (vec![ty.clone()], Vec::new());
-        while let Some(ty) = types.pop() {
-            types.extend(ty.arguments().iter().cloned());
+        let mut pending = vec![ty.clone()];
+        let mut methods = Vec::new();
+        while let Some(ty) = pending.pop() {
+            pending.extend(ty.arguments().iter().cloned());
             let Some(class) = self.program_class(&ty) else {
                 continue;
             };
-            if !self.outsiders.serialized.insert(ty.name().into()) {
+            let is_new = self.outsiders.serialized.insert(ty.name().into());
+            if !is_new {
                 continue;
             }
-            let is_callback = |method: &Method| {
-                method
-                    .name()
-                    .rsplit('.')
-                    .next()
-                    .is_some_and(|name| name.starts_with("On"))
-            };
-            methods.extend(
-                class
-                    .methods_named(".ctor")
-                    .chain(virtual_methods(&class).filter(is_callback)),
-            );
+            methods.extend(class.methods_named(".ctor"));
+            methods.extend(virtual_methods(&class).filter(is_serializer_hook));
             for property in class.lineage().flat_map(|class| class.properties()) {
-                types.push(property.member.ty);
-                methods.extend(
-                    property
-                        .getter
-                        .into_iter()
-                        .chain(property.setter)
-                        .filter(Method::has_body),
-                );
+                pending.push(property.member.ty);
+                let accessors = property.getter.into_iter().chain(property.setter);
+                methods.extend(accessors.filter(Method::has_body));
             }
         }
         self.expose_methods(&methods);
     }
 
-    /// Outsiders may call these methods on objects of their own.
+    /// Lets outsiders call these methods on objects that are not known.
     fn expose_methods(&mut self, methods: &[Method]) {
         let footprint = self.footprints.of(methods);
         if !footprint.is_relevant() {
@@ -197,21 +173,17 @@ impl Machine<'_> {
         }
     }
 
-    /// Outsiders may look for classes in the program's assemblies, and call what they find.
+    /// Lets outsiders look for classes in the program's assemblies, and call what they find.
     pub fn expose_all_types(&mut self) {
-        if std::mem::replace(&mut self.outsiders.is_activating_all, true) {
+        if self.outsiders.is_activating_all {
             return;
         }
+        self.outsiders.is_activating_all = true;
         let mut classes: Vec<Class> = Vec::new();
-        for root in self
-            .graph
-            .roots()
-            .into_iter()
-            .filter(|root| !root.is_static())
-        {
-            if !classes.iter().any(|class| class.ty == root.class.ty)
-                && !generated::is_generated_type(root.class.ty.simple_name())
-            {
+        for root in self.graph.roots() {
+            let ty = &root.class.ty;
+            let is_listed = classes.iter().any(|class| class.ty == *ty);
+            if !root.is_static() && !is_listed && !generated::is_generated_type(ty.simple_name()) {
                 classes.push(root.class);
             }
         }
@@ -223,13 +195,50 @@ impl Machine<'_> {
 
     /// Makes an object with unknown arguments, and calls each method that a framework could pick.
     pub fn activate(&mut self, class: &Class) {
+        let methods = self.callable_methods(class);
+        let constructors: Vec<Method> = if class.is_abstract() {
+            Vec::new()
+        } else {
+            class.methods_named(".ctor").collect()
+        };
+        let footprint = self
+            .footprints
+            .of(&[&methods[..], &constructors[..]].concat());
+        if !footprint.is_relevant() {
+            return self.apply_footprint(&footprint, &[]);
+        }
+        let unknown_arguments =
+            |method: &Method| vec![Value::Unknown; method.signature().parameters.len()];
+        self.outsiders.activating.push(class.ty.clone());
+        self.as_outsider(|machine| {
+            let object = if constructors.is_empty() {
+                Value::Unknown
+            } else {
+                machine.fork(&constructors, |machine, each| {
+                    machine.instantiate(each, unknown_arguments(each))
+                })
+            };
+            machine.fill_properties(&object, class);
+            for method in &methods {
+                let arguments = with_receiver(object.clone(), &unknown_arguments(method));
+                machine.perhaps(|machine| {
+                    machine.follow(method, arguments.clone());
+                });
+            }
+        });
+        self.outsiders.activating.pop();
+    }
+
+    /// The methods that a framework could call on an object of a class, apart from items and the running methods.
+    fn callable_methods(&self, class: &Class) -> Vec<Method> {
         let is_running = |method: &Method| {
             self.call_stack()
                 .any(|site| site.method.identity() == method.identity())
         };
         let is_callable = |method: &Method| {
-            let is_open = method.is_virtual() || (method.is_public() && !method.has_special_name());
-            is_open
+            let is_visible =
+                method.is_virtual() || (method.is_public() && !method.has_special_name());
+            is_visible
                 && !method.is_static()
                 && method.has_body()
                 && !is_marked(method)
@@ -238,67 +247,60 @@ impl Machine<'_> {
         let own = class
             .lineage()
             .filter(|class| !is_platform(class.ty.home()));
-        let methods: Vec<Method> = own
-            .flat_map(|class| class.methods())
+        own.flat_map(|class| class.methods())
             .filter(is_callable)
-            .collect();
-        let constructors: Vec<Method> = class
-            .methods_named(".ctor")
-            .filter(|_| !class.is_abstract())
-            .collect();
-        let footprint = self
-            .footprints
-            .of(&[&methods[..], &constructors[..]].concat());
-        if !footprint.is_relevant() {
-            return self.apply_footprint(&footprint, &[]);
-        }
-        let unknowns = |method: &Method| vec![Value::Unknown; method.signature().parameters.len()];
-        self.outsiders.activating.push(class.ty.clone());
-        self.as_outsider(|machine| {
-            let object = match constructors.is_empty() {
-                true => Value::Unknown,
-                false => machine.fork(&constructors, |machine, each| {
-                    machine.instantiate(each, &mut unknowns(each))
-                }),
-            };
-            machine.escape_properties(&object, class);
-            for method in &methods {
-                let arguments: Vec<Value> = [object.clone()]
-                    .into_iter()
-                    .chain(unknowns(method))
-                    .collect();
-                machine.perhaps(|machine| drop(machine.follow(method, arguments.clone())));
-            }
-        });
-        self.outsiders.activating.pop();
+            .collect()
     }
 
-    /// A framework that makes an object may also fill its settable properties, as a command-line parser does.
-    fn escape_properties(&mut self, object: &Value, class: &Class) {
-        for setter in class
-            .lineage()
-            .flat_map(|class| class.properties())
-            .filter_map(|property| property.setter)
-        {
-            self.perhaps(|machine| {
-                drop(machine.follow(&setter, vec![object.clone(), Value::Unknown]))
-            });
+    /// Perhaps sets each property to an unknown value, as a command-line parser does with the objects that it makes.
+    fn fill_properties(&mut self, object: &Value, class: &Class) {
+        for property in class.lineage().flat_map(|class| class.properties()) {
+            if let Some(setter) = &property.setter {
+                self.perhaps(|machine| {
+                    machine.follow(setter, vec![object.clone(), Value::Unknown]);
+                });
+            }
         }
     }
 }
 
 /// The program's methods that a delegate calls.
 pub fn methods_of(delegate: &Value) -> Vec<Method> {
-    let calls = delegate
-        .alternatives()
-        .iter()
-        .filter_map(|each| match each {
-            Value::Delegate(calls) => Some(calls.iter()),
-            _ => None,
-        });
-    let own = calls.flatten().filter_map(|call| match &call.function {
-        Function::Own(method) => Some(Method::clone(method)),
-        Function::External(_) => None,
-    });
-    own.collect()
+    let mut methods = Vec::new();
+    for each in delegate.alternatives() {
+        let Value::Delegate(calls) = each else {
+            continue;
+        };
+        for call in calls.iter() {
+            if let Function::Own(method) = &call.function {
+                methods.push(Method::clone(method));
+            }
+        }
+    }
+    methods
+}
+
+fn has_known_target(call: &Invocation) -> bool {
+    !matches!(call.target, Value::Null | Value::Unknown)
+}
+
+/// How many arguments the caller of a delegate gives. A delegate of an extension method holds the first one itself.
+fn open_parameter_count(call: &Invocation) -> usize {
+    let (count, is_static) = match &call.function {
+        Function::Own(method) => (method.signature().parameters.len(), method.is_static()),
+        Function::External(callee) => (callee.parameters.len(), !callee.has_this),
+    };
+    if is_static && has_known_target(call) {
+        count.saturating_sub(1)
+    } else {
+        count
+    }
+}
+
+/// Whether a method is named like those that a serializer calls, such as `OnDeserialized`.
+fn is_serializer_hook(method: &Method) -> bool {
+    let name = method.name();
+    name.rsplit('.')
+        .next()
+        .is_some_and(|name| name.starts_with("On"))
 }

@@ -13,16 +13,18 @@ use crate::metadata::symbols::{RUNTIME_ASYNC, generated};
 /// How many instructions may lie between a call and the `await` of its task.
 const MAX_AWAIT_DISTANCE: usize = 8;
 
+/// A method's instructions, with what is worked out from them once.
 pub(super) struct Code {
     pub method: Method,
     pub bytes: Vec<u8>,
     pub instructions: Vec<Instruction>,
     pub clauses: Vec<Clause>,
     pub local_count: usize,
-    /// By the offset at which a loop starts, that of the last instruction that jumps back to it.
+    /// For the offset at which each loop starts, the offset of the last instruction that jumps back there.
     pub loops: BTreeMap<u32, u32>,
     /// Whether the runtime itself wraps its result in a task.
     pub is_runtime_async: bool,
+    /// What the token of each instruction names, which is looked up on first use.
     operands: Vec<OnceCell<Operand>>,
 }
 
@@ -35,18 +37,71 @@ pub(super) enum Operand {
     Unreadable,
 }
 
+/// A field that an instruction names.
 pub(super) struct Field {
     pub reference: Rc<FieldReference>,
-    /// The name under which an object holds it.
+    /// What [`field_key`] gives for the field.
     pub key: Rc<str>,
     pub is_of_struct: bool,
     /// Whether the compiler caches a delegate in it. Taking the cache for empty shows what it would hold.
     pub is_delegate_cache: bool,
-    /// Whether it can change without a store to it: it shares its bytes, or each thread has its own.
-    pub is_unsteady: bool,
+    /// Whether the field can change without a store to it, since it shares its bytes or each thread has its own.
+    pub is_untracked: bool,
 }
 
-/// A field's name with its class's, since a derived class may declare another of the same name.
+/// Whether one of the instructions from `ldfld` to `stsfld` names a static field.
+pub fn names_static_field(opcode: u16) -> bool {
+    matches!(opcode, op::LDSFLD | op::LDSFLDA | op::STSFLD)
+}
+
+/// Stands for a type that is not known.
+pub fn unknown_type() -> Ty {
+    Ty::known("!", Vec::new())
+}
+
+/// Whether a class, or a base class whose code is at hand, declares a method of this name.
+pub fn declares_or_inherits(class: &Class, method: &str) -> bool {
+    class
+        .lineage()
+        .any(|own| own.methods_named(method).next().is_some())
+}
+
+/// For the offset at which each loop starts, the offset of the last instruction that jumps back there.
+fn find_loops(bytes: &[u8], instructions: &[Instruction]) -> BTreeMap<u32, u32> {
+    let mut loops = BTreeMap::new();
+    for instruction in instructions {
+        let targets = match instruction.opcode {
+            op::BR..=op::BLT_UN | op::LEAVE => vec![instruction.operand as u32],
+            op::SWITCH => il::switch_targets(bytes, *instruction),
+            _ => continue,
+        };
+        for target in targets {
+            if target <= instruction.offset {
+                loops.insert(target, instruction.offset);
+            }
+        }
+    }
+    loops
+}
+
+/// How many locals the instructions use.
+fn count_locals(instructions: &[Instruction]) -> usize {
+    let uses = instructions
+        .iter()
+        .filter(|each| matches!(each.opcode, op::LDLOC..=op::STLOC));
+    uses.map(|each| each.operand as usize + 1)
+        .max()
+        .unwrap_or(0)
+}
+
+pub fn static_constructor(class: &Class) -> Option<Method> {
+    class.methods_named(".cctor").next()
+}
+
+/// The key under which an object holds a field.
+///
+/// The key of a field of the program's has the declaring class in it, since a derived class may declare another field
+/// of the same name. A field of the framework's has its bare name, which is how the models know it.
 pub fn field_key(field: &FieldReference) -> Rc<str> {
     if is_platform(field.owner.home()) {
         field.name.clone()
@@ -55,42 +110,49 @@ pub fn field_key(field: &FieldReference) -> Rc<str> {
     }
 }
 
+impl Field {
+    fn new(reference: FieldReference, opcode: u16, world: &World) -> Self {
+        let owner = &reference.owner;
+        let class = world.own_class(owner);
+        let is_untracked = class.as_ref().is_some_and(|class| match opcode {
+            op::LDFLD | op::LDFLDA | op::STFLD => class.has_explicit_layout(),
+            _ => class.is_thread_static(&reference.name),
+        });
+        // The compiler caches lambdas in the class `<>c`, and the delegates of static methods in `<>O`.
+        let is_cache_class = matches!(
+            owner.simple_name().split(['`', '_']).next(),
+            Some("<>c" | "<>O")
+        );
+        Self {
+            key: field_key(&reference),
+            is_of_struct: owner.is_value_type() || class.as_ref().is_some_and(Class::is_value_type),
+            is_untracked,
+            is_delegate_cache: reference.name.starts_with("<>9__")
+                || (is_cache_class && opcode >= op::LDSFLD),
+            reference: Rc::new(reference),
+        }
+    }
+}
+
 impl Code {
+    /// Decodes a method's body. A body that cannot be read has no instructions.
     pub fn read(method: &Method) -> Self {
         let module = method.module();
         let bytes = module.body(method.id);
         let instructions = module.read(il::decode(&bytes)).unwrap_or_default();
-        let locals = instructions
-            .iter()
-            .filter(|each| matches!(each.opcode, op::LDLOC..=op::STLOC));
-        let mut loops = BTreeMap::new();
-        for instruction in &instructions {
-            let targets = match instruction.opcode {
-                op::BR..=op::BLT_UN | op::LEAVE => vec![instruction.operand as u32],
-                op::SWITCH => il::switch_targets(&bytes, *instruction),
-                _ => continue,
-            };
-            let headers = targets
-                .into_iter()
-                .filter(|target| *target <= instruction.offset);
-            loops.extend(headers.map(|header| (header, instruction.offset)));
-        }
         let mut code = Self {
             method: method.clone(),
-            local_count: locals
-                .map(|each| each.operand as usize + 1)
-                .max()
-                .unwrap_or(0),
+            local_count: count_locals(&instructions),
             clauses: module.exception_clauses(method.id),
             is_runtime_async: module
                 .row(method.id)
                 .is_some_and(|row| row.impl_flags & RUNTIME_ASYNC != 0),
             operands: instructions.iter().map(|_| OnceCell::new()).collect(),
-            loops,
+            loops: find_loops(&bytes, &instructions),
             instructions,
             bytes,
         };
-        // The compiler's own `catch` in an async method only hands the exception to whoever awaits it.
+        // The compiler's own `catch` in an async method only hands the exception to whoever awaits the method.
         if code
             .clauses
             .last()
@@ -101,25 +163,56 @@ impl Code {
         code
     }
 
+    /// Whether a clause is the `catch` with which a state machine puts an exception into its task.
     fn faults_task(&self, clause: &Clause) -> bool {
-        let handler = self
-            .instructions
-            .iter()
-            .enumerate()
-            .filter(|(_, each)| clause.handler.contains(&each.offset));
+        let sets_exception = |(index, instruction): (usize, &Instruction)| {
+            clause.handler.contains(&instruction.offset)
+                && self.called_name(index).as_deref() == Some("SetException")
+        };
         matches!(clause.kind, HandlerKind::Catch(_))
             && generated::is_generated_type(self.method.class.ty.simple_name())
-            && handler
-                .into_iter()
-                .any(|(index, _)| self.called_name(index).as_deref() == Some("SetException"))
+            && self.instructions.iter().enumerate().any(sets_exception)
     }
 
+    /// Whether a `catch` of this method may take what is thrown at an offset.
+    pub fn may_catch_at(&self, offset: u32) -> bool {
+        self.clauses.iter().any(|clause| {
+            matches!(clause.kind, HandlerKind::Catch(_) | HandlerKind::Filter(_))
+                && clause.protected.contains(&offset)
+        })
+    }
+
+    /// Whether the instruction before the one at `index` has this opcode.
+    pub fn is_preceded_by(&self, index: usize, opcode: u16) -> bool {
+        index > 0 && self.instructions[index - 1].opcode == opcode
+    }
+
+    /// Whether the branch at `index` is that of `a ?? b` or `a?.b`, which keeps a copy of `a` only if it is not null.
+    pub fn is_null_coalescing(&self, index: usize) -> bool {
+        self.instructions[index].opcode == op::BRTRUE
+            && self.is_preceded_by(index, op::DUP)
+            && self
+                .instructions
+                .get(index + 1)
+                .is_some_and(|next| next.opcode == op::POP)
+    }
+
+    /// Whether the result of the call at `index` decides at once whether a loop goes on.
+    pub fn is_loop_condition(&self, index: usize) -> bool {
+        let offset = self.instructions[index].offset;
+        self.instructions
+            .get(index + 1)
+            .is_some_and(|next| next.opcode == op::BRTRUE && next.operand as u32 <= offset)
+    }
+
+    /// The index of the instruction that starts at an offset.
     pub fn index_of(&self, offset: u32) -> Option<usize> {
         self.instructions
             .binary_search_by_key(&offset, |each| each.offset)
             .ok()
     }
 
+    /// What the token of the instruction at `index` names.
     pub fn operand(&self, index: usize, world: &World) -> &Operand {
         self.operands[index].get_or_init(|| {
             self.resolve(self.instructions[index], world)
@@ -128,44 +221,25 @@ impl Code {
     }
 
     fn resolve(&self, instruction: Instruction, world: &World) -> Option<Operand> {
-        let (module, generics) = (self.method.module(), self.method.generics());
+        let module = self.method.module();
+        let generics = self.method.generics();
         if instruction.opcode == op::LDSTR {
-            let text = module.read(
-                module
-                    .assembly
-                    .tables
-                    .user_string(instruction.operand as u32),
-            )?;
-            return Some(Operand::Text(text.into()));
+            let text = module
+                .assembly
+                .tables
+                .user_string(instruction.operand as u32);
+            return Some(Operand::Text(module.read(text)?.into()));
         }
         let token = instruction.token()?;
+        let names_field =
+            token.table == Table::Field || matches!(instruction.opcode, op::LDFLD..=op::STSFLD);
         Some(match token.table {
             Table::TypeDef | Table::TypeRef | Table::TypeSpec => {
                 Operand::Type(module.token_type(token, generics))
             }
-            _ if token.table == Table::Field
-                || matches!(instruction.opcode, op::LDFLD..=op::STSFLD) =>
-            {
+            _ if names_field => {
                 let reference = module.field(token, generics)?;
-                let owner = &reference.owner;
-                let is_closure_cache = matches!(
-                    owner.simple_name().split(['`', '_']).next(),
-                    Some("<>c" | "<>O")
-                );
-                let class = world.own_class(owner);
-                let is_unsteady = |class: &Class| match instruction.opcode {
-                    op::LDFLD..op::LDSFLD => class.has_explicit_layout(),
-                    _ => class.is_thread_static(&reference.name),
-                };
-                Operand::Field(Field {
-                    key: field_key(&reference),
-                    is_of_struct: owner.is_value_type()
-                        || class.as_ref().is_some_and(Class::is_value_type),
-                    is_unsteady: class.as_ref().is_some_and(is_unsteady),
-                    is_delegate_cache: reference.name.starts_with("<>9__")
-                        || (is_closure_cache && instruction.opcode >= op::LDSFLD),
-                    reference: Rc::new(reference),
-                })
+                Operand::Field(Field::new(reference, instruction.opcode, world))
             }
             // `ldtoken` of another assembly's member does not say whether that is a method or a field.
             Table::MemberRef if instruction.opcode == op::LDTOKEN => return None,
@@ -173,44 +247,41 @@ impl Code {
         })
     }
 
+    /// The name of the method that the instruction at `index` calls, if it is a call.
     fn called_name(&self, index: usize) -> Option<String> {
-        let instruction = self
-            .instructions
-            .get(index)
-            .filter(|each| matches!(each.opcode, op::CALL | op::CALLVIRT))?;
-        Some(
-            self.method
-                .module()
-                .assembly
-                .member(instruction.token()?)
-                .ok()?
-                .1
-                .into_owned(),
-        )
+        let instruction = self.instructions.get(index)?;
+        if !matches!(instruction.opcode, op::CALL | op::CALLVIRT) {
+            return None;
+        }
+        let assembly = &self.method.module().assembly;
+        let (_, name) = assembly.member(instruction.token()?).ok()?;
+        Some(name.into_owned())
     }
 
     /// What becomes of the task that the call at `index` returns.
     pub fn use_of_task(&self, index: usize) -> TaskUse {
         let mut next = index + 1;
-        let mut is_loaded = true;
+        // A debug build stores the task in a variable, and loads it again.
+        let mut is_on_stack = true;
         for _ in 0..MAX_AWAIT_DISTANCE {
             let Some(instruction) = self.instructions.get(next) else {
                 break;
             };
             match instruction.opcode {
-                op::RET if is_loaded => return TaskUse::Returned,
+                op::RET if is_on_stack => return TaskUse::Returned,
                 op::BR => {
-                    next = self
-                        .index_of(instruction.operand as u32)
-                        .unwrap_or(usize::MAX)
-                        .wrapping_sub(1)
+                    let Some(target) = self.index_of(instruction.operand as u32) else {
+                        break;
+                    };
+                    next = target;
+                    continue;
                 }
-                op::STLOC | op::STFLD => is_loaded = false,
+                op::STLOC | op::STFLD => is_on_stack = false,
                 op::LDLOC | op::LDLOCA | op::LDFLD | op::LDFLDA if self.loads_last_store(next) => {
-                    is_loaded = true
+                    is_on_stack = true
                 }
                 op::NOP | op::LDARG | op::LDC_I4 => {}
-                op::CALL | op::CALLVIRT if is_loaded => {
+                op::CALL | op::CALLVIRT if is_on_stack => {
                     return match self.called_name(next).as_deref() {
                         Some("GetAwaiter" | "ConfigureAwait" | "Await") => TaskUse::Awaited,
                         Some("Wait" | "get_Result") => TaskUse::BlockedOn,
@@ -219,7 +290,7 @@ impl Code {
                 }
                 _ => break,
             }
-            next = next.wrapping_add(1);
+            next += 1;
         }
         TaskUse::Kept
     }
@@ -233,11 +304,13 @@ impl Code {
     }
 }
 
+/// What the code does with the task that a call returns.
 #[derive(PartialEq)]
 pub(super) enum TaskUse {
     Awaited,
-    /// By `Wait` or `Result`, which wrap what the task throws.
+    /// The code calls `Wait` or `Result`, which wrap what the task throws.
     BlockedOn,
     Returned,
+    /// The code goes on without waiting.
     Kept,
 }

@@ -1,64 +1,24 @@
 //! Exceptions as paths of their own: to a `catch`, through a `finally`, or out of the method.
 
-use std::rc::Rc;
+use std::ops::Range;
 
-use super::Machine;
 use super::code::Code;
-use super::control::{Frame, Path, Worklist};
-use crate::discovery::flow::domain::{Join, Role, State, Value};
+use super::frame::{Frame, Path};
+use super::machine::Machine;
+use super::thrown::Thrown;
+use super::worklist::Worklist;
+use crate::discovery::flow::domain::{AbstractState, JoinKind, Role, Value, negated};
 use crate::discovery::reflection::Ty;
 use crate::metadata::ecma::handlers::{Clause, HandlerKind};
 
-/// The paths on which an exception is in flight.
-pub(super) struct Thrown {
-    state: State,
+/// The path on which the handler of the clause at a position starts.
+fn handler_path(
+    frame: &Frame<'_>,
+    position: usize,
+    mut state: AbstractState,
     exception: Value,
-    /// The state before any `finally` ran, if one has. A filter runs first, and so sees this one.
-    before_finally: Option<State>,
-}
-
-impl Thrown {
-    /// The same without the frames from `depth` on.
-    pub fn in_caller(mut self, depth: usize) -> Self {
-        for state in [Some(&mut self.state), self.before_finally.as_mut()]
-            .into_iter()
-            .flatten()
-        {
-            state.frames.truncate(depth);
-        }
-        self
-    }
-
-    /// Adds these paths to those in `slot`, and gives a measure of the work.
-    fn join_into(self, slot: &mut Option<Self>) -> usize {
-        let Some(ours) = slot else {
-            *slot = Some(self);
-            return 0;
-        };
-        if ours.before_finally.is_some() || self.before_finally.is_some() {
-            let earlier = ours
-                .before_finally
-                .get_or_insert_with(|| ours.state.clone());
-            earlier.join(
-                self.before_finally.as_ref().unwrap_or(&self.state),
-                Join::Paths,
-            );
-        }
-        ours.exception = ours.exception.or(&self.exception);
-        ours.state.join(&self.state, Join::Paths).work
-    }
-}
-
-/// The variable that holds what the clause at a position has caught.
-fn caught_variable(frame: &Frame<'_>, position: usize) -> usize {
-    frame.argument_count + frame.code.local_count + position
-}
-
-/// The path on which a clause's handler starts.
-fn handler_path(frame: &Frame<'_>, position: usize, mut state: State, exception: Value) -> Path {
-    let variables = state.frames.get_mut(frame.depth).map(Rc::make_mut);
-    if let Some(variable) = variables.and_then(|all| all.get_mut(caught_variable(frame, position)))
-    {
+) -> Path {
+    if let Some(variable) = state.variable_mut(frame.depth, frame.caught_variable(position)) {
         *variable = exception.clone();
     }
     Path {
@@ -70,18 +30,17 @@ fn handler_path(frame: &Frame<'_>, position: usize, mut state: State, exception:
 impl Machine<'_> {
     /// Throws again what the innermost handler around an offset has caught.
     pub(super) fn rethrow(&mut self, frame: &Frame<'_>, offset: u32) -> Value {
-        let position = frame
-            .code
-            .clauses
+        let clauses = &frame.code.clauses;
+        let caught = match clauses
             .iter()
-            .position(|clause| clause.handler.contains(&offset));
-        let caught = position.and_then(|position| {
-            self.state
-                .frames
-                .get(frame.depth)?
-                .get(caught_variable(frame, position))
-        });
-        self.throw(caught.cloned().unwrap_or_default())
+            .position(|clause| clause.handler.contains(&offset))
+        {
+            Some(position) => self
+                .state
+                .variable(frame.depth, frame.caught_variable(position)),
+            None => Value::Unknown,
+        };
+        self.throw(caught)
     }
 
     /// Adds a path on which the current instruction throws. It costs nothing where nobody would catch it.
@@ -95,6 +54,7 @@ impl Machine<'_> {
         }
     }
 
+    /// Throws on the current path, which ends. The result means nothing.
     pub fn throw(&mut self, exception: Value) -> Value {
         self.may_throw(exception);
         self.halt()
@@ -109,25 +69,33 @@ impl Machine<'_> {
         self.throw(exception)
     }
 
-    /// Throws if a condition holds.
+    /// Throws one of the framework's exceptions if a condition holds, and perhaps if it is not known.
     pub fn throw_if(&mut self, condition: Option<bool>, class: &str) {
         if condition == Some(true) || self.catchers > 0 {
-            self.when(condition, |machine| drop(machine.throw_new(class)));
+            self.when(condition, |machine| {
+                machine.throw_new(class);
+            });
         }
     }
 
+    /// Like [`Self::throw_if`], for a condition that must hold.
+    pub fn throw_unless(&mut self, condition: Option<bool>, class: &str) {
+        self.throw_if(negated(condition), class);
+    }
+
+    /// Adds to the exceptions that the current instruction may throw.
     pub(super) fn add_thrown(&mut self, thrown: Thrown) {
         self.steps += thrown.join_into(&mut self.thrown);
     }
 
-    /// Runs `work`, and lets the paths on which it throws go on after it. Gives what it may have thrown.
+    /// Runs `work`, and lets the paths on which it throws go on after it. Returns what it may have thrown.
     pub fn catching(&mut self, work: impl FnOnce(&mut Self)) -> Option<Value> {
         let earlier = self.thrown.take();
         self.catchers += 1;
         work(self);
         self.catchers -= 1;
         let thrown = std::mem::replace(&mut self.thrown, earlier)?;
-        self.steps += self.state.join(&thrown.state, Join::Paths).work;
+        self.steps += self.state.join(&thrown.state, JoinKind::Paths).work;
         Some(thrown.exception)
     }
 
@@ -154,18 +122,7 @@ impl Machine<'_> {
         result
     }
 
-    /// Whether a `catch` of this method may take what is thrown at an offset.
-    pub(super) fn is_protected(&self, code: &Code, offset: u32) -> bool {
-        let catches = |clause: &&Clause| {
-            matches!(clause.kind, HandlerKind::Catch(_) | HandlerKind::Filter(_))
-        };
-        code.clauses
-            .iter()
-            .filter(catches)
-            .any(|clause| clause.protected.contains(&offset))
-    }
-
-    /// Sends what was thrown at an offset to the first clause from `first` on that protects it.
+    /// Sends what was thrown at an offset to the first clause that protects the offset, from the position `first` on.
     pub(super) fn route_thrown(
         &mut self,
         code: &Code,
@@ -176,26 +133,16 @@ impl Machine<'_> {
         let Some(thrown) = self.thrown.take() else {
             return;
         };
-        let applies = |clause: &Clause| {
-            clause.protected.contains(&offset) && work.region.contains(&clause.protected.start)
-        };
-        let Some((position, clause)) = code
-            .clauses
-            .iter()
-            .enumerate()
-            .skip(first)
-            .find(|(_, clause)| applies(clause))
-        else {
-            self.steps += thrown.join_into(&mut work.uncaught);
-            return;
-        };
-        let key = (clause.protected.end, position);
-        let mut slot = work.exceptions.remove(&key);
-        self.steps += thrown.join_into(&mut slot);
-        work.exceptions.extend(slot.map(|joined| (key, joined)));
+        for (position, clause) in code.clauses.iter().enumerate().skip(first) {
+            if clause.protected.contains(&offset) && work.region.contains(&clause.protected.start) {
+                self.steps += work.add_exception(position, clause, thrown);
+                return;
+            }
+        }
+        self.steps += thrown.join_into(&mut work.uncaught);
     }
 
-    /// Offers an exception to one clause, and passes on what that does not take.
+    /// Offers an exception to the clause at a position, and passes on to the later clauses what it does not take.
     pub(super) fn try_clause(
         &mut self,
         frame: &mut Frame<'_>,
@@ -211,46 +158,76 @@ impl Machine<'_> {
                     .method
                     .module()
                     .token_type(token, code.method.generics());
-                self.state = thrown.state.clone();
-                let is_caught = |each: &Value| match each {
-                    _ if matches!(ty.name(), "System.Exception" | "System.Object") => Some(true),
-                    _ => self.is_instance(each, &ty),
-                };
-                let caught = thrown
-                    .exception
-                    .filter(|each| is_caught(each) != Some(false));
-                let missed = thrown
-                    .exception
-                    .filter(|each| is_caught(each) != Some(true));
-                let state = std::mem::take(&mut self.state);
-                if let Some(exception) = caught {
-                    self.steps += work.resume_at(
-                        clause.handler.start,
-                        handler_path(frame, position, state, exception),
-                    );
-                }
-                missed.map(|exception| Thrown {
-                    exception,
-                    ..thrown
-                })
+                self.try_catch(frame, work, position, &ty, thrown)
             }
             HandlerKind::Filter(start) => self.try_filter(frame, work, position, start, thrown),
             HandlerKind::Finally | HandlerKind::Fault => {
-                let before_finally = thrown.before_finally.or_else(|| Some(thrown.state.clone()));
-                self.state = thrown.state;
-                self.run_handler(frame, work, clause);
-                let state = std::mem::take(&mut self.state);
-                state.is_reachable.then_some(Thrown {
-                    state,
-                    exception: thrown.exception,
-                    before_finally,
-                })
+                self.unwind_through(frame, work, clause, thrown)
             }
         };
         self.route_thrown(code, work, clause.protected.start, position + 1);
     }
 
-    /// Gives what the filter may leave to later clauses.
+    /// Starts the handler of a `catch` for the exceptions that may be of its type. Returns those that may not be.
+    fn try_catch(
+        &mut self,
+        frame: &Frame<'_>,
+        work: &mut Worklist,
+        position: usize,
+        ty: &Ty,
+        thrown: Thrown,
+    ) -> Option<Thrown> {
+        self.state = thrown.state.clone();
+        let catches_all = matches!(ty.name(), "System.Exception" | "System.Object");
+        let is_caught = |each: &Value| {
+            if catches_all {
+                Some(true)
+            } else {
+                self.is_instance(each, ty)
+            }
+        };
+        let caught = thrown
+            .exception
+            .filter(|each| is_caught(each) != Some(false));
+        let missed = thrown
+            .exception
+            .filter(|each| is_caught(each) != Some(true));
+        let state = std::mem::take(&mut self.state);
+        if let Some(exception) = caught {
+            let start = frame.code.clauses[position].handler.start;
+            self.steps += work.resume_at(start, handler_path(frame, position, state, exception));
+        }
+        Some(Thrown {
+            exception: missed?,
+            ..thrown
+        })
+    }
+
+    /// Runs a `finally` or a `fault` for an exception. Returns the exception as it goes on, if the handler ends.
+    fn unwind_through(
+        &mut self,
+        frame: &mut Frame<'_>,
+        work: &mut Worklist,
+        clause: &Clause,
+        thrown: Thrown,
+    ) -> Option<Thrown> {
+        let before_finally = thrown
+            .before_finally
+            .unwrap_or_else(|| thrown.state.clone());
+        self.state = thrown.state;
+        self.run_handler(frame, work, clause);
+        let state = std::mem::take(&mut self.state);
+        if !state.is_reachable {
+            return None;
+        }
+        Some(Thrown {
+            state,
+            exception: thrown.exception,
+            before_finally: Some(before_finally),
+        })
+    }
+
+    /// Starts the handler of a filter for the exceptions that it may accept. Returns those that it may decline.
     fn try_filter(
         &mut self,
         frame: &mut Frame<'_>,
@@ -259,48 +236,56 @@ impl Machine<'_> {
         start: u32,
         thrown: Thrown,
     ) -> Option<Thrown> {
-        let clause = &frame.code.clauses[position];
-        let run = |machine: &mut Self, frame: &mut Frame<'_>, state: State, exception: &Value| {
-            machine.state = state;
-            frame.stack = vec![exception.clone()];
-            machine.catchers += 1;
-            let mut exit = machine.run_region(frame, start..clause.handler.start);
-            machine.catchers -= 1;
-            // A filter that throws declines.
-            if let Some(failed) = machine.thrown.take() {
-                exit.join(Path {
-                    state: failed.state,
-                    stack: vec![false.into()],
-                });
-            }
-            exit
-        };
+        let handler_start = frame.code.clauses[position].handler.start;
         let mut missed = None;
         for exception in thrown.exception.alternatives() {
-            let mut exit = run(self, frame, thrown.state.clone(), exception);
+            let mut exit = self.run_filter(frame, start..handler_start, &thrown.state, exception);
             let mut verdict = exit.stack.pop();
+            // In .NET a filter runs before the inner `finally` blocks, so its verdict is that of the earlier state.
             if let Some(earlier) = &thrown.before_finally {
-                let mut in_order = run(self, frame, earlier.clone(), exception);
+                let mut in_order = self.run_filter(frame, start..handler_start, earlier, exception);
                 verdict = in_order.stack.pop();
-                exit.state.join(&in_order.state, Join::Paths);
-                exit.state.join(&thrown.state, Join::Paths);
+                exit.state.join(&in_order.state, JoinKind::Paths);
+                exit.state.join(&thrown.state, JoinKind::Paths);
             }
-            let verdict = verdict.and_then(|verdict| verdict.truth());
-            if verdict != Some(false) {
+            let accepts = verdict.and_then(|verdict| verdict.truth());
+            if accepts != Some(false) {
                 let path = handler_path(frame, position, exit.state.clone(), exception.clone());
-                self.steps += work.resume_at(clause.handler.start, path);
+                self.steps += work.resume_at(handler_start, path);
             }
-            if verdict != Some(true) && exit.state.is_reachable {
-                let before_finally = thrown.before_finally.clone();
-                Thrown {
+            if accepts != Some(true) && exit.state.is_reachable {
+                let declined = Thrown {
                     state: exit.state,
                     exception: exception.clone(),
-                    before_finally,
-                }
-                .join_into(&mut missed);
+                    before_finally: thrown.before_finally.clone(),
+                };
+                declined.join_into(&mut missed);
             }
         }
         missed
+    }
+
+    /// Runs the code of a filter from a state. The path that it returns has the verdict on its stack.
+    fn run_filter(
+        &mut self,
+        frame: &mut Frame<'_>,
+        region: Range<u32>,
+        state: &AbstractState,
+        exception: &Value,
+    ) -> Path {
+        self.state = state.clone();
+        frame.stack = vec![exception.clone()];
+        self.catchers += 1;
+        let mut exit = self.run_region(frame, region);
+        self.catchers -= 1;
+        // A filter that throws declines.
+        if let Some(failed) = self.thrown.take() {
+            exit.join(Path {
+                state: failed.state,
+                stack: vec![false.into()],
+            });
+        }
+        exit
     }
 
     /// Runs each `finally` that a `leave` passes, the innermost first.
@@ -312,13 +297,10 @@ impl Machine<'_> {
         to: u32,
     ) {
         let code = frame.code;
-        for clause in code
-            .clauses
-            .iter()
-            .filter(|clause| clause.kind == HandlerKind::Finally)
-        {
+        for clause in &code.clauses {
             let is_left = clause.protected.contains(&from) && !clause.protected.contains(&to);
-            if is_left
+            if clause.kind == HandlerKind::Finally
+                && is_left
                 && work.region.contains(&clause.protected.start)
                 && !clause.handler.contains(&from)
             {
@@ -327,8 +309,9 @@ impl Machine<'_> {
         }
     }
 
+    /// Runs a `finally` or a `fault` on the current path.
     fn run_handler(&mut self, frame: &mut Frame<'_>, work: &mut Worklist, clause: &Clause) {
-        // In a sound method each handler lies inside the region that runs it, which bounds this recursion.
+        // In a valid method each handler lies inside the region that runs it, which bounds this recursion.
         if clause.handler.start <= work.region.start || clause.handler.end > work.region.end {
             self.halt();
             return;

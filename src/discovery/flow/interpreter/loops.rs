@@ -1,42 +1,52 @@
 //! How often a loop is run.
 //!
-//! A loop whose course is constant is run round by round. Any other is widened: what changes in it becomes unknown,
+//! A loop whose condition is constant is run round by round. Any other is widened: what changes in it becomes unknown,
 //! and it is run until a round changes nothing more.
 
 use std::collections::BTreeMap;
 
 use super::code::Code;
-use super::control::{Frame, Path};
-use super::{MAX_REPEATS, MAX_STEPS, Machine};
-use crate::discovery::flow::domain::{Join, State};
+use super::frame::{Frame, Path};
+use super::limits::{MAX_REPEATS, MAX_STEPS};
+use super::machine::Machine;
+use crate::discovery::flow::domain::{AbstractState, JoinOutcome};
 
-/// The rounds of any loop.
+/// The rounds after which any loop is widened.
 const MAX_ROUNDS: u32 = 20_000;
-/// The rounds of a loop whose own condition is not constant.
+/// The rounds after which a loop whose condition is not constant is widened.
 const UNDECIDED_ROUNDS: u32 = 1;
-/// The rounds in which a loop whose condition is constant may be left early.
+/// The rounds in which a loop whose condition is constant may be left early, before it is widened.
 const ROUNDS_WITH_EXITS: u32 = 32;
 /// The rounds that a loop gets whatever they cost.
 const FREE_ROUNDS: u32 = 16;
-/// The steps of a loop that cannot shape a server, or that has no condition.
+/// The steps after which a loop that cannot shape a server is widened.
 const MAX_IDLE_STEPS: usize = 30_000;
+/// The rounds after which a loop with no condition counts as one whose condition is not constant.
+const UNCONDITIONAL_ROUNDS: u32 = 1000;
 
+/// How a round has jumped back to the start of its loop, from the most certain to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum BackEdge {
+    /// By a branch whose condition is constant.
     Decided,
     Unconditional,
+    /// By a branch that may also leave the loop.
     Undecided,
 }
 
+/// A loop that is under way.
 struct Loop {
     rounds: u32,
     undecided_rounds: u32,
     rounds_with_exits: u32,
     widenings: usize,
+    /// The machine's count of steps when the loop first jumped back.
     first_step: usize,
-    /// What the round that is under way has done.
+    /// How the current round has jumped back.
     edge: BackEdge,
+    /// Whether a path of the current round has left the loop.
     has_exit: bool,
+    /// Whether the current round has met a branch that is not constant.
     has_fork: bool,
     /// The path with which the last round started.
     head: Path,
@@ -51,12 +61,14 @@ pub(super) struct Loops {
 }
 
 impl Loops {
+    /// Notes that a branch which is not constant has been met.
     pub fn note_fork(&mut self) {
         for each in self.running.values_mut() {
             each.has_fork = true;
         }
     }
 
+    /// Notes a jump, which may leave some of the loops.
     pub fn note_jump(&mut self, code: &Code, from: u32, to: u32) {
         for (header, each) in &mut self.running {
             let body = *header..=code.loops.get(header).copied().unwrap_or(*header);
@@ -64,6 +76,7 @@ impl Loops {
         }
     }
 
+    /// Notes a jump back to the loop that starts at `header`. The first such jump starts the loop's record.
     pub fn note_back_edge(&mut self, header: u32, edge: BackEdge, steps: usize) {
         let running = self.running.entry(header).or_insert_with(|| Loop {
             rounds: 0,
@@ -79,7 +92,8 @@ impl Loops {
         running.edge = running.edge.max(edge);
     }
 
-    pub fn skip_round(&mut self, header: u32, condition: u32, state: State) {
+    /// Keeps a path of a `foreach` that lacks the next element, to go on at `condition` when that round is over.
+    pub fn skip_round(&mut self, header: u32, condition: u32, state: AbstractState) {
         let (_, path) = self
             .skipping
             .entry(header)
@@ -92,7 +106,10 @@ impl Loops {
 }
 
 impl Machine<'_> {
-    /// Takes all the paths that have come back to a loop's start, and gives those that go on, each with its offset.
+    /// Starts the next round of a loop with the join of the paths that have come back to its start.
+    ///
+    /// Returns the paths that go on, each with its offset. The loop's own path is not among them once widening has
+    /// reached a fixed point.
     pub(super) fn next_round(
         &mut self,
         frame: &Frame<'_>,
@@ -101,6 +118,7 @@ impl Machine<'_> {
         path: Path,
     ) -> Vec<(u32, Path)> {
         let end = frame.code.loops.get(&header).copied().unwrap_or(header);
+        // The loops inside this one start afresh in each of its rounds.
         loops.running.retain(|inner, _| {
             *inner <= header || frame.code.loops.get(inner).is_none_or(|last| *last > end)
         });
@@ -115,17 +133,8 @@ impl Machine<'_> {
             return next;
         }
         running.widenings += 1;
-        let joined = running.head.state.join(&path.state, Join::Round);
-        self.steps += joined.work;
-        let stack: Vec<_> = running
-            .head
-            .stack
-            .iter()
-            .zip(&path.stack)
-            .map(|(a, b)| a.widen(b, &|_| false))
-            .collect();
-        let has_grown = joined.has_grown || stack != running.head.stack;
-        running.head.stack = stack;
+        let JoinOutcome { has_grown, work } = running.head.widen(&path);
+        self.steps += work;
         if has_grown && running.widenings > MAX_REPEATS {
             self.state = path.state;
             self.give_up();
@@ -136,6 +145,7 @@ impl Machine<'_> {
         next
     }
 
+    /// Whether a loop has had all the rounds that it may have one by one.
     fn must_widen(&mut self, frame: &Frame<'_>, running: &Loop) -> bool {
         if running.undecided_rounds > UNDECIDED_ROUNDS
             || running.rounds_with_exits > ROUNDS_WITH_EXITS
@@ -146,23 +156,27 @@ impl Machine<'_> {
         if running.rounds <= FREE_ROUNDS {
             return false;
         }
-        let is_dear =
-            self.steps - running.first_step > MAX_IDLE_STEPS || self.steps > self.thrifty_from;
-        let is_relevant = |machine: &mut Self| {
-            machine
-                .footprints
-                .of(std::slice::from_ref(&frame.code.method))
-                .is_relevant()
-        };
-        self.steps > MAX_STEPS / 2 || (is_dear && !is_relevant(self))
+        if self.steps > MAX_STEPS / 2 {
+            return true;
+        }
+        let is_costly =
+            self.steps - running.first_step > MAX_IDLE_STEPS || self.steps > self.eager_until;
+        if !is_costly {
+            return false;
+        }
+        let footprint = self.footprints.of(std::slice::from_ref(&frame.code.method));
+        !footprint.is_relevant()
     }
 }
 
 impl Loop {
+    /// Counts the round that has ended, and clears what is noted of a round.
     fn count_round(&mut self) {
         let is_undecided = match self.edge {
             BackEdge::Decided => false,
-            BackEdge::Unconditional => self.has_exit || self.has_fork || self.rounds > 1000,
+            BackEdge::Unconditional => {
+                self.has_exit || self.has_fork || self.rounds > UNCONDITIONAL_ROUNDS
+            }
             BackEdge::Undecided => true,
         };
         self.rounds += 1;

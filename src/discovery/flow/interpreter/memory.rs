@@ -2,28 +2,45 @@
 
 use std::rc::Rc;
 
-use super::code::Field;
-use super::{Holder, Machine};
-use crate::discovery::flow::domain::{Address, Entry, ObjectId, Presence, Role, Root, Value};
-use crate::discovery::reflection::Class;
+use super::code::{Field, declares_or_inherits};
+use super::machine::Machine;
+use super::outsiders::Holder;
+use crate::discovery::flow::domain::{
+    Address, Entry, ObjectId, Presence, Role, Root, Value, true_or_undecided,
+};
 
-/// The field of an object with a hash code of its own that holds the hash tables of which it is a key.
+/// Whether a store replaces what was there.
+#[derive(Clone, Copy, PartialEq)]
+enum Update {
+    /// The store happens for certain, and nothing else may write the same place.
+    Strong,
+    /// The place may keep its old value, so the new one is joined with it.
+    Weak,
+}
+
+/// What an instruction may do with the address of a field.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum FieldAccess {
+    Read,
+    /// It may write the field, as well as read it.
+    Write,
+}
+
+/// The field in which an object with a hash code of its own keeps the hash tables of which it is a key.
 const KEY_OF: &str = "key of";
 
 impl Machine<'_> {
-    /// A hash table may lose a key whose hash code changes, so it escapes when a field of that key is written.
+    /// Notes that a value is a key of a hash table.
+    ///
+    /// A table may lose a key whose hash code changes, so the table escapes when a field of that key is written.
     pub fn note_key(&mut self, key: &Value, table: &Value) {
         for key in key.alternatives() {
-            let has_own_hash = |class: Class| {
-                class
-                    .lineage()
-                    .any(|own| own.methods_named("GetHashCode").count() > 0)
-            };
-            if self.class_of(key).is_some_and(has_own_hash)
-                && let Some(object) = self.state.object_mut(key)
-            {
+            let has_own_hash = self
+                .class_of(key)
+                .is_some_and(|class| declares_or_inherits(&class, "GetHashCode"));
+            if has_own_hash && let Some(object) = self.state.object_mut(key) {
                 let tables = object.fields.slot(&KEY_OF.into());
-                *tables = tables.or(table);
+                *tables = tables.join(table);
             }
         }
     }
@@ -32,28 +49,20 @@ impl Machine<'_> {
     pub fn load(&mut self, value: &Value) -> Value {
         match value {
             Value::Address(address) => {
-                let whole = self.load_root(&address.root);
-                address
-                    .path
-                    .iter()
-                    .fold(whole, |holder, name| part_of(&holder, name))
+                let mut held = self.load_root(&address.root);
+                for name in &address.path {
+                    held = part_of(&held, name);
+                }
+                held
             }
-            Value::OneOf(all) => {
-                Value::any_of(all.iter().map(|each| self.load(each))).unwrap_or_default()
-            }
+            Value::OneOf(_) => value.map(|each| self.load(each)),
             _ => value.clone(),
         }
     }
 
     fn load_root(&mut self, root: &Root) -> Value {
         match root {
-            Root::Variable { frame, index } => self
-                .state
-                .frames
-                .get(*frame)
-                .and_then(|variables| variables.get(*index))
-                .cloned()
-                .unwrap_or_default(),
+            Root::Variable { frame, index } => self.state.variable(*frame, *index),
             Root::Field(id, name) => self.read_field(*id, name),
             Root::Element(id, index) => {
                 let object = self
@@ -70,12 +79,12 @@ impl Machine<'_> {
         }
     }
 
+    /// The join of all that a collection may hold.
     pub fn any_element(&self, id: ObjectId) -> Value {
-        Value::any_of(self.stored_entries(id).into_iter().map(|entry| entry.value))
-            .unwrap_or_default()
+        Value::join_all(self.stored_entries(id).into_iter().map(|entry| entry.value))
     }
 
-    /// A collection's entries, given who else may have changed them.
+    /// A collection's entries. One that has escaped may hold each any number of times, and anything else too.
     pub fn stored_entries(&self, id: ObjectId) -> Vec<Entry> {
         match self.state.heap.get(id) {
             Some(object) if !object.has_escaped => object.entries.clone(),
@@ -89,12 +98,13 @@ impl Machine<'_> {
         }
     }
 
+    /// What a field holds, given what code that is not followed may have done to it.
     pub fn read_field(&mut self, id: ObjectId, name: &Rc<str>) -> Value {
         let Some(object) = self.state.heap.get(id) else {
             return Value::Unknown;
         };
         let value = object.read(name);
-        if object.is_exposed || object.role == Role::Statics {
+        if object.is_visible_to_outsiders() {
             return self.read_exposed(name, value);
         }
         value
@@ -102,31 +112,29 @@ impl Machine<'_> {
 
     /// A property of one of the framework's objects, or a field that a model keeps.
     pub fn property(&self, object: &Value, name: &str) -> Value {
-        let of = |each: &Value| {
-            self.state
-                .object(each)
-                .map_or(Value::Unknown, |object| object.read(name))
-        };
-        Value::any_of(object.alternatives().iter().map(of)).unwrap_or_default()
+        object.map(|each| match self.state.object(each) {
+            Some(object) => object.read(name),
+            None => Value::Unknown,
+        })
     }
 
+    /// Sets a property of one of the framework's objects, or a field that a model keeps.
     pub fn set_property(&mut self, object: &Value, name: &str, value: Value) {
-        self.for_each(object, |machine, each| {
-            let address = each.id().map_or(Value::Unknown, |id| {
-                Value::address(Root::Field(id, name.into()))
-            });
-            machine.store(&address, value.clone());
-            Value::Unknown
+        self.for_alternatives(object, |machine, each| {
+            machine.store(&address_of_field(each, name), value.clone());
         });
     }
 
+    /// Writes a value through an address. If the address is one of several, each place may keep what it held.
     pub fn store(&mut self, address: &Value, value: Value) {
         match address {
-            Value::Address(address) => self.store_at(address, value, true),
+            Value::Address(address) => self.store_at(address, value, Update::Strong),
             Value::OneOf(all) => {
                 for each in all.iter() {
                     match each {
-                        Value::Address(address) => self.store_at(address, value.clone(), false),
+                        Value::Address(address) => {
+                            self.store_at(address, value.clone(), Update::Weak)
+                        }
                         _ => self.escape(&value, &Holder::Blind),
                     }
                 }
@@ -137,83 +145,97 @@ impl Machine<'_> {
     }
 
     /// `is_certain` says whether the store surely happens, and so replaces what was there.
-    fn store_at(&mut self, address: &Address, value: Value, is_certain: bool) {
-        let id = match &address.root {
+    fn store_at(&mut self, address: &Address, value: Value, update: Update) {
+        match &address.root {
             Root::Variable { frame, index } => {
-                let variables = self.state.frames.get_mut(*frame).map(Rc::make_mut);
-                if let Some(slot) = variables.and_then(|variables| variables.get_mut(*index)) {
-                    assign(slot, &address.path, value, is_certain);
+                if let Some(slot) = self.state.variable_mut(*frame, *index) {
+                    assign(slot, &address.path, value, update);
                 }
-                return;
             }
-            Root::Field(id, _) | Root::Element(id, _) | Root::AnyElement(id) => *id,
-        };
+            Root::Field(id, _) | Root::Element(id, _) | Root::AnyElement(id) => {
+                self.store_in_object(*id, address, &value, update)
+            }
+        }
+    }
+
+    /// Writes a field or an element of an object, and lets escape what the store hands to code that is not followed.
+    fn store_in_object(&mut self, id: ObjectId, address: &Address, value: &Value, update: Update) {
         let Some(object) = self.state.heap.get_mut(id) else {
             return;
         };
         let has_escaped = object.has_escaped;
-        let tables = (object.role == Role::Instance).then(|| object.fields.get(KEY_OF).clone());
+        let hash_tables = match object.role {
+            Role::Instance => object.fields.get(KEY_OF).clone(),
+            _ => Value::Null,
+        };
+        let path = &address.path;
         match &address.root {
             Root::Field(_, name) => {
-                let replaces = is_certain && !object.racy_fields.contains(name);
-                assign(
-                    object.fields.slot(name),
-                    &address.path,
-                    value.clone(),
-                    replaces,
-                );
+                let update = if object.racy_fields.contains(name) {
+                    Update::Weak
+                } else {
+                    update
+                };
+                assign(object.fields.slot(name), path, value.clone(), update);
             }
             Root::Element(_, index) if *index < object.entries.len() => {
-                let replaces = is_certain && !object.has_racy_entries;
+                let update = if object.has_racy_entries {
+                    Update::Weak
+                } else {
+                    update
+                };
                 assign(
                     &mut object.entries[*index].value,
-                    &address.path,
+                    path,
                     value.clone(),
-                    replaces,
+                    update,
                 );
             }
             _ => {
                 self.steps += object.entries.len() / 4;
                 for entry in &mut object.entries {
-                    assign(&mut entry.value, &address.path, value.clone(), false);
+                    assign(&mut entry.value, path, value.clone(), Update::Weak);
                 }
             }
         }
-        if let Some(tables) = tables.filter(|tables| *tables != Value::Null) {
-            self.escape(&tables, &Holder::Blind);
+        if hash_tables != Value::Null {
+            self.escape(&hash_tables, &Holder::Blind);
         }
         if has_escaped {
-            self.escape(&value, &Holder::Blind);
+            self.escape(value, &Holder::Blind);
         } else if let Root::Field(_, name) = &address.root {
-            self.wrote_field(id, name, &value);
+            self.expose_if_read(id, name, value);
         }
     }
 
+    /// What `ldfld` gives.
     pub(super) fn load_field(&mut self, holder: &Value, field: &Field) -> Value {
         if field.is_of_struct {
             return part_of(&self.load(holder), &field.key);
         }
-        let address = self.field_address(holder, field, false);
+        let address = self.field_address(holder, field, FieldAccess::Read);
         let value = self.load(&address);
         let may_change = !field.reference.is_read_only
             && holder
                 .alternatives()
                 .iter()
                 .any(|each| self.is_shared(each));
-        if may_change { blurred(value) } else { value }
+        if may_change {
+            possibly_overwritten(value)
+        } else {
+            value
+        }
     }
 
+    /// The address of a field of an object, or of the struct at an address.
     pub(super) fn field_address(
         &mut self,
         holder: &Value,
         field: &Field,
-        is_written: bool,
+        access: FieldAccess,
     ) -> Value {
         if !field.is_of_struct {
-            self.throw_if(
-                holder.truth().map(|is_object| !is_object),
-                "NullReferenceException",
-            );
+            self.throw_unless(holder.truth(), "NullReferenceException");
         }
         let mut addresses = Vec::new();
         for each in holder.alternatives() {
@@ -228,35 +250,31 @@ impl Machine<'_> {
                 }
                 Value::Null => {}
                 _ => {
-                    self.touch_unknown_field(&field.key, is_written);
+                    // An unknown object may be any that is exposed.
+                    self.outsiders.reads.insert(field.key.clone());
+                    if access == FieldAccess::Write {
+                        self.outsiders.writes.insert(field.key.clone());
+                    }
                     addresses.push(Value::Unknown);
                 }
             }
         }
-        Value::any_of(addresses).unwrap_or_default()
+        Value::join_all(addresses)
     }
 
     /// The address of an element of an array, a span or a list. `failure` is what a wrong index throws.
     pub fn element_address(&mut self, collection: &Value, index: &Value, failure: &str) -> Value {
-        self.for_each(collection, |machine, collection| {
+        self.map_alternatives(collection, |machine, collection| {
             let Some((id, object)) = collection.id().zip(machine.state.object(collection)) else {
                 machine.throw_if(
-                    (*collection == Value::Null).then_some(true),
+                    true_or_undecided(*collection == Value::Null),
                     "NullReferenceException",
                 );
                 return Value::Unknown;
             };
-            let certain = if object.has_escaped {
-                0
-            } else {
-                object
-                    .entries
-                    .iter()
-                    .take_while(|each| each.is_certain())
-                    .count()
-            };
+            let certain = object.certain_prefix();
             let is_exact = !object.has_escaped && certain == object.entries.len();
-            machine.for_each(index, |machine, index| match index.integer() {
+            machine.map_alternatives(index, |machine, index| match index.integer() {
                 Some(index) if (0..certain as i64).contains(&index) => {
                     Value::address(Root::Element(id, index as usize))
                 }
@@ -272,32 +290,36 @@ impl Machine<'_> {
 
     /// How many entries a collection has.
     pub fn length(&self, collection: &Value) -> Value {
-        let length = |each: &Value| {
-            let object = self
-                .state
-                .object(each)
-                .filter(|object| !object.has_escaped && object.is_collection());
-            let entries = object
-                .map(|object| &object.entries)
-                .filter(|entries| entries.iter().all(Entry::is_certain));
-            entries.map_or(Value::Unknown, |entries| Value::count(entries.len()))
-        };
-        Value::any_of(collection.alternatives().iter().map(length)).unwrap_or_default()
+        collection.map(|each| match self.state.unescaped(each) {
+            Some(object)
+                if object.is_collection() && object.entries.iter().all(Entry::is_certain) =>
+            {
+                Value::count(object.entries.len())
+            }
+            _ => Value::Unknown,
+        })
     }
 }
 
-/// A value that other code may have replaced by the time that it is read.
-pub(super) fn blurred(value: Value) -> Value {
-    match &value {
-        Value::Struct(fields) => Value::Struct(Rc::new(
-            fields
-                .iter()
-                .map(|(name, part)| (name.clone(), blurred(part.clone())))
-                .collect(),
-        ))
-        .or(&Value::Unknown),
-        _ if value.alternatives().iter().any(Value::is_scalar) => value.or(&Value::Unknown),
-        _ => value,
+/// What is left of a value if other code may have replaced its scalars by the time that it is read.
+pub(super) fn possibly_overwritten(value: Value) -> Value {
+    if let Value::Struct(fields) = &value {
+        let parts = fields
+            .iter()
+            .map(|(name, part)| (name.clone(), possibly_overwritten(part.clone())));
+        Value::Struct(Rc::new(parts.collect())).join(&Value::Unknown)
+    } else if value.alternatives().iter().any(Value::is_scalar) {
+        value.join(&Value::Unknown)
+    } else {
+        value
+    }
+}
+
+/// The address of a field of a value. It is unknown unless the value is one object for certain.
+pub(super) fn address_of_field(object: &Value, name: &str) -> Value {
+    match object.id() {
+        Some(id) => Value::address(Root::Field(id, name.into())),
+        None => Value::Unknown,
     }
 }
 
@@ -306,44 +328,41 @@ pub fn part_of(holder: &Value, name: &str) -> Value {
     match holder {
         Value::Struct(fields) => fields.get(name).clone(),
         Value::Null => Value::Null,
-        Value::OneOf(all) => {
-            Value::any_of(all.iter().map(|each| part_of(each, name))).unwrap_or_default()
-        }
+        Value::OneOf(_) => holder.map(|each| part_of(each, name)),
         _ => Value::Unknown,
     }
 }
 
-/// Stores into a slot, or into a field of the struct there.
-fn assign(slot: &mut Value, path: &[Rc<str>], value: Value, replaces: bool) {
+/// Stores into a slot, or into the field that `path` leads to in the struct there.
+fn assign(slot: &mut Value, path: &[Rc<str>], value: Value, update: Update) {
     let Some((name, rest)) = path.split_first() else {
-        *slot = if replaces { value } else { slot.or(&value) };
+        *slot = match update {
+            Update::Strong => value,
+            Update::Weak => slot.join(&value),
+        };
         return;
     };
     match slot {
-        Value::Struct(fields) => assign(Rc::make_mut(fields).slot(name), rest, value, replaces),
+        Value::Struct(fields) => assign(Rc::make_mut(fields).slot(name), rest, value, update),
         Value::Null => {
             *slot = Value::Struct(Rc::default());
-            assign(slot, path, value, replaces);
+            assign(slot, path, value, update);
         }
         _ => {
-            let assigned = slot.alternatives().iter().map(|each| {
-                let mut each = if *each == Value::Null || matches!(each, Value::Struct(_)) {
+            let is_known_struct = |each: &Value| matches!(each, Value::Null | Value::Struct(_));
+            let assigned = slot.map(|each| {
+                let mut copy = if is_known_struct(each) {
                     each.clone()
                 } else {
                     Value::Null
                 };
-                assign(&mut each, path, value.clone(), replaces);
-                each
+                assign(&mut copy, path, value.clone(), update);
+                copy
             });
-            let is_open = slot
-                .alternatives()
-                .iter()
-                .any(|each| !matches!(each, Value::Null | Value::Struct(_)));
-            let assigned = Value::any_of(assigned).unwrap_or_default();
-            *slot = if is_open {
-                assigned.or(&Value::Unknown)
-            } else {
+            *slot = if slot.alternatives().iter().all(is_known_struct) {
                 assigned
+            } else {
+                assigned.join(&Value::Unknown)
             };
         }
     }

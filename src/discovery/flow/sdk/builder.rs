@@ -2,71 +2,60 @@
 
 use std::rc::Rc;
 
-use super::options::{http_options_type, is_known_hook, server_options_type};
-use super::{item_type, kind_in, kind_of};
+use super::names::{
+    http_options_type, is_known_hook, item_type, kind_in, kind_of, sdk_type, server_options_type,
+};
 use crate::discovery::declaration::{mark, marked_methods};
 use crate::discovery::flow::domain::{
     Entry, Facet, Foreign, Implementation, ObjectId, Presence, Value,
 };
-use crate::discovery::flow::framework::{Call, DONE, class_name};
-use crate::discovery::flow::hosting::step_type;
+use crate::discovery::flow::framework::{Call, DONE};
+use crate::discovery::flow::hosting::OptionsPhase;
 use crate::discovery::flow::interpreter::{Holder, Machine};
-use crate::discovery::flow::{Cause, Gap, Note, Scope, Transport};
-use crate::discovery::model::Kind;
+use crate::discovery::flow::notes::Note;
+use crate::discovery::flow::outcome::{Cause, Scope};
+use crate::discovery::model::{Kind, Transport};
 use crate::discovery::reflection::{Ty, is_platform};
 
+/// The property of the options that a method such as `WithListToolsHandler` or `AddCallToolFilter` sets or adds to.
+fn hook_property(method: &str) -> Option<Rc<str>> {
+    let property = match (method.strip_prefix("With"), method.strip_prefix("Add")) {
+        (Some(handler), _) if handler.ends_with("Handler") => handler.to_owned(),
+        (_, Some(filter)) if filter.ends_with("Filter") => format!("{filter}s"),
+        _ => return None,
+    };
+    is_known_hook(&property).then(|| property.into())
+}
+
 impl Machine<'_> {
+    /// Models the SDK's extension methods on a service collection, on its own builders and on a web application.
     pub(super) fn server_builder_call(&mut self, call: &Call<'_>) -> Option<Value> {
-        let this = call.values.first().filter(|_| !call.is_constructor())?;
-        match (class_name(call.type_of(0)), call.name) {
-            ("IServiceCollection", "AddMcpServer") => {}
-            ("IMcpServerBuilder" | "IMcpRequestFilterBuilder" | "IMcpMessageFilterBuilder", _) => {}
+        let this = call.receiver()?;
+        match (call.class_of(0), call.name) {
+            ("IServiceCollection", "AddMcpServer")
+            | ("IMcpServerBuilder" | "IMcpRequestFilterBuilder" | "IMcpMessageFilterBuilder", _) => {
+                let services = self.services_of(this)?;
+                self.call_on_server_builder(call, services)
+            }
             // These serve the lists or guard them, and change none.
             ("IEndpointRouteBuilder", "MapMcp") => {
                 if let Some(Value::Text(pattern)) = call.values.get(1) {
                     self.note(Note::Route(pattern.clone()));
                 }
-                return DONE;
+                DONE
             }
             ("AuthenticationBuilder", "AddMcp") => {
-                call.values[1..]
-                    .iter()
-                    .for_each(|argument| self.escape(argument, &Holder::Blind));
-                return Some(this.clone());
+                self.escape_all(&call.values[1..], &Holder::Blind);
+                Some(this.clone())
             }
-            _ => return None,
+            _ => None,
         }
-        let services = self.services_of(this)?;
+    }
+
+    fn call_on_server_builder(&mut self, call: &Call<'_>, services: ObjectId) -> Option<Value> {
         let builder = Value::Facet(Facet::ServiceBuilder, services);
-        let argument = call.values.get(1).unwrap_or(&Value::Null);
         match call.name {
             "get_Services" => return Some(Value::Object(services)),
-            "AddMcpServer" => {
-                self.add_server_setup(services);
-                self.add_action(services, &server_options_type(), argument);
-            }
-            "WithStdioServerTransport" => {
-                self.state.marks.choose_stdio();
-                self.note(Note::Stdio);
-                self.add_transport(services, Transport::Stdio);
-            }
-            "WithStreamServerTransport" => self.add_transport(services, Transport::Stream),
-            "WithHttpTransport" => {
-                self.add_transport(services, Transport::Http);
-                self.add_action(services, &http_options_type(), argument);
-            }
-            "AddAuthorizationFilters" => {
-                self.add_step_of_sdk(services, Implementation::AuthorizationFilters)
-            }
-            "WithMcpApps" => self.add_step_of_sdk(services, Implementation::Apps),
-            "WithDistributedCacheEventStreamStore" | "WithTasks" => {
-                call.values[1..]
-                    .iter()
-                    .for_each(|argument| self.escape(argument, &Holder::Blind));
-            }
-            "WithRequestFilters" | "WithMessageFilters" => {
-                drop(self.invoke(argument, std::slice::from_ref(&builder)))
-            }
             "WithTools" | "WithPrompts" | "WithResources" => {
                 self.add_items(call, services, kind_in(call.name)?)
             }
@@ -74,47 +63,77 @@ impl Machine<'_> {
                 self.search_assembly(
                     services,
                     kind_in(call.name)?,
-                    argument,
-                    call.values.get(2).unwrap_or(&Value::Null),
+                    call.value_or_null(1),
+                    call.value_or_null(2),
                 );
             }
-            name => {
-                let handler = name
-                    .strip_prefix("With")
-                    .filter(|rest| rest.ends_with("Handler"))
-                    .map(Rc::from);
-                let filters = || {
-                    name.strip_prefix("Add")
-                        .filter(|rest| rest.ends_with("Filter"))
-                        .map(|rest| format!("{rest}s").into())
-                };
-                let property = handler
-                    .or_else(filters)
-                    .filter(|property| is_known_hook(property))?;
-                self.note_hook_site(argument);
-                self.add_step_of_sdk(
-                    services,
-                    Implementation::Hook {
-                        property,
-                        callback: argument.clone(),
-                    },
-                );
+            _ => {
+                self.configure_server(call, services, &builder)?;
+                // The SDK registers services of its own in each such call.
+                self.add_foreign_services(services);
             }
-        }
-        if !matches!(
-            call.name.trim_end_matches("FromAssembly"),
-            "WithTools" | "WithPrompts" | "WithResources"
-        ) {
-            self.add_foreign_services(services);
         }
         Some(builder)
     }
 
+    /// Models the builder's methods that register no items. `None` for a method that is not known.
+    fn configure_server(
+        &mut self,
+        call: &Call<'_>,
+        services: ObjectId,
+        builder: &Value,
+    ) -> Option<()> {
+        let argument = call.value_or_null(1);
+        match call.name {
+            "AddMcpServer" => {
+                self.add_server_setup(services);
+                self.add_action(services, &server_options_type(), argument);
+            }
+            "WithStdioServerTransport" => {
+                self.note_stdio();
+                self.add_transport(services, Transport::Stdio);
+            }
+            "WithStreamServerTransport" => self.add_transport(services, Transport::Stream),
+            "WithHttpTransport" => {
+                self.add_transport(services, Transport::Http);
+                self.add_action(services, &http_options_type(), argument);
+            }
+            "AddAuthorizationFilters" => self.add_sdk_step(
+                services,
+                OptionsPhase::Configure,
+                Implementation::AuthorizationFilters,
+            ),
+            "WithMcpApps" => {
+                self.add_sdk_step(services, OptionsPhase::PostConfigure, Implementation::Apps)
+            }
+            "WithDistributedCacheEventStreamStore" | "WithTasks" => {
+                self.escape_all(&call.values[1..], &Holder::Blind)
+            }
+            "WithRequestFilters" | "WithMessageFilters" => {
+                self.invoke_with(argument, builder);
+            }
+            name => {
+                let hook = Implementation::Hook {
+                    property: hook_property(name)?,
+                    callback: argument.clone(),
+                };
+                self.note_hook_site(argument);
+                self.add_sdk_step(services, OptionsPhase::Configure, hook);
+            }
+        }
+        Some(())
+    }
+
+    /// Records that the current path chooses the stdio transport.
+    pub(super) fn note_stdio(&mut self) {
+        self.state.notes.choose_stdio();
+        self.note(Note::Stdio);
+    }
+
+    /// Registers the SDK's step that fills a server's options, unless the collection surely has it.
     fn add_server_setup(&mut self, services: ObjectId) {
-        let setup = self.descriptor(
-            step_type(&server_options_type(), false),
-            Implementation::ServerSetup,
-        );
+        let service = OptionsPhase::Configure.service(&server_options_type());
+        let setup = self.descriptor(Value::Type(service), Implementation::ServerSetup);
         self.edit_entries(services, |entries| {
             if entries
                 .iter()
@@ -123,16 +142,16 @@ impl Machine<'_> {
                 return;
             }
             // Every path has a server now, and so what came with one on some of them is no longer certain.
-            for entry in entries
-                .iter_mut()
-                .filter(|entry| entry.presence == Presence::IfServed)
-            {
-                entry.presence = Presence::Perhaps;
+            for entry in entries.iter_mut() {
+                if entry.presence == Presence::IfServed {
+                    entry.presence = Presence::Perhaps;
+                }
             }
             entries.push(Entry::once(setup));
         });
     }
 
+    /// Registers a delegate that configures the unnamed options of a class, unless the delegate is null.
     fn add_action(&mut self, services: ObjectId, options: &Ty, action: &Value) {
         if *action != Value::Null {
             let step = Implementation::Configure {
@@ -140,99 +159,75 @@ impl Machine<'_> {
                 action: action.clone(),
                 dependencies: Vec::new(),
             };
-            self.add_descriptor(services, self.descriptor(step_type(options, false), step));
+            self.add_singleton(services, OptionsPhase::Configure.service(options), step);
         }
     }
 
-    fn add_step_of_sdk(&mut self, services: ObjectId, step: Implementation) {
-        let is_post = step == Implementation::Apps;
-        self.add_descriptor(
-            services,
-            self.descriptor(step_type(&server_options_type(), is_post), step),
-        );
+    /// Registers one of the SDK's own steps for `McpServerOptions`.
+    fn add_sdk_step(&mut self, services: ObjectId, phase: OptionsPhase, step: Implementation) {
+        self.add_singleton(services, phase.service(&server_options_type()), step);
     }
 
     fn add_transport(&mut self, services: ObjectId, transport: Transport) {
-        let service = Ty::new(
-            "ModelContextProtocol.Protocol.ITransport".into(),
-            "ModelContextProtocol.Core".into(),
-            Vec::new(),
-            false,
-        );
-        self.add_descriptor(
-            services,
-            self.descriptor(Value::Type(service), Implementation::Transport(transport)),
-        );
+        let service = sdk_type("Protocol.ITransport");
+        self.add_singleton(services, service, Implementation::Transport(transport));
     }
 
-    /// `WithTools` and its kin, in all their overloads.
+    /// Models every overload of `WithTools`, `WithPrompts` and `WithResources`.
     fn add_items(&mut self, call: &Call<'_>, services: ObjectId, kind: Kind) {
         let options = call
             .argument_of("JsonSerializerOptions")
             .unwrap_or(&Value::Null);
-        let holds_items = |ty: &Ty| {
-            self.world.ancestry(ty).iter().any(|each| {
-                let is_of_values = each.simple_name() == "ValueCollection";
-                each.arguments()
-                    .get(usize::from(is_of_values))
-                    .is_some_and(|element| {
-                        self.world.ancestry(element).iter().any(|base| {
-                            kind_of(base) == Some(kind)
-                                || base.simple_name().starts_with("DelegatingMcpServer")
-                        })
-                    })
-                    && (is_platform(each.home()) || each.name() == Ty::VECTOR)
-            })
-        };
-        match call.callee.type_arguments.first() {
-            Some(ty) if ty.is_unbound() => self.add_class(services, kind, &Value::Unknown, options),
-            Some(ty) if !holds_items(ty) => {
-                self.add_class(services, kind, &Value::Type(ty.clone()), options)
-            }
-            _ => {
-                let takes_types = call
-                    .type_of(1)
-                    .arguments()
-                    .first()
-                    .is_some_and(|ty| ty.name() == "System.Type");
-                for entry in self.entries(call.values.get(1).unwrap_or(&Value::Unknown)) {
-                    let added = self
-                        .state
-                        .heap
-                        .get(services)
-                        .map_or(0, |object| object.entries.len());
-                    for each in entry
-                        .value
-                        .alternatives()
-                        .iter()
-                        .filter(|each| **each != Value::Null)
-                    {
-                        match takes_types {
-                            true => self.add_class(services, kind, each, options),
-                            false => self.add_descriptor(
-                                services,
-                                self.descriptor(
-                                    Value::Type(item_type(kind)),
-                                    Implementation::Instance(each.clone()),
-                                ),
-                            ),
-                        }
-                    }
-                    let is_one = entry.value.alternatives().len() == 1;
-                    let presence = if is_one {
-                        entry.presence
-                    } else {
-                        entry.presence.max(Presence::Perhaps)
-                    };
-                    self.edit_entries(services, |entries| {
-                        entries
-                            .iter_mut()
-                            .skip(added)
-                            .for_each(|new| *new = new.at_most(presence))
-                    });
+        if let Some(ty) = call.callee.type_arguments.first()
+            && (ty.is_unbound() || !self.is_sequence_of_items(ty, kind))
+        {
+            return self.add_class(services, kind, &Value::type_object(ty), options);
+        }
+        let element = call.type_of(1).arguments().first();
+        let takes_types = element.is_some_and(|ty| ty.name() == "System.Type");
+        for entry in self.entries(call.values.get(1).unwrap_or(&Value::Unknown)) {
+            let earlier_count = self
+                .state
+                .heap
+                .get(services)
+                .map_or(0, |object| object.entries.len());
+            for each in entry.value.alternatives() {
+                match each {
+                    Value::Null => {}
+                    _ if takes_types => self.add_class(services, kind, each, options),
+                    _ => self.add_singleton(
+                        services,
+                        item_type(kind),
+                        Implementation::Instance(each.clone()),
+                    ),
                 }
             }
+            // What was added for this entry is no more certain than the entry is.
+            let presence = entry.presence_of_alternatives();
+            self.edit_entries(services, |entries| {
+                for added in entries.iter_mut().skip(earlier_count) {
+                    added.presence = added.presence.max(presence);
+                }
+            });
         }
+    }
+
+    /// Whether a type is an array of items, or one of the framework's collections of them.
+    fn is_sequence_of_items(&self, ty: &Ty, kind: Kind) -> bool {
+        let is_item_class = |base: &Ty| {
+            kind_of(base) == Some(kind) || base.simple_name().starts_with("DelegatingMcpServer")
+        };
+        let is_item = |element: &Ty| self.world.ancestry(element).iter().any(is_item_class);
+        self.world.ancestry(ty).iter().any(|each| {
+            // The `Values` of a dictionary have the key's type as their first type argument.
+            let element_position = if each.simple_name() == "ValueCollection" {
+                1
+            } else {
+                0
+            };
+            each.arguments().get(element_position).is_some_and(is_item)
+                && (is_platform(each.home()) || each.name() == Ty::VECTOR)
+        })
     }
 
     /// Registers the marked methods of a class.
@@ -256,10 +251,7 @@ impl Machine<'_> {
                         method: Rc::new(method),
                         serializer_options: options.clone(),
                     };
-                    self.add_descriptor(
-                        services,
-                        self.descriptor(Value::Type(item_type(kind)), marked),
-                    );
+                    self.add_singleton(services, item_type(kind), marked);
                 }
             }
             None if is_platform(ty.home()) => {}
@@ -267,22 +259,15 @@ impl Machine<'_> {
         }
     }
 
-    /// Registers items of which nothing is known but why.
+    /// Registers items that are not known, with the cause.
     fn add_unlisted(&mut self, services: ObjectId, kind: Kind, cause: Cause) {
-        let gap = Value::Gap(Rc::new(Gap {
-            scope: Scope::Membership(kind),
-            cause,
-            site: self.site(),
-        }));
-        let value = self.descriptor(Value::Type(item_type(kind)), Implementation::Instance(gap));
-        self.edit_entries(services, |entries| {
-            entries.push(Entry {
-                value,
-                presence: Presence::Many,
-            })
-        });
+        let gap = Value::Gap(Rc::new(self.gap_here(Scope::Membership(kind), cause)));
+        let descriptor =
+            self.descriptor(Value::Type(item_type(kind)), Implementation::Instance(gap));
+        self.push_entry(services, Entry::many(descriptor));
     }
 
+    /// Registers each marked class of an assembly. Null stands for the assembly of the running method.
     fn search_assembly(
         &mut self,
         services: ObjectId,

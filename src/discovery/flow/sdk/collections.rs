@@ -1,10 +1,17 @@
 //! A server's collections of tools, prompts and resources, which hold at most one item of each name.
 
-use super::{item_type, kind_in, kind_of};
-use crate::discovery::flow::domain::{Entry, Foreign, ObjectId, Presence, Role, Value};
-use crate::discovery::flow::framework::{Call, DONE, class_name};
-use crate::discovery::flow::interpreter::{Holder, Machine, is_same_reference};
-use crate::discovery::flow::{Cause, Scope};
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::items::ItemReference;
+use super::names::{item_type, kind_in, kind_of};
+use crate::discovery::flow::domain::{
+    Entry, Foreign, ObjectId, Presence, Role, Value, false_or_undecided, is_same_reference, negated,
+};
+use crate::discovery::flow::framework::{Call, DONE, Removal, class_name};
+use crate::discovery::flow::interpreter::{Holder, Machine};
+use crate::discovery::flow::outcome::{Cause, Scope};
 use crate::discovery::model::Kind;
 use crate::discovery::reflection::Ty;
 
@@ -13,11 +20,18 @@ use crate::discovery::reflection::Ty;
 /// The container's items are added without a look at their names, since most start-up code never asks.
 const MAY_HOLD_DUPLICATES: &str = "may hold duplicates";
 
+/// The property of `McpServerOptions` that holds the items of a kind.
 pub(super) fn collection_property(kind: Kind) -> String {
     format!("{}Collection", kind.name())
 }
 
+/// Any of the items that were found, or null if none was.
+fn join_items(found: Vec<Entry>) -> Value {
+    Value::any_of(found.into_iter().map(|entry| entry.value)).unwrap_or(Value::Null)
+}
+
 impl Machine<'_> {
+    /// Models `McpServerPrimitiveCollection<T>` and `McpServerResourceCollection`.
     pub(super) fn item_collection_call(&mut self, call: &Call<'_>) -> Option<Value> {
         let kind = match call.class {
             "McpServerResourceCollection" => Kind::Resource,
@@ -25,59 +39,54 @@ impl Machine<'_> {
             _ => return None,
         };
         if call.is_constructor() {
-            return call
-                .values
-                .iter()
-                .all(|comparer| *comparer == Value::Null)
-                .then(|| self.new_item_collection(kind));
+            let has_comparer = call.values.iter().any(|comparer| *comparer != Value::Null);
+            return if has_comparer {
+                None
+            } else {
+                Some(self.new_item_collection(kind))
+            };
         }
         let this = call.values.first()?;
         if *this == Value::Unknown {
             return self.change_unknown_items(call, kind);
         }
-        let id = self
-            .state
-            .object(this)
-            .filter(|object| matches!(object.role, Role::Items(_)))
-            .and(this.id())?;
+        let id = this.id()?;
+        if !matches!(self.state.object(this)?.role, Role::Items(_)) {
+            return None;
+        }
         self.drop_duplicate_items(id);
         match (call.name, &call.values[1..]) {
             ("TryGetPrimitive", [name, _]) => {
-                let (is_found, item) = self.item_named(id, kind, name);
-                self.store(
-                    &call.arguments[2],
-                    if is_found == Some(true) {
-                        item
-                    } else {
-                        item.or(&Value::Null)
-                    },
-                );
+                let found = self.items_named(id, kind, name);
+                let is_found = Entry::has_any(&found);
+                let mut item = join_items(found);
+                if is_found != Some(true) {
+                    item = item.join(&Value::Null);
+                }
+                self.store(&call.arguments[2], item);
                 Some(is_found.into())
             }
             ("get_Item", [name]) => {
-                let (is_found, item) = self.item_named(id, kind, name);
-                self.throw_if(
-                    is_found.map(|is_found| !is_found),
+                let found = self.items_named(id, kind, name);
+                self.throw_unless(
+                    Entry::has_any(&found),
                     "Collections.Generic.KeyNotFoundException",
                 );
-                Some(item.filter(|each| *each != Value::Null).unwrap_or_default())
+                Some(join_items(found).non_null().unwrap_or_default())
             }
             ("get_PrimitiveNames", []) => {
-                let names = self
-                    .entries(this)
-                    .into_iter()
-                    .map(|entry| Entry {
-                        value: self.name_of(kind, &entry.value),
-                        ..entry
-                    })
-                    .collect();
-                Some(self.new_list(names))
+                let mut entries = self.entries(this);
+                for entry in &mut entries {
+                    entry.value = self.name_of(kind, &entry.value);
+                }
+                Some(self.new_list(entries))
             }
             ("DeferChangedEvents", []) => Some(Value::Foreign(Foreign::Inert)),
             ("add_Changed" | "remove_Changed", [handler]) => {
                 self.run_callback(handler);
                 DONE
             }
+            // The model of enumerators answers this.
             ("GetEnumerator", []) => None,
             _ => self
                 .read_collection(call, this)
@@ -92,53 +101,60 @@ impl Machine<'_> {
         )
     }
 
-    /// The SDK's own step, which adds the container's items to the options.
+    /// Runs the SDK's own step that adds the container's items to a server's options.
     pub fn add_registered_items(&mut self, provider: ObjectId, options: &Value) {
         for kind in Kind::ALL {
-            let mut entries = Vec::new();
-            for (entry, descriptor) in self.resolve_each(provider, &item_type(kind)) {
-                let descriptor = Entry::once(descriptor);
-                let first = descriptor.descriptors().next();
-                // A service whose type is not constant is no item, unless the program has a class of items.
-                let is_of_unknown_type = first.is_none_or(|first| first.service.may_be_unknown());
-                if entry.value == Value::Unknown
-                    && is_of_unknown_type
-                    && !self.has_item_classes(kind)
-                {
-                    continue;
-                }
-                if let Some(first) = first {
-                    self.note_item(&entry.value, &first.site);
-                }
-                entries.push(entry);
-            }
-            let property = collection_property(kind);
-            let has_any = if entries.iter().any(Entry::is_certain) {
-                Some(true)
-            } else {
-                entries.is_empty().then_some(false)
-            };
-            self.for_each(&self.property(options, &property), |machine, held| {
-                machine.when(
-                    has_any.or((*held != Value::Null).then_some(true)),
-                    |machine| {
-                        let collection = if *held == Value::Null {
-                            machine.new_item_collection(kind)
-                        } else {
-                            held.clone()
-                        };
-                        machine.set_property(options, &property, collection.clone());
-                        if let Some(id) = collection.id() {
-                            machine.edit_entries(id, |own| own.extend(entries.iter().cloned()));
-                            machine.set_property(&collection, MAY_HOLD_DUPLICATES, true.into());
-                        }
-                    },
-                );
-                Value::Unknown
+            let items = self.registered_items(provider, kind);
+            let held = self.property(options, &collection_property(kind));
+            self.for_alternatives(&held, |machine, held| {
+                let is_filled = match Entry::has_any(&items) {
+                    None if *held != Value::Null => Some(true),
+                    has_any => has_any,
+                };
+                machine.when(is_filled, |machine| {
+                    machine.fill_collection(options, kind, held, &items)
+                });
             });
         }
     }
 
+    /// Makes the items of a kind that a container supplies.
+    fn registered_items(&mut self, provider: ObjectId, kind: Kind) -> Vec<Entry> {
+        let mut items = Vec::new();
+        for resolved in self.resolve_each(provider, &item_type(kind)) {
+            let descriptors = Entry::once(resolved.descriptor);
+            let first = descriptors.descriptors().next();
+            // A service whose type is not constant is no item, unless the program has a class of items.
+            let is_of_unknown_type = first.is_none_or(|first| first.service.may_be_unknown());
+            if resolved.service.value == Value::Unknown
+                && is_of_unknown_type
+                && !self.has_item_classes(kind)
+            {
+                continue;
+            }
+            if let Some(first) = first {
+                self.note_item(&resolved.service.value, &first.site);
+            }
+            items.push(resolved.service);
+        }
+        items
+    }
+
+    /// Adds items to the collection that a server's options hold, which is made first if `held` is null.
+    fn fill_collection(&mut self, options: &Value, kind: Kind, held: &Value, items: &[Entry]) {
+        let collection = if *held == Value::Null {
+            self.new_item_collection(kind)
+        } else {
+            held.clone()
+        };
+        self.set_property(options, &collection_property(kind), collection.clone());
+        if let Some(id) = collection.id() {
+            self.edit_entries(id, |own| own.extend_from_slice(items));
+            self.set_property(&collection, MAY_HOLD_DUPLICATES, true.into());
+        }
+    }
+
+    /// Whether the program has a class that derives directly from the SDK's class for items of a kind.
     fn has_item_classes(&self, kind: Kind) -> bool {
         let is_item = |base: Ty| class_name(&base).ends_with(&format!("McpServer{}", kind.name()));
         self.graph
@@ -150,52 +166,39 @@ impl Machine<'_> {
 
     /// The name under which a collection holds a value.
     fn name_of(&mut self, kind: Kind, value: &Value) -> Value {
-        let names: Vec<Value> = self
-            .listed_as(kind, value)
-            .into_iter()
-            .map(|item| item.map_or(Value::Unknown, |(id, _)| self.key_of(id)))
-            .collect();
-        Value::any_of(names).unwrap_or_default()
+        let items = self.listed_as(kind, value);
+        Value::join_all(items.into_iter().map(|item| match item {
+            Ok(item) => self.key_of(item.id),
+            Err(_) => Value::Unknown,
+        }))
     }
 
-    /// Whether a value in a collection has a name.
+    /// Whether a value in a collection has this name.
     fn has_name(&mut self, kind: Kind, value: &Value, name: &Value) -> Option<bool> {
-        self.name_of(kind, value)
-            .decide(|own| name.decide(|name| same_name(kind, own, name)))
+        let own = self.name_of(kind, value);
+        own.decide_pairs(name, |own, name| is_same_name(kind, own, name))
     }
 
-    /// Whether a collection holds an item of this name, and which.
-    fn item_named(&mut self, id: ObjectId, kind: Kind, name: &Value) -> (Option<bool>, Value) {
-        let mut found = Vec::new();
-        for entry in self.stored_entries(id) {
-            found.extend(self.keep_if(&entry, |machine, item| machine.has_name(kind, item, name)));
-        }
-        let is_found = if found.iter().any(Entry::is_certain) {
-            Some(true)
-        } else {
-            found.is_empty().then_some(false)
-        };
-        (
-            is_found,
-            Value::any_of(found.into_iter().map(|entry| entry.value)).unwrap_or(Value::Null),
-        )
+    /// The entries of a collection that may have this name.
+    fn items_named(&mut self, id: ObjectId, kind: Kind, name: &Value) -> Vec<Entry> {
+        let entries = self.stored_entries(id);
+        self.keep_all_if(&entries, |machine, item| machine.has_name(kind, item, name))
     }
 
     /// Takes out of a collection the items that it has refused, before the program looks at it.
     pub fn drop_duplicate_items(&mut self, id: ObjectId) {
-        let Some(object) = self
-            .state
-            .heap
-            .get(id)
-            .filter(|object| *object.fields.get(MAY_HOLD_DUPLICATES) != Value::Null)
-        else {
+        let Some(object) = self.state.heap.get(id) else {
             return;
         };
         let Role::Items(kind) = object.role else {
             return;
         };
+        if *object.fields.get(MAY_HOLD_DUPLICATES) == Value::Null {
+            return;
+        }
         let mut kept: Vec<Entry> = Vec::new();
-        let mut taken = foldhash::HashMap::<std::rc::Rc<str>, bool>::default();
+        // Each name that an earlier item has, with whether that item is there for certain.
+        let mut taken = HashMap::<Rc<str>, bool>::default();
         for mut entry in object.entries.clone() {
             if let Value::Text(name) = self.name_of(kind, &entry.value) {
                 match taken.get(&name) {
@@ -212,20 +215,20 @@ impl Machine<'_> {
         }
         if let Some(object) = self.state.heap.get_mut(id) {
             object.entries = kept;
-            *object.fields.slot(&MAY_HOLD_DUPLICATES.into()) = Value::Null;
+            object.fields.set(MAY_HOLD_DUPLICATES, Value::Null);
         }
     }
 
-    fn note_refusal(&mut self, kind: Kind, item: &Value) {
-        for (id, _) in self.listed_as(kind, item).into_iter().flatten() {
-            let refused = self
-                .read_item(id, false, true)
-                .map(|listed| listed.definition);
-            self.startup().refused.extend(refused);
+    /// Records that a collection refuses a value, since it holds another item of that name.
+    fn note_refusal(&mut self, kind: Kind, value: &Value) {
+        for item in self.listed_as(kind, value).into_iter().flatten() {
+            if let Some(listed) = self.read_item(item) {
+                self.startup.refused.push(listed.definition);
+            }
         }
     }
 
-    /// The methods that a collection of items has as an `ICollection<T>`, and `TryAdd`.
+    /// Models the methods that a collection of items has as an `ICollection<T>`, and `TryAdd`.
     pub fn change_items(&mut self, call: &Call<'_>, this: &Value) -> Option<Value> {
         let id = this.id()?;
         let Role::Items(kind) = self.state.object(this)?.role else {
@@ -235,7 +238,7 @@ impl Machine<'_> {
             ("Add" | "TryAdd", [item]) => {
                 self.note_item(item, &self.site());
                 let name = self.name_of(kind, item);
-                let (is_taken, _) = self.item_named(id, kind, &name);
+                let is_taken = Entry::has_any(&self.items_named(id, kind, &name));
                 if call.name == "Add" {
                     self.throw_if(is_taken, "ArgumentException");
                 } else if is_taken == Some(true) {
@@ -243,16 +246,16 @@ impl Machine<'_> {
                     return Some(false.into());
                 }
                 // Where the name may be taken, the earlier item is listed in place of this one.
-                self.edit_entries(id, |entries| entries.push(Entry::once(item.clone())));
+                self.push_entry(id, Entry::once(item.clone()));
                 if is_taken.is_none() && call.name == "TryAdd" {
                     self.set_property(this, MAY_HOLD_DUPLICATES, true.into());
                 }
-                Some(is_taken.map(|is_taken| !is_taken).into())
+                Some(negated(is_taken).into())
             }
             ("Remove", [item]) => {
                 let is_same =
                     |_: &mut Self, each: &Value| item.decide(|item| is_same_reference(each, item));
-                Some(self.remove_where(id, false, is_same).into())
+                Some(self.remove_where(id, Removal::All, is_same).into())
             }
             ("Clear", []) => {
                 self.edit_entries(id, Vec::clear);
@@ -262,7 +265,7 @@ impl Machine<'_> {
         }
     }
 
-    /// A call on a collection of items that is not known, which may be that of any server.
+    /// Models a call on a collection of items that is not known, and that may be any server's.
     fn change_unknown_items(&mut self, call: &Call<'_>, kind: Kind) -> Option<Value> {
         match (call.name, &call.values[1..]) {
             ("Add" | "TryAdd", [item]) => self.add_stray_items(kind, item),
@@ -273,28 +276,28 @@ impl Machine<'_> {
         DONE
     }
 
+    /// Deals with items that are added to a collection which is not known. Such *strays* may be on any server.
     pub(super) fn add_stray_items(&mut self, kind: Kind, items: &Value) {
         self.note_item(items, &self.site());
         for item in self.listed_as(kind, items) {
             match item {
-                Ok((id, is_wrapped)) => self.add_stray(id, is_wrapped),
+                Ok(item) => self.add_stray(item),
                 Err(gap) => self.add_gap(gap.scope, gap.cause),
             }
         }
     }
 
-    fn add_stray(&mut self, id: ObjectId, is_wrapped: bool) {
-        // Later edits to it are not seen on a server that has been read already.
-        self.escape(&Value::Object(id), &Holder::Blind);
-        if let Some(listed) = self
-            .read_item(id, is_wrapped, false)
-            .filter(|listed| !self.registry.strays.contains(listed))
+    fn add_stray(&mut self, item: ItemReference) {
+        // Later edits to the item are not seen on a server that has been read already.
+        self.escape(&Value::Object(item.id), &Holder::Blind);
+        if let Some(listed) = self.read_item(item)
+            && !self.registry.strays.contains(&listed)
         {
             self.registry.strays.push(listed);
         }
     }
 
-    /// A call of the framework's on a collection that is not known, whose items are of this class.
+    /// Does what a call of the framework's may do to a collection that is not known, if that holds descriptors or items.
     pub fn change_unknown_collection(&mut self, call: &Call<'_>, element: &str) {
         let changes = matches!(
             call.name,
@@ -303,24 +306,31 @@ impl Machine<'_> {
         if !changes || !matches!(call.class, "ICollection" | "IList") {
             return;
         }
-        match (element, kind_in(element)) {
-            ("ServiceDescriptor", _) => match (call.name, self.services_of(&Value::Unknown)) {
-                ("Add", Some(services)) => self.add_descriptor(services, call.values[1].clone()),
-                _ => self.add_gap(Scope::Everything, Cause::UnknownTarget),
-            },
-            (_, Some(kind)) if element.starts_with("McpServer") => {
-                drop(self.change_unknown_items(call, kind))
+        if element == "ServiceDescriptor" {
+            let services = self.unknown_services();
+            if call.name == "Add" {
+                self.add_descriptor(services, call.values[1].clone());
+            } else {
+                self.add_gap(Scope::Everything, Cause::UnknownTarget);
             }
-            _ => {}
+        } else if element.starts_with("McpServer")
+            && let Some(kind) = kind_in(element)
+        {
+            self.change_unknown_items(call, kind);
         }
     }
 }
 
+/// Whether two items have the same name.
+///
 /// Resources compare as URIs and templates do, which only identical or clearly different texts settle.
-fn same_name(kind: Kind, first: &Value, second: &Value) -> Option<bool> {
-    let (first, second) = (first.text()?, second.text()?);
-    let is_settled = kind != Kind::Resource
-        || first == second
-        || !(first.eq_ignore_ascii_case(second) || first.contains('#') || second.contains('#'));
-    is_settled.then_some(first == second)
+fn is_same_name(kind: Kind, first: &Value, second: &Value) -> Option<bool> {
+    let first = first.text()?;
+    let second = second.text()?;
+    if first == second {
+        return Some(true);
+    }
+    let may_be_same_uri =
+        first.eq_ignore_ascii_case(second) || first.contains('#') || second.contains('#');
+    false_or_undecided(kind != Kind::Resource || !may_be_same_uri)
 }

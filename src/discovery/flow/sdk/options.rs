@@ -1,40 +1,24 @@
-//! `McpServerOptions` with its handlers and filters, and `HttpServerTransportOptions`.
+//! The properties of `McpServerOptions`, of the objects in it, and of `HttpServerTransportOptions`.
 
-use std::rc::Rc;
-
-use super::kind_in;
-use crate::discovery::flow::domain::{Entry, Role, Value};
+use super::names::{is_known_hook, kind_in};
+use crate::discovery::flow::domain::{Role, Value};
 use crate::discovery::flow::framework::{Call, DONE};
-use crate::discovery::flow::interpreter::{Holder, Machine, methods_of};
-use crate::discovery::flow::{Cause, Gap, Note, Scope};
-use crate::discovery::reflection::Ty;
+use crate::discovery::flow::interpreter::{Holder, Machine};
+use crate::discovery::flow::notes::Note;
+use crate::discovery::flow::outcome::{Cause, Scope};
 
 /// The field of a server's options that says that the server has been made, and has taken their collections.
 pub(super) const IS_IN_USE: &str = "is in use";
-/// The field of the transport's options with the value of `HttpServerSessionMode`, plus one. Null is the default.
+/// The field of the transport's options that says how sessions are kept. It is null until the program sets it.
 const SESSION_MODE: &str = "session mode";
-
-/// The requests whose handlers and filters the SDK has a property for.
-const REQUESTS: [&str; 15] = [
-    "ListTools",
-    "ListPrompts",
-    "ListResources",
-    "ListResourceTemplates",
-    "CallTool",
-    "CallToolWithAlternate",
-    "GetPrompt",
-    "ReadResource",
-    "Complete",
-    "SubscribeToResources",
-    "UnsubscribeFromResources",
-    "SubscriptionsListen",
-    "SetLoggingLevel",
-    "Incoming",
-    "Outgoing",
-];
+/// The values of that field. Each is that of `HttpServerSessionMode` plus one, so that zero is left for the default.
+const DEFAULT_MODE: i32 = 0;
+const STATELESS: i32 = 1;
+const STATEFUL: i32 = 2;
+const STATEFUL_FOR_SOME: i32 = 3;
 
 /// The properties of a server's options that change nothing in its contract.
-const WITHOUT_EFFECT: [&str; 7] = [
+pub(super) const OPTIONS_WITHOUT_EFFECT: [&str; 7] = [
     "InitializationTimeout",
     "ScopeRequests",
     "KnownClientInfo",
@@ -44,155 +28,129 @@ const WITHOUT_EFFECT: [&str; 7] = [
     "SendTaskStatusNotifications",
 ];
 
-fn sdk_type(name: &str) -> Ty {
-    Ty::new(
-        format!("ModelContextProtocol.{name}").into(),
-        "ModelContextProtocol.Core".into(),
-        Vec::new(),
-        false,
-    )
-}
-
-pub(super) fn server_options_type() -> Ty {
-    sdk_type("Server.McpServerOptions")
-}
-
-pub(super) fn http_options_type() -> Ty {
-    sdk_type("AspNetCore.HttpServerTransportOptions")
-}
-
-/// Whether this is the name of a property for a handler, or for a list of filters, whose effect is known.
-pub(super) fn is_known_hook(property: &str) -> bool {
-    let request = property
-        .strip_suffix("Handler")
-        .or(property.strip_suffix("Filters"));
-    property == "NotificationHandlers" || request.is_some_and(|request| REQUESTS.contains(&request))
-}
-
-/// How an HTTP server keeps sessions, in the order of `HttpServerSessionMode`.
+/// How an HTTP server keeps sessions.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum SessionMode {
     Stateless,
     Stateful,
-    /// It keeps them only for the clients that send `initialize`.
+    /// The server keeps sessions only for the clients that send `initialize`.
     Both,
 }
 
 impl Machine<'_> {
+    /// Models the constructors, the getters and the setters of the SDK's options.
     pub(super) fn server_options_call(&mut self, call: &Call<'_>) -> Option<Value> {
-        let is_part = matches!(
+        let is_settings = matches!(
             call.class,
-            "McpServerHandlers" | "McpServerFilters" | "McpRequestFilters" | "McpMessageFilters"
-        );
-        let is_options = matches!(
-            call.class,
-            "McpServerOptions" | "HttpServerTransportOptions"
+            "McpServerOptions"
+                | "HttpServerTransportOptions"
+                | "McpServerHandlers"
+                | "McpServerFilters"
+                | "McpRequestFilters"
+                | "McpMessageFilters"
         );
         if call.is_constructor() {
-            let is_capability = call.class.contains("Capabilit");
-            return (is_part || is_options || is_capability).then(|| {
-                self.new_object(
-                    if is_capability {
-                        Role::Data
-                    } else {
-                        Role::Settings
-                    },
-                    &call.callee.owner,
-                )
-            });
+            let role = match call.class {
+                _ if is_settings => Role::Settings,
+                class if class.contains("Capabilit") => Role::Data,
+                _ => return None,
+            };
+            return Some(self.new_object(role, &call.callee.owner));
         }
-        let this = call.values.first().filter(|_| is_part || is_options)?;
-        let (accessor, property) = call.name.split_at_checked(4)?;
+        if !is_settings {
+            return None;
+        }
+        let this = call.values.first()?;
+        let (accessor, property) = call.name.split_at_checked("get_".len())?;
         let value = call.values.get(1);
         if *this == Value::Unknown {
-            return self.change_unknown_options(call, property, value);
+            self.change_unknown_options(call, property, value);
+            return DONE;
         }
-        self.state
-            .object(this)
-            .filter(|object| object.role == Role::Settings)?;
-        match (accessor, property, value) {
-            ("get_", "Handlers" | "Filters" | "Request" | "Message", _) => {
-                Some(self.lazy_property(this, property, Role::Settings, &call.callee.returns))
-            }
-            ("get_", _, _) if property.ends_with("Filters") => {
-                Some(self.lazy_property(this, property, Role::List, &call.callee.returns))
-            }
-            ("set_", "Stateless", Some(flag)) => {
-                self.set_stateless(this, flag);
-                DONE
-            }
-            ("set_", "SessionMode", Some(mode)) => {
-                self.set_property(
-                    this,
-                    SESSION_MODE,
-                    mode.integer()
-                        .map_or(Value::Unknown, |mode| Value::Int(mode as i32 + 1)),
-                );
-                DONE
-            }
-            ("get_", "Stateless", _) => Some(
-                self.session_mode(this)
-                    .map(|mode| mode == SessionMode::Stateless)
-                    .into(),
-            ),
-            ("get_", _, _)
-                if WITHOUT_EFFECT.contains(&property)
-                    || call.class == "HttpServerTransportOptions"
-                        && property != "ConfigureSessionOptions" =>
-            {
-                DONE
-            }
-            ("get_", _, _) => Some(self.property(this, property)),
-            ("set_", _, Some(value)) => {
-                if property == "ServerInstructions" {
-                    self.note(Note::Instructions);
-                }
-                // A server goes on with the collection that it has taken, whatever the options hold later.
-                if let Some(kind) = kind_in(property).filter(|_| {
-                    property.ends_with("Collection")
-                        && self.property(this, IS_IN_USE) != Value::Null
-                }) {
-                    self.add_gap(Scope::Items(kind), Cause::UnknownTarget);
-                }
-                self.set_property(this, property, value.clone());
-                self.note_hook_site(value);
+        if !self.state.has_role(this, Role::Settings) {
+            return None;
+        }
+        match accessor {
+            "get_" => Some(self.get_option(call, this, property)),
+            "set_" => {
+                self.set_option(this, property, value?);
                 DONE
             }
             _ => None,
         }
     }
 
+    fn get_option(&mut self, call: &Call<'_>, options: &Value, property: &str) -> Value {
+        let returns = &call.callee.returns;
+        let is_other_transport_option =
+            call.class == "HttpServerTransportOptions" && property != "ConfigureSessionOptions";
+        match property {
+            "Handlers" | "Filters" | "Request" | "Message" => {
+                self.lazy_property(options, property, Role::Settings, returns)
+            }
+            _ if property.ends_with("Filters") => {
+                self.lazy_property(options, property, Role::List, returns)
+            }
+            "Stateless" => self
+                .session_mode(options)
+                .map(|mode| mode == SessionMode::Stateless)
+                .into(),
+            // The defaults of these are not modelled.
+            _ if OPTIONS_WITHOUT_EFFECT.contains(&property) || is_other_transport_option => {
+                Value::Unknown
+            }
+            _ => self.property(options, property),
+        }
+    }
+
+    fn set_option(&mut self, options: &Value, property: &str, value: &Value) {
+        match property {
+            "Stateless" => return self.set_stateless(options, value),
+            "SessionMode" => {
+                let mode = value
+                    .integer()
+                    .map_or(Value::Unknown, |mode| Value::Int(mode as i32 + 1));
+                return self.set_property(options, SESSION_MODE, mode);
+            }
+            "ServerInstructions" => self.note(Note::Instructions),
+            _ => {}
+        }
+        // A server goes on with the collection that it has taken, whatever the options hold later.
+        if property.ends_with("Collection")
+            && let Some(kind) = kind_in(property)
+            && self.property(options, IS_IN_USE) != Value::Null
+        {
+            self.add_gap(Scope::Items(kind), Cause::UnknownTarget);
+        }
+        self.set_property(options, property, value.clone());
+        self.note_hook_site(value);
+    }
+
+    /// Sets `Stateless` in the options of the HTTP transport.
     pub fn set_stateless(&mut self, options: &Value, flag: &Value) {
-        let mode = |flag: &Value| {
-            flag.truth().map_or(Value::Unknown, |is_stateless| {
-                Value::Int(if is_stateless { 1 } else { 2 })
-            })
-        };
-        self.set_property(
-            options,
-            SESSION_MODE,
-            Value::any_of(flag.alternatives().iter().map(mode)).unwrap_or_default(),
-        );
+        let mode = flag.map(|each| match each.truth() {
+            Some(true) => Value::Int(STATELESS),
+            Some(false) => Value::Int(STATEFUL),
+            None => Value::Unknown,
+        });
+        self.set_property(options, SESSION_MODE, mode);
     }
 
+    /// How the HTTP transport with these options keeps sessions, if that is the same on every path.
     pub(super) fn session_mode(&self, options: &Value) -> Option<SessionMode> {
-        self.property(options, SESSION_MODE)
-            .decide(|mode| match mode.integer()? {
-                0 if self.conditions.is_stateless_by_default => Some(SessionMode::Stateless),
-                0 | 2 => Some(SessionMode::Stateful),
-                1 => Some(SessionMode::Stateless),
-                3 => Some(SessionMode::Both),
-                _ => None,
-            })
+        let field = self.property(options, SESSION_MODE);
+        field.decide(|mode| match i32::try_from(mode.integer()?).ok()? {
+            DEFAULT_MODE if self.conditions.is_stateless_by_default => Some(SessionMode::Stateless),
+            DEFAULT_MODE | STATEFUL => Some(SessionMode::Stateful),
+            STATELESS => Some(SessionMode::Stateless),
+            STATEFUL_FOR_SOME => Some(SessionMode::Both),
+            _ => None,
+        })
     }
 
-    /// Options that are not known may be those of any server.
-    fn change_unknown_options(
-        &mut self,
-        call: &Call<'_>,
-        property: &str,
-        value: Option<&Value>,
-    ) -> Option<Value> {
+    /// Gets a property, or sets it to `value`, on options that are not known and so may be any server's.
+    fn change_unknown_options(&mut self, call: &Call<'_>, property: &str, value: Option<&Value>) {
+        // The scope is what the call puts in doubt on every server.
         let scope = match (property, value, kind_in(property)) {
             ("ServerInstructions", Some(_), _) => Some(Scope::Instructions),
             ("ProtocolVersion", Some(_), _) => Some(Scope::Protocol),
@@ -221,7 +179,7 @@ impl Machine<'_> {
                 None
             }
             (_, None, _) | ("Capabilities", ..) => None,
-            _ if WITHOUT_EFFECT.contains(&property)
+            _ if OPTIONS_WITHOUT_EFFECT.contains(&property)
                 || is_known_hook(property)
                 || call.class == "HttpServerTransportOptions" =>
             {
@@ -231,115 +189,9 @@ impl Machine<'_> {
         };
         if let Some(scope) = scope {
             self.add_gap(scope, Cause::UnknownTarget);
-        }
-        value
-            .filter(|_| scope.is_some())
-            .into_iter()
-            .for_each(|value| self.escape(value, &Holder::Blind));
-        DONE
-    }
-
-    /// Remembers where a handler or a filter was given, so that a doubt can name that method.
-    pub fn note_hook_site(&mut self, callback: &Value) {
-        for method in methods_of(callback) {
-            let site = self.site();
-            self.registry.hook_sites.entry(method).or_insert(site);
-        }
-    }
-
-    /// The step that a `With…Handler` or an `Add…Filter` has registered.
-    pub fn add_hook(&mut self, options: &Value, property: &Rc<str>, callback: &Value) {
-        let part = |machine: &mut Self, holder: &Value, name: &str| {
-            machine.lazy_property(holder, name, Role::Settings, &sdk_type(name))
-        };
-        if property.ends_with("Handler") {
-            let handlers = part(self, options, "Handlers");
-            return self.set_property(&handlers, property, callback.clone());
-        }
-        let filters = part(self, options, "Filters");
-        let list = self.lazy_property(&filters, property, Role::List, &sdk_type("filters"));
-        self.for_each(&list, |machine, list| {
-            list.id().into_iter().for_each(|id| {
-                machine.edit_entries(id, |entries| entries.push(Entry::once(callback.clone())))
-            });
-            Value::Unknown
-        });
-    }
-
-    /// What the handlers, the filters and the unknown properties of a server's options put in doubt.
-    pub(super) fn gaps_of_hooks(&mut self, holder: &Value, depth: usize) -> Vec<Gap> {
-        let mut gaps = Vec::new();
-        for each in holder
-            .alternatives()
-            .iter()
-            .filter(|each| **each != Value::Null)
-        {
-            let Some((id, object)) = each
-                .id()
-                .zip(self.state.object(each).cloned())
-                .filter(|_| depth < 4)
-            else {
-                gaps.push(Gap {
-                    scope: Scope::Everything,
-                    cause: Cause::UnknownTarget,
-                    site: self.site(),
-                });
-                continue;
-            };
-            gaps.extend(self.escape_of(id, Scope::Everything));
-            for (name, value) in object
-                .fields
-                .iter()
-                .filter(|(_, value)| **value != Value::Null)
-            {
-                match &**name {
-                    "Handlers" | "Filters" | "Request" | "Message" => {
-                        gaps.extend(self.gaps_of_hooks(value, depth + 1))
-                    }
-                    "ServerInstructions" | "ProtocolVersion" | "ServerInfo" | "Capabilities"
-                    | IS_IN_USE => {}
-                    name if WITHOUT_EFFECT.contains(&name) || name.ends_with("Collection") => {}
-                    name => gaps.extend(self.gap_of_hook(name, value)),
-                }
+            if let Some(value) = value {
+                self.escape(value, &Holder::Blind);
             }
         }
-        gaps
-    }
-
-    fn gap_of_hook(&mut self, property: &str, value: &Value) -> Option<Gap> {
-        let is_list = property.ends_with("Filters");
-        let callbacks = if is_list {
-            Value::any_of(self.entries(value).into_iter().map(|entry| entry.value))?
-        } else {
-            value.clone()
-        };
-        let methods = methods_of(&callbacks);
-        let (scope, cause) = match kind_in(property).filter(|_| property.starts_with("List")) {
-            _ if !is_known_hook(property) => (
-                Scope::Everything,
-                Cause::Escape(format!("the option {property}").into()),
-            ),
-            Some(kind) if is_list => (Scope::Items(kind), Cause::Filter),
-            Some(kind) => (Scope::Membership(kind), Cause::Handler),
-            None if matches!(property, "IncomingFilters" | "OutgoingFilters") => {
-                // A filter that only looks at the messages can stop a reply, but not change it.
-                let is_known = callbacks
-                    .alternatives()
-                    .iter()
-                    .all(|each| matches!(each, Value::Delegate(_)));
-                let footprint = self.footprints.of(&methods);
-                let may_rewrite = !is_known
-                    || footprint.rewrites_messages
-                    || footprint.uses_reflection
-                    || footprint.shapes_server;
-                may_rewrite.then_some((Scope::Everything, Cause::MessageFilter))?
-            }
-            None => return None,
-        };
-        let site = methods
-            .iter()
-            .find_map(|method| self.registry.hook_sites.get(method).cloned())
-            .unwrap_or_else(|| self.site());
-        Some(Gap { scope, cause, site })
     }
 }

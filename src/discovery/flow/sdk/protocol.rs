@@ -7,16 +7,18 @@ use std::rc::Rc;
 
 use serde_json::Value as Json;
 
-use crate::discovery::declaration::Declaration;
+use crate::discovery::declaration::{Declaration, Definition, Property, Setting, Variability};
 use crate::discovery::flow::domain::{Facet, Object, ObjectId, Role, Value};
 use crate::discovery::flow::framework::{Call, DONE};
-use crate::discovery::flow::interpreter::{Holder, Machine, part_of};
-use crate::discovery::flow::{Cause, Definition, Property, Scope, Setting, Variability};
+use crate::discovery::flow::interpreter::{CachedKey, Holder, Machine, part_of};
+use crate::discovery::flow::outcome::{Cause, Scope};
 use crate::discovery::model::Kind;
 
+/// The field of the struct that an edit is.
 const NEW_VALUE: &str = "value";
-/// Starts the fields for the edits to a resource's template, which is a copy of its own.
+/// The prefix of the fields for the edits to a resource's template, which is a copy of its own.
 const TEMPLATE: &str = "template ";
+/// The properties of a tool's `ToolAnnotations`.
 const HINTS: [Property; 5] = [
     Property::AnnotationsTitle,
     Property::ReadOnly,
@@ -25,20 +27,18 @@ const HINTS: [Property; 5] = [
     Property::OpenWorld,
 ];
 
+/// The field in which an item keeps the edit to a property of one of its `Protocol*` objects.
 fn field_of(facet: Facet, property: Property) -> String {
-    format!(
-        "{}{}",
-        if facet == Facet::ProtocolTemplate {
-            TEMPLATE
-        } else {
-            ""
-        },
-        property.name()
-    )
+    let prefix = if facet == Facet::ProtocolTemplate {
+        TEMPLATE
+    } else {
+        ""
+    };
+    format!("{prefix}{}", property.name())
 }
 
-fn edit(value: Value) -> Value {
-    Value::Struct(Rc::new([(NEW_VALUE, value)].into_iter().collect()))
+fn edit_to(value: Value) -> Value {
+    Value::structure([(NEW_VALUE, value)])
 }
 
 /// The item whose input schema has been put into this one on every path.
@@ -51,15 +51,12 @@ pub(super) fn copied_input(item: &Object) -> Option<Rc<Definition>> {
 
 /// Whether a resource is a template. `None` if the SDK derives its URI, or the URI is not constant.
 fn is_template(definition: &Definition) -> Option<bool> {
-    Some(
-        Declaration::of(definition)
-            .setting(Property::Uri)
-            .constant_text()?
-            .contains('{'),
-    )
+    let uri = Declaration::of(definition).setting(Property::Uri);
+    Some(uri.constant_text()?.contains('{'))
 }
 
 impl Machine<'_> {
+    /// Models the getters of an item that the SDK has made.
     pub(super) fn item_property(
         &mut self,
         call: &Call<'_>,
@@ -72,7 +69,7 @@ impl Machine<'_> {
             "get_ProtocolResource" => match is_template(definition) {
                 Some(true) => Value::Null,
                 Some(false) => Value::Facet(Facet::Protocol, id),
-                None => Value::Facet(Facet::Protocol, id).or(&Value::Null),
+                None => Value::Facet(Facet::Protocol, id).join(&Value::Null),
             },
             "get_IsTemplated" => is_template(definition).into(),
             "get_Id" => self.key_of(id),
@@ -81,45 +78,35 @@ impl Machine<'_> {
         })
     }
 
-    /// The method, then the attributes of its class and its own.
+    /// An item's `Metadata`: its method, then the attributes of the method's class, and then those of the method.
     fn metadata_of(&mut self, definition: &Definition) -> Value {
         let method = Value::Method(Rc::new(definition.method.clone()));
-        let owners = [
-            Value::Type(definition.method.class.ty.clone()),
-            method.clone(),
-        ];
-        let attributes: Option<Vec<_>> = owners
-            .iter()
-            .map(|owner| self.attributes_on(owner, true, None))
-            .collect();
-        let is_derived = !definition.has_unknown_options
-            && !definition.options.contains_key(&Property::Metadata);
-        let Some(attributes) = attributes.filter(|_| is_derived) else {
+        let class = Value::Type(definition.method.class.ty.clone());
+        let mut attributes = Vec::new();
+        for owner in [&class, &method] {
+            let Some(found) = self.attributes_on(owner, true, None) else {
+                return Value::Unknown;
+            };
+            attributes.extend(found);
+        }
+        if definition.has_unknown_options || definition.options.contains_key(&Property::Metadata) {
             return Value::Unknown;
-        };
-        let objects: Vec<Value> = attributes
-            .iter()
-            .flatten()
-            .map(|(ty, attribute)| self.attribute_object(ty, attribute))
-            .collect();
-        self.array_of([method].into_iter().chain(objects))
+        }
+        let objects = self.attribute_objects(&attributes);
+        self.array_of(std::iter::once(method).chain(objects))
     }
 
     /// The name or the URI under which a collection holds an item.
     pub(super) fn key_of(&self, id: ObjectId) -> Value {
-        let Some(
-            object @ Object {
-                role: Role::Item(definition),
-                ..
-            },
-        ) = self.state.heap.get(id)
-        else {
+        let Some(object) = self.state.heap.get(id) else {
             return Value::Unknown;
         };
-        let (facet, property) = if definition.kind == Kind::Resource {
-            (Facet::ProtocolTemplate, Property::Uri)
-        } else {
-            (Facet::Protocol, Property::Name)
+        let Role::Item(definition) = &object.role else {
+            return Value::Unknown;
+        };
+        let (facet, property) = match definition.kind {
+            Kind::Resource => (Facet::ProtocolTemplate, Property::Uri),
+            Kind::Tool | Kind::Prompt => (Facet::Protocol, Property::Name),
         };
         if definition.is_handwritten {
             return part_of(&object.read(property.name()), NEW_VALUE);
@@ -129,18 +116,23 @@ impl Machine<'_> {
             return Value::Unknown;
         }
         let mut keys = self.registry.keys.borrow_mut();
-        if !keys
-            .get(&id)
-            .is_some_and(|(source, _)| Rc::ptr_eq(source, definition))
+        if let Some(cached) = keys.get(&id)
+            && Rc::ptr_eq(&cached.definition, definition)
         {
-            keys.insert(
-                id,
-                (definition.clone(), self.original(definition, property)),
-            );
+            return cached.key.clone();
         }
-        keys[&id].1.clone()
+        let key = self.original(definition, property);
+        keys.insert(
+            id,
+            CachedKey {
+                definition: definition.clone(),
+                key: key.clone(),
+            },
+        );
+        key
     }
 
+    /// Models the getters and the setters of an item's `Protocol*` objects.
     pub(super) fn protocol_call(&mut self, call: &Call<'_>) -> Option<Value> {
         let kind = match call.class {
             "Tool" | "ToolAnnotations" | "ToolExecution" => Kind::Tool,
@@ -148,11 +140,11 @@ impl Machine<'_> {
             "Resource" | "ResourceTemplate" => Kind::Resource,
             _ => return None,
         };
-        let this = call
-            .values
-            .first()
-            .filter(|_| call.callee.has_this && !call.is_constructor())?;
-        let (accessor, name) = call.name.split_at_checked(4)?;
+        if !call.callee.has_this {
+            return None;
+        }
+        let this = call.receiver()?;
+        let (accessor, name) = call.name.split_at_checked("get_".len())?;
         let property = match (call.class, name) {
             ("ToolAnnotations", "Title") => Property::AnnotationsTitle,
             ("ToolExecution", _) => Property::Execution,
@@ -165,12 +157,12 @@ impl Machine<'_> {
             }
             (Value::Facet(facet, id), "set_", [value]) => {
                 let item = Value::Object(*id);
-                self.set_property(&item, &field_of(*facet, property), edit(value.clone()));
-                for hint in HINTS
-                    .into_iter()
-                    .filter(|_| property == Property::Annotations)
-                {
-                    self.set_property(&item, hint.name(), Value::Null);
+                self.set_property(&item, &field_of(*facet, property), edit_to(value.clone()));
+                // New annotations replace the earlier edits to single hints.
+                if property == Property::Annotations {
+                    for hint in HINTS {
+                        self.set_property(&item, hint.name(), Value::Null);
+                    }
                 }
                 DONE
             }
@@ -183,78 +175,85 @@ impl Machine<'_> {
                 if accessor == "set_" || gives_part {
                     self.add_gap(Scope::Property(kind, property), Cause::UnknownTarget);
                 }
-                given
-                    .iter()
-                    .for_each(|value| self.escape(value, &Holder::Blind));
+                self.escape_all(given, &Holder::Blind);
                 DONE
             }
             _ => None,
         }
     }
 
+    /// What a property of an item's `Protocol*` object holds: the last edit, or else what the SDK has put there.
     fn read_property(&mut self, facet: Facet, id: ObjectId, property: Property) -> Value {
-        let Some(Object {
-            role: Role::Item(definition),
-            ..
-        }) = self.state.heap.get(id).cloned()
+        let Some(Role::Item(definition)) = self.state.heap.get(id).map(|item| item.role.clone())
         else {
             return Value::Unknown;
         };
-        let item = Value::Object(id);
         let field = field_of(facet, property);
-        self.for_each(&self.property(&item, &field), |machine, held| {
-            match (held, property) {
-                (Value::Null, Property::InputSchema) if definition.is_handwritten => Value::Unknown,
-                (Value::Null, _) if definition.is_handwritten => Value::Null,
-                (Value::Null, Property::InputSchema) => Value::InputSchema(definition.clone()),
-                (Value::Null, Property::Icons)
-                    if !definition.has_unknown_options
-                        && Declaration::of(&definition).icons() == Setting::default() =>
-                {
-                    Value::Null
-                }
-                (Value::Null, Property::Annotations) if definition.kind == Kind::Tool => {
-                    let hints = HINTS.map(|hint| machine.original(&definition, hint));
-                    let annotations = Value::Facet(Facet::Annotations, id);
-                    match hints.iter().all(|hint| *hint == Value::Null) {
-                        true => Value::Null,
-                        false
-                            if hints
-                                .iter()
-                                .any(|hint| *hint != Value::Null && !hint.may_be_unknown()) =>
-                        {
-                            annotations
-                        }
-                        false => annotations.or(&Value::Null),
-                    }
-                }
-                // The program can change these in place, so from now on the item lists whatever the object holds.
-                (
-                    Value::Null,
-                    Property::Meta
-                    | Property::Icons
-                    | Property::Arguments
-                    | Property::Execution
-                    | Property::Annotations,
-                ) => {
-                    let meta = Declaration::of(&definition).meta();
-                    let is_known = property == Property::Meta
-                        && meta.variability.is_none()
-                        && !definition.has_unknown_options;
-                    let part = if is_known {
-                        machine.json_node(&meta.value.unwrap_or_default())
-                    } else {
-                        Value::Unknown
-                    };
-                    if part != Value::Null {
-                        machine.set_property(&item, &field, edit(part.clone()));
-                    }
-                    part
-                }
-                (Value::Null, _) => machine.original(&definition, property),
-                _ => part_of(held, NEW_VALUE),
-            }
+        let edit = self.property(&Value::Object(id), &field);
+        self.map_alternatives(&edit, |machine, edit| match edit {
+            Value::Null => machine.read_unedited(id, &definition, property, &field),
+            _ => part_of(edit, NEW_VALUE),
         })
+    }
+
+    /// What a property holds that has not been edited. `field` is where the item keeps an edit to it.
+    fn read_unedited(
+        &mut self,
+        id: ObjectId,
+        definition: &Rc<Definition>,
+        property: Property,
+        field: &str,
+    ) -> Value {
+        let has_no_icons = || {
+            !definition.has_unknown_options
+                && Declaration::of(definition).icons() == Setting::default()
+        };
+        match property {
+            Property::InputSchema if definition.is_handwritten => Value::Unknown,
+            _ if definition.is_handwritten => Value::Null,
+            Property::InputSchema => Value::InputSchema(definition.clone()),
+            Property::Icons if has_no_icons() => Value::Null,
+            Property::Annotations if definition.kind == Kind::Tool => {
+                self.original_annotations(id, definition)
+            }
+            // The program can change these in place, so from now on the item lists whatever the object holds.
+            Property::Meta
+            | Property::Icons
+            | Property::Arguments
+            | Property::Execution
+            | Property::Annotations => {
+                let meta = Declaration::of(definition).meta();
+                let is_known = property == Property::Meta
+                    && meta.variability.is_none()
+                    && !definition.has_unknown_options;
+                let object = if is_known {
+                    self.json_node(&meta.value.unwrap_or_default())
+                } else {
+                    Value::Unknown
+                };
+                if object != Value::Null {
+                    self.set_property(&Value::Object(id), field, edit_to(object.clone()));
+                }
+                object
+            }
+            _ => self.original(definition, property),
+        }
+    }
+
+    /// The `Annotations` that the SDK has given a tool. They are null unless the tool has some hint.
+    fn original_annotations(&self, id: ObjectId, definition: &Definition) -> Value {
+        let hints = HINTS.map(|hint| self.original(definition, hint));
+        let annotations = Value::Facet(Facet::Annotations, id);
+        if hints.iter().all(|hint| *hint == Value::Null) {
+            Value::Null
+        } else if hints
+            .iter()
+            .any(|hint| *hint != Value::Null && !hint.may_be_unknown())
+        {
+            annotations
+        } else {
+            annotations.join(&Value::Null)
+        }
     }
 
     /// What the SDK has put into a property that holds a text or a flag.
@@ -273,9 +272,15 @@ impl Machine<'_> {
             | Property::Destructive
             | Property::Idempotent
             | Property::OpenWorld => declaration.setting(property),
-            Property::Uri | Property::MimeType => Some(declaration.setting(property))
-                .filter(|each| each.value.is_some())
-                .unwrap_or_else(Setting::computed),
+            Property::Uri | Property::MimeType => {
+                // The SDK derives these where they are not given.
+                let given = declaration.setting(property);
+                if given.value.is_some() {
+                    given
+                } else {
+                    Setting::computed()
+                }
+            }
             _ => Setting::computed(),
         };
         match (setting.variability, setting.value) {
@@ -293,21 +298,22 @@ impl Machine<'_> {
         definition: &Definition,
     ) -> BTreeMap<Property, Setting> {
         let mut edits = BTreeMap::new();
-        for (field, held) in item.fields.iter().filter(|(_, held)| **held != Value::Null) {
+        for (field, held) in item.fields.assigned() {
             let is_of_template = field.starts_with(TEMPLATE);
             let Some(property) = Property::named(field.trim_start_matches(TEMPLATE)) else {
                 continue;
             };
+            // A resource is listed either as itself or as its template, and only the edits to that one show.
             let is_listed = if definition.kind == Kind::Resource {
                 is_template(definition).map(|is_template| is_template == is_of_template)
             } else {
                 Some(true)
             };
             let value = held
-                .filter(|each| *each != Value::Null)
+                .non_null()
                 .map_or(Value::Unknown, |edited| part_of(&edited, NEW_VALUE));
-            let mut setting = self.setting_of(&value, property.is_flag());
-            if is_listed.is_none() || held.alternatives().contains(&Value::Null) {
+            let mut setting = self.setting_for(property, &value);
+            if is_listed.is_none() || held.may_be_null() {
                 // The best prediction of a property that may not be edited is what the SDK put there.
                 setting = Setting {
                     value: None,

@@ -1,94 +1,88 @@
-//! Starting a server, and reading off what it lists.
+//! Making and starting a server.
 //!
 //! A server that has started is *live*: it is read again whenever start-up code changes one of the SDK's objects,
 //! since a client may ask before the change or after it.
 
-use std::collections::BTreeSet;
-
-use super::collections::collection_property;
-use super::options::{IS_IN_USE, SessionMode, http_options_type, server_options_type};
-use crate::discovery::flow::domain::{Entry, Facet, Implementation, ObjectId, Role, Value};
+use super::names::server_options_type;
+use super::options::IS_IN_USE;
+use crate::discovery::flow::domain::{Entry, Facet, ObjectId, Role, Value};
 use crate::discovery::flow::framework::{Call, DONE, completed_task};
 use crate::discovery::flow::hosting::ORIGIN;
-use crate::discovery::flow::interpreter::{Holder, Machine, methods_of};
-use crate::discovery::flow::{Cause, Gap, Listed, Note, Scope, Served, Setting, Transport};
-use crate::discovery::model::Kind;
+use crate::discovery::flow::interpreter::Machine;
+use crate::discovery::model::Transport;
 
 /// The list of the servers that have started.
 const LIVE: &str = "live servers";
 /// The class and the fields of what `McpServer.Create` gives.
 const SERVER: &str = "McpServer";
 const OPTIONS: &str = "options";
-const TRANSPORT: &str = "transport";
-/// How many different states of servers are told apart.
-const MAX_SERVERS: usize = 64;
+/// The field of a transport or a server that says whether it uses stdio.
+const IS_STDIO: &str = "transport";
 /// The steps for reading live servers again, after which everything is in doubt.
 const MAX_WATCHING_STEPS: usize = 100_000;
 
 impl Machine<'_> {
+    /// Models `McpServer`, and the stdio transport that a program may make for one.
     pub(super) fn server_call(&mut self, call: &Call<'_>) -> Option<Value> {
         match (call.class, call.name, &call.values[..]) {
             ("StdioServerTransport", ".ctor", _) => {
-                self.state.marks.choose_stdio();
-                self.note(Note::Stdio);
-                Some(self.new_helper("transport", [(TRANSPORT, true.into())]))
+                self.note_stdio();
+                Some(self.new_helper("transport", [(IS_STDIO, true.into())]))
             }
             ("McpServer" | "McpServerFactory", "Create", [transport, options, ..]) => {
                 self.set_property(options, IS_IN_USE, true.into());
                 let is_stdio = self
                     .state
-                    .object(transport)
-                    .map_or(Value::Unknown, |object| {
-                        object.fields.get(TRANSPORT).clone()
-                    });
-                Some(self.new_helper(
-                    SERVER,
-                    [
-                        (OPTIONS, options.clone()),
-                        (TRANSPORT, is_stdio),
-                        (ORIGIN, self.origin()),
-                    ],
-                ))
+                    .stored_field(transport, IS_STDIO)
+                    .unwrap_or_default();
+                let fields = [
+                    (OPTIONS, options.clone()),
+                    (IS_STDIO, is_stdio),
+                    (ORIGIN, self.origin()),
+                ];
+                Some(self.new_helper(SERVER, fields))
             }
             (
                 "McpServer" | "IMcpServer" | "McpSession" | "McpServerExtensions",
                 name,
                 [server, ..],
-            ) => {
-                let is_known = matches!(server, Value::Facet(Facet::Server, _))
-                    || self
-                        .state
-                        .object(server)
-                        .is_some_and(|object| object.class_name() == SERVER);
-                match name {
-                    _ if !is_known => None,
-                    "get_ServerOptions" => Some(self.options_of(server)),
-                    "RunAsync" => {
-                        let is_blocking = self.call_site.is_awaited;
-                        self.may_throw(Value::Unknown);
-                        self.rerun_callbacks();
-                        self.start_server(server.clone());
-                        if is_blocking {
-                            self.suspend();
-                            self.halt();
-                        }
-                        DONE
-                    }
-                    "DisposeAsync" => Some(completed_task(Value::Null)),
-                    // Talking to the client changes no list.
-                    _ if name.starts_with("Send")
-                        || name.starts_with("Notify")
-                        || (name.starts_with("get_") && name != "get_Services") =>
-                    {
-                        DONE
-                    }
-                    _ => None,
-                }
+            ) if matches!(server, Value::Facet(Facet::Server, _))
+                || self.state.has_class(server, SERVER) =>
+            {
+                self.call_on_server(name, server)
             }
             _ => None,
         }
     }
 
+    fn call_on_server(&mut self, method: &str, server: &Value) -> Option<Value> {
+        match method {
+            "get_ServerOptions" => Some(self.options_of(server)),
+            "get_Services" => None,
+            "RunAsync" => {
+                let is_blocking = self.call_site.is_awaited;
+                self.may_throw(Value::Unknown);
+                self.rerun_callbacks();
+                self.start_server(server.clone());
+                if is_blocking {
+                    self.suspend();
+                    self.halt();
+                }
+                DONE
+            }
+            "DisposeAsync" => Some(completed_task(Value::Null)),
+            // Talking to the client changes no list.
+            _ if ["Send", "Notify", "get_"]
+                .iter()
+                .any(|start| method.starts_with(start)) =>
+            {
+                DONE
+            }
+            _ => None,
+        }
+    }
+
+    /// The `ServerOptions` of a host's server, or of one that `McpServer.Create` has made.
     fn options_of(&mut self, server: &Value) -> Value {
         let Value::Facet(_, provider) = server else {
             return self.property(server, OPTIONS);
@@ -113,15 +107,16 @@ impl Machine<'_> {
         self.shared_options(provider, &server_options_type());
     }
 
+    /// Reads a server, and makes it live.
     pub fn start_server(&mut self, server: Value) {
         self.read_server(&server);
         let live = self.global(Role::List, LIVE);
-        if !self
+        let is_live = self
             .stored_entries(live)
             .iter()
-            .any(|entry| entry.value == server)
-        {
-            self.edit_entries(live, |servers| servers.push(Entry::once(server)));
+            .any(|entry| entry.value == server);
+        if !is_live {
+            self.push_entry(live, Entry::once(server));
         }
         self.registry.has_started = true;
     }
@@ -154,246 +149,30 @@ impl Machine<'_> {
         self.registry.is_reading = true;
         self.ignoring_exceptions(|machine| match server {
             Value::Facet(_, provider) => machine.read_hosted_server(*provider),
-            _ => {
-                let is_stdio = machine.property(server, TRANSPORT).truth() == Some(true);
-                let transports = BTreeSet::from([if is_stdio {
-                    Transport::Stdio
-                } else {
-                    Transport::Stream
-                }]);
-                let blank = Served {
-                    transports,
-                    ..machine.blank_server(server)
-                };
-                machine.read_options(&machine.property(server, OPTIONS), &blank);
-            }
+            _ => machine.read_created_server(server),
         });
         self.registry.is_reading = false;
         self.registry.is_serving = was_serving;
         self.state = before;
     }
 
-    /// A server that lists nothing. `holder` has its origin.
-    pub fn blank_server(&self, holder: &Value) -> Served {
-        let origins = self
-            .state
-            .object(holder)
-            .map_or(Value::Null, |object| object.fields.get(ORIGIN).clone());
-        Served {
-            origin: origins
-                .alternatives()
-                .iter()
-                .filter_map(Value::integer)
-                .fold(0, |all, each| all ^ each.cast_unsigned()),
-            site: self.site(),
-            items: Vec::new(),
-            gaps: Vec::new(),
-            instructions: Setting::default(),
-            protocol: Setting::default(),
-            identity: None,
-            transports: BTreeSet::new(),
-            is_stateless: None,
-            needs_sessions: false,
-            services: None,
-            filters_by_authorization: false,
-            has_apps: Some(false),
-        }
-    }
-
-    fn read_hosted_server(&mut self, provider: ObjectId) {
-        let mut blank = self.blank_server(&Value::Object(provider));
-        blank
-            .gaps
-            .extend(self.escape_of(provider, Scope::Everything));
-        blank.services = Some(self.services_in(provider));
-        for entry in self.descriptors(provider) {
-            for descriptor in entry.descriptors() {
-                match descriptor.implementation {
-                    Implementation::Transport(transport) => {
-                        drop(blank.transports.insert(transport))
-                    }
-                    Implementation::AuthorizationFilters => blank.filters_by_authorization = true,
-                    Implementation::Apps if blank.has_apps != Some(true) => {
-                        blank.has_apps = entry.is_certain().then_some(true)
-                    }
-                    _ => {}
-                }
-            }
-        }
-        let options = server_options_type();
-        let mut uses_shared_options = blank.transports != BTreeSet::from([Transport::Http]);
-        if blank.transports.contains(&Transport::Http) {
-            let before = self.state.clone();
-            let http = self.shared_options(provider, &http_options_type());
-            let mode = self.session_mode(&http);
-            blank.is_stateless = mode.map(|mode| mode == SessionMode::Stateless);
-            blank.needs_sessions = mode == Some(SessionMode::Stateful);
-            blank.gaps.extend(
-                http.id()
-                    .and_then(|id| self.escape_of(id, Scope::Everything)),
-            );
-            let per_session = self.property(&http, "ConfigureSessionOptions");
-            let session_handler = self.property(&http, "RunSessionHandler");
-            uses_shared_options |=
-                mode != Some(SessionMode::Stateless) && per_session.truth() != Some(true);
-            // Each request or session gets options of its own, and may find what an earlier one has left.
-            if mode != Some(SessionMode::Stateful)
-                || per_session != Value::Null
-                || session_handler != Value::Null
-            {
-                for _ in 0..2 {
-                    let fresh = self.create_options(provider, &options);
-                    self.configure_session(
-                        &per_session,
-                        &[Value::Unknown, fresh.clone(), Value::Unknown],
-                    );
-                    self.read_options(&fresh, &blank);
-                    if session_handler != Value::Null {
-                        self.run_session_handler(&session_handler, &fresh, &blank);
-                    }
-                }
-            }
-            self.state = before;
-        }
-        if uses_shared_options {
-            let shared = self.shared_options(provider, &options);
-            self.read_options(&shared, &blank);
-        }
-    }
-
-    fn configure_session(&mut self, callback: &Value, arguments: &[Value]) {
-        self.for_each(callback, |machine, callback| {
-            machine.call_site.is_awaited = true;
-            if *callback == Value::Null {
-                Value::Unknown
-            } else {
-                machine.invoke(callback, arguments)
-            }
-        });
-    }
-
-    /// A handler that runs each session holds its server, and may change it while it runs.
-    fn run_session_handler(&mut self, handler: &Value, options: &Value, blank: &Served) {
-        if self.footprints.of(&methods_of(handler)).shapes_server || handler.may_be_unknown() {
-            self.escape(options, &Holder::Named("RunSessionHandler".into()));
-            self.read_options(options, blank);
-        }
-    }
-
-    fn read_options(&mut self, options: &Value, blank: &Served) {
-        for options in options.alternatives() {
-            if !self.state.is_reachable {
-                return;
-            }
-            let mut server = blank.clone();
-            server.gaps.extend(self.gaps_of_hooks(options, 0));
-            let field = |machine: &Self, holder: &Value, name: &str| {
-                machine
-                    .state
-                    .object(holder)
-                    .map_or(Value::Unknown, |object| object.fields.get(name).clone())
-            };
-            server.instructions =
-                self.setting_of(&field(self, options, "ServerInstructions"), false);
-            server.protocol = self.setting_of(&field(self, options, "ProtocolVersion"), false);
-            let info = self.property(options, "ServerInfo");
-            if info != Value::Null {
-                let part = |name: &str| self.setting_of(&self.property(&info, name), false);
-                server.identity = Some((part("Name"), part("Version")));
-            }
-            for kind in Kind::ALL {
-                self.read_items(
-                    &field(self, options, &collection_property(kind)),
-                    kind,
-                    &mut server,
-                );
-            }
-            self.add_server(server);
-        }
-    }
-
-    fn read_items(&mut self, collections: &Value, kind: Kind, server: &mut Served) {
-        let first = server.items.len();
-        let known: Vec<&Value> = collections
-            .alternatives()
-            .iter()
-            .filter(|each| **each != Value::Null)
-            .collect();
-        for collection in &known {
-            let object = self
-                .state
-                .object(collection)
-                .filter(|object| object.role == Role::Items(kind))
-                .cloned();
-            let Some((id, object)) = collection.id().zip(object) else {
-                server.gaps.push(Gap {
-                    scope: Scope::Membership(kind),
-                    cause: Cause::UnknownItems,
-                    site: self.site(),
-                });
-                continue;
-            };
-            server.gaps.extend(self.escape_of(id, Scope::Items(kind)));
-            self.steps += object.entries.len();
-            for entry in &object.entries {
-                let listed: Vec<_> = self
-                    .listed_as(kind, &entry.value)
-                    .into_iter()
-                    .map(|each| each.map(|(id, is_wrapped)| self.read_item(id, is_wrapped, false)))
-                    .collect();
-                let is_one = listed.iter().all(|each| *each == listed[0])
-                    && !entry.value.alternatives().contains(&Value::Null);
-                for each in listed.into_iter().take(if is_one { 1 } else { usize::MAX }) {
-                    match each {
-                        Ok(item) => server.items.extend(item.map(|item| Listed {
-                            is_certain: is_one && entry.is_certain(),
-                            ..item
-                        })),
-                        Err(gap) if server.gaps.contains(&gap) => {}
-                        Err(gap) => server.gaps.push(gap),
-                    }
-                }
-            }
-        }
-        // Of several collections, only what all of them hold is certain.
-        if collections.alternatives().len() > 1 {
-            let items = &mut server.items[first..];
-            let certain: Vec<_> = items
-                .iter()
-                .filter(|item| item.is_certain)
-                .map(|item| item.definition.clone())
-                .collect();
-            for item in items {
-                item.is_certain &= certain
-                    .iter()
-                    .filter(|each| **each == item.definition)
-                    .count()
-                    >= collections.alternatives().len();
-            }
-        }
-    }
-
-    fn add_server(&mut self, server: Served) {
-        let servers = &mut self.startup().servers;
-        if servers.iter().any(|known| {
-            Served {
-                site: server.site.clone(),
-                ..known.clone()
-            } == server
-        }) {
-            return;
-        }
-        if servers.len() < MAX_SERVERS {
-            servers.push(server)
+    /// Reads a server that `McpServer.Create` has made.
+    fn read_created_server(&mut self, server: &Value) {
+        let is_stdio = self.property(server, IS_STDIO).truth() == Some(true);
+        let transport = if is_stdio {
+            Transport::Stdio
         } else {
-            self.give_up()
-        }
+            Transport::Stream
+        };
+        let mut blank = self.blank_server(server);
+        blank.transports.insert(transport);
+        self.read_options(&self.property(server, OPTIONS), &blank);
     }
 
     /// Puts on every server the items that were added to a collection that is not known.
     pub fn add_strays(&mut self) {
         let strays = std::mem::take(&mut self.registry.strays);
-        for server in &mut self.startup().servers {
+        for server in &mut self.startup.servers {
             server.items.extend(strays.iter().cloned());
         }
     }

@@ -1,12 +1,15 @@
 //! What the SDK makes of a method, as far as that needs no schema: its name, its texts and its hints.
 //!
-//! This is the one reading for the contract, for `--details`, and for start-up code that looks at an item.
+//! The same code serves the contract, `--details`, and start-up code that looks at an item.
 
-use std::borrow::Cow;
+mod definition;
+mod property;
+
+pub use definition::{Definition, Openness, Services};
+pub use property::{Property, Setting, Variability};
 
 use serde_json::{Map, Value as Json, json};
 
-use super::flow::{Definition, Property, Setting};
 use super::model::Kind;
 use super::naming::{AWAITABLE, Naming};
 use super::reflection::{Attribute, Attributes, Class, Method, Parameter, Ty, World};
@@ -22,7 +25,7 @@ const INJECTED: [&str; 6] = [
     "ModelContextProtocol.Server.McpServer",
 ];
 
-/// The attribute that marks a member, less `Attribute`. It is also the name of the SDK's class for such an item.
+/// The name of the attribute that marks a member, without `Attribute`. The SDK's class for such an item has it too.
 pub fn mark(kind: Kind) -> &'static str {
     match kind {
         Kind::Tool => "ModelContextProtocol.Server.McpServerTool",
@@ -31,7 +34,7 @@ pub fn mark(kind: Kind) -> &'static str {
     }
 }
 
-/// What a registration of this class finds.
+/// The methods that become items of this kind when the class is registered.
 pub fn marked_methods(class: &Class, kind: Kind) -> Vec<Method> {
     class
         .all_methods()
@@ -63,29 +66,24 @@ pub fn is_built_in(parameter: &Parameter, kind: Kind) -> bool {
 /// A method with what is written about it: in the options given to `Create`, or else in its attributes.
 pub struct Declaration<'a> {
     pub definition: &'a Definition,
-    /// Its own, then those of the methods that it overrides.
+    /// The method's own attributes, and then those of the methods that it overrides.
     pub attributes: Attributes,
+    /// The attribute that marks the method as an item, if it has one.
     pub mark: Option<Attribute>,
+    /// The return value, with its type and its attributes.
     pub returned: Parameter,
     pub parameters: Vec<Parameter>,
 }
 
-fn constant(value: Option<Json>) -> Setting {
-    Setting {
-        value,
-        variability: None,
-    }
-}
-
 impl<'a> Declaration<'a> {
+    /// Reads the method of a definition. Its parameters inherit the attributes of those that they override.
     pub fn of(definition: &'a Definition) -> Self {
         let overrides = definition.method.overrides();
         let mut parameters = definition.method.declared();
         for base in &overrides[1..] {
-            for (own, inherited) in parameters.iter_mut().zip(base.declared()) {
-                own.attributes = [std::mem::take(&mut own.attributes), inherited.attributes]
-                    .into_iter()
-                    .collect();
+            for (parameter, inherited) in parameters.iter_mut().zip(base.declared()) {
+                let own = std::mem::take(&mut parameter.attributes);
+                parameter.attributes = [own, inherited.attributes].into_iter().collect();
             }
         }
         let attributes: Attributes = overrides.iter().map(Method::attributes).collect();
@@ -104,7 +102,7 @@ impl<'a> Declaration<'a> {
         self.definition.options.get(&property)
     }
 
-    /// The option, or else what the mark says.
+    /// The option of `Create` for a property, or else what the marking attribute says.
     pub fn setting(&self, property: Property) -> Setting {
         let written = || {
             json_constant(self.mark.as_ref()?.named(property.name())?)
@@ -113,16 +111,16 @@ impl<'a> Declaration<'a> {
         self.option_or(property, written)
     }
 
+    /// The option of `Create` for a property. If that has no value, the value is what `written` gives.
     fn option_or(&self, property: Property, written: impl FnOnce() -> Option<Json>) -> Setting {
-        let option = self
-            .option(property)
-            .map_or(Cow::Owned(Setting::default()), Cow::Borrowed);
+        let option = self.option(property).cloned().unwrap_or_default();
         Setting {
-            value: option.value.clone().or_else(written),
+            value: option.value.or_else(written),
             variability: option.variability,
         }
     }
 
+    /// The name that is given to the item, or else the one that the SDK derives from the method's.
     pub fn name(&self, naming: Naming) -> Setting {
         let name = self.setting(Property::Name);
         let derived = || {
@@ -136,7 +134,7 @@ impl<'a> Declaration<'a> {
         }
     }
 
-    /// Without what a tool may add about its result.
+    /// The item's description, without what the SDK may add about a tool's result.
     pub fn description(&self) -> Setting {
         let fallback = (self.definition.kind != Kind::Resource).then(String::new);
         self.option_or(Property::Description, || {
@@ -163,6 +161,7 @@ impl<'a> Declaration<'a> {
         self.result_description(world).is_some() || computed_by(&self.attributes).is_some()
     }
 
+    /// The icons of the options, or else the one that the marking attribute names.
     pub fn icons(&self) -> Setting {
         let source = || {
             self.mark
@@ -191,6 +190,7 @@ impl<'a> Declaration<'a> {
             .collect()
     }
 
+    /// The item's `_meta`: the option of `Create`, with each `[McpMeta]` whose name that does not have.
     pub fn meta(&self) -> Setting {
         let given = self.option(Property::Meta).cloned().unwrap_or_default();
         let mut meta: Option<Map<String, Json>> =
@@ -206,13 +206,15 @@ impl<'a> Declaration<'a> {
         }
     }
 
-    /// The mark overrules the option, even where it says nothing.
+    /// Whether a tool asks for structured content. The attribute overrules the option, even where it says nothing.
     pub fn uses_structured_content(&self) -> Setting {
+        let property = Property::UseStructuredContent;
         match &self.mark {
-            Some(mark) => constant(Some(
-                mark.is_set(Property::UseStructuredContent.name()).into(),
-            )),
-            None => self.setting(Property::UseStructuredContent),
+            Some(mark) => Setting {
+                value: Some(mark.is_set(property.name()).into()),
+                variability: None,
+            },
+            None => self.setting(property),
         }
     }
 

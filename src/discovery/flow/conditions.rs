@@ -1,0 +1,20 @@
+//! The inputs of a run other than the program itself.
+
+use std::rc::Rc;
+
+use crate::discovery::naming::Naming;
+use crate::discovery::scenario::Scenario;
+use crate::discovery::schema::Serializer;
+
+/// What decides a run besides the program's code.
+#[derive(Clone)]
+pub struct Conditions<'a> {
+    /// Without a scenario, the arguments, the environment and the configuration may be anything.
+    pub scenario: Option<&'a Scenario>,
+    /// The SDK's own serializer options.
+    pub serializer: Rc<Serializer>,
+    /// How the SDK derives an item's name from its method's.
+    pub naming: Naming,
+    /// Whether the SDK's HTTP transport keeps no sessions unless it is told to.
+    pub is_stateless_by_default: bool,
+}
