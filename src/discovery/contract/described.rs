@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::entries::ListEntry;
-use crate::discovery::flow::{Property, Setting};
+use crate::discovery::declaration::{Property, Setting};
 use crate::discovery::model::{Field, Item, Key, Kind, List, Origin};
 
 /// An item as the server lists it, with what is in doubt about it.

@@ -4,8 +4,7 @@ use super::described::DescribedItem;
 use super::entries::ListEntry;
 use super::item::Describer;
 use super::placement::Placement;
-use crate::discovery::declaration::Declaration;
-use crate::discovery::flow::{Property, Setting};
+use crate::discovery::declaration::{Declaration, Property, Setting};
 use crate::discovery::model::{Field, Key, List};
 
 impl Describer<'_> {

@@ -6,11 +6,10 @@ use std::rc::Rc;
 use foldhash::HashSet;
 
 use super::gaps::{explain, kind_of};
-use crate::discovery::declaration::{mark, marked_methods};
-use crate::discovery::flow::{
-    Cause, Definition, Gap, Graph, Listed, Openness, Property, Scope, Served, Services, Setting,
-    Startup,
+use crate::discovery::declaration::{
+    Definition, Openness, Property, Services, Setting, mark, marked_methods,
 };
+use crate::discovery::flow::{Cause, Gap, Graph, Listed, Scope, Served, Startup};
 use crate::discovery::model::{Field, Kind};
 use crate::discovery::reflection::{Class, Method, World};
 use crate::discovery::schema::Serializer;

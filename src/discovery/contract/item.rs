@@ -5,8 +5,7 @@ use serde_json::{Map, Value as Json, json};
 use super::described::{DescribedItem, not_constant};
 use super::entries::ListEntry;
 use super::placement::HINTS;
-use crate::discovery::declaration::Declaration;
-use crate::discovery::flow::Property;
+use crate::discovery::declaration::{Declaration, Property};
 use crate::discovery::model::{
     Field, Key, Kind, List, PromptArgument, TaskSupport, schema_properties,
 };

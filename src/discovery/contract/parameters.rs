@@ -5,8 +5,7 @@ use serde_json::{Map, Value as Json, json};
 use super::described::DescribedItem;
 use super::item::Describer;
 use super::services::{SEQUENCE, Verdict, judge, looks_like_service};
-use crate::discovery::declaration::{Declaration, is_built_in};
-use crate::discovery::flow::Definition;
+use crate::discovery::declaration::{Declaration, Definition, is_built_in};
 use crate::discovery::model::{Kind, MethodParameter, ParameterRole, pointer_step};
 use crate::discovery::reflection::{Attribute, Parameter, Ty};
 use crate::discovery::schema::{

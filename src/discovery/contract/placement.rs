@@ -1,6 +1,6 @@
 //! Where each property of the SDK's objects shows in an item.
 
-use crate::discovery::flow::Property;
+use crate::discovery::declaration::Property;
 use crate::discovery::model::{Field, Hint, Key};
 
 /// The properties that are a tool's hints, in the order in which the SDK writes them.

@@ -3,7 +3,8 @@
 use serde_json::Value as Json;
 
 use super::gaps::explain;
-use crate::discovery::flow::{Gap, Scope, Served, Variability};
+use crate::discovery::declaration::Variability;
+use crate::discovery::flow::{Gap, Scope, Served};
 use crate::discovery::model::{
     Contract, Doubt, Field, Profile, SESSION_PROTOCOL, Transport, known_protocol,
 };

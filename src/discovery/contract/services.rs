@@ -1,6 +1,7 @@
 //! Which parameters the container supplies, so that they are in no schema.
 
-use crate::discovery::flow::{Openness, Services, is_vendor};
+use crate::discovery::declaration::{Openness, Services};
+use crate::discovery::flow::is_vendor;
 use crate::discovery::reflection::{Class, Ty, is_platform};
 use crate::discovery::schema::{Schemas, Shape};
 

@@ -234,6 +234,7 @@ impl Graph {
         graph
     }
 
+    /// What the call with this token in a module calls.
     fn target(&self, module: &Rc<Module>, token: Token) -> CallTarget {
         let Some(callee) = module.callee(token, Generics::default()) else {
             return CallTarget::default();

@@ -17,13 +17,14 @@ mod outcome;
 mod reach;
 mod sdk;
 mod startup;
+#[cfg(test)]
+mod tests;
 
-pub use super::declaration::{Definition, Openness, Property, Services, Setting, Variability};
 pub use conditions::Conditions;
 pub use startup::Startup;
 
 pub use graph::{Graph, is_vendor};
-pub use notes::Note;
+pub use notes::{Event, Note};
 pub use outcome::{Cause, Gap, Listed, Scope, Served};
 pub use reach::Reaches;
 

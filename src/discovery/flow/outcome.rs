@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::rc::Rc;
 
 use crate::discovery::declaration::{Definition, Property, Services, Setting};
-use crate::discovery::model::{Kind, Place, Transport};
+use crate::discovery::model::{CodeLocation, Kind, Transport};
 use crate::discovery::reflection::{Method, Ty};
 use crate::discovery::schema::Serializer;
 
@@ -18,7 +18,7 @@ pub struct Site {
 
 impl Site {
     /// The instruction's position in the source code.
-    pub fn place(&self) -> Place {
+    pub fn place(&self) -> CodeLocation {
         self.method.place(Some(self.offset))
     }
 }
@@ -26,7 +26,7 @@ impl Site {
 /// A server at the moment when a client may ask for its lists.
 #[derive(Clone, PartialEq)]
 pub struct Served {
-    /// Tells apart the hosts that are made in different places. Those are the modes of a program.
+    /// A number that differs between hosts which are made in different places. Those are the modes of a program.
     pub origin: u64,
     /// The instruction that starts the server.
     pub site: Site,

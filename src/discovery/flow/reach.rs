@@ -169,6 +169,7 @@ impl Reaches {
         edges.clone()
     }
 
+    /// Reads the calls from a method's body, or from that of its state machine.
     fn read_edges(&self, method: &Method) -> Vec<Edge> {
         let body = method.body().unwrap_or_else(|| method.clone());
         let mut edges = Vec::new();

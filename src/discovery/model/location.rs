@@ -17,6 +17,3 @@ pub struct CodeLocation {
     pub method: String,
     pub source: Option<SourceLine>,
 }
-
-/// Replaced by [`CodeLocation`].
-pub type Place = CodeLocation;

@@ -6,8 +6,7 @@ use foldhash::HashMap;
 use serde_json::Value as Json;
 
 use super::{marks, values};
-use crate::discovery::declaration::{Declaration, is_built_in};
-use crate::discovery::flow::{Definition, Property, Setting};
+use crate::discovery::declaration::{Declaration, Definition, Property, Setting, is_built_in};
 use crate::discovery::model::{CatalogAssembly, Details, Hints, Kind, MethodBinding, Parameter};
 use crate::discovery::naming::Naming;
 use crate::discovery::reflection::World;

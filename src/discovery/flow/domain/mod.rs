@@ -9,6 +9,8 @@ mod lattice;
 mod object;
 mod state;
 mod subsumption;
+#[cfg(test)]
+mod tests;
 mod value;
 mod verdict;
 mod widening;

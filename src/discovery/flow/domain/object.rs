@@ -50,7 +50,7 @@ pub struct Object {
     pub ty: Option<Ty>,
     pub fields: Fields,
     pub entries: Vec<Entry>,
-    /// Whether code that is not followed holds it, and so may change it in any way at any time.
+    /// Whether code that is not followed holds the object, and so may make any change to it at any time.
     pub has_escaped: bool,
     /// Whether the object is held by code that is not run, but of which it is known which fields it reads and writes,
     /// and that it leaves the SDK alone.

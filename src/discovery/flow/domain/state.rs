@@ -143,6 +143,7 @@ struct StateJoin<'a> {
 }
 
 impl StateJoin<'_> {
+    /// Joins two values, or widens ours with theirs after a round.
     fn values(&self, ours: &Value, theirs: &Value) -> Value {
         match self.kind {
             JoinKind::Paths => ours.join(theirs),
@@ -152,6 +153,7 @@ impl StateJoin<'_> {
         }
     }
 
+    /// Joins the variables of one frame, and adds to `outcome`.
     fn variables(&self, ours: &[Value], theirs: &[Value], outcome: &mut JoinOutcome) -> Vec<Value> {
         let pairs = ours.iter().zip(theirs);
         let joined: Vec<Value> = pairs
@@ -162,6 +164,7 @@ impl StateJoin<'_> {
         joined
     }
 
+    /// Joins what two paths know of the object with one id, and adds to `outcome`.
     fn objects(&self, ours: &Object, theirs: &Object, outcome: &mut JoinOutcome) -> Object {
         let join_values = |ours: &Value, theirs: &Value| self.values(ours, theirs);
         let subsumption = Subsumption::new(self.their_heap);

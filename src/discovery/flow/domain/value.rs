@@ -267,6 +267,7 @@ impl Value {
         }
     }
 
+    /// The address of a variable, a field or an element as a whole.
     pub fn address(root: Root) -> Self {
         Self::Address(Rc::new(Address {
             root,
@@ -335,6 +336,7 @@ pub struct ObjectId(pub u32);
 pub struct Fields(Vec<(Rc<str>, Value)>);
 
 impl Fields {
+    /// What a field holds, which is null if it was never assigned.
     pub fn get(&self, name: &str) -> &Value {
         self.0
             .iter()

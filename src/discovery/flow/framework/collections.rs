@@ -79,6 +79,7 @@ impl Machine<'_> {
         result
     }
 
+    /// Models the constructors. A span or a read-only wrapper is the collection that it is made of.
     fn construct_collection(&mut self, call: &Call<'_>) -> Option<Value> {
         let ty = &call.callee.owner;
         let source = call.argument_of("IEnumerable");

@@ -67,6 +67,7 @@ impl Machine<'_> {
         }
     }
 
+    /// Makes a dictionary with the pairs that the constructor is given, if it is given any.
     fn construct_dictionary(&mut self, call: &Call<'_>) -> Value {
         let dictionary = self.new_dictionary(call, &call.callee.owner);
         if let Some(source) = call
@@ -86,6 +87,7 @@ impl Machine<'_> {
         dictionary
     }
 
+    /// Models the methods of one dictionary that can be changed.
     fn call_on_dictionary(&mut self, call: &Call<'_>, this: &Value) -> Option<Value> {
         Some(match (call.name, &call.values[1..]) {
             ("get_Count", []) => self.length(this),
@@ -242,6 +244,7 @@ impl Machine<'_> {
         self.find(dictionary, key).value_or(&Value::Null)
     }
 
+    /// Compares a key with that of each entry.
     fn find(&mut self, dictionary: &Value, key: &Value) -> Lookup {
         let equality = self.key_equality(dictionary);
         let entries = dictionary

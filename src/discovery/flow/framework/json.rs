@@ -22,7 +22,7 @@ fn parse_element(text: &str) -> Option<Value> {
 }
 
 impl Machine<'_> {
-    /// Models `System.Text.Json`. A `JsonObject` is a dictionary and a `JsonArray` a list. Other JSON cannot be changed.
+    /// Models `System.Text.Json`. A `JsonObject` is a dictionary and a `JsonArray` a list. Other JSON is immutable.
     pub(super) fn json_call(&mut self, call: &Call<'_>) -> Option<Value> {
         if !call.owner().starts_with("System.Text.Json.") {
             return None;
@@ -131,6 +131,7 @@ impl Machine<'_> {
         self.json_at(value, 0)
     }
 
+    /// What [`Self::json`] gives for a value that lies `depth` objects deep.
     fn json_at(&self, value: &Value, depth: usize) -> Option<Json> {
         match value {
             Value::Null => Some(Json::Null),

@@ -105,6 +105,7 @@ impl Machine<'_> {
         }
     }
 
+    /// Runs `Aggregate`, which calls `step` with the result so far and each item.
     fn aggregate(&mut self, seed: &Value, items: &[Value], step: &Value) -> Value {
         let mut result = seed.clone();
         for item in items {

@@ -28,6 +28,7 @@ impl BindingFlags {
     const STATIC: i64 = 8;
     const PUBLIC: i64 = 16;
     const NON_PUBLIC: i64 = 32;
+    /// Every flag that has a model.
     const UNDERSTOOD: i64 =
         Self::DECLARED_ONLY | Self::INSTANCE | Self::STATIC | Self::PUBLIC | Self::NON_PUBLIC;
 

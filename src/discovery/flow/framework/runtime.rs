@@ -354,6 +354,7 @@ fn edit_delegates(
     Value::any_of(results)
 }
 
+/// The methods that a delegate calls. `None` if they are not known.
 fn calls_of(delegate: &Value) -> Option<&[Invocation]> {
     match delegate {
         Value::Null => Some(&[]),

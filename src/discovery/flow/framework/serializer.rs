@@ -9,10 +9,12 @@ use crate::discovery::naming::Policy;
 use crate::discovery::reflection::{Attribute, Ty};
 use crate::discovery::schema::{EnumStyle, Serializer, plainly_converted};
 
+/// The full names of the serializer's classes.
 const OPTIONS: &str = "System.Text.Json.JsonSerializerOptions";
 const CONTEXT: &str = "System.Text.Json.Serialization.JsonSerializerContext";
 const STRING_ENUMS: &str = "System.Text.Json.Serialization.JsonStringEnumConverter";
 const REFLECTION: &str = "System.Text.Json.Serialization.Metadata.DefaultJsonTypeInfoResolver";
+/// The properties of `JsonSerializerOptions` that hold objects.
 const CONVERTERS: &str = "Converters";
 const RESOLVER: &str = "TypeInfoResolver";
 const RESOLVER_CHAIN: &str = "TypeInfoResolverChain";
@@ -52,6 +54,7 @@ const WITHOUT_EFFECT: [&str; 16] = [
     "GenerationMode",
 ];
 
+/// One of the framework's types that has no type arguments.
 fn known(name: &str) -> Ty {
     Ty::known(name, Vec::new())
 }
@@ -298,7 +301,9 @@ impl Machine<'_> {
         Some(())
     }
 
-    /// Puts the effect of a resolver into `serializer`. `None` unless it is reflection's or a context, with no modifiers.
+    /// Puts the effect of a resolver into `serializer`.
+    ///
+    /// `None` unless the resolver is the reflecting one or a source-generated context, and has no modifiers.
     fn read_resolver(&self, resolver: &Value, serializer: &mut Serializer) -> Option<()> {
         let object = self.state.object(resolver)?;
         if *object.fields.get("Modifiers") != Value::Null {

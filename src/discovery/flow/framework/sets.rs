@@ -61,7 +61,7 @@ impl Machine<'_> {
         DONE
     }
 
-    /// Takes out the items that pass a test, and returns whether there was any. The set's order is arbitrary afterwards.
+    /// Takes out the items that pass a test, and returns whether there was any. The order is arbitrary afterwards.
     fn remove_from_set(
         &mut self,
         id: ObjectId,

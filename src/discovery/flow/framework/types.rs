@@ -88,10 +88,10 @@ impl Machine<'_> {
 
     /// Models the members of an `Assembly` whose code is at hand.
     fn assembly_call(&mut self, call: &Call<'_>, name: &str) -> Option<Value> {
-        let module = self
-            .world
-            .module(name)
-            .filter(|_| self.graph.author_of(name) != Author::Platform)?;
+        let module = self.world.module(name)?;
+        if self.graph.author_of(name) == Author::Platform {
+            return None;
+        }
         match (call.name, &call.values[1..]) {
             ("GetTypes" | "get_DefinedTypes" | "GetExportedTypes" | "get_ExportedTypes", []) => {
                 // The first type is `<Module>`, which reflection leaves out.

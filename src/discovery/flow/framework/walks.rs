@@ -295,6 +295,7 @@ fn is_programs_state(object: &Object) -> bool {
     object.role != Role::Helper && !is_iterator
 }
 
+/// Whether an object's entries or fields differ, apart from the fields that the compiler has added.
 fn has_changed(old: &Object, new: &Object) -> bool {
     // The compiler keeps each lambda's delegate in a field of its own, once the delegate is made.
     let mut fields = new

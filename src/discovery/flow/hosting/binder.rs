@@ -385,6 +385,7 @@ impl Machine<'_> {
         self.watch_live_servers();
     }
 
+    /// Sets a property of one of the SDK's objects to the setting of its name, where there is such a setting.
     fn bind_text_property(&mut self, parent: &Value, target: &Value, name: &str) {
         let bound = self.bind_primitive(parent, name, "System.String");
         self.when(bound.is_given, |machine| {

@@ -65,6 +65,7 @@ impl Machine<'_> {
         Value::Long(hasher.finish().cast_signed())
     }
 
+    /// A new, empty service collection that remembers where it was made.
     pub(super) fn new_services(&mut self) -> Value {
         let services = self.new_object(Role::Services, &Ty::known("services", Vec::new()));
         self.set_property(&services, ORIGIN, self.origin());
@@ -98,6 +99,7 @@ impl Machine<'_> {
         }
     }
 
+    /// Models the members of the builder `this`, which fills the collection `services`.
     fn call_on_host_builder(
         &mut self,
         call: &Call<'_>,
@@ -254,6 +256,7 @@ impl Machine<'_> {
         });
     }
 
+    /// Runs one step that [`Self::add_step`] has made.
     fn run_step(&mut self, services: ObjectId, stage: Stage, step: &Entry) {
         let mut arguments = Vec::new();
         if step.part(TAKES_CONTEXT).truth() == Some(true) {

@@ -130,7 +130,7 @@ impl Machine<'_> {
         let is_keyed = takes_key(call);
         for (position, value) in call.values.iter().enumerate().skip(start) {
             let declared = call.callee.parameters.get(position).map_or("", class_name);
-            // An argument that is declared as the service's own type is the instance, even if it is a `Type` or a `Func`.
+            // An argument of the service's own type is the instance, even if it is a `Type` or a `Func`.
             let is_instance = call.callee.type_arguments.contains(call.type_of(position));
             match declared {
                 "Type" if !is_instance => types.push(value.clone()),

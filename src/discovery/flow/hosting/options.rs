@@ -84,6 +84,7 @@ impl Machine<'_> {
         }
     }
 
+    /// Models the members of an `OptionsBuilder<T>`.
     fn options_builder_call(&mut self, call: &Call<'_>, builder: &Value) -> Option<Value> {
         let services = match self.state.object(builder) {
             Some(object) => object.read(SERVICES).id()?,

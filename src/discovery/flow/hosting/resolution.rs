@@ -36,8 +36,12 @@ fn is_foreign_descriptor(value: &Value) -> bool {
     matches!(value, Value::Descriptor(descriptor) if descriptor.is_foreign())
 }
 
+/// Whether a descriptor only says that a `TryAdd` may have found an earlier one.
 fn stands_for_earlier(value: &Value) -> bool {
-    matches!(value, Value::Descriptor(descriptor) if descriptor.implementation == Implementation::Earlier)
+    match value {
+        Value::Descriptor(descriptor) => descriptor.implementation == Implementation::Earlier,
+        _ => false,
+    }
 }
 
 /// Whether making a descriptor's service surely runs none of the program's code.
@@ -201,7 +205,8 @@ impl Machine<'_> {
         {
             return self.make_service(&this, descriptor, ty);
         }
-        // Which scope or which instantiation is asked is not followed, so such a service may be any that was made before.
+        // Scopes and the instantiations of an open generic service are not followed, so such a service may be any
+        // that was made before.
         if descriptor.lifetime != Lifetime::Singleton || is_open {
             let service = self.make_service(&this, descriptor, ty);
             self.escape(&service, &Holder::Blind);

@@ -144,8 +144,8 @@ impl Machine<'_> {
         configuration: &Value,
         defaults: &HostDefaults,
     ) -> Value {
-        let (Some(has_defaults), Some(_)) = (defaults.has_defaults, self.conditions.scenario)
-        else {
+        // Without a scenario, no source is known.
+        let Some(has_defaults) = self.conditions.scenario.and(defaults.has_defaults) else {
             self.add_source(configuration, Value::Unknown);
             return defaults.environment_name.non_null().unwrap_or_default();
         };
@@ -198,6 +198,7 @@ impl Machine<'_> {
         }
     }
 
+    /// Adds the environment variables with a prefix as a source.
     fn add_variables(&mut self, configuration: &Value, prefix: &str) {
         let variables = self.variables_source(prefix);
         self.add_source(configuration, variables);

@@ -76,6 +76,7 @@ fn is_real(value: &Value) -> bool {
     matches!(value, Value::Double(_))
 }
 
+/// A value as a real number, if it is one or is a zero that was never assigned.
 fn real(value: &Value) -> Option<f64> {
     match value {
         Value::Double(bits) => Some(f64::from_bits(*bits)),
@@ -108,7 +109,8 @@ impl Machine<'_> {
     /// Runs `neg`, `not` or a conversion.
     pub(super) fn unary(&mut self, opcode: u16, operand: &Value) -> Value {
         let result = operand.map(|each| convert(opcode, each).unwrap_or_default());
-        let is_checked = matches!(opcode, op::CONV_OVF_I1_UN..=op::CONV_OVF_U_UN | op::CONV_OVF_I1..=op::CONV_OVF_U8);
+        let is_checked = matches!(opcode, op::CONV_OVF_I1_UN..=op::CONV_OVF_U_UN)
+            || matches!(opcode, op::CONV_OVF_I1..=op::CONV_OVF_U8);
         if is_checked && result.may_be_unknown() {
             self.throw_if(None, "OverflowException");
         }

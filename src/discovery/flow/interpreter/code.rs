@@ -6,9 +6,10 @@ use std::rc::Rc;
 
 use crate::discovery::reflection::{Callee, Class, FieldReference, Method, Ty, World, is_platform};
 use crate::metadata::ecma::Table;
+use crate::metadata::ecma::flags::method_impl;
 use crate::metadata::ecma::handlers::{Clause, HandlerKind};
 use crate::metadata::ecma::il::{self, Instruction, op};
-use crate::metadata::symbols::{RUNTIME_ASYNC, generated};
+use crate::metadata::symbols::generated;
 
 /// How many instructions may lie between a call and the `await` of its task.
 const MAX_AWAIT_DISTANCE: usize = 8;
@@ -111,6 +112,7 @@ pub fn field_key(field: &FieldReference) -> Rc<str> {
 }
 
 impl Field {
+    /// Looks up what is known of a field that an instruction with this opcode names.
     fn new(reference: FieldReference, opcode: u16, world: &World) -> Self {
         let owner = &reference.owner;
         let class = world.own_class(owner);
@@ -138,15 +140,24 @@ impl Code {
     /// Decodes a method's body. A body that cannot be read has no instructions.
     pub fn read(method: &Method) -> Self {
         let module = method.module();
-        let bytes = module.body(method.id);
+        Self::decode(
+            method,
+            module.body(method.id),
+            module.exception_clauses(method.id),
+        )
+    }
+
+    /// Decodes these bytes and clauses as the body of a method.
+    pub fn decode(method: &Method, bytes: Vec<u8>, clauses: Vec<Clause>) -> Self {
+        let module = method.module();
         let instructions = module.read(il::decode(&bytes)).unwrap_or_default();
         let mut code = Self {
             method: method.clone(),
             local_count: count_locals(&instructions),
-            clauses: module.exception_clauses(method.id),
+            clauses,
             is_runtime_async: module
                 .row(method.id)
-                .is_some_and(|row| row.impl_flags & RUNTIME_ASYNC != 0),
+                .is_some_and(|row| row.impl_flags & method_impl::RUNTIME_ASYNC != 0),
             operands: instructions.iter().map(|_| OnceCell::new()).collect(),
             loops: find_loops(&bytes, &instructions),
             instructions,
@@ -220,6 +231,7 @@ impl Code {
         })
     }
 
+    /// Looks up an instruction's token. `None` if it cannot be read.
     fn resolve(&self, instruction: Instruction, world: &World) -> Option<Operand> {
         let module = self.method.module();
         let generics = self.method.generics();

@@ -173,7 +173,7 @@ impl Machine<'_> {
         self.halt();
     }
 
-    /// Sends the current path to each target of the instruction at `index`. A jump back waits for the loop's next round.
+    /// Sends the current path to each target of the instruction at `index`. A jump back waits for the next round.
     fn jump(&mut self, frame: &mut Frame<'_>, work: &mut Worklist, index: usize, targets: &[u32]) {
         let code = frame.code;
         let instruction = code.instructions[index];

@@ -144,7 +144,7 @@ impl Machine<'_> {
             Holder::Blind => object.is_protected(),
             Holder::Program => object.is_protected() || object.role == Role::Instance,
         };
-        // The framework reaches the fields of the program's objects only by reflection, which does not look for the SDK.
+        // The framework reaches the program's own fields only by reflection, which does not look for the SDK.
         let inner_holder = if is_own && *holder != Holder::Program {
             &Holder::Blind
         } else {

@@ -114,6 +114,7 @@ impl Machine<'_> {
         Successor::Next
     }
 
+    /// The type that the instruction at `index` names.
     fn type_operand(&self, code: &Code, index: usize) -> Ty {
         match code.operand(index, self.world) {
             Operand::Type(ty) => ty.clone(),

@@ -60,6 +60,7 @@ impl Machine<'_> {
         }
     }
 
+    /// What a variable, a field or an element holds as a whole.
     fn load_root(&mut self, root: &Root) -> Value {
         match root {
             Root::Variable { frame, index } => self.state.variable(*frame, *index),

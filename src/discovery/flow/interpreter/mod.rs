@@ -25,6 +25,8 @@ mod paths;
 mod program;
 mod registry;
 mod statics;
+#[cfg(test)]
+mod tests;
 mod thrown;
 mod worklist;
 

@@ -52,6 +52,7 @@ impl Machine<'_> {
         }
     }
 
+    /// Models `AddMcpServer` and the methods of the SDK's builders, which all add to the collection `services`.
     fn call_on_server_builder(&mut self, call: &Call<'_>, services: ObjectId) -> Option<Value> {
         let builder = Value::Facet(Facet::ServiceBuilder, services);
         match call.name {

@@ -287,6 +287,7 @@ impl Machine<'_> {
         }
     }
 
+    /// Keeps an item that may be on any server until the run ends.
     fn add_stray(&mut self, item: ItemReference) {
         // Later edits to the item are not seen on a server that has been read already.
         self.escape(&Value::Object(item.id), &Holder::Blind);
@@ -297,7 +298,7 @@ impl Machine<'_> {
         }
     }
 
-    /// Does what a call of the framework's may do to a collection that is not known, if that holds descriptors or items.
+    /// Does what one of the framework's calls may do to an unknown collection of descriptors or of items.
     pub fn change_unknown_collection(&mut self, call: &Call<'_>, element: &str) {
         let changes = matches!(
             call.name,

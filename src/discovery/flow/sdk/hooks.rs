@@ -35,7 +35,7 @@ impl Machine<'_> {
         });
     }
 
-    /// What the hooks and the unknown properties put in doubt, in a server's options or in an object `depth` below them.
+    /// What hooks and unknown properties put in doubt, in a server's options or in an object `depth` below them.
     pub(super) fn gaps_of_hooks(&mut self, holder: &Value, depth: usize) -> Vec<Gap> {
         let mut gaps = Vec::new();
         for each in holder.alternatives() {

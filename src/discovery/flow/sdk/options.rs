@@ -80,6 +80,7 @@ impl Machine<'_> {
         }
     }
 
+    /// Models the getter of a property.
     fn get_option(&mut self, call: &Call<'_>, options: &Value, property: &str) -> Value {
         let returns = &call.callee.returns;
         let is_other_transport_option =
@@ -103,6 +104,7 @@ impl Machine<'_> {
         }
     }
 
+    /// Models the setter of a property.
     fn set_option(&mut self, options: &Value, property: &str, value: &Value) {
         match property {
             "Stateless" => return self.set_stateless(options, value),

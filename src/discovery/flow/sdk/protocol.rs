@@ -37,6 +37,7 @@ fn field_of(facet: Facet, property: Property) -> String {
     format!("{prefix}{}", property.name())
 }
 
+/// The edit that sets a property to a value.
 fn edit_to(value: Value) -> Value {
     Value::structure([(NEW_VALUE, value)])
 }

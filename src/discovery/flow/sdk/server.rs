@@ -55,6 +55,7 @@ impl Machine<'_> {
         }
     }
 
+    /// Models the members of a server that is known.
     fn call_on_server(&mut self, method: &str, server: &Value) -> Option<Value> {
         match method {
             "get_ServerOptions" => Some(self.options_of(server)),
