@@ -39,7 +39,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         type_name: arguments.type_name,
         method: arguments.method,
     };
-    let (rows, warning) = program::list_methods(&arguments.assembly, &filter)?;
+    let (rows, warning) = program::method_rows(&arguments.assembly, &filter)?;
     if let Some(warning) = warning {
         console::warning(&warning);
     }

@@ -20,7 +20,6 @@ pub mod tests;
 mod walk;
 
 pub use assemblies::method_rows;
-pub use assemblies::method_rows as list_methods;
 #[cfg(feature = "debugger")]
 pub use assemblies::open_loaded;
 pub use file_names::{is_project, is_solution};

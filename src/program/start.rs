@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+#[cfg(feature = "debugger")]
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -33,12 +34,15 @@ pub struct Start {
     /// The variables to set, on top of this process's own.
     pub environment: BTreeMap<String, String>,
     /// The DLL or single file that holds the program's code.
+    #[cfg(feature = "debugger")]
     pub program: PathBuf,
 }
 
 /// The variables that hold the HTTP server's token, which no program that the server starts should get.
+#[cfg(feature = "debugger")]
 pub const TOKEN_VARIABLES: [&str; 2] = ["MCP_DISCOVER_TOKEN", "CLRVOYANT_AUTH_TOKEN"];
 
+#[cfg(feature = "debugger")]
 impl Start {
     /// A command for `executable` with the program's folder and environment, and no arguments yet.
     pub fn command(&self, executable: &Path) -> Command {
@@ -106,6 +110,7 @@ impl Request {
             arguments,
             folder,
             environment,
+            #[cfg(feature = "debugger")]
             program,
         })
     }

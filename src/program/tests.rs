@@ -310,7 +310,11 @@ fn last_count(output: &str, label: &str) -> Option<u64> {
 }
 
 #[cfg(test)]
-mod totals_tests {
+#[expect(
+    clippy::module_inception,
+    reason = "this file is about the tests of a user's project"
+)]
+mod tests {
     use super::Totals;
 
     #[test]

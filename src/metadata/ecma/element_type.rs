@@ -155,10 +155,6 @@ impl Primitive {
         Self::all().find(|kind| kind.name() == name)
     }
 
-    pub fn from_element_type(code: u8) -> Option<Self> {
-        ElementType::from(code).primitive()
-    }
-
     /// The type's name in `System`, such as `Int32`.
     pub fn name(self) -> &'static str {
         match self {

@@ -230,15 +230,3 @@ pub fn keyword(kind: Primitive) -> &'static str {
         Primitive::Object => "object",
     }
 }
-
-impl super::TypeName {
-    pub fn csharp(&self, arguments: &[String]) -> String {
-        let arguments = arguments.iter().map(NameTree::verbatim).collect();
-        NameTree::named(self.clone(), arguments).print(Spelling::CSharp)
-    }
-
-    pub fn qualified(&self, arguments: &[String]) -> String {
-        let arguments = arguments.iter().map(NameTree::verbatim).collect();
-        NameTree::named(self.clone(), arguments).print(Spelling::QualifiedCSharp)
-    }
-}

@@ -149,15 +149,6 @@ impl Assembly {
         })
     }
 
-    #[cfg(test)]
-    pub fn list_methods(
-        self: &Arc<Self>,
-        filter: &MethodFilter,
-        pdb: Option<&Pdb>,
-    ) -> Result<Vec<MethodRow>> {
-        self.method_rows(filter, pdb)
-    }
-
     /// Every method's name as a breakpoint, which costs far less than a listing.
     pub fn breakpoint_names(self: &Arc<Self>) -> Result<Vec<String>> {
         let mut names = Vec::new();
