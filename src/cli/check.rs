@@ -27,11 +27,22 @@ pub struct Arguments {
     #[command(flatten)]
     configuration: ConfigArguments,
     /// Turn on the rules for these clients
-    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = PossibleValuesParser::new(CLIENTS))]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        ignore_case = true,
+        value_parser = PossibleValuesParser::new(CLIENTS)
+    )]
     client: Vec<String>,
     /// Make these rules warnings
-    #[arg(long, value_name = "RULE", value_delimiter = ',', ignore_case = true, hide_possible_values = true,
-          value_parser = PossibleValuesParser::new(RULES.iter().map(|rule| rule.name)))]
+    #[arg(
+        long,
+        value_name = "RULE",
+        value_delimiter = ',',
+        ignore_case = true,
+        hide_possible_values = true,
+        value_parser = PossibleValuesParser::new(RULES.iter().map(|rule| rule.name))
+    )]
     enable: Vec<String>,
     /// The lowest level that fails the gate. Default: warning
     #[arg(long, value_enum, ignore_case = true, value_name = "LEVEL")]

@@ -49,7 +49,12 @@ pub struct Arguments {
     #[command(flatten)]
     configuration: ConfigArguments,
     /// How long to wait for each answer
-    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        default_value_t = 60,
+        value_parser = clap::value_parser!(u64).range(1..=86_400)
+    )]
     timeout: u64,
     #[command(flatten)]
     format: FormatArguments,

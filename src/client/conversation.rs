@@ -18,7 +18,7 @@ const ID_PREFIX: &str = "mcp-discover-";
 /// A line of the server's output stops growing at this size.
 const MAX_LINE_BYTES: usize = 16 << 20;
 
-/// An MCP session with one launched server, in which one tool call at a time is under way.
+/// An MCP session with one launched server, which has at most one unanswered tool call.
 pub struct Conversation {
     pipes: Weak<Launched>,
     state: Mutex<ConversationState>,

@@ -18,7 +18,13 @@ use crate::support::escape;
 pub struct Arguments {
     question: Vec<String>,
     /// An OpenAI-compatible server; the default is LM Studio's
-    #[arg(long, value_name = "URL", value_hint = ValueHint::Url, env = "OpenAI__Endpoint", default_value = "http://127.0.0.1:1234/v1")]
+    #[arg(
+        long,
+        value_name = "URL",
+        value_hint = ValueHint::Url,
+        env = "OpenAI__Endpoint",
+        default_value = "http://127.0.0.1:1234/v1"
+    )]
     endpoint: String,
     /// [default: the first that the server lists]
     #[arg(long, env = "OpenAI__Model")]

@@ -19,7 +19,12 @@ pub struct Arguments {
     #[arg(long, value_name = "LEVEL", env = "MCP_DISCOVER_LOG_LEVEL")]
     log_level: Option<String>,
     /// Add the log to this file too
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, env = "MCP_DISCOVER_LOG_FILE")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        value_hint = ValueHint::FilePath,
+        env = "MCP_DISCOVER_LOG_FILE"
+    )]
     log_file: Option<PathBuf>,
     /// The configuration file [default: the nearest mcp-discover.json]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, env = "MCP_DISCOVER_CONFIG")]

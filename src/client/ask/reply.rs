@@ -180,7 +180,10 @@ mod tests {
 
     #[test]
     fn a_call_is_put_together_from_its_pieces() {
-        let piece = |arguments: &str| json!({"tool_calls": [{"function": {"name": "f", "arguments": arguments}}]});
+        let piece = |arguments: &str| {
+            let function = json!({"name": "f", "arguments": arguments});
+            json!({"tool_calls": [{"function": function}]})
+        };
         let turn = turn_of(&[piece(r#"{"a": 1, "#), piece(r#""b": null}"#)]);
         assert_eq!(turn.calls[0].name, "f");
         assert_eq!(turn.calls[0].arguments().unwrap(), json!({"a": 1}));

@@ -1,6 +1,6 @@
 //! Finds the changes between two JSON Schemas.
 //!
-//! Both schemas are read into nodes (`reader`), and each is viewed as a union of variants (`variants`). `inclusion`
+//! Both schemas are read into nodes (`reader`), and each is seen as a union of variants (`expansion`). `inclusion`
 //! tries to prove that one schema accepts all that the other does, once in each direction. Whatever it cannot prove is
 //! a gap, for which it seeks an example (`samples`, `candidates`) that `validator` confirms. `classify` then turns the
 //! gaps into changes: it harms callers if an input accepts less, or if an output may hold more.
@@ -13,6 +13,7 @@ mod change;
 mod classify;
 mod document;
 mod evidence;
+mod expansion;
 mod formats;
 mod gap;
 mod inclusion;
