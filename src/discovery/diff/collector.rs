@@ -78,6 +78,7 @@ impl Collector<'_> {
             found.predicate
         };
         let change = self.add(found.id, found.class, field, predicate);
+        change.is_guess = found.is_guess;
         change.path = found.path;
         change.new_path = found.new_path;
         change.example = found.example;

@@ -121,7 +121,7 @@ fn merge_predicates_with_same_items<'a>(changes: &[&'a Change]) -> Vec<Statement
 ///
 /// A guess has none, since a list would lose its hedge.
 fn wording_of_several(change: &Change) -> Option<[&'static str; 2]> {
-    if change.predicate.starts_with("perhaps") {
+    if change.is_guess {
         return None;
     }
     Some(match change.id {
@@ -229,6 +229,16 @@ mod tests {
         assert_eq!(
             sentences(&changes),
             ["each of the 2 tools `a` and `b` now requires `x` and `y`"]
+        );
+    }
+
+    #[test]
+    fn a_guess_is_not_listed_with_other_changes() {
+        let mut guess = requirement("a", "y");
+        guess.is_guess = true;
+        assert_eq!(
+            sentences(&[requirement("a", "x"), guess]),
+            ["tool `a` now requires `x`", "tool `a` now requires `y`"]
         );
     }
 }
