@@ -30,7 +30,7 @@ pub struct Served {
     pub origin: u64,
     /// The instruction that starts the server.
     pub site: Site,
-    /// The tools, prompts and resources, in the order in which they are registered.
+    /// The items by kind, and those of one kind in the order in which they are registered.
     pub items: Vec<Listed>,
     pub gaps: Vec<Gap>,
     pub instructions: Setting,

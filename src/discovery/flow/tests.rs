@@ -100,7 +100,7 @@ fn the_sample_starts_one_stdio_server_with_no_gaps() {
 }
 
 #[test]
-fn the_sample_lists_its_items_in_the_order_of_registration() {
+fn the_sample_lists_its_items_by_kind_and_then_as_registered() {
     let startup = Sample::open().startup();
     let items = &startup.servers[0].items;
     let names: Vec<String> = items
