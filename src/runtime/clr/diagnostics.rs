@@ -22,6 +22,10 @@ const RESUME_RUNTIME: Command = [0x04, 0x01];
 /// How much of a process a dump holds.
 #[derive(Clone, Copy)]
 pub enum DumpKind {
+    #[cfg_attr(
+        windows,
+        allow(dead_code, reason = "only full dumps are asked for on Windows")
+    )]
     WithHeap,
     Full,
 }
