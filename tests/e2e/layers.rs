@@ -1,7 +1,12 @@
 //! Holds `src/` to the rules in `docs/architecture.md`.
 
-/// A folder may import those of later layers, and not its neighbour in the same one.
-const LAYERS: [&[&str]; 7] = [
+use crate::imports::Sources;
+
+/// The modules of one folder, from the top down. A module may import those of later layers, and
+/// not its neighbour in the same one.
+type Layers = &'static [&'static [&'static str]];
+
+const TOP: Layers = &[
     &["cli"],
     &["server"],
     &["client"],
@@ -11,66 +16,134 @@ const LAYERS: [&[&str]; 7] = [
     &["support"],
 ];
 
-fn layer(folder: &str) -> usize {
-    LAYERS
-        .iter()
-        .position(|layer| layer.contains(&folder))
-        .unwrap_or_else(|| panic!("`{folder}` has no layer"))
+const RUNTIME: Layers = &[
+    &["mod"],
+    &["session"],
+    &["worker"],
+    &["debug", "heap"],
+    &["inspect"],
+    &["values"],
+    &["modules"],
+    &["clr"],
+    &["omissions"],
+    &["model", "helper_commands"],
+    &["problem"],
+];
+
+const DISCOVERY: Layers = &[
+    &["mod"],
+    &["gates"],
+    &["committed"],
+    &["input", "report"],
+    &["check", "diff", "scan"],
+    &["contract"],
+    &["flow"],
+    &["declaration", "scenario"],
+    &["schema"],
+    &["versions"],
+    &["reflection"],
+    &["naming", "source_lines"],
+    &["model"],
+];
+
+/// The module of `folder` that holds `file`, if the file lies in that folder.
+fn module_of<'a>(file: &'a str, folder: &str) -> Option<&'a str> {
+    file.strip_prefix(folder)?.split(['/', '.']).next()
 }
 
-/// Each file below a top-level folder, with its path from `src/`.
-fn sources() -> Vec<(String, String)> {
-    let source = |file: std::path::PathBuf| {
-        let path = file
-            .strip_prefix(kit::repo("src"))
-            .unwrap()
-            .to_str()
-            .unwrap()
-            .replace('\\', "/");
-        (path.contains('/') && path.ends_with(".rs"))
-            .then(|| (path, std::fs::read_to_string(file).unwrap()))
+fn assert_order(folder: &str, layers: Layers) {
+    let layer = |module: &str| {
+        let found = layers.iter().position(|layer| layer.contains(&module));
+        found.unwrap_or_else(|| panic!("`{folder}{module}` has no layer"))
     };
-    kit::files(&kit::repo("src"))
-        .into_iter()
-        .filter_map(source)
-        .collect()
+    let sources = Sources::read();
+    let mut crossings = 0;
+    let mut faults = Vec::new();
+    for (file, target) in sources.imports() {
+        if let Some(importer) = module_of(file, folder)
+            && let Some(imported) = module_of(target, folder)
+            && importer != imported
+        {
+            crossings += 1;
+            if layer(imported) <= layer(importer) {
+                faults.push(format!("{file} imports {target}"));
+            }
+        }
+    }
+    assert!(crossings > 50, "only {crossings} imports were found");
+    assert!(faults.is_empty(), "{faults:#?}");
 }
 
 #[test]
 fn imports_point_one_way() {
-    for (path, text) in sources() {
-        let own = path.split('/').next().unwrap();
-        let climb =
-            "super::".repeat(path.matches('/').count() + usize::from(!path.ends_with("mod.rs")));
-        assert!(!text.contains(&climb), "{path} climbs out of its folder");
-        for rest in text.split("crate::").skip(1) {
-            let first = |list: &str| {
-                list.trim()
-                    .split(|c: char| !c.is_alphanumeric())
-                    .next()
-                    .unwrap()
-                    .to_owned()
-            };
-            let targets = match rest.strip_prefix('{') {
-                Some(list) => list
-                    .split('}')
-                    .next()
-                    .unwrap()
-                    .split(',')
-                    .map(first)
-                    .collect(),
-                None => vec![first(rest)],
-            };
-            for target in targets {
-                assert!(
-                    target == own || layer(&target) > layer(own),
-                    "{path} imports {target}"
-                );
-                assert!(
-                    !path.starts_with("discovery/model/"),
-                    "{path} is plain data and may import nothing"
-                );
+    assert_order("", TOP);
+}
+
+#[test]
+fn imports_point_one_way_inside_the_runtime() {
+    assert_order("runtime/", RUNTIME);
+}
+
+#[test]
+fn imports_point_one_way_inside_discovery() {
+    assert_order("discovery/", DISCOVERY);
+}
+
+#[test]
+fn the_discovery_model_is_plain_data() {
+    let model = "discovery/model/";
+    for (file, target) in Sources::read().imports() {
+        let leaves_the_model = file.starts_with(model) && !target.starts_with(model);
+        assert!(!leaves_the_model, "{file} imports {target}");
+    }
+}
+
+#[test]
+fn no_two_files_import_each_other() {
+    let sources = Sources::read();
+    let imports = sources.imports();
+    let mutual: Vec<_> = imports
+        .iter()
+        .filter(|&&(file, target)| file < target && imports.contains(&(target, file)))
+        .collect();
+    assert!(mutual.is_empty(), "{mutual:#?}");
+}
+
+/// The names in the first column of the tables in `docs/tools.md`, which another test holds to
+/// the server's own list.
+fn tool_names() -> Vec<String> {
+    let manual = std::fs::read_to_string(kit::repo("docs/tools.md")).unwrap();
+    let rows = manual.lines().filter_map(|line| line.strip_prefix("| `"));
+    rows.map(|row| row.split('`').next().unwrap().to_owned())
+        .collect()
+}
+
+/// Whether `text` names `tool`. A name such as `pause` is also a plain word, so it counts only
+/// after "call".
+fn names_tool(text: &str, tool: &str) -> bool {
+    let is_separator = |character: char| !character.is_alphanumeric() && character != '_';
+    let words: Vec<&str> = text.split(is_separator).collect();
+    if tool.contains('_') {
+        return words.contains(&tool);
+    }
+    let mut pairs = words.windows(2);
+    pairs.any(|pair| pair[0].eq_ignore_ascii_case("call") && pair[1] == tool)
+}
+
+#[test]
+fn no_tool_is_named_below_the_server() {
+    let tools = tool_names();
+    assert!(tools.len() > 50, "{tools:?}");
+    let mut faults = Vec::new();
+    for source in Sources::read().iter() {
+        if matches!(module_of(&source.file, ""), Some("cli" | "server")) {
+            continue;
+        }
+        for literal in &source.literals {
+            if let Some(tool) = tools.iter().find(|tool| names_tool(literal, tool)) {
+                faults.push(format!("{} names {tool} in {literal}", source.file));
             }
         }
     }
+    assert!(faults.is_empty(), "{faults:#?}");
 }

@@ -12,6 +12,7 @@ mod diff_keywords;
 mod diff_properties;
 mod diff_reports;
 mod gates;
+mod imports;
 #[cfg(unix)]
 mod install;
 mod layers;

@@ -15,7 +15,6 @@ mod references;
 mod search;
 mod state_machines;
 
-pub use super::ecma::flags::method_impl::RUNTIME_ASYNC;
 pub use super::names::{TypeName, generated, keyword};
 pub use assembly::{Assembly, Folder};
 pub use attributes::Attribute;
