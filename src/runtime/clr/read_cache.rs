@@ -33,10 +33,23 @@ const S_OK: i32 = 0;
 
 type Pointer = *mut c_void;
 type GetProcAddress = unsafe extern "system" fn(Pointer, *const c_char) -> Pointer;
-/// The signature of `DacDbiInterfaceInstance`, whose first argument is the data target. The export has five arguments
-/// or six, by version, and all are passed on as they are.
-type CreateDataAccess =
-    unsafe extern "system" fn(Pointer, usize, usize, usize, usize, usize) -> i32;
+/// The signature of `DacDbiInterfaceInstance`, whose first argument is the data target.
+///
+/// The export has five arguments in .NET 8 and seven in .NET 11, all of a word's size. Ten are passed on, which leaves
+/// room for later versions. That is harmless where there are fewer, since on every 64-bit platform the caller
+/// removes the arguments from the stack.
+type CreateDataAccess = unsafe extern "system" fn(
+    Pointer,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+) -> i32;
 type ReadVirtual = unsafe extern "system" fn(Pointer, u64, *mut u8, u32, *mut u32) -> i32;
 type WriteVirtual = unsafe extern "system" fn(Pointer, u64, *const u8, u32) -> i32;
 
@@ -50,13 +63,14 @@ static WRITE_VIRTUAL: OnceLock<WriteVirtual> = OnceLock::new();
 static GENERATION: AtomicU64 = AtomicU64::new(1);
 
 thread_local! {
-    /// Only the engine's thread has pages. It reads during stops alone, and the library's own threads at any time.
+    /// The cache, which only the engine's thread has. That thread reads only while the target is stopped. The
+    /// library's own threads read at any time, so their reads are not cached.
     static PAGES: RefCell<Option<Pages>> = const { RefCell::new(None) };
     /// Whether this thread is reading the target, so that a message which it sends changes nothing.
     static IS_READING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Forgets every page.
+/// Marks every cached page as stale. It does nothing during a read by this thread, since a read changes no memory.
 pub fn invalidate() {
     if !IS_READING.get() {
         GENERATION.fetch_add(1, Ordering::SeqCst);
@@ -149,7 +163,7 @@ unsafe extern "system" fn get_proc_address(module: Pointer, name: *const c_char)
     {
         return function;
     }
-    // SAFETY: the export has this signature, or one argument less.
+    // SAFETY: the export has this signature, or the start of it.
     CREATE_DATA_ACCESS
         .get_or_init(|| unsafe { std::mem::transmute::<Pointer, CreateDataAccess>(function) });
     create_data_access as Pointer
@@ -163,6 +177,10 @@ unsafe extern "system" fn create_data_access(
     c: usize,
     d: usize,
     e: usize,
+    f: usize,
+    g: usize,
+    h: usize,
+    i: usize,
 ) -> i32 {
     // SAFETY: `target` is the library's live data target.
     if let Err(cause) = unsafe { replace_methods(target) } {
@@ -172,7 +190,7 @@ unsafe extern "system" fn create_data_access(
         .get()
         .expect("it is set before this function is handed out");
     // SAFETY: the arguments are those that the caller meant for this function.
-    unsafe { original(target, a, b, c, d, e) }
+    unsafe { original(target, a, b, c, d, e, f, g, h, i) }
 }
 
 /// Puts `read_virtual` and `write_virtual` into the data target's vtable, unless they are there already.
