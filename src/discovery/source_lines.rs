@@ -17,7 +17,7 @@ pub enum SourceLines {
     Open {
         pdb: Box<Pdb>,
         /// The path of some file in the project's folder or under it.
-        project_file: String,
+        file_under_project: String,
     },
     /// The assembly has no PDB, or no lines are wanted.
     Absent,
@@ -76,14 +76,18 @@ impl SourceLines {
         if let Self::Unopened(assembly) = self {
             *self = Self::open(assembly)?;
         }
-        let Self::Open { pdb, project_file } = self else {
+        let Self::Open {
+            pdb,
+            file_under_project,
+        } = self
+        else {
             return Ok(None);
         };
         let Some((file, line)) = look_up(pdb)? else {
             return Ok(None);
         };
         Ok(Some(SourceLine {
-            relative_file: without_shared_folders(&file, project_file),
+            relative_file: without_shared_folders(&file, file_under_project),
             file,
             line,
         }))
@@ -94,7 +98,7 @@ impl SourceLines {
             return Ok(Self::Absent);
         };
         Ok(Self::Open {
-            project_file: file_under_project(&pdb)?,
+            file_under_project: file_under_project(&pdb)?,
             pdb: Box::new(pdb),
         })
     }

@@ -199,7 +199,8 @@ pub struct BreakpointSpec {
 /// Where a breakpoint was asked for.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum BreakpointLocation {
-    /// The name that was given, and the method that it means: they differ for an MCP tool's name.
+    /// A method. `name` is what the user gave, and `method` is the method to stop in. They differ if `name` is an MCP
+    /// tool's.
     Function { name: String, method: String },
     /// With `content`, the line is the one with that text which is nearest to `line`.
     Line {
@@ -243,7 +244,7 @@ pub struct Step {
 /// A change in a debugged program that does not stop it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Notice {
-    /// It holds the module's path as text, since JSON cannot hold every path.
+    /// A module has loaded. Its path is kept as text, since JSON cannot hold a path that is not Unicode.
     ModuleLoaded(String),
     ModuleUnloaded(String),
     /// The breakpoint with this id was set nowhere, and now is set.

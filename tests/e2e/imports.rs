@@ -12,13 +12,12 @@ const ITEM_KEYWORDS: [&str; 7] = ["const", "enum", "fn", "static", "struct", "tr
 /// A chain of re-exports that is longer than this is a loop.
 const MAX_REEXPORTS: usize = 8;
 
-/// One file of `src/`, without its unit tests.
+/// One file of `src/`. What its unit tests import is left out.
 #[derive(Default)]
 pub struct Source {
     /// The path from `src/`.
     pub file: String,
-    /// Every string literal, as it is written.
-    pub literals: Vec<String>,
+    pub text: String,
     defined: BTreeSet<String>,
     aliases: BTreeMap<String, Path>,
     globs: Vec<Path>,
@@ -45,9 +44,10 @@ impl Sources {
             let module = segments.map(str::to_owned).collect();
             let mut source = Source {
                 file,
+                text: std::fs::read_to_string(&path).unwrap(),
                 ..Source::default()
             };
-            source.read(std::fs::read_to_string(&path).unwrap().parse().unwrap());
+            source.read(source.text.parse().unwrap());
             sources.insert(module, source);
         }
         Self(sources)
@@ -118,11 +118,7 @@ impl Source {
                     self.read(group.stream());
                     1
                 }
-                TokenTree::Literal(literal) => {
-                    self.literals.push(literal.to_string());
-                    1
-                }
-                TokenTree::Punct(_) => 1,
+                TokenTree::Literal(_) | TokenTree::Punct(_) => 1,
                 TokenTree::Ident(_) => self.read_word(rest),
             };
             rest = &rest[length..];

@@ -118,11 +118,13 @@ fn tool_names() -> Vec<String> {
         .collect()
 }
 
-/// Whether `text` names `tool`. A name such as `pause` is also a plain word, so it counts only
+fn is_separator(character: char) -> bool {
+    !character.is_alphanumeric() && character != '_'
+}
+
+/// Whether `words` name `tool`. A name such as `pause` is also a plain word, so it counts only
 /// after "call".
-fn names_tool(text: &str, tool: &str) -> bool {
-    let is_separator = |character: char| !character.is_alphanumeric() && character != '_';
-    let words: Vec<&str> = text.split(is_separator).collect();
+fn names_tool(words: &[&str], tool: &str) -> bool {
     if tool.contains('_') {
         return words.contains(&tool);
     }
@@ -139,10 +141,9 @@ fn no_tool_is_named_below_the_server() {
         if matches!(module_of(&source.file, ""), Some("cli" | "server")) {
             continue;
         }
-        for literal in &source.literals {
-            if let Some(tool) = tools.iter().find(|tool| names_tool(literal, tool)) {
-                faults.push(format!("{} names {tool} in {literal}", source.file));
-            }
+        let words: Vec<&str> = source.text.split(is_separator).collect();
+        for tool in tools.iter().filter(|tool| names_tool(&words, tool)) {
+            faults.push(format!("{} names {tool}", source.file));
         }
     }
     assert!(faults.is_empty(), "{faults:#?}");

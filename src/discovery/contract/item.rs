@@ -26,7 +26,7 @@ pub struct Describer<'a> {
     pub protocol: &'static str,
     /// Why the server may speak another revision, if it may.
     pub protocol_doubt: Option<String>,
-    /// Whether the program has start-up code, without which nothing is known to be unregistered.
+    /// Whether the program has start-up code. Without it, we cannot tell that something is never registered.
     pub has_startup: bool,
     /// Whether the server hides an item from a caller who is not authorized to use it.
     pub filters_by_authorization: bool,
@@ -35,7 +35,8 @@ pub struct Describer<'a> {
 }
 
 impl Describer<'_> {
-    /// Whether the program's libraries have a change. Ask only where the answer shows, since it may leave a doubt.
+    /// Whether the program's library versions include this change of behaviour. If a version is a guess, asking makes
+    /// the whole item uncertain, so ask only where the answer affects the item.
     pub(super) fn has(&self, change: Change) -> bool {
         self.schemas.versions.has(change)
     }
@@ -129,7 +130,7 @@ impl Describer<'_> {
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte);
         let is_valid =
             (1..=MAX_TOOL_NAME_LENGTH).contains(&name.len()) && name.bytes().all(is_allowed);
-        // A name that is not constant is not the one that stands here.
+        // If the name is in doubt, `name` may not be the real one, so it is not judged.
         if !is_valid && described.key_doubt.is_none() && self.has(Change::NamesValidated) {
             notes.throws.push(format!(
                 "a tool's name must be 1 to {MAX_TOOL_NAME_LENGTH} letters, digits, underscores, dots and hyphens"
@@ -177,7 +178,8 @@ impl Describer<'_> {
     }
 
     /// Adds a resource's URI or template, which decides its list.
-    /// A default URI names the properties of `input`, and `service_doubt` says why those may be others.
+    /// A default URI has a variable for each property of the schema `input`. `service_doubt` is set if it is not
+    /// certain which parameters are injected services, and so which variables there are.
     fn add_uri(
         &self,
         declaration: &Declaration<'_>,
@@ -255,10 +257,12 @@ impl Describer<'_> {
             || has_derived_attribute
             || declaration.option(Property::Metadata).is_some();
         if may_be_guarded && self.filters_by_authorization {
-            described.doubt(
-                Field::Listed,
-                "it has [Authorize], so only some callers see it",
-            );
+            let reason = if described.origin.has_authorize || has_derived_attribute {
+                "it has [Authorize], so only some callers see it"
+            } else {
+                "its Metadata may hold [Authorize], so perhaps only some callers see it"
+            };
+            described.doubt(Field::Listed, reason);
         }
     }
 
@@ -298,7 +302,7 @@ impl Describer<'_> {
     }
 }
 
-/// The level that a tool's mark states. Without one, an asynchronous method may be called as a task.
+/// The `TaskSupport` that the tool's attribute sets. If it sets none, that is `Optional` for an asynchronous method.
 fn task_support(declaration: &Declaration<'_>) -> Option<TaskSupport> {
     let mark = declaration.mark.as_ref();
     match mark.and_then(|mark| mark.named("TaskSupport")?.as_integer()) {
@@ -308,6 +312,7 @@ fn task_support(declaration: &Declaration<'_>) -> Option<TaskSupport> {
     }
 }
 
+/// Adds the icons and `_meta`, and notes that the SDK throws if an `[McpMeta]` value is not valid JSON.
 fn add_icons_and_meta(
     declaration: &Declaration<'_>,
     described: &mut DescribedItem,

@@ -149,7 +149,8 @@ impl Graph {
         names
     }
 
-    /// The program's classes that are of this type and are not abstract.
+    /// The program's concrete classes that derive from this type or implement it. The list is empty for a type of the
+    /// platform, since those are not indexed.
     pub(super) fn descendants(&self, world: &World, ty: &Ty) -> &[Class] {
         let index = self
             .descendants
@@ -213,6 +214,7 @@ impl Graph {
                         .or_insert_with(|| self.target(module, token));
                     may_have_state_machine |= target.may_start_state_machine;
                     match target.own {
+                        Some(callee) if callee == caller => {}
                         Some(callee) => graph.callers.entry(callee).or_default().push(caller),
                         None if target.shapes_server => graph.shaping.push(caller),
                         None => {}

@@ -117,9 +117,9 @@ fn the_sample_lists_its_items_by_kind_and_then_as_registered() {
             "Tool Find",
             "Tool LendBook",
             "Tool ReturnBook",
-            "Prompt RecommendBook",
             "Resource Title",
-            "Resource OpenLoans"
+            "Resource OpenLoans",
+            "Prompt RecommendBook"
         ]
     );
     assert!(items.iter().all(|item| item.is_certain));

@@ -27,7 +27,7 @@ pub trait Memory: Send + Sync {
     }
 
     /// Reads 32 bits.
-    fn half_word(&self, address: u64) -> Option<u32> {
+    fn read_u32(&self, address: u64) -> Option<u32> {
         let mut bytes = [0; 4];
         let count = self.read(address, &mut bytes);
         (count == bytes.len()).then(|| u32::from_le_bytes(bytes))

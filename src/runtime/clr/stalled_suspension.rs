@@ -130,7 +130,7 @@ impl Target {
         STATE_OFFSETS
             .into_iter()
             .map(|offset| thread.address.0 + offset)
-            .find(|&address| self.memory.half_word(address) == Some(thread.state))
+            .find(|&address| self.memory.read_u32(address) == Some(thread.state))
             .context("a thread's state is not where it is expected")
     }
 

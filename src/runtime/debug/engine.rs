@@ -175,8 +175,8 @@ impl Engine {
             &expression,
             &mut Evaluator::new(&thread, &frame, Some(&mut runner), deadline),
         );
-        self.catch_up(runner.deferred);
-        if runner.has_let_go {
+        self.handle_deferred(runner.deferred);
+        if runner.has_resumed_other_threads {
             self.inspection.refocus();
         }
         self.inspection.answer(outcome)
@@ -206,7 +206,7 @@ impl Engine {
                 stop: None,
             },
             other => {
-                self.keep_track(other);
+                self.on_non_stopping_callback(other);
                 Reaction::default()
             }
         };
@@ -249,18 +249,18 @@ impl Engine {
 
     /// Deals with the callbacks that came during an evaluation. Those that can stop the program or write to its output
     /// are postponed.
-    fn catch_up(&mut self, deferred: Vec<Callback>) {
+    fn handle_deferred(&mut self, deferred: Vec<Callback>) {
         for callback in deferred {
             if callback.thread().is_some() || matches!(callback, Callback::Log(_)) {
                 self.postponed.push_back(callback);
             } else {
-                self.keep_track(callback);
+                self.on_non_stopping_callback(callback);
             }
         }
     }
 
     /// Acts on a callback of a kind that never stops the program.
-    fn keep_track(&mut self, callback: Callback) {
+    fn on_non_stopping_callback(&mut self, callback: Callback) {
         match callback {
             Callback::ModuleLoaded(raw) => self.on_module_loaded(&self.target.modules.of(raw)),
             Callback::ModuleUnloaded(raw) => self.on_module_unloaded(&self.target.modules.of(raw)),
@@ -314,7 +314,7 @@ impl Engine {
         }
 
         let outcome = act_on_hit(&mut self.breakpoints, &self.target, &thread, raw, callbacks);
-        self.catch_up(outcome.deferred);
+        self.handle_deferred(outcome.deferred);
         let mut reaction = Reaction {
             log: outcome.log,
             stop: None,

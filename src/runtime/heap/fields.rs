@@ -94,6 +94,6 @@ impl Heap {
     /// Reads a field of 32 bits.
     pub(super) fn number_field(&self, object: ObjectAddress, known: KnownField) -> Option<u32> {
         let offset = self.field_offset(self.table_of(object)?, known)?;
-        self.memory().half_word(object.at(offset))
+        self.memory().read_u32(object.at(offset))
     }
 }

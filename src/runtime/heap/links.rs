@@ -28,7 +28,7 @@ impl Heap {
     /// Names the first field or element of `holder` that refers to `target`.
     fn name_of_reference(&self, holder: ObjectAddress, target: ObjectAddress) -> Option<String> {
         let shape = self.walker().ok()?.shape(self.table_of(holder)?)?;
-        let length = self.memory().half_word(holder.at(LENGTH_OFFSET))?;
+        let length = self.memory().read_u32(holder.at(LENGTH_OFFSET))?;
         let object = Object {
             address: holder,
             size: shape.size(length),

@@ -64,7 +64,8 @@ impl Reservation<'_> {
         let session = Arc::new(make(format!("s{}", list.last_number)));
         list.drop_old_sessions();
         list.sessions.push(session.clone());
-        // Its program may have ended before a wait for any session could see it.
+        // The callers that wait for any session are woken, since this one's program may have ended before it was
+        // listed.
         registry.context.any_halt.raise();
         session
     }

@@ -106,10 +106,12 @@ fn wait_or_kill(mut child: Child, deadline: Instant, cancel: &Cancel) -> Result<
             return Ok(status);
         }
         if cancel.is_cancelled() || Instant::now() > deadline {
-            if let Ok(process) = process {
-                platform::kill_group(process);
+            match process {
+                Ok(process) => platform::kill_group(process),
+                Err(_) => child.kill()?,
             }
             child.wait()?;
+            ensure!(!cancel.is_cancelled(), "the build was cancelled");
             bail!(Problem::BuildTimedOut);
         }
         std::thread::sleep(POLL);

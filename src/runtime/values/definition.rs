@@ -78,6 +78,7 @@ impl Definition {
                 is_static: row.is_static(),
                 is_constant: row.flags & flags::field::LITERAL != 0,
                 is_private: row.flags & flags::access::MASK == flags::access::PRIVATE,
+                is_internal: row.flags & flags::access::MASK == flags::access::ASSEMBLY,
             });
         }
         Ok(fields)
@@ -93,6 +94,7 @@ pub struct Field {
     pub is_static: bool,
     pub is_constant: bool,
     pub is_private: bool,
+    pub is_internal: bool,
 }
 
 impl Field {

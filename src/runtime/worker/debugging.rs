@@ -34,7 +34,8 @@ pub struct Worker {
 pub enum Ending {
     /// The program has ended, or the worker has ended it.
     ProgramIsGone,
-    /// The program is to run on. There is a responder if the server has asked for that, and none if it has gone.
+    /// The worker is to detach and leave the program running. This holds the responder of the `Detach` request, or
+    /// `None` if the server has gone.
     Detach(Option<Responder<Detached>>),
     /// On Windows, the program is to be resumed from an exception that will end it.
     Crash(Responder<()>),
@@ -45,7 +46,8 @@ impl Worker {
     pub fn serve_session(&mut self) -> Ending {
         loop {
             let input = self.inbox.next(self.is_stopped);
-            let _of_an_earlier_answer = self.engine.target.omissions.take_message();
+            // The omissions that the last input left are discarded, so that they are not reported with this one.
+            self.engine.target.omissions.take_message();
             let ending = match input {
                 Input::Callback(callback) => self.take_callback(callback),
                 Input::Request(request) => self.take_request(request),
@@ -71,9 +73,10 @@ impl Worker {
             Callback::Failed(cause) if platform::is_alive(self.opening.process) => {
                 log::error!("the runtime's debugger failed: {cause}");
                 announce(Event::Failed(cause.to_string()));
-                let _it_is_tried_all_the_same = self.engine.target.resume();
+                // The debugger has failed, so this may fail too. It is tried so that the program is not left stopped.
+                let _ = self.engine.target.resume();
             }
-            callback => self.run_on(Some(callback)),
+            callback => self.react_then_resume(Some(callback)),
         }
         None
     }
@@ -190,7 +193,7 @@ impl Worker {
             self.is_stopped = false;
             self.announce_notices();
             announce(Event::Running);
-            self.run_on(None);
+            self.react_then_resume(None);
         }
         Ok(())
     }
@@ -226,7 +229,7 @@ impl Worker {
 
     /// Acts on a callback, and then on any that evaluations have postponed, until one of them stops the program.
     /// If none does, the program is resumed.
-    fn run_on(&mut self, callback: Option<Callback>) {
+    fn react_then_resume(&mut self, callback: Option<Callback>) {
         let mut next = callback.or_else(|| self.engine.take_postponed());
         while let Some(callback) = next {
             let reaction = self.react(callback);

@@ -94,7 +94,8 @@ impl<Envelope: Serialize> Link<Envelope> {
         Ok(Self::over(connection, name, wait_for_exit, listener))
     }
 
-    /// Links to a silent worker that an earlier session has left.
+    /// Links to a silent worker: one whose session has ended, and that is still attached because a detach was not yet
+    /// safe.
     pub fn take_over(connection: Duplex, listener: impl Listener) -> Self {
         let wait_for_exit = || "its connection closed".to_owned();
         Self::over(connection, "worker".to_owned(), wait_for_exit, listener)
@@ -155,7 +156,8 @@ impl<Envelope: Serialize> Link<Envelope> {
         }
     }
 
-    /// Sends a request that may take long, to a worker whose end harms nothing. The worker is ended if it shows no
+    /// Sends a long request, and passes its progress to `watcher`. Use it only for a worker that is safe to end, such
+    /// as a heap reader.
     /// progress for `timeout`. If the watcher says to stop, only the wait ends.
     pub fn ask_watched<R: Request>(
         &self,
@@ -199,8 +201,9 @@ impl<Envelope: Serialize> Link<Envelope> {
         let number = self.calls.locked().begin(caller)?;
         let line = serde_json::to_string(&Envelope::from(Call::new(number, request)))? + "\n";
         let mut input = self.input.locked();
-        let _a_failure_shows_as_the_workers_end =
-            input.as_mut().ok_or(Gone)?.write_all(line.as_bytes());
+        let input = input.as_mut().ok_or(Gone)?;
+        // A write fails only if the worker has ended, and then `replies` disconnects.
+        let _ = input.write_all(line.as_bytes());
         Ok(replies)
     }
 
@@ -276,7 +279,7 @@ fn deliver(line: &[u8], name: &str, calls: &Mutex<Calls>, listener: &mut impl Li
         Ok(Report::Answer(number, answer)) => calls.locked().answer(number, answer),
         Ok(Report::Progress(done, total)) => calls.locked().report_progress(done, total),
         Ok(Report::Log(level, text)) => log::log!(level, "{name}: {text}"),
-        // The runtime's libraries share the worker's output.
+        // The runtime's libraries print to the worker's standard output too, so a line that is not JSON is ignored.
         Err(_) if !line.starts_with(b"{\"") => {}
         Err(cause) => {
             let failure = format!(

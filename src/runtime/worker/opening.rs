@@ -47,7 +47,8 @@ fn next_request(inbox: &mut Inbox) -> Option<DebugRequest> {
     }
 }
 
-/// Makes the gate at which the runtime of a held process will wait, and goes on to the attach.
+/// Answers `Open`, and goes on to the attach. A held process is one that waits before its runtime starts. For such a
+/// process this first makes the startup gate, at which the runtime will wait for the debugger.
 fn answer_open(call: Call<Open>, inbox: Inbox) -> Option<Worker> {
     let opening = call.request;
     let gate = if opening.is_held {

@@ -67,7 +67,8 @@ impl Machine<'_> {
 
     /// Makes the static fields of a class afresh under `id`, and runs its static constructor.
     fn initialize(&mut self, class: &Class, id: ObjectId) {
-        // What the constructor has made on other paths does not exist on this one.
+        // The state may be a join with paths on which the constructor has run. The objects that it made there are
+        // removed, since it is about to make them again.
         if self.state.heap.get(id).is_some() {
             for stale in self.allocator.made_by_initializer(&class.ty) {
                 self.state.heap.set(stale, None);

@@ -52,7 +52,7 @@ fn object_in_virtual_handle(address: u64) -> Option<ObjectAddress> {
 }
 
 /// Makes a data target that reads `memory`, and takes all else from the snapshot.
-pub fn serve(snapshot: Arc<MemorySnapshot>, memory: Arc<dyn Memory>) -> DebugTarget {
+pub fn create(snapshot: Arc<MemorySnapshot>, memory: Arc<dyn Memory>) -> DebugTarget {
     DataTarget { snapshot, memory }.into()
 }
 

@@ -38,7 +38,7 @@ impl Passive {
     pub fn open(snapshot: MemorySnapshot) -> Result<Self> {
         let memory = Arc::new(Cached::new(snapshot.memory.clone()));
         let snapshot = Arc::new(snapshot);
-        let target = data_target::serve(snapshot.clone(), memory.clone());
+        let target = data_target::create(snapshot.clone(), memory.clone());
         Ok(Self {
             sos: libraries::open_sos(&snapshot.runtime, &target)?,
             snapshot,
@@ -50,7 +50,7 @@ impl Passive {
 
     /// Opens another instance of the data access library, which has cached nothing yet and reads `memory`.
     pub(super) fn sos_over(&self, memory: Arc<dyn Memory>) -> Result<Sos> {
-        let target = data_target::serve(self.snapshot.clone(), memory);
+        let target = data_target::create(self.snapshot.clone(), memory);
         libraries::open_sos(&self.snapshot.runtime, &target)
     }
 

@@ -8,7 +8,8 @@ pub const MAX_ITEMS: usize = 1 << 20;
 /// How many items an enumerator is asked for at once.
 const BATCH: usize = 64;
 
-/// Calls `fetch` with no buffer to learn the count, and then with a buffer of the room that it is told.
+/// Reads an array of at most `MAX_ITEMS` items. `fetch(capacity, buffer)` is called first with no buffer, to learn
+/// the count, and then to fill one.
 pub fn counted<T: Copy + Default>(fetch: impl Fn(u32, *mut T) -> Result<u32>) -> Result<Vec<T>> {
     let count = fetch(0, std::ptr::null_mut())? as usize;
     let mut items = vec![T::default(); count.min(MAX_ITEMS)];

@@ -27,7 +27,10 @@ impl Sos {
         for assembly in assemblies {
             // SAFETY: `counted` passes a buffer with the stated room.
             let own = counted(|room, to| unsafe { self.module_list(assembly, room, to) });
-            modules.extend(own.unwrap_or_default());
+            match own {
+                Ok(own) => modules.extend(own),
+                Err(cause) => log::warn!("the modules of an assembly cannot be listed: {cause}"),
+            }
         }
         Ok(modules)
     }

@@ -325,7 +325,7 @@ macro_rules! assert_layouts {
 assert_layouts! {
     ThreadStoreRecord = 0x38 { thread_count: 0, first_thread: 24 }
     ThreadRecord = 0x68 {
-        managed_id: 0, system_id: 4, allocation_start: 16, allocation_limit: 24, next_thread: 96
+        managed_id: 0, system_id: 4, state: 8, allocation_start: 16, allocation_limit: 24, next_thread: 96
     }
     SyncBlockRecord = 0x48 { object: 0, is_free: 8, monitor_held: 28, holding_thread: 40, block_count: 64 }
     ModuleRecord = 0xA0 { image_base: 16, index: 152 }

@@ -39,7 +39,9 @@ impl Runner<'_> {
     /// Aborts a call, and fails with what became of it.
     /// The call may be waiting for another thread, so all threads are let go before it is aborted.
     pub(super) fn abort<T>(&mut self, eval: &clr::Eval) -> Result<T> {
-        self.has_let_go = true;
+        self.has_resumed_other_threads = true;
+        // The other threads are about to run on, so their deferred breakpoints, steps and exceptions can no longer be
+        // stops.
         self.deferred.retain(|callback| callback.thread().is_none());
         for kind in [AbortKind::Polite, AbortKind::Rude] {
             self.target.process.stop(0)?;
@@ -102,11 +104,12 @@ impl Runner<'_> {
         bail!(ABORTED)
     }
 
-    /// Unblocks the thread's activation signal. The runtime throws an abort from inside that signal's handler.
+    /// Unblocks the activation signal, with which the runtime interrupts a thread.
     ///
-    /// That leaves the signal blocked, so that neither a debugger nor the garbage collector could stop the thread
-    /// in a loop again. The runtime unblocks the signal whenever it handles a null reference, so one is caused.
-    /// From .NET 9 it also counts the signal as still pending, and sends no other until one arrives.
+    /// The runtime throws an abort from inside that signal's handler, which leaves the signal blocked. Neither a
+    /// debugger nor the garbage collector could then stop the thread in a loop. The runtime unblocks the signal
+    /// when it handles a null reference, so this causes one. From .NET 9 the runtime also counts the signal as
+    /// still pending, and sends no other until one arrives.
     fn unblock_activation_signal(&mut self) -> Result<()> {
         let thread_id = self.thread.id()?;
         if !platform::is_activation_signal_blocked(thread_id) {

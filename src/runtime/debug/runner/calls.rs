@@ -45,7 +45,8 @@ impl ReadyArgument {
 impl CodeRunner for Runner<'_> {
     fn call(&mut self, call: &Call, this: Option<&Operand>) -> Result<Operand> {
         let method = &call.method;
-        // Whatever takes a run of its own to make is made first, since each run ends the runtime's other values.
+        // Strings, boxes and arrays are created first. Creating one resumes the process, which invalidates every
+        // `clr::Value` that was obtained before.
         let mut arguments = Vec::new();
         if let Some(this) = this {
             let this = self.materialize(this)?.context("it is null")?;

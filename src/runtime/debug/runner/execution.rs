@@ -33,10 +33,11 @@ pub struct Runner<'a> {
     pub(super) thread: clr::Thread,
     callbacks: &'a mut dyn Callbacks,
     deadline: Instant,
-    /// The other callbacks that came meanwhile. They have been answered, but not acted on.
+    /// The unrelated callbacks that came during the evaluation. The process was resumed after each, and the engine
+    /// has yet to act on them.
     pub deferred: Vec<Callback>,
     /// Whether a timeout has let the other threads run, so that what was known of them is stale.
-    pub has_let_go: bool,
+    pub has_resumed_other_threads: bool,
 }
 
 /// How the wait for a call ended.
@@ -61,7 +62,7 @@ impl<'a> Runner<'a> {
             callbacks,
             deadline,
             deferred: Vec::new(),
-            has_let_go: false,
+            has_resumed_other_threads: false,
         }
     }
 
@@ -71,7 +72,7 @@ impl<'a> Runner<'a> {
         prepare: impl FnOnce(&clr::Eval) -> Result<i32>,
     ) -> Result<Option<Value>> {
         ensure!(
-            !self.has_let_go && Instant::now() < self.deadline,
+            !self.has_resumed_other_threads && Instant::now() < self.deadline,
             Problem::CallTimedOut
         );
         let eval = self.thread.eval()?;
@@ -130,7 +131,8 @@ impl<'a> Runner<'a> {
         Ok(Some(result))
     }
 
-    /// Answers callbacks until the call `ours` ends or the deadline passes.
+    /// Waits until the call `ours` ends or the deadline passes. Other callbacks are deferred or ignored, and the
+    /// process is resumed after each.
     pub(super) fn wait(&mut self, ours: &clr::Eval, mut deadline: Instant) -> Result<Completion> {
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
             if self.callbacks.is_ending() {
@@ -164,6 +166,7 @@ impl<'a> Runner<'a> {
     /// neither do those of other threads once they have been let go.
     fn ignores(&self, callback: &Callback) -> bool {
         let thread = callback.thread();
-        thread.is_some_and(|thread| self.has_let_go || thread.id() == self.thread.id())
+        thread
+            .is_some_and(|thread| self.has_resumed_other_threads || thread.id() == self.thread.id())
     }
 }

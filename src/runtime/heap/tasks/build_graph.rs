@@ -75,6 +75,8 @@ struct WaiterOffsets {
 impl Builder<'_> {
     fn add_pending_tasks(&mut self) {
         for task in self.tasks.all.iter().filter(|task| task.is_pending()) {
+            // `add_nodes` appends the Task's calls, innermost first, so the next free index will be the innermost's.
+            // Each call is awaited by the next.
             let innermost = self.graph.indexes().end;
             let outermost = self.add_nodes(task.address, task.table, task.status());
             for inner in innermost..outermost {
@@ -187,7 +189,8 @@ impl Builder<'_> {
     }
 }
 
-/// What awaits a Task is in the Task. What awaits a pooled box or an async iterator is in a promise.
+/// The offsets at which objects of this type keep their continuations. A Task has a field for them. A pooled box or
+/// an async iterator keeps them in its promise.
 fn waiter_offsets(heap: &Heap, table: MethodTable, machine: Option<MethodTable>) -> WaiterOffsets {
     let mut in_object = Vec::from_iter(heap.field_offset(table, TASK_CONTINUATION));
     for offset in promise_offsets(heap, table, BOX_PROMISE) {

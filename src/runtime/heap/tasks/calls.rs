@@ -152,7 +152,7 @@ impl AsyncCalls {
         let mut known = self.state_offset_by_machine.borrow_mut();
         let offset = (*known.entry(machine.table).or_insert_with(find_offset))?;
         let location = machine.first_field + u64::from(offset);
-        heap.memory().half_word(location)
+        heap.memory().read_u32(location)
     }
 
     /// The shared call for a point, which `find` provides the first time.

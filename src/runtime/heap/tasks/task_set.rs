@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 
 use super::calls::{AsyncCalls, method_name};
-use crate::runtime::clr::{MethodTable, ObjectAddress};
+use crate::runtime::clr::{self, MethodTable, ObjectAddress};
 use crate::runtime::heap::access::Heap;
 use crate::runtime::heap::known_fields::{TASK_CONTINUATION, TASK_FLAGS, TASK_ID, TASK_TYPE};
 use crate::runtime::heap::model::{Address, Call, TASK_STATUSES, TaskFacts, TaskInfo};
@@ -129,7 +129,11 @@ fn task_table(heap: &Heap) -> Result<Option<MethodTable>> {
         .context("its core library cannot be read")?;
     let definition = core_library.assembly()?.find_type(TASK_TYPE)?;
     let token = definition.context("its runtime has no Task")?.token();
-    Ok(heap.sos().loaded_type(core_address, token.value()).ok())
+    match heap.sos().loaded_type(core_address, token.value()) {
+        Ok(table) => Ok(Some(table)),
+        Err(clr::Error::NOTHING) => Ok(None),
+        Err(cause) => Err(cause).context("its Task type cannot be read"),
+    }
 }
 
 /// What one thread of the walk has found.

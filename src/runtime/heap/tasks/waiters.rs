@@ -90,12 +90,12 @@ impl WaiterFinder {
         if depth < MAX_WRAPPERS
             && let Some(continuation) = heap.reference_at(location)
         {
-            self.unwrap(heap, continuation, depth, waiters);
+            self.add_waiters_of(heap, continuation, depth, waiters);
         }
     }
 
     /// Adds the waiters that an object is or stands for.
-    fn unwrap(
+    fn add_waiters_of(
         &mut self,
         heap: &Heap,
         object: ObjectAddress,
@@ -121,7 +121,7 @@ impl WaiterFinder {
                 let Some(array) = heap.reference_at(object.at(items_offset)) else {
                     return;
                 };
-                let number_at = |location| heap.memory().half_word(location).unwrap_or(0);
+                let number_at = |location| heap.memory().read_u32(location).unwrap_or(0);
                 let size = number_at(object.at(size_offset));
                 let capacity = number_at(array.at(LENGTH_OFFSET));
                 for index in 0..u64::from(size.min(capacity)) {
@@ -154,7 +154,7 @@ pub fn tasks_blocking(heap: &Heap, thread_id: u32) -> Vec<ObjectAddress> {
             continue;
         };
         let mut waiters = Vec::new();
-        finder.unwrap(heap, continuation, 0, &mut waiters);
+        finder.add_waiters_of(heap, continuation, 0, &mut waiters);
         if waiters.iter().any(is_held_event) {
             blocking.push(object);
         }
@@ -172,7 +172,7 @@ fn objects_held_by(heap: &Heap, thread_id: u32, finder: &mut WaiterFinder) -> Ve
         let table = heap.table_of(reference.target);
         if table.is_some_and(|table| heap.sos().type_of(table).is_ok()) {
             held.push(reference.target);
-            finder.unwrap(heap, reference.target, 0, &mut contents);
+            finder.add_waiters_of(heap, reference.target, 0, &mut contents);
         }
     }
     for item in contents {

@@ -43,7 +43,7 @@ impl Walker {
             while let Some(job) = next_job() {
                 work(&mut part, &mut cursor, job);
                 let done_before = done.fetch_add(1, Ordering::Relaxed);
-                (self.on_progress)(done_before, total);
+                (self.on_progress)(done_before + 1, total);
             }
             part
         };

@@ -96,7 +96,8 @@ impl Shape {
     pub fn read(memory: &dyn Memory, table: MethodTable, index: usize) -> Option<Self> {
         let first_word = memory.word(table.0)?;
         let base_size = first_word >> 32;
-        // With its padding, every object then takes at least the least room, even the empty string.
+        // No real type is this small. A larger size is padded to at least `MIN_OBJECT_SIZE`, so a walk always
+        // advances.
         if base_size <= HEAD_SIZE as u64 {
             return None;
         }

@@ -11,7 +11,8 @@ pub const FIRST_FIELD: u64 = 8;
 pub const LENGTH_OFFSET: u64 = 8;
 /// The MethodTable pointer and the length take this many bytes. They give the size of any object.
 pub const HEAD_SIZE: usize = 16;
-/// The least room that an object takes. So much also follows the end of an allocation context.
+/// The size of the smallest object. The collector also leaves this many bytes unused after the limit of each
+/// allocation context.
 pub const MIN_OBJECT_SIZE: u64 = 24;
 /// How much of the heap is read at once. It is small enough to stay in a core's own cache.
 pub const WINDOW_SIZE: usize = 128 << 10;

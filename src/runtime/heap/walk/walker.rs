@@ -39,10 +39,8 @@ struct Shapes {
 impl Walker {
     pub fn new(passive: &Passive, on_progress: OnProgress) -> Result<Self> {
         let sos = passive.sos.clone();
-        let layout = Layout::read(&sos)
-            .ok()
-            .filter(|layout| !layout.regions.is_empty())
-            .context(NO_HEAP)?;
+        let layout = Layout::read(&sos).context(NO_HEAP)?;
+        ensure!(!layout.regions.is_empty(), NO_HEAP);
         let special_types = sos.special_types()?;
         Ok(Self {
             memory: passive.snapshot.memory.clone(),

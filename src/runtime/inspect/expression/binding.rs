@@ -35,9 +35,12 @@ impl Member {
         }
     }
 
-    /// Whether C# lets the frame's code use the member. Only `private` is enforced, since hiding needs no more.
+    /// Whether C# lets the frame's code use the member. Only `private` and a field's `internal` are enforced.
     fn is_accessible_from(&self, frame: &Frame) -> bool {
         let is_private = match self {
+            Self::Field(owner, field) if field.is_internal => {
+                return owner.is_defined_in(&frame.module);
+            }
             Self::Field(_, field) => field.is_private,
             Self::Property(getter) => getter.is_private() && getter.interface.is_none(),
         };

@@ -17,7 +17,8 @@ use crate::runtime::values::signatures::generic_name_of;
 use crate::runtime::values::{DeclaredType, IntegerLayout, Scalar, ScalarType, Value};
 
 const MAX_STEPS: usize = 500;
-/// The most names that may be bound. Each getter binds one, so this limits how deep getters call each other.
+/// How deep getters may call each other. The depth is the length of `Evaluator::bound`, to which each interpreted
+/// getter adds one nameless entry.
 const MAX_DEPTH: usize = 16;
 
 impl Evaluator<'_> {
@@ -89,6 +90,7 @@ fn static_field(getter: &Method, token: Token) -> Option<Value> {
     let (owner, field) = getter
         .owner
         .field_by_token(&getter.definition.module, token)?;
+    // A field that the compiler generated, such as a cached delegate, is not read.
     field.written_name()?;
     Some(owner.static_value(&field))
 }
@@ -131,7 +133,11 @@ impl Interpreter<'_, '_> {
             return Some(branch(instruction, is_taken));
         }
         match instruction.opcode {
-            op::RET => return self.stack.pop().map(Next::Return),
+            op::RET => {
+                let result = self.stack.pop()?;
+                // A value is left over if an indexer was taken for a property.
+                return self.stack.is_empty().then_some(Next::Return(result));
+            }
             op::BR => return Some(Next::Jump(instruction.operand)),
             op::BRTRUE => return Some(branch(instruction, !is_zero(&self.stack.pop()?))),
             op::BRFALSE => return Some(branch(instruction, is_zero(&self.stack.pop()?))),

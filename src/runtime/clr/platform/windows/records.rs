@@ -86,7 +86,7 @@ pub fn continue_event(memory: &dyn Memory, base: u64) -> Option<u64> {
     const HANDLE_POINTER: u64 = 8;
     const INVALID_HANDLE: u64 = u64::MAX;
     let metrics = exported_address(memory, base, METRICS_ORDINAL)?;
-    if memory.half_word(metrics)? != METRICS_SIZE {
+    if memory.read_u32(metrics)? != METRICS_SIZE {
         return None;
     }
     let handle = memory.word(memory.word(metrics + HANDLE_POINTER)?)?;
@@ -102,7 +102,7 @@ fn exported_address(memory: &dyn Memory, base: u64, ordinal: u32) -> Option<u64>
     const FIRST_ORDINAL: u32 = 16;
     const ADDRESS_TABLE: u32 = 28;
     let field =
-        |record: u32, offset: u32| memory.half_word(base + u64::from(record) + u64::from(offset));
+        |record: u32, offset: u32| memory.read_u32(base + u64::from(record) + u64::from(offset));
     let headers = field(0, NT_HEADERS)?;
     let exports = field(headers, EXPORT_DIRECTORY).filter(|&offset| offset != 0)?;
     let index = ordinal.checked_sub(field(exports, FIRST_ORDINAL)?)?;
