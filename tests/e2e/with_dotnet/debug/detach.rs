@@ -92,7 +92,11 @@ fn a_thousand_detaches_idle_and_under_load() {
         std::thread::scope(|scope| {
             let _finish = Finish(&is_finished);
             for _ in 0..spinners {
-                scope.spawn(|| while !is_finished.load(Ordering::Relaxed) {});
+                scope.spawn(|| {
+                    while !is_finished.load(Ordering::Relaxed) {
+                        std::hint::spin_loop();
+                    }
+                });
             }
             for runtime in [8, 9, 10] {
                 let stays = attach_and_detach(runtime, CYCLES);
