@@ -210,4 +210,5 @@ relations! {
     MethodDef lists Param from 5;
     PropertyMap lists Property from 1;
     LocalScope lists LocalVariable from 2;
+    LocalScope lists LocalConstant from 3;
 }

@@ -226,7 +226,8 @@ fn read_type(cursor: &mut Cursor<'_>, depth: u32) -> Result<Type> {
     })
 }
 
-fn read_token(cursor: &mut Cursor<'_>) -> Result<Token> {
+/// Reads a compressed TypeDef, TypeRef or TypeSpec.
+pub(in crate::metadata) fn read_token(cursor: &mut Cursor<'_>) -> Result<Token> {
     Token::decode(cursor.compressed()?, TypeDefOrRef::TABLES)
 }
 

@@ -14,6 +14,7 @@ mod methods;
 mod references;
 mod search;
 mod state_machines;
+mod type_attributes;
 
 pub use super::names::{TypeName, generated, keyword};
 pub use assembly::{Assembly, Folder};
@@ -22,3 +23,4 @@ pub use declaration::Declaration;
 pub use listing::{MethodFilter, MethodRow};
 pub use references::{TypeHome, follow_forwards};
 pub use search::MethodQuery;
+pub use type_attributes::TypeAttributes;

@@ -2,15 +2,22 @@
 
 use anyhow::Result;
 
+use super::declarations::{Origin, Variable};
 use super::frame::Frame;
 use crate::metadata::ecma::rows::Param;
 use crate::metadata::symbols::generated::{self, VariableName};
-use crate::runtime::values::Value;
+use crate::runtime::values::{Field, Type, Value, VariableSlot};
 
 const MAX_CLOSURE_DEPTH: u32 = 32;
 
 /// The names and values of a frame's variables: `this`, then the parameters, then the locals that are in scope.
 pub fn variables(frame: &Frame) -> Result<Vec<(String, Value)>> {
+    let variables = declared_variables(frame)?.into_iter();
+    Ok(variables.map(|each| (each.name, each.value)).collect())
+}
+
+/// The same variables, each with the place where its declaration is found.
+pub fn declared_variables(frame: &Frame) -> Result<Vec<Variable>> {
     let mut collector = Collector {
         frame,
         variables: Vec::new(),
@@ -23,24 +30,25 @@ pub fn variables(frame: &Frame) -> Result<Vec<(String, Value)>> {
     collector.add_locals()?;
 
     let mut variables = collector.variables;
-    variables.sort_by_key(|(name, _)| name != "this");
+    variables.sort_by_key(|variable| variable.name != "this");
     Ok(variables)
 }
 
 /// Gathers the variables of one frame.
 struct Collector<'a> {
     frame: &'a Frame,
-    variables: Vec<(String, Value)>,
+    variables: Vec<Variable>,
 }
 
 impl Collector<'_> {
     /// Adds `this`. Where that is a closure or a state machine, the variables in its fields are added instead.
     fn add_this(&mut self) -> Result<()> {
         let this = self.frame.argument(0);
+        let origin = Origin::Slot(VariableSlot::Argument(0));
         if self.frame.is_in_generated_type()? {
-            self.add_captured(&this, 0);
+            self.add_captured(&this, origin, 0);
         } else {
-            self.add("this", this);
+            self.add("this", this, origin);
         }
         Ok(())
     }
@@ -49,12 +57,13 @@ impl Collector<'_> {
     fn add_parameters(&mut self, first_index: u32) -> Result<()> {
         for (name, index) in parameter_names(self.frame)?.iter().zip(first_index..) {
             let argument = self.frame.argument(index);
+            let origin = Origin::Slot(VariableSlot::Argument(index));
             if !name.is_empty() {
-                self.add(name, argument);
+                self.add(name, argument, origin);
             } else if is_local_function_closure(&argument) {
-                self.add_captured(&argument, 0);
+                self.add_captured(&argument, origin, 0);
             } else {
-                self.add(&format!("A_{index}"), argument);
+                self.add(&format!("A_{index}"), argument, origin);
             }
         }
         Ok(())
@@ -72,7 +81,8 @@ impl Collector<'_> {
         match frame.module.pdb() {
             Some(pdb) => {
                 for (slot, name) in pdb.locals(frame.method, frame.offset)? {
-                    self.add_by_compiled_name(&name, frame.local(slot), 0);
+                    let origin = Origin::Slot(VariableSlot::Local(slot));
+                    self.add_by_compiled_name(&name, frame.local(slot), origin, 0);
                 }
             }
             // The locals of a state machine's `MoveNext` are the compiler's own.
@@ -83,7 +93,8 @@ impl Collector<'_> {
                     .omissions
                     .or_empty("the locals", raw.local_count());
                 for slot in 0..count {
-                    self.add(&format!("V_{slot}"), frame.local(slot));
+                    let origin = Origin::Slot(VariableSlot::Local(slot));
+                    self.add(&format!("V_{slot}"), frame.local(slot), origin);
                 }
             }
         }
@@ -92,46 +103,57 @@ impl Collector<'_> {
 
     /// Adds a variable, in place of any earlier one of its name: a closure's copy of a parameter is the one that the
     /// code uses.
-    fn add(&mut self, name: &str, value: Value) {
-        match self.variables.iter_mut().find(|(own, _)| own == name) {
-            Some((_, earlier)) => *earlier = value,
-            None => self.variables.push((name.to_owned(), value)),
+    fn add(&mut self, name: &str, value: Value, origin: Origin) {
+        let variable = Variable {
+            name: name.to_owned(),
+            value,
+            origin,
+        };
+        match self.variables.iter_mut().find(|each| each.name == name) {
+            Some(earlier) => *earlier = variable,
+            None => self.variables.push(variable),
         }
     }
 
     /// Adds what a local or a field stands for, judged by the name that the compiler gave it.
     /// `depth` counts the closures that were opened to reach it.
-    fn add_by_compiled_name(&mut self, name: &str, value: Value, depth: u32) {
+    fn add_by_compiled_name(&mut self, name: &str, value: Value, origin: Origin, depth: u32) {
         match generated::variable(name) {
-            VariableName::Written(name) => self.add(name, value),
-            VariableName::Hoisted(name, slot) if self.is_in_scope(slot) => self.add(name, value),
+            VariableName::Written(name) => self.add(name, value, origin),
+            VariableName::Hoisted(name, slot) if self.is_in_scope(slot) => {
+                self.add(name, value, origin)
+            }
             // A lambda's state machine has the closure for its `this`.
-            VariableName::This if !has_generated_type(&value) => self.add("this", value),
-            VariableName::This | VariableName::Closure => self.add_captured(&value, depth + 1),
+            VariableName::This if !has_generated_type(&value) => self.add("this", value, origin),
+            VariableName::This | VariableName::Closure => {
+                self.add_captured(&value, origin, depth + 1)
+            }
             VariableName::Hoisted(..) | VariableName::Generated => {}
         }
     }
 
     /// Adds the variables that a closure or a state machine keeps in its fields.
-    fn add_captured(&mut self, holder: &Value, depth: u32) {
+    fn add_captured(&mut self, holder: &Value, origin: Origin, depth: u32) {
         let Ok(is_null) = holder.is_null() else {
             // The holder is then shown with the reason why it cannot be read.
-            self.add("(captured variables)", holder.clone());
+            self.add("(captured variables)", holder.clone(), origin);
             return;
         };
         if is_null || depth >= MAX_CLOSURE_DEPTH {
             return;
         }
         let omissions = &self.frame.target.omissions;
-        let mut fields = omissions.or_empty("the captured variables", holder.fields());
+        let mut fields = omissions.or_empty("the captured variables", own_fields(holder));
         if depth == 0 {
             // The closures come last, so that their copies of variables replace the holder's own.
-            fields.sort_by_key(|(field, _)| {
+            fields.sort_by_key(|(_, field)| {
                 generated::variable(&field.name) == VariableName::Closure
             });
         }
-        for (field, value) in fields {
-            self.add_by_compiled_name(&field.name, value, depth);
+        for (owner, field) in fields {
+            let value = holder.instance_field(&owner, &field);
+            let name = field.name.clone();
+            self.add_by_compiled_name(&name, value, Origin::Field(owner, field), depth);
         }
     }
 
@@ -146,6 +168,13 @@ impl Collector<'_> {
         }
         true
     }
+}
+
+/// The instance fields of a closure or a state machine, each with that type.
+fn own_fields(holder: &Value) -> Result<Vec<(Type, Field)>> {
+    let owner = holder.ty()?;
+    let fields = owner.instance_fields();
+    Ok(fields.map(|field| (owner.clone(), field.clone())).collect())
 }
 
 /// The name of each of a method's parameters. A parameter that the compiler has added has an empty name.

@@ -4,6 +4,7 @@
 //! process or knows of breakpoints.
 
 pub mod awaiters;
+pub mod declarations;
 pub mod evaluation;
 pub mod exceptions;
 pub mod expression;
