@@ -102,6 +102,17 @@ impl Client {
         result
     }
 
+    /// The structured result of a call that may be refused, or else the refusal.
+    #[track_caller]
+    pub fn attempt(&mut self, tool: &str, arguments: Value) -> Result<Value, String> {
+        let answer = self.raw(json!({"name": tool, "arguments": arguments}));
+        assert!(answer["failure"].is_null(), "{tool} {arguments}: {answer}");
+        if answer["isError"] == true {
+            return Err(answer["content"][0]["text"].as_str().unwrap().to_owned());
+        }
+        Ok(answer["structuredContent"].clone())
+    }
+
     #[track_caller]
     pub fn ask(&mut self, tool: &str) -> Value {
         self.call(tool, json!({}))
