@@ -21,6 +21,7 @@ mod linux;
 mod logging;
 mod mcp_servers;
 mod optimized;
+mod pitfalls;
 mod platform;
 mod programs;
 mod protocol;

@@ -1,0 +1,314 @@
+//! Expressions and assignments to which a debugger easily gives an answer that C# would not.
+
+use kit::{Fixture, Sdk};
+use serde_json::{Value, json};
+
+use super::client::*;
+use super::tiers::Tier;
+use crate::run::assert_has;
+
+const BOTH_TIERS: [Tier; 2] = [Tier::Compiler, Tier::Own];
+
+/// An expression, and its result as [`Stopped::outcome`] words it.
+type Row<'a> = (&'a str, &'a str);
+
+/// A program of `fixtures/Pitfalls` under a server.
+struct Stopped {
+    client: Client,
+    tier: Tier,
+}
+
+fn launch(tier: Tier, mode: &str) -> Client {
+    let built = Fixture::new("pitfalls", &["Pitfalls"])
+        .dotnet(Sdk::Ten, "build Pitfalls -o out")
+        .build();
+    let mut client = tier.client(10);
+    let launch = json!({
+        "program": built.join("out/Pitfalls.dll"),
+        "args": [mode],
+        "env": {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "0"},
+    });
+    client.call("debug_launch", launch);
+    client
+}
+
+impl Stopped {
+    /// Runs a mode of the program to a marked line of its file.
+    fn at(tier: Tier, mode: &str, file: &str, marker: &str) -> Self {
+        let mut client = launch(tier, mode);
+        client.break_at(&format!("Pitfalls/{file}"), marker);
+        client.stop_after("continue");
+        Self { client, tier }
+    }
+
+    /// The result's line, or `throws` and the exception's type.
+    fn outcome(&mut self, expression: &str) -> Result<String, String> {
+        let answer = self.tier.evaluate(&mut self.client, expression)?;
+        let text = |field: &str| answer[field].as_str().unwrap().to_owned();
+        Ok(if answer["threw"] == true {
+            format!("throws {}", text("type"))
+        } else {
+            text("result")
+        })
+    }
+
+    #[track_caller]
+    fn evaluate(&mut self, expression: &str) -> Value {
+        self.tier.evaluate(&mut self.client, expression).unwrap()
+    }
+
+    #[track_caller]
+    fn assert_gives(&mut self, rows: &[Row]) {
+        self.check(rows, false);
+    }
+
+    /// The same as [`Self::assert_gives`], but with no compiler an expression may be refused.
+    #[track_caller]
+    fn assert_compiler_gives(&mut self, rows: &[Row]) {
+        self.check(rows, self.tier != Tier::Compiler);
+    }
+
+    #[track_caller]
+    fn check(&mut self, rows: &[Row], may_refuse: bool) {
+        let mut faults = Vec::new();
+        for (expression, expected) in rows {
+            match self.outcome(expression) {
+                Ok(outcome) if outcome == *expected => {}
+                Err(refusal) if may_refuse && refusal.contains("SDK") => {}
+                other => faults.push(format!("{expression} should be {expected}: {other:?}")),
+            }
+        }
+        assert!(faults.is_empty(), "{:?}:\n{}", self.tier, faults.join("\n"));
+    }
+
+    /// Lets the program end, and checks what it has printed.
+    #[track_caller]
+    fn assert_prints(&mut self, expected: &str) {
+        self.client.assert_exits_with(0);
+        assert_eq!(self.client.output(), expected, "{:?}", self.tier);
+    }
+}
+
+fn at_bindings(tier: Tier) -> Stopped {
+    Stopped::at(tier, "bindings", "Bindings.cs", "bindings")
+}
+
+fn at_hidden_fields(tier: Tier) -> Stopped {
+    Stopped::at(tier, "hidden", "HiddenFields.cs", "hidden")
+}
+
+#[test]
+fn a_class_is_initialised_before_its_statics_are_read() {
+    let rows = [
+        ("Cold.Limit", "42"),
+        ("Cold.Name", r#""cold""#),
+        ("Cold.Items.Count", "2"),
+    ];
+    for tier in BOTH_TIERS {
+        // Only the first expression of a run finds the class cold.
+        for row in rows {
+            at_bindings(tier).assert_gives(&[row]);
+        }
+    }
+    let mut hover = at_bindings(Tier::Hover);
+    for (expression, _) in rows {
+        let (Ok(text) | Err(text)) = hover.outcome(expression);
+        assert_has(&text, &["initiali"]);
+    }
+}
+
+#[test]
+fn an_assignment_runs_the_setter_and_writes_through_a_span() {
+    for tier in BOTH_TIERS {
+        let mut stopped = at_bindings(tier);
+        stopped.assert_gives(&[("cfg.Age = -5", "-5"), ("cfg.Age", "0")]);
+        stopped.assert_compiler_gives(&[("span[0] = 4", "4")]);
+        let item = stopped.outcome("nums[1]").unwrap();
+        assert!(item == "4" || (tier == Tier::Own && item == "3"), "{item}");
+        stopped.assert_prints(&format!("0 {item} 4\n"));
+    }
+}
+
+#[test]
+fn declared_types_decide_members_equality_and_unboxing() {
+    for tier in [Tier::Compiler, Tier::Own, Tier::Hover] {
+        at_bindings(tier).assert_gives(&[
+            ("b.Tag", r#""base""#),
+            ("((Base)derived).Tag", r#""base""#),
+            ("o1 == o2", "false"),
+            ("(object)s == (object)copy", "false"),
+            ("(long)o1", "throws System.InvalidCastException"),
+        ]);
+    }
+}
+
+#[test]
+fn a_null_keeps_its_type() {
+    for tier in BOTH_TIERS {
+        at_bindings(tier).assert_gives(&[
+            ("never.GetValueOrDefault()", "0001-01-01T00:00:00"),
+            ("nothing.ToString()", r#""""#),
+            ("nums.Select(x => x).FirstOrDefault(x => x > 9)", "0"),
+        ]);
+    }
+}
+
+#[test]
+fn comparers_and_the_culture_are_the_programs() {
+    for tier in BOTH_TIERS {
+        at_bindings(tier).assert_compiler_gives(&[
+            (r#"headers.Keys.Contains("accept")"#, "true"),
+            (r#"s.AsSpan() is "ab""#, "true"),
+            ("ds.Min()", "NaN"),
+            ("ds.OrderBy(x => x).ToArray()[0]", "NaN"),
+            ("ds.OrderBy(x => x).ToArray()[2]", "1.5"),
+            ("words.Max()", r#""Z""#),
+            (
+                r#"string.Join(" ", words.OrderBy(w => w))"#,
+                r#""_x 10 é Z""#,
+            ),
+        ]);
+    }
+}
+
+#[test]
+fn syntax_that_is_not_supported_is_called_that() {
+    for tier in BOTH_TIERS {
+        let mut stopped = at_bindings(tier);
+        for (expression, value) in [("await task", "42"), ("var q = 5", "5")] {
+            match stopped.outcome(expression) {
+                Ok(outcome) => assert_eq!(outcome, value),
+                Err(refusal) => assert_has(&refusal, &["not supported"]),
+            }
+        }
+    }
+}
+
+#[test]
+fn a_method_of_a_base_sees_the_bases_fields() {
+    for tier in [Tier::Compiler, Tier::Own, Tier::Hover] {
+        let mut stopped = Stopped::at(tier, "bindings", "Bindings.cs", "peek");
+        stopped.assert_gives(&[("secret", "1"), ("this.secret", "1"), ("Tag", r#""base""#)]);
+        let this = stopped.evaluate("this");
+        let fields = stopped.client.children(&this);
+        let mut names: Vec<_> = fields.iter().map(|field| field["name"].as_str()).collect();
+        names.sort();
+        names.dedup();
+        assert_eq!(names.len(), 4, "{}", spelled(&fields));
+
+        Stopped::at(tier, "hidden", "HiddenFields.cs", "base").assert_gives(&[("_n", "1")]);
+    }
+}
+
+#[test]
+fn a_subclass_does_not_lend_its_fields_to_a_collection() {
+    for tier in BOTH_TIERS {
+        let mut stopped = at_hidden_fields(tier);
+        stopped.assert_gives(&[
+            ("b.N", "1"),
+            ("cache.Count", "2"),
+            (r#"cache["b"]"#, "2"),
+            ("basket.Sum()", "24"),
+            ("none + 1", r#""1""#),
+            (
+                "a.ElementAt(-1)",
+                "throws System.ArgumentOutOfRangeException",
+            ),
+            ("words.Max()", "null"),
+            ("prices.Sum()", "0"),
+        ]);
+        assert_eq!(stopped.evaluate("prices.Sum()")["type"], "decimal");
+    }
+}
+
+#[test]
+fn the_target_of_a_compound_assignment_is_evaluated_once() {
+    for tier in BOTH_TIERS {
+        let mut stopped = at_hidden_fields(tier);
+        stopped.assert_gives(&[("a[Next()] += 1", "11")]);
+        stopped.assert_prints("1 calls: 11, 20, 30\n1\n");
+    }
+}
+
+#[test]
+fn a_struct_of_any_size_is_passed_whole() {
+    for tier in BOTH_TIERS {
+        let mut stopped = Stopped::at(tier, "sizes", "OddSizes.cs", "sizes");
+        stopped.assert_gives(&[
+            ("Sum(tint)", "321"),
+            ("tint.Equals(tint)", "true"),
+            ("Sum(new Swatch(tint).Tint)", "321"),
+            ("new Swatch(tint).Tint.B", "3"),
+            ("palette.Contains(tint)", "true"),
+            ("Show(s2)", r#""S2 { B0 = 1, B1 = 2 }""#),
+            ("Show(s4)", r#""S4 { B0 = 1, B1 = 2, B2 = 3, B3 = 4 }""#),
+            (
+                "Show(s5)",
+                r#""S5 { B0 = 1, B1 = 2, B2 = 3, B3 = 4, B4 = 5 }""#,
+            ),
+            ("Show(tri)", r#""Tri { A = 4, B = 5, C = 6 }""#),
+            (
+                "Show(s7)",
+                r#""S7 { B0 = 1, B1 = 2, B2 = 3, B3 = 4, B4 = 5, B5 = 6, B6 = 7 }""#,
+            ),
+            ("Show(s8)", r#""S8 { Low = 1, High = 2 }""#),
+            ("Show(s9) == s9.ToString()", "true"),
+        ]);
+        stopped.evaluate("palette.Add(tint)");
+        stopped.assert_prints("Rgb { R = 1, G = 2, B = 3 }; Rgb { R = 1, G = 2, B = 3 }\n");
+    }
+}
+
+#[test]
+fn a_condition_passes_a_struct_of_three_bytes() {
+    let mut client = launch(Tier::Own, "sizes");
+    let file = "Pitfalls/OddSizes.cs";
+    let breakpoint =
+        json!({"file": file, "line": line_of(file, "sizes"), "condition": "Sum(tint) == 321"});
+    client.call("set_breakpoint", breakpoint);
+    let stop = client.stop_after("continue");
+    let message = stop["message"].as_str().unwrap_or_default();
+    assert!(!message.contains("condition"), "{message}");
+}
+
+#[test]
+fn extension_properties_and_the_field_keyword_are_understood() {
+    for tier in BOTH_TIERS {
+        let mut stopped = Stopped::at(tier, "members", "NewMembers.cs", "members");
+        stopped.assert_gives(&[("dial.Level", "8")]);
+        stopped.assert_compiler_gives(&[("line.WordCount", "3"), ("string.Blank", r#""(blank)""#)]);
+        let dial = stopped.evaluate("dial");
+        assert_ne!(spelled(&stopped.client.children(&dial)), "Level = 4");
+
+        let mut getter = Stopped::at(tier, "members", "NewMembers.cs", "getter");
+        getter.assert_compiler_gives(&[("field", "4")]);
+    }
+}
+
+#[test]
+fn inline_arrays_and_fixed_buffers_are_indexed() {
+    for tier in BOTH_TIERS {
+        Stopped::at(tier, "buffers", "Buffers.cs", "buffers").assert_compiler_gives(&[
+            ("quad[2]", "33"),
+            ("holder.Quad[3]", "44"),
+            ("gauge.Marks[2]", "3.5"),
+        ]);
+    }
+}
+
+#[test]
+fn the_frameworks_conversions_and_sequences_work() {
+    for tier in BOTH_TIERS {
+        Stopped::at(tier, "requests", "Requests.cs", "requests").assert_compiler_gives(&[
+            (r#"http.Request.Path == "/a/b""#, "true"),
+            (r#"http.Request.Path.StartsWithSegments("/a")"#, "true"),
+            ("i128 > 5", "true"),
+            ("type == typeof(List<int>)", "true"),
+            (
+                "http.Request.Headers.Select(h => h.Key).Single()",
+                r#""X-Id""#,
+            ),
+            ("claim.Claims.Select(c => c.Value).Single()", r#""Ann""#),
+        ]);
+    }
+}
