@@ -38,6 +38,11 @@ pub struct Runner<'a> {
     pub deferred: Vec<Callback>,
     /// Whether a timeout has let the other threads run, so that what was known of them is stale.
     pub has_resumed_other_threads: bool,
+    /// Whether a method has been called or a value stored, so that a second evaluation could do that twice.
+    /// Making a string, a box or an array is no effect, and neither is a static constructor, which runs only once.
+    pub has_had_effects: bool,
+    /// Whether a method or a static constructor has run on the expression's behalf.
+    pub has_run_code: bool,
 }
 
 /// How the wait for a call ended.
@@ -63,6 +68,8 @@ impl<'a> Runner<'a> {
             deadline,
             deferred: Vec::new(),
             has_resumed_other_threads: false,
+            has_had_effects: false,
+            has_run_code: false,
         }
     }
 

@@ -23,11 +23,18 @@ pub struct PassedArgument {
 /// Runs code in a live process, and writes to it. Each of these may let the process run.
 pub trait CodeRunner {
     /// Calls a method or a constructor. A virtual method is dispatched on the run-time type of `this`.
+    /// For a parameter or a `this` that is a `Nullable`, the operand is its value or null.
     /// An exception is given as the error `Thrown`.
     fn call(&mut self, call: &Call, this: Option<&Operand>) -> Result<Operand>;
 
     /// Makes a boxed struct whose bytes are all zero.
     fn allocate(&mut self, ty: &Type) -> Result<Value>;
+
+    /// Makes a boxed copy of a struct, which may hold references. A `Nullable` stays one. Fails for a `ref struct`.
+    fn copy(&mut self, value: &Value) -> Result<Value>;
+
+    /// Runs a type's static constructor, unless that has run. An exception is given as the error `Thrown`.
+    fn initialize_class(&mut self, ty: &Type) -> Result<()>;
 
     /// Makes a variable of a reference type refer to the value, which is created in the target if need be.
     fn store_reference(&mut self, variable: &Value, value: &Operand) -> Result<()>;

@@ -38,6 +38,6 @@ pub use code_runner::{Call, CodeRunner, PassedArgument};
 pub use condition::Condition;
 pub use evaluator::Evaluator;
 pub use methods::Method;
-pub use operand::Operand;
+pub use operand::{LocalSequence, Operand, SequenceKind};
 pub use syntax::{Comparison, Expr, Piece, parse, parse_template};
 pub use thrown::Thrown;
