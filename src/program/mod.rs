@@ -1,6 +1,8 @@
 //! From a path that the user gave to the assemblies that it means, and to the command that starts it.
 
 mod assemblies;
+#[cfg(feature = "debugger")]
+pub mod compiler;
 mod container;
 mod file_names;
 #[cfg(feature = "debugger")]

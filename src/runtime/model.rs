@@ -1,10 +1,15 @@
 //! What the debugger is asked and what it answers, as plain data. The JSON names are those of the MCP tools.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::problem::Message;
+
+/// How long an expression may take to be compiled and loaded. That time does not count towards its own time-out.
+pub const COMPILE_TIMEOUT: Duration = Duration::from_secs(45);
 
 /// Something that a worker can be asked. The type of its answer is fixed here, for both sides of the pipe.
 pub trait Request {
@@ -160,6 +165,8 @@ records! {
         ;
         /// The result is the message of an exception, and the type is the exception's.
         threw: bool,
+        /// Code was run in the program.
+        ran_code: bool,
     }
 
     Breakpoint {

@@ -224,6 +224,11 @@ impl Modules {
         path
     }
 
+    /// The path by which this process reaches a file that the target has named.
+    pub fn locate(&self, path: &Path) -> PathBuf {
+        self.files.locate(path)
+    }
+
     /// Forgets a module that the target has unloaded.
     pub fn remove(&self, module: &Rc<Module>) {
         self.loaded

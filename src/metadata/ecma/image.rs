@@ -50,6 +50,11 @@ impl Image {
         Self::open(Source::from_bytes(self.pe.file.read()?))
     }
 
+    /// The metadata as it is stored, which is all that a compiler needs of a reference.
+    pub fn metadata(&self) -> Result<Source> {
+        self.pe.metadata()
+    }
+
     pub fn streams(&self) -> &Streams {
         &self.streams
     }

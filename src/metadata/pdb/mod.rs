@@ -3,6 +3,7 @@
 mod constants;
 mod imports;
 mod lines;
+mod options;
 mod reader;
 mod sequence_points;
 mod sources;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 
 use super::binding::functions;
 use super::breakpoints::Breakpoints;
+use super::compiled::{CompiledTier, may_take_over};
 use super::exceptions::ExceptionStops;
 use super::hit_actions::act_on_hit;
 use super::just_my_code::JustMyCode;
@@ -18,7 +19,7 @@ use super::stepping::{StepProgress, Stepping};
 use crate::runtime::clr::{self, Callback, ExceptionStage};
 use crate::runtime::inspect::evaluation::Evaluated;
 use crate::runtime::inspect::expression::{Evaluator, parse};
-use crate::runtime::inspect::{Inspection, StopCause};
+use crate::runtime::inspect::{Frame, Inspection, StopCause};
 use crate::runtime::model::{
     Evaluation, ExceptionFilter, Notice, Step, Stop, StopBudget, StopReason,
 };
@@ -54,6 +55,7 @@ pub struct Engine {
     pub is_unloading: bool,
     exception_stops: ExceptionStops,
     just_my_code: JustMyCode,
+    compiled: CompiledTier,
     /// The step that is in progress.
     step: Option<Stepping>,
     /// The thread whose step has ended, for as long as other callbacks of that thread have yet to be acted on.
@@ -80,6 +82,7 @@ impl Engine {
             is_unloading: false,
             exception_stops: ExceptionStops::default(),
             just_my_code: JustMyCode::default(),
+            compiled: CompiledTier::default(),
             step: None,
             finished_step: None,
             entry: None,
@@ -98,6 +101,7 @@ impl Engine {
     /// Takes out all that was put into the process, and turns off every event that can be turned off.
     pub fn withdraw(&mut self) -> Result<()> {
         self.breakpoints = Breakpoints::default();
+        self.compiled = CompiledTier::default();
         self.cancel_step();
         self.entry = None;
         self.postponed.clear();
@@ -167,19 +171,48 @@ impl Engine {
         let Some(callbacks) = callbacks else {
             return self.inspection.evaluate(text, frame, timeout);
         };
-        let expression = parse(text)?;
         let (thread, frame) = self.inspection.frame(frame)?;
         let deadline = Instant::now() + timeout;
         let mut runner = Runner::new(&self.target, &thread, callbacks, deadline);
-        let outcome = Evaluated::of(
-            &expression,
-            &mut Evaluator::new(&thread, &frame, Some(&mut runner), deadline),
-        );
+        let outcome = self.evaluate_in_either_tier(text, &frame, &mut runner);
+        let ran_code = runner.has_run_code;
         self.handle_deferred(runner.deferred);
         if runner.has_resumed_other_threads {
             self.inspection.refocus();
         }
-        self.inspection.answer(outcome)
+        let evaluation = self.inspection.answer(outcome)?;
+        Ok(Evaluation {
+            ran_code,
+            ..evaluation
+        })
+    }
+
+    /// Evaluates an expression with our own evaluator, or with the SDK's compiler if that declines.
+    fn evaluate_in_either_tier(
+        &mut self,
+        text: &str,
+        frame: &Frame,
+        runner: &mut Runner,
+    ) -> Result<Evaluated> {
+        let thread = runner.thread().clone();
+        let compiled = match self.compiled.evaluate_again(text, frame, runner) {
+            Some(outcome) => outcome?,
+            None => {
+                let own = parse(text).and_then(|expression| {
+                    let deadline = runner.deadline();
+                    let mut evaluator = Evaluator::new(&thread, frame, Some(runner), deadline);
+                    Evaluated::of(&expression, &mut evaluator)
+                });
+                match own {
+                    Err(refusal) if may_take_over(&refusal, runner) => {
+                        self.compiled.evaluate(text, frame, runner, refusal)?
+                    }
+                    other => return other,
+                }
+            }
+        };
+        let deadline = runner.deadline();
+        Ok(compiled.describe(&mut Evaluator::new(&thread, frame, Some(runner), deadline)))
     }
 
     /// Gives the modules that have come or gone and the breakpoints that have been bound since the last call.
@@ -313,7 +346,14 @@ impl Engine {
             return self.on_step_progress(progress, thread).into();
         }
 
-        let outcome = act_on_hit(&mut self.breakpoints, &self.target, &thread, raw, callbacks);
+        let outcome = act_on_hit(
+            &mut self.breakpoints,
+            &mut self.compiled,
+            &self.target,
+            &thread,
+            raw,
+            callbacks,
+        );
         self.handle_deferred(outcome.deferred);
         let mut reaction = Reaction {
             log: outcome.log,

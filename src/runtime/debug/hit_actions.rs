@@ -7,9 +7,10 @@ use anyhow::Result;
 
 use super::breakpoint::Breakpoint;
 use super::breakpoints::Breakpoints;
+use super::compiled::{CompiledTier, may_take_over};
 use super::runner::{Callbacks, Runner};
 use crate::runtime::clr::{self, Callback};
-use crate::runtime::inspect::expression::{Evaluator, Piece};
+use crate::runtime::inspect::expression::{Condition, Evaluator, Piece};
 use crate::runtime::inspect::frame::Frame;
 use crate::runtime::problem::Message;
 use crate::runtime::values::Target;
@@ -36,6 +37,7 @@ pub struct StoppingBreakpoint {
 /// Acts on the runtime's report that a thread has reached a breakpoint.
 pub fn act_on_hit(
     breakpoints: &mut Breakpoints,
+    compiled: &mut CompiledTier,
     target: &Rc<Target>,
     thread: &clr::Thread,
     raw: &clr::Breakpoint,
@@ -50,7 +52,7 @@ pub fn act_on_hit(
         thread,
         frame: &frame,
         runner: Runner::new(target, thread, callbacks, deadline),
-        deadline,
+        compiled,
         log: Message::default(),
         stopped_by: None,
     };
@@ -70,7 +72,7 @@ struct Hit<'a> {
     thread: &'a clr::Thread,
     frame: &'a dyn Fn() -> Result<Frame>,
     runner: Runner<'a>,
-    deadline: Instant,
+    compiled: &'a mut CompiledTier,
     log: Message,
     stopped_by: Option<StoppingBreakpoint>,
 }
@@ -106,26 +108,42 @@ impl Hit<'_> {
 
     /// Counts the hit if the breakpoint's condition holds, and returns whether the hit condition is then met too.
     fn counts_for(&mut self, breakpoint: &mut Breakpoint) -> Result<bool> {
-        if let Some(condition) = &mut breakpoint.hits.condition {
-            let holds = condition.holds(
-                self.target,
-                self.thread,
-                self.frame,
-                &mut self.runner,
-                self.deadline,
-            )?;
-            if !holds {
-                return Ok(false);
-            }
+        if let Some(condition) = &mut breakpoint.hits.condition
+            && let Some(text) = &breakpoint.spec.filter.condition
+            && !self.holds(condition, text)?
+        {
+            return Ok(false);
         }
         Ok(breakpoint.hits.count_one())
+    }
+
+    /// Evaluates a condition with our own evaluator, or its text with the SDK's compiler if that declines.
+    fn holds(&mut self, condition: &mut Condition, text: &str) -> Result<bool> {
+        let runner = &mut self.runner;
+        if self.compiled.has_compiled(text)
+            && let Some(outcome) = self.compiled.evaluate_again(text, &(self.frame)()?, runner)
+        {
+            return outcome?.value.as_bool();
+        }
+        runner.has_had_effects = false;
+        let deadline = runner.deadline();
+        match condition.holds(self.target, self.thread, self.frame, runner, deadline) {
+            Err(refusal) if may_take_over(&refusal, runner) => {
+                let outcome = self
+                    .compiled
+                    .evaluate(text, &(self.frame)()?, runner, refusal)?;
+                outcome.value.as_bool()
+            }
+            own => own,
+        }
     }
 
     fn write_log_message(&mut self, id: u32, message: &[Piece]) {
         match (self.frame)() {
             Ok(frame) => {
+                let deadline = self.runner.deadline();
                 let mut evaluator =
-                    Evaluator::new(self.thread, &frame, Some(&mut self.runner), self.deadline);
+                    Evaluator::new(self.thread, &frame, Some(&mut self.runner), deadline);
                 self.log.push(evaluator.log_line(message));
             }
             Err(cause) => {

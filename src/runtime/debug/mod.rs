@@ -6,6 +6,7 @@ mod binding;
 mod breakpoint;
 mod breakpoints;
 mod call_identity;
+mod compiled;
 mod detach_safety;
 mod engine;
 mod exceptions;

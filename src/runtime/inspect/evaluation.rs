@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::expression::{Evaluator, Expr, Thrown, parse};
+use super::expression::{Evaluator, Expr, Operand, Thrown, parse};
 use super::inspection::Inspection;
 use crate::runtime::model::Evaluation;
 use crate::runtime::values::{Line, VariableNode};
@@ -12,7 +12,7 @@ use crate::runtime::values::{Line, VariableNode};
 /// The value of an expression, before it has an id.
 pub struct Evaluated {
     /// The value as it is shown.
-    line: Line,
+    pub line: Line,
     /// What the value has inside.
     node: VariableNode,
 }
@@ -20,10 +20,14 @@ pub struct Evaluated {
 impl Evaluated {
     pub fn of(expression: &Expr, evaluator: &mut Evaluator) -> Result<Self> {
         let value = evaluator.evaluate(expression)?;
-        Ok(Self {
-            line: evaluator.describe(&value),
+        Ok(Self::describe(&value, evaluator))
+    }
+
+    pub fn describe(value: &Operand, evaluator: &mut Evaluator) -> Self {
+        Self {
+            line: evaluator.describe(value),
             node: value.node(),
-        })
+        }
     }
 }
 
@@ -49,6 +53,7 @@ impl Inspection {
                 r#type: line.type_name,
                 variables_reference: self.reference(node, line.has_children),
                 threw: false,
+                ran_code: false,
             }),
             Err(cause) => {
                 let thrown = cause.downcast::<Thrown>()?;
@@ -57,6 +62,7 @@ impl Inspection {
                     r#type: thrown.type_name,
                     variables_reference: 0,
                     threw: true,
+                    ran_code: false,
                 })
             }
         }

@@ -18,9 +18,15 @@ pub fn variables(frame: &Frame) -> Result<Vec<(String, Value)>> {
 
 /// The same variables, each with the place where its declaration is found.
 pub fn declared_variables(frame: &Frame) -> Result<Vec<Variable>> {
+    Ok(variables_and_closures(frame)?.0)
+}
+
+/// The same again, with the closures and state machines whose fields some of them are.
+pub fn variables_and_closures(frame: &Frame) -> Result<(Vec<Variable>, Vec<Value>)> {
     let mut collector = Collector {
         frame,
         variables: Vec::new(),
+        closures: Vec::new(),
     };
     let has_this = !frame.is_static()?;
     if has_this {
@@ -31,13 +37,14 @@ pub fn declared_variables(frame: &Frame) -> Result<Vec<Variable>> {
 
     let mut variables = collector.variables;
     variables.sort_by_key(|variable| variable.name != "this");
-    Ok(variables)
+    Ok((variables, collector.closures))
 }
 
 /// Gathers the variables of one frame.
 struct Collector<'a> {
     frame: &'a Frame,
     variables: Vec<Variable>,
+    closures: Vec<Value>,
 }
 
 impl Collector<'_> {
@@ -142,6 +149,7 @@ impl Collector<'_> {
         if is_null || depth >= MAX_CLOSURE_DEPTH {
             return;
         }
+        self.closures.push(holder.clone());
         let omissions = &self.frame.target.omissions;
         let mut fields = omissions.or_empty("the captured variables", own_fields(holder));
         if depth == 0 {

@@ -223,7 +223,7 @@ impl Request for Evaluate {
 
 impl Question for Evaluate {
     fn extra_time(&self) -> Duration {
-        self.timeout
+        self.timeout + crate::runtime::model::COMPILE_TIMEOUT
     }
 
     fn may_run_code(&self) -> bool {

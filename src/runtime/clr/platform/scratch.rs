@@ -1,4 +1,4 @@
-//! A hidden folder for a dump that is being written.
+//! A hidden folder for a dump that is being written, or for the files of the compiler.
 //!
 //! A dump holds the process's secrets, and its writer is another process, which goes on when we are killed.
 //! So a small process of our own, the sweeper, removes the folder as soon as we are gone. A writer that has
@@ -18,7 +18,7 @@ use crate::runtime::helper_commands::SWEEPER_COMMAND;
 const SWEEP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const SWEEP_INTERVAL: Duration = Duration::from_millis(100);
 
-/// A folder for one dump. It is removed when this is dropped, or when our process ends in any way.
+/// A folder for one job. It is removed when this is dropped, or when our process ends in any way.
 pub struct Scratch {
     folder: PathBuf,
     sweeper: Child,
@@ -60,7 +60,6 @@ impl Scratch {
         }
     }
 
-    #[cfg(unix)]
     pub fn folder(&self) -> &Path {
         &self.folder
     }

@@ -63,12 +63,22 @@ impl Runner<'_> {
             }
         })
     }
+
+    /// Calls the static method that an expression has been compiled to.
+    pub fn call_compiled(
+        &mut self,
+        function: &clr::Function,
+        type_arguments: &[Type],
+        arguments: &[ReadyArgument],
+    ) -> Result<Option<Value>> {
+        self.has_had_effects = true;
+        self.has_run_code = true;
+        let types = raw_types(type_arguments);
+        self.run(|eval| Ok(eval.call(function, &types, &raw_arguments(arguments, eval)?)?))
+    }
 }
 
-pub(super) fn raw_arguments(
-    arguments: &[ReadyArgument],
-    eval: &clr::Eval,
-) -> Result<Vec<clr::Value>> {
+fn raw_arguments(arguments: &[ReadyArgument], eval: &clr::Eval) -> Result<Vec<clr::Value>> {
     arguments.iter().map(|each| each.to_raw(eval)).collect()
 }
 

@@ -73,6 +73,41 @@ impl<'a> Runner<'a> {
         }
     }
 
+    pub fn thread(&self) -> &clr::Thread {
+        &self.thread
+    }
+
+    /// When the evaluation runs out of time.
+    pub fn deadline(&self) -> Instant {
+        self.deadline
+    }
+
+    pub fn is_session_ending(&mut self) -> bool {
+        self.callbacks.is_ending()
+    }
+
+    /// Does work that has a deadline of its own, and whose time does not count towards the evaluation's.
+    pub fn aside<T>(&mut self, deadline: Instant, work: impl FnOnce(&mut Self) -> T) -> T {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        self.deadline = deadline;
+        let result = work(self);
+        self.deadline = Instant::now() + left;
+        result
+    }
+
+    /// The module of this name that has been loaded during the evaluation. The engine does not hear of it.
+    pub fn take_loaded_module(&mut self, name: &str) -> Option<clr::Module> {
+        let is_wanted = |callback: &Callback| match callback {
+            Callback::ModuleLoaded(module) => module.path().is_ok_and(|path| path.contains(name)),
+            _ => false,
+        };
+        let position = self.deferred.iter().position(is_wanted)?;
+        match self.deferred.remove(position) {
+            Callback::ModuleLoaded(module) => Some(module),
+            _ => None,
+        }
+    }
+
     /// Runs the call or the allocation that `prepare` sets up, and gives its result, or `None` if it has none.
     pub(super) fn run(
         &mut self,

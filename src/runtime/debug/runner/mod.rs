@@ -6,4 +6,6 @@ mod calls;
 mod execution;
 mod objects;
 
+pub use arguments::ReadyArgument;
 pub use execution::{Callbacks, Runner};
+pub use objects::{is_ref_struct, library_method};

@@ -179,7 +179,8 @@ impl Runner<'_> {
             return Ok(array);
         }
         let arguments = std::slice::from_ref(element_type);
-        let list = Type::core_generic(&self.target, "System.Collections.Generic.List`1", arguments)?;
+        let list =
+            Type::core_generic(&self.target, "System.Collections.Generic.List`1", arguments)?;
         let takes_items = |all: &[Signature]| matches!(all, [Signature::Named { .. }]);
         let constructor = library_method(&list, CONSTRUCTOR, takes_items)?;
         self.call_library(&constructor, &[ReadyArgument::Reference(array)])
@@ -196,7 +197,15 @@ impl Runner<'_> {
         let type_object = self.type_object(ty)?;
         let handle = self.ask(type_object, "System.Type", "get_TypeHandle")?;
         let helpers = Type::core(&self.target, RUNTIME_HELPERS)?;
-        let takes_handle = |all: &[Signature]| matches!(all, [Signature::Named { is_value_type: true, .. }]);
+        let takes_handle = |all: &[Signature]| {
+            matches!(
+                all,
+                [Signature::Named {
+                    is_value_type: true,
+                    ..
+                }]
+            )
+        };
         let method = Method::declared_by(&helpers, "RunClassConstructor")
             .into_iter()
             .find(|method| !method.is_private() && takes_handle(&method.signature.parameters))

@@ -4,6 +4,7 @@ mod attach;
 mod breakpoints;
 mod children;
 mod client;
+mod compiled;
 mod conditions;
 mod detach;
 mod differential;
