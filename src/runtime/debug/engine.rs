@@ -198,7 +198,7 @@ impl Engine {
         let compiled = match self.compiled.evaluate_again(text, frame, runner) {
             Some(outcome) => outcome?,
             None => {
-                let own = parse(text).and_then(|expression| {
+                let own = parse(text).map_err(Into::into).and_then(|expression| {
                     let deadline = runner.deadline();
                     let mut evaluator = Evaluator::new(&thread, frame, Some(runner), deadline);
                     Evaluated::of(&expression, &mut evaluator)
