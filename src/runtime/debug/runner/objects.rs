@@ -141,8 +141,21 @@ impl Runner<'_> {
     }
 
     fn new_array(&mut self, element_type: &Type, len: usize) -> Result<Value> {
-        let len = u32::try_from(len)?;
-        made(self.run(|eval| Ok(eval.new_array(&element_type.raw, len)?)))
+        let len = i32::try_from(len)?;
+        if !element_type.is_value_type() {
+            let len = len.cast_unsigned();
+            return made(self.run(|eval| Ok(eval.new_array(&element_type.raw, len)?)));
+        }
+        // The runtime makes no array of structs for a debugger, so the library is asked.
+        let collector = Type::core(&self.target, "System.GC")?;
+        let method = library_method(&collector, "AllocateArray", |all| all.len() == 2)?;
+        let len = Scalar::Integer(Primitive::Int32, len.into());
+        let is_pinned = Scalar::Bool(false);
+        let arguments = [
+            ReadyArgument::Primitive(Primitive::Int32, len),
+            ReadyArgument::Primitive(Primitive::Boolean, is_pinned),
+        ];
+        made(self.invoke(&method, std::slice::from_ref(element_type), &arguments))
     }
 
     fn new_nullable(&mut self, ty: &Type, content: &Operand) -> Result<Value> {

@@ -13,7 +13,9 @@ static class Parsing
         {
             if (text.Trim() != "" && !SyntaxFactory.ParseStatement($"{{{text}\n;}}", options: options).GetDiagnostics().Any(IsError))
                 throw Unsupported(text.TrimStart().StartsWith("await ") ? "`await`" : "a statement or a declaration");
-            throw new Refusal($"column {error.Location.SourceSpan.Start + 1}: {Describe(error)}");
+            // An error about text that is left over is placed at the start.
+            var position = error.Id == "CS1073" ? SyntaxFactory.ParseExpression(text, options: options, consumeFullText: false).FullSpan.End : error.Location.SourceSpan.Start;
+            throw new Refusal($"column {position + 1}: {Describe(error)}");
         }
         if (expression.DescendantNodesAndSelf(node => node is not AnonymousFunctionExpressionSyntax).Any(IsAwait))
             throw Unsupported("`await`");
