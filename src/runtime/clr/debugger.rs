@@ -13,7 +13,7 @@ use super::hresult::Error;
 use super::interfaces::{CorDebug, Process};
 use super::platform::{self, DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY};
 use super::runtime::Runtime;
-use super::{Files, Memory, MemorySnapshot, Passive};
+use super::{Files, Memory, MemorySnapshot, Passive, Sos};
 use crate::support::sync::Locked;
 
 /// `CorDebugVersion_4_0`.
@@ -106,19 +106,23 @@ impl Debugger {
     ///
     /// ICorDebug can give that list too, but it then keeps objects for modules that are being unloaded, and crashes on them.
     pub fn module_bases(&self) -> anyhow::Result<Vec<u64>> {
+        let sos = self.process.open_sos(&self.runtime)?;
+        // A module that is half made has no address yet.
+        let base_of = |module| sos.module_base(module).unwrap_or(0);
+        Ok(sos.modules()?.into_iter().map(base_of).collect())
+    }
+}
+
+impl Process {
+    /// Opens the data access library on this process. What it has read is right only until the process runs.
+    pub fn open_sos(&self, runtime: &Runtime) -> anyhow::Result<Sos> {
         let passive = Passive::open(MemorySnapshot {
-            memory: Arc::new(DebuggedMemory(Mutex::new(self.process.clone()))),
+            memory: Arc::new(DebuggedMemory(Mutex::new(self.clone()))),
             threads: HashMap::new(),
-            runtime: self.runtime.clone(),
+            runtime: runtime.clone(),
             files: Files::default(),
             executable: PathBuf::new(),
         })?;
-        // A module that is half made has no address yet.
-        Ok(passive
-            .sos
-            .modules()?
-            .into_iter()
-            .map(|module| passive.sos.module_base(module).unwrap_or(0))
-            .collect())
+        Ok(passive.sos)
     }
 }

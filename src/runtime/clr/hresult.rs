@@ -19,6 +19,8 @@ impl Error {
     pub const THREAD_NOT_RUNNING: Self = Self(0x8013_132D);
     /// `CORDBG_E_UNABLE_TO_SET_BREAKPOINT`.
     pub const NO_SUCH_PLACE: Self = Self(0x8013_1345);
+    pub const CLASS_NOT_LOADED: Self = Self(0x8013_1303);
+    pub const STATIC_VAR_NOT_AVAILABLE: Self = Self(0x8013_131A);
     pub const TIMEOUT: Self = Self(0x8013_1C08);
 }
 
@@ -29,12 +31,10 @@ impl Error {
     const UNRECOVERABLE_ERROR: Self = Self(0x8013_1300);
     const PROCESS_TERMINATED: Self = Self(0x8013_1301);
     const PROCESS_NOT_SYNCHRONIZED: Self = Self(0x8013_1302);
-    const CLASS_NOT_LOADED: Self = Self(0x8013_1303);
     const IL_VAR_NOT_AVAILABLE: Self = Self(0x8013_1304);
     const BAD_REFERENCE_VALUE: Self = Self(0x8013_1305);
     const FIELD_NOT_AVAILABLE: Self = Self(0x8013_1306);
     const FUNC_EVAL_BAD_START_POINT: Self = Self(0x8013_1313);
-    const STATIC_VAR_NOT_AVAILABLE: Self = Self(0x8013_131A);
     const SET_VALUE_NOT_ALLOWED_ON_NONLEAF_FRAME: Self = Self(0x8013_1330);
     const OBJECT_NEUTERED: Self = Self(0x8013_134F);
     const DETACH_FAILED_OUTSTANDING_EVALS: Self = Self(0x8013_1C18);

@@ -174,6 +174,10 @@ interfaces! {
         raw
         5 argument_list() -> List;
     }
+    Type2 0xE6E91D79_693D_48BC_B417_8284B4F10FB5 {
+        raw
+        3 type_id(to: *mut [u64; 2]);
+    }
     /// `leave_method` is `StepOut`.
     Stepper 0xCC7BCAEC_8A68_11D2_983C_0000F808342D {
         4 deactivate();

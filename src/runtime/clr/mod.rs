@@ -49,4 +49,4 @@ pub use object_handle::Handle;
 pub use passive::{MemorySnapshot, Passive};
 pub use process_id::ProcessId;
 pub use runtime::Runtime;
-pub use sos::{FieldData, ManagedThread, Sos, StackReference};
+pub use sos::{ClassState, FieldData, ManagedThread, Sos, StackReference};

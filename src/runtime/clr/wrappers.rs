@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::address::{CheckedObject, ObjectAddress};
+use super::address::{CheckedObject, MethodTable, ObjectAddress};
 use super::com::Cast;
 use super::context::Context;
 use super::hresult::{Error, Result};
@@ -108,6 +108,16 @@ impl Process {
         // SAFETY: no Rust memory is involved, and the address comes from the target itself.
         let object = unsafe { self.to::<Process5>()?.object_at(address) }?;
         Handle::on(&object).map(Some)
+    }
+
+    /// The reference that lies at an address, or `None` if it is null. It lasts until the target runs.
+    ///
+    /// To the library, a GC handle is only the address of a reference. So nothing is created in the target.
+    pub fn reference_at(&self, slot: u64) -> Result<Option<Value>> {
+        if self.read_pointer(slot)? == 0 {
+            return Ok(None);
+        }
+        self.to::<Process2>()?.reference_in_handle(slot).map(Some)
     }
 
     /// The suspended calls of a runtime-async chain, from a `Continuation` object in the target.
@@ -304,6 +314,17 @@ impl Type {
     pub fn arguments(&self) -> Result<Vec<Self>> {
         // SAFETY: EnumerateTypeParameters yields types.
         unsafe { objects(self.argument_list()?) }
+    }
+
+    /// The runtime's record of the type, or `None` if the program has not loaded the type.
+    pub fn method_table(&self) -> Result<Option<MethodTable>> {
+        let mut id = [0; 2];
+        // SAFETY: a COR_TYPEID is two words.
+        match unsafe { self.to::<Type2>()?.type_id(&raw mut id) } {
+            Ok(_) => Ok(MethodTable(id[0]).non_null()),
+            Err(Error::CLASS_NOT_LOADED) => Ok(None),
+            Err(cause) => Err(cause),
+        }
     }
 }
 

@@ -108,6 +108,7 @@ impl Heap {
         let snapshot = &self.passive.snapshot;
         let target = Target::new(
             process.clone(),
+            snapshot.runtime.clone(),
             &snapshot.executable,
             snapshot.files.clone(),
         );

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::linked::{AVL_TREE, InOrder, MAX_WALK, RED_BLACK_TREE, TreeLayout, chain};
 use super::types::Type;
@@ -53,6 +53,9 @@ impl Sequence {
     pub fn of(value: &Value) -> Result<Option<Self>> {
         let ty = match value.shape()? {
             Shape::Array => return Ok(Some(Self::slice(value.clone(), 0, value.len()?))),
+            Shape::Object(ty) if ty.is_inline_buffer() => {
+                return Self::inline(value, &ty).map(Some);
+            }
             Shape::Object(ty) => ty,
             _ => return Ok(None),
         };
@@ -63,6 +66,19 @@ impl Sequence {
             }
         }
         Ok(None)
+    }
+
+    /// Whether the items are those that the framework's own enumerator gives, in its order.
+    pub fn is_in_enumeration_order(&self) -> bool {
+        true
+    }
+
+    fn inline(buffer: &Value, ty: &Type) -> Result<Self> {
+        let field = ty.instance_fields().next().context("it has no field")?;
+        let first = buffer.instance_field(ty, field);
+        let len = buffer.content_size()?.checked_div(first.size()?);
+        let len = len.context("its items have no size")?;
+        Ok(Self::indexed(len, move |index| first.advanced(index)))
     }
 
     pub fn items_from(&self, offset: usize) -> impl Iterator<Item = Result<Item>> + use<> {

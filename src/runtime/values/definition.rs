@@ -1,12 +1,12 @@
 //! What the metadata and the runtime say about a type, in the form in which the target caches it.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::metadata::ecma::rows::{self, TypeDef};
+use crate::metadata::ecma::rows::{self, MethodDef, TypeDef};
 use crate::metadata::ecma::{ElementType, Id, Primitive, Token, flags};
 use crate::metadata::names::generated::{self, VariableName};
 use crate::metadata::symbols::Assembly;
@@ -67,6 +67,16 @@ impl Definition {
         Ok(is_system_type(base, "ValueType")? && !is_system_type(self.id.token(), "Enum")?)
     }
 
+    /// The first method of this name that the type itself declares.
+    pub(super) fn method(&self, name: &str) -> Result<Option<Id<MethodDef>>> {
+        for method in self.assembly.tables.list(self.id)? {
+            if self.assembly.method_name(method)? == name {
+                return Ok(Some(method));
+            }
+        }
+        Ok(None)
+    }
+
     fn read_fields(&self) -> Result<Vec<Field>> {
         let tables = &self.assembly.tables;
         let mut fields = Vec::new();
@@ -124,6 +134,9 @@ pub struct TypeFacts {
     pub(super) element_type: ElementType,
     /// The base type, once it has been found.
     pub(super) base: OnceCell<Rc<TypeFacts>>,
+    /// Whether the class has been found to need no initialising, or no more.
+    pub(super) is_known_as_initialized: Cell<bool>,
+    is_inline_buffer: OnceCell<bool>,
     fields: OnceCell<Vec<Field>>,
 }
 
@@ -150,6 +163,8 @@ impl TypeFacts {
             primitive,
             element_type,
             base: OnceCell::new(),
+            is_known_as_initialized: Cell::new(false),
+            is_inline_buffer: OnceCell::new(),
             fields: OnceCell::new(),
         })
     }
@@ -200,6 +215,24 @@ impl TypeFacts {
             return members.join(separator);
         }
         number.to_string()
+    }
+
+    /// Whether this is an inline array or a fixed buffer: a struct whose one field is the first of several items.
+    pub fn is_inline_buffer(&self) -> bool {
+        *self.is_inline_buffer.get_or_init(|| {
+            let Some(Definition { assembly, id, .. }) = &self.definition else {
+                return false;
+            };
+            let has_attribute = |name| {
+                let namespace = "System.Runtime.CompilerServices";
+                matches!(
+                    assembly.find_attribute(id.token(), namespace, name),
+                    Ok(Some(_))
+                )
+            };
+            let is_fixed = self.generic_name.contains(">e__FixedBuffer");
+            self.is_value_type() && (is_fixed || has_attribute("InlineArrayAttribute"))
+        })
     }
 
     /// Whether the type has static fields that are worth showing, which are those that the user wrote.

@@ -7,13 +7,11 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 
-use super::declared_type::DeclaredType;
 use super::definition::Field;
 use super::signatures::generic_name_of;
 use super::types::Type;
 use super::value::Value;
 use crate::metadata::ecma::Token;
-use crate::runtime::clr::{self, Cast};
 use crate::runtime::modules::Module;
 
 impl Value {
@@ -138,22 +136,4 @@ impl Type {
         }
         None
     }
-
-    /// The value of a static field that this type declares. A constant has none: it is in the metadata.
-    pub fn static_value(&self, field: &Field) -> Value {
-        let owner = self.clone();
-        let token = field.id.token().value();
-        let value = Value::new(&self.target, move || {
-            // The runtime takes the thread of a thread-static field from a frame.
-            let thread = owner.target.thread.borrow().clone();
-            let frame = thread.as_ref().and_then(innermost_frame);
-            Ok(owner.raw.static_field(token, frame.as_ref())?)
-        });
-        value.declared_as(DeclaredType::of_field(self, field))
-    }
-}
-
-fn innermost_frame(thread: &clr::Thread) -> Option<clr::IlFrame> {
-    let walk = thread.to::<clr::Thread3>().ok()?.stack_walk().ok()?;
-    walk.frames().next()?.ok()
 }

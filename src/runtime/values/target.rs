@@ -8,8 +8,9 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::definition::TypeFacts;
+use crate::metadata::ecma::Token;
 use crate::runtime::clr::{self, Cast};
-use crate::runtime::modules::Modules;
+use crate::runtime::modules::{Module, Modules};
 use crate::runtime::omissions::Omissions;
 
 /// A process or a dump, with what has been learned about it.
@@ -26,10 +27,27 @@ pub struct Target {
     types: RefCell<HashMap<usize, Rc<TypeFacts>>>,
     /// A number that goes up whenever the process is let run or is written to.
     epoch: Cell<u64>,
+    runtime: clr::Runtime,
+    /// The data access library, if it has been needed in this epoch.
+    sos: RefCell<Option<clr::Sos>>,
+    /// The static constructors on the threads' stacks, if they have been looked for in this epoch.
+    running_constructors: RefCell<Option<Rc<[RunningConstructor]>>>,
+}
+
+/// A call of a static constructor.
+pub(super) struct RunningConstructor {
+    pub module: Rc<Module>,
+    pub method: Token,
+    pub type_arguments: Vec<clr::Type>,
 }
 
 impl Target {
-    pub fn new(process: clr::Process, executable: &Path, files: clr::Files) -> Rc<Self> {
+    pub fn new(
+        process: clr::Process,
+        runtime: clr::Runtime,
+        executable: &Path,
+        files: clr::Files,
+    ) -> Rc<Self> {
         let modules = Modules::new(process.clone(), executable, files);
         Rc::new(Self {
             process,
@@ -39,6 +57,9 @@ impl Target {
             controlled_threads: RefCell::default(),
             types: RefCell::default(),
             epoch: Cell::new(0),
+            runtime,
+            sos: RefCell::default(),
+            running_constructors: RefCell::default(),
         })
     }
 
@@ -46,6 +67,8 @@ impl Target {
     /// memory, which a write makes stale.
     pub fn forget_values(&self) {
         self.epoch.set(self.epoch.get() + 1);
+        self.sos.take();
+        self.running_constructors.take();
     }
 
     /// Lets the process run, in answer to one callback or one `stop`.
@@ -53,6 +76,19 @@ impl Target {
         self.forget_values();
         clr::read_cache::invalidate();
         self.process.resume(false).map(drop)
+    }
+
+    /// The data access library, for what ICorDebug does not tell.
+    pub(super) fn sos(&self) -> Result<clr::Sos> {
+        cached(&self.sos, || self.process.open_sos(&self.runtime))
+    }
+
+    /// The static constructors that are running. `find` is called once in each epoch.
+    pub(super) fn running_constructors(
+        &self,
+        find: impl FnOnce() -> Result<Vec<RunningConstructor>>,
+    ) -> Result<Rc<[RunningConstructor]>> {
+        cached(&self.running_constructors, || Ok(find()?.into()))
     }
 
     /// The facts about one of the runtime's types, which are read the first time that it is met.
@@ -65,6 +101,16 @@ impl Target {
         self.types.borrow_mut().insert(identity, facts.clone());
         Ok(facts)
     }
+}
+
+/// What a cell holds, which is first made if the cell is empty.
+fn cached<T: Clone>(cell: &RefCell<Option<T>>, make: impl FnOnce() -> Result<T>) -> Result<T> {
+    if let Some(known) = &*cell.borrow() {
+        return Ok(known.clone());
+    }
+    let made = make()?;
+    cell.replace(Some(made.clone()));
+    Ok(made)
 }
 
 /// One of the runtime's frames or values, with a function that fetches it again.

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::declared_type::DeclaredType;
 use super::definition::Field;
+use super::location::Location;
 use super::scalar::{Decimal, Scalar, ScalarType};
 use super::target::{Refetchable, Target};
 use super::types::Type;
@@ -16,50 +17,6 @@ use crate::runtime::clr::{self, Cast, Handle};
 const FIRST_CHARACTER: u64 = 12;
 /// The size of a UTF-16 code unit, in bytes.
 const UNIT_SIZE: usize = 2;
-
-/// Where a value lies: at one of the runtime's values, or `shift` bytes past it.
-///
-/// The runtime can give only the first element of a span, so the others are read as shifted views of the first.
-#[derive(Clone)]
-struct Location {
-    raw: clr::Value,
-    shift: u64,
-}
-
-impl Location {
-    fn of(raw: clr::Value) -> Self {
-        Self { raw, shift: 0 }
-    }
-
-    fn address(&self) -> Result<u64> {
-        Ok(self.raw.address()? + self.shift)
-    }
-
-    /// Follows references and opens a box. Gives `None` for null.
-    fn content(mut self, target: &Target) -> Result<Option<Self>> {
-        while let Ok(reference) = self.raw.to::<clr::ReferenceValue>() {
-            let kind = ElementType(self.raw.element_type()?);
-            if kind.is_pointer() {
-                break;
-            }
-            let referent = if self.shift != 0 && kind != ElementType::BYREF {
-                match target.process.object_referenced_at(self.address()?)? {
-                    Some(handle) => dereference(handle.reference())?,
-                    None => return Ok(None),
-                }
-            } else if reference.target()? == 0 {
-                return Ok(None);
-            } else {
-                reference.dereference()?
-            };
-            self = Self::of(referent);
-        }
-        if let Ok(boxed) = self.raw.to::<clr::BoxValue>() {
-            self.raw = boxed.content()?;
-        }
-        Ok(Some(self))
-    }
-}
 
 fn dereference(reference: &clr::Value) -> Result<clr::Value> {
     Ok(reference.to::<clr::ReferenceValue>()?.dereference()?)
@@ -96,7 +53,18 @@ impl Value {
         Self::new(target, move || Ok(handle.reference().clone()))
     }
 
-    fn at(target: &Rc<Target>, fetch: impl Fn() -> Result<Location> + 'static) -> Self {
+    /// A primitive that is stored nowhere in the target.
+    pub(super) fn computed(target: &Rc<Target>, scalar: Scalar) -> Self {
+        let types = target.clone();
+        Self::at(target, move || {
+            Ok(Location::Computed {
+                ty: Type::of_scalar(&types, scalar.ty())?,
+                bytes: scalar.to_bytes().into(),
+            })
+        })
+    }
+
+    pub(super) fn at(target: &Rc<Target>, fetch: impl Fn() -> Result<Location> + 'static) -> Self {
         let variable = Rc::new(Refetchable::new(target, None, fetch));
         let holder = variable.clone();
         let fetch_content = move || holder.get()?.content(&holder.target);
@@ -126,11 +94,12 @@ impl Value {
     /// The runtime's own object for the variable, to set it or to pass it to a call.
     pub fn variable(&self) -> Result<clr::Value> {
         let location = self.variable.get()?;
+        let (raw, shift) = location.in_runtime()?;
         ensure!(
-            location.shift == 0,
-            "past a span's first element, values can only be read"
+            shift == 0,
+            "past the first element of a span or an inline array, values can only be read"
         );
-        Ok(location.raw)
+        Ok(raw.clone())
     }
 
     /// The runtime's own object for a variable that holds a reference, past any `ref`.
@@ -148,7 +117,11 @@ impl Value {
     pub fn content(&self) -> Result<clr::Value> {
         // The runtime has no object for a shifted view, and this fails for one.
         self.variable()?;
-        Ok(self.non_null()?.raw)
+        self.raw_content()
+    }
+
+    fn raw_content(&self) -> Result<clr::Value> {
+        Ok(self.non_null()?.in_runtime()?.0.clone())
     }
 
     fn non_null(&self) -> Result<Location> {
@@ -165,8 +138,7 @@ impl Value {
             Some(content) => content,
             None => self.variable.get()?,
         };
-        let raw = location.raw.to::<clr::Value2>()?.exact_type()?;
-        Type::of(self.target(), raw)
+        location.ty(self.target())
     }
 
     pub fn shape(&self) -> Result<Shape> {
@@ -185,7 +157,7 @@ impl Value {
         } else if ty.is_array() {
             Shape::Array
         } else if ty.is_pointer() {
-            Shape::Pointer(self.non_null()?.raw.to::<clr::ReferenceValue>()?.target()?)
+            Shape::Pointer(self.non_null()?.pointee(self.target())?)
         } else if ty.scalar_type() == Some(ScalarType::Decimal) {
             Shape::Scalar(Scalar::Decimal(Decimal::from_bytes(self.byte_array()?)))
         } else {
@@ -199,12 +171,7 @@ impl Value {
 
     /// The bytes of a primitive or a struct.
     pub fn bytes(&self) -> Result<Vec<u8>> {
-        let location = self.non_null()?;
-        if location.shift == 0 {
-            return Ok(location.raw.bytes()?);
-        }
-        let process = &self.target().process;
-        Ok(process.read(location.address()?, location.raw.size()? as usize)?)
+        self.non_null()?.bytes(self.target())
     }
 
     pub fn byte_array<const N: usize>(&self) -> Result<[u8; N]> {
@@ -261,7 +228,7 @@ impl Value {
 
     /// The length of a string or an array.
     pub fn len(&self) -> Result<usize> {
-        let raw = self.non_null()?.raw;
+        let raw = self.raw_content()?;
         let len = match raw.to::<clr::StringValue>() {
             Ok(text) => text.len()?,
             Err(_) => raw.to::<clr::ArrayValue>()?.count()?,
@@ -271,7 +238,7 @@ impl Value {
 
     /// An array's length in each dimension.
     pub fn lengths(&self) -> Result<Vec<u32>> {
-        Ok(self.non_null()?.raw.to::<clr::ArrayValue>()?.lengths()?)
+        Ok(self.raw_content()?.to::<clr::ArrayValue>()?.lengths()?)
     }
 
     /// At most `limit` UTF-16 units of a string, from `start`.
@@ -293,7 +260,7 @@ impl Value {
     pub fn element(&self, position: usize) -> Self {
         let array = self.clone();
         let element = Self::new(self.target(), move || {
-            let elements = array.non_null()?.raw.to::<clr::ArrayValue>()?;
+            let elements = array.raw_content()?.to::<clr::ArrayValue>()?;
             Ok(elements.at(u32::try_from(position)?)?)
         });
         let array = self.clone();
@@ -304,25 +271,44 @@ impl Value {
     pub fn past_reference(&self, count: usize) -> Self {
         let reference = self.clone();
         let element = Self::at(self.target(), move || {
-            let first = dereference(&reference.variable()?)?;
-            Ok(Location {
-                shift: u64::from(first.size()?) * count as u64,
-                raw: first,
-            })
+            Location::of(dereference(&reference.variable()?)?).advanced(count)
         });
         element.declared_as(self.declared_type.clone())
+    }
+
+    /// The value of the same type that lies `count` such values past this variable, as in an inline array.
+    pub(super) fn advanced(&self, count: usize) -> Self {
+        let first = self.clone();
+        let element = Self::at(self.target(), move || first.variable.get()?.advanced(count));
+        element.declared_as(self.declared_type.clone())
+    }
+
+    /// The number of bytes that the variable itself takes.
+    pub(super) fn size(&self) -> Result<usize> {
+        Ok(self.variable.get()?.in_runtime()?.0.size()? as usize)
+    }
+
+    /// The number of bytes of the struct that the variable holds.
+    pub(super) fn content_size(&self) -> Result<usize> {
+        Ok(self.raw_content()?.size()? as usize)
     }
 
     /// This object's value of an instance field. `owner` is the type in its lineage that declares the field.
     pub fn instance_field(&self, owner: &Type, field: &Field) -> Self {
         let object = self.clone();
         let declaring_type = owner.clone();
-        let token = field.id.token().value();
+        let id = field.id;
         let value = Self::at(self.target(), move || {
-            let Location { raw, shift } = object.non_null()?;
+            let holder = object.non_null()?;
+            if let Location::Unallocated { owner, .. } = holder {
+                let ty = declaring_type.type_of_field(id)?;
+                return Ok(Location::Unallocated { ty, owner });
+            }
+            let (raw, shift) = holder.in_runtime()?;
             let class = declaring_type.raw.class()?;
-            let raw = raw.to::<clr::ObjectValue>()?.field(Some(&class), token)?;
-            Ok(Location { raw, shift })
+            let fields = raw.to::<clr::ObjectValue>()?;
+            let raw = fields.field(Some(&class), id.token().value())?;
+            Ok(Location::Runtime { raw, shift })
         });
         value.declared_as(DeclaredType::of_field(owner, field))
     }

@@ -141,7 +141,7 @@ fn attach(opening: Open, gate: Option<StartupGate>, mut inbox: Inbox) -> Result<
     drop(gate);
 
     let files = platform::files_of(process.pid);
-    let target = Target::new(debugger.process.clone(), &executable, files);
+    let target = Target::new(debugger.process.clone(), runtime, &executable, files);
     let worker = Worker {
         opening,
         inbox,

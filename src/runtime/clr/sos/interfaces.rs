@@ -63,6 +63,7 @@ interfaces! {
     }
     /// `ISOSDacInterface14`, which exists from .NET 9.
     Sos14 0x9AA22ACA_6DC6_4A0C_B4E0_70D2416B9837 {
+        5 initialization_flags(table: MethodTable) -> u32;
         raw
         3 statics(table: MethodTable, primitive_statics: *mut u64) -> u64;
         4 thread_statics(table: MethodTable, thread: ThreadAddress, primitive_statics: *mut u64) -> u64;

@@ -4,6 +4,7 @@
 //! `records` and `interfaces` declare what the runtime's headers do. Each other file adds safe methods to [`Sos`].
 
 mod collector;
+mod initialization;
 mod interfaces;
 mod lists;
 mod modules;
@@ -13,6 +14,7 @@ mod threads;
 mod types;
 
 pub use collector::{GcHeap, GenerationData};
+pub use initialization::ClassState;
 pub use interfaces::Sos;
 pub use roots::{GcHandle, HandleKind, StackReference};
 pub use threads::ManagedThread;

@@ -95,10 +95,10 @@ pub struct ModuleRecord {
 pub struct ModuleStaticsRecord {
     domain_or_thread: u64,
     module_index: u64,
-    class_data: u64,
-    dynamic_class_table: u64,
+    pub class_data: u64,
+    pub dynamic_class_table: u64,
     pub reference_statics: u64,
-    primitive_statics: u64,
+    pub primitive_statics: u64,
 }
 
 /// `DacpMethodDescData`

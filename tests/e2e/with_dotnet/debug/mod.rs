@@ -32,4 +32,5 @@ mod system;
 mod tiers;
 mod unit_tests;
 mod values;
+mod views;
 mod wire;

@@ -1,0 +1,142 @@
+//! Where a value lies.
+
+use std::rc::Rc;
+
+use anyhow::{Context, Result, bail};
+
+use super::initialization::{NotInitialized, Reason};
+use super::scalar::{IntegerLayout, ScalarType};
+use super::target::Target;
+use super::types::Type;
+use crate::metadata::ecma::{ElementType, Primitive};
+use crate::runtime::clr::{self, Cast};
+
+#[derive(Clone)]
+pub enum Location {
+    /// At one of the runtime's values, or `shift` bytes past it.
+    ///
+    /// The runtime can give only the first element of a span or an inline array, so the others are read as
+    /// shifted views of the first.
+    Runtime { raw: clr::Value, shift: u64 },
+    /// Nowhere: it is a primitive that was worked out here, such as one bit of a `BitArray`.
+    Computed { ty: Type, bytes: Rc<[u8]> },
+    /// Nowhere yet: it is a static field of the class `owner` that has no storage, and so has its default value.
+    Unallocated { ty: Type, owner: Type },
+}
+
+impl Location {
+    pub fn of(raw: clr::Value) -> Self {
+        Self::Runtime { raw, shift: 0 }
+    }
+
+    /// The runtime's value, and how many bytes past it this location is.
+    pub fn in_runtime(&self) -> Result<(&clr::Value, u64)> {
+        match self {
+            Self::Runtime { raw, shift } => Ok((raw, *shift)),
+            Self::Computed { .. } => bail!("it is not stored in the program, and can only be read"),
+            Self::Unallocated { owner, .. } => {
+                Err(NotInitialized::new(owner, Reason::NoStorage).into())
+            }
+        }
+    }
+
+    pub fn address(&self) -> Result<u64> {
+        let (raw, shift) = self.in_runtime()?;
+        let address = raw.address()?;
+        if address == 0 && shift != 0 {
+            bail!("it is in a register; a Debug build keeps it in memory");
+        }
+        Ok(address + shift)
+    }
+
+    pub fn ty(&self, target: &Rc<Target>) -> Result<Type> {
+        match self {
+            Self::Runtime { raw, .. } => Type::of(target, raw.to::<clr::Value2>()?.exact_type()?),
+            Self::Computed { ty, .. } | Self::Unallocated { ty, .. } => Ok(ty.clone()),
+        }
+    }
+
+    /// The bytes of a primitive or a struct.
+    pub fn bytes(&self, target: &Target) -> Result<Vec<u8>> {
+        match self {
+            Self::Computed { bytes, .. } => return Ok(bytes.to_vec()),
+            Self::Unallocated { ty, .. } => {
+                if let Some(size) = scalar_size(ty) {
+                    return Ok(vec![0; size]);
+                }
+            }
+            Self::Runtime { .. } => {}
+        }
+        match self.in_runtime()? {
+            (raw, 0) => Ok(raw.bytes()?),
+            (raw, _) => Ok(target.process.read(self.address()?, raw.size()? as usize)?),
+        }
+    }
+
+    /// The address that a pointer holds.
+    pub fn pointee(&self, target: &Target) -> Result<u64> {
+        match self.in_runtime()? {
+            (raw, 0) => Ok(raw.to::<clr::ReferenceValue>()?.target()?),
+            _ => Ok(target.process.read_pointer(self.address()?)?),
+        }
+    }
+
+    /// The location that lies `count` values of the same type further on.
+    pub fn advanced(&self, count: usize) -> Result<Self> {
+        let Self::Runtime { raw, shift } = self else {
+            return Ok(self.clone());
+        };
+        let distance = u64::from(raw.size()?).checked_mul(count as u64);
+        Ok(Self::Runtime {
+            raw: raw.clone(),
+            shift: shift + distance.context("the index is too large")?,
+        })
+    }
+
+    /// Follows references and opens a box. Gives `None` for null.
+    pub fn content(self, target: &Target) -> Result<Option<Self>> {
+        let (mut raw, mut shift) = match self {
+            Self::Runtime { raw, shift } => (raw, shift),
+            Self::Unallocated { ty, .. } if !ty.is_value_type() && !ty.is_pointer() => {
+                return Ok(None);
+            }
+            other => return Ok(Some(other)),
+        };
+        while let Ok(mut reference) = raw.to::<clr::ReferenceValue>() {
+            let kind = ElementType(raw.element_type()?);
+            if kind.is_pointer() {
+                break;
+            }
+            if shift != 0 {
+                if kind == ElementType::BYREF {
+                    bail!("a `ref` can be read only in the first element");
+                }
+                let slot = Self::Runtime { raw, shift }.address()?;
+                match target.process.reference_at(slot)? {
+                    Some(shifted) => reference = shifted.to()?,
+                    None => return Ok(None),
+                }
+            } else if reference.target()? == 0 {
+                return Ok(None);
+            }
+            raw = reference.dereference()?;
+            shift = 0;
+        }
+        if let Ok(boxed) = raw.to::<clr::BoxValue>() {
+            raw = boxed.content()?;
+        }
+        Ok(Some(Self::Runtime { raw, shift }))
+    }
+}
+
+/// The size of a number, a `char`, a `bool` or an enum.
+fn scalar_size(ty: &Type) -> Option<usize> {
+    let scalar = ty.underlying().map(ScalarType::from).or(ty.scalar_type())?;
+    Some(match scalar {
+        ScalarType::Decimal => size_of::<u128>(),
+        ScalarType::Primitive(Primitive::Boolean) => size_of::<bool>(),
+        ScalarType::Primitive(Primitive::Single) => size_of::<f32>(),
+        ScalarType::Primitive(Primitive::Double) => size_of::<f64>(),
+        ScalarType::Primitive(kind) => (IntegerLayout::of(kind)?.bits / u8::BITS) as usize,
+    })
+}
