@@ -195,6 +195,34 @@ records! {
     }
 }
 
+// This has no doc comments, since they would lengthen the schemas of the tools.
+// It is what can be learned of an object only by running the program's code.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Extra {
+    Properties,
+    Items,
+    TypeProxy,
+    ToString,
+    DebuggerDisplay,
+}
+
+impl Extra {
+    /// Whether it changes an object's line, and not what is listed inside the object.
+    pub fn is_a_line(self) -> bool {
+        matches!(self, Self::ToString | Self::DebuggerDisplay)
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct OpenedEvaluation {
+    #[serde(flatten)]
+    pub evaluation: Evaluation,
+    /// The first page of what is inside the result, if properties, items or a proxy were asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub children: Option<Page<Variable>>,
+}
+
 /// A breakpoint as it was asked for. It outlives a restart.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct BreakpointSpec {

@@ -2,16 +2,20 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::budget;
 use super::tool::{Bare, Call, Effect, InSession, Tool, bare, number, timeout_of, window};
-use crate::runtime::model::{Evaluation, Exception, Frame, Page, Scope, Thread, Variable, Window};
+use crate::runtime::model::{
+    Exception, Extra, Frame, OpenedEvaluation, Page, Scope, Thread, Variable, Window,
+};
 use crate::runtime::session::requests;
 
 const LONGEST_EVALUATION: Duration = Duration::from_secs(600);
+/// How many lines a page of variables has, unless another number is asked for.
+const PAGE_LINES: i64 = 100;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -46,7 +50,7 @@ pub fn tools() -> Vec<Tool> {
             [
                 "get_variables",
                 "Variables",
-                "Lists what is in a scope, object, collection or long string. Runs no code in the program.",
+                "Lists what is in a scope, object, collection or long string. Runs no code in the program without `include`.",
             ],
             Effect::ReadOnly,
             variables,
@@ -148,18 +152,30 @@ struct VariablesArguments {
     #[serde(flatten)]
     named: InSession,
     /// The page's size.
-    #[serde(default = "number::<100>")]
+    #[serde(default = "number::<PAGE_LINES>")]
     max: i64,
     /// The last page's nextOffset.
     #[serde(default)]
     offset: i64,
+    /// Runs code to list the object's `properties`, `items` (any IEnumerable) or `typeProxy`, and to show each value by its `toString` or `debuggerDisplay`.
+    #[serde(default)]
+    include: Vec<Extra>,
+    /// When to abort a call that `include` makes.
+    #[serde(default = "number::<5000>")]
+    timeout_ms: i64,
 }
 
 fn variables(call: &Call<'_>, arguments: VariablesArguments) -> Result<Page<Variable>> {
+    ensure!(
+        arguments.include.is_empty() || !call.state.is_read_only,
+        "include runs code in the program, which --read-only forbids"
+    );
     let window = window(arguments.offset, arguments.max, ["offset", "max"])?;
     let question = requests::Variables {
         reference: arguments.variables_reference,
         paging: budget::paging(window),
+        extras: arguments.include,
+        timeout: timeout_of(arguments.timeout_ms)?.min(LONGEST_EVALUATION),
     };
     call.session(&arguments.named)?.inspect(question)
 }
@@ -180,6 +196,9 @@ struct EvaluateArguments {
     frame_id: Option<u32>,
     /// `repl` (default) and `watch` may run code and assign; `hover` never does.
     context: Option<String>,
+    /// As in get_variables. What it lists comes in `children`.
+    #[serde(default)]
+    include: Vec<Extra>,
     /// When to abort it.
     #[serde(default = "number::<5000>")]
     timeout_ms: i64,
@@ -187,18 +206,28 @@ struct EvaluateArguments {
     named: InSession,
 }
 
-fn evaluate(call: &Call<'_>, arguments: EvaluateArguments) -> Result<Evaluation> {
+fn evaluate(call: &Call<'_>, arguments: EvaluateArguments) -> Result<OpenedEvaluation> {
     let context = arguments.context.as_deref().unwrap_or("repl");
     let may_run_code = match context.trim().to_lowercase().as_str() {
         "repl" | "watch" => true,
         "hover" => false,
         other => bail!("`{other}` is not a context. Use repl, watch or hover"),
     };
+    ensure!(
+        arguments.include.is_empty() || may_run_code,
+        "include runs code in the program, which the hover context never does"
+    );
+    let first_page = Window {
+        offset: 0,
+        max: PAGE_LINES as usize,
+    };
     let question = requests::Evaluate {
         expression: arguments.expression,
         frame: arguments.frame_id,
         timeout: timeout_of(arguments.timeout_ms)?.min(LONGEST_EVALUATION),
         may_run_code,
+        extras: arguments.include,
+        paging: budget::paging(first_page),
     };
     call.session(&arguments.named)?.inspect(question)
 }

@@ -282,7 +282,7 @@ impl Engine {
 
     /// Deals with the callbacks that came during an evaluation. Those that can stop the program or write to its output
     /// are postponed.
-    fn handle_deferred(&mut self, deferred: Vec<Callback>) {
+    pub(super) fn handle_deferred(&mut self, deferred: Vec<Callback>) {
         for callback in deferred {
             if callback.thread().is_some() || matches!(callback, Callback::Log(_)) {
                 self.postponed.push_back(callback);

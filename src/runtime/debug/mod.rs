@@ -10,6 +10,7 @@ mod compiled;
 mod detach_safety;
 mod engine;
 mod exceptions;
+mod extras;
 mod hit_actions;
 mod hits;
 mod just_my_code;
@@ -20,4 +21,5 @@ mod stepping;
 
 pub use detach_safety::DetachSafety;
 pub use engine::{Engine, Reaction};
+pub use extras::Wanted;
 pub use runner::Callbacks;

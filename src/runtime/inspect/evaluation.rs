@@ -47,6 +47,7 @@ impl Inspection {
 
     /// The answer for an expression that has been evaluated. An exception that the expression threw is an answer too.
     pub fn answer(&mut self, outcome: Result<Evaluated>) -> Result<Evaluation> {
+        self.last_result = outcome.as_ref().ok().map(|result| result.node.clone());
         match outcome {
             Ok(Evaluated { line, node }) => Ok(Evaluation {
                 result: line.value,

@@ -28,6 +28,8 @@ pub struct Inspection {
     /// The ids that frames already have, by their thread's id and their depth.
     frame_ids: HashMap<(u32, usize), u32>,
     pub(super) focus: Option<Focus>,
+    /// The value of the last expression that had one. It is kept even if it has no id.
+    pub last_result: Option<VariableNode>,
 }
 
 /// The thread and the frame that a question means when it names none.
@@ -48,6 +50,7 @@ impl Inspection {
             containers: Ids::new(IdKind::Variables),
             frame_ids: HashMap::new(),
             focus: None,
+            last_result: None,
         }
     }
 
@@ -57,6 +60,7 @@ impl Inspection {
         self.containers.expire();
         self.frame_ids.clear();
         self.focus = None;
+        self.last_result = None;
     }
 
     /// The thread with this id. With no id, it is the thread that stopped, or else the most interesting thread.
@@ -200,10 +204,15 @@ impl Inspection {
 
     /// Lists what is inside a scope, an object or a collection.
     pub fn variables(&mut self, reference: u32, paging: Paging) -> Result<Page<Variable>> {
-        let container = self.containers.get(reference)?;
+        let container = self.container(reference)?;
         let (total, children) = container.children(paging.window.offset)?;
         let described = children.map(|(name, node)| self.describe_variable(name, node));
         Ok(Page::within(described, paging.window, total, paging.bytes))
+    }
+
+    /// The scope, object or collection that has this id.
+    pub fn container(&self, reference: u32) -> Result<&VariableNode> {
+        self.containers.get(reference)
     }
 
     /// Describes a variable, and gives it an id if it has something inside.
@@ -218,7 +227,7 @@ impl Inspection {
     }
 
     /// Hands out the id by which a client can look inside a value. A value with nothing inside has the id 0.
-    pub(super) fn reference(&mut self, node: VariableNode, has_children: bool) -> u32 {
+    pub fn reference(&mut self, node: VariableNode, has_children: bool) -> u32 {
         if has_children {
             self.containers.add(node)
         } else {

@@ -8,12 +8,12 @@ use super::guard::guarded;
 use super::inbox::{Inbox, Input};
 use super::outbox::{announce, answer, refuse_for_now};
 use super::protocol::{Call, Event, Responder};
-use super::requests::{DebugRequest, Detached, Evaluate, Open, Pause, Question, Resume};
+use super::requests::{DebugRequest, Detached, Evaluate, Open, Pause, Question, Resume, Variables};
 use super::watchdog::{Watchdog, end_launched_program};
 use crate::runtime::clr::{self, Callback, platform};
-use crate::runtime::debug::{Engine, Reaction};
+use crate::runtime::debug::{Engine, Reaction, Wanted};
 use crate::runtime::inspect::Inspection;
-use crate::runtime::model::{Evaluation, Request, Stop, StopReason};
+use crate::runtime::model::{OpenedEvaluation, Page, Request, Stop, StopReason, Variable};
 use crate::runtime::problem::Problem;
 
 /// The state of a worker that is attached to its process. All of it lives on one thread.
@@ -121,9 +121,7 @@ impl Worker {
             DebugRequest::Scopes(call) => self.inspect(call, |inspection, question| {
                 inspection.scopes(question.frame)
             }),
-            DebugRequest::Variables(call) => self.inspect(call, |inspection, question| {
-                inspection.variables(question.reference, question.paging)
-            }),
+            DebugRequest::Variables(call) => self.handle(call, Self::variables),
             DebugRequest::CurrentException(call) => self.inspect(call, |inspection, question| {
                 inspection.exception(question.thread)
             }),
@@ -207,16 +205,47 @@ impl Worker {
         Ok(())
     }
 
-    fn evaluate(&mut self, question: Evaluate) -> Result<Evaluation> {
+    fn variables(&mut self, question: Variables) -> Result<Page<Variable>> {
         ensure!(self.is_stopped, Problem::NotStopped);
+        let engine = &mut self.engine;
+        if question.extras.is_empty() {
+            return engine
+                .inspection
+                .variables(question.reference, question.paging);
+        }
+        let wanted = Wanted {
+            extras: &question.extras,
+            frame: None,
+            timeout: question.timeout,
+            paging: question.paging,
+        };
+        let page = engine.variables_with_extras(question.reference, &wanted, &mut self.inbox);
+        self.announce_notices();
+        page
+    }
+
+    fn evaluate(&mut self, question: Evaluate) -> Result<OpenedEvaluation> {
+        ensure!(self.is_stopped, Problem::NotStopped);
+        let evaluation = self.evaluate_and_open(&question);
+        self.announce_notices();
+        evaluation
+    }
+
+    fn evaluate_and_open(&mut self, question: &Evaluate) -> Result<OpenedEvaluation> {
         let evaluation = self.engine.evaluate(
             &question.expression,
             question.frame,
             question.timeout,
             question.may_run_code.then_some(&mut self.inbox),
-        );
-        self.announce_notices();
-        evaluation
+        )?;
+        let wanted = Wanted {
+            extras: &question.extras,
+            frame: question.frame,
+            timeout: question.timeout,
+            paging: question.paging,
+        };
+        self.engine
+            .open_result(evaluation, &wanted, &mut self.inbox)
     }
 
     /// Tells the server of the modules that have come or gone, and of the breakpoints that have been bound.

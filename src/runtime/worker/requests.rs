@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::protocol::{Call, Report, envelope};
 use crate::runtime::clr::ProcessId;
 use crate::runtime::model::{
-    Breakpoint, BreakpointSpec, Evaluation, Exception, ExceptionFilter, Frame, Page, Paging,
-    Request, Scope, Step, StopBudget, Thread, Variable,
+    Breakpoint, BreakpointSpec, COMPILE_TIMEOUT, Exception, ExceptionFilter, Extra, Frame, OpenedEvaluation, Page,
+    Paging, Request, Scope, Step, StopBudget, Thread, Variable,
 };
 
 envelope! {
@@ -190,13 +190,34 @@ impl Question for Scopes {}
 pub struct Variables {
     pub reference: u32,
     pub paging: Paging,
+    pub extras: Vec<Extra>,
+    /// How long the code of one line may run, if there are extras.
+    pub timeout: Duration,
 }
 
 impl Request for Variables {
     type Answer = Page<Variable>;
 }
 
-impl Question for Variables {}
+impl Question for Variables {
+    fn extra_time(&self) -> Duration {
+        time_for(&self.extras, self.timeout)
+    }
+
+    fn may_run_code(&self) -> bool {
+        !self.extras.is_empty()
+    }
+}
+
+/// The longest that extras are waited for. A page starts no line after one time-out's length, and its last line may
+/// make a few calls of that length each.
+fn time_for(extras: &[Extra], timeout: Duration) -> Duration {
+    const LONGEST_IN_TIMEOUTS: u32 = 6;
+    if extras.is_empty() {
+        return Duration::ZERO;
+    }
+    timeout * LONGEST_IN_TIMEOUTS
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct CurrentException {
@@ -215,15 +236,18 @@ pub struct Evaluate {
     pub frame: Option<u32>,
     pub timeout: Duration,
     pub may_run_code: bool,
+    pub extras: Vec<Extra>,
+    /// For what the extras list inside the result.
+    pub paging: Paging,
 }
 
 impl Request for Evaluate {
-    type Answer = Evaluation;
+    type Answer = OpenedEvaluation;
 }
 
 impl Question for Evaluate {
     fn extra_time(&self) -> Duration {
-        self.timeout + crate::runtime::model::COMPILE_TIMEOUT
+        self.timeout + COMPILE_TIMEOUT + time_for(&self.extras, self.timeout)
     }
 
     fn may_run_code(&self) -> bool {

@@ -10,6 +10,7 @@ mod detach;
 mod differential;
 mod evaluation;
 mod exceptions;
+mod extras;
 mod failures;
 mod freshness;
 mod heap;
