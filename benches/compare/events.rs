@@ -1,22 +1,17 @@
 //! What a debugged program pays for each event, beside a round trip over a pipe.
-//!
-//! `MCP_DISCOVER_BASELINE` may name another build of the product, which is then measured in the same run.
 
-use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
 
 use kit::{Fixture, Sdk};
 use serde_json::{Value, json};
 
-use crate::BINARY;
 use crate::client::Client;
 use crate::measure::{Targets, median, timed};
+use crate::yardstick::{clients, medians, report, round_trip};
 
 const ROUNDS: usize = 5;
 const EVENTS: u32 = 600;
 const STEPS: usize = 101;
-const ROUND_TRIPS: u32 = 5000;
 
 const FAILING_TESTS: &str = r#"
 public class Many
@@ -99,46 +94,6 @@ fn caught_exception(client: &mut Client, program: &Path) -> f64 {
     timed(|| client.stop_after("continue")) / f64::from(EVENTS)
 }
 
-/// The milliseconds that one byte takes to reach another process and come back.
-fn round_trip() -> f64 {
-    let mut echo = Command::new("cat")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let (mut input, mut output) = (echo.stdin.take().unwrap(), echo.stdout.take().unwrap());
-    let total = timed(|| {
-        for _ in 0..ROUND_TRIPS {
-            input.write_all(b"x").unwrap();
-            output.read_exact(&mut [0]).unwrap();
-        }
-    });
-    drop(input);
-    echo.wait().unwrap();
-    total / f64::from(ROUND_TRIPS)
-}
-
-/// The medians of several rounds, each of which gives one figure for each subject.
-fn medians(rounds: usize, round: impl FnMut() -> Vec<f64>) -> Vec<f64> {
-    let runs: Vec<_> = std::iter::repeat_with(round).take(rounds).collect();
-    (0..runs[0].len())
-        .map(|subject| median(runs.iter().map(|run| run[subject])))
-        .collect()
-}
-
-/// Prints a row whose figures are the yardstick's, ours and perhaps the baseline's. It gives ours over the yardstick's.
-fn report(name: &str, figures: &[f64]) -> f64 {
-    let (yardstick, ours) = (figures[0], figures[1]);
-    let baseline = figures
-        .get(2)
-        .map(|theirs| format!("{theirs:.3}, {:.1} times ours", theirs / ours));
-    println!(
-        "| {name} | {ours:.3} | {yardstick:.4} | {} |",
-        baseline.unwrap_or_default()
-    );
-    ours / yardstick
-}
-
 /// From the start of the test runner to its end: first with no debugger, and then under each client's.
 fn failing_tests(clients: &mut [Client]) -> Vec<f64> {
     let project = std::fs::read_to_string(kit::repo("fixtures/Suite/Suite.csproj")).unwrap();
@@ -182,12 +137,7 @@ fn failing_tests(clients: &mut [Client]) -> Vec<f64> {
 
 pub fn run(targets: &mut Targets) {
     let program = crate::debug::debuggee();
-    let baseline = std::env::var_os("MCP_DISCOVER_BASELINE").map(PathBuf::from);
-    let mut clients: Vec<_> = [PathBuf::from(BINARY)]
-        .iter()
-        .chain(&baseline)
-        .map(|each| Client::of(each))
-        .collect();
+    let mut clients = clients();
     println!(
         "\n## Events in a debugged program\n\n| Median | ms | The yardstick's ms | The baseline's ms |"
     );

@@ -10,10 +10,14 @@ mod debug;
 #[cfg(target_os = "linux")]
 mod events;
 #[cfg(target_os = "linux")]
+mod expressions;
+#[cfg(target_os = "linux")]
 mod heap;
 mod measure;
 mod msbuild;
 mod scan;
+#[cfg(target_os = "linux")]
+mod yardstick;
 
 use std::process::{Command, ExitCode};
 
@@ -30,6 +34,8 @@ const SECTIONS: &[Section] = &[
     ("debug", debug::run),
     #[cfg(target_os = "linux")]
     ("events", events::run),
+    #[cfg(target_os = "linux")]
+    ("expressions", expressions::run),
     #[cfg(target_os = "linux")]
     ("heap", heap::run),
     ("msbuild", msbuild::run),
