@@ -167,7 +167,7 @@ impl Watch {
     fn source(&self, place: Place) -> String {
         let mut statements = String::new();
         for Expression { text, .. } in self.expressions_at(place) {
-            let handler = "catch (Exception thrown) { Report.Threw(thrown); }";
+            let handler = "catch { Report.Threw(); }";
             writeln!(statements, "try {{ Report.Value({text}); }} {handler}").unwrap();
         }
         let template = std::fs::read_to_string(kit::repo("fixtures").join(TEMPLATE)).unwrap();
