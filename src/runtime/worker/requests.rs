@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::protocol::{Call, Report, envelope};
 use crate::runtime::clr::ProcessId;
 use crate::runtime::model::{
-    Breakpoint, BreakpointSpec, COMPILE_TIMEOUT, Exception, ExceptionFilter, Extra, Frame, OpenedEvaluation, Page,
-    Paging, Request, Scope, Step, StopBudget, Thread, Variable,
+    Breakpoint, BreakpointSpec, COMPILE_TIMEOUT, Exception, ExceptionFilter, Extra, Frame,
+    OpenedEvaluation, Page, Paging, Request, Scope, Step, StopBudget, Thread, Variable,
 };
 
 envelope! {

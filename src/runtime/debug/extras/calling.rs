@@ -27,6 +27,7 @@ pub struct Caller<'a> {
     deadline: Instant,
     /// Whether a call has timed out. The other threads have then run, and nothing more may be called or read.
     pub has_timed_out: bool,
+    pub has_run_code: bool,
 }
 
 impl<'a> Caller<'a> {
@@ -46,6 +47,7 @@ impl<'a> Caller<'a> {
             timeout,
             deadline: Instant::now() + timeout,
             has_timed_out: false,
+            has_run_code: false,
         })
     }
 
@@ -55,7 +57,7 @@ impl<'a> Caller<'a> {
     }
 
     pub fn call(&mut self, call: &Call, this: Option<&Operand>) -> Result<Operand> {
-        self.run(|runner, _| runner.call(call, this))
+        self.run(|runner| runner.call(call, this))
     }
 
     /// Calls an instance method that has no parameters.
@@ -72,18 +74,20 @@ impl<'a> Caller<'a> {
     pub fn describe(&mut self, object: &Value) -> Result<Line> {
         let thread = self.thread.clone();
         let frame = self.frame.clone();
-        self.run(|runner, deadline| {
+        self.run(|runner| {
+            let deadline = runner.deadline();
             let mut evaluator = Evaluator::new(&thread, &frame, Some(runner), deadline);
             Ok(evaluator.describe(&Operand::Remote(object.clone())))
         })
     }
 
-    fn run<T>(&mut self, work: impl FnOnce(&mut Runner, Instant) -> Result<T>) -> Result<T> {
+    fn run<T>(&mut self, work: impl FnOnce(&mut Runner) -> Result<T>) -> Result<T> {
         ensure!(!self.has_timed_out, Problem::CallTimedOut);
         let deadline = Instant::now() + self.timeout;
         let mut runner = Runner::new(&self.engine.target, &self.thread, self.callbacks, deadline);
-        let outcome = work(&mut runner, deadline);
+        let outcome = work(&mut runner);
         self.has_timed_out = runner.has_resumed_other_threads;
+        self.has_run_code |= runner.has_run_code;
         self.engine.handle_deferred(runner.deferred);
         if self.has_timed_out {
             self.engine.inspection.refocus();

@@ -71,6 +71,7 @@ impl Engine {
             let page = Listing::page(&mut caller, &node, wanted.extras, paging);
             children = Some(page.unwrap_or_else(|cause| failed_page(&cause)));
         }
+        evaluation.ran_code |= caller.has_run_code;
         if caller.has_timed_out {
             evaluation.variables_reference = 0;
         }

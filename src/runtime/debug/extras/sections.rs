@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::super::runner::is_ref_struct;
 use super::calling::{Caller, failure_text};
 use super::enumeration::Enumerable;
 use super::lines::object_in;
@@ -141,12 +142,13 @@ fn field_sections(proxy: &Value, owner: &Type) -> Result<Vec<Section>> {
 
 /// Runs a property's getter.
 pub fn read(caller: &mut Caller, object: &Value, property: &Property) -> Result<VariableNode> {
-    let result_type = property.getter.result_type(&[]).get();
-    // The runtime would give it in a box, whose references a later call's garbage collection could leave dangling.
-    ensure!(
-        !result_type.as_ref().is_some_and(|ty| ty.generic_name.ends_with("Span`1")),
-        "it gives a ref struct, and was not run"
-    );
+    // A ref struct would come in a box, whose references a later call's garbage collection could leave dangling.
+    if let Some(result_type) = property.getter.result_type(&[]).get() {
+        ensure!(
+            !is_ref_struct(&result_type)?,
+            "it gives a ref struct, and was not run"
+        );
+    }
     Ok(caller.call_on(object, &property.getter)?.node())
 }
 

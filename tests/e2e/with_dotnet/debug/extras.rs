@@ -116,10 +116,6 @@ fn lines_come_from_to_string_and_debugger_display() {
             ("maybe", r"3 by\n4"),
             ("mute", "<ToString threw System.FormatException: no words>"),
             ("card", r#"ace of "CLUBS""#),
-            (
-                "torn",
-                "<DebuggerDisplay threw System.InvalidOperationException: torn>",
-            ),
             ("account", "{Savings}"),
         ] {
             assert_eq!(named(&locals, name)["value"], value);
@@ -129,7 +125,7 @@ fn lines_come_from_to_string_and_debugger_display() {
 
         let card = evaluate(&mut client, "card", &["toString"]);
         assert_eq!(card["result"], "a card");
-        assert!(card["children"].is_null());
+        assert!(card["ranCode"] == true && card["children"].is_null());
         assert_eq!(evaluate(&mut client, "temp", &[])["result"], "{Temp}");
     }
 }

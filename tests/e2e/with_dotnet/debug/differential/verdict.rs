@@ -37,7 +37,7 @@ pub fn judge(client: &mut Client, tier: Tier, expression: &str, expected: &Value
             "type": answer["type"],
             "variablesReference": answer["variablesReference"],
         });
-        compare(client, expected, &variable)
+        compare(client, tier, expected, &variable)
     };
     comparison.err().unwrap_or(Verdict::Right)
 }
@@ -49,7 +49,7 @@ fn require(holds: bool, expected: &Value, found: &Value) -> Comparison {
     Err(Verdict::Wrong(format!("{found} should be {expected}")))
 }
 
-fn compare(client: &mut Client, expected: &Value, variable: &Value) -> Comparison {
+fn compare(client: &mut Client, tier: Tier, expected: &Value, variable: &Value) -> Comparison {
     let line = variable["value"].as_str().unwrap();
     require(is_written_as(expected, line), expected, variable)?;
     if let Some(names) = expected["types"].as_array() {
@@ -58,33 +58,38 @@ fn compare(client: &mut Client, expected: &Value, variable: &Value) -> Compariso
     }
 
     if let Some(expected) = expected["items"].as_array() {
-        let items = indexed(children(client, variable)?);
-        compare_each(client, expected, &items)?;
+        let items = indexed(children(client, variable, &[])?);
+        compare_each(client, tier, expected, &items)?;
     }
-    if let Some(expected) = expected["enumerated"].as_array() {
-        // A query that nobody has enumerated has no items to show.
-        let items = indexed(children(client, variable)?);
-        if !items.is_empty() {
-            compare_each(client, expected, &items)?;
-        }
+    // Only code can give the items of a query.
+    if let Some(expected) = expected["enumerated"].as_array()
+        && tier != Tier::Hover
+    {
+        let items = indexed(children(client, variable, &["items"])?);
+        compare_each(client, tier, expected, &items)?;
     }
     if let Some(expected) = expected["parts"].as_array() {
-        let parts = children(client, variable)?;
-        compare_each(client, expected, &parts)?;
+        let parts = children(client, variable, &[])?;
+        compare_each(client, tier, expected, &parts)?;
     }
     if let Some(expected) = expected["members"].as_object() {
-        let members = children(client, variable)?;
+        let members = children(client, variable, &[])?;
         for (name, expected) in expected {
             let mut members = members.iter();
             let member = members.find(|member| name_of(member).eq_ignore_ascii_case(name));
             let missing = || Verdict::Wrong(format!("{variable} has no {name}"));
-            compare(client, expected, member.ok_or_else(missing)?)?;
+            compare(client, tier, expected, member.ok_or_else(missing)?)?;
         }
     }
     Ok(())
 }
 
-fn compare_each(client: &mut Client, expected: &[Value], variables: &[Value]) -> Comparison {
+fn compare_each(
+    client: &mut Client,
+    tier: Tier,
+    expected: &[Value],
+    variables: &[Value],
+) -> Comparison {
     let has_as_many = expected.len() == variables.len();
     require(has_as_many, &json!(expected), &json!(variables))?;
     for (expected, variable) in expected.iter().zip(variables) {
@@ -92,17 +97,23 @@ fn compare_each(client: &mut Client, expected: &[Value], variables: &[Value]) ->
             let name = name_of(variable);
             require(is_written_as(key, &name[1..name.len() - 1]), key, variable)?;
         }
-        compare(client, expected, variable)?;
+        compare(client, tier, expected, variable)?;
     }
     Ok(())
 }
 
-fn children(client: &mut Client, variable: &Value) -> Result<Vec<Value>, Verdict> {
+fn children(
+    client: &mut Client,
+    variable: &Value,
+    include: &[&str],
+) -> Result<Vec<Value>, Verdict> {
     let reference = &variable["variablesReference"];
     if reference == 0 {
         return Ok(Vec::new());
     }
-    let page = client.attempt("get_variables", json!({"variablesReference": reference}));
+    let arguments =
+        json!({"variablesReference": reference, "include": include, "timeoutMs": 60_000});
+    let page = client.attempt("get_variables", arguments);
     let page = page.map_err(Verdict::Refused)?;
     Ok(items(&page, "items").cloned().collect())
 }
