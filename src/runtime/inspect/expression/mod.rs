@@ -34,7 +34,7 @@ mod syntax;
 mod thrown;
 mod type_lookup;
 
-pub use code_runner::{Call, CodeRunner};
+pub use code_runner::{Call, CodeRunner, PassedArgument};
 pub use condition::Condition;
 pub use evaluator::Evaluator;
 pub use methods::Method;
