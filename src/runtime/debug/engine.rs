@@ -211,8 +211,7 @@ impl Engine {
                 }
             }
         };
-        let deadline = runner.deadline();
-        Ok(compiled.describe(&mut Evaluator::new(&thread, frame, Some(runner), deadline)))
+        Ok(compiled.describe(frame, runner))
     }
 
     /// Gives the modules that have come or gone and the breakpoints that have been bound since the last call.

@@ -6,12 +6,11 @@ use std::rc::{Rc, Weak};
 
 use anyhow::{Context, Result};
 
-use super::loading::{ASSEMBLY_PREFIX, call_static};
+use super::loading::ASSEMBLY_PREFIX;
 use crate::metadata::ecma::rows::AssemblyRef;
-use crate::runtime::debug::runner::{ReadyArgument, Runner};
 use crate::runtime::inspect::Frame;
 use crate::runtime::modules::Module;
-use crate::runtime::values::{Target, Type};
+use crate::runtime::values::{Item, Sequence, Target, Type};
 
 /// The setting in which the host lists the assemblies of the program and of its frameworks.
 const TRUSTED_ASSEMBLIES: &str = "TRUSTED_PLATFORM_ASSEMBLIES";
@@ -21,7 +20,7 @@ const MAX_LIST: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct Libraries {
-    /// The host's list, once the program has been asked for it.
+    /// The host's list, once it has been read.
     trusted: Option<Vec<PathBuf>>,
     /// The file to which a module's metadata has been copied.
     copies: Vec<(Weak<Module>, PathBuf)>,
@@ -30,12 +29,7 @@ pub struct Libraries {
 impl Libraries {
     /// The files for an expression in a frame. Of several assemblies that have one name, the first is meant.
     /// Copies are made in `folder`.
-    pub fn for_frame(
-        &mut self,
-        frame: &Frame,
-        folder: &Path,
-        runner: &mut Runner,
-    ) -> Result<Vec<PathBuf>> {
+    pub fn for_frame(&mut self, frame: &Frame, folder: &Path) -> Result<Vec<PathBuf>> {
         let home = &frame.module;
         let mut modules = frame.target.modules.all();
         modules.retain(|module| {
@@ -51,7 +45,7 @@ impl Libraries {
             files.push(self.file_of(module, folder)?);
         }
         if self.trusted.is_none() {
-            self.trusted = Some(trusted_assemblies(&frame.target, runner)?);
+            self.trusted = Some(trusted_assemblies(&frame.target)?);
         }
         let loaded: HashSet<_> = modules.iter().map(|module| &module.path).collect();
         let loadable = self.trusted.iter().flatten().cloned();
@@ -81,16 +75,25 @@ impl Libraries {
     }
 }
 
-fn trusted_assemblies(target: &Rc<Target>, runner: &mut Runner) -> Result<Vec<PathBuf>> {
-    let name: Vec<_> = TRUSTED_ASSEMBLIES.encode_utf16().collect();
-    let name = ReadyArgument::Reference(runner.new_string(&name)?);
+/// Reads the host's list from the program's memory, so that an expression with a mistake runs no code at all.
+fn trusted_assemblies(target: &Rc<Target>) -> Result<Vec<PathBuf>> {
+    const UNREADABLE: &str = "the program's list of assemblies cannot be read";
     let context = Type::core(target, "System.AppContext")?;
-    let list = call_static(runner, &context, "GetData", name)?.text(MAX_LIST)?;
-    let list = list.unwrap_or_default();
-    let paths = list.split(PATH_SEPARATOR).filter(|path| !path.is_empty());
-    Ok(paths
-        .map(|path| target.modules.locate(Path::new(path)))
-        .collect())
+    let field = context.static_field("s_dataStore").context(UNREADABLE)?;
+    let settings = Sequence::of(&context.static_value(field))?.context(UNREADABLE)?;
+    for setting in settings.items_from(0) {
+        if let Item::Pair(name, list) = setting?
+            && name.text(TRUSTED_ASSEMBLIES.len() + 1)?.as_deref() == Some(TRUSTED_ASSEMBLIES)
+        {
+            let list = list.text(MAX_LIST)?.unwrap_or_default();
+            let paths = list.split(PATH_SEPARATOR).filter(|path| !path.is_empty());
+            return Ok(paths
+                .map(|path| target.modules.locate(Path::new(path)))
+                .collect());
+        }
+    }
+    // A host need not give a list. What the program has loaded is then all that is known.
+    Ok(Vec::new())
 }
 
 /// The assemblies that a module refers to and that lie in its folder. The host does not list a plug-in's.

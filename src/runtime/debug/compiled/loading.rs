@@ -39,7 +39,7 @@ pub fn load(name: &str, image: &str, frame: &Frame, runner: &mut Runner) -> Resu
 }
 
 /// Calls the static method of this name that has one parameter.
-pub fn call_static(
+fn call_static(
     runner: &mut Runner,
     owner: &Type,
     name: &str,

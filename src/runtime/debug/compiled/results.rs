@@ -3,6 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::protocol::Shape;
+use crate::runtime::debug::runner::Runner;
+use crate::runtime::inspect::Frame;
 use crate::runtime::inspect::evaluation::Evaluated;
 use crate::runtime::inspect::expression::{Evaluator, Operand, SequenceKind};
 use crate::runtime::values::Value;
@@ -36,8 +38,11 @@ impl Outcome {
         })
     }
 
-    pub fn describe(self, evaluator: &mut Evaluator) -> Evaluated {
-        let mut evaluated = Evaluated::describe(&self.value, evaluator);
+    pub fn describe(self, frame: &Frame, runner: &mut Runner) -> Evaluated {
+        let thread = runner.thread().clone();
+        let deadline = runner.deadline();
+        let mut evaluator = Evaluator::new(&thread, frame, Some(runner), deadline);
+        let mut evaluated = Evaluated::describe(&self.value, &mut evaluator);
         let line = &mut evaluated.line;
         if let Some(name) = self.type_name {
             line.type_name = name;

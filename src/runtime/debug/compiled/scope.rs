@@ -22,24 +22,25 @@ const DYNAMIC_OBJECT: &str = "System.Dynamic.IDynamicMetaObjectProvider";
 /// A frame as one expression sees it. It has only the variables and constants whose names occur in the text.
 pub struct FrameScope {
     pub scope: Scope,
-    pub runtime_types: RuntimeTypes,
     /// The value for each of the scope's parameters.
     pub values: Vec<Value>,
+    /// The variables that may hold something of another type than they were declared with.
+    polymorphic: Vec<(String, Value)>,
 }
 
 impl FrameScope {
     pub fn read(text: &str, thread: &clr::Thread, frame: &Frame) -> Result<Self> {
         let mut this = Self {
             scope: method_scope(text, frame)?,
-            runtime_types: RuntimeTypes::new(),
             values: Vec::new(),
+            polymorphic: Vec::new(),
         };
         let (variables, closures) = locals::variables_and_closures(frame)?;
         for closure in closures {
             this.add_closure(closure)?;
         }
         for variable in variables {
-            if variable.name == THIS || text.contains(&variable.name) {
+            if variable.name == THIS || mentions(text, &variable.name) {
                 this.add_variable(&variable, frame);
             }
         }
@@ -114,7 +115,8 @@ impl FrameScope {
             }
         };
         if may_hold_another_type(&declaration.signature) {
-            self.note_runtime_type(&variable.name, &variable.value, frame);
+            self.polymorphic
+                .push((variable.name.clone(), variable.value.clone()));
         }
         Ok(Variable {
             name: variable.name.clone(),
@@ -148,7 +150,8 @@ impl FrameScope {
             ..Variable::default()
         };
         if let Some(exception) = exceptions::current(&frame.target, thread) {
-            self.note_runtime_type(EXCEPTION, &exception, frame);
+            self.polymorphic
+                .push((EXCEPTION.to_owned(), exception.clone()));
             let parameter = Parameter {
                 name: variable.path.clone(),
                 r#type: variable.r#type.clone(),
@@ -163,23 +166,36 @@ impl FrameScope {
         self.scope.variables.push(variable);
     }
 
-    /// Notes the type of what a variable holds, if C# can name that type. Otherwise only the declared one is used.
-    fn note_runtime_type(&mut self, name: &str, value: &Value, frame: &Frame) {
-        let (Ok(false), Ok(ty)) = (value.is_null(), value.ty()) else {
-            return;
-        };
-        let is_foreign_and_generated =
-            ty.generic_name.contains('<') && !ty.is_defined_in(&frame.module);
-        let spelled = if is_dynamic_object(&ty) {
-            Some("dynamic".to_owned())
-        } else if is_foreign_and_generated {
-            None
-        } else {
-            spelling::runtime_type(&ty).ok()
-        };
-        self.runtime_types
-            .extend(spelled.map(|spelled| (name.to_owned(), spelled)));
+    /// The types of what the variables hold. A type that C# cannot name is left out, so only the declared one is used.
+    pub fn runtime_types(&self, frame: &Frame) -> RuntimeTypes {
+        let with_type =
+            |(name, value): &(String, Value)| Some((name.clone(), runtime_type(value, frame)?));
+        self.polymorphic.iter().filter_map(with_type).collect()
     }
+}
+
+/// Whether a name may occur in an expression. An escape in the text could spell any name.
+fn mentions(text: &str, name: &str) -> bool {
+    let is_separator = |each: char| each.is_ascii() && !each.is_ascii_alphanumeric() && each != '_';
+    if text.is_ascii() && !text.contains("\\u") && !text.contains("\\U") {
+        return text.split(is_separator).any(|word| word == name);
+    }
+    true
+}
+
+fn runtime_type(value: &Value, frame: &Frame) -> Option<String> {
+    if value.is_null().ok()? {
+        return None;
+    }
+    let ty = value.ty().ok()?;
+    if is_dynamic_object(&ty) {
+        return Some("dynamic".to_owned());
+    }
+    // Only in the frame's own assembly do generated types get names.
+    if ty.generic_name.contains('<') && !ty.is_defined_in(&frame.module) {
+        return None;
+    }
+    spelling::runtime_type(&ty).ok()
 }
 
 /// What the frame's method has in scope, before any variable is added.
@@ -212,7 +228,7 @@ fn method_scope(text: &str, frame: &Frame) -> Result<Scope> {
         scope.imports.push(directives.collect::<Result<_>>()?);
     }
     for constant in pdb.constants(frame.method, frame.offset)? {
-        if text.contains(&constant.name) {
+        if mentions(text, &constant.name) {
             scope.constants.push(Constant {
                 declaration: spelling::constant_declaration(assembly, &constant)?,
                 name: constant.name,

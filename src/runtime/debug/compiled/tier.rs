@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 use std::rc::{Rc, Weak};
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 
 use super::libraries::Libraries;
 use super::loading::{self, ASSEMBLY_PREFIX};
-use super::protocol::{Passing, Reply, Request, Scope, Shape};
+use super::protocol::{Passing, Reply, Request, RuntimeTypes, Scope, Shape};
 use super::results::Outcome;
 use super::scope::FrameScope;
 use super::service::{Patience, Service};
@@ -25,6 +25,8 @@ use crate::runtime::values::{Scalar, Type, Value};
 
 /// The environment variable that turns the tier off, with the value `off`.
 const SWITCH: &str = "MCP_DISCOVER_COMPILER";
+/// The part of `COMPILE_TIMEOUT` that the program may take to load an assembly.
+const LOAD_TIMEOUT: Duration = Duration::from_secs(5);
 /// What starts the suggestions at the end of our own evaluator's messages.
 const SUGGESTIONS: &str = ". Nearest: ";
 /// The type argument that the runtime gives where shared code does not tell the real one.
@@ -54,8 +56,8 @@ pub struct CompiledTier {
 struct LoadedCode {
     module: Weak<Module>,
     scope: Scope,
-    /// The names of the variables that the code casts, each with the type.
-    casts: Vec<(String, Option<String>)>,
+    /// The variables that the code casts to the types of what they held.
+    casts: RuntimeTypes,
     function: clr::Function,
     parameters: Vec<usize>,
     shape: Shape,
@@ -68,9 +70,17 @@ impl LoadedCode {
             && self.scope.method_token == frame.method.token().value()
     }
 
-    fn fits(&self, seen: &FrameScope) -> bool {
-        let holds = |(name, ty): &(_, Option<_>)| seen.runtime_types.get(name) == ty.as_ref();
-        self.scope == seen.scope && self.casts.iter().all(holds)
+    fn fits(&self, frame: &Frame, seen: &FrameScope) -> bool {
+        if !self.is_for(frame) || self.scope != seen.scope {
+            return false;
+        }
+        if self.casts.is_empty() {
+            return true;
+        }
+        let types = seen.runtime_types(frame);
+        self.casts
+            .iter()
+            .all(|(name, ty)| types.get(name) == Some(ty))
     }
 }
 
@@ -118,10 +128,7 @@ impl CompiledTier {
         runner: &mut Runner,
         refusal: Error,
     ) -> Result<Outcome> {
-        let deadline = Instant::now() + COMPILE_TIMEOUT;
-        let prepared = runner.aside(deadline, |runner| {
-            self.prepare(text, frame, runner, deadline)
-        });
+        let prepared = self.prepare(text, frame, runner);
         let (code, seen) = prepared.map_err(|obstacle| obstacle.after(refusal))?;
         run(&code, &seen, frame, runner)
     }
@@ -150,8 +157,7 @@ impl CompiledTier {
 
     fn find(&self, text: &str, frame: &Frame, seen: &FrameScope) -> Option<Rc<LoadedCode>> {
         let mut all = self.loaded.get(text)?.iter();
-        all.find(|code| code.is_for(frame) && code.fits(seen))
-            .cloned()
+        all.find(|code| code.fits(frame, seen)).cloned()
     }
 
     /// Finds the expression's code, or compiles and loads it.
@@ -160,7 +166,6 @@ impl CompiledTier {
         text: &str,
         frame: &Frame,
         runner: &mut Runner,
-        deadline: Instant,
     ) -> Result<(Rc<LoadedCode>, FrameScope), Obstacle> {
         if std::env::var_os(SWITCH).is_some_and(|value| value == "off") {
             return Err(Obstacle::TurnedOff);
@@ -173,7 +178,7 @@ impl CompiledTier {
         if let Some(code) = self.find(text, frame, &seen) {
             return Ok((code, seen));
         }
-        let code = Rc::new(self.compile(text, frame, &seen, runner, deadline)?);
+        let code = Rc::new(self.compile(text, frame, &seen, runner)?);
         let all = self.loaded.entry(text.to_owned()).or_default();
         all.push(code.clone());
         Ok((code, seen))
@@ -185,27 +190,30 @@ impl CompiledTier {
         frame: &Frame,
         seen: &FrameScope,
         runner: &mut Runner,
-        deadline: Instant,
     ) -> Result<LoadedCode, Obstacle> {
         let service = self.service.as_mut().ok_or(Obstacle::NoSdk)?;
-        let libraries = self.libraries.for_frame(frame, service.folder(), runner)?;
+        let libraries = self.libraries.for_frame(frame, service.folder())?;
         // The program keeps the assemblies of earlier sessions too, so a count would not make the name unique.
         let name = format!(
             "{ASSEMBLY_PREFIX}{:x}",
             SystemTime::UNIX_EPOCH.elapsed()?.as_micros()
         );
+        let mut runtime_types = seen.runtime_types(frame);
         let request = Request {
             assembly_name: &name,
             text,
             scope: &seen.scope,
-            runtime_types: &seen.runtime_types,
+            runtime_types: &runtime_types,
             libraries: &libraries,
         };
-        let mut patience = Patience {
-            deadline,
-            is_cancelled: &mut || runner.is_session_ending(),
-        };
-        let compiled = match service.ask(&request, &mut patience)? {
+        let reply = runner.aside(COMPILE_TIMEOUT - LOAD_TIMEOUT, |runner| {
+            let mut patience = Patience {
+                deadline: runner.deadline(),
+                is_cancelled: &mut || runner.is_session_ending(),
+            };
+            service.ask(&request, &mut patience)
+        });
+        let compiled = match reply? {
             Reply {
                 compiled: Some(compiled),
                 ..
@@ -216,16 +224,14 @@ impl CompiledTier {
             } => return Err(Obstacle::Mistake(message)),
             Reply { failure, .. } => return Err(anyhow!(failure.unwrap_or_default()).into()),
         };
-        let module = loading::load(&name, &compiled.image, frame, runner)?;
-        let with_type = |name: String| (name.clone(), seen.runtime_types.get(&name).cloned());
+        let module = runner.aside(LOAD_TIMEOUT, |runner| {
+            loading::load(&name, &compiled.image, frame, runner)
+        })?;
+        runtime_types.retain(|name, _| compiled.runtime_types_used.contains(name));
         Ok(LoadedCode {
             module: Rc::downgrade(&frame.module),
             scope: seen.scope.clone(),
-            casts: compiled
-                .runtime_types_used
-                .into_iter()
-                .map(with_type)
-                .collect(),
+            casts: runtime_types,
             function: module.function(compiled.method_token)?,
             parameters: compiled.parameters,
             shape: compiled.shape,

@@ -86,10 +86,10 @@ impl<'a> Runner<'a> {
         self.callbacks.is_ending()
     }
 
-    /// Does work that has a deadline of its own, and whose time does not count towards the evaluation's.
-    pub fn aside<T>(&mut self, deadline: Instant, work: impl FnOnce(&mut Self) -> T) -> T {
+    /// Does work that has a time-out of its own, and whose time does not count towards the evaluation's.
+    pub fn aside<T>(&mut self, timeout: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
         let left = self.deadline.saturating_duration_since(Instant::now());
-        self.deadline = deadline;
+        self.deadline = Instant::now() + timeout;
         let result = work(self);
         self.deadline = Instant::now() + left;
         result

@@ -74,7 +74,7 @@ fn disagreement(client: &mut Client, line: &str) -> Option<String> {
 #[test]
 fn an_expression_means_what_it_does_in_each_kind_of_frame() {
     let stops = [
-        (FRAMES, "plain", 25),
+        (FRAMES, "plain", 26),
         (FRAMES, "async", 3),
         (FRAMES, "iterator", 1),
         (FRAMES, "lambda", 1),
@@ -151,7 +151,7 @@ fn what_the_frame_cannot_see_is_reached_only_where_it_is_needed() {
             ("safe.secret + safe.Pick(1)", "\"42public\""),
             ("new Safe.Hinge().Size", "5"),
             ("palette._size", "0"),
-            ("pet.Tricks", "3"),
+            ("pet.Tricks + pet.Name", "\"3animal\""),
             ("boxed + 1", "21"),
             ("Regex.IsMatch(text, \"^o\")", "true"),
         ],
@@ -198,6 +198,7 @@ fn a_mistake_gets_the_compilers_message_and_runs_nothing() {
         ("Next() + text.Lenght switch { _ => 1 }", &["CS1061"]),
         ("plain +", &["column 8", "CS1733"]),
         ("1); Next(); (2", &["column 2"]),
+        ("Type.GetType(text) switch { _ => 1 }", &["not supported"]),
         ("var q = 5", &["not supported"]),
         ("await Task.Delay(1)", &["`await`", "not supported"]),
     ] {

@@ -3,8 +3,8 @@ class Choices
 {
     public LanguageVersion Language;
     public Shape Shape = Shape.Value;
-    /// The variables that are cast to their run-time types.
-    public readonly HashSet<string> Recast = [];
+    /// The variables that are cast to their run-time types, by the positions at which they are.
+    public readonly Dictionary<int, string> Casts = [];
     /// The positions of the names that could mean an instance method or a static one, and mean the static one.
     public readonly HashSet<int> StaticCalls = [];
     /// The `using` directives that the frame lacks and the expression needs.

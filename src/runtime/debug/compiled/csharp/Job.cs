@@ -15,7 +15,6 @@ class Job(Request request, Libraries libraries)
     public Compiled Run()
     {
         var typed = Parsing.Parse(request.Text, new CSharpParseOptions(LanguageVersion.Latest));
-        typed = Syntax.WithoutParentheses(typed) is var inner && inner != typed ? SyntaxFactory.ParseExpression(inner.ToString()) : typed;
         var access = new Access(request, libraries);
         for (var count = 0; count < MaxAttempts; count++)
         {
@@ -85,11 +84,31 @@ class Job(Request request, Libraries libraries)
     Compiled Finish(Attempt attempt, byte[] image)
     {
         RefuseLostAssignments(attempt);
+        RefuseQuestionsAboutTheCaller(attempt);
         var output = new Output(image);
         output.SetDynamicContext();
         var entry = output.TokenOf(Source.EntryName);
         output.RestoreNames(attempt.View.Libraries[0].RealNames);
-        return new Compiled(Convert.ToBase64String(image), entry, [.. attempt.Rewriter.Used], choices.Shape, typeName, [.. choices.Recast]);
+        return new Compiled(Convert.ToBase64String(image), entry, [.. attempt.Rewriter.Used], choices.Shape, typeName, [.. choices.Casts.Values.Distinct()]);
+    }
+
+    /// Refuses a call that would answer for the compiled assembly, and not for the frame's.
+    static void RefuseQuestionsAboutTheCaller(Attempt attempt)
+    {
+        foreach (var call in attempt.Expression.DescendantNodesAndSelf().OfType<InvocationExpressionSyntax>())
+        {
+            var name = Syntax.InferredName(call.Expression);
+            var asksAboutTheCaller = name switch
+            {
+                "GetExecutingAssembly" or "GetCallingAssembly" or "GetCurrentMethod" => true,
+                // A name with no assembly is looked for in the caller's, and then in the core library.
+                "GetType" when call.ArgumentList.Arguments is [var first, ..] =>
+                    attempt.Model.GetConstantValue(first.Expression).Value is not string type || !(type.Contains(',') || type.StartsWith("System.")),
+                _ => false,
+            };
+            if (asksAboutTheCaller && attempt.Model.GetSymbolInfo(call).Symbol is { IsStatic: true, ContainingAssembly.Name: "System.Private.CoreLib" })
+                throw new Refusal($"`{name}` is not supported, since its answer depends on the code that calls it. Start from a `typeof` instead");
+        }
     }
 
     /// Refuses to change a variable of which only a copy can be passed.

@@ -19,7 +19,9 @@ static class Parsing
         }
         if (expression.DescendantNodesAndSelf(node => node is not AnonymousFunctionExpressionSyntax).Any(IsAwait))
             throw Unsupported("`await`");
-        return expression;
+        if (expression is AssignmentExpressionSyntax { Left: DeclarationExpressionSyntax })
+            throw Unsupported("a declaration");
+        return Syntax.WithoutParentheses(expression) is var inner && inner != expression ? SyntaxFactory.ParseExpression(inner.ToString(), options: options) : expression;
     }
 
     public static bool IsError(Diagnostic diagnostic) => diagnostic.Severity == DiagnosticSeverity.Error;

@@ -80,7 +80,7 @@ class Repairs(Attempt attempt, List<Diagnostic> errors, Request request, Access 
             var own = errors.Where(each => user.Span.IntersectsWith(each.Location.SourceSpan));
             var isReceiver = user is MemberAccessExpressionSyntax or ConditionalAccessExpressionSyntax or ElementAccessExpressionSyntax;
             if (own.Any(each => site.Variable.Type == "object" || isReceiver && UnknownMember.Contains(each.Id) && !IsLinqOperator(each)))
-                isNew |= choices.Recast.Add(site.Variable.Name);
+                isNew |= choices.Casts.TryAdd(site.Original.SpanStart, site.Variable.Name);
         }
         return isNew;
     }

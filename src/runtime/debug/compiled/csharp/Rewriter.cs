@@ -34,15 +34,21 @@ class Rewriter
         foreach (var node in expression.DescendantNodesAndSelf())
         {
             if (node is ThisExpressionSyntax && This != null)
-                edits.Add(new(node.Span, Use(This, Syntax.IsInLambda(node)), node, This));
-            else if (node is BaseExpressionSyntax && This != null)
-                UsesBase = Use(This, isCaptured: false) != null;
+                edits.Add(new(node.Span, UseAt(node, This), node, This));
             else if (node is SimpleNameSyntax name && Syntax.StandsAlone(name) && !declarations[name.Identifier.ValueText].Any(scope => scope.Contains(name.Span)))
                 Resolve(name);
         }
+        UsesBase = This != null && expression.DescendantNodes().Any(each => each is BaseExpressionSyntax);
+        if (UsesBase)
+            Use(This, isCaptured: false);
         if (MeetsAnonymousTypes(expression))
             foreach (var creation in expression.DescendantNodesAndSelf().OfType<AnonymousObjectCreationExpressionSyntax>())
                 UseProgramsType(creation);
+        foreach (var hole in expression.DescendantNodes().OfType<InterpolationSyntax>())
+        {
+            Parenthesize(hole.Expression);
+            Parenthesize(hole.AlignmentClause?.Value);
+        }
         Text = Apply(expression.ToFullString());
     }
 
@@ -81,7 +87,7 @@ class Rewriter
         var variable = text == "this" ? null : VariableNamed(text == Parsing.ExceptionStandIn ? Parsing.Exception : text);
         if (name is IdentifierNameSyntax && variable != null && !Syntax.FollowsIs(name))
         {
-            Replace(name, Use(variable, Syntax.IsInLambda(name)), variable);
+            Replace(name, UseAt(name, variable), variable);
             return true;
         }
         var functions = frame.LocalFunctions(text);
@@ -158,7 +164,14 @@ class Rewriter
         if (variable.Problem != null)
             throw new Refusal($"{variable.Name}: {variable.Problem}");
         UseParameter(variable.Parameter, isCaptured);
-        return choices.Recast.Contains(variable.Name) ? $"(({request.RuntimeTypes[variable.Name]})(object){variable.Path})" : variable.Path;
+        return variable.Path;
+    }
+
+    /// The source for a variable that the expression names.
+    string UseAt(SyntaxNode name, Variable variable)
+    {
+        var path = Use(variable, Syntax.IsInLambda(name));
+        return choices.Casts.ContainsKey(name.SpanStart) ? $"(({request.RuntimeTypes[variable.Name]})(object){path})" : path;
     }
 
     void UseParameter(int position, bool isCaptured)
@@ -217,6 +230,15 @@ class Rewriter
         edits.Add(new(TextSpan.FromBounds(creation.SpanStart, creation.OpenBraceToken.Span.End), factory + "("));
         edits.AddRange(members.Where(each => each.NameEquals != null).Select(each => new Edit(each.NameEquals.Span, "")));
         edits.Add(new(TextSpan.FromBounds(members[^1].Span.End, creation.Span.End), ")"));
+    }
+
+    /// Keeps the colons of a `global::` from starting the format of an interpolation.
+    void Parenthesize(ExpressionSyntax part)
+    {
+        if (part == null || !edits.Any(each => part.Span.Contains(each.Span) && each.Text.Contains("::")))
+            return;
+        edits.Add(new(new TextSpan(part.SpanStart, 0), "("));
+        edits.Add(new(new TextSpan(part.Span.End, 0), ")"));
     }
 
     string Apply(string original)
