@@ -235,6 +235,9 @@ interfaces! {
     ObjectValue 0x18AD3D6E_B7D2_11D2_BD04_0000F80849BD {
         8 field(class: Option<&Class>, token: u32) -> Value;
     }
+    DelegateValue 0x3AF70CC7_6047_47F6_A5C5_090A1A622638 {
+        4 function() -> Function;
+    }
     StringValue 0xCC7BCAFD_8A68_11D2_983C_0000F808342D {
         9 len() -> u32;
     }

@@ -40,9 +40,10 @@ pub use file_names::CORE_LIBRARY;
 pub use hints::{counting_bits, in_huge_pages, prefetch};
 pub use hresult::{Error, Result};
 pub use interfaces::{
-    AppDomain2, ArrayValue, BoxValue, Breakpoint, Class, Eval, Eval2, ExceptionValue, Function,
-    IlFrame, Module, Module2, ObjectValue, Process, Process8, ReferenceValue, StackWalk, Stepper,
-    Stepper2, StringValue, Thread, Thread3, TraceEntry, Type, Value, Value2,
+    AppDomain2, ArrayValue, BoxValue, Breakpoint, Class, DelegateValue, Eval, Eval2,
+    ExceptionValue, Function, IlFrame, Module, Module2, ObjectValue, Process, Process8,
+    ReferenceValue, StackWalk, Stepper, Stepper2, StringValue, Thread, Thread3, TraceEntry, Type,
+    Value, Value2,
 };
 pub use memory::{Files, Memory};
 pub use object_handle::Handle;

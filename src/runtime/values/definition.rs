@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use super::presentation::Presentation;
 use crate::metadata::ecma::rows::{self, MethodDef, TypeDef};
 use crate::metadata::ecma::{ElementType, Id, Primitive, Token, flags};
 use crate::metadata::names::generated::{self, VariableName};
@@ -138,6 +139,7 @@ pub struct TypeFacts {
     pub(super) is_known_as_initialized: Cell<bool>,
     is_inline_buffer: OnceCell<bool>,
     fields: OnceCell<Vec<Field>>,
+    presentation: OnceCell<Presentation>,
 }
 
 impl TypeFacts {
@@ -166,6 +168,7 @@ impl TypeFacts {
             is_known_as_initialized: Cell::new(false),
             is_inline_buffer: OnceCell::new(),
             fields: OnceCell::new(),
+            presentation: OnceCell::new(),
         })
     }
 
@@ -174,6 +177,19 @@ impl TypeFacts {
         self.fields.get_or_init(|| match &self.definition {
             Some(definition) => definition.read_fields().unwrap_or_default(),
             None => Vec::new(),
+        })
+    }
+
+    /// How this type's own fields are shown.
+    pub(super) fn presentation(&self) -> &Presentation {
+        self.presentation.get_or_init(|| {
+            let Some(Definition { assembly, id, .. }) = &self.definition else {
+                return Presentation::default();
+            };
+            Presentation::read(assembly, *id).unwrap_or_else(|cause| {
+                log::warn!("the attributes of a type's fields cannot be read: {cause:#}");
+                Presentation::default()
+            })
         })
     }
 

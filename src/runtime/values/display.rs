@@ -1,19 +1,24 @@
 //! Shows a value in one line.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::collections::Sequence;
+use super::collections::{Item, Sequence};
 use super::declared_type::DeclaredType;
 use super::definition::Definition;
-use super::known;
+use super::presentation::Browsing;
 use super::types::Type;
 use super::value::{Shape, Value};
+use super::views::{Part, Piece, View};
 use crate::metadata::symbols::literal;
 use crate::support::text::shorten;
 
 /// How many levels of an object show in its line. This is also what ends cycles.
 const DEPTH: u32 = 2;
 const PREVIEWED_FIELDS: usize = 8;
+/// The most items that a collection may have for its line to show them.
+const PREVIEWED_ITEMS: usize = 10;
+/// Once the items in a line take this many bytes, the others are not read.
+const PREVIEW_SIZE: usize = 120;
 /// Where a string inside an object's line is cut.
 const INNER_TEXT: usize = 60;
 /// How much longer than a string an object's line may be.
@@ -22,8 +27,6 @@ const OBJECT_ALLOWANCE: usize = 200;
 const TUPLE_ITEMS: usize = 7;
 
 const EXCEPTION: &str = "System.Exception";
-const TASK: &str = "System.Threading.Tasks.Task";
-const TASK_WITH_RESULT: &str = "System.Threading.Tasks.Task`1";
 
 /// The value's line, with a string cut at `limit` characters. What cannot be read says why, in angle brackets.
 pub fn display(value: &Value, limit: usize) -> String {
@@ -57,7 +60,7 @@ fn try_line(value: &Value, limit: usize, depth: u32) -> Result<String> {
         Shape::Enum(ty, number) => ty.enum_text(number, " | "),
         Shape::Pointer(address) => format!("{address:#x}"),
         Shape::String => quoted(&value.units(0, limit)?, value.len()?),
-        Shape::Array => array_line(value)?,
+        Shape::Array => array_line(value, depth)?,
         Shape::Object(ty) => {
             let line = object_line(value, &ty, limit, depth)?;
             shorten(&line, limit + OBJECT_ALLOWANCE)
@@ -65,13 +68,117 @@ fn try_line(value: &Value, limit: usize, depth: u32) -> Result<String> {
     })
 }
 
-/// An array as it would be created, such as `int[2, 3]` or `int[4][]`.
-fn array_line(array: &Value) -> Result<String> {
+/// An array as it would be created, such as `int[2, 3]` or `int[4][]`, with its items if they are few.
+fn array_line(array: &Value, depth: u32) -> Result<String> {
     let element = array.ty()?.element()?.short_name();
     let innermost = element.trim_end_matches(['[', ',', ']']);
     let inner_ranks = &element[innermost.len()..];
     let lengths: Vec<_> = array.lengths()?.iter().map(u32::to_string).collect();
-    Ok(format!("{innermost}[{}]{inner_ranks}", lengths.join(", ")))
+    let created = format!("{innermost}[{}]{inner_ranks}", lengths.join(", "));
+    Ok(match Sequence::of(array)? {
+        Some(items) if lengths.len() == 1 => with_preview(created, &items, depth),
+        _ => created,
+    })
+}
+
+fn collection_line(items: &Sequence, depth: u32) -> String {
+    with_preview(format!("Count = {}", items.len), items, depth)
+}
+
+/// Adds the items of a short collection to its line, as in `[1, 2]` or `["a": 1]`.
+fn with_preview(line: String, items: &Sequence, depth: u32) -> String {
+    if depth == 0 || !(1..=PREVIEWED_ITEMS).contains(&items.len) || !items.is_quick_to_read() {
+        return line;
+    }
+    let mut preview = String::new();
+    for item in items.items_from(0) {
+        let is_first = preview.is_empty();
+        if preview.len() > PREVIEW_SIZE {
+            preview += ", …";
+            break;
+        }
+        let text = match item {
+            Ok(Item::One(value)) => {
+                let text = inner_line(&value, depth);
+                // A list of the names of types would say nothing.
+                if is_first && value.ty().is_ok_and(|ty| text == bare_name(&ty, depth - 1)) {
+                    return line;
+                }
+                text
+            }
+            Ok(Item::Pair(key, value)) => {
+                format!("{}: {}", inner_line(&key, depth), inner_line(&value, depth))
+            }
+            Err(cause) => format!("<{cause}>"),
+        };
+        preview += if is_first { "" } else { ", " };
+        preview += &text;
+    }
+    format!("{line} [{preview}]")
+}
+
+/// The line of an object of which nothing more can be said.
+fn bare_name(ty: &Type, depth: u32) -> String {
+    let name = if depth == 0 {
+        ty.short_name()
+    } else {
+        ty.name()
+    };
+    format!("{{{name}}}")
+}
+
+/// The line of a view that is no object's, with its text cut at `limit` characters.
+pub(super) fn part_line(part: &Part, limit: usize) -> String {
+    line_of_part(part, limit, DEPTH)
+}
+
+fn line_of_part(part: &Part, limit: usize, depth: u32) -> String {
+    match part {
+        Part::Value(value) => line(value, limit, depth),
+        Part::Text { value, .. } => on_one_line(&shorten(value, limit + OBJECT_ALLOWANCE)),
+        Part::Nested(nested) => match (nested.make)(limit) {
+            Ok(view) => view_line(&view, limit, depth),
+            Err(cause) => format!("<{cause}>"),
+        },
+    }
+}
+
+fn view_line(view: &View, limit: usize, depth: u32) -> String {
+    let inner_limit = if view.line.len() == 1 {
+        limit
+    } else {
+        INNER_TEXT
+    };
+    let mut line = String::new();
+    for piece in &view.line {
+        line += &match piece {
+            Piece::Text(text) => on_one_line(text),
+            Piece::Quoted { units, len } => quoted(units, *len),
+            Piece::Part(part) => line_of_part(part, inner_limit, depth.saturating_sub(1)),
+            Piece::Items(items) => collection_line(items, depth),
+        };
+    }
+    line
+}
+
+/// Whether a view's line has the line of another object in it, which could lead back to the first.
+fn has_inner_object(view: &View) -> bool {
+    view.line.iter().any(|piece| {
+        matches!(piece, Piece::Part(Part::Value(value)) if matches!(value.shape(), Ok(Shape::Object(_))))
+    })
+}
+
+/// A text with its line breaks and other control characters as escapes.
+fn on_one_line(text: &str) -> String {
+    let mut line = String::new();
+    for character in text.chars() {
+        if character.is_control() {
+            line += literal::quote(&character.to_string(), '"').trim_matches('"');
+        } else {
+            line.push(character);
+        }
+    }
+    line
 }
 
 fn object_line(value: &Value, ty: &Type, limit: usize, depth: u32) -> Result<String> {
@@ -81,23 +188,22 @@ fn object_line(value: &Value, ty: &Type, limit: usize, depth: u32) -> Result<Str
             None => "null".to_owned(),
         });
     }
-    if let Some(text) = known::plain_text(value, ty)? {
-        return Ok(text);
-    }
-    if let Some(text) = known::characters(value, ty, limit)? {
-        return Ok(quoted(&text.units, text.len));
-    }
     if depth > 0
         && let Some(template) = DisplayTemplate::of(ty)
         && let Ok(text) = template.fill(value, depth)
     {
         return Ok(text);
     }
-    if let Some(sequence) = Sequence::of(value)? {
-        return Ok(format!("Count = {}", sequence.len));
+    if let Some(view) = View::of(value, ty, limit)
+        && (depth > 0 || !has_inner_object(&view))
+    {
+        return Ok(view_line(&view, limit, depth));
+    }
+    if let Some(items) = Sequence::to_show(value) {
+        return Ok(collection_line(&items, depth));
     }
     if depth == 0 {
-        return Ok(format!("{{{}}}", ty.short_name()));
+        return Ok(bare_name(ty, depth));
     }
 
     let name = ty.generic_name.as_str();
@@ -109,51 +215,27 @@ fn object_line(value: &Value, ty: &Type, limit: usize, depth: u32) -> Result<Str
         let key = inner_line(&value.own_field("key")?, depth);
         let value = inner_line(&value.own_field("value")?, depth);
         Ok(format!("[{key}, {value}]"))
-    } else if ty.derives_from(TASK) {
-        task_line(value, depth)
     } else if ty.derives_from(EXCEPTION) {
         let message = line(&value.field_of(EXCEPTION, "_message")?, limit, 0);
         Ok(format!("{}: {message}", ty.short_name()))
     } else if is_plain_data(ty) {
         Ok(record_line(value, ty, depth))
     } else {
-        Ok(format!("{{{}}}", ty.name()))
+        Ok(bare_name(ty, depth))
     }
-}
-
-fn task_line(task: &Value, depth: u32) -> Result<String> {
-    let status = known::task_status(task.field_of(TASK, "m_stateFlags")?.integer()?);
-    if status == known::RAN_TO_COMPLETION
-        && let Ok(result) = task.field_of(TASK_WITH_RESULT, "m_result")
-        && !is_void_result(&result)
-    {
-        let result = inner_line(&result, depth);
-        return Ok(format!("Status = {status}, Result = {result}"));
-    }
-    Ok(format!("Status = {status}"))
-}
-
-/// Whether this is the placeholder that the task of an `async Task` method has for a result.
-fn is_void_result(result: &Value) -> bool {
-    let ty = result.ty();
-    ty.is_ok_and(|ty| ty.generic_name.ends_with("VoidTaskResult"))
 }
 
 /// An object's first fields as a record prints them, with those of its base first.
 fn record_line(value: &Value, ty: &Type, depth: u32) -> String {
-    let lineage: Vec<_> = ty.lineage().collect();
-    let mut fields = Vec::new();
-    for owner in lineage.iter().rev() {
-        for field in owner.instance_fields() {
-            if let Some(name) = field.written_name() {
-                fields.push((name, owner, field));
-            }
-        }
-    }
+    let mut fields = ty.instance_members();
+    fields.retain(|member| {
+        member.field.written_name().is_some() && member.browsing != Browsing::Never
+    });
+    fields.sort_by_cached_key(|member| member.owner.lineage().count());
     let mut members = Vec::new();
-    for (name, owner, field) in fields.iter().take(PREVIEWED_FIELDS) {
-        let line = inner_line(&value.instance_field(owner, field), depth);
-        members.push(format!("{name} = {line}"));
+    for member in fields.iter().take(PREVIEWED_FIELDS) {
+        let line = inner_line(&value.instance_field(&member.owner, &member.field), depth);
+        members.push(format!("{} = {line}", member.label));
     }
     if fields.len() > PREVIEWED_FIELDS {
         members.push("…".to_owned());
@@ -248,6 +330,7 @@ impl DisplayTemplate {
         let path = path.trim().trim_start_matches("this.");
         let mut part = object.clone().declared_as(DeclaredType::of(&self.owner));
         for name in path.split('.') {
+            ensure!(is_stored(&part.ty()?, name), "only code can tell its value");
             part = part.visible_field(name)?;
         }
         Ok(match part.shape()? {
@@ -255,4 +338,17 @@ impl DisplayTemplate {
             _ => inner_line(&part, depth),
         })
     }
+}
+
+/// Whether every member of this name in a type's lineage is a field, or a property that just returns its own.
+fn is_stored(ty: &Type, name: &str) -> bool {
+    ty.lineage().all(|owner| match owner.instance_field(name) {
+        Some(field) => {
+            !owner
+                .presentation()
+                .of_field(field.id)
+                .differs_from_property
+        }
+        None => !owner.presentation().has_property(name),
+    })
 }

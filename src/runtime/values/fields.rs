@@ -96,6 +96,32 @@ impl Value {
         }
     }
 
+    /// The field at the end of a path such as `_root._count`, for the framework's private layouts.
+    ///
+    /// A step may have several names, as in `_array|m_array`. Where a subclass hides a field, the base's is meant.
+    pub(super) fn path(&self, path: &str) -> Result<Self> {
+        let mut steps = path.split_terminator('.');
+        steps.try_fold(self.clone(), |holder, names| holder.inherited_field(names))
+    }
+
+    fn inherited_field(&self, names: &str) -> Result<Self> {
+        let lineage: Vec<_> = self.ty()?.lineage().collect();
+        for owner in lineage.iter().rev() {
+            if let Some(field) = names.split('|').find_map(|name| owner.instance_field(name)) {
+                return Ok(self.instance_field(owner, field));
+            }
+        }
+        self.missing_field(names)
+    }
+
+    pub(super) fn integer_at(&self, path: &str) -> Result<i128> {
+        self.path(path)?.integer()
+    }
+
+    pub(super) fn count_at(&self, path: &str) -> Result<usize> {
+        self.path(path)?.as_count()
+    }
+
     /// The value in a `Nullable<T>`, or `None` if it has none.
     pub fn nullable_content(&self) -> Result<Option<Self>> {
         if self.own_field("hasValue")?.integer()? == 0 {

@@ -1,26 +1,46 @@
 //! Walks the linked lists and binary trees that the framework's collections are made of.
-//!
-//! The classes of their nodes are all sealed, so a node's fields are those of its exact type.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::value::Value;
 
 /// The most nodes of a linked or hashed collection that are visited to reach one page.
 pub const MAX_WALK: usize = 200_000;
+pub const TOO_LONG: &str = "only the first 200,000 entries of such a collection can be reached";
 /// No balanced tree is this high, unless its links are half changed or damaged.
 const MAX_HEIGHT: usize = 128;
 
 /// The nodes from `first` on, following the field `link` until it is null.
 pub fn chain(first: Value, link: &'static str) -> impl Iterator<Item = Result<Value>> {
-    let next = move |node: &Result<Value>| Some(node.as_ref().ok()?.own_field(link));
+    let next = move |node: &Result<Value>| Some(node.as_ref().ok()?.path(link));
     let is_end = |node: &Result<Value>| match node {
         Ok(node) => node.is_null().unwrap_or(false),
         Err(_) => false,
     };
     std::iter::successors(Some(Ok(first)), next)
         .take_while(move |node| !is_end(node))
-        .take(MAX_WALK)
+        .take(MAX_WALK + 1)
+}
+
+/// The number of nodes from `first` on, until the field `link` is null or leads back to `first`.
+/// It follows the bare addresses, which is many times faster than reading the nodes.
+pub fn chain_len(first: &Value, link: &str) -> Result<usize> {
+    if first.is_null()? {
+        return Ok(0);
+    }
+    let start = first.address()?;
+    let offset = first.path(link)?.variable_address()?.wrapping_sub(start);
+    let mut node = start;
+    for len in 1..=MAX_WALK {
+        node = first
+            .target()
+            .process
+            .read_pointer(node.wrapping_add(offset))?;
+        if node == 0 || node == start {
+            return Ok(len);
+        }
+    }
+    bail!(TOO_LONG)
 }
 
 /// How the nodes of one kind of binary tree are linked.

@@ -178,7 +178,10 @@ impl Decimal {
 }
 
 /// A real number as .NET writes it: with an exponent where the plain form would need zeros beyond `precision`.
-fn real_text(value: impl std::fmt::Display + std::fmt::LowerExp, precision: usize) -> String {
+pub(super) fn real_text(
+    value: impl std::fmt::Display + std::fmt::LowerExp,
+    precision: usize,
+) -> String {
     let scientific = format!("{value:e}");
     let Some((digits, exponent)) = scientific.split_once('e') else {
         return value.to_string().replace("inf", "Infinity");

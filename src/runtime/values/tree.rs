@@ -2,28 +2,34 @@
 
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::collections::{Item, Sequence};
 use super::definition::Field;
-use super::display::{display, quoted, tuple_items};
-use super::known;
+use super::display::{display, part_line, quoted, tuple_items};
+use super::members::Member;
+use super::presentation::Browsing;
 use super::types::Type;
 use super::value::{Shape, Value};
+use super::views::{Listing, NestedView, Part, View};
 use crate::metadata::symbols::literal;
 
 /// Where a string is cut in its line. A longer string has the whole of its text as children, in pieces.
 const LISTED_TEXT: usize = 200;
 /// The length of such a piece, in UTF-16 units.
 const PIECE: usize = 2000;
+/// How many levels of fields that are marked `RootHidden` give way to their children. This also ends cycles.
+const MAX_HIDDEN_ROOTS: u32 = 3;
 
 #[derive(Clone)]
 pub enum VariableNode {
     Value(Value),
     /// A dictionary's key and value.
     Pair(Value, Value),
-    /// The fields of an object that is otherwise shown by its items.
+    /// All the fields of an object that is otherwise shown by its items, by a view or without some of them.
     Raw(Value),
+    /// A part of a value that is no object of its own, such as an element inside a JSON document.
+    Nested(NestedView),
     /// The static fields of a type and of its bases.
     Statics(Type),
     /// A list of named nodes, such as a frame's locals.
@@ -59,6 +65,7 @@ impl VariableNode {
     pub fn line(&self) -> Line {
         let value = match self {
             Self::Value(value) | Self::Pair(_, value) => display(value, LISTED_TEXT),
+            Self::Nested(nested) => part_line(&Part::Nested(nested.clone()), LISTED_TEXT),
             Self::Raw(_) | Self::Statics(_) => String::new(),
             Self::Group(items) => format!("Count = {}", items.len()),
             Self::Text { value, .. } => value.clone(),
@@ -68,6 +75,7 @@ impl VariableNode {
                 value.ty().map(|ty| ty.name()).unwrap_or_default()
             }
             Self::Raw(_) | Self::Statics(_) | Self::Group(_) => String::new(),
+            Self::Nested(nested) => nested.type_name.to_owned(),
             Self::Text { type_name, .. } => type_name.clone(),
         };
         Line {
@@ -78,20 +86,26 @@ impl VariableNode {
     }
 
     pub fn has_children(&self) -> bool {
-        self.children(0).is_ok_and(|(total, _)| total > 0)
+        match self {
+            Self::Value(value) => !is_leaf(value),
+            Self::Pair(key, value) => !is_leaf(key) || !is_leaf(value),
+            Self::Nested(nested) => (nested.make)(0).is_ok_and(|view| !view.is_leaf),
+            _ => self.children(0).is_ok_and(|(total, _)| total > 0),
+        }
     }
 
     /// Gives the number of children, and those from `offset` on. Each is read when it is taken.
     pub fn children(&self, offset: usize) -> Result<(usize, Children)> {
         let listed = match self {
-            Self::Value(value) => return children_of(value, offset),
+            Self::Value(value) => return children_of(value, offset, 0),
             // An entry is named by its key, so a key with nothing inside need not be shown again.
-            Self::Pair(key, value) if is_leaf(key) => return children_of(value, offset),
+            Self::Pair(key, value) if is_leaf(key) => return children_of(value, offset, 0),
             Self::Pair(key, value) => vec![
                 ("Key".to_owned(), Self::Value(key.clone())),
                 ("Value".to_owned(), Self::Value(value.clone())),
             ],
-            Self::Raw(value) => members(value)?,
+            Self::Nested(nested) => return of_view((nested.make)(0)?, offset).map(Page::finish),
+            Self::Raw(value) => raw_members(value)?,
             Self::Statics(ty) => statics(ty),
             Self::Group(items) => items.to_vec(),
             Self::Text { .. } => Vec::new(),
@@ -112,6 +126,76 @@ impl VariableNode {
     }
 }
 
+impl From<Part> for VariableNode {
+    fn from(part: Part) -> Self {
+        match part {
+            Part::Value(value) => Self::Value(value),
+            Part::Text { value, type_name } => Self::text(value, type_name),
+            Part::Nested(nested) => Self::Nested(nested),
+        }
+    }
+}
+
+/// The children from an offset on, gathered from several sources in turn.
+struct Page {
+    offset: usize,
+    total: usize,
+    sources: Vec<Children>,
+}
+
+impl Page {
+    fn starting_at(offset: usize) -> Self {
+        Self {
+            offset,
+            total: 0,
+            sources: Vec::new(),
+        }
+    }
+
+    /// Where the page starts within the next source.
+    fn next_offset(&self) -> usize {
+        self.offset.saturating_sub(self.total)
+    }
+
+    /// Adds a source's number of children, and its children from [`Self::next_offset`] on.
+    fn add(&mut self, (total, children): (usize, Children)) {
+        self.total += total;
+        self.sources.push(children);
+    }
+
+    fn push(&mut self, name: &str, node: VariableNode) {
+        self.add(page(vec![(name.to_owned(), node)], self.next_offset()));
+    }
+
+    fn push_raw_view(&mut self, object: &Value) {
+        self.push("Raw View", VariableNode::Raw(object.clone()));
+    }
+
+    /// Adds an object's fields as `DebuggerBrowsable` asks. Tells whether each of them can be seen as it is.
+    fn add_members(&mut self, object: &Value, members: Vec<Member>, hidden_roots: u32) -> bool {
+        let mut shows_all = true;
+        for member in members {
+            let value = object.instance_field(&member.owner, &member.field);
+            if member.browsing == Browsing::Never {
+                shows_all = false;
+            } else if member.browsing == Browsing::RootHidden
+                && hidden_roots < MAX_HIDDEN_ROOTS
+                && let Ok(children) = children_of(&value, self.next_offset(), hidden_roots + 1)
+            {
+                self.add(children);
+                shows_all = false;
+            } else {
+                self.push(&member.label, VariableNode::Value(value));
+            }
+        }
+        shows_all
+    }
+
+    fn finish(self) -> (usize, Children) {
+        (self.total, Box::new(self.sources.into_iter().flatten()))
+    }
+}
+
 fn page(listed: Vec<(String, VariableNode)>, offset: usize) -> (usize, Children) {
     (listed.len(), Box::new(listed.into_iter().skip(offset)))
 }
@@ -121,19 +205,29 @@ fn no_children() -> (usize, Children) {
 }
 
 fn is_leaf(value: &Value) -> bool {
-    children_of(value, 0).is_ok_and(|(total, _)| total == 0)
+    // A view knows this without counting its children, which may take long.
+    if let Ok(Shape::Object(ty)) = value.shape()
+        && let Some(view) = View::of(value, &ty, 0)
+    {
+        return view.is_leaf && !ty.is_user_defined();
+    }
+    !children_of(value, 0, 0).is_ok_and(|(total, _)| total > 0)
 }
 
-fn children_of(value: &Value, offset: usize) -> Result<(usize, Children)> {
+/// `hidden_roots` counts the fields whose place these children take.
+fn children_of(value: &Value, offset: usize, hidden_roots: u32) -> Result<(usize, Children)> {
     let ty = match value.shape()? {
         Shape::String if value.len()? > LISTED_TEXT => return pieces(value, offset),
-        Shape::Array => value.ty()?,
-        Shape::Object(ty) if known::plain_text(value, &ty)?.is_none() => ty,
+        Shape::Array => {
+            let sequence = Sequence::of(value)?.context("it is no array")?;
+            return Ok(items(&sequence, value.lengths()?, offset));
+        }
+        Shape::Object(ty) => ty,
         _ => return Ok(no_children()),
     };
     if ty.nullable_argument().is_some() {
         return match value.nullable_content()? {
-            Some(content) => children_of(&content, offset),
+            Some(content) => children_of(&content, offset, hidden_roots),
             None => Ok(no_children()),
         };
     }
@@ -144,36 +238,75 @@ fn children_of(value: &Value, offset: usize) -> Result<(usize, Children)> {
         }
         return Ok(page(items, offset));
     }
-    match Sequence::of(value)? {
-        Some(sequence) => items(value, &ty, &sequence, offset),
-        None => Ok(page(members(value)?, offset)),
+
+    let (mut page, needs_raw_view) = match View::of(value, &ty, 0) {
+        Some(view) if view.is_leaf && !ty.is_user_defined() => return Ok(no_children()),
+        Some(view) => match of_view(view, offset) {
+            Ok(mut page) if page.total > 0 => {
+                let mut own = ty.instance_members();
+                own.retain(|member| member.owner.is_user_defined());
+                page.add_members(value, own, hidden_roots);
+                (page, true)
+            }
+            _ => of_fields(value, &ty, offset, hidden_roots),
+        },
+        None => match Sequence::to_show(value) {
+            Some(sequence) => of_collection(&sequence, &ty, offset),
+            None => of_fields(value, &ty, offset, hidden_roots),
+        },
+    };
+    // The outermost object's raw view leads to all the others.
+    if needs_raw_view && hidden_roots == 0 {
+        page.push_raw_view(value);
     }
+    Ok(page.finish())
 }
 
-/// The children of an array or a collection of type `ty`.
-fn items(
-    collection: &Value,
-    ty: &Type,
-    sequence: &Sequence,
-    offset: usize,
-) -> Result<(usize, Children)> {
-    let lengths = if ty.is_array() {
-        collection.lengths()?
-    } else {
-        Vec::new()
-    };
+fn of_view(view: View, offset: usize) -> Result<Page> {
+    let mut page = Page::starting_at(offset);
+    match view.listing {
+        Some(Listing::Items(sequence)) => page.add(items(&sequence, Vec::new(), offset)),
+        Some(Listing::Named(list)) => {
+            let (total, parts) = list(offset)?;
+            page.add((
+                total,
+                Box::new(parts.map(|(name, part)| (name, part.into()))),
+            ));
+        }
+        None => {}
+    }
+    for (name, part) in view.members {
+        page.push(&name, part.into());
+    }
+    Ok(page)
+}
+
+/// A collection's items, and whether it needs a raw view. A class of the user's has fields of its own too.
+fn of_collection(sequence: &Sequence, ty: &Type, offset: usize) -> (Page, bool) {
+    let mut page = Page::starting_at(offset);
+    page.add(items(sequence, Vec::new(), offset));
+    let is_generated = ty.generic_name.starts_with("<>z__") || ty.is_inline_buffer();
+    (page, ty.is_user_defined() && !is_generated)
+}
+
+/// An object's fields and statics, and whether it needs a raw view.
+fn of_fields(object: &Value, ty: &Type, offset: usize, hidden_roots: u32) -> (Page, bool) {
+    let mut page = Page::starting_at(offset);
+    let shows_all = page.add_members(object, ty.instance_members(), hidden_roots);
+    if hidden_roots == 0
+        && let Some((name, node)) = statics_node(ty)
+    {
+        page.push(&name, node);
+    }
+    (page, !shows_all)
+}
+
+/// The children of a collection. `lengths` are the dimensions, if it is an array.
+fn items(sequence: &Sequence, lengths: Vec<u32>, offset: usize) -> (usize, Children) {
     let items = sequence.items_from(offset).zip(offset..);
     let items = items
         .map(move |(item, position)| VariableNode::of_item(&index_text(position, &lengths), item));
-
-    // A class of the user's that derives from a collection has fields of its own too.
-    let has_raw_view = ty.is_user_defined() && !ty.generic_name.starts_with('<');
-    let total = sequence.len + usize::from(has_raw_view);
-    if has_raw_view && offset < total {
-        let raw_view = ("Raw View".to_owned(), VariableNode::Raw(collection.clone()));
-        return Ok((total, Box::new(items.chain([raw_view]))));
-    }
-    Ok((total, Box::new(items)))
+    (sequence.len, Box::new(items))
 }
 
 /// The indexes, such as `1, 2`, of a position that is counted across all of an array's dimensions.
@@ -208,30 +341,34 @@ fn pieces(text: &Value, offset: usize) -> Result<(usize, Children)> {
     Ok((total, Box::new((offset..total).map(piece))))
 }
 
-/// An object's fields, followed by one node for its static fields if it has any.
-fn members(object: &Value) -> Result<Vec<(String, VariableNode)>> {
-    let mut members = Vec::new();
-    for (field, value) in object.fields()? {
-        let name = field.written_name().unwrap_or(&field.name);
-        members.push((name.to_owned(), VariableNode::Value(value)));
-    }
+/// All of an object's fields, followed by the node for its static fields.
+fn raw_members(object: &Value) -> Result<Vec<(String, VariableNode)>> {
     let ty = object.ty()?;
-    if ty.lineage().any(|each| each.has_statics()) {
-        members.push(("Static members".to_owned(), VariableNode::Statics(ty)));
-    }
-    Ok(members)
+    let node_of = |member: Member| {
+        let value = object.instance_field(&member.owner, &member.field);
+        (member.label, VariableNode::Value(value))
+    };
+    let fields = ty.instance_members().into_iter().map(node_of);
+    Ok(fields.chain(statics_node(&ty)).collect())
+}
+
+/// The one node for a type's static fields, if it has any.
+fn statics_node(ty: &Type) -> Option<(String, VariableNode)> {
+    let has_statics = ty.lineage().any(|each| each.has_statics());
+    has_statics.then(|| {
+        (
+            "Static members".to_owned(),
+            VariableNode::Statics(ty.clone()),
+        )
+    })
 }
 
 fn statics(ty: &Type) -> Vec<(String, VariableNode)> {
-    let mut members = Vec::new();
-    for owner in ty.lineage().filter(|owner| owner.has_statics()) {
-        for field in owner.fields().iter().filter(|field| field.is_static) {
-            if let Some(name) = field.written_name() {
-                members.push((name.to_owned(), static_node(&owner, field)));
-            }
-        }
-    }
-    members
+    let members = ty.static_members().into_iter();
+    let shown = members.filter(|member| member.browsing != Browsing::Never);
+    shown
+        .map(|member| (member.label, static_node(&member.owner, &member.field)))
+        .collect()
 }
 
 fn static_node(owner: &Type, field: &Field) -> VariableNode {

@@ -15,6 +15,8 @@ use crate::runtime::clr::{self, Cast, Handle};
 
 /// The offset of a string's first character from the start of the object.
 const FIRST_CHARACTER: u64 = 12;
+/// The offset of the first element of an array with one dimension.
+const FIRST_ELEMENT: u64 = 16;
 /// The size of a UTF-16 code unit, in bytes.
 const UNIT_SIZE: usize = 2;
 
@@ -120,7 +122,7 @@ impl Value {
         self.raw_content()
     }
 
-    fn raw_content(&self) -> Result<clr::Value> {
+    pub(super) fn raw_content(&self) -> Result<clr::Value> {
         Ok(self.non_null()?.in_runtime()?.0.clone())
     }
 
@@ -199,8 +201,23 @@ impl Value {
         self.non_null()?.address()
     }
 
+    /// The address of the variable itself.
+    pub(super) fn variable_address(&self) -> Result<u64> {
+        self.variable.get()?.address()
+    }
+
     /// The address of the object that the variable refers to. Gives `None` for null, a pointer or a struct.
     pub fn referenced(&self) -> Option<u64> {
+        if let Ok(Location::Runtime { raw, shift: 1.. }) = self.variable.get() {
+            let is_reference =
+                raw.to::<clr::ReferenceValue>().is_ok() && !self.ty().ok()?.is_pointer();
+            let address = self
+                .target()
+                .process
+                .read_pointer(self.variable_address().ok()?)
+                .ok()?;
+            return (is_reference && address != 0).then_some(address);
+        }
         let reference = self.reference().ok()?;
         if ElementType(reference.element_type().ok()?).is_pointer() {
             return None;
@@ -241,11 +258,29 @@ impl Value {
         Ok(self.raw_content()?.to::<clr::ArrayValue>()?.lengths()?)
     }
 
-    /// At most `limit` UTF-16 units of a string, from `start`.
+    /// At most `limit` UTF-16 units of a string or an array of `char`, from `start`.
     pub fn units(&self, start: usize, limit: usize) -> Result<Vec<u16>> {
         let count = self.len()?.saturating_sub(start).min(limit);
-        let address = self.address()? + FIRST_CHARACTER + (UNIT_SIZE * start) as u64;
+        let first = if self.ty()?.is_array() {
+            FIRST_ELEMENT
+        } else {
+            FIRST_CHARACTER
+        };
+        let address = self.address()? + first + (UNIT_SIZE * start) as u64;
         read_units(self.target(), address, count)
+    }
+
+    /// Some of the bytes that the elements of an array of primitives take, in one read.
+    pub(super) fn array_bytes(&self, offset: usize, len: usize) -> Result<Vec<u8>> {
+        if len == 0 {
+            return Ok(Vec::new());
+        }
+        let start = FIRST_ELEMENT + offset as u64;
+        ensure!(
+            start + len as u64 <= self.content_size()? as u64,
+            "it lies outside its array"
+        );
+        Ok(self.target().process.read(self.address()? + start, len)?)
     }
 
     /// The first `limit` UTF-16 units of a string, as text. Gives `None` for null.
@@ -288,7 +323,7 @@ impl Value {
         Ok(self.variable.get()?.in_runtime()?.0.size()? as usize)
     }
 
-    /// The number of bytes of the struct that the variable holds.
+    /// The number of bytes of the struct or the object that the variable holds.
     pub(super) fn content_size(&self) -> Result<usize> {
         Ok(self.raw_content()?.size()? as usize)
     }

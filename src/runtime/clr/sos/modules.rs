@@ -58,7 +58,11 @@ impl Sos {
 
     /// The method whose native code has an instruction at this address.
     pub fn method_at(&self, code: u64) -> Result<MethodData> {
-        let method = self.method_address_of_code(code)?;
+        self.method(self.method_address_of_code(code)?)
+    }
+
+    /// The method that the runtime's record at this address describes.
+    pub fn method(&self, method: u64) -> Result<MethodData> {
         let mut padded = Padded::<MethodRecord>::default();
         let mut versions = Padded::default();
         // SAFETY: both records are locals, and no other versions of the code are asked for.

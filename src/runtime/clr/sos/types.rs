@@ -126,6 +126,11 @@ impl Sos {
         Ok(fields)
     }
 
+    /// The token of the field that the runtime's record at this address describes.
+    pub fn field_token(&self, field: u64) -> Result<u32> {
+        Ok(self.field_record(field)?.token)
+    }
+
     /// Where the references among a type's statics start. With a thread, these are that thread's thread-statics.
     pub fn reference_statics(
         &self,

@@ -1,14 +1,13 @@
-//! The framework's types whose fields say little until they are put together, such as dates and GUIDs.
+//! Dates, times and GUIDs.
 
 use std::cmp::Ordering;
 
 use anyhow::{Context, Result};
 use chrono::{NaiveDate, TimeDelta};
 
-use super::linked::chain;
-use super::types::Type;
-use super::value::{Value, read_units};
-use crate::metadata::ecma::{Primitive, guid_value};
+use super::view::{Part, View};
+use crate::metadata::ecma::guid_value;
+use crate::runtime::values::value::Value;
 
 const TICKS_PER_SECOND: i128 = 10_000_000;
 const TICKS_PER_MINUTE: i128 = 60 * TICKS_PER_SECOND;
@@ -18,13 +17,19 @@ const TICKS_PER_DAY: i128 = 24 * TICKS_PER_HOUR;
 const KIND_SHIFT: u32 = 62;
 const TICKS_MASK: i128 = (1 << KIND_SHIFT) - 1;
 const KIND_UTC: i128 = 1;
-const URI_LIMIT: usize = 2000;
 
-/// The text of a date, a time, a GUID or the like, where `ty` is the value's exact type. Dates are in ISO 8601.
+pub fn view(value: &Value, name: &str, _limit: usize) -> Result<Option<View>> {
+    if name == "System.Diagnostics.Stopwatch" {
+        return stopwatch(value).map(Some);
+    }
+    Ok(text(value, name)?.map(View::leaf))
+}
+
+/// The text of a date, a time or a GUID, by the name of its type. Dates are in ISO 8601.
 /// Gives `None` for any other type.
-pub fn plain_text(value: &Value, ty: &Type) -> Result<Option<String>> {
-    let number = |name| value.field_in(ty, name)?.integer();
-    Ok(Some(match ty.generic_name.as_str() {
+pub fn text(value: &Value, name: &str) -> Result<Option<String>> {
+    let number = |field| value.integer_at(field);
+    Ok(Some(match name {
         "System.DateTime" => {
             let data = number("_dateData")?;
             let zone = if data >> KIND_SHIFT == KIND_UTC {
@@ -36,7 +41,7 @@ pub fn plain_text(value: &Value, ty: &Type) -> Result<Option<String>> {
         }
         "System.DateTimeOffset" => {
             let minutes = number("_offsetMinutes")?;
-            let utc = date_time_ticks(&value.field_in(ty, "_dateTime")?)?;
+            let utc = date_time_ticks(&value.own_field("_dateTime")?)?;
             date_time_text(utc + minutes * TICKS_PER_MINUTE)? + &offset_text(minutes)
         }
         "System.DateOnly" => date_text(number("_dayNumber")?)?,
@@ -46,23 +51,6 @@ pub fn plain_text(value: &Value, ty: &Type) -> Result<Option<String>> {
             let digits = format!("{:032x}", guid(value)?);
             let groups = [0..8, 8..12, 12..16, 16..20, 20..32];
             groups.map(|group| &digits[group]).join("-")
-        }
-        "System.Int128" => i128::from_le_bytes(value.byte_array()?).to_string(),
-        "System.UInt128" => u128::from_le_bytes(value.byte_array()?).to_string(),
-        "System.Version" => {
-            let mut parts = Vec::new();
-            for name in ["_Major", "_Minor", "_Build", "_Revision"] {
-                // A part that was not given is negative.
-                let part = number(name)?;
-                if part >= 0 {
-                    parts.push(part.to_string());
-                }
-            }
-            parts.join(".")
-        }
-        "System.Uri" => {
-            let text = value.field_in(ty, "_string")?.text(URI_LIMIT)?;
-            text.unwrap_or_default()
         }
         _ => return Ok(None),
     }))
@@ -93,69 +81,29 @@ fn guid(value: &Value) -> Result<u128> {
     value.byte_array().map(guid_value)
 }
 
-/// The start of a text, with the length of the whole.
-pub struct TextStart {
-    pub units: Vec<u16>,
-    pub len: usize,
-}
-
-/// The first `limit` UTF-16 units of a `StringBuilder` or of a span of `char`. Gives `None` for any other type.
-pub fn characters(value: &Value, ty: &Type, limit: usize) -> Result<Option<TextStart>> {
-    match ty.generic_name.as_str() {
-        "System.Text.StringBuilder" => string_builder(value, limit).map(Some),
-        "System.Span`1" | "System.ReadOnlySpan`1" if is_of_char(ty) => {
-            let first = value.field_in(ty, "_reference")?;
-            let len = value.field_in(ty, "_length")?.as_count()?;
-            let units = units_from(&first, len.min(limit))?;
-            Ok(Some(TextStart { units, len }))
-        }
-        _ => Ok(None),
+/// A `Stopwatch`. How long one has been running only the program's clock could say.
+fn stopwatch(watch: &Value) -> Result<View> {
+    let is_running = watch.integer_at("_isRunning")? != 0;
+    let view = View::record([("IsRunning", is_running.into())]);
+    if is_running {
+        return Ok(view);
     }
-}
-
-fn is_of_char(span: &Type) -> bool {
-    let element = span.arguments().pop();
-    element.is_some_and(|element| element.primitive == Some(Primitive::Char))
-}
-
-/// Reads a `StringBuilder`, which is itself the last of a chain of chunks.
-fn string_builder(builder: &Value, limit: usize) -> Result<TextStart> {
-    let chunks = chain(builder.clone(), "m_ChunkPrevious").collect::<Result<Vec<_>>>()?;
-    let mut units = Vec::new();
-    for chunk in chunks.iter().rev() {
-        let first = chunk.own_field("m_ChunkChars")?.element(0);
-        let count = chunk.own_field("m_ChunkLength")?.as_count()?;
-        units.extend(units_from(&first, count.min(limit - units.len()))?);
+    let mut ticks = watch.integer_at("_elapsed")? * TICKS_PER_SECOND;
+    if ticks != 0 {
+        let ty = watch.ty()?;
+        let field = ty
+            .static_field("Frequency")
+            .context("it has no frequency")?;
+        // A class that is not initialised has no frequency yet.
+        let Ok(frequency @ 1..) = ty.static_value(field).integer() else {
+            return Ok(view);
+        };
+        ticks /= frequency;
     }
-    let before_last = builder.own_field("m_ChunkOffset")?.as_count()?;
-    let len = before_last + builder.own_field("m_ChunkLength")?.as_count()?;
-    Ok(TextStart { units, len })
-}
-
-/// Reads `count` characters from `first` on. If there are none to read, `first` need not exist.
-fn units_from(first: &Value, count: usize) -> Result<Vec<u16>> {
-    if count == 0 {
-        return Ok(Vec::new());
-    }
-    read_units(first.target(), first.address()?, count)
-}
-
-/// The bit of a Task's `m_stateFlags` for each status. Where several are set, the first counts.
-const TASK_STATUSES: [(i128, &str); 7] = [
-    (0x0020_0000, "Faulted"),
-    (0x0040_0000, "Canceled"),
-    (0x0100_0000, RAN_TO_COMPLETION),
-    (0x0080_0000, "WaitingForChildrenToComplete"),
-    (0x0002_0000, "Running"),
-    (0x0001_0000, "WaitingToRun"),
-    (0x0200_0000, "WaitingForActivation"),
-];
-pub const RAN_TO_COMPLETION: &str = "RanToCompletion";
-
-/// A Task's `Status`, from its `m_stateFlags`.
-pub fn task_status(flags: i128) -> &'static str {
-    let found = TASK_STATUSES.iter().find(|(bit, _)| flags & bit != 0);
-    found.map_or("Created", |(_, status)| status)
+    Ok(view.showing(
+        "Elapsed",
+        Part::text(time_span_text(ticks), "System.TimeSpan"),
+    ))
 }
 
 /// The date that lies this many days after the first day of the year 1.
