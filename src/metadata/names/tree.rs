@@ -85,6 +85,42 @@ impl NameTree {
         Self::Nullable(Box::new(self))
     }
 
+    /// A parsed name with C#'s own syntax: keywords, `int?`, and `List<>` for a generic type without arguments.
+    #[cfg(feature = "debugger")]
+    pub fn in_csharp(self) -> Self {
+        let NamedType {
+            name, arguments, ..
+        } = match self {
+            Self::Named(named) => named,
+            Self::Vector(element) => return Self::Vector(Box::new(element.in_csharp())),
+            Self::Array { element, rank } => return element.in_csharp().array(rank),
+            Self::Pointer(target) => return target.in_csharp().pointer(),
+            other => return other,
+        };
+        let mut arguments: Vec<_> = arguments.into_iter().map(Self::in_csharp).collect();
+        if let ("System", [simple]) = (name.namespace.as_str(), &name.path[..]) {
+            if let Some(kind) = Primitive::from_name(simple) {
+                return Self::Primitive(kind);
+            } else if simple == "Decimal" {
+                return Self::verbatim("decimal");
+            } else if simple == "Nullable`1"
+                && let Some(inner) = arguments.pop()
+            {
+                return inner.nullable();
+            }
+        }
+        if arguments.is_empty() {
+            // The arity is only text in a name, so it is bounded here.
+            const MAX_ARITY: usize = 64;
+            let arities = name
+                .path
+                .iter()
+                .map(|part| super::type_name::split_arity(part).1.min(MAX_ARITY));
+            arguments.resize(arities.sum(), Self::verbatim(""));
+        }
+        Self::named(name, arguments)
+    }
+
     /// The named type that this is, or that this is an array of at any depth.
     pub fn definition(&self) -> Option<&NamedType> {
         match self {

@@ -31,9 +31,9 @@ pub fn members(
         facts.generation,
         facts.value
     );
-    let (total, _) = node.children(0)?;
+    let (total, _) = node.flat_children(0)?;
     let listing = Listing::streamed(summary, total, move |offset| {
-        let Ok((_, children)) = node.children(offset) else {
+        let Ok((_, children)) = node.flat_children(offset) else {
             return Box::new(std::iter::empty());
         };
         Box::new(children.map(|(name, child)| member(name, &child)))

@@ -158,6 +158,9 @@ fn view_line(view: &View, limit: usize, depth: u32) -> String {
             Piece::Items(items) => collection_line(items, depth),
         };
     }
+    if view.is_record && depth < DEPTH {
+        return format!("{{ {line} }}");
+    }
     line
 }
 
@@ -217,7 +220,12 @@ fn object_line(value: &Value, ty: &Type, limit: usize, depth: u32) -> Result<Str
         Ok(format!("[{key}, {value}]"))
     } else if ty.derives_from(EXCEPTION) {
         let message = line(&value.field_of(EXCEPTION, "_message")?, limit, 0);
-        Ok(format!("{}: {message}", ty.short_name()))
+        let line = format!("{}: {message}", ty.short_name());
+        let inner = value.field_of("System.AggregateException", "_innerExceptions");
+        Ok(match inner.ok().as_ref().and_then(Sequence::to_show) {
+            Some(inner) => with_preview(line, &inner, depth),
+            None => line,
+        })
     } else if is_plain_data(ty) {
         Ok(record_line(value, ty, depth))
     } else {

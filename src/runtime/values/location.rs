@@ -18,6 +18,8 @@ pub enum Location {
     /// The runtime can give only the first element of a span or an inline array, so the others are read as
     /// shifted views of the first.
     Runtime { raw: clr::Value, shift: u64 },
+    /// At an address for which the runtime gives no value.
+    Memory { ty: Type, address: u64 },
     /// Nowhere: it is a primitive that was worked out here, such as one bit of a `BitArray`.
     Computed { ty: Type, bytes: Rc<[u8]> },
     /// Nowhere yet: it is a static field of the class `owner` that has no storage, and so has its default value.
@@ -33,6 +35,9 @@ impl Location {
     pub fn in_runtime(&self) -> Result<(&clr::Value, u64)> {
         match self {
             Self::Runtime { raw, shift } => Ok((raw, *shift)),
+            Self::Memory { .. } => {
+                bail!("the program has not used its type yet, so it can only be read")
+            }
             Self::Computed { .. } => bail!("it is not stored in the program, and can only be read"),
             Self::Unallocated { owner, .. } => {
                 Err(NotInitialized::new(owner, Reason::NoStorage).into())
@@ -41,6 +46,9 @@ impl Location {
     }
 
     pub fn address(&self) -> Result<u64> {
+        if let Self::Memory { address, .. } = self {
+            return Ok(*address);
+        }
         let (raw, shift) = self.in_runtime()?;
         let address = raw.address()?;
         if address == 0 && shift != 0 {
@@ -52,7 +60,9 @@ impl Location {
     pub fn ty(&self, target: &Rc<Target>) -> Result<Type> {
         match self {
             Self::Runtime { raw, .. } => Type::of(target, raw.to::<clr::Value2>()?.exact_type()?),
-            Self::Computed { ty, .. } | Self::Unallocated { ty, .. } => Ok(ty.clone()),
+            Self::Memory { ty, .. } | Self::Computed { ty, .. } | Self::Unallocated { ty, .. } => {
+                Ok(ty.clone())
+            }
         }
     }
 
@@ -65,11 +75,30 @@ impl Location {
                     return Ok(vec![0; size]);
                 }
             }
+            Self::Memory { ty, address } => {
+                if let Some(size) = scalar_size(ty) {
+                    return Ok(target.process.read(*address, size)?);
+                }
+            }
             Self::Runtime { .. } => {}
         }
         match self.in_runtime()? {
             (raw, 0) => Ok(raw.bytes()?),
             (raw, _) => Ok(target.process.read(self.address()?, raw.size()? as usize)?),
+        }
+    }
+
+    /// Whether this is a reference to an object, for which the runtime gives no value of its own.
+    pub fn is_reference_in_memory(&self) -> bool {
+        match self {
+            Self::Runtime { raw, shift: 1.. } => {
+                let is_pointer = raw
+                    .element_type()
+                    .is_ok_and(|kind| ElementType(kind).is_pointer());
+                raw.to::<clr::ReferenceValue>().is_ok() && !is_pointer
+            }
+            Self::Memory { ty, .. } => !ty.is_value_type() && !ty.is_pointer(),
+            _ => false,
         }
     }
 
@@ -83,9 +112,7 @@ impl Location {
 
     /// The location that lies `count` values of the same type further on.
     pub fn advanced(&self, count: usize) -> Result<Self> {
-        let Self::Runtime { raw, shift } = self else {
-            return Ok(self.clone());
-        };
+        let (raw, shift) = self.in_runtime()?;
         let distance = u64::from(raw.size()?).checked_mul(count as u64);
         Ok(Self::Runtime {
             raw: raw.clone(),
@@ -99,6 +126,12 @@ impl Location {
             Self::Runtime { raw, shift } => (raw, shift),
             Self::Unallocated { ty, .. } if !ty.is_value_type() && !ty.is_pointer() => {
                 return Ok(None);
+            }
+            Self::Memory { ty, address } if !ty.is_value_type() && !ty.is_pointer() => {
+                match target.process.reference_at(address)? {
+                    Some(reference) => (reference, 0),
+                    None => return Ok(None),
+                }
             }
             other => return Ok(Some(other)),
         };
@@ -130,7 +163,7 @@ impl Location {
 }
 
 /// The size of a number, a `char`, a `bool` or an enum.
-fn scalar_size(ty: &Type) -> Option<usize> {
+pub fn scalar_size(ty: &Type) -> Option<usize> {
     let scalar = ty.underlying().map(ScalarType::from).or(ty.scalar_type())?;
     Some(match scalar {
         ScalarType::Decimal => size_of::<u128>(),

@@ -6,6 +6,7 @@ mod definition;
 mod display;
 mod fields;
 mod initialization;
+mod layout;
 mod linked;
 mod location;
 mod members;

@@ -97,9 +97,11 @@ impl VariableNode {
     /// Gives the number of children, and those from `offset` on. Each is read when it is taken.
     pub fn children(&self, offset: usize) -> Result<(usize, Children)> {
         let listed = match self {
-            Self::Value(value) => return children_of(value, offset, 0),
+            Self::Value(value) => return children_of(value, offset, Opening::Whole),
             // An entry is named by its key, so a key with nothing inside need not be shown again.
-            Self::Pair(key, value) if is_leaf(key) => return children_of(value, offset, 0),
+            Self::Pair(key, value) if is_leaf(key) => {
+                return children_of(value, offset, Opening::Whole);
+            }
             Self::Pair(key, value) => vec![
                 ("Key".to_owned(), Self::Value(key.clone())),
                 ("Value".to_owned(), Self::Value(value.clone())),
@@ -111,6 +113,15 @@ impl VariableNode {
             Self::Text { .. } => Vec::new(),
         };
         Ok(page(listed, offset))
+    }
+
+    /// Like [`Self::children`], for a reader that cannot open a node that is no object. What is in the raw view
+    /// and among the static members is listed in their place, as `Raw View._size` and `Static members.Count`.
+    pub fn flat_children(&self, offset: usize) -> Result<(usize, Children)> {
+        match self {
+            Self::Value(value) => children_of(value, offset, Opening::Flat),
+            _ => self.children(offset),
+        }
     }
 
     /// Names an item by its index, and a dictionary's entry by its key.
@@ -132,6 +143,27 @@ impl From<Part> for VariableNode {
             Part::Value(value) => Self::Value(value),
             Part::Text { value, type_name } => Self::text(value, type_name),
             Part::Nested(nested) => Self::Nested(nested),
+        }
+    }
+}
+
+/// How an object's children are listed.
+#[derive(Clone, Copy, PartialEq)]
+enum Opening {
+    Whole,
+    /// With the raw view and the static members opened too.
+    Flat,
+    /// In place of the field that holds the object, inside so many fields that are marked `RootHidden`.
+    /// The raw view and the static members are left out, since the outermost object's raw view leads to them.
+    InPlace(u32),
+}
+
+impl Opening {
+    /// How the children of a field that is marked `RootHidden` are listed. Gives `None` if it is too deep for that.
+    fn of_hidden_root(self) -> Option<Self> {
+        match self {
+            Self::Whole | Self::Flat => Some(Self::InPlace(1)),
+            Self::InPlace(depth) => (depth < MAX_HIDDEN_ROOTS).then_some(Self::InPlace(depth + 1)),
         }
     }
 }
@@ -167,20 +199,36 @@ impl Page {
         self.add(page(vec![(name.to_owned(), node)], self.next_offset()));
     }
 
-    fn push_raw_view(&mut self, object: &Value) {
-        self.push("Raw View", VariableNode::Raw(object.clone()));
+    /// Adds the raw view or the static members.
+    fn push_group(&mut self, name: &str, group: VariableNode, opening: Opening) {
+        match opening {
+            Opening::Whole => self.push(name, group),
+            Opening::InPlace(_) => {}
+            Opening::Flat => match group.children(0) {
+                Ok((_, children)) => {
+                    for (inner_name, child) in children {
+                        if matches!(child, VariableNode::Statics(_)) {
+                            self.push_group(&inner_name, child, opening);
+                        } else {
+                            self.push(&format!("{name}.{inner_name}"), child);
+                        }
+                    }
+                }
+                Err(cause) => self.push(name, VariableNode::unreadable(&cause)),
+            },
+        }
     }
 
     /// Adds an object's fields as `DebuggerBrowsable` asks. Tells whether each of them can be seen as it is.
-    fn add_members(&mut self, object: &Value, members: Vec<Member>, hidden_roots: u32) -> bool {
+    fn add_members(&mut self, object: &Value, members: Vec<Member>, opening: Opening) -> bool {
         let mut shows_all = true;
         for member in members {
             let value = object.instance_field(&member.owner, &member.field);
             if member.browsing == Browsing::Never {
                 shows_all = false;
             } else if member.browsing == Browsing::RootHidden
-                && hidden_roots < MAX_HIDDEN_ROOTS
-                && let Ok(children) = children_of(&value, self.next_offset(), hidden_roots + 1)
+                && let Some(in_place) = opening.of_hidden_root()
+                && let Ok(children) = children_of(&value, self.next_offset(), in_place)
             {
                 self.add(children);
                 shows_all = false;
@@ -211,11 +259,10 @@ fn is_leaf(value: &Value) -> bool {
     {
         return view.is_leaf && !ty.is_user_defined();
     }
-    !children_of(value, 0, 0).is_ok_and(|(total, _)| total > 0)
+    !children_of(value, 0, Opening::Whole).is_ok_and(|(total, _)| total > 0)
 }
 
-/// `hidden_roots` counts the fields whose place these children take.
-fn children_of(value: &Value, offset: usize, hidden_roots: u32) -> Result<(usize, Children)> {
+fn children_of(value: &Value, offset: usize, opening: Opening) -> Result<(usize, Children)> {
     let ty = match value.shape()? {
         Shape::String if value.len()? > LISTED_TEXT => return pieces(value, offset),
         Shape::Array => {
@@ -227,7 +274,7 @@ fn children_of(value: &Value, offset: usize, hidden_roots: u32) -> Result<(usize
     };
     if ty.nullable_argument().is_some() {
         return match value.nullable_content()? {
-            Some(content) => children_of(&content, offset, hidden_roots),
+            Some(content) => children_of(&content, offset, opening),
             None => Ok(no_children()),
         };
     }
@@ -245,19 +292,18 @@ fn children_of(value: &Value, offset: usize, hidden_roots: u32) -> Result<(usize
             Ok(mut page) if page.total > 0 => {
                 let mut own = ty.instance_members();
                 own.retain(|member| member.owner.is_user_defined());
-                page.add_members(value, own, hidden_roots);
+                page.add_members(value, own, opening);
                 (page, true)
             }
-            _ => of_fields(value, &ty, offset, hidden_roots),
+            _ => of_fields(value, &ty, offset, opening),
         },
         None => match Sequence::to_show(value) {
             Some(sequence) => of_collection(&sequence, &ty, offset),
-            None => of_fields(value, &ty, offset, hidden_roots),
+            None => of_fields(value, &ty, offset, opening),
         },
     };
-    // The outermost object's raw view leads to all the others.
-    if needs_raw_view && hidden_roots == 0 {
-        page.push_raw_view(value);
+    if needs_raw_view {
+        page.push_group("Raw View", VariableNode::Raw(value.clone()), opening);
     }
     Ok(page.finish())
 }
@@ -290,13 +336,13 @@ fn of_collection(sequence: &Sequence, ty: &Type, offset: usize) -> (Page, bool) 
 }
 
 /// An object's fields and statics, and whether it needs a raw view.
-fn of_fields(object: &Value, ty: &Type, offset: usize, hidden_roots: u32) -> (Page, bool) {
+fn of_fields(object: &Value, ty: &Type, offset: usize, opening: Opening) -> (Page, bool) {
     let mut page = Page::starting_at(offset);
-    let shows_all = page.add_members(object, ty.instance_members(), hidden_roots);
-    if hidden_roots == 0
-        && let Some((name, node)) = statics_node(ty)
-    {
-        page.push(&name, node);
+    let shows_all = page.add_members(object, ty.instance_members(), opening);
+    // A flat raw view has the static members too.
+    let is_in_raw_view = !shows_all && opening == Opening::Flat;
+    if !is_in_raw_view && let Some((name, node)) = statics_node(ty) {
+        page.push_group(&name, node, opening);
     }
     (page, !shows_all)
 }

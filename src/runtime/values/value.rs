@@ -10,7 +10,7 @@ use super::location::Location;
 use super::scalar::{Decimal, Scalar, ScalarType};
 use super::target::{Refetchable, Target};
 use super::types::Type;
-use crate::metadata::ecma::{ElementType, Primitive};
+use crate::metadata::ecma::{ElementType, Id, Primitive, rows};
 use crate::runtime::clr::{self, Cast, Handle};
 
 /// The offset of a string's first character from the start of the object.
@@ -208,15 +208,10 @@ impl Value {
 
     /// The address of the object that the variable refers to. Gives `None` for null, a pointer or a struct.
     pub fn referenced(&self) -> Option<u64> {
-        if let Ok(Location::Runtime { raw, shift: 1.. }) = self.variable.get() {
-            let is_reference =
-                raw.to::<clr::ReferenceValue>().is_ok() && !self.ty().ok()?.is_pointer();
-            let address = self
-                .target()
-                .process
-                .read_pointer(self.variable_address().ok()?)
-                .ok()?;
-            return (is_reference && address != 0).then_some(address);
+        if self.variable.get().ok()?.is_reference_in_memory() {
+            let slot = self.variable_address().ok()?;
+            let address = self.target().process.read_pointer(slot).ok()?;
+            return (address != 0).then_some(address);
         }
         let reference = self.reference().ok()?;
         if ElementType(reference.element_type().ok()?).is_pointer() {
@@ -334,18 +329,31 @@ impl Value {
         let declaring_type = owner.clone();
         let id = field.id;
         let value = Self::at(self.target(), move || {
-            let holder = object.non_null()?;
-            if let Location::Unallocated { owner, .. } = holder {
-                let ty = declaring_type.type_of_field(id)?;
-                return Ok(Location::Unallocated { ty, owner });
-            }
-            let (raw, shift) = holder.in_runtime()?;
-            let class = declaring_type.raw.class()?;
-            let fields = raw.to::<clr::ObjectValue>()?;
-            let raw = fields.field(Some(&class), id.token().value())?;
-            Ok(Location::Runtime { raw, shift })
+            locate_field(&object.non_null()?, &declaring_type, id)
         });
         value.declared_as(DeclaredType::of_field(owner, field))
+    }
+}
+
+/// The location of an instance field that `class` declares, in the object or the struct at `holder`.
+fn locate_field(holder: &Location, class: &Type, field: Id<rows::Field>) -> Result<Location> {
+    match holder {
+        Location::Unallocated { owner, .. } => {
+            let ty = class.type_of_field(field)?;
+            let owner = owner.clone();
+            return Ok(Location::Unallocated { ty, owner });
+        }
+        Location::Memory { address, .. } => return class.field_at(*address, field),
+        Location::Runtime { .. } | Location::Computed { .. } => {}
+    }
+    let (raw, shift) = holder.in_runtime()?;
+    let fields = raw.to::<clr::ObjectValue>()?;
+    match fields.field(Some(&class.raw.class()?), field.token().value()) {
+        Ok(raw) => Ok(Location::Runtime { raw, shift }),
+        Err(cause @ clr::Error::CLASS_NOT_LOADED) => {
+            class.field_at(holder.address()?, field).context(cause)
+        }
+        Err(cause) => Err(cause.into()),
     }
 }
 

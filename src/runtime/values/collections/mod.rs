@@ -24,6 +24,8 @@ const NAMESPACE: &str = "System.Collections.";
 const MAX_WRAPPERS: usize = 16;
 /// A view of a part of a `SortedSet`. Which nodes of the tree belong to it only its comparer knows.
 const SORTED_SUBSET: &str = "System.Collections.Generic.SortedSet`1+TreeSubSet";
+/// As an `IEnumerable`, this wrapper gives no items at all.
+const SYNCHRONIZED_SORTED_LIST: &str = "SortedList+SyncSortedList";
 
 /// Gives the items of a value, if the name of a type in its lineage is one of this family's.
 type Family = fn(&Value, &str) -> Result<Option<Sequence>>;
@@ -98,7 +100,8 @@ impl Sequence {
         let sequence = inner.map(wrapped.projection);
         // The wrapper's enumerator is the inner collection's, which a class of the user's may have replaced.
         let inner_type = wrapped.inner.ty()?;
-        if inner_type.is_array() || is_known_namespace(&inner_type.generic_name) {
+        let is_frameworks = inner_type.is_array() || is_known_namespace(&inner_type.generic_name);
+        if is_frameworks && name != SYNCHRONIZED_SORTED_LIST {
             Ok(Some(sequence))
         } else {
             Ok(Some(sequence.unordered()))

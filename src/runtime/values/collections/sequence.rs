@@ -210,6 +210,11 @@ impl Sequence {
         self.map(key_value_pair)
     }
 
+    /// The same sequence, with each item, which must be a struct around a `Value`, taken out.
+    pub(in crate::runtime::values) fn into_unwrapped(self) -> Self {
+        self.map(|wrapper| Item::one(&wrapper.into_value(), "Value"))
+    }
+
     /// The same sequence, marked as not being what an enumerator gives.
     pub(super) fn unordered(self) -> Self {
         Self {

@@ -82,6 +82,7 @@ pub fn wrapped(value: &Value, name: &str) -> Result<Option<Wrapped>> {
         "System.Net.WebHeaderCollection" => ("_innerCollection", Ok),
         "Microsoft.AspNetCore.Http.HeaderDictionary"
         | "Microsoft.AspNetCore.Http.QueryCollection"
+        | "Microsoft.AspNetCore.Http.QueryCollectionInternal"
         | "Microsoft.AspNetCore.Http.FormCollection"
         | "Microsoft.AspNetCore.Http.RequestCookieCollection" => ("Store", Ok),
         _ => return Ok(None),

@@ -202,8 +202,12 @@ fn unary_operator(node: &Value) -> Result<String> {
     Ok(match node_type(node)?.as_str() {
         "Quote" => String::new(),
         "Negate" => "-".to_owned(),
-        "Not" if type_name(&node.path("Type")?)?.contains("bool") => "!".to_owned(),
-        "Not" | "OnesComplement" => "~".to_owned(),
+        "Not" => match type_name(&node.path("Type")?)?.trim_end_matches('?') {
+            "bool" => "!".to_owned(),
+            "int" | "uint" | "long" | "ulong" => "~".to_owned(),
+            _ => bail!("the operator is the type's own"),
+        },
+        "OnesComplement" => "~".to_owned(),
         "Convert" => format!("({})", type_name(&node.path("Type")?)?),
         _ => bail!("the operator is not known"),
     })

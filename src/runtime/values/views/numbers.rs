@@ -17,6 +17,10 @@ pub fn view(value: &Value, name: &str, limit: usize) -> Result<Option<View>> {
         "System.UInt128" => u128::from_le_bytes(value.byte_array()?).to_string(),
         "System.Half" => half_text(u16::from_le_bytes(value.byte_array()?)),
         "System.Numerics.BigInteger" => return big_integer(value, limit).map(Some),
+        "System.Numerics.Complex" => {
+            let parts = [("Real", "m_real"), ("Imaginary", "m_imaginary")];
+            return View::of_paths(value, &parts).map(Some);
+        }
         "System.Index" => index_text(value)?,
         "System.Range" => {
             let start = index_text(&value.path("Start")?)?;

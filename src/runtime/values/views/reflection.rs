@@ -33,7 +33,9 @@ pub fn view(value: &Value, name: &str, _limit: usize) -> Result<Option<View>> {
 /// The name of the type that a `Type` stands for. This fails for a pointer, a `ref` and a generic parameter.
 pub fn type_name(ty: &Value) -> Result<String> {
     let name = ty.target().sos()?.type_name(table_of(ty)?)?;
-    Ok(NameTree::parse(&name).print(Spelling::QualifiedCSharp))
+    Ok(NameTree::parse(&name)
+        .in_csharp()
+        .print(Spelling::QualifiedCSharp))
 }
 
 fn table_of(ty: &Value) -> Result<MethodTable> {
@@ -98,9 +100,17 @@ fn module_at(target: &Target, address: ModuleAddress) -> Result<Rc<Module>> {
 
 /// A delegate's method and target, or the delegates that it combines.
 fn delegate(delegate: &Value) -> Result<View> {
-    let combined = delegate.path("_invocationList")?;
+    let combined = delegate.path("_invocationList|_helperObject")?;
     if matches!(combined.shape()?, Shape::Array) {
-        let items = Sequence::slice(combined, 0, delegate.count_at("_invocationCount")?)?;
+        let is_wrapped = combined.ty()?.element()?.is_value_type();
+        let count = delegate.count_at("_invocationCount|_extraData")?;
+        let items = Sequence::slice(combined, 0, count)?;
+        // From .NET 11 each delegate of the list is inside a struct.
+        let items = if is_wrapped {
+            items.into_unwrapped()
+        } else {
+            items
+        };
         return Ok(View::default().showing_items(items));
     }
     let function = delegate

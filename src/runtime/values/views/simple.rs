@@ -90,7 +90,7 @@ fn principal(principal: &Value) -> Result<View> {
         && let Some(identity) = identities.items_from(0).next()
     {
         let identity = identity?.into_value();
-        return Ok(View::like(identity.clone()).with("Identity", identity));
+        return Ok(View::record([("Identity", identity.into())]));
     }
     Ok(View::default().showing_items(identities))
 }

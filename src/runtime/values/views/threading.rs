@@ -149,19 +149,23 @@ fn async_local(local: &Value) -> Result<View> {
     let thread = local.target().thread.borrow().clone();
     let thread = thread.context("each thread has its own value")?;
     let thread = Value::new(local.target(), move || Ok(thread.object()?));
-    let context = thread.path("_executionContext")?;
-    if !context.is_null()? {
-        for (key, value) in context_values(&context.path("m_localValues")?)? {
-            if key.address()? == local.address()? {
-                return Ok(View::record([("Value", value.into())]));
-            }
+    for (key, value) in context_values(&thread)? {
+        if key.address()? == local.address()? {
+            return Ok(View::record([("Value", value.into())]));
         }
     }
     Ok(View::text("No value on this thread"))
 }
 
-/// The pairs in an execution context's map, which has a class for each of its first few sizes.
-fn context_values(map: &Value) -> Result<Vec<(Value, Value)>> {
+/// The pairs in the map of a thread's execution context, which has a class for each of its first few sizes.
+fn context_values(thread: &Value) -> Result<Vec<(Value, Value)>> {
+    // The thread's object, its context and the map are each made only when they are first needed.
+    let mut map = thread.clone();
+    for field in ["_executionContext", "m_localValues"] {
+        if !map.is_null()? {
+            map = map.path(field)?;
+        }
+    }
     if map.is_null()? {
         return Ok(Vec::new());
     }
@@ -172,8 +176,8 @@ fn context_values(map: &Value) -> Result<Vec<(Value, Value)>> {
     };
     let ty = map.ty()?;
     let items = match ty.generic_name.rsplit('+').next() {
-        Some("ManyElementAsyncLocalValueMap") => items_at(map, "")?,
-        Some("MultiElementAsyncLocalValueMap") => items_at(map, "_keyValues")?,
+        Some("ManyElementAsyncLocalValueMap") => items_at(&map, "")?,
+        Some("MultiElementAsyncLocalValueMap") => items_at(&map, "_keyValues")?,
         _ => return map.fields()?.iter().map(|(_, field)| pair(field)).collect(),
     };
     if items.len > MAX_ASYNC_LOCALS {

@@ -20,6 +20,8 @@ pub struct View {
     pub members: Vec<(String, Part)>,
     /// Whether the line says all, so that the value cannot be opened.
     pub is_leaf: bool,
+    /// Whether the line lists members, and so needs braces inside another line.
+    pub is_record: bool,
 }
 
 /// A piece of a line.
@@ -108,7 +110,8 @@ impl View {
     }
 
     /// Adds a member, both to the line and to the children.
-    pub fn showing(self, name: &str, part: impl Into<Part>) -> Self {
+    pub fn showing(mut self, name: &str, part: impl Into<Part>) -> Self {
+        self.is_record = true;
         let part = part.into();
         let separator = if self.line.is_empty() { "" } else { ", " };
         self.and_text(format!("{separator}{name} = "))

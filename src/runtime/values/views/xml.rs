@@ -278,25 +278,34 @@ fn declaration(node: &Value) -> Result<String> {
     Ok(text + "?>")
 }
 
-/// The attributes, as `@0` and so on, and then the content.
+/// The attributes, as in `@id`, and then the content.
 fn children(attributes: &Nodes, content: &Nodes, offset: usize) -> Result<(usize, Parts)> {
     let attribute_count = attributes.count()?;
     let total = attribute_count + content.count()?;
     let child = move |(position, node): (usize, Result<Value>)| {
-        let name = match position.checked_sub(attribute_count) {
-            Some(index) => format!("[{index}]"),
-            None => match node.as_ref().map(Node::of) {
-                Ok(Ok(Node::Attribute { name, .. })) => format!("@{name}"),
-                _ => "@".to_owned(),
-            },
-        };
-        (
-            name,
-            node.map_or_else(|cause| Part::unreadable(&cause), Part::from),
-        )
+        let part = node.map_or_else(|cause| Part::unreadable(&cause), Part::from);
+        match position.checked_sub(attribute_count) {
+            Some(index) => (format!("[{index}]"), part),
+            None => named_attribute(part),
+        }
     };
     let nodes = attributes.iter()?.chain(content.iter()?);
     Ok((total, Box::new(nodes.enumerate().skip(offset).map(child))))
+}
+
+/// An attribute under its name. One whose value is a single string is shown as that.
+fn named_attribute(attribute: Part) -> (String, Part) {
+    let Part::Value(node) = &attribute else {
+        return ("@".to_owned(), attribute);
+    };
+    match Node::of(node) {
+        Ok(Node::Attribute {
+            name,
+            content: Nodes::One(text),
+        }) => (format!("@{name}"), text.into()),
+        Ok(Node::Attribute { name, .. }) => (format!("@{name}"), attribute),
+        _ => ("@".to_owned(), attribute),
+    }
 }
 
 /// The name of an `XmlElement` or an `XmlAttribute`, which keeps its prefix.

@@ -207,7 +207,7 @@ fn wrong_cases(cases: &[Value], mut open: impl FnMut(&Value) -> Vec<Value>) -> V
         let (expected, shown) = if named(&fields, "Line")["value"] == "null" {
             let is_empty = value["value"] == "Count = 0" && value["variablesReference"] == 0;
             let mut children = if is_empty { Vec::new() } else { open(value) };
-            children.retain(|child| child["name"] != RAW_VIEW);
+            children.retain(|child| !text(child, "name").starts_with(RAW_VIEW));
             (named(&fields, "Items"), spelled(&children))
         } else {
             (named(&fields, "Line"), text(value, "value").to_owned())
@@ -323,6 +323,26 @@ fn a_dump_shows_the_same() {
              Words = Count = 2 [null, \"second\"], \
              Spots = Count = 2 [Spot { X = 0, Label = null }, Spot { X = 1, Label = \"far\" }]"
         );
+        assert_eq!(
+            fields_of("Views.Broken"),
+            "Static members.Limit = <not initialised: the static constructor of Broken threw>"
+        );
+        assert_eq!(
+            fields_of("Views.PlainOf<string>"),
+            "Static members.count = 0, Static members.item = null"
+        );
+        assert_eq!(
+            fields_of("Views.Cache<string>"),
+            "Static members.Size = 7, Static members.zero = 0"
+        );
+        for (class, name) in [("Views.Cold", "Cold"), ("Views.Cache<long>", "Cache<long>")] {
+            let fields = fields_of(class);
+            assert!(
+                fields.contains(&not_run(name)) && !fields.contains("= 0"),
+                "{fields}"
+            );
+        }
+        assert!(fields_of("Views.Warm").contains("slot = <each thread has its own value>"));
         let cases = ask("list_instances", json!({"type": "Views.Case"}));
         let wrong = wrong_cases(&cases, |parent| {
             ask("get_object", json!({"address": parent["address"]}))
