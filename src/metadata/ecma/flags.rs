@@ -58,6 +58,8 @@ pub mod type_def {
     pub const PUBLIC: u32 = 1;
     pub const NESTED_PUBLIC: u32 = 2;
 
+    #[cfg(feature = "debugger")]
+    pub const SEQUENTIAL_LAYOUT: u32 = 0x0008;
     pub const EXPLICIT_LAYOUT: u32 = 0x0010;
     pub const INTERFACE: u32 = 0x0020;
     pub const ABSTRACT: u32 = 0x0080;

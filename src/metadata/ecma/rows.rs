@@ -194,6 +194,7 @@ macro_rules! relations {
 }
 
 relations! {
+    ClassLayout by 2;
     Constant by 1;
     CustomAttribute by 0;
     CustomDebugInformation by 0;

@@ -3,16 +3,18 @@
 //! Precompiled code can use a field of a generic struct's type without the runtime ever loading that type in full.
 //! ICorDebug then gives no value for the field, although the data access library knows where it lies.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
+use super::definition::Definition;
 use super::location::{Location, scalar_size};
 use super::types::Type;
 use crate::metadata::ecma::Id;
-use crate::metadata::ecma::rows::Field;
-use crate::runtime::clr::MethodTable;
+use crate::metadata::ecma::flags::type_def::SEQUENTIAL_LAYOUT;
+use crate::metadata::ecma::rows::{ClassLayout, Field};
 
 /// The size of a reference, and of the pointer to its type with which an object starts.
 const WORD: u64 = 8;
+const NOT_LOADED: &str = "the program has not used this type yet";
 
 impl Type {
     /// The location of one of this type's instance fields, in the object or the struct at an address.
@@ -37,7 +39,7 @@ impl Type {
                     .is_some_and(|flag| flag.id == field);
                 return if is_flag { Ok(0) } else { content.alignment() };
             }
-            (None, None) => self.table_of_definition()?,
+            (None, None) => return self.sequential_offset(field),
         };
         let fields = self.target.sos()?.fields(table)?;
         let found = fields
@@ -49,17 +51,37 @@ impl Type {
             .into())
     }
 
-    /// The record of a generic type's definition, which has the layout that it has with any references as arguments.
-    fn table_of_definition(&self) -> Result<MethodTable> {
-        let has_shared_layout = !self.arguments().iter().any(|each| each.is_value_type());
-        let definition = self.definition.as_ref().filter(|_| has_shared_layout);
-        let definition = definition.context("the program has not used this type yet")?;
-        let sos = self.target.sos()?;
-        let base = definition.module.raw.base()?;
-        let mut modules = sos.modules()?.into_iter();
-        let module = modules.find(|module| sos.module_base(*module) == Ok(base));
-        let module = module.context("the runtime does not know the module")?;
-        Ok(sos.loaded_type(module, definition.id.token().value())?)
+    /// The offset of a field in a struct that has only primitives and padding, laid out in their order.
+    fn sequential_offset(&self, wanted: Id<Field>) -> Result<u64> {
+        let Definition { assembly, id, .. } = self.definition.as_ref().context(NOT_LOADED)?;
+        let is_sequential = assembly.tables.get(*id)?.flags & SEQUENTIAL_LAYOUT != 0;
+        ensure!(is_sequential && self.declared_size()?.is_none(), NOT_LOADED);
+        let mut end: u64 = 0;
+        let mut found = None;
+        // Every field must be looked at, since a single reference would let the runtime reorder them all.
+        for field in self.instance_fields() {
+            let ty = self.type_of_field(field.id)?;
+            let (size, alignment) = match scalar_size(&ty) {
+                Some(size) => (size as u64, ty.alignment()?),
+                None if ty.is_value_type() && ty.instance_fields().next().is_none() => {
+                    (ty.declared_size()?.unwrap_or(0).max(1), 1)
+                }
+                None => bail!(NOT_LOADED),
+            };
+            let offset = end.next_multiple_of(alignment);
+            if field.id == wanted {
+                found = Some(offset);
+            }
+            end = offset + size;
+        }
+        found.context(NOT_LOADED)
+    }
+
+    /// The size that the type's `StructLayout` states, if that has a size or a packing.
+    fn declared_size(&self) -> Result<Option<u64>> {
+        let Definition { assembly, id, .. } = self.definition.as_ref().context(NOT_LOADED)?;
+        let rows = assembly.tables.rows_of::<ClassLayout>(id.token())?;
+        Ok(rows.first().map(|(_, layout)| layout.class_size.into()))
     }
 
     /// The alignment of a primitive, or of a struct that holds a reference.
@@ -72,7 +94,7 @@ impl Type {
             .raw
             .method_table()?
             .is_some_and(|table| sos.has_references(table));
-        ensure!(has_references, "the program has not used this type yet");
+        ensure!(has_references, NOT_LOADED);
         Ok(WORD)
     }
 }

@@ -58,7 +58,7 @@ impl Sequence {
     }
 
     /// Whether the first few items are found in a few reads, which they need not be in a large and nearly empty table.
-    pub(in crate::runtime::values) fn is_quick_to_read(&self) -> bool {
+    pub fn is_quick_to_read(&self) -> bool {
         const FEW_SLOTS: usize = 200;
         self.slots <= self.len + FEW_SLOTS
     }
@@ -104,11 +104,7 @@ impl Sequence {
     }
 
     /// A part of an array. If the part is empty, the array may be null.
-    pub(in crate::runtime::values) fn slice(
-        array: Value,
-        start: usize,
-        len: usize,
-    ) -> Result<Self> {
+    pub fn slice(array: Value, start: usize, len: usize) -> Result<Self> {
         ensure!(len == 0 || start + len <= array.len()?, INCONSISTENT);
         Ok(Self::indexed(len, move |index| {
             array.element(start + index)
@@ -206,12 +202,12 @@ impl Sequence {
     }
 
     /// The same sequence, with each item, which must be a `KeyValuePair`, taken apart.
-    pub(in crate::runtime::values) fn into_pairs(self) -> Self {
+    pub fn into_pairs(self) -> Self {
         self.map(key_value_pair)
     }
 
     /// The same sequence, with each item, which must be a struct around a `Value`, taken out.
-    pub(in crate::runtime::values) fn into_unwrapped(self) -> Self {
+    pub fn into_unwrapped(self) -> Self {
         self.map(|wrapper| Item::one(&wrapper.into_value(), "Value"))
     }
 
@@ -234,7 +230,7 @@ pub(super) fn flattened(items: Result<Vec<Item>>) -> Vec<Result<Item>> {
 
 impl Item {
     /// The item itself, or a pair's value.
-    pub(in crate::runtime::values) fn into_value(self) -> Value {
+    pub fn into_value(self) -> Value {
         match self {
             Self::One(value) | Self::Pair(_, value) => value,
         }

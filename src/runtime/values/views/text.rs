@@ -88,14 +88,16 @@ fn is_of_char(collection: &Value) -> Result<bool> {
 
 /// Reads a `StringBuilder`, which is itself the last of a chain of chunks.
 fn string_builder(builder: &Value, limit: usize) -> Result<View> {
-    let count = chain_len(builder, "m_ChunkPrevious")?;
-    let chunks = chain(builder.clone(), "m_ChunkPrevious").take(count);
     let mut units = Vec::new();
-    for chunk in chunks.collect::<Result<Vec<_>>>()?.iter().rev() {
-        let count = chunk.count_at("m_ChunkLength")?.min(limit - units.len());
-        units.extend(chunk.own_field("m_ChunkChars")?.units(0, count)?);
-        if units.len() == limit {
-            break;
+    if limit > 0 {
+        let count = chain_len(builder, "m_ChunkPrevious")?;
+        let chunks = chain(builder.clone(), "m_ChunkPrevious").take(count);
+        for chunk in chunks.collect::<Result<Vec<_>>>()?.iter().rev() {
+            let count = chunk.count_at("m_ChunkLength")?.min(limit - units.len());
+            units.extend(chunk.own_field("m_ChunkChars")?.units(0, count)?);
+            if units.len() == limit {
+                break;
+            }
         }
     }
     let len = builder.count_at("m_ChunkOffset")? + builder.count_at("m_ChunkLength")?;

@@ -100,11 +100,11 @@ fn a_subclass_does_not_change_how_a_variable_is_shown() {
     let locals = client.locals(&stop["frameId"]);
     for (name, line) in [
         ("bird", "age 1"),
-        ("shifted", "Shifted { X = 1, Start = 1, X = 2 }"),
-        ("tally", "Count = 2"),
-        ("crate", "Count = 3"),
-        ("pile", "Count = 2"),
-        ("bag", "Count = 2"),
+        ("shifted", "Shifted { X (Point) = 1, Start = 1, X = 2 }"),
+        ("tally", r#"Count = 2 ["a": 1, "b": 2]"#),
+        ("crate", "Count = 3 [7, 8, 9]"),
+        ("pile", r#"Count = 2 ["top", "low"]"#),
+        ("bag", "Count = 2 [3, 4]"),
         ("loud", r#"LoudException: "the real message""#),
     ] {
         assert_eq!(named(&locals, name)["value"], line);

@@ -59,10 +59,10 @@ fn a_static_is_not_shown_as_zero_before_its_class_is_initialised() {
         let cold = not_run("Cold");
         let mut expected = [
             format!("limit = {cold}, Name = {cold}, slot = {cold}, Fixed = 1"),
-            "Limit = 42, zero = 0, slot = 0, note = null".to_owned(),
-            "count = 0, name = null, spot = Spot { X = 0, Label = null }, day = Sunday, slot = 0"
+            "Limit = 42, zero = 0, slot = 0, Note = null".to_owned(),
+            "Count = 0, name = null, Spot = Spot { X = 0, Label = null }, day = Sunday, slot = 0"
                 .to_owned(),
-            "count = 0, item = null".to_owned(),
+            "count = 0, Item = null".to_owned(),
             "Limit = <not initialised: the static constructor of Broken threw>".to_owned(),
             "Size = 7, zero = 0".to_owned(),
             "Size = 7, zero = 0".to_owned(),
@@ -76,6 +76,11 @@ fn a_static_is_not_shown_as_zero_before_its_class_is_initialised() {
         );
 
         expected[0] = r#"limit = 42, Name = "cold", slot = 0, Fixed = 1"#.to_owned();
+        expected[1] = expected[1].replace("null", r#""x""#);
+        expected[2] = expected[2]
+            .replace("Count = 0", "Count = 3")
+            .replace("X = 0", "X = 3");
+        expected[3] = expected[3].replace("null", r#""x""#);
         expected[7..].fill("Size = 7, zero = 0".to_owned());
         assert_eq!(
             statics_at_next_stop(&mut client),
@@ -133,6 +138,25 @@ fn assert_locals(mode: &str, file: &str) {
         insta::allow_duplicates! {
             insta::with_settings!({omit_expression => true}, { insta::assert_snapshot!(mode, listing) });
         }
+    }
+}
+
+#[test]
+fn the_statics_of_a_collectible_class_are_not_shown_as_zero_either() {
+    for runtime in runtimes() {
+        let mut client = Client::launching(&views(runtime), &["collectible"]);
+        client.break_at("Views/Statics.cs", "before");
+        let statics = statics_at_next_stop(&mut client);
+        // .NET 8 does not tell whether such a class is initialised.
+        let cold = &statics[0];
+        assert!(
+            cold.starts_with("limit = <") && cold.contains("not initialised yet"),
+            ".NET {runtime}: {cold}"
+        );
+        assert!(
+            statics[1].starts_with("Limit = 42, zero = 0"),
+            ".NET {runtime}: {statics:#?}"
+        );
     }
 }
 
@@ -329,7 +353,7 @@ fn a_dump_shows_the_same() {
         );
         assert_eq!(
             fields_of("Views.PlainOf<string>"),
-            "Static members.count = 0, Static members.item = null"
+            "Static members.count = 0, Static members.Item = null"
         );
         assert_eq!(
             fields_of("Views.Cache<string>"),

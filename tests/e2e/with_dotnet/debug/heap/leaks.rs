@@ -130,7 +130,10 @@ fn check_objects(client: &mut Client, source: &Value) {
     );
     assert_eq!(
         (&caches["total"], text(&caches["items"][0], "value")),
-        (&json!(1), "Count = 3")
+        (
+            &json!(1),
+            "Count = 3 [0: {Debuggee.Leaks.Page}, 1: {Debuggee.Leaks.Page}, 2: {Debuggee.Leaks.Page}]"
+        )
     );
     let cache = client.read(
         "get_object",
