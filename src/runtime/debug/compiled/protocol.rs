@@ -19,8 +19,16 @@ pub struct Request<'a> {
     pub text: &'a str,
     pub scope: &'a Scope,
     pub runtime_types: &'a RuntimeTypes,
+    pub line: Option<&'a Line>,
     /// The files to compile against, each an assembly or only its metadata. The first is the frame's own.
     pub libraries: &'a [PathBuf],
+}
+
+/// Where the frame is in its source. It matters only to a method that asks for its caller's file or line.
+#[derive(PartialEq, Serialize)]
+pub struct Line {
+    pub file: String,
+    pub number: u32,
 }
 
 /// All of a frame that decides what an expression means there.
@@ -111,6 +119,7 @@ pub struct Compiled {
     pub type_name: Option<String>,
     /// The variables that are cast to their run-time types.
     pub runtime_types_used: Vec<String>,
+    pub uses_line: bool,
 }
 
 /// What the compiled method returns.

@@ -21,8 +21,8 @@ macro_rules! sources {
     ($($name:literal)*) => { [$(($name, include_str!(concat!("csharp/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 16] = sources! {
-    "Access.cs" "Attempt.cs" "Choices.cs" "Frame.cs" "Job.cs" "Libraries.cs" "Library.cs" "Names.cs"
+const SOURCES: &[(&str, &str)] = &sources! {
+    "Access.cs" "Attempt.cs" "Caller.cs" "Choices.cs" "Frame.cs" "Job.cs" "Libraries.cs" "Library.cs" "Names.cs"
     "Output.cs" "Parsing.cs" "Program.cs" "Protocol.cs" "Repairs.cs" "Rewriter.cs" "Source.cs" "Syntax.cs"
 };
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 
 use super::libraries::Libraries;
 use super::loading::{self, ASSEMBLY_PREFIX};
-use super::protocol::{Passing, Reply, Request, RuntimeTypes, Scope, Shape};
+use super::protocol::{Line, Passing, Reply, Request, RuntimeTypes, Scope, Shape};
 use super::results::Outcome;
 use super::scope::FrameScope;
 use super::service::{Patience, Service};
@@ -58,6 +58,8 @@ struct LoadedCode {
     scope: Scope,
     /// The variables that the code casts to the types of what they held.
     casts: RuntimeTypes,
+    /// The line for which the code was compiled, if it holds for no other.
+    line: Option<Line>,
     function: clr::Function,
     parameters: Vec<usize>,
     shape: Shape,
@@ -72,6 +74,9 @@ impl LoadedCode {
 
     fn fits(&self, frame: &Frame, seen: &FrameScope) -> bool {
         if !self.is_for(frame) || self.scope != seen.scope {
+            return false;
+        }
+        if self.line.is_some() && self.line != line_of(frame) {
             return false;
         }
         if self.casts.is_empty() {
@@ -199,11 +204,13 @@ impl CompiledTier {
             SystemTime::UNIX_EPOCH.elapsed()?.as_micros()
         );
         let mut runtime_types = seen.runtime_types(frame);
+        let line = line_of(frame);
         let request = Request {
             assembly_name: &name,
             text,
             scope: &seen.scope,
             runtime_types: &runtime_types,
+            line: line.as_ref(),
             libraries: &libraries,
         };
         let reply = runner.aside(COMPILE_TIMEOUT - LOAD_TIMEOUT, |runner| {
@@ -232,6 +239,7 @@ impl CompiledTier {
             module: Rc::downgrade(&frame.module),
             scope: seen.scope.clone(),
             casts: runtime_types,
+            line: line.filter(|_| compiled.uses_line),
             function: module.function(compiled.method_token)?,
             parameters: compiled.parameters,
             shape: compiled.shape,
@@ -255,6 +263,11 @@ fn run(
     }
     let returned = runner.call_compiled(&code.function, &type_arguments, &arguments)?;
     Outcome::read(returned, code.shape, code.type_name.clone())
+}
+
+fn line_of(frame: &Frame) -> Option<Line> {
+    let (file, number) = frame.file_and_line()?;
+    Some(Line { file, number })
 }
 
 /// The arguments for all of the frame's type parameters.

@@ -74,10 +74,11 @@ fn disagreement(client: &mut Client, line: &str) -> Option<String> {
 #[test]
 fn an_expression_means_what_it_does_in_each_kind_of_frame() {
     let stops = [
-        (FRAMES, "plain", 26),
+        (FRAMES, "plain", 27),
         (FRAMES, "async", 3),
         (FRAMES, "iterator", 1),
         (FRAMES, "lambda", 1),
+        (FRAMES, "derived", 1),
         (FRAMES, "struct", 1),
         (FRAMES, "local", 1),
         (FRAMES, "field", 1),
@@ -197,7 +198,7 @@ fn a_mistake_gets_the_compilers_message_and_runs_nothing() {
         ("plian + 1", &["CS0103", "'plian'", "Nearest: plain"][..]),
         ("Next() + text.Lenght switch { _ => 1 }", &["CS1061"]),
         ("plain +", &["column 8", "CS1733"]),
-        ("1); Next(); (2", &["column 2"]),
+        ("1); Next(); (2", &["column 2", "CS1073"]),
         ("Type.GetType(text) switch { _ => 1 }", &["not supported"]),
         ("var q = 5", &["not supported"]),
         ("await Task.Delay(1)", &["`await`", "not supported"]),

@@ -30,5 +30,8 @@ class Attempt
 
     public TextSpan SpanOf(Site site) => new(start + site.Span.Start, site.Span.Length);
 
+    /// The position in the typed text of a position between two tokens of the generated source.
+    public int OriginalPosition(int position) => Rewriter.OriginalPosition(position - start);
+
     public SyntaxNode NodeAt(TextSpan span) => Root.FindNode(span, getInnermostNodeForTie: true);
 }

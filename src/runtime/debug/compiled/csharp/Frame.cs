@@ -35,6 +35,14 @@ class Frame
 
     public INamedTypeSymbol WrittenType => EnclosingTypes[0];
 
+    /// The name of the member in which the code was written, as `CallerMemberName` gives it.
+    public string MemberName => writtenMethod.Split('_', 2) switch
+    {
+        ["get" or "set" or "add" or "remove", var member] => member,
+        ["-ctor" or "-cctor"] => writtenMethod.Replace('-', '.'),
+        _ => writtenMethod.Split('-')[^1],
+    };
+
     public bool IsAccessible(ISymbol symbol) => view.Compilation.IsSymbolAccessibleWithin(symbol, view.Compilation.Assembly);
 
     /// The members of this name that a type declares or inherits, the nearest first.

@@ -23,6 +23,8 @@ class Job(Request request, Libraries libraries)
                 continue;
             using var image = new MemoryStream();
             var emitted = attempt.Compilation.WithAssemblyName(request.AssemblyName).Emit(image);
+            if (emitted.Success && Caller.SupplyArguments(attempt, request, choices))
+                continue;
             if (emitted.Success)
                 return Finish(attempt, image.ToArray());
             var errors = emitted.Diagnostics.Where(Parsing.IsError).ToList();
@@ -84,31 +86,12 @@ class Job(Request request, Libraries libraries)
     Compiled Finish(Attempt attempt, byte[] image)
     {
         RefuseLostAssignments(attempt);
-        RefuseQuestionsAboutTheCaller(attempt);
+        Caller.RefuseQuestions(attempt);
         var output = new Output(image);
         output.SetDynamicContext();
         var entry = output.TokenOf(Source.EntryName);
         output.RestoreNames(attempt.View.Libraries[0].RealNames);
-        return new Compiled(Convert.ToBase64String(image), entry, [.. attempt.Rewriter.Used], choices.Shape, typeName, [.. choices.Casts.Values.Distinct()]);
-    }
-
-    /// Refuses a call that would answer for the compiled assembly, and not for the frame's.
-    static void RefuseQuestionsAboutTheCaller(Attempt attempt)
-    {
-        foreach (var call in attempt.Expression.DescendantNodesAndSelf().OfType<InvocationExpressionSyntax>())
-        {
-            var name = Syntax.InferredName(call.Expression);
-            var asksAboutTheCaller = name switch
-            {
-                "GetExecutingAssembly" or "GetCallingAssembly" or "GetCurrentMethod" => true,
-                // A name with no assembly is looked for in the caller's, and then in the core library.
-                "GetType" when call.ArgumentList.Arguments is [var first, ..] =>
-                    attempt.Model.GetConstantValue(first.Expression).Value is not string type || !(type.Contains(',') || type.StartsWith("System.")),
-                _ => false,
-            };
-            if (asksAboutTheCaller && attempt.Model.GetSymbolInfo(call).Symbol is { IsStatic: true, ContainingAssembly.Name: "System.Private.CoreLib" })
-                throw new Refusal($"`{name}` is not supported, since its answer depends on the code that calls it. Start from a `typeof` instead");
-        }
+        return new Compiled(Convert.ToBase64String(image), entry, [.. attempt.Rewriter.Used], choices.Shape, typeName, [.. choices.Casts.Values.Distinct()], choices.UsesLine);
     }
 
     /// Refuses to change a variable of which only a copy can be passed.

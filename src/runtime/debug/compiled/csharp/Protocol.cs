@@ -1,6 +1,8 @@
 // The requests and replies. `protocol.rs` has the other side of them, and describes each field.
 
-record Request(string AssemblyName, string Text, Scope Scope, Dictionary<string, string> RuntimeTypes, string[] Libraries);
+record Request(string AssemblyName, string Text, Scope Scope, Dictionary<string, string> RuntimeTypes, Line Line, string[] Libraries);
+
+record Line(string File, int Number);
 
 record Scope(
     string TypeName,
@@ -22,7 +24,7 @@ enum Passing { Address, AddressOfReference, Reference, Value }
 
 record Reply(Compiled Compiled = null, string Refusal = null, string Failure = null);
 
-record Compiled(string Image, int MethodToken, int[] Parameters, Shape Shape, string TypeName, string[] RuntimeTypesUsed);
+record Compiled(string Image, int MethodToken, int[] Parameters, Shape Shape, string TypeName, string[] RuntimeTypesUsed, bool UsesLine);
 
 enum Shape { Value, Void, Sequence, Text, Span, Pointer }
 

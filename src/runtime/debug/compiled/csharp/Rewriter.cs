@@ -16,6 +16,7 @@ class Rewriter
     readonly Choices choices;
     readonly List<Edit> edits = [];
 
+    public readonly string Original;
     public readonly string Text;
     public readonly List<Site> Sites = [];
     /// The positions of the parameters that are used, and of those that a lambda or a local function uses.
@@ -24,6 +25,7 @@ class Rewriter
     /// The constants and local functions that must precede the expression.
     public readonly SortedSet<string> Declarations = [];
     public readonly bool UsesBase;
+    public readonly bool UsesBaseInLambda;
 
     public Rewriter(ExpressionSyntax expression, Request request, Frame frame, Choices choices)
     {
@@ -38,7 +40,9 @@ class Rewriter
             else if (node is SimpleNameSyntax name && Syntax.StandsAlone(name) && !declarations[name.Identifier.ValueText].Any(scope => scope.Contains(name.Span)))
                 Resolve(name);
         }
-        UsesBase = This != null && expression.DescendantNodes().Any(each => each is BaseExpressionSyntax);
+        var bases = expression.DescendantNodes().OfType<BaseExpressionSyntax>();
+        UsesBase = This != null && bases.Any();
+        UsesBaseInLambda = bases.Any(Syntax.IsInLambda);
         if (UsesBase)
             Use(This, isCaptured: false);
         if (MeetsAnonymousTypes(expression))
@@ -49,7 +53,18 @@ class Rewriter
             Parenthesize(hole.Expression);
             Parenthesize(hole.AlignmentClause?.Value);
         }
-        Text = Apply(expression.ToFullString());
+        edits.AddRange(choices.AddedArguments.Select(each => new Edit(new TextSpan(each.Key, 0), each.Value)));
+        edits = [.. edits.OrderBy(each => each.Span.Start).ThenBy(each => each.Span.Length)];
+        Original = expression.ToFullString();
+        Text = Apply();
+    }
+
+    /// The position in the original text of one in the rewritten text that is not inside a replacement.
+    public int OriginalPosition(int position)
+    {
+        foreach (var edit in edits.TakeWhile(each => each.Span.Start < position))
+            position -= edit.Text.Length - edit.Span.Length;
+        return position;
     }
 
     public Variable This => VariableNamed("this");
@@ -241,18 +256,18 @@ class Rewriter
         edits.Add(new(new TextSpan(part.Span.End, 0), ")"));
     }
 
-    string Apply(string original)
+    string Apply()
     {
         var text = new StringBuilder();
         var copied = 0;
-        foreach (var edit in edits.OrderBy(each => each.Span.Start).ThenBy(each => each.Span.Length))
+        foreach (var edit in edits)
         {
-            text.Append(original, copied, edit.Span.Start - copied);
+            text.Append(Original, copied, edit.Span.Start - copied);
             if (edit.Variable != null || edit.StaticForm != null)
                 Sites.Add(new(edit.Node, new TextSpan(text.Length, edit.Text.Length), edit.Variable, edit.StaticForm));
             text.Append(edit.Text);
             copied = edit.Span.End;
         }
-        return text.Append(original, copied, original.Length - copied).ToString();
+        return text.Append(Original, copied, Original.Length - copied).ToString();
     }
 }

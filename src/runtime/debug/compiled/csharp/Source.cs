@@ -79,22 +79,38 @@ class Source
     void WriteClass()
     {
         var typeArguments = Names.TypeArguments(frame.TypeParameters);
+        var constraints = frame.Constraints;
+        var evaluatorTypes = (Parameters: typeArguments, Arguments: typeArguments);
         var receiver = "";
         if (rewriter.UsesBase)
         {
-            WriteDerivedClassStart();
-            receiver = $"global::System.Runtime.CompilerServices.Unsafe.As<{ClassName}>({ThisInEntry()}).";
+            var name = ClassName;
+            if (frame.WrittenType.BaseType?.ToDisplayParts().Any(part => part.Symbol is ITypeParameterSymbol) == true)
+            {
+                // A method of a generic class learns its type arguments from `this`, unless it is generic itself.
+                // Here `this` is of another class, so the method is made generic, and a lambda cannot be.
+                if (rewriter.UsesBaseInLambda)
+                    throw new Refusal("`base` in a lambda is not supported where the base class depends on a type parameter");
+                name += typeArguments;
+                WriteDerivedClassStart(name, constraints);
+                (typeArguments, constraints, evaluatorTypes) = ("", "", ("<__Unused>", "<object>"));
+            }
+            else
+            {
+                WriteDerivedClassStart(name, "");
+            }
+            receiver = $"global::System.Runtime.CompilerServices.Unsafe.As<{name}>({ThisInEntry()}).";
         }
         else
         {
             text.AppendLine($"static class {ClassName} {{");
         }
-        text.AppendLine($"static unsafe object {EntryName}{typeArguments}({ForEachParameter(EntryParameter)}){frame.Constraints}");
-        text.AppendLine($"=> {receiver}{EvaluatorName}{typeArguments}({ForEachParameter(Argument)});");
+        text.AppendLine($"static unsafe object {EntryName}{typeArguments}({ForEachParameter(EntryParameter)}){constraints}");
+        text.AppendLine($"=> {receiver}{EvaluatorName}{evaluatorTypes.Arguments}({ForEachParameter(Argument)});");
 
         // An unsafe method cannot hold an async lambda that awaits.
         text.Append(rewriter.UsesBase ? "" : "static ").Append(rewriter.Text.Contains("await") ? "" : "unsafe ");
-        text.AppendLine($"object {EvaluatorName}{typeArguments}({ForEachParameter(EvaluatorParameter)}){frame.Constraints} {{");
+        text.AppendLine($"object {EvaluatorName}{evaluatorTypes.Parameters}({ForEachParameter(EvaluatorParameter)}){constraints} {{");
         WriteBody();
         text.AppendLine("}");
         // This gives the assembly a token for the frame's type, which `Output` needs for `dynamic`.
@@ -106,14 +122,14 @@ class Source
 
     /// Starts a class with the same base as the frame's, so that `base` means the same in it. The class has no fields
     /// and no instance: `this` is only made to look like one.
-    void WriteDerivedClassStart()
+    void WriteDerivedClassStart(string name, string constraints)
     {
         var inherited = frame.WrittenType.BaseType;
-        if (frame.WrittenType.TypeKind != TypeKind.Class || inherited.ToDisplayParts().Any(part => part.Symbol is ITypeParameterSymbol))
-            throw new Refusal("`base` is not supported in a struct, or where the base class depends on a type parameter");
+        if (frame.WrittenType.TypeKind != TypeKind.Class)
+            throw new Refusal("`base` is supported only in a class");
         var constructor = inherited.InstanceConstructors.FirstOrDefault(each => frame.IsAccessible(each) && each.Parameters.All(parameter => parameter.RefKind == RefKind.None))
             ?? throw new Refusal("`base` is not supported for this base class");
-        text.AppendLine($"abstract {(inherited.IsRecord ? "record" : "class")} {ClassName} : {Names.Spell(inherited)} {{");
+        text.AppendLine($"abstract {(inherited.IsRecord ? "record" : "class")} {name} : {Names.Spell(inherited)}{constraints} {{");
         text.AppendLine($"{ClassName}() : base({string.Join(", ", constructor.Parameters.Select(each => $"default({Names.Spell(each.Type)})"))}) {{}}");
     }
 
