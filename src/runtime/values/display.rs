@@ -73,28 +73,30 @@ fn array_line(array: &Value, depth: u32) -> Result<String> {
     let element = array.ty()?.element()?.short_name();
     let innermost = element.trim_end_matches(['[', ',', ']']);
     let inner_ranks = &element[innermost.len()..];
-    let lengths: Vec<_> = array.lengths()?.iter().map(u32::to_string).collect();
+    let dimensions = array.lengths()?;
+    let lengths: Vec<_> = dimensions.iter().map(u32::to_string).collect();
     let created = format!("{innermost}[{}]{inner_ranks}", lengths.join(", "));
-    Ok(match Sequence::of(array)? {
-        Some(items) if lengths.len() == 1 => with_preview(created, &items, depth),
-        _ => created,
-    })
+    let items = Sequence::of(array)?.context("it is no array")?;
+    Ok(with_preview(created, &items, &dimensions, depth))
 }
 
 fn collection_line(items: &Sequence, depth: u32) -> String {
-    with_preview(format!("Count = {}", items.len), items, depth)
+    with_preview(format!("Count = {}", items.len), items, &[], depth)
 }
 
 /// Adds the items of a short collection to its line, as in `[1, 2]` or `["a": 1]`.
-fn with_preview(line: String, items: &Sequence, depth: u32) -> String {
+/// `dimensions` are an array's lengths, by which its items are grouped, as in `[[1, 2], [3, 4]]`.
+fn with_preview(line: String, items: &Sequence, dimensions: &[u32], depth: u32) -> String {
     if depth == 0 || !(1..=PREVIEWED_ITEMS).contains(&items.len) || !items.is_quick_to_read() {
         return line;
     }
     let mut preview = String::new();
-    for item in items.items_from(0) {
-        let is_first = preview.is_empty();
+    for (position, item) in items.items_from(0).enumerate() {
+        let is_first = position == 0;
         if preview.len() > PREVIEW_SIZE {
-            preview += ", …";
+            let open_rows =
+                dimensions.len().saturating_sub(1) - rows_starting_at(position, dimensions);
+            preview += &format!(", …{}", "]".repeat(open_rows));
             break;
         }
         let text = match item {
@@ -112,9 +114,23 @@ fn with_preview(line: String, items: &Sequence, depth: u32) -> String {
             Err(cause) => format!("<{cause}>"),
         };
         preview += if is_first { "" } else { ", " };
+        preview += &"[".repeat(rows_starting_at(position, dimensions));
         preview += &text;
+        preview += &"]".repeat(rows_starting_at(position + 1, dimensions));
     }
     format!("{line} [{preview}]")
+}
+
+/// In how many of an array's inner dimensions a position is the first of a row.
+fn rows_starting_at(position: usize, dimensions: &[u32]) -> usize {
+    let inner = dimensions.iter().skip(1).rev();
+    let row_sizes = inner.scan(1, |size, &length| {
+        *size *= length as usize;
+        Some(*size)
+    });
+    row_sizes
+        .filter(|&size| position.is_multiple_of(size))
+        .count()
 }
 
 /// The line of an object of which nothing more can be said.
@@ -223,7 +239,7 @@ fn object_line(value: &Value, ty: &Type, limit: usize, depth: u32) -> Result<Str
         let line = format!("{}: {message}", ty.short_name());
         let inner = value.field_of("System.AggregateException", "_innerExceptions");
         Ok(match inner.ok().as_ref().and_then(Sequence::to_show) {
-            Some(inner) => with_preview(line, &inner, depth),
+            Some(inner) => with_preview(line, &inner, &[], depth),
             None => line,
         })
     } else if is_plain_data(ty) {

@@ -253,11 +253,14 @@ fn no_children() -> (usize, Children) {
 }
 
 fn is_leaf(value: &Value) -> bool {
-    // A view knows this without counting its children, which may take long.
-    if let Ok(Shape::Object(ty)) = value.shape()
-        && let Some(view) = View::of(value, &ty, 0)
-    {
-        return view.is_leaf && !ty.is_user_defined();
+    // Views and collections know this without reading a child.
+    if let Ok(Shape::Object(ty)) = value.shape() {
+        if let Some(view) = View::of(value, &ty, 0) {
+            return view.is_leaf && !ty.is_user_defined();
+        }
+        if matches!(Sequence::of(value), Ok(Some(items)) if items.len > 0) {
+            return false;
+        }
     }
     !children_of(value, 0, Opening::Whole).is_ok_and(|(total, _)| total > 0)
 }

@@ -74,7 +74,7 @@ fn queue_segment(segment: &Value) -> Result<Sequence> {
         len -= 2 * capacity;
     }
     let used = Sequence::ring(slots, head as usize, len)?;
-    Ok(used.map(|slot| Item::one(&slot.into_value(), "Item")))
+    Ok(used.field_of_each("Item"))
 }
 
 /// The items that one thread has added to a `ConcurrentBag`, the newest first.

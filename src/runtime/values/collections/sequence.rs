@@ -191,7 +191,7 @@ impl Sequence {
     }
 
     /// The same sequence, with each item changed.
-    pub(super) fn map(self, change: fn(Item) -> Result<Item>) -> Self {
+    pub(super) fn map(self, change: impl Fn(Item) -> Result<Item> + Copy + 'static) -> Self {
         let read_from = self.read_from.clone();
         let changed =
             move |offset| -> Items { Box::new(read_from(offset).map(move |item| change(item?))) };
@@ -206,9 +206,9 @@ impl Sequence {
         self.map(key_value_pair)
     }
 
-    /// The same sequence, with each item, which must be a struct around a `Value`, taken out.
-    pub fn into_unwrapped(self) -> Self {
-        self.map(|wrapper| Item::one(&wrapper.into_value(), "Value"))
+    /// The same sequence, with one field of each item in place of that item.
+    pub fn field_of_each(self, field: &'static str) -> Self {
+        self.map(move |item| Item::one(&item.into_value(), field))
     }
 
     /// The same sequence, marked as not being what an enumerator gives.

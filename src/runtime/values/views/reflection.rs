@@ -107,7 +107,7 @@ fn delegate(delegate: &Value) -> Result<View> {
         let items = Sequence::slice(combined, 0, count)?;
         // From .NET 11 each delegate of the list is inside a struct.
         let items = if is_wrapped {
-            items.into_unwrapped()
+            items.field_of_each("Value")
         } else {
             items
         };

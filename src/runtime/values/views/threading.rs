@@ -130,10 +130,12 @@ fn channel_or_end(value: &Value, name: &str) -> Result<Option<View>> {
         "BoundedChannel`1" => View::default()
             .showing_items(items_at(&channel, "_items")?)
             .showing("Capacity", channel.path("_bufferedCapacity")?),
-        "UnboundedChannel`1"
-        | "SingleConsumerUnboundedChannel`1"
-        | "UnboundedPrioritizedChannel`1" => {
+        "UnboundedChannel`1" | "SingleConsumerUnboundedChannel`1" => {
             View::default().showing_items(items_at(&channel, "_items")?)
+        }
+        // Its items are the priorities in a `PriorityQueue`.
+        "UnboundedPrioritizedChannel`1" => {
+            View::default().showing_items(items_at(&channel, "_items")?.field_of_each("Item2"))
         }
         "RendezvousChannel`1" => View::record([("Capacity", Part::text(0, "int"))]),
         _ => return Ok(None),
