@@ -218,7 +218,7 @@ fn object_line(value: &Value, ty: &Type, limit: usize, depth: u32) -> Result<Str
     {
         return Ok(view_line(&view, limit, depth));
     }
-    if let Some(items) = Sequence::to_show(value) {
+    if let Some(items) = Sequence::readable(value) {
         return Ok(collection_line(&items, depth));
     }
     if depth == 0 {
@@ -238,7 +238,7 @@ fn object_line(value: &Value, ty: &Type, limit: usize, depth: u32) -> Result<Str
         let message = line(&value.field_of(EXCEPTION, "_message")?, limit, 0);
         let line = format!("{}: {message}", ty.short_name());
         let inner = value.field_of("System.AggregateException", "_innerExceptions");
-        Ok(match inner.ok().as_ref().and_then(Sequence::to_show) {
+        Ok(match inner.ok().as_ref().and_then(Sequence::readable) {
             Some(inner) => with_preview(line, &inner, &[], depth),
             None => line,
         })

@@ -300,7 +300,7 @@ fn children_of(value: &Value, offset: usize, opening: Opening) -> Result<(usize,
             }
             _ => of_fields(value, &ty, offset, opening),
         },
-        None => match Sequence::to_show(value) {
+        None => match Sequence::readable(value) {
             Some(sequence) => of_collection(&sequence, &ty, offset),
             None => of_fields(value, &ty, offset, opening),
         },

@@ -45,7 +45,7 @@ impl Sequence {
     }
 
     /// The items by which a value is shown. Gives `None` if they cannot be read, so that its fields are shown.
-    pub(super) fn to_show(value: &Value) -> Option<Self> {
+    pub(super) fn readable(value: &Value) -> Option<Self> {
         let sequence = Self::of(value).ok()??;
         // The fields of a collection's nodes are not looked for until an item is read.
         let is_unreadable =
