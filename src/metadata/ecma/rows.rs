@@ -200,6 +200,7 @@ relations! {
     CustomDebugInformation by 0;
     FieldRva by 1;
     GenericParam by 2;
+    GenericParamConstraint by 0;
     InterfaceImpl by 0;
     LocalScope by 0;
     MethodImpl by 0;

@@ -41,6 +41,14 @@ pub struct Declaration {
 }
 
 impl Origin {
+    /// The closure or the state machine that has the variable in a field.
+    pub fn holder(&self) -> Option<&Type> {
+        match self {
+            Self::Slot(_) => None,
+            Self::Field(holder, _) => Some(holder),
+        }
+    }
+
     /// Reads how the variable was declared. The frame is the one that has the variable.
     pub fn declaration(&self, frame: &Frame) -> Result<Declaration> {
         let slot = match self {

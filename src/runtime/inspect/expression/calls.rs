@@ -1,300 +1,442 @@
-//! Calls of methods, delegates, constructors and user-defined operators.
+//! Binds calls of methods, extension methods and delegates.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::binding;
-use super::code_runner::Call;
+use super::access::Visibility;
+use super::applicability::Arguments;
+use super::bound::Bound;
 use super::evaluator::Evaluator;
-use super::known_methods::new_string;
+use super::lookup::{Candidate, Member};
 use super::meaning::Meaning;
-use super::methods::{CONSTRUCTOR, Method};
-use super::operand::{Argument, Operand};
+use super::methods::method_names;
 use super::overloads::{choose, no_overload};
 use super::suggestions::{member_names, suggestion};
-use super::syntax::{Expr, Name, TypeSyntax};
+use super::syntax::{Expr, Name};
 use super::thrown::null_reference;
-use crate::metadata::ecma::Primitive;
-use crate::runtime::values::Type;
+use super::types::StaticType;
+use crate::metadata::symbols::generated::{self, MethodName};
 
 /// The method by which a delegate is called.
 const INVOKE: &str = "Invoke";
 
 /// A method's name with the arguments that a call gives it, before an overload has been chosen.
-struct Invocation<'a> {
-    name: &'a str,
-    type_arguments: Vec<Type>,
-    arguments: Vec<Argument>,
+#[derive(Clone)]
+pub struct Invocation {
+    pub name: String,
+    pub type_arguments: Vec<StaticType>,
+    pub arguments: Vec<Bound>,
 }
 
-impl Invocation<'_> {
-    fn choose(&self, methods: &[Method]) -> Option<Call> {
-        choose(methods, &self.type_arguments, &self.arguments)
+impl Invocation {
+    pub fn new(name: &str, arguments: Vec<Bound>) -> Self {
+        Self {
+            name: name.to_owned(),
+            type_arguments: Vec::new(),
+            arguments,
+        }
     }
 
-    fn values(&self) -> Vec<Operand> {
-        self.arguments
-            .iter()
-            .map(|each| each.value.clone())
-            .collect()
+    pub fn as_arguments(&self) -> Arguments<'_> {
+        Arguments {
+            type_arguments: &self.type_arguments,
+            values: &self.arguments,
+            has_receiver: false,
+        }
     }
 }
 
 impl Evaluator<'_> {
-    /// The value of `callee(arguments)`.
-    pub(super) fn call(&mut self, callee: &Expr, arguments: &[Expr]) -> Result<Operand> {
+    /// Binds `callee(arguments)`.
+    pub(super) fn call(&mut self, callee: &Expr, arguments: &[Expr]) -> Result<Bound> {
         match callee {
             Expr::Name(name) if name.text == "nameof" => match arguments {
-                [Expr::Name(name) | Expr::Member(_, name)] => Ok(name.text.as_str().into()),
+                [Expr::Name(name) | Expr::Member(_, name)] => {
+                    self.text_constant(name.text.as_str().into())
+                }
                 _ => bail!("nameof takes a name"),
             },
-            Expr::Name(name) if self.variable(&name.text).is_none() => {
+            Expr::Name(name) if self.local_value(&name.text)?.is_none() => {
                 let invocation = self.invocation(name, arguments)?;
-                self.call_by_simple_name(&invocation)
+                self.call_by_simple_name(invocation)
             }
-            Expr::Member(owner, name) => {
-                let owner = self.meaning(owner)?;
-                self.call_member(owner, name, arguments)
-            }
+            Expr::Member(owner, name) => match self.owner_meaning(owner, name)? {
+                Meaning::Value(receiver) => self.call_member(receiver, name, arguments),
+                Meaning::Type(ty) => {
+                    let invocation = self.invocation(name, arguments)?;
+                    self.call_static(&ty, invocation)
+                }
+                Meaning::Unknown(name) => Err(self.unknown_name(&name.written)),
+            },
             delegate => {
-                let delegate = Meaning::Value(self.evaluate(delegate)?);
-                self.call_member(delegate, &Name::plain(INVOKE), arguments)
+                let delegate = self.bind(delegate)?;
+                let invocation = self.invocation(&Name::plain(INVOKE), arguments)?;
+                self.call_on(delegate, invocation)
             }
         }
     }
 
-    /// Evaluates the type arguments and the arguments of a call.
-    fn invocation<'n>(&mut self, name: &'n Name, arguments: &[Expr]) -> Result<Invocation<'n>> {
+    pub(super) fn invocation(&mut self, name: &Name, arguments: &[Expr]) -> Result<Invocation> {
         Ok(Invocation {
-            name: &name.text,
+            name: name.text.clone(),
             type_arguments: self.type_arguments(&name.type_arguments)?,
-            arguments: self.arguments(arguments)?,
+            arguments: self.bind_all(arguments)?,
         })
     }
 
-    fn arguments(&mut self, written: &[Expr]) -> Result<Vec<Argument>> {
-        let mut arguments = Vec::new();
-        for expression in written {
-            arguments.push(self.argument(expression)?);
+    /// Binds `receiver.name(arguments)`. A LINQ operator comes first, since its lambda is no value.
+    fn call_member(&mut self, receiver: Bound, name: &Name, arguments: &[Expr]) -> Result<Bound> {
+        let (own_name, own_arguments) = (name.clone(), arguments.to_vec());
+        let rebind = move |evaluator: &mut Evaluator, [receiver]: [Bound; 1]| {
+            evaluator.call_member(receiver, &own_name, &own_arguments)
+        };
+        if receiver.is_untyped() {
+            return Ok(self.once_typed([receiver], rebind));
         }
-        Ok(arguments)
-    }
-
-    /// The value of `owner.name(arguments)`.
-    fn call_member(&mut self, owner: Meaning, name: &Name, arguments: &[Expr]) -> Result<Operand> {
-        // A LINQ operator comes first, since its lambda cannot be evaluated as an argument.
-        if let Meaning::Value(receiver) = &owner
-            && let Some(result) = self.linq(receiver, &name.text, arguments)?
+        if let Some(query) = self.linq(&receiver, name, arguments)? {
+            return Ok(query);
+        }
+        let has_lambda = arguments
+            .iter()
+            .any(|each| matches!(each, Expr::Lambda(..)));
+        if has_lambda
+            && receiver.may_have_another_type()
+            && self.may_be_query(&receiver, name, arguments)
         {
-            return Ok(result);
+            return Ok(self.by_run_time_types([receiver], rebind));
         }
         let invocation = self.invocation(name, arguments)?;
-        match owner {
-            Meaning::Value(receiver) => self.call_on(&receiver, &invocation),
-            Meaning::Type(ty) => {
-                match self.known_static_method(&ty, &name.text, &invocation.values())? {
-                    Some(result) => Ok(result),
-                    None => self.call_in_types(&[ty], None, &invocation),
+        self.call_on(receiver, invocation)
+    }
+
+    /// Binds a call by `attempt`, once its arguments have types. If `attempt` finds nothing by the declared types,
+    /// it is tried with the run-time types, and then `explain` gives the error.
+    pub(super) fn bind_invocation<Attempt, Explain>(
+        &mut self,
+        receiver: Option<Bound>,
+        invocation: Invocation,
+        attempt: Attempt,
+        explain: Explain,
+    ) -> Result<Bound>
+    where
+        Attempt: Fn(&mut Evaluator, Option<&Bound>, &Invocation) -> Result<Option<Bound>>
+            + Clone
+            + 'static,
+        Explain: Fn(&mut Evaluator, Option<&Bound>, &Invocation) -> anyhow::Error + Clone + 'static,
+    {
+        let operands = || receiver.iter().chain(&invocation.arguments);
+        let is_typed = !operands().any(Bound::is_untyped);
+        if is_typed {
+            if let Some(bound) = attempt(self, receiver.as_ref(), &invocation)? {
+                return Ok(bound);
+            }
+            if !operands().any(Bound::may_have_another_type) {
+                return Err(explain(self, receiver.as_ref(), &invocation));
+            }
+        }
+        Ok(self.deferring(move |evaluator| {
+            let (mut receiver, mut invocation) = (receiver.clone(), invocation.clone());
+            for operand in receiver.iter_mut().chain(&mut invocation.arguments) {
+                *operand = if is_typed {
+                    evaluator.retyped(operand)?
+                } else {
+                    evaluator.typed(operand)?
+                };
+            }
+            evaluator.bind_invocation(receiver, invocation, attempt.clone(), explain.clone())
+        }))
+    }
+
+    /// Binds the call of whichever of these methods takes the arguments.
+    pub(super) fn try_overloads(
+        &mut self,
+        methods: &[Candidate],
+        receiver: Option<&Bound>,
+        invocation: &Invocation,
+    ) -> Result<Option<Bound>> {
+        let Some(chosen) = choose(methods, invocation.as_arguments())? else {
+            return Ok(None);
+        };
+        let call = self.bind_call(chosen, receiver.cloned(), invocation.arguments.clone())?;
+        call.into_bound().map(Some)
+    }
+
+    /// Binds a call of a field or a property that holds a delegate, if the name means one.
+    fn try_delegate(
+        &mut self,
+        ty: &StaticType,
+        receiver: Option<&Bound>,
+        invocation: &Invocation,
+        visibility: Visibility,
+    ) -> Result<Option<Bound>> {
+        let member = self.find_visible_member(ty, &invocation.name, visibility);
+        let Some(member) = member.filter(|each| Member::is_static(each) || receiver.is_some())
+        else {
+            return Ok(None);
+        };
+        let receiver = receiver.filter(|_| !member.is_static()).cloned();
+        let delegate = self.bind_member(receiver, member)?;
+        if !delegate.is_untyped() && !delegate.ty().is_some_and(StaticType::is_delegate) {
+            return Ok(None);
+        }
+        self.call_on(
+            delegate,
+            Invocation::new(INVOKE, invocation.arguments.clone()),
+        )
+        .map(Some)
+    }
+
+    /// Binds a call of a method or a delegate of `ty`. Without a receiver, only static members count.
+    fn try_members(
+        &mut self,
+        ty: &StaticType,
+        receiver: Option<&Bound>,
+        invocation: &Invocation,
+        visibility: Visibility,
+    ) -> Result<Option<Bound>> {
+        let mut methods = self.find_methods(ty, &invocation.name, visibility);
+        methods.retain(|each| each.method.is_static || receiver.is_some());
+        if methods.is_empty() {
+            return self.try_delegate(ty, receiver, invocation, visibility);
+        }
+        self.try_overloads(&methods, receiver, invocation)
+    }
+
+    pub(super) fn call_static(&mut self, ty: &StaticType, invocation: Invocation) -> Result<Bound> {
+        let (owner, explained) = (ty.clone(), [ty.clone()]);
+        let attempt =
+            move |evaluator: &mut Evaluator, _: Option<&Bound>, invocation: &Invocation| {
+                match evaluator.try_members(&owner, None, invocation, Visibility::Accessible)? {
+                    Some(bound) => Ok(Some(bound)),
+                    // The framework's private overloads must not stand in for one that is not modelled here.
+                    None if evaluator.has_framework_methods(&owner, &invocation.name) => Ok(None),
+                    None => evaluator.try_members(&owner, None, invocation, Visibility::All),
+                }
+            };
+        self.bind_invocation(
+            None,
+            invocation,
+            attempt,
+            move |evaluator, _, invocation| evaluator.no_method(&explained, invocation),
+        )
+    }
+
+    /// Whether the type has methods of this name that are the framework's and that the frame's code can call.
+    fn has_framework_methods(&self, ty: &StaticType, name: &str) -> bool {
+        let methods = self.find_methods(ty, name, Visibility::Accessible);
+        methods
+            .iter()
+            .any(|each| !each.method.owner.is_user_defined())
+    }
+
+    /// Binds a call of a method of an enclosing type, of a statically imported one, or of the run-time type of `this`.
+    fn call_by_simple_name(&mut self, invocation: Invocation) -> Result<Bound> {
+        ensure!(
+            !self.has_local_function(&invocation.name),
+            "calling the local function `{}` needs the compiler",
+            invocation.name
+        );
+        let this = self.this()?;
+        self.bind_invocation(
+            this,
+            invocation,
+            |evaluator, this, invocation| evaluator.try_simple_name(this, invocation),
+            |evaluator, this, invocation| {
+                let mut types = evaluator.enclosing_types();
+                types.extend(
+                    this.and_then(Bound::ty)
+                        .filter(|ty| !types.contains(ty))
+                        .cloned(),
+                );
+                evaluator.no_method(&types, invocation)
+            },
+        )
+    }
+
+    fn try_simple_name(
+        &mut self,
+        this: Option<&Bound>,
+        invocation: &Invocation,
+    ) -> Result<Option<Bound>> {
+        let enclosing = self.enclosing_types();
+        for visibility in Visibility::IN_ORDER {
+            for (depth, ty) in enclosing.iter().enumerate() {
+                if let Some(bound) =
+                    self.try_members(ty, this.filter(|_| depth == 0), invocation, visibility)?
+                {
+                    return Ok(Some(bound));
                 }
             }
-            Meaning::Unknown(name) => Err(self.unknown_name(&name)),
+            let levels = self
+                .imports()?
+                .levels
+                .iter()
+                .filter(|_| visibility == Visibility::Accessible);
+            let imported: Vec<_> = levels
+                .flat_map(|level| self.statically_imported(level))
+                .collect();
+            let mut methods: Vec<_> = imported
+                .iter()
+                .flat_map(|ty| Candidate::declared_by(ty, &invocation.name))
+                .collect();
+            methods.retain(|each| {
+                each.method.is_static
+                    && self.sees(visibility, &each.method.owner, each.method.flags)
+            });
+            if let Some(bound) = self.try_overloads(&methods, None, invocation)? {
+                return Ok(Some(bound));
+            }
         }
-    }
-
-    /// Calls a method of `this` or of an enclosing type.
-    fn call_by_simple_name(&mut self, invocation: &Invocation) -> Result<Operand> {
-        let this = self.this();
-        let mut types = Vec::new();
-        if let Some(this) = &this
-            && let Some(ty) = this.ty(&self.target)?
+        match this
+            .filter(|this| this.has_run_time_type)
+            .and_then(Bound::ty)
         {
-            if let Some(call) =
-                invocation.choose(&declared_type_methods(this, &ty, invocation.name))
-            {
-                return self.run(&call, Some(this));
-            }
-            types.push(ty);
-        }
-        types.extend(self.enclosing_types());
-        self.call_in_types(&types, this.as_ref(), invocation)
-    }
-
-    /// Calls a method of one of these types. Without `this`, only static methods count.
-    fn call_in_types(
-        &mut self,
-        types: &[Type],
-        this: Option<&Operand>,
-        invocation: &Invocation,
-    ) -> Result<Operand> {
-        let name = invocation.name;
-        let mut methods: Vec<_> = types
-            .iter()
-            .flat_map(|ty| Method::candidates(ty, name))
-            .collect();
-        methods.retain(|method| method.is_static || this.is_some());
-        ensure!(
-            !methods.is_empty(),
-            "there is no method `{name}` to call here{}",
-            suggestion(name, types.iter().flat_map(member_names))
-        );
-        let call = invocation.choose(&methods);
-        let call = call.with_context(|| no_overload(&methods, &invocation.arguments))?;
-        self.run(&call, this)
-    }
-
-    /// Calls an instance method that the expression does not name, such as a setter or `ToString`.
-    pub(super) fn invoke(
-        &mut self,
-        receiver: &Operand,
-        name: &str,
-        arguments: &[Operand],
-    ) -> Result<Operand> {
-        let invocation = Invocation {
-            name,
-            type_arguments: Vec::new(),
-            arguments: arguments.iter().cloned().map(Argument::constant).collect(),
-        };
-        self.call_on(receiver, &invocation)
-    }
-
-    /// Calls the first of these that fits: a method that is worked out here, an instance method, an extension
-    /// method, or a delegate in a field or a property.
-    fn call_on(&mut self, receiver: &Operand, invocation: &Invocation) -> Result<Operand> {
-        let name = invocation.name;
-        if let Some(result) = self.known_method(receiver, name, &invocation.values())? {
-            return Ok(result);
-        }
-
-        let ty = receiver.ty(&self.target)?;
-        let mut methods = Vec::new();
-        if let Some(ty) = &ty {
-            let mut declared = declared_type_methods(receiver, ty, name);
-            declared.retain(|method| !method.is_static);
-            methods = Method::candidates(ty, name);
-            methods.retain(|method| !method.is_static);
-            if let Some(call) = invocation
-                .choose(&declared)
-                .or_else(|| invocation.choose(&methods))
-            {
-                return self.run(&call, Some(receiver));
-            }
-        }
-
-        let extensions = Method::extensions(&self.target, name);
-        let mut with_receiver = vec![Argument::variable(receiver.clone())];
-        with_receiver.extend_from_slice(&invocation.arguments);
-        if let Some(call) = choose(&extensions, &invocation.type_arguments, &with_receiver) {
-            return self.run(&call, None);
-        }
-
-        if receiver.is_null() {
-            return null_reference();
-        }
-        ensure!(
-            methods.is_empty(),
-            no_overload(&methods, &invocation.arguments)
-        );
-        if name != INVOKE
-            && let Ok(Some(delegate)) =
-                self.passively(|evaluator| evaluator.instance_member(receiver, name))
-        {
-            let invocation = Invocation {
-                name: INVOKE,
-                type_arguments: Vec::new(),
-                arguments: invocation.arguments.clone(),
-            };
-            return self.call_on(&delegate, &invocation);
-        }
-        ensure!(
-            extensions.is_empty(),
-            no_overload(&extensions, &invocation.arguments)
-        );
-        let nearest = suggestion(name, ty.iter().flat_map(member_names));
-        let type_name = receiver.type_name();
-        bail!("{type_name} has no method `{name}` among the loaded assemblies{nearest}")
-    }
-
-    /// The value of `new Type(arguments)`.
-    pub(super) fn construct(
-        &mut self,
-        written: &TypeSyntax,
-        arguments: &[Expr],
-    ) -> Result<Operand> {
-        let ty = self.resolve_type(written)?;
-        let arguments = self.arguments(arguments)?;
-        if ty.primitive == Some(Primitive::String) {
-            return new_string(&arguments);
-        }
-        let constructors = Method::declared_by(&ty, CONSTRUCTOR);
-        match choose(&constructors, &[], &arguments) {
-            Some(call) => self.run(&call, None),
-            None if arguments.is_empty() && ty.is_value_type() => self.default_of(&ty),
-            None => bail!(no_overload(&constructors, &arguments)),
-        }
-    }
-
-    /// Calls the user-defined operator that is compiled to `method`. Gives `None` if no operand's type has one.
-    pub(super) fn user_operator(
-        &mut self,
-        method: &str,
-        operands: &[Operand],
-    ) -> Result<Option<Operand>> {
-        let mut methods = Vec::new();
-        for operand in operands {
-            if let Ok(Some(ty)) = operand.ty(&self.target) {
-                methods.extend(Method::candidates(&ty, method));
-            }
-        }
-        self.call_operator(&methods, operands)
-    }
-
-    /// Calls the user-defined conversion from the value's type to `to`. Gives `None` if neither type has one.
-    pub(super) fn user_conversion(
-        &mut self,
-        value: &Operand,
-        to: &Type,
-    ) -> Result<Option<Operand>> {
-        let from = value.ty(&self.target).ok().flatten();
-        let mut methods = Vec::new();
-        for ty in from.iter().chain([to]) {
-            methods.extend(Method::candidates(ty, "op_Implicit"));
-            methods.extend(Method::candidates(ty, "op_Explicit"));
-        }
-        methods.retain(|method| {
-            let returns = method.resolve(&method.signature.returns, &[]);
-            returns.is_ok_and(|returns| returns == *to)
-        });
-        self.call_operator(&methods, std::slice::from_ref(value))
-    }
-
-    fn call_operator(
-        &mut self,
-        methods: &[Method],
-        operands: &[Operand],
-    ) -> Result<Option<Operand>> {
-        let arguments: Vec<_> = operands.iter().cloned().map(Argument::variable).collect();
-        match choose(methods, &[], &arguments) {
-            Some(call) => self.run(&call, None).map(Some),
+            Some(ty) => self.try_members(ty, this, invocation, Visibility::All),
             None => Ok(None),
         }
     }
 
-    /// Runs a call in the target. A static method ignores `this`.
-    pub(super) fn run(&mut self, call: &Call, this: Option<&Operand>) -> Result<Operand> {
-        let method = &call.method;
-        let this = this.filter(|_| !method.is_static);
-        let full_name = method.definition.module.method_name(method.id);
-        let result = self.runner(&full_name)?.call(call, this)?;
-        if method.is_constructor() {
-            return Ok(result);
-        }
-        Ok(result.declared_as(method.result_type(&call.type_arguments)))
+    /// Whether the method around the frame's code has a local function of this name, which hides any member.
+    fn has_local_function(&self, name: &str) -> bool {
+        let frame_name = self.frame.name();
+        let is_ours = |compiled: &str| match generated::method(compiled) {
+            MethodName::LocalFunction { parent, name: own } => {
+                own == name && (frame_name.contains(parent) || parent.starts_with('.'))
+            }
+            _ => false,
+        };
+        let Some(written) = self.enclosing_types().into_iter().next() else {
+            return false;
+        };
+        let closures = self
+            .variables
+            .iter()
+            .filter_map(|each| each.origin.holder());
+        closures.chain([&written.erased]).any(|ty| {
+            method_names(ty)
+                .iter()
+                .any(|(_, compiled)| is_ours(compiled))
+        })
     }
-}
 
-/// The methods to try before all others, because the receiver's declared type has them and another may hide them.
-fn declared_type_methods(receiver: &Operand, ty: &Type, name: &str) -> Vec<Method> {
-    match receiver {
-        Operand::Remote(object) => binding::methods_of_declared_type(object, ty, name),
-        _ => Vec::new(),
+    fn no_method(&self, types: &[StaticType], invocation: &Invocation) -> anyhow::Error {
+        let name = &invocation.name;
+        let methods: Vec<_> = types
+            .iter()
+            .flat_map(|ty| self.find_methods(ty, name, Visibility::All))
+            .collect();
+        if !methods.is_empty() {
+            return anyhow::anyhow!(no_overload(&methods, &invocation.arguments));
+        }
+        let nearest = suggestion(name, types.iter().flat_map(|ty| member_names(&ty.erased)));
+        anyhow::anyhow!("there is no method `{name}` to call here{nearest}")
+    }
+
+    /// Binds a call of an instance method, of a delegate in a member, or of an extension method.
+    pub(super) fn call_on(&mut self, receiver: Bound, invocation: Invocation) -> Result<Bound> {
+        self.bind_invocation(
+            Some(receiver),
+            invocation,
+            |evaluator, receiver, invocation| match receiver {
+                Some(receiver) => evaluator.try_call_on(receiver, invocation),
+                None => Ok(None),
+            },
+            |evaluator, receiver, invocation| match receiver.and_then(Bound::ty) {
+                Some(ty) => evaluator.no_instance_method(ty, invocation),
+                None => null_reference::<()>().unwrap_err(),
+            },
+        )
+    }
+
+    fn try_call_on(&mut self, receiver: &Bound, invocation: &Invocation) -> Result<Option<Bound>> {
+        let name = &invocation.name;
+        let Some(ty) = receiver.ty() else {
+            return Ok(None);
+        };
+        if let Some(bound) =
+            self.try_instance_members(ty, receiver, invocation, Visibility::Accessible)?
+        {
+            return Ok(Some(bound));
+        }
+        let extensions = self.extensions(name)?;
+        for group in &extensions.in_scope {
+            if let Some(bound) = self.try_extensions(group, receiver, invocation)? {
+                return Ok(Some(bound));
+            }
+        }
+        ensure!(
+            !self.has_unloaded_extension(name)?,
+            "`{name}` may be an extension method of an assembly that the program has not loaded yet"
+        );
+        // From here on, the call is none that C# would compile.
+        if !self.has_framework_methods(ty, name) {
+            if let Some(bound) =
+                self.try_instance_members(ty, receiver, invocation, Visibility::All)?
+            {
+                return Ok(Some(bound));
+            }
+        }
+        if receiver.may_have_another_type() {
+            return Ok(None);
+        }
+        let mut explicit = Candidate::explicit_in(ty, name);
+        explicit.retain(|each| !each.method.is_static);
+        match self.try_overloads(&explicit, Some(receiver), invocation)? {
+            Some(bound) => Ok(Some(bound)),
+            None => self.try_extensions(&extensions.others, receiver, invocation),
+        }
+    }
+
+    fn try_instance_members(
+        &mut self,
+        ty: &StaticType,
+        receiver: &Bound,
+        invocation: &Invocation,
+        visibility: Visibility,
+    ) -> Result<Option<Bound>> {
+        let mut methods = self.find_methods(ty, &invocation.name, visibility);
+        methods.retain(|each| !each.method.is_static);
+        if methods.is_empty() {
+            return self.try_delegate(ty, Some(receiver), invocation, visibility);
+        }
+        self.try_overloads(&methods, Some(receiver), invocation)
+    }
+
+    fn try_extensions(
+        &mut self,
+        methods: &[Candidate],
+        receiver: &Bound,
+        invocation: &Invocation,
+    ) -> Result<Option<Bound>> {
+        let values: Vec<_> = [receiver]
+            .into_iter()
+            .chain(&invocation.arguments)
+            .cloned()
+            .collect();
+        let arguments = Arguments {
+            values: &values,
+            has_receiver: true,
+            ..invocation.as_arguments()
+        };
+        let Some(chosen) = choose(methods, arguments)? else {
+            return Ok(None);
+        };
+        self.bind_call(chosen, None, values)?.into_bound().map(Some)
+    }
+
+    fn no_instance_method(&self, ty: &StaticType, invocation: &Invocation) -> anyhow::Error {
+        let name = &invocation.name;
+        let mut methods = self.find_methods(ty, name, Visibility::All);
+        methods.retain(|each| !each.method.is_static);
+        if methods.is_empty() {
+            methods = self.extensions(name).unwrap_or_default().all();
+        }
+        if !methods.is_empty() {
+            return anyhow::anyhow!(no_overload(&methods, &invocation.arguments));
+        }
+        let nearest = suggestion(name, member_names(&ty.erased));
+        anyhow::anyhow!(
+            "{} has no method `{name}` among the loaded assemblies{nearest}",
+            ty.name()
+        )
     }
 }

@@ -15,6 +15,7 @@ pub struct Call {
 }
 
 /// An argument, with the type of the parameter to which it has been converted.
+#[derive(Clone)]
 pub struct PassedArgument {
     pub value: Operand,
     pub parameter_type: Type,

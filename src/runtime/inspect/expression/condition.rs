@@ -4,14 +4,17 @@
 //! cost. So a condition on plain numbers in the frame learns at one hit where they lie on the stack,
 //! and at later hits of the same instruction reads them from there.
 
+use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::Result;
 
+use super::bound::Bound;
 use super::code_runner::CodeRunner;
 use super::evaluator::Evaluator;
 use super::operand::Operand;
 use super::syntax::Expr;
+use super::types::frame_type_arguments;
 use crate::metadata::ecma::{ElementType, Primitive};
 use crate::runtime::clr::{self, Context};
 use crate::runtime::inspect::frame::Frame;
@@ -30,6 +33,10 @@ struct StackLayout {
     frame: Frame,
     /// `None` if the condition needs more than numbers on the stack.
     slots: Option<Vec<StackSlot>>,
+    /// The condition as it was bound in that frame.
+    bound: Bound,
+    /// Whether the frame has type arguments, which may be others at the next hit of the same instruction.
+    is_generic: bool,
 }
 
 /// What two hits must have in common for the variables to lie at the same offsets.
@@ -86,21 +93,30 @@ impl Condition {
             && let Some(values) = layout.read(registers.stack())
         {
             let mut evaluator = Evaluator::with_values(values, thread, &layout.frame, deadline);
-            return evaluator.evaluate(&self.expression)?.as_bool();
+            return evaluator.run(&layout.bound)?.as_bool();
         }
 
         let frame = frame()?;
         let mut evaluator = Evaluator::new(thread, &frame, Some(runner), deadline);
+        if let Some(layout) = known
+            && !layout.is_generic
+            && Rc::ptr_eq(&layout.frame.module, &frame.module)
+        {
+            return evaluator.run(&layout.bound)?.as_bool();
+        }
+        let bound = evaluator.test(&self.expression)?;
         if known.is_none()
             && let Some(registers) = &registers
         {
             self.layout = Some(StackLayout {
                 key: LayoutKey::of(registers),
                 slots: stack_slots(&self.expression, &evaluator, registers.stack()),
+                bound: bound.clone(),
+                is_generic: !frame_type_arguments(&frame).is_ok_and(|each| each.is_empty()),
                 frame,
             });
         }
-        evaluator.evaluate(&self.expression)?.as_bool()
+        evaluator.run(&bound)?.as_bool()
     }
 }
 
@@ -112,7 +128,7 @@ fn stack_slots(
 ) -> Option<Vec<StackSlot>> {
     let mut slots = Vec::new();
     for name in names_read_by(expression)? {
-        let variable = evaluator.frame_variable(name)?;
+        let variable = &evaluator.frame_variable(name)?.value;
         slots.push(StackSlot::of(
             name,
             variable,

@@ -1,25 +1,23 @@
-//! The evaluator's state, and the walk over an expression's tree. Each kind of expression is worked out in a
-//! file of its own.
+//! The evaluator's state: the frame, the names in scope, and the right to run code.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
 
-use super::arithmetic::{self, Number};
 use super::code_runner::CodeRunner;
-use super::conversions::convert_implicitly;
-use super::operand::{Argument, Operand, SequenceKind};
-use super::syntax::{Expr, Literal, TypeSyntax};
+use super::imports::Imports;
+use super::operand::Operand;
+use super::scope::{Parameter, Scope};
+use super::types::StaticType;
+use crate::metadata::ecma::Primitive;
 use crate::runtime::clr;
+use crate::runtime::inspect::declarations::Variable;
 use crate::runtime::inspect::frame::Frame;
 use crate::runtime::inspect::locals;
 use crate::runtime::problem::Problem;
-use crate::runtime::values::{Target, Value};
-
-/// The name to which the value before a `?.` is bound. No identifier can be spelled like it.
-pub(super) const RECEIVER: &str = "?";
-const MAX_ARRAY_LENGTH: i128 = 100_000;
+use crate::runtime::values::Target;
 
 /// Evaluates expressions in one frame.
 pub struct Evaluator<'a> {
@@ -27,12 +25,27 @@ pub struct Evaluator<'a> {
     pub(super) thread: clr::Thread,
     pub(super) frame: Frame,
     /// The frame's `this`, parameters and locals.
-    pub(super) variables: Vec<(String, Value)>,
-    /// The parameters of lambdas and the receivers of `?.`, innermost last. They hide the variables.
-    pub(super) bound: Vec<(String, Operand)>,
+    pub(super) variables: Vec<Variable>,
+    /// The values of variables that have been read without the frame.
+    pub(super) known_values: Vec<(String, Operand)>,
+    pub(super) scope: Scope,
+    /// The type that the frame's method was written in, and then those around it.
+    pub(super) enclosing_types: OnceCell<Vec<StaticType>>,
+    pub(super) imports: OnceCell<Imports>,
+    /// The operands that have been evaluated and wait for their operator, outermost first.
+    pub(super) pending: Vec<Pending>,
+    /// How many getters are being interpreted, one inside the other.
+    pub(super) getter_depth: usize,
     /// `None` where no code may run and nothing may be changed.
     runner: Option<&'a mut dyn CodeRunner>,
     deadline: Instant,
+}
+
+/// An operand that waits while those to its right are evaluated.
+pub(super) struct Pending {
+    pub value: Operand,
+    /// Whether it is still read from a variable that code may change, and must keep its present value.
+    pub needs_copy: bool,
 }
 
 impl<'a> Evaluator<'a> {
@@ -44,15 +57,15 @@ impl<'a> Evaluator<'a> {
         deadline: Instant,
     ) -> Self {
         Self {
-            variables: locals::variables(frame).unwrap_or_default(),
+            variables: locals::declared_variables(frame).unwrap_or_default(),
             runner,
             ..Self::with_values(Vec::new(), thread, frame, deadline)
         }
     }
 
-    /// An evaluator that knows these named values alone, and so never reads the frame's variables.
+    /// An evaluator that knows the values of these variables alone, and so never reads the frame's.
     pub(super) fn with_values(
-        values: Vec<(String, Operand)>,
+        known_values: Vec<(String, Operand)>,
         thread: &clr::Thread,
         frame: &Frame,
         deadline: Instant,
@@ -62,53 +75,15 @@ impl<'a> Evaluator<'a> {
             thread: thread.clone(),
             frame: frame.clone(),
             variables: Vec::new(),
-            bound: values,
+            known_values,
+            scope: Scope::default(),
+            enclosing_types: OnceCell::new(),
+            imports: OnceCell::new(),
+            pending: Vec::new(),
+            getter_depth: 0,
             runner: None,
             deadline,
         }
-    }
-
-    /// Gives the expression's value. An exception is given as the error `Thrown`.
-    pub fn evaluate(&mut self, expression: &Expr) -> Result<Operand> {
-        self.check_time()?;
-        match expression {
-            Expr::Literal(Literal::Null) => Ok(Operand::NULL),
-            Expr::Literal(Literal::Text(units)) => Ok(Operand::Text(units.as_slice().into())),
-            Expr::Literal(scalar) => arithmetic::literal(scalar).map(Operand::Scalar),
-            Expr::Interpolated(pieces) => self.interpolate(pieces),
-            Expr::Name(..) | Expr::Member(..) | Expr::Receiver => self.named_value(expression),
-            Expr::Index(collection, indexes) => self.index(collection, indexes),
-            Expr::Call(callee, arguments) => self.call(callee, arguments),
-            Expr::IfNotNull(receiver, rest) => self.if_not_null(receiver, rest),
-            Expr::Unary(operator, operand) => self.unary(*operator, operand),
-            Expr::Binary(operator, left, right) => self.binary(*operator, left, right),
-            Expr::ShortCircuit(operator, left, right) => self.short_circuit(*operator, left, right),
-            Expr::Conditional {
-                condition,
-                when_true,
-                when_false,
-            } => self.conditional(condition, when_true, when_false),
-            Expr::Cast(to, operand) => self.cast_expression(operand, to),
-            Expr::Is(operand, pattern) => self.is_expression(operand, pattern),
-            Expr::As(operand, to) => self.as_expression(operand, to),
-            Expr::TypeOf(written) => self.resolve_type(written).map(Operand::TypeOf),
-            Expr::Default(written) => self.default_of(&self.resolve_type(written)?),
-            Expr::New(written, arguments) => self.construct(written, arguments),
-            Expr::NewArrayOfLength(element, length) => self.array_of_length(element, length),
-            Expr::NewArrayOfItems(element, items) => self.array_of_items(element.as_ref(), items),
-            Expr::Lambda(..) => {
-                bail!("a lambda works only in a LINQ operator on an array or a collection")
-            }
-            Expr::Assign(operator, assignee, value) => self.assign(*operator, assignee, value),
-        }
-    }
-
-    /// Evaluates an expression, and notes whether it is a constant.
-    pub(super) fn argument(&mut self, expression: &Expr) -> Result<Argument> {
-        Ok(Argument {
-            value: self.evaluate(expression)?,
-            is_constant: expression.is_constant(),
-        })
     }
 
     pub(super) fn check_time(&self) -> Result<()> {
@@ -116,16 +91,25 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    /// Does the work with these names bound to these values.
-    pub(super) fn with_bound<T>(
+    pub(super) fn primitive(&self, kind: Primitive) -> Result<StaticType> {
+        StaticType::primitive(&self.target, kind)
+    }
+
+    /// Does the work with these names in scope too.
+    pub(super) fn with_parameters<T>(
         &mut self,
-        names: impl IntoIterator<Item = (String, Operand)>,
+        parameters: &[Parameter],
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let count = self.bound.len();
-        self.bound.extend(names);
+        let mut scope = self.scope.clone();
+        scope.parameters.extend_from_slice(parameters);
+        self.in_scope(scope, work)
+    }
+
+    pub(super) fn in_scope<T>(&mut self, scope: Scope, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.scope, scope);
         let result = work(self);
-        self.bound.truncate(count);
+        self.scope = outer;
         result
     }
 
@@ -142,78 +126,25 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The runner, or else an error that says that `purpose` needs one.
+    /// What the runner does can change any variable, so the pending operands are first made independent of them.
     pub(super) fn runner(&mut self, purpose: &str) -> Result<&mut dyn CodeRunner> {
-        match &mut self.runner {
-            Some(runner) => Ok(&mut **runner),
-            None => bail!(Problem::WouldRunCode(purpose.to_owned())),
-        }
-    }
-
-    fn if_not_null(&mut self, receiver: &Expr, rest: &Expr) -> Result<Operand> {
-        let receiver = self.evaluate(receiver)?;
-        if receiver.is_null() {
-            return Ok(Operand::NULL);
-        }
-        let names = [(RECEIVER.to_owned(), receiver)];
-        self.with_bound(names, |evaluator| evaluator.evaluate(rest))
-    }
-
-    fn conditional(
-        &mut self,
-        condition: &Expr,
-        when_true: &Expr,
-        when_false: &Expr,
-    ) -> Result<Operand> {
-        let (taken, other) = if self.evaluate(condition)?.as_bool()? {
-            (when_true, when_false)
-        } else {
-            (when_false, when_true)
+        let Some(runner) = &mut self.runner else {
+            bail!(Problem::WouldRunCode(purpose.to_owned()));
         };
-        let taken = self.argument(taken)?;
-        self.in_common_type(taken, other)
-    }
-
-    /// Converts a number to the type of an alternative that was not taken, where C# would: the `1` in
-    /// `c ? 1 : 2.5` is a double. The alternative is evaluated to learn its type, but may not run code.
-    pub(super) fn in_common_type(&mut self, taken: Argument, other: &Expr) -> Result<Operand> {
-        let Operand::Scalar(value) = taken.value else {
-            return Ok(taken.value);
-        };
-        let is_constant = taken.is_constant && !other.is_constant();
-        let number = Number { value, is_constant };
-        match self.passively(|evaluator| evaluator.evaluate(other)) {
-            Ok(Operand::Scalar(other)) if number.converts_to(other.ty()) => {
-                arithmetic::cast(value, other.ty()).map(Operand::Scalar)
+        for pending in self.pending.iter_mut().filter(|each| each.needs_copy) {
+            pending.needs_copy = false;
+            let Operand::Remote(value) = &mut pending.value else {
+                continue;
+            };
+            if value.referenced().is_some() {
+                *value = value.pinned()?;
+                continue;
             }
-            _ => Ok(taken.value),
-        }
-    }
-
-    fn array_of_length(&mut self, element: &TypeSyntax, length: &Expr) -> Result<Operand> {
-        let element = self.resolve_type(element)?;
-        let length = self.evaluate(length)?.as_integer()?;
-        ensure!(
-            (0..=MAX_ARRAY_LENGTH).contains(&length),
-            "an array made here may have up to {MAX_ARRAY_LENGTH} items"
-        );
-        let items = vec![self.default_of(&element)?; length as usize];
-        Ok(Operand::sequence(SequenceKind::Array, Some(element), items))
-    }
-
-    fn array_of_items(&mut self, element: Option<&TypeSyntax>, items: &[Expr]) -> Result<Operand> {
-        let element = element.map(|each| self.resolve_type(each)).transpose()?;
-        let mut values = Vec::new();
-        for item in items {
-            let mut item = self.argument(item)?;
-            if let Some(element) = &element {
-                item.value = convert_implicitly(&item, element)?;
-            } else {
-                for other in items {
-                    item.value = self.in_common_type(item.clone(), other)?;
-                }
+            let ty = StaticType::from(value.ty()?);
+            if ty.is_value_type() && !ty.is_ref_struct() {
+                *value = runner.copy(value)?;
             }
-            values.push(item.value);
         }
-        Ok(Operand::sequence(SequenceKind::Array, element, values))
+        Ok(&mut **runner)
     }
 }

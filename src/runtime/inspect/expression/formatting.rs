@@ -1,14 +1,22 @@
 //! Turns values into text, for interpolated strings, log messages and `DebuggerDisplay`.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
+use super::bound::{Bound, Role};
+use super::calls::Invocation;
+use super::culture;
 use super::evaluator::Evaluator;
+use super::known_properties::full_name;
 use super::operand::Operand;
+use super::scope::{Parameter, Scope};
 use super::syntax::{Hole, NO_QUOTES, Piece, parse_template};
+use super::types::StaticType;
 use crate::metadata::ecma::Primitive;
 use crate::runtime::problem::Message;
-use crate::runtime::values::{DeclaredType, DisplayTemplate, Line, Scalar};
+use crate::runtime::values::{DisplayTemplate, Line, Scalar};
 use crate::support::text::shorten;
+
+const FORMATTABLE: &str = "System.IFormattable";
 
 /// Where a string in a hole is cut, if it is shown as among the variables.
 const SHOWN_TEXT: usize = 500;
@@ -29,37 +37,60 @@ enum Purpose {
 }
 
 impl Evaluator<'_> {
-    /// The text that `ToString` gives in the invariant culture. It is empty for null.
+    /// The text that `ToString` gives. It is empty for null.
     pub(super) fn text_of(&mut self, value: &Operand) -> Result<Vec<u16>> {
-        if let Some(units) = value.text()? {
-            return Ok(units.to_vec());
+        let value = value.clone().unboxed()?;
+        if let Some(text) = self.known_text(&value)? {
+            return Ok(text);
+        }
+        if let Operand::Pair(pair) = &value {
+            let (key, value) = (self.text_of(&pair.0)?, self.text_of(&pair.1)?);
+            return Ok([units("["), key, units(", "), value, units("]")].concat());
+        }
+        let receiver = Bound::value(self.primitive(Primitive::Object)?, value);
+        self.call_for_text(receiver, Vec::new())
+    }
+
+    /// The text that `ToString` gives, where that needs no code.
+    pub(super) fn known_text(&self, value: &Operand) -> Result<Option<Vec<u16>>> {
+        if let Some(text) = value.text()? {
+            return Ok(Some(text.to_vec()));
         }
         let text = match value {
             Operand::Null(_) => String::new(),
             Operand::Scalar(Scalar::Bool(true)) => "True".to_owned(),
             Operand::Scalar(Scalar::Bool(false)) => "False".to_owned(),
             Operand::Scalar(Scalar::Integer(Primitive::Char, unit)) => {
-                return Ok(vec![*unit as u16]);
+                return Ok(Some(vec![*unit as u16]));
             }
-            Operand::Scalar(scalar) => scalar.literal(),
+            Operand::Scalar(scalar) => {
+                let text = scalar.literal();
+                // Every culture writes bare digits alike. They differ in signs, separators and infinities.
+                let is_bare = text.bytes().all(|byte| byte.is_ascii_digit());
+                if !is_bare && (text.ends_with("Infinity") || !culture::is_plain(&self.target)) {
+                    return Ok(None);
+                }
+                text
+            }
             Operand::Enum(ty, number) => ty.enum_text(*number, ", "),
-            Operand::TypeOf(_) => {
-                let name = self.member(value, "FullName")?;
-                return self.text_of(&name);
-            }
-            Operand::Remote(_) => {
-                let text = self.invoke(value, "ToString", &[])?.text()?;
-                return Ok(text.unwrap_or_default().to_vec());
-            }
-            other => other.display(SHOWN_TEXT),
+            Operand::TypeOf(ty) => return Ok(full_name(ty).as_deref().map(units)),
+            _ => return Ok(None),
         };
-        Ok(text.encode_utf16().collect())
+        Ok(Some(units(&text)))
     }
 
-    /// The value of an interpolated string.
-    pub(super) fn interpolate(&mut self, pieces: &[Piece]) -> Result<Operand> {
-        let units = self.fill(pieces, Purpose::Interpolation)?;
-        Ok(Operand::Text(units.into()))
+    fn call_for_text(&mut self, receiver: Bound, arguments: Vec<Bound>) -> Result<Vec<u16>> {
+        let call = self.call_on(receiver, Invocation::new("ToString", arguments))?;
+        Ok(self.run(&call)?.text()?.unwrap_or_default().to_vec())
+    }
+
+    /// Binds an interpolated string.
+    pub(super) fn interpolation(&mut self, pieces: &[Piece]) -> Result<Bound> {
+        let parts = self.bind_pieces(pieces, Purpose::Interpolation)?;
+        Ok(Bound {
+            role: Role::Interpolated,
+            ..parts
+        })
     }
 
     /// A log point's line. A hole that cannot be evaluated says why, in angle brackets.
@@ -67,7 +98,7 @@ impl Evaluator<'_> {
         let mut line = Message::default();
         for piece in pieces {
             match self.fill(std::slice::from_ref(piece), Purpose::LogMessage) {
-                Ok(units) => line.push(String::from_utf16_lossy(&units)),
+                Ok(text) => line.push(text),
                 Err(cause) => line.push(Message::from("<").and(&cause).and(">")),
             }
         }
@@ -93,62 +124,120 @@ impl Evaluator<'_> {
             parse_template(&template.text.replace("\\{", "{{").replace("\\}", "}}")).ok()?;
 
         // The names in the template are the object's members, which the frame's variables must not hide.
-        let this = value.clone().declared_as(DeclaredType::of(&template.owner));
-        let variables = std::mem::take(&mut self.variables);
-        let units = self.with_bound([("this".to_owned(), this)], |evaluator| {
-            evaluator.fill(&pieces, Purpose::DebuggerDisplay)
-        });
-        self.variables = variables;
-        Some(String::from_utf16_lossy(&units.ok()?))
+        let subject = StaticType::from(template.owner.clone());
+        let this = Parameter::new("this", Some(subject.clone()));
+        let scope = Scope {
+            parameters: vec![this.clone()],
+            subject: Some(subject),
+        };
+        let fill = |evaluator: &mut Self| evaluator.fill(&pieces, Purpose::DebuggerDisplay);
+        this.with_value(value.clone(), || self.in_scope(scope, fill))
+            .ok()
     }
 
-    /// Joins the pieces, with the value of each hole in its place.
-    fn fill(&mut self, pieces: &[Piece], purpose: Purpose) -> Result<Vec<u16>> {
-        let mut text = Vec::new();
+    /// The text of the pieces, with the value of each hole in its place.
+    fn fill(&mut self, pieces: &[Piece], purpose: Purpose) -> Result<String> {
+        if let [Piece::Text(text)] = pieces {
+            return Ok(String::from_utf16_lossy(text));
+        }
+        let bound = self.bind_pieces(pieces, purpose)?;
+        Ok(String::from_utf16_lossy(
+            &self.run(&bound)?.text()?.unwrap_or_default(),
+        ))
+    }
+
+    fn bind_pieces(&mut self, pieces: &[Piece], purpose: Purpose) -> Result<Bound> {
+        let string = self.primitive(Primitive::String)?;
+        let mut parts = Vec::new();
         for piece in pieces {
-            match piece {
-                Piece::Text(units) => text.extend(units),
-                Piece::Hole(hole) => text.extend(self.fill_hole(hole, purpose)?),
+            parts.push(match piece {
+                Piece::Text(text) => {
+                    Bound::value(string.clone(), Operand::Text(text.as_slice().into()))
+                }
+                Piece::Hole(hole) => self.bind_hole(hole, purpose, &string)?,
+            });
+        }
+        Ok(Bound::new(string, parts, |_, values| {
+            let mut joined = Vec::new();
+            for value in values {
+                joined.extend_from_slice(&value.text()?.unwrap_or_default());
             }
-        }
-        Ok(text)
+            Ok(Operand::Text(joined.into()))
+        }))
     }
 
-    fn fill_hole(&mut self, hole: &Hole, purpose: Purpose) -> Result<Vec<u16>> {
-        let value = self.evaluate(&hole.value)?;
-        let units = self.format(&value, hole.format.as_deref(), purpose)?;
-        match &hole.alignment {
-            Some(width) => Ok(align(units, self.evaluate(width)?.as_integer()?)),
-            None => Ok(units),
+    fn bind_hole(&mut self, hole: &Hole, purpose: Purpose, string: &StaticType) -> Result<Bound> {
+        let mut operands = vec![self.bind(&hole.value)?];
+        if let Some(width) = &hole.alignment {
+            operands.push(self.bind(width)?);
         }
+        let format = hole.format.clone();
+        Ok(Bound::new(
+            string.clone(),
+            operands,
+            move |evaluator, values| {
+                let mut text =
+                    evaluator.format(&values[0].clone().unboxed()?, format.as_deref(), purpose)?;
+                if let Some(width) = values.get(1) {
+                    text = align(text, width.as_integer()?);
+                }
+                Ok(Operand::Text(text.into()))
+            },
+        ))
     }
 
-    /// The text of the value in a hole. Null and strings ignore a format, as they do in C#.
+    /// The text of the value in a hole.
     fn format(
         &mut self,
         value: &Operand,
         format: Option<&str>,
         purpose: Purpose,
     ) -> Result<Vec<u16>> {
-        if let Some(format) = format
-            && format != NO_QUOTES
-            && !value.is_null()
-            && value.text()?.is_none()
-        {
-            let text = self.invoke(value, "ToString", &[format.into()])?.text()?;
-            return Ok(text.context("ToString gave no string")?.to_vec());
-        }
-        let uses_to_string = match purpose {
-            Purpose::Interpolation => true,
-            Purpose::LogMessage => value.text()?.is_some(),
-            Purpose::DebuggerDisplay => format.is_some(),
-        };
-        if uses_to_string {
-            self.text_of(value)
-        } else {
-            Ok(value.display(SHOWN_TEXT).encode_utf16().collect())
+        let is_text = value.text_len()?.is_some();
+        match (purpose, format) {
+            (Purpose::Interpolation, _) => self.formatted(value, format),
+            (_, Some(format)) if format != NO_QUOTES && !value.is_null() => {
+                self.formatted(value, Some(format))
+            }
+            (Purpose::LogMessage, _) if is_text => self.text_of(value),
+            (Purpose::DebuggerDisplay, Some(_))
+                if !matches!(value, Operand::Scalar(_)) || self.may_run_code() =>
+            {
+                self.text_of(value)
+            }
+            _ => Ok(units(&value.display(SHOWN_TEXT))),
         }
     }
+
+    /// What an interpolated string makes of a value. It asks an `IFormattable` through that interface, and
+    /// ignores the format for anything else.
+    fn formatted(&mut self, value: &Operand, format: Option<&str>) -> Result<Vec<u16>> {
+        let format = format.filter(|format| *format != NO_QUOTES);
+        let ty = value.run_time_type(&self.target)?.map(StaticType::from);
+        // The framework's own types give the same text for no format as `ToString()` does.
+        let ty = ty.filter(|ty| {
+            format.is_some() || (ty.erased.is_user_defined() && ty.underlying().is_none())
+        });
+        let Some(interface) = ty.and_then(|ty| ty.supertypes_named(FORMATTABLE).pop()) else {
+            return self.text_of(value);
+        };
+        let format = Bound::value(
+            self.primitive(Primitive::String)?,
+            format.map_or(Operand::NULL, Operand::from),
+        );
+        let provider = Bound::value(
+            StaticType::core(&self.target, "System.IFormatProvider", &[])?,
+            Operand::NULL,
+        );
+        self.call_for_text(
+            Bound::value(interface, value.clone()),
+            vec![format, provider],
+        )
+    }
+}
+
+fn units(text: &str) -> Vec<u16> {
+    text.encode_utf16().collect()
 }
 
 /// Pads a text with spaces: on the left for a positive width, and on the right for a negative one.

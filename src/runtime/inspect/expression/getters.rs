@@ -4,21 +4,20 @@
 
 use std::collections::HashMap;
 
-use super::arithmetic;
-use super::binding::{self, Member};
+use super::arithmetic::{self, Number};
+use super::casts::cast_number;
 use super::evaluator::Evaluator;
+use super::invocation::Receiver;
 use super::methods::Method;
-use super::operand::{Argument, Operand};
+use super::operand::Operand;
 use super::operators::binary_method;
 use super::syntax::{ArithmeticOp, BinaryOp, BitwiseOp, Comparison, ShiftOp};
 use crate::metadata::ecma::il::{self, Instruction, op};
 use crate::metadata::ecma::{Primitive, Token};
-use crate::runtime::values::signatures::generic_name_of;
-use crate::runtime::values::{DeclaredType, IntegerLayout, Scalar, ScalarType, Value};
+use crate::runtime::values::{IntegerLayout, Scalar, ScalarType, Value};
 
 const MAX_STEPS: usize = 500;
-/// How deep getters may call each other. The depth is the length of `Evaluator::bound`, to which each interpreted
-/// getter adds one nameless entry.
+/// How deep getters may call each other.
 const MAX_DEPTH: usize = 16;
 
 impl Evaluator<'_> {
@@ -28,42 +27,42 @@ impl Evaluator<'_> {
         getter: &Method,
         this: Option<&Operand>,
     ) -> Option<Operand> {
-        if self.bound.len() > MAX_DEPTH {
+        if self.getter_depth > MAX_DEPTH {
             return None;
         }
         let body = getter.definition.assembly.method_body(getter.id).ok()?;
         let code = il::decode(&body).ok()?;
-        // A field that is returned as it is keeps its own type, even if the property's is `object`.
+        // A field that is returned as it is needs no way over IL's stack, where numbers lose their types.
         if let Some(field) = returned_field(getter, this, &code) {
-            return Operand::load(&field).ok();
+            return Operand::read(&field).ok();
         }
-        let depth_marker = [(String::new(), Operand::NULL)];
-        let result = self.with_bound(depth_marker, |evaluator| {
-            let mut interpreter = Interpreter {
-                evaluator,
-                getter,
-                this,
-                stack: Vec::new(),
-                locals: HashMap::new(),
-            };
-            interpreter.run(&code)
-        })?;
-        self.in_return_type(result, getter)
+        self.getter_depth += 1;
+        let mut interpreter = Interpreter {
+            evaluator: self,
+            getter,
+            this,
+            stack: Vec::new(),
+            locals: HashMap::new(),
+        };
+        let result = interpreter.run(&code);
+        self.getter_depth -= 1;
+        in_return_type(result?, getter)
     }
+}
 
-    /// Converts a value from IL's stack, where a `bool`, a `char` or an enum is an `int`, to the property's type.
-    fn in_return_type(&mut self, result: Operand, getter: &Method) -> Option<Operand> {
-        let returns = getter.resolve(&getter.signature.returns, &[]).ok()?;
-        if !matches!(result, Operand::Scalar(_)) {
-            Some(result)
-        } else if returns.primitive == Some(Primitive::Boolean) {
-            Some((!is_zero(&result)).into())
-        } else if returns.scalar_type().is_some() || returns.underlying().is_some() {
-            self.cast(result, &returns).ok()
-        } else {
-            None
-        }
+/// Converts a value from IL's stack, where a `bool`, a `char` or an enum is an `int`, to the property's type.
+fn in_return_type(result: Operand, getter: &Method) -> Option<Operand> {
+    if !matches!(result, Operand::Scalar(_)) {
+        return Some(result);
     }
+    let returns = getter
+        .resolve(&getter.signature.returns, &[])
+        .ok()?
+        .without_nullable();
+    if returns.primitive == Some(Primitive::Boolean) {
+        return Some((!is_zero(&result)).into());
+    }
+    cast_number(&result, &returns).ok()
 }
 
 /// The field that a getter returns, if it does nothing else.
@@ -174,10 +173,13 @@ impl Interpreter<'_, '_> {
             )))),
             op::LDFLD | op::LDFLDA => {
                 let field = instance_field(self.getter, &self.stack.pop()?, instruction.token()?)?;
-                Operand::load(&field).ok()
+                Operand::read(&field).ok()
             }
-            op::LDSFLD => Operand::load(&static_field(self.getter, instruction.token()?)?).ok(),
-            op::LDLEN => self.evaluator.member(&self.stack.pop()?, "Length").ok(),
+            op::LDSFLD => Operand::read(&static_field(self.getter, instruction.token()?)?).ok(),
+            op::LDLEN => match self.stack.pop()? {
+                Operand::Remote(array) => array.len().ok().map(Operand::int),
+                _ => None,
+            },
             op::CALL | op::CALLVIRT => self.call(instruction),
             op::CONV_I4 => self.convert(Primitive::Int32),
             op::CONV_I8 => self.convert(Primitive::Int64),
@@ -202,85 +204,59 @@ impl Interpreter<'_, '_> {
             .map(Operand::Scalar)
     }
 
-    /// Applies an operator to the two values on top of the stack. One must be a number or null, since IL compares
-    /// two objects by reference, where the C# operator may mean more.
+    /// Applies an operator to the two values on top of the stack, if they are numbers or one of them is null.
     fn operate(&mut self, operator: BinaryOp) -> Option<Operand> {
-        let right = Argument::variable(self.stack.pop()?);
-        let left = Argument::variable(self.stack.pop()?);
-        let is_plain =
-            |side: &Argument| matches!(side.value, Operand::Scalar(_) | Operand::Null(_));
-        if !is_plain(&left) && !is_plain(&right) {
-            return None;
+        let right = self.stack.pop()?;
+        let left = self.stack.pop()?;
+        if let BinaryOp::Comparison(comparison) = operator
+            && (left.is_null() || right.is_null())
+        {
+            return comparison
+                .holds_of_equality(left.is_null() && right.is_null())
+                .map(Operand::from);
         }
-        self.evaluator.operate(operator, &left, &right).ok()
+        let number = |side: Operand| match side {
+            Operand::Scalar(value) => Some(Number {
+                value,
+                is_constant: false,
+            }),
+            _ => None,
+        };
+        arithmetic::binary(operator, number(left)?, number(right)?)
+            .ok()?
+            .map(Operand::Scalar)
     }
 
     /// Works out a call of another getter, or of an operator of `decimal`.
     fn call(&mut self, instruction: Instruction) -> Option<Operand> {
         let getter = self.getter;
         let assembly = &getter.definition.assembly;
-        let callee = instruction.token()?;
-        let (class, name) = assembly.member(callee).ok()?;
-        let Some(property) = name.strip_prefix("get_") else {
-            let is_of_decimal = assembly.is_type(class?, "System", "Decimal").ok()?;
-            return if is_of_decimal {
-                self.decimal_operator(&name)
-            } else {
-                None
-            };
-        };
-        let own_methods = Method::declared_by(&getter.owner, &name);
-        if own_methods
-            .iter()
-            .any(|method| method.is_static && method.id.token() == callee)
-        {
-            return self.evaluator.static_member(&getter.owner, property).ok()?;
+        let (class, name) = assembly.member(instruction.token()?).ok()?;
+        let class = getter.in_scope(&[], |scope| scope.resolve_token(class?).ok())?;
+        if !name.starts_with("get_") {
+            return (class.scalar_type() == Some(ScalarType::Decimal))
+                .then(|| self.decimal_operator(&name))?;
         }
-        match self.stack.pop()? {
-            Operand::Remote(object) => {
-                self.call_getter(instruction.opcode, class?, &object, property)
-            }
-            receiver => self.evaluator.member(&receiver, property).ok(),
-        }
-    }
-
-    /// Reads the property of an object that a `call` or a `callvirt` names in the type `class`.
-    fn call_getter(
-        &mut self,
-        opcode: u16,
-        class: Token,
-        object: &Value,
-        property: &str,
-    ) -> Option<Operand> {
-        let ty = object.ty().ok()?;
-        let class_name = generic_name_of(&self.getter.definition.assembly, class).ok()?;
-        let Some(class) = ty.ancestor(&class_name) else {
-            // The property is that of an interface, or of `Nullable`.
-            let caller = self.getter.clone();
-            let declared = DeclaredType::found_by(move || {
-                caller.in_scope(&[], |scope| scope.resolve_token(class))
-            });
-            let receiver = Operand::Remote(object.clone().declared_as(declared));
-            return self.evaluator.member(&receiver, property).ok();
-        };
-        let callee = if opcode == op::CALLVIRT {
-            binding::dispatched_getter(&ty, class, property)?
+        let mut callees = Method::declared_by(&class, &name).into_iter();
+        let callee = callees
+            .find(|each| each.interface.is_none() && each.signature.parameters.is_empty())?;
+        let this = if callee.is_static {
+            None
         } else {
-            let mut getters = Method::candidates(&class, &format!("get_{property}")).into_iter();
-            getters.find(Method::is_instance_getter)?
+            Some(self.stack.pop()?)
         };
-        let member = Member::Property(callee);
-        self.evaluator
-            .read_member(object, &ty, property, Some(&member))
-            .ok()?
+        let how = Receiver {
+            is_base: instruction.opcode == op::CALL,
+            ..Receiver::default()
+        };
+        self.evaluator.get(&callee, this.as_ref(), how).ok()
     }
 
     /// Works out the method of `decimal` that has this name, if it is an operator.
     fn decimal_operator(&mut self, name: &str) -> Option<Operand> {
-        let right = self.stack.pop()?;
         if name == "op_Implicit" {
             // The stack does not say whether a negative number stands for a large unsigned one.
-            let Operand::Scalar(number @ Scalar::Integer(_, 0..)) = right else {
+            let Operand::Scalar(number @ Scalar::Integer(_, 0..)) = self.stack.pop()? else {
                 return None;
             };
             return arithmetic::cast(number, ScalarType::Decimal)
@@ -288,11 +264,8 @@ impl Interpreter<'_, '_> {
                 .map(Operand::Scalar);
         }
         let mut operators = BinaryOp::ALL.into_iter();
-        let operator = operators.find(|&each| binary_method(each) == Some(name))?;
-        let left = Argument::variable(self.stack.pop()?);
-        self.evaluator
-            .operate(operator, &left, &Argument::variable(right))
-            .ok()
+        let operator = operators.find(|&each| binary_method(each) == name)?;
+        self.operate(operator)
     }
 }
 

@@ -1,177 +1,296 @@
-//! Indexers. The items of strings, arrays and known collections are found without running code.
+//! Binds element access: on arrays, inline arrays and anything with an indexer.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use super::access::Visibility;
+use super::bound::{Bound, Storage, Typing};
+use super::calls::Invocation;
+use super::conversions::implicit;
 use super::evaluator::Evaluator;
-use super::known_properties::MAX_SCANNED;
-use super::methods::Method;
+use super::lookup::Candidate;
+use super::members::{is_copy_of_struct, type_of_field};
 use super::operand::Operand;
-use super::syntax::{Expr, UnaryOp};
-use super::thrown::{argument_out_of_range, index_out_of_range, null_reference, throw};
-use crate::runtime::values::{DeclaredType, Item, Sequence, Value};
+use super::overloads::{choose, no_overload};
+use super::scope::Parameter;
+use super::syntax::{ArithmeticOp, Expr, UnaryOp};
+use super::thrown::{index_out_of_range, null_reference};
+use super::types::StaticType;
+use crate::metadata::ecma::Primitive::{Int32, Int64, UInt32, UInt64};
+use crate::runtime::values::{Item, Sequence, Value};
 
-/// How much of a missing key its exception shows.
-const SHOWN_KEY: usize = 100;
-
-/// How the names end of the comparers that tell keys apart exactly as `Equals` does.
-const DEFAULT_COMPARERS: [&str; 3] = [
-    "GenericEqualityComparer`1",
-    "+OrdinalComparer",
-    ".StringEqualityComparer",
-];
-
-/// What reading the keys of a set or a dictionary says about one key.
-pub(super) enum KeySearch {
-    Found(Item),
-    Absent,
-    /// Only the collection's own code can tell.
-    Undecided,
-}
+/// The name of an indexer whose type gives it no other.
+const DEFAULT_INDEXER: &str = "Item";
 
 impl Evaluator<'_> {
-    /// The value of `collection[indexes]`.
-    pub(super) fn index(&mut self, collection: &Expr, indexes: &[Expr]) -> Result<Operand> {
-        let collection = self.evaluate(collection)?;
-        let indexes = self.evaluate_indexes(&collection, indexes)?;
-        self.item_at(&collection, &indexes)
+    /// Binds `collection[indexes]`.
+    pub(super) fn index(&mut self, collection: &Expr, indexes: &[Expr]) -> Result<Bound> {
+        let collection = self.bind(collection)?;
+        if let [Expr::Unary(UnaryOp::FromEnd, distance)] = indexes {
+            let distance = self.bind(distance)?;
+            return self.index_from_end(collection, distance);
+        }
+        let indexes = self.bind_all(indexes)?;
+        self.element_access(collection, indexes)
     }
 
-    /// Evaluates what is between the brackets. `^1` counts from the end of the collection.
-    pub(super) fn evaluate_indexes(
+    /// Binds `collection[^distance]`, which is the item at the collection's length less the distance.
+    fn index_from_end(&mut self, collection: Bound, distance: Bound) -> Result<Bound> {
+        let rest = distance.clone();
+        let rebind = move |evaluator: &mut Evaluator, [collection]: [Bound; 1]| {
+            evaluator.index_from_end(collection, rest.clone())
+        };
+        if collection.is_untyped() {
+            return Ok(self.once_typed([collection], rebind));
+        }
+        let Some(ty) = collection.ty().cloned() else {
+            return null_reference();
+        };
+        let takes_index = |each: &Candidate| {
+            each.parameter_type(0, &[])
+                .is_ok_and(|ty| ty.is("System.Index"))
+        };
+        ensure!(
+            !self
+                .indexers(&ty, "get", Visibility::Accessible)
+                .iter()
+                .any(takes_index),
+            "an indexer that takes an Index needs the compiler"
+        );
+        let has_member = |name: &&str| {
+            self.find_visible_member(&ty, name, Visibility::Accessible)
+                .is_some()
+        };
+        let Some(length) = ["Length", "Count"].into_iter().find(has_member) else {
+            ensure!(
+                collection.may_have_another_type(),
+                "`^` on a {} needs the compiler",
+                ty.name()
+            );
+            return Ok(self.by_run_time_types([collection], rebind));
+        };
+
+        // The collection is evaluated once, and waits as the first operand while its length is read.
+        let once = Parameter::new("", Some(ty));
+        let stand_in = Bound::parameter(&once).with_storage(collection.storage);
+        let length = self.member(stand_in.clone(), length)?;
+        let distance = self.convert(distance, &self.primitive(Int32)?)?;
+        let position = self.binary(ArithmeticOp::Subtract.into(), length, distance)?;
+        let position = Bound::computed(position.typing.clone(), move |evaluator| {
+            let collection = evaluator.last_pending()?;
+            once.with_value(collection, || evaluator.run(&position))
+        });
+        let item = self.element_access(collection, vec![position])?;
+        ensure!(!item.is_late(), "`^` on this collection needs the compiler");
+        Ok(item)
+    }
+
+    fn element_access(&mut self, collection: Bound, indexes: Vec<Bound>) -> Result<Bound> {
+        self.bind_invocation(
+            Some(collection),
+            Invocation::new(DEFAULT_INDEXER, indexes),
+            |evaluator, collection, invocation| match collection {
+                Some(collection) => evaluator.try_element_access(collection, invocation),
+                None => Ok(None),
+            },
+            |evaluator, collection, invocation| match collection.and_then(Bound::ty) {
+                None => null_reference::<()>().unwrap_err(),
+                Some(ty) => match &evaluator.indexers(ty, "get", Visibility::All)[..] {
+                    [] => anyhow!("{} has no indexer", ty.name()),
+                    indexers => anyhow!(no_overload(indexers, &invocation.arguments)),
+                },
+            },
+        )
+    }
+
+    fn try_element_access(
         &mut self,
-        collection: &Operand,
-        indexes: &[Expr],
-    ) -> Result<Vec<Operand>> {
-        let mut values = Vec::new();
-        for index in indexes {
-            values.push(match index {
-                Expr::Unary(UnaryOp::FromEnd, distance) => {
-                    let len = self.length_or_count(collection)?.as_integer()?;
-                    Operand::int(len - self.evaluate(distance)?.as_integer()?)
-                }
-                _ => self.evaluate(index)?,
+        collection: &Bound,
+        invocation: &Invocation,
+    ) -> Result<Option<Bound>> {
+        let Some(ty) = collection.ty() else {
+            return Ok(None);
+        };
+        if let Some(element) = ty.element() {
+            return self
+                .array_access(collection, &element, &invocation.arguments)
+                .map(Some);
+        }
+        if ty.concrete().is_some_and(|ty| ty.is_inline_buffer()) {
+            return self
+                .buffer_access(collection, ty, &invocation.arguments)
+                .map(Some);
+        }
+        let mut getters = self.indexers(ty, "get", Visibility::Accessible);
+        let mut setters = self.indexers(ty, "set", Visibility::All);
+        if getters.is_empty() {
+            getters = self.indexers(ty, "get", Visibility::All);
+        }
+        if getters.is_empty() && !collection.may_have_another_type() {
+            getters = Candidate::explicit_in(ty, "get_Item");
+            setters = Candidate::explicit_in(ty, "set_Item");
+        }
+        let Some(chosen) = choose(&getters, invocation.as_arguments())? else {
+            return Ok(None);
+        };
+        let declared = chosen.candidate.clone();
+        let call = self.bind_call(
+            chosen,
+            Some(collection.clone()),
+            invocation.arguments.clone(),
+        )?;
+        let getter = call.target.clone();
+        if ty.is_span() {
+            // A span's item is a variable, which is found without running code.
+            let bound = Bound::new(call.typing, call.operands, move |evaluator, values| {
+                getter.invoke(evaluator, values)
             });
-        }
-        Ok(values)
-    }
-
-    pub(super) fn length_or_count(&mut self, collection: &Operand) -> Result<Operand> {
-        match self.instance_member(collection, "Length")? {
-            Some(length) => Ok(length),
-            None => self.member(collection, "Count"),
-        }
-    }
-
-    /// The item at indexes that have been evaluated.
-    pub(super) fn item_at(&mut self, collection: &Operand, indexes: &[Operand]) -> Result<Operand> {
-        if let (Some(units), [index]) = (collection.text()?, indexes) {
-            return Ok(Operand::char(units[checked_position(index, units.len())?]));
-        }
-        match (collection, indexes) {
-            (Operand::Null(_), _) => return null_reference(),
-            (Operand::Items(sequence), [index]) => {
-                let position = checked_position(index, sequence.items.len())?;
-                return Ok(sequence.items[position].clone());
+            if !ty.is("System.Span`1") {
+                return Ok(Some(bound));
             }
-            (Operand::Remote(object), _) => {
-                if let Some(item) = self.stored_item(object, indexes)? {
-                    return Operand::load(&item);
-                }
-            }
-            _ => {}
+            let store = |evaluator: &mut Evaluator, values: &[Operand], value| {
+                evaluator.store_in(&item_variable(values)?, value)
+            };
+            return Ok(Some(
+                bound.with_storage(Storage::Writable).with_store(store),
+            ));
         }
-        self.invoke(collection, "get_Item", indexes)
-    }
-
-    /// Where an array, a list or a dictionary keeps an item, if that can be found without running code.
-    fn stored_item(&mut self, collection: &Value, indexes: &[Operand]) -> Result<Option<Value>> {
-        let ty = collection.ty()?;
-        if ty.is_array() {
-            let element = array_element(collection, indexes)?;
-            return Ok(Some(element.declared_as(declared_element_type(collection))));
-        }
-        let indexers = Method::candidates(&ty, "get_Item");
-        let has_framework_indexer = indexers
-            .first()
-            .is_some_and(|each| !each.owner.is_user_defined());
-        let Some(sequence) = Sequence::of(collection)? else {
-            return Ok(None);
+        let bound = call.into_bound()?;
+        let setter = setters
+            .into_iter()
+            .find(|each| is_setter_beside(each, &declared));
+        let (Some(setter), false) = (setter, is_copy_of_struct(collection)) else {
+            return Ok(Some(bound));
         };
+        let value_type = setter
+            .parameter_type(getter.parameter_types.len(), &[])?
+            .erased;
+        let setter = getter.with_setter(setter, value_type);
+        Ok(Some(bound.with_store(move |evaluator, values, value| {
+            setter.invoke(evaluator, &[values, std::slice::from_ref(&value)].concat())?;
+            Ok(value)
+        })))
+    }
+
+    /// The `get` or the `set` accessors of a type's indexers.
+    fn indexers(&self, ty: &StaticType, accessor: &str, visibility: Visibility) -> Vec<Candidate> {
+        let mut names: Vec<_> = ty
+            .member_sources()
+            .iter()
+            .filter_map(indexer_name)
+            .collect();
+        names.push(DEFAULT_INDEXER.to_owned());
+        names.sort();
+        names.dedup();
+        let accessors = names
+            .iter()
+            .flat_map(|name| self.find_methods(ty, &format!("{accessor}_{name}"), visibility));
+        accessors.filter(|each| !each.method.is_static).collect()
+    }
+
+    /// Converts an array's index or length to the first of the types that C# allows for it.
+    pub(super) fn array_index(&mut self, index: Bound) -> Result<Bound> {
+        for kind in [Int32, UInt32, Int64, UInt64] {
+            let ty = self.primitive(kind)?;
+            if let Some(conversion) = implicit(&index, &ty)? {
+                return self.converted(index, conversion, &ty);
+            }
+        }
+        self.convert(index, &self.primitive(Int64)?)
+    }
+
+    fn array_access(
+        &mut self,
+        array: &Bound,
+        element: &StaticType,
+        indexes: &[Bound],
+    ) -> Result<Bound> {
+        let rank = array.ty().and_then(StaticType::rank).unwrap_or(1);
+        ensure!(
+            indexes.len() == rank as usize,
+            "the array has {rank} dimension(s)"
+        );
+        let mut operands = vec![array.clone()];
+        for index in indexes {
+            operands.push(self.array_index(index.clone())?);
+        }
+        let bound = Bound::new(element.clone(), operands, |_, values| match values {
+            [Operand::Items(sequence), index] => {
+                Ok(sequence.items[checked_position(index, sequence.items.len())?].clone())
+            }
+            _ => Operand::read(&array_element(values)?),
+        });
+        Ok(bound
+            .with_storage(Storage::Writable)
+            .with_store(|evaluator, values, value| {
+                evaluator.store_in(&array_element(values)?, value)
+            }))
+    }
+
+    /// Binds the access to an item of an inline array or of a fixed buffer.
+    fn buffer_access(
+        &mut self,
+        buffer: &Bound,
+        ty: &StaticType,
+        indexes: &[Bound],
+    ) -> Result<Bound> {
         let [index] = indexes else {
-            return Ok(None);
+            bail!("{} takes one index", ty.name());
         };
-        if !has_framework_indexer {
-            return Ok(None);
+        let field = ty
+            .erased
+            .instance_fields()
+            .next()
+            .context("the buffer has no field")?;
+        let typing = Typing::declared(type_of_field(ty, field).ok());
+        let operands = vec![
+            buffer.clone().into_receiver(),
+            self.array_index(index.clone())?,
+        ];
+        let bound = Bound::new(typing, operands, |_, values| {
+            Operand::read(&item_variable(values)?)
+        });
+        if buffer.storage == Storage::Temporary {
+            return Ok(bound);
         }
-        if ty
-            .lineage()
-            .any(|each| each.generic_name.contains("Dictionary`2"))
-        {
-            return self.dictionary_value(collection, &sequence, index);
-        }
-        let item = match usize::try_from(index.as_integer()?) {
-            Ok(position) => sequence.items_from(position).next().transpose()?,
-            Err(_) => None,
-        };
-        match item {
-            Some(Item::One(found)) => Ok(Some(found)),
-            _ if ty.generic_name.contains("Span`1") => index_out_of_range(),
-            _ => argument_out_of_range(),
-        }
-    }
-
-    /// A dictionary's value for a key. Gives `None` where only the dictionary's own code can tell.
-    fn dictionary_value(
-        &mut self,
-        dictionary: &Value,
-        entries: &Sequence,
-        key: &Operand,
-    ) -> Result<Option<Value>> {
-        match self.search_key(dictionary, entries, key)? {
-            KeySearch::Found(Item::Pair(_, value)) => Ok(Some(value)),
-            KeySearch::Undecided => Ok(None),
-            KeySearch::Found(Item::One(_)) | KeySearch::Absent => {
-                let key = key.display(SHOWN_KEY);
-                let message = format!("The key {key} was not present in the dictionary.");
-                throw("Collections.Generic.KeyNotFoundException", &message)
-            }
-        }
-    }
-
-    /// Looks for a set's item or a dictionary's entry by reading every key.
-    pub(super) fn search_key(
-        &mut self,
-        collection: &Value,
-        items: &Sequence,
-        key: &Operand,
-    ) -> Result<KeySearch> {
-        let is_simple_key =
-            matches!(key, Operand::Scalar(_) | Operand::Enum(..)) || key.text()?.is_some();
-        if !is_simple_key || (items.len > MAX_SCANNED && self.may_run_code()) {
-            return Ok(KeySearch::Undecided);
-        }
-        for item in items.items_from(0) {
-            self.check_time()?;
-            let item = item?;
-            let (Item::One(own_key) | Item::Pair(own_key, _)) = &item;
-            if self.are_equal(&Operand::load(own_key)?, key)? {
-                return Ok(KeySearch::Found(item));
-            }
-        }
-        // Under another comparer, a key that is not there to the letter may be there all the same.
-        match items.comparer(collection) {
-            Some(comparer) if is_default_comparer(&comparer) => Ok(KeySearch::Absent),
-            _ => Ok(KeySearch::Undecided),
-        }
+        Ok(bound
+            .with_storage(buffer.storage)
+            .with_store(|evaluator, values, value| {
+                evaluator.store_in(&item_variable(values)?, value)
+            }))
     }
 }
 
-fn is_default_comparer(comparer: &Value) -> bool {
-    let is_default_type = |name: &str| DEFAULT_COMPARERS.iter().any(|known| name.ends_with(known));
-    comparer.is_null().unwrap_or(false)
-        || comparer
-            .ty()
-            .is_ok_and(|ty| is_default_type(&ty.generic_name))
+/// The name that a type gives to its indexers, if it has any.
+fn indexer_name(ty: &StaticType) -> Option<String> {
+    let definition = ty.erased.definition.as_ref()?;
+    let assembly = &definition.assembly;
+    let attribute = assembly.find_attribute(
+        definition.id.token(),
+        "System.Reflection",
+        "DefaultMemberAttribute",
+    );
+    Some(
+        assembly
+            .arguments(attribute.ok()??)
+            .ok()?
+            .fixed
+            .first()?
+            .as_str()?
+            .to_owned(),
+    )
+}
+
+/// Whether the two accessors belong to one indexer.
+fn is_setter_beside(setter: &Candidate, getter: &Candidate) -> bool {
+    let indexes = setter
+        .method
+        .signature
+        .parameters
+        .split_last()
+        .map(|(_value, indexes)| indexes);
+    setter.owner == getter.owner
+        && setter.method.interface == getter.method.interface
+        && indexes == Some(&getter.method.signature.parameters)
 }
 
 /// The index as a position among `len` items, or else the exception that an array would throw.
@@ -182,24 +301,32 @@ fn checked_position(index: &Operand, len: usize) -> Result<usize> {
     }
 }
 
-/// An array's element, with one index for each dimension.
-pub(super) fn array_element(array: &Value, indexes: &[Operand]) -> Result<Value> {
-    let lengths = array.lengths()?;
-    let rank = lengths.len();
-    ensure!(indexes.len() == rank, "the array has {rank} dimension(s)");
+/// The element of an array in the target. The values are the array, and one index for each dimension.
+fn array_element(values: &[Operand]) -> Result<Value> {
+    let (array, indexes) = match values {
+        [Operand::Remote(array), indexes @ ..] => (array, indexes),
+        [Operand::Null(_), ..] => return null_reference(),
+        _ => bail!("an array that was made here cannot be changed"),
+    };
     let mut position = 0;
-    for (index, len) in indexes.iter().zip(lengths) {
+    for (index, len) in indexes.iter().zip(array.lengths()?) {
         position = position * len as usize + checked_position(index, len as usize)?;
     }
     Ok(array.element(position))
 }
 
-/// The declared type of `array[i]`. A variable of type `Base[]` may hold a `Derived[]`, and then it is `Base`.
-fn declared_element_type(array: &Value) -> DeclaredType {
-    let array = array.clone();
-    DeclaredType::found_by(move || {
-        let declared = array.declared_type().get().filter(|ty| ty.is_array());
-        let array_type = declared.or_else(|| array.ty().ok());
-        array_type.context("the array has no type")?.element()
-    })
+/// The item of a span or of a buffer. The values are that and the index.
+fn item_variable(values: &[Operand]) -> Result<Value> {
+    let [Operand::Remote(collection), index] = values else {
+        bail!("the item cannot be reached");
+    };
+    let items = Sequence::of(collection)?.context("the items cannot be read")?;
+    match items
+        .items_from(checked_position(index, items.len)?)
+        .next()
+        .transpose()?
+    {
+        Some(Item::One(value)) => Ok(value),
+        _ => bail!("the item cannot be reached"),
+    }
 }

@@ -2,107 +2,154 @@
 
 use anyhow::Result;
 
+use super::collections::{
+    MAX_SCANNED, enumerated_items, has_default_comparer, is_known_collection, stored_items,
+};
+use super::methods::Method;
 use super::operand::{Operand, SequenceKind};
-use crate::runtime::values::{Item, Sequence, Shape, Type, Value};
+use super::types::StaticType;
+use crate::runtime::values::{Item, Sequence, Type, Value};
 
-/// The most entries of a dictionary or a set that are read one by one. A larger collection is asked by running
-/// its own code, which is quicker.
-pub const MAX_SCANNED: usize = 2000;
-
-/// A property of a value that is not in the target. Gives `None` if it has none of this name.
-pub fn local_property(receiver: &Operand, name: &str) -> Option<Operand> {
-    match (receiver, name) {
-        (Operand::Text(units), "Length") => Some(Operand::int(units.len())),
+/// The value that a getter gives for `this`. `is_exact` says that no override or implementation takes its place.
+/// Gives `None` where the property must be read as any other is.
+pub fn known_property(getter: &Method, is_exact: bool, this: &Operand) -> Result<Option<Operand>> {
+    let name = getter.name.strip_prefix("get_").unwrap_or_default();
+    if name == "Length"
+        && let Some(len) = this.text_len()?
+    {
+        return Ok(Some(Operand::int(len)));
+    }
+    Ok(match (this, name) {
         (Operand::Items(sequence), "Length" | "Count") => Some(Operand::int(sequence.items.len())),
         (Operand::Pair(pair), "Key") => Some(pair.0.clone()),
         (Operand::Pair(pair), "Value") => Some(pair.1.clone()),
         (Operand::TypeOf(ty), _) => type_property(ty, name),
+        (Operand::Remote(object), _) => return remote_property(getter, is_exact, object, name),
         _ => None,
+    })
+}
+
+/// The items of a collection on which a member is called, if that member is the framework's own.
+pub fn items_behind(
+    member: &Method,
+    is_exact: bool,
+    collection: &Value,
+) -> Result<Option<Sequence>> {
+    if is_exact && is_known_collection(&member.owner) {
+        stored_items(collection)
+    } else if member.owner.generic_name.starts_with("System.Collections.")
+        && (!is_exact || collection.ty()?.is_array())
+    {
+        enumerated_items(collection)
+    } else {
+        Ok(None)
     }
 }
 
-/// A known property of an object whose run-time type is `ty`. `owner` is the type that declares the property.
-/// Gives `None` where the property must be read as any other is.
-pub fn remote_property(
+fn remote_property(
+    getter: &Method,
+    is_exact: bool,
     object: &Value,
-    ty: &Type,
     name: &str,
-    owner: Option<&Type>,
 ) -> Result<Option<Operand>> {
-    let count = || Ok(Sequence::of(object)?.map(|items| Operand::int(items.len)));
-    let is_dictionary = ty.generic_name.contains("Dictionary`2");
-    match (object.shape()?, name) {
-        (Shape::String | Shape::Array, "Length") => Ok(Some(Operand::int(object.len()?))),
-        (Shape::Array, "Rank") => Ok(Some(Operand::int(object.lengths()?.len()))),
-        (Shape::Object(_), "Count") => count(),
-        (Shape::Object(_), "Length") if ty.is_value_type() => count(),
-        (Shape::Object(_), "Keys") if is_dictionary => dictionary_side(object, ty, Side::Keys),
-        (Shape::Object(_), "Values") if is_dictionary => dictionary_side(object, ty, Side::Values),
-        (Shape::Object(_), "Message") => match owner {
-            Some(owner) if owner.generic_name == "System.Exception" => {
-                // The getter makes up a message for an exception that has none.
-                let message = Operand::load(&object.field_in(owner, "_message")?)?;
-                Ok(Some(message).filter(|message| !message.is_null()))
-            }
-            _ => Ok(None),
-        },
-        _ => Ok(None),
-    }
+    let items = || items_behind(getter, is_exact, object);
+    Ok(match (getter.owner.generic_name.as_str(), name) {
+        ("System.Array", "Length" | "Count") => Some(Operand::int(object.len()?)),
+        ("System.Array", "Rank") => Some(Operand::int(object.lengths()?.len())),
+        ("System.Exception", "Message") if is_exact => {
+            // The getter makes up a message for an exception that has none.
+            let message = Operand::load(&object.field_of("System.Exception", "_message")?)?;
+            Some(message).filter(|message| !message.is_null())
+        }
+        (_, "Count") => items()?.map(|items| Operand::int(items.len)),
+        (owner, "Length") if owner.ends_with("ImmutableArray`1") => {
+            items()?.map(|items| Operand::int(items.len))
+        }
+        (_, "Keys") => dictionary_side(getter, object, items()?, Side::Keys)?,
+        (_, "Values") => dictionary_side(getter, object, items()?, Side::Values)?,
+        _ => None,
+    })
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Side {
     Keys,
     Values,
 }
 
 /// The keys or the values of a known dictionary, unless it is too large to read.
-fn dictionary_side(dictionary: &Value, ty: &Type, side: Side) -> Result<Option<Operand>> {
-    let Some(entries) = Sequence::of(dictionary)?.filter(|each| each.len <= MAX_SCANNED) else {
+fn dictionary_side(
+    getter: &Method,
+    dictionary: &Value,
+    entries: Option<Sequence>,
+    side: Side,
+) -> Result<Option<Operand>> {
+    let Some(entries) =
+        entries.filter(|each| each.len <= MAX_SCANNED && each.is_in_enumeration_order())
+    else {
         return Ok(None);
     };
+    let ([key_type, value_type], Ok(result)) = (
+        &getter.owner.arguments()[..],
+        getter.resolve(&getter.signature.returns, &[]),
+    ) else {
+        return Ok(None);
+    };
+    if result.is_value_type() {
+        return Ok(None);
+    }
     let mut items = Vec::new();
     for entry in entries.items_from(0) {
-        let value = match (entry?, side) {
-            (Item::Pair(key, _), Side::Keys) => key,
-            (Item::Pair(_, value), Side::Values) | (Item::One(value), _) => value,
+        let Item::Pair(key, value) = entry? else {
+            return Ok(None);
         };
-        items.push(Operand::load(&value)?);
+        items.push(Operand::read(if side == Side::Keys {
+            &key
+        } else {
+            &value
+        })?);
     }
-    let mut type_arguments = ty.arguments().into_iter();
-    let element_type = match side {
-        Side::Keys => type_arguments.next(),
-        Side::Values => type_arguments.nth(1),
+    let (kind, element_type) = match side {
+        Side::Keys if !has_default_comparer(dictionary, &entries) => (SequenceKind::Keys, key_type),
+        Side::Keys => (SequenceKind::Collection, key_type),
+        Side::Values => (SequenceKind::Collection, value_type),
     };
     Ok(Some(Operand::sequence(
-        SequenceKind::Collection,
-        element_type,
+        kind,
+        Some(element_type.clone()),
         items,
     )))
 }
 
 /// A property of the `System.Type` that `typeof` gives.
 fn type_property(ty: &Type, name: &str) -> Option<Operand> {
-    let full_name = full_name(ty)?;
+    let is_interface = StaticType::from(ty.clone()).is_interface();
     Some(match name {
-        "FullName" => full_name.as_str().into(),
-        "Name" => full_name.rsplit(['.', '+']).next()?.into(),
-        "Namespace" => match full_name.rsplit_once('.') {
+        "FullName" => full_name(ty)?.as_str().into(),
+        "Name" => open_name(ty)?.rsplit(['.', '+']).next()?.into(),
+        "Namespace" => match open_name(ty)?.rsplit_once('.') {
             Some((namespace, _)) => namespace.into(),
             None => Operand::NULL,
         },
         "IsValueType" => ty.is_value_type().into(),
         "IsEnum" => ty.underlying().is_some().into(),
         "IsArray" => ty.is_array().into(),
+        "BaseType" if is_interface => Operand::NULL,
         "BaseType" => ty.lineage().nth(1).map_or(Operand::NULL, Operand::TypeOf),
         _ => return None,
     })
 }
 
-fn full_name(ty: &Type) -> Option<String> {
-    if ty.is_array() {
-        Some(full_name(&ty.element().ok()?)? + "[]")
-    } else {
-        Some(ty.generic_name.clone())
+/// A type's `FullName`. Gives `None` for a generic type, whose name has the assemblies of its arguments.
+pub fn full_name(ty: &Type) -> Option<String> {
+    open_name(ty).filter(|name| !name.contains('`'))
+}
+
+/// A type's reflection name, less any type arguments.
+fn open_name(ty: &Type) -> Option<String> {
+    if !ty.is_array() {
+        return ty.definition.as_ref().map(|_| ty.generic_name.clone());
     }
+    let commas = ",".repeat(ty.raw.rank().ok()?.checked_sub(1)? as usize);
+    Some(format!("{}[{commas}]", open_name(&ty.element().ok()?)?))
 }

@@ -1,12 +1,19 @@
 //! What a name can stand for.
 
-use super::operand::Operand;
-use crate::runtime::values::Type;
+use super::bound::Bound;
+use super::types::StaticType;
 
 /// What a simple or a dotted name stands for.
 pub enum Meaning {
-    Value(Operand),
-    Type(Type),
-    /// A namespace, or else nothing at all. It holds the name so far.
-    Unknown(String),
+    Value(Bound),
+    Type(StaticType),
+    /// A namespace, or else nothing at all.
+    Unknown(Namespace),
+}
+
+/// A name that may be a namespace's.
+pub struct Namespace {
+    pub written: String,
+    /// The full names that it may stand for, nearest first.
+    pub full_names: Vec<String>,
 }

@@ -1,114 +1,257 @@
-//! Reads fields and properties.
+//! Binds and reads fields and properties.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::binding::{self, Member};
-use super::code_runner::Call;
+use super::bound::{Bound, Role, Storage, Typing};
 use super::evaluator::Evaluator;
-use super::known_properties::{local_property, remote_property};
-use super::methods::Method;
+use super::invocation::Receiver;
+use super::lookup::{Candidate, Member, Property, field_flags};
 use super::operand::Operand;
 use super::suggestions::{member_names, suggestion};
 use super::thrown::null_reference;
-use crate::metadata::ecma::Primitive;
-use crate::runtime::values::{Field, Type, Value};
+use super::types::{Instantiation, StaticType};
+use crate::metadata::ecma::flags::field::INIT_ONLY;
+use crate::metadata::ecma::signature;
+use crate::runtime::values::{Decimal, Field, NotInitialized, Scalar, Type, Value};
 
 impl Evaluator<'_> {
-    /// The value of `receiver.name`, or else an error that suggests the nearest names.
-    pub(super) fn member(&mut self, receiver: &Operand, name: &str) -> Result<Operand> {
-        if let Some(value) = self.instance_member(receiver, name)? {
-            return Ok(value);
+    /// Binds `receiver.name`. A name that the declared type lacks is looked for in the run-time type.
+    pub(super) fn member(&mut self, receiver: Bound, name: &str) -> Result<Bound> {
+        let owned_name = name.to_owned();
+        let rebind = move |evaluator: &mut Evaluator, [receiver]: [Bound; 1]| {
+            evaluator.member(receiver, &owned_name)
+        };
+        if receiver.is_untyped() {
+            return Ok(self.once_typed([receiver], rebind));
         }
-        // An operand does not remember that it was a `Nullable`, so any value has that type's two properties.
-        if name == "HasValue" {
-            return Ok((!receiver.is_null()).into());
-        }
-        if receiver.is_null() {
+        let Some(ty) = receiver.ty().cloned() else {
             return null_reference();
-        }
-        let ty = receiver.ty(&self.target)?;
-        if name == "Value" && ty.as_ref().is_some_and(|ty| ty.is_value_type()) {
-            return Ok(receiver.clone());
-        }
-        let nearest = suggestion(name, ty.iter().flat_map(member_names));
-        let type_name = receiver.type_name();
-        bail!("{type_name} has no field or property `{name}`{nearest}")
-    }
-
-    /// The value of `receiver.name`, or `None` if the receiver has no such field or property.
-    pub(super) fn instance_member(
-        &mut self,
-        receiver: &Operand,
-        name: &str,
-    ) -> Result<Option<Operand>> {
-        let Operand::Remote(object) = receiver else {
-            return Ok(local_property(receiver, name));
         };
-        let ty = object.ty()?;
-        let member = binding::instance_member(object, &ty, name, &self.frame);
-        self.read_member(object, &ty, name, member.as_ref())
+        let element = ty
+            .position_of_element(name)
+            .map(|position| format!("Item{}", position + 1));
+        let name = element.as_deref().unwrap_or(name);
+        if let Some(member) = self.find_member(&ty, name).filter(|each| !each.is_static()) {
+            return self.bind_member(Some(receiver), member);
+        }
+        ensure!(
+            !self.has_extension_property(name),
+            "`{name}` may be an extension property, which needs the compiler"
+        );
+        if receiver.may_have_another_type() {
+            return Ok(self.by_run_time_types([receiver], rebind));
+        }
+        if let Some(member) = self.find_member_of_object(&ty, name) {
+            return self.bind_member(Some(receiver), member);
+        }
+        let nearest = suggestion(name, member_names(&ty.erased));
+        bail!("{} has no field or property `{name}`{nearest}", ty.name())
     }
 
-    /// Reads the member to which `name` was bound, on an object whose run-time type is `ty`.
-    /// A name that was bound to nothing may still be a known property, such as the `Count` of an `ImmutableStack`.
-    pub(super) fn read_member(
-        &mut self,
-        object: &Value,
-        ty: &Type,
-        name: &str,
-        member: Option<&Member>,
-    ) -> Result<Option<Operand>> {
-        let owner = member.map(Member::owner);
-        if owner.is_none_or(|owner| !owner.is_user_defined())
-            && let Some(known) = remote_property(object, ty, name, owner)?
+    /// The instance member that an object of this very type has, even if only as an explicit implementation.
+    pub(super) fn find_member_of_object(&self, ty: &StaticType, name: &str) -> Option<Member> {
+        let explicit =
+            || Property::explicit_in(ty, name).map(|each| Member::Property(Box::new(each)));
+        self.find_member(ty, name)
+            .or_else(explicit)
+            .filter(|each| !each.is_static())
+    }
+
+    /// Binds a member that has been found. A static one has no receiver.
+    pub(super) fn bind_member(&mut self, receiver: Option<Bound>, member: Member) -> Result<Bound> {
+        match (member, receiver) {
+            (Member::Field(owner, field), Some(receiver)) => {
+                Ok(instance_field(receiver, &owner, field))
+            }
+            (Member::Field(owner, field), None) if field.is_constant => {
+                self.constant_field(&owner, &field)
+            }
+            (Member::Field(owner, field), None) => self.static_field(&owner, field),
+            (Member::Property(property), receiver) => self.property(receiver, *property),
+        }
+    }
+
+    fn constant_field(&self, owner: &StaticType, field: &Field) -> Result<Bound> {
+        let definition = owner
+            .erased
+            .definition
+            .as_ref()
+            .context("the type has no metadata")?;
+        let constant = definition.assembly.constant(field.id.token())?;
+        let ty = type_of_field(owner, field)?;
+        let value =
+            Operand::of_constant(&constant.context("the constant has no value")?, &ty.erased)?;
+        Ok(Bound::constant(ty, value))
+    }
+
+    fn static_field(&self, owner: &StaticType, field: Field) -> Result<Bound> {
+        // The runtime sets `string.Empty` itself, with no constructor.
+        if owner.is_string() && field.name == "Empty" {
+            return Ok(Bound::value(owner.clone(), "".into()));
+        }
+        if let Some(constant) = decimal_constant(owner, &field) {
+            return self.scalar_constant(Scalar::Decimal(constant));
+        }
+        let typing = Typing::declared(type_of_field(owner, &field).ok());
+        let storage = storage_of_field(owner, &field);
+        let owner = owner.erased.clone();
+        let locate = move |evaluator: &mut Evaluator| evaluator.static_variable(&owner, &field);
+        let locate_again = locate.clone();
+        let bound = Bound::computed(typing, move |evaluator| Operand::read(&locate(evaluator)?));
+        Ok(bound
+            .with_storage(storage)
+            .with_store(move |evaluator, _, value| {
+                let variable = locate_again(evaluator)?;
+                evaluator.store_in(&variable, value)
+            }))
+    }
+
+    /// A static field that can be read. Its class is initialised first, if that is needed and code may run.
+    pub(super) fn static_variable(&mut self, owner: &Type, field: &Field) -> Result<Value> {
+        let variable = owner.static_value(field);
+        let mut readable = variable.is_null();
+        if readable
+            .as_ref()
+            .is_err_and(|cause| cause.is::<NotInitialized>())
         {
-            return Ok(Some(known));
+            let purpose = format!(
+                "{} is not initialised yet, and its static constructor",
+                owner.short_name()
+            );
+            self.runner(&purpose)?.initialize_class(owner)?;
+            readable = variable.is_null();
         }
-        let value = match member {
-            Some(Member::Field(owner, field)) => {
-                Operand::load(&object.instance_field(owner, field))
-            }
-            Some(Member::Property(getter)) => {
-                self.get(getter, Some(&Operand::Remote(object.clone())))
-            }
-            None => return Ok(None),
-        };
-        value.map(Some)
+        let name = field.written_name().unwrap_or(&field.name);
+        readable.with_context(|| format!("{}.{name}", owner.short_name()))?;
+        Ok(variable)
     }
 
-    /// The value of `Type.name`, or `None` if the type has no such static field, constant or property.
-    pub(super) fn static_member(&mut self, ty: &Type, name: &str) -> Result<Option<Operand>> {
-        match binding::static_member(ty, name) {
-            Some(Member::Field(owner, field)) => read_static_field(&owner, &field, name).map(Some),
-            Some(Member::Property(getter)) => self.get(&getter, None).map(Some),
-            None => Ok(None),
+    fn property(&mut self, receiver: Option<Bound>, property: Property) -> Result<Bound> {
+        let typing = Typing::declared(type_of_property(&property).ok());
+        let is_on_copy = receiver.as_ref().is_some_and(is_copy_of_struct);
+        let how = Receiver::of(receiver.as_ref());
+        let operands = receiver.map(Bound::into_receiver).into_iter().collect();
+        let getter = property.getter.clone();
+        let name = property.name.clone();
+        let bound = Bound::new(typing, operands, move |evaluator, values| {
+            let getter = getter
+                .as_ref()
+                .with_context(|| format!("`{name}` can only be set"))?;
+            evaluator.get(&getter.method, values.first(), how)
+        });
+        if let Some(getter) = &property.getter {
+            ensure_not_by_reference(getter, &bound)?;
         }
-    }
-
-    /// The value of a property. Its getter runs in the target only if it cannot be worked out here.
-    fn get(&mut self, getter: &Method, this: Option<&Operand>) -> Result<Operand> {
-        if let Some(value) = self.passively(|evaluator| evaluator.interpret_getter(getter, this)) {
-            return Ok(value.declared_as(getter.result_type(&[])));
+        if is_on_copy {
+            return Ok(bound);
         }
-        let call = Call {
-            method: getter.clone(),
-            type_arguments: Vec::new(),
-            arguments: Vec::new(),
-        };
-        self.run(&call, this)
+        Ok(bound.with_store(move |evaluator, values, value| {
+            evaluator.set(&property, values.first(), how, value)
+        }))
     }
 }
 
-fn read_static_field(owner: &Type, field: &Field, name: &str) -> Result<Operand> {
-    let definition = owner.definition.as_ref();
-    let assembly = &definition.context("the type has no metadata")?.assembly;
-    if let Some(constant) = assembly.constant(field.id.token())? {
-        return Operand::of_constant(&constant, &owner.type_of_field(field.id)?);
+fn instance_field(receiver: Bound, owner: &StaticType, field: Field) -> Bound {
+    let typing = Typing::declared(type_of_field(owner, &field).ok());
+    let is_on_copy = is_copy_of_struct(&receiver);
+    let is_in_struct = receiver.ty().is_some_and(|ty| ty.erased.is_value_type());
+    let storage = match receiver.storage {
+        Storage::Temporary | Storage::ReadOnly if is_in_struct => receiver.storage,
+        _ => storage_of_field(owner, &field),
+    };
+    let owner = owner.erased.generic_name.clone();
+    // The field is found through the object's own type, since the declared one may be another copy of it.
+    let locate = move |receiver: &Operand| match receiver {
+        Operand::Remote(object) => object.field_of(&owner, &field.name),
+        Operand::Null(_) => null_reference(),
+        other => bail!(
+            "the field `{}` of this {} cannot be read",
+            field.name,
+            other.type_name()
+        ),
+    };
+    let locate_again = locate.clone();
+    let operands = vec![receiver.into_receiver()];
+    let bound = Bound::new(typing, operands, move |_, values| {
+        Operand::read(&locate(&values[0])?)
+    });
+    if is_on_copy {
+        return bound;
     }
-    // The runtime sets `string.Empty` itself, with no constructor.
-    if owner.primitive == Some(Primitive::String) && name == "Empty" {
-        return Ok("".into());
+    bound
+        .with_storage(storage)
+        .with_store(move |evaluator, values, value| {
+            evaluator.store_in(&locate_again(&values[0])?, value)
+        })
+}
+
+/// Whether the expression gives a copy of a struct, so that setting one of its members would be lost.
+pub fn is_copy_of_struct(receiver: &Bound) -> bool {
+    receiver.storage == Storage::Temporary
+        && receiver.role != Role::Base
+        && receiver.ty().is_some_and(|ty| ty.is_mutable_struct())
+}
+
+/// Declines a member that returns a `ref` to a struct, since a later call would change a copy and not the struct.
+pub fn ensure_not_by_reference(callee: &Candidate, result: &Bound) -> Result<()> {
+    let is_by_reference = matches!(callee.method.signature.returns, signature::Type::ByRef(_));
+    ensure!(
+        !is_by_reference || !result.ty().is_some_and(StaticType::is_mutable_struct),
+        "`{}` returns a struct by reference, which needs the compiler",
+        callee.method.name
+    );
+    Ok(())
+}
+
+fn storage_of_field(owner: &StaticType, field: &Field) -> Storage {
+    if field_flags(owner, field) & INIT_ONLY == 0 {
+        Storage::Writable
+    } else {
+        Storage::ReadOnly
     }
-    Operand::load(&owner.static_value(field))
-        .with_context(|| format!("{}.{name}", owner.short_name()))
+}
+
+pub fn type_of_field(owner: &StaticType, field: &Field) -> Result<StaticType> {
+    let assembly = &owner
+        .erased
+        .definition
+        .as_ref()
+        .context("the type has no metadata")?
+        .assembly;
+    let attributes = assembly.type_attributes(field.id.token())?;
+    Instantiation::of_member(owner, &[])?.resolve(&assembly.field_signature(field.id)?, &attributes)
+}
+
+fn type_of_property(property: &Property) -> Result<StaticType> {
+    match (&property.getter, &property.setter) {
+        (Some(getter), _) => getter.result_type(&[]),
+        (None, Some(setter)) => setter.parameter_type(0, &[]),
+        (None, None) => bail!("the property has no accessor"),
+    }
+}
+
+/// The value of a `const decimal`, which is compiled to a static field with an attribute.
+fn decimal_constant(owner: &StaticType, field: &Field) -> Option<Decimal> {
+    let assembly = &owner.erased.definition.as_ref()?.assembly;
+    let attribute = assembly.find_attribute(
+        field.id.token(),
+        "System.Runtime.CompilerServices",
+        "DecimalConstantAttribute",
+    );
+    let arguments = assembly.arguments(attribute.ok()??).ok()?;
+    let numbers: Option<Vec<_>> = arguments
+        .fixed
+        .iter()
+        .map(|each| each.as_integer())
+        .collect();
+    let [scale, sign, high, middle, low] = numbers?[..] else {
+        return None;
+    };
+    let magnitude = [high, middle, low]
+        .iter()
+        .fold(0, |sum, &part| sum << 32 | i128::from(part as u32));
+    Some(Decimal {
+        mantissa: if sign == 0 { magnitude } else { -magnitude },
+        scale: u8::try_from(scale).ok()?,
+    })
 }

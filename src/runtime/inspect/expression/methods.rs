@@ -1,20 +1,18 @@
 //! The methods of the target's types, found by name in the metadata.
 
 use std::borrow::Cow;
-use std::rc::Rc;
 
 use anyhow::Result;
-use memchr::memmem::Finder;
 
-use crate::metadata::ecma::Id;
 use crate::metadata::ecma::flags::access;
 use crate::metadata::ecma::flags::method::{NEW_SLOT, VIRTUAL};
+use crate::metadata::ecma::il::{self, op};
 use crate::metadata::ecma::rows::MethodDef;
 use crate::metadata::ecma::signature::{self, MethodSignature};
+use crate::metadata::ecma::{Id, Token};
 use crate::metadata::symbols::Assembly;
-use crate::runtime::modules::Module;
-use crate::runtime::values::signatures::{SignatureScope, search_order};
-use crate::runtime::values::{DeclaredType, Definition, Target, Type};
+use crate::runtime::values::signatures::SignatureScope;
+use crate::runtime::values::{Definition, Field, Type};
 
 pub const CONSTRUCTOR: &str = ".ctor";
 const COMPILER_SERVICES: &str = "System.Runtime.CompilerServices";
@@ -33,11 +31,18 @@ pub struct Method {
     pub interface: Option<String>,
     pub signature: MethodSignature,
     pub is_static: bool,
-    flags: u16,
+    /// The `MethodAttributes`.
+    pub flags: u16,
 }
 
 impl Method {
-    fn read(owner: &Type, id: Id<MethodDef>, name: &str, interface: Option<&str>) -> Option<Self> {
+    /// Reads one of the methods that `owner` declares.
+    pub fn read(
+        owner: &Type,
+        id: Id<MethodDef>,
+        name: &str,
+        interface: Option<&str>,
+    ) -> Option<Self> {
         let definition = owner.definition.clone()?;
         let row = definition.assembly.tables.get(id).ok()?;
         Some(Self {
@@ -86,31 +91,6 @@ impl Method {
             .collect()
     }
 
-    /// The extension methods of this name in all of the loaded modules.
-    pub fn extensions(target: &Rc<Target>, name: &str) -> Vec<Self> {
-        let lower_case = name.to_ascii_lowercase();
-        let finder = Finder::new(&lower_case);
-        let mut methods = Vec::new();
-        for module in search_order(target) {
-            let Ok(assembly) = module.assembly() else {
-                continue;
-            };
-            // Most assemblies never mention the name, and that is quick to find out.
-            if !assembly.image.mentions(&finder).unwrap_or(false) {
-                continue;
-            }
-            for id in assembly.tables.ids::<MethodDef>() {
-                if assembly.method_name(id).is_ok_and(|own| own == name)
-                    && has_attribute(assembly, id, "ExtensionAttribute")
-                    && let Ok(owner) = static_class_of(target, &module, id)
-                {
-                    methods.extend(Self::read(&owner, id, name, None));
-                }
-            }
-        }
-        methods
-    }
-
     pub fn is_constructor(&self) -> bool {
         self.name == CONSTRUCTOR
     }
@@ -131,13 +111,7 @@ impl Method {
     /// Whether the method overrides one of its base's, as opposed to hiding it or being the first of its name.
     pub fn is_override(&self) -> bool {
         // An override with a narrower return type has a new slot, and the compiler marks it.
-        let is_covariant = || {
-            has_attribute(
-                &self.definition.assembly,
-                self.id,
-                "PreserveBaseOverridesAttribute",
-            )
-        };
+        let is_covariant = || self.has_compiler_attribute("PreserveBaseOverridesAttribute");
         self.is_virtual() && (self.flags & NEW_SLOT == 0 || is_covariant())
     }
 
@@ -160,14 +134,54 @@ impl Method {
         })
     }
 
-    /// The declared type of a call of the method with these type arguments.
-    pub fn result_type(&self, type_arguments: &[Type]) -> DeclaredType {
-        let method = self.clone();
-        let type_arguments = type_arguments.to_vec();
-        DeclaredType::found_by(move || {
-            let returns = &method.signature.returns;
-            method.in_scope(&type_arguments, |scope| scope.resolve_variable(returns))
-        })
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.id == other.id && self.owner.is_defined_in(&other.definition.module)
+    }
+
+    /// Whether the compiler has written the method, as it does an auto-property's accessors and a record's `==`.
+    pub fn is_generated(&self) -> bool {
+        self.has_compiler_attribute("CompilerGeneratedAttribute")
+    }
+
+    /// Whether a method of a struct is declared not to change it.
+    pub fn is_read_only(&self) -> bool {
+        self.has_compiler_attribute("IsReadOnlyAttribute")
+    }
+
+    fn has_compiler_attribute(&self, name: &str) -> bool {
+        has_compiler_attribute(&self.definition.assembly, self.id.token(), name)
+    }
+
+    /// The field that an accessor returns or sets, if it does nothing else, with the type that declares the field.
+    pub fn backing_field(&self) -> Option<(Type, Field)> {
+        let assembly = &self.definition.assembly;
+        let code = il::decode(&assembly.method_body(self.id).ok()?).ok()?;
+        let steps: Vec<_> = code
+            .iter()
+            .map(|each| (each.opcode, each.operand))
+            .collect();
+        let access = match steps[..] {
+            [(op::LDARG, 0), (op::LDFLD, _), (op::RET, _)] if !self.is_static => code[1],
+            [(op::LDARG, 0), (op::LDARG, 1), (op::STFLD, _), (op::RET, _)] if !self.is_static => {
+                code[2]
+            }
+            [(op::LDSFLD, _), (op::RET, _)] if self.is_static => code[0],
+            [(op::LDARG, 0), (op::STSFLD, _), (op::RET, _)] if self.is_static => code[1],
+            _ => return None,
+        };
+        let token = access.token()?;
+        if let Some(found) = self.owner.field_by_token(&self.definition.module, token) {
+            return Some(found);
+        }
+        // A generic type names its own fields through a reference to itself.
+        let (class, name) = assembly.member(token).ok()?;
+        let owner = self.in_scope(&[], |scope| scope.resolve_token(class?).ok())?;
+        let field = owner
+            .fields()
+            .iter()
+            .find(|each| each.name == name)?
+            .clone();
+        Some((owner, field))
     }
 }
 
@@ -181,18 +195,8 @@ pub fn method_names(ty: &Type) -> Vec<(Id<MethodDef>, Cow<'_, str>)> {
     methods.into_iter().filter_map(named).collect()
 }
 
-/// Whether the compiler has marked a method with this attribute of its own.
-fn has_attribute(assembly: &Assembly, method: Id<MethodDef>, name: &str) -> bool {
-    let found = assembly.find_attribute(method.token(), COMPILER_SERVICES, name);
+/// Whether the compiler has marked a type or a member with this attribute of its own.
+pub fn has_compiler_attribute(assembly: &Assembly, owner: Token, name: &str) -> bool {
+    let found = assembly.find_attribute(owner, COMPILER_SERVICES, name);
     found.is_ok_and(|attribute| attribute.is_some())
-}
-
-/// The class that declares an extension method. Such a class is never generic.
-fn static_class_of(
-    target: &Rc<Target>,
-    module: &Rc<Module>,
-    method: Id<MethodDef>,
-) -> Result<Type> {
-    let class = module.assembly()?.declaring_type(method)?;
-    Definition::new(module, class)?.instantiate(target, &[])
 }

@@ -1,138 +1,303 @@
-//! Finds what a name means in the frame: a variable, a member, a type or a namespace.
+//! Finds what a name means in the frame: a variable, a constant, a member, a type or a namespace.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
-use super::binding;
-use super::evaluator::{Evaluator, RECEIVER};
+use super::access::Visibility;
+use super::bound::{Bound, Role, Storage, Typing};
+use super::evaluator::Evaluator;
+use super::lookup::Member;
 use super::meaning::Meaning;
 use super::operand::Operand;
+use super::scope::RECEIVER;
 use super::suggestions::{member_names, suggestion};
 use super::syntax::{Expr, Name};
+use super::types::{Instantiation, StaticType, type_of_variable};
+use crate::metadata::pdb::{ConstantValue, LocalConstant};
+use crate::metadata::symbols::TypeAttributes;
+use crate::runtime::inspect::declarations::Variable;
 use crate::runtime::inspect::exceptions;
-use crate::runtime::values::Value;
+use crate::runtime::values::{Decimal, Scalar};
 
 impl Evaluator<'_> {
-    /// The value of a simple or a dotted name.
-    pub(super) fn named_value(&mut self, expression: &Expr) -> Result<Operand> {
-        let meaning = self.meaning(expression)?;
-        self.expect_value(meaning)
-    }
-
-    /// The value that a name stands for, or else an error that says what the name is instead.
-    pub(super) fn expect_value(&self, meaning: Meaning) -> Result<Operand> {
-        match meaning {
+    /// Binds a simple or a dotted name that must stand for a value.
+    pub(super) fn named_value(&mut self, expression: &Expr) -> Result<Bound> {
+        match self.meaning(expression)? {
             Meaning::Value(value) => Ok(value),
             Meaning::Type(ty) => bail!("{} is a type, not a value", ty.name()),
-            Meaning::Unknown(name) => Err(self.unknown_name(&name)),
+            Meaning::Unknown(name) => Err(self.unknown_name(&name.written)),
         }
     }
 
-    /// Evaluates an expression that may also be a type or a namespace, as one before a dot may.
+    /// Binds an expression that may also be a type or a namespace.
     pub(super) fn meaning(&mut self, expression: &Expr) -> Result<Meaning> {
         match expression {
             Expr::Receiver => self.simple_meaning(&Name::plain(RECEIVER)),
             Expr::Name(name) => self.simple_meaning(name),
-            Expr::Member(owner, name) => {
-                let owner = self.meaning(owner)?;
-                self.member_meaning(&owner, name)
-            }
-            other => self.evaluate(other).map(Meaning::Value),
+            Expr::Member(owner, name) => match self.owner_meaning(owner, name)? {
+                Meaning::Value(receiver) => self.member(receiver, &name.text).map(Meaning::Value),
+                Meaning::Type(ty) => {
+                    match self.find_member(&ty, &name.text).filter(Member::is_static) {
+                        Some(member) => self.bind_member(None, member).map(Meaning::Value),
+                        None => self.nested_type(&ty, name).map(Meaning::Type),
+                    }
+                }
+                Meaning::Unknown(namespace) => self.type_in_namespace(&namespace, name),
+            },
+            other => self.bind(other).map(Meaning::Value),
         }
     }
 
-    /// What a name means after a dot.
-    pub(super) fn member_meaning(&mut self, owner: &Meaning, name: &Name) -> Result<Meaning> {
-        match owner {
-            Meaning::Value(receiver) => self.member(receiver, &name.text).map(Meaning::Value),
-            Meaning::Type(ty) => match self.static_member(ty, &name.text)? {
-                Some(value) => Ok(Meaning::Value(value)),
-                None => self.nested_type(ty, name).map(Meaning::Type),
-            },
-            Meaning::Unknown(namespace) => self.type_in_namespace(namespace, name),
+    /// What stands before the dot of `owner.member`. A value that is named like its own type, as a property
+    /// `Color` of the type `Color` is, stands for that type where the member is static.
+    pub(super) fn owner_meaning(&mut self, owner: &Expr, member: &Name) -> Result<Meaning> {
+        let meaning = self.meaning(owner)?;
+        if let (Expr::Name(name), Meaning::Value(value)) = (owner, &meaning)
+            && let Some(ty) = value.ty()
+            && ty.erased.generic_name.rsplit(['.', '+']).next() == Some(&name.text)
+        {
+            let is_static = match self.find_member(ty, &member.text) {
+                Some(member) => member.is_static(),
+                None => {
+                    let methods = self.find_methods(ty, &member.text, Visibility::All);
+                    !methods.is_empty() && methods.iter().all(|each| each.method.is_static)
+                }
+            };
+            if is_static {
+                return Ok(Meaning::Type(ty.clone()));
+            }
         }
+        Ok(meaning)
     }
 
     /// What a name means with no dot before it.
-    pub(super) fn simple_meaning(&mut self, name: &Name) -> Result<Meaning> {
-        match self.simple_value(&name.text)? {
-            Some(value) => Ok(Meaning::Value(value)),
-            None => self.simple_type(name),
+    fn simple_meaning(&mut self, name: &Name) -> Result<Meaning> {
+        let is_plain = name.type_arguments.is_empty();
+        if is_plain && let Some(value) = self.local_value(&name.text)? {
+            return Ok(Meaning::Value(value));
+        }
+        if let Some(ty) = self.keyword_or_type_parameter(name)? {
+            return Ok(Meaning::Type(ty));
+        }
+        for (depth, ty) in self.enclosing_types().iter().enumerate() {
+            if is_plain
+                && let Some(value) =
+                    self.member_of_enclosing(ty, depth, &name.text, Visibility::Accessible)?
+            {
+                return Ok(Meaning::Value(value));
+            }
+            if let Some(nested) = self.find_nested(ty, name)? {
+                return Ok(Meaning::Type(nested));
+            }
+        }
+        for position in 0..self.imports()?.levels.len() {
+            let level = &self.imports()?.levels[position];
+            if let Some(meaning) = self.type_at_level(level, name)? {
+                return Ok(meaning);
+            }
+            let find =
+                |ty: &StaticType| self.find_visible_member(ty, &name.text, Visibility::Accessible);
+            let imported = self
+                .statically_imported(level)
+                .iter()
+                .filter_map(find)
+                .find(Member::is_static);
+            if is_plain && let Some(member) = imported {
+                return self.bind_member(None, member).map(Meaning::Value);
+            }
+        }
+        if is_plain && let Some(value) = self.value_out_of_scope(&name.text)? {
+            return Ok(Meaning::Value(value));
+        }
+        self.type_out_of_scope(name)
+    }
+
+    /// A member of the type at this depth among the enclosing ones. Only the innermost has a `this`.
+    fn member_of_enclosing(
+        &mut self,
+        ty: &StaticType,
+        depth: usize,
+        name: &str,
+        visibility: Visibility,
+    ) -> Result<Option<Bound>> {
+        let Some(member) = self.find_visible_member(ty, name, visibility) else {
+            return Ok(None);
+        };
+        if member.is_static() {
+            return self.bind_member(None, member).map(Some);
+        }
+        match self.this()? {
+            Some(this) if depth == 0 => self.bind_member(Some(this), member).map(Some),
+            _ => Ok(None),
         }
     }
 
-    /// The variable or the member of an enclosing type that a simple name stands for, if there is one.
-    fn simple_value(&mut self, name: &str) -> Result<Option<Operand>> {
-        if let Some(value) = self.variable(name) {
-            return value.map(Some).map_err(|cause| anyhow!("{name}: {cause}"));
-        }
-        if name == "$exception" {
-            let exception = exceptions::current(&self.target, &self.thread);
-            return Ok(Some(exception.map_or(Operand::NULL, Operand::Remote)));
-        }
-        let Some(this) = self.this() else {
-            return self.enclosing_static(name);
-        };
-        if self.looks_at_statics_first(&this, name) {
-            if let Some(value) = self.enclosing_static(name)? {
+    /// A member that C# would not find: a base's private one, or one that only the run-time type of `this` has.
+    fn value_out_of_scope(&mut self, name: &str) -> Result<Option<Bound>> {
+        for (depth, ty) in self.enclosing_types().iter().enumerate() {
+            if let Some(value) = self.member_of_enclosing(ty, depth, name, Visibility::All)? {
                 return Ok(Some(value));
             }
-            return self.instance_member(&this, name);
         }
-        match self.instance_member(&this, name)? {
-            Some(value) => Ok(Some(value)),
-            None => self.enclosing_static(name),
-        }
-    }
-
-    /// Whether a static member wins over an instance member of `this` for a simple name. The look-up starts at
-    /// the type that the frame's method was written in, so what only a subclass declares comes last.
-    pub(super) fn looks_at_statics_first(&self, this: &Operand, name: &str) -> bool {
-        let Operand::Remote(this) = this else {
-            return false;
+        let Some(this) = self.this()? else {
+            return Ok(None);
         };
-        let Ok(ty) = this.ty() else {
-            return false;
+        // Reading `this` has no effects, so its value can be looked at already.
+        let Ok(actual) = self.retyped(&this) else {
+            return Ok(None);
         };
-        let written_in = ty
-            .lineage()
-            .find(|each| binding::contains_code_of(each, &self.frame));
-        written_in.is_some_and(|start| !binding::nearest_is_instance_member(&start, name))
-    }
-
-    /// A static member of the type that the frame's method was written in, or of a type around that one.
-    fn enclosing_static(&mut self, name: &str) -> Result<Option<Operand>> {
-        for ty in self.enclosing_types() {
-            if let Some(value) = self.static_member(&ty, name)? {
-                return Ok(Some(value));
-            }
+        if actual
+            .ty()
+            .is_some_and(|ty| self.find_member_of_object(ty, name).is_some())
+        {
+            return self.member(this, name).map(Some);
         }
         Ok(None)
     }
 
-    /// The value of a bound name or of one of the frame's variables. Gives `None` if there is no such name.
-    pub(super) fn variable(&self, name: &str) -> Option<Result<Operand>> {
-        if let Some((_, value)) = self.bound.iter().rfind(|(own, _)| own == name) {
-            return Some(Ok(value.clone()));
+    /// A parameter, a variable or a constant of the frame, or one of the names that stand for something of it.
+    pub(super) fn local_value(&mut self, name: &str) -> Result<Option<Bound>> {
+        if let Some(parameter) = self.scope.parameters.iter().rfind(|each| each.name == name) {
+            return Ok(Some(Bound::parameter(parameter)));
         }
-        self.frame_variable(name).map(Operand::load)
+        if name == "base" {
+            return self.base();
+        }
+        if self.scope.subject.is_some() {
+            return Ok(None);
+        }
+        if let Some(variable) = self.frame_variable(name) {
+            return Ok(Some(self.bind_variable(variable)));
+        }
+        match name {
+            "$exception" => {
+                let ty = StaticType::core(&self.target, "System.Exception", &[])?;
+                Ok(Some(Bound::computed(ty, |evaluator| {
+                    let exception = exceptions::current(&evaluator.target, &evaluator.thread);
+                    Ok(exception.map_or(Operand::NULL, Operand::Remote))
+                })))
+            }
+            "field" => self.backing_field(),
+            _ => self.local_constant(name),
+        }
     }
 
-    pub(super) fn frame_variable(&self, name: &str) -> Option<&Value> {
-        let (_, variable) = self.variables.iter().find(|(own, _)| own == name)?;
-        Some(variable)
+    pub(super) fn frame_variable(&self, name: &str) -> Option<&Variable> {
+        self.variables.iter().find(|each| each.name == name)
     }
 
-    pub(super) fn this(&self) -> Option<Operand> {
-        self.variable("this")?.ok()
+    pub(super) fn this(&mut self) -> Result<Option<Bound>> {
+        if self.scope.subject.is_some() {
+            return self.local_value("this");
+        }
+        Ok(self
+            .frame_variable("this")
+            .map(|this| self.bind_variable(this)))
+    }
+
+    fn base(&mut self) -> Result<Option<Bound>> {
+        let Some(this) = self.this()? else {
+            return Ok(None);
+        };
+        let base = this.ty().and_then(|ty| ty.lineage().into_iter().nth(1));
+        Ok(base.map(|base| Bound {
+            typing: base.into(),
+            role: Role::Base,
+            store: None,
+            ..this
+        }))
+    }
+
+    /// A variable is looked up by its name each time that it is read, so that a condition is bound only once.
+    fn bind_variable(&self, variable: &Variable) -> Bound {
+        let typing = Typing::declared(type_of_variable(&variable.origin, &self.frame).ok());
+        let name = variable.name.clone();
+        let bound = Bound::computed(typing, move |evaluator| evaluator.read_variable(&name));
+        let bound = bound.with_storage(Storage::Writable);
+        if variable.name == "this" {
+            return bound;
+        }
+        let name = variable.name.clone();
+        bound.with_store(move |evaluator, _, value| {
+            let variable = evaluator
+                .frame_variable(&name)
+                .context("the variable is gone")?
+                .value
+                .clone();
+            evaluator.store_in(&variable, value)
+        })
+    }
+
+    fn read_variable(&self, name: &str) -> Result<Operand> {
+        if let Some((_, value)) = self.known_values.iter().find(|(own, _)| own == name) {
+            return Ok(value.clone());
+        }
+        let variable = self
+            .frame_variable(name)
+            .ok_or_else(|| self.unknown_name(name))?;
+        Operand::read(&variable.value).map_err(|cause| anyhow!("{name}: {cause}"))
+    }
+
+    /// What the keyword `field` means in an accessor of a property that has a backing field.
+    fn backing_field(&mut self) -> Result<Option<Bound>> {
+        let method = self
+            .frame
+            .module
+            .assembly()?
+            .method_name(self.frame.method)?
+            .into_owned();
+        let property = method
+            .strip_prefix("get_")
+            .or_else(|| method.strip_prefix("set_"));
+        let (Some(property), Some(owner)) = (property, self.enclosing_types().into_iter().next())
+        else {
+            return Ok(None);
+        };
+        let field_name = format!("<{property}>k__BackingField");
+        self.member_of_enclosing(&owner, 0, &field_name, Visibility::Accessible)
+    }
+
+    fn local_constant(&self, name: &str) -> Result<Option<Bound>> {
+        let Some(pdb) = self.frame.module.pdb() else {
+            return Ok(None);
+        };
+        let constants = pdb.constants(self.frame.method, self.frame.offset)?;
+        let Some(LocalConstant { value, .. }) =
+            constants.into_iter().rfind(|each| each.name == name)
+        else {
+            return Ok(None);
+        };
+        let resolve = |token| {
+            Instantiation::of_frame(&self.frame)?.resolve_token(token, &TypeAttributes::default())
+        };
+        Ok(Some(match value {
+            ConstantValue::Primitive(kind, value) => {
+                let ty = self.primitive(kind)?;
+                let value = Operand::of_constant(&value, &ty.erased)?;
+                Bound::constant(ty, value)
+            }
+            ConstantValue::Enum(token, number) => {
+                let ty = resolve(token)?;
+                let value = Operand::Enum(ty.erased.clone(), number);
+                Bound::constant(ty, value)
+            }
+            ConstantValue::Decimal { mantissa, scale } => {
+                self.scalar_constant(Scalar::Decimal(Decimal { mantissa, scale }))?
+            }
+            ConstantValue::Null(token) => Bound::constant(resolve(token)?, Operand::NULL),
+        }))
     }
 
     /// The error for a dotted name that means nothing, with the names that are nearest to its first part.
     pub(super) fn unknown_name(&self, dotted: &str) -> anyhow::Error {
         let first_part = dotted.split('.').next().unwrap_or(dotted);
         let mut known = Vec::new();
-        known.extend(self.variables.iter().map(|(name, _)| name.clone()));
-        known.extend(self.bound.iter().map(|(name, _)| name.clone()));
-        known.extend(self.enclosing_types().iter().flat_map(member_names));
+        known.extend(self.variables.iter().map(|each| each.name.clone()));
+        known.extend(self.scope.parameters.iter().map(|each| each.name.clone()));
+        known.extend(
+            self.enclosing_types()
+                .iter()
+                .flat_map(|each| member_names(&each.erased)),
+        );
         let nearest = suggestion(first_part, known);
         anyhow!("`{dotted}` is no variable, member or loaded type{nearest}")
     }

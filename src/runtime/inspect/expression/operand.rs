@@ -6,8 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::metadata::ecma::{Primitive, Value as Constant};
 use crate::runtime::values::{
-    self, DeclaredType, Item, Line, Scalar, Sequence, Shape, Target, Type, Value, VariableNode,
-    quoted,
+    self, DeclaredType, Item, Line, Scalar, Shape, Target, Type, Value, VariableNode, quoted,
 };
 use crate::support::text::shorten;
 
@@ -51,30 +50,9 @@ pub enum SequenceKind {
     Array,
     List,
     Collection,
+    /// The keys of a dictionary that has a comparer of its own, which alone can tell that a key is not there.
+    Keys,
     Enumerable,
-}
-
-/// The items of a sequence. Each is read when it is taken.
-pub type Items = Box<dyn Iterator<Item = Result<Operand>>>;
-
-/// An operand of a call or an operator, with whether it was written as a constant.
-/// A constant integer converts to more types than a variable does.
-#[derive(Clone)]
-pub struct Argument {
-    pub value: Operand,
-    pub is_constant: bool,
-}
-
-impl Argument {
-    pub fn constant(value: Operand) -> Self {
-        let is_constant = true;
-        Self { value, is_constant }
-    }
-
-    pub fn variable(value: Operand) -> Self {
-        let is_constant = false;
-        Self { value, is_constant }
-    }
 }
 
 impl From<bool> for Operand {
@@ -128,10 +106,28 @@ impl Operand {
         })
     }
 
-    fn of_item(item: Result<Item>) -> Result<Self> {
-        Ok(match item? {
-            Item::One(value) => Self::load(&value)?,
-            Item::Pair(key, value) => Self::Pair(Rc::new((Self::load(&key)?, Self::load(&value)?))),
+    /// Reads a variable, and leaves a boxed number in its box, which has an identity.
+    pub fn read(value: &Value) -> Result<Self> {
+        Ok(match Self::load(value)? {
+            Self::Scalar(_) | Self::Enum(..) if value.referenced().is_some() => {
+                Self::Remote(value.clone())
+            }
+            loaded => loaded,
+        })
+    }
+
+    /// The same value, but for a boxed number or enum, which is taken out of its box.
+    pub fn unboxed(self) -> Result<Self> {
+        match self {
+            Self::Remote(value) => Self::load(&value),
+            other => Ok(other),
+        }
+    }
+
+    pub fn of_item(item: Item) -> Result<Self> {
+        Ok(match item {
+            Item::One(value) => Self::read(&value)?,
+            Item::Pair(key, value) => Self::Pair(Rc::new((Self::read(&key)?, Self::read(&value)?))),
         })
     }
 
@@ -155,62 +151,43 @@ impl Operand {
         })
     }
 
-    /// The same value, as an expression of this type gives it. Only null and objects keep a declared type.
-    pub fn declared_as(self, declared_type: DeclaredType) -> Self {
-        match self {
-            Self::Null(_) => Self::Null(declared_type),
-            Self::Remote(value) => Self::Remote(value.declared_as(declared_type)),
-            other => other,
-        }
-    }
-
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null(_))
     }
 
-    /// Whether this is a null whose declared type is `string`.
-    pub fn is_null_string(&self) -> bool {
-        let Self::Null(declared_type) = self else {
-            return false;
-        };
-        let ty = declared_type.get();
-        ty.is_some_and(|ty| ty.primitive == Some(Primitive::String))
+    /// A string's length, whether it is in the target or not. Gives `None` for anything else.
+    pub fn text_len(&self) -> Result<Option<usize>> {
+        Ok(match self {
+            Self::Text(units) => Some(units.len()),
+            Self::Remote(value) if matches!(value.shape()?, Shape::String) => Some(value.len()?),
+            _ => None,
+        })
     }
 
-    /// A string's content, whether it is in the target or not. Gives `None` for anything else.
+    /// A string's content. Gives `None` for anything else.
     pub fn text(&self) -> Result<Option<Rc<[u16]>>> {
-        Ok(match self {
-            Self::Text(units) => Some(units.clone()),
-            Self::Remote(value) if matches!(value.shape()?, Shape::String) => {
-                ensure!(
-                    value.len()? <= MAX_TEXT,
-                    "a string of more than 16 million characters is too long to compute with"
-                );
-                Some(value.units(0, MAX_TEXT)?.into())
-            }
-            _ => None,
-        })
+        match self {
+            Self::Text(units) => Ok(Some(units.clone())),
+            other => other
+                .text_len()?
+                .map(|len| other.text_part(0, len))
+                .transpose(),
+        }
     }
 
-    /// The items of a string, an array or a known collection. Gives `None` for anything else.
-    pub fn items(&self) -> Result<Option<Items>> {
-        if let Some(units) = self.text()? {
-            let characters = (0..units.len()).map(move |index| Ok(Self::char(units[index])));
-            return Ok(Some(Box::new(characters)));
-        }
-        Ok(match self {
-            Self::Items(sequence) => {
-                let items = sequence.items.clone();
-                Some(Box::new(
-                    (0..items.len()).map(move |index| Ok(items[index].clone())),
-                ))
-            }
-            Self::Remote(value) => match Sequence::of(value)? {
-                Some(sequence) => Some(Box::new(sequence.items_from(0).map(Self::of_item))),
-                None => None,
-            },
-            _ => None,
-        })
+    /// `count` units of a string from `start`, all of which must exist.
+    pub fn text_part(&self, start: usize, count: usize) -> Result<Rc<[u16]>> {
+        ensure!(
+            count <= MAX_TEXT,
+            "a string of more than 16 million characters is too long to compute with"
+        );
+        let units: Rc<[u16]> = match self {
+            Self::Text(units) => units.get(start..start + count).unwrap_or_default().into(),
+            Self::Remote(value) => value.units(start, count)?.into(),
+            other => bail!("a string is needed, not {}", other.type_name()),
+        };
+        ensure!(units.len() == count, "the string is shorter than it was");
+        Ok(units)
     }
 
     pub fn as_bool(&self) -> Result<bool> {
@@ -238,6 +215,26 @@ impl Operand {
             Self::Items(sequence) => sequence.array_type(target)?,
             Self::Void | Self::Null(_) | Self::TypeOf(_) | Self::Pair(_) => None,
         })
+    }
+
+    /// The type that `GetType` would give. Gives `None` for null, and for a value that stands in for an object
+    /// of a type that is not known.
+    pub fn run_time_type(&self, target: &Rc<Target>) -> Result<Option<Type>> {
+        match self {
+            Self::TypeOf(_) => Type::core(target, "System.RuntimeType").map(Some),
+            Self::Items(LocalSequence {
+                kind: SequenceKind::List,
+                element_type: Some(element),
+                ..
+            }) => Type::core_generic(
+                target,
+                "System.Collections.Generic.List`1",
+                std::slice::from_ref(element),
+            )
+            .map(Some),
+            Self::Items(sequence) if !matches!(sequence.kind, SequenceKind::Array) => Ok(None),
+            other => other.ty(target),
+        }
     }
 
     pub fn type_name(&self) -> String {
@@ -329,7 +326,7 @@ impl LocalSequence {
         let collection = match self.kind {
             SequenceKind::Array => return format!("{element}[]"),
             SequenceKind::List => "List",
-            SequenceKind::Collection => "ICollection",
+            SequenceKind::Collection | SequenceKind::Keys => "ICollection",
             SequenceKind::Enumerable => "IEnumerable",
         };
         format!("System.Collections.Generic.{collection}<{element}>")

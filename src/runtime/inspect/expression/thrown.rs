@@ -43,10 +43,10 @@ pub fn argument_out_of_range<T>() -> Result<T> {
     throw("ArgumentOutOfRangeException", "Index was out of range.")
 }
 
-/// What a LINQ operator throws where it needs an item and finds none.
-pub fn no_element<T>() -> Result<T> {
+/// What a `Nullable` that is null throws when it is asked for its value.
+pub fn no_value<T>() -> Result<T> {
     throw(
         "InvalidOperationException",
-        "Sequence contains no matching element",
+        "Nullable object must have a value.",
     )
 }

@@ -1,8 +1,7 @@
 //! The types of literals, the conversions between numeric types, and the type in which two numbers meet.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rust_decimal::Decimal as Exact;
-use rust_decimal::prelude::ToPrimitive;
 
 use crate::metadata::ecma::Primitive::{self, *};
 use crate::runtime::inspect::expression::syntax::{IntegerLiteral, Literal};
@@ -14,7 +13,7 @@ const SINGLE_DIGITS: usize = 7;
 const DOUBLE_DIGITS: usize = 15;
 
 /// The types that have arithmetic operators of their own, in the order in which C# prefers them.
-const OPERATOR_TYPES: [ScalarType; 9] = [
+pub const OPERATOR_TYPES: [ScalarType; 9] = [
     ScalarType::Primitive(Int32),
     ScalarType::Primitive(UInt32),
     ScalarType::Primitive(Int64),
@@ -34,7 +33,24 @@ pub struct Number {
 }
 
 impl Number {
-    /// Whether C# converts the number without a cast. A constant converts to any integer type that holds it.
+    /// A variable of this type, for a question that its value does not matter to.
+    pub fn any_of(ty: ScalarType) -> Self {
+        let value = match ty {
+            ScalarType::Primitive(Boolean) => Scalar::Bool(true),
+            ScalarType::Primitive(Single) => Scalar::Single(1.0),
+            ScalarType::Primitive(Double) => Scalar::Double(1.0),
+            ScalarType::Primitive(kind) => Scalar::Integer(kind, 1),
+            ScalarType::Decimal => Scalar::Decimal(Decimal {
+                mantissa: 1,
+                scale: 0,
+            }),
+        };
+        let is_constant = false;
+        Self { value, is_constant }
+    }
+
+    /// Whether C# converts the number without a cast. A constant `int` converts to any integer type that holds
+    /// it, and a constant `long` to `ulong`.
     pub fn converts_to(self, to: ScalarType) -> bool {
         if self.value.ty() == to {
             return true;
@@ -46,34 +62,32 @@ impl Number {
             }
             (Scalar::Integer(..), ScalarType::Primitive(Char)) => false,
             (Scalar::Integer(from, value), ScalarType::Primitive(to)) => {
-                let may_narrow = self.is_constant && matches!(from, Int32 | Int64);
+                let may_narrow =
+                    self.is_constant && (from == Int32 || (from, to) == (Int64, UInt64));
                 widens(from, to) || (may_narrow && fits(value, to))
             }
             _ => false,
         }
     }
-
-    /// Whether the number can be an operand of the operators of this type. A constant `long` can only become `ulong`.
-    fn is_operand_of(self, ty: ScalarType) -> bool {
-        let may_narrow = self.value.ty() == Int32.into() || ty == UInt64.into();
-        let is_constant = self.is_constant && may_narrow;
-        Self {
-            is_constant,
-            ..self
-        }
-        .converts_to(ty)
-    }
 }
 
 /// Whether the integer type `to` holds every value of `from`, which is another type.
 fn widens(from: Primitive, to: Primitive) -> bool {
-    if from == Char && to == UInt16 {
-        return true;
+    match (from, to) {
+        (Char, UInt16) | (IntPtr, Int64) | (UIntPtr, UInt64) => return true,
+        // A native integer may have as few as 32 bits.
+        (UInt32, IntPtr) => return false,
+        _ => {}
     }
     match (IntegerLayout::of(from), IntegerLayout::of(to)) {
         (Some(from), Some(to)) => to.bits > from.bits && (to.is_signed || !from.is_signed),
         _ => false,
     }
+}
+
+/// Whether a cast can convert the type to any other such type. That is so for all but `bool`.
+pub fn is_numeric(ty: ScalarType) -> bool {
+    ty != Boolean.into()
 }
 
 /// Whether `kind` is an integer type that holds this value.
@@ -94,7 +108,7 @@ pub fn promoted_type(left: Number, right: Number) -> Option<ScalarType> {
     };
     OPERATOR_TYPES
         .into_iter()
-        .find(|&ty| is_candidate(ty) && left.is_operand_of(ty) && right.is_operand_of(ty))
+        .find(|&ty| is_candidate(ty) && left.converts_to(ty) && right.converts_to(ty))
 }
 
 /// The value of a literal that is neither `null` nor a string.
@@ -171,7 +185,13 @@ pub fn cast(from: Scalar, to: ScalarType) -> Result<Scalar> {
             }
             wrapped(kind, whole)
         }
-        (_, ScalarType::Primitive(kind)) => wrapped(kind, real as i128),
+        (_, ScalarType::Primitive(kind)) => {
+            ensure!(
+                !real.is_nan() && fits(real as i128, kind),
+                "what a cast makes of a number out of range depends on the runtime, so it needs the compiler"
+            );
+            wrapped(kind, real as i128)
+        }
     }
 }
 
@@ -186,7 +206,20 @@ fn as_double(scalar: Scalar) -> Result<f64> {
         Scalar::Integer(_, value) => value as f64,
         Scalar::Single(value) => value.into(),
         Scalar::Double(value) => value,
-        Scalar::Decimal(value) => exact(value)?.to_f64().unwrap_or(f64::NAN),
+        Scalar::Decimal(value) => decimal_to_double(value)?,
+    })
+}
+
+/// Converts as .NET does, which rounds the two halves of the magnitude and the quotient one after the other.
+fn decimal_to_double(value: Decimal) -> Result<f64> {
+    let magnitude = exact(value)?.mantissa().unsigned_abs();
+    let low = magnitude as u64 as f64;
+    let high = (magnitude >> u64::BITS << u64::BITS) as f64;
+    let quotient = (low + high) / 10_u128.pow(value.scale.into()) as f64;
+    Ok(if value.mantissa < 0 {
+        -quotient
+    } else {
+        quotient
     })
 }
 

@@ -5,5 +5,5 @@ mod operators;
 #[cfg(test)]
 mod tests;
 
-pub use conversions::{Number, cast, literal, negated_least, zero};
-pub use operators::{binary, unary};
+pub use conversions::{Number, OPERATOR_TYPES, cast, is_numeric, literal, negated_least, zero};
+pub use operators::{binary, on_bits, order, result_type, unary};

@@ -5,7 +5,7 @@
 use std::cmp::Ordering;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Rem, Sub};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rust_decimal::Decimal as Exact;
 
 use super::conversions::{Number, cast, decimal_or_overflow, exact, fits, promoted_type};
@@ -14,7 +14,7 @@ use crate::runtime::inspect::expression::syntax::{
     ArithmeticOp, BinaryOp, BitwiseOp, ShiftOp, UnaryOp,
 };
 use crate::runtime::inspect::expression::thrown::{divide_by_zero, overflow};
-use crate::runtime::values::{Decimal, IntegerLayout, Scalar};
+use crate::runtime::values::{Decimal, IntegerLayout, Scalar, ScalarType};
 
 pub fn unary(operator: UnaryOp, operand: Scalar) -> Option<Scalar> {
     match operator {
@@ -38,7 +38,7 @@ pub fn unary(operator: UnaryOp, operand: Scalar) -> Option<Scalar> {
 
 fn negate(operand: Scalar) -> Option<Scalar> {
     match operand {
-        Scalar::Bool(_) | Scalar::Integer(Primitive::UInt64, _) => None,
+        Scalar::Bool(_) | Scalar::Integer(Primitive::UInt64 | Primitive::UIntPtr, _) => None,
         Scalar::Integer(Primitive::UInt32, value) => Scalar::wrapping(Primitive::Int64, -value),
         Scalar::Integer(kind, value) => Scalar::wrapping(at_least_int(kind), -value),
         Scalar::Single(value) => Some(Scalar::Single(-value)),
@@ -83,6 +83,40 @@ impl Promoted {
             _ => None,
         })
     }
+}
+
+/// The type of an operator's result. Only the operands' types, and the values of constants, matter.
+pub fn result_type(operator: BinaryOp, left: Number, right: Number) -> Option<ScalarType> {
+    let boolean = ScalarType::from(Primitive::Boolean);
+    let are_truths = left.value.ty() == boolean && right.value.ty() == boolean;
+    let promoted = promoted_type(left, right);
+    match operator {
+        BinaryOp::Shift(operator) if right.converts_to(Primitive::Int32.into()) => {
+            shift(operator, left.value, right.value).map(Scalar::ty)
+        }
+        BinaryOp::Shift(_) => None,
+        BinaryOp::Arithmetic(_) => promoted,
+        BinaryOp::Bitwise(_) if are_truths => Some(boolean),
+        BinaryOp::Bitwise(_) => {
+            promoted.filter(|&ty| Number::any_of(ty).value.as_integer().is_some())
+        }
+        BinaryOp::Comparison(comparison) if are_truths => {
+            comparison.holds_of_equality(true).map(|_| boolean)
+        }
+        BinaryOp::Comparison(_) => promoted.map(|_| boolean),
+    }
+}
+
+/// The order of two scalars of one type. Gives `None` if one is NaN.
+pub fn order(left: Scalar, right: Scalar) -> Result<Option<Ordering>> {
+    Ok(match (left, right) {
+        (Scalar::Bool(a), Scalar::Bool(b)) => a.partial_cmp(&b),
+        (Scalar::Integer(_, a), Scalar::Integer(_, b)) => a.partial_cmp(&b),
+        (Scalar::Single(a), Scalar::Single(b)) => a.partial_cmp(&b),
+        (Scalar::Double(a), Scalar::Double(b)) => a.partial_cmp(&b),
+        (Scalar::Decimal(a), Scalar::Decimal(b)) => exact(a)?.partial_cmp(&exact(b)?),
+        _ => bail!("the two numbers are of different types"),
+    })
 }
 
 pub fn binary(operator: BinaryOp, left: Number, right: Number) -> Result<Option<Scalar>> {
@@ -135,7 +169,7 @@ fn shift(operator: ShiftOp, value: Scalar, count: Scalar) -> Option<Scalar> {
     Scalar::wrapping(kind, shifted)
 }
 
-fn on_bits<T>(operator: BitwiseOp, a: T, b: T) -> T
+pub fn on_bits<T>(operator: BitwiseOp, a: T, b: T) -> T
 where
     T: BitAnd<Output = T> + BitOr<Output = T> + BitXor<Output = T>,
 {

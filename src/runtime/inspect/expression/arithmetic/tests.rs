@@ -41,8 +41,17 @@ fn compute(expression: &Expr) -> Result<Scalar> {
 fn number(expression: &Expr) -> Result<Number> {
     Ok(Number {
         value: compute(expression)?,
-        is_constant: expression.is_constant(),
+        is_constant: is_constant(expression),
     })
+}
+
+fn is_constant(expression: &Expr) -> bool {
+    match expression {
+        Expr::Literal(_) => true,
+        Expr::Unary(_, operand) => is_constant(operand),
+        Expr::Binary(_, left, right) => is_constant(left) && is_constant(right),
+        _ => false,
+    }
 }
 
 #[track_caller]

@@ -2,5 +2,10 @@
 //! neither they nor System.Linq need exist in the target.
 
 mod aggregates;
+mod binding;
+mod elements;
+mod lambda;
 mod operators;
+mod ordering;
 mod query;
+mod sources;

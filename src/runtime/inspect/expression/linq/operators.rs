@@ -1,408 +1,176 @@
-//! Applies an operator to a sequence: filters, projections, searches and sorting.
+//! Applies an operator to a stream. Those that give a stream are here, and are as lazy as LINQ's.
 
-use std::cmp::Ordering;
+use anyhow::{Context, Result, bail};
 
-use anyhow::{Result, bail, ensure};
-
-use super::query::{Lambda, LambdaOperator, Query, ValueOperator};
+use super::lambda::{Lambda, Query};
+use super::query::Operator;
 use crate::runtime::inspect::expression::evaluator::Evaluator;
-use crate::runtime::inspect::expression::indexing::KeySearch;
-use crate::runtime::inspect::expression::methods::Method;
-use crate::runtime::inspect::expression::operand::{Items, Operand, SequenceKind};
-use crate::runtime::inspect::expression::syntax::Expr;
-use crate::runtime::inspect::expression::thrown::{argument_out_of_range, no_element, throw};
-use crate::runtime::values::{Sequence, Type};
-
-const MAX_ITEMS: usize = 100_000;
-const NO_LIMIT: usize = usize::MAX;
-
-/// The sequence that an operator is called on.
-struct Source<'a> {
-    collection: &'a Operand,
-    items: Items,
-    element_type: Option<Type>,
-}
-
-/// An item, with what a lambda makes of it.
-struct Projected {
-    item: Operand,
-    result: Operand,
-}
+use crate::runtime::inspect::expression::operand::{Operand, SequenceKind};
+use crate::runtime::inspect::expression::stream::{Deferred, Outcome, Stream, ready};
+use crate::runtime::inspect::expression::types::StaticType;
 
 impl Evaluator<'_> {
-    /// The result of `receiver.name(arguments)`. Gives `None` where that is no LINQ operator to work out here.
-    pub(in crate::runtime::inspect::expression) fn linq(
+    /// `argument` is the value of the query's argument, if it has one.
+    pub(super) fn apply_operator(
         &mut self,
-        receiver: &Operand,
-        name: &str,
-        arguments: &[Expr],
-    ) -> Result<Option<Operand>> {
-        let Some(query) = Query::of(name, arguments) else {
-            return Ok(None);
-        };
-        let element_type = match receiver {
-            Operand::Items(sequence) => sequence.element_type.clone(),
-            Operand::Remote(object) => {
-                let ty = object.ty()?;
-                // A method of the collection's own class wins over an extension method.
-                let methods = Method::candidates(&ty, name);
-                if methods.iter().any(|method| method.owner.is_user_defined()) {
-                    return Ok(None);
-                }
-                element_type_of(&ty)
-            }
-            _ => None,
-        };
-        let Some(items) = receiver.items()? else {
-            return Ok(None);
-        };
-        let source = Source {
-            collection: receiver,
-            items,
-            element_type,
-        };
-        match query {
-            // A string's own `Contains` looks for a substring.
-            Query::WithValue(ValueOperator::Contains, _) if receiver.text()?.is_some() => Ok(None),
-            Query::WithValue(operator, argument) => {
-                let argument = self.evaluate(argument)?;
-                self.apply_with_value(operator, source, argument).map(Some)
-            }
-            Query::WithLambda(operator, lambda) => {
-                self.apply_with_lambda(operator, source, lambda).map(Some)
-            }
-        }
-    }
-
-    fn apply_with_value(
-        &mut self,
-        operator: ValueOperator,
-        source: Source,
-        argument: Operand,
-    ) -> Result<Operand> {
+        query: &Query,
+        source: Stream,
+        argument: Option<Operand>,
+    ) -> Result<Outcome> {
+        use Operator::*;
+        let lambda = || query.lambda.clone().context("the operator takes a lambda");
+        let argument = || argument.clone().context("the operator takes an argument");
         // `Take` and `Skip` treat a negative count as 0.
-        let count = || -> Result<usize> { Ok(argument.as_integer()?.max(0) as usize) };
-        let taken = match operator {
-            ValueOperator::Take => self.matching(source.items, None, count()?)?,
-            ValueOperator::Skip => self.read_all(Box::new(source.items.skip(count()?)))?,
-            ValueOperator::ElementAt => return self.element_at(source.items, &argument),
-            ValueOperator::Contains => return self.contains(source, argument),
+        let count = || -> Result<usize> { Ok(argument()?.as_integer()?.max(0) as usize) };
+        let element = query.element.as_ref();
+        let value = match query.operator {
+            Where => return Ok(Outcome::Items(filtered(source, query.lambda.clone()))),
+            Select => return Ok(Outcome::Items(selected(source, lambda()?))),
+            SelectMany => return Ok(Outcome::Items(flattened(source, lambda()?))),
+            Take => return Ok(Outcome::Items(taken(source, count()?))),
+            Skip => return Ok(Outcome::Items(skipped(source, count()?))),
+            Distinct => return Ok(Outcome::Items(distinct(source, element.cloned()))),
+            OrderBy | OrderByDescending => return self.order_by(query, source).map(Outcome::Items),
+            ToArray => self.collected(source, SequenceKind::Array, element)?,
+            ToList => self.collected(source, SequenceKind::List, element)?,
+            Any => filtered(source, query.lambda.clone())
+                .next_deferred(self)?
+                .is_some()
+                .into(),
+            All => self.all_match(source, &lambda()?)?.into(),
+            Count => self.count(filtered(source, query.lambda.clone()))?,
+            Contains => self.stream_contains(source, &argument()?, element)?.into(),
+            First | FirstOrDefault | Last | LastOrDefault | Single => {
+                self.one_element(query, source)?
+            }
+            ElementAt => self.element_at(source, argument()?.as_integer()?)?,
+            Sum | Average | Max | Min => {
+                let values = match &query.lambda {
+                    Some(lambda) => selected(source, lambda.clone()),
+                    None => source,
+                };
+                self.aggregate(query, values)?
+            }
         };
-        Ok(Operand::sequence(
-            SequenceKind::Enumerable,
-            source.element_type,
-            taken,
-        ))
+        Ok(Outcome::Value(value))
     }
 
-    fn apply_with_lambda(
+    /// All of a stream's items, as a value. Where their type is not known, it is the one that they have in common.
+    pub(super) fn collected(
         &mut self,
-        operator: LambdaOperator,
-        source: Source,
-        lambda: Option<Lambda>,
+        stream: Stream,
+        kind: SequenceKind,
+        element: Option<&StaticType>,
     ) -> Result<Operand> {
-        use LambdaOperator::*;
-        use SequenceKind::{Array, Enumerable, List};
-        let Source {
-            collection,
-            items,
-            element_type,
-        } = source;
-        Ok(match operator {
-            Any => (!self.matching(items, lambda, 1)?.is_empty()).into(),
-            All => self.all_match(items, lambda)?.into(),
-            Count if lambda.is_none() => self.count(collection)?,
-            Count => Operand::int(self.matching(items, lambda, NO_LIMIT)?.len()),
-            Where => Operand::sequence(
-                Enumerable,
-                element_type,
-                self.matching(items, lambda, NO_LIMIT)?,
-            ),
-            ToArray => Operand::sequence(Array, element_type, self.read_all(items)?),
-            ToList => Operand::sequence(List, element_type, self.read_all(items)?),
-            Distinct => Operand::sequence(Enumerable, element_type, self.distinct(items)?),
-            Select => Operand::sequence(Enumerable, None, self.select(items, lambda)?),
-            SelectMany => Operand::sequence(Enumerable, None, self.select_many(items, lambda)?),
-            OrderBy => Operand::sequence(
-                Enumerable,
-                element_type,
-                self.order_by(items, lambda, Ordering::Less)?,
-            ),
-            OrderByDescending => Operand::sequence(
-                Enumerable,
-                element_type,
-                self.order_by(items, lambda, Ordering::Greater)?,
-            ),
-            First => required(self.matching(items, lambda, 1)?.pop())?,
-            Last => required(self.matching(items, lambda, NO_LIMIT)?.pop())?,
-            Single => single(self.matching(items, lambda, NO_LIMIT)?)?,
-            FirstOrDefault => {
-                let first = self.matching(items, lambda, 1)?.pop();
-                self.or_default(first, element_type)?
-            }
-            LastOrDefault => {
-                let last = self.matching(items, lambda, NO_LIMIT)?.pop();
-                self.or_default(last, element_type)?
-            }
-            Sum => {
-                let aggregated = self.aggregated(items, lambda, element_type)?;
-                self.sum(aggregated)?
-            }
-            Average => {
-                let aggregated = self.aggregated(items, lambda, element_type)?;
-                self.average(aggregated)?
-            }
-            Max => {
-                let aggregated = self.aggregated(items, lambda, element_type)?;
-                self.extreme(aggregated, Ordering::Greater)?
-            }
-            Min => {
-                let aggregated = self.aggregated(items, lambda, element_type)?;
-                self.extreme(aggregated, Ordering::Less)?
-            }
-        })
+        let items = stream.into_values(self)?;
+        let element = element
+            .cloned()
+            .map_or_else(|| self.common_type_of_values(&items), Ok)?;
+        Ok(Operand::sequence(kind, Some(element.erased), items))
     }
+}
 
-    /// Applies the lambda, if there is one, to the item at this index. A second parameter gets the index.
-    /// Every item that an operator reads passes through here, so this is also where the limits are held.
-    fn apply_lambda(
-        &mut self,
-        lambda: Option<Lambda>,
-        item: &Operand,
-        index: usize,
-    ) -> Result<Option<Operand>> {
-        self.check_time()?;
-        ensure!(
-            index < MAX_ITEMS,
-            "LINQ here reads at most 100,000 items. Use Take or Skip first"
-        );
-        let Some(Lambda { parameters, body }) = lambda else {
+/// The items that pass the predicate. With no predicate, every item does.
+pub fn filtered(mut source: Stream, predicate: Option<Lambda>) -> Stream {
+    let Some(predicate) = predicate else {
+        return source;
+    };
+    let mut indexes = 0..;
+    Stream::new(move |evaluator| {
+        while let Some((item, index)) = source.next_value(evaluator)?.zip(indexes.next()) {
+            if predicate.apply(evaluator, item.clone(), index)?.as_bool()? {
+                return Ok(Some(ready(item)));
+            }
+        }
+        Ok(None)
+    })
+}
+
+fn selected(mut source: Stream, selector: Lambda) -> Stream {
+    let is_list = source.is_list && !selector.uses_index();
+    let mut indexes = 0..;
+    let mut stream = Stream::new(move |evaluator| {
+        let Some((item, index)) = source.next_deferred(evaluator)?.zip(indexes.next()) else {
             return Ok(None);
         };
-        let names = parameters
-            .iter()
-            .cloned()
-            .zip([item.clone(), Operand::int(index)]);
-        self.with_bound(names, |evaluator| evaluator.evaluate(body))
-            .map(Some)
-    }
+        let selector = selector.clone();
+        let result: Deferred = Box::new(move |evaluator| {
+            let item = item(evaluator)?;
+            selector.apply(evaluator, item, index)
+        });
+        Ok(Some(if is_list {
+            result
+        } else {
+            ready(result(evaluator)?)
+        }))
+    });
+    stream.is_list = is_list;
+    stream
+}
 
-    /// Whether the item passes the predicate. With no predicate, every item does.
-    fn passes(&mut self, predicate: Option<Lambda>, item: &Operand, index: usize) -> Result<bool> {
-        match self.apply_lambda(predicate, item, index)? {
-            Some(verdict) => verdict.as_bool(),
-            None => Ok(true),
-        }
-    }
-
-    /// The first `limit` items that pass the predicate.
-    fn matching(
-        &mut self,
-        items: Items,
-        predicate: Option<Lambda>,
-        limit: usize,
-    ) -> Result<Vec<Operand>> {
-        let mut kept = Vec::new();
-        for (index, item) in items.enumerate() {
-            if kept.len() == limit {
-                break;
+fn flattened(source: Stream, selector: Lambda) -> Stream {
+    let mut outer = selected(source, selector);
+    let mut inner = Stream::of_values(Vec::new());
+    Stream::new(move |evaluator| {
+        loop {
+            if let Some(item) = inner.next_deferred(evaluator)? {
+                return Ok(Some(item));
             }
-            let item = item?;
-            if self.passes(predicate, &item, index)? {
-                kept.push(item);
-            }
-        }
-        Ok(kept)
-    }
-
-    fn read_all(&mut self, items: Items) -> Result<Vec<Operand>> {
-        self.matching(items, None, NO_LIMIT)
-    }
-
-    fn all_match(&mut self, items: Items, predicate: Option<Lambda>) -> Result<bool> {
-        for (index, item) in items.enumerate() {
-            if !self.passes(predicate, &item?, index)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    /// The number of items, which is not what a subclass's own `Count` or `Length` may say.
-    fn count(&mut self, collection: &Operand) -> Result<Operand> {
-        if let Operand::Remote(object) = collection
-            && let Some(sequence) = Sequence::of(object)?
-        {
-            return Ok(Operand::int(sequence.len));
-        }
-        self.length_or_count(collection)
-    }
-
-    fn element_at(&mut self, items: Items, index: &Operand) -> Result<Operand> {
-        let Ok(position) = usize::try_from(index.as_integer()?) else {
-            return argument_out_of_range();
-        };
-        match self
-            .matching(Box::new(items.skip(position)), None, 1)?
-            .pop()
-        {
-            Some(item) => Ok(item),
-            None => argument_out_of_range(),
-        }
-    }
-
-    fn or_default(
-        &mut self,
-        found: Option<Operand>,
-        element_type: Option<Type>,
-    ) -> Result<Operand> {
-        match (found, element_type) {
-            (Some(item), _) => Ok(item),
-            (None, Some(ty)) => self.default_of(&ty),
-            (None, None) => Ok(Operand::NULL),
-        }
-    }
-
-    /// Each item with what the lambda makes of it. With no lambda, that is the item itself.
-    fn project(&mut self, items: Items, lambda: Option<Lambda>) -> Result<Vec<Projected>> {
-        let mut projected = Vec::new();
-        for (index, item) in items.enumerate() {
-            let item = item?;
-            let result = self.apply_lambda(lambda, &item, index)?;
-            let result = result.unwrap_or_else(|| item.clone());
-            projected.push(Projected { item, result });
-        }
-        Ok(projected)
-    }
-
-    pub(super) fn select(&mut self, items: Items, lambda: Option<Lambda>) -> Result<Vec<Operand>> {
-        let projected = self.project(items, lambda)?;
-        Ok(projected.into_iter().map(|each| each.result).collect())
-    }
-
-    fn select_many(&mut self, items: Items, lambda: Option<Lambda>) -> Result<Vec<Operand>> {
-        let mut all = Vec::new();
-        for inner in self.select(items, lambda)? {
-            let Some(inner_items) = inner.items()? else {
-                bail!("{} is not a collection that can be read", inner.type_name())
+            let Some(collection) = outer.next_value(evaluator)? else {
+                return Ok(None);
             };
-            all.extend(self.read_all(inner_items)?);
-        }
-        Ok(all)
-    }
-
-    fn distinct(&mut self, items: Items) -> Result<Vec<Operand>> {
-        let mut distinct = Vec::new();
-        for item in self.read_all(items)? {
-            if !self.any_equal(distinct.iter().cloned().map(Ok), &item)? {
-                distinct.push(item);
-            }
-        }
-        Ok(distinct)
-    }
-
-    fn any_equal(
-        &mut self,
-        items: impl Iterator<Item = Result<Operand>>,
-        wanted: &Operand,
-    ) -> Result<bool> {
-        for item in items {
-            self.check_time()?;
-            if self.are_equal(&item?, wanted)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Whether the collection holds a value. A set or a dictionary may have a comparer of its own to ask.
-    fn contains(&mut self, source: Source, wanted: Operand) -> Result<Operand> {
-        if let Operand::Remote(object) = source.collection
-            && let Some(method) = key_search_method(&object.ty()?)
-            && let Some(sequence) = Sequence::of(object)?
-        {
-            return match self.search_key(object, &sequence, &wanted)? {
-                KeySearch::Found(_) => Ok(true.into()),
-                KeySearch::Absent => Ok(false.into()),
-                KeySearch::Undecided => self.invoke(source.collection, method, &[wanted]),
+            let Some(items) = evaluator.stream_of(&collection)? else {
+                bail!(
+                    "the items of this {} need the compiler",
+                    collection.type_name()
+                );
             };
+            inner = items;
         }
-        self.any_equal(source.items, &wanted).map(Operand::from)
-    }
+    })
+}
 
-    /// Sorts the items by the lambda. `direction` is how an earlier key compares with a later one.
-    fn order_by(
-        &mut self,
-        items: Items,
-        lambda: Option<Lambda>,
-        direction: Ordering,
-    ) -> Result<Vec<Operand>> {
-        let keyed = self.project(items, lambda)?;
-        let sorted = self.merge_sort(keyed, direction)?;
-        Ok(sorted.into_iter().map(|each| each.item).collect())
-    }
+fn taken(mut source: Stream, count: usize) -> Stream {
+    let (is_list, len) = (source.is_list, source.len);
+    let mut left = 0..count;
+    let mut stream = Stream::new(move |evaluator| match left.next() {
+        Some(_) => source.next_deferred(evaluator),
+        None => Ok(None),
+    });
+    stream.is_list = is_list;
+    stream.len = len.map(|len| len.min(count));
+    stream
+}
 
-    /// A stable sort. The standard library's cannot be used, since a comparison can fail.
-    fn merge_sort(
-        &mut self,
-        mut keyed: Vec<Projected>,
-        direction: Ordering,
-    ) -> Result<Vec<Projected>> {
-        if keyed.len() < 2 {
-            return Ok(keyed);
-        }
-        let right = keyed.split_off(keyed.len() / 2);
-        let mut right = self.merge_sort(right, direction)?.into_iter().peekable();
-        let mut merged = Vec::new();
-        for left in self.merge_sort(keyed, direction)? {
-            while let Some(next) = right.peek()
-                && self.order(&next.result, &left.result)? == direction
-            {
-                merged.extend(right.next());
+pub fn skipped(mut source: Stream, count: usize) -> Stream {
+    let (is_list, len) = (source.is_list, source.len);
+    let mut left = 0..count;
+    let mut stream = Stream::new(move |evaluator| {
+        for _ in left.by_ref() {
+            if source.next_deferred(evaluator)?.is_none() {
+                return Ok(None);
             }
-            self.check_time()?;
-            merged.push(left);
         }
-        merged.extend(right);
-        Ok(merged)
-    }
+        source.next_deferred(evaluator)
+    });
+    stream.is_list = is_list;
+    stream.len = len.map(|len| len.saturating_sub(count));
+    stream
 }
 
-/// The type of the items of an array, or of a collection that has one type argument. For a class of the user's,
-/// it is the collection that the class derives from that counts.
-fn element_type_of(ty: &Type) -> Option<Type> {
-    if ty.is_array() {
-        return ty.element().ok();
-    }
-    // The types that the compiler makes for collection expressions are in the user's assembly.
-    let is_collection = |each: &Type| !each.is_user_defined() || each.generic_name.starts_with('<');
-    match &ty.lineage().find(is_collection)?.arguments()[..] {
-        [element] => Some(element.clone()),
-        _ => None,
-    }
-}
-
-/// The method by which a set or a dictionary is asked for a key. Gives `None` for any other type.
-fn key_search_method(ty: &Type) -> Option<&'static str> {
-    for each in ty.lineage() {
-        if each.generic_name.ends_with("Dictionary`2") {
-            return Some("ContainsKey");
+fn distinct(mut source: Stream, element: Option<StaticType>) -> Stream {
+    let mut seen = Vec::new();
+    Stream::new(move |evaluator| {
+        'items: while let Some(item) = source.next_value(evaluator)? {
+            for earlier in &seen {
+                evaluator.check_time()?;
+                if evaluator.are_one_key(earlier, &item, element.as_ref())? {
+                    continue 'items;
+                }
+            }
+            seen.push(item.clone());
+            return Ok(Some(ready(item)));
         }
-        if each.generic_name.ends_with("Set`1") {
-            return Some("Contains");
-        }
-    }
-    None
-}
-
-fn required(found: Option<Operand>) -> Result<Operand> {
-    found.map_or_else(no_element, Ok)
-}
-
-fn single(mut found: Vec<Operand>) -> Result<Operand> {
-    if found.len() > 1 {
-        let message = "Sequence contains more than one matching element";
-        return throw("InvalidOperationException", message);
-    }
-    required(found.pop())
+        Ok(None)
+    })
 }

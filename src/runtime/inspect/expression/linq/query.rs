@@ -2,104 +2,100 @@
 
 use crate::runtime::inspect::expression::syntax::Expr;
 
-/// An operator that takes a lambda, or no argument at all.
-#[derive(Clone, Copy)]
-pub enum LambdaOperator {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operator {
     Where,
     Select,
     SelectMany,
+    Take,
+    Skip,
+    Distinct,
+    OrderBy,
+    OrderByDescending,
+    ToArray,
+    ToList,
     Any,
     All,
     Count,
+    Contains,
     First,
     FirstOrDefault,
     Last,
     LastOrDefault,
     Single,
+    ElementAt,
     Sum,
     Average,
     Max,
     Min,
-    OrderBy,
-    OrderByDescending,
-    Distinct,
-    ToArray,
-    ToList,
 }
 
-/// An operator that takes one value.
-#[derive(Clone, Copy)]
-pub enum ValueOperator {
-    Take,
-    Skip,
-    ElementAt,
-    /// `Contains`, and a dictionary's `ContainsKey`.
-    Contains,
-}
-
-/// A call of an operator, with its argument.
-pub enum Query<'a> {
-    WithLambda(LambdaOperator, Option<Lambda<'a>>),
-    WithValue(ValueOperator, &'a Expr),
-}
-
-/// The lambda that an operator is given.
-#[derive(Clone, Copy)]
-pub struct Lambda<'a> {
-    pub parameters: &'a [String],
-    pub body: &'a Expr,
-}
-
-impl<'a> Query<'a> {
+impl Operator {
     /// Gives `None` for a call that is not of one of the operators, or not in a form that is worked out here.
-    pub fn of(name: &str, arguments: &'a [Expr]) -> Option<Self> {
-        Some(match arguments {
-            [] => Self::WithLambda(LambdaOperator::named(name)?, None),
-            [Expr::Lambda(parameters, body)] => Self::WithLambda(
-                LambdaOperator::named(name)?,
-                Some(Lambda { parameters, body }),
-            ),
-            [value] => Self::WithValue(ValueOperator::named(name)?, value),
-            _ => return None,
-        })
+    pub fn of(name: &str, arguments: &[Expr]) -> Option<Self> {
+        use Operator::*;
+        let operator = Self::named(name)?;
+        let is_known_form = match arguments {
+            [] => {
+                !matches!(
+                    operator,
+                    Where | Select | SelectMany | OrderBy | OrderByDescending | All
+                ) && !operator.takes_value()
+            }
+            [Expr::Lambda(parameters, _)] => match parameters.len() {
+                1 => !matches!(operator, Distinct | ToArray | ToList) && !operator.takes_value(),
+                // The second parameter is the item's index.
+                2 => matches!(operator, Where | Select | SelectMany),
+                _ => false,
+            },
+            [_] => operator.takes_value(),
+            _ => false,
+        };
+        is_known_form.then_some(operator)
     }
-}
 
-impl LambdaOperator {
+    fn takes_value(self) -> bool {
+        matches!(
+            self,
+            Self::Take | Self::Skip | Self::ElementAt | Self::Contains
+        )
+    }
+
+    /// Whether its lambda is a predicate.
+    pub fn filters(self) -> bool {
+        use Operator::*;
+        matches!(
+            self,
+            Where | Any | All | Count | First | FirstOrDefault | Last | LastOrDefault | Single
+        )
+    }
+
     fn named(name: &str) -> Option<Self> {
         Some(match name {
             "Where" => Self::Where,
             "Select" => Self::Select,
             "SelectMany" => Self::SelectMany,
+            "Take" => Self::Take,
+            "Skip" => Self::Skip,
+            "Distinct" => Self::Distinct,
+            "OrderBy" => Self::OrderBy,
+            "OrderByDescending" => Self::OrderByDescending,
+            "ToArray" => Self::ToArray,
+            "ToList" => Self::ToList,
             "Any" => Self::Any,
             "All" => Self::All,
             "Count" => Self::Count,
+            "Contains" => Self::Contains,
             "First" => Self::First,
             "FirstOrDefault" => Self::FirstOrDefault,
             "Last" => Self::Last,
             "LastOrDefault" => Self::LastOrDefault,
             "Single" => Self::Single,
+            "ElementAt" => Self::ElementAt,
             "Sum" => Self::Sum,
             "Average" => Self::Average,
             "Max" => Self::Max,
             "Min" => Self::Min,
-            "OrderBy" => Self::OrderBy,
-            "OrderByDescending" => Self::OrderByDescending,
-            "Distinct" => Self::Distinct,
-            "ToArray" => Self::ToArray,
-            "ToList" => Self::ToList,
-            _ => return None,
-        })
-    }
-}
-
-impl ValueOperator {
-    fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "Take" => Self::Take,
-            "Skip" => Self::Skip,
-            "ElementAt" => Self::ElementAt,
-            "Contains" | "ContainsKey" => Self::Contains,
             _ => return None,
         })
     }

@@ -23,4 +23,12 @@ impl SyntaxError {
             cause: cause.to_owned(),
         }
     }
+
+    /// The error for a construct that C# has and the parser does not.
+    pub fn unsupported(position: usize, construct: &str) -> Self {
+        let cause = format!(
+            "{construct} is valid C#, but is not supported by the debugger's own evaluator"
+        );
+        Self::at(position, &cause)
+    }
 }

@@ -4,10 +4,10 @@ use super::error::{MAX_DEPTH, Result, SyntaxError};
 use super::tree::{Expr, Hole, IntegerLiteral, Literal, NO_QUOTES, Piece};
 
 /// The symbols, each before any that it starts with. `>` always stands alone, since it also closes type arguments.
-const SYMBOLS: [&str; 45] = [
-    "<<=", "??=", "=>", "==", "!=", "<=", "&&", "||", "??", "?.", "<<", "+=", "-=", "*=", "/=",
-    "%=", "&=", "|=", "^=", "++", "--", "+", "-", "*", "/", "%", "&", "|", "^", "!", "~", "<", ">",
-    "=", "?", ":", ".", ",", "(", ")", "[", "]", "{", "}", ";",
+const SYMBOLS: [&str; 46] = [
+    "<<=", "??=", "..", "=>", "==", "!=", "<=", "&&", "||", "??", "?.", "<<", "+=", "-=", "*=",
+    "/=", "%=", "&=", "|=", "^=", "++", "--", "+", "-", "*", "/", "%", "&", "|", "^", "!", "~",
+    "<", ">", "=", "?", ":", ".", ",", "(", ")", "[", "]", "{", "}", ";",
 ];
 const STRING_OPENINGS: [&str; 5] = ["\"", "@\"", "$\"", "$@\"", "@$\""];
 /// How many of the tree's levels the hole of an interpolated string counts as.
@@ -27,6 +27,8 @@ pub enum Token {
 pub struct Lexeme {
     pub position: usize,
     pub token: Token,
+    /// Whether an `@` makes a word an identifier, even if it is spelled like a keyword.
+    pub is_escaped: bool,
 }
 
 /// Parses the tokens in a hole of an interpolated string, which lies at the given depth of the tree.
@@ -125,8 +127,11 @@ impl<'a> Lexer<'a> {
             let position = self.position;
             let next = self.peek(0);
             if self.is_at_end() || (open_brackets == 0 && terminators.contains(next)) {
-                let token = Token::End;
-                tokens.push(Lexeme { position, token });
+                tokens.push(Lexeme {
+                    position,
+                    token: Token::End,
+                    is_escaped: false,
+                });
                 return Ok(tokens);
             }
             match next {
@@ -135,7 +140,11 @@ impl<'a> Lexer<'a> {
                 _ => {}
             }
             let token = self.token()?;
-            tokens.push(Lexeme { position, token });
+            tokens.push(Lexeme {
+                position,
+                token,
+                is_escaped: next == '@',
+            });
         }
     }
 
@@ -145,6 +154,11 @@ impl<'a> Lexer<'a> {
         if first.is_ascii_digit() || (first == '.' && self.peek(1).is_ascii_digit()) {
             let malformed = || SyntaxError::at(start, "the number is malformed or too large");
             self.number().map(Token::Literal).ok_or_else(malformed)
+        } else if ["\"\"\"", "$\"\"\"", "$$"]
+            .iter()
+            .any(|opening| self.is_at(opening))
+        {
+            Err(SyntaxError::unsupported(start, "a raw string"))
         } else if let Some(opening) = STRING_OPENINGS.into_iter().find(|each| self.is_at(each)) {
             self.string(opening)
         } else if first == '\'' {
@@ -239,6 +253,9 @@ impl<'a> Lexer<'a> {
         };
         self.position += opening.len();
         let pieces = self.pieces(form)?;
+        if self.is_at("u8") {
+            return Err(SyntaxError::unsupported(self.position, "a UTF-8 string"));
+        }
         Ok(match &pieces[..] {
             [Piece::Text(units)] if !form.is_interpolated => {
                 Token::Literal(Literal::Text(units.clone()))
@@ -265,7 +282,7 @@ impl<'a> Lexer<'a> {
                 break;
             } else if form.is_interpolated && self.eat("{") {
                 pieces.push(Piece::Text(std::mem::take(&mut units)));
-                pieces.push(Piece::Hole(self.hole()?));
+                pieces.push(Piece::Hole(self.hole(form)?));
             } else if form.is_verbatim {
                 push_character(&mut units, next);
                 self.position += 1;
@@ -278,7 +295,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Reads what follows the `{` of a hole, with the closing `}`.
-    fn hole(&mut self) -> Result<Hole> {
+    fn hole(&mut self, form: StringForm) -> Result<Hole> {
         self.depth += HOLE_DEPTH;
         if self.depth > MAX_DEPTH {
             let cause = "strings nest deeper than 10 levels";
@@ -296,7 +313,7 @@ impl<'a> Lexer<'a> {
                 hole.alignment = Some(self.expression_in_hole()?);
             }
             if self.eat(":") {
-                hole.format = Some(self.take_while(|each| !"}\"".contains(each)));
+                hole.format = Some(self.format(form)?);
             }
         }
         self.depth -= HOLE_DEPTH;
@@ -304,6 +321,18 @@ impl<'a> Lexer<'a> {
             return Err(SyntaxError::at(self.position, "`}` is missing"));
         }
         Ok(hole)
+    }
+
+    /// Reads a hole's format, which has escapes as the string around it does.
+    fn format(&mut self, form: StringForm) -> Result<String> {
+        if form.is_verbatim {
+            return Ok(self.take_while(|each| !"}\"".contains(each)));
+        }
+        let mut units = Vec::new();
+        while !self.is_at_end() && !"}\"".contains(self.peek(0)) {
+            self.character_or_escape(&mut units)?;
+        }
+        Ok(String::from_utf16_lossy(&units))
     }
 
     fn expression_in_hole(&mut self) -> Result<Expr> {

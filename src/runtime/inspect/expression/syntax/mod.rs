@@ -5,6 +5,7 @@ mod lexer;
 mod operators;
 mod parser;
 mod tree;
+mod unsupported;
 
 pub use operators::{
     ArithmeticOp, AssignOp, BinaryOp, BitwiseOp, Comparison, ShiftOp, ShortCircuitOp, UnaryOp,
@@ -35,6 +36,55 @@ mod tests {
         ] {
             assert_eq!(parse(text).unwrap_err().to_string(), message);
         }
+    }
+
+    #[test]
+    fn valid_csharp_is_not_called_a_typing_error() {
+        for (text, construct) in [
+            ("await task", "`await`"),
+            ("var q = 5", "a declaration"),
+            ("int[] q = a", "a declaration"),
+            ("pair == (7, b)", "a tuple"),
+            ("(Id: 1, 2)", "a named argument or tuple element"),
+            ("f(count: 1)", "a named argument"),
+            ("a is { B: 1 }", "a pattern"),
+            ("a is [5, .., 1]", "a pattern"),
+            ("a is Dog { Legs: 4 }", "a pattern"),
+            ("a is Dog dog", "a pattern"),
+            ("a is (1, 2)", "a pattern"),
+            ("s[..5]", "a range"),
+            ("s[1..3]", "a range"),
+            (r#""""raw""""#, "a raw string"),
+            (r#""a"u8"#, "a UTF-8 string"),
+            ("d.TryGetValue(k, out var v)", "an `out` argument"),
+            ("new List<int> { 1, 2 }", "an initializer"),
+            ("new Temp() { C = 5 }", "an initializer"),
+            ("new { A = 1 }", "an anonymous type"),
+            ("f(new(1))", "`new` with no type"),
+            ("new int[2, 3]", "an array of this shape"),
+            ("f([1, 2])", "a collection expression"),
+            ("a switch { _ => 1 }", "a `switch`"),
+            ("a with { B = 1 }", "a `with` expression"),
+            ("from x in xs select x", "a query"),
+            ("f(x => { return 1; })", "a statement"),
+            (
+                "f((int x) => x)",
+                "a declaration of a variable or a parameter",
+            ),
+            ("typeof(List<>)", "an unbound generic type"),
+            ("sizeof(long)", "`sizeof`"),
+            ("a == default", "`default` with no type"),
+            ("i++", "`++` or `--`"),
+            ("a; b", "a list of statements"),
+            ("global::A.B", "`::`"),
+        ] {
+            let cause = parse(text).unwrap_err().cause;
+            assert!(
+                cause.starts_with(construct) && cause.contains("is valid C#"),
+                "{text}: {cause}"
+            );
+        }
+        assert!(parse("@in + @out").is_ok());
     }
 
     /// The tree of an expression of names and operators, with each operation in parentheses.

@@ -6,6 +6,9 @@ use super::operators::{
     ArithmeticOp, AssignOp, BinaryOp, BitwiseOp, Comparison, ShortCircuitOp, UnaryOp,
 };
 use super::tree::{Expr, Literal, Name, Pattern, Piece, TypeSyntax, type_of_keyword};
+use super::unsupported::{construct_at, keyword_in};
+
+const TOO_DEEP: &str = "the expression nests deeper than 100 levels";
 
 /// Parses one expression, which may end in semicolons.
 pub fn parse(text: &str) -> Result<Expr> {
@@ -32,16 +35,27 @@ fn characters_of(text: &str) -> Result<Vec<char>> {
 
 /// Parses all of the tokens, which end with `Token::End`, as one expression at this depth of the tree.
 fn parse_tokens(tokens: Vec<Lexeme>, depth: u32) -> Result<Expr> {
+    if let Some((position, construct)) = keyword_in(&tokens) {
+        return Err(SyntaxError::unsupported(position, construct));
+    }
     let mut parser = Parser {
         tokens,
         next: 0,
         depth,
     };
-    let expression = parser.expression()?;
-    if *parser.peek(0) != Token::End {
-        return Err(parser.error("an operator is missing"));
-    }
-    Ok(expression)
+    let parsed = parser
+        .expression()
+        .and_then(|expression| match parser.peek(0) {
+            Token::End => Ok(expression),
+            _ => Err(parser.error("an operator is missing")),
+        });
+    parsed.map_err(|error| {
+        let position = error.column - 1;
+        let construct = construct_at(&parser.tokens, position).filter(|_| error.cause != TOO_DEEP);
+        construct.map_or(error, |construct| {
+            SyntaxError::unsupported(position, construct)
+        })
+    })
 }
 
 /// How tightly an operator binds, from the loosest to the tightest.
@@ -175,7 +189,7 @@ impl Parser {
     fn deepen(&mut self) -> Result<()> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(self.error("the expression nests deeper than 100 levels"));
+            return Err(self.error(TOO_DEEP));
         }
         Ok(())
     }
@@ -345,8 +359,6 @@ impl Parser {
             } else if self.eat("!") {
                 // The null-forgiving operator means nothing at run time.
                 left
-            } else if self.is(0, "++") || self.is(0, "--") {
-                return Err(self.error("write `+= 1` or `-= 1`"));
             } else {
                 return Ok(left);
             };
@@ -371,7 +383,10 @@ impl Parser {
     /// Parses `<A, B>` after a name. `a < b, c > d` compares and `a<b, c>(d)` calls: what follows the `>` decides.
     fn type_arguments(&mut self) -> Option<Vec<TypeSyntax>> {
         self.expect("<").ok()?;
-        let arguments = self.list(">", Self::type_syntax).ok()?;
+        let arguments = self
+            .list(">", Self::type_syntax)
+            .ok()
+            .filter(|each| !each.is_empty())?;
         (self.is(0, "(") || self.is(0, ".")).then_some(arguments)
     }
 
@@ -499,6 +514,9 @@ impl Parser {
     fn name_in_type(&mut self) -> Result<Name> {
         let mut name = Name::plain(&self.word()?);
         if self.eat("<") {
+            if self.is(0, ">") {
+                return Err(self.error("a type is missing"));
+            }
             name.type_arguments = self.list(">", Self::type_syntax)?;
         }
         Ok(name)

@@ -44,15 +44,36 @@ pub enum Expr {
 }
 
 impl Expr {
-    /// Whether it is made of literals alone, which lets an `int` stand for a narrower or unsigned number.
-    pub fn is_constant(&self) -> bool {
+    /// Whether a lambda is an argument of the expression's calls, or of any part of it.
+    pub fn has_lambda(&self) -> bool {
+        let any = |parts: &[Self]| parts.iter().any(Self::has_lambda);
         match self {
-            Self::Literal(_) => true,
-            Self::Unary(_, operand) => operand.is_constant(),
-            Self::Binary(_, left, right) | Self::ShortCircuit(_, left, right) => {
-                left.is_constant() && right.is_constant()
-            }
-            _ => false,
+            Self::Lambda(..) => true,
+            Self::Literal(_)
+            | Self::Name(_)
+            | Self::Receiver
+            | Self::TypeOf(_)
+            | Self::Default(_) => false,
+            Self::Interpolated(pieces) => pieces
+                .iter()
+                .any(|piece| matches!(piece, Piece::Hole(hole) if hole.value.has_lambda())),
+            Self::Member(part, _)
+            | Self::Unary(_, part)
+            | Self::Cast(_, part)
+            | Self::Is(part, _)
+            | Self::As(part, _)
+            | Self::NewArrayOfLength(_, part) => part.has_lambda(),
+            Self::Index(first, rest) | Self::Call(first, rest) => first.has_lambda() || any(rest),
+            Self::IfNotNull(left, right)
+            | Self::Binary(_, left, right)
+            | Self::ShortCircuit(_, left, right)
+            | Self::Assign(_, left, right) => left.has_lambda() || right.has_lambda(),
+            Self::Conditional {
+                condition,
+                when_true,
+                when_false,
+            } => condition.has_lambda() || when_true.has_lambda() || when_false.has_lambda(),
+            Self::New(_, parts) | Self::NewArrayOfItems(_, parts) => any(parts),
         }
     }
 }
