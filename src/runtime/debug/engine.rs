@@ -18,7 +18,7 @@ use super::runner::{Callbacks, Runner};
 use super::stepping::{StepProgress, Stepping};
 use crate::runtime::clr::{self, Callback, ExceptionStage};
 use crate::runtime::inspect::evaluation::Evaluated;
-use crate::runtime::inspect::expression::{Evaluator, parse};
+use crate::runtime::inspect::expression::{Evaluator, Expr, parse};
 use crate::runtime::inspect::{Frame, Inspection, StopCause};
 use crate::runtime::model::{
     Evaluation, ExceptionFilter, Notice, Step, Stop, StopBudget, StopReason,
@@ -198,11 +198,9 @@ impl Engine {
         let compiled = match self.compiled.evaluate_again(text, frame, runner) {
             Some(outcome) => outcome?,
             None => {
-                let own = parse(text).map_err(Into::into).and_then(|expression| {
-                    let deadline = runner.deadline();
-                    let mut evaluator = Evaluator::new(&thread, frame, Some(runner), deadline);
-                    Evaluated::of(&expression, &mut evaluator)
-                });
+                let own = parse(text)
+                    .map_err(Into::into)
+                    .and_then(|expression| self.evaluate_in_own_tier(&expression, frame, runner));
                 match own {
                     Err(refusal) if may_take_over(&refusal, runner) => {
                         self.compiled.evaluate(text, frame, runner, refusal)?
@@ -212,6 +210,29 @@ impl Engine {
             }
         };
         Ok(compiled.describe(frame, runner))
+    }
+
+    /// A query may turn out to need the compiler only after a part of it has run, and nothing may run twice.
+    /// So where there is a compiler, our own evaluator takes only those queries that need no code.
+    fn evaluate_in_own_tier(
+        &mut self,
+        expression: &Expr,
+        frame: &Frame,
+        runner: &mut Runner,
+    ) -> Result<Evaluated> {
+        let thread = runner.thread().clone();
+        let deadline = runner.deadline();
+        if expression.has_lambda() && self.compiled.is_available() {
+            let value = Evaluator::new(&thread, frame, None, deadline).evaluate(expression)?;
+            return Ok(Evaluated::describe(
+                &value,
+                &mut Evaluator::new(&thread, frame, Some(runner), deadline),
+            ));
+        }
+        Evaluated::of(
+            expression,
+            &mut Evaluator::new(&thread, frame, Some(runner), deadline),
+        )
     }
 
     /// Gives the modules that have come or gone and the breakpoints that have been bound since the last call.

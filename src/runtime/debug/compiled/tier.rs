@@ -138,6 +138,11 @@ impl CompiledTier {
         run(&code, &seen, frame, runner)
     }
 
+    /// Whether there is a compiler to give an expression to.
+    pub fn is_available(&self) -> bool {
+        !is_turned_off() && (self.service.is_some() || compiler::newest().is_some())
+    }
+
     /// Whether an expression has been compiled for any scope.
     pub fn has_compiled(&self, text: &str) -> bool {
         self.loaded.contains_key(text)
@@ -172,7 +177,7 @@ impl CompiledTier {
         frame: &Frame,
         runner: &mut Runner,
     ) -> Result<(Rc<LoadedCode>, FrameScope), Obstacle> {
-        if std::env::var_os(SWITCH).is_some_and(|value| value == "off") {
+        if is_turned_off() {
             return Err(Obstacle::TurnedOff);
         }
         if self.service.is_none() {
@@ -246,6 +251,10 @@ impl CompiledTier {
             type_name: compiled.type_name,
         })
     }
+}
+
+fn is_turned_off() -> bool {
+    std::env::var_os(SWITCH).is_some_and(|value| value == "off")
 }
 
 fn run(

@@ -24,7 +24,11 @@ impl CodeRunner for Runner<'_> {
 
         self.has_had_effects = true;
         self.has_run_code = true;
+        // The runtime boxes a struct that is returned, but only a box that the method itself returns has an identity.
+        let returns = method.resolve(&method.signature.returns, &call.type_arguments);
+        let returns_reference = returns.is_ok_and(|ty| !ty.is_value_type());
         match self.invoke(method, &call.type_arguments, &arguments)? {
+            Some(value) if returns_reference => Operand::read(&value),
             Some(value) => Operand::load(&value),
             None => Ok(Operand::Void),
         }

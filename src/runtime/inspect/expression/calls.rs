@@ -368,12 +368,11 @@ impl Evaluator<'_> {
             "`{name}` may be an extension method of an assembly that the program has not loaded yet"
         );
         // From here on, the call is none that C# would compile.
-        if !self.has_framework_methods(ty, name) {
-            if let Some(bound) =
+        if !self.has_framework_methods(ty, name)
+            && let Some(bound) =
                 self.try_instance_members(ty, receiver, invocation, Visibility::All)?
-            {
-                return Ok(Some(bound));
-            }
+        {
+            return Ok(Some(bound));
         }
         if receiver.may_have_another_type() {
             return Ok(None);

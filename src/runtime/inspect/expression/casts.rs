@@ -205,9 +205,10 @@ impl Evaluator<'_> {
         let is_generated = ty
             .lineage()
             .any(|each| each.definition.is_none() && !each.is_array());
+        let may_be = (is_generated && wanted.is_interface())
+            || may_be_array_of_other_integers(&own, &wanted);
         ensure!(
-            !(is_generated && wanted.is_interface())
-                && !may_be_array_of_other_integers(&own, &wanted),
+            !may_be,
             "only the runtime can tell whether this {} is a {}, which needs the compiler",
             own.name(),
             wanted.name()

@@ -13,9 +13,11 @@ use super::syntax::{Comparison, Expr, Name, Pattern, TypeSyntax};
 use super::types::StaticType;
 use crate::metadata::ecma::Primitive;
 
+type Matches = Rc<dyn Fn(&Evaluator, &Operand) -> Result<bool>>;
+
 /// A pattern that has been bound.
 struct Test {
-    matches: Rc<dyn Fn(&Evaluator, &Operand) -> Result<bool>>,
+    matches: Matches,
     /// The type that the value is known to have once it has matched.
     narrowed: StaticType,
 }

@@ -29,9 +29,7 @@ impl Evaluator<'_> {
         }
         Ok(match source {
             Operand::Items(sequence) => {
-                let items = sequence
-                    .items
-                    .to_vec()
+                let items = Vec::from(&*sequence.items)
                     .into_iter()
                     .map(|item| move || Ok(item));
                 let is_list = matches!(sequence.kind, SequenceKind::Array | SequenceKind::List);
