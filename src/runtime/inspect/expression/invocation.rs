@@ -102,6 +102,8 @@ impl Evaluator<'_> {
         let callee = self.callee(getter, this, how)?;
         if let Some(this) = this
             && let Some(known) = known_property(&callee.method, callee.is_exact, this)?
+            // A dictionary's own collection of keys can do more than a copy of them, since it has the comparer.
+            && !(self.may_run_code() && matches!(&known, Operand::Items(keys) if matches!(keys.kind, SequenceKind::Keys)))
         {
             return Ok(known);
         }

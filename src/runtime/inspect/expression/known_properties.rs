@@ -6,7 +6,7 @@ use super::collections::{
     MAX_SCANNED, enumerated_items, has_default_comparer, is_known_collection, stored_items,
 };
 use super::methods::Method;
-use super::operand::{Operand, SequenceKind};
+use super::operand::{LocalSequence, Operand, SequenceKind};
 use super::types::StaticType;
 use crate::runtime::values::{Item, Sequence, Type, Value};
 
@@ -114,11 +114,12 @@ fn dictionary_side(
         Side::Keys => (SequenceKind::Collection, key_type),
         Side::Values => (SequenceKind::Collection, value_type),
     };
-    Ok(Some(Operand::sequence(
+    Ok(Some(Operand::Items(LocalSequence {
+        items: items.into(),
         kind,
-        Some(element_type.clone()),
-        items,
-    )))
+        element_type: Some(element_type.clone()),
+        stands_for: Some(result),
+    })))
 }
 
 /// A property of the `System.Type` that `typeof` gives.

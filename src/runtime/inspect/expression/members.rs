@@ -9,7 +9,7 @@ use super::lookup::{Candidate, Member, Property, field_flags};
 use super::operand::Operand;
 use super::suggestions::{member_names, suggestion};
 use super::thrown::null_reference;
-use super::types::{Instantiation, StaticType};
+use super::types::{Instantiation, StaticType, TUPLE_ELEMENTS};
 use crate::metadata::ecma::flags::field::INIT_ONLY;
 use crate::metadata::ecma::signature;
 use crate::runtime::values::{Decimal, Field, NotInitialized, Scalar, Type, Value};
@@ -27,10 +27,9 @@ impl Evaluator<'_> {
         let Some(ty) = receiver.ty().cloned() else {
             return null_reference();
         };
-        let element = ty
-            .position_of_element(name)
-            .map(|position| format!("Item{}", position + 1));
-        let name = element.as_deref().unwrap_or(name);
+        if let Some(position) = position_in_tuple(&ty, name) {
+            return self.tuple_element(receiver, position);
+        }
         if let Some(member) = self.find_member(&ty, name).filter(|each| !each.is_static()) {
             return self.bind_member(Some(receiver), member);
         }
@@ -46,6 +45,19 @@ impl Evaluator<'_> {
         }
         let nearest = suggestion(name, member_names(&ty.erased));
         bail!("{} has no field or property `{name}`{nearest}", ty.name())
+    }
+
+    /// Binds the element of a tuple at this position. A long tuple keeps those past the seventh in its field `Rest`.
+    fn tuple_element(&mut self, tuple: Bound, position: usize) -> Result<Bound> {
+        let beyond = position.checked_sub(TUPLE_ELEMENTS);
+        let name = beyond.map_or_else(|| format!("Item{}", position + 1), |_| "Rest".to_owned());
+        let field = tuple.ty().and_then(|ty| self.find_member(ty, &name));
+        let field = field.with_context(|| format!("{} has no such element", tuple.type_name()))?;
+        let element = self.bind_member(Some(tuple), field)?;
+        match beyond {
+            Some(position) => self.tuple_element(element, position),
+            None => Ok(element),
+        }
     }
 
     /// The instance member that an object of this very type has, even if only as an explicit implementation.
@@ -149,6 +161,18 @@ impl Evaluator<'_> {
             evaluator.set(&property, values.first(), how, value)
         }))
     }
+}
+
+/// The position of the element that a name such as `Count` or `Item2` means, if the type is a tuple.
+fn position_in_tuple(ty: &StaticType, name: &str) -> Option<usize> {
+    let numbered = || {
+        name.strip_prefix("Item")?
+            .parse::<usize>()
+            .ok()?
+            .checked_sub(1)
+    };
+    ty.is_tuple()
+        .then(|| ty.position_of_element(name).or_else(numbered))?
 }
 
 fn instance_field(receiver: Bound, owner: &StaticType, field: Field) -> Bound {

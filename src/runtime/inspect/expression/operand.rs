@@ -42,6 +42,8 @@ pub struct LocalSequence {
     pub kind: SequenceKind,
     /// The type of the items, where that is known without looking at them.
     pub element_type: Option<Type>,
+    /// The type of the collection that the sequence stands in for, where its kind does not say all of that.
+    pub stands_for: Option<Type>,
 }
 
 /// The type that compiled code would have given to a `LocalSequence`.
@@ -85,6 +87,7 @@ impl Operand {
             items: items.into(),
             kind,
             element_type,
+            stands_for: None,
         })
     }
 
@@ -318,6 +321,9 @@ impl LocalSequence {
     }
 
     fn type_name(&self) -> String {
+        if let Some(ty) = &self.stands_for {
+            return ty.name();
+        }
         let element = match (&self.element_type, self.items.first()) {
             (Some(ty), _) => ty.name(),
             (None, Some(first)) => first.type_name(),

@@ -16,10 +16,10 @@ const DOUBLE_DIGITS: usize = 15;
 pub const OPERATOR_TYPES: [ScalarType; 9] = [
     ScalarType::Primitive(Int32),
     ScalarType::Primitive(UInt32),
-    ScalarType::Primitive(Int64),
-    ScalarType::Primitive(UInt64),
     ScalarType::Primitive(IntPtr),
     ScalarType::Primitive(UIntPtr),
+    ScalarType::Primitive(Int64),
+    ScalarType::Primitive(UInt64),
     ScalarType::Primitive(Single),
     ScalarType::Primitive(Double),
     ScalarType::Decimal,

@@ -212,15 +212,35 @@ where
     }
 }
 
+/// A result has the number of decimals that .NET gives it, which `ToString` shows.
 fn on_decimals(operator: ArithmeticOp, a: Exact, b: Exact) -> Result<Scalar> {
+    let with_decimals_of_both = |mut result: Exact| {
+        result.rescale(result.scale().max(a.scale()).max(b.scale()));
+        result
+    };
     decimal_or_overflow(match operator {
-        ArithmeticOp::Add => a.checked_add(b),
-        ArithmeticOp::Subtract => a.checked_sub(b),
-        ArithmeticOp::Multiply => a.checked_mul(b),
+        ArithmeticOp::Add => a.checked_add(b).map(with_decimals_of_both),
+        ArithmeticOp::Subtract => a.checked_sub(b).map(with_decimals_of_both),
+        ArithmeticOp::Multiply => product(a, b),
         ArithmeticOp::Divide | ArithmeticOp::Remainder if b.is_zero() => return divide_by_zero(),
         ArithmeticOp::Divide => quotient(a, b),
-        ArithmeticOp::Remainder => a.checked_rem(b),
+        ArithmeticOp::Remainder if a.abs() < b.abs() => Some(a),
+        ArithmeticOp::Remainder => a.checked_rem(b).map(with_decimals_of_both),
     })
+}
+
+/// Multiplies as .NET does: a zero keeps the decimals of both factors, but only if each has at most 32 bits.
+fn product(a: Exact, b: Exact) -> Option<Exact> {
+    if !a.is_zero() && !b.is_zero() {
+        return a.checked_mul(b);
+    }
+    let is_small = |factor: Exact| u32::try_from(factor.mantissa().unsigned_abs()).is_ok();
+    let scale = if is_small(a) && is_small(b) {
+        a.scale() + b.scale()
+    } else {
+        0
+    };
+    Some(Exact::new(0, scale.min(Exact::MAX_SCALE)))
 }
 
 /// Divides as .NET does: the quotient has as few decimals as it can, but no fewer than the difference between

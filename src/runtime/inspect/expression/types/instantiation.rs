@@ -17,7 +17,7 @@ use crate::runtime::values::{Target, Type};
 /// What the runtime gives for a type argument that shared code does not know.
 const UNKNOWN_ARGUMENT: &str = "System.__Canon";
 /// How many elements one `ValueTuple` holds. A longer tuple keeps the rest in another, as its last type argument.
-const TUPLE_ELEMENTS: usize = 7;
+pub const TUPLE_ELEMENTS: usize = 7;
 
 /// What gives a signature its meaning: the module whose tokens it holds, and the static types for its generic
 /// parameters.
@@ -132,9 +132,7 @@ impl NotesReader<'_> {
             },
             Written::Named { arguments, .. } => {
                 let count = self.tuple_len(written);
-                let mut element_names: Vec<_> =
-                    self.tuple_names.by_ref().take(count).cloned().collect();
-                element_names.truncate(TUPLE_ELEMENTS);
+                let element_names = self.tuple_names.by_ref().take(count).cloned().collect();
                 Notes {
                     element_names,
                     arguments: arguments.iter().map(|each| self.read(each)).collect(),

@@ -5,6 +5,6 @@ mod instantiation;
 mod static_type;
 
 pub use instantiation::{
-    Instantiation, frame_type_arguments, type_of_variable, with_frame_parameters,
+    Instantiation, TUPLE_ELEMENTS, frame_type_arguments, type_of_variable, with_frame_parameters,
 };
 pub use static_type::StaticType;
