@@ -194,7 +194,6 @@ impl Engine {
         frame: &Frame,
         runner: &mut Runner,
     ) -> Result<Evaluated> {
-        let thread = runner.thread().clone();
         let compiled = match self.compiled.evaluate_again(text, frame, runner) {
             Some(outcome) => outcome?,
             None => {

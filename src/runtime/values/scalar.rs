@@ -4,9 +4,9 @@ use crate::metadata::ecma::{Primitive, Value as Constant};
 use crate::metadata::names::keyword;
 use crate::metadata::symbols::literal;
 
-/// The number of significant digits that .NET shows of a `float`, and of a `double`, unless more are needed.
-const SINGLE_PRECISION: usize = 7;
-const DOUBLE_PRECISION: usize = 15;
+/// The most digits before the point that .NET writes of a `float`, and of a `double`, without an exponent.
+const SINGLE_PRECISION: usize = 9;
+const DOUBLE_PRECISION: usize = 17;
 /// .NET writes a number with an exponent if that would be less than this.
 const LEAST_PLAIN_EXPONENT: i32 = -4;
 
@@ -177,7 +177,7 @@ impl Decimal {
     }
 }
 
-/// A real number as .NET writes it: with an exponent where the plain form would need zeros beyond `precision`.
+/// A real number as .NET writes it: with an exponent where the plain form would have more than `precision` digits.
 pub(super) fn real_text(
     value: impl std::fmt::Display + std::fmt::LowerExp,
     precision: usize,
@@ -187,7 +187,6 @@ pub(super) fn real_text(
         return value.to_string().replace("inf", "Infinity");
     };
     let exponent: i32 = exponent.parse().unwrap_or(0);
-    let precision = precision.max(digits.bytes().filter(u8::is_ascii_digit).count());
     if (LEAST_PLAIN_EXPONENT..precision as i32).contains(&exponent) {
         return value.to_string();
     }
@@ -228,9 +227,10 @@ mod tests {
         for (value, text) in [
             (Scalar::Double(0.0001), "0.0001"),
             (Scalar::Double(0.00001), "1E-05"),
-            (Scalar::Double(1e14), "100000000000000"),
-            (Scalar::Double(1e15), "1E+15"),
-            (Scalar::Single(1e7), "1E+07"),
+            (Scalar::Double(1e16), "10000000000000000"),
+            (Scalar::Double(1e17), "1E+17"),
+            (Scalar::Single(167_772_160.0), "167772160"),
+            (Scalar::Single(1e9), "1E+09"),
             (Scalar::Double(f64::NEG_INFINITY), "-Infinity"),
             (Scalar::Double(f64::NAN), "NaN"),
         ] {

@@ -143,7 +143,8 @@ fn field_sections(proxy: &Value, owner: &Type) -> Result<Vec<Section>> {
 /// Runs a property's getter.
 pub fn read(caller: &mut Caller, object: &Value, property: &Property) -> Result<VariableNode> {
     // A ref struct would come in a box, whose references a later call's garbage collection could leave dangling.
-    if let Some(result_type) = property.getter.result_type(&[]).get() {
+    let getter = &property.getter;
+    if let Ok(result_type) = getter.resolve(&getter.signature.returns, &[]) {
         ensure!(
             !is_ref_struct(&result_type)?,
             "it gives a ref struct, and was not run"
