@@ -101,9 +101,8 @@ impl Property {
 
     /// Whether the compiler has given the property a field, which may then be listed under the property's name.
     pub fn has_backing_field(&self) -> bool {
-        let field = format!("<{}>k__BackingField", self.name);
         let mut fields = self.getter.owner.fields().iter();
-        fields.any(|each| each.name == field)
+        fields.any(|field| field.written_name() == Some(&self.name))
     }
 }
 

@@ -74,6 +74,8 @@ fn properties_are_run_and_one_that_throws_spoils_only_its_line() {
             let members = inside(&mut client, expression, &["properties"]);
             assert_eq!(named(&members, name)["value"], value, "{expression}");
         }
+        let anonymous = inside(&mut client, "anonymous", &["properties"]);
+        assert_eq!(spelled(&anonymous), "Id = 1");
         assert!(evaluate(&mut client, "1 + 1", &["properties"])["children"].is_null());
         client.assert_exits_with(0);
     }
