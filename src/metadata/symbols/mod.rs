@@ -7,6 +7,7 @@ mod attributes;
 mod csharp;
 mod declaration;
 mod default_value;
+mod dynamic_fields;
 mod generics;
 mod indexes;
 mod listing;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::frame::Frame;
 use crate::metadata::ecma::rows::{Param, TypeDef};
-use crate::metadata::ecma::{Id, signature};
+use crate::metadata::ecma::{Id, Primitive, signature};
 use crate::metadata::symbols::{Assembly, TypeAttributes};
 use crate::runtime::values::{Definition, Field, Type, Value, VariableSlot};
 
@@ -79,10 +79,17 @@ fn field_declaration(owner: &Type, field: &Field) -> Result<Declaration> {
     let definition = owner.definition.as_ref();
     let definition = definition.context("the type has no metadata")?;
     let assembly = definition.assembly.clone();
+    let signature = assembly.field_signature(field.id)?;
+    let mut attributes = assembly.type_attributes(field.id.token())?;
+    if signature == signature::Type::Primitive(Primitive::Object)
+        && assembly.is_used_as_dynamic(definition.id, &field.name)?
+    {
+        attributes.dynamic_flags = vec![true];
+    }
     Ok(Declaration {
         owner: definition.id,
-        signature: assembly.field_signature(field.id)?,
-        attributes: assembly.type_attributes(field.id.token())?,
+        signature,
+        attributes,
         assembly,
     })
 }

@@ -75,7 +75,7 @@ fn disagreement(client: &mut Client, line: &str) -> Option<String> {
 fn an_expression_means_what_it_does_in_each_kind_of_frame() {
     let stops = [
         (FRAMES, "plain", 27),
-        (FRAMES, "async", 3),
+        (FRAMES, "async", 4),
         (FRAMES, "iterator", 1),
         (FRAMES, "lambda", 1),
         (FRAMES, "derived", 1),

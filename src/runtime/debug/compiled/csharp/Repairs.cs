@@ -70,7 +70,7 @@ class Repairs(Attempt attempt, List<Diagnostic> errors, Request request, Access 
     }
 
     /// Casts a variable to its run-time type if it lacks a member, or if it is an `object` that is used as more.
-    /// A `dynamic` that a closure or a state machine holds is recorded as an `object`.
+    /// A `dynamic` that a state machine holds, and never uses, is not known to be more than an `object`.
     bool UseRuntimeTypes()
     {
         var isNew = false;

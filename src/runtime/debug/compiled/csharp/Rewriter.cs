@@ -186,6 +186,9 @@ class Rewriter
     string UseAt(SyntaxNode name, Variable variable)
     {
         var path = Use(variable, Syntax.IsInLambda(name));
+        // The field of a state machine is an `object` to the compiler, even where its variable is `dynamic`.
+        if (variable.Type == "dynamic" && !Syntax.IsAssigned(name))
+            return $"((dynamic){path})";
         return choices.Casts.ContainsKey(name.SpanStart) ? $"(({request.RuntimeTypes[variable.Name]})(object){path})" : path;
     }
 

@@ -22,6 +22,15 @@ static class Syntax
 
     public static bool IsInvoked(SimpleNameSyntax name) => name.Parent is InvocationExpressionSyntax call && call.Expression == name;
 
+    /// Whether a name must stay a variable, and so cannot be cast.
+    public static bool IsAssigned(SyntaxNode name) => name.Parent switch
+    {
+        AssignmentExpressionSyntax assignment => assignment.Left == name,
+        ArgumentSyntax argument => !argument.RefKindKeyword.IsKind(SyntaxKind.None),
+        var parent => parent?.Kind() is SyntaxKind.PreIncrementExpression or SyntaxKind.PreDecrementExpression
+            or SyntaxKind.PostIncrementExpression or SyntaxKind.PostDecrementExpression,
+    };
+
     /// Whether a node is in a lambda or a query, where a `ref` variable cannot be used.
     public static bool IsInLambda(SyntaxNode node) => node.Ancestors().Any(each => each is AnonymousFunctionExpressionSyntax or QueryExpressionSyntax);
 
