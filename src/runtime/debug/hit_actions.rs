@@ -10,7 +10,7 @@ use super::breakpoints::Breakpoints;
 use super::compiled::{CompiledTier, may_take_over};
 use super::runner::{Callbacks, Runner};
 use crate::runtime::clr::{self, Callback};
-use crate::runtime::inspect::expression::{Condition, Evaluator, Piece};
+use crate::runtime::inspect::expression::{Condition, Hole, Piece, SyntaxError};
 use crate::runtime::inspect::frame::Frame;
 use crate::runtime::problem::Message;
 use crate::runtime::values::Target;
@@ -118,7 +118,11 @@ impl Hit<'_> {
     }
 
     /// Evaluates a condition with our own evaluator, or its text with the SDK's compiler if that declines.
-    fn holds(&mut self, condition: &mut Condition, text: &str) -> Result<bool> {
+    fn holds(
+        &mut self,
+        condition: &mut Result<Condition, SyntaxError>,
+        text: &str,
+    ) -> Result<bool> {
         let runner = &mut self.runner;
         if self.compiled.has_compiled(text)
             && let Some(outcome) = self.compiled.evaluate_again(text, &(self.frame)()?, runner)
@@ -127,7 +131,11 @@ impl Hit<'_> {
         }
         runner.has_had_effects = false;
         let deadline = runner.deadline();
-        match condition.holds(self.target, self.thread, self.frame, runner, deadline) {
+        let own = match condition {
+            Ok(parsed) => parsed.holds(self.target, self.thread, self.frame, runner, deadline),
+            Err(unsupported) => Err(unsupported.clone().into()),
+        };
+        match own {
             Err(refusal) if may_take_over(&refusal, runner) => {
                 let outcome = self
                     .compiled
@@ -141,10 +149,10 @@ impl Hit<'_> {
     fn write_log_message(&mut self, id: u32, message: &[Piece]) {
         match (self.frame)() {
             Ok(frame) => {
-                let deadline = self.runner.deadline();
-                let mut evaluator =
-                    Evaluator::new(self.thread, &frame, Some(&mut self.runner), deadline);
-                self.log.push(evaluator.log_line(message));
+                for piece in message {
+                    let text = self.text_of(piece, &frame);
+                    self.log.push(text);
+                }
             }
             Err(cause) => {
                 log::warn!("the frame at breakpoint {id} could not be read: {cause}");
@@ -154,5 +162,33 @@ impl Hit<'_> {
             }
         }
         self.log.push("\n");
+    }
+
+    /// The text for a piece of a log message. A hole that cannot be evaluated says why, in angle brackets.
+    fn text_of(&mut self, piece: &Piece, frame: &Frame) -> Message {
+        match piece {
+            Piece::Text(units) => String::from_utf16_lossy(units).into(),
+            Piece::Hole(hole) => match self.fill(hole, frame) {
+                Ok(text) => text.into(),
+                Err(cause) => Message::from("<").and(&cause).and(">"),
+            },
+        }
+    }
+
+    /// Evaluates a hole with our own evaluator, or with the SDK's compiler if that declines.
+    fn fill(&mut self, hole: &Hole, frame: &Frame) -> Result<String> {
+        let runner = &mut self.runner;
+        runner.has_had_effects = false;
+        let outcome = match self.compiled.evaluate_again(&hole.source, frame, runner) {
+            Some(outcome) => outcome?,
+            None => match runner.evaluator(frame).log_hole(hole) {
+                Err(refusal) if may_take_over(&refusal, runner) => {
+                    self.compiled
+                        .evaluate(&hole.source, frame, runner, refusal)?
+                }
+                own => return own,
+            },
+        };
+        runner.evaluator(frame).log_value(&outcome.value, hole)
     }
 }

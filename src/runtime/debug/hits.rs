@@ -4,7 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::runtime::inspect::expression::{Comparison, Condition, Piece, parse, parse_template};
+use super::compiled::has_compiler;
+use crate::runtime::inspect::expression::{
+    Comparison, Condition, Piece, SyntaxError, parse, parse_template,
+};
 use crate::runtime::model::HitFilter;
 
 /// Every hit stops all threads for some milliseconds. `BUSY_HITS` of them within `BUSY_PERIOD` are felt.
@@ -15,7 +18,8 @@ const SLOWDOWN: &str =
 
 /// A breakpoint's condition, hit condition and log message, with its count of hits.
 pub struct Hits {
-    pub condition: Option<Condition>,
+    /// The error stands for a condition that only the compiler can take.
+    pub condition: Option<Result<Condition, SyntaxError>>,
     pub log_message: Option<Vec<Piece>>,
     hit_condition: Option<HitCondition>,
     /// The number of hits at which the condition held.
@@ -29,8 +33,12 @@ pub struct Hits {
 
 impl Hits {
     pub fn new(filter: &HitFilter) -> Result<Self> {
-        let condition = filter.condition.as_deref().map(parse).transpose();
-        let condition = condition.context("the condition is malformed")?;
+        let condition = filter.condition.as_deref().map(parse);
+        if let Some(Err(error)) = &condition
+            && !(error.is_unsupported && has_compiler())
+        {
+            return Err(error.clone()).context("the condition is malformed");
+        }
         let log_message = filter
             .log_message
             .as_deref()
@@ -43,7 +51,7 @@ impl Hits {
             .map(HitCondition::parse)
             .transpose()?;
         Ok(Self {
-            condition: condition.map(Condition::new),
+            condition: condition.map(|parsed| parsed.map(Condition::new)),
             log_message,
             hit_condition,
             count: 0,

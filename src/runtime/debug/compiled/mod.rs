@@ -12,4 +12,4 @@ mod service;
 mod spelling;
 mod tier;
 
-pub use tier::{CompiledTier, may_take_over};
+pub use tier::{CompiledTier, has_compiler, may_take_over};

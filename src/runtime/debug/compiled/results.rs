@@ -6,7 +6,7 @@ use super::protocol::Shape;
 use crate::runtime::debug::runner::Runner;
 use crate::runtime::inspect::Frame;
 use crate::runtime::inspect::evaluation::Evaluated;
-use crate::runtime::inspect::expression::{Evaluator, Operand, SequenceKind};
+use crate::runtime::inspect::expression::{Operand, SequenceKind};
 use crate::runtime::values::Value;
 
 /// How many items of a lazy sequence are kept. The compiled code takes one more, if there is one.
@@ -39,10 +39,7 @@ impl Outcome {
     }
 
     pub fn describe(self, frame: &Frame, runner: &mut Runner) -> Evaluated {
-        let thread = runner.thread().clone();
-        let deadline = runner.deadline();
-        let mut evaluator = Evaluator::new(&thread, frame, Some(runner), deadline);
-        let mut evaluated = Evaluated::describe(&self.value, &mut evaluator);
+        let mut evaluated = Evaluated::describe(&self.value, &mut runner.evaluator(frame));
         let line = &mut evaluated.line;
         if let Some(name) = self.type_name {
             line.type_name = name;

@@ -140,7 +140,7 @@ impl CompiledTier {
 
     /// Whether there is a compiler to give an expression to.
     pub fn is_available(&self) -> bool {
-        !is_turned_off() && (self.service.is_some() || compiler::newest().is_some())
+        self.service.is_some() || has_compiler()
     }
 
     /// Whether an expression has been compiled for any scope.
@@ -251,6 +251,11 @@ impl CompiledTier {
             type_name: compiled.type_name,
         })
     }
+}
+
+/// Whether an SDK is installed, and its compiler may be used.
+pub fn has_compiler() -> bool {
+    !is_turned_off() && compiler::newest().is_some()
 }
 
 fn is_turned_off() -> bool {

@@ -4,8 +4,18 @@ use anyhow::{Context, Result};
 
 use super::arguments::ReadyArgument;
 use super::execution::Runner;
-use crate::runtime::inspect::expression::{Call, CodeRunner, Operand};
+use crate::runtime::inspect::Frame;
+use crate::runtime::inspect::expression::{Call, CodeRunner, Evaluator, Operand};
 use crate::runtime::values::{Type, Value};
+
+impl Runner<'_> {
+    /// An evaluator for a frame of this thread, which runs its code here.
+    pub fn evaluator(&mut self, frame: &Frame) -> Evaluator<'_> {
+        let thread = self.thread.clone();
+        let deadline = self.deadline();
+        Evaluator::new(&thread, frame, Some(self), deadline)
+    }
+}
 
 impl CodeRunner for Runner<'_> {
     fn call(&mut self, call: &Call, this: Option<&Operand>) -> Result<Operand> {

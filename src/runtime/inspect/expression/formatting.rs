@@ -12,7 +12,6 @@ use super::scope::{Parameter, Scope};
 use super::syntax::{Hole, NO_QUOTES, Piece, parse_template};
 use super::types::StaticType;
 use crate::metadata::ecma::Primitive;
-use crate::runtime::problem::Message;
 use crate::runtime::values::{DisplayTemplate, Line, Scalar};
 use crate::support::text::shorten;
 
@@ -93,16 +92,19 @@ impl Evaluator<'_> {
         })
     }
 
-    /// A log point's line. A hole that cannot be evaluated says why, in angle brackets.
-    pub fn log_line(&mut self, pieces: &[Piece]) -> Message {
-        let mut line = Message::default();
-        for piece in pieces {
-            match self.fill(std::slice::from_ref(piece), Purpose::LogMessage) {
-                Ok(text) => line.push(text),
-                Err(cause) => line.push(Message::from("<").and(&cause).and(">")),
-            }
+    /// The text for a hole of a log point's line.
+    pub fn log_hole(&mut self, hole: &Hole) -> Result<String> {
+        self.fill(&[Piece::Hole(hole.clone())], Purpose::LogMessage)
+    }
+
+    /// The same, for a hole whose value has been found by other means.
+    pub fn log_value(&mut self, value: &Operand, hole: &Hole) -> Result<String> {
+        let value = value.clone().unboxed()?;
+        let mut text = self.format(&value, hole.format.as_deref(), Purpose::LogMessage)?;
+        if let Some(width) = &hole.alignment {
+            text = align(text, self.evaluate(width)?.as_integer()?);
         }
-        line
+        Ok(String::from_utf16_lossy(&text))
     }
 
     /// A result's line. It follows the object's `DebuggerDisplay` even where that takes running code.

@@ -59,5 +59,5 @@ pub use condition::Condition;
 pub use evaluator::Evaluator;
 pub use methods::Method;
 pub use operand::{LocalSequence, Operand, SequenceKind};
-pub use syntax::{Comparison, Expr, Piece, parse, parse_template};
+pub use syntax::{Comparison, Expr, Hole, Piece, SyntaxError, parse, parse_template};
 pub use thrown::Thrown;

@@ -249,13 +249,29 @@ fn a_condition_that_our_evaluator_declines_is_compiled() {
     let place = json!({
         "file": kit::repo("fixtures").join(CHANGES),
         "line": line_of(CHANGES, "loop"),
-        "condition": "Array.FindIndex(numbers, each => each == round) == 2",
+        "condition": "numbers is [.., var last] && last == round",
     });
     client.call("set_breakpoint", place);
     let stop = client.stop_after("continue");
     assert_eq!(stop["message"], Value::Null, "{stop}");
     assert_eq!(evaluate(&mut client, "round")["result"], "3");
     client.assert_exits_with(0);
+}
+
+#[test]
+fn a_log_points_hole_that_our_evaluator_declines_is_compiled() {
+    let mut client = stopped_at("changes");
+    let place = json!({
+        "file": kit::repo("fixtures").join(CHANGES),
+        "line": line_of(CHANGES, "loop"),
+        "logMessage": "{Next()} {Array.FindIndex(numbers, each => each == round),4:D2}",
+    });
+    client.call("set_breakpoint", place);
+    client.assert_exits_with(0);
+    let output = client.output();
+    let expected = "1  -01\n2   00\n3   01\n4   02\n5  -01\n";
+    let logged = output.lines().filter(|line| !line.contains("old"));
+    assert!(logged.eq(expected.lines()), "{output}");
 }
 
 #[test]

@@ -7,12 +7,14 @@ pub const MAX_DEPTH: u32 = 100;
 
 pub type Result<T> = std::result::Result<T, SyntaxError>;
 
-#[derive(Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("column {column}: {cause}")]
 pub struct SyntaxError {
     /// Counted in characters, from 1.
     pub column: usize,
     pub cause: String,
+    /// Whether the text is C# as far as it has been read, so that a compiler may take it.
+    pub is_unsupported: bool,
 }
 
 impl SyntaxError {
@@ -21,6 +23,7 @@ impl SyntaxError {
         Self {
             column: position + 1,
             cause: cause.to_owned(),
+            is_unsupported: false,
         }
     }
 
@@ -29,6 +32,9 @@ impl SyntaxError {
         let cause = format!(
             "{construct} is valid C#, but is not supported by the debugger's own evaluator"
         );
-        Self::at(position, &cause)
+        Self {
+            is_unsupported: true,
+            ..Self::at(position, &cause)
+        }
     }
 }

@@ -301,8 +301,10 @@ impl<'a> Lexer<'a> {
             let cause = "strings nest deeper than 10 levels";
             return Err(SyntaxError::at(self.position, cause));
         }
+        let start = self.position;
         let mut hole = Hole {
             value: self.expression_in_hole()?,
+            source: self.text[start..self.position].iter().collect(),
             alignment: None,
             format: None,
         };

@@ -7,6 +7,7 @@ mod parser;
 mod tree;
 mod unsupported;
 
+pub use error::SyntaxError;
 pub use operators::{
     ArithmeticOp, AssignOp, BinaryOp, BitwiseOp, Comparison, ShiftOp, ShortCircuitOp, UnaryOp,
 };

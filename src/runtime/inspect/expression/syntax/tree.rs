@@ -149,6 +149,8 @@ pub enum Piece {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hole {
     pub value: Expr,
+    /// The value as it was written.
+    pub source: String,
     pub alignment: Option<Expr>,
     pub format: Option<String>,
 }
