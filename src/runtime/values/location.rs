@@ -11,6 +11,11 @@ use super::types::Type;
 use crate::metadata::ecma::{ElementType, Primitive};
 use crate::runtime::clr::{self, Cast};
 
+/// The offset of a string's length from the start of the object.
+const STRING_LENGTH: u64 = 8;
+/// The length of the longest string of which the runtime is asked for a value.
+const MAX_COPIED_STRING: usize = 4096;
+
 #[derive(Clone)]
 pub enum Location {
     /// At one of the runtime's values, or `shift` bytes past it.
@@ -121,7 +126,7 @@ impl Location {
     }
 
     /// Follows references and opens a box. Gives `None` for null.
-    pub fn content(self, target: &Target) -> Result<Option<Self>> {
+    pub fn content(self, target: &Rc<Target>) -> Result<Option<Self>> {
         let (mut raw, mut shift) = match self {
             Self::Runtime { raw, shift } => (raw, shift),
             Self::Unallocated { ty, .. } if !ty.is_value_type() && !ty.is_pointer() => {
@@ -152,6 +157,11 @@ impl Location {
             } else if reference.target()? == 0 {
                 return Ok(None);
             }
+            if kind == ElementType::STRING
+                && let Some(text) = Self::long_string(target, reference.target()?)?
+            {
+                return Ok(Some(text));
+            }
             raw = reference.dereference()?;
             shift = 0;
         }
@@ -160,6 +170,24 @@ impl Location {
         }
         Ok(Some(Self::Runtime { raw, shift }))
     }
+
+    /// The string at this address, if it is too long to ask the runtime for. The runtime's value for an object
+    /// holds a copy of all of it, and keeps that until the process runs on.
+    fn long_string(target: &Rc<Target>, address: u64) -> Result<Option<Self>> {
+        if string_len(target, address)? <= MAX_COPIED_STRING {
+            return Ok(None);
+        }
+        let ty = Type::of_primitive(target, Primitive::String)?;
+        Ok(Some(Self::Memory { ty, address }))
+    }
+}
+
+/// The length of the string at this address.
+pub fn string_len(target: &Target, address: u64) -> Result<usize> {
+    let bytes = target
+        .process
+        .read(address + STRING_LENGTH, size_of::<u32>())?;
+    Ok(u32::from_le_bytes(bytes[..].try_into()?) as usize)
 }
 
 /// The size of a number, a `char`, a `bool` or an enum.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::declared_type::DeclaredType;
 use super::definition::Field;
-use super::location::Location;
+use super::location::{Location, string_len};
 use super::scalar::{Decimal, Scalar, ScalarType};
 use super::target::{Refetchable, Target};
 use super::types::Type;
@@ -240,6 +240,11 @@ impl Value {
 
     /// The length of a string or an array.
     pub fn len(&self) -> Result<usize> {
+        if let Location::Memory { ty, address } = self.non_null()?
+            && ty.primitive == Some(Primitive::String)
+        {
+            return string_len(self.target(), address);
+        }
         let raw = self.raw_content()?;
         let len = match raw.to::<clr::StringValue>() {
             Ok(text) => text.len()?,

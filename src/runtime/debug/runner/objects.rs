@@ -51,7 +51,7 @@ impl Runner<'_> {
             }
         }
         let value = match operand {
-            Operand::Null(_) => return Ok(None),
+            Operand::Null => return Ok(None),
             Operand::Void => bail!(cannot_pass()),
             Operand::Remote(value) => value.clone(),
             Operand::Text(units) => self.new_string(units)?,

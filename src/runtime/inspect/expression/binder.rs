@@ -74,7 +74,7 @@ impl Evaluator<'_> {
 
     fn literal(&self, literal: &Literal) -> Result<Bound> {
         match literal {
-            Literal::Null => Ok(Bound::constant(Typing::Null, Operand::NULL)),
+            Literal::Null => Ok(Bound::constant(Typing::Null, Operand::Null)),
             Literal::Text(units) => self.text_constant(Operand::Text(units.as_slice().into())),
             scalar => self.scalar_constant(arithmetic::literal(scalar)?),
         }

@@ -366,7 +366,7 @@ impl Evaluator<'_> {
     pub(super) fn of_value(&mut self, value: Operand) -> Result<Bound> {
         let value = value.unboxed()?;
         let typing = match &value {
-            Operand::Null(_) => Typing::Null,
+            Operand::Null => Typing::Null,
             other => self.type_of_value(other)?.into(),
         };
         Ok(Bound {
@@ -381,7 +381,7 @@ impl Evaluator<'_> {
         let object = || self.primitive(Primitive::Object);
         match value {
             Operand::Void => self.primitive(Primitive::Void),
-            Operand::Null(_) => object(),
+            Operand::Null => object(),
             Operand::TypeOf(_) => StaticType::core(target, "System.Type", &[]),
             Operand::Pair(pair) => {
                 let arguments = [self.type_of_value(&pair.0)?, self.type_of_value(&pair.1)?];

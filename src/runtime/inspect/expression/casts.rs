@@ -180,7 +180,7 @@ impl Evaluator<'_> {
             move |evaluator, values| match evaluator.is_instance(&values[0], &wanted)? {
                 true if wanted.is_value_type() => values[0].clone().unboxed(),
                 true => Ok(values[0].clone()),
-                false => Ok(Operand::NULL),
+                false => Ok(Operand::Null),
             },
         ))
     }

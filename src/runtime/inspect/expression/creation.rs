@@ -76,7 +76,7 @@ impl Evaluator<'_> {
             None if ty.is_value_type() && ty.nullable_argument().is_none() => {
                 Operand::Remote(self.runner("making a struct")?.allocate(ty)?)
             }
-            None => Operand::NULL,
+            None => Operand::Null,
         })
     }
 

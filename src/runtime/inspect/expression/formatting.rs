@@ -56,7 +56,7 @@ impl Evaluator<'_> {
             return Ok(Some(text.to_vec()));
         }
         let text = match value {
-            Operand::Null(_) => String::new(),
+            Operand::Null => String::new(),
             Operand::Scalar(Scalar::Bool(true)) => "True".to_owned(),
             Operand::Scalar(Scalar::Bool(false)) => "False".to_owned(),
             Operand::Scalar(Scalar::Integer(Primitive::Char, unit)) => {
@@ -225,11 +225,11 @@ impl Evaluator<'_> {
         };
         let format = Bound::value(
             self.primitive(Primitive::String)?,
-            format.map_or(Operand::NULL, Operand::from),
+            format.map_or(Operand::Null, Operand::from),
         );
         let provider = Bound::value(
             StaticType::core(&self.target, "System.IFormatProvider", &[])?,
-            Operand::NULL,
+            Operand::Null,
         );
         self.call_for_text(
             Bound::value(interface, value.clone()),

@@ -162,7 +162,7 @@ impl Interpreter<'_, '_> {
             op::LDARG if operand == 0 => self.this.cloned(),
             op::LDLOC => self.locals.get(&operand).cloned(),
             op::DUP => self.stack.last().cloned(),
-            op::LDNULL => Some(Operand::NULL),
+            op::LDNULL => Some(Operand::Null),
             op::LDC_I4 => Some(Operand::int(operand)),
             op::LDC_I8 => Some(Operand::Scalar(Scalar::Integer(
                 Primitive::Int64,
@@ -330,6 +330,6 @@ fn widened_for_stack(value: Operand) -> Option<Operand> {
 fn is_zero(value: &Operand) -> bool {
     matches!(
         value,
-        Operand::Null(_) | Operand::Scalar(Scalar::Integer(_, 0))
+        Operand::Null | Operand::Scalar(Scalar::Integer(_, 0))
     )
 }

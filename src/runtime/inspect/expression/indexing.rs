@@ -305,7 +305,7 @@ fn checked_position(index: &Operand, len: usize) -> Result<usize> {
 fn array_element(values: &[Operand]) -> Result<Value> {
     let (array, indexes) = match values {
         [Operand::Remote(array), indexes @ ..] => (array, indexes),
-        [Operand::Null(_), ..] => return null_reference(),
+        [Operand::Null, ..] => return null_reference(),
         _ => bail!("an array that was made here cannot be changed"),
     };
     let mut position = 0;

@@ -130,13 +130,13 @@ fn type_property(ty: &Type, name: &str) -> Option<Operand> {
         "Name" => open_name(ty)?.rsplit(['.', '+']).next()?.into(),
         "Namespace" => match open_name(ty)?.rsplit_once('.') {
             Some((namespace, _)) => namespace.into(),
-            None => Operand::NULL,
+            None => Operand::Null,
         },
         "IsValueType" => ty.is_value_type().into(),
         "IsEnum" => ty.underlying().is_some().into(),
         "IsArray" => ty.is_array().into(),
-        "BaseType" if is_interface => Operand::NULL,
-        "BaseType" => ty.lineage().nth(1).map_or(Operand::NULL, Operand::TypeOf),
+        "BaseType" if is_interface => Operand::Null,
+        "BaseType" => ty.lineage().nth(1).map_or(Operand::Null, Operand::TypeOf),
         _ => return None,
     })
 }

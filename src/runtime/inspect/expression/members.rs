@@ -187,7 +187,7 @@ fn instance_field(receiver: Bound, owner: &StaticType, field: Field) -> Bound {
     // The field is found through the object's own type, since the declared one may be another copy of it.
     let locate = move |receiver: &Operand| match receiver {
         Operand::Remote(object) => object.field_of(&owner, &field.name),
-        Operand::Null(_) => null_reference(),
+        Operand::Null => null_reference(),
         other => bail!(
             "the field `{}` of this {} cannot be read",
             field.name,

@@ -173,7 +173,7 @@ impl Evaluator<'_> {
                 let ty = StaticType::core(&self.target, "System.Exception", &[])?;
                 Ok(Some(Bound::computed(ty, |evaluator| {
                     let exception = exceptions::current(&evaluator.target, &evaluator.thread);
-                    Ok(exception.map_or(Operand::NULL, Operand::Remote))
+                    Ok(exception.map_or(Operand::Null, Operand::Remote))
                 })))
             }
             "field" => self.backing_field(),
@@ -283,7 +283,7 @@ impl Evaluator<'_> {
             ConstantValue::Decimal { mantissa, scale } => {
                 self.scalar_constant(Scalar::Decimal(Decimal { mantissa, scale }))?
             }
-            ConstantValue::Null(token) => Bound::constant(resolve(token)?, Operand::NULL),
+            ConstantValue::Null(token) => Bound::constant(resolve(token)?, Operand::Null),
         }))
     }
 

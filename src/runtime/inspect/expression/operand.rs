@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::metadata::ecma::{Primitive, Value as Constant};
 use crate::runtime::values::{
-    self, DeclaredType, Item, Line, Scalar, Shape, Target, Type, Value, VariableNode, quoted,
+    self, Item, Line, Scalar, Shape, Target, Type, Value, VariableNode, quoted,
 };
 use crate::support::text::shorten;
 
@@ -22,7 +22,7 @@ const MAX_TEXT: usize = 16 << 20;
 pub enum Operand {
     /// The result of a method that returns nothing.
     Void,
-    Null(DeclaredType),
+    Null,
     Scalar(Scalar),
     Enum(Type, i128),
     /// A string that is not in the target.
@@ -70,9 +70,6 @@ impl From<&str> for Operand {
 }
 
 impl Operand {
-    /// A null of no known type, such as the literal.
-    pub const NULL: Self = Self::Null(DeclaredType::UNKNOWN);
-
     pub fn int(value: impl TryInto<i128>) -> Self {
         let value = value.try_into().unwrap_or(0);
         Self::Scalar(Scalar::Integer(Primitive::Int32, value))
@@ -94,13 +91,13 @@ impl Operand {
     /// Reads a variable. A scalar or an enum is copied, and anything larger stays in the target.
     pub fn load(value: &Value) -> Result<Self> {
         Ok(match value.shape()? {
-            Shape::Null => Self::Null(value.declared_type().clone()),
+            Shape::Null => Self::Null,
             Shape::Scalar(scalar) => Self::Scalar(scalar),
             Shape::Enum(ty, number) => Self::Enum(ty, number),
             Shape::Object(ty) if ty.nullable_argument().is_some() => {
                 match value.nullable_content()? {
                     Some(content) => Self::load(&content)?,
-                    None => Self::Null(DeclaredType::of(&ty)),
+                    None => Self::Null,
                 }
             }
             Shape::Pointer(_) | Shape::String | Shape::Array | Shape::Object(_) => {
@@ -137,7 +134,7 @@ impl Operand {
     /// A constant of the metadata, which needs the type of its field or parameter to say how wide it is.
     pub fn of_constant(constant: &Constant, ty: &Type) -> Result<Self> {
         Ok(match *constant {
-            Constant::Null => Self::Null(DeclaredType::of(ty)),
+            Constant::Null => Self::Null,
             Constant::Bool(value) => value.into(),
             Constant::Char(unit) => Self::char(unit),
             Constant::Integer(number) if ty.underlying().is_some() => {
@@ -155,7 +152,7 @@ impl Operand {
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(self, Self::Null(_))
+        matches!(self, Self::Null)
     }
 
     /// A string's length, whether it is in the target or not. Gives `None` for anything else.
@@ -216,7 +213,7 @@ impl Operand {
             Self::Text(_) => Some(Type::of_primitive(target, Primitive::String)?),
             Self::Remote(value) => Some(value.ty()?),
             Self::Items(sequence) => sequence.array_type(target)?,
-            Self::Void | Self::Null(_) | Self::TypeOf(_) | Self::Pair(_) => None,
+            Self::Void | Self::Null | Self::TypeOf(_) | Self::Pair(_) => None,
         })
     }
 
@@ -243,7 +240,7 @@ impl Operand {
     pub fn type_name(&self) -> String {
         match self {
             Self::Void => "void".to_owned(),
-            Self::Null(_) => "null".to_owned(),
+            Self::Null => "null".to_owned(),
             Self::Scalar(scalar) => scalar.ty().keyword().to_owned(),
             Self::Enum(ty, _) => ty.name(),
             Self::Text(_) => "string".to_owned(),
@@ -293,7 +290,7 @@ impl Operand {
     pub fn display(&self, limit: usize) -> String {
         match self {
             Self::Void => "done".to_owned(),
-            Self::Null(_) => "null".to_owned(),
+            Self::Null => "null".to_owned(),
             Self::Scalar(scalar) => scalar.literal(),
             Self::Enum(ty, number) => ty.enum_text(*number, " | "),
             Self::Text(units) => quoted(&units[..units.len().min(limit)], units.len()),

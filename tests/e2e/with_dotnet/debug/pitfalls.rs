@@ -230,6 +230,112 @@ fn the_target_of_a_compound_assignment_is_evaluated_once() {
     }
 }
 
+fn at_effects(tier: Tier) -> Stopped {
+    Stopped::at(tier, "effects", "Effects.cs", "effects")
+}
+
+#[test]
+fn a_method_changes_a_struct_only_where_the_struct_is_a_variable() {
+    let mut stopped = at_effects(Tier::Own);
+    stopped.evaluate("boxed = tick");
+    stopped.assert_gives(&[
+        ("tick.Next()", "1"),
+        ("clock.Running.Next()", "1"),
+        ("clock.Stopped.Next()", "1"),
+        ("clock.Copied.Next()", "1"),
+        ("ticks[0].Next()", "1"),
+        ("((Tick)boxed).Next()", "1"),
+    ]);
+    for assignment in ["clock.Copied.Count = 9", "ticks[0].Count = 9"] {
+        assert_has(
+            &stopped.outcome(assignment).unwrap_err(),
+            &["copy of a struct"],
+        );
+    }
+    stopped.assert_prints("1 1 0 0 0 0\n");
+}
+
+#[test]
+fn an_operand_keeps_its_value_while_later_ones_run() {
+    at_effects(Tier::Own).assert_gives(&[
+        ("text + Rename()", r#""oldnew""#),
+        ("Both(shared, Advance())", r#""0 1""#),
+        ("current.Hour = Replace()", "7"),
+        ("current.Hour + 10 * current.Other.Hour", "70"),
+        ("numbers[Next()] = Next()", "2"),
+        ("numbers[1]", "2"),
+        ("text ??= Next().ToString()", r#""new""#),
+        ("calls", "2"),
+    ]);
+}
+
+#[test]
+fn a_query_runs_its_lambda_only_as_often_as_linq_does() {
+    for tier in BOTH_TIERS {
+        at_effects(tier).assert_gives(&[
+            ("numbers.Select(n => 10 / n).First()", "2"),
+            ("numbers.Select(n => 10 / n).Last()", "5"),
+            (
+                "numbers.Select(n => 10 / n).Sum()",
+                "throws System.DivideByZeroException",
+            ),
+            ("numbers.Where(n => Next() > 0).First()", "5"),
+            ("calls", "1"),
+        ]);
+    }
+}
+
+#[test]
+fn a_long_string_is_read_in_part() {
+    let mut stopped = at_effects(Tier::Hover);
+    let rows = [
+        ("big.Length", "10000003"),
+        ("anyBig.Length", "10000003"),
+        ("big[^1]", "'d'"),
+        ("big.Substring(9999999)", r#""xend""#),
+        ("big.EndsWith('d')", "true"),
+        (r#"big == "x""#, "false"),
+        ("(object)big == anyBig", "true"),
+    ];
+    stopped.assert_gives(&rows);
+    #[cfg(target_os = "linux")]
+    {
+        let server = stopped.client.server_pid();
+        let before = resident_kibibytes_of_children(server);
+        for _ in 0..5 {
+            stopped.assert_gives(&rows);
+        }
+        let growth = resident_kibibytes_of_children(server).saturating_sub(before);
+        assert!(
+            growth < 19_000,
+            "the worker keeps {growth} KiB more, which is a copy of the string"
+        );
+    }
+    stopped.tier = Tier::Own;
+    stopped.assert_gives(&[
+        ("(text = big).Length", "10000003"),
+        ("string.Concat(big, text).Length", "20000006"),
+    ]);
+}
+
+#[cfg(target_os = "linux")]
+fn resident_kibibytes_of_children(server: u64) -> u64 {
+    super::system::children_of(server)
+        .into_iter()
+        .map(resident_kibibytes)
+        .sum()
+}
+
+#[cfg(target_os = "linux")]
+fn resident_kibibytes(pid: u64) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let line = status
+        .lines()
+        .find(|line| line.starts_with("VmRSS:"))
+        .unwrap();
+    line.split_whitespace().nth(1).unwrap().parse().unwrap()
+}
+
 #[test]
 fn a_struct_of_any_size_is_passed_whole() {
     for tier in BOTH_TIERS {

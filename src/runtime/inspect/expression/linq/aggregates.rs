@@ -64,7 +64,7 @@ impl Evaluator<'_> {
         values.retain(|value| !value.is_null());
         if values.is_empty() && query.operator != Operator::Sum {
             return if can_be_null {
-                Ok(Operand::NULL)
+                Ok(Operand::Null)
             } else {
                 no_elements()
             };

@@ -239,7 +239,7 @@ impl Evaluator<'_> {
             .transpose()?;
         let collection = match source {
             Outcome::Items(stream) => return self.apply_operator(query, stream, argument),
-            Outcome::Value(Operand::Null(_)) => {
+            Outcome::Value(Operand::Null) => {
                 return throw(
                     "ArgumentNullException",
                     "Value cannot be null. (Parameter 'source')",

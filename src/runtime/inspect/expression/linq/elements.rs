@@ -44,7 +44,7 @@ impl Evaluator<'_> {
             (None, Operator::FirstOrDefault | Operator::LastOrDefault, Some(ty)) => {
                 self.default_of(&ty.erased)
             }
-            (None, Operator::FirstOrDefault | Operator::LastOrDefault, None) => Ok(Operand::NULL),
+            (None, Operator::FirstOrDefault | Operator::LastOrDefault, None) => Ok(Operand::Null),
             _ if query.lambda.is_some() => {
                 throw(INVALID_OPERATION, "Sequence contains no matching element")
             }

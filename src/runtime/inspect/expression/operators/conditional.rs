@@ -80,7 +80,7 @@ impl Evaluator<'_> {
             ty,
             vec![left],
             move |evaluator, values| match &values[0] {
-                Operand::Null(_) => evaluator.run(&when_null),
+                Operand::Null => evaluator.run(&when_null),
                 value => present.with_value(value.clone(), || evaluator.run(&when_present)),
             },
         ))
@@ -152,13 +152,13 @@ impl Evaluator<'_> {
         let when_null = if rest.ty().is_some_and(StaticType::is_void) {
             Operand::Void
         } else {
-            Operand::NULL
+            Operand::Null
         };
         Ok(Bound::new(
             typing,
             vec![receiver],
             move |evaluator, values| match &values[0] {
-                Operand::Null(_) => Ok(when_null.clone()),
+                Operand::Null => Ok(when_null.clone()),
                 value => present.with_value(value.clone(), || evaluator.run(&rest)),
             },
         ))

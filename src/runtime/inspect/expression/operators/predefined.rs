@@ -170,7 +170,7 @@ pub fn with_null(operator: Option<BinaryOp>, values: &[Operand]) -> Operand {
         // A `bool?` is unknown, and one known side can still decide.
         Some(BinaryOp::Bitwise(BitwiseOp::And)) if has(false) => false.into(),
         Some(BinaryOp::Bitwise(BitwiseOp::Or)) if has(true) => true.into(),
-        _ => Operand::NULL,
+        _ => Operand::Null,
     }
 }
 

@@ -82,7 +82,7 @@ impl Evaluator<'_> {
             lifted_type(None, result, &operands)?,
             operands,
             move |_, values| match &values[0] {
-                Operand::Null(_) => Ok(Operand::NULL),
+                Operand::Null => Ok(Operand::Null),
                 Operand::Enum(ty, number) => cast_number(
                     &Operand::Scalar(Scalar::Integer(Primitive::Int64, !number)),
                     ty,
