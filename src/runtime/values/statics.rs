@@ -63,13 +63,16 @@ impl Type {
             }
             Err(cause) => return Err(cause.into()),
         };
-        // A static struct is kept in a box, which is made later than the reference to it.
         let location = Location::of(raw);
-        let lacks_box = location.clone().content(&self.target)?.is_none()
-            && self
-                .type_of_field(field.id)
-                .is_ok_and(|ty| ty.is_value_type());
-        Ok((!lacks_box).then_some(location))
+        if !self
+            .type_of_field(field.id)
+            .is_ok_and(|ty| ty.is_value_type())
+        {
+            return Ok(Some(location));
+        }
+        // A static struct is kept in a box, which is made later than the reference to it. The variable is what
+        // lies in the box.
+        location.content(&self.target)
     }
 
     fn is_thread_static(&self, field: &Field) -> Result<bool> {

@@ -109,7 +109,7 @@ impl Obstacle {
     fn after(self, refusal: Error) -> Error {
         let own = Message::from(&refusal);
         match self {
-            Self::TurnedOff => refusal,
+            Self::TurnedOff => anyhow!(own.and(format!(". {SWITCH} has turned the SDK's compiler off"))),
             Self::NoSdk => anyhow!(own.and(format!(
                 ". With a .NET SDK installed, {OLDEST_SDK} or later, any C# expression can be evaluated"
             ))),

@@ -270,6 +270,20 @@ fn an_operand_keeps_its_value_while_later_ones_run() {
 }
 
 #[test]
+fn a_static_struct_is_a_value_though_the_runtime_boxes_it() {
+    for tier in BOTH_TIERS {
+        at_effects(tier).assert_gives(&[
+            ("price * 2", "3.0"),
+            ("day + 1", "Tuesday"),
+            ("price += 1", "2.5"),
+            ("(spare = shared).Count", "0"),
+            ("spare.Next()", "1"),
+            ("shared.Count + 10 * spare.Count", "10"),
+        ]);
+    }
+}
+
+#[test]
 fn a_query_runs_its_lambda_only_as_often_as_linq_does() {
     for tier in BOTH_TIERS {
         at_effects(tier).assert_gives(&[
