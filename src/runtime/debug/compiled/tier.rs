@@ -311,3 +311,17 @@ fn argument(value: &Value, passing: Passing, runner: &mut Runner) -> Result<Read
         Passing::Value => runner.prepare(&Operand::load(value)?, &value.ty()?)?,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn with_no_sdk_the_refusal_says_that_one_would_help() {
+        let message = Obstacle::NoSdk.after(anyhow!("declined")).to_string();
+        assert!(
+            message.starts_with("declined. With a .NET SDK"),
+            "{message}"
+        );
+    }
+}

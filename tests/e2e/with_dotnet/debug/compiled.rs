@@ -79,6 +79,7 @@ fn an_expression_means_what_it_does_in_each_kind_of_frame() {
         (FRAMES, "iterator", 1),
         (FRAMES, "lambda", 1),
         (FRAMES, "derived", 1),
+        (FRAMES, "record", 1),
         (FRAMES, "struct", 1),
         (FRAMES, "local", 1),
         (FRAMES, "field", 1),
@@ -113,6 +114,19 @@ fn a_release_build_has_its_state_machines_in_structs() {
     client.stop_after("continue");
     let cases = [("numbers.Sum(each => each + calls) + pair.Id", "16")];
     assert_compiles_to(&mut client, &cases);
+}
+
+#[test]
+fn a_suspended_caller_has_its_variables() {
+    let mut client = Client::with_root(Sdk::Ten.root());
+    client.launch(&program("Debug", 10), &[]);
+    client.break_at(FRAMES, "async");
+    client.stop_after("continue");
+    let caller = client.ask("get_callstack")[1].clone();
+    assert_eq!(caller["awaiting"], true, "{caller}");
+    let expression = for_the_compiler("service.Describe() + args.Length");
+    let arguments = json!({"expression": expression, "frameId": caller["id"]});
+    assert_eq!(client.call("evaluate", arguments)["result"], "\"service0\"");
 }
 
 #[test]

@@ -58,11 +58,14 @@ class Access
         for (var inherited = type.BaseType; inherited?.BaseType != null; inherited = inherited.BaseType)
         {
             var isFriend = friends.Contains(inherited.ContainingAssembly, SymbolEqualityComparer.Default);
-            foreach (var member in inherited.GetMembers().Where(member => member is not (IPropertySymbol or IEventSymbol) && CanBeNamed(member)))
+            foreach (var member in inherited.GetMembers().Where(member => member is not (IPropertySymbol or IEventSymbol) && CanBeNamed(member) && !IsOverriddenByRecords(member)))
                 if (member.DeclaredAccessibility is Accessibility.Protected or Accessibility.ProtectedOrInternal
                     || member.DeclaredAccessibility == Accessibility.ProtectedAndInternal && isFriend)
                     Open(member);
         }
+
+        // The record that is generated for `base` can override these only while they are protected.
+        static bool IsOverriddenByRecords(ISymbol member) => member.ContainingType.IsRecord && member.Name is "get_EqualityContract" or "PrintMembers";
 
         static bool CanBeNamed(ISymbol member) => member.Name == ".ctor" || !member.Name.Contains('.') && !member.Name.StartsWith('<');
     }
