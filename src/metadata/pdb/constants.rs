@@ -1,8 +1,11 @@
 //! A method's local constants, which exist only in its PDB.
 
+use std::cmp::Reverse;
+use std::ops::{Range, RangeInclusive};
+
 use super::Pdb;
 use crate::metadata::cursor::Cursor;
-use crate::metadata::ecma::rows::{self, MethodDef};
+use crate::metadata::ecma::rows::{self, LocalScope, MethodDebugInformation, MethodDef};
 use crate::metadata::ecma::{ElementType, Id, Primitive, Token, Value, signature};
 use crate::metadata::{Error, Result};
 
@@ -33,11 +36,14 @@ pub enum ConstantValue {
 }
 
 impl Pdb {
-    /// The constants that are in scope at an IL offset, outermost first.
+    /// The constants that are in scope at an IL offset, outermost first. A lambda or a local function has those
+    /// of the blocks around it too.
     /// Those of a type that C# has no constants of, such as Visual Basic's dates, are left out.
     pub fn constants(&self, method: Id<MethodDef>, offset: u32) -> Result<Vec<LocalConstant>> {
         let mut constants = Vec::new();
-        for scope in self.scopes_at(method, offset)? {
+        let mut scopes = self.enclosing_scopes(method)?;
+        scopes.extend(self.scopes_at(method, offset)?);
+        for scope in scopes {
             for id in self.tables.list::<rows::LocalConstant, _>(scope)? {
                 let row = self.tables.get(id)?;
                 if let Some(value) = read_value(self.tables.blob(row.signature)?)? {
@@ -47,6 +53,57 @@ impl Pdb {
             }
         }
         Ok(constants)
+    }
+
+    /// The scopes of other methods that declare constants and whose source lies around a method's, outermost first.
+    /// The PDB does not say where a lambda was written, so this goes by the lines.
+    fn enclosing_scopes(&self, method: Id<MethodDef>) -> Result<Vec<Id<LocalScope>>> {
+        let Some(inner) = self.lines_within(method, 0..u32::MAX)? else {
+            return Ok(Vec::new());
+        };
+        let document_of = |method: Id<MethodDef>| {
+            let row = self
+                .tables
+                .get::<MethodDebugInformation>(Id::new(method.row()));
+            row.map(|row| row.document)
+        };
+        let document = document_of(method)?;
+        let mut enclosing = Vec::new();
+        for row in self.tables.rows::<LocalScope>() {
+            let (id, scope) = row?;
+            if scope.method == method
+                || document.row() == 0
+                || document_of(scope.method)? != document
+                || self.tables.list::<rows::LocalConstant, _>(id)?.is_empty()
+            {
+                continue;
+            }
+            let offsets = scope.start_offset..scope.start_offset.saturating_add(scope.length);
+            if let Some(outer) = self.lines_within(scope.method, offsets)?
+                && outer != inner
+                && outer.contains(inner.start())
+                && outer.contains(inner.end())
+            {
+                enclosing.push((outer.count(), id));
+            }
+        }
+        enclosing.sort_by_key(|&(len, _)| Reverse(len));
+        Ok(enclosing.into_iter().map(|(_, id)| id).collect())
+    }
+
+    /// The first and the last line of the statements that start at these IL offsets.
+    fn lines_within(
+        &self,
+        method: Id<MethodDef>,
+        offsets: Range<u32>,
+    ) -> Result<Option<RangeInclusive<u32>>> {
+        let points = self.sequence_points(method)?;
+        let within = points
+            .iter()
+            .filter(|point| offsets.contains(&point.offset));
+        let spans = within.filter_map(|point| point.lines);
+        let whole = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        Ok(whole.map(|(first, last)| first..=last))
     }
 }
 

@@ -94,15 +94,15 @@ class Rewriter
     bool ResolveLocal(SimpleNameSyntax name)
     {
         var text = name.Identifier.ValueText;
-        if (name is IdentifierNameSyntax && request.Scope.Constants.LastOrDefault(each => each.Name == text) is { } constant)
-        {
-            Declarations.Add(constant.Declaration);
-            return true;
-        }
         var variable = text == "this" ? null : VariableNamed(text == Parsing.ExceptionStandIn ? Parsing.Exception : text);
         if (name is IdentifierNameSyntax && variable != null && !Syntax.FollowsIs(name))
         {
             Replace(name, UseAt(name, variable), variable);
+            return true;
+        }
+        if (name is IdentifierNameSyntax && request.Scope.Constants.LastOrDefault(each => each.Name == text) is { } constant)
+        {
+            Declarations.Add(constant.Declaration);
             return true;
         }
         var functions = frame.LocalFunctions(text);
