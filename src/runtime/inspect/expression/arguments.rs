@@ -97,11 +97,11 @@ impl Evaluator<'_> {
         let name = &candidate.method.name;
         ensure!(
             !(0..fixed_count).any(|position| candidate.takes_reference(position)),
-            "`{name}` has an `in` parameter, which needs the compiler"
+            "`{name}` has an `in` parameter, which needs the SDK's compiler"
         );
         ensure!(
             !(candidate.method.is_static && candidate.method.is_virtual()),
-            "`{name}` is a static member of an interface, which needs the compiler"
+            "`{name}` is a static member of an interface, which needs the SDK's compiler"
         );
 
         let mut passed = Vec::new();
@@ -118,7 +118,7 @@ impl Evaluator<'_> {
                 ),
                 DefaultArgument::Zero => self.default_value(&ty),
                 DefaultArgument::ByCompiler => {
-                    bail!("an argument that `{name}` leaves out needs the compiler")
+                    bail!("an argument that `{name}` leaves out needs the SDK's compiler")
                 }
             });
             parameter_types.push(ty.erased);
@@ -168,7 +168,7 @@ fn take_nearest_override(chosen: &mut Applicable, receiver: &Bound) -> Result<()
     let Some(method) = implementation(&class.erased, &declared.method) else {
         ensure!(
             receiver.role != Role::Base,
-            "this call through `base` needs the compiler"
+            "this call through `base` needs the SDK's compiler"
         );
         return Ok(());
     };

@@ -91,7 +91,7 @@ impl Evaluator<'_> {
         let in_place = format!("{}Assignment", binary_method(operator));
         ensure!(
             self.find_methods(ty, &in_place, Visibility::All).is_empty(),
-            "a user-defined compound assignment needs the compiler"
+            "a user-defined compound assignment needs the SDK's compiler"
         );
         // The result of a predefined operator is cast back, so that `+= 1` works on a `byte`.
         let fits = right.is_untyped()
@@ -117,7 +117,10 @@ impl Evaluator<'_> {
         } else {
             variable.ty()?
         };
-        ensure!(!ty.is_pointer(), "setting a pointer needs the compiler");
+        ensure!(
+            !ty.is_pointer(),
+            "setting a pointer needs the SDK's compiler"
+        );
         ensure_can_stand_for(&value, &ty)?;
         let mut value = self.checked_for(&ty, value)?;
         let runner = self.runner(ASSIGNMENT)?;

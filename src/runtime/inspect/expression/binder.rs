@@ -61,7 +61,7 @@ impl Evaluator<'_> {
             Expr::NewArrayOfItems(element, items) => self.array_of_items(element.as_ref(), items),
             Expr::Lambda(..) => {
                 bail!(
-                    "without the compiler, a lambda works only in a common LINQ operator on an array or a collection"
+                    "without the SDK's compiler, a lambda works only in a common LINQ operator on an array or a collection"
                 )
             }
             Expr::Assign(operator, assignee, value) => self.assignment(*operator, assignee, value),

@@ -232,7 +232,7 @@ impl Evaluator<'_> {
     fn call_by_simple_name(&mut self, invocation: Invocation) -> Result<Bound> {
         ensure!(
             !self.has_local_function(&invocation.name),
-            "calling the local function `{}` needs the compiler",
+            "calling the local function `{}` needs the SDK's compiler",
             invocation.name
         );
         let this = self.this()?;

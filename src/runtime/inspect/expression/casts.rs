@@ -84,7 +84,7 @@ impl Evaluator<'_> {
     ) -> Result<Bound> {
         let typing = Typing::from(to.clone());
         Ok(match conversion {
-            Conversion::Unsupported(what) => bail!("{what} needs the compiler"),
+            Conversion::Unsupported(what) => bail!("{what} needs the SDK's compiler"),
             Conversion::Identity | Conversion::Widening => Bound {
                 typing,
                 store: None,
@@ -117,7 +117,7 @@ impl Evaluator<'_> {
         value: Operand,
     ) -> Result<Operand> {
         match conversion {
-            Conversion::Unsupported(what) => bail!("{what} needs the compiler"),
+            Conversion::Unsupported(what) => bail!("{what} needs the SDK's compiler"),
             Conversion::UserDefined(user) => self.apply_user_conversion(user, value),
             Conversion::Unwrapping(_) if value.is_null() => no_value(),
             Conversion::Unwrapping(inner) => self.apply_conversion(inner, value),
@@ -193,7 +193,7 @@ impl Evaluator<'_> {
         let ty = value.run_time_type(&self.target)?;
         let ty = ty.with_context(|| {
             format!(
-                "the exact type of this {} needs the compiler",
+                "the exact type of this {} needs the SDK's compiler",
                 value.type_name()
             )
         })?;
@@ -209,7 +209,7 @@ impl Evaluator<'_> {
             || may_be_array_of_other_integers(&own, &wanted);
         ensure!(
             !may_be,
-            "only the runtime can tell whether this {} is a {}, which needs the compiler",
+            "only the runtime can tell whether this {} is a {}, which needs the SDK's compiler",
             own.name(),
             wanted.name()
         );

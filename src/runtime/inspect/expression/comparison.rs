@@ -92,5 +92,5 @@ pub fn are_same_reference(left: &Operand, right: &Operand) -> Result<bool> {
         return Ok(false);
     }
     // A literal may be interned, and a method of `string` may return the string that it was called on.
-    bail!("whether these two are the same object needs the compiler")
+    bail!("whether these two are the same object needs the SDK's compiler")
 }

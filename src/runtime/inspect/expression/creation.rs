@@ -27,7 +27,7 @@ impl Evaluator<'_> {
         let invocation = Invocation::new(CONSTRUCTOR, self.bind_all(arguments)?);
         ensure!(
             !ty.is_delegate() && !ty.is_ref_struct(),
-            "making a {} needs the compiler",
+            "making a {} needs the SDK's compiler",
             ty.name()
         );
         let constructors = Candidate::declared_by(&ty, CONSTRUCTOR);

@@ -54,7 +54,7 @@ impl Evaluator<'_> {
                 .indexers(&ty, "get", Visibility::Accessible)
                 .iter()
                 .any(takes_index),
-            "an indexer that takes an Index needs the compiler"
+            "an indexer that takes an Index needs the SDK's compiler"
         );
         let has_member = |name: &&str| {
             self.find_visible_member(&ty, name, Visibility::Accessible)
@@ -63,7 +63,7 @@ impl Evaluator<'_> {
         let Some(length) = ["Length", "Count"].into_iter().find(has_member) else {
             ensure!(
                 collection.may_have_another_type(),
-                "`^` on a {} needs the compiler",
+                "`^` on a {} needs the SDK's compiler",
                 ty.name()
             );
             return Ok(self.by_run_time_types([collection], rebind));
@@ -80,7 +80,10 @@ impl Evaluator<'_> {
             once.with_value(collection, || evaluator.run(&position))
         });
         let item = self.element_access(collection, vec![position])?;
-        ensure!(!item.is_late(), "`^` on this collection needs the compiler");
+        ensure!(
+            !item.is_late(),
+            "`^` on this collection needs the SDK's compiler"
+        );
         Ok(item)
     }
 

@@ -211,7 +211,7 @@ impl Evaluator<'_> {
                 let reached = implementation(&ty, &method);
                 ensure!(
                     reached.is_some_and(|reached| reached.is_same_as(&method)),
-                    "a call of {name} through `base` needs the compiler"
+                    "a call of {name} through `base` needs the SDK's compiler"
                 );
             }
             // The declared type's arguments may be unknown in shared code, and the object's never are.
@@ -223,7 +223,7 @@ impl Evaluator<'_> {
             if ty.is_mutable_struct() && !how.is_in_place && !is_in_box && !method.is_read_only() {
                 ensure!(
                     !ty.is_ref_struct(),
-                    "a call of {name} on a copy of a ref struct needs the compiler"
+                    "a call of {name} on a copy of a ref struct needs the SDK's compiler"
                 );
                 *object = self.runner(&name)?.copy(object)?;
             }
@@ -253,7 +253,7 @@ pub fn ensure_can_stand_for(value: &Operand, ty: &Type) -> Result<()> {
     };
     ensure!(
         can_stand,
-        "passing this sequence to the program as {} needs the compiler",
+        "passing this sequence to the program as {} needs the SDK's compiler",
         ty.name()
     );
     Ok(())

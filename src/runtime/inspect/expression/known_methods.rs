@@ -148,7 +148,7 @@ impl Evaluator<'_> {
 
     /// The value of `new string(arguments)`. The runtime will not run a string's constructors for a debugger.
     fn new_string(&mut self, arguments: &[Operand]) -> Result<Operand> {
-        const USAGE: &str = "without the compiler, a string is made of a char and a count up to 65,535, or of a char[]";
+        const USAGE: &str = "without the SDK's compiler, a string is made of a char and a count up to 65,535, or of a char[]";
         let units = match arguments {
             [character, count] if (0..=MAX_REPEATS).contains(&count.as_integer()?) => {
                 units_of(character)?

@@ -35,7 +35,7 @@ impl Evaluator<'_> {
         }
         ensure!(
             !self.has_extension_property(name),
-            "`{name}` may be an extension property, which needs the compiler"
+            "`{name}` may be an extension property, which needs the SDK's compiler"
         );
         if receiver.may_have_another_type() {
             return Ok(self.by_run_time_types([receiver], rebind));
@@ -221,7 +221,7 @@ pub fn ensure_not_by_reference(callee: &Candidate, result: &Bound) -> Result<()>
     let is_by_reference = matches!(callee.method.signature.returns, signature::Type::ByRef(_));
     ensure!(
         !is_by_reference || !result.ty().is_some_and(StaticType::is_mutable_struct),
-        "`{}` returns a struct by reference, which needs the compiler",
+        "`{}` returns a struct by reference, which needs the SDK's compiler",
         callee.method.name
     );
     Ok(())

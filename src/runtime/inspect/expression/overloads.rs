@@ -33,7 +33,7 @@ pub fn choose(candidates: &[Candidate], arguments: Arguments) -> Result<Option<A
             |best: &Applicable| best.is_exact() && !hides(doubtful, &best.candidate, arguments);
         if !best.as_ref().is_some_and(is_beaten) {
             bail!(
-                "only the compiler can tell whether {} is meant: {reason}",
+                "only the SDK's compiler can tell whether {} is meant: {reason}",
                 spelled(doubtful)
             );
         }

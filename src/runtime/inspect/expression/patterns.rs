@@ -129,7 +129,10 @@ impl Evaluator<'_> {
         if constant.constant.as_ref().is_some_and(Operand::is_null) {
             return Ok(Test::new(input.clone(), |_, value| Ok(value.is_null())));
         }
-        ensure!(!input.is_span(), "a pattern on a span needs the compiler");
+        ensure!(
+            !input.is_span(),
+            "a pattern on a span needs the SDK's compiler"
+        );
         let plain = input.without_nullable();
         if plain.scalar_type().is_some() || plain.underlying().is_some() {
             constant = self.convert(constant, &plain)?;

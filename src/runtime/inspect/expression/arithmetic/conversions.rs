@@ -188,7 +188,7 @@ pub fn cast(from: Scalar, to: ScalarType) -> Result<Scalar> {
         (_, ScalarType::Primitive(kind)) => {
             ensure!(
                 !real.is_nan() && fits(real as i128, kind),
-                "what a cast makes of a number out of range depends on the runtime, so it needs the compiler"
+                "what a cast makes of a number out of range depends on the runtime, so it needs the SDK's compiler"
             );
             wrapped(kind, real as i128)
         }

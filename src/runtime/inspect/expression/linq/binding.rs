@@ -256,7 +256,7 @@ impl Evaluator<'_> {
         }
         if query.lambda.is_some() {
             bail!(
-                "a lambda on a {} needs the compiler, since only its own code can give its items",
+                "a lambda on a {} needs the SDK's compiler, since only its own code can give its items",
                 collection.type_name()
             );
         }

@@ -121,7 +121,7 @@ fn flattened(source: Stream, selector: Lambda) -> Stream {
             };
             let Some(items) = evaluator.stream_of(&collection)? else {
                 bail!(
-                    "the items of this {} need the compiler",
+                    "the items of this {} need the SDK's compiler",
                     collection.type_name()
                 );
             };

@@ -67,7 +67,7 @@ where
             count.set(count.get() + 1);
             ensure!(
                 count.get() <= MAX_ITEMS,
-                "without the compiler, LINQ reads at most 100,000 items. Use Take or Skip first"
+                "without the SDK's compiler, LINQ reads at most 100,000 items. Use Take or Skip first"
             );
             read()
         })

@@ -51,7 +51,7 @@ impl Evaluator<'_> {
         };
         ensure!(
             !bound.ty().is_some_and(has_own_truth),
-            "a user-defined `&&` or `||` needs the compiler"
+            "a user-defined `&&` or `||` needs the SDK's compiler"
         );
         self.as_test(bound)
     }

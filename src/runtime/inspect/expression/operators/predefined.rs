@@ -108,7 +108,7 @@ impl Evaluator<'_> {
             BinaryOp::Arithmetic(ArithmeticOp::Subtract)
                 if is_constant_zero(left.0) || is_constant_zero(right.0) =>
             {
-                bail!("a difference of an enum and the constant 0 needs the compiler")
+                bail!("a difference of an enum and the constant 0 needs the SDK's compiler")
             }
             BinaryOp::Arithmetic(ArithmeticOp::Add | ArithmeticOp::Subtract)
                 if is_offset(left) || is_offset(right) =>

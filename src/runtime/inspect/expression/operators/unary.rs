@@ -37,7 +37,7 @@ impl Evaluator<'_> {
             UnaryOp::Not => "op_LogicalNot",
             UnaryOp::Complement => "op_OnesComplement",
             UnaryOp::FromEnd => {
-                bail!("without the compiler, `^` works only in the brackets of an indexer")
+                bail!("without the SDK's compiler, `^` works only in the brackets of an indexer")
             }
         };
         let rebind = move |evaluator: &mut Evaluator, [operand]: [Bound; 1]| {

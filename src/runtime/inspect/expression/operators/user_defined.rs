@@ -120,7 +120,7 @@ impl Evaluator<'_> {
                     .iter()
                     .filter_map(Bound::ty)
                     .any(StaticType::is_nullable),
-            "this operator on a Nullable needs the compiler"
+            "this operator on a Nullable needs the SDK's compiler"
         );
         self.bind_call(chosen, None, operands.to_vec())?
             .into_bound()
