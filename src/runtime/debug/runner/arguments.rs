@@ -14,7 +14,7 @@ pub enum ReadyArgument {
     Primitive(Primitive, Scalar),
     /// A struct where it lies. A parameter that is a `ref`, and `this`, get its address.
     Struct(Value),
-    /// An object. The runtime opens a box for a parameter that is a struct, and makes one for a struct.
+    /// An object. The runtime opens a box for a parameter that is a struct, and makes one only for `this`.
     Reference(Value),
 }
 

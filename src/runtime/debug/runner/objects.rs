@@ -25,7 +25,13 @@ impl Runner<'_> {
         let Some(value) = self.materialize(operand, Some(ty))? else {
             return Ok(ReadyArgument::Null);
         };
-        if ty.is_value_type() && ty.primitive.is_none() && needs_box(value.content()?.size()?) {
+        let must_be_boxed = if ty.is_value_type() {
+            ty.primitive.is_none() && needs_box(value.content()?.size()?)
+        } else {
+            // The runtime would pass null for a struct that is not in a box.
+            value.reference().is_err() && value.ty()?.is_value_type()
+        };
+        if must_be_boxed {
             return Ok(ReadyArgument::Reference(self.boxed_copy(&value)?));
         }
         Ok(ReadyArgument::remote(value, ty))

@@ -317,7 +317,7 @@ fn nothing_is_compiled_for_a_hover_or_when_the_compiler_is_turned_off() {
 }
 
 #[test]
-fn a_struct_of_an_odd_size_and_a_nullable_are_passed_whole() {
+fn a_struct_is_passed_whole_as_itself_as_a_nullable_and_as_an_object() {
     for runtime in [8, 10] {
         let mut server = system::binary();
         server.arg("debug").env("MCP_DISCOVER_COMPILER", "off");
@@ -327,6 +327,9 @@ fn a_struct_of_an_odd_size_and_a_nullable_are_passed_whole() {
             ("tint.Equals(tint)", "true"),
             ("SumOrZero(tint)", "321"),
             ("SumOrZero(null)", "0"),
+            ("string.Concat(tint, tint).Length", "54"),
+            ("Equals(tint, tint) && !Equals(tint, null)", "true"),
+            ("tint.Equals((object)tint)", "true"),
             ("palette.Add(tint)", "done"),
             ("palette[0].B", "3"),
         ] {
