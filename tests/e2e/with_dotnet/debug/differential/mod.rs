@@ -14,8 +14,8 @@ use tally::Tally;
 use super::tiers::Tier;
 
 const RANDOM_EXPRESSIONS: usize = 5000;
-/// The default suite gives the compiler one in this many of the written expressions, since each takes a while.
-const COMPILED_SHARE: usize = 6;
+/// With the compiler and on hover, the default suite evaluates one in this many of the written expressions.
+const SHARE: usize = 6;
 
 /// Which of the expressions a run evaluates.
 #[derive(Clone, Copy)]
@@ -71,8 +71,8 @@ impl Coverage {
 fn least_right_percent(tier: Tier) -> usize {
     match tier {
         Tier::Compiler => 98,
-        Tier::Own => 50,
-        Tier::Hover => 25,
+        Tier::Own => 80,
+        Tier::Hover => 45,
     }
 }
 
@@ -100,8 +100,7 @@ fn random_watch() -> Watch {
 
 #[test]
 fn written_expressions_with_the_compiler() {
-    let coverage = Coverage::Spread(COMPILED_SHARE);
-    compare(&written_watch(), Tier::Compiler, coverage);
+    compare(&written_watch(), Tier::Compiler, Coverage::Spread(SHARE));
 }
 
 #[test]
@@ -111,7 +110,7 @@ fn written_expressions_without_the_compiler() {
 
 #[test]
 fn written_expressions_on_hover() {
-    compare(&written_watch(), Tier::Hover, Coverage::Spread(1));
+    compare(&written_watch(), Tier::Hover, Coverage::Spread(SHARE));
 }
 
 #[test]
@@ -124,6 +123,12 @@ fn every_frame_with_the_compiler() {
 #[ignore = "slow"]
 fn every_frame_without_the_compiler() {
     compare(&written_watch(), Tier::Own, Coverage::Everywhere);
+}
+
+#[test]
+#[ignore = "slow"]
+fn every_frame_on_hover() {
+    compare(&written_watch(), Tier::Hover, Coverage::Everywhere);
 }
 
 #[test]
