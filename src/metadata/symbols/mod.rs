@@ -15,6 +15,7 @@ pub mod literal;
 mod methods;
 mod references;
 mod search;
+mod stack_depth;
 mod state_machines;
 mod type_attributes;
 

@@ -211,8 +211,8 @@ impl Engine {
         Ok(compiled.describe(frame, runner))
     }
 
-    /// A query may turn out to need the compiler only after a part of it has run, and nothing may run twice.
-    /// So where there is a compiler, our own evaluator takes only those queries that need no code.
+    /// A query or a call through `base` may turn out to need the compiler only after a part of the expression has
+    /// run, and nothing may run twice. So where there is a compiler, our own evaluator runs no code for those.
     fn evaluate_in_own_tier(
         &mut self,
         expression: &Expr,
@@ -221,7 +221,7 @@ impl Engine {
     ) -> Result<Evaluated> {
         let thread = runner.thread().clone();
         let deadline = runner.deadline();
-        if expression.has_lambda() && self.compiled.is_available() {
+        if expression.has_lambda_or_base() && self.compiled.is_available() {
             let value = Evaluator::new(&thread, frame, None, deadline).evaluate(expression)?;
             return Ok(Evaluated::describe(
                 &value,

@@ -230,10 +230,6 @@ fn object_line(value: &Value, ty: &Type, limit: usize, depth: u32) -> Result<Str
         let items = tuple_items(value)?;
         let lines: Vec<_> = items.iter().map(|item| inner_line(item, depth)).collect();
         Ok(format!("({})", lines.join(", ")))
-    } else if name == "System.Collections.Generic.KeyValuePair`2" {
-        let key = inner_line(&value.own_field("key")?, depth);
-        let value = inner_line(&value.own_field("value")?, depth);
-        Ok(format!("[{key}, {value}]"))
     } else if ty.derives_from(EXCEPTION) {
         let message = line(&value.field_of(EXCEPTION, "_message")?, limit, 0);
         let line = format!("{}: {message}", ty.short_name());

@@ -178,17 +178,32 @@ impl Decimal {
 }
 
 /// A real number as .NET writes it: with an exponent where the plain form would have more than `precision` digits.
-pub(super) fn real_text(
-    value: impl std::fmt::Display + std::fmt::LowerExp,
-    precision: usize,
-) -> String {
-    let scientific = format!("{value:e}");
-    let Some((digits, exponent)) = scientific.split_once('e') else {
+pub(super) fn real_text<T>(value: T, precision: usize) -> String
+where
+    T: std::fmt::Display + std::fmt::LowerExp + std::str::FromStr + PartialEq,
+{
+    let shortest = format!("{value:e}");
+    let Some((digits, exponent)) = shortest.split_once('e') else {
         return value.to_string().replace("inf", "Infinity");
     };
+    // Of two shortest texts that are equally near, Rust takes the greater and .NET the even one.
+    let decimals = digits
+        .split_once('.')
+        .map_or(0, |(_, fraction)| fraction.len());
+    let even = format!("{value:.decimals$e}");
+    let is_exact = even.parse::<T>().is_ok_and(|parsed| parsed == value);
+    let digits = even
+        .strip_suffix(&format!("e{exponent}"))
+        .filter(|_| is_exact)
+        .unwrap_or(digits);
     let exponent: i32 = exponent.parse().unwrap_or(0);
     if (LEAST_PLAIN_EXPONENT..precision as i32).contains(&exponent) {
-        return value.to_string();
+        let mut plain = value.to_string();
+        if plain.contains('.') {
+            plain.pop();
+            plain.extend(digits.chars().last());
+        }
+        return plain;
     }
     let sign = if exponent < 0 { '-' } else { '+' };
     format!("{digits}E{sign}{:02}", exponent.abs())
@@ -231,6 +246,7 @@ mod tests {
             (Scalar::Double(1e17), "1E+17"),
             (Scalar::Single(167_772_160.0), "167772160"),
             (Scalar::Single(1e9), "1E+09"),
+            (Scalar::Single(-13_421_773.0 / 4.0), "-3355443.2"),
             (Scalar::Double(f64::NEG_INFINITY), "-Infinity"),
             (Scalar::Double(f64::NAN), "NaN"),
         ] {

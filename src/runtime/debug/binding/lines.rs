@@ -12,6 +12,9 @@ use crate::runtime::debug::optimization::is_optimized;
 use crate::runtime::modules::{Module, Modules};
 use crate::runtime::problem::Problem;
 
+const FOLDED_LINE: &str = "this Release build has folded the line into the one before it, so the compiled code may have \
+    no place for it. It then moves to the next line that has one, or is not set. A Debug build has a place for every line";
+
 /// A statement of a source file, and where its IL starts.
 struct Statement {
     method: Id<MethodDef>,
@@ -39,6 +42,11 @@ pub fn sites(module: &Rc<Module>, line: &SourceLine) -> Result<Vec<Site>> {
     }
     if is_optimized(module) {
         caveats.push(Problem::OptimizedLine.into());
+    } else if statements
+        .iter()
+        .any(|each| starts_amid_values(module, each))
+    {
+        caveats.push(FOLDED_LINE.into());
     }
     let sites = statements.iter().map(|statement| Site {
         line: Some((line.path.clone(), chosen_line)),
@@ -130,4 +138,20 @@ mod tests {
             [Some(3), Some(3), Some(10), Some(12), Some(10), None]
         );
     }
+}
+
+/// Whether a Release build's statement starts with values on the IL's stack, as when a local has been left out.
+/// The runtime keeps a place for a breakpoint only where that stack is empty, and tells so only once it compiles the method.
+fn starts_amid_values(module: &Module, statement: &Statement) -> bool {
+    let option = module
+        .pdb()
+        .and_then(|pdb| pdb.compilation_option("optimization").ok()?);
+    let depth = || {
+        module
+            .assembly()
+            .ok()?
+            .stack_depth(statement.method, statement.offset)
+            .ok()
+    };
+    option.is_some_and(|option| option.starts_with("release")) && depth() != Some(0)
 }

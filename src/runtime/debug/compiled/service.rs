@@ -53,13 +53,13 @@ const SHOWN_LOG: usize = 500;
 const POLL: Duration = Duration::from_millis(20);
 
 /// How long a wait for the compiler may go on.
-pub struct Patience<'a> {
+pub struct WaitLimit<'a> {
     pub deadline: Instant,
     /// Whether nobody wants the result any more.
     pub is_cancelled: &'a mut dyn FnMut() -> bool,
 }
 
-impl Patience<'_> {
+impl WaitLimit<'_> {
     fn check(&mut self) -> Result<()> {
         ensure!(!(self.is_cancelled)(), "the session is ending");
         ensure!(Instant::now() < self.deadline, "it ran out of time");
@@ -108,9 +108,9 @@ impl Service {
     }
 
     /// Sends a request and waits for its reply. After a failure, the next request starts a new process.
-    pub fn ask(&mut self, request: &Request, patience: &mut Patience) -> Result<Reply> {
+    pub fn ask(&mut self, request: &Request, limit: &mut WaitLimit) -> Result<Reply> {
         if !self.is_built {
-            self.build(patience)?;
+            self.build(limit)?;
             self.is_built = true;
         }
         let connection = match self.connection.take() {
@@ -125,13 +125,13 @@ impl Service {
                     self.connection = Some(connection);
                     return Ok(reply);
                 }
-                Err(RecvTimeoutError::Timeout) => patience.check()?,
+                Err(RecvTimeoutError::Timeout) => limit.check()?,
                 Err(RecvTimeoutError::Disconnected) => bail!("its process has ended"),
             }
         }
     }
 
-    fn build(&self, patience: &mut Patience) -> Result<()> {
+    fn build(&self, limit: &mut WaitLimit) -> Result<()> {
         let folder = self.folder();
         std::fs::write(folder.join(CONFIGURATION), self.configuration())?;
         let mut command = self.dotnet(&self.compiler.folder.join("csc.dll"));
@@ -162,7 +162,7 @@ impl Service {
             if let Some(status) = process.0.try_wait()? {
                 break status;
             }
-            patience.check()?;
+            limit.check()?;
             std::thread::sleep(POLL);
         };
         ensure!(

@@ -11,7 +11,7 @@ use super::loading::{self, ASSEMBLY_PREFIX};
 use super::protocol::{Line, Passing, Reply, Request, RuntimeTypes, Scope, Shape};
 use super::results::Outcome;
 use super::scope::FrameScope;
-use super::service::{Patience, Service};
+use super::service::{Service, WaitLimit};
 use crate::metadata::ecma::Primitive;
 use crate::program::compiler::{self, OLDEST_SDK};
 use crate::runtime::clr;
@@ -219,11 +219,11 @@ impl CompiledTier {
             libraries: &libraries,
         };
         let reply = runner.aside(COMPILE_TIMEOUT - LOAD_TIMEOUT, |runner| {
-            let mut patience = Patience {
+            let mut limit = WaitLimit {
                 deadline: runner.deadline(),
                 is_cancelled: &mut || runner.is_session_ending(),
             };
-            service.ask(&request, &mut patience)
+            service.ask(&request, &mut limit)
         });
         let compiled = match reply? {
             Reply {

@@ -23,7 +23,17 @@ const MAX_ARRAY_LENGTH: i128 = 100_000;
 impl Evaluator<'_> {
     /// Binds `new Type(arguments)`.
     pub(super) fn construct(&mut self, written: &TypeSyntax, arguments: &[Expr]) -> Result<Bound> {
-        let ty = StaticType::from(self.resolve_type(written)?.erased);
+        let ty = self.resolve_type(written)?;
+        if ty.concrete().is_some() {
+            return self.construct_concrete(ty, arguments);
+        }
+        let object = self.construct_concrete(ty.erased.clone().into(), arguments)?;
+        Ok(Bound::new(ty, vec![object], |_, values| {
+            Ok(values[0].clone())
+        }))
+    }
+
+    fn construct_concrete(&mut self, ty: StaticType, arguments: &[Expr]) -> Result<Bound> {
         let invocation = Invocation::new(CONSTRUCTOR, self.bind_all(arguments)?);
         ensure!(
             !ty.is_delegate() && !ty.is_ref_struct(),

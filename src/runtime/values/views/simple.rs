@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::view::{Listing, Part, View, items_at, word_at};
+use super::view::{Listing, Part, Piece, View, items_at, word_at};
 use crate::runtime::values::collections::Sequence;
 use crate::runtime::values::value::Value;
 
@@ -14,6 +14,12 @@ const COM_AWARE: u64 = 2;
 pub fn view(value: &Value, name: &str, _limit: usize) -> Result<Option<View>> {
     let record = |members| View::of_paths(value, members);
     Ok(Some(match name {
+        "System.Collections.Generic.KeyValuePair`2" => View::text("[")
+            .and(Piece::Part(value.path("key")?.into()))
+            .and_text(", ")
+            .and(Piece::Part(value.path("value")?.into()))
+            .and_text("]")
+            .with_paths(value, &[("Key", "key"), ("Value", "value")])?,
         "System.Version" => version(value)?,
         "System.WeakReference" | "System.WeakReference`1" => return weak_reference(value),
         "System.Globalization.CultureInfo" => match word_at(value, "_name")?.as_str() {

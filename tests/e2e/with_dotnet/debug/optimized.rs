@@ -67,3 +67,15 @@ fn user_unhandled_stops_in_an_attached_release_build() {
         );
     }
 }
+
+#[test]
+fn a_launched_release_build_warns_of_a_line_that_has_no_place() {
+    let mut client = Client::launching(&debuggee(Build::Release, 10), &["folded"]);
+    assert_says(
+        &client.break_at("Debuggee/Folded.cs", "folded"),
+        &["Release", "may have no place"],
+    );
+    assert!(client.break_at("Debuggee/Folded.cs", "unfolded")["message"].is_null());
+    let stop = client.stop_after("continue");
+    assert_eq!(stop["line"], line_of("Debuggee/Folded.cs", "unfolded"));
+}

@@ -44,35 +44,40 @@ pub enum Expr {
 }
 
 impl Expr {
-    /// Whether a lambda is an argument of the expression's calls, or of any part of it.
-    pub fn has_lambda(&self) -> bool {
-        let any = |parts: &[Self]| parts.iter().any(Self::has_lambda);
+    /// Whether any part of the expression is a lambda or the keyword `base`.
+    pub fn has_lambda_or_base(&self) -> bool {
+        let any = |parts: &[Self]| parts.iter().any(Self::has_lambda_or_base);
         match self {
             Self::Lambda(..) => true,
-            Self::Literal(_)
-            | Self::Name(_)
-            | Self::Receiver
-            | Self::TypeOf(_)
-            | Self::Default(_) => false,
+            Self::Name(name) => name.text == "base",
+            Self::Literal(_) | Self::Receiver | Self::TypeOf(_) | Self::Default(_) => false,
             Self::Interpolated(pieces) => pieces
                 .iter()
-                .any(|piece| matches!(piece, Piece::Hole(hole) if hole.value.has_lambda())),
+                .any(|piece| matches!(piece, Piece::Hole(hole) if hole.value.has_lambda_or_base())),
             Self::Member(part, _)
             | Self::Unary(_, part)
             | Self::Cast(_, part)
             | Self::Is(part, _)
             | Self::As(part, _)
-            | Self::NewArrayOfLength(_, part) => part.has_lambda(),
-            Self::Index(first, rest) | Self::Call(first, rest) => first.has_lambda() || any(rest),
+            | Self::NewArrayOfLength(_, part) => part.has_lambda_or_base(),
+            Self::Index(first, rest) | Self::Call(first, rest) => {
+                first.has_lambda_or_base() || any(rest)
+            }
             Self::IfNotNull(left, right)
             | Self::Binary(_, left, right)
             | Self::ShortCircuit(_, left, right)
-            | Self::Assign(_, left, right) => left.has_lambda() || right.has_lambda(),
+            | Self::Assign(_, left, right) => {
+                left.has_lambda_or_base() || right.has_lambda_or_base()
+            }
             Self::Conditional {
                 condition,
                 when_true,
                 when_false,
-            } => condition.has_lambda() || when_true.has_lambda() || when_false.has_lambda(),
+            } => {
+                condition.has_lambda_or_base()
+                    || when_true.has_lambda_or_base()
+                    || when_false.has_lambda_or_base()
+            }
             Self::New(_, parts) | Self::NewArrayOfItems(_, parts) => any(parts),
         }
     }
