@@ -20,6 +20,7 @@ impl Error {
     /// `CORDBG_E_UNABLE_TO_SET_BREAKPOINT`.
     pub const NO_SUCH_PLACE: Self = Self(0x8013_1345);
     pub const CLASS_NOT_LOADED: Self = Self(0x8013_1303);
+    pub const MODULE_NOT_LOADED: Self = Self(0x8013_1343);
     pub const STATIC_VAR_NOT_AVAILABLE: Self = Self(0x8013_131A);
     pub const TIMEOUT: Self = Self(0x8013_1C08);
 }

@@ -12,6 +12,7 @@ mod context;
 mod debugger;
 pub mod diagnostics;
 mod dump;
+mod eval_result;
 mod file_names;
 mod handles;
 mod hints;

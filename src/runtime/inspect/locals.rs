@@ -1,5 +1,8 @@
 //! A frame's variables under the names that were written, wherever the compiler has put them.
 
+use std::cell::OnceCell;
+use std::ops::Range;
+
 use anyhow::Result;
 
 use super::declarations::{Origin, Variable};
@@ -25,6 +28,7 @@ pub fn declared_variables(frame: &Frame) -> Result<Vec<Variable>> {
 pub fn variables_and_closures(frame: &Frame) -> Result<(Vec<Variable>, Vec<Value>)> {
     let mut collector = Collector {
         frame,
+        hoisted_scopes: OnceCell::new(),
         variables: Vec::new(),
         closures: Vec::new(),
     };
@@ -43,6 +47,8 @@ pub fn variables_and_closures(frame: &Frame) -> Result<(Vec<Variable>, Vec<Value
 /// Gathers the variables of one frame.
 struct Collector<'a> {
     frame: &'a Frame,
+    /// The IL in which each hoisted local is in scope, by its slot.
+    hoisted_scopes: OnceCell<Vec<Range<u32>>>,
     variables: Vec<Variable>,
     closures: Vec<Value>,
 }
@@ -168,13 +174,13 @@ impl Collector<'_> {
     /// Whether the local that a state machine has hoisted into a field is in scope. If the PDB does not say, it is.
     fn is_in_scope(&self, slot: usize) -> bool {
         let frame = self.frame;
-        if let Some(pdb) = frame.module.pdb()
-            && let Ok(scopes) = pdb.hoisted_scopes(frame.method)
-            && let Some(scope) = scopes.get(slot)
-        {
-            return scope.contains(&frame.offset);
-        }
-        true
+        let read = || frame.module.pdb()?.hoisted_scopes(frame.method).ok();
+        let scopes = self
+            .hoisted_scopes
+            .get_or_init(|| read().unwrap_or_default());
+        scopes
+            .get(slot)
+            .is_none_or(|scope| scope.contains(&frame.offset))
     }
 }
 

@@ -16,7 +16,7 @@ pub enum Browsing {
     Never,
     #[default]
     Collapsed,
-    /// The field's children are shown in its place.
+    /// The member's children are shown in its place.
     RootHidden,
 }
 
@@ -108,7 +108,8 @@ fn is_generated(assembly: &Assembly, field: Id<Field>) -> Result<bool> {
     Ok(found.is_some())
 }
 
-fn browsing(assembly: &Arc<Assembly>, member: Token) -> Result<Browsing> {
+/// What the `DebuggerBrowsable` attribute of a field or a property asks for.
+pub fn browsing(assembly: &Arc<Assembly>, member: Token) -> Result<Browsing> {
     let found =
         assembly.find_attribute(member, "System.Diagnostics", "DebuggerBrowsableAttribute")?;
     let Some(attribute) = found else {

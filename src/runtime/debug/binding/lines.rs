@@ -119,6 +119,22 @@ pub fn why_unbound(line: &SourceLine, modules: &Modules) -> String {
     }
 }
 
+/// Whether a Release build's statement starts with values on the IL's stack, as when a local has been left out.
+/// The runtime keeps a place for a breakpoint only where that stack is empty, and tells so only once it compiles the method.
+fn starts_amid_values(module: &Module, statement: &Statement) -> bool {
+    let option = module
+        .pdb()
+        .and_then(|pdb| pdb.compilation_option("optimization").ok()?);
+    let depth = || {
+        module
+            .assembly()
+            .ok()?
+            .stack_depth(statement.method, statement.offset)
+            .ok()
+    };
+    option.is_some_and(|option| option.starts_with("release")) && depth() != Some(0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -138,20 +154,4 @@ mod tests {
             [Some(3), Some(3), Some(10), Some(12), Some(10), None]
         );
     }
-}
-
-/// Whether a Release build's statement starts with values on the IL's stack, as when a local has been left out.
-/// The runtime keeps a place for a breakpoint only where that stack is empty, and tells so only once it compiles the method.
-fn starts_amid_values(module: &Module, statement: &Statement) -> bool {
-    let option = module
-        .pdb()
-        .and_then(|pdb| pdb.compilation_option("optimization").ok()?);
-    let depth = || {
-        module
-            .assembly()
-            .ok()?
-            .stack_depth(statement.method, statement.offset)
-            .ok()
-    };
-    option.is_some_and(|option| option.starts_with("release")) && depth() != Some(0)
 }

@@ -10,7 +10,7 @@ use crate::runtime::clr;
 use crate::runtime::inspect::Frame;
 use crate::runtime::inspect::expression::{Call, CodeRunner, Evaluator, Method, Operand, Thrown};
 use crate::runtime::problem::Problem;
-use crate::runtime::values::{Line, Type, Value};
+use crate::runtime::values::{Type, Value};
 use crate::support::text::shorten;
 
 /// Where the reason for a failure is cut, in a line.
@@ -71,13 +71,13 @@ impl<'a> Caller<'a> {
     }
 
     /// An object's line by its `DebuggerDisplay`.
-    pub fn describe(&mut self, object: &Value) -> Result<Line> {
+    pub fn debugger_display(&mut self, object: &Value) -> Result<String> {
         let thread = self.thread.clone();
         let frame = self.frame.clone();
         self.run(|runner| {
             let deadline = runner.deadline();
             let mut evaluator = Evaluator::new(&thread, &frame, Some(runner), deadline);
-            Ok(evaluator.describe(&Operand::Remote(object.clone())))
+            evaluator.debugger_display(object)
         })
     }
 

@@ -36,8 +36,7 @@ pub fn text_of(
     let (object, ty) = object_in(node)?;
     let (what, text) =
         if extras.contains(&Extra::DebuggerDisplay) && DisplayTemplate::of(&ty).is_some() {
-            let line = caller.describe(&object);
-            ("DebuggerDisplay", line.map(|line| line.value))
+            ("DebuggerDisplay", caller.debugger_display(&object))
         } else if extras.contains(&Extra::ToString) {
             let method = own_to_string(&ty)?;
             ("ToString", to_string(caller, &object, &method, limit))

@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use crate::metadata::ecma::flags::access;
 use crate::metadata::ecma::rows::{self, PropertyMap};
-use crate::metadata::ecma::{Token, Value as Constant};
 use crate::runtime::inspect::expression::Method;
-use crate::runtime::values::{Definition, Type};
+use crate::runtime::values::{Browsing, Type, browsing};
 
 /// The property by which the compiler compares the types of two records.
 const EQUALITY_CONTRACT: &str = "EqualityContract";
@@ -21,31 +20,6 @@ pub struct Property {
     pub getter: Method,
     pub is_public: bool,
     pub browsing: Browsing,
-}
-
-/// The values of `DebuggerBrowsableState`.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Browsing {
-    Never,
-    Collapsed,
-    /// What is inside the member is shown in its place.
-    RootHidden,
-}
-
-impl Browsing {
-    /// What the `DebuggerBrowsable` attribute of a field or a property asks for.
-    pub fn of(Definition { assembly, .. }: &Definition, member: Token) -> Result<Self> {
-        let name = "DebuggerBrowsableAttribute";
-        let Some(attribute) = assembly.find_attribute(member, "System.Diagnostics", name)? else {
-            return Ok(Self::Collapsed);
-        };
-        Ok(match assembly.arguments(attribute)?.fixed.first() {
-            Some(Constant::Integer(0)) => Self::Never,
-            Some(Constant::Integer(3)) => Self::RootHidden,
-            Some(Constant::Integer(_)) => Self::Collapsed,
-            _ => bail!("a DebuggerBrowsable attribute has no state"),
-        })
-    }
 }
 
 impl Property {
@@ -90,7 +64,7 @@ impl Property {
                     properties.push(Self {
                         name: name.into_owned(),
                         is_public: tables.get(getter.id)?.flags & access::MASK == access::PUBLIC,
-                        browsing: Browsing::of(definition, id.token())?,
+                        browsing: browsing(&definition.assembly, id.token())?,
                         getter,
                     });
                 }

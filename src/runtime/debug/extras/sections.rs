@@ -6,10 +6,10 @@ use super::super::runner::is_ref_struct;
 use super::calling::{Caller, failure_text};
 use super::enumeration::Enumerable;
 use super::lines::object_in;
-use super::properties::{Browsing, Property};
+use super::properties::Property;
 use super::proxy::ProxyAttribute;
 use crate::runtime::model::Extra;
-use crate::runtime::values::{Sequence, Type, Value, VariableNode};
+use crate::runtime::values::{Browsing, Sequence, Type, Value, VariableNode, browsing};
 
 /// How many of an object's ordinary children are searched for a property's name.
 const SEARCHED_CHILDREN: usize = 500;
@@ -131,7 +131,7 @@ fn field_sections(proxy: &Value, owner: &Type) -> Result<Vec<Section>> {
             continue;
         }
         let node = VariableNode::Value(proxy.instance_field(owner, field));
-        match Browsing::of(definition, field.id.token())? {
+        match browsing(&definition.assembly, field.id.token())? {
             Browsing::Never => {}
             Browsing::Collapsed => sections.push(Section::Known(field.name.clone(), node)),
             Browsing::RootHidden => sections.push(Section::Children(node)),

@@ -150,7 +150,7 @@ impl<'a> Runner<'a> {
     /// The result of a call that has ended. An exception is given as the error `Thrown`.
     fn result_of(&self, eval: &clr::Eval, completion: Completion) -> Result<Option<Value>> {
         let threw = completion == Completion::Threw;
-        let result = match eval.result() {
+        let result = match eval.outcome() {
             Ok(result) => result,
             Err(clr::Error::NOTHING) if !threw => return Ok(None),
             Err(cause) => {

@@ -1,6 +1,6 @@
 //! Turns values into text, for interpolated strings, log messages and `DebuggerDisplay`.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::bound::{Bound, Role};
 use super::calls::Invocation;
@@ -12,7 +12,7 @@ use super::scope::{Parameter, Scope};
 use super::syntax::{Hole, NO_QUOTES, Piece, parse_template};
 use super::types::StaticType;
 use crate::metadata::ecma::Primitive;
-use crate::runtime::values::{DisplayTemplate, Line, Scalar};
+use crate::runtime::values::{DisplayTemplate, Line, Scalar, Value};
 use crate::support::text::shorten;
 
 const FORMATTABLE: &str = "System.IFormattable";
@@ -110,20 +110,20 @@ impl Evaluator<'_> {
     /// A result's line. It follows the object's `DebuggerDisplay` even where that takes running code.
     pub fn describe(&mut self, value: &Operand) -> Line {
         let mut line = value.line();
-        if let Some(text) = self.debugger_display(value) {
-            line.value = shorten(&text, SHOWN_TEMPLATE);
+        // The value is right without its template too, so a template that fails is passed over.
+        if let Operand::Remote(object) = value
+            && let Ok(text) = self.debugger_display(object)
+        {
+            line.value = text;
         }
         line
     }
 
-    /// Evaluates an object's `DebuggerDisplay`. Gives `None` if it has none, or if that fails.
-    fn debugger_display(&mut self, value: &Operand) -> Option<String> {
-        let Operand::Remote(object) = value else {
-            return None;
-        };
-        let template = DisplayTemplate::of(&object.ty().ok()?)?;
-        let pieces =
-            parse_template(&template.text.replace("\\{", "{{").replace("\\}", "}}")).ok()?;
+    /// Evaluates an object's `DebuggerDisplay`. Fails if it has none.
+    pub fn debugger_display(&mut self, object: &Value) -> Result<String> {
+        let template =
+            DisplayTemplate::of(&object.ty()?).context("the type has no DebuggerDisplay")?;
+        let pieces = parse_template(&template.text.replace("\\{", "{{").replace("\\}", "}}"))?;
 
         // The names in the template are the object's members, which the frame's variables must not hide.
         let subject = StaticType::from(template.owner.clone());
@@ -133,8 +133,10 @@ impl Evaluator<'_> {
             subject: Some(subject),
         };
         let fill = |evaluator: &mut Self| evaluator.fill(&pieces, Purpose::DebuggerDisplay);
-        this.with_value(value.clone(), || self.in_scope(scope, fill))
-            .ok()
+        let text = this.with_value(Operand::Remote(object.clone()), || {
+            self.in_scope(scope, fill)
+        })?;
+        Ok(shorten(&text, SHOWN_TEMPLATE))
     }
 
     /// The text of the pieces, with the value of each hole in its place.

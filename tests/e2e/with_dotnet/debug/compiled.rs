@@ -66,7 +66,8 @@ fn disagreement(client: &mut Client, line: &str) -> Option<String> {
     let shown = for_the_compiler(&format!("Oracle.Show({expression})"));
     let arguments = json!({"expression": shown, "timeoutMs": 20_000});
     let answer = client.raw(json!({"name": "evaluate", "arguments": arguments}));
-    let is_right = answer["structuredContent"]["result"] == json!(expected).to_string();
+    let quoted = json!(expected).to_string();
+    let is_right = answer["structuredContent"]["result"] == quoted;
     let text = &answer["content"][0]["text"];
     (!is_right).then(|| format!("{expression} should be {expected}: {text}"))
 }

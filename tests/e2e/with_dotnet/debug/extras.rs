@@ -118,6 +118,10 @@ fn lines_come_from_to_string_and_debugger_display() {
             ("maybe", r"3 by\n4"),
             ("mute", "<ToString threw System.FormatException: no words>"),
             ("card", r#"ace of "CLUBS""#),
+            (
+                "torn",
+                "<DebuggerDisplay threw System.InvalidOperationException: torn>",
+            ),
             ("account", "{Savings}"),
         ] {
             assert_eq!(named(&locals, name)["value"], value);

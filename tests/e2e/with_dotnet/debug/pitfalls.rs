@@ -26,7 +26,8 @@ fn launch(tier: Tier, mode: &str) -> Client {
     let launch = json!({
         "program": built.join("out/Pitfalls.dll"),
         "args": [mode],
-        "env": {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "0"},
+        // With its heap full of garbage, .NET 10.0.0 always shows its fault in describing an array that a call returns.
+        "env": {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "0", "MALLOC_PERTURB_": "1"},
     });
     client.call("debug_launch", launch);
     client
@@ -274,6 +275,7 @@ fn a_static_struct_is_a_value_though_the_runtime_boxes_it() {
     for tier in BOTH_TIERS {
         at_effects(tier).assert_gives(&[
             ("price * 2", "3.0"),
+            ("ticks.GetRange(0, 1).Count + Array.Empty<Clock>().Length + Array.Empty<Tick>().Length", "1"),
             ("day + 1", "Tuesday"),
             ("price += 1", "2.5"),
             ("(spare = shared).Count", "0"),

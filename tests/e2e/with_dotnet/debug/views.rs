@@ -241,7 +241,8 @@ fn wrong_cases(cases: &[Value], mut open: impl FnMut(&Value) -> Vec<Value>) -> V
             cut if cut.ends_with("characters)") => open(expected)[0].clone(),
             _ => expected.clone(),
         };
-        if expected["value"] != json!(shown).to_string() {
+        let quoted = json!(shown).to_string();
+        if expected["value"] != quoted {
             wrong.push(format!(
                 "{}: {shown}, not {}",
                 value["type"],

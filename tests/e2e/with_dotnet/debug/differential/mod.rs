@@ -27,6 +27,7 @@ enum Coverage {
 }
 
 /// Evaluates the expressions, prints the counts, and fails if they are not what the tier promises.
+#[expect(clippy::print_stdout, reason = "the counts are the report")]
 fn compare(watch: &Watch, tier: Tier, coverage: Coverage) {
     let text = setting("MCP_DISCOVER_EXPRESSION");
     let places: Vec<_> = Place::all().filter(is_wanted).collect();
