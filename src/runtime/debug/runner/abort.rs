@@ -16,6 +16,10 @@ const ABORT_TIMEOUT: Duration = Duration::from_secs(1);
 /// How long the call that repairs a thread after an abort may take.
 const REPAIR_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// How often a call is stopped in search of a place for its abort. One that sleeps or waits never has such a place.
+const MAX_STOPS: usize = 100;
+const BETWEEN_STOPS: Duration = Duration::from_millis(1);
+
 /// A thread is taking a lock if the name of one of its `LOCK_FRAMES` innermost methods starts with one of these.
 const LOCK_METHODS: [&str; 6] = [
     "System.Threading.Monitor.Enter",
@@ -49,6 +53,14 @@ impl Runner<'_> {
             if self.is_taking_a_lock() {
                 return self.leave_to_finish(eval);
             }
+            if !self.stop_where_it_can_be_aborted(eval)? {
+                return match kind {
+                    AbortKind::Polite => bail!(
+                        "the evaluation timed out, and then ran to its end. The other threads ran meanwhile, so earlier ids are stale"
+                    ),
+                    AbortKind::Rude => self.repair_after_abort(),
+                };
+            }
             // The request fails if the call has just ended, and then the wait finds that out.
             let _ = match kind {
                 AbortKind::Polite => eval.abort(),
@@ -63,6 +75,24 @@ impl Runner<'_> {
             "the evaluation timed out, and the runtime will not abort it while thread {} sleeps or waits. {GOES_ON_LATER}",
             self.thread.id()?
         )
+    }
+
+    /// Stops the process again and again, until the activation signal has caught the thread in managed code.
+    /// Gives false if the call ends meanwhile.
+    ///
+    /// Only there does the runtime throw an abort at once. Elsewhere the abort stays pending until the next suspension,
+    /// which may throw it from a frame that cannot be unwound, and that ends the process.
+    fn stop_where_it_can_be_aborted(&mut self, eval: &clr::Eval) -> Result<bool> {
+        for _ in 0..MAX_STOPS {
+            if platform::is_activation_signal_blocked(self.thread.id()?) {
+                break;
+            }
+            if self.resume_and_wait(eval, BETWEEN_STOPS)? != Completion::TimedOut {
+                return Ok(false);
+            }
+            self.target.process.stop(0)?;
+        }
+        Ok(true)
     }
 
     fn resume_and_wait(&mut self, eval: &clr::Eval, timeout: Duration) -> Result<Completion> {

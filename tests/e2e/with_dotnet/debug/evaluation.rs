@@ -201,10 +201,11 @@ fn a_thread_can_be_stopped_again_after_a_call_that_does_not_return() {
         let mut client = Client::launching(&debuggee(Build::Debug, runtime), &["hazards"]);
         client.break_at("Debuggee/Chores.cs", "hazards");
         client.stop_after("continue");
-        for _ in 0..3 {
+        // A loop that calls the framework is often stopped where an abort could end the program.
+        for call in ["Loop()"; 3].into_iter().chain(["Format()"; 12]) {
             client.assert_refuses(
                 "evaluate",
-                json!({"expression": "Loop()", "timeoutMs": 300}),
+                json!({"expression": call, "timeoutMs": 100}),
                 &["was aborted"],
             );
         }
