@@ -29,6 +29,8 @@ pub struct GenericParameter {
     pub is_reference_type: bool,
     /// `where T : struct`.
     pub is_value_type: bool,
+    /// `where T : unmanaged`.
+    pub is_unmanaged: bool,
     /// `where T : new()`.
     pub has_default_constructor: bool,
     /// The classes, interfaces and other parameters to which its argument must convert.
@@ -48,6 +50,10 @@ impl Assembly {
                 variance: variance_of(row.flags),
                 is_reference_type: row.flags & REFERENCE_TYPE != 0,
                 is_value_type: row.flags & VALUE_TYPE != 0,
+                is_unmanaged: row.flags & VALUE_TYPE != 0
+                    && self
+                        .compiler_attribute(id.token(), "IsUnmanagedAttribute")?
+                        .is_some(),
                 has_default_constructor: row.flags & DEFAULT_CONSTRUCTOR != 0,
                 constraints: constraints.iter().map(|(_, row)| row.constraint).collect(),
             });

@@ -30,8 +30,20 @@ pub fn write(value: &Value) -> String {
 
 /// Puts text between two quotation marks, with the escapes of C#.
 pub fn quote(text: &str, mark: char) -> String {
+    quote_units(&text.encode_utf16().collect::<Vec<_>>(), mark)
+}
+
+/// The same for UTF-16, in which half of a surrogate pair may stand alone.
+pub fn quote_units(units: &[u16], mark: char) -> String {
     let mut quoted = String::from(mark);
-    for character in text.chars() {
+    for decoded in char::decode_utf16(units.iter().copied()) {
+        let character = match decoded {
+            Ok(character) => character,
+            Err(half) => {
+                quoted.push_str(&format!("\\u{:04X}", half.unpaired_surrogate()));
+                continue;
+            }
+        };
         match character {
             '\n' => quoted.push_str("\\n"),
             '\r' => quoted.push_str("\\r"),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::frame::Frame;
+use crate::metadata::ecma::flags::param::{IN, OUT};
 use crate::metadata::ecma::rows::{Param, TypeDef};
 use crate::metadata::ecma::{Id, Primitive, signature};
 use crate::metadata::symbols::{Assembly, TypeAttributes};
@@ -41,6 +42,24 @@ pub struct Declaration {
 }
 
 impl Origin {
+    /// Whether the variable is an `in` or a `ref readonly` parameter, or the `this` of a `readonly` member.
+    /// The metadata does not say which locals are read-only.
+    pub fn is_read_only(&self, frame: &Frame) -> Result<bool> {
+        let Self::Slot(VariableSlot::Argument(index)) = self else {
+            return Ok(false);
+        };
+        let tables = &frame.module.assembly()?.tables;
+        // The sequence numbers of parameters start at 1.
+        let sequence = index + u32::from(frame.is_static()?);
+        for id in tables.list::<Param, _>(frame.method)? {
+            let row = tables.get(id)?;
+            if sequence != 0 && u32::from(row.sequence) == sequence {
+                return Ok(row.flags & (IN | OUT) == IN);
+            }
+        }
+        Ok(sequence == 0 && is_read_only_member(frame)?)
+    }
+
     /// The closure or the state machine that has the variable in a field.
     pub fn holder(&self) -> Option<&Type> {
         match self {
@@ -73,6 +92,17 @@ impl Origin {
             attributes,
         })
     }
+}
+
+/// Whether the frame's method is a `readonly` member of a struct.
+fn is_read_only_member(frame: &Frame) -> Result<bool> {
+    let assembly = frame.module.assembly()?;
+    let mark = assembly.find_attribute(
+        frame.method.token(),
+        "System.Runtime.CompilerServices",
+        "IsReadOnlyAttribute",
+    )?;
+    Ok(mark.is_some())
 }
 
 fn field_declaration(owner: &Type, field: &Field) -> Result<Declaration> {

@@ -33,9 +33,22 @@ pub fn display(value: &Value, limit: usize) -> String {
     line(value, limit, DEPTH)
 }
 
+/// Whether one of the user's classes in an exception's lineage has a `Message` of its own.
+fn overrides_message(ty: &Type) -> bool {
+    let has_getter = |class: Type| {
+        class
+            .definition
+            .as_ref()
+            .is_some_and(|own| matches!(own.method("get_Message"), Ok(Some(_))))
+    };
+    ty.lineage()
+        .filter(|class| class.is_user_defined())
+        .any(has_getter)
+}
+
 /// A string as a literal. If `units` are only the start of its `len` units, the text says so.
 pub fn quoted(units: &[u16], len: usize) -> String {
-    let text = literal::quote(&String::from_utf16_lossy(units), '"');
+    let text = literal::quote_units(units, '"');
     if units.len() < len {
         format!("{text}… ({len} characters)")
     } else {
@@ -232,7 +245,12 @@ fn object_line(value: &Value, ty: &Type, limit: usize, depth: u32) -> Result<Str
         Ok(format!("({})", lines.join(", ")))
     } else if ty.derives_from(EXCEPTION) {
         let message = line(&value.field_of(EXCEPTION, "_message")?, limit, 0);
-        let line = format!("{}: {message}", ty.short_name());
+        let caveat = if overrides_message(ty) {
+            " (its own Message may differ)"
+        } else {
+            ""
+        };
+        let line = format!("{}: {message}{caveat}", ty.short_name());
         let inner = value.field_of("System.AggregateException", "_innerExceptions");
         Ok(match inner.ok().as_ref().and_then(Sequence::readable) {
             Some(inner) => with_preview(line, &inner, &[], depth),

@@ -57,6 +57,11 @@ impl fmt::Display for NotInitialized {
 impl std::error::Error for NotInitialized {}
 
 impl Type {
+    /// Whether using the class would start its static constructor, or fail because that has failed.
+    pub fn awaits_initialization(&self) -> Result<bool> {
+        Ok(self.why_not_initialized()?.is_some())
+    }
+
     /// Why the memory of this class's static fields does not hold their values. Gives `None` if it does: the class
     /// has no static constructor, or that has run, or is running.
     pub(super) fn why_not_initialized(&self) -> Result<Option<Reason>> {

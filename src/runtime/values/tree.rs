@@ -270,7 +270,12 @@ fn children_of(value: &Value, offset: usize, opening: Opening) -> Result<(usize,
         Shape::String if value.len()? > LISTED_TEXT => return pieces(value, offset),
         Shape::Array => {
             let sequence = Sequence::of(value)?.context("it is no array")?;
-            return Ok(items(&sequence, value.lengths()?, offset));
+            return Ok(items(
+                &sequence,
+                value.lengths()?,
+                value.lower_bounds()?,
+                offset,
+            ));
         }
         Shape::Object(ty) => ty,
         _ => return Ok(no_children()),
@@ -314,7 +319,9 @@ fn children_of(value: &Value, offset: usize, opening: Opening) -> Result<(usize,
 fn of_view(view: View, offset: usize) -> Result<Page> {
     let mut page = Page::starting_at(offset);
     match view.listing {
-        Some(Listing::Items(sequence)) => page.add(items(&sequence, Vec::new(), offset)),
+        Some(Listing::Items(sequence)) => {
+            page.add(items(&sequence, Vec::new(), Vec::new(), offset))
+        }
         Some(Listing::Named(list)) => {
             let (total, parts) = list(offset)?;
             page.add((
@@ -333,7 +340,7 @@ fn of_view(view: View, offset: usize) -> Result<Page> {
 /// A collection's items, and whether it needs a raw view. A class of the user's has fields of its own too.
 fn of_collection(sequence: &Sequence, ty: &Type, offset: usize) -> (Page, bool) {
     let mut page = Page::starting_at(offset);
-    page.add(items(sequence, Vec::new(), offset));
+    page.add(items(sequence, Vec::new(), Vec::new(), offset));
     let is_generated = ty.generic_name.starts_with("<>z__") || ty.is_inline_buffer();
     (page, ty.is_user_defined() && !is_generated)
 }
@@ -351,22 +358,30 @@ fn of_fields(object: &Value, ty: &Type, offset: usize, opening: Opening) -> (Pag
 }
 
 /// The children of a collection. `lengths` are the dimensions, if it is an array.
-fn items(sequence: &Sequence, lengths: Vec<u32>, offset: usize) -> (usize, Children) {
+fn items(
+    sequence: &Sequence,
+    lengths: Vec<u32>,
+    lower_bounds: Vec<i32>,
+    offset: usize,
+) -> (usize, Children) {
     let items = sequence.items_from(offset).zip(offset..);
-    let items = items
-        .map(move |(item, position)| VariableNode::of_item(&index_text(position, &lengths), item));
+    let items = items.map(move |(item, position)| {
+        VariableNode::of_item(&index_text(position, &lengths, &lower_bounds), item)
+    });
     (sequence.len, Box::new(items))
 }
 
 /// The indexes, such as `1, 2`, of a position that is counted across all of an array's dimensions.
-fn index_text(mut position: usize, lengths: &[u32]) -> String {
-    let mut indexes = Vec::new();
+fn index_text(mut position: usize, lengths: &[u32], lower_bounds: &[i32]) -> String {
+    let mut offsets = Vec::new();
     for &length in lengths.iter().skip(1).rev() {
-        indexes.push((position % length as usize).to_string());
+        offsets.push(position % length as usize);
         position /= length as usize;
     }
-    indexes.push(position.to_string());
-    indexes.reverse();
+    offsets.push(position);
+    let starts = lower_bounds.iter().chain(std::iter::repeat(&0));
+    let index = |(offset, &start): (usize, &i32)| (offset as i64 + i64::from(start)).to_string();
+    let indexes: Vec<_> = offsets.into_iter().rev().zip(starts).map(index).collect();
     indexes.join(", ")
 }
 
@@ -436,8 +451,8 @@ mod tests {
 
     #[test]
     fn a_position_has_an_index_for_each_dimension() {
-        assert_eq!(index_text(7, &[]), "7");
-        assert_eq!(index_text(7, &[10]), "7");
-        assert_eq!(index_text(23, &[2, 3, 4]), "1, 2, 3");
+        assert_eq!(index_text(7, &[], &[]), "7");
+        assert_eq!(index_text(7, &[10], &[-2]), "5");
+        assert_eq!(index_text(23, &[2, 3, 4], &[0, 0, 1]), "1, 2, 4");
     }
 }

@@ -258,6 +258,25 @@ impl Value {
         Ok(self.raw_content()?.to::<clr::ArrayValue>()?.lengths()?)
     }
 
+    /// An array's first index in each dimension.
+    pub fn lower_bounds(&self) -> Result<Vec<i32>> {
+        if self.ty()?.element_type == ElementType::SZARRAY {
+            return Ok(vec![0]);
+        }
+        // Such an array has its lengths and then its lower bounds before its elements.
+        let size = self.lengths()?.len() * size_of::<i32>();
+        let bytes = self
+            .target()
+            .process
+            .read(self.address()? + FIRST_ELEMENT + size as u64, size)?;
+        Ok(bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bound| i32::from_le_bytes(bound))
+            .collect())
+    }
+
     /// At most `limit` UTF-16 units of a string or an array of `char`, from `start`.
     pub fn units(&self, start: usize, limit: usize) -> Result<Vec<u16>> {
         let count = self.len()?.saturating_sub(start).min(limit);

@@ -20,6 +20,12 @@ impl Runner<'_> {
         if let (Operand::Scalar(scalar), Some(kind)) = (operand, ty.primitive)
             && scalar.ty() == kind.into()
         {
+            // The runtime makes no native integer for a debugger, but takes an integer of the same size for one.
+            let kind = match kind {
+                Primitive::IntPtr => Primitive::Int64,
+                Primitive::UIntPtr => Primitive::UInt64,
+                other => other,
+            };
             return Ok(ReadyArgument::Primitive(kind, *scalar));
         }
         let Some(value) = self.materialize(operand, Some(ty))? else {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::bound::Bound;
+use super::bound::{Bound, Role};
 use super::conversions::{Conversion, implicit};
 use super::inference::Inference;
 use super::lookup::Candidate;
@@ -47,14 +47,21 @@ impl Applicable {
 
     /// Whether each argument has exactly its parameter's type, so that no other overload can be better.
     pub fn is_exact(&self) -> bool {
-        self.conversions
-            .iter()
-            .all(|(_, conversion)| matches!(conversion, Conversion::Identity))
+        self.rest.is_none()
+            && self
+                .conversions
+                .iter()
+                .all(|(_, conversion)| matches!(conversion, Conversion::Identity))
     }
 }
 
 /// Tries a method in its normal form, and then with its `params` array expanded.
 pub fn applicability(candidate: &Candidate, arguments: Arguments) -> Applicability {
+    if candidate.method.owner.is_user_defined() && takes_handler(candidate, arguments) {
+        return Applicability::Unsure(
+            "it takes an interpolated string through a handler".to_owned(),
+        );
+    }
     let outcome = in_form(candidate, arguments, false).and_then(|normal| match normal {
         None if candidate.has_params_array() => in_form(candidate, arguments, true),
         normal => Ok(normal),
@@ -70,6 +77,16 @@ pub fn applicability(candidate: &Candidate, arguments: Arguments) -> Applicabili
         Ok(None) => Applicability::NotApplicable,
         Err(cause) => Applicability::Unsure(cause.to_string()),
     }
+}
+
+fn takes_handler(candidate: &Candidate, arguments: Arguments) -> bool {
+    let is_handler = |position| {
+        candidate
+            .parameter_type(position, &[])
+            .is_ok_and(|ty| ty.is_interpolation_handler())
+    };
+    let mut values = arguments.values.iter().enumerate();
+    values.any(|(position, argument)| argument.role == Role::Interpolated && is_handler(position))
 }
 
 /// Whether one of C#'s newer rules for spans and `params` collections may make the method apply.

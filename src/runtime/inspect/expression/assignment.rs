@@ -53,17 +53,17 @@ impl Evaluator<'_> {
             }
         };
         Ok(Bound::computed(left.typing.clone(), move |evaluator| {
-            evaluator.with_pending(&left.operands, |evaluator, operands| {
+            evaluator.holding(&left.operands, |evaluator, operands| {
                 let mut present = Operand::Void;
                 if operator != AssignOp::Plain {
-                    let values = evaluator.pending_values(&operands);
+                    let values = evaluator.values_of(operands)?;
                     present = (left.apply)(evaluator, &values)?;
                 }
                 if operator == AssignOp::Coalesce && !present.is_null() {
                     return Ok(present);
                 }
                 let value = current.with_value(present, || evaluator.run(&value))?;
-                let values = evaluator.pending_values(&operands);
+                let values = evaluator.values_of(operands)?;
                 store(evaluator, &values, value)
             })
         }))

@@ -9,6 +9,7 @@ use super::evaluator::Evaluator;
 use super::lookup::{Candidate, Member};
 use super::meaning::Meaning;
 use super::methods::method_names;
+use super::names::type_named_like;
 use super::overloads::{choose, no_overload};
 use super::suggestions::{member_names, suggestion};
 use super::syntax::{Expr, Name};
@@ -60,7 +61,12 @@ impl Evaluator<'_> {
                 self.call_by_simple_name(invocation)
             }
             Expr::Member(owner, name) => match self.owner_meaning(owner, name)? {
-                Meaning::Value(receiver) => self.call_member(receiver, name, arguments),
+                Meaning::Value(receiver) => {
+                    match self.call_on_type_or_value(owner, &receiver, name, arguments)? {
+                        Some(call) => Ok(call),
+                        None => self.call_member(receiver, name, arguments),
+                    }
+                }
                 Meaning::Type(ty) => {
                     let invocation = self.invocation(name, arguments)?;
                     self.call_static(&ty, invocation)
@@ -81,6 +87,28 @@ impl Evaluator<'_> {
             type_arguments: self.type_arguments(&name.type_arguments)?,
             arguments: self.bind_all(arguments)?,
         })
+    }
+
+    /// Binds `Color.name(arguments)`, where `Color` is both a value and its type, and some overloads are static.
+    fn call_on_type_or_value(
+        &mut self,
+        owner: &Expr,
+        receiver: &Bound,
+        name: &Name,
+        arguments: &[Expr],
+    ) -> Result<Option<Bound>> {
+        let Some(ty) = type_named_like(owner, receiver) else {
+            return Ok(None);
+        };
+        let methods = self.find_methods(ty, &name.text, Visibility::Accessible);
+        if !methods.iter().any(|each| each.method.is_static) {
+            return Ok(None);
+        }
+        let invocation = self.invocation(name, arguments)?;
+        if invocation.arguments.iter().any(Bound::is_untyped) {
+            return Ok(None);
+        }
+        self.try_overloads(&methods, Some(receiver), &invocation)
     }
 
     /// Binds `receiver.name(arguments)`. A LINQ operator comes first, since its lambda is no value.

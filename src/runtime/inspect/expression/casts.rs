@@ -85,6 +85,23 @@ impl Evaluator<'_> {
         let typing = Typing::from(to.clone());
         Ok(match conversion {
             Conversion::Unsupported(what) => bail!("{what} needs the SDK's compiler"),
+            // A struct that has been unboxed still lies in its old box, which the new one must not share.
+            Conversion::Widening
+                if from.ty().is_some_and(StaticType::is_mutable_struct)
+                    && to.is_reference_type() =>
+            {
+                Bound::new(typing, vec![from], |evaluator, values| match &values[0] {
+                    Operand::Remote(content)
+                        if evaluator.may_run_code() && content.referenced().is_some() =>
+                    {
+                        evaluator
+                            .runner("boxing")?
+                            .copy(content)
+                            .map(Operand::Remote)
+                    }
+                    other => Ok(other.clone()),
+                })
+            }
             Conversion::Identity | Conversion::Widening => Bound {
                 typing,
                 store: None,
@@ -99,9 +116,13 @@ impl Evaluator<'_> {
             },
             conversion => {
                 let is_foldable = matches!(conversion, Conversion::Numeric(_));
-                let bound = Bound::new(typing, vec![from], move |evaluator, values| {
+                let may_overflow = is_foldable || matches!(conversion, Conversion::Unwrapping(_));
+                let mut bound = Bound::new(typing, vec![from], move |evaluator, values| {
                     evaluator.apply_conversion(&conversion, values[0].clone())
                 });
+                if may_overflow {
+                    bound = self.checking_overflow(bound, |operands| Some(operands[0]))?;
+                }
                 if is_foldable {
                     self.folded(bound)
                 } else {

@@ -106,6 +106,12 @@ pub fn enumerated_items(collection: &Value) -> Result<Option<Sequence>> {
     Ok(stored_items(collection)?.filter(Sequence::is_in_enumeration_order))
 }
 
+/// Whether an array stands for one of other items, as a `uint[]` may for an `int[]`, so that it reads differently.
+pub fn is_array_of_other_integers(collection: &Value, wanted: &Type) -> Result<bool> {
+    let ty = collection.ty()?;
+    Ok(ty.is_array() && wanted.is_value_type() && ty.element()? != *wanted)
+}
+
 /// Whether a subclass of a known collection implements one of its interfaces anew.
 fn has_own_collection_code(ty: &Type) -> bool {
     let lists_collection = |class: Type| {

@@ -1,5 +1,7 @@
 //! Decides which conversion C# has from an expression to a type.
 
+use std::cmp::Ordering;
+
 use anyhow::{Result, ensure};
 
 use super::arithmetic::{self, Number};
@@ -7,7 +9,8 @@ use super::bound::{Bound, Role};
 use super::lookup::Candidate;
 use super::operand::Operand;
 use super::types::StaticType;
-use crate::runtime::values::{Scalar, ScalarType};
+use crate::metadata::ecma::Primitive;
+use crate::runtime::values::ScalarType;
 
 /// A conversion that C# has. Every one of them lets null pass, unless it says otherwise.
 #[derive(Clone)]
@@ -182,13 +185,14 @@ pub fn number_like(expression: &Bound, ty: ScalarType) -> Number {
     }
 }
 
+/// Whether the expression converts to every enum. The compiler allows that for a zero of any numeric type.
 pub fn is_constant_zero(expression: &Bound) -> bool {
-    let is_number = expression.ty().is_some_and(|ty| !ty.is("System.Char"));
-    is_number
-        && matches!(
-            expression.constant,
-            Some(Operand::Scalar(Scalar::Integer(_, 0)))
-        )
+    let Some(Operand::Scalar(value)) = expression.constant else {
+        return false;
+    };
+    let is_zero =
+        |zero| arithmetic::order(value, zero).is_ok_and(|order| order == Some(Ordering::Equal));
+    value.ty() != Primitive::Char.into() && arithmetic::zero(value.ty()).is_ok_and(is_zero)
 }
 
 /// A conversion operator that could serve.

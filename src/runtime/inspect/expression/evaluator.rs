@@ -34,6 +34,10 @@ pub struct Evaluator<'a> {
     pub(super) imports: OnceCell<Imports>,
     /// The operands that have been evaluated and wait for their operator, outermost first.
     pub(super) pending: Vec<Pending>,
+    /// How often the runner has been handed out, each of which may have changed the program.
+    pub(super) changes: usize,
+    /// Whether a query has read a set or a dictionary that has a comparer of its own.
+    pub(super) has_read_custom_set: bool,
     /// How many getters are being interpreted, one inside the other.
     pub(super) getter_depth: usize,
     /// `None` where no code may run and nothing may be changed.
@@ -80,6 +84,8 @@ impl<'a> Evaluator<'a> {
             enclosing_types: OnceCell::new(),
             imports: OnceCell::new(),
             pending: Vec::new(),
+            changes: 0,
+            has_read_custom_set: false,
             getter_depth: 0,
             runner: None,
             deadline,
@@ -131,6 +137,7 @@ impl<'a> Evaluator<'a> {
         let Some(runner) = &mut self.runner else {
             bail!(Problem::WouldRunCode(purpose.to_owned()));
         };
+        self.changes += 1;
         for pending in self.pending.iter_mut().filter(|each| each.needs_copy) {
             pending.needs_copy = false;
             let Operand::Remote(value) = &mut pending.value else {

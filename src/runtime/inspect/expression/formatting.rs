@@ -71,7 +71,12 @@ impl Evaluator<'_> {
                 }
                 text
             }
-            Operand::Enum(ty, number) => ty.enum_text(*number, ", "),
+            Operand::Enum(ty, number) => match ty.enum_text(*number, ", ") {
+                text if text.starts_with('-') && !culture::is_plain(&self.target) => {
+                    return Ok(None);
+                }
+                text => text,
+            },
             Operand::TypeOf(ty) => return Ok(full_name(ty).as_deref().map(units)),
             _ => return Ok(None),
         };

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::access::Visibility;
 use super::bound::{Bound, Storage, Typing};
 use super::calls::Invocation;
+use super::casts::cast_number;
 use super::conversions::implicit;
 use super::evaluator::Evaluator;
 use super::lookup::Candidate;
@@ -16,7 +17,7 @@ use super::syntax::{ArithmeticOp, Expr, UnaryOp};
 use super::thrown::{index_out_of_range, null_reference};
 use super::types::StaticType;
 use crate::metadata::ecma::Primitive::{Int32, Int64, UInt32, UInt64};
-use crate::runtime::values::{Item, Sequence, Value};
+use crate::runtime::values::{Item, Scalar, Sequence, Value};
 
 /// The name of an indexer whose type gives it no other.
 const DEFAULT_INDEXER: &str = "Item";
@@ -216,17 +217,41 @@ impl Evaluator<'_> {
         for index in indexes {
             operands.push(self.array_index(index.clone())?);
         }
-        let bound = Bound::new(element.clone(), operands, |_, values| match values {
-            [Operand::Items(sequence), index] => {
-                Ok(sequence.items[checked_position(index, sequence.items.len())?].clone())
-            }
-            _ => Operand::read(&array_element(values)?),
+        let declared = element.clone();
+        let bound = Bound::new(element.clone(), operands, move |evaluator, values| {
+            evaluator.read_element(values, &declared)
         });
         Ok(bound
             .with_storage(Storage::Writable)
             .with_store(|evaluator, values, value| {
                 evaluator.store_in(&array_element(values)?, value)
             }))
+    }
+
+    /// The values are an array, and one index for each dimension.
+    fn read_element(&mut self, values: &[Operand], declared: &StaticType) -> Result<Operand> {
+        let [Operand::Items(sequence), index] = values else {
+            let element = Operand::read(&array_element(values)?)?;
+            // The runtime lets an `int[]` hold a `uint[]` or an array of an enum.
+            let is_integer = declared.erased.is_value_type() && element.whole_number().is_some();
+            return if is_integer {
+                cast_number(&element, &declared.erased.without_nullable())
+            } else {
+                Ok(element)
+            };
+        };
+        match &sequence.items[checked_position(index, sequence.items.len())?] {
+            // An array that was made here only refers to the structs that it was made of.
+            Operand::Remote(original)
+                if self.may_run_code()
+                    && StaticType::from(declared.erased.clone()).is_mutable_struct() =>
+            {
+                self.runner("copying a struct")?
+                    .copy(original)
+                    .map(Operand::Remote)
+            }
+            item => Ok(item.clone()),
+        }
     }
 
     /// Binds the access to an item of an inline array or of a fixed buffer.
@@ -312,8 +337,16 @@ fn array_element(values: &[Operand]) -> Result<Value> {
         _ => bail!("an array that was made here cannot be changed"),
     };
     let mut position = 0;
-    for (index, len) in indexes.iter().zip(array.lengths()?) {
-        position = position * len as usize + checked_position(index, len as usize)?;
+    for ((index, len), lowest) in indexes
+        .iter()
+        .zip(array.lengths()?)
+        .zip(array.lower_bounds()?)
+    {
+        let offset = Operand::Scalar(Scalar::Integer(
+            Int64,
+            index.as_integer()? - i128::from(lowest),
+        ));
+        position = position * len as usize + checked_position(&offset, len as usize)?;
     }
     Ok(array.element(position))
 }

@@ -107,7 +107,12 @@ impl Evaluator<'_> {
         {
             return Ok(known);
         }
-        if callee.is_exact {
+        // A static getter starts its class's static constructor, whatever else it does.
+        let starts_class = this.is_none()
+            && self.may_run_code()
+            && getter.owner.is_user_defined()
+            && getter.owner.awaits_initialization()?;
+        if callee.is_exact && !starts_class {
             if this.is_none()
                 && let Some((owner, field)) = callee.method.backing_field()
             {

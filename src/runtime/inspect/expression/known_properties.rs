@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::collections::{
-    MAX_SCANNED, enumerated_items, has_default_comparer, is_known_collection, stored_items,
+    MAX_SCANNED, enumerated_items, has_default_comparer, is_array_of_other_integers,
+    is_known_collection, stored_items,
 };
 use super::methods::Method;
 use super::operand::{LocalSequence, Operand, SequenceKind};
@@ -35,7 +36,11 @@ pub fn items_behind(
     is_exact: bool,
     collection: &Value,
 ) -> Result<Option<Sequence>> {
-    if is_exact && is_known_collection(&member.owner) {
+    if let Some(wanted) = member.owner.arguments().first()
+        && is_array_of_other_integers(collection, wanted)?
+    {
+        Ok(None)
+    } else if is_exact && is_known_collection(&member.owner) {
         stored_items(collection)
     } else if member.owner.generic_name.starts_with("System.Collections.")
         && (!is_exact || collection.ty()?.is_array())

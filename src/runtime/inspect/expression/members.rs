@@ -6,13 +6,14 @@ use super::bound::{Bound, Role, Storage, Typing};
 use super::evaluator::Evaluator;
 use super::invocation::Receiver;
 use super::lookup::{Candidate, Member, Property, field_flags};
+use super::methods::has_compiler_attribute;
 use super::operand::Operand;
 use super::suggestions::{member_names, suggestion};
 use super::thrown::null_reference;
 use super::types::{Instantiation, StaticType, TUPLE_ELEMENTS};
 use crate::metadata::ecma::flags::field::INIT_ONLY;
 use crate::metadata::ecma::signature;
-use crate::runtime::values::{Decimal, Field, NotInitialized, Scalar, Type, Value};
+use crate::runtime::values::{Decimal, Definition, Field, NotInitialized, Scalar, Type, Value};
 
 impl Evaluator<'_> {
     /// Binds `receiver.name`. A name that the declared type lacks is looked for in the run-time type.
@@ -228,10 +229,19 @@ pub fn ensure_not_by_reference(callee: &Candidate, result: &Bound) -> Result<()>
 }
 
 fn storage_of_field(owner: &StaticType, field: &Field) -> Storage {
-    if field_flags(owner, field) & INIT_ONLY == 0 {
-        Storage::Writable
-    } else {
+    let is_read_only_reference = |own: &Definition| {
+        has_compiler_attribute(&own.assembly, field.id.token(), "IsReadOnlyAttribute")
+    };
+    let is_read_only = field_flags(owner, field) & INIT_ONLY != 0
+        || owner
+            .erased
+            .definition
+            .as_ref()
+            .is_some_and(is_read_only_reference);
+    if is_read_only {
         Storage::ReadOnly
+    } else {
+        Storage::Writable
     }
 }
 

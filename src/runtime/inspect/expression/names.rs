@@ -51,9 +51,8 @@ impl Evaluator<'_> {
     /// `Color` of the type `Color` is, stands for that type where the member is static.
     pub(super) fn owner_meaning(&mut self, owner: &Expr, member: &Name) -> Result<Meaning> {
         let meaning = self.meaning(owner)?;
-        if let (Expr::Name(name), Meaning::Value(value)) = (owner, &meaning)
-            && let Some(ty) = value.ty()
-            && ty.erased.generic_name.rsplit(['.', '+']).next() == Some(&name.text)
+        if let Meaning::Value(value) = &meaning
+            && let Some(ty) = type_named_like(owner, value)
         {
             let is_static = match self.find_member(ty, &member.text) {
                 Some(member) => member.is_static(),
@@ -212,7 +211,13 @@ impl Evaluator<'_> {
         let typing = Typing::declared(type_of_variable(&variable.origin, &self.frame).ok());
         let name = variable.name.clone();
         let bound = Bound::computed(typing, move |evaluator| evaluator.read_variable(&name));
-        let bound = bound.with_storage(Storage::Writable);
+        let is_struct = bound.ty().is_some_and(StaticType::is_mutable_struct);
+        let is_read_only = is_struct && variable.origin.is_read_only(&self.frame).unwrap_or(true);
+        let bound = bound.with_storage(if is_read_only {
+            Storage::ReadOnly
+        } else {
+            Storage::Writable
+        });
         if variable.name == "this" {
             return bound;
         }
@@ -301,4 +306,14 @@ impl Evaluator<'_> {
         let nearest = suggestion(first_part, known);
         anyhow!("`{dotted}` is no variable, member or loaded type{nearest}")
     }
+}
+
+/// The type of a value that is written as one name, if that is its type's name too.
+pub fn type_named_like<'b>(written: &Expr, value: &'b Bound) -> Option<&'b StaticType> {
+    let Expr::Name(name) = written else {
+        return None;
+    };
+    let has_name =
+        |ty: &&StaticType| ty.erased.generic_name.rsplit(['.', '+']).next() == Some(&name.text);
+    value.ty().filter(has_name)
 }

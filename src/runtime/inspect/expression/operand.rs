@@ -197,6 +197,15 @@ impl Operand {
         }
     }
 
+    /// The value of an integer, a `char` or an enum. Gives `None` for anything else.
+    pub fn whole_number(&self) -> Option<i128> {
+        match self {
+            Self::Scalar(scalar) => scalar.as_integer(),
+            Self::Enum(_, number) => Some(*number),
+            _ => None,
+        }
+    }
+
     pub fn as_integer(&self) -> Result<i128> {
         let integer = match self {
             Self::Scalar(scalar) => scalar.as_integer(),

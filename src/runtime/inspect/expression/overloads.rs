@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use anyhow::{Result, bail};
 
 use super::applicability::{Applicability, Applicable, Arguments, applicability};
-use super::bound::Bound;
+use super::bound::{Bound, Role};
 use super::conversions::converts_implicitly;
 use super::lookup::Candidate;
 use super::types::StaticType;
@@ -28,9 +28,15 @@ pub fn choose(candidates: &[Candidate], arguments: Arguments) -> Result<Option<A
         }
     }
     let best = best_of(without_outranked(applicable, arguments)?, arguments.values)?;
+    // An interpolated string converts to a handler even better than to `string`.
+    let has_interpolation = arguments
+        .values
+        .iter()
+        .any(|each| each.role == Role::Interpolated);
     for (doubtful, reason) in doubts {
-        let is_beaten =
-            |best: &Applicable| best.is_exact() && !hides(doubtful, &best.candidate, arguments);
+        let is_beaten = |best: &Applicable| {
+            best.is_exact() && !has_interpolation && !hides(doubtful, &best.candidate, arguments)
+        };
         if !best.as_ref().is_some_and(is_beaten) {
             bail!(
                 "only the SDK's compiler can tell whether {} is meant: {reason}",

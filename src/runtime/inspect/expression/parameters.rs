@@ -172,6 +172,7 @@ impl Candidate {
             if (parameter.is_reference_type && !argument.is_reference_type())
                 || (parameter.is_value_type && !is_struct)
                 || (parameter.has_default_constructor && !has_constructor())
+                || (parameter.is_unmanaged && !argument.is_unmanaged())
                 || argument.is_void()
             {
                 return Ok(false);

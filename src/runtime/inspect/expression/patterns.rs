@@ -13,7 +13,7 @@ use super::syntax::{Comparison, Expr, Name, Pattern, TypeSyntax};
 use super::types::StaticType;
 use crate::metadata::ecma::Primitive;
 
-type Matches = Rc<dyn Fn(&Evaluator, &Operand) -> Result<bool>>;
+type Matches = Rc<dyn Fn(&mut Evaluator, &Operand) -> Result<bool>>;
 
 /// A pattern that has been bound.
 struct Test {
@@ -25,7 +25,7 @@ struct Test {
 impl Test {
     fn new(
         narrowed: StaticType,
-        matches: impl Fn(&Evaluator, &Operand) -> Result<bool> + 'static,
+        matches: impl Fn(&mut Evaluator, &Operand) -> Result<bool> + 'static,
     ) -> Self {
         Self {
             matches: Rc::new(matches),
@@ -138,16 +138,17 @@ impl Evaluator<'_> {
             constant = self.convert(constant, &plain)?;
         }
         let narrowed = constant.ty().unwrap_or(input).clone();
-        Ok(Test::new(narrowed, {
-            let constant = self.passively(|evaluator| evaluator.run(&constant))?;
-            move |_, value| {
-                let value = value.clone().unboxed()?;
-                if comparison != Comparison::Equal {
-                    return Ok(compare_numbers(&value, &constant)?
-                        .is_some_and(|order| comparison.holds(order)));
-                }
-                known_equality(&constant, &value)?.context("a pattern takes a constant")
+        // The debugger lets a variable stand in for the constant, so it is read each time.
+        Ok(Test::new(narrowed, move |evaluator, value| {
+            let constant = evaluator
+                .passively(|evaluator| evaluator.run(&constant))?
+                .unboxed()?;
+            let value = value.clone().unboxed()?;
+            if comparison != Comparison::Equal {
+                let order = compare_numbers(&value, &constant)?;
+                return Ok(order.is_some_and(|order| comparison.holds(order)));
             }
+            known_equality(&constant, &value)?.context("a pattern takes a constant")
         }))
     }
 }

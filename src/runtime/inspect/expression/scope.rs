@@ -24,6 +24,8 @@ pub struct Parameter {
     pub name: String,
     /// `None` where only each value's run-time type is known.
     pub ty: Option<StaticType>,
+    /// Whether the value is a struct that a call may change where it lies.
+    pub is_variable: bool,
     value: Rc<RefCell<Operand>>,
 }
 
@@ -32,6 +34,7 @@ impl Parameter {
         Self {
             name: name.to_owned(),
             ty,
+            is_variable: false,
             value: Rc::new(RefCell::new(Operand::Void)),
         }
     }

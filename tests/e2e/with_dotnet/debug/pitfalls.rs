@@ -246,6 +246,17 @@ fn a_method_changes_a_struct_only_where_the_struct_is_a_variable() {
         ("clock.Copied.Next()", "1"),
         ("ticks[0].Next()", "1"),
         ("((Tick)boxed).Next()", "1"),
+        ("(object)(Tick)boxed == boxed", "false"),
+        ("((ITick)(Tick)boxed).Next()", "1"),
+        ("given.Next() + given.Count", "1"),
+        ("generic?.Next() + generic.Count", "2"),
+        ("new[] { tick }[0].Next()", "2"),
+        ("array.ToArray()[0].Count = 7", "7"),
+        (
+            "array.Sum(each => each.Next() + each.Count) + array[0].Count",
+            "2",
+        ),
+        ("Lazybones.Seven", "7"),
     ]);
     for assignment in ["clock.Copied.Count = 9", "ticks[0].Count = 9"] {
         assert_has(
@@ -253,7 +264,7 @@ fn a_method_changes_a_struct_only_where_the_struct_is_a_variable() {
             &["copy of a struct"],
         );
     }
-    stopped.assert_prints("1 1 0 0 0 0\n");
+    stopped.assert_prints("1 1 0 0 0 0\nTrue\n");
 }
 
 #[test]
@@ -263,6 +274,11 @@ fn an_operand_keeps_its_value_while_later_ones_run() {
         ("Both(shared, Advance())", r#""0 1""#),
         ("current.Hour = Replace()", "7"),
         ("current.Hour + 10 * current.Other.Hour", "70"),
+        ("current.Running.Count = Replace()", "7"),
+        (
+            "current.Running.Count + 10 * current.Other.Running.Count",
+            "70",
+        ),
         ("numbers[Next()] = Next()", "2"),
         ("numbers[1]", "2"),
         ("text ??= Next().ToString()", r#""new""#),
@@ -281,6 +297,38 @@ fn a_static_struct_is_a_value_though_the_runtime_boxes_it() {
             ("(spare = shared).Count", "0"),
             ("spare.Next()", "1"),
             ("shared.Count + 10 * spare.Count", "10"),
+        ]);
+    }
+}
+
+#[test]
+fn a_project_that_checks_for_overflow_has_its_expressions_checked() {
+    const OVERFLOW: &str = "throws System.OverflowException";
+    at_effects(Tier::Hover).assert_gives(&[
+        ("numbers[0] * 1_000_000_000", OVERFLOW),
+        ("(byte)-numbers[0]", OVERFLOW),
+        ("-(numbers[1] + int.MinValue)", OVERFLOW),
+        ("numbers[0] * 1_000_000_000L", "5000000000"),
+    ]);
+}
+
+#[test]
+fn rare_overloads_arrays_and_arguments_are_as_in_csharp() {
+    for tier in BOTH_TIERS {
+        let mut stopped = at_effects(tier);
+        stopped.assert_gives(&[
+            ("Kind(pair) + Kind(tick)", r#""objectunmanaged""#),
+            ("grid[1, 1]", "11"),
+            ("grid[0, 0]", "throws System.IndexOutOfRangeException"),
+            ("signed[0]", "-1"),
+            ("Math.Abs(native)", "4"),
+            ("(-(2147483648)).GetType().Name", r#""Int64""#),
+            ("half", r#""a\uD800""#),
+            ("loud", r#"Rewording: "inner" (its own Message may differ)"#),
+        ]);
+        stopped.assert_compiler_gives(&[
+            ("Spread(1, 2)", r#""span""#),
+            (r#"Say($"{native}")"#, r#""handler""#),
         ]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::aggregates::sum_type;
 use super::lambda::{Lambda, Query};
@@ -11,6 +11,7 @@ use crate::metadata::ecma::Primitive;
 use crate::runtime::inspect::expression::access::Visibility;
 use crate::runtime::inspect::expression::bound::{Bound, Typing};
 use crate::runtime::inspect::expression::calls::Invocation;
+use crate::runtime::inspect::expression::collections::is_array_of_other_integers;
 use crate::runtime::inspect::expression::conversions::{Conversion, implicit};
 use crate::runtime::inspect::expression::evaluator::Evaluator;
 use crate::runtime::inspect::expression::inference::Inference;
@@ -126,11 +127,15 @@ impl Evaluator<'_> {
             query.element.clone(),
             Some(self.primitive(Primitive::Int32)?),
         ];
-        let parameters: Vec<_> = names
+        let mut parameters: Vec<_> = names
             .iter()
             .zip(types)
             .map(|(name, ty)| Parameter::new(name, ty))
             .collect();
+        parameters[0].is_variable = query
+            .element
+            .as_ref()
+            .is_some_and(|ty| ty.erased.is_user_defined() && ty.is_mutable_struct());
         let is_predicate = query.operator.filters();
         let mut body = self.with_parameters(&parameters, |evaluator| {
             if is_predicate {
@@ -247,6 +252,12 @@ impl Evaluator<'_> {
             }
             Outcome::Value(collection) => collection,
         };
+        if let (Operand::Remote(array), Some(element)) = (&collection, &query.element) {
+            ensure!(
+                !is_array_of_other_integers(array, &element.erased)?,
+                "a query on an array that was cast to one of other numbers needs the SDK's compiler"
+            );
+        }
         if let (Operator::Contains, Some(wanted)) = (query.operator, &argument) {
             if let Some(found) = self.collection_contains(&collection, wanted)? {
                 return Ok(Outcome::Value(found));

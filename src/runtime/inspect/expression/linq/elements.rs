@@ -1,6 +1,6 @@
 //! The operators that look for items: `First`, `Last`, `Single`, `ElementAt`, `All`, `Count` and `Contains`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::lambda::{Lambda, Query};
 use super::operators::{filtered, skipped};
@@ -96,6 +96,11 @@ impl Evaluator<'_> {
                 return Ok(true);
             }
         }
+        // From .NET 10, some operators pass the question on to their source, and so to its comparer.
+        ensure!(
+            !self.has_read_custom_set,
+            "`Contains` on a query of a set with a comparer of its own needs the SDK's compiler"
+        );
         Ok(false)
     }
 

@@ -8,6 +8,7 @@ use crate::runtime::inspect::expression::evaluator::Evaluator;
 use crate::runtime::inspect::expression::operand::Operand;
 use crate::runtime::inspect::expression::scope::Parameter;
 use crate::runtime::inspect::expression::types::StaticType;
+use crate::runtime::problem::Problem;
 
 /// A lambda of an item, and perhaps of its index.
 #[derive(Clone)]
@@ -18,6 +19,23 @@ pub struct Lambda {
 
 impl Lambda {
     pub fn apply(&self, evaluator: &mut Evaluator, item: Operand, index: usize) -> Result<Operand> {
+        let Operand::Remote(original) = &item else {
+            return self.run(evaluator, item, index);
+        };
+        if !self.parameters[0].is_variable || !evaluator.may_run_code() {
+            return self.run(evaluator, item, index);
+        }
+        // The lambda may change its struct, and so gets a copy, unless it turns out only to read.
+        match evaluator.passively(|evaluator| self.run(evaluator, item.clone(), index)) {
+            Err(cause) if matches!(cause.downcast_ref(), Some(Problem::WouldRunCode(_))) => {
+                let copy = evaluator.runner("copying a struct")?.copy(original)?;
+                self.run(evaluator, Operand::Remote(copy), index)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn run(&self, evaluator: &mut Evaluator, item: Operand, index: usize) -> Result<Operand> {
         Parameter::with_values(&self.parameters, &[item, Operand::int(index)], || {
             evaluator.run(&self.body)
         })

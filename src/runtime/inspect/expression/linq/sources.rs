@@ -5,7 +5,9 @@ use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 
-use crate::runtime::inspect::expression::collections::enumerated_items;
+use crate::runtime::inspect::expression::collections::{
+    enumerated_items, has_default_comparer, is_keyed,
+};
 use crate::runtime::inspect::expression::evaluator::Evaluator;
 use crate::runtime::inspect::expression::operand::{Operand, SequenceKind};
 use crate::runtime::inspect::expression::stream::{Deferred, Stream};
@@ -39,6 +41,8 @@ impl Evaluator<'_> {
                 let Some(sequence) = enumerated_items(collection)? else {
                     return Ok(None);
                 };
+                self.has_read_custom_set |=
+                    is_keyed(&collection.ty()?) && !has_default_comparer(collection, &sequence);
                 let lists = StaticType::from(collection.ty()?)
                     .supertypes_named("System.Collections.Generic.IList`1");
                 let items = sequence

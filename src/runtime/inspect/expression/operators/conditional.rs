@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use crate::runtime::inspect::expression::access::Visibility;
-use crate::runtime::inspect::expression::bound::{Bound, Typing};
+use crate::runtime::inspect::expression::bound::{Bound, Storage, Typing};
 use crate::runtime::inspect::expression::conversions::{converts_implicitly, implicit};
 use crate::runtime::inspect::expression::evaluator::Evaluator;
 use crate::runtime::inspect::expression::operand::Operand;
@@ -144,7 +144,9 @@ impl Evaluator<'_> {
         let Some(ty) = receiver.ty() else {
             return Ok(receiver);
         };
-        let present = Parameter::new(RECEIVER, Some(ty.without_nullable()));
+        let mut present = Parameter::new(RECEIVER, Some(ty.without_nullable()));
+        // A `T` that stands for a struct is not copied, though the value of a `Nullable` is.
+        present.is_variable = receiver.storage == Storage::Writable && !ty.is_nullable();
         let rest = self.with_parameters(std::slice::from_ref(&present), |evaluator| {
             evaluator.bind(rest)
         })?;

@@ -61,7 +61,10 @@ impl Evaluator<'_> {
         };
         let result_type = result.erased.clone();
         self.lifted(operator, result, left, right, move |first, second| {
-            let (a, b) = (integer_of(first)?, integer_of(second)?);
+            let (a, b) = first
+                .whole_number()
+                .zip(second.whole_number())
+                .context("an enum is needed")?;
             let number = match operator {
                 BinaryOp::Comparison(comparison) => {
                     return Ok(comparison.holds(Some(a.cmp(&b))).into());
@@ -137,6 +140,18 @@ impl Evaluator<'_> {
                 _ => Ok(with_null(Some(operator), values)),
             },
         );
+        let bound = match operator {
+            BinaryOp::Arithmetic(ArithmeticOp::Add) => {
+                self.checking_overflow(bound, |sides| Some(sides[0] + sides[1]))?
+            }
+            BinaryOp::Arithmetic(ArithmeticOp::Subtract) => {
+                self.checking_overflow(bound, |sides| Some(sides[0] - sides[1]))?
+            }
+            BinaryOp::Arithmetic(ArithmeticOp::Multiply) => {
+                self.checking_overflow(bound, |sides| sides[0].checked_mul(sides[1]))?
+            }
+            _ => bound,
+        };
         Ok(self.folded(bound))
     }
 }
@@ -181,12 +196,5 @@ fn with_value(number: Number, operand: &Operand) -> Result<Number> {
             ..number
         }),
         other => bail!("a number is needed, not {}", other.type_name()),
-    }
-}
-
-fn integer_of(operand: &Operand) -> Result<i128> {
-    match operand {
-        Operand::Enum(_, number) => Ok(*number),
-        other => other.as_integer(),
     }
 }

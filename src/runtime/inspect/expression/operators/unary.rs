@@ -78,7 +78,7 @@ impl Evaluator<'_> {
             _ => return Ok(None),
         };
         let operands = vec![operand.clone()];
-        let bound = Bound::new(
+        let mut bound = Bound::new(
             lifted_type(None, result, &operands)?,
             operands,
             move |_, values| match &values[0] {
@@ -93,6 +93,9 @@ impl Evaluator<'_> {
                 other => bail!("a number is needed, not {}", other.type_name()),
             },
         );
+        if operator == UnaryOp::Negate {
+            bound = self.checking_overflow(bound, |operands| Some(-operands[0]))?;
+        }
         Ok(Some(self.folded(bound)))
     }
 

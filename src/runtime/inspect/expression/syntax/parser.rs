@@ -394,6 +394,10 @@ impl Parser {
         if self.eat("(") {
             let inner = self.expression()?;
             self.expect(")")?;
+            // `-2147483648` is an `int`, but `-(2147483648)` is not. A plus sign keeps the two apart.
+            if matches!(inner, Expr::Literal(Literal::Integer(_))) {
+                return Ok(Expr::Unary(UnaryOp::Plus, Box::new(inner)));
+            }
             return Ok(inner);
         } else if self.eat("new") {
             return self.creation();

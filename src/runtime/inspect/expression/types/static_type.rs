@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::metadata::ecma::Primitive;
 use crate::metadata::ecma::flags::type_def::{INTERFACE, SEALED};
 use crate::runtime::inspect::frame::Frame;
-use crate::runtime::values::{Definition, ScalarType, Target, Type};
+use crate::runtime::values::{Definition, Field, ScalarType, Target, Type};
 
 const NULLABLE: &str = "System.Nullable`1";
 const COMPILER_SERVICES: &str = "System.Runtime.CompilerServices";
@@ -246,6 +246,20 @@ impl StaticType {
     /// Whether it is a `ref struct`, which cannot be boxed.
     pub fn is_ref_struct(&self) -> bool {
         self.has_compiler_attribute("IsByRefLikeAttribute")
+    }
+
+    pub fn is_interpolation_handler(&self) -> bool {
+        self.has_compiler_attribute("InterpolatedStringHandlerAttribute")
+    }
+
+    /// Whether it is a struct that holds no reference, at any depth.
+    pub fn is_unmanaged(&self) -> bool {
+        let ty = &self.erased;
+        let holds_none = |field: &Field| {
+            ty.type_of_field(field.id)
+                .map_or(true, |own| Self::from(own).is_unmanaged())
+        };
+        ty.is_value_type() && (ty.primitive.is_some() || ty.instance_fields().all(holds_none))
     }
 
     /// Whether it is a struct that a method of its own may change.
