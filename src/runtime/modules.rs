@@ -32,6 +32,7 @@ pub struct Module {
     /// The PDB if there is one, or why it cannot be used.
     pdb: OnceCell<Result<Option<Pdb>, String>>,
     method_names: RefCell<HashMap<Id<MethodDef>, String>>,
+    methods_by_name: RefCell<HashMap<String, Vec<Id<MethodDef>>>>,
 }
 
 /// Whether an assembly's file is named as those of .NET and its extensions are.
@@ -117,6 +118,17 @@ impl Module {
     /// Whether steps stop in it unless told otherwise.
     pub fn is_user_code(&self) -> bool {
         self.pdb().is_some()
+    }
+
+    /// The methods of this name in all of the module's types.
+    pub fn methods_named(&self, name: &str) -> Vec<Id<MethodDef>> {
+        let search = || {
+            self.assembly()
+                .map(|assembly| assembly.methods_named(name))
+                .unwrap_or_default()
+        };
+        let mut known = self.methods_by_name.borrow_mut();
+        known.entry(name.to_owned()).or_insert_with(search).clone()
     }
 
     /// The full name that the programmer would give the code of this method.
@@ -205,6 +217,7 @@ impl Modules {
             assembly: OnceCell::new(),
             pdb: OnceCell::new(),
             method_names: RefCell::default(),
+            methods_by_name: RefCell::default(),
         });
         self.loaded.borrow_mut().push(module.clone());
         module

@@ -36,6 +36,16 @@ pub enum ConstantValue {
 }
 
 impl Pdb {
+    /// Whether any method has a constant of this name. That is far quicker to tell than which are in scope.
+    pub fn has_constant(&self, name: &str) -> Result<bool> {
+        for row in self.tables.rows::<rows::LocalConstant>() {
+            if self.tables.string(row?.1.name)? == name {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The constants that are in scope at an IL offset, outermost first. A lambda or a local function has those
     /// of the blocks around it too.
     /// Those of a type that C# has no constants of, such as Visual Basic's dates, are left out.

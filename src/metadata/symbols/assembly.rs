@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use memchr::memmem::Finder;
+
 use super::indexes::Indexes;
 use crate::metadata::ecma::rows::{self, GenericParam, MethodDef, NestedClass, TypeDef, TypeRef};
 use crate::metadata::ecma::signature::{self, MethodSignature, Type};
@@ -267,6 +269,20 @@ impl Assembly {
     /// Whether a TypeDef or TypeRef is the top-level type of this name.
     pub fn is_type(&self, token: Token, namespace: &str, name: &str) -> Result<bool> {
         Ok(self.short_name(token)? == (namespace.as_bytes(), name.as_bytes()))
+    }
+
+    /// The methods of this name in all of the assembly's types.
+    pub fn methods_named(&self, name: &str) -> Vec<Id<MethodDef>> {
+        // Most assemblies never mention the name, and that is quick to find out.
+        if matches!(
+            self.image
+                .mentions(&Finder::new(&name.to_ascii_lowercase())),
+            Ok(false)
+        ) {
+            return Vec::new();
+        }
+        let is_named = |&id: &Id<MethodDef>| self.method_name(id).is_ok_and(|own| own == name);
+        self.tables.ids::<MethodDef>().filter(is_named).collect()
     }
 
     /// A type of this assembly, by its reflection name.

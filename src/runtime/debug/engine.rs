@@ -221,12 +221,15 @@ impl Engine {
     ) -> Result<Evaluated> {
         let thread = runner.thread().clone();
         let deadline = runner.deadline();
-        if expression.has_lambda_or_base() && self.compiled.is_available() {
-            let value = Evaluator::new(&thread, frame, None, deadline).evaluate(expression)?;
-            return Ok(Evaluated::describe(
-                &value,
-                &mut Evaluator::new(&thread, frame, Some(runner), deadline),
-            ));
+        if expression.has_lambda_or_base() {
+            match Evaluator::new(&thread, frame, None, deadline).evaluate(expression) {
+                Ok(value) => {
+                    let mut evaluator = Evaluator::new(&thread, frame, Some(runner), deadline);
+                    return Ok(Evaluated::describe(&value, &mut evaluator));
+                }
+                Err(refusal) if self.compiled.is_available() => return Err(refusal),
+                Err(_) => {}
+            }
         }
         Evaluated::of(
             expression,

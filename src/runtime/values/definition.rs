@@ -124,6 +124,15 @@ impl Field {
     }
 }
 
+/// An interface that a type lists.
+pub struct ListedInterface {
+    pub row: Id<rows::InterfaceImpl>,
+    /// A TypeDef, a TypeRef or a TypeSpec of the type's assembly.
+    pub token: Token,
+    /// The reflection name without type arguments.
+    pub generic_name: String,
+}
+
 /// The facts about one of the runtime's types. They are found once, and kept by the target.
 pub struct TypeFacts {
     pub raw: clr::Type,
@@ -137,6 +146,12 @@ pub struct TypeFacts {
     pub(super) base: OnceCell<Rc<TypeFacts>>,
     /// Whether the class has been found to need no initialising, or no more.
     pub(super) is_known_as_initialized: Cell<bool>,
+    /// The type arguments, once they have been found.
+    pub(super) arguments: OnceCell<Vec<Rc<TypeFacts>>>,
+    methods: OnceCell<Vec<(Id<rows::MethodDef>, String)>>,
+    pub(super) interfaces: OnceCell<Vec<ListedInterface>>,
+    is_value_type: OnceCell<bool>,
+    underlying: OnceCell<Option<Primitive>>,
     is_inline_buffer: OnceCell<bool>,
     fields: OnceCell<Vec<Field>>,
     presentation: OnceCell<Presentation>,
@@ -166,6 +181,11 @@ impl TypeFacts {
             element_type,
             base: OnceCell::new(),
             is_known_as_initialized: Cell::new(false),
+            arguments: OnceCell::new(),
+            methods: OnceCell::new(),
+            interfaces: OnceCell::new(),
+            is_value_type: OnceCell::new(),
+            underlying: OnceCell::new(),
             is_inline_buffer: OnceCell::new(),
             fields: OnceCell::new(),
             presentation: OnceCell::new(),
@@ -193,6 +213,23 @@ impl TypeFacts {
         })
     }
 
+    /// The methods that this type itself declares, with their names in the metadata.
+    pub fn methods(&self) -> &[(Id<rows::MethodDef>, String)] {
+        self.methods.get_or_init(|| {
+            let Some(Definition { assembly, id, .. }) = &self.definition else {
+                return Vec::new();
+            };
+            let named = |method| Some((method, assembly.method_name(method).ok()?.into_owned()));
+            assembly
+                .tables
+                .list(*id)
+                .unwrap_or_default()
+                .into_iter()
+                .filter_map(named)
+                .collect()
+        })
+    }
+
     pub fn is_array(&self) -> bool {
         self.element_type.is_array()
     }
@@ -203,7 +240,9 @@ impl TypeFacts {
 
     pub fn is_value_type(&self) -> bool {
         let definition = self.definition.as_ref();
-        definition.is_some_and(|definition| definition.is_value_type().unwrap_or(false))
+        let read =
+            || definition.is_some_and(|definition| definition.is_value_type().unwrap_or(false));
+        *self.is_value_type.get_or_init(read)
     }
 
     pub fn is_defined_in(&self, module: &Rc<Module>) -> bool {
@@ -220,7 +259,9 @@ impl TypeFacts {
     /// An enum's underlying type. Gives `None` for any other type.
     pub fn underlying(&self) -> Option<Primitive> {
         let definition = self.definition.as_ref()?;
-        definition.assembly.underlying_type(definition.id).ok()?
+        *self
+            .underlying
+            .get_or_init(|| definition.assembly.underlying_type(definition.id).ok()?)
     }
 
     /// An enum's value as its member, as its flags joined by `separator`, or else as the bare number.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
-use super::definition::Definition;
+use super::definition::{Definition, ListedInterface};
 use super::target::Target;
 use super::types::Type;
 use crate::metadata::ecma::rows::{Field, InterfaceImpl, TypeSpec};
@@ -165,6 +165,28 @@ impl Type {
         all
     }
 
+    /// The rows of the interfaces that this type itself lists.
+    pub fn interface_rows(&self) -> &[ListedInterface] {
+        self.interfaces.get_or_init(|| {
+            let Some(Definition { assembly, id, .. }) = &self.definition else {
+                return Vec::new();
+            };
+            let listed = |(row, InterfaceImpl { interface, .. })| {
+                let generic_name = generic_name_of(assembly, interface).ok()?;
+                Some(ListedInterface {
+                    row,
+                    token: interface,
+                    generic_name,
+                })
+            };
+            let rows = assembly.tables.rows_of::<InterfaceImpl>(id.token());
+            rows.unwrap_or_default()
+                .into_iter()
+                .filter_map(listed)
+                .collect()
+        })
+    }
+
     /// The interfaces that this type itself lists, less those whose assembly is not loaded.
     pub fn declared_interfaces(&self) -> Vec<Self> {
         let Some(definition) = &self.definition else {
@@ -176,11 +198,8 @@ impl Type {
             type_arguments: &self.arguments(),
             method_arguments: &[],
         };
-        let tables = &definition.assembly.tables;
-        let rows = tables.rows_of::<InterfaceImpl>(definition.id.token());
-        rows.unwrap_or_default()
-            .iter()
-            .filter_map(|(_, row)| scope.resolve_token(row.interface).ok())
+        let rows = self.interface_rows().iter();
+        rows.filter_map(|row| scope.resolve_token(row.token).ok())
             .collect()
     }
 }

@@ -8,10 +8,15 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::definition::TypeFacts;
+use crate::metadata::ecma::Id;
 use crate::metadata::ecma::Token;
+use crate::metadata::ecma::rows::TypeDef;
 use crate::runtime::clr::{self, Cast};
 use crate::runtime::modules::{Module, Modules};
 use crate::runtime::omissions::Omissions;
+
+/// The identity of a module, one of its definitions, and the identities of the type arguments.
+type InstanceKey = (usize, Id<TypeDef>, Vec<usize>);
 
 /// A process or a dump, with what has been learned about it.
 pub struct Target {
@@ -25,6 +30,8 @@ pub struct Target {
     pub controlled_threads: RefCell<HashSet<u32>>,
     /// The known types, by the identity of the runtime's object. The runtime has one object for each type.
     types: RefCell<HashMap<usize, Rc<TypeFacts>>>,
+    /// The types that have been made of a definition. Their facts keep the objects of each key alive.
+    pub(super) instances: RefCell<HashMap<InstanceKey, Rc<TypeFacts>>>,
     /// A number that goes up whenever the process is let run or is written to.
     epoch: Cell<u64>,
     runtime: clr::Runtime,
@@ -56,6 +63,7 @@ impl Target {
             omissions: Omissions::default(),
             controlled_threads: RefCell::default(),
             types: RefCell::default(),
+            instances: RefCell::default(),
             epoch: Cell::new(0),
             runtime,
             sos: RefCell::default(),

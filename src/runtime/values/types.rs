@@ -42,11 +42,19 @@ impl PartialEq for Type {
 impl Definition {
     /// The type that this definition gives with these type arguments.
     pub fn instantiate(&self, target: &Rc<Target>, arguments: &[Type]) -> Result<Type> {
+        let identities = arguments.iter().map(|each| each.raw.identity()).collect();
+        let key = (self.module.raw.identity(), self.id, identities);
+        if let Some(facts) = target.instances.borrow().get(&key).cloned() {
+            let target = target.clone();
+            return Ok(Type { target, facts });
+        }
         let arguments: Vec<_> = arguments.iter().map(|each| each.raw.clone()).collect();
         let raw = self
             .class()?
             .instantiate(self.is_value_type()?, &arguments)?;
-        Type::of(target, raw)
+        let ty = Type::of(target, raw)?;
+        target.instances.borrow_mut().insert(key, ty.facts.clone());
+        Ok(ty)
     }
 }
 
@@ -104,9 +112,20 @@ impl Type {
         if self.definition.is_none() {
             return Vec::new();
         }
-        let raw = self.raw.arguments().unwrap_or_default();
-        raw.into_iter()
-            .filter_map(|each| Self::of(&self.target, each).ok())
+        let read = || {
+            let raw = self.raw.arguments().unwrap_or_default().into_iter();
+            raw.filter_map(|each| self.target.type_facts(each).ok())
+                .collect()
+        };
+        let with_target = |facts: &Rc<TypeFacts>| Self {
+            target: self.target.clone(),
+            facts: facts.clone(),
+        };
+        self.facts
+            .arguments
+            .get_or_init(read)
+            .iter()
+            .map(with_target)
             .collect()
     }
 

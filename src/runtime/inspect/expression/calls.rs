@@ -8,7 +8,6 @@ use super::bound::Bound;
 use super::evaluator::Evaluator;
 use super::lookup::{Candidate, Member};
 use super::meaning::Meaning;
-use super::methods::method_names;
 use super::names::type_named_like;
 use super::overloads::{choose, no_overload};
 use super::suggestions::{member_names, suggestion};
@@ -339,11 +338,9 @@ impl Evaluator<'_> {
             .variables
             .iter()
             .filter_map(|each| each.origin.holder());
-        closures.chain([&written.erased]).any(|ty| {
-            method_names(ty)
-                .iter()
-                .any(|(_, compiled)| is_ours(compiled))
-        })
+        closures
+            .chain([&written.erased])
+            .any(|ty| ty.methods().iter().any(|(_, compiled)| is_ours(compiled)))
     }
 
     fn no_method(&self, types: &[StaticType], invocation: &Invocation) -> anyhow::Error {

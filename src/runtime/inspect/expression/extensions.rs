@@ -1,18 +1,15 @@
 //! Finds the extension methods of a name, by how near they are to the frame's code.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use anyhow::Result;
-use memchr::memmem::Finder;
 
 use super::access::Visibility;
 use super::evaluator::Evaluator;
 use super::imports::Level;
 use super::lookup::Candidate;
 use super::methods::{Method, has_compiler_attribute};
-use crate::metadata::ecma::Id;
-use crate::metadata::ecma::rows::{AssemblyRef, MethodDef};
+use crate::metadata::ecma::rows::AssemblyRef;
 use crate::metadata::symbols::Assembly;
 use crate::runtime::modules::Module;
 use crate::runtime::values::Definition;
@@ -67,7 +64,9 @@ impl Evaluator<'_> {
             let Ok(assembly) = module.assembly() else {
                 continue;
             };
-            for id in methods_named(assembly, name)
+            for id in module
+                .methods_named(name)
+                .into_iter()
                 .filter(|id| has_compiler_attribute(assembly, id.token(), EXTENSION))
             {
                 let class = Definition::new(module, assembly.declaring_type(id)?)?;
@@ -122,7 +121,9 @@ impl Evaluator<'_> {
             else {
                 continue;
             };
-            for id in methods_named(&assembly, name)
+            for id in assembly
+                .methods_named(name)
+                .into_iter()
                 .filter(|id| has_compiler_attribute(&assembly, id.token(), EXTENSION))
             {
                 let class = assembly
@@ -148,8 +149,10 @@ impl Evaluator<'_> {
             let Ok(assembly) = module.assembly() else {
                 return false;
             };
-            let mut classes =
-                methods_named(assembly, &getter).filter_map(|id| assembly.declaring_type(id).ok());
+            let mut classes = module
+                .methods_named(&getter)
+                .into_iter()
+                .filter_map(|id| assembly.declaring_type(id).ok());
             classes.any(|class| has_compiler_attribute(assembly, class.token(), EXTENSION))
         };
         self.user_modules().iter().any(is_in_module)
@@ -181,21 +184,4 @@ fn referenced_names(assembly: &Assembly) -> Vec<String> {
     let rows = assembly.tables.rows::<AssemblyRef>().flatten();
     rows.filter_map(|(_, row)| Some(assembly.tables.string(row.name).ok()?.into_owned()))
         .collect()
-}
-
-/// The methods of this name in all of an assembly's types.
-fn methods_named<'a>(
-    assembly: &'a Arc<Assembly>,
-    name: &'a str,
-) -> impl Iterator<Item = Id<MethodDef>> + 'a {
-    // Most assemblies never mention the name, and that is quick to find out.
-    let is_mentioned = assembly
-        .image
-        .mentions(&Finder::new(&name.to_ascii_lowercase()))
-        .unwrap_or(true);
-    let ids = assembly
-        .tables
-        .ids::<MethodDef>()
-        .take_while(move |_| is_mentioned);
-    ids.filter(move |&id| assembly.method_name(id).is_ok_and(|own| own == name))
 }

@@ -1,7 +1,5 @@
 //! The methods of the target's types, found by name in the metadata.
 
-use std::borrow::Cow;
-
 use anyhow::Result;
 
 use crate::metadata::ecma::flags::access;
@@ -60,13 +58,13 @@ impl Method {
     /// The methods of this name that a type itself declares, with its explicit implementations first.
     pub fn declared_by(owner: &Type, name: &str) -> Vec<Self> {
         let mut methods = Vec::new();
-        for (id, full_name) in method_names(owner) {
+        for (id, full_name) in owner.methods() {
             let Some(prefix) = full_name.strip_suffix(name) else {
                 continue;
             };
             let interface = prefix.strip_suffix('.');
             if prefix.is_empty() || interface.is_some() {
-                methods.extend(Self::read(owner, id, name, interface));
+                methods.extend(Self::read(owner, *id, name, interface));
             }
         }
         methods.sort_by_key(|method| method.interface.is_none());
@@ -183,16 +181,6 @@ impl Method {
             .clone();
         Some((owner, field))
     }
-}
-
-/// The methods that a type itself declares, with their names in the metadata.
-pub fn method_names(ty: &Type) -> Vec<(Id<MethodDef>, Cow<'_, str>)> {
-    let Some(Definition { assembly, id, .. }) = &ty.definition else {
-        return Vec::new();
-    };
-    let methods = assembly.tables.list(*id).unwrap_or_default();
-    let named = |method| Some((method, assembly.method_name(method).ok()?));
-    methods.into_iter().filter_map(named).collect()
 }
 
 /// Whether the compiler has marked a type or a member with this attribute of its own.

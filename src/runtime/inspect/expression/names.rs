@@ -265,6 +265,9 @@ impl Evaluator<'_> {
         let Some(pdb) = self.frame.module.pdb() else {
             return Ok(None);
         };
+        if !pdb.has_constant(name)? {
+            return Ok(None);
+        }
         let constants = pdb.constants(self.frame.method, self.frame.offset)?;
         let Some(LocalConstant { value, .. }) =
             constants.into_iter().rfind(|each| each.name == name)

@@ -1,6 +1,5 @@
 //! Suggests the name that was meant, for the message about one that does not exist.
 
-use super::methods::method_names;
 use crate::runtime::values::Type;
 use crate::support::text;
 
@@ -20,7 +19,7 @@ pub fn member_names(ty: &Type) -> Vec<String> {
     for owner in ty.lineage() {
         let fields = owner.fields().iter();
         names.extend(fields.filter_map(|field| field.written_name().map(str::to_owned)));
-        for (_, method) in method_names(&owner) {
+        for (_, method) in owner.methods() {
             let name = method.trim_start_matches("get_");
             // Setters, generated methods, constructors and explicit implementations cannot be named.
             if !name.starts_with("set_") && !name.contains(['<', '.']) {

@@ -2,10 +2,9 @@
 
 use super::instantiation::Instantiation;
 use super::static_type::StaticType;
-use crate::metadata::ecma::rows::InterfaceImpl;
 use crate::metadata::ecma::{Primitive, Token};
 use crate::metadata::symbols::{GenericParameter, TypeAttributes, Variance};
-use crate::runtime::values::signatures::generic_name_of;
+use crate::runtime::values::Type;
 
 /// How deep interfaces, constraints or type arguments are followed.
 const MAX_DEPTH: u32 = 16;
@@ -97,22 +96,13 @@ impl StaticType {
     /// The interfaces that this type itself lists, less those whose assembly is not loaded.
     /// With a reflection name, only those that have it are given.
     pub fn listed_interfaces(&self, generic_name: Option<&str>) -> Vec<Self> {
-        let Some(definition) = self.concrete().and_then(|ty| ty.definition.as_ref()) else {
-            return Vec::new();
-        };
-        let assembly = &definition.assembly;
-        let is_wanted = |token| {
-            generic_name.is_none_or(|wanted| {
-                generic_name_of(assembly, token).is_ok_and(|own| own == wanted)
-            })
-        };
-        let rows = assembly
-            .tables
-            .rows_of::<InterfaceImpl>(definition.id.token());
-        rows.unwrap_or_default()
-            .iter()
-            .filter(|(_, row)| is_wanted(row.interface))
-            .filter_map(|(id, row)| self.resolve_supertype(row.interface, id.token()))
+        let rows = self
+            .concrete()
+            .map(Type::interface_rows)
+            .unwrap_or_default();
+        rows.iter()
+            .filter(|each| generic_name.is_none_or(|wanted| each.generic_name == wanted))
+            .filter_map(|each| self.resolve_supertype(each.token, each.row.token()))
             .collect()
     }
 
