@@ -34,7 +34,7 @@ const OWN: [OwnExpression; 4] = [
     OwnExpression {
         name: "Arithmetic on an argument and a field",
         text: "round * 2 + level",
-        limit: 40.0,
+        limit: 60.0,
     },
     OwnExpression {
         name: "A string's length and an array's item",

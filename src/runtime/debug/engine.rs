@@ -221,20 +221,15 @@ impl Engine {
     ) -> Result<Evaluated> {
         let thread = runner.thread().clone();
         let deadline = runner.deadline();
+        let mut evaluator = Evaluator::new(&thread, frame, Some(runner), deadline);
         if expression.has_lambda_or_base() {
-            match Evaluator::new(&thread, frame, None, deadline).evaluate(expression) {
-                Ok(value) => {
-                    let mut evaluator = Evaluator::new(&thread, frame, Some(runner), deadline);
-                    return Ok(Evaluated::describe(&value, &mut evaluator));
-                }
+            match evaluator.evaluate_without_code(expression) {
+                Ok(value) => return Ok(Evaluated::describe(&value, &mut evaluator)),
                 Err(refusal) if self.compiled.is_available() => return Err(refusal),
                 Err(_) => {}
             }
         }
-        Evaluated::of(
-            expression,
-            &mut Evaluator::new(&thread, frame, Some(runner), deadline),
-        )
+        Evaluated::of(expression, &mut evaluator)
     }
 
     /// Gives the modules that have come or gone and the breakpoints that have been bound since the last call.

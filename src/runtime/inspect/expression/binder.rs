@@ -18,6 +18,11 @@ impl Evaluator<'_> {
         self.run(&bound)?.unboxed()
     }
 
+    /// The same, but it fails wherever code would have to run, and so has no effects.
+    pub fn evaluate_without_code(&mut self, expression: &Expr) -> Result<Operand> {
+        self.passively(|evaluator| evaluator.evaluate(expression))
+    }
+
     /// Decides what each part of the expression means. It fails for a mistake, and wherever C#'s answer is not sure.
     pub(super) fn bind(&mut self, expression: &Expr) -> Result<Bound> {
         self.check_time()?;
