@@ -20,6 +20,7 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
 }
 
 /// The milliseconds that the work takes, not counting the dropping of its result.
+#[cfg(target_os = "linux")]
 pub fn timed<T>(work: impl FnOnce() -> T) -> f64 {
     let started = Instant::now();
     let _result = work();

@@ -193,6 +193,7 @@ impl Client {
         self.hello["pid"].as_u64().unwrap()
     }
 
+    #[cfg(target_os = "linux")]
     pub fn pid(&self) -> u64 {
         self.bridge.id().into()
     }
