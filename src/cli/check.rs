@@ -26,7 +26,7 @@ pub struct Arguments {
     input: Option<PathBuf>,
     #[command(flatten)]
     configuration: ConfigArguments,
-    /// Turn on the rules for these clients
+    /// Turn on the rules for these clients or directories
     #[arg(
         long,
         value_delimiter = ',',
@@ -34,7 +34,10 @@ pub struct Arguments {
         value_parser = PossibleValuesParser::new(CLIENTS)
     )]
     client: Vec<String>,
-    /// Make these rules warnings
+    /// Give every rule its recommended level, so that new rules can fail the gate
+    #[arg(long)]
+    recommended: bool,
+    /// Make these rules warnings at least
     #[arg(
         long,
         value_name = "RULE",
@@ -130,11 +133,12 @@ fn load_settings(arguments: &Arguments, input: &Path) -> Result<Settings> {
     let mut settings = Settings::load(arguments.configuration.config.as_deref(), input)?;
     let clients = arguments.client.iter().map(|client| client.to_lowercase());
     settings.clients.extend(clients);
-    let enabled = arguments
+    settings.enabled = arguments
         .enable
         .iter()
-        .map(|rule| (rule.to_lowercase(), Level::Warning));
-    settings.rules.extend(enabled);
+        .map(|rule| rule.to_lowercase())
+        .collect();
+    settings.recommended |= arguments.recommended;
     if let Some(gate) = arguments.fail_on {
         settings.fail_on = Some(gate.into());
     }
@@ -189,7 +193,7 @@ fn list_rules(format: Format) -> Result<()> {
             "{} {} ({})",
             rule.code,
             rule.name,
-            rule.level.name()
+            rule.default_level().name()
         ));
         lines.push(format!("    {}", rule.reason));
     }
@@ -200,8 +204,13 @@ fn rule_json(rule: &Rule) -> Value {
     json!({
         "name": rule.name,
         "code": rule.code,
-        "level": rule.level,
-        "clients": rule.clients,
+        "level": rule.default_level(),
+        "recommendedLevel": rule.recommended,
+        "isNew": rule.is_new,
+        "clients": rule.clients(),
+        "sources": rule.sources,
+        "failing": rule.failing,
+        "passing": rule.passing,
         "reason": rule.reason,
         "fix": rule.fix,
     })

@@ -178,6 +178,7 @@ fn cannot_run(project: &Path, message: &str, fix: &str) -> Finding {
         rule: "no-contract",
         code: "MCPD0101",
         level: Level::Error,
+        recommended_level: None,
         server: String::new(),
         item: None,
         places: Vec::new(),

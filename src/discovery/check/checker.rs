@@ -1,6 +1,6 @@
 //! What a rule works with: the server's items and facts, and the means to report on them.
 
-use crate::discovery::model::{CodeLocation, Contract, Facts, Item, List, Origin, SourceLine};
+use crate::discovery::model::{CodeLocation, Contract, Facts, Item, List, Origin, Part};
 use crate::support::text::joined;
 
 /// A message names at most this many things, and counts the rest.
@@ -27,14 +27,23 @@ pub struct RuleOptions<'a> {
 }
 
 /// The part of a finding that a rule supplies.
+#[derive(Default)]
 pub struct Violation<'a> {
     /// The key of the item, or the name of a class. It is absent for a fault of the whole server.
     pub item: Option<&'a str>,
     /// The parameters, members or words at fault. A baseline holds each of them apart.
     pub places: Vec<String>,
     pub message: String,
-    pub source: Option<&'a SourceLine>,
+    /// A fix that fits this case better than the rule's own.
+    pub fix: Option<String>,
+    /// The method, the instruction or the class at fault.
+    pub location: Option<&'a CodeLocation>,
+    /// The part of the location's source that is underlined.
+    pub part: Part,
 }
+
+/// What a rule has just reported, if anything, so that it can say more of it.
+pub struct Reported<'r, 'a>(Option<&'r mut Violation<'a>>);
 
 /// A tool, prompt or resource, with the method behind it.
 #[derive(Clone, Copy)]
@@ -44,6 +53,32 @@ pub struct CheckedItem<'a> {
     pub wire: &'a Item,
     /// An item from a saved contract has no origin.
     pub origin: Option<&'a Origin>,
+}
+
+impl<'a> Reported<'_, 'a> {
+    /// Points at a part of the source at the finding's location.
+    pub fn at(mut self, part: Part) -> Self {
+        if let Some(violation) = &mut self.0 {
+            violation.part = part;
+        }
+        self
+    }
+
+    /// Points at a part of the source at another location.
+    pub fn at_code(mut self, location: &'a CodeLocation, part: Part) -> Self {
+        if let Some(violation) = &mut self.0 {
+            violation.location = Some(location);
+        }
+        self.at(part)
+    }
+
+    /// Replaces the rule's fix by one that fits this case.
+    pub fn with_fix(mut self, fix: impl Into<String>) -> Self {
+        if let Some(violation) = &mut self.0 {
+            violation.fix = Some(fix.into());
+        }
+        self
+    }
 }
 
 impl RuleOptions<'_> {
@@ -64,9 +99,9 @@ impl<'a> CheckedItem<'a> {
         format!("{} `{}`", self.list.noun(), self.key())
     }
 
-    /// Where the item's method starts.
-    pub fn source(self) -> Option<&'a SourceLine> {
-        self.origin?.source()
+    /// The item's method.
+    pub fn location(self) -> Option<&'a CodeLocation> {
+        Some(&self.origin?.location)
     }
 }
 
@@ -112,18 +147,20 @@ impl<'a> Checker<'a> {
         self.items().filter_map(|item| Some((item, item.origin?)))
     }
 
-    pub fn report(&mut self, violation: Violation<'a>) {
+    pub fn report(&mut self, violation: Violation<'a>) -> Reported<'_, 'a> {
         self.violations.push(violation);
+        Reported(self.violations.last_mut())
     }
 
     /// Reports an item as a whole. The message is the item's title, followed by `predicate`.
-    pub fn report_item(&mut self, item: CheckedItem<'a>, predicate: &str) {
+    pub fn report_item(&mut self, item: CheckedItem<'a>, predicate: &str) -> Reported<'_, 'a> {
         self.report(Violation {
             item: Some(item.key()),
             places: Vec::new(),
             message: format!("{} {predicate}", item.title()),
-            source: item.source(),
-        });
+            location: item.location(),
+            ..Violation::default()
+        })
     }
 
     /// Reports all of an item's faulty places in one finding, unless there are none.
@@ -133,7 +170,7 @@ impl<'a> Checker<'a> {
         item: CheckedItem<'a>,
         places: impl IntoIterator<Item = String>,
         predicate: &str,
-    ) {
+    ) -> Reported<'_, 'a> {
         let mut distinct = Vec::new();
         for place in places {
             if !distinct.contains(&place) {
@@ -141,32 +178,37 @@ impl<'a> Checker<'a> {
             }
         }
         if distinct.is_empty() {
-            return;
+            return Reported(None);
         }
         let predicate = predicate.replacen("{}", &quoted_list(&distinct), 1);
         self.report(Violation {
             item: Some(item.key()),
             places: distinct,
             message: format!("{} {predicate}", item.title()),
-            source: item.source(),
-        });
+            location: item.location(),
+            ..Violation::default()
+        })
     }
 
     /// Reports all the faulty places in the server's instructions in one finding, unless there are none.
     /// In `message`, `{}` stands for the places.
-    pub fn report_instructions(&mut self, mut places: Vec<String>, message: &str) {
+    pub fn report_instructions(
+        &mut self,
+        mut places: Vec<String>,
+        message: &str,
+    ) -> Reported<'_, 'a> {
         if places.is_empty() {
-            return;
+            return Reported(None);
         }
         places.sort();
         places.dedup();
-        let location = self.facts.instructions.as_ref();
         self.report(Violation {
             item: None,
             message: message.replacen("{}", &quoted_list(&places), 1),
             places,
-            source: location.and_then(|location| location.source.as_ref()),
-        });
+            location: self.facts.instructions.as_ref(),
+            ..Violation::default()
+        })
     }
 
     /// Reports a location in the code. Its method is the finding's one place.
@@ -175,13 +217,14 @@ impl<'a> Checker<'a> {
         location: &'a CodeLocation,
         item: Option<&'a str>,
         message: String,
-    ) {
+    ) -> Reported<'_, 'a> {
         self.report(Violation {
             item,
             places: vec![location.method.clone()],
             message,
-            source: location.source.as_ref(),
-        });
+            location: Some(location),
+            ..Violation::default()
+        })
     }
 }
 

@@ -1,21 +1,22 @@
 //! From a server to what is wrong with it.
 //!
-//! `rules.rs` is the table of rules. Each rule is a function in `wire.rs`, `code.rs`, `security.rs` or `clients.rs`,
-//! which reads the server from a [`Checker`] and reports to it.
+//! Each rule is a file in `rules/`, which reads the server from a [`Checker`] and reports to it.
 
 mod baseline;
 mod checker;
-mod clients;
-mod code;
+mod parameters;
+mod reaches;
+mod rule;
 mod rules;
-mod security;
+mod schemas;
 mod settings;
+mod texts;
 mod uri_template;
-mod wire;
 
 pub use baseline::Baseline;
 use checker::{Checker, Violation};
-pub use rules::{CLIENTS, RULES, Rule};
+pub use rule::{CLIENTS, Rule};
+pub use rules::RULES;
 pub use settings::Settings;
 
 use super::model::{Finding, Level, Server};
@@ -26,14 +27,13 @@ pub fn check(server: &Server, settings: &Settings) -> Vec<Finding> {
     let contract = server.contract.across_modes();
     let mut findings = Vec::new();
     for rule in RULES {
-        let level = settings.level(rule);
-        if level == Level::Off {
+        if settings.level(rule) == Level::Off {
             continue;
         }
         let mut checker = Checker::new(&contract, &server.facts, settings.rule_options());
         (rule.run)(&mut checker);
         for violation in checker.into_violations() {
-            findings.push(finding(violation, rule, level, server));
+            findings.push(finding(violation, rule, settings, server));
         }
     }
     findings.retain(|finding| !settings.suppresses(finding));
@@ -42,21 +42,25 @@ pub fn check(server: &Server, settings: &Settings) -> Vec<Finding> {
 }
 
 /// Completes what a rule has reported with the rule's own texts and the path of the source file.
-fn finding(violation: Violation<'_>, rule: &Rule, level: Level, server: &Server) -> Finding {
-    let file = match violation.source {
+fn finding(violation: Violation<'_>, rule: &Rule, settings: &Settings, server: &Server) -> Finding {
+    let source = violation
+        .location
+        .and_then(|location| location.source.as_ref());
+    let file = match source {
         Some(source) => locate(source, &server.path),
         None => server.path.clone(),
     };
     Finding {
         rule: rule.name,
         code: rule.code,
-        level,
+        level: settings.level(rule),
+        recommended_level: settings.is_on_trial(rule).then_some(rule.recommended),
         server: server.name.clone(),
         item: violation.item.map(str::to_owned),
         places: violation.places,
         message: violation.message,
-        fix: rule.fix.to_owned(),
+        fix: violation.fix.unwrap_or_else(|| rule.fix.to_owned()),
         file,
-        line: violation.source.map(|source| source.line),
+        line: source.map(|source| source.line),
     }
 }

@@ -7,13 +7,15 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use super::checker::RuleOptions;
-use super::rules::{CLIENTS, Rule, rule_names};
+use super::rule::{CLIENTS, Rule};
+use super::rules::rule_names;
 use crate::discovery::model::{Finding, Level};
 use crate::support::config::Document;
 
 /// The keys of the section, one for each field of [`Settings`]. Any other key is refused as misspelled.
-const KEYS: [&str; 7] = [
+const KEYS: [&str; 8] = [
     "rules",
+    "recommended",
     "clients",
     "suppress",
     "baseline",
@@ -28,6 +30,11 @@ const KEYS: [&str; 7] = [
 pub struct Settings {
     /// The levels that replace the rules' own, by the rule's name in lower case.
     pub rules: BTreeMap<String, Level>,
+    /// Whether each rule that `rules` does not name has its recommended level.
+    pub recommended: bool,
+    /// The rules that are to be warnings at least, in lower case. Only a flag names them.
+    #[serde(skip)]
+    pub enabled: Vec<String>,
     /// The clients that the server is meant for, in lower case.
     pub clients: Vec<String>,
     suppress: Vec<Suppression>,
@@ -93,13 +100,28 @@ impl Settings {
 
     /// The level at which a rule runs under these settings.
     pub(super) fn level(&self, rule: &Rule) -> Level {
-        if let Some(level) = self.rules.get(rule.name) {
-            *level
-        } else if rule.is_requested(self.rule_options()) {
-            Level::Warning
+        let level = match self.rules.get(rule.name) {
+            Some(level) => *level,
+            None if !rule.applies_under(self.rule_options()) => Level::Off,
+            None if self.recommended => rule.recommended,
+            None => rule.starting_level(),
+        };
+        if self.enables(rule) {
+            level.max(rule.default_level()).max(Level::Warning)
         } else {
-            rule.level
+            level
         }
+    }
+
+    fn enables(&self, rule: &Rule) -> bool {
+        self.enabled.iter().any(|name| name == rule.name)
+    }
+
+    /// Whether a rule is new, and nothing in the settings has given it a level. Its notes then fail no gate.
+    pub(super) fn is_on_trial(&self, rule: &Rule) -> bool {
+        let has_level =
+            self.recommended || self.rules.contains_key(rule.name) || self.enables(rule);
+        rule.is_new && !has_level
     }
 
     /// Whether a suppression names the finding's rule and item.
@@ -113,7 +135,7 @@ impl Settings {
     /// Whether a finding fails the gate.
     pub fn fails(&self, finding: &Finding) -> bool {
         let threshold = self.fail_on.unwrap_or(Level::Warning);
-        threshold != Level::Off && finding.level >= threshold
+        threshold != Level::Off && finding.level >= threshold && finding.recommended_level.is_none()
     }
 }
 

@@ -149,7 +149,7 @@ impl Reaches {
                         let reach = Reach {
                             capability: used.capability,
                             chain,
-                            source: used.body.module().line(used.body.id, Some(used.offset)),
+                            location: used.body.place(Some(used.offset)),
                         };
                         found.insert(used.capability, reach);
                     }

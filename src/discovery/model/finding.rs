@@ -20,6 +20,9 @@ pub struct Finding {
     /// The rule's code in MSBuild, such as `MCPD1001`.
     pub code: &'static str,
     pub level: Level,
+    /// The level that `--recommended` would give. Only the note of a new rule has it, and such a note fails no gate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recommended_level: Option<Level>,
     pub server: String,
     /// The key of the tool, prompt or resource, or the name of a class.
     #[serde(skip_serializing_if = "Option::is_none")]

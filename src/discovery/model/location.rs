@@ -17,3 +17,25 @@ pub struct CodeLocation {
     pub method: String,
     pub source: Option<SourceLine>,
 }
+
+/// The part of the source at a [`CodeLocation`] that a finding is about.
+#[derive(Clone, Default, PartialEq)]
+pub enum Part {
+    /// The name in the declaration of the method or the class.
+    #[default]
+    Name,
+    /// The method's return type.
+    ReturnType,
+    /// The parameter of this C# name. For a class, it is a parameter of one of its constructors.
+    Parameter(String),
+    /// The class's field or property of this C# name, which may be a positional member of a record.
+    Member(String),
+    /// The method's attribute of this name, which is written without `Attribute`.
+    Attribute(&'static str),
+    /// The named argument of one of the method's attributes, such as `ReadOnly`.
+    AttributeArgument(&'static str),
+    /// These characters inside a string, in the attributes of the method and its parameters or in the statement.
+    Text(String),
+    /// The call of the method of this name in the instruction's statement. For `new`, the name is the type's.
+    Call(String),
+}

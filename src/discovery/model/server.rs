@@ -144,7 +144,7 @@ pub struct Reach {
     /// The methods' names, from the item's method to the framework's.
     pub chain: Vec<String>,
     /// The last call in the program's own code.
-    pub source: Option<SourceLine>,
+    pub location: CodeLocation,
 }
 
 /// How a server binds a marked method: what its start-up code decides and the method alone does not tell.

@@ -27,6 +27,7 @@ pub fn finding(change: &Change, new: &Server, gate: Gate) -> Finding {
         rule: change.class.name(),
         code: change.class.code(),
         level,
+        recommended_level: None,
         server: new.name.clone(),
         item: change.item.clone(),
         places: Vec::new(),

@@ -46,8 +46,8 @@ fn rule(rule: &Rule) -> Value {
         "fullDescription": {"text": rule.reason},
         "help": {"text": rule.fix},
         "defaultConfiguration": {
-            "enabled": rule.level != Level::Off,
-            "level": rule.level.max(Level::Note).name(),
+            "enabled": rule.default_level() != Level::Off,
+            "level": rule.default_level().max(Level::Note).name(),
         },
     })
 }

@@ -20,7 +20,7 @@ pub use heaps::{HeapMaker, clrmd_baseline};
 pub use random_server::random_server;
 pub use random_startup::{Environment, RandomStartup, random_startups};
 pub use runtimes::{node_client, runtime_root, windows_runtime_root};
-pub use startup::written_startup;
+pub use startup::{check_case, compile_for_check, written_startup};
 pub use workspace::{Workspace, packages};
 
 /// A path in the checkout.

@@ -1,47 +1,15 @@
-//! `check` on servers that the real SDK builds.
-
-use std::collections::BTreeSet;
-use std::path::Path;
+//! The rules of the first release, on the servers of `fixtures/Cases`.
 
 use serde_json::{Value, json};
 
-use super::{NEWEST, case, output};
-use crate::run::{Ran, Scratch, assert_has, items, rules};
-
-fn check(scratch: &Scratch, input: &Path, flags: &[&str]) -> Ran {
-    scratch.run(&[&["check", input.to_str().unwrap()], flags].concat())
-}
-
-/// Each finding as `rule item: places`, sorted.
-fn findings(input: &Path, flags: &[&str]) -> Vec<String> {
-    let ran = check(&Scratch::new(), input, &[flags, &["--json"]].concat());
-    let summary: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"));
-    let line = |finding: &Value| {
-        assert!(
-            finding["line"].is_u64() && Path::new(finding["file"].as_str().unwrap()).is_file(),
-            "{finding}"
-        );
-        let places: Vec<_> = items(finding, "places")
-            .map(|place| place.as_str().unwrap())
-            .collect();
-        format!(
-            "{} {}: {}",
-            finding["rule"].as_str().unwrap(),
-            finding["item"].as_str().unwrap_or("-"),
-            places.join(", ")
-        )
-        .trim_end()
-        .to_owned()
-    };
-    let lines: BTreeSet<_> = items(&summary, "findings").map(line).collect();
-    assert_eq!(ran.code, if lines.is_empty() { 0 } else { 2 });
-    lines.into_iter().collect()
-}
+use super::{check, findings};
+use crate::run::{Scratch, assert_has, rules};
+use crate::with_dotnet::{NEWEST, case, output, template};
 
 fn opt_in() -> String {
     let names: Vec<_> = rules()
         .iter()
-        .filter(|rule| rule["level"] == "off")
+        .filter(|rule| rule["level"] == "off" && rule["isNew"] == false)
         .map(|rule| rule["name"].as_str().unwrap().to_owned())
         .collect();
     format!("--enable={}", names.join(","))
@@ -225,24 +193,11 @@ fn near_misses_and_clean_servers_give_nothing() {
         .into_iter()
         .for_each(|sdk| assert_eq!(findings(&case(sdk, "near-misses"), &[&opt_in()]), [""; 0]));
     assert_eq!(findings(&output("Bookshelf"), &[]), [""; 0]);
-    assert_eq!(findings(&super::template(), &[]), [""; 0]);
+    assert_eq!(findings(&template(), &["--recommended"]), [""; 0]);
 }
 
 #[test]
-fn every_rule_has_a_case_that_fires() {
-    let fired = CASES
-        .iter()
-        .flat_map(|case| case.2)
-        .chain(&FAULTS)
-        .chain(&["dangling-ref ", "token-budget "]);
-    let fired: BTreeSet<_> = fired.map(|line| line.split(' ').next().unwrap()).collect();
-    assert_eq!(
-        fired,
-        rules()
-            .iter()
-            .map(|rule| rule["name"].as_str().unwrap())
-            .collect()
-    );
+fn a_budget_turns_its_rule_on() {
     let scratch = Scratch::new();
     scratch.write("budget.json", r#"{"check": {"tokenBudget": 20}}"#);
     assert_has(

@@ -1,0 +1,40 @@
+//! Words what a tool can reach, for the rules about harm.
+
+use super::checker::{CheckedItem, Checker, Violation};
+use crate::discovery::model::{Capability, Reach};
+
+/// Reports the wanted capabilities that a tool can reach, if there are any. `lead_in` comes before their list.
+pub fn report_reaches<'a>(
+    checker: &mut Checker<'a>,
+    tool: CheckedItem<'a>,
+    lead_in: &str,
+    is_wanted: impl Fn(Capability) -> bool,
+) {
+    let Some(origin) = tool.origin else { return };
+    let all = origin.reaches.iter();
+    let reaches: Vec<_> = all.filter(|reach| is_wanted(reach.capability)).collect();
+    let Some(first) = reaches.first() else { return };
+    let phrases: Vec<_> = reaches.iter().map(|reach| describe(reach)).collect();
+    let framework_methods = reaches.iter().filter_map(|reach| reach.chain.last());
+    checker.report(Violation {
+        item: Some(tool.key()),
+        places: framework_methods.cloned().collect(),
+        message: format!("{} {lead_in} {}", tool.title(), phrases.join(" and ")),
+        location: Some(&first.location),
+        ..Violation::default()
+    });
+}
+
+/// Words a capability and its chain of calls, such as `delete a file (Tools.Clear → File.Delete)`.
+fn describe(reach: &Reach) -> String {
+    let verb = match reach.capability {
+        Capability::Stdout => "write to stdout",
+        Capability::FileWrite => "write a file",
+        Capability::FileDelete => "delete a file",
+        Capability::RemoteWrite => "change remote data",
+        Capability::Process => "start a process",
+        Capability::Sql => "run SQL",
+        Capability::Network => "use the network",
+    };
+    format!("{verb} ({})", reach.chain.join(" → "))
+}

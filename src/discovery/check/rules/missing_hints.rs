@@ -1,0 +1,36 @@
+//! Reports the tools that have neither the read-only hint nor the destructive hint.
+
+use indoc::indoc;
+
+use crate::discovery::check::checker::Checker;
+use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::model::{Hint, Level};
+
+pub const RULE: Rule = Rule {
+    name: "missing-hints",
+    code: "MCPD1044",
+    applies: Applies::OnRequest,
+    recommended: Level::Off,
+    is_new: false,
+    sources: &[],
+    reason: "Without hints, a client must assume that a tool is destructive, and asks before \
+        every call.",
+    failing: indoc! {r#"
+        [McpServerTool, Description("Finds a note.")]
+        public static string Find() => "Milk";
+    "#},
+    passing: indoc! {r#"
+        [McpServerTool(ReadOnly = true), Description("Finds a note.")]
+        public static string Find() => "Milk";
+    "#},
+    fix: "Set `ReadOnly = true`, or `Destructive`, in `[McpServerTool]`.",
+    run,
+};
+
+fn run(checker: &mut Checker<'_>) {
+    for tool in checker.tools() {
+        if tool.wire.hint(Hint::ReadOnly).is_none() && tool.wire.hint(Hint::Destructive).is_none() {
+            checker.report_item(tool, "does not say whether it is read-only or destructive");
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The table of rules, from which `docs/rules.md` is made. Each rule is one file.
+
+mod argument_taken_by_di;
+mod array_without_items;
+mod authorize_not_enforced;
+mod credential_in_description;
+mod dangling_ref;
+mod default_keyword;
+mod default_mime_type;
+mod duplicate_name;
+mod enum_as_number;
+mod invisible_characters;
+mod json_in_string;
+mod json_metadata_missing;
+mod missing_description;
+mod missing_hints;
+mod name_not_portable;
+mod nullable_but_required;
+mod output_required_nullable;
+mod read_only_writes;
+mod registration_adds_nothing;
+mod service_in_schema;
+mod stdout_logging;
+mod stdout_write;
+mod template_parameter_mismatch;
+mod template_path_variable;
+mod throws_at_startup;
+mod token_budget;
+mod tool_not_registered;
+mod tool_reach;
+mod type_union;
+mod unknown_tool_name;
+mod untyped_schema;
+mod values_in_prose;
+
+use super::rule::Rule;
+
+/// Every rule, in the order of the codes.
+pub const RULES: &[Rule] = &[
+    nullable_but_required::RULE,
+    missing_description::RULE,
+    dangling_ref::RULE,
+    output_required_nullable::RULE,
+    name_not_portable::RULE,
+    unknown_tool_name::RULE,
+    duplicate_name::RULE,
+    template_parameter_mismatch::RULE,
+    throws_at_startup::RULE,
+    tool_not_registered::RULE,
+    registration_adds_nothing::RULE,
+    service_in_schema::RULE,
+    argument_taken_by_di::RULE,
+    stdout_logging::RULE,
+    stdout_write::RULE,
+    json_metadata_missing::RULE,
+    enum_as_number::RULE,
+    authorize_not_enforced::RULE,
+    read_only_writes::RULE,
+    invisible_characters::RULE,
+    credential_in_description::RULE,
+    tool_reach::RULE,
+    type_union::RULE,
+    untyped_schema::RULE,
+    array_without_items::RULE,
+    default_keyword::RULE,
+    missing_hints::RULE,
+    template_path_variable::RULE,
+    values_in_prose::RULE,
+    json_in_string::RULE,
+    default_mime_type::RULE,
+    token_budget::RULE,
+    // These rules are about the class and the transport behind a call.
+    // These rules are about a call's arguments and result.
+    // These rules are about headers, metadata and MCP Apps.
+    // These rules are those of a directory or a client.
+    // This rule is about the suppressions themselves.
+];
+
+/// The names of all rules.
+pub(super) fn rule_names() -> Vec<&'static str> {
+    RULES.iter().map(|rule| rule.name).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::discovery::check::rule::CLIENTS;
+
+    #[test]
+    fn names_are_distinct_and_codes_ascend() {
+        assert_eq!(BTreeSet::from_iter(rule_names()).len(), RULES.len());
+        assert!(RULES.is_sorted_by(|a, b| a.code < b.code));
+    }
+
+    #[test]
+    fn rules_name_only_known_clients() {
+        for client in RULES.iter().flat_map(Rule::clients) {
+            assert!(CLIENTS.contains(client), "{client}");
+        }
+    }
+
+    #[test]
+    fn a_new_rule_of_a_client_has_a_source() {
+        for rule in RULES.iter().filter(|rule| rule.is_new) {
+            let needs_source = !rule.clients().is_empty();
+            assert!(!needs_source || !rule.sources.is_empty(), "{}", rule.name);
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Reports the writes to standard output in a stdio server: the first in its start-up code, and each in its items.
+
+use std::collections::BTreeMap;
+
+use indoc::indoc;
+
+use crate::discovery::check::checker::{CheckedItem, Checker, Violation, quoted_list};
+use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::model::{Capability, Level, Reach};
+
+pub const RULE: Rule = Rule {
+    name: "stdout-write",
+    code: "MCPD1018",
+    applies: Applies::Always,
+    recommended: Level::Warning,
+    is_new: false,
+    sources: &[],
+    reason: "What a stdio server writes to standard output lands among the protocol's \
+        messages.",
+    failing: indoc! {r#"
+        [McpServerTool, Description("Logs a line.")]
+        public static void Ping() => Console.WriteLine("Ping");
+    "#},
+    passing: indoc! {r#"
+        [McpServerTool, Description("Logs a line.")]
+        public static void Ping() => Console.Error.WriteLine("Ping");
+    "#},
+    fix: "Write to `Console.Error` or to an `ILogger<T>`.",
+    run,
+};
+
+fn run(checker: &mut Checker<'_>) {
+    let facts = checker.facts;
+    if facts.stdio.is_none() || facts.redirects_stdout {
+        return;
+    }
+    if let Some(first) = facts.early_writes.first() {
+        let message = format!(
+            "`{}` writes to stdout on the way to serving over stdio",
+            first.method
+        );
+        checker.report_code(first, None, message);
+    }
+
+    // One line of code is one finding, however many items reach that line.
+    let mut writers_by_line = BTreeMap::<_, Vec<_>>::new();
+    for (item, origin) in checker.origins() {
+        for reach in &origin.reaches {
+            if reach.capability == Capability::Stdout {
+                let calling_method = reach.chain.iter().nth_back(1);
+                let line = reach.location.source.as_ref().map(|source| source.line);
+                let writers = writers_by_line.entry((calling_method, line)).or_default();
+                writers.push((item, reach));
+            }
+        }
+    }
+    for writers in writers_by_line.into_values() {
+        checker.report(stdout_violation(&writers));
+    }
+}
+
+/// The finding for the items that reach one write to standard output. It shows the first item's chain of calls.
+fn stdout_violation<'a>(writers: &[(CheckedItem<'a>, &'a Reach)]) -> Violation<'a> {
+    let (first, reach) = writers[0];
+    let keys: Vec<_> = writers
+        .iter()
+        .map(|(item, _)| item.key().to_owned())
+        .collect();
+    let chain = reach.chain.join(" → ");
+    let mut message = format!("{} can write to stdout: {chain}", first.title());
+    if keys.len() > 1 {
+        message += ". So can ";
+        message += &quoted_list(&keys[1..]);
+    }
+    Violation {
+        item: Some(first.key()),
+        places: keys,
+        message,
+        location: Some(&reach.location),
+        ..Violation::default()
+    }
+}

@@ -1,0 +1,36 @@
+//! Reports every capability that a tool can reach. Writes to standard output have a rule of their own.
+
+use indoc::indoc;
+
+use crate::discovery::check::checker::Checker;
+use crate::discovery::check::reaches::report_reaches;
+use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::model::{Capability, Level};
+
+pub const RULE: Rule = Rule {
+    name: "tool-reach",
+    code: "MCPD1033",
+    applies: Applies::OnRequest,
+    recommended: Level::Off,
+    is_new: false,
+    sources: &[],
+    reason: "Shows which tools can start a process, run SQL, write or delete a file, or use \
+        the network, and by which calls. That is many servers' very purpose, so it is for a \
+        review.",
+    failing: indoc! {r#"
+        [McpServerTool, Description("Runs a program.")]
+        public static void Run([Description("A program.")] string name) => Process.Start(name);
+    "#},
+    passing: indoc! {r#"
+        [McpServerTool, Description("Adds one.")]
+        public static int Add([Description("A number.")] int number) => number + 1;
+    "#},
+    fix: "See that the arguments cannot steer the call further than you intend.",
+    run,
+};
+
+fn run(checker: &mut Checker<'_>) {
+    for tool in checker.tools() {
+        report_reaches(checker, tool, "can", |each| each != Capability::Stdout);
+    }
+}

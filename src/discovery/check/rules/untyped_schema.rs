@@ -1,0 +1,48 @@
+//! Reports the inputs whose schema says nothing of their type.
+
+use indoc::indoc;
+
+use crate::discovery::check::checker::Checker;
+use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::schemas::{has_any_keyword, report_inputs};
+use crate::discovery::model::Level;
+
+pub const RULE: Rule = Rule {
+    name: "untyped-schema",
+    code: "MCPD1041",
+    applies: Applies::ToClients(&["gemini"]),
+    recommended: Level::Warning,
+    is_new: false,
+    sources: &[],
+    reason: "`object`, `JsonElement` and types with a converter get a schema without a type, \
+        for which some model APIs refuse the whole request.",
+    failing: indoc! {r#"
+        [McpServerTool, Description("Finds a note.")]
+        public static string Find([Description("A key.")] object key) => "Milk";
+    "#},
+    passing: indoc! {r#"
+        [McpServerTool, Description("Finds a note.")]
+        public static string Find([Description("A key.")] string key) => "Milk";
+    "#},
+    fix: "Declare a concrete type.",
+    run,
+};
+
+/// A schema with any of these keywords says something of its value's type.
+const TYPE_KEYWORDS: [&str; 9] = [
+    "type",
+    "$ref",
+    "anyOf",
+    "oneOf",
+    "allOf",
+    "enum",
+    "const",
+    "properties",
+    "not",
+];
+
+fn run(checker: &mut Checker<'_>) {
+    report_inputs(checker, "has no type for {}", |schema| {
+        !has_any_keyword(schema, &TYPE_KEYWORDS)
+    });
+}
