@@ -10,12 +10,29 @@ pub struct SourceLine {
     pub line: u32,
 }
 
-/// A method, and a line in that method if a PDB gives one.
+/// A method, an instruction or a class, with its line if a PDB gives one.
 #[derive(Clone, Default, PartialEq)]
 pub struct CodeLocation {
-    /// The method's name, as `Namespace.Class.Method`.
+    /// The method's name, as `Namespace.Class.Method`, or the class's.
     pub method: String,
     pub source: Option<SourceLine>,
+    pub address: Option<CodeAddress>,
+}
+
+/// What identifies a method, an instruction or a class among a program's assemblies.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct CodeAddress {
+    /// The assembly's simple name.
+    pub assembly: String,
+    pub element: CodeElement,
+}
+
+/// A piece of an assembly's code. Methods and classes are given by their rows in the metadata.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum CodeElement {
+    Class(u32),
+    Method(u32),
+    Instruction { method: u32, offset: u32 },
 }
 
 /// The part of the source at a [`CodeLocation`] that a finding is about.

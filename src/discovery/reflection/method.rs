@@ -7,7 +7,7 @@ use std::rc::Rc;
 use foldhash::HashSet;
 
 use super::{Attributes, Class, Generics, Module, Ty};
-use crate::discovery::model::CodeLocation;
+use crate::discovery::model::{CodeAddress, CodeElement, CodeLocation};
 use crate::metadata::ecma::flags::access;
 use crate::metadata::ecma::flags::method::{ABSTRACT, FINAL, NEW_SLOT, SPECIAL_NAME, VIRTUAL};
 use crate::metadata::ecma::rows::MethodDef;
@@ -59,6 +59,21 @@ impl Class {
 
     pub fn methods_named<'a>(&self, name: &'a str) -> impl Iterator<Item = Method> + use<'a> {
         self.methods().filter(move |method| method.name() == name)
+    }
+
+    /// Where the class is declared. A PDB has no line for a class, so the line is that of its first method with code.
+    pub fn place(&self) -> CodeLocation {
+        let module = &self.module;
+        let name = module.read(module.assembly.written_name(self.id));
+        let mut methods = self.methods();
+        CodeLocation {
+            method: name.unwrap_or_default(),
+            source: methods.find_map(|method| module.line(method.id, None)),
+            address: Some(CodeAddress {
+                assembly: module.name.to_string(),
+                element: CodeElement::Class(self.id.row()),
+            }),
+        }
     }
 
     /// The methods that `Type.GetMethods` gives with every visibility:
@@ -233,9 +248,18 @@ impl Method {
 
     /// Where an IL offset is in the source code. Without an offset, where the method starts.
     pub fn place(&self, offset: Option<u32>) -> CodeLocation {
+        let method = self.id.row();
+        let element = match offset {
+            Some(offset) => CodeElement::Instruction { method, offset },
+            None => CodeElement::Method(method),
+        };
         CodeLocation {
             method: self.written_name(),
             source: self.module().line(self.id, offset),
+            address: Some(CodeAddress {
+                assembly: self.module().name.to_string(),
+                element,
+            }),
         }
     }
 }
