@@ -21,6 +21,7 @@ pub fn report_reaches<'a>(
         places: framework_methods.cloned().collect(),
         message: format!("{} {lead_in} {}", tool.title(), phrases.join(" and ")),
         location: Some(&first.location),
+        part: first.part.clone(),
         ..Violation::default()
     });
 }
@@ -35,6 +36,10 @@ fn describe(reach: &Reach) -> String {
         Capability::Process => "start a process",
         Capability::Sql => "run SQL",
         Capability::Network => "use the network",
+        Capability::Elicitation => "ask the user",
+        Capability::Sampling => "ask the client's model",
+        Capability::Roots => "ask for the client's roots",
+        Capability::ClientTest => "test what the client supports",
     };
     format!("{verb} ({})", reach.chain.join(" → "))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{CodeLocation, Contract, Kind, List, SourceLine};
+use super::{CodeLocation, Contract, Kind, List, Part, SourceLine};
 
 /// A server that was scanned, or whose contract was read from a file.
 pub struct Server {
@@ -136,15 +136,24 @@ pub enum Capability {
     Process,
     Sql,
     Network,
+    /// `ElicitAsync`.
+    Elicitation,
+    /// `SampleAsync` or `AsSamplingChatClient`.
+    Sampling,
+    /// `RequestRootsAsync`.
+    Roots,
+    /// A test of what the client supports: `ClientCapabilities` or `IsMrtrSupported`.
+    ClientTest,
 }
 
 /// The shortest chain of calls from an item's method to a capability.
 pub struct Reach {
     pub capability: Capability,
-    /// The methods' names, from the item's method to the framework's.
+    /// The methods' names, from the item's method to the framework's. The middle of a long chain is only counted.
     pub chain: Vec<String>,
     /// The last call in the program's own code.
     pub location: CodeLocation,
+    pub part: Part,
 }
 
 /// How a server binds a marked method: what its start-up code decides and the method alone does not tell.

@@ -1,4 +1,5 @@
-//! Reports every capability that a tool can reach. Writes to standard output have a rule of their own.
+//! Reports what a tool can do to files, processes, databases and the network.
+//! Writes to standard output have a rule of their own.
 
 use indoc::indoc;
 
@@ -30,7 +31,14 @@ pub const RULE: Rule = Rule {
 };
 
 fn run(checker: &mut Checker<'_>) {
+    use Capability::{FileDelete, FileWrite, Network, Process, RemoteWrite, Sql};
+    let is_shown = |each| {
+        matches!(
+            each,
+            FileWrite | FileDelete | RemoteWrite | Process | Sql | Network
+        )
+    };
     for tool in checker.tools() {
-        report_reaches(checker, tool, "can", |each| each != Capability::Stdout);
+        report_reaches(checker, tool, "can", is_shown);
     }
 }

@@ -1,0 +1,197 @@
+//! The call graph, and the shortest chain of calls from each of its methods to each capability.
+//!
+//! The graph grows with each method that is asked about. A method's callees are all added with it, so what is known
+//! of it never changes later. One backward search for each capability then covers just the methods that are new.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::iter::successors;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::calls::{CallReader, CapabilityUse, Edge};
+use crate::discovery::model::{Capability, Part, Reach};
+use crate::discovery::reflection::Method;
+
+/// The most instantiations of one generic method that are told apart, since a recursive one can have no end of them.
+/// The others are followed as the definition, without type arguments.
+const MAX_INSTANTIATIONS: usize = 16;
+
+/// A long chain names this many methods at each of its ends, and counts those between.
+const NAMES_AT_EACH_END: usize = 8;
+
+/// The methods that have been explored.
+#[derive(Default)]
+pub struct CallGraph {
+    nodes: Vec<Node>,
+    /// By the identity of a method, the positions of its instantiations in `nodes`.
+    positions: HashMap<(Rc<str>, u32), Vec<usize>>,
+}
+
+/// One method of the graph.
+struct Node {
+    method: Method,
+    /// The positions of the methods that it calls, in the order of its instructions.
+    callees: Vec<usize>,
+    /// Its own first use of each capability.
+    uses: BTreeMap<Capability, CapabilityUse>,
+    routes: BTreeMap<Capability, Route>,
+}
+
+/// The shortest way from a method to a capability. Among equally short ones, it takes the earliest call at each step.
+#[derive(Clone, Copy)]
+struct Route {
+    /// How many calls lead to the method that uses the capability.
+    distance: usize,
+    /// The method that is called next, unless this one uses the capability itself.
+    next: Option<usize>,
+    /// The first method of the chain's named end.
+    tail: usize,
+}
+
+impl CallGraph {
+    /// Adds a method and all that it leads to, and gives the method's position.
+    pub fn explore(&mut self, method: &Method, reader: &CallReader) -> usize {
+        let first_new = self.nodes.len();
+        let start = self.position_of(method.clone());
+        let mut position = first_new;
+        while position < self.nodes.len() {
+            self.read(position, reader);
+            position += 1;
+        }
+
+        let mut callers = HashMap::<_, Vec<_>>::default();
+        let mut capabilities = BTreeSet::new();
+        for (caller, node) in self.nodes.iter().enumerate().skip(first_new) {
+            capabilities.extend(node.uses.keys());
+            for &callee in &node.callees {
+                capabilities.extend(self.nodes[callee].routes.keys());
+                callers.entry(callee).or_default().push(caller);
+            }
+        }
+        for capability in capabilities {
+            self.find_routes(capability, first_new, &callers);
+        }
+        start
+    }
+
+    /// The position of a method, which is added if it is new.
+    fn position_of(&mut self, mut method: Method) -> usize {
+        let positions = self.positions.entry(method.identity()).or_default();
+        let find = |method: &Method| {
+            let mut known = positions.iter().copied();
+            known.find(|&position| self.nodes[position].method == *method)
+        };
+        if find(&method).is_none() && positions.len() >= MAX_INSTANTIATIONS {
+            method = method.module().method(method.id).unwrap_or(method);
+        }
+        if let Some(position) = find(&method) {
+            return position;
+        }
+        positions.push(self.nodes.len());
+        self.nodes.push(Node {
+            method,
+            callees: Vec::new(),
+            uses: BTreeMap::new(),
+            routes: BTreeMap::new(),
+        });
+        self.nodes.len() - 1
+    }
+
+    /// Reads the calls of the method at a position.
+    fn read(&mut self, position: usize, reader: &CallReader) {
+        for edge in reader.edges(&self.nodes[position].method) {
+            match edge {
+                Edge::Call(method) => {
+                    let callee = self.position_of(method);
+                    self.nodes[position].callees.push(callee);
+                }
+                Edge::Capability(used) => {
+                    let uses = &mut self.nodes[position].uses;
+                    uses.entry(used.capability).or_insert(used);
+                }
+            }
+        }
+    }
+
+    /// Gives a route to each new method that can reach a capability, the nearest methods first.
+    /// `callers` holds the new methods that call each method.
+    fn find_routes(
+        &mut self,
+        capability: Capability,
+        first_new: usize,
+        callers: &HashMap<usize, Vec<usize>>,
+    ) {
+        let mut pending = BinaryHeap::new();
+        for (position, node) in self.nodes.iter().enumerate().skip(first_new) {
+            if node.uses.contains_key(&capability) {
+                pending.push(Reverse((0, position)));
+            } else if let Some((_, route)) = self.nearest_callee(position, capability) {
+                pending.push(Reverse((route.distance + 1, position)));
+            }
+        }
+        while let Some(Reverse((distance, position))) = pending.pop() {
+            if self.nodes[position].routes.contains_key(&capability) {
+                continue;
+            }
+            let next = self
+                .nearest_callee(position, capability)
+                .filter(|_| distance > 0);
+            let route = Route {
+                distance,
+                next: next.map(|(callee, _)| callee),
+                tail: match next {
+                    Some((_, onward)) if distance >= NAMES_AT_EACH_END => onward.tail,
+                    _ => position,
+                },
+            };
+            self.nodes[position].routes.insert(capability, route);
+            for &caller in callers.get(&position).into_iter().flatten() {
+                pending.push(Reverse((distance + 1, caller)));
+            }
+        }
+    }
+
+    /// The first of a method's callees with the shortest known route to a capability.
+    fn nearest_callee(&self, position: usize, capability: Capability) -> Option<(usize, Route)> {
+        let callees = self.nodes[position].callees.iter();
+        callees
+            .filter_map(|&callee| Some((callee, *self.nodes[callee].routes.get(&capability)?)))
+            .min_by_key(|(_, route)| route.distance)
+    }
+
+    /// What the method at a position can reach.
+    pub fn reaches(&self, position: usize) -> Vec<Reach> {
+        let routes = self.nodes[position].routes.iter();
+        routes
+            .filter_map(|(&capability, route)| self.reach(position, capability, route))
+            .collect()
+    }
+
+    fn reach(&self, start: usize, capability: Capability, route: &Route) -> Option<Reach> {
+        let walk = |from: usize| {
+            successors(Some(&self.nodes[from]), move |node| {
+                Some(&self.nodes[node.routes.get(&capability)?.next?])
+            })
+        };
+        let name = |node: &Node| node.method.written_name();
+        let length = route.distance + 1;
+        let mut chain: Vec<String>;
+        if length <= 2 * NAMES_AT_EACH_END + 1 {
+            chain = walk(start).map(name).collect();
+        } else {
+            chain = walk(start).take(NAMES_AT_EACH_END).map(name).collect();
+            chain.push(format!("({} more)", length - 2 * NAMES_AT_EACH_END));
+            chain.extend(walk(route.tail).map(name));
+        }
+        let used = walk(route.tail).last()?.uses.get(&capability)?;
+        chain.push(used.callee.clone());
+        Some(Reach {
+            capability,
+            chain,
+            location: used.body.place(Some(used.offset)),
+            part: Part::Call(used.call.clone()),
+        })
+    }
+}
