@@ -3,8 +3,8 @@
 use foldhash::HashSet;
 
 use super::entries::marked_classes;
-use crate::discovery::declaration::marked_methods;
-use crate::discovery::flow::{Cause, Event, Gap, Graph, Note, Reaches, Scope, Startup};
+use crate::discovery::declaration::{Declaration, Definition, marked_methods};
+use crate::discovery::flow::{Cause, Conditions, Event, Gap, Graph, Note, Reaches, Scope, Startup};
 use crate::discovery::model::{EmptyRegistration, Facts, Kind, Origin, UnregisteredClass};
 use crate::discovery::reflection::{Method, Ty, World, is_platform};
 use crate::discovery::versions::Dependencies;
@@ -28,11 +28,17 @@ const LOGGING_SETTINGS: [&str; 2] = ["logtostandarderrorthreshold", "\"none\""];
 pub struct FactGatherer<'a> {
     world: &'a World,
     graph: &'a Graph,
+    conditions: &'a Conditions<'a>,
     reaches: Reaches,
 }
 
 impl<'a> FactGatherer<'a> {
-    pub fn new(world: &'a World, graph: &'a Graph, dependencies: &Dependencies) -> Self {
+    pub fn new(
+        world: &'a World,
+        graph: &'a Graph,
+        conditions: &'a Conditions<'a>,
+        dependencies: &Dependencies,
+    ) -> Self {
         // A tool's calls are also followed into the program's other projects, which need not use the SDK.
         let other_projects = dependencies
             .projects()
@@ -42,6 +48,7 @@ impl<'a> FactGatherer<'a> {
         Self {
             world,
             graph,
+            conditions,
             reaches: Reaches::new(modules.collect()),
         }
     }
@@ -163,11 +170,24 @@ impl<'a> FactGatherer<'a> {
                     kind,
                     name: class.ty.csharp(),
                     methods: methods.iter().map(|method| method.place(None)).collect(),
+                    keys: methods
+                        .iter()
+                        .map(|method| self.wire_name(kind, method))
+                        .collect(),
                     lacks_mark: is_searched,
                 });
             }
         }
         classes
+    }
+
+    /// The name under which the SDK would list a marked method.
+    fn wire_name(&self, kind: Kind, method: &Method) -> String {
+        let definition =
+            Definition::plain(kind, method.clone(), self.conditions.serializer.clone());
+        let name = Declaration::of(&definition).name(self.conditions.naming);
+        let text = name.value.as_ref().and_then(|name| name.as_str());
+        text.unwrap_or_default().to_owned()
     }
 }
 

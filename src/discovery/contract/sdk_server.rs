@@ -44,7 +44,7 @@ pub fn read(world: &World, options: Options<'_>) -> Option<SdkServer> {
     let newest_protocol = versions.newest_protocol();
     let gatherer = options
         .facts
-        .then(|| FactGatherer::new(world, &graph, &dependencies));
+        .then(|| FactGatherer::new(world, &graph, &conditions, &dependencies));
     let mut reader = ContractReader {
         world,
         graph: &graph,

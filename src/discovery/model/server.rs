@@ -57,6 +57,8 @@ pub struct UnregisteredClass {
     /// The class's name, as C# writes it.
     pub name: String,
     pub methods: Vec<CodeLocation>,
+    /// The names that the methods would have on the wire, in the same order.
+    pub keys: Vec<String>,
     /// Whether the class's assembly is searched, so that only the class attribute is missing.
     pub lacks_mark: bool,
 }
