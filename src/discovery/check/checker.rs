@@ -9,7 +9,7 @@ const MAX_NAMES_IN_MESSAGE: usize = 12;
 /// Shows one server to one rule, and collects what the rule reports.
 pub struct Checker<'a> {
     /// What the server lists in any of its modes.
-    contract: &'a Contract,
+    pub contract: &'a Contract,
     /// What the server's code says. The facts of a saved contract are empty.
     pub facts: &'a Facts,
     pub options: RuleOptions<'a>,
@@ -78,6 +78,14 @@ impl<'a> Reported<'_, 'a> {
             violation.fix = Some(fix.into());
         }
         self
+    }
+
+    /// Replaces the fix where the item's code is not at hand, as in a saved contract.
+    pub fn with_wire_fix(self, item: CheckedItem<'_>, fix: impl Into<String>) -> Self {
+        match item.origin {
+            Some(_) => self,
+            None => self.with_fix(fix),
+        }
     }
 }
 

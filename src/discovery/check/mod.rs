@@ -2,15 +2,21 @@
 //!
 //! Each rule is a file in `rules/`, which reads the server from a [`Checker`] and reports to it.
 
+mod apps;
 mod baseline;
+mod certainty;
 mod checker;
 mod parameters;
+mod prose;
 mod reaches;
 mod rule;
 mod rules;
 mod schemas;
 mod settings;
+mod sources;
+mod text_limits;
 mod texts;
+mod tool_names;
 mod uri_template;
 
 pub use baseline::Baseline;

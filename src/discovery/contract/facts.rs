@@ -69,6 +69,7 @@ impl<'a> FactGatherer<'a> {
             return;
         }
         facts.stdio = startup.site_of(&Note::Stdio).map(|site| site.place());
+        super::apps::add_facts(facts, self.graph);
         facts.has_authorization_filters = self.graph.mentions("AddAuthorizationFilters");
         facts.redirects_stdout = self.graph.mentions("SetOut");
         for kind in Kind::ALL {

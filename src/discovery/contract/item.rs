@@ -221,6 +221,7 @@ impl Describer<'_> {
         let Some(app) = attributes.find("ModelContextProtocol.Extensions.Apps.McpAppUi") else {
             return;
         };
+        described.origin.app_ui = Some(super::apps::app_ui(&app));
         if declaration.definition.kind != Kind::Tool || self.has_apps == Some(false) {
             return;
         }

@@ -13,7 +13,7 @@ use super::results::ResultShapes;
 use crate::discovery::declaration::Declaration;
 use crate::discovery::model::{
     Contract, Doubt, Facts, Field, HiddenItem, Key, List, MethodBinding, ParameterBinding,
-    ParameterRole,
+    ParameterRole, comparable_uri,
 };
 use crate::discovery::schema::Schemas;
 
@@ -204,16 +204,10 @@ fn contract_of(described: &DescribedItem) -> Contract {
 }
 
 /// An item's key in the form in which the SDK compares it.
-/// It compares plain resources as `System.Uri` does: without the fragment, and with the scheme and host in any case.
 fn comparable_key(described: &DescribedItem) -> String {
-    let key = described.key();
-    let without_fragment = key.split('#').next().unwrap_or(key);
-    match without_fragment.split_once("://") {
-        Some((scheme, rest)) if described.list == List::Resources => {
-            let (host, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-            format!("{}://{}{path}", scheme.to_lowercase(), host.to_lowercase())
-        }
-        _ => key.to_owned(),
+    match described.list {
+        List::Resources => comparable_uri(described.key()),
+        _ => described.key().to_owned(),
     }
 }
 

@@ -3,6 +3,7 @@
 //! `sdk_server` runs the start-up code and reads each server that the code may start. `entries` says which methods
 //! are on a server's lists, `item` describes each of them, and `lists` puts the descriptions into the contract.
 
+mod apps;
 mod described;
 mod edits;
 mod entries;

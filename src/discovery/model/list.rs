@@ -111,3 +111,14 @@ impl List {
         last_to_first.map(|item| (self.key(item), item)).collect()
     }
 }
+
+/// A plain resource's URI in the form in which the SDK compares it.
+/// It compares them as `System.Uri` does: without the fragment, and with the scheme and host in any case.
+pub fn comparable_uri(uri: &str) -> String {
+    let without_fragment = uri.split('#').next().unwrap_or(uri);
+    let Some((scheme, rest)) = without_fragment.split_once("://") else {
+        return uri.to_owned();
+    };
+    let (host, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+    format!("{}://{}{path}", scheme.to_lowercase(), host.to_lowercase())
+}

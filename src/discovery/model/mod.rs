@@ -24,7 +24,7 @@ pub use finding::*;
 pub use item::*;
 pub use json::*;
 pub use kind::Kind;
-pub use list::List;
+pub use list::{List, comparable_uri};
 pub use location::*;
 pub use outline::*;
 pub use protocol::*;

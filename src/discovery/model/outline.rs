@@ -4,6 +4,22 @@ use serde_json::Value;
 
 /// Every schema in a schema, itself first, each with a label such as `order.lines[].price`. No `$ref` is followed.
 pub fn outline(schema: &Value) -> Vec<(String, &Value)> {
+    walk(schema, children_of)
+}
+
+/// As [`outline`], and also the schemas under the keywords that .NET never writes, such as `if` and `prefixItems`.
+pub fn full_outline(schema: &Value) -> Vec<(String, &Value)> {
+    walk(schema, |node, label| {
+        let mut children = children_of(node, label);
+        children.extend(rare_children_of(node).map(|child| (label.to_owned(), child)));
+        children
+    })
+}
+
+fn walk<'a>(
+    schema: &'a Value,
+    children_of: impl Fn(&'a Value, &str) -> Vec<(String, &'a Value)>,
+) -> Vec<(String, &'a Value)> {
     let mut nodes = Vec::new();
     let mut pending = vec![(String::new(), schema)];
     while let Some((label, node)) = pending.pop() {
@@ -35,6 +51,31 @@ fn children_of<'a>(node: &'a Value, label: &str) -> Vec<(String, &'a Value)> {
         }
     }
     children
+}
+
+/// The schemas directly inside a schema that [`children_of`] leaves out.
+fn rare_children_of(node: &Value) -> impl Iterator<Item = &Value> {
+    const SINGLE: [&str; 9] = [
+        "not",
+        "if",
+        "then",
+        "else",
+        "contains",
+        "propertyNames",
+        "additionalItems",
+        "unevaluatedItems",
+        "unevaluatedProperties",
+    ];
+    let single = SINGLE.into_iter().filter_map(|keyword| node.get(keyword));
+    let listed = ["prefixItems", "items"]
+        .into_iter()
+        .filter_map(|keyword| node[keyword].as_array())
+        .flatten();
+    let named = ["patternProperties", "dependentSchemas"]
+        .into_iter()
+        .filter_map(|keyword| node[keyword].as_object())
+        .flat_map(|members| members.values());
+    single.chain(listed).chain(named)
 }
 
 /// The label of a property of the schema whose label is `parent`.

@@ -33,6 +33,10 @@ pub struct Facts {
     /// Whether the program mentions `Console.SetOut`.
     pub redirects_stdout: bool,
     pub has_authorization_filters: bool,
+    /// Whether code that the contract does not reflect may turn `[McpAppUi]` into metadata.
+    pub may_apply_app_attributes: bool,
+    /// Whether a handler or a filter may answer `resources/read`, so that the registered resources are not all.
+    pub has_read_hook: bool,
     /// Whether start-up code was found, without which the facts above say nothing.
     pub has_startup: bool,
     /// Where the server's instructions are set.
@@ -80,6 +84,8 @@ pub struct Origin {
     pub returns_text: bool,
     /// Whether `[Authorize]` applies to the method.
     pub has_authorize: bool,
+    /// The method's `[McpAppUi]`, whether or not anything applies it.
+    pub app_ui: Option<AppUi>,
     /// Why the SDK throws when it builds the item.
     pub throws: Vec<String>,
     /// The types that cannot be serialized without reflection.
@@ -98,6 +104,11 @@ impl Origin {
     pub fn source(&self) -> Option<&SourceLine> {
         self.location.source.as_ref()
     }
+}
+
+/// What an `[McpAppUi]` says.
+pub struct AppUi {
+    pub resource_uri: Option<String>,
 }
 
 /// A parameter of the method behind an item.

@@ -3,8 +3,8 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::check::schemas::report_inputs;
+use crate::discovery::check::rule::{Applies, Rule, Source};
+use crate::discovery::check::schemas::InputFault;
 use crate::discovery::model::{Level, types_of};
 
 pub const RULE: Rule = Rule {
@@ -13,7 +13,16 @@ pub const RULE: Rule = Rule {
     applies: Applies::ToClients(&["gemini", "openai", "vscode"]),
     recommended: Level::Warning,
     is_new: false,
-    sources: &[],
+    sources: &[
+        Source {
+            url: "https://github.com/microsoft/vscode-copilot-chat/blob/main/src/extension/tools/common/toolSchemaNormalizer.ts",
+            read_on: "2026-12-31",
+        },
+        Source {
+            url: "https://github.com/cline/cline/issues/7339",
+            read_on: "2026-12-31",
+        },
+    ],
     reason: "Some clients refuse an array whose schema has no `items`, as that of `JsonArray`.",
     failing: indoc! {r#"
         [McpServerTool, Description("Finds a note.")]
@@ -23,12 +32,19 @@ pub const RULE: Rule = Rule {
         [McpServerTool, Description("Finds a note.")]
         public static string Find([Description("Tags.")] string[] tags) => "Milk";
     "#},
-    fix: "Declare it as `T[]` or `List<T>`.",
+    fix: "Declare it as `T[]` or `List<T>`, with a concrete `T`.",
     run,
 };
 
+const FAULT: InputFault = InputFault {
+    predicate: "does not say what the array {} holds",
+    nested_fix: "Declare each of these members or elements as `T[]` or `List<T>`, with a \
+        concrete `T`.",
+    schema_fix: "Give the array's schema `items`.",
+};
+
 fn run(checker: &mut Checker<'_>) {
-    report_inputs(checker, "does not say what the array {} holds", |schema| {
+    FAULT.report_declared(checker, |schema| {
         types_of(schema).contains(&"array") && schema.get("items").is_none()
     });
 }

@@ -4,7 +4,8 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::check::schemas::report_inputs;
+use crate::discovery::check::schemas::InputFault;
+use crate::discovery::check::sources::GEMINI_DROPS_TOOLS;
 use crate::discovery::model::Level;
 
 pub const RULE: Rule = Rule {
@@ -13,7 +14,7 @@ pub const RULE: Rule = Rule {
     applies: Applies::ToClients(&["gemini"]),
     recommended: Level::Warning,
     is_new: false,
-    sources: &[],
+    sources: &[GEMINI_DROPS_TOOLS],
     reason: "Some clients refuse a schema with `default`, or do not let such an argument be \
         left out.",
     failing: indoc! {r#"
@@ -29,8 +30,12 @@ pub const RULE: Rule = Rule {
     run,
 };
 
+const FAULT: InputFault = InputFault {
+    predicate: "has `default` in the schema of {}",
+    nested_fix: RULE.fix,
+    schema_fix: "Remove the keyword, and say the default in the description.",
+};
+
 fn run(checker: &mut Checker<'_>) {
-    report_inputs(checker, "has `default` in the schema of {}", |schema| {
-        schema.get("default").is_some()
-    });
+    FAULT.report_declared(checker, |schema| schema.get("default").is_some());
 }

@@ -3,8 +3,9 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
+use crate::discovery::check::prose::{has_any, identifier_words, lower_words, sentences};
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::check::schemas::report_free_strings;
+use crate::discovery::check::schemas::InputFault;
 use crate::discovery::model::Level;
 
 pub const RULE: Rule = Rule {
@@ -27,24 +28,209 @@ pub const RULE: Rule = Rule {
     run,
 };
 
-/// Matches a description that asks for JSON, as `a JSON array` and `as JSON` do.
-const ASKS_FOR_JSON: &str =
-    r"(?i)\bjson[ -](string|array|object|encoded|serialized)\b|\bas (a )?json\b";
+const FAULT: InputFault = InputFault {
+    predicate: "takes JSON inside the string {}",
+    nested_fix: "Declare the member as a class, a record or a collection.",
+    schema_fix: "Give the argument the type `object` or `array`, with a schema of its content.",
+};
+
+/// How often the word `JSON` is looked at in one sentence.
+const MAX_MENTIONS: usize = 8;
+
+/// After `JSON`, these words say that the text holds a document.
+const DOCUMENT_WORDS: [&str; 4] = ["array", "object", "encoded", "serialized"];
+
+/// Just before `JSON`, these words say that the document is not the argument: it is refused, returned or searched.
+const ELSEWHERE_WORDS: [&str; 12] = [
+    "not", "no", "never", "than", "returns", "returned", "in", "into", "from", "within", "inside",
+    "to",
+];
+
+/// Before `as JSON`, these words say that the phrase is about a result.
+const OUTPUT_WORDS: [&str; 14] = [
+    "return", "returns", "returned", "output", "outputs", "export", "exported", "exports", "print",
+    "save", "saved", "result", "results", "response",
+];
+
+/// An argument of which one of these words is said only tells where a document is.
+const LOCATION_WORDS: [&str; 5] = ["file", "path", "url", "uri", "endpoint"];
+
+/// These words lead from a container to what it holds.
+const HOLDING_WORDS: [&str; 8] = [
+    "containing",
+    "contains",
+    "holding",
+    "holds",
+    "with",
+    "of",
+    "representing",
+    "describing",
+];
+
+/// These words name a value that has parts.
+const STRUCTURE_WORDS: [&str; 19] = [
+    "array",
+    "body",
+    "config",
+    "configuration",
+    "criteria",
+    "data",
+    "definition",
+    "dictionary",
+    "document",
+    "filter",
+    "json",
+    "list",
+    "map",
+    "metadata",
+    "object",
+    "payload",
+    "schema",
+    "serialized",
+    "spec",
+];
+
+/// These words name a single value, for which `JSON string` is only the type.
+const SCALAR_WORDS: [&str; 8] = [
+    "number",
+    "integer",
+    "numeric",
+    "digits",
+    "decimal",
+    "boolean",
+    "precision",
+    "quotes",
+];
 
 fn run(checker: &mut Checker<'_>) {
-    report_free_strings(checker, "takes JSON inside the string {}", ASKS_FOR_JSON);
+    FAULT.report_free_strings(checker, asks_for_json);
+}
+
+/// Whether the description of the input of this label asks for a JSON document.
+fn asks_for_json(label: &str, description: &str) -> bool {
+    let name = label.rsplit('.').next().unwrap_or(label);
+    sentences(description).any(|sentence| {
+        let sentence = lower_words(sentence);
+        let mentions = (0..sentence.len()).filter(|index| sentence[*index] == "json");
+        mentions.take(MAX_MENTIONS).any(|index| {
+            let mention = Mention {
+                before: without_article(&sentence[..index]),
+                after: &sentence[index + 1..],
+            };
+            mention.asks_for_json(name, description)
+        })
+    })
+}
+
+/// The word `JSON` in a sentence, with the words on each side of it.
+struct Mention<'a> {
+    before: &'a [String],
+    after: &'a [String],
+}
+
+impl Mention<'_> {
+    fn asks_for_json(&self, name: &str, description: &str) -> bool {
+        if self.is_about_something_else() {
+            return false;
+        }
+        let follows_as = self.before.last().is_some_and(|word| word == "as");
+        match self.after.first().map(String::as_str) {
+            Some("string") => self.string_has_parts(name, description),
+            Some(word) if DOCUMENT_WORDS.contains(&word) => true,
+            Some("file" | "number" | "boolean" | "path" | "pointer") => false,
+            _ => follows_as && !has_any(self.before, &OUTPUT_WORDS),
+        }
+    }
+
+    /// Whether the JSON is refused, or is somewhere else than in the argument.
+    fn is_about_something_else(&self) -> bool {
+        let (earlier, last) = self.before.split_at(self.before.len().saturating_sub(1));
+        let is_negated = matches!(self.before, [.., first, second]
+            if matches!((first.as_str(), second.as_str()), ("not" | "than" | "returned", "as") | ("instead", "of")));
+        let is_in_a_file = has_any(last, &HOLDING_WORDS) && has_any(earlier, &LOCATION_WORDS);
+        has_any(last, &ELSEWHERE_WORDS) || is_negated || is_in_a_file
+    }
+
+    /// Whether a `JSON string` is said to hold a document. The phrase alone may only name the JSON type.
+    fn string_has_parts(&self, name: &str, description: &str) -> bool {
+        let has_example = ["{\"", "{ \"", "{'", "{\\\"", "[\"", "[{", "{}", "[]"]
+            .iter()
+            .any(|start| description.contains(start));
+        if has_example {
+            return true;
+        }
+        if has_any(self.before, &SCALAR_WORDS) || has_any(self.after, &SCALAR_WORDS) {
+            return false;
+        }
+        let name = identifier_words(name);
+        let next = self.after.get(1..2).unwrap_or_default();
+        has_any(next, &HOLDING_WORDS)
+            || has_any(next, &["array"])
+            || has_any(self.before, &STRUCTURE_WORDS)
+            || has_any(&name, &STRUCTURE_WORDS)
+            || name.last().is_some_and(|word| is_plural(word))
+    }
+}
+
+fn without_article(before: &[String]) -> &[String] {
+    match before {
+        [rest @ .., last] if matches!(last.as_str(), "a" | "an" | "the") => rest,
+        _ => before,
+    }
+}
+
+fn is_plural(word: &str) -> bool {
+    word.ends_with('s')
+        && !["ss", "us", "is", "as"]
+            .iter()
+            .any(|end| word.ends_with(end))
 }
 
 #[cfg(test)]
 mod tests {
-    use regex_lite::Regex;
-
     use super::*;
 
     #[test]
-    fn a_request_for_json_is_told_from_other_prose() {
-        let asks_for_json = Regex::new(ASKS_FOR_JSON).unwrap();
-        assert!(asks_for_json.is_match("A JSON array of names"));
-        assert!(!asks_for_json.is_match("The path of a JSON file"));
+    fn requests_for_json_are_found() {
+        for (name, description) in [
+            ("names", "A JSON array of names"),
+            ("paths", "File paths as a JSON array"),
+            ("select", "The fields to return, as a JSON array."),
+            ("tags", "Optional. JSON-encoded tags."),
+            ("order", "The order, as JSON"),
+            ("filters", "The filters as a JSON string"),
+            ("input", "The configuration as a JSON string."),
+            ("input", "JSON string containing the order"),
+            ("inputJson", "A JSON string."),
+            ("input", r#"A JSON string, e.g. {"count": 1}"#),
+            ("order.lines", "The lines as a JSON string"),
+        ] {
+            assert!(asks_for_json(name, description), "{description}");
+        }
+    }
+
+    #[test]
+    fn other_mentions_of_json_are_left_alone() {
+        for (name, description) in [
+            ("id", "The id as a JSON string, such as '12', not a number."),
+            ("id", "The order's id. Pass it as a JSON string."),
+            ("status", "Must be a JSON string."),
+            (
+                "cents",
+                "The amount as a JSON string, to keep its precision",
+            ),
+            ("date", "The day as a JSON string, such as \"2026-01-31\"."),
+            ("path", "The path of a JSON file"),
+            ("path", "The path of a file containing a JSON array"),
+            ("path", "Where to store it as a JSON file"),
+            ("tags", "Separated by commas, not a JSON array."),
+            ("tags", "Plain text instead of a JSON object."),
+            ("tags", "Pass it as text, not as JSON."),
+            ("key", "The name of a property in the JSON object"),
+            ("format", "Set it to get the result as JSON."),
+            ("query", "What to find. Returns a JSON array."),
+        ] {
+            assert!(!asks_for_json(name, description), "{description}");
+        }
     }
 }

@@ -2,9 +2,10 @@
 
 use indoc::indoc;
 
+use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::{Hint, Level};
+use crate::discovery::model::{Hint, Key, Level, Part};
 
 pub const RULE: Rule = Rule {
     name: "missing-hints",
@@ -28,9 +29,19 @@ pub const RULE: Rule = Rule {
 };
 
 fn run(checker: &mut Checker<'_>) {
+    let certainty = Certainty::of(checker);
     for tool in checker.tools() {
-        if tool.wire.hint(Hint::ReadOnly).is_none() && tool.wire.hint(Hint::Destructive).is_none() {
-            checker.report_item(tool, "does not say whether it is read-only or destructive");
+        if tool.wire.hint(Hint::ReadOnly).is_none()
+            && tool.wire.hint(Hint::Destructive).is_none()
+            && certainty.doubted_parts(tool, Key::Annotations).is_empty()
+        {
+            checker
+                .report_item(tool, "does not say whether it is read-only or destructive")
+                .at(Part::Attribute("McpServerTool"))
+                .with_wire_fix(
+                    tool,
+                    "Put `readOnlyHint` or `destructiveHint` among its `annotations`.",
+                );
         }
     }
 }

@@ -1,5 +1,10 @@
 //! The table of rules, from which `docs/rules.md` is made. Each rule is one file.
 
+mod app_mime_type;
+mod app_resource_missing;
+mod app_ui_not_applied;
+mod app_uri_scheme;
+mod argument_name_not_portable;
 mod argument_taken_by_di;
 mod array_without_items;
 mod authorize_not_enforced;
@@ -9,23 +14,38 @@ mod default_keyword;
 mod default_mime_type;
 mod duplicate_name;
 mod enum_as_number;
+mod enum_read_as_string;
+mod exclusive_minimum;
+mod incomplete_hints;
+mod invalid_header;
+mod invalid_meta_key;
 mod invisible_characters;
 mod json_in_string;
 mod json_metadata_missing;
 mod missing_description;
 mod missing_hints;
+mod missing_output_schema;
+mod missing_safety_hint;
+mod missing_title;
+mod mixed_http_methods;
 mod name_not_portable;
+mod network_ref;
 mod nullable_but_required;
 mod output_required_nullable;
 mod read_only_writes;
 mod registration_adds_nothing;
+mod schema_reference;
+mod secret_in_header;
 mod service_in_schema;
 mod stdout_logging;
 mod stdout_write;
 mod template_parameter_mismatch;
 mod template_path_variable;
+mod text_too_long;
+mod text_too_long_for_older_client;
 mod throws_at_startup;
 mod token_budget;
+mod too_many_tools;
 mod tool_not_registered;
 mod tool_reach;
 mod type_union;
@@ -72,7 +92,27 @@ pub const RULES: &[Rule] = &[
     // These rules are about the class and the transport behind a call.
     // These rules are about a call's arguments and result.
     // These rules are about headers, metadata and MCP Apps.
+    app_ui_not_applied::RULE,
+    app_uri_scheme::RULE,
+    app_resource_missing::RULE,
+    app_mime_type::RULE,
+    secret_in_header::RULE,
+    invalid_header::RULE,
+    invalid_meta_key::RULE,
+    network_ref::RULE,
     // These rules are those of a directory or a client.
+    missing_title::RULE,
+    missing_safety_hint::RULE,
+    mixed_http_methods::RULE,
+    incomplete_hints::RULE,
+    missing_output_schema::RULE,
+    schema_reference::RULE,
+    exclusive_minimum::RULE,
+    enum_read_as_string::RULE,
+    text_too_long::RULE,
+    text_too_long_for_older_client::RULE,
+    argument_name_not_portable::RULE,
+    too_many_tools::RULE,
     // This rule is about the suppressions themselves.
 ];
 

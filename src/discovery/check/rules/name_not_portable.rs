@@ -3,8 +3,9 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::Level;
+use crate::discovery::check::rule::{Applies, Rule, Source};
+use crate::discovery::check::sources::ANTHROPIC_REVIEW_CRITERIA;
+use crate::discovery::model::{Level, Part};
 
 pub const RULE: Rule = Rule {
     name: "name-not-portable",
@@ -12,10 +13,17 @@ pub const RULE: Rule = Rule {
     applies: Applies::Always,
     recommended: Level::Warning,
     is_new: false,
-    sources: &[],
+    sources: &[
+        ANTHROPIC_REVIEW_CRITERIA,
+        Source {
+            url: "https://github.com/microsoft/semantic-kernel/blob/0dda51dae5f439d63f88488570d5ed8d08915aed/dotnet/src/InternalUtilities/src/Diagnostics/KernelVerify.cs",
+            read_on: "2026-12-31",
+        },
+    ],
     reason: "Several model APIs refuse a whole request if a tool's name has anything but \
         letters, digits, `_` and `-`, or more than 64 characters with the prefix that the \
-        client adds. Semantic Kernel refuses `-` too.",
+        client adds. Anthropic's directory takes 64 characters too. Older versions of \
+        Semantic Kernel also refuse `-`.",
     failing: indoc! {r#"
         [McpServerTool(Name = "notes.find"), Description("Finds a note.")]
         public static string Find() => "Milk";
@@ -42,14 +50,24 @@ fn run(checker: &mut Checker<'_>) {
     for tool in checker.tools() {
         let name = tool.key();
         let length = name.chars().count();
-        if let Some(refused) = name.chars().find(|each| !is_portable(*each)) {
-            let predicate = format!("has a `{refused}` in its name, which some clients refuse");
-            checker.report_item(tool, &predicate);
-        } else if length.saturating_add(prefix_length) > MAX_NAME_LENGTH {
-            let limit = MAX_NAME_LENGTH.saturating_sub(prefix_length);
-            let predicate =
-                format!("has a name of {length} characters, and some clients take {limit}");
-            checker.report_item(tool, &predicate);
-        }
+        let limit = MAX_NAME_LENGTH.saturating_sub(prefix_length);
+        let (predicate, demand) = match name.chars().find(|each| !is_portable(*each)) {
+            Some(refused) => (
+                format!("has a `{refused}` in its name, which some clients refuse"),
+                "of ASCII letters, digits and `_`".to_owned(),
+            ),
+            None if length.saturating_add(prefix_length) > MAX_NAME_LENGTH => (
+                format!("has a name of {length} characters, and some clients take {limit}"),
+                format!("of at most {limit} characters"),
+            ),
+            None => continue,
+        };
+        checker
+            .report_item(tool, &predicate)
+            .at(Part::AttributeArgument("Name"))
+            .with_fix(format!(
+                "Set a name {demand} with `[McpServerTool(Name = \"...\")]`."
+            ))
+            .with_wire_fix(tool, format!("Give the tool a name {demand}."));
     }
 }

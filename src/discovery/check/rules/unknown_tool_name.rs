@@ -1,12 +1,16 @@
-//! Reports the descriptions and instructions that spell a tool's name otherwise than the wire does.
+//! Reports the descriptions and instructions that misspell a tool's name, or that name a tool which is not listed.
 
 use foldhash::{HashMap, HashSet};
 use indoc::indoc;
 
-use crate::discovery::check::checker::Checker;
+use crate::discovery::check::checker::{CheckedItem, Checker, Violation, quoted_list};
+use crate::discovery::check::prose::{Word, words};
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::check::schemas::{description_of, schemas_of};
-use crate::discovery::model::{Item, Key, Level, outline, schema_properties};
+use crate::discovery::check::tool_names::{
+    WireNames, descriptions, looks_like_identifier, normalized,
+};
+use crate::discovery::model::{Item, Key, Kind, Level, Part, UnregisteredClass, schema_properties};
+use crate::support::text::joined;
 
 pub const RULE: Rule = Rule {
     name: "unknown-tool-name",
@@ -16,8 +20,8 @@ pub const RULE: Rule = Rule {
     is_new: false,
     sources: &[],
     reason: "A description or the server's instructions name a tool as it is spelled in C#, or \
-        as it once was. The model sees only the name on the wire, and may call one that does \
-        not exist.",
+        as it once was, or name a marked tool that nothing registers. The model sees only the \
+        listed names, and may call one that does not exist.",
     failing: indoc! {r#"
         [McpServerTool, Description("Lists the ids.")]
         public static string[] ListNotes() => [];
@@ -32,108 +36,237 @@ pub const RULE: Rule = Rule {
         [McpServerTool, Description("Finds a note. list_notes gives the ids.")]
         public static string Find([Description("Its id.")] string id) => id;
     "#},
-    fix: "Write the name that is on the wire.",
+    fix: "Write the name that is on the wire, or register the tool.",
     run,
 };
 
+/// Before a name, these words show that a tool is meant.
+const WORDS_BEFORE_A_TOOL: [&str; 7] = ["call", "calling", "invoke", "run", "use", "using", "tool"];
+
+/// A tool with an argument of one of these names does several jobs, which are often named as tools once were.
+const SELECTORS: [&str; 3] = ["action", "operation", "op"];
+
 fn run(checker: &mut Checker<'_>) {
-    let names = KnownNames::of(checker);
+    let names = ToolNames::of(checker);
     for item in checker.items() {
-        let words = descriptions(item.wire).flat_map(|text| names.misspellings(text, item.key()));
-        checker.report_places(item, words, "says {}");
+        let texts: Vec<_> = descriptions(item.wire).collect();
+        report_texts(checker, &names, Some(item), &texts);
     }
-    let words = names.misspellings(checker.instructions(), "");
-    checker.report_instructions(words, "the instructions say {}");
+    report_texts(checker, &names, None, &[checker.instructions()]);
 }
 
-/// Every description in an item: its own, those in its schemas, and those of a prompt's arguments.
-fn descriptions(item: &Item) -> impl Iterator<Item = &str> {
-    let own = item.text(Key::Description);
-    let in_schemas = schemas_of(item)
-        .flat_map(outline)
-        .filter_map(|(_, schema)| description_of(schema));
-    let of_arguments = item.arguments().filter_map(|argument| argument.description);
-    own.into_iter().chain(in_schemas).chain(of_arguments)
+/// Reports the wrong names in the texts of an item, or else in the instructions.
+fn report_texts<'a>(
+    checker: &mut Checker<'a>,
+    names: &ToolNames<'a>,
+    item: Option<CheckedItem<'a>>,
+    texts: &[&'a str],
+) {
+    let own_key = item.map(CheckedItem::key);
+    let misspelled = texts
+        .iter()
+        .flat_map(|text| names.misspellings(text, own_key));
+    let misspelled = distinct(misspelled, item.is_none());
+    if !misspelled.is_empty() {
+        let pairs = misspelled
+            .iter()
+            .map(|(word, name)| format!("{word}` for `{name}"));
+        // The list puts backticks around each pair, and so around each of its two names.
+        let pairs = quoted_list(&pairs.collect::<Vec<_>>());
+        let fix = match misspelled[..] {
+            [(_, name)] => format!("Write `{name}`, the name that is on the wire."),
+            _ => "Write the names that are on the wire.".to_owned(),
+        };
+        report(checker, item, &misspelled, &pairs, fix);
+    }
+
+    let has_selector = item.is_some_and(|item| {
+        schema_properties(&item.wire[Key::InputSchema]).any(|each| SELECTORS.contains(&each.name))
+    });
+    let unlisted = texts
+        .iter()
+        .flat_map(|text| names.unlisted_in(text, has_selector));
+    let unlisted = distinct(unlisted, item.is_none());
+    if !unlisted.is_empty() {
+        let places: Vec<_> = unlisted
+            .iter()
+            .map(|(word, _)| (*word).to_owned())
+            .collect();
+        let what = if places.len() == 1 {
+            "a tool that is"
+        } else {
+            "tools that are"
+        };
+        let phrase = format!("{}, {what} marked but not listed", quoted_list(&places));
+        report(
+            checker,
+            item,
+            &unlisted,
+            &phrase,
+            registration_fix(&unlisted),
+        );
+    }
 }
 
-/// The names of one server, against which the words of its texts are checked.
-#[derive(Default)]
-struct KnownNames<'a> {
-    /// The names of all items and of all properties in their schemas.
-    on_wire: HashSet<&'a str>,
+/// Keeps each word's first mention. The words of the instructions are sorted too.
+fn distinct<'a, T>(found: impl Iterator<Item = (&'a str, T)>, sorts: bool) -> Vec<(&'a str, T)> {
+    let mut seen = HashSet::default();
+    let mut found: Vec<_> = found.filter(|(word, _)| seen.insert(*word)).collect();
+    if sorts {
+        found.sort_by_key(|(word, _)| *word);
+    }
+    found
+}
+
+/// Reports some words as the places of one finding, which points at the first.
+fn report<'a, T>(
+    checker: &mut Checker<'a>,
+    item: Option<CheckedItem<'a>>,
+    found: &[(&str, T)],
+    phrase: &str,
+    fix: String,
+) {
+    let (message, location) = match item {
+        Some(item) => (format!("{} says {phrase}", item.title()), item.location()),
+        None => (
+            format!("the instructions say {phrase}"),
+            checker.facts.instructions.as_ref(),
+        ),
+    };
+    let violation = Violation {
+        item: item.map(CheckedItem::key),
+        places: found.iter().map(|(word, _)| (*word).to_owned()).collect(),
+        message,
+        location,
+        ..Violation::default()
+    };
+    let (first, _) = found[0];
+    checker
+        .report(violation)
+        .at(Part::Text(first.to_owned()))
+        .with_fix(fix);
+}
+
+fn registration_fix(found: &[(&str, UnlistedTool<'_>)]) -> String {
+    let mut steps = Vec::new();
+    for (word, tool) in found {
+        let class = &tool.class.name;
+        steps.push(if tool.class.lacks_mark {
+            format!("mark `{class}` with `[McpServerToolType]`")
+        } else {
+            format!("register the tools of `{class}`")
+        });
+        if *word != tool.key {
+            steps.push(format!("write `{}` for `{word}`", tool.key));
+        }
+    }
+    let mut seen = HashSet::default();
+    steps.retain(|step| seen.insert(step.clone()));
+    format!(
+        "Either {}, or take the mention out of the text.",
+        joined(&steps, "and")
+    )
+}
+
+/// A marked method that no registration finds.
+#[derive(Clone, Copy)]
+struct UnlistedTool<'a> {
+    /// The name that the tool would have on the wire.
+    key: &'a str,
+    class: &'a UnregisteredClass,
+}
+
+/// The names of one server's tools, against which the words of its texts are checked.
+struct ToolNames<'a> {
+    wire: WireNames<'a>,
     /// Each tool's name on the wire, by the [`normalized`] names of the tool and of its method.
     /// A spelling that fits two tools names neither, and has `None`.
-    tools: HashMap<String, Option<&'a str>>,
+    listed: HashMap<String, Option<&'a str>>,
+    /// The tools that are not listed, by the same two spellings.
+    unlisted: HashMap<String, UnlistedTool<'a>>,
 }
 
-impl<'a> KnownNames<'a> {
+impl<'a> ToolNames<'a> {
     fn of(checker: &Checker<'a>) -> Self {
-        let mut names = Self::default();
-        for item in checker.items() {
-            names.on_wire.extend(item.wire.text(Key::Name));
-            for (_, schema) in schemas_of(item.wire).flat_map(outline) {
-                let properties = schema_properties(schema);
-                names.on_wire.extend(properties.map(|each| each.name));
-            }
-        }
+        let mut names = Self {
+            wire: WireNames::of(checker),
+            listed: HashMap::default(),
+            unlisted: HashMap::default(),
+        };
         for tool in checker.tools() {
-            if let Some(origin) = tool.origin
-                && let Some(method) = origin.location.method.rsplit('.').next()
-            {
-                names.add_spelling(method, tool.key());
+            if let Some(origin) = tool.origin {
+                names.add_spelling(simple_name(&origin.location.method), tool.key());
             }
             names.add_spelling(tool.key(), tool.key());
         }
+        let classes = checker.facts.unregistered.iter();
+        for class in classes.filter(|class| class.kind == Kind::Tool) {
+            for (method, key) in class.methods.iter().zip(&class.keys) {
+                for spelling in [key, simple_name(&method.method)] {
+                    let tool = UnlistedTool { key, class };
+                    names.unlisted.entry(normalized(spelling)).or_insert(tool);
+                }
+            }
+        }
+        // A word without ASCII letters or digits has the empty spelling, which names nothing.
+        names.unlisted.remove("");
         names
     }
 
     fn add_spelling(&mut self, spelling: &str, tool: &'a str) {
-        let known = self.tools.entry(normalized(spelling)).or_insert(Some(tool));
+        let known = self
+            .listed
+            .entry(normalized(spelling))
+            .or_insert(Some(tool));
         if *known != Some(tool) {
             *known = None;
         }
     }
 
-    /// The words of a text that misspell the name of a tool other than `own_key`, each with the right name.
-    fn misspellings(&self, text: &str, own_key: &str) -> Vec<String> {
-        let is_separator = |each: char| !(each.is_alphanumeric() || each == '_' || each == '.');
-        let mut misspellings = Vec::new();
-        for word in text.split(is_separator) {
-            let word = word.trim_end_matches('.');
-            if !looks_like_identifier(word) || self.on_wire.contains(word) {
-                continue;
-            }
-            if let Some(&Some(name)) = self.tools.get(&normalized(word))
-                && name != own_key
-            {
-                // The message puts backticks around the whole text, and so around each of the two names.
-                misspellings.push(format!("{word}` for `{name}"));
-            }
+    /// The words of a text that misspell the name of a listed tool other than `own_key`, each with the right name.
+    fn misspellings(&self, text: &'a str, own_key: Option<&str>) -> Vec<(&'a str, &'a str)> {
+        words(text, &['.'])
+            .map(|word| word.text)
+            .filter(|word| looks_like_identifier(word) && !self.wire.names.contains(word))
+            .filter_map(|word| Some((word, (*self.listed.get(&normalized(word))?)?)))
+            .filter(|(_, name)| Some(*name) != own_key)
+            .collect()
+    }
+
+    /// The words of a text that name a tool which is not listed.
+    /// Beside a selector, a word may name a job of the tool itself, and counts only if it is called a tool.
+    fn unlisted_in(&self, text: &'a str, has_selector: bool) -> Vec<(&'a str, UnlistedTool<'a>)> {
+        if self.unlisted.is_empty() {
+            return Vec::new();
         }
-        misspellings
+        let unlisted_tool = |word: Word<'a>| {
+            let spelling = normalized(word.text);
+            let tool = *self.unlisted.get(&spelling)?;
+            let has_other_meaning = self.wire.has(word.text)
+                || self.listed.contains_key(&spelling)
+                || self.wire.names.contains(tool.key);
+            let is_meant = !has_other_meaning
+                && is_written_as_tool(word, tool.key)
+                && (!has_selector || word.precedes(&["tool"]) || word.follows(&["call", "tool"]));
+            is_meant.then_some((word.text, tool))
+        };
+        words(text, &['.', '-']).filter_map(unlisted_tool).collect()
     }
 }
 
-/// A name's letters and digits in lower case, without the ending `Async`.
-fn normalized(name: &str) -> String {
-    let letters: String = name
-        .chars()
-        .filter(char::is_ascii_alphanumeric)
-        .map(|letter| letter.to_ascii_lowercase())
-        .collect();
-    match letters.strip_suffix("async") {
-        Some(stem) => stem.to_owned(),
-        None => letters,
+/// Whether a word that is spelled like the tool `key` is clearly a name, and not prose or another API's member.
+fn is_written_as_tool(word: Word<'_>, key: &str) -> bool {
+    let is_introduced = word.follows(&WORDS_BEFORE_A_TOOL) || word.precedes(&["tool"]);
+    if word.text.contains('.') {
+        word.text == key
+    } else if word.text.contains('-') {
+        word.text == key && (word.is_quoted() || is_introduced)
+    } else {
+        looks_like_identifier(word.text) || (word.is_quoted() && is_introduced)
     }
 }
 
-/// Whether a word is in camel case or snake case. One plain word is prose, and a word with a dot in it is another
-/// API's member.
-fn looks_like_identifier(word: &str) -> bool {
-    let is_camel_case = word
-        .as_bytes()
-        .windows(2)
-        .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-    let is_snake_case = word.trim_matches('_').contains('_');
-    (is_camel_case || is_snake_case) && !word.contains('.')
+/// The last part of a method's full name.
+fn simple_name(method: &str) -> &str {
+    method.rsplit('.').next().unwrap_or(method)
 }

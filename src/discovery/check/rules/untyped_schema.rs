@@ -3,8 +3,8 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::check::schemas::{has_any_keyword, report_inputs};
+use crate::discovery::check::rule::{Applies, Rule, Source};
+use crate::discovery::check::schemas::{InputFault, has_any_keyword};
 use crate::discovery::model::Level;
 
 pub const RULE: Rule = Rule {
@@ -13,7 +13,10 @@ pub const RULE: Rule = Rule {
     applies: Applies::ToClients(&["gemini"]),
     recommended: Level::Warning,
     is_new: false,
-    sources: &[],
+    sources: &[Source {
+        url: "https://github.com/google-gemini/gemini-cli/pull/5694",
+        read_on: "2026-12-31",
+    }],
     reason: "`object`, `JsonElement` and types with a converter get a schema without a type, \
         for which some model APIs refuse the whole request.",
     failing: indoc! {r#"
@@ -41,8 +44,13 @@ const TYPE_KEYWORDS: [&str; 9] = [
     "not",
 ];
 
+const FAULT: InputFault = InputFault {
+    predicate: "has no type for {}",
+    nested_fix: "Declare a concrete type for each of these members or elements. For a type with \
+        a converter, add the `type` with a transform in `SchemaCreateOptions`.",
+    schema_fix: "Give each of these schemas a `type`.",
+};
+
 fn run(checker: &mut Checker<'_>) {
-    report_inputs(checker, "has no type for {}", |schema| {
-        !has_any_keyword(schema, &TYPE_KEYWORDS)
-    });
+    FAULT.report_declared(checker, |schema| !has_any_keyword(schema, &TYPE_KEYWORDS));
 }

@@ -1,10 +1,11 @@
 //! Reports the strings whose allowed values are only in their description.
 
 use indoc::indoc;
+use regex_lite::Regex;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::check::schemas::report_free_strings;
+use crate::discovery::check::schemas::InputFault;
 use crate::discovery::model::Level;
 
 pub const RULE: Rule = Rule {
@@ -31,18 +32,19 @@ pub const RULE: Rule = Rule {
 /// Matches a description that lists values, as `one of a, b` and `either 'a' or 'b'` do.
 const LISTS_VALUES: &str = r#"(?i)\b(one of|(valid|allowed|possible|accepted|supported) (values|options)( are)?)\s*:?\s*['"`]?[\w-]+['"`]?\s*(,|\||\bor\b)|(:|\bbe|\beither)\s*(['"`][\w-]+['"`],?\s*)+or ['"`][\w-]+['"`]"#;
 
+const FAULT: InputFault = InputFault {
+    predicate: "gives the values of {} only in prose",
+    nested_fix: "Declare the member as an enum, or add `[AllowedValues(...)]` to it.",
+    schema_fix: "List the values in the schema's `enum`.",
+};
+
 fn run(checker: &mut Checker<'_>) {
-    report_free_strings(
-        checker,
-        "gives the values of {} only in prose",
-        LISTS_VALUES,
-    );
+    let lists_values = Regex::new(LISTS_VALUES).expect("the pattern is valid");
+    FAULT.report_free_strings(checker, |_, text| lists_values.is_match(text));
 }
 
 #[cfg(test)]
 mod tests {
-    use regex_lite::Regex;
-
     use super::*;
 
     #[test]

@@ -137,8 +137,8 @@ const FAULTS: [&str; 17] = [
     "throws-at-startup weigh:",
     "tool-reach list_crates: File.Delete",
     "tool-reach open_crate: Process.Start",
-    "unknown-tool-name -: ListCrates` for `list_crates",
-    "unknown-tool-name open_crate: ListCratesAsync` for `list_crates",
+    "unknown-tool-name -: ListCrates",
+    "unknown-tool-name open_crate: ListCratesAsync",
     "values-in-prose sort: order",
 ];
 
