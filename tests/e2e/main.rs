@@ -18,6 +18,7 @@ mod install;
 mod layers;
 #[cfg(feature = "debugger")]
 mod manual;
+mod profiles;
 #[cfg(unix)]
 mod real_servers;
 #[cfg(feature = "debugger")]

@@ -9,7 +9,7 @@ use crate::discovery::check::rule::{Applies, Rule};
 use crate::discovery::check::tool_names::{
     WireNames, descriptions, looks_like_identifier, normalized,
 };
-use crate::discovery::model::{Item, Key, Kind, Level, Part, UnregisteredClass, schema_properties};
+use crate::discovery::model::{Key, Kind, Level, Part, UnregisteredClass, schema_properties};
 use crate::support::text::joined;
 
 pub const RULE: Rule = Rule {

@@ -1,6 +1,7 @@
 //! `check` on servers that the real SDK builds.
 
 mod cases;
+mod profiles;
 mod running;
 
 use std::path::Path;
