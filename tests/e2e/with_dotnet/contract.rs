@@ -372,7 +372,7 @@ fn only_a_tool_gets_the_user_interface_of_an_app() {
     assert_eq!(doubts(&contract), [""; 0]);
 }
 
-fn apps() -> PathBuf {
+pub(super) fn apps() -> PathBuf {
     Fixture::new("apps", &["Apps"])
         .dotnet(Sdk::Ten, "build Apps/Host -o out")
         .build()

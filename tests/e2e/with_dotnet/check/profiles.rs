@@ -6,6 +6,7 @@ use super::running::Running;
 use super::{findings, findings_json};
 use crate::run::assert_has;
 use crate::with_dotnet::NEWEST;
+use crate::with_dotnet::contract::apps;
 
 /// The findings of the rules whose names start in one of these ways.
 fn findings_of(sdk: &str, group: &str, name: &str, rules: &[&str], flags: &[&str]) -> Vec<String> {
@@ -93,4 +94,18 @@ fn directories_see_what_the_sdk_writes() {
             ]
         );
     }
+}
+
+#[test]
+fn only_a_program_tells_whether_an_app_is_complete() {
+    let of_apps = |assembly: &str| {
+        let mut found = findings(&apps().join(assembly), &[]);
+        found.retain(|line| line.starts_with("app-"));
+        found
+    };
+    assert_eq!(
+        of_apps("Host.dll"),
+        ["app-resource-missing show: ui://widget"]
+    );
+    assert_eq!(of_apps("Widgets.dll"), [""; 0]);
 }
