@@ -7,7 +7,7 @@ use kit::{Fixture, Sdk};
 use serde_json::{Value, json};
 
 use super::verifying::{contract_of, doubts, verified, verify};
-use super::{NEWEST, case, output};
+use super::{NEWEST, apps, case, output};
 use crate::run::{Scratch, assert_has, finish, items};
 
 const OLD_PROTOCOL: [&str; 2] = ["--protocol", "2025-11-25"];
@@ -370,13 +370,6 @@ fn only_a_tool_gets_the_user_interface_of_an_app() {
         [&json!("ask"), &Value::Null]
     );
     assert_eq!(doubts(&contract), [""; 0]);
-}
-
-pub(super) fn apps() -> PathBuf {
-    Fixture::new("apps", &["Apps"])
-        .dotnet(Sdk::Ten, "build Apps/Host -o out")
-        .build()
-        .join("out")
 }
 
 #[test]

@@ -91,3 +91,11 @@ fn the_fixtures_build() {
             .is_file()
     );
 }
+
+/// The output folder of a host and a library that use MCP Apps.
+fn apps() -> PathBuf {
+    Fixture::new("apps", &["Apps"])
+        .dotnet(Sdk::Ten, "build Apps/Host -o out")
+        .build()
+        .join("out")
+}

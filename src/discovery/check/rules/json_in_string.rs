@@ -90,17 +90,53 @@ const STRUCTURE_WORDS: [&str; 19] = [
     "spec",
 ];
 
-/// These words name a single value, for which `JSON string` is only the type.
-const SCALAR_WORDS: [&str; 8] = [
+/// These words set a `JSON string` against another JSON type.
+const TYPE_WORDS: [&str; 9] = [
     "number",
     "integer",
     "numeric",
     "digits",
-    "decimal",
     "boolean",
     "precision",
     "quotes",
+    "quoted",
+    "literal",
 ];
+
+/// These words name a single value, for which `JSON string` is only the type.
+const SCALAR_WORDS: [&str; 28] = [
+    "amount",
+    "code",
+    "count",
+    "cursor",
+    "date",
+    "day",
+    "decimal",
+    "email",
+    "guid",
+    "hash",
+    "id",
+    "identifier",
+    "key",
+    "name",
+    "path",
+    "phone",
+    "price",
+    "sku",
+    "status",
+    "text",
+    "time",
+    "timestamp",
+    "title",
+    "token",
+    "url",
+    "uuid",
+    "version",
+    "year",
+];
+
+/// Just before `JSON string`, these words state the argument's type.
+const TYPING_WORDS: [&str; 4] = ["be", "is", "always", "plain"];
 
 fn run(checker: &mut Checker<'_>) {
     FAULT.report_free_strings(checker, asks_for_json);
@@ -151,25 +187,42 @@ impl Mention<'_> {
         has_any(last, &ELSEWHERE_WORDS) || is_negated || is_in_a_file
     }
 
-    /// Whether a `JSON string` is said to hold a document. The phrase alone may only name the JSON type.
+    /// Whether a `JSON string` holds a document. For a single value, the phrase only names the JSON type.
     fn string_has_parts(&self, name: &str, description: &str) -> bool {
-        let has_example = ["{\"", "{ \"", "{'", "{\\\"", "[\"", "[{", "{}", "[]"]
-            .iter()
-            .any(|start| description.contains(start));
+        let has_example = [
+            "{\"", "{ \"", "{'", "{\\\"", "[\"", "[{", "{}", "[]", "'[", "\"[", "'{",
+        ]
+        .iter()
+        .any(|start| description.contains(start));
         if has_example {
             return true;
         }
-        if has_any(self.before, &SCALAR_WORDS) || has_any(self.after, &SCALAR_WORDS) {
+        if has_any(self.before, &TYPE_WORDS) || has_any(self.after, &TYPE_WORDS) {
             return false;
         }
         let name = identifier_words(name);
         let next = self.after.get(1..2).unwrap_or_default();
-        has_any(next, &HOLDING_WORDS)
-            || has_any(next, &["array"])
-            || has_any(self.before, &STRUCTURE_WORDS)
-            || has_any(&name, &STRUCTURE_WORDS)
-            || name.last().is_some_and(|word| is_plural(word))
+        let subject = last_word(
+            self.before
+                .strip_suffix(&["as".to_owned()])
+                .unwrap_or(self.before),
+        );
+        let nouns = [subject, last_word(&name)].concat();
+        if has_any(&nouns, &STRUCTURE_WORDS) || has_any(next, &["array"]) {
+            return true;
+        }
+        // An example of a document has been looked for above, so this one is of a single value.
+        let has_plain_example = ["e.g. '", "e.g. \"", "such as '", "such as \""]
+            .iter()
+            .any(|start| description.contains(start));
+        let states_type = has_any(subject, &TYPING_WORDS) && !has_any(next, &HOLDING_WORDS);
+        !(has_any(&nouns, &SCALAR_WORDS) || has_plain_example || states_type)
     }
+}
+
+/// The last of some words, if there is one.
+fn last_word(words: &[String]) -> &[String] {
+    &words[words.len().saturating_sub(1)..]
 }
 
 fn without_article(before: &[String]) -> &[String] {
@@ -177,13 +230,6 @@ fn without_article(before: &[String]) -> &[String] {
         [rest @ .., last] if matches!(last.as_str(), "a" | "an" | "the") => rest,
         _ => before,
     }
-}
-
-fn is_plural(word: &str) -> bool {
-    word.ends_with('s')
-        && !["ss", "us", "is", "as"]
-            .iter()
-            .any(|end| word.ends_with(end))
 }
 
 #[cfg(test)]
@@ -201,6 +247,9 @@ mod tests {
             ("filters", "The filters as a JSON string"),
             ("input", "The configuration as a JSON string."),
             ("input", "JSON string containing the order"),
+            ("order", "The order as a JSON string"),
+            ("luggage", "What the guest brings, as JSON string"),
+            ("ids", "The ids as a JSON string"),
             ("inputJson", "A JSON string."),
             ("input", r#"A JSON string, e.g. {"count": 1}"#),
             ("order.lines", "The lines as a JSON string"),
@@ -214,7 +263,9 @@ mod tests {
         for (name, description) in [
             ("id", "The id as a JSON string, such as '12', not a number."),
             ("id", "The order's id. Pass it as a JSON string."),
-            ("status", "Must be a JSON string."),
+            ("colour", "Must be a JSON string."),
+            ("total", "The amount as a JSON string"),
+            ("size", "The size as a JSON string, e.g. '10'"),
             (
                 "cents",
                 "The amount as a JSON string, to keep its precision",

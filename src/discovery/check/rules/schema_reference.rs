@@ -53,7 +53,7 @@ fn run(checker: &mut Checker<'_>) {
         );
 
         let in_output = references(&certainty, tool, Key::OutputSchema);
-        let predicate = "has a $ref at {} in its output, which Copilot Studio does not support";
+        let predicate = "has in its output a $ref at {}, which Copilot Studio does not support";
         checker
             .report_places(tool, in_output, predicate)
             .at(Part::ReturnType)

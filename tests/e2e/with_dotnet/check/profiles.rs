@@ -5,8 +5,7 @@ use serde_json::json;
 use super::running::Running;
 use super::{findings, findings_json};
 use crate::run::assert_has;
-use crate::with_dotnet::NEWEST;
-use crate::with_dotnet::contract::apps;
+use crate::with_dotnet::{NEWEST, apps};
 
 /// The findings of the rules whose names start in one of these ways.
 fn findings_of(sdk: &str, group: &str, name: &str, rules: &[&str], flags: &[&str]) -> Vec<String> {
