@@ -378,3 +378,28 @@ fn a_misspelled_name_is_a_plain_place() {
         &["`ListNotes` for `list_notes`"],
     );
 }
+
+#[test]
+fn a_text_sends_the_model_to_a_tool_that_does_not_exist() {
+    let described = |name, text: &str| with_keys(name, json!({"description": text}));
+    let mut contract = json!({
+        "instructions": "Always call find_notes tool first.",
+        "tools": [
+            described("read_note", "Reads a note. Call the `get_notes` tool first."),
+            described("listed", "Use the read_note tool."),
+            described("foreign", "Use the `read_file` tool, or call the archive server's `find_note` tool."),
+            described("hedged", "Call the `sync_notes` tool if it is available."),
+            described("vague", "For the rest, use `list_notes`."),
+        ],
+    });
+    assert_eq!(
+        findings(contract.clone(), &[]),
+        [
+            "no-such-tool -: find_notes",
+            "no-such-tool read_note: get_notes"
+        ]
+    );
+    contract["uncertain"] =
+        json!([{"list": "tools", "field": "listed", "reason": "a handler lists more"}]);
+    assert_eq!(findings(contract, &[]), NOTHING);
+}

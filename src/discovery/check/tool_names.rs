@@ -68,3 +68,8 @@ pub fn looks_like_identifier(word: &str) -> bool {
     let is_snake_case = word.trim_matches('_').contains('_');
     (is_camel_case || is_snake_case) && !word.contains('.')
 }
+
+/// The last part of a method's full name.
+pub fn simple_name(method: &str) -> &str {
+    method.rsplit('.').next().unwrap_or(method)
+}

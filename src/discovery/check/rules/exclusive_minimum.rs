@@ -19,11 +19,11 @@ pub const RULE: Rule = Rule {
         a number.",
     failing: indoc! {r#"
         [McpServerTool, Description("Finds a note.")]
-        public static string Find([Description("How many."), Range(0, 9, MinimumIsExclusive = true)] int count) => "Milk";
+        public static string Find([Description("How many."), Range(1, 9, MinimumIsExclusive = true)] int count) => "Milk";
     "#},
     passing: indoc! {r#"
         [McpServerTool, Description("Finds a note.")]
-        public static string Find([Description("How many."), Range(1, 9)] int count) => "Milk";
+        public static string Find([Description("How many."), Range(2, 9)] int count) => "Milk";
     "#},
     fix: "Take `MinimumIsExclusive` out of the parameter's `[Range]`, and give the lowest value \
         that is allowed.",

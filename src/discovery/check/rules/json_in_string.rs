@@ -38,13 +38,21 @@ const FAULT: InputFault = InputFault {
 const MAX_MENTIONS: usize = 8;
 
 /// After `JSON`, these words say that the text holds a document.
-const DOCUMENT_WORDS: [&str; 4] = ["array", "object", "encoded", "serialized"];
-
-/// Just before `JSON`, these words say that the document is not the argument: it is refused, returned or searched.
-const ELSEWHERE_WORDS: [&str; 12] = [
-    "not", "no", "never", "than", "returns", "returned", "in", "into", "from", "within", "inside",
-    "to",
+const DOCUMENT_WORDS: [&str; 7] = [
+    "array",
+    "object",
+    "encoded",
+    "serialized",
+    "content",
+    "document",
+    "payload",
 ];
+
+/// Just before `JSON`, these words say that the document is refused or returned.
+const ELSEWHERE_WORDS: [&str; 6] = ["not", "no", "never", "than", "returns", "returned"];
+
+/// These words may lead to a document that exists already, as in `a key in the JSON object`.
+const PREPOSITIONS: [&str; 7] = ["from", "in", "inside", "into", "of", "to", "within"];
 
 /// Before `as JSON`, these words say that the phrase is about a result.
 const OUTPUT_WORDS: [&str; 14] = [
@@ -152,6 +160,7 @@ fn asks_for_json(label: &str, description: &str) -> bool {
             let mention = Mention {
                 before: without_article(&sentence[..index]),
                 after: &sentence[index + 1..],
+                is_definite: has_any(last_word(&sentence[..index]), &["the"]),
             };
             mention.asks_for_json(name, description)
         })
@@ -160,8 +169,11 @@ fn asks_for_json(label: &str, description: &str) -> bool {
 
 /// The word `JSON` in a sentence, with the words on each side of it.
 struct Mention<'a> {
+    /// The words before it, less its article.
     before: &'a [String],
     after: &'a [String],
+    /// Whether the article `the` stands before the word.
+    is_definite: bool,
 }
 
 impl Mention<'_> {
@@ -173,7 +185,9 @@ impl Mention<'_> {
         match self.after.first().map(String::as_str) {
             Some("string") => self.string_has_parts(name, description),
             Some(word) if DOCUMENT_WORDS.contains(&word) => true,
-            Some("file" | "number" | "boolean" | "path" | "pointer") => false,
+            Some("file" | "number" | "numbers" | "strings" | "boolean" | "path" | "pointer") => {
+                false
+            }
             _ => follows_as && !has_any(self.before, &OUTPUT_WORDS),
         }
     }
@@ -184,7 +198,9 @@ impl Mention<'_> {
         let is_negated = matches!(self.before, [.., first, second]
             if matches!((first.as_str(), second.as_str()), ("not" | "than" | "returned", "as") | ("instead", "of")));
         let is_in_a_file = has_any(last, &HOLDING_WORDS) && has_any(earlier, &LOCATION_WORDS);
-        has_any(last, &ELSEWHERE_WORDS) || is_negated || is_in_a_file
+        let exists_already =
+            has_any(last, &PREPOSITIONS) && (self.is_definite || has_any(earlier, &LOCATION_WORDS));
+        has_any(last, &ELSEWHERE_WORDS) || is_negated || is_in_a_file || exists_already
     }
 
     /// Whether a `JSON string` holds a document. For a single value, the phrase only names the JSON type.
@@ -250,6 +266,9 @@ mod tests {
             ("order", "The order as a JSON string"),
             ("luggage", "What the guest brings, as JSON string"),
             ("ids", "The ids as a JSON string"),
+            ("tags", "Pass the tags in a JSON array."),
+            ("order", "The order, serialized to a JSON string"),
+            ("pipeline", "The pipeline definition JSON content"),
             ("inputJson", "A JSON string."),
             ("input", r#"A JSON string, e.g. {"count": 1}"#),
             ("order.lines", "The lines as a JSON string"),
@@ -278,6 +297,12 @@ mod tests {
             ("tags", "Plain text instead of a JSON object."),
             ("tags", "Pass it as text, not as JSON."),
             ("key", "The name of a property in the JSON object"),
+            (
+                "build",
+                "The build's ID as a JSON string (for example, '14') or its URL",
+            ),
+            ("ids", "The ids as JSON strings"),
+            ("source", "The path to a JSON document"),
             ("format", "Set it to get the result as JSON."),
             ("query", "What to find. Returns a JSON array."),
         ] {

@@ -30,6 +30,7 @@ mod missing_title;
 mod mixed_http_methods;
 mod name_not_portable;
 mod network_ref;
+mod no_such_tool;
 mod nullable_but_required;
 mod output_required_nullable;
 mod read_only_writes;
@@ -114,6 +115,8 @@ pub const RULES: &[Rule] = &[
     argument_name_not_portable::RULE,
     too_many_tools::RULE,
     // This rule is about the suppressions themselves.
+    // This rule is about the names in texts.
+    no_such_tool::RULE,
 ];
 
 /// The names of all rules.

@@ -7,7 +7,7 @@ use crate::discovery::check::checker::{CheckedItem, Checker, Violation, quoted_l
 use crate::discovery::check::prose::{Word, words};
 use crate::discovery::check::rule::{Applies, Rule};
 use crate::discovery::check::tool_names::{
-    WireNames, descriptions, looks_like_identifier, normalized,
+    WireNames, descriptions, looks_like_identifier, normalized, simple_name,
 };
 use crate::discovery::model::{Key, Kind, Level, Part, UnregisteredClass, schema_properties};
 use crate::support::text::joined;
@@ -264,9 +264,4 @@ fn is_written_as_tool(word: Word<'_>, key: &str) -> bool {
     } else {
         looks_like_identifier(word.text) || (word.is_quoted() && is_introduced)
     }
-}
-
-/// The last part of a method's full name.
-fn simple_name(method: &str) -> &str {
-    method.rsplit('.').next().unwrap_or(method)
 }
