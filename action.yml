@@ -29,6 +29,9 @@ inputs:
   fail-on-findings:
     description: Fail if the gate of check fails
     default: "false"
+  recommended:
+    description: Give every rule of check its recommended level, so that new rules can fail its gate
+    default: "false"
   against:
     description: The git revision whose committed contract is compared. In a pull request, its base by default.
     default: ""
@@ -120,6 +123,7 @@ runs:
         SERVERS: ${{ steps.scan.outputs.servers }}
         CHECK: ${{ inputs.check }}
         FAIL_ON_FINDINGS: ${{ inputs.fail-on-findings }}
+        RECOMMENDED: ${{ inputs.recommended }}
         AGAINST: ${{ inputs.against }}
         BASE: ${{ github.event.pull_request.base.sha }}
         CONTRACT: ${{ inputs.contract }}

@@ -14,15 +14,16 @@ use crate::discovery::check::{Baseline, CLIENTS, RULES, Rule, Settings};
 use crate::discovery::contract::Options;
 use crate::discovery::gates::{Checked, check_all};
 use crate::discovery::model::{Finding, Level};
-use crate::discovery::report::{findings, github, msbuild, sarif, terminal};
+use crate::discovery::report::{findings, github, msbuild, rules, sarif, terminal};
 use crate::support::atomic;
+use crate::support::config::nearest;
 use crate::support::text::count;
 
 #[derive(Args)]
 #[command(after_help = "Exits with 2 on a finding at or above --fail-on.")]
 pub struct Arguments {
     /// Anything that the scan takes, or a contract file
-    #[arg(value_hint = ValueHint::AnyPath, required_unless_present = "list_rules")]
+    #[arg(value_hint = ValueHint::AnyPath, required_unless_present_any = ["list_rules", "explain"])]
     input: Option<PathBuf>,
     #[command(flatten)]
     configuration: ConfigArguments,
@@ -62,6 +63,9 @@ pub struct Arguments {
     /// Print the rules instead
     #[arg(long, conflicts_with = "input")]
     list_rules: bool,
+    /// Print this rule's reason, examples and fix instead. A code such as MCPD1001 names a rule too
+    #[arg(long, value_name = "RULE", conflicts_with_all = ["input", "list_rules"])]
+    explain: Option<String>,
     #[command(flatten)]
     protocol: ProtocolArgument,
     #[command(flatten)]
@@ -91,7 +95,10 @@ impl From<Gate> for Level {
 pub fn run(arguments: &Arguments) -> Result<Outcome> {
     let format = arguments.format.get();
     let Some(input) = &arguments.input else {
-        list_rules(format)?;
+        match &arguments.explain {
+            Some(name) => explain(name, format)?,
+            None => list_rules(format)?,
+        }
         return Ok(Outcome::Done);
     };
     let mut settings = load_settings(arguments, input)?;
@@ -162,21 +169,44 @@ fn print(checked: &Checked, format: Format, has_failed: bool) -> Result<()> {
         in_baseline,
     } = checked;
     let summary = findings::summary(findings, *in_baseline);
+    let new_rules = rules::new_rules_line(findings, "--recommended");
     match format {
-        Format::Json => console::print_json(&json!({
-            "passed": !has_failed,
-            "inBaseline": in_baseline,
-            "findings": findings,
-        })),
-        Format::Sarif => console::print_json(&sarif::render(findings)),
-        Format::Msbuild => console::print_lines(findings.iter().map(msbuild::finding)),
-        Format::Github => console::print_lines(findings.iter().map(github::annotation)),
+        Format::Json => {
+            let mut json = json!({
+                "passed": !has_failed,
+                "inBaseline": in_baseline,
+                "findings": findings,
+            });
+            if let Some(line) = new_rules {
+                json["message"] = line.into();
+            }
+            console::print_json(&json)
+        }
+        Format::Sarif => {
+            if let Some(line) = new_rules {
+                console::note(&line);
+            }
+            console::print_json(&sarif::render(findings))
+        }
+        Format::Msbuild => {
+            console::print_lines(findings.iter().map(msbuild::finding).chain(new_rules))
+        }
+        Format::Github => {
+            let switch = "The input 'recommended', or --recommended,";
+            let notice = rules::new_rules_line(findings, switch)
+                .map(|line| format!("::notice title=mcp-discover::{line}"));
+            console::print_lines(findings.iter().map(github::annotation).chain(notice))
+        }
         Format::Markdown => {
-            console::print_bytes(findings::markdown("MCP check", findings, &summary).as_bytes())
+            let sentences: Vec<_> = [summary].into_iter().chain(new_rules).collect();
+            console::print_bytes(
+                findings::markdown("MCP check", findings, &sentences.join(" ")).as_bytes(),
+            )
         }
         Format::Text => {
             let text = terminal::render(findings, &summary, contracts::painter());
-            console::print_bytes(text.as_bytes())
+            console::print_bytes(text.as_bytes())?;
+            console::print_lines(new_rules)
         }
         Format::Changelog => bail!("only `diff` writes a changelog"),
     }
@@ -198,6 +228,26 @@ fn list_rules(format: Format) -> Result<()> {
         lines.push(format!("    {}", rule.reason));
     }
     console::print_lines(lines)
+}
+
+fn explain(name: &str, format: Format) -> Result<()> {
+    let rule = find_rule(name)?;
+    match format {
+        Format::Json => console::print_json(&rule_json(rule)),
+        Format::Markdown => console::print_bytes(rules::markdown(rule).as_bytes()),
+        _ => console::print_bytes(rules::text(rule).as_bytes()),
+    }
+}
+
+/// The rule that has this name or code, in any letter case.
+fn find_rule(name: &str) -> Result<&'static Rule> {
+    let is_named =
+        |rule: &&Rule| rule.name.eq_ignore_ascii_case(name) || rule.code.eq_ignore_ascii_case(name);
+    RULES.iter().find(is_named).with_context(|| {
+        let names: Vec<_> = RULES.iter().map(|rule| rule.name).collect();
+        let nearest = nearest(name, &names).unwrap_or_default();
+        format!("there is no rule `{name}`. The nearest is `{nearest}`, and `check --list-rules` lists all")
+    })
 }
 
 fn rule_json(rule: &Rule) -> Value {

@@ -15,7 +15,7 @@ use crate::discovery::diff::{Gate, Policy};
 use crate::discovery::gates::{DiffOptions, OldSide, check_all, compare};
 use crate::discovery::input;
 use crate::discovery::model::Warning;
-use crate::discovery::report::{changes, findings};
+use crate::discovery::report::{changes, findings, rules};
 use crate::discovery::scenario::Scenario;
 use crate::runtime::model::Page;
 
@@ -48,6 +48,9 @@ struct CheckArguments {
     path: String,
     /// A scenario in mcp-discover.json.
     scenario: Option<String>,
+    /// Give rules their recommended levels.
+    #[serde(default)]
+    recommended: bool,
     /// The page's size.
     #[serde(default = "number::<20>")]
     max: i64,
@@ -108,10 +111,14 @@ fn check(_: &Call<'_>, arguments: CheckArguments) -> Result<Page<Map<String, Val
         ..Options::default()
     };
     let servers = input::read(path, options)?.servers;
-    let checked = check_all(&servers, &Settings::load(None, path)?)?;
+    let mut settings = Settings::load(None, path)?;
+    settings.recommended |= arguments.recommended;
+    let checked = check_all(&servers, &settings)?;
+    let mut sentences = vec![findings::summary(&checked.findings, checked.in_baseline)];
+    sentences.extend(rules::new_rules_line(&checked.findings, "`recommended`"));
     page(
         &checked.findings,
-        findings::summary(&checked.findings, checked.in_baseline),
+        sentences.join(" "),
         arguments.offset,
         arguments.max,
     )

@@ -38,29 +38,16 @@ fn as_saved(text: &str) -> [Vec<u8>; 2] {
 
 #[test]
 fn the_rule_reference_is_the_tables_own() {
-    let mut page = "# Rules\n\nThis page is generated from the table of rules; `INSTA_UPDATE=always cargo test gates` rewrites it.\n\
-                    [`check`](check.md) says how to set their levels.\n"
+    let mut page = "# Rules\n\nThis page is generated from the rules; `INSTA_UPDATE=always cargo test gates` rewrites it.\n\
+                    [`check`](check.md) says how to set their levels, and `check --explain RULE` prints one section.\n\
+                    An example leaves out its `using` directives, and its class and start-up code where those do not matter.\n\
+                    One in JSON is a saved contract.\n"
         .to_owned();
+    let scratch = Scratch::new();
     for rule in rules() {
-        let text = |key: &str| rule[key].as_str().unwrap();
-        let clients: Vec<_> = items(&rule, "clients")
-            .map(|client| format!("`{}`", client.as_str().unwrap()))
-            .collect();
-        let on_for = if clients.is_empty() {
-            String::new()
-        } else {
-            format!(", and a warning for {}", clients.join(", "))
-        };
-        write!(
-            page,
-            "\n## {}\n\n{}: {}{on_for}. {}\n\n**Fix:** {}\n",
-            text("name"),
-            text("code"),
-            text("level"),
-            text("reason"),
-            text("fix")
-        )
-        .unwrap();
+        let name = rule["name"].as_str().unwrap();
+        let ran = scratch.run(&["check", "--explain", name, "--format", "markdown"]);
+        write!(page, "\n{}", ran.stdout).unwrap();
     }
     assert_page("docs/rules.md", &page);
 }

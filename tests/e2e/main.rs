@@ -17,6 +17,7 @@ mod imports;
 mod install;
 mod layers;
 #[cfg(feature = "debugger")]
+mod levels;
 mod manual;
 mod profiles;
 #[cfg(unix)]

@@ -66,6 +66,12 @@ fn every_rule_property_and_input_is_there() {
             "{name}"
         );
     }
+    for rule in &rules {
+        let is_released = interface["rules"]
+            .get(rule["name"].as_str().unwrap())
+            .is_some();
+        assert_eq!(rule["isNew"], !is_released, "{}", rule["name"]);
+    }
     let targets = read("msbuild/McpDiscover.Build.targets");
     texts(&interface["properties"]).for_each(|name| assert_has(&targets, &[&format!("$({name})")]));
     let action = yaml_rust2::YamlLoader::load_from_str(&read("action.yml"))
@@ -106,4 +112,31 @@ fn a_stored_contract_baseline_and_configuration_open_whole() {
         "wording",
     ]);
     assert_eq!((compared.code, &*compared.stdout), (0, "No changes.\n"));
+}
+
+#[test]
+fn a_released_client_turns_on_no_more_of_the_released_rules() {
+    let rules = crate::run::rules();
+    let gemini = [
+        "type-union",
+        "untyped-schema",
+        "array-without-items",
+        "default-keyword",
+    ];
+    for (client, expected) in [
+        ("gemini", &gemini[..]),
+        ("ollama", &["type-union"]),
+        ("openai", &["array-without-items"]),
+        ("semantic-kernel", &[]),
+        ("vscode", &["array-without-items"]),
+    ] {
+        let turned_on: Vec<_> = rules
+            .iter()
+            .filter(|rule| {
+                rule["isNew"] == false && texts(&rule["clients"]).any(|name| name == client)
+            })
+            .map(|rule| rule["name"].as_str().unwrap())
+            .collect();
+        assert_eq!(turned_on, expected, "{client}");
+    }
 }

@@ -21,6 +21,9 @@ pub struct GateArguments {
     /// Report the findings of `check`: as warnings, or with `gate` as errors where they fail it
     #[arg(long, hide = true, value_enum)]
     check: Option<CheckMode>,
+    /// Give every rule its recommended level
+    #[arg(long, hide = true)]
+    recommended: bool,
     /// The committed contract that the build must not break
     #[arg(long, hide = true)]
     contract: Option<PathBuf>,
@@ -115,7 +118,8 @@ impl GateArguments {
         let Some(mode) = self.check else {
             return Ok(Vec::new());
         };
-        let settings = Settings::load(None, project)?;
+        let mut settings = Settings::load(None, project)?;
+        settings.recommended |= self.recommended;
         let mut findings = check_all(std::slice::from_ref(server), &settings)?.findings;
         for finding in &mut findings {
             let fails_gate = mode == CheckMode::Gate && settings.fails(finding);

@@ -21,7 +21,7 @@ use super::contracts::{self, ConfigArguments, ProtocolArgument};
 use super::outcome::Outcome;
 use super::progress::ProgressBar;
 use crate::discovery::model::{Catalog, Warning, WarningKind};
-use crate::discovery::report::{Style, html, json, markdown, msbuild};
+use crate::discovery::report::{Style, html, json, markdown, msbuild, rules};
 use crate::discovery::scan::{Options, scan};
 use crate::discovery::{contract, input};
 use crate::program::{self, Program};
@@ -187,6 +187,10 @@ fn report_to_build(
     let mut lines: Vec<String> = unexpected.map(msbuild::warning).collect();
     lines.extend(input::damaged_files().iter().map(msbuild::warning));
     lines.extend(findings.iter().map(msbuild::finding));
+    lines.extend(rules::new_rules_line(
+        &findings,
+        "McpDiscoverRecommended=true",
+    ));
     console::print_lines(lines)
 }
 

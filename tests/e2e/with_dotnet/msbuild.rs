@@ -424,6 +424,41 @@ fn findings_and_broken_contracts_reach_the_build() {
 
 #[test]
 #[ignore = "slow: .ci/full runs it"]
+fn a_new_rule_fails_a_build_only_at_its_recommended_level() {
+    let workspace = Workspace::new(Sdk::Ten, BINARY.as_ref()).with_server();
+    let tools = r#"using System.ComponentModel;
+using ModelContextProtocol.Server;
+public class Counts
+{
+    [McpServerTool, Description("Counts.")]
+    public static (int Books, int Loans) Count() => (3, 1);
+}"#;
+    workspace.write("App/Counts.cs", tools);
+    kit::edit(
+        &workspace.path("App/Program.cs"),
+        ".WithTools<LoanTools>()",
+        ".WithTools<LoanTools>().WithTools<Counts>()",
+    );
+    workspace.write("mcp-discover.json", r#"{"check": {"failOn": "note"}}"#);
+    let gated = "build --no-restore -warnaserror -p:McpDiscoverFailOnFindings=true";
+    let log = workspace.dotnet("App", gated);
+    assert_has(
+        &log,
+        &[
+            "0 Warning(s)",
+            "New rules gave 1 note",
+            "McpDiscoverRecommended=true",
+        ],
+    );
+
+    let recommended = format!("{gated} -p:McpDiscoverRecommended=true");
+    let ran = finish(&mut workspace.command("App", &recommended));
+    assert_eq!(ran.code, 1, "{ran:?}");
+    assert_has(&ran.stdout, &["Counts.cs(6,19,6,41): error MCPD106"]);
+}
+
+#[test]
+#[ignore = "slow: .ci/full runs it"]
 fn a_scenario_gives_the_build_its_own_contract() {
     let workspace = Workspace::new(Sdk::Ten, BINARY.as_ref()).with_server();
     let flagged = r#"if (!args.Contains("--read-only")) builder.Services.AddMcpServer().WithTools<LoanTools>();"#;

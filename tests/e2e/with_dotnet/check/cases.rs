@@ -222,9 +222,8 @@ fn text_from_an_assembly_forges_nothing() {
         );
         assert!(
             format != "github"
-                || text
-                    .lines()
-                    .all(|line| line.starts_with("::") && line.contains(" file=")),
+                || text.lines().all(|line| line.starts_with("::")
+                    && (line.contains(" file=") || line.contains("New rules"))),
             "{text}"
         );
         assert!(
@@ -260,4 +259,28 @@ fn sarif_names_the_rule_and_the_line() {
             .unwrap(),
         &["FindParcelAsync"],
     );
+}
+
+#[cfg(unix)]
+#[test]
+fn the_action_takes_the_recommended_levels() {
+    let input = kit::check_case("2.4.0", "reported", "OutputBooleanSchema");
+    for (recommended, code, phrase) in [
+        (
+            "false",
+            0,
+            "::notice title=mcp-discover::New rules gave 1 note",
+        ),
+        ("true", 2, "::error file="),
+    ] {
+        let inputs = [
+            ("binary", crate::run::BINARY),
+            ("input", input.to_str().unwrap()),
+            ("fail-on-findings", "true"),
+            ("recommended", recommended),
+        ];
+        let job = crate::action::run_action(&Scratch::new(), "/usr/bin:/bin", &inputs);
+        assert_eq!(job.ran.code, code, "{:?}", job.ran);
+        assert_has(&job.ran.stdout, &[phrase]);
+    }
 }

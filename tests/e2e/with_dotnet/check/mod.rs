@@ -2,6 +2,7 @@
 
 mod cases;
 mod profiles;
+mod examples;
 mod running;
 
 use std::path::Path;
