@@ -16,7 +16,14 @@ pub fn run(targets: &mut Targets) {
             &source.replace("Lends a book", &format!("Lends book {round}")),
         );
         let mut build = workspace.command("App", "build -tl:off -clp:PerformanceSummary");
-        let log = kit::run(build.env_remove("UseSharedCompilation"));
+        // The build runs as a user's does, with the usual compiler server and the runtime's own settings.
+        build
+            .env_remove("UseSharedCompilation")
+            .env_remove("SharedCompilationId");
+        for (name, _) in kit::QUICK_BUILD {
+            build.env_remove(name);
+        }
+        let log = kit::run(&mut build);
         let metadata =
             std::fs::read_to_string(workspace.path("App/mcp-metadata/mcp-metadata.json")).unwrap();
         assert!(metadata.contains(&format!("Lends book {round},")));

@@ -60,6 +60,7 @@ impl Machine {
     fn configure<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         Sdk::Ten.configure(command);
         command
+            .envs(kit::QUICK_BUILD)
             .env("PATH", self.0.path("root"))
             .env_remove("DOTNET_ROOT")
             .current_dir(self.0.path(""))

@@ -15,6 +15,13 @@ pub enum Sdk {
     Newest,
 }
 
+/// With these variables, a short build takes little more than half the processor time, since the runtime optimizes less
+/// of MSBuild and the compiler in the background. Nothing that is debugged or timed gets them.
+pub const QUICK_BUILD: [(&str, &str); 2] = [
+    ("DOTNET_TieredPGO", "0"),
+    ("DOTNET_TC_CallCountThreshold", "1000"),
+];
+
 impl Sdk {
     /// The folder that holds `dotnet`, `sdk/` and `shared/`.
     pub fn root(self) -> &'static Path {

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use crate::{Sdk, cached, copy, edit, files, repo, run};
+use crate::{QUICK_BUILD, Sdk, cached, copy, edit, files, repo, run};
 
 #[derive(Debug)]
 enum Step {
@@ -81,6 +81,7 @@ impl Fixture {
                     match step {
                         Step::Dotnet(sdk, arguments) => drop(run(sdk
                             .command()
+                            .envs(QUICK_BUILD)
                             .args(arguments.split(' '))
                             .current_dir(folder))),
                         Step::Edit([file, old, new]) => edit(&folder.join(file), old, new),

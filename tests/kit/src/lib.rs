@@ -14,7 +14,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub use dotnet::{Sdk, nuget_folder};
+pub use dotnet::{QUICK_BUILD, Sdk, nuget_folder};
 pub use fixture::Fixture;
 pub use heaps::{HeapMaker, clrmd_baseline};
 pub use random_server::random_server;

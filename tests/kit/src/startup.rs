@@ -4,7 +4,7 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use crate::{Fixture, Sdk, cached, copy, files, repo, run};
+use crate::{Fixture, QUICK_BUILD, Sdk, cached, copy, files, repo, run};
 
 pub const MCP_SDKS: [&str; 2] = ["1.4.2", "2.4.0"];
 
@@ -84,6 +84,7 @@ fn compile_with(
             }
             run(Sdk::Ten
                 .command()
+                .envs(QUICK_BUILD)
                 .arg(tools.join("compiler/Compiler.dll"))
                 .args(flags)
                 .args(MCP_SDKS.map(|sdk| folder.join(sdk))));

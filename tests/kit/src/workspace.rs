@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::dotnet::nuget_source;
-use crate::{Sdk, cached, copy, repo, run};
+use crate::{QUICK_BUILD, Sdk, cached, copy, repo, run};
 
 /// The folder that `scripts/pack` fills from this one binary.
 pub fn packages(binary: &Path) -> PathBuf {
@@ -84,6 +84,7 @@ impl Workspace {
     pub fn command(&self, folder: &str, arguments: &str) -> Command {
         let mut command = self.sdk.command();
         command
+            .envs(QUICK_BUILD)
             .args(arguments.split(' '))
             .current_dir(self.path(folder))
             .env_remove("RestoreSources");

@@ -22,7 +22,7 @@ pub const RULE: Rule = Rule {
     "#},
     passing: indoc! {r#"
         [McpServerTool, Description("Logs a line.")]
-        public static void Ping(ILogger<Program> logger) => logger.LogInformation("Ping");
+        public static void Ping(ILogger<Notes> logger) => logger.LogInformation("Ping");
     "#},
     fix: "Register it, as in `builder.Services.AddSingleton<IService, Service>()`. For \
         logging, take `ILogger<T>`.",
