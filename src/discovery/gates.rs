@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::check::{Baseline, Settings, check};
+use super::check::{Baseline, Coverage, Settings, check};
 use super::contract::{Options, file};
 use super::diff::{Gate, Policy, Reserve};
 use super::model::{Contract, Facts, Finding, SESSION_PROTOCOL, Server, Warning};
@@ -22,10 +22,16 @@ pub struct Checked {
 
 /// Checks each server, and leaves out the findings that the baseline holds.
 pub fn check_all(servers: &[Server], settings: &Settings) -> Result<Checked> {
-    let mut findings: Vec<_> = servers
-        .iter()
-        .flat_map(|server| check(server, settings))
-        .collect();
+    without_baseline(check(servers, settings, Coverage::AllServers), settings)
+}
+
+/// As [`check_all`], for one project of a build, whose configuration and libraries may serve other projects too.
+pub fn check_project(server: &Server, settings: &Settings) -> Result<Checked> {
+    let servers = std::slice::from_ref(server);
+    without_baseline(check(servers, settings, Coverage::OneProject), settings)
+}
+
+fn without_baseline(mut findings: Vec<Finding>, settings: &Settings) -> Result<Checked> {
     let baseline = match &settings.baseline {
         Some(path) => Baseline::load(path)?,
         None => Baseline::default(),

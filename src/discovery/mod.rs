@@ -3,6 +3,7 @@
 pub mod check;
 mod committed;
 pub mod contract;
+mod csharp;
 mod declaration;
 pub mod diff;
 mod flow;
@@ -15,5 +16,6 @@ pub mod report;
 pub mod scan;
 pub mod scenario;
 mod schema;
+mod source;
 mod source_lines;
 mod versions;

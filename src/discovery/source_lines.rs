@@ -9,6 +9,11 @@ use crate::metadata::ecma::rows::MethodDef;
 use crate::metadata::pdb::Pdb;
 use crate::metadata::symbols::Assembly;
 use crate::metadata::{Error, Result};
+use crate::support::text;
+
+/// The extensions of the files that are quoted. A PDB may name any path, so only source files are shown.
+const SOURCE_EXTENSIONS: [&str; 3] = ["cs", "fs", "vb"];
+const MAX_QUOTED_FILE_BYTES: u64 = 4 << 20;
 
 /// Looks up the source lines of one assembly.
 /// The PDB is opened for the first look-up, so assemblies without members never pay for it.
@@ -106,7 +111,7 @@ impl SourceLines {
 
 /// The path of a file under the project's folder, or else of the PDB's last document.
 /// A PDB does not name that folder, but the .NET SDK always compiles a file from the project's `obj`.
-fn file_under_project(pdb: &Pdb) -> Result<String> {
+pub fn file_under_project(pdb: &Pdb) -> Result<String> {
     let mut path = String::new();
     for document in pdb.documents() {
         path = pdb.path(document)?;
@@ -145,6 +150,30 @@ pub fn locate(source: &SourceLine, assembly: &str) -> String {
         Some(file) => file.to_string_lossy().into_owned(),
         None => source.file.clone(),
     }
+}
+
+/// As [`locate`], for the path of a PDB's document.
+pub fn locate_path(file: &str, file_under_project: &str, assembly: &str) -> String {
+    let start = SourceLine {
+        file: file.to_owned(),
+        relative_file: without_shared_folders(file, file_under_project),
+        line: 1,
+    };
+    locate(&start, assembly)
+}
+
+/// Reads a file to quote from it, if it is a source file of a reasonable size.
+pub fn read_quotable(file: &str) -> Option<String> {
+    let path = Path::new(file);
+    let extension = path.extension()?.to_str()?;
+    let metadata = path.metadata().ok()?;
+    if !SOURCE_EXTENSIONS.contains(&extension)
+        || !metadata.is_file()
+        || metadata.len() > MAX_QUOTED_FILE_BYTES
+    {
+        return None;
+    }
+    text::read(path).ok()
 }
 
 /// The nearest file that has this relative path from `start` or from a folder above it.

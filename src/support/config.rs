@@ -175,6 +175,18 @@ impl Document {
         Ok(())
     }
 
+    /// The line on which each of the values at `path` starts.
+    pub fn lines_of(&self, path: &[&str]) -> Result<Vec<u32>> {
+        let root = self.syntax_tree()?;
+        let line_feeds: Vec<_> = memchr::memchr_iter(b'\n', self.text.as_bytes()).collect();
+        let line_of =
+            |node: &Json<'_>| line_feeds.partition_point(|at| *at < node.start()) as u32 + 1;
+        Ok(nodes_at(root.as_ref(), path)
+            .into_iter()
+            .map(line_of)
+            .collect())
+    }
+
     /// The document's value with the position of each part. An empty document has none.
     fn syntax_tree(&self) -> Result<Option<Json<'_>>> {
         let parsed = jsonc_parser::parse_to_ast(&self.text, &Default::default(), &WITH_COMMENTS)

@@ -38,11 +38,11 @@ const DISCOVERY: Layers = &[
     &["check", "diff", "scan"],
     &["contract"],
     &["flow"],
-    &["declaration", "scenario"],
+    &["declaration", "scenario", "source"],
     &["schema"],
     &["versions"],
     &["reflection"],
-    &["naming", "source_lines"],
+    &["csharp", "naming", "source_lines"],
     &["model"],
 ];
 

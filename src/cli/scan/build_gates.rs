@@ -9,9 +9,9 @@ use crate::cli::contracts::FailOn;
 use crate::discovery::check::Settings;
 use crate::discovery::contract::file;
 use crate::discovery::diff::{Gate, Policy, Reserve};
-use crate::discovery::gates::check_all;
+use crate::discovery::gates::check_project;
 use crate::discovery::input::expect_scenario;
-use crate::discovery::model::{Change, Finding, Impact, Level, Server};
+use crate::discovery::model::{Change, Finding, Impact, Level, Quote, Server};
 use crate::discovery::report::changes;
 use crate::program;
 use crate::support::atomic;
@@ -120,7 +120,7 @@ impl GateArguments {
         };
         let mut settings = Settings::load(None, project)?;
         settings.recommended |= self.recommended;
-        let mut findings = check_all(std::slice::from_ref(server), &settings)?.findings;
+        let mut findings = check_project(server, &settings)?.findings;
         for finding in &mut findings {
             let fails_gate = mode == CheckMode::Gate && settings.fails(finding);
             let is_raised = self.as_errors && finding.level > Level::Note;
@@ -190,5 +190,7 @@ fn cannot_run(project: &Path, message: &str, fix: &str) -> Finding {
         fix: fix.to_owned(),
         file: project.to_string_lossy().into_owned(),
         line: None,
+        span: None,
+        quote: Quote::Nothing,
     }
 }

@@ -32,6 +32,19 @@ struct BaselineEntry {
     place: Option<String>,
 }
 
+impl BaselineEntry {
+    /// The first release stored a misspelled name together with the right one, as in ``ListCrates` for `list_crates``.
+    fn in_present_form(mut self) -> Self {
+        if self.rule == "unknown-tool-name"
+            && let Some(place) = &mut self.place
+            && let Some(end) = place.find("` for `")
+        {
+            place.truncate(end);
+        }
+        self
+    }
+}
+
 /// An entry for each place of a finding, or a single entry if the finding has no places.
 fn entries(finding: &Finding) -> Vec<BaselineEntry> {
     let entry = |place| BaselineEntry {
@@ -65,7 +78,15 @@ impl Baseline {
         document.check_keys(&[], &["formatVersion", "findings"])?;
         document.check_keys(&["findings"], &["server", "rule", "item", "place"])?;
         document.check_values(&["findings", "rule"], "rule", &rule_names())?;
-        document.convert(json)
+        let stored: Self = document.convert(json)?;
+        Ok(Self {
+            findings: stored
+                .findings
+                .into_iter()
+                .map(BaselineEntry::in_present_form)
+                .collect(),
+            ..stored
+        })
     }
 
     /// Whether the baseline has every place of a finding. A finding that has gained a place is new.

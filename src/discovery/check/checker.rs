@@ -1,6 +1,8 @@
 //! What a rule works with: the server's items and facts, and the means to report on them.
 
-use crate::discovery::model::{CodeLocation, Contract, Facts, Item, List, Origin, Part};
+use crate::discovery::model::{
+    CodeLocation, Contract, Facts, Item, List, MethodParameter, Origin, Part,
+};
 use crate::support::text::joined;
 
 /// A message names at most this many things, and counts the rest.
@@ -40,6 +42,23 @@ pub struct Violation<'a> {
     pub location: Option<&'a CodeLocation>,
     /// The part of the location's source that is underlined.
     pub part: Part,
+    /// If there are any marks, they are underlined instead of `part`.
+    pub marks: Vec<Mark<'a>>,
+    /// The method of the item.
+    pub origin: Option<&'a Origin>,
+    /// The message's text before its list of the places, and after it.
+    pub wording: Option<(String, String)>,
+    /// The fix for a declaration that is seen to have no XML comment.
+    pub fix_without_xml_comment: Option<&'static str>,
+}
+
+/// One of several parts of the source that a violation points at.
+pub struct Mark<'a> {
+    /// The place that it stands for, which a suppression of the mark takes out of the finding.
+    pub place: Option<String>,
+    /// The location, where that is not the violation's.
+    pub location: Option<&'a CodeLocation>,
+    pub part: Part,
 }
 
 /// What a rule has just reported, if anything, so that it can say more of it.
@@ -55,11 +74,86 @@ pub struct CheckedItem<'a> {
     pub origin: Option<&'a Origin>,
 }
 
+impl Mark<'_> {
+    /// The mark of a place at the violation's location.
+    pub fn of_place(place: &str, part: Part) -> Self {
+        Self {
+            place: Some(place.to_owned()),
+            location: None,
+            part,
+        }
+    }
+}
+
+impl Violation<'_> {
+    /// Takes some places out, if others remain and the message can be worded anew.
+    pub fn leave_out(&mut self, places: &[String]) {
+        if let Some((before, after)) = &self.wording
+            && self.places.iter().any(|place| !places.contains(place))
+        {
+            self.places.retain(|place| !places.contains(place));
+            self.message = format!("{before}{}{after}", quoted_list(&self.places));
+        }
+    }
+
+    /// A violation whose message is `subject` and then `predicate`, in which `{}` stands for the places.
+    fn listing(places: Vec<String>, subject: &str, predicate: &str) -> Self {
+        let halves = predicate.split_once("{}");
+        Self {
+            message: subject.to_owned() + &predicate.replacen("{}", &quoted_list(&places), 1),
+            wording: halves.map(|(before, after)| (subject.to_owned() + before, after.to_owned())),
+            places,
+            ..Self::default()
+        }
+    }
+}
+
 impl<'a> Reported<'_, 'a> {
     /// Points at a part of the source at the finding's location.
     pub fn at(mut self, part: Part) -> Self {
         if let Some(violation) = &mut self.0 {
             violation.part = part;
+            violation.marks.clear();
+        }
+        self
+    }
+
+    /// Points at a part for each place. The first gives the finding its line.
+    pub fn at_each(mut self, part_of: impl Fn(&str) -> Part) -> Self {
+        if let Some(violation) = &mut self.0 {
+            let places = violation.places.iter();
+            violation.marks = places
+                .map(|place| Mark::of_place(place, part_of(place)))
+                .collect();
+        }
+        self
+    }
+
+    /// Points at several parts, which may lie at other locations. The first gives the finding its line.
+    pub fn at_marks(mut self, marks: Vec<Mark<'a>>) -> Self {
+        if let Some(violation) = &mut self.0 {
+            violation.marks = marks;
+        }
+        self
+    }
+
+    /// Points at a part that stands for no place, before those that do.
+    pub fn first_at(mut self, part: Part) -> Self {
+        if let Some(violation) = &mut self.0 {
+            let mark = Mark {
+                place: None,
+                location: None,
+                part,
+            };
+            violation.marks.insert(0, mark);
+        }
+        self
+    }
+
+    /// Gives another fix where the source shows that the declaration has no XML comment.
+    pub fn with_fix_without_xml_comment(mut self, fix: &'static str) -> Self {
+        if let Some(violation) = &mut self.0 {
+            violation.fix_without_xml_comment = Some(fix);
         }
         self
     }
@@ -110,6 +204,28 @@ impl<'a> CheckedItem<'a> {
     /// The item's method.
     pub fn location(self) -> Option<&'a CodeLocation> {
         Some(&self.origin?.location)
+    }
+
+    /// The parameter that a place names: by a label such as `batch[].level`, or by its type and its name.
+    /// Any other place gives the method's name.
+    pub fn part_of(self, place: &str) -> Part {
+        let is_named = |parameter: &&MethodParameter| {
+            let is_label = place
+                .strip_prefix(&parameter.name)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']));
+            is_label || place.rsplit_once(' ') == Some((&parameter.type_name, &parameter.name))
+        };
+        let parameters = self
+            .origin
+            .into_iter()
+            .flat_map(|origin| &origin.parameters);
+        match parameters
+            .filter(is_named)
+            .max_by_key(|each| each.name.len())
+        {
+            Some(parameter) => Part::Parameter(parameter.declared_name.clone()),
+            None => Part::Name,
+        }
     }
 }
 
@@ -167,12 +283,14 @@ impl<'a> Checker<'a> {
             places: Vec::new(),
             message: format!("{} {predicate}", item.title()),
             location: item.location(),
+            origin: item.origin,
             ..Violation::default()
         })
     }
 
     /// Reports all of an item's faulty places in one finding, unless there are none.
     /// The message is the item's title, followed by `predicate`, in which `{}` stands for the places.
+    /// It points at the parameters that the places name.
     pub fn report_places(
         &mut self,
         item: CheckedItem<'a>,
@@ -188,14 +306,13 @@ impl<'a> Checker<'a> {
         if distinct.is_empty() {
             return Reported(None);
         }
-        let predicate = predicate.replacen("{}", &quoted_list(&distinct), 1);
         self.report(Violation {
             item: Some(item.key()),
-            places: distinct,
-            message: format!("{} {predicate}", item.title()),
             location: item.location(),
-            ..Violation::default()
+            origin: item.origin,
+            ..Violation::listing(distinct, &format!("{} ", item.title()), predicate)
         })
+        .at_each(|place| item.part_of(place))
     }
 
     /// Reports all the faulty places in the server's instructions in one finding, unless there are none.
@@ -211,12 +328,10 @@ impl<'a> Checker<'a> {
         places.sort();
         places.dedup();
         self.report(Violation {
-            item: None,
-            message: message.replacen("{}", &quoted_list(&places), 1),
-            places,
             location: self.facts.instructions.as_ref(),
-            ..Violation::default()
+            ..Violation::listing(places, "", message)
         })
+        .at_each(|place| Part::Text(place.to_owned()))
     }
 
     /// Reports a location in the code. Its method is the finding's one place.

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::checker::RuleOptions;
 use super::rule::{CLIENTS, Rule};
 use super::rules::rule_names;
-use crate::discovery::model::{Finding, Level};
+use crate::discovery::model::{Finding, Level, Quote, Server};
 use crate::support::config::Document;
 
 /// The keys of the section, one for each field of [`Settings`]. Any other key is refused as misspelled.
@@ -37,7 +37,7 @@ pub struct Settings {
     pub enabled: Vec<String>,
     /// The clients that the server is meant for, in lower case.
     pub clients: Vec<String>,
-    suppress: Vec<Suppression>,
+    pub(super) suppress: Vec<Suppression>,
     pub baseline: Option<PathBuf>,
     /// The lowest level that fails the gate. With `Off`, no finding does.
     pub fail_on: Option<Level>,
@@ -48,10 +48,15 @@ pub struct Settings {
 
 /// Leaves out one rule's findings about one item.
 #[derive(Deserialize)]
-struct Suppression {
-    rule: String,
-    tool: String,
+pub(super) struct Suppression {
+    pub rule: String,
+    pub tool: String,
     reason: String,
+    /// The configuration file, and the entry's line in it.
+    #[serde(skip)]
+    pub file: String,
+    #[serde(skip)]
+    pub line: Option<u32>,
 }
 
 /// The configuration file, of which only one section is read here.
@@ -69,7 +74,10 @@ impl Settings {
         };
         check_spelling(&config)?;
         let mut settings = config.read::<ConfigFile>()?.check;
-        for each in &settings.suppress {
+        let mut lines = config.lines_of(&["check", "suppress"])?.into_iter();
+        for each in &mut settings.suppress {
+            each.file = config.path.to_string_lossy().into_owned();
+            each.line = lines.next();
             ensure!(
                 !each.reason.trim().is_empty(),
                 "{}: the suppression of {} for {} needs a reason",
@@ -122,6 +130,31 @@ impl Settings {
         let has_level =
             self.recommended || self.rules.contains_key(rule.name) || self.enables(rule);
         rule.is_new && !has_level
+    }
+
+    /// A finding of a rule at its level. It is about the whole server, and points at the server's file.
+    pub(super) fn finding(
+        &self,
+        rule: &Rule,
+        server: &Server,
+        message: String,
+        fix: &str,
+    ) -> Finding {
+        Finding {
+            rule: rule.name,
+            code: rule.code,
+            level: self.level(rule),
+            recommended_level: self.is_on_trial(rule).then_some(rule.recommended),
+            server: server.name.clone(),
+            item: None,
+            places: Vec::new(),
+            message,
+            fix: fix.to_owned(),
+            file: server.path.clone(),
+            line: None,
+            span: None,
+            quote: Quote::LinesOfFile,
+        }
     }
 
     /// Whether a suppression names the finding's rule and item.

@@ -86,6 +86,7 @@ impl Describer<'_> {
             };
             described.origin.parameters.push(MethodParameter {
                 name: parameter.name,
+                declared_name: declared.name.clone(),
                 type_name: declared.ty.csharp(),
                 role,
             });

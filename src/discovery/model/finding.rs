@@ -1,5 +1,7 @@
 //! What `check` has to say. A change is shown in the same form.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 /// How grave a finding is, the gravest last. A rule whose level is `Off` does not run.
@@ -35,6 +37,39 @@ pub struct Finding {
     pub file: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
+    /// Only a finding whose source is the one that was compiled has a span.
+    #[serde(flatten)]
+    pub span: Option<Span>,
+    #[serde(skip)]
+    pub quote: Quote,
+}
+
+/// The characters that a finding points at, which start on its line. Columns count UTF-16 code units from 1.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Span {
+    pub column: u32,
+    pub end_line: u32,
+    /// The column after the last character.
+    pub end_column: u32,
+}
+
+/// What a terminal shows of a finding's source.
+#[derive(Clone)]
+pub enum Quote {
+    Nothing,
+    /// The file's lines up to the finding's, as they are now.
+    LinesOfFile,
+    Excerpt(Excerpt),
+}
+
+/// Whole lines of source, each ended by a line feed.
+#[derive(Clone)]
+pub struct Excerpt {
+    pub first_line: u32,
+    pub text: String,
+    /// The bytes to underline, in their order. No two ranges overlap.
+    pub marks: Vec<Range<usize>>,
 }
 
 impl Level {

@@ -49,10 +49,14 @@ pub enum Part {
     Member(String),
     /// The method's attribute of this name, which is written without `Attribute`.
     Attribute(&'static str),
-    /// The named argument of one of the method's attributes, such as `ReadOnly`.
+    /// The named argument of one of the SDK's attributes on the method, such as `ReadOnly`.
     AttributeArgument(&'static str),
     /// These characters inside a string, in the attributes of the method and its parameters or in the statement.
     Text(String),
     /// The call of the method of this name in the instruction's statement. For `new`, the name is the type's.
     Call(String),
+    /// The first parameter whose type is made of the type of this C# name, or else the return type.
+    UseOfType(String),
+    /// A field or a property of a class in the method's result, both by their C# names.
+    ResultMember { class: String, member: String },
 }

@@ -1,6 +1,8 @@
 //! A server's contract, with what its code says besides.
 
+use std::any::Any;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::{CodeLocation, Contract, Kind, List, Part, SourceLine};
 
@@ -19,6 +21,8 @@ pub struct Server {
 /// What a server's code says and its contract does not show. Most of this is for the rules of `check`.
 #[derive(Default)]
 pub struct Facts {
+    /// The server's opened assembly, from which its source is found. The model does not know that type.
+    pub assembly: Option<Arc<dyn Any + Send + Sync>>,
     /// The method behind each item, by the item's list and key.
     pub origins: BTreeMap<(List, String), Origin>,
     pub hidden: Vec<HiddenItem>,
@@ -115,6 +119,8 @@ pub struct AppUi {
 pub struct MethodParameter {
     /// The name on the wire.
     pub name: String,
+    /// The name in C#.
+    pub declared_name: String,
     /// The type, as C# writes it.
     pub type_name: String,
     pub role: ParameterRole,

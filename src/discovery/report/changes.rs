@@ -4,7 +4,7 @@ use super::findings;
 use super::grouping::{Statement, statements};
 use super::terminal::Painter;
 use crate::discovery::diff::Gate;
-use crate::discovery::model::{Change, Finding, Impact, Level, Server, SourceLine};
+use crate::discovery::model::{Change, Finding, Impact, Level, Quote, Server, SourceLine};
 use crate::discovery::source_lines;
 use crate::support::escape;
 use crate::support::text::count;
@@ -38,6 +38,8 @@ pub fn finding(change: &Change, new: &Server, gate: Gate) -> Finding {
             None => new.path.clone(),
         },
         line: source.map(|source| source.line),
+        span: None,
+        quote: Quote::Nothing,
     }
 }
 

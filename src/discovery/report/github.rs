@@ -11,12 +11,21 @@ pub fn annotation(finding: &Finding) -> String {
         level => level.name(),
     };
     let file = escape_property(&shown_path(&finding.file));
-    let line = finding
-        .line
-        .map_or_else(String::new, |line| format!(",line={line}"));
+    let position = match (finding.line, finding.span) {
+        // GitHub takes columns only within one line.
+        (Some(line), Some(span)) if span.end_line > line => {
+            format!(",line={line},endLine={}", span.end_line)
+        }
+        (Some(line), Some(span)) => format!(
+            ",line={line},endLine={line},col={},endColumn={}",
+            span.column, span.end_column
+        ),
+        (Some(line), None) => format!(",line={line}"),
+        (None, _) => String::new(),
+    };
     let title = escape_property(&format!("{} ({})", finding.rule, finding.code));
     let message = escape_data(&sentence(finding));
-    format!("::{level} file={file}{line},title={title}::{message}")
+    format!("::{level} file={file}{position},title={title}::{message}")
 }
 
 fn escape_data(text: &str) -> String {

@@ -20,11 +20,16 @@ pub fn finding(finding: &Finding) -> String {
         Level::Note => ("info", sentence(finding).replace(": ", " - ")),
         level => (level.name(), sentence(finding)),
     };
-    let line = finding
-        .line
-        .map_or_else(String::new, |line| format!("({line})"));
+    let position = match (finding.line, finding.span) {
+        (Some(line), Some(span)) => format!(
+            "({line},{},{},{})",
+            span.column, span.end_line, span.end_column
+        ),
+        (Some(line), None) => format!("({line})"),
+        (None, _) => String::new(),
+    };
     format!(
-        "{}{line} : {level} {}: {text} [{}]",
+        "{}{position} : {level} {}: {text} [{}]",
         origin(&finding.file),
         finding.code,
         finding.rule

@@ -34,8 +34,13 @@ pub fn render(findings: &[Finding]) -> Value {
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "results": results}],
+        "runs": [{"tool": {"driver": driver}, "columnKind": "utf16CodeUnits", "results": results}],
     })
+}
+
+/// A text as a message, in which single braces would make a placeholder.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace('{', "{{").replace('}', "}}")})
 }
 
 fn rule(rule: &Rule) -> Value {
@@ -43,8 +48,8 @@ fn rule(rule: &Rule) -> Value {
         "id": rule.code,
         "name": rule.name,
         "shortDescription": {"text": rule.name},
-        "fullDescription": {"text": rule.reason},
-        "help": {"text": rule.fix},
+        "fullDescription": message(rule.reason),
+        "help": message(rule.fix),
         "defaultConfiguration": {
             "enabled": rule.default_level() != Level::Off,
             "level": rule.default_level().max(Level::Note).name(),
@@ -56,14 +61,20 @@ fn result(finding: &Finding) -> Value {
     let mut location = json!({"artifactLocation": {"uri": uri(&finding.file)}});
     if let Some(line) = finding.line.filter(|line| *line > 0) {
         location["region"] = json!({"startLine": line});
+        if let Some(span) = finding.span {
+            let region = &mut location["region"];
+            region["startColumn"] = span.column.into();
+            region["endLine"] = span.end_line.into();
+            region["endColumn"] = span.end_column.into();
+        }
     }
     // Brackets would make a link.
-    let message = sentence(finding).replace('[', "\\[").replace(']', "\\]");
+    let text = sentence(finding).replace('[', "\\[").replace(']', "\\]");
     json!({
         "ruleId": finding.code,
         "ruleIndex": RULES.iter().position(|rule| rule.name == finding.rule),
         "level": finding.level.name(),
-        "message": {"text": message},
+        "message": message(&text),
         "locations": [{"physicalLocation": location}],
     })
 }

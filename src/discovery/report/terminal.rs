@@ -1,19 +1,17 @@
 //! Findings for a terminal, with an excerpt of the source for each.
 
-use std::path::Path;
+use std::cell::LazyCell;
+
+use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
 
 use super::findings::location;
-use crate::discovery::model::{Finding, Level};
-use crate::support::{escape, text};
+use crate::discovery::model::{Excerpt, Finding, Level, Quote};
+use crate::discovery::source_lines::read_quotable;
+use crate::support::escape;
 
-/// The extensions of the files that are quoted. A PDB may name any path, so only source files are shown.
-const SOURCE_EXTENSIONS: [&str; 3] = ["cs", "fs", "vb"];
-const MAX_SOURCE_BYTES: u64 = 4 << 20;
-/// An excerpt has the lines above a finding's too, since a method's first line of code follows its attributes and name.
+/// Without a span, the lines above a finding's are shown too, since a method's first line of code follows its name.
 const EXCERPT_LINES: u32 = 3;
 const EXCERPT_COLUMNS: usize = 160;
-/// The rule that finds a secret. No file in which it has found one is quoted.
-const CREDENTIAL_RULE: &str = "credential-in-description";
 
 // These are the parameters of ANSI's escape sequence for styles.
 const PLAIN: &str = "0";
@@ -58,10 +56,12 @@ impl Painter {
 
     /// The line that points at a finding's file.
     pub(super) fn location(self, finding: &Finding) -> String {
+        let column = finding.span.map(|span| format!(":{}", span.column));
         format!(
-            "  {} {}",
+            "  {} {}{}",
             self.paint(BLUE, "-->"),
-            escape::line(&location(finding))
+            escape::line(&location(finding)),
+            column.unwrap_or_default()
         )
     }
 
@@ -77,12 +77,38 @@ impl Painter {
         ))
     }
 
-    /// The numbered lines of source that end at a finding's line, if they can be read.
-    fn excerpt(self, finding: &Finding) -> Option<Vec<String>> {
-        let last = finding.line?;
-        let source = read_source(Path::new(&finding.file))?;
+    /// The numbered lines of an excerpt that have marks, with those underlined.
+    fn underlined(self, excerpt: &Excerpt, level: Level) -> String {
+        let Excerpt {
+            first_line,
+            text,
+            marks,
+        } = escaped(excerpt);
+        let annotations = marks
+            .into_iter()
+            .map(|mark| AnnotationKind::Primary.span(mark));
+        let snippet = Snippet::source(&text)
+            .line_start(first_line as usize)
+            .annotations(annotations);
+        let level = match level {
+            Level::Error => annotate_snippets::Level::ERROR,
+            Level::Warning => annotate_snippets::Level::WARNING,
+            Level::Note | Level::Off => annotate_snippets::Level::HELP,
+        };
+        let renderer = if self.has_colour {
+            Renderer::styled()
+        } else {
+            Renderer::plain()
+        };
+        renderer
+            .term_width(EXCERPT_COLUMNS)
+            .render(&[Group::with_level(level).element(snippet)])
+    }
+
+    /// The numbered lines of a file that end at a finding's line.
+    fn lines_until(self, source: &[&str], last: u32) -> Vec<String> {
         let lines = (1..=last)
-            .zip(source.lines())
+            .zip(source)
             .skip(last.saturating_sub(EXCERPT_LINES) as usize)
             .skip_while(|(_, line)| line.trim().is_empty());
         let mut excerpt = Vec::new();
@@ -95,39 +121,58 @@ impl Painter {
                 .collect();
             excerpt.push(format!("{margin} {}", escape::line(&shown)));
         }
-        Some(excerpt)
+        excerpt
     }
 }
 
-/// Reads a file, if it is a source file of a reasonable size.
-fn read_source(path: &Path) -> Option<String> {
-    let extension = path.extension()?.to_str()?;
-    let metadata = path.metadata().ok()?;
-    if !SOURCE_EXTENSIONS.contains(&extension)
-        || !metadata.is_file()
-        || metadata.len() > MAX_SOURCE_BYTES
-    {
-        return None;
+/// An excerpt with its hazardous characters escaped, and its marks moved to fit.
+fn escaped(excerpt: &Excerpt) -> Excerpt {
+    let mut text = String::new();
+    let mut taken = 0;
+    let mut take_until = |end: usize| {
+        for piece in excerpt.text[taken..end].split_inclusive(['\n', '\t']) {
+            let content = piece.trim_end_matches(['\n', '\t']);
+            text += &escape::line(content);
+            text += &piece[content.len()..];
+        }
+        taken = end;
+        text.len()
+    };
+    let marks = excerpt
+        .marks
+        .iter()
+        .map(|mark| take_until(mark.start)..take_until(mark.end))
+        .collect();
+    take_until(excerpt.text.len());
+    Excerpt {
+        first_line: excerpt.first_line,
+        text,
+        marks,
     }
-    text::read(path).ok()
 }
 
 /// The findings, with an empty line after each, and then the summary.
 pub fn render(findings: &[Finding], summary: &str, painter: Painter) -> String {
-    let files_with_secrets: Vec<&String> = findings
-        .iter()
-        .filter(|finding| finding.rule == CREDENTIAL_RULE)
-        .map(|finding| &finding.file)
-        .collect();
     let mut lines = Vec::new();
-    for finding in findings {
-        lines.push(painter.headline(finding));
-        lines.push(painter.location(finding));
-        if !files_with_secrets.contains(&&finding.file) {
-            lines.extend(painter.excerpt(finding).unwrap_or_default());
+    // The findings of a file follow each other, so it is read once.
+    for of_file in findings.chunk_by(|one, next| one.file == next.file) {
+        let source = LazyCell::new(|| read_quotable(&of_file[0].file).unwrap_or_default());
+        let source_lines = LazyCell::new(|| source.lines().collect::<Vec<_>>());
+        for finding in of_file {
+            lines.push(painter.headline(finding));
+            lines.push(painter.location(finding));
+            match (&finding.quote, finding.line) {
+                (Quote::Excerpt(excerpt), _) => {
+                    lines.push(painter.underlined(excerpt, finding.level))
+                }
+                (Quote::LinesOfFile, Some(last)) => {
+                    lines.extend(painter.lines_until(&source_lines, last))
+                }
+                _ => {}
+            }
+            lines.extend(painter.fix(finding));
+            lines.push(String::new());
         }
-        lines.extend(painter.fix(finding));
-        lines.push(String::new());
     }
     lines.push(escape::line(summary));
     lines.join("\n") + "\n"

@@ -15,6 +15,16 @@ impl Pdb {
         sequence_points::decode(self.tables.blob(row.sequence_points)?, row.document)
     }
 
+    /// The files in which a method has statements. One may be named more than once.
+    pub fn documents_of_method(&self, method: Id<MethodDef>) -> Result<Vec<Id<Document>>> {
+        let row: MethodDebugInformation = self.tables.get(Id::new(method.row()))?;
+        if row.document.row() != 0 {
+            return Ok(vec![row.document]);
+        }
+        let points = self.sequence_points(method)?;
+        Ok(points.iter().map(|point| point.document).collect())
+    }
+
     /// The file and line of an IL offset. Code that the compiler hides counts as the statement before it,
     /// or if there is none, as the statement after it.
     pub fn line_at(&self, method: Id<MethodDef>, offset: u32) -> Option<(Id<Document>, u32)> {

@@ -12,6 +12,8 @@ pub struct SequencePoint {
     pub document: Id<Document>,
     /// The first and last line, or `None` for code that the compiler hides.
     pub lines: Option<(u32, u32)>,
+    /// The first column, and the one after the last. They count UTF-16 code units from 1.
+    pub columns: (u32, u32),
 }
 
 impl SequencePoint {
@@ -25,7 +27,7 @@ const OUT_OF_RANGE: Error = Error::Corrupt("a sequence point is out of range");
 
 /// Decodes a method's sequence points. `document` is null if the method spans several files, which the blob then names.
 ///
-/// Each offset and line but the first is stored as its distance from the one before.
+/// Each offset, line and column but the first is stored as its distance from the one before.
 pub(super) fn decode(blob: &[u8], mut document: Id<Document>) -> Result<Vec<SequencePoint>> {
     let mut points: Vec<SequencePoint> = Vec::new();
     if blob.is_empty() {
@@ -37,6 +39,7 @@ pub(super) fn decode(blob: &[u8], mut document: Id<Document>) -> Result<Vec<Sequ
         document = Id::new(cursor.compressed()?);
     }
     let mut previous_line: Option<u32> = None;
+    let mut column: u32 = 0;
     while !cursor.is_empty() {
         let offset = match (points.last(), cursor.compressed()?) {
             (None, offset) => offset,
@@ -47,9 +50,11 @@ pub(super) fn decode(blob: &[u8], mut document: Id<Document>) -> Result<Vec<Sequ
             }
             (Some(previous), delta) => previous.offset.checked_add(delta).ok_or(OUT_OF_RANGE)?,
         };
-        // The columns are signed where the statement spans lines, but zero reads the same either way.
         let height = cursor.compressed()?;
-        let width = cursor.compressed()?;
+        let width = match height {
+            0 => cursor.compressed()?.cast_signed(),
+            _ => cursor.compressed_signed()?,
+        };
         let is_hidden = height == 0 && width == 0;
         let mut lines = None;
         if !is_hidden {
@@ -59,7 +64,10 @@ pub(super) fn decode(blob: &[u8], mut document: Id<Document>) -> Result<Vec<Sequ
                     .checked_add_signed(cursor.compressed_signed()?)
                     .ok_or(OUT_OF_RANGE)?,
             };
-            let _column = cursor.compressed()?;
+            column = match previous_line {
+                None => cursor.compressed()?,
+                Some(_) => column.saturating_add_signed(cursor.compressed_signed()?),
+            };
             previous_line = Some(line);
             lines = Some((line, line.checked_add(height).ok_or(OUT_OF_RANGE)?));
         }
@@ -67,6 +75,7 @@ pub(super) fn decode(blob: &[u8], mut document: Id<Document>) -> Result<Vec<Sequ
             offset,
             document,
             lines,
+            columns: (column, column.saturating_add_signed(width)),
         });
     }
     Ok(points)

@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::Level;
+use crate::discovery::model::{Level, Part};
 
 pub const RULE: Rule = Rule {
     name: "authorize-not-enforced",
@@ -58,7 +58,9 @@ fn run(checker: &mut Checker<'_>) {
         format!("has [Authorize], but nothing calls AddAuthorizationFilters, so {effect}");
     for (item, origin) in checker.origins() {
         if origin.has_authorize {
-            checker.report_item(item, &predicate);
+            checker
+                .report_item(item, &predicate)
+                .at(Part::Attribute("Authorize"));
         }
     }
 }

@@ -1,13 +1,14 @@
 //! Reports the texts that hold what looks like a secret. The finding names the kind of secret, and never its value.
 
 use std::cell::LazyCell;
+use std::ops::Range;
 
 use indoc::indoc;
 use regex_lite::Regex;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::check::texts::report_texts;
+use crate::discovery::check::texts::{Found, report_texts};
 use crate::discovery::model::Level;
 
 pub const RULE: Rule = Rule {
@@ -119,16 +120,31 @@ fn compile_credentials() -> Vec<(&'static str, Regex)> {
         .collect()
 }
 
-/// The nouns of the credentials that a text holds.
-fn credentials_in(text: &str, patterns: &[(&str, Regex)]) -> Vec<String> {
-    let mut nouns = Vec::new();
+/// The credentials that a text holds, each by its noun.
+fn credentials_in(text: &str, patterns: &[(&str, Regex)]) -> Vec<Found> {
+    let mut credentials = Vec::new();
     for (noun, pattern) in patterns {
-        let mut matches = pattern.find_iter(text);
-        if matches.any(|found| !is_placeholder(found.as_str())) {
-            nouns.push((*noun).to_owned());
-        }
+        let matches = pattern
+            .find_iter(text)
+            .filter(|found| !is_placeholder(found.as_str()));
+        credentials.extend(matches.map(|found| Found {
+            place: (*noun).to_owned(),
+            characters: secret_at(text, found.range()).to_owned(),
+        }));
     }
-    nouns
+    credentials
+}
+
+/// The secret that a pattern has matched the start of: from the match's last white space to the end of its word.
+fn secret_at(text: &str, found: Range<usize>) -> &str {
+    let rest =
+        text[found.end..].trim_start_matches(|each: char| each.is_alphanumeric() || each == '_');
+    let whole = &text[found.start..text.len() - rest.len()];
+    whole
+        .split_whitespace()
+        .next_back()
+        .unwrap_or(whole)
+        .trim_start_matches(';')
 }
 
 fn is_placeholder(secret: &str) -> bool {
@@ -139,6 +155,7 @@ fn is_placeholder(secret: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::discovery::check::texts::places_of;
 
     #[test]
     fn each_credential_is_found_by_a_clue_and_by_its_pattern() {
@@ -157,9 +174,12 @@ mod tests {
         let patterns = compile_credentials();
         for (sample, credential) in samples.iter().zip(CREDENTIALS) {
             assert!(has_clue(sample), "{sample}");
-            assert_eq!(credentials_in(sample, &patterns), [credential.noun]);
+            assert_eq!(
+                places_of(&credentials_in(sample, &patterns)),
+                [credential.noun]
+            );
         }
         let placeholder = format!("ghp_{}", "x".repeat(36));
-        assert_eq!(credentials_in(&placeholder, &patterns), [""; 0]);
+        assert_eq!(places_of(&credentials_in(&placeholder, &patterns)), [""; 0]);
     }
 }

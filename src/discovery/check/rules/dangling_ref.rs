@@ -5,7 +5,7 @@ use indoc::indoc;
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::rule::{Applies, Rule};
 use crate::discovery::check::schemas::schemas_of;
-use crate::discovery::model::{Level, dangling_references};
+use crate::discovery::model::{Key, Level, Part, dangling_references};
 
 pub const RULE: Rule = Rule {
     name: "dangling-ref",
@@ -39,10 +39,18 @@ pub const RULE: Rule = Rule {
 fn run(checker: &mut Checker<'_>) {
     for tool in checker.tools() {
         let targets = schemas_of(tool.wire).flat_map(dangling_references);
-        checker.report_places(
+        let reported = checker.report_places(
             tool,
             targets.map(str::to_owned),
             "has a $ref to {}, where its schema has nothing",
         );
+        if dangling_references(&tool.wire[Key::OutputSchema])
+            .next()
+            .is_some()
+        {
+            reported.at(Part::ReturnType);
+        } else {
+            reported.with_fix("Make each `$ref` point to a part of the input schema, or write that part in its place.");
+        }
     }
 }

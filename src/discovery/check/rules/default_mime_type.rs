@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::{Key, Level};
+use crate::discovery::model::{Key, Level, Part};
 
 pub const RULE: Rule = Rule {
     name: "default-mime-type",
@@ -31,7 +31,9 @@ fn run(checker: &mut Checker<'_>) {
     for (item, origin) in checker.origins() {
         if origin.returns_text && item.wire[Key::MimeType] == "application/octet-stream" {
             let predicate = "returns text, but is listed as application/octet-stream";
-            checker.report_item(item, predicate);
+            checker
+                .report_item(item, predicate)
+                .at(Part::Attribute("McpServerResource"));
         }
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use indoc::indoc;
 
-use crate::discovery::check::checker::{Checker, Violation, quoted_list};
+use crate::discovery::check::checker::{Checker, Mark, Violation, quoted_list};
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::{CodeLocation, Level, List};
+use crate::discovery::model::{CodeLocation, Level, List, Part};
 
 pub const RULE: Rule = Rule {
     name: "duplicate-name",
@@ -63,11 +63,25 @@ fn run(checker: &mut Checker<'_>) {
             quoted_list(&methods),
             list.key_field().name()
         );
+        let argument = match list {
+            List::Tools | List::Prompts => "Name",
+            List::Resources | List::ResourceTemplates => "UriTemplate",
+        };
+        let marks = locations.iter().map(|location| Mark {
+            place: Some(location.method.clone()),
+            location: Some(location),
+            part: Part::AttributeArgument(argument),
+        });
         checker.report(Violation {
             item: Some(key),
             places: methods,
             message,
+            fix: Some(format!(
+                "Give each method a `{argument} = \"...\"` of its own in its attribute."
+            )),
             location: Some(locations[0]),
+            marks: marks.collect(),
+            origin: facts.origins.get(&(list, key.to_owned())),
             ..Violation::default()
         });
     }

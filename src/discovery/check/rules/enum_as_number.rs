@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::Level;
+use crate::discovery::model::{Level, Part};
 
 pub const RULE: Rule = Rule {
     name: "enum-as-number",
@@ -50,8 +50,7 @@ fn run(checker: &mut Checker<'_>) {
             checker.report_places(
                 tool,
                 origin.numeric_enums.clone(),
-                "shows {} as a number, since its serializer options have no converter for enums",
-            );
+                "shows {} as a number, since its serializer options have no converter for enums",).at_each(|name| Part::UseOfType(name.to_owned()));
         }
     }
 }

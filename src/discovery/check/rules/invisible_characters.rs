@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::check::texts::report_texts;
+use crate::discovery::check::texts::{Found, report_texts};
 use crate::discovery::model::Level;
 
 pub const RULE: Rule = Rule {
@@ -24,7 +24,7 @@ pub const RULE: Rule = Rule {
         [McpServerTool, Description("Finds a note.")]
         public static string Find() => "Milk";
     "#},
-    fix: "Retype the text.",
+    fix: "Take the character out, or retype the text.",
     run,
 };
 
@@ -42,12 +42,15 @@ fn run(checker: &mut Checker<'_>) {
 }
 
 /// The invisible characters of a text, each as `U+200B`.
-fn invisible_code_points(text: &str) -> Vec<String> {
+fn invisible_code_points(text: &str) -> Vec<Found> {
     let characters: Vec<char> = text.chars().collect();
     (0..characters.len())
         .filter(|index| is_hidden(&characters, *index))
         .take(MAX_INVISIBLE_CHARACTERS)
-        .map(|index| format!("U+{:04X}", u32::from(characters[index])))
+        .map(|index| Found {
+            place: format!("U+{:04X}", u32::from(characters[index])),
+            characters: characters[index].to_string(),
+        })
         .collect()
 }
 
@@ -74,12 +77,13 @@ fn is_hidden(characters: &[char], index: usize) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::discovery::check::texts::places_of;
 
     #[test]
     fn joiners_and_tags_are_hidden_only_outside_emoji() {
         let hidden = invisible_code_points("a\u{200D}b\u{E0041}\n");
-        assert_eq!(hidden, ["U+200D", "U+E0041"]);
+        assert_eq!(places_of(&hidden), ["U+200D", "U+E0041"]);
         let emoji = "\u{1F469}\u{200D}\u{1F4BB} \u{1F3F4}\u{E0067}\u{E0062}\u{E007F}";
-        assert_eq!(invisible_code_points(emoji), [""; 0]);
+        assert_eq!(places_of(&invisible_code_points(emoji)), [""; 0]);
     }
 }

@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::Level;
+use crate::discovery::model::{Level, Part};
 
 pub const RULE: Rule = Rule {
     name: "json-metadata-missing",
@@ -55,10 +55,12 @@ pub const RULE: Rule = Rule {
 
 fn run(checker: &mut Checker<'_>) {
     for (item, origin) in checker.origins() {
-        checker.report_places(
-            item,
-            origin.lacks_metadata.clone(),
-            "needs JSON metadata for {}, since reflection is off",
-        );
+        checker
+            .report_places(
+                item,
+                origin.lacks_metadata.clone(),
+                "needs JSON metadata for {}, since reflection is off",
+            )
+            .at_each(|name| Part::UseOfType(name.to_owned()));
     }
 }

@@ -6,7 +6,7 @@ use crate::discovery::check::checker::{CheckedItem, Checker};
 use crate::discovery::check::parameters::parameters_of;
 use crate::discovery::check::rule::{Applies, Rule};
 use crate::discovery::check::schemas::description_of;
-use crate::discovery::model::{Key, Level, List, ParameterRole, schema_properties};
+use crate::discovery::model::{Key, Level, List, ParameterRole, Part, schema_properties};
 
 pub const RULE: Rule = Rule {
     name: "missing-description",
@@ -33,12 +33,24 @@ pub const RULE: Rule = Rule {
 fn run(checker: &mut Checker<'_>) {
     for item in checker.tools().chain(checker.items_of(List::Prompts)) {
         let arguments = undescribed_arguments(item);
-        if !is_blank(item.wire.text(Key::Description)) {
-            checker.report_places(item, arguments, "has no description for {}");
+        let (reported, fix) = if !is_blank(item.wire.text(Key::Description)) {
+            let reported = checker.report_places(item, arguments, "has no description for {}");
+            (reported, "Add `[Description(\"...\")]` to the parameter.")
         } else if arguments.is_empty() {
-            checker.report_item(item, "has no description");
+            let reported = checker.report_item(item, "has no description");
+            (reported, "Add `[Description(\"...\")]` to the method.")
         } else {
-            checker.report_places(item, arguments, "has no description, and none for {}");
+            let reported =
+                checker.report_places(item, arguments, "has no description, and none for {}");
+            (
+                reported.first_at(Part::Name),
+                "Add `[Description(\"...\")]` to the method and to the parameter.",
+            )
+        };
+        if item.origin.is_some() {
+            reported.with_fix_without_xml_comment(fix);
+        } else {
+            reported.with_fix("Add a description. In C#, `[Description(\"...\")]` gives one.");
         }
     }
 }

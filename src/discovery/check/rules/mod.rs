@@ -52,6 +52,7 @@ mod tool_reach;
 mod type_union;
 mod unknown_tool_name;
 mod untyped_schema;
+pub(super) mod unused_suppression;
 mod values_in_prose;
 
 use super::rule::Rule;
@@ -117,6 +118,7 @@ pub const RULES: &[Rule] = &[
     // This rule is about the suppressions themselves.
     // This rule is about the names in texts.
     no_such_tool::RULE,
+    unused_suppression::RULE,
 ];
 
 /// The names of all rules.

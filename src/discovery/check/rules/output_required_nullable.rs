@@ -5,7 +5,7 @@ use indoc::indoc;
 use crate::discovery::check::checker::{CheckedItem, Checker};
 use crate::discovery::check::rule::{Applies, Rule};
 use crate::discovery::check::schemas::required_but_nullable;
-use crate::discovery::model::{Key, Level, label_of, outline};
+use crate::discovery::model::{Key, Level, Part, label_of, outline};
 
 pub const RULE: Rule = Rule {
     name: "output-required-nullable",
@@ -43,11 +43,24 @@ fn run(checker: &mut Checker<'_>) {
             let names = required_but_nullable(schema);
             members.extend(names.filter_map(|name| result_member(tool, &label, name)));
         }
-        checker.report_places(
-            tool,
-            members,
-            "requires {} in its result, but leaves a null out",
-        );
+        checker
+            .report_places(
+                tool,
+                members,
+                "requires {} in its result, but leaves a null out",
+            )
+            .at_each(part_of);
+    }
+}
+
+/// The member that a place such as `Note.Tag` names.
+fn part_of(place: &str) -> Part {
+    match place.rsplit_once('.') {
+        Some((class, member)) => Part::ResultMember {
+            class: class.to_owned(),
+            member: member.to_owned(),
+        },
+        None => Part::ReturnType,
     }
 }
 

@@ -61,6 +61,9 @@ fn run(checker: &mut Checker<'_>) {
             predicate += ", and no parameter for ";
             predicate += &quoted_list(&unused_variables);
         }
-        checker.report_places(item, unfilled_parameters, &predicate);
+        let reported = checker.report_places(item, unfilled_parameters, &predicate);
+        if unused_variables.is_empty() {
+            reported.with_fix("Add a `{variable}` of the parameter's name to `UriTemplate`, or give the parameter a default.");
+        }
     }
 }

@@ -5,7 +5,7 @@ use indoc::indoc;
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::rule::{Applies, Rule};
 use crate::discovery::check::uri_template;
-use crate::discovery::model::{Level, List};
+use crate::discovery::model::{Level, List, Part};
 
 pub const RULE: Rule = Rule {
     name: "template-path-variable",
@@ -29,10 +29,18 @@ pub const RULE: Rule = Rule {
 
 fn run(checker: &mut Checker<'_>) {
     for item in checker.items_of(List::ResourceTemplates) {
-        let names = uri_template::variables(item.key())
+        let names: Vec<_> = uri_template::variables(item.key())
             .into_iter()
             .filter(|each| !each.has_operator && each.name.to_lowercase().ends_with("path"))
-            .map(|each| each.name.to_owned());
-        checker.report_places(item, names, "does not match a {} with a slash in it");
+            .map(|each| each.name.to_owned())
+            .collect();
+        let Some(first) = names.first() else {
+            continue;
+        };
+        let fix = format!("Write `{{+{first}}}`.");
+        checker
+            .report_places(item, names, "does not match a {} with a slash in it")
+            .at_each(|name| Part::Text(format!("{{{name}}}")))
+            .with_fix(fix);
     }
 }

@@ -1,9 +1,10 @@
 //! `check` on servers that the real SDK builds.
 
 mod cases;
-mod profiles;
 mod examples;
+mod profiles;
 mod running;
+mod spans;
 
 use std::path::Path;
 
