@@ -3,26 +3,14 @@
 use foldhash::HashSet;
 
 use super::entries::marked_classes;
-use crate::discovery::declaration::{Declaration, Definition, marked_methods};
+use super::host_facts::HostFacts;
+use crate::discovery::declaration::{Declaration, Definition, mark, marked_methods};
 use crate::discovery::flow::{Cause, Conditions, Event, Gap, Graph, Note, Reaches, Scope, Startup};
-use crate::discovery::model::{EmptyRegistration, Facts, Kind, Origin, UnregisteredClass};
-use crate::discovery::reflection::{Method, Ty, World, is_platform};
+use crate::discovery::model::{
+    ClassForm, EmptyRegistration, Facts, Kind, Origin, SearchTarget, UnregisteredClass,
+};
+use crate::discovery::reflection::{Class, Method, Ty, World, is_platform};
 use crate::discovery::versions::Dependencies;
-
-/// Any of these methods may take the console logger off standard output, or silence it.
-const LOGGING_METHODS: [&str; 8] = [
-    "ClearProviders",
-    "set_LogToStandardErrorThreshold",
-    "SetMinimumLevel",
-    "AddFilter",
-    "UseSerilog",
-    "AddSerilog",
-    "UseNLog",
-    "set_DisableDefaults",
-];
-
-/// Any of these texts in `appsettings.json`, in lower case, may do the same.
-const LOGGING_SETTINGS: [&str; 2] = ["logtostandarderrorthreshold", "\"none\""];
 
 /// Finds the facts about one program.
 pub struct FactGatherer<'a> {
@@ -80,35 +68,43 @@ impl<'a> FactGatherer<'a> {
         for event in &startup.events {
             self.add_event(facts, event, startup, general);
         }
+        let hosts = HostFacts {
+            world: self.world,
+            graph: self.graph,
+            conditions: self.conditions,
+            reaches: &self.reaches,
+            startup,
+        };
+        hosts.add_to(facts);
     }
 
     /// Adds what one event of the start-up code tells.
     fn add_event(&self, facts: &mut Facts, event: &Event, startup: &Startup, general: &Startup) {
-        let empty_registration = |kind: Kind, searched: String| EmptyRegistration {
-            kind,
-            searched,
-            location: event.site.place(),
-        };
+        let empty_registration =
+            |kind: Kind, searched: String, target: SearchTarget| EmptyRegistration {
+                kind,
+                searched,
+                target,
+                call: event.site.call(),
+            };
         match &event.note {
-            Note::DefaultHost => {
-                facts.logs_to_stdout = event.is_certain_over_stdio
-                    && !facts.redirects_stdout
-                    && !self.configures_logging();
-            }
             Note::Write(site) if event.is_certain_over_stdio => {
-                facts.early_writes.push(site.place());
+                facts.early_writes.push(site.call());
             }
             Note::Route(pattern) => facts.routes.push(pattern.to_string()),
             Note::RouteGroup(prefix) => facts.route_groups.push(prefix.to_string()),
             Note::Instructions => facts.instructions = Some(event.site.place()),
             Note::Class(kind, ty) if self.is_registered_in_vain(ty, *kind, startup) => {
-                let registration = empty_registration(*kind, ty.csharp());
+                let registration = empty_registration(*kind, ty.csharp(), self.search_target(ty));
                 facts.empty_registrations.push(registration);
             }
             // Shared start-up code often searches for all three kinds, so only a vain search for tools counts.
             Note::Search(Kind::Tool, assembly, false) if general.registered.is_empty() => {
-                let registration =
-                    empty_registration(Kind::Tool, format!("the assembly {assembly}"));
+                let registration = empty_registration(
+                    Kind::Tool,
+                    format!("the assembly {assembly}"),
+                    SearchTarget::Assembly,
+                );
                 facts.empty_registrations.push(registration);
             }
             _ => {}
@@ -126,12 +122,25 @@ impl<'a> FactGatherer<'a> {
         }
     }
 
-    /// Whether the program's code or its settings may keep the console logger off standard output.
-    fn configures_logging(&self) -> bool {
-        let settings = self.world.root.text_beside("appsettings.json");
-        let settings = settings.unwrap_or_default().to_lowercase();
-        LOGGING_METHODS.iter().any(|name| self.graph.mentions(name))
-            || LOGGING_SETTINGS.iter().any(|text| settings.contains(text))
+    fn search_target(&self, ty: &Ty) -> SearchTarget {
+        match self
+            .world
+            .own_class(ty)
+            .filter(|class| !class.is_interface())
+        {
+            Some(class) => {
+                let has_items = |kind: &Kind| !marked_methods(&class, *kind).is_empty();
+                SearchTarget::Class(Kind::ALL.into_iter().find(has_items))
+            }
+            None if ty
+                .arguments()
+                .iter()
+                .any(|each| each.name() == "System.Type") =>
+            {
+                SearchTarget::TypeList
+            }
+            None => SearchTarget::ForeignType,
+        }
     }
 
     /// The classes with marked methods of one kind that no path through the start-up code registers.
@@ -175,7 +184,13 @@ impl<'a> FactGatherer<'a> {
                         .iter()
                         .map(|method| self.wire_name(kind, method))
                         .collect(),
+                    location: class.place(),
                     lacks_mark: is_searched,
+                    has_mark: class
+                        .inherited_attributes()
+                        .has(&format!("{}Type", mark(kind))),
+                    is_in_library: *assembly != self.world.root.name,
+                    form: form_of(&class),
                 });
             }
         }
@@ -189,6 +204,15 @@ impl<'a> FactGatherer<'a> {
         let name = Declaration::of(&definition).name(self.conditions.naming);
         let text = name.value.as_ref().and_then(|name| name.as_str());
         text.unwrap_or_default().to_owned()
+    }
+}
+
+fn form_of(class: &Class) -> ClassForm {
+    match (class.is_abstract(), class.is_sealed()) {
+        (true, false) => ClassForm::Abstract,
+        _ if class.is_open() => ClassForm::Generic,
+        (true, true) => ClassForm::Static,
+        (false, _) => ClassForm::Ordinary,
     }
 }
 

@@ -11,6 +11,7 @@ mod facts;
 pub mod file;
 mod functions;
 mod gaps;
+mod host_facts;
 mod item;
 mod lists;
 mod modes;

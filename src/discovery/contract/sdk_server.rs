@@ -39,6 +39,7 @@ pub fn read(world: &World, options: Options<'_>) -> Option<SdkServer> {
         serializer: Rc::new(Serializer::standard(versions.has(Change::StringEnums))),
         naming: versions.naming(),
         is_stateless_by_default: versions.has(Change::StatelessByDefault),
+        models_logging: false,
     };
     let startup = Startup::read(world, &graph, &conditions);
     let newest_protocol = versions.newest_protocol();

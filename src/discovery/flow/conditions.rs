@@ -17,4 +17,13 @@ pub struct Conditions<'a> {
     pub naming: Naming,
     /// Whether the SDK's HTTP transport keeps no sessions unless it is told to.
     pub is_stateless_by_default: bool,
+    /// Whether logging is modelled. Such a run takes the server to start as usual, and so gives no contract.
+    pub models_logging: bool,
+}
+
+impl Conditions<'_> {
+    /// Whether the server is taken to start in its build folder, and so to read the files there.
+    pub fn knows_files(&self) -> bool {
+        self.scenario.is_some() || self.models_logging
+    }
 }

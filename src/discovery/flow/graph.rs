@@ -137,6 +137,22 @@ impl Graph {
             .contains(method)
     }
 
+    /// Like [`Self::mentions`], for a method of the class with this simple name.
+    pub(super) fn mentions_on(&self, class: &str, method: &str) -> bool {
+        let is_mentioned_by = |module: &Rc<Module>| {
+            module.assembly.tables.ids::<MemberRef>().any(|id| {
+                module.row(id).is_some_and(|row| {
+                    module.string(row.name) == method
+                        && module
+                            .token_type(row.class, Generics::default())
+                            .simple_name()
+                            == class
+                })
+            })
+        };
+        self.mentions(method) && self.modules.iter().any(is_mentioned_by)
+    }
+
     fn index_mentions(&self) -> HashSet<String> {
         let mut names = HashSet::default();
         for module in &self.modules {

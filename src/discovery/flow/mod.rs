@@ -5,6 +5,7 @@
 //! read. `framework`, `hosting` and `sdk` hold models of their methods, and a call that has no model may change
 //! whatever its arguments reach.
 
+mod activation;
 mod conditions;
 mod domain;
 mod footprint;
@@ -15,11 +16,13 @@ mod interpreter;
 mod notes;
 mod outcome;
 mod reach;
+mod requests;
 mod sdk;
 mod startup;
 #[cfg(test)]
 mod tests;
 
+pub use activation::{Activation, ItemKeys};
 pub use conditions::Conditions;
 pub use startup::Startup;
 
@@ -27,6 +30,7 @@ pub use graph::{Graph, is_vendor};
 pub use notes::{Event, Note};
 pub use outcome::{Cause, Gap, Listed, Scope, Served};
 pub use reach::Reaches;
+pub use requests::{client_request, unguarded_requests};
 
 use crate::discovery::reflection::World;
 use interpreter::Machine;

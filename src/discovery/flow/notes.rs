@@ -13,14 +13,14 @@ use crate::discovery::reflection::Ty;
 pub enum Note {
     /// A class is searched for marked methods.
     Class(Kind, Ty),
+    /// A class is registered together with the object that its methods are called on.
+    Target(Kind, Ty),
     /// An assembly, by name, is searched for marked classes. The flag says whether it has any.
     Search(Kind, Rc<str>, bool),
     /// The server's instructions are set.
     Instructions,
     /// The stdio transport is chosen.
     Stdio,
-    /// A host that logs to the console.
-    DefaultHost,
     /// `MapMcp` with a constant pattern.
     Route(Rc<str>),
     /// `MapGroup` with a constant prefix.

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 use std::rc::Rc;
 
+use super::reach::name_in_source;
 use crate::discovery::declaration::{Definition, Property, Services, Setting};
-use crate::discovery::model::{CodeLocation, Kind, Transport};
-use crate::discovery::reflection::{Method, Ty};
+use crate::discovery::model::{CodeLocation, Culprit, Kind, LoggingFault, Part, Transport};
+use crate::discovery::reflection::{Callee, Method, Ty};
 use crate::discovery::schema::Serializer;
+use crate::metadata::ecma::il::{self, op};
 
 /// One instruction of one method.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -21,6 +23,38 @@ impl Site {
     pub fn place(&self) -> CodeLocation {
         self.method.place(Some(self.offset))
     }
+
+    /// The call that the instruction makes, as a finding points at it.
+    pub fn call(&self) -> Culprit {
+        let name = self.callee().map(|callee| name_in_source(&callee));
+        Culprit {
+            location: self.place(),
+            part: name.map(Part::Call).unwrap_or_default(),
+        }
+    }
+
+    fn callee(&self) -> Option<Callee> {
+        let module = self.method.module();
+        let instructions = module.read(il::decode(&module.body(self.method.id)))?;
+        let instruction = instructions
+            .iter()
+            .find(|each| each.offset == self.offset)?;
+        let is_call = matches!(instruction.opcode, op::CALL | op::CALLVIRT | op::NEWOBJ);
+        let token = instruction.token().filter(|_| is_call)?;
+        module.callee(token, self.method.generics())
+    }
+}
+
+/// A call in which the framework or a library adds services of its own to a collection.
+pub struct LibraryCall {
+    pub callee: Rc<Callee>,
+    pub site: Site,
+}
+
+/// A console logger that writes to standard output, with the call at fault.
+pub struct StdoutLog {
+    pub site: Site,
+    pub fault: LoggingFault,
 }
 
 /// A server at the moment when a client may ask for its lists.

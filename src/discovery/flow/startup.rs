@@ -2,9 +2,13 @@
 
 use std::rc::Rc;
 
+use foldhash::HashSet;
+
+use super::domain::{Heap, ObjectId};
 use super::notes::{Event, Note};
-use super::outcome::{Gap, Served, Site};
+use super::outcome::{Gap, LibraryCall, Served, Site, StdoutLog};
 use crate::discovery::declaration::Definition;
+use crate::discovery::reflection::Ty;
 
 /// What a program's start-up code does.
 #[derive(Default)]
@@ -21,6 +25,22 @@ pub struct Startup {
     pub refused: Vec<Rc<Definition>>,
     /// What `check` wants to know, in the order in which it first happens.
     pub events: Vec<Event>,
+    /// The host of a server at each point where it may start.
+    pub hosts: Vec<StartedHost>,
+    /// The calls of libraries on any service collection, in the order in which they are met.
+    pub library_calls: Vec<LibraryCall>,
+    /// The program's types that were given to code that is not followed.
+    pub exposed_types: HashSet<Ty>,
+    /// If logging is modelled, what it does at each start of a stdio server. `None` unless that is known to be a fault.
+    pub stdout_logs: Vec<Option<StdoutLog>>,
+}
+
+/// A host as it is when its server starts.
+pub struct StartedHost {
+    /// What [`Served::origin`] is for the host's server.
+    pub origin: u64,
+    pub(super) heap: Heap,
+    pub(super) provider: ObjectId,
 }
 
 impl Startup {

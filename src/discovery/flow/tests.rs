@@ -43,6 +43,7 @@ impl Sample {
                 serializer: Rc::new(Serializer::default()),
                 naming: Naming::SnakeCase,
                 is_stateless_by_default: false,
+                models_logging: false,
             },
             world,
         }
@@ -144,7 +145,7 @@ fn what_the_sample_does_before_it_starts_is_certain() {
     let sample = Sample::open();
     let startup = sample.startup();
     let loans = Note::Class(Kind::Tool, sample.class("LoanTools").ty);
-    for note in [Note::DefaultHost, Note::Stdio, loans] {
+    for note in [Note::Stdio, loans] {
         let event = startup.events.iter().find(|event| event.note == note);
         assert!(event.unwrap().is_certain_over_stdio);
     }

@@ -4,6 +4,10 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::hosting::{
+    Culprit, HostedWrite, IgnoredRegistration, LostState, SessionNeed, StdoutLogging,
+    Unconstructible,
+};
 use super::{CodeLocation, Contract, Kind, List, Part, SourceLine};
 
 /// A server that was scanned, or whose contract was read from a file.
@@ -30,10 +34,16 @@ pub struct Facts {
     pub empty_registrations: Vec<EmptyRegistration>,
     /// Where the stdio transport is chosen.
     pub stdio: Option<CodeLocation>,
-    /// Whether the host's console logger is left writing to standard output.
-    pub logs_to_stdout: bool,
+    pub stdout_logging: Option<StdoutLogging>,
     /// The writes to standard output that lie on every path to a stdio server's start.
-    pub early_writes: Vec<CodeLocation>,
+    pub early_writes: Vec<Culprit>,
+    pub hosted_writes: Vec<HostedWrite>,
+    pub unconstructible: Vec<Unconstructible>,
+    pub lost_state: Vec<LostState>,
+    pub ignored_registrations: Vec<IgnoredRegistration>,
+    pub session_needs: Vec<SessionNeed>,
+    /// Whether the SDK's HTTP transport keeps no sessions unless it is told to.
+    pub is_stateless_by_default: bool,
     /// Whether the program mentions `Console.SetOut`.
     pub redirects_stdout: bool,
     pub has_authorization_filters: bool,
@@ -67,8 +77,25 @@ pub struct UnregisteredClass {
     pub methods: Vec<CodeLocation>,
     /// The names that the methods would have on the wire, in the same order.
     pub keys: Vec<String>,
+    pub location: CodeLocation,
     /// Whether the class's assembly is searched, so that only the class attribute is missing.
     pub lacks_mark: bool,
+    /// Whether the class has the attribute that the search of an assembly looks for.
+    pub has_mark: bool,
+    pub is_in_library: bool,
+    pub form: ClassForm,
+}
+
+/// What decides how a class can be registered.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ClassForm {
+    Ordinary,
+    /// The class cannot be a type argument.
+    Static,
+    /// Only a class that derives from it can be constructed.
+    Abstract,
+    /// Only an instantiation of the class can be registered.
+    Generic,
 }
 
 /// A registration that finds no member.
@@ -76,7 +103,20 @@ pub struct EmptyRegistration {
     pub kind: Kind,
     /// The type or the assembly that the registration searches, as a message names it.
     pub searched: String,
-    pub location: CodeLocation,
+    pub target: SearchTarget,
+    pub call: Culprit,
+}
+
+/// What a registration searches in vain.
+#[derive(Clone, Copy)]
+pub enum SearchTarget {
+    Assembly,
+    /// An array or a list of `Type`, which was meant to name the classes.
+    TypeList,
+    /// Any other type of the framework's, or an interface.
+    ForeignType,
+    /// A class of the program's, with the kind of the items that it does have.
+    Class(Option<Kind>),
 }
 
 /// The method behind an item.

@@ -8,6 +8,7 @@ mod argument_name_not_portable;
 mod argument_taken_by_di;
 mod array_without_items;
 mod authorize_not_enforced;
+mod class_not_constructible;
 mod credential_in_description;
 mod dangling_ref;
 mod default_keyword;
@@ -31,13 +32,16 @@ mod mixed_http_methods;
 mod name_not_portable;
 mod network_ref;
 mod no_such_tool;
+mod needs_session;
 mod nullable_but_required;
 mod output_required_nullable;
 mod read_only_writes;
 mod registration_adds_nothing;
 mod schema_reference;
 mod secret_in_header;
+mod registration_ignored;
 mod service_in_schema;
+mod state_lost_between_calls;
 mod stdout_logging;
 mod stdout_write;
 mod template_parameter_mismatch;
@@ -92,6 +96,10 @@ pub const RULES: &[Rule] = &[
     default_mime_type::RULE,
     token_budget::RULE,
     // These rules are about the class and the transport behind a call.
+    class_not_constructible::RULE,
+    state_lost_between_calls::RULE,
+    registration_ignored::RULE,
+    needs_session::RULE,
     // These rules are about a call's arguments and result.
     // These rules are about headers, metadata and MCP Apps.
     app_ui_not_applied::RULE,

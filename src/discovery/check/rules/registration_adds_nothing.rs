@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::Level;
+use crate::discovery::model::{EmptyRegistration, Level, SearchTarget};
 
 pub const RULE: Rule = Rule {
     name: "registration-adds-nothing",
@@ -50,6 +50,36 @@ fn run(checker: &mut Checker<'_>) {
         let searched = &registration.searched;
         let kind = registration.kind.name().to_lowercase();
         let message = format!("this searches `{searched}` for {kind}s, and finds none");
-        checker.report_code(&registration.location, Some(searched), message);
+        let call = &registration.call;
+        checker
+            .report_code(&call.location, Some(searched), message)
+            .at(call.part.clone())
+            .with_fix(fix(registration));
+    }
+}
+
+fn fix(registration: &EmptyRegistration) -> String {
+    let searched = &registration.searched;
+    let kind = registration.kind.name();
+    match registration.target {
+        SearchTarget::Assembly => format!(
+            "Mark a class of {searched} with `[McpServer{kind}Type]`, or pass the assembly that has one, as in \
+            `With{kind}sFromAssembly(typeof(A).Assembly)`."
+        ),
+        SearchTarget::TypeList => format!(
+            "Write `With{kind}s([typeof(A)])`, or cast the `{searched}` to `IEnumerable<Type>`, so that C# picks \
+            the overload for types."
+        ),
+        SearchTarget::ForeignType => format!(
+            "The SDK searches the declared type, which is `{searched}`. Name the class that has the marked methods."
+        ),
+        SearchTarget::Class(Some(other)) => format!(
+            "`{searched}` has {}s, which `With{}s` registers.",
+            other.name().to_lowercase(),
+            other.name()
+        ),
+        SearchTarget::Class(None) => {
+            format!("Mark a method of `{searched}` with `[McpServer{kind}]`, or remove this call.")
+        }
     }
 }

@@ -1,7 +1,9 @@
-//! Reports the writes to standard output in a stdio server: the first in its start-up code, and each in its items.
+//! Reports the writes to standard output in a stdio server: the first in its start-up code, and those of its items,
+//! its hosted services and the constructors that run for them.
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use indoc::indoc;
 
 use crate::discovery::check::checker::{CheckedItem, Checker, Violation, quoted_list};
@@ -37,9 +39,11 @@ fn run(checker: &mut Checker<'_>) {
     if let Some(first) = facts.early_writes.first() {
         let message = format!(
             "`{}` writes to stdout on the way to serving over stdio",
-            first.method
+            first.location.method
         );
-        checker.report_code(first, None, message);
+        checker
+            .report_code(&first.location, None, message)
+            .at(first.part.clone());
     }
 
     // One line of code is one finding, however many items reach that line.
@@ -54,8 +58,34 @@ fn run(checker: &mut Checker<'_>) {
             }
         }
     }
-    for writers in writers_by_line.into_values() {
-        checker.report(stdout_violation(&writers));
+    for writers in writers_by_line.values() {
+        checker.report(stdout_violation(writers));
+    }
+
+    let early = facts.early_writes.first().map(|write| &write.location);
+    let of_items = writers_by_line
+        .values()
+        .map(|writers| &writers[0].1.location);
+    let mut reported: HashSet<_> = of_items
+        .chain(early)
+        .map(|location| &location.address)
+        .collect();
+    for write in &facts.hosted_writes {
+        if reported.insert(&write.call.location.address) {
+            let writer = if write.is_hosted_service {
+                "the hosted service"
+            } else {
+                "the constructor of"
+            };
+            let message = format!(
+                "{writer} `{}` can write to stdout: {}",
+                write.class,
+                write.chain.join(" → ")
+            );
+            checker
+                .report_code(&write.call.location, Some(&write.class), message)
+                .at(write.call.part.clone());
+        }
     }
 }
 
@@ -77,6 +107,7 @@ fn stdout_violation<'a>(writers: &[(CheckedItem<'a>, &'a Reach)]) -> Violation<'
         places: keys,
         message,
         location: Some(&reach.location),
+        part: reach.part.clone(),
         ..Violation::default()
     }
 }

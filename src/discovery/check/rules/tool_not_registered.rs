@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::{Checker, Violation, quoted_list};
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::Level;
+use crate::discovery::model::{ClassForm, Level, UnregisteredClass};
 
 pub const RULE: Rule = Rule {
     name: "tool-not-registered",
@@ -62,8 +62,35 @@ fn run(checker: &mut Checker<'_>) {
             item: Some(name),
             message: format!("{cause}, so no client sees {}", quoted_list(&methods)),
             places: methods,
-            location: class.methods.first(),
+            location: Some(&class.location),
+            fix: Some(fix(class)),
             ..Violation::default()
         });
     }
+}
+
+fn fix(class: &UnregisteredClass) -> String {
+    let name = &class.name;
+    let kind = class.kind.name();
+    let registration = match class.form {
+        ClassForm::Abstract => {
+            return format!(
+                "Register a class that derives from `{name}`, with `.With{kind}s<T>()`."
+            );
+        }
+        ClassForm::Generic => {
+            return format!(
+                "Register `{name}` with its type arguments, as in `.With{kind}s([typeof({name}<T>)])`."
+            );
+        }
+        _ if class.lacks_mark => return format!("Mark `{name}` with `[McpServer{kind}Type]`."),
+        ClassForm::Static => format!(".With{kind}s([typeof({name})])"),
+        ClassForm::Ordinary => format!(".With{kind}s<{name}>()"),
+    };
+    let search = match (class.has_mark, class.is_in_library) {
+        (false, _) => String::new(),
+        (true, false) => format!(" or `.With{kind}sFromAssembly()`"),
+        (true, true) => format!(" or `.With{kind}sFromAssembly(typeof({name}).Assembly)`"),
+    };
+    format!("Add `{registration}`{search} after `AddMcpServer()`.")
 }

@@ -23,6 +23,6 @@ pub use object::{Object, Role};
 pub use state::{AbstractState, JoinKind, JoinOutcome};
 pub use value::{
     Address, Descriptor, Facet, Fields, Foreign, Function, Implementation, Invocation, Lifetime,
-    ObjectId, Root, Value,
+    LogStep, ObjectId, Root, Value,
 };
 pub use verdict::{false_or_undecided, negated, true_or_undecided};

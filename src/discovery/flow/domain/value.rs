@@ -457,8 +457,22 @@ pub enum Implementation {
     AuthorizationFilters,
     /// What `WithMcpApps` registers.
     Apps,
+    /// One of the framework's steps for the options of logging, with what the step was given.
+    Logging(LogStep, Value),
     /// Stands for whichever earlier descriptor made a `TryAdd` add nothing.
     Earlier,
     /// A service of the framework's or a library's own.
     External,
+}
+
+/// What one of the framework's steps does to the options of logging.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LogStep {
+    MinimumLevel,
+    /// Adds a filter rule.
+    Rule,
+    /// Adds the filter rules in a section of the configuration.
+    Section,
+    /// Binds the console's options to those sections.
+    ConsoleSettings,
 }

@@ -2,13 +2,13 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
+use super::configuration::section_of;
 use super::fields::{CONFIGURATION, ENVIRONMENT_NAME, HAS_OTHER_CONTAINER, IS_HOSTED, ORIGIN};
 use super::sources::HostDefaults;
 use super::start::RunMode;
 use crate::discovery::flow::domain::{Entry, Facet, ObjectId, Role, Value};
 use crate::discovery::flow::framework::{Call, class_name, completed_task};
 use crate::discovery::flow::interpreter::{Holder, Machine};
-use crate::discovery::flow::notes::Note;
 use crate::discovery::reflection::{Class, Ty};
 
 /// The field of an `IHostBuilder`'s collection that lists the steps which wait for `Build`.
@@ -231,9 +231,14 @@ impl Machine<'_> {
         }
         let configuration = self.new_configuration();
         let environment_name = self.add_host_sources(&configuration, &defaults);
+        if self.conditions.models_logging {
+            let section = section_of(&configuration, "Logging");
+            self.when(has_defaults, |machine| {
+                machine.add_default_logging(id, section.clone())
+            });
+        }
         self.set_property(&services, CONFIGURATION, configuration);
         self.set_property(&services, ENVIRONMENT_NAME, environment_name);
-        self.when(has_defaults, |machine| machine.note(Note::DefaultHost));
         Some(Value::Facet(Facet::HostBuilder, id))
     }
 

@@ -93,7 +93,9 @@ impl Machine<'_> {
         let Value::Section(id, path) = section else {
             return None;
         };
-        self.conditions.scenario?;
+        if self.conditions.scenario.is_none() && !self.registry.is_reading_logging {
+            return None;
+        }
         let mut sources = self.stored_entries(*id);
         sources.reverse();
         Some((sources, path.to_lowercase()))

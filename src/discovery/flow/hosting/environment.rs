@@ -32,11 +32,32 @@ const AMBIENT: [&str; 20] = [
     "USERPROFILE",
 ];
 
+/// What a call gives, if that is a path in the build folder.
+fn build_path(call: &Call<'_>) -> Option<Value> {
+    Some(match (call.class, call.name, &call.values[..]) {
+        ("AppContext" | "AppDomain", "get_BaseDirectory", _) => Value::BuildPath("/".into()),
+        ("Directory", "GetCurrentDirectory", []) | ("Environment", "get_CurrentDirectory", []) => {
+            Value::BuildPath("".into())
+        }
+        ("Path", "Combine" | "Join", [Value::BuildPath(folder), Value::Text(name)])
+            if !name.starts_with(['/', '\\']) =>
+        {
+            Value::BuildPath(format!("{folder}/{name}").into())
+        }
+        _ => return None,
+    })
+}
+
 impl Machine<'_> {
     /// Models `IHostEnvironment`, and with a scenario also `Environment` and the paths of the build folder.
     pub(super) fn environment_call(&mut self, call: &Call<'_>) -> Option<Value> {
         if let Some(Value::Facet(Facet::Environment, services)) = call.values.first() {
             return self.host_environment_call(call, &Value::Object(*services));
+        }
+        if self.conditions.knows_files()
+            && let Some(path) = build_path(call)
+        {
+            return Some(path);
         }
         let scenario = self.conditions.scenario?;
         Some(match (call.class, call.name, &call.values[..]) {
@@ -60,14 +81,6 @@ impl Machine<'_> {
                     .map(|argument| argument.as_str().into());
                 let program = Value::BuildPath(format!("/{}.dll", self.world.root.name).into());
                 self.array_of(std::iter::once(program).chain(arguments))
-            }
-            ("AppContext" | "AppDomain", "get_BaseDirectory", _) => Value::BuildPath("/".into()),
-            ("Directory", "GetCurrentDirectory", [])
-            | ("Environment", "get_CurrentDirectory", []) => Value::BuildPath("".into()),
-            ("Path", "Combine" | "Join", [Value::BuildPath(folder), Value::Text(name)])
-                if !name.starts_with(['/', '\\']) =>
-            {
-                Value::BuildPath(format!("{folder}/{name}").into())
             }
             _ => return None,
         })

@@ -5,11 +5,11 @@ pub(super) const CONFIGURATION: &str = "configuration";
 /// The name of the host's environment, such as `Production`.
 pub(super) const ENVIRONMENT_NAME: &str = "environment name";
 /// Whether a host has added its own services.
-pub(super) const IS_HOSTED: &str = "is hosted";
+pub const IS_HOSTED: &str = "is hosted";
 /// Whether the program uses another container than the framework's.
-pub(super) const HAS_OTHER_CONTAINER: &str = "has other container";
+pub const HAS_OTHER_CONTAINER: &str = "has other container";
 /// Whether a library that is not followed has added services.
-pub(super) const HAS_LIBRARY_SERVICES: &str = "has library services";
+pub const HAS_LIBRARY_SERVICES: &str = "has library services";
 /// A hash of the calls that led to the collection being made.
 pub const ORIGIN: &str = "origin";
 

@@ -11,6 +11,7 @@ use crate::discovery::flow::domain::{
 use crate::discovery::flow::framework::{Call, class_name};
 use crate::discovery::flow::graph::Author;
 use crate::discovery::flow::interpreter::{Holder, Machine};
+use crate::discovery::flow::outcome::LibraryCall;
 use crate::discovery::flow::sdk::names_sdk;
 use crate::discovery::reflection::{Ty, is_platform, is_sdk};
 
@@ -135,7 +136,9 @@ impl Machine<'_> {
         let services = self.services_of(this);
         if let Some(services) = services {
             self.add_library_services(call, services);
+            self.record_library_call(call);
         }
+        self.note_logging_library(call);
         self.escape_all(&call.arguments[1..], &Holder::Blind);
         if !registers_type_argument(call.name) {
             for ty in &call.callee.type_arguments {
@@ -170,6 +173,14 @@ impl Machine<'_> {
             }
             _ => Value::Unknown,
         }
+    }
+
+    /// Keeps a call for the rules that ask what a container may hold besides its known services.
+    fn record_library_call(&mut self, call: &Call<'_>) {
+        self.startup.library_calls.push(LibraryCall {
+            callee: call.callee.clone(),
+            site: self.site(),
+        });
     }
 
     /// Adds the services that such a call registers, or may register.

@@ -3,10 +3,13 @@
 mod binder;
 mod builders;
 mod configuration;
+mod console_log;
 mod descriptors;
 mod environment;
 mod fields;
 mod libraries;
+mod log_steps;
+mod logging;
 mod options;
 mod options_factory;
 mod provider;
@@ -16,9 +19,12 @@ mod services;
 mod sources;
 mod start;
 
-pub use fields::ORIGIN;
+pub use fields::{HAS_LIBRARY_SERVICES, HAS_OTHER_CONTAINER, IS_HOSTED, ORIGIN};
+pub use logging::FACTORY_PROVIDER;
 pub use options_factory::OptionsPhase;
 pub use relevance::{carries_setup, shapes_host, shapes_serializer};
+pub use resolution::close_over;
+pub use services::HOSTED_SERVICE;
 
 use super::domain::Value;
 use super::framework::Call;
@@ -38,7 +44,8 @@ impl Machine<'_> {
         {
             self.note(Note::RouteGroup(prefix.clone()));
         }
-        self.host_builder_call(call)
+        self.logging_call(call)
+            .or_else(|| self.host_builder_call(call))
             .or_else(|| self.host_call(call))
             .or_else(|| self.descriptor_call(call))
             .or_else(|| self.options_call(call))

@@ -92,15 +92,7 @@ impl Machine<'_> {
             return Value::Unknown;
         }
         self.registry.resolving_options.push(ty.clone());
-        for phase in OptionsPhase::IN_ORDER {
-            let run = PhaseRun {
-                provider,
-                phase,
-                service: phase.service(ty),
-                options: &options,
-            };
-            self.run_phase(&run, ty);
-        }
+        self.configure_options(provider, ty, &options);
         self.registry.resolving_options.pop();
         if is_followed_options(ty) && self.has_own_accessor(provider, ty) {
             let holder = Holder::Named("the program's own source of options".into());
@@ -110,6 +102,19 @@ impl Machine<'_> {
             self.escape(&options, &Holder::Blind);
         }
         options
+    }
+
+    /// Runs on a new object of options all the steps that are registered for its class.
+    pub(super) fn configure_options(&mut self, provider: ObjectId, ty: &Ty, options: &Value) {
+        for phase in OptionsPhase::IN_ORDER {
+            let run = PhaseRun {
+                provider,
+                phase,
+                service: phase.service(ty),
+                options,
+            };
+            self.run_phase(&run, ty);
+        }
     }
 
     /// Runs the steps of one phase, in the order in which they were registered.
@@ -170,6 +175,9 @@ impl Machine<'_> {
             Implementation::ServerSetup => self.add_registered_items(run.provider, run.options),
             Implementation::Hook { property, callback } => {
                 self.add_hook(run.options, property, callback)
+            }
+            Implementation::Logging(step, value) => {
+                self.apply_log_step(run.provider, run.options, *step, value)
             }
             Implementation::Apps
             | Implementation::AuthorizationFilters

@@ -56,7 +56,7 @@ fn runs_no_code(value: &Value) -> bool {
 }
 
 /// The class that is made for the service `service`. An open generic class takes the service's type arguments.
-fn close_over(class: &Ty, service: &Ty) -> Ty {
+pub fn close_over(class: &Ty, service: &Ty) -> Ty {
     let is_open = class.name().contains('`') && class.arguments().is_empty();
     if is_open {
         class.instantiate(service.arguments().to_vec(), false)

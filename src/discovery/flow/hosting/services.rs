@@ -9,7 +9,7 @@ use crate::discovery::flow::interpreter::{Holder, Machine};
 use crate::discovery::flow::sdk::names_sdk;
 use crate::discovery::reflection::Ty;
 
-pub(super) const HOSTED_SERVICE: &str = "Microsoft.Extensions.Hosting.IHostedService";
+pub const HOSTED_SERVICE: &str = "Microsoft.Extensions.Hosting.IHostedService";
 
 /// How many services of its own the framework is assumed to have added.
 struct AssumedCounts {
@@ -173,7 +173,7 @@ impl Machine<'_> {
     }
 
     /// Takes out the descriptors for a service with a key.
-    fn remove_services(
+    pub(super) fn remove_services(
         &mut self,
         services: ObjectId,
         removal: Removal,
@@ -211,7 +211,7 @@ impl Machine<'_> {
     }
 
     /// Adds a descriptor unless the collection has the same one.
-    fn add_if_new(&mut self, services: ObjectId, descriptor: &Value) {
+    pub(super) fn add_if_new(&mut self, services: ObjectId, descriptor: &Value) {
         let mut same = self.stored_entries(services);
         same.retain(|entry| entry.value.alternatives().contains(descriptor));
         let is_surely_held = same

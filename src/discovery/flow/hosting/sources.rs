@@ -144,6 +144,9 @@ impl Machine<'_> {
         configuration: &Value,
         defaults: &HostDefaults,
     ) -> Value {
+        if self.conditions.scenario.is_none() && self.conditions.models_logging {
+            return self.add_usual_sources(configuration, defaults);
+        }
         // Without a scenario, no source is known.
         let Some(has_defaults) = self.conditions.scenario.and(defaults.has_defaults) else {
             self.add_source(configuration, Value::Unknown);
@@ -173,9 +176,38 @@ impl Machine<'_> {
         name
     }
 
+    /// Like [`Self::add_host_sources`], for a start in which no variable and no argument of the process sets anything.
+    fn add_usual_sources(&mut self, configuration: &Value, defaults: &HostDefaults) -> Value {
+        let name = match &defaults.environment_name {
+            Value::Null => "Production".into(),
+            given => given.clone(),
+        };
+        match defaults.has_defaults {
+            Some(true) => {
+                self.add_settings_files(configuration, name.text());
+                self.add_variables(configuration, "");
+            }
+            Some(false) => {}
+            None => self.add_source(configuration, Value::Unknown),
+        }
+        let arguments = self.arguments_source(&defaults.arguments);
+        self.add_source(configuration, arguments);
+        name
+    }
+
+    /// The source that stands for settings from outside the build. In a usual start they leave logging alone.
+    fn outside_source(&self) -> Value {
+        if self.conditions.models_logging && self.conditions.scenario.is_none() {
+            source([])
+        } else {
+            Value::Unknown
+        }
+    }
+
     /// Adds the files that a host reads by default, given the name of its environment if that is known.
     fn add_settings_files(&mut self, configuration: &Value, environment: Option<&str>) {
-        let has_other_root = self.setting(&section_of(configuration, "contentRoot")) != Value::Null;
+        let has_other_root = self.conditions.scenario.is_some()
+            && self.setting(&section_of(configuration, "contentRoot")) != Value::Null;
         match environment {
             Some(name) if !has_other_root => {
                 for file in ["appsettings.json", &format!("appsettings.{name}.json")] {
@@ -207,7 +239,10 @@ impl Machine<'_> {
     /// The source with the environment variables whose names have a prefix, which is left out of the keys.
     fn variables_source(&mut self, prefix: &str) -> Value {
         let Some(names) = self.variable_names() else {
-            return Value::Unknown;
+            if self.graph.mentions("SetEnvironmentVariable") {
+                return Value::Unknown;
+            }
+            return self.outside_source();
         };
         let prefix = prefix.replace("__", ":").to_lowercase();
         let mut settings = Vec::new();
@@ -229,7 +264,7 @@ impl Machine<'_> {
     /// The source with the settings on a command line. It is unknown unless every argument is constant.
     fn arguments_source(&mut self, arguments: &Value) -> Value {
         let Some(values) = self.certain_values(arguments) else {
-            return Value::Unknown;
+            return self.outside_source();
         };
         let texts: Option<Vec<&str>> = values.iter().map(Value::text).collect();
         match texts.and_then(|texts| parse_arguments(&texts)) {
@@ -270,8 +305,8 @@ impl Machine<'_> {
             return Value::Unknown;
         };
         let object = Value::Object(*id);
-        let has_scenario = self.conditions.scenario.is_some();
-        if has_scenario
+        let knows_files = self.conditions.knows_files();
+        if knows_files
             && call.name == "SetBasePath"
             && let [_, folder] = &call.values[..]
         {
@@ -281,7 +316,7 @@ impl Machine<'_> {
             self.set_property(&object, HAS_OTHER_FOLDER, has_other_folder);
             return builder.clone();
         }
-        let added = if has_scenario {
+        let added = if knows_files {
             self.added_source(call, &object)
         } else {
             None
@@ -310,6 +345,7 @@ impl Machine<'_> {
             ("AddCommandLine", [arguments]) if call.type_of(1).name() == Ty::VECTOR => {
                 self.arguments_source(arguments)
             }
+            ("AddUserSecrets", _) if self.conditions.models_logging => self.outside_source(),
             ("AddInMemoryCollection", [pairs]) => in_memory_source(&self.certain_values(pairs)?)?,
             _ => return None,
         })

@@ -15,7 +15,7 @@ use crate::metadata::symbols::generated;
 const MAX_AWAIT_DISTANCE: usize = 8;
 
 /// A method's instructions, with what is worked out from them once.
-pub(super) struct Code {
+pub struct Code {
     pub method: Method,
     pub bytes: Vec<u8>,
     pub instructions: Vec<Instruction>,
@@ -30,7 +30,7 @@ pub(super) struct Code {
 }
 
 /// What an instruction's token names.
-pub(super) enum Operand {
+pub enum Operand {
     Type(Ty),
     Method(Rc<Callee>),
     Field(Field),
@@ -39,7 +39,7 @@ pub(super) enum Operand {
 }
 
 /// A field that an instruction names.
-pub(super) struct Field {
+pub struct Field {
     pub reference: Rc<FieldReference>,
     /// What [`field_key`] gives for the field.
     pub key: Rc<str>,
@@ -318,7 +318,7 @@ impl Code {
 
 /// What the code does with the task that a call returns.
 #[derive(PartialEq)]
-pub(super) enum TaskUse {
+pub enum TaskUse {
     Awaited,
     /// The code calls `Wait` or `Result`, which wrap what the task throws.
     BlockedOn,

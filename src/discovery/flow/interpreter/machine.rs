@@ -124,6 +124,7 @@ impl<'a> Machine<'a> {
     pub fn finish(mut self) -> Startup {
         self.add_strays();
         Startup {
+            exposed_types: self.registry.exposed_types,
             events: self.note_log.into_events(),
             ..self.startup
         }

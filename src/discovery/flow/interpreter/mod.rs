@@ -33,7 +33,8 @@ mod worklist;
 pub use callbacks::methods_of;
 pub use calls::Dispatch;
 pub use code::{
-    declares_or_inherits, field_key, names_static_field, static_constructor, unknown_type,
+    Code, Operand, TaskUse, declares_or_inherits, field_key, names_static_field,
+    static_constructor, unknown_type,
 };
 pub use concurrency::Detached;
 pub use limits::MAX_REPEATS;

@@ -34,6 +34,8 @@ pub struct Registry {
     pub has_started: bool,
     /// Whether a server is being read, which must not make it be read again.
     pub is_reading: bool,
+    /// Whether the options of logging are being made, for which the configuration is known even without a scenario.
+    pub is_reading_logging: bool,
     /// The steps that it has taken to read live servers again.
     pub watching_steps: usize,
     /// The items that are added to a collection that is not known.

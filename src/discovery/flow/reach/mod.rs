@@ -10,9 +10,10 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use crate::discovery::model::Reach;
-use crate::discovery::reflection::{Method, Module};
+use crate::discovery::reflection::{Callee, Method, Module};
 use calls::CallReader;
-pub(super) use capabilities::writes_to_stdout;
+pub(super) use calls::name_in_source;
+pub(super) use capabilities::{capability_of, writes_to_stdout};
 use search::CallGraph;
 
 /// Finds the capabilities that methods can reach.
@@ -28,6 +29,11 @@ impl Reaches {
             reader: CallReader::new(modules),
             graph: RefCell::default(),
         }
+    }
+
+    /// The program's method that a call runs, if the call is followed.
+    pub(super) fn target(&self, callee: &Callee) -> Option<Method> {
+        self.reader.target(callee)
     }
 
     /// Each capability that a method can reach, with a shortest chain of calls that leads to it.

@@ -182,6 +182,9 @@ impl Machine<'_> {
         if let Some(ty) = call.callee.type_arguments.first()
             && (ty.is_unbound() || !self.is_sequence_of_items(ty, kind))
         {
+            if call.type_of(1) == ty {
+                self.note(Note::Target(kind, ty.clone()));
+            }
             return self.add_class(services, kind, &Value::type_object(ty), options);
         }
         let element = call.type_of(1).arguments().first();

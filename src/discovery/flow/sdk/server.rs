@@ -5,10 +5,13 @@
 
 use super::names::server_options_type;
 use super::options::IS_IN_USE;
-use crate::discovery::flow::domain::{Entry, Facet, ObjectId, Role, Value};
+use crate::discovery::flow::domain::{
+    Descriptor, Entry, Facet, Implementation, ObjectId, Role, Value,
+};
 use crate::discovery::flow::framework::{Call, DONE, completed_task};
-use crate::discovery::flow::hosting::ORIGIN;
+use crate::discovery::flow::hosting::{FACTORY_PROVIDER, ORIGIN};
 use crate::discovery::flow::interpreter::Machine;
+use crate::discovery::flow::startup::StartedHost;
 use crate::discovery::model::Transport;
 
 /// The list of the servers that have started.
@@ -16,6 +19,7 @@ const LIVE: &str = "live servers";
 /// The class and the fields of what `McpServer.Create` gives.
 const SERVER: &str = "McpServer";
 const OPTIONS: &str = "options";
+const LOGGER_FACTORY: &str = "logger factory";
 /// The field of a transport or a server that says whether it uses stdio.
 const IS_STDIO: &str = "transport";
 /// The steps for reading live servers again, after which everything is in doubt.
@@ -39,6 +43,7 @@ impl Machine<'_> {
                     (OPTIONS, options.clone()),
                     (IS_STDIO, is_stdio),
                     (ORIGIN, self.origin()),
+                    (LOGGER_FACTORY, self.followed_logger_factory(call)),
                 ];
                 Some(self.new_helper(SERVER, fields))
             }
@@ -52,6 +57,14 @@ impl Machine<'_> {
                 self.call_on_server(name, server)
             }
             _ => None,
+        }
+    }
+
+    /// The logger factory that `McpServer.Create` is given, in a run that models logging.
+    fn followed_logger_factory(&self, call: &Call<'_>) -> Value {
+        match call.argument_of("ILoggerFactory") {
+            Some(factory) if self.conditions.models_logging => factory.clone(),
+            _ => Value::Null,
         }
     }
 
@@ -111,6 +124,7 @@ impl Machine<'_> {
     /// Reads a server, and makes it live.
     pub fn start_server(&mut self, server: Value) {
         self.read_server(&server);
+        self.record_start(&server);
         let live = self.global(Role::List, LIVE);
         let is_live = self
             .stored_entries(live)
@@ -120,6 +134,40 @@ impl Machine<'_> {
             self.push_entry(live, Entry::once(server));
         }
         self.registry.has_started = true;
+    }
+
+    /// Keeps for `check` what a server starts with: its host, and over stdio its logging.
+    fn record_start(&mut self, server: &Value) {
+        if !self.state.is_reachable {
+            return;
+        }
+        let Value::Facet(_, provider) = *server else {
+            let factory = self.property(server, LOGGER_FACTORY);
+            let number = self.state.stored_field(&factory, FACTORY_PROVIDER);
+            if self.property(server, IS_STDIO).truth() == Some(true)
+                && let Some(Value::Long(number)) = number
+                && let Ok(number) = number.try_into()
+            {
+                self.read_console_log(ObjectId(number));
+            }
+            return;
+        };
+        self.startup.hosts.push(StartedHost {
+            origin: self.blank_server(&Value::Object(provider)).origin,
+            heap: self.state.heap.clone(),
+            provider,
+        });
+        let is_stdio =
+            |each: &Descriptor| each.implementation == Implementation::Transport(Transport::Stdio);
+        if self.conditions.models_logging
+            && self
+                .descriptors(provider)
+                .iter()
+                .flat_map(Entry::descriptors)
+                .any(is_stdio)
+        {
+            self.read_console_log(provider);
+        }
     }
 
     /// Reads the servers that have started, since one of the SDK's objects may have changed.

@@ -1,0 +1,365 @@
+//! What becomes of the classes behind a server's items, of which the SDK makes a new object for each call.
+//!
+//! This reads the containers that the start-up code has left, and runs only when facts are gathered.
+
+mod construction;
+mod container;
+mod fields;
+mod operands;
+mod registrations;
+mod state;
+mod usage;
+
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::domain::{Descriptor, Entry, Implementation};
+use super::graph::Graph;
+use super::notes::Note;
+use super::outcome::Scope;
+use super::startup::Startup;
+use crate::discovery::declaration::marked_methods;
+use crate::discovery::model::{
+    Culprit, IgnoredRegistration, LostState, Part, Transport, Unconstructible,
+};
+use crate::discovery::reflection::{Class, Method, Ty, World};
+use construction::{Constructions, Failure};
+use container::Container;
+use fields::{FieldUses, THIS, written_name};
+use registrations::{Registrations, is_hosted_service, lifecycle_methods};
+
+/// The key of each listed item, by the identity of its method.
+pub type ItemKeys = HashMap<(Rc<str>, u32), String>;
+
+/// What goes wrong with the objects behind a program's items, and which code its stdio hosts run besides the items.
+#[derive(Default)]
+pub struct Activation {
+    pub unconstructible: Vec<Unconstructible>,
+    pub lost_state: Vec<LostState>,
+    pub ignored_registrations: Vec<IgnoredRegistration>,
+    /// The constructors and the hosted services' methods, each with the class that it is run for.
+    pub run_over_stdio: Vec<HostedCode>,
+}
+
+/// A method that a host or its container runs.
+pub struct HostedCode {
+    pub class: Ty,
+    pub is_hosted_service: bool,
+    pub method: Method,
+}
+
+/// A class of which the SDK makes an object for each call, with its listed instance methods and their keys.
+struct ItemClass<'a> {
+    class: Class,
+    items: Vec<(&'a str, Method)>,
+}
+
+impl ItemClass<'_> {
+    fn keys(&self) -> Vec<String> {
+        self.items
+            .iter()
+            .map(|(key, _)| (*key).to_owned())
+            .collect()
+    }
+}
+
+impl Activation {
+    pub fn read(world: &World, graph: &Graph, startup: &Startup, keys: &ItemKeys) -> Self {
+        let mut all = Self::default();
+        if startup
+            .gaps
+            .iter()
+            .any(|gap| gap.scope == Scope::Everything)
+        {
+            return all;
+        }
+        let mut uses = FieldUses::new(world, graph);
+        let mut origins = HashSet::default();
+        for host in startup
+            .hosts
+            .iter()
+            .filter(|host| origins.insert(host.origin))
+        {
+            // A fault counts only if the host has it in each state that it may start in.
+            let states = startup
+                .hosts
+                .iter()
+                .filter(|each| each.origin == host.origin);
+            let readings = states.map(|state| match Container::new(world, graph, startup, state) {
+                Some(container) => Self::of_container(&container, graph, startup, keys, &mut uses),
+                None => Self::default(),
+            });
+            if let Some(common) = readings.reduce(Self::intersect) {
+                all.add(common);
+            }
+        }
+        all
+    }
+
+    fn intersect(mut self, other: Self) -> Self {
+        let subjects: HashSet<_> = other
+            .unconstructible
+            .iter()
+            .map(|each| &each.subject)
+            .collect();
+        self.unconstructible
+            .retain(|each| subjects.contains(&each.subject));
+        let classes: HashSet<_> = other
+            .ignored_registrations
+            .iter()
+            .map(|each| &each.class)
+            .collect();
+        self.ignored_registrations
+            .retain(|each| classes.contains(&each.class));
+        self
+    }
+
+    /// Adds what another host shows, unless it is known already.
+    fn add(&mut self, other: Self) {
+        extend_by(&mut self.unconstructible, other.unconstructible, |each| {
+            (each.subject.clone(), each.items.clone())
+        });
+        extend_by(&mut self.lost_state, other.lost_state, |each| {
+            (each.writer.clone(), each.member.clone())
+        });
+        extend_by(
+            &mut self.ignored_registrations,
+            other.ignored_registrations,
+            |each| each.items.clone(),
+        );
+        extend_by(&mut self.run_over_stdio, other.run_over_stdio, |each| {
+            each.method.identity()
+        });
+    }
+
+    fn of_container(
+        container: &Container<'_>,
+        graph: &Graph,
+        startup: &Startup,
+        keys: &ItemKeys,
+        uses: &mut FieldUses<'_>,
+    ) -> Self {
+        let mut found = Self::default();
+        let mut constructions = Constructions::new(container);
+        let marked = marked_in(container, keys);
+        let mut registered = HashMap::<Ty, Vec<&Descriptor>>::default();
+        for (class, descriptor) in container.registered_classes() {
+            registered.entry(class.ty).or_default().push(descriptor);
+        }
+        // A filter or a middleware can give a request other services than the host's.
+        let has_other_services = container.may_be_other_container()
+            || graph.mentions("set_RequestServices")
+            || graph.mentions_on("MessageContext", "set_Services");
+
+        for item_class in item_classes(container, startup, &marked) {
+            let class = &item_class.class;
+            let registrations = Registrations {
+                container,
+                class,
+                descriptors: registered.get(&class.ty).map_or(&[], Vec::as_slice),
+            };
+            match constructions
+                .of_item_class(class)
+                .filter(|_| !has_other_services)
+            {
+                Some(failure) => found.unconstructible.push(Unconstructible {
+                    has_ignored_registration: registrations.has_own_object(),
+                    ..unconstructible(class.ty.csharp(), item_class.keys(), &failure)
+                }),
+                None => found.add_losses(&item_class, &registrations, &constructions, uses),
+            }
+        }
+        for (key, method) in &marked {
+            let parameters = method.parameters();
+            let failure = parameters
+                .iter()
+                .find_map(|each| constructions.of_item_parameter(method, each));
+            if let Some(failure) = failure.filter(|_| !has_other_services) {
+                let key = (*key).to_owned();
+                found
+                    .unconstructible
+                    .push(unconstructible(key.clone(), vec![key], &failure));
+            }
+        }
+        if container.may_use(Transport::Stdio) {
+            found.add_hosted_code(container, constructions);
+        }
+        found
+    }
+
+    /// Adds the state and the registration that a class loses with each call.
+    fn add_losses(
+        &mut self,
+        item_class: &ItemClass<'_>,
+        registrations: &Registrations<'_>,
+        constructions: &Constructions<'_>,
+        uses: &mut FieldUses<'_>,
+    ) {
+        let class = &item_class.class;
+        let items = item_class.items.iter();
+        let effects: Vec<_> = items
+            .map(|(key, method)| (*key, uses.of(class, method)))
+            .collect();
+        let is_singleton = registrations.has_singleton();
+        for lasting in state::lasting_fields(uses, class, &effects, is_singleton) {
+            let member = written_name(&lasting.field);
+            let mut lineage = class.lineage();
+            let owner = lineage.find(|each| each.ty.name() == lasting.field.owner.name());
+            let part = if member == THIS {
+                Part::Name
+            } else if lasting.field.name.ends_with(">P") {
+                // The compiler keeps a parameter of a primary constructor in such a field.
+                Part::Parameter(member.clone())
+            } else {
+                Part::Member(member.clone())
+            };
+            self.lost_state.push(LostState {
+                class: class.ty.csharp(),
+                member,
+                is_lock: lasting.is_lock,
+                writer: lasting.writer.to_owned(),
+                reader: lasting.reader.map(str::to_owned),
+                is_registered_as_singleton: is_singleton,
+                culprit: Culprit {
+                    location: owner.as_ref().unwrap_or(class).place(),
+                    part,
+                },
+            });
+        }
+        if let Some((site, loss)) = registrations.loss(constructions, uses, &effects) {
+            self.ignored_registrations.push(IgnoredRegistration {
+                class: class.ty.csharp(),
+                items: item_class.keys(),
+                loss,
+                call: site.call(),
+            });
+        }
+    }
+
+    /// Adds the hosted services' methods, and the constructors that run for those and for the items.
+    fn add_hosted_code(&mut self, container: &Container<'_>, mut constructions: Constructions<'_>) {
+        // Where the transport is chosen by a condition, another condition may keep a service to the other transport.
+        let is_only_stdio = !container.may_use(Transport::Http);
+        let mut hosted = HashSet::default();
+        for (position, entry) in container.entries().iter().enumerate() {
+            let descriptors = entry.descriptors().filter(|each| is_hosted_service(each));
+            for descriptor in descriptors.filter(|_| is_only_stdio || entry.is_certain()) {
+                let Some(class) = container.class_given_by(descriptor) else {
+                    continue;
+                };
+                let mut methods = lifecycle_methods(&class);
+                match descriptor.implementation {
+                    Implementation::Type(_) => {
+                        drop(constructions.of_descriptor(position, descriptor, &class.ty))
+                    }
+                    Implementation::Factory(_) => methods.extend(only_constructor(&class)),
+                    _ => {}
+                }
+                self.run_over_stdio
+                    .extend(methods.into_iter().map(|method| HostedCode {
+                        class: class.ty.clone(),
+                        is_hosted_service: true,
+                        method,
+                    }));
+                hosted.insert(class.ty);
+            }
+        }
+        for constructor in constructions.constructors {
+            let class = constructor.class.clone();
+            for method in class.methods_named(".cctor").chain([constructor]) {
+                self.run_over_stdio.push(HostedCode {
+                    class: class.ty.clone(),
+                    is_hosted_service: hosted.contains(&class.ty),
+                    method,
+                });
+            }
+        }
+    }
+}
+
+fn only_constructor(class: &Class) -> Option<Method> {
+    super::framework::only(class.methods_named(".ctor"))
+}
+
+/// Adds those of the new values whose keys are new.
+fn extend_by<T, K: Eq + std::hash::Hash>(
+    values: &mut Vec<T>,
+    new: Vec<T>,
+    key_of: impl Fn(&T) -> K,
+) {
+    let mut known: HashSet<K> = values.iter().map(&key_of).collect();
+    values.extend(new.into_iter().filter(|each| known.insert(key_of(each))));
+}
+
+fn unconstructible(subject: String, items: Vec<String>, failure: &Failure) -> Unconstructible {
+    Unconstructible {
+        subject,
+        items,
+        chain: failure.chain(),
+        obstacle: failure.obstacle(),
+        culprit: failure.culprit(),
+        has_ignored_registration: false,
+    }
+}
+
+/// The listed methods that `WithTools` and its kin have put into a container, each with its key.
+fn marked_in<'a>(container: &Container<'_>, keys: &'a ItemKeys) -> Vec<(&'a str, Method)> {
+    let mut seen = HashSet::default();
+    let mut marked = Vec::new();
+    for descriptor in container.entries().iter().flat_map(Entry::descriptors) {
+        if let Implementation::Marked { method, .. } = &descriptor.implementation
+            && let Some(key) = keys.get(&method.identity())
+            && seen.insert(method.identity())
+        {
+            marked.push((key.as_str(), Method::clone(method)));
+        }
+    }
+    marked
+}
+
+/// The classes that are registered by their types alone. A method that several of them inherit counts for the first.
+fn item_classes<'a>(
+    container: &Container<'_>,
+    startup: &Startup,
+    marked: &[(&'a str, Method)],
+) -> Vec<ItemClass<'a>> {
+    let mut unclaimed: HashMap<_, _> = marked
+        .iter()
+        .map(|(key, method)| (method.identity(), *key))
+        .collect();
+    for definition in &startup.created {
+        unclaimed.remove(&definition.method.identity());
+    }
+    let notes = || startup.events.iter().map(|event| &event.note);
+    let targets: HashSet<_> = notes()
+        .filter(|note| matches!(note, Note::Target(..)))
+        .collect();
+    let mut classes: Vec<ItemClass<'_>> = Vec::new();
+    let mut positions = HashMap::default();
+    for note in notes() {
+        let Note::Class(kind, ty) = note else {
+            continue;
+        };
+        let Some(class) = container.world.own_class(ty) else {
+            continue;
+        };
+        let has_target = targets.contains(&Note::Target(*kind, ty.clone()));
+        for method in marked_methods(&class, *kind) {
+            if let Some(key) = unclaimed.remove(&method.identity())
+                && !has_target
+                && !method.is_static()
+            {
+                let position = *positions.entry(ty).or_insert_with(|| {
+                    classes.push(ItemClass {
+                        class: class.clone(),
+                        items: Vec::new(),
+                    });
+                    classes.len() - 1
+                });
+                classes[position].items.push((key, method));
+            }
+        }
+    }
+    classes
+}
