@@ -148,14 +148,14 @@ impl Machine<'_> {
         }
         let console = last_certain(&entries, is_console_provider)?;
 
-        let console_options = self.new_options(CONSOLE_OPTIONS, THRESHOLD, NONE);
+        let console_options = self.new_log_options(CONSOLE_OPTIONS, THRESHOLD, NONE);
         self.configure_options(
             provider,
             &Ty::known(CONSOLE_OPTIONS, Vec::new()),
             &console_options,
         );
         let threshold = self.property(&console_options, THRESHOLD);
-        let filters = self.new_options(FILTER_OPTIONS, MINIMUM_LEVEL, INFORMATION);
+        let filters = self.new_log_options(FILTER_OPTIONS, MINIMUM_LEVEL, INFORMATION);
         let rules = self.new_list(Vec::new());
         self.set_property(&filters, RULES, rules);
         self.configure_options(provider, &Ty::known(FILTER_OPTIONS, Vec::new()), &filters);
@@ -208,7 +208,7 @@ impl Machine<'_> {
     }
 
     /// A new object of the framework's options, in which one level has its default.
-    fn new_options(&mut self, class: &str, property: &str, level: i32) -> Value {
+    fn new_log_options(&mut self, class: &str, property: &str, level: i32) -> Value {
         let options = self.new_object(Role::Data, &Ty::known(class, Vec::new()));
         self.set_property(&options, property, Value::Int(level));
         options

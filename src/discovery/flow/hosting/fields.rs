@@ -5,7 +5,7 @@ pub(super) const CONFIGURATION: &str = "configuration";
 /// The name of the host's environment, such as `Production`.
 pub(super) const ENVIRONMENT_NAME: &str = "environment name";
 /// Whether a host has added its own services.
-pub const IS_HOSTED: &str = "is hosted";
+pub(super) const IS_HOSTED: &str = "is hosted";
 /// Whether the program uses another container than the framework's.
 pub const HAS_OTHER_CONTAINER: &str = "has other container";
 /// Whether a library that is not followed has added services.

@@ -1,10 +1,12 @@
 //! `check` on servers that the real SDK builds.
 
+mod activation;
 mod cases;
 mod examples;
 mod profiles;
 mod running;
 mod spans;
+mod stdout;
 
 use std::path::Path;
 
