@@ -15,11 +15,10 @@ use crate::metadata::ecma::handlers::{Clause, HandlerKind};
 use crate::metadata::ecma::il::op;
 
 /// The types whose `catch` takes what the SDK throws where there is no session.
-const CATCHING_TYPES: [&str; 4] = [
+const CATCHING_TYPES: [&str; 3] = [
     "System.InvalidOperationException",
     "System.SystemException",
     "System.Exception",
-    "System.Object",
 ];
 
 /// A chain names at most this many methods before the one that makes the request.
@@ -100,26 +99,25 @@ fn code_of(method: &Method) -> Code {
 
 /// Whether a clause takes the SDK's exception, and does more with it than to throw it again.
 fn is_guard(code: &Code, clause: &Clause) -> bool {
+    let first = code.index_of(clause.handler.start).unwrap_or_default();
+    let handler = code.instructions[first..]
+        .iter()
+        .take_while(|each| each.offset < clause.handler.end);
+    let has = |opcode: u16| handler.clone().any(|each| each.opcode == opcode);
     let takes_it = match clause.kind {
         HandlerKind::Catch(token) => {
             let ty = code
                 .method
                 .module()
                 .token_type(token, code.method.generics());
-            CATCHING_TYPES.contains(&ty.name())
+            // A bare `catch` drops the exception. The one that the compiler makes for an `await using` keeps it.
+            let is_bare = ty.name() == "System.Object" && has(op::POP);
+            is_bare || CATCHING_TYPES.contains(&ty.name())
         }
         HandlerKind::Filter(_) => true,
         HandlerKind::Finally | HandlerKind::Fault => false,
     };
-    let has = |opcode: u16| {
-        let mut instructions = code.instructions.iter();
-        instructions.any(|each| each.opcode == opcode && clause.handler.contains(&each.offset))
-    };
-    // The compiler makes a `catch` of `object` for an `await using`, and throws again after it.
-    let is_of_compiler = matches!(clause.kind, HandlerKind::Catch(token)
-        if code.method.module().token_type(token, code.method.generics()).name() == "System.Object")
-        && !has(op::POP);
-    takes_it && !is_of_compiler && (has(op::LEAVE) || has(op::THROW) || !has(op::RETHROW))
+    takes_it && (has(op::LEAVE) || has(op::THROW) || !has(op::RETHROW))
 }
 
 /// Whether a call asks if there is a session, by other means than the client's capabilities.

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::container::{Container, Supply, is_of_request};
-use super::operands::{Body, Source};
+use super::operands::Source;
 use crate::discovery::flow::domain::{Descriptor, Implementation};
 use crate::discovery::flow::hosting::close_over;
 use crate::discovery::flow::interpreter::methods_of;
@@ -359,7 +359,7 @@ impl<'a> Constructions<'a> {
 
     /// Judges the services that a factory requires of its provider before it first branches.
     fn of_factory(&mut self, factory: &Method, service: &Ty) -> Option<Rc<Failure>> {
-        let body = Body::read(factory, self.container.world)?;
+        let body = self.container.body(factory)?;
         if !body.code.clauses.is_empty() {
             return None;
         }

@@ -1,7 +1,11 @@
 //! What a started host's container holds, and what it surely lacks.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use foldhash::HashMap;
 
+use super::operands::Body;
 use crate::discovery::flow::domain::{Descriptor, Entry, Implementation, Object, Value};
 use crate::discovery::flow::framework::class_name;
 use crate::discovery::flow::graph::{Author, Graph};
@@ -9,7 +13,7 @@ use crate::discovery::flow::hosting::{HAS_LIBRARY_SERVICES, HAS_OTHER_CONTAINER}
 use crate::discovery::flow::outcome::LibraryCall;
 use crate::discovery::flow::startup::{StartedHost, Startup};
 use crate::discovery::model::{ServiceKind, Transport};
-use crate::discovery::reflection::{Class, Ty, World, is_platform};
+use crate::discovery::reflection::{Class, Method, Ty, World, is_platform};
 use crate::metadata::ecma::Value as Constant;
 
 /// The calls of the framework's that add none of [`OPTIONAL_SERVICES`] unseen, and none of the program's types.
@@ -108,6 +112,8 @@ pub(super) struct Container<'a> {
     has_library_services: bool,
     /// Whether the framework was called in a way that may add further services of its own.
     has_further_services: bool,
+    /// The methods that register services or make them, as far as they have been read.
+    bodies: RefCell<HashMap<Method, Option<Rc<Body>>>>,
 }
 
 /// Whether the SDK itself gives a value of this type to an item's class and method.
@@ -178,6 +184,7 @@ impl<'a> Container<'a> {
             is_open,
             has_library_services: may_have(HAS_LIBRARY_SERVICES),
             has_further_services: !startup.library_calls.iter().all(is_understood),
+            bodies: RefCell::default(),
         })
     }
 
@@ -203,6 +210,14 @@ impl<'a> Container<'a> {
             return None;
         }
         self.world.own_class(ty)
+    }
+
+    /// The instructions of a method, which is read once however many services it registers.
+    pub fn body(&self, method: &Method) -> Option<Rc<Body>> {
+        let mut bodies = self.bodies.borrow_mut();
+        let body = bodies.entry(method.clone());
+        body.or_insert_with(|| Body::read(method, self.world).map(Rc::new))
+            .clone()
     }
 
     /// The calls of `AddHttpClient` that register a type as a typed client, each with the call after it.

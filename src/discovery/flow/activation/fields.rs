@@ -23,6 +23,9 @@ pub(super) const THIS: &str = "this";
 /// The keys of a field of the object, and of the fields inside it that lead to what is used.
 pub(super) type Path = Vec<Rc<str>>;
 
+/// A method's assembly and row.
+type MethodIdentity = (Rc<str>, u32);
+
 /// What a method does with its object.
 #[derive(Clone, Default)]
 pub(super) struct Effects {
@@ -114,7 +117,7 @@ pub(super) struct FieldUses<'a> {
     world: &'a World,
     graph: &'a Graph,
     /// By the class of the object and the method. `None` while the method is being read.
-    effects: HashMap<(Ty, (Rc<str>, u32)), Option<Rc<Effects>>>,
+    effects: HashMap<(Ty, MethodIdentity), Option<Rc<Effects>>>,
     /// By the name of a class, what its constructors store in each field.
     initials: HashMap<Rc<str>, HashMap<Rc<str>, Initial>>,
     depth: usize,

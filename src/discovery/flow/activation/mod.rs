@@ -333,7 +333,10 @@ fn item_classes<'a>(
     }
     let notes = || startup.events.iter().map(|event| &event.note);
     let targets: HashSet<_> = notes()
-        .filter(|note| matches!(note, Note::Target(..)))
+        .filter_map(|note| match note {
+            Note::Target(kind, ty) => Some((*kind, ty)),
+            _ => None,
+        })
         .collect();
     let mut classes: Vec<ItemClass<'_>> = Vec::new();
     let mut positions = HashMap::default();
@@ -344,7 +347,7 @@ fn item_classes<'a>(
         let Some(class) = container.world.own_class(ty) else {
             continue;
         };
-        let has_target = targets.contains(&Note::Target(*kind, ty.clone()));
+        let has_target = targets.contains(&(*kind, ty));
         for method in marked_methods(&class, *kind) {
             if let Some(key) = unclaimed.remove(&method.identity())
                 && !has_target

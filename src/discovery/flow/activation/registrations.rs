@@ -71,7 +71,7 @@ impl Container<'_> {
         {
             return Some(declared);
         }
-        let body = Body::read(method, self.world)?;
+        let body = self.body(method)?;
         body.steps.iter().rev().find_map(|step| {
             let callee = step.callee.as_ref().filter(|_| !step.follows_branch)?;
             let ty = if step.opcode == op::NEWOBJ {
@@ -139,7 +139,7 @@ impl Registrations<'_> {
                 Implementation::Factory(factory) => methods_of(factory).into_iter().next()?,
                 _ => descriptor.site.method.clone(),
             };
-            let body = Body::read(&maker, self.container.world)?;
+            let body = self.container.body(&maker)?;
             let loss = match self.lost_argument(descriptor, &body, chosen.as_ref()) {
                 Some(parameter) => RegistrationLoss::Argument(parameter),
                 None => {

@@ -405,7 +405,7 @@ fn the_reported_cases_point_at_the_call() {
         ] {
             assert_eq!(
                 findings(&reported(name), &[]),
-                ["stdout-logging -: Program.<Main>$"]
+                ["stdout-logging -: Program.Main"]
             );
             let finding = logging_finding(&reported(name), &[]).unwrap();
             assert_eq!(finding["line"], line);
