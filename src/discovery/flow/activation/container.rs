@@ -141,6 +141,7 @@ fn has_key(descriptor: &Descriptor, wanted: &Constant) -> Option<bool> {
         (Value::Boxed(_, ours), Constant::Integer(theirs)) => {
             Some(i128::from(ours.integer()?) == *theirs)
         }
+        (Value::Text(_), _) | (Value::Boxed(..), Constant::String(_)) => Some(false),
         _ => None,
     })
 }

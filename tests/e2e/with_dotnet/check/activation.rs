@@ -284,3 +284,24 @@ fn the_fix_of_a_registration_fits_the_class() {
     );
     assert!(!told(&findings, &rules, "Search").contains("McpServerToolType"));
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_release_build_gives_the_same_findings() {
+    let names = ["Construction", "Sessions", "State", "Writers"];
+    // The compiler optimizes a program whose name ends like this.
+    let release = |name: &str| Path::new("2.4.0").join(format!("{name}Release"));
+    let sources = names.map(|name| {
+        let source =
+            std::fs::read_to_string(kit::repo(&format!("fixtures/Check/startup/{name}.cs")));
+        (release(name).with_extension("cs"), source.unwrap())
+    });
+    let folder = kit::compile_for_check("check-startup-release", &sources);
+    for name in names {
+        let optimized = folder.join(release(name).with_extension("dll"));
+        assert_eq!(
+            findings(&optimized, &[]),
+            findings(&program("2.4.0", name), &[])
+        );
+    }
+}
