@@ -201,6 +201,16 @@ impl<'a> CheckedItem<'a> {
         format!("{} `{}`", self.list.noun(), self.key())
     }
 
+    /// Where the item's settings are written, as a fix names that place.
+    pub fn settings(self) -> &'static str {
+        match (self.origin.is_some_and(|origin| origin.has_mark), self.list) {
+            (false, _) => "the options of `Create`",
+            (true, List::Tools) => "`[McpServerTool]`",
+            (true, List::Prompts) => "`[McpServerPrompt]`",
+            (true, List::Resources | List::ResourceTemplates) => "`[McpServerResource]`",
+        }
+    }
+
     /// The item's method.
     pub fn location(self) -> Option<&'a CodeLocation> {
         Some(&self.origin?.location)

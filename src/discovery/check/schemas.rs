@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::certainty::Certainty;
 use super::checker::{CheckedItem, Checker};
+use super::parameters::parameters_of;
 use crate::discovery::model::{
     Item, Key, Part, full_outline, outline, schema_properties, types_of,
 };
@@ -107,9 +108,8 @@ pub fn parameter_of(tool: CheckedItem<'_>, label: &str) -> Part {
         let rest = label.strip_prefix(name);
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     };
-    let mut arguments = schema_properties(&tool.wire[Key::InputSchema]);
-    match arguments.find(|argument| holds_label(argument.name)) {
-        Some(argument) => Part::Parameter(argument.name.to_owned()),
+    match parameters_of(tool).find(|parameter| holds_label(&parameter.name)) {
+        Some(parameter) => Part::Parameter(parameter.declared_name.clone()),
         None => Part::Name,
     }
 }

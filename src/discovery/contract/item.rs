@@ -297,6 +297,7 @@ impl Describer<'_> {
         origin.returns_text = declaration
             .result()
             .is_some_and(|ty| ty.name() == "System.String");
+        origin.has_mark = declaration.mark.is_some();
         origin.writes_nulls = definition.serializer.writes_nulls;
         origin.throws = notes.throws;
         origin.numeric_enums = notes.numeric_enums;

@@ -128,6 +128,8 @@ pub struct Origin {
     pub returns_text: bool,
     /// Whether `[Authorize]` applies to the method.
     pub has_authorize: bool,
+    /// Whether the method has an attribute such as `[McpServerTool]`. One that is given to `Create` needs none.
+    pub has_mark: bool,
     /// The method's `[McpAppUi]`, whether or not anything applies it.
     pub app_ui: Option<AppUi>,
     /// Why the SDK throws when it builds the item.

@@ -38,6 +38,9 @@ pub const RULE: Rule = Rule {
     run,
 };
 
+/// What the SDK lists for a resource that sets no MIME type.
+const DEFAULT_MIME_TYPE: &str = "application/octet-stream";
+
 fn run(checker: &mut Checker<'_>) {
     if checker.facts.has_read_hook {
         return;
@@ -56,9 +59,17 @@ fn run(checker: &mut Checker<'_>) {
                 "is the UI of {}, but has the MIME type `{mime_type}`",
                 link.tool.title()
             );
+            let part = match mime_type {
+                DEFAULT_MIME_TYPE => Part::Attribute("McpServerResource"),
+                _ => Part::AttributeArgument("MimeType"),
+            };
             checker
                 .report_item(resource, &predicate)
-                .at(Part::AttributeArgument("MimeType"))
+                .at(part)
+                .with_fix(format!(
+                    "Set `MimeType = \"text/html;profile=mcp-app\"` in {}.",
+                    resource.settings()
+                ))
                 .with_wire_fix(
                     resource,
                     "List and serve the resource as `text/html;profile=mcp-app`.",
@@ -73,8 +84,8 @@ fn sent_mime_type(resource: CheckedItem<'_>) -> Option<&str> {
     let is_sent = match resource.origin {
         // Any other result carries a MIME type of its own.
         Some(origin) => origin.returns_text,
-        // This is the SDK's default, which says nothing of the content.
-        None => listed != "application/octet-stream",
+        // The default says nothing of the content.
+        None => listed != DEFAULT_MIME_TYPE,
     };
     is_sent.then_some(listed)
 }

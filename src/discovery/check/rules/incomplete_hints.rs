@@ -64,8 +64,9 @@ fn run(checker: &mut Checker<'_>) {
             )
             .at(Part::Attribute("McpServerTool"))
             .with_fix(format!(
-                "Set {} in `[McpServerTool]`, to true or false.",
-                quoted_list(&properties)
+                "Set {} in {}, to true or false.",
+                quoted_list(&properties),
+                tool.settings()
             ))
             .with_wire_fix(tool, wire_fix);
     }

@@ -38,6 +38,10 @@ fn run(checker: &mut Checker<'_>) {
             checker
                 .report_item(tool, "does not say whether it is read-only or destructive")
                 .at(Part::Attribute("McpServerTool"))
+                .with_fix(format!(
+                    "Set `ReadOnly = true`, or `Destructive`, in {}.",
+                    tool.settings()
+                ))
                 .with_wire_fix(
                     tool,
                     "Put `readOnlyHint` or `destructiveHint` among its `annotations`.",

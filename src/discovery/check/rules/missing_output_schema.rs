@@ -39,13 +39,19 @@ fn run(checker: &mut Checker<'_>) {
             continue;
         }
         let has_typed_result = checker.contract.results.contains_key(tool.key());
+        let settings = tool.settings();
         let (part, fix) = if has_typed_result {
             (
                 Part::Attribute("McpServerTool"),
-                "Set `UseStructuredContent = true` in `[McpServerTool]`.",
+                format!("Set `UseStructuredContent = true` in {settings}."),
             )
         } else {
-            (Part::ReturnType, RULE.fix)
+            (
+                Part::ReturnType,
+                format!(
+                    "Return a class or record, and set `UseStructuredContent = true` in {settings}."
+                ),
+            )
         };
         checker
             .report_item(

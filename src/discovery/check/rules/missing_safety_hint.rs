@@ -36,16 +36,21 @@ fn run(checker: &mut Checker<'_>) {
         if tool.wire.hint(Hint::Destructive).is_some() {
             continue;
         }
+        let settings = tool.settings();
         let (predicate, fix, wire_fix) = match tool.wire.hint(Hint::ReadOnly) {
             Some(true) => continue,
             Some(false) => (
                 "is not read-only and has no `destructiveHint`, which Anthropic's directory demands",
-                "Set `Destructive` in `[McpServerTool]`: true if the tool changes or deletes data.",
+                format!(
+                    "Set `Destructive` in {settings}: true if the tool changes or deletes data."
+                ),
                 "Put `destructiveHint` among its `annotations`: true if the tool changes or deletes data.",
             ),
             None => (
                 "has neither `readOnlyHint` nor `destructiveHint`, and Anthropic's directory demands one",
-                RULE.fix,
+                format!(
+                    "Set `ReadOnly = true` in {settings} if the tool only reads, or else `Destructive`."
+                ),
                 "Put `\"readOnlyHint\": true` among its `annotations` if the tool only reads, or else `destructiveHint`.",
             ),
         };

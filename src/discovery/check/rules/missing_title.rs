@@ -38,6 +38,7 @@ fn run(checker: &mut Checker<'_>) {
             checker
                 .report_item(tool, "has no title, which Anthropic's directory demands")
                 .at(Part::Attribute("McpServerTool"))
+                .with_fix(format!("Set `Title` in {}.", tool.settings()))
                 .with_wire_fix(
                     tool,
                     "Give the tool a `title`, and the same among its `annotations`.",

@@ -65,9 +65,7 @@ fn run(checker: &mut Checker<'_>) {
         checker
             .report_item(tool, &predicate)
             .at(Part::AttributeArgument("Name"))
-            .with_fix(format!(
-                "Set a name {demand} with `[McpServerTool(Name = \"...\")]`."
-            ))
+            .with_fix(format!("Set a `Name` {demand} in {}.", tool.settings()))
             .with_wire_fix(tool, format!("Give the tool a name {demand}."));
     }
 }

@@ -108,3 +108,25 @@ fn only_a_program_tells_whether_an_app_is_complete() {
     );
     assert_eq!(of_apps("Widgets.dll"), [""; 0]);
 }
+
+#[test]
+fn a_fix_names_the_place_where_the_tool_is_set_up() {
+    let server = kit::check_case("2.4.0", "profiles", "Directories");
+    let found = findings_json(&server, &["--client", "openai-directory"]);
+    let fix_of = |tool: &str| {
+        let mut findings = found
+            .iter()
+            .filter(|each| each["rule"] == "missing-output-schema");
+        findings.find(|each| each["item"] == tool).unwrap()["fix"]
+            .as_str()
+            .unwrap()
+    };
+    assert_eq!(
+        fix_of("move"),
+        "Set `UseStructuredContent = true` in `[McpServerTool]`."
+    );
+    assert_has(
+        fix_of("computed"),
+        &["Return a class or record", "the options of `Create`"],
+    );
+}
