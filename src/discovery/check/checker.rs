@@ -253,6 +253,11 @@ impl<'a> Checker<'a> {
         self.violations
     }
 
+    /// What the server lists in any of its modes, with the doubts about that.
+    pub fn contract(&self) -> &'a Contract {
+        self.contract
+    }
+
     /// The server's instructions, which are empty if it has none.
     pub fn instructions(&self) -> &'a str {
         self.contract.instructions.as_deref().unwrap_or_default()

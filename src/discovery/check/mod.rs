@@ -6,6 +6,7 @@ mod apps;
 mod baseline;
 mod certainty;
 mod checker;
+mod javascript_regex;
 mod parameters;
 mod pointing;
 mod prose;
@@ -22,6 +23,8 @@ mod text_limits;
 mod texts;
 mod tool_names;
 mod unused;
+mod types;
+mod typescript;
 mod uri_template;
 
 pub use baseline::Baseline;

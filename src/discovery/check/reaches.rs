@@ -4,11 +4,13 @@ use super::checker::{CheckedItem, Checker, Violation};
 use crate::discovery::model::{Capability, Reach};
 
 /// Reports the wanted capabilities that a tool can reach, if there are any. `lead_in` comes before their list.
+/// The finding points at the call that needs the first capability, and `fix` words what to do about that one.
 pub fn report_reaches<'a>(
     checker: &mut Checker<'a>,
     tool: CheckedItem<'a>,
     lead_in: &str,
     is_wanted: impl Fn(Capability) -> bool,
+    fix: impl Fn(&Reach) -> String,
 ) {
     let Some(origin) = tool.origin else { return };
     let all = origin.reaches.iter();
@@ -20,6 +22,7 @@ pub fn report_reaches<'a>(
         item: Some(tool.key()),
         places: framework_methods.cloned().collect(),
         message: format!("{} {lead_in} {}", tool.title(), phrases.join(" and ")),
+        fix: Some(fix(first)),
         location: Some(&first.location),
         part: first.part.clone(),
         ..Violation::default()
@@ -30,8 +33,8 @@ pub fn report_reaches<'a>(
 fn describe(reach: &Reach) -> String {
     let verb = match reach.capability {
         Capability::Stdout => "write to stdout",
-        Capability::FileWrite => "write a file",
-        Capability::FileDelete => "delete a file",
+        Capability::FileWrite | Capability::LastingWrite => "write a file",
+        Capability::FileDelete | Capability::LastingDelete => "delete a file",
         Capability::RemoteWrite => "change remote data",
         Capability::Process => "start a process",
         Capability::Sql => "run SQL",

@@ -2,12 +2,15 @@
 
 use foldhash::HashSet;
 
-use super::entries::marked_classes;
+use super::calls::CallSearch;
+use super::described::DescribedItem;
+use super::entries::{ListEntry, marked_classes};
+use super::item::Describer;
 use super::host_facts::HostFacts;
 use crate::discovery::declaration::{Declaration, Definition, mark, marked_methods};
 use crate::discovery::flow::{Cause, Conditions, Event, Gap, Graph, Note, Reaches, Scope, Startup};
 use crate::discovery::model::{
-    ClassForm, EmptyRegistration, Facts, Kind, Origin, SearchTarget, UnregisteredClass,
+    CallFacts, ClassForm, EmptyRegistration, Facts, Kind, Origin, SearchTarget, UnregisteredClass,
 };
 use crate::discovery::reflection::{Class, Method, Ty, World, is_platform};
 use crate::discovery::versions::Dependencies;
@@ -48,6 +51,23 @@ impl<'a> FactGatherer<'a> {
             reaches: self.reaches.of(method),
             ..origin
         }
+    }
+
+    /// What goes wrong when an item is called.
+    pub fn call_facts(
+        &self,
+        describer: &Describer<'_>,
+        entry: &ListEntry,
+        described: &DescribedItem,
+    ) -> CallFacts {
+        let search = CallSearch {
+            graph: self.graph,
+            reaches: &self.reaches,
+            describer,
+            entry,
+            described,
+        };
+        search.facts()
     }
 
     /// Adds the facts about the start-up code. `general` is what that code does under any scenario.

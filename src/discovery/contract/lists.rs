@@ -85,7 +85,7 @@ impl<'a> ListWriter<'a> {
         }
         // The shapes of results come last, so that the items have the first claim on the limit of nodes.
         for first in first_items {
-            self.add(contract, first.entry, first.described, describer.schemas);
+            self.add(contract, first.entry, first.described, describer);
         }
     }
 
@@ -142,13 +142,13 @@ impl<'a> ListWriter<'a> {
         &mut self,
         contract: &mut Contract,
         entry: &ListEntry,
-        described: DescribedItem,
-        schemas: &Schemas<'_>,
+        mut described: DescribedItem,
+        describer: &Describer<'_>,
     ) {
         let (list, key) = described.list_and_key();
         let is_guess = described.has_doubt(&Field::Everything);
         if !is_guess {
-            if let Some(shape) = self.text_result_shape(entry, &described, schemas) {
+            if let Some(shape) = self.text_result_shape(entry, &described, describer.schemas) {
                 contract.results.insert(key.clone(), shape);
             }
             if let Some(bindings) = &mut self.bindings
@@ -156,6 +156,11 @@ impl<'a> ListWriter<'a> {
             {
                 bindings.push(binding_of(entry, &described));
             }
+        }
+        if let Some(gatherer) = self.gatherer
+            && !entry.definition.is_handwritten
+        {
+            described.origin.calls = gatherer.call_facts(describer, entry, &described);
         }
         for (field, reason) in described.doubts {
             let doubt = Doubt::about_item(list, &key, field, reason);

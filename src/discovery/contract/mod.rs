@@ -4,6 +4,7 @@
 //! are on a server's lists, `item` describes each of them, and `lists` puts the descriptions into the contract.
 
 mod apps;
+mod calls;
 mod described;
 mod edits;
 mod entries;

@@ -6,7 +6,7 @@ use super::described::DescribedItem;
 use super::entries::ListEntry;
 use super::item::Describer;
 use crate::discovery::declaration::{Declaration, Property};
-use crate::discovery::model::{Field, Key, STATELESS_PROTOCOL, move_references};
+use crate::discovery::model::{Field, Key, SESSION_PROTOCOL, STATELESS_PROTOCOL, move_references};
 use crate::discovery::reflection::{Attributes, Ty};
 use crate::discovery::schema::{self, DESCRIPTION, Direction, SchemaNotes, SchemaRequest};
 use crate::discovery::versions::Change;
@@ -147,6 +147,30 @@ impl Describer<'_> {
             other => other,
         };
         described.item.set(Key::OutputSchema, served);
+    }
+
+    /// The output schema that a client of an earlier revision gets, if the SDK wraps it only for such a client.
+    pub(super) fn legacy_output_schema(
+        &self,
+        declaration: &Declaration<'_>,
+        described: &DescribedItem,
+    ) -> Option<Json> {
+        let schema = &described.item[Key::OutputSchema];
+        if self.protocol < STATELESS_PROTOCOL || schema.is_null() || schema["type"] == "object" {
+            return None;
+        }
+        let legacy = Describer {
+            protocol: SESSION_PROTOCOL,
+            protocol_doubt: None,
+            ..*self
+        };
+        let served = legacy.as_served(declaration, schema.clone());
+        // With an assumed version, the wrapper is only a guess.
+        self.schemas
+            .versions
+            .take_doubt()
+            .is_none()
+            .then_some(served.schema)
     }
 
     /// Appends `Returns: ...` to a tool's description, if the program describes the result.

@@ -4,7 +4,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::described::DescribedItem;
 use super::item::Describer;
-use super::services::{SEQUENCE, Verdict, judge, looks_like_service};
+use super::services::{SEQUENCE, Verdict, is_abstract_data, judge, looks_like_service};
 use crate::discovery::declaration::{Declaration, Definition, is_built_in};
 use crate::discovery::model::{Kind, MethodParameter, ParameterRole, pointer_step};
 use crate::discovery::reflection::{Attribute, Parameter, Ty};
@@ -198,6 +198,7 @@ impl Describer<'_> {
         } else if !parameter.is_undecided
             && self.has_startup
             && looks_like_service(&declared.ty, self.schemas)
+            && !is_abstract_data(declared, self.schemas)
         {
             ParameterRole::Unregistered
         } else {

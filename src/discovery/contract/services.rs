@@ -2,8 +2,8 @@
 
 use crate::discovery::declaration::{Openness, Services};
 use crate::discovery::flow::is_vendor;
-use crate::discovery::reflection::{Class, Ty, is_platform};
-use crate::discovery::schema::{Schemas, Shape};
+use crate::discovery::reflection::{Access, Class, Member, Parameter, Ty, is_platform};
+use crate::discovery::schema::{DESCRIPTION, Schemas, Shape};
 
 /// The services that every container of a server holds.
 const BUILT_IN_SERVICES: [&str; 7] = [
@@ -191,6 +191,30 @@ pub fn looks_like_service(ty: &Ty, schemas: &Schemas<'_>) -> bool {
         return false;
     }
     class.is_abstract() || (has_behaviour(&class) && !has_data(&class))
+}
+
+/// Whether a parameter of an abstract type is meant for the caller's data, and so is no service.
+///
+/// A description on the parameter or on a member shows that, unless the type has only methods. Otherwise the type must
+/// have no methods, and be a record or a class with a setter.
+pub fn is_abstract_data(parameter: &Parameter, schemas: &Schemas<'_>) -> bool {
+    let class = schemas.world.own_class(&parameter.ty);
+    let Some(class) = class.filter(|class| class.is_abstract() && !is_microsofts_type(&class.ty))
+    else {
+        return false;
+    };
+    let ancestry = schemas.world.ancestry(&class.ty);
+    let classes = || ancestry.iter().filter_map(|ty| schemas.world.own_class(ty));
+    let has_methods = classes().any(|class| looks_like_client(&class.ty, schemas));
+    let members = classes().flat_map(|class| class.members());
+    let members: Vec<_> = members.filter(|member| member.is_public).collect();
+    let is_described = |member: &Member| member.attributes.has(DESCRIPTION);
+    if parameter.attributes.has(DESCRIPTION) || members.iter().any(is_described) {
+        return !has_methods || !members.is_empty();
+    }
+    let is_record = class.methods_named("<Clone>$").next().is_some();
+    let has_setter = members.iter().any(|member| member.setter == Access::Public);
+    is_record || (!has_methods && has_setter && !class.is_interface())
 }
 
 /// Whether a class declares a public instance method that is not virtual, besides its constructors.

@@ -234,10 +234,7 @@ impl<'a> Declaration<'a> {
             "System.Void" | "System.Threading.Tasks.Task" | "System.Threading.Tasks.ValueTask" => {
                 None
             }
-            "System.Threading.Tasks.Task`1" | "System.Threading.Tasks.ValueTask`1" => {
-                self.returned.ty.arguments().first()
-            }
-            _ => Some(&self.returned.ty),
+            _ => self.returned.ty.task_result().or(Some(&self.returned.ty)),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The results of discovery, as plain data. Nothing here reads a file or imports from outside this folder.
 
+mod calls;
 mod catalog;
 mod change;
 mod contract;
@@ -17,6 +18,7 @@ mod server;
 mod union;
 mod warning;
 
+pub use calls::*;
 pub use catalog::*;
 pub use change::*;
 pub use contract::*;

@@ -8,7 +8,7 @@ use super::hosting::{
     Culprit, HostedWrite, IgnoredRegistration, LostState, SessionNeed, StdoutLogging,
     Unconstructible,
 };
-use super::{CodeLocation, Contract, Kind, List, Part, SourceLine};
+use super::{CallFacts, CodeLocation, Contract, Kind, List, Part, SourceLine};
 
 /// A server that was scanned, or whose contract was read from a file.
 pub struct Server {
@@ -143,6 +143,7 @@ pub struct Origin {
     /// The C# names of the result's nullable members, by their names on the wire.
     pub result_members: BTreeMap<String, String>,
     pub reaches: Vec<Reach>,
+    pub calls: CallFacts,
 }
 
 impl Origin {
@@ -192,6 +193,10 @@ pub enum Capability {
     Stdout,
     FileWrite,
     FileDelete,
+    /// A write to a file that is not known to be one of the code's own temporary files.
+    LastingWrite,
+    /// The same for a deletion.
+    LastingDelete,
     /// Saving to a database, or an HTTP PUT, PATCH or DELETE.
     RemoteWrite,
     Process,

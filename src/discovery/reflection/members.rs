@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::nullability::Annotation;
 use super::{Attributes, Class, Method, Ty};
+use crate::metadata::ecma::flags::field::INIT_ONLY;
 use crate::metadata::ecma::rows::{self, Field, PropertyMap};
 use crate::metadata::ecma::signature::{self, Type};
 use crate::metadata::ecma::{Id, Token};
@@ -16,10 +17,32 @@ pub struct Member {
     pub is_field: bool,
     pub is_public: bool,
     pub is_virtual: bool,
+    /// Who can read it and who can write to it.
+    pub getter: Access,
+    pub setter: Access,
     /// Whether reading it may give null. This is true unless its declaration rules that out.
     pub gives_null: bool,
     /// Whether null may be written to it. This is true unless its declaration rules that out.
     pub takes_null: bool,
+}
+
+/// Who can use one of a property's accessors, or a field in that way.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Absent,
+    NotPublic,
+    Public,
+}
+
+impl Access {
+    /// The access to something that is public or not, if it exists.
+    fn of(is_public: Option<bool>) -> Self {
+        match is_public {
+            None => Self::Absent,
+            Some(false) => Self::NotPublic,
+            Some(true) => Self::Public,
+        }
+    }
 }
 
 /// An instance property with its accessors.
@@ -95,6 +118,8 @@ impl Class {
         }
         member.is_public =
             getter.is_some_and(Method::is_public) || setter.is_some_and(Method::is_public);
+        member.getter = Access::of(getter.map(Method::is_public));
+        member.setter = Access::of(setter.map(Method::is_public));
         member.is_virtual = accessor.is_virtual();
         member.gives_null = match getter {
             Some(getter) => getter
@@ -120,6 +145,8 @@ impl Class {
         Some(Member {
             is_field: true,
             is_public: row.is_public(),
+            getter: Access::of(Some(row.is_public())),
+            setter: Access::of((row.flags & INIT_ONLY == 0).then_some(row.is_public())),
             ..self.member(id.token(), self.module.string(row.name), &declared)
         })
     }
@@ -135,6 +162,8 @@ impl Class {
             is_field: false,
             is_public: false,
             is_virtual: false,
+            getter: Access::Absent,
+            setter: Access::Absent,
             gives_null: may_be_null,
             takes_null: may_be_null,
         }

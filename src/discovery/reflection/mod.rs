@@ -24,7 +24,7 @@ pub use attributes::{Attribute, Attributes};
 pub use callee::Callee;
 pub use class::Class;
 pub use field::FieldReference;
-pub use members::{Member, Property};
+pub use members::{Access, Member, Property};
 pub use method::Method;
 pub use module::{Generics, Module, World};
 pub use parameter::Parameter;

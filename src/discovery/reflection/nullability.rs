@@ -25,11 +25,24 @@ impl Annotation {
             Value::Array(for_each_part) => for_each_part.first()?.as_integer()?,
             for_all_parts => for_all_parts.as_integer()?,
         };
-        Some(match code {
-            1 => Self::NotNull,
-            2 => Self::Nullable,
+        Some(Self::of_code(Some(code)))
+    }
+
+    fn of_code(code: Option<i128>) -> Self {
+        match code {
+            Some(1) => Self::NotNull,
+            Some(2) => Self::Nullable,
             _ => Self::Oblivious,
-        })
+        }
+    }
+
+    /// Whether it allows null, if it says.
+    pub(super) fn allows_null(self) -> Option<bool> {
+        match self {
+            Self::Oblivious => None,
+            Self::NotNull => Some(false),
+            Self::Nullable => Some(true),
+        }
     }
 }
 
@@ -49,6 +62,18 @@ impl Class {
             // A plain `T` is as nullable as the constraint on `T` allows.
             (Annotation::NotNull, Type::TypeParameter(index)) => self.parameter_annotation(*index),
             (stated, _) => stated,
+        }
+    }
+
+    /// How the result of a task is annotated in the return type of one of this class's methods.
+    /// `Task<T>` has an annotation of its own before that of `T`, and the struct `ValueTask<T>` has a placeholder.
+    pub(super) fn result_annotation(&self, attributes: &Attributes, method: Token) -> Annotation {
+        let stated = attributes.find(NULLABLE);
+        match stated.as_ref().and_then(|attribute| attribute.fixed(0)) {
+            Some(Value::Array(parts)) => {
+                Annotation::of_code(parts.get(1).and_then(Value::as_integer))
+            }
+            _ => self.stated_annotation(attributes, Some(method)),
         }
     }
 

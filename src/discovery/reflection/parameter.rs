@@ -1,6 +1,5 @@
 //! A method's parameters and its return value.
 
-use super::nullability::Annotation;
 use super::{Attributes, Method, Ty};
 use crate::metadata::ecma::Value;
 use crate::metadata::ecma::flags::param::OPTIONAL;
@@ -75,12 +74,32 @@ impl Method {
             Some(self.id.token()),
             &parameter.declared,
         );
-        let by_type = match annotation {
-            Annotation::Oblivious => None,
-            Annotation::NotNull => Some(false),
-            Annotation::Nullable => Some(true),
-        };
-        parameter.attributes.takes_null().or(by_type)
+        parameter
+            .attributes
+            .takes_null()
+            .or(annotation.allows_null())
+    }
+
+    /// Whether the method is declared to give null, as its result or as that of its task.
+    /// Gives `None` in code without nullable annotations.
+    pub fn gives_null(&self) -> Option<bool> {
+        let returned = self.returned();
+        let of_task = returned.ty.task_result();
+        let ty = of_task.unwrap_or(&returned.ty);
+        if ty.is_value_type() {
+            return Some(ty.underlying().is_some());
+        }
+        let (attributes, token) = (&returned.attributes, self.id.token());
+        if of_task.is_some() {
+            return self
+                .class
+                .result_annotation(attributes, token)
+                .allows_null();
+        }
+        let annotation = self
+            .class
+            .annotation(attributes, Some(token), &returned.declared);
+        attributes.gives_null().or(annotation.allows_null())
     }
 }
 

@@ -159,6 +159,12 @@ impl Ty {
         self.argument_of(NULLABLE)
     }
 
+    /// The `T` of a `Task<T>` or a `ValueTask<T>`.
+    pub fn task_result(&self) -> Option<&Self> {
+        self.argument_of("System.Threading.Tasks.Task`1")
+            .or_else(|| self.argument_of("System.Threading.Tasks.ValueTask`1"))
+    }
+
     /// Whether this is a generic parameter for which no type is known.
     pub fn is_unbound(&self) -> bool {
         self.name().starts_with('!')

@@ -8,7 +8,7 @@ use super::attributes::{ignore_condition, ignore_condition_of, integer_of, seria
 use super::serializer::Serializer;
 use super::shape::Shape;
 use super::shapes::Shapes;
-use crate::discovery::reflection::{Attributes, Class, Member, Method, Parameter, Ty};
+use crate::discovery::reflection::{Access, Attributes, Class, Member, Method, Parameter, Ty};
 use crate::metadata::ecma::Value;
 
 /// A field or a property of a class, as the serializer sees it.
@@ -22,6 +22,7 @@ pub struct Property {
     pub is_required: bool,
     /// Whether the serializer leaves the member out. It then has no schema, but `[Required]` still names it.
     pub is_ignored: bool,
+    pub is_set_by_constructor: bool,
     /// The default value of the constructor's parameter.
     pub default: Option<Value>,
 }
@@ -65,6 +66,8 @@ impl PropertyReader<'_> {
                 is_field: has_fields,
                 is_public: true,
                 is_virtual: false,
+                getter: Access::Public,
+                setter: Access::Public,
                 gives_null: true,
                 takes_null: true,
             });
@@ -154,6 +157,7 @@ impl PropertyReader<'_> {
             is_nullable: self.shapes.can_be_null(&member.ty) && allows_null,
             is_required: member.attributes.has(serialization!("JsonRequired")),
             is_ignored: false,
+            is_set_by_constructor: false,
             default: None,
             member,
         }
@@ -177,6 +181,7 @@ impl PropertyReader<'_> {
         let takes_null = constructor.method.takes_null(parameter) != Some(false);
         property.is_nullable =
             self.shapes.can_be_null(&member.ty) && (member.gives_null || takes_null);
+        property.is_set_by_constructor = true;
         property.is_required |= parameter.default.is_none();
         property.default.clone_from(&parameter.default);
         property.attributes =
@@ -225,7 +230,7 @@ impl Constructor {
 
 /// The constructor with `[JsonConstructor]`, or else the public one without parameters, or else the only public one.
 /// A struct uses no constructor but a marked one.
-fn choose_constructor(class: &Class, shapes: &Shapes<'_>) -> Option<Method> {
+pub fn choose_constructor(class: &Class, shapes: &Shapes<'_>) -> Option<Method> {
     if class.is_abstract() {
         return None;
     }

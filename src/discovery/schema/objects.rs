@@ -18,10 +18,10 @@ use crate::metadata::ecma::Value;
 const DISALLOW_UNMAPPED: i64 = 1;
 
 /// One of the types that a value of a polymorphic type can have.
-struct DerivedType {
-    ty: Ty,
+pub struct DerivedType {
+    pub ty: Ty,
     /// The value of the discriminator that marks this type, if it has one.
-    tag: Option<Json>,
+    pub tag: Option<Json>,
 }
 
 impl Exporter<'_> {
@@ -183,7 +183,7 @@ fn discriminator_name(attributes: &Attributes) -> String {
 }
 
 /// The types that a class's `[JsonDerivedType]`s name, and then the class itself if it can have instances.
-fn derived_types(class: &Class, attributes: &Attributes) -> Vec<DerivedType> {
+pub fn derived_types(class: &Class, attributes: &Attributes) -> Vec<DerivedType> {
     let mut types = Vec::new();
     for attribute in attributes.all(serialization!("JsonDerivedType")) {
         if let Some(ty) = attribute.ty(attribute.fixed(0)) {

@@ -36,7 +36,7 @@ impl Assembly {
     }
 
     /// The number of values that an instruction pushes, less the number that it pops.
-    fn stack_change(&self, instruction: Instruction) -> Result<isize> {
+    pub fn stack_change(&self, instruction: Instruction) -> Result<isize> {
         use op::*;
         Ok(match instruction.opcode {
             CALL | CALLVIRT | CALLI | NEWOBJ => {

@@ -5,6 +5,8 @@ mod app_resource_missing;
 mod app_ui_not_applied;
 mod app_uri_scheme;
 mod argument_name_not_portable;
+mod argument_data_dropped;
+mod argument_not_deserializable;
 mod argument_taken_by_di;
 mod array_without_items;
 mod authorize_not_enforced;
@@ -20,6 +22,8 @@ mod exclusive_minimum;
 mod incomplete_hints;
 mod invalid_header;
 mod invalid_meta_key;
+mod exception_message_hidden;
+mod input_schema_rejected;
 mod invisible_characters;
 mod json_in_string;
 mod json_metadata_missing;
@@ -35,15 +39,18 @@ mod network_ref;
 mod no_such_tool;
 mod nullable_but_required;
 mod output_required_nullable;
+mod output_schema_rejected;
 mod read_only_writes;
 mod registration_adds_nothing;
 mod registration_ignored;
 mod schema_reference;
 mod secret_in_header;
+mod result_serializes_empty;
 mod service_in_schema;
 mod state_lost_between_calls;
 mod stdout_logging;
 mod stdout_write;
+mod structured_result_null;
 mod template_parameter_mismatch;
 mod template_path_variable;
 mod text_too_long;
@@ -101,6 +108,13 @@ pub const RULES: &[Rule] = &[
     registration_ignored::RULE,
     needs_session::RULE,
     // These rules are about a call's arguments and result.
+    argument_not_deserializable::RULE,
+    argument_data_dropped::RULE,
+    result_serializes_empty::RULE,
+    structured_result_null::RULE,
+    exception_message_hidden::RULE,
+    output_schema_rejected::RULE,
+    input_schema_rejected::RULE,
     // These rules are about headers, metadata and MCP Apps.
     app_ui_not_applied::RULE,
     app_uri_scheme::RULE,

@@ -3,9 +3,8 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::parameters::report_parameters;
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::{Level, ParameterRole};
+use crate::discovery::model::{Level, ParameterRole, Part};
 
 pub const RULE: Rule = Rule {
     name: "service-in-schema",
@@ -30,6 +29,39 @@ pub const RULE: Rule = Rule {
 };
 
 fn run(checker: &mut Checker<'_>) {
-    let predicate = "asks the caller for {}, since nothing registers such a service";
-    report_parameters(checker, ParameterRole::Unregistered, predicate);
+    for (item, origin) in checker.origins() {
+        let parameters = origin.parameters.iter();
+        let services: Vec<_> = parameters
+            .filter(|each| each.role == ParameterRole::Unregistered)
+            .collect();
+        let Some(first) = services.first() else {
+            continue;
+        };
+        let declarations = services
+            .iter()
+            .map(|each| format!("{} {}", each.type_name, each.name));
+        let predicate = "asks the caller for {}, since nothing registers such a service";
+        let mut fixes: Vec<_> = services.iter().map(|each| fix(&each.type_name)).collect();
+        fixes.dedup();
+        checker
+            .report_places(item, declarations, predicate)
+            .at(Part::Parameter(first.declared_name.clone()))
+            .with_fix(fixes.join(" "));
+    }
+}
+
+fn fix(service: &str) -> String {
+    match (service, service.as_bytes()) {
+        ("ILogger", _) => "Take `ILogger<T>`, since no host registers a plain `ILogger`.".into(),
+        ("HttpClient", _) => {
+            "Register `HttpClient` with `builder.Services.AddHttpClient()`.".into()
+        }
+        (_, [b'I', b'A'..=b'Z', b'a'..=b'z', ..]) => format!(
+            "Register `{service}` with its class, as in `builder.Services.AddSingleton<{service}, {}>()`.",
+            &service[1..]
+        ),
+        _ => format!(
+            "Register `{service}`, as in `builder.Services.AddSingleton<{service}>(provider => ...)`."
+        ),
+    }
 }

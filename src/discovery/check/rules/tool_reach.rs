@@ -6,7 +6,7 @@ use indoc::indoc;
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::reaches::report_reaches;
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::{Capability, Level};
+use crate::discovery::model::{Capability, Level, Reach};
 
 pub const RULE: Rule = Rule {
     name: "tool-reach",
@@ -39,6 +39,19 @@ fn run(checker: &mut Checker<'_>) {
         )
     };
     for tool in checker.tools() {
-        report_reaches(checker, tool, "can", is_shown);
+        report_reaches(checker, tool, "can", is_shown, fix);
     }
+}
+
+fn fix(reach: &Reach) -> String {
+    let steered = match reach.capability {
+        Capability::FileWrite | Capability::FileDelete => {
+            "lead the path out of the folder that you intend"
+        }
+        Capability::Process => "choose the program, or add to its command line",
+        Capability::Sql => "become part of the SQL, other than as its parameters",
+        Capability::Network => "choose the host",
+        _ => "change more than you intend",
+    };
+    format!("See that the arguments cannot {steered}.")
 }

@@ -1,19 +1,23 @@
 //! The calls that one method makes, and where they lead.
 
-use std::cell::OnceCell;
-use std::rc::Rc;
-
-use foldhash::HashMap;
-
 use super::capabilities::capability_of;
+use super::code::{OwnCode, name_in_source};
+use super::temporary::{Arguments, TemporaryPaths};
 use crate::discovery::flow::graph::calls_in;
 use crate::discovery::model::Capability;
-use crate::discovery::reflection::{Callee, Class, Method, Module};
+use crate::discovery::reflection::Method;
+
+/// A method, with what is known of the paths that it is given.
+#[derive(Clone, PartialEq)]
+pub struct Invocation {
+    pub method: Method,
+    pub arguments: Arguments,
+}
 
 /// One call that a method makes.
 pub enum Edge {
     /// A call of one of the program's methods.
-    Call(Method),
+    Call(Invocation),
     Capability(CapabilityUse),
 }
 
@@ -29,33 +33,19 @@ pub struct CapabilityUse {
     pub offset: u32,
 }
 
-/// Reads calls, and follows those that lead into the program's own assemblies.
-pub struct CallReader {
-    modules: Vec<Rc<Module>>,
-    /// By the name of an interface or base class, the classes that name it.
-    implementers: OnceCell<HashMap<String, Vec<Class>>>,
-}
-
-/// The name by which the source makes a call: the method's, the property's, or for `new` the type's.
-pub fn name_in_source(callee: &Callee) -> String {
-    let name = match callee.name.as_str() {
-        ".ctor" => callee.owner.simple_name(),
-        name => name.strip_prefix("get_").unwrap_or(name),
-    };
-    name.split('`').next().unwrap_or_default().to_owned()
-}
-
-impl CallReader {
-    pub fn new(modules: Vec<Rc<Module>>) -> Self {
+impl Invocation {
+    /// A method with any arguments.
+    pub fn of(method: Method) -> Self {
         Self {
-            modules,
-            implementers: OnceCell::new(),
+            method,
+            arguments: Arguments::default(),
         }
     }
 
-    /// Reads the calls from a method's body, or from that of its state machine.
-    pub fn edges(&self, method: &Method) -> Vec<Edge> {
-        let body = method.body().unwrap_or_else(|| method.clone());
+    /// Reads the calls from the method's body, or from that of its state machine.
+    pub fn edges(&self, code: &OwnCode, paths: &TemporaryPaths) -> Vec<Edge> {
+        let body = self.method.body().unwrap_or_else(|| self.method.clone());
+        let frame = paths.frame(code, &self.method, &self.arguments);
         let mut edges = Vec::new();
         // A write to a `TextWriter` is taken to go to standard output if it is the next one after `Console.Out`.
         let mut follows_console_out = false;
@@ -74,7 +64,20 @@ impl CallReader {
             } else {
                 capability_of(&callee)
             };
-            if let Some(capability) = capability {
+            let call = frame
+                .as_ref()
+                .and_then(|frame| Some((frame, frame.body.index_of(offset)?)));
+            let Some(capability) = capability else {
+                if let Some(method) = code.target(&callee) {
+                    let arguments = call.map(|(frame, index)| frame.arguments_of(index, &callee));
+                    let arguments = arguments.unwrap_or_default();
+                    edges.push(Edge::Call(Self { method, arguments }));
+                }
+                continue;
+            };
+            let lasting = lasting_form(capability)
+                .filter(|_| !call.is_some_and(|(frame, index)| frame.is_temporary(index, &callee)));
+            for capability in lasting.into_iter().chain([capability]) {
                 edges.push(Edge::Capability(CapabilityUse {
                     capability,
                     callee: callee.written_name(),
@@ -82,41 +85,17 @@ impl CallReader {
                     body: body.clone(),
                     offset,
                 }));
-            } else if let Some(target) = self.target(&callee) {
-                edges.push(Edge::Call(target));
             }
         }
         edges
     }
+}
 
-    /// The program's method that a call runs. An abstract method is followed only if one class alone implements it.
-    pub fn target(&self, callee: &Callee) -> Option<Method> {
-        let home = callee.owner.home();
-        if !self.modules.iter().any(|module| *module.name == *home) {
-            return None;
-        }
-        let method = callee.resolve()?;
-        if method.has_body() {
-            return Some(method);
-        }
-        let implementers = self.implementers.get_or_init(|| self.index_implementers());
-        match &implementers.get(callee.owner.name())?[..] {
-            [only] => callee.dispatch(only),
-            _ => None,
-        }
-    }
-
-    fn index_implementers(&self) -> HashMap<String, Vec<Class>> {
-        let mut index = HashMap::<_, Vec<_>>::default();
-        for class in self.modules.iter().flat_map(Module::classes) {
-            if class.is_interface() {
-                continue;
-            }
-            for parent in class.base().into_iter().chain(class.interfaces()) {
-                let classes = index.entry(parent.name().to_owned()).or_default();
-                classes.push(class.clone());
-            }
-        }
-        index
+/// The further capability that a call needs unless its file is temporary.
+fn lasting_form(capability: Capability) -> Option<Capability> {
+    match capability {
+        Capability::FileWrite => Some(Capability::LastingWrite),
+        Capability::FileDelete => Some(Capability::LastingDelete),
+        _ => None,
     }
 }

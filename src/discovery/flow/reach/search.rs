@@ -10,13 +10,12 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::calls::{CallReader, CapabilityUse, Edge};
+use super::calls::{CapabilityUse, Edge, Invocation};
 use crate::discovery::model::{Capability, Part, Reach};
-use crate::discovery::reflection::Method;
 
-/// The most instantiations of one generic method that are told apart, since a recursive one can have no end of them.
-/// The others are followed as the definition, without type arguments.
-const MAX_INSTANTIATIONS: usize = 16;
+/// The most invocations of one method that are told apart, since a recursive generic one can have no end of them.
+/// The others are followed as the definition, with any arguments and without type arguments.
+const MAX_INVOCATIONS: usize = 16;
 
 /// A long chain names this many methods at each of its ends, and counts those between.
 const NAMES_AT_EACH_END: usize = 8;
@@ -25,13 +24,13 @@ const NAMES_AT_EACH_END: usize = 8;
 #[derive(Default)]
 pub struct CallGraph {
     nodes: Vec<Node>,
-    /// By the identity of a method, the positions of its instantiations in `nodes`.
+    /// By the identity of a method, the positions of its invocations in `nodes`.
     positions: HashMap<(Rc<str>, u32), Vec<usize>>,
 }
 
 /// One method of the graph.
 struct Node {
-    method: Method,
+    invocation: Invocation,
     /// The positions of the methods that it calls, in the order of its instructions.
     callees: Vec<usize>,
     /// Its own first use of each capability.
@@ -52,12 +51,17 @@ struct Route {
 
 impl CallGraph {
     /// Adds a method and all that it leads to, and gives the method's position.
-    pub fn explore(&mut self, method: &Method, reader: &CallReader) -> usize {
+    pub fn explore(
+        &mut self,
+        start: Invocation,
+        edges: impl Fn(&Invocation) -> Vec<Edge>,
+    ) -> usize {
         let first_new = self.nodes.len();
-        let start = self.position_of(method.clone());
+        let start = self.position_of(start);
         let mut position = first_new;
         while position < self.nodes.len() {
-            self.read(position, reader);
+            let edges = edges(&self.nodes[position].invocation);
+            self.add_edges(position, edges);
             position += 1;
         }
 
@@ -77,21 +81,25 @@ impl CallGraph {
     }
 
     /// The position of a method, which is added if it is new.
-    fn position_of(&mut self, mut method: Method) -> usize {
-        let positions = self.positions.entry(method.identity()).or_default();
-        let find = |method: &Method| {
+    fn position_of(&mut self, mut invocation: Invocation) -> usize {
+        let positions = self
+            .positions
+            .entry(invocation.method.identity())
+            .or_default();
+        let find = |wanted: &Invocation| {
             let mut known = positions.iter().copied();
-            known.find(|&position| self.nodes[position].method == *method)
+            known.find(|&position| self.nodes[position].invocation == *wanted)
         };
-        if find(&method).is_none() && positions.len() >= MAX_INSTANTIATIONS {
-            method = method.module().method(method.id).unwrap_or(method);
+        if find(&invocation).is_none() && positions.len() >= MAX_INVOCATIONS {
+            let method = invocation.method;
+            invocation = Invocation::of(method.module().method(method.id).unwrap_or(method));
         }
-        if let Some(position) = find(&method) {
+        if let Some(position) = find(&invocation) {
             return position;
         }
         positions.push(self.nodes.len());
         self.nodes.push(Node {
-            method,
+            invocation,
             callees: Vec::new(),
             uses: BTreeMap::new(),
             routes: BTreeMap::new(),
@@ -99,12 +107,12 @@ impl CallGraph {
         self.nodes.len() - 1
     }
 
-    /// Reads the calls of the method at a position.
-    fn read(&mut self, position: usize, reader: &CallReader) {
-        for edge in reader.edges(&self.nodes[position].method) {
+    /// Adds the calls of the method at a position.
+    fn add_edges(&mut self, position: usize, edges: Vec<Edge>) {
+        for edge in edges {
             match edge {
-                Edge::Call(method) => {
-                    let callee = self.position_of(method);
+                Edge::Call(invocation) => {
+                    let callee = self.position_of(invocation);
                     self.nodes[position].callees.push(callee);
                 }
                 Edge::Capability(used) => {
@@ -175,7 +183,7 @@ impl CallGraph {
                 Some(&self.nodes[node.routes.get(&capability)?.next?])
             })
         };
-        let name = |node: &Node| node.method.written_name();
+        let name = |node: &Node| node.invocation.method.written_name();
         let length = route.distance + 1;
         let mut chain: Vec<String>;
         if length <= 2 * NAMES_AT_EACH_END + 1 {

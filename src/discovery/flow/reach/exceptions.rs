@@ -1,0 +1,354 @@
+//! The exceptions that leave a method with a message which was written for its caller, and which the SDK withholds.
+//!
+//! Every `throw` in the method's own class counts. One in another class counts only if it is about an argument that
+//! was passed on to there.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::body::{Body, Source};
+use super::code::{OwnCode, name_in_source};
+use crate::discovery::model::{HiddenException, Part};
+use crate::discovery::reflection::{Callee, Class, Method, Ty, World, is_platform, is_sdk};
+use crate::metadata::ecma::handlers::{Clause, HandlerKind};
+use crate::metadata::ecma::il::op;
+
+/// How many calls deep exceptions are looked for.
+const MAX_DEPTH: usize = 3;
+/// The most `throw`s that are kept for one method, the nearest first.
+const MAX_THROWS: usize = 32;
+
+/// The exceptions that are meant for a programmer, or that the SDK does not report as an error.
+const NOT_FOR_CALLERS: [&str; 7] = [
+    "System.OperationCanceledException",
+    "System.Threading.Tasks.TaskCanceledException",
+    "System.NotImplementedException",
+    "System.NullReferenceException",
+    "System.ObjectDisposedException",
+    "System.Diagnostics.UnreachableException",
+    "System.Runtime.CompilerServices.SwitchExpressionException",
+];
+
+/// The exceptions whose type says that an input is at fault.
+const ABOUT_INPUT: [&str; 6] = [
+    "System.ArgumentException",
+    "System.FormatException",
+    "System.Collections.Generic.KeyNotFoundException",
+    "System.IO.FileNotFoundException",
+    "System.IO.DirectoryNotFoundException",
+    "System.ComponentModel.DataAnnotations.ValidationException",
+];
+
+/// One `throw`.
+struct Throw {
+    exception: Arc<HiddenException>,
+    /// The exception's type and its bases, as far as they are known.
+    ancestry: Vec<Ty>,
+    /// Whether its type or its message shows that an argument is at fault.
+    is_about_input: bool,
+}
+
+type Throws = Rc<[Rc<Throw>]>;
+
+/// Finds the exceptions that leave methods, and remembers them by the method and the depth of its call.
+#[derive(Default)]
+pub struct Exceptions(RefCell<HashMap<(Method, usize), Throws>>);
+
+/// Searches one method.
+struct Search<'a> {
+    world: &'a World,
+    code: &'a OwnCode,
+    method: &'a Method,
+    body: &'a Body,
+    /// The values that are computed from the method's arguments.
+    inputs: HashSet<Source>,
+}
+
+impl Exceptions {
+    pub fn leaving(
+        &self,
+        world: &World,
+        code: &OwnCode,
+        method: &Method,
+    ) -> Vec<Arc<HiddenException>> {
+        let throws = self.of(world, code, method, 0);
+        throws.iter().map(|each| each.exception.clone()).collect()
+    }
+
+    fn of(&self, world: &World, code: &OwnCode, method: &Method, depth: usize) -> Throws {
+        let key = (method.clone(), depth);
+        if let Some(known) = self.0.borrow().get(&key) {
+            return known.clone();
+        }
+        // An iterator throws wherever it is enumerated, which is not followed.
+        let Some(body) = code.body(method).filter(|body| !body.is_iterator) else {
+            return Throws::default();
+        };
+        let search = Search {
+            world,
+            code,
+            method,
+            inputs: inputs_of(method, &body),
+            body: &body,
+        };
+        let indexes = 0..body.instructions.len();
+        let own = indexes.clone().flat_map(|index| search.thrown_at(index));
+        let deeper = indexes.filter(|_| depth < MAX_DEPTH).flat_map(|index| {
+            search.passing_through(index, |target| self.of(world, code, target, depth + 1))
+        });
+        let mut seen = HashSet::default();
+        let distinct = own
+            .chain(deeper)
+            .filter(|each| seen.insert(each.exception.location.address.clone()));
+        let throws: Throws = distinct.take(MAX_THROWS).collect();
+        self.0.borrow_mut().insert(key, throws.clone());
+        throws
+    }
+}
+
+/// The values that are computed from a method's parameters, other than its cancellation token.
+fn inputs_of(method: &Method, body: &Body) -> HashSet<Source> {
+    let first = usize::from(!method.is_static());
+    let parameters = (first..).zip(method.parameter_types());
+    let mut pending: Vec<_> = parameters
+        .filter(|(_, ty)| ty.name() != "System.Threading.CancellationToken")
+        .map(|(position, _)| Source::Argument(position))
+        .collect();
+    let mut inputs = HashSet::default();
+    while let Some(source) = pending.pop() {
+        if inputs.insert(source) {
+            for &index in body.consumers(source) {
+                pending.extend([Source::Result(index), Source::Written(index)]);
+            }
+        }
+    }
+    inputs
+}
+
+/// The class in whose source a class stands, which for a lambda's or a nested class is another.
+fn outermost(class: &Class) -> Ty {
+    let name = class.ty.name().split('+').next().unwrap_or_default();
+    Ty::new(name.into(), class.module.name.clone(), Vec::new(), false)
+}
+
+/// Whether a call of a constructor of one of the framework's exceptions passes a message.
+fn passes_message(constructor: &Callee) -> bool {
+    let parameters = constructor.parameters.iter();
+    let texts = parameters.filter(|ty| ty.name() == "System.String").count();
+    match constructor.owner.name() {
+        // Their one string is the name of a parameter, unless an inner exception follows.
+        "System.ArgumentNullException" | "System.ArgumentOutOfRangeException" => {
+            constructor.parameters.len() > 1
+        }
+        _ => texts > 0,
+    }
+}
+
+impl Search<'_> {
+    /// The exceptions that an instruction throws out of the method, if it is a `throw`.
+    fn thrown_at(&self, index: usize) -> Vec<Rc<Throw>> {
+        if self.body.opcode(index) != op::THROW {
+            return Vec::new();
+        }
+        let mut throws = Vec::new();
+        for source in self.body.operand(index, 0) {
+            let Source::Result(maker) = *source else {
+                continue;
+            };
+            let has_input = self.inputs.contains(source);
+            if self.body.opcode(maker) == op::NEWOBJ {
+                throws.extend(self.made_at(self.body, maker, has_input));
+            } else if let Some(factory) = self.target(maker).and_then(|each| self.code.body(&each))
+            {
+                for source in factory.returned() {
+                    if let Source::Result(maker) = source {
+                        throws.extend(self.made_at(&factory, maker, has_input));
+                    }
+                }
+            }
+        }
+        throws.retain(|throw| !self.may_catch(index, throw));
+        throws
+    }
+
+    fn target(&self, index: usize) -> Option<Method> {
+        self.code.sure_target(self.body.callee(index)?)
+    }
+
+    /// The exception that an instruction makes, if that has a message which the SDK withholds.
+    fn made_at(&self, body: &Body, index: usize, has_input: bool) -> Option<Rc<Throw>> {
+        let constructor = body.callee(index).filter(|each| each.name == ".ctor")?;
+        let ancestry = self.world.ancestry(&constructor.owner);
+        let is_any_of = |names: &[&str]| ancestry.iter().any(|ty| names.contains(&ty.name()));
+        let is_left_alone =
+            is_any_of(&NOT_FOR_CALLERS) || ancestry.iter().any(|ty| is_sdk(ty.home()));
+        if is_left_alone || !self.has_message(constructor, ancestry.len()) {
+            return None;
+        }
+        let references = body.method.module().references();
+        let exception = HiddenException {
+            type_name: constructor.owner.csharp(),
+            location: body.method.place(Some(body.instructions[index].offset)),
+            part: Part::Call(name_in_source(constructor)),
+            knows_sdk: references.iter().any(|(name, _)| is_sdk(name)),
+        };
+        Some(Rc::new(Throw {
+            exception: Arc::new(exception),
+            is_about_input: has_input || is_any_of(&ABOUT_INPUT),
+            ancestry,
+        }))
+    }
+
+    /// Whether a constructor gives the framework's base a message, through at most `steps` further constructors.
+    fn has_message(&self, constructor: &Callee, steps: usize) -> bool {
+        if is_platform(constructor.owner.home()) {
+            return passes_message(constructor);
+        }
+        let body = self
+            .code
+            .target(constructor)
+            .and_then(|each| self.code.body(&each));
+        let Some(body) = body.filter(|_| steps > 0) else {
+            return false;
+        };
+        let mut calls =
+            (0..body.instructions.len()).filter(|index| body.opcode(*index) == op::CALL);
+        let next = calls.find_map(|index| {
+            body.callee(index).filter(|each| {
+                each.name == ".ctor" && body.operand(index, 0) == [Source::Argument(0)]
+            })
+        });
+        next.is_some_and(|next| self.has_message(next, steps - 1))
+    }
+
+    /// The exceptions that leave the method through an instruction, if it is a call or makes a lambda.
+    fn passing_through(
+        &self,
+        index: usize,
+        throws_of: impl Fn(&Method) -> Throws,
+    ) -> Vec<Rc<Throw>> {
+        let Some(target) = self.target(index) else {
+            return Vec::new();
+        };
+        let own_classes = self.method.class.lineage().map(|class| outermost(&class));
+        let is_own_class = own_classes
+            .into_iter()
+            .any(|own| own == outermost(&target.class));
+        if !is_own_class && !self.passes_input(index) {
+            return Vec::new();
+        }
+        let exits = match self.body.opcode(index) {
+            op::LDFTN | op::LDVIRTFTN => self.exits_of_lambda(index, &target),
+            _ => self.exits_of_call(index),
+        };
+        let Some(exits) = exits else {
+            return Vec::new();
+        };
+        let throws = throws_of(&target);
+        let leaving = throws.iter().filter(|throw| {
+            (is_own_class || throw.is_about_input)
+                && !exits.iter().any(|exit| self.may_catch(*exit, throw))
+        });
+        leaving.cloned().collect()
+    }
+
+    /// Whether a call is given something that is computed from the method's parameters.
+    fn passes_input(&self, index: usize) -> bool {
+        let count = self
+            .body
+            .callee(index)
+            .map_or(0, |each| each.parameters.len());
+        let arguments = self.body.operands(index).iter().rev().take(count);
+        let mut sources = arguments.flat_map(|sources| sources.iter());
+        sources.any(|source| self.inputs.contains(source))
+    }
+
+    /// The instructions at which a call's exception can surface. `None` if its task is neither awaited nor returned.
+    fn exits_of_call(&self, index: usize) -> Option<Vec<usize>> {
+        let mut exits = vec![index];
+        let returned = self.body.callee(index)?.returns.name();
+        if !returned.starts_with("System.Threading.Tasks.") {
+            return Some(exits);
+        }
+        exits.extend(self.body.consumers(Source::Result(index)));
+        let is_awaited = |exit: &usize| {
+            self.body.opcode(*exit) == op::RET || self.body.passed_on(*exit).is_some()
+        };
+        (exits.len() > 1 && exits[1..].iter().all(is_awaited)).then_some(exits)
+    }
+
+    /// The instructions at which a lambda's exception can surface. `None` if it goes to code that may catch.
+    fn exits_of_lambda(&self, index: usize, lambda: &Method) -> Option<Vec<usize>> {
+        let [delegate] = self.body.consumers(Source::Result(index)) else {
+            return None;
+        };
+        let is_async = lambda
+            .return_type()
+            .name()
+            .starts_with("System.Threading.Tasks.");
+        let mut exits = Vec::new();
+        for &user in self.body.consumers(Source::Result(*delegate)) {
+            // The compiler caches the delegate in a field.
+            if matches!(self.body.opcode(user), op::STSFLD | op::STFLD) {
+                continue;
+            }
+            let callee = self.body.callee(user)?;
+            match (callee.owner.name(), callee.name.as_str()) {
+                ("System.Threading.Tasks.Task", "Run") => exits.extend(self.exits_of_call(user)?),
+                (owner, "Invoke")
+                    if is_platform(callee.owner.home()) && owner.starts_with("System.") =>
+                {
+                    exits.extend(self.exits_of_call(user)?);
+                }
+                // A query runs wherever it is enumerated, so any later instruction counts.
+                ("System.Linq.Enumerable" | "System.Collections.Generic.List`1", _)
+                    if !is_async =>
+                {
+                    let later = self
+                        .body
+                        .clauses
+                        .iter()
+                        .map(|clause| clause.protected.start);
+                    exits.extend(
+                        later
+                            .filter_map(|start| self.body.index_of(start))
+                            .filter(|start| *start > user),
+                    );
+                    exits.push(user);
+                }
+                _ => return None,
+            }
+        }
+        (!exits.is_empty()).then_some(exits)
+    }
+
+    /// Whether a `catch` around an instruction may keep an exception from going on as it is.
+    fn may_catch(&self, index: usize, throw: &Throw) -> bool {
+        let offset = self.body.instructions[index].offset;
+        let module = self.body.method.module();
+        let has_all_bases = throw.ancestry.iter().any(|ty| ty.name() == "System.Object");
+        self.body.clauses.iter().any(|clause| {
+            let may_take = match clause.kind {
+                _ if !clause.protected.contains(&offset) => false,
+                HandlerKind::Catch(token) => {
+                    let caught = module.token_type(token, self.body.method.generics());
+                    !has_all_bases || caught.is_unbound() || throw.ancestry.contains(&caught)
+                }
+                HandlerKind::Filter(_) => true,
+                HandlerKind::Finally | HandlerKind::Fault => false,
+            };
+            may_take && !self.only_rethrows(clause)
+        })
+    }
+
+    /// Whether a handler ends in `throw;` on every path, as one does that only logs.
+    fn only_rethrows(&self, clause: &Clause) -> bool {
+        let first = self.body.index_of(clause.handler.start).unwrap_or_default();
+        let rest = self.body.instructions[first..].iter();
+        let mut handler = rest.take_while(|each| clause.handler.contains(&each.offset));
+        handler.all(|each| !matches!(each.opcode, op::LEAVE | op::THROW))
+    }
+}

@@ -1,0 +1,354 @@
+//! Tells the paths of temporary files that the code has just made from all other paths.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::body::{Body, Source};
+use super::code::OwnCode;
+use crate::discovery::reflection::{Callee, Generics, Method, Module, Ty};
+use crate::metadata::ecma::il::{self, op};
+use crate::metadata::ecma::rows::{MemberRef, MethodDef};
+
+/// A program that calls none of these has no temporary paths.
+const TEMPORARY_METHODS: [&str; 3] = ["GetTempFileName", "GetTempPath", "CreateTempSubdirectory"];
+/// How many steps lead back from a path to its parts, at most. What lies further back is [`Text::Other`].
+const MAX_DEPTH: usize = 64;
+
+/// What a value is, as a path or as a part of one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Text {
+    Null,
+    /// A file or folder that the code has made for itself, or something inside such a folder.
+    Temporary,
+    /// The folder for temporary files, or a fixed name in it, which outlasts a call.
+    TempFolder,
+    /// A name that is new each time.
+    Random,
+    /// A part that cannot lead out of a folder.
+    Relative,
+    /// A constant that starts at a root, unless it is appended as text.
+    Rooted,
+    Other,
+}
+
+/// What a method's arguments are, by their positions. It is empty if nothing is known of any.
+pub type Arguments = Rc<[Text]>;
+
+/// A field, by the name of its class and its own.
+type FieldKey = (String, Rc<str>);
+
+/// Works out what paths are, and remembers it.
+#[derive(Default)]
+pub struct TemporaryPaths {
+    is_needed: OnceCell<bool>,
+    /// The methods that store to each field, or take its address.
+    writers: OnceCell<HashMap<FieldKey, Vec<Method>>>,
+    values: RefCell<HashMap<(Method, Arguments, Source), Text>>,
+    fields: RefCell<HashMap<FieldKey, Text>>,
+    depth: Cell<usize>,
+}
+
+/// One method with its arguments.
+pub struct Frame<'a> {
+    paths: &'a TemporaryPaths,
+    code: &'a OwnCode,
+    pub body: Rc<Body>,
+    arguments: Arguments,
+}
+
+impl Text {
+    /// What a value is that may be either of two.
+    fn or(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Null, text) | (text, Self::Null) => text,
+            (Self::Random, Self::Relative) | (Self::Relative, Self::Random) => Self::Relative,
+            _ if self == other => self,
+            _ => Self::Other,
+        }
+    }
+
+    /// This text with another appended.
+    fn append(self, next: Self) -> Self {
+        use Text::{Null, Other, Random, Relative, Rooted, TempFolder, Temporary};
+        match (self, next) {
+            (Null, text) | (text, Null) => text,
+            (_, Temporary | TempFolder | Other) => Other,
+            (TempFolder, Random) => Temporary,
+            (Relative, Random) => Random,
+            (Rooted, Random) => Rooted,
+            (text, _) => text,
+        }
+    }
+
+    /// What `Path.Combine` makes of this text and another. A later part with a root replaces all before it.
+    fn combine(self, next: Self) -> Self {
+        match next {
+            Self::Rooted | Self::Temporary | Self::TempFolder => next,
+            _ => self.append(next),
+        }
+    }
+
+    fn of_constant(text: &str) -> Self {
+        if text.contains("..") {
+            Self::Other
+        } else if text.is_empty() {
+            Self::Null
+        } else if text.starts_with(['/', '\\']) || text.contains(':') {
+            Self::Rooted
+        } else {
+            Self::Relative
+        }
+    }
+}
+
+impl TemporaryPaths {
+    /// A frame in which to ask about a method's paths. There is none if no path of the method can be temporary.
+    pub fn frame<'a>(
+        &'a self,
+        code: &'a OwnCode,
+        method: &Method,
+        arguments: &Arguments,
+    ) -> Option<Frame<'a>> {
+        let is_needed = || code.modules.iter().any(|module| makes_temporaries(module));
+        if !self.is_needed.get_or_init(is_needed) {
+            return None;
+        }
+        Some(Frame {
+            paths: self,
+            code,
+            body: code.body(method)?,
+            arguments: arguments.clone(),
+        })
+    }
+}
+
+fn makes_temporaries(module: &Module) -> bool {
+    let ids = module.assembly.tables.ids::<MemberRef>();
+    ids.filter_map(|id| module.row(id))
+        .any(|row| TEMPORARY_METHODS.contains(&module.string(row.name).as_str()))
+}
+
+/// Whether a value of this type can be a path or a part of one.
+fn may_be_path(ty: &Ty) -> bool {
+    matches!(
+        ty.name(),
+        "System.String"
+            | "System.Guid"
+            | "System.IO.FileInfo"
+            | "System.IO.DirectoryInfo"
+            | "System.IO.FileSystemInfo"
+    )
+}
+
+fn field_key(module: &Module, instruction: il::Instruction) -> Option<FieldKey> {
+    let field = module.field(instruction.token()?, Generics::default())?;
+    Some((field.owner.name().to_owned(), field.name))
+}
+
+fn index_writers(code: &OwnCode) -> HashMap<FieldKey, Vec<Method>> {
+    let mut index = HashMap::<_, Vec<Method>>::default();
+    for module in &code.modules {
+        for id in module.assembly.tables.ids::<MethodDef>() {
+            let instructions = module.read(il::decode(&module.body(id)));
+            for instruction in instructions.unwrap_or_default() {
+                if matches!(
+                    instruction.opcode,
+                    op::STFLD | op::STSFLD | op::LDFLDA | op::LDSFLDA
+                ) && let Some(key) = field_key(module, instruction)
+                {
+                    let writers = index.entry(key).or_default();
+                    let is_last =
+                        |last: &Method| last.id == id && Rc::ptr_eq(last.module(), module);
+                    if !writers.last().is_some_and(is_last) {
+                        writers.extend(module.method(id));
+                    }
+                }
+            }
+        }
+    }
+    index
+}
+
+impl Frame<'_> {
+    /// Whether a call of one of the framework's methods that write or delete touches only temporary files.
+    pub fn is_temporary(&self, index: usize, callee: &Callee) -> bool {
+        let positions: &[usize] = match callee.name.as_str() {
+            "Copy" | "CopyTo" => &[1],
+            "Move" | "MoveTo" => &[0, 1],
+            "Replace" => &[0, 1, 2],
+            _ => &[0],
+        };
+        let texts = positions.iter().map(|at| self.operand(index, *at));
+        texts.fold(Text::Null, Text::or) == Text::Temporary
+    }
+
+    /// What a call of one of the program's methods gives to it.
+    pub fn arguments_of(&self, index: usize, callee: &Callee) -> Arguments {
+        let has_receiver = callee.has_this && self.body.opcode(index) != op::NEWOBJ;
+        let mut texts = Vec::from_iter(callee.has_this.then_some(Text::Other));
+        for (position, ty) in callee.parameters.iter().enumerate() {
+            texts.push(if may_be_path(ty) {
+                self.operand(index, position + usize::from(has_receiver))
+            } else {
+                Text::Other
+            });
+        }
+        if texts.iter().all(|text| *text == Text::Other) {
+            texts.clear();
+        }
+        texts.into()
+    }
+
+    fn operand(&self, index: usize, position: usize) -> Text {
+        self.any_of(self.body.operand(index, position))
+    }
+
+    fn any_of(&self, sources: &[Source]) -> Text {
+        let texts = sources.iter().map(|source| self.value(*source));
+        texts.reduce(Text::or).unwrap_or(Text::Other)
+    }
+
+    fn value(&self, source: Source) -> Text {
+        let paths = self.paths;
+        let index = match source {
+            Source::Argument(at) => return self.arguments.get(at).copied().unwrap_or(Text::Other),
+            Source::Result(index) | Source::Written(index) => index,
+            Source::Unknown => return Text::Other,
+        };
+        let key = (self.body.method.clone(), self.arguments.clone(), source);
+        if let Some(known) = paths.values.borrow().get(&key) {
+            return *known;
+        }
+        let depth = paths.depth.get();
+        if depth >= MAX_DEPTH {
+            return Text::Other;
+        }
+        // A value that is made of itself, in a loop or by recursion, meets this entry.
+        paths.values.borrow_mut().insert(key.clone(), Text::Other);
+        paths.depth.set(depth + 1);
+        let text = match source {
+            Source::Written(_) => self.written(index),
+            _ => self.result(index),
+        };
+        paths.depth.set(depth);
+        let text = text.unwrap_or(Text::Other);
+        paths.values.borrow_mut().insert(key, text);
+        text
+    }
+
+    /// The text so far of an interpolated string, after one of the calls that build it.
+    fn written(&self, index: usize) -> Option<Text> {
+        let callee = self.body.callee(index)?;
+        if callee.owner.simple_name() != "DefaultInterpolatedStringHandler" {
+            return None;
+        }
+        if callee.name == ".ctor" {
+            return Some(Text::Null);
+        }
+        let part = match callee.parameters.first()?.name() {
+            "System.Int32" | "System.Int64" | "System.DateTime" | "System.DateTimeOffset" => {
+                Text::Relative
+            }
+            _ => self.operand(index, 1),
+        };
+        Some(self.operand(index, 0).append(part))
+    }
+
+    fn result(&self, index: usize) -> Option<Text> {
+        let instruction = self.body.instructions[index];
+        let module = self.body.method.module();
+        match instruction.opcode {
+            op::LDNULL => Some(Text::Null),
+            op::LDSTR => {
+                let text = module
+                    .assembly
+                    .tables
+                    .user_string(instruction.operand as u32);
+                Some(Text::of_constant(&module.read(text)?))
+            }
+            op::BOX => Some(self.operand(index, 0)),
+            op::LDFLD | op::LDSFLD => Some(self.field(field_key(module, instruction)?)),
+            op::CALL | op::CALLVIRT | op::NEWOBJ => match self.body.passed_on(index) {
+                Some(sources) => Some(self.any_of(sources)),
+                None => self.call(index, self.body.callee(index)?),
+            },
+            _ => None,
+        }
+    }
+
+    fn call(&self, index: usize, callee: &Callee) -> Option<Text> {
+        let parts = || (0..self.body.operands(index).len()).map(|at| self.operand(index, at));
+        let Some(class) = callee.owner.name().strip_prefix("System.") else {
+            let target = self.code.sure_target(callee)?;
+            let arguments = self.arguments_of(index, callee);
+            let frame = self.paths.frame(self.code, &target, &arguments)?;
+            return Some(frame.any_of(&frame.body.returned()));
+        };
+        match (class, callee.name.as_str()) {
+            ("IO.Path", "GetTempFileName") | ("IO.Directory", "CreateTempSubdirectory") => {
+                Some(Text::Temporary)
+            }
+            ("IO.Path", "GetTempPath") => Some(Text::TempFolder),
+            ("IO.Path", "GetRandomFileName") | ("Guid", "NewGuid" | "CreateVersion7") => {
+                Some(Text::Random)
+            }
+            ("IO.Path", "GetFileName" | "GetFileNameWithoutExtension" | "GetExtension") => {
+                match self.operand(index, 0) {
+                    Text::Random => Some(Text::Random),
+                    _ => Some(Text::Relative),
+                }
+            }
+            ("Int32" | "Int64" | "DateTime" | "DateTimeOffset", "ToString") => Some(Text::Relative),
+            ("IO.Path", "Combine") => parts().reduce(Text::combine),
+            ("IO.Path", "Join" | "ChangeExtension") | ("String", "Concat") => {
+                parts().reduce(Text::append)
+            }
+            ("String", "Substring") => parts().next().filter(|text| *text == Text::Random),
+            ("IO.FileInfo" | "IO.DirectoryInfo", ".ctor")
+            | ("IO.FileSystemInfo", "get_FullName")
+            | ("IO.Directory", "CreateDirectory")
+            | ("IO.Path", "GetFullPath")
+            | ("Guid" | "Object", "ToString")
+            | (_, "ToStringAndClear") => parts().next(),
+            _ => None,
+        }
+    }
+
+    /// What a field holds, by all that any method stores to it.
+    fn field(&self, key: FieldKey) -> Text {
+        let fields = &self.paths.fields;
+        if let Some(known) = fields.borrow().get(&key) {
+            return *known;
+        }
+        fields.borrow_mut().insert(key.clone(), Text::Other);
+        let writers = self.paths.writers.get_or_init(|| index_writers(self.code));
+        let writers = writers.get(&key).into_iter().flatten();
+        let stored = writers.map(|writer| self.stored_by(writer, &key).unwrap_or(Text::Other));
+        let text = stored.reduce(Text::or).unwrap_or(Text::Other);
+        fields.borrow_mut().insert(key, text);
+        text
+    }
+
+    fn stored_by(&self, writer: &Method, key: &FieldKey) -> Option<Text> {
+        let frame = self.paths.frame(self.code, writer, &Arguments::default())?;
+        // The method that starts a state machine stores its arguments there, and is no part of the body.
+        if frame.body.method != *writer {
+            return None;
+        }
+        let mut text = Text::Null;
+        for (index, instruction) in frame.body.instructions.iter().enumerate() {
+            let position = match instruction.opcode {
+                op::STFLD => Some(1),
+                op::STSFLD => Some(0),
+                op::LDFLDA | op::LDSFLDA => None,
+                _ => continue,
+            };
+            if field_key(writer.module(), *instruction)? == *key {
+                text = text.or(frame.operand(index, position?));
+            }
+        }
+        Some(text)
+    }
+}
