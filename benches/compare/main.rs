@@ -2,6 +2,7 @@
 
 #![expect(clippy::print_stdout, reason = "the report is the result")]
 
+mod check;
 #[cfg(target_os = "linux")]
 mod client;
 mod contract;
@@ -30,6 +31,7 @@ type Section = (&'static str, fn(&mut Targets));
 const SECTIONS: &[Section] = &[
     ("scan", scan::run),
     ("contract", contract::run),
+    ("check", check::run),
     #[cfg(target_os = "linux")]
     ("debug", debug::run),
     #[cfg(target_os = "linux")]

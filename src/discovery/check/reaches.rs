@@ -25,7 +25,6 @@ pub fn report_reaches<'a>(
         fix: Some(fix(first)),
         location: Some(&first.location),
         part: first.part.clone(),
-        ..Violation::default()
     });
 }
 

@@ -89,12 +89,12 @@ impl CallSearch<'_> {
             return;
         };
         let definition = declaration.definition;
-        let mut types = vec![(declared.clone(), Written::AsRunTimeType)];
+        let mut types = vec![(declared.clone(), Written::RunTimeType)];
         for returned in self.reaches.returned_types(&definition.method) {
             let written = if returned.is_exact {
-                Written::AsDeclared
+                Written::Declared
             } else {
-                Written::AsRunTimeType
+                Written::RunTimeType
             };
             let ty = returned.ty.task_result().unwrap_or(&returned.ty);
             types.push((ty.clone(), written));

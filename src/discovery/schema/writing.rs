@@ -25,11 +25,11 @@ pub struct WritingFaults {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Written {
     /// It goes by this very type, as it does for a member.
-    AsDeclared,
+    Declared,
     /// It goes by the object's own type, which may derive from this one. The SDK does that for the result itself.
-    AsRunTimeType,
+    RunTimeType,
     /// It goes by this type, which a discriminator marks.
-    AsDerived,
+    Derived,
 }
 
 struct Writer<'a> {
@@ -75,19 +75,19 @@ impl Writer<'_> {
         // An array or an interface may stand for a collection of a derived type.
         let is_variant = ty.name() == Ty::VECTOR || ty.simple_name().starts_with('I');
         let of_items = match written {
-            Written::AsRunTimeType if is_variant => Written::AsRunTimeType,
-            _ => Written::AsDeclared,
+            Written::RunTimeType if is_variant => Written::RunTimeType,
+            _ => Written::Declared,
         };
         match self.walk.schemas.shapes.of(ty) {
             _ if is_loss && is_value_tuple(ty) => return Some(Loss::Tuple),
             _ if is_loss && has_only_fields(ty) => return Some(Loss::ForeignFields),
-            Shape::Nullable(inner) => self.walk.add(position.as_type(&inner), Written::AsDeclared),
+            Shape::Nullable(inner) => self.walk.add(position.as_type(&inner), Written::Declared),
             Shape::Sequence(item) => self.walk.add(position.item(&item), of_items),
-            Shape::Dictionary(value) => self.walk.add(position.entry(&value), Written::AsDeclared),
+            Shape::Dictionary(value) => self.walk.add(position.entry(&value), Written::Declared),
             Shape::Tuple { .. } => {
                 for property in &self.walk.schemas.properties(ty, self.walk.serializer).list {
                     self.walk
-                        .add(position.property(None, property), Written::AsDeclared);
+                        .add(position.property(None, property), Written::Declared);
                 }
             }
             Shape::Object(class) if !is_platform(ty.home()) => {
@@ -111,7 +111,7 @@ impl Writer<'_> {
         if is_polymorphic {
             for derived in derived_types(class, &attributes) {
                 self.walk
-                    .add(position.as_type(&derived.ty), Written::AsDerived);
+                    .add(position.as_type(&derived.ty), Written::Derived);
             }
         }
         let properties = self
@@ -124,9 +124,9 @@ impl Writer<'_> {
         // A member that is ignored shows that someone has chosen what is written.
         let is_empty = properties.list.is_empty() && properties.unknown_base.is_none();
         let is_known = match written {
-            Written::AsDeclared => !is_polymorphic,
-            Written::AsRunTimeType => !may_be_derived && !class.is_abstract(),
-            Written::AsDerived => false,
+            Written::Declared => !is_polymorphic,
+            Written::RunTimeType => !may_be_derived && !class.is_abstract(),
+            Written::Derived => false,
         };
         if !is_empty || !is_known {
             return None;
@@ -160,7 +160,7 @@ impl Writer<'_> {
             notable.entry(position.path.clone()).or_insert(location);
         }
         if !is_converted && member.getter == Access::Public {
-            self.walk.add(position, Written::AsDeclared);
+            self.walk.add(position, Written::Declared);
         }
     }
 }

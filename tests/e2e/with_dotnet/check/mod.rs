@@ -1,6 +1,7 @@
 //! `check` on servers that the real SDK builds.
 
 mod activation;
+mod calls;
 mod cases;
 mod examples;
 mod profiles;
