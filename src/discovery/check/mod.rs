@@ -22,9 +22,9 @@ mod suppressing;
 mod text_limits;
 mod texts;
 mod tool_names;
-mod unused;
 mod types;
 mod typescript;
+mod unused;
 mod uri_template;
 
 pub use baseline::Baseline;

@@ -25,6 +25,7 @@ pub fn report_reaches<'a>(
         fix: Some(fix(first)),
         location: Some(&first.location),
         part: first.part.clone(),
+        ..Violation::default()
     });
 }
 
