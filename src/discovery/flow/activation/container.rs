@@ -9,7 +9,7 @@ use super::operands::Body;
 use crate::discovery::flow::domain::{Descriptor, Entry, Implementation, Object, Value};
 use crate::discovery::flow::framework::class_name;
 use crate::discovery::flow::graph::{Author, Graph};
-use crate::discovery::flow::hosting::{HAS_LIBRARY_SERVICES, HAS_OTHER_CONTAINER};
+use crate::discovery::flow::hosting::{COLLECTION, HAS_LIBRARY_SERVICES, HAS_OTHER_CONTAINER};
 use crate::discovery::flow::outcome::LibraryCall;
 use crate::discovery::flow::startup::{StartedHost, Startup};
 use crate::discovery::model::{ServiceKind, Transport};
@@ -155,7 +155,19 @@ impl<'a> Container<'a> {
     ) -> Option<Self> {
         let provider = host.heap.get(host.provider)?;
         let may_have = |field: &str| provider.fields.get(field).truth() != Some(false);
-        let mut is_open = provider.has_escaped || may_have(HAS_OTHER_CONTAINER);
+        // An object that holds the collection, such as a library's own builder, may have got to code that is not run.
+        let is_exposed = |collection: &Value| {
+            let object = collection.id().and_then(|id| host.heap.get(id));
+            object.is_none_or(|object| object.is_exposed)
+        };
+        let mut is_open = provider.has_escaped
+            || may_have(HAS_OTHER_CONTAINER)
+            || provider
+                .fields
+                .get(COLLECTION)
+                .alternatives()
+                .iter()
+                .any(is_exposed);
         let mut positions = HashMap::<_, Vec<_>>::default();
         for (position, entry) in provider.entries.iter().enumerate() {
             is_open |= entry.value.may_be_unknown();
@@ -203,6 +215,14 @@ impl<'a> Container<'a> {
     pub fn may_use(&self, transport: Transport) -> bool {
         let mut descriptors = self.entries().iter().flat_map(Entry::descriptors);
         descriptors.any(|each| each.implementation == Implementation::Transport(transport))
+    }
+
+    /// Whether the server uses a transport on every path.
+    pub fn surely_uses(&self, transport: Transport) -> bool {
+        self.entries().iter().any(|entry| {
+            entry.is_certain()
+                && matches!(&entry.value, Value::Descriptor(each) if each.implementation == Implementation::Transport(transport))
+        })
     }
 
     /// The class of a type whose code is read.

@@ -144,7 +144,14 @@ impl Activation {
         let mut constructions = Constructions::new(container);
         let marked = marked_in(container, keys);
         let mut registered = HashMap::<Ty, Vec<&Descriptor>>::default();
+        let mut consumers = HashMap::<Ty, Vec<Class>>::default();
         for (class, descriptor) in container.registered_classes() {
+            for ty in class
+                .methods_named(".ctor")
+                .flat_map(|each| each.parameter_types())
+            {
+                consumers.entry(ty).or_default().push(class.clone());
+            }
             registered.entry(class.ty).or_default().push(descriptor);
         }
         // A filter or a middleware can give a request other services than the host's.
@@ -158,6 +165,7 @@ impl Activation {
                 container,
                 class,
                 descriptors: registered.get(&class.ty).map_or(&[], Vec::as_slice),
+                consumers: &consumers,
             };
             match constructions
                 .of_item_class(class)
@@ -239,12 +247,12 @@ impl Activation {
 
     /// Adds the hosted services' methods, and the constructors that run for those and for the items.
     fn add_hosted_code(&mut self, container: &Container<'_>, mut constructions: Constructions<'_>) {
-        // Where the transport is chosen by a condition, another condition may keep a service to the other transport.
-        let is_only_stdio = !container.may_use(Transport::Http);
+        // Where stdio is chosen under a condition, a service under a condition may be meant for the other paths.
+        let is_always_stdio = container.surely_uses(Transport::Stdio);
         let mut hosted = HashSet::default();
         for (position, entry) in container.entries().iter().enumerate() {
             let descriptors = entry.descriptors().filter(|each| is_hosted_service(each));
-            for descriptor in descriptors.filter(|_| is_only_stdio || entry.is_certain()) {
+            for descriptor in descriptors.filter(|_| is_always_stdio || entry.is_certain()) {
                 let Some(class) = container.class_given_by(descriptor) else {
                     continue;
                 };

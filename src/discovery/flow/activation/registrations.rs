@@ -2,10 +2,13 @@
 
 use std::rc::Rc;
 
+use foldhash::HashMap;
+
 use super::construction::Constructions;
 use super::container::{Container, Supply};
 use super::fields::{Effects, FieldUses, Path, written_name};
 use super::operands::{Body, Literal, Source, Step};
+use super::usage::Usage;
 use crate::discovery::flow::domain::{Descriptor, Entry, Implementation, Lifetime, Value};
 use crate::discovery::flow::framework::class_name;
 use crate::discovery::flow::hosting::HOSTED_SERVICE;
@@ -99,6 +102,8 @@ pub(super) struct Registrations<'a> {
     pub container: &'a Container<'a>,
     pub class: &'a Class,
     pub descriptors: &'a [&'a Descriptor],
+    /// By the type of a service, the registered classes whose constructors take it.
+    pub consumers: &'a HashMap<Ty, Vec<Class>>,
 }
 
 impl Registrations<'_> {
@@ -128,11 +133,12 @@ impl Registrations<'_> {
         {
             return Some((site, RegistrationLoss::HttpClient));
         }
+        // A field that the items change themselves is lost state, whatever is registered.
         let is_read = |path: &Path| {
             let mut usages = items
                 .iter()
                 .filter_map(|(_, effects)| effects.usages.get(path));
-            usages.any(|usage| usage.first.is_read())
+            usages.clone().any(|usage| usage.first.is_read()) && !usages.any(Usage::is_change)
         };
         self.descriptors.iter().find_map(|descriptor| {
             let maker = match &descriptor.implementation {
@@ -210,11 +216,24 @@ impl Registrations<'_> {
             match self.container.supply(&parameter.ty, &Constant::Null) {
                 Supply::Missing(_) if is_chosen => differs_from_default(parameter, argument),
                 Supply::Missing(_) => **argument != Source::Constant(Literal::Null),
-                Supply::By(..) => matches!(argument, Source::New(made) if is_given_data(made)),
+                Supply::By(..) => is_set_up_by_hand(argument, body),
                 Supply::Somehow | Supply::Unknown => false,
             }
         })?;
         Some(parameter.name)
+    }
+
+    /// The code of the other services that are given a singleton, and so may fill it.
+    fn bodies_of_consumers(&self, descriptor: &Descriptor) -> Vec<Rc<Body>> {
+        let service = descriptor
+            .service
+            .ty()
+            .filter(|_| descriptor.lifetime == Lifetime::Singleton);
+        let consumers = service.and_then(|ty| self.consumers.get(ty));
+        let methods = consumers.into_iter().flatten().flat_map(Class::methods);
+        methods
+            .filter_map(|method| self.container.body(&method))
+            .collect()
     }
 
     /// A field that the items read, and that is filled only in the container's object.
@@ -235,14 +254,24 @@ impl Registrations<'_> {
         if is_hosted_service(descriptor) {
             methods = lifecycle_methods(self.class);
         }
-        for step in body
+        let service = descriptor.service.ty();
+        let of_consumers = self.bodies_of_consumers(descriptor);
+        let own_steps = body
             .steps
             .iter()
-            .filter(|step| gives_class(step.inputs.first()))
-        {
+            .filter(|step| gives_class(step.inputs.first()));
+        for step in own_steps.chain(of_consumers.iter().flat_map(|body| &body.steps)) {
             match (&step.callee, &step.field) {
-                (Some(callee), _) if callee.has_this && is_own(&callee.owner) => {
-                    methods.extend(callee.dispatch(self.class))
+                _ if step.opcode == op::NEWOBJ => {}
+                (Some(callee), _)
+                    if callee.has_this
+                        && (is_own(&callee.owner) || Some(&callee.owner) == service) =>
+                {
+                    methods.extend(
+                        callee
+                            .dispatch(self.class)
+                            .filter(|each| !each.is_constructor()),
+                    )
                 }
                 (_, Some(field))
                     if step.opcode == op::STFLD && is_read(&vec![field_key(field)]) =>
@@ -263,10 +292,24 @@ impl Registrations<'_> {
     }
 }
 
-/// Whether a constructor takes a text or a number, which the container could not give it.
-fn is_given_data(constructor: &Callee) -> bool {
-    let is_data = |ty: &Ty| ty.is_value_type() || ty.name() == "System.String";
-    constructor.parameters.iter().any(is_data)
+/// Whether an argument is given data in a method, and so differs from the container's service of its type.
+fn is_set_up_by_hand(argument: &Source, body: &Body) -> bool {
+    let takes_data = |callee: &Callee| {
+        let is_data = |ty: &Ty| ty.is_value_type() || ty.name() == "System.String";
+        callee.parameters.iter().any(is_data)
+    };
+    let sets_member = |step: &Step| {
+        let is_setter = step
+            .callee
+            .as_ref()
+            .is_some_and(|callee| callee.name.starts_with("set_"));
+        step.inputs.first() == Some(argument) && (is_setter || step.opcode == op::STFLD)
+    };
+    match argument {
+        Source::New(constructor) => takes_data(constructor) || body.steps.iter().any(sets_member),
+        Source::Returned(callee) => callee.name == "CreateClient" && takes_data(callee),
+        _ => false,
+    }
 }
 
 /// Whether an argument is surely or most likely not the parameter's default.

@@ -14,6 +14,6 @@ pub const HAS_LIBRARY_SERVICES: &str = "has library services";
 pub const ORIGIN: &str = "origin";
 
 /// The collection that a provider was built from. Only a provider has this field.
-pub(super) const COLLECTION: &str = "collection";
+pub const COLLECTION: &str = "collection";
 /// The object that holds a provider's singletons, in pages. Only a provider has this field.
 pub(super) const SINGLETONS: &str = "singletons";

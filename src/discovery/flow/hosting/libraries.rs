@@ -3,6 +3,8 @@
 //! Such a call adds services of its own and leaves the SDK's alone. Only through its other arguments can it reach the
 //! program's classes, and so those escape.
 
+use std::rc::Rc;
+
 use super::fields::HAS_LIBRARY_SERVICES;
 use super::start::RunMode;
 use crate::discovery::flow::domain::{
@@ -13,7 +15,7 @@ use crate::discovery::flow::graph::Author;
 use crate::discovery::flow::interpreter::{Holder, Machine};
 use crate::discovery::flow::outcome::LibraryCall;
 use crate::discovery::flow::sdk::names_sdk;
-use crate::discovery::reflection::{Ty, is_platform, is_sdk};
+use crate::discovery::reflection::{Callee, Ty, is_platform, is_sdk};
 
 /// The framework's methods that register services which a tool may ask for, with those services.
 const BUNDLES: [(&str, &[&str]); 6] = [
@@ -136,7 +138,7 @@ impl Machine<'_> {
         let services = self.services_of(this);
         if let Some(services) = services {
             self.add_library_services(call, services);
-            self.record_library_call(call);
+            self.record_library_call(call.callee);
         }
         self.note_logging_library(call);
         self.escape_all(&call.arguments[1..], &Holder::Blind);
@@ -175,10 +177,24 @@ impl Machine<'_> {
         }
     }
 
+    /// Keeps the call of a library's method such as `AddClient<T>`, although the method is followed. Whatever it is seen
+    /// to do, its caller means it to register something for `T`.
+    pub fn record_generic_extension(&mut self, callee: &Rc<Callee>) {
+        if !callee.type_arguments.is_empty()
+            && callee
+                .parameters
+                .first()
+                .is_some_and(|ty| class_name(ty) == "IServiceCollection")
+            && !self.graph.holds(callee.owner.home())
+        {
+            self.record_library_call(callee);
+        }
+    }
+
     /// Keeps a call for the rules that ask what a container may hold besides its known services.
-    fn record_library_call(&mut self, call: &Call<'_>) {
+    fn record_library_call(&mut self, callee: &Rc<Callee>) {
         self.startup.library_calls.push(LibraryCall {
-            callee: call.callee.clone(),
+            callee: callee.clone(),
             site: self.site(),
         });
     }

@@ -19,7 +19,7 @@ mod services;
 mod sources;
 mod start;
 
-pub use fields::{HAS_LIBRARY_SERVICES, HAS_OTHER_CONTAINER, ORIGIN};
+pub use fields::{COLLECTION, HAS_LIBRARY_SERVICES, HAS_OTHER_CONTAINER, ORIGIN};
 pub use logging::FACTORY_PROVIDER;
 pub use options_factory::OptionsPhase;
 pub use relevance::{carries_setup, shapes_host, shapes_serializer};

@@ -134,7 +134,10 @@ impl Machine<'_> {
             return value;
         }
         match self.definition_to_follow(callee, &arguments) {
-            Some(method) => self.follow(&method, arguments),
+            Some(method) => {
+                self.record_generic_extension(callee);
+                self.follow(&method, arguments)
+            }
             None => self.call_external(callee, &arguments),
         }
     }

@@ -152,7 +152,9 @@ fn lost_state_and_ignored_registrations_are_foretold() {
         assert_eq!(
             found(&assembly),
             [
+                "registration-ignored ByHand: http",
                 "registration-ignored Chained: HttpClient",
+                "registration-ignored Fed: news",
                 "registration-ignored Initialised: Region",
                 "registration-ignored Optional: branch",
                 "registration-ignored Warmed: isWarm",
@@ -186,6 +188,8 @@ fn lost_state_and_ignored_registrations_are_foretold() {
             ("where", "none"),
             ("is_warm", "false"),
             ("patience", "100"),
+            ("timeout", "100"),
+            ("unread", "0"),
             ("share", "2"),
             ("load", "1"),
             ("keep", "2"),
