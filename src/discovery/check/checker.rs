@@ -1,7 +1,8 @@
 //! What a rule works with: the server's items and facts, and the means to report on them.
 
+use super::left_out::LeftOut;
 use crate::discovery::model::{
-    CodeLocation, Contract, Facts, Item, List, MethodParameter, Origin, Part,
+    CodeLocation, Contract, Facts, Item, List, MethodParameter, Origin, Part, Reach,
 };
 use crate::support::text::joined;
 
@@ -15,6 +16,8 @@ pub struct Checker<'a> {
     /// What the server's code says. The facts of a saved contract are empty.
     pub facts: &'a Facts,
     pub options: RuleOptions<'a>,
+    /// What is suppressed, as far as earlier runs of the rule have shown.
+    pub left_out: &'a LeftOut,
     violations: Vec<Violation<'a>>,
 }
 
@@ -46,6 +49,8 @@ pub struct Violation<'a> {
     pub marks: Vec<Mark<'a>>,
     /// The method of the item.
     pub origin: Option<&'a Origin>,
+    /// The methods of further items that lead to the same fault, and drop out of the finding if they are suppressed.
+    pub other_origins: Vec<&'a Origin>,
     /// The message's text before its list of the places, and after it.
     pub wording: Option<(String, String)>,
     /// The fix for a declaration that is seen to have no XML comment.
@@ -240,11 +245,17 @@ impl<'a> CheckedItem<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(contract: &'a Contract, facts: &'a Facts, options: RuleOptions<'a>) -> Self {
+    pub fn new(
+        contract: &'a Contract,
+        facts: &'a Facts,
+        options: RuleOptions<'a>,
+        left_out: &'a LeftOut,
+    ) -> Self {
         Self {
             contract,
             facts,
             options,
+            left_out,
             violations: Vec::new(),
         }
     }
@@ -284,6 +295,11 @@ impl<'a> Checker<'a> {
     /// The items whose methods are known, each with its method.
     pub fn origins(&self) -> impl Iterator<Item = (CheckedItem<'a>, &'a Origin)> + use<'a> {
         self.items().filter_map(|item| Some((item, item.origin?)))
+    }
+
+    /// What an item's method can reach through calls that are not suppressed.
+    pub fn reaches_of(&self, origin: &'a Origin) -> &'a [Reach] {
+        self.left_out.reaches_of(origin)
     }
 
     pub fn report(&mut self, violation: Violation<'a>) -> Reported<'_, 'a> {

@@ -7,6 +7,7 @@ mod baseline;
 mod certainty;
 mod checker;
 mod javascript_regex;
+mod left_out;
 mod parameters;
 mod pointing;
 mod prose;

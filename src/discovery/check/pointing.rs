@@ -8,10 +8,10 @@ use crate::discovery::source_lines::locate;
 /// A violation with its sites in the code.
 pub(super) struct Located<'a> {
     pub violation: Violation<'a>,
-    /// Each site, with the place that it stands for. There is at least one, though nothing may be known of it.
-    pub sites: Vec<(Option<String>, Site)>,
-    /// The method of the item that the violation is about, which may lie elsewhere.
-    pub item_site: Option<Site>,
+    /// There is at least one mark, though nothing may be known of its site.
+    pub marks: Vec<(Mark<'a>, Site)>,
+    /// The methods of the items that the violation is about, which may lie elsewhere.
+    pub items: Vec<(&'a CodeLocation, Site)>,
     /// The line to give where no site has a spot.
     fallback_line: Option<&'a SourceLine>,
 }
@@ -25,42 +25,42 @@ impl<'a> Located<'a> {
     ) -> Self {
         let find = |location: Option<&CodeLocation>, part: &Part| source?.site(location?, part);
         let item_location = origin.map(|origin| &origin.location);
-        let mut marks = std::mem::take(&mut violation.marks);
-        if marks.is_empty() {
-            marks.push(Mark {
+        if violation.marks.is_empty() {
+            violation.marks.push(Mark {
                 place: None,
                 location: None,
                 part: violation.part.clone(),
             });
         }
-        let mut sites = Vec::new();
-        for mark in marks {
-            let location = mark.location.or(violation.location);
-            let part = match (origin, mark.part) {
-                (Some(origin), Part::Parameter(name)) if location == item_location => {
-                    Part::Parameter(declared_name(origin, name))
-                }
-                (_, part) => part,
-            };
-            sites.push((mark.place, find(location, &part).unwrap_or_default()));
+        let mut marks = Vec::new();
+        for mut mark in std::mem::take(&mut violation.marks) {
+            mark.location = mark.location.or(violation.location);
+            if let (Some(origin), Part::Parameter(name)) = (origin, &mut mark.part)
+                && mark.location == item_location
+            {
+                *name = declared_name(origin, name).to_owned();
+            }
+            let site = find(mark.location, &mark.part).unwrap_or_default();
+            marks.push((mark, site));
         }
-        let lines = [
-            violation.location,
-            item_location.filter(|_| violation.location.is_some()),
-        ];
+        let origins = origin.iter().chain(&violation.other_origins);
+        let item = |origin: &&'a Origin| {
+            Some((&origin.location, find(Some(&origin.location), &Part::Name)?))
+        };
+        // A class without code has no line, and then the item's is better than none.
+        let fallback_line = violation
+            .location
+            .and_then(|own| own.source.as_ref().or_else(|| origin?.source()));
         Self {
-            sites,
-            item_site: find(item_location, &Part::Name),
-            fallback_line: lines
-                .into_iter()
-                .flatten()
-                .find_map(|each| each.source.as_ref()),
+            marks,
+            items: origins.filter_map(item).collect(),
+            fallback_line,
             violation,
         }
     }
 
     pub fn spots(&self) -> impl Iterator<Item = &Spot> {
-        self.sites.iter().filter_map(|(_, site)| site.spot.as_ref())
+        self.marks.iter().filter_map(|(_, site)| site.spot.as_ref())
     }
 
     /// Gives a finding its file, line and columns. `input` is the path of the server.
@@ -75,11 +75,11 @@ impl<'a> Located<'a> {
 }
 
 /// The name that a parameter has in C#, if a rule has named it as the wire does.
-fn declared_name(origin: &Origin, name: String) -> String {
+fn declared_name<'a>(origin: &'a Origin, name: &'a str) -> &'a str {
     let parameters = || origin.parameters.iter();
     match parameters().find(|each| each.name == name) {
         Some(renamed) if parameters().all(|each| each.declared_name != name) => {
-            renamed.declared_name.clone()
+            &renamed.declared_name
         }
         _ => name,
     }

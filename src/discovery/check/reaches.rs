@@ -1,6 +1,6 @@
 //! Words what a tool can reach, for the rules about harm.
 
-use super::checker::{CheckedItem, Checker, Violation};
+use super::checker::{CheckedItem, Checker, Mark, Violation};
 use crate::discovery::model::{Capability, Reach};
 
 /// Reports the wanted capabilities that a tool can reach, if there are any. `lead_in` comes before their list.
@@ -13,7 +13,7 @@ pub fn report_reaches<'a>(
     fix: impl Fn(&Reach) -> String,
 ) {
     let Some(origin) = tool.origin else { return };
-    let all = origin.reaches.iter();
+    let all = checker.reaches_of(origin).iter();
     let reaches: Vec<_> = all.filter(|reach| is_wanted(reach.capability)).collect();
     let Some(first) = reaches.first() else { return };
     let phrases: Vec<_> = reaches.iter().map(|reach| describe(reach)).collect();
@@ -24,9 +24,17 @@ pub fn report_reaches<'a>(
         message: format!("{} {lead_in} {}", tool.title(), phrases.join(" and ")),
         fix: Some(fix(first)),
         location: Some(&first.location),
-        part: first.part.clone(),
+        marks: reaches.iter().map(|reach| mark_of(reach)).collect(),
         ..Violation::default()
     });
+}
+
+fn mark_of(reach: &Reach) -> Mark<'_> {
+    Mark {
+        place: reach.chain.last().cloned(),
+        location: Some(&reach.location),
+        part: reach.part.clone(),
+    }
 }
 
 /// Words a capability and its chain of calls, such as `delete a file (Tools.Clear → File.Delete)`.

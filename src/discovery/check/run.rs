@@ -1,6 +1,7 @@
 //! Runs the rules on the servers of one run, and makes findings of what they report.
 
 use super::checker::{Checker, Violation};
+use super::left_out::LeftOut;
 use super::pointing::Located;
 use super::rule::Rule;
 use super::rules::RULES;
@@ -8,8 +9,11 @@ use super::secrecy::{CREDENTIAL_RULE, Secrets};
 use super::settings::Settings;
 use super::suppressing::Suppressor;
 use super::unused::{Coverage, UnusedSuppressions};
-use crate::discovery::model::{Finding, Level, List, Origin, Part, Server};
+use crate::discovery::model::{Contract, Finding, Level, List, Origin, Server};
 use crate::discovery::source::ProgramSource;
+
+/// How many suppressed calls that hide each other are looked behind. The finding of a further one stays suppressed.
+const MAX_REPEATS: usize = 64;
 
 /// Runs the rules that are on. Gives their findings less the suppressed ones, server by server, each server's sorted
 /// by file, line and column. The notes of unused suppressions come last.
@@ -35,66 +39,118 @@ struct Run<'a> {
     unused: UnusedSuppressions<'a>,
 }
 
+/// One server, as the rules see it.
+struct Subject<'a> {
+    server: &'a Server,
+    contract: &'a Contract,
+    source: Option<&'a ProgramSource>,
+}
+
 impl Run<'_> {
     fn check(&mut self, server: &Server) -> Vec<Finding> {
-        let contract = server.contract.across_modes();
         let source = ProgramSource::of(server);
+        let subject = Subject {
+            server,
+            contract: &server.contract.across_modes(),
+            source: source.as_ref(),
+        };
+        let nothing = LeftOut::default();
         let mut reported = Vec::new();
         for rule in RULES {
-            if self.settings.level(rule) == Level::Off {
-                continue;
-            }
-            let mut checker = Checker::new(&contract, &server.facts, self.settings.rule_options());
-            (rule.run)(&mut checker);
-            for violation in checker.into_violations() {
-                self.unused.add_finding(rule, violation.item);
-                reported.push((rule, self.locate(violation, rule, server, source.as_ref())));
+            if self.settings.level(rule) != Level::Off {
+                reported.push((rule, self.run_rule(rule, &subject, &nothing)));
             }
         }
 
-        let needs_suppressions = !reported.is_empty() || self.unused.is_wanted();
-        let source = source.as_ref().filter(|_| needs_suppressions);
+        let has_findings = reported.iter().any(|(_, found)| !found.is_empty());
+        let source = subject
+            .source
+            .filter(|_| has_findings || self.unused.is_wanted());
         let suppressions = source.map(ProgramSource::suppressions).unwrap_or_default();
         let mut suppressor = Suppressor::new(&suppressions);
-        reported.retain_mut(|(rule, located)| suppressor.leaves_anything(rule.code, located));
-        self.unused.add_server(server, &suppressions, &suppressor);
+        let mut findings = Vec::new();
+        for (rule, found) in reported {
+            findings.extend(self.unsuppressed(rule, found, &subject, &mut suppressor));
+        }
+        self.unused.add_server(server, &suppressor);
 
-        let mut findings: Vec<_> = reported
-            .iter()
-            .map(|(rule, located)| self.finding(rule, located, server))
-            .collect();
         findings.retain(|finding| !self.settings.suppresses(finding));
         findings.sort_by_cached_key(|each| {
-            (
-                each.file.clone(),
-                each.line,
-                each.span.map(|span| span.column),
-            )
+            let column = each.span.map(|span| span.column);
+            (each.file.clone(), each.line, column)
         });
         findings
     }
 
-    /// Finds a violation in the source, and notes it if it is a secret.
-    fn locate<'a>(
+    /// Runs a rule, and finds its violations in the source.
+    fn run_rule<'a>(
         &mut self,
-        violation: Violation<'a>,
         rule: &Rule,
-        server: &'a Server,
-        source: Option<&ProgramSource>,
-    ) -> Located<'a> {
-        let secrets = (rule.name == CREDENTIAL_RULE).then(|| marked_texts(&violation));
-        let origin = origin_of(&violation, server);
-        let located = Located::new(violation, origin, source);
-        if let Some(values) = secrets {
-            self.secrets.add(&located, values, &server.path);
+        subject: &Subject<'a>,
+        left_out: &'a LeftOut,
+    ) -> Vec<Located<'a>>
+    where
+        Self: 'a,
+    {
+        let server = subject.server;
+        let options = self.settings.rule_options();
+        let mut checker = Checker::new(subject.contract, &server.facts, options, left_out);
+        (rule.run)(&mut checker);
+        let mut found = Vec::new();
+        for violation in checker.into_violations() {
+            self.unused.add_finding(rule, violation.item);
+            let origin = origin_of(&violation, server);
+            let located = Located::new(violation, origin, subject.source);
+            if rule.name == CREDENTIAL_RULE {
+                self.secrets.add(&located, &server.path);
+            }
+            found.push(located);
         }
-        located
+        found
+    }
+
+    /// The findings that the suppressions beside the code leave. Where they cover a call, the rule runs again without it.
+    fn unsuppressed(
+        &mut self,
+        rule: &Rule,
+        found: Vec<Located<'_>>,
+        subject: &Subject<'_>,
+        suppressor: &mut Suppressor<'_>,
+    ) -> Vec<Finding> {
+        let server = subject.server;
+        let mut findings = self.findings(rule, found, server, suppressor);
+        let mut left_out = LeftOut::default();
+        for _ in 0..MAX_REPEATS {
+            let covered = std::mem::take(&mut suppressor.covered);
+            let add = |source: &ProgramSource| left_out.add(covered, &server.facts, source.world());
+            if !subject.source.is_some_and(add) {
+                break;
+            }
+            let found = self.run_rule(rule, subject, &left_out);
+            findings = self.findings(rule, found, server, suppressor);
+        }
+        suppressor.covered.clear();
+        findings
+    }
+
+    fn findings(
+        &self,
+        rule: &Rule,
+        mut found: Vec<Located<'_>>,
+        server: &Server,
+        suppressor: &mut Suppressor<'_>,
+    ) -> Vec<Finding> {
+        found.retain_mut(|located| suppressor.leaves_anything(rule.code, located));
+        found
+            .iter()
+            .map(|located| self.finding(rule, located, server))
+            .collect()
     }
 
     fn finding(&self, rule: &Rule, located: &Located<'_>, server: &Server) -> Finding {
         let violation = &located.violation;
         let lacks_xml_comment = located
-            .sites
+            .marks
             .iter()
             .all(|(_, site)| site.has_xml_comment == Some(false));
         let fix = violation
@@ -120,12 +176,4 @@ fn origin_of<'a>(violation: &Violation<'a>, server: &'a Server) -> Option<&'a Or
         let mut lists = List::ALL.into_iter();
         lists.find_map(|list| server.facts.origins.get(&(list, key.to_owned())))
     })
-}
-
-fn marked_texts(violation: &Violation<'_>) -> Vec<String> {
-    let texts = violation.marks.iter().filter_map(|mark| match &mark.part {
-        Part::Text(text) => Some(text.clone()),
-        _ => None,
-    });
-    texts.collect()
 }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::pointing::Located;
-use crate::discovery::model::{Finding, Quote};
+use crate::discovery::model::{Finding, Part, Quote};
 use crate::discovery::source_lines::read_quotable;
 
 /// The rule that finds a secret.
@@ -18,11 +18,15 @@ pub(super) struct Secrets {
 }
 
 impl Secrets {
-    pub fn add(&mut self, located: &Located<'_>, values: Vec<String>, input: &str) {
+    pub fn add(&mut self, located: &Located<'_>, input: &str) {
         self.files
             .extend(located.spots().map(|spot| spot.file.path.clone()));
         self.files.extend(located.fallback_file(input));
-        self.values.extend(values);
+        for (mark, _) in &located.marks {
+            if let Part::Text(value) = &mark.part {
+                self.values.insert(value.clone());
+            }
+        }
     }
 
     /// Takes the quote from each finding whose file has a secret.

@@ -59,25 +59,23 @@ impl<'a> UnusedSuppressions<'a> {
     }
 
     /// Notes the suppressions in one server's code, once they have been applied.
-    pub fn add_server(
-        &mut self,
-        server: &Server,
-        suppressions: &[Suppression],
-        suppressor: &Suppressor<'_>,
-    ) {
+    pub fn add_server(&mut self, server: &Server, suppressor: &Suppressor<'_>) {
         let lines = server
             .facts
             .origins
             .values()
             .filter_map(|origin| origin.source());
         let files_with_items: HashSet<&str> = lines.map(|line| line.file.as_str()).collect();
-        for (suppression, is_used) in suppressions.iter().zip(&suppressor.is_used) {
+        for (index, suppression) in suppressor.all.iter().enumerate() {
             let rule = RULES.iter().find(|rule| rule.code == suppression.code);
             let is_allowed = !suppressor
                 .index
                 .covering_suppression(RULE.code, suppression)
                 .is_empty();
-            if *is_used || is_allowed || rule.is_some_and(|rule| !self.has_run(rule, server)) {
+            if suppressor.may_be_needed(index)
+                || is_allowed
+                || rule.is_some_and(|rule| !self.has_run(rule, server))
+            {
                 self.used.insert(identity(suppression));
                 continue;
             }

@@ -5,8 +5,8 @@ use foldhash::HashSet;
 use super::calls::CallSearch;
 use super::described::DescribedItem;
 use super::entries::{ListEntry, marked_classes};
-use super::item::Describer;
 use super::host_facts::HostFacts;
+use super::item::Describer;
 use crate::discovery::declaration::{Declaration, Definition, mark, marked_methods};
 use crate::discovery::flow::{Cause, Conditions, Event, Gap, Graph, Note, Reaches, Scope, Startup};
 use crate::discovery::model::{
@@ -30,17 +30,11 @@ impl<'a> FactGatherer<'a> {
         conditions: &'a Conditions<'a>,
         dependencies: &Dependencies,
     ) -> Self {
-        // A tool's calls are also followed into the program's other projects, which need not use the SDK.
-        let other_projects = dependencies
-            .projects()
-            .filter(|name| !graph.holds(name))
-            .filter_map(|name| world.module(name));
-        let modules = graph.modules.iter().cloned().chain(other_projects);
         Self {
             world,
             graph,
             conditions,
-            reaches: Reaches::new(modules.collect()),
+            reaches: Reaches::of_program(world, graph, dependencies),
         }
     }
 

@@ -20,6 +20,24 @@ impl Tokens {
 
     /// The words of this name in a statement, outside its lambdas.
     pub fn mentions(&self, statement: Range<usize>, name: &str) -> impl Iterator<Item = usize> {
+        self.outside_lambdas(statement)
+            .filter(move |index| self.name(*index) == Some(name))
+    }
+
+    /// Whether some tokens choose between operands, which the compiler may then lay out in any order.
+    pub fn has_choice(&self, range: Range<usize>) -> bool {
+        let is_conditional = |index: usize| {
+            self.is(index, b'?')
+                && self
+                    .outermost(index..self.end_of_item(index))
+                    .any(|next| self.is(next, b':'))
+        };
+        self.outside_lambdas(range)
+            .any(|index| is_conditional(index) || self.word(index) == Some("switch"))
+    }
+
+    /// The tokens of a range, less those that follow `=>` in a lambda or in an arm of a `switch`.
+    fn outside_lambdas(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
         let next = |index: &usize| {
             if self.is_arrow(*index) {
                 Some(self.end_of_item(index + 1))
@@ -27,17 +45,7 @@ impl Tokens {
                 Some(index + 1)
             }
         };
-        std::iter::successors(Some(statement.start), next)
-            .take_while(move |index| *index < statement.end)
-            .filter(move |index| self.name(*index) == Some(name))
-    }
-
-    /// Whether a statement chooses between operands, which the compiler may then lay out in any order.
-    pub fn has_choice(&self, mut statement: Range<usize>) -> bool {
-        statement.any(|index| {
-            let is_conditional = self.is(index, b'?') && !self.is(index + 1, b'.');
-            is_conditional || self.word(index) == Some("switch")
-        })
+        std::iter::successors(Some(range.start), next).take_while(move |index| *index < range.end)
     }
 
     /// The only `name = value` in a range, outside its lambdas.

@@ -89,10 +89,15 @@ impl Tokens {
         Some(tokens.first()?.bytes.start..tokens.last()?.bytes.end)
     }
 
-    /// The tokens of a range of bytes, if that starts and ends with a token.
-    pub fn within(&self, bytes: Range<usize>) -> Option<Range<usize>> {
+    /// The tokens that start in a range of bytes.
+    pub fn starting_in(&self, bytes: &Range<usize>) -> Range<usize> {
         let first_from = |offset| self.list.partition_point(|each| each.bytes.start < offset);
-        let range = first_from(bytes.start)..first_from(bytes.end);
+        first_from(bytes.start)..first_from(bytes.end)
+    }
+
+    /// The tokens of a range of bytes, if that starts and ends with a token.
+    pub(super) fn within(&self, bytes: Range<usize>) -> Option<Range<usize>> {
+        let range = self.starting_in(&bytes);
         (self.bytes(range.clone())? == bytes).then_some(range)
     }
 

@@ -248,18 +248,22 @@ impl Method {
 
     /// Where an IL offset is in the source code. Without an offset, where the method starts.
     pub fn place(&self, offset: Option<u32>) -> CodeLocation {
-        let method = self.id.row();
-        let element = match offset {
-            Some(offset) => CodeElement::Instruction { method, offset },
-            None => CodeElement::Method(method),
-        };
         CodeLocation {
             method: self.written_name(),
             source: self.module().line(self.id, offset),
-            address: Some(CodeAddress {
-                assembly: self.module().name.to_string(),
-                element,
-            }),
+            address: Some(self.address(offset)),
+        }
+    }
+
+    /// What identifies the instruction at an IL offset, or without an offset the method.
+    pub fn address(&self, offset: Option<u32>) -> CodeAddress {
+        let method = self.id.row();
+        CodeAddress {
+            assembly: self.module().name.to_string(),
+            element: match offset {
+                Some(offset) => CodeElement::Instruction { method, offset },
+                None => CodeElement::Method(method),
+            },
         }
     }
 }

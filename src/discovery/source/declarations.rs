@@ -124,6 +124,11 @@ impl AssemblySource {
         }
     }
 
+    pub fn first_statement(&self, method: &Method) -> Option<Spot> {
+        let (file, statement) = self.statement(&self.first_point(method)?)?;
+        Spot::of_tokens(&file, statement)
+    }
+
     fn named_method(&self, method: &Method, name: &str, parameters: &[String]) -> Vec<Declared> {
         // An explicit implementation has its interface's name before its own.
         let name = name.rsplit('.').next().unwrap_or(name);

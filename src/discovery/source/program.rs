@@ -35,6 +35,10 @@ impl ProgramSource {
         })
     }
 
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
     /// Finds a part of the code at a location. Where that part is not found, the site is the declaration's name.
     pub fn site(&self, location: &CodeLocation, part: &Part) -> Option<Site> {
         let address = location.address.as_ref()?;
@@ -116,6 +120,9 @@ impl ProgramSource {
         let mut site = site_in(method);
         let halves = source.method_declarations(method);
         add_anchors(&mut site, &halves);
+        if halves.is_empty() {
+            site.anchors.extend(source.first_statement(method));
+        }
         if let Part::Parameter(name) = &part {
             let assembly = method.module().name.to_string();
             site.scopes

@@ -100,8 +100,13 @@ impl Statement<'_> {
             .filter(|each| self.called_by(each).as_ref() == Some(&called))
             .collect();
         let written = self.written_uses(&called);
-        let is_in_order =
-            !called.is_property && !self.file.code.tokens.has_choice(self.tokens.clone());
+        let last_start = written.iter().map(|each| each.start).max()?;
+        let has_choice = self
+            .file
+            .code
+            .tokens
+            .has_choice(self.tokens.start..last_start);
+        let is_in_order = !called.is_property && !has_choice;
         if written.len() != alike.len() || (written.len() > 1 && !is_in_order) {
             return None;
         }

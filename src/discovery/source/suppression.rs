@@ -78,6 +78,17 @@ impl Suppression {
         }
     }
 
+    /// The words of the code in its region.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        let regions = self.spot.iter().zip(&self.region);
+        regions.flat_map(|(spot, bytes)| {
+            let tokens = &spot.file.code.tokens;
+            tokens
+                .starting_in(bytes)
+                .filter_map(|index| tokens.name(index))
+        })
+    }
+
     /// The line that the PDB has for its owner.
     pub fn owner_line(&self) -> Option<&SourceLine> {
         self.owner.as_ref()?.source.as_ref()

@@ -36,7 +36,9 @@ fn run(checker: &mut Checker<'_>) {
     if facts.stdio.is_none() || facts.redirects_stdout {
         return;
     }
-    if let Some(first) = facts.early_writes.first() {
+    let mut early_writes = facts.early_writes.iter();
+    let early_write = early_writes.find(|write| !checker.left_out.holds(&write.location));
+    if let Some(first) = early_write {
         let message = format!(
             "`{}` writes to stdout on the way to serving over stdio",
             first.location.method
@@ -49,7 +51,7 @@ fn run(checker: &mut Checker<'_>) {
     // One line of code is one finding, however many items reach that line.
     let mut writers_by_line = BTreeMap::<_, Vec<_>>::new();
     for (item, origin) in checker.origins() {
-        for reach in &origin.reaches {
+        for reach in checker.reaches_of(origin) {
             if reach.capability == Capability::Stdout {
                 let calling_method = reach.chain.iter().nth_back(1);
                 let line = reach.location.source.as_ref().map(|source| source.line);
@@ -62,7 +64,7 @@ fn run(checker: &mut Checker<'_>) {
         checker.report(stdout_violation(writers));
     }
 
-    let early = facts.early_writes.first().map(|write| &write.location);
+    let early = early_write.map(|write| &write.location);
     let of_items = writers_by_line
         .values()
         .map(|writers| &writers[0].1.location);
@@ -108,6 +110,11 @@ fn stdout_violation<'a>(writers: &[(CheckedItem<'a>, &'a Reach)]) -> Violation<'
         message,
         location: Some(&reach.location),
         part: reach.part.clone(),
+        origin: first.origin,
+        other_origins: writers[1..]
+            .iter()
+            .filter_map(|(item, _)| item.origin)
+            .collect(),
         ..Violation::default()
     }
 }

@@ -12,15 +12,16 @@ mod search;
 mod temporary;
 
 use std::cell::RefCell;
-use std::rc::Rc;
 use std::sync::Arc;
 
+use super::graph::Graph;
 use crate::discovery::model::{HiddenException, Reach};
-use crate::discovery::reflection::{Callee, Method, Module, Ty, World};
-use calls::Invocation;
+use crate::discovery::reflection::{Callee, Method, Ty, World};
+use crate::discovery::versions::Dependencies;
+use calls::{Edge, Invocation};
 pub(super) use capabilities::{capability_of, writes_to_stdout};
-pub(super) use code::name_in_source;
 use code::OwnCode;
+pub(super) use code::name_in_source;
 use exceptions::Exceptions;
 use results::{NullResults, ReturnedType};
 use search::CallGraph;
@@ -36,10 +37,16 @@ pub struct Reaches {
 }
 
 impl Reaches {
-    /// Makes a finder that follows only the calls into these assemblies.
-    pub fn new(modules: Vec<Rc<Module>>) -> Self {
+    /// Makes a finder that follows only the calls into a program's own assemblies.
+    pub fn of_program(world: &World, graph: &Graph, dependencies: &Dependencies) -> Self {
+        // A tool's calls are also followed into the program's other projects, which need not use the SDK.
+        let other_projects = dependencies
+            .projects()
+            .filter(|name| !graph.holds(name))
+            .filter_map(|name| world.module(name));
+        let modules = graph.modules.iter().cloned().chain(other_projects);
         Self {
-            code: OwnCode::new(modules),
+            code: OwnCode::new(modules.collect()),
             graph: RefCell::default(),
             paths: TemporaryPaths::default(),
             exceptions: Exceptions::default(),
@@ -58,6 +65,25 @@ impl Reaches {
         let start = Invocation::of(method.clone());
         let node = graph.explore(start, |each| each.edges(&self.code, &self.paths));
         graph.reaches(node)
+    }
+
+    /// What each of some methods can reach without the calls that `is_left_out` tells by their method and offset.
+    pub fn without(
+        &self,
+        methods: &[Method],
+        is_left_out: impl Fn(&Method, u32) -> bool,
+    ) -> Vec<Vec<Reach>> {
+        let edges = |invocation: &Invocation| {
+            let mut edges = invocation.edges(&self.code, &self.paths);
+            edges.retain(|edge| !matches!(edge, Edge::Capability(used) if is_left_out(&used.body, used.offset)));
+            edges
+        };
+        let mut graph = CallGraph::default();
+        let reaches_of = |method: &Method| {
+            let node = graph.explore(Invocation::of(method.clone()), edges);
+            graph.reaches(node)
+        };
+        methods.iter().map(reaches_of).collect()
     }
 
     /// The exceptions that leave a method with a message for its caller, which the SDK does not pass on.

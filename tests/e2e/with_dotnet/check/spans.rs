@@ -69,9 +69,10 @@ fn findings_of(input: &Path, flags: &[&str]) -> Vec<Value> {
     findings
 }
 
-const POINTED_AT: [&str; 22] = [
+const POINTED_AT: [&str; 23] = [
     r#"stdout-write Console.WriteLine($"{captured}" + "}")"#,
     r"invisible-characters \u200B",
+    "registration-adds-nothing WithTools<Shop.Named>()",
     "nullable-but-required int? first",
     "nullable-but-required int? first",
     "missing-description ()",
@@ -256,6 +257,8 @@ fn suppressions_beside_the_code_cover_what_they_stand_on() {
             "nullable-but-required shown_after_restore: a",
             "nullable-but-required shown_in_part: b",
             "nullable-but-required shown_in_spite_of_all: a",
+            "stdout-write shown_of_three_writers: shown_of_three_writers",
+            "read-only-writes shown_behind_suppressed_call: Directory.Delete",
             "read-only-writes shown_through_same_helper: Directory.Delete",
             "nullable-but-required shown_beside_parameter: b",
             "nullable-but-required shown_overload: a",
