@@ -138,9 +138,9 @@ pub const RULES: &[Rule] = &[
     argument_name_not_portable::RULE,
     too_many_tools::RULE,
     // This rule is about the suppressions themselves.
+    unused_suppression::RULE,
     // This rule is about the names in texts.
     no_such_tool::RULE,
-    unused_suppression::RULE,
 ];
 
 /// The names of all rules.
