@@ -89,10 +89,15 @@ impl Baseline {
         })
     }
 
-    /// Whether the baseline has every place of a finding. A finding that has gained a place is new.
+    /// Whether the baseline has every place of a finding. A finding that has gained a place is new, and one that has
+    /// lost all of them is not.
     pub fn holds(&self, finding: &Finding) -> bool {
-        entries(finding)
-            .iter()
-            .all(|entry| self.findings.contains(entry))
+        entries(finding).iter().all(|entry| match entry.place {
+            Some(_) => self.findings.contains(entry),
+            // An entry without a place is sorted right before those of its item that have one.
+            None => self.findings.range(entry..).next().is_some_and(|next| {
+                (&next.server, &next.rule, &next.item) == (&entry.server, &entry.rule, &entry.item)
+            }),
+        })
     }
 }

@@ -246,6 +246,31 @@ fn a_baseline_of_the_first_release_still_matches() {
 }
 
 #[test]
+fn a_finding_that_has_lost_its_places_stays_in_the_baseline() {
+    let scratch = Scratch::new();
+    let entry =
+        json!({"server": "Spans", "rule": "missing-description", "item": "bare", "place": "gone"});
+    scratch.write(
+        "baseline.json",
+        json!({"formatVersion": 1, "findings": [entry]}).to_string(),
+    );
+    let text = check(
+        &scratch,
+        &program(NEW_SDK, "Spans"),
+        &["--baseline", "baseline.json"],
+    )
+    .stdout;
+    assert_has(
+        &text,
+        &[
+            "tool `undescribed` has no description",
+            "(1 in the baseline)",
+        ],
+    );
+    assert!(!text.contains("tool `bare`"), "{text}");
+}
+
+#[test]
 fn suppressions_beside_the_code_cover_what_they_stand_on() {
     let assembly = program(NEW_SDK, "Suppressed");
     let (notes, left): (Vec<_>, Vec<_>) = findings_of(&assembly, &[])
