@@ -7,10 +7,10 @@ use crate::discovery::flow::{
     unguarded_requests,
 };
 use crate::discovery::model::{
-    Capability, CodeElement, Culprit, Facts, HostedWrite, Origin, SessionNeed, StdoutLogging,
+    Capability, CodeElement, Culprit, Facts, HostedWrite, Reach, SessionNeed, StdoutLogging,
     Transport,
 };
-use crate::discovery::reflection::{Method, World};
+use crate::discovery::reflection::{Method, World, is_sdk};
 
 /// With any of these, a request to the client may take another way than the session.
 const OTHER_CHANNELS: [&str; 3] = [
@@ -28,13 +28,12 @@ pub struct HostFacts<'a> {
     pub startup: &'a Startup,
 }
 
-/// The key of each item that has an origin which passes a test, by the identity of the item's method.
-fn item_keys(facts: &Facts, test: impl Fn(&Origin) -> bool) -> ItemKeys {
+/// The key of each listed item, by the identity of the item's method.
+fn item_keys(facts: &Facts) -> ItemKeys {
     let mut keys = ItemKeys::default();
     for ((_, key), origin) in &facts.origins {
         if let Some(address) = &origin.location.address
             && let CodeElement::Method(row) = address.element
-            && test(origin)
         {
             keys.insert((address.assembly.as_str().into(), row), key.clone());
         }
@@ -42,13 +41,22 @@ fn item_keys(facts: &Facts, test: impl Fn(&Origin) -> bool) -> ItemKeys {
     keys
 }
 
-/// Whether an item can make a request to the client, and nowhere asks whether the client takes one.
-fn asks_blindly(origin: &Origin) -> bool {
-    let mut capabilities = origin.reaches.iter().map(|reach| reach.capability);
+/// Whether a method with these reaches can make a request to the client, and nowhere asks whether the client takes one.
+fn asks_blindly(reaches: &[Reach]) -> bool {
+    let mut capabilities = reaches.iter().map(|reach| reach.capability);
     capabilities
         .clone()
         .any(|each| client_request(each).is_some())
         && capabilities.all(|each| each != Capability::ClientTest)
+}
+
+/// The constructor that runs before each call of an instance method, if it is the only one and is given the server.
+fn constructor_for(method: &Method) -> Option<Method> {
+    let [only] = &method.class.methods_named(".ctor").collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let takes_server = only.parameter_types().iter().any(|ty| is_sdk(ty.home()));
+    (takes_server && !method.is_static()).then(|| only.clone())
 }
 
 fn is_doubt_about_sessions(scope: Scope) -> bool {
@@ -66,7 +74,7 @@ fn is_stateless(server: &Served) -> bool {
 impl HostFacts<'_> {
     /// Adds the facts to those about the items, which must be there already.
     pub fn add_to(&self, facts: &mut Facts) {
-        let keys = item_keys(facts, |_| true);
+        let keys = item_keys(facts);
         let activation = Activation::read(self.world, self.graph, self.startup, &keys);
         for code in activation.run_over_stdio {
             let mut reaches = self.reaches.of(&code.method).into_iter();
@@ -85,7 +93,7 @@ impl HostFacts<'_> {
         facts.unconstructible = activation.unconstructible;
         facts.lost_state = activation.lost_state;
         facts.ignored_registrations = activation.ignored_registrations;
-        facts.session_needs = self.session_needs(facts);
+        facts.session_needs = self.session_needs(keys);
         facts.is_stateless_by_default = self.conditions.is_stateless_by_default;
         if facts.stdio.is_some() && !facts.redirects_stdout {
             facts.stdout_logging = self.stdout_logging();
@@ -114,22 +122,27 @@ impl HostFacts<'_> {
         })
     }
 
-    fn session_needs(&self, facts: &Facts) -> Vec<SessionNeed> {
-        let mut keys = item_keys(facts, asks_blindly);
-        if keys.is_empty()
-            || self
-                .startup
-                .gaps
-                .iter()
-                .any(|gap| is_doubt_about_sessions(gap.scope))
+    fn session_needs(&self, mut keys: ItemKeys) -> Vec<SessionNeed> {
+        if self
+            .startup
+            .gaps
+            .iter()
+            .any(|gap| is_doubt_about_sessions(gap.scope))
             || OTHER_CHANNELS.iter().any(|name| self.graph.mentions(name))
         {
             return Vec::new();
         }
-        let (items, methods): (Vec<String>, Vec<Method>) = self
-            .served_without_sessions()
-            .filter_map(|method| Some((keys.remove(&method.identity())?, method.clone())))
-            .unzip();
+        let (mut items, mut methods) = (Vec::new(), Vec::new());
+        for method in self.served_without_sessions() {
+            let Some(key) = keys.remove(&method.identity()) else {
+                continue;
+            };
+            let mut candidates = [method.clone()].into_iter().chain(constructor_for(method));
+            if let Some(asking) = candidates.find(|each| asks_blindly(&self.reaches.of(each))) {
+                items.push(key);
+                methods.push(asking);
+            }
+        }
         let requests = unguarded_requests(self.world, self.reaches, &methods);
         let mut needs = Vec::new();
         for (item, request) in items.into_iter().zip(requests) {

@@ -245,7 +245,7 @@ impl<'a> FieldUses<'a> {
     fn add_step(&mut self, class: &Class, step: &Step, effects: &mut Effects) {
         let context = Context {
             is_repeated: step.is_in_loop,
-            is_conditional: step.is_skippable,
+            block: step.skipped_to,
             is_in_helper: false,
         };
         if let Some(callee) = &step.callee {
@@ -276,7 +276,7 @@ impl<'a> FieldUses<'a> {
                     op::LDELEM_I1..=op::LDELEM_REF | op::LDELEM | op::LDLEN => {
                         (field, Access::Read)
                     }
-                    op::LDELEMA | op::LDFLDA => (field, Access::Share),
+                    op::LDFLDA => (field, Access::Share),
                     op::LDFLD | op::STFLD => {
                         let access = if opcode == op::LDFLD {
                             Access::Read
@@ -288,6 +288,15 @@ impl<'a> FieldUses<'a> {
                             .add(path.collect(), Usage::of(field, access).within(context));
                     }
                     _ => return,
+                }
+            }
+            (opcode, _, [Source::ElementAddress(field), ..])
+                if self.owned_type(field).is_some() =>
+            {
+                match opcode {
+                    op::LDIND_I1..=op::LDIND_REF | op::LDOBJ | op::LDFLD => (field, Access::Lookup),
+                    op::STIND_REF..=op::STIND_R8 | op::STOBJ | op::STFLD => (field, Access::Put),
+                    _ => (field, Access::Share),
                 }
             }
             (op::RET, _, [Source::Field(field)]) => (field, Access::Read),
@@ -347,7 +356,7 @@ impl<'a> FieldUses<'a> {
         for (position, input) in step.inputs.iter().enumerate() {
             let is_receiver = has_receiver && position == 0;
             let by_framework = if position == 0 {
-                Access::of_call(callee)
+                Access::of_call(callee, step.drops_result)
             } else {
                 &[Access::Read]
             };
@@ -361,7 +370,9 @@ impl<'a> FieldUses<'a> {
                 Source::FieldAddress(field) if is_frameworks && position == 0 => {
                     effects.access(field, by_framework, context)
                 }
-                Source::FieldAddress(field) => effects.access(field, &[Access::Share], context),
+                Source::FieldAddress(field) | Source::ElementAddress(field) => {
+                    effects.access(field, &[Access::Share], context)
+                }
                 Source::Field(field) => match self.owned_type(field) {
                     None => {}
                     Some(_) if makes_delegate => effects.access(field, &[Access::Share], context),

@@ -1,5 +1,6 @@
 //! Where the operands of a method's instructions come from, as far as one pass over the method tells.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -25,6 +26,8 @@ pub(super) enum Source {
     /// What a field of [`Source::This`] holds.
     Field(Rc<FieldReference>),
     FieldAddress(Rc<FieldReference>),
+    /// The address of an element of the array in such a field.
+    ElementAddress(Rc<FieldReference>),
 }
 
 #[derive(Clone, PartialEq)]
@@ -45,8 +48,10 @@ pub(super) struct Step {
     /// The field that it names, unless that is a variable of a closure or a state machine.
     pub field: Option<Rc<FieldReference>>,
     pub is_in_loop: bool,
-    /// Whether an earlier branch jumps over it.
-    pub is_skippable: bool,
+    /// The nearest target of an earlier branch that jumps over it. That is the end of the block which it is in.
+    pub skipped_to: Option<u32>,
+    /// Whether the next instruction drops the result.
+    pub drops_result: bool,
     /// Whether any conditional branch comes before it.
     pub follows_branch: bool,
 }
@@ -145,8 +150,8 @@ impl Body {
             has_this: !holder.is_static() && !is_generated(&holder.class.ty),
         };
         let mut steps = Vec::new();
-        let mut at_targets = HashMap::<u32, Frame>::default();
-        let (mut loop_end, mut furthest_target) = (None, 0);
+        let mut at_targets = BTreeMap::<u32, Frame>::new();
+        let mut loop_end = None;
         let (mut is_reached, mut follows_branch) = (true, false);
         for (index, &instruction) in code.instructions.iter().enumerate() {
             let Instruction { offset, opcode, .. } = instruction;
@@ -159,7 +164,11 @@ impl Body {
             loop_end = loop_end.max(code.loops.get(&offset).copied());
             steps.push(Step {
                 is_in_loop: loop_end.is_some_and(|end| offset <= end),
-                is_skippable: offset < furthest_target,
+                skipped_to: at_targets.keys().next().copied(),
+                drops_result: code
+                    .instructions
+                    .get(index + 1)
+                    .is_some_and(|next| next.opcode == op::POP),
                 follows_branch,
                 ..tracer.step(instruction, code.operand(index, world))?
             });
@@ -172,7 +181,6 @@ impl Body {
             is_reached = !ends_path(opcode);
             follows_branch |= is_reached && !targets.is_empty();
             for target in targets.into_iter().filter(|target| *target > offset) {
-                furthest_target = furthest_target.max(target);
                 let known = at_targets.entry(target);
                 known
                     .and_modify(|frame| frame.join(&tracer.frame))
@@ -221,7 +229,8 @@ impl Tracer<'_> {
             callee,
             field,
             is_in_loop: false,
-            is_skippable: false,
+            skipped_to: None,
+            drops_result: false,
             follows_branch: false,
         })
     }
@@ -276,6 +285,7 @@ impl Tracer<'_> {
             (op::LDC_I4 | op::LDC_I8, ..) => Source::Constant(Literal::Integer(number)),
             (op::LDC_R4 | op::LDC_R8, ..) => Source::Constant(Literal::Other),
             (op::LDSTR, Operand::Text(text), _) => Source::Constant(Literal::Text(text.clone())),
+            (op::LDELEMA, _, [Source::Field(field), _]) => Source::ElementAddress(field.clone()),
             (op::NEWARR, ..) => Source::NewArray,
             (op::NEWOBJ, Operand::Method(callee), _) => Source::New(callee.clone()),
             (op::CALL | op::CALLVIRT, Operand::Method(callee), _) => {

@@ -103,7 +103,10 @@ fn builds_on_last_call(usage: &Usage, is_singleton: bool) -> bool {
     }
     let is_never_emptied = is_singleton && !usage.has(&[Access::Take]);
     is_never_emptied
-        || (changes_once && (usage.first == Access::Lookup || !usage.has_indirect_change))
+        || (changes_once
+            && (usage.first == Access::Lookup
+                || usage.reads_own_change
+                || !usage.has_indirect_change))
 }
 
 /// Whether a call takes a lock that nothing else in the call can take, for anything but its own object's fields.

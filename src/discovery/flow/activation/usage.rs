@@ -41,13 +41,27 @@ pub(super) struct Usage {
     pub has_indirect_change: bool,
     pub reads_directly: bool,
     pub reads_in_helper: bool,
+    /// Where the last change and the last read are, if there are any.
+    last_change: Option<Position>,
+    last_read: Option<Position>,
+    /// Whether a read follows a change on all the same paths.
+    pub reads_own_change: bool,
+}
+
+/// Where in a method an access is.
+#[derive(Clone, Copy, PartialEq)]
+enum Position {
+    Unconditional,
+    /// In the conditional block that ends at this offset.
+    Block(u32),
 }
 
 /// The circumstances of an access, or of a call that leads to some.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Context {
     pub is_repeated: bool,
-    pub is_conditional: bool,
+    /// The end of the conditional block that it is in, if it is in one.
+    pub block: Option<u32>,
     pub is_in_helper: bool,
 }
 
@@ -61,7 +75,7 @@ impl Access {
     }
 
     /// What a method of the framework's does to the object that it is called on, in order.
-    pub fn of_call(callee: &Callee) -> &'static [Self] {
+    pub fn of_call(callee: &Callee, drops_result: bool) -> &'static [Self] {
         let owner = callee.owner.name();
         let name = callee.name.strip_suffix("Async").unwrap_or(&callee.name);
         let is_collection = (owner.starts_with("System.Collections.")
@@ -81,6 +95,9 @@ impl Access {
             ("CollectionExtensions", "GetValueOrDefault") => &[Self::Lookup],
             ("CollectionsMarshal" | "Array" | "MemoryExtensions", _) => &[Self::Share],
             _ if !is_collection => &[Self::Read],
+            ("HashSet" | "SortedSet" | "ISet", "Add") if !drops_result => {
+                &[Self::Lookup, Self::Put]
+            }
             (_, "Clear") => &[Self::Clear],
             (_, "TryAdd" | "GetOrAdd" | "AddOrUpdate" | "GetOrCreate") => {
                 &[Self::Lookup, Self::Put]
@@ -119,6 +136,9 @@ impl Usage {
             has_indirect_change: false,
             reads_directly: access.is_read(),
             reads_in_helper: false,
+            last_change: is_change.then_some(Position::Unconditional),
+            last_read: access.is_read().then_some(Position::Unconditional),
+            reads_own_change: false,
         }
     }
 
@@ -127,7 +147,14 @@ impl Usage {
         let has_change = self.changes > 0;
         self.is_repeated |= context.is_repeated;
         self.has_repeated_change |= has_change && context.is_repeated;
-        self.has_indirect_change |= has_change && (context.is_conditional || context.is_in_helper);
+        self.has_indirect_change |= has_change && (context.block.is_some() || context.is_in_helper);
+        // The blocks of a method that is called say nothing of those of its caller.
+        for position in [&mut self.last_change, &mut self.last_read] {
+            let outer = context
+                .block
+                .map_or(Position::Unconditional, Position::Block);
+            *position = (*position == Some(Position::Unconditional)).then_some(outer);
+        }
         if context.is_in_helper {
             self.reads_in_helper |= std::mem::take(&mut self.reads_directly);
         }
@@ -136,6 +163,10 @@ impl Usage {
 
     /// Adds the accesses that come after these.
     pub fn append(&mut self, later: &Self) {
+        self.reads_own_change |= later.reads_own_change
+            || (self.last_change.is_some() && self.last_change == later.last_read);
+        self.last_change = later.last_change.or(self.last_change);
+        self.last_read = later.last_read.or(self.last_read);
         self.kinds |= later.kinds;
         self.changes = (self.changes + later.changes).min(2);
         self.has_repeated_change |= later.has_repeated_change;
