@@ -182,7 +182,7 @@ impl<'a> FieldUses<'a> {
             let fills_it = effects.usages.get(path).is_some_and(|usage| {
                 !inner.is_empty()
                     || usage.has(&[Access::Put, Access::Share])
-                    || usage.has_indirect_change && usage.changes > 0 && !usage.has(&[Access::Lock])
+                    || (usage.has_indirect_change && usage.is_change())
             });
             if fills_it {
                 return false;

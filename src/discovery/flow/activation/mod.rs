@@ -15,6 +15,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 use super::domain::{Descriptor, Entry, Implementation};
+use super::framework::only;
 use super::graph::Graph;
 use super::notes::Note;
 use super::outcome::Scope;
@@ -261,7 +262,9 @@ impl Activation {
                     Implementation::Type(_) => {
                         drop(constructions.of_descriptor(position, descriptor, &class.ty))
                     }
-                    Implementation::Factory(_) => methods.extend(only_constructor(&class)),
+                    Implementation::Factory(_) => {
+                        methods.extend(only(class.methods_named(".ctor")))
+                    }
                     _ => {}
                 }
                 self.run_over_stdio
@@ -284,10 +287,6 @@ impl Activation {
             }
         }
     }
-}
-
-fn only_constructor(class: &Class) -> Option<Method> {
-    super::framework::only(class.methods_named(".ctor"))
 }
 
 /// Adds those of the new values whose keys are new.

@@ -1,5 +1,6 @@
 //! Where the operands of a method's instructions come from, as far as one pass over the method tells.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -60,6 +61,8 @@ pub(super) struct Step {
 pub(super) struct Body {
     pub code: Code,
     pub steps: Vec<Step>,
+    /// What [`Self::steps_about`] gives for each type, as positions.
+    by_type: OnceCell<HashMap<Ty, Vec<usize>>>,
 }
 
 /// The sources of the stack's values and of the locals, at one point.
@@ -187,7 +190,31 @@ impl Body {
                     .or_insert_with(|| tracer.frame.clone());
             }
         }
-        Some(Self { code, steps })
+        Some(Self {
+            code,
+            steps,
+            by_type: OnceCell::new(),
+        })
+    }
+
+    /// The steps that make an object of a type, or that work on one which the method has made or got from a call.
+    pub fn steps_about(&self, ty: &Ty) -> impl Iterator<Item = &Step> {
+        let by_type = self.by_type.get_or_init(|| {
+            let mut by_type = HashMap::<_, Vec<_>>::default();
+            for (position, step) in self.steps.iter().enumerate() {
+                let ty = match (step.opcode, &step.callee, step.inputs.first()) {
+                    (op::NEWOBJ, Some(callee), _) | (_, _, Some(Source::New(callee))) => {
+                        &callee.owner
+                    }
+                    (_, _, Some(Source::Returned(callee))) => &callee.returns,
+                    _ => continue,
+                };
+                by_type.entry(ty.clone()).or_default().push(position);
+            }
+            by_type
+        });
+        let positions = by_type.get(ty).into_iter().flatten();
+        positions.map(|position| &self.steps[*position])
     }
 }
 

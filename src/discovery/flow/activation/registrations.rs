@@ -10,7 +10,7 @@ use super::fields::{Effects, FieldUses, Path, written_name};
 use super::operands::{Body, Literal, Source, Step};
 use super::usage::Usage;
 use crate::discovery::flow::domain::{Descriptor, Entry, Implementation, Lifetime, Value};
-use crate::discovery::flow::framework::class_name;
+use crate::discovery::flow::framework::{class_name, only};
 use crate::discovery::flow::hosting::HOSTED_SERVICE;
 use crate::discovery::flow::interpreter::{field_key, methods_of};
 use crate::discovery::flow::outcome::Site;
@@ -199,16 +199,8 @@ impl Registrations<'_> {
         if matches!(descriptor.implementation, Implementation::Type(_)) {
             return None;
         }
-        let makes_class = |step: &&Step| {
-            step.opcode == op::NEWOBJ
-                && step
-                    .callee
-                    .as_ref()
-                    .is_some_and(|callee| callee.owner == self.class.ty)
-        };
-        let [step] = body.steps.iter().filter(makes_class).collect::<Vec<_>>()[..] else {
-            return None;
-        };
+        let steps = body.steps_about(&self.class.ty);
+        let step = only(steps.filter(|step| step.opcode == op::NEWOBJ))?;
         let constructor = step.callee.as_ref()?.resolve()?;
         let is_chosen = chosen?.identity() == constructor.identity();
         let mut arguments = constructor.parameters().into_iter().zip(&step.inputs);
@@ -245,21 +237,13 @@ impl Registrations<'_> {
         is_read: &impl Fn(&Path) -> bool,
     ) -> Option<String> {
         let is_own = |ty: &Ty| self.class.lineage().any(|each| each.ty.name() == ty.name());
-        let gives_class = |source: Option<&Source>| match source {
-            Some(Source::New(callee)) => callee.owner == self.class.ty,
-            Some(Source::Returned(callee)) => callee.returns == self.class.ty,
-            _ => false,
-        };
         let mut methods = Vec::new();
         if is_hosted_service(descriptor) {
             methods = lifecycle_methods(self.class);
         }
         let service = descriptor.service.ty();
         let of_consumers = self.bodies_of_consumers(descriptor);
-        let own_steps = body
-            .steps
-            .iter()
-            .filter(|step| gives_class(step.inputs.first()));
+        let own_steps = body.steps_about(&self.class.ty);
         for step in own_steps.chain(of_consumers.iter().flat_map(|body| &body.steps)) {
             match (&step.callee, &step.field) {
                 _ if step.opcode == op::NEWOBJ => {}
@@ -306,7 +290,9 @@ fn is_set_up_by_hand(argument: &Source, body: &Body) -> bool {
         step.inputs.first() == Some(argument) && (is_setter || step.opcode == op::STFLD)
     };
     match argument {
-        Source::New(constructor) => takes_data(constructor) || body.steps.iter().any(sets_member),
+        Source::New(constructor) => {
+            takes_data(constructor) || body.steps_about(&constructor.owner).any(sets_member)
+        }
         Source::Returned(callee) => callee.name == "CreateClient" && takes_data(callee),
         _ => false,
     }
