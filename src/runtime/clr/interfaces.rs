@@ -103,7 +103,13 @@ interfaces! {
     }
     Thread3 0xF8544EC3_5E4E_46C7_8D3E_A52B8405B1F5 {
         3 stack_walk() -> StackWalk;
+        raw
+        4 internal_frames(room: u32, count: *mut u32, to: *mut c_void);
     }
+    InternalFrame 0xB92CC7F7_9D2D_45C4_BC2B_621FCC9DFBF4 {
+        11 kind() -> u32;
+    }
+    InternalFrame2 0xC0815BDC_CFAB_447E_A779_C116B454EB5B {}
     Thread4 0x1A1F204B_1C66_4637_823F_3EE6C744A69C {
         raw
         4 blocker_list() -> List;

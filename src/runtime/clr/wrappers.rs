@@ -192,6 +192,31 @@ impl Thread {
         Ok(self.user_state()? & WAIT_SLEEP_JOIN != 0)
     }
 
+    /// Whether the runtime is compiling or loading a method that this thread has called.
+    /// The answer is no for a thread that has no stack to read, such as one that has ended.
+    pub fn is_preparing_a_method(&self) -> bool {
+        const JIT_COMPILATION: u32 = 10;
+        let frames = self.internal_frames().unwrap_or_default();
+        frames
+            .iter()
+            .any(|frame| frame.kind() == Ok(JIT_COMPILATION))
+    }
+
+    /// The frames that the runtime's own code has put on the thread's stack.
+    fn internal_frames(&self) -> Result<Vec<InternalFrame>> {
+        let thread = self.to::<Thread3>()?;
+        let mut count = 0;
+        // SAFETY: with no room, only the count is written.
+        unsafe { thread.internal_frames(0, &raw mut count, std::ptr::null_mut()) }?;
+        if count == 0 {
+            return Ok(Vec::new());
+        }
+        let mut frames: Vec<Option<InternalFrame2>> = vec![None; count as usize];
+        // SAFETY: there is room for `count` interface pointers.
+        unsafe { thread.internal_frames(count, &raw mut count, frames.as_mut_ptr().cast()) }?;
+        frames.iter().flatten().map(Cast::to).collect()
+    }
+
     /// The address of the object whose monitor the thread waits to enter. The runtime tells this up to .NET 10.
     pub fn awaited_monitor(&self) -> Option<u64> {
         const ENTERING: u32 = 1;

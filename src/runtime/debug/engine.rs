@@ -8,17 +8,19 @@ use anyhow::{Context, Result};
 
 use super::binding::functions;
 use super::breakpoints::Breakpoints;
+use super::callbacks::Callbacks;
 use super::compiled::{CompiledTier, may_take_over};
 use super::exceptions::ExceptionStops;
 use super::hit_actions::act_on_hit;
 use super::just_my_code::JustMyCode;
 use super::optimization;
 use super::planted::PlantedBreakpoint;
-use super::runner::{Callbacks, Runner};
+use super::runner::Runner;
+use super::starting_threads;
 use super::stepping::{StepProgress, Stepping};
 use crate::runtime::clr::{self, Callback, ExceptionStage};
 use crate::runtime::inspect::evaluation::Evaluated;
-use crate::runtime::inspect::expression::{Evaluator, Expr, parse};
+use crate::runtime::inspect::expression::{Expr, parse};
 use crate::runtime::inspect::{Frame, Inspection, StopCause};
 use crate::runtime::model::{
     Evaluation, ExceptionFilter, Notice, Step, Stop, StopBudget, StopReason,
@@ -219,9 +221,7 @@ impl Engine {
         frame: &Frame,
         runner: &mut Runner,
     ) -> Result<Evaluated> {
-        let thread = runner.thread().clone();
-        let deadline = runner.deadline();
-        let mut evaluator = Evaluator::new(&thread, frame, Some(runner), deadline);
+        let mut evaluator = runner.evaluator(frame);
         if expression.has_lambda_or_base() {
             match evaluator.evaluate_without_code(expression) {
                 Ok(value) => return Ok(Evaluated::describe(&value, &mut evaluator)),
@@ -242,6 +242,10 @@ impl Engine {
 impl Engine {
     /// Acts on a callback. Further callbacks are taken from `callbacks` while a breakpoint's condition runs code.
     pub fn react(&mut self, callback: Callback, callbacks: &mut dyn Callbacks) -> Reaction {
+        // A step goes on by setting breakpoints of the runtime's.
+        if self.step.is_some() && callback.thread().is_some() {
+            self.let_threads_start(callbacks);
+        }
         let mut reaction = match callback {
             Callback::Breakpoint(thread, raw) => self.on_breakpoint(thread, &raw, callbacks),
             Callback::StepDone(thread, stepper) => self.on_stepper_end(thread, &stepper).into(),
@@ -264,6 +268,17 @@ impl Engine {
             reaction.stop = self.stop_after_step();
         }
         reaction
+    }
+
+    /// Makes a stop fit for steps and new breakpoints. `starting_threads` says why it may not be.
+    pub fn let_threads_start(&mut self, callbacks: &mut dyn Callbacks) {
+        let mut deferred = Vec::new();
+        if let Err(cause) =
+            starting_threads::let_threads_start(&self.target, callbacks, &mut deferred)
+        {
+            log::warn!("the threads that are starting could not be let go on: {cause:#}");
+        }
+        self.handle_deferred(deferred);
     }
 
     /// Takes a callback while there is no session. Only the list of modules is kept, for a later session.

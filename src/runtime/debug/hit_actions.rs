@@ -7,8 +7,9 @@ use anyhow::Result;
 
 use super::breakpoint::Breakpoint;
 use super::breakpoints::Breakpoints;
+use super::callbacks::Callbacks;
 use super::compiled::{CompiledTier, may_take_over};
-use super::runner::{Callbacks, Runner};
+use super::runner::Runner;
 use crate::runtime::clr::{self, Callback};
 use crate::runtime::inspect::expression::{Condition, Hole, Piece, SyntaxError};
 use crate::runtime::inspect::frame::Frame;

@@ -28,6 +28,8 @@ pub struct Target {
     pub omissions: Omissions,
     /// The ids of the threads that have been stepped or have run an evaluation.
     pub controlled_threads: RefCell<HashSet<u32>>,
+    /// The ids of the threads that have been seen in managed code.
+    pub started_threads: RefCell<HashSet<u32>>,
     /// The known types, by the identity of the runtime's object. The runtime has one object for each type.
     types: RefCell<HashMap<usize, Rc<TypeFacts>>>,
     /// The types that have been made of a definition. Their facts keep the objects of each key alive.
@@ -62,6 +64,7 @@ impl Target {
             thread: RefCell::default(),
             omissions: Omissions::default(),
             controlled_threads: RefCell::default(),
+            started_threads: RefCell::default(),
             types: RefCell::default(),
             instances: RefCell::default(),
             epoch: Cell::new(0),

@@ -199,6 +199,7 @@ impl Worker {
     fn pause(&mut self, Pause { thread }: Pause) -> Result<()> {
         if !self.is_stopped {
             self.engine.target.process.stop(0)?;
+            self.engine.let_threads_start(&mut self.inbox);
             self.is_stopped = true;
             announce(Event::Stopped(Box::new(self.engine.pause(thread))));
         }
@@ -267,6 +268,7 @@ impl Worker {
                 announce(Event::Output(reaction.log));
             }
             if let Some(stop) = reaction.stop {
+                self.engine.let_threads_start(&mut self.inbox);
                 self.is_stopped = true;
                 if let Some(exception) = &stop.exception {
                     self.is_crashing |= exception.unhandled;

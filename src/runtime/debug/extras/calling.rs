@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+use super::super::callbacks::Callbacks;
 use super::super::engine::Engine;
-use super::super::runner::{Callbacks, Runner};
+use super::super::runner::Runner;
 use crate::runtime::clr;
 use crate::runtime::inspect::Frame;
 use crate::runtime::inspect::expression::{Call, CodeRunner, Evaluator, Method, Operand, Thrown};

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::super::callbacks::Callbacks;
 use super::super::engine::Engine;
-use super::super::runner::Callbacks;
 use super::calling::Caller;
 use super::lines::text_of;
 use super::listing::{Listing, opens_with};

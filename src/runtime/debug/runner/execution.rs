@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::runtime::clr::{self, Callback, Cast, Handle};
+use crate::runtime::debug::callbacks::Callbacks;
+use crate::runtime::debug::starting_threads::let_threads_start;
 use crate::runtime::inspect::exceptions;
 use crate::runtime::inspect::expression::Thrown;
 use crate::runtime::problem::Problem;
@@ -16,16 +18,6 @@ use crate::runtime::values::{Target, Value};
 const ENDING_GRACE: Duration = Duration::from_secs(2);
 /// How often a running evaluation looks whether its session is ending.
 const ENDING_POLL: Duration = Duration::from_millis(100);
-
-/// Where the runtime's callbacks come from.
-pub trait Callbacks {
-    /// Waits for the next callback. Gives `None` if none comes in time.
-    fn within(&mut self, timeout: Duration) -> Option<Callback>;
-    /// Whether the session is ending, so that nobody wants an evaluation's result any more.
-    fn is_ending(&mut self) -> bool;
-    /// Makes a callback that has been taken the next one again.
-    fn put_back(&mut self, callback: Callback);
-}
 
 /// Runs the calls of one evaluation on one thread.
 pub struct Runner<'a> {
@@ -117,6 +109,7 @@ impl<'a> Runner<'a> {
             !self.has_resumed_other_threads && Instant::now() < self.deadline,
             Problem::CallTimedOut
         );
+        let_threads_start(&self.target, self.callbacks, &mut self.deferred)?;
         let eval = self.thread.eval()?;
         prepare(&eval).context("the call cannot be made")?;
         let thread_id = self.thread.id()?;

@@ -7,5 +7,5 @@ mod execution;
 mod objects;
 
 pub use arguments::ReadyArgument;
-pub use execution::{Callbacks, Runner};
+pub use execution::Runner;
 pub use objects::{is_ref_struct, library_method};

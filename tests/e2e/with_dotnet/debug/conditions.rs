@@ -21,7 +21,15 @@ fn rounds(client: &mut Client) -> Vec<u32> {
             .parse()
             .unwrap()
     };
-    std::iter::from_fn(|| client.ask("continue").get("stop").map(round)).collect()
+    let mut rounds = Vec::new();
+    loop {
+        let answer = client.ask("continue");
+        let Some(stop) = answer.get("stop") else {
+            assert_eq!(answer["state"], "Exited", "after {rounds:?}: {answer}");
+            return rounds;
+        };
+        rounds.push(round(stop));
+    }
 }
 
 #[test]
@@ -47,6 +55,15 @@ fn no_hit_is_lost_while_a_condition_runs_code_beside_other_threads() {
     ));
     stops.sort_unstable();
     assert_eq!(stops, (0..40).step_by(3).collect::<Vec<_>>());
+}
+
+/// In about one run of fifty, the finalizer's thread starts just as a condition calls a method.
+#[test]
+#[ignore = "slow"]
+fn a_thread_that_starts_during_a_condition_freezes_nothing() {
+    for _ in 0..200 {
+        no_hit_is_lost_while_a_condition_runs_code_beside_other_threads();
+    }
 }
 
 #[test]
