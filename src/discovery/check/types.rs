@@ -19,6 +19,7 @@ pub fn report_type<'a, Cause>(
         item: Some(item.key()),
         places: vec![place.to_owned()],
         message: format!("{} {predicate}", item.title()),
+        origin: item.origin,
         ..Violation::default()
     });
     reported

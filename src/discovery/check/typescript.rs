@@ -99,8 +99,8 @@ pub fn list_refusals(schema: &Value) -> Vec<Refusal> {
                 pointer: format!("/properties/{}", pointer_step(name)),
                 predicate: format!("is `{property}` and no object"),
                 fix: format!(
-                    "Give `{name}` a concrete type or a `[Description]`. Either makes its \
-                    schema an object."
+                    "Give `{name}` a concrete type or a description. Either makes its schema \
+                    an object."
                 ),
             });
         }

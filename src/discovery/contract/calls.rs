@@ -9,10 +9,13 @@ use crate::discovery::model::{CallFacts, Field, Key, Kind, ParameterRole, Part};
 use crate::discovery::schema::{Written, reading_faults, writing_faults};
 
 /// A program that mentions one of these has a filter around its tools, which may catch what they throw.
-const CALL_FILTERS: [&str; 5] = [
+const CALL_FILTERS: [&str; 3] = [
     "AddCallToolFilter",
     "get_CallToolFilters",
     "set_CallToolFilters",
+];
+/// The same for a kind of filter whose code is not read.
+const ALTERNATE_FILTERS: [&str; 2] = [
     "get_CallToolWithAlternateFilters",
     "set_CallToolWithAlternateFilters",
 ];
@@ -50,8 +53,11 @@ impl CallSearch<'_> {
         if knows_serializer {
             self.add_result(&declaration, &mut facts);
         }
-        let has_filter = CALL_FILTERS.iter().any(|name| self.graph.mentions(name));
-        if !has_filter {
+        let mentions = |names: &[&str]| names.iter().any(|name| self.graph.mentions(name));
+        let has_filter = mentions(&CALL_FILTERS) || mentions(&ALTERNATE_FILTERS);
+        if !has_filter
+            || (!mentions(&ALTERNATE_FILTERS) && self.reaches.filters_let_exceptions_pass())
+        {
             let world = self.describer.schemas.world;
             facts.hidden_exceptions = self.reaches.hidden_exceptions(world, &definition.method);
         }

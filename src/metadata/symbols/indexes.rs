@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crate::metadata::Result;
 use crate::metadata::ecma::Id;
-use crate::metadata::ecma::rows::TypeDef;
+use crate::metadata::ecma::rows::{MethodDef, TypeDef};
 
 #[derive(Default)]
 pub(super) struct Indexes {
@@ -23,6 +23,8 @@ pub struct WrittenType {
     pub id: Id<TypeDef>,
     /// The type itself, and the classes that the compiler generated inside it, such as closures.
     pub(super) classes: Vec<Id<TypeDef>>,
+    /// The names of its written methods, by each of them and by the method that holds its statements.
+    pub(super) method_names: Index<HashMap<Id<MethodDef>, String>>,
 }
 
 /// An assembly's state machines, by the class and the name of the method that each was made for.

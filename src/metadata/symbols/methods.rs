@@ -1,11 +1,11 @@
 //! The methods that the programmer wrote, wherever the compiler put their code.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::Assembly;
 use super::generated::{self, LambdaOrder, MethodName};
-use super::indexes::WrittenType;
+use super::indexes::{Index, WrittenType};
 use crate::metadata::Result;
 use crate::metadata::ecma::rows::{MethodDef, TypeDef};
 use crate::metadata::ecma::{Id, Token};
@@ -75,6 +75,7 @@ impl Assembly {
                 let written = types_by_row.entry(id.row()).or_insert(WrittenType {
                     id,
                     classes: Vec::new(),
+                    method_names: Index::default(),
                 });
                 written.classes.push(class);
             }
@@ -98,33 +99,31 @@ impl Assembly {
         if let Some(written_type) = self.written_type_around(class)? {
             let is_as_written = written_type == class
                 && generated::method(&own_name) == MethodName::Written(&own_name);
-            if !is_as_written
-                && let Some(method) = self.written_method_behind(running, written_type)?
-            {
-                return Ok(format!(
-                    "{}.{}",
-                    self.written_name(written_type)?,
-                    method.name
-                ));
+            if !is_as_written && let Some(name) = self.written_name_behind(running, written_type)? {
+                return Ok(format!("{}.{name}", self.written_name(written_type)?));
             }
         }
         Ok(format!("{}.{own_name}", self.written_name(class)?))
     }
 
-    /// The method of a written type that is `running`, or whose statements `running` holds.
-    fn written_method_behind(
+    /// The name of the method of a written type that is `running`, or whose statements `running` holds.
+    fn written_name_behind(
         self: &Arc<Self>,
         running: Id<MethodDef>,
         written_type: Id<TypeDef>,
-    ) -> Result<Option<WrittenMethod>> {
+    ) -> Result<Option<&str>> {
         let types = self.written_types()?;
-        let position = types.partition_point(|each| each.id.row() < written_type.row());
-        for method in self.written_methods(&types[position])? {
-            if method.id == running || self.body_of(method.id)?.method == running {
-                return Ok(Some(method));
+        let written = &types[types.partition_point(|each| each.id.row() < written_type.row())];
+        let names = written.method_names.get_or_build(|| {
+            let mut names = HashMap::new();
+            for method in self.written_methods(written)? {
+                for id in [method.id, self.body_of(method.id)?.method] {
+                    names.entry(id).or_insert_with(|| method.name.clone());
+                }
             }
-        }
-        Ok(None)
+            Ok(names)
+        })?;
+        Ok(names.get(&running).map(String::as_str))
     }
 
     /// The method that the programmer wrote as `Main`. The compiler starts an async one from a wrapper.

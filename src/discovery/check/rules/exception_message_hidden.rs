@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashSet;
 use indoc::indoc;
 
-use crate::discovery::check::checker::{CheckedItem, Checker, Violation, quoted_list};
+use crate::discovery::check::checker::{CheckedItem, Checker, Mark, Violation, quoted_list};
 use crate::discovery::check::rule::{Applies, Rule};
 use crate::discovery::model::{HiddenException, Level};
 
@@ -86,13 +86,19 @@ fn report<'a>(checker: &mut Checker<'a>, method: &str, thrower: &Thrower<'a>) {
             .collect();
         message += &format!(". So can {}", quoted_list(&others));
     }
+    let marks = thrower.exceptions.iter().map(|each| Mark {
+        place: None,
+        location: Some(&each.location),
+        part: each.part.clone(),
+    });
     let reported = checker.report(Violation {
         item: Some(tool.key()),
         places: vec![method.to_owned()],
         message,
+        location: Some(&first.location),
+        marks: marks.collect(),
         ..Violation::default()
     });
-    let reported = reported.at_code(&first.location, first.part.clone());
     if !first.knows_sdk {
         reported.with_fix(format!(
             "Catch the `{}` in the tool or in a call filter, and throw an `McpException` with \

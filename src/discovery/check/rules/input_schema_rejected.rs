@@ -2,11 +2,11 @@
 
 use indoc::indoc;
 
+use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::parameters::parameters_of;
 use crate::discovery::check::rule::{Applies, Rule};
 use crate::discovery::check::typescript::list_refusals;
-use crate::discovery::model::{Field, Key, Level, List, Part};
+use crate::discovery::model::{Field, Key, Level};
 
 pub const RULE: Rule = Rule {
     name: "input-schema-rejected",
@@ -31,7 +31,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn run(checker: &mut Checker<'_>) {
-    let doubts = checker.contract().doubts();
+    let certainty = Certainty::of(checker);
     for tool in checker.tools() {
         let schema = &tool.wire[Key::InputSchema];
         if schema.is_null() {
@@ -39,17 +39,11 @@ fn run(checker: &mut Checker<'_>) {
         }
         for refusal in list_refusals(schema) {
             let field = Field::within(Key::InputSchema, &refusal.pointer);
-            if doubts
-                .about(Some(List::Tools), Some(tool.key()), &field)
-                .is_some()
-            {
+            if !certainty.knows(tool, field) {
                 continue;
             }
-            let parameter = parameters_of(tool).find(|each| each.name == refusal.label);
-            let part = parameter.map(|each| Part::Parameter(each.declared_name.clone()));
-            refusal
-                .report(checker, tool, Key::InputSchema)
-                .at(part.unwrap_or_default());
+            let part = tool.part_of(&refusal.label);
+            refusal.report(checker, tool, Key::InputSchema).at(part);
         }
     }
 }

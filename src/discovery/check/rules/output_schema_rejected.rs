@@ -2,10 +2,11 @@
 
 use indoc::indoc;
 
+use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::{CheckedItem, Checker};
 use crate::discovery::check::rule::{Applies, Rule};
 use crate::discovery::check::typescript::{Refusal, compile_refusals, list_refusals};
-use crate::discovery::model::{CodeLocation, Field, Key, Level, List, Part, STATELESS_PROTOCOL};
+use crate::discovery::model::{CodeLocation, Field, Key, Level, Part, STATELESS_PROTOCOL};
 
 pub const RULE: Rule = Rule {
     name: "output-schema-rejected",
@@ -35,7 +36,7 @@ pub const RULE: Rule = Rule {
 
 fn run(checker: &mut Checker<'_>) {
     let contract = checker.contract();
-    let doubts = contract.doubts();
+    let certainty = Certainty::of(checker);
     let allows_any_root = contract
         .protocol()
         .is_some_and(|own| own >= STATELESS_PROTOCOL);
@@ -61,10 +62,7 @@ fn run(checker: &mut Checker<'_>) {
                 &refusal.pointer
             };
             let field = Field::within(Key::OutputSchema, pointer);
-            if doubts
-                .about(Some(List::Tools), Some(tool.key()), &field)
-                .is_none()
-            {
+            if certainty.knows(tool, field) {
                 report(checker, tool, refusal);
             }
         }
@@ -74,12 +72,18 @@ fn run(checker: &mut Checker<'_>) {
 fn report<'a>(checker: &mut Checker<'a>, tool: CheckedItem<'a>, refusal: Refusal) {
     let member = member_at(tool, &refusal.label);
     let is_whole_result = tool.origin.is_some() && member.is_none() && refusal.label == "result";
+    let is_call_result =
+        tool.origin.is_some() && member.is_none() && refusal.label == "structuredContent";
     let reported = refusal.report(checker, tool, Key::OutputSchema);
     match member {
         Some((location, part)) => reported.at_code(location, part.clone()),
         None if is_whole_result => reported.at(Part::ReturnType).with_fix(
             "Return a class or a record, or describe the result with \
             `[return: Description(\"...\")]`, which makes its schema an object.",
+        ),
+        None if is_call_result => reported.at(Part::ReturnType).with_fix(
+            "The schema is that of `CallToolResult` itself. Set `OutputSchemaType` to the type of \
+            the structured content, or take `UseStructuredContent = true` off.",
         ),
         None => reported.at(Part::ReturnType),
     };

@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::{Level, ParameterRole, Part};
+use crate::discovery::model::{Level, ParameterRole};
 
 pub const RULE: Rule = Rule {
     name: "service-in-schema",
@@ -34,9 +34,6 @@ fn run(checker: &mut Checker<'_>) {
         let services: Vec<_> = parameters
             .filter(|each| each.role == ParameterRole::Unregistered)
             .collect();
-        let Some(first) = services.first() else {
-            continue;
-        };
         let declarations = services
             .iter()
             .map(|each| format!("{} {}", each.type_name, each.name));
@@ -45,7 +42,7 @@ fn run(checker: &mut Checker<'_>) {
         fixes.dedup();
         checker
             .report_places(item, declarations, predicate)
-            .at(Part::Parameter(first.declared_name.clone()))
+            .at_each(|place| item.part_of(place))
             .with_fix(fixes.join(" "));
     }
 }

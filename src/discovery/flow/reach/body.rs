@@ -182,6 +182,11 @@ impl Body {
         self.instructions[index].opcode
     }
 
+    /// Whether any instruction has this opcode.
+    pub fn has(&self, opcode: u16) -> bool {
+        self.instructions.iter().any(|each| each.opcode == opcode)
+    }
+
     /// The method that an instruction calls or makes a delegate of.
     pub fn callee(&self, index: usize) -> Option<&Callee> {
         self.callees[index].as_ref()

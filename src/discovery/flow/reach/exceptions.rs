@@ -11,9 +11,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::body::{Body, Source};
 use super::code::{OwnCode, name_in_source};
+use super::handlers::{exits_of_call, only_rethrows};
 use crate::discovery::model::{HiddenException, Part};
 use crate::discovery::reflection::{Callee, Class, Method, Ty, World, is_platform, is_sdk};
-use crate::metadata::ecma::handlers::{Clause, HandlerKind};
+use crate::metadata::ecma::handlers::HandlerKind;
 use crate::metadata::ecma::il::op;
 
 /// How many calls deep exceptions are looked for.
@@ -134,17 +135,24 @@ fn outermost(class: &Class) -> Ty {
     Ty::new(name.into(), class.module.name.clone(), Vec::new(), false)
 }
 
-/// Whether a call of a constructor of one of the framework's exceptions passes a message.
-fn passes_message(constructor: &Callee) -> bool {
-    let parameters = constructor.parameters.iter();
-    let texts = parameters.filter(|ty| ty.name() == "System.String").count();
-    match constructor.owner.name() {
-        // Their one string is the name of a parameter, unless an inner exception follows.
+/// Whether an instruction that calls a constructor of one of the framework's exceptions passes a message.
+fn passes_message(body: &Body, index: usize, constructor: &Callee) -> bool {
+    let parameters = &constructor.parameters;
+    let arguments = body
+        .operands(index)
+        .iter()
+        .rev()
+        .zip(parameters.iter().rev());
+    let mut texts = arguments.filter(|(_, ty)| ty.name() == "System.String");
+    let message = match constructor.owner.name() {
+        // Their first string is the name of a parameter, unless an inner exception follows.
         "System.ArgumentNullException" | "System.ArgumentOutOfRangeException" => {
-            constructor.parameters.len() > 1
+            texts.next().filter(|_| parameters.len() > 1)
         }
-        _ => texts > 0,
-    }
+        _ => texts.last(),
+    };
+    let is_null = |source: &Source| matches!(*source, Source::Result(index) if body.opcode(index) == op::LDNULL);
+    message.is_some_and(|(sources, _)| !sources.iter().all(is_null))
 }
 
 impl Search<'_> {
@@ -185,7 +193,7 @@ impl Search<'_> {
         let is_any_of = |names: &[&str]| ancestry.iter().any(|ty| names.contains(&ty.name()));
         let is_left_alone =
             is_any_of(&NOT_FOR_CALLERS) || ancestry.iter().any(|ty| is_sdk(ty.home()));
-        if is_left_alone || !self.has_message(constructor, ancestry.len()) {
+        if is_left_alone || !self.has_message(body, index, ancestry.len()) {
             return None;
         }
         let references = body.method.module().references();
@@ -202,26 +210,27 @@ impl Search<'_> {
         }))
     }
 
-    /// Whether a constructor gives the framework's base a message, through at most `steps` further constructors.
-    fn has_message(&self, constructor: &Callee, steps: usize) -> bool {
-        if is_platform(constructor.owner.home()) {
-            return passes_message(constructor);
-        }
-        let body = self
-            .code
-            .target(constructor)
-            .and_then(|each| self.code.body(&each));
-        let Some(body) = body.filter(|_| steps > 0) else {
+    /// Whether a constructor's call gives the framework's base a message, through at most `steps` further ones.
+    fn has_message(&self, body: &Body, index: usize, steps: usize) -> bool {
+        let Some(constructor) = body.callee(index) else {
             return false;
         };
-        let mut calls =
-            (0..body.instructions.len()).filter(|index| body.opcode(*index) == op::CALL);
-        let next = calls.find_map(|index| {
-            body.callee(index).filter(|each| {
-                each.name == ".ctor" && body.operand(index, 0) == [Source::Argument(0)]
-            })
-        });
-        next.is_some_and(|next| self.has_message(next, steps - 1))
+        if is_platform(constructor.owner.home()) {
+            return passes_message(body, index, constructor);
+        }
+        let target = self.code.target(constructor).filter(|_| steps > 0);
+        let Some(inner) = target.and_then(|each| self.code.body(&each)) else {
+            return false;
+        };
+        let is_chained = |index: &usize| {
+            inner.opcode(*index) == op::CALL
+                && inner
+                    .callee(*index)
+                    .is_some_and(|each| each.name == ".ctor")
+                && inner.operand(*index, 0) == [Source::Argument(0)]
+        };
+        let chained = (0..inner.instructions.len()).find(is_chained);
+        chained.is_some_and(|index| self.has_message(&inner, index, steps - 1))
     }
 
     /// The exceptions that leave the method through an instruction, if it is a call or makes a lambda.
@@ -242,7 +251,7 @@ impl Search<'_> {
         }
         let exits = match self.body.opcode(index) {
             op::LDFTN | op::LDVIRTFTN => self.exits_of_lambda(index, &target),
-            _ => self.exits_of_call(index),
+            _ => exits_of_call(self.body, index),
         };
         let Some(exits) = exits else {
             return Vec::new();
@@ -266,20 +275,6 @@ impl Search<'_> {
         sources.any(|source| self.inputs.contains(source))
     }
 
-    /// The instructions at which a call's exception can surface. `None` if its task is neither awaited nor returned.
-    fn exits_of_call(&self, index: usize) -> Option<Vec<usize>> {
-        let mut exits = vec![index];
-        let returned = self.body.callee(index)?.returns.name();
-        if !returned.starts_with("System.Threading.Tasks.") {
-            return Some(exits);
-        }
-        exits.extend(self.body.consumers(Source::Result(index)));
-        let is_awaited = |exit: &usize| {
-            self.body.opcode(*exit) == op::RET || self.body.passed_on(*exit).is_some()
-        };
-        (exits.len() > 1 && exits[1..].iter().all(is_awaited)).then_some(exits)
-    }
-
     /// The instructions at which a lambda's exception can surface. `None` if it goes to code that may catch.
     fn exits_of_lambda(&self, index: usize, lambda: &Method) -> Option<Vec<usize>> {
         let [delegate] = self.body.consumers(Source::Result(index)) else {
@@ -297,11 +292,13 @@ impl Search<'_> {
             }
             let callee = self.body.callee(user)?;
             match (callee.owner.name(), callee.name.as_str()) {
-                ("System.Threading.Tasks.Task", "Run") => exits.extend(self.exits_of_call(user)?),
+                ("System.Threading.Tasks.Task", "Run") => {
+                    exits.extend(exits_of_call(self.body, user)?)
+                }
                 (owner, "Invoke")
                     if is_platform(callee.owner.home()) && owner.starts_with("System.") =>
                 {
-                    exits.extend(self.exits_of_call(user)?);
+                    exits.extend(exits_of_call(self.body, user)?);
                 }
                 // A query runs wherever it is enumerated, so any later instruction counts.
                 ("System.Linq.Enumerable" | "System.Collections.Generic.List`1", _)
@@ -340,15 +337,7 @@ impl Search<'_> {
                 HandlerKind::Filter(_) => true,
                 HandlerKind::Finally | HandlerKind::Fault => false,
             };
-            may_take && !self.only_rethrows(clause)
+            may_take && !only_rethrows(self.code, self.body, clause)
         })
-    }
-
-    /// Whether a handler ends in `throw;` on every path, as one does that only logs.
-    fn only_rethrows(&self, clause: &Clause) -> bool {
-        let first = self.body.index_of(clause.handler.start).unwrap_or_default();
-        let rest = self.body.instructions[first..].iter();
-        let mut handler = rest.take_while(|each| clause.handler.contains(&each.offset));
-        handler.all(|each| !matches!(each.opcode, op::LEAVE | op::THROW))
     }
 }

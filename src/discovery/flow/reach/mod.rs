@@ -7,11 +7,12 @@ mod calls;
 mod capabilities;
 mod code;
 mod exceptions;
+mod handlers;
 mod results;
 mod search;
 mod temporary;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 use super::graph::Graph;
@@ -33,6 +34,7 @@ pub struct Reaches {
     graph: RefCell<CallGraph>,
     paths: TemporaryPaths,
     exceptions: Exceptions,
+    filters_let_exceptions_pass: OnceCell<bool>,
     null_results: NullResults,
 }
 
@@ -50,6 +52,7 @@ impl Reaches {
             graph: RefCell::default(),
             paths: TemporaryPaths::default(),
             exceptions: Exceptions::default(),
+            filters_let_exceptions_pass: OnceCell::new(),
             null_results: NullResults::default(),
         }
     }
@@ -89,6 +92,12 @@ impl Reaches {
     /// The exceptions that leave a method with a message for its caller, which the SDK does not pass on.
     pub fn hidden_exceptions(&self, world: &World, method: &Method) -> Vec<Arc<HiddenException>> {
         self.exceptions.leaving(world, &self.code, method)
+    }
+
+    /// Whether the program's filters for calls of tools are all seen, and all let every exception go on as it is.
+    pub fn filters_let_exceptions_pass(&self) -> bool {
+        let find = || handlers::filters_let_exceptions_pass(&self.code);
+        *self.filters_let_exceptions_pass.get_or_init(find)
     }
 
     /// Whether a method's result, or that of its task, is known to be null at times.

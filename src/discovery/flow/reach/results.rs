@@ -62,15 +62,28 @@ impl NullResults {
         if body.is_iterator {
             return Nullness::Never;
         }
-        // Code that tests a value for null is taken to deal with it.
-        let sources = returned_values(body, |source| !is_tested(body, source));
-        let each = sources.into_iter().map(|source| match source {
+        let of_value = |source: Source| match source {
             Source::Result(index) | Source::Written(index) => {
                 self.of_instruction(code, body, source, index, depth)
             }
             Source::Argument(_) | Source::Unknown => Nullness::Unknown,
+        };
+        // Code that tests a value for null is taken to deal with it, if it has any other way out.
+        let untested = returned_values(body, |source| {
+            !is_compared(body, source) && !is_dereferenced(body, source)
         });
-        each.max().unwrap_or(Nullness::Never)
+        if let Some(nullness) = untested.into_iter().map(of_value).max() {
+            return nullness;
+        }
+        match returned_values(body, |_| true)[..] {
+            [only]
+                if !may_throw_or_repeat(body)
+                    && returned_values(body, |source| !is_compared(body, source)).is_empty() =>
+            {
+                of_value(only).min(Nullness::Unknown)
+            }
+            _ => Nullness::Never,
+        }
     }
 
     fn of_instruction(
@@ -93,7 +106,7 @@ impl NullResults {
             (_, Some(callee)) if callee.name == ".ctor" => Nullness::Never,
             // An `out` argument is as good as tested if the call's result is.
             (_, Some(_)) if source == Source::Written(index) => {
-                if is_tested(body, Source::Result(index)) {
+                if is_compared(body, Source::Result(index)) {
                     Nullness::Never
                 } else {
                     Nullness::Unknown
@@ -169,17 +182,46 @@ fn returned_values(body: &Body, is_wanted: impl Fn(Source) -> bool) -> Vec<Sourc
     values
 }
 
-/// Whether a value is compared, branched on or dereferenced.
-fn is_tested(body: &Body, source: Source) -> bool {
+/// Whether a value is compared or branched on.
+fn is_compared(body: &Body, source: Source) -> bool {
+    body.consumers(source)
+        .iter()
+        .any(|&index| match body.callee(index) {
+            Some(callee) => NULL_TESTS.contains(&callee.name.as_str()),
+            None => matches!(
+                body.opcode(index),
+                op::BRFALSE..=op::BNE_UN | op::CEQ | op::CGT_UN | op::ISINST
+            ),
+        })
+}
+
+/// Whether a method is called on a value, which fails for null.
+fn is_dereferenced(body: &Body, source: Source) -> bool {
     body.consumers(source).iter().any(|&index| {
-        let is_receiver = || body.operand(index, 0).contains(&source);
-        match (body.opcode(index), body.callee(index)) {
-            (_, Some(callee)) if NULL_TESTS.contains(&callee.name.as_str()) => true,
-            (op::CALLVIRT, _) => is_receiver() && body.passed_on(index).is_none(),
-            (op::BRFALSE..=op::BNE_UN | op::CEQ | op::CGT_UN | op::ISINST, _) => true,
-            _ => false,
-        }
+        body.opcode(index) == op::CALLVIRT
+            && body.operand(index, 0).contains(&source)
+            && body.passed_on(index).is_none()
     })
+}
+
+/// Whether a method has a loop, or throws by itself or through a helper.
+fn may_throw_or_repeat(body: &Body) -> bool {
+    let is_helper = |callee: &Callee| {
+        let is_marked = |method: Method| {
+            method
+                .attributes()
+                .has("System.Diagnostics.CodeAnalysis.DoesNotReturn")
+        };
+        callee.name.starts_with("Throw") || callee.resolve().is_some_and(is_marked)
+    };
+    body.instructions
+        .iter()
+        .enumerate()
+        .any(|(index, each)| match each.opcode {
+            op::THROW => true,
+            op::BR..=op::BLT_UN => each.operand as u32 <= each.offset,
+            _ => body.callee(index).is_some_and(is_helper),
+        })
 }
 
 /// Whether the method returns after an instruction without any further decision.
