@@ -149,7 +149,7 @@ fn passes_message(body: &Body, index: usize, constructor: &Callee) -> bool {
         "System.ArgumentNullException" | "System.ArgumentOutOfRangeException" => {
             texts.next().filter(|_| parameters.len() > 1)
         }
-        _ => texts.last(),
+        _ => texts.next_back(),
     };
     let is_null = |source: &Source| matches!(*source, Source::Result(index) if body.opcode(index) == op::LDNULL);
     message.is_some_and(|(sources, _)| !sources.iter().all(is_null))
