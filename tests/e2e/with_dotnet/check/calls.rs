@@ -30,9 +30,28 @@ fn program(sdk: &str, name: &str) -> PathBuf {
                 sources.push((format!("2.4.0/{name}Release.cs").into(), source));
             }
         }
+        sources.push(("2.4.0/Chains.cs".into(), chains()));
         kit::compile_for_check("check-calls", &sources)
     });
     FOLDER.join(sdk).join(format!("{name}.dll"))
+}
+
+/// A server whose tools reach a deletion by a long cycle of calls, by a short cut, and by a generic that never ends.
+fn chains() -> String {
+    let mut source = r#"
+        var builder = Host.CreateApplicationBuilder(args);
+        builder.Services.AddMcpServer().WithStdioServerTransport().WithTools<T>();
+        await builder.Build().RunAsync();
+        class T {
+            [McpServerTool(ReadOnly = true)] static void Far() => M0();
+            [McpServerTool(ReadOnly = true)] static void Near() { M0(); M38(); Grow<int>(); M38(); }
+            [McpServerTool(ReadOnly = true)] static void Endless() => Grow<int>();
+            static void Grow<U>() { Grow<(U, U)>(); M39(); }
+            static void M40() { M0(); File.Delete("a"); }
+    "#
+    .to_owned();
+    source.extend((0..40).map(|index| format!("static void M{index}() => M{}();\n", index + 1)));
+    source + "}"
 }
 
 /// Each build of a program that is also compiled with optimization.
@@ -200,6 +219,23 @@ fn a_read_only_tool_may_use_its_own_temporary_files() {
     }
     let all = findings(&program("2.4.0", "Files"), &["--enable", "tool-reach"]);
     assert!(all.contains(&"tool-reach own_file: File.WriteAllText, File.Delete".to_owned()));
+}
+
+#[test]
+fn a_chain_of_calls_is_the_first_shortest_one_and_a_long_one_has_its_middle_counted() {
+    let found = findings_json(&program("2.4.0", "Chains"), &[]);
+    for (tool, chain) in [
+        ("far", "T.M6 → (26 more) → T.M33 → T.M34"),
+        ("far", "T.M39 → T.M40 → File.Delete)"),
+        ("near", "(T.Near → T.M38 → T.M39 → T.M40 → File.Delete)"),
+        (
+            "endless",
+            "(T.Endless → T.Grow → T.M39 → T.M40 → File.Delete)",
+        ),
+    ] {
+        let message = &finding(&found, "read-only-writes", tool)["message"];
+        assert_has(message.as_str().unwrap(), &[chain]);
+    }
 }
 
 #[test]
