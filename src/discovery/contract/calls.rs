@@ -62,9 +62,11 @@ impl CallSearch<'_> {
             facts.hidden_exceptions = self.reaches.hidden_exceptions(world, &definition.method);
         }
         let may_be_filled_in = has_filter && self.graph.mentions("set_StructuredContent");
-        facts.can_return_null = !self.described.item[Key::OutputSchema].is_null()
+        let can_return_null = !self.described.item[Key::OutputSchema].is_null()
             && !may_be_filled_in
             && self.reaches.can_return_null(&definition.method);
+        let null_result = declaration.result().filter(|_| can_return_null);
+        facts.null_result = null_result.map(|ty| ty.underlying().unwrap_or(ty).csharp());
         facts
     }
 

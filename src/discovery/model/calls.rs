@@ -16,8 +16,8 @@ pub struct CallFacts {
     pub dropped: Vec<TypeFault<Loss>>,
     /// The types in the result that are written as `{}`.
     pub empty_results: Vec<TypeFault<Loss>>,
-    /// Whether a tool with an output schema can return null.
-    pub can_return_null: bool,
+    /// The result's type as C# writes it, if the tool has an output schema and can return null.
+    pub null_result: Option<String>,
     pub hidden_exceptions: Vec<Arc<HiddenException>>,
     /// The output schema for a client of an earlier revision than the contract's, where that is another one.
     pub legacy_output_schema: Option<Value>,

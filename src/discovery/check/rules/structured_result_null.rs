@@ -29,15 +29,15 @@ pub const RULE: Rule = Rule {
         public record Note(string Text);
     "#},
     fix: "Throw an `McpException` that says what is missing, or return a record with an \
-        optional member, as in `record Found(Note? Note = null)`.",
+        optional member.",
     run,
 };
 
 fn run(checker: &mut Checker<'_>) {
     for (tool, origin) in checker.origins() {
-        if !origin.calls.can_return_null {
+        let Some(result) = &origin.calls.null_result else {
             continue;
-        }
+        };
         let legacy = origin.calls.legacy_output_schema.as_ref();
         let schema = legacy.unwrap_or(&tool.wire[Key::OutputSchema]);
         // The SDK puts a result that is no object into the property `result`, also if it is null.
@@ -56,9 +56,17 @@ fn run(checker: &mut Checker<'_>) {
             continue;
         }
         let predicate = "can return null, which its output schema does not allow";
-        let reported = checker.report_item(tool, predicate).at(Part::ReturnType);
-        if is_wrapper && types == ["array"] {
-            reported.with_fix("Return an empty list in place of null.");
-        }
+        let fix = if is_wrapper && types == ["array"] {
+            "Return an empty list in place of null.".to_owned()
+        } else {
+            format!(
+                "Throw an `McpException` that says what is missing, or return a record with an \
+                optional member, as in `record Found({result}? Value = null)`."
+            )
+        };
+        checker
+            .report_item(tool, predicate)
+            .at(Part::ReturnType)
+            .with_fix(fix);
     }
 }
