@@ -17,9 +17,10 @@ const MAX_SOURCES: usize = 32;
 /// How many values may be joined for each instruction of a method before the method is given up.
 const JOINS_PER_INSTRUCTION: usize = 500;
 
-/// The methods of a struct that leave it as it is, besides the getters.
-const READING_METHODS: [&str; 5] = [
+/// The methods of a struct after which it still stands for the same value, besides the getters.
+const READING_METHODS: [&str; 6] = [
     "ToString",
+    "MoveNext",
     "GetAwaiter",
     "ConfigureAwait",
     "GetResult",

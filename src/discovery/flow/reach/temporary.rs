@@ -13,10 +13,23 @@ use crate::metadata::ecma::rows::{MemberRef, MethodDef};
 
 /// A program that calls none of these has no temporary paths.
 const TEMPORARY_METHODS: [&str; 3] = ["GetTempFileName", "GetTempPath", "CreateTempSubdirectory"];
+/// The methods of LINQ that give some of their source's items as they are.
+const SELECTING_METHODS: [&str; 10] = [
+    "First",
+    "FirstOrDefault",
+    "Last",
+    "OrderBy",
+    "Single",
+    "Skip",
+    "Take",
+    "ToArray",
+    "ToList",
+    "Where",
+];
 /// How many steps lead back from a path to its parts, at most. What lies further back is [`Text::Other`].
 const MAX_DEPTH: usize = 64;
 
-/// What a value is, as a path or as a part of one.
+/// What a value is, as a path or as a part of one. A collection of paths is what all of its items are.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Text {
     Null,
@@ -30,6 +43,8 @@ pub enum Text {
     Relative,
     /// A constant that starts at a root, unless it is appended as text.
     Rooted,
+    /// A text with `..` in it, which leads out of a folder.
+    Outward,
     Other,
 }
 
@@ -71,13 +86,14 @@ impl Text {
 
     /// This text with another appended.
     fn append(self, next: Self) -> Self {
-        use Text::{Null, Other, Random, Relative, Rooted, TempFolder, Temporary};
+        use Text::{Null, Other, Outward, Random, Relative, TempFolder, Temporary};
         match (self, next) {
             (Null, text) | (text, Null) => text,
-            (_, Temporary | TempFolder | Other) => Other,
+            (_, Outward) => Outward,
+            (_, Temporary | TempFolder) => Other,
             (TempFolder, Random) => Temporary,
-            (Relative, Random) => Random,
-            (Rooted, Random) => Rooted,
+            (Relative | Other, Random) => Random,
+            (Relative, Other) => Other,
             (text, _) => text,
         }
     }
@@ -92,7 +108,7 @@ impl Text {
 
     fn of_constant(text: &str) -> Self {
         if text.contains("..") {
-            Self::Other
+            Self::Outward
         } else if text.is_empty() {
             Self::Null
         } else if text.starts_with(['/', '\\']) || text.contains(':') {
@@ -130,16 +146,21 @@ fn makes_temporaries(module: &Module) -> bool {
         .any(|row| TEMPORARY_METHODS.contains(&module.string(row.name).as_str()))
 }
 
-/// Whether a value of this type can be a path or a part of one.
+/// Whether a value of this type can be a path, a part of one or a collection of them.
 fn may_be_path(ty: &Ty) -> bool {
-    matches!(
+    let is_single = matches!(
         ty.name(),
         "System.String"
             | "System.Guid"
             | "System.IO.FileInfo"
             | "System.IO.DirectoryInfo"
             | "System.IO.FileSystemInfo"
-    )
+    );
+    is_single || is_collection(ty) || ty.name() == Ty::VECTOR
+}
+
+fn is_collection(ty: &Ty) -> bool {
+    ty.name().starts_with("System.Collections.Generic.")
 }
 
 fn field_key(module: &Module, instruction: il::Instruction) -> Option<FieldKey> {
@@ -268,7 +289,7 @@ impl Frame<'_> {
                     .user_string(instruction.operand as u32);
                 Some(Text::of_constant(&module.read(text)?))
             }
-            op::BOX => Some(self.operand(index, 0)),
+            op::BOX | op::LDELEM_REF => Some(self.operand(index, 0)),
             op::LDFLD | op::LDSFLD => Some(self.field(field_key(module, instruction)?)),
             op::CALL | op::CALLVIRT | op::NEWOBJ => match self.body.passed_on(index) {
                 Some(sources) => Some(self.any_of(sources)),
@@ -287,6 +308,16 @@ impl Frame<'_> {
             return Some(frame.any_of(&frame.body.returned()));
         };
         match (class, callee.name.as_str()) {
+            (_, ".ctor") if is_collection(&callee.owner) => {
+                Some(self.new_collection(index, callee))
+            }
+            (_, "GetEnumerator" | "get_Current" | "get_Item") if is_collection(&callee.owner) => {
+                parts().next()
+            }
+            ("Linq.Enumerable", name) if SELECTING_METHODS.contains(&name) => parts().next(),
+            ("IO.Directory" | "IO.DirectoryInfo", "GetFiles" | "EnumerateFiles") => {
+                parts().next().filter(|text| *text == Text::Temporary)
+            }
             ("IO.Path", "GetTempFileName") | ("IO.Directory", "CreateTempSubdirectory") => {
                 Some(Text::Temporary)
             }
@@ -314,6 +345,32 @@ impl Frame<'_> {
             | (_, "ToStringAndClear") => parts().next(),
             _ => None,
         }
+    }
+
+    /// What a new collection holds: what it starts with, and what this method adds to it.
+    fn new_collection(&self, index: usize, constructor: &Callee) -> Text {
+        let is_copy = constructor.parameters.first().is_some_and(is_collection);
+        let first = if is_copy {
+            self.operand(index, 0)
+        } else {
+            Text::Null
+        };
+        let is_addition = |user: &&usize| {
+            let callee = self.body.callee(**user);
+            callee.is_some_and(|callee| matches!(callee.name.as_str(), "Add" | "AddRange"))
+                && self
+                    .body
+                    .operand(**user, 0)
+                    .contains(&Source::Result(index))
+        };
+        let additions = self
+            .body
+            .consumers(Source::Result(index))
+            .iter()
+            .filter(is_addition);
+        additions
+            .map(|user| self.operand(*user, 1))
+            .fold(first, Text::or)
     }
 
     /// What a field holds, by all that any method stores to it.
