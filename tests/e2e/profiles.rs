@@ -380,6 +380,28 @@ fn a_misspelled_name_is_a_plain_place() {
 }
 
 #[test]
+fn another_apis_name_is_no_misspelled_tool() {
+    let described = |name, text: &str| with_keys(name, json!({"description": text}));
+    let contract = json!({"tools": [
+        with_keys("list_orders", json!({})),
+        with_keys("create_order", json!({})),
+        described("permission", "Requires `orders:ListOrders`."),
+        described("path", "Sends GET /api/ListOrders."),
+        described("operation", "Calls the ListOrders operation of the shop."),
+        described("values", "The event: CreateOrder, CancelOrder or ShipOrder."),
+        described("both", "Use ListOrders or CreateOrder."),
+        described("hyphens", "Call `list-orders` first."),
+    ]});
+    assert_eq!(
+        findings(contract, &[]),
+        [
+            "unknown-tool-name both: ListOrders, CreateOrder",
+            "unknown-tool-name hyphens: list-orders"
+        ]
+    );
+}
+
+#[test]
 fn a_text_sends_the_model_to_a_tool_that_does_not_exist() {
     let described = |name, text: &str| with_keys(name, json!({"description": text}));
     let mut contract = json!({
@@ -389,6 +411,7 @@ fn a_text_sends_the_model_to_a_tool_that_does_not_exist() {
             described("listed", "Use the read_note tool."),
             described("foreign", "Use the `read_file` tool, or call the archive server's `find_note` tool."),
             described("hedged", "Call the `sync_notes` tool if it is available."),
+            described("bare", "Call list_note first."),
             described("vague", "For the rest, use `list_notes`."),
         ],
     });
@@ -396,6 +419,7 @@ fn a_text_sends_the_model_to_a_tool_that_does_not_exist() {
         findings(contract.clone(), &[]),
         [
             "no-such-tool -: find_notes",
+            "no-such-tool bare: list_note",
             "no-such-tool read_note: get_notes"
         ]
     );

@@ -53,6 +53,8 @@ pub struct Violation<'a> {
     pub other_origins: Vec<&'a Origin>,
     /// The message's text before its list of the places, and after it.
     pub wording: Option<(String, String)>,
+    /// The message for when all the places are suppressed, and something else is still at fault.
+    pub message_without_places: Option<String>,
     /// The fix for a declaration that is seen to have no XML comment.
     pub fix_without_xml_comment: Option<&'static str>,
 }
@@ -91,13 +93,16 @@ impl Mark<'_> {
 }
 
 impl Violation<'_> {
-    /// Takes some places out, if others remain and the message can be worded anew.
+    /// Takes some places out, if the message can be worded anew.
     pub fn leave_out(&mut self, places: &[String]) {
         if let Some((before, after)) = &self.wording
             && self.places.iter().any(|place| !places.contains(place))
         {
             self.places.retain(|place| !places.contains(place));
             self.message = format!("{before}{}{after}", quoted_list(&self.places));
+        } else if let Some(message) = self.message_without_places.take() {
+            self.places.clear();
+            self.message = message;
         }
     }
 
@@ -142,9 +147,10 @@ impl<'a> Reported<'_, 'a> {
         self
     }
 
-    /// Points at a part that stands for no place, before those that do.
-    pub fn first_at(mut self, part: Part) -> Self {
+    /// Points at a part that stands for no place, before those that do. `message` tells of that part alone.
+    pub fn first_at(mut self, part: Part, message: String) -> Self {
         if let Some(violation) = &mut self.0 {
+            violation.message_without_places = Some(message);
             let mark = Mark {
                 place: None,
                 location: None,

@@ -1,7 +1,7 @@
 //! Finds in the source what a rule has reported, and makes the finding point at it.
 
 use super::checker::{Mark, Violation};
-use crate::discovery::model::{CodeLocation, Finding, Origin, Part, Quote, SourceLine};
+use crate::discovery::model::{CodeLocation, Creation, Finding, Origin, Part, Quote, SourceLine};
 use crate::discovery::source::{ProgramSource, Site, Spot};
 use crate::discovery::source_lines::locate;
 
@@ -40,6 +40,13 @@ impl<'a> Located<'a> {
             {
                 *name = declared_name(origin, name).to_owned();
             }
+            if let Some(creation) = origin.and_then(|origin| origin.creation.as_ref())
+                && mark.location == item_location
+                && let Some(part) = overriding_part(creation, &mark.part)
+            {
+                mark.location = Some(&creation.location);
+                mark.part = part;
+            }
             let site = find(mark.location, &mark.part).unwrap_or_default();
             marks.push((mark, site));
         }
@@ -71,6 +78,21 @@ impl<'a> Located<'a> {
     /// The file of the line that the PDB gives.
     pub fn fallback_file(&self, input: &str) -> Option<String> {
         Some(locate(self.fallback_line?, input))
+    }
+}
+
+/// The part of a call of `Create` that takes the place of a part of the method's attributes, if one does.
+fn overriding_part(creation: &Creation, part: &Part) -> Option<Part> {
+    match part {
+        Part::Attribute(name) | Part::AttributeArgument(name) => creation
+            .options
+            .contains_key(name)
+            .then_some(Part::AttributeArgument(name)),
+        Part::InText(found) if found.parameter.is_none() => {
+            let mut texts = creation.options.values().flatten();
+            texts.any(|text| *text == found.text).then(|| part.clone())
+        }
+        _ => None,
     }
 }
 

@@ -19,6 +19,25 @@ impl<'a> Word<'a> {
         self.before.ends_with(QUOTES) && after.starts_with(QUOTES)
     }
 
+    /// Whether the word is the end of a longer name, such as a path or a permission.
+    pub fn is_qualified(self) -> bool {
+        self.before.ends_with(['/', ':'])
+    }
+
+    /// The words beside this one in a list such as `a, b or c`.
+    pub fn list_neighbours(self) -> impl Iterator<Item = &'a str> {
+        const SEPARATORS: [&str; 3] = [", ", " or ", " | "];
+        let before = SEPARATORS
+            .iter()
+            .find_map(|each| self.before.strip_suffix(each));
+        let after = SEPARATORS
+            .iter()
+            .find_map(|each| self.after.strip_prefix(each));
+        let previous = before.and_then(|text| text.rsplit(is_outside_word).next());
+        let next = after.and_then(|text| text.split(is_outside_word).next());
+        previous.into_iter().chain(next)
+    }
+
     /// Whether the word before this one is one of these, with only spaces and quotes between the two.
     pub fn follows(self, words: &[&str]) -> bool {
         let before = self.before.trim_end_matches(is_gap);

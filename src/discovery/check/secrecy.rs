@@ -23,8 +23,8 @@ impl Secrets {
             .extend(located.spots().map(|spot| spot.file.path.clone()));
         self.files.extend(located.fallback_file(input));
         for (mark, _) in &located.marks {
-            if let Part::Text(value) = &mark.part {
-                self.values.insert(value.clone());
+            if let Part::InText(secret) = &mark.part {
+                self.values.insert(secret.characters().to_owned());
             }
         }
     }

@@ -3,8 +3,8 @@
 use foldhash::HashSet;
 
 use super::checker::Checker;
-use super::schemas::{description_of, schemas_of};
-use crate::discovery::model::{Item, Key, outline, schema_properties};
+use super::schemas::schemas_of;
+use crate::discovery::model::{Key, outline, schema_properties};
 
 /// The words that a server's lists give a meaning.
 #[derive(Default)]
@@ -33,16 +33,6 @@ impl<'a> WireNames<'a> {
     pub fn has(&self, word: &str) -> bool {
         self.names.contains(word) || self.values.contains(word)
     }
-}
-
-/// Every description in an item: its own, those in its schemas, and those of a prompt's arguments.
-pub fn descriptions(item: &Item) -> impl Iterator<Item = &str> {
-    let own = item.text(Key::Description);
-    let in_schemas = schemas_of(item)
-        .flat_map(outline)
-        .filter_map(|(_, schema)| description_of(schema));
-    let of_arguments = item.arguments().filter_map(|argument| argument.description);
-    own.into_iter().chain(in_schemas).chain(of_arguments)
 }
 
 /// A name's letters and digits in lower case, without the ending `Async`.

@@ -10,7 +10,8 @@ use super::item::Describer;
 use crate::discovery::declaration::{Declaration, Definition, mark, marked_methods};
 use crate::discovery::flow::{Cause, Conditions, Event, Gap, Graph, Note, Reaches, Scope, Startup};
 use crate::discovery::model::{
-    CallFacts, ClassForm, EmptyRegistration, Facts, Kind, Origin, SearchTarget, UnregisteredClass,
+    CallFacts, ClassForm, Creation, EmptyRegistration, Facts, Kind, Origin, SearchTarget,
+    UnregisteredClass,
 };
 use crate::discovery::reflection::{Class, Method, Ty, World, is_platform};
 use crate::discovery::versions::Dependencies;
@@ -39,9 +40,11 @@ impl<'a> FactGatherer<'a> {
     }
 
     /// Adds to an item's origin what takes time to find: where its method is, and what the method can reach.
-    pub fn complete_origin(&self, origin: Origin, method: &Method) -> Origin {
+    pub fn complete_origin(&self, origin: Origin, definition: &Definition) -> Origin {
+        let method = &definition.method;
         Origin {
             location: method.place(None),
+            creation: creation_of(definition),
             reaches: self.reaches.of(method),
             ..origin
         }
@@ -245,5 +248,17 @@ fn is_searched(startup: &Startup, kind: Kind, assembly: &str) -> bool {
     startup.events.iter().any(|event| match &event.note {
         Note::Search(own_kind, name, _) => *own_kind == kind && **name == *assembly,
         _ => false,
+    })
+}
+
+fn creation_of(definition: &Definition) -> Option<Creation> {
+    let (method, offset) = definition.created_at.0.as_ref()?;
+    let options = definition.options.iter().map(|(property, setting)| {
+        let text = setting.value.as_ref().and_then(|value| value.as_str());
+        (property.name(), text.map(str::to_owned))
+    });
+    Some(Creation {
+        location: method.place(Some(*offset)),
+        options: options.collect(),
     })
 }

@@ -170,7 +170,7 @@ impl<'a> ListWriter<'a> {
             && !entry.definition.is_handwritten
         {
             let origin = self.facts.origins.entry((list, key));
-            origin.or_insert_with(|| gatherer.complete_origin(described.origin, entry.method()));
+            origin.or_insert_with(|| gatherer.complete_origin(described.origin, &entry.definition));
         }
         contract.list_mut(list).push(described.item);
     }

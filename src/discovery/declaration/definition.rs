@@ -23,6 +23,20 @@ pub struct Definition {
     pub serializer: Rc<Serializer>,
     /// What the container holds, if the SDK is given one to ask.
     pub services: Option<Rc<Services>>,
+    pub created_at: CreatedAt,
+}
+
+/// The method and the offset of the call of `Create` that was given the options.
+///
+/// All values are equal, since two paths that make the same item in different places make one item.
+#[derive(Default)]
+pub struct CreatedAt(pub Option<(Method, u32)>);
+
+impl Eq for CreatedAt {}
+impl PartialEq for CreatedAt {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Definition {
@@ -36,6 +50,7 @@ impl Definition {
             has_unknown_options: false,
             serializer,
             services: None,
+            created_at: CreatedAt::default(),
         }
     }
 }

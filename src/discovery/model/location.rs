@@ -1,5 +1,7 @@
 //! Locations in a program's code.
 
+use std::ops::Range;
+
 /// A line of a source file.
 #[derive(Clone, PartialEq)]
 pub struct SourceLine {
@@ -51,12 +53,29 @@ pub enum Part {
     Attribute(&'static str),
     /// The named argument of one of the SDK's attributes on the method, such as `ReadOnly`.
     AttributeArgument(&'static str),
-    /// These characters inside a string, in the attributes of the method and its parameters or in the statement.
+    /// These characters inside a string of one of the SDK's attributes, or else of another, or of the statement.
     Text(String),
+    /// Some characters of a text that the server shows, wherever that text is written.
+    InText(TextPart),
     /// The call of the method of this name in the instruction's statement. For `new`, the name is the type's.
     Call(String),
     /// The first parameter whose type is made of the type of this C# name, or else the return type.
     UseOfType(String),
     /// A field or a property of a class in the method's result, both by their C# names.
     ResultMember { class: String, member: String },
+}
+
+/// Some characters of a text.
+#[derive(Clone, PartialEq)]
+pub struct TextPart {
+    /// The C# name of the parameter that the text belongs to, if it belongs to one.
+    pub parameter: Option<String>,
+    pub text: String,
+    pub bytes: Range<usize>,
+}
+
+impl TextPart {
+    pub fn characters(&self) -> &str {
+        &self.text[self.bytes.clone()]
+    }
 }

@@ -130,6 +130,8 @@ pub struct Origin {
     pub has_authorize: bool,
     /// Whether the method has an attribute such as `[McpServerTool]`. One that is given to `Create` needs none.
     pub has_mark: bool,
+    /// The call of `Create` that has made the item, if that was given options.
+    pub creation: Option<Creation>,
     /// The method's `[McpAppUi]`, whether or not anything applies it.
     pub app_ui: Option<AppUi>,
     /// Why the SDK throws when it builds the item.
@@ -156,6 +158,13 @@ impl Origin {
 /// What an `[McpAppUi]` says.
 pub struct AppUi {
     pub resource_uri: Option<String>,
+}
+
+/// A call of `Create`, whose options override what the method's attributes say.
+pub struct Creation {
+    pub location: CodeLocation,
+    /// The options that are set, by their names, each with its value if that is a text.
+    pub options: BTreeMap<&'static str, Option<String>>,
 }
 
 /// A parameter of the method behind an item.

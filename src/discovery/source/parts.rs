@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::declarations::Declared;
 use super::file::Spot;
 use crate::discovery::csharp::{Attribute, DeclarationKind};
-use crate::discovery::model::Part;
+use crate::discovery::model::{Part, TextPart};
 
 impl Declared {
     pub fn name_spot(&self) -> Option<Spot> {
@@ -35,8 +35,24 @@ impl Declared {
                 file: self.file.clone(),
                 bytes: self.find_text(text)?,
             }),
+            Part::InText(part) => Some(Spot {
+                file: self.file.clone(),
+                bytes: self.find_part_of_text(part)?,
+            }),
             _ => None,
         }
+    }
+
+    /// Looks for a text in the attributes and the default value of its parameter, or else in this declaration's own.
+    fn find_part_of_text(&self, part: &TextPart) -> Option<Range<usize>> {
+        let tokens = self.tokens();
+        let range = match &part.parameter {
+            Some(name) => self.parameter(name)?.declaration.whole,
+            None => self.declaration.attribute_lists(tokens),
+        };
+        tokens
+            .find_part_of_text(range, &part.text, part.bytes.clone())
+            .or_else(|| tokens.find_in_xml_comment(self.declaration.whole.start, part.characters()))
     }
 
     /// The declaration's attribute of this name, or else the only one that its parameters have.
@@ -56,13 +72,17 @@ impl Declared {
     /// A named argument of one of the SDK's attributes, or the same setting in the options that `Create` is given.
     fn attribute_argument(&self, name: &str) -> Option<Range<usize>> {
         let tokens = self.tokens();
-        let attributes = self.declaration.attributes(tokens);
-        let mut of_sdk = attributes
+        self.sdk_attributes()
             .iter()
-            .filter(|each| each.name(tokens).starts_with("Mcp"));
-        of_sdk
             .find_map(|each| each.named_argument(tokens, name))
             .or_else(|| tokens.assignment(self.arguments_after_lambda()?, name))
+    }
+
+    fn sdk_attributes(&self) -> Vec<Attribute> {
+        let tokens = self.tokens();
+        let mut attributes = self.declaration.attributes(tokens);
+        attributes.retain(|each| each.name(tokens).starts_with("Mcp"));
+        attributes
     }
 
     fn find_text(&self, text: &str) -> Option<Range<usize>> {
@@ -72,9 +92,9 @@ impl Declared {
             .declaration
             .parameter_list
             .map(|list| tokens.inside(list));
-        let mut ranges = [attributes, parameters, self.arguments_after_lambda()]
-            .into_iter()
-            .flatten();
+        let of_sdk = self.sdk_attributes().into_iter().map(|each| each.whole);
+        let others = [attributes, parameters, self.arguments_after_lambda()];
+        let mut ranges = of_sdk.chain(others.into_iter().flatten());
         ranges
             .find_map(|range| tokens.find_in_strings(range, text))
             .or_else(|| tokens.find_in_xml_comment(self.declaration.whole.start, text))

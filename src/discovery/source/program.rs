@@ -10,8 +10,8 @@ use super::assembly::AssemblySource;
 use super::declarations::Declared;
 use super::scope::{Scope, Site, plain_name};
 use super::suppression::Suppression;
-use super::type_uses::{class_of_result_member, part_that_uses};
-use crate::discovery::model::{CodeElement, CodeLocation, Part, Server};
+use super::type_uses::{class_of_result_member, classes_used_by, part_that_uses};
+use crate::discovery::model::{CodeElement, CodeLocation, Part, Server, TextPart};
 use crate::discovery::reflection::{Class, Method, World};
 use crate::discovery::versions::Dependencies;
 use crate::metadata::ecma::Id;
@@ -123,12 +123,21 @@ impl ProgramSource {
         if halves.is_empty() {
             site.anchors.extend(source.first_statement(method));
         }
-        if let Part::Parameter(name) = &part {
+        let parameter_name = match &part {
+            Part::Parameter(name) => Some(name),
+            Part::InText(text) => text.parameter.as_ref(),
+            _ => None,
+        };
+        let parameter = parameter_name
+            .cloned()
+            .map(Part::Parameter)
+            .unwrap_or_default();
+        if let Some(name) = parameter_name {
             let assembly = method.module().name.to_string();
             site.scopes
                 .push(Scope::Parameter(assembly, method.id.row(), name.clone()));
             site.anchors
-                .extend(halves.iter().filter_map(|half| half.part_spot(&part)));
+                .extend(halves.iter().filter_map(|half| half.part_spot(&parameter)));
         }
         // A generated half is no place to mend anything, so it is shown only if the PDB points there itself.
         let has_own_line = |half: &Declared| {
@@ -150,10 +159,51 @@ impl ProgramSource {
             parts.iter().find_map(|each| each.part_spot(&part))
         };
         let of_method = shown.iter().find_map(|half| half.part_spot(&part));
-        site.spot = shown
-            .first()
-            .and_then(|first| of_method.or_else(of_class).or_else(|| first.name_spot()));
+        if let (None, Part::InText(text)) = (&of_method, &part)
+            && let Some(in_type) = self.site_in_types(method, text)
+        {
+            site.scopes.extend(in_type.scopes);
+            site.anchors.extend(in_type.anchors);
+            site.spot = in_type.spot;
+            return site;
+        }
+        site.spot = shown.first().and_then(|first| {
+            let fallback = || first.part_spot(&parameter).or_else(|| first.name_spot());
+            of_method.or_else(of_class).or_else(fallback)
+        });
         site
+    }
+
+    /// The site of a text that is written on a class which a method uses, or on one of that class's members.
+    fn site_in_types(&self, method: &Method, text: &TextPart) -> Option<Site> {
+        let part = Part::InText(TextPart {
+            parameter: None,
+            ..text.clone()
+        });
+        let find = |declarations: Vec<Declared>| {
+            declarations.iter().find_map(|each| each.part_spot(&part))
+        };
+        for class in classes_used_by(&self.world, method, text.parameter.as_deref()) {
+            let source = self.assembly(&class.module.name)?;
+            let in_member = |name: String| {
+                Some((
+                    find(source.member_declarations(&class, &name))?,
+                    Part::Member(name),
+                ))
+            };
+            let mut members = class.members().into_iter();
+            let found = members
+                .find_map(|each| in_member(each.name))
+                .or_else(|| Some((find(source.class_declarations(&class))?, Part::Name)));
+            if let Some((spot, owner)) = found {
+                let site = self.class_site(&class, &owner)?;
+                return Some(Site {
+                    spot: Some(spot),
+                    ..site
+                });
+            }
+        }
+        None
     }
 
     fn class_site(&self, class: &Class, part: &Part) -> Option<Site> {

@@ -34,15 +34,25 @@ impl AssemblySource {
     pub fn instruction_spot(&self, method: &Method, offset: u32, part: &Part) -> Option<Spot> {
         let statement = self.statement_of(method, offset)?;
         let tokens = &statement.file.code.tokens;
-        if let Part::Text(text) = part
-            && let Some(bytes) = tokens.find_in_strings(statement.tokens.clone(), text)
-        {
+        let range = statement
+            .own_arguments()
+            .unwrap_or(statement.tokens.clone());
+        let bytes = match part {
+            Part::Text(text) => tokens.find_in_strings(range.clone(), text),
+            Part::InText(part) => {
+                tokens.find_part_of_text(range.clone(), &part.text, part.bytes.clone())
+            }
+            _ => None,
+        };
+        if let Some(bytes) = bytes {
             let file = statement.file;
             return Some(Spot { file, bytes });
         }
         let found = match part {
             Part::Call(name) => statement.named_call(name),
-            Part::AttributeArgument(name) => tokens.assignment(statement.tokens.clone(), name),
+            Part::AttributeArgument(name) => tokens
+                .assignment(range, name)
+                .or_else(|| statement.own_call()),
             _ => statement.own_call(),
         };
         Spot::of_tokens(&statement.file, found.unwrap_or(statement.tokens))
@@ -112,6 +122,24 @@ impl Statement<'_> {
         }
         let position = alike.iter().position(|each| each.offset == self.offset)?;
         written.into_iter().nth(position)
+    }
+
+    /// The arguments of the call that the instruction makes. A property's accessor has none.
+    fn own_arguments(&self) -> Option<Range<usize>> {
+        let tokens = &self.file.code.tokens;
+        let call = self
+            .own_call()
+            .filter(|_| self.own_callee().is_some_and(|called| !called.is_property))?;
+        // A call that goes on to another line ends before its parenthesis.
+        let last = call.end - 1;
+        let parenthesis = if tokens.is(last, b')') {
+            tokens.partner(last)
+        } else {
+            call.end
+        };
+        tokens
+            .is(parenthesis, b'(')
+            .then(|| tokens.inside(parenthesis))
     }
 
     fn named_call(&self, name: &str) -> Option<Range<usize>> {

@@ -35,25 +35,32 @@ pub fn class_of_result_member(
     lineage.find(|class| class.members().iter().any(|each| each.name == member))
 }
 
-/// The nearest type of this C# name among a type, its type arguments and its public members, at any depth.
+/// The program's classes that a parameter of a method is made of, or else its result, the nearest first.
+pub fn classes_used_by(world: &World, method: &Method, parameter: Option<&str>) -> Vec<Class> {
+    let mut parameters = method.parameters().into_iter();
+    let named = parameters.find(|each| Some(each.name.as_str()) == parameter);
+    let root = named.map_or_else(|| method.return_type(), |each| each.ty);
+    let classes = types_in(world, &root).filter_map(|ty| world.own_class(&ty));
+    classes.flat_map(|class| class.lineage()).collect()
+}
+
+/// The nearest type of this C# name among [`types_in`].
 fn find_type(world: &World, root: &Ty, name: &str) -> Option<Ty> {
+    types_in(world, root).find(|ty| ty.csharp() == name)
+}
+
+/// A type, its type arguments and the types of its public members, at any depth, the nearest first.
+fn types_in<'a>(world: &'a World, root: &Ty) -> impl Iterator<Item = Ty> + use<'a> {
     let mut seen = HashSet::default();
     let mut pending = VecDeque::from([root.clone()]);
-    while let Some(ty) = pending.pop_front() {
-        if seen.len() == MAX_TYPES {
-            break;
-        }
-        if !seen.insert(ty.clone()) {
-            continue;
-        }
-        if ty.csharp() == name {
-            return Some(ty);
-        }
+    let next = move || {
+        let ty = std::iter::from_fn(|| pending.pop_front()).find(|ty| seen.insert(ty.clone()))?;
         pending.extend(ty.arguments().iter().cloned());
         for class in world.own_class(&ty).iter().flat_map(Class::lineage) {
             let members = class.members().into_iter().filter(|each| each.is_public);
             pending.extend(members.map(|each| each.ty));
         }
-    }
-    None
+        Some(ty)
+    };
+    std::iter::from_fn(next).take(MAX_TYPES)
 }

@@ -129,7 +129,7 @@ fn credentials_in(text: &str, patterns: &[(&str, Regex)]) -> Vec<Found> {
             .filter(|found| !is_placeholder(found.as_str()));
         credentials.extend(matches.map(|found| Found {
             place: (*noun).to_owned(),
-            characters: secret_at(text, found.range()).to_owned(),
+            ..Found::of_word(text, secret_at(text, found.range()))
         }));
     }
     credentials
@@ -155,7 +155,10 @@ fn is_placeholder(secret: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::discovery::check::texts::places_of;
+
+    fn places_of(found: &[Found]) -> Vec<&str> {
+        found.iter().map(|each| each.place.as_str()).collect()
+    }
 
     #[test]
     fn each_credential_is_found_by_a_clue_and_by_its_pattern() {

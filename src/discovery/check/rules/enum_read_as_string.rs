@@ -10,7 +10,7 @@ use crate::discovery::check::prose::lower_words;
 use crate::discovery::check::rule::{Applies, Rule};
 use crate::discovery::check::schemas::{InputFault, known_schemas};
 use crate::discovery::check::sources::COPILOT_STUDIO_KNOWN_ISSUES;
-use crate::discovery::check::tool_names::descriptions;
+use crate::discovery::check::texts::descriptions;
 use crate::discovery::model::{Key, Level};
 
 pub const RULE: Rule = Rule {
@@ -52,7 +52,10 @@ fn run(checker: &mut Checker<'_>) {
         if inputs.is_empty() {
             continue;
         }
-        let described: HashSet<_> = descriptions(tool.wire).flat_map(lower_words).collect();
+        let described: HashSet<_> = descriptions(tool)
+            .iter()
+            .flat_map(|shown| lower_words(shown.text))
+            .collect();
         let is_described = |value: &str| {
             lower_words(value)
                 .iter()

@@ -75,9 +75,9 @@ fn report<'a>(checker: &mut Checker<'a>, method: &str, thrower: &Thrower<'a>) {
     if tool.location().is_some_and(|own| own.method != method) {
         message += &format!(" in `{method}`");
     }
-    message += &match thrower.exceptions.len() {
-        1 => ", with a message that the model never sees".to_owned(),
-        count => format!(", with {count} messages that the model never sees"),
+    message += match thrower.exceptions.len() {
+        1 => ", with a message that the model never sees",
+        _ => ", with messages that the model never sees",
     };
     if thrower.tools.len() > 1 {
         let others: Vec<_> = thrower.tools[1..]

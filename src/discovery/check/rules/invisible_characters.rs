@@ -44,12 +44,13 @@ fn run(checker: &mut Checker<'_>) {
 /// The invisible characters of a text, each as `U+200B`.
 fn invisible_code_points(text: &str) -> Vec<Found> {
     let characters: Vec<char> = text.chars().collect();
-    (0..characters.len())
-        .filter(|index| is_hidden(&characters, *index))
+    text.char_indices()
+        .enumerate()
+        .filter(|(index, _)| is_hidden(&characters, *index))
         .take(MAX_INVISIBLE_CHARACTERS)
-        .map(|index| Found {
-            place: format!("U+{:04X}", u32::from(characters[index])),
-            characters: characters[index].to_string(),
+        .map(|(_, (start, character))| Found {
+            place: format!("U+{:04X}", u32::from(character)),
+            bytes: start..start + character.len_utf8(),
         })
         .collect()
 }
@@ -77,7 +78,10 @@ fn is_hidden(characters: &[char], index: usize) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::discovery::check::texts::places_of;
+
+    fn places_of(found: &[Found]) -> Vec<&str> {
+        found.iter().map(|each| each.place.as_str()).collect()
+    }
 
     #[test]
     fn joiners_and_tags_are_hidden_only_outside_emoji() {

@@ -43,7 +43,7 @@ fn run(checker: &mut Checker<'_>) {
             let reported =
                 checker.report_places(item, arguments, "has no description, and none for {}");
             (
-                reported.first_at(Part::Name),
+                reported.first_at(Part::Name, format!("{} has no description", item.title())),
                 "Add `[Description(\"...\")]` to the method and to the parameter.",
             )
         };

@@ -7,10 +7,11 @@ use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::{CheckedItem, Checker};
 use crate::discovery::check::prose::{has_any, identifier_words, lower_words, sentences, words};
 use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::texts::{Found, ShownText, descriptions, marks_in, places_of};
 use crate::discovery::check::tool_names::{
-    WireNames, descriptions, looks_like_identifier, normalized, simple_name,
+    WireNames, looks_like_identifier, normalized, simple_name,
 };
-use crate::discovery::model::{Key, Level, List, Part};
+use crate::discovery::model::{Key, Level, List};
 
 pub const RULE: Rule = Rule {
     name: "no-such-tool",
@@ -69,29 +70,23 @@ fn run(checker: &mut Checker<'_>) {
         return;
     }
     let vocabulary = Vocabulary::of(checker);
-    for item in checker.items() {
-        let names = descriptions(item.wire).flat_map(|text| vocabulary.strangers_in(text));
-        let names: Vec<_> = names.collect();
-        if let Some(first) = names.first()
-            && certainty.knows(item, Key::Description)
-        {
-            let part = Part::Text(first.clone());
-            checker
-                .report_places(
-                    item,
-                    names,
-                    "sends the model to {}, but the server has no such tool",
-                )
-                .at(part);
-        }
-    }
-    let names = vocabulary.strangers_in(checker.instructions());
-    if let Some(first) = names.first()
-        && certainty.knows_instructions()
+    let find = |text: &str| vocabulary.strangers_in(text);
+    for item in checker
+        .items()
+        .filter(|item| certainty.knows(*item, Key::Description))
     {
-        let part = Part::Text(first.clone());
+        let marks = marks_in(&descriptions(item), find);
+        let predicate = "sends the model to {}, but the server has no such tool";
+        checker
+            .report_places(item, places_of(&marks), predicate)
+            .at_marks(marks);
+    }
+    if certainty.knows_instructions() {
+        let marks = marks_in(&[ShownText::new(checker.instructions())], find);
         let message = "the instructions send the model to {}, but the server has no such tool";
-        checker.report_instructions(names, message).at(part);
+        checker
+            .report_instructions(places_of(&marks), message)
+            .at_marks(marks);
     }
 }
 
@@ -128,13 +123,13 @@ impl<'a> Vocabulary<'a> {
     }
 
     /// The names that a text calls tools, that are about one of the server's subjects, and that nothing has.
-    fn strangers_in(&self, text: &str) -> Vec<String> {
+    fn strangers_in(&self, text: &str) -> Vec<Found> {
         let mut strangers = Vec::new();
         for sentence in sentences(text) {
             let mut names = called_tools(sentence);
             names.retain(|name| self.is_stranger(name));
             if !names.is_empty() && !has_any(&lower_words(sentence), &HEDGES) {
-                strangers.extend(names.into_iter().map(str::to_owned));
+                strangers.extend(names.into_iter().map(|name| Found::of_word(text, name)));
             }
         }
         strangers
@@ -149,15 +144,15 @@ impl<'a> Vocabulary<'a> {
     }
 }
 
-/// The names in phrases such as ``call the `find_note` tool``.
+/// The names in phrases such as ``use the `find_note` tool`` and `call find_note`.
 fn called_tools(sentence: &str) -> Vec<&str> {
     let mut names = Vec::new();
     let mut follows_verb_and_article = false;
     for word in words(sentence, &['.']) {
-        if word.precedes(&["tool"])
-            && looks_like_identifier(word.text)
-            && (follows_verb_and_article || word.follows(&VERBS))
-        {
+        let is_called_a_tool =
+            word.precedes(&["tool"]) && (follows_verb_and_article || word.follows(&VERBS));
+        let is_to_be_called = word.follows(&["call"]) && word.text.contains('_');
+        if looks_like_identifier(word.text) && (is_called_a_tool || is_to_be_called) {
             names.push(word.text);
         }
         follows_verb_and_article = word.text == "the" && word.follows(&VERBS);

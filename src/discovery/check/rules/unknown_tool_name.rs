@@ -3,13 +3,14 @@
 use foldhash::{HashMap, HashSet};
 use indoc::indoc;
 
-use crate::discovery::check::checker::{CheckedItem, Checker, Violation, quoted_list};
+use crate::discovery::check::checker::{CheckedItem, Checker, Mark, Violation, quoted_list};
 use crate::discovery::check::prose::{Word, words};
 use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::texts::{Found, ShownText, descriptions};
 use crate::discovery::check::tool_names::{
-    WireNames, descriptions, looks_like_identifier, normalized, simple_name,
+    WireNames, looks_like_identifier, normalized, simple_name,
 };
-use crate::discovery::model::{Key, Kind, Level, Part, UnregisteredClass, schema_properties};
+use crate::discovery::model::{Key, Kind, Level, UnregisteredClass, schema_properties};
 use crate::support::text::joined;
 
 pub const RULE: Rule = Rule {
@@ -43,16 +44,33 @@ pub const RULE: Rule = Rule {
 /// Before a name, these words show that a tool is meant.
 const WORDS_BEFORE_A_TOOL: [&str; 7] = ["call", "calling", "invoke", "run", "use", "using", "tool"];
 
+/// After a name, these words show that it belongs to something else than a tool.
+const WORDS_AFTER_OTHER_NAMES: [&str; 9] = [
+    "api",
+    "endpoint",
+    "event",
+    "message",
+    "object",
+    "operation",
+    "permission",
+    "request",
+    "response",
+];
+
 /// A tool with an argument of one of these names does several jobs, which are often named as tools once were.
 const SELECTORS: [&str; 3] = ["action", "operation", "op"];
 
 fn run(checker: &mut Checker<'_>) {
     let names = ToolNames::of(checker);
     for item in checker.items() {
-        let texts: Vec<_> = descriptions(item.wire).collect();
-        report_texts(checker, &names, Some(item), &texts);
+        report_texts(checker, &names, Some(item), &descriptions(item));
     }
-    report_texts(checker, &names, None, &[checker.instructions()]);
+    report_texts(
+        checker,
+        &names,
+        None,
+        &[ShownText::new(checker.instructions())],
+    );
 }
 
 /// Reports the wrong names in the texts of an item, or else in the instructions.
@@ -60,12 +78,10 @@ fn report_texts<'a>(
     checker: &mut Checker<'a>,
     names: &ToolNames<'a>,
     item: Option<CheckedItem<'a>>,
-    texts: &[&'a str],
+    texts: &[ShownText<'a>],
 ) {
     let own_key = item.map(CheckedItem::key);
-    let misspelled = texts
-        .iter()
-        .flat_map(|text| names.misspellings(text, own_key));
+    let (misspelled, marks) = search(texts, |text| names.misspellings(text, own_key));
     let misspelled = distinct(misspelled, item.is_none());
     if !misspelled.is_empty() {
         let pairs = misspelled
@@ -77,15 +93,13 @@ fn report_texts<'a>(
             [(_, name)] => format!("Write `{name}`, the name that is on the wire."),
             _ => "Write the names that are on the wire.".to_owned(),
         };
-        report(checker, item, &misspelled, &pairs, fix);
+        report(checker, item, &misspelled, marks, &pairs, fix);
     }
 
     let has_selector = item.is_some_and(|item| {
         schema_properties(&item.wire[Key::InputSchema]).any(|each| SELECTORS.contains(&each.name))
     });
-    let unlisted = texts
-        .iter()
-        .flat_map(|text| names.unlisted_in(text, has_selector));
+    let (unlisted, marks) = search(texts, |text| names.unlisted_in(text, has_selector));
     let unlisted = distinct(unlisted, item.is_none());
     if !unlisted.is_empty() {
         let places: Vec<_> = unlisted
@@ -102,27 +116,45 @@ fn report_texts<'a>(
             checker,
             item,
             &unlisted,
+            marks,
             &phrase,
             registration_fix(&unlisted),
         );
     }
 }
 
+/// The words that `find` finds in some texts, and a mark for each.
+fn search<'a, T>(
+    texts: &[ShownText<'a>],
+    find: impl Fn(&'a str) -> Vec<(&'a str, T)>,
+) -> (Vec<(&'a str, T)>, Vec<Mark<'a>>) {
+    let mut found = Vec::new();
+    let mut marks = Vec::new();
+    for shown in texts {
+        for (word, meaning) in find(shown.text) {
+            marks.push(shown.mark(Found::of_word(shown.text, word)));
+            found.push((word, meaning));
+        }
+    }
+    (found, marks)
+}
+
 /// Keeps each word's first mention. The words of the instructions are sorted too.
-fn distinct<'a, T>(found: impl Iterator<Item = (&'a str, T)>, sorts: bool) -> Vec<(&'a str, T)> {
+fn distinct<T>(mut found: Vec<(&str, T)>, sorts: bool) -> Vec<(&str, T)> {
     let mut seen = HashSet::default();
-    let mut found: Vec<_> = found.filter(|(word, _)| seen.insert(*word)).collect();
+    found.retain(|(word, _)| seen.insert(*word));
     if sorts {
         found.sort_by_key(|(word, _)| *word);
     }
     found
 }
 
-/// Reports some words as the places of one finding, which points at the first.
+/// Reports some words as the places of one finding.
 fn report<'a, T>(
     checker: &mut Checker<'a>,
     item: Option<CheckedItem<'a>>,
     found: &[(&str, T)],
+    marks: Vec<Mark<'a>>,
     phrase: &str,
     fix: String,
 ) {
@@ -138,13 +170,11 @@ fn report<'a, T>(
         places: found.iter().map(|(word, _)| (*word).to_owned()).collect(),
         message,
         location,
+        marks,
+        origin: item.and_then(|item| item.origin),
         ..Violation::default()
     };
-    let (first, _) = found[0];
-    checker
-        .report(violation)
-        .at(Part::Text(first.to_owned()))
-        .with_fix(fix);
+    checker.report(violation).with_fix(fix);
 }
 
 fn registration_fix(found: &[(&str, UnlistedTool<'_>)]) -> String {
@@ -225,12 +255,34 @@ impl<'a> ToolNames<'a> {
 
     /// The words of a text that misspell the name of a listed tool other than `own_key`, each with the right name.
     fn misspellings(&self, text: &'a str, own_key: Option<&str>) -> Vec<(&'a str, &'a str)> {
-        words(text, &['.'])
+        let identifiers = words(text, &['.']).filter(|word| looks_like_identifier(word.text));
+        let hyphenated = words(text, &['.', '-']).filter(|word| {
+            let has_hyphens = word.text.contains('-') && !word.text.contains('.');
+            has_hyphens && word.follows(&["call", "calling", "invoke"])
+        });
+        identifiers
+            .chain(hyphenated)
+            .filter(|word| {
+                !self.wire.names.contains(word.text) && !self.names_something_else(*word)
+            })
             .map(|word| word.text)
-            .filter(|word| looks_like_identifier(word) && !self.wire.names.contains(word))
             .filter_map(|word| Some((word, (*self.listed.get(&normalized(word))?)?)))
             .filter(|(_, name)| Some(*name) != own_key)
             .collect()
+    }
+
+    /// Whether the text around a word shows that it names another API's operation, or one of several values.
+    fn names_something_else(&self, word: Word<'_>) -> bool {
+        let is_stranger = |neighbour: &str| {
+            let spelling = normalized(neighbour);
+            looks_like_identifier(neighbour)
+                && !neighbour.contains('_')
+                && !self.listed.contains_key(&spelling)
+                && !self.unlisted.contains_key(&spelling)
+        };
+        word.is_qualified()
+            || word.precedes(&WORDS_AFTER_OTHER_NAMES)
+            || word.list_neighbours().any(is_stranger)
     }
 
     /// The words of a text that name a tool which is not listed.
@@ -244,7 +296,8 @@ impl<'a> ToolNames<'a> {
             let tool = *self.unlisted.get(&spelling)?;
             let has_other_meaning = self.wire.has(word.text)
                 || self.listed.contains_key(&spelling)
-                || self.wire.names.contains(tool.key);
+                || self.wire.names.contains(tool.key)
+                || self.names_something_else(word);
             let is_meant = !has_other_meaning
                 && is_written_as_tool(word, tool.key)
                 && (!has_selector || word.precedes(&["tool"]) || word.follows(&["call", "tool"]));

@@ -161,6 +161,8 @@ impl Machine<'_> {
         if *options == Value::Null {
             return definition;
         }
+        let site = self.site();
+        definition.created_at.0 = Some((site.method, site.offset));
         let Some(object) = self.state.unescaped(options).cloned() else {
             definition.has_unknown_options = true;
             definition.services = Some(Rc::new(Services::unknown()));

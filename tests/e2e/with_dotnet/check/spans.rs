@@ -25,6 +25,7 @@ fn program(sdk: &str, name: &str) -> PathBuf {
         (NEW_SDK, "Suppressed", read("Suppressed")),
         (NEW_SDK, "WithoutSource", read("Suppressed")),
         (NEW_SDK, "Secret", read("Secret")),
+        (NEW_SDK, "Texts", read("Texts")),
         (NEW_SDK, "Small", small),
         (NEW_SDK, "Edited", read("Small")),
     ];
@@ -126,6 +127,30 @@ fn each_finding_points_at_its_token() {
             "{name}"
         );
     }
+}
+
+#[test]
+fn a_text_is_found_where_it_is_written() {
+    let assembly = program(NEW_SDK, "Texts");
+    let source = fs::read_to_string(assembly.with_extension("cs")).unwrap();
+    let findings = findings_of(&assembly, &[]);
+    let position = |each: &Value| {
+        (
+            each["line"].as_u64().unwrap(),
+            each["column"].as_u64().unwrap(),
+        )
+    };
+    let positions: Vec<_> = findings.iter().map(position).collect();
+    // An arrow in a string stands bare, and one in code stands in a comment.
+    let source = source
+        .replace("/*→*/\"", "     →")
+        .replace("/*→*/", "    →");
+    assert_eq!(positions, positions_after(&source, &["→"]), "{findings:#?}");
+    let undescribed = findings.iter().find(|each| each["item"] == "undescribed");
+    assert_eq!(
+        undescribed.unwrap()["message"],
+        "tool `undescribed` has no description"
+    );
 }
 
 #[test]
