@@ -91,6 +91,7 @@ impl HostFacts<'_> {
             }
         }
         facts.unconstructible = activation.unconstructible;
+        facts.unsupplied = activation.unsupplied;
         facts.lost_state = activation.lost_state;
         facts.ignored_registrations = activation.ignored_registrations;
         facts.session_needs = self.session_needs(keys);

@@ -111,7 +111,13 @@ pub enum ServiceKind {
     OfRequest,
     /// A service of the framework's, with the call that adds it.
     AddedBy(&'static str),
+    /// `HttpContext`, which only `IHttpContextAccessor` gives.
+    HttpContext,
 }
+
+/// A parameter of an item's method that takes one of the framework's services, which the container surely lacks.
+/// It is given by the key of the item and its own name in the source.
+pub type FrameworkParameter = (String, String);
 
 /// A field that is meant to outlast a call, in a class that is made anew for each.
 pub struct LostState {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::hosting::{
-    Culprit, HostedWrite, IgnoredRegistration, LostState, SessionNeed, StdoutLogging,
-    Unconstructible,
+    Culprit, FrameworkParameter, HostedWrite, IgnoredRegistration, LostState, ServiceKind,
+    SessionNeed, StdoutLogging, Unconstructible,
 };
 use super::{CallFacts, CodeLocation, Contract, Kind, List, Part, SourceLine};
 
@@ -39,6 +39,7 @@ pub struct Facts {
     pub early_writes: Vec<Culprit>,
     pub hosted_writes: Vec<HostedWrite>,
     pub unconstructible: Vec<Unconstructible>,
+    pub unsupplied: BTreeMap<FrameworkParameter, ServiceKind>,
     pub lost_state: Vec<LostState>,
     pub ignored_registrations: Vec<IgnoredRegistration>,
     pub session_needs: Vec<SessionNeed>,

@@ -170,6 +170,7 @@ fn fix_for_missing(service: &MissingService, class: &str) -> String {
                 "Only the marked method and its own class get `{name}`. Take it there, and pass it to `{class}`."
             )
         }
+        ServiceKind::HttpContext => "Take `IHttpContextAccessor` and read its `HttpContext`, and add `builder.Services.AddHttpContextAccessor()`.".into(),
         ServiceKind::AddedBy(call) => format!("Add `builder.Services.{call}`."),
     }
 }

@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::{Level, ParameterRole};
+use crate::discovery::model::{Level, MethodParameter, ParameterRole, ServiceKind};
 
 pub const RULE: Rule = Rule {
     name: "service-in-schema",
@@ -29,16 +29,24 @@ pub const RULE: Rule = Rule {
 };
 
 fn run(checker: &mut Checker<'_>) {
+    let unsupplied = &checker.facts.unsupplied;
     for (item, origin) in checker.origins() {
+        let missing_kind = |parameter: &MethodParameter| {
+            let key = (item.key().to_owned(), parameter.declared_name.clone());
+            unsupplied.get(&key).copied()
+        };
         let parameters = origin.parameters.iter();
         let services: Vec<_> = parameters
-            .filter(|each| each.role == ParameterRole::Unregistered)
+            .filter(|each| each.role == ParameterRole::Unregistered || missing_kind(each).is_some())
             .collect();
         let declarations = services
             .iter()
             .map(|each| format!("{} {}", each.type_name, each.name));
         let predicate = "asks the caller for {}, since nothing registers such a service";
-        let mut fixes: Vec<_> = services.iter().map(|each| fix(&each.type_name)).collect();
+        let mut fixes: Vec<_> = services
+            .iter()
+            .map(|each| fix(&each.type_name, missing_kind(each)))
+            .collect();
         fixes.dedup();
         checker
             .report_places(item, declarations, predicate)
@@ -47,8 +55,12 @@ fn run(checker: &mut Checker<'_>) {
     }
 }
 
-fn fix(service: &str) -> String {
+fn fix(service: &str, kind: Option<ServiceKind>) -> String {
+    if let Some(ServiceKind::AddedBy(call)) = kind {
+        return format!("Register `{service}` with `builder.Services.{call}`.");
+    }
     match (service, service.as_bytes()) {
+        ("HttpContext", _) => "Take `IHttpContextAccessor` and read its `HttpContext`, and add `builder.Services.AddHttpContextAccessor()`.".into(),
         ("ILogger", _) => "Take `ILogger<T>`, since no host registers a plain `ILogger`.".into(),
         ("HttpClient", _) => {
             "Register `HttpClient` with `builder.Services.AddHttpClient()`.".into()

@@ -14,7 +14,7 @@ use crate::discovery::flow::domain::{Descriptor, Implementation};
 use crate::discovery::flow::hosting::close_over;
 use crate::discovery::flow::interpreter::methods_of;
 use crate::discovery::flow::outcome::Site;
-use crate::discovery::model::{Culprit, MissingService, Obstacle, Part};
+use crate::discovery::model::{Culprit, MissingService, Obstacle, Part, ServiceKind};
 use crate::discovery::reflection::{Class, Method, Parameter, Ty};
 use crate::metadata::ecma::Value as Constant;
 
@@ -168,6 +168,18 @@ impl<'a> Constructions<'a> {
                 },
                 cause,
             })),
+        }
+    }
+
+    /// What kind of service a parameter of an item's method takes, if that is the framework's and surely missing.
+    pub fn missing_from_framework(&self, parameter: &Parameter) -> Option<ServiceKind> {
+        match self.supply(parameter) {
+            Supply::Missing(kind @ (ServiceKind::AddedBy(_) | ServiceKind::HttpContext))
+                if !parameter.attributes.has(KEYED) =>
+            {
+                Some(kind)
+            }
+            _ => None,
         }
     }
 

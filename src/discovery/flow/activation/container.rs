@@ -371,6 +371,9 @@ impl<'a> Container<'a> {
         if ty.name() == "Microsoft.Extensions.Logging.ILogger" {
             return Some(ServiceKind::PlainLogger);
         }
+        if ty.name() == "Microsoft.AspNetCore.Http.HttpContext" {
+            return Some(ServiceKind::HttpContext);
+        }
         if ty.name() == Ty::VECTOR || WRAPPERS.contains(&class_name(ty)) {
             let is_own =
                 |argument: &Ty| !is_platform(argument.home()) || argument.name() == "System.String";

@@ -10,6 +10,7 @@ mod registrations;
 mod state;
 mod usage;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
@@ -22,7 +23,8 @@ use super::outcome::Scope;
 use super::startup::Startup;
 use crate::discovery::declaration::marked_methods;
 use crate::discovery::model::{
-    Culprit, IgnoredRegistration, LostState, Part, Transport, Unconstructible,
+    Culprit, FrameworkParameter, IgnoredRegistration, LostState, Part, ServiceKind, Transport,
+    Unconstructible,
 };
 use crate::discovery::reflection::{Class, Method, Ty, World};
 use construction::{Constructions, Failure};
@@ -37,6 +39,7 @@ pub type ItemKeys = HashMap<(Rc<str>, u32), String>;
 #[derive(Default)]
 pub struct Activation {
     pub unconstructible: Vec<Unconstructible>,
+    pub unsupplied: BTreeMap<FrameworkParameter, ServiceKind>,
     pub lost_state: Vec<LostState>,
     pub ignored_registrations: Vec<IgnoredRegistration>,
     /// The constructors and the hosted services' methods, each with the class that it is run for.
@@ -106,6 +109,8 @@ impl Activation {
             .collect();
         self.unconstructible
             .retain(|each| subjects.contains(&each.subject));
+        self.unsupplied
+            .retain(|key, _| other.unsupplied.contains_key(key));
         let classes: HashSet<_> = other
             .ignored_registrations
             .iter()
@@ -121,6 +126,7 @@ impl Activation {
         extend_by(&mut self.unconstructible, other.unconstructible, |each| {
             (each.subject.clone(), each.items.clone())
         });
+        self.unsupplied.extend(other.unsupplied);
         extend_by(&mut self.lost_state, other.lost_state, |each| {
             (each.writer.clone(), each.member.clone())
         });
@@ -181,6 +187,13 @@ impl Activation {
         }
         for (key, method) in &marked {
             let parameters = method.parameters();
+            for parameter in parameters.iter().filter(|_| !has_other_services) {
+                if let Some(kind) = constructions.missing_from_framework(parameter) {
+                    found
+                        .unsupplied
+                        .insert(((*key).to_owned(), parameter.name.clone()), kind);
+                }
+            }
             let failure = parameters
                 .iter()
                 .find_map(|each| constructions.of_item_parameter(method, each));

@@ -210,6 +210,13 @@ impl Body {
         self.operands[index].get(position).map_or(&[], |each| each)
     }
 
+    /// The sources of a call's argument, by the position of its parameter.
+    pub fn argument(&self, index: usize, position: usize) -> &[Source] {
+        let has_this = self.callee(index).is_some_and(|callee| callee.has_this);
+        let has_receiver = has_this && self.opcode(index) != op::NEWOBJ;
+        self.operand(index, position + usize::from(has_receiver))
+    }
+
     /// The instructions that take a value.
     pub fn consumers(&self, source: Source) -> &[usize] {
         self.consumers.get(&source).map_or(&[], Vec::as_slice)
@@ -300,6 +307,12 @@ impl<'a> Tracer<'a> {
                 Variable::Argument(position)
             };
             state.store(variable, Slot::of(Source::Argument(position)));
+        }
+        if self.body.is_state_machine {
+            state.store(
+                Variable::Hoisted("<>1__state".into()),
+                Slot::of(Source::Unknown),
+            );
         }
         state
     }

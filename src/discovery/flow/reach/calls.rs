@@ -1,17 +1,20 @@
 //! The calls that one method makes, and where they lead.
 
+use super::branches::{Branches, Constants, is_selector, tests_redirection};
 use super::capabilities::capability_of;
 use super::code::{OwnCode, name_in_source};
+use super::opening::{Opening, opens_file};
 use super::temporary::{Arguments, TemporaryPaths};
 use crate::discovery::flow::graph::calls_in;
 use crate::discovery::model::Capability;
-use crate::discovery::reflection::Method;
+use crate::discovery::reflection::{Callee, Method};
 
-/// A method, with what is known of the paths that it is given.
+/// A method, with what is known of the paths and the constants that it is given.
 #[derive(Clone, PartialEq)]
 pub struct Invocation {
     pub method: Method,
-    pub arguments: Arguments,
+    arguments: Arguments,
+    constants: Constants,
 }
 
 /// One call that a method makes.
@@ -39,20 +42,34 @@ impl Invocation {
         Self {
             method,
             arguments: Arguments::default(),
+            constants: Constants::default(),
         }
     }
 
-    /// Reads the calls from the method's body, or from that of its state machine.
+    /// Reads the calls that can run from the method's body, or from that of its state machine.
     pub fn edges(&self, code: &OwnCode, paths: &TemporaryPaths) -> Vec<Edge> {
         let body = self.method.body().unwrap_or_else(|| self.method.clone());
         let frame = paths.frame(code, &self.method, &self.arguments);
+        let calls = calls_in(body.module(), body.id).into_iter();
+        let calls: Vec<_> = calls
+            .filter_map(|(offset, token)| {
+                Some((offset, body.module().callee(token, body.generics())?))
+            })
+            .collect();
+        let branches = self.branches(code, calls.iter().map(|(_, callee)| callee));
         let mut edges = Vec::new();
         // A write to a `TextWriter` is taken to go to standard output if it is the next one after `Console.Out`.
         let mut follows_console_out = false;
-        for (offset, token) in calls_in(body.module(), body.id) {
-            let Some(callee) = body.module().callee(token, body.generics()) else {
+        for (offset, callee) in calls {
+            let decided = branches
+                .as_ref()
+                .and_then(|branches| Some((branches, branches.body.index_of(offset)?)));
+            if decided.is_some_and(|(branches, index)| !branches.can_run(index)) {
                 continue;
-            };
+            }
+            let opening = decided
+                .filter(|_| opens_file(&callee))
+                .map(|(branches, index)| Opening { branches, index });
             let writes_to_console_out = follows_console_out
                 && callee.owner.name() == "System.IO.TextWriter"
                 && callee.name.starts_with("Write");
@@ -61,6 +78,8 @@ impl Invocation {
             }
             let capability = if writes_to_console_out {
                 Some(Capability::Stdout)
+            } else if let Some(opening) = &opening {
+                opening.surely_writes().then_some(Capability::FileWrite)
             } else {
                 capability_of(&callee)
             };
@@ -70,12 +89,18 @@ impl Invocation {
             let Some(capability) = capability else {
                 if let Some(method) = code.target(&callee) {
                     let arguments = call.map(|(frame, index)| frame.arguments_of(index, &callee));
-                    let arguments = arguments.unwrap_or_default();
-                    edges.push(Edge::Call(Self { method, arguments }));
+                    let constants =
+                        decided.map(|(branches, index)| branches.arguments_of(index, &callee));
+                    edges.push(Edge::Call(Self {
+                        method,
+                        arguments: arguments.unwrap_or_default(),
+                        constants: constants.unwrap_or_default(),
+                    }));
                 }
                 continue;
             };
             let lasting = lasting_form(capability)
+                .filter(|_| !opening.is_some_and(|opening| opening.deletes_on_close()))
                 .filter(|_| !call.is_some_and(|(frame, index)| frame.is_temporary(index, &callee)));
             for capability in lasting.into_iter().chain([capability]) {
                 edges.push(Edge::Capability(CapabilityUse {
@@ -88,6 +113,26 @@ impl Invocation {
             }
         }
         edges
+    }
+
+    /// The method's branches, if it is given a constant or makes a call for which one matters.
+    fn branches<'a>(
+        &self,
+        code: &OwnCode,
+        mut callees: impl Iterator<Item = &'a Callee>,
+    ) -> Option<Branches> {
+        let needs_constants = |callee: &Callee| {
+            tests_redirection(callee)
+                || opens_file(callee)
+                || (callee.parameters.iter().any(is_selector) && code.declares(&callee.owner))
+        };
+        if self.constants.is_empty() && !callees.any(needs_constants) {
+            return None;
+        }
+        Some(Branches::new(
+            code.body(&self.method)?,
+            self.constants.clone(),
+        ))
     }
 }
 

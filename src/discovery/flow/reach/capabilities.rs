@@ -15,6 +15,7 @@ pub fn capability_of(callee: &Callee) -> Option<Capability> {
     Some(match owner {
         _ if writes_to_stdout(owner, name) => Capability::Stdout,
         _ if is_sdk(callee.owner.home()) => return sdk_capability(owner, name),
+        _ if saved_path(callee).is_some() => Capability::FileWrite,
         "System.IO.File"
         | "System.IO.Directory"
         | "System.IO.FileInfo"
@@ -58,6 +59,23 @@ pub fn capability_of(callee: &Callee) -> Option<Capability> {
         }
         _ => return None,
     })
+}
+
+/// For the framework's methods that save XML or an archive, or unpack one, the parameter with the path that is written.
+pub fn saved_path(callee: &Callee) -> Option<usize> {
+    let name = callee.name.strip_suffix("Async").unwrap_or(&callee.name);
+    let position = match (callee.owner.name().strip_prefix("System.")?, name) {
+        ("Xml.Linq.XDocument" | "Xml.Linq.XElement" | "Xml.XmlDocument", "Save")
+        | ("Xml.XmlWriter", "Create")
+        | ("Xml.XmlTextWriter", ".ctor")
+        | ("Data.DataSet" | "Data.DataTable", "WriteXml" | "WriteXmlSchema") => 0,
+        (
+            "IO.Compression.ZipFile" | "IO.Compression.ZipFileExtensions" | "Formats.Tar.TarFile",
+            "CreateFromDirectory" | "ExtractToDirectory" | "ExtractToFile",
+        ) => 1,
+        _ => return None,
+    };
+    (callee.parameters.get(position)?.name() == "System.String").then_some(position)
 }
 
 /// What a call of one of the SDK's methods asks of the client. The name is without `Async`.

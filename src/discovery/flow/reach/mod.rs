@@ -3,11 +3,13 @@
 //! Each method is read once and searched once, however many items lead to it.
 
 mod body;
+mod branches;
 mod calls;
 mod capabilities;
 mod code;
 mod exceptions;
 mod handlers;
+mod opening;
 mod results;
 mod search;
 mod temporary;

@@ -101,7 +101,7 @@ impl NullResults {
         match (body.opcode(index), body.callee(index)) {
             (op::LDNULL, _) if returns_at_once(body, index) => Nullness::Literal,
             (op::INITOBJ, _) if is_nullable() && returns_at_once(body, index) => Nullness::Literal,
-            (op::LDSTR | op::NEWARR, _) => Nullness::Never,
+            (op::LDSTR | op::NEWARR | op::LDELEM_REF, _) => Nullness::Never,
             (op::BOX, _) if !is_nullable() => Nullness::Never,
             (_, Some(callee)) if callee.name == ".ctor" => Nullness::Never,
             // An `out` argument is as good as tested if the call's result is.
@@ -126,6 +126,7 @@ impl NullResults {
         }
         let name = callee.name.as_str();
         match callee.owner.name() {
+            _ if gives_item(callee) && callee.returns.underlying().is_none() => Nullness::Never,
             // The overloads with a default of the caller's own have a parameter of the result's type.
             "System.Linq.Enumerable" if name.ends_with("OrDefault") => {
                 if callee.parameters.contains(&callee.returns) {
@@ -151,6 +152,21 @@ impl NullResults {
             _ => Nullness::Unknown,
         }
     }
+}
+
+/// Whether a method gives an item of a collection, and throws if there is none. The items are taken not to be null,
+/// since a call's type arguments have no annotations.
+fn gives_item(callee: &Callee) -> bool {
+    let (owner, name) = (callee.owner.name(), callee.name.as_str());
+    if owner == "System.Linq.Enumerable" {
+        return matches!(name, "First" | "Last" | "Single" | "ElementAt");
+    }
+    owner.starts_with("System.Collections.")
+        && !callee.owner.arguments().is_empty()
+        && matches!(
+            name,
+            "get_Item" | "get_Current" | "Peek" | "Pop" | "Dequeue" | "GetOrAdd"
+        )
 }
 
 /// What a method's code and its declaration say together.
@@ -252,6 +268,13 @@ pub fn returned_types(code: &OwnCode, method: &Method) -> Vec<ReturnedType> {
     let Some(body) = code.body(method) else {
         return Vec::new();
     };
+    // The compiler's class is a sequence of just the declared items.
+    if body.is_iterator && method.return_type().simple_name() == "IEnumerable`1" {
+        return vec![ReturnedType {
+            ty: method.return_type(),
+            is_exact: true,
+        }];
+    }
     let type_of = |source: Source| {
         let Source::Result(index) = source else {
             return None;

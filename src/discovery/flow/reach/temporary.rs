@@ -3,9 +3,10 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::body::{Body, Source};
+use super::capabilities::saved_path;
 use super::code::OwnCode;
 use crate::discovery::reflection::{Callee, Generics, Method, Module, Ty};
 use crate::metadata::ecma::il::{self, op};
@@ -13,8 +14,21 @@ use crate::metadata::ecma::rows::{MemberRef, MethodDef};
 
 /// A program that calls none of these has no temporary paths.
 const TEMPORARY_METHODS: [&str; 3] = ["GetTempFileName", "GetTempPath", "CreateTempSubdirectory"];
-/// The methods of LINQ that give some of their source's items as they are.
-const SELECTING_METHODS: [&str; 10] = [
+/// The methods of LINQ and of the collections that give some of their source's items as they are.
+const SELECTING_METHODS: [&str; 23] = [
+    "AsReadOnly",
+    "AsSpan",
+    "Dequeue",
+    "Distinct",
+    "ElementAt",
+    "GetEnumerator",
+    "get_Current",
+    "get_Item",
+    "op_Implicit",
+    "OrderByDescending",
+    "Pop",
+    "Reverse",
+    "ToHashSet",
     "First",
     "FirstOrDefault",
     "Last",
@@ -26,6 +40,8 @@ const SELECTING_METHODS: [&str; 10] = [
     "ToList",
     "Where",
 ];
+/// The methods that put their last argument, or its items, into a collection.
+const ADDING_METHODS: [&str; 6] = ["Add", "AddRange", "Enqueue", "Insert", "Push", "set_Item"];
 /// How many steps lead back from a path to its parts, at most. What lies further back is [`Text::Other`].
 const MAX_DEPTH: usize = 64;
 
@@ -54,12 +70,15 @@ pub type Arguments = Rc<[Text]>;
 /// A field, by the name of its class and its own.
 type FieldKey = (String, Rc<str>);
 
+/// An instruction that names a field, by its method, its opcode and its index.
+type FieldUse = (Method, u16, usize);
+
 /// Works out what paths are, and remembers it.
 #[derive(Default)]
 pub struct TemporaryPaths {
     is_needed: OnceCell<bool>,
-    /// The methods that store to each field, or take its address.
-    writers: OnceCell<HashMap<FieldKey, Vec<Method>>>,
+    /// The instructions that store to each field, load it or take its address.
+    users: OnceCell<HashMap<FieldKey, Vec<FieldUse>>>,
     values: RefCell<HashMap<(Method, Arguments, Source), Text>>,
     fields: RefCell<HashMap<FieldKey, Text>>,
     depth: Cell<usize>,
@@ -156,11 +175,18 @@ fn may_be_path(ty: &Ty) -> bool {
             | "System.IO.DirectoryInfo"
             | "System.IO.FileSystemInfo"
     );
-    is_single || is_collection(ty) || ty.name() == Ty::VECTOR
+    is_single || is_collection(ty)
 }
 
 fn is_collection(ty: &Ty) -> bool {
-    ty.name().starts_with("System.Collections.Generic.")
+    // The compiler makes the classes with the last start for collection expressions.
+    const STARTS: [&str; 4] = [
+        "System.Collections.",
+        "System.Span`1",
+        "System.ReadOnlySpan`1",
+        "<>z__ReadOnly",
+    ];
+    ty.name() == Ty::VECTOR || STARTS.iter().any(|start| ty.name().starts_with(start))
 }
 
 fn field_key(module: &Module, instruction: il::Instruction) -> Option<FieldKey> {
@@ -168,33 +194,33 @@ fn field_key(module: &Module, instruction: il::Instruction) -> Option<FieldKey> 
     Some((field.owner.name().to_owned(), field.name))
 }
 
-fn index_writers(code: &OwnCode) -> HashMap<FieldKey, Vec<Method>> {
-    let mut index = HashMap::<_, Vec<Method>>::default();
+fn index_users(code: &OwnCode) -> HashMap<FieldKey, Vec<FieldUse>> {
+    let mut users = HashMap::<_, Vec<_>>::default();
     for module in &code.modules {
         for id in module.assembly.tables.ids::<MethodDef>() {
             let instructions = module.read(il::decode(&module.body(id)));
-            for instruction in instructions.unwrap_or_default() {
-                if matches!(
-                    instruction.opcode,
-                    op::STFLD | op::STSFLD | op::LDFLDA | op::LDSFLDA
-                ) && let Some(key) = field_key(module, instruction)
+            for (index, instruction) in instructions.into_iter().flatten().enumerate() {
+                if matches!(instruction.opcode, op::LDFLD..=op::STSFLD)
+                    && let Some(key) = field_key(module, instruction)
+                    && let Some(method) = module.method(id)
                 {
-                    let writers = index.entry(key).or_default();
-                    let is_last =
-                        |last: &Method| last.id == id && Rc::ptr_eq(last.module(), module);
-                    if !writers.last().is_some_and(is_last) {
-                        writers.extend(module.method(id));
-                    }
+                    users
+                        .entry(key)
+                        .or_default()
+                        .push((method, instruction.opcode, index));
                 }
             }
         }
     }
-    index
+    users
 }
 
 impl Frame<'_> {
     /// Whether a call of one of the framework's methods that write or delete touches only temporary files.
     pub fn is_temporary(&self, index: usize, callee: &Callee) -> bool {
+        if let Some(position) = saved_path(callee) {
+            return self.any_of(self.body.argument(index, position)) == Text::Temporary;
+        }
         let positions: &[usize] = match callee.name.as_str() {
             "Copy" | "CopyTo" => &[1],
             "Move" | "MoveTo" => &[0, 1],
@@ -207,11 +233,10 @@ impl Frame<'_> {
 
     /// What a call of one of the program's methods gives to it.
     pub fn arguments_of(&self, index: usize, callee: &Callee) -> Arguments {
-        let has_receiver = callee.has_this && self.body.opcode(index) != op::NEWOBJ;
         let mut texts = Vec::from_iter(callee.has_this.then_some(Text::Other));
         for (position, ty) in callee.parameters.iter().enumerate() {
             texts.push(if may_be_path(ty) {
-                self.operand(index, position + usize::from(has_receiver))
+                self.any_of(self.body.argument(index, position))
             } else {
                 Text::Other
             });
@@ -259,9 +284,18 @@ impl Frame<'_> {
         text
     }
 
-    /// The text so far of an interpolated string, after one of the calls that build it.
+    /// The text so far of an interpolated string, or the items of a span, after one of the calls that build it.
     fn written(&self, index: usize) -> Option<Text> {
+        if self.body.opcode(index) == op::INITOBJ {
+            return Some(Text::Null);
+        }
         let callee = self.body.callee(index)?;
+        if callee.name.starts_with("InlineArray") {
+            return Some(self.operand(index, 0).or(self.added_to(index)));
+        }
+        if callee.name == ".ctor" && is_collection(&callee.owner) {
+            return Some(self.operand(index, 1));
+        }
         if callee.owner.simple_name() != "DefaultInterpolatedStringHandler" {
             return None;
         }
@@ -282,14 +316,9 @@ impl Frame<'_> {
         let module = self.body.method.module();
         match instruction.opcode {
             op::LDNULL => Some(Text::Null),
-            op::LDSTR => {
-                let text = module
-                    .assembly
-                    .tables
-                    .user_string(instruction.operand as u32);
-                Some(Text::of_constant(&module.read(text)?))
-            }
-            op::BOX | op::LDELEM_REF => Some(self.operand(index, 0)),
+            op::LDSTR => Some(Text::of_constant(&self.literal(index)?)),
+            op::BOX | op::LDELEM_REF | op::LDIND_REF => Some(self.operand(index, 0)),
+            op::NEWARR => Some(self.added_to(index)),
             op::LDFLD | op::LDSFLD => Some(self.field(field_key(module, instruction)?)),
             op::CALL | op::CALLVIRT | op::NEWOBJ => match self.body.passed_on(index) {
                 Some(sources) => Some(self.any_of(sources)),
@@ -301,20 +330,32 @@ impl Frame<'_> {
 
     fn call(&self, index: usize, callee: &Callee) -> Option<Text> {
         let parts = || (0..self.body.operands(index).len()).map(|at| self.operand(index, at));
+        let name = callee.name.as_str();
+        if is_collection(&callee.owner) && name == ".ctor" {
+            return Some(self.new_collection(index, callee));
+        }
+        if name.starts_with("InlineArrayAs")
+            || (is_collection(&callee.owner) && SELECTING_METHODS.contains(&name))
+        {
+            return parts().next();
+        }
         let Some(class) = callee.owner.name().strip_prefix("System.") else {
             let target = self.code.sure_target(callee)?;
             let arguments = self.arguments_of(index, callee);
             let frame = self.paths.frame(self.code, &target, &arguments)?;
             return Some(frame.any_of(&frame.body.returned()));
         };
-        match (class, callee.name.as_str()) {
-            (_, ".ctor") if is_collection(&callee.owner) => {
-                Some(self.new_collection(index, callee))
-            }
-            (_, "GetEnumerator" | "get_Current" | "get_Item") if is_collection(&callee.owner) => {
+        match (class, name) {
+            ("Linq.Enumerable" | "Runtime.InteropServices.CollectionsMarshal", _)
+                if SELECTING_METHODS.contains(&name) =>
+            {
                 parts().next()
             }
-            ("Linq.Enumerable", name) if SELECTING_METHODS.contains(&name) => parts().next(),
+            ("Linq.Enumerable", "Append" | "Concat" | "Prepend") => parts().reduce(Text::or),
+            ("Array" | "Linq.Enumerable", "Empty")
+            | ("Runtime.CompilerServices.DefaultInterpolatedStringHandler", ".ctor") => {
+                Some(Text::Null)
+            }
             ("IO.Directory" | "IO.DirectoryInfo", "GetFiles" | "EnumerateFiles") => {
                 parts().next().filter(|text| *text == Text::Temporary)
             }
@@ -332,10 +373,11 @@ impl Frame<'_> {
                 }
             }
             ("Int32" | "Int64" | "DateTime" | "DateTimeOffset", "ToString") => Some(Text::Relative),
-            ("IO.Path", "Combine") => parts().reduce(Text::combine),
+            ("IO.Path", "Combine") => self.listed_parts(index).into_iter().reduce(Text::combine),
             ("IO.Path", "Join" | "ChangeExtension") | ("String", "Concat") => {
-                parts().reduce(Text::append)
+                self.listed_parts(index).into_iter().reduce(Text::append)
             }
+            ("String", "Format") => self.formatted(index),
             ("String", "Substring") => parts().next().filter(|text| *text == Text::Random),
             ("IO.FileInfo" | "IO.DirectoryInfo", ".ctor")
             | ("IO.FileSystemInfo", "get_FullName")
@@ -347,65 +389,122 @@ impl Frame<'_> {
         }
     }
 
-    /// What a new collection holds: what it starts with, and what this method adds to it.
-    fn new_collection(&self, index: usize, constructor: &Callee) -> Text {
-        let is_copy = constructor.parameters.first().is_some_and(is_collection);
-        let first = if is_copy {
-            self.operand(index, 0)
-        } else {
-            Text::Null
-        };
-        let is_addition = |user: &&usize| {
-            let callee = self.body.callee(**user);
-            callee.is_some_and(|callee| matches!(callee.name.as_str(), "Add" | "AddRange"))
-                && self
-                    .body
-                    .operand(**user, 0)
-                    .contains(&Source::Result(index))
-        };
-        let additions = self
-            .body
-            .consumers(Source::Result(index))
-            .iter()
-            .filter(is_addition);
-        additions
-            .map(|user| self.operand(*user, 1))
-            .fold(first, Text::or)
+    /// A call's arguments in their order. The items of a `params` array that is made for the call stand in its place.
+    fn listed_parts(&self, index: usize) -> Vec<Text> {
+        let mut parts = Vec::new();
+        for sources in self.body.operands(index) {
+            match **sources {
+                [array @ Source::Result(maker)] if self.body.opcode(maker) == op::NEWARR => {
+                    let users = self.body.consumers(array).iter();
+                    let stores = users.filter(|user| self.body.opcode(**user) == op::STELEM_REF);
+                    parts.extend(stores.map(|store| self.operand(*store, 2)));
+                }
+                _ => parts.push(self.any_of(sources)),
+            }
+        }
+        parts
     }
 
-    /// What a field holds, by all that any method stores to it.
+    /// What `string.Format` makes of a constant format. An interpolated string with an `await` in it is such a call.
+    fn formatted(&self, index: usize) -> Option<Text> {
+        let &[Source::Result(format)] = self.body.operand(index, 0) else {
+            return None;
+        };
+        let format = self.literal(format)?;
+        let parts = self.listed_parts(index);
+        let mut pieces = format.split('{');
+        let mut text = Text::of_constant(pieces.next()?);
+        for piece in pieces {
+            let (hole, rest) = piece.split_once('}')?;
+            let position: usize = hole.split([':', ',']).next()?.parse().ok()?;
+            text = text
+                .append(*parts.get(1..)?.get(position)?)
+                .append(Text::of_constant(rest));
+        }
+        Some(text)
+    }
+
+    /// The string that an instruction loads, if it loads one.
+    fn literal(&self, index: usize) -> Option<String> {
+        let instruction = self.body.instructions[index];
+        let module = self.body.method.module();
+        let tables = &module.assembly.tables;
+        (instruction.opcode == op::LDSTR)
+            .then(|| module.read(tables.user_string(instruction.operand as u32)))?
+    }
+
+    /// What a new collection holds: what it starts with, and what this method adds to it.
+    fn new_collection(&self, index: usize, constructor: &Callee) -> Text {
+        let first = match constructor.parameters.first() {
+            Some(ty) if may_be_path(ty) && !ty.name().contains("Comparer") => {
+                self.operand(index, 0)
+            }
+            Some(ty) if ty.name() == Ty::REFERENCE => self.operand(index, 0),
+            _ => Text::Null,
+        };
+        first.or(self.added_to(index))
+    }
+
+    /// What this method puts into the collection that an instruction gives, also through a span of its items.
+    fn added_to(&self, index: usize) -> Text {
+        let body = &self.body;
+        let mut text = Text::Null;
+        let mut seen = HashSet::default();
+        let mut pending = vec![Source::Result(index)];
+        while let Some(holder) = pending.pop() {
+            for &user in body.consumers(holder) {
+                if !body.operand(user, 0).contains(&holder) || !seen.insert(user) {
+                    continue;
+                }
+                let name = body.callee(user).map_or("", |callee| &callee.name);
+                if matches!(name, "AsSpan" | "get_Item") {
+                    pending.push(Source::Result(user));
+                } else if matches!(body.opcode(user), op::STELEM_REF | op::STIND_REF)
+                    || ADDING_METHODS.contains(&name)
+                {
+                    text = text.or(self.operand(user, body.operands(user).len() - 1));
+                }
+            }
+        }
+        text
+    }
+
+    /// What a field holds, by all that any method stores to it or adds to its collection.
     fn field(&self, key: FieldKey) -> Text {
         let fields = &self.paths.fields;
         if let Some(known) = fields.borrow().get(&key) {
             return *known;
         }
         fields.borrow_mut().insert(key.clone(), Text::Other);
-        let writers = self.paths.writers.get_or_init(|| index_writers(self.code));
-        let writers = writers.get(&key).into_iter().flatten();
-        let stored = writers.map(|writer| self.stored_by(writer, &key).unwrap_or(Text::Other));
-        let text = stored.reduce(Text::or).unwrap_or(Text::Other);
+        let users = self.paths.users.get_or_init(|| index_users(self.code));
+        let users = users.get(&key).into_iter().flatten();
+        let (loads, stores): (Vec<_>, Vec<_>) =
+            users.partition(|(_, opcode, _)| matches!(*opcode, op::LDFLD | op::LDSFLD));
+        let stored = stores
+            .into_iter()
+            .map(|each| self.stored_by(each).unwrap_or(Text::Other));
+        let mut text = stored.reduce(Text::or).unwrap_or(Text::Other);
+        if matches!(text, Text::Null | Text::Temporary) {
+            text = loads
+                .into_iter()
+                .filter_map(|each| self.stored_by(each))
+                .fold(text, Text::or);
+        }
         fields.borrow_mut().insert(key, text);
         text
     }
 
-    fn stored_by(&self, writer: &Method, key: &FieldKey) -> Option<Text> {
-        let frame = self.paths.frame(self.code, writer, &Arguments::default())?;
+    fn stored_by(&self, (method, opcode, index): &FieldUse) -> Option<Text> {
+        let frame = self.paths.frame(self.code, method, &Arguments::default())?;
         // The method that starts a state machine stores its arguments there, and is no part of the body.
-        if frame.body.method != *writer {
+        if frame.body.method != *method {
             return None;
         }
-        let mut text = Text::Null;
-        for (index, instruction) in frame.body.instructions.iter().enumerate() {
-            let position = match instruction.opcode {
-                op::STFLD => Some(1),
-                op::STSFLD => Some(0),
-                op::LDFLDA | op::LDSFLDA => None,
-                _ => continue,
-            };
-            if field_key(writer.module(), *instruction)? == *key {
-                text = text.or(frame.operand(index, position?));
-            }
+        match *opcode {
+            op::STFLD => Some(frame.operand(*index, 1)),
+            op::STSFLD => Some(frame.operand(*index, 0)),
+            op::LDFLD | op::LDSFLD => Some(frame.added_to(*index)),
+            _ => None,
         }
-        Some(text)
     }
 }

@@ -213,7 +213,10 @@ fn messages_that_the_model_never_sees() {
 #[test]
 fn a_read_only_tool_may_use_its_own_temporary_files() {
     for assembly in builds("Files") {
-        let found = assert_reports(&assembly, &[("read-only-writes", "other")]);
+        let found = assert_reports(
+            &assembly,
+            &[("read-only-writes", "other"), ("stdout-write", "loud")],
+        );
         let beside = finding(&found, "read-only-writes", "other_beside_own");
         assert_eq!(beside["places"], json!(["File.AppendAllText"]));
     }
@@ -248,6 +251,10 @@ fn options_and_filters_count_and_services_stay_services() {
         ));
         assert!(has_seven(&server.call("run", json!({"value": 7}))));
         assert!(has_seven(&server.call("refuse", json!({}))));
+        assert!(has_seven(&server.call("cached", json!({}))));
+        for tool in ["use_accessor", "use_context", "use_time"] {
+            assert_eq!(server.call(tool, json!({}))["isError"], true, "{tool}");
+        }
 
         let mut found = findings_json(&assembly, &[]);
         found.retain(|finding| finding["rule"] != "missing-description");
@@ -255,9 +262,20 @@ fn options_and_filters_count_and_services_stay_services() {
             .iter()
             .map(|each| each["fix"].as_str().unwrap())
             .collect();
-        assert_eq!(fixes.len(), 2, "{found:?}");
+        assert_eq!(fixes.len(), 5, "{found:?}");
         assert_has(fixes[0], &["AddSingleton<IClock, Clock>"]);
         assert_has(fixes[1], &["AddSingleton<Store>"]);
+        for (tool, fix) in [
+            (
+                "use_accessor",
+                "with `builder.Services.AddHttpContextAccessor()`",
+            ),
+            ("use_context", "Take `IHttpContextAccessor`"),
+            ("use_time", "AddSingleton(TimeProvider.System)"),
+        ] {
+            let service = finding(&found, "service-in-schema", tool);
+            assert_has(service["fix"].as_str().unwrap(), &[fix]);
+        }
     }
 }
 
