@@ -1,7 +1,7 @@
 //! The calls that one method makes, and where they lead.
 
 use super::branches::{Branches, Constants, is_selector, tests_redirection};
-use super::capabilities::capability_of;
+use super::capabilities::{capability_of, saved_path};
 use super::code::{OwnCode, name_in_source};
 use super::opening::{Opening, opens_file};
 use super::temporary::{Arguments, TemporaryPaths};
@@ -27,6 +27,9 @@ pub enum Edge {
 /// A call that needs a capability.
 pub struct CapabilityUse {
     pub capability: Capability,
+    /// Whether the call is named only where no other one needs the capability. Baselines store the call's name, so
+    /// a method that the first release did not know must not take the place of one that it knew.
+    pub is_fallback: bool,
     /// The method that is called, as `Class.Method`.
     pub callee: String,
     /// The name by which the source makes the call.
@@ -105,6 +108,7 @@ impl Invocation {
             for capability in lasting.into_iter().chain([capability]) {
                 edges.push(Edge::Capability(CapabilityUse {
                     capability,
+                    is_fallback: opens_file(&callee) || saved_path(&callee).is_some(),
                     callee: callee.written_name(),
                     call: name_in_source(&callee),
                     body: body.clone(),

@@ -20,6 +20,9 @@ const MAX_INVOCATIONS: usize = 16;
 /// A long chain names this many methods at each of its ends, and counts those between.
 const NAMES_AT_EACH_END: usize = 8;
 
+/// What a route leads to: a capability, and whether its use is a [fallback](CapabilityUse::is_fallback).
+type Goal = (Capability, bool);
+
 /// The methods that have been explored.
 #[derive(Default)]
 pub struct CallGraph {
@@ -34,8 +37,8 @@ struct Node {
     /// The positions of the methods that it calls, in the order of its instructions.
     callees: Vec<usize>,
     /// Its own first use of each capability.
-    uses: BTreeMap<Capability, CapabilityUse>,
-    routes: BTreeMap<Capability, Route>,
+    uses: BTreeMap<Goal, CapabilityUse>,
+    routes: BTreeMap<Goal, Route>,
 }
 
 /// The shortest way from a method to a capability. Among equally short ones, it takes the earliest call at each step.
@@ -66,16 +69,16 @@ impl CallGraph {
         }
 
         let mut callers = HashMap::<_, Vec<_>>::default();
-        let mut capabilities = BTreeSet::new();
+        let mut goals = BTreeSet::new();
         for (caller, node) in self.nodes.iter().enumerate().skip(first_new) {
-            capabilities.extend(node.uses.keys());
+            goals.extend(node.uses.keys());
             for &callee in &node.callees {
-                capabilities.extend(self.nodes[callee].routes.keys());
+                goals.extend(self.nodes[callee].routes.keys());
                 callers.entry(callee).or_default().push(caller);
             }
         }
-        for capability in capabilities {
-            self.find_routes(capability, first_new, &callers);
+        for goal in goals {
+            self.find_routes(goal, first_new, &callers);
         }
         start
     }
@@ -117,7 +120,8 @@ impl CallGraph {
                 }
                 Edge::Capability(used) => {
                     let uses = &mut self.nodes[position].uses;
-                    uses.entry(used.capability).or_insert(used);
+                    uses.entry((used.capability, used.is_fallback))
+                        .or_insert(used);
                 }
             }
         }
@@ -125,27 +129,20 @@ impl CallGraph {
 
     /// Gives a route to each new method that can reach a capability, the nearest methods first.
     /// `callers` holds the new methods that call each method.
-    fn find_routes(
-        &mut self,
-        capability: Capability,
-        first_new: usize,
-        callers: &HashMap<usize, Vec<usize>>,
-    ) {
+    fn find_routes(&mut self, goal: Goal, first_new: usize, callers: &HashMap<usize, Vec<usize>>) {
         let mut pending = BinaryHeap::new();
         for (position, node) in self.nodes.iter().enumerate().skip(first_new) {
-            if node.uses.contains_key(&capability) {
+            if node.uses.contains_key(&goal) {
                 pending.push(Reverse((0, position)));
-            } else if let Some((_, route)) = self.nearest_callee(position, capability) {
+            } else if let Some((_, route)) = self.nearest_callee(position, goal) {
                 pending.push(Reverse((route.distance + 1, position)));
             }
         }
         while let Some(Reverse((distance, position))) = pending.pop() {
-            if self.nodes[position].routes.contains_key(&capability) {
+            if self.nodes[position].routes.contains_key(&goal) {
                 continue;
             }
-            let next = self
-                .nearest_callee(position, capability)
-                .filter(|_| distance > 0);
+            let next = self.nearest_callee(position, goal).filter(|_| distance > 0);
             let route = Route {
                 distance,
                 next: next.map(|(callee, _)| callee),
@@ -154,7 +151,7 @@ impl CallGraph {
                     _ => position,
                 },
             };
-            self.nodes[position].routes.insert(capability, route);
+            self.nodes[position].routes.insert(goal, route);
             for &caller in callers.get(&position).into_iter().flatten() {
                 pending.push(Reverse((distance + 1, caller)));
             }
@@ -162,25 +159,29 @@ impl CallGraph {
     }
 
     /// The first of a method's callees with the shortest known route to a capability.
-    fn nearest_callee(&self, position: usize, capability: Capability) -> Option<(usize, Route)> {
+    fn nearest_callee(&self, position: usize, goal: Goal) -> Option<(usize, Route)> {
         let callees = self.nodes[position].callees.iter();
         callees
-            .filter_map(|&callee| Some((callee, *self.nodes[callee].routes.get(&capability)?)))
+            .filter_map(|&callee| Some((callee, *self.nodes[callee].routes.get(&goal)?)))
             .min_by_key(|(_, route)| route.distance)
     }
 
     /// What the method at a position can reach.
     pub fn reaches(&self, position: usize) -> Vec<Reach> {
-        let routes = self.nodes[position].routes.iter();
+        let routes = &self.nodes[position].routes;
         routes
-            .filter_map(|(&capability, route)| self.reach(position, capability, route))
+            .iter()
+            .filter(|((capability, is_fallback), _)| {
+                !is_fallback || !routes.contains_key(&(*capability, false))
+            })
+            .filter_map(|(&goal, route)| self.reach(position, goal, route))
             .collect()
     }
 
-    fn reach(&self, start: usize, capability: Capability, route: &Route) -> Option<Reach> {
+    fn reach(&self, start: usize, goal: Goal, route: &Route) -> Option<Reach> {
         let walk = |from: usize| {
             successors(Some(&self.nodes[from]), move |node| {
-                Some(&self.nodes[node.routes.get(&capability)?.next?])
+                Some(&self.nodes[node.routes.get(&goal)?.next?])
             })
         };
         let name = |node: &Node| node.invocation.method.written_name();
@@ -193,10 +194,10 @@ impl CallGraph {
             chain.push(format!("({} more)", length - 2 * NAMES_AT_EACH_END));
             chain.extend(walk(route.tail).map(name));
         }
-        let used = walk(route.tail).last()?.uses.get(&capability)?;
+        let used = walk(route.tail).last()?.uses.get(&goal)?;
         chain.push(used.callee.clone());
         Some(Reach {
-            capability,
+            capability: goal.0,
             chain,
             location: used.body.place(Some(used.offset)),
             part: Part::Call(used.call.clone()),

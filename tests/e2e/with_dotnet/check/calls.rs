@@ -219,6 +219,8 @@ fn a_read_only_tool_may_use_its_own_temporary_files() {
         );
         let beside = finding(&found, "read-only-writes", "other_beside_own");
         assert_eq!(beside["places"], json!(["File.AppendAllText"]));
+        let both = finding(&found, "read-only-writes", "other_stream_beside_text");
+        assert_eq!(both["places"], json!(["File.WriteAllText"]));
     }
     let all = findings(&program("2.4.0", "Files"), &["--enable", "tool-reach"]);
     assert!(all.contains(&"tool-reach own_file: File.WriteAllText, File.Delete".to_owned()));
