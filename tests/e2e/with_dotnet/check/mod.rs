@@ -5,6 +5,7 @@ mod calls;
 mod cases;
 mod examples;
 mod profiles;
+mod reported;
 mod running;
 mod spans;
 mod stdout;
