@@ -80,8 +80,7 @@ impl HostFacts<'_> {
             let mut reaches = self.reaches.of(&code.method).into_iter();
             if let Some(reach) = reaches.find(|reach| reach.capability == Capability::Stdout) {
                 facts.hosted_writes.push(HostedWrite {
-                    class: code.class.csharp(),
-                    is_hosted_service: code.is_hosted_service,
+                    writer: code.writer,
                     chain: reach.chain,
                     call: Culprit {
                         location: reach.location,

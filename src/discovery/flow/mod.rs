@@ -7,6 +7,7 @@
 
 mod activation;
 mod conditions;
+mod configured;
 mod domain;
 mod footprint;
 mod framework;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::configured::first_branch_on_setting;
 use super::interpreter::{Code, Operand, TaskUse};
 use super::outcome::Site;
 use super::reach::{Reaches, capability_of};
@@ -166,7 +167,9 @@ impl Search<'_> {
             .filter(|each| is_guard(&code, each))
             .collect();
         let mut guards_delegates = None;
-        for &(index, callee) in &calls {
+        // What follows a test of the configuration may be meant for another transport.
+        let end = first_branch_on_setting(&code, self.world, self.reaches).unwrap_or(usize::MAX);
+        for &(index, callee) in calls.iter().take_while(|(index, _)| *index < end) {
             let instruction = code.instructions[index];
             let is_guarded = if matches!(instruction.opcode, op::LDFTN | op::LDVIRTFTN) {
                 *guards_delegates.get_or_insert_with(|| {

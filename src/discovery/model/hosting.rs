@@ -1,6 +1,6 @@
 //! Facts about the host and the classes behind a server's items.
 
-use super::{CodeLocation, Part};
+use super::{CodeLocation, Kind, Part};
 
 /// A part of the source at a location.
 #[derive(Clone)]
@@ -31,13 +31,22 @@ pub enum LoggingFault {
 
 /// A write to standard output by code that a stdio server's host or container runs.
 pub struct HostedWrite {
-    /// The class's name, as C# writes it.
-    pub class: String,
-    /// Whether the class is a hosted service. Any other is constructed for a call or for such a service.
-    pub is_hosted_service: bool,
+    pub writer: Writer,
     /// The methods' names, from the class's to the framework's.
     pub chain: Vec<String>,
     pub call: Culprit,
+}
+
+/// What kind of code a host or its container runs.
+pub enum Writer {
+    /// The hosted service of this name.
+    HostedService(String),
+    /// The constructor of the class of this name, which runs for a call or for a hosted service.
+    Constructor(String),
+    /// A handler or a filter of the server's.
+    Hook,
+    /// A callback for the host's start or its end.
+    LifetimeCallback,
 }
 
 /// A request to the client that an item of a stateless server makes without any guard.
@@ -68,8 +77,18 @@ pub struct Unconstructible {
     pub chain: Vec<String>,
     pub obstacle: Obstacle,
     pub culprit: Culprit,
-    /// Whether the container has a factory or an object for the items' class, which the SDK does not ask for.
-    pub has_ignored_registration: bool,
+    /// How the items' class is registered, if the program has a factory or an object for it that the SDK does not use.
+    pub despite_object: Option<TypeRegistration>,
+}
+
+/// How a class is given to the SDK by its type, so that the SDK constructs it.
+#[derive(Clone, Copy)]
+pub struct TypeRegistration {
+    pub kind: Kind,
+    /// Whether a search of its assembly finds it.
+    pub is_searched: bool,
+    /// Whether the SDK is given an object too, but only afterwards.
+    pub has_later_object: bool,
 }
 
 /// What keeps a class from being constructed.
@@ -82,6 +101,8 @@ pub enum Obstacle {
     Ambiguous {
         is_item_class: bool,
     },
+    /// The class is a typed client, and its constructor has no parameter for the `HttpClient`.
+    TakesNoClient,
     /// The last class of the chain is an earlier one again.
     Cycle,
 }
@@ -97,10 +118,16 @@ pub struct MissingService {
 }
 
 /// What kind of type a missing service has, which decides how to supply it.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum ServiceKind {
     Abstract,
     Class,
+    /// A class that is registered only as a hosted service.
+    Hosted,
+    /// A class that is registered only as the service of this name.
+    RegisteredAs(String),
+    /// A message handler of an HTTP client.
+    Handler,
     /// A string, a number or the like.
     Data,
     /// A class that is registered only as options, or that has the name of such a class.
@@ -139,6 +166,7 @@ pub struct IgnoredRegistration {
     /// The keys of the class's items that are instance methods.
     pub items: Vec<String>,
     pub loss: RegistrationLoss,
+    pub by_type: TypeRegistration,
     pub call: Culprit,
 }
 

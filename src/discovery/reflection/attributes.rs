@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Generics, Module, Ty, is_platform};
-use crate::metadata::ecma::attribute::Arguments;
+use crate::metadata::ecma::attribute::{ArgumentType, Arguments};
 use crate::metadata::ecma::{Id, Token, Value, rows};
 use crate::metadata::symbols;
 
@@ -154,6 +154,15 @@ impl Attribute {
             Some(Ty::parse(name, &self.module.name))
         } else {
             None
+        }
+    }
+
+    /// The type of the first value that is passed as an `object`, if that is a built-in type or an enum.
+    pub fn boxed_type(&self) -> Option<Ty> {
+        match self.arguments.boxed_types.first()? {
+            ArgumentType::Primitive(kind) => Some(Ty::primitive(*kind)),
+            ArgumentType::Enum(name) => Some(Ty::parse(name, &self.module.name)),
+            ArgumentType::Type | ArgumentType::Array(_) => None,
         }
     }
 

@@ -65,7 +65,9 @@ pub fn audiences(assembly: &Arc<Assembly>, marks: &[(Mark, Attribute)]) -> Resul
     let Some((_, attribute)) = marks.iter().find(|(mark, _)| *mark == Mark::Audience) else {
         return Ok(Vec::new());
     };
-    let Arguments { fixed, mut named } = assembly.arguments(*attribute)?;
+    let Arguments {
+        fixed, mut named, ..
+    } = assembly.arguments(*attribute)?;
     if named.len() > 1 {
         // Where the attribute's class cannot be read, the arguments keep the order that was written.
         let declared = declared_order(assembly, attribute.class).unwrap_or_default();

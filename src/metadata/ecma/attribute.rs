@@ -28,7 +28,7 @@ const NULL_ARRAY: u32 = u32::MAX;
 const WHAT: &str = "an attribute's value";
 
 /// A type that an attribute's argument can have.
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum ArgumentType {
     /// A number, `bool`, `char`, `string`, or `object`, whose value is preceded by its own type.
     Primitive(Primitive),
@@ -44,6 +44,8 @@ pub struct Arguments {
     pub fixed: Vec<Value>,
     /// Fields and properties, in the order written.
     pub named: Vec<(String, Value)>,
+    /// The types of the values that are passed as an `object`, in the order written.
+    pub boxed_types: Vec<ArgumentType>,
 }
 
 /// Decodes a blob, given the constructor's parameters and a way to look up an enum's underlying type.
@@ -60,6 +62,7 @@ pub fn decode(
         underlying,
         unknown: Vec::new(),
         attempt: 0,
+        boxed_types: Vec::new(),
     };
     loop {
         let result = decoder.arguments(parameters);
@@ -83,6 +86,7 @@ struct Decoder<'a> {
     /// The enums whose widths are being tried: each is one base-4 digit of `attempt`.
     unknown: Vec<String>,
     attempt: usize,
+    boxed_types: Vec<ArgumentType>,
 }
 
 impl Decoder<'_> {
@@ -90,6 +94,7 @@ impl Decoder<'_> {
         if self.cursor.u16()? != PROLOG {
             return Err(Error::Corrupt("an attribute's value has no prolog"));
         }
+        self.boxed_types.clear();
         let fixed = parameters
             .iter()
             .map(|kind| self.value(kind, 0))
@@ -97,7 +102,11 @@ impl Decoder<'_> {
         let named = (0..self.cursor.u16()?)
             .map(|_| self.named())
             .collect::<Result<_>>()?;
-        Ok(Arguments { fixed, named })
+        Ok(Arguments {
+            fixed,
+            named,
+            boxed_types: std::mem::take(&mut self.boxed_types),
+        })
     }
 
     /// Reads a named argument.
@@ -146,6 +155,7 @@ impl Decoder<'_> {
             }
             ArgumentType::Primitive(Primitive::Object) => {
                 let boxed = self.kind()?;
+                self.boxed_types.push(boxed.clone());
                 self.value(&boxed, depth + 1)
             }
             ArgumentType::Primitive(kind) => Value::read(*kind, &mut self.cursor),

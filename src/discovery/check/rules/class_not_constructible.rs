@@ -2,6 +2,7 @@
 
 use indoc::indoc;
 
+use super::registration_ignored::how_to_give_object;
 use crate::discovery::check::checker::{Checker, Violation, quoted_list};
 use crate::discovery::check::rule::{Applies, Rule};
 use crate::discovery::model::{Level, MissingService, Obstacle, ServiceKind, Unconstructible};
@@ -78,6 +79,10 @@ fn run(checker: &mut Checker<'_>) {
                 format!("several constructors of `{class}` fit equally well"),
                 class,
             ),
+            Obstacle::TakesNoClient => (
+                format!("the typed client `{class}` takes no `HttpClient`"),
+                class,
+            ),
             Obstacle::Cycle => (format!("`{class}` needs itself"), class),
         };
         let mut message = format!(
@@ -107,10 +112,14 @@ fn run(checker: &mut Checker<'_>) {
 
 /// The fix for a fault of `class`, which is the last of the chain.
 fn fix(fault: &Unconstructible, class: &str) -> String {
-    if fault.has_ignored_registration && fault.chain.len() == 1 {
+    if let Some(by_type) = fault.despite_object.filter(|_| fault.chain.len() == 1) {
+        let advice = how_to_give_object(class, by_type);
+        if by_type.has_later_object {
+            return advice;
+        }
         return format!(
-            "The SDK constructs `{class}` itself, and never asks for the one that is registered. Give it the \
-            object, as in `WithTools(new {class}(...))`, or move what the registration passes into a service."
+            "The SDK constructs `{class}` itself, and never asks for the one that is registered. Move what the \
+            registration passes into a service. {advice}"
         );
     }
     match &fault.obstacle {
@@ -134,6 +143,9 @@ fn fix(fault: &Unconstructible, class: &str) -> String {
         } => {
             format!("Leave `{class}` one public constructor, or register it with a factory.")
         }
+        Obstacle::TakesNoClient => format!(
+            "Have the constructor of `{class}` take an `HttpClient`, or register it with `AddTransient<{class}>()` instead."
+        ),
         Obstacle::Cycle => {
             "Move what these classes share into a service that needs none of them.".to_owned()
         }
@@ -151,7 +163,17 @@ fn fix_for_missing(service: &MissingService, class: &str) -> String {
             "Register it under that key: `builder.Services.AddKeyedSingleton<{types}>({key})`."
         );
     }
-    match service.kind {
+    match &service.kind {
+        ServiceKind::Hosted => format!(
+            "`{name}` is registered only as an `IHostedService`. To share that object, replace the registration with \
+            `AddSingleton<{name}>()` and `AddHostedService(services => services.GetRequiredService<{name}>())`."
+        ),
+        ServiceKind::RegisteredAs(other) => {
+            format!("`{name}` is registered only as `{other}`. Have `{class}` take `{other}`.")
+        }
+        ServiceKind::Handler => {
+            format!("Register the handler with `builder.Services.AddTransient<{name}>()`.")
+        }
         ServiceKind::Abstract | ServiceKind::Class => {
             format!("Register it, as in `builder.Services.AddSingleton<{types}>()`.")
         }

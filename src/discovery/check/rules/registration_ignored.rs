@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::{Checker, Violation, quoted_list};
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::{Level, RegistrationLoss};
+use crate::discovery::model::{Level, RegistrationLoss, TypeRegistration};
 
 pub const RULE: Rule = Rule {
     name: "registration-ignored",
@@ -46,14 +46,34 @@ pub const RULE: Rule = Rule {
     run,
 };
 
+/// How to have the SDK use the program's own object. It follows another fix, unless the object is given already.
+pub(super) fn how_to_give_object(class: &str, by_type: TypeRegistration) -> String {
+    let kind = by_type.kind.name();
+    let removal = if by_type.is_searched {
+        format!("take `[McpServer{kind}Type]` off `{class}`")
+    } else {
+        format!("remove `{class}` from the `With{kind}s` that names its type")
+    };
+    if by_type.has_later_object {
+        format!(
+            "The first registration wins, so {removal}. Then the SDK uses the object that it is given."
+        )
+    } else {
+        format!(
+            "Or {removal}, and give the SDK the one object instead, as in `With{kind}s(instance)`."
+        )
+    }
+}
+
 fn run(checker: &mut Checker<'_>) {
     for registration in &checker.facts.ignored_registrations {
         let class = &registration.class;
         let moved = |name: &str| {
-            format!(
-                "Move `{name}` into a service that `{class}` takes, or give the SDK the one object, as in \
-                `WithTools(instance)`."
-            )
+            let advice = how_to_give_object(class, registration.by_type);
+            if registration.by_type.has_later_object {
+                return advice;
+            }
+            format!("Move `{name}` into a service that `{class}` takes. {advice}")
         };
         let (place, lack, fix) = match &registration.loss {
             RegistrationLoss::HttpClient => (

@@ -33,7 +33,7 @@ fn run(checker: &mut Checker<'_>) {
     for (item, origin) in checker.origins() {
         let missing_kind = |parameter: &MethodParameter| {
             let key = (item.key().to_owned(), parameter.declared_name.clone());
-            unsupplied.get(&key).copied()
+            unsupplied.get(&key)
         };
         let parameters = origin.parameters.iter();
         let services: Vec<_> = parameters
@@ -55,7 +55,7 @@ fn run(checker: &mut Checker<'_>) {
     }
 }
 
-fn fix(service: &str, kind: Option<ServiceKind>) -> String {
+fn fix(service: &str, kind: Option<&ServiceKind>) -> String {
     if let Some(ServiceKind::AddedBy(call)) = kind {
         return format!("Register `{service}` with `builder.Services.{call}`.");
     }

@@ -1,5 +1,5 @@
 //! Reports the writes to standard output in a stdio server: the first in its start-up code, and those of its items,
-//! its hosted services and the constructors that run for them.
+//! its hosted services, the constructors that run for them, and its filters and other callbacks.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::{CheckedItem, Checker, Violation, quoted_list};
 use crate::discovery::check::rule::{Applies, Rule};
-use crate::discovery::model::{Capability, Level, Reach};
+use crate::discovery::model::{Capability, Level, Reach, Writer};
 
 pub const RULE: Rule = Rule {
     name: "stdout-write",
@@ -74,18 +74,21 @@ fn run(checker: &mut Checker<'_>) {
         .collect();
     for write in &facts.hosted_writes {
         if reported.insert(&write.call.location.address) {
-            let writer = if write.is_hosted_service {
-                "the hosted service"
-            } else {
-                "the constructor of"
+            let (writer, class) = match &write.writer {
+                Writer::HostedService(class) => (
+                    format!("the hosted service `{class}`"),
+                    Some(class.as_str()),
+                ),
+                Writer::Constructor(class) => (
+                    format!("the constructor of `{class}`"),
+                    Some(class.as_str()),
+                ),
+                Writer::Hook => ("a filter or a handler".to_owned(), None),
+                Writer::LifetimeCallback => ("a callback of the host's lifetime".to_owned(), None),
             };
-            let message = format!(
-                "{writer} `{}` can write to stdout: {}",
-                write.class,
-                write.chain.join(" → ")
-            );
+            let message = format!("{writer} can write to stdout: {}", write.chain.join(" → "));
             checker
-                .report_code(&write.call.location, Some(&write.class), message)
+                .report_code(&write.call.location, class, message)
                 .at(write.call.part.clone());
         }
     }

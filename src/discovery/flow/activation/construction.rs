@@ -9,22 +9,31 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::container::{Container, Supply, is_of_request};
-use super::operands::Source;
+use super::keys::{KEYED, Key};
+use super::operands::{Source, Step};
 use crate::discovery::flow::domain::{Descriptor, Implementation};
-use crate::discovery::flow::hosting::close_over;
+use crate::discovery::flow::framework::class_name;
+use crate::discovery::flow::hosting::{HOSTED_SERVICE, close_over};
 use crate::discovery::flow::interpreter::methods_of;
 use crate::discovery::flow::outcome::Site;
 use crate::discovery::model::{Culprit, MissingService, Obstacle, Part, ServiceKind};
 use crate::discovery::reflection::{Class, Method, Parameter, Ty};
-use crate::metadata::ecma::Value as Constant;
+use crate::metadata::ecma::il::op;
 
 /// The longest chain of services that is followed, and the most services. Generic classes can ask for no end of them.
 const MAX_DEPTH: usize = 200;
 const MAX_SERVICES: usize = 50_000;
 
-const KEYED: &str = "Microsoft.Extensions.DependencyInjection.FromKeyedServices";
 const OWN_KEY: &str = "Microsoft.Extensions.DependencyInjection.ServiceKey";
 const PREFERRED: &str = "Microsoft.Extensions.DependencyInjection.ActivatorUtilitiesConstructor";
+
+/// The types of a parameter that can take an `HttpClient`.
+const CLIENT_TYPES: [&str; 4] = [
+    "System.Net.Http.HttpClient",
+    "System.Net.Http.HttpMessageInvoker",
+    "System.IDisposable",
+    "System.Object",
+];
 
 /// Why one class of a chain cannot be constructed.
 pub(super) struct Failure {
@@ -105,20 +114,18 @@ pub(super) struct Constructions<'a> {
     pub constructors: Vec<Method>,
 }
 
-/// The key that a parameter asks for, which is null for none. `None` if the key is not known.
-fn key_of(parameter: &Parameter) -> Option<Constant> {
-    if !parameter.attributes.has(KEYED) {
-        return Some(Constant::Null);
-    }
-    parameter.attributes.find(KEYED)?.fixed(0).cloned()
-}
-
-fn written_key(key: &Constant) -> Option<String> {
-    match key {
-        Constant::String(text) => Some(format!("\"{text}\"")),
-        Constant::Integer(number) => Some(number.to_string()),
-        _ => None,
-    }
+/// Whether a step ends a chain of calls on the builder of an HTTP client.
+fn ends_chain(step: &Step) -> bool {
+    let is_builder = |ty: &Ty| class_name(ty) == "IHttpClientBuilder";
+    let takes_builder = step
+        .inputs
+        .iter()
+        .any(|input| matches!(input, Source::Returned(callee) if is_builder(&callee.returns)));
+    let gives_builder = step
+        .callee
+        .as_ref()
+        .is_some_and(|callee| is_builder(&callee.returns));
+    step.opcode == op::BR || (takes_builder && !gives_builder)
 }
 
 fn has_default(parameter: &Parameter) -> bool {
@@ -271,7 +278,7 @@ impl<'a> Constructions<'a> {
     }
 
     fn supply(&self, parameter: &Parameter) -> Supply<'a> {
-        match key_of(parameter) {
+        match Key::of(parameter) {
             Some(key) if !parameter.attributes.has(OWN_KEY) => {
                 self.container.supply(&parameter.ty, &key)
             }
@@ -283,19 +290,28 @@ impl<'a> Constructions<'a> {
         if matches!(self.supply(parameter), Supply::Unknown) {
             return None;
         }
-        match self.of_service(&parameter.ty, &key_of(parameter)?)? {
+        match self.of_service(&parameter.ty, &Key::of(parameter)?)? {
             Cause::Own(Obstacle::Missing(_)) if has_default(parameter) => None,
             cause => Some(cause),
         }
     }
 
-    fn of_service(&mut self, ty: &Ty, key: &Constant) -> Option<Cause> {
+    fn of_service(&mut self, ty: &Ty, key: &Key) -> Option<Cause> {
         let failure = match self.container.supply(ty, key) {
             Supply::Unknown => None,
             Supply::Missing(kind) => {
+                let service = self
+                    .container
+                    .service_given_by(ty)
+                    .filter(|_| key.is_none());
+                let kind = match service {
+                    Some(service) if service.name() == HOSTED_SERVICE => ServiceKind::Hosted,
+                    Some(service) => ServiceKind::RegisteredAs(service.csharp()),
+                    None => kind,
+                };
                 return Some(Cause::Own(Obstacle::Missing(MissingService {
                     name: ty.csharp(),
-                    key: written_key(key),
+                    key: key.written(self.container.world),
                     kind,
                 })));
             }
@@ -339,6 +355,9 @@ impl<'a> Constructions<'a> {
                     .first()
                     .and_then(|method| self.of_factory(method, ty))
             }
+            Implementation::External => self
+                .class_made_by(descriptor, ty)
+                .and_then(|class| self.of_typed_client(&class, &descriptor.site)),
             _ => self
                 .class_made_by(descriptor, ty)
                 .and_then(|class| self.of_class(&class, Maker::Container)),
@@ -369,6 +388,60 @@ impl<'a> Constructions<'a> {
         }
     }
 
+    /// Judges a typed client with one constructor, which the call at `site` registers.
+    fn of_typed_client(&mut self, class: &Class, site: &Site) -> Option<Rc<Failure>> {
+        let constructor = public_constructors(class).pop()?;
+        let takes_client = |ty: &Ty| CLIENT_TYPES.contains(&ty.name());
+        if !constructor.parameter_types().iter().any(takes_client) {
+            return Some(Failure::new(
+                class,
+                Part::Name,
+                Cause::Own(Obstacle::TakesNoClient),
+            ));
+        }
+        self.of_class(class, Maker::Container)
+            .or_else(|| self.of_handlers(class, site))
+    }
+
+    /// Judges the message handlers that are added in the statement which registers a typed client.
+    fn of_handlers(&mut self, class: &Class, site: &Site) -> Option<Rc<Failure>> {
+        let body = self.container.body(&site.method)?;
+        let first = body
+            .steps
+            .binary_search_by_key(&site.offset, |step| step.offset)
+            .ok()?;
+        for step in body.steps[first..]
+            .iter()
+            .take_while(|step| !ends_chain(step))
+        {
+            if let Some(callee) = &step.callee
+                && callee.name == "AddHttpMessageHandler"
+                && let [handler] = &callee.type_arguments[..]
+                && let Some(cause) = self.of_service(handler, &Key::NONE)
+            {
+                let cause = match cause {
+                    Cause::Own(Obstacle::Missing(service)) => {
+                        Cause::Own(Obstacle::Missing(MissingService {
+                            kind: ServiceKind::Handler,
+                            ..service
+                        }))
+                    }
+                    other => other,
+                };
+                let call = Site {
+                    offset: step.offset,
+                    ..site.clone()
+                };
+                return Some(Rc::new(Failure {
+                    class: class.ty.csharp(),
+                    culprit: call.call(),
+                    cause,
+                }));
+            }
+        }
+        None
+    }
+
     /// Judges the services that a factory requires of its provider before it first branches.
     fn of_factory(&mut self, factory: &Method, service: &Ty) -> Option<Rc<Failure>> {
         let body = self.container.body(factory)?;
@@ -379,7 +452,7 @@ impl<'a> Constructions<'a> {
             if let Some(callee) = &step.callee
                 && callee.name == "GetRequiredService"
                 && let ([ty], [Source::Argument]) = (&callee.type_arguments[..], &step.inputs[..])
-                && let Some(cause) = self.of_service(ty, &Constant::Null)
+                && let Some(cause) = self.of_service(ty, &Key::NONE)
             {
                 let site = Site {
                     method: body.code.method.clone(),

@@ -1,10 +1,12 @@
 //! What a started host's container holds, and what it surely lacks.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
+use super::framework_calls::{OPTIONAL_SERVICES, unseen_services};
+use super::keys::Key;
 use super::operands::Body;
 use crate::discovery::flow::domain::{Descriptor, Entry, Implementation, Object, Value};
 use crate::discovery::flow::framework::class_name;
@@ -14,49 +16,6 @@ use crate::discovery::flow::outcome::LibraryCall;
 use crate::discovery::flow::startup::{StartedHost, Startup};
 use crate::discovery::model::{ServiceKind, Transport};
 use crate::discovery::reflection::{Class, Method, Ty, World, is_platform};
-use crate::metadata::ecma::Value as Constant;
-
-/// The calls of the framework's that add none of [`OPTIONAL_SERVICES`] unseen, and none of the program's types.
-const UNDERSTOOD_CALLS: [&str; 19] = [
-    "AddConfiguration",
-    "AddConsole",
-    "AddCors",
-    "AddDebug",
-    "AddDistributedMemoryCache",
-    "AddFilter",
-    "AddHttpClient",
-    "AddHttpContextAccessor",
-    "AddJsonConsole",
-    "AddLogging",
-    "AddMemoryCache",
-    "AddSimpleConsole",
-    "AddSystemdConsole",
-    "ClearProviders",
-    "ConfigureHttpClient",
-    "SetHandlerLifetime",
-    "SetMinimumLevel",
-    "UseConsoleLifetime",
-    "UseUrls",
-];
-
-/// The framework's services that no host has by itself, each with the call that adds it.
-const OPTIONAL_SERVICES: [(&str, &str); 6] = [
-    ("System.Net.Http.HttpClient", "AddHttpClient()"),
-    ("System.Net.Http.IHttpClientFactory", "AddHttpClient()"),
-    ("System.TimeProvider", "AddSingleton(TimeProvider.System)"),
-    (
-        "Microsoft.AspNetCore.Http.IHttpContextAccessor",
-        "AddHttpContextAccessor()",
-    ),
-    (
-        "Microsoft.Extensions.Caching.Memory.IMemoryCache",
-        "AddMemoryCache()",
-    ),
-    (
-        "Microsoft.Extensions.Caching.Distributed.IDistributedCache",
-        "AddDistributedMemoryCache()",
-    ),
-];
 
 /// The services that every host has, besides the container's own.
 const STANDARD_SERVICES: [&str; 12] = [
@@ -112,6 +71,10 @@ pub(super) struct Container<'a> {
     has_library_services: bool,
     /// Whether the framework was called in a way that may add further services of its own.
     has_further_services: bool,
+    /// The simple names of the optional services that the understood calls may add.
+    unseen_services: HashSet<&'static str>,
+    /// By a class, the service that it is registered as, where that is another type.
+    pub other_names: OnceCell<HashMap<Ty, Ty>>,
     /// The methods that register services or make them, as far as they have been read.
     bodies: RefCell<HashMap<Method, Option<Rc<Body>>>>,
 }
@@ -128,22 +91,6 @@ pub(super) fn is_of_request(ty: &Ty) -> bool {
                 | "ModelContextProtocol.Server.RequestContext`1"
                 | "System.Security.Claims.ClaimsPrincipal"
         )
-}
-
-/// Whether a descriptor's key is the one that is asked for. No key is asked for as null.
-fn has_key(descriptor: &Descriptor, wanted: &Constant) -> Option<bool> {
-    descriptor.key.decide(|key| match (key, wanted) {
-        (Value::Unknown, _) => None,
-        (Value::Null, _) | (_, Constant::Null) => {
-            Some(*key == Value::Null && *wanted == Constant::Null)
-        }
-        (Value::Text(ours), Constant::String(theirs)) => Some(**ours == **theirs),
-        (Value::Boxed(_, ours), Constant::Integer(theirs)) => {
-            Some(i128::from(ours.integer()?) == *theirs)
-        }
-        (Value::Text(_), _) | (Value::Boxed(..), Constant::String(_)) => Some(false),
-        _ => None,
-    })
 }
 
 impl<'a> Container<'a> {
@@ -182,10 +129,11 @@ impl<'a> Container<'a> {
                 }
             }
         }
-        let is_understood = |call: &LibraryCall| {
-            is_platform(call.callee.owner.home())
-                && (UNDERSTOOD_CALLS.contains(&call.callee.name.as_str())
-                    || call.callee.name.starts_with("get_"))
+        let additions = || {
+            startup
+                .library_calls
+                .iter()
+                .map(|call| unseen_services(&call.callee))
         };
         Some(Self {
             world,
@@ -196,7 +144,9 @@ impl<'a> Container<'a> {
             positions,
             is_open,
             has_library_services: may_have(HAS_LIBRARY_SERVICES),
-            has_further_services: !startup.library_calls.iter().all(is_understood),
+            has_further_services: additions().any(|each| each.is_none()),
+            unseen_services: additions().flatten().flatten().copied().collect(),
+            other_names: OnceCell::new(),
             bodies: RefCell::default(),
         })
     }
@@ -254,6 +204,17 @@ impl<'a> Container<'a> {
             .collect()
     }
 
+    /// The service and the class of each typed client that `AddHttpClient` is given both of.
+    pub fn clients_by_interface(&self) -> impl Iterator<Item = (&'a Ty, &'a Ty)> {
+        self.startup
+            .library_calls
+            .iter()
+            .filter_map(|call| match &call.callee.type_arguments[..] {
+                [service, class] if call.callee.name == "AddHttpClient" => Some((service, class)),
+                _ => None,
+            })
+    }
+
     /// The call of a library that has added a descriptor.
     pub fn call_behind(&self, descriptor: &Descriptor) -> Option<&'a LibraryCall> {
         let service = descriptor.service.ty();
@@ -264,7 +225,7 @@ impl<'a> Container<'a> {
     }
 
     /// What happens when a service is asked for, with a key or with null.
-    pub fn supply(&self, ty: &Ty, key: &Constant) -> Supply<'a> {
+    pub fn supply(&self, ty: &Ty, key: &Key) -> Supply<'a> {
         if self.is_open || ty.is_unbound() {
             return Supply::Unknown;
         }
@@ -275,7 +236,7 @@ impl<'a> Container<'a> {
         if let Some(supply) = registered {
             return supply;
         }
-        if STANDARD_SERVICES.contains(&ty.name()) && *key == Constant::Null {
+        if STANDARD_SERVICES.contains(&ty.name()) && key.is_none() {
             return Supply::Somehow;
         }
         self.kind_if_missing(ty)
@@ -283,20 +244,19 @@ impl<'a> Container<'a> {
     }
 
     /// What the descriptors for this very type supply. `None` if there is none.
-    fn registered(&self, ty: &Ty, key: &Constant) -> Option<Supply<'a>> {
+    fn registered(&self, ty: &Ty, key: &Key) -> Option<Supply<'a>> {
         let mut is_last = true;
         for &position in self.positions.get(ty)?.iter().rev() {
             let entry = &self.entries()[position];
             let descriptors: Vec<_> = entry.descriptors().collect();
             if descriptors
                 .iter()
-                .all(|each| has_key(each, key) == Some(false))
+                .all(|each| key.is_on(each) == Some(false))
             {
                 continue;
             }
-            let is_for_it = |each: &&Descriptor| {
-                each.service.ty() == Some(ty) && has_key(each, key) == Some(true)
-            };
+            let is_for_it =
+                |each: &&Descriptor| each.service.ty() == Some(ty) && key.is_on(each) == Some(true);
             if entry.is_certain() && descriptors.iter().all(is_for_it) {
                 return Some(match descriptors[..] {
                     [only] if is_last => Supply::By(position, only),
@@ -386,6 +346,8 @@ impl<'a> Container<'a> {
         let (_, call) = OPTIONAL_SERVICES
             .iter()
             .find(|(name, _)| *name == ty.name())?;
-        (!self.has_further_services).then_some(ServiceKind::AddedBy(call))
+        let may_be_added =
+            self.has_further_services || self.unseen_services.contains(ty.simple_name());
+        (!may_be_added).then_some(ServiceKind::AddedBy(call))
     }
 }

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::operands::{Body, Source, Step, is_generated};
 use super::usage::{Access, Context, Usage};
+use crate::discovery::flow::framework::class_name;
 use crate::discovery::flow::graph::{Author, Graph};
 use crate::discovery::flow::interpreter::field_key;
 use crate::discovery::reflection::{Callee, Class, FieldReference, Method, Ty, World, is_platform};
@@ -41,6 +42,22 @@ impl Effects {
         match self.usages.get_mut(&path) {
             Some(earlier) => earlier.append(&usage),
             None => drop(self.usages.insert(path, usage)),
+        }
+    }
+
+    /// Adds the effects on the object that a field owns.
+    fn add_of_held(&mut self, field: &Rc<FieldReference>, inner: &Self, context: Context) {
+        self.is_incomplete |= inner.is_incomplete;
+        self.is_recursive |= inner.is_recursive;
+        for (path, usage) in inner
+            .usages
+            .iter()
+            .filter(|(path, _)| path.len() < MAX_NESTING)
+        {
+            let mut usage = usage.clone().within(context);
+            usage.field = field.clone();
+            let path = std::iter::once(field_key(field)).chain(path.iter().cloned());
+            self.add(path.collect(), usage);
         }
     }
 
@@ -96,14 +113,33 @@ fn initial_of(value: &Source) -> Initial {
 /// How a store of this value counts.
 fn assignment_of(value: &Source) -> Access {
     match value {
-        Source::New(constructor) if !constructor.owner.is_value_type() => Access::AssignNew,
+        Source::New(constructor) if !constructor.owner.is_value_type() => Access::AssignLazily,
         Source::Returned(callee)
             if callee.name.starts_with("Create") || callee.name.ends_with("Service") =>
         {
-            Access::AssignNew
+            Access::AssignLazily
+        }
+        Source::Returned(callee)
+            if callee.name.starts_with("get_")
+                && callee.name != "get_Result"
+                && !callee.returns.is_value_type() =>
+        {
+            Access::AssignLazily
+        }
+        Source::Field(_) | Source::Member(..) | Source::Held | Source::Static => {
+            Access::AssignLazily
         }
         _ => Access::Assign,
     }
+}
+
+/// Whether a method of the framework's may fill an argument of this type.
+fn may_fill(callee: &Callee, argument: &Ty) -> bool {
+    let only_reads = matches!(
+        class_name(&callee.owner),
+        "String" | "Enumerable" | "JsonSerializer" | "DefaultInterpolatedStringHandler"
+    );
+    matches!(argument.name(), Ty::VECTOR | "System.Text.StringBuilder") && !only_reads
 }
 
 /// Whether a method's code counts as that of its caller, as an accessor's and a lambda's does.
@@ -188,6 +224,14 @@ impl<'a> FieldUses<'a> {
                 return false;
             }
         }
+        let is_replaced = |each: Class| {
+            inner
+                .iter()
+                .any(|key| self.initials_of(&each).get(key) == Some(&Initial::Computed))
+        };
+        if class.lineage().any(is_replaced) {
+            return false;
+        }
         let mut initials = class
             .lineage()
             .filter_map(|each| self.initials_of(&each).get(key).cloned());
@@ -217,13 +261,17 @@ impl<'a> FieldUses<'a> {
                     .filter_map(|each| Body::read(&each, world))
                 {
                     for step in &body.steps {
-                        let (op::STFLD, Some(field), [Source::This, value]) =
+                        // An object initializer sets the fields of an object that the class holds.
+                        let (op::STFLD, Some(field), [Source::This | Source::New(_), value]) =
                             (step.opcode, &step.field, &step.inputs[..])
                         else {
                             continue;
                         };
                         let key = field_key(field);
-                        let initial = initial_of(value);
+                        let initial = match value {
+                            Source::Argument if step.inputs[0] != Source::This => Initial::Computed,
+                            _ => initial_of(value),
+                        };
                         if *initials.entry(Rc::clone(&key)).or_insert(initial.clone()) != initial {
                             initials.insert(key, Initial::Computed);
                         }
@@ -248,6 +296,7 @@ impl<'a> FieldUses<'a> {
             block: step.skipped_to,
             is_in_helper: false,
         };
+        self.add_uses_of_members(step, effects);
         if let Some(callee) = &step.callee {
             return self.add_call(class, step, callee, context, effects);
         }
@@ -272,11 +321,18 @@ impl<'a> FieldUses<'a> {
             }
             (opcode, named, [Source::Field(field), ..]) if self.owned_type(field).is_some() => {
                 match opcode {
-                    op::STELEM_I..=op::STELEM_REF | op::STELEM => (field, Access::Put),
+                    op::STELEM_I..=op::STELEM_REF | op::STELEM => (field, Access::Store),
                     op::LDELEM_I1..=op::LDELEM_REF | op::LDELEM | op::LDLEN => {
                         (field, Access::Read)
                     }
                     op::LDFLDA => (field, Access::Share),
+                    op::LDFLD
+                        if named
+                            .as_ref()
+                            .is_some_and(|inner| self.owned_type(inner).is_some()) =>
+                    {
+                        return;
+                    }
                     op::LDFLD | op::STFLD => {
                         let access = if opcode == op::LDFLD {
                             Access::Read
@@ -295,7 +351,7 @@ impl<'a> FieldUses<'a> {
             {
                 match opcode {
                     op::LDIND_I1..=op::LDIND_REF | op::LDOBJ | op::LDFLD => (field, Access::Lookup),
-                    op::STIND_REF..=op::STIND_R8 | op::STOBJ | op::STFLD => (field, Access::Put),
+                    op::STIND_REF..=op::STIND_R8 | op::STOBJ | op::STFLD => (field, Access::Store),
                     _ => (field, Access::Share),
                 }
             }
@@ -309,6 +365,37 @@ impl<'a> FieldUses<'a> {
             _ => return,
         };
         effects.access(field, &[access], context);
+    }
+
+    /// Adds what a step does to an object that is owned by another, which a field owns in turn.
+    fn add_uses_of_members(&mut self, step: &Step, effects: &mut Effects) {
+        for (position, input) in step.inputs.iter().enumerate() {
+            let Source::Member(outer, inner) = input else {
+                continue;
+            };
+            let held = self
+                .owned_type(outer)
+                .and_then(|ty| self.program_class(&ty));
+            let Some(held) = held.filter(|_| self.owned_type(inner).is_some()) else {
+                continue;
+            };
+            // This is the step as a method of the held object would make it.
+            let mut inner_step = step.clone();
+            inner_step.inputs.fill(Source::Unknown);
+            inner_step.inputs[position] = Source::Field(inner.clone());
+            let mut inner_effects = Effects::default();
+            if step.opcode == op::LDELEMA
+                || step
+                    .callee
+                    .as_ref()
+                    .is_some_and(|callee| is_generated(&callee.owner))
+            {
+                inner_effects.access(inner, &[Access::Share], Context::default());
+            } else {
+                self.add_step(&held, &inner_step, &mut inner_effects);
+            }
+            effects.add_of_held(outer, &inner_effects, Context::default());
+        }
     }
 
     fn add_call(
@@ -376,6 +463,9 @@ impl<'a> FieldUses<'a> {
                 Source::Field(field) => match self.owned_type(field) {
                     None => {}
                     Some(_) if makes_delegate => effects.access(field, &[Access::Share], context),
+                    Some(ty) if is_frameworks && !is_receiver && may_fill(callee, &ty) => {
+                        effects.access(field, &[Access::Share], context)
+                    }
                     Some(ty) if is_frameworks && is_platform(ty.home()) => {
                         effects.access(field, by_framework, context)
                     }
@@ -404,18 +494,7 @@ impl<'a> FieldUses<'a> {
             return effects.access(field, &[Access::Share], context);
         };
         let inner = self.of(&held, &target);
-        effects.is_incomplete |= inner.is_incomplete;
-        effects.is_recursive |= inner.is_recursive;
-        for (path, usage) in inner
-            .usages
-            .iter()
-            .filter(|(path, _)| path.len() < MAX_NESTING)
-        {
-            let mut usage = usage.clone().within(context);
-            usage.field = field.clone();
-            let path = std::iter::once(field_key(field)).chain(path.iter().cloned());
-            effects.add(path.collect(), usage);
-        }
+        effects.add_of_held(field, &inner, context);
     }
 }
 

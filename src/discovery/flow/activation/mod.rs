@@ -2,9 +2,12 @@
 //!
 //! This reads the containers that the start-up code has left, and runs only when facts are gathered.
 
+mod callbacks;
 mod construction;
 mod container;
 mod fields;
+mod framework_calls;
+mod keys;
 mod operands;
 mod registrations;
 mod state;
@@ -15,16 +18,16 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::domain::{Descriptor, Entry, Implementation};
+use super::domain::{Descriptor, Entry, Implementation, Value};
 use super::framework::only;
 use super::graph::Graph;
 use super::notes::Note;
-use super::outcome::Scope;
+use super::outcome::{Scope, Served};
 use super::startup::Startup;
-use crate::discovery::declaration::marked_methods;
+use crate::discovery::declaration::{mark, marked_methods};
 use crate::discovery::model::{
     Culprit, FrameworkParameter, IgnoredRegistration, LostState, Part, ServiceKind, Transport,
-    Unconstructible,
+    TypeRegistration, Unconstructible, Writer,
 };
 use crate::discovery::reflection::{Class, Method, Ty, World};
 use construction::{Constructions, Failure};
@@ -42,20 +45,20 @@ pub struct Activation {
     pub unsupplied: BTreeMap<FrameworkParameter, ServiceKind>,
     pub lost_state: Vec<LostState>,
     pub ignored_registrations: Vec<IgnoredRegistration>,
-    /// The constructors and the hosted services' methods, each with the class that it is run for.
+    /// The constructors, the hosted services' methods and the callbacks.
     pub run_over_stdio: Vec<HostedCode>,
 }
 
 /// A method that a host or its container runs.
 pub struct HostedCode {
-    pub class: Ty,
-    pub is_hosted_service: bool,
+    pub writer: Writer,
     pub method: Method,
 }
 
 /// A class of which the SDK makes an object for each call, with its listed instance methods and their keys.
 struct ItemClass<'a> {
     class: Class,
+    by_type: TypeRegistration,
     items: Vec<(&'a str, Method)>,
 }
 
@@ -179,7 +182,9 @@ impl Activation {
                 .filter(|_| !has_other_services)
             {
                 Some(failure) => found.unconstructible.push(Unconstructible {
-                    has_ignored_registration: registrations.has_own_object(),
+                    despite_object: Some(item_class.by_type).filter(|by_type| {
+                        by_type.has_later_object || registrations.has_own_object()
+                    }),
                     ..unconstructible(class.ty.csharp(), item_class.keys(), &failure)
                 }),
                 None => found.add_losses(&item_class, &registrations, &constructions, uses),
@@ -206,6 +211,7 @@ impl Activation {
         }
         if container.may_use(Transport::Stdio) {
             found.add_hosted_code(container, constructions);
+            found.add_callbacks(container, startup);
         }
         found
     }
@@ -254,6 +260,7 @@ impl Activation {
                 class: class.ty.csharp(),
                 items: item_class.keys(),
                 loss,
+                by_type: item_class.by_type,
                 call: site.call(),
             });
         }
@@ -282,8 +289,7 @@ impl Activation {
                 }
                 self.run_over_stdio
                     .extend(methods.into_iter().map(|method| HostedCode {
-                        class: class.ty.clone(),
-                        is_hosted_service: true,
+                        writer: Writer::HostedService(class.ty.csharp()),
                         method,
                     }));
                 hosted.insert(class.ty);
@@ -292,9 +298,37 @@ impl Activation {
         for constructor in constructions.constructors {
             let class = constructor.class.clone();
             for method in class.methods_named(".cctor").chain([constructor]) {
+                let writer = if hosted.contains(&class.ty) {
+                    Writer::HostedService(class.ty.csharp())
+                } else {
+                    Writer::Constructor(class.ty.csharp())
+                };
+                self.run_over_stdio.push(HostedCode { writer, method });
+            }
+        }
+    }
+
+    /// Adds the server's hooks, and the lifetime callbacks in the methods that start it.
+    fn add_callbacks(&mut self, container: &Container<'_>, startup: &Startup) {
+        for method in callbacks::hooks(container) {
+            self.run_over_stdio.push(HostedCode {
+                writer: Writer::Hook,
+                method,
+            });
+        }
+        // Beside another transport, a callback may be meant for that transport alone.
+        let is_only_stdio = |server: &Served| server.transports.iter().eq([&Transport::Stdio]);
+        if !startup.servers.iter().all(is_only_stdio) {
+            return;
+        }
+        let starters = startup
+            .servers
+            .iter()
+            .filter(|server| server.origin == container.host.origin);
+        for body in starters.filter_map(|server| container.body(&server.site.method)) {
+            for method in callbacks::lifetime_callbacks(&body) {
                 self.run_over_stdio.push(HostedCode {
-                    class: class.ty.clone(),
-                    is_hosted_service: hosted.contains(&class.ty),
+                    writer: Writer::LifetimeCallback,
                     method,
                 });
             }
@@ -319,7 +353,7 @@ fn unconstructible(subject: String, items: Vec<String>, failure: &Failure) -> Un
         chain: failure.chain(),
         obstacle: failure.obstacle(),
         culprit: failure.culprit(),
-        has_ignored_registration: false,
+        despite_object: None,
     }
 }
 
@@ -338,7 +372,7 @@ fn marked_in<'a>(container: &Container<'_>, keys: &'a ItemKeys) -> Vec<(&'a str,
     marked
 }
 
-/// The classes that are registered by their types alone. A method that several of them inherit counts for the first.
+/// The classes that are registered by their types first. A method that several of them inherit counts for the first.
 fn item_classes<'a>(
     container: &Container<'_>,
     startup: &Startup,
@@ -352,30 +386,49 @@ fn item_classes<'a>(
         unclaimed.remove(&definition.method.identity());
     }
     let notes = || startup.events.iter().map(|event| &event.note);
-    let targets: HashSet<_> = notes()
-        .filter_map(|note| match note {
-            Note::Target(kind, ty) => Some((*kind, ty)),
-            _ => None,
-        })
-        .collect();
+    let (mut targets, mut searches) = (HashMap::default(), HashSet::default());
+    for (order, note) in notes().enumerate() {
+        match note {
+            Note::Target(kind, ty) => {
+                targets.insert((*kind, ty), order);
+            }
+            Note::Search(kind, assembly, _) => {
+                searches.insert((*kind, &**assembly));
+            }
+            _ => {}
+        }
+    }
+    let repeated = surely_repeated(container);
     let mut classes: Vec<ItemClass<'_>> = Vec::new();
     let mut positions = HashMap::default();
-    for note in notes() {
+    for (order, note) in notes().enumerate() {
         let Note::Class(kind, ty) = note else {
             continue;
         };
         let Some(class) = container.world.own_class(ty) else {
             continue;
         };
-        let has_target = targets.contains(&(*kind, ty));
+        let target = targets.get(&(*kind, ty));
+        let by_type = TypeRegistration {
+            kind: *kind,
+            is_searched: searches.contains(&(*kind, ty.home()))
+                && class
+                    .inherited_attributes()
+                    .has(&format!("{}Type", mark(*kind))),
+            has_later_object: target.is_some_and(|target| *target > order),
+        };
         for method in marked_methods(&class, *kind) {
+            // Of two items with one name, the SDK keeps the first.
+            let is_by_type = target.is_none()
+                || (by_type.has_later_object && repeated.contains(&method.identity()));
             if let Some(key) = unclaimed.remove(&method.identity())
-                && !has_target
+                && is_by_type
                 && !method.is_static()
             {
                 let position = *positions.entry(ty).or_insert_with(|| {
                     classes.push(ItemClass {
                         class: class.clone(),
+                        by_type,
                         items: Vec::new(),
                     });
                     classes.len() - 1
@@ -385,4 +438,26 @@ fn item_classes<'a>(
         }
     }
     classes
+}
+
+/// The identities of the methods that are surely registered, and then registered again.
+fn surely_repeated(container: &Container<'_>) -> HashSet<(Rc<str>, u32)> {
+    let mut is_first_certain = HashMap::default();
+    let mut repeated = HashSet::default();
+    for entry in container.entries() {
+        if let Value::Descriptor(descriptor) = &entry.value
+            && let Implementation::Marked { method, .. } = &descriptor.implementation
+        {
+            match is_first_certain.get(&method.identity()) {
+                Some(true) => {
+                    repeated.insert(method.identity());
+                }
+                Some(false) => {}
+                None => {
+                    is_first_certain.insert(method.identity(), entry.is_certain());
+                }
+            }
+        }
+    }
+    repeated
 }

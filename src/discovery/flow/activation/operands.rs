@@ -26,6 +26,12 @@ pub(super) enum Source {
     Returned(Rc<Callee>),
     /// What a field of [`Source::This`] holds.
     Field(Rc<FieldReference>),
+    /// What the second field holds, of the object in the first.
+    Member(Rc<FieldReference>, Rc<FieldReference>),
+    /// What is reached from a field through further fields, or through calls without arguments.
+    Held,
+    /// What a static field holds, or a field of that object.
+    Static,
     FieldAddress(Rc<FieldReference>),
     /// The address of an element of the array in such a field.
     ElementAddress(Rc<FieldReference>),
@@ -40,6 +46,7 @@ pub(super) enum Literal {
 }
 
 /// One instruction with its operands.
+#[derive(Clone)]
 pub(super) struct Step {
     pub offset: u32,
     pub opcode: u16,
@@ -315,6 +322,16 @@ impl Tracer<'_> {
             (op::LDELEMA, _, [Source::Field(field), _]) => Source::ElementAddress(field.clone()),
             (op::NEWARR, ..) => Source::NewArray,
             (op::NEWOBJ, Operand::Method(callee), _) => Source::New(callee.clone()),
+            (
+                op::CALL | op::CALLVIRT,
+                Operand::Method(callee),
+                [Source::Field(_) | Source::Member(..) | Source::Held],
+            ) if callee.has_this
+                && !callee.returns.is_value_type()
+                && !callee.returns.name().starts_with("System.Threading.Tasks.") =>
+            {
+                Source::Held
+            }
             (op::CALL | op::CALLVIRT, Operand::Method(callee), _) => {
                 Source::Returned(callee.clone())
             }
@@ -324,6 +341,11 @@ impl Tracer<'_> {
             (op::LDFLD, Operand::Field(field), [Source::This]) => {
                 Source::Field(field.reference.clone())
             }
+            (op::LDFLD, Operand::Field(field), [Source::Field(outer)]) => {
+                Source::Member(outer.clone(), field.reference.clone())
+            }
+            (op::LDFLD, _, [Source::Member(..) | Source::Held]) => Source::Held,
+            (op::LDSFLD, ..) | (op::LDFLD, _, [Source::Static]) => Source::Static,
             (op::LDFLDA, Operand::Field(field), [Source::This]) => {
                 Source::FieldAddress(field.reference.clone())
             }

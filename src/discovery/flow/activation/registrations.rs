@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::construction::Constructions;
 use super::container::{Container, Supply};
 use super::fields::{Effects, FieldUses, Path, written_name};
+use super::keys::Key;
 use super::operands::{Body, Literal, Source, Step};
 use super::usage::Usage;
 use crate::discovery::flow::domain::{Descriptor, Entry, Implementation, Lifetime, Value};
@@ -86,6 +87,26 @@ impl Container<'_> {
             // A declared type of the framework's, such as `IHostedService`, may be inherited through the framework.
             (is_class && self.world.is_assignable(ty, &declared) != Some(false)).then(|| ty.clone())
         })
+    }
+
+    /// The service that a class is registered as, if that is another type. An interface counts before `IHostedService`.
+    pub fn service_given_by(&self, class: &Ty) -> Option<&Ty> {
+        let names = self.other_names.get_or_init(|| {
+            let mut classes = self.registered_classes();
+            classes.retain(|(_, descriptor)| descriptor.key == Value::Null);
+            classes.sort_by_key(|(_, descriptor)| !is_hosted_service(descriptor));
+            let described = classes.into_iter().filter_map(|(class, descriptor)| {
+                Some((class.ty, descriptor.service.ty()?.clone()))
+            });
+            let clients = self
+                .clients_by_interface()
+                .map(|(service, class)| (class.clone(), service.clone()));
+            described
+                .chain(clients)
+                .filter(|(class, service)| class != service)
+                .collect()
+        });
+        names.get(class)
     }
 
     /// Each descriptor whose class is known, with that class.
@@ -205,7 +226,7 @@ impl Registrations<'_> {
         let is_chosen = chosen?.identity() == constructor.identity();
         let mut arguments = constructor.parameters().into_iter().zip(&step.inputs);
         let (parameter, _) = arguments.find(|(parameter, argument)| {
-            match self.container.supply(&parameter.ty, &Constant::Null) {
+            match self.container.supply(&parameter.ty, &Key::NONE) {
                 Supply::Missing(_) if is_chosen => differs_from_default(parameter, argument),
                 Supply::Missing(_) => **argument != Source::Constant(Literal::Null),
                 Supply::By(..) => is_set_up_by_hand(argument, body),

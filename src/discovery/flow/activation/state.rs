@@ -89,7 +89,7 @@ fn handed_over<'a>(all: &[ItemUse<'a>]) -> Option<(ItemUse<'a>, Option<&'a str>)
 
 /// Whether one call alone shows that it counts on what the last call has left in a field.
 fn builds_on_last_call(usage: &Usage, is_singleton: bool) -> bool {
-    if usage.has(&[Access::Clear, Access::AssignNew, Access::Lock]) {
+    if usage.has(&[Access::Clear, Access::AssignLazily, Access::Lock]) {
         return false;
     }
     // Within one call, it takes several changes for a sum or a list to be of any use.
@@ -97,6 +97,10 @@ fn builds_on_last_call(usage: &Usage, is_singleton: bool) -> bool {
     if usage.has(&[Access::Assign]) {
         return usage.first == Access::Read
             && (changes_once || (is_singleton && usage.changes == 1));
+    }
+    // A call that starts by filling a slot most likely reads what it has just put there.
+    if usage.first == Access::Store {
+        return false;
     }
     if !usage.has(&[Access::Put]) || !usage.has(&[Access::Read, Access::Lookup]) {
         return false;

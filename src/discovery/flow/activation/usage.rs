@@ -12,9 +12,11 @@ pub(super) enum Access {
     /// Asks a collection for its size, or for one key.
     Lookup,
     Assign,
-    /// Assigns an object that is just made, as a lazy getter does.
-    AssignNew,
+    /// Assigns an object that is just made or that is kept elsewhere, as a lazy getter does.
+    AssignLazily,
     Put,
+    /// Puts a value under a key or at an index. It counts as a [`Self::Put`] too.
+    Store,
     Take,
     Clear,
     Lock,
@@ -105,7 +107,9 @@ impl Access {
             // One call of these puts several things, or starts a chain of calls that do.
             (_, "AddRange") => &[Self::Put, Self::Put],
             ("StringBuilder", _) if name.starts_with("Append") => &[Self::Put, Self::Put],
-            (_, "Enqueue" | "Push" | "Set" | "set_Item" | "UnionWith") => &[Self::Put],
+            (_, "set_Item") => &[Self::Store],
+            (_, "Add") if callee.parameters.len() == 2 => &[Self::Store],
+            (_, "Enqueue" | "Push" | "Set" | "UnionWith") => &[Self::Put],
             _ if ["Add", "Append", "Insert"]
                 .iter()
                 .any(|start| name.starts_with(start)) =>
@@ -126,10 +130,15 @@ impl Usage {
     /// The usage that is one access.
     pub fn of(field: &Rc<FieldReference>, access: Access) -> Self {
         let is_change = !matches!(access, Access::Read | Access::Lookup | Access::Share);
+        let implied = if access == Access::Store {
+            Access::Put
+        } else {
+            access
+        };
         Self {
             field: field.clone(),
             first: access,
-            kinds: access.bit(),
+            kinds: access.bit() | implied.bit(),
             changes: is_change.into(),
             has_repeated_change: false,
             is_repeated: false,
@@ -191,7 +200,7 @@ impl Usage {
         self.first.is_read()
             && !self.has(&[
                 Access::Assign,
-                Access::AssignNew,
+                Access::AssignLazily,
                 Access::Put,
                 Access::Share,
             ])

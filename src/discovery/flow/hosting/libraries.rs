@@ -218,11 +218,13 @@ impl Machine<'_> {
         let type_arguments = &call.callee.type_arguments;
         // Options are no services, whatever else a method of the framework's does with its type arguments.
         let is_about_options = call.name.contains("Options") || call.name.contains("Configure");
+        // A message handler is asked of the container, and must be registered by other means.
+        let asks_for_service = call.name == "AddHttpMessageHandler";
         if registers_type_argument(call.name) {
             if let Some(ty) = type_arguments.first() {
                 added.push(entry(Value::type_object(ty), Presence::Once));
             }
-        } else if !is_about_options {
+        } else if !is_about_options && !asks_for_service {
             for ty in type_arguments {
                 added.push(entry(Value::type_object(ty), Presence::Perhaps));
             }

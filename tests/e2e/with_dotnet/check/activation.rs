@@ -137,6 +137,34 @@ fn a_class_that_cannot_be_constructed_is_foretold() {
                 "fails_parameter",
                 ["Upper → Middle → IMissing", "Register it"],
             ),
+            (
+                "fails_keyed_parameter",
+                ["under the key Side.Right", ">(Side.Right)"],
+            ),
+            (
+                "OfWorker",
+                [
+                    "only as an `IHostedService`",
+                    "GetRequiredService<Worker>()",
+                ],
+            ),
+            ("OfRemote", ["only as `IRemote`", "take `IRemote`"]),
+            ("OfPart", ["only as `IPart`", "take `IPart`"]),
+            (
+                "OfClientless",
+                ["takes no `HttpClient`", "AddTransient<Clientless>"],
+            ),
+            (
+                "OfSigned",
+                ["OfSigned → Signed → Signer", "AddTransient<Signer>"],
+            ),
+            (
+                "Twice",
+                [
+                    "The first registration wins",
+                    "take `[McpServerToolType]` off",
+                ],
+            ),
             ("Greetings", ["`fails_prompt`", "IMissing"]),
             ("Pages", ["`fails://page`", "IMissing"]),
         ] {
@@ -156,6 +184,7 @@ fn lost_state_and_ignored_registrations_are_foretold() {
                 "registration-ignored Chained: HttpClient",
                 "registration-ignored Fed: news",
                 "registration-ignored Initialised: Region",
+                "registration-ignored Late: office",
                 "registration-ignored Optional: branch",
                 "registration-ignored Warmed: isWarm",
                 "state-lost-between-calls Atomic: hits",
@@ -163,6 +192,7 @@ fn lost_state_and_ignored_registrations_are_foretold() {
                 "state-lost-between-calls Gated: gate",
                 "state-lost-between-calls Locked: gate",
                 "state-lost-between-calls Login: user",
+                "state-lost-between-calls Nested: depot",
                 "state-lost-between-calls Notes: All",
                 "state-lost-between-calls Tallies: history",
                 "state-lost-between-calls Tallies: seen",
@@ -196,6 +226,11 @@ fn lost_state_and_ignored_registrations_are_foretold() {
             ("patience", "100"),
             ("timeout", "100"),
             ("unread", "0"),
+            ("office", "none"),
+            ("stocked", "0"),
+            ("borrow", "2"),
+            ("shelved", "1"),
+            ("head", "7"),
             ("share", "2"),
             ("load", "1"),
             ("keep", "2"),

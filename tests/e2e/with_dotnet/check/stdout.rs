@@ -429,10 +429,14 @@ fn hosted_services_and_constructors_that_write_are_foretold() {
             .iter()
             .filter(|finding| finding["rule"] == "stdout-write");
         let mut classes: Vec<_> = writes
-            .map(|finding| finding["item"].as_str().unwrap())
+            .map(|finding| {
+                let is_named = |name: &&str| finding["message"].as_str().unwrap().starts_with(name);
+                let callback = ["a filter", "a callback"].into_iter().find(is_named);
+                finding["item"].as_str().or(callback).unwrap()
+            })
             .collect();
         classes.sort();
         assert_eq!(classes, written);
-        assert_eq!(classes.len(), 8);
+        assert_eq!(classes.len(), 10);
     }
 }
