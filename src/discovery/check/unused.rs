@@ -34,7 +34,7 @@ pub(super) struct UnusedSuppressions<'a> {
     /// The suppressions that some server has used, or may have.
     used: HashSet<Identity>,
     /// The rule and the item of each finding.
-    reported: HashSet<(&'static str, String)>,
+    reported: HashSet<(&'static str, Option<String>)>,
 }
 
 impl<'a> UnusedSuppressions<'a> {
@@ -54,8 +54,7 @@ impl<'a> UnusedSuppressions<'a> {
 
     /// Notes a finding before any suppression has taken it out.
     pub fn add_finding(&mut self, rule: &Rule, item: Option<&str>) {
-        self.reported
-            .extend(item.map(|item| (rule.name, item.to_owned())));
+        self.reported.insert((rule.name, item.map(str::to_owned)));
     }
 
     /// Notes the suppressions in one server's code, once they have been applied.
@@ -148,8 +147,10 @@ impl<'a> UnusedSuppressions<'a> {
             else {
                 continue;
             };
-            let is_used = self.reported.contains(&(rule.name, entry.tool.clone()));
-            if is_used || !servers.iter().all(|server| self.has_run(rule, server)) {
+            // A finding about the whole server has no item that the note could tell the entry to name.
+            let mut items = [Some(entry.tool.clone()), None].into_iter();
+            let is_reported = items.any(|item| self.reported.contains(&(rule.name, item)));
+            if is_reported || !servers.iter().all(|server| self.has_run(rule, server)) {
                 continue;
             }
             let (message, fix) = unused_suppression::about_entry(rule.name, &entry.tool);
