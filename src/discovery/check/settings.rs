@@ -115,7 +115,7 @@ impl Settings {
             None => rule.starting_level(),
         };
         if self.enables(rule) {
-            level.max(rule.default_level()).max(Level::Warning)
+            level.max(Level::Warning)
         } else {
             level
         }
