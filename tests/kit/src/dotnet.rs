@@ -86,6 +86,10 @@ impl Sdk {
         if let Some(source) = nuget_source() {
             command.env("RestoreSources", source);
         }
+        // A folder of packages is for a machine without a network, where asking for revoked certificates takes a minute to fail.
+        if nuget_folder().is_some() {
+            command.env("NUGET_CERT_REVOCATION_MODE", "offline");
+        }
     }
 
     fn on_path(self) -> Option<PathBuf> {

@@ -378,8 +378,10 @@ fn a_target_with_its_own_root_is_debugged_and_read() {
     } else {
         "env"
     };
+    // The two folders are opened first, since the new /tmp may hide them.
     let script = format!(
-        r#"mount -t tmpfs none /tmp && cd /tmp && mkdir dotnet app && mount --bind "$0" dotnet && mount --bind "$1" app &&
+        r#"exec 3<"$0" 4<"$1" && mount -t tmpfs none /tmp && cd /tmp && mkdir dotnet app &&
+           mount -c --bind /proc/self/fd/3 dotnet && mount -c --bind /proc/self/fd/4 app && exec 3<&- 4<&- &&
            unset TMPDIR && exec {as_user} /tmp/dotnet/dotnet /tmp/app/Debuggee.dll stuck"#
     );
     let (program, mut pod) = (on_ten(), Command::new("unshare"));
