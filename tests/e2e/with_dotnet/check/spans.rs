@@ -423,7 +423,9 @@ fn a_shared_library_is_read_from_its_checkout_or_from_its_pdb() {
                 .unwrap()
                 .to_owned()
         };
-        let mut positions: Vec<_> = output.replace('\\', "/").lines().map(position).collect();
+        let output = output.replace('\\', "/");
+        let findings = output.lines().filter(|line| !line.starts_with("New rules"));
+        let mut positions: Vec<_> = findings.map(position).collect();
         positions.sort();
         positions.dedup();
         positions
