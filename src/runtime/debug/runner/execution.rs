@@ -190,7 +190,13 @@ impl<'a> Runner<'a> {
                     bail!("the program ended during the evaluation");
                 }
                 _ if self.ignores(&callback) => {}
-                other => self.deferred.push(other),
+                other => {
+                    // A thread that has started since the others were suspended would run on past its stop.
+                    if other.thread().is_some() {
+                        self.suspend_other_threads()?;
+                    }
+                    self.deferred.push(other);
+                }
             }
             self.target.resume()?;
         }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::client::*;
 use super::programs::on_ten;
+use super::tiers::Tier;
 use crate::run::assert_has;
 
 fn with_tick(arguments: &[&str], mut breakpoint: Value) -> Client {
@@ -64,6 +65,18 @@ fn a_thread_that_starts_during_a_condition_freezes_nothing() {
     for _ in 0..200 {
         no_hit_is_lost_while_a_condition_runs_code_beside_other_threads();
     }
+}
+
+#[test]
+fn a_thread_that_starts_during_a_call_waits_at_its_breakpoint() {
+    let mut client = Tier::Compiler.client(10);
+    client.launch(&on_ten(), &["hot", "1"]);
+    client.break_in("Tick");
+    client.stop_after("continue");
+    let starts_a_thread = "((Func<int>)(() => { new Thread(() => Tick(5)).Start(); Thread.Sleep(500); return 1; }))()";
+    let answer = Tier::Compiler.evaluate(&mut client, starts_a_thread);
+    assert_eq!(answer.unwrap()["result"], "1");
+    assert_eq!(rounds(&mut client), [5]);
 }
 
 #[test]
