@@ -11,6 +11,7 @@ pub mod json;
 pub mod markdown;
 mod markup;
 pub mod msbuild;
+pub mod reference;
 pub mod rules;
 pub mod sarif;
 mod style;
