@@ -72,6 +72,15 @@ impl Container {
         &self.entries[index].name
     }
 
+    /// The names of all entries, in the order of their indexes.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| entry.name.as_str())
+    }
+
+    pub fn unpacked_size(&self, index: usize) -> u64 {
+        self.entries[index].unpacked_size
+    }
+
     /// The index of the entry that has this bare name, in any letter case, and lies in the same folder as another.
     pub fn sibling(&self, index: usize, name: &str) -> Option<usize> {
         let wanted = match self.name(index).rsplit_once('/') {

@@ -11,6 +11,8 @@ mod input;
 pub mod installed;
 mod launch_settings;
 mod location;
+#[allow(dead_code, unused_imports)]
+pub mod packaging;
 mod path;
 mod project;
 #[cfg(feature = "debugger")]
@@ -27,5 +29,7 @@ pub use assemblies::open_loaded;
 pub use file_names::{is_project, is_solution};
 pub use input::Program;
 pub use location::{Content, Location};
+#[allow(unused_imports)]
+pub use packaging::{PackageIdentity, package_identity};
 pub use path::{absolute, relative};
 pub use project::project_property;

@@ -1,0 +1,11 @@
+//! What a NuGet package says of itself, and what a project's package will say.
+
+mod evaluation;
+mod inputs;
+mod package;
+mod packed;
+mod planned;
+mod xml;
+
+pub use inputs::{PackageIdentity, package_identity, packages_of, planned_package};
+pub use package::{FileSite, Package, PackedFile, SERVER_JSON, TextFile};
