@@ -47,6 +47,18 @@ inputs:
   verify:
     description: Start the built server, and fail unless it lists what its contract says
     default: "false"
+  reference:
+    description: Also write each server's reference page, as Markdown and HTML
+    default: "false"
+  sync:
+    description: What to do with a README and manifests that follow from the contract - write them, or check them and fail if one is stale
+    default: ""
+  sync-files:
+    description: The files for sync, one on each line. By default, those under sync in mcp-discover.json.
+    default: ""
+  package-version:
+    description: The version that sync gives server.json, if it is not the build's
+    default: ""
   summary:
     description: Write the Markdown to the job summary
     default: "true"
@@ -103,6 +115,10 @@ runs:
         DETAILS: ${{ inputs.details }}
         STRICT: ${{ inputs.strict }}
         FAIL_ON_EMPTY: ${{ inputs.fail-on-empty }}
+        REFERENCE: ${{ inputs.reference }}
+        SYNC: ${{ inputs.sync }}
+        SYNC_FILES: ${{ inputs.sync-files }}
+        PACKAGE_VERSION: ${{ inputs.package-version }}
         SUMMARY: ${{ inputs.summary }}
     - name: Upload the metadata
       if: inputs.upload == 'true'
@@ -121,6 +137,7 @@ runs:
         OUTPUT: ${{ inputs.output }}
         SCENARIO: ${{ inputs.scenario }}
         SERVERS: ${{ steps.scan.outputs.servers }}
+        STALE: ${{ steps.scan.outputs.stale }}
         CHECK: ${{ inputs.check }}
         FAIL_ON_FINDINGS: ${{ inputs.fail-on-findings }}
         RECOMMENDED: ${{ inputs.recommended }}

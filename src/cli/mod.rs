@@ -12,6 +12,7 @@ mod methods;
 mod outcome;
 mod progress;
 mod scan;
+mod sync;
 mod verify;
 
 // The commands that read a process or a dump, which `debugger` dispatches to.
@@ -31,6 +32,7 @@ mod subject;
 mod tasks;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -71,6 +73,8 @@ enum Command {
     Diff(diff::Arguments),
     /// Start the server or reach a running one, ask for its lists, and compare them with the contract or save them
     Verify(verify::Arguments),
+    /// Rewrite the parts of a README and of manifests that follow from the contract, or check them
+    Sync(sync::Arguments),
     #[cfg(feature = "debugger")]
     #[command(flatten)]
     Debugger(debugger::Command),
@@ -109,8 +113,10 @@ fn dispatch(typed: Vec<OsString>) -> Result<Outcome> {
         return result.map(|()| Outcome::Done);
     }
     let folder_hint = arguments::folder_hint(&typed);
-    let arguments = arguments::normalise(typed)?;
-    let cli = match Cli::try_parse_from([NAME.into()].into_iter().chain(arguments)) {
+    if let Some(arguments) = scan_of_path_named_sync(&typed) {
+        return scan::run(&arguments);
+    }
+    let cli = match parse(arguments::normalise(typed)?) {
         Ok(cli) => cli,
         Err(usage) => {
             console::ignore_closed_pipe(usage.print())?;
@@ -129,8 +135,31 @@ fn dispatch(typed: Vec<OsString>) -> Result<Outcome> {
         Command::Check(arguments) => check::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
+        Command::Sync(arguments) => sync::run(&arguments),
         #[cfg(feature = "debugger")]
         Command::Debugger(command) => debugger::run(command),
         Command::Completions(arguments) => completions::run(&arguments, Cli::command()),
+    }
+}
+
+fn parse(arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
+    Cli::try_parse_from([NAME.into()].into_iter().chain(arguments))
+}
+
+/// Before `sync` was a command, `mcp-discover sync out` scanned the folder `sync`. It still does, where that folder
+/// exists and the command would have no file to work on.
+fn scan_of_path_named_sync(typed: &[OsString]) -> Option<scan::Arguments> {
+    if typed.first()? != "sync" || !Path::new("sync").exists() {
+        return None;
+    }
+    if let Ok(Command::Sync(arguments)) = parse(typed.to_vec()).map(|cli| cli.command)
+        && !arguments.files().is_ok_and(|files| files.is_empty())
+    {
+        return None;
+    }
+    let as_scan = arguments::normalise([&["scan".into()], typed].concat()).ok()?;
+    match parse(as_scan).ok()?.command {
+        Command::Scan(arguments) => Some(arguments),
+        _ => None,
     }
 }

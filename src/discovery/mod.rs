@@ -18,4 +18,5 @@ pub mod scenario;
 mod schema;
 mod source;
 mod source_lines;
+pub mod sync;
 mod versions;

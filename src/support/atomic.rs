@@ -14,25 +14,37 @@ pub fn write_all(files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
     let mut staged = Vec::new();
     for (path, content) in files {
         if let Some(file) = stage(path, content).with_context(|| failed(path))? {
-            staged.push(file);
+            staged.push((path, file));
         }
     }
-    for Staged { file, target } in staged {
-        file.persist(&target)
-            .map_err(|failure| failure.error)
-            .with_context(|| failed(&target))?;
+    for (path, file) in staged {
+        file.finish().with_context(|| failed(path))?;
     }
     Ok(())
 }
 
-/// A temporary file with the new content, beside the file that it is to replace.
-struct Staged {
-    file: NamedTempFile,
-    target: PathBuf,
+/// A file that is ready to get its new content.
+enum Staged<'a> {
+    /// A temporary file with the content lies beside the file that it is to replace.
+    Replacement { file: NamedTempFile, target: PathBuf },
+    /// A replacement would lose the file's owner or its hard links, so the file itself is open to be written over.
+    InPlace { file: fs::File, content: &'a [u8] },
+}
+
+impl Staged<'_> {
+    fn finish(self) -> io::Result<()> {
+        match self {
+            Self::Replacement { file, target } => Ok(file.persist(target).map(drop)?),
+            Self::InPlace { mut file, content } => {
+                file.write_all(content)?;
+                file.set_len(content.len() as u64)
+            }
+        }
+    }
 }
 
 /// Writes the content to a temporary file. Gives `None` if the file at `path` has that content already.
-fn stage(path: &Path, content: &[u8]) -> io::Result<Option<Staged>> {
+fn stage<'a>(path: &Path, content: &'a [u8]) -> io::Result<Option<Staged<'a>>> {
     let existing = fs::metadata(path).ok();
     let target = match &existing {
         None => path.to_owned(),
@@ -50,7 +62,29 @@ fn stage(path: &Path, content: &[u8]) -> io::Result<Option<Staged>> {
         tempfile::Builder::new().make_in(target.parent().unwrap_or(Path::new(".")), create)?;
     file.as_file_mut().write_all(content)?;
     if let Some(metadata) = existing {
+        if !takes_identity(file.as_file(), &metadata)
+            && let Ok(file) = fs::OpenOptions::new().write(true).open(&target)
+        {
+            return Ok(Some(Staged::InPlace { file, content }));
+        }
         file.as_file().set_permissions(metadata.permissions())?;
     }
-    Ok(Some(Staged { file, target }))
+    Ok(Some(Staged::Replacement { file, target }))
+}
+
+/// Gives a new file the owner and the group of an old one, and tells whether it can then stand for that file.
+#[cfg(unix)]
+fn takes_identity(new: &fs::File, old: &fs::Metadata) -> bool {
+    use std::os::unix::fs::{MetadataExt, fchown};
+
+    let has_owner = |new: fs::Metadata| (new.uid(), new.gid()) == (old.uid(), old.gid());
+    old.nlink() == 1
+        && (new.metadata().is_ok_and(has_owner)
+            || fchown(new, Some(old.uid()), Some(old.gid())).is_ok())
+}
+
+/// On Windows, a new file inherits the rights of its folder, as the old one did.
+#[cfg(not(unix))]
+fn takes_identity(_new: &fs::File, _old: &fs::Metadata) -> bool {
+    true
 }

@@ -5,6 +5,7 @@ pub mod config;
 pub mod escape;
 pub mod events;
 pub mod git;
+pub mod json_edit;
 #[cfg(feature = "debugger")]
 pub mod panics;
 #[cfg(feature = "debugger")]
@@ -12,3 +13,4 @@ pub mod sync;
 #[cfg(feature = "debugger")]
 pub mod table;
 pub mod text;
+pub mod text_edit;

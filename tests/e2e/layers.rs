@@ -32,7 +32,7 @@ const RUNTIME: Layers = &[
 
 const DISCOVERY: Layers = &[
     &["mod"],
-    &["gates"],
+    &["gates", "sync"],
     &["committed"],
     &["input", "report"],
     &["check", "diff", "scan"],

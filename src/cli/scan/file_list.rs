@@ -43,10 +43,23 @@ impl FileList {
 
     /// The files in which the referenced projects have recorded their findings.
     pub fn referenced_records(&self) -> impl Iterator<Item = &Path> {
-        self.text
-            .lines()
-            .filter_map(|line| line.strip_prefix("# found "))
-            .map(Path::new)
+        self.notes("# found ").map(Path::new)
+    }
+
+    /// The files that `McpDiscoverSyncFiles` names.
+    pub fn files_to_sync(&self) -> impl Iterator<Item = PathBuf> {
+        self.notes("# sync ").map(PathBuf::from)
+    }
+
+    /// The project's `PackageVersion`, which is listed only for `sync`.
+    pub fn package_version(&self) -> Option<&str> {
+        self.notes("# version ").next()
+    }
+
+    /// What follows this label in each note that has it.
+    fn notes(&self, label: &'static str) -> impl Iterator<Item = &str> {
+        let lines = self.text.lines();
+        lines.filter_map(move |line| line.strip_prefix(label))
     }
 
     /// The file that gets a copy of an accepted contract.

@@ -12,7 +12,7 @@ use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseResult};
 
 use super::command::NAME;
-use super::text::line_break;
+use crate::support::text_edit::line_break;
 use crate::support::config::WITH_COMMENTS;
 
 /// An object of our making, with one property.

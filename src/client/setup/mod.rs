@@ -4,7 +4,6 @@ mod clients;
 mod command;
 mod json;
 mod plan;
-mod text;
 mod toml;
 
 pub use clients::{Client, Scope};

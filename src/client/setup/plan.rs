@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::clients::{Client, Scope};
-use super::text::edit_text;
+use crate::support::text_edit::edit_text;
 use super::{json, toml};
 use crate::client::skills::SKILL_FILES;
 use crate::support::atomic;

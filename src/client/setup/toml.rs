@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, ensure};
 use toml_edit::{DocumentMut, TomlError};
 
 use super::command::NAME;
-use super::text::line_break;
+use crate::support::text_edit::line_break;
 
 const SERVERS: &str = "mcp_servers";
 

@@ -91,9 +91,7 @@ pub fn read(assembly: &Arc<Assembly>, path: String, options: Options<'_>) -> Opt
         }
     };
     general_doubts.extend(world.damage());
-    if options.facts {
-        found.server.facts.assembly = Some(assembly.clone());
-    }
+    found.server.facts.assembly = Some(assembly.clone());
 
     let contract = &mut found.server.contract;
     contract.scenario = options.scenario.map(|scenario| scenario.name.clone());

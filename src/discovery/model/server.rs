@@ -18,7 +18,7 @@ pub struct Server {
     /// The version of the MCP SDK, if the server uses the SDK.
     pub sdk: Option<String>,
     pub contract: Contract,
-    /// The facts are empty unless they were asked for.
+    /// The facts hold only the assembly unless they were asked for.
     pub facts: Facts,
 }
 

@@ -30,6 +30,8 @@ pub enum WarningKind {
     NotBuilt,
     NothingFound,
     NotText,
+    /// A part of a file that `sync` cannot be sure of.
+    NotSynced,
 }
 
 impl WarningKind {
@@ -43,6 +45,7 @@ impl WarningKind {
             Self::NotBuilt => ("not-built", "MCPD0005"),
             Self::NothingFound => ("nothing-found", "MCPD0006"),
             Self::NotText => ("not-text", "MCPD0007"),
+            Self::NotSynced => ("not-synced", "MCPD0106"),
         }
     }
 }

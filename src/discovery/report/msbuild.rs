@@ -12,6 +12,11 @@ pub fn warning(warning: &Warning) -> String {
     )
 }
 
+/// The line for an error at a line of a file.
+pub fn error(path: &str, line: u32, code: &str, message: &str) -> String {
+    format!("{}({line}) : error {code}: {message}", origin(path))
+}
+
 /// The line for a finding.
 ///
 /// MSBuild takes a line for an error wherever it finds the form of one, so a note must not hold that form.

@@ -1,4 +1,4 @@
-//! Keeps the encoding and the line breaks of a client's file through an edit.
+//! Keeps the encoding and the line breaks of a user's file through an edit.
 
 use anyhow::{Result, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
@@ -26,7 +26,9 @@ pub fn edit_text(
     Ok(Some(encoded))
 }
 
-/// The line break that a text uses.
+/// The line break that most of a text's lines end with.
 pub fn line_break(text: &str) -> &'static str {
-    if text.contains("\r\n") { "\r\n" } else { "\n" }
+    let pairs = text.matches("\r\n").count();
+    let lone_feeds = text.matches('\n').count() - pairs;
+    if pairs > 0 && pairs >= lone_feeds { "\r\n" } else { "\n" }
 }
