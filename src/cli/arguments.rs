@@ -47,7 +47,13 @@ const RESERVED: [&str; 12] = [
 /// The commands that `--mcp` may stand beside, and that it then replaces.
 const COMMANDS_WITH_MCP_FLAG: [&str; 3] = ["debug", "stacks", "strings"];
 /// The scan's flags whose value is no path.
-const FLAGS_WITH_WORD: [&str; 5] = ["--format", "--package-version", "--protocol", "--scenario", "--sync"];
+const FLAGS_WITH_WORD: [&str; 5] = [
+    "--format",
+    "--package-version",
+    "--protocol",
+    "--scenario",
+    "--sync",
+];
 
 /// Puts `scan` before arguments that name no command, and lower-cases the scan's flags.
 pub fn normalise(typed: Vec<OsString>) -> Result<Vec<OsString>> {

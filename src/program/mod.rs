@@ -32,4 +32,4 @@ pub use location::{Content, Location};
 #[allow(unused_imports)]
 pub use packaging::{PackageIdentity, package_identity};
 pub use path::{absolute, relative};
-pub use project::project_property;
+pub use project::{project_of, project_property};

@@ -6,7 +6,8 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 use walkdir::WalkDir;
 
-use super::file_names::{has_extension, is_named_as_assembly};
+use super::file_names::{has_extension, is_named_as_assembly, is_project};
+use super::path::{absolute, paths_in};
 use crate::support::text;
 
 /// Folders that hold a project's assembly but are not the result of its build.
@@ -35,6 +36,19 @@ fn elements_named<'a>(
     document
         .descendants()
         .filter(move |node| node.tag_name().name().eq_ignore_ascii_case(name))
+}
+
+/// The project that has built this assembly, if one lies in a folder above it.
+pub fn project_of(assembly: &Path) -> Option<PathBuf> {
+    let assembly = absolute(assembly).ok()?;
+    let folders = assembly.ancestors().skip(1);
+    let mut projects = folders
+        .filter_map(|folder| paths_in(folder).ok())
+        .flatten()
+        .filter(|path| is_project(path));
+    let has_same_name = |built: &PathBuf| built.file_name() == assembly.file_name();
+    projects
+        .find(|project| built_assemblies(project).is_ok_and(|all| all.iter().any(has_same_name)))
 }
 
 /// The project's assembly in each configuration and framework that has been built.

@@ -26,7 +26,10 @@ pub fn write_all(files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
 /// A file that is ready to get its new content.
 enum Staged<'a> {
     /// A temporary file with the content lies beside the file that it is to replace.
-    Replacement { file: NamedTempFile, target: PathBuf },
+    Replacement {
+        file: NamedTempFile,
+        target: PathBuf,
+    },
     /// A replacement would lose the file's owner or its hard links, so the file itself is open to be written over.
     InPlace { file: fs::File, content: &'a [u8] },
 }

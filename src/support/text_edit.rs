@@ -30,5 +30,9 @@ pub fn edit_text(
 pub fn line_break(text: &str) -> &'static str {
     let pairs = text.matches("\r\n").count();
     let lone_feeds = text.matches('\n').count() - pairs;
-    if pairs > 0 && pairs >= lone_feeds { "\r\n" } else { "\n" }
+    if pairs > 0 && pairs >= lone_feeds {
+        "\r\n"
+    } else {
+        "\n"
+    }
 }

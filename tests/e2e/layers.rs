@@ -109,13 +109,13 @@ fn no_two_files_import_each_other() {
     assert!(mutual.is_empty(), "{mutual:#?}");
 }
 
-/// The names in the first column of the tables in `docs/tools.md`, which another test holds to
-/// the server's own list.
+/// The names in the table of toolsets in `docs/tools.md`, which another test holds to the server's own list.
 fn tool_names() -> Vec<String> {
     let manual = std::fs::read_to_string(kit::repo("docs/tools.md")).unwrap();
-    let rows = manual.lines().filter_map(|line| line.strip_prefix("| `"));
-    rows.map(|row| row.split('`').next().unwrap().to_owned())
-        .collect()
+    let (toolsets, _) = manual.split_once("<!--").unwrap();
+    let rows = toolsets.lines().filter(|line| line.starts_with("| `"));
+    let names = rows.flat_map(|row| row.split('`').skip(3).step_by(2));
+    names.map(str::to_owned).collect()
 }
 
 fn is_separator(character: char) -> bool {

@@ -29,6 +29,7 @@ mod sample;
 mod saved_replies;
 #[cfg(all(feature = "debugger", target_os = "linux"))]
 mod setup;
+mod sync;
 #[cfg(unix)]
 mod verify_protocol;
 mod with_dotnet;

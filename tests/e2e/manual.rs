@@ -1,18 +1,28 @@
 //! The manual says what the binary does.
 
-use std::fmt::Write;
+use serde_json::json;
 
-use serde_json::{Value, json};
+use crate::run::{BINARY, Scratch, assert_has, exchange, items};
 
-use crate::run::{Scratch, assert_has, assert_page, exchange, items};
+/// `INSTA_UPDATE=always` rewrites the files that `.mcp/mcp-discover.json` lists.
+#[test]
+fn the_tool_reference_and_server_json_are_the_servers_own() {
+    let scratch = Scratch::new();
+    let saved = scratch.run(&["verify", "--save", "own.json", "--", BINARY, "debug"]);
+    assert_eq!(saved.code, 0, "{saved:?}");
+    let config = kit::repo(".mcp/mcp-discover.json");
+    let mut command = vec!["sync", "own.json", "--config", config.to_str().unwrap()];
+    if !std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
+        command.push("--check");
+    }
+    let ran = scratch.run(&command);
+    assert_eq!(ran.code, 0, "{}{}", ran.stdout, ran.stderr);
+    assert_has(&ran.stdout, &["tools.md", "server.json"]);
+}
 
 #[test]
-fn the_tool_reference_is_the_servers_own() {
-    let mut page =
-        "# Tools\n\nThis page is generated from the server; `INSTA_UPDATE=always cargo test manual` rewrites it. \
-                    A tool marked ✎ can run or\nchange code, and `--read-only` leaves it out.\n"
-            .to_owned();
-    let source = ["sessionId", "pid", "dumpPath", "snapshotId", "runtimePath"];
+fn the_table_of_toolsets_is_the_servers_own() {
+    let page = std::fs::read_to_string(kit::repo("docs/tools.md")).unwrap();
     for toolset in ["debug", "heap", "discover", "sdk"] {
         let listed = exchange(
             Scratch::new()
@@ -21,53 +31,12 @@ fn the_tool_reference_is_the_servers_own() {
             "tools/list",
             json!({}),
         );
-        write!(
-            page,
-            "\n## `{toolset}`\n\n| Tool | Does | Parameters |\n| --- | --- | --- |\n"
-        )
-        .unwrap();
-        for tool in items(&listed, "tools") {
-            let (schema, name) = (&tool["inputSchema"], tool["name"].as_str().unwrap());
-            let has_source = schema["properties"].get("dumpPath").is_some();
-            let parameter = |(name, about): (&String, &Value)| {
-                let is_required = schema["required"]
-                    .as_array()
-                    .is_some_and(|required| required.contains(&json!(name)));
-                let default = about
-                    .get("default")
-                    .filter(|default| !default.is_null())
-                    .map(|default| format!(" = {default}"));
-                let mark = if is_required {
-                    " (required)".to_owned()
-                } else {
-                    default.unwrap_or_default()
-                };
-                format!("`{name}`{mark}: {}", about["description"].as_str().unwrap())
-            };
-            let own = schema["properties"]
-                .as_object()
-                .unwrap()
-                .iter()
-                .filter(|(name, _)| !has_source || !source.contains(&name.as_str()));
-            let parameters: Vec<_> = own
-                .map(parameter)
-                .chain(has_source.then(|| "[A source](heap.md)".to_owned()))
-                .collect();
-            let mark = if tool["annotations"]["readOnlyHint"] == true {
-                ""
-            } else {
-                " ✎"
-            };
-            writeln!(
-                page,
-                "| `{name}`{mark} | {} | {} |",
-                tool["description"].as_str().unwrap(),
-                parameters.join("<br>")
-            )
-            .unwrap();
-        }
+        let names: Vec<_> = items(&listed, "tools")
+            .map(|tool| format!("`{}`", tool["name"].as_str().unwrap()))
+            .collect();
+        let row = format!("| `{toolset}` | {} |", names.join(", "));
+        assert!(page.contains(&row), "docs/tools.md lacks the row {row}");
     }
-    assert_page("docs/tools.md", &page);
 }
 
 fn pages() -> Vec<(std::path::PathBuf, String)> {

@@ -5,6 +5,7 @@ mod file_list;
 mod owner;
 mod repeats;
 mod summary;
+mod syncing;
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -16,6 +17,7 @@ use clap::{Args, ValueEnum, ValueHint};
 use self::build_gates::GateArguments;
 use self::file_list::FileList;
 use self::repeats::RepeatArguments;
+use self::syncing::SyncArguments;
 use super::console::{self, FormatArguments};
 use super::contracts::{self, ConfigArguments, ProtocolArgument};
 use super::outcome::Outcome;
@@ -64,6 +66,8 @@ pub struct Arguments {
     /// Write nothing and exit with 2 if nothing was found
     #[arg(long)]
     fail_on_empty: bool,
+    #[command(flatten)]
+    syncing: SyncArguments,
     #[command(flatten)]
     format: FormatArguments<Format>,
     /// For the MSBuild targets: a file that lists which of the input folder's files to scan
@@ -140,12 +144,46 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         }
         None => write(&catalog, style, arguments)?,
     };
+    let synced = match failed_gate {
+        Some(_) => None,
+        None => arguments.syncing.run(&syncing::Scanned {
+            catalog: &catalog,
+            list: list.as_ref(),
+            input: arguments.project_or_input(),
+            configuration: &arguments.configuration,
+            may_be_no_server: arguments.gates.test_project || arguments.gates.shared_import,
+            scan_under: &|protocol| {
+                let mut options = options;
+                options.contract.protocol = Some(protocol);
+                options.contract.facts = false;
+                scan_with_progress(&arguments.input, list.as_ref(), options)
+            },
+        })?,
+    };
     match format {
-        Format::Msbuild => report_to_build(&catalog, list.as_ref(), arguments)?,
-        Format::Text => console::print_lines(summary::text(&catalog, &files))?,
-        Format::Json => console::print_json(&summary::json(&catalog, &files))?,
+        Format::Msbuild => {
+            report_to_build(&catalog, list.as_ref(), arguments)?;
+            console::print_lines(synced.iter().flat_map(syncing::build_messages))?;
+        }
+        Format::Text => {
+            console::print_lines(summary::text(&catalog, &files))?;
+            if let Some(synced) = &synced {
+                synced.warn();
+                synced.print()?;
+            }
+        }
+        Format::Json => {
+            let mut json = summary::json(&catalog, &files);
+            if let Some(synced) = &synced {
+                syncing::log(synced);
+                json["sync"] = synced.json();
+            }
+            console::print_json(&json)?;
+        }
     }
-    Ok(Outcome::of_gate(failed_gate.is_some()))
+    // The MSBuild targets take the errors from the messages.
+    let is_stale = format != Format::Msbuild && synced.is_some_and(|synced| synced.has_failed());
+    Ok(Outcome::of_gate(failed_gate.is_some() || is_stale))
 }
 
 /// Scans an input, or only the listed files of it.

@@ -1,16 +1,17 @@
 //! The part of the scan that runs `sync` on what was just read, for the MSBuild targets and the action.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum, ValueHint};
 
 use super::file_list::FileList;
 use crate::cli::console;
-use crate::cli::sync::Synced;
+use crate::cli::contracts::ConfigArguments;
+use crate::cli::sync::{Synced, named_or_configured};
 use crate::discovery::model::{Catalog, Server};
 use crate::discovery::report::msbuild;
-use crate::discovery::sync::FileUpdate;
+use crate::discovery::sync::{FileUpdate, Source};
 use crate::support::text::shorten;
 
 /// The code of a file that is out of date.
@@ -23,7 +24,7 @@ const MOST_QUOTED_CHARACTERS: usize = 120;
 pub struct SyncArguments {
     /// Also run `sync`, to write the files or to check them
     #[arg(long, value_enum, ignore_case = true, value_name = "MODE")]
-    pub sync: Option<Mode>,
+    sync: Option<Mode>,
     /// A file for --sync. Default: the files under `sync` in mcp-discover.json
     #[arg(long, value_name = "FILE", requires = "sync", value_hint = ValueHint::FilePath)]
     sync_file: Vec<PathBuf>,
@@ -33,28 +34,59 @@ pub struct SyncArguments {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Mode {
+enum Mode {
     #[value(alias = "true")]
     Write,
     Check,
 }
 
-impl SyncArguments {
-    /// The files that the flags or the MSBuild targets name.
-    pub fn named_files(&self, list: Option<&FileList>) -> Vec<PathBuf> {
-        let listed = list.into_iter().flat_map(FileList::files_to_sync);
-        self.sync_file.iter().cloned().chain(listed).collect()
-    }
+/// A finished scan.
+pub struct Scanned<'a> {
+    pub catalog: &'a Catalog,
+    pub list: Option<&'a FileList>,
+    /// The project that is being built, or else the input.
+    pub input: &'a Path,
+    pub configuration: &'a ConfigArguments,
+    /// Whether the targets run for every project, so that one which starts no server is passed over.
+    pub may_be_no_server: bool,
+    /// Scans again, under another revision of MCP.
+    pub scan_under: &'a dyn Fn(&'static str) -> Result<Catalog>,
+}
 
-    /// The version that the flag or the MSBuild targets give.
-    pub fn package_version<'a>(&'a self, list: Option<&'a FileList>) -> Option<&'a str> {
-        let listed = list.and_then(FileList::package_version);
-        self.package_version.as_deref().or(listed)
+impl SyncArguments {
+    /// Writes or checks the files, if that is asked for.
+    pub fn run(&self, scanned: &Scanned<'_>) -> Result<Option<Synced>> {
+        let Some(mode) = self.sync else {
+            return Ok(None);
+        };
+        let list = scanned.list;
+        let server = server_of(scanned.catalog, list);
+        let starts_server = server
+            .as_ref()
+            .is_ok_and(|server| server.contract.server.is_some());
+        if scanned.may_be_no_server && !starts_server {
+            return Ok(None);
+        }
+
+        let listed_files = list.into_iter().flat_map(FileList::files_to_sync);
+        let named = self.sync_file.iter().cloned().chain(listed_files).collect();
+        let files = named_or_configured(named, scanned.configuration, scanned.input)?;
+        let listed_version = list.and_then(FileList::package_version);
+        let source = Source {
+            server: server?,
+            input: scanned.input,
+            package_version: self.package_version.as_deref().or(listed_version),
+            read_under: &|protocol| {
+                let catalog = (scanned.scan_under)(protocol)?;
+                Ok(server_of(&catalog, list)?.contract.clone())
+            },
+        };
+        Synced::run(&files, &source, mode == Mode::Check).map(Some)
     }
 }
 
 /// The project's own server, or else the only one that the scan has found.
-pub fn server_of<'c>(catalog: &'c Catalog, list: Option<&FileList>) -> Result<&'c Server> {
+fn server_of<'c>(catalog: &'c Catalog, list: Option<&FileList>) -> Result<&'c Server> {
     if let Some(list) = list {
         let server = list.own_server(catalog);
         return server.context("McpDiscoverSync is set, but this project is no MCP server");

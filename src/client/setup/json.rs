@@ -12,8 +12,8 @@ use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseResult};
 
 use super::command::NAME;
-use crate::support::text_edit::line_break;
 use crate::support::config::WITH_COMMENTS;
+use crate::support::text_edit::line_break;
 
 /// An object of our making, with one property.
 fn wrapped(key: &str, value: &str) -> String {

@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::clients::{Client, Scope};
-use crate::support::text_edit::edit_text;
 use super::{json, toml};
 use crate::client::skills::SKILL_FILES;
 use crate::support::atomic;
+use crate::support::text_edit::edit_text;
 
 /// The client whose conventions hold where none is named. It has the common format and the common skills folder.
 const GENERIC_CLIENT: Client = Client::Warp;

@@ -43,7 +43,9 @@ impl<'a> Listed<'a> {
 
     /// Why this one item may be missing from the running server's list, if it may.
     fn why_conditional(&self, item: &'a Item) -> Option<&Doubt> {
-        let mut doubts = self.doubts.around(Some(self.list), Some(self.list.key(item)));
+        let mut doubts = self
+            .doubts
+            .around(Some(self.list), Some(self.list.key(item)));
         doubts.find(|doubt| doubt.item.is_some() && doubt.field == Field::Listed)
     }
 
@@ -130,7 +132,9 @@ impl<'a> Listed<'a> {
         let keys: Vec<_> = conditional.map(|item| self.key_of(item)).collect();
         if !keys.is_empty() {
             let names = names(&keys, "and");
-            warnings.push(format!("the server does not always list {names}. A scenario can settle that"));
+            warnings.push(format!(
+                "the server does not always list {names}. A scenario can settle that"
+            ));
         }
     }
 
@@ -146,7 +150,9 @@ impl<'a> Listed<'a> {
         }
         if let Some(reason) = first_reason {
             let names = names(&doubted, "and");
-            warnings.push(format!("the running server may describe {names} otherwise: {reason}"));
+            warnings.push(format!(
+                "the running server may describe {names} otherwise: {reason}"
+            ));
         }
     }
 

@@ -159,5 +159,8 @@ fn laid_out(content: &str, text: &str, opening: &Marker) -> String {
 fn continuation_of(line: &str) -> String {
     let is_structure = |each: &char| each.is_ascii_digit() || " \t>-+*.)".contains(*each);
     let blank_out = |each: char| if "\t>".contains(each) { each } else { ' ' };
-    line.chars().take_while(is_structure).map(blank_out).collect()
+    line.chars()
+        .take_while(is_structure)
+        .map(blank_out)
+        .collect()
 }

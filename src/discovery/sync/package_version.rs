@@ -34,7 +34,10 @@ pub fn of(source: &Source<'_>) -> Result<Package> {
         && version
             .chars()
             .all(|each| each.is_ascii_alphanumeric() || ".-".contains(each));
-    ensure!(is_version, "`{version}` is no version of a package. {ADVICE}");
+    ensure!(
+        is_version,
+        "`{version}` is no version of a package. {ADVICE}"
+    );
     let id = identity.and_then(|identity| identity.id);
     Ok(Package {
         id: id.unwrap_or_else(|| source.server.name.clone()),
@@ -65,8 +68,7 @@ fn own_version(server: &Server) -> Result<String> {
     let version = profile.and_then(|profile| profile.version.clone());
     let version = version.with_context(|| format!("the contract has no version. {ADVICE}"))?;
     // The SDK's default is the assembly's four numbers, which have lost any suffix such as `-beta`.
-    let is_assembly_version =
-        version.split('.').count() == 4 && !version.contains(['-', '+']);
+    let is_assembly_version = version.split('.').count() == 4 && !version.contains(['-', '+']);
     ensure!(
         !is_assembly_version,
         "the contract has only the assembly's version {version}, and not the package's. {ADVICE}"

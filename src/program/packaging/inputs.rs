@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::package::Package;
+use super::evaluation::Evaluation;
+use super::package::{Package, TextFile};
 use super::{packed, planned};
 use crate::program::file_names::{is_package, is_project, is_solution};
 use crate::program::path::{absolute, paths_in};
@@ -14,6 +15,8 @@ use crate::program::solution;
 pub struct PackageIdentity {
     pub id: Option<String>,
     pub version: Option<String>,
+    /// Whether a project gives its package and its assembly one version, however that version is set.
+    pub has_version_of_assembly: bool,
 }
 
 /// The identity of a `.nupkg`, or of a project's package. Any other input has none.
@@ -32,7 +35,20 @@ pub fn package_identity(input: &Path) -> Result<Option<PackageIdentity>> {
         bail!("cannot read the manifest of {}: {damage}", input.display());
     }
     let (id, version) = package.map_or((None, None), |package| (package.id, package.version));
-    Ok(Some(PackageIdentity { id, version }))
+    Ok(Some(PackageIdentity {
+        id,
+        version,
+        has_version_of_assembly: is_project(&input) && has_one_version(&input)?,
+    }))
+}
+
+/// Whether a project leaves both of these versions to the property `Version`.
+fn has_one_version(project: &Path) -> Result<bool> {
+    let evaluation = Evaluation::of(project, &TextFile::open(project)?)?;
+    let names = ["PackageVersion", "InformationalVersion"];
+    Ok(names
+        .into_iter()
+        .all(|name| evaluation.site(name).is_none()))
 }
 
 /// The package that the input is, or those of its projects. A folder stands for the projects directly in it.

@@ -67,7 +67,9 @@ impl<'a> Container<'a> {
                 if let Some(outer) = outer.filter(|_| !closing.contains(['\r', '\n'])) {
                     closing = [layout.line_break, outer, closing.trim_start()].concat();
                 }
-                outer.zip(layout.step).map(|(outer, step)| [outer, step].concat())
+                outer
+                    .zip(layout.step)
+                    .map(|(outer, step)| [outer, step].concat())
             }
             None => None,
         };

@@ -22,6 +22,7 @@ mod servers;
 mod solutions;
 #[cfg(all(feature = "debugger", unix))]
 mod startup;
+mod sync;
 #[cfg(unix)]
 mod tool;
 #[cfg(all(feature = "debugger", unix))]

@@ -492,3 +492,39 @@ fn a_scenario_gives_the_build_its_own_contract() {
         &["MCPD0101", "The nearest is `read-only`"],
     );
 }
+
+#[test]
+fn a_build_writes_or_checks_the_files_of_sync() {
+    let workspace = Workspace::new(Sdk::Ten, BINARY.as_ref()).with_server();
+    for (file, copy) in [("README.md", "a b; é.md"), ("server.json", "server.json")] {
+        let stale = kit::repo("fixtures/Sync").join(file);
+        kit::copy(&stale, &workspace.path("App").join(copy));
+    }
+    let properties = "<PropertyGroup>
+          <McpDiscoverSync>check</McpDiscoverSync><McpDiscoverReference>true</McpDiscoverReference>
+          <McpDiscoverSyncFiles>a b%3B é.md;server.json</McpDiscoverSyncFiles><PackageVersion>4.5.6-beta</PackageVersion>
+        </PropertyGroup></Project>";
+    kit::edit(&workspace.path("App/App.csproj"), "</Project>", properties);
+    let build = || finish(&mut workspace.command("App", "build --no-restore"));
+
+    workspace.dotnet("App", "build -p:McpDiscoverSync=write");
+    assert_has(&read(&workspace, "App/server.json"), &["4.5.6-beta"]);
+    assert_has(
+        &read(&workspace, "App/mcp-metadata/App.mcp-reference.md"),
+        &["search_books"],
+    );
+    assert_has(&build().stdout, &["0 Warning(s)", "0 Error(s)"]);
+
+    let tool = r#"[ModelContextProtocol.Server.McpServerToolType] public class Extra {
+        [ModelContextProtocol.Server.McpServerTool, System.ComponentModel.Description("Counts.")]
+        public static int CountShelves() => 1; }"#;
+    workspace.write("App/Extra.cs", tool);
+    // The second build has nothing to compile, and fails all the same.
+    for ran in [build(), build()] {
+        assert_eq!(ran.code, 1, "{ran:?}");
+        assert_has(
+            &ran.stdout,
+            &["a b; é.md(", "error MCPD0105", "count_shelves"],
+        );
+    }
+}
