@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::source::{Source, Warnings};
 use super::{docker, markdown, mcpb, microsoft365, registry};
 use crate::discovery::model::{Warning, WarningKind};
+use crate::program;
 use crate::support::config::{Document, NOT_TEXT};
 use crate::support::text_edit::edit_text;
 use crate::support::{atomic, json_edit, text};
@@ -96,9 +97,14 @@ pub fn configured_files(config: Option<&Path>, input: &Path) -> Result<Vec<PathB
         return Ok(Vec::new());
     };
     let configuration: Configuration = document.read()?;
-    // A configuration is shared by all platforms, whichever it was written on.
-    let resolve = |file: &String| document.resolve(file.replace('\\', "/").as_ref());
-    Ok(configuration.sync.iter().map(resolve).collect())
+    let here = std::env::current_dir().context("cannot find the current folder")?;
+    let mut files = Vec::new();
+    for written in &configuration.sync {
+        let file = program::absolute(&document.resolve(written.replace('\\', "/").as_ref()))?;
+        let short = file.strip_prefix(&here).unwrap_or(&file);
+        files.push(short.to_owned());
+    }
+    Ok(files)
 }
 
 /// The update of each file. If any file cannot be updated, the error names all such files.
@@ -183,15 +189,11 @@ fn update_text(
         Ok(_) => None,
         Err(error) => Some(anyhow!("it is not valid JSON: {error}")),
     };
-    match syntax_error {
-        Some(error) if is_named_as_json => return Err(error),
-        _ => {}
-    }
-    if let Some(new) = markdown::update(text, source.server)? {
+    if !is_named_as_json && let Some(new) = markdown::update(text, source.server)? {
         return Ok(("markdown", new));
     }
     match syntax_error {
-        Some(error) if text.trim_start().starts_with('{') => Err(error),
+        Some(error) if is_named_as_json || text.trim_start().starts_with('{') => Err(error),
         _ => bail!(
             "it is of no known kind. Markdown needs a pair of markers outside any code block, \
              such as <!-- mcp-discover:tools --> and <!-- /mcp-discover:tools -->"
