@@ -1,4 +1,4 @@
-//! Escapes untrusted text, so that a terminal, a log or Markdown shows it and does not act on it.
+//! Escapes untrusted text, so that a terminal, a log, Markdown or HTML shows it and does not act on it.
 
 /// Whether a character could break a line, drive a terminal or reorder what is shown around it.
 fn is_hazard(character: char) -> bool {
@@ -23,9 +23,65 @@ fn joined_line(text: &str) -> String {
     line(&text.replace('\r', "").replace(['\n', '\t'], " "))
 }
 
+/// Escapes text for HTML, also within an attribute's double quotes. Line breaks become spaces.
+pub fn html(text: &str) -> String {
+    joined_line(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+}
+
 /// Escapes text for Markdown, anywhere but at the start of a line. Line breaks become spaces.
+///
+/// GitHub finds mentions and addresses after it has read the escapes, but not in code. So such a word becomes code.
 pub fn markdown(text: &str) -> String {
-    let characters: Vec<char> = joined_line(text).chars().collect();
+    let is_gap = |character: char| character.is_whitespace() || character == '|';
+    let mut escaped = String::with_capacity(text.len());
+    for piece in joined_line(text).split_inclusive(is_gap) {
+        let rest = piece.trim_start_matches(['(', '"', '\'']);
+        let word = rest
+            .trim_end_matches(is_gap)
+            .trim_end_matches(['.', ',', ';', ')', '"', '\'']);
+        if is_active(word) {
+            escaped += &piece[..piece.len() - rest.len()];
+            escaped += &code(word);
+            escaped += &with_backslashes(&rest[word.len()..]);
+        } else {
+            escaped += &with_backslashes(piece);
+        }
+    }
+    escaped
+}
+
+/// Whether GitHub or NuGet may turn a word into a link, a mention, a reference to an issue or an emoji's image.
+fn is_active(word: &str) -> bool {
+    let word = word.to_ascii_lowercase();
+    let has = |start: &str, is_next: fn(char) -> bool| {
+        let mut rests = word.split(start).skip(1);
+        rests.any(|rest| rest.starts_with(is_next))
+    };
+    let is_emoji_name = |name: &str| {
+        name.contains(char::is_alphabetic)
+            && name
+                .chars()
+                .all(|character| character.is_ascii_alphanumeric() || "_+-".contains(character))
+    };
+    let before_last_colon = word.rsplit_once(':').map_or("", |(before, _)| before);
+    ["http://", "https://", "ftp://", "www."]
+        .iter()
+        .any(|start| word.contains(start))
+        || has("mailto:", |_| true)
+        || has("tel:", |_| true)
+        || has("@", |next| next.is_alphanumeric() || "-_.".contains(next))
+        || has("#", |next| next.is_ascii_digit())
+        || has("gh-", |next| next.is_ascii_digit())
+        || before_last_colon.split(':').skip(1).any(is_emoji_name)
+}
+
+/// Puts a backslash before each character that Markdown could act on, and into the start of an HTML comment.
+fn with_backslashes(text: &str) -> String {
+    let characters: Vec<char> = text.chars().collect();
     let is_word = |index: usize| {
         characters
             .get(index)
@@ -34,7 +90,10 @@ pub fn markdown(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for (index, &character) in characters.iter().enumerate() {
         let inside_word = index > 0 && is_word(index - 1) && is_word(index + 1);
-        if "\\`*[]<>|&~#$".contains(character) || (character == '_' && !inside_word) {
+        if "\\`*[]<>|&~#$".contains(character)
+            || (character == '_' && !inside_word)
+            || (character == '!' && escaped.ends_with('<'))
+        {
             escaped.push('\\');
         }
         escaped.push(character);
@@ -42,15 +101,51 @@ pub fn markdown(text: &str) -> String {
     escaped
 }
 
+/// Makes escaped Markdown fit for the start of a line, where it could begin a list, a rule or a heading's underline.
+pub fn at_line_start(escaped: &str) -> String {
+    let escaped = escaped.trim();
+    let rest = escaped.trim_start_matches(|character: char| character.is_ascii_alphanumeric());
+    let label = &escaped[..escaped.len() - rest.len()];
+    // NuGet also numbers a list with letters and with Roman numerals.
+    let is_list_label = label.len() == 1
+        || label.chars().all(|character| character.is_ascii_digit())
+        || label.chars().all(|character| "ivxIVX".contains(character));
+    let is_marker = match label {
+        "" => rest.starts_with(['-', '+', '=', ':']),
+        _ => is_list_label && matches!(rest.split(' ').next(), Some("." | ")")),
+    };
+    if is_marker {
+        format!("{label}\\{rest}")
+    } else {
+        escaped.to_owned()
+    }
+}
+
+/// What a Markdown code span shows of a text.
+///
+/// Code has no escapes, so the start of an HTML comment is spelled as in JSON. Programs search a README for such
+/// comments without parsing it.
+pub fn shown_in_code(text: &str) -> String {
+    joined_line(text).replace("<!--", "\\u003c!--")
+}
+
+/// A run of backticks that is longer than any in the text.
+fn fence_for(text: &str, least: usize) -> String {
+    let runs = text.split(|character| character != '`').map(str::len);
+    "`".repeat(least.max(runs.max().unwrap_or(0) + 1))
+}
+
+/// A fenced block of Markdown. JSON in it keeps its meaning.
+pub fn code_block(text: &str, language: &str) -> String {
+    let lines: Vec<String> = text.lines().map(shown_in_code).collect();
+    let fence = fence_for(text, 3);
+    format!("{fence}{language}\n{}\n{fence}", lines.join("\n"))
+}
+
 /// A Markdown code span.
 pub fn code(text: &str) -> String {
-    let text = joined_line(text);
-    let longest_run = text
-        .split(|character| character != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0);
-    let fence = "`".repeat(longest_run + 1);
+    let text = shown_in_code(text);
+    let fence = fence_for(&text, 1);
     let pad = if text.is_empty() || text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) {
         " "
     } else {
@@ -90,7 +185,7 @@ mod tests {
     fn any_text_renders_as_itself() {
         let pieces = [
             "a", "é", " ", "_", "*", "`", "``", "|", "\\", "<b>", "[x](y)", "![", "&amp;", "~~",
-            "#", "$",
+            "#", "$", "@a", "www.", "(", ".", ":a:", "1",
         ];
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..5000 {
@@ -102,6 +197,26 @@ mod tests {
                 assert_eq!(rendered(&markdown(text)), text);
                 assert_eq!(rendered(&code_cell(text)), text);
             }
+        }
+    }
+
+    #[test]
+    fn what_github_would_link_becomes_code() {
+        assert_eq!(
+            markdown("Ask @ann (a@b.c), see https://a.b/c, WWW.a.b, #12, GH-3 or :octocat:."),
+            "Ask `@ann` (`a@b.c`), see `https://a.b/c`, `WWW.a.b`, `#12`, `GH-3` or `:octocat:`."
+        );
+        assert_eq!(
+            markdown("C# at 12:30:45, a hotel: @"),
+            r"C\# at 12:30:45, a hotel: @"
+        );
+    }
+
+    #[test]
+    fn no_comment_can_start() {
+        let comment = "<!-- a --> <!--@a";
+        for escaped in [markdown(comment), code(comment), code_block(comment, "")] {
+            assert!(!escaped.contains("<!--"), "{escaped}");
         }
     }
 

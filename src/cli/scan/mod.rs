@@ -4,6 +4,7 @@ mod build_gates;
 mod file_list;
 mod owner;
 mod repeats;
+mod saved;
 mod summary;
 mod syncing;
 
@@ -22,20 +23,24 @@ use super::console::{self, FormatArguments};
 use super::contracts::{self, ConfigArguments, ProtocolArgument};
 use super::outcome::Outcome;
 use super::progress::ProgressBar;
-use crate::discovery::model::{Catalog, Warning, WarningKind};
-use crate::discovery::report::{Style, html, json, markdown, msbuild, rules};
+use crate::discovery::model::{Catalog, Server, Warning, WarningKind};
+use crate::discovery::report::{Style, html, json, markdown, msbuild, reference, rules};
 use crate::discovery::scan::{Options, scan};
+use crate::discovery::scenario::Scenario;
 use crate::discovery::{contract, input};
 use crate::program::{self, Program};
 use crate::support::atomic;
 use crate::support::text::count;
+
+const NOTHING_FOUND: &str = "nothing was found and --fail-on-empty is set";
 
 #[derive(Args)]
 #[command(
     after_help = "Flags may be written in either letter case. SOURCE_DATE_EPOCH fixes the timestamp."
 )]
 pub struct Arguments {
-    /// A folder, a built project or solution, an assembly, a launcher, a single-file program or a .nupkg
+    /// A folder, a built project or solution, an assembly, a launcher, a single-file program or a .nupkg. With
+    /// --reference, also a saved contract or a saved reply to tools/list
     #[arg(value_hint = ValueHint::AnyPath)]
     input: PathBuf,
     /// The folder to write to, which is created if need be
@@ -47,6 +52,9 @@ pub struct Arguments {
     /// Also write mcp-metadata.html
     #[arg(long)]
     html: bool,
+    /// Also write each server's reference for its users, as Markdown and as HTML
+    #[arg(long)]
+    reference: bool,
     #[command(flatten)]
     protocol: ProtocolArgument,
     #[command(flatten)]
@@ -114,6 +122,9 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
     let scenario = arguments
         .configuration
         .scenario(arguments.project_or_input())?;
+    if arguments.reference && contract::file::is_contract(&arguments.input) {
+        return run_on_saved(arguments, scenario.as_ref());
+    }
     let options = Options {
         source_lines: arguments.details || arguments.markdown || arguments.html,
         contract: contract::Options {
@@ -135,6 +146,9 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
     let format = arguments.format.get();
     if format != Format::Msbuild {
         contracts::warn(&catalog.warnings);
+    }
+    if arguments.reference && catalog.servers.is_empty() && format != Format::Msbuild {
+        console::warning("no server has a contract, so there is no reference to write");
     }
     let failed_gate = failed_gate(arguments, &catalog);
     let files = match &failed_gate {
@@ -184,6 +198,27 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
     // The MSBuild targets take the errors from the messages.
     let is_stale = format != Format::Msbuild && synced.is_some_and(|synced| synced.has_failed());
     Ok(Outcome::of_gate(failed_gate.is_some() || is_stale))
+}
+
+/// Writes the reference of a saved contract or reply.
+fn run_on_saved(arguments: &Arguments, scenario: Option<&Scenario>) -> Result<Outcome> {
+    let server = saved::read(&arguments.input, scenario)?;
+    let has_failed =
+        arguments.fail_on_empty && server.contract.across_modes().items().next().is_none();
+    let mut paths = Vec::new();
+    if has_failed {
+        console::error(&format!("{NOTHING_FOUND}, so nothing was written"));
+    } else {
+        let files = reference_files(&server, &create_output_folder(arguments)?);
+        atomic::write_all(&files)?;
+        paths.extend(files.into_iter().map(|(path, _)| path));
+    }
+    match arguments.format.get() {
+        Format::Msbuild => {}
+        Format::Text => console::print_lines(summary::saved_text(&server, &paths))?,
+        Format::Json => console::print_json(&summary::saved_json(&server, &paths))?,
+    }
+    Ok(Outcome::of_gate(has_failed))
 }
 
 /// Scans an input, or only the listed files of it.
@@ -257,7 +292,7 @@ fn failed_gate(arguments: &Arguments, catalog: &Catalog) -> Option<String> {
         return Some(format!("{files} could not be read and --strict is set"));
     }
     if arguments.fail_on_empty && catalog.is_empty() {
-        return Some("nothing was found and --fail-on-empty is set".to_owned());
+        return Some(NOTHING_FOUND.to_owned());
     }
     None
 }
@@ -280,11 +315,22 @@ fn output_folder(typed: &Path) -> std::io::Result<PathBuf> {
     }
 }
 
-/// Writes the metadata files and each server's contract, and returns their paths.
-fn write(catalog: &Catalog, style: Style, arguments: &Arguments) -> Result<Vec<PathBuf>> {
+fn create_output_folder(arguments: &Arguments) -> Result<PathBuf> {
     let folder = output_folder(&arguments.output).context("the output path is not valid")?;
     std::fs::create_dir_all(&folder)
         .with_context(|| format!("cannot create the output folder {}", folder.display()))?;
+    Ok(folder)
+}
+
+/// The paths and the contents of a server's reference.
+fn reference_files(server: &Server, folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+    let in_folder = |(name, content): (String, String)| (folder.join(name), content.into_bytes());
+    reference::files(server).map(in_folder).into()
+}
+
+/// Writes the metadata files and each server's own files, and returns their paths.
+fn write(catalog: &Catalog, style: Style, arguments: &Arguments) -> Result<Vec<PathBuf>> {
+    let folder = create_output_folder(arguments)?;
     if let Some(project) = &arguments.project {
         owner::claim(&folder, project)?;
     }
@@ -304,6 +350,11 @@ fn write(catalog: &Catalog, style: Style, arguments: &Arguments) -> Result<Vec<P
     for server in &catalog.servers {
         let name = contract::file::name(&server.name, server.contract.scenario.as_deref());
         add(&name, contract::file::render(&server.contract)?);
+    }
+    if arguments.reference {
+        for server in &catalog.servers {
+            files.extend(reference_files(server, &folder));
+        }
     }
 
     let paths: Vec<PathBuf> = files.iter().map(|(path, _)| path.clone()).collect();

@@ -14,8 +14,24 @@ pub fn text(catalog: &Catalog, files: &[PathBuf]) -> Vec<String> {
         lines.push(members_line(catalog));
     }
     lines.extend(catalog.servers.iter().map(server_line));
-    lines.extend(files.iter().map(|file| format!("Wrote {}", file.display())));
+    lines.extend(file_lines(files));
     lines
+}
+
+/// The summary for a saved contract or reply, of which nothing was scanned.
+pub fn saved_text(server: &Server, files: &[PathBuf]) -> Vec<String> {
+    let mut lines = vec![server_line(server)];
+    lines.extend(file_lines(files));
+    lines
+}
+
+pub fn saved_json(server: &Server, files: &[PathBuf]) -> Value {
+    let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+    json!({"input": server.path, "servers": [server_json(server)], "files": files})
+}
+
+fn file_lines(files: &[PathBuf]) -> impl Iterator<Item = String> {
+    files.iter().map(|file| format!("Wrote {}", file.display()))
 }
 
 fn members_line(catalog: &Catalog) -> String {

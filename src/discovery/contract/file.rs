@@ -27,14 +27,19 @@ const KEYS: [&str; 13] = [
 ];
 
 /// The file name of a server's contract, or of its contract under a scenario.
-/// An assembly's name is untrusted, so every character that could lead out of the folder is replaced.
 pub fn name(assembly: &str, scenario: Option<&str>) -> String {
+    stem(assembly, scenario) + ENDING
+}
+
+/// How the names of a server's files start.
+/// An assembly's name is untrusted, so every character that could lead out of the folder is replaced.
+pub fn stem(assembly: &str, scenario: Option<&str>) -> String {
     let stem = match scenario {
         Some(scenario) => format!("{assembly}.{scenario}"),
         None => assembly.to_owned(),
     };
     let is_safe = |character: char| character.is_alphanumeric() || "._- ".contains(character);
-    stem.replace(|character| !is_safe(character), "_") + ENDING
+    stem.replace(|character| !is_safe(character), "_")
 }
 
 /// Whether an input is to be read as a contract or a saved reply, and not scanned.

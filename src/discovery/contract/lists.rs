@@ -12,8 +12,8 @@ use super::item::Describer;
 use super::results::ResultShapes;
 use crate::discovery::declaration::Declaration;
 use crate::discovery::model::{
-    Contract, Doubt, Facts, Field, HiddenItem, Key, List, MethodBinding, ParameterBinding,
-    ParameterRole, comparable_uri,
+    Contract, Doubt, Facts, Field, HiddenItem, Key, List, ListedMethod, MethodBinding,
+    ParameterBinding, ParameterRole, comparable_uri,
 };
 use crate::discovery::schema::Schemas;
 
@@ -105,6 +105,8 @@ impl<'a> ListWriter<'a> {
             }
             return;
         }
+        let is_stand_in = true;
+        self.note_method(entry, &later, is_stand_in);
         let listed = &mut first.described;
         if later.item != listed.item {
             let both = vec![contract_of(listed), contract_of(&later)];
@@ -123,6 +125,21 @@ impl<'a> ListWriter<'a> {
         if !first.has_rivals && !listed.origin.has_authorize {
             listed.doubts.retain(|(field, _)| *field != Field::Listed);
         }
+    }
+
+    /// Notes that the method of `entry` may be listed, if the bindings are wanted.
+    fn note_method(&mut self, entry: &ListEntry, described: &DescribedItem, is_stand_in: bool) {
+        if self.bindings.is_none() {
+            return;
+        }
+        let method = entry.method();
+        self.facts.listed_methods.push(ListedMethod {
+            type_name: method.class.ty.name().to_owned(),
+            method_name: method.name().into_owned(),
+            list: described.list,
+            key: described.key().to_owned(),
+            is_stand_in,
+        });
     }
 
     /// Notes that the method of `entry` is not listed, since another item has the key of `described`.
@@ -146,6 +163,8 @@ impl<'a> ListWriter<'a> {
         describer: &Describer<'_>,
     ) {
         let (list, key) = described.list_and_key();
+        let is_stand_in = false;
+        self.note_method(entry, &described, is_stand_in);
         let is_guess = described.has_doubt(&Field::Everything);
         if !is_guess {
             if let Some(shape) = self.text_result_shape(entry, &described, describer.schemas) {

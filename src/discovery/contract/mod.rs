@@ -21,7 +21,7 @@ mod output;
 mod parameters;
 mod placement;
 mod profile;
-mod reply;
+pub mod reply;
 mod results;
 mod sdk_server;
 mod secrets;

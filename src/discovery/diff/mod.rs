@@ -12,4 +12,4 @@ mod server;
 mod tool_results;
 
 pub use policy::{Gate, Policy};
-pub use schema::Reserve;
+pub use schema::{Reserve, accepts, example};

@@ -29,6 +29,8 @@ pub struct Facts {
     pub assembly: Option<Arc<dyn Any + Send + Sync>>,
     /// The method behind each item, by the item's list and key.
     pub origins: BTreeMap<(List, String), Origin>,
+    /// The methods that the server may list. They are noted with the bindings, for the details of a scan.
+    pub listed_methods: Vec<ListedMethod>,
     pub hidden: Vec<HiddenItem>,
     pub unregistered: Vec<UnregisteredClass>,
     pub empty_registrations: Vec<EmptyRegistration>,
@@ -60,6 +62,23 @@ pub struct Facts {
     pub routes: Vec<String>,
     /// The constant prefixes of `MapGroup`, in their order.
     pub route_groups: Vec<String>,
+}
+
+/// A method that a server may list, with the list and the key of its item.
+pub struct ListedMethod {
+    pub type_name: String,
+    pub method_name: String,
+    pub list: List,
+    pub key: String,
+    /// Whether the method is listed only where an earlier item of the same key is missing.
+    pub is_stand_in: bool,
+}
+
+impl ListedMethod {
+    /// The names of the class and of the method.
+    pub fn names(&self) -> (&str, &str) {
+        (&self.type_name, &self.method_name)
+    }
 }
 
 /// An item that is not listed, because an earlier item has the same key.

@@ -1,7 +1,11 @@
 //! A server's contract as blocks of Markdown.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
+use super::listing::Listed;
 use super::markup::{comma_separated, fact_list, table};
 use crate::discovery::model::{
     Contract, Doubt, Item, Key, List, PromptArgument, SchemaProperty, Server, label_of, outline,
@@ -9,9 +13,29 @@ use crate::discovery::model::{
 };
 use crate::support::escape::{code, code_cell, markdown as text};
 
-/// Adds a section for each mode of a server's contract.
-pub fn add_server(blocks: &mut Vec<String>, server: &Server) {
-    let modes = server.contract.modes();
+/// The items whose details the page has somewhere, by their lists and keys.
+#[derive(Default)]
+pub struct Shown<'a>(HashMap<(List, &'a str), Vec<Listed<'a>>>);
+
+impl<'a> Shown<'a> {
+    /// Notes an item, and tells whether it is new.
+    pub fn insert(&mut self, listed: Listed<'a>) -> bool {
+        let versions = self.0.entry((listed.list, listed.key())).or_default();
+        let is_new = !versions.contains(&listed);
+        if is_new {
+            versions.push(listed);
+        }
+        is_new
+    }
+}
+
+/// Adds a section for each mode of a server's contract. It names all the items, and describes those not yet shown.
+pub fn add_server<'a>(
+    blocks: &mut Vec<String>,
+    server: &Server,
+    modes: &'a [Cow<'a, Contract>],
+    shown: &mut Shown<'a>,
+) {
     for (index, mode) in modes.iter().enumerate() {
         let mut heading = format!("## 🔌 Contract of {}", text(&server.name));
         if modes.len() > 1 {
@@ -25,7 +49,10 @@ pub fn add_server(blocks: &mut Vec<String>, server: &Server) {
             blocks.push(table(["List", "Item", "Field", "Reason"], rows));
         }
         for (list, item) in mode.items() {
-            add_item(blocks, mode, list, item);
+            let listed = Listed::new(mode, list, item);
+            if shown.insert(listed) {
+                add_item(blocks, listed);
+            }
         }
     }
 }
@@ -43,6 +70,8 @@ fn mode_facts(server: &Server, mode: &Contract) -> String {
         Some(false) => Some("kept over HTTP"),
         None => None,
     };
+    let keys =
+        |list: List| comma_separated(mode.list(list).iter().map(|item| code(list.key(item))));
     fact_list([
         ("Lists", Some(mode.summary())),
         ("Scenario", server.contract.scenario.as_deref().map(text)),
@@ -54,6 +83,10 @@ fn mode_facts(server: &Server, mode: &Contract) -> String {
         ("SDK", server.sdk.as_deref().map(text)),
         ("Tokens for the tools", Some(tokens)),
         ("Instructions", mode.instructions.as_deref().map(text)),
+        ("Listed tools", keys(List::Tools)),
+        ("Listed prompts", keys(List::Prompts)),
+        ("Listed resources", keys(List::Resources)),
+        ("Listed resource templates", keys(List::ResourceTemplates)),
     ])
 }
 
@@ -66,49 +99,56 @@ fn doubt_row(doubt: &Doubt) -> [String; 4] {
     ]
 }
 
-/// Adds an item's heading, description and facts, and a table for each of its schemas and for a prompt's arguments.
-fn add_item(blocks: &mut Vec<String>, mode: &Contract, list: List, item: &Item) {
-    blocks.push(format!("### {} {}", list.noun(), code(list.key(item))));
-    if let Some(description) = nonempty_text(item, Key::Description) {
+/// Adds an item that no member's details show: its heading, description, facts and tables.
+fn add_item(blocks: &mut Vec<String>, listed: Listed<'_>) {
+    blocks.push(format!("### {} {}", listed.list.noun(), code(listed.key())));
+    if let Some(description) = nonempty_text(listed.item, Key::Description) {
         blocks.push(format!("*{}*", text(description.trim())));
     }
-    let facts = item_facts(list, item);
+    // A name that is the item's key is in the heading already.
+    let name =
+        nonempty_text(listed.item, Key::Name).filter(|_| listed.list.key_field() != Key::Name);
+    let facts = fact_list([
+        ("Title", nonempty_text(listed.item, Key::Title).map(text)),
+        ("Name", name.map(code)),
+        (
+            "MIME type",
+            nonempty_text(listed.item, Key::MimeType).map(code),
+        ),
+        ("Hints", hints(listed.item)),
+        ("Tokens", tokens(listed)),
+    ]);
     if !facts.is_empty() {
         blocks.push(facts);
     }
-    add_schema(blocks, "Argument", &item[Key::InputSchema]);
-    add_schema(blocks, "Result", &item[Key::OutputSchema]);
-    if list == List::Tools
-        && let Some(shape) = mode.results.get(list.key(item))
-    {
-        add_schema(blocks, "Result, as JSON text", shape);
-    }
-    add_table(
-        blocks,
-        "Argument",
-        item.arguments().map(argument_row).collect(),
-    );
+    add_tables(blocks, listed);
 }
 
-fn nonempty_text(item: &Item, key: Key) -> Option<&str> {
+/// Adds a table for each of an item's schemas, and for a prompt's arguments.
+pub fn add_tables(blocks: &mut Vec<String>, listed: Listed<'_>) {
+    add_schema(blocks, "Argument", &listed.item[Key::InputSchema]);
+    add_schema(blocks, "Result", &listed.item[Key::OutputSchema]);
+    if let Some(shape) = listed.result {
+        add_schema(blocks, "Result, as JSON text", shape);
+    }
+    let rows = listed.item.arguments().map(argument_row);
+    add_table(blocks, "Argument", rows.collect());
+}
+
+pub fn nonempty_text(item: &Item, key: Key) -> Option<&str> {
     item.text(key).filter(|value| !value.is_empty())
 }
 
-fn item_facts(list: List, item: &Item) -> String {
+pub fn hints(item: &Item) -> Option<String> {
     let annotations = item[Key::Annotations].as_object().into_iter().flatten();
     let hints = annotations
         .filter(|(name, _)| *name != Key::Title.name())
         .map(|(name, value)| code(&format!("{name}: {value}")));
-    // A name that is the item's key is in the heading already.
-    let name = nonempty_text(item, Key::Name).filter(|_| list.key_field() != Key::Name);
-    let tokens = (list == List::Tools).then(|| format!("about {}", item.tokens()));
-    fact_list([
-        ("Title", nonempty_text(item, Key::Title).map(text)),
-        ("Name", name.map(code)),
-        ("MIME type", nonempty_text(item, Key::MimeType).map(code)),
-        ("Hints", comma_separated(hints)),
-        ("Tokens", tokens),
-    ])
+    comma_separated(hints)
+}
+
+pub fn tokens(listed: Listed<'_>) -> Option<String> {
+    (listed.list == List::Tools).then(|| format!("about {}", listed.item.tokens()))
 }
 
 /// Adds a table of a schema's properties at any depth, or of the whole value if that is no object.

@@ -8,6 +8,7 @@ pub mod github;
 mod grouping;
 pub mod html;
 pub mod json;
+mod listing;
 pub mod markdown;
 mod markup;
 pub mod msbuild;

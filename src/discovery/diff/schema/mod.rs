@@ -59,6 +59,15 @@ pub fn example(schema: &Value, reserve: &mut Reserve) -> Option<Value> {
     })
 }
 
+/// Whether a schema is proved to accept a value.
+pub fn accepts(schema: &Value, value: &Value, reserve: &mut Reserve) -> bool {
+    reserve.lend(&[schema], |budget| {
+        let mut schemas = Schemas::new(budget);
+        let root = [schemas.read(schema)];
+        schemas.accept(&root, value) == Verdict::Yes
+    })
+}
+
 /// The changes from one schema to another: first those in what they accept, and then those in their annotations.
 pub fn compare(old: &Value, new: &Value, role: Role, reserve: &mut Reserve) -> Vec<SchemaChange> {
     if same_json(old, new) {

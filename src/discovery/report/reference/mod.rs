@@ -1,32 +1,64 @@
-//! The reference for a server's users.
-#![allow(dead_code)]
+//! The reference for a server's users: what the server offers, and how to call it.
+//!
+//! `page` turns a contract into plain data, in which all text is still unescaped. `markdown`, `tables` and `html` write
+//! that data, and each escapes every text as it writes it.
 
-use crate::discovery::model::{Key, List, Server};
-use crate::support::escape::{code_cell, markdown as text};
+mod anchors;
+mod badges;
+mod doubts;
+mod example;
+mod html;
+mod keywords;
+mod markdown;
+mod page;
+mod parts;
+mod prose;
+mod shape;
+mod tables;
+
+use self::page::{Page, Title};
+use crate::discovery::contract::file;
+use crate::discovery::model::{List, Server};
 
 /// A part of the reference that a README can hold.
+#[allow(dead_code)]
 #[derive(Clone, Copy, PartialEq)]
 pub enum Region {
     Tools,
     Prompts,
     Resources,
+    /// The whole reference, without its title.
     Reference,
 }
 
-/// The Markdown of a region, with LF line ends and a final one.
-pub fn region(server: &Server, region: Region, _heading_level: usize) -> String {
-    let lists: &[List] = match region {
-        Region::Tools => &[List::Tools],
-        Region::Prompts => &[List::Prompts],
-        Region::Resources => &[List::Resources, List::ResourceTemplates],
-        Region::Reference => &List::ALL,
+/// The Markdown of a region, with LF line ends and a final one. Its top headings have `heading_level`.
+///
+/// It follows from the contract alone, and leaves out the server's version, which may change with every build.
+#[allow(dead_code)]
+pub fn region(server: &Server, region: Region, heading_level: usize) -> String {
+    let page = Page::new(&server.contract, None);
+    let blocks = match region {
+        Region::Tools => tables::blocks(&page, &[List::Tools]),
+        Region::Prompts => tables::blocks(&page, &[List::Prompts]),
+        Region::Resources => tables::blocks(&page, &[List::Resources, List::ResourceTemplates]),
+        Region::Reference => markdown::body(&page, heading_level),
     };
-    let mut table = "| Name | Description |\n| --- | --- |\n".to_owned();
-    for (list, item) in server.contract.items() {
-        if lists.contains(&list) {
-            let description = text(item.text(Key::Description).unwrap_or_default());
-            table += &format!("| {} | {description} |\n", code_cell(list.key(item)));
-        }
-    }
-    table
+    blocks.join("\n\n") + "\n"
+}
+
+/// The names and the contents of a server's reference as Markdown and as HTML.
+pub fn files(server: &Server) -> [(String, String); 2] {
+    let title = Title::of(server);
+    let page = Page::new(&server.contract, Some(&title));
+    let stem = file::stem(&server.name, server.contract.scenario.as_deref());
+    [
+        (
+            format!("{stem}.mcp-reference.md"),
+            markdown::render(&title, &page),
+        ),
+        (
+            format!("{stem}.mcp-reference.html"),
+            html::render(&title, &page),
+        ),
+    ]
 }

@@ -1,0 +1,107 @@
+//! Makes an example call that a tool's schema accepts.
+
+use serde_json::{Map, Value, json};
+
+use crate::discovery::diff::{Reserve, accepts, example};
+use crate::discovery::model::{Item, Key};
+
+/// The text that a plain example has wherever any string will do.
+const ANY_TEXT: &str = "text";
+/// How many arguments of one example are tried with a more telling value.
+const MAX_IMPROVED: usize = 16;
+const MAX_BYTES: usize = 8_000;
+/// The longest example that is written on one line.
+const MAX_LINE: usize = 80;
+
+/// The JSON of a `tools/call` request's parameters, if arguments are found that the schema is proved to accept.
+pub fn tool_call(tool: &Item, reserve: &mut Reserve) -> Option<String> {
+    let schema = &tool[Key::InputSchema];
+    if !schema.is_object() {
+        return None;
+    }
+    let mut arguments = [with_filled_arrays(schema), schema.clone()]
+        .iter()
+        .find_map(|source| {
+            let sample = example(source, reserve).filter(Value::is_object);
+            let sample = sample.unwrap_or_else(|| json!({}));
+            accepts(schema, &sample, reserve).then_some(sample)
+        })?;
+    let names = arguments.as_object()?.keys().take(MAX_IMPROVED);
+    for name in names.cloned().collect::<Vec<_>>() {
+        let property = &schema["properties"][&name];
+        let named = with_placeholders(&arguments[&name], &name);
+        for better in [&property["examples"][0], &property["default"], &named] {
+            if better.is_null() {
+                continue;
+            }
+            let mut candidate = arguments.clone();
+            candidate[&name] = better.clone();
+            if candidate == arguments || accepts(schema, &candidate, reserve) {
+                arguments = candidate;
+                break;
+            }
+        }
+    }
+    request(tool, arguments)
+}
+
+/// The JSON of a `prompts/get` request's parameters.
+pub fn prompt_request(prompt: &Item) -> Option<String> {
+    let arguments: Map<String, Value> = prompt
+        .arguments()
+        .filter(|argument| argument.is_required)
+        .map(|argument| (argument.name.to_owned(), placeholder(argument.name)))
+        .collect();
+    request(prompt, arguments.into())
+}
+
+/// The schema, changed so that the arguments that are arrays need an item. An empty array would show nothing.
+fn with_filled_arrays(schema: &Value) -> Value {
+    let mut schema = schema.clone();
+    let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
+    for property in properties.into_iter().flat_map(Map::values_mut) {
+        if let Value::Object(keywords) = property
+            && keywords.contains_key("items")
+        {
+            keywords.entry("minItems").or_insert(1.into());
+        }
+    }
+    schema
+}
+
+/// The value, with each arbitrary text replaced by the name of its property.
+fn with_placeholders(value: &Value, name: &str) -> Value {
+    match value {
+        Value::String(text) if text == ANY_TEXT => placeholder(name),
+        Value::Array(items) => items
+            .iter()
+            .map(|item| with_placeholders(item, name))
+            .collect(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(name, member)| (name.clone(), with_placeholders(member, name)))
+            .collect(),
+        _ => value.clone(),
+    }
+}
+
+fn placeholder(name: &str) -> Value {
+    format!("<{}>", crate::support::text::shorten(name, MAX_LINE)).into()
+}
+
+/// The parameters of a request for an item, unless they are too long to be of use.
+fn request(item: &Item, arguments: Value) -> Option<String> {
+    let json = format!(
+        "{:#}",
+        json!({"name": item[Key::Name], "arguments": arguments})
+    );
+    if json.len() > MAX_BYTES {
+        return None;
+    }
+    let line = json
+        .lines()
+        .map(str::trim_start)
+        .collect::<Vec<_>>()
+        .join(" ");
+    Some(if line.len() <= MAX_LINE { line } else { json })
+}
