@@ -22,6 +22,7 @@ mod manual;
 mod profiles;
 #[cfg(unix)]
 mod real_servers;
+mod reference;
 #[cfg(feature = "debugger")]
 mod released;
 mod run;

@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use crate::cli::contracts;
 use crate::discovery::contract::{Options, file, reply};
-use crate::discovery::input;
 use crate::discovery::model::Server;
 use crate::discovery::scenario::Scenario;
 
@@ -20,7 +19,6 @@ pub fn read(path: &Path, scenario: Option<&Scenario>) -> Result<Server> {
         ..Options::default()
     };
     let mut server = contracts::read_only_server(path, options)?;
-    contracts::warn(&input::damaged_files());
     if reply::is_pipe(path) {
         PIPED_NAME.clone_into(&mut server.name);
     } else if path.file_name().is_some_and(|name| *name == *server.name) {

@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::discovery::diff::{Reserve, accepts, example};
 use crate::discovery::model::{Item, Key};
+use crate::support::text::shorten;
 
 /// The text that a plain example has wherever any string will do.
 const ANY_TEXT: &str = "text";
@@ -19,7 +20,7 @@ pub fn tool_call(tool: &Item, reserve: &mut Reserve) -> Option<String> {
     if !schema.is_object() {
         return None;
     }
-    let mut arguments = [with_filled_arrays(schema), schema.clone()]
+    let mut arguments = [narrowed(schema), schema.clone()]
         .iter()
         .find_map(|source| {
             let sample = example(source, reserve).filter(Value::is_object);
@@ -55,9 +56,10 @@ pub fn prompt_request(prompt: &Item) -> Option<String> {
     request(prompt, arguments.into())
 }
 
-/// The schema, changed so that the arguments that are arrays need an item. An empty array would show nothing.
-fn with_filled_arrays(schema: &Value) -> Value {
+/// The schema, changed so that its plainest value shows more. An argument that is an array then needs an item.
+fn narrowed(schema: &Value) -> Value {
     let mut schema = schema.clone();
+    require_objects(&mut schema);
     let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
     for property in properties.into_iter().flat_map(Map::values_mut) {
         if let Value::Object(keywords) = property
@@ -67,6 +69,20 @@ fn with_filled_arrays(schema: &Value) -> Value {
         }
     }
     schema
+}
+
+/// Makes an object of every value that has properties and no type. A text would be valid there, but is not meant.
+fn require_objects(schema: &mut Value) {
+    match schema {
+        Value::Array(items) => items.iter_mut().for_each(require_objects),
+        Value::Object(keywords) => {
+            keywords.values_mut().for_each(require_objects);
+            if keywords.contains_key("properties") {
+                keywords.entry("type").or_insert("object".into());
+            }
+        }
+        _ => {}
+    }
 }
 
 /// The value, with each arbitrary text replaced by the name of its property.
@@ -86,7 +102,7 @@ fn with_placeholders(value: &Value, name: &str) -> Value {
 }
 
 fn placeholder(name: &str) -> Value {
-    format!("<{}>", crate::support::text::shorten(name, MAX_LINE)).into()
+    format!("<{}>", shorten(name, MAX_LINE)).into()
 }
 
 /// The parameters of a request for an item, unless they are too long to be of use.

@@ -235,6 +235,11 @@ fn line(spans: &[Span]) -> String {
     each(spans, |span| match span {
         Span::Text(plain) => text(plain),
         Span::Code(code) => format!("<code>{}</code>", text(code)),
+        Span::Link { key, anchor } => format!(
+            "<a href=\"#{}\"><code>{}</code></a>",
+            text(anchor),
+            text(key)
+        ),
         Span::Strong(label) => format!("<strong>{label}</strong>"),
     })
 }

@@ -81,16 +81,16 @@ pub fn allowed_values(values: Vec<String>) -> Line {
 
 /// A sentence that ends with a list of names or values.
 fn naming(start: &str, names: &[String]) -> Line {
+    [vec![text(start)], as_code(names), vec![text(".")]].concat()
+}
+
+/// Names or values as code, with commas between. Of a long list, the rest is only counted.
+pub fn as_code(names: &[String]) -> Line {
     let named = names.iter().take(MAX_NAMED);
-    let mut line = vec![text(start)];
-    line.extend(separated(
-        named.map(|name| vec![code(shorten(name, MAX_VALUE))]),
-        ", ",
-    ));
+    let mut line = separated(named.map(|name| vec![code(shorten(name, MAX_VALUE))]), ", ");
     if names.len() > MAX_NAMED {
         line.push(text(format!(" and {} more", names.len() - MAX_NAMED)));
     }
-    line.push(text("."));
     line
 }
 

@@ -59,7 +59,7 @@ fn heading(level: usize, escaped: &str) -> String {
 
 fn index(section: &Section) -> String {
     let rows = section.entries.iter().map(|entry| {
-        let link = format!("[{}](#{})", escape::code_cell(&entry.key), entry.anchor.id);
+        let link = cell(&[entry.link()]);
         vec![link, cell(&summary(entry))]
     });
     table(&[page::noun(section.list), "Summary"], rows.collect())
@@ -227,6 +227,7 @@ fn inline(spans: &[Span], code: fn(&str) -> String) -> String {
             Span::Text(text) => escape::markdown(text),
             Span::Code(text) => code(text),
             Span::Strong(label) => format!("**{label}**"),
+            Span::Link { key, anchor } => format!("[{}](#{anchor})", code(key)),
         };
         // The backticks of two spans would run together.
         if written.ends_with('`') && next.starts_with('`') {

@@ -6,12 +6,15 @@ use serde_json::Value;
 
 use super::anchors::{Anchor, Anchors};
 use super::badges::{self, Badge};
-use super::prose::{self, Block, Line, code, text};
+use super::prose::{self, Block, Line, Span, code, text};
 use super::shape::Field;
 use super::{doubts, example};
 use crate::discovery::diff::Reserve;
 use crate::discovery::model::{Contract, Doubt, Item, Key, List, Server, Transport};
 use crate::support::text::{count, joined};
+
+/// The most fields that a result may have and still be repeated for each tool that gives it.
+const MAX_REPEATED_FIELDS: usize = 12;
 
 pub const INDEX: &str = "Index";
 pub const INSTRUCTIONS: &str = "Instructions";
@@ -71,6 +74,15 @@ pub enum Example {
     NoneFound,
     /// A resource is read by its URI alone.
     Needless,
+}
+
+impl Entry {
+    pub fn link(&self) -> Span {
+        Span::Link {
+            key: self.key.clone(),
+            anchor: self.anchor.id.clone(),
+        }
+    }
 }
 
 impl Title {
@@ -195,6 +207,8 @@ struct EntryWriter<'a> {
     contract: &'a Contract,
     doubts: BTreeMap<(List, &'a str), Vec<&'a Doubt>>,
     anchors: Anchors,
+    /// The link to the first tool that has each large result, by the result's heading and schema.
+    results: BTreeMap<(&'static str, String), Span>,
     /// The effort that all the examples of the page share.
     reserve: Reserve,
 }
@@ -216,6 +230,7 @@ impl<'a> EntryWriter<'a> {
             contract,
             doubts,
             anchors,
+            results: BTreeMap::new(),
             reserve: Reserve::default(),
         }
     }
@@ -228,9 +243,15 @@ impl<'a> EntryWriter<'a> {
             .map(|doubt| doubts::beside_item(doubt, list))
             .collect();
         doubts.dedup();
+        // Without quotes, the reader would not see white space at either end.
+        let key = if key.is_empty() || key != key.trim() {
+            format!("\"{key}\"")
+        } else {
+            key.to_owned()
+        };
         let mut entry = Entry {
-            key: key.to_owned(),
             anchor: self.anchors.take(&format!("{} {key}", noun(list))),
+            key,
             title: title
                 .map(prose::unwrapped)
                 .filter(|title| !title.is_empty()),
@@ -253,7 +274,7 @@ impl<'a> EntryWriter<'a> {
                     count(item.tokens(), "token")
                 ))]];
                 entry.arguments = Some(Field::of(&item[Key::InputSchema], "any"));
-                entry.result = self.result(item);
+                entry.result = self.result(item, entry.link());
                 entry.example = request("tools/call", example::tool_call(item, &mut self.reserve));
             }
             List::Prompts => {
@@ -265,14 +286,25 @@ impl<'a> EntryWriter<'a> {
         entry
     }
 
-    fn result(&self, tool: &Item) -> Option<(&'static str, Field)> {
-        match &tool[Key::OutputSchema] {
+    /// A tool's result with its heading. A large one that an earlier tool has too is a link to that tool.
+    fn result(&mut self, tool: &Item, link: Span) -> Option<(&'static str, Field)> {
+        let (heading, schema, unconstrained) = match &tool[Key::OutputSchema] {
             Value::Null => {
                 let shape = self.contract.results.get(List::Tools.key(tool))?;
-                Some(("Result, as JSON text", Field::of(shape, "not known")))
+                ("Result, as JSON text", shape, "not known")
             }
-            schema => Some(("Result", Field::of(schema, "any"))),
+            schema => ("Result", schema, "any"),
+        };
+        let mut result = Field::of(schema, unconstrained);
+        if result.descendants() > MAX_REPEATED_FIELDS {
+            let first = self.results.entry((heading, schema.to_string()));
+            let first = first.or_insert_with(|| link.clone());
+            if *first != link {
+                result.rules = vec![vec![text("The same as that of "), first.clone(), text(".")]];
+                result.children.clear();
+            }
         }
+        Some((heading, result))
     }
 }
 

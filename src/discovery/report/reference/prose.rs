@@ -11,6 +11,11 @@ pub enum Span {
     Code(String),
     /// One of the page's own labels. No description gives this.
     Strong(&'static str),
+    /// A link to another item of the page. No description gives this either.
+    Link {
+        key: String,
+        anchor: String,
+    },
 }
 
 pub type Line = Vec<Span>;
@@ -32,7 +37,7 @@ pub struct ListItem {
 impl Span {
     pub fn bytes(&self) -> usize {
         match self {
-            Self::Text(text) | Self::Code(text) => text.len(),
+            Self::Text(text) | Self::Code(text) | Self::Link { key: text, .. } => text.len(),
             Self::Strong(label) => label.len(),
         }
     }

@@ -34,7 +34,7 @@ pub struct Field {
     pub label: Line,
     pub type_name: String,
     pub is_required: bool,
-    /// The default value, as JSON.
+    /// The default value as JSON, unless that is null.
     pub default: Option<String>,
     pub description: Vec<Block>,
     /// Sentences on the allowed values and the limits.
@@ -53,6 +53,14 @@ impl Field {
             bytes_left: schema.to_string().len().saturating_mul(READS_PER_BYTE),
         };
         reader.read(schema, "", 0)
+    }
+
+    /// How many fields lie under this one, at any depth.
+    pub fn descendants(&self) -> usize {
+        self.children
+            .iter()
+            .map(|child| 1 + child.descendants())
+            .sum()
     }
 
     /// Whether the type says all that there is to say.
@@ -95,9 +103,10 @@ impl<'a> Reader<'a> {
         self.fields_left = self.fields_left.saturating_sub(1);
         self.bytes_left = self.bytes_left.saturating_sub(parts.own_bytes());
         let description = parts.each("description").find_map(Value::as_str);
+        let default = parts.first("default").filter(|value| !value.is_null());
         let mut field = Field {
             type_name: self.type_name(&parts, None),
-            default: parts.first("default").map(keywords::shown),
+            default: default.map(keywords::shown),
             description: prose::blocks(description.unwrap_or_default()),
             rules: keywords::rules(&parts),
             ..Field::default()
@@ -220,14 +229,19 @@ impl<'a> Reader<'a> {
             let names: Vec<&str> = names.filter(|name| seen.insert(*name)).collect();
             field.type_name = shorten(&names.join(" or "), MAX_LABEL);
         }
-        let constant = |branch: &Value| {
-            let constant = branch.get("const")?;
-            branch["description"]
-                .is_null()
-                .then(|| constant.to_string())
-        };
-        if let Some(values) = branches.iter().map(constant).collect() {
-            field.rules.push(keywords::allowed_values(values));
+        let values = |branch: &Value| Parts::of(branch, self.root).values();
+        let listed = branches.iter().take(forms.len()).map(values);
+        if let Some(listed) = listed.collect::<Option<Vec<_>>>().filter(|_| is_whole) {
+            field.rules.push(keywords::allowed_values(listed.concat()));
+            let described = forms
+                .into_iter()
+                .zip(listed)
+                .filter(|(form, _)| !form.description.is_empty());
+            field.children.extend(described.map(|(form, values)| Field {
+                label: keywords::as_code(&values),
+                rules: Vec::new(),
+                ..form
+            }));
         } else if !(names_types && forms.iter().all(Field::is_bare)) {
             field.rules.push(vec![text("Has one of the forms below.")]);
             field.children.extend(forms);
