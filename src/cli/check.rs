@@ -13,6 +13,7 @@ use super::outcome::Outcome;
 use crate::discovery::check::{Baseline, CLIENTS, RULES, Rule, Settings};
 use crate::discovery::contract::Options;
 use crate::discovery::gates::{Checked, check_all};
+use crate::discovery::input::read_subjects;
 use crate::discovery::model::{Finding, Level};
 use crate::discovery::report::{findings, github, msbuild, rules, sarif, terminal};
 use crate::support::atomic;
@@ -117,8 +118,12 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         facts: true,
         ..Options::default()
     };
-    let servers = contracts::read_servers(input, options)?;
-    let checked = check_all(&servers, &settings)?;
+    let subjects = read_subjects(input, options)?;
+    contracts::warn(&subjects.warnings);
+    if let Some(sentence) = subjects.unchecked_code() {
+        console::note(sentence);
+    }
+    let checked = check_all(&subjects, &settings)?;
     if let Some(file) = baseline_to_write {
         write_baseline(&file, &checked.findings)?;
         return Ok(Outcome::Done);

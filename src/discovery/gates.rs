@@ -7,10 +7,12 @@ use anyhow::Result;
 use super::check::{Baseline, Coverage, Settings, check};
 use super::contract::{Options, file};
 use super::diff::{Gate, Policy, Reserve};
+use super::input::Subjects;
 use super::model::{Contract, Facts, Finding, SESSION_PROTOCOL, Server, Warning};
 use super::report::changes::Changed;
 use super::scenario::Scenario;
 use super::{committed, input};
+use crate::program::packaging::planned_package;
 
 /// The result of `check`.
 pub struct Checked {
@@ -20,15 +22,23 @@ pub struct Checked {
     pub in_baseline: usize,
 }
 
-/// Checks each server, and leaves out the findings that the baseline holds.
-pub fn check_all(servers: &[Server], settings: &Settings) -> Result<Checked> {
-    without_baseline(check(servers, settings, Coverage::AllServers), settings)
+/// Checks each server and package, and leaves out the findings that the baseline holds.
+pub fn check_all(subjects: &Subjects, settings: &Settings) -> Result<Checked> {
+    let findings = check(
+        &subjects.servers,
+        &subjects.packages,
+        settings,
+        Coverage::AllServers,
+    );
+    without_baseline(findings, settings)
 }
 
 /// As [`check_all`], for one project of a build, whose configuration and libraries may serve other projects too.
-pub fn check_project(server: &Server, settings: &Settings) -> Result<Checked> {
+pub fn check_project(server: &Server, project: &Path, settings: &Settings) -> Result<Checked> {
     let servers = std::slice::from_ref(server);
-    without_baseline(check(servers, settings, Coverage::OneProject), settings)
+    let package = planned_package(project);
+    let findings = check(servers, package.as_slice(), settings, Coverage::OneProject);
+    without_baseline(findings, settings)
 }
 
 fn without_baseline(mut findings: Vec<Finding>, settings: &Settings) -> Result<Checked> {

@@ -9,6 +9,7 @@ use super::contract::{Options, file};
 use super::model::{Catalog, Contract, Facts, Server, Warning, WarningKind};
 use super::scan::{self, scan};
 use crate::program::Program;
+use crate::program::packaging::{Package, packages_of};
 use crate::support::config;
 
 /// What was read from one input.
@@ -28,6 +29,50 @@ pub fn read(input: &Path, options: Options<'_>) -> Result<Input> {
     } else {
         read_build(input, options)
     }
+}
+
+/// What `check` looks at in one input.
+pub struct Subjects {
+    /// There is at least one server, unless the input is a package that only points to others.
+    pub servers: Vec<Server>,
+    pub packages: Vec<Package>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Subjects {
+    /// A sentence that says why no code is checked, if none is.
+    pub fn unchecked_code(&self) -> Option<&'static str> {
+        self.servers.is_empty().then_some(
+            "This package only points to a package for each platform. To check the server's code, check one of those.",
+        )
+    }
+}
+
+/// As [`read`], with the packages that the input is or will be packed into.
+pub fn read_subjects(input: &Path, options: Options<'_>) -> Result<Subjects> {
+    let packages = packages_of(input);
+    let is_servers_pointer = |package: &Package| {
+        package.is_pointer && (package.has_type("McpServer") || package.packs_server_json())
+    };
+    if packages
+        .as_ref()
+        .is_ok_and(|all| all.iter().any(is_servers_pointer))
+    {
+        return Ok(Subjects {
+            servers: Vec::new(),
+            packages: packages?,
+            warnings: Vec::new(),
+        });
+    }
+    // Of an input that cannot be read at all, the scan's error says more.
+    let Input {
+        servers, warnings, ..
+    } = read(input, options)?;
+    Ok(Subjects {
+        servers,
+        packages: packages?,
+        warnings,
+    })
 }
 
 fn read_saved(path: &Path, options: Options<'_>) -> Result<Input> {

@@ -11,7 +11,6 @@ mod input;
 pub mod installed;
 mod launch_settings;
 mod location;
-#[allow(dead_code, unused_imports)]
 pub mod packaging;
 mod path;
 mod project;

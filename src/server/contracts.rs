@@ -110,12 +110,13 @@ fn check(_: &Call<'_>, arguments: CheckArguments) -> Result<Page<Map<String, Val
         scenario: scenario.as_ref(),
         ..Options::default()
     };
-    let servers = input::read(path, options)?.servers;
+    let subjects = input::read_subjects(path, options)?;
     let mut settings = Settings::load(None, path)?;
     settings.recommended |= arguments.recommended;
-    let checked = check_all(&servers, &settings)?;
+    let checked = check_all(&subjects, &settings)?;
     let mut sentences = vec![findings::summary(&checked.findings, checked.in_baseline)];
     sentences.extend(rules::new_rules_line(&checked.findings, "`recommended`"));
+    sentences.extend(subjects.unchecked_code().map(str::to_owned));
     page(
         &checked.findings,
         sentences.join(" "),

@@ -41,7 +41,7 @@ fn the_rule_reference_is_the_tables_own() {
     let mut page = "# Rules\n\nThis page is generated from the rules; `INSTA_UPDATE=always cargo test gates` rewrites it.\n\
                     [`check`](check.md) says how to set their levels, and `check --explain RULE` prints one section.\n\
                     An example leaves out its `using` directives, and its class and start-up code where those do not matter.\n\
-                    One in JSON is a saved contract.\n"
+                    One in JSON is a saved contract, unless it has a file's name. It is then one of the files of the package `Notes`.\n"
         .to_owned();
     let scratch = Scratch::new();
     for rule in rules() {

@@ -19,6 +19,7 @@ mod layers;
 #[cfg(feature = "debugger")]
 mod levels;
 mod manual;
+mod packaging;
 mod profiles;
 #[cfg(unix)]
 mod real_servers;

@@ -120,7 +120,7 @@ impl GateArguments {
         };
         let mut settings = Settings::load(None, project)?;
         settings.recommended |= self.recommended;
-        let mut findings = check_project(server, &settings)?.findings;
+        let mut findings = check_project(server, project, &settings)?.findings;
         for finding in &mut findings {
             let fails_gate = mode == CheckMode::Gate && settings.fails(finding);
             let is_raised = self.as_errors && finding.level > Level::Note;

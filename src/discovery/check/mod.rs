@@ -1,6 +1,7 @@
 //! From a server to what is wrong with it.
 //!
 //! Each rule is a file in `rules/`, which reads the server from a `Checker` and reports to it.
+//! A rule about the server's NuGet package reads a `Publication` instead.
 
 mod apps;
 mod baseline;
@@ -8,6 +9,7 @@ mod certainty;
 mod checker;
 mod javascript_regex;
 mod left_out;
+mod packaging;
 mod parameters;
 mod pointing;
 mod prose;

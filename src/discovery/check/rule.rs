@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::checker::{Checker, RuleOptions};
+use super::packaging::{Fault, Publication};
 use crate::discovery::model::Level;
 
 /// The clients and directories that the settings can name.
@@ -33,14 +34,19 @@ pub struct Rule {
     pub sources: &'static [Source],
     /// Why the fault matters.
     pub reason: &'static str,
-    /// C# or a saved contract that has the fault. `docs/development.md` says what an example may leave out.
+    /// C#, a saved contract or a package's file that has the fault. `docs/development.md` says what an example may leave out.
     pub failing: &'static str,
     /// The same example without the fault.
     pub passing: &'static str,
     /// What to do about the fault, unless a finding has a fix of its own.
     pub fix: &'static str,
-    /// Looks for the fault in one server.
-    pub(super) run: fn(&mut Checker<'_>),
+    pub(super) run: Runs,
+}
+
+/// The function that looks for a rule's fault.
+pub(super) enum Runs {
+    OnServer(fn(&mut Checker<'_>)),
+    OnPackage(fn(&Publication<'_>) -> Vec<Fault>),
 }
 
 /// When a rule runs without being named.

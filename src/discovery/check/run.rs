@@ -1,9 +1,10 @@
-//! Runs the rules on the servers of one run, and makes findings of what they report.
+//! Runs the rules on the servers and packages of one run, and makes findings of what they report.
 
 use super::checker::{Checker, Violation};
 use super::left_out::LeftOut;
+use super::packaging::Publication;
 use super::pointing::Located;
-use super::rule::Rule;
+use super::rule::{Rule, Runs};
 use super::rules::RULES;
 use super::secrecy::{CREDENTIAL_RULE, Secrets};
 use super::settings::Settings;
@@ -11,13 +12,21 @@ use super::suppressing::Suppressor;
 use super::unused::{Coverage, UnusedSuppressions};
 use crate::discovery::model::{Contract, Finding, Level, List, Origin, Server};
 use crate::discovery::source::ProgramSource;
+use crate::program::packaging::Package;
 
 /// How many suppressed calls that hide each other are looked behind. The finding of a further one stays suppressed.
 const MAX_REPEATS: usize = 64;
+/// How many findings one rule gives for one package.
+const MAX_PACKAGE_FINDINGS: usize = 50;
 
 /// Runs the rules that are on. Gives their findings less the suppressed ones, server by server, each server's sorted
-/// by file, line and column. The notes of unused suppressions come last.
-pub fn check(servers: &[Server], settings: &Settings, coverage: Coverage) -> Vec<Finding> {
+/// by file, line and column. Those of the packages follow, and the notes of unused suppressions come last.
+pub fn check(
+    servers: &[Server],
+    packages: &[Package],
+    settings: &Settings,
+    coverage: Coverage,
+) -> Vec<Finding> {
     let mut run = Run {
         settings,
         secrets: Secrets::default(),
@@ -27,9 +36,46 @@ pub fn check(servers: &[Server], settings: &Settings, coverage: Coverage) -> Vec
         .iter()
         .flat_map(|server| run.check(server))
         .collect();
+    let publications = packages.iter().filter_map(Publication::of);
+    findings.extend(publications.flat_map(|each| check_package(&each, settings)));
     findings.extend(run.unused.into_findings(servers));
     run.secrets.withhold(&mut findings);
     findings
+}
+
+/// The findings of one package. The package's name is their server and their item, so that a suppression can name it.
+fn check_package(publication: &Publication<'_>, settings: &Settings) -> Vec<Finding> {
+    let name = &publication.package.name;
+    let mut findings = Vec::new();
+    for rule in RULES
+        .iter()
+        .filter(|rule| settings.level(rule) != Level::Off)
+    {
+        let Runs::OnPackage(run) = rule.run else {
+            continue;
+        };
+        for fault in run(publication).into_iter().take(MAX_PACKAGE_FINDINGS) {
+            let fix = fault.fix.as_deref().unwrap_or(rule.fix);
+            let mut finding = Finding {
+                item: Some(name.clone()),
+                places: Vec::from_iter(fault.place.clone()),
+                ..settings.unplaced_finding(rule, name, fault.message.clone(), fix)
+            };
+            fault.point(&mut finding);
+            findings.push(finding);
+        }
+    }
+    settle(&mut findings, settings);
+    findings
+}
+
+/// Takes out the findings that the configuration suppresses, and sorts the rest by file, line and column.
+fn settle(findings: &mut Vec<Finding>, settings: &Settings) {
+    findings.retain(|finding| !settings.suppresses(finding));
+    findings.sort_by_cached_key(|each| {
+        let column = each.span.map(|span| span.column);
+        (each.file.clone(), each.line, column)
+    });
 }
 
 /// What is gathered across the servers.
@@ -74,11 +120,7 @@ impl Run<'_> {
         }
         self.unused.add_server(server, &suppressor);
 
-        findings.retain(|finding| !self.settings.suppresses(finding));
-        findings.sort_by_cached_key(|each| {
-            let column = each.span.map(|span| span.column);
-            (each.file.clone(), each.line, column)
-        });
+        settle(&mut findings, self.settings);
         findings
     }
 
@@ -92,10 +134,13 @@ impl Run<'_> {
     where
         Self: 'a,
     {
+        let Runs::OnServer(run) = rule.run else {
+            return Vec::new();
+        };
         let server = subject.server;
         let options = self.settings.rule_options();
         let mut checker = Checker::new(subject.contract, &server.facts, options, left_out);
-        (rule.run)(&mut checker);
+        run(&mut checker);
         let mut found = Vec::new();
         for violation in checker.into_violations() {
             self.unused.add_finding(rule, violation.item);

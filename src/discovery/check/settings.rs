@@ -141,16 +141,30 @@ impl Settings {
         fix: &str,
     ) -> Finding {
         Finding {
+            file: server.path.clone(),
+            ..self.unplaced_finding(rule, &server.name, message, fix)
+        }
+    }
+
+    /// A finding of a rule at its level, which has no file yet.
+    pub(super) fn unplaced_finding(
+        &self,
+        rule: &Rule,
+        server: &str,
+        message: String,
+        fix: &str,
+    ) -> Finding {
+        Finding {
             rule: rule.name,
             code: rule.code,
             level: self.level(rule),
             recommended_level: self.is_on_trial(rule).then_some(rule.recommended),
-            server: server.name.clone(),
+            server: server.to_owned(),
             item: None,
             places: Vec::new(),
             message,
             fix: fix.to_owned(),
-            file: server.path.clone(),
+            file: String::new(),
             line: None,
             span: None,
             quote: Quote::LinesOfFile,

@@ -32,9 +32,29 @@ pub const GEMINI_DROPS_TOOLS: Source = Source {
     read_on: "2026-12-31",
 };
 
+pub const NUGET_GALLERY: Source = Source {
+    url: "https://github.com/NuGet/NuGetGallery/blob/main/src/NuGetGallery.Services/Helpers/McpHelper.cs",
+    read_on: "2027-01-01",
+};
+
 pub const OPENAI_SUBMISSION_GUIDE: Source = Source {
     url: "https://github.com/openai/plugins/blob/main/plugins/openai-developers/skills/chatgpt-app-submission/SKILL.md",
     read_on: "2026-12-31",
+};
+
+pub const REGISTRY_NUGET_CHECK: Source = Source {
+    url: "https://github.com/modelcontextprotocol/registry/blob/main/internal/validators/registries/nuget.go",
+    read_on: "2027-01-01",
+};
+
+pub const REGISTRY_VALIDATORS: Source = Source {
+    url: "https://github.com/modelcontextprotocol/registry/blob/main/internal/validators/validators.go",
+    read_on: "2027-01-01",
+};
+
+pub const SERVER_JSON_SCHEMA: Source = Source {
+    url: "https://github.com/modelcontextprotocol/registry/blob/main/internal/validators/schemas/2025-12-11.json",
+    read_on: "2027-01-01",
 };
 
 pub const TOOLS_SPECIFICATION: Source = Source {

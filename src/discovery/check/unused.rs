@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 
 use super::pointing::point_at;
-use super::rule::Rule;
+use super::rule::{Rule, Runs};
 use super::rules::RULES;
 use super::rules::unused_suppression::{self, RULE, has_seen_all};
 use super::settings::Settings;
@@ -105,8 +105,10 @@ impl<'a> UnusedSuppressions<'a> {
         self.notes.into_values().chain(about_entries).collect()
     }
 
+    /// A rule about packages never counts as run, since a build folder, a project and its package show different faults.
     fn has_run(&self, rule: &Rule, server: &Server) -> bool {
         rule.name != RULE.name
+            && matches!(rule.run, Runs::OnServer(_))
             && self.settings.level(rule) != Level::Off
             && has_seen_all(rule, server)
     }

@@ -10,7 +10,7 @@ pub(super) fn is_line_break(character: char) -> bool {
 pub struct Lines(Vec<usize>);
 
 impl Lines {
-    pub(super) fn of(text: &str) -> Self {
+    pub fn of(text: &str) -> Self {
         let mut starts = vec![0];
         for (offset, line_break) in text.match_indices(is_line_break) {
             if !text[offset..].starts_with("\r\n") {

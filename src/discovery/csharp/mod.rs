@@ -18,4 +18,5 @@ mod tokens;
 
 pub use declaration::{Attribute, Declaration, DeclarationKind};
 pub use file::CSharpFile;
+pub use lines::Lines;
 pub use tokens::Tokens;

@@ -30,6 +30,14 @@ pub fn text(rule: &Rule) -> String {
 /// All that is known of a rule, as a section of a Markdown page.
 pub fn markdown(rule: &Rule) -> String {
     let fenced = |example: &str| {
+        if let Some((file, text)) = file_of(example) {
+            let language = match file.rsplit('.').next() {
+                Some("json") => "json",
+                Some("md") => "markdown",
+                _ => "xml",
+            };
+            return format!("`{file}`:\n\n```{language}\n{text}```");
+        }
         let language = if example.starts_with('{') {
             "json"
         } else {
@@ -39,6 +47,11 @@ pub fn markdown(rule: &Rule) -> String {
     };
     let link = |url: &str| format!("<{url}>");
     paragraphs(rule, format!("## {}", rule.name), fenced, link)
+}
+
+/// The name and the text of an example that is one of a package's files.
+fn file_of(example: &str) -> Option<(&str, &str)> {
+    example.strip_prefix("// File: ")?.split_once('\n')
 }
 
 fn paragraphs(

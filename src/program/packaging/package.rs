@@ -78,6 +78,13 @@ impl Package {
         let mut types = self.types.iter().flatten();
         types.any(|own| own.eq_ignore_ascii_case(name))
     }
+
+    pub fn packs_server_json(&self) -> bool {
+        matches!(
+            self.server_json,
+            PackedFile::Text(_) | PackedFile::Unreadable { .. }
+        )
+    }
 }
 
 impl PackedFile {

@@ -6,7 +6,7 @@ use indoc::indoc;
 use crate::discovery::check::apps::{Resources, ui_links};
 use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::{CheckedItem, Checker};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::sources::APPS_SPECIFICATION;
 use crate::discovery::model::{Key, Level, Part};
 
@@ -35,7 +35,7 @@ pub const RULE: Rule = Rule {
         public static string View() => "<!DOCTYPE html>";
     "#},
     fix: "Set `MimeType = \"text/html;profile=mcp-app\"` in `[McpServerResource]`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// What the SDK lists for a resource that sets no MIME type.

@@ -5,7 +5,7 @@ use indoc::indoc;
 use crate::discovery::check::apps::{Resources, ui_links};
 use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::{Checker, quoted_list};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::sources::APPS_SPECIFICATION;
 use crate::discovery::model::{Kind, Level, List, Part};
 
@@ -33,7 +33,7 @@ pub const RULE: Rule = Rule {
         public static string View() => "<!DOCTYPE html>";
     "#},
     fix: "Add an `[McpServerResource]` of that URI and register its class, or correct the URI.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

@@ -5,7 +5,7 @@ use indoc::indoc;
 use crate::discovery::check::apps::listed_ui_uri;
 use crate::discovery::check::certainty::tools_known_in;
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule, Source};
+use crate::discovery::check::rule::{Applies, Rule, Runs, Source};
 use crate::discovery::model::{Key, Level, Part};
 
 pub const RULE: Rule = Rule {
@@ -72,7 +72,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Call `WithMcpApps()` on the server's builder, or give the tool to \
         `McpApps.ApplyAppUiAttributes`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

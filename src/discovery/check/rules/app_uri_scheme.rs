@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::apps::ui_links;
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::sources::APPS_SPECIFICATION;
 use crate::discovery::model::{Level, Part};
 
@@ -32,7 +32,7 @@ pub const RULE: Rule = Rule {
         public static string View() => "<!DOCTYPE html>";
     "#},
     fix: "Serve the page as a resource whose URI starts with `ui://`, and name that URI.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::types::{fix_of_loss, reason_of_loss, report_type};
 use crate::discovery::model::Level;
 
@@ -27,7 +27,7 @@ pub const RULE: Rule = Rule {
         public record Span(int From, int To);
     "#},
     fix: "Use a record, or a class whose properties have public setters.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::InputFault;
 use crate::discovery::check::sources::CLAUDE_CODE_MANUAL;
 use crate::discovery::model::{Field, Key, Level, pointer_step, schema_properties};
@@ -27,7 +27,7 @@ pub const RULE: Rule = Rule {
         public static string Find([Description("How many.")] int size) => "Milk";
     "#},
     fix: "Rename the parameter, with at most 64 ASCII letters, digits and `_`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 const FAULT: InputFault = InputFault {

@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::types::report_type;
 use crate::discovery::model::{Level, Unreadable};
 
@@ -33,7 +33,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Use a concrete class or record with one public constructor, whose parameters match \
         its properties.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

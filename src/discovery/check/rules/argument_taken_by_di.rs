@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::parameters::report_parameters;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{Level, ParameterRole};
 
 pub const RULE: Rule = Rule {
@@ -25,7 +25,7 @@ pub const RULE: Rule = Rule {
         public static int Count([Description("Tags.")] string[] tags) => tags.Count();
     "#},
     fix: "Declare it as `T[]` or `IReadOnlyList<T>`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

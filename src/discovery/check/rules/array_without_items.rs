@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule, Source};
+use crate::discovery::check::rule::{Applies, Rule, Runs, Source};
 use crate::discovery::check::schemas::InputFault;
 use crate::discovery::model::{Level, types_of};
 
@@ -33,7 +33,7 @@ pub const RULE: Rule = Rule {
         public static string Find([Description("Tags.")] string[] tags) => "Milk";
     "#},
     fix: "Declare it as `T[]` or `List<T>`, with a concrete `T`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 const FAULT: InputFault = InputFault {

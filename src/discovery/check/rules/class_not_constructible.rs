@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use super::registration_ignored::how_to_give_object;
 use crate::discovery::check::checker::{Checker, Violation, quoted_list};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{Level, MissingService, Obstacle, ServiceKind, Unconstructible};
 
 pub const RULE: Rule = Rule {
@@ -47,7 +47,7 @@ pub const RULE: Rule = Rule {
         }
     "#},
     fix: "Register each service that the constructor takes, and each that those services take.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// A long chain names this many classes at each of its ends.

@@ -7,7 +7,7 @@ use indoc::indoc;
 use regex_lite::Regex;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::texts::{Found, report_texts};
 use crate::discovery::model::Level;
 
@@ -29,7 +29,7 @@ pub const RULE: Rule = Rule {
         public static string Find() => "Milk";
     "#},
     fix: "Take the secret out of the text, and revoke it.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// A kind of secret that can be told by its form.

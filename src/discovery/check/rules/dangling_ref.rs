@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::schemas_of;
 use crate::discovery::model::{Key, Level, Part, dangling_references};
 
@@ -33,7 +33,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Return a class or record that holds the list, or move to ModelContextProtocol 2.0 or \
         later.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

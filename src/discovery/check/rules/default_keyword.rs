@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::InputFault;
 use crate::discovery::check::sources::GEMINI_DROPS_TOOLS;
 use crate::discovery::model::Level;
@@ -27,7 +27,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Remove the keyword with a transform in `SchemaCreateOptions`, and say the default in \
         the description.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 const FAULT: InputFault = InputFault {

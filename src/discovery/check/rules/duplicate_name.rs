@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indoc::indoc;
 
 use crate::discovery::check::checker::{Checker, Mark, Violation, quoted_list};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{CodeLocation, Level, List, Part};
 
 pub const RULE: Rule = Rule {
@@ -32,7 +32,7 @@ pub const RULE: Rule = Rule {
         public static string FindByDay([Description("A day.")] DateOnly day) => "Milk";
     "#},
     fix: "Set `Name = \"...\"` or `UriTemplate = \"...\"` in one of the attributes.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{Level, Part};
 
 pub const RULE: Rule = Rule {
@@ -41,7 +41,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Start from `new JsonSerializerOptions(McpJsonUtilities.DefaultOptions)`, or add a \
         `JsonStringEnumConverter`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

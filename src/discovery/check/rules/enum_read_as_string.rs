@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::discovery::check::certainty::{Certainty, tools_known_in};
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::prose::lower_words;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::{InputFault, known_schemas};
 use crate::discovery::check::sources::COPILOT_STUDIO_KNOWN_ISSUES;
 use crate::discovery::check::texts::descriptions;
@@ -35,7 +35,7 @@ pub const RULE: Rule = Rule {
         public enum Order { Newest, Oldest }
     "#},
     fix: "Name the values in the parameter's `[Description]`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 const FAULT: InputFault = InputFault {

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use indoc::indoc;
 
 use crate::discovery::check::checker::{CheckedItem, Checker, Mark, Violation, quoted_list};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{HiddenException, Level};
 
 pub const RULE: Rule = Rule {
@@ -29,7 +29,7 @@ pub const RULE: Rule = Rule {
             kilos > 0 ? kilos : throw new McpException("kilos must be above zero.");
     "#},
     fix: "Throw an `McpException` with this message, if the model is meant to read it.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// The `throw`s of one method, and the tools that they leave.

@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::InputFault;
 use crate::discovery::check::sources::COPILOT_STUDIO_KNOWN_ISSUES;
 use crate::discovery::model::Level;
@@ -27,7 +27,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Take `MinimumIsExclusive` out of the parameter's `[Range]`, and give the lowest value \
         that is allowed.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 const FAULT: InputFault = InputFault {

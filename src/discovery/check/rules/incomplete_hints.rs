@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::{Checker, quoted_list};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::sources::OPENAI_SUBMISSION_GUIDE;
 use crate::discovery::model::{Field, Hint, Key, Level, Part};
 
@@ -30,7 +30,7 @@ pub const RULE: Rule = Rule {
         public record Note(string Text);
     "#},
     fix: "Set `ReadOnly`, `Destructive` and `OpenWorld` in `[McpServerTool]`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// The hints that OpenAI demands, each with its property in `[McpServerTool]`.

@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::typescript::list_refusals;
 use crate::discovery::model::{Field, Key, Level};
 
@@ -27,7 +27,7 @@ pub const RULE: Rule = Rule {
         public static string Store([Description("Any JSON.")] JsonElement value) => "Stored";
     "#},
     fix: "Give the parameter a concrete type or a `[Description]`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

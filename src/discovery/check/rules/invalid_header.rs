@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::{known_schemas, parameter_of};
 use crate::discovery::check::sources::TOOLS_SPECIFICATION;
 use crate::discovery::model::{Key, Level, schema_properties, types_of};
@@ -42,7 +42,7 @@ pub const RULE: Rule = Rule {
         }]}
     "#},
     fix: "Correct the header, or take `x-mcp-header` out of the schema.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 const KEYWORD: &str = "x-mcp-header";

@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::sources::BASIC_SPECIFICATION;
 use crate::discovery::model::{Key, Level, Part};
 
@@ -27,7 +27,7 @@ pub const RULE: Rule = Rule {
         public static string Find() => "Milk";
     "#},
     fix: "Write the key as `com.example/name`, with a domain of your own.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// The keys without a prefix that MCP reserves.

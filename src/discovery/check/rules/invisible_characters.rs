@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::texts::{Found, report_texts};
 use crate::discovery::model::Level;
 
@@ -25,7 +25,7 @@ pub const RULE: Rule = Rule {
         public static string Find() => "Milk";
     "#},
     fix: "Take the character out, or retype the text.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// At most this many invisible characters are reported for one text.

@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::prose::{has_any, identifier_words, lower_words, sentences};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::InputFault;
 use crate::discovery::model::Level;
 
@@ -25,7 +25,7 @@ pub const RULE: Rule = Rule {
         public static string Find([Description("Tags.")] string[] tags) => "Milk";
     "#},
     fix: "Declare a class or record, and take that.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 const FAULT: InputFault = InputFault {

@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::{CheckedItem, Checker};
 use crate::discovery::check::parameters::parameters_of;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::description_of;
 use crate::discovery::model::{Key, Level, List, ParameterRole, Part, schema_properties};
 
@@ -27,7 +27,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Add `[Description(\"...\")]`. XML comments count only if the method is `partial` and \
         the project sets `GenerateDocumentationFile`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

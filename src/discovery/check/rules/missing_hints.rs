@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{Hint, Key, Level, Part};
 
 pub const RULE: Rule = Rule {
@@ -25,7 +25,7 @@ pub const RULE: Rule = Rule {
         public static string Find() => "Milk";
     "#},
     fix: "Set `ReadOnly = true`, or `Destructive`, in `[McpServerTool]`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::certainty::tools_known_in;
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::sources::OPENAI_SUBMISSION_GUIDE;
 use crate::discovery::model::{Key, Level, Part};
 
@@ -30,7 +30,7 @@ pub const RULE: Rule = Rule {
         public record Note(string Text);
     "#},
     fix: "Return a class or record, and set `UseStructuredContent = true` in `[McpServerTool]`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

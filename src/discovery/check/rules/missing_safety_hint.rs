@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::certainty::tools_known_in;
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::sources::ANTHROPIC_REVIEW_CRITERIA;
 use crate::discovery::model::{Hint, Key, Level, Part};
 
@@ -28,7 +28,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Set `ReadOnly = true` in `[McpServerTool]` if the tool only reads, or else \
         `Destructive`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

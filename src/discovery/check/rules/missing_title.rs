@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::discovery::check::certainty::tools_known_in;
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::sources::ANTHROPIC_REVIEW_CRITERIA;
 use crate::discovery::model::{Key, Level, Part};
 
@@ -26,7 +26,7 @@ pub const RULE: Rule = Rule {
         public static string Find() => "Milk";
     "#},
     fix: "Set `Title` in `[McpServerTool]`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::{CheckedItem, Checker};
 use crate::discovery::check::prose::{has_any, identifier_words, lower_words, sentences, words};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::{InputFault, description_of, is_free_string, known_schemas};
 use crate::discovery::check::sources::ANTHROPIC_REVIEW_CRITERIA;
 use crate::discovery::model::{Hint, Key, Level};
@@ -33,7 +33,7 @@ pub const RULE: Rule = Rule {
             [Description("The path.")] string path) => "Done";
     "#},
     fix: "Split the tool into one that only reads and one or more that write.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 const FAULT: InputFault = InputFault {

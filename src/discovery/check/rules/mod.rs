@@ -27,6 +27,7 @@ mod invalid_meta_key;
 mod invisible_characters;
 mod json_in_string;
 mod json_metadata_missing;
+mod mcp_name_missing;
 mod missing_description;
 mod missing_hints;
 mod missing_output_schema;
@@ -40,12 +41,19 @@ mod no_such_tool;
 mod nullable_but_required;
 mod output_required_nullable;
 mod output_schema_rejected;
+mod package_id_mismatch;
+mod package_type_missing;
+mod package_unreadable;
+mod package_version_mismatch;
 mod read_only_writes;
 mod registration_adds_nothing;
 mod registration_ignored;
 mod result_serializes_empty;
 mod schema_reference;
 mod secret_in_header;
+mod server_json_invalid;
+mod server_json_not_packed;
+mod server_json_too_long;
 mod service_in_schema;
 mod state_lost_between_calls;
 mod stdout_logging;
@@ -141,6 +149,15 @@ pub const RULES: &[Rule] = &[
     unused_suppression::RULE,
     // This rule is about the names in texts.
     no_such_tool::RULE,
+    // These rules are about the package that a server is published in.
+    package_type_missing::RULE,
+    server_json_not_packed::RULE,
+    server_json_invalid::RULE,
+    server_json_too_long::RULE,
+    package_id_mismatch::RULE,
+    package_version_mismatch::RULE,
+    mcp_name_missing::RULE,
+    package_unreadable::RULE,
 ];
 
 /// The names of all rules.

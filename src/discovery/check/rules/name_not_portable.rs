@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule, Source};
+use crate::discovery::check::rule::{Applies, Rule, Runs, Source};
 use crate::discovery::check::sources::ANTHROPIC_REVIEW_CRITERIA;
 use crate::discovery::model::{Level, Part};
 
@@ -33,7 +33,7 @@ pub const RULE: Rule = Rule {
         public static string Find() => "Milk";
     "#},
     fix: "Set a shorter or plainer name with `[McpServerTool(Name = \"...\")]`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// The longest name of a tool that all model APIs take.

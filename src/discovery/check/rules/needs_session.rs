@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::{Checker, Violation};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{ClientRequest, Level};
 
 pub const RULE: Rule = Rule {
@@ -45,7 +45,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Keep sessions with `WithHttpTransport(o => o.Stateless = false)`, or ask by throwing \
         `InputRequiredException`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

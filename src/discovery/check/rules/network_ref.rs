@@ -5,7 +5,7 @@ use indoc::indoc;
 
 use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::known_schemas;
 use crate::discovery::check::sources::BASIC_SPECIFICATION;
 use crate::discovery::model::{Key, Level};
@@ -38,7 +38,7 @@ pub const RULE: Rule = Rule {
         }]}
     "#},
     fix: "Copy the target into the schema, in place or under `$defs`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

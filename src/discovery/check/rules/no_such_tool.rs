@@ -6,7 +6,7 @@ use indoc::indoc;
 use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::{CheckedItem, Checker};
 use crate::discovery::check::prose::{has_any, identifier_words, lower_words, sentences, words};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::texts::{Found, ShownText, descriptions, marks_in, places_of};
 use crate::discovery::check::tool_names::{
     WireNames, looks_like_identifier, normalized, simple_name,
@@ -38,7 +38,7 @@ pub const RULE: Rule = Rule {
         public static string ReadNote([Description("Its id.")] string id) => id;
     "#},
     fix: "Name a tool that is listed, or say which other server has this one.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// The verbs with which a text sends the model to a tool.

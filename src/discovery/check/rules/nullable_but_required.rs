@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::parameters::parameters_of;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::required_but_nullable;
 use crate::discovery::model::{Key, Level, List, ParameterRole};
 
@@ -27,7 +27,7 @@ pub const RULE: Rule = Rule {
         public static string Find([Description("A tag.")] string? tag = null) => tag ?? "all";
     "#},
     fix: "Give the parameter a default, as in `string? name = null`, or take the `?` off.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::{CheckedItem, Checker};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::required_but_nullable;
 use crate::discovery::model::{Key, Level, Part, label_of, outline};
 
@@ -30,7 +30,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Give the constructor's parameter a default, as in `string? Name = null`, or take \
         `required` off the member.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

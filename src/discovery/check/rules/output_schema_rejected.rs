@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::{CheckedItem, Checker};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::typescript::{Refusal, compile_refusals, list_refusals};
 use crate::discovery::model::{CodeLocation, Field, Key, Level, Part, STATELESS_PROTOCOL};
 
@@ -31,7 +31,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Give every member of the result a concrete type, and write its patterns as JavaScript \
         does.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

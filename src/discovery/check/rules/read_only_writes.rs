@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::reaches::report_reaches;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{Capability, Hint, Level, Reach};
 
 pub const RULE: Rule = Rule {
@@ -26,7 +26,7 @@ pub const RULE: Rule = Rule {
         public static void Clear() => File.Delete("notes.txt");
     "#},
     fix: "Take `ReadOnly = true` off, or move the write to a tool of its own.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::{Checker, Violation, quoted_list};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{Level, RegistrationLoss, TypeRegistration};
 
 pub const RULE: Rule = Rule {
@@ -43,7 +43,7 @@ pub const RULE: Rule = Rule {
         }
     "#},
     fix: "Move what the registration sets up into a service that the class takes.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// How to have the SDK use the program's own object. It follows another fix, unless the object is given already.

@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::{CheckedItem, Checker};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::{InputFault, known_schemas};
 use crate::discovery::check::sources::COPILOT_STUDIO_KNOWN_ISSUES;
 use crate::discovery::model::{Key, Level, Part};
@@ -31,7 +31,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Take a type that does not hold itself, and in which no type with a collection or an \
         object in it is used twice.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 const IN_INPUT: InputFault = InputFault {

@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::prose::{has_any, identifier_words, lower_words};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::{InputFault, description_of};
 use crate::discovery::check::sources::TOOLS_SPECIFICATION;
 use crate::discovery::model::{Level, types_of};
@@ -27,7 +27,7 @@ pub const RULE: Rule = Rule {
         public static string Find([Description("The region."), McpHeader("Region")] string region) => "Milk";
     "#},
     fix: "Take `[McpHeader]` off the parameter.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 const FAULT: InputFault = InputFault {

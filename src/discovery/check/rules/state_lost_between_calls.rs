@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::{Checker, Violation};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::Level;
 
 pub const RULE: Rule = Rule {
@@ -29,7 +29,7 @@ pub const RULE: Rule = Rule {
         public int Bump() => Interlocked.Increment(ref count);
     "#},
     fix: "Move the state into a singleton service that the class takes, or make it static.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{Level, LoggingFault, Part};
 
 pub const RULE: Rule = Rule {
@@ -28,7 +28,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Add `builder.Logging.AddConsole(o => o.LogToStandardErrorThreshold = \
         LogLevel.Trace);`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

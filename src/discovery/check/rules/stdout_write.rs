@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use indoc::indoc;
 
 use crate::discovery::check::checker::{CheckedItem, Checker, Violation, quoted_list};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{Capability, Level, Reach, Writer};
 
 pub const RULE: Rule = Rule {
@@ -28,7 +28,7 @@ pub const RULE: Rule = Rule {
         public static void Ping() => Console.Error.WriteLine("Ping");
     "#},
     fix: "Write to `Console.Error` or to an `ILogger<T>`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{Key, Level, Part, types_of};
 
 pub const RULE: Rule = Rule {
@@ -30,7 +30,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Throw an `McpException` that says what is missing, or return a record with an \
         optional member.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

@@ -4,7 +4,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::{Checker, quoted_list};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::uri_template;
 use crate::discovery::model::{Level, List, MethodParameter, ParameterRole};
 
@@ -26,7 +26,7 @@ pub const RULE: Rule = Rule {
         public static string Note(string id) => id;
     "#},
     fix: "Give the `{variable}` in `UriTemplate` and the method's parameter the same name.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

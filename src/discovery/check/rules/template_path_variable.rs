@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::uri_template;
 use crate::discovery::model::{Level, List, Part};
 
@@ -24,7 +24,7 @@ pub const RULE: Rule = Rule {
         public static string Note(string path) => path;
     "#},
     fix: "Write `{+path}`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule, Source};
+use crate::discovery::check::rule::{Applies, Rule, Runs, Source};
 use crate::discovery::check::sources::CLAUDE_CODE_MANUAL;
 use crate::discovery::check::text_limits::{TEXT_LIMIT, report_lengths};
 use crate::discovery::model::Level;
@@ -36,7 +36,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Shorten the description, and put what matters first. Move the details of an argument \
         into its own description.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// How many characters the older versions keep of each text.

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use indoc::indoc;
 
 use crate::discovery::check::checker::{Checker, Violation, quoted_list};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::Level;
 
 pub const RULE: Rule = Rule {
@@ -29,7 +29,7 @@ pub const RULE: Rule = Rule {
         public static string Find() => "Milk";
     "#},
     fix: "Shorten descriptions, take smaller types, or split the server.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// How many tokens the tools may cost where the settings give no budget.

@@ -4,7 +4,7 @@ use indoc::indoc;
 
 use crate::discovery::check::certainty::Certainty;
 use crate::discovery::check::checker::{Checker, Violation};
-use crate::discovery::check::rule::{Applies, Rule, Source};
+use crate::discovery::check::rule::{Applies, Rule, Runs, Source};
 use crate::discovery::model::{Field, Item, Key, Level};
 
 pub const RULE: Rule = Rule {
@@ -38,7 +38,7 @@ pub const RULE: Rule = Rule {
         await builder.Build().RunAsync();
     "#},
     fix: "Merge tools that differ only by an argument, or split the server.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 const MAX_TOOLS: usize = 128;

@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::{Checker, Violation, quoted_list};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{ClassForm, Level, UnregisteredClass};
 
 pub const RULE: Rule = Rule {
@@ -41,7 +41,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Register the class with `WithTools<T>()` or its kin, or mark it \
         `[McpServerToolType]` for `WithToolsFromAssembly()`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

@@ -5,7 +5,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
 use crate::discovery::check::reaches::report_reaches;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{Capability, Level, Reach};
 
 pub const RULE: Rule = Rule {
@@ -27,7 +27,7 @@ pub const RULE: Rule = Rule {
         public static int Add([Description("A number.")] int number) => number + 1;
     "#},
     fix: "See that the arguments cannot steer the call further than you intend.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 fn run(checker: &mut Checker<'_>) {

@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule, Source};
+use crate::discovery::check::rule::{Applies, Rule, Runs, Source};
 use crate::discovery::check::schemas::InputFault;
 use crate::discovery::check::sources::{COPILOT_STUDIO_KNOWN_ISSUES, GEMINI_DROPS_TOOLS};
 use crate::discovery::model::Level;
@@ -38,7 +38,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Use a type without `?` and a default value, or transform the schema with \
         `SchemaCreateOptions`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 const FAULT: InputFault = InputFault {

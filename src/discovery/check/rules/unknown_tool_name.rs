@@ -5,7 +5,7 @@ use indoc::indoc;
 
 use crate::discovery::check::checker::{CheckedItem, Checker, Mark, Violation, quoted_list};
 use crate::discovery::check::prose::{Word, words};
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::texts::{Found, ShownText, descriptions};
 use crate::discovery::check::tool_names::{
     WireNames, looks_like_identifier, normalized, simple_name,
@@ -38,7 +38,7 @@ pub const RULE: Rule = Rule {
         public static string Find([Description("Its id.")] string id) => id;
     "#},
     fix: "Write the name that is on the wire, or register the tool.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// Before a name, these words show that a tool is meant.

@@ -3,7 +3,7 @@
 use indoc::indoc;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule, Source};
+use crate::discovery::check::rule::{Applies, Rule, Runs, Source};
 use crate::discovery::check::schemas::{InputFault, has_any_keyword};
 use crate::discovery::model::Level;
 
@@ -28,7 +28,7 @@ pub const RULE: Rule = Rule {
         public static string Find([Description("A key.")] string key) => "Milk";
     "#},
     fix: "Declare a concrete type.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// A schema with any of these keywords says something of its value's type.

@@ -2,7 +2,7 @@
 
 use indoc::indoc;
 
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::model::{Level, Server};
 
 pub const RULE: Rule = Rule {
@@ -28,7 +28,7 @@ pub const RULE: Rule = Rule {
     "#},
     fix: "Remove it, or move it to the code that the finding points at.",
     // What is unused is known only once every other rule has run.
-    run: |_| {},
+    run: Runs::OnServer(|_| {}),
 };
 
 /// The rules that see all that they look for without start-up code, and so in a library or a saved contract too.

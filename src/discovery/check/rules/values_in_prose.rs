@@ -4,7 +4,7 @@ use indoc::indoc;
 use regex_lite::Regex;
 
 use crate::discovery::check::checker::Checker;
-use crate::discovery::check::rule::{Applies, Rule};
+use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::schemas::InputFault;
 use crate::discovery::model::Level;
 
@@ -26,7 +26,7 @@ pub const RULE: Rule = Rule {
         public static string Find([Description("The order."), AllowedValues("asc", "desc")] string order) => order;
     "#},
     fix: "Declare an enum, or add `[AllowedValues(...)]`.",
-    run,
+    run: Runs::OnServer(run),
 };
 
 /// Matches a description that lists values, as `one of a, b` and `either 'a' or 'b'` do.

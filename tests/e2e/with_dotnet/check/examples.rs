@@ -101,7 +101,9 @@ impl Example<'_> {
 
 #[test]
 fn each_failing_example_fires_its_rule_and_each_passing_one_is_clean() {
-    let rules = rules();
+    let mut rules = rules();
+    // The examples that are a package's files need no compiler, and `packaging.rs` tries them.
+    rules.retain(|rule| !rule["failing"].as_str().unwrap().starts_with("// File: "));
     let mut examples = Vec::new();
     for rule in &rules {
         examples.extend(KINDS.map(|kind| Example {

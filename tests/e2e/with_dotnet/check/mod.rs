@@ -4,6 +4,7 @@ mod activation;
 mod calls;
 mod cases;
 mod examples;
+mod packages;
 mod profiles;
 mod reported;
 mod running;
