@@ -306,7 +306,7 @@ fn missing(object: &Field<'_>, key: &str) -> Option<Fault> {
 }
 
 fn server_faults(server: &Field<'_>) -> Vec<Fault> {
-    let fix = format!("Add `\"$schema\": \"{SCHEMA_URL}\"`.");
+    let fix = format!("Set `$schema` to `{SCHEMA_URL}`.");
     Vec::from_iter(missing(server, "$schema").map(|fault| fault.with_fix(fix)))
 }
 

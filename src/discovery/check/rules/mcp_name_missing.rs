@@ -56,17 +56,21 @@ fn fault(publication: &Publication<'_>) -> Option<Fault> {
         return None;
     }
     let proof = format!("{LABEL} {name}");
+    // In MSBuild's format, a note cannot have a colon before a space. So the fix spells the proof out.
+    let wanted = format!("`{LABEL}`, one space and `{name}`");
     let fault = match &publication.package.readme {
         PackedFile::Absent => field
             .fault("must stand in the package's README, but the package has none")
             .with_fix(format!(
-                "Pack a README that has `<!-- {proof} -->`, and name it in `PackageReadmeFile`."
+                "Pack a README with {wanted}, and name it in `PackageReadmeFile`."
             )),
         PackedFile::Text(readme) if !has_proof(&readme.text, &proof) => {
-            let message =
-                format!("the README lacks `{proof}`, so the MCP registry refuses the package");
-            Fault::new(nearest_attempt(readme), message)
-                .with_fix(format!("Put `<!-- {proof} -->` on a line of its own, with this very spacing and letter case."))
+            let message = format!(
+                "the README has no `{LABEL}` for `{name}`, so the MCP registry refuses the package under that name"
+            );
+            Fault::new(nearest_attempt(readme), message).with_fix(format!(
+                "Give it a line with {wanted}, which may stand in an HTML comment."
+            ))
         }
         _ => return None,
     };

@@ -21,11 +21,11 @@ pub const RULE: Rule = Rule {
         // File: .mcp/server.json
         {
           "$schema": "https://static.modelcontextprotocol.io/schemas/2025-12-11/server.schema.json",
-          "name": "notes",
+          "name": "io.github.ann/notes",
           "description": "Keeps notes.",
           "version": "1.2.0",
           "packages": [
-            { "registryType": "nuget", "identifier": "Notes", "version": "1.2.0", "transport": { "type": "stdio" } }
+            { "registryType": "nuget", "identifier": "Notes", "version": "1.2.0" }
           ]
         }
     "#},
