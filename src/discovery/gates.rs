@@ -34,9 +34,19 @@ pub fn check_all(subjects: &Subjects, settings: &Settings) -> Result<Checked> {
 }
 
 /// As [`check_all`], for one project of a build, whose configuration and libraries may serve other projects too.
-pub fn check_project(server: &Server, project: &Path, settings: &Settings) -> Result<Checked> {
+/// `built_version` is the `PackageVersion` of this build, if that is known.
+pub fn check_project(
+    server: &Server,
+    project: &Path,
+    built_version: Option<&str>,
+    settings: &Settings,
+) -> Result<Checked> {
     let servers = std::slice::from_ref(server);
-    let package = planned_package(project);
+    let mut package = planned_package(project);
+    if let (Some(package), Some(built)) = (&mut package, built_version) {
+        // A version from the command line may be a release's or only this build's, so it is not compared.
+        package.version.take_if(|stated| stated != built);
+    }
     let findings = check(servers, package.as_slice(), settings, Coverage::OneProject);
     without_baseline(findings, settings)
 }

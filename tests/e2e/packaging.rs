@@ -433,3 +433,22 @@ fn files_as_people_save_them_give_the_same_findings() {
         }
     }
 }
+
+#[test]
+fn a_builds_gate_checks_its_project_unless_the_version_is_overridden() {
+    let scratch = Files::stale().write();
+    scratch.copy(&sample_dll(), "bin/Bookshelf.dll");
+    let build = |version: &str| {
+        scratch.write(
+            "build.inputs",
+            format!("Bookshelf.dll\n# version {version}\n"),
+        );
+        let gate =
+            "scan bin out --only build.inputs --project Notes.csproj --format msbuild --check warn";
+        let ran = scratch.run(&gate.split(' ').collect::<Vec<_>>());
+        assert_eq!(ran.code, 0, "{ran:?}");
+        ran.stdout
+    };
+    assert_has(&build("1.2.0"), &["server.json(7,66,7,73) : info MCPD1115"]);
+    assert!(!build("1.1.0").contains("MCPD1115"));
+}

@@ -89,7 +89,12 @@ impl GateArguments {
     }
 
     /// The findings of both gates. `server` is the project's own, if the project is a server.
-    pub fn findings(&self, server: Option<&Server>, project: &Path) -> Result<Vec<Finding>> {
+    pub fn findings(
+        &self,
+        server: Option<&Server>,
+        project: &Path,
+        version: Option<&str>,
+    ) -> Result<Vec<Finding>> {
         let Some(server) = server else {
             if self.contract.is_none() {
                 return Ok(Vec::new());
@@ -97,7 +102,7 @@ impl GateArguments {
             let message = "McpDiscoverContract is set, but this project is no MCP server";
             return Ok(vec![cannot_run(project, message, "")]);
         };
-        let mut findings = self.check_findings(server, project)?;
+        let mut findings = self.check_findings(server, project, version)?;
         let has_diff_gate = self.gate().is_some_and(|gate| gate != Gate::Never);
         if let Some(path) = &self.contract {
             findings.extend(self.diff_findings(path, server, project)?);
@@ -114,13 +119,18 @@ impl GateArguments {
     }
 
     /// The findings of `check`, if it is asked for. Only those that fail the build are errors.
-    fn check_findings(&self, server: &Server, project: &Path) -> Result<Vec<Finding>> {
+    fn check_findings(
+        &self,
+        server: &Server,
+        project: &Path,
+        version: Option<&str>,
+    ) -> Result<Vec<Finding>> {
         let Some(mode) = self.check else {
             return Ok(Vec::new());
         };
         let mut settings = Settings::load(None, project)?;
         settings.recommended |= self.recommended;
-        let mut findings = check_project(server, project, &settings)?.findings;
+        let mut findings = check_project(server, project, version, &settings)?.findings;
         for finding in &mut findings {
             let fails_gate = mode == CheckMode::Gate && settings.fails(finding);
             let is_raised = self.as_errors && finding.level > Level::Note;

@@ -246,7 +246,8 @@ fn report_to_build(
     if let (Some(list), Some(server)) = (list, own_server) {
         gates.accept(server, list.accepted_copy())?;
     }
-    let mut findings = gates.findings(own_server, arguments.project_or_input())?;
+    let version = list.and_then(FileList::package_version);
+    let mut findings = gates.findings(own_server, arguments.project_or_input(), version)?;
     if let Some(list) = list {
         arguments.repeats.drop_repeats(&mut findings, list)?;
     }
