@@ -18,8 +18,8 @@ fn checked(input: &Path) -> Ran {
 #[test]
 #[ignore = "slow"]
 fn the_template_is_clean_until_it_is_filled_in_wrongly() {
-    // The package for a platform is a single file that uses the installed runtime, so no runtime pack is needed.
-    let pack = "pack Fresh -p:SelfContained=false -p:PublishSelfContained=false -p:EnableRuntimePackDownload=false";
+    // The package for a platform uses the installed runtime, so no runtime pack is needed.
+    let pack = "pack Fresh -p:SelfContained=false -p:PublishSelfContained=false -p:PublishSingleFile=false -p:EnableRuntimePackDownload=false";
     let built = Fixture::bare("packed-template", &[])
         .dotnet(Sdk::Newest, "new mcpserver -n Fresh --no-restore")
         .edit(
