@@ -71,6 +71,8 @@ fn is_active(word: &str) -> bool {
     ["http://", "https://", "ftp://", "www."]
         .iter()
         .any(|start| word.contains(start))
+        // GitHub links even `www.` alone, and the word has lost its full stop.
+        || word.ends_with("www")
         || has("mailto:", |_| true)
         || has("tel:", |_| true)
         || has("@", |next| next.is_alphanumeric() || "-_.".contains(next))
@@ -206,6 +208,7 @@ mod tests {
             markdown("Ask @ann (a@b.c), see https://a.b/c, WWW.a.b, #12, GH-3 or :octocat:."),
             "Ask `@ann` (`a@b.c`), see `https://a.b/c`, `WWW.a.b`, `#12`, `GH-3` or `:octocat:`."
         );
+        assert_eq!(markdown("the www. It"), "the `www`. It");
         assert_eq!(
             markdown("C# at 12:30:45, a hotel: @"),
             r"C\# at 12:30:45, a hotel: @"

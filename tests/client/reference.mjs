@@ -147,6 +147,7 @@ async function checkWithoutScript() {
 }
 
 async function savePictures() {
+  await send("Emulation.setScrollbarsHidden", { hidden: true });
   const save = (name, { data }) => writeFileSync(join(pictures, name), data, "base64");
   for (const [name, width] of Object.entries(WIDTHS)) {
     for (const scheme of ["light", "dark"]) {

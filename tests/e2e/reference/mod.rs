@@ -86,6 +86,42 @@ fn doubts_and_modes_are_said_in_plain_words() {
 }
 
 #[test]
+fn the_regions_of_a_readme_are_tables_and_a_reference_under_its_heading() {
+    let scratch = Scratch::new();
+    let regions = ["tools", "prompts", "resources", "reference"]
+        .map(|name| format!("<!-- mcp-discover:{name} -->\n<!-- /mcp-discover:{name} -->\n"));
+    scratch.write("README.md", format!("##### Deep\n\n{}", regions.join("\n")));
+    let sample = kit::repo("fixtures/sample");
+    let ran = scratch.run(&["sync", sample.to_str().unwrap(), "README.md"]);
+    assert_eq!(ran.code, 0, "{ran:?}");
+    let readme = scratch.read("README.md");
+    assert_has(
+        &readme,
+        &[
+            "| `query`; optional: `genre`, `limit` | read-only, closed world |",
+            "| Prompt | Description | Arguments |\n",
+            "| `shelf://books/{isbn}` | One book's title. |",
+            "\n###### Tools\n\n###### Tool `get_book`\n",
+        ],
+    );
+    assert!(!readme.contains("1.0.0.0"), "{readme}");
+
+    let open = json!([{"list": "prompts", "field": "listed", "reason": "a handler lists them"}]);
+    scratch.write(
+        "empty.json",
+        json!({"formatVersion": 1, "uncertain": open}).to_string(),
+    );
+    assert_eq!(scratch.run(&["sync", "empty.json", "README.md"]).code, 0);
+    assert_has(
+        &scratch.read("README.md"),
+        &[
+            "The server offers no tools.",
+            "No prompts of the server are known.",
+        ],
+    );
+}
+
+#[test]
 #[ignore = "needs Chromium"]
 fn the_page_of_sixty_tools_works_in_chromium() {
     let mut tools = text::hostile_tools();

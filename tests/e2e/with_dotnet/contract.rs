@@ -328,32 +328,6 @@ fn a_library_has_a_contract_unless_a_server_registers_it() {
 }
 
 #[test]
-fn the_page_marks_a_member_only_if_surely_no_client_sees_it() {
-    for (name, unseen) in [
-        ("class-not-registered", 1),
-        ("missing-type-marker", 1),
-        ("duplicate-name", 1),
-        ("list-handler", 0),
-        ("per-session", 0),
-        ("without-a-host", 0),
-    ] {
-        let scratch = Scratch::new();
-        scratch.scan(case("2.4.0", name), &["-m"]);
-        let page = scratch.read("out/mcp-metadata.md");
-        assert_eq!(
-            page.matches("(no client sees it)").count(),
-            unseen,
-            "{name}: {page}"
-        );
-        assert_eq!(
-            page.contains(&format!("No client sees {unseen} of")),
-            unseen > 0,
-            "{name}"
-        );
-    }
-}
-
-#[test]
 fn markup_stays_text_in_the_page() {
     let scratch = Scratch::new();
     scratch.scan(case("2.4.0", "two-transports"), &["--html"]);

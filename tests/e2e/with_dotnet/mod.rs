@@ -6,6 +6,7 @@ mod contract;
 #[cfg(feature = "debugger")]
 mod debug;
 mod golden;
+mod metadata_page;
 mod methods;
 #[cfg(unix)]
 mod msbuild;

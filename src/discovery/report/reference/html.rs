@@ -146,7 +146,7 @@ fn entry(entry: &Entry) -> String {
         <article class="card" id="{id}" tabindex="-1">
         <h3><a href="#{id}">{key}</a>{title}</h3>
         <p class="facts">{badges}{facts}</p>
-        {description}{doubts}{arguments}{result}{example}</article>
+        {description}{doubts}{arguments}{example}{result}</article>
     "##}
 }
 

@@ -109,11 +109,6 @@ fn add_entry(blocks: &mut Vec<String>, list: List, entry: &Entry, level: usize) 
         });
         blocks.extend(fields(&arguments.children, "required"));
     }
-    if let Some((label, result)) = &entry.result {
-        let head = format!("**{label}:** {}", escape::markdown(&result.type_name));
-        blocks.push(described(head, ". ", result));
-        blocks.extend(fields(&result.children, "always present"));
-    }
     match &entry.example {
         Example::Request(method, json) => {
             blocks.push(format!("**Example** for `{method}`:"));
@@ -121,6 +116,11 @@ fn add_entry(blocks: &mut Vec<String>, list: List, entry: &Entry, level: usize) 
         }
         Example::NoneFound => blocks.push(page::NO_EXAMPLE.to_owned()),
         Example::Needless => {}
+    }
+    if let Some((label, result)) = &entry.result {
+        let head = format!("**{label}:** {}", escape::markdown(&result.type_name));
+        blocks.push(described(head, ". ", result));
+        blocks.extend(fields(&result.children, "always present"));
     }
 }
 

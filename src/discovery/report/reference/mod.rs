@@ -21,7 +21,6 @@ use crate::discovery::contract::file;
 use crate::discovery::model::{List, Server};
 
 /// A part of the reference that a README can hold.
-#[allow(dead_code)]
 #[derive(Clone, Copy, PartialEq)]
 pub enum Region {
     Tools,
@@ -34,7 +33,6 @@ pub enum Region {
 /// The Markdown of a region, with LF line ends and a final one. Its top headings have `heading_level`.
 ///
 /// It follows from the contract alone, and leaves out the server's version, which may change with every build.
-#[allow(dead_code)]
 pub fn region(server: &Server, region: Region, heading_level: usize) -> String {
     let page = Page::new(&server.contract, None);
     let blocks = match region {

@@ -1,5 +1,6 @@
 //! Reads a JSON Schema into a tree of fields, as a person would describe the value.
 
+use std::borrow::Borrow;
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
@@ -227,7 +228,7 @@ impl<'a> Reader<'a> {
             let names = forms.iter().map(|form| form.type_name.as_str());
             let names = names.chain(parts.is_nullable().then_some("null"));
             let names: Vec<&str> = names.filter(|name| seen.insert(*name)).collect();
-            field.type_name = shorten(&names.join(" or "), MAX_LABEL);
+            field.type_name = shorten(&either(&names), MAX_LABEL);
         }
         let values = |branch: &Value| Parts::of(branch, self.root).values();
         let listed = branches.iter().take(forms.len()).map(values);
@@ -248,7 +249,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The types of a value in words, such as `array of string or null`. `item` is the type of an array's items.
+    /// The types of a value in words, such as `array of string, or null`. `item` is the type of an array's items.
     fn type_name(&self, parts: &Parts<'_>, item: Option<&str>) -> String {
         let is_schema = |part: &&Value| part.is_object() || part.is_boolean();
         let Some(types) = parts.types() else {
@@ -276,6 +277,16 @@ impl<'a> Reader<'a> {
                 _ => name.to_owned(),
             })
             .collect();
+        either(&names)
+    }
+}
+
+/// Types with `or` between them. After an array, a comma keeps the next type from reading as that of its items.
+fn either(names: &[impl Borrow<str>]) -> String {
+    let mut before_last = names.iter().rev().skip(1);
+    if before_last.any(|name| name.borrow().starts_with("array of")) {
+        names.join(", or ")
+    } else {
         names.join(" or ")
     }
 }
