@@ -106,7 +106,7 @@ fn links_lead_somewhere() {
                 let headings = std::fs::read_to_string(target)
                     .unwrap()
                     .to_lowercase()
-                    .replace(['`', ',', ':'], "")
+                    .replace(['`', ',', ':', '.', '\''], "")
                     .replace(' ', "-");
                 assert_has(&headings, &[&format!("#-{anchor}\n")]);
             }

@@ -51,7 +51,7 @@ impl FileList {
         self.notes("# sync ").map(PathBuf::from)
     }
 
-    /// The project's `PackageVersion`, which is listed only for `sync`.
+    /// The project's `PackageVersion`.
     pub fn package_version(&self) -> Option<&str> {
         self.notes("# version ").next()
     }

@@ -515,6 +515,13 @@ fn a_build_writes_or_checks_the_files_of_sync() {
     );
     assert_has(&build().stdout, &["0 Warning(s)", "0 Error(s)"]);
 
+    let other_version = "build --no-restore -p:McpDiscoverSync=false;McpDiscoverRecommended=true;PackageVersion=9.0.0";
+    let ran = finish(&mut workspace.command("App", other_version));
+    assert_has(
+        &ran.stdout,
+        &["server.json(", "package-version-mismatch", "9.0.0"],
+    );
+
     let tool = r#"[ModelContextProtocol.Server.McpServerToolType] public class Extra {
         [ModelContextProtocol.Server.McpServerTool, System.ComponentModel.Description("Counts.")]
         public static int CountShelves() => 1; }"#;
