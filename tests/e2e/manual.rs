@@ -86,6 +86,17 @@ fn documented_commands_have_their_flags() {
     assert!(checked > 10);
 }
 
+/// The anchor that GitHub gives a heading.
+fn anchor_of(heading: &str) -> String {
+    let title = heading.trim_start_matches(['#', ' ']).to_lowercase();
+    title
+        .replace(
+            |each: char| !each.is_alphanumeric() && !" -_".contains(each),
+            "",
+        )
+        .replace(' ', "-")
+}
+
 #[test]
 fn links_lead_somewhere() {
     for (file, text) in pages() {
@@ -103,12 +114,10 @@ fn links_lead_somewhere() {
             };
             assert!(target.exists(), "{}: {link}", file.display());
             if !anchor.is_empty() {
-                let headings = std::fs::read_to_string(target)
-                    .unwrap()
-                    .to_lowercase()
-                    .replace(['`', ',', ':', '.', '\''], "")
-                    .replace(' ', "-");
-                assert_has(&headings, &[&format!("#-{anchor}\n")]);
+                let page = std::fs::read_to_string(target).unwrap();
+                let mut headings = page.lines().filter(|line| line.starts_with('#'));
+                let is_there = headings.any(|heading| anchor_of(heading) == anchor);
+                assert!(is_there, "{}: {link}", file.display());
             }
         }
     }

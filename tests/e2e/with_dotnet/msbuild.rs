@@ -500,6 +500,7 @@ fn a_build_writes_or_checks_the_files_of_sync() {
         let stale = kit::repo("fixtures/Sync").join(file);
         kit::copy(&stale, &workspace.path("App").join(copy));
     }
+    kit::edit(&workspace.path("App/server.json"), "Bookshelf", "App");
     let properties = "<PropertyGroup>
           <McpDiscoverSync>check</McpDiscoverSync><McpDiscoverReference>true</McpDiscoverReference>
           <McpDiscoverSyncFiles>a b%3B é.md;server.json</McpDiscoverSyncFiles><PackageVersion>4.5.6-beta</PackageVersion>
@@ -515,12 +516,16 @@ fn a_build_writes_or_checks_the_files_of_sync() {
     );
     assert_has(&build().stdout, &["0 Warning(s)", "0 Error(s)"]);
 
-    let other_version = "build --no-restore -p:McpDiscoverSync=false;McpDiscoverRecommended=true;PackageVersion=9.0.0";
-    let ran = finish(&mut workspace.command("App", other_version));
-    assert_has(
-        &ran.stdout,
-        &["server.json(", "package-version-mismatch", "9.0.0"],
-    );
+    // An edit of server.json alone is checked by the next build.
+    let without_sync = "build --no-restore -p:McpDiscoverSync=false;McpDiscoverRecommended=true";
+    let mismatches = || {
+        workspace
+            .dotnet("App", without_sync)
+            .contains("version-mismatch")
+    };
+    assert!(!mismatches());
+    kit::edit(&workspace.path("App/server.json"), "4.5.6-beta", "4.5.5");
+    assert!(mismatches());
 
     let tool = r#"[ModelContextProtocol.Server.McpServerToolType] public class Extra {
         [ModelContextProtocol.Server.McpServerTool, System.ComponentModel.Description("Counts.")]
