@@ -28,6 +28,6 @@ pub use assemblies::open_loaded;
 pub use file_names::{is_project, is_solution};
 pub use input::Program;
 pub use location::{Content, Location};
-pub use packaging::{PackageIdentity, package_identity};
+pub use packaging::{PackageIdentity, normalized_version, package_identity, without_metadata};
 pub use path::{absolute, relative};
 pub use project::{project_of, project_property};

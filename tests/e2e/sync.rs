@@ -331,6 +331,56 @@ fn what_is_uncertain_is_neither_promised_nor_removed() {
 }
 
 #[test]
+fn docker_gets_one_type_for_each_argument() {
+    let scratch = with_files();
+    let properties = json!({
+        "a": {"allOf": [{"$ref": "#/$defs/Arguments"}]},
+        "b": {"enum": [1, 2, null]},
+        "c": {"anyOf": [{"type": "null"}, {"type": "array", "items": {"type": ["string", "number"]}}]},
+        "d": true,
+    });
+    let arguments = json!({"type": "object", "properties": properties, "required": ["d"]});
+    let schema = json!({"$ref": "#/$defs/Arguments", "$defs": {"Arguments": arguments}});
+    save_contract(
+        &scratch,
+        &[json!({"name": "t", "inputSchema": schema})],
+        json!([]),
+    );
+    sync(&scratch, "contract.json", &["tools.json"]);
+    assert_eq!(
+        json_in(&scratch, "tools.json")[0]["arguments"],
+        json!([
+            {"name": "d", "type": "string", "desc": ""},
+            {"name": "a", "type": "object", "desc": "", "optional": true},
+            {"name": "b", "type": "integer", "desc": "", "optional": true},
+            {"name": "c", "type": "array", "items": {"type": "number"}, "desc": "", "optional": true},
+        ])
+    );
+}
+
+#[test]
+fn an_example_has_values_that_dotnet_reads() {
+    let scratch = with_files();
+    let properties = json!({
+        "at": {"type": "string", "format": "time"},
+        "bytes": {"type": "string", "contentEncoding": "base64"},
+    });
+    let schema = json!({"type": "object", "properties": properties, "required": ["at", "bytes"]});
+    save_contract(
+        &scratch,
+        &[json!({"name": "t", "inputSchema": schema})],
+        json!([]),
+    );
+    let page = "<h2>Use</h2>\n\n<!-- mcp-discover:reference --><!-- /mcp-discover:reference -->\n\n<pre>\n<!-- mcp-discover:tools -->\n</pre>";
+    scratch.write("README.md", page);
+    sync(&scratch, "contract.json", &["README.md"]);
+    assert_has(
+        &scratch.read("README.md"),
+        &["\n### Tools\n", r#""at": "12:00:00", "bytes": "AAAA""#],
+    );
+}
+
+#[test]
 fn the_text_of_a_prompt_stays_the_authors() {
     let scratch = with_files();
     sync(&scratch, "in", &["manifest.json"]);
@@ -367,6 +417,20 @@ fn the_version_is_the_packages() {
     project("<PackageVersion>0.1.0-beta</PackageVersion>");
     assert_eq!(versions("App/Bookshelf.csproj", &[]), "0.1.0-beta");
     assert_eq!(versions("App/bin/Debug", &[]), "0.1.0-beta");
+    project("<PackageVersion>1.02</PackageVersion>");
+    assert_eq!(versions("App/bin", &[]), "1.2.0");
+    project("<Version>2.0.0</Version><PackageId>Other</PackageId>");
+    assert_has(
+        &sync(&scratch, "App/bin", &["server.json"]).stderr,
+        &[
+            "though the project says 2.0.0",
+            "none of its NuGet packages is `Other`",
+        ],
+    );
+    assert_eq!(
+        json_in(&scratch, "server.json")["packages"][0]["version"],
+        "1.2.0"
+    );
     project(r#"<PackageVersion Condition="'$(CI)' != ''">2.0.0</PackageVersion>"#);
     scratch
         .run(&["sync", "App/bin", "server.json"])

@@ -15,7 +15,8 @@ const MOST_REFERENCES: usize = 16;
 
 pub fn recognises(json: &Value) -> bool {
     let mut entries = json.as_array().into_iter().flatten();
-    is_named_list(json) && (has_schemas(json) || entries.all(|entry| has_only_keys(entry, &KEYS)))
+    let is_entry = |entry: &Value| entry["arguments"].is_array() || has_only_keys(entry, &KEYS);
+    is_named_list(json) && (has_schemas(json) || entries.all(is_entry))
 }
 
 /// Whether the entries are whole tools of MCP, which Docker's registry reads too.
@@ -69,7 +70,8 @@ fn tool(pair: &Pair<'_>) -> Value {
 }
 
 /// The top-level arguments in Docker's order: the required ones first, and then by name.
-fn arguments(input: &Value) -> Vec<Value> {
+fn arguments(root: &Value) -> Vec<Value> {
+    let input = follow(root, root, "properties");
     let required = input["required"].as_array().map_or(&[][..], Vec::as_slice);
     let properties = input["properties"].as_object().into_iter().flatten();
     let mut sorted: Vec<_> = properties
@@ -79,10 +81,10 @@ fn arguments(input: &Value) -> Vec<Value> {
 
     let mut arguments = Vec::new();
     for (is_optional, name, schema) in sorted {
-        let typed = typed_schema(schema, input);
+        let typed = follow(schema, root, "type");
         let mut argument = json!({"name": name, "type": type_name(typed)});
         if type_name(typed) == "array" {
-            argument["items"] = json!({"type": type_name(typed_schema(&typed["items"], input))});
+            argument["items"] = json!({"type": type_name(follow(&typed["items"], root, "type"))});
         }
         argument["desc"] = schema["description"].as_str().unwrap_or_default().into();
         if is_optional {
@@ -93,18 +95,20 @@ fn arguments(input: &Value) -> Vec<Value> {
     arguments
 }
 
-/// The schema that states the type: the one that a reference leads to, or the only choice that is not null.
-fn typed_schema<'a>(schema: &'a Value, root: &'a Value) -> &'a Value {
+/// The schema that has this keyword: this one, the one that its reference leads to, or its only part that is not null.
+fn follow<'a>(schema: &'a Value, root: &'a Value, keyword: &str) -> &'a Value {
     let referenced = |schema: &'a Value| root.pointer(schema["$ref"].as_str()?.strip_prefix('#')?);
     let only_choice = |schema: &'a Value| {
-        let choices = schema.get("anyOf").or(schema.get("oneOf"))?.as_array()?;
+        let choices = ["anyOf", "oneOf", "allOf"]
+            .into_iter()
+            .find_map(|key| schema[key].as_array())?;
         let mut choices = choices.iter().filter(|choice| choice["type"] != "null");
         choices.next().filter(|_| choices.next().is_none())
     };
     let next = |schema: &&'a Value| referenced(schema).or_else(|| only_choice(schema));
     std::iter::successors(Some(schema), next)
         .take(MOST_REFERENCES)
-        .find(|schema| schema.get("type").is_some())
+        .find(|schema| schema.get(keyword).is_some() || schema.get("enum").is_some())
         .unwrap_or(schema)
 }
 
@@ -115,5 +119,23 @@ fn type_name(schema: &Value) -> &str {
         Value::Array(names) => names.iter().rfind(|name| *name != "null"),
         name => Some(name),
     };
-    name.and_then(Value::as_str).unwrap_or(FALLBACK_TYPE)
+    name.and_then(Value::as_str)
+        .unwrap_or_else(|| type_of_values(schema))
+}
+
+/// The type that all the values of an `enum` have.
+fn type_of_values(schema: &Value) -> &'static str {
+    let listed = schema["enum"].as_array().into_iter().flatten();
+    let values: Vec<_> = listed.filter(|value| !value.is_null()).collect();
+    let all_are =
+        |is_kind: fn(&Value) -> bool| !values.is_empty() && values.iter().copied().all(is_kind);
+    if all_are(Value::is_i64) {
+        "integer"
+    } else if all_are(Value::is_number) {
+        "number"
+    } else if all_are(Value::is_boolean) {
+        "boolean"
+    } else {
+        FALLBACK_TYPE
+    }
 }

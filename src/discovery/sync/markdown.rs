@@ -23,6 +23,12 @@ static MARKER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)<!--\s*(/?)\s*mcp-discover\s*:\s*([\w-]*)\s*-->").expect("it is valid")
 });
 
+/// The starts of the blocks of HTML that stand for a code block and for a heading.
+static CODE_BLOCK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)^\s*<pre[\s>]").expect("it is valid"));
+static HEADING: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)^\s*<h([1-6])[\s>]").expect("it is valid"));
+
 /// A comment that opens or closes a region.
 struct Marker {
     range: Range<usize>,
@@ -117,7 +123,12 @@ fn landmarks(text: &str) -> Vec<Landmark> {
             Event::Start(Tag::Heading { level, .. }) => landmarks.push(Landmark::Heading {
                 level: level as usize,
             }),
+            Event::Start(Tag::HtmlBlock) if CODE_BLOCK.is_match(&text[range.clone()]) => {}
             Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
+                if let Some(heading) = HEADING.captures(&text[range.clone()]) {
+                    let level = heading[1].parse().unwrap_or(1);
+                    landmarks.push(Landmark::Heading { level });
+                }
                 for found in MARKER.captures_iter(&text[range.clone()]) {
                     let whole = found.get(0).map(|whole| whole.range()).unwrap_or_default();
                     landmarks.push(Landmark::Marker(Marker {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::source::Source;
+use super::source::{Source, Warnings};
 use crate::discovery::model::Server;
 use crate::discovery::reflection::World;
 use crate::metadata::symbols::Assembly;
@@ -11,11 +11,12 @@ use crate::program::{self, PackageIdentity};
 const ADVICE: &str = "Give it with --package-version";
 
 pub struct Package {
-    pub id: String,
+    /// It is `None` where it is not certain.
+    pub id: Option<String>,
     pub version: String,
 }
 
-pub fn of(source: &Source<'_>) -> Result<Package> {
+pub fn of(source: &Source<'_>, warnings: &mut Warnings) -> Result<Package> {
     let identity = match program::package_identity(source.input)? {
         Some(identity) => Some(identity),
         None => identity_of_project(source.server)?,
@@ -28,21 +29,22 @@ pub fn of(source: &Source<'_>) -> Result<Package> {
         }
         (None, _) => own_version(source.server)?,
     };
-    // NuGet leaves the build metadata, such as a commit's hash, out of a package's version.
-    let version = version.split('+').next().unwrap_or_default();
-    let is_version = version.starts_with(|first: char| first.is_ascii_digit())
-        && version
-            .chars()
-            .all(|each| each.is_ascii_alphanumeric() || ".-".contains(each));
-    ensure!(
-        is_version,
-        "`{version}` is no version of a package. {ADVICE}"
-    );
-    let id = identity.and_then(|identity| identity.id);
-    Ok(Package {
-        id: id.unwrap_or_else(|| source.server.name.clone()),
-        version: version.to_owned(),
-    })
+    let is_plain = |each: char| each.is_ascii_alphanumeric() || ".-".contains(each);
+    let normalized =
+        program::normalized_version(&version).filter(|text| text.chars().all(is_plain));
+    let version = normalized
+        .with_context(|| format!("`{version}` is no version of a package, such as 1.2.0-beta"))?;
+
+    let (id, stated) = identity.map_or((None, None), |identity| (identity.id, identity.version));
+    let stated = stated.and_then(|stated| program::normalized_version(&stated));
+    if let Some(stated) =
+        stated.filter(|stated| *stated != version && source.package_version.is_none())
+    {
+        warnings.push(format!(
+            "it gets the build's version {version}, though the project says {stated}. Build again if the project is right"
+        ));
+    }
+    Ok(Package { id, version })
 }
 
 /// What the project says that built the server, since its package may have another version than its assembly.

@@ -17,7 +17,7 @@ pub fn recognises(json: &Value) -> bool {
 }
 
 pub fn update(json: &mut Value, source: &Source<'_>, warnings: &mut Warnings) -> Result<()> {
-    let own = package_version::of(source)?;
+    let own = package_version::of(source, warnings)?;
     // The first drafts of the format kept the version in an object.
     let holder = if json["version_detail"].is_object() && json.get("version").is_none() {
         &mut json["version_detail"]
@@ -29,7 +29,7 @@ pub fn update(json: &mut Value, source: &Source<'_>, warnings: &mut Warnings) ->
     let Some(packages) = json.get_mut("packages").and_then(Value::as_array_mut) else {
         return Ok(());
     };
-    let own_positions = own_packages(packages, &own)?;
+    let own_positions = own_packages(packages, &own, &source.server.name, warnings)?;
     let mut left_behind = Vec::new();
     for (position, package) in packages.iter_mut().enumerate() {
         if own_positions.contains(&position) {
@@ -49,14 +49,29 @@ pub fn update(json: &mut Value, source: &Source<'_>, warnings: &mut Warnings) ->
 }
 
 /// The positions of the entries for the server's own NuGet package.
-fn own_packages(packages: &[Value], own: &Package) -> Result<Vec<usize>> {
+fn own_packages(
+    packages: &[Value],
+    own: &Package,
+    assembly: &str,
+    warnings: &mut Warnings,
+) -> Result<Vec<usize>> {
+    let id = own.id.as_deref().unwrap_or(assembly);
     let mut positions: Vec<_> = (0..packages.len())
         .filter(|position| is_on_nuget(&packages[*position]))
         .collect();
     let identifier_at = |position: &usize| identifier(&packages[*position]);
-    let is_own = |position: &usize| identifier_at(position).eq_ignore_ascii_case(&own.id);
-    if positions.iter().any(is_own) {
+    // The template of `dotnet new mcpserver` has a placeholder in angle brackets.
+    let is_own = |position: &usize| {
+        identifier_at(position).eq_ignore_ascii_case(id) || identifier_at(position).starts_with('<')
+    };
+    if own.id.is_some() || positions.iter().any(is_own) {
+        let has_nuget = !positions.is_empty();
         positions.retain(is_own);
+        if has_nuget && positions.is_empty() {
+            warnings.push(format!(
+                "none of its NuGet packages is `{id}`, so they keep their versions"
+            ));
+        }
         return Ok(positions);
     }
     // One package may stand there once for each transport.
@@ -65,8 +80,7 @@ fn own_packages(packages: &[Value], own: &Package) -> Result<Vec<usize>> {
         .all(|position| identifier_at(position) == identifier_at(&positions[0]));
     ensure!(
         is_one_package,
-        "it lists several NuGet packages, and none is `{}`",
-        own.id
+        "it lists several NuGet packages, and none is `{id}`"
     );
     Ok(positions)
 }

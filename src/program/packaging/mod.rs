@@ -5,7 +5,9 @@ mod inputs;
 mod package;
 mod packed;
 mod planned;
+mod version;
 mod xml;
 
 pub use inputs::{PackageIdentity, package_identity, packages_of, planned_package};
 pub use package::{FileSite, Package, PackedFile, SERVER_JSON, TextFile};
+pub use version::{normalized_version, without_metadata};

@@ -527,10 +527,13 @@ fn a_build_writes_or_checks_the_files_of_sync() {
     kit::edit(&workspace.path("App/server.json"), "4.5.6-beta", "4.5.5");
     assert!(mismatches());
 
-    let tool = r#"[ModelContextProtocol.Server.McpServerToolType] public class Extra {
-        [ModelContextProtocol.Server.McpServerTool, System.ComponentModel.Description("Counts.")]
-        public static int CountShelves() => 1; }"#;
-    workspace.write("App/Extra.cs", tool);
+    let class = "class LoanTools(Shelf shelf)\n{";
+    let tool = r#"[McpServerTool, Description("Counts.")] public int CountShelves() => 1;"#;
+    kit::edit(
+        &workspace.path("App/LoanTools.cs"),
+        class,
+        &format!("{class}{tool}"),
+    );
     // The second build has nothing to compile, and fails all the same.
     for ran in [build(), build()] {
         assert_eq!(ran.code, 1, "{ran:?}");

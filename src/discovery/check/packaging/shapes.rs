@@ -50,11 +50,11 @@ const HTTP_URL: Shape = Shape::Form(
 );
 const VERSION: Shape = Shape::Form(
     is_one_version,
-    "one version, and neither a range nor `latest`",
+    "a single version (ranges and `latest` are refused)",
 );
 const NAME: Shape = Shape::Form(
     is_server_name,
-    "a namespace, a slash and a name, as in `io.github.ann/notes`",
+    "a namespace, a slash and a name, as in `io.github.ann/notes`, where both halves have two characters or more, and start and end with a letter or a digit",
 );
 
 const SERVER: Object = Object {

@@ -6,6 +6,7 @@ use crate::discovery::check::packaging::{Fault, Field, Publication};
 use crate::discovery::check::rule::{Applies, Rule, Runs};
 use crate::discovery::check::sources::REGISTRY_NUGET_CHECK;
 use crate::discovery::model::Level;
+use crate::program::{normalized_version, without_metadata};
 use crate::support::text::shorten;
 
 pub const RULE: Rule = Rule {
@@ -51,7 +52,7 @@ const MAX_SHOWN: usize = 64;
 
 fn run(publication: &Publication<'_>) -> Vec<Fault> {
     let package = publication.package;
-    let Some(version) = package.version.as_deref().and_then(normalized) else {
+    let Some(version) = package.version.as_deref().and_then(normalized_version) else {
         return Vec::new();
     };
     if package.may_stamp_server_json {
@@ -73,7 +74,7 @@ fn mismatch(publication: &Publication<'_>, entry: &Field<'_>, version: &str) -> 
     if without_metadata(named).eq_ignore_ascii_case(version) {
         return None;
     }
-    let own = normalized(named);
+    let own = normalized_version(named);
     // In a project, `0.0.0` or a word such as `VERSION` stands for what a release will write.
     let is_stand_in = own.as_ref().is_none_or(|own| own.starts_with("0.0.0"));
     if publication.package.is_project && is_stand_in {
@@ -89,25 +90,4 @@ fn mismatch(publication: &Publication<'_>, entry: &Field<'_>, version: &str) -> 
     Some(fault.with_fix(format!(
         "Write `{version}`. `mcp-discover sync` keeps the versions up."
     )))
-}
-
-fn without_metadata(version: &str) -> &str {
-    version
-        .split_once('+')
-        .map_or(version, |(before, _)| before)
-}
-
-/// A version as nuget.org serves it: with three numbers or a fourth that is not 0, no leading zeros and no metadata.
-fn normalized(version: &str) -> Option<String> {
-    let version = without_metadata(version);
-    let (release, label) = version.split_at(version.find('-').unwrap_or(version.len()));
-    let numbers: Option<Vec<u32>> = release.split('.').map(|part| part.parse().ok()).collect();
-    let release = match numbers?[..] {
-        [major] => format!("{major}.0.0"),
-        [major, minor] => format!("{major}.{minor}.0"),
-        [major, minor, patch] | [major, minor, patch, 0] => format!("{major}.{minor}.{patch}"),
-        [major, minor, patch, revision] => format!("{major}.{minor}.{patch}.{revision}"),
-        _ => return None,
-    };
-    Some(release + label)
 }

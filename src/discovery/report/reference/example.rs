@@ -8,6 +8,10 @@ use crate::support::text::shorten;
 
 /// The text that a plain example has wherever any string will do.
 const ANY_TEXT: &str = "text";
+const BASE64: &str = "AAAA";
+/// The format `time` asks for an offset, but a `TimeOnly`, which .NET gives that format, cannot be read with one.
+const TIME_WITH_OFFSET: &str = "12:00:00Z";
+const TIME: &str = "12:00:00";
 /// How many arguments of one example are tried with a more telling value.
 const MAX_IMPROVED: usize = 16;
 const MAX_BYTES: usize = 8_000;
@@ -43,7 +47,17 @@ pub fn tool_call(tool: &Item, reserve: &mut Reserve) -> Option<String> {
             }
         }
     }
+    drop_offsets(&mut arguments);
     request(tool, arguments)
+}
+
+fn drop_offsets(value: &mut Value) {
+    match value {
+        Value::String(text) if text == TIME_WITH_OFFSET => *text = TIME.to_owned(),
+        Value::Array(items) => items.iter_mut().for_each(drop_offsets),
+        Value::Object(members) => members.values_mut().for_each(drop_offsets),
+        _ => {}
+    }
 }
 
 /// The JSON of a `prompts/get` request's parameters.
@@ -59,7 +73,7 @@ pub fn prompt_request(prompt: &Item) -> Option<String> {
 /// The schema, changed so that its plainest value shows more. An argument that is an array then needs an item.
 fn narrowed(schema: &Value) -> Value {
     let mut schema = schema.clone();
-    require_objects(&mut schema);
+    narrow_each(&mut schema);
     let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
     for property in properties.into_iter().flat_map(Map::values_mut) {
         if let Value::Object(keywords) = property
@@ -71,14 +85,20 @@ fn narrowed(schema: &Value) -> Value {
     schema
 }
 
-/// Makes an object of every value that has properties and no type. A text would be valid there, but is not meant.
-fn require_objects(schema: &mut Value) {
+/// Rules out the values that are valid but not meant, such as a text where there are properties and no type.
+fn narrow_each(schema: &mut Value) {
     match schema {
-        Value::Array(items) => items.iter_mut().for_each(require_objects),
+        Value::Array(items) => items.iter_mut().for_each(narrow_each),
         Value::Object(keywords) => {
-            keywords.values_mut().for_each(require_objects);
+            keywords.values_mut().for_each(narrow_each);
             if keywords.contains_key("properties") {
                 keywords.entry("type").or_insert("object".into());
+            }
+            if keywords
+                .get("contentEncoding")
+                .is_some_and(|name| name == "base64")
+            {
+                keywords.entry("const").or_insert(BASE64.into());
             }
         }
         _ => {}
