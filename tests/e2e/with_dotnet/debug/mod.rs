@@ -25,6 +25,8 @@ mod mcp_servers;
 mod optimized;
 mod pitfalls;
 mod platform;
+#[allow(dead_code)]
+mod production;
 mod programs;
 mod protocol;
 mod requests;
