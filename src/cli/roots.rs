@@ -10,7 +10,7 @@ use crate::runtime::heap::text;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The instance of this type that is nearest to a root
+    /// All instances of this type, grouped by the path that keeps them alive
     #[arg(long = "type", value_name = "TYPE")]
     type_name: Option<String>,
     /// This object
@@ -25,7 +25,13 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let subject = &arguments.subject;
     let object = arguments.address.map(Goal::Object);
     match object.or(arguments.type_name.map(Goal::Type)) {
-        Some(goal) => subject.run(RootPathQuestion { goal }, text::root_path),
+        Some(goal) => subject.run(
+            RootPathQuestion {
+                goal,
+                group_bytes: usize::MAX,
+            },
+            text::root_path,
+        ),
         None => subject.run(RetainedQuestion { goal: None }, text::holders),
     }
 }

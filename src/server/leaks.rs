@@ -66,7 +66,7 @@ pub fn tools() -> Vec<Tool> {
             [
                 "get_root_path",
                 "Path from a root",
-                "Names the static field, local or handle that keeps an object alive, with the shortest path. Pauses a live process briefly.",
+                "Names the static field, local or handle that keeps an object alive, with the path. For a type, groups all instances by path. Pauses a live process briefly.",
             ],
             Effect::ReadOnly,
             root_path,
@@ -171,7 +171,11 @@ struct RootPathArguments {
 fn root_path(call: &Call<'_>, arguments: RootPathArguments) -> Result<RootPath> {
     let goal = arguments.goal.into_goal()?;
     let goal = goal.context("give an address or a type")?;
-    call.read_from(&arguments.source, RootPathQuestion { goal }, 0)
+    let question = RootPathQuestion {
+        goal,
+        group_bytes: budget::PATH_GROUP_BYTES,
+    };
+    call.read_from(&arguments.source, question, 0)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -88,7 +88,8 @@ impl Heap {
     /// The objects that a thread's stack refers to. If they cannot be read, the answer is marked as partial.
     pub(super) fn stack_references(&self, thread_id: u32) -> Vec<StackReference> {
         let what = format!("the references on the stack of thread {thread_id}");
-        let references = self.sos().stack_references(thread_id);
+        let read = || self.sos().stack_references(thread_id);
+        let references = platform::lending(self.passive.memory.clone(), read);
         self.omissions.or_empty(&what, references)
     }
 

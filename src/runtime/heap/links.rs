@@ -25,8 +25,12 @@ impl Heap {
         self.walker().ok()?.shape(self.table_of(object)?)?.loader
     }
 
-    /// Names the first field or element of `holder` that refers to `target`.
-    fn name_of_reference(&self, holder: ObjectAddress, target: ObjectAddress) -> Option<String> {
+    /// The offset in `holder` of its first reference to `target`.
+    pub(super) fn offset_of_reference(
+        &self,
+        holder: ObjectAddress,
+        target: ObjectAddress,
+    ) -> Option<u64> {
         let shape = self.walker().ok()?.shape(self.table_of(holder)?)?;
         let length = self.memory().read_u32(holder.at(LENGTH_OFFSET))?;
         let object = Object {
@@ -41,8 +45,13 @@ impl Heap {
                 found = Some(offset);
             }
         });
-        let offset = found?;
+        found
+    }
 
+    /// Names the first field or element of `holder` that refers to `target`.
+    fn name_of_reference(&self, holder: ObjectAddress, target: ObjectAddress) -> Option<String> {
+        let shape = self.walker().ok()?.shape(self.table_of(holder)?)?;
+        let offset = self.offset_of_reference(holder, target)?;
         let is_array = shape.stride != 0;
         if !is_array {
             return Some(self.field_path(shape.table, offset - FIRST_FIELD, 0));

@@ -6,6 +6,9 @@ use crate::metadata::names::{NameTree, Spelling, keyword};
 /// What separates the words of a type's name.
 const PUNCTUATION: [char; 6] = ['<', '>', ',', ' ', '[', ']'];
 
+/// The [`distance`] of a name that is only a part of the type's.
+pub const PART: u8 = 4;
+
 /// Converts the runtime's name of a type to ClrMD's, which differs only in its type arguments.
 /// ``Dictionary`2+Entry[[System.Int32, Core],[Order, App]][]`` becomes `Dictionary<System.Int32, Order>+Entry[]`.
 pub fn readable(reflection: &str) -> String {
@@ -67,7 +70,7 @@ pub fn distance(typed: &str, name: &str) -> Option<u8> {
     } else if without_arguments(&full).is_some_and(|generic| ends_with_name(generic, &wanted)) {
         Some(3)
     } else if name.to_lowercase().contains(&typed.to_lowercase()) {
-        Some(4)
+        Some(PART)
     } else {
         None
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Error, Result, anyhow, bail};
 
 use super::access::Heap;
 use super::type_name;
@@ -51,6 +51,10 @@ pub fn find_type(heap: &Heap, typed: &str) -> Result<FoundType> {
     }
     let matches = best_matches(typed, &candidates);
     let names: BTreeSet<&str> = matches.iter().map(|found| &*found.name).collect();
+    let is_only_part = |name: &&str| type_name::distance(typed, name) == Some(type_name::PART);
+    if names.iter().all(is_only_part) && is_declared(heap, typed) {
+        bail!("no object on the heap has the type `{typed}`. The type exists, and has no instance");
+    }
     match names.len() {
         0 => Err(no_such_type(typed, &candidates)),
         1 => Ok(FoundType {
@@ -59,6 +63,16 @@ pub fn find_type(heap: &Heap, typed: &str) -> Result<FoundType> {
         }),
         _ => Err(ambiguous(typed, &names)),
     }
+}
+
+/// Whether a loaded assembly has a type of this full name.
+fn is_declared(heap: &Heap, typed: &str) -> bool {
+    let Ok(target) = heap.target() else {
+        return false;
+    };
+    let modules = target.modules.all();
+    let mut assemblies = modules.iter().filter_map(|module| module.assembly().ok());
+    assemblies.any(|assembly| matches!(assembly.find_type(typed.trim()), Ok(Some(_))))
 }
 
 /// The candidates whose names fit best. It is empty if no name fits at all.

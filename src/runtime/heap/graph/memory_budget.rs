@@ -18,6 +18,7 @@ pub struct GraphSize {
 #[derive(Clone, Copy)]
 pub enum GraphUse {
     Search,
+    PathGroups,
     Dominators,
 }
 
@@ -31,6 +32,7 @@ impl GraphSize {
     pub fn working_bytes(self, algorithm: GraphUse) -> u64 {
         match algorithm {
             GraphUse::Search => 5 * self.nodes as u64,
+            GraphUse::PathGroups => 20 * self.nodes as u64,
             GraphUse::Dominators => 32 * self.nodes as u64 + 4 * self.edges as u64,
         }
     }

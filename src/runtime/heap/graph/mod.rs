@@ -7,6 +7,8 @@ mod holders;
 mod memory_budget;
 mod numbering;
 mod object_graph;
+mod path_groups;
+mod path_tree;
 mod paths;
 mod retained;
 mod retention;
@@ -14,6 +16,7 @@ mod root_names;
 mod roots;
 mod search;
 mod statics;
+mod sums;
 
 pub use build::build;
 pub use memory_budget::GraphUse;

@@ -1,6 +1,7 @@
 //! The graph of all objects and the references among them.
 
 use super::edges::{Edges, NodeId, ROOTS};
+use super::memory_budget::GraphSize;
 use super::numbering::Numbering;
 use super::roots::Root;
 
@@ -20,10 +21,20 @@ impl Graph {
         self.types[node as usize] as usize
     }
 
+    pub(super) fn size(&self) -> GraphSize {
+        GraphSize {
+            nodes: self.edges.node_count(),
+            edges: self.edges.targets.len(),
+        }
+    }
+
     /// Of the roots that hold a node directly, the root with the most helpful name.
     pub(super) fn root_of(&self, node: NodeId) -> Option<&Root> {
-        let held_by_roots = self.edges.from(ROOTS);
-        let position = held_by_roots.iter().position(|&held| held == node)?;
-        self.roots.get(position)
+        self.roots.get(self.root_index(node)?)
+    }
+
+    /// The index of the root that [`Self::root_of`] gives.
+    pub(super) fn root_index(&self, node: NodeId) -> Option<usize> {
+        self.edges.from(ROOTS).iter().position(|&held| held == node)
     }
 }

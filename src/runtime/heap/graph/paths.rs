@@ -1,18 +1,24 @@
-//! Lists the shortest path from a root to an object.
+//! Lists the shortest path from a root to an object, and the paths that keep all the instances of a type alive.
 
 use anyhow::Result;
 
 use super::edges::NodeId;
+use super::holders::with_holders;
 use super::memory_budget::GraphUse;
 use super::object_graph::Graph;
+use super::path_groups::Groups;
+use super::path_tree::Goals;
 use super::search::shortest_path;
 use crate::runtime::clr::ObjectAddress;
 use crate::runtime::heap::access::Heap;
 use crate::runtime::heap::analyses::Analyses;
 use crate::runtime::heap::listing::Listing;
-use crate::runtime::heap::model::{Address, Goal, PathFacts, PathStep, RootPathQuestion};
+use crate::runtime::heap::model::{
+    Address, Goal, HeldInstances, PathFacts, PathGroup, PathStep, RootInfo, RootPathQuestion,
+};
 use crate::runtime::heap::type_search::find_type;
-use crate::support::text::grouped;
+use crate::runtime::model::fitting;
+use crate::support::text::{count, grouped, size};
 
 /// The longest pattern of types whose repetition is folded.
 const MAX_PERIOD: usize = 4;
@@ -20,14 +26,8 @@ const MAX_PERIOD: usize = 4;
 const MIN_REPEATS: usize = 4;
 /// Of a path that is still long after folding, this many steps are shown at each end.
 const END_STEPS: usize = 20;
-
-/// The result of a search.
-struct FoundPath {
-    /// This is empty if no root reaches the goal.
-    nodes: Vec<NodeId>,
-    /// The goal in words.
-    goal: String,
-}
+/// The most groups that are described, since naming a root is costly.
+const MAX_GROUPS: usize = 20;
 
 pub fn root_path(
     analyses: &Analyses,
@@ -38,59 +38,135 @@ pub fn root_path(
         heap.require_object(object)?;
     }
     let graph = analyses.graph(GraphUse::Search)?;
-    let FoundPath { nodes, goal } = match &question.goal {
-        Goal::Object(Address(object)) => path_to_object(heap, graph, *object)?,
-        Goal::Type(typed) => path_to_type(heap, graph, typed)?,
-    };
-    let Some(root) = nodes.first().and_then(|&first| graph.root_of(first)) else {
-        let summary = format!(
-            "No root reaches {goal}: it is garbage, or only weakly held, and a collection will free it."
-        );
-        return Ok(Listing::of(summary, Vec::new()).with_facts(PathFacts {
-            length: 0,
-            root: None,
-        }));
-    };
+    match &question.goal {
+        Goal::Object(Address(object)) => path_to_object(heap, graph, *object),
+        Goal::Type(typed) => paths_to_type(heap, graph, typed, question.group_bytes),
+    }
+}
 
-    let root = root.describe(heap);
-    let steps = describe_steps(heap, graph, &nodes);
-    let holder_count = nodes.len() - 1;
-    let end = graph.numbering.address(nodes[holder_count]);
+fn path_to_object(
+    heap: &Heap,
+    graph: &Graph,
+    object: ObjectAddress,
+) -> Result<Listing<PathStep, PathFacts>> {
+    let goal_node = graph.numbering.node_at(object);
+    let mut is_goal_type = vec![false; heap.walker()?.shapes().len()];
+    if let Some(node) = goal_node {
+        is_goal_type[graph.type_index(node)] = true;
+    }
+    let may_lead_to_goal = with_holders(&graph.edges, &graph.types, is_goal_type);
+    let is_goal = |node| Some(node) == goal_node;
+    let path = shortest_path(&graph.edges, &graph.types, &may_lead_to_goal, is_goal);
+
+    let facts = facts_of(heap, graph, &path);
+    let summary = match &facts.root {
+        Some(root) => held_summary(heap, graph, root, &path),
+        None => garbage_summary(&format!("the {} at {object}", heap.type_name_of(object))),
+    };
+    Ok(Listing::of(summary, describe_steps(heap, graph, &path)).with_facts(facts))
+}
+
+/// Lists the path to the instance that is nearest to a root. The facts have the groups of all instances.
+fn paths_to_type(
+    heap: &Heap,
+    graph: &Graph,
+    typed: &str,
+    group_bytes: usize,
+) -> Result<Listing<PathStep, PathFacts>> {
+    let wanted = find_type(heap, typed)?;
+    let is_goal_type = wanted.flags_by_shape(heap.walker()?);
+    let types = &graph.types;
+    let goals = Goals {
+        types,
+        may_lead_to_goal: &with_holders(&graph.edges, types, is_goal_type.clone()),
+        is_goal_type: &is_goal_type,
+    };
+    let is_goal = |node: NodeId| is_goal_type[types[node as usize] as usize];
+    let nearest = shortest_path(&graph.edges, types, goals.may_lead_to_goal, is_goal);
+    let groups = Groups::find(heap, graph, &goals, &nearest)?;
+
+    let described = groups.all.iter().take(MAX_GROUPS).map(|group| {
+        let (root, path) = groups.example(group);
+        PathGroup {
+            count: group.count,
+            bytes: group.bytes,
+            root: graph.roots[root].describe(heap),
+            path: describe_steps(heap, graph, &path),
+        }
+    });
+    let live_count = groups.all.iter().map(|group| group.count).sum();
+    let instances = HeldInstances {
+        live_count,
+        live_bytes: groups.all.iter().map(|group| group.bytes).sum(),
+        garbage_count: groups.instance_count - live_count,
+        group_count: groups.all.len(),
+    };
+    let shown = fitting(described, group_bytes);
+    let summary = match (shown.first(), groups.all.first()) {
+        (Some(only), Some(group)) if groups.instance_count == 1 => {
+            held_summary(heap, graph, &only.root, &groups.example(group).1)
+        }
+        (Some(largest), _) => groups_summary(&wanted.name, &instances, largest),
+        (None, _) => garbage_summary(&format!("any {}", wanted.name)),
+    };
+    let facts = PathFacts {
+        instances: Some(instances),
+        groups: shown,
+        ..facts_of(heap, graph, &nearest)
+    };
+    Ok(Listing::of(summary, describe_steps(heap, graph, &nearest)).with_facts(facts))
+}
+
+/// The facts of one path, which is empty if no root reaches its goal.
+fn facts_of(heap: &Heap, graph: &Graph, path: &[NodeId]) -> PathFacts {
+    let root = path.first().and_then(|&first| graph.root_of(first));
+    PathFacts {
+        length: path.len(),
+        root: root.map(|root| root.describe(heap)),
+        instances: None,
+        groups: Vec::new(),
+    }
+}
+
+fn garbage_summary(goal: &str) -> String {
+    format!(
+        "No root reaches {goal}: it is garbage, or only weakly held, and a collection will free it."
+    )
+}
+
+fn held_summary(heap: &Heap, graph: &Graph, root: &RootInfo, path: &[NodeId]) -> String {
+    let holder_count = path.len() - 1;
+    let end = graph.numbering.address(path[holder_count]);
     let distance = match holder_count {
         0 => "directly".to_owned(),
         1 => "through 1 object".to_owned(),
         _ => format!("through {} objects", grouped(holder_count as u64)),
     };
     let type_name = heap.type_name_of(end);
-    let summary = format!("The {type_name} at {end} is held by the {root}, {distance}.");
-    Ok(Listing::of(summary, steps).with_facts(PathFacts {
-        length: nodes.len(),
-        root: Some(root),
-    }))
+    format!("The {type_name} at {end} is held by the {root}, {distance}.")
 }
 
-fn path_to_object(heap: &Heap, graph: &Graph, object: ObjectAddress) -> Result<FoundPath> {
-    let goal_node = graph.numbering.node_at(object);
-    let mut is_goal_type = vec![false; heap.walker()?.shapes().len()];
-    if let Some(node) = goal_node {
-        is_goal_type[graph.type_index(node)] = true;
-    }
-    let is_goal = |node| Some(node) == goal_node;
-    Ok(FoundPath {
-        nodes: shortest_path(&graph.edges, &graph.types, is_goal_type, is_goal),
-        goal: format!("the {} at {object}", heap.type_name_of(object)),
-    })
-}
-
-fn path_to_type(heap: &Heap, graph: &Graph, typed: &str) -> Result<FoundPath> {
-    let wanted = find_type(heap, typed)?;
-    let is_goal_type = wanted.flags_by_shape(heap.walker()?);
-    let types = &graph.types;
-    let is_goal = |node: NodeId| is_goal_type[types[node as usize] as usize];
-    Ok(FoundPath {
-        nodes: shortest_path(&graph.edges, types, is_goal_type.clone(), is_goal),
-        goal: format!("any {}", wanted.name),
-    })
+fn groups_summary(type_name: &str, instances: &HeldInstances, largest: &PathGroup) -> String {
+    let total = instances.live_count + instances.garbage_count;
+    let mut summary = format!(
+        "Roots reach {} of the {} instances of {type_name}, which take {}, by {}.",
+        grouped(instances.live_count),
+        grouped(total),
+        size(instances.live_bytes),
+        count(instances.group_count, "path")
+    );
+    let share = if instances.group_count == 1 {
+        "All of those".to_owned()
+    } else {
+        grouped(largest.count)
+    };
+    let verb = if largest.count == 1 && instances.group_count > 1 {
+        "is"
+    } else {
+        "are"
+    };
+    summary += &format!(" {share} {verb} held by the {}.", largest.root);
+    summary
 }
 
 /// Describes those objects of a path that are left after folding.

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::edges::{NodeId, ROOTS};
 use super::retention::Retention;
+use super::sums::{Sums, sum_small_holders};
 use crate::runtime::clr::ObjectAddress;
 use crate::runtime::heap::access::Heap;
 use crate::runtime::heap::analyses::Analyses;
@@ -34,14 +35,20 @@ pub fn retained(
         Some(Goal::Object(Address(object))) => rank_below(&heap, &retention, *object),
         Some(Goal::Type(typed)) => rank_instances(&heap, &retention, typed)?,
     };
+    let Sums { all, summed } = match question.goal {
+        None => sum_small_holders(&heap, &retention, &ranking.nodes),
+        Some(_) => Sums::default(),
+    };
     let facts = RetainedFacts {
+        sums: all,
         live_bytes: retention.live_bytes(),
         garbage_bytes: retention.garbage_bytes,
         object: ranking.subject,
     };
     let nodes = ranking.nodes;
-    let listing = Listing::indexed(ranking.summary, nodes.len(), move |index| {
-        describe(&heap, &retention, nodes[index])
+    let listing = Listing::indexed(ranking.summary, nodes.len(), move |index| Holder {
+        summed: summed.contains(&nodes[index]),
+        ..describe(&heap, &retention, nodes[index])
     });
     Ok(listing.with_facts(facts))
 }
@@ -106,6 +113,7 @@ fn describe(heap: &Heap, retention: &Retention, node: NodeId) -> Holder {
         retained_objects: retention.retained_objects[node as usize],
         dominator: None,
         root: None,
+        summed: false,
     };
     match retention.dominator[node as usize] {
         ROOTS => holder.root = graph.root_of(node).map(|root| root.describe(heap)),

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::dominators::dominators;
 use super::edges::{NodeId, ROOTS};
-use super::memory_budget::{GraphSize, GraphUse, ensure_available};
+use super::memory_budget::{GraphUse, ensure_available};
 use super::object_graph::Graph;
 use crate::runtime::heap::access::Heap;
 
@@ -25,10 +25,7 @@ pub struct Retention {
 
 impl Retention {
     pub fn compute(heap: &Heap, graph: Rc<Graph>) -> Result<Self> {
-        let size = GraphSize {
-            nodes: graph.edges.node_count(),
-            edges: graph.edges.targets.len(),
-        };
+        let size = graph.size();
         ensure_available(size.working_bytes(GraphUse::Dominators))?;
         let tree = dominators(&graph.edges);
         let mut retained_bytes = object_sizes(heap, &graph)?;
@@ -80,7 +77,7 @@ impl Retention {
 }
 
 /// Walks the heap again for the size of each node, which the graph does not keep.
-fn object_sizes(heap: &Heap, graph: &Graph) -> Result<Vec<u64>> {
+pub(super) fn object_sizes(heap: &Heap, graph: &Graph) -> Result<Vec<u64>> {
     let walker = heap.walker()?;
     let mut sizes = vec![0; graph.edges.node_count()];
     let mut unassigned = &mut sizes[..];

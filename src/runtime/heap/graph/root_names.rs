@@ -9,6 +9,11 @@ use crate::runtime::heap::model::RootInfo;
 use crate::runtime::heap::threads::Thread;
 use crate::runtime::inspect::variables;
 
+const LOCAL: &str = "local";
+const FINALIZER_QUEUE: &str = "finalizer queue";
+const THREAD_STATIC: &str = "thread-static field";
+const RUNTIME_TABLE: &str = "runtime table";
+
 impl Root {
     pub fn describe(&self, heap: &Heap) -> RootInfo {
         match self.source {
@@ -19,11 +24,22 @@ impl Root {
             }
             RootSource::Stack { thread_id, code } => RootInfo {
                 thread_id: Some(thread_id),
-                ..root_info("local", local_name(heap, thread_id, code, self.target))
+                ..root_info(LOCAL, local_name(heap, thread_id, code, self.target))
             },
             RootSource::FinalizerQueue => {
-                root_info("finalizer queue", "(until its finalizer has run)")
+                root_info(FINALIZER_QUEUE, "(until its finalizer has run)")
             }
+        }
+    }
+
+    /// The kind under which many such roots are added up. A static field has none, since its name is what matters.
+    pub fn summed_kind(&self) -> Option<&'static str> {
+        match self.source {
+            RootSource::Static(slot) => slot.thread_id.map(|_| THREAD_STATIC),
+            RootSource::RuntimeTable(_) => Some(RUNTIME_TABLE),
+            RootSource::Handle { kind, .. } => Some(handle_name(kind)),
+            RootSource::Stack { .. } => Some(LOCAL),
+            RootSource::FinalizerQueue => Some(FINALIZER_QUEUE),
         }
     }
 }
@@ -39,7 +55,7 @@ fn root_info(kind: &str, name: impl Into<String>) -> RootInfo {
 
 fn describe_static(heap: &Heap, slot: &StaticSlot) -> RootInfo {
     let kind = match slot.thread_id {
-        Some(_) => "thread-static field",
+        Some(_) => THREAD_STATIC,
         None => "static field",
     };
     RootInfo {
@@ -51,11 +67,11 @@ fn describe_static(heap: &Heap, slot: &StaticSlot) -> RootInfo {
 fn describe_table_slot(heap: &Heap, address: u64) -> RootInfo {
     if !statics::can_find_generic_statics(heap) {
         let name = "(a static field of a generic type, or the runtime's own)";
-        return root_info("runtime table", name);
+        return root_info(RUNTIME_TABLE, name);
     }
     match statics::find_generic_static(heap, address) {
         Some(slot) => describe_static(heap, &slot),
-        None => root_info("runtime table", "(as for a string literal)"),
+        None => root_info(RUNTIME_TABLE, "(as for a string literal)"),
     }
 }
 

@@ -1,12 +1,13 @@
 //! Finds the references from which the collector starts: statics, handles, stacks and the finalizer queue.
 
 use std::collections::HashSet;
+use std::mem::{Discriminant, discriminant};
 
 use anyhow::{Context, Result};
 
 use super::statics::{self, StaticSlot};
-use crate::runtime::clr::ObjectAddress;
 use crate::runtime::clr::sos::{GcHandle, HandleKind};
+use crate::runtime::clr::{MethodTable, ObjectAddress};
 use crate::runtime::heap::access::Heap;
 use crate::runtime::heap::generation::Generation;
 use crate::runtime::heap::walk::{Cursor, WORD_SIZE};
@@ -35,6 +36,39 @@ pub enum RootSource {
         code: u64,
     },
     FinalizerQueue,
+}
+
+/// What like roots have in common.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum RootIdentity {
+    Field(MethodTable, u32),
+    TableSlot(u64),
+    Literal,
+    Handle(Discriminant<HandleKind>),
+    Instruction(u64),
+    FinalizerQueue,
+}
+
+impl Root {
+    /// Whether the root stays until the program clears it, unlike a local or a place in the finalizer queue.
+    pub fn is_lasting(&self) -> bool {
+        !matches!(
+            self.source,
+            RootSource::Stack { .. } | RootSource::FinalizerQueue
+        )
+    }
+
+    /// A slot of the runtime's tables is taken for a literal's, unless its object `holds_others`.
+    pub fn identity(&self, holds_others: bool) -> RootIdentity {
+        match self.source {
+            RootSource::Static(slot) => RootIdentity::Field(slot.owner, slot.field_token),
+            RootSource::RuntimeTable(address) if holds_others => RootIdentity::TableSlot(address),
+            RootSource::RuntimeTable(_) => RootIdentity::Literal,
+            RootSource::Handle { kind, .. } => RootIdentity::Handle(discriminant(&kind)),
+            RootSource::Stack { code, .. } => RootIdentity::Instruction(code),
+            RootSource::FinalizerQueue => RootIdentity::FinalizerQueue,
+        }
+    }
 }
 
 /// The two objects of a dependent handle. The value lives for as long as the key does.

@@ -3,7 +3,6 @@
 use rayon::prelude::*;
 
 use super::edges::{Edges, NodeId, ROOTS, zeros};
-use super::holders::with_holders;
 use crate::runtime::clr::prefetch;
 
 const NODES_PER_WORD: usize = 64;
@@ -21,15 +20,14 @@ struct NodeBits {
 
 /// Finds a shortest path from the roots to any goal. It is empty if no goal can be reached.
 ///
-/// `types` has the type of each node, and `is_goal_type` says for each type whether a goal may be of it.
+/// `types` has the type of each node, and `may_lead_to_goal` says for each type whether its objects may be goals or hold any.
 pub fn shortest_path(
     edges: &Edges,
     types: &[u32],
-    is_goal_type: Vec<bool>,
+    may_lead_to_goal: &[bool],
     is_goal: impl Fn(NodeId) -> bool + Sync,
 ) -> Vec<NodeId> {
-    let may_lead_to_goal = with_holders(edges, types, is_goal_type);
-    let mut bits = initial_bits(types, &may_lead_to_goal, is_goal);
+    let mut bits = initial_bits(types, may_lead_to_goal, is_goal);
     // The queue starts with `ROOTS`. No node ever leaves it, so the path can be found in it afterwards.
     let mut queue = zeros(edges.node_count() + 1);
     let mut queue_len = 1;
@@ -117,7 +115,7 @@ mod tests {
             first: vec![0, 2, 3, 4, 5, 5, 5],
             targets: vec![1, 2, 3, 4, 4],
         };
-        let path_to = |goal| shortest_path(&edges, &[0; 6], vec![true], |node| node == goal);
+        let path_to = |goal| shortest_path(&edges, &[0; 6], &[true], |node| node == goal);
         assert_eq!(path_to(4), [2, 4]);
         assert_eq!(path_to(1), [1]);
         assert_eq!(path_to(5), [0; 0]);

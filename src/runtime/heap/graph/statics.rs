@@ -22,8 +22,8 @@ pub struct StaticSlot {
     pub address: u64,
     /// For a thread-static field, the thread whose copy this is.
     pub thread_id: Option<u32>,
-    owner: MethodTable,
-    field_token: u32,
+    pub owner: MethodTable,
+    pub field_token: u32,
 }
 
 impl StaticSlot {

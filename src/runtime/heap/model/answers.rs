@@ -274,6 +274,26 @@ records! {
         length: usize,
         ;
         root: Option<RootInfo>,
+        instances: Option<HeldInstances>,
+        /// For a type: all its live instances by path, the largest first. `items` is the path to the nearest one.
+        groups: Vec<PathGroup>,
+    }
+
+    // The totals of a type's instances.
+    HeldInstances {
+        live_count: u64,
+        live_bytes: u64,
+        garbage_count: u64,
+        group_count: usize,
+    }
+
+    // The instances that like paths keep alive. The root and the path are those of one of them.
+    PathGroup {
+        count: u64,
+        /// Their own sizes.
+        bytes: u64,
+        root: RootInfo,
+        path: Vec<PathStep>,
     }
 
     // An object on the path from a root.
@@ -293,6 +313,16 @@ records! {
         ;
         /// The one that was asked about.
         object: Option<Holder>,
+        /// The totals of many small holders of one type and one kind of root.
+        sums: Vec<HolderSum>,
+    }
+
+    HolderSum {
+        kind: String,
+        type_name: String,
+        count: u64,
+        retained_bytes: u64,
+        retained_objects: u64,
     }
 
     // An object, with the total of all that it alone keeps alive.
@@ -306,6 +336,8 @@ records! {
         dominator: Option<Address>,
         /// With neither this nor a dominator, several roots lead to it.
         root: Option<RootInfo>,
+        /// It is part of one of the sums.
+        summed: bool,
     }
 
     // Something that triage has noticed.

@@ -102,7 +102,10 @@ mod tests {
                 takes_long: true,
                 keeps: Keeps::Memory,
             };
-            let path = RootPathQuestion { goal: goal.clone() };
+            let path = RootPathQuestion {
+                goal: goal.clone(),
+                group_bytes: 0,
+            };
             assert_eq!(Question::from(path).policy(), expected);
             let retained = RetainedQuestion { goal: Some(goal) };
             assert_eq!(Question::from(retained).policy(), expected);

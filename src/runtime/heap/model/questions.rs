@@ -147,10 +147,12 @@ pub struct MembersQuestion {
     pub address: Address,
 }
 
-/// Asks for the shortest path from a root to an object, or to any object of a type.
+/// Asks for the shortest path from a root to an object, or for the paths to all objects of a type.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct RootPathQuestion {
     pub goal: Goal,
+    /// The most JSON that the groups of a type's instances may take.
+    pub group_bytes: usize,
 }
 
 /// Asks for objects by the memory that each alone keeps alive.

@@ -1,11 +1,13 @@
 //! Types, objects and paths as text.
 
+use std::cmp::Reverse;
+
 use crate::runtime::heap::growth::signed;
 use crate::runtime::heap::model::{
-    Growth, Histogram, Holder, Instances, Members, Retained, RootPath,
+    Growth, Histogram, Holder, Instances, Members, PathGroup, PathStep, Retained, RootPath,
 };
 use crate::support::table::table;
-use crate::support::text::grouped;
+use crate::support::text::{count, grouped, size};
 
 /// A table of the generations, and a table of the types.
 pub fn histogram(answer: &Histogram) -> Vec<String> {
@@ -71,13 +73,54 @@ pub fn members(answer: &Members) -> Vec<String> {
     lines
 }
 
-/// The root, and then a line for each object on the path.
+/// The path to one object, or each group of a type's instances with the path to one of them.
 pub fn root_path(answer: &RootPath) -> Vec<String> {
+    let facts = &answer.facts;
+    let Some(instances) = &facts.instances else {
+        let root = facts.root.iter().map(ToString::to_string);
+        return root.chain(path_lines(&answer.page.items)).collect();
+    };
     let mut lines = Vec::new();
-    if let Some(root) = &answer.facts.root {
-        lines.push(root.to_string());
+    for group in &facts.groups {
+        if !lines.is_empty() {
+            lines.push(String::new());
+        }
+        lines.push(format!(
+            "{} ({})",
+            group.root,
+            instance_total(group.count, group.bytes)
+        ));
+        lines.extend(path_lines(&group.path));
     }
-    for step in &answer.page.items {
+    let groups_left = instances.group_count - facts.groups.len();
+    if groups_left > 0 {
+        let shown = |part: fn(&PathGroup) -> u64| facts.groups.iter().map(part).sum::<u64>();
+        let rest = instance_total(
+            instances.live_count - shown(|group| group.count),
+            instances.live_bytes - shown(|group| group.bytes),
+        );
+        lines.push(String::new());
+        lines.push(format!(
+            "… {} ({rest})",
+            count(groups_left, "smaller group")
+        ));
+    }
+    lines
+}
+
+fn instance_total(instances: u64, bytes: u64) -> String {
+    let noun = if instances == 1 {
+        "instance"
+    } else {
+        "instances"
+    };
+    format!("{} {noun}, {}", grouped(instances), size(bytes))
+}
+
+/// A line for each object on a path.
+fn path_lines(path: &[PathStep]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for step in path {
         if let Some(skipped) = step.skipped {
             lines.push(format!("  … {} more objects", grouped(skipped as u64)));
         }
@@ -90,19 +133,45 @@ pub fn root_path(answer: &RootPath) -> Vec<String> {
     lines
 }
 
-/// A table of objects by their retained sizes.
+/// A table of objects by their retained sizes, in which a sum stands for its many small parts.
 pub fn holders(answer: &Retained) -> Vec<String> {
     const TYPE_COLUMN: &str = "Type  <- held by";
-    let rows = answer.page.items.iter().map(|holder| {
-        [
-            grouped(holder.retained_bytes),
-            grouped(holder.retained_objects.into()),
+    let row = |bytes: u64, objects: u64, address: String, what: String| {
+        (bytes, [grouped(bytes), grouped(objects), address, what])
+    };
+    let singles = answer.page.items.iter().filter(|holder| !holder.summed);
+    let singles = singles.map(|holder| {
+        let what = format!("{}  <- {}", holder.type_name, held_by(holder));
+        let objects = holder.retained_objects.into();
+        row(
+            holder.retained_bytes,
+            objects,
             holder.address.to_string(),
-            format!("{}  <- {}", holder.type_name, held_by(holder)),
-        ]
+            what,
+        )
     });
+    let sums = answer.facts.sums.iter().map(|sum| {
+        let what = format!(
+            "{} x {}  <- {}",
+            grouped(sum.count),
+            sum.type_name,
+            sum.kind
+        );
+        row(
+            sum.retained_bytes,
+            sum.retained_objects,
+            String::new(),
+            what,
+        )
+    });
+    let mut rows: Vec<_> = singles.chain(sums).collect();
+    rows.sort_by_key(|(bytes, _)| Reverse(*bytes));
     let header = ["Retained", "Objects", "Address", TYPE_COLUMN];
-    table(header, &["Address", TYPE_COLUMN], rows)
+    table(
+        header,
+        &["Address", TYPE_COLUMN],
+        rows.into_iter().map(|(_, cells)| cells),
+    )
 }
 
 fn held_by(holder: &Holder) -> String {

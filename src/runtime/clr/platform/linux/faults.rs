@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Result, ensure};
 
 use super::imports::{exported_by, library_at};
+use super::lending::{is_lending, lend_page};
 
 const ACCESS_VIOLATION: u32 = 0xC000_0005;
 /// A fault below this address is a field read through a null pointer.
@@ -55,7 +56,8 @@ pub fn caught_faults() -> usize {
     CAUGHT_FAULTS.load(Ordering::SeqCst)
 }
 
-/// The handler of SIGSEGV. Any fault but the library's read through a null pointer ends the process as usual.
+/// The handler of SIGSEGV. It handles the library's reads through a null pointer, and its faults while the target's
+/// memory is lent to it. Any other fault ends the process as usual.
 unsafe extern "C-unwind" fn on_fault(
     _signal: i32,
     info: *mut libc::siginfo_t,
@@ -66,9 +68,12 @@ unsafe extern "C-unwind" fn on_fault(
     // SAFETY: as above.
     let instruction = program_counter(unsafe { &*context });
     if let Some(library) = LIBRARY.get()
-        && address < NULL_AREA
         && library_at(std::ptr::without_provenance(instruction)).addr() == library.base
+        && (address < NULL_AREA || is_lending())
     {
+        if address >= NULL_AREA && lend_page(address) {
+            return;
+        }
         CAUGHT_FAULTS.fetch_add(1, Ordering::SeqCst);
         // SAFETY: the exception has no arguments, and this frame has nothing to drop as it passes.
         unsafe { (library.raise_exception)(ACCESS_VIOLATION, 0, 0, std::ptr::null()) };

@@ -5,6 +5,7 @@ mod allocator;
 mod faults;
 mod freeze;
 mod imports;
+mod lending;
 mod namespace;
 mod procfs;
 mod regions;
@@ -18,6 +19,7 @@ pub use allocator::tune_allocator;
 pub use faults::{catch_faults_of, caught_faults};
 pub use freeze::Frozen;
 pub use imports::overwrite_constant;
+pub use lending::lending;
 pub use namespace::{check_libraries, check_same_pids, files_of};
 pub use procfs::{
     command_line, environment_variable, executable, has_id, identify, is_stopped, modules,

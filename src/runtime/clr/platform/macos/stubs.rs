@@ -68,3 +68,11 @@ pub fn catch_faults_of(_data_access: &Path) -> Result<()> {
 pub fn caught_faults() -> usize {
     0
 }
+
+/// Only calls the library, since no fault of the library is handled here.
+pub fn lending<T>(
+    _memory: std::sync::Arc<dyn crate::runtime::clr::Memory>,
+    call: impl FnOnce() -> T,
+) -> T {
+    call()
+}

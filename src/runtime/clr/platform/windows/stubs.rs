@@ -85,3 +85,11 @@ pub fn catch_faults_of(_data_access: &Path) -> Result<()> {
 pub fn caught_faults() -> usize {
     0
 }
+
+/// Only calls the library, since Windows makes an error of such a read.
+pub fn lending<T>(
+    _memory: std::sync::Arc<dyn crate::runtime::clr::Memory>,
+    call: impl FnOnce() -> T,
+) -> T {
+    call()
+}

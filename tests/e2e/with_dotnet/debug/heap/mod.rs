@@ -6,6 +6,7 @@ mod leaks;
 #[cfg(target_os = "linux")]
 mod linux;
 mod oracle;
+mod root_groups;
 #[cfg(target_os = "linux")]
 mod sharing;
 mod skills;
