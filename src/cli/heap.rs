@@ -66,7 +66,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 }
 
 fn show_triage(arguments: &subject::Arguments) -> Result<Outcome> {
-    let whole = read(&arguments.subject(), TriageQuestion, Paging::ALL)?;
+    let whole = read(&arguments.subject()?, TriageQuestion, Paging::ALL)?;
     let answer = triage::advise(whole, arguments.paging());
     arguments.print(&answer, triage::finding_lines)
 }
@@ -77,13 +77,13 @@ fn show_growth(
     earlier_dump: Option<PathBuf>,
     wait: Duration,
 ) -> Result<Outcome> {
-    let subject = arguments.subject();
+    let subject = arguments.subject()?;
     ensure!(
         earlier_dump.is_some() || subject.pid().is_some(),
         "--growth needs a process. For two dumps, use --since"
     );
     let baseline = match earlier_dump {
-        Some(path) => arguments.dump(path),
+        Some(path) => arguments.dump(path)?,
         None => subject.clone(),
     };
     let before = read(&baseline, HistogramQuestion::ALL_TYPES, Paging::ALL)?;

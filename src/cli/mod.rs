@@ -29,6 +29,8 @@ mod strings;
 #[cfg(feature = "debugger")]
 mod subject;
 #[cfg(feature = "debugger")]
+mod symbol_servers;
+#[cfg(feature = "debugger")]
 mod tasks;
 
 use std::ffi::OsString;

@@ -9,10 +9,12 @@ use serde::Serialize;
 use super::console::{self, Format, FormatArguments};
 use super::outcome::Outcome;
 use super::progress::ProgressBar;
+use super::symbol_servers;
 use crate::runtime::heap::model::{Answer, AnswerTo, TypedQuestion};
 use crate::runtime::heap::text;
 use crate::runtime::model::{Paging, Window};
-use crate::runtime::session::{Subject, Watcher, read_once};
+use crate::runtime::session::{DumpLookup, Subject, Watcher, read_once};
+use crate::runtime::symbol_server::SymbolServers;
 
 /// How many rows a table has, unless `--max` says otherwise.
 const DEFAULT_ROWS: usize = 100;
@@ -29,6 +31,8 @@ pub struct Arguments {
     /// The folder of the dump's runtime, if that exact build is not installed
     #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
     runtime: Option<PathBuf>,
+    #[command(flatten)]
+    symbol_servers: symbol_servers::Arguments,
     /// The most rows to give [default: 100 in a table, all in JSON]
     #[arg(long, value_name = "ROWS")]
     max: Option<usize>,
@@ -70,21 +74,27 @@ pub fn read<Q: TypedQuestion>(
 
 impl Arguments {
     /// The process or dump that the arguments name. A number is a process, and `./123` is a file.
-    pub fn subject(&self) -> Subject {
+    pub fn subject(&self) -> Result<Subject> {
         let path = self.subject.clone().unwrap_or_default();
         let number = path.to_str().and_then(|text| text.parse().ok());
         match self.pid.or(number) {
-            Some(pid) => Subject::Process(pid),
+            Some(pid) => Ok(Subject::Process(pid)),
             None => self.dump(path),
         }
     }
 
-    /// The dump at a path, to be read with the runtime that the arguments name.
-    pub fn dump(&self, path: PathBuf) -> Subject {
-        Subject::Dump {
-            path,
+    /// The dump at a path, to be read with the runtime and the symbol servers that the arguments name.
+    pub fn dump(&self, path: PathBuf) -> Result<Subject> {
+        let typed = std::env::args_os().skip(1);
+        let lookup = DumpLookup {
             runtime: self.runtime.clone(),
-        }
+            symbol_servers: SymbolServers {
+                servers: self.symbol_servers.servers()?,
+                is_read_only: false,
+            },
+            typed_arguments: typed.map(|word| word.to_string_lossy().into()).collect(),
+        };
+        Ok(Subject::Dump { path, lookup })
     }
 
     pub fn paging(&self) -> Paging {
@@ -108,7 +118,7 @@ impl Arguments {
         question: Q,
         body: impl Fn(&AnswerTo<Q>) -> Vec<String>,
     ) -> Result<Outcome> {
-        let answer = read(&self.subject(), question, self.paging())?;
+        let answer = read(&self.subject()?, question, self.paging())?;
         self.print(&answer, body)
     }
 

@@ -4,7 +4,6 @@
 pub mod ask;
 #[cfg(feature = "debugger")]
 mod conversation;
-mod http;
 mod protocol;
 #[cfg(feature = "debugger")]
 pub mod setup;

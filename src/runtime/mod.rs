@@ -10,6 +10,7 @@ mod modules;
 mod omissions;
 pub mod problem;
 pub mod session;
+pub mod symbol_server;
 mod values;
 mod worker;
 

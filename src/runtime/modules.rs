@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::clr::{self, CORE_LIBRARY, Cast, Files};
 use crate::metadata::Source;
@@ -28,11 +28,19 @@ pub struct Module {
     process: clr::Process,
     /// The target's program, which holds the module if it is a single file.
     executable: Rc<Path>,
-    assembly: OnceCell<Option<Arc<Assembly>>>,
-    /// The PDB if there is one, or why it cannot be used.
-    pdb: OnceCell<Result<Option<Pdb>, String>>,
+    files: Rc<Files>,
+    /// The metadata if there is any, or why its file could not be fetched.
+    assembly: OnceCell<Result<Option<Arc<Assembly>>, String>>,
+    /// The PDB if there is one, or what is wrong with it.
+    pdb: OnceCell<Result<Option<Pdb>, PdbFault>>,
     method_names: RefCell<HashMap<Id<MethodDef>, String>>,
     methods_by_name: RefCell<HashMap<String, Vec<Id<MethodDef>>>>,
+}
+
+/// Why a module's PDB is not used, in words.
+enum PdbFault {
+    Unusable(String),
+    NotFetched(String),
 }
 
 /// Whether an assembly's file is named as those of .NET and its extensions are.
@@ -54,17 +62,29 @@ impl Module {
 
     /// The module's metadata. This fails for code that was generated while the program ran.
     pub fn assembly(&self) -> Result<&Arc<Assembly>> {
-        let assembly = self.assembly.get_or_init(|| self.open()).as_ref();
-        assembly.with_context(|| format!("the metadata of {} cannot be read", self.file_name()))
+        let open = || self.open().map_err(|cause| format!("{cause:#}"));
+        let failure = || format!("the metadata of {} cannot be read", self.file_name());
+        match self.assembly.get_or_init(open) {
+            Ok(assembly) => assembly.as_ref().with_context(failure),
+            Err(cause) => bail!("{}: {cause}", failure()),
+        }
     }
 
-    /// Reads the metadata from the module's file, or else from the target's memory.
-    fn open(&self) -> Option<Arc<Assembly>> {
-        if self.raw.is_dynamic().ok()? {
-            return None;
+    /// Reads the metadata from the module's file, from another file of its build, or else from the target's memory.
+    fn open(&self) -> Result<Option<Arc<Assembly>>> {
+        let (Ok(false), Ok(base)) = (self.raw.is_dynamic(), self.raw.base()) else {
+            return Ok(None);
+        };
+        if let Some(assembly) = self.open_file(base) {
+            return Ok(Some(assembly));
         }
-        let base = self.raw.base().ok()?;
-        self.open_file(base).or_else(|| self.open_in_memory(base))
+        match self.open_same_build(base) {
+            Ok(Some(assembly)) => Ok(Some(assembly)),
+            absent => match self.open_in_memory(base) {
+                Some(assembly) => Ok(Some(assembly)),
+                None => absent,
+            },
+        }
     }
 
     /// Opens the module's file, unless that has been rebuilt since it was loaded at `base`, and so describes other code.
@@ -75,6 +95,21 @@ impl Module {
             Err(_) => false,
         };
         if is_rebuilt { None } else { Some(file) }
+    }
+
+    /// Opens a file that has the build id of the image at `base`, which may have to be fetched.
+    fn open_same_build(&self, base: u64) -> Result<Option<Arc<Assembly>>> {
+        let read = |offset, len| self.process.read(base.checked_add(offset)?, len).ok();
+        // What was loaded from bytes has only a name, and was never a file that a server could have.
+        let build_id = clr::build_id_in_memory(read).filter(|_| self.path.is_absolute());
+        let Some(build_id) = build_id else {
+            return Ok(None);
+        };
+        let Some(path) = self.files.locate_build(&self.path, &build_id)? else {
+            return Ok(None);
+        };
+        let folder = Location::File(self.path.clone()).folder();
+        Ok(Assembly::open(Source::open(&path)?, folder)?)
     }
 
     fn open_in_memory(&self, base: u64) -> Option<Arc<Assembly>> {
@@ -96,18 +131,38 @@ impl Module {
                 "{} has no PDB, so it has no source lines and its locals no names",
                 self.file_name()
             )),
-            Err(cause) => Some(format!(
+            Err(PdbFault::NotFetched(cause)) => Some(format!(
+                "the PDB of {} could not be fetched: {cause}",
+                self.file_name()
+            )),
+            Err(PdbFault::Unusable(cause)) => Some(format!(
                 "the PDB of {} is not used: {cause}. Rebuild, or copy the PDB of this build",
                 self.file_name()
             )),
         }
     }
 
-    fn read_pdb(&self) -> &Result<Option<Pdb>, String> {
+    fn read_pdb(&self) -> &Result<Option<Pdb>, PdbFault> {
         self.pdb.get_or_init(|| match self.assembly() {
-            Ok(assembly) => assembly.pdb().map_err(|cause| cause.to_string()),
+            Ok(assembly) => self.find_pdb(assembly),
             Err(_) => Ok(None),
         })
+    }
+
+    /// The PDB that is in or beside the assembly, or else one that is fetched.
+    /// Those of .NET itself are never fetched: there are many, and a module with a PDB counts as the user's.
+    fn find_pdb(&self, assembly: &Assembly) -> Result<Option<Pdb>, PdbFault> {
+        let own = assembly
+            .pdb()
+            .map_err(|cause| PdbFault::Unusable(cause.to_string()));
+        if matches!(own, Ok(Some(_))) || has_framework_name(&self.path) {
+            return own;
+        }
+        match self.files.locate_pdb(&assembly.image) {
+            Ok(Some(pdb)) => Ok(Some(pdb)),
+            Err(cause) if own.is_ok() => Err(PdbFault::NotFetched(format!("{cause:#}"))),
+            Ok(None) | Err(_) => own,
+        }
     }
 
     /// Whether it is part of .NET. A module with such a name that has a PDB counts as the user's.
@@ -184,7 +239,7 @@ impl Module {
 pub struct Modules {
     process: clr::Process,
     executable: Rc<Path>,
-    files: Files,
+    files: Rc<Files>,
     loaded: RefCell<Vec<Rc<Module>>>,
 }
 
@@ -193,7 +248,7 @@ impl Modules {
         Self {
             process,
             executable: files.locate(executable).into(),
-            files,
+            files: Rc::new(files),
             loaded: RefCell::default(),
         }
     }
@@ -214,6 +269,7 @@ impl Modules {
             patched: RefCell::default(),
             process: self.process.clone(),
             executable: self.executable.clone(),
+            files: self.files.clone(),
             assembly: OnceCell::new(),
             pdb: OnceCell::new(),
             method_names: RefCell::default(),

@@ -230,7 +230,7 @@ fn baseline(call: &Call<'_>, arguments: GrowthArguments, subject: &Subject) -> R
     } = arguments;
     match (baseline_snapshot_id, baseline_dump_path, wait_seconds) {
         (Some(id), None, None) => whole_histogram(call, &Subject::Baseline(id)),
-        (None, Some(path), None) => whole_histogram(call, &paged.source.dump(&path)),
+        (None, Some(path), None) => whole_histogram(call, &call.dump(&paged.source, &path)?),
         (None, None, Some(seconds)) if seconds <= MAX_WAIT_SECONDS && subject.pid().is_some() => {
             let histogram = whole_histogram(call, subject)?;
             call.cancel.sleep(Duration::from_secs(seconds));

@@ -11,6 +11,7 @@ use super::tool::{Effect, Tool};
 use super::{
     breakpoints, contracts, discover, execution, hangs, inspection, leaks, memory, sdk, sessions,
 };
+use crate::runtime::symbol_server::SymbolServer;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Toolset {
@@ -46,6 +47,7 @@ pub struct Offer {
     /// An empty list means all.
     pub toolsets: Vec<Toolset>,
     pub is_read_only: bool,
+    pub symbol_servers: Vec<SymbolServer>,
 }
 
 impl Offer {
@@ -73,7 +75,11 @@ impl Offer {
             } else {
                 &[]
             },
-            state: Arc::new(ServerState::new(self.is_read_only, caveat)),
+            state: Arc::new(ServerState::new(
+                self.is_read_only,
+                self.symbol_servers.clone(),
+                caveat,
+            )),
         }
     }
 }

@@ -5,9 +5,11 @@ use std::sync::{Arc, Mutex};
 use super::budget;
 use crate::client::Conversation;
 use crate::runtime::session::{Sessions, Snapshots};
+use crate::runtime::symbol_server::{SymbolServer, SymbolServers};
 
 pub struct ServerState {
     pub is_read_only: bool,
+    pub symbol_servers: SymbolServers,
     /// What the first answer must say of this platform. That answer takes it.
     pub caveat: Mutex<Option<String>>,
     pub sessions: Sessions,
@@ -17,9 +19,13 @@ pub struct ServerState {
 }
 
 impl ServerState {
-    pub fn new(is_read_only: bool, caveat: Option<String>) -> Self {
+    pub fn new(is_read_only: bool, servers: Vec<SymbolServer>, caveat: Option<String>) -> Self {
         Self {
             is_read_only,
+            symbol_servers: SymbolServers {
+                servers,
+                is_read_only,
+            },
             caveat: Mutex::new(caveat),
             sessions: Sessions::new(budget::STOP),
             snapshots: Snapshots::default(),

@@ -9,7 +9,7 @@ use super::tool::{Call, number, window};
 use crate::runtime::heap::model::{Answer, AnswerTo, TypedQuestion};
 use crate::runtime::heap::text;
 use crate::runtime::model::{Paging, Window};
-use crate::runtime::session::Subject;
+use crate::runtime::session::{DumpLookup, Subject};
 use crate::support::escape;
 
 /// The parameters that name a process, a dump or a snapshot. Their descriptions are short, since every heap
@@ -27,16 +27,6 @@ pub struct Source {
     snapshot_id: Option<String>,
     /// The dump's runtime folder, if not installed.
     runtime_path: Option<String>,
-}
-
-impl Source {
-    /// The dump at a path, to be read with the runtime that these parameters name.
-    pub fn dump(&self, path: &str) -> Subject {
-        Subject::Dump {
-            path: path.into(),
-            runtime: self.runtime_path.as_ref().map(Into::into),
-        }
-    }
 }
 
 /// The parameters of a heap tool that gives a list page by page.
@@ -60,6 +50,27 @@ impl Paged {
 }
 
 impl Call<'_> {
+    /// Where a dump's files are looked for. Only the server's own arguments name symbol servers.
+    pub fn dump_lookup(&self, runtime_path: Option<&str>) -> Result<DumpLookup> {
+        ensure!(
+            !self.state.is_read_only || runtime_path.is_none(),
+            "runtimePath loads a library, which --read-only forbids"
+        );
+        Ok(DumpLookup {
+            runtime: runtime_path.map(Into::into),
+            symbol_servers: self.state.symbol_servers.clone(),
+            typed_arguments: Vec::new(),
+        })
+    }
+
+    /// The dump at a path, to be read with the runtime that the parameters name.
+    pub fn dump(&self, source: &Source, path: &str) -> Result<Subject> {
+        Ok(Subject::Dump {
+            path: path.into(),
+            lookup: self.dump_lookup(source.runtime_path.as_deref())?,
+        })
+    }
+
     /// Finds what the parameters name. A snapshot goes before all else, and a debug session is the default.
     pub fn subject(&self, source: &Source) -> Result<Subject> {
         let sessions = &self.state.sessions;
@@ -75,10 +86,7 @@ impl Call<'_> {
             given_count <= 1,
             "give only one of sessionId, pid and dumpPath"
         );
-        ensure!(
-            !self.state.is_read_only || source.runtime_path.is_none(),
-            "runtimePath loads a library, which --read-only forbids"
-        );
+        let lookup = self.dump_lookup(source.runtime_path.as_deref())?;
         if let Some(id) = &source.snapshot_id {
             return Ok(Subject::Snapshot(id.clone()));
         }
@@ -87,7 +95,8 @@ impl Call<'_> {
             return Ok(session.map_or(Subject::Process(pid), Subject::Session));
         }
         if let Some(path) = dump_path {
-            return Ok(source.dump(path));
+            let path = path.into();
+            return Ok(Subject::Dump { path, lookup });
         }
         ensure!(
             !sessions.all().is_empty(),

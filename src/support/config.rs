@@ -17,7 +17,15 @@ pub const FILE_NAME: &str = "mcp-discover.json";
 pub const NOT_TEXT: &str =
     "some of its bytes are not text. Save it as UTF-8, or as UTF-16 with a byte order mark";
 /// The keys that the configuration file may have at its top.
-const SECTIONS: [&str; 6] = ["$schema", "check", "diff", "logging", "scenarios", "sync"];
+const SECTIONS: [&str; 7] = [
+    "$schema",
+    "check",
+    "diff",
+    "logging",
+    "scenarios",
+    "symbolServer",
+    "sync",
+];
 
 /// JSON as its standard has it.
 pub const STRICT_JSON: ParseOptions = ParseOptions {

@@ -23,6 +23,22 @@ fn joined_line(text: &str) -> String {
     line(&text.replace('\r', "").replace(['\n', '\t'], " "))
 }
 
+/// One argument of a command that the user may paste into this system's shell.
+#[cfg(feature = "debugger")]
+pub fn shell_word(word: &str) -> String {
+    let is_plain = |character: char| {
+        character.is_alphanumeric()
+            || "-_./:=".contains(character)
+            || (cfg!(windows) && character == '\\')
+    };
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.to_owned();
+    }
+    // On Windows, that shell is PowerShell.
+    let quote = if cfg!(windows) { "''" } else { r"'\''" };
+    format!("'{}'", word.replace('\'', quote))
+}
+
 /// Escapes text for HTML, also within an attribute's double quotes. Line breaks become spaces.
 pub fn html(text: &str) -> String {
     joined_line(text)

@@ -5,6 +5,7 @@ pub mod config;
 pub mod escape;
 pub mod events;
 pub mod git;
+pub mod http;
 pub mod json_edit;
 #[cfg(feature = "debugger")]
 pub mod panics;

@@ -25,7 +25,7 @@ const RUNTIME: Layers = &[
     &["values"],
     &["modules"],
     &["clr"],
-    &["omissions"],
+    &["omissions", "symbol_server"],
     &["model", "helper_commands"],
     &["problem"],
 ];

@@ -103,6 +103,7 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
     let toolbox = Local::new(&Offer {
         toolsets: arguments.toolsets.clone(),
         is_read_only: false,
+        symbol_servers: Vec::new(),
     });
     let mut chat = Chat::new(endpoint, &toolbox);
     if arguments.question.is_empty() {

@@ -7,6 +7,7 @@ use clap::{Args, ValueHint};
 
 use super::logging;
 use crate::cli::outcome::Outcome;
+use crate::cli::symbol_servers;
 use crate::program::start::TOKEN_VARIABLES;
 use crate::server::{self, Http, Offer, Toolset};
 use crate::support::text;
@@ -52,6 +53,8 @@ pub struct Arguments {
     allow_origin: Vec<String>,
     #[command(flatten)]
     logging: logging::Arguments,
+    #[command(flatten)]
+    symbol_servers: symbol_servers::Arguments,
 }
 
 /// The trimmed value of an environment variable, unless that is unset or blank.
@@ -63,10 +66,11 @@ fn variable(name: &str) -> Option<String> {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    arguments.logging.start()?;
+    arguments.logging.start(arguments.symbol_servers.config())?;
     let offer = Offer {
         toolsets: arguments.toolsets,
         is_read_only: arguments.read_only,
+        symbol_servers: arguments.symbol_servers.servers()?,
     };
     let is_http = arguments.http.is_some()
         || variable("CLRVOYANT_TRANSPORT").is_some_and(|name| name.eq_ignore_ascii_case("http"));

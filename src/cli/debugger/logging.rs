@@ -26,9 +26,6 @@ pub struct Arguments {
         env = "MCP_DISCOVER_LOG_FILE"
     )]
     log_file: Option<PathBuf>,
-    /// The configuration file [default: the nearest mcp-discover.json]
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, env = "MCP_DISCOVER_CONFIG")]
-    config: Option<PathBuf>,
 }
 
 #[derive(Default, Deserialize)]
@@ -108,8 +105,8 @@ fn open_log(path: &Path) -> std::io::Result<File> {
 
 impl Arguments {
     /// Starts the log. A flag overrules a variable of the dotnet CLI server, which overrules the configuration file.
-    pub fn start(&self) -> Result<()> {
-        let configured = configured(self.config.as_deref())?;
+    pub fn start(&self, config: Option<&Path>) -> Result<()> {
+        let configured = configured(config)?;
         let variable = |name: &str| std::env::var(format!("MCPDOTNETCLI_Logging__{name}")).ok();
         let name = self
             .log_level

@@ -9,7 +9,7 @@ use ureq::http::Response;
 use ureq::{Agent, Body, RequestBuilder};
 
 use super::reply::{Reply, Turn, error_in};
-use crate::client::http::agent_for;
+use crate::support::http::agent_for;
 use crate::support::text::shorten;
 
 /// The limit on one reply with all its framing, which ends a model that never stops.

@@ -9,9 +9,9 @@ use ureq::http::Response;
 use ureq::{Agent, Body, RequestBuilder};
 
 use super::transport::{MAX_MESSAGE_BYTES, Refusal, Transport};
-use crate::client::http::agent_for;
 use crate::client::protocol::{answer_to, answers};
 use crate::support::events::Events;
+use crate::support::http::agent_for;
 use crate::support::text::{decode, shorten};
 
 const SESSION_HEADER: &str = "Mcp-Session-Id";

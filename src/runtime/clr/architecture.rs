@@ -56,7 +56,7 @@ fn of_pe(machine: u16) -> &'static str {
 }
 
 /// The processor of a file that starts with these bytes. A script or a universal binary has none.
-fn of_binary(head: &[u8]) -> Option<&'static str> {
+pub fn of_binary(head: &[u8]) -> Option<&'static str> {
     let u16_at = |at: usize| Some(u16::from_le_bytes(*head.get(at..)?.first_chunk()?));
     let u32_at = |at: usize| Some(u32::from_le_bytes(*head.get(at..)?.first_chunk()?));
     match head {

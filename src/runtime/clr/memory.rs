@@ -1,6 +1,5 @@
 //! A target's memory, whether it is a process's or a dump's.
 
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use crate::support::sync::Locked;
@@ -130,51 +129,6 @@ impl Memory for Cached {
 
     fn relocated(&self, address: u64) -> Option<u64> {
         self.memory.relocated(address)
-    }
-}
-
-/// Where the files that a target names are to be found on this machine.
-#[derive(Clone, Default)]
-pub struct Files {
-    /// The target's root folder, if it differs from ours, as in a container.
-    pub root: Option<PathBuf>,
-    /// The folder of the target's runtime, and that of the same runtime on this machine.
-    pub runtime: Option<(PathBuf, PathBuf)>,
-    /// A folder in which to look for a file that is not at its own path.
-    pub beside: Option<PathBuf>,
-}
-
-impl Files {
-    /// Turns an absolute path that the target uses into the path of the same file under its root folder.
-    pub fn reach(&self, path: &Path) -> PathBuf {
-        match (&self.root, path.strip_prefix("/")) {
-            (Some(root), Ok(relative)) if !path.starts_with(root) => root.join(relative),
-            _ => path.to_owned(),
-        }
-    }
-
-    /// Looks for a target's file in the local runtime's folder, at its own path, and in the folder `beside`.
-    /// If it is in none of them, this gives its own path.
-    pub fn locate(&self, path: &Path) -> PathBuf {
-        if let Some((target_runtime, local_runtime)) = &self.runtime
-            && let Ok(relative) = path.strip_prefix(target_runtime)
-        {
-            let in_local_runtime = local_runtime.join(relative);
-            if in_local_runtime.is_file() {
-                return in_local_runtime;
-            }
-        }
-        let own_path = self.reach(path);
-        if !own_path.is_file()
-            && let Some(folder) = &self.beside
-            && let Some(name) = path.file_name()
-        {
-            let beside = folder.join(name);
-            if beside.is_file() {
-                return beside;
-            }
-        }
-        own_path
     }
 }
 

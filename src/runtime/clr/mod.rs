@@ -18,6 +18,7 @@ mod handles;
 mod hints;
 mod hresult;
 mod interfaces;
+mod lookup;
 mod memory;
 mod object_handle;
 mod passive;
@@ -37,6 +38,7 @@ pub use com::Cast;
 pub use context::Context;
 pub use debugger::Debugger;
 pub use dump::Dump;
+pub use dump::images::build_id_in_memory;
 pub use file_names::CORE_LIBRARY;
 pub use hints::{counting_bits, in_huge_pages, prefetch};
 pub use hresult::{Error, Result};
@@ -46,7 +48,8 @@ pub use interfaces::{
     ReferenceValue, StackWalk, Stepper, Stepper2, StringValue, Thread, Thread3, TraceEntry, Type,
     Value, Value2,
 };
-pub use memory::{Files, Memory};
+pub use lookup::{DumpLookup, Files};
+pub use memory::Memory;
 pub use object_handle::Handle;
 pub use passive::{MemorySnapshot, Passive};
 pub use process_id::ProcessId;

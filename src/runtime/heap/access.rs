@@ -55,6 +55,7 @@ impl Heap {
         if let Some(target) = self.target.get() {
             damage.extend(target.omissions.all());
         }
+        damage.extend(self.passive.snapshot.files.fetching_notes());
         if damage.is_empty() && platform::caught_faults() > 0 {
             damage.push(
                 "the runtime's library could not follow some of the runtime's own data".to_owned(),

@@ -18,6 +18,7 @@ mod snapshots;
 mod state;
 mod test_build;
 
+pub use super::clr::DumpLookup;
 pub use super::worker::Watcher;
 pub use super::worker::requests;
 pub use debug_session::{Outcome, Session};

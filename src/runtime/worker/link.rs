@@ -143,10 +143,10 @@ impl<Envelope: Serialize> Link<Envelope> {
     {
         let timeout = ANSWER_TIMEOUT + extra;
         let replies = self.send(request)?;
-        let started = Instant::now();
         loop {
-            match replies.recv_timeout(timeout.saturating_sub(started.elapsed())) {
+            match replies.recv_timeout(timeout) {
                 Ok(Reply::Answer(answer)) => return Ok(serde_json::from_value(answer?)?),
+                // The wait starts again, since a question about a dump can need a long download.
                 Ok(Reply::Progress { .. }) => {}
                 Err(RecvTimeoutError::Disconnected) => bail!(Gone),
                 Err(RecvTimeoutError::Timeout) => bail!(Problem::WorkerTimedOut {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::protocol::Call;
-use crate::runtime::clr::ProcessId;
+use crate::runtime::clr::{DumpLookup, ProcessId};
 use crate::runtime::heap::model::{Captured, Question};
 use crate::runtime::model::{Paging, Request};
 
@@ -56,10 +56,7 @@ impl Request for Capture {
 /// Where a heap is read from.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Origin {
-    Dump {
-        path: PathBuf,
-        runtime: Option<PathBuf>,
-    },
+    Dump { path: PathBuf, lookup: DumpLookup },
     Process(ProcessId, Hold),
 }
 

@@ -60,8 +60,8 @@ impl Opened {
 
 pub fn open(origin: &Origin, progress: OnProgress) -> Result<Opened> {
     match origin {
-        Origin::Dump { path, runtime } => {
-            let snapshot = Dump::open(path, runtime.as_deref())?;
+        Origin::Dump { path, lookup } => {
+            let snapshot = Dump::open(path, lookup, progress)?;
             Ok(Opened::unfrozen(Heap::open(snapshot, progress)?))
         }
         Origin::Process(process, hold) => open_process(*process, *hold, progress),

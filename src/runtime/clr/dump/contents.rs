@@ -1,7 +1,7 @@
 //! A parsed dump of any format, read as the memory of its process.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
@@ -158,10 +158,29 @@ impl Dump {
             .clone()
     }
 
-    /// Opens the file of a mapping, unless it has been rebuilt since the dump and so holds other code.
+    /// The build id that the dump has for the image which is loaded at an address.
+    pub(super) fn build_id_at(&self, base: u64) -> Option<Vec<u8>> {
+        if let Some(module) = self.windows_modules.get(&base) {
+            return Some(module.build_id.clone());
+        }
+        images::build_id_in_memory(|offset, len| self.stored_bytes(base.checked_add(offset)?, len))
+    }
+
+    /// Opens the file of a mapping. If it is not at hand, it is looked for by its build id.
+    /// A failure to fetch it is among the notes of `files`.
     fn open_mapped_file(&self, index: usize) -> Option<Source> {
+        let path = &self.mapped[index].path;
+        self.open_same_build(index, &self.files.locate(path))
+            .or_else(|| {
+                let build_id = self.build_id_at(self.base_of(index)?)?;
+                self.open_same_build(index, &self.files.locate_build(path, &build_id).ok()??)
+            })
+    }
+
+    /// Opens a file for a mapping, unless it has been rebuilt since the dump and so holds other code.
+    fn open_same_build(&self, index: usize, path: &Path) -> Option<Source> {
         let mapping = &self.mapped[index];
-        let file = Source::open(&self.files.locate(&mapping.path)).ok()?;
+        let file = Source::open(path).ok()?;
         if let Some(module) = self.windows_modules.get(&mapping.start()) {
             if images::build_id_of_file(&file)? != module.build_id {
                 return None;

@@ -8,12 +8,14 @@
 mod contents;
 mod elf;
 mod fields;
-mod images;
+pub mod images;
 mod macho;
 mod minidump;
 mod open;
 mod runtime;
 mod span;
+pub mod version;
 
 pub use contents::Dump;
+pub use runtime::RuntimeIdentity;
 pub use span::{MappedFile, Span};

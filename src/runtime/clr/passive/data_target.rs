@@ -9,6 +9,7 @@ use windows_core::{HRESULT, IUnknown, implement, interface};
 
 use super::snapshot::MemorySnapshot;
 use crate::runtime::clr::com::{text, wide};
+use crate::runtime::clr::dump::images::pe;
 use crate::runtime::clr::{Context, Memory, ObjectAddress};
 
 const OK: HRESULT = HRESULT(0);
@@ -213,8 +214,8 @@ impl MetadataLocator_Impl for DataTarget_Impl {
     unsafe fn GetMetaData(
         &self,
         path: *mut c_void,
-        _: u32,
-        _: u32,
+        time_stamp: u32,
+        size_of_image: u32,
         room: u32,
         len: *mut u32,
         to: *mut u16,
@@ -223,10 +224,11 @@ impl MetadataLocator_Impl for DataTarget_Impl {
         let Some(target_path) = (unsafe { text(path) }) else {
             return FAILED;
         };
-        let local_path = self.snapshot.files.locate(target_path.as_ref());
-        if !local_path.is_file() {
+        let build_id = pe::build_id_from(time_stamp, size_of_image);
+        let files = &self.snapshot.files;
+        let Ok(Some(local_path)) = files.locate_build(target_path.as_ref(), &build_id) else {
             return FAILED;
-        }
+        };
         let units = wide(&local_path);
         // SAFETY: the library passes null, or room for the length.
         unsafe { write_out(len, units.len() as u32) };

@@ -54,10 +54,7 @@ fn find_among(modules: &[LoadedFile], program: &Path, files: &Files) -> Result<R
             .iter()
             .find(|module| module.path.as_os_str().eq_ignore_ascii_case(program))
             .context("its program is not mapped")?;
-        return Ok(Runtime {
-            libraries,
-            base: mapped.base,
-        });
+        return Ok(Runtime::new(libraries, mapped.base));
     }
     match Source::open(&program_here).and_then(|file| bundle::identify(&file)) {
         Ok(Host::NativeAot) => bail!("{}", start::NATIVE_AOT),
@@ -74,10 +71,7 @@ fn runtime_of_library(library: &LoadedFile, files: &Files) -> Result<Runtime> {
         "its runtime in {} has no {DEBUGGING_LIBRARY}, or has been removed since it started. Restore it, or restart the program",
         libraries.display()
     );
-    Ok(Runtime {
-        libraries,
-        base: library.base,
-    })
+    Ok(Runtime::new(libraries, library.base))
 }
 
 /// The folder of debugging libraries for a program that has its runtime linked in: the program's own, or else that of

@@ -44,11 +44,11 @@ impl<Reader> Snapshot<Reader> {
             Subject::Snapshot(id) | Subject::Baseline(id) => {
                 self.id.eq_ignore_ascii_case(id.trim())
             }
-            Subject::Dump { path, runtime } => match &self.subject {
+            Subject::Dump { path, lookup } => match &self.subject {
                 Subject::Dump {
                     path: own_path,
-                    runtime: own_runtime,
-                } => own_path == path && own_runtime == runtime && self.is_current(),
+                    lookup: own_lookup,
+                } => own_path == path && own_lookup == lookup && self.is_current(),
                 _ => false,
             },
             Subject::Session(_) | Subject::Process(_) => {

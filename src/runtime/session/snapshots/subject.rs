@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use crate::runtime::clr::platform;
+use crate::runtime::clr::{DumpLookup, platform};
 use crate::runtime::session::debug_session::Session;
 use crate::runtime::worker::reader_requests::{Hold, Origin};
 
@@ -16,8 +16,7 @@ pub enum Subject {
     Process(u32),
     Dump {
         path: PathBuf,
-        /// The folder of the dump's runtime, if the user has named one.
-        runtime: Option<PathBuf>,
+        lookup: DumpLookup,
     },
     /// The snapshot with this id. If it cannot answer, its process is read again.
     Snapshot(String),
@@ -73,10 +72,10 @@ impl Subject {
 
     /// What a new reader is to open. A process is held as `hold_if_running` says, unless a debugger has stopped it.
     pub(super) fn origin(&self, hold_if_running: Hold) -> Result<Origin> {
-        if let Self::Dump { path, runtime } = self {
+        if let Self::Dump { path, lookup } = self {
             return Ok(Origin::Dump {
                 path: std::path::absolute(path)?,
-                runtime: runtime.clone(),
+                lookup: lookup.clone(),
             });
         }
         let is_stopped = self.memory_version().is_some();

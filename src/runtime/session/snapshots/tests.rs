@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::reading::hold_for;
 use super::registry::{Choice, Registry, Snapshot};
 use super::subject::Subject;
+use crate::runtime::clr::DumpLookup;
 use crate::runtime::clr::ProcessId;
 use crate::runtime::heap::model::{
     HistogramQuestion, MembersQuestion, Question, StringsQuestion, TasksQuestion,
@@ -112,7 +113,10 @@ fn a_dump_is_read_once_until_its_file_or_its_runtime_changes() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let dump_with = |runtime: Option<&str>| Subject::Dump {
         path: file.path().to_owned(),
-        runtime: runtime.map(Into::into),
+        lookup: DumpLookup {
+            runtime: runtime.map(Into::into),
+            ..DumpLookup::default()
+        },
     };
     let mut server = Server::default();
     assert_eq!(server.ask(&dump_with(None), STRINGS), "new h1");

@@ -35,12 +35,36 @@ pub fn notes(segment: &[u8]) -> impl Iterator<Item = (elf::NoteType, &[u8])> {
         .map(|note| (note.n_type(Le), note.desc()))
 }
 
-/// The GNU build id of a library.
-pub fn build_id(layout: Layout, read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
+/// Reads the header and the table of segments of a program or a library.
+fn read_headers(
+    read: impl Fn(u64, usize) -> Option<Vec<u8>>,
+) -> Option<(FileHeader, Vec<ProgramHeader>)> {
     let header: FileHeader = record(&read(0, size_of::<FileHeader>())?)?;
     let table_size = usize::from(header.e_phnum.get(Le)) * size_of::<ProgramHeader>();
     let table = read(header.e_phoff.get(Le), table_size)?;
-    for segment in slice_from_all_bytes::<ProgramHeader>(&table).ok()? {
+    Some((header, slice_from_all_bytes(&table).ok()?.to_vec()))
+}
+
+/// How many bytes a file must have to hold its segments and its table of sections.
+pub fn file_size(read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Option<u64> {
+    let (header, segments) = read_headers(read)?;
+    let sections_size = u64::from(header.e_shnum.get(Le)) * u64::from(header.e_shentsize.get(Le));
+    let mut size = header.e_shoff.get(Le).checked_add(sections_size)?;
+    for segment in segments {
+        size = size.max(
+            segment
+                .p_offset
+                .get(Le)
+                .checked_add(segment.p_filesz.get(Le))?,
+        );
+    }
+    Some(size)
+}
+
+/// The GNU build id of a library.
+pub fn build_id(layout: Layout, read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
+    let (_, segments) = read_headers(&read)?;
+    for segment in segments {
         if segment.p_type.get(Le) != elf::PT_NOTE {
             continue;
         }

@@ -121,3 +121,10 @@ pub fn build_id(read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Option<Vec<u8>>
     let command = commands.of_kind(LC_UUID).next()?;
     Some(command.get(UUID)?.to_vec())
 }
+
+/// How many bytes a file must have to hold its segments.
+pub fn file_size(read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Option<u64> {
+    let (_, commands) = read_headers(read)?;
+    let end_of = |Segment { span, .. }| span.offset.saturating_add(span.len());
+    commands.segments().map(end_of).max()
+}

@@ -9,6 +9,9 @@ pub mod pe;
 
 pub use elf::MAGIC as ELF_MAGIC;
 pub use macho::MAGIC as MACH_O_MAGIC;
+pub use pe::MAGIC as PE_MAGIC;
+
+use std::path::Path;
 
 use crate::metadata::Source;
 use elf::Layout;
@@ -20,10 +23,12 @@ pub fn may_be_unix_program(head: &[u8]) -> bool {
 
 /// The bytes that tell this build of a library from all others, read from its file.
 pub fn build_id_of_file(file: &Source) -> Option<Vec<u8>> {
-    build_id(Layout::File, |offset, len| {
-        let part = file.slice(offset, len as u64, "the headers").ok()?;
-        part.read().ok()
-    })
+    build_id(Layout::File, |offset, len| read_part(file, offset, len))
+}
+
+fn read_part(file: &Source, offset: u64, len: usize) -> Option<Vec<u8>> {
+    let part = file.slice(offset, len as u64, "the headers").ok()?;
+    part.read().ok()
 }
 
 /// The same bytes, read from a library that is loaded.
@@ -33,8 +38,24 @@ pub fn build_id_in_memory(read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Optio
 
 fn build_id(layout: Layout, read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
     match &read(0, 2)?[..] {
-        b"MZ" => pe::build_id(read),
+        PE_MAGIC => pe::build_id(read),
         b"\x7FE" => elf::build_id(layout, read),
         _ => macho::build_id(read),
     }
+}
+
+/// Whether there is a file of this build at a path.
+pub fn has_build_id(path: &Path, build_id: &[u8]) -> bool {
+    Source::open(path).is_ok_and(|file| build_id_of_file(&file).is_some_and(|own| own == build_id))
+}
+
+/// Whether a file is an image, and has all the parts that its headers list.
+pub fn is_whole(file: &Source) -> bool {
+    let read = |offset, len| read_part(file, offset, len);
+    let size = match read(0, 2).as_deref() {
+        Some(PE_MAGIC) => pe::file_size(file),
+        Some(b"\x7FE") => elf::file_size(read),
+        _ => macho::file_size(read),
+    };
+    size.is_some_and(|size| size <= file.len())
 }

@@ -4,9 +4,12 @@ use object::LittleEndian as Le;
 use object::pe::{IMAGE_REL_BASED_DIR64, ImageDosHeader, ImageNtHeaders32, ImageNtHeaders64};
 use object::read::pe::{DataDirectories, ImageNtHeaders, ImageOptionalHeader, SectionTable};
 
+use crate::metadata::Source;
 use crate::runtime::clr::dump::fields::{u32_at, u64_at};
 
+pub const MAGIC: &[u8] = b"MZ";
 const MAX_IMAGE_SIZE: u64 = 512 << 20;
+const MAX_HEADERS_SIZE: u64 = 64 << 10;
 
 /// The bytes that tell one build from all others, as a single file's `DotNetRuntimeInfo` spells them.
 pub fn build_id_from(time_stamp: u32, size_of_image: u32) -> Vec<u8> {
@@ -58,6 +61,12 @@ impl<'file> Headers<'file> {
             native: None,
         })
     }
+}
+
+/// How many bytes a file must have to hold its sections.
+pub fn file_size(file: &Source) -> Option<u64> {
+    let head = file.head(MAX_HEADERS_SIZE).read().ok()?;
+    Some(Headers::parse(&head)?.sections.max_section_file_offset())
 }
 
 /// The image of `size` bytes that Windows makes of a file when it loads that file at `base`.
