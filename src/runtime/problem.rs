@@ -77,6 +77,9 @@ pub enum Problem {
     )]
     OptimizedLine,
 
+    /// It holds the place, in words.
+    #[error("the exception was first thrown in {0}. That frame has ended, and its locals are gone")]
+    FirstThrowHasEnded(String),
     #[error("there are more locals")]
     MoreLocals,
     #[error("the program has no managed thread yet")]

@@ -60,6 +60,10 @@ fn with_advice(problem: &Problem) -> String {
         Problem::NoSuchMethod => ". Call list_methods",
         Problem::OptimizedLine => ", or use debug_launch, which turns optimization off",
 
+        Problem::FirstThrowHasEnded(_) => {
+            ". To stop there with them, run the program again after set_exception_breakpoints with the filter \
+             user-unhandled"
+        }
         Problem::MoreLocals => ": call get_scopes with the frameId",
         Problem::NoManagedThread => ". Call continue",
         Problem::NoSuchThread(_) => ". Call get_threads",

@@ -3,12 +3,13 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::runtime::heap::model::{Answer, Finding, NextStep, Reading, Triage};
+use crate::runtime::heap::model::{Answer, Finding, NextStep, Reading, Triage, TriageFacts};
+use crate::runtime::heap::text;
 use crate::runtime::model::Paging;
 use crate::support::text::count;
 
 /// The answer of triage as users see it.
-pub type AdvisedTriage = Answer<AdvisedFinding>;
+pub type AdvisedTriage = Answer<AdvisedFinding, TriageFacts>;
 
 // A finding, with its next step by name. A doc comment here would become a description in the tool's schema.
 #[derive(Serialize, JsonSchema)]
@@ -56,6 +57,7 @@ fn advise_on(finding: Finding) -> AdvisedFinding {
 
 fn tool_for(step: NextStep) -> &'static str {
     match step {
+        NextStep::CrashLocals => "debug_open_dump",
         NextStep::Stacks => "get_parallel_stacks",
         NextStep::AsyncGraph => "get_async_graph",
         NextStep::FaultedTasks => "list_tasks",
@@ -67,6 +69,7 @@ fn tool_for(step: NextStep) -> &'static str {
 
 fn command_for(step: NextStep) -> &'static str {
     match step {
+        NextStep::CrashLocals => "stacks --locals",
         NextStep::Stacks => "stacks",
         NextStep::AsyncGraph => "tasks",
         NextStep::FaultedTasks => "tasks --status Faulted",
@@ -76,7 +79,7 @@ fn command_for(step: NextStep) -> &'static str {
     }
 }
 
-/// Two lines of text for each finding.
+/// Two lines of text for each finding, and then the details of any crash.
 pub fn finding_lines(answer: &AdvisedTriage) -> Vec<String> {
     let mut lines = Vec::new();
     for finding in &answer.page.items {
@@ -86,6 +89,7 @@ pub fn finding_lines(answer: &AdvisedTriage) -> Vec<String> {
             finding.next_tool, finding.next_command
         ));
     }
+    lines.extend(answer.facts.crash.iter().flat_map(text::crash));
     lines
 }
 

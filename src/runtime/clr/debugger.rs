@@ -119,6 +119,7 @@ impl Process {
         let passive = Passive::open(MemorySnapshot {
             memory: Arc::new(DebuggedMemory(Mutex::new(self.clone()))),
             threads: HashMap::new(),
+            fault: None,
             runtime: runtime.clone(),
             files: Files::default(),
             executable: PathBuf::new(),

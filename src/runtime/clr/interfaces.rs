@@ -111,6 +111,7 @@ interfaces! {
     }
     InternalFrame2 0xC0815BDC_CFAB_447E_A779_C116B454EB5B {}
     Thread4 0x1A1F204B_1C66_4637_823F_3EE6C744A69C {
+        3 unhandled_exception_status();
         raw
         4 blocker_list() -> List;
     }
@@ -138,7 +139,6 @@ interfaces! {
         7 native_code() -> Code;
     }
     Code 0xCC7BCAF4_8A68_11D2_983C_0000F808342D {
-        5 address() -> u64;
         6 size() -> u32;
         7 breakpoint(offset: u32) -> Breakpoint;
         raw

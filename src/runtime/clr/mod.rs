@@ -13,6 +13,7 @@ mod debugger;
 pub mod diagnostics;
 mod dump;
 mod eval_result;
+mod fault;
 mod file_names;
 mod handles;
 mod hints;
@@ -39,14 +40,15 @@ pub use context::Context;
 pub use debugger::Debugger;
 pub use dump::Dump;
 pub use dump::images::build_id_in_memory;
+pub use fault::Fault;
 pub use file_names::CORE_LIBRARY;
 pub use hints::{counting_bits, in_huge_pages, prefetch};
 pub use hresult::{Error, Result};
 pub use interfaces::{
     AppDomain2, ArrayValue, BoxValue, Breakpoint, Class, DelegateValue, Eval, Eval2,
     ExceptionValue, Function, IlFrame, Module, Module2, ObjectValue, Process, Process8,
-    ReferenceValue, StackWalk, Stepper, Stepper2, StringValue, Thread, Thread3, TraceEntry, Type,
-    Value, Value2,
+    ReferenceValue, StackWalk, Stepper, Stepper2, StringValue, Thread, Thread3, Thread4,
+    TraceEntry, Type, Value, Value2,
 };
 pub use lookup::{DumpLookup, Files};
 pub use memory::Memory;

@@ -118,6 +118,7 @@ impl Target {
         let passive = Passive::open(MemorySnapshot {
             memory: self.memory.clone(),
             threads: HashMap::new(),
+            fault: None,
             runtime: self.runtime.clone(),
             files: Files::default(),
             executable: PathBuf::new(),

@@ -234,6 +234,14 @@ impl Thread {
     }
 }
 
+impl Thread4 {
+    /// Whether the runtime has found no handler for the thread's exception, or is ending the process on this thread.
+    pub fn has_unhandled_exception(&self) -> Result<bool> {
+        const S_OK: i32 = 0;
+        Ok(self.unhandled_exception_status()? == S_OK)
+    }
+}
+
 impl IlFrame {
     /// The IL offset, or 0 where the code maps to none.
     pub fn offset(&self) -> Result<u32> {
@@ -284,17 +292,6 @@ impl Code {
         Ok(offsets
             .filter(|&next| next > offset && is_il_offset(next))
             .min())
-    }
-
-    /// The IL offset that the instruction at an address belongs to.
-    pub fn il_offset_at(&self, address: u64) -> Result<Option<u32>> {
-        let map = self.il_to_native()?;
-        let native_offset = address.wrapping_sub(self.address()?);
-        let entry = map.iter().find(|entry| {
-            let instructions = u64::from(entry.native_start)..u64::from(entry.native_end);
-            is_il_offset(entry.il_offset) && instructions.contains(&native_offset)
-        });
-        Ok(entry.map(|entry| entry.il_offset))
     }
 }
 

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, bail};
 
 use crate::metadata::ecma::{il, op};
 use crate::runtime::clr::{self, Cast, ExceptionStage};
-use crate::runtime::inspect::exceptions::{current, trace_entries};
+use crate::runtime::inspect::exceptions::current;
 use crate::runtime::inspect::frame::Frame;
-use crate::runtime::inspect::stack;
+use crate::runtime::inspect::{stack, trace};
 use crate::runtime::model::ExceptionFilter;
 use crate::runtime::values::{Target, Value};
 
@@ -112,7 +112,7 @@ fn escapes_user_code(
                 && !has_user_caller(target, thread, &catcher)?);
         }
     }
-    let entries = trace_entries(&exception_of(target, thread)?)?;
+    let entries = trace::entries(&exception_of(target, thread)?)?;
     let since_last_throw = entries
         .into_iter()
         .rev()

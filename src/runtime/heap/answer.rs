@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::analyses::Analyses;
 use super::listing::{JsonListing, ListingFor};
 use super::model::{Question, TypedQuestion};
-use super::{graph, histogram, instances, members, strings, tasks, threads, triage};
+use super::{crash, graph, histogram, instances, members, strings, tasks, threads};
 use crate::runtime::clr;
 
 pub fn answer(analyses: &Analyses, question: &Question) -> Result<JsonListing> {
@@ -32,7 +32,7 @@ fn dispatch(analyses: &Analyses, question: &Question) -> Result<JsonListing> {
         Question::Members(question) => run(analyses, question, members::members),
         Question::RootPath(question) => run(analyses, question, graph::root_path),
         Question::Retained(question) => run(analyses, question, graph::retained),
-        Question::Triage(question) => run(analyses, question, triage::triage),
+        Question::Triage(question) => run(analyses, question, crash::triage),
     }
 }
 

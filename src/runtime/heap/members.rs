@@ -3,11 +3,16 @@
 use anyhow::Result;
 
 use super::analyses::Analyses;
+use super::exceptions::stack_trace;
 use super::listing::Listing;
 use super::model::{Address, Member, MembersQuestion, ObjectFacts};
 use crate::runtime::clr::ObjectAddress;
+use crate::runtime::inspect::exceptions::EXCEPTION;
 use crate::runtime::values::VariableNode;
 use crate::support::text::size;
+
+/// The most JSON that an exception's stack trace may take.
+const TRACE_BYTES: usize = 6000;
 
 pub fn members(
     analyses: &Analyses,
@@ -16,13 +21,19 @@ pub fn members(
     let heap = &analyses.heap;
     let Address(object) = question.address;
     let bytes = heap.require_object(object)?;
-    let node = VariableNode::Value(heap.value(object)?);
+    let value = heap.value(object)?;
+    let stack_trace = match value.ty()?.ancestor(EXCEPTION) {
+        Some(_) => stack_trace(&value, TRACE_BYTES),
+        None => Vec::new(),
+    };
+    let node = VariableNode::Value(value);
     let facts = ObjectFacts {
         address: question.address,
         type_name: heap.type_name_of(object),
         bytes,
         generation: heap.generation_name(object).to_owned(),
         value: node.line().value,
+        stack_trace,
     };
     let summary = format!(
         "{object} is a {} of {} in {}: {}",

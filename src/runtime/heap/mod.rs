@@ -11,6 +11,8 @@ mod access;
 mod analyses;
 mod answer;
 mod census;
+mod crash;
+mod exceptions;
 mod fields;
 mod generation;
 mod graph;

@@ -4,18 +4,16 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use crate::metadata::ecma::rows::MethodDef;
-use crate::metadata::ecma::{Id, Token};
-use crate::runtime::clr::{self, Cast};
+use super::trace::{self, Place};
+use crate::runtime::clr;
 use crate::runtime::model::{self, InnerException};
-use crate::runtime::modules::Module;
 use crate::runtime::values::{Item, Sequence, Target, Value};
 use crate::support::text::shorten;
 
-const EXCEPTION: &str = "System.Exception";
+pub const EXCEPTION: &str = "System.Exception";
 
 // These limits count characters.
-const MESSAGE_LIMIT: usize = 1000;
+pub const MESSAGE_LIMIT: usize = 1000;
 const TRACE_LIMIT: usize = 3000;
 
 const TRACE_LINES: usize = 20;
@@ -31,8 +29,13 @@ pub fn current(target: &Rc<Target>, thread: &clr::Thread) -> Option<Value> {
 
 /// Describes an exception, with at most `MAX_INNER` of the exceptions inside it.
 pub fn describe(exception: &Value, unhandled: bool) -> Result<model::Exception> {
-    let mut inner_exceptions = Vec::new();
-    collect_inner(exception, 1, &mut inner_exceptions);
+    let describe_inner = |(depth, inner): (u32, Value)| InnerException {
+        type_name: type_name(&inner),
+        description: message(&inner),
+        depth,
+        details: stack_trace(&inner, INNER_TRACE_LINES),
+    };
+    let inner_exceptions = inside(exception).into_iter().map(describe_inner).collect();
     Ok(model::Exception {
         type_name: exception.ty()?.name(),
         description: message(exception),
@@ -47,29 +50,49 @@ fn is_present(reference: &Value) -> bool {
     matches!(reference.is_null(), Ok(false))
 }
 
-/// The message that an exception was made with. It is empty if there is none, or if it cannot be read.
-fn message(exception: &Value) -> String {
-    let field = exception.field_of(EXCEPTION, "_message");
-    let text = field.and_then(|field| field.text(MESSAGE_LIMIT));
-    text.ok().flatten().unwrap_or_default()
+/// The name of an exception's type. If that cannot be read, it is noted among the target's omissions.
+pub fn type_name(exception: &Value) -> String {
+    let name = exception.ty().map(|ty| ty.name());
+    let omissions = &exception.target().omissions;
+    omissions.or_empty("an exception's type", name)
 }
 
-/// Adds the exceptions inside an exception, each followed by those inside it in turn.
-fn collect_inner(exception: &Value, depth: u32, found: &mut Vec<InnerException>) {
+/// The message that an exception was made with. It is empty if there is none, or if it is noted as unreadable.
+pub fn message(exception: &Value) -> String {
+    let field = exception.field_of(EXCEPTION, "_message");
+    let text = field.and_then(|field| field.text(MESSAGE_LIMIT));
+    let omissions = &exception.target().omissions;
+    let text = omissions.or_empty("an exception's message", text);
+    text.unwrap_or_default()
+}
+
+/// The stack trace that an exception brought from another process or thread, as the text that it was given.
+pub fn remote_trace(exception: &Value) -> Option<String> {
+    let field = exception.field_of(EXCEPTION, "_remoteStackTraceString");
+    let text = field.and_then(|field| field.text(MESSAGE_LIMIT));
+    let omissions = &exception.target().omissions;
+    omissions.or_empty("an exception's remote stack trace", text)
+}
+
+/// At most `MAX_INNER` of the exceptions inside an exception, each followed by those inside it in turn.
+/// Each comes with its depth, which starts at 1.
+pub fn inside(exception: &Value) -> Vec<(u32, Value)> {
+    let mut found = Vec::new();
+    collect_inner(exception, 1, &mut found);
+    found
+}
+
+fn collect_inner(exception: &Value, depth: u32, found: &mut Vec<(u32, Value)>) {
     for inner in directly_inside(exception) {
         if found.len() >= MAX_INNER {
             return;
         }
-        if !is_present(&inner) {
-            continue;
+        let omissions = &exception.target().omissions;
+        let is_present = inner.is_null().map(|is_null| !is_null);
+        if omissions.or_empty("an inner exception", is_present) {
+            found.push((depth, inner.clone()));
+            collect_inner(&inner, depth + 1, found);
         }
-        found.push(InnerException {
-            type_name: inner.ty().map(|ty| ty.name()).unwrap_or_default(),
-            description: message(&inner),
-            depth,
-            details: stack_trace(&inner, INNER_TRACE_LINES),
-        });
-        collect_inner(&inner, depth + 1, found);
     }
 }
 
@@ -90,51 +113,17 @@ fn directly_inside(exception: &Value) -> Vec<Value> {
     inside
 }
 
-/// The runtime's record of the frames that the exception has passed, innermost first.
-pub fn trace_entries(exception: &Value) -> Result<Vec<clr::TraceEntry>> {
-    let object = exception
-        .variable()?
-        .to::<clr::ReferenceValue>()?
-        .dereference()?;
-    Ok(object.to::<clr::ExceptionValue>()?.trace()?)
-}
-
 /// The frames that the exception has passed so far, as at most `max_lines` lines of text.
 fn stack_trace(exception: &Value, max_lines: usize) -> Option<String> {
-    let target = exception.target();
-    let entries = target
-        .omissions
-        .or_empty("an exception's stack trace", trace_entries(exception));
-    let lines: Vec<_> = entries
-        .into_iter()
-        .filter_map(|entry| trace_line(target, entry))
-        .take(max_lines)
-        .collect();
-    if lines.is_empty() {
-        return None;
-    }
-    Some(shorten(&lines.join("\n"), TRACE_LIMIT))
+    let places = trace::places(exception, max_lines);
+    let lines: Vec<_> = places.iter().map(trace_line).collect();
+    (!lines.is_empty()).then(|| shorten(&lines.join("\n"), TRACE_LIMIT))
 }
 
-/// One line of a stack trace. The framework's methods that only pass an exception on to an `await` have none.
-fn trace_line(target: &Target, entry: clr::TraceEntry) -> Option<String> {
-    let module = target.modules.of(entry.module?);
-    let method = Token::from_value(entry.method)?.id()?;
-    let name = module.method_name(method);
-    if name.starts_with("System.Runtime.") {
-        return None;
-    }
-    Some(match file_and_line_at(&module, method, entry.address) {
+fn trace_line(place: &Place) -> String {
+    let name = place.function();
+    match place.file_and_line() {
         Some((file, line)) => format!("at {name} in {file}:line {line}"),
         None => format!("at {name}"),
-    })
-}
-
-/// The source of the native instruction at an address in a method.
-fn file_and_line_at(module: &Module, method: Id<MethodDef>, address: u64) -> Option<(String, u32)> {
-    // With no PDB there is no line, so the runtime is not asked for the offset.
-    module.pdb()?;
-    let code = module.function(method).ok()?.native_code().ok()?;
-    let offset = code.il_offset_at(address).ok()??;
-    module.file_and_line(method, offset)
+    }
 }

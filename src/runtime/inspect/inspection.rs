@@ -7,15 +7,14 @@ use anyhow::{Context, Result, bail};
 
 use super::frame::Frame;
 use super::ids::Ids;
-use super::{exceptions, locals, stack};
+use super::{crash, exceptions, locals, stack};
 use crate::runtime::clr;
 use crate::runtime::model::{self, Page, Paging, Scope, StopBudget, Variable, fitting};
 use crate::runtime::problem::{IdKind, Problem};
-use crate::runtime::values::{Target, Value, VariableNode};
+use crate::runtime::values::{Target, VariableNode};
 
 /// How far down a stack to look for the user's own code.
 pub(super) const SEARCHED_FRAMES: usize = 100;
-const THREAD_NAME_LIMIT: usize = 200;
 
 /// A view of a stopped process or of a dump. It remembers the ids that its answers have handed out.
 pub struct Inspection {
@@ -109,20 +108,13 @@ impl Inspection {
         let frames = Frame::innermost(&self.target, &thread, SEARCHED_FRAMES);
         let user_frame = frames.iter().find(|frame| frame.is_user_code());
         let function = user_frame.or(frames.first()).map(Frame::name);
-        let name = self.thread_name(thread);
+        let name = crash::thread_name(&self.target, &thread);
         model::Thread {
             id,
             name: name.unwrap_or_else(|| format!("Thread {id}")),
             function,
             message: self.target.omissions.take_message(),
         }
-    }
-
-    /// The name that the program has given a thread.
-    fn thread_name(&self, thread: clr::Thread) -> Option<String> {
-        let object = Value::new(&self.target, move || Ok(thread.object()?));
-        let name = object.field_of("System.Threading.Thread", "_name").ok()?;
-        name.text(THREAD_NAME_LIMIT).ok()?
     }
 
     /// Lists a thread's calls, innermost first, with the async calls that await them.

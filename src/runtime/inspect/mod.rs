@@ -4,10 +4,12 @@
 //! process or knows of breakpoints.
 
 pub mod awaiters;
+pub mod crash;
 pub mod declarations;
 pub mod evaluation;
 pub mod exceptions;
 pub mod expression;
+mod first_throw;
 pub mod frame;
 mod ids;
 mod inspection;
@@ -15,6 +17,7 @@ pub mod locals;
 pub mod source;
 pub mod stack;
 mod stop;
+pub mod trace;
 
 pub use frame::Frame;
 pub use inspection::Inspection;

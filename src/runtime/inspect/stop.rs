@@ -3,6 +3,7 @@
 use super::frame::Frame;
 use super::inspection::{Focus, Inspection, SEARCHED_FRAMES};
 use super::source::SourceText;
+use super::trace::Place;
 use super::{locals, stack};
 use crate::runtime::clr;
 use crate::runtime::model::{Stop, StopReason, fitting};
@@ -52,6 +53,11 @@ impl Inspection {
                 has_unhandled_exception: cause.has_unhandled_exception,
             });
             self.describe_stopped_thread(&mut stop, &thread, other_paths);
+            if cause.has_unhandled_exception
+                && let Some(place) = self.note_first_throw(&mut stop, &thread)
+            {
+                add_source(&mut stop, &place, other_paths);
+            }
         }
         if let Some(omitted) = self.target.omissions.take_message() {
             stop.add_note(omitted);
@@ -84,7 +90,7 @@ impl Inspection {
             focus.frame_id = stop.frame_id;
         }
         stop.function = Some(frame.name());
-        add_source(stop, &frame, other_paths);
+        add_source(stop, &Place::of(&frame), other_paths);
         self.add_locals(stop, &frame);
     }
 
@@ -121,11 +127,12 @@ impl Inspection {
     }
 }
 
-/// Adds the frame's file, its line and the source around that line, or else the reason why they are not known.
-fn add_source(stop: &mut Stop, frame: &Frame, other_paths: OtherPaths) {
-    (stop.file, stop.line) = frame.file_and_line().unzip();
-    if let Some(pdb) = frame.module.pdb()
-        && let Some((document, line)) = frame.line()
+/// Adds a place's file, its line and the source around that line, or else the reason why they are not known.
+fn add_source(stop: &mut Stop, place: &Place, other_paths: OtherPaths) {
+    (stop.file, stop.line) = place.file_and_line().unzip();
+    if let Some(pdb) = place.module.pdb()
+        && let Some(offset) = place.offset
+        && let Some((document, line)) = pdb.line_at(place.method, offset)
         && let Some(file) = &stop.file
         && let Some(source) = SourceText::of(pdb, document, &other_paths(file))
     {
@@ -134,8 +141,8 @@ fn add_source(stop: &mut Stop, frame: &Frame, other_paths: OtherPaths) {
             stop.add_note("the source file has changed since it was compiled");
         }
     }
-    if let Some(problem) = frame.module.pdb_problem()
-        && !frame.module.is_framework()
+    if let Some(problem) = place.module.pdb_problem()
+        && !place.module.is_framework()
     {
         stop.add_note(problem);
     }

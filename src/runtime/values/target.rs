@@ -90,7 +90,7 @@ impl Target {
     }
 
     /// The data access library, for what ICorDebug does not tell.
-    pub(super) fn sos(&self) -> Result<clr::Sos> {
+    pub fn sos(&self) -> Result<clr::Sos> {
         cached(&self.sos, || self.process.open_sos(&self.runtime))
     }
 

@@ -95,6 +95,7 @@ fn open_process(process: ProcessId, hold: Hold, progress: OnProgress) -> Result<
         let snapshot = MemorySnapshot {
             memory: frozen.memory.clone(),
             threads: frozen.threads.clone(),
+            fault: None,
             runtime: runtime.clone(),
             files: files.clone(),
             executable: executable.clone(),

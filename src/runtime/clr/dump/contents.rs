@@ -10,7 +10,7 @@ use super::fields::check_length;
 use super::images::{self, pe};
 use super::span::{MappedFile, Span};
 use crate::metadata::Source;
-use crate::runtime::clr::{Context, Files, Memory, MemorySnapshot, Runtime};
+use crate::runtime::clr::{Context, Fault, Files, Memory, MemorySnapshot, Runtime};
 use crate::support::sync::Locked;
 
 /// How many of a file's first bytes must agree with the dump for the rest to be trusted. They hold the build's stamp.
@@ -29,6 +29,7 @@ pub struct Dump {
     pub(super) windows_modules: HashMap<u64, WindowsModule>,
     /// The registers of each thread, by the thread's id.
     pub(super) threads: HashMap<u32, Context>,
+    pub(super) fault: Option<Fault>,
     files: Files,
     /// The mapped files that have been asked for. A file that is absent or of another build is `None`.
     opened: Mutex<HashMap<PathBuf, Option<Source>>>,
@@ -63,6 +64,7 @@ impl Dump {
             mapped,
             windows_modules: HashMap::new(),
             threads,
+            fault: None,
             files: Files::default(),
             opened: Mutex::default(),
         }
@@ -75,6 +77,7 @@ impl Dump {
         self.opened = Mutex::default();
         let executable = self.program().map(|program| program.path.clone());
         MemorySnapshot {
+            fault: self.fault.take(),
             memory: Arc::new(self),
             threads,
             runtime,

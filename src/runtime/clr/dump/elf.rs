@@ -10,6 +10,7 @@ use object::pod::{Pod, slice_from_all_bytes};
 use super::contents::Dump;
 use super::fields::{check_architecture, read_part, u64_at, words};
 use super::images::elf::{FileHeader, ProgramHeader, notes, record};
+use super::signals::Signals;
 use super::span::{MappedFile, Span};
 use crate::metadata::Source;
 use crate::runtime::clr::{Context, architecture};
@@ -27,6 +28,7 @@ pub fn parse(file: Source) -> Result<Dump> {
     let mut stored = Vec::new();
     let mut mapped = Vec::new();
     let mut threads = HashMap::new();
+    let mut signals = Signals::default();
     for segment in segments(&file, &header)? {
         let start = segment.p_vaddr.get(Le);
         let offset = segment.p_offset.get(Le);
@@ -44,13 +46,17 @@ pub fn parse(file: Source) -> Result<Dump> {
                         && let Some((id, registers)) = thread(content)
                     {
                         threads.insert(id, registers);
+                        signals.add_thread(id, content);
+                    } else if kind == elf::NT_SIGINFO {
+                        signals.add_details(content);
                     }
                 }
             }
             _ => {}
         }
     }
-    let dump = Dump::new(file, stored, mapped, threads);
+    let mut dump = Dump::new(file, stored, mapped, threads);
+    dump.fault = signals.fault();
     dump.check_complete()?;
     Ok(dump)
 }

@@ -10,8 +10,8 @@ use super::fields::{check_architecture, read_part, u32_at, u64_at, words};
 use super::images::pe;
 use super::span::{MappedFile, Span};
 use crate::metadata::Source;
-use crate::runtime::clr::Context;
 use crate::runtime::clr::file_names::is_named;
+use crate::runtime::clr::{Context, Fault};
 
 pub const MAGIC: &[u8] = b"MDMP";
 const DAMAGED: &str = "its minidump headers are damaged";
@@ -20,6 +20,7 @@ const DAMAGED: &str = "its minidump headers are damaged";
 const THREADS: u32 = 3;
 const MODULES: u32 = 4;
 const MEMORY: u32 = 5;
+const EXCEPTION: u32 = 6;
 const SYSTEM: u32 = 7;
 const FULL_MEMORY: u32 = 9;
 
@@ -44,9 +45,11 @@ pub fn parse(file: Source) -> Result<Dump> {
     let threads = read_threads(&file, &streams.read(THREADS)?)?;
     let stored =
         stored_memory(&streams.read(MEMORY)?, &streams.read(FULL_MEMORY)?).context(DAMAGED)?;
+    let fault = fault(&streams.read(EXCEPTION)?);
 
     let mut dump = Dump::new(file, stored, mapped, threads);
     dump.windows_modules = windows_modules;
+    dump.fault = fault;
     dump.check_complete()?;
     Ok(dump)
 }
@@ -105,6 +108,21 @@ fn architecture(system_info: &[u8]) -> Result<&'static str> {
         AMD64 => "x86_64",
         ARM64 => "aarch64",
         _ => "x86",
+    })
+}
+
+/// Reads a `MINIDUMP_EXCEPTION_STREAM`. Only the system's errors count. A dump of a healthy process may record a
+/// breakpoint, or the code of a managed exception that is about to be caught.
+fn fault(stream: &[u8]) -> Option<Fault> {
+    const CODE: usize = 8;
+    const SECOND_PARAMETER: usize = 48;
+    const ERROR_SEVERITY: u32 = 0xC;
+    const ACCESS_VIOLATION: u32 = 0xC000_0005;
+    let code = u32_at(stream, CODE).filter(|code| code >> 28 == ERROR_SEVERITY)?;
+    Some(Fault {
+        thread_id: u32_at(stream, 0)?,
+        name: format!("exception {code:#X}"),
+        address: u64_at(stream, SECOND_PARAMETER).filter(|_| code == ACCESS_VIOLATION),
     })
 }
 
@@ -286,6 +304,19 @@ mod tests {
         assert_eq!(module.build_id, longs(&[0xABCD, 0x2000]));
         assert_eq!(dump.threads[&77].stack(), 0x0707_0707_0707_0707);
         assert_eq!(dump.bytes(0x1000, 6).unwrap(), b"abcdEF");
+    }
+
+    #[test]
+    fn an_access_violation_is_a_fault_and_a_breakpoint_is_none() {
+        let stream = |code| longs(&[77, 0, code, 0, 0, 0, 0, 0, 2, 0, 1, 0, 16, 0]);
+        let expected = Fault {
+            thread_id: 77,
+            name: "exception 0xC0000005".to_owned(),
+            address: Some(16),
+        };
+        assert_eq!(fault(&stream(0xC000_0005)), Some(expected));
+        assert_eq!(fault(&stream(0x8000_0003)), None);
+        assert_eq!(fault(&[]), None);
     }
 
     #[test]

@@ -13,6 +13,7 @@ mod macho;
 mod minidump;
 mod open;
 mod runtime;
+mod signals;
 mod span;
 pub mod version;
 

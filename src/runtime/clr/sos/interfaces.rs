@@ -18,6 +18,7 @@ interfaces! {
         13 module_record(module: ModuleAddress) -> ModuleRecord;
         17 thread_record(thread: ThreadAddress) -> ThreadRecord;
         21 method_address_of_code(code: u64) -> u64;
+        23 method_address_of_frame(frame: u64) -> u64;
         24 address_of_token(module: ModuleAddress, token: u32) -> u64;
         33 object_record(object: ObjectAddress) -> ObjectRecord;
         37 type_record(table: MethodTable) -> TypeRecord;

@@ -3,6 +3,7 @@
 //! The library checks the addresses that it is given, so unlike ICorDebug it may be asked about any.
 //! `records` and `interfaces` declare what the runtime's headers do. Each other file adds safe methods to [`Sos`].
 
+mod code;
 mod collector;
 mod initialization;
 mod interfaces;

@@ -61,6 +61,11 @@ impl Sos {
         self.method(self.method_address_of_code(code)?)
     }
 
+    /// The method by which a thread has left managed code, from the frame that the runtime has put on its stack.
+    pub fn method_of_frame(&self, frame: u64) -> Result<MethodData> {
+        self.method(self.method_address_of_frame(frame)?)
+    }
+
     /// The method that the runtime's record at this address describes.
     pub fn method(&self, method: u64) -> Result<MethodData> {
         let mut padded = Padded::<MethodRecord>::default();

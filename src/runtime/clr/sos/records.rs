@@ -36,12 +36,12 @@ pub struct ThreadRecord {
     pub allocation_limit: u64,
     context: u64,
     domain: u64,
-    top_frame: u64,
+    pub top_frame: u64,
     lock_count: u32,
     first_nested_exception: u64,
     environment_block: u64,
     fiber_data: u64,
-    last_thrown_handle: u64,
+    pub last_thrown_handle: u64,
     pub next_thread: ThreadAddress,
 }
 
@@ -325,7 +325,8 @@ macro_rules! assert_layouts {
 assert_layouts! {
     ThreadStoreRecord = 0x38 { thread_count: 0, first_thread: 24 }
     ThreadRecord = 0x68 {
-        managed_id: 0, system_id: 4, state: 8, allocation_start: 16, allocation_limit: 24, next_thread: 96
+        managed_id: 0, system_id: 4, state: 8, allocation_start: 16, allocation_limit: 24, top_frame: 48,
+        last_thrown_handle: 88, next_thread: 96
     }
     SyncBlockRecord = 0x48 { object: 0, is_free: 8, monitor_held: 28, holding_thread: 40, block_count: 64 }
     ModuleRecord = 0xA0 { image_base: 16, index: 152 }

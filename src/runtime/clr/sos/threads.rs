@@ -20,6 +20,10 @@ pub struct ManagedThread {
     pub state: u32,
     /// The memory that it has reserved for new objects and not yet used.
     pub allocation: Range<u64>,
+    /// The innermost of the frames that the runtime has put on its stack.
+    pub top_frame: u64,
+    /// The GC handle of the exception that it threw last, or 0. That exception may have been handled.
+    pub last_thrown_handle: u64,
 }
 
 impl ManagedThread {
@@ -52,6 +56,8 @@ impl Sos {
                 #[cfg(target_os = "linux")]
                 state: record.state,
                 allocation: record.allocation_start..record.allocation_limit,
+                top_frame: record.top_frame,
+                last_thrown_handle: record.last_thrown_handle,
             });
             next = record.next_thread;
         }

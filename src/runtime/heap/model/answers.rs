@@ -62,6 +62,7 @@ pub type Growth = Answer<TypeGrowth>;
 /// The question that would shed the most light on a finding.
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 pub enum NextStep {
+    CrashLocals,
     Stacks,
     AsyncGraph,
     FaultedTasks,
@@ -105,6 +106,15 @@ records! {
         /// The source of the pending await.
         file: Option<String>,
         line: Option<u32>,
+        exception: Option<TaskException>,
+    }
+
+    // The exception of a faulted Task.
+    TaskException {
+        type_name: String,
+        message: String,
+        ;
+        thrown_at: Option<Call>,
     }
 
     // A Task or an async call in the await graph.
@@ -248,6 +258,9 @@ records! {
         bytes: u64,
         generation: String,
         value: String,
+        ;
+        /// Of an exception.
+        stack_trace: Vec<Call>,
     }
 
     // A field or an item of an object.
@@ -390,6 +403,16 @@ impl fmt::Display for Call {
         {
             let file_name = path.rsplit(['/', '\\']).next().unwrap_or(path);
             write!(formatter, " at {file_name}:{line}")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for TaskException {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {:?}", self.type_name, self.message)?;
+        if let Some(call) = &self.thrown_at {
+            write!(formatter, ", first thrown in {call}")?;
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use super::answers::{
     ObjectFacts, PathFacts, PathStep, RetainedFacts, Stack, StringFacts, TaskFacts, TaskInfo,
     TypeTotal,
 };
+use super::crash::TriageFacts;
 
 /// A question, with the types in its answer. The asker and the reader are both held to them.
 pub trait TypedQuestion: Clone + Into<Question> {
@@ -57,7 +58,7 @@ questions! {
     Members(MembersQuestion) -> Answer<Member, ObjectFacts>;
     RootPath(RootPathQuestion) -> Answer<PathStep, PathFacts>;
     Retained(RetainedQuestion) -> Answer<Holder, RetainedFacts>;
-    Triage(TriageQuestion) -> Answer<Finding, NoFacts>;
+    Triage(TriageQuestion) -> Answer<Finding, TriageFacts>;
 }
 
 pub type Tasks = AnswerTo<TasksQuestion>;

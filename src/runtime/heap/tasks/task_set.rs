@@ -96,6 +96,10 @@ impl TaskSet {
         let continuation = heap
             .reference_field(task.address, TASK_CONTINUATION)
             .filter(|_| task.is_pending());
+        let exception = match task.status() {
+            "Faulted" => heap.task_exception(task.address),
+            _ => None,
+        };
         TaskInfo {
             task_id: heap.number_field(task.address, TASK_ID).unwrap_or(0),
             address: Address(task.address),
@@ -105,6 +109,7 @@ impl TaskSet {
             continuation: continuation.map(|object| heap.type_name_of(object)),
             file: call.as_ref().and_then(|call| call.file.clone()),
             line: call.and_then(|call| call.line),
+            exception,
         }
     }
 

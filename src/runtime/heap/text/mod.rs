@@ -1,5 +1,6 @@
 //! The answers as tables and trees, for a terminal or a model. Each function gives lines of text.
 
+mod crash;
 mod frame;
 mod objects;
 mod parts;
@@ -7,6 +8,7 @@ mod strings;
 mod tasks;
 mod threads;
 
+pub use crash::crash;
 pub use frame::framed;
 pub use objects::{growth, histogram, holders, instances, members, root_path};
 pub use strings::{duplicates, generations};

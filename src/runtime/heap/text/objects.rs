@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::crash::call_lines;
 use crate::runtime::heap::growth::signed;
 use crate::runtime::heap::model::{
     Growth, Histogram, Holder, Instances, Members, PathGroup, PathStep, Retained, RootPath,
@@ -63,6 +64,11 @@ pub fn instances(answer: &Instances) -> Vec<String> {
 
 pub fn members(answer: &Members) -> Vec<String> {
     let mut lines = Vec::new();
+    if !answer.facts.stack_trace.is_empty() {
+        lines.push("Its stack trace:".to_owned());
+        lines.extend(call_lines(&answer.facts.stack_trace));
+        lines.push(String::new());
+    }
     for member in &answer.page.items {
         let mut line = format!("{} = {}", member.name, member.value);
         if let Some(address) = member.address {

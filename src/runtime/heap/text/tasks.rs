@@ -20,11 +20,15 @@ pub fn tasks(answer: &Tasks) -> Vec<String> {
     table(header, &header, rows)
 }
 
-/// A Task's async call, or else its type.
+/// A Task's async call, or else its type, and then any exception.
 fn task_name(task: &TaskInfo) -> String {
-    match &task.async_method {
+    let name = match &task.async_method {
         Some(method) => call_text(method, task.file.as_deref(), task.line),
         None => task.type_name.clone(),
+    };
+    match &task.exception {
+        Some(exception) => format!("{name}: {exception}"),
+        None => name,
     }
 }
 
