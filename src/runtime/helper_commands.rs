@@ -4,6 +4,8 @@
 
 /// Debugs one process for a session.
 pub const WORKER_COMMAND: &str = "__worker";
+/// Reads one dump for a session.
+pub const DUMP_WORKER_COMMAND: &str = "__dump";
 /// Answers questions about the heap of one snapshot.
 pub const READER_COMMAND: &str = "__reader";
 /// Owns the diagnostic port at which a debugged program's children wait.

@@ -19,7 +19,8 @@ use std::ffi::OsString;
 use anyhow::Result;
 pub use clr::platform::{caveat, own_temporary_folder};
 use helper_commands::{
-    HOLD_COMMAND, PORT_KEEPER_COMMAND, READER_COMMAND, SWEEPER_COMMAND, WORKER_COMMAND,
+    DUMP_WORKER_COMMAND, HOLD_COMMAND, PORT_KEEPER_COMMAND, READER_COMMAND, SWEEPER_COMMAND,
+    WORKER_COMMAND,
 };
 
 /// The processes on this machine that can be described.
@@ -34,6 +35,7 @@ pub fn processes() -> Vec<model::Process> {
 pub fn run_internal(arguments: &[OsString]) -> Option<Result<()>> {
     match arguments {
         [name] if name == WORKER_COMMAND => Some(worker::run()),
+        [name] if name == DUMP_WORKER_COMMAND => Some(worker::dump::run()),
         [name] if name == READER_COMMAND => Some(worker::reader::run()),
         [name] if name == PORT_KEEPER_COMMAND => Some(worker::port_keeper::run()),
         [name, folder] if name == SWEEPER_COMMAND => Some(clr::platform::sweep(folder.as_ref())),

@@ -29,6 +29,14 @@ pub enum Problem {
     NoPipes,
     #[error("an attached program cannot be restarted")]
     CannotRestart,
+    #[error("the session is a dump, and a dump cannot run")]
+    DumpCannotRun,
+    /// It holds what would run code in a dump or change it, such as a method's name.
+    #[error("{0} would run code in the program or change it, and a dump cannot run")]
+    DumpCannotRunCode(String),
+    /// A dump's worker was lost, in the way that this says, and another has taken its place.
+    #[error("{0}. The dump has been opened again, and the rest of it can be read with new ids")]
+    DumpReopened(String),
 
     #[error("building it and finding its tests took too long. Build it first")]
     BuildTimedOut,

@@ -28,11 +28,16 @@ fn with_advice(problem: &Problem) -> String {
     let advice = match problem {
         Problem::NoSuchProcess | Problem::NotDotNet => ". Call list_processes",
 
-        Problem::NoSession => ". Call debug_launch or debug_attach",
+        Problem::NoSession => ". Call debug_launch, debug_attach or debug_open_dump",
         Problem::SeveralSessions(ids) => &format!(". Pass a sessionId: {}", ids.join(", ")),
         Problem::TooManySessions(_) => ". End one with debug_stop",
         Problem::NoPipes => ". Use debug_launch",
         Problem::CannotRestart => ". Call debug_stop, and attach again",
+        Problem::DumpCannotRun => {
+            ". Read it with get_callstack and evaluate, or debug the program with debug_launch"
+        }
+        Problem::DumpCannotRunCode(_) => ". Read the fields instead, which get_variables lists",
+        Problem::DumpReopened(_) => ". Call get_callstack again",
 
         Problem::BuildTimedOut => ", or raise timeoutMs",
         Problem::NoMatchingTest(_) => {

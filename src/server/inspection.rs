@@ -72,6 +72,9 @@ pub fn tools() -> Vec<Tool> {
             ],
             Effect::Destructive,
             evaluate,
+        )
+        .only_reading_dumps(
+            "Evaluates C# in a dump's frame: members, operators, LINQ lambdas. Runs no code.",
         ),
     ]
 }

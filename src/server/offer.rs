@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use super::handler::Handler;
 use super::prompts::PROMPTS;
 use super::state::ServerState;
-use super::tool::{Effect, Tool};
+use super::tool::Tool;
 use super::{
     breakpoints, contracts, discover, execution, hangs, inspection, leaks, memory, sdk, sessions,
 };
@@ -64,7 +64,10 @@ impl Offer {
             }
         }
         if self.is_read_only {
-            tools.retain(|tool| tool.effect == Effect::ReadOnly);
+            tools = tools
+                .into_iter()
+                .filter_map(Tool::for_read_only_server)
+                .collect();
         }
         let touches_processes = self.has(Toolset::Debug) || self.has(Toolset::Heap);
         let caveat = crate::runtime::caveat().filter(|_| touches_processes);

@@ -15,7 +15,11 @@ pub struct Outcome {
     /// For a child that auto-attach found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent_session_id: Option<String>,
-    pub pid: u32,
+    /// A dump has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pid: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dump_path: Option<String>,
     pub state: ProgramState,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop: Option<Stop>,
@@ -36,6 +40,7 @@ impl From<session::Outcome> for Outcome {
             session_id: outcome.session_id,
             parent_session_id: outcome.parent_session_id,
             pid: outcome.pid,
+            dump_path: outcome.dump_path.map(|path| path.display().to_string()),
             state: outcome.state,
             stop,
             exit_code: outcome.exit_code,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,8 +15,8 @@ use super::tool::{
 };
 use crate::program::{start, tests};
 use crate::runtime::model::{Process, ProgramState, Window, fitting};
-use crate::runtime::session::Launch;
 use crate::runtime::session::requests::Detached;
+use crate::runtime::session::{End, Launch, Subject};
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -46,6 +46,15 @@ pub fn tools() -> Vec<Tool> {
             ],
             Effect::Runs,
             attach,
+        ),
+        Tool::new(
+            [
+                "debug_open_dump",
+                "Open a dump",
+                "Opens a dump as a session that is stopped for good, and gives its crash with the line and locals. Stacks, variables, evaluate and the heap tools work on it.",
+            ],
+            Effect::ReadOnly,
+            open_dump,
         ),
         Tool::new(
             [
@@ -88,12 +97,13 @@ pub fn tools() -> Vec<Tool> {
             [
                 "debug_stop",
                 "End a session",
-                "Ends a session: kills a launched program, and lets an attached one run on.",
+                "Ends a session: kills a launched program, lets an attached one run on, or closes a dump.",
             ],
             Effect::Destructive,
             stop,
             Remark::texts,
-        ),
+        )
+        .only_reading_dumps("Closes a dump's session."),
         Tool::new(
             [
                 "debug_status",
@@ -224,6 +234,26 @@ fn attach(call: &Call<'_>, arguments: AttachArguments) -> Result<Outcome> {
     Ok(session.show().into())
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct DumpArguments {
+    /// The dump file.
+    dump_path: String,
+    /// The dump's runtime folder, if not installed.
+    runtime_path: Option<String>,
+}
+
+fn open_dump(call: &Call<'_>, arguments: DumpArguments) -> Result<Outcome> {
+    ensure!(!arguments.dump_path.is_empty(), "dumpPath is empty");
+    let dump = Subject::Dump {
+        path: arguments.dump_path.into(),
+        lookup: call.dump_lookup(arguments.runtime_path.as_deref())?,
+    };
+    let watcher = |progress| call.watch(progress);
+    let session = call.state.sessions.open_dump(&dump, &watcher)?;
+    Ok(session.show().into())
+}
+
 fn restart(call: &Call<'_>, named: InSession) -> Result<Outcome> {
     let session = call.session(&named)?;
     call.state.sessions.restart(&session, &call.cancel)?;
@@ -240,17 +270,17 @@ struct StopArguments {
 
 fn stop(call: &Call<'_>, arguments: StopArguments) -> Result<Remark> {
     let id = arguments.named.session_id.as_deref();
-    let detached = call.state.sessions.stop(id, arguments.terminate)?;
-    Ok(match detached {
-        None | Some(Detached::Running) => Remark {
+    let end = call.state.sessions.stop(id, arguments.terminate)?;
+    Ok(match end {
+        End::Killed | End::DumpClosed | End::Detached(Detached::Running) => Remark {
             result: "stopped",
             message: None,
         },
-        Some(Detached::Exited) => Remark {
+        End::Detached(Detached::Exited) => Remark {
             result: "exited",
             message: Some("the session has ended, and the program is not running".to_owned()),
         },
-        Some(Detached::WorkerStays(obstacle)) => Remark {
+        End::Detached(Detached::WorkerStays(obstacle)) => Remark {
             result: "stopped",
             message: Some(format!(
                 "the program runs on with no breakpoints, but a detach is not safe yet: {obstacle}. \
@@ -322,7 +352,7 @@ fn output(call: &Call<'_>, arguments: OutputArguments) -> Result<Output> {
         offset: arguments.skip_chars,
         max: usize::try_from(arguments.max_chars).context("maxChars must not be negative")?,
     };
-    let excerpt = session.output(budget::paging(window), &advice::text);
+    let excerpt = session.output(budget::paging(window), &advice::text)?;
     Ok(Output {
         text: excerpt.text,
         truncated: excerpt.has_earlier,

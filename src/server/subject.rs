@@ -102,7 +102,7 @@ impl Call<'_> {
             !sessions.all().is_empty(),
             "give a pid from list_processes or a dumpPath, or start a debug session"
         );
-        Ok(Subject::Session(sessions.get(session_id)?))
+        Subject::of_session(sessions.get(session_id)?)
     }
 
     /// Asks a question about a subject, and passes the reader's progress on to the client.

@@ -52,6 +52,8 @@ pub struct Tool {
     pub effect: Effect,
     pub arguments_schema: fn() -> JsonObject,
     pub result_schema: fn() -> JsonObject,
+    /// Its description on a read-only server, if it only reads there although its effect says otherwise.
+    description_for_dumps: Option<&'static str>,
     /// The names of its parameters, from its first call on.
     parameters: OnceLock<Vec<String>>,
     run: JsonFunction,
@@ -102,9 +104,31 @@ impl Tool {
             effect,
             arguments_schema: schema::of_arguments::<A>,
             result_schema: schema::of_result::<R>,
+            description_for_dumps: None,
             parameters: OnceLock::new(),
             run: Box::new(run),
         }
+    }
+
+    /// Marks a tool that changes nothing when its session is a dump, with its description for that case.
+    pub fn only_reading_dumps(self, description: &'static str) -> Self {
+        Self {
+            description_for_dumps: Some(description),
+            ..self
+        }
+    }
+
+    /// The tool as a read-only server offers it, if it does. Such a server cannot start a session on a program, so
+    /// all of its sessions are dumps.
+    pub fn for_read_only_server(self) -> Option<Self> {
+        if self.effect == Effect::ReadOnly {
+            return Some(self);
+        }
+        Some(Self {
+            description: self.description_for_dumps?,
+            effect: Effect::ReadOnly,
+            ..self
+        })
     }
 
     /// Runs the tool. Its result or its error also names any argument that it does not know.

@@ -44,7 +44,19 @@ impl Error {
     const ILLEGAL_IN_NATIVE_CODE: Self = Self(0x8013_1C25);
     const ILLEGAL_IN_OPTIMIZED_CODE: Self = Self(0x8013_1C26);
     const MISSING_METADATA: Self = Self(0x8013_1C35);
+    const READVIRTUAL_FAILURE: Self = Self(0x8013_1C49);
     const CORRUPT_OBJECT: Self = Self(0x8013_1C4B);
+
+    /// Whether it says that an object's memory is absent, or is not that of an object.
+    pub fn is_unreadable_object(&self) -> bool {
+        matches!(
+            *self,
+            Self::BAD_REFERENCE_VALUE
+                | Self::CORRUPT_OBJECT
+                | Self::PARTIAL_COPY
+                | Self::READVIRTUAL_FAILURE
+        )
+    }
 
     /// The code in plain words, if it is one that users meet.
     fn meaning(self) -> Option<&'static str> {
@@ -61,6 +73,7 @@ impl Error {
                 "optimized away; a Debug build keeps it"
             }
             Self::BAD_REFERENCE_VALUE | Self::CORRUPT_OBJECT => "not a valid object",
+            Self::READVIRTUAL_FAILURE => "its memory cannot be read, or is not in the dump",
             Self::NO_CODE => "the method has not been compiled yet",
             Self::FUNC_EVAL_BAD_START_POINT
             | Self::ILLEGAL_AT_GC_UNSAFE_POINT

@@ -18,6 +18,11 @@ pub trait Memory: Send + Sync {
         self.word(address)
     }
 
+    /// Whether it is a dump's, and so may lack memory that its process had.
+    fn is_dump(&self) -> bool {
+        false
+    }
+
     /// Reads 64 bits.
     fn word(&self, address: u64) -> Option<u64> {
         let mut bytes = [0; 8];

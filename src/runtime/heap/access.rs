@@ -11,6 +11,7 @@ use super::walk::{OnProgress, Walker};
 use crate::runtime::clr::{
     Memory, MemorySnapshot, ObjectAddress, Passive, Sos, StackReference, platform,
 };
+use crate::runtime::inspect::crash::{self, Crash};
 use crate::runtime::omissions::Omissions;
 use crate::runtime::values::Target;
 
@@ -101,8 +102,13 @@ impl Heap {
     }
 
     /// The target as the debugger reads it, for frames, values and metadata.
-    pub(super) fn target(&self) -> Result<&Rc<Target>> {
+    pub fn target(&self) -> Result<&Rc<Target>> {
         get_or_try_init(&self.target, || self.open_target())
+    }
+
+    /// The crash that has ended the target, if one has.
+    pub fn crash(&self) -> Result<Option<Crash>> {
+        crash::find(&self.passive, self.target()?)
     }
 
     fn open_target(&self) -> Result<Rc<Target>> {
@@ -114,6 +120,7 @@ impl Heap {
             &snapshot.executable,
             snapshot.files.clone(),
         );
+        target.is_dump.set(snapshot.memory.is_dump());
         // No callback announces the modules here, so each is registered now.
         let modules = process.modules();
         for module in modules.context("its assemblies cannot be listed")? {

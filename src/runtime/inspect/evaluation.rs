@@ -2,11 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::expression::{Evaluator, Expr, Operand, Thrown, parse};
+use super::frame::CALL_HAS_ENDED;
 use super::inspection::Inspection;
 use crate::runtime::model::Evaluation;
+use crate::runtime::problem::Problem;
 use crate::runtime::values::{Line, VariableNode};
 
 /// The value of an expression, before it has an id.
@@ -42,7 +44,13 @@ impl Inspection {
         let expression = parse(text)?;
         let (thread, frame) = self.frame(frame)?;
         let mut evaluator = Evaluator::new(&thread, &frame, None, Instant::now() + timeout);
-        self.answer(Evaluated::of(&expression, &mut evaluator))
+        let answer = self.answer(Evaluated::of(&expression, &mut evaluator));
+        match answer {
+            Err(cause) if frame.has_ended() && !cause.is::<Problem>() => {
+                bail!("{cause:#}. In this frame {CALL_HAS_ENDED}")
+            }
+            answer => answer,
+        }
     }
 
     /// The answer for an expression that has been evaluated. An exception that the expression threw is an answer too.

@@ -18,6 +18,9 @@ use crate::runtime::values::{
 /// The field in which a state machine keeps the number of the `await` or `yield` at which it is suspended.
 pub const STATE_FIELD: &str = "<>1__state";
 
+/// Why the frame of a call that has ended has no variables.
+pub const CALL_HAS_ENDED: &str = "the call has ended, and its arguments and locals are gone";
+
 /// The attributes, in `System.Diagnostics`, that mark a method or a type as code to be stepped through.
 const STEP_THROUGH_ATTRIBUTES: [&str; 3] = [
     "DebuggerHiddenAttribute",
@@ -46,6 +49,8 @@ enum Storage {
     Runtime(Rc<Refetchable<clr::IlFrame>>),
     /// A suspended state machine keeps everything in its fields.
     Machine(Value),
+    /// The call has ended, and only its place is known.
+    Gone,
 }
 
 /// The IL of one statement.
@@ -155,6 +160,27 @@ impl Frame {
         })
     }
 
+    /// A call that has ended at an IL offset. It has no variables, but its type's static members can be named in it.
+    pub fn ended(
+        target: &Rc<Target>,
+        module: Rc<Module>,
+        method: Id<MethodDef>,
+        offset: u32,
+    ) -> Self {
+        Self {
+            target: target.clone(),
+            module,
+            method,
+            offset,
+            is_awaiting: false,
+            storage: Storage::Gone,
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.storage, Storage::Gone)
+    }
+
     /// The same frame, marked as suspended.
     pub fn awaiting(self) -> Self {
         Self {
@@ -178,6 +204,7 @@ impl Frame {
         match &self.storage {
             Storage::Runtime(raw) => raw.get(),
             Storage::Machine(_) => bail!("the call is suspended"),
+            Storage::Gone => bail!(CALL_HAS_ENDED),
         }
     }
 
@@ -245,6 +272,7 @@ impl Frame {
     pub fn type_arguments(&self) -> Vec<Type> {
         match &self.storage {
             Storage::Machine(machine) => machine.ty().map(|ty| ty.arguments()).unwrap_or_default(),
+            Storage::Gone => Vec::new(),
             Storage::Runtime(raw) => {
                 let Ok(raw) = raw.get() else {
                     return Vec::new();

@@ -21,6 +21,12 @@ impl<T> Ids<T> {
         }
     }
 
+    /// Drops all items, and makes every id below `first` stale.
+    pub fn start_at(&mut self, first: u32) {
+        self.first = first;
+        self.items = Vec::new();
+    }
+
     /// Stores an item, and returns its id.
     pub fn add(&mut self, item: T) -> u32 {
         let id = self.next_id();
@@ -39,8 +45,7 @@ impl<T> Ids<T> {
 
     /// Drops all items, and makes their ids stale.
     pub fn expire(&mut self) {
-        self.first = self.next_id();
-        self.items = Vec::new();
+        self.start_at(self.next_id());
     }
 
     fn next_id(&self) -> u32 {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
-use super::frame::Frame;
+use super::frame::{CALL_HAS_ENDED, Frame};
 use super::ids::Ids;
 use super::{crash, exceptions, locals, stack};
 use crate::runtime::clr;
@@ -51,6 +51,14 @@ impl Inspection {
             focus: None,
             last_result: None,
         }
+    }
+
+    /// An inspection that goes on from another, whose ids were all below `first_id` and are now stale.
+    pub fn with_ids_from(target: &Rc<Target>, first_id: u32) -> Self {
+        let mut inspection = Self::new(target);
+        inspection.frames.start_at(first_id);
+        inspection.containers.start_at(first_id);
+        inspection
     }
 
     /// Forgets the current stop, and makes all of its ids stale. This must be called before the program runs on.
@@ -156,6 +164,15 @@ impl Inspection {
         id
     }
 
+    /// Makes a frame that is on no stack the stop's frame, and gives its id.
+    pub(super) fn focus_on(&mut self, thread: &clr::Thread, frame: Frame) -> u32 {
+        let id = self.frames.add((thread.clone(), frame));
+        if let Some(focus) = &mut self.focus {
+            focus.frame_id = Some(id);
+        }
+        id
+    }
+
     /// The frame with this id, or else the stop's frame, and its thread.
     /// Thread-static fields are from now on read as that thread sees them.
     pub fn frame(&self, id: Option<u32>) -> Result<(clr::Thread, Frame)> {
@@ -180,7 +197,9 @@ impl Inspection {
         let mut scopes = vec![Scope {
             name: "Locals".to_owned(),
             variables_reference: self.containers.add(VariableNode::Group(Rc::new(variables))),
-            message: omitted.or_else(|| frame.module.pdb_problem()),
+            message: omitted
+                .or_else(|| frame.has_ended().then(|| CALL_HAS_ENDED.to_owned()))
+                .or_else(|| frame.module.pdb_problem()),
         }];
         if let Ok(ty) = frame.written_type()
             && ty.has_statics()

@@ -26,6 +26,9 @@ pub fn declared_variables(frame: &Frame) -> Result<Vec<Variable>> {
 
 /// The same again, with the closures and state machines whose fields some of them are.
 pub fn variables_and_closures(frame: &Frame) -> Result<(Vec<Variable>, Vec<Value>)> {
+    if frame.has_ended() {
+        return Ok((Vec::new(), Vec::new()));
+    }
     let mut collector = Collector {
         frame,
         hoisted_scopes: OnceCell::new(),

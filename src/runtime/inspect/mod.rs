@@ -6,6 +6,7 @@
 pub mod awaiters;
 pub mod crash;
 pub mod declarations;
+mod dump_stop;
 pub mod evaluation;
 pub mod exceptions;
 pub mod expression;

@@ -106,7 +106,13 @@ impl Inspection {
                 Frame::innermost(&self.target, thread, 1)
             }
         };
-        let depth = frames.iter().position(Frame::is_user_code).unwrap_or(0);
+        // A dump often comes without its PDBs, and the program cannot be stopped again in a better place.
+        let is_next_best =
+            |frame: &Frame| self.target.is_dump.get() && !frame.module.is_framework();
+        let depth = frames.iter().position(Frame::is_user_code);
+        let depth = depth
+            .or_else(|| frames.iter().position(is_next_best))
+            .unwrap_or(0);
         Some((depth, frames.get(depth)?.clone()))
     }
 

@@ -168,8 +168,9 @@ impl Children {
     ) -> Result<()> {
         let room = self.registry.reserve()?;
         let run = begin_run(&self.registry.context)?;
+        let pid = run.process.pid;
         let child = room.fill(|id| Session::child_of(parent, id, run, caveat));
-        parent.write_line(format!("child {} is session {}", child.pid(), child.id));
+        parent.write_line(format!("child {pid} is session {}", child.id));
         // The child is released even if its breakpoints cannot be set.
         let applied = child.apply_settings();
         let released = child.release();
@@ -183,7 +184,13 @@ impl Children {
             tracking.forget_the_dead();
             tracking.is_auto_attach_on
         };
-        if !is_on || !self.registry.all().iter().any(|session| session.is_live()) {
+        if !is_on
+            || !self
+                .registry
+                .all()
+                .iter()
+                .any(|session| session.has_live_program())
+        {
             return;
         }
         for pid in platform::process_ids() {

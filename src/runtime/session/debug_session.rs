@@ -1,4 +1,4 @@
-//! A debug session: the current run of its program, and the breakpoints that every run gets.
+//! A debug session: a dump, or the current run of a program with the breakpoints that every run gets.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::debuggee::Debuggee;
+use super::dump::OpenDump;
 use super::events::{Output, Phase};
 use super::launched::{Launch, Launched};
 use super::output::Excerpt;
@@ -17,6 +19,7 @@ use crate::runtime::model::{
     ProgramState, Step, Stop,
 };
 use crate::runtime::problem::{Message, Problem};
+use crate::runtime::worker::dump_requests::DumpRequest;
 use crate::runtime::worker::protocol::Call;
 use crate::runtime::worker::requests::{
     DebugRequest, Detached, ListBreakpoints, Pause, Question, RemoveBreakpoints, Resume,
@@ -35,9 +38,9 @@ pub struct Session {
     pub parent: Option<String>,
     /// The message of every outcome that has none of its own.
     caveat: Option<&'static str>,
-    /// What was launched. It is `None` for a program that was attached to.
+    /// What was launched. It is `None` for a dump, and for a program that was attached to.
     launch: Option<Launch>,
-    run: Mutex<Arc<Run>>,
+    debuggee: Mutex<Debuggee>,
     settings: Mutex<Settings>,
 }
 
@@ -55,22 +58,38 @@ struct Settings {
 pub struct Outcome {
     pub session_id: String,
     pub parent_session_id: Option<String>,
-    pub pid: u32,
+    pub pid: Option<u32>,
+    pub dump_path: Option<PathBuf>,
     pub state: ProgramState,
     pub stop: Option<Stop>,
     pub exit_code: Option<i32>,
     pub message: Option<Message>,
 }
 
+/// How a session has ended.
+pub enum End {
+    Killed,
+    Detached(Detached),
+    DumpClosed,
+}
+
 /// A session's beginning and end.
 impl Session {
     pub(super) fn new(id: String, run: Run, launch: Option<Launch>) -> Self {
+        Self::of(id, Debuggee::Program(Arc::new(run)), launch)
+    }
+
+    pub(super) fn of_dump(id: String, dump: OpenDump) -> Self {
+        Self::of(id, Debuggee::Dump(Arc::new(dump)), None)
+    }
+
+    fn of(id: String, debuggee: Debuggee, launch: Option<Launch>) -> Self {
         Self {
             id,
             parent: None,
             caveat: None,
             launch,
-            run: Mutex::new(Arc::new(run)),
+            debuggee: Mutex::new(debuggee),
             settings: Mutex::default(),
         }
     }
@@ -91,8 +110,23 @@ impl Session {
         }
     }
 
-    fn run(&self) -> Arc<Run> {
-        self.run.locked().clone()
+    fn debuggee(&self) -> Debuggee {
+        self.debuggee.locked().clone()
+    }
+
+    /// The current run. All that controls a process goes through here, and so is refused for a dump.
+    fn run(&self) -> Result<Arc<Run>> {
+        match self.debuggee() {
+            Debuggee::Program(run) => Ok(run),
+            Debuggee::Dump(_) => bail!(Problem::DumpCannotRun),
+        }
+    }
+
+    pub(super) fn dump(&self) -> Option<Arc<OpenDump>> {
+        match self.debuggee() {
+            Debuggee::Program(_) => None,
+            Debuggee::Dump(dump) => Some(dump),
+        }
     }
 
     /// If the launch asked for a stop at the entry point, runs the program to that stop.
@@ -100,7 +134,7 @@ impl Session {
         if let Some(Launch::Program { stop_at_entry, .. }) = self.launch
             && stop_at_entry
         {
-            let run = self.run();
+            let run = self.run()?;
             run.ask(StopAtEntry)?;
             self.release()?;
             run.state.wait_for_halt(ENTRY_TIMEOUT, cancel, &|| false);
@@ -110,93 +144,111 @@ impl Session {
 
     /// Kills the program for a restart, and gives what to launch again.
     pub(super) fn kill_for_restart(&self) -> Result<&Launch> {
+        let run = self.run()?;
         let launch = self.launch.as_ref().context(Problem::CannotRestart)?;
-        self.run().kill();
+        run.kill();
         Ok(launch)
     }
 
     /// Goes on with a new run. [`Self::apply_settings`] comes next.
     pub(super) fn replace_run(&self, run: Run) {
-        *self.run.locked() = Arc::new(run);
+        *self.debuggee.locked() = Debuggee::Program(Arc::new(run));
     }
 
-    /// Kills the program and gives `None`, or detaches. By default only a launched program is killed.
-    pub(super) fn end(&self, terminate: Option<bool>) -> Result<Option<Detached>> {
-        if terminate.unwrap_or(self.launch.is_some()) {
-            self.run().kill();
-            return Ok(None);
+    /// Kills the program, detaches from it, or closes the dump. By default only a launched program is killed.
+    pub(super) fn end(&self, terminate: Option<bool>) -> Result<End> {
+        match self.debuggee() {
+            Debuggee::Program(run) if terminate.unwrap_or(self.launch.is_some()) => {
+                run.kill();
+                Ok(End::Killed)
+            }
+            Debuggee::Program(run) => run.detach().map(End::Detached),
+            Debuggee::Dump(dump) => {
+                dump.close();
+                Ok(End::DumpClosed)
+            }
         }
-        self.run().detach().map(Some)
     }
 }
 
 /// What is known without asking the worker.
 impl Session {
-    pub fn pid(&self) -> u32 {
-        self.run().process.pid
+    /// The id of the program's process. A dump has none.
+    pub fn pid(&self) -> Option<u32> {
+        self.debuggee().pid()
+    }
+
+    /// Whether it has a program that has not ended.
+    pub(super) fn has_live_program(&self) -> bool {
+        self.pid().is_some() && self.is_live()
     }
 
     pub fn is_live(&self) -> bool {
-        !self.run().state.lock().has_ended()
+        !self.debuggee().state().lock().has_ended()
     }
 
     /// The DLL or single file that holds the program's `Main`.
     pub fn program(&self) -> Option<PathBuf> {
-        self.run().program.clone()
+        self.run().ok()?.program.clone()
     }
 
     /// Whether its children stop at the port.
     pub(super) fn holds_children(&self) -> bool {
-        self.run().holds_children
+        self.run().is_ok_and(|run| run.holds_children)
     }
 
     /// When it last stopped or ended, as a number that can be compared with those of other sessions.
     pub(super) fn last_halt(&self) -> Option<u64> {
-        self.run().state.lock().last_halt()
+        self.debuggee().state().lock().last_halt()
     }
 
     /// While it is stopped, a number that stays the same for as long as its objects do.
     pub(super) fn memory_version(&self) -> Option<u64> {
-        self.run().state.lock().memory_version()
+        self.debuggee().state().lock().memory_version()
     }
 
     /// Whether it is at a stop that nobody has seen, and that no call is waiting to report.
     pub(super) fn has_unnoticed_stop(&self) -> bool {
-        let run = self.run();
-        let state = run.state.lock();
+        let debuggee = self.debuggee();
+        let state = debuggee.state().lock();
         state.has_unshown_stop() && state.has_unreported_halt()
     }
 
     /// The outcome, for a caller that does not show the user its stop.
     pub fn outcome(&self) -> Outcome {
-        let run = self.run();
-        self.describe(&run, &run.state.lock())
+        let debuggee = self.debuggee();
+        self.describe(&debuggee, &debuggee.state().lock())
     }
 
     /// The outcome, for an answer that shows the stop. The next resume may then leave that stop.
     pub fn show(&self) -> Outcome {
-        let run = self.run();
-        let mut state = run.state.lock();
+        let debuggee = self.debuggee();
+        let mut state = debuggee.state().lock();
         state.mark_shown();
-        self.describe(&run, &state)
+        self.describe(&debuggee, &state)
     }
 
     /// The outcome, if it is a stop or an end that no wait has reported. It then counts as reported.
+    /// A dump never has one.
     pub fn report_halt(&self) -> Option<Outcome> {
-        let run = self.run();
+        let run = self.run().ok()?;
         let mut state = run.state.lock();
         if !state.has_unreported_halt() {
             return None;
         }
         state.mark_reported();
-        Some(self.describe(&run, &state))
+        Some(self.describe(&Debuggee::Program(run.clone()), &state))
     }
 
-    fn describe(&self, run: &Run, state: &RunState) -> Outcome {
+    fn describe(&self, debuggee: &Debuggee, state: &RunState) -> Outcome {
         let mut outcome = Outcome {
             session_id: self.id.clone(),
             parent_session_id: self.parent.clone(),
-            pid: run.process.pid,
+            pid: debuggee.pid(),
+            dump_path: match debuggee {
+                Debuggee::Program(_) => None,
+                Debuggee::Dump(dump) => Some(dump.file.path.clone()),
+            },
             state: state.phase().program_state(),
             stop: None,
             exit_code: None,
@@ -210,7 +262,9 @@ impl Session {
                 outcome.exit_code = *code;
                 outcome.message = message.clone();
             }
-            Phase::Faulted(description) => outcome.message = Some(run.fault(description).into()),
+            Phase::Faulted(description) => {
+                outcome.message = Some(debuggee.fault(description).into())
+            }
         }
         if outcome.message.is_none() {
             outcome.message = self.caveat.map(Message::from);
@@ -223,20 +277,26 @@ impl Session {
 impl Session {
     /// The pipes of a program that was launched and has not ended.
     pub fn pipes(&self) -> Result<Arc<Launched>> {
-        let run = self.run();
+        let run = self.run()?;
         run.unless_ended(|| run.launched.clone().context(Problem::NoPipes))
     }
 
     /// The end of the output. The window counts characters back from the end, and `render` words the debugger's lines.
-    pub fn output(&self, paging: Paging, render: &dyn Fn(&Message) -> String) -> Excerpt {
-        self.run().state.lock().output(paging, render)
+    pub fn output(&self, paging: Paging, render: &dyn Fn(&Message) -> String) -> Result<Excerpt> {
+        let run = self
+            .run()
+            .ok()
+            .context("a dump does not hold its program's output")?;
+        Ok(run.state.lock().output(paging, render))
     }
 
     /// Adds a line of ours to the output.
     pub(super) fn write_line(&self, text: impl Into<Message>) {
         let escaped = text.into().map_text(|text| escape::line(text).to_string());
         let line = Message::from("mcp-discover: ").and(escaped).and("\n");
-        self.run().state.record_output(Output::Debugger(line));
+        self.debuggee()
+            .state()
+            .record_output(Output::Debugger(line));
     }
 }
 
@@ -244,7 +304,7 @@ impl Session {
 impl Session {
     /// Lets the program run if it is held at its start.
     pub fn release(&self) -> Result<()> {
-        let run = self.run();
+        let run = self.run()?;
         let is_held = matches!(run.state.lock().phase(), Phase::Starting);
         if is_held {
             run.ask(Resume { step: None })?;
@@ -261,7 +321,7 @@ impl Session {
         cancel: &Cancel,
         has_other_news: &dyn Fn() -> bool,
     ) -> Result<Outcome> {
-        let run = self.run();
+        let run = self.run()?;
         let borrowed = run.state.lock().borrow_wait_cursor();
         let cursor = borrowed.context(Problem::AlreadyAwaited)?;
         if let Err(cause) = set_running(&run, step) {
@@ -276,19 +336,23 @@ impl Session {
         }
         let mut state = run.state.lock();
         state.mark_reported();
-        Ok(self.describe(&run, &state))
+        Ok(self.describe(&Debuggee::Program(run.clone()), &state))
     }
 
     pub fn pause(&self, thread: Option<u32>) -> Result<()> {
-        self.run().ask(Pause { thread })
+        self.run()?.ask(Pause { thread })
     }
 
     /// Asks about the current stop. Whoever gets an answer knows of that stop, so it counts as shown.
     pub fn inspect<Q: Question>(&self, question: Q) -> Result<Q::Answer>
     where
         DebugRequest: From<Call<Q>>,
+        DumpRequest: From<Call<Q>>,
     {
-        let run = self.run();
+        let run = match self.debuggee() {
+            Debuggee::Program(run) => run,
+            Debuggee::Dump(dump) => return dump.inspect(question),
+        };
         let may_run_code = question.may_run_code();
         let answer = run.inspect(question);
         let mut state = run.state.lock();
@@ -331,6 +395,7 @@ impl Session {
         filter: HitFilter,
     ) -> Result<Breakpoint> {
         let mut settings = self.settings.locked();
+        let run = self.run()?;
         let spec = BreakpointSpec {
             id: settings.id_for(&place)?,
             place,
@@ -343,7 +408,7 @@ impl Session {
                 ..Breakpoint::unbound(&spec)
             }
         } else {
-            self.run().ask(SetBreakpoint(spec.clone()))?
+            run.ask(SetBreakpoint(spec.clone()))?
         };
         settings.last_breakpoint_id = settings.last_breakpoint_id.max(spec.id);
         settings.breakpoints.retain(|other| other.id != spec.id);
@@ -353,8 +418,8 @@ impl Session {
 
     /// All the breakpoints, in the order of their ids.
     pub fn breakpoints(&self) -> Result<Vec<Breakpoint>> {
-        let in_worker = if self.is_live() {
-            self.run().ask(ListBreakpoints)?
+        let in_worker = if self.has_live_program() {
+            self.run()?.ask(ListBreakpoints)?
         } else {
             Vec::new()
         };
@@ -377,20 +442,22 @@ impl Session {
     /// Removes one breakpoint, or all, and gives how many were removed.
     pub fn remove_breakpoints(&self, only: Option<u32>) -> Result<usize> {
         let mut settings = self.settings.locked();
+        let run = self.run()?;
         let mut ids: Vec<_> = settings.breakpoints.iter().map(|spec| spec.id).collect();
         if let Some(only) = only {
             ids.retain(|&id| id == only);
         }
         if self.is_live() {
-            self.run().ask(RemoveBreakpoints { ids: ids.clone() })?;
+            run.ask(RemoveBreakpoints { ids: ids.clone() })?;
         }
         settings.breakpoints.retain(|spec| !ids.contains(&spec.id));
         Ok(ids.len())
     }
 
     pub fn set_exceptions(&self, filter: ExceptionFilter) -> Result<()> {
+        let run = self.run()?;
         if self.is_live() {
-            self.run().ask(SetExceptions(filter.clone()))?;
+            run.ask(SetExceptions(filter.clone()))?;
         }
         self.settings.locked().exceptions = filter;
         Ok(())
@@ -399,7 +466,7 @@ impl Session {
     /// Gives a new run the session's filter and breakpoints. A breakpoint that cannot be set keeps the reason.
     pub(super) fn apply_settings(&self) -> Result<()> {
         let mut settings = self.settings.locked();
-        let run = self.run();
+        let run = self.run()?;
         run.ask(SetExceptions(settings.exceptions.clone()))?;
         let mut failures = HashMap::new();
         for spec in &settings.breakpoints {

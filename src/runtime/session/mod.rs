@@ -2,10 +2,13 @@
 //!
 //! [`Sessions`] holds every [`Session`]. A session has one *run* at a time, which is a process with its worker. What
 //! happens to a run is recorded in a log of events, and each reader of that log has a cursor.
+//! A session on a dump has no run, and stays at one stop.
 
 mod attaching;
 mod children;
 mod debug_session;
+mod debuggee;
+mod dump;
 mod events;
 mod launched;
 mod launching;
@@ -21,7 +24,7 @@ mod test_build;
 pub use super::clr::DumpLookup;
 pub use super::worker::Watcher;
 pub use super::worker::requests;
-pub use debug_session::{Outcome, Session};
+pub use debug_session::{End, Outcome, Session};
 pub use launched::{Launch, Launched};
 pub use sessions::Sessions;
 pub use snapshots::{Snapshots, Subject, read_once, write_dump};

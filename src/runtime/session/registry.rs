@@ -106,7 +106,7 @@ impl Registry {
 
     /// The live session that debugs this process.
     pub fn with_pid(&self, pid: u32) -> Option<Arc<Session>> {
-        let is_wanted = |session: &Arc<Session>| session.is_live() && session.pid() == pid;
+        let is_wanted = |session: &Arc<Session>| session.is_live() && session.pid() == Some(pid);
         self.all().into_iter().find(is_wanted)
     }
 

@@ -6,14 +6,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 
 use super::children::Children;
-use super::debug_session::{Outcome, Session};
+use super::debug_session::{End, Outcome, Session};
+use super::dump::OpenDump;
 use super::launched::Launch;
 use super::registry::{Registry, Reservation};
 use super::run::RunContext;
+use super::snapshots::Subject;
 use super::{attaching, launching, test_build};
 use crate::program::tests;
 use crate::runtime::model::StopBudget;
-use crate::runtime::worker::requests::Detached;
+use crate::runtime::problem::Problem;
+use crate::runtime::worker::Watcher;
 use crate::support::sync::{Cancel, Signal, wait_to_find};
 
 /// All the debug sessions of one server.
@@ -79,6 +82,15 @@ impl Sessions {
         Ok(room.fill(|id| Session::new(id, run, None)))
     }
 
+    /// Opens a dump as a session that is stopped for good.
+    pub fn open_dump(&self, dump: &Subject, watcher: Watcher<'_>) -> Result<Arc<Session>> {
+        let room = self.registry.reserve()?;
+        let file = dump.dump_file()?;
+        let failure = format!("cannot open {}", file.path.display());
+        let dump = OpenDump::open(file, &self.registry.context, watcher).context(failure)?;
+        Ok(room.fill(|id| Session::of_dump(id, dump)))
+    }
+
     /// Kills a session's program and launches it anew, from its files as they are now, with the same breakpoints.
     pub fn restart(&self, session: &Session, cancel: &Cancel) -> Result<()> {
         let launch = session.kill_for_restart()?;
@@ -95,7 +107,7 @@ impl Sessions {
         self.children.switch_auto_attach(is_on);
         let mut not_holding = Vec::new();
         for session in self.all() {
-            if session.is_live() && !session.holds_children() {
+            if session.has_live_program() && !session.holds_children() {
                 not_holding.push(session.id.clone());
             }
         }
@@ -134,13 +146,21 @@ impl Sessions {
     }
 
     /// Releases the programs that are held, and waits for the earliest stop or end that no wait has reported.
-    /// Gives `None` if the time is up first.
+    /// Gives `None` if the time is up first. It is an error if only dumps are left to wait for.
     pub fn wait_for_any_halt(&self, timeout: Duration, cancel: &Cancel) -> Result<Option<Outcome>> {
-        for session in self.all() {
+        let (dumps, programs): (Vec<_>, Vec<_>) = self
+            .all()
+            .into_iter()
+            .partition(|session| session.dump().is_some());
+        for session in &programs {
             // A child is held only until it has its parent's breakpoints.
             if session.parent.is_none() {
                 session.release()?;
             }
+        }
+        if !dumps.is_empty() && !programs.iter().any(|session| session.is_live()) {
+            let last_end = self.report_earliest_halt();
+            return last_end.map(Some).context(Problem::DumpCannotRun);
         }
         let any_halt = &self.registry.context.any_halt;
         Ok(wait_to_find(&[any_halt], timeout, cancel, || {
@@ -160,8 +180,7 @@ impl Sessions {
     }
 
     /// Ends a session. By default it kills a program that was launched, and detaches from any other.
-    /// It gives `None` if it has killed the program.
-    pub fn stop(&self, id: Option<&str>, terminate: Option<bool>) -> Result<Option<Detached>> {
+    pub fn stop(&self, id: Option<&str>, terminate: Option<bool>) -> Result<End> {
         let session = self.get(id)?;
         self.registry.remove(&session);
         session.end(terminate)

@@ -22,6 +22,8 @@ type InstanceKey = (usize, Id<TypeDef>, Vec<usize>);
 pub struct Target {
     pub process: clr::Process,
     pub modules: Modules,
+    /// Whether it is a dump, which may leave out any part of its process's memory.
+    pub is_dump: Cell<bool>,
     /// The thread whose thread-static fields are meant.
     pub thread: RefCell<Option<clr::Thread>>,
     /// What the current answer lacks.
@@ -61,6 +63,7 @@ impl Target {
         Rc::new(Self {
             process,
             modules,
+            is_dump: Cell::new(false),
             thread: RefCell::default(),
             omissions: Omissions::default(),
             controlled_threads: RefCell::default(),

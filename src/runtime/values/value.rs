@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::declared_type::DeclaredType;
 use super::definition::Field;
@@ -22,6 +22,17 @@ const UNIT_SIZE: usize = 2;
 
 fn dereference(reference: &clr::Value) -> Result<clr::Value> {
     Ok(reference.to::<clr::ReferenceValue>()?.dereference()?)
+}
+
+/// The runtime takes an object that a dump leaves out for one that is not valid, so in a dump both are possible.
+fn explain_absence(target: &Target, cause: anyhow::Error) -> anyhow::Error {
+    let is_unreadable = cause
+        .downcast_ref()
+        .is_some_and(clr::Error::is_unreadable_object);
+    if target.is_dump.get() && is_unreadable {
+        return anyhow!("not in the dump, or not a valid object");
+    }
+    cause
 }
 
 /// A variable, field or element. Nothing is read until it is asked for, and it stays usable after the process has run.
@@ -69,7 +80,10 @@ impl Value {
     pub(super) fn at(target: &Rc<Target>, fetch: impl Fn() -> Result<Location> + 'static) -> Self {
         let variable = Rc::new(Refetchable::new(target, None, fetch));
         let holder = variable.clone();
-        let fetch_content = move || holder.get()?.content(&holder.target);
+        let fetch_content = move || {
+            let content = holder.get()?.content(&holder.target);
+            content.map_err(|cause| explain_absence(&holder.target, cause))
+        };
         Self {
             variable,
             content: Rc::new(Refetchable::new(target, None, fetch_content)),

@@ -7,6 +7,8 @@
 
 mod debugging;
 mod detaching;
+pub mod dump;
+pub mod dump_requests;
 mod guard;
 mod inbox;
 mod link;

@@ -65,7 +65,7 @@ fn serve(requests: &Receiver<ReaderRequest>) {
 }
 
 /// Tells the server how far the work has come, at most once in each [`PROGRESS_INTERVAL`].
-fn report_progress(done: usize, total: usize) {
+pub(super) fn report_progress(done: usize, total: usize) {
     static LAST_REPORT: Mutex<Option<Instant>> = Mutex::new(None);
     let mut last_report = LAST_REPORT.locked();
     let since = last_report.get_or_insert_with(Instant::now);

@@ -233,6 +233,10 @@ impl Memory for Dump {
         done
     }
 
+    fn is_dump(&self) -> bool {
+        true
+    }
+
     fn relocated(&self, address: u64) -> Option<u64> {
         let word = self.word(address)?;
         // The process had relocated what the dump stores, and `pe::load` relocates a Windows module.

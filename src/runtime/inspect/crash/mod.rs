@@ -23,6 +23,11 @@ pub use overflow::Overflow;
 /// How many frames of a crashed thread are read, unless its stack has overflowed.
 const MAX_FRAMES: usize = 1000;
 const THREAD_NAME_LIMIT: usize = 200;
+/// The types of the exceptions with which the runtime marks a thread that ends its process.
+pub const FATAL_ERROR_TYPES: [&str; 2] = [
+    "System.StackOverflowException",
+    "System.ExecutionEngineException",
+];
 
 pub struct Crash {
     /// The operating system's id for the thread that crashed.
@@ -150,10 +155,6 @@ impl<'a> CrashedThread<'a> {
     /// Before the runtime ends a process, it gives the thread one of two exceptions that it keeps for the purpose.
     /// They differ from any that a program throws in having no stack trace. This gives that exception and its type.
     fn fatal_error_marker(&self) -> Result<Option<(String, Value)>> {
-        const TYPES: [&str; 2] = [
-            "System.StackOverflowException",
-            "System.ExecutionEngineException",
-        ];
         if self.record.last_thrown_handle == 0 {
             return Ok(None);
         }
@@ -166,7 +167,7 @@ impl<'a> CrashedThread<'a> {
         let process = self.target.process.clone();
         let thrown = Value::new(self.target, move || Ok(process.reference_to(object)?));
         let type_name = thrown.ty()?.name();
-        let is_marker = TYPES.contains(&type_name.as_str())
+        let is_marker = FATAL_ERROR_TYPES.contains(&type_name.as_str())
             && (thrown.field_of(EXCEPTION, "_stackTrace")?.referenced()).is_none();
         Ok(is_marker.then_some((type_name, thrown)))
     }

@@ -4,6 +4,7 @@
 //! once for each page, and the addresses in an answer stay valid for the next question.
 
 mod capture;
+mod dump_sessions;
 mod reader_link;
 mod reading;
 mod registry;

@@ -89,7 +89,7 @@ impl ReaderLink {
     }
 }
 
-fn read_timeout(origin: &Origin) -> Duration {
+pub fn read_timeout(origin: &Origin) -> Duration {
     match origin {
         Origin::Process(_, Hold::Freeze) => FROZEN_TIMEOUT,
         Origin::Process(_, Hold::Copy | Hold::Stopped) => CAPTURE_TIMEOUT,

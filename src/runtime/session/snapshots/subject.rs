@@ -39,7 +39,7 @@ impl Subject {
     /// The id of the live process, if the subject is one.
     pub fn pid(&self) -> Option<u32> {
         match self {
-            Self::Session(session) => Some(session.pid()),
+            Self::Session(session) => session.pid(),
             Self::Process(pid) => Some(*pid),
             Self::Dump { .. } | Self::Snapshot(_) | Self::Baseline(_) => None,
         }
@@ -63,7 +63,10 @@ impl Subject {
     /// The subject as an error message names it.
     pub(super) fn name(&self) -> String {
         match self {
-            Self::Session(session) => format!("process {}", session.pid()),
+            Self::Session(session) => match session.pid() {
+                Some(pid) => format!("process {pid}"),
+                None => format!("session {}", session.id),
+            },
             Self::Process(pid) => format!("process {pid}"),
             Self::Dump { path, .. } => path.display().to_string(),
             Self::Snapshot(id) | Self::Baseline(id) => format!("snapshot {id}"),

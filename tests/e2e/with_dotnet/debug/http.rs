@@ -312,7 +312,7 @@ fn read_only_leaves_what_runs_and_changes_nothing() {
         "debug_launch",
         "debug_test",
         "debug_attach",
-        "evaluate",
+        "continue",
         "set_breakpoint",
         "capture_dump",
     ] {

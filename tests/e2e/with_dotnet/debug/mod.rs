@@ -8,6 +8,7 @@ mod compiled;
 mod conditions;
 mod detach;
 mod differential;
+mod dump_sessions;
 mod evaluation;
 mod exceptions;
 mod extras;

@@ -51,6 +51,7 @@ fn tools_are_described_within_their_budget() {
             "list_",
             "discover_",
             "debug_status",
+            "debug_open_dump",
             "triage_",
             "check_",
             "diff_",

@@ -1,0 +1,40 @@
+//! What a session is about: a program or a dump.
+
+use std::sync::Arc;
+
+use super::dump::OpenDump;
+use super::run::Run;
+use super::state::SharedState;
+use crate::runtime::problem::Problem;
+
+#[derive(Clone)]
+pub enum Debuggee {
+    /// The current run of a program.
+    Program(Arc<Run>),
+    Dump(Arc<OpenDump>),
+}
+
+impl Debuggee {
+    pub fn state(&self) -> &SharedState {
+        match self {
+            Self::Program(run) => &run.state,
+            Self::Dump(dump) => &dump.state,
+        }
+    }
+
+    /// A dump has no pid. The one that its process had may be another process's by now.
+    pub fn pid(&self) -> Option<u32> {
+        match self {
+            Self::Program(run) => Some(run.process.pid),
+            Self::Dump(_) => None,
+        }
+    }
+
+    /// The problem for the phase `Faulted`.
+    pub fn fault(&self, description: &str) -> Problem {
+        match self {
+            Self::Program(run) => run.fault(description),
+            Self::Dump(_) => OpenDump::fault(description),
+        }
+    }
+}
