@@ -19,6 +19,9 @@ pub struct Arguments {
         allow_negative_numbers = true
     )]
     thread_ids: i64,
+    /// Show the arguments and locals of each thread's calls in your own code
+    #[arg(long)]
+    locals: bool,
     #[command(flatten)]
     subject: subject::Arguments,
 }
@@ -28,6 +31,13 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         max_thread_ids: usize::try_from(arguments.thread_ids).unwrap_or(usize::MAX),
         max_frames: usize::MAX,
         lock_bytes: usize::MAX,
+        with_locals: arguments.locals,
     };
-    arguments.subject.run(question, text::stacks)
+    arguments.subject.run(question, |answer| {
+        let mut lines = text::stacks(answer);
+        if arguments.locals {
+            lines.extend(text::locals(answer));
+        }
+        lines
+    })
 }

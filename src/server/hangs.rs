@@ -147,6 +147,7 @@ fn stacks(call: &Call<'_>, arguments: StacksArguments) -> Result<Stacks> {
         max_thread_ids: wanted_ids.min(MAX_THREAD_IDS),
         max_frames: MAX_FRAMES,
         lock_bytes: LOCK_BYTES,
+        with_locals: false,
     };
     call.read_page(&arguments.paged, question)
 }

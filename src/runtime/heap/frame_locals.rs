@@ -31,7 +31,9 @@ pub fn of_thread(heap: &Heap, thread: &clr::Thread) -> Option<ThreadLocals> {
     let mut calls: Vec<_> = frames.iter().map(|frame| describe(heap, frame)).collect();
     if let Some(exception) = exceptions::current(target, thread) {
         let innermost = calls.first_mut()?;
-        innermost.locals.push(local("$exception".to_owned(), exception));
+        innermost
+            .locals
+            .push(local("$exception".to_owned(), exception));
     }
     if left_out > 0 {
         calls[INNER_CALLS].calls_left_out = Some(left_out);
@@ -45,7 +47,9 @@ fn describe(heap: &Heap, frame: &Frame) -> CallLocals {
     let (file, line) = frame.file_and_line().unzip();
     let what = format!("the locals of {function}");
     let variables = heap.omissions.or_empty(&what, variables(frame));
-    let locals = variables.into_iter().map(|(name, value)| local(name, value));
+    let locals = variables
+        .into_iter()
+        .map(|(name, value)| local(name, value));
     CallLocals {
         function,
         file,

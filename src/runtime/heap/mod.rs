@@ -14,6 +14,7 @@ mod census;
 mod crash;
 mod exceptions;
 mod fields;
+mod frame_locals;
 mod generation;
 mod graph;
 pub mod growth;

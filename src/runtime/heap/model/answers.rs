@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::address::Address;
+use super::locals::ThreadLocals;
 use crate::runtime::model::{Page, Paging, records};
 
 /// The names of the values of `TaskStatus`, in order. The last three are final.
@@ -163,6 +164,8 @@ records! {
         ;
         /// The Tasks that these threads block on.
         blocked_on_tasks: Vec<Address>,
+        #[schemars(skip)]
+        locals: Vec<ThreadLocals>,
     }
 
     // The facts about all stacks together. `root_count` is the number of distinct outermost methods.

@@ -103,6 +103,8 @@ pub struct StacksQuestion {
     pub max_frames: usize,
     /// The most JSON that the list of locks may take. The list of deadlocks may take as much again.
     pub lock_bytes: usize,
+    /// Whether each thread's arguments and locals are read too.
+    pub with_locals: bool,
 }
 
 /// Asks for the totals of strings, and for the duplicated texts that reach either of two thresholds.

@@ -2,6 +2,7 @@
 
 mod crash;
 mod frame;
+mod locals;
 mod objects;
 mod parts;
 mod strings;
@@ -10,6 +11,7 @@ mod threads;
 
 pub use crash::crash;
 pub use frame::framed;
+pub use locals::locals;
 pub use objects::{growth, histogram, holders, instances, members, root_path};
 pub use strings::{duplicates, generations};
 pub use tasks::{async_nodes, tasks};

@@ -10,6 +10,7 @@ use super::locks::LockTable;
 use super::thread::Thread;
 use crate::runtime::heap::access::Heap;
 use crate::runtime::heap::analyses::Analyses;
+use crate::runtime::heap::frame_locals;
 use crate::runtime::heap::listing::Listing;
 use crate::runtime::heap::model::{Address, Call, Lock, Locks, Stack, StacksQuestion, Wait};
 use crate::runtime::heap::tasks::tasks_blocking;
@@ -94,6 +95,11 @@ fn describe(heap: &Heap, group: &[&Thread], question: &StacksQuestion) -> Stack 
         threads: named_threads.map(|thread| thread.id).collect(),
         frames,
         blocked_on_tasks: blocked_on_tasks.map(Address).collect(),
+        locals: group
+            .iter()
+            .filter(|_| question.with_locals)
+            .filter_map(|thread| frame_locals::of_thread(heap, &thread.raw))
+            .collect(),
     }
 }
 

@@ -26,6 +26,7 @@ const STACKS: StacksQuestion = StacksQuestion {
     max_thread_ids: 0,
     max_frames: 4,
     lock_bytes: 3000,
+    with_locals: false,
 };
 /// How many lines of the await trees are checked. Those that hang come first.
 const CHECKED_ASYNC_NODES: usize = 200;
