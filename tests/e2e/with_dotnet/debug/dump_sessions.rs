@@ -333,7 +333,7 @@ fn every_crash_opens_on_every_runtime() {
             check("Checkout", DumpType::Heap, &assert_short_till);
             check("overflow", DumpType::Heap, &assert_overflow);
             check("asynccrash", DumpType::Heap, &assert_ended_async_method);
-            if build == Build::Release {
+            if matches!(build, Build::Release) {
                 check("Discount", DumpType::Heap, &assert_optimized_away);
             }
             if cfg!(target_os = "linux") && !system::is_wine() {
