@@ -88,9 +88,67 @@ pub fn check(binary: &Path) -> Result<()> {
     }
 }
 
+/// The most bytes that a call instruction takes, without its prefixes.
+pub const LONGEST_CALL: usize = 7;
+
+/// Whether the last instruction in some code of our processor can be a call.
+pub fn ends_with_call(code: &[u8]) -> bool {
+    if cfg!(target_arch = "aarch64") {
+        code.last_chunk()
+            .is_some_and(|&last| is_arm64_call(u32::from_le_bytes(last)))
+    } else {
+        (0..code.len()).any(|start| is_x64_call(&code[start..]))
+    }
+}
+
+fn is_arm64_call(instruction: u32) -> bool {
+    let is_bl = instruction & 0xFC00_0000 == 0x9400_0000;
+    let is_blr = instruction & 0xFFFF_FC1F == 0xD63F_0000;
+    is_bl || is_blr
+}
+
+/// Whether the bytes are exactly one near call.
+fn is_x64_call(bytes: &[u8]) -> bool {
+    const CALL_EXTENSION: u8 = 2;
+    const HAS_SIB: u8 = 4;
+    const NO_BASE: u8 = 5;
+    match bytes {
+        [0xE8, distance @ ..] => distance.len() == 4,
+        [0xFF, mod_rm, rest @ ..] if (mod_rm >> 3) & 7 == CALL_EXTENSION => {
+            let (mode, operand) = (mod_rm >> 6, mod_rm & 7);
+            let has_sib = mode != 3 && operand == HAS_SIB;
+            let base = rest
+                .first()
+                .filter(|_| has_sib)
+                .map_or(operand, |sib| sib & 7);
+            let displacement_len = match (mode, base) {
+                (0, NO_BASE) | (2, _) => 4,
+                (1, _) => 1,
+                _ => 0,
+            };
+            rest.len() == usize::from(has_sib) + displacement_len
+        }
+        _ => false,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_call_is_known_by_its_encoding() {
+        let direct = [0xE8, 1, 2, 3, 4];
+        let through_cell = [0xFF, 0x15, 1, 2, 3, 4];
+        let through_stack = [0xFF, 0x54, 0x24, 8];
+        for call in [&direct[..], &through_cell, &through_stack, &[0xFF, 0xD0]] {
+            assert!(is_x64_call(call));
+            assert!(!is_x64_call(&[call, &[0x90]].concat()));
+        }
+        assert!(!is_x64_call(&[0xFF, 0xE0]), "a jump");
+        assert!(is_arm64_call(0x9400_0010) && is_arm64_call(0xD63F_0160));
+        assert!(!is_arm64_call(0xD61F_0160), "a jump");
+    }
 
     #[test]
     fn each_format_names_its_processor() {

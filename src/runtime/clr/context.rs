@@ -109,6 +109,19 @@ impl Context {
         Some(context)
     }
 
+    /// The flags that say which registers it has.
+    pub(super) fn flags(&self) -> u32 {
+        self.0[OWN.flags] as u32
+    }
+
+    /// The same registers, with the stack pointer and the frame pointer raised by so many bytes.
+    pub fn moved(&self, stack_distance: u64, frame_distance: u64) -> Self {
+        let mut moved = self.clone();
+        moved.0[OWN.stack] = self.stack().wrapping_add(stack_distance);
+        moved.0[OWN.frame] = self.frame().wrapping_add(frame_distance);
+        moved
+    }
+
     /// The instruction pointer.
     pub fn instruction(&self) -> u64 {
         self.0[OWN.instruction]

@@ -118,6 +118,9 @@ interfaces! {
     StackWalk 0xA0647DE9_55DE_4816_929C_385271C64CF7 {
         5 advance();
         6 frame() -> Frame;
+        raw
+        3 context(flags: u32, room: u32, len: *mut u32, to: *mut u8);
+        4 set_context(kind: u32, len: u32, from: *const u8);
     }
     Frame 0xCC7BCAEF_8A68_11D2_983C_0000F808342D {}
     IlFrame 0x03E26311_4F76_11D3_88C6_006097945418 {
@@ -127,6 +130,10 @@ interfaces! {
         raw
         11 position(offset: *mut u32) -> u32;
         13 local_list() -> List;
+    }
+    NativeFrame 0x03E26314_4F76_11D3_88C6_006097945418 {
+        4 code() -> Code;
+        11 offset() -> u32;
     }
     IlFrame2 0x5D88A994_6C30_479B_890F_BCEF88B129A5 {
         raw
@@ -139,6 +146,7 @@ interfaces! {
         7 native_code() -> Code;
     }
     Code 0xCC7BCAF4_8A68_11D2_983C_0000F808342D {
+        5 address() -> u64;
         6 size() -> u32;
         7 breakpoint(offset: u32) -> Breakpoint;
         raw

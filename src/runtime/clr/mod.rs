@@ -46,8 +46,8 @@ pub use hints::{counting_bits, in_huge_pages, prefetch};
 pub use hresult::{Error, Result};
 pub use interfaces::{
     AppDomain2, ArrayValue, BoxValue, Breakpoint, Class, DelegateValue, Eval, Eval2,
-    ExceptionValue, Function, IlFrame, Module, Module2, ObjectValue, Process, Process8,
-    ReferenceValue, StackWalk, Stepper, Stepper2, StringValue, Thread, Thread3, Thread4,
+    ExceptionValue, Function, IlFrame, Module, Module2, NativeFrame, ObjectValue, Process,
+    Process8, ReferenceValue, StackWalk, Stepper, Stepper2, StringValue, Thread, Thread3, Thread4,
     TraceEntry, Type, Value, Value2,
 };
 pub use lookup::{DumpLookup, Files};

@@ -129,6 +129,24 @@ impl Process {
 }
 
 impl StackWalk {
+    /// The registers of the frame that the walk has reached.
+    pub fn registers(&self) -> Result<Context> {
+        let mut context = Context::default();
+        let flags = context.flags();
+        let to = context.0.as_mut_ptr().cast();
+        // SAFETY: the buffer has the stated size and a CONTEXT's alignment.
+        unsafe { self.context(flags, size_of::<Context>() as u32, &mut 0, to) }?;
+        Ok(context)
+    }
+
+    /// Moves the walk to the frame that has these registers, and that waits for a call to return.
+    pub fn continue_from(&self, registers: &Context) -> Result<()> {
+        const UNWOUND_FRAME: u32 = 2;
+        let from = registers.0.as_ptr().cast();
+        // SAFETY: the buffer has the stated size and a CONTEXT's alignment.
+        unsafe { self.set_context(UNWOUND_FRAME, size_of::<Context>() as u32, from) }.map(drop)
+    }
+
     /// The managed frames, innermost first. If the stack cannot be unwound further, the last item is the error.
     pub fn frames(self) -> impl Iterator<Item = Result<IlFrame>> {
         Frames {
@@ -261,6 +279,13 @@ impl IlFrame {
         Ok(mapping & (PROLOG | EXACT) != 0)
     }
 
+    /// Whether the next instruction has the same IL offset as the one before it.
+    pub fn is_inside_mapping(&self) -> Result<bool> {
+        const APPROXIMATE: u32 = 0x20;
+        // SAFETY: the pointer is to a local of the right type.
+        Ok(unsafe { self.position(&mut 0) }? == APPROXIMATE)
+    }
+
     pub fn local_count(&self) -> Result<u32> {
         // SAFETY: no item is read.
         unsafe { self.local_list() }?.count()
@@ -283,6 +308,17 @@ impl Code {
         // SAFETY: the buffer has room for `len` entries.
         unsafe { self.il_map(len, &raw mut len, map.as_mut_ptr()) }?;
         Ok(map)
+    }
+
+    /// The IL offset of the instruction that ends at a native offset.
+    pub fn il_offset_before(&self, native_offset: u32) -> Result<Option<u32>> {
+        let map = self.il_to_native()?.into_iter();
+        let earlier = map.filter(|entry| entry.native_start < native_offset);
+        let nearest =
+            earlier.max_by_key(|entry| (entry.native_start, is_il_offset(entry.il_offset)));
+        Ok(nearest
+            .map(|entry| entry.il_offset)
+            .filter(|&offset| is_il_offset(offset)))
     }
 
     /// The lowest IL offset after `offset` that has instructions of its own.

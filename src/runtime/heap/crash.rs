@@ -11,11 +11,11 @@ use super::model::{
 };
 use super::triage;
 use crate::runtime::clr::ObjectAddress;
-use crate::runtime::inspect::crash::{self, Cause, Crash, Overflow};
+use crate::runtime::inspect::crash::{Cause, Crash, Overflow};
 use crate::runtime::inspect::exceptions;
 use crate::runtime::model::fitting;
 use crate::runtime::values::Value;
-use crate::support::text::{count, grouped, size};
+use crate::support::text::{grouped, size};
 
 // These limits count bytes of JSON. Together they leave a result room for its findings.
 const EXCEPTIONS_BYTES: usize = 9000;
@@ -30,15 +30,22 @@ pub fn triage(
     question: &TriageQuestion,
 ) -> Result<Listing<Finding, TriageFacts>> {
     let heap = &analyses.heap;
-    let Some(crash) = crash::find(&heap.passive, heap.target()?)? else {
+    let Some(crash) = heap.crash()? else {
         let listing = triage::triage(analyses, question)?;
         return Ok(listing.with_facts(TriageFacts { crash: None }));
     };
     let info = describe(&crash);
+    // On Linux, the dump of a crash has its signal. Without one, this is a process that has yet to end.
+    let is_alive = cfg!(target_os = "linux") && heap.passive.snapshot.fault.is_none();
+    let next_step = if is_alive {
+        NextStep::Stacks
+    } else {
+        NextStep::CrashLocals
+    };
     let mut findings = vec![Finding {
         kind: "crash".to_owned(),
         text: crash.description(),
-        next_step: NextStep::CrashLocals,
+        next_step,
     }];
     let mut summary =
         "The process has crashed, so its heap was not searched for other causes.".to_owned();
@@ -61,10 +68,15 @@ pub fn triage(
             Err(cause) => heap.omissions.note("what fills the memory", cause),
         }
     }
+    if !heap.damage().is_empty() {
+        summary += " A mini or triage dump leaves out most objects, and DOTNET_DbgMiniDumpType=2 keeps them.";
+    }
     Ok(Listing::of(summary, findings).with_facts(TriageFacts { crash: Some(info) }))
 }
 
 fn describe(crash: &Crash) -> CrashInfo {
+    let exceptions = crash.exception.as_ref().map(with_inner);
+    let (exceptions, more_exceptions) = exceptions.unwrap_or_default();
     let mut info = CrashInfo {
         kind: kind_name(&crash.cause).to_owned(),
         thread_id: crash.thread_id,
@@ -73,7 +85,8 @@ fn describe(crash: &Crash) -> CrashInfo {
         message: None,
         signal: None,
         cycle: None,
-        exceptions: crash.exception.iter().flat_map(with_inner).collect(),
+        exceptions,
+        more_exceptions,
         frames: fitting_calls(&crash.frames, FRAMES_BYTES),
     };
     match &crash.cause {
@@ -95,9 +108,10 @@ fn kind_name(cause: &Cause) -> &'static str {
     }
 }
 
-/// An exception, and as many of those inside it as fit.
-fn with_inner(outermost: &Value) -> Vec<ExceptionInfo> {
-    let all = std::iter::once((0, outermost.clone())).chain(exceptions::inside(outermost));
+/// An exception, and as many of those inside it as fit. The flag tells whether there may be more.
+fn with_inner(outermost: &Value) -> (Vec<ExceptionInfo>, bool) {
+    let inside = exceptions::inside(outermost);
+    let all = std::iter::once((0, outermost.clone())).chain(inside.clone());
     let described = all.map(|(depth, exception)| ExceptionInfo {
         address: Address(ObjectAddress(exception.referenced().unwrap_or(0))),
         type_name: exceptions::type_name(&exception),
@@ -106,17 +120,9 @@ fn with_inner(outermost: &Value) -> Vec<ExceptionInfo> {
         frames: stack_trace(&exception, TRACE_BYTES),
         remote_stack_trace: exceptions::remote_trace(&exception),
     });
-    let described: Vec<_> = described.collect();
-    let total = described.len();
     let shown = fitting(described, EXCEPTIONS_BYTES);
-    if shown.len() < total {
-        let omissions = &outermost.target().omissions;
-        omissions.note(
-            "the last inner exceptions",
-            "the answer has no room for them",
-        );
-    }
-    shown
+    let has_more = shown.len() <= inside.len() || inside.len() == exceptions::MAX_INNER;
+    (shown, has_more)
 }
 
 /// Gives the cycle, and puts one note in the place of all its rounds among the frames.
@@ -131,7 +137,10 @@ fn fold_cycle(info: &mut CrashInfo, crash: &Crash, overflow: &Overflow) {
         repeats: cycle.repeats(),
         is_lower_bound: overflow.is_cut,
     });
-    let note = format!("… {} of the cycle", count(cycle.depths.len(), "frame"));
+    let note = format!(
+        "… {} frames of the cycle",
+        grouped(cycle.depths.len() as u64)
+    );
     info.frames = fitting_calls(&crash.frames[..cycle.depths.start], FRAMES_BYTES);
     info.frames.push(Call::new(note, None));
     let outer = &crash.frames[cycle.depths.end..];

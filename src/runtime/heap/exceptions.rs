@@ -6,13 +6,11 @@ use super::access::Heap;
 use super::model::{Call, TaskException};
 use crate::runtime::clr::ObjectAddress;
 use crate::runtime::inspect::exceptions;
-use crate::runtime::inspect::trace::{self, Place};
+use crate::runtime::inspect::trace::{self, MAX_PLACES, Place};
 use crate::runtime::model::fitting;
 use crate::runtime::values::Value;
 use crate::support::text::shorten;
 
-/// A stack trace is read this far.
-const MAX_PLACES: usize = 1000;
 /// How many characters of its exception's message a Task shows.
 const TASK_MESSAGE_LIMIT: usize = 300;
 
@@ -27,7 +25,12 @@ pub fn fitting_calls(places: &[Place], bytes: usize) -> Vec<Call> {
     let mut calls = fitting(places.iter().map(Call::from), bytes);
     let left_out = places.len() - calls.len();
     if left_out > 0 {
-        calls.push(Call::new(format!("… {left_out} more frames"), None));
+        let bound = if places.len() == MAX_PLACES {
+            "at least "
+        } else {
+            ""
+        };
+        calls.push(Call::new(format!("… {bound}{left_out} more frames"), None));
     }
     calls
 }

@@ -18,7 +18,7 @@ const TRACE_LIMIT: usize = 3000;
 
 const TRACE_LINES: usize = 20;
 const INNER_TRACE_LINES: usize = 5;
-const MAX_INNER: usize = 16;
+pub const MAX_INNER: usize = 16;
 
 /// The exception that a thread is throwing or handling.
 pub fn current(target: &Rc<Target>, thread: &clr::Thread) -> Option<Value> {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
+use super::call_site;
 use crate::metadata::ecma::flags::method_impl::RUNTIME_ASYNC;
 use crate::metadata::ecma::rows::{Document, MethodDef};
 use crate::metadata::ecma::{Id, Token};
@@ -106,6 +107,44 @@ impl Frame {
         target: &Rc<Target>,
         thread: &clr::Thread,
     ) -> Result<impl Iterator<Item = Self> + use<>> {
+        let frames = Self::as_reported(target, thread)?;
+        let thread = thread.clone();
+        Ok(frames.map(move |frame| frame.at_call_site(&thread)))
+    }
+
+    /// The same frame, at the line of the call that it waits for.
+    pub(super) fn at_call_site(mut self, thread: &clr::Thread) -> Self {
+        if !self.module.is_user_code() {
+            return self;
+        }
+        let is_on_other_line = |offset| {
+            let other = self
+                .module
+                .pdb()
+                .and_then(|pdb| pdb.line_at(self.method, offset));
+            other.is_some() && other != self.line()
+        };
+        let process = &self.target.process;
+        let offset = self.raw().and_then(|raw| {
+            Ok(call_site::offset_of_call(
+                process,
+                thread,
+                &raw,
+                is_on_other_line,
+            )?)
+        });
+        match offset {
+            Ok(offset) => self.offset = offset.unwrap_or(self.offset),
+            Err(cause) => log::debug!("a frame keeps the line of its return address: {cause:#}"),
+        }
+        self
+    }
+
+    /// A thread's frames, with the IL offsets that the runtime gives them.
+    fn as_reported(
+        target: &Rc<Target>,
+        thread: &clr::Thread,
+    ) -> Result<impl Iterator<Item = Self> + use<>> {
         let thread = thread.clone();
         Self::walk(target, move || {
             Ok(thread.to::<clr::Thread3>()?.stack_walk()?)
@@ -114,7 +153,7 @@ impl Frame {
 
     /// A thread's innermost managed frame. A walk reads one frame, where asking for the active one unwinds them all.
     pub fn top(target: &Rc<Target>, thread: &clr::Thread) -> Result<Self> {
-        Self::on_thread(target, thread)?
+        Self::as_reported(target, thread)?
             .next()
             .context("the thread is running no managed code")
     }

@@ -4,6 +4,7 @@
 //! process or knows of breakpoints.
 
 pub mod awaiters;
+mod call_site;
 pub mod crash;
 pub mod declarations;
 mod dump_stop;

@@ -11,6 +11,8 @@ use crate::runtime::clr::{self, Cast};
 use crate::runtime::modules::Module;
 use crate::runtime::values::{Target, Value};
 
+/// How far a stack trace is read, and the stack of a crash that is no overflow.
+pub const MAX_PLACES: usize = 1000;
 /// The namespaces of the framework's methods that only pass an exception on, as to an `await`.
 const PASSING_ON: [&str; 2] = [
     "System.Runtime.CompilerServices.",
@@ -33,6 +35,11 @@ impl Place {
             method: frame.method,
             offset: Some(frame.offset),
         }
+    }
+
+    /// What is equal for all places in one method.
+    pub fn method_key(&self) -> (*const Module, Id<MethodDef>) {
+        (Rc::as_ptr(&self.module), self.method)
     }
 
     pub fn function(&self) -> String {

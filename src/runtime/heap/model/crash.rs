@@ -24,6 +24,7 @@ records! {
         cycle: Option<CycleInfo>,
         /// Outermost first.
         exceptions: Vec<ExceptionInfo>,
+        more_exceptions: bool,
         /// The thread's, innermost first.
         frames: Vec<Call>,
     }

@@ -11,6 +11,9 @@ pub fn crash(crash: &CrashInfo) -> Vec<String> {
         lines.push(String::new());
         lines.extend(exception_lines(exception));
     }
+    if crash.more_exceptions {
+        lines.push("  … any further inner exceptions are left out".to_owned());
+    }
     if let Some(cycle) = &crash.cycle {
         let bound = if cycle.is_lower_bound {
             "at least "

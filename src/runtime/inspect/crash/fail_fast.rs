@@ -14,10 +14,8 @@ const LENGTH: u64 = 8;
 const FIRST_CHARACTER: u64 = 12;
 
 /// The message, or `None` if there was none or the dump does not hold it.
-pub type FailFastMessage = Option<String>;
-
 /// `frames` are those of the thread, which must be in FailFast.
-pub(super) fn message(passive: &Passive, thread_id: u32, frames: &[Frame]) -> FailFastMessage {
+pub(super) fn message(passive: &Passive, thread_id: u32, frames: &[Frame]) -> Option<String> {
     let caller = frames.iter().find(|frame| frame.name() != METHOD);
     let text = caller
         .and_then(literal_argument)

@@ -3,8 +3,9 @@
 //! Two kinds of evidence count: a fatal signal in the dump, and the runtime's own mark on an exception that nothing
 //! handles. An exception without that mark is no crash, since its thread may be in a `catch`.
 
+mod cycle;
+mod deep_stack;
 mod fail_fast;
-mod overflow;
 mod wording;
 
 use std::rc::Rc;
@@ -13,15 +14,12 @@ use anyhow::{Context, Result};
 
 use super::exceptions::{self, EXCEPTION};
 use super::frame::Frame;
-use super::trace::Place;
+use super::trace::{self, MAX_PLACES, Place};
 use crate::metadata::ecma::Token;
 use crate::runtime::clr::{self, Cast, Fault, ManagedThread, Memory, ObjectAddress, Passive};
 use crate::runtime::values::{Target, Value};
-pub use fail_fast::FailFastMessage;
-pub use overflow::Overflow;
+use cycle::Cycle;
 
-/// How many frames of a crashed thread are read, unless its stack has overflowed.
-const MAX_FRAMES: usize = 1000;
 const THREAD_NAME_LIMIT: usize = 200;
 /// The types of the exceptions with which the runtime marks a thread that ends its process.
 pub const FATAL_ERROR_TYPES: [&str; 2] = [
@@ -34,7 +32,7 @@ pub struct Crash {
     pub thread_id: u32,
     pub thread_name: Option<String>,
     pub cause: Cause,
-    /// The exception that nothing handled, that FailFast was given, or that the runtime could not let be handled.
+    /// The exception that nothing handled, or that the thread had when FailFast or the runtime ended it.
     pub exception: Option<Value>,
     /// The thread's managed frames, innermost first. A thread that the runtime does not know has none.
     pub frames: Vec<Place>,
@@ -42,8 +40,8 @@ pub struct Crash {
 
 pub enum Cause {
     UnhandledException,
-    /// `Environment.FailFast`, which a failed assertion calls too.
-    FailFast(FailFastMessage),
+    /// `Environment.FailFast`, which a failed assertion calls too. It has the message, if the dump holds one.
+    FailFast(Option<String>),
     StackOverflow(Overflow),
     /// The runtime has given up, as it does after an access violation in managed code.
     FatalError,
@@ -52,6 +50,13 @@ pub enum Cause {
         /// The P/Invoke method that the thread is in, where the runtime tells.
         native_call: Option<String>,
     },
+}
+
+pub struct Overflow {
+    /// Whether the stack may have more frames than were read, so that the counts are lower bounds.
+    pub is_cut: bool,
+    /// The calls that repeat, if most of the stack is one sequence over and over.
+    pub cycle: Option<Cycle>,
 }
 
 /// Finds the crash that has ended a process. It reads no more of the heap than the crash's own objects.
@@ -79,16 +84,38 @@ pub fn find(passive: &Passive, target: &Rc<Target>) -> Result<Option<Crash>> {
     }))
 }
 
-/// The name that the program has given a thread.
+/// The name that the program has given a thread, if it can be read.
 pub fn thread_name(target: &Rc<Target>, thread: &clr::Thread) -> Option<String> {
+    read_thread_name(target, thread).ok()?
+}
+
+fn read_thread_name(target: &Rc<Target>, thread: &clr::Thread) -> Result<Option<String>> {
     let thread = thread.clone();
     let object = Value::new(target, move || Ok(thread.object()?));
-    let name = object.field_of("System.Threading.Thread", "_name").ok()?;
-    name.text(THREAD_NAME_LIMIT).ok()?
+    if object.is_null()? {
+        return Ok(None);
+    }
+    let name = object.field_of("System.Threading.Thread", "_name")?;
+    name.text(THREAD_NAME_LIMIT)
 }
 
 fn has_unhandled_exception(thread: &clr::Thread) -> clr::Result<bool> {
     thread.to::<clr::Thread4>()?.has_unhandled_exception()
+}
+
+/// Whether an exception is known not to have been thrown from the top of a stack. From .NET 11, a thread that has an
+/// exception shows no marker of a fatal error, and this tells such an error from an unhandled exception.
+fn is_bystander(exception: &Value, frames: &[Frame]) -> bool {
+    /// The runtime's helpers that throw for a method take fewer frames than these.
+    const TOP_FRAMES: usize = 5;
+    let Ok(entries) = trace::entries(exception) else {
+        return false;
+    };
+    let has_passed = |frame: &Frame| {
+        let token = frame.method.token().value();
+        entries.iter().any(|entry| entry.method == token)
+    };
+    !frames.is_empty() && !frames.iter().take(TOP_FRAMES).any(has_passed)
 }
 
 /// One thread, as both of the runtime's libraries know it.
@@ -115,37 +142,56 @@ impl<'a> CrashedThread<'a> {
     fn crash(&self) -> Result<Crash> {
         let (marker_type, marker) = self.fatal_error_marker()?.unzip();
         if marker_type.as_deref() == Some("System.StackOverflowException") {
-            let (frames, overflow) = overflow::read(self.target, &self.raw);
-            return Ok(self.crash_of(Cause::StackOverflow(overflow), None, frames));
+            return self.overflow();
         }
-        let frames = Frame::innermost(self.target, &self.raw, MAX_FRAMES);
-        let current = exceptions::current(self.target, &self.raw);
-        let (cause, exception) = if let Some(marker) = marker {
-            if self.is_failing_fast(&frames) {
-                let given = marker.field_of(EXCEPTION, "_innerException")?;
-                let message = fail_fast::message(self.passive, self.record.id, &frames);
-                let given = (!given.is_null()?).then_some(given);
-                (Cause::FailFast(message), given)
-            } else {
-                let is_marker = |current: &Value| current.referenced() == marker.referenced();
-                (Cause::FatalError, current.filter(|it| !is_marker(it)))
+        let frames = Frame::innermost(self.target, &self.raw, MAX_PLACES);
+        let is_marker =
+            |it: &Value| marker.as_ref().map(Value::referenced) == Some(it.referenced());
+        let mut exception = exceptions::current(self.target, &self.raw).filter(|it| !is_marker(it));
+        let cause = if self.is_failing_fast(&frames) {
+            if let Some(marker) = &marker {
+                exception = Some(marker.field_of(EXCEPTION, "_innerException")?)
+                    .filter(|given| given.referenced().is_some());
             }
+            Cause::FailFast(fail_fast::message(self.passive, self.record.id, &frames))
+        } else if marker.is_some() {
+            Cause::FatalError
         } else if let Some(fault) = self.passive.snapshot.fault.clone()
             && !has_unhandled_exception(&self.raw)?
         {
+            exception = None;
             let native_call = self.native_call();
-            (Cause::Signal { fault, native_call }, None)
+            Cause::Signal { fault, native_call }
+        } else if !exception
+            .as_ref()
+            .is_some_and(|it| is_bystander(it, &frames))
+        {
+            Cause::UnhandledException
+        } else if frames.len() == MAX_PLACES {
+            return self.overflow();
         } else {
-            (Cause::UnhandledException, current)
+            Cause::FatalError
         };
         let places = frames.iter().map(Place::of).collect();
         Ok(self.crash_of(cause, exception, places))
     }
 
+    fn overflow(&self) -> Result<Crash> {
+        let stack = deep_stack::read(&*self.passive.memory, self.target, &self.raw);
+        let stack = stack.context("the stack that has overflowed cannot be read")?;
+        let methods: Vec<_> = stack.places.iter().map(Place::method_key).collect();
+        let overflow = Overflow {
+            is_cut: stack.is_cut,
+            cycle: cycle::find(&methods),
+        };
+        Ok(self.crash_of(Cause::StackOverflow(overflow), None, stack.places))
+    }
+
     fn crash_of(&self, cause: Cause, exception: Option<Value>, frames: Vec<Place>) -> Crash {
+        let name = read_thread_name(self.target, &self.raw);
         Crash {
             thread_id: self.record.id,
-            thread_name: thread_name(self.target, &self.raw),
+            thread_name: self.target.omissions.or_empty("the thread's name", name),
             cause,
             exception,
             frames,

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::overflow::Overflow;
-use super::{Cause, Crash};
+use super::{Cause, Crash, Overflow};
 use crate::runtime::inspect::exceptions;
 use crate::runtime::inspect::trace::{self, Place};
 use crate::runtime::values::Value;
@@ -33,12 +32,17 @@ impl Crash {
             (Cause::UnhandledException, None) => {
                 format!("crashed{place} with an unhandled exception that cannot be read")
             }
+            (Cause::FailFast(Some(message)), _) if self.is_failed_assertion() => {
+                // The framework appends a stack trace to the message.
+                let message = message.split("   at ").next().unwrap_or_default();
+                format!("failed an assertion{place}: {}", quoted(message.trim()))
+            }
             (Cause::FailFast(message), exception) => {
                 let message = match message {
                     Some(message) => format!(": {}", quoted(message)),
                     None => ", with no message that the dump holds".to_owned(),
                 };
-                let given = exception.map(|exception| format!(". It was given a {exception}"));
+                let given = exception.map(|exception| format!(". Its exception is {exception}"));
                 let given = given.unwrap_or_default();
                 format!("ended the process by FailFast{place}{message}{given}")
             }
@@ -47,7 +51,7 @@ impl Crash {
                 format!("crashed with a stack overflow{repetition}")
             }
             (Cause::FatalError, Some(exception)) => {
-                format!("met a fatal error{place}, during a {exception}")
+                format!("met a fatal error{place}. Its exception is {exception}")
             }
             (Cause::FatalError, None) => format!(
                 "met a fatal error of the runtime{place}, which only the program's standard error names"
@@ -76,6 +80,11 @@ impl Crash {
             _ => None,
         };
         first_throw.or_else(|| Place::most_telling(&self.frames).cloned())
+    }
+
+    fn is_failed_assertion(&self) -> bool {
+        let type_name = self.exception.as_ref().map(exceptions::type_name);
+        type_name.as_deref() == Some("System.Diagnostics.DebugProvider.DebugAssertException")
     }
 
     /// What fills a stack that has overflowed, as the end of a sentence.
@@ -132,7 +141,7 @@ fn with_root_cause(exception: &Value) -> String {
     let inside = exceptions::inside(exception).into_iter().zip(1..);
     let chain = inside.take_while(|((depth, _), position)| depth == position);
     match chain.last() {
-        Some(((_, cause), _)) => format!("{text}. Its cause is a {}", exception_text(&cause)),
+        Some(((_, cause), _)) => format!("{text}. Its cause is {}", exception_text(&cause)),
         None => text,
     }
 }

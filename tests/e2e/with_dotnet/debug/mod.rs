@@ -6,6 +6,8 @@ mod children;
 mod client;
 mod compiled;
 mod conditions;
+#[cfg(target_os = "linux")]
+mod crashes;
 mod detach;
 mod differential;
 mod dump_sessions;

@@ -35,6 +35,8 @@ pub fn production(name: &str, build: Build, runtime: u32) -> Program {
 pub struct Crashed {
     pub program: Program,
     pub dump: PathBuf,
+    /// What the runtime wrote to the standard error.
+    pub report: String,
     folder: tempfile::TempDir,
 }
 
@@ -56,6 +58,7 @@ impl Crashed {
         Self {
             program,
             dump,
+            report: String::from_utf8_lossy(&output.stderr).into_owned(),
             folder,
         }
     }
