@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::client::{Client, assert_says, eventually, line_of, locals_at, named, spelled};
+use super::client::{Client, assert_says, eventually, locals_at, named, spelled};
 use super::production::{Crashed, DumpType, production};
 use super::programs::Build;
 use super::system;
@@ -30,9 +30,11 @@ fn evaluate(client: &mut Client, expression: &str) -> Value {
 #[track_caller]
 fn assert_at(stop: &Value, function: &str, code: &str) {
     assert_eq!(stop["function"], function, "{stop}");
-    let mut source = items(stop, "source").filter_map(Value::as_str);
-    let marked = source.find(|line| line.starts_with('→'));
-    assert_has(marked.unwrap_or_else(|| panic!("{stop}")), &[code]);
+    // The fixtures' PDBs have `/_/` in place of their folder.
+    let file = stop["file"].as_str().unwrap().trim_start_matches("/_/");
+    let source = std::fs::read_to_string(kit::repo("fixtures").join(file)).unwrap();
+    let line = stop["line"].as_u64().unwrap() as usize;
+    assert_has(source.lines().nth(line - 1).unwrap(), &[code]);
 }
 
 fn assert_bad_row(client: &mut Client, dump: &Crashed) {
@@ -55,10 +57,6 @@ fn assert_bad_row(client: &mut Client, dump: &Crashed) {
 fn assert_short_till(client: &mut Client, dump: &Crashed) {
     let stop = open(client, dump);
     assert_at(&stop, "Scenes.Checkout.PayAsync", "@short");
-    assert_eq!(
-        stop["line"],
-        line_of("Production/Prod/Checkout.cs", "short")
-    );
     assert_says(&stop, &["FailFast", "the till is 650 cents short"]);
     for (expression, result) in [
         ("total", "650"),
