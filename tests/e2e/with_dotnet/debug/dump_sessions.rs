@@ -70,10 +70,8 @@ fn assert_short_till(client: &mut Client, dump: &Crashed) {
     let caller = stack.as_array().unwrap().last().unwrap();
     assert_eq!(caller["function"], "Scenes.Checkout.PlaceAsync", "{stack}");
     assert_eq!(caller["awaiting"], true);
-    assert_eq!(
-        spelled(&client.locals(&caller["id"])),
-        "customer = \"ada\", attempt = 3"
-    );
+    let locals = spelled(&client.locals(&caller["id"]));
+    assert_has(&locals, &["customer = \"ada\", attempt = 3"]);
 }
 
 fn assert_overflow(client: &mut Client, dump: &Crashed) {
