@@ -147,7 +147,8 @@ fn a_crash_is_a_stop_that_is_read_and_never_run() {
     let till = named(threads.as_array().unwrap(), "till 2");
     assert_eq!(till["function"], "Scenes.Checkout.Serve");
 
-    let baskets = client.call("list_instances", json!({"type": "Basket"}));
+    let baskets = client.attempt("list_instances", json!({"type": "Basket"}));
+    let baskets = baskets.unwrap();
     let address = &baskets["items"][0]["address"];
     let by_path = json!({"address": address, "dumpPath": dump.source()["dumpPath"]});
     let by_session = json!({"address": address, "sessionId": "s1"});
