@@ -65,7 +65,7 @@ pub fn tools() -> Vec<Tool> {
             [
                 "get_parallel_stacks",
                 "Parallel stacks",
-                "Merges the threads' stacks, and names lock owners, waiters and deadlocks. Pauses a live process briefly.",
+                "Merges the threads' stacks, with names, exceptions, CPU use, locks and deadlocks. Pauses a live process briefly.",
             ],
             Effect::ReadOnly,
             stacks,

@@ -25,7 +25,8 @@ pub struct AdvisedFinding {
 pub fn advise(whole: Triage, paging: Paging) -> AdvisedTriage {
     let findings = whole.page.items;
     let total = findings.len();
-    let summary = format!("{} {}", verdict(&findings), whole.reading.summary);
+    let verdict = verdict(&findings, whole.reading.partial.is_empty());
+    let summary = format!("{verdict} {}", whole.reading.summary);
     let reading = Reading::new(summary, whole.reading.partial);
     let from_offset = findings.into_iter().skip(paging.window.offset);
     let items = from_offset.map(advise_on);
@@ -37,10 +38,16 @@ pub fn advise(whole: Triage, paging: Paging) -> AdvisedTriage {
     answer
 }
 
-fn verdict(findings: &[Finding]) -> String {
+fn verdict(findings: &[Finding], is_complete: bool) -> String {
     let Some(gravest) = findings.first() else {
-        return "Nothing stands out: for a slow leak call get_heap_growth, and for high CPU use dotnet-trace."
-            .to_owned();
+        let scope = if is_complete {
+            ""
+        } else {
+            " in what could be read"
+        };
+        return format!(
+            "Nothing stands out{scope}: for a slow leak call get_heap_growth, and for a profile use dotnet-trace."
+        );
     };
     let total = count(findings.len(), "finding");
     format!("{total}; start with {}.", tool_for(gravest.next_step))
@@ -64,6 +71,8 @@ fn tool_for(step: NextStep) -> &'static str {
         NextStep::Strings => "get_duplicated_strings",
         NextStep::RetainedSizes => "get_retained_sizes",
         NextStep::Histogram => "get_heap_histogram",
+        NextStep::TimerRoots | NextStep::SocketRoots => "get_root_path",
+        NextStep::HttpHandlers => "list_instances",
     }
 }
 
@@ -76,6 +85,9 @@ fn command_for(step: NextStep) -> &'static str {
         NextStep::Strings => "strings",
         NextStep::RetainedSizes => "heap --retained",
         NextStep::Histogram => "heap",
+        NextStep::TimerRoots => "roots --type System.Threading.TimerQueueTimer",
+        NextStep::SocketRoots => "roots --type System.Net.Sockets.Socket",
+        NextStep::HttpHandlers => "heap --type System.Net.Http.SocketsHttpHandler",
     }
 }
 

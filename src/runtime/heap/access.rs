@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
@@ -21,6 +22,8 @@ pub struct Heap {
     pub(super) on_progress: OnProgress,
     pub(super) omissions: Omissions,
     pub(super) type_cache: TypeCache,
+    /// For a copy of a process, the memory of the process itself, which has changed since.
+    pub(super) live_memory: OnceCell<Arc<dyn Memory>>,
     major_version: OnceCell<u16>,
     walker: OnceCell<Walker>,
     target: OnceCell<Rc<Target>>,
@@ -33,10 +36,16 @@ impl Heap {
             on_progress,
             omissions: Omissions::default(),
             type_cache: TypeCache::default(),
+            live_memory: OnceCell::new(),
             major_version: OnceCell::new(),
             walker: OnceCell::new(),
             target: OnceCell::new(),
         }))
+    }
+
+    /// Notes the memory of the running process that this heap is a copy of.
+    pub fn set_live_memory(&self, memory: Arc<dyn Memory>) {
+        self.live_memory.get_or_init(|| memory);
     }
 
     /// Whether the target was caught in a garbage collection.

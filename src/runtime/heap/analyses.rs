@@ -9,11 +9,13 @@ use super::access::Heap;
 use super::census::Census;
 use super::graph::{self, Graph, GraphUse, Retention};
 use super::lazy::get_or_try_init;
+use super::observation::Observation;
 use super::tasks::{self, AwaitGraph, TaskSet};
 
 /// A heap, with what has been worked out about it so far.
 pub struct Analyses {
     pub heap: Rc<Heap>,
+    pub(super) observation: Observation,
     census: OnceCell<Census>,
     graph: OnceCell<Rc<Graph>>,
     retention: OnceCell<Rc<Retention>>,
@@ -22,9 +24,10 @@ pub struct Analyses {
 }
 
 impl Analyses {
-    pub fn new(heap: Rc<Heap>) -> Self {
+    pub fn new(heap: Rc<Heap>, observation: Observation) -> Self {
         Self {
             heap,
+            observation,
             census: OnceCell::new(),
             graph: OnceCell::new(),
             retention: OnceCell::new(),
@@ -55,7 +58,9 @@ impl Analyses {
 
     /// Every Task on the heap.
     pub(super) fn tasks(&self) -> Result<&Rc<TaskSet>> {
-        get_or_try_init(&self.tasks, || TaskSet::find(&self.heap).map(Rc::new))
+        get_or_try_init(&self.tasks, || {
+            TaskSet::find(&self.heap, self.census.get()).map(Rc::new)
+        })
     }
 
     /// Which pending Task awaits which.

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use anyhow::{Context, Result};
+
 use super::access::Heap;
 use super::known_fields::KnownField;
 use super::type_cache::Field;
@@ -9,6 +11,8 @@ use super::walk::FIRST_FIELD;
 use crate::metadata::ecma::{Token, rows};
 use crate::metadata::symbols::generated::{self, VariableName};
 use crate::runtime::clr::{FieldData, MethodTable, ObjectAddress};
+
+const UNREADABLE: &str = "an object is not in the memory";
 
 /// The name that the source has for a field. For the backing field of an auto-property, that is the property's.
 pub fn source_name(metadata_name: &str) -> &str {
@@ -95,5 +99,39 @@ impl Heap {
     pub(super) fn number_field(&self, object: ObjectAddress, known: KnownField) -> Option<u32> {
         let offset = self.field_offset(self.table_of(object)?, known)?;
         self.memory().read_u32(object.at(offset))
+    }
+
+    /// The offset of a field that an answer cannot do without.
+    pub(super) fn required_offset(&self, table: MethodTable, known: KnownField) -> Result<u64> {
+        self.field_offset(table, known).with_context(|| {
+            let type_name = self.type_name(table);
+            format!("this runtime's {type_name} has no field {}", known.name)
+        })
+    }
+
+    /// Reads a reference, which may be null. It fails if the object has no such field.
+    pub(super) fn required_reference(
+        &self,
+        object: ObjectAddress,
+        known: KnownField,
+    ) -> Result<Option<ObjectAddress>> {
+        Ok(self.reference_at(self.required_location(object, known)?))
+    }
+
+    /// Reads 32 bits. It fails if the object has no such field.
+    pub(super) fn required_number(&self, object: ObjectAddress, known: KnownField) -> Result<u32> {
+        let location = self.required_location(object, known)?;
+        self.memory().read_u32(location).context(UNREADABLE)
+    }
+
+    /// Reads a `bool`. It fails if the object has no such field.
+    pub(super) fn required_flag(&self, object: ObjectAddress, known: KnownField) -> Result<bool> {
+        let location = self.required_location(object, known)?;
+        Ok(self.memory().bytes(location, 1).context(UNREADABLE)? != [0])
+    }
+
+    fn required_location(&self, object: ObjectAddress, known: KnownField) -> Result<u64> {
+        let table = self.table_of(object).context(UNREADABLE)?;
+        Ok(object.at(self.required_offset(table, known)?))
     }
 }

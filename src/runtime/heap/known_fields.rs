@@ -8,7 +8,7 @@ use crate::runtime::clr::MethodTable;
 #[derive(Clone, Copy)]
 pub struct KnownField {
     owner: Owner,
-    name: &'static str,
+    pub name: &'static str,
 }
 
 /// The type that must declare a field.
@@ -20,6 +20,9 @@ enum Owner {
     AnyCoreType,
     /// The very type that is searched, and none of its bases. This is for types that a compiler generates.
     SearchedType,
+    /// The type that is searched, or any of its bases. This is for the framework's types outside the core library,
+    /// which their reader has already picked by name.
+    PickedType,
 }
 
 impl KnownField {
@@ -33,6 +36,7 @@ impl KnownField {
             Owner::Core(name) => field.core_owner_name.as_deref() == Some(name),
             Owner::AnyCoreType => field.core_owner_name.is_some(),
             Owner::SearchedType => field.owner == searched,
+            Owner::PickedType => true,
         };
         has_owner && field.name == self.name
     }
@@ -96,6 +100,92 @@ pub const WRAPPED_CONTINUATIONS: [KnownField; 5] = [
     KnownField::new(Owner::AnyCoreType, "_continuation"),
     KnownField::new(Owner::AnyCoreType, "_innerContinuation"),
 ];
+
+/// The path from a Task to the record of its exceptions.
+pub const TASK_EXTRAS: KnownField = KnownField::new(TASK, "m_contingentProperties");
+pub const EXTRAS_EXCEPTIONS: KnownField = core("m_exceptionsHolder");
+/// Whether any code has awaited the Task or read its exception.
+pub const EXCEPTIONS_OBSERVED: KnownField = core("m_isHandled");
+
+const fn core(name: &'static str) -> KnownField {
+    KnownField::new(Owner::AnyCoreType, name)
+}
+
+const fn picked(name: &'static str) -> KnownField {
+    KnownField::new(Owner::PickedType, name)
+}
+
+/// The concurrent queues of the thread pool, and its array of more such queues.
+pub const POOL_QUEUES: [KnownField; 2] = [core("workItems"), core("highPriorityWorkItems")];
+pub const POOL_MORE_QUEUES: KnownField = core("_assignableWorkItemQueues");
+pub const LOCAL_QUEUE_HEAD: KnownField = core("m_headIndex");
+pub const LOCAL_QUEUE_TAIL: KnownField = core("m_tailIndex");
+pub const QUEUE_FIRST_SEGMENT: KnownField = core("_head");
+pub const SEGMENT_NEXT: KnownField = core("_nextSegment");
+pub const SEGMENT_MASK: KnownField = core("_slotsMask");
+/// A struct, which has the two fields after it.
+pub const SEGMENT_ENDS: KnownField = core("_headAndTail");
+pub const ENDS_HEAD: KnownField = core("Head");
+pub const ENDS_TAIL: KnownField = core("Tail");
+
+/// How many threads block on a `SemaphoreSlim`.
+pub const SEMAPHORE_THREAD_COUNT: KnownField =
+    KnownField::new(Owner::Core("System.Threading.SemaphoreSlim"), "m_waitCount");
+/// The neighbours of an async waiter in the queue of its `SemaphoreSlim`.
+pub const SEMAPHORE_NEIGHBOURS: [KnownField; 2] = [core("Prev"), core("Next")];
+
+/// Before .NET 10, the ring of the operations that wait for room in a bounded channel.
+pub const CHANNEL_WAITING_WRITERS: KnownField = picked("_waitingWritersTail");
+pub const OPERATION_NEXT: KnownField = picked("<Next>k__BackingField");
+pub const OPERATION_AWAITER: KnownField = picked("_continuationState");
+
+const DELEGATE: Owner = Owner::Core("System.Delegate");
+/// Two delegates that agree in these call the same method.
+pub const DELEGATE_CODE: [KnownField; 2] = [
+    KnownField::new(DELEGATE, "_methodPtr"),
+    KnownField::new(DELEGATE, "_methodPtrAux"),
+];
+pub const DELEGATE_TARGET: KnownField = KnownField::new(DELEGATE, "_target");
+
+const TIMER: Owner = Owner::Core("System.Threading.TimerQueueTimer");
+pub const TIMER_DUE_TIME: KnownField = KnownField::new(TIMER, "_dueTime");
+pub const TIMER_CALLBACK: KnownField = KnownField::new(TIMER, "_timerCallback");
+pub const TIMER_STATE: KnownField = KnownField::new(TIMER, "_state");
+/// The timer that a `TimerHolder` stops when it is finalized.
+pub const HOLDER_TIMER: KnownField = core("_timer");
+/// The object that a `PeriodicTimer` gives to its timer as the state.
+pub const PERIODIC_TIMER_STATE: KnownField = core("_state");
+/// The handlers of a `System.Timers.Timer`.
+pub const TIMER_ELAPSED: KnownField = picked("_onIntervalElapsed");
+pub const TOKEN_SOURCE_REGISTRATIONS: KnownField = KnownField::new(
+    Owner::Core("System.Threading.CancellationTokenSource"),
+    "_registrations",
+);
+pub const REGISTRATIONS_FIRST: KnownField = core("Callbacks");
+
+pub const HTTP_POOL_MANAGER: KnownField = picked("_poolManager");
+/// The host and the port that a pool connects to. It is null for the pool of a proxy.
+pub const HTTP_POOL_AUTHORITY: KnownField = picked("_originAuthority");
+pub const AUTHORITY_HOST: KnownField = picked("<IdnHost>k__BackingField");
+pub const AUTHORITY_PORT: KnownField = picked("<Port>k__BackingField");
+pub const HTTP_CONNECTION_POOL: KnownField = picked("_pool");
+pub const HTTP_CONNECTION_STREAM: KnownField = picked("_stream");
+pub const SSL_INNER_STREAM: KnownField = picked("_innerStream");
+pub const NETWORK_STREAM_SOCKET: KnownField = picked("_streamSocket");
+pub const HTTP_HANDLER_DISPOSED: KnownField = picked("_disposed");
+/// It is null until the handler sends its first request.
+pub const HTTP_HANDLER_CHAIN: KnownField = picked("_handler");
+
+pub const SOCKET_HANDLE: KnownField = picked("_handle");
+pub const SOCKET_IS_LISTENING: KnownField = picked("_isListening");
+pub const SAFE_HANDLE_STATE: KnownField = KnownField::new(
+    Owner::Core("System.Runtime.InteropServices.SafeHandle"),
+    "_state",
+);
+/// The fields of a `SocketAsyncEventArgs`.
+pub const SOCKET_OPERATION_STATE: KnownField = picked("_operating");
+pub const SOCKET_OPERATION_SOCKET: KnownField = picked("_currentSocket");
+pub const KESTREL_SOCKET: KnownField = picked("_socket");
 
 #[cfg(test)]
 mod tests {

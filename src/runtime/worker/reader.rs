@@ -17,7 +17,7 @@ use super::reader_requests::{Origin, Read, ReaderRequest};
 use super::subject::{self, Opened};
 use crate::runtime::clr::platform;
 use crate::runtime::heap::model::Question;
-use crate::runtime::heap::{self, Analyses, JsonListing};
+use crate::runtime::heap::{self, Analyses, JsonListing, Observation};
 use crate::support::sync::Locked;
 
 /// A reader that is asked nothing for this long ends, and so gives up its copy of the memory.
@@ -147,13 +147,19 @@ impl Reader {
     /// Opens the origin unless it is open already, and asks the question of its heap.
     fn attempt(&mut self, origin: &Origin, question: &Question) -> Result<Attempt> {
         let is_new_reading = self.analyses.is_none();
+        let observation = match origin {
+            Origin::Process(process, _) if is_new_reading && origin.is_running() => {
+                Observation::of(process.pid, question)
+            }
+            _ => Observation::default(),
+        };
         let opened = match &self.analyses {
             Some(analyses) => Opened::unfrozen(analyses.heap.clone()),
             None => subject::open(origin, report_progress)?,
         };
         let analyses = self
             .analyses
-            .get_or_insert_with(|| Analyses::new(opened.heap.clone()));
+            .get_or_insert_with(|| Analyses::new(opened.heap.clone(), observation));
         let is_collecting = analyses.heap.is_collecting();
         let mut listing = heap::answer(analyses, question);
         let mut partial = Vec::new();

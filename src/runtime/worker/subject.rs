@@ -122,8 +122,10 @@ fn open_process(process: ProcessId, hold: Hold, progress: OnProgress) -> Result<
     match (hold, &opened.freeze) {
         (Hold::Copy, Some(freeze)) => {
             let copy = platform::copy(pid, &freeze.process, &files, &progress)?;
+            let live_memory = freeze.process.memory.clone();
             opened.thaw();
             opened.heap = Heap::open(copy.into_snapshot(runtime, files), progress)?;
+            opened.heap.set_live_memory(live_memory);
             Ok(opened)
         }
         // Its debugger keeps it still, so the freeze ends here and does not count as a pause.

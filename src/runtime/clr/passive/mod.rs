@@ -49,7 +49,7 @@ impl Passive {
     }
 
     /// Opens another instance of the data access library, which has cached nothing yet and reads `memory`.
-    pub(super) fn sos_over(&self, memory: Arc<dyn Memory>) -> Result<Sos> {
+    pub fn sos_over(&self, memory: Arc<dyn Memory>) -> Result<Sos> {
         let target = data_target::create(self.snapshot.clone(), memory);
         libraries::open_sos(&self.snapshot.runtime, &target)
     }

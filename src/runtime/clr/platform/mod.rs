@@ -38,7 +38,7 @@ pub use processes::{describe, is_alive};
 pub use runtime::{DIAGNOSTICS_SWITCHES, check_attachable, find_runtime};
 pub use scratch::{Scratch, sweep};
 pub use temporary::own_temporary_folder;
-pub use types::Duplex;
+pub use types::{Duplex, ThreadTime};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]

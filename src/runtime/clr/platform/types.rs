@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::ops::Range;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::runtime::clr::dump::MappedFile;
 
@@ -33,4 +34,18 @@ pub struct ProcessSummary {
     pub parent_pid: u32,
     pub name: String,
     pub is_dot_net: bool,
+}
+
+/// What the scheduler has counted for one thread since the thread started.
+pub struct ThreadTime {
+    /// The id by which the runtime knows the thread.
+    pub id: u32,
+    /// The time on a processor.
+    pub running: Duration,
+    /// The time in which it was ready to run, and other threads had the processors.
+    pub queued: Duration,
+    /// How often it has given up the processor to wait, where the system tells.
+    pub sleep_count: Option<u64>,
+    /// Whether it is known to be waiting now.
+    pub is_asleep: bool,
 }

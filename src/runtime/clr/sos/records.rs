@@ -19,7 +19,7 @@ pub struct ThreadStoreRecord {
     pending_count: u32,
     dead_count: u32,
     pub first_thread: ThreadAddress,
-    finalizer_thread: ThreadAddress,
+    pub finalizer_thread: ThreadAddress,
     collector_thread: ThreadAddress,
     host_flags: u32,
 }
@@ -323,7 +323,7 @@ macro_rules! assert_layouts {
 
 // `dacprivate.h` asserts the same sizes for its records, and forbids any change to them.
 assert_layouts! {
-    ThreadStoreRecord = 0x38 { thread_count: 0, first_thread: 24 }
+    ThreadStoreRecord = 0x38 { thread_count: 0, first_thread: 24, finalizer_thread: 32 }
     ThreadRecord = 0x68 {
         managed_id: 0, system_id: 4, state: 8, allocation_start: 16, allocation_limit: 24, top_frame: 48,
         last_thrown_handle: 88, next_thread: 96

@@ -64,6 +64,12 @@ impl Sos {
         Ok(threads)
     }
 
+    /// The operating system's id for the thread that runs finalizers.
+    pub fn finalizer_thread_id(&self) -> Result<u32> {
+        let thread = self.thread_store_record()?.finalizer_thread;
+        Ok(self.thread_record(thread)?.system_id)
+    }
+
     /// The monitors that are held and have a sync block.
     pub fn held_monitors(&self) -> Result<Vec<HeldMonitor>> {
         const FIRST_BLOCK: u32 = 1;

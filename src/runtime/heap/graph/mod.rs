@@ -4,6 +4,7 @@ mod build;
 mod dominators;
 mod edges;
 mod holders;
+mod holdings;
 mod memory_budget;
 mod numbering;
 mod object_graph;
@@ -19,6 +20,7 @@ mod statics;
 mod sums;
 
 pub use build::build;
+pub use holdings::{Holding, Owner};
 pub use memory_budget::GraphUse;
 pub use object_graph::Graph;
 pub use paths::root_path;

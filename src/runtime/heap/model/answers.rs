@@ -70,6 +70,9 @@ pub enum NextStep {
     Strings,
     RetainedSizes,
     Histogram,
+    TimerRoots,
+    SocketRoots,
+    HttpHandlers,
 }
 
 records! {
@@ -141,6 +144,8 @@ records! {
         depth: Option<usize>,
         /// Threads that block until it completes.
         blocked_threads: Vec<u32>,
+        /// How many there are, if not all are listed.
+        blocked_thread_count: Option<usize>,
         /// Where the first of them does.
         blocked_at: Option<Call>,
         /// It awaits something that awaits it.
@@ -160,12 +165,45 @@ records! {
         thread_count: usize,
         threads: Vec<u32>,
         /// Innermost first.
-        frames: Vec<Call>,
+        frames: Vec<StackFrame>,
         ;
         /// The Tasks that these threads block on.
         blocked_on_tasks: Vec<Address>,
         #[schemars(skip)]
         locals: Vec<ThreadLocals>,
+        /// For those of `threads` of which more is known.
+        thread_details: Vec<ThreadDetails>,
+    }
+
+    // A call on a stack.
+    StackFrame {
+        #[serde(flatten)]
+        call: Call,
+        ;
+        /// It starts a cycle of recursion, which is listed once.
+        recursion: Option<Recursion>,
+        /// A caught exception has already left it.
+        unwound: bool,
+    }
+
+    Recursion {
+        /// In one round.
+        frames: usize,
+        repeats: usize,
+    }
+
+    ThreadDetails {
+        id: u32,
+        ;
+        name: Option<String>,
+        crashed: bool,
+        /// The type of what it throws or handles.
+        exception: Option<String>,
+        exception_message: Option<String>,
+        /// Of one core, just before the pause.
+        cpu_percent: Option<u32>,
+        /// It ran or was ready to for most of that time.
+        busy: bool,
     }
 
     // The facts about all stacks together. `root_count` is the number of distinct outermost methods.
@@ -428,5 +466,33 @@ impl fmt::Display for RootInfo {
             write!(formatter, " (thread {id})")?;
         }
         Ok(())
+    }
+}
+
+impl StackFrame {
+    /// A frame with nothing remarkable about it.
+    pub fn of(call: Call) -> Self {
+        Self {
+            call,
+            recursion: None,
+            unwound: false,
+        }
+    }
+}
+
+impl ThreadDetails {
+    /// The thread's id, and its name if it has one. The name is quoted, and so stays on one line.
+    pub fn label(&self) -> String {
+        match &self.name {
+            Some(name) => format!("{} {name:?}", self.id),
+            None => self.id.to_string(),
+        }
+    }
+
+    pub fn says_more_than_id(&self) -> bool {
+        self.name.is_some()
+            || self.crashed
+            || self.exception.is_some()
+            || self.cpu_percent.is_some()
     }
 }

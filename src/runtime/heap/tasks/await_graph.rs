@@ -88,7 +88,9 @@ impl AwaitGraph {
         let call = node.call.as_deref();
         let awaited = self.awaited.of(index).take(MAX_LISTED);
         let awaiter = self.awaiters.of(index).next();
-        let blocked_threads = self.threads_blocked_by(alike);
+        let mut blocked_threads = self.threads_blocked_by(alike);
+        let blocked_count = blocked_threads.len();
+        blocked_threads.truncate(MAX_LISTED);
         let blocked_at = blocked_threads
             .first()
             .and_then(|&id| Thread::with_id(heap, id)?.innermost_user_call());
@@ -109,18 +111,19 @@ impl AwaitGraph {
             count: None,
             depth: None,
             blocked_threads,
+            blocked_thread_count: (blocked_count > MAX_LISTED).then_some(blocked_count),
             blocked_at,
             in_cycle: false,
         }
     }
 
-    /// The lowest ids of the threads that block on any of the nodes.
+    /// The ids of the threads that block on any of the nodes, in order.
     fn threads_blocked_by(&self, nodes: &[NodeIndex]) -> Vec<u32> {
         let ids: BTreeSet<_> = nodes
             .iter()
             .flat_map(|&node| self.blocked_threads.of(node))
             .collect();
-        ids.into_iter().take(MAX_LISTED).collect()
+        ids.into_iter().collect()
     }
 }
 

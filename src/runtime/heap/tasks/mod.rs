@@ -8,6 +8,7 @@ mod questions;
 mod relation;
 mod task_set;
 mod waiters;
+mod waiting;
 
 pub use await_graph::AwaitGraph;
 pub use build_graph::build_await_graph;

@@ -1,7 +1,6 @@
 //! Answers the questions about Tasks.
 
 use anyhow::{Context, Result, bail};
-use foldhash::HashSet;
 
 use super::await_graph::{AwaitGraph, MAX_LISTED};
 use super::grouping::{AwaitTrees, Group};
@@ -99,6 +98,7 @@ fn completed_node(task: TaskInfo) -> AsyncNode {
         count: None,
         depth: None,
         blocked_threads: Vec::new(),
+        blocked_thread_count: None,
         blocked_at: None,
         in_cycle: false,
     }
@@ -126,10 +126,7 @@ fn summarize_trees(graph: &AwaitGraph, trees: &AwaitTrees) -> String {
     let tree_count = trees.groups.iter().filter(|group| group.depth == 0).count();
     let chains = count(tree_count, "distinct await chain");
     let mut summary = format!(" The pending ones form {chains}.");
-    let blocked_threads: HashSet<_> = graph
-        .indexes()
-        .flat_map(|node| graph.blocked_threads.of(node))
-        .collect();
+    let blocked_threads = graph.sync_over_async();
     if !blocked_threads.is_empty() {
         let threads = count(blocked_threads.len(), "thread");
         summary += &format!(" {threads} blocked on a Task (sync over async).");

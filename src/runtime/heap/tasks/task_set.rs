@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use super::calls::{AsyncCalls, method_name};
 use crate::runtime::clr::{self, MethodTable, ObjectAddress};
 use crate::runtime::heap::access::Heap;
+use crate::runtime::heap::census::Census;
 use crate::runtime::heap::known_fields::{TASK_CONTINUATION, TASK_FLAGS, TASK_ID, TASK_TYPE};
 use crate::runtime::heap::model::{Address, Call, TASK_STATUSES, TaskFacts, TaskInfo};
 use crate::runtime::heap::types::MAX_BASES;
@@ -46,9 +47,10 @@ pub struct TaskSet {
 }
 
 impl TaskSet {
-    pub fn find(heap: &Heap) -> Result<Self> {
+    /// With a census, only the regions in which it has met Tasks are walked.
+    pub fn find(heap: &Heap, census: Option<&Census>) -> Result<Self> {
         let all = match task_table(heap)? {
-            Some(task_table) => find_instances(heap, task_table)?,
+            Some(task_table) => find_instances(heap, task_table, census)?,
             None => Vec::new(),
         };
         Ok(Self {
@@ -60,6 +62,11 @@ impl TaskSet {
     pub(super) fn at(&self, address: ObjectAddress) -> Option<Task> {
         let found = self.all.binary_search_by_key(&address, |task| task.address);
         Some(self.all[found.ok()?])
+    }
+
+    pub fn with_status(&self, status: &str) -> Vec<ObjectAddress> {
+        let tasks = self.all.iter().filter(|task| task.status() == status);
+        tasks.map(|task| task.address).collect()
     }
 
     /// The count of Tasks by status.
@@ -150,12 +157,22 @@ struct FoundTasks {
 }
 
 /// Walks the heap for the objects of `Task` and of its derived types, and gives them in order.
-fn find_instances(heap: &Heap, task_table: MethodTable) -> Result<Vec<Task>> {
+fn find_instances(
+    heap: &Heap,
+    task_table: MethodTable,
+    census: Option<&Census>,
+) -> Result<Vec<Task>> {
     let walker = heap.walker()?;
     let flags_offset = heap
         .field_offset(task_table, TASK_FLAGS)
         .context("its runtime's Task has other fields than we know")?;
-    let parts = walker.walk(|found: &mut FoundTasks, _, object| {
+    let regions = match census {
+        Some(census) => census.regions_with(walker, |each| {
+            is_or_derives_from(walker, each.table, task_table)
+        }),
+        None => walker.layout.regions.iter().collect(),
+    };
+    let parts = walker.walk_in(regions, |found: &mut FoundTasks, _, object| {
         let shape = object.shape;
         if shape.index >= found.is_task_type.len() {
             found.is_task_type.resize(shape.index + 1, None);

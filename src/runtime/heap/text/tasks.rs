@@ -62,6 +62,9 @@ fn node_text(node: &AsyncNode) -> String {
     }
     if !node.blocked_threads.is_empty() {
         text += &format!("  <- blocks thread {}", joined(&node.blocked_threads));
+        if let Some(total) = node.blocked_thread_count {
+            text += &format!(",… ({total} in all)");
+        }
         if let Some(call) = &node.blocked_at {
             text += &format!(" in {call}");
         }

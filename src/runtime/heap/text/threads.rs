@@ -6,17 +6,19 @@
 use std::collections::BTreeMap;
 
 use super::parts::{indent, joined, joined_part};
-use crate::runtime::heap::model::{Call, Lock, Stack, Stacks, Wait};
+use crate::runtime::heap::model::{Lock, Stack, StackFrame, Stacks, ThreadDetails, Wait};
 use crate::support::table::table;
+use crate::support::text::grouped;
 
 /// The width of the line above each tree.
 const RULE_WIDTH: usize = 48;
 
 pub fn stacks(answer: &Stacks) -> Vec<String> {
     let facts = &answer.facts;
-    let all: Vec<_> = answer.page.items.iter().collect();
+    let has_crashed = |stack: &&Stack| stack.thread_details.iter().any(|thread| thread.crashed);
+    let (crashed, others): (Vec<_>, Vec<_>) = answer.page.items.iter().partition(has_crashed);
     let mut lines = Vec::new();
-    for tree in branches(&all, 0) {
+    for tree in [branches(&crashed, 0), branches(&others, 0)].concat() {
         lines.push("_".repeat(RULE_WIDTH));
         draw(&tree, 0, 0, &mut lines);
     }
@@ -65,12 +67,31 @@ fn lock_table(locks: &[Lock]) -> Vec<String> {
     table(header, &["Lock", "Type", "Waiters"], rows)
 }
 
-fn call_at(stack: &Stack, depth: usize) -> Option<&Call> {
+fn frame_at(stack: &Stack, depth: usize) -> Option<&StackFrame> {
     stack.frames.iter().nth_back(depth)
 }
 
-fn function_at(stack: &Stack, depth: usize) -> Option<&str> {
-    Some(&call_at(stack, depth)?.function)
+/// A frame's function and its remarks. Stacks are drawn as one for as long as they agree in both.
+fn function_at(stack: &Stack, depth: usize) -> Option<(&str, String)> {
+    let frame = frame_at(stack, depth)?;
+    Some((&frame.call.function, remarks(frame)))
+}
+
+fn remarks(frame: &StackFrame) -> String {
+    let mut text = String::new();
+    if let Some(recursion) = &frame.recursion {
+        let round = match recursion.frames {
+            1 => "this frame".to_owned(),
+            2 => "this frame and the next".to_owned(),
+            frames => format!("this frame and the next {}", frames - 1),
+        };
+        let repeats = grouped(recursion.repeats as u64);
+        text += &format!("  <- recursion: {round}, {repeats} times");
+    }
+    if frame.unwound {
+        text += "  (finished throw)";
+    }
+    text
 }
 
 fn thread_count(stacks: &[&Stack]) -> usize {
@@ -101,6 +122,9 @@ fn draw(stacks: &[&Stack], start: usize, level: usize, lines: &mut Vec<String>) 
     if stacks.iter().all(|stack| stack.frames.len() == end) {
         for stack in stacks {
             lines.push(format!("{margin} ~~~~ {}", threads_text(stack)));
+            for thread in stack.thread_details.iter().filter_map(state_text) {
+                lines.push(format!("{margin}      {thread}"));
+            }
         }
     } else {
         for branch in branches(stacks, end) {
@@ -121,9 +145,45 @@ fn share_function(stacks: &[&Stack], depth: usize) -> bool {
     function.is_some() && stacks.iter().all(has_it)
 }
 
-/// The ids of a stack's threads, and the Tasks that they block on.
+/// What a thread is going through, if that is anything remarkable.
+fn state_text(thread: &ThreadDetails) -> Option<String> {
+    let mut parts = Vec::new();
+    if thread.crashed {
+        parts.push("CRASHED".to_owned());
+    }
+    if thread.busy {
+        parts.push("BUSY".to_owned());
+    }
+    if let Some(percent) = thread.cpu_percent {
+        parts.push(format!("{percent}% of a core"));
+    }
+    if let Some(exception) = &thread.exception {
+        parts.push(match &thread.exception_message {
+            Some(message) => format!("{exception}: {message:?}"),
+            None => exception.clone(),
+        });
+    }
+    (!parts.is_empty()).then(|| format!("thread {}: {}", thread.id, parts.join(", ")))
+}
+
+/// The ids and names of a stack's threads, and the Tasks that they block on.
 fn threads_text(stack: &Stack) -> String {
-    let mut text = joined_part(&stack.threads, stack.thread_count);
+    let details_of = |id: u32| stack.thread_details.iter().find(|thread| thread.id == id);
+    let label_of = |&id: &u32| details_of(id).map_or_else(|| id.to_string(), ThreadDetails::label);
+    let name_of = |&id: &u32| details_of(id)?.name.as_ref();
+    let shared_name = stack.threads.first().and_then(name_of);
+    let shared_name =
+        shared_name.filter(|&name| stack.threads.iter().all(|id| name_of(id) == Some(name)));
+    let mut text = match shared_name {
+        Some(name) => format!(
+            "{} {name:?}",
+            joined_part(&stack.threads, stack.thread_count)
+        ),
+        None => {
+            let labels: Vec<_> = stack.threads.iter().map(label_of).collect();
+            joined_part(&labels, stack.thread_count)
+        }
+    };
     if !stack.blocked_on_tasks.is_empty() {
         text += &format!("  (blocked on Task {})", joined(&stack.blocked_on_tasks));
     }
@@ -132,14 +192,15 @@ fn threads_text(stack: &Stack) -> String {
 
 /// The function that the stacks share at one depth, with its line if they share that too.
 fn shared_call_text(stacks: &[&Stack], depth: usize) -> String {
-    let calls: Vec<_> = stacks
+    let frames: Vec<_> = stacks
         .iter()
-        .filter_map(|stack| call_at(stack, depth))
+        .filter_map(|stack| frame_at(stack, depth))
         .collect();
-    let first = calls[0];
-    if calls.iter().all(|call| call.line == first.line) {
+    let first = &frames[0].call;
+    let call = if frames.iter().all(|frame| frame.call.line == first.line) {
         first.to_string()
     } else {
         first.function.clone()
-    }
+    };
+    call + &remarks(frames[0])
 }

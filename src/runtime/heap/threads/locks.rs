@@ -17,6 +17,8 @@ const LISTED_WAITERS: usize = 20;
 pub struct LockTable<'a> {
     /// For each lock, the id of the thread that holds it, unless that thread has ended.
     owners: BTreeMap<ObjectAddress, Option<u32>>,
+    /// The locks that are held by a thread which has ended. Another lock without an owner is just changing hands.
+    abandoned: HashSet<ObjectAddress>,
     /// The threads that wait for a lock, by their ids.
     waiters: BTreeMap<u32, LockWaiter<'a>>,
 }
@@ -34,12 +36,16 @@ impl<'a> LockTable<'a> {
         running.retain(ManagedThread::is_running);
         let mut table = Self {
             owners: BTreeMap::new(),
+            abandoned: HashSet::new(),
             waiters: BTreeMap::new(),
         };
         for monitor in omissions.or_empty("the held monitors", sos.held_monitors()) {
             let holder = running.iter().find(|each| each.address == monitor.holder);
             let owner = holder.map(|thread| thread.id);
             table.owners.insert(monitor.object, owner);
+            if owner.is_none() {
+                table.abandoned.insert(monitor.object);
+            }
         }
         for thread in threads {
             let lock = if thread.is_inside(LOCK_METHODS) {
@@ -77,15 +83,31 @@ impl<'a> LockTable<'a> {
             lock = object;
         }
         self.owners.entry(lock).or_insert(owner);
+        if owner.is_none() && owning_id != 0 {
+            self.abandoned.insert(lock);
+        }
         Some(lock)
+    }
+
+    pub fn is_abandoned(&self, Address(lock): Address) -> bool {
+        self.abandoned.contains(&lock)
+    }
+
+    /// The threads that wait for a lock.
+    pub fn waiters_of(&self, Address(lock): Address) -> impl Iterator<Item = &'a Thread> {
+        let waiters = self
+            .waiters
+            .values()
+            .filter(move |waiter| waiter.lock == lock);
+        waiters.map(|waiter| waiter.thread)
     }
 
     /// Describes the locks, those with the most waiters first.
     pub fn locks(&self, heap: &Heap) -> Vec<Lock> {
         let mut locks = Vec::new();
         for (&lock, &owner) in &self.owners {
-            let waiters = self.waiters.values().filter(|waiter| waiter.lock == lock);
-            let mut ids: Vec<_> = waiters.map(|waiter| waiter.thread.id).collect();
+            let waiters = self.waiters_of(Address(lock));
+            let mut ids: Vec<_> = waiters.map(|thread| thread.id).collect();
             let waiter_count = ids.len();
             ids.truncate(LISTED_WAITERS);
             locks.push(Lock {

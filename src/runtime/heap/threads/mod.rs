@@ -1,8 +1,20 @@
-//! What the threads are doing: their stacks, and the locks that they hold and wait for.
+//! What the threads are doing: their stacks, their use of the processor, and the locks that they hold and wait for.
 
+mod blocker;
+mod cpu;
+mod details;
+pub mod finalizer;
+mod finished_throws;
+mod folding;
+mod frames;
 mod locks;
 mod stacks;
+mod summary;
 mod thread;
 
+pub use blocker::Blocker;
+pub use cpu::{CpuUse, Thoroughness};
+pub use details::label_of;
+pub use locks::LockTable;
 pub use stacks::stacks;
-pub use thread::Thread;
+pub use thread::{Thread, read_threads};

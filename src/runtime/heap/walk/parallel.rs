@@ -20,7 +20,15 @@ impl Walker {
         &self,
         visit: impl Fn(&mut Part, &Region, Object<'_>) + Sync,
     ) -> Result<Vec<Part>> {
-        let regions = self.layout.regions.iter().collect();
+        self.walk_in(self.layout.regions.iter().collect(), visit)
+    }
+
+    /// Does the same for only some of the regions.
+    pub fn walk_in<Part: Default + Send>(
+        &self,
+        regions: Vec<&Region>,
+        visit: impl Fn(&mut Part, &Region, Object<'_>) + Sync,
+    ) -> Result<Vec<Part>> {
         self.run_jobs(regions, |part, cursor, region| {
             cursor.walk(region, |object| visit(part, region, object));
         })

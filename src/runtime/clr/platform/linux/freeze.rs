@@ -7,6 +7,7 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use super::procfs::{self, Stat};
+use super::thread_times::own_id;
 use crate::runtime::clr::{Context, Memory};
 
 /// The memory of a live process.
@@ -36,7 +37,7 @@ pub struct Frozen {
     /// The threads that we trace.
     seized: Vec<u32>,
     pub memory: Arc<dyn Memory>,
-    /// The registers of each thread, by the thread's id.
+    /// The registers of each thread, by the id by which the runtime knows the thread.
     pub threads: HashMap<u32, Context>,
     /// Only the thread that has seized the others can detach from them, so this type must not be `Send`.
     not_send: PhantomData<*const ()>,
@@ -68,7 +69,7 @@ impl Frozen {
             for &thread in &frozen.seized[known..] {
                 wait_for_stop(thread);
                 if let Some(registers) = read_registers(thread) {
-                    frozen.threads.insert(thread, registers);
+                    frozen.threads.insert(own_id(thread), registers);
                 }
             }
             outcome?;

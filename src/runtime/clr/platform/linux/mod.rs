@@ -12,6 +12,7 @@ mod regions;
 mod resources;
 mod speed;
 mod startup;
+mod thread_times;
 mod turn;
 
 pub use activation::{clear_pending_activation, is_activation_signal_blocked, nudge_while};
@@ -30,6 +31,7 @@ pub use regions::regions;
 pub use resources::available_memory;
 pub use speed::speed_up;
 pub use startup::StartupGate;
+pub use thread_times::{descriptor_count, thread_times};
 pub use turn::wait_for_turn;
 
 /// How to run so that any process may be traced, as the end of a sentence that starts with "Run".

@@ -71,7 +71,7 @@ pub fn folder(pid: u32) -> PathBuf {
 }
 
 /// Reads a file in a process's folder. Names and paths in such a file need not be UTF-8.
-fn read_text(pid: u32, name: &str) -> io::Result<String> {
+pub(super) fn read_text(pid: u32, name: &str) -> io::Result<String> {
     let bytes = fs::read(folder(pid).join(name))?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
@@ -110,10 +110,15 @@ pub fn wait_until_idle(pid: u32, timeout: Duration) {
 /// The value of one line of a process's or a thread's `status` file.
 fn status_field(pid: u32, name: &str) -> Option<String> {
     let status = read_text(pid, "status").ok()?;
+    field_of_status(&status, name).map(str::to_owned)
+}
+
+/// The value of one line in the text of a `status` file.
+pub(super) fn field_of_status<'a>(status: &'a str, name: &str) -> Option<&'a str> {
     let value = status
         .lines()
         .find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
-    Some(value.trim().to_owned())
+    Some(value.trim())
 }
 
 /// The thread that traces the process, if any does.

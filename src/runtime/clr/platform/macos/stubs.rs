@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::runtime::clr::platform::types::LoadedFile;
+use crate::runtime::clr::platform::types::{LoadedFile, ThreadTime};
 use crate::runtime::clr::{Files, ProcessId};
 
 /// Leaves a process's paths as they are, since all processes share one root folder.
@@ -75,4 +75,14 @@ pub fn lending<T>(
     call: impl FnOnce() -> T,
 ) -> T {
     call()
+}
+
+/// Gives no times. The public calls do not list a process's threads by the ids that the runtime uses.
+pub fn thread_times(_pid: u32) -> Option<Vec<ThreadTime>> {
+    None
+}
+
+/// Gives no count. Only Linux's is read.
+pub fn descriptor_count(_pid: u32) -> Option<usize> {
+    None
 }

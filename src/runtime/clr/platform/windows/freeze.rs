@@ -61,7 +61,7 @@ impl Drop for Frozen {
 }
 
 /// The ids of a process's threads.
-fn threads_of(pid: u32) -> io::Result<Vec<u32>> {
+pub(super) fn threads_of(pid: u32) -> io::Result<Vec<u32>> {
     let mut threads = Vec::new();
     let mut entry = THREADENTRY32 {
         dwSize: size_of::<THREADENTRY32>() as u32,

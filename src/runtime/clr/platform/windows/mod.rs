@@ -16,6 +16,7 @@ mod records;
 mod speed;
 mod startup;
 mod stubs;
+mod thread_times;
 
 pub use capture::{capture, capture_by_request};
 pub use control::{exit_at_once, kill, kill_group, own_group};
@@ -33,3 +34,4 @@ pub use speed::speed_up;
 pub use startup::{StartupGate, held_command, release};
 pub use std::env::current_exe as own_program;
 pub use stubs::*;
+pub use thread_times::thread_times;

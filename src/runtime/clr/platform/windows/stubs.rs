@@ -93,3 +93,8 @@ pub fn lending<T>(
 ) -> T {
     call()
 }
+
+/// Gives no count, since a process has handles of many kinds here, and no descriptors.
+pub fn descriptor_count(_pid: u32) -> Option<usize> {
+    None
+}

@@ -10,6 +10,7 @@ mod root_groups;
 #[cfg(target_os = "linux")]
 mod sharing;
 mod skills;
+mod troubles;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

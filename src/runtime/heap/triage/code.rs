@@ -1,0 +1,114 @@
+//! Finds places in the program's own code for a finding to name.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use foldhash::HashSet;
+
+use super::tally::NAMED_GROUPS;
+use crate::metadata::ecma::rows::{MemberRef, MethodDef};
+use crate::metadata::ecma::{Token, il, op};
+use crate::runtime::clr::ObjectAddress;
+use crate::runtime::heap::access::Heap;
+use crate::runtime::heap::model::Call;
+use crate::runtime::heap::tasks::AwaitGraph;
+use crate::runtime::heap::threads::Thread;
+use crate::runtime::modules::Module;
+use crate::support::text::joined;
+
+/// Whether the full name of a type or a method is in one of the namespaces of .NET and its extensions.
+pub fn is_framework_name(name: &str) -> bool {
+    ["System.", "Microsoft.", "Internal.", "Interop"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
+}
+
+/// Whether a call is of the program's own code, or of a library that is not part of .NET.
+pub fn is_own(call: &Call) -> bool {
+    call.line.is_some() || !is_framework_name(&call.function)
+}
+
+/// `in`, and a thread's innermost call of the program's own.
+pub fn place_of(thread: &Thread) -> String {
+    match thread.innermost_user_call() {
+        Some(call) => format!("in {call}"),
+        None => "in no managed code".to_owned(),
+    }
+}
+
+/// The call that awaits one of the framework's threading types, at the node with this address. It is `None` if
+/// the framework awaits that for its own purposes. A call with a source line is preferred to a library's.
+pub fn own_awaiter(graph: &AwaitGraph, node: ObjectAddress) -> Option<&Call> {
+    let mut callers = graph.callers(node);
+    let direct = callers.find(|call| !call.function.starts_with("System.Threading."))?;
+    if !is_own(direct) {
+        return None;
+    }
+    let with_line = graph.callers(node).find(|call| call.line.is_some());
+    with_line.or(Some(direct))
+}
+
+/// Some methods of the framework: the full name of their type, and how their own names start.
+pub type Methods = (&'static str, &'static str);
+
+/// A sentence, with a space before it, that says where the code with a PDB calls any of these methods.
+///
+/// The heap does not record where an object was made, so these are the places at which it can have been.
+pub fn made_at(heap: &Heap, makers: &[Methods]) -> Result<String> {
+    let mut calls = Vec::new();
+    for module in heap.target()?.modules.all() {
+        if module.is_user_code() {
+            calls.extend(calls_in(&module, makers)?);
+        }
+    }
+    let mut places: Vec<_> = calls.iter().map(Call::to_string).collect();
+    places.dedup();
+    if places.is_empty() {
+        return Ok(String::new());
+    }
+    if places.len() > NAMED_GROUPS {
+        let others = places.split_off(NAMED_GROUPS).len();
+        places.push(format!("{others} more"));
+    }
+    Ok(format!(
+        " The program makes such objects in {}.",
+        joined(&places, "and")
+    ))
+}
+
+fn calls_in(module: &Rc<Module>, makers: &[Methods]) -> Result<Vec<Call>> {
+    let assembly = module.assembly()?;
+    let mut wanted = HashSet::default();
+    for id in assembly.tables.ids::<MemberRef>() {
+        let (owner, name) = assembly.member(id.token())?;
+        let is_maker = |&(type_name, start): &Methods| {
+            let (namespace, type_name) = type_name.rsplit_once('.').unwrap_or_default();
+            name.starts_with(start)
+                && owner.is_some_and(|owner| {
+                    matches!(assembly.is_type(owner, namespace, type_name), Ok(true))
+                })
+        };
+        if makers.iter().any(is_maker) {
+            wanted.insert(id.token().value());
+        }
+    }
+    let mut calls = Vec::new();
+    if wanted.is_empty() {
+        return Ok(calls);
+    }
+    for row in assembly.tables.rows::<MethodDef>() {
+        let (method, row) = row?;
+        if row.rva == 0 {
+            continue;
+        }
+        for instruction in il::decode(&assembly.method_body(method)?)? {
+            let is_call = matches!(instruction.opcode, op::NEWOBJ | op::CALL | op::CALLVIRT);
+            let callee = instruction.token().map(Token::value);
+            if is_call && callee.is_some_and(|callee| wanted.contains(&callee)) {
+                let source = module.file_and_line(method, instruction.offset);
+                calls.push(Call::new(module.method_name(method), source));
+            }
+        }
+    }
+    Ok(calls)
+}

@@ -1,0 +1,77 @@
+//! Calls that queue at a `SemaphoreSlim`.
+//!
+//! A call that waits alone at its semaphore is left out: that is how an idle consumer waits for a signal.
+
+use anyhow::Result;
+
+use super::case::{Evidence, Report};
+use super::code::{own_awaiter, place_of};
+use super::tally::{Tally, number};
+use crate::runtime::heap::access::Heap;
+use crate::runtime::heap::known_fields::{SEMAPHORE_NEIGHBOURS, SEMAPHORE_THREAD_COUNT};
+use crate::runtime::heap::model::NextStep;
+use crate::runtime::heap::threads::{Blocker, Thread};
+
+const MIN_WAITERS: usize = 3;
+const SEMAPHORE_TYPE: &str = "System.Threading.SemaphoreSlim";
+/// The Task that `WaitAsync` gives to a call that has to wait.
+const WAITER_TYPE: &str = "System.Threading.SemaphoreSlim+TaskNode";
+
+pub fn check(evidence: &Evidence, report: &mut Report) -> Result<()> {
+    let heap = evidence.heap;
+    let graph = evidence.analyses.awaits()?;
+    let mut places = Tally::default();
+    let mut nodes = Vec::new();
+    for node in evidence.census.instances_of(heap, WAITER_TYPE)? {
+        let [previous, next] =
+            SEMAPHORE_NEIGHBOURS.map(|field| heap.required_reference(node, field));
+        if previous?.or(next?).is_some()
+            && let Some(call) = own_awaiter(graph, node)
+        {
+            places.add(format!("in {call}"), 1);
+            nodes.push(node);
+        }
+    }
+    let mut threads = Vec::new();
+    for (thread, blocker) in evidence.blocked_threads() {
+        if blocker == Blocker::Semaphore
+            && thread
+                .called_method()
+                .is_some_and(|name| name.starts_with(SEMAPHORE_TYPE))
+            && !report.explained_threads.contains(&thread.id)
+            && !waits_alone(heap, thread)?
+        {
+            places.add(place_of(thread), 1);
+            threads.push(thread.id);
+        }
+    }
+    if places.total() < MIN_WAITERS {
+        return Ok(());
+    }
+
+    let text = format!(
+        "{} calls wait on a SemaphoreSlim{}. Look for a path that takes it and does not release it, or holds it for long.",
+        number(places.total()),
+        places.breakdown()
+    );
+    let next_step = if nodes.len() >= threads.len() {
+        NextStep::AsyncGraph
+    } else {
+        NextStep::Stacks
+    };
+    report.add("semaphore-waits", text, next_step);
+    report.explained_threads.extend(threads);
+    report.explain_callers(graph, &nodes);
+    Ok(())
+}
+
+/// Whether a thread's semaphore is found on its stack, and has no other waiter. Behind an async waiter, a
+/// thread waits on a Task and is not counted.
+fn waits_alone(heap: &Heap, thread: &Thread) -> Result<bool> {
+    for reference in heap.stack_references(thread.id) {
+        if heap.type_name_of(reference.target) == SEMAPHORE_TYPE {
+            return Ok(heap.required_number(reference.target, SEMAPHORE_THREAD_COUNT)? == 1);
+        }
+    }
+    Ok(false)
+}
