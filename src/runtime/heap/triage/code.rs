@@ -54,6 +54,7 @@ pub type Methods = (&'static str, &'static str);
 /// A sentence, with a space before it, that says where the code with a PDB calls any of these methods.
 ///
 /// The heap does not record where an object was made, so these are the places at which it can have been.
+/// Those in methods that have never run are left out.
 pub fn made_at(heap: &Heap, makers: &[Methods]) -> Result<String> {
     let mut calls = Vec::new();
     for module in heap.target()?.modules.all() {
@@ -61,7 +62,10 @@ pub fn made_at(heap: &Heap, makers: &[Methods]) -> Result<String> {
             calls.extend(calls_in(&module, makers)?);
         }
     }
-    let mut places: Vec<_> = calls.iter().map(Call::to_string).collect();
+    if calls.iter().any(|site| site.has_run) {
+        calls.retain(|site| site.has_run);
+    }
+    let mut places: Vec<_> = calls.iter().map(|site| site.call.to_string()).collect();
     places.dedup();
     if places.is_empty() {
         return Ok(String::new());
@@ -76,7 +80,13 @@ pub fn made_at(heap: &Heap, makers: &[Methods]) -> Result<String> {
     ))
 }
 
-fn calls_in(module: &Rc<Module>, makers: &[Methods]) -> Result<Vec<Call>> {
+struct CallSite {
+    call: Call,
+    /// Whether its method has been compiled.
+    has_run: bool,
+}
+
+fn calls_in(module: &Rc<Module>, makers: &[Methods]) -> Result<Vec<CallSite>> {
     let assembly = module.assembly()?;
     let mut wanted = HashSet::default();
     for id in assembly.tables.ids::<MemberRef>() {
@@ -106,7 +116,13 @@ fn calls_in(module: &Rc<Module>, makers: &[Methods]) -> Result<Vec<Call>> {
             let callee = instruction.token().map(Token::value);
             if is_call && callee.is_some_and(|callee| wanted.contains(&callee)) {
                 let source = module.file_and_line(method, instruction.offset);
-                calls.push(Call::new(module.method_name(method), source));
+                let code = module
+                    .function(method)
+                    .and_then(|function| function.native_code());
+                calls.push(CallSite {
+                    call: Call::new(module.method_name(method), source),
+                    has_run: code.is_ok(),
+                });
             }
         }
     }
