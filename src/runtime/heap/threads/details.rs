@@ -4,7 +4,8 @@ use super::cpu::CpuUse;
 use super::thread::Thread;
 use crate::runtime::heap::access::Heap;
 use crate::runtime::heap::model::ThreadDetails;
-use crate::runtime::inspect::{crash, exceptions};
+use crate::runtime::inspect::crash::{self, Crash};
+use crate::runtime::inspect::exceptions;
 use crate::support::text::shorten;
 
 /// A smaller share of a core is not shown, unless its thread is busy.
@@ -19,15 +20,20 @@ pub struct Described<'a> {
 pub fn describe_threads<'a>(
     heap: &Heap,
     threads: &'a [Thread],
-    crashed_id: Option<u32>,
+    crash: Option<&Crash>,
     cpu: Option<&CpuUse>,
 ) -> Vec<Described<'a>> {
     let describe = |thread: &'a Thread| {
         let mut details = named(heap, thread);
-        details.crashed = crashed_id == Some(thread.id);
-        if let Ok(target) = heap.target()
-            && let Some(exception) = exceptions::current(target, &thread.raw)
-        {
+        let own_crash = crash.filter(|crash| crash.thread_id == thread.id);
+        details.crashed = own_crash.is_some();
+        // A thread that the runtime ends may have a stand-in for an exception, which the program never saw.
+        let exception = match (own_crash, heap.target()) {
+            (Some(crash), _) => crash.exception.clone(),
+            (None, Ok(target)) => exceptions::current(target, &thread.raw),
+            (None, Err(_)) => None,
+        };
+        if let Some(exception) = exception {
             let message = shorten(&exceptions::message(&exception), MESSAGE_LIMIT);
             details.exception = Some(exceptions::type_name(&exception));
             details.exception_message = (!message.is_empty()).then_some(message);

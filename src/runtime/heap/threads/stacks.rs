@@ -34,8 +34,7 @@ pub fn stacks(analyses: &Analyses, question: &StacksQuestion) -> Result<Listing<
     let threads = read_threads(heap)?;
     let crash = crash::find(&heap.passive, heap.target()?);
     let crash = heap.omissions.or_empty("whether it has crashed", crash);
-    let crashed_id = crash.as_ref().map(|crash| crash.thread_id);
-    let described = describe_threads(heap, &threads, crashed_id, cpu);
+    let described = describe_threads(heap, &threads, crash.as_ref(), cpu);
     let stacks: Vec<_> = group_by_stack(&described)
         .iter()
         .map(|group| describe(heap, group, question))
