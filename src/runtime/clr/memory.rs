@@ -52,8 +52,11 @@ pub trait Memory: Send + Sync {
                 count = to.len().min((PAGE - address % PAGE) as usize);
                 to[..count].fill(0);
             }
-            address += count as u64;
             to = &mut to[count..];
+            let Some(next_address) = address.checked_add(count as u64) else {
+                return to.fill(0);
+            };
+            address = next_address;
         }
     }
 }
@@ -139,6 +142,22 @@ impl Memory for Cached {
 
 #[cfg(test)]
 mod tests {
+    use super::Memory;
+
+    #[test]
+    fn nothing_lies_past_the_last_address() {
+        struct Ones;
+        impl Memory for Ones {
+            fn read(&self, _: u64, to: &mut [u8]) -> usize {
+                to[0] = 1;
+                1
+            }
+        }
+        let mut bytes = [9; 4];
+        Ones.fill(u64::MAX - 1, &mut bytes);
+        assert_eq!(bytes, [1, 1, 0, 0]);
+    }
+
     #[test]
     fn a_read_that_runs_into_a_hole_gives_what_comes_before() {
         let below_a_hole = |address: u64, to: &mut [u8]| address + to.len() as u64 <= 0x3000;

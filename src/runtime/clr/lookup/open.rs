@@ -46,7 +46,10 @@ impl Dump {
                 Ok(Some(runtime)) => runtime,
                 Ok(None) => return Err(refusal(&wanted, &fetching_advice(path, lookup))),
                 Err(cause) => {
-                    let fault = format!("Its debugging libraries were not fetched: {cause:#}");
+                    let mut fault = format!("Its debugging libraries were not fetched: {cause:#}");
+                    if lookup.symbol_servers.is_read_only {
+                        fault = format!("{fault}. {}", fetching_advice(path, lookup));
+                    }
                     return Err(refusal(&wanted, &fault));
                 }
             },
@@ -105,11 +108,17 @@ fn refusal(wanted: &RuntimeIdentity, about_fetching: &str) -> anyhow::Error {
 /// The command that fetches a runtime which Microsoft has built.
 fn fetching_advice(dump: &Path, lookup: &DumpLookup) -> String {
     const FLAG: &str = "--symbol-server";
-    let (how, mut arguments) = if lookup.typed_arguments.is_empty() {
-        let stacks = vec!["stacks".to_owned(), dump.display().to_string()];
-        (format!("start this server with {FLAG}, or run"), stacks)
+    let is_server = lookup.typed_arguments.is_empty();
+    let how = if is_server && !lookup.symbol_servers.is_read_only {
+        &format!("start this server with {FLAG}, or run")
     } else {
-        ("run".to_owned(), lookup.typed_arguments.clone())
+        "run"
+    };
+    // A command leaves the libraries in the cache, where a server finds them too.
+    let mut arguments = if is_server {
+        vec!["stacks".to_owned(), dump.display().to_string()]
+    } else {
+        lookup.typed_arguments.clone()
     };
     let end_of_flags = arguments.iter().position(|argument| argument == "--");
     let end_of_flags = end_of_flags.unwrap_or(arguments.len());

@@ -34,6 +34,8 @@ mod programs;
 mod protocol;
 mod requests;
 mod stepping;
+#[cfg(target_os = "linux")]
+mod symbol_server;
 mod system;
 mod tiers;
 mod unit_tests;
