@@ -48,11 +48,17 @@ pub fn write() {
 }
 
 fn longs(values: &[u32]) -> Vec<u8> {
-    values.iter().flat_map(|value| value.to_le_bytes()).collect()
+    values
+        .iter()
+        .flat_map(|value| value.to_le_bytes())
+        .collect()
 }
 
 fn words(values: &[u64]) -> Vec<u8> {
-    values.iter().flat_map(|value| value.to_le_bytes()).collect()
+    values
+        .iter()
+        .flat_map(|value| value.to_le_bytes())
+        .collect()
 }
 
 /// A file with each part at its offset, and zeros between them.
@@ -70,7 +76,14 @@ fn laid_out(parts: &[(usize, Vec<u8>)]) -> Vec<u8> {
 fn elf(kind: u64, segments: &[(u64, u64, Vec<u8>)]) -> Vec<u8> {
     let count = segments.len() as u64;
     let mut file = b"\x7FELF\x02\x01\x01\0\0\0\0\0\0\0\0\0".to_vec();
-    file.extend(words(&[kind | ELF_MACHINE << 16, 0, 64, 0, 64 << 32 | 56 << 48, count]));
+    file.extend(words(&[
+        kind | ELF_MACHINE << 16,
+        0,
+        64,
+        0,
+        64 << 32 | 56 << 48,
+        count,
+    ]));
     let mut offset = 64 + 56 * count;
     for (kind, address, bytes) in segments {
         let len = bytes.len() as u64;
@@ -82,7 +95,12 @@ fn elf(kind: u64, segments: &[(u64, u64, Vec<u8>)]) -> Vec<u8> {
 }
 
 fn note(kind: u32, content: &[u8]) -> Vec<u8> {
-    let mut note = [&longs(&[4, content.len() as u32, kind]), &b"GNU\0"[..], content].concat();
+    let mut note = [
+        &longs(&[4, content.len() as u32, kind]),
+        &b"GNU\0"[..],
+        content,
+    ]
+    .concat();
     note.resize(note.len().next_multiple_of(4), 0);
     note
 }
@@ -102,7 +120,16 @@ fn elf_core(runtime_path: &str, appended: &[u8]) -> Vec<u8> {
     const NT_PRSTATUS: u32 = 1;
     const NT_FILE: u32 = 0x4649_4C45;
     const NT_SIGINFO: u32 = 0x5349_4749;
-    let mappings = [2, 0x1000, RUNTIME, RUNTIME + 0x1000, 0, ASSEMBLY, ASSEMBLY + 0x400, 0];
+    let mappings = [
+        2,
+        0x1000,
+        RUNTIME,
+        RUNTIME + 0x1000,
+        0,
+        ASSEMBLY,
+        ASSEMBLY + 0x400,
+        0,
+    ];
     let paths = format!("{runtime_path}\0/app/App.dll\0");
     let status = [longs(&[11, 0, 0, 11, 0, 0, 0, 0, 77, 0]), vec![5; 352]];
     let notes = [
@@ -122,7 +149,10 @@ fn elf_core(runtime_path: &str, appended: &[u8]) -> Vec<u8> {
 fn pe_library() -> Vec<u8> {
     laid_out(&[
         (0, b"MZ".to_vec()),
-        (0x3C, longs(&[0x40, 0x4550, 0x1_8664, TIME_STAMP, 0, 0, 0x2022_00F0, 0x20B])),
+        (
+            0x3C,
+            longs(&[0x40, 0x4550, 0x1_8664, TIME_STAMP, 0, 0, 0x2022_00F0, 0x20B]),
+        ),
         (0x70, words(&[0x1_8000_0000])),
         (0x90, longs(&[IMAGE_SIZE, 0x200])),
         (0xC4, longs(&[16])),
@@ -139,17 +169,38 @@ fn minidump() -> Vec<u8> {
         [longs(&[units.len() as u32]), units].concat()
     };
     let module = |base: u64, name_offset| {
-        let fields = [IMAGE_SIZE, 0, TIME_STAMP, name_offset, 0, 0, 10 << 16, 125 << 16];
+        let fields = [
+            IMAGE_SIZE,
+            0,
+            TIME_STAMP,
+            name_offset,
+            0,
+            0,
+            10 << 16,
+            125 << 16,
+        ];
         [words(&[base]), longs(&fields), vec![0; 68]].concat()
     };
     // Each stream has its kind, its offset and its bytes.
     let streams = [
         (7, 0x60, longs(&[WINDOWS_PROCESSOR])),
-        (4, 0x70, [longs(&[2]), module(RUNTIME, 0x240), module(ASSEMBLY, 0x280)].concat()),
-        (3, 0x150, longs(&[1, 77, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x110, 0x2A0])),
+        (
+            4,
+            0x70,
+            [longs(&[2]), module(RUNTIME, 0x240), module(ASSEMBLY, 0x280)].concat(),
+        ),
+        (
+            3,
+            0x150,
+            longs(&[1, 77, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x110, 0x2A0]),
+        ),
         (5, 0x190, longs(&[1, RUNTIME as u32, 0, 0x20, 0x2A0])),
         (9, 0x1B0, words(&[1, 0x2C0, RUNTIME + 0x10, 0x40])),
-        (6, 0x1E0, longs(&[77, 0, 0xC000_0005, 0, 0, 0, 0, 0, 2, 0, 1, 0, 16, 0])),
+        (
+            6,
+            0x1E0,
+            longs(&[77, 0, 0xC000_0005, 0, 0, 0, 0, 0, 2, 0, 1, 0, 16, 0]),
+        ),
     ];
     let mut header = [b"MDMP".to_vec(), longs(&[0, streams.len() as u32, 16])].concat();
     let mut parts = Vec::new();
