@@ -145,7 +145,12 @@ impl Module {
     fn read_pdb(&self) -> &Result<Option<Pdb>, PdbFault> {
         self.pdb.get_or_init(|| match self.assembly() {
             Ok(assembly) => self.find_pdb(assembly),
-            Err(_) => Ok(None),
+            Err(_) => match self.assembly.get() {
+                Some(Err(cause)) => Err(PdbFault::NotFetched(format!(
+                    "its assembly is missing: {cause}"
+                ))),
+                _ => Ok(None),
+            },
         })
     }
 

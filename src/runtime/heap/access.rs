@@ -65,13 +65,18 @@ impl Heap {
         if let Some(target) = self.target.get() {
             damage.extend(target.omissions.all());
         }
-        damage.extend(self.passive.snapshot.files.fetching_notes());
+        damage.extend(self.fetching_notes());
         if damage.is_empty() && platform::caught_faults() > 0 {
             damage.push(
                 "the runtime's library could not follow some of the runtime's own data".to_owned(),
             );
         }
         damage
+    }
+
+    /// Describes the files of a dump that could not be fetched so far.
+    pub fn fetching_notes(&self) -> Vec<String> {
+        self.passive.snapshot.files.fetching_notes()
     }
 
     /// The major version of the target's runtime, or 0 if it is not known.

@@ -68,6 +68,9 @@ impl Loaded {
         if heap.is_collecting() {
             stop.add_note("the dump was written in a garbage collection, so values may be wrong");
         }
+        for note in heap.fetching_notes() {
+            stop.add_note(note);
+        }
         Ok((Self { heap, inspection }, stop))
     }
 

@@ -4,14 +4,15 @@ mod foreign;
 mod server;
 
 use std::collections::HashSet;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::{Command, Stdio};
 
 use kit::Sdk;
 use serde_json::{Value, json};
 
-use super::client::{Client, assert_says};
+use super::client::Client;
+use super::linux::self_contained::self_contained_single_file;
 use super::production::{DumpType, production};
 use super::programs::Build;
 use super::system::runtime_root;
@@ -179,8 +180,8 @@ fn check_bad_assemblies_and_pdbs(foreign: &Foreign) {
         foreign.server.spoil(&requested, fault);
         let ran = foreign.fetching(&["stacks", "--json"]);
         let stacks: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"));
-        assert_says(
-            &stacks["partial"],
+        assert_has(
+            &stacks["partial"].to_string(),
             &[&format!("{name} could not be fetched"), phrase],
         );
         assert!(!ran.stdout.contains("Crashes.cs"), "{ran:?}");
@@ -234,16 +235,55 @@ fn check_tools(foreign: &Foreign) {
     foreign.forget("");
     let mut full = client(foreign, &[]);
     let opened = full.call("debug_open_dump", source.clone());
-    assert_says(&opened, &["Crashes.cs", "row 1 is bad"]);
+    assert_has(&opened.to_string(), &["Crashes.cs", "row 1 is bad"]);
     let rows = full.call("evaluate", json!({"expression": "rows[row]"}));
-    assert_says(&rows, &["2,jam,x7"]);
+    assert_has(&rows.to_string(), &["2,jam,x7"]);
+
+    foreign.forget("prod.dll");
+    foreign.server.spoil("prod.dll", Fault::Status(500));
+    let opened = client(foreign, &[]).call("debug_open_dump", source.clone());
+    assert_has(
+        &opened.to_string(),
+        &["Prod.dll could not be fetched", "answered 500"],
+    );
+    foreign.server.mend();
 
     // With the libraries in the cache, a read-only server fetches the rest.
     foreign.forget(".pdb");
     foreign.server.take_requests();
     let stacks = client(foreign, &["--read-only"]).attempt("get_parallel_stacks", source);
-    assert_says(&stacks.unwrap(), &["Crashes.cs"]);
-    assert_eq!(foreign.server.take_requests(), ["prod.pdb"]);
+    assert_has(&stacks.unwrap().to_string(), &["Crashes.cs"]);
+    assert_eq!(foreign.server.take_requests(), ["prod.dll", "prod.pdb"]);
+
+    check_progress(foreign);
+}
+
+/// A client hears of a download that is under way. The server ends when its input does, with nothing kept.
+fn check_progress(foreign: &Foreign) {
+    foreign.forget("");
+    foreign.server.spoil(DATA_ACCESS, Fault::Trickles);
+    let mut command = foreign.command();
+    command.args(["debug", "--symbol-server", &foreign.server.url]);
+    let mut server = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "tests", "version": "1"}});
+    let call = json!({"name": "debug_open_dump", "arguments": foreign.crashed.source(), "_meta": {"progressToken": 1}});
+    for (method, params) in [("initialize", hello), ("tools/call", call)] {
+        let request = json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params});
+        writeln!(server.stdin.as_ref().unwrap(), "{request}").unwrap();
+    }
+    let size = foreign.runtime.join(DATA_ACCESS).metadata().unwrap().len();
+    let mut lines = BufReader::new(server.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
+    let line =
+        lines.find(|line| line.contains(&format!(" of {size} ")) || line.contains("tools/call"));
+    assert_has(&line.unwrap(), &["notifications/progress"]);
+    server.wait().unwrap();
+    assert_eq!(foreign.cached(), [""; 0]);
 }
 
 #[test]
@@ -366,4 +406,34 @@ fn a_symbol_server_may_redirect_only_from_https_to_https() {
     assert_eq!(foreign.server.take_requests(), [""; 0]);
     assert_has_lines(&run("moved", "dev.pem"));
     assert!(front.wait().unwrap().success());
+}
+
+#[test]
+#[ignore = "slow: .ci/full runs it"]
+fn a_single_files_libraries_are_fetched_by_its_runtimes_id_and_checked_by_their_own() {
+    let home = tempfile::tempdir().unwrap();
+    let started = self_contained_single_file(home.path(), "10.0.0").start(&["stuck"]);
+    let run = |arguments: &[&str]| {
+        let mut command = super::system::binary();
+        command
+            .env_clear()
+            .env("HOME", home.path())
+            .current_dir(&home);
+        finish(command.args(arguments))
+    };
+    let mut dump = super::system::binary();
+    dump.env("DOTNET_ROOT", runtime_root(10)).current_dir(&home);
+    kit::run(dump.args(["dump", &started.pid.to_string(), "-o", "single.dmp"]));
+
+    let mut layout = Layout::new();
+    server::lay_out(&shared_runtime(&runtime_root(10)), &mut layout);
+    let server = Server::start(layout);
+    let older = std::fs::read(shared_runtime(&runtime_root(8)).join(DEBUGGING)).unwrap();
+    server.spoil(DEBUGGING, Fault::Sends(older));
+    let stacks = ["stacks", "single.dmp", "--symbol-server", &server.url];
+    run(&stacks).assert_fails(1, &["another build of the runtime"]);
+    server.mend();
+    let ran = run(&stacks);
+    assert_eq!(ran.code, 0, "{ran:?}");
+    assert_has(&ran.stdout, &[".cs:"]);
 }
