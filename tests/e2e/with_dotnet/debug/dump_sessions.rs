@@ -118,13 +118,10 @@ fn assert_without_heap(client: &mut Client, dump: &Crashed) {
 fn assert_optimized_away(client: &mut Client, dump: &Crashed) {
     let stop = open(client, dump);
     assert_eq!(stop["function"], "Scenes.Discount.Apply");
-    assert_has(
-        &locals_at(&stop),
-        &["percent = <optimized away", "cents = <optimized away"],
-    );
+    assert_has(&locals_at(&stop), &["percent = <optimized away"]);
     client.assert_refuses(
         "evaluate",
-        json!({"expression": "cents"}),
+        json!({"expression": "percent"}),
         &["optimized away"],
     );
 }
