@@ -11,6 +11,9 @@ use super::programs::{Build, Program};
 use super::system::{self, runtime_root};
 use crate::run::{Ran, finish};
 
+/// How often a program is run again if its crash has left no dump.
+const RETRIES: usize = 5;
+
 /// The values of `DOTNET_DbgMiniDumpType`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum DumpType {
@@ -44,16 +47,21 @@ impl Crashed {
     pub fn new(program: Program, scene: &str, dump_type: DumpType) -> Self {
         let folder = system::shared_folder();
         let dump = folder.path().join("crash.dmp");
-        let output = program
-            .command(&[scene])
+        let mut command = program.command(&[scene]);
+        command
             .env("DOTNET_DbgEnableMiniDump", "1")
             .env("DOTNET_DbgMiniDumpType", (dump_type as u8).to_string())
             .env("DOTNET_DbgMiniDumpName", system::spelling(&dump))
             .envs(system::temporary_variables(folder.path()))
             .current_dir(&folder)
-            .stdin(Stdio::null())
-            .output()
-            .unwrap();
+            .stdin(Stdio::null());
+        let mut output = command.output().unwrap();
+        // The runtime gives up on a dump if a thread ends meanwhile, as the one that prints an overflow may.
+        for _ in 0..RETRIES {
+            if !dump.is_file() {
+                output = command.output().unwrap();
+            }
+        }
         assert!(dump.is_file(), "{scene} left no dump: {output:?}");
         Self {
             program,
