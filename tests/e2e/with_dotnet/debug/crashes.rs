@@ -33,6 +33,7 @@ const ENDINGS: [(&str, &str, &[&str]); 18] = [
     ("Recompiled", UNHANDLED, &["in old code"]),
 ];
 
+#[allow(clippy::print_stderr, reason = "a failure in a loop names its case")]
 fn crashed(scene: &str, build: Build, runtime: u32, dump_type: DumpType) -> Crashed {
     eprintln!("{scene}, {build:?}, .NET {runtime}, {dump_type:?}");
     Crashed::new(production("Prod", build, runtime), scene, dump_type)
