@@ -14,7 +14,6 @@ mod census;
 mod crash;
 mod exceptions;
 mod fields;
-mod frame_locals;
 mod generation;
 mod graph;
 pub mod growth;

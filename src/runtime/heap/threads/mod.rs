@@ -7,6 +7,7 @@ pub mod finalizer;
 mod finished_throws;
 mod folding;
 mod frames;
+mod locals;
 mod locks;
 mod stacks;
 mod summary;

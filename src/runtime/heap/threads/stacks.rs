@@ -8,12 +8,12 @@ use anyhow::Result;
 
 use super::details::{Described, describe_threads};
 use super::frames::shown_frames;
+use super::locals;
 use super::locks::LockTable;
 use super::summary;
 use super::thread::read_threads;
 use crate::runtime::heap::access::Heap;
 use crate::runtime::heap::analyses::Analyses;
-use crate::runtime::heap::frame_locals;
 use crate::runtime::heap::listing::Listing;
 use crate::runtime::heap::model::{Address, Locks, Stack, StacksQuestion};
 use crate::runtime::heap::tasks::tasks_blocking;
@@ -113,7 +113,7 @@ fn describe(heap: &Heap, group: &[&Described], question: &StacksQuestion) -> Sta
         locals: threads
             .iter()
             .filter(|_| question.with_locals)
-            .filter_map(|thread| frame_locals::of_thread(heap, &thread.raw))
+            .filter_map(|thread| locals::of_thread(heap, &thread.raw))
             .collect(),
         thread_details: fitting(details, detail_bytes),
     }

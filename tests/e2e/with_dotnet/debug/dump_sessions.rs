@@ -219,6 +219,12 @@ fn a_read_only_server_opens_evaluates_and_closes_a_dump() {
     client.assert_refuses("evaluate", json!({"expression": "row = 0"}), CANNOT_RUN);
     assert_eq!(client.ask("debug_stop"), "stopped");
     client.assert_refuses("debug_status", json!({}), &["no debug session"]);
+
+    // The catch block runs on top of the call that threw, which has ended.
+    let text = dump.text(&["stacks", "--locals"]);
+    let (_, locals) = text.split_once("Locals of thread").unwrap();
+    assert_eq!(locals.matches("row = 1").count(), 1, "{locals}");
+    assert!(!locals.contains("Importer.Parse"), "{locals}");
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! The arguments and locals of a thread's calls in the user's own code.
 
-use super::access::Heap;
-use super::model::{CallLocals, Local, ThreadLocals};
+use super::finished_throws::finished_frames;
 use crate::runtime::clr;
+use crate::runtime::heap::access::Heap;
+use crate::runtime::heap::model::{CallLocals, Local, ThreadLocals};
 use crate::runtime::inspect::{Frame, exceptions, stack, variables};
 use crate::runtime::values::{Value, VariableNode};
 
@@ -17,6 +18,12 @@ pub fn of_thread(heap: &Heap, thread: &clr::Thread) -> Option<ThreadLocals> {
     let target = heap.target().ok()?;
     let frames = stack::logical(target, thread, MAX_FRAMES);
     let mut frames = heap.omissions.or_empty("a thread's locals", frames);
+    let exception = exceptions::current(target, thread);
+    if exception.is_some() {
+        // The calls that a caught exception has left are still on the stack, but their variables are dead.
+        let mut is_finished = finished_frames(&frames).into_iter();
+        frames.retain(|_| is_finished.next() != Some(true));
+    }
     // Without PDBs, all that is not the framework's counts as the user's.
     if frames.iter().any(Frame::is_user_code) {
         frames.retain(Frame::is_user_code);
@@ -29,7 +36,7 @@ pub fn of_thread(heap: &Heap, thread: &clr::Thread) -> Option<ThreadLocals> {
     }
 
     let mut calls: Vec<_> = frames.iter().map(|frame| describe(heap, frame)).collect();
-    if let Some(exception) = exceptions::current(target, thread) {
+    if let Some(exception) = exception {
         let innermost = calls.first_mut()?;
         innermost
             .locals
