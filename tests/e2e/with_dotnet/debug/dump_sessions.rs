@@ -316,6 +316,7 @@ fn a_lost_worker_is_replaced_and_the_last_one_ends_with_its_server() {
 
 #[test]
 #[ignore = "slow: .ci/full runs it"]
+#[allow(clippy::print_stdout, reason = "a failure must name its case")]
 fn every_crash_opens_on_every_runtime() {
     for runtime in [8, 9, 10] {
         for build in [Build::Debug, Build::Release] {
