@@ -8,11 +8,11 @@ use kit::{HeapMaker, Sdk, clrmd_baseline};
 use crate::BINARY;
 use crate::measure::{Targets, compare, median};
 
-const LARGE: usize = 10_000_000;
-const SMALL: usize = 1_000_000;
+pub const LARGE: usize = 10_000_000;
+pub const SMALL: usize = 1_000_000;
 const NEEDLE: &str = "HeapMaker.Needle";
 
-fn ours(command: &str, subject: impl AsRef<std::ffi::OsStr>, flags: &[&str]) -> Command {
+pub fn ours(command: &str, subject: impl AsRef<std::ffi::OsStr>, flags: &[&str]) -> Command {
     let mut ours = Command::new(BINARY);
     Sdk::Ten.configure(ours.arg(command).arg(subject).args(flags));
     ours

@@ -7,6 +7,8 @@ mod check;
 mod client;
 mod contract;
 #[cfg(target_os = "linux")]
+mod crash;
+#[cfg(target_os = "linux")]
 mod debug;
 #[cfg(target_os = "linux")]
 mod events;
@@ -40,6 +42,8 @@ const SECTIONS: &[Section] = &[
     ("expressions", expressions::run),
     #[cfg(target_os = "linux")]
     ("heap", heap::run),
+    #[cfg(target_os = "linux")]
+    ("crash", crash::run),
     ("msbuild", msbuild::run),
 ];
 

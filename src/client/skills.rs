@@ -8,6 +8,8 @@ macro_rules! files {
 
 /// Each file's path below `skills/`, and its text.
 pub const SKILL_FILES: &[(&str, &str)] = files!(
+    "dotnet-crashes/SKILL.md"
+    "dotnet-crashes/summary-template.md"
     "dotnet-memory/SKILL.md"
     "dotnet-memory/summary-template.md"
     "dotnet-threads/SKILL.md"

@@ -1,7 +1,7 @@
 //! The program that makes large heaps, and ClrMD to read them.
 
-use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use crate::{Fixture, Sdk};
@@ -47,6 +47,16 @@ impl HeapMaker {
             "ready"
         );
         Self(child)
+    }
+
+    /// Has a program with a mixed heap end in an unhandled exception, of which the runtime writes this dump.
+    pub fn crash(objects: usize, dump: &Path) {
+        let environment = [
+            ("DOTNET_DbgEnableMiniDump", "1"),
+            ("DOTNET_DbgMiniDumpName", dump.to_str().unwrap()),
+        ];
+        let mut maker = Self::start(objects, "mixed", &environment);
+        writeln!(maker.0.stdin.as_mut().unwrap(), "crash").unwrap();
     }
 
     pub fn pid(&self) -> String {

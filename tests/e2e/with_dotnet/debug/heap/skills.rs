@@ -120,6 +120,23 @@ fn the_threads_skill_ends_at_the_lock_cycle_and_the_await() {
     );
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn the_crash_skill_ends_at_the_line_and_the_value() {
+    use crate::with_dotnet::debug::production::{Crashed, DumpType, production};
+
+    let crashed = Crashed::new(production("Prod", Build::Debug, 10), "crash", DumpType::Heap);
+    let run = |command: &str| {
+        let words: Vec<_> = command.split(' ').filter(|word| *word != "<DUMP>").collect();
+        (command.to_owned(), crashed.text(&words))
+    };
+    let skill = skill("dotnet-crashes");
+    let commands = skill.split('`').filter_map(|code| code.strip_prefix("mcp-discover "));
+    let outputs: Vec<_> = commands.map(run).collect();
+    assert_shows(&outputs, "heap <DUMP> --triage", &["row 1 is bad", "Crashes.cs:10"]);
+    assert_shows(&outputs, "stacks <DUMP> --locals", &["row = 1"]);
+}
+
 #[test]
 fn the_server_has_the_skills_and_the_tools_that_they_name() {
     let mut client = Client::new();
@@ -133,7 +150,7 @@ fn the_server_has_the_skills_and_the_tools_that_they_name() {
             std::fs::read_to_string(&file).unwrap()
         );
     }
-    for name in ["dotnet-memory", "dotnet-threads"] {
+    for name in ["dotnet-crashes", "dotnet-memory", "dotnet-threads"] {
         let skill = skill(name);
         let front = &yaml_rust2::YamlLoader::load_from_str(skill.split("---\n").nth(1).unwrap())
             .unwrap()[0];
