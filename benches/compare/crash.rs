@@ -38,7 +38,9 @@ pub fn run(targets: &mut Targets) {
         .map(|_| [&small, &large].map(|dump| time_to_open(&mut client, dump)))
         .collect();
     let [small_ms, large_ms] = [0, 1].map(|size| median(rounds.iter().map(|round| round[size])));
-    println!("\n## debug_open_dump\n\n- 1 million objects: {small_ms:.1} ms\n- 10 million: {large_ms:.1} ms");
+    println!(
+        "\n## debug_open_dump\n\n- 1 million objects: {small_ms:.1} ms\n- 10 million: {large_ms:.1} ms"
+    );
     // This allows for noise. Work that grew with the heap would take up to ten times as long.
     targets.at_most("The second over the first", large_ms / small_ms, 1.25);
 }
@@ -46,7 +48,10 @@ pub fn run(targets: &mut Targets) {
 fn time_to_open(client: &mut Client, dump: &Path) -> f64 {
     let milliseconds = timed(|| {
         let opened = client.call("debug_open_dump", json!({"dumpPath": dump}));
-        assert!(opened.to_string().contains("the shop is closed"), "{opened}");
+        assert!(
+            opened.to_string().contains("the shop is closed"),
+            "{opened}"
+        );
     });
     client.call("debug_stop", json!({}));
     milliseconds

@@ -121,7 +121,11 @@ fn a_file_keeps_the_form_that_it_was_saved_in() {
     fn utf16(text: &str) -> impl Iterator<Item = u16> {
         [0xFEFF].into_iter().chain(text.encode_utf16())
     }
-    let forms: [Form; 6] = [
+    let forms: [Form; 7] = [
+        |text| {
+            text.replace('\n', if text.starts_with('{') { "\n" } else { "\r" })
+                .into()
+        },
         |text| format!("\u{feff}{text}").into(),
         |text| utf16(text).flat_map(u16::to_le_bytes).collect(),
         |text| utf16(text).flat_map(u16::to_be_bytes).collect(),

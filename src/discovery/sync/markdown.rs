@@ -47,6 +47,11 @@ enum Landmark {
 
 /// The text with each region filled. Gives `None` if the text has no marker.
 pub fn update(text: &str, server: &Server) -> Result<Option<String>> {
+    // The parser does not take a carriage return alone for the end of a line.
+    if text.contains('\r') && !text.contains('\n') {
+        let new = update(&text.replace('\r', "\n"), server)?;
+        return Ok(new.map(|new| new.replace('\n', "\r")));
+    }
     let line_of = |marker: &Marker| text[..marker.range.start].matches('\n').count() + 1;
     let mut new = String::new();
     let mut copied = 0;

@@ -125,15 +125,28 @@ fn the_threads_skill_ends_at_the_lock_cycle_and_the_await() {
 fn the_crash_skill_ends_at_the_line_and_the_value() {
     use crate::with_dotnet::debug::production::{Crashed, DumpType, production};
 
-    let crashed = Crashed::new(production("Prod", Build::Debug, 10), "crash", DumpType::Heap);
+    let crashed = Crashed::new(
+        production("Prod", Build::Debug, 10),
+        "crash",
+        DumpType::Heap,
+    );
     let run = |command: &str| {
-        let words: Vec<_> = command.split(' ').filter(|word| *word != "<DUMP>").collect();
+        let words: Vec<_> = command
+            .split(' ')
+            .filter(|word| *word != "<DUMP>")
+            .collect();
         (command.to_owned(), crashed.text(&words))
     };
     let skill = skill("dotnet-crashes");
-    let commands = skill.split('`').filter_map(|code| code.strip_prefix("mcp-discover "));
+    let commands = skill
+        .split('`')
+        .filter_map(|code| code.strip_prefix("mcp-discover "));
     let outputs: Vec<_> = commands.map(run).collect();
-    assert_shows(&outputs, "heap <DUMP> --triage", &["row 1 is bad", "Crashes.cs:10"]);
+    assert_shows(
+        &outputs,
+        "heap <DUMP> --triage",
+        &["row 1 is bad", "Crashes.cs:10"],
+    );
     assert_shows(&outputs, "stacks <DUMP> --locals", &["row = 1"]);
 }
 
