@@ -15,9 +15,8 @@ pub struct Outcome {
     /// For a child that auto-attach found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent_session_id: Option<String>,
-    /// A dump has none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub pid: Option<u32>,
+    /// 0 for a dump, which has no process.
+    pub pid: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dump_path: Option<String>,
     pub state: ProgramState,
@@ -39,7 +38,8 @@ impl From<session::Outcome> for Outcome {
         Self {
             session_id: outcome.session_id,
             parent_session_id: outcome.parent_session_id,
-            pid: outcome.pid,
+            // Clients rely on this field being there.
+            pid: outcome.pid.unwrap_or(0),
             dump_path: outcome.dump_path.map(|path| path.display().to_string()),
             state: outcome.state,
             stop,

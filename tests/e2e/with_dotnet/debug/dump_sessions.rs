@@ -191,7 +191,7 @@ fn a_crash_is_a_stop_that_is_read_and_never_run() {
     assert_eq!(again, json!({"timedOut": true}));
     let sessions = client.ask("list_sessions");
     assert_eq!(sessions[0]["dumpPath"], dump.source()["dumpPath"]);
-    assert_eq!(sessions[0]["pid"], Value::Null);
+    assert_eq!(sessions[0]["pid"], 0);
     client.ask("debug_stop");
     assert_eq!(evaluate(&mut client, "total"), "650");
     assert_eq!(client.ask("debug_stop"), "stopped");
