@@ -118,6 +118,12 @@ const fn picked(name: &'static str) -> KnownField {
 /// The concurrent queues of the thread pool, and its array of more such queues.
 pub const POOL_QUEUES: [KnownField; 2] = [core("workItems"), core("highPriorityWorkItems")];
 pub const POOL_MORE_QUEUES: KnownField = core("_assignableWorkItemQueues");
+/// The counter of the work items that one worker has completed: before .NET 11, and from then on.
+pub const WORKER_COUNTERS: [KnownField; 2] = [
+    core("threadLocalCompletionCountObject"),
+    core("threadLocalCompletionCountNode"),
+];
+pub const COUNTER_VALUE: KnownField = core("_count");
 pub const LOCAL_QUEUE_HEAD: KnownField = core("m_headIndex");
 pub const LOCAL_QUEUE_TAIL: KnownField = core("m_tailIndex");
 pub const QUEUE_FIRST_SEGMENT: KnownField = core("_head");

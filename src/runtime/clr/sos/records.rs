@@ -31,7 +31,7 @@ pub struct ThreadRecord {
     pub managed_id: u32,
     pub system_id: u32,
     pub state: u32,
-    is_in_cooperative_mode: u32,
+    pub is_in_cooperative_mode: u32,
     pub allocation_start: u64,
     pub allocation_limit: u64,
     context: u64,

@@ -18,6 +18,8 @@ pub struct ManagedThread {
     /// The runtime's `Thread::ThreadState` flags.
     #[cfg(target_os = "linux")]
     pub state: u32,
+    /// Whether it may touch objects, as managed code and the runtime's helpers for that code do.
+    pub is_cooperative: bool,
     /// The memory that it has reserved for new objects and not yet used.
     pub allocation: Range<u64>,
     /// The innermost of the frames that the runtime has put on its stack.
@@ -55,6 +57,7 @@ impl Sos {
                 id: record.system_id,
                 #[cfg(target_os = "linux")]
                 state: record.state,
+                is_cooperative: record.is_in_cooperative_mode != 0,
                 allocation: record.allocation_start..record.allocation_limit,
                 top_frame: record.top_frame,
                 last_thrown_handle: record.last_thrown_handle,

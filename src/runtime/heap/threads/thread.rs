@@ -119,5 +119,21 @@ pub fn read_threads(heap: &Heap) -> Result<Vec<Thread>> {
         }
     }
     threads.sort_by_key(|thread| thread.id);
+    note_unwalkable(heap, &threads);
     Ok(threads)
+}
+
+/// Notes each thread that runs managed code and has given no frame. The runtime cannot walk a stack from inside
+/// one of its own stubs or helpers. The note makes a reader try a running process again.
+fn note_unwalkable(heap: &Heap, walked: &[Thread]) {
+    for record in heap.omissions.or_empty("the threads", heap.sos().threads()) {
+        let was_walked = walked
+            .binary_search_by_key(&record.id, |thread| thread.id)
+            .is_ok();
+        if record.is_running() && record.is_cooperative && !was_walked {
+            let what = format!("the call stack of thread {}", record.id);
+            heap.omissions
+                .note(&what, "it was running inside a helper of the runtime");
+        }
+    }
 }

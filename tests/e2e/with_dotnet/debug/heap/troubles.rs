@@ -192,10 +192,25 @@ fn check_busy_thread(runtime: Runtime) {
         "{answer:#}"
     );
     let dumped = running.text(&["stacks", &running.dump("live.dmp")]);
-    assert_has(&dumped, &["\"report\"", "\"idle\""]);
+    assert_has(&dumped, &["\"idle\""]);
+    // A dump may catch the thread where the runtime cannot walk its stack.
+    assert!(
+        dumped.contains("\"report\"") || dumped.contains("inside a helper of the runtime"),
+        "{dumped}"
+    );
     assert!(
         !dumped.to_lowercase().contains("busy") && !dumped.contains('%'),
         "{dumped}"
+    );
+}
+
+#[cfg(target_os = "linux")]
+fn check_busy_worker(runtime: Runtime) {
+    let running = start(runtime, "SpinningWorker");
+    let phrases = ["is busy in Scenes.SpinningWorker.Spin"];
+    assert_findings(
+        &running.triage(&running.pid()),
+        &[("busy-thread", &phrases)],
     );
 }
 
@@ -351,6 +366,8 @@ fn every_trouble_on_every_runtime() {
         check_other_finalizers(runtime);
         #[cfg(not(target_os = "macos"))]
         check_busy_thread(runtime);
+        #[cfg(target_os = "linux")]
+        check_busy_worker(runtime);
         check_catch_block(runtime);
         check_overflow(runtime);
         check_healthy(runtime);
