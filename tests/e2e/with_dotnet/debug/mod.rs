@@ -28,7 +28,6 @@ mod mcp_servers;
 mod optimized;
 mod pitfalls;
 mod platform;
-#[allow(dead_code)]
 mod production;
 mod programs;
 mod protocol;

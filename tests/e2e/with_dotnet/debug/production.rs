@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::programs::{Build, Program};
 use super::system::{self, runtime_root};
-use crate::run::{Ran, finish};
 
 /// How often a program is run again if its crash has left no dump.
 const RETRIES: usize = 5;
@@ -81,11 +80,7 @@ impl Crashed {
         command
     }
 
-    /// Runs a command such as `heap --triage` on the dump.
-    pub fn run(&self, arguments: &[&str]) -> Ran {
-        finish(self.command().args(arguments).arg("crash.dmp"))
-    }
-
+    /// The output of a command such as `heap --triage` on the dump.
     #[track_caller]
     pub fn text(&self, arguments: &[&str]) -> String {
         kit::run(self.command().args(arguments).arg("crash.dmp"))
