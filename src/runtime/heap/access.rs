@@ -104,8 +104,7 @@ impl Heap {
     /// The objects that a thread's stack refers to. If they cannot be read, the answer is marked as partial.
     pub(super) fn stack_references(&self, thread_id: u32) -> Vec<StackReference> {
         let what = format!("the references on the stack of thread {thread_id}");
-        let read = || self.sos().stack_references(thread_id);
-        let references = platform::lending(self.passive.memory.clone(), read);
+        let references = self.passive.stack_references(thread_id);
         self.omissions.or_empty(&what, references)
     }
 

@@ -22,6 +22,8 @@ const EXCEPTIONS_BYTES: usize = 9000;
 const TRACE_BYTES: usize = 2500;
 const FRAMES_BYTES: usize = 3000;
 
+/// A type that takes less than this has not filled the memory. One allocation may just have been too large.
+const LARGE_BYTES: u64 = 1 << 20;
 const OUT_OF_MEMORY: &str = "System.OutOfMemoryException";
 
 /// Reports the crash if there is one, and otherwise runs the checks for a process that lives.
@@ -54,7 +56,9 @@ pub fn triage(
         match analyses.census() {
             Ok(census) => {
                 summary = format!("The process has run out of memory. {}", census.summary());
-                findings.extend(census.types.first().map(|largest| Finding {
+                let largest = census.types.first();
+                let largest = largest.filter(|largest| largest.bytes >= LARGE_BYTES);
+                findings.extend(largest.map(|largest| Finding {
                     kind: "large-type".to_owned(),
                     text: format!(
                         "{} objects of {} take {}.",

@@ -11,6 +11,7 @@ mod dump_stop;
 pub mod evaluation;
 pub mod exceptions;
 pub mod expression;
+pub mod finished_throws;
 mod first_throw;
 pub mod frame;
 mod ids;

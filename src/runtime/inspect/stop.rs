@@ -1,5 +1,6 @@
 //! Describes a stop: its thread, its frame, the source around it and its first locals.
 
+use super::finished_throws::finished_frames;
 use super::frame::Frame;
 use super::inspection::{Focus, Inspection, SEARCHED_FRAMES};
 use super::source::SourceText;
@@ -109,9 +110,16 @@ impl Inspection {
         // A dump often comes without its PDBs, and the program cannot be stopped again in a better place.
         let is_next_best =
             |frame: &Frame| self.target.is_dump.get() && !frame.module.is_framework();
-        let depth = frames.iter().position(Frame::is_user_code);
-        let depth = depth
-            .or_else(|| frames.iter().position(is_next_best))
+        // The calls that a caught exception has left are still on the stack, but the thread is no longer in them.
+        let is_finished = match reason {
+            StopReason::Exception => finished_frames(&frames),
+            _ => vec![false; frames.len()],
+        };
+        let first_running = |is_wanted: &dyn Fn(&Frame) -> bool| {
+            (0..frames.len()).find(|&depth| !is_finished[depth] && is_wanted(&frames[depth]))
+        };
+        let depth = first_running(&Frame::is_user_code)
+            .or_else(|| first_running(&is_next_best))
             .unwrap_or(0);
         Some((depth, frames.get(depth)?.clone()))
     }

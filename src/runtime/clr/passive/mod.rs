@@ -12,7 +12,8 @@ use anyhow::Result;
 use super::interfaces::Process2;
 use super::memory::Cached;
 use super::{
-    Cast, CheckedObject, Error, Memory, MethodTable, ObjectAddress, Process, Runtime, Sos, Value,
+    Cast, CheckedObject, Error, Memory, MethodTable, ObjectAddress, Process, Runtime, Sos,
+    StackReference, Value, platform,
 };
 use crate::support::sync::Locked;
 use data_target::DebugTarget;
@@ -57,6 +58,11 @@ impl Passive {
     /// Opens the target as the debugger sees a process, for frames and values.
     pub fn process(&self) -> Result<Process> {
         libraries::open_process(&self.snapshot.runtime, &self.target)
+    }
+
+    /// The references on a thread's stack that are not null. Those of the innermost frame come first.
+    pub fn stack_references(&self, thread_id: u32) -> Result<Vec<StackReference>, Error> {
+        platform::lending(self.memory.clone(), || self.sos.stack_references(thread_id))
     }
 
     /// Checks that the word at an address points to a type that the runtime knows, as an object's first word does.

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::finished_throws::finished_frames;
 use super::folding::{Stretch, fold};
 use super::thread::Thread;
 use crate::runtime::heap::model::{Call, Recursion, StackFrame};
 use crate::runtime::inspect::Frame;
+use crate::runtime::inspect::finished_throws::finished_frames;
 use crate::support::text::grouped;
 
 /// A group's frames, with each cycle of recursion once. Of a stack that is still too deep, three quarters of the

@@ -1,9 +1,9 @@
 //! The arguments and locals of a thread's calls in the user's own code.
 
-use super::finished_throws::finished_frames;
 use crate::runtime::clr;
 use crate::runtime::heap::access::Heap;
 use crate::runtime::heap::model::{CallLocals, Local, ThreadLocals};
+use crate::runtime::inspect::finished_throws::finished_frames;
 use crate::runtime::inspect::{Frame, exceptions, stack, variables};
 use crate::runtime::values::{Value, VariableNode};
 

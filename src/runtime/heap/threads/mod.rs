@@ -4,7 +4,6 @@ mod blocker;
 mod cpu;
 mod details;
 pub mod finalizer;
-mod finished_throws;
 mod folding;
 mod frames;
 mod locals;

@@ -56,7 +56,7 @@ fn literal_argument(caller: &Frame) -> Option<String> {
 fn held_on_stack(passive: &Passive, thread_id: u32) -> Option<String> {
     let sos = &passive.sos;
     let memory = &passive.memory;
-    let references = sos.stack_references(thread_id).ok()?;
+    let references = passive.stack_references(thread_id).ok()?;
     let first = references.first()?;
     let string = match first.code {
         0 => first.target.0,

@@ -73,7 +73,7 @@ impl ReaderLink {
         {
             log::error!("a reader crashed in the runtime's libraries");
             bail!(
-                "the runtime's own libraries crashed on its memory, which is damaged or was changing. A live process runs on, and a second reading of it may succeed"
+                "the runtime's own libraries crashed on its memory, which is damaged or was changing. If it is a live process, that runs on, and a second reading of it may succeed"
             );
         }
         answer

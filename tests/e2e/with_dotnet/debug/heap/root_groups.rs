@@ -91,3 +91,18 @@ fn a_crashed_thread_keeps_its_roots() {
         );
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_crash_on_top_of_another_throw_is_read() {
+    let crashed = |scene| Crashed::new(production("Prod", Build::Debug, 10), scene, DumpType::Heap);
+    let triage = crashed("FailFastInHandler").json(&["heap", "--triage"]);
+    assert_eq!(triage["crash"]["message"], "in True", "{triage}");
+
+    let wrapped = crashed("Wrapped");
+    let opened = wrapped.client().call("debug_open_dump", wrapped.source());
+    assert_eq!(
+        opened["stop"]["function"], "Scenes.Wrapped.Sort",
+        "{opened}"
+    );
+}

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use anyhow::Result;
 
+use super::frame::Frame;
 use crate::metadata::ecma::handlers::HandlerKind;
-use crate::runtime::inspect::Frame;
 
 /// For each frame of a thread that has an exception, whether it belongs to a throw that has been caught.
 pub fn finished_frames(frames: &[Frame]) -> Vec<bool> {
