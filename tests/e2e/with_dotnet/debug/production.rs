@@ -38,6 +38,10 @@ pub struct Crashed {
     pub program: Program,
     pub dump: PathBuf,
     /// What the runtime wrote to the standard error.
+    #[cfg_attr(
+        not(target_os = "linux"),
+        allow(dead_code, reason = "only tests for Linux read it")
+    )]
     pub report: String,
     folder: tempfile::TempDir,
 }

@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::{Running, text};
 use crate::run::{assert_has, items};
-use crate::with_dotnet::debug::production::{Crashed, DumpType, production};
+use crate::with_dotnet::debug::production::production;
+#[cfg(target_os = "linux")]
+use crate::with_dotnet::debug::production::{Crashed, DumpType};
 use crate::with_dotnet::debug::programs::{Build, Started};
 
 fn scene(name: &str) -> Running {
