@@ -77,7 +77,9 @@ impl Heap {
             return format!("+{offset}");
         };
         let name = source_name(&field.name);
-        if !field.data.is_struct() || depth >= MAX_NESTING {
+        // The runtime gives no type for a generic struct that it has loaded only in its shared form.
+        let has_type = field.data.table.0 != 0;
+        if !field.data.is_struct() || !has_type || depth >= MAX_NESTING {
             return name.to_owned();
         }
         let offset_in_struct = offset - u64::from(field.data.offset);
