@@ -67,11 +67,8 @@ impl Sos {
     }
 
     /// The references of a thread that are not null. Those of the innermost frame come first.
-    /// Only `Passive` calls this, since the library may need the target's pages lent to it.
-    pub(in crate::runtime::clr) fn stack_references(
-        &self,
-        thread_id: u32,
-    ) -> Result<Vec<StackReference>> {
+    /// Use the method of `Passive` instead, since the library may need the target's pages lent to it.
+    pub fn stack_references(&self, thread_id: u32) -> Result<Vec<StackReference>> {
         /// `SOS_StackSourceIP`
         const IN_MANAGED_CODE: u32 = 0;
         let list = self.stack_reference_list(thread_id)?;
