@@ -2,38 +2,25 @@
 //!
 //! It has no engine and no compiler, only an [`Inspection`], so nothing that it is asked can run code.
 
-use std::io::BufRead;
 use std::rc::Rc;
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::Receiver;
 
 use anyhow::{Result, anyhow, ensure};
 
 use super::dump_requests::{DumpRequest, Load};
-use super::guard::{STACK_SIZE, guarded};
+use super::guard::guarded;
 use super::protocol::Call;
 use super::reader::report_progress;
 use super::requests::{Evaluate, Variables};
-use super::{outbox, subject};
-use crate::runtime::clr::platform;
+use super::{outbox, subject, watching};
 use crate::runtime::heap::Heap;
 use crate::runtime::inspect::Inspection;
 use crate::runtime::model::{Extra, OpenedEvaluation, Page, Request, Stop, Variable};
 use crate::runtime::problem::Problem;
 
-/// The `main` of a dump's worker. It ends when its input does, even in the middle of a request.
+/// The `main` of a dump's worker.
 pub fn run() -> Result<()> {
-    outbox::start_logging();
-    let (sender, requests) = channel();
-    std::thread::Builder::new()
-        .stack_size(STACK_SIZE)
-        .spawn(move || serve(&requests))?;
-    for line in std::io::stdin().lock().lines().map_while(Result::ok) {
-        let Ok(request) = serde_json::from_str(&line) else {
-            break;
-        };
-        let _the_other_thread_may_have_ended = sender.send(request);
-    }
-    platform::exit_at_once()
+    watching::run(serve)
 }
 
 fn serve(requests: &Receiver<DumpRequest>) {

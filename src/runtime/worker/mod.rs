@@ -23,6 +23,7 @@ mod subject;
 #[cfg(test)]
 mod tests;
 mod watchdog;
+mod watching;
 
 use anyhow::Result;
 

@@ -2,19 +2,18 @@
 //!
 //! It only watches its target, so its death harms nothing: a frozen target is then let go.
 
-use std::io::BufRead;
 use std::sync::Mutex;
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, to_value};
 
-use super::guard::{STACK_SIZE, guarded};
-use super::outbox;
+use super::guard::guarded;
 use super::protocol::{Call, Report};
 use super::reader_requests::{Origin, Read, ReaderRequest};
 use super::subject::{self, Opened};
+use super::{outbox, watching};
 use crate::runtime::clr::platform;
 use crate::runtime::heap::model::Question;
 use crate::runtime::heap::{self, Analyses, JsonListing, Observation};
@@ -32,19 +31,7 @@ const COLLECTING: &str =
 
 /// The `main` of a reader.
 pub fn run() -> Result<()> {
-    outbox::start_logging();
-    let (sender, requests) = channel();
-    std::thread::Builder::new()
-        .stack_size(STACK_SIZE)
-        .spawn(move || serve(&requests))?;
-    for line in std::io::stdin().lock().lines().map_while(Result::ok) {
-        let Ok(request) = serde_json::from_str(&line) else {
-            break;
-        };
-        let _the_other_thread_may_have_ended = sender.send(request);
-    }
-    // This also cuts a reading short, which is what resumes the target of a server that was killed.
-    platform::exit_at_once()
+    watching::run(serve)
 }
 
 /// Answers the requests in turn, and ends the process when none has come for a long time.
