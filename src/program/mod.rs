@@ -11,6 +11,8 @@ mod input;
 pub mod installed;
 mod launch_settings;
 mod location;
+#[cfg(feature = "debugger")]
+pub mod origins;
 pub mod packaging;
 mod path;
 mod project;

@@ -17,6 +17,7 @@ mod memory;
 mod offer;
 mod origins;
 mod outcome;
+mod own_modules;
 mod prompts;
 mod reply;
 mod schema;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::advice;
 use super::budget::{self, RESULT_BYTES};
 use super::outcome::Outcome;
+use super::own_modules::OwnModules;
 use super::prompts::INSTRUCTIONS;
 use super::tool::{
     Bare, Call, Effect, InSession, Nothing, Remark, Tool, bare, number, timeout_of, yes,
@@ -150,6 +151,8 @@ struct LaunchArguments {
     env: Option<BTreeMap<String, String>>,
     /// For a project: the profile in launchSettings.json. Default: the first.
     launch_profile: Option<String>,
+    #[serde(flatten)]
+    own: OwnModules,
 }
 
 fn launch(call: &Call<'_>, arguments: LaunchArguments) -> Result<Outcome> {
@@ -165,7 +168,7 @@ fn launch(call: &Call<'_>, arguments: LaunchArguments) -> Result<Outcome> {
         stop_at_entry: arguments.stop_at_entry,
     };
     let session = call.state.sessions.launch(launch, &call.cancel)?;
-    Ok(session.show().into())
+    arguments.own.claim_in(&session)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -227,11 +230,13 @@ fn set_auto_attach(call: &Call<'_>, arguments: AutoAttachArguments) -> Result<Re
 struct AttachArguments {
     /// From list_processes.
     pid: u32,
+    #[serde(flatten)]
+    own: OwnModules,
 }
 
 fn attach(call: &Call<'_>, arguments: AttachArguments) -> Result<Outcome> {
     let session = call.state.sessions.attach(arguments.pid)?;
-    Ok(session.show().into())
+    arguments.own.claim_in(&session)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -241,6 +246,8 @@ struct DumpArguments {
     dump_path: String,
     /// The dump's runtime folder, if not installed.
     runtime_path: Option<String>,
+    #[serde(flatten)]
+    own: OwnModules,
 }
 
 fn open_dump(call: &Call<'_>, arguments: DumpArguments) -> Result<Outcome> {
@@ -250,7 +257,11 @@ fn open_dump(call: &Call<'_>, arguments: DumpArguments) -> Result<Outcome> {
         lookup: call.dump_lookup(arguments.runtime_path.as_deref())?,
     };
     let watcher = |progress| call.watch(progress);
-    let session = call.state.sessions.open_dump(&dump, &watcher)?;
+    let own_modules = arguments.own.names();
+    let session = call
+        .state
+        .sessions
+        .open_dump(&dump, own_modules, &watcher)?;
     Ok(session.show().into())
 }
 

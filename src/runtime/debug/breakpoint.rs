@@ -91,7 +91,7 @@ impl Breakpoint {
 
     /// Sets the breakpoint in a new module, whose PDB may also be the first to have the breakpoint's file.
     pub fn module_loaded(&mut self, module: &Rc<Module>, modules: &Modules) {
-        if matches!(self.location, ResolvedLocation::UnknownFile(_)) && module.is_user_code() {
+        if matches!(self.location, ResolvedLocation::UnknownFile(_)) && module.pdb().is_some() {
             self.location = ResolvedLocation::of(&self.spec.place, modules)
                 .unwrap_or_else(|cause| ResolvedLocation::UnknownFile(cause.to_string()));
         }

@@ -110,6 +110,7 @@ impl Engine {
         self.notices.clear();
         self.inspection.expire();
         self.just_my_code.turn_off()?;
+        self.target.modules.claim(Vec::new());
         self.set_exceptions(ExceptionFilter::default())?;
         self.target.process.report_log_messages(false)?;
         // An evaluation may have left threads suspended.
@@ -120,6 +121,11 @@ impl Engine {
     /// Chooses which exceptions stop the program, besides unhandled ones.
     pub fn set_exceptions(&mut self, filter: ExceptionFilter) -> Result<()> {
         self.exception_stops.set_filter(&self.target, filter)
+    }
+
+    /// Makes the modules of these names the user's own. Gives a warning for each name that matches none.
+    pub fn claim_modules(&mut self, names: Vec<String>) -> Vec<String> {
+        self.target.modules.claim(names)
     }
 
     /// Makes the program stop at the start of `Main`.
@@ -135,6 +141,9 @@ impl Engine {
     /// Ends a stop, and starts a step if one is given. If the step cannot be started, the stop goes on as it was.
     pub fn prepare_to_run(&mut self, step: Option<Step>) -> Result<()> {
         if step.is_some_and(|step| step.just_my_code) {
+            let shown = self.inspection.frame(None).ok();
+            let module = shown.map(|(_, frame)| frame.module.clone());
+            self.just_my_code.begin_step_in(module)?;
             self.just_my_code.turn_on(&self.target.modules);
         } else {
             self.just_my_code.turn_off()?;
@@ -339,9 +348,7 @@ impl Engine {
         log::debug!("loaded {}", module.file_name());
         self.notices
             .push(Notice::ModuleLoaded(module.path.display().to_string()));
-        if !module.is_framework() {
-            optimization::disable(module);
-        }
+        optimization::disable(module);
         self.just_my_code.module_loaded(module);
         if self.main.is_none() && has_entry_point(module) {
             self.main = Some(module.clone());

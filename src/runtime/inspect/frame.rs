@@ -114,7 +114,7 @@ impl Frame {
 
     /// The same frame, at the line of the call that it waits for.
     pub(super) fn at_call_site(mut self, thread: &clr::Thread) -> Self {
-        if !self.module.is_user_code() {
+        if self.module.pdb().is_none() {
             return self;
         }
         let is_on_other_line = |offset| {
@@ -373,9 +373,11 @@ impl Frame {
             .unwrap_or(self.offset + 1)
     }
 
-    /// Whether the call is in the user's own code: it has a source line, and is not marked to be stepped through.
+    /// Whether the call is in the user's own module, has a source line, and is not marked to be stepped through.
     pub fn is_user_code(&self) -> bool {
-        self.line().is_some() && !self.is_stepped_through().unwrap_or(false)
+        self.module.is_user_code()
+            && self.line().is_some()
+            && !self.is_stepped_through().unwrap_or(false)
     }
 
     /// Whether the method, or a type around it, has an attribute that hides it from debuggers.

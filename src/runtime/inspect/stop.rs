@@ -120,6 +120,9 @@ impl Inspection {
         };
         let depth = first_running(&Frame::is_user_code)
             .or_else(|| first_running(&is_next_best))
+            .or_else(|| {
+                first_running(&|frame| frame.module.is_dependency() && frame.line().is_some())
+            })
             .unwrap_or(0);
         Some((depth, frames.get(depth)?.clone()))
     }

@@ -50,7 +50,7 @@ impl Place {
         self.module.file_and_line(self.method, self.offset?)
     }
 
-    /// The first place in code that has a PDB, or else the first outside the framework, or else the first.
+    /// The first place in the user's code, or else the first outside the framework, or else the first.
     pub fn most_telling(places: &[Self]) -> Option<&Self> {
         let first_where = |test: fn(&Module) -> bool| places.iter().find(|at| test(&at.module));
         first_where(Module::is_user_code)

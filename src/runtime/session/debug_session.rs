@@ -22,8 +22,8 @@ use crate::runtime::problem::{Message, Problem};
 use crate::runtime::worker::dump_requests::DumpRequest;
 use crate::runtime::worker::protocol::Call;
 use crate::runtime::worker::requests::{
-    DebugRequest, Detached, ListBreakpoints, Pause, Question, RemoveBreakpoints, Resume,
-    SetBreakpoint, SetExceptions, StopAtEntry,
+    ClaimModules, DebugRequest, Detached, ListBreakpoints, Pause, Question, RemoveBreakpoints,
+    Resume, SetBreakpoint, SetExceptions, StopAtEntry,
 };
 use crate::support::escape;
 use crate::support::sync::{Cancel, Locked};
@@ -50,6 +50,8 @@ struct Settings {
     last_breakpoint_id: u32,
     breakpoints: Vec<BreakpointSpec>,
     exceptions: ExceptionFilter,
+    /// The names of the modules that the user claims as their own.
+    own_modules: Vec<String>,
     /// By id, why a breakpoint could not be set in the current run.
     failures: HashMap<u32, Message>,
 }
@@ -463,11 +465,22 @@ impl Session {
         Ok(())
     }
 
+    /// Makes the modules of these names the user's own. Gives a warning for each name that matches none.
+    pub fn claim_modules(&self, names: Vec<String>) -> Result<Vec<String>> {
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let warnings = self.run()?.ask(ClaimModules(names.clone()))?;
+        self.settings.locked().own_modules = names;
+        Ok(warnings)
+    }
+
     /// Gives a new run the session's filter and breakpoints. A breakpoint that cannot be set keeps the reason.
     pub(super) fn apply_settings(&self) -> Result<()> {
         let mut settings = self.settings.locked();
         let run = self.run()?;
         run.ask(SetExceptions(settings.exceptions.clone()))?;
+        run.ask(ClaimModules(settings.own_modules.clone()))?;
         let mut failures = HashMap::new();
         for spec in &settings.breakpoints {
             if let Err(cause) = run.ask(SetBreakpoint(spec.clone())) {

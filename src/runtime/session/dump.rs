@@ -34,6 +34,8 @@ pub struct DumpFile {
     pub origin: Origin,
     /// How long the opening may show no progress.
     pub timeout: Duration,
+    /// The names of the modules that the user claims as their own.
+    pub own_modules: Vec<String>,
 }
 
 pub struct OpenDump {
@@ -181,6 +183,7 @@ impl DumpFile {
                 origin: self.origin.clone(),
                 stop_budget,
                 first_id,
+                own_modules: self.own_modules.clone(),
             };
             match link.ask_watched(request, self.timeout, watcher) {
                 Ok(stop) => return Ok((Worker { link, first_id }, stop)),

@@ -83,9 +83,14 @@ impl Sessions {
     }
 
     /// Opens a dump as a session that is stopped for good.
-    pub fn open_dump(&self, dump: &Subject, watcher: Watcher<'_>) -> Result<Arc<Session>> {
+    pub fn open_dump(
+        &self,
+        dump: &Subject,
+        own_modules: Vec<String>,
+        watcher: Watcher<'_>,
+    ) -> Result<Arc<Session>> {
         let room = self.registry.reserve()?;
-        let file = dump.dump_file()?;
+        let file = dump.dump_file(own_modules)?;
         let failure = format!("cannot open {}", file.path.display());
         let dump = OpenDump::open(file, &self.registry.context, watcher).context(failure)?;
         Ok(room.fill(|id| Session::of_dump(id, dump)))

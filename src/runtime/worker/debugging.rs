@@ -102,6 +102,9 @@ impl Worker {
             DebugRequest::ListBreakpoints(call) => self.configure(call, |engine, _| {
                 Ok(engine.breakpoints.statuses(&engine.target.modules))
             }),
+            DebugRequest::ClaimModules(call) => {
+                self.configure(call, |engine, request| Ok(engine.claim_modules(request.0)));
+            }
             DebugRequest::SetExceptions(call) => {
                 self.configure(call, |engine, request| engine.set_exceptions(request.0));
             }

@@ -49,13 +49,14 @@ impl Loaded {
     /// Opens the dump and describes its stop. No part of that walks the heap.
     fn open(request: &Load) -> Result<(Self, Stop)> {
         let heap = subject::open(&request.origin, report_progress)?.heap;
+        let unmatched = heap.target()?.modules.claim(request.own_modules.clone());
         let mut inspection = Inspection::with_ids_from(heap.target()?, request.first_id);
         inspection.budget = request.stop_budget;
         let mut stop = inspection.stop_in_dump(heap.crash());
         if heap.is_collecting() {
             stop.add_note("the dump was written in a garbage collection, so values may be wrong");
         }
-        for note in heap.fetching_notes() {
+        for note in heap.fetching_notes().into_iter().chain(unmatched) {
             stop.add_note(note);
         }
         Ok((Self { heap, inspection }, stop))

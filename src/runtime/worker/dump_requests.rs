@@ -27,6 +27,8 @@ pub struct Load {
     pub stop_budget: StopBudget,
     /// The first id to hand out, of frames and of variables.
     pub first_id: u32,
+    /// The names of the modules that the user claims as their own.
+    pub own_modules: Vec<String>,
 }
 
 impl Request for Load {

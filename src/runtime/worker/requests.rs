@@ -23,6 +23,7 @@ envelope! {
         RemoveBreakpoints,
         ListBreakpoints,
         SetExceptions,
+        ClaimModules,
         Resume,
         Pause,
         Threads,
@@ -115,6 +116,15 @@ pub struct SetExceptions(pub ExceptionFilter);
 
 impl Request for SetExceptions {
     type Answer = ();
+}
+
+/// Makes the modules of these names the user's own.
+#[derive(Serialize, Deserialize)]
+pub struct ClaimModules(pub Vec<String>);
+
+impl Request for ClaimModules {
+    /// A warning for each name that matches no module.
+    type Answer = Vec<String>;
 }
 
 /// Lets the program run, or take a step. `Event::Running` comes before the answer.

@@ -28,7 +28,7 @@ pub fn of_thread(heap: &Heap, thread: &clr::Thread) -> Option<ThreadLocals> {
     if frames.iter().any(Frame::is_user_code) {
         frames.retain(Frame::is_user_code);
     } else {
-        frames.retain(|frame| !frame.module.is_framework() && frame.module.pdb().is_none());
+        frames.retain(|frame| !frame.module.is_framework() && !frame.module.is_user_code());
     }
     let left_out = frames.len().saturating_sub(INNER_CALLS + OUTER_CALLS);
     if left_out > 0 {

@@ -38,11 +38,16 @@ impl Thread {
         Self::read(heap, raw)
     }
 
-    /// The innermost call that is not the framework's. If all are the framework's, it is the innermost of all.
+    /// The innermost call of the program's own, or else of a package, or else of the framework.
     pub fn innermost_user_call(&self) -> Option<Call> {
-        let is_user_frame = |frame: &&Frame| !frame.module.is_framework();
-        let user_frame = self.frames.iter().find(is_user_frame);
-        let frame = user_frame.or(self.frames.first())?;
+        let distance = |frame: &&Frame| {
+            let module = &frame.module;
+            (
+                module.is_framework(),
+                module.is_framework() || module.is_dependency(),
+            )
+        };
+        let frame = self.frames.iter().min_by_key(distance)?;
         Some(Call::new(frame.name(), frame.file_and_line()))
     }
 

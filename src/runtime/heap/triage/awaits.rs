@@ -31,7 +31,7 @@ pub fn check_sync_over_async(evidence: &Evidence, report: &mut Report) -> Result
         else {
             continue;
         };
-        if !is_own(&call) || is_main(&call) || !report.explained_threads.insert(id) {
+        if !is_own(evidence.heap, &call) || is_main(&call) || !report.explained_threads.insert(id) {
             continue;
         }
         let call = call.to_string();
@@ -71,7 +71,7 @@ pub fn check_trees(evidence: &Evidence, report: &mut Report) -> Result<()> {
     }
     for node in &nodes {
         if let Some(count) = node.count.filter(|&count| count >= MANY_CALLS)
-            && let Some(call) = call_of(node).filter(is_own)
+            && let Some(call) = call_of(node).filter(|call| is_own(evidence.heap, call))
             && !report.explained_calls.contains(&call.function)
         {
             let text = format!("{} calls of {call} are pending.", number(count));

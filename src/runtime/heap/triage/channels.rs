@@ -67,7 +67,7 @@ pub fn check(evidence: &Evidence, report: &mut Report) -> Result<()> {
         } else {
             continue;
         };
-        if let Some(call) = own_awaiter(graph, node) {
+        if let Some(call) = own_awaiter(evidence.heap, graph, node) {
             waiters.places.add(format!("in {call}"), 1);
             waiters.nodes.push(node);
         }

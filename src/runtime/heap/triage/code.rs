@@ -16,16 +16,35 @@ use crate::runtime::heap::threads::Thread;
 use crate::runtime::modules::Module;
 use crate::support::text::joined;
 
-/// Whether the full name of a type or a method is in one of the namespaces of .NET and its extensions.
-pub fn is_framework_name(name: &str) -> bool {
-    ["System.", "Microsoft.", "Internal.", "Interop"]
+/// Whether the full name of a type or a method is in one of the namespaces of .NET and its extensions, and the
+/// program does not declare that type itself.
+pub fn is_framework_name(heap: &Heap, name: &str) -> bool {
+    let has_namespace = ["System.", "Microsoft.", "Internal.", "Interop"]
         .iter()
-        .any(|prefix| name.starts_with(prefix))
+        .any(|prefix| name.starts_with(prefix));
+    has_namespace && !is_declared_by_program(heap, name)
+}
+
+/// Only Microsoft's namespaces are searched. What a program declares in `System` is a copy of a type of the framework's.
+fn is_declared_by_program(heap: &Heap, name: &str) -> bool {
+    if !name.starts_with("Microsoft.") {
+        return false;
+    }
+    let Ok(target) = heap.target() else {
+        return false;
+    };
+    // The name of the top-level type ends at one of these places.
+    let ends = name.match_indices(['.', '+', '<', '[', '(']);
+    let ends: Vec<_> = ends.map(|(end, _)| end).chain([name.len()]).collect();
+    target.modules.all().iter().any(|module| {
+        let declares = |&end: &usize| module.microsoft_types().contains(&name[..end]);
+        !module.is_dependency() && !module.is_framework() && ends.iter().any(declares)
+    })
 }
 
 /// Whether a call is of the program's own code, or of a library that is not part of .NET.
-pub fn is_own(call: &Call) -> bool {
-    call.line.is_some() || !is_framework_name(&call.function)
+pub fn is_own(heap: &Heap, call: &Call) -> bool {
+    call.line.is_some() || !is_framework_name(heap, &call.function)
 }
 
 /// `in`, and a thread's innermost call of the program's own.
@@ -38,10 +57,14 @@ pub fn place_of(thread: &Thread) -> String {
 
 /// The call that awaits one of the framework's threading types, at the node with this address. It is `None` if
 /// the framework awaits that for its own purposes. A call with a source line is preferred to a library's.
-pub fn own_awaiter(graph: &AwaitGraph, node: ObjectAddress) -> Option<&Call> {
+pub fn own_awaiter<'g>(
+    heap: &Heap,
+    graph: &'g AwaitGraph,
+    node: ObjectAddress,
+) -> Option<&'g Call> {
     let mut callers = graph.callers(node);
     let direct = callers.find(|call| !call.function.starts_with("System.Threading."))?;
-    if !is_own(direct) {
+    if !is_own(heap, direct) {
         return None;
     }
     let with_line = graph.callers(node).find(|call| call.line.is_some());
@@ -51,7 +74,7 @@ pub fn own_awaiter(graph: &AwaitGraph, node: ObjectAddress) -> Option<&Call> {
 /// Some methods of the framework: the full name of their type, and how their own names start.
 pub type Methods = (&'static str, &'static str);
 
-/// A sentence, with a space before it, that says where the code with a PDB calls any of these methods.
+/// A sentence, with a space before it, that says where the user's code calls any of these methods.
 ///
 /// The heap does not record where an object was made, so these are the places at which it can have been.
 /// Those in methods that have never run are left out.

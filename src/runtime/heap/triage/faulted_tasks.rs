@@ -30,7 +30,12 @@ pub fn check(evidence: &Evidence, report: &mut Report) -> Result<()> {
         }
     }
     let mut exceptions = exceptions_of(heap, &unobserved);
-    exceptions.retain(|exception| exception.thrown_at.as_ref().is_some_and(is_own));
+    exceptions.retain(|exception| {
+        exception
+            .thrown_at
+            .as_ref()
+            .is_some_and(|call| is_own(heap, call))
+    });
     let (total, state) = if exceptions.is_empty() {
         let kept = kept_alive(evidence, faulted)?;
         exceptions = exceptions_of(heap, &kept);

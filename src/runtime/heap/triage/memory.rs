@@ -126,7 +126,8 @@ impl Holdings {
         let retention = evidence.analyses.retention()?.clone();
         let by_owner = retention.holdings(evidence.heap, |table| {
             let name = evidence.heap.type_name(table);
-            !is_framework_name(&name) || SERVICES.iter().any(|prefix| name.starts_with(prefix))
+            !is_framework_name(evidence.heap, &name)
+                || SERVICES.iter().any(|prefix| name.starts_with(prefix))
         })?;
         Ok(Self {
             retention,
@@ -181,7 +182,7 @@ impl Holdings {
                 } else {
                     "hold"
                 };
-                let is_own = !is_framework_name(&heap.type_name(table));
+                let is_own = !is_framework_name(heap, &heap.type_name(table));
                 (is_own, format!("{} {verb}", objects_of(table)), Some(table))
             }
             Owner::RootOf(object) => match self.retention.root_holding(object) {
@@ -189,7 +190,11 @@ impl Holdings {
                     let root = root.describe(heap);
                     // The name of a local ends with that of its method.
                     let place = root.name.rsplit(" in ").next().unwrap_or_default();
-                    (!is_framework_name(place), format!("The {root} holds"), None)
+                    (
+                        !is_framework_name(heap, place),
+                        format!("The {root} holds"),
+                        None,
+                    )
                 }
                 None => (false, "One root holds".to_owned(), None),
             },
@@ -240,7 +245,7 @@ fn check_survivors(evidence: &Evidence, waste: &StringWaste, report: &mut Report
     let largest = populations
         .map(|each| (survivors(&each.totals), &each.name))
         .filter(|(total, name)| {
-            let is_the_programs = !is_framework_name(name);
+            let is_the_programs = !is_framework_name(evidence.heap, name);
             // The holder of the framework's arrays and strings is not known here, and may be what a finding names.
             let may_be_explained = report.explains_memory && !is_the_programs;
             !may_be_explained

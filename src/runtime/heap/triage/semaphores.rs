@@ -30,14 +30,16 @@ pub fn check(evidence: &Evidence, report: &mut Report) -> Result<()> {
     for node in evidence.census.instances_of(heap, WAITER_TYPE)? {
         let [previous, next] =
             SEMAPHORE_NEIGHBOURS.map(|field| heap.required_reference(node, field));
-        if previous?.or(next?).is_some() && own_awaiter(graph, node).is_some() {
+        if previous?.or(next?).is_some() && own_awaiter(heap, graph, node).is_some() {
             nodes.push(node);
         }
     }
     if nodes.len() >= MIN_WAITERS && count_still_waiting(heap, &nodes)? < MIN_WAITERS {
         nodes.clear();
     }
-    let calls = nodes.iter().filter_map(|&node| own_awaiter(graph, node));
+    let calls = nodes
+        .iter()
+        .filter_map(|&node| own_awaiter(heap, graph, node));
     let mut places: Tally = calls.map(|call| format!("in {call}")).collect();
     let mut threads = Vec::new();
     for (thread, blocker) in evidence.blocked_threads() {

@@ -133,7 +133,7 @@ fn describe_leak(
         _ => None,
     };
     // The framework's own timers belong to something else, such as an HTTP handler, which has its own check.
-    if callback.as_ref().is_some_and(|call| !is_own(call)) {
+    if callback.as_ref().is_some_and(|call| !is_own(heap, call)) {
         return Ok(None);
     }
     let harmless = match purpose {
@@ -166,7 +166,10 @@ fn describe_leak(
             )
         }
         // An event with several handlers has no one method, and one with none has only the framework's.
-        _ => match method_of(heap, timers[0].subject).ok().filter(is_own) {
+        _ => match method_of(heap, timers[0].subject)
+            .ok()
+            .filter(|call| is_own(heap, call))
+        {
             Some(call) => format!(
                 "live timers ({COMPONENT_TYPE}) call {call}. Each fires until it is disposed."
             ),
@@ -221,7 +224,7 @@ fn periodic_awaiters(evidence: &Evidence, report: &mut Report) -> Result<String>
     let mut calls = HashMap::default();
     for (node, awaited) in graph.innermost_waits() {
         if *evidence.heap.type_name(awaited) == *PERIODIC_STATE_TYPE {
-            calls.extend(own_awaiter(graph, node).map(|call| (node, call)));
+            calls.extend(own_awaiter(evidence.heap, graph, node).map(|call| (node, call)));
         }
     }
     if calls.is_empty() {

@@ -24,7 +24,10 @@ impl Subject {
     }
 
     /// What a session needs to open this dump.
-    pub(in crate::runtime::session) fn dump_file(&self) -> Result<DumpFile> {
+    pub(in crate::runtime::session) fn dump_file(
+        &self,
+        own_modules: Vec<String>,
+    ) -> Result<DumpFile> {
         let Self::Dump { path, lookup } = self else {
             bail!("{} is not a dump", self.name());
         };
@@ -34,6 +37,7 @@ impl Subject {
             lookup: lookup.clone(),
             timeout: read_timeout(&origin),
             origin,
+            own_modules,
         })
     }
 }

@@ -1,6 +1,8 @@
 //! The target's modules, each with its assembly and PDB from our own reader.
 
-use std::cell::{OnceCell, RefCell};
+mod ownership;
+
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -8,13 +10,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
+use self::ownership::Ownership;
+pub use self::ownership::has_framework_name;
 use super::clr::{self, CORE_LIBRARY, Cast, Files};
 use crate::metadata::Source;
 use crate::metadata::ecma::Id;
 use crate::metadata::ecma::rows::{MethodDef, TypeDef};
 use crate::metadata::pdb::Pdb;
 use crate::metadata::symbols::Assembly;
+use crate::program::origins::{Origin, is_in_shared_framework};
 use crate::program::{self, Location};
+use crate::support::text;
 
 /// How many of an image's first bytes are compared with its file's. They hold the PE header's build stamp.
 const STAMPED_BYTES: usize = 0x90;
@@ -25,6 +31,11 @@ pub struct Module {
     pub path: PathBuf,
     /// Every method and IL offset at which it has had a breakpoint.
     pub patched: RefCell<HashSet<(Id<MethodDef>, u32)>>,
+    /// Whether a step has begun in it although it is a dependency. It then counts as the user's.
+    pub is_visited: Cell<bool>,
+    ownership: Rc<Ownership>,
+    origin: OnceCell<Origin>,
+    microsoft_types: OnceCell<HashSet<String>>,
     process: clr::Process,
     /// The target's program, which holds the module if it is a single file.
     executable: Rc<Path>,
@@ -41,14 +52,6 @@ pub struct Module {
 enum PdbFault {
     Unusable(String),
     NotFetched(String),
-}
-
-/// Whether an assembly's file is named as those of .NET and its extensions are.
-pub fn has_framework_name(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    ["System.", "Microsoft.", "netstandard.", "mscorlib."]
-        .iter()
-        .any(|prefix| name.starts_with(prefix))
 }
 
 impl Module {
@@ -155,12 +158,12 @@ impl Module {
     }
 
     /// The PDB that is in or beside the assembly, or else one that is fetched.
-    /// Those of .NET itself are never fetched: there are many, and a module with a PDB counts as the user's.
+    /// Microsoft's are never fetched: there are many, and without a `deps.json` each would count as the user's code.
     fn find_pdb(&self, assembly: &Assembly) -> Result<Option<Pdb>, PdbFault> {
         let own = assembly
             .pdb()
             .map_err(|cause| PdbFault::Unusable(cause.to_string()));
-        if matches!(own, Ok(Some(_))) || has_framework_name(&self.path) {
+        if matches!(own, Ok(Some(_))) || self.is_microsofts() {
             return own;
         }
         match self.files.locate_pdb(&assembly.image) {
@@ -170,14 +173,63 @@ impl Module {
         }
     }
 
-    /// Whether it is part of .NET. A module with such a name that has a PDB counts as the user's.
+    /// Whether it is the runtime's or has one of Microsoft's names, and is not known to be the program's.
+    fn is_microsofts(&self) -> bool {
+        match self.origin() {
+            Origin::Runtime => true,
+            Origin::Project => false,
+            Origin::Package | Origin::Unlisted => {
+                has_framework_name(&self.path) || self.file_name().starts_with("Microsoft.")
+            }
+        }
+    }
+
+    /// What has supplied it. A module that the user has claimed counts as built with the program.
+    fn origin(&self) -> Origin {
+        if self.ownership.is_claimed(&self.path) {
+            return Origin::Project;
+        }
+        *self
+            .origin
+            .get_or_init(|| self.ownership.origin_of(&self.path))
+    }
+
+    /// Whether it is part of .NET: of the runtime, or of a package without a PDB in which .NET ships more of itself.
     pub fn is_framework(&self) -> bool {
-        has_framework_name(&self.path) && self.pdb().is_none()
+        match self.origin() {
+            Origin::Runtime => true,
+            Origin::Project => false,
+            Origin::Package | Origin::Unlisted => {
+                has_framework_name(&self.path) && self.pdb().is_none()
+            }
+        }
+    }
+
+    /// Whether NuGet or the runtime has supplied it, and the user has not claimed it.
+    pub fn is_dependency(&self) -> bool {
+        matches!(self.origin(), Origin::Package | Origin::Runtime)
     }
 
     /// Whether steps stop in it unless told otherwise.
     pub fn is_user_code(&self) -> bool {
-        self.pdb().is_some()
+        (self.is_visited.get() || !self.is_dependency()) && self.pdb().is_some()
+    }
+
+    /// The full names of its top-level types in Microsoft's namespaces, without their arities.
+    pub fn microsoft_types(&self) -> &HashSet<String> {
+        self.microsoft_types.get_or_init(|| {
+            let Ok(assembly) = self.assembly() else {
+                return HashSet::new();
+            };
+            let full_name = |id: Id<TypeDef>| {
+                let (namespace, name) = assembly.short_name(id.token()).ok()?;
+                let name = name.split(|&byte| byte == b'`').next()?;
+                let is_wanted = namespace.starts_with(b"Microsoft.");
+                is_wanted.then(|| text::decode(&[namespace, b".", name].concat()))
+            };
+            let types = assembly.tables.ids::<TypeDef>();
+            types.filter_map(full_name).collect()
+        })
     }
 
     /// The methods of this name in all of the module's types.
@@ -245,14 +297,17 @@ pub struct Modules {
     process: clr::Process,
     executable: Rc<Path>,
     files: Rc<Files>,
+    ownership: Rc<Ownership>,
     loaded: RefCell<Vec<Rc<Module>>>,
 }
 
 impl Modules {
     pub fn new(process: clr::Process, executable: &Path, files: Files) -> Self {
+        let executable = files.locate(executable);
         Self {
             process,
-            executable: files.locate(executable).into(),
+            ownership: Rc::new(Ownership::new(&executable)),
+            executable: executable.into(),
             files: Rc::new(files),
             loaded: RefCell::default(),
         }
@@ -268,8 +323,20 @@ impl Modules {
         {
             return known.clone();
         }
+        let path = self.path_of(&raw);
+        self.ownership.origins.borrow_mut().note(&path);
+        // The target's own path is asked, since a dump's runtime may lie in any folder of this machine.
+        let origin = if is_in_shared_framework(Path::new(&raw.path().unwrap_or_default())) {
+            OnceCell::from(Origin::Runtime)
+        } else {
+            OnceCell::new()
+        };
         let module = Rc::new(Module {
-            path: self.path_of(&raw),
+            path,
+            origin,
+            ownership: self.ownership.clone(),
+            is_visited: Cell::new(false),
+            microsoft_types: OnceCell::new(),
             raw,
             patched: RefCell::default(),
             process: self.process.clone(),
@@ -301,6 +368,13 @@ impl Modules {
     /// The path by which this process reaches a file that the target has named.
     pub fn locate(&self, path: &Path) -> PathBuf {
         self.files.locate(path)
+    }
+
+    /// Makes the modules of these names the user's own, now and when they load. Gives a warning for each name that
+    /// matches none.
+    pub fn claim(&self, names: Vec<String>) -> Vec<String> {
+        let loaded = self.all().iter().map(|module| module.file_name()).collect();
+        self.ownership.claim(names, loaded)
     }
 
     /// Forgets a module that the target has unloaded.
