@@ -99,6 +99,8 @@ records! {
         source: Vec<String>,
         /// The first of the top frame's variables.
         locals: Vec<Variable>,
+        /// How many variables changedOnly has left out.
+        unchanged_locals: Option<usize>,
         message: Option<Message>,
     }
 
@@ -231,6 +233,9 @@ pub struct BreakpointSpec {
     pub filter: HitFilter,
 }
 
+/// The id of the breakpoint at the line to which a program is being run. The user's own ids start at 1.
+pub const DESTINATION_ID: u32 = 0;
+
 /// Where a breakpoint was asked for.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum BreakpointLocation {
@@ -274,6 +279,10 @@ pub struct Step {
     pub kind: StepKind,
     pub thread: Option<u32>,
     pub just_my_code: bool,
+    /// Whether the stop is to list only the locals that have changed.
+    pub changed_only: bool,
+    /// Whether a step into a call passes over the accessors of properties, and over operators.
+    pub skips_properties: bool,
 }
 
 /// A change in a debugged program that does not stop it.
@@ -420,6 +429,7 @@ impl Stop {
             exception: None,
             source: Vec::new(),
             locals: Vec::new(),
+            unchanged_locals: None,
             message: None,
         }
     }

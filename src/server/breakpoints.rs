@@ -120,7 +120,7 @@ struct LineArguments {
     /// From 1. With content, it picks the nearest match.
     #[serde(default)]
     line: u32,
-    /// Text of the line, which holds after edits above it.
+    /// Text of the line, to find it by.
     content: Option<String>,
     #[serde(flatten)]
     filter: Filter,

@@ -3,16 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::advice;
 use super::budget::RESULT_BYTES;
 use super::outcome::Outcome;
 use super::tool::{Bare, Call, Effect, InSession, Tool, bare, number, timeout_of, yes};
 use crate::client::Conversation;
-use crate::runtime::model::{ProgramState, Step, StepKind};
+use crate::runtime::model::{BreakpointLocation, ProgramState, Step, StepKind};
 use crate::runtime::session::{Launched, Session};
 use crate::support::sync::Locked;
 use crate::support::text::shorten;
@@ -38,7 +39,7 @@ pub fn tools() -> Vec<Tool> {
                 "Runs to the next statement, across awaits.",
             ],
             Effect::Runs,
-            |call, arguments| step(call, &arguments, StepKind::Over),
+            |call, arguments| step(call, &arguments, StepKind::Over, false),
         ),
         Tool::new(
             [
@@ -47,7 +48,9 @@ pub fn tools() -> Vec<Tool> {
                 "Runs into the statement's next call.",
             ],
             Effect::Runs,
-            |call, arguments| step(call, &arguments, StepKind::Into),
+            |call, into: IntoArguments| {
+                step(call, &into.step, StepKind::Into, into.skip_properties)
+            },
         ),
         Tool::new(
             [
@@ -56,7 +59,7 @@ pub fn tools() -> Vec<Tool> {
                 "Runs until the method is back in its caller.",
             ],
             Effect::Runs,
-            |call, arguments| step(call, &arguments, StepKind::Out),
+            |call, arguments| step(call, &arguments, StepKind::Out, false),
         ),
         Tool::new(
             [
@@ -118,6 +121,30 @@ struct StepArguments {
     /// false also stops in code that has no PDB or is marked to be stepped through.
     #[serde(default = "yes")]
     just_my_code: bool,
+    /// List only locals that changed, at any depth, since this call's last stop.
+    #[serde(default)]
+    changed_only: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct IntoArguments {
+    #[serde(flatten)]
+    step: StepArguments,
+    /// Pass over properties and operators.
+    #[serde(default)]
+    skip_properties: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ContinueArguments {
+    #[serde(flatten)]
+    wait: ResumeArguments,
+    /// Run to this line, unless something stops it first.
+    to_line: Option<u32>,
+    /// toLine's file; default: the stop's.
+    to_file: Option<String>,
 }
 
 /// The result of a tool that lets a program run and waits for it.
@@ -131,16 +158,80 @@ struct Resumed {
     tool_result: Option<Map<String, Value>>,
 }
 
-fn continue_program(call: &Call<'_>, arguments: ResumeArguments) -> Result<Resumed> {
-    let session = call.session(&arguments.named)?;
-    resume(call, &session, None, timeout_of(arguments.timeout_ms)?)
+fn continue_program(call: &Call<'_>, arguments: ContinueArguments) -> Result<Resumed> {
+    let session = call.session(&arguments.wait.named)?;
+    let timeout = timeout_of(arguments.wait.timeout_ms)?;
+    if arguments.to_line.is_none() && arguments.to_file.is_none() {
+        return resume(call, &session, None, timeout);
+    }
+    let line = arguments.to_line.filter(|&line| line > 0);
+    let line = line.context("give toLine, counted from 1")?;
+    let file = arguments.to_file.or_else(|| session.outcome().stop?.file);
+    let file = file.context("give toFile, since the program is not stopped in a source file")?;
+    run_to_line(call, &session, file, line, timeout)
 }
 
-fn step(call: &Call<'_>, arguments: &StepArguments, kind: StepKind) -> Result<Resumed> {
+/// Lets a program run to a line. The result says what has become of that, unless the stop does.
+fn run_to_line(
+    call: &Call<'_>,
+    session: &Session,
+    file: String,
+    line: u32,
+    timeout: Duration,
+) -> Result<Resumed> {
+    let place = BreakpointLocation::Line {
+        file,
+        line,
+        content: None,
+    };
+    let destination = session.set_destination(place);
+    let destination = destination.with_context(|| format!("cannot run to line {line}"))?;
+    let resumed = resume(call, session, None, timeout);
+    let state = session.outcome().state;
+    // A stop that came just before the line was set has not taken it out.
+    if resumed.is_err() || call.cancel.is_cancelled() || state == ProgramState::Stopped {
+        session.clear_destination()?;
+    }
+
+    let mut resumed = resumed?;
+    let outcome = &mut resumed.outcome;
+    let is_of_child = outcome.session_id != session.id;
+    let fate = match outcome.state {
+        _ if destination.is_none() => Some(format!(
+            "this stop had come already, so the program was not run to line {line}"
+        )),
+        ProgramState::Stopped if !is_of_child => None,
+        ProgramState::Exited | ProgramState::Faulted if !is_of_child => {
+            Some(format!("the program ended without reaching line {line}"))
+        }
+        _ => Some(format!(
+            "line {line} has not been reached yet; the program will stop there, unless it stops elsewhere first"
+        )),
+    };
+    // That the line's assembly had yet to be loaded is no news once the program has run.
+    let bound = destination.filter(|breakpoint| breakpoint.verified);
+    let caveat = bound.and_then(|breakpoint| breakpoint.message);
+    let caveat = caveat.map(|message| format!("line {line}: {}", advice::text(&message)));
+    let notes: Vec<_> = [fate, caveat, outcome.message.take()]
+        .into_iter()
+        .flatten()
+        .collect();
+    outcome.message = (!notes.is_empty()).then(|| notes.join("; "));
+    Ok(resumed)
+}
+
+fn step(
+    call: &Call<'_>,
+    arguments: &StepArguments,
+    kind: StepKind,
+    skips_properties: bool,
+) -> Result<Resumed> {
     let step = Step {
         kind,
         thread: arguments.wait.thread_id,
         just_my_code: arguments.just_my_code,
+        changed_only: arguments.changed_only,
+        skips_properties,
     };
     let session = call.session(&arguments.wait.named)?;
     resume(

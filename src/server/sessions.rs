@@ -17,7 +17,7 @@ use super::tool::{
 use crate::program::{start, tests};
 use crate::runtime::model::{Process, ProgramState, Window, fitting};
 use crate::runtime::session::requests::Detached;
-use crate::runtime::session::{End, Launch, Subject};
+use crate::runtime::session::{End, Launch, OutputSource, Subject};
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -342,6 +342,8 @@ struct OutputArguments {
     /// How many characters at the end to skip, to read further back.
     #[serde(default)]
     skip_chars: usize,
+    /// Only log points, or only the rest. Default: all.
+    source: Option<OutputSource>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -363,7 +365,8 @@ fn output(call: &Call<'_>, arguments: OutputArguments) -> Result<Output> {
         offset: arguments.skip_chars,
         max: usize::try_from(arguments.max_chars).context("maxChars must not be negative")?,
     };
-    let excerpt = session.output(budget::paging(window), &advice::text)?;
+    let source = arguments.source.unwrap_or_default();
+    let excerpt = session.output(source, budget::paging(window), &advice::text)?;
     Ok(Output {
         text: excerpt.text,
         truncated: excerpt.has_earlier,

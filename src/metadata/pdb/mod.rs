@@ -13,3 +13,4 @@ pub use constants::{ConstantValue, LocalConstant};
 pub use imports::Import;
 pub use reader::Pdb;
 pub use sequence_points::SequencePoint;
+pub use sources::Checksum;

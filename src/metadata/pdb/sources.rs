@@ -17,6 +17,30 @@ const TYPE_DEFINITION_DOCUMENTS: u128 = 0x932E74BC_DBA9_4478_8D46_0F32A7BAB3D3;
 const SHA_1: u128 = 0xFF1816EC_AA5E_4D10_87F7_6F4963833460;
 const SHA_256: u128 = 0x8829D00F_11B8_4213_878B_770E8597AC16;
 
+/// The hash of a source file as it was compiled.
+#[derive(Clone)]
+pub enum Checksum {
+    Sha1(Vec<u8>),
+    Sha256(Vec<u8>),
+}
+
+impl Checksum {
+    /// Whether these bytes are the file that was compiled. A checkout may have changed the line ends, which moves no
+    /// line and no column.
+    pub fn matches(&self, bytes: &[u8]) -> bool {
+        self.is_hash_of(bytes)
+            || self.is_hash_of(&with_line_ends(bytes, b"\n"))
+            || self.is_hash_of(&with_line_ends(bytes, b"\r\n"))
+    }
+
+    fn is_hash_of(&self, bytes: &[u8]) -> bool {
+        match self {
+            Self::Sha1(hash) => Sha1::digest(bytes)[..] == **hash,
+            Self::Sha256(hash) => Sha256::digest(bytes)[..] == **hash,
+        }
+    }
+}
+
 impl Pdb {
     /// A source file's content, if the compiler put it in the PDB.
     pub fn embedded_source(&self, document: Id<Document>) -> Result<Option<Source>> {
@@ -36,13 +60,15 @@ impl Pdb {
         }
     }
 
-    /// The SHA-256 of the file that was compiled, unless another algorithm was used.
-    pub fn source_hash(&self, document: Id<Document>) -> Result<Option<&[u8]>> {
-        let row = self.tables.get(document)?;
-        if self.tables.guid(row.hash_algorithm)? != SHA_256 {
-            return Ok(None);
+    /// The hash of the file that was compiled, if the PDB has one that can be read and is of a known algorithm.
+    pub fn checksum(&self, document: Id<Document>) -> Option<Checksum> {
+        let row = self.tables.get(document).ok()?;
+        let hash = self.tables.blob(row.hash).ok()?.to_vec();
+        match self.tables.guid(row.hash_algorithm).ok()? {
+            SHA_1 => Some(Checksum::Sha1(hash)),
+            SHA_256 => Some(Checksum::Sha256(hash)),
+            _ => None,
         }
-        self.tables.blob(row.hash).map(Some)
     }
 
     /// Whether a document has a hash. One that only a `#line` names has none.
@@ -54,23 +80,10 @@ impl Pdb {
         hash.is_ok_and(|hash| !hash.is_empty())
     }
 
-    /// Whether these bytes are surely the file that was compiled. A checkout may have changed the line ends, which
-    /// moves no line and no column.
+    /// Whether these bytes are surely the file that was compiled.
     pub fn was_compiled_from(&self, document: Id<Document>, bytes: &[u8]) -> bool {
-        let has_hash = |bytes: &[u8]| matches!(self.is_hash_of(document, bytes), Ok(true));
-        has_hash(bytes)
-            || has_hash(&with_line_ends(bytes, b"\n"))
-            || has_hash(&with_line_ends(bytes, b"\r\n"))
-    }
-
-    fn is_hash_of(&self, document: Id<Document>, bytes: &[u8]) -> Result<bool> {
-        let row = self.tables.get(document)?;
-        let hash = self.tables.blob(row.hash)?;
-        Ok(match self.tables.guid(row.hash_algorithm)? {
-            SHA_1 => Sha1::digest(bytes)[..] == *hash,
-            SHA_256 => Sha256::digest(bytes)[..] == *hash,
-            _ => false,
-        })
+        self.checksum(document)
+            .is_some_and(|checksum| checksum.matches(bytes))
     }
 
     /// The files that declare a part of a type that no other encloses, and that none of its statements are in.

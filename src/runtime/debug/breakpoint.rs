@@ -78,6 +78,12 @@ impl Breakpoint {
         !self.planted.is_empty()
     }
 
+    /// Whether it is set, or is in a file of one of the program's assemblies that has yet to be loaded.
+    pub fn is_bound_or_pending(&self, modules: &Modules) -> bool {
+        self.is_bound()
+            || matches!(&self.location, ResolvedLocation::Line(line) if !lines::is_file_loaded(line, modules))
+    }
+
     /// The path that the user gave, if this breakpoint is in the source file that the PDBs have at `recorded_path`.
     pub fn given_path(&self, recorded_path: &str) -> Option<&str> {
         if let ResolvedLocation::Line(line) = &self.location
@@ -180,11 +186,17 @@ impl Breakpoint {
         if self.hits.count > 0 {
             status.hits = Some(self.hits.count);
         }
-        let notes = self.notes();
+        let mut notes = self.notes();
+        if notes.is_empty() && !self.is_bound() {
+            notes.push(self.why_unbound(modules));
+        }
+        if let ResolvedLocation::Line(line) = &self.location
+            && let Some(warning) = line.change_warning()
+        {
+            notes.insert(0, warning.into());
+        }
         if !notes.is_empty() {
             status.message = Some(Message::join(notes, ". "));
-        } else if !self.is_bound() {
-            status.message = Some(self.why_unbound(modules));
         }
         status
     }

@@ -2,16 +2,19 @@
 
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::binding::Site;
 use super::breakpoint::Breakpoint;
 use crate::runtime::clr;
 use crate::runtime::inspect::frame::Frame;
-use crate::runtime::model::{self, BreakpointSpec};
+use crate::runtime::model::{self, BreakpointSpec, DESTINATION_ID, Stop, StopReason};
 use crate::runtime::modules::{Module, Modules};
 
 /// The breakpoints of a session, in the order in which they were set.
+///
+/// The line to which the program is being run has one too. It is always the last, so that at a shared instruction
+/// the user's own breakpoint is the one that stops, and the runtime's report of the other is ignored.
 #[derive(Default)]
 pub struct Breakpoints(Vec<Breakpoint>);
 
@@ -24,8 +27,32 @@ impl Breakpoints {
             breakpoint.bind(&module, modules);
         }
         let status = breakpoint.status(modules);
+        // A program that is run to a place with no code would run to its end.
+        if breakpoint.spec.id == DESTINATION_ID && !breakpoint.is_bound_or_pending(modules) {
+            bail!(status.message.unwrap_or_default());
+        }
         self.0.push(breakpoint);
+        self.0.sort_by_key(|each| each.spec.id == DESTINATION_ID);
         Ok(status)
+    }
+
+    /// Takes out the breakpoint at the line to which the program was being run, if there is one. The stop is told
+    /// whether it is at that line.
+    pub(super) fn end_run_to_line(&mut self, stop: &mut Stop, has_arrived: bool) {
+        if self
+            .0
+            .pop_if(|last| last.spec.id == DESTINATION_ID)
+            .is_none()
+        {
+            return;
+        }
+        // A pause that has a message counts as one that the user did not ask for.
+        let was_asked_for = stop.reason == StopReason::Pause && stop.message.is_none();
+        if has_arrived {
+            stop.add_note("this is the line to run to");
+        } else if !was_asked_for {
+            stop.add_note("this stop came before the line to run to, and has ended that run");
+        }
     }
 
     pub fn remove(&mut self, ids: &[u32]) {

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use super::binding::functions;
 use super::breakpoints::Breakpoints;
 use super::callbacks::Callbacks;
+use super::changed_locals::ChangedLocals;
 use super::compiled::{CompiledTier, may_take_over};
 use super::exceptions::ExceptionStops;
 use super::hit_actions::act_on_hit;
@@ -23,7 +24,7 @@ use crate::runtime::inspect::evaluation::Evaluated;
 use crate::runtime::inspect::expression::{Expr, parse};
 use crate::runtime::inspect::{Frame, Inspection, StopCause};
 use crate::runtime::model::{
-    Evaluation, ExceptionFilter, Notice, Step, Stop, StopBudget, StopReason,
+    DESTINATION_ID, Evaluation, ExceptionFilter, Notice, Step, Stop, StopBudget, StopReason,
 };
 use crate::runtime::modules::Module;
 use crate::runtime::problem::Message;
@@ -65,6 +66,8 @@ pub struct Engine {
     /// The runtime reports a step's end and a breakpoint at the same instruction separately. To stop at the first
     /// report would leave the second to stop the program there again, so the step's stop waits for the last.
     finished_step: Option<clr::Thread>,
+    /// This is there while the latest step asks for only the locals that have changed.
+    changed_locals: Option<ChangedLocals>,
     /// The breakpoint at the start of `Main`, until it is hit.
     entry: Option<PlantedBreakpoint>,
     /// The callbacks of other threads that came just before an evaluation. Those threads have stayed where they were.
@@ -87,6 +90,7 @@ impl Engine {
             compiled: CompiledTier::default(),
             step: None,
             finished_step: None,
+            changed_locals: None,
             entry: None,
             postponed: VecDeque::new(),
             notices: Vec::new(),
@@ -105,6 +109,7 @@ impl Engine {
         self.breakpoints = Breakpoints::default();
         self.compiled = CompiledTier::default();
         self.cancel_step();
+        self.changed_locals = None;
         self.entry = None;
         self.postponed.clear();
         self.notices.clear();
@@ -148,6 +153,9 @@ impl Engine {
         } else {
             self.just_my_code.turn_off()?;
         }
+        if !step.is_some_and(|step| step.changed_only) {
+            self.changed_locals = None;
+        }
         if let Some(step) = step {
             let thread = self.inspection.thread(step.thread)?;
             let thread_id = thread.id()?;
@@ -155,7 +163,12 @@ impl Engine {
                 .controlled_threads
                 .borrow_mut()
                 .insert(thread_id);
-            let stepping = Stepping::start(&self.target, &thread, step.kind, step.just_my_code);
+            if step.changed_only {
+                let changed_locals = self.changed_locals.get_or_insert_default();
+                let recorded = changed_locals.record(&self.target, &thread, step.kind);
+                recorded.context("cannot read the locals before the step")?;
+            }
+            let stepping = Stepping::start(&self.target, &thread, step);
             self.step = Some(stepping.context("cannot step")?);
         }
         self.inspection.expire();
@@ -399,8 +412,11 @@ impl Engine {
             stop: None,
         };
         if let Some(breakpoint) = outcome.stopped_by {
-            let mut stop = self.stop(StopCause::new(StopReason::Breakpoint, thread));
-            stop.breakpoint_id = Some(breakpoint.id);
+            let mut stop = self.stop_at(
+                StopCause::new(StopReason::Breakpoint, thread),
+                outcome.is_destination,
+            );
+            stop.breakpoint_id = Some(breakpoint.id).filter(|&id| id != DESTINATION_ID);
             if let Some(failure) = breakpoint.failure {
                 stop.add_note(failure);
             }
@@ -469,11 +485,28 @@ impl Engine {
         Some(stop)
     }
 
-    /// Describes a stop. Every stop ends the step that is in progress.
+    /// Describes a stop. Every stop ends the step that is in progress, and the run to a line.
     fn stop(&mut self, cause: StopCause) -> Stop {
+        self.stop_at(cause, false)
+    }
+
+    /// The same, for a stop that may be at the line to which the program was being run.
+    fn stop_at(&mut self, cause: StopCause, is_destination: bool) -> Stop {
         self.cancel_step();
         let given_paths = |recorded_path: &str| self.breakpoints.given_paths(recorded_path);
-        self.inspection.stop(cause, &given_paths)
+        let mut stop = self.inspection.stop_with_some_locals(
+            cause,
+            &given_paths,
+            &mut |stop, thread, frame, locals| {
+                if let Some(changed_locals) = &mut self.changed_locals
+                    && stop.reason != StopReason::Pause
+                {
+                    changed_locals.narrow(stop, thread, frame, locals);
+                }
+            },
+        );
+        self.breakpoints.end_run_to_line(&mut stop, is_destination);
+        stop
     }
 
     fn cancel_step(&mut self) {

@@ -4,6 +4,8 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
+use super::exceptions_in_flight::{ExceptionsInFlight, Occasion};
+use crate::metadata::ecma::handlers::HandlerKind;
 use crate::metadata::ecma::{il, op};
 use crate::runtime::clr::{self, Cast, ExceptionStage};
 use crate::runtime::inspect::exceptions::current;
@@ -19,6 +21,7 @@ const SEARCHED_CALLERS: usize = 200;
 #[derive(Default)]
 pub struct ExceptionStops {
     filter: ExceptionFilter,
+    in_flight: ExceptionsInFlight,
 }
 
 impl ExceptionStops {
@@ -31,12 +34,15 @@ impl ExceptionStops {
             .to::<clr::Process8>()?
             .report_exceptions_outside_my_code(is_wanted)?;
         self.filter = filter;
+        if !is_wanted {
+            self.in_flight = ExceptionsInFlight::default();
+        }
         Ok(())
     }
 
     /// Why a thread's exception stops the program at this stage, in words for the user. `None` means that it does not.
     pub fn reason_to_stop(
-        &self,
+        &mut self,
         target: &Rc<Target>,
         thread: &clr::Thread,
         stage: &ExceptionStage,
@@ -45,16 +51,52 @@ impl ExceptionStops {
             ExceptionStage::Unhandled => {
                 Some("nothing catches it: the program ends when it is continued")
             }
-            ExceptionStage::Thrown => {
-                let is_wanted = self.filter.all || self.has_listed_type(target, thread)?;
-                is_wanted.then_some("it has just been thrown, and may yet be caught")
-            }
-            ExceptionStage::HandlerFound { catcher, offset } => {
-                let escapes = self.filter.user_unhandled
-                    && escapes_user_code(target, thread, catcher.as_ref(), *offset)?;
-                escapes.then_some("it is leaving the user's own code, and other code will catch it")
-            }
+            ExceptionStage::Thrown => self
+                .stops_at_throw(target, thread)?
+                .then_some("it has just been thrown, and may yet be caught"),
+            ExceptionStage::HandlerFound { catcher, offset } => self
+                .stops_at_handler(target, thread, catcher.as_ref(), *offset)?
+                .then_some("it is leaving the user's own code, and other code will catch it"),
         })
+    }
+
+    fn stops_at_throw(&mut self, target: &Rc<Target>, thread: &clr::Thread) -> Result<bool> {
+        if !self.in_flight.is_empty() {
+            self.in_flight.note_throw(&exception_of(target, thread)?)?;
+        }
+        let is_wanted = self.filter.all || self.has_listed_type(target, thread)?;
+        Ok(is_wanted
+            && self
+                .in_flight
+                .is_first_stop(&exception_of(target, thread)?, Occasion::Thrown)?)
+    }
+
+    /// The handler that was found is at the IL offset `handler_offset` of the frame `catcher`, unless it is native.
+    fn stops_at_handler(
+        &mut self,
+        target: &Rc<Target>,
+        thread: &clr::Thread,
+        catcher: Option<&clr::IlFrame>,
+        handler_offset: u32,
+    ) -> Result<bool> {
+        if !self.filter.user_unhandled && self.in_flight.is_empty() {
+            return Ok(false);
+        }
+        let catcher = catcher
+            .map(|raw| Frame::new(target, raw.clone(), || bail!("the frame is gone")))
+            .transpose()?;
+        let own_catcher = catcher.as_ref().filter(|frame| frame.is_user_code());
+        if let Some(catcher) = own_catcher
+            && !self.in_flight.is_empty()
+            && !is_generated_handler(catcher, handler_offset)?
+        {
+            self.in_flight.forget(&exception_of(target, thread)?)?;
+        }
+        Ok(self.filter.user_unhandled
+            && escapes_user_code(target, thread, own_catcher, handler_offset)?
+            && self
+                .in_flight
+                .is_first_stop(&exception_of(target, thread)?, Occasion::LeavesUserCode)?)
     }
 
     /// Whether the filter lists the type of a thread's exception, or one of its base types.
@@ -95,22 +137,19 @@ fn names_type(given: &str, full_name: &str) -> bool {
 }
 
 /// Whether the exception has reached the user's own code, and the handler that was found is outside it.
-/// That handler is at the IL offset `handler_offset` of the frame `catcher`, unless it is native.
+/// `own_catcher` is the frame that has the handler, if that frame is the user's.
 ///
 /// The runtime can report this itself, but not for optimized code. So the exception's stack trace is read instead.
 fn escapes_user_code(
     target: &Rc<Target>,
     thread: &clr::Thread,
-    catcher: Option<&clr::IlFrame>,
+    own_catcher: Option<&Frame>,
     handler_offset: u32,
 ) -> Result<bool> {
-    if let Some(raw) = catcher {
-        let catcher = Frame::new(target, raw.clone(), || bail!("the frame is gone"))?;
-        if catcher.is_user_code() {
-            // Storing an exception in a task handles it only if a call of the user's own is there to await that task.
-            return Ok(only_faults_task(&catcher, handler_offset)?
-                && !has_user_caller(target, thread, &catcher)?);
-        }
+    if let Some(catcher) = own_catcher {
+        // Storing an exception in a task handles it only if a call of the user's own is there to await that task.
+        return Ok(only_faults_task(catcher, handler_offset)?
+            && !has_user_caller(target, thread, catcher)?);
     }
     let entries = trace::entries(&exception_of(target, thread)?)?;
     let since_last_throw = entries
@@ -119,6 +158,28 @@ fn escapes_user_code(
         .take_while(|entry| !entry.ends_earlier_throw());
     let mut modules = since_last_throw.filter_map(|entry| entry.module);
     Ok(modules.any(|module| target.modules.of(module).is_user_code()))
+}
+
+/// Whether the compiler has added a handler, only to pass the exception on: to an async method's task, or across a
+/// `finally` block that awaits. Such a handler has no filter, and no line in the source.
+fn is_generated_handler(catcher: &Frame, handler_offset: u32) -> Result<bool> {
+    let Some(pdb) = catcher.module.pdb() else {
+        return Ok(false);
+    };
+    let assembly = catcher.module.assembly()?;
+    let body_address = assembly.tables.get(catcher.method)?.rva;
+    let clauses = assembly.image.exception_clauses(body_address)?;
+    let Some(clause) = clauses
+        .iter()
+        .find(|clause| clause.handler.contains(&handler_offset))
+    else {
+        return Ok(false);
+    };
+    let points = pdb.sequence_points(catcher.method)?;
+    let has_line = points
+        .iter()
+        .any(|point| point.lines.is_some() && clause.handler.contains(&point.offset));
+    Ok(matches!(clause.kind, HandlerKind::Catch(_)) && !has_line)
 }
 
 /// Whether a handler is the one in which an async method catches everything, to put it in the method's task.

@@ -13,6 +13,7 @@ use super::runner::Runner;
 use crate::runtime::clr::{self, Callback};
 use crate::runtime::inspect::expression::{Condition, Hole, Piece, SyntaxError};
 use crate::runtime::inspect::frame::Frame;
+use crate::runtime::model::DESTINATION_ID;
 use crate::runtime::problem::Message;
 use crate::runtime::values::Target;
 
@@ -24,6 +25,8 @@ pub struct HitOutcome {
     /// Lines for the program's output.
     pub log: Message,
     pub stopped_by: Option<StoppingBreakpoint>,
+    /// Whether this is the line to which the program is being run.
+    pub is_destination: bool,
     /// The callbacks that came while a condition or a message ran code. They have not been acted on.
     pub deferred: Vec<Callback>,
 }
@@ -57,12 +60,15 @@ pub fn act_on_hit(
         log: Message::default(),
         stopped_by: None,
     };
+    let mut is_destination = false;
     for breakpoint in breakpoints.reached(raw, &frame) {
+        is_destination |= breakpoint.spec.id == DESTINATION_ID;
         hit.act_on(breakpoint);
     }
     HitOutcome {
         log: hit.log,
         stopped_by: hit.stopped_by,
+        is_destination,
         deferred: hit.runner.deferred,
     }
 }

@@ -12,12 +12,13 @@ use super::binding::Site;
 use super::call_identity::CallIdentity;
 use super::optimization::is_optimized;
 use super::planted::PlantedBreakpoint;
+use crate::metadata::ecma::flags::method::SPECIAL_NAME;
 use crate::metadata::ecma::{il, op};
 use crate::metadata::pdb::SequencePoint;
 use crate::runtime::clr::{self, Cast};
 use crate::runtime::inspect::frame::Frame;
 use crate::runtime::inspect::stack;
-use crate::runtime::model::StepKind;
+use crate::runtime::model::{Step, StepKind};
 use crate::runtime::values::Target;
 
 /// How far up a stack to look for the user's own caller.
@@ -38,6 +39,11 @@ pub struct Stepping {
     awaited_depth: Option<usize>,
     /// Whether a stepper has already ended, since the origin, in code in which the step may not stop.
     has_passed_through: bool,
+    skips_properties: bool,
+    /// The stack's depth at the origin, if the step skips properties.
+    origin_depth: Option<usize>,
+    /// Whether the stepper is on its way out of a property or an operator that the step has entered.
+    is_skipping: bool,
 }
 
 /// What an event means for a step.
@@ -86,21 +92,19 @@ impl Drop for ActiveStepper {
 
 impl Stepping {
     /// Prepares a step from a thread's innermost frame. It is taken when the process is resumed.
-    pub fn start(
-        target: &Rc<Target>,
-        thread: &clr::Thread,
-        kind: StepKind,
-        just_my_code: bool,
-    ) -> Result<Self> {
+    pub fn start(target: &Rc<Target>, thread: &clr::Thread, asked: Step) -> Result<Self> {
         let mut step = Self {
             target: target.clone(),
-            kind,
-            just_my_code,
+            kind: asked.kind,
+            just_my_code: asked.just_my_code,
             stepper: None,
             traps: Vec::new(),
             origin: Frame::top(target, thread)?,
             awaited_depth: None,
             has_passed_through: false,
+            skips_properties: asked.skips_properties,
+            origin_depth: None,
+            is_skipping: false,
         };
         step.plan(thread)?;
         Ok(step)
@@ -112,6 +116,10 @@ impl Stepping {
         self.traps.clear();
         self.awaited_depth = None;
         self.has_passed_through = false;
+        self.is_skipping = false;
+        if self.skips_properties {
+            self.origin_depth = Some(stack_depth(thread)?);
+        }
 
         let frame = self.origin.clone();
         let statement = frame.statement().map(|statement| statement.offsets);
@@ -280,12 +288,27 @@ impl Stepping {
             return Ok(StepProgress::Going);
         }
         let frame = Frame::top(&self.target, thread)?;
-        let Some(motion) = self.next_motion(&frame) else {
+        let has_entered_property = self.has_entered_property(thread, &frame)?;
+        let motion = if has_entered_property {
+            Some(Motion::Out)
+        } else {
+            self.next_motion(&frame)
+        };
+        let Some(motion) = motion else {
             return Ok(StepProgress::Done);
         };
+        self.is_skipping = has_entered_property;
         self.has_passed_through = true;
         self.start_stepper(thread, &frame, motion)?;
         Ok(StepProgress::Going)
+    }
+
+    /// Whether the step has gone down into a property or an operator that it is to skip. It may return to one.
+    fn has_entered_property(&self, thread: &clr::Thread, frame: &Frame) -> Result<bool> {
+        let Some(origin_depth) = self.origin_depth else {
+            return Ok(false);
+        };
+        Ok(is_property_or_operator(frame)? && stack_depth(thread)? > origin_depth)
     }
 
     /// How the step goes on from the frame in which a stepper has ended, or `None` if the step is over.
@@ -310,7 +333,7 @@ impl Stepping {
         let is_back_in_first_statement = self.has_passed_through
             && frame.is_in(&self.origin.module, self.origin.method)
             && statement.offsets.contains(&self.origin.offset)
-            && frame.offset > statement.offsets.start;
+            && (self.is_skipping || frame.offset > statement.offsets.start);
         (is_into && is_back_in_first_statement).then_some(Motion::Into(statement.offsets))
     }
 
@@ -343,8 +366,22 @@ impl Stepping {
 }
 
 /// The number of managed frames on a thread's stack.
-fn stack_depth(thread: &clr::Thread) -> Result<usize> {
+pub(super) fn stack_depth(thread: &clr::Thread) -> Result<usize> {
     Ok(thread.to::<clr::Thread3>()?.stack_walk()?.frames().count())
+}
+
+/// Whether a frame is of an operator, or of an accessor of a property or an indexer.
+fn is_property_or_operator(frame: &Frame) -> Result<bool> {
+    let assembly = frame.module.assembly()?;
+    if assembly.tables.get(frame.method)?.flags & SPECIAL_NAME == 0 {
+        return Ok(false);
+    }
+    // An explicit implementation has its interface's name before its own.
+    let full_name = assembly.method_name(frame.method)?;
+    let name = full_name.rsplit('.').next().unwrap_or_default();
+    Ok(["get_", "set_", "op_"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix)))
 }
 
 /// The starts of the statements of a frame's method that the source shows.

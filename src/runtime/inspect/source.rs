@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use sha2::{Digest, Sha256};
-
 use crate::metadata::Source;
 use crate::metadata::ecma::Id;
 use crate::metadata::ecma::rows::Document;
@@ -23,8 +21,8 @@ pub struct SourceText {
 }
 
 impl SourceText {
-    /// The text that is embedded in the PDB, or else that of the first file that exists: at the PDB's path, or at
-    /// one of `other_paths`.
+    /// The text that is embedded in the PDB, or else that of a file at the PDB's path or at one of `other_paths`.
+    /// A file that is as it was compiled wins over one that has changed.
     pub fn of(pdb: &Pdb, document: Id<Document>, other_paths: &[&str]) -> Option<Self> {
         if let Ok(Some(embedded)) = pdb.embedded_source(document)
             && let Some(bytes) = read_unless_huge(embedded)
@@ -35,13 +33,15 @@ impl SourceText {
             });
         }
         let recorded_path = pdb.path(document).ok()?;
-        let mut paths = std::iter::once(recorded_path.as_str()).chain(other_paths.iter().copied());
-        let bytes = paths.find_map(|path| read_unless_huge(Source::open(Path::new(path)).ok()?))?;
-        let hash = pdb.source_hash(document).ok().flatten();
-        Some(Self {
+        let paths = std::iter::once(recorded_path.as_str()).chain(other_paths.iter().copied());
+        let checksum = pdb.checksum(document);
+        let texts = paths.filter_map(read_file).map(|bytes| Self {
             text: text::decode(&bytes),
-            has_changed: hash.is_some_and(|hash| !has_hash(&bytes, hash)),
-        })
+            has_changed: checksum
+                .as_ref()
+                .is_some_and(|checksum| !checksum.matches(&bytes)),
+        });
+        texts.min_by_key(|source| source.has_changed)
     }
 
     /// Each line with its number, counted from 1.
@@ -73,6 +73,11 @@ impl SourceText {
     }
 }
 
+/// The bytes of a source file, if it is there and of a size that is read.
+pub fn read_file(path: &str) -> Option<Vec<u8>> {
+    read_unless_huge(Source::open(Path::new(path)).ok()?)
+}
+
 fn read_unless_huge(file: Source) -> Option<Vec<u8>> {
     if file.len() > MAX_SIZE {
         return None;
@@ -80,18 +85,12 @@ fn read_unless_huge(file: Source) -> Option<Vec<u8>> {
     file.read().ok()
 }
 
-/// Whether a file has this SHA-256 hash with either kind of line end. A checkout may have changed the line ends,
-/// which moves no line.
-fn has_hash(bytes: &[u8], hash: &[u8]) -> bool {
-    let with_lf = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
-    let with_crlf = with_lf.replace('\n', "\r\n");
-    let forms = [bytes, with_lf.as_bytes(), with_crlf.as_bytes()];
-    forms.iter().any(|form| Sha256::digest(form)[..] == *hash)
-}
-
 #[cfg(test)]
 mod tests {
+    use sha2::{Digest, Sha256};
+
     use super::*;
+    use crate::metadata::pdb::Checksum;
 
     #[test]
     fn a_line_is_shown_with_three_on_each_side() {
@@ -104,8 +103,8 @@ mod tests {
 
     #[test]
     fn other_line_ends_are_no_change() {
-        let compiled = Sha256::digest(b"a\r\nb");
-        assert!(has_hash(b"a\nb", &compiled));
-        assert!(!has_hash(b"a\n\nb", &compiled));
+        let compiled = Checksum::Sha256(Sha256::digest(b"a\r\nb").to_vec());
+        assert!(compiled.matches(b"a\nb"));
+        assert!(!compiled.matches(b"a\n\nb"));
     }
 }

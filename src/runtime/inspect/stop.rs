@@ -9,7 +9,7 @@ use super::{locals, stack};
 use crate::runtime::clr;
 use crate::runtime::model::{Stop, StopReason, fitting};
 use crate::runtime::problem::Problem;
-use crate::runtime::values::VariableNode;
+use crate::runtime::values::{Value, VariableNode};
 
 /// Why a target stands still, and in which thread.
 pub struct StopCause {
@@ -41,9 +41,23 @@ impl StopCause {
 /// From a source file's path in a PDB to other paths at which that file may be on this machine.
 type OtherPaths<'call, 'path> = &'call dyn Fn(&str) -> Vec<&'path str>;
 
+/// Takes out of a frame's variables those that a stop is not to list.
+type LocalsFilter<'call> =
+    &'call mut dyn FnMut(&mut Stop, &clr::Thread, &Frame, &mut Vec<(String, Value)>);
+
 impl Inspection {
     /// Describes a stop, and makes its thread and its frame those that later questions mean when they name none.
     pub fn stop(&mut self, cause: StopCause, other_paths: OtherPaths) -> Stop {
+        self.stop_with_some_locals(cause, other_paths, &mut |_, _, _, _| {})
+    }
+
+    /// The same as [`Self::stop`], with only the locals that a filter leaves.
+    pub fn stop_with_some_locals(
+        &mut self,
+        cause: StopCause,
+        other_paths: OtherPaths,
+        filter: LocalsFilter,
+    ) -> Stop {
         let mut stop = Stop::bare(cause.reason);
         if let Some(thread) = cause.thread {
             stop.thread_id = thread.id().ok();
@@ -53,7 +67,7 @@ impl Inspection {
                 frame_id: None,
                 has_unhandled_exception: cause.has_unhandled_exception,
             });
-            self.describe_stopped_thread(&mut stop, &thread, other_paths);
+            self.describe_stopped_thread(&mut stop, &thread, other_paths, filter);
             if cause.has_unhandled_exception
                 && let Some(place) = self.note_first_throw(&mut stop, &thread)
             {
@@ -78,6 +92,7 @@ impl Inspection {
         stop: &mut Stop,
         thread: &clr::Thread,
         other_paths: OtherPaths,
+        filter: LocalsFilter,
     ) {
         if stop.reason == StopReason::Exception {
             let exception = self.exception(None);
@@ -92,7 +107,10 @@ impl Inspection {
         }
         stop.function = Some(frame.name());
         add_source(stop, &Place::of(&frame), other_paths);
-        self.add_locals(stop, &frame);
+        let variables = locals::variables(&frame);
+        let mut variables = self.target.omissions.or_empty("the locals", variables);
+        filter(stop, thread, &frame, &mut variables);
+        self.add_locals(stop, variables);
     }
 
     /// The frame that a stop shows, and its depth.
@@ -127,11 +145,9 @@ impl Inspection {
         Some((depth, frames.get(depth)?.clone()))
     }
 
-    /// Adds as many of the frame's variables as the budget allows.
-    fn add_locals(&mut self, stop: &mut Stop, frame: &Frame) {
+    /// Adds as many of a frame's variables as the budget allows.
+    fn add_locals(&mut self, stop: &mut Stop, variables: Vec<(String, Value)>) {
         let budget = self.budget;
-        let variables = locals::variables(frame);
-        let variables = self.target.omissions.or_empty("the locals", variables);
         let total = variables.len();
         let described = variables
             .into_iter()

@@ -11,12 +11,12 @@ use super::debuggee::Debuggee;
 use super::dump::OpenDump;
 use super::events::{Output, Phase};
 use super::launched::{Launch, Launched};
-use super::output::Excerpt;
+use super::output::{Excerpt, OutputSource};
 use super::run::Run;
 use super::state::RunState;
 use crate::runtime::model::{
-    Breakpoint, BreakpointLocation, BreakpointSpec, ExceptionFilter, HitFilter, Paging,
-    ProgramState, Step, Stop,
+    Breakpoint, BreakpointLocation, BreakpointSpec, DESTINATION_ID, ExceptionFilter, HitFilter,
+    Paging, ProgramState, Step, Stop,
 };
 use crate::runtime::problem::{Message, Problem};
 use crate::runtime::worker::dump_requests::DumpRequest;
@@ -284,12 +284,17 @@ impl Session {
     }
 
     /// The end of the output. The window counts characters back from the end, and `render` words the debugger's lines.
-    pub fn output(&self, paging: Paging, render: &dyn Fn(&Message) -> String) -> Result<Excerpt> {
+    pub fn output(
+        &self,
+        source: OutputSource,
+        paging: Paging,
+        render: &dyn Fn(&Message) -> String,
+    ) -> Result<Excerpt> {
         let run = self
             .run()
             .ok()
             .context("a dump does not hold its program's output")?;
-        Ok(run.state.lock().output(paging, render))
+        Ok(run.state.lock().output(source, paging, render))
     }
 
     /// Adds a line of ours to the output.
@@ -418,6 +423,31 @@ impl Session {
         Ok(breakpoint)
     }
 
+    /// Sets a breakpoint that the next stop takes out. It is no setting, so it is never listed, and neither a restart
+    /// nor a child gets it. None is set at a stop that the user has yet to see, which the next wait only reports.
+    pub fn set_destination(&self, place: BreakpointLocation) -> Result<Option<Breakpoint>> {
+        let run = self.run()?;
+        ensure!(!run.state.lock().is_awaited(), Problem::AlreadyAwaited);
+        if run.state.lock().has_unshown_stop() {
+            return Ok(None);
+        }
+        let spec = BreakpointSpec {
+            id: DESTINATION_ID,
+            place,
+            filter: HitFilter::default(),
+        };
+        run.ask(SetBreakpoint(spec)).map(Some)
+    }
+
+    /// Takes out what [`Self::set_destination`] has set, if it is still there.
+    pub fn clear_destination(&self) -> Result<()> {
+        if self.is_live() {
+            let ids = vec![DESTINATION_ID];
+            self.run()?.ask(RemoveBreakpoints { ids })?;
+        }
+        Ok(())
+    }
+
     /// All the breakpoints, in the order of their ids.
     pub fn breakpoints(&self) -> Result<Vec<Breakpoint>> {
         let in_worker = if self.has_live_program() {
@@ -522,6 +552,8 @@ mod tests {
         kind: StepKind::Over,
         thread: None,
         just_my_code: true,
+        changed_only: false,
+        skips_properties: false,
     });
 
     #[test]

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::runtime::model::{Notice, ProgramState, Stop};
 use crate::runtime::problem::Message;
 
-/// The log keeps at least this many of the last bytes of output.
+/// The log keeps at least this many of the last bytes of what log points wrote, and as many of all other output.
 pub const KEPT_OUTPUT_BYTES: usize = 64 << 10;
 /// It keeps this many of the last events that are not output. Neither kind can push the other out.
 const KEPT_CHANGES: usize = 256;
@@ -53,8 +53,9 @@ impl Phase {
 pub enum Output {
     Stdout(Box<[u8]>),
     Stderr(Box<[u8]>),
-    /// A log point, a `Debug.WriteLine` or a line of ours.
+    /// A `Debug.WriteLine` or a line of ours.
     Debugger(Message),
+    LogPoint(Message),
 }
 
 /// A place in a log. It lies just after the event that has its number, and events are numbered from 1.
@@ -75,10 +76,34 @@ pub struct Entry {
 #[derive(Default)]
 pub struct EventLog {
     last_number: u64,
-    output: VecDeque<Entry>,
-    output_bytes: usize,
-    has_lost_output: bool,
+    output: KeptOutput,
+    /// These are kept apart, so that a program that writes much does not push them out.
+    log_points: KeptOutput,
     changes: VecDeque<Entry>,
+}
+
+/// The last entries of one kind of output.
+#[derive(Default)]
+struct KeptOutput {
+    entries: VecDeque<Entry>,
+    bytes: usize,
+    has_lost_some: bool,
+}
+
+impl KeptOutput {
+    fn record(&mut self, entry: Entry) {
+        self.bytes += entry.event.output_bytes();
+        self.entries.push_back(entry);
+        while let Some(oldest) = self.entries.front() {
+            let bytes_without_it = self.bytes - oldest.event.output_bytes();
+            if bytes_without_it < KEPT_OUTPUT_BYTES {
+                break;
+            }
+            self.entries.pop_front();
+            self.bytes = bytes_without_it;
+            self.has_lost_some = true;
+        }
+    }
 }
 
 impl EventLog {
@@ -90,24 +115,11 @@ impl EventLog {
             event,
         };
         match entry.event {
-            Event::Output(_) => self.record_output(entry),
+            Event::Output(Output::LogPoint(_)) => self.log_points.record(entry),
+            Event::Output(_) => self.output.record(entry),
             Event::Entered(_) | Event::Notice(_) => self.record_change(entry),
         }
         self.end()
-    }
-
-    fn record_output(&mut self, entry: Entry) {
-        self.output_bytes += entry.event.output_bytes();
-        self.output.push_back(entry);
-        while let Some(oldest) = self.output.front() {
-            let bytes_without_it = self.output_bytes - oldest.event.output_bytes();
-            if bytes_without_it < KEPT_OUTPUT_BYTES {
-                break;
-            }
-            self.output.pop_front();
-            self.output_bytes = bytes_without_it;
-            self.has_lost_output = true;
-        }
     }
 
     fn record_change(&mut self, entry: Entry) {
@@ -132,15 +144,24 @@ impl EventLog {
 
     /// The events after a cursor that are still kept, in order.
     pub fn after(&self, cursor: Cursor) -> Vec<&Entry> {
-        let all = self.output.iter().chain(&self.changes);
+        let all = self
+            .output
+            .entries
+            .iter()
+            .chain(&self.log_points.entries)
+            .chain(&self.changes);
         let mut unread: Vec<_> = all.filter(|entry| entry.end > cursor).collect();
         unread.sort_by_key(|entry| entry.end.0);
         unread
     }
 
-    /// Whether any output has been forgotten.
+    /// Whether any output has been forgotten, apart from that of log points.
     pub fn has_lost_output(&self) -> bool {
-        self.has_lost_output
+        self.output.has_lost_some
+    }
+
+    pub fn has_lost_log_points(&self) -> bool {
+        self.log_points.has_lost_some
     }
 }
 
@@ -149,7 +170,9 @@ impl Event {
     fn output_bytes(&self) -> usize {
         match self {
             Self::Output(Output::Stdout(bytes) | Output::Stderr(bytes)) => bytes.len(),
-            Self::Output(Output::Debugger(message)) => message.to_string().len(),
+            Self::Output(Output::Debugger(message) | Output::LogPoint(message)) => {
+                message.to_string().len()
+            }
             Self::Entered(_) | Self::Notice(_) => 0,
         }
     }

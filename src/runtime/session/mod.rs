@@ -26,5 +26,6 @@ pub use super::worker::Watcher;
 pub use super::worker::requests;
 pub use debug_session::{End, Outcome, Session};
 pub use launched::{Launch, Launched};
+pub use output::OutputSource;
 pub use sessions::Sessions;
 pub use snapshots::{Snapshots, Subject, read_once, write_dump};

@@ -224,6 +224,7 @@ fn recorder(
         News::Event(Event::Running) => state.enter(Phase::Running),
         News::Event(Event::Stopped(stop)) => state.enter(Phase::Stopped(stop.into())),
         News::Event(Event::Output(message)) => state.record_output(Output::Debugger(message)),
+        News::Event(Event::LogPoint(message)) => state.record_output(Output::LogPoint(message)),
         News::Event(Event::Notices(notices)) => {
             for notice in notices {
                 state.record_notice(notice);

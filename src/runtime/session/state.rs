@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::events::{Cursor, Event, EventLog, Output, Phase};
-use super::output::{self, Excerpt};
+use super::output::{self, Excerpt, OutputSource};
 use crate::runtime::model::{Notice, Paging, StopReason, Window};
 use crate::runtime::problem::Message;
 use crate::support::sync::{Cancel, Locked, Signal, wait_until};
@@ -119,14 +119,24 @@ impl RunState {
         self.mark_shown();
     }
 
+    /// Whether a call is waiting for this run alone.
+    pub fn is_awaited(&self) -> bool {
+        self.awaited.is_none()
+    }
+
     /// Lends the cursor of the waits to one call. Gives `None` if another call has it.
     pub fn borrow_wait_cursor(&mut self) -> Option<Cursor> {
         self.awaited.take()
     }
 
     /// The end of the output. See [`output::last`].
-    pub fn output(&self, paging: Paging, render: &dyn Fn(&Message) -> String) -> Excerpt {
-        output::last(&self.log, paging, render)
+    pub fn output(
+        &self,
+        source: OutputSource,
+        paging: Paging,
+        render: &dyn Fn(&Message) -> String,
+    ) -> Excerpt {
+        output::last(&self.log, source, paging, render)
     }
 
     /// As much of the end of the output as may explain why the program ended.
@@ -138,7 +148,8 @@ impl RunState {
             },
             ..Paging::ALL
         };
-        self.output(paging, &Message::to_string).text
+        self.output(OutputSource::All, paging, &Message::to_string)
+            .text
     }
 }
 

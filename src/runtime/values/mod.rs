@@ -3,6 +3,7 @@
 mod collections;
 mod declared_type;
 mod definition;
+mod digest;
 mod display;
 mod fields;
 mod initialization;
@@ -24,6 +25,7 @@ mod views;
 pub use collections::{Item, Sequence};
 pub use declared_type::{DeclaredType, VariableSlot};
 pub use definition::{Definition, Field};
+pub use digest::Digest;
 pub use display::{DisplayTemplate, display, quoted};
 pub use initialization::NotInitialized;
 pub use presentation::{Browsing, browsing};

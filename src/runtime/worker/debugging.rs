@@ -265,10 +265,14 @@ impl Worker {
     fn react_then_resume(&mut self, callback: Option<Callback>) {
         let mut next = callback.or_else(|| self.engine.take_postponed());
         while let Some(callback) = next {
+            let event_of_log = match callback {
+                Callback::Breakpoint(..) => Event::LogPoint,
+                _ => Event::Output,
+            };
             let reaction = self.react(callback);
             self.announce_notices();
             if !reaction.log.is_empty() {
-                announce(Event::Output(reaction.log));
+                announce(event_of_log(reaction.log));
             }
             if let Some(stop) = reaction.stop {
                 self.engine.let_threads_start(&mut self.inbox);

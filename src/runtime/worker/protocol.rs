@@ -94,8 +94,10 @@ pub enum Report {
 pub enum Event {
     Running,
     Stopped(Box<Stop>),
-    /// Text for the program's output: a log point, a `Debug.WriteLine` or a warning of ours.
+    /// Text for the program's output: a `Debug.WriteLine` or a warning of ours.
     Output(Message),
+    /// What the log points of one hit have written, with any warning about that hit.
+    LogPoint(Message),
     Notices(Vec<Notice>),
     Exited,
     /// The runtime's debugger has failed for good, for this reason.

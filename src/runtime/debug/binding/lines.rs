@@ -104,15 +104,19 @@ fn choose_line(statements: &[Statement], line: u32) -> Option<u32> {
     next_start
 }
 
-/// Says why a line of a known file is set nowhere.
-pub fn why_unbound(line: &SourceLine, modules: &Modules) -> String {
-    let is_loaded = modules
+/// Whether a module that has code from a line's file is loaded.
+pub fn is_file_loaded(line: &SourceLine, modules: &Modules) -> bool {
+    modules
         .all()
         .iter()
         .filter_map(|module| module.pdb())
         .flat_map(files_of)
-        .any(|file| file.path == line.path);
-    if is_loaded {
+        .any(|file| file.path == line.path)
+}
+
+/// Says why a line of a known file is set nowhere.
+pub fn why_unbound(line: &SourceLine, modules: &Modules) -> String {
+    if is_file_loaded(line, modules) {
         format!("{} has no code at or after line {}", line.path, line.number)
     } else {
         "pending: it binds when the file's assembly is loaded".to_owned()

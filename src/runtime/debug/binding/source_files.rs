@@ -1,6 +1,7 @@
 //! Finds the source file and the line that a user means, among the files that the PDBs name.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -8,8 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::assemblies::own_assemblies;
 use crate::metadata::ecma::Id;
 use crate::metadata::ecma::rows::Document;
-use crate::metadata::pdb::Pdb;
-use crate::runtime::inspect::source::SourceText;
+use crate::metadata::pdb::{Checksum, Pdb};
+use crate::runtime::inspect::source::{SourceText, read_file};
 use crate::runtime::modules::{Module, Modules};
 use crate::support::text;
 
@@ -26,6 +27,45 @@ pub struct SourceLine {
     /// The file's path as the PDBs have it.
     pub path: String,
     pub number: u32,
+    /// The path as the user gave it.
+    given_path: String,
+    checksum: Option<Checksum>,
+    /// Whether the number is that of the user's text in a file that had changed since the build.
+    is_from_changed_text: bool,
+}
+
+impl SourceLine {
+    /// A warning, if the line may not be the one that the user means because the file has changed since the build.
+    pub fn change_warning(&self) -> Option<String> {
+        let number = self.number;
+        let consequence = if self.is_from_changed_text {
+            format!(
+                "The content is on line {number} now, but the build may have other code on that line"
+            )
+        } else if self.has_file_changed() {
+            format!("This is line {number} of the build, which may be another line now")
+        } else {
+            return None;
+        };
+        Some(format!(
+            "the source file has changed since it was compiled. {consequence}. Rebuild and restart the program"
+        ))
+    }
+
+    /// Looks at the file that the user has in mind. A relative path may be only the ending of the PDB's.
+    fn has_file_changed(&self) -> bool {
+        let mut paths = [self.path.as_str(), self.given_path.as_str()];
+        if Path::new(&self.given_path).is_absolute() {
+            paths.reverse();
+        }
+        let Some(checksum) = &self.checksum else {
+            return false;
+        };
+        paths
+            .into_iter()
+            .find_map(read_file)
+            .is_some_and(|bytes| !checksum.matches(&bytes))
+    }
 }
 
 /// The outcome of a search for a line.
@@ -54,7 +94,8 @@ pub fn files_of(pdb: &Pdb) -> impl Iterator<Item = SourceFile<'_>> {
 }
 
 /// Finds the one file and line that are meant, among the PDBs of the loaded modules and of the program's other
-/// assemblies. It fails if several files fit equally well. With `content`, the line is the one that has this text.
+/// assemblies. It fails if several files fit equally well. With `content`, the line is the one that has this text:
+/// in the file as it was compiled if that is at hand, and otherwise in the file as it is now.
 pub fn resolve(
     file: &str,
     line: u32,
@@ -77,6 +118,7 @@ pub fn resolve(
         return Ok(Resolution::UnknownFile(why_unknown(file, &known, &loaded)));
     };
     let mut number = line;
+    let mut is_from_changed_text = false;
     if let Some(content) = content {
         let source = SourceText::of(found.pdb, found.document, &[file]).with_context(|| {
             format!(
@@ -85,10 +127,14 @@ pub fn resolve(
             )
         })?;
         number = line_with_content(&source, content, line)?;
+        is_from_changed_text = source.has_changed;
     }
     Ok(Resolution::Found(SourceLine {
         path: found.path.clone(),
         number,
+        given_path: file.to_owned(),
+        checksum: found.pdb.checksum(found.document),
+        is_from_changed_text,
     }))
 }
 

@@ -318,23 +318,63 @@ fn a_line_that_is_ambiguous_or_nowhere_lists_the_candidates() {
 
 #[test]
 fn a_source_file_that_has_changed_is_flagged() {
+    const FILE: &str = "Debuggee/Program.cs";
     let scratch = Scratch::new();
-    let text = std::fs::read_to_string(kit::repo("fixtures/Debuggee/Program.cs")).unwrap();
-    for (content, has_changed) in [
-        (text.replace('\n', "\r\n"), false),
-        (text.replace("tax = 1", "tax = 2"), true),
-    ] {
-        scratch.write("Debuggee/Program.cs", content);
-        let mut client = Client::launching(&on_ten(), &["order"]);
-        client.call(
+    let text = std::fs::read_to_string(kit::repo("fixtures").join(FILE)).unwrap();
+    let line = line_of(FILE, "price");
+    let by_line = json!({"file": scratch.path(FILE), "line": line});
+    let by_content = json!({"file": scratch.path(FILE), "content": "// @price"});
+    let mut client = Client::launching(&on_ten(), &["order"]);
+
+    scratch.write(FILE, text.replace('\n', "\r\n"));
+    assert!(client.call("set_breakpoint", by_content.clone())["message"].is_null());
+    client.call(
+        "set_breakpoint",
+        json!({"file": scratch.path(FILE), "content": "// @main"}),
+    );
+    assert!(client.stop_after("continue")["message"].is_null());
+    client.ask("clear_all_breakpoints");
+    assert!(client.call("set_breakpoint", by_line.clone())["message"].is_null());
+
+    scratch.write(FILE, format!("\n\n\n{text}"));
+    let warning = ["has changed", &format!("line {line} of the build")];
+    assert_says(&client.ask("list_breakpoints")[0], &warning);
+    let set_again = client.call("set_breakpoint", by_line);
+    assert_eq!(set_again["verified"], true);
+    assert_says(&set_again, &warning);
+    assert_says(
+        &client.call("set_breakpoint", by_content),
+        &["has changed", &format!("on line {} now", line + 3)],
+    );
+    assert_says(
+        &client.call(
             "set_breakpoint",
-            json!({"file": scratch.path("Debuggee/Program.cs"), "content": "// @price"}),
-        );
-        assert_eq!(
-            client.stop_after("continue")["message"]
-                .as_str()
-                .is_some_and(|note| note.contains("has changed")),
-            has_changed
-        );
-    }
+            json!({"file": scratch.path(FILE), "line": 999}),
+        ),
+        &["has changed", "no code at or after"],
+    );
+    let stop = client.stop_after("continue");
+    assert_eq!(stop["line"], line);
+    assert_says(&stop, &["has changed"]);
+}
+
+#[test]
+fn log_points_are_read_apart_from_the_output() {
+    let mut client = Client::launching(&on_ten(), &["changes"]);
+    let line = line_of("Debuggee/Changes.cs", "sum");
+    client.call(
+        "set_breakpoint",
+        json!({"file": "Changes.cs", "line": line, "logMessage": "second is {second}"}),
+    );
+    client.call("send_input", json!({"text": ""}));
+    client.assert_exits_with(0);
+    let mut read = |source: &str| {
+        let output = client.call("get_output", json!({"source": source}));
+        output["text"].as_str().unwrap().replace("\r\n", "\n")
+    };
+    assert_eq!(read("logPoints"), "second is 3\n");
+    assert_eq!(read("program"), "altered 6\nsum 4\n");
+    let all = read("all");
+    assert_has(&all, &["altered 6\n", "second is 3\n", "sum 4\n"]);
+    assert_eq!(client.output(), all);
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::client::*;
-use super::programs::{Build, debuggee, is_tested, on_ten};
+use super::programs::{Build, Program, debuggee, is_tested, on_every_runtime, on_ten};
 use super::system::{is_windows, is_wine};
 use crate::run::{assert_has, items};
 
@@ -33,10 +33,8 @@ fn each_filter_stops_where_it_should() {
         .filter(|&runtime| runtime > 8 || !is_wine())
     {
         assert_eq!(messages(runtime, &[]), [""; 0]);
-        let mut thrown = messages(runtime, &["all"]);
-        thrown.dedup();
         assert_eq!(
-            thrown,
+            messages(runtime, &["all"]),
             [
                 "caught here",
                 "no order",
@@ -106,4 +104,67 @@ fn an_unhandled_exception_always_stops() {
         true => assert_eq!(client.ask("continue")["state"], "Exited"),
         false => client.assert_exits_with(134),
     }
+}
+
+/// The stops of the scenario `relay` up to its crash, each as the exception's message and the line.
+fn relayed_stops(program: &Program, filter: &str) -> Vec<(String, Value)> {
+    let mut client = Client::launching(program, &["relay"]);
+    client.call("set_exception_breakpoints", json!({"filters": [filter]}));
+    let mut stops = Vec::new();
+    loop {
+        let stop = client.stop_after("continue");
+        let message = stop["exception"]["description"].as_str().unwrap();
+        if stop["exception"]["unhandled"] == true {
+            assert_eq!(message, "fatal");
+            return stops;
+        }
+        stops.push((message.to_owned(), stop["line"].clone()));
+    }
+}
+
+fn check_relayed_stops(program: &Program) {
+    let at = |message: &str, marker| {
+        (
+            message.to_owned(),
+            json!(line_of("Debuggee/Relay.cs", marker)),
+        )
+    };
+    let throws = [
+        at("crosses", "origin"),
+        at("rethrown", "origin"),
+        at("rethrown", "rethrow"),
+        at("rethrown", "throw-again"),
+        at("rethrown", "rethrow-after-await"),
+        at("cached", "origin"),
+        at("cached", "origin"),
+        at("unseen", "unseen"),
+        at("unseen", "unseen"),
+        at("escapes", "escapes-first"),
+        at("fatal", "origin"),
+    ];
+    for filter in ["all", "FormatException"] {
+        assert_eq!(
+            relayed_stops(program, filter),
+            throws,
+            "{program:?}, {filter}"
+        );
+    }
+    // Which call of the last exception's is the first that nothing awaits depends on the kind of async code.
+    let mut escapes = relayed_stops(program, "user-unhandled");
+    let count = escapes.len();
+    escapes.retain(|(message, _)| message != "fatal");
+    assert_eq!(escapes, throws[7..10], "{program:?}");
+    assert_eq!(count, escapes.len() + 1, "{program:?}");
+}
+
+#[test]
+fn an_exception_that_crosses_awaits_stops_once() {
+    check_relayed_stops(&on_ten());
+}
+
+#[test]
+#[ignore = "slow: .ci/full runs it"]
+fn an_exception_stops_once_on_every_runtime() {
+    on_every_runtime().iter().for_each(check_relayed_stops);
+    check_relayed_stops(&debuggee(Build::Release, 10));
 }

@@ -32,6 +32,8 @@ mod production;
 mod programs;
 mod protocol;
 mod requests;
+mod running_to;
+mod step_options;
 mod stepping;
 #[cfg(target_os = "linux")]
 mod symbol_server;

@@ -94,6 +94,18 @@ pub fn on_ten() -> Program {
     debuggee(Build::Debug, 10)
 }
 
+/// A Debug build on each runtime, and one with runtime-async code.
+pub fn on_every_runtime() -> Vec<Program> {
+    let kinds = [
+        (Build::Debug, 8),
+        (Build::Debug, 9),
+        (Build::Debug, 10),
+        (Build::Debug, 11),
+        (Build::RuntimeAsync, 11),
+    ];
+    each(debuggee, &kinds)
+}
+
 impl Program {
     fn environment(&self) -> Vec<(&str, String)> {
         let root = self

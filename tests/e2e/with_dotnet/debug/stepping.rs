@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::client::*;
-use super::programs::{Build, Program, debuggee, each, on_ten};
+use super::programs::{Build, Program, debuggee, each, on_every_runtime, on_ten};
 use crate::run::assert_has;
 
 const FILE: &str = "Debuggee/Steps.cs";
@@ -127,4 +127,84 @@ fn a_step_onto_a_breakpoint_stops_there_once() {
         assert_eq!(reasons("delay == 150"), ["breakpoint"; 4], "{program:?}");
         assert_eq!(reasons("delay == 0"), ["step"; 4], "{program:?}");
     }
+}
+
+/// Takes each `step:marker` of the route with a breakpoint and a log point at every stop, in the stepped call only.
+fn check_hits_along(program: &Program, route: &str) {
+    let mut client = walk(program, "async-steps", "call", "");
+    let ours = r#"who == "ours""#;
+    let legs: Vec<_> = route
+        .split_whitespace()
+        .map(|leg| leg.split_once(':').unwrap())
+        .collect();
+    let mut ids = Vec::new();
+    for (_, marker) in &legs {
+        let line = line_of(FILE, marker);
+        // Two spellings of the file give two breakpoints at one place.
+        let log_point =
+            json!({"file": FILE, "line": line, "condition": ours, "logMessage": marker});
+        client.call("set_breakpoint", log_point);
+        let breakpoint =
+            json!({"file": "Steps.cs", "line": line, "condition": ours, "hitCondition": "1"});
+        ids.push(client.call("set_breakpoint", breakpoint)["id"].clone());
+    }
+    for ((step, marker), id) in legs.iter().zip(&ids) {
+        let stop = client.stop_after(&format!("step_{step}"));
+        assert_eq!(
+            (&stop["line"], &stop["breakpointId"]),
+            (&json!(line_of(FILE, marker)), id),
+            "{program:?}, {step}:{marker}: {stop}"
+        );
+    }
+    let listed = client.ask("list_breakpoints");
+    assert!(
+        listed
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|each| each["hits"] == 1),
+        "{listed}"
+    );
+    let logged: String = legs
+        .iter()
+        .map(|(_, marker)| format!("{marker}\n"))
+        .collect();
+    assert_eq!(client.output(), logged, "{program:?}");
+    assert_eq!(client.ask("continue")["state"], "Exited", "{program:?}");
+}
+
+/// Steps into a method that has a function breakpoint, and out of it onto a line breakpoint.
+fn check_hits_around_a_call(program: &Program) {
+    let mut client = Client::launching(program, &["accessors"]);
+    let file = "Debuggee/Accessors.cs";
+    client.break_at(file, "set-mass");
+    client.stop_after("continue");
+    let setter = client.break_in("Crate.Mass.set");
+    let next_line = client.break_at(file, "ship");
+    assert_eq!(client.stop_after("step_into")["breakpointId"], setter["id"]);
+    // The step out ends in the caller's line or at the start of the next, as the compiled code has it.
+    let mut stop = client.stop_after("step_out");
+    if stop["line"] == line_of(file, "set-mass") {
+        stop = client.stop_after("step_over");
+    }
+    assert_eq!(stop["breakpointId"], next_line["id"], "{program:?}: {stop}");
+    client.assert_exits_with(0);
+}
+
+const ROUTE_OF_HITS: &str = "into:outer over:delay over:await-inner into:inner into:inner-delay over:inner-return over:inner-end";
+
+#[test]
+fn a_step_onto_a_breakpoint_keeps_its_id_its_count_and_its_log_point() {
+    check_hits_along(&on_ten(), ROUTE_OF_HITS);
+    check_hits_around_a_call(&on_ten());
+}
+
+#[test]
+#[ignore = "slow: .ci/full runs it"]
+fn a_step_onto_a_breakpoint_is_one_hit_on_every_runtime() {
+    for program in on_every_runtime() {
+        check_hits_along(&program, ROUTE_OF_HITS);
+        check_hits_around_a_call(&program);
+    }
+    check_hits_around_a_call(&debuggee(Build::Release, 10));
 }
