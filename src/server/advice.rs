@@ -67,7 +67,7 @@ fn with_advice(problem: &Problem) -> String {
 
         Problem::FirstThrowHasEnded(_) => {
             ". To stop there with them, run the program again after set_exception_breakpoints with the filter \
-             user-unhandled"
+             user-unhandled, or with the exception's type if your own code awaits that call"
         }
         Problem::MoreLocals => ": call get_scopes with the frameId",
         Problem::NoManagedThread => ". Call continue",

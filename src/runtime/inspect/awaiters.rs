@@ -19,6 +19,9 @@ const LINK_FIELDS: [&str; 4] = [
     "m_task",
 ];
 
+/// The field of an async iterator's state machine that its consumer awaits.
+const ITERATOR_PROMISE: &str = "<>v__promiseOfValueOrEnd";
+
 /// The task of an async state machine. It exists once the method has first been suspended.
 pub fn task_of(machine: &Value) -> Option<Value> {
     let builder = machine.own_field("<>t__builder").ok()?;
@@ -28,6 +31,14 @@ pub fn task_of(machine: &Value) -> Option<Value> {
         .or_else(|_| builder.own_field("_builder")?.own_field("m_task"))
         .ok()?;
     matches!(task.is_null(), Ok(false)).then_some(task)
+}
+
+/// Whether a frame is of an async method that has been suspended, so that no frame below it is its caller.
+/// An async iterator does not count, since its consumer calls it again for each item.
+pub fn has_resumed(frame: &Frame) -> bool {
+    frame.machine().is_some_and(|machine| {
+        task_of(&machine).is_some() && machine.own_field(ITERATOR_PROMISE).is_err()
+    })
 }
 
 /// The calls that await a state machine which has resumed, innermost first. The list is empty for any other frame.
@@ -85,7 +96,7 @@ fn waiter_of_task(task: &Value) -> Result<Value> {
 /// Whatever waits for a state machine. An async iterator's consumer awaits a promise in the machine, and not its task.
 fn waiter_of_machine(machine: &Value, task: &Value) -> Result<Value> {
     machine
-        .own_field("<>v__promiseOfValueOrEnd")
+        .own_field(ITERATOR_PROMISE)
         .and_then(|promise| promise.own_field("_continuationState"))
         .or_else(|_| waiter_of_task(task))
 }

@@ -50,7 +50,7 @@ pub fn logical(target: &Rc<Target>, thread: &clr::Thread, limit: usize) -> Resul
 }
 
 /// Whether a frame is of the framework's method that resumes runtime-async calls.
-fn is_dispatcher(frame: &Frame) -> bool {
+pub fn is_dispatcher(frame: &Frame) -> bool {
     frame.module.is_framework() && frame.name().ends_with(".DispatchContinuations")
 }
 

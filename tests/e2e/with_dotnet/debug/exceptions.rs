@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::client::*;
+use super::production::production;
 use super::programs::{Build, Program, debuggee, is_tested, on_every_runtime, on_ten};
 use super::system::{is_windows, is_wine};
 use crate::run::{assert_has, items};
@@ -149,12 +150,14 @@ fn check_relayed_stops(program: &Program) {
             "{program:?}, {filter}"
         );
     }
-    // Which call of the last exception's is the first that nothing awaits depends on the kind of async code.
-    let mut escapes = relayed_stops(program, "user-unhandled");
-    let count = escapes.len();
-    escapes.retain(|(message, _)| message != "fatal");
-    assert_eq!(escapes, throws[7..10], "{program:?}");
-    assert_eq!(count, escapes.len() + 1, "{program:?}");
+    // The last exception leaves the user's code in the call that nothing awaits.
+    let mut escapes = throws[7..10].to_vec();
+    escapes.push(at("fatal", "pass"));
+    assert_eq!(
+        relayed_stops(program, "user-unhandled"),
+        escapes,
+        "{program:?}"
+    );
 }
 
 #[test]
@@ -167,4 +170,20 @@ fn an_exception_that_crosses_awaits_stops_once() {
 fn an_exception_stops_once_on_every_runtime() {
     on_every_runtime().iter().for_each(check_relayed_stops);
     check_relayed_stops(&debuggee(Build::Release, 10));
+}
+
+#[test]
+fn a_crash_under_an_async_main_can_be_stopped_with_its_locals() {
+    let mut client = Client::launching(&production("AsyncMain", Build::Debug, 10), &[]);
+    client.call(
+        "set_exception_breakpoints",
+        json!({"filters": ["user-unhandled"]}),
+    );
+    let stop = client.stop_after("continue");
+    assert_eq!(stop["line"], 5);
+    assert_has(&locals_at(&stop), &["parts = 0"]);
+    assert_eq!(
+        client.stop_after("continue")["exception"]["unhandled"],
+        true
+    );
 }
