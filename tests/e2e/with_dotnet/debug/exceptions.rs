@@ -150,14 +150,10 @@ fn check_relayed_stops(program: &Program) {
             "{program:?}, {filter}"
         );
     }
-    // The last exception leaves the user's code in the call that nothing awaits.
-    let mut escapes = throws[7..10].to_vec();
-    escapes.push(at("fatal", "pass"));
-    assert_eq!(
-        relayed_stops(program, "user-unhandled"),
-        escapes,
-        "{program:?}"
-    );
+    let mut escapes = relayed_stops(program, "user-unhandled");
+    // The last leaves from a rethrow that the compiler has added, and the compiler chooses that line.
+    assert_eq!(escapes.pop().unwrap().0, "fatal", "{program:?}");
+    assert_eq!(escapes, throws[7..10], "{program:?}");
 }
 
 #[test]
