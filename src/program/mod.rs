@@ -17,6 +17,8 @@ pub mod packaging;
 mod path;
 mod project;
 #[cfg(feature = "debugger")]
+pub mod rebuild;
+#[cfg(feature = "debugger")]
 pub mod sdks;
 mod solution;
 pub mod start;

@@ -265,6 +265,8 @@ pub struct ExceptionFilter {
     pub user_unhandled: bool,
     /// These types and those derived from them, when they are thrown.
     pub types: Vec<String>,
+    /// The exception that makes a test fail. A launch sets this for good.
+    pub test_failures: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

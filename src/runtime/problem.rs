@@ -38,7 +38,7 @@ pub enum Problem {
     #[error("{0}. The dump has been opened again, and the rest of it can be read with new ids")]
     DumpReopened(String),
 
-    #[error("building it and finding its tests took too long. Build it first")]
+    #[error("building it, or finding its tests, took too long. Build it first")]
     BuildTimedOut,
     #[error("no test matches `{0}`")]
     NoMatchingTest(String),
@@ -47,6 +47,13 @@ pub enum Problem {
     /// It holds the counts of the tests, in words.
     #[error("{0}")]
     TestsFailed(String),
+    /// It holds the cause.
+    #[error("the results of the tests cannot be read: {0}")]
+    TestResultsUnreadable(String),
+    #[error("the tests have not ended")]
+    TestsHaveNotEnded,
+    #[error("the session runs no tests")]
+    NoTests,
 
     #[error("held before its first line")]
     HeldAtStart,

@@ -44,8 +44,12 @@ fn with_advice(problem: &Problem) -> String {
             ". Give part of a test's full name, which list_methods shows, or a filter such as \
              FullyQualifiedName~Orders"
         }
-        Problem::TestsDidNotFinish => ". get_output has what they wrote",
-        Problem::TestsFailed(_) => ". get_output has each failure",
+        Problem::TestsDidNotFinish | Problem::TestResultsUnreadable(_) => {
+            ". get_output has what they wrote"
+        }
+        Problem::TestsHaveNotEnded => ". Call continue",
+        Problem::NoTests => ". Use debug_test",
+        Problem::TestsFailed(_) => ". get_test_results has more",
 
         Problem::HeldAtStart => ": set breakpoints, then call continue",
         Problem::StepBeforeStart => ". Call continue, or launch with stopAtEntry",

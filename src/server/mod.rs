@@ -26,8 +26,10 @@ mod sessions;
 mod state;
 mod stdio;
 mod subject;
+mod test_report;
 mod tool;
 pub mod triage;
+mod unit_tests;
 
 use anyhow::{Context, Result};
 use rmcp::ServiceExt;

@@ -10,6 +10,7 @@ use super::state::ServerState;
 use super::tool::Tool;
 use super::{
     breakpoints, contracts, discover, execution, hangs, inspection, leaks, memory, sdk, sessions,
+    unit_tests,
 };
 use crate::runtime::symbol_server::SymbolServer;
 
@@ -30,6 +31,7 @@ impl Toolset {
         let groups = match self {
             Self::Debug => vec![
                 sessions::tools(),
+                unit_tests::tools(),
                 breakpoints::tools(),
                 execution::tools(),
                 inspection::tools(),

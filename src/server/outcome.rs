@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::advice;
+use super::test_report::TestReport;
 use crate::runtime::model::{ProgramState, Stop};
 use crate::runtime::session;
 
@@ -26,6 +27,8 @@ pub struct Outcome {
     pub exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<TestReport>,
 }
 
 /// Words the messages of the session and of its stop.
@@ -45,6 +48,7 @@ impl From<session::Outcome> for Outcome {
             stop,
             exit_code: outcome.exit_code,
             message: outcome.message.as_ref().map(advice::text),
+            tests: outcome.tests.as_deref().map(TestReport::at_exit),
         }
     }
 }
@@ -58,6 +62,10 @@ impl Outcome {
             line: stop.line,
             ..Stop::bare(stop.reason)
         });
-        Self { stop, ..self }
+        Self {
+            stop,
+            tests: None,
+            ..self
+        }
     }
 }

@@ -14,10 +14,10 @@ use super::prompts::INSTRUCTIONS;
 use super::tool::{
     Bare, Call, Effect, InSession, Nothing, Remark, Tool, bare, number, timeout_of, yes,
 };
-use crate::program::{start, tests};
+use crate::program::start;
 use crate::runtime::model::{Process, ProgramState, Window, fitting};
 use crate::runtime::session::requests::Detached;
-use crate::runtime::session::{End, Launch, OutputSource, Subject};
+use crate::runtime::session::{End, Launch, OutputSource, Restart, Subject};
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -56,15 +56,6 @@ pub fn tools() -> Vec<Tool> {
             ],
             Effect::ReadOnly,
             open_dump,
-        ),
-        Tool::new(
-            [
-                "debug_test",
-                "Debug tests",
-                "Builds an xunit, NUnit or MSTest project and holds its tests under the debugger. Set breakpoints, then continue; the exit gives the outcome.",
-            ],
-            Effect::Runs,
-            launch_tests,
         ),
         Tool::with_text(
             [
@@ -172,45 +163,6 @@ fn launch(call: &Call<'_>, arguments: LaunchArguments) -> Result<Outcome> {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct TestArguments {
-    /// The project's file or folder.
-    test_project: String,
-    /// Part of a test's full name, or a filter expression. Default: all.
-    test_name: Option<String>,
-    /// To build in.
-    #[serde(default = "debug_configuration")]
-    configuration: String,
-    /// How long the build may take.
-    #[serde(default = "number::<120_000>")]
-    timeout_ms: i64,
-    /// Where the project has several. Default: the first.
-    framework: Option<String>,
-    /// Environment variables to add.
-    env: Option<BTreeMap<String, String>>,
-}
-
-fn debug_configuration() -> String {
-    "Debug".to_owned()
-}
-
-fn launch_tests(call: &Call<'_>, arguments: TestArguments) -> Result<Outcome> {
-    let request = tests::Request {
-        project: arguments.test_project.into(),
-        filter: arguments.test_name,
-        configuration: arguments.configuration,
-        framework: arguments.framework,
-        environment: arguments.env.unwrap_or_default(),
-    };
-    let timeout = timeout_of(arguments.timeout_ms)?;
-    let session = call
-        .state
-        .sessions
-        .launch_tests(request, timeout, &call.cancel)?;
-    Ok(session.show().into())
-}
-
-#[derive(Deserialize, JsonSchema)]
 struct AutoAttachArguments {
     /// For every session.
     enabled: bool,
@@ -265,9 +217,31 @@ fn open_dump(call: &Call<'_>, arguments: DumpArguments) -> Result<Outcome> {
     Ok(session.show().into())
 }
 
-fn restart(call: &Call<'_>, named: InSession) -> Result<Outcome> {
-    let session = call.session(&named)?;
-    call.state.sessions.restart(&session, &call.cancel)?;
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct RestartArguments {
+    /// Build its project first.
+    #[serde(default)]
+    rebuild: bool,
+    /// Other tests to run, as for debug_test. Empty: all.
+    test_name: Option<String>,
+    /// How long the build may take.
+    #[serde(default = "number::<120_000>")]
+    timeout_ms: i64,
+    #[serde(flatten)]
+    named: InSession,
+}
+
+fn restart(call: &Call<'_>, arguments: RestartArguments) -> Result<Outcome> {
+    let session = call.session(&arguments.named)?;
+    let changes = Restart {
+        rebuild: arguments.rebuild,
+        test_name: arguments.test_name,
+        timeout: timeout_of(arguments.timeout_ms)?,
+    };
+    call.state
+        .sessions
+        .restart_with(&session, changes, &call.cancel)?;
     Ok(session.show().into())
 }
 

@@ -6,7 +6,7 @@ mod package;
 mod packed;
 mod planned;
 mod version;
-mod xml;
+pub(super) mod xml;
 
 pub use inputs::{PackageIdentity, package_identity, packages_of, planned_package};
 pub use package::{FileSite, Package, PackedFile, SERVER_JSON, TextFile};

@@ -19,6 +19,7 @@ use super::planted::PlantedBreakpoint;
 use super::runner::Runner;
 use super::starting_threads;
 use super::stepping::{StepProgress, Stepping};
+use super::test_failures;
 use crate::runtime::clr::{self, Callback, ExceptionStage};
 use crate::runtime::inspect::evaluation::Evaluated;
 use crate::runtime::inspect::expression::{Expr, parse};
@@ -466,6 +467,9 @@ impl Engine {
     /// Stops for an exception that the filter asks for. An exception that cannot be compared with the filter stops the
     /// program too, and the stop says so.
     fn on_exception(&mut self, thread: clr::Thread, stage: &ExceptionStage) -> Option<Stop> {
+        if let Some(stop) = self.on_test_failure(&thread, stage) {
+            return Some(stop);
+        }
         let note = match self
             .exception_stops
             .reason_to_stop(&self.target, &thread, stage)
@@ -480,8 +484,28 @@ impl Engine {
             reason: StopReason::Exception,
             thread: Some(thread),
             has_unhandled_exception: matches!(stage, ExceptionStage::Unhandled),
+            place: None,
         });
         stop.add_note(note);
+        Some(stop)
+    }
+
+    /// Stops in a test's own frame if the exception is about to fail that test, and the session asks for that.
+    fn on_test_failure(&mut self, thread: &clr::Thread, stage: &ExceptionStage) -> Option<Stop> {
+        if !self.exception_stops.wants_test_failures() {
+            return None;
+        }
+        let place = match test_failures::failing_place(&self.target, thread, stage) {
+            Ok(place) => place?,
+            Err(cause) => {
+                return Some(self.stop_for_failure(thread.clone(), &format!("{cause:#}")));
+            }
+        };
+        let mut stop = self.stop(StopCause {
+            place: Some(place),
+            ..StopCause::new(StopReason::Exception, thread.clone())
+        });
+        stop.add_note("the test fails here");
         Some(stop)
     }
 

@@ -22,7 +22,8 @@ impl ExceptionStops {
     /// Replaces the filter, and asks the runtime for only those reports that the new filter needs.
     pub fn set_filter(&mut self, target: &Target, filter: ExceptionFilter) -> Result<()> {
         // Each report stops every thread, so those that nothing waits for are turned off.
-        let is_wanted = filter.all || filter.user_unhandled || !filter.types.is_empty();
+        let is_wanted =
+            filter.all || filter.user_unhandled || filter.test_failures || !filter.types.is_empty();
         target
             .process
             .to::<clr::Process8>()?
@@ -32,6 +33,10 @@ impl ExceptionStops {
             self.in_flight = ExceptionsInFlight::default();
         }
         Ok(())
+    }
+
+    pub fn wants_test_failures(&self) -> bool {
+        self.filter.test_failures
     }
 
     /// Why a thread's exception stops the program at this stage, in words for the user. `None` means that it does not.

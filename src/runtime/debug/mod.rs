@@ -23,6 +23,7 @@ mod planted;
 mod runner;
 mod starting_threads;
 mod stepping;
+mod test_failures;
 
 pub use callbacks::Callbacks;
 pub use detach_safety::DetachSafety;

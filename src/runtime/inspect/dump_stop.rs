@@ -60,6 +60,7 @@ impl Inspection {
             reason: StopReason::Exception,
             thread: Some(thread.clone()),
             has_unhandled_exception: is_fatal,
+            place: None,
         };
         let mut stop = self.stop(cause, &|_| Vec::new());
         if !is_fatal {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::frame::{CALL_HAS_ENDED, Frame};
 use super::ids::Ids;
+use super::trace::Place;
 use super::{crash, exceptions, locals, stack};
 use crate::runtime::clr;
 use crate::runtime::model::{self, Page, Paging, Scope, StopBudget, Variable, fitting};
@@ -38,6 +39,8 @@ pub(super) struct Focus {
     /// The frame that the stop shows, if the thread has a managed frame.
     pub frame_id: Option<u32>,
     pub has_unhandled_exception: bool,
+    /// The call that the stop was asked to show.
+    pub place: Option<Place>,
 }
 
 impl Inspection {

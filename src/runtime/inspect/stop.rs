@@ -4,7 +4,7 @@ use super::finished_throws::finished_frames;
 use super::frame::Frame;
 use super::inspection::{Focus, Inspection, SEARCHED_FRAMES};
 use super::source::SourceText;
-use super::trace::Place;
+use super::trace::{MAX_PLACES, Place};
 use super::{locals, stack};
 use crate::runtime::clr;
 use crate::runtime::model::{Stop, StopReason, fitting};
@@ -17,6 +17,8 @@ pub struct StopCause {
     /// A program that has no managed thread yet stops in none.
     pub thread: Option<clr::Thread>,
     pub has_unhandled_exception: bool,
+    /// The call to show, if not the innermost of the user's. With an offset, it is shown as standing there.
+    pub place: Option<Place>,
 }
 
 impl StopCause {
@@ -26,6 +28,7 @@ impl StopCause {
             reason,
             thread: Some(thread),
             has_unhandled_exception: false,
+            place: None,
         }
     }
 
@@ -34,6 +37,7 @@ impl StopCause {
             reason: StopReason::Pause,
             thread,
             has_unhandled_exception: false,
+            place: None,
         }
     }
 }
@@ -66,6 +70,7 @@ impl Inspection {
                 thread: thread.clone(),
                 frame_id: None,
                 has_unhandled_exception: cause.has_unhandled_exception,
+                place: cause.place,
             });
             self.describe_stopped_thread(&mut stop, &thread, other_paths, filter);
             if cause.has_unhandled_exception
@@ -115,10 +120,12 @@ impl Inspection {
 
     /// The frame that a stop shows, and its depth.
     fn frame_to_show(&self, reason: StopReason, thread: &clr::Thread) -> Option<(usize, Frame)> {
+        let asked = self.focus.as_ref().and_then(|focus| focus.place.as_ref());
         let frames = match reason {
             // These stops are most often deep in the framework, so the user's own code is looked for below.
             StopReason::Pause | StopReason::Exception => {
-                let frames = stack::logical(&self.target, thread, SEARCHED_FRAMES);
+                let limit = asked.map_or(SEARCHED_FRAMES, |_| MAX_PLACES);
+                let frames = stack::logical(&self.target, thread, limit);
                 self.target.omissions.or_empty("the call stack", frames)
             }
             StopReason::Entry | StopReason::Breakpoint | StopReason::Step => {
@@ -136,6 +143,13 @@ impl Inspection {
         let first_running = |is_wanted: &dyn Fn(&Frame) -> bool| {
             (0..frames.len()).find(|&depth| !is_finished[depth] && is_wanted(&frames[depth]))
         };
+        if let Some(place) = asked
+            && let Some(depth) = first_running(&|frame| frame.is_in(&place.module, place.method))
+        {
+            let mut frame = frames[depth].clone();
+            frame.offset = place.offset.unwrap_or(frame.offset);
+            return Some((depth, frame));
+        }
         let depth = first_running(&Frame::is_user_code)
             .or_else(|| first_running(&is_next_best))
             .or_else(|| {

@@ -14,6 +14,7 @@ use super::launched::{Launch, Launched};
 use super::output::{Excerpt, OutputSource};
 use super::run::Run;
 use super::state::RunState;
+use super::test_run::TestResults;
 use crate::runtime::model::{
     Breakpoint, BreakpointLocation, BreakpointSpec, DESTINATION_ID, ExceptionFilter, HitFilter,
     Paging, ProgramState, Step, Stop,
@@ -39,7 +40,7 @@ pub struct Session {
     /// The message of every outcome that has none of its own.
     caveat: Option<&'static str>,
     /// What was launched. It is `None` for a dump, and for a program that was attached to.
-    launch: Option<Launch>,
+    launch: Option<Mutex<Launch>>,
     debuggee: Mutex<Debuggee>,
     settings: Mutex<Settings>,
 }
@@ -66,6 +67,8 @@ pub struct Outcome {
     pub stop: Option<Stop>,
     pub exit_code: Option<i32>,
     pub message: Option<Message>,
+    /// The results of tests that have ended.
+    pub tests: Option<Arc<TestResults>>,
 }
 
 /// How a session has ended.
@@ -90,7 +93,7 @@ impl Session {
             id,
             parent: None,
             caveat: None,
-            launch,
+            launch: launch.map(Mutex::new),
             debuggee: Mutex::new(debuggee),
             settings: Mutex::default(),
         }
@@ -133,7 +136,7 @@ impl Session {
 
     /// If the launch asked for a stop at the entry point, runs the program to that stop.
     pub(super) fn run_to_entry(&self, cancel: &Cancel) -> Result<()> {
-        if let Some(Launch::Program { stop_at_entry, .. }) = self.launch
+        if let Some(Launch::Program { stop_at_entry, .. }) = self.launch()
             && stop_at_entry
         {
             let run = self.run()?;
@@ -144,11 +147,27 @@ impl Session {
         Ok(())
     }
 
+    fn launch(&self) -> Option<Launch> {
+        Some(self.launch.as_ref()?.locked().clone())
+    }
+
+    /// What a restart would launch. It is an error if the session cannot be restarted.
+    pub(super) fn launch_for_restart(&self) -> Result<Launch> {
+        self.run()?;
+        self.launch().context(Problem::CannotRestart)
+    }
+
+    /// Changes what every later restart launches.
+    pub(super) fn replace_launch(&self, launch: Launch) {
+        if let Some(own) = &self.launch {
+            *own.locked() = launch;
+        }
+    }
+
     /// Kills the program for a restart, and gives what to launch again.
-    pub(super) fn kill_for_restart(&self) -> Result<&Launch> {
-        let run = self.run()?;
-        let launch = self.launch.as_ref().context(Problem::CannotRestart)?;
-        run.kill();
+    pub(super) fn kill_for_restart(&self) -> Result<Launch> {
+        let launch = self.launch_for_restart()?;
+        self.run()?.kill();
         Ok(launch)
     }
 
@@ -255,14 +274,22 @@ impl Session {
             stop: None,
             exit_code: None,
             message: None,
+            tests: None,
         };
         match state.phase() {
-            Phase::Starting => outcome.message = Some(Problem::HeldAtStart.into()),
+            Phase::Starting => {
+                let mut message = Message::from(Problem::HeldAtStart);
+                if let Some(note) = debuggee.tests().and_then(|tests| tests.note()) {
+                    message.push(format!("; {note}"));
+                }
+                outcome.message = Some(message);
+            }
             Phase::Running => {}
             Phase::Stopped(stop) => outcome.stop = Some(Stop::clone(stop)),
             Phase::Exited { code, message } => {
                 outcome.exit_code = *code;
                 outcome.message = message.clone();
+                outcome.tests = debuggee.tests().and_then(|tests| tests.results().ok());
             }
             Phase::Faulted(description) => {
                 outcome.message = Some(debuggee.fault(description).into())
@@ -295,6 +322,11 @@ impl Session {
             .ok()
             .context("a dump does not hold its program's output")?;
         Ok(run.state.lock().output(source, paging, render))
+    }
+
+    /// The results of the current run's tests. It is an error if they have not ended, or cannot be read.
+    pub fn test_results(&self) -> Result<Arc<TestResults>> {
+        self.debuggee().tests().context(Problem::NoTests)?.results()
     }
 
     /// Adds a line of ours to the output.
@@ -486,7 +518,10 @@ impl Session {
         Ok(ids.len())
     }
 
-    pub fn set_exceptions(&self, filter: ExceptionFilter) -> Result<()> {
+    pub fn set_exceptions(&self, mut filter: ExceptionFilter) -> Result<()> {
+        filter.test_failures = self
+            .launch()
+            .is_some_and(|launch| launch.stops_on_failure());
         let run = self.run()?;
         if self.is_live() {
             run.ask(SetExceptions(filter.clone()))?;

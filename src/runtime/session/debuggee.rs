@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::dump::OpenDump;
 use super::run::Run;
 use super::state::SharedState;
+use super::test_run::TestRun;
 use crate::runtime::problem::Problem;
 
 #[derive(Clone)]
@@ -15,6 +16,14 @@ pub enum Debuggee {
 }
 
 impl Debuggee {
+    /// The tests that it runs, if it was launched to run some.
+    pub fn tests(&self) -> Option<&TestRun> {
+        match self {
+            Self::Program(run) => run.launched.as_ref()?.tests.as_deref(),
+            Self::Dump(_) => None,
+        }
+    }
+
     pub fn state(&self) -> &SharedState {
         match self {
             Self::Program(run) => &run.state,

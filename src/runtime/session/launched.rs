@@ -13,10 +13,10 @@ use anyhow::{Context, Result};
 use super::events::{Output, Phase};
 use super::port::Port;
 use super::state::SharedState;
+use super::test_run::TestRun;
 use crate::program::start::{self, Start};
 use crate::program::tests;
 use crate::runtime::clr::{ProcessId, architecture, platform};
-use crate::runtime::problem::Message;
 use crate::support::sync::Locked;
 
 /// How long the output is still read before an exit is reported. A program's children may keep its pipes open.
@@ -30,15 +30,22 @@ pub enum Launch {
         request: start::Request,
         stop_at_entry: bool,
     },
-    Tests(tests::Suite),
+    Tests(Box<tests::Suite>),
+}
+
+impl Launch {
+    /// Whether a test that fails is to stop the program.
+    pub fn stops_on_failure(&self) -> bool {
+        matches!(self, Self::Tests(suite) if suite.build.request.stops_on_failure)
+    }
 }
 
 /// What is to be done when a launched program has ended.
 pub struct AfterExit {
     /// The folder from which the files that its runtime leaves are removed.
     pub temporary_folder: PathBuf,
-    /// Says from the end of the output how the run went.
-    pub summarize: Option<fn(&str) -> Message>,
+    /// The tests whose results are to be read, if it runs tests.
+    pub tests: Option<Arc<TestRun>>,
     /// A port to keep open for as long as the program or one of its descendants lives.
     pub port: Option<Arc<Port>>,
 }
@@ -47,6 +54,7 @@ type StdoutListener = Box<dyn FnMut(&[u8]) + Send>;
 
 pub struct Launched {
     pub(super) process: ProcessId,
+    pub(super) tests: Option<Arc<TestRun>>,
     /// The queue for its standard input, until that is closed.
     input: Mutex<Option<Sender<Vec<u8>>>>,
     listener: Arc<Mutex<Option<StdoutListener>>>,
@@ -73,7 +81,8 @@ impl Launched {
         // Nothing is sent on this channel. It closes when both pipes have.
         let (pipe_is_open, pipes_closed) = channel();
         let listener = Arc::new(Mutex::new(None));
-        let on_stdout = stdout_recorder(state.clone(), listener.clone());
+        let tests = after_exit.tests.clone();
+        let on_stdout = stdout_recorder(state.clone(), listener.clone(), tests.clone());
         start_reading(stdout, pipe_is_open.clone(), on_stdout);
         start_reading(stderr, pipe_is_open, stderr_recorder(state.clone()));
 
@@ -85,6 +94,7 @@ impl Launched {
         });
         Ok(Self {
             process,
+            tests,
             input: Mutex::new(Some(input)),
             listener,
         })
@@ -164,8 +174,12 @@ fn start_reading(
 fn stdout_recorder(
     state: Arc<SharedState>,
     listener: Arc<Mutex<Option<StdoutListener>>>,
+    tests: Option<Arc<TestRun>>,
 ) -> impl Fn(&[u8]) {
     move |bytes| {
+        if let Some(tests) = &tests {
+            tests.hear(bytes);
+        }
         state.record_output(Output::Stdout(bytes.into()));
         if let Some(listener) = listener.locked().as_mut() {
             listener(bytes);
@@ -186,13 +200,14 @@ fn record_exit(
     after_exit: AfterExit,
 ) {
     platform::remove_leftovers(process, &after_exit.temporary_folder);
-    let phase = status.and_then(death_by_signal).unwrap_or_else(|| {
-        let summarize = after_exit.summarize;
-        Phase::Exited {
-            code: status.and_then(|status| status.code()),
-            message: summarize.map(|summarize| summarize(&state.lock().last_words())),
-        }
+    let code = status.and_then(|status| status.code());
+    let message = after_exit.tests.map(|tests| {
+        let last_words = state.lock().last_words();
+        tests.finish(code, &last_words)
     });
+    let phase = status
+        .and_then(death_by_signal)
+        .unwrap_or(Phase::Exited { code, message });
     state.enter(phase);
     if let Some(port) = after_exit.port {
         port.keep_for_descendants();

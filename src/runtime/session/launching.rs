@@ -14,19 +14,22 @@ use super::launched::{AfterExit, Launch, Launched};
 use super::port::Arrival;
 use super::run::{Run, RunContext};
 use super::state::SharedState;
+use super::test_run::TestRun;
 use crate::program::start::Start;
-use crate::program::tests::Totals;
 use crate::runtime::clr::{ProcessId, platform};
-use crate::runtime::problem::{Message, Problem};
+use crate::runtime::problem::Message;
 
 const TEST_HOST_TIMEOUT: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(20);
 
 /// Gives a run whose program is held before its first line.
 pub fn launch(launch: &Launch, children: &Arc<Children>, context: &RunContext) -> Result<Run> {
-    let mut start = match launch {
-        Launch::Program { request, .. } => request.resolve()?,
-        Launch::Tests(suite) => suite.run()?,
+    let (tests, mut start) = match launch {
+        Launch::Program { request, .. } => (None, request.resolve()?),
+        Launch::Tests(suite) => {
+            let (tests, start) = TestRun::prepare(suite)?;
+            (Some(tests), start)
+        }
     };
     // With VSTest, the process that is started is a driver, and its child is the one to debug.
     let has_driver = matches!(launch, Launch::Tests(suite) if suite.has_driver());
@@ -50,10 +53,7 @@ pub fn launch(launch: &Launch, children: &Arc<Children>, context: &RunContext) -
     let holds_children = port.is_some();
     let after_exit = AfterExit {
         temporary_folder: temporary_folder.clone(),
-        summarize: match launch {
-            Launch::Program { .. } => None,
-            Launch::Tests(_) => Some(summarize_tests),
-        },
+        tests,
         port,
     };
     let state = context.new_state(Phase::Starting);
@@ -88,15 +88,6 @@ fn temporary_folder(start: &Start) -> PathBuf {
         None => std::env::var_os("TMPDIR"),
     };
     start.folder.join(platform::temporary_folder_named(named))
-}
-
-/// Says from the end of their output how the tests went.
-fn summarize_tests(output: &str) -> Message {
-    match Totals::parse(output) {
-        None => Problem::TestsDidNotFinish.into(),
-        Some(totals) if totals.failed > 0 => Problem::TestsFailed(totals.to_string()).into(),
-        Some(totals) => totals.to_string().into(),
-    }
 }
 
 /// A process that has been started and not yet released.

@@ -20,6 +20,7 @@ mod sessions;
 mod snapshots;
 mod state;
 mod test_build;
+mod test_run;
 
 pub use super::clr::DumpLookup;
 pub use super::worker::Watcher;
@@ -27,5 +28,6 @@ pub use super::worker::requests;
 pub use debug_session::{End, Outcome, Session};
 pub use launched::{Launch, Launched};
 pub use output::OutputSource;
-pub use sessions::Sessions;
+pub use sessions::{Restart, Sessions};
 pub use snapshots::{Snapshots, Subject, read_once, write_dump};
+pub use test_run::TestResults;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::children::Children;
 use super::debug_session::{End, Outcome, Session};
@@ -14,10 +14,20 @@ use super::run::RunContext;
 use super::snapshots::Subject;
 use super::{attaching, launching, test_build};
 use crate::program::tests;
-use crate::runtime::model::StopBudget;
+use crate::runtime::model::{ExceptionFilter, StopBudget};
 use crate::runtime::problem::Problem;
 use crate::runtime::worker::Watcher;
 use crate::support::sync::{Cancel, Signal, wait_to_find};
+
+/// What is to change before a session's program is launched anew.
+pub struct Restart {
+    /// Whether its project is to be built first.
+    pub rebuild: bool,
+    /// The tests to run from now on, named as for a launch. An empty name means all.
+    pub test_name: Option<String>,
+    /// How long the build, and the search for the tests, may take.
+    pub timeout: Duration,
+}
 
 /// All the debug sessions of one server.
 pub struct Sessions {
@@ -54,7 +64,7 @@ impl Sessions {
         let failure = format!("cannot debug the tests of {}", request.project.display());
         let deadline = Instant::now() + timeout;
         let suite = test_build::prepare(request, deadline, cancel).context(failure)?;
-        self.launch_in(room, Launch::Tests(suite), cancel)
+        self.launch_in(room, Launch::Tests(suite.into()), cancel)
     }
 
     fn launch_in(
@@ -64,7 +74,11 @@ impl Sessions {
         cancel: &Cancel,
     ) -> Result<Arc<Session>> {
         let run = launching::launch(&launch, &self.children, &self.registry.context)?;
+        let stops_on_failure = launch.stops_on_failure();
         let session = room.fill(|id| Session::new(id, run, Some(launch)));
+        if stops_on_failure {
+            session.set_exceptions(ExceptionFilter::default())?;
+        }
         session.run_to_entry(cancel)?;
         Ok(session)
     }
@@ -100,11 +114,42 @@ impl Sessions {
     pub fn restart(&self, session: &Session, cancel: &Cancel) -> Result<()> {
         let launch = session.kill_for_restart()?;
         let room = self.registry.reserve()?;
-        let run = launching::launch(launch, &self.children, &self.registry.context)?;
+        let run = launching::launch(&launch, &self.children, &self.registry.context)?;
         session.replace_run(run);
         drop(room);
         session.apply_settings()?;
         session.run_to_entry(cancel)
+    }
+
+    /// The same as [`Self::restart`], after a build or with other tests. If the build fails or the name matches no
+    /// test, the session stays as it was.
+    pub fn restart_with(&self, session: &Session, changes: Restart, cancel: &Cancel) -> Result<()> {
+        let deadline = Instant::now() + changes.timeout;
+        let launch = session.launch_for_restart()?;
+        let is_tests = matches!(launch, Launch::Tests(_));
+        ensure!(is_tests || changes.test_name.is_none(), Problem::NoTests);
+        // Windows lets no build replace the files of a running program.
+        if cfg!(windows) && changes.rebuild {
+            session.kill_for_restart()?;
+        }
+        let failure = "the session was not restarted, and keeps its breakpoints";
+        match launch {
+            Launch::Program { request, .. } if changes.rebuild => {
+                test_build::rebuild_program(&request, deadline, cancel).context(failure)?;
+            }
+            Launch::Tests(suite) if changes.rebuild || changes.test_name.is_some() => {
+                let mut build = suite.build;
+                build.request.filter = changes.test_name.or(build.request.filter);
+                let suite = if changes.rebuild {
+                    test_build::prepare(build.request, deadline, cancel)
+                } else {
+                    test_build::choose(build, deadline, cancel)
+                };
+                session.replace_launch(Launch::Tests(suite.context(failure)?.into()));
+            }
+            Launch::Program { .. } | Launch::Tests(_) => {}
+        }
+        self.restart(session, cancel)
     }
 
     /// Says whether each .NET child of a debugged program gets a session. Gives what the user should know of the limits.

@@ -1,4 +1,4 @@
-//! Builds a test project, and makes sure that there is a test to debug.
+//! Builds a project. For tests, it also makes sure that there is a test to debug.
 
 use std::fs::File;
 use std::io::{Read, Seek};
@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::program::start::Start;
-use crate::program::tests::{Built, Request, Suite};
+use super::test_run::cannot_write_in;
+use crate::program::rebuild;
+use crate::program::start::{self, Start};
+use crate::program::tests::{Answer, Build, Built, Request, Suite};
 use crate::runtime::clr::platform;
 use crate::runtime::problem::Problem;
 use crate::support::sync::Cancel;
@@ -22,32 +24,44 @@ const QUOTED_CHARACTERS: usize = 2000;
 /// Builds the project, and checks that its filter matches a test.
 pub fn prepare(request: Request, deadline: Instant, cancel: &Cancel) -> Result<Suite> {
     let mut request = request.located()?;
-    let suite = loop {
-        let build = run_to_end(&request.build()?, deadline, cancel)?;
-        ensure!(
-            build.code == Some(0),
-            "it does not build:\n{}",
-            build.errors()
-        );
-        match request.read_build(&build.stdout)? {
-            Built::Suite(suite) => break suite,
+    let build = loop {
+        let output = build(&request.build()?, deadline, cancel)?;
+        match request.read_build(&output)? {
+            Built::Done(build) => break *build,
             Built::Needs(framework) => request.framework = Some(framework),
         }
     };
-    if let Some(filter) = &request.filter {
-        let list = run_to_end(&suite.list()?, deadline, cancel)?;
-        let output = format!("{}{}", list.stdout, list.stderr);
-        ensure!(
-            !suite.lists_none(list.code, &output),
-            Problem::NoMatchingTest(filter.clone())
-        );
-        ensure!(
-            list.code == Some(0),
-            "its tests cannot be listed:\n{}",
-            list.errors()
-        );
-    }
-    Ok(suite)
+    choose(build, deadline, cancel)
+}
+
+/// Finds the tests that a build's filter names. It is an error if there are none.
+pub fn choose(build: Build, deadline: Instant, cancel: &Cancel) -> Result<Suite> {
+    let ask = |start: &Start| {
+        let command = run_to_end(start, deadline, cancel)?;
+        Ok(Answer {
+            code: command.code,
+            errors: command.errors(),
+            output: command.stdout + &command.stderr,
+        })
+    };
+    let filter = build.request.filter.clone().unwrap_or_default();
+    Suite::choose(build, &ask)?.context(Problem::NoMatchingTest(filter))
+}
+
+/// Builds a launched program's project again.
+pub fn rebuild_program(request: &start::Request, deadline: Instant, cancel: &Cancel) -> Result<()> {
+    build(&rebuild::command(request)?, deadline, cancel).map(drop)
+}
+
+/// Runs a build, and gives its standard output.
+fn build(start: &Start, deadline: Instant, cancel: &Cancel) -> Result<String> {
+    let build = run_to_end(start, deadline, cancel)?;
+    ensure!(
+        build.code == Some(0),
+        "it does not build:\n{}",
+        build.errors()
+    );
+    Ok(build.stdout)
 }
 
 /// A command that has ended.
@@ -120,12 +134,7 @@ fn wait_or_kill(mut child: Child, deadline: Instant, cancel: &Cancel) -> Result<
 
 fn temporary_file() -> Result<File> {
     let folder = platform::own_temporary_folder();
-    tempfile::tempfile_in(&folder).with_context(|| {
-        format!(
-            "cannot write in the temporary folder {}. Set TMPDIR",
-            folder.display()
-        )
-    })
+    tempfile::tempfile_in(&folder).with_context(|| cannot_write_in(&folder))
 }
 
 fn read_text(mut file: File) -> Result<String> {
