@@ -1,7 +1,7 @@
 //! The command that builds a launched program again.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -40,11 +40,11 @@ pub fn command(request: &Request) -> Result<Start> {
 }
 
 /// The project that builds to this very place. A copy, such as a published one, would stay as it is.
-fn project_that_writes(program: &Path) -> Option<std::path::PathBuf> {
-    let dlls = [
-        program.with_extension("dll"),
-        program.with_added_extension("dll"),
-    ];
+fn project_that_writes(program: &Path) -> Option<PathBuf> {
+    // A launcher has an extension only on Windows, and may have dots in its name.
+    let mut beside_launcher = program.as_os_str().to_owned();
+    beside_launcher.push(".dll");
+    let dlls = [program.with_extension("dll"), beside_launcher.into()];
     dlls.iter().find_map(|dll| {
         let project = project_of(dll)?;
         let is_output = built_assemblies(&project).ok()?.contains(dll);

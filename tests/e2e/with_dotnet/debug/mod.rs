@@ -38,6 +38,7 @@ mod stepping;
 #[cfg(target_os = "linux")]
 mod symbol_server;
 mod system;
+mod test_results;
 mod tiers;
 mod unit_tests;
 mod values;

@@ -10,7 +10,7 @@ use super::system::{children_of, is_running};
 use crate::run::assert_has;
 
 /// The fixture under a name that chooses its framework and runner.
-fn project(client: &Client, name: &str) -> PathBuf {
+pub fn project(client: &Client, name: &str) -> PathBuf {
     let project = client.temp.path().join(name).join(format!("{name}.csproj"));
     kit::copy(&kit::repo("fixtures/Suite/Suite.csproj"), &project);
     kit::copy(
@@ -20,7 +20,7 @@ fn project(client: &Client, name: &str) -> PathBuf {
     project
 }
 
-fn arguments(project: &Path, filter: &str) -> Value {
+pub fn arguments(project: &Path, filter: &str) -> Value {
     let dotnet = Sdk::Ten.command();
     let variables = dotnet.get_envs().map(|(name, value)| {
         (
