@@ -19,7 +19,7 @@ pub struct Failure {
     /// The test's name, with its class and its arguments.
     pub name: String,
     pub message: String,
-    pub(in crate::program::tests) stack: String,
+    pub stack: String,
 }
 
 /// A frame of a stack trace that has a source line.
