@@ -309,6 +309,15 @@ fn whole_name_filter(framework: Framework, name: &str) -> Option<String> {
         Framework::MsTest => ("Name", "ClassName="),
         Framework::Xunit3 | Framework::TUnit | Framework::Other => return None,
     };
+    let listed_name = match framework {
+        // xunit's adapter lists these characters as escapes, but reports them as they are.
+        Framework::Xunit2 => name
+            .replace('\t', r"\t")
+            .replace('\n', r"\n")
+            .replace('\r', r"\r"),
+        _ => name.to_owned(),
+    };
+    let name = listed_name.as_str();
     let mut choices = vec![format!("{display_name}={}", escaped(name))];
     let before_arguments = name.split(['(', ' ']).next().unwrap_or_default();
     for (dot, _) in before_arguments.match_indices('.') {

@@ -1,9 +1,10 @@
 //! The chosen tests of a built project: the command that runs them, and the reading of what they leave.
 
+use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::build::Build;
 use super::report::{self, Report};
@@ -119,8 +120,8 @@ impl Suite {
         let assembly = &self.build.assembly;
         let report: Option<Report> = match self.format {
             Format::Trx => {
-                let escapes_names = self.build.framework == Framework::Xunit3;
-                let read = |xml: String| report::trx::read(&xml, escapes_names);
+                let is_escaped = self.build.framework == Framework::Xunit3;
+                let read = |xml: String| report::trx::read(&xml, is_escaped);
                 read_file(&folder.join(TRX_FILE))?.map(read).transpose()?
             }
             Format::NUnitXml => {
@@ -133,7 +134,7 @@ impl Suite {
         };
         Ok(report.map(|report| {
             let project_folder = self.build.request.project.with_file_name("");
-            let sources = std::cell::LazyCell::new(|| own_sources(assembly));
+            let sources = LazyCell::new(|| own_sources(assembly));
             Results::of(report, &project_folder, &|file| sources.contains(file))
         }))
     }
@@ -163,7 +164,7 @@ fn read_file(path: &Path) -> Result<Option<String>> {
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return Ok(None),
         metadata => metadata?.len(),
     };
-    anyhow::ensure!(
+    ensure!(
         size <= MAX_REPORT_BYTES,
         "the report is larger than {}",
         text::size(MAX_REPORT_BYTES)

@@ -1,13 +1,17 @@
 //! What the handler that the runtime has found for an exception means to the user: whether they wrote it, and whether
 //! the exception is leaving their code.
 
+use std::rc::Rc;
+
 use anyhow::{Result, bail};
 
 use crate::metadata::ecma::handlers::{Clause, HandlerKind};
-use crate::metadata::ecma::{il, op};
+use crate::metadata::ecma::rows::MethodDef;
+use crate::metadata::ecma::{Id, il, op};
 use crate::runtime::clr;
 use crate::runtime::inspect::frame::Frame;
 use crate::runtime::inspect::{awaiters, stack, trace};
+use crate::runtime::modules::Module;
 use crate::runtime::values::Value;
 
 /// How far up a stack to look for a call of the user's own that awaits an async method.
@@ -75,6 +79,11 @@ impl Handler {
             .iter()
             .any(|point| point.lines.is_some() && clause.handler.contains(&point.offset));
         Ok(has_line || matches!(clause.kind, HandlerKind::Filter(_)))
+    }
+
+    /// Whether it keeps the exception inside a method, which the handler that faults that method's task does not.
+    pub fn keeps_it_in(&self, module: &Rc<Module>, method: Id<MethodDef>) -> Result<bool> {
+        Ok(self.frame.is_in(module, method) && !self.only_faults_task()?)
     }
 
     /// Whether it is the one in which an async method catches everything, to put it in the method's task.

@@ -4,14 +4,13 @@
 
 use std::rc::Rc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
-use super::exceptions::only_faults_task;
+use super::exception_handlers::Handler;
 use crate::metadata::ecma::rows::MethodDef;
 use crate::metadata::ecma::{Id, Token};
 use crate::runtime::clr::{self, ExceptionStage};
 use crate::runtime::inspect::exceptions::{self, current};
-use crate::runtime::inspect::frame::Frame;
 use crate::runtime::inspect::stack;
 use crate::runtime::inspect::trace::{self, MAX_PLACES, Place};
 use crate::runtime::modules::Module;
@@ -59,11 +58,10 @@ pub fn failing_place(
     let Some((module, method)) = outermost_test_reached(target, &exception)? else {
         return Ok(None);
     };
-    if let Some(raw) = catcher {
-        let catcher = Frame::new(target, raw.clone(), || bail!("the frame is gone"))?;
-        if catcher.is_in(&module, method) && !only_faults_task(&catcher, *offset)? {
-            return Ok(None);
-        }
+    if let Some(handler) = Handler::found(thread, &exception, catcher.as_ref(), *offset)?
+        && handler.keeps_it_in(&module, method)?
+    {
+        return Ok(None);
     }
     if is_no_failure(&exception)? || expects_exception(&module, method)? {
         return Ok(None);

@@ -1,11 +1,10 @@
 //! A debug session: a dump, or the current run of a program with the breakpoints that every run gets.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
 use super::debuggee::Debuggee;
 use super::dump::OpenDump;
@@ -13,23 +12,19 @@ use super::events::{Output, Phase};
 use super::launched::{Launch, Launched};
 use super::output::{Excerpt, OutputSource};
 use super::run::Run;
+use super::settings::Settings;
 use super::state::RunState;
 use super::test_run::TestResults;
-use crate::runtime::model::{
-    Breakpoint, BreakpointLocation, BreakpointSpec, DESTINATION_ID, ExceptionFilter, HitFilter,
-    Paging, ProgramState, Step, Stop,
-};
+use crate::runtime::model::{Paging, ProgramState, Step, Stop};
 use crate::runtime::problem::{Message, Problem};
 use crate::runtime::worker::dump_requests::DumpRequest;
 use crate::runtime::worker::protocol::Call;
 use crate::runtime::worker::requests::{
-    ClaimModules, DebugRequest, Detached, ListBreakpoints, Pause, Question, RemoveBreakpoints,
-    Resume, SetBreakpoint, SetExceptions, StopAtEntry,
+    DebugRequest, Detached, Pause, Question, Resume, StopAtEntry,
 };
 use crate::support::escape;
 use crate::support::sync::{Cancel, Locked};
 
-const MAX_BREAKPOINTS: usize = 200;
 /// How long a program may take to reach its first line.
 const ENTRY_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -42,19 +37,7 @@ pub struct Session {
     /// What was launched. It is `None` for a dump, and for a program that was attached to.
     launch: Option<Mutex<Launch>>,
     debuggee: Mutex<Debuggee>,
-    settings: Mutex<Settings>,
-}
-
-/// What outlives a restart, and is handed down to a child.
-#[derive(Clone, Default)]
-struct Settings {
-    last_breakpoint_id: u32,
-    breakpoints: Vec<BreakpointSpec>,
-    exceptions: ExceptionFilter,
-    /// The names of the modules that the user claims as their own.
-    own_modules: Vec<String>,
-    /// By id, why a breakpoint could not be set in the current run.
-    failures: HashMap<u32, Message>,
+    pub(super) settings: Mutex<Settings>,
 }
 
 /// Where a session stands at one moment.
@@ -120,7 +103,7 @@ impl Session {
     }
 
     /// The current run. All that controls a process goes through here, and so is refused for a dump.
-    fn run(&self) -> Result<Arc<Run>> {
+    pub(super) fn run(&self) -> Result<Arc<Run>> {
         match self.debuggee() {
             Debuggee::Program(run) => Ok(run),
             Debuggee::Dump(_) => bail!(Problem::DumpCannotRun),
@@ -147,7 +130,7 @@ impl Session {
         Ok(())
     }
 
-    fn launch(&self) -> Option<Launch> {
+    pub(super) fn launch(&self) -> Option<Launch> {
         Some(self.launch.as_ref()?.locked().clone())
     }
 
@@ -421,158 +404,6 @@ fn must_resume(state: &RunState, step: Option<Step>) -> Result<bool> {
         // A stop that came while nobody waited, or that comes now, is the one that this call waits for.
         (Phase::Stopped(_), None) => Ok(!state.has_unshown_stop()),
         (Phase::Running | Phase::Exited { .. } | Phase::Faulted(_), None) => Ok(false),
-    }
-}
-
-/// Breakpoints and exception filters.
-impl Session {
-    /// Sets a breakpoint. Setting a location again changes its filter and keeps its id. After a launched program has ended, a
-    /// breakpoint is kept for the restart.
-    pub fn put_breakpoint(
-        &self,
-        place: BreakpointLocation,
-        filter: HitFilter,
-    ) -> Result<Breakpoint> {
-        let mut settings = self.settings.locked();
-        let run = self.run()?;
-        let spec = BreakpointSpec {
-            id: settings.id_for(&place)?,
-            place,
-            filter,
-        };
-        let awaits_restart = !self.is_live() && self.launch.is_some();
-        let breakpoint = if awaits_restart {
-            Breakpoint {
-                message: Some(Problem::BreakpointAwaitsRestart.into()),
-                ..Breakpoint::unbound(&spec)
-            }
-        } else {
-            run.ask(SetBreakpoint(spec.clone()))?
-        };
-        settings.last_breakpoint_id = settings.last_breakpoint_id.max(spec.id);
-        settings.breakpoints.retain(|other| other.id != spec.id);
-        settings.breakpoints.push(spec);
-        Ok(breakpoint)
-    }
-
-    /// Sets a breakpoint that the next stop takes out. It is no setting, so it is never listed, and neither a restart
-    /// nor a child gets it. None is set at a stop that the user has yet to see, which the next wait only reports.
-    pub fn set_destination(&self, place: BreakpointLocation) -> Result<Option<Breakpoint>> {
-        let run = self.run()?;
-        ensure!(!run.state.lock().is_awaited(), Problem::AlreadyAwaited);
-        if run.state.lock().has_unshown_stop() {
-            return Ok(None);
-        }
-        let spec = BreakpointSpec {
-            id: DESTINATION_ID,
-            place,
-            filter: HitFilter::default(),
-        };
-        run.ask(SetBreakpoint(spec)).map(Some)
-    }
-
-    /// Takes out what [`Self::set_destination`] has set, if it is still there.
-    pub fn clear_destination(&self) -> Result<()> {
-        if self.is_live() {
-            let ids = vec![DESTINATION_ID];
-            self.run()?.ask(RemoveBreakpoints { ids })?;
-        }
-        Ok(())
-    }
-
-    /// All the breakpoints, in the order of their ids.
-    pub fn breakpoints(&self) -> Result<Vec<Breakpoint>> {
-        let in_worker = if self.has_live_program() {
-            self.run()?.ask(ListBreakpoints)?
-        } else {
-            Vec::new()
-        };
-        let settings = self.settings.locked();
-        let mut all = Vec::new();
-        for spec in &settings.breakpoints {
-            let breakpoint = match in_worker.iter().find(|each| each.id == spec.id) {
-                Some(breakpoint) => breakpoint.clone(),
-                None => Breakpoint {
-                    message: settings.failures.get(&spec.id).cloned(),
-                    ..Breakpoint::unbound(spec)
-                },
-            };
-            all.push(breakpoint);
-        }
-        all.sort_by_key(|breakpoint| breakpoint.id);
-        Ok(all)
-    }
-
-    /// Removes one breakpoint, or all, and gives how many were removed.
-    pub fn remove_breakpoints(&self, only: Option<u32>) -> Result<usize> {
-        let mut settings = self.settings.locked();
-        let run = self.run()?;
-        let mut ids: Vec<_> = settings.breakpoints.iter().map(|spec| spec.id).collect();
-        if let Some(only) = only {
-            ids.retain(|&id| id == only);
-        }
-        if self.is_live() {
-            run.ask(RemoveBreakpoints { ids: ids.clone() })?;
-        }
-        settings.breakpoints.retain(|spec| !ids.contains(&spec.id));
-        Ok(ids.len())
-    }
-
-    pub fn set_exceptions(&self, mut filter: ExceptionFilter) -> Result<()> {
-        filter.test_failures = self
-            .launch()
-            .is_some_and(|launch| launch.stops_on_failure());
-        let run = self.run()?;
-        if self.is_live() {
-            run.ask(SetExceptions(filter.clone()))?;
-        }
-        self.settings.locked().exceptions = filter;
-        Ok(())
-    }
-
-    /// Makes the modules of these names the user's own. Gives a warning for each name that matches none.
-    pub fn claim_modules(&self, names: Vec<String>) -> Result<Vec<String>> {
-        if names.is_empty() {
-            return Ok(Vec::new());
-        }
-        let warnings = self.run()?.ask(ClaimModules(names.clone()))?;
-        self.settings.locked().own_modules = names;
-        Ok(warnings)
-    }
-
-    /// Gives a new run the session's filter and breakpoints. A breakpoint that cannot be set keeps the reason.
-    pub(super) fn apply_settings(&self) -> Result<()> {
-        let mut settings = self.settings.locked();
-        let run = self.run()?;
-        run.ask(SetExceptions(settings.exceptions.clone()))?;
-        run.ask(ClaimModules(settings.own_modules.clone()))?;
-        let mut failures = HashMap::new();
-        for spec in &settings.breakpoints {
-            if let Err(cause) = run.ask(SetBreakpoint(spec.clone())) {
-                log::warn!(
-                    "breakpoint {} could not be set in session {}",
-                    spec.id,
-                    self.id
-                );
-                failures.insert(spec.id, Message::from(&cause));
-            }
-        }
-        settings.failures = failures;
-        Ok(())
-    }
-}
-
-impl Settings {
-    /// The id of the breakpoint at this location, or else the id for a new one.
-    fn id_for(&self, place: &BreakpointLocation) -> Result<u32> {
-        if let Some(earlier) = self.breakpoints.iter().find(|spec| spec.place == *place) {
-            return Ok(earlier.id);
-        }
-        ensure!(
-            self.breakpoints.len() < MAX_BREAKPOINTS,
-            "a session can have {MAX_BREAKPOINTS} breakpoints. Remove some"
-        );
-        Ok(self.last_breakpoint_id + 1)
     }
 }
 

@@ -5,6 +5,7 @@
 //! A session on a dump has no run, and stays at one stop.
 
 mod attaching;
+mod breakpoints;
 mod children;
 mod debug_session;
 mod debuggee;
@@ -17,6 +18,7 @@ mod port;
 mod registry;
 mod run;
 mod sessions;
+mod settings;
 mod snapshots;
 mod state;
 mod test_build;

@@ -1,8 +1,9 @@
 //! One run of a suite of tests, and what is known of it once it has ended.
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::TempDir;
 
 use crate::program::start::Start;
@@ -35,7 +36,7 @@ impl TestRun {
     pub fn prepare(suite: &Suite) -> Result<(Arc<Self>, Start)> {
         let parent = platform::own_temporary_folder();
         let folder = tempfile::Builder::new()
-            .prefix("mcp-discover-tests-")
+            .prefix("mcp-discover-results-")
             .tempdir_in(&parent)
             .with_context(|| cannot_write_in(&parent))?;
         let start = suite.run(folder.path())?;
@@ -82,7 +83,7 @@ impl TestRun {
         let folder = self.folder.locked().take();
         let folder = folder.context("they have been read before")?;
         let console = std::mem::take(&mut *self.console.locked());
-        anyhow::ensure!(
+        ensure!(
             console.len() < MAX_CONSOLE_BYTES,
             "the runner wrote more than {}",
             text::size(MAX_CONSOLE_BYTES as u64)
@@ -119,7 +120,7 @@ impl TestResults {
 }
 
 /// The error for a temporary folder in which nothing can be made.
-pub fn cannot_write_in(folder: &std::path::Path) -> String {
+pub fn cannot_write_in(folder: &Path) -> String {
     format!(
         "cannot write in the temporary folder {}. Set TMPDIR",
         folder.display()

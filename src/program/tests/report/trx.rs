@@ -9,7 +9,7 @@ use super::model::{Failure, Report};
 use crate::program::packaging::xml::{child, content, is_named};
 use crate::program::tests::runner::qualified;
 
-/// `is_escaped` says that the writer has put a backslash before quotes and backslashes in names, as xunit v3 does.
+/// `is_escaped` says that the writer has escaped names and messages with backslashes, as xunit v3 does.
 pub fn read(xml: &str, is_escaped: bool) -> Result<Report> {
     let document = Document::parse(xml.trim_start())?;
     ensure!(
@@ -28,6 +28,13 @@ pub fn read(xml: &str, is_escaped: bool) -> Result<Report> {
         })
         .collect();
 
+    let plain = |text: &str| {
+        if is_escaped {
+            unescaped(text)
+        } else {
+            text.to_owned()
+        }
+    };
     let mut report = Report::default();
     // A result that holds others only sums up the rows of a test.
     let results = elements("UnitTestResult").filter(|node| child(*node, "InnerResults").is_none());
@@ -38,15 +45,10 @@ pub fn read(xml: &str, is_escaped: bool) -> Result<Report> {
             "NotExecuted" | "NotRunnable" | "Inconclusive" => report.totals.skipped += 1,
             "Failed" | "Error" | "Timeout" | "Aborted" => {
                 let class = classes.get(attribute("testId")).copied();
-                let name = attribute("testName");
-                let name = if is_escaped {
-                    unescaped(name)
-                } else {
-                    name.to_owned()
-                };
+                let name = plain(attribute("testName"));
                 report.add_failure(Failure {
                     name: qualified(class.unwrap_or_default(), &name),
-                    message: error_text(result, "Message"),
+                    message: plain(&error_text(result, "Message")),
                     stack: error_text(result, "StackTrace"),
                 });
             }

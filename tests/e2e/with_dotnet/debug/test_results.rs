@@ -193,6 +193,9 @@ fn every_runner_gives_its_results_and_takes_its_printed_names() {
             assert_runs_alone(&mut client, &name);
         }
         assert_runs_alone(&mut client, "Suite.StopTests.Asserts");
+        assert_runs_alone(&mut client, "Suite.OtherTests.a = b\tholds (v1.2)");
+        let group = &client.ask("get_test_results")["failures"]["items"][0];
+        assert_says(group, &[r#"no "C:\temp""#]);
         assert_a_crash_is_no_pass(&mut client, suite);
     }
 }
