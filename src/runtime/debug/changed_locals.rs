@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::call_identity::CallIdentity;
-use super::stepping::stack_depth;
 use crate::metadata::ecma::{il, op};
-use crate::runtime::clr;
+use crate::runtime::clr::{self, Cast};
 use crate::runtime::inspect::{Frame, variables};
 use crate::runtime::model::{StepKind, Stop};
 use crate::runtime::values::{Digest, Target, Value};
@@ -45,14 +44,19 @@ enum Call {
 #[derive(Clone, Copy, PartialEq)]
 struct StackPosition {
     thread: u32,
-    depth: usize,
+    /// A catch or finally block has a frame of its own, but shares this with its call. A caller's is higher.
+    frame_pointer: u64,
 }
 
 impl StackPosition {
     fn of_top(thread: &clr::Thread) -> Result<Self> {
+        let walk = thread.to::<clr::Thread3>()?.stack_walk()?;
+        // Taking a frame moves the walk to it.
+        let top = walk.clone().frames().next();
+        top.context("the thread is running no managed code")??;
         Ok(Self {
             thread: thread.id()?,
-            depth: stack_depth(thread)?,
+            frame_pointer: walk.registers()?.frame(),
         })
     }
 }
@@ -115,7 +119,7 @@ impl ChangedLocals {
         self.baselines.retain(|each| match each.call {
             Call::OnStack(earlier) if earlier.thread == position.thread => {
                 let goes_on = !is_new_call && each.is_of(&top, position);
-                earlier.depth < position.depth || goes_on
+                earlier.frame_pointer > position.frame_pointer || goes_on
             }
             Call::OnStack(_) | Call::Resumable(_) => true,
         });

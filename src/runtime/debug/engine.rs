@@ -482,11 +482,14 @@ impl Engine {
         };
         let mut stop = self.stop(StopCause {
             reason: StopReason::Exception,
-            thread: Some(thread),
+            thread: Some(thread.clone()),
             has_unhandled_exception: matches!(stage, ExceptionStage::Unhandled),
             place: None,
         });
         stop.add_note(note);
+        if matches!(stage, ExceptionStage::HandlerFound { .. }) {
+            self.inspection.name_first_throw(&mut stop, &thread);
+        }
         Some(stop)
     }
 

@@ -366,7 +366,7 @@ impl Stepping {
 }
 
 /// The number of managed frames on a thread's stack.
-pub(super) fn stack_depth(thread: &clr::Thread) -> Result<usize> {
+fn stack_depth(thread: &clr::Thread) -> Result<usize> {
     Ok(thread.to::<clr::Thread3>()?.stack_walk()?.frames().count())
 }
 

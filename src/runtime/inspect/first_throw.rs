@@ -1,4 +1,4 @@
-//! Makes the stop of an unhandled exception name the place that first threw it.
+//! Makes the stop of an exception that has crossed an `await` name the place that first threw it.
 
 use super::exceptions;
 use super::inspection::Inspection;
@@ -22,5 +22,17 @@ impl Inspection {
         stop.function = Some(place.function());
         stop.locals.clear();
         Some(place)
+    }
+
+    /// Only names the place of the first throw, if its call has ended. This is for a stop in the user's own code.
+    pub fn name_first_throw(&self, stop: &mut Stop, thread: &clr::Thread) {
+        let Some(exception) = exceptions::current(&self.target, thread) else {
+            return;
+        };
+        match trace::ended_first_throw(&exception) {
+            Ok(Some(place)) => stop.add_note(format!("it was first thrown in {place}")),
+            Ok(None) => {}
+            Err(cause) => stop.add_note(format!("its first throw could not be read: {cause:#}")),
+        }
     }
 }

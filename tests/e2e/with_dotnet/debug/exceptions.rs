@@ -6,6 +6,7 @@ use super::client::*;
 use super::production::production;
 use super::programs::{Build, Program, debuggee, is_tested, on_every_runtime, on_ten};
 use super::system::{is_windows, is_wine};
+use super::unit_tests;
 use crate::run::{assert_has, items};
 
 fn messages(runtime: u32, filters: &[&str]) -> Vec<Value> {
@@ -119,6 +120,9 @@ fn relayed_stops(program: &Program, filter: &str) -> Vec<(String, Value)> {
             assert_eq!(message, "fatal");
             return stops;
         }
+        if (filter, message) == ("user-unhandled", "fatal") {
+            assert_says(&stop, &["first thrown in Debuggee.Relay.PassAsync"]);
+        }
         stops.push((message.to_owned(), stop["line"].clone()));
     }
 }
@@ -182,4 +186,36 @@ fn a_crash_under_an_async_main_can_be_stopped_with_its_locals() {
         client.stop_after("continue")["exception"]["unhandled"],
         true
     );
+}
+
+#[test]
+#[ignore = "slow: .ci/full runs it"]
+fn an_exception_from_a_package_is_shown_in_the_users_frame() {
+    let mut client = Client::new();
+    let project = unit_tests::project(&client, "Xunit2.VSTest");
+    let source = project.with_file_name("PriceTests.cs");
+    kit::edit(
+        &source,
+        "Expect(0, total);",
+        "Xunit.Assert.Equal(0, total);",
+    );
+    client.call(
+        "debug_test",
+        unit_tests::arguments(&project, "TaxOnNothing"),
+    );
+    client.call(
+        "set_exception_breakpoints",
+        json!({"filters": ["EqualException", "user-unhandled"]}),
+    );
+    for occasion in ["just been thrown", "leaving"] {
+        let stop = client.stop_after("continue");
+        assert_says(&stop, &[occasion]);
+        assert_eq!(
+            stop["line"],
+            line_of("Suite/PriceTests.cs", "failing"),
+            "{stop}"
+        );
+        assert_has(&locals_at(&stop), &["total = 2"]);
+    }
+    assert_eq!(client.ask("continue")["state"], "Exited");
 }

@@ -65,6 +65,19 @@ fn check_changes(program: &Program) {
         total
     );
 
+    // A finally block and a catch block are parts of their call.
+    client.call("continue", json!({"toLine": line_of(FILE, "recover")}));
+    let mut changes = Vec::new();
+    loop {
+        let (names, stop) = changes_after(&mut client, "step_over");
+        assert!(stop["unchangedLocals"].is_u64(), "{program:?}: {stop}");
+        changes.push(names);
+        if stop["line"] == line_of(FILE, "recovered") {
+            break;
+        }
+    }
+    assert_eq!(changes.concat(), "tries".repeat(3), "{program:?}");
+
     client.stop_after("continue");
     let (names, stop) = changes_after(&mut client, "step_over");
     assert_eq!(
