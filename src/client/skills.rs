@@ -10,6 +10,8 @@ macro_rules! files {
 pub const SKILL_FILES: &[(&str, &str)] = files!(
     "dotnet-crashes/SKILL.md"
     "dotnet-crashes/summary-template.md"
+    "dotnet-logic-bugs/SKILL.md"
+    "dotnet-logic-bugs/summary-template.md"
     "dotnet-memory/SKILL.md"
     "dotnet-memory/summary-template.md"
     "dotnet-threads/SKILL.md"

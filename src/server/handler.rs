@@ -15,8 +15,10 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::json;
 
-use super::prompts::{INSTRUCTIONS, Prompt};
+use super::absent::AbsentTools;
+use super::prompts::Prompt;
 use super::reply::Reply;
 use super::sdk::{INFO_TOOL, INFO_TOOL_ALIAS};
 use super::state::ServerState;
@@ -39,6 +41,7 @@ pub struct Caller(pub SocketAddr);
 #[derive(Clone)]
 pub struct Handler {
     pub tools: Arc<[Tool]>,
+    pub instructions: &'static str,
     pub prompts: &'static [Prompt],
     pub state: Arc<ServerState>,
 }
@@ -97,7 +100,7 @@ impl ServerHandler for Handler {
         let identity = Implementation::new("mcp-discover", env!("CARGO_PKG_VERSION"));
         ServerConfig::new(capabilities)
             .with_server_info(identity)
-            .with_instructions(INSTRUCTIONS)
+            .with_instructions(self.state.absent_tools.annotated(self.instructions))
     }
 
     async fn list_tools(
@@ -105,8 +108,9 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        let listed = |tool| listing(tool, &self.state.absent_tools);
         Ok(ListToolsResult::with_all_items(
-            self.tools.iter().map(listing).collect(),
+            self.tools.iter().map(listed).collect(),
         ))
     }
 
@@ -133,6 +137,7 @@ impl ServerHandler for Handler {
             ));
         };
         let text = prompt.fill(&request.arguments.unwrap_or_default());
+        let text = self.state.absent_tools.annotated(&text);
         Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)]).into())
     }
 
@@ -166,7 +171,8 @@ impl ServerHandler for Handler {
                 None,
             ));
         };
-        let contents = ResourceContents::text(*text, request.uri).with_mime_type(MARKDOWN);
+        let text = self.state.absent_tools.annotated(text);
+        let contents = ResourceContents::text(text, request.uri).with_mime_type(MARKDOWN);
         Ok(ReadResourceResult::new(vec![contents]).into())
     }
 
@@ -178,10 +184,11 @@ impl ServerHandler for Handler {
         let record = CallRecord::begin(&request.name, &context);
         let Some(index) = self.position(&request.name) else {
             record.log("unknown");
-            return Err(ErrorData::invalid_params(
-                there_is_no("tool", &request.name),
-                None,
-            ));
+            let mut message = there_is_no("tool", &request.name);
+            if let Some(note) = self.state.absent_tools.note_for(&request.name) {
+                message = format!("{message}. {note}");
+            }
+            return Err(ErrorData::invalid_params(message, None));
         };
         let arguments = request.arguments.unwrap_or_default();
         let mut result = match self.run_tool(index, arguments, &context).await {
@@ -238,15 +245,20 @@ impl CallRecord {
 }
 
 /// A tool as `tools/list` gives it.
-fn listing(tool: &Tool) -> model::Tool {
+fn listing(tool: &Tool, absent: &AbsentTools) -> model::Tool {
     let hints = ToolAnnotations::new()
         .read_only(tool.effect == Effect::ReadOnly)
         .destructive(tool.effect == Effect::Destructive)
         .idempotent(matches!(tool.effect, Effect::ReadOnly | Effect::Setting))
         .open_world(false);
-    let arguments = Arc::new((tool.arguments_schema)());
+    let arguments = (tool.arguments_schema)();
+    let all_text = format!("{} {}", tool.description, json!(arguments));
+    let description = match absent.note_on(&all_text) {
+        Some(note) => format!("{} {note}", tool.description),
+        None => tool.description.to_owned(),
+    };
     let result = Arc::new((tool.result_schema)());
-    model::Tool::new(tool.name, tool.description, arguments)
+    model::Tool::new(tool.name, description, Arc::new(arguments))
         .with_title(tool.title)
         .with_raw_output_schema(result)
         .with_annotations(hints)

@@ -1,5 +1,6 @@
 //! The MCP server. Each group of tools is one thin file over `runtime`, `discovery` and `client`.
 
+mod absent;
 mod advice;
 mod arguments;
 mod breakpoints;

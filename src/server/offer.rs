@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 
+use super::absent::AbsentTools;
 use super::handler::Handler;
-use super::prompts::PROMPTS;
+use super::prompts::{CORE_INSTRUCTIONS, INSTRUCTIONS, PROMPTS};
 use super::state::ServerState;
 use super::tool::Tool;
 use super::{
@@ -14,8 +15,26 @@ use super::{
 };
 use crate::runtime::symbol_server::SymbolServer;
 
+/// The tools of `core`. Each is in one of the other toolsets too.
+const CORE: [&str; 12] = [
+    "debug_launch",
+    "debug_test",
+    "debug_open_dump",
+    "debug_stop",
+    "trace_call",
+    "set_breakpoint",
+    "continue",
+    "evaluate",
+    "triage_process",
+    "get_parallel_stacks",
+    "get_async_graph",
+    "get_retained_sizes",
+];
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Toolset {
+    /// The few tools of debug and heap that find a logic bug, a hang, a leak or a crash
+    Core,
     /// Launch, attach, break, step and read variables
     Debug,
     /// Read Tasks, threads and the heap of a process or a dump
@@ -27,8 +46,20 @@ pub enum Toolset {
 }
 
 impl Toolset {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Core => "core",
+            Self::Debug => "debug",
+            Self::Heap => "heap",
+            Self::Discover => "discover",
+            Self::Sdk => "sdk",
+        }
+    }
+
+    /// The tools whose home it is.
     fn tools(self) -> Vec<Tool> {
         let groups = match self {
+            Self::Core => Vec::new(),
             Self::Debug => vec![
                 sessions::tools(),
                 unit_tests::tools(),
@@ -57,24 +88,40 @@ impl Offer {
         self.toolsets.is_empty() || self.toolsets.contains(&toolset)
     }
 
+    /// Those of the tools that the server may offer at all.
+    fn permitted(&self, tools: Vec<Tool>) -> Vec<Tool> {
+        if !self.is_read_only {
+            return tools;
+        }
+        let tools = tools.into_iter();
+        tools.filter_map(Tool::for_read_only_server).collect()
+    }
+
     /// A handler for what is offered, with a state of its own.
     pub(super) fn handler(&self) -> Handler {
         let mut tools = Vec::new();
+        let mut absent = AbsentTools::default();
         for &toolset in Toolset::value_variants() {
-            if self.has(toolset) {
-                tools.extend(toolset.tools());
+            for tool in self.permitted(toolset.tools()) {
+                if self.has(toolset) || (self.has(Toolset::Core) && CORE.contains(&tool.name)) {
+                    tools.push(tool);
+                } else {
+                    absent.0.push((tool.name, toolset.name()));
+                }
             }
         }
-        if self.is_read_only {
-            tools = tools
-                .into_iter()
-                .filter_map(Tool::for_read_only_server)
-                .collect();
-        }
-        let touches_processes = self.has(Toolset::Debug) || self.has(Toolset::Heap);
+        let instructions = if self.has(Toolset::Core) && !self.has(Toolset::Debug) {
+            CORE_INSTRUCTIONS
+        } else {
+            INSTRUCTIONS
+        };
+        let touches_processes = [Toolset::Core, Toolset::Debug, Toolset::Heap]
+            .into_iter()
+            .any(|toolset| self.has(toolset));
         let caveat = crate::runtime::caveat().filter(|_| touches_processes);
         Handler {
             tools: tools.into(),
+            instructions,
             prompts: if self.has(Toolset::Heap) {
                 PROMPTS
             } else {
@@ -84,6 +131,7 @@ impl Offer {
                 self.is_read_only,
                 self.symbol_servers.clone(),
                 caveat,
+                absent,
             )),
         }
     }

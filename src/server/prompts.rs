@@ -4,6 +4,8 @@ use rmcp::model::{self, JsonObject, PromptArgument};
 use serde_json::Value;
 
 pub const INSTRUCTIONS: &str = include_str!("instructions.md");
+/// The instructions of a server that has `core` in place of `debug`.
+pub const CORE_INSTRUCTIONS: &str = include_str!("core_instructions.md");
 
 pub struct Prompt {
     pub name: &'static str,

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use super::absent::AbsentTools;
 use super::budget;
 use crate::client::Conversation;
 use crate::runtime::session::{Sessions, Snapshots};
@@ -12,6 +13,7 @@ pub struct ServerState {
     pub symbol_servers: SymbolServers,
     /// What the first answer must say of this platform. That answer takes it.
     pub caveat: Mutex<Option<String>>,
+    pub absent_tools: AbsentTools,
     pub sessions: Sessions,
     pub snapshots: Snapshots,
     /// The MCP conversations with debugged servers, at most one for each launched program.
@@ -19,7 +21,12 @@ pub struct ServerState {
 }
 
 impl ServerState {
-    pub fn new(is_read_only: bool, servers: Vec<SymbolServer>, caveat: Option<String>) -> Self {
+    pub fn new(
+        is_read_only: bool,
+        servers: Vec<SymbolServer>,
+        caveat: Option<String>,
+        absent_tools: AbsentTools,
+    ) -> Self {
         Self {
             is_read_only,
             symbol_servers: SymbolServers {
@@ -27,6 +34,7 @@ impl ServerState {
                 is_read_only,
             },
             caveat: Mutex::new(caveat),
+            absent_tools,
             sessions: Sessions::new(budget::STOP),
             snapshots: Snapshots::default(),
             conversations: Mutex::default(),

@@ -131,16 +131,25 @@ impl Tool {
         })
     }
 
-    /// Runs the tool. Its result or its error also names any argument that it does not know.
+    /// Runs the tool. Its result or its error also names any argument that it does not know, and says how to get
+    /// any tool that it advises and the server lacks.
     pub fn call(&self, call: &Call<'_>, mut given: JsonObject) -> Result<Reply> {
         // Clients send null for what they mean to leave out.
         given.retain(|_, value| !value.is_null());
         let warning = arguments::unknown(&given, self.parameters());
+        let with_note_on = |text: &str| {
+            let note = call.state.absent_tools.note_on(text);
+            let sentences = warning.into_iter().chain(note);
+            sentences.reduce(|first, second| format!("{first} {second}"))
+        };
         let error = match (self.run)(call, given) {
-            Ok(reply) => return reply.finish(warning),
+            Ok(reply) => {
+                let warning = with_note_on(&reply.structured.to_string());
+                return reply.finish(warning);
+            }
             Err(cause) => advice::explain(&cause),
         };
-        match warning {
+        match with_note_on(&error) {
             None => bail!(error),
             Some(warning) => bail!(
                 "{}\nWarning: {warning}",

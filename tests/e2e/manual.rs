@@ -23,7 +23,7 @@ fn the_tool_reference_and_server_json_are_the_servers_own() {
 #[test]
 fn the_table_of_toolsets_is_the_servers_own() {
     let page = std::fs::read_to_string(kit::repo("docs/tools.md")).unwrap();
-    for toolset in ["debug", "heap", "discover", "sdk"] {
+    for toolset in ["core", "debug", "heap", "discover", "sdk"] {
         let listed = exchange(
             Scratch::new()
                 .command()

@@ -102,3 +102,12 @@ fn bytes_that_are_not_text_are_reported_with_the_files_name() {
         .run(&["check", "new.json"])
         .assert_fails(0, &["warning:", "mcp-discover.json", "not text"]);
 }
+
+#[test]
+fn a_scan_of_a_reply_refuses_to_sync() {
+    let scratch = scratch();
+    scratch
+        .run(&["scan", "new.json", "out", "--reference", "--sync", "check"])
+        .assert_fails(1, &["new.json", "--sync needs a build"]);
+    assert!(!scratch.path("out").exists());
+}

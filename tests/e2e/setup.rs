@@ -178,3 +178,45 @@ fn skills_go_to_the_clients_folder_and_edited_ones_stay() {
         );
     }
 }
+
+#[test]
+fn a_client_with_subagents_gets_one_in_its_own_format() {
+    for (client, user, project, extension) in [
+        ("claude-code", ".claude", ".claude", "md"),
+        ("cursor", ".cursor", ".cursor", "md"),
+        ("gemini-cli", ".gemini", ".gemini", "md"),
+        ("vscode", ".copilot", ".github", "agent.md"),
+        ("copilot-cli", ".copilot", ".github", "agent.md"),
+        ("codex", ".codex", ".codex", "toml"),
+    ] {
+        for (scope, folder) in [("user", &*format!("home/{user}")), ("project", project)] {
+            let scratch = Scratch::new();
+            let file = format!("{folder}/agents/dotnet-debugger.{extension}");
+            let run = |more: &[&str]| {
+                let arguments = [&[client, "--skills", "--scope", scope], more].concat();
+                assert_eq!(setup(&scratch, &arguments).code, 0);
+                std::fs::read_to_string(scratch.path(&file)).ok()
+            };
+            assert_eq!(run(&["--dry-run"]), None);
+            let text = run(&[]).unwrap();
+            let [name, description, instructions] = if extension == "toml" {
+                let document: toml_edit::DocumentMut = text.parse().unwrap();
+                ["name", "description", "developer_instructions"]
+                    .map(|key| document[key].as_str().unwrap().to_owned())
+            } else {
+                let parts: Vec<_> = text.splitn(3, "---\n").collect();
+                let front = &yaml_rust2::YamlLoader::load_from_str(parts[1]).unwrap()[0];
+                let field = |key: &str| front[key].as_str().unwrap();
+                [field("name"), field("description"), parts[2]].map(str::to_owned)
+            };
+            assert_eq!(name, "dotnet-debugger");
+            assert!(description.ends_with("the expected result."));
+            assert!(instructions.trim_start().starts_with("You find the cause"));
+            assert_eq!(run(&["--remove"]), None);
+            scratch.write(&file, "mine");
+            assert_eq!(run(&["--remove"]).unwrap(), "mine");
+        }
+    }
+    let ran = setup(&Scratch::new(), &["windsurf", "--skills"]);
+    assert!(ran.code == 0 && !ran.stdout.contains("dotnet-debugger"));
+}

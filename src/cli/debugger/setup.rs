@@ -14,7 +14,7 @@ pub struct Arguments {
     client: Option<Client>,
     #[arg(long, value_enum, ignore_case = true, default_value = "user")]
     scope: Scope,
-    /// Also install the skills, or with --remove delete them
+    /// Also install the skills and the subagent, or with --remove delete them
     #[arg(long)]
     skills: bool,
     /// Say what would change, and change nothing

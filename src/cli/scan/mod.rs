@@ -11,7 +11,7 @@ mod syncing;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Datelike, Utc};
 use clap::{Args, ValueEnum, ValueHint};
 
@@ -202,6 +202,11 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
 
 /// Writes the reference of a saved contract or reply.
 fn run_on_saved(arguments: &Arguments, scenario: Option<&Scenario>) -> Result<Outcome> {
+    ensure!(
+        !arguments.syncing.is_asked_for(),
+        "{} is a saved contract or reply, and --sync needs a build. Leave out --sync, and run `mcp-discover sync` by itself",
+        arguments.input.display()
+    );
     let server = saved::read(&arguments.input, scenario)?;
     let has_failed =
         arguments.fail_on_empty && server.contract.across_modes().items().next().is_none();

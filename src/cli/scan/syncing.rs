@@ -54,6 +54,10 @@ pub struct Scanned<'a> {
 }
 
 impl SyncArguments {
+    pub fn is_asked_for(&self) -> bool {
+        self.sync.is_some()
+    }
+
     /// Writes or checks the files, if that is asked for.
     pub fn run(&self, scanned: &Scanned<'_>) -> Result<Option<Synced>> {
         let Some(mode) = self.sync else {

@@ -1,4 +1,4 @@
-//! Where each client keeps its servers and its skills.
+//! Where each client keeps its servers, its skills and its subagents.
 
 use std::path::PathBuf;
 
@@ -150,5 +150,13 @@ impl Client {
             Scope::User => self.own_folder()?,
         };
         Ok(parent.join("skills"))
+    }
+
+    /// The folder of subagents lies beside that of the skills, but Codex keeps a project's in its own folder.
+    pub(super) fn subagents_folder(self, scope: Scope) -> Result<PathBuf> {
+        Ok(match (self, scope) {
+            (Self::Codex, Scope::Project) => std::env::current_dir()?.join(".codex/agents"),
+            _ => self.skills_folder(scope)?.with_file_name("agents"),
+        })
     }
 }

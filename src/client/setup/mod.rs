@@ -4,6 +4,7 @@ mod clients;
 mod command;
 mod json;
 mod plan;
+mod subagent;
 mod toml;
 
 pub use clients::{Client, Scope};

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::clients::{Client, Scope};
-use super::{json, toml};
+use super::{json, subagent, toml};
 use crate::client::skills::SKILL_FILES;
 use crate::support::atomic;
 use crate::support::text_edit::edit_text;
@@ -83,28 +83,35 @@ fn plan_edit(path: &Path, client: Client, command: Option<&str>) -> Result<Chang
     Ok(Change::between(path.to_owned(), old, new))
 }
 
-/// Plans to install the skills.
+/// Plans to install the skills, and the subagent for a client that has such.
 pub fn plan_skills(client: Option<Client>, scope: Scope) -> Result<Vec<Change>> {
     plan_skill_files(client, scope, |_, ours| Some(ours.to_vec()))
 }
 
-/// Plans to delete the skills, apart from the files that the user has edited.
+/// Plans to delete the skills and the subagent, apart from the files that the user has edited.
 pub fn plan_skills_removal(client: Option<Client>, scope: Scope) -> Result<Vec<Change>> {
     plan_skill_files(client, scope, |old, ours| {
         old.filter(|old| *old != ours).map(<[u8]>::to_vec)
     })
 }
 
-/// Plans a change for each file of the skills. `new_content` gets the file's present content and our own.
+/// Plans a change for each file of the skills and the subagent. `new_content` gets the file's present content and our own.
 fn plan_skill_files(
     client: Option<Client>,
     scope: Scope,
     new_content: impl Fn(Option<&[u8]>, &[u8]) -> Option<Vec<u8>>,
 ) -> Result<Vec<Change>> {
-    let folder = client.unwrap_or(GENERIC_CLIENT).skills_folder(scope)?;
+    let client = client.unwrap_or(GENERIC_CLIENT);
+    let folder = client.skills_folder(scope)?;
+    let mut files: Vec<_> = SKILL_FILES
+        .iter()
+        .map(|&(name, text)| (folder.join(name), text.to_owned()))
+        .collect();
+    if let Some((name, text)) = subagent::file_for(client)? {
+        files.push((client.subagents_folder(scope)?.join(name), text));
+    }
     let mut changes = Vec::new();
-    for (name, text) in SKILL_FILES {
-        let path = folder.join(name);
+    for (path, text) in files {
         let old = std::fs::read(&path).ok();
         let new = new_content(old.as_deref(), text.as_bytes());
         changes.push(Change::between(path, old, new));

@@ -6,6 +6,7 @@ mod children;
 mod client;
 mod compiled;
 mod conditions;
+mod core_toolset;
 #[cfg(target_os = "linux")]
 mod crashes;
 mod detach;
@@ -26,6 +27,7 @@ mod linux;
 mod logging;
 mod mcp_servers;
 mod optimized;
+mod own_code;
 mod pitfalls;
 mod platform;
 mod production;

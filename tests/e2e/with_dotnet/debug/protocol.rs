@@ -7,10 +7,19 @@ use serde_json::{Value, json};
 use super::client::Client;
 use crate::run::{BINARY, assert_has, items, sample_dll};
 
-fn names(client: &Client) -> Vec<&str> {
+pub fn names(client: &Client) -> Vec<&str> {
     items(&client.hello, "tools")
         .map(|tool| tool["name"].as_str().unwrap())
         .collect()
+}
+
+/// What the tools cost a model, at four bytes a token.
+pub fn tokens(client: &Client) -> usize {
+    let bytes = |tool: &Value| {
+        let text = |key: &str| tool[key].as_str().unwrap().len();
+        text("name") + text("description") + tool["inputSchema"].to_string().len()
+    };
+    items(&client.hello, "tools").map(bytes).sum::<usize>() / 4
 }
 
 #[test]
@@ -43,7 +52,6 @@ fn clrvoyants_parameters_are_all_here() {
 #[test]
 fn tools_are_described_within_their_budget() {
     let mut client = Client::new();
-    let mut bytes = 0;
     for tool in items(&client.hello, "tools") {
         let name = tool["name"].as_str().unwrap();
         let only_reads = [
@@ -63,13 +71,11 @@ fn tools_are_described_within_their_budget() {
             tool["title"].is_string() && tool["outputSchema"]["type"] == "object",
             "{name}"
         );
-        bytes += name.len()
-            + tool["description"].as_str().unwrap().len()
-            + tool["inputSchema"].to_string().len();
     }
+    let (count, tokens) = (names(&client).len(), tokens(&client));
     assert!(
-        names(&client).len() < 60 && bytes / 4 < 10_000,
-        "{bytes} bytes"
+        count < 64 && tokens < 11_500,
+        "{count} tools, {tokens} tokens"
     );
     assert_eq!(
         client.ask("get_debug_instructions"),

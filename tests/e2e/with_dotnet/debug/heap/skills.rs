@@ -163,7 +163,12 @@ fn the_server_has_the_skills_and_the_tools_that_they_name() {
             std::fs::read_to_string(&file).unwrap()
         );
     }
-    for name in ["dotnet-crashes", "dotnet-memory", "dotnet-threads"] {
+    for name in [
+        "dotnet-crashes",
+        "dotnet-logic-bugs",
+        "dotnet-memory",
+        "dotnet-threads",
+    ] {
         let skill = skill(name);
         let front = &yaml_rust2::YamlLoader::load_from_str(skill.split("---\n").nth(1).unwrap())
             .unwrap()[0];
@@ -181,6 +186,21 @@ fn the_server_has_the_skills_and_the_tools_that_they_name() {
                 items(&client.hello, "tools").any(|each| each["name"] == tool),
                 "{tool}"
             );
+        }
+    }
+}
+
+#[test]
+fn the_logic_skill_and_the_subagent_name_real_tools_and_parameters() {
+    let client = Client::new();
+    let subagent = std::fs::read_to_string(kit::repo("agents/dotnet-debugger.md")).unwrap();
+    for text in [skill("dotnet-logic-bugs"), subagent] {
+        let is_name = |code: &&str| !code.contains([' ', '-']);
+        for name in text.split('`').skip(1).step_by(2).filter(is_name) {
+            let has_name = |tool: &Value| {
+                tool["name"] == name || tool["inputSchema"]["properties"].get(name).is_some()
+            };
+            assert!(items(&client.hello, "tools").any(has_name), "{name}");
         }
     }
 }
