@@ -171,7 +171,7 @@ fn the_compiler_is_debugged_like_any_program() {
 
     // This name is also the start of many others on the heap.
     let absent = "Microsoft.CodeAnalysis.CSharp.CSharpCompilationReference";
-    let question = json!({"sessionId": stopped["sessionId"], "typeName": absent});
+    let question = json!({"sessionId": stopped["sessionId"], "type": absent});
     client.assert_refuses("get_root_path", question, &["has no instance"]);
 }
 
