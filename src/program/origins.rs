@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::file_names::has_extension;
 use super::location::{Content, Location};
 use crate::support::text;
 
@@ -95,12 +96,12 @@ impl Origins {
         })
     }
 
-    /// The names of the files that the process may yet load: those in its folders, and those in its single file.
-    pub fn file_names(&self) -> Vec<String> {
+    /// The DLLs that the process may load: those in its folders, and those in its single file.
+    pub fn assemblies(&self) -> Vec<Location> {
         let beside = self.folders.iter().flat_map(|(folder, _)| files_in(folder));
         let files = beside.chain(entries_of(&self.executable));
         files
-            .filter_map(|file| Some(file.name().file_name()?.to_str()?.to_owned()))
+            .filter(|file| has_extension(file.name(), &["dll"]))
             .collect()
     }
 }

@@ -69,6 +69,12 @@ impl Image {
         self.pe.entry_point()
     }
 
+    /// Whether it is a ReadyToRun image, which has native code beside its IL.
+    #[cfg(feature = "debugger")]
+    pub fn is_precompiled(&self) -> Result<bool> {
+        self.pe.is_precompiled()
+    }
+
     /// The IL of the method whose body is at this address.
     pub fn method_body(&self, address: u32) -> Result<Source> {
         body::code(&self.pe.tail(address, body::WHAT)?)

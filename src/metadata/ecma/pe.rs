@@ -43,6 +43,11 @@ pub struct Pe {
 /// What is needed of the CLI header (II.25.3.3).
 struct CliHeader {
     metadata: Extent,
+    #[cfg_attr(
+        not(feature = "debugger"),
+        expect(dead_code, reason = "only the debugger asks")
+    )]
+    flags: u32,
     entry_point: u32,
 }
 
@@ -100,6 +105,13 @@ impl Pe {
         Ok(self.cli_header()?.entry_point)
     }
 
+    /// Whether it is a ReadyToRun image, which has native code beside its IL.
+    #[cfg(feature = "debugger")]
+    pub fn is_precompiled(&self) -> Result<bool> {
+        const IL_LIBRARY: u32 = 0x4;
+        Ok(self.cli_header()?.flags & IL_LIBRARY != 0)
+    }
+
     /// The rest of the file from an address on, for a structure called `what` that states its own size.
     pub fn tail(&self, address: u32, what: &'static str) -> Result<Source> {
         let offset = self.offset(Extent { address, size: 1 }, what)?;
@@ -135,10 +147,11 @@ impl Pe {
             address: cursor.u32()?,
             size: cursor.u32()?,
         };
-        let _flags = cursor.u32()?;
+        let flags = cursor.u32()?;
         let entry_point = cursor.u32()?;
         Ok(CliHeader {
             metadata,
+            flags,
             entry_point,
         })
     }

@@ -61,8 +61,10 @@ impl Ownership {
     /// Replaces the claimed names. Gives a sentence for each that matches no file, whether loaded or within reach.
     pub fn claim(&self, names: Vec<String>, mut files: Vec<String>) -> Vec<String> {
         if !names.is_empty() {
-            files.extend(self.origins.borrow().file_names());
-            files.retain(|file| file.to_lowercase().ends_with(".dll"));
+            for file in self.origins.borrow().assemblies() {
+                let name = file.name().file_name().unwrap_or_default();
+                files.push(name.to_string_lossy().into_owned());
+            }
         }
         let is_unmatched = |name: &&String| !files.iter().any(|file| matches(name, file));
         let unmatched = names.iter().filter(is_unmatched);

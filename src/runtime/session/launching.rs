@@ -12,6 +12,7 @@ use super::children::Children;
 use super::events::Phase;
 use super::launched::{AfterExit, Launch, Launched};
 use super::port::Arrival;
+use super::precompiled;
 use super::run::{Run, RunContext};
 use super::state::SharedState;
 use super::test_run::TestRun;
@@ -31,6 +32,7 @@ pub fn launch(launch: &Launch, children: &Arc<Children>, context: &RunContext) -
             (Some(tests), start)
         }
     };
+    precompiled::exclude_own_code(&mut start);
     // With VSTest, the process that is started is a driver, and its child is the one to debug.
     let has_driver = matches!(launch, Launch::Tests(suite) if suite.has_driver());
     let temporary_folder = temporary_folder(&start);

@@ -15,6 +15,7 @@ mod launched;
 mod launching;
 mod output;
 mod port;
+mod precompiled;
 mod registry;
 mod run;
 mod sessions;
