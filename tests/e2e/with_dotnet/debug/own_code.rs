@@ -75,12 +75,12 @@ fn a_package_is_passed_over_unless_it_is_claimed_or_stopped_in() {
     let place = json!({"file": inside["file"], "line": inside["line"]});
     client.call("set_breakpoint", place);
     assert_eq!(client.stop_after("continue")["line"], inside["line"]);
-    // That line calls an overload. Steps go on in the package until they have left it.
-    let overload = client.stop_after("step_into");
-    let next = client.stop_after("step_over");
-    assert_eq!(function(&next), function(&inside));
-    assert!(next["line"].as_u64() > overload["line"].as_u64(), "{next}");
-    assert_eq!(client.stop_after("step_out")["line"], inside["line"]);
+    // Steps go on in the package until they have left it.
+    assert_has(
+        function(&client.stop_after("step_into")),
+        &["Xunit.Assert.GetRangeComparer"],
+    );
+    assert_eq!(client.stop_after("step_over")["line"], inside["line"]);
     assert_eq!(function(&client.stop_after("step_out")), "Program.Main");
     client.ask("clear_all_breakpoints");
     client.break_in("InRange");
