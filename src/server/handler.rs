@@ -20,6 +20,7 @@ use serde_json::json;
 use super::absent::AbsentTools;
 use super::prompts::Prompt;
 use super::reply::Reply;
+use super::schema;
 use super::sdk::{INFO_TOOL, INFO_TOOL_ALIAS};
 use super::state::ServerState;
 use super::tool::{Call, Effect, Tool};
@@ -42,6 +43,8 @@ pub struct Caller(pub SocketAddr);
 pub struct Handler {
     pub tools: Arc<[Tool]>,
     pub instructions: &'static str,
+    /// Whether the tools' schemas leave out what tells a model nothing.
+    pub is_brief: bool,
     pub prompts: &'static [Prompt],
     pub state: Arc<ServerState>,
 }
@@ -108,7 +111,7 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let listed = |tool| listing(tool, &self.state.absent_tools);
+        let listed = |tool| listing(tool, &self.state.absent_tools, self.is_brief);
         Ok(ListToolsResult::with_all_items(
             self.tools.iter().map(listed).collect(),
         ))
@@ -245,13 +248,16 @@ impl CallRecord {
 }
 
 /// A tool as `tools/list` gives it.
-fn listing(tool: &Tool, absent: &AbsentTools) -> model::Tool {
+fn listing(tool: &Tool, absent: &AbsentTools, is_brief: bool) -> model::Tool {
     let hints = ToolAnnotations::new()
         .read_only(tool.effect == Effect::ReadOnly)
         .destructive(tool.effect == Effect::Destructive)
         .idempotent(matches!(tool.effect, Effect::ReadOnly | Effect::Setting))
         .open_world(false);
-    let arguments = (tool.arguments_schema)();
+    let mut arguments = (tool.arguments_schema)();
+    if is_brief {
+        schema::drop_null_defaults(&mut arguments);
+    }
     let all_text = format!("{} {}", tool.description, json!(arguments));
     let description = match absent.note_on(&all_text) {
         Some(note) => format!("{} {note}", tool.description),

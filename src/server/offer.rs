@@ -110,7 +110,8 @@ impl Offer {
                 }
             }
         }
-        let instructions = if self.has(Toolset::Core) && !self.has(Toolset::Debug) {
+        let is_brief = self.has(Toolset::Core) && !self.has(Toolset::Debug);
+        let instructions = if is_brief {
             CORE_INSTRUCTIONS
         } else {
             INSTRUCTIONS
@@ -122,6 +123,7 @@ impl Offer {
         Handler {
             tools: tools.into(),
             instructions,
+            is_brief,
             prompts: if self.has(Toolset::Heap) {
                 PROMPTS
             } else {

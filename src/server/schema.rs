@@ -25,6 +25,16 @@ pub fn of_arguments<T: JsonSchema>() -> JsonObject {
     schema
 }
 
+/// Takes each default `null` out of an input schema. Its parameter is optional all the same.
+pub fn drop_null_defaults(schema: &mut JsonObject) {
+    let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
+    for property in properties.into_iter().flat_map(JsonObject::values_mut) {
+        if let Some(keywords) = property.as_object_mut() {
+            keywords.retain(|keyword, value| keyword != "default" || !value.is_null());
+        }
+    }
+}
+
 /// A tool's output schema.
 pub fn of_result<T: JsonSchema>() -> JsonObject {
     generate::<T>(SchemaSettings::draft2020_12().for_serialize())
