@@ -1,5 +1,6 @@
 //! The runners and the test frameworks that are told apart.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 /// What runs the tests of a project.
@@ -42,6 +43,9 @@ impl Framework {
         found.map_or(Self::Other, |(_, framework)| framework)
     }
 }
+
+/// The classes that have a test, by the runner's own name for that test.
+pub type Classes = HashMap<String, Vec<String>>;
 
 /// The name that is shown for a test: the runner's own name for it, after its class unless that has the class already.
 pub fn qualified(class: &str, display_name: &str) -> String {

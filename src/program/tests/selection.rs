@@ -7,7 +7,7 @@ use regex_lite::Regex;
 use serde_json::Value;
 
 use super::build::Build;
-use super::runner::{Framework, Runner, qualified};
+use super::runner::{Classes, Framework, Runner, qualified};
 use crate::program::start::Start;
 
 /// The exit codes of Microsoft.Testing.Platform when it does not know an option, and when a filter chooses no test.
@@ -111,6 +111,18 @@ impl Chooser<'_> {
             ),
             ..selection
         }))
+    }
+
+    /// The classes of all the tests. There are none if the runner is too old to list them.
+    pub fn classes(&self) -> Result<Classes> {
+        let mut classes = Classes::new();
+        for test in self.list_with_ids()?.into_iter().flatten() {
+            classes
+                .entry(test.display_name)
+                .or_default()
+                .push(test.class);
+        }
+        Ok(classes)
     }
 
     fn by_whole_name(&self, name: &str) -> Result<Search> {

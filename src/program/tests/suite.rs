@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::build::Build;
 use super::report::{self, Report};
 use super::results::Results;
-use super::runner::{Framework, Runner};
+use super::runner::{Classes, Framework, Runner};
 use super::selection::{Ask, Chooser, Selection};
 use super::sources::own_sources;
 use crate::program::start::Start;
@@ -32,21 +32,30 @@ pub struct Suite {
     pub build: Build,
     selection: Selection,
     format: Format,
+    /// They are known only where the format does not tell them.
+    classes: Classes,
 }
 
 impl Suite {
     /// The tests that the build's request names, or `None` if its filter matches none.
     pub fn choose(build: Build, ask: Ask<'_>) -> Result<Option<Self>> {
+        let chooser = Chooser { build: &build, ask };
         let filter = build.request.filter.as_deref();
         let selection = match filter.filter(|filter| !filter.trim().is_empty()) {
-            Some(name) => Chooser { build: &build, ask }.choose(name)?,
+            Some(name) => chooser.choose(name)?,
             None => Some(Selection::default()),
         };
         let Some(selection) = selection else {
             return Ok(None);
         };
+        let format = format_of(&build, ask)?;
+        let classes = match format {
+            Format::Console => chooser.classes()?,
+            Format::Trx | Format::NUnitXml => Classes::new(),
+        };
         Ok(Some(Self {
-            format: format_of(&build, ask)?,
+            format,
+            classes,
             build,
             selection,
         }))
@@ -130,7 +139,7 @@ impl Suite {
                 let read = |xml: String| report::nunit::read(&xml);
                 read_file(&path)?.map(read).transpose()?
             }
-            Format::Console => report::console::read(console)?,
+            Format::Console => report::console::read(console, &self.classes)?,
         };
         Ok(report.map(|report| {
             let project_folder = self.build.request.project.with_file_name("");

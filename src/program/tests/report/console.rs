@@ -5,13 +5,13 @@
 use anyhow::{Result, ensure};
 
 use super::model::{Failure, Report, StackLine, Totals};
-use crate::program::tests::runner::qualified;
+use crate::program::tests::runner::{Classes, qualified};
 
 /// The headings, each alone on a line, with which the platform repeats or adds to a message.
 const HEADINGS: [&str; 3] = ["  Expected", "  Standard output", "  Error output"];
 
 /// Gives `None` if the output does not end with the totals.
-pub fn read(output: &str) -> Result<Option<Report>> {
+pub fn read(output: &str, classes: &Classes) -> Result<Option<Report>> {
     let Some((body, summary)) = output.rsplit_once("Test run summary:") else {
         return Ok(None);
     };
@@ -23,7 +23,7 @@ pub fn read(output: &str) -> Result<Option<Report>> {
     while let Some(line) = lines.next() {
         if let Some(name) = failed_name(line) {
             let details = std::iter::from_fn(|| lines.next_if(|line| line.starts_with("  ")));
-            failures.push(failure(name, &details.collect::<Vec<_>>()));
+            failures.push(failure(name, &details.collect::<Vec<_>>(), classes));
         }
     }
     ensure!(
@@ -46,20 +46,23 @@ fn failed_name(line: &str) -> Option<&str> {
     (is_duration && duration.ends_with("s)")).then_some(name)
 }
 
-fn failure(display_name: &str, details: &[&str]) -> Failure {
+fn failure(display_name: &str, details: &[&str], classes: &Classes) -> Failure {
     let ends_message = |line: &&str| line.starts_with("    at ") || HEADINGS.contains(line);
     let end = details.iter().position(ends_message);
     let (message, rest) = details.split_at(end.unwrap_or(details.len()));
     let stack = rest.join("\n");
-    // The console names no class, but the test's own frame does.
+    // The console names no class. Where several have such a test, its own frame may tell which.
     let method = display_name.split(['(', ' ']).next().unwrap_or_default();
-    let classes = StackLine::all(&stack).filter_map(|frame| {
-        let class = frame.function.strip_suffix(method)?.strip_suffix('.')?;
-        Some(class.to_owned())
-    });
-    let class = classes.last().unwrap_or_default();
+    let is_in_stack = |class: &&String| {
+        let function = format!("{}.{method}", class.replace('+', "."));
+        StackLine::all(&stack).any(|frame| frame.function == function)
+    };
+    let class = match classes.get(display_name).map(Vec::as_slice) {
+        Some([only]) => Some(only),
+        several => several.unwrap_or_default().iter().find(is_in_stack),
+    };
     Failure {
-        name: qualified(&class, display_name),
+        name: qualified(class.map_or("", String::as_str), display_name),
         message: message.join("\n"),
         stack,
     }
@@ -71,6 +74,7 @@ mod tests {
 
     #[test]
     fn output_that_lacks_a_failure_or_the_totals_gives_no_results() {
+        let read = |output: &str| read(output, &Classes::new());
         let summary = "Test run summary: Failed!\n  total: 2\n  failed: 2\n";
         assert!(read(&format!("failed A (1ms)\n  no\n{summary}")).is_err());
         assert!(read("failed A (1ms)\n  total: 1\n").unwrap().is_none());
