@@ -82,20 +82,12 @@ impl Chooser<'_> {
         if !may_be_whole {
             return self.by_filter(name);
         }
-        if is_expression(name) {
-            let filtered = self.by_filter(name);
-            // A name that a test has been given by hand may look like an expression.
-            if !matches!(filtered, Ok(Some(_)))
-                && let Search::Found(selection) = self.by_whole_name(name)?
-            {
-                return Ok(Some(selection));
-            }
-            return filtered;
-        }
         let search = self.by_whole_name(name)?;
         let method = name.split_once('(').map(|(method, _)| method.trim_end());
         let of_method = match (search, method) {
             (Search::Found(selection), _) => return Ok(Some(selection)),
+            // This is asked second, since a name that a test has been given by hand may look like an expression.
+            _ if is_expression(name) => return self.by_filter(name),
             (_, None) => return self.by_filter(name),
             (Search::Impossible, Some(method)) => self.by_filter(method)?,
             // A method whose rows cannot be listed is listed itself, as one test.

@@ -23,7 +23,11 @@ pub fn read(output: &str, classes: &Classes) -> Result<Option<Report>> {
     while let Some(line) = lines.next() {
         if let Some(name) = failed_name(line) {
             let details = std::iter::from_fn(|| lines.next_if(|line| line.starts_with("  ")));
-            failures.push(failure(name, &details.collect::<Vec<_>>(), classes));
+            failures.push(failure(
+                &with_controls(name),
+                &details.collect::<Vec<_>>(),
+                classes,
+            ));
         }
     }
     ensure!(
@@ -44,6 +48,15 @@ fn failed_name(line: &str) -> Option<&str> {
     let (name, duration) = rest.trim_start_matches("(canceled) ").rsplit_once(" (")?;
     let is_duration = duration.starts_with(|first: char| first.is_ascii_digit());
     (is_duration && duration.ends_with("s)")).then_some(name)
+}
+
+/// The console shows each control character of a name as its picture, such as `␉` for a tab.
+fn with_controls(shown: &str) -> String {
+    let original = |character| match character {
+        '␀'..='␟' => char::from((u32::from(character) - u32::from('␀')) as u8),
+        other => other,
+    };
+    shown.chars().map(original).collect()
 }
 
 fn failure(display_name: &str, details: &[&str], classes: &Classes) -> Failure {
