@@ -15,6 +15,7 @@ const COMMANDS: &[&str] = &[
     "verify",
     "sync",
     "debug",
+    "trace",
     "tasks",
     "stacks",
     "strings",

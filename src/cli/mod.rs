@@ -115,7 +115,7 @@ fn dispatch(typed: Vec<OsString>) -> Result<Outcome> {
         return result.map(|()| Outcome::Done);
     }
     let folder_hint = arguments::folder_hint(&typed);
-    if let Some(arguments) = scan_of_path_named_sync(&typed) {
+    if let Some(arguments) = scan_of_path_named_as_command(&typed) {
         return scan::run(&arguments);
     }
     let cli = match parse(arguments::normalise(typed)?) {
@@ -148,15 +148,21 @@ fn parse(arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
     Cli::try_parse_from([NAME.into()].into_iter().chain(arguments))
 }
 
+/// The commands whose names earlier releases took for a folder to scan.
+const FORMER_FOLDER_NAMES: [&str; 2] = ["sync", "trace"];
+
 /// Before `sync` was a command, `mcp-discover sync out` scanned the folder `sync`. It still does, where that folder
-/// exists and the command would have no file to work on.
-fn scan_of_path_named_sync(typed: &[OsString]) -> Option<scan::Arguments> {
-    if typed.first()? != "sync" || !Path::new("sync").exists() {
+/// exists and the command would have nothing to work on. The same holds for the other newer commands.
+fn scan_of_path_named_as_command(typed: &[OsString]) -> Option<scan::Arguments> {
+    let first = typed.first()?.to_str()?;
+    if !FORMER_FOLDER_NAMES.contains(&first) || !Path::new(first).exists() {
         return None;
     }
-    if let Ok(Command::Sync(arguments)) = parse(typed.to_vec()).map(|cli| cli.command)
-        && !arguments.files().is_ok_and(|files| files.is_empty())
-    {
+    let has_work = match parse(typed.to_vec()).map(|cli| cli.command) {
+        Ok(Command::Sync(arguments)) => !arguments.files().is_ok_and(|files| files.is_empty()),
+        parsed => parsed.is_ok(),
+    };
+    if has_work {
         return None;
     }
     let as_scan = arguments::normalise([&["scan".into()], typed].concat()).ok()?;

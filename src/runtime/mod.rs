@@ -9,6 +9,7 @@ pub mod model;
 mod modules;
 mod omissions;
 pub mod problem;
+pub mod recording;
 pub mod session;
 pub mod symbol_server;
 mod values;

@@ -101,7 +101,14 @@ records! {
         locals: Vec<Variable>,
         /// How many variables changedOnly has left out.
         unchanged_locals: Option<usize>,
+        /// After a step: what the calls that it finished returned.
+        returned: Vec<ReturnValue>,
         message: Option<Message>,
+    }
+
+    ReturnValue {
+        function: String,
+        value: String,
     }
 
     Exception {
@@ -432,6 +439,7 @@ impl Stop {
             source: Vec::new(),
             locals: Vec::new(),
             unchanged_locals: None,
+            returned: Vec::new(),
             message: None,
         }
     }

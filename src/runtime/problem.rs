@@ -91,6 +91,11 @@ pub enum Problem {
          leave this line no place of its own. Set a function breakpoint too"
     )]
     OptimizedLine,
+    /// It holds the method's name.
+    #[error(
+        "{0} cannot be traced, since its code is optimized, and lines and values would be missing. Use a Debug build"
+    )]
+    TraceOfOptimizedCode(String),
 
     /// It holds the place, in words.
     #[error("the exception was first thrown in {0}. That frame has ended, and its locals are gone")]

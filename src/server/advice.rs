@@ -67,7 +67,9 @@ fn with_advice(problem: &Problem) -> String {
 
         Problem::BreakpointAwaitsRestart => "; restart_debugging sets it",
         Problem::NoSuchMethod => ". Call list_methods",
-        Problem::OptimizedLine => ", or use debug_launch, which turns optimization off",
+        Problem::OptimizedLine | Problem::TraceOfOptimizedCode(_) => {
+            ", or use debug_launch, which turns optimization off"
+        }
 
         Problem::FirstThrowHasEnded(_) => {
             ". To stop there with them, run the program again after set_exception_breakpoints with the filter \

@@ -9,6 +9,9 @@ use crate::runtime::model::{Page, Paging, StopBudget, Window};
 /// The most JSON that the items of one result may take, which leaves the result under 20 KB.
 pub const RESULT_BYTES: usize = 18_000;
 
+/// The most JSON that one page of a trace may take. A model learns little from a long one.
+pub const TRACE_BYTES: usize = 6000;
+
 /// The most JSON that the groups of paths from roots may take, which leaves room for the one path beside them.
 pub const PATH_GROUP_BYTES: usize = 6000;
 

@@ -1,25 +1,20 @@
 //! Tools that let a program run, feed it and stop it.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::advice;
 use super::budget::RESULT_BYTES;
+use super::conversations::{self, ToolResult};
 use super::outcome::Outcome;
 use super::tool::{Bare, Call, Effect, InSession, Tool, bare, number, timeout_of, yes};
+use super::{advice, tracing};
 use crate::client::Conversation;
 use crate::runtime::model::{BreakpointLocation, ProgramState, Step, StepKind};
-use crate::runtime::session::{Launched, Session};
-use crate::support::sync::Locked;
-use crate::support::text::shorten;
-
-/// In UTF-8.
-const MOST_BYTES_A_CHARACTER: usize = 4;
+use crate::runtime::session::Session;
 
 pub fn tools() -> Vec<Tool> {
     vec![
@@ -242,16 +237,6 @@ fn step(
     )
 }
 
-/// The MCP conversation with a session's program, if `call_tool` has begun one.
-fn conversation_of(call: &Call<'_>, session: &Session) -> Option<Arc<Conversation>> {
-    let pipes = session.pipes().ok()?;
-    let conversations = call.state.conversations.locked();
-    conversations
-        .iter()
-        .find(|each| each.is_with(&pipes))
-        .cloned()
-}
-
 /// Lets a program run until it stops or ends, one of its descendants stops, or it answers a call to one of its tools.
 fn resume(
     call: &Call<'_>,
@@ -260,7 +245,7 @@ fn resume(
     timeout: Duration,
 ) -> Result<Resumed> {
     let sessions = &call.state.sessions;
-    let conversation = conversation_of(call, session);
+    let conversation = conversations::existing(call, session);
     let conversation = conversation.as_deref();
     let has_other_news = || {
         conversation.is_some_and(Conversation::has_answer)
@@ -294,7 +279,7 @@ fn resume(
     let room = RESULT_BYTES.saturating_sub(serde_json::to_string(&outcome)?.len());
     Ok(Resumed {
         outcome,
-        tool_result: answer.map(|answer| bounded(answer, room)),
+        tool_result: answer.map(|answer| ToolResult(answer).within(room)),
     })
 }
 
@@ -307,21 +292,6 @@ fn timeout_message(conversation: Option<&Conversation>, timeout: Duration) -> St
         ),
         None => {
             format!("nothing has stopped it in {waited} ms. Call continue to wait on, or pause")
-        }
-    }
-}
-
-/// A debugged server's result, or only its start, as text, if its JSON does not fit in `room` bytes.
-fn bounded(result: Value, room: usize) -> Map<String, Value> {
-    let text = result.to_string();
-    match result {
-        Value::Object(result) if text.len() <= room => result,
-        _ => {
-            let start = shorten(&text, room / MOST_BYTES_A_CHARACTER);
-            Map::from_iter([
-                ("truncated".to_owned(), json!(true)),
-                ("start".to_owned(), json!(start)),
-            ])
         }
     }
 }
@@ -405,36 +375,46 @@ struct CallArguments {
     name: String,
     /// The tool's arguments.
     arguments: Option<Map<String, Value>>,
+    /// Record its method, as trace_call does.
+    #[serde(default)]
+    trace: bool,
     #[serde(flatten)]
     wait: WaitArguments,
     #[serde(flatten)]
     named: InSession,
 }
 
-fn call_tool(call: &Call<'_>, request: CallArguments) -> Result<Resumed> {
-    let session = call.session(&request.named)?;
-    let timeout = timeout_of(request.wait.timeout_ms)?;
-    let pipes = session.pipes()?;
-    let conversation = match conversation_of(call, &session) {
-        Some(conversation) => conversation,
-        None => begin_conversation(call, &pipes)?,
-    };
-    let is_inside_a_call =
-        conversation.awaited().is_some() && session.outcome().state == ProgramState::Stopped;
-    ensure!(
-        !is_inside_a_call,
-        "the program is stopped with a tool call unanswered. Call continue to finish that one first"
-    );
-    let arguments = Value::Object(request.arguments.unwrap_or_default());
-    conversation.start_call(&request.name, &arguments)?;
-    resume(call, &session, None, timeout)
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Called {
+    #[serde(flatten)]
+    resumed: Resumed,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    trace: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_offset: Option<usize>,
 }
 
-/// Begins to speak MCP to a launched program, and forgets the conversations with programs that are gone.
-fn begin_conversation(call: &Call<'_>, pipes: &Arc<Launched>) -> Result<Arc<Conversation>> {
-    let conversation = Conversation::begin(pipes)?;
-    let mut all = call.state.conversations.locked();
-    all.retain(|other| !other.is_over());
-    all.push(conversation.clone());
-    Ok(conversation)
+fn call_tool(call: &Call<'_>, request: CallArguments) -> Result<Called> {
+    let session = call.session(&request.named)?;
+    let timeout = timeout_of(request.wait.timeout_ms)?;
+    let arguments = Value::Object(request.arguments.unwrap_or_default());
+    if request.trace {
+        let page = tracing::trace_tool(call, &session, request.name, arguments, timeout)?;
+        let resumed = Resumed {
+            outcome: page.outcome,
+            tool_result: page.tool_result,
+        };
+        return Ok(Called {
+            resumed,
+            trace: page.trace,
+            next_offset: page.next_offset,
+        });
+    }
+    conversations::ready_for_call(call, &session)?.start_call(&request.name, &arguments)?;
+    Ok(Called {
+        resumed: resume(call, &session, None, timeout)?,
+        trace: Vec::new(),
+        next_offset: None,
+    })
 }

@@ -12,6 +12,7 @@ use super::tool::Tool;
 use super::{
     breakpoints, contracts, discover, execution, hangs, inspection, leaks, memory, sdk, sessions,
     unit_tests,
+    tracing,
 };
 use crate::runtime::symbol_server::SymbolServer;
 
@@ -64,6 +65,7 @@ impl Toolset {
                 sessions::tools(),
                 unit_tests::tools(),
                 breakpoints::tools(),
+                tracing::tools(),
                 execution::tools(),
                 inspection::tools(),
             ],

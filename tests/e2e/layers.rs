@@ -25,7 +25,7 @@ const RUNTIME: Layers = &[
     &["values"],
     &["modules"],
     &["clr"],
-    &["omissions", "symbol_server"],
+    &["omissions", "recording", "symbol_server"],
     &["model", "helper_commands"],
     &["problem"],
 ];

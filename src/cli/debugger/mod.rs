@@ -4,6 +4,7 @@ mod ask;
 mod debug;
 mod logging;
 mod setup;
+mod trace;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -18,6 +19,8 @@ use super::{dump, heap, roots, stacks, strings, tasks};
 pub enum Command {
     /// Serve the .NET debugger over MCP, on stdin and stdout or over HTTP (also: --mcp)
     Debug(debug::Arguments),
+    /// Run a program, and show one call of a method line by line, with its values
+    Trace(trace::Arguments),
     /// Show what the pending async calls of a process or dump wait for
     Tasks(tasks::Arguments),
     /// Merge the threads' stacks of a process or dump, and name locks and deadlocks
@@ -39,6 +42,7 @@ pub enum Command {
 pub fn run(command: Command) -> Result<Outcome> {
     match command {
         Command::Debug(arguments) => debug::run(arguments),
+        Command::Trace(arguments) => trace::run(&arguments),
         Command::Tasks(arguments) => tasks::run(arguments),
         Command::Stacks(arguments) => stacks::run(&arguments),
         Command::Strings(arguments) => strings::run(&arguments),

@@ -14,6 +14,12 @@ struct Layout {
     stack: usize,
     frame: usize,
     instruction: usize,
+    /// The flag that asks for the floating-point registers too.
+    floating_point: u64,
+    /// The two integer registers in which a call leaves its result.
+    integer_results: [usize; 2],
+    /// The lower halves of the two floating-point registers in which a call leaves its result.
+    float_results: [usize; 2],
     /// For each register from the first to the instruction pointer, and then for the status register, its position
     /// in the Linux kernel's record.
     linux: &'static [usize],
@@ -30,6 +36,9 @@ const X64: Layout = Layout {
     stack: 19,
     frame: 20,
     instruction: 31,
+    floating_point: 0x8,
+    integer_results: [15, 17],
+    float_results: [52, 54],
     linux: &[10, 11, 12, 5, 19, 4, 13, 14, 9, 8, 7, 6, 3, 2, 1, 0, 16, 18],
     mach: &[0, 2, 3, 1, 7, 6, 5, 4, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17],
 };
@@ -43,6 +52,9 @@ const ARM64: Layout = Layout {
     stack: 32,
     frame: 30,
     instruction: 33,
+    floating_point: 0x4,
+    integer_results: [1, 2],
+    float_results: [34, 36],
     linux: IN_ORDER,
     mach: IN_ORDER,
 };
@@ -63,6 +75,12 @@ const OWN: Layout = if cfg!(target_arch = "aarch64") {
 #[repr(C, align(16))]
 #[derive(Clone)]
 pub struct Context(pub(super) [u64; LEN]);
+
+/// The registers in which a call leaves its result.
+pub struct ResultRegisters {
+    pub integers: [u64; 2],
+    pub floats: [u64; 2],
+}
 
 impl Layout {
     /// A context whose registers are zero, and whose flags ask for the registers that unwinding needs.
@@ -107,6 +125,20 @@ impl Context {
         let kept = OWN.flags + 1..=OWN.instruction;
         context.0[kept.clone()].copy_from_slice(words.get(kept)?);
         Some(context)
+    }
+
+    /// A context whose flags ask for the floating-point registers too.
+    pub(super) fn with_floating_point() -> Self {
+        let mut context = Self::default();
+        context.0[OWN.flags] |= OWN.floating_point;
+        context
+    }
+
+    pub fn results(&self) -> ResultRegisters {
+        ResultRegisters {
+            integers: OWN.integer_results.map(|word| self.0[word]),
+            floats: OWN.float_results.map(|word| self.0[word]),
+        }
     }
 
     /// The flags that say which registers it has.

@@ -128,6 +128,7 @@ interfaces! {
         14 local(index: u32) -> Value;
         16 argument(index: u32) -> Value;
         raw
+        7 stack_range(innermost: *mut u64) -> u64;
         11 position(offset: *mut u32) -> u32;
         13 local_list() -> List;
     }
@@ -197,6 +198,7 @@ interfaces! {
         4 deactivate();
         5 set_intercept_mask(mask: u32);
         6 set_unmapped_mask(mask: u32);
+        7 step_once(into: bool);
         9 leave_method();
         raw
         8 step_ranges(into: bool, ranges: *const [u32; 2], count: u32);

@@ -36,7 +36,7 @@ pub mod platform;
 pub use address::{CheckedObject, MethodTable, ModuleAddress, ObjectAddress, ThreadAddress};
 pub use callback::{Callback, ExceptionStage};
 pub use com::Cast;
-pub use context::Context;
+pub use context::{Context, ResultRegisters};
 pub use debugger::Debugger;
 pub use dump::Dump;
 pub use dump::images::build_id_in_memory;

@@ -45,7 +45,16 @@ fn is_il_offset(number: u32) -> bool {
 impl Process {
     /// The registers of a thread where its managed code was stopped. Unlike a frame, they need no unwinding.
     pub fn registers(&self, thread: &Thread) -> Result<Context> {
-        let mut context = Context::default();
+        self.fill(Context::default(), thread)
+    }
+
+    /// The same with the floating-point registers.
+    pub fn all_registers(&self, thread: &Thread) -> Result<Context> {
+        self.fill(Context::with_floating_point(), thread)
+    }
+
+    /// Reads those of a thread's registers that a context's flags ask for.
+    fn fill(&self, mut context: Context, thread: &Thread) -> Result<Context> {
         // SAFETY: the buffer has the stated size and a CONTEXT's alignment.
         unsafe {
             self.thread_context(
@@ -108,6 +117,15 @@ impl Process {
         // SAFETY: no Rust memory is involved, and the address comes from the target itself.
         let object = unsafe { self.to::<Process5>()?.object_at(address) }?;
         Handle::on(&object).map(Some)
+    }
+
+    /// The object at an address that a call has just returned. It lasts until the target runs.
+    pub fn returned_object(&self, address: u64) -> Result<Value> {
+        // SAFETY: no Rust memory is involved, and the address comes from the target itself.
+        let object = unsafe { self.to::<Process5>()?.object_at(address) }?;
+        // That value takes a string, an array or a box for a plain object. One that a reference leads to does not.
+        let handle = Handle::on(&object)?;
+        handle.reference().to::<ReferenceValue>()?.dereference()
     }
 
     /// The reference that lies at an address, or `None` if it is null. It lasts until the target runs.
@@ -286,6 +304,14 @@ impl IlFrame {
         Ok(unsafe { self.position(&mut 0) }? == APPROXIMATE)
     }
 
+    /// The frame's stack pointer.
+    pub fn stack_pointer(&self) -> Result<u64> {
+        let mut innermost = 0;
+        // SAFETY: the pointer is to a local of the right type.
+        unsafe { self.stack_range(&raw mut innermost) }?;
+        Ok(innermost)
+    }
+
     pub fn local_count(&self) -> Result<u32> {
         // SAFETY: no item is read.
         unsafe { self.local_list() }?.count()
@@ -387,10 +413,11 @@ impl Type {
 }
 
 impl Stepper {
-    /// Prepares a step that ends when the IL offset leaves the range, or, with `into`, when a call is entered.
-    pub fn step_range(&self, into: bool, range: Range<u32>) -> Result<i32> {
-        // SAFETY: one range is passed, and it outlives the call.
-        unsafe { self.step_ranges(into, &[range.start, range.end], 1) }
+    /// Prepares a step that ends when the IL offset leaves the ranges, or, with `into`, when a call is entered.
+    pub fn step_through(&self, into: bool, ranges: &[Range<u32>]) -> Result<i32> {
+        let pairs: Vec<_> = ranges.iter().map(|each| [each.start, each.end]).collect();
+        // SAFETY: the list's length goes with it, and it outlives the call.
+        unsafe { self.step_ranges(into, pairs.as_ptr(), pairs.len() as u32) }
     }
 }
 

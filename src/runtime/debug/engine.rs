@@ -18,8 +18,10 @@ use super::optimization;
 use super::planted::PlantedBreakpoint;
 use super::runner::Runner;
 use super::starting_threads;
+use super::step_results::StepResults;
 use super::stepping::{StepProgress, Stepping};
 use super::test_failures;
+use super::tracing::{Follower, Journal, Start};
 use crate::runtime::clr::{self, Callback, ExceptionStage};
 use crate::runtime::inspect::evaluation::Evaluated;
 use crate::runtime::inspect::expression::{Expr, parse};
@@ -48,6 +50,12 @@ impl From<Option<Stop>> for Reaction {
     }
 }
 
+/// A trace that is in progress.
+pub(super) enum Trace {
+    Waiting(Box<Start>),
+    Following(Box<Follower>),
+}
+
 /// The debugger's state for one process. Every method needs that process to be stopped.
 pub struct Engine {
     pub target: Rc<Target>,
@@ -58,7 +66,7 @@ pub struct Engine {
     /// Whether a module's unloading has been reported, and its assembly's has not.
     pub is_unloading: bool,
     exception_stops: ExceptionStops,
-    just_my_code: JustMyCode,
+    pub(super) just_my_code: JustMyCode,
     compiled: CompiledTier,
     /// The step that is in progress.
     step: Option<Stepping>,
@@ -66,7 +74,11 @@ pub struct Engine {
     ///
     /// The runtime reports a step's end and a breakpoint at the same instruction separately. To stop at the first
     /// report would leave the second to stop the program there again, so the step's stop waits for the last.
-    finished_step: Option<clr::Thread>,
+    pub(super) finished_step: Option<clr::Thread>,
+    /// What the calls have returned that the step has finished. It is kept until the step's stop.
+    step_results: Option<StepResults>,
+    pub(super) trace: Option<Trace>,
+    pub(super) journal: Journal,
     /// This is there while the latest step asks for only the locals that have changed.
     changed_locals: Option<ChangedLocals>,
     /// The breakpoint at the start of `Main`, until it is hit.
@@ -91,6 +103,9 @@ impl Engine {
             compiled: CompiledTier::default(),
             step: None,
             finished_step: None,
+            step_results: None,
+            trace: None,
+            journal: Journal::default(),
             changed_locals: None,
             entry: None,
             postponed: VecDeque::new(),
@@ -151,7 +166,7 @@ impl Engine {
             let module = shown.map(|(_, frame)| frame.module.clone());
             self.just_my_code.begin_step_in(module)?;
             self.just_my_code.turn_on(&self.target.modules);
-        } else {
+        } else if self.trace.is_none() {
             self.just_my_code.turn_off()?;
         }
         if !step.is_some_and(|step| step.changed_only) {
@@ -171,6 +186,7 @@ impl Engine {
             }
             let stepping = Stepping::start(&self.target, &thread, step);
             self.step = Some(stepping.context("cannot step")?);
+            self.step_results = Some(StepResults::watch(&self.target, &thread, step.kind));
         }
         self.inspection.expire();
         Ok(())
@@ -266,10 +282,17 @@ impl Engine {
     /// Acts on a callback. Further callbacks are taken from `callbacks` while a breakpoint's condition runs code.
     pub fn react(&mut self, callback: Callback, callbacks: &mut dyn Callbacks) -> Reaction {
         // A step goes on by setting breakpoints of the runtime's.
-        if self.step.is_some() && callback.thread().is_some() {
+        if (self.step.is_some() || self.traced_thread().is_some()) && callback.thread().is_some() {
             self.let_threads_start(callbacks);
         }
         let mut reaction = match callback {
+            Callback::Breakpoint(ref thread, _)
+            | Callback::StepDone(ref thread, _)
+            | Callback::Exception(ref thread, _)
+                if self.trace.is_some() =>
+            {
+                self.react_in_trace(thread.clone(), &callback).into()
+            }
             Callback::Breakpoint(thread, raw) => self.on_breakpoint(thread, &raw, callbacks),
             Callback::StepDone(thread, stepper) => self.on_stepper_end(thread, &stepper).into(),
             Callback::Exception(thread, stage) => self.on_exception(thread, &stage).into(),
@@ -364,6 +387,9 @@ impl Engine {
             .push(Notice::ModuleLoaded(module.path.display().to_string()));
         optimization::disable(module);
         self.just_my_code.module_loaded(module);
+        if let Some(Trace::Waiting(start)) = &mut self.trace {
+            start.module_loaded(module, &self.target.modules);
+        }
         if self.main.is_none() && has_entry_point(module) {
             self.main = Some(module.clone());
         }
@@ -377,6 +403,9 @@ impl Engine {
             .push(Notice::ModuleUnloaded(module.path.display().to_string()));
         self.breakpoints.module_unloaded(module);
         self.just_my_code.module_unloaded(module);
+        if let Some(Trace::Waiting(start)) = &mut self.trace {
+            start.module_unloaded(module);
+        }
         self.target.modules.remove(module);
         self.is_unloading = true;
     }
@@ -427,6 +456,11 @@ impl Engine {
     }
 
     fn on_stepper_end(&mut self, thread: clr::Thread, stepper: &clr::Stepper) -> Option<Stop> {
+        if let Some(results) = &mut self.step_results
+            && let Err(cause) = results.stepper_ended(stepper, &thread)
+        {
+            results.note_failure(&cause);
+        }
         let progress = self.step.as_mut()?.stepper_ended(stepper, &thread);
         self.on_step_progress(progress, thread)
     }
@@ -466,7 +500,7 @@ impl Engine {
 
     /// Stops for an exception that the filter asks for. An exception that cannot be compared with the filter stops the
     /// program too, and the stop says so.
-    fn on_exception(&mut self, thread: clr::Thread, stage: &ExceptionStage) -> Option<Stop> {
+    pub(super) fn on_exception(&mut self, thread: clr::Thread, stage: &ExceptionStage) -> Option<Stop> {
         if let Some(stop) = self.on_test_failure(&thread, stage) {
             return Some(stop);
         }
@@ -513,12 +547,13 @@ impl Engine {
     }
 
     /// Describes a stop. Every stop ends the step that is in progress, and the run to a line.
-    fn stop(&mut self, cause: StopCause) -> Stop {
+    pub(super) fn stop(&mut self, cause: StopCause) -> Stop {
         self.stop_at(cause, false)
     }
 
     /// The same, for a stop that may be at the line to which the program was being run.
     fn stop_at(&mut self, cause: StopCause, is_destination: bool) -> Stop {
+        let step_results = self.step_results.take();
         self.cancel_step();
         let given_paths = |recorded_path: &str| self.breakpoints.given_paths(recorded_path);
         let mut stop = self.inspection.stop_with_some_locals(
@@ -532,11 +567,17 @@ impl Engine {
                 }
             },
         );
+        if let Some(results) = step_results {
+            results.add_to(&mut stop);
+        }
         self.breakpoints.end_run_to_line(&mut stop, is_destination);
         stop
     }
 
-    fn cancel_step(&mut self) {
+    /// Ends the step or the trace that is in progress.
+    pub(super) fn cancel_step(&mut self) {
+        self.trace = None;
+        self.step_results = None;
         self.step = None;
         self.finished_step = None;
     }

@@ -20,10 +20,15 @@ mod hits;
 mod just_my_code;
 mod optimization;
 mod planted;
+mod returns;
 mod runner;
 mod starting_threads;
+mod step_results;
+mod steppers;
 mod stepping;
 mod test_failures;
+mod traced_run;
+mod tracing;
 
 pub use callbacks::Callbacks;
 pub use detach_safety::DetachSafety;

@@ -12,6 +12,7 @@ use super::binding::Site;
 use super::call_identity::CallIdentity;
 use super::optimization::is_optimized;
 use super::planted::PlantedBreakpoint;
+use super::steppers::{ActiveStepper, Motion};
 use crate::metadata::ecma::flags::method::SPECIAL_NAME;
 use crate::metadata::ecma::{il, op};
 use crate::metadata::pdb::SequencePoint;
@@ -71,25 +72,6 @@ enum TrapEvent {
     Arrives,
 }
 
-/// How far the runtime's stepper is to run.
-enum Motion {
-    /// It runs through a range of IL, and over the calls in it.
-    Over(Range<u32>),
-    /// It runs through a range of IL, or into the first call in it.
-    Into(Range<u32>),
-    /// It runs until the method returns.
-    Out,
-}
-
-/// One of the runtime's steppers, which is deactivated when this is dropped.
-struct ActiveStepper(clr::Stepper);
-
-impl Drop for ActiveStepper {
-    fn drop(&mut self) {
-        let _fails_only_if_it_is_over = self.0.deactivate();
-    }
-}
-
 impl Stepping {
     /// Prepares a step from a thread's innermost frame. It is taken when the process is resumed.
     pub fn start(target: &Rc<Target>, thread: &clr::Thread, asked: Step) -> Result<Self> {
@@ -143,8 +125,8 @@ impl Stepping {
     /// The motion that this kind of step makes of a statement.
     fn motion_through(&self, statement: Range<u32>) -> Motion {
         match self.kind {
-            StepKind::Over => Motion::Over(statement),
-            StepKind::Into => Motion::Into(statement),
+            StepKind::Over => Motion::over_calls(statement),
+            StepKind::Into => Motion::into_calls(statement),
             StepKind::Out => Motion::Out,
         }
     }
@@ -248,22 +230,10 @@ impl Stepping {
 
     /// Starts one of the runtime's steppers on a thread whose innermost frame is `frame`.
     fn start_stepper(&mut self, thread: &clr::Thread, frame: &Frame, motion: Motion) -> Result<()> {
-        // The stepper is to stop neither in the runtime's interceptors nor in code that has no IL offset.
-        const NOWHERE: u32 = 0;
-        let stepper = thread.stepper()?;
-        stepper.set_intercept_mask(NOWHERE)?;
-        stepper.set_unmapped_mask(NOWHERE)?;
         // The runtime takes no optimized code for the user's own. In such code, `next_motion` alone passes over the rest.
         let is_unmarked_user_code = frame.module.is_user_code() && is_optimized(&frame.module);
-        stepper
-            .to::<clr::Stepper2>()?
-            .set_just_my_code(self.just_my_code && !is_unmarked_user_code)?;
-        match motion {
-            Motion::Over(range) => stepper.step_range(false, range)?,
-            Motion::Into(range) => stepper.step_range(true, range)?,
-            Motion::Out => stepper.leave_method()?,
-        };
-        self.stepper = Some(ActiveStepper(stepper));
+        let just_my_code = self.just_my_code && !is_unmarked_user_code;
+        self.stepper = Some(ActiveStepper::start(thread, motion, just_my_code)?);
         Ok(())
     }
 
@@ -274,10 +244,7 @@ impl Stepping {
         thread: &clr::Thread,
     ) -> Result<StepProgress> {
         // The report can be of an earlier step, if that step ended at a breakpoint which was reported first.
-        let is_ours = self
-            .stepper
-            .as_ref()
-            .is_some_and(|own| own.0.identity() == ended.identity());
+        let is_ours = self.stepper.as_ref().is_some_and(|own| own.is(ended));
         if !is_ours {
             return Ok(StepProgress::Going);
         }
@@ -317,7 +284,7 @@ impl Stepping {
         if self.just_my_code && !frame.is_user_code() {
             // Hidden code in the user's own module may call code in which to stop. Any other code is left at once.
             if is_into && frame.module.is_user_code() {
-                return Some(Motion::Into(0..frame.il_size()));
+                return Some(Motion::into_calls(0..frame.il_size()));
             }
             return Some(Motion::Out);
         }
@@ -334,7 +301,7 @@ impl Stepping {
             && frame.is_in(&self.origin.module, self.origin.method)
             && statement.offsets.contains(&self.origin.offset)
             && (self.is_skipping || frame.offset > statement.offsets.start);
-        (is_into && is_back_in_first_statement).then_some(Motion::Into(statement.offsets))
+        (is_into && is_back_in_first_statement).then_some(Motion::into_calls(statement.offsets))
     }
 
     /// The trap that one of the runtime's breakpoints stands for, if that breakpoint is this step's.
@@ -403,7 +370,7 @@ fn next_visible_statement(frame: &Frame) -> Result<u32> {
 
 /// In a runtime-async method, the offset of the instruction after the next `await` of the frame's statement.
 /// Such an `await` is a call of one of the methods of `AsyncHelpers`.
-fn after_next_await(frame: &Frame) -> Result<Option<u32>> {
+pub(super) fn after_next_await(frame: &Frame) -> Result<Option<u32>> {
     let assembly = frame.module.assembly()?;
     let rest_of_statement = frame.offset..=next_visible_statement(frame)?;
     let instructions = il::decode(&assembly.method_body(frame.method)?)?;

@@ -195,7 +195,7 @@ fn own_fields(holder: &Value) -> Result<Vec<(Type, Field)>> {
 }
 
 /// The name of each of a method's parameters. A parameter that the compiler has added has an empty name.
-fn parameter_names(frame: &Frame) -> Result<Vec<String>> {
+pub fn parameter_names(frame: &Frame) -> Result<Vec<String>> {
     let assembly = frame.module.assembly()?;
     let count = assembly.method_signature(frame.method)?.parameters.len();
     let mut names = vec![String::new(); count];

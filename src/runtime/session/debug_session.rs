@@ -187,6 +187,11 @@ impl Session {
         self.pid().is_some() && self.is_live()
     }
 
+    /// Whether its program was started by us, and so can be restarted.
+    pub fn is_launched(&self) -> bool {
+        self.run().is_ok_and(|run| run.launched.is_some())
+    }
+
     pub fn is_live(&self) -> bool {
         !self.debuggee().state().lock().has_ended()
     }

@@ -24,6 +24,7 @@ mod snapshots;
 mod state;
 mod test_build;
 mod test_run;
+mod tracing;
 
 pub use super::clr::DumpLookup;
 pub use super::worker::Watcher;
@@ -34,3 +35,4 @@ pub use output::OutputSource;
 pub use sessions::{Restart, Sessions};
 pub use snapshots::{Snapshots, Subject, read_once, write_dump};
 pub use test_run::TestResults;
+pub use tracing::{TraceWait, Traced};

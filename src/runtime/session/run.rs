@@ -113,6 +113,21 @@ impl Run {
         self.unless_ended(|| self.link.ask(request))
     }
 
+    /// Sends a request that has no point once the program has ended, and is then no error.
+    /// When this returns, all that the worker had reported before has been recorded.
+    pub fn ask_unless_gone<R: Request<Answer = ()>>(&self, request: R) -> Result<()>
+    where
+        DebugRequest: From<Call<R>>,
+    {
+        match self.link.ask(request) {
+            Err(cause) if cause.is::<Gone>() || !platform::is_alive(self.process) => {
+                self.state.wait_for_end();
+                Ok(())
+            }
+            result => result,
+        }
+    }
+
     /// Asks about the stopped program. An answer about a program that has died meanwhile is worthless, and is dropped.
     pub fn inspect<Q: Question>(&self, question: Q) -> Result<Q::Answer>
     where
@@ -228,6 +243,12 @@ fn recorder(
         News::Event(Event::Notices(notices)) => {
             for notice in notices {
                 state.record_notice(notice);
+            }
+        }
+        News::Event(Event::Traced(entries)) => {
+            let recording = &mut state.lock().recording;
+            for entry in entries {
+                recording.add(entry);
             }
         }
         News::Event(Event::Failed(cause)) => {

@@ -10,6 +10,7 @@ use super::events::{Cursor, Event, EventLog, Output, Phase};
 use super::output::{self, Excerpt, OutputSource};
 use crate::runtime::model::{Notice, Paging, StopReason, Window};
 use crate::runtime::problem::Message;
+use crate::runtime::recording::Recording;
 use crate::support::sync::{Cancel, Locked, Signal, wait_until};
 
 /// How long an ending program is waited for.
@@ -37,6 +38,8 @@ pub struct RunState {
     awaited: Option<Cursor>,
     last_halt: Option<u64>,
     memory_version: u64,
+    /// What the trace that is in progress has seen.
+    pub recording: Recording,
 }
 
 impl RunState {
@@ -49,6 +52,7 @@ impl RunState {
             awaited: Some(Cursor::START),
             last_halt: None,
             memory_version: next_sequence_number(),
+            recording: Recording::default(),
         }
     }
 

@@ -256,6 +256,13 @@ impl TypeFacts {
         definition.is_some_and(|definition| !definition.module.is_framework())
     }
 
+    /// Whether the type is written in the user's own code, and not in a package or by the compiler.
+    pub fn is_users_own(&self) -> bool {
+        let definition = self.definition.as_ref();
+        definition.is_some_and(|definition| definition.module.is_user_code())
+            && !self.generic_name.contains('<')
+    }
+
     /// An enum's underlying type. Gives `None` for any other type.
     pub fn underlying(&self) -> Option<Primitive> {
         let definition = self.definition.as_ref()?;

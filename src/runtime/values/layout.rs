@@ -30,7 +30,20 @@ impl Type {
         })
     }
 
-    fn offset_of(&self, field: Id<Field>) -> Result<u64> {
+    /// The location of one of this struct's instance fields, in a copy of the struct's bytes.
+    pub(super) fn field_in_bytes(&self, bytes: &[u8], field: Id<Field>) -> Result<Location> {
+        let ty = self.type_of_field(field)?;
+        let rest = bytes.get(self.offset_of(field)? as usize..);
+        let rest = rest.context("the field lies outside its struct")?;
+        let size = scalar_size(&ty).unwrap_or(rest.len());
+        Ok(Location::Computed {
+            bytes: rest.iter().copied().take(size).collect(),
+            ty,
+        })
+    }
+
+    /// The offset of one of this type's instance fields from the first of them.
+    pub(super) fn offset_of(&self, field: Id<Field>) -> Result<u64> {
         let table = match (self.raw.method_table()?, self.nullable_argument()) {
             (Some(table), _) => table,
             (None, Some(content)) => {
@@ -78,7 +91,7 @@ impl Type {
     }
 
     /// The size that the type's `StructLayout` states, if that has a size or a packing.
-    fn declared_size(&self) -> Result<Option<u64>> {
+    pub(super) fn declared_size(&self) -> Result<Option<u64>> {
         let Definition { assembly, id, .. } = self.definition.as_ref().context(NOT_LOADED)?;
         let rows = assembly.tables.rows_of::<ClassLayout>(id.token())?;
         Ok(rows.first().map(|(_, layout)| layout.class_size.into()))

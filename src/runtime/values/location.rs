@@ -25,7 +25,7 @@ pub enum Location {
     Runtime { raw: clr::Value, shift: u64 },
     /// At an address for which the runtime gives no value.
     Memory { ty: Type, address: u64 },
-    /// Nowhere: it is a primitive that was worked out here, such as one bit of a `BitArray`.
+    /// Nowhere: it was worked out here, as one bit of a `BitArray` is, or copied from a call's result registers.
     Computed { ty: Type, bytes: Rc<[u8]> },
     /// Nowhere yet: it is a static field of the class `owner` that has no storage, and so has its default value.
     Unallocated { ty: Type, owner: Type },
@@ -136,6 +136,13 @@ impl Location {
                 match target.process.reference_at(address)? {
                     Some(reference) => (reference, 0),
                     None => return Ok(None),
+                }
+            }
+            Self::Computed { ty, bytes } if !ty.is_value_type() && !ty.is_pointer() => {
+                let word = bytes.first_chunk().context("the reference is cut short")?;
+                match u64::from_le_bytes(*word) {
+                    0 => return Ok(None),
+                    address => (target.process.returned_object(address)?, 0),
                 }
             }
             other => return Ok(Some(other)),

@@ -1,5 +1,6 @@
 //! Objects read as C# values. Nothing here runs code in the target or writes to it.
 
+mod changes;
 mod collections;
 mod declared_type;
 mod definition;
@@ -12,6 +13,7 @@ mod linked;
 mod location;
 mod members;
 mod presentation;
+mod returned;
 mod scalar;
 pub mod signatures;
 mod statics;
@@ -22,11 +24,12 @@ mod types;
 mod value;
 mod views;
 
+pub use changes::{Memento, changes_in_parts};
 pub use collections::{Item, Sequence};
 pub use declared_type::{DeclaredType, VariableSlot};
 pub use definition::{Definition, Field};
 pub use digest::Digest;
-pub use display::{DisplayTemplate, display, quoted};
+pub use display::{DisplayTemplate, display, quoted, summary};
 pub use initialization::NotInitialized;
 pub use presentation::{Browsing, browsing};
 pub use scalar::{Decimal, IntegerLayout, Scalar, ScalarType};

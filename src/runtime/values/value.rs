@@ -382,7 +382,8 @@ fn locate_field(holder: &Location, class: &Type, field: Id<rows::Field>) -> Resu
             return Ok(Location::Unallocated { ty, owner });
         }
         Location::Memory { address, .. } => return class.field_at(*address, field),
-        Location::Runtime { .. } | Location::Computed { .. } => {}
+        Location::Computed { bytes, .. } => return class.field_in_bytes(bytes, field),
+        Location::Runtime { .. } => {}
     }
     let (raw, shift) = holder.in_runtime()?;
     let fields = raw.to::<clr::ObjectValue>()?;

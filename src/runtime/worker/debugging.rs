@@ -8,7 +8,10 @@ use super::guard::guarded;
 use super::inbox::{Inbox, Input};
 use super::outbox::{announce, answer, refuse_for_now};
 use super::protocol::{Call, Event, Responder};
-use super::requests::{DebugRequest, Detached, Evaluate, Open, Pause, Question, Resume, Variables};
+use super::requests::{
+    BeginTrace, DebugRequest, Detached, EndTrace, Evaluate, Open, Pause, Question, Resume,
+    Variables,
+};
 use super::watchdog::{Watchdog, end_launched_program};
 use crate::runtime::clr::{self, Callback, platform};
 use crate::runtime::debug::{Engine, Reaction, Wanted};
@@ -114,6 +117,8 @@ impl Worker {
             }
             DebugRequest::Resume(call) => self.handle(call, Self::resume),
             DebugRequest::Pause(call) => self.handle(call, Self::pause),
+            DebugRequest::BeginTrace(call) => self.handle(call, Self::begin_trace),
+            DebugRequest::EndTrace(call) => self.handle(call, Self::end_trace),
 
             DebugRequest::Threads(call) => self.inspect(call, |inspection, question| {
                 inspection.threads(question.paging)
@@ -209,6 +214,26 @@ impl Worker {
         Ok(())
     }
 
+    fn begin_trace(&mut self, BeginTrace(spec): BeginTrace) -> Result<()> {
+        ensure!(
+            !self.is_crashing,
+            "the program ends as soon as it runs, since nothing catches its exception"
+        );
+        let is_stopped = self.is_stopped;
+        let begun = self.while_stopped(|engine| engine.begin_trace(spec, is_stopped));
+        self.announce_notices();
+        begun?;
+        self.resume(Resume { step: None })
+    }
+
+    fn end_trace(&mut self, request: EndTrace) -> Result<()> {
+        match self.engine.traced_thread() {
+            Some(thread) if request.pauses_call => self.pause(Pause { thread }),
+            _ if self.engine.is_tracing() => self.while_stopped(Engine::end_trace),
+            _ => Ok(()),
+        }
+    }
+
     fn variables(&mut self, question: Variables) -> Result<Page<Variable>> {
         ensure!(self.is_stopped, Problem::NotStopped);
         let engine = &mut self.engine;
@@ -252,11 +277,16 @@ impl Worker {
             .open_result(evaluation, &wanted, &mut self.inbox)
     }
 
-    /// Tells the server of the modules that have come or gone, and of the breakpoints that have been bound.
+    /// Tells the server of the modules that have come or gone, of the breakpoints that have been bound, and of
+    /// what a trace has seen.
     fn announce_notices(&mut self) {
         let notices = self.engine.take_notices();
         if !notices.is_empty() {
             announce(Event::Notices(notices));
+        }
+        let entries = self.engine.take_trace_entries();
+        if !entries.is_empty() {
+            announce(Event::Traced(entries));
         }
     }
 

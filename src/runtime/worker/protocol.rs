@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use crate::runtime::model::{Notice, Request, Stop};
 use crate::runtime::problem::Message;
+use crate::runtime::recording::Entry;
 
 /// A request, and the means to answer it.
 #[derive(Serialize, Deserialize)]
@@ -99,6 +100,8 @@ pub enum Event {
     /// What the log points of one hit have written, with any warning about that hit.
     LogPoint(Message),
     Notices(Vec<Notice>),
+    /// What a trace has seen since its last such event.
+    Traced(Vec<Entry>),
     Exited,
     /// The runtime's debugger has failed for good, for this reason.
     Failed(String),

@@ -11,6 +11,7 @@ use crate::runtime::model::{
     Breakpoint, BreakpointSpec, COMPILE_TIMEOUT, Exception, ExceptionFilter, Extra, Frame,
     OpenedEvaluation, Page, Paging, Request, Scope, Step, StopBudget, Thread, Variable,
 };
+use crate::runtime::recording::TraceSpec;
 
 envelope! {
     /// A call to a debug worker.
@@ -26,6 +27,8 @@ envelope! {
         ClaimModules,
         Resume,
         Pause,
+        BeginTrace,
+        EndTrace,
         Threads,
         CallStack,
         Scopes,
@@ -145,6 +148,25 @@ pub struct Pause {
 }
 
 impl Request for Pause {
+    type Answer = ();
+}
+
+/// Begins a trace, and lets the program run. Its entries come as events, and any stop ends it.
+#[derive(Serialize, Deserialize)]
+pub struct BeginTrace(pub TraceSpec);
+
+impl Request for BeginTrace {
+    type Answer = ();
+}
+
+/// Ends the trace that is in progress, if there is one.
+#[derive(Serialize, Deserialize)]
+pub struct EndTrace {
+    /// Whether to stop the program, if the traced call has begun.
+    pub pauses_call: bool,
+}
+
+impl Request for EndTrace {
     type Answer = ();
 }
 

@@ -163,7 +163,7 @@ pub struct TypeRecord {
     method_count: u16,
     vtable_slot_count: u16,
     virtual_count: u16,
-    base_size: u32,
+    pub base_size: u32,
     element_size: u32,
     pub token: u32,
     attributes: u32,

@@ -54,6 +54,11 @@ impl Sos {
         })
     }
 
+    /// The number of bytes that an instance takes on the heap, which for a struct is the size of its box.
+    pub fn instance_size(&self, table: MethodTable) -> Result<u32> {
+        Ok(self.type_record(table)?.base_size)
+    }
+
     /// Describes a type. It fails if the address is not a MethodTable's.
     pub fn type_of(&self, table: MethodTable) -> Result<TypeData> {
         let record = self.type_record(table)?;

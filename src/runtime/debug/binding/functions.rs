@@ -3,9 +3,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
-use super::assemblies::own_assemblies;
+use super::assemblies::{OwnAssembly, own_assemblies};
 use super::site::Site;
 use crate::metadata::ecma::flags::method_impl::NO_INLINING;
 use crate::metadata::ecma::rows::MethodDef;
@@ -116,15 +116,53 @@ fn runtime_major(modules: &Modules) -> Option<u16> {
     core_library.assembly().ok()?.major_version()
 }
 
+/// Whether an assembly of the program's that has yet to be loaded has a matching method.
+pub fn is_pending(query: &MethodQuery, modules: &Modules) -> bool {
+    let assemblies = own_assemblies(modules);
+    let mut unloaded = assemblies.iter().filter(|own| !own.is_loaded);
+    unloaded.any(|own| has_method(&own.assembly, query))
+}
+
+fn has_method(assembly: &Arc<Assembly>, query: &MethodQuery) -> bool {
+    assembly
+        .find_methods(query)
+        .is_ok_and(|methods| !methods.is_empty())
+}
+
+/// The error for a trace of a method that is neither loaded with code nor pending.
+pub fn why_never_called(query: &MethodQuery, modules: &Modules) -> anyhow::Error {
+    let assemblies = own_assemblies(modules);
+    if assemblies
+        .iter()
+        .any(|own| has_method(&own.assembly, query))
+    {
+        return anyhow!(
+            "the method is abstract or extern, or is not in your code. Name an implementation, with its type"
+        );
+    }
+    let text = "the program has no such method. One in a plug-in can be traced once that is loaded";
+    match nearest_names(&assemblies, query) {
+        Some(nearest) => anyhow!("{text}. Nearest: {nearest}"),
+        None => anyhow!(text),
+    }
+}
+
+/// The names that are most like the query's, if any is.
+fn nearest_names(assemblies: &[OwnAssembly], query: &MethodQuery) -> Option<String> {
+    let names = assemblies
+        .iter()
+        .flat_map(|own| own.assembly.breakpoint_names().unwrap_or_default());
+    let nearest = text::nearest(names, |name| query.comparable(name));
+    (!nearest.is_empty()).then(|| nearest.join("; "))
+}
+
 /// Says why a function breakpoint is set nowhere.
 pub fn why_unbound(query: &MethodQuery, modules: &Modules) -> Message {
     let assemblies = own_assemblies(modules);
-    let has_method = |assembly: &Arc<Assembly>| {
-        assembly
-            .find_methods(query)
-            .is_ok_and(|methods| !methods.is_empty())
-    };
-    if let Some(owner) = assemblies.iter().find(|own| has_method(&own.assembly)) {
+    if let Some(owner) = assemblies
+        .iter()
+        .find(|own| has_method(&own.assembly, query))
+    {
         if owner.is_loaded {
             return "the method is abstract or extern, so it has no code. Name an implementation"
                 .into();
@@ -135,13 +173,9 @@ pub fn why_unbound(query: &MethodQuery, modules: &Modules) -> Message {
         )
         .into();
     }
-    let names = assemblies
-        .iter()
-        .flat_map(|own| own.assembly.breakpoint_names().unwrap_or_default());
-    let nearest = text::nearest(names, |name| query.comparable(name));
-    if nearest.is_empty() {
-        return Problem::NoSuchMethod.into();
+    // The nearest names take the place of the front end's advice, so the problem is then given as plain text.
+    match nearest_names(&assemblies, query) {
+        Some(nearest) => format!("{}. Nearest: {nearest}", Problem::NoSuchMethod).into(),
+        None => Problem::NoSuchMethod.into(),
     }
-    // The nearest names take the place of the front end's advice, so the problem is given as plain text.
-    format!("{}. Nearest: {}", Problem::NoSuchMethod, nearest.join("; ")).into()
 }
