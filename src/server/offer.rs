@@ -11,8 +11,7 @@ use super::state::ServerState;
 use super::tool::Tool;
 use super::{
     breakpoints, contracts, discover, execution, hangs, inspection, leaks, memory, sdk, sessions,
-    unit_tests,
-    tracing,
+    tracing, unit_tests,
 };
 use crate::runtime::symbol_server::SymbolServer;
 

@@ -18,6 +18,8 @@ use crate::runtime::recording::TraceSpec;
 use crate::runtime::session::{Restart, Session, TraceWait};
 
 const DEFAULT_DEPTH: u32 = 1;
+/// A test's own lines seldom hold its bug.
+const DEFAULT_DEPTH_OF_TEST: u32 = 4;
 const MAX_DEPTH: u32 = 20;
 /// How long a restart may take to find the tests that it is to run.
 const RESTART_TIMEOUT: Duration = Duration::from_secs(120);
@@ -44,9 +46,9 @@ struct TraceArguments {
     condition: Option<String>,
     /// Which such call: `3`.
     hit_condition: Option<String>,
-    /// Levels of calls whose lines are recorded. Default: 1.
+    /// Levels of calls whose lines are recorded. Default: 1, for a test 4.
     depth: Option<u32>,
-    /// Restart with only this test.
+    /// Restart with only this test. Without functionName, it is traced.
     test_name: Option<String>,
     /// Instead of functionName: open the call #N of a trace, by a restart if need be.
     call_id: Option<usize>,
@@ -72,9 +74,10 @@ struct Plan {
 }
 
 fn trace_call(call: &Call<'_>, arguments: TraceArguments) -> Result<TracePage> {
-    let depth = arguments.depth.unwrap_or(DEFAULT_DEPTH);
     ensure!(
-        (1..=MAX_DEPTH).contains(&depth),
+        arguments
+            .depth
+            .is_none_or(|depth| (1..=MAX_DEPTH).contains(&depth)),
         "depth must be from 1 to {MAX_DEPTH}"
     );
     let view = View {
@@ -91,19 +94,26 @@ fn trace_call(call: &Call<'_>, arguments: TraceArguments) -> Result<TracePage> {
         let latest = latest.context("the session has no trace to read on in. Leave out offset")?;
         return TracePage::of(&latest, 0, view, session.outcome());
     }
-    let name = arguments
+    let function = arguments
         .function_name
         .filter(|name| !name.trim().is_empty());
-    let name = name.context("give functionName, or the callId of a call in a trace")?;
+    let (method, default_depth) = match (function, &arguments.test_name) {
+        (Some(name), _) => (
+            method_behind(&session, &name).unwrap_or(name),
+            DEFAULT_DEPTH,
+        ),
+        (None, Some(test)) => (method_of_test(test).to_owned(), DEFAULT_DEPTH_OF_TEST),
+        (None, None) => bail!("give functionName, testName, or the callId of a call in a trace"),
+    };
     let spec = TraceSpec {
-        method: method_behind(&session, &name).unwrap_or(name),
+        method,
         condition: arguments.condition.filter(|text| !text.trim().is_empty()),
         hit_condition: arguments
             .hit_condition
             .filter(|text| !text.trim().is_empty()),
         arguments: None,
         path: Vec::new(),
-        depth,
+        depth: arguments.depth.unwrap_or(default_depth),
     };
     if arguments.test_name.is_some() || (is_over(&session) && session.is_launched()) {
         restart(call, &session, arguments.test_name)?;
@@ -143,6 +153,11 @@ pub fn trace_tool(
         timeout,
     };
     record(call, session, plan, View::default())
+}
+
+/// The method in a test's printed name, which may end in the arguments of a row.
+fn method_of_test(name: &str) -> &str {
+    name.split(['(', '<']).next().unwrap_or(name).trim()
 }
 
 fn method_behind(session: &Session, wire_name: &str) -> Option<String> {

@@ -500,7 +500,11 @@ impl Engine {
 
     /// Stops for an exception that the filter asks for. An exception that cannot be compared with the filter stops the
     /// program too, and the stop says so.
-    pub(super) fn on_exception(&mut self, thread: clr::Thread, stage: &ExceptionStage) -> Option<Stop> {
+    pub(super) fn on_exception(
+        &mut self,
+        thread: clr::Thread,
+        stage: &ExceptionStage,
+    ) -> Option<Stop> {
         if let Some(stop) = self.on_test_failure(&thread, stage) {
             return Some(stop);
         }

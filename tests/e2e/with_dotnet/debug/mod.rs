@@ -42,6 +42,7 @@ mod symbol_server;
 mod system;
 mod test_results;
 mod tiers;
+mod tracing;
 mod unit_tests;
 mod values;
 mod views;
