@@ -73,7 +73,7 @@ impl TracePage {
             view.offset < total,
             "offset must be below {total}, the number of lines"
         );
-        notes.extend(text.source_problems);
+        notes.extend(text.caveats);
         if text.closed_calls > 0 {
             let calls = count(text.closed_calls, "recorded call");
             notes.push(format!("to fit, {calls} show no lines; callId opens one"));

@@ -134,7 +134,7 @@ fn print(traced: &Traced, arguments: &Arguments) -> Result<()> {
             bytes: usize::MAX,
         };
         let text = Text::of(recording, 0, style);
-        notes.extend(text.source_problems);
+        notes.extend(text.caveats);
         lines = text.lines;
     }
     match arguments.format.get() {

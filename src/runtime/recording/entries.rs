@@ -51,8 +51,8 @@ pub struct Method {
     pub file: String,
     /// The statements that the source shows, in the order of the IL.
     pub statements: Vec<Statement>,
-    /// What keeps the statements' text from being the one that was compiled.
-    pub source_problem: Option<String>,
+    /// What the reader of its lines must know, such as that their source is missing.
+    pub caveats: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

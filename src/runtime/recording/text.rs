@@ -31,8 +31,8 @@ pub struct Text {
     pub lines: Vec<String>,
     /// How many of the calls that are shown have recorded lines which are not.
     pub closed_calls: usize,
-    /// What is wrong with the source of the lines that are shown.
-    pub source_problems: Vec<String>,
+    /// Those of the methods whose lines are shown.
+    pub caveats: Vec<String>,
 }
 
 /// A part of the text inside one call.
@@ -52,7 +52,7 @@ impl Text {
         let mut text = Self {
             lines: vec![writer.heading(call)],
             closed_calls: 0,
-            source_problems: Vec::new(),
+            caveats: Vec::new(),
         };
         if let Some(this) = &recording.calls[call].beginning.this {
             text.lines.push(format!("this = {this}"));
@@ -73,10 +73,10 @@ impl Text {
                     waiting.push_back((call, indent));
                 }
             }
-            if let Some(problem) = &recording.method_of(next).source_problem
-                && !text.source_problems.contains(problem)
-            {
-                text.source_problems.push(problem.clone());
+            for caveat in &recording.method_of(next).caveats {
+                if !text.caveats.contains(caveat) {
+                    text.caveats.push(caveat.clone());
+                }
             }
             opened.insert(next, pieces);
         }

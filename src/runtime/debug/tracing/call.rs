@@ -236,7 +236,7 @@ impl Calls {
         let (Some(span), Some(index)) = (span, index) else {
             return Ok(false);
         };
-        if is_running || frame.offset != span.offsets.start {
+        if is_running || !span.starts_at(frame.offset) {
             return Ok(false);
         }
 

@@ -54,6 +54,9 @@ pub struct Span {
     pub offsets: Range<u32>,
     /// Its index among the statements that the source shows. Hidden code has none.
     pub statement: Option<usize>,
+    /// Whether the compiled code has a place at its start. It has none where a Release build keeps a value on the
+    /// evaluation stack from one statement to the next.
+    has_own_start: bool,
     point: SequencePoint,
     assigned: OnceCell<Vec<String>>,
 }
@@ -67,7 +70,11 @@ impl Listing {
             Some(pdb) => pdb.sequence_points(frame.method)?,
             None => Vec::new(),
         };
-        let spans = spans_of(points, body.len() as u32);
+        let mut spans = spans_of(points, body.len() as u32);
+        let is_release = is_release_build(&frame.module)?;
+        for span in spans.iter_mut().filter(|_| is_release) {
+            span.has_own_start = assembly.stack_depth(frame.method, span.offsets.start)? == 0;
+        }
         let kind = match frame.machine() {
             Some(machine) if machine.own_field("<>t__builder").is_ok() => Kind::AsyncMachine,
             Some(machine) if machine.own_field(CURRENT_FIELD).is_ok() => Kind::Iterator,
@@ -203,7 +210,13 @@ impl Listing {
         let path = pdb.path(first.document)?;
         let file = path.rsplit(['/', '\\']).next().unwrap_or_default();
 
-        let mut source_problem = None;
+        let mut caveats = Vec::new();
+        if is_release_build(&self.module)? {
+            caveats.push(format!(
+                "{} is a Release build, in which the compiler has removed some variables and merged some lines",
+                self.module.file_name()
+            ));
+        }
         let mut statements = Vec::new();
         for (span, nesting) in self.visible().zip(loops::nestings(&self.code, &points)) {
             let (first_line, last_line) = span.point.lines.unwrap_or_default();
@@ -211,7 +224,7 @@ impl Listing {
             let text = match source {
                 Ok(lines) => text_of(lines, first_line, last_line),
                 Err(problem) => {
-                    source_problem = Some(format!("{file} {problem}, so its lines have no text"));
+                    caveats.push(format!("{file} {problem}, so its lines have no text"));
                     String::new()
                 }
             };
@@ -223,11 +236,12 @@ impl Listing {
                 is_loop_head: nesting.is_head,
             });
         }
+        caveats.dedup();
         Ok(recording::Method {
             name: self.short_name()?,
             file: file.to_owned(),
             statements,
-            source_problem,
+            caveats,
         })
     }
 
@@ -265,6 +279,21 @@ impl Listing {
     }
 }
 
+impl Span {
+    /// Whether a stop at an offset in it is the first that a run of it makes.
+    pub fn starts_at(&self, offset: u32) -> bool {
+        offset == self.offsets.start || !self.has_own_start
+    }
+}
+
+fn is_release_build(module: &Module) -> Result<bool> {
+    let Some(pdb) = module.pdb() else {
+        return Ok(false);
+    };
+    let level = pdb.compilation_option("optimization")?;
+    Ok(level.is_some_and(|level| level.starts_with("release")))
+}
+
 fn spans_of(points: Vec<SequencePoint>, code_size: u32) -> Vec<Span> {
     let ends: Vec<_> = points.iter().skip(1).map(|next| next.offset).collect();
     let ends = ends.into_iter().chain([code_size]);
@@ -272,6 +301,7 @@ fn spans_of(points: Vec<SequencePoint>, code_size: u32) -> Vec<Span> {
     let span = |(point, end): (SequencePoint, u32)| Span {
         offsets: point.offset..end,
         statement: point.lines.and_then(|_| statements.next()),
+        has_own_start: true,
         point,
         assigned: OnceCell::new(),
     };

@@ -25,7 +25,7 @@ fn traced(build: Build, runtime: u32) -> Program {
             )
             .dotnet(
                 Sdk::Newest,
-                "build Traced -o out -p:Features=runtime-async%3Don -p:NoWarn=SYSLIB5007",
+                "build Traced -o out -p:Features=runtime-async%3Don",
             ),
     };
     Program {

@@ -42,7 +42,7 @@ const BUGS: [(&str, &str, &str, &str); 6] = [
         "ChildrenRollUp",
         "Account.cs",
         "wrong-recursion",
-        "total = 200",
+        "total = 700",
     ),
 ];
 

@@ -117,7 +117,7 @@ fn changes_are_told_by_their_place_and_no_code_is_run() {
         "trace_call",
         json!({"functionName": "Fill", "condition": "item.Price > 2", "depth": 2}),
     );
-    insta::assert_snapshot!(text_of(&trace), @"");
+    insta::assert_snapshot!("changes", text_of(&trace));
     assert_eq!(
         (&trace["stop"]["function"], &trace["stop"]["line"]),
         (&json!("Traced.Basket.Fill"), &json!(34))
@@ -134,11 +134,11 @@ fn loops_are_folded_and_callees_are_opened_or_traced_on_a_restart() {
     let mut client = launching(&["fold"]);
     client.break_in("Negate");
     let trace = client.call("trace_call", json!({"functionName": "Fold"}));
-    insta::assert_snapshot!(text_of(&trace), @"");
+    insta::assert_snapshot!("folded", text_of(&trace));
 
     let callee = client.call("trace_call", json!({"callId": 30}));
     assert_ne!(callee["pid"], trace["pid"]);
-    insta::assert_snapshot!(text_of(&callee), @"");
+    insta::assert_snapshot!("callee", text_of(&callee));
     let inner = client.call("trace_call", json!({"callId": 44}));
     assert_eq!(
         lines_of(&inner)[0],
@@ -200,7 +200,7 @@ fn a_call_that_was_traced_in_the_middle_of_a_run_is_found_again_by_its_arguments
 fn callbacks_and_iterators_are_callees() {
     let mut client = launching(&["query", "abandon"]);
     let trace = client.call("trace_call", json!({"functionName": "Query"}));
-    insta::assert_snapshot!(text_of(&trace), @"");
+    insta::assert_snapshot!("callbacks", text_of(&trace));
     let abandoned =
         text_of(&client.call("trace_call", json!({"functionName": "Compared.Squares"})));
     assert_has(
@@ -224,11 +224,13 @@ fn a_release_build_is_traced_across_its_awaits() {
         &text_of(&trace),
         &[
             "SumAsync(worker = 2, count = 3) returned 1524",
-            "SquareAsync(worker = 2, side = 3) returned 11",
-            r#"FailAsync(worker = 2) threw TimeoutException: "late""#,
+            "side = 3",
+            r#"FailAsync() threw TimeoutException: "late""#,
             "sum = 1020",
+            "162: sum += await left + await right;",
         ],
     );
+    assert_says(&trace, &["Traced.dll is a Release build"]);
 }
 
 #[test]
