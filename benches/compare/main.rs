@@ -20,6 +20,8 @@ mod measure;
 mod msbuild;
 mod scan;
 #[cfg(target_os = "linux")]
+mod traces;
+#[cfg(target_os = "linux")]
 mod yardstick;
 
 use std::process::{Command, ExitCode};
@@ -38,6 +40,8 @@ const SECTIONS: &[Section] = &[
     ("debug", debug::run),
     #[cfg(target_os = "linux")]
     ("events", events::run),
+    #[cfg(target_os = "linux")]
+    ("traces", traces::run),
     #[cfg(target_os = "linux")]
     ("expressions", expressions::run),
     #[cfg(target_os = "linux")]
