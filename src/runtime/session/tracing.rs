@@ -95,7 +95,9 @@ impl Traced {
         };
         let method = &spec.method;
         let text = match self.recording.passed_over {
-            _ if !self.recording.calls.is_empty() => format!("the call had not ended when {event}"),
+            _ if !self.recording.calls.is_empty() => {
+                format!("the call had not been seen to end when {event}")
+            }
             _ if !spec.path.is_empty() => format!("that call had not come again when {event}"),
             0 => format!("{method} had not been called when {event}"),
             calls => format!(

@@ -121,6 +121,15 @@ impl Follower {
         if has_awaited {
             self.calls.record(number, Event::Resumed);
         }
+        // A runtime-async call whose `await` has thrown resumes at a statement of its handler.
+        if listing.kind == Kind::RuntimeAsync
+            && listing
+                .statement_starts()
+                .any(|start| start == frame.offset)
+            && let Some(exception) = self.exception_of(thread)
+        {
+            self.calls.note_exception(number, &exception);
+        }
         strand.push(&frame, Some((number, self.calls.begin_segment(number))))?;
         self.go_on(&mut strand, &frame, &registers)?;
         self.keep(strand)

@@ -68,7 +68,7 @@ fn a_call_that_never_ends_is_paused_and_a_cancelled_one_runs_on() {
             "var turns = 0L; → turns = 0",
         ],
     );
-    assert_says(&trace, &["the call had not ended when 1500 ms were up"]);
+    assert_says(&trace, &["not been seen to end when 1500 ms were up"]);
     assert_eq!(trace["stop"]["function"], "Traced.Shapes.Spin");
 
     client.ask("restart_debugging");
@@ -120,7 +120,7 @@ fn what_was_seen_outlives_the_program() {
     );
     assert_says(
         &trace,
-        &["the call had not ended when the program exited with code 3"],
+        &["not been seen to end when the program exited with code 3"],
     );
 
     let mut client = launching(&["crash"]);
