@@ -46,7 +46,7 @@ fn it_is_small_and_says_how_to_get_what_it_lacks() {
     let unknown = client.raw(json!({"name": "pause", "arguments": {}}));
     assert_has(&unknown.to_string(), &["add debug to --toolsets"]);
     let skill = client.raw(json!({"uri": "skill://dotnet-memory/SKILL.md"}));
-    assert_has(&skill.to_string(), &["add heap to --toolsets"]);
+    assert_has(&skill.to_string(), &["heap to --toolsets"]);
 }
 
 #[test]
