@@ -140,9 +140,8 @@ impl Chooser<'_> {
             return Ok(Search::Absent);
         };
         if framework == Framework::NUnit {
-            let quoted = name.replace('\\', r"\\").replace('\'', r"\'");
             return Ok(Search::Found(Selection {
-                nunit_where: Some(format!("test == '{quoted}' || name == '{quoted}'")),
+                nunit_where: Some(nunit_where(name)),
                 ..Selection::default()
             }));
         }
@@ -331,6 +330,19 @@ fn whole_name_filter(framework: Framework, name: &str) -> Option<String> {
         }
     }
     Some(choices.join("|"))
+}
+
+/// An expression of NUnit's for the tests that have this name. It is a pattern, since NUnit loses a tab in a plain name.
+fn nunit_where(name: &str) -> String {
+    let mut pattern = String::new();
+    for character in name.chars() {
+        if character.is_ascii() && !character.is_ascii_alphanumeric() {
+            pattern.push_str(&format!(r"\\x{:02X}", u32::from(character)));
+        } else {
+            pattern.push(character);
+        }
+    }
+    format!("test =~ '^{pattern}$' || name =~ '^{pattern}$'")
 }
 
 /// A value for a VSTest filter.

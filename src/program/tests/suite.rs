@@ -114,13 +114,10 @@ impl Suite {
 
     fn nunit_settings(&self, folder: &Path) -> String {
         let expression = self.selection.nunit_where.as_deref().unwrap_or_default();
-        let escape_line = |line| escape::html(line);
-        // A tab may be part of a test's name, so it must not become a space.
-        let parts: Vec<_> = expression.split('\t').map(escape_line).collect();
         format!(
             "<RunSettings><NUnit><TestOutputXml>{}</TestOutputXml><Where>{}</Where></NUnit></RunSettings>",
             escape::html(&folder.to_string_lossy()),
-            parts.join("&#9;")
+            escape::html(expression)
         )
     }
 
