@@ -76,7 +76,9 @@ impl TracePage {
         notes.extend(text.caveats);
         if text.closed_calls > 0 {
             let calls = count(text.closed_calls, "recorded call");
-            notes.push(format!("to fit, {calls} show no lines; callId opens one"));
+            notes.push(format!(
+                "the lines of {calls} did not fit; callId opens a call"
+            ));
         }
         page.add_note(&shorten(&notes.join("; "), MESSAGE_CHARACTERS));
         page.trace = fitting(text.lines.into_iter().skip(view.offset), style.bytes);

@@ -19,7 +19,7 @@ use crate::runtime::session::{Restart, Session, TraceWait};
 
 const DEFAULT_DEPTH: u32 = 1;
 /// A test's own lines seldom hold its bug.
-const DEFAULT_DEPTH_OF_TEST: u32 = 4;
+const DEFAULT_DEPTH_OF_TEST: u32 = 8;
 const MAX_DEPTH: u32 = 20;
 /// How long a restart may take to find the tests that it is to run.
 const RESTART_TIMEOUT: Duration = Duration::from_secs(120);
@@ -46,7 +46,7 @@ struct TraceArguments {
     condition: Option<String>,
     /// Which such call: `3`.
     hit_condition: Option<String>,
-    /// Levels of calls whose lines are recorded. Default: 1, for a test 4.
+    /// Levels of calls whose lines are recorded. Default: 1, for a test 8.
     depth: Option<u32>,
     /// Restart with only this test. Without functionName, it is traced.
     test_name: Option<String>,

@@ -11,6 +11,7 @@ mod changed_locals;
 mod compiled;
 mod detach_safety;
 mod engine;
+mod evaluating;
 mod exception_handlers;
 mod exceptions;
 mod exceptions_in_flight;

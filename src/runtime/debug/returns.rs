@@ -17,19 +17,19 @@ pub struct AwaitedReturn {
     /// The declaring type's generic arguments, and then the method's.
     generic_arguments: Vec<Type>,
     /// The registers that the caller will have after the return. There are none if no managed code has made the call.
-    caller: Option<clr::Context>,
+    caller: Option<Box<clr::Context>>,
 }
 
 impl AwaitedReturn {
     /// `frame` must be the thread's innermost.
     pub fn of(thread: &clr::Thread, frame: &Frame) -> Result<Self> {
         let walk = thread.to::<clr::Thread3>()?.stack_walk()?;
-        let caller = walk.advance().and_then(|_| walk.registers()).ok();
+        let caller = walk.advance().and_then(|_| walk.registers());
         Ok(Self {
             stepper: ActiveStepper::to_return_address(thread)?,
             frame: frame.clone(),
             generic_arguments: frame.type_arguments(),
-            caller,
+            caller: caller.ok().map(Box::new),
         })
     }
 

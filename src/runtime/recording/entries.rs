@@ -60,7 +60,8 @@ pub struct Statement {
     pub line: u32,
     /// The whole lines on which it stands, as one. It is empty if the source is not at hand.
     pub text: String,
-    pub is_brace: bool,
+    /// Whether it is worth showing only if it has effects, as a brace is.
+    pub is_trivial: bool,
     /// The numbers of the loops around it, outermost first.
     pub loops: Vec<usize>,
     /// Whether the rounds of its innermost loop begin with it, as they do with a condition or an increment.

@@ -23,8 +23,8 @@ impl Step<'_> {
         self.statement.is_loop_head && self.statement.loops.len() == level + 1
     }
 
-    fn is_idle_brace(&self) -> bool {
-        self.statement.is_brace && self.events.is_empty()
+    fn is_idle(&self) -> bool {
+        self.statement.is_trivial && self.events.is_empty()
     }
 }
 
@@ -72,7 +72,7 @@ fn add_stretches<'a>(steps: &'a [Step<'a>], level: usize, stretches: &mut Vec<St
         };
         let mut rounds: Vec<_> = run.chunk_by(stays_in_round).collect();
         // An iterator that resumes may do no more than leave the loop's body.
-        rounds.retain(|round| !round.iter().all(Step::is_idle_brace));
+        rounds.retain(|round| !round.iter().all(Step::is_idle));
         // The test that ends a loop is no round of its own, unless the loop has no body.
         let has_body = !run.iter().all(is_head);
         let last_test = rounds.pop_if(|round| has_body && round.iter().all(is_head));

@@ -1,6 +1,7 @@
 //! Words a recorded call as lines of text.
 
-use std::collections::{HashMap, VecDeque};
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap, HashSet};
 
 use super::calls::Recording;
 use super::entries::{Assignment, Ending, Event};
@@ -45,8 +46,37 @@ enum Piece {
     },
 }
 
+/// How much the lines of a callee are likely to tell, best first. Of two with the same rank the later is opened first,
+/// since it is nearer to the result.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    /// No call of its method has been opened.
+    New,
+    Repeated,
+    /// Its method is one by which assertions and collections compare and print objects.
+    Routine,
+}
+
+impl Rank {
+    fn of(recording: &Recording, call: usize) -> Self {
+        const ROUTINE: [&str; 5] = [
+            ".Equals",
+            ".GetHashCode",
+            ".ToString",
+            ".op_Equality",
+            ".op_Inequality",
+        ];
+        let name = &recording.method_of(call).name;
+        if ROUTINE.iter().any(|ending| name.ends_with(ending)) {
+            Self::Routine
+        } else {
+            Self::New
+        }
+    }
+}
+
 impl Text {
-    /// The text of one of a recording's calls. Its callees are opened level by level, while they fit.
+    /// The text of one of a recording's calls. Its callees are opened in the order of their [`Rank`], while they fit.
     pub fn of(recording: &Recording, call: usize, style: Style) -> Self {
         let writer = Writer { recording, style };
         let mut text = Self {
@@ -59,8 +89,14 @@ impl Text {
         }
         let mut used: usize = text.lines.iter().map(|line| json_size(line)).sum();
         let mut opened = HashMap::new();
-        let mut waiting = VecDeque::from([(call, 0)]);
-        while let Some((next, indent)) = waiting.pop_front() {
+        let mut opened_methods = HashSet::new();
+        let mut waiting = BinaryHeap::from([(Reverse(Rank::New), call, 0)]);
+        while let Some((Reverse(rank), next, indent)) = waiting.pop() {
+            let method = recording.calls[next].beginning.method;
+            if rank == Rank::New && opened_methods.contains(&method) {
+                waiting.push((Reverse(Rank::Repeated), next, indent));
+                continue;
+            }
             let pieces = writer.inside(next, indent);
             let size: usize = pieces.iter().map(Piece::json_size).sum();
             if next != call && used.saturating_add(size) > style.bytes {
@@ -70,7 +106,7 @@ impl Text {
             used += size;
             for piece in &pieces {
                 if let Piece::Inside { call, indent } = *piece {
-                    waiting.push_back((call, indent));
+                    waiting.push((Reverse(Rank::of(recording, call)), call, indent));
                 }
             }
             for caveat in &recording.method_of(next).caveats {
@@ -78,6 +114,7 @@ impl Text {
                     text.caveats.push(caveat.clone());
                 }
             }
+            opened_methods.insert(method);
             opened.insert(next, pieces);
         }
         text.append(call, &mut opened);
@@ -261,8 +298,8 @@ impl Writer<'_> {
             }
         }
         effects.dedup();
-        let is_only_braces = steps.iter().all(|step| step.statement.is_brace);
-        if !is_only_braces || !effects.is_empty() || !callees.is_empty() {
+        let is_trivial = steps.iter().all(|step| step.statement.is_trivial);
+        if !is_trivial || !effects.is_empty() || !callees.is_empty() {
             let statements = steps.iter().map(|step| step.statement);
             let text = statements
                 .map(|each| &each.text)

@@ -5,8 +5,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::Result;
 
 use super::collections::{Item, Sequence};
-use super::display::{display, summary};
+use super::display::display;
 use super::location::scalar_size;
+use super::summary::summary;
 use super::types::Type;
 use super::value::{Shape, Value};
 use crate::metadata::ecma::ElementType;

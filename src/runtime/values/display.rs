@@ -33,19 +33,6 @@ pub fn display(value: &Value, limit: usize) -> String {
     line(value, limit, DEPTH)
 }
 
-/// A shorter line, for a value that cannot be opened later. So it shows the fields of the user's own classes too.
-pub fn summary(value: &Value) -> String {
-    const TEXT: usize = 100;
-    const LINE: usize = 200;
-    let line = match (display(value, TEXT), value.ty()) {
-        (line, Ok(ty)) if ty.is_users_own() && line == bare_name(&ty, DEPTH) => {
-            record_line(value, &ty, DEPTH)
-        }
-        (line, _) => line,
-    };
-    shorten(&line, LINE)
-}
-
 /// Whether one of the user's classes in an exception's lineage has a `Message` of its own.
 fn overrides_message(ty: &Type) -> bool {
     let has_getter = |class: Type| {

@@ -7,7 +7,8 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::journal::Journal;
-use super::listing::{Kind, Listing, Sources};
+use super::listing::{Kind, Listing};
+use super::sources::Sources;
 use super::traps::{Trap, Traps};
 use super::variables::{Variables, arguments, lasting_variables, this_of};
 use crate::metadata::ecma::Id;

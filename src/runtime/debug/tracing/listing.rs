@@ -9,20 +9,17 @@ use anyhow::{Context, Result};
 
 use super::exits::{self, CURRENT_FIELD, Exit};
 use super::loops::{self, jump_target};
+use super::sources::Sources;
 use super::stores::assigned_variables;
 use crate::metadata::ecma::il::{self, Instruction, op};
-use crate::metadata::ecma::rows::{Document, MethodDef};
+use crate::metadata::ecma::rows::MethodDef;
 use crate::metadata::ecma::{Id, Primitive, signature};
 use crate::metadata::pdb::SequencePoint;
 use crate::runtime::clr::Cast;
 use crate::runtime::inspect::Frame;
-use crate::runtime::inspect::source::SourceText;
 use crate::runtime::modules::Module;
 use crate::runtime::recording;
-use crate::support::text::shorten;
 
-/// Where the text of a statement is cut, in characters.
-const TEXT_LIMIT: usize = 140;
 /// How the methods begin in which an iterator has its `finally` blocks.
 const FINALLY_PREFIX: &str = "<>m__Finally";
 
@@ -164,7 +161,8 @@ impl Listing {
             .spans
             .iter()
             .filter(|span| span.statement.is_none() && span.offsets != own && !leads_back(span));
-        let mut ranges = vec![own.start..self.first_exit_in(offset + 1..own.end)];
+        let first = own.start..self.first_exit_in(offset + 1..own.end);
+        let mut ranges = vec![first];
         for span in hidden {
             let end = self.first_exit_in(span.offsets.clone());
             ranges.push(span.offsets.start..end);
@@ -220,9 +218,9 @@ impl Listing {
         let mut statements = Vec::new();
         for (span, nesting) in self.visible().zip(loops::nestings(&self.code, &points)) {
             let (first_line, last_line) = span.point.lines.unwrap_or_default();
-            let source = sources.lines(&self.module, span.point.document);
-            let text = match source {
-                Ok(lines) => text_of(lines, first_line, last_line),
+            let lines = first_line..=last_line;
+            let text = match sources.text(&self.module, span.point.document, lines) {
+                Ok(text) => text,
                 Err(problem) => {
                     caveats.push(format!("{file} {problem}, so its lines have no text"));
                     String::new()
@@ -231,7 +229,7 @@ impl Listing {
             statements.push(recording::Statement {
                 line: first_line,
                 text,
-                is_brace: self.is_brace(span),
+                is_trivial: self.is_brace(span) || self.is_implicit_base_call(span)?,
                 loops: nesting.loops,
                 is_loop_head: nesting.is_head,
             });
@@ -260,6 +258,20 @@ impl Listing {
                 .last()
                 .is_some_and(|last| last.offsets == span.offsets);
         is_one_character && (is_nop || is_closing)
+    }
+
+    /// Whether a statement is the call with no arguments that a constructor makes to that of its base.
+    fn is_implicit_base_call(&self, span: &Span) -> Result<bool> {
+        let code = self
+            .code_in(&span.offsets)
+            .filter(|each| each.opcode != op::NOP);
+        match code.collect::<Vec<_>>()[..] {
+            [this, call] if this.opcode == op::LDARG && call.opcode == op::CALL => {
+                let callee = call.token().context("a call names no method")?;
+                Ok(self.module.assembly()?.member(callee)?.1 == ".ctor")
+            }
+            _ => Ok(false),
+        }
     }
 
     fn short_name(&self) -> Result<String> {
@@ -308,15 +320,6 @@ fn spans_of(points: Vec<SequencePoint>, code_size: u32) -> Vec<Span> {
     points.into_iter().zip(ends).map(span).collect()
 }
 
-fn text_of(lines: &[String], first: u32, last: u32) -> String {
-    let wanted = lines
-        .iter()
-        .take(last as usize)
-        .skip((first as usize).saturating_sub(1));
-    let trimmed: Vec<_> = wanted.take(TEXT_LIMIT).map(|line| line.trim()).collect();
-    shorten(&trimmed.join(" "), TEXT_LIMIT)
-}
-
 /// The listings that have been read, by the identity of the module and the method.
 #[derive(Default)]
 pub struct Listings(HashMap<(usize, Id<MethodDef>), Rc<Listing>>);
@@ -330,29 +333,5 @@ impl Listings {
         let listing = Rc::new(Listing::read(frame)?);
         self.0.insert(key, listing.clone());
         Ok(listing)
-    }
-}
-
-/// The source files that have been read, or what is wrong with them.
-#[derive(Default)]
-pub struct Sources(HashMap<(usize, Id<Document>), Result<Vec<String>, &'static str>>);
-
-impl Sources {
-    /// The lines of a file that has changed would mislead, so they are not given.
-    fn lines(
-        &mut self,
-        module: &Module,
-        document: Id<Document>,
-    ) -> &Result<Vec<String>, &'static str> {
-        let read = || match module
-            .pdb()
-            .and_then(|pdb| SourceText::of(pdb, document, &[]))
-        {
-            None => Err("was not found"),
-            Some(source) if source.has_changed => Err("has changed since it was compiled"),
-            Some(source) => Ok(source.lines().map(|(_, line)| line.to_owned()).collect()),
-        };
-        let key = (module.raw.identity(), document);
-        self.0.entry(key).or_insert_with(read)
     }
 }

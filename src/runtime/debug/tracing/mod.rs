@@ -9,6 +9,7 @@ mod follower;
 mod journal;
 mod listing;
 mod loops;
+mod sources;
 mod start;
 mod stores;
 mod strand;

@@ -71,6 +71,5 @@ fn each_planted_bug_shows_in_a_trace_of_its_failing_test() {
         assert!(lines_of(&trace).iter().any(shows_it), "{trace:#}");
         let bytes = [&held, &exit, &trace].map(|result| result.to_string().len());
         assert!(bytes.iter().sum::<usize>() < BYTES, "{bytes:?}");
-        println!("{test}: {bytes:?} bytes");
     }
 }
