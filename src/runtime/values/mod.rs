@@ -32,7 +32,7 @@ pub use definition::{Definition, Field};
 pub use digest::Digest;
 pub use display::{DisplayTemplate, display, quoted};
 pub use initialization::NotInitialized;
-pub use presentation::{Browsing, browsing};
+pub use presentation::{Browsing, browsing, returned_field};
 pub use scalar::{Decimal, IntegerLayout, Scalar, ScalarType};
 pub use summary::summary;
 pub use target::{Refetchable, Target};

@@ -127,12 +127,13 @@ pub fn browsing(assembly: &Arc<Assembly>, member: Token) -> Result<Browsing> {
 
 /// Whether a getter does nothing but return the field of this name. If its code cannot be read, that is not known.
 fn only_returns(assembly: &Assembly, getter: Id<MethodDef>, field: &str) -> bool {
-    let Ok(mut code) = assembly
-        .method_body(getter)
-        .and_then(|body| il::decode(&body))
-    else {
-        return false;
-    };
+    let loaded = returned_field(assembly, getter).and_then(|token| assembly.member(token).ok());
+    loaded.is_some_and(|(_, name)| name == field)
+}
+
+/// The field that a method returns, if that is all that it does.
+pub fn returned_field(assembly: &Assembly, method: Id<MethodDef>) -> Option<Token> {
+    let mut code = il::decode(&assembly.method_body(method).ok()?).ok()?;
     code.retain(|instruction| instruction.opcode != op::NOP);
     let opcodes: Vec<_> = code.iter().map(|instruction| instruction.opcode).collect();
     // A Debug build of a block passes the result through a local.
@@ -140,8 +141,7 @@ fn only_returns(assembly: &Assembly, getter: Id<MethodDef>, field: &str) -> bool
         [op::LDSFLD, op::RET] | [op::LDSFLD, op::STLOC, op::BR, op::LDLOC, op::RET] => code[0],
         [op::LDARG, op::LDFLD, op::RET]
         | [op::LDARG, op::LDFLD, op::STLOC, op::BR, op::LDLOC, op::RET] => code[1],
-        _ => return false,
+        _ => return None,
     };
-    let loaded = load.token().and_then(|token| assembly.member(token).ok());
-    loaded.is_some_and(|(_, name)| name == field)
+    load.token()
 }

@@ -19,6 +19,7 @@ use crate::runtime::clr::Cast;
 use crate::runtime::inspect::Frame;
 use crate::runtime::modules::Module;
 use crate::runtime::recording;
+use crate::runtime::values::returned_field;
 
 /// How the methods begin in which an iterator has its `finally` blocks.
 const FINALLY_PREFIX: &str = "<>m__Finally";
@@ -37,7 +38,7 @@ pub struct Listing {
     pub module: Rc<Module>,
     pub method: Id<MethodDef>,
     pub kind: Kind,
-    /// Whether its calls are worth recording, which those of generated code and of auto-properties are not.
+    /// Whether its calls are worth recording, which those of generated code and of a getter of a field are not.
     pub is_written: bool,
     /// Whether it is a `finally` block that the compiler has moved out of an iterator.
     pub is_finally_block: bool,
@@ -102,11 +103,13 @@ impl Listing {
             .is_some();
         // Lambdas and local functions have that attribute too, and their names tell them apart.
         let is_synthesized = is_generated && !name.starts_with('<') && kind == Kind::Plain;
+        let is_plain_getter =
+            name.starts_with("get_") && returned_field(assembly, frame.method).is_some();
         Ok(Self {
             module: frame.module.clone(),
             method: frame.method,
             kind,
-            is_written: frame.is_user_code() && !is_synthesized,
+            is_written: frame.is_user_code() && !is_synthesized && !is_plain_getter,
             is_finally_block,
             exits,
             code,
