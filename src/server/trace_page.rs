@@ -56,7 +56,6 @@ impl TracePage {
         };
         let limits = kept.shortfall.iter().chain(&kept.recording.notes);
         let mut notes: Vec<_> = limits.map(advice::text).collect();
-        notes.dedup();
         if kept.recording.calls.is_empty() {
             page.add_note(&notes.join("; "));
             return Ok(page);

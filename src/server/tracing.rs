@@ -99,10 +99,10 @@ fn trace_call(call: &Call<'_>, arguments: TraceArguments) -> Result<TracePage> {
         .filter(|name| !name.trim().is_empty());
     let (method, default_depth) = match (function, &arguments.test_name) {
         (Some(name), _) => (
-            method_behind(&session, &name).unwrap_or(name),
+            Some(method_behind(&session, &name).unwrap_or(name)),
             DEFAULT_DEPTH,
         ),
-        (None, Some(test)) => (method_of_test(test).to_owned(), DEFAULT_DEPTH_OF_TEST),
+        (None, Some(_)) => (None, DEFAULT_DEPTH_OF_TEST),
         (None, None) => bail!("give functionName, testName, or the callId of a call in a trace"),
     };
     let spec = TraceSpec {
@@ -142,7 +142,7 @@ pub fn trace_tool(
     })?;
     let plan = Plan {
         spec: TraceSpec {
-            method,
+            method: Some(method),
             condition: None,
             hit_condition: None,
             arguments: None,
@@ -153,11 +153,6 @@ pub fn trace_tool(
         timeout,
     };
     record(call, session, plan, View::default())
-}
-
-/// The method in a test's printed name, which may end in the arguments of a row.
-fn method_of_test(name: &str) -> &str {
-    name.split(['(', '<']).next().unwrap_or(name).trim()
 }
 
 fn method_behind(session: &Session, wire_name: &str) -> Option<String> {

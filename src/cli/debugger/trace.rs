@@ -96,7 +96,7 @@ fn forward_input(pipes: &Launched) {
 
 fn trace(session: &Session, arguments: &Arguments) -> Result<Outcome> {
     let spec = TraceSpec {
-        method: arguments.function.clone(),
+        method: Some(arguments.function.clone()),
         condition: arguments.condition.clone(),
         hit_condition: arguments.hit_condition.clone(),
         arguments: None,

@@ -61,7 +61,7 @@ pub struct Engine {
     pub main: Option<Rc<Module>>,
     /// Whether a module's unloading has been reported, and its assembly's has not.
     pub is_unloading: bool,
-    exception_stops: ExceptionStops,
+    pub(super) exception_stops: ExceptionStops,
     pub(super) just_my_code: JustMyCode,
     pub(super) compiled: CompiledTier,
     /// The step that is in progress.
@@ -128,6 +128,7 @@ impl Engine {
         self.inspection.expire();
         self.just_my_code.turn_off()?;
         self.target.modules.claim(Vec::new());
+        self.exception_stops.report_all(&self.target, false)?;
         self.set_exceptions(ExceptionFilter::default())?;
         self.target.process.report_log_messages(false)?;
         // An evaluation may have left threads suspended.
@@ -157,6 +158,9 @@ impl Engine {
 
     /// Ends a stop, and starts a step if one is given. If the step cannot be started, the stop goes on as it was.
     pub fn prepare_to_run(&mut self, step: Option<Step>) -> Result<()> {
+        let is_following = self.traced_thread().is_some();
+        self.exception_stops
+            .report_all(&self.target, is_following)?;
         if step.is_some_and(|step| step.just_my_code) {
             let shown = self.inspection.frame(None).ok();
             let module = shown.map(|(_, frame)| frame.module.clone());

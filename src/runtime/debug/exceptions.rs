@@ -16,22 +16,37 @@ use crate::runtime::values::{Target, Value};
 pub struct ExceptionStops {
     filter: ExceptionFilter,
     in_flight: ExceptionsInFlight,
+    /// Whether a trace needs every exception.
+    reports_all: bool,
 }
 
 impl ExceptionStops {
     /// Replaces the filter, and asks the runtime for only those reports that the new filter needs.
     pub fn set_filter(&mut self, target: &Target, filter: ExceptionFilter) -> Result<()> {
-        // Each report stops every thread, so those that nothing waits for are turned off.
-        let is_wanted =
-            filter.all || filter.user_unhandled || filter.test_failures || !filter.types.is_empty();
-        target
-            .process
-            .to::<clr::Process8>()?
-            .report_exceptions_outside_my_code(is_wanted)?;
         self.filter = filter;
-        if !is_wanted {
+        if !self.has_filter() {
             self.in_flight = ExceptionsInFlight::default();
         }
+        self.ask_for_reports(target)
+    }
+
+    /// Has every exception reported, or again only those that the filter needs.
+    pub fn report_all(&mut self, target: &Target, is_on: bool) -> Result<()> {
+        if std::mem::replace(&mut self.reports_all, is_on) == is_on {
+            return Ok(());
+        }
+        self.ask_for_reports(target)
+    }
+
+    fn has_filter(&self) -> bool {
+        let filter = &self.filter;
+        filter.all || filter.user_unhandled || filter.test_failures || !filter.types.is_empty()
+    }
+
+    /// Each report stops every thread, so those that nothing waits for are turned off.
+    fn ask_for_reports(&self, target: &Target) -> Result<()> {
+        let process = target.process.to::<clr::Process8>()?;
+        process.report_exceptions_outside_my_code(self.reports_all || self.has_filter())?;
         Ok(())
     }
 

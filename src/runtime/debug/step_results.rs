@@ -18,6 +18,7 @@ use crate::runtime::values::Target;
 
 /// The most calls that are entered in one step.
 const MAX_CALLS: usize = 20;
+const DELEGATE_CALL: &str = "Invoke";
 
 /// The results of one step so far, and the steppers that wait for more.
 pub struct StepResults {
@@ -98,7 +99,7 @@ impl StepResults {
         let called_names = called_names(&frame, &code)?;
         if !called_names.is_empty() {
             self.statement = Some(WatchedStatement {
-                watch: Watch::for_call(thread, &offsets)?,
+                watch: Watch::for_call(thread, &offsets, &called_names)?,
                 origin: frame,
                 offsets,
                 called_names,
@@ -110,13 +111,23 @@ impl StepResults {
 
     /// Acts on the end of a stepper, if that stepper is one of these.
     pub fn stepper_ended(&mut self, stepper: &clr::Stepper, thread: &clr::Thread) -> Result<()> {
-        if let Some(call) = self.own_return.take_if(|call| call.owns(stepper)) {
+        if let Some(mut call) = self.own_return.take_if(|call| call.owns(stepper)) {
+            if call.renew_if_inside(thread)? {
+                self.own_return = Some(call);
+                return Ok(());
+            }
             self.statement = None;
             return self.note_result(&call, thread);
         }
         let Some(mut statement) = self.statement.take_if(|each| each.watch.owns(stepper)) else {
             return Ok(());
         };
+        if let Watch::ForReturn { call, .. } = &mut statement.watch
+            && call.renew_if_inside(thread)?
+        {
+            self.statement = Some(statement);
+            return Ok(());
+        }
         let frame = Frame::top(&self.target, thread)?;
         statement.watch = match &statement.watch {
             Watch::ForCall(_) => {
@@ -129,7 +140,7 @@ impl StepResults {
                 );
                 statement.calls_entered += 1;
                 let name = frame.module.assembly()?.method_name(frame.method)?;
-                let is_named = |called: &String| name.ends_with(called) || called == "Invoke";
+                let is_named = |called: &String| name.ends_with(called) || called == DELEGATE_CALL;
                 Watch::ForReturn {
                     is_wanted: statement.called_names.iter().any(is_named),
                     call: AwaitedReturn::of(thread, &frame)?,
@@ -145,7 +156,7 @@ impl StepResults {
                 {
                     return Ok(());
                 }
-                Watch::for_call(thread, &statement.offsets)?
+                Watch::for_call(thread, &statement.offsets, &statement.called_names)?
             }
         };
         self.statement = Some(statement);
@@ -182,9 +193,15 @@ impl WatchedStatement {
 }
 
 impl Watch {
-    fn for_call(thread: &clr::Thread, offsets: &Range<u32>) -> Result<Self> {
+    /// A delegate may have several targets, and only a stepper that keeps to the user's code enters those safely.
+    fn for_call(
+        thread: &clr::Thread,
+        offsets: &Range<u32>,
+        called_names: &[String],
+    ) -> Result<Self> {
+        let calls_delegate = called_names.iter().any(|name| name == DELEGATE_CALL);
         let motion = Motion::into_calls(offsets.clone());
-        ActiveStepper::start(thread, motion, false).map(Self::ForCall)
+        ActiveStepper::start(thread, motion, calls_delegate).map(Self::ForCall)
     }
 
     fn owns(&self, stepper: &clr::Stepper) -> bool {

@@ -23,6 +23,8 @@ pub enum Motion {
     Out,
     /// It runs for one instruction, or into a call. A stepper that stops only in the user's code then runs on to that.
     Onward,
+    /// It runs for one instruction, and over a call.
+    OverInstruction,
 }
 
 impl Motion {
@@ -51,6 +53,7 @@ impl ActiveStepper {
             Motion::Over(ranges) => stepper.step_through(false, &ranges)?,
             Motion::Into(ranges) => stepper.step_through(true, &ranges)?,
             Motion::Out => stepper.leave_method()?,
+            Motion::OverInstruction => stepper.step_once(false)?,
             Motion::Onward => stepper.step_once(true)?,
         };
         Ok(Self(stepper))

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use super::exception_handlers::Handler;
 use crate::metadata::ecma::rows::MethodDef;
 use crate::metadata::ecma::{Id, Token};
+use crate::metadata::symbols::Assembly;
 use crate::runtime::clr::{self, ExceptionStage};
 use crate::runtime::inspect::exceptions::{self, current};
 use crate::runtime::inspect::stack;
@@ -156,4 +157,17 @@ fn is_no_failure(exception: &Value) -> Result<bool> {
     let ty = exception.ty()?;
     Ok(NOT_FAILURES.iter().any(|name| ty.derives_from(name))
         || exceptions::message(exception).starts_with(DYNAMIC_SKIP))
+}
+
+/// Whether a method is a test itself, and not one that sets up for tests or cleans up after them.
+pub fn is_test_itself(assembly: &Assembly, method: Id<MethodDef>) -> Result<bool> {
+    const ROW_ATTRIBUTES: [&[u8]; 2] = [b"TestCaseAttribute", b"TestCaseSourceAttribute"];
+    for attribute in assembly.attributes(method.token())? {
+        let (_, name) = assembly.short_name(attribute.class)?;
+        let mut endings = DERIVED_ENDINGS.iter().chain(&ROW_ATTRIBUTES);
+        if endings.any(|ending| name.ends_with(ending)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -35,6 +35,7 @@ impl Engine {
     /// Takes out all that a trace has put into the program.
     pub fn end_trace(&mut self) -> Result<()> {
         self.trace = None;
+        self.exception_stops.report_all(&self.target, false)?;
         self.just_my_code.turn_off()
     }
 
@@ -120,6 +121,7 @@ impl Engine {
         self.just_my_code
             .begin_step_in(Some(frame.module.clone()))?;
         self.just_my_code.turn_on(&self.target.modules);
+        self.exception_stops.report_all(&self.target, true)?;
         let progress = follower.begin(thread, frame);
         self.trace = Some(Trace::Following(Box::new(follower)));
         progress

@@ -34,6 +34,7 @@ impl Recording {
             }),
             Entry::Happened { call, event } => self.calls[call].events.push(event),
             Entry::Ended { call, ending } => self.calls[call].ending = Some(ending),
+            Entry::Note(note) if self.notes.contains(&note) => {}
             Entry::Note(note) => self.notes.push(note),
             Entry::Failed(cause) => {
                 self.notes

@@ -7,8 +7,8 @@ use crate::runtime::problem::Message;
 /// Which call to trace, and how deeply.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct TraceSpec {
-    /// The method, as a function breakpoint names it.
-    pub method: String,
+    /// The method, as a function breakpoint names it. `None` stands for whichever test runs first.
+    pub method: Option<String>,
     pub condition: Option<String>,
     pub hit_condition: Option<String>,
     /// If these are given, only a call whose arguments are shown just so counts.

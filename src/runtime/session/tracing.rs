@@ -93,7 +93,7 @@ impl Traced {
             (ProgramState::Stopped, ..) => "the program was paused".to_owned(),
             (ProgramState::Starting | ProgramState::Running, ..) => "the wait ended".to_owned(),
         };
-        let method = &spec.method;
+        let method = spec.method.as_deref().unwrap_or("a test");
         let text = match self.recording.passed_over {
             _ if !self.recording.calls.is_empty() => {
                 format!("the call had not been seen to end when {event}")

@@ -8,6 +8,7 @@ use super::collections::{Item, Sequence};
 use super::display::display;
 use super::location::scalar_size;
 use super::summary::summary;
+use super::tree::index_text;
 use super::types::Type;
 use super::value::{Shape, Value};
 use crate::metadata::ecma::ElementType;
@@ -217,7 +218,12 @@ impl Content {
     fn of(value: &Value, depth: u32, parts: &mut usize) -> Result<Self> {
         let ty = match value.shape()? {
             Shape::Null => return Ok(Self::Whole(0)),
-            Shape::Scalar(scalar) => return Ok(Self::Whole(hash_of(scalar.literal()))),
+            Shape::Scalar(scalar) => {
+                return Ok(Self::Whole(hash_of((
+                    scalar.ty().keyword(),
+                    scalar.to_bytes(),
+                ))));
+            }
             Shape::Enum(_, number) => return Ok(Self::Whole(hash_of(number))),
             Shape::Pointer(address) => return Ok(Self::Whole(hash_of(address))),
             Shape::String => {
@@ -266,7 +272,13 @@ impl Content {
         }
         let mut labelled = Vec::new();
         if items.len <= ITEMS && items.is_quick_to_read() {
-            for (index, item) in items.items_from(0).enumerate() {
+            let (lengths, lower_bounds) = if ty.is_array() {
+                (collection.lengths()?, collection.lower_bounds()?)
+            } else {
+                Default::default()
+            };
+            for (position, item) in items.items_from(0).enumerate() {
+                let index = index_text(position, &lengths, &lower_bounds);
                 let (label, value) = match item? {
                     Item::One(value) => (format!("[{index}]"), value),
                     Item::Pair(key, value) => (format!("[{}]", summary(&key)), value),

@@ -22,9 +22,14 @@ const FIELDS: usize = 8;
 const OBJECTS: usize = 3;
 /// An object with more fields than this leaves out those that are null.
 const FIELDS_WITH_NULLS: usize = 3;
+const EXCEPTION: &str = "System.Exception";
 
 pub fn summary(value: &Value) -> String {
-    shorten(&line(value, DEPTH), LINE)
+    let line = line(value, DEPTH);
+    let is_exception = value.ty().is_ok_and(|ty| ty.derives_from(EXCEPTION));
+    // An exception that was given no message is known by its type.
+    let without_message = line.strip_suffix(": null").filter(|_| is_exception);
+    shorten(without_message.unwrap_or(&line), LINE)
 }
 
 fn line(value: &Value, depth: u32) -> String {
@@ -51,7 +56,7 @@ fn own_line(value: &Value, depth: u32) -> Result<Option<String>> {
     if let Some(items) = Sequence::readable(value) {
         return objects_line(&items, depth);
     }
-    let has_own_line = DisplayTemplate::of(&ty).is_some() || ty.derives_from("System.Exception");
+    let has_own_line = DisplayTemplate::of(&ty).is_some() || ty.derives_from(EXCEPTION);
     if !ty.is_users_own() || has_own_line {
         return Ok(None);
     }

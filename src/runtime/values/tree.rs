@@ -372,7 +372,7 @@ fn items(
 }
 
 /// The indexes, such as `1, 2`, of a position that is counted across all of an array's dimensions.
-fn index_text(mut position: usize, lengths: &[u32], lower_bounds: &[i32]) -> String {
+pub(super) fn index_text(mut position: usize, lengths: &[u32], lower_bounds: &[i32]) -> String {
     let mut offsets = Vec::new();
     for &length in lengths.iter().skip(1).rev() {
         offsets.push(position % length as usize);

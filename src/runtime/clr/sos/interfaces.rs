@@ -42,6 +42,7 @@ interfaces! {
         20 method_record(
             method: u64, code: u64, to: *mut Padded<MethodRecord>, room: u32, versions: *mut Padded<CodeVersionRecord>
         ) -> u32;
+        22 method_name_units(method: u64, room: u32, to: *mut u16) -> u32;
         36 type_name_units(table: MethodTable, room: u32, to: *mut u16) -> u32;
         47 heap_list(room: u32, to: *mut u64) -> u32;
     }

@@ -19,6 +19,13 @@ pub fn counted<T: Copy + Default>(fetch: impl Fn(u32, *mut T) -> Result<u32>) ->
     Ok(items)
 }
 
+/// The same for a string that ends in NUL.
+pub fn counted_text(fetch: impl Fn(u32, *mut u16) -> Result<u32>) -> Result<String> {
+    let units = counted(fetch)?;
+    let before_nul = units.split(|&unit| unit == 0).next().unwrap_or_default();
+    Ok(String::from_utf16_lossy(before_nul))
+}
+
 impl SosList {
     /// Reads the enumerator to its end.
     ///

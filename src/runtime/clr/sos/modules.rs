@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::interfaces::Sos;
-use super::lists::counted;
+use super::lists::{counted, counted_text};
 use super::records::{MethodRecord, Padded};
 use crate::runtime::clr::com::Result;
 use crate::runtime::clr::{MethodTable, ModuleAddress};
@@ -59,6 +59,13 @@ impl Sos {
     /// The method whose native code has an instruction at this address.
     pub fn method_at(&self, code: u64) -> Result<MethodData> {
         self.method(self.method_address_of_code(code)?)
+    }
+
+    /// The runtime's own name for the method whose native code has an instruction at this address. A stub has one too.
+    pub fn name_of_code(&self, code: u64) -> Result<String> {
+        let method = self.method_address_of_code(code)?;
+        // SAFETY: `counted` passes a buffer with the stated room.
+        counted_text(|room, to| unsafe { self.method_name_units(method, room, to) })
     }
 
     /// The method by which a thread has left managed code, from the frame that the runtime has put on its stack.

@@ -1,7 +1,7 @@
 //! Loaded types, their fields and their statics.
 
 use super::interfaces::{Sos, Sos6, Sos14};
-use super::lists::counted;
+use super::lists::counted_text;
 use crate::metadata::ecma::ElementType;
 use crate::runtime::clr::com::{Cast, Error, Result};
 use crate::runtime::clr::{MethodTable, ModuleAddress, ObjectAddress, ThreadAddress};
@@ -78,9 +78,7 @@ impl Sos {
     /// A type's name as reflection spells it, with the assembly of each type argument.
     pub fn type_name(&self, table: MethodTable) -> Result<String> {
         // SAFETY: `counted` passes a buffer with the stated room.
-        let units = counted(|room, to| unsafe { self.type_name_units(table, room, to) })?;
-        let before_nul = units.split(|&unit| unit == 0).next().unwrap_or_default();
-        Ok(String::from_utf16_lossy(before_nul))
+        counted_text(|room, to| unsafe { self.type_name_units(table, room, to) })
     }
 
     /// For a type that can be unloaded, the GC handle of its loader, which the type's instances keep alive.

@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::journal::Journal;
 use super::listing::{Kind, Listing};
 use super::sources::Sources;
+use super::stores::Stores;
 use super::traps::{Trap, Traps};
 use super::variables::{Variables, arguments, lasting_variables, this_of};
 use crate::metadata::ecma::Id;
@@ -24,6 +25,8 @@ use crate::runtime::values::{Value, summary};
 pub const TRACED: usize = 0;
 /// The most calls that can be suspended at once and still be followed to their ends.
 const MAX_SUSPENDED: usize = 200;
+const FILTERS_ARE_UNSEEN: &str =
+    "the `when` of a catch is not traced, and what it changes shows on the line that threw";
 
 /// One call, across all of its suspensions.
 pub struct Call {
@@ -244,8 +247,9 @@ impl Calls {
         let before = match self.journal {
             Some(_) => {
                 let variables = Variables::of(frame)?;
-                self.record_changes(number, &variables);
-                Some((variables, listing.assigned_by(span, frame)?.to_vec()))
+                let stores = listing.stores_of(span, frame)?;
+                self.record_changes(number, &variables, Some(stores));
+                Some((variables, stores.own.clone()))
             }
             None => None,
         };
@@ -264,7 +268,7 @@ impl Calls {
     /// Records what the current statement has changed, for a call whose frame is at an exit.
     pub fn finish_statement(&self, number: usize, frame: &Frame) -> Result<()> {
         if self.journal.is_some() {
-            self.record_changes(number, &Variables::of(frame)?);
+            self.record_changes(number, &Variables::of(frame)?, None);
         }
         Ok(())
     }
@@ -272,13 +276,24 @@ impl Calls {
     /// The same for a call whose frame has just returned.
     pub fn finish_returned_statement(&self, number: usize) {
         let lasting = &self.all[number].lasting_variables;
-        self.record_changes(number, &Variables::named(lasting));
+        self.record_changes(number, &Variables::named(lasting), None);
     }
 
-    fn record_changes(&self, number: usize, now: &Variables) {
+    /// `next` has the stores around the statement that now begins, if one does.
+    fn record_changes(&self, number: usize, now: &Variables, next: Option<&Stores>) {
         let current = self.all[number].current.as_ref();
         if let Some((before, assigned)) = current.and_then(|current| current.before.as_ref()) {
-            let changes = now.changes_since(before, assigned);
+            let mut assigned = assigned.clone();
+            if let Some(next) = next {
+                assigned.extend_from_slice(&next.just_before);
+                assigned.extend(
+                    next.earlier
+                        .iter()
+                        .filter(|name| !before.has(name))
+                        .cloned(),
+                );
+            }
+            let changes = now.changes_since(before, &assigned);
             if !changes.is_empty() {
                 self.record(number, Event::Changed(changes));
             }
@@ -291,6 +306,11 @@ impl Calls {
             return;
         }
         self.record(number, Event::Exception(exception.to_owned()));
+        if self.all[number].listing.has_filter()
+            && let Some(journal) = &self.journal
+        {
+            journal.add(Entry::Note(FILTERS_ARE_UNSEEN.into()));
+        }
         if let Some(current) = &mut self.all[number].current {
             current.is_left = true;
             if let Some((_, assigned)) = &mut current.before {

@@ -84,6 +84,13 @@ impl Follower {
         let frame = Frame::top(&self.target, &strand.thread)?;
         let registers = self.target.process.registers(&strand.thread)?;
         self.leave_finished_frames(&mut strand, &frame, &registers)?;
+        if let Some(waiting) = strand
+            .activations
+            .iter_mut()
+            .find(|each| each.exit.owns(stepper))
+        {
+            waiting.exit.renew(&strand.thread, &frame)?;
+        }
         self.go_on(&mut strand, &frame, &registers)?;
         self.keep(strand)
     }
@@ -249,6 +256,13 @@ impl Follower {
         if let Some(top) = strand.activations.pop_if(has_returned) {
             return self.note_return(&top, &strand.thread);
         }
+        if let Some(top) = strand.activations.last()
+            && top.exit.is_succeeded_by(&strand.thread, frame)?
+        {
+            self.note_return(top, &strand.thread)?;
+            strand.activations.pop();
+            return Ok(());
+        }
         // A handler runs on top of the frames that its exception has left, with its own method's frame pointer.
         // Optimized code that is in no handler may use that register for anything.
         let mut height = registers.stack();
@@ -295,6 +309,10 @@ impl Follower {
             Kind::Iterator if activation.frame.method != listing.method => Ending::Disposed,
             Kind::Iterator => ending_of_iterator(&machine.context("the iterator is gone")?)?,
             Kind::Plain | Kind::RuntimeAsync => {
+                // A call that must pass an exit and was not seen there has run lines that no stepper has reported.
+                if call.is_followed && listing.kind == Kind::Plain && !listing.may_return_unseen() {
+                    self.calls.record(number, Event::StatementsOmitted);
+                }
                 self.calls.finish_returned_statement(number);
                 Ending::Returned(activation.exit.result_line(thread))
             }
@@ -343,7 +361,7 @@ impl Follower {
             return self.go_on_in_call(strand, number, frame);
         }
         let mover = if self.calls[number].calls_in_statement > MAX_CALLS_IN_STATEMENT {
-            ActiveStepper::start(&strand.thread, Motion::Out, false)?
+            ActiveStepper::start(&strand.thread, Motion::Out, true)?
         } else if !frame.module.is_user_code() {
             ActiveStepper::start(&strand.thread, Motion::Onward, true)?
         } else {
@@ -368,6 +386,13 @@ impl Follower {
             }
             self.end_or_yield(number, exit.ending(frame)?);
             return Ok(());
+        }
+        // Newer runtimes do not report the search for a handler a second time.
+        if is_new_statement
+            && listing.rethrows_at(frame.offset)
+            && let Some(exception) = self.exception_of(&strand.thread)
+        {
+            self.calls.note_exception(number, &exception);
         }
         if is_new_statement && number != TRACED {
             self.statements_of_callees += 1;

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::exits::{self, CURRENT_FIELD, Exit};
 use super::loops::{self, jump_target};
 use super::sources::Sources;
-use super::stores::assigned_variables;
+use super::stores::Stores;
 use crate::metadata::ecma::il::{self, Instruction, op};
 use crate::metadata::ecma::rows::MethodDef;
 use crate::metadata::ecma::{Id, Primitive, signature};
@@ -56,7 +56,7 @@ pub struct Span {
     /// evaluation stack from one statement to the next.
     has_own_start: bool,
     point: SequencePoint,
-    assigned: OnceCell<Vec<String>>,
+    stores: OnceCell<Stores>,
 }
 
 impl Listing {
@@ -141,6 +141,19 @@ impl Listing {
         self.kind == Kind::Plain && returns.count() > self.exits.len()
     }
 
+    /// Whether the statement at an offset is a `throw;`.
+    pub fn rethrows_at(&self, offset: u32) -> bool {
+        let rethrows = |span: &Span| {
+            self.code_in(&span.offsets)
+                .any(|each| each.opcode == op::RETHROW)
+        };
+        self.span_at(offset).is_some_and(rethrows)
+    }
+
+    pub fn has_filter(&self) -> bool {
+        self.code.iter().any(|each| each.opcode == op::ENDFILTER)
+    }
+
     pub fn has_finally(&self) -> bool {
         self.code.iter().any(|each| each.opcode == op::ENDFINALLY)
     }
@@ -191,16 +204,21 @@ impl Listing {
             .take_while(move |each| each.offset < end)
     }
 
-    /// The variables to which a statement assigns. `frame` is at the statement, and is read only the first time.
-    pub fn assigned_by<'a>(&self, span: &'a Span, frame: &Frame) -> Result<&'a [String]> {
-        if let Some(known) = span.assigned.get() {
+    /// The stores in and before a statement. `frame` is at the statement, and is read only the first time.
+    pub fn stores_of<'a>(&self, span: &'a Span, frame: &Frame) -> Result<&'a Stores> {
+        if let Some(known) = span.stores.get() {
             return Ok(known);
         }
+        let start = span.offsets.start;
         // The result of an `await` is stored by the hidden code that follows its statement.
-        let mut offsets = self.rest_of_statement(span.offsets.start);
-        offsets.end = self.first_exit_in(offsets.clone());
-        let names = assigned_variables(frame, &self.code, &offsets)?;
-        Ok(span.assigned.get_or_init(|| names))
+        let own = start..self.first_exit_in(self.rest_of_statement(start));
+        let previous = self
+            .visible()
+            .take_while(|each| each.offsets.start < start)
+            .last();
+        let hidden_before = previous.map_or(start, |previous| previous.offsets.end)..start;
+        let stores = Stores::of(frame, &self.code, &own, &hidden_before)?;
+        Ok(span.stores.get_or_init(|| stores))
     }
 
     /// The method as a recording holds it.
@@ -318,7 +336,7 @@ fn spans_of(points: Vec<SequencePoint>, code_size: u32) -> Vec<Span> {
         statement: point.lines.and_then(|_| statements.next()),
         has_own_start: true,
         point,
-        assigned: OnceCell::new(),
+        stores: OnceCell::new(),
     };
     points.into_iter().zip(ends).map(span).collect()
 }

@@ -7,12 +7,14 @@ use anyhow::{Context, Result, bail};
 
 use super::journal::Journal;
 use super::variables::arguments;
+use crate::metadata::ecma::rows::MethodDef;
 use crate::metadata::symbols::MethodQuery;
 use crate::runtime::clr;
-use crate::runtime::debug::binding::functions;
+use crate::runtime::debug::binding::{Site, functions};
 use crate::runtime::debug::hits::Hits;
 use crate::runtime::debug::optimization::is_optimized;
 use crate::runtime::debug::planted::PlantedBreakpoint;
+use crate::runtime::debug::test_failures::is_test_itself;
 use crate::runtime::inspect::Frame;
 use crate::runtime::inspect::expression::{Evaluator, Expr, parse};
 use crate::runtime::model::HitFilter;
@@ -25,7 +27,8 @@ const CONDITION_TIMEOUT: Duration = Duration::from_secs(2);
 /// The breakpoints at the start of a method, and the conditions that a call of it must meet.
 pub struct Start {
     pub spec: TraceSpec,
-    query: MethodQuery,
+    /// There is none if any test will do.
+    query: Option<MethodQuery>,
     condition: Option<Expr>,
     hits: Hits,
     planted: Vec<PlantedBreakpoint>,
@@ -35,15 +38,14 @@ pub struct Start {
 impl Start {
     /// It is an error if no method of the name can be traced, now or when the program's other assemblies have loaded.
     pub fn new(spec: TraceSpec, modules: &Modules, journal: &Journal) -> Result<Self> {
-        let query = MethodQuery::parse(&spec.method).with_context(|| {
-            let name = &spec.method;
-            format!(
-                "`{name}` is not a method's name. Write Method, Type.Method or Ns.Type.Method(int)"
-            )
-        })?;
+        let query = spec.method.as_deref().map(|name| {
+            MethodQuery::parse(name).with_context(|| {
+                format!("`{name}` is not a method's name. Write Method, Type.Method or Ns.Type.Method(int)")
+            })
+        });
         let condition = spec.condition.as_deref().map(parse).transpose();
         let mut start = Self {
-            query,
+            query: query.transpose()?,
             condition: condition.context("the condition is malformed, or needs the compiler")?,
             hits: Hits::new(&HitFilter {
                 hit_condition: spec.hit_condition.clone(),
@@ -58,13 +60,13 @@ impl Start {
             .iter()
             .filter_map(|module| start.bind(module, modules).err())
             .collect();
-        if !start.planted.is_empty() || functions::is_pending(&start.query, modules) {
-            return Ok(start);
+        match &start.query {
+            Some(query) if start.planted.is_empty() && !functions::is_pending(query, modules) => {
+                let failure = failures.into_iter().next();
+                Err(failure.unwrap_or_else(|| functions::why_never_called(query, modules)))
+            }
+            _ => Ok(start),
         }
-        Err(failures
-            .into_iter()
-            .next()
-            .unwrap_or_else(|| functions::why_never_called(&start.query, modules)))
     }
 
     pub fn module_loaded(&mut self, module: &Rc<Module>, modules: &Modules) {
@@ -80,10 +82,15 @@ impl Start {
 
     /// Sets a breakpoint at the start of each matching method of a module. A bare name means only the user's own.
     fn bind(&mut self, module: &Rc<Module>, modules: &Modules) -> Result<()> {
-        if !self.query.is_qualified() && (module.is_framework() || module.is_dependency()) {
-            return Ok(());
-        }
-        for site in functions::sites(module, &self.query, modules)? {
+        let is_foreign = module.is_framework() || module.is_dependency();
+        let sites = match &self.query {
+            Some(query) if query.is_qualified() || !is_foreign => {
+                functions::sites(module, query, modules)?
+            }
+            None if module.is_user_code() => starts_of_tests(module, modules)?,
+            _ => Vec::new(),
+        };
+        for site in sites {
             let name = site.method_name();
             if site.line.is_none() {
                 let why = module.pdb_problem();
@@ -147,4 +154,16 @@ impl Start {
             None => Ok(true),
         }
     }
+}
+
+fn starts_of_tests(module: &Rc<Module>, modules: &Modules) -> Result<Vec<Site>> {
+    let assembly = module.assembly()?;
+    let mut sites = Vec::new();
+    for method in assembly.tables.ids::<MethodDef>() {
+        if assembly.tables.get(method)?.rva != 0 && is_test_itself(assembly, method)? {
+            let site = functions::entry_of(module, method, modules)?;
+            sites.extend(site.line.is_some().then_some(site));
+        }
+    }
+    Ok(sites)
 }

@@ -91,6 +91,10 @@ impl Variables {
         Self(named.collect())
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(own, _)| own == name)
+    }
+
     /// What has changed since an earlier moment. The variables in `assigned` are given even if they hold what they
     /// held, since a result of 0 or null would otherwise not show.
     pub fn changes_since(&self, earlier: &Self, assigned: &[String]) -> Vec<Assignment> {

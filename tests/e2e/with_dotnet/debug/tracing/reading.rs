@@ -307,3 +307,47 @@ fn the_command_prints_the_same_trace() {
         ],
     );
 }
+
+#[test]
+fn events_with_several_handlers_and_callees_that_catch_are_followed() {
+    for runtime in (8..=11).filter(is_tested) {
+        let mut client = Client::launching(&traced(Build::Debug, runtime), &["detours"]);
+        for depth in [1, 3] {
+            let trace = client.call(
+                "trace_call",
+                json!({"functionName": "Detours.Run", "depth": depth}),
+            );
+            let without_ids = regex_lite::Regex::new(r"#\d+ ")
+                .unwrap()
+                .replace_all(&text_of(&trace), "")
+                .into_owned();
+            insta::assert_snapshot!(format!("detours-{depth}"), without_ids);
+            client.ask("restart_debugging");
+        }
+
+        client.call(
+            "set_breakpoint",
+            json!({"file": "Detours.cs", "content": "Changed(2);"}),
+        );
+        client.stop_after("continue");
+        assert_eq!(
+            client.stop_after("step_into")["function"],
+            "Traced.Detours.Listen"
+        );
+        assert_eq!(
+            client.stop_after("step_out")["function"],
+            "Traced.Detours.Run"
+        );
+        client.ask("restart_debugging");
+        client.stop_after("continue");
+        assert_eq!(
+            client.stop_after("step_over")["function"],
+            "Traced.Detours.Run"
+        );
+        assert_eq!(
+            client.stop_after("step_over")["returned"][0]["value"],
+            "false"
+        );
+        client.assert_exits_with(0);
+    }
+}
