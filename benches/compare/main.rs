@@ -18,6 +18,8 @@ mod expressions;
 mod heap;
 mod measure;
 mod msbuild;
+#[cfg(target_os = "linux")]
+mod profile;
 mod scan;
 #[cfg(target_os = "linux")]
 mod traces;
@@ -48,6 +50,8 @@ const SECTIONS: &[Section] = &[
     ("heap", heap::run),
     #[cfg(target_os = "linux")]
     ("crash", crash::run),
+    #[cfg(target_os = "linux")]
+    ("profile", profile::run),
     ("msbuild", msbuild::run),
 ];
 

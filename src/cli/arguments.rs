@@ -16,6 +16,7 @@ const COMMANDS: &[&str] = &[
     "sync",
     "debug",
     "trace",
+    "profile",
     "tasks",
     "stacks",
     "strings",

@@ -149,7 +149,7 @@ fn parse(arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
 }
 
 /// The commands whose names earlier releases took for a folder to scan.
-const FORMER_FOLDER_NAMES: [&str; 2] = ["sync", "trace"];
+const FORMER_FOLDER_NAMES: [&str; 3] = ["sync", "trace", "profile"];
 
 /// Before `sync` was a command, `mcp-discover sync out` scanned the folder `sync`. It still does, where that folder
 /// exists and the command would have nothing to work on. The same holds for the other newer commands.
@@ -160,6 +160,8 @@ fn scan_of_path_named_as_command(typed: &[OsString]) -> Option<scan::Arguments> 
     }
     let has_work = match parse(typed.to_vec()).map(|cli| cli.command) {
         Ok(Command::Sync(arguments)) => !arguments.files().is_ok_and(|files| files.is_empty()),
+        #[cfg(feature = "debugger")]
+        Ok(Command::Debugger(debugger::Command::Profile(arguments))) => arguments.has_subject(),
         parsed => parsed.is_ok(),
     };
     if has_work {

@@ -105,6 +105,11 @@ impl Conversation {
         self.send(&request)
     }
 
+    /// Whether the greeting is over.
+    pub fn is_ready(&self) -> bool {
+        self.state.locked().is_ready
+    }
+
     pub fn has_answer(&self) -> bool {
         self.state.locked().answer.is_some()
     }

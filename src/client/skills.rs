@@ -14,6 +14,8 @@ pub const SKILL_FILES: &[(&str, &str)] = files!(
     "dotnet-logic-bugs/summary-template.md"
     "dotnet-memory/SKILL.md"
     "dotnet-memory/summary-template.md"
+    "dotnet-performance/SKILL.md"
+    "dotnet-performance/summary-template.md"
     "dotnet-threads/SKILL.md"
     "dotnet-threads/summary-template.md"
 );

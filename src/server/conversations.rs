@@ -1,6 +1,7 @@
 //! The MCP conversations with debugged servers, and their answers.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
@@ -59,6 +60,29 @@ pub fn ready_for_call(call: &Call<'_>, session: &Session) -> Result<Arc<Conversa
         "the program is stopped with a tool call unanswered. Call continue to finish that one first"
     );
     Ok(conversation)
+}
+
+/// Lets a server start, and waits until it is ready for a call, or is no longer running.
+pub fn await_greeting(
+    call: &Call<'_>,
+    session: &Session,
+    conversation: &Conversation,
+    timeout: Duration,
+) -> Result<()> {
+    const POLL: Duration = Duration::from_millis(10);
+    session.release()?;
+    let start = Instant::now();
+    while !conversation.is_ready() {
+        ensure!(
+            start.elapsed() < timeout && !call.cancel.is_cancelled(),
+            "the server has not answered `initialize`, so the tool was not called"
+        );
+        std::thread::sleep(POLL);
+        if !matches!(session.outcome().state, ProgramState::Running) {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// Begins to speak MCP to a launched program, and forgets the conversations with programs that are gone.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -11,7 +11,7 @@ use super::budget::RESULT_BYTES;
 use super::conversations::{self, ToolResult};
 use super::outcome::Outcome;
 use super::tool::{Bare, Call, Effect, InSession, Tool, bare, number, timeout_of, yes};
-use super::{advice, tracing};
+use super::{advice, profiling, tracing};
 use crate::client::Conversation;
 use crate::runtime::model::{BreakpointLocation, ProgramState, Step, StepKind};
 use crate::runtime::session::Session;
@@ -378,6 +378,9 @@ struct CallArguments {
     /// Record its method, as trace_call does.
     #[serde(default)]
     trace: bool,
+    /// Profile the call, as profile_process does.
+    #[serde(default)]
+    profile: bool,
     #[serde(flatten)]
     wait: WaitArguments,
     #[serde(flatten)]
@@ -391,6 +394,8 @@ struct Called {
     resumed: Resumed,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     trace: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    profile: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     next_offset: Option<usize>,
 }
@@ -399,6 +404,10 @@ fn call_tool(call: &Call<'_>, request: CallArguments) -> Result<Called> {
     let session = call.session(&request.named)?;
     let timeout = timeout_of(request.wait.timeout_ms)?;
     let arguments = Value::Object(request.arguments.unwrap_or_default());
+    ensure!(
+        !(request.trace && request.profile),
+        "give only one of trace and profile, since a trace slows the call"
+    );
     if request.trace {
         let page = tracing::trace_tool(call, &session, request.name, arguments, timeout)?;
         let resumed = Resumed {
@@ -408,12 +417,24 @@ fn call_tool(call: &Call<'_>, request: CallArguments) -> Result<Called> {
         return Ok(Called {
             resumed,
             trace: page.trace,
+            profile: Vec::new(),
             next_offset: page.next_offset,
         });
     }
-    conversations::ready_for_call(call, &session)?.start_call(&request.name, &arguments)?;
+    let conversation = conversations::ready_for_call(call, &session)?;
+    let make_call = || {
+        conversation.start_call(&request.name, &arguments)?;
+        resume(call, &session, None, timeout)
+    };
+    let (resumed, profile) = if request.profile {
+        conversations::await_greeting(call, &session, &conversation, timeout)?;
+        profiling::during(call, &session, make_call)?
+    } else {
+        (make_call()?, Vec::new())
+    };
     Ok(Called {
-        resumed: resume(call, &session, None, timeout)?,
+        resumed,
+        profile,
         trace: Vec::new(),
         next_offset: None,
     })

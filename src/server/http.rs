@@ -24,6 +24,7 @@ use tokio::sync::Semaphore;
 
 use super::handler::{Caller, Handler};
 use super::origins::{self, LOOPBACK, Origins};
+use crate::support::interruption::asked_to_end;
 
 const MAX_BODY: usize = 1 << 20;
 const MAX_CONNECTIONS: usize = 256;
@@ -206,19 +207,4 @@ async fn accept(listener: TcpListener, gate: Arc<Gate>) {
             drop(permit);
         });
     }
-}
-
-/// Installs the handlers for Ctrl+C and for termination, and gives a future that is ready at either.
-fn asked_to_end() -> Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let mut termination =
-        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    #[cfg(windows)]
-    let mut termination = tokio::signal::windows::ctrl_close()?;
-    Ok(async move {
-        tokio::select! {
-            _ = termination.recv() => {}
-            _ = tokio::signal::ctrl_c() => {}
-        }
-    })
 }

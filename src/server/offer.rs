@@ -10,8 +10,8 @@ use super::prompts::{CORE_INSTRUCTIONS, INSTRUCTIONS, PROMPTS};
 use super::state::ServerState;
 use super::tool::Tool;
 use super::{
-    breakpoints, contracts, discover, execution, hangs, inspection, leaks, memory, sdk, sessions,
-    tracing, unit_tests,
+    breakpoints, contracts, discover, execution, hangs, inspection, leaks, memory, profiling, sdk,
+    sessions, tracing, unit_tests,
 };
 use crate::runtime::symbol_server::SymbolServer;
 
@@ -37,7 +37,7 @@ pub enum Toolset {
     Core,
     /// Launch, attach, break, step and read variables
     Debug,
-    /// Read Tasks, threads and the heap of a process or a dump
+    /// Read Tasks, threads and the heap of a process or a dump, and profile a process
     Heap,
     /// Read assemblies without running them
     Discover,
@@ -68,7 +68,12 @@ impl Toolset {
                 execution::tools(),
                 inspection::tools(),
             ],
-            Self::Heap => vec![leaks::tools(), hangs::tools(), memory::tools()],
+            Self::Heap => vec![
+                leaks::tools(),
+                hangs::tools(),
+                memory::tools(),
+                profiling::tools(),
+            ],
             Self::Discover => vec![discover::tools(), contracts::tools()],
             Self::Sdk => vec![sdk::tools()],
         };

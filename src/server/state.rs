@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::absent::AbsentTools;
 use super::budget;
+use super::kept_profiles::KeptProfiles;
 use super::kept_traces::KeptTraces;
 use crate::client::Conversation;
 use crate::runtime::session::{Sessions, Snapshots};
@@ -17,6 +18,7 @@ pub struct ServerState {
     pub absent_tools: AbsentTools,
     pub sessions: Sessions,
     pub snapshots: Snapshots,
+    pub profiles: KeptProfiles,
     pub traces: KeptTraces,
     /// The MCP conversations with debugged servers, at most one for each launched program.
     pub conversations: Mutex<Vec<Arc<Conversation>>>,
@@ -39,6 +41,7 @@ impl ServerState {
             absent_tools,
             sessions: Sessions::new(budget::STOP),
             snapshots: Snapshots::default(),
+            profiles: KeptProfiles::default(),
             traces: KeptTraces::default(),
             conversations: Mutex::default(),
         }

@@ -46,7 +46,7 @@ fn verdict(findings: &[Finding], is_complete: bool) -> String {
             " in what could be read"
         };
         return format!(
-            "Nothing stands out{scope}: for a slow leak call get_heap_growth, and for a profile use dotnet-trace."
+            "Nothing stands out{scope}: for a slow leak call get_heap_growth, and for a slow program profile_process."
         );
     };
     let total = count(findings.len(), "finding");
@@ -66,6 +66,7 @@ fn tool_for(step: NextStep) -> &'static str {
     match step {
         NextStep::CrashLocals => "debug_open_dump",
         NextStep::Stacks => "get_parallel_stacks",
+        NextStep::Profile => "profile_process",
         NextStep::AsyncGraph => "get_async_graph",
         NextStep::FaultedTasks => "list_tasks",
         NextStep::Strings => "get_duplicated_strings",
@@ -80,6 +81,7 @@ fn command_for(step: NextStep) -> &'static str {
     match step {
         NextStep::CrashLocals => "stacks --locals",
         NextStep::Stacks => "stacks",
+        NextStep::Profile => "profile",
         NextStep::AsyncGraph => "tasks",
         NextStep::FaultedTasks => "tasks --status Faulted",
         NextStep::Strings => "strings",

@@ -23,6 +23,44 @@ pub fn write_all(files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
     Ok(())
 }
 
+/// The same as [`write_all`] for contents that are too large to hold. Each file is replaced by a new one.
+#[cfg(feature = "debugger")]
+pub fn copy_all<const N: usize>(files: [(&Path, &mut dyn io::Read); N]) -> Result<()> {
+    let failed = |path: &Path| format!("cannot write {}", path.display());
+    let mut staged = Vec::new();
+    for (path, content) in files {
+        let mut stage = || {
+            let (mut file, target) = file_beside(path)?;
+            io::copy(content, file.as_file_mut())?;
+            io::Result::Ok(Staged::Replacement { file, target })
+        };
+        staged.push((path, stage().with_context(|| failed(path))?));
+    }
+    for (path, file) in staged {
+        file.finish().with_context(|| failed(path))?;
+    }
+    Ok(())
+}
+
+/// Fails if a file could not be written, so that this is known before long work.
+#[cfg(feature = "debugger")]
+pub fn check_writable(path: &Path) -> Result<()> {
+    let made = file_beside(path).map(drop);
+    made.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A new temporary file beside the file that a path means, and that file's path. A link is written through.
+fn file_beside(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
+    let target = match fs::metadata(path) {
+        Err(_) => path.to_owned(),
+        Ok(metadata) if metadata.is_file() => fs::canonicalize(path)?,
+        Ok(_) => return Err(io::Error::other("it exists and is not a regular file")),
+    };
+    let create = |path: &Path| fs::File::create_new(path);
+    let folder = target.parent().unwrap_or(Path::new("."));
+    Ok((tempfile::Builder::new().make_in(folder, create)?, target))
+}
+
 /// A file that is ready to get its new content.
 enum Staged<'a> {
     /// A temporary file with the content lies beside the file that it is to replace.
@@ -49,20 +87,12 @@ impl Staged<'_> {
 /// Writes the content to a temporary file. Gives `None` if the file at `path` has that content already.
 fn stage<'a>(path: &Path, content: &'a [u8]) -> io::Result<Option<Staged<'a>>> {
     let existing = fs::metadata(path).ok();
-    let target = match &existing {
-        None => path.to_owned(),
-        Some(metadata) if !metadata.is_file() => {
-            return Err(io::Error::other("it exists and is not a regular file"));
-        }
-        Some(metadata) if metadata.len() == content.len() as u64 && fs::read(path)? == content => {
-            return Ok(None);
-        }
-        // A link is written through, not replaced.
-        Some(_) => fs::canonicalize(path)?,
-    };
-    let create = |path: &Path| fs::File::create_new(path);
-    let mut file =
-        tempfile::Builder::new().make_in(target.parent().unwrap_or(Path::new(".")), create)?;
+    let is_as_long =
+        |metadata: &fs::Metadata| metadata.is_file() && metadata.len() == content.len() as u64;
+    if existing.as_ref().is_some_and(is_as_long) && fs::read(path)? == content {
+        return Ok(None);
+    }
+    let (mut file, target) = file_beside(path)?;
     file.as_file_mut().write_all(content)?;
     if let Some(metadata) = existing {
         if !takes_identity(file.as_file(), &metadata)

@@ -6,6 +6,8 @@ pub mod escape;
 pub mod events;
 pub mod git;
 pub mod http;
+#[cfg(feature = "debugger")]
+pub mod interruption;
 pub mod json_edit;
 #[cfg(feature = "debugger")]
 pub mod panics;

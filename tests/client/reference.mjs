@@ -1,82 +1,13 @@
-// Drives a reference page in headless Chromium, through the DevTools protocol on a pipe, and fails on any fault.
+// Drives a reference page in headless Chromium, and fails on any fault.
 // Usage: node reference.mjs PAGE [FOLDER]. The page is that of the 60 tools in tests/e2e/reference/.
 // With a folder, the script checks nothing, and saves screenshots and a print of any page there.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { WIDTHS, all, drive, evaluate, open, press, send, textOf, visible } from "./chromium.mjs";
 
-const [page, pictures] = process.argv.slice(2);
-const WIDTHS = { desktop: 1280, phone: 360 };
-const KEY_CODES = { Tab: 9, Enter: 13, Escape: 27 };
+const pictures = process.argv[3];
 
-const profile = mkdtempSync(join(tmpdir(), "reference-"));
-const flags = ["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update"];
-flags.push("--remote-debugging-pipe", "--host-resolver-rules=MAP * ~NOTFOUND", `--user-data-dir=${profile}`);
-if (process.getuid?.() === 0) flags.push("--no-sandbox");
-const chromium = spawn("chromium", flags, { stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"] });
-
-const answers = new Map();
-const faults = [];
-let session;
-let onLoad;
-let unread = "";
-chromium.stdio[4].setEncoding("utf8").on("data", chunk => {
-  const messages = (unread + chunk).split("\0");
-  unread = messages.pop();
-  messages.map(message => JSON.parse(message)).forEach(receive);
-});
-
-function receive({ id, method, params, ...answer }) {
-  answers.get(id)?.(answer);
-  if (method === "Page.loadEventFired") onLoad?.();
-  const isRequest = method === "Network.requestWillBeSent" && params.type !== "Document";
-  const faultEvents = ["Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded", "Page.javascriptDialogOpening"];
-  if (isRequest || faultEvents.includes(method)) faults.push(params);
-}
-
-async function send(method, params = {}) {
-  const id = answers.size + 1;
-  const answered = new Promise(resolve => answers.set(id, resolve));
-  chromium.stdio[3].write(JSON.stringify({ id, method, params, sessionId: session }) + "\0");
-  const { result, error } = await answered;
-  assert.equal(error, undefined, method);
-  return result;
-}
-
-async function evaluate(expression) {
-  const { result, exceptionDetails } = await send("Runtime.evaluate", { expression, returnByValue: true, awaitPromise: true });
-  assert.equal(exceptionDetails, undefined, expression);
-  return result.value;
-}
-
-async function navigate(url) {
-  const loaded = new Promise(resolve => (onLoad = resolve));
-  await send("Page.navigate", { url });
-  await loaded;
-}
-
-async function open(width, scheme, fragment = "") {
-  await send("Emulation.setDeviceMetricsOverride", { width, height: 860, deviceScaleFactor: 1, mobile: false });
-  await send("Emulation.setEmulatedMedia", { media: "screen", features: [{ name: "prefers-color-scheme", value: scheme }] });
-  await navigate("about:blank");
-  await navigate(pathToFileURL(page).href + fragment);
-}
-
-async function press(...keys) {
-  for (const key of keys) {
-    const text = key === "Enter" ? "\r" : key.length === 1 ? key : undefined;
-    await send("Input.dispatchKeyEvent", { type: "keyDown", key, text, windowsVirtualKeyCode: KEY_CODES[key] });
-    await send("Input.dispatchKeyEvent", { type: "keyUp", key, windowsVirtualKeyCode: KEY_CODES[key] });
-  }
-}
-
-const all = selector => `[...document.querySelectorAll(${JSON.stringify(selector)})]`;
-const visible = selector => evaluate(`${all(selector)}.filter(each => each.checkVisibility()).length`);
-const textOf = selector => evaluate(`${all(selector)}[0].textContent`);
 const background = () => evaluate("getComputedStyle(document.body).backgroundColor");
 const isTargetInSight = () =>
   evaluate(`(top => top >= 0 && top < innerHeight)(document.querySelector(":target").getBoundingClientRect().top)`);
@@ -159,17 +90,4 @@ async function savePictures() {
   save("print.pdf", await send("Page.printToPDF"));
 }
 
-try {
-  const { targetId } = await send("Target.createTarget", { url: "about:blank" });
-  session = (await send("Target.attachToTarget", { targetId, flatten: true })).sessionId;
-  for (const domain of ["Page", "Runtime", "Log", "Network"]) await send(`${domain}.enable`);
-  await send("Emulation.setFocusEmulationEnabled", { enabled: true });
-  const steps = pictures ? [savePictures] : [checkLinks, checkKeyboardAndFilter, checkLooks, checkHostileText, checkWithoutScript];
-  for (const step of steps) await step();
-  assert.deepEqual(faults, []);
-  console.log("The page works.");
-} finally {
-  chromium.kill();
-  await once(chromium, "exit");
-  rmSync(profile, { recursive: true, force: true, maxRetries: 10 });
-}
+await drive(pictures ? [savePictures] : [checkLinks, checkKeyboardAndFilter, checkLooks, checkHostileText, checkWithoutScript]);

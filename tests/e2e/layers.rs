@@ -18,14 +18,15 @@ const TOP: Layers = &[
 
 const RUNTIME: Layers = &[
     &["mod"],
+    &["profiler"],
     &["session"],
     &["worker"],
-    &["debug", "heap"],
+    &["debug", "heap", "profile"],
     &["inspect"],
     &["values"],
     &["modules"],
     &["clr"],
-    &["omissions", "recording", "symbol_server"],
+    &["nettrace", "omissions", "recording", "symbol_server"],
     &["model", "helper_commands"],
     &["problem"],
 ];

@@ -459,6 +459,19 @@ fn a_folder_named_sync_is_scanned_as_before() {
     assert_has(&sync(&scratch, "in", &[]).stdout, &["Updated README.md"]);
 }
 
+#[test]
+fn folders_named_as_the_newer_commands_are_scanned_as_before() {
+    for name in ["trace", "profile"] {
+        let scratch = Scratch::new();
+        scratch.copy(&crate::run::sample_dll(), format!("{name}/Bookshelf.dll"));
+        // The second time, the output folder exists.
+        for _ in 0..2 {
+            assert_eq!(scratch.run(&[name, "out"]).code, 0);
+            assert_has(&scratch.read("out/mcp-metadata.json"), &["SearchBooks"]);
+        }
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn the_action_writes_or_checks() {

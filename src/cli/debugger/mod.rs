@@ -3,6 +3,7 @@
 mod ask;
 mod debug;
 mod logging;
+mod profile;
 mod setup;
 mod trace;
 
@@ -21,6 +22,8 @@ pub enum Command {
     Debug(debug::Arguments),
     /// Run a program, and show one call of a method line by line, with its values
     Trace(trace::Arguments),
+    /// Show where a program spends its CPU time and its allocations, and where it waits, by source line
+    Profile(profile::Arguments),
     /// Show what the pending async calls of a process or dump wait for
     Tasks(tasks::Arguments),
     /// Merge the threads' stacks of a process or dump, and name locks and deadlocks
@@ -43,6 +46,7 @@ pub fn run(command: Command) -> Result<Outcome> {
     match command {
         Command::Debug(arguments) => debug::run(arguments),
         Command::Trace(arguments) => trace::run(&arguments),
+        Command::Profile(arguments) => profile::run(&arguments),
         Command::Tasks(arguments) => tasks::run(arguments),
         Command::Stacks(arguments) => stacks::run(&arguments),
         Command::Strings(arguments) => strings::run(&arguments),

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 /// The environment variable that lists, with semicolons between, the sockets at which a starting runtime waits
 /// until it is told to go on.
@@ -17,6 +17,8 @@ const HEADER_SIZE: usize = 20;
 /// A command is the number of its set, and its own number in that set.
 type Command = [u8; 2];
 const CREATE_DUMP: Command = [0x01, 0x01];
+const STOP_TRACING: Command = [0x02, 0x01];
+const COLLECT_TRACING_2: Command = [0x02, 0x03];
 const RESUME_RUNTIME: Command = [0x04, 0x01];
 
 /// How much of a process a dump holds.
@@ -42,14 +44,48 @@ pub fn request_dump(stream: impl Read + Write, kind: DumpKind, path: &Path) -> R
         DumpKind::WithHeap => 2,
         DumpKind::Full => 4,
     };
-    let units: Vec<u16> = escape_dump_path(path).encode_utf16().chain([0]).collect();
-    let mut payload = Vec::new();
-    payload.extend((units.len() as u32).to_le_bytes());
-    payload.extend(units.into_iter().flat_map(u16::to_le_bytes));
+    let mut payload = text(&escape_dump_path(path));
     payload.extend(kind.to_le_bytes());
     payload.extend(NO_FLAGS.to_le_bytes());
     send(stream, CREATE_DUMP, &payload)
         .context("its runtime could not write a dump. Its output says why; the usual causes are a full disk and a native debugger")
+}
+
+/// A source of events, with the keywords that choose among them.
+pub struct Provider {
+    pub name: &'static str,
+    pub keywords: u64,
+}
+
+/// Starts a session of events, and gives its id. The events follow on the same stream, as NetTrace.
+pub fn start_tracing(
+    mut stream: impl Read + Write,
+    providers: &[Provider],
+    has_rundown: bool,
+) -> Result<u64> {
+    /// The runtime takes only as much of this as it needs.
+    const BUFFER_MEBIBYTES: u32 = 256;
+    const NETTRACE: u32 = 1;
+    const VERBOSE: u32 = 5;
+    const NO_ARGUMENTS: u32 = 0;
+    let mut payload = [BUFFER_MEBIBYTES, NETTRACE].map(u32::to_le_bytes).concat();
+    payload.push(has_rundown.into());
+    payload.extend((providers.len() as u32).to_le_bytes());
+    for provider in providers {
+        payload.extend(provider.keywords.to_le_bytes());
+        payload.extend(VERBOSE.to_le_bytes());
+        payload.extend(text(provider.name));
+        payload.extend(NO_ARGUMENTS.to_le_bytes());
+    }
+    let id = exchange(&mut stream, COLLECT_TRACING_2, &payload);
+    Ok(u64::from_le_bytes(
+        id.context("its runtime has not started to send events")?,
+    ))
+}
+
+/// Ends a session of events. Its stream must be read meanwhile, since the runtime sends the rest before it answers.
+pub fn stop_tracing(stream: impl Read + Write, id: u64) -> Result<()> {
+    exchange::<8>(stream, STOP_TRACING, &id.to_le_bytes()).map(drop)
 }
 
 /// Reads what a runtime sends when it connects to a port: the cookie that identifies the runtime, and its pid.
@@ -70,14 +106,41 @@ pub fn resume(stream: impl Read + Write) -> Result<()> {
     send(stream, RESUME_RUNTIME, &[])
 }
 
-/// Sends a command, and checks the HRESULT of the answer.
-fn send(mut stream: impl Read + Write, command: Command, payload: &[u8]) -> Result<()> {
-    const RESERVED: [u8; 2] = [0, 0];
-    let size = u16::try_from(HEADER_SIZE + payload.len())?.to_le_bytes();
-    stream.write_all(&[&MAGIC[..], &size, &command, &RESERVED, payload].concat())?;
-    let mut answer = [0; HEADER_SIZE + size_of::<u32>()];
-    stream.read_exact(&mut answer)?;
-    let code = u32::from_le_bytes(answer[HEADER_SIZE..].try_into()?);
+/// A string as the protocol has it: its length, and then its UTF-16 units with a final zero.
+fn text(text: &str) -> Vec<u8> {
+    let units: Vec<u16> = text.encode_utf16().chain([0]).collect();
+    let length = (units.len() as u32).to_le_bytes();
+    let bytes = units.into_iter().flat_map(u16::to_le_bytes);
+    length.into_iter().chain(bytes).collect()
+}
+
+/// Sends a command whose answer is an HRESULT, and checks that.
+fn send(stream: impl Read + Write, command: Command, payload: &[u8]) -> Result<()> {
+    let code = u32::from_le_bytes(exchange(stream, command, payload)?);
     ensure!(code == 0, "the runtime answered {code:#010x}");
     Ok(())
+}
+
+/// Sends a command, and gives the first bytes of the answer.
+fn exchange<const N: usize>(
+    mut stream: impl Read + Write,
+    command: Command,
+    payload: &[u8],
+) -> Result<[u8; N]> {
+    const RESERVED: [u8; 2] = [0, 0];
+    /// The answer to a command that has failed has this in place of a command, and then an HRESULT.
+    const FAILURE: Command = [0xFF, 0xFF];
+    const COMMAND: Range<usize> = 16..18;
+    let size = u16::try_from(HEADER_SIZE + payload.len())?.to_le_bytes();
+    stream.write_all(&[&MAGIC[..], &size, &command, &RESERVED, payload].concat())?;
+    let mut header = [0; HEADER_SIZE];
+    stream.read_exact(&mut header)?;
+    if header[COMMAND] == FAILURE {
+        let mut code = [0; size_of::<u32>()];
+        stream.read_exact(&mut code)?;
+        bail!("the runtime answered {:#010x}", u32::from_le_bytes(code));
+    }
+    let mut answer = [0; N];
+    stream.read_exact(&mut answer)?;
+    Ok(answer)
 }

@@ -32,6 +32,7 @@ pub use super::worker::requests;
 pub use debug_session::{End, Outcome, Session};
 pub use launched::{Launch, Launched};
 pub use output::OutputSource;
+pub(super) use port::{Arrival, Port};
 pub use sessions::{Restart, Sessions};
 pub use snapshots::{Snapshots, Subject, read_once, write_dump};
 pub use test_run::TestResults;

@@ -65,6 +65,7 @@ pub type Growth = Answer<TypeGrowth>;
 pub enum NextStep {
     CrashLocals,
     Stacks,
+    Profile,
     AsyncGraph,
     FaultedTasks,
     Strings,

@@ -63,7 +63,7 @@ pub fn check(evidence: &Evidence, report: &mut Report) -> Result<()> {
     if busy.len() > NAMED_GROUPS {
         sentences.push(format!("In all, {} threads are busy.", busy.len()));
     }
-    report.add("busy-thread", sentences.join(" "), NextStep::Stacks);
+    report.add("busy-thread", sentences.join(" "), NextStep::Profile);
     Ok(())
 }
 

@@ -31,6 +31,7 @@ mod own_code;
 mod pitfalls;
 mod platform;
 mod production;
+mod profiling;
 mod programs;
 mod protocol;
 mod requests;

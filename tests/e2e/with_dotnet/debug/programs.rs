@@ -107,7 +107,7 @@ pub fn on_every_runtime() -> Vec<Program> {
 }
 
 impl Program {
-    fn environment(&self) -> Vec<(&str, String)> {
+    pub fn environment(&self) -> Vec<(&str, String)> {
         let root = self
             .root
             .iter()

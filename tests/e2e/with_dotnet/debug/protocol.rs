@@ -61,6 +61,7 @@ fn tools_are_described_within_their_budget() {
             "debug_status",
             "debug_open_dump",
             "triage_",
+            "profile_",
             "check_",
             "diff_",
         ]

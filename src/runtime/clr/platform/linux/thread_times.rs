@@ -12,6 +12,21 @@ pub fn thread_times(pid: u32) -> Option<Vec<ThreadTime>> {
     (!times.is_empty()).then_some(times)
 }
 
+/// Each thread's id, and its time on a processor. This reads less than [`thread_times`], and so can be called often.
+pub fn thread_cpu_times(pid: u32) -> Option<Vec<(u32, Duration)>> {
+    let time_of = |thread: u32| {
+        let read = |name: &str| procfs::read_text(pid, &format!("task/{thread}/{name}")).ok();
+        let scheduled = read("schedstat").and_then(|text| parse_schedstat(&text));
+        match scheduled {
+            Some((running, _)) => Some((thread, running)),
+            None => Some((thread, parse_stat(&read("stat")?)?)),
+        }
+    };
+    let threads = procfs::thread_ids(pid).into_iter();
+    let times: Vec<_> = threads.filter_map(time_of).collect();
+    (!times.is_empty()).then_some(times)
+}
+
 fn time_of(pid: u32, thread: u32) -> Option<ThreadTime> {
     let read = |name: &str| procfs::read_text(pid, &format!("task/{thread}/{name}")).ok();
     let status = read("status")?;

@@ -82,6 +82,11 @@ pub fn thread_times(_pid: u32) -> Option<Vec<ThreadTime>> {
     None
 }
 
+/// Gives no times, for the same reason.
+pub fn thread_cpu_times(_pid: u32) -> Option<Vec<(u32, std::time::Duration)>> {
+    None
+}
+
 /// Gives no count. Only Linux's is read.
 pub fn descriptor_count(_pid: u32) -> Option<usize> {
     None

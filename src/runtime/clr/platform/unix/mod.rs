@@ -2,6 +2,7 @@
 
 mod capture;
 mod control;
+mod diagnostics_socket;
 mod handover;
 pub(super) mod library;
 pub(super) mod names;
@@ -12,6 +13,7 @@ mod transport;
 
 pub use capture::{capture, capture_by_request};
 pub use control::{exit_at_once, kill, kill_group, on_termination, own_group};
+pub use diagnostics_socket::connect_diagnostics;
 pub use handover::Handover;
 pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, RUNTIME_LIBRARY};
 pub use port::{Connection, Port};

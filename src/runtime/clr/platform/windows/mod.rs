@@ -3,6 +3,7 @@
 mod calls;
 mod capture;
 mod control;
+mod diagnostics_pipe;
 mod double_close;
 mod freeze;
 mod holder;
@@ -20,6 +21,7 @@ mod thread_times;
 
 pub use capture::{capture, capture_by_request};
 pub use control::{exit_at_once, kill, kill_group, own_group};
+pub use diagnostics_pipe::connect_diagnostics;
 pub use freeze::Frozen;
 pub use holder::hold;
 pub use imports::overwrite_constant;
@@ -34,4 +36,4 @@ pub use speed::speed_up;
 pub use startup::{StartupGate, held_command, release};
 pub use std::env::current_exe as own_program;
 pub use stubs::*;
-pub use thread_times::thread_times;
+pub use thread_times::{thread_cpu_times, thread_times};

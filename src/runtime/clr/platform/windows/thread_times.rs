@@ -19,6 +19,12 @@ pub fn thread_times(pid: u32) -> Option<Vec<ThreadTime>> {
     (!times.is_empty()).then_some(times)
 }
 
+/// Each thread's id, and its time on a processor.
+pub fn thread_cpu_times(pid: u32) -> Option<Vec<(u32, Duration)>> {
+    let times = thread_times(pid)?.into_iter();
+    Some(times.map(|time| (time.id, time.running)).collect())
+}
+
 fn time_of(id: u32) -> Option<ThreadTime> {
     let [mut start, mut end, mut kernel, mut user] = [FILETIME::default(); 4];
     // SAFETY: the handle is new, and the pointers are to locals.

@@ -150,6 +150,30 @@ fn the_crash_skill_ends_at_the_line_and_the_value() {
     assert_shows(&outputs, "stacks <DUMP> --locals", &["row = 1"]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn the_performance_skill_ends_at_the_hot_line() {
+    use crate::with_dotnet::debug::production::production;
+
+    let program = production("Prod", Build::Release, 10);
+    let running = Running {
+        started: program.start(&["alloc"]),
+        program,
+    };
+    let values = [
+        ("<FILE>", "a.nettrace"),
+        ("<METHOD>", "Storm.Run"),
+        ("<PAGE>", "a.html"),
+    ];
+    let outputs = run_commands(&skill("dotnet-performance"), &running, "", &values);
+    assert_shows(
+        &outputs,
+        "profile <FILE> --method <METHOD>",
+        &["Its callees", "Scenes.Storm.Concat"],
+    );
+    assert!(running.path("a.html").is_file());
+}
+
 #[test]
 fn the_server_has_the_skills_and_the_tools_that_they_name() {
     let mut client = Client::new();
@@ -167,6 +191,7 @@ fn the_server_has_the_skills_and_the_tools_that_they_name() {
         "dotnet-crashes",
         "dotnet-logic-bugs",
         "dotnet-memory",
+        "dotnet-performance",
         "dotnet-threads",
     ] {
         let skill = skill(name);

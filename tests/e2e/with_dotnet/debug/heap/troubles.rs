@@ -181,6 +181,7 @@ fn check_busy_thread(runtime: Runtime) {
         answer.to_string().contains(place)
     });
     assert_findings(&answer, &[("busy-thread", &["\"report\" is busy"])]);
+    assert_eq!(answer["items"][0]["nextTool"], "profile_process");
     eventually("stacks finds it at work", || {
         answer = running.json(&["stacks", &running.pid()]);
         text(&answer, "summary").contains(place)
