@@ -40,6 +40,8 @@ async function checkKeyboardAndFilter() {
   await press("Enter");
   assert.equal(await evaluate("document.activeElement.id"), "tool-tool_40");
   assert.ok(await isTargetInSight());
+  // The page hears of its new fragment a moment later, and would then clear the filter.
+  await evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))");
   await press("/", ..."zzz");
   assert.deepEqual([await visible("article"), await visible(".nothing")], [0, 1]);
   await press("Escape");

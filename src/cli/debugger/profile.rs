@@ -149,7 +149,8 @@ fn record_process(pid: u32, arguments: &Arguments) -> Result<Recorded> {
 
 fn record_command(arguments: &Arguments) -> Result<Recorded> {
     let cancel = cancel_when_asked_to_end()?;
-    let (command, recorder) = Command::start(&arguments.command, &cancel)?;
+    let (command, recorder) =
+        Command::start(&arguments.command, limit_of(arguments.seconds), &cancel)?;
     let sampling = arguments.sampling(Sampling::UnbrokenAtFirst);
     let recorded = record(recorder, sampling, arguments.seconds, &cancel)?;
     if let Some(status) = command
@@ -167,15 +168,18 @@ fn record(
     seconds: Option<u32>,
     cancel: &Cancel,
 ) -> Result<Recorded> {
-    let limit = seconds.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into()));
+    let limit = limit_of(seconds);
     let bar = ProgressBar::start();
     recorder.run(sampling, &mut |elapsed| {
-        // A command has the terminal too, and a bar would mix with its output.
         if let Some(seconds) = seconds {
             bar.show(elapsed.as_secs() as usize, seconds as usize);
         }
         elapsed < limit && !cancel.is_cancelled()
     })
+}
+
+fn limit_of(seconds: Option<u32>) -> Duration {
+    seconds.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into()))
 }
 
 fn keep_and_read(recorded: &Recorded, arguments: &Arguments) -> Result<Profile> {
@@ -228,9 +232,7 @@ fn print(
     }
     lines.extend(report.lines());
     if is_cut {
-        lines.push(format!(
-            "Each table has its first {max} rows. --max shows more."
-        ));
+        lines.push("Some tables have more rows, which --max shows.".to_owned());
     }
     console::print_lines(lines)
 }

@@ -9,8 +9,11 @@ const INSTANCE_ID: usize = 2;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Meaning {
     Sample,
+    CollectionTrigger,
     CollectionStart,
+    CollectionEnd,
     SuspensionStart,
+    ThreadsStopped,
     SuspensionEnd,
     AllocationTick,
     AllocationSample,
@@ -36,9 +39,12 @@ impl Meaning {
         match (provider, id) {
             (Self::SAMPLER, 0) => Self::Sample,
             (Self::RUNTIME, 1) => Self::CollectionStart,
+            (Self::RUNTIME, 2) => Self::CollectionEnd,
             (Self::RUNTIME, 3) => Self::SuspensionEnd,
+            (Self::RUNTIME, 8) => Self::ThreadsStopped,
             (Self::RUNTIME, 9) => Self::SuspensionStart,
             (Self::RUNTIME, 10) => Self::AllocationTick,
+            (Self::RUNTIME, 35) => Self::CollectionTrigger,
             (Self::RUNTIME, 55) => Self::PoolAdjustment,
             (Self::RUNTIME, 80) => Self::Exception,
             (Self::RUNTIME, 81) => Self::ContentionStart,
@@ -58,6 +64,45 @@ impl Meaning {
             self,
             Self::Method | Self::MapAfterMethod | Self::MapBeforeMethod | Self::Module
         )
+    }
+}
+
+/// What a sample's thread was doing when it was asked to stop. The runtime's payload has the first of these, and we keep
+/// the others in a byte after it.
+#[derive(Clone, Copy)]
+pub struct SampleMarks {
+    /// If it was not in managed code, it may have worked or waited.
+    pub is_managed: bool,
+    /// It was slow to stop.
+    pub is_late: bool,
+    /// Its runtime calls every sample native, so it may have been in managed code after all.
+    pub is_unsure: bool,
+}
+
+impl SampleMarks {
+    const NATIVE: u8 = 1;
+    const MANAGED: u8 = 2;
+    const LATE: u8 = 1;
+    const UNSURE: u8 = 2;
+
+    #[inline]
+    pub fn of(payload: &[u8]) -> Self {
+        let own = payload.get(size_of::<u32>()).copied().unwrap_or_default();
+        Self {
+            is_managed: payload.first() == Some(&Self::MANAGED),
+            is_late: own & Self::LATE != 0,
+            is_unsure: own & Self::UNSURE != 0,
+        }
+    }
+
+    pub fn payload(self) -> &'static [u8] {
+        match (self.is_managed, self.is_unsure, self.is_late) {
+            (true, _, false) => &[Self::MANAGED, 0, 0, 0, 0],
+            (true, _, true) => &[Self::MANAGED, 0, 0, 0, Self::LATE],
+            (false, false, _) => &[Self::NATIVE, 0, 0, 0, 0],
+            (false, true, false) => &[Self::NATIVE, 0, 0, 0, Self::UNSURE],
+            (false, true, true) => &[Self::NATIVE, 0, 0, 0, Self::UNSURE | Self::LATE],
+        }
     }
 }
 
@@ -156,7 +201,10 @@ impl<'data> RuntimeEvent<'data> {
             Meaning::MapAfterMethod => Self::MapAfterMethod(native_map(fields)?),
             Meaning::MapBeforeMethod => Self::MapBeforeMethod(native_map(fields)?),
             Meaning::Module => Self::Module(module(fields)?),
-            Meaning::Other => Self::Other,
+            Meaning::ThreadsStopped
+            | Meaning::CollectionTrigger
+            | Meaning::CollectionEnd
+            | Meaning::Other => Self::Other,
         })
     }
 }

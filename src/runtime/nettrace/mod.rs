@@ -12,7 +12,9 @@ mod tables;
 mod writer;
 
 pub use error::Error;
-pub use events::{Allocation, Meaning, MethodCode, ModuleFile, NativeMap, RuntimeEvent};
+pub use events::{
+    Allocation, Meaning, MethodCode, ModuleFile, NativeMap, RuntimeEvent, SampleMarks,
+};
 pub use fields::Utf16;
 pub use header::Header;
 pub use reader::{Event, Reader};

@@ -14,6 +14,7 @@ mod reading;
 mod report;
 mod rows;
 mod samples;
+mod sharing;
 pub mod speedscope;
 mod symbols;
 mod tally;

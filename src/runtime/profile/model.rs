@@ -23,8 +23,10 @@ pub struct Profile {
     pub time: Vec<Weighted>,
     /// How many samples have found a thread at work.
     pub working_samples: u64,
-    /// The CPU time of the threads that run no managed code, in milliseconds.
-    pub other_cpu: f64,
+    /// The part of `time` at which a thread has stopped late, and that belongs to the code before.
+    pub late: Vec<Weighted>,
+    /// The CPU time of the threads that run no managed code, in milliseconds, if that is known.
+    pub other_cpu: Option<f64>,
     /// The amounts are the average numbers of threads that wait so.
     pub waits: Vec<Weighted>,
     /// The amounts are bytes, and the labels are types.

@@ -33,8 +33,33 @@ fn without_generics(name: &str) -> String {
     parts.join("+")
 }
 
+/// What a thread is doing if a method is its innermost.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Site {
+    Wait,
+    /// It is most likely in native code, where it may work or be blocked.
+    NativeCall,
+    Other,
+}
+
+pub fn site(type_name: &str, name: &str) -> Site {
+    const CALLERS: [&str; 4] = [
+        "Interop",
+        "System.Net.Sockets.",
+        "System.IO.RandomAccess",
+        "System.ConsolePal",
+    ];
+    if is_wait(type_name, name) {
+        Site::Wait
+    } else if CALLERS.iter().any(|caller| type_name.starts_with(caller)) {
+        Site::NativeCall
+    } else {
+        Site::Other
+    }
+}
+
 /// Whether a method is one of the framework's in which a thread waits. Spinning is work.
-pub fn is_wait(type_name: &str, name: &str) -> bool {
+fn is_wait(type_name: &str, name: &str) -> bool {
     const OWNERS: [&str; 3] = [
         "System.Threading.",
         "Interop",

@@ -51,18 +51,21 @@ pub fn read(events: impl Read, times: Option<Box<dyn BufRead + '_>>) -> Result<P
 
     let mut tables = Tables::default();
     let mut tally = Tally::new(&header, Samples::new(&header, times));
-    match reader.read(&mut tables, |tables, event| tally.add(tables, event)) {
-        Err(nettrace::Error::Cut) => heading.notes.push(
-            "The file is cut short, so this is only a part of the recording, and names may be missing.".to_owned(),
-        ),
-        other => other?,
-    }
+    let is_cut = match reader.read(&mut tables, |tables, event| tally.add(tables, event)) {
+        Err(nettrace::Error::Cut) => true,
+        other => other.map(|()| false)?,
+    };
     tally.close();
     if heading.seconds <= 0.0 {
         heading.seconds = header.seconds(tally.last_ticks - header.start_ticks);
     }
     let mut profile = assemble(&header, &heading, &tables, tally).context(TIMES)?;
     profile.lost_events = reader.lost_events();
+    if is_cut {
+        let note = "The file is cut short, so this is only a part of the recording, and names may be missing.";
+        profile.notes.insert(0, note.to_owned());
+        profile.other_cpu = None;
+    }
     Ok(profile)
 }
 
@@ -95,6 +98,34 @@ impl Namer<'_> {
         weighted.collect()
     }
 
+    /// The milliseconds of each stack, and those of its late samples. CPU time is scaled from the sampled windows to
+    /// all that the threads have had.
+    fn times(&mut self, totals: &SampleTotals, seconds: f64) -> (Vec<Weighted>, Vec<Weighted>) {
+        let stacks = (0..).zip(&totals.stacks);
+        let Some(cpu) = &totals.cpu else {
+            let round = seconds * 1e3 / totals.rounds.max(1) as f64;
+            let amounts = stacks.map(|(stack, time)| (stack, time.working_samples as f64 * round));
+            return (self.each(amounts), Vec::new());
+        };
+        let assigned: f64 = totals.stacks.iter().map(|time| time.cpu).sum();
+        let unseen = if assigned == 0.0 { 1.0 } else { cpu.unseen };
+        let scale = cpu.managed as f64 / 1e3 / (assigned + unseen);
+        let mut time = self.each(
+            stacks
+                .clone()
+                .map(|(stack, time)| (stack, time.cpu * scale)),
+        );
+        if unseen * scale > 0.0 {
+            time.push(Weighted {
+                frames: vec![self.symbols.unseen_frame()],
+                label: None,
+                amount: unseen * scale,
+            });
+        }
+        let late = self.each(stacks.map(|(stack, time)| (stack, time.late_cpu * scale)));
+        (time, late)
+    }
+
     fn each_of_type(&mut self, amounts: &ByType) -> Vec<Weighted> {
         let mut entries: Vec<_> = amounts.entries().collect();
         entries.sort_by(|a, b| (&a.0, a.1).cmp(&(&b.0, b.1)));
@@ -122,7 +153,7 @@ fn assemble(
         has_cut_stacks: false,
     };
     let rounds = totals.rounds.max(1) as f64;
-    let time = namer.each((0..).zip(milliseconds_by_stack(&totals, heading.seconds)));
+    let (time, late) = namer.times(&totals, heading.seconds);
     let waiting = totals
         .stacks
         .iter()
@@ -146,6 +177,10 @@ fn assemble(
             "Some stacks are deeper than {MAX_FRAMES} frames, and lack their outermost callers."
         ));
     }
+    if tally.allocation_samples.is_empty() && allocations.len() > 1 {
+        let note = "This runtime samples allocations at fixed distances. Where lines allocate in strict turns, one may get the others' bytes.";
+        notes.push(note.to_owned());
+    }
     if tally.malformed_events > 0 {
         notes.push(format!(
             "{} events could not be read.",
@@ -157,12 +192,13 @@ fn assemble(
         processors: header.processors,
         seconds: heading.seconds,
         is_whole_run: heading.is_whole_run,
-        clock: totals.cpu.map_or(Clock::Wall, |_| Clock::Cpu),
+        clock: totals.cpu.as_ref().map_or(Clock::Wall, |_| Clock::Cpu),
         methods: namer.symbols.methods,
         frames: namer.symbols.frames,
         time,
         working_samples: totals.stacks.iter().map(|time| time.working_samples).sum(),
-        other_cpu: totals.cpu.map_or(0.0, |(_, other)| other as f64 / 1e3),
+        late,
+        other_cpu: totals.cpu.map(|cpu| cpu.other as f64 / 1e3),
         waits,
         allocations,
         contention,
@@ -175,20 +211,6 @@ fn assemble(
     let is_first_throw = |stack: &Weighted| !is_rethrow(&profile, stack);
     profile.exceptions = exceptions.into_iter().filter(is_first_throw).collect();
     Ok(profile)
-}
-
-/// The time of each stack. CPU time is scaled from the sampled windows to all that the sampled threads have had.
-fn milliseconds_by_stack(totals: &SampleTotals, seconds: f64) -> Vec<f64> {
-    let stacks = totals.stacks.iter();
-    let Some((whole, _)) = totals.cpu else {
-        let round = seconds * 1e3 / totals.rounds.max(1) as f64;
-        return stacks
-            .map(|time| time.working_samples as f64 * round)
-            .collect();
-    };
-    let assigned: f64 = stacks.clone().map(|time| time.cpu).sum();
-    let scale = whole as f64 / 1e3 / assigned.max(1.0);
-    stacks.map(|time| time.cpu * scale).collect()
 }
 
 /// Whether an exception was only passed on, as by each `await` that it crosses.

@@ -21,7 +21,8 @@ pub struct Report {
     pub seconds: f64,
     pub clock: Clock,
     pub time_ms: f64,
-    pub other_cpu_ms: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other_cpu_ms: Option<f64>,
     pub samples: u64,
     pub own_time: Vec<Row>,
     pub total_time: Vec<Row>,
@@ -55,7 +56,7 @@ impl Report {
             seconds: (profile.seconds * 1e3).round() / 1e3,
             clock: profile.clock,
             time_ms: rounded(total(&profile.time)),
-            other_cpu_ms: rounded(profile.other_cpu),
+            other_cpu_ms: profile.other_cpu.map(rounded),
             samples: profile.working_samples,
             own_time: rows::by_charged_method(profile, &profile.time),
             total_time: rows::by_method_on_stack(profile),
@@ -72,6 +73,7 @@ impl Report {
             lost_events: profile.lost_events,
             notes: notes(profile),
         };
+        report.contention.retain(|row| row.amount >= 0.5);
         report.waits.retain(|row| row.amount > 0.0);
         report.blocked_workers.retain(|row| row.amount > 0.0);
         report.verdict = verdict::of(profile, &report.facts());

@@ -1,56 +1,51 @@
-//! Weighs the sampler's stacks by the CPU time that their threads have had.
+//! Puts the sampler's stacks into the windows of the threads' CPU times, and adds them up.
 //!
-//! The sampler takes every thread's stack, whether it works or waits. So the time that a thread has had in a window of a
-//! few milliseconds is shared among its samples of that window, less those that are in a known wait. If all are, that
-//! time goes to the thread's next samples at work. Each sample's share follows the time since the one before it, since
-//! code that is slow to stop, and a collection, hold the sampler up.
+//! The sampler takes every thread's stack in each round, whether the thread works or waits.
 
 use anyhow::Result;
 use foldhash::HashMap;
 
 use super::code_map::CodeMap;
-use super::names;
-use super::thread_times::{ThreadTimes, Window};
-use crate::runtime::nettrace::{Header, StackId, Tables};
-
-/// A thread that has had less than this share of a window is waiting, whatever its stack says.
-const IDLE_SHARE: f64 = 0.02;
-
-/// What the samples of one stack add up to.
-#[derive(Clone, Copy, Default)]
-pub struct StackTime {
-    pub working_samples: u64,
-    pub waiting_samples: u64,
-    /// The CPU time in microseconds, before it is scaled to the threads' whole time.
-    pub cpu: f64,
-    /// Whether it ends in a known wait, once that has been looked up.
-    is_wait: Option<bool>,
-}
+use super::names::{self, Site};
+use super::sharing::{Account, Candidate, StackTime};
+use super::thread_times::{ThreadTimes, Used, Window};
+use crate::runtime::nettrace::{Event, Header, SampleMarks, Tables};
 
 #[derive(Default)]
 struct Thread {
-    samples: u64,
+    /// The number of the last round that has had a sample of it.
+    last_round: u64,
     /// Its CPU time in all windows, in microseconds.
     cpu: u64,
-    /// The CPU time that no sample has got yet.
-    unassigned: f64,
-    /// The time of its last sample.
-    last_ticks: u64,
-    /// Its samples in the current window that are in no known wait, each with the ticks that it stands for.
-    candidates: Vec<(StackId, f64)>,
+    /// Whether its clock is being read, as that of a thread that has ended or has just begun is not.
+    is_measured: bool,
+    account: Account,
+}
+
+/// One pass of the sampler through the threads.
+#[derive(Default)]
+struct Round {
+    number: u64,
+    /// The time of its latest sample.
+    ticks: u64,
+    /// The microseconds for which the threads were let run before it.
+    free_time: f64,
 }
 
 pub struct Samples<'a> {
     header: Header,
     times: Option<ThreadTimes<'a>>,
-    /// The window that the latest sample lies in or before, with its bounds in ticks.
-    window: Option<(Window, u64, u64)>,
-    /// When the sampler's last rest has ended.
-    burst_start: u64,
+    /// The window that the latest sample lies in or before, with its end in ticks.
+    window: Option<(Window, u64)>,
+    /// The weight of the last window in which the sampler has run.
+    weight: f64,
+    round: Round,
     /// Why the times could not be read to their end.
     failure: Option<anyhow::Error>,
     stacks: Vec<StackTime>,
     threads: HashMap<u64, Thread>,
+    /// The CPU time of the whole process, with that of the threads that have ended, in microseconds.
+    process_cpu: u64,
 }
 
 /// All that the samples have shown.
@@ -59,9 +54,17 @@ pub struct SampleTotals {
     pub stacks: Vec<StackTime>,
     /// How often the sampler has gone through the threads.
     pub rounds: u64,
-    /// The CPU time of the threads that were sampled, and that of the others, in microseconds.
     /// There is none without the threads' times.
-    pub cpu: Option<(u64, u64)>,
+    pub cpu: Option<CpuTotals>,
+}
+
+/// These are in microseconds.
+pub struct CpuTotals {
+    /// The time of the threads that run managed code.
+    pub managed: u64,
+    pub other: u64,
+    /// The time in the sampled windows that no sample has got, weighted as that of the stacks is.
+    pub unseen: f64,
 }
 
 impl<'a> Samples<'a> {
@@ -70,10 +73,15 @@ impl<'a> Samples<'a> {
             header: header.clone(),
             times,
             window: None,
-            burst_start: header.start_ticks,
+            weight: 1.0,
+            round: Round {
+                ticks: header.start_ticks,
+                ..Round::default()
+            },
             failure: None,
             stacks: Vec::new(),
             threads: HashMap::default(),
+            process_cpu: 0,
         };
         samples.next_window();
         if samples.window.is_none() {
@@ -84,95 +92,105 @@ impl<'a> Samples<'a> {
 
     /// A recording that has the threads' times tells of its code before its first sample.
     #[inline]
-    pub fn add(
-        &mut self,
-        thread: u64,
-        ticks: u64,
-        stack: StackId,
-        tables: &Tables,
-        code: &CodeMap,
-    ) {
-        let index = stack as usize;
+    pub fn add(&mut self, sample: &Event<'_>, tables: &Tables, code: &CodeMap) {
+        let index = sample.stack as usize;
         if index >= self.stacks.len() {
             self.stacks.resize(index + 1, StackTime::default());
-        }
-        if self.times.is_none() {
-            self.stacks[index].working_samples += 1;
-            self.threads.entry(thread).or_default().samples += 1;
-            return;
         }
         while self
             .window
             .as_ref()
-            .is_some_and(|&(_, _, end)| ticks >= end)
+            .is_some_and(|&(_, end)| sample.ticks >= end)
         {
             self.next_window();
         }
-        let is_sampled =
-            |(window, start, _): &(Window, u64, u64)| window.weight > 0.0 && ticks >= *start;
-        if !self.window.as_ref().is_some_and(is_sampled) {
+        let thread = self.threads.entry(sample.thread).or_default();
+        if thread.last_round == self.round.number {
+            self.round.number += 1;
+            self.round.free_time = 1e6
+                * self
+                    .header
+                    .seconds(sample.ticks.saturating_sub(self.round.ticks));
+        }
+        thread.last_round = self.round.number;
+        self.round.ticks = self.round.ticks.max(sample.ticks);
+
+        let time = &mut self.stacks[index];
+        if self.times.is_none() {
+            time.working_samples += 1;
             return;
         }
-        let thread = self.threads.entry(thread).or_default();
-        thread.samples += 1;
-        let since = std::mem::replace(&mut thread.last_ticks, ticks).max(self.burst_start);
-        let time = &mut self.stacks[index];
-        let look_up = || is_wait(tables.addresses(stack, self.header.pointer_size), code);
-        if *time.is_wait.get_or_insert_with(look_up) {
+        let marks = SampleMarks::of(sample.payload);
+        let look_up = || {
+            site_of(
+                tables.addresses(sample.stack, self.header.pointer_size),
+                code,
+            )
+        };
+        let site = *time.site.get_or_insert_with(look_up);
+        if !marks.is_managed && site == Site::Wait {
             time.waiting_samples += 1;
-        } else {
-            thread
-                .candidates
-                .push((stack, ticks.saturating_sub(since).max(1) as f64));
+            return;
         }
+        thread.account.add(Candidate {
+            stack: sample.stack,
+            is_native: !marks.is_managed && time.judge_native(marks.is_unsure, site),
+            is_late: marks.is_late,
+            time: self.round.free_time,
+        });
     }
 
     /// Shares out the current window's time, and goes on to the next window.
     fn next_window(&mut self) {
-        if let Some((window, _, end)) = self.window.take() {
+        if let Some((window, end)) = self.window.take() {
             self.share_out(&window);
+            // A round stands for no part of the rest before it.
             if window.weight <= 0.0 {
-                self.burst_start = end;
+                self.round.ticks = self.round.ticks.max(end);
             }
         }
         let Some(times) = &mut self.times else {
             return;
         };
+        let with_end = |window: Window| {
+            let end = self.header.ticks_at(window.end);
+            (window, end)
+        };
         match times.next_window() {
-            Ok(next) => {
-                self.window = next.map(|window| {
-                    let (start, end) = (
-                        self.header.ticks_at(window.start),
-                        self.header.ticks_at(window.end),
-                    );
-                    (window, start, end)
-                });
-            }
+            Ok(next) => self.window = next.map(with_end),
             Err(cause) => self.failure = Some(cause),
         }
     }
 
     fn share_out(&mut self, window: &Window) {
-        let idle_limit = window.end.saturating_sub(window.start) as f64 * IDLE_SHARE;
-        for &(id, micros) in &window.threads {
+        let is_rest = window.weight <= 0.0;
+        if !is_rest {
+            self.weight = window.weight;
+        }
+        self.process_cpu = self.process_cpu.saturating_add(window.process);
+        for &Used(id, running, queued) in &window.threads {
             let thread = self.threads.entry(id).or_default();
-            thread.cpu = thread.cpu.saturating_add(micros);
-            thread.unassigned += micros as f64 * window.weight;
-            if micros as f64 >= idle_limit && !thread.candidates.is_empty() {
-                let all_ticks: f64 = thread.candidates.iter().map(|&(_, ticks)| ticks).sum();
-                let per_tick = std::mem::take(&mut thread.unassigned) / all_ticks;
-                for (stack, ticks) in thread.candidates.drain(..) {
-                    self.stacks[stack as usize].cpu += per_tick * ticks;
-                    self.stacks[stack as usize].working_samples += 1;
-                }
+            thread.cpu = thread.cpu.saturating_add(running);
+            thread.is_measured = true;
+            if !is_rest {
+                thread
+                    .account
+                    .settle(running as f64, queued as f64, self.weight, &mut self.stacks);
             }
         }
-        for (stack, _) in self
-            .threads
-            .values_mut()
-            .flat_map(|thread| thread.candidates.drain(..))
-        {
-            self.stacks[stack as usize].waiting_samples += 1;
+        for id in &window.ended {
+            self.threads.entry(*id).or_default().is_measured = false;
+        }
+        for thread in self.threads.values_mut() {
+            if is_rest {
+                thread.account.settle_rest(self.weight, &mut self.stacks);
+            } else if thread.is_measured {
+                thread.account.settle_idle(&mut self.stacks);
+            } else {
+                thread
+                    .account
+                    .settle_unmeasured(self.weight, &mut self.stacks);
+            }
         }
     }
 
@@ -185,36 +203,53 @@ impl<'a> Samples<'a> {
         }
         if self.times.is_none() {
             for (stack, time) in (0..).zip(&mut self.stacks) {
-                if time.working_samples > 0
-                    && is_wait(tables.addresses(stack, self.header.pointer_size), code)
-                {
+                let addresses = tables.addresses(stack, self.header.pointer_size);
+                if time.working_samples > 0 && site_of(addresses, code) == Site::Wait {
                     time.waiting_samples = std::mem::take(&mut time.working_samples);
                 }
             }
         }
-        let cpu_of = |is_sampled: bool| {
-            let threads = self
-                .threads
-                .values()
-                .filter(|thread| (thread.samples > 0) == is_sampled);
-            threads.fold(0, |sum, thread| thread.cpu.saturating_add(sum))
-        };
         Ok(SampleTotals {
-            rounds: self
-                .threads
-                .values()
-                .map(|thread| thread.samples)
-                .max()
-                .unwrap_or(0),
-            cpu: self.times.is_some().then(|| (cpu_of(true), cpu_of(false))),
+            rounds: self.round.number,
+            cpu: self.times.is_some().then(|| self.cpu_totals()),
             stacks: self.stacks,
         })
     }
+
+    fn cpu_totals(&self) -> CpuTotals {
+        let (sampled, others): (Vec<_>, Vec<_>) = self
+            .threads
+            .values()
+            .partition(|thread| thread.last_round > 0);
+        let sum = |threads: &[&Thread]| {
+            threads
+                .iter()
+                .fold(0, |sum, thread| thread.cpu.saturating_add(sum))
+        };
+        let other = sum(&others);
+        let unseen: f64 = sampled
+            .iter()
+            .map(|thread| thread.account.unassigned())
+            .sum();
+        CpuTotals {
+            managed: sum(&sampled).max(self.process_cpu.saturating_sub(other)),
+            other,
+            unseen: unseen * self.weight,
+        }
+    }
 }
 
-/// Whether the innermost method of a stack, past any stubs, is a known wait.
-fn is_wait(addresses: impl Iterator<Item = u64>, code: &CodeMap) -> bool {
-    let mut bodies = addresses.map_while(|address| Some(code.find(address)?.0));
-    let innermost = bodies.find(|body| !names::is_stub(&body.name));
-    innermost.is_some_and(|body| names::is_wait(&body.type_name, &body.name))
+/// What the innermost methods of a stack say of it.
+fn site_of(addresses: impl Iterator<Item = u64>, code: &CodeMap) -> Site {
+    let mut is_under_stub = false;
+    for body in addresses.map_while(|address| Some(code.find(address)?.0)) {
+        if !names::is_stub(&body.name) {
+            return match names::site(&body.type_name, &body.name) {
+                Site::Other if is_under_stub => Site::NativeCall,
+                site => site,
+            };
+        }
+        is_under_stub |= body.name.contains("PInvoke");
+    }
+    Site::Other
 }

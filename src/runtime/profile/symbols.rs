@@ -95,6 +95,11 @@ impl<'a> Symbols<'a> {
         frames
     }
 
+    /// The frame that stands for CPU time during which no sample has found its thread at work.
+    pub fn unseen_frame(&mut self) -> usize {
+        self.add_frame("(code that no sample has seen)".to_owned(), false, None)
+    }
+
     fn frame_at(&mut self, address: u64) -> Option<usize> {
         if let Some(&known) = self.frames_by_address.get(&address) {
             return known;

@@ -79,8 +79,7 @@ impl<'a> Tally<'a> {
         match event.meaning {
             Meaning::Sample => {
                 self.last_ticks = self.last_ticks.max(event.ticks);
-                self.samples
-                    .add(event.thread, event.ticks, event.stack, tables, &self.code);
+                self.samples.add(&event, tables, &self.code);
             }
             Meaning::Other => {}
             _ => self.add_other(event),

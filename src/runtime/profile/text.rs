@@ -127,12 +127,15 @@ impl Report {
 
     /// What was recorded.
     fn extent(&self) -> String {
-        let other_cores = self.other_cpu_ms / 1e3 / self.seconds.max(f64::EPSILON);
-        let others = match self.clock {
-            Clock::Cpu => format!(
-                " The runtime's own threads took {other_cores:.2} cores, this recording included."
-            ),
-            Clock::Wall => " It shows wall time.".to_owned(),
+        let others = match (self.clock, self.other_cpu_ms) {
+            (Clock::Wall, _) => " It shows wall time.".to_owned(),
+            (Clock::Cpu, None) => String::new(),
+            (Clock::Cpu, Some(milliseconds)) => {
+                let cores = milliseconds / 1e3 / self.seconds.max(f64::EPSILON);
+                format!(
+                    " The runtime's own threads took {cores:.2} cores, this recording included."
+                )
+            }
         };
         format!(
             "Process {} over {:.1} s: {} at work, {} lost.{others}",

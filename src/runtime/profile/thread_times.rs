@@ -24,6 +24,7 @@ pub struct Heading {
     /// The first timestamp of the recording that it belongs to.
     pub start_ticks: u64,
     pub seconds: f64,
+    pub window_count: u64,
     /// Whether the recording has the program's run from its start to its end.
     pub is_whole_run: bool,
     /// The process's program, which holds its assemblies if it is a single file.
@@ -42,13 +43,21 @@ pub struct Window {
     pub end: i64,
     /// How much of the recording each moment of it stands for. It is 0 while the sampler rests, and above 1 in a burst.
     pub weight: f64,
-    /// Each thread that has run, with its microseconds on a processor.
-    pub threads: Vec<(u64, u64)>,
+    /// The microseconds of all threads, with those that have ended. It is 0 where the system does not tell.
+    pub process: u64,
+    /// The first window has every thread, and the others those that have run.
+    pub threads: Vec<Used>,
+    pub ended: Vec<u64>,
 }
+
+/// A thread's id, its microseconds on a processor, and those in the queue for one.
+#[derive(Serialize, Deserialize)]
+pub struct Used(pub u64, pub u64, pub u64);
 
 pub struct ThreadTimes<'a> {
     pub heading: Heading,
     lines: Lines<Box<dyn BufRead + 'a>>,
+    windows_read: u64,
 }
 
 impl<'a> ThreadTimes<'a> {
@@ -61,13 +70,22 @@ impl<'a> ThreadTimes<'a> {
             "it has the version {}, and only {VERSION} can be read",
             heading.version
         );
-        Ok(Self { heading, lines })
+        Ok(Self {
+            heading,
+            lines,
+            windows_read: 0,
+        })
     }
 
     pub fn next_window(&mut self) -> Result<Option<Window>> {
         let Some(line) = self.lines.next() else {
+            ensure!(
+                self.windows_read >= self.heading.window_count,
+                "it is cut short"
+            );
             return Ok(None);
         };
-        serde_json::from_str(&line?).context("it is damaged")
+        self.windows_read += 1;
+        serde_json::from_str(&line?).context("it is cut short or damaged")
     }
 }

@@ -1,7 +1,7 @@
 //! Says in a few sentences what a profile shows, the gravest first.
 
 use super::model::{Clock, Profile, total};
-use super::rows::Row;
+use super::rows::{self, Row};
 use crate::support::text::{count, grouped, size};
 
 /// The least that is worth a sentence: cores at work, bytes allocated in a second, the share of the time that
@@ -11,6 +11,17 @@ const HIGH_ALLOCATION: f64 = 50.0 * 1024.0 * 1024.0;
 const HIGH_PAUSE_SHARE: f64 = 0.05;
 const CONTENDING_THREADS: f64 = 0.05;
 const MANY_EXCEPTIONS: f64 = 20.0;
+
+/// If this share of the time is from late samples, the verdict warns of that.
+const MUCH_LATE: f64 = 0.1;
+/// The types in whose methods a thread waits to enter a lock.
+const LOCKS: [&str; 5] = [
+    "Monitor.Enter",
+    "Lock.",
+    "SemaphoreSlim.",
+    "ReaderWriterLockSlim.",
+    "SpinLock.",
+];
 
 /// The tables that a verdict draws on.
 pub struct Tables<'a> {
@@ -25,9 +36,11 @@ pub struct Tables<'a> {
 pub fn of(profile: &Profile, tables: &Tables<'_>) -> Vec<String> {
     let findings = [
         starvation(profile, tables),
-        contention(profile, tables),
+        contention(profile, tables).or_else(|| lock_wait(tables)),
         time(profile, tables),
+        lateness(profile),
         allocation(profile, tables),
+        pauses(profile),
         exceptions(profile, tables),
     ];
     let findings: Vec<_> = findings.into_iter().flatten().collect();
@@ -89,6 +102,38 @@ fn contention(profile: &Profile, tables: &Tables<'_>) -> Option<String> {
     })
 }
 
+/// The runtime tells of no contention that began before the recording, or that is for a semaphore.
+fn lock_wait(tables: &Tables<'_>) -> Option<String> {
+    let is_lock = |row: &&Row| {
+        let callee = row
+            .mostly
+            .as_deref()
+            .and_then(|name| name.strip_prefix("System.Threading."));
+        callee.is_some_and(|callee| LOCKS.iter().any(|lock| callee.starts_with(lock)))
+    };
+    let top = tables.waits.iter().find(is_lock)?;
+    Some(format!(
+        "On average {:.1} threads wait in {}{}.",
+        top.amount,
+        place(top),
+        mostly(top, "on")
+    ))
+}
+
+fn lateness(profile: &Profile) -> Option<String> {
+    let lines = rows::by_charged_line(profile, profile.late.iter());
+    let top = lines.first()?;
+    let share = total(&profile.late) / total(&profile.time);
+    (share >= MUCH_LATE).then(|| {
+        format!(
+            "But {:.0}% of the time is misplaced, most of it in {}. It belongs to code that runs just before, and that \
+             the sampler cannot stop, such as a loop of Math calls.",
+            100.0 * share,
+            place(top)
+        )
+    })
+}
+
 fn time(profile: &Profile, tables: &Tables<'_>) -> Option<String> {
     let top = tables.own_time.first()?;
     let cores = per_second(profile, total(&profile.time)) / 1e3;
@@ -110,20 +155,26 @@ fn time(profile: &Profile, tables: &Tables<'_>) -> Option<String> {
 fn allocation(profile: &Profile, tables: &Tables<'_>) -> Option<String> {
     let top = tables.allocations.first()?;
     let rate = per_second(profile, total(&profile.allocations));
-    let collections: u64 = profile.collections.iter().map(|each| each.count).sum();
-    let paused = per_second(
-        profile,
-        profile.collections.iter().map(|each| each.pause_ms).sum(),
-    ) / 1e3;
-    (rate >= HIGH_ALLOCATION || paused >= HIGH_PAUSE_SHARE).then(|| {
+    (rate >= HIGH_ALLOCATION).then(|| {
         format!(
-            "It allocates {} a second, {:.0}% of that in {}{}. Its {} collections pause it for {:.1}% of the time.",
+            "It allocates {} a second, {:.0}% of that in {}{}.",
             size(rate as u64),
             top.percent,
             place(top),
-            mostly(top, "as"),
-            grouped(collections),
-            100.0 * paused
+            mostly(top, "as")
+        )
+    })
+}
+
+fn pauses(profile: &Profile) -> Option<String> {
+    let collections: u64 = profile.collections.iter().map(|each| each.count).sum();
+    let milliseconds = profile.collections.iter().map(|each| each.pause_ms).sum();
+    let share = per_second(profile, milliseconds) / 1e3;
+    (share >= HIGH_PAUSE_SHARE).then(|| {
+        let collections = count(collections as usize, "collection");
+        format!(
+            "It is paused for {:.0}% of the time, by {collections}.",
+            100.0 * share
         )
     })
 }

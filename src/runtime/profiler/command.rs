@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::{Child, ExitStatus};
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -16,8 +16,8 @@ use crate::runtime::session::{Arrival, Port};
 use crate::support::sync::Cancel;
 
 const POLL: Duration = Duration::from_millis(20);
-/// How long a program whose events have ended may take to exit.
-const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a command may take to exit, once its program has ended or has been asked to.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A command that is running. It is ended when this is dropped.
 pub struct Command {
@@ -29,8 +29,12 @@ pub struct Command {
 
 impl Command {
     /// Starts a command with our input, and with our standard error for both of its outputs.
-    /// The first .NET process that it starts is recorded.
-    pub fn start(words: &[String], cancel: &Cancel) -> Result<(Self, Recorder)> {
+    /// The first .NET process that it starts is recorded, if that comes within `patience`.
+    pub fn start(
+        words: &[String],
+        patience: Duration,
+        cancel: &Cancel,
+    ) -> Result<(Self, Recorder)> {
         let (arrived, arrivals) = channel();
         // Once nobody listens, an arrival is dropped, and that lets its process go on.
         let port = Port::open(move |arrival| drop(arrived.send(arrival)))?;
@@ -47,13 +51,19 @@ impl Command {
             recorded: None,
             _port: port,
         };
-        let arrival = command.first_arrival(&arrivals, cancel)?;
+        let arrival = command.first_arrival(&arrivals, patience, cancel)?;
         command.recorded = Some(arrival.pid);
         let recorder = Recorder::start_held(arrival.pid).context("cannot profile the program")?;
         Ok((command, recorder))
     }
 
-    fn first_arrival(&mut self, arrivals: &Receiver<Arrival>, cancel: &Cancel) -> Result<Arrival> {
+    fn first_arrival(
+        &mut self,
+        arrivals: &Receiver<Arrival>,
+        patience: Duration,
+        cancel: &Cancel,
+    ) -> Result<Arrival> {
+        let start = Instant::now();
         loop {
             if let Ok(arrival) = arrivals.recv_timeout(POLL) {
                 return Ok(arrival);
@@ -64,17 +74,29 @@ impl Command {
                 );
             }
             ensure!(
-                !cancel.is_cancelled(),
+                !cancel.is_cancelled() && start.elapsed() < patience,
                 "the command has started no .NET runtime that has diagnostics on"
             );
         }
     }
 
-    /// Gives how the command has ended. If its program has not ended, or it does not follow in a moment, it is ended.
+    /// Gives how the command has ended by itself. A program that still runs is asked to end, and is killed if it does not.
     pub fn finish(mut self, has_program_ended: bool) -> Option<ExitStatus> {
-        if !has_program_ended {
-            return None;
+        if has_program_ended {
+            return self.wait_briefly();
         }
+        let process = platform::identify(self.recorded?).ok()?;
+        if platform::ask_to_end(process) {
+            self.wait_briefly();
+            // A runtime that the signal has ended leaves its sockets behind.
+            if !platform::is_alive(process) {
+                platform::remove_leftovers(process, &platform::own_temporary_folder());
+            }
+        }
+        None
+    }
+
+    fn wait_briefly(&mut self) -> Option<ExitStatus> {
         for _ in 0..EXIT_TIMEOUT.div_duration_f32(POLL) as u32 {
             if let Ok(Some(status)) = self.child.try_wait() {
                 return Some(status);
@@ -108,7 +130,8 @@ fn resolve(words: &[String]) -> Result<Start> {
     let is_dll = path
         .extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("dll"));
-    if is_project(path) || is_dll || (path.is_dir() && program.contains(std::path::is_separator)) {
+    let is_host = path.file_stem().is_some_and(|name| name == "dotnet");
+    if is_project(path) || is_dll || (path.is_dir() && !is_host) {
         let request = Request {
             program: path.into(),
             arguments: (!arguments.is_empty()).then(|| arguments.to_vec()),
@@ -118,13 +141,16 @@ fn resolve(words: &[String]) -> Result<Start> {
         };
         return request.resolve();
     }
-    if path.file_stem().is_some_and(|name| name == "dotnet")
-        && let Some(verb) = arguments
-            .first()
-            .filter(|verb| ["run", "test", "watch"].contains(&verb.as_str()))
+    // The host passes on to the SDK whatever is not its own option or a file.
+    let is_for_sdk = |first: &&String| {
+        *first != "exec" && !first.starts_with('-') && !Path::new(first).is_file()
+    };
+    if let Some(first) = arguments
+        .first()
+        .filter(|first| is_host && is_for_sdk(first))
     {
         bail!(
-            "`dotnet {verb}` would have the SDK profiled, and not your program. Build it, and name its project or its DLL"
+            "`{first}` is no file, so `dotnet {first}` would have the SDK profiled, and not your program. Build it, and name its project or its DLL"
         );
     }
     Ok(Start {

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::late_samples::Sightings;
+use super::correction::Corrector;
+use super::sightings::SightingWriter;
 use crate::runtime::clr::platform;
 use crate::runtime::nettrace::{self, Event, Meaning, Reader, Tables, Writer};
 use crate::runtime::profile::thread_times::{self, Heading};
@@ -71,18 +72,18 @@ impl Streams {
             lost_events: 0,
         };
         merge.add_streams(&self.code, &mut |event| Ok(event.meaning.is_about_code()))?;
-        let mut sightings = Sightings::new(scratch_file()?);
+        let mut sightings = SightingWriter::new(scratch_file()?);
         if !merge.add_streams(&self.events, &mut |event| {
             sightings.note(event).map(|()| true)
         })? {
             let note = "The program's last events are missing, as when it is killed, and some of the framework's methods may have no names.";
             heading.notes.push(note.to_owned());
         }
-        let mut corrector = sightings.into_corrector(&header)?;
+        let mut corrector = Corrector::new(sightings.into_reader()?, &header);
         merge.add_streams(&self.samples, &mut |event| {
             let is_sample = event.meaning == Meaning::Sample;
             if is_sample {
-                event.stack = corrector.stack_of(event)?;
+                corrector.correct(event)?;
             }
             Ok(is_sample)
         })?;

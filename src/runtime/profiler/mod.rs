@@ -5,10 +5,11 @@
 //! sessions are written as one stream.
 
 mod command;
+mod correction;
 mod event_session;
-mod late_samples;
 mod merging;
 mod recorder;
+mod sightings;
 mod thread_clock;
 
 pub use command::Command;

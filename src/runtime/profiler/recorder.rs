@@ -144,8 +144,9 @@ impl Recorder {
                 .notes
                 .push(format!("The recording broke off: {cause:#}."));
         }
-        self.streams
-            .merge(self.heading, self.clock.finish()?, has_ended)
+        let (windows, window_count) = self.clock.finish()?;
+        self.heading.window_count = window_count;
+        self.streams.merge(self.heading, windows, has_ended)
     }
 
     fn has_ended(&self) -> bool {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::runtime::clr::platform;
-use crate::runtime::profile::thread_times::Window;
+use crate::runtime::profile::thread_times::{Used, Window};
 
 const SHORTEST_WINDOW: Duration = Duration::from_millis(10);
 /// A window lasts at least so many times as long as a look takes, which grows with the number of threads.
@@ -21,8 +21,10 @@ pub struct ThreadClock {
     last_look: Instant,
     /// How long the last look took.
     cost: Duration,
-    /// Each thread's time at the last look. There is none where the system does not tell.
-    times: Option<HashMap<u32, Duration>>,
+    /// Each thread's times at the last look. There is none where the system does not tell.
+    times: Option<HashMap<u32, [Duration; 2]>>,
+    process_time: Duration,
+    window_count: u64,
     windows: BufWriter<File>,
 }
 
@@ -35,6 +37,8 @@ impl ThreadClock {
             last_look: now,
             cost: Duration::ZERO,
             times: platform::thread_cpu_times(pid).map(HashMap::from_iter),
+            process_time: platform::process_cpu_time(pid).unwrap_or_default(),
+            window_count: 0,
             windows: BufWriter::new(sink),
         }
     }
@@ -56,26 +60,35 @@ impl ThreadClock {
             return Ok(());
         };
         self.cost = now.elapsed();
-        let used = times.iter().filter_map(|&(id, time)| {
-            let used = time.saturating_sub(earlier.get(&id).copied().unwrap_or_default());
-            (!used.is_zero()).then_some((id.into(), used.as_micros() as u64))
+        let times: HashMap<_, _> = times.into_iter().collect();
+        let ended = earlier.keys().filter(|id| !times.contains_key(id));
+        let used = times.iter().filter_map(|(&id, now)| {
+            let before = earlier.get(&id).copied().unwrap_or_default();
+            let [running, queued] =
+                [0, 1].map(|kind| now[kind].saturating_sub(before[kind]).as_micros() as u64);
+            (running > 0 || self.window_count == 0).then_some(Used(id.into(), running, queued))
         });
+        let process_time = platform::process_cpu_time(self.pid).unwrap_or(self.process_time);
         let micros = |moment: Instant| self.start.1 + (moment - self.start.0).as_micros() as i64;
         let window = Window {
             start: micros(self.last_look),
             end: micros(now),
             weight,
+            process: process_time.saturating_sub(self.process_time).as_micros() as u64,
             threads: used.collect(),
+            ended: ended.map(|&id| id.into()).collect(),
         };
         serde_json::to_writer(&mut self.windows, &window)?;
         self.windows.write_all(b"\n")?;
-        *earlier = HashMap::from_iter(times);
+        *earlier = times;
         self.last_look = now;
+        self.process_time = process_time;
+        self.window_count += 1;
         Ok(())
     }
 
-    /// The file with the windows.
-    pub fn finish(self) -> Result<File> {
-        Ok(self.windows.into_inner()?)
+    /// The file with the windows, and their number.
+    pub fn finish(self) -> Result<(File, u64)> {
+        Ok((self.windows.into_inner()?, self.window_count))
     }
 }

@@ -31,7 +31,7 @@ pub use regions::regions;
 pub use resources::available_memory;
 pub use speed::speed_up;
 pub use startup::StartupGate;
-pub use thread_times::{descriptor_count, thread_cpu_times, thread_times};
+pub use thread_times::{descriptor_count, process_cpu_time, thread_cpu_times, thread_times};
 pub use turn::wait_for_turn;
 
 /// How to run so that any process may be traced, as the end of a sentence that starts with "Run".

@@ -12,19 +12,23 @@ pub fn thread_times(pid: u32) -> Option<Vec<ThreadTime>> {
     (!times.is_empty()).then_some(times)
 }
 
-/// Each thread's id, and its time on a processor. This reads less than [`thread_times`], and so can be called often.
-pub fn thread_cpu_times(pid: u32) -> Option<Vec<(u32, Duration)>> {
+/// Each thread's id, its time on a processor and its time in the queue for one. This reads less than [`thread_times`],
+/// and so can be called often.
+pub fn thread_cpu_times(pid: u32) -> Option<Vec<(u32, [Duration; 2])>> {
     let time_of = |thread: u32| {
         let read = |name: &str| procfs::read_text(pid, &format!("task/{thread}/{name}")).ok();
         let scheduled = read("schedstat").and_then(|text| parse_schedstat(&text));
-        match scheduled {
-            Some((running, _)) => Some((thread, running)),
-            None => Some((thread, parse_stat(&read("stat")?)?)),
-        }
+        let times = scheduled.or_else(|| Some((parse_stat(&read("stat")?)?, Duration::ZERO)))?;
+        Some((thread, times.into()))
     };
     let threads = procfs::thread_ids(pid).into_iter();
     let times: Vec<_> = threads.filter_map(time_of).collect();
     (!times.is_empty()).then_some(times)
+}
+
+/// The time of all threads of a process, with that of those that have ended.
+pub fn process_cpu_time(pid: u32) -> Option<Duration> {
+    parse_stat(&procfs::read_text(pid, "stat").ok()?)
 }
 
 fn time_of(pid: u32, thread: u32) -> Option<ThreadTime> {

@@ -83,11 +83,16 @@ pub fn thread_times(_pid: u32) -> Option<Vec<ThreadTime>> {
 }
 
 /// Gives no times, for the same reason.
-pub fn thread_cpu_times(_pid: u32) -> Option<Vec<(u32, std::time::Duration)>> {
+pub fn thread_cpu_times(_pid: u32) -> Option<Vec<(u32, [std::time::Duration; 2])>> {
     None
 }
 
 /// Gives no count. Only Linux's is read.
 pub fn descriptor_count(_pid: u32) -> Option<usize> {
+    None
+}
+
+/// Gives no time. Only Linux's is read.
+pub fn process_cpu_time(_pid: u32) -> Option<std::time::Duration> {
     None
 }

@@ -20,6 +20,11 @@ pub fn kill(process: ProcessId) {
     }
 }
 
+/// Asks a process to end, and gives whether that has reached it.
+pub fn ask_to_end(process: ProcessId) -> bool {
+    current_pid(process).is_some_and(|pid| kill_process(pid, Signal::TERM).is_ok())
+}
+
 /// Kills a program that we launched, with the children that are still in its group.
 pub fn kill_group(process: ProcessId) {
     if let Some(pid) = current_pid(process) {

@@ -12,7 +12,7 @@ mod startup;
 mod transport;
 
 pub use capture::{capture, capture_by_request};
-pub use control::{exit_at_once, kill, kill_group, on_termination, own_group};
+pub use control::{ask_to_end, exit_at_once, kill, kill_group, on_termination, own_group};
 pub use diagnostics_socket::connect_diagnostics;
 pub use handover::Handover;
 pub use library::{DATA_ACCESS_LIBRARY, DEBUGGING_LIBRARY, RUNTIME_LIBRARY};

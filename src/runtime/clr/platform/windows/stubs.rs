@@ -98,3 +98,13 @@ pub fn lending<T>(
 pub fn descriptor_count(_pid: u32) -> Option<usize> {
     None
 }
+
+/// Gives no time. Only Linux's is read.
+pub fn process_cpu_time(_pid: u32) -> Option<std::time::Duration> {
+    None
+}
+
+/// Gives false. Windows has no request that reaches one console program alone.
+pub fn ask_to_end(_process: crate::runtime::clr::ProcessId) -> bool {
+    false
+}

@@ -19,10 +19,14 @@ pub fn thread_times(pid: u32) -> Option<Vec<ThreadTime>> {
     (!times.is_empty()).then_some(times)
 }
 
-/// Each thread's id, and its time on a processor.
-pub fn thread_cpu_times(pid: u32) -> Option<Vec<(u32, Duration)>> {
+/// Each thread's id, its time on a processor and its time in the queue for one.
+pub fn thread_cpu_times(pid: u32) -> Option<Vec<(u32, [Duration; 2])>> {
     let times = thread_times(pid)?.into_iter();
-    Some(times.map(|time| (time.id, time.running)).collect())
+    Some(
+        times
+            .map(|time| (time.id, [time.running, time.queued]))
+            .collect(),
+    )
 }
 
 fn time_of(id: u32) -> Option<ThreadTime> {

@@ -1,5 +1,7 @@
 //! The shares and the bytes, beside those that the program has measured itself.
 
+#![expect(clippy::print_stderr, reason = "the figures are reported")]
+
 use std::os::unix::process::CommandExt;
 
 use super::super::linux::self_contained::self_contained;
@@ -107,4 +109,24 @@ fn a_loop_that_only_allocates_gets_its_time_and_sleepers_get_none() {
     };
     assert!(share("Buffers") > share("Work"), "{report:#}");
     assert!(share("Compute") > 50.0 && share("Doze") < 1.0, "{report:#}");
+}
+
+#[test]
+#[ignore = "needs a quiet machine"]
+fn blocking_reads_collections_and_short_threads_are_charged_rightly() {
+    for runtime in [8, 9, 10] {
+        for (kind, method) in [
+            ("socket", "Compute"),
+            ("collect", "CollectAndCompute"),
+            ("threads", "Compute"),
+        ] {
+            let started = program(runtime).start(&["Mixed", kind]);
+            let report = parse(&record(&started, "5", &["--json"]));
+            let share = row(&report, "ownTime", &format!("Scenes.Mixed.{method}"))["percent"]
+                .as_f64()
+                .unwrap();
+            eprintln!("{kind} on .NET {runtime}: {share}%");
+            assert!(share > 65.0, "{kind} on .NET {runtime}: {report:#}");
+        }
+    }
 }

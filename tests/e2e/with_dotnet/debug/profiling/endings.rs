@@ -72,6 +72,9 @@ fn what_cannot_be_recorded_is_refused_with_its_cause() {
     run(&silent, &[&pid]).assert_fails(1, &[&pid, "diagnostics off"]);
     run(&silent, &["4000000000"]).assert_fails(1, &["cannot profile process 4000000000"]);
     run(&silent, &["--", "true"]).assert_fails(1, &["has started no .NET runtime"]);
+    run(&silent, &["--seconds", "1", "--", "sleep", "600"])
+        .assert_fails(1, &["has started no .NET runtime"]);
+    run(&silent, &["--", "dotnet", "Typo.dll"]).assert_fails(1, &["`Typo.dll` is no file"]);
     run(&silent, &["--", "dotnet", "run"]).assert_fails(1, &["would have the SDK profiled"]);
     run(&silent, &[&pid, "--save", "no/folder.nettrace"])
         .assert_fails(1, &["cannot write no/folder.nettrace"]);

@@ -34,6 +34,11 @@ fn a_saved_recording_gives_the_same_report_and_a_bad_one_is_named() {
     damaged[block] = b'X';
     read(&damaged).assert_fails(1, &["b.nettrace", "damaged"]);
 
+    let times = std::fs::read_to_string(path("a.nettrace.cpu")).unwrap();
+    let first_lines: String = times.split_inclusive('\n').take(9).collect();
+    std::fs::write(path("b.nettrace.cpu"), first_lines).unwrap();
+    read(&bytes).assert_fails(1, &["b.nettrace", ".cpu file", "cut short"]);
+
     record(&started, "1", &["--save", "c.nettrace"]);
     std::fs::copy(path("c.nettrace.cpu"), path("b.nettrace.cpu")).unwrap();
     read(&bytes).assert_fails(1, &["b.nettrace", "belongs to another recording"]);
