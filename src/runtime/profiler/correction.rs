@@ -10,7 +10,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use super::sightings::{Sighting, SightingReader};
+use super::sightings::{Kind, Sighting, SightingReader};
 use crate::runtime::nettrace::{Event, Header, SampleMarks, StackId};
 
 /// These are in seconds. A session writes its threads' events in turns, so an event may follow one that is so much younger.
@@ -18,20 +18,20 @@ const DISORDER: f64 = 1.0;
 /// A thread in managed code takes longer than the first to stop, and is late if it takes the second.
 const AT_ONCE: f64 = 0.000_02;
 const LATE: f64 = 0.000_5;
-/// How long the sampler sleeps between two rounds, and how long it may take to go on after a collection.
+/// How long the sampler sleeps between two rounds.
 const SLEEP: f64 = 0.001;
-const WAKING: f64 = 0.01;
+
+/// Sightings by their end and their thread.
+type Sightings = BTreeMap<(u64, u64), Sighting>;
 
 /// It holds the sightings around the latest sample, so the samples must come in the order of their time.
 pub struct Corrector {
     source: SightingReader,
     ticks_per_second: f64,
     read_until: u64,
-    /// By their time, how many ticks each request to stop has taken.
-    requests: BTreeMap<u64, u64>,
-    /// These are by their time and their thread.
-    allocations: BTreeMap<(u64, u64), StackId>,
-    collection_ends: BTreeMap<(u64, u64), StackId>,
+    requests: Sightings,
+    allocations: Sightings,
+    collections: Sightings,
     /// The time of the latest sample, and that of the last sample of the round before it.
     latest_sample: u64,
     last_round: u64,
@@ -48,7 +48,7 @@ impl Corrector {
             read_until: 0,
             requests: BTreeMap::new(),
             allocations: BTreeMap::new(),
-            collection_ends: BTreeMap::new(),
+            collections: BTreeMap::new(),
             latest_sample: 0,
             last_round: 0,
             slow_rounds: 0,
@@ -62,9 +62,10 @@ impl Corrector {
 
     pub fn correct(&mut self, sample: &mut Event<'_>) -> io::Result<()> {
         self.read_past(sample.ticks)?;
-        let Some((&request, &taken)) = self.requests.range(..=sample.ticks).next_back() else {
+        let Some((_, last)) = self.requests.range(..=(sample.ticks, u64::MAX)).next_back() else {
             return Ok(());
         };
+        let (request, taken) = (last.start, last.end.saturating_sub(last.start));
         let is_slow = taken > self.ticks(AT_ONCE);
         if self.latest_sample < request {
             self.slow_rounds += u64::from(is_slow);
@@ -92,47 +93,46 @@ impl Corrector {
 
     /// The stack of a collection that has held the sampler up, or else of the first allocation after the request.
     fn true_stack(&self, sample: &Event<'_>, request: u64) -> Option<StackId> {
-        let first_since = |sightings: &BTreeMap<(u64, u64), StackId>, start: u64| {
-            let mut meanwhile =
+        let first_since = |sightings: &Sightings, start: u64| {
+            let meanwhile =
                 sightings.range((start.min(sample.ticks), 0)..=(sample.ticks, u64::MAX));
-            let found = meanwhile.find(|&(&(_, thread), _)| thread == sample.thread);
-            found.map(|(_, &stack)| stack)
+            meanwhile
+                .map(|(_, &sighting)| sighting)
+                .find(|sighting| sighting.thread == sample.thread)
         };
         let due = self.last_round.saturating_add(self.ticks(SLEEP));
-        let due = due.max(request.saturating_sub(self.ticks(WAKING)));
-        first_since(&self.collection_ends, due).or_else(|| first_since(&self.allocations, request))
+        // The sampler may also have waited for a processor, so the collection must explain most of the delay.
+        let explains_delay = |collection: &Sighting| {
+            let overlap = collection.end.saturating_sub(collection.start.max(due));
+            overlap >= request.saturating_sub(due) / 3 * 2
+        };
+        let collection = first_since(&self.collections, due).filter(explains_delay);
+        let sighting = collection.or_else(|| first_since(&self.allocations, request));
+        sighting.map(|sighting| sighting.stack)
     }
 
     fn read_past(&mut self, ticks: u64) -> io::Result<()> {
         let disorder = self.ticks(DISORDER);
         let oldest = ticks.saturating_sub(disorder);
         while self.read_until < ticks.saturating_add(disorder) {
-            let Some((time, sighting)) = self.source.next_sighting()? else {
+            let Some(sighting) = self.source.next_sighting()? else {
                 self.read_until = u64::MAX;
                 break;
             };
-            self.read_until = self.read_until.max(time);
-            match sighting {
-                Sighting::Request { taken } => {
-                    self.requests.insert(time, taken);
-                }
-                Sighting::Allocation { thread, stack } => {
-                    self.allocations.insert((time, thread), stack);
-                }
-                Sighting::CollectionEnd { thread, stack } => {
-                    self.collection_ends.insert((time, thread), stack);
-                }
+            self.read_until = self.read_until.max(sighting.end);
+            let sightings = match sighting.kind {
+                Kind::Request => &mut self.requests,
+                Kind::Allocation => &mut self.allocations,
+                Kind::Collection => &mut self.collections,
+            };
+            sightings.insert((sighting.end, sighting.thread), sighting);
+            while let Some(entry) = sightings
+                .first_entry()
+                .filter(|entry| entry.key().0 < oldest)
+            {
+                entry.remove();
             }
-            forget_before(&mut self.requests, &oldest);
-            forget_before(&mut self.allocations, &(oldest, 0));
-            forget_before(&mut self.collection_ends, &(oldest, 0));
         }
         Ok(())
-    }
-}
-
-fn forget_before<K: Ord, V>(map: &mut BTreeMap<K, V>, oldest: &K) {
-    while let Some(entry) = map.first_entry().filter(|entry| entry.key() < oldest) {
-        entry.remove();
     }
 }

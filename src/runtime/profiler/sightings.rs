@@ -6,33 +6,29 @@ use std::io::{self, BufReader, BufWriter, ErrorKind, Read, Seek, Write};
 
 use crate::runtime::nettrace::{Event, Meaning, StackId};
 
-pub enum Sighting {
-    /// All threads were asked to stop, which has taken so many ticks.
-    Request {
-        taken: u64,
-    },
-    Allocation {
-        thread: u64,
-        stack: StackId,
-    },
-    /// The stack is the one that has triggered the collection.
-    CollectionEnd {
-        thread: u64,
-        stack: StackId,
-    },
+#[derive(Clone, Copy)]
+pub enum Kind {
+    /// All threads were asked to stop.
+    Request,
+    Allocation,
+    /// Its stack is the one that has triggered it.
+    Collection,
 }
 
-/// A record has one of these, a time, a thread, and a stack or a number of ticks.
-const REQUEST: u64 = 0;
-const ALLOCATION: u64 = 1;
-const COLLECTION_END: u64 = 2;
+#[derive(Clone, Copy)]
+pub struct Sighting {
+    pub kind: Kind,
+    pub start: u64,
+    pub end: u64,
+    pub thread: u64,
+    pub stack: StackId,
+}
 
 pub struct SightingWriter {
     records: BufWriter<File>,
-    /// By thread, when it has asked the others to stop.
-    requests: HashMap<u64, u64>,
-    /// By thread, where it has last triggered a collection.
-    triggers: HashMap<u64, StackId>,
+    /// By thread, its request and its collection that have yet to end.
+    requests: HashMap<u64, Sighting>,
+    collections: HashMap<u64, Sighting>,
 }
 
 impl SightingWriter {
@@ -40,50 +36,48 @@ impl SightingWriter {
         Self {
             records: BufWriter::new(file),
             requests: HashMap::new(),
-            triggers: HashMap::new(),
+            collections: HashMap::new(),
         }
     }
 
     pub fn note(&mut self, event: &Event<'_>) -> io::Result<()> {
-        match self.record_of(event) {
-            Some(record) => self
-                .records
-                .write_all(record.map(u64::to_le_bytes).as_flattened()),
-            None => Ok(()),
-        }
-    }
-
-    fn record_of(&mut self, event: &Event<'_>) -> Option<[u64; 4]> {
-        let &Event {
+        let Some(Sighting {
+            kind,
+            start,
             thread,
-            ticks,
             stack,
             ..
-        } = event;
+        }) = self.ended_by(event)
+        else {
+            return Ok(());
+        };
+        let record = [kind as u64, start, event.ticks, thread, stack.into()];
+        self.records
+            .write_all(record.map(u64::to_le_bytes).as_flattened())
+    }
+
+    /// Gives what an event ends, and remembers what it begins.
+    fn ended_by(&mut self, event: &Event<'_>) -> Option<Sighting> {
+        let begun = |kind| Sighting {
+            kind,
+            start: event.ticks,
+            end: event.ticks,
+            thread: event.thread,
+            stack: event.stack,
+        };
         match event.meaning {
-            Meaning::SuspensionStart => {
-                self.requests.insert(thread, ticks);
-                None
-            }
-            Meaning::ThreadsStopped => {
-                let start = self.requests.remove(&thread)?;
-                Some([REQUEST, start, thread, ticks.saturating_sub(start)])
-            }
             Meaning::AllocationTick | Meaning::AllocationSample => {
-                Some([ALLOCATION, ticks, thread, stack.into()])
+                return Some(begun(Kind::Allocation));
             }
-            Meaning::CollectionTrigger => {
-                self.triggers.insert(thread, stack);
-                None
-            }
-            Meaning::CollectionEnd => Some([
-                COLLECTION_END,
-                ticks,
-                thread,
-                self.triggers.remove(&thread)?.into(),
-            ]),
+            Meaning::ThreadsStopped => return self.requests.remove(&event.thread),
+            Meaning::CollectionEnd => return self.collections.remove(&event.thread),
+            Meaning::SuspensionStart => self.requests.insert(event.thread, begun(Kind::Request)),
+            Meaning::CollectionTrigger => self
+                .collections
+                .insert(event.thread, begun(Kind::Collection)),
             _ => None,
-        }
+        };
+        None
     }
 
     pub fn into_reader(self) -> io::Result<SightingReader> {
@@ -96,20 +90,19 @@ impl SightingWriter {
 pub struct SightingReader(BufReader<File>);
 
 impl SightingReader {
-    /// The next sighting, with its time.
-    pub fn next_sighting(&mut self) -> io::Result<Option<(u64, Sighting)>> {
-        let mut record = [[0; size_of::<u64>()]; 4];
+    pub fn next_sighting(&mut self) -> io::Result<Option<Sighting>> {
+        let mut record = [[0; size_of::<u64>()]; 5];
         match self.0.read_exact(record.as_flattened_mut()) {
             Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => return Ok(None),
             other => other?,
         }
-        let [kind, time, thread, value] = record.map(u64::from_le_bytes);
-        let stack = value as StackId;
-        let sighting = match kind {
-            REQUEST => Sighting::Request { taken: value },
-            ALLOCATION => Sighting::Allocation { thread, stack },
-            _ => Sighting::CollectionEnd { thread, stack },
-        };
-        Ok(Some((time, sighting)))
+        let [kind, start, end, thread, stack] = record.map(u64::from_le_bytes);
+        Ok(Some(Sighting {
+            kind: [Kind::Request, Kind::Allocation, Kind::Collection][kind as usize],
+            start,
+            end,
+            thread,
+            stack: stack as StackId,
+        }))
     }
 }
