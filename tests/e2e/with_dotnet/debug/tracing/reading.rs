@@ -9,6 +9,7 @@ use super::{launching, lines_of, text_of, traced};
 use crate::run::{assert_has, items};
 use crate::with_dotnet::output;
 
+#[cfg(target_arch = "x86_64")]
 const RESULTS: [&str; 24] = [
     "-3",
     "true",
