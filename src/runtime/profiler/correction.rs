@@ -13,12 +13,13 @@ use std::io;
 use super::sightings::{Kind, Sighting, SightingReader};
 use crate::runtime::nettrace::{Event, Header, SampleMarks, StackId};
 
-/// These are in seconds. A session writes its threads' events in turns, so an event may follow one that is so much younger.
+/// A session writes its threads' events in turns, so an event may follow one that is this many seconds younger.
 const DISORDER: f64 = 1.0;
-/// A thread in managed code takes longer than the first to stop, and is late if it takes the second.
+/// A thread in managed code takes more than this many seconds to stop.
 const AT_ONCE: f64 = 0.000_02;
+/// A thread that takes this many seconds to stop is late.
 const LATE: f64 = 0.000_5;
-/// How long the sampler sleeps between two rounds.
+/// How many seconds the sampler sleeps between two rounds.
 const SLEEP: f64 = 0.001;
 
 /// Sightings by their end and their thread.
