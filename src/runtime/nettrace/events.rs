@@ -107,7 +107,6 @@ impl SampleMarks {
 }
 
 pub enum RuntimeEvent<'data> {
-    Sample,
     CollectionStart {
         generation: u32,
     },
@@ -172,7 +171,6 @@ impl<'data> RuntimeEvent<'data> {
         const BLOCKING: u32 = 8;
         let mut fields = Fields(payload);
         Some(match meaning {
-            Meaning::Sample => Self::Sample,
             Meaning::CollectionStart => {
                 let _count = fields.u32()?;
                 let generation = fields.u32()?;
@@ -201,7 +199,8 @@ impl<'data> RuntimeEvent<'data> {
             Meaning::MapAfterMethod => Self::MapAfterMethod(native_map(fields)?),
             Meaning::MapBeforeMethod => Self::MapBeforeMethod(native_map(fields)?),
             Meaning::Module => Self::Module(module(fields)?),
-            Meaning::ThreadsStopped
+            Meaning::Sample
+            | Meaning::ThreadsStopped
             | Meaning::CollectionTrigger
             | Meaning::CollectionEnd
             | Meaning::Other => Self::Other,

@@ -1,8 +1,10 @@
 //! What has grown from one profile to another.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
+use regex_lite::Regex;
 use serde::Serialize;
 
 use super::model::{Profile, Weighted};
@@ -39,8 +41,8 @@ impl Comparison {
         ensure!(
             before.clock == after.clock,
             "the baseline has {}, and the other recording {}, so they cannot be compared",
-            before.clock_name(),
-            after.clock_name()
+            before.clock.name(),
+            after.clock.name()
         );
         let per_second = !(before.is_whole_run && after.is_whole_run);
         let compare = |stacks_of: fn(&Profile) -> &[Weighted]| {
@@ -100,6 +102,7 @@ fn changes(
 
 /// A name as it is with or without the assembly at hand, which alone tells a lambda's number and a type's parameters.
 fn comparable(name: &str) -> String {
-    let decorations = regex_lite::Regex::new(r"#\d+|\b<[\w, ]+>").expect("the pattern is fixed");
-    decorations.replace_all(name, "").into_owned()
+    static DECORATIONS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"#\d+|\b<[\w, ]+>").expect("the pattern is fixed"));
+    DECORATIONS.replace_all(name, "").into_owned()
 }

@@ -12,7 +12,7 @@ const SMALLEST_SHARE: f64 = 0.0001;
 
 pub fn flame_graph(profile: &Profile, report: &Report) -> String {
     let kinds = [
-        (profile.clock_name(), "ms", &profile.time),
+        (profile.clock.name(), "ms", &profile.time),
         ("allocations", "bytes", &profile.allocations),
         ("waiting threads", "threads", &profile.waits),
         ("lock contention", "ms", &profile.contention),

@@ -11,6 +11,15 @@ pub enum Clock {
     Wall,
 }
 
+impl Clock {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "CPU time",
+            Self::Wall => "wall time",
+        }
+    }
+}
+
 pub struct Profile {
     pub pid: u32,
     pub processors: u32,
@@ -99,12 +108,5 @@ impl Profile {
             .iter()
             .map(|&frame| &self.method_of(frame).name);
         names.any(|name| name.starts_with("System.Threading.ThreadPoolWorkQueue.Dispatch"))
-    }
-
-    pub fn clock_name(&self) -> &'static str {
-        match self.clock {
-            Clock::Cpu => "CPU time",
-            Clock::Wall => "wall time",
-        }
     }
 }

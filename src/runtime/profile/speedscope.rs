@@ -36,7 +36,7 @@ pub fn export(profile: &Profile) -> Value {
         })
     };
     let kinds = [
-        (profile.clock_name(), "milliseconds", &profile.time[..]),
+        (profile.clock.name(), "milliseconds", &profile.time[..]),
         ("Allocations", "bytes", &profile.allocations),
         ("Lock contention", "milliseconds", &profile.contention),
         ("Exceptions", "none", &profile.exceptions),

@@ -121,7 +121,7 @@ impl<'a> Tally<'a> {
             RuntimeEvent::MapAfterMethod(map) => self.code.add_map_after_method(thread, map),
             RuntimeEvent::MapBeforeMethod(map) => self.code.add_map_before_method(thread, map),
             RuntimeEvent::Module(module) => self.code.add_module(&module),
-            RuntimeEvent::Sample | RuntimeEvent::Other => {}
+            RuntimeEvent::Other => {}
         }
     }
 

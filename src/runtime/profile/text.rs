@@ -61,10 +61,7 @@ impl Report {
     pub fn lines(&self) -> Vec<String> {
         let mut lines = self.verdict.clone();
         lines.push(self.extent());
-        let clock = match self.clock {
-            Clock::Cpu => "CPU time",
-            Clock::Wall => "wall time",
-        };
+        let clock = self.clock.name();
         let rate = size((self.allocated_bytes / self.seconds.max(f64::EPSILON)) as u64);
         let allocations = format!(
             "Allocations by line: {} in all, {rate} a second",

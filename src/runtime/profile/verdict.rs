@@ -141,7 +141,7 @@ fn time(profile: &Profile, tables: &Tables<'_>) -> Option<String> {
         Clock::Cpu => format!("It keeps {cores:.2} cores busy"),
         Clock::Wall => format!("On average {cores:.1} threads are in no known wait"),
     };
-    let clock = profile.clock_name();
+    let clock = profile.clock.name();
     (cores >= BUSY_CORES).then(|| {
         format!(
             "{load}: {:.0}% of the {clock} goes to {}{}.",

@@ -15,12 +15,7 @@ pub fn thread_times(pid: u32) -> Option<Vec<ThreadTime>> {
 /// Each thread's id, its time on a processor and its time in the queue for one. This reads less than [`thread_times`],
 /// and so can be called often.
 pub fn thread_cpu_times(pid: u32) -> Option<Vec<(u32, [Duration; 2])>> {
-    let time_of = |thread: u32| {
-        let read = |name: &str| procfs::read_text(pid, &format!("task/{thread}/{name}")).ok();
-        let scheduled = read("schedstat").and_then(|text| parse_schedstat(&text));
-        let times = scheduled.or_else(|| Some((parse_stat(&read("stat")?)?, Duration::ZERO)))?;
-        Some((thread, times.into()))
-    };
+    let time_of = |thread| Some((thread, running_and_queued(pid, thread)?.into()));
     let threads = procfs::thread_ids(pid).into_iter();
     let times: Vec<_> = threads.filter_map(time_of).collect();
     (!times.is_empty()).then_some(times)
@@ -31,14 +26,19 @@ pub fn process_cpu_time(pid: u32) -> Option<Duration> {
     parse_stat(&procfs::read_text(pid, "stat").ok()?)
 }
 
-fn time_of(pid: u32, thread: u32) -> Option<ThreadTime> {
-    let read = |name: &str| procfs::read_text(pid, &format!("task/{thread}/{name}")).ok();
-    let status = read("status")?;
+fn read_of_thread(pid: u32, thread: u32, name: &str) -> Option<String> {
+    procfs::read_text(pid, &format!("task/{thread}/{name}")).ok()
+}
+
+fn running_and_queued(pid: u32, thread: u32) -> Option<(Duration, Duration)> {
+    let read = |name| read_of_thread(pid, thread, name);
     let scheduled = read("schedstat").and_then(|text| parse_schedstat(&text));
-    let (running, queued) = match scheduled {
-        Some(times) => times,
-        None => (parse_stat(&read("stat")?)?, Duration::ZERO),
-    };
+    scheduled.or_else(|| Some((parse_stat(&read("stat")?)?, Duration::ZERO)))
+}
+
+fn time_of(pid: u32, thread: u32) -> Option<ThreadTime> {
+    let status = read_of_thread(pid, thread, "status")?;
+    let (running, queued) = running_and_queued(pid, thread)?;
     let field = |name| procfs::field_of_status(&status, name);
     Some(ThreadTime {
         id: innermost_id(&status).unwrap_or(thread),
