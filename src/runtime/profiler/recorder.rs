@@ -84,23 +84,32 @@ impl Recorder {
     /// Begins to record a process that is running.
     pub fn start(pid: u32) -> Result<Self> {
         let begin = || {
-            let process = platform::identify(pid)?;
-            let streams = Streams::new()?;
+            let mut recorder = Self::begin(platform::identify(pid)?)?;
             // A program that is killed tells of its code no more, so it is asked now as well as at the end.
-            EventSession::start(process, NEXT_TO_NOTHING, true, &streams.code)?.stop()?;
-            Self::begin(process, streams)
+            // Its events are already recorded, so a method that is compiled meanwhile is not missed.
+            EventSession::start(
+                recorder.process,
+                NEXT_TO_NOTHING,
+                true,
+                &recorder.streams.code,
+            )?
+            .stop()?;
+            recorder.start_sampler()?;
+            anyhow::Ok(recorder)
         };
         begin().with_context(|| format!("cannot profile process {pid}"))
     }
 
     /// Begins to record a process that waits before its first line, and so has no code to tell of yet.
     pub(super) fn start_held(pid: u32) -> Result<Self> {
-        let mut recorder = Self::begin(platform::identify(pid)?, Streams::new()?)?;
+        let mut recorder = Self::begin(platform::identify(pid)?)?;
         recorder.heading.is_whole_run = true;
+        recorder.start_sampler()?;
         Ok(recorder)
     }
 
-    fn begin(process: ProcessId, streams: Streams) -> Result<Self> {
+    fn begin(process: ProcessId) -> Result<Self> {
+        let streams = Streams::new()?;
         let files = platform::files_of(process.pid);
         let heading = Heading {
             executable: files.reach(&platform::executable(process.pid).unwrap_or_default()),
@@ -108,14 +117,13 @@ impl Recorder {
             ..Heading::default()
         };
         let events = EventSession::start(process, EVENTS, true, &streams.events)?;
-        let sampler = EventSession::start(process, SAMPLES, false, &streams.samples)?;
         Ok(Self {
             clock: ThreadClock::start(process.pid, scratch_file()?),
             process,
             heading,
             streams,
             events,
-            sampler: Some(sampler),
+            sampler: None,
         })
     }
 
@@ -176,16 +184,21 @@ impl Recorder {
             self.stop_sampler()?;
             is_on = is_on && self.watch(rest_end, None, goes_on)?;
             if is_on {
-                self.sampler = Some(EventSession::start(
-                    self.process,
-                    SAMPLES,
-                    false,
-                    &self.streams.samples,
-                )?);
-                self.clock.look(0.0)?;
+                self.start_sampler()?;
             }
         }
         self.stop_sampler()
+    }
+
+    /// Starts the sampler, and so ends a rest.
+    fn start_sampler(&mut self) -> Result<()> {
+        self.sampler = Some(EventSession::start(
+            self.process,
+            SAMPLES,
+            false,
+            &self.streams.samples,
+        )?);
+        self.clock.look(0.0)
     }
 
     fn stop_sampler(&mut self) -> Result<()> {
