@@ -1,4 +1,4 @@
-//! Locks, and waiting for a change.
+//! Locks, threads, and waiting for a change.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{SyncSender, sync_channel};
@@ -15,6 +15,21 @@ impl<T> Locked<T> for Mutex<T> {
     fn locked(&self) -> MutexGuard<'_, T> {
         self.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Runs `elsewhere` on a thread of its own while this thread runs `here`, and gives both results.
+pub fn beside<A: Send, B>(
+    elsewhere: impl FnOnce() -> A + Send,
+    here: impl FnOnce() -> B,
+) -> (A, B) {
+    std::thread::scope(|scope| {
+        let other = scope.spawn(elsewhere);
+        let own_result = here();
+        match other.join() {
+            Ok(result) => (result, own_result),
+            Err(panic) => std::panic::resume_unwind(panic),
+        }
+    })
 }
 
 /// Wakes the threads that wait for something to change. Its clones are the same signal.

@@ -6,6 +6,13 @@
 //! After the depth-first search, a node is known by its *position* in that search's preorder.
 
 use super::edges::{Edges, NodeId, ROOTS, zeros};
+use super::narrow::with_room;
+use crate::runtime::clr::prefetch;
+
+/// How many predecessors ahead an entry of the forest is prefetched.
+const PREFETCH_DISTANCE: usize = 16;
+/// How many entries of the forest share a line of the processor's cache.
+const ENTRIES_PER_LINE: usize = 8;
 
 pub struct Dominators {
     /// The nodes that can be reached, by position. A node comes before all that it dominates.
@@ -15,24 +22,26 @@ pub struct Dominators {
 }
 
 pub fn dominators(edges: &Edges) -> Dominators {
+    let mut positions = zeros(edges.node_count() + 1);
     let SearchTree {
         order,
-        position,
         parent,
-    } = depth_first_search(edges);
-    let mut semidominator = parent.clone();
-    let later_predecessors = sort_edges(edges, &position, &mut semidominator);
-    drop(position);
+        mut semidominator,
+        backward_edges,
+    } = depth_first_search(edges, &mut positions);
+    let predecessors = LaterPredecessors::of(backward_edges, positions);
 
-    let mut forest = Forest::new(&parent);
-    for node in (1..order.len() as u32).rev() {
-        for &predecessor in later_predecessors.from(node) {
-            let least = forest.least_above(predecessor, node);
-            semidominator[node as usize] = semidominator[node as usize].min(least);
+    let mut forest = Forest::new(&parent, &semidominator);
+    for node in (1..order.len()).rev() {
+        let own = predecessors.first[node] as usize..predecessors.first[node + 1] as usize;
+        for index in own.rev() {
+            forest.prefetch(predecessors.sources[index.saturating_sub(PREFETCH_DISTANCE)]);
+            let least = forest.least_above(predecessors.sources[index], node as u32);
+            semidominator[node] = semidominator[node].min(least);
+            forest.entries[node].least = semidominator[node];
         }
-        forest.least[node as usize] = semidominator[node as usize];
     }
-    drop(later_predecessors);
+    drop(predecessors);
 
     Dominators {
         order,
@@ -40,161 +49,216 @@ pub fn dominators(edges: &Edges) -> Dominators {
     }
 }
 
-/// The spanning tree of a depth-first search from the roots.
+/// The spanning tree of a depth-first search from the roots. Each array but the last is indexed by position.
 struct SearchTree {
-    /// The node at each position.
     order: Vec<NodeId>,
-    /// The position of each node. It is 0 for a node that was not reached, as it is for the roots.
-    position: Vec<u32>,
-    /// For each position, the position of the parent.
     parent: Vec<u32>,
+    /// The earliest position that has an edge to this one. Only edges from later positions can lower it further.
+    semidominator: Vec<u32>,
+    /// The edges that lead to an earlier position.
+    backward_edges: Vec<Edge>,
 }
 
-fn depth_first_search(edges: &Edges) -> SearchTree {
-    let mut order = zeros(edges.node_count());
-    let mut position = zeros(edges.node_count());
-    let mut parent = zeros(edges.node_count());
-    // For each position, how many of its edges have been tried. With `parent`, this replaces a stack.
-    let mut tried_edges = zeros(edges.node_count());
-    let mut current = 0;
-    let mut reached_count = 1;
+/// An edge between two positions.
+struct Edge {
+    source: u32,
+    target: u32,
+}
+
+/// A node that the search has entered, with the indexes of the edges that it has not tried yet.
+struct Visit {
+    position: u32,
+    untried: std::ops::Range<u32>,
+}
+
+impl Visit {
+    #[inline]
+    fn new(edges: &Edges, node: NodeId, position: usize) -> Self {
+        let all = edges.range_of(node);
+        Self {
+            position: position as u32,
+            untried: all.start as u32..all.end as u32,
+        }
+    }
+}
+
+/// `positions` has a zero for each node, and gets the position of each that is reached.
+#[inline(never)]
+fn depth_first_search(edges: &Edges, positions: &mut [u32]) -> SearchTree {
+    let mut tree = SearchTree {
+        order: with_room(edges.node_count()),
+        parent: with_room(edges.node_count()),
+        semidominator: with_room(edges.node_count()),
+        backward_edges: with_room(edges.targets.len()),
+    };
+    tree.add(ROOTS, 0);
+    let mut unfinished = Vec::new();
+    let mut current = Visit::new(edges, ROOTS, 0);
     loop {
-        let untried = &edges.from(order[current])[tried_edges[current] as usize..];
-        let is_unreached = |&node: &NodeId| node != ROOTS && position[node as usize] == 0;
-        match untried.iter().position(is_unreached) {
-            Some(index) => {
-                let child = untried[index];
-                tried_edges[current] += index as u32 + 1;
-                order[reached_count] = child;
-                position[child as usize] = reached_count as u32;
-                parent[reached_count] = current as u32;
-                current = reached_count;
-                reached_count += 1;
+        let Some(edge) = current.untried.next() else {
+            match unfinished.pop() {
+                Some(earlier) => current = earlier,
+                None => return tree,
             }
-            None if current == 0 => break,
-            None => current = parent[current] as usize,
-        }
-    }
-    order.truncate(reached_count);
-    parent.truncate(reached_count);
-    SearchTree {
-        order,
-        position,
-        parent,
-    }
-}
-
-/// Sorts the edges into two kinds. An edge from an earlier position only lowers its target's semidominator,
-/// which is done here. The others are returned in reverse: for each position, its predecessors that come later.
-fn sort_edges(edges: &Edges, position: &[u32], semidominator: &mut [u32]) -> Edges {
-    let mut first = zeros(semidominator.len() + 1);
-    each_reached_edge(edges, position, |source, target| {
-        if source as usize > target {
-            first[target] += 1;
-        } else {
-            semidominator[target] = semidominator[target].min(source);
-        }
-    });
-    // Each count becomes the end of its position's edges, and moves to their start as they are filled in.
-    let mut total = 0;
-    for entry in &mut first {
-        total += *entry;
-        *entry = total;
-    }
-    let mut targets = zeros(total as usize);
-    each_reached_edge(edges, position, |source, target| {
-        if source as usize > target {
-            first[target] -= 1;
-            targets[first[target] as usize] = source;
-        }
-    });
-    Edges { first, targets }
-}
-
-/// Calls `found` with the positions of the source and the target of each edge that the roots reach.
-fn each_reached_edge(edges: &Edges, position: &[u32], mut found: impl FnMut(u32, usize)) {
-    for (node, &source) in position.iter().enumerate() {
-        let node = node as NodeId;
-        if node != ROOTS && source == 0 {
             continue;
-        }
-        for &target in edges.from(node) {
-            if target != ROOTS {
-                found(source, position[target as usize] as usize);
+        };
+        let node = edges.targets[edge as usize];
+        let source = current.position;
+        match positions[node as usize] {
+            0 if node == ROOTS => {}
+            0 => {
+                let child = Visit::new(edges, node, tree.order.len());
+                positions[node as usize] = child.position;
+                tree.add(node, source);
+                let left = std::mem::replace(&mut current, child);
+                if !left.untried.is_empty() {
+                    unfinished.push(left);
+                }
+            }
+            target if target < source => tree.backward_edges.push(Edge { source, target }),
+            target => {
+                let earliest = &mut tree.semidominator[target as usize];
+                *earliest = source.min(*earliest);
             }
         }
+    }
+}
+
+impl SearchTree {
+    #[inline]
+    fn add(&mut self, node: NodeId, parent: u32) {
+        self.order.push(node);
+        self.parent.push(parent);
+        self.semidominator.push(parent);
+    }
+}
+
+/// For each position, the later positions that have an edge to it.
+struct LaterPredecessors {
+    /// Where each position's predecessors start in `sources`. One more entry ends those of the last position.
+    first: Vec<u32>,
+    sources: Vec<u32>,
+}
+
+impl LaterPredecessors {
+    /// Sorts the edges by their targets. `spent` is an array with an entry for each position and one more.
+    #[inline(never)]
+    fn of(backward_edges: Vec<Edge>, spent: Vec<u32>) -> Self {
+        let mut first = spent;
+        first.fill(0);
+        for edge in &backward_edges {
+            first[edge.target as usize] += 1;
+        }
+        // Each count becomes the end of its position's edges, and moves to their start as they are filled in.
+        let mut total = 0;
+        for entry in &mut first {
+            total += *entry;
+            *entry = total;
+        }
+        let mut sources = zeros(backward_edges.len());
+        for edge in backward_edges {
+            let start = &mut first[edge.target as usize];
+            *start -= 1;
+            sources[*start as usize] = edge.source;
+        }
+        Self { first, sources }
     }
 }
 
 /// The part of the search tree whose semidominators are known, with compressed paths.
 struct Forest {
-    /// For each position, an ancestor in the search tree.
-    ancestor: Vec<u32>,
-    /// For each position, the least semidominator on the path up to that ancestor, not counting the ancestor's.
-    least: Vec<u32>,
+    /// These are indexed by position.
+    entries: Vec<ForestEntry>,
     /// A buffer for the path that is being compressed.
     path: Vec<usize>,
 }
 
+#[derive(Clone, Copy)]
+struct ForestEntry {
+    /// An ancestor in the search tree.
+    ancestor: u32,
+    /// The least semidominator on the path up to that ancestor, not counting the ancestor's.
+    least: u32,
+}
+
 impl Forest {
-    fn new(parent: &[u32]) -> Self {
+    fn new(parent: &[u32], semidominator: &[u32]) -> Self {
+        let mut entries = with_room(parent.len());
+        let pairs = parent.iter().zip(semidominator);
+        entries.extend(pairs.map(|(&ancestor, &least)| ForestEntry { ancestor, least }));
         Self {
-            ancestor: parent.to_vec(),
-            least: zeros(parent.len()),
+            entries,
             path: Vec::new(),
         }
+    }
+
+    /// Prefetches a position's entry, and those just before it, where its nearest ancestors mostly are.
+    #[inline]
+    fn prefetch(&self, position: u32) {
+        let position = position as usize;
+        prefetch(&self.entries[position]);
+        prefetch(&self.entries[position.saturating_sub(ENTRIES_PER_LINE)]);
     }
 
     /// The least semidominator among `start` and those of its ancestors that come after `limit`.
     #[inline]
     fn least_above(&mut self, start: u32, limit: u32) -> u32 {
-        let Self {
-            ancestor,
-            least,
-            path,
-        } = self;
+        let Self { entries, path } = self;
         let mut top = start as usize;
-        while ancestor[top] > limit {
+        while entries[top].ancestor > limit {
             path.push(top);
-            top = ancestor[top] as usize;
+            top = entries[top].ancestor as usize;
         }
+        let mut above = entries[top];
         while let Some(below) = path.pop() {
-            let above = ancestor[below] as usize;
-            least[below] = least[below].min(least[above]);
-            ancestor[below] = ancestor[above];
+            above.least = above.least.min(entries[below].least);
+            entries[below] = above;
         }
-        least[start as usize]
+        above.least
     }
+}
+
+/// A position's place in the dominator tree.
+struct TreeEntry {
+    /// A dominator that is further up than the immediate one.
+    jump: u32,
+    depth: u32,
 }
 
 /// Finds, for each position in turn, the nearest common ancestor of its parent and its semidominator in the
 /// dominator tree so far. That ancestor is its immediate dominator.
+#[inline(never)]
 fn immediate_dominators(parent: Vec<u32>, semidominator: &[u32], spent: Forest) -> Vec<u32> {
-    // The arrays are reused to save memory. Each entry is overwritten at its turn, and entry 0 is 0 in all.
+    // The arrays are reused to save memory. Each entry is overwritten at its turn, and entry 0 is 0 in both.
     let mut dominator = parent;
-    let mut jump = spent.ancestor;
-    let mut depth = spent.least;
+    let reuse = |entry: ForestEntry| TreeEntry {
+        jump: entry.ancestor,
+        depth: entry.least,
+    };
+    let mut tree: Vec<_> = spent.entries.into_iter().map(reuse).collect();
     for node in 1..dominator.len() {
         let limit = semidominator[node];
         let mut above = dominator[node];
         while above > limit {
-            above = if jump[above as usize] > limit {
-                jump[above as usize]
+            above = if tree[above as usize].jump > limit {
+                tree[above as usize].jump
             } else {
                 dominator[above as usize]
             };
         }
         // Two jumps of the same length are joined into one, so that any climb takes logarithmic time.
-        let one_jump = jump[above as usize] as usize;
-        let two_jumps = jump[one_jump];
-        let first_length = depth[above as usize] - depth[one_jump];
-        let second_length = depth[one_jump] - depth[two_jumps as usize];
+        let start = &tree[above as usize];
+        let after_one_jump = &tree[start.jump as usize];
+        let first_length = start.depth - after_one_jump.depth;
+        let second_length = after_one_jump.depth - tree[after_one_jump.jump as usize].depth;
         dominator[node] = above;
-        depth[node] = depth[above as usize] + 1;
-        jump[node] = if first_length == second_length {
-            two_jumps
-        } else {
-            above
+        tree[node] = TreeEntry {
+            jump: if first_length == second_length {
+                after_one_jump.jump
+            } else {
+                above
+            },
+            depth: start.depth + 1,
         };
     }
     dominator
@@ -204,26 +268,15 @@ fn immediate_dominators(parent: Vec<u32>, semidominator: &[u32], spent: Forest) 
 mod tests {
     use super::*;
 
-    /// Makes a graph from each node's list of targets.
-    fn graph(lists: &[Vec<NodeId>]) -> Edges {
-        let mut first = vec![0];
-        let mut targets = Vec::new();
-        for list in lists {
-            targets.extend(list);
-            first.push(targets.len() as u32);
-        }
-        Edges { first, targets }
-    }
-
     fn random_graph(random: &mut fastrand::Rng) -> Edges {
         let node_count = random.u32(1..40);
         let max_degree = random.usize(2..5);
-        let mut lists = Vec::new();
+        let mut lists = Vec::<Vec<NodeId>>::new();
         for _ in 0..node_count {
             let degree = random.usize(0..=max_degree);
             lists.push((0..degree).map(|_| random.u32(0..node_count)).collect());
         }
-        graph(&lists)
+        Edges::of_lists(&lists)
     }
 
     /// For each node, whether the roots reach it when one node is removed.
@@ -273,10 +326,10 @@ mod tests {
         const LEN: NodeId = 200_000;
         // The nodes up to `LEN` are the links of a ring, and the rest are their items.
         let first_link_and_all_items = [1].into_iter().chain(LEN + 1..=2 * LEN).collect();
-        let mut lists = vec![first_link_and_all_items];
+        let mut lists: Vec<Vec<NodeId>> = vec![first_link_and_all_items];
         lists.extend((1..=LEN).map(|link| vec![link % LEN + 1, LEN + link]));
         lists.extend((0..LEN).map(|_| Vec::new()));
-        let tree = dominators(&graph(&lists));
+        let tree = dominators(&Edges::of_lists(&lists));
         let under_roots = tree.of_position.iter().filter(|&&above| above == 0);
         assert_eq!(under_roots.count() as NodeId, 2 + LEN);
     }

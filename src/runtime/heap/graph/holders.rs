@@ -3,9 +3,14 @@
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::edges::{Edges, NodeId, ROOTS};
+use super::edges::{Edges, ROOTS};
+use super::narrow::NarrowArray;
 
 const NODES_PER_JOB: usize = 1 << 16;
+/// The edges of this many nodes are looked at together.
+const NODES_PER_BATCH: usize = 1024;
+/// Stands for the type of the node before, in a list of types.
+const SAME_HOLDER: u32 = u32::MAX;
 const RECENT_LINKS: usize = 1024;
 
 /// The fact that some object of one type refers to some object of another. Types are indexes of shapes.
@@ -29,7 +34,7 @@ impl TypeLink {
 
 /// Extends a set of types by every type that has an object which holds one of the set, however indirectly.
 /// `types` has the type of each node, and `is_in_set` has a flag for each type.
-pub fn with_holders(edges: &Edges, types: &[u32], mut is_in_set: Vec<bool>) -> Vec<bool> {
+pub fn with_holders(edges: &Edges, types: &NarrowArray, mut is_in_set: Vec<bool>) -> Vec<bool> {
     let mut links: Vec<_> = (1..types.len())
         .into_par_iter()
         .step_by(NODES_PER_JOB)
@@ -53,17 +58,33 @@ pub fn with_holders(edges: &Edges, types: &[u32], mut is_in_set: Vec<bool>) -> V
 }
 
 /// The distinct links that the edges of [`NODES_PER_JOB`] nodes make.
-fn links_of_job(edges: &Edges, types: &[u32], first_node: usize) -> HashSet<TypeLink> {
+///
+/// A loop over each node's few edges would end where the processor does not expect. So the holders' types are
+/// first written at the starts of their edges, and one loop then runs over all the edges of a batch.
+#[inline(never)]
+fn links_of_job(edges: &Edges, types: &NarrowArray, first_node: usize) -> HashSet<TypeLink> {
     let mut links = HashSet::default();
     // Nearly every edge repeats a recent link, and this cache spares it the hash table.
     let mut recent = [TypeLink::NONE; RECENT_LINKS];
-    let nodes = types.iter().enumerate().skip(first_node);
-    for (node, &holder) in nodes.take(NODES_PER_JOB) {
-        for &target in edges.from(node as NodeId) {
+    let mut holders = Vec::new();
+    let job_end = types.len().min(first_node + NODES_PER_JOB);
+    for start in (first_node..job_end).step_by(NODES_PER_BATCH) {
+        let end = job_end.min(start + NODES_PER_BATCH);
+        let first_edge = edges.first.get(start);
+        let targets = &edges.targets[first_edge..edges.first.get(end)];
+        holders.clear();
+        holders.resize(targets.len() + 1, SAME_HOLDER);
+        // The type of a node that has no edges is overwritten by that of the next.
+        for node in start..end {
+            holders[edges.first.get(node) - first_edge] = types.get(node);
+        }
+        let mut holder = SAME_HOLDER;
+        for (&target, &new_holder) in targets.iter().zip(&holders) {
+            holder = std::hint::select_unpredictable(new_holder == SAME_HOLDER, holder, new_holder);
             if target == ROOTS {
                 continue;
             }
-            let held = types[target as usize];
+            let held = types.get(target as usize);
             let link = TypeLink { held, holder };
             let slot = &mut recent[link.slot()];
             if *slot != link {
@@ -82,11 +103,9 @@ mod tests {
     #[test]
     fn a_type_counts_if_any_of_its_objects_holds_one_that_does() {
         // 1 holds 2 and 5, and 3 holds 4. 2 and 3 are of one type, and 5 has an edge only to the roots.
-        let edges = Edges {
-            first: vec![0, 1, 3, 3, 4, 4, 5],
-            targets: vec![1, 2, 5, 4, 0],
-        };
-        let found = with_holders(&edges, &[0, 0, 1, 1, 2, 3], vec![false, false, true, false]);
+        let edges = Edges::of_lists(&[&[1][..], &[2, 5], &[], &[4], &[], &[0]]);
+        let types = [0, 0, 1, 1, 2, 3][..].into();
+        let found = with_holders(&edges, &types, vec![false, false, true, false]);
         assert_eq!(found, [true, true, true, false]);
     }
 }

@@ -1,4 +1,4 @@
-//! Refuses a heap whose graph would not fit into memory, before the graph's arrays are made.
+//! Refuses a heap whose graph would not fit into memory, before that memory is taken.
 
 use anyhow::{Result, ensure};
 
@@ -25,7 +25,7 @@ pub enum GraphUse {
 impl GraphSize {
     /// The bytes that the graph itself takes.
     pub fn graph_bytes(self) -> u64 {
-        8 * self.nodes as u64 + 4 * self.edges as u64
+        4 * self.nodes as u64 + 4 * self.edges as u64
     }
 
     /// The bytes that an algorithm takes besides the graph.
@@ -33,14 +33,21 @@ impl GraphSize {
         match algorithm {
             GraphUse::Search => 5 * self.nodes as u64,
             GraphUse::PathGroups => 20 * self.nodes as u64,
-            GraphUse::Dominators => 32 * self.nodes as u64 + 4 * self.edges as u64,
+            GraphUse::Dominators => {
+                let while_sorting_edges = 24 * self.nodes as u64 + 12 * self.edges as u64;
+                while_sorting_edges.max(32 * self.nodes as u64 + 4 * self.edges as u64)
+            }
         }
     }
 
-    /// Fails unless the nodes and the edges can be numbered in 32 bits.
+    /// Whether the nodes and the edges can be numbered in 32 bits.
+    pub fn is_countable(self) -> bool {
+        self.nodes.max(self.edges) < u32::MAX as usize
+    }
+
     pub fn ensure_countable(self) -> Result<()> {
         ensure!(
-            self.nodes.max(self.edges) < u32::MAX as usize,
+            self.is_countable(),
             "its heap has more than {} objects or references",
             grouped(u32::MAX.into())
         );
@@ -48,11 +55,19 @@ impl GraphSize {
     }
 }
 
+/// How many more bytes can be allocated.
+pub fn available_bytes() -> u64 {
+    configured_limit()
+        .or_else(platform::available_memory)
+        .unwrap_or(u64::MAX)
+}
+
 /// Fails unless this many more bytes can be allocated.
 pub fn ensure_available(needed: u64) -> Result<()> {
-    let available = configured_limit()
-        .or_else(platform::available_memory)
-        .unwrap_or(u64::MAX);
+    ensure_within(needed, available_bytes())
+}
+
+pub fn ensure_within(needed: u64, available: u64) -> Result<()> {
     ensure!(
         needed <= available,
         "its heap is too big for the memory at hand: this needs about {}, and there is {}. Capture a dump and read it \

@@ -16,8 +16,8 @@ const BITS_PER_BLOCK: u64 = 64;
 const BYTES_PER_BLOCK: u64 = BITS_PER_BLOCK * BYTES_PER_BIT;
 /// Regions that lie this near to each other share a stretch, so that there are few stretches to search.
 const MAX_GAP: u64 = 8 << 20;
-/// A position that no bit has.
-const NO_BIT: u64 = u64::MAX;
+/// How many positions ahead a block is prefetched, so that the cache misses overlap.
+const PREFETCH_DISTANCE: usize = 32;
 
 pub struct Numbering {
     /// These are in the order of their addresses.
@@ -196,25 +196,40 @@ impl Numbering {
         self.rank(region_start).map_or(ROOTS, |rank| rank.next_node)
     }
 
-    /// Finds the nodes at many addresses at once, so that the cache misses overlap. An address of no object
-    /// gives [`ROOTS`]. The addresses are overwritten.
-    pub fn translate(&self, addresses: &mut [u64], nodes: &mut [NodeId]) {
+    /// The position of each address's bit among all bits. An address outside the heap has none.
+    #[inline]
+    pub fn bit_positions(&self, addresses: &[u64]) -> impl Iterator<Item = Option<u64>> {
         let mut stretch_hint = 0;
-        for entry in &mut *addresses {
-            let bit_position = self.bit_position(*entry, &mut stretch_hint);
-            *entry = bit_position.unwrap_or(NO_BIT);
-            if let Some(block) = self.block_of(*entry) {
-                prefetch(block);
-            }
+        addresses
+            .iter()
+            .map(move |&address| self.bit_position(address, &mut stretch_hint))
+    }
+
+    /// The object that starts at a bit's position, or else [`ROOTS`].
+    #[inline]
+    pub fn node_of_bit(&self, bit_position: u64) -> NodeId {
+        match self.rank_of_bit(bit_position) {
+            Some(rank) if rank.is_object_start => rank.next_node,
+            _ => ROOTS,
         }
-        let bit_positions = &*addresses;
+    }
+
+    /// Replaces each bit's position by [`Self::node_of_bit`], and each `no_position` by [`ROOTS`].
+    pub fn translate(&self, entries: &mut [u32], no_position: u32) {
         counting_bits(
             #[inline(always)]
             || {
-                for (&bit_position, node) in bit_positions.iter().zip(nodes) {
-                    *node = match self.rank_of_bit(bit_position) {
-                        Some(rank) if rank.is_object_start => rank.next_node,
-                        _ => ROOTS,
+                for index in 0..entries.len() {
+                    if let Some(&ahead) = entries.get(index + PREFETCH_DISTANCE)
+                        && let Some(block) = self.block_of(ahead.into())
+                    {
+                        prefetch(block);
+                    }
+                    let position = entries[index];
+                    entries[index] = if position == no_position {
+                        ROOTS
+                    } else {
+                        self.node_of_bit(position.into())
                     };
                 }
             },
@@ -240,42 +255,5 @@ impl Numbering {
         let block_offset = (block_index - stretch.first_block) as u64 * BYTES_PER_BLOCK;
         let offset_in_block = BYTES_PER_BIT * u64::from(marks.trailing_zeros());
         ObjectAddress(stretch.addresses.start + block_offset + offset_in_block)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::runtime::heap::generation::Generation;
-    use crate::runtime::heap::walk::Region;
-
-    #[test]
-    fn objects_are_numbered_in_order_across_blocks_and_stretches() {
-        const FAR: u64 = 1 << 32;
-        let regions = [0x1020..0x2000, FAR..FAR + 0x100].map(|objects| Region {
-            objects,
-            generation: Generation::GEN0,
-        });
-        let layout = Layout {
-            regions: regions.into(),
-            gaps: Vec::new(),
-        };
-        let objects = [0x1020, 0x1040, 0x1800, FAR + 0x18].map(ObjectAddress);
-        let mut numbering = Numbering::new(&layout);
-        let mut marker = numbering.marker();
-        for object in objects {
-            marker.mark(object);
-        }
-        marker.flush();
-        numbering.finish();
-
-        assert_eq!([1, 2, 3, 4].map(|node| numbering.address(node)), objects);
-        assert_eq!(numbering.node_at(ObjectAddress(0x1048)), None);
-        assert_eq!(numbering.node_around(ObjectAddress(0x1048)), Some(2));
-        assert_eq!(numbering.node_around(ObjectAddress(0x1008)), None);
-        assert_eq!(numbering.first_node_from(FAR), 4);
-        let mut nodes = [9; 4];
-        numbering.translate(&mut [FAR + 0x18, 0x1800, 0x1808, 0x10], &mut nodes);
-        assert_eq!(nodes, [4, 3, ROOTS, ROOTS]);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::edges::{Edges, NodeId, ROOTS};
 use super::memory_budget::GraphSize;
+use super::narrow::NarrowArray;
 use super::numbering::Numbering;
 use super::roots::Root;
 
@@ -9,7 +10,7 @@ pub struct Graph {
     pub(super) numbering: Numbering,
     pub(super) edges: Edges,
     /// For each node, the index of its type's shape.
-    pub(super) types: Vec<u32>,
+    pub(super) types: NarrowArray,
     /// The root behind each edge from [`ROOTS`], in the order of those edges.
     pub(super) roots: Vec<Root>,
 }
@@ -18,7 +19,7 @@ impl Graph {
     /// The index of the shape of a node's type.
     #[inline]
     pub(super) fn type_index(&self, node: NodeId) -> usize {
-        self.types[node as usize] as usize
+        self.types.get(node as usize) as usize
     }
 
     pub(super) fn size(&self) -> GraphSize {

@@ -40,9 +40,13 @@ pub struct Groups {
 
 impl Groups {
     /// `nearest` is a shortest path to any instance, and is empty if no root reaches one.
-    pub fn find(heap: &Heap, graph: &Graph, goals: &Goals<'_>, nearest: &[NodeId]) -> Result<Self> {
-        let is_instance = |type_index: &&u32| goals.is_goal_type[**type_index as usize];
-        let instance_count = graph.types[1..].iter().filter(is_instance).count();
+    pub fn find(
+        heap: &Heap,
+        graph: &Graph,
+        goals: &Goals<'_>,
+        instance_count: usize,
+        nearest: &[NodeId],
+    ) -> Result<Self> {
         if instance_count > 1 {
             ensure_available(graph.size().working_bytes(GraphUse::PathGroups))?;
         }
@@ -185,7 +189,7 @@ impl Routes {
                     field: field_of(tree.nodes[parent], node),
                 },
             };
-            numbers[position] = routes.number(step, graph.types[node as usize]);
+            numbers[position] = routes.number(step, graph.type_index(node) as u32);
         }
         Ok(numbers)
     }

@@ -1,6 +1,7 @@
 //! A breadth-first search that finds a path to every goal, and not only to the nearest.
 
 use super::edges::{Edges, NodeId};
+use super::narrow::NarrowArray;
 
 /// How a node of the tree was reached.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,7 +26,7 @@ pub struct PathTree {
 
 /// Which nodes a search is for.
 pub struct Goals<'a> {
-    pub types: &'a [u32],
+    pub types: &'a NarrowArray,
     pub is_goal_type: &'a [bool],
     /// For each type, whether its objects may be goals or hold any.
     pub may_lead_to_goal: &'a [bool],
@@ -95,7 +96,7 @@ impl PathTree {
             return;
         }
         *word |= bit;
-        let type_index = goals.types[node as usize] as usize;
+        let type_index = goals.types.get(node as usize) as usize;
         if goals.may_lead_to_goal[type_index] {
             self.nodes.push(node);
             self.parents.push(parent as u32);
@@ -126,12 +127,9 @@ mod tests {
     #[test]
     fn earlier_roots_win_even_by_a_longer_path() {
         // The roots hold 1 and 2. 1 holds 3, and 2 and 3 hold 4. 2 also holds 5. The goals are 4, 5 and 6.
-        let edges = Edges {
-            first: vec![0, 2, 3, 5, 6, 6, 6, 6],
-            targets: vec![1, 2, 3, 4, 5, 4],
-        };
+        let edges = Edges::of_lists(&[&[1, 2][..], &[3], &[4, 5], &[4], &[], &[], &[]]);
         let goals = Goals {
-            types: &[0, 0, 0, 0, 1, 1, 1],
+            types: &[0, 0, 0, 0, 1, 1, 1][..].into(),
             is_goal_type: &[false, true],
             may_lead_to_goal: &[true, true],
         };

@@ -8,7 +8,7 @@ use super::memory_budget::GraphUse;
 use super::object_graph::Graph;
 use super::path_groups::Groups;
 use super::path_tree::Goals;
-use super::search::shortest_path;
+use super::search::Search;
 use crate::runtime::clr::ObjectAddress;
 use crate::runtime::heap::access::Heap;
 use crate::runtime::heap::analyses::Analyses;
@@ -55,8 +55,8 @@ fn path_to_object(
         is_goal_type[graph.type_index(node)] = true;
     }
     let may_lead_to_goal = with_holders(&graph.edges, &graph.types, is_goal_type);
-    let is_goal = |node| Some(node) == goal_node;
-    let path = shortest_path(&graph.edges, &graph.types, &may_lead_to_goal, is_goal);
+    let is_goal = |node, _| Some(node) == goal_node;
+    let path = Search::new(&graph.types, &may_lead_to_goal, is_goal).shortest_path(&graph.edges);
 
     let facts = facts_of(heap, graph, &path);
     let summary = match &facts.root {
@@ -81,9 +81,11 @@ fn paths_to_type(
         may_lead_to_goal: &with_holders(&graph.edges, types, is_goal_type.clone()),
         is_goal_type: &is_goal_type,
     };
-    let is_goal = |node: NodeId| is_goal_type[types[node as usize] as usize];
-    let nearest = shortest_path(&graph.edges, types, goals.may_lead_to_goal, is_goal);
-    let groups = Groups::find(heap, graph, &goals, &nearest)?;
+    let is_goal = |_, type_index: usize| is_goal_type[type_index];
+    let search = Search::new(types, goals.may_lead_to_goal, is_goal);
+    let instance_count = search.goal_count();
+    let nearest = search.shortest_path(&graph.edges);
+    let groups = Groups::find(heap, graph, &goals, instance_count, &nearest)?;
 
     let described = groups.all.iter().take(MAX_GROUPS).map(|group| {
         let (root, path) = groups.example(group);
@@ -174,7 +176,7 @@ fn describe_steps(heap: &Heap, graph: &Graph, path: &[NodeId]) -> Vec<PathStep> 
     let address_at = |position: usize| graph.numbering.address(path[position]);
     let types: Vec<_> = path
         .iter()
-        .map(|&node| graph.types[node as usize])
+        .map(|&node| graph.type_index(node) as u32)
         .collect();
     let mut steps = Vec::new();
     let mut next_position = 0;

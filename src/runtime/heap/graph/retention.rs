@@ -6,10 +6,14 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::dominators::dominators;
-use super::edges::{NodeId, ROOTS};
+use super::edges::{NodeId, ROOTS, zeros};
 use super::memory_budget::{GraphUse, ensure_available};
+use super::narrow::with_room;
+use super::numbering::Numbering;
 use super::object_graph::Graph;
 use crate::runtime::heap::access::Heap;
+use crate::runtime::heap::walk::Walker;
+use crate::support::sync::beside;
 
 /// Stands for the dominator of an object that no root reaches.
 const UNREACHED: NodeId = NodeId::MAX;
@@ -27,10 +31,16 @@ impl Retention {
     pub fn compute(heap: &Heap, graph: Rc<Graph>) -> Result<Self> {
         let size = graph.size();
         ensure_available(size.working_bytes(GraphUse::Dominators))?;
-        let tree = dominators(&graph.edges);
-        let mut retained_bytes = object_sizes(heap, &graph)?;
-        let mut retained_objects = vec![0_u32; size.nodes];
-        let mut dominator = vec![UNREACHED; size.nodes];
+        let walker = heap.walker()?;
+        let numbering = &graph.numbering;
+        let (sizes, tree) = beside(
+            || sizes_by_walk(walker, numbering, size.nodes),
+            || dominators(&graph.edges),
+        );
+        let mut retained_bytes = sizes?;
+        let mut retained_objects = zeros::<u32>(size.nodes);
+        let mut dominator = with_room(size.nodes);
+        dominator.resize(size.nodes, UNREACHED);
         let heap_bytes: u64 = retained_bytes.iter().sum();
 
         // In this order, a node's totals are complete before they are added to its dominator's.
@@ -78,12 +88,15 @@ impl Retention {
 
 /// Walks the heap again for the size of each node, which the graph does not keep.
 pub(super) fn object_sizes(heap: &Heap, graph: &Graph) -> Result<Vec<u64>> {
-    let walker = heap.walker()?;
-    let mut sizes = vec![0; graph.edges.node_count()];
+    sizes_by_walk(heap.walker()?, &graph.numbering, graph.edges.node_count())
+}
+
+fn sizes_by_walk(walker: &Walker, numbering: &Numbering, node_count: usize) -> Result<Vec<u64>> {
+    let mut sizes = zeros(node_count);
     let mut unassigned = &mut sizes[..];
     let mut jobs = Vec::new();
     for region in walker.layout.regions.iter().rev() {
-        let first_node = graph.numbering.first_node_from(region.objects.start) as usize;
+        let first_node = numbering.first_node_from(region.objects.start) as usize;
         let region_sizes = unassigned.split_off_mut(first_node..).unwrap_or_default();
         jobs.push((region, region_sizes));
     }

@@ -78,28 +78,32 @@ pub struct Dependency {
     pub value: ObjectAddress,
 }
 
-pub struct RootSet {
-    /// The roots with the most helpful names come first.
-    pub roots: Vec<Root>,
-    /// These are in the order of their keys.
-    pub dependencies: Vec<Dependency>,
-}
+/// The runtime's GC handles.
+pub struct Handles(Vec<GcHandle>);
 
-pub fn read(heap: &Heap) -> Result<RootSet> {
-    let static_slots = statics::all(heap)?;
-    let handles = heap.passive.handles();
-    let handles = handles.context("its GC handles cannot be read")?;
-    let handle_roots = in_handles(heap, &handles);
+impl Handles {
+    pub fn read(heap: &Heap) -> Result<Self> {
+        let handles = heap.passive.handles();
+        handles.map(Self).context("its GC handles cannot be read")
+    }
 
-    let mut roots = in_statics(heap, &static_slots);
-    roots.extend(in_runtime_tables(heap, &handle_roots, &static_slots)?);
-    roots.extend(handle_roots);
-    roots.extend(on_stacks(heap)?);
-    roots.extend(in_finalizer_queues(heap)?);
-    Ok(RootSet {
-        roots,
-        dependencies: dependencies(heap, &handles),
-    })
+    /// All roots, of which these handles are some. The roots with the most helpful names come first.
+    pub fn roots(&self, heap: &Heap) -> Result<Vec<Root>> {
+        let static_slots = statics::all(heap)?;
+        let handle_roots = in_handles(heap, &self.0);
+
+        let mut roots = in_statics(heap, &static_slots);
+        roots.extend(in_runtime_tables(heap, &handle_roots, &static_slots)?);
+        roots.extend(handle_roots);
+        roots.extend(on_stacks(heap)?);
+        roots.extend(in_finalizer_queues(heap)?);
+        Ok(roots)
+    }
+
+    /// The dependent handles, in the order of their keys.
+    pub fn dependencies(&self, heap: &Heap) -> Vec<Dependency> {
+        dependencies(heap, &self.0)
+    }
 }
 
 /// The root that the reference at this location makes, unless the reference is null.

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::edges::{Edges, NodeId, ROOTS, zeros};
+use super::narrow::NarrowArray;
 use crate::runtime::clr::prefetch;
 
 const NODES_PER_WORD: usize = 64;
@@ -10,6 +11,10 @@ const NODES_PER_WORD: usize = 64;
 const PREFETCH_DISTANCE: usize = 12;
 /// The queue's length is recorded each time that this many nodes have been expanded.
 const BLOCK: usize = 16;
+/// One thread follows the edges of this many nodes at a time. It is a whole number of blocks.
+const NODES_PER_JOB: usize = 128 * BLOCK;
+/// The most jobs that are run before their results are put into the queue.
+const MAX_JOBS: usize = 32;
 
 /// One bit for each of [`NODES_PER_WORD`] nodes.
 struct NodeBits {
@@ -18,67 +23,154 @@ struct NodeBits {
     goals: u64,
 }
 
-/// Finds a shortest path from the roots to any goal. It is empty if no goal can be reached.
-///
-/// `types` has the type of each node, and `may_lead_to_goal` says for each type whether its objects may be goals or hold any.
-pub fn shortest_path(
-    edges: &Edges,
-    types: &[u32],
-    may_lead_to_goal: &[bool],
-    is_goal: impl Fn(NodeId) -> bool + Sync,
-) -> Vec<NodeId> {
-    let mut bits = initial_bits(types, may_lead_to_goal, is_goal);
-    // The queue starts with `ROOTS`. No node ever leaves it, so the path can be found in it afterwards.
-    let mut queue = zeros(edges.node_count() + 1);
-    let mut queue_len = 1;
-    let mut queue_len_by_block = Vec::new();
-    let mut current = 0;
-    while current < queue_len {
-        if current + 2 * PREFETCH_DISTANCE < queue_len {
-            prefetch(&edges.first[queue[current + 2 * PREFETCH_DISTANCE] as usize]);
-            if let Some(target) = edges.from(queue[current + PREFETCH_DISTANCE]).first() {
-                prefetch(target);
-            }
-        }
-        if current % BLOCK == 0 {
-            queue_len_by_block.push(queue_len as u32);
-        }
-        for &next in edges.from(queue[current]) {
-            let word = &mut bits[next as usize / NODES_PER_WORD];
-            let bit = 1 << (next as usize % NODES_PER_WORD);
-            queue[queue_len] = next;
-            if word.goals & bit != 0 {
-                return retrace(edges, &queue[..=queue_len], &queue_len_by_block);
-            }
-            // The node stays in the queue only if it is new. A branch here could not be predicted.
-            queue_len += usize::from(word.seen & bit == 0);
-            word.seen |= bit;
-        }
-        current += 1;
-    }
-    Vec::new()
+/// The index of a node's [`NodeBits`], and the node's bit there.
+#[inline]
+fn bit_of(node: NodeId) -> (usize, u64) {
+    let node = node as usize;
+    (node / NODES_PER_WORD, 1 << (node % NODES_PER_WORD))
 }
 
-fn initial_bits(
-    types: &[u32],
-    may_lead_to_goal: &[bool],
-    is_goal: impl Fn(NodeId) -> bool + Sync,
-) -> Vec<NodeBits> {
-    let bits_of_word = |(word_index, word_types): (usize, &[u32])| {
-        let mut word = NodeBits { seen: 0, goals: 0 };
-        for (bit, &type_index) in word_types.iter().enumerate() {
-            let node = (NODES_PER_WORD * word_index + bit) as NodeId;
-            word.seen |= u64::from(!may_lead_to_goal[type_index as usize]) << bit;
-            word.goals |= u64::from(is_goal(node)) << bit;
+/// A search for the goal that is nearest to the roots.
+pub struct Search {
+    bits: Vec<NodeBits>,
+    /// It starts with `ROOTS`. No node ever leaves it, so the path can be found in it afterwards.
+    queue: Vec<NodeId>,
+    queue_len: usize,
+    queue_len_by_block: Vec<u32>,
+}
+
+impl Search {
+    /// `types` has the type of each node, and `may_lead_to_goal` says for each type whether its objects may be goals
+    /// or hold any. `is_goal` is given a node and its type.
+    pub fn new(
+        types: &NarrowArray,
+        may_lead_to_goal: &[bool],
+        is_goal: impl Fn(NodeId, usize) -> bool + Sync,
+    ) -> Self {
+        let bits_of_word = |word_index: usize| {
+            let mut word = NodeBits { seen: 0, goals: 0 };
+            let first = NODES_PER_WORD * word_index;
+            for (bit, node) in (first..types.len().min(first + NODES_PER_WORD)).enumerate() {
+                let type_index = types.get(node) as usize;
+                if may_lead_to_goal[type_index] {
+                    word.goals |= u64::from(is_goal(node as NodeId, type_index)) << bit;
+                } else {
+                    word.seen |= 1 << bit;
+                }
+            }
+            word
+        };
+        let words = (0..types.len().div_ceil(NODES_PER_WORD)).into_par_iter();
+        let mut bits: Vec<_> = words.map(bits_of_word).collect();
+        let roots_bit = 1 << ROOTS;
+        bits[0].seen |= roots_bit;
+        bits[0].goals &= !roots_bit;
+        Self {
+            bits,
+            queue: zeros(types.len() + 1),
+            queue_len: 1,
+            queue_len_by_block: Vec::new(),
         }
-        word
-    };
-    let words = types.par_chunks(NODES_PER_WORD).enumerate();
-    let mut bits: Vec<_> = words.map(bits_of_word).collect();
-    let roots_bit = 1 << ROOTS;
-    bits[0].seen |= roots_bit;
-    bits[0].goals &= !roots_bit;
-    bits
+    }
+
+    /// The number of goals, with those that no root reaches.
+    pub fn goal_count(&self) -> usize {
+        let counts = self.bits.iter().map(|word| word.goals.count_ones());
+        counts.map(|count| count as usize).sum()
+    }
+
+    /// Finds a shortest path from the roots to any goal. It is empty if no goal can be reached.
+    pub fn shortest_path(mut self, edges: &Edges) -> Vec<NodeId> {
+        let mut current = 0;
+        while current < self.queue_len {
+            let jobs = ((self.queue_len - current) / NODES_PER_JOB).min(MAX_JOBS);
+            let has_met_goal;
+            if jobs > 1 && current % BLOCK == 0 {
+                has_met_goal = self.expand_on_threads(edges, current, jobs);
+                current += jobs * NODES_PER_JOB;
+            } else {
+                has_met_goal = self.expand_one(edges, current);
+                current += 1;
+            }
+            if has_met_goal {
+                let queue = &self.queue[..=self.queue_len];
+                return retrace(edges, queue, &self.queue_len_by_block);
+            }
+        }
+        Vec::new()
+    }
+
+    /// Follows the edges of the node at a position of the queue, and tells whether one leads to a goal.
+    fn expand_one(&mut self, edges: &Edges, position: usize) -> bool {
+        if position.is_multiple_of(BLOCK) {
+            self.start_block();
+        }
+        let targets = edges.from(self.queue[position]);
+        targets.iter().any(|&next| self.visit(next))
+    }
+
+    /// Does the same for many nodes from a position on.
+    ///
+    /// The threads only read the edges, which is what misses the cache. This thread then takes what they found in
+    /// the order of the queue, so the path does not depend on the number of threads.
+    fn expand_on_threads(&mut self, edges: &Edges, position: usize, jobs: usize) -> bool {
+        let nodes = &self.queue[position..][..jobs * NODES_PER_JOB];
+        let found: Vec<_> = nodes
+            .par_chunks(NODES_PER_JOB)
+            .map(|job| self.unseen_targets(edges, job))
+            .collect();
+        for &next in found.iter().flatten() {
+            if next == ROOTS {
+                self.start_block();
+            } else if self.visit(next) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// The targets of some nodes' edges that have not been seen so far. [`ROOTS`] marks the start of each block.
+    fn unseen_targets(&self, edges: &Edges, nodes: &[NodeId]) -> Vec<NodeId> {
+        let mut unseen = Vec::with_capacity(4 * nodes.len());
+        for (index, &node) in nodes.iter().enumerate() {
+            if let Some(&far_ahead) = nodes.get(index + 2 * PREFETCH_DISTANCE) {
+                edges.first.prefetch(far_ahead as usize);
+                if let Some(target) = edges.from(nodes[index + PREFETCH_DISTANCE]).first() {
+                    prefetch(target);
+                }
+            }
+            if index.is_multiple_of(BLOCK) {
+                unseen.push(ROOTS);
+            }
+            for &next in edges.from(node) {
+                let (word, bit) = bit_of(next);
+                let is_seen = self.bits[word].seen & bit != 0;
+                // A branch here could not be predicted.
+                unseen.push(next);
+                unseen.truncate(unseen.len() - usize::from(is_seen));
+            }
+        }
+        unseen
+    }
+
+    fn start_block(&mut self) {
+        self.queue_len_by_block.push(self.queue_len as u32);
+    }
+
+    /// Adds a node to the queue if it is new, and tells whether it is a goal. A goal is left just after the queue's end.
+    #[inline]
+    fn visit(&mut self, node: NodeId) -> bool {
+        let (word, bit) = bit_of(node);
+        let word = &mut self.bits[word];
+        self.queue[self.queue_len] = node;
+        if word.goals & bit != 0 {
+            return true;
+        }
+        // The node stays in the queue only if it is new. A branch here could not be predicted.
+        self.queue_len += usize::from(word.seen & bit == 0);
+        word.seen |= bit;
+        false
+    }
 }
 
 /// Finds the path to the queue's last node.
@@ -108,14 +200,42 @@ fn retrace(edges: &Edges, queue: &[NodeId], mut queue_len_by_block: &[u32]) -> V
 mod tests {
     use super::*;
 
+    fn path_to(edges: &Edges, goal: NodeId) -> Vec<NodeId> {
+        let types = vec![0; edges.node_count()][..].into();
+        Search::new(&types, &[true], |node, _| node == goal).shortest_path(edges)
+    }
+
+    #[test]
+    fn threads_find_the_path_that_a_plain_search_finds() {
+        const NODES: NodeId = 60_000;
+        let mut random = fastrand::Rng::with_seed(4);
+        let mut random_targets = || [(); 4].map(|()| random.u32(0..NODES));
+        let lists: Vec<_> = (0..NODES).map(|_| random_targets()).collect();
+        let mut parents = vec![None; NODES as usize];
+        let mut queue = std::collections::VecDeque::from([ROOTS]);
+        while let Some(node) = queue.pop_front() {
+            for next in lists[node as usize] {
+                if next != ROOTS && parents[next as usize].is_none() {
+                    parents[next as usize] = Some(node);
+                    queue.push_back(next);
+                }
+            }
+        }
+        let edges = Edges::of_lists(&lists);
+        for goal in 1..30 {
+            let upwards = std::iter::successors(Some(goal), |&node| parents[node as usize]);
+            let mut expected: Vec<_> = upwards.collect();
+            expected.pop();
+            expected.reverse();
+            assert_eq!(path_to(&edges, goal), expected);
+        }
+    }
+
     #[test]
     fn the_shorter_of_two_paths_is_found_and_garbage_has_none() {
         // The roots hold 1 and 2. 1 holds 3, and 2 and 3 hold 4. Nothing holds 5.
-        let edges = Edges {
-            first: vec![0, 2, 3, 4, 5, 5, 5],
-            targets: vec![1, 2, 3, 4, 4],
-        };
-        let path_to = |goal| shortest_path(&edges, &[0; 6], &[true], |node| node == goal);
+        let edges = Edges::of_lists(&[&[1, 2][..], &[3], &[4], &[4], &[], &[]]);
+        let path_to = |goal| path_to(&edges, goal);
         assert_eq!(path_to(4), [2, 4]);
         assert_eq!(path_to(1), [1]);
         assert_eq!(path_to(5), [0; 0]);

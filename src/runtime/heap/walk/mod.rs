@@ -15,5 +15,5 @@ mod walker;
 pub use cursor::Cursor;
 pub use layout::{Layout, Region};
 pub use object::{Object, word_at};
-pub use sizes::{FIRST_FIELD, HEADER_SIZE, LENGTH_OFFSET, WORD_SIZE};
+pub use sizes::{FIRST_FIELD, HEADER_SIZE, LENGTH_OFFSET, MIN_OBJECT_SIZE, WORD_SIZE};
 pub use walker::{OnProgress, Walker};

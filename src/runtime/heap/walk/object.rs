@@ -36,6 +36,23 @@ impl Object<'_> {
         length_in(self.bytes)
     }
 
+    /// Adds the target of each reference that is not null to a list.
+    #[inline]
+    pub fn push_references(&self, memory: &dyn Memory, targets: &mut Vec<u64>) {
+        let is_whole = self.size - HEADER_SIZE <= self.bytes.len() as u64;
+        let Some(mut words) = self.shape.reference_words.filter(|_| is_whole) else {
+            return self.each_reference(memory, |_, target| targets.push(target.0));
+        };
+        while words != 0 {
+            let target = word_at(self.bytes, WORD_SIZE * words.trailing_zeros() as usize);
+            // A branch on whether it is null could not be predicted.
+            targets.push(target);
+            targets.truncate(targets.len() - usize::from(target == 0));
+            // This clears the lowest bit.
+            words &= words - 1;
+        }
+    }
+
     /// Calls `found` with the offset and the target of each reference that is not null.
     #[inline]
     pub fn each_reference(&self, memory: &dyn Memory, mut found: impl FnMut(u64, ObjectAddress)) {
@@ -45,8 +62,8 @@ impl Object<'_> {
         let words = self.bytes.as_chunks::<WORD_SIZE>().0;
         self.shape.each_run(self.size, |run| {
             let first = run.start as usize / WORD_SIZE;
-            let end = run.end as usize / WORD_SIZE;
-            for (index, &word) in words.iter().enumerate().take(end).skip(first) {
+            let end = words.len().min(run.end as usize / WORD_SIZE);
+            for (index, &word) in (first..).zip(words.get(first..end).unwrap_or_default()) {
                 if let Some(target) = ObjectAddress(u64::from_le_bytes(word)).non_null() {
                     found((WORD_SIZE * index) as u64, target);
                 }

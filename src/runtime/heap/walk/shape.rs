@@ -23,6 +23,8 @@ pub struct Shape {
     /// The size of an array's element or a string's character. It is 0 for other types.
     pub stride: u64,
     references: References,
+    /// A bit for each word that is a reference, if those are the same in all objects and among the first 64.
+    pub reference_words: Option<u64>,
     /// For a type that can be unloaded, the object that keeps it loaded.
     pub loader: Option<ObjectAddress>,
 }
@@ -111,28 +113,41 @@ impl Shape {
         } else {
             first_word & ELEMENT_SIZE
         };
-        Some(Self {
+        let mut shape = Self {
             table,
             index,
             base_size,
             stride,
             references,
+            reference_words: None,
             loader: None,
-        })
+        };
+        shape.reference_words = shape.find_reference_words();
+        Some(shape)
+    }
+
+    fn find_reference_words(&self) -> Option<u64> {
+        let has_none = matches!(&self.references, References::Runs(runs) if runs.is_empty());
+        if has_none {
+            return Some(0);
+        }
+        let is_small = self.base_size <= u64::from(u64::BITS) * WORD_SIZE as u64;
+        if self.stride != 0 || !is_small {
+            return None;
+        }
+        let mut words = 0;
+        self.each_run(self.base_size, |run| {
+            for word in run.start / WORD_SIZE as u64..run.end / WORD_SIZE as u64 {
+                words |= 1 << word;
+            }
+        });
+        Some(words)
     }
 
     /// The size of an object with this many elements. For a type without elements, `length` may be anything.
     #[inline]
     pub fn size(&self, length: u32) -> u64 {
         self.base_size + self.stride * u64::from(length)
-    }
-
-    /// How many references an object of this size has, including null ones.
-    #[inline]
-    pub fn reference_count(&self, size: u64) -> usize {
-        let mut bytes = 0;
-        self.each_run(size, |run| bytes += run.end.saturating_sub(run.start));
-        bytes.div_ceil(WORD_SIZE as u64) as usize
     }
 
     /// Calls `found` with the offsets of each run of references in an object of this size, in order.
@@ -198,7 +213,9 @@ mod tests {
             2,                       // the count of runs
             (48 << 32) | HAS_REFERENCES,
         ]);
-        assert_eq!(runs(&class.unwrap(), 99), [8..24, 32..40]);
+        let class = class.unwrap();
+        assert_eq!(runs(&class, 99), [8..24, 32..40]);
+        assert_eq!(class.reference_words, Some(0b1_0110));
     }
 
     #[test]
