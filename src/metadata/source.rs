@@ -6,7 +6,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{Error, Result};
 
@@ -17,10 +17,15 @@ const PAST_MAX_READ: Error = Error::Limit("one part is larger than 256 MiB");
 /// How much a search holds in memory at a time.
 const WINDOW: usize = 32 << 10;
 
+/// How much a [paged](Source::paged) source reads at a time.
+const PAGE: u64 = 8 << 10;
+
 /// Where a source's bytes are.
 enum Backing {
     File(File),
     Memory(Vec<u8>),
+    /// Another source, with those of its pages that have been read.
+    Pages(Source, Vec<OnceLock<Vec<u8>>>),
 }
 
 /// A file, or a part of one. Clones share the open file.
@@ -57,6 +62,19 @@ impl Source {
             len: bytes.len() as u64,
             start: 0,
             backing: Arc::new(Backing::Memory(bytes)),
+        }
+    }
+
+    /// The same bytes, for many small reads. Each page is read once, and then kept.
+    pub fn paged(&self) -> Self {
+        if self.len > MAX_READ || !matches!(*self.backing, Backing::File(_)) {
+            return self.clone();
+        }
+        let pages = vec![OnceLock::new(); self.len.div_ceil(PAGE) as usize];
+        Self {
+            backing: Arc::new(Backing::Pages(self.clone(), pages)),
+            start: 0,
+            len: self.len,
         }
     }
 
@@ -112,11 +130,17 @@ impl Source {
 
     /// Reads all the bytes into memory.
     pub fn read(&self) -> Result<Vec<u8>> {
+        self.read_padded(0)
+    }
+
+    /// Reads all the bytes into memory, with this many zeros after them.
+    pub fn read_padded(&self, padding: usize) -> Result<Vec<u8>> {
         if self.len > MAX_READ {
             return Err(PAST_MAX_READ);
         }
-        let mut bytes = vec![0; self.len as usize];
-        self.fill(0, &mut bytes)?;
+        let len = self.len as usize;
+        let mut bytes = vec![0; len + padding];
+        self.fill(0, &mut bytes[..len])?;
         Ok(bytes)
     }
 
@@ -166,7 +190,33 @@ impl Source {
                 Ok(())
             }
             Backing::File(file) => read_exact_at(file, buffer, at),
+            Backing::Pages(whole, pages) => whole.fill_from_pages(pages, at, buffer),
         }
+    }
+
+    /// Does the same through a cache of this source's pages.
+    fn fill_from_pages(
+        &self,
+        pages: &[OnceLock<Vec<u8>>],
+        mut offset: u64,
+        mut buffer: &mut [u8],
+    ) -> io::Result<()> {
+        while !buffer.is_empty() {
+            let slot = &pages[(offset / PAGE) as usize];
+            let page_start = offset - offset % PAGE;
+            let page = match slot.get() {
+                Some(page) => page,
+                None => {
+                    let mut page = vec![0; PAGE.min(self.len - page_start) as usize];
+                    self.fill(page_start, &mut page)?;
+                    slot.get_or_init(|| page)
+                }
+            };
+            let count = (&page[(offset - page_start) as usize..]).read(buffer)?;
+            buffer = &mut buffer[count..];
+            offset += count as u64;
+        }
+        Ok(())
     }
 }
 
@@ -238,6 +288,22 @@ mod tests {
             source.read().unwrap_err().to_string(),
             "the file shrank while it was being read"
         );
+    }
+
+    #[test]
+    fn a_paged_source_gives_the_bytes_of_its_file_across_pages() {
+        let bytes: Vec<_> = (0..3 * PAGE + 5)
+            .map(|offset| (offset % 251) as u8)
+            .collect();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, &bytes).unwrap();
+        let part = Source::open(file.path()).unwrap().tail(3, "").unwrap();
+        let paged = part.paged();
+        assert_eq!(
+            paged.tail(PAGE - 1, "").unwrap().read().unwrap(),
+            bytes[PAGE as usize + 2..]
+        );
+        assert_eq!(paged.read().unwrap(), bytes[3..]);
     }
 
     #[test]

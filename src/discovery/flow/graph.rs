@@ -48,17 +48,20 @@ pub enum Author {
     Platform,
 }
 
+/// Whether an instruction calls a method or makes a delegate of it.
+pub(super) fn names_callee(opcode: u16) -> bool {
+    matches!(
+        opcode,
+        op::CALL | op::CALLVIRT | op::NEWOBJ | op::LDFTN | op::LDVIRTFTN
+    )
+}
+
 /// The offset and the token of each instruction in a method that calls a method or makes a delegate of it.
 pub(super) fn calls_in(module: &Module, method: Id<MethodDef>) -> Vec<(u32, Token)> {
     let code = module
         .read(il::decode(&module.body(method)))
         .unwrap_or_default();
-    let calls = code.iter().filter(|each| {
-        matches!(
-            each.opcode,
-            op::CALL | op::CALLVIRT | op::NEWOBJ | op::LDFTN | op::LDVIRTFTN
-        )
-    });
+    let calls = code.iter().filter(|each| names_callee(each.opcode));
     calls
         .filter_map(|each| Some((each.offset, each.token()?)))
         .collect()
@@ -142,7 +145,7 @@ impl Graph {
         let is_mentioned_by = |module: &Rc<Module>| {
             module.assembly.tables.ids::<MemberRef>().any(|id| {
                 module.row(id).is_some_and(|row| {
-                    module.string(row.name) == method
+                    module.is_name(row.name, method)
                         && module
                             .token_type(row.class, Generics::default())
                             .simple_name()

@@ -33,7 +33,7 @@ impl Site {
         }
     }
 
-    fn callee(&self) -> Option<Callee> {
+    fn callee(&self) -> Option<Rc<Callee>> {
         let module = self.method.module();
         let instructions = module.read(il::decode(&module.body(self.method.id)))?;
         let instruction = instructions

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
+use super::memos::remember;
 use super::{Generics, Method, Module, Ty};
 use crate::metadata::ecma::Token;
 use crate::metadata::ecma::rows::{MemberRef, MethodDef, MethodSpec};
@@ -26,7 +27,17 @@ pub struct Callee {
 
 impl Module {
     /// The method of a MethodDef, MemberRef or MethodSpec.
-    pub fn callee(self: &Rc<Self>, mut token: Token, generics: Generics<'_>) -> Option<Callee> {
+    pub fn callee(self: &Rc<Self>, token: Token, generics: Generics<'_>) -> Option<Rc<Callee>> {
+        let read = || self.read_callee(token, generics).map(Rc::new);
+        let is_same_everywhere = generics.is_empty() || token.id::<MethodDef>().is_some();
+        if is_same_everywhere && self.has_world() {
+            remember(&self.memos.callees, token, read)
+        } else {
+            read()
+        }
+    }
+
+    fn read_callee(self: &Rc<Self>, mut token: Token, generics: Generics<'_>) -> Option<Callee> {
         let tables = &self.assembly.tables;
         let mut type_arguments = Vec::new();
         if let Some(id) = token.id::<MethodSpec>() {
@@ -68,6 +79,11 @@ impl Callee {
         self.definition
             .get_or_init(|| self.find_definition())
             .clone()
+    }
+
+    /// The definition, if [`Self::resolve`] has found it already.
+    pub fn known_definition(&self) -> Option<&Method> {
+        self.definition.get()?.as_ref()
     }
 
     fn find_definition(&self) -> Option<Method> {

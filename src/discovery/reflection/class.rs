@@ -26,7 +26,11 @@ pub struct Class {
 impl World {
     /// The definition of a type, if its assembly is at hand.
     pub fn class(&self, ty: &Ty) -> Option<Class> {
-        let (module, id) = follow_forwards(self.module(ty.home())?, ty.name())?;
+        let home = self.module(ty.home())?;
+        let (module, id) = match ty.row_in(&home.name) {
+            Some(id) => (home, id),
+            None => follow_forwards(home, ty.name())?,
+        };
         Some(Class {
             module,
             id,

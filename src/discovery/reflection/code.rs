@@ -2,9 +2,11 @@
 
 use super::Module;
 use crate::discovery::model::SourceLine;
+use crate::metadata::Result;
 use crate::metadata::ecma::handlers::Clause;
 use crate::metadata::ecma::rows::{FieldRva, MethodDef};
 use crate::metadata::ecma::{Id, Image, Token};
+use crate::metadata::symbols::Body;
 
 impl Module {
     /// A method's IL. It is empty for a method that has none.
@@ -15,6 +17,16 @@ impl Module {
             self.read(body.read())
         };
         read().unwrap_or_default()
+    }
+
+    /// Finds the method that holds a method's statements.
+    pub fn body_of(&self, id: Id<MethodDef>) -> Result<Body> {
+        if let Some(known) = self.memos.bodies.borrow().get(&id) {
+            return Ok(*known);
+        }
+        let body = self.assembly.body_of(id)?;
+        self.memos.bodies.borrow_mut().insert(id, body);
+        Ok(body)
     }
 
     /// A method's exception clauses, the innermost first.
@@ -35,14 +47,14 @@ impl Module {
         let mut lines = self.lines.borrow_mut();
         match offset {
             Some(offset) => lines.at(id, offset),
-            None => lines.start_of(self.assembly.body_of(id).ok()?.method),
+            None => lines.start_of(self.body_of(id).ok()?.method),
         }
     }
 
-    /// The assembly's file, which the first call reads into memory.
+    /// The assembly's file, whose pages are kept once they have been read.
     fn image(&self) -> Option<&Image> {
-        self.loaded_image
-            .get_or_init(|| self.read(self.assembly.image.in_memory())?)
+        self.paged_image
+            .get_or_init(|| self.read(self.assembly.image.paged())?)
             .as_ref()
     }
 

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::memos::remember;
 use super::{Attributes, Class, Generics, Module, Ty};
 use crate::metadata::ecma::flags::field::INIT_ONLY;
 use crate::metadata::ecma::rows::{Field, MemberRef, TypeDef};
@@ -21,6 +22,15 @@ pub struct FieldReference {
 impl Module {
     /// The field of a Field or MemberRef.
     pub fn field(&self, token: Token, generics: Generics<'_>) -> Option<FieldReference> {
+        let read = || self.read_field(token, generics);
+        if generics.is_empty() || token.id::<Field>().is_some() {
+            remember(&self.memos.fields, token, read)
+        } else {
+            read()
+        }
+    }
+
+    fn read_field(&self, token: Token, generics: Generics<'_>) -> Option<FieldReference> {
         let (_, name) = self.read(self.assembly.member(token))?;
         let definition = token.id::<Field>();
         let is_read_only = definition
@@ -89,7 +99,7 @@ impl Class {
         }
         let field = self
             .fields()
-            .find(|(_, row)| self.module.string(row.name) == name);
+            .find(|(_, row)| self.module.is_name(row.name, name));
         field.is_some_and(|(id, _)| {
             self.module
                 .attributes(id.token())

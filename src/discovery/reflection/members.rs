@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::memos::remember;
 use super::nullability::Annotation;
 use super::{Attributes, Class, Method, Ty};
 use crate::metadata::ecma::flags::field::INIT_ONLY;
@@ -10,6 +11,7 @@ use crate::metadata::ecma::signature::{self, Type};
 use crate::metadata::ecma::{Id, Token};
 
 /// An instance property or field.
+#[derive(Clone)]
 pub struct Member {
     pub name: String,
     pub ty: Ty,
@@ -55,6 +57,14 @@ pub struct Property {
 impl Class {
     /// The instance properties that the class itself declares, except indexers, and then its instance fields.
     pub fn members(&self) -> Vec<Member> {
+        if self.generics().is_empty() && self.module.has_world() {
+            remember(&self.module.memos.members, self.id, || self.read_members())
+        } else {
+            self.read_members()
+        }
+    }
+
+    fn read_members(&self) -> Vec<Member> {
         let methods: HashMap<_, _> = self
             .methods()
             .map(|method| (method.name().into_owned(), method))

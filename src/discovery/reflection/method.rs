@@ -50,15 +50,22 @@ impl Module {
 impl Class {
     /// The methods that the class itself declares, constructors included.
     pub fn methods(&self) -> impl Iterator<Item = Method> + use<> {
-        let ids = self.module.assembly.tables.list::<MethodDef, _>(self.id);
-        let ids = self.module.read(ids).unwrap_or_default();
         let class = self.clone();
-        ids.into_iter()
+        self.method_ids()
             .map(move |id| Method::new(class.clone(), id))
     }
 
     pub fn methods_named<'a>(&self, name: &'a str) -> impl Iterator<Item = Method> + use<'a> {
-        self.methods().filter(move |method| method.name() == name)
+        let class = self.clone();
+        self.method_ids().filter_map(move |id| {
+            let is_named = class.module.is_name(class.module.row(id)?.name, name);
+            is_named.then(|| Method::new(class.clone(), id))
+        })
+    }
+
+    fn method_ids(&self) -> std::vec::IntoIter<Id<MethodDef>> {
+        let ids = self.module.assembly.tables.list::<MethodDef, _>(self.id);
+        self.module.read(ids).unwrap_or_default().into_iter()
     }
 
     /// Where the class is declared. A PDB has no line for a class, so the line is that of its first method with code.
@@ -234,7 +241,7 @@ impl Method {
     /// The method that holds its code: for an async method or an iterator, the state machine's.
     pub fn body(&self) -> Option<Self> {
         let module = self.module();
-        let body = module.read(module.assembly.body_of(self.id))?;
+        let body = module.read(module.body_of(self.id))?;
         module.method(body.method)
     }
 

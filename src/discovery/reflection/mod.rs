@@ -13,6 +13,7 @@ mod code;
 mod dispatch;
 mod field;
 mod members;
+mod memos;
 mod method;
 mod module;
 mod nullability;

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::Ty;
+use super::memos::{Memos, remember};
 use crate::discovery::source_lines::SourceLines;
-use crate::metadata::ecma::rows::{self, AssemblyRef, TypeSpec};
+use crate::metadata::ecma::rows::{self, AssemblyRef, TypeDef, TypeSpec};
 use crate::metadata::ecma::signature::Type;
 use crate::metadata::ecma::{Id, Image, Primitive, Row, StringRef, Token};
 use crate::metadata::symbols::{Assembly, TypeHome};
@@ -20,6 +21,8 @@ pub struct World {
     pub root: Rc<Module>,
     /// The assemblies that have been looked for, by their names in lower case.
     modules: RefCell<HashMap<String, Option<Rc<Module>>>>,
+    /// The same by their names as they were spelt.
+    by_spelling: RefCell<HashMap<String, Option<Rc<Module>>>>,
     damage: RefCell<Option<String>>,
     this: Weak<Self>,
 }
@@ -29,6 +32,7 @@ impl World {
         Rc::new_cyclic(|this| Self {
             root: Module::new(assembly.clone(), this.clone()),
             modules: RefCell::default(),
+            by_spelling: RefCell::default(),
             damage: RefCell::default(),
             this: this.clone(),
         })
@@ -39,15 +43,16 @@ impl World {
         if name.eq_ignore_ascii_case(&self.root.name) {
             return Some(self.root.clone());
         }
-        let open = || {
+        if let Some(known) = self.by_spelling.borrow().get(name) {
+            return known.clone();
+        }
+        let found = remember(&self.modules, name.to_ascii_lowercase(), || {
             let assembly = self.root.assembly.referenced(name)?;
             Some(Module::new(assembly, self.this.clone()))
-        };
-        let mut modules = self.modules.borrow_mut();
-        modules
-            .entry(name.to_ascii_lowercase())
-            .or_insert_with(open)
-            .clone()
+        });
+        let mut by_spelling = self.by_spelling.borrow_mut();
+        by_spelling.insert(name.to_owned(), found.clone());
+        found
     }
 
     /// The first thing that could not be read in any of the assemblies, as a sentence.
@@ -56,16 +61,23 @@ impl World {
     }
 }
 
+impl Drop for World {
+    fn drop(&mut self) {
+        let others = self.modules.get_mut().values().flatten();
+        for module in others.chain([&self.root]) {
+            module.memos.release_modules();
+        }
+    }
+}
+
 /// One assembly of a [`World`].
 pub struct Module {
     pub assembly: Arc<Assembly>,
     pub name: Rc<str>,
     world: Weak<World>,
-    /// The types of the TypeDefs and TypeRefs that have been asked for.
-    named_types: RefCell<HashMap<Token, Ty>>,
-    primitives: RefCell<HashMap<Primitive, Ty>>,
-    /// The whole file in memory, since IL is read a few bytes at a time.
-    pub(super) loaded_image: OnceCell<Option<Image>>,
+    pub(super) memos: Memos,
+    /// The file in pages that are kept, since IL is read a few bytes at a time.
+    pub(super) paged_image: OnceCell<Option<Image>>,
     pub(super) lines: RefCell<SourceLines>,
 }
 
@@ -76,6 +88,12 @@ pub struct Generics<'a> {
     pub method: &'a [Ty],
 }
 
+impl Generics<'_> {
+    pub(super) fn is_empty(self) -> bool {
+        self.class.is_empty() && self.method.is_empty()
+    }
+}
+
 impl Module {
     fn new(assembly: Arc<Assembly>, world: Weak<World>) -> Rc<Self> {
         Rc::new(Self {
@@ -83,9 +101,8 @@ impl Module {
             lines: RefCell::new(SourceLines::new(&assembly, true)),
             assembly,
             world,
-            named_types: RefCell::default(),
-            primitives: RefCell::default(),
-            loaded_image: OnceCell::new(),
+            memos: Memos::default(),
+            paged_image: OnceCell::new(),
         })
     }
 
@@ -121,8 +138,18 @@ impl Module {
             .into_owned()
     }
 
+    /// Whether a name from `#Strings` is this one.
+    pub fn is_name(&self, at: StringRef, name: &str) -> bool {
+        self.read(self.assembly.tables.string_bytes(at)) == Some(name.as_bytes())
+    }
+
     pub(super) fn world(&self) -> Option<Rc<World>> {
         self.world.upgrade()
+    }
+
+    /// Whether the memos may keep what refers to modules. Only the world lets go of that again.
+    pub(super) fn has_world(&self) -> bool {
+        self.world.strong_count() > 0
     }
 
     /// The names and versions of the assemblies that this one references.
@@ -178,36 +205,47 @@ impl Module {
 
     /// The type of a TypeDef, TypeRef or TypeSpec.
     pub fn token_type(&self, token: Token, generics: Generics<'_>) -> Ty {
-        if let Some(spec) = token.id::<TypeSpec>()
-            && let Some(signature) = self.read(self.assembly.specified_type(spec))
-        {
-            return self.ty(&signature, generics);
+        let Some(spec) = token.id::<TypeSpec>() else {
+            return self.named_type(token);
+        };
+        let read = || match self.read(self.assembly.specified_type(spec)) {
+            Some(signature) => self.ty(&signature, generics),
+            None => self.read_named_type(token),
+        };
+        if generics.is_empty() {
+            remember(&self.memos.specified_types, spec, read)
+        } else {
+            read()
         }
-        self.named_type(token)
     }
 
     fn primitive(&self, kind: Primitive) -> Ty {
-        let mut primitives = self.primitives.borrow_mut();
-        primitives
-            .entry(kind)
-            .or_insert_with(|| Ty::primitive(kind))
-            .clone()
+        remember(&self.memos.primitives, kind, || Ty::primitive(kind))
     }
 
     /// The type of a TypeDef or TypeRef, without type arguments. Its name is empty if it cannot be read.
     fn named_type(&self, token: Token) -> Ty {
-        let read = || {
-            let name = self.assembly.type_name(token).map(|name| name.reflection());
-            let home = self.assembly.home_of(token);
-            Ty::new(
-                name.unwrap_or_default().into(),
-                home.unwrap_or_default().into(),
-                Vec::new(),
-                false,
-            )
+        remember(&self.memos.named_types, token, || {
+            self.read_named_type(token)
+        })
+    }
+
+    fn read_named_type(&self, token: Token) -> Ty {
+        let Ok((name, reference)) = self.assembly.scoped_type_name(token) else {
+            return Ty::known("", Vec::new());
         };
-        let mut named_types = self.named_types.borrow_mut();
-        named_types.entry(token).or_insert_with(read).clone()
+        let name = name.reflection().into();
+        if let Some(row) = token.id::<TypeDef>() {
+            return Ty::defined(name, self.name.clone(), row);
+        }
+        let home = match reference {
+            Some(reference) => remember(&self.memos.assembly_names, reference, || {
+                let name = self.assembly.referenced_name(reference);
+                name.unwrap_or_default().into()
+            }),
+            None => self.name.clone(),
+        };
+        Ty::new(name, home, Vec::new(), false)
     }
 }
 

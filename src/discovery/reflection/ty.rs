@@ -3,8 +3,11 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::rc::Rc;
 
+use foldhash::quality::FixedState;
+
 use super::is_platform;
-use crate::metadata::ecma::Primitive;
+use crate::metadata::ecma::rows::TypeDef;
+use crate::metadata::ecma::{Id, Primitive};
 use crate::metadata::names::{NameTree, NamedType, Spelling, TypeName};
 
 const NULLABLE: &str = "System.Nullable`1";
@@ -21,13 +24,39 @@ const SHOWN_ARGUMENTS: usize = 8;
 pub struct Ty(Rc<Parts>);
 
 struct Parts {
+    definition: Definition,
+    arguments: Vec<Ty>,
+    is_value_type: bool,
+    hash: u64,
+}
+
+/// What the instantiations of a type have in common.
+#[derive(Clone)]
+struct Definition {
     /// The reflection name, without type arguments.
     name: Rc<str>,
     /// The simple name of the assembly in which the type is said to be.
     home: Rc<str>,
-    arguments: Vec<Ty>,
-    is_value_type: bool,
+    /// Its row in that assembly, if it was named by that row.
+    row: Option<Id<TypeDef>>,
     hash: u64,
+}
+
+impl Definition {
+    fn new(name: Rc<str>, home: Rc<str>, row: Option<Id<TypeDef>>) -> Self {
+        // The framework's types are forwarded from assembly to assembly, so their homes do not tell them apart.
+        let own_home = if is_platform(&home) || name.starts_with("System.") {
+            ""
+        } else {
+            &home
+        };
+        Self {
+            hash: FixedState::default().hash_one((&name, own_home)),
+            name,
+            home,
+            row,
+        }
+    }
 }
 
 impl Ty {
@@ -40,20 +69,27 @@ impl Ty {
 
     /// `name` is the reflection name, and `home` the assembly's.
     pub fn new(name: Rc<str>, home: Rc<str>, arguments: Vec<Self>, is_value_type: bool) -> Self {
-        // The framework's types are forwarded from assembly to assembly, so their homes do not tell them apart.
-        let own_home = if is_platform(&home) || name.starts_with("System.") {
-            ""
-        } else {
-            &home
-        };
-        let hash = foldhash::quality::FixedState::default().hash_one((&name, own_home, &arguments));
+        Self::of(Definition::new(name, home, None), arguments, is_value_type)
+    }
+
+    /// The type of a TypeDef. `home` must be a clone of its module's own name.
+    pub(super) fn defined(name: Rc<str>, home: Rc<str>, row: Id<TypeDef>) -> Self {
+        Self::of(Definition::new(name, home, Some(row)), Vec::new(), false)
+    }
+
+    fn of(definition: Definition, arguments: Vec<Self>, is_value_type: bool) -> Self {
         Self(Rc::new(Parts {
-            name,
-            home,
+            hash: FixedState::default().hash_one((definition.hash, &arguments)),
+            definition,
             arguments,
             is_value_type,
-            hash,
         }))
+    }
+
+    /// The type's row, if the type was made by [`Self::defined`] with this very name as its home.
+    pub(super) fn row_in(&self, module_name: &Rc<str>) -> Option<Id<TypeDef>> {
+        let Definition { home, row, .. } = &self.0.definition;
+        row.filter(|_| Rc::ptr_eq(home, module_name))
     }
 
     /// A type of the framework, or one of the constants above.
@@ -73,12 +109,11 @@ impl Ty {
 
     /// The type of the same name with these type arguments.
     pub fn instantiate(&self, arguments: Vec<Self>, is_value_type: bool) -> Self {
-        Self::new(
-            self.0.name.clone(),
-            self.0.home.clone(),
-            arguments,
-            is_value_type,
-        )
+        let is_plain = arguments.is_empty() && self.arguments().is_empty();
+        if is_plain && is_value_type == self.is_value_type() {
+            return self.clone();
+        }
+        Self::of(self.0.definition.clone(), arguments, is_value_type)
     }
 
     /// Parses a name from an attribute's blob. A type that names no assembly is in `home`.
@@ -127,17 +162,24 @@ impl Ty {
 
     /// The reflection name without type arguments, such as ``System.Nullable`1``.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.0.definition.name
+    }
+
+    /// The same name, to keep.
+    pub fn shared_name(&self) -> Rc<str> {
+        self.0.definition.name.clone()
     }
 
     /// The name without its namespace and enclosing types.
     pub fn simple_name(&self) -> &str {
-        self.name().rsplit(['.', '+']).next().unwrap_or_default()
+        let name = self.name();
+        let separator = memchr::memrchr2(b'.', b'+', name.as_bytes());
+        &name[separator.map_or(0, |position| position + 1)..]
     }
 
     /// The simple name of the assembly in which the type is said to be. It is empty for a [`Self::known`] type.
     pub fn home(&self) -> &str {
-        &self.0.home
+        &self.0.definition.home
     }
 
     pub fn arguments(&self) -> &[Self] {
@@ -210,7 +252,7 @@ impl Ty {
 impl Eq for Ty {}
 impl PartialEq for Ty {
     fn eq(&self, other: &Self) -> bool {
-        self.0.hash == other.0.hash && self.0.name == other.0.name
+        self.0.hash == other.0.hash && self.0.definition.name == other.0.definition.name
     }
 }
 impl Hash for Ty {

@@ -28,8 +28,9 @@ struct Header {
 
 impl Header {
     fn read(body: &Source, what: &'static str) -> Result<Self> {
-        let bytes = body.head(FAT_PREFIX_SIZE).read()?;
-        let mut cursor = Cursor::new(&bytes, what);
+        let mut bytes = [0; FAT_PREFIX_SIZE as usize];
+        let len = body.read_at(0, &mut bytes)?;
+        let mut cursor = Cursor::new(&bytes[..len], what);
         let first = cursor.u8()?;
         if first & FORMAT_MASK == TINY_FORMAT {
             return Ok(Self {

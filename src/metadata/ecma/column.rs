@@ -33,6 +33,7 @@ pub trait Column {
 /// The decoded row of one table.
 pub trait Row: Sized {
     const TABLE: Table;
+    const COLUMNS: usize;
     fn decode(cells: [u32; MAX_COLUMNS]) -> Result<Self>;
 }
 
@@ -114,6 +115,7 @@ impl Token {
     }
 
     /// Decodes a coded index, whose low bits are a tag that picks one of `tables`.
+    #[inline]
     pub(super) fn decode(cell: u32, tables: &[Option<Table>]) -> Result<Self> {
         let bits = tag_bits(tables);
         let tag = cell & ((1 << bits) - 1);

@@ -34,7 +34,9 @@ pub fn decode(body: &[u8]) -> Result<Vec<Instruction>> {
         cursor: Cursor::new(body, "a method's IL"),
         body_len: body.len(),
     };
-    let mut instructions = Vec::new();
+    // Compiled C# has about this many bytes an instruction.
+    const USUAL_SIZE: usize = 2;
+    let mut instructions = Vec::with_capacity(body.len() / USUAL_SIZE);
     while !decoder.cursor.is_empty() {
         instructions.push(decoder.instruction()?);
     }
@@ -127,6 +129,24 @@ impl Decoder<'_> {
             operand,
         })
     }
+}
+
+/// The index of the instruction that starts at an offset.
+pub fn index_at(instructions: &[Instruction], offset: u32) -> Option<usize> {
+    instructions
+        .binary_search_by_key(&offset, |each| each.offset)
+        .ok()
+}
+
+/// The offsets to which an instruction that was decoded from this body may jump.
+#[inline]
+pub fn branch_targets(body: &[u8], instruction: Instruction) -> impl Iterator<Item = u32> + use<> {
+    let (only, cases) = match instruction.opcode {
+        op::BR..=op::BLT_UN | op::LEAVE => (Some(instruction.operand as u32), Vec::new()),
+        op::SWITCH => (None, switch_targets(body, instruction)),
+        _ => (None, Vec::new()),
+    };
+    only.into_iter().chain(cases)
 }
 
 /// Where a `switch` that was decoded from this body leads, case by case.

@@ -45,9 +45,9 @@ impl Image {
         Ok(found.is_some())
     }
 
-    /// The same image, read whole.
-    pub fn in_memory(&self) -> Result<Option<Self>> {
-        Self::open(Source::from_bytes(self.pe.file.read()?))
+    /// The same image, for reading many methods' bodies.
+    pub fn paged(&self) -> Result<Option<Self>> {
+        Self::open(self.pe.file.paged())
     }
 
     /// The metadata as it is stored, which is all that a compiler needs of a reference.

@@ -26,8 +26,10 @@ pub struct TableLayout {
     pub offset: u64,
     pub rows: u32,
     pub row_size: u8,
-    /// Where each column starts, and after the last one, where the row ends.
-    pub bounds: [u8; MAX_COLUMNS + 1],
+    /// Where each column starts.
+    pub starts: [u8; MAX_COLUMNS],
+    /// For each column, whether it has four bytes and not two.
+    pub is_wide: [bool; MAX_COLUMNS],
     /// Whether the header promises that the rows are in the order of their key.
     pub sorted: bool,
 }
@@ -60,8 +62,10 @@ pub fn parse(streams: &Streams) -> Result<[TableLayout; TABLES]> {
         let table = Table::from_number(number)
             .ok_or(Error::Corrupt("the metadata has an unknown table"))?;
         for (column, &width) in table.columns().iter().enumerate() {
-            layout.row_size += sizes.of(width);
-            layout.bounds[column + 1..].fill(layout.row_size);
+            let size = sizes.of(width);
+            layout.starts[column] = layout.row_size;
+            layout.is_wide[column] = size == 4;
+            layout.row_size += size;
         }
         layout.offset = offset;
         layout.rows = rows[number];

@@ -15,6 +15,9 @@ use crate::metadata::{Error, Result, Source};
 /// from costing the product of their number and its length.
 const MAX_NAME: usize = 16 << 10;
 
+/// Every cell is read as four bytes, so a table is followed by room for that of a narrow last cell.
+const TABLE_PADDING: usize = 2;
+
 /// The tables and heaps of an assembly or a Portable PDB.
 pub struct Metadata {
     streams: Streams,
@@ -43,23 +46,36 @@ struct Cells<'md> {
 }
 
 impl Cells<'_> {
-    /// The cells of a row, which is counted from 1.
-    fn row(&self, row: u32) -> Result<[u32; MAX_COLUMNS]> {
+    /// Decodes a row of this table, which is counted from 1.
+    #[inline]
+    fn decode<R: Row>(&self, row: u32) -> Result<R> {
+        self.require(row)?;
+        let mut cells = [0; MAX_COLUMNS];
+        for (column, cell) in cells[..R::COLUMNS].iter_mut().enumerate() {
+            *cell = self.cell(row, column);
+        }
+        R::decode(cells)
+    }
+
+    #[inline]
+    fn require(&self, row: u32) -> Result<()> {
         if !(1..=self.layout.rows).contains(&row) {
             return Err(Error::Corrupt("an index points outside its table"));
         }
-        Ok(std::array::from_fn(|column| self.cell(row, column)))
+        Ok(())
     }
 
-    /// One cell of a row that must exist. A column that the table lacks gives 0.
+    /// One cell, whose row and column must exist.
+    #[inline]
     fn cell(&self, row: u32, column: usize) -> u32 {
-        let row = &self.bytes[(row - 1) as usize * usize::from(self.layout.row_size)..];
-        let start = usize::from(self.layout.bounds[column]);
-        let end = usize::from(self.layout.bounds[column + 1]);
-        match row[start..end] {
-            [a, b] => u32::from_le_bytes([a, b, 0, 0]),
-            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]),
-            _ => 0,
+        let layout = self.layout;
+        let row_start = (row - 1) as usize * usize::from(layout.row_size);
+        let bytes = self.bytes[row_start + usize::from(layout.starts[column])..].first_chunk();
+        let word = bytes.map_or(0, |&bytes| u32::from_le_bytes(bytes));
+        if layout.is_wide[column] {
+            word
+        } else {
+            word & 0xFFFF
         }
     }
 
@@ -111,7 +127,7 @@ impl Metadata {
     }
 
     pub fn get<R: Row>(&self, id: Id<R>) -> Result<R> {
-        R::decode(self.cells(R::TABLE)?.row(id.row())?)
+        self.cells(R::TABLE)?.decode(id.row())
     }
 
     pub fn ids<R: Row>(&self) -> impl Iterator<Item = Id<R>> + use<R> {
@@ -133,7 +149,7 @@ impl Metadata {
             return Ok(Vec::new());
         };
         let cells = self.cells(R::TABLE)?;
-        let decode = |row| Ok((Id::new(row), R::decode(cells.row(row)?)?));
+        let decode = |row| Ok((Id::new(row), cells.decode(row)?));
         if cells.layout.sorted {
             let from = cells.lower_bound(R::KEY, key)..=cells.layout.rows;
             return from
@@ -157,7 +173,8 @@ impl Metadata {
             .filter(|&table| self.row_count(table) > 0);
         let past_end = self.row_count(pointers.unwrap_or(R::TABLE)) + 1;
         let owners = self.cells(Owner::TABLE)?;
-        let start = owners.row(owner.row())?[Owner::START];
+        owners.require(owner.row())?;
+        let start = owners.cell(owner.row(), Owner::START);
         // A run ends where the next owner's starts.
         let end = if owner.row() == owners.layout.rows {
             past_end
@@ -188,7 +205,7 @@ impl Metadata {
         if at.0 == 0 {
             return Ok(b"");
         }
-        let heap = load(&self.strings, || Ok(self.streams.strings.clone()))?;
+        let heap = load(&self.strings, &self.streams.strings)?;
         let rest = heap
             .get(at.0 as usize..)
             .ok_or(Error::Corrupt("a name lies outside #Strings"))?;
@@ -200,14 +217,16 @@ impl Metadata {
     }
 
     pub fn string(&self, at: StringRef) -> Result<Cow<'_, str>> {
-        self.string_bytes(at).map(String::from_utf8_lossy)
+        let bytes = self.string_bytes(at)?;
+        // The strict check is several times faster, and nearly every name passes it.
+        Ok(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
     }
 
     pub fn blob(&self, at: BlobRef) -> Result<&[u8]> {
         if at.0 == 0 {
             return Ok(b"");
         }
-        let heap = load(&self.blobs, || Ok(self.streams.blobs.clone()))?;
+        let heap = load(&self.blobs, &self.streams.blobs)?;
         let rest = heap
             .get(at.0 as usize..)
             .ok_or(Error::Corrupt("a blob lies outside #Blob"))?;
@@ -216,7 +235,7 @@ impl Metadata {
 
     /// The text that an `ldstr` names.
     pub fn user_string(&self, token: u32) -> Result<String> {
-        let heap = load(&self.user_strings, || Ok(self.streams.user_strings.clone()))?;
+        let heap = load(&self.user_strings, &self.streams.user_strings)?;
         let rest = heap
             .get((token & ROW_MASK) as usize..)
             .ok_or(Error::Corrupt("a string lies outside #US"))?;
@@ -229,7 +248,7 @@ impl Metadata {
         let Some(index) = at.0.checked_sub(1) else {
             return Ok(0);
         };
-        let heap = load(&self.guids, || Ok(self.streams.guids.clone()))?;
+        let heap = load(&self.guids, &self.streams.guids)?;
         let (guids, _) = heap.as_chunks();
         let bytes = guids.get(index as usize).ok_or(Error::Truncated("#GUID"))?;
         Ok(guid_value(*bytes))
@@ -245,22 +264,33 @@ impl Metadata {
     }
 
     /// A table's bytes, which are read from the file the first time.
+    #[inline]
     fn cells(&self, table: Table) -> Result<Cells<'_>> {
+        let bytes = match self.tables[table.number()].get() {
+            Some(bytes) => bytes,
+            None => self.read_table(table)?,
+        };
+        let layout = &self.layouts[table.number()];
+        Ok(Cells { bytes, layout })
+    }
+
+    #[cold]
+    fn read_table(&self, table: Table) -> Result<&[u8]> {
         let layout = &self.layouts[table.number()];
         let size = u64::from(layout.rows) * u64::from(layout.row_size);
-        let bytes = load(&self.tables[table.number()], || {
-            self.streams.tables.slice(layout.offset, size, "a table")
-        })?;
-        Ok(Cells { bytes, layout })
+        let source = self.streams.tables.slice(layout.offset, size, "a table")?;
+        let bytes = source.read_padded(TABLE_PADDING)?;
+        Ok(self.tables[table.number()].get_or_init(|| bytes))
     }
 }
 
 /// The cached bytes. The first call reads them from `source`; a failure is not cached.
-fn load(cache: &OnceLock<Vec<u8>>, source: impl FnOnce() -> Result<Source>) -> Result<&[u8]> {
+#[inline]
+fn load<'md>(cache: &'md OnceLock<Vec<u8>>, source: &Source) -> Result<&'md [u8]> {
     if let Some(bytes) = cache.get() {
         return Ok(bytes);
     }
-    let bytes = source()?.read()?;
+    let bytes = source.read()?;
     Ok(cache.get_or_init(|| bytes))
 }
 

@@ -23,6 +23,7 @@ macro_rules! coded_indexes {
         impl Column for $name {
             type Value = Token;
             const WIDTH: Width = Width::Coded(Self::TABLES);
+            #[inline]
             fn decode(cell: u32) -> Result<Token> {
                 Token::decode(cell, Self::TABLES)
             }
@@ -49,6 +50,8 @@ macro_rules! tables {
 
             impl Row for $name {
                 const TABLE: Table = Table::$name;
+                const COLUMNS: usize = [$(stringify!($field)),*].len();
+                #[inline]
                 fn decode(cells: [u32; MAX_COLUMNS]) -> Result<Self> {
                     let [$($field,)* ..] = cells;
                     Ok(Self { $($field: <$column>::decode($field)?),* })

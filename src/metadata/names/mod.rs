@@ -13,4 +13,4 @@ mod type_name;
 
 pub use printer::{Spelling, keyword};
 pub use tree::{NameTree, NamedType, TupleItem};
-pub use type_name::TypeName;
+pub use type_name::{TypeName, is_reserved};

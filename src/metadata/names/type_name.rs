@@ -2,8 +2,10 @@
 
 use super::generated;
 
-/// The characters that are punctuation in a reflection name. Inside a name, each gets a backslash before it.
-const RESERVED: [char; 7] = [',', '+', '&', '*', '[', ']', '\\'];
+/// Whether a character is punctuation in a reflection name. Inside a name, it gets a backslash before it.
+pub fn is_reserved(character: u8) -> bool {
+    matches!(character, b',' | b'+' | b'&' | b'*' | b'[' | b']' | b'\\')
+}
 
 /// The name of a class, struct, interface or enum as the metadata has it, without type arguments.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,7 +18,8 @@ pub struct TypeName {
 impl TypeName {
     /// The name as `Type.FullName` gives it: ``Ns.Outer`2+Inner``.
     pub fn reflection(&self) -> String {
-        let mut text = String::new();
+        let path_len: usize = self.path.iter().map(|part| part.len() + 1).sum();
+        let mut text = String::with_capacity(self.namespace.len() + path_len);
         if !self.namespace.is_empty() {
             push_escaped(&mut text, &self.namespace);
             text.push('.');
@@ -40,12 +43,15 @@ impl TypeName {
 
 /// Appends part of a name as reflection writes it, with a backslash before each reserved character.
 pub(super) fn push_escaped(text: &mut String, part: &str) {
-    for character in part.chars() {
-        if RESERVED.contains(&character) {
+    let mut written = 0;
+    for (position, byte) in part.bytes().enumerate() {
+        if is_reserved(byte) {
+            text.push_str(&part[written..position]);
             text.push('\\');
+            written = position;
         }
-        text.push(character);
     }
+    text.push_str(&part[written..]);
 }
 
 /// Splits ``List`1`` into `List` and the number of type parameters that it declares.

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use memchr::memmem::Finder;
 
 use super::indexes::Indexes;
+use super::types_by_name::TypesByName;
 use crate::metadata::ecma::rows::{self, GenericParam, MethodDef, NestedClass, TypeDef, TypeRef};
 use crate::metadata::ecma::signature::{self, MethodSignature, Type};
 use crate::metadata::ecma::{Id, Image, Metadata, StringRef, Table, Token};
@@ -206,7 +207,7 @@ impl Assembly {
     }
 
     /// The full name of a TypeDef or TypeRef, and its AssemblyRef if the type is another assembly's.
-    pub(super) fn scoped_type_name(
+    pub fn scoped_type_name(
         &self,
         token: Token,
     ) -> Result<(TypeName, Option<Id<rows::AssemblyRef>>)> {
@@ -287,14 +288,9 @@ impl Assembly {
 
     /// A type of this assembly, by its reflection name.
     pub fn find_type(&self, name: &str) -> Result<Option<Id<TypeDef>>> {
-        let types = self.indexes.types_by_name.get_or_build(|| {
-            let mut types = HashMap::new();
-            for id in self.tables.ids::<TypeDef>() {
-                types.insert(self.type_name(id.token())?.reflection(), id);
-            }
-            Ok(types)
-        })?;
-        Ok(types.get(name).copied())
+        let index = &self.indexes.types_by_name;
+        let types = index.get_or_build(|| TypesByName::of(&self.tables))?;
+        Ok(types.find(name))
     }
 
     /// The names of a type's or method's generic parameters. A nested type repeats its parents'.

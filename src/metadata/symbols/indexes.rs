@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+use super::types_by_name::TypesByName;
 use crate::metadata::Result;
 use crate::metadata::ecma::Id;
 use crate::metadata::ecma::rows::{MethodDef, TypeDef};
@@ -11,8 +12,7 @@ use crate::metadata::ecma::rows::{MethodDef, TypeDef};
 pub(super) struct Indexes {
     /// By MethodDef row, the row of the declaring type, or 0 if no type lists the method.
     pub method_owners: Index<Vec<u32>>,
-    /// The types by their reflection names.
-    pub types_by_name: Index<HashMap<String, Id<TypeDef>>>,
+    pub types_by_name: Index<TypesByName>,
     /// The types of the source code, in the order of the TypeDef table.
     pub written_types: Index<Vec<WrittenType>>,
     pub state_machines: Index<StateMachines>,

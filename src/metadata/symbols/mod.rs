@@ -18,6 +18,7 @@ mod search;
 mod stack_depth;
 mod state_machines;
 mod type_attributes;
+mod types_by_name;
 
 pub use super::names::{TypeName, generated, keyword};
 pub use assembly::{Assembly, Folder};
@@ -27,4 +28,5 @@ pub use generics::{GenericParameter, Variance};
 pub use listing::{MethodFilter, MethodRow};
 pub use references::{TypeHome, follow_forwards};
 pub use search::MethodQuery;
+pub use state_machines::Body;
 pub use type_attributes::TypeAttributes;

@@ -1,5 +1,6 @@
 //! Types across assemblies. A type whose assembly is missing or unreadable is simply not found.
 
+use std::borrow::Cow;
 use std::sync::{Arc, PoisonError};
 
 use super::Assembly;
@@ -68,11 +69,16 @@ impl Assembly {
         known.entry(name.to_owned()).or_insert_with(open).clone()
     }
 
+    /// The simple name of an assembly that this one refers to.
+    pub fn referenced_name(&self, reference: Id<AssemblyRef>) -> Result<Cow<'_, str>> {
+        self.tables.string(self.tables.get(reference)?.name)
+    }
+
     /// The simple name of the assembly that a TypeDef or TypeRef says its type is in.
     pub fn home_of(&self, token: Token) -> Result<String> {
         let (_, reference) = self.scoped_type_name(token)?;
         let name = match reference {
-            Some(reference) => self.tables.string(self.tables.get(reference)?.name)?,
+            Some(reference) => self.referenced_name(reference)?,
             None => self.name()?,
         };
         Ok(name.into_owned())
@@ -116,8 +122,7 @@ impl Assembly {
                 && self.tables.string_bytes(row.name)? == name.as_bytes()
                 && self.tables.string_bytes(row.namespace)? == namespace.as_bytes()
             {
-                let home = self.tables.string(self.tables.get(home)?.name)?;
-                return Ok(self.referenced(&home));
+                return Ok(self.referenced(&self.referenced_name(home)?));
             }
         }
         Ok(None)

@@ -183,11 +183,7 @@ impl Body {
                 ..tracer.step(instruction, code.operand(index, world))?
             });
 
-            let targets = match opcode {
-                op::BR..=op::BLT_UN | op::LEAVE => vec![instruction.operand as u32],
-                op::SWITCH => il::switch_targets(&code.bytes, instruction),
-                _ => Vec::new(),
-            };
+            let targets: Vec<_> = il::branch_targets(&code.bytes, instruction).collect();
             is_reached = !ends_path(opcode);
             follows_branch |= is_reached && !targets.is_empty();
             for target in targets.into_iter().filter(|target| *target > offset) {

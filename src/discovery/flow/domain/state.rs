@@ -111,10 +111,10 @@ impl AbstractState {
             outcome.has_grown = true;
             return outcome;
         }
-        let before = self.heap.clone();
+        let before = &self.heap;
         let join = StateJoin {
             kind,
-            our_heap: &before,
+            our_heap: before,
             their_heap: &other.heap,
         };
         self.notes.join(&other.notes);
@@ -123,12 +123,16 @@ impl AbstractState {
                 *ours = Rc::new(join.variables(ours, theirs, &mut outcome));
             }
         }
+        let mut joined_objects = Vec::new();
         for id in before.differences(&other.heap) {
             let object = match (before.shared(id), other.heap.shared(id)) {
                 (Some(ours), Some(theirs)) => Rc::new(join.objects(ours, theirs, &mut outcome)),
                 (Some(only), None) | (None, Some(only)) => of_one_path(only),
                 (None, None) => continue,
             };
+            joined_objects.push((id, object));
+        }
+        for (id, object) in joined_objects {
             self.heap.set(id, Some(object));
         }
         outcome
@@ -168,23 +172,29 @@ impl StateJoin<'_> {
     fn objects(&self, ours: &Object, theirs: &Object, outcome: &mut JoinOutcome) -> Object {
         let join_values = |ours: &Value, theirs: &Value| self.values(ours, theirs);
         let subsumption = Subsumption::new(self.their_heap);
-        let mut joined = ours.clone();
-        joined.has_escaped |= theirs.has_escaped;
-        joined.is_exposed |= theirs.is_exposed;
-        joined.fields = ours.fields.joined(&theirs.fields, join_values);
-        if ours.entries != theirs.entries {
-            joined.entries = match self.kind {
-                JoinKind::Paths => Joiner::join(&ours.role, &ours.entries, &theirs.entries),
-                JoinKind::Round | JoinKind::Callback => {
-                    widen_entries(ours, theirs, &subsumption, &join_values)
-                }
-            };
-        }
+        let fields = ours.fields.joined(&theirs.fields, join_values);
+        let entries = match self.kind {
+            _ if ours.entries == theirs.entries => ours.entries.clone(),
+            JoinKind::Paths => Joiner::join(&ours.role, &ours.entries, &theirs.entries),
+            JoinKind::Round | JoinKind::Callback => {
+                widen_entries(ours, theirs, &subsumption, &join_values)
+            }
+        };
+        let mut joined = Object {
+            role: ours.role.clone(),
+            ty: ours.ty.clone(),
+            fields,
+            entries,
+            has_escaped: ours.has_escaped || theirs.has_escaped,
+            is_exposed: ours.is_exposed || theirs.is_exposed,
+            racy_fields: ours.racy_fields.clone(),
+            has_racy_entries: ours.has_racy_entries,
+        };
         note_races(&mut joined, ours, theirs, self.kind);
 
         let size = ours.fields.len() + count_values(&ours.entries) + count_values(&theirs.entries);
         outcome.work += 1 + size / 4 + subsumption.comparisons() / 2;
-        outcome.has_grown |= differs(&joined, ours);
+        outcome.has_grown = outcome.has_grown || differs(&joined, ours);
         joined
     }
 }
@@ -207,8 +217,8 @@ fn differs(joined: &Object, before: &Object) -> bool {
         || joined.entries != before.entries
         || joined
             .fields
-            .iter()
-            .any(|(name, value)| value != before.fields.get(name))
+            .paired(&before.fields)
+            .any(|(_, now, earlier)| now != earlier)
 }
 
 /// Marks as racy what is racy on their path, and what a callback has written.

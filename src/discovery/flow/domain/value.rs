@@ -1,5 +1,6 @@
 //! Abstract values, with the structs and service descriptors that hold other values in turn.
 
+use std::cmp::Ordering;
 use std::rc::Rc;
 
 use crate::discovery::declaration::Definition;
@@ -377,17 +378,41 @@ impl Fields {
 
     /// The fields of both, with `join` applied wherever the two values of a field differ.
     pub fn joined(&self, other: &Self, join: impl Fn(&Value, &Value) -> Value) -> Self {
-        let mut joined = self.clone();
-        for (name, _) in &other.0 {
-            joined.slot(name);
+        let mut joined = Vec::with_capacity(self.len().max(other.len()));
+        for (name, ours, theirs) in self.paired(other) {
+            let value = if ours == theirs {
+                ours.clone()
+            } else {
+                join(ours, theirs)
+            };
+            joined.push((name.clone(), value));
         }
-        for (name, ours) in &mut joined.0 {
-            let theirs = other.get(name);
-            if ours != theirs {
-                *ours = join(ours, theirs);
-            }
-        }
-        joined
+        Self(joined)
+    }
+
+    /// Each field that either has, with our value and theirs, in the order of the keys.
+    pub fn paired<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = (&'a Rc<str>, &'a Value, &'a Value)> {
+        let mut ours = self.0.iter().peekable();
+        let mut theirs = other.0.iter().peekable();
+        std::iter::from_fn(move || {
+            let order = match (ours.peek(), theirs.peek()) {
+                (Some((left, _)), Some((right, _))) if Rc::ptr_eq(left, right) => Ordering::Equal,
+                (Some((left, _)), Some((right, _))) => left.cmp(right),
+                (Some(_), None) => Ordering::Less,
+                (None, _) => Ordering::Greater,
+            };
+            let our_field = ours.next_if(|_| order.is_le());
+            let their_field = theirs.next_if(|_| order.is_ge());
+            let value_of = |field: Option<&'a (Rc<str>, Value)>| match field {
+                Some((_, value)) => value,
+                None => &Value::Null,
+            };
+            let (name, _) = our_field.or(their_field)?;
+            Some((name, value_of(our_field), value_of(their_field)))
+        })
     }
 }
 

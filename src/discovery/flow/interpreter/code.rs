@@ -71,12 +71,7 @@ pub fn declares_or_inherits(class: &Class, method: &str) -> bool {
 fn find_loops(bytes: &[u8], instructions: &[Instruction]) -> BTreeMap<u32, u32> {
     let mut loops = BTreeMap::new();
     for instruction in instructions {
-        let targets = match instruction.opcode {
-            op::BR..=op::BLT_UN | op::LEAVE => vec![instruction.operand as u32],
-            op::SWITCH => il::switch_targets(bytes, *instruction),
-            _ => continue,
-        };
-        for target in targets {
+        for target in il::branch_targets(bytes, *instruction) {
             if target <= instruction.offset {
                 loops.insert(target, instruction.offset);
             }
@@ -218,9 +213,7 @@ impl Code {
 
     /// The index of the instruction that starts at an offset.
     pub fn index_of(&self, offset: u32) -> Option<usize> {
-        self.instructions
-            .binary_search_by_key(&offset, |each| each.offset)
-            .ok()
+        il::index_at(&self.instructions, offset)
     }
 
     /// What the token of the instruction at `index` names.
@@ -255,7 +248,7 @@ impl Code {
             }
             // `ldtoken` of another assembly's member does not say whether that is a method or a field.
             Table::MemberRef if instruction.opcode == op::LDTOKEN => return None,
-            _ => Operand::Method(Rc::new(module.callee(token, generics)?)),
+            _ => Operand::Method(module.callee(token, generics)?),
         })
     }
 

@@ -4,6 +4,60 @@ use super::limits::MAX_REPEATS;
 use super::machine::Machine;
 use crate::discovery::flow::domain::{AbstractState, JoinKind, Value};
 
+/// A fork in progress. Its work is apart from the generic [`Machine::fork`], so that it is compiled only once.
+struct Fork {
+    /// How many of the cases are run.
+    followed: usize,
+    before: AbstractState,
+    joined: AbstractState,
+    result: Option<Value>,
+}
+
+impl Fork {
+    fn new(machine: &mut Machine<'_>) -> Self {
+        Self {
+            // Past the limit everything is in doubt, so one case is enough for the prediction.
+            followed: if machine.stops_at_limit() {
+                1
+            } else {
+                usize::MAX
+            },
+            before: std::mem::take(&mut machine.state),
+            joined: AbstractState::default(),
+            result: None,
+        }
+    }
+
+    fn start_case(&mut self, machine: &mut Machine<'_>, is_last: bool) {
+        machine.steps += 1 + self.before.heap.copy_cost();
+        machine.state = if is_last {
+            std::mem::take(&mut self.before)
+        } else {
+            self.before.clone()
+        };
+    }
+
+    fn end_case(&mut self, machine: &mut Machine<'_>, value: Value) {
+        if !machine.state.is_reachable {
+            return;
+        }
+        self.result = Some(match &self.result {
+            Some(earlier) => earlier.join(&value),
+            None => value,
+        });
+        if self.joined.is_reachable {
+            machine.steps += self.joined.join(&machine.state, JoinKind::Paths).work;
+        } else {
+            self.joined = std::mem::take(&mut machine.state);
+        }
+    }
+
+    fn finish(self, machine: &mut Machine<'_>) -> Value {
+        machine.state = self.joined;
+        self.result.unwrap_or_default()
+    }
+}
+
 impl Machine<'_> {
     /// Ends the current path. The result is there for callers that must return a value, and means nothing.
     pub fn halt(&mut self) -> Value {
@@ -17,36 +71,14 @@ impl Machine<'_> {
         cases: impl IntoIterator<Item = T>,
         mut run: impl FnMut(&mut Self, T) -> Value,
     ) -> Value {
-        // Past the limit everything is in doubt, so one case is enough for the prediction.
-        let followed = if self.stops_at_limit() { 1 } else { usize::MAX };
-        let mut cases = cases.into_iter().take(followed).peekable();
-        let mut before = std::mem::take(&mut self.state);
-        let mut joined = AbstractState::default();
-        let mut result: Option<Value> = None;
+        let mut fork = Fork::new(self);
+        let mut cases = cases.into_iter().take(fork.followed).peekable();
         while let Some(case) = cases.next() {
-            self.steps += 1 + before.heap.copy_cost();
-            let is_last = cases.peek().is_none();
-            self.state = if is_last {
-                std::mem::take(&mut before)
-            } else {
-                before.clone()
-            };
+            fork.start_case(self, cases.peek().is_none());
             let value = run(self, case);
-            if !self.state.is_reachable {
-                continue;
-            }
-            result = Some(match result {
-                Some(earlier) => earlier.join(&value),
-                None => value,
-            });
-            if joined.is_reachable {
-                self.steps += joined.join(&self.state, JoinKind::Paths).work;
-            } else {
-                joined = std::mem::take(&mut self.state);
-            }
+            fork.end_case(self, value);
         }
-        self.state = joined;
-        result.unwrap_or_default()
+        fork.finish(self)
     }
 
     /// Runs `work` for each alternative of a value, each on a path of its own. Returns the join of the results.

@@ -1,11 +1,12 @@
 //! The calls that one method makes, and where they lead.
 
+use std::cell::LazyCell;
+
 use super::branches::{Branches, Constants, is_selector, tests_redirection};
 use super::capabilities::{capability_of, saved_path};
 use super::code::{OwnCode, name_in_source};
 use super::opening::{Opening, opens_file};
-use super::temporary::{Arguments, TemporaryPaths};
-use crate::discovery::flow::graph::calls_in;
+use super::temporary::{Arguments, TemporaryPaths, takes_paths};
 use crate::discovery::model::Capability;
 use crate::discovery::reflection::{Callee, Method};
 
@@ -52,18 +53,13 @@ impl Invocation {
     /// Reads the calls that can run from the method's body, or from that of its state machine.
     pub fn edges(&self, code: &OwnCode, paths: &TemporaryPaths) -> Vec<Edge> {
         let body = self.method.body().unwrap_or_else(|| self.method.clone());
-        let frame = paths.frame(code, &self.method, &self.arguments);
-        let calls = calls_in(body.module(), body.id).into_iter();
-        let calls: Vec<_> = calls
-            .filter_map(|(offset, token)| {
-                Some((offset, body.module().callee(token, body.generics())?))
-            })
-            .collect();
-        let branches = self.branches(code, calls.iter().map(|(_, callee)| callee));
+        let frame = LazyCell::new(|| paths.frame(code, &self.method, &self.arguments));
+        let calls = &code.outline(&body).calls;
+        let branches = self.branches(code, calls.iter().map(|(_, callee)| &**callee));
         let mut edges = Vec::new();
         // A write to a `TextWriter` is taken to go to standard output if it is the next one after `Console.Out`.
         let mut follows_console_out = false;
-        for (offset, callee) in calls {
+        for &(offset, ref callee) in calls {
             let decided = branches
                 .as_ref()
                 .and_then(|branches| Some((branches, branches.body.index_of(offset)?)));
@@ -71,7 +67,7 @@ impl Invocation {
                 continue;
             }
             let opening = decided
-                .filter(|_| opens_file(&callee))
+                .filter(|_| opens_file(callee))
                 .map(|(branches, index)| Opening { branches, index });
             let writes_to_console_out = follows_console_out
                 && callee.owner.name() == "System.IO.TextWriter"
@@ -84,16 +80,18 @@ impl Invocation {
             } else if let Some(opening) = &opening {
                 opening.surely_writes().then_some(Capability::FileWrite)
             } else {
-                capability_of(&callee)
+                capability_of(callee)
             };
-            let call = frame
-                .as_ref()
-                .and_then(|frame| Some((frame, frame.body.index_of(offset)?)));
+            let call = || {
+                let frame = frame.as_ref()?;
+                Some((frame, frame.body.index_of(offset)?))
+            };
             let Some(capability) = capability else {
-                if let Some(method) = code.target(&callee) {
-                    let arguments = call.map(|(frame, index)| frame.arguments_of(index, &callee));
+                if let Some(method) = code.target(callee) {
+                    let call = takes_paths(callee).then(call).flatten();
+                    let arguments = call.map(|(frame, index)| frame.arguments_of(index, callee));
                     let constants =
-                        decided.map(|(branches, index)| branches.arguments_of(index, &callee));
+                        decided.map(|(branches, index)| branches.arguments_of(index, callee));
                     edges.push(Edge::Call(Self {
                         method,
                         arguments: arguments.unwrap_or_default(),
@@ -104,13 +102,15 @@ impl Invocation {
             };
             let lasting = lasting_form(capability)
                 .filter(|_| !opening.is_some_and(|opening| opening.deletes_on_close()))
-                .filter(|_| !call.is_some_and(|(frame, index)| frame.is_temporary(index, &callee)));
+                .filter(|_| {
+                    !call().is_some_and(|(frame, index)| frame.is_temporary(index, callee))
+                });
             for capability in lasting.into_iter().chain([capability]) {
                 edges.push(Edge::Capability(CapabilityUse {
                     capability,
-                    is_fallback: opens_file(&callee) || saved_path(&callee).is_some(),
+                    is_fallback: opens_file(callee) || saved_path(callee).is_some(),
                     callee: callee.written_name(),
-                    call: name_in_source(&callee),
+                    call: name_in_source(callee),
                     body: body.clone(),
                     offset,
                 }));

@@ -6,7 +6,9 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::body::Body;
+use crate::discovery::flow::graph::names_callee;
 use crate::discovery::reflection::{Callee, Class, Method, Module, Ty};
+use crate::metadata::ecma::il::{self, Instruction, op};
 
 /// The assemblies into which calls are followed.
 pub struct OwnCode {
@@ -16,6 +18,33 @@ pub struct OwnCode {
     /// Where the calls lead that have been looked up, which can take as long as a class is large.
     targets: RefCell<HashMap<CallKey, Option<Method>>>,
     bodies: RefCell<HashMap<Method, Option<Rc<Body>>>>,
+    outlines: RefCell<HashMap<Method, Rc<Outline>>>,
+}
+
+/// What can be told of a method's instructions without following its values.
+pub struct Outline {
+    /// The offset and the callee of each instruction that calls a method or makes a delegate of it.
+    pub calls: Vec<(u32, Rc<Callee>)>,
+    pub has_throw: bool,
+}
+
+impl Outline {
+    fn read(holder: &Method) -> Self {
+        let module = holder.module();
+        let instructions = module.read(il::decode(&module.body(holder.id)));
+        let instructions = instructions.unwrap_or_default();
+        let calls = instructions.iter().filter(|each| names_callee(each.opcode));
+        let with_callee = |each: &Instruction| {
+            Some((
+                each.offset,
+                module.callee(each.token()?, holder.generics())?,
+            ))
+        };
+        Self {
+            calls: calls.filter_map(with_callee).collect(),
+            has_throw: instructions.iter().any(|each| each.opcode == op::THROW),
+        }
+    }
 }
 
 /// What tells one callee from another: its owner, its name, its type arguments, its parameters and its result.
@@ -37,6 +66,7 @@ impl OwnCode {
             implementers: OnceCell::new(),
             targets: RefCell::default(),
             bodies: RefCell::default(),
+            outlines: RefCell::default(),
         }
     }
 
@@ -53,10 +83,22 @@ impl OwnCode {
             .clone()
     }
 
+    /// The outline of the method that holds some instructions.
+    pub fn outline(&self, holder: &Method) -> Rc<Outline> {
+        let mut outlines = self.outlines.borrow_mut();
+        let outline = outlines.entry(holder.clone());
+        outline
+            .or_insert_with(|| Rc::new(Outline::read(holder)))
+            .clone()
+    }
+
     /// The program's method that a call runs. An abstract method is followed only if one class alone implements it.
     pub fn target(&self, callee: &Callee) -> Option<Method> {
         if !self.declares(&callee.owner) {
             return None;
+        }
+        if let Some(method) = callee.known_definition().filter(|each| each.has_body()) {
+            return Some(method.clone());
         }
         let key = (
             callee.owner.clone(),

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::body::{Body, Source};
+use super::body::{Body, Source, instructions_holder};
 use super::code::{OwnCode, name_in_source};
 use super::handlers::{exits_of_call, only_rethrows};
 use crate::discovery::model::{HiddenException, Part};
@@ -56,13 +56,17 @@ type Throws = Rc<[Rc<Throw>]>;
 
 /// Finds the exceptions that leave methods, and remembers them by the method and the depth of its call.
 #[derive(Default)]
-pub struct Exceptions(RefCell<HashMap<(Method, usize), Throws>>);
+pub struct Exceptions {
+    throws: RefCell<HashMap<(Method, usize), Throws>>,
+    leads_to_throw: RefCell<HashMap<(Method, usize), bool>>,
+}
 
 /// Searches one method.
 struct Search<'a> {
     world: &'a World,
     code: &'a OwnCode,
-    method: &'a Method,
+    /// The outermost classes of the method's class and of its bases.
+    own_classes: Vec<Ty>,
     body: &'a Body,
     /// The values that are computed from the method's arguments.
     inputs: HashSet<Source>,
@@ -81,8 +85,11 @@ impl Exceptions {
 
     fn of(&self, world: &World, code: &OwnCode, method: &Method, depth: usize) -> Throws {
         let key = (method.clone(), depth);
-        if let Some(known) = self.0.borrow().get(&key) {
+        if let Some(known) = self.throws.borrow().get(&key) {
             return known.clone();
+        }
+        if !self.leads_to_throw(code, method, depth) {
+            return Throws::default();
         }
         // An iterator throws wherever it is enumerated, which is not followed.
         let Some(body) = code.body(method).filter(|body| !body.is_iterator) else {
@@ -91,7 +98,11 @@ impl Exceptions {
         let search = Search {
             world,
             code,
-            method,
+            own_classes: method
+                .class
+                .lineage()
+                .map(|class| outermost(&class))
+                .collect(),
             inputs: inputs_of(method, &body),
             body: &body,
         };
@@ -105,8 +116,29 @@ impl Exceptions {
             .chain(deeper)
             .filter(|each| seen.insert(each.exception.location.address.clone()));
         let throws: Throws = distinct.take(MAX_THROWS).collect();
-        self.0.borrow_mut().insert(key, throws.clone());
+        self.throws.borrow_mut().insert(key, throws.clone());
         throws
+    }
+
+    /// Whether the search can meet any `throw` from a method on. Most methods lead to none, and are not searched.
+    fn leads_to_throw(&self, code: &OwnCode, method: &Method, depth: usize) -> bool {
+        let key = (method.clone(), depth);
+        if let Some(known) = self.leads_to_throw.borrow().get(&key) {
+            return *known;
+        }
+        let Some(holder) = instructions_holder(method) else {
+            return false;
+        };
+        let outline = code.outline(&holder);
+        let mut targets = outline
+            .calls
+            .iter()
+            .filter_map(|(_, callee)| code.sure_target(callee));
+        let is_found = outline.has_throw
+            || (depth < MAX_DEPTH
+                && targets.any(|target| self.leads_to_throw(code, &target, depth + 1)));
+        self.leads_to_throw.borrow_mut().insert(key, is_found);
+        is_found
     }
 }
 
@@ -242,10 +274,7 @@ impl Search<'_> {
         let Some(target) = self.target(index) else {
             return Vec::new();
         };
-        let own_classes = self.method.class.lineage().map(|class| outermost(&class));
-        let is_own_class = own_classes
-            .into_iter()
-            .any(|own| own == outermost(&target.class));
+        let is_own_class = self.own_classes.contains(&outermost(&target.class));
         if !is_own_class && !self.passes_input(index) {
             return Vec::new();
         }

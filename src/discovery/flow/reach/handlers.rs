@@ -10,6 +10,10 @@ use crate::discovery::flow::graph::calls_in;
 use crate::discovery::reflection::{Callee, Generics, Method, Module};
 use crate::metadata::ecma::handlers::{Clause, HandlerKind};
 use crate::metadata::ecma::il::op;
+use crate::metadata::ecma::rows::TypeRef;
+
+/// The type of the handler that a filter calls next.
+const HANDLER: &str = "McpRequestHandler`2";
 
 /// The instructions at which a call's exception can surface. `None` if its task is neither awaited nor returned.
 pub fn exits_of_call(body: &Body, index: usize) -> Option<Vec<usize>> {
@@ -51,12 +55,21 @@ pub fn filters_let_exceptions_pass(code: &OwnCode) -> bool {
 fn is_next_handler(callee: &Callee) -> bool {
     let request = callee.owner.arguments().first();
     callee.name == "Invoke"
-        && callee.owner.simple_name() == "McpRequestHandler`2"
+        && callee.owner.simple_name() == HANDLER
         && request.is_some_and(|ty| ty.simple_name() == "CallToolRequestParams" || ty.is_unbound())
 }
 
 /// The methods of an assembly that call the next handler.
 fn call_filters(module: &Rc<Module>) -> Vec<Method> {
+    // Only an assembly that names the handler's type can call one.
+    let mut referenced = module
+        .assembly
+        .tables
+        .ids::<TypeRef>()
+        .filter_map(|id| module.row(id));
+    if !referenced.any(|row| module.is_name(row.name, HANDLER)) {
+        return Vec::new();
+    }
     let mut verdicts = HashMap::default();
     let mut is_filter = |method: &Method| {
         let body = method.body().unwrap_or_else(|| method.clone());

@@ -12,7 +12,9 @@ mod handlers;
 mod opening;
 mod results;
 mod search;
+mod sources;
 mod temporary;
+mod tracer;
 
 use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;

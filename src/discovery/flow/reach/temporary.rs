@@ -1,6 +1,6 @@
 //! Tells the paths of temporary files that the code has just made from all other paths.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, LazyCell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
@@ -68,10 +68,10 @@ pub enum Text {
 pub type Arguments = Rc<[Text]>;
 
 /// A field, by the name of its class and its own.
-type FieldKey = (String, Rc<str>);
+type FieldKey = (Rc<str>, Rc<str>);
 
 /// An instruction that names a field, by its method, its opcode and its index.
-type FieldUse = (Method, u16, usize);
+type FieldUse = (Rc<Method>, u16, usize);
 
 /// Works out what paths are, and remembers it.
 #[derive(Default)]
@@ -161,8 +161,16 @@ impl TemporaryPaths {
 
 fn makes_temporaries(module: &Module) -> bool {
     let ids = module.assembly.tables.ids::<MemberRef>();
-    ids.filter_map(|id| module.row(id))
-        .any(|row| TEMPORARY_METHODS.contains(&module.string(row.name).as_str()))
+    ids.filter_map(|id| module.row(id)).any(|row| {
+        TEMPORARY_METHODS
+            .iter()
+            .any(|name| module.is_name(row.name, name))
+    })
+}
+
+/// Whether a call has an argument of which [`Frame::arguments_of`] may know something.
+pub fn takes_paths(callee: &Callee) -> bool {
+    callee.parameters.iter().any(may_be_path)
 }
 
 /// Whether a value of this type can be a path, a part of one or a collection of them.
@@ -191,7 +199,7 @@ fn is_collection(ty: &Ty) -> bool {
 
 fn field_key(module: &Module, instruction: il::Instruction) -> Option<FieldKey> {
     let field = module.field(instruction.token()?, Generics::default())?;
-    Some((field.owner.name().to_owned(), field.name))
+    Some((field.owner.shared_name(), field.name))
 }
 
 fn index_users(code: &OwnCode) -> HashMap<FieldKey, Vec<FieldUse>> {
@@ -199,10 +207,11 @@ fn index_users(code: &OwnCode) -> HashMap<FieldKey, Vec<FieldUse>> {
     for module in &code.modules {
         for id in module.assembly.tables.ids::<MethodDef>() {
             let instructions = module.read(il::decode(&module.body(id)));
+            let method = LazyCell::new(|| module.method(id).map(Rc::new));
             for (index, instruction) in instructions.into_iter().flatten().enumerate() {
                 if matches!(instruction.opcode, op::LDFLD..=op::STSFLD)
                     && let Some(key) = field_key(module, instruction)
-                    && let Some(method) = module.method(id)
+                    && let Some(method) = method.clone()
                 {
                     users
                         .entry(key)
@@ -497,7 +506,7 @@ impl Frame<'_> {
     fn stored_by(&self, (method, opcode, index): &FieldUse) -> Option<Text> {
         let frame = self.paths.frame(self.code, method, &Arguments::default())?;
         // The method that starts a state machine stores its arguments there, and is no part of the body.
-        if frame.body.method != *method {
+        if frame.body.method != **method {
             return None;
         }
         match *opcode {
