@@ -48,6 +48,11 @@ impl Copies {
         self.count = self.count.saturating_add(others.count);
     }
 
+    fn whole_hash(&self) -> u128 {
+        let [low_half, high_half] = self.hash;
+        u128::from(high_half) << 64 | u128::from(low_half)
+    }
+
     fn size_of_one(&self) -> u64 {
         EMPTY_STRING_SIZE + CHARACTER_SIZE as u64 * u64::from(self.length)
     }
@@ -188,7 +193,7 @@ fn merge_bucket(counters: &[StringCounter], bucket: usize) -> Vec<Copies> {
     for counter in counters {
         all.extend_from_slice(&counter.buckets[bucket]);
     }
-    all.sort_unstable_by_key(|copies| copies.hash);
+    all.sort_unstable_by_key(Copies::whole_hash);
     // Each entry that is removed is first added to the entry that stays.
     all.dedup_by(|later, earlier| {
         let is_same_text = later.hash == earlier.hash;

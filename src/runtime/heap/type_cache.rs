@@ -1,9 +1,10 @@
 //! What has been learnt about the heap's types and modules so far.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::hash::Hash;
 use std::rc::Rc;
+
+use foldhash::HashMap;
 
 use crate::runtime::clr::{FieldData, MethodTable, ModuleAddress};
 use crate::runtime::modules::Module;

@@ -3,19 +3,17 @@
 //! The walk marks each object in the numbering, and keeps each reference as a position in it. Once all objects
 //! are marked, those positions are replaced by the objects' numbers.
 
-use std::sync::Mutex;
-
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 
 use super::edges::{Edges, ROOTS};
 use super::memory_budget::{GraphUse, available_bytes, ensure_available, ensure_within};
 use super::numbering::Numbering;
 use super::object_graph::Graph;
-use super::parts::{JoinedParts, Part};
+use super::parts::{Joiner, Part};
 use super::roots::{Dependency, Handles};
 use crate::runtime::heap::access::Heap;
 use crate::runtime::heap::walk::{Cursor, Object, Region, Walker};
-use crate::support::sync::{Locked, beside};
+use crate::support::sync::beside;
 
 /// How many references are gathered before their addresses are turned into positions together.
 const BATCH: usize = 2048;
@@ -35,24 +33,22 @@ pub fn build(heap: &Heap, first_use: GraphUse) -> Result<Graph> {
     };
 
     // The roots are read on this thread while other threads walk.
-    let (joined, roots) = beside(|| reader.read_all(available), || handles.roots(heap));
-    let mut joined = joined?;
+    let joiner = Joiner::new(layout, available);
+    let (walked, roots) = beside(|| reader.read_all(&joiner), || handles.roots(heap));
+    walked?;
     let mut roots = roots?;
     numbering.finish();
     roots.retain(|root| {
         layout.index_of(root.target.0).is_some() && numbering.node_around(root.target).is_some()
     });
-    let mut size = joined.size;
+    let (mut size, joined) = joiner.finish();
     size.edges += roots.len();
     ensure_within(
         size.graph_bytes() + size.working_bytes(first_use),
         available,
     )?;
     size.ensure_countable()?;
-    ensure!(
-        joined.is_whole(),
-        "its heap is too big for the memory at hand"
-    );
+    let mut joined = joined.context("its heap is too big for the memory at hand")?;
 
     let end = joined.references.len() as u32;
     joined.starts.extend_from(end, &mut [0]);
@@ -79,16 +75,14 @@ struct RegionReader<'a> {
 }
 
 impl RegionReader<'_> {
-    fn read_all(&self, memory_limit: u64) -> Result<JoinedParts> {
-        let layout = &self.walker.layout;
-        let joined = Mutex::new(JoinedParts::new(layout, memory_limit));
-        let jobs = layout.regions.iter().enumerate().collect();
+    fn read_all(&self, joiner: &Joiner) -> Result<()> {
+        let jobs = self.walker.layout.regions.iter().enumerate().collect();
         self.walker
             .run_jobs(jobs, |part: &mut Part, cursor, (index, region)| {
                 self.read(cursor, region, part);
-                *part = joined.locked().add(index, std::mem::take(part));
+                *part = joiner.add(index, std::mem::take(part));
             })?;
-        Ok(joined.into_inner().unwrap_or_else(|lock| lock.into_inner()))
+        Ok(())
     }
 
     /// Marks the objects of one region, and writes their nodes and edges into an empty part.

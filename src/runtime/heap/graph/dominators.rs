@@ -83,7 +83,6 @@ impl Visit {
 }
 
 /// `positions` has a zero for each node, and gets the position of each that is reached.
-#[inline(never)]
 fn depth_first_search(edges: &Edges, positions: &mut [u32]) -> SearchTree {
     let mut tree = SearchTree {
         order: with_room(edges.node_count()),
@@ -142,7 +141,6 @@ struct LaterPredecessors {
 
 impl LaterPredecessors {
     /// Sorts the edges by their targets. `spent` is an array with an entry for each position and one more.
-    #[inline(never)]
     fn of(backward_edges: Vec<Edge>, spent: Vec<u32>) -> Self {
         let mut first = spent;
         first.fill(0);
@@ -227,7 +225,6 @@ struct TreeEntry {
 
 /// Finds, for each position in turn, the nearest common ancestor of its parent and its semidominator in the
 /// dominator tree so far. That ancestor is its immediate dominator.
-#[inline(never)]
 fn immediate_dominators(parent: Vec<u32>, semidominator: &[u32], spent: Forest) -> Vec<u32> {
     // The arrays are reused to save memory. Each entry is overwritten at its turn, and entry 0 is 0 in both.
     let mut dominator = parent;

@@ -11,6 +11,8 @@ const NODES_PER_JOB: usize = 1 << 16;
 const NODES_PER_BATCH: usize = 1024;
 /// Stands for the type of the node before, in a list of types.
 const SAME_HOLDER: u32 = u32::MAX;
+/// How many edges ahead the type of a target is prefetched.
+const PREFETCH_DISTANCE: usize = 48;
 const RECENT_LINKS: usize = 1024;
 
 /// The fact that some object of one type refers to some object of another. Types are indexes of shapes.
@@ -61,7 +63,6 @@ pub fn with_holders(edges: &Edges, types: &NarrowArray, mut is_in_set: Vec<bool>
 ///
 /// A loop over each node's few edges would end where the processor does not expect. So the holders' types are
 /// first written at the starts of their edges, and one loop then runs over all the edges of a batch.
-#[inline(never)]
 fn links_of_job(edges: &Edges, types: &NarrowArray, first_node: usize) -> HashSet<TypeLink> {
     let mut links = HashSet::default();
     // Nearly every edge repeats a recent link, and this cache spares it the hash table.
@@ -79,7 +80,10 @@ fn links_of_job(edges: &Edges, types: &NarrowArray, first_node: usize) -> HashSe
             holders[edges.first.get(node) - first_edge] = types.get(node);
         }
         let mut holder = SAME_HOLDER;
-        for (&target, &new_holder) in targets.iter().zip(&holders) {
+        for (index, (&target, &new_holder)) in targets.iter().zip(&holders).enumerate() {
+            if let Some(&ahead) = edges.targets.get(first_edge + index + PREFETCH_DISTANCE) {
+                types.prefetch(ahead as usize);
+            }
             holder = std::hint::select_unpredictable(new_holder == SAME_HOLDER, holder, new_holder);
             if target == ROOTS {
                 continue;

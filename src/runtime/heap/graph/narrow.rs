@@ -43,6 +43,11 @@ impl NarrowArray {
         }
     }
 
+    #[inline]
+    pub fn prefetch(&self, index: usize) {
+        prefetch(&self.narrow[index]);
+    }
+
     #[cold]
     fn wide_value(&self, index: usize) -> u32 {
         let position = self.wide.partition_point(|&(own, _)| own < index);
@@ -88,7 +93,8 @@ impl Offsets {
 
     #[inline]
     pub fn prefetch(&self, index: usize) {
-        prefetch(&self.distances.narrow[index]);
+        prefetch(&self.bases[index / OFFSETS_PER_BASE]);
+        self.distances.prefetch(index);
     }
 
     /// Appends offsets that count from `origin`. They are overwritten.

@@ -7,8 +7,8 @@ use super::narrow::NarrowArray;
 use crate::runtime::clr::prefetch;
 
 const NODES_PER_WORD: usize = 64;
-/// How many places ahead in the queue a node's edges are prefetched. Their start is prefetched twice as early.
-const PREFETCH_DISTANCE: usize = 12;
+/// How many places ahead in the queue a node's edges are prefetched.
+const PREFETCH_DISTANCE: usize = 32;
 /// The queue's length is recorded each time that this many nodes have been expanded.
 const BLOCK: usize = 16;
 /// One thread follows the edges of this many nodes at a time. It is a whole number of blocks.
@@ -131,18 +131,24 @@ impl Search {
 
     /// The targets of some nodes' edges that have not been seen so far. [`ROOTS`] marks the start of each block.
     fn unseen_targets(&self, edges: &Edges, nodes: &[NodeId]) -> Vec<NodeId> {
-        let mut unseen = Vec::with_capacity(4 * nodes.len());
+        // Each loop has one kind of cache miss, so that many of them overlap.
+        let mut ranges = Vec::with_capacity(nodes.len());
         for (index, &node) in nodes.iter().enumerate() {
-            if let Some(&far_ahead) = nodes.get(index + 2 * PREFETCH_DISTANCE) {
-                edges.first.prefetch(far_ahead as usize);
-                if let Some(target) = edges.from(nodes[index + PREFETCH_DISTANCE]).first() {
-                    prefetch(target);
-                }
+            if let Some(&ahead) = nodes.get(index + PREFETCH_DISTANCE) {
+                edges.first.prefetch(ahead as usize);
+            }
+            ranges.push(edges.range_of(node));
+        }
+        let mut unseen = Vec::with_capacity(4 * nodes.len());
+        for (index, range) in ranges.iter().enumerate() {
+            let ahead = ranges.get(index + PREFETCH_DISTANCE);
+            if let Some(target) = ahead.and_then(|ahead| edges.targets.get(ahead.start)) {
+                prefetch(target);
             }
             if index.is_multiple_of(BLOCK) {
                 unseen.push(ROOTS);
             }
-            for &next in edges.from(node) {
+            for &next in &edges.targets[range.clone()] {
                 let (word, bit) = bit_of(next);
                 let is_seen = self.bits[word].seen & bit != 0;
                 // A branch here could not be predicted.

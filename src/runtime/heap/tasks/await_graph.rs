@@ -41,6 +41,12 @@ pub struct AwaitGraph {
 }
 
 impl AwaitGraph {
+    /// Makes room for this many more nodes.
+    pub(super) fn reserve(&mut self, count: usize) {
+        self.nodes.reserve(count);
+        self.by_address.reserve(count);
+    }
+
     /// Adds a node that has no edges yet.
     pub(super) fn push(&mut self, node: AwaitNode) -> NodeIndex {
         let index = self.nodes.len() as NodeIndex;

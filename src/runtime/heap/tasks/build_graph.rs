@@ -74,7 +74,9 @@ struct WaiterOffsets {
 
 impl Builder<'_> {
     fn add_pending_tasks(&mut self) {
-        for task in self.tasks.all.iter().filter(|task| task.is_pending()) {
+        let pending = self.tasks.all.iter().filter(|task| task.is_pending());
+        self.graph.reserve(pending.clone().count());
+        for task in pending {
             // `add_nodes` appends the Task's calls, innermost first, so the next free index will be the innermost's.
             // Each call is awaited by the next.
             let innermost = self.graph.indexes().end;

@@ -4,7 +4,7 @@
 //! box is the call's Task, or comes from a pool. With the runtime-async of .NET 11, a whole chain of calls
 //! shares one Task instead, which has a list with a `Continuation` for each call.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -69,6 +69,8 @@ enum SuspensionPoint {
 /// Reads async calls, and remembers what it has learnt about each type and each await.
 #[derive(Default)]
 pub struct AsyncCalls {
+    /// The last object that was asked about. Several questions about one object follow each other.
+    latest_storage: Cell<Option<(ObjectAddress, CallStorage)>>,
     storage_by_type: RefCell<HashMap<MethodTable, CallStorage>>,
     state_offset_by_machine: RefCell<HashMap<MethodTable, Option<u32>>>,
     /// All the calls that are suspended at one point share a `Call`, so they can be compared by its address.
@@ -120,11 +122,18 @@ impl AsyncCalls {
     }
 
     fn storage(&self, heap: &Heap, object: ObjectAddress) -> CallStorage {
+        if let Some((latest, storage)) = self.latest_storage.get()
+            && latest == object
+        {
+            return storage;
+        }
         let table = heap.table_of(object).unwrap_or_default();
         let mut known = self.storage_by_type.borrow_mut();
-        *known
+        let storage = *known
             .entry(table)
-            .or_insert_with(|| storage_of_type(heap, table))
+            .or_insert_with(|| storage_of_type(heap, table));
+        self.latest_storage.set(Some((object, storage)));
+        storage
     }
 
     fn machine_in(&self, heap: &Heap, object: ObjectAddress) -> Option<StateMachine> {

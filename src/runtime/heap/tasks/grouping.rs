@@ -166,7 +166,9 @@ impl NodeStates {
         nodes: impl IntoIterator<Item = NodeIndex>,
     ) -> Vec<Vec<NodeIndex>> {
         let mut by_state = BTreeMap::<StateId, Vec<NodeIndex>>::new();
+        let nodes = nodes.into_iter();
         let mut seen = HashSet::default();
+        seen.reserve(nodes.size_hint().0);
         for node in nodes {
             let is_new = seen.insert(node);
             if is_new {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
+use foldhash::HashMap;
 
 use super::calls::{AsyncCalls, method_name};
 use crate::runtime::clr::{self, MethodTable, ObjectAddress};
@@ -71,9 +72,13 @@ impl TaskSet {
 
     /// The count of Tasks by status.
     pub(super) fn facts(&self) -> TaskFacts {
-        let mut counts = BTreeMap::new();
+        let mut by_flags = HashMap::<u32, u64>::default();
         for task in &self.all {
-            *counts.entry(task.status()).or_default() += 1;
+            *by_flags.entry(task.flags).or_default() += 1;
+        }
+        let mut counts = BTreeMap::new();
+        for (flags, count) in by_flags {
+            *counts.entry(task_status(flags.into())).or_default() += count;
         }
         let statuses = counts
             .into_iter()
