@@ -6,18 +6,18 @@
 FROM rust:1-slim-trixie AS debian-build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked
+RUN cargo build --profile shipped --locked
 
 FROM rust:1-alpine AS alpine-build
 RUN apk add --no-cache musl-dev
 WORKDIR /source
 COPY . .
 # A static binary cannot load libraries.
-RUN RUSTFLAGS="-C target-feature=-crt-static" cargo build --release --locked
+RUN RUSTFLAGS="-C target-feature=-crt-static" cargo build --profile shipped --locked
 
 FROM alpine:3.22 AS alpine
 RUN apk add --no-cache libgcc libstdc++
-COPY --from=alpine-build /source/target/release/mcp-discover /usr/local/bin/
+COPY --from=alpine-build /source/target/shipped/mcp-discover /usr/local/bin/
 # The user of Microsoft's .NET images.
 USER 1654:1654
 EXPOSE 3001
@@ -25,7 +25,7 @@ ENTRYPOINT ["mcp-discover", "debug"]
 CMD ["--http", "0.0.0.0:3001"]
 
 FROM debian:trixie-slim AS debian
-COPY --from=debian-build /source/target/release/mcp-discover /usr/local/bin/
+COPY --from=debian-build /source/target/shipped/mcp-discover /usr/local/bin/
 USER 1654:1654
 EXPOSE 3001
 ENTRYPOINT ["mcp-discover", "debug"]

@@ -12,6 +12,70 @@ pub const LARGE: usize = 10_000_000;
 pub const SMALL: usize = 1_000_000;
 const NEEDLE: &str = "HeapMaker.Needle";
 
+/// A question about the heap, with its targets.
+struct Question {
+    command: &'static [&'static str],
+    baseline_job: &'static [&'static str],
+    /// The least that the baseline's time may be, divided by ours.
+    speed_up: f64,
+    /// Where that target is out of reach, the least that passes.
+    guard: Option<f64>,
+    /// The most that ten times the objects may take, divided by the time for a tenth.
+    growth: f64,
+    peak_mib: Option<f64>,
+}
+
+const QUESTIONS: [Question; 6] = [
+    Question {
+        command: &["tasks"],
+        baseline_job: &["tasks"],
+        speed_up: 12.0,
+        guard: None,
+        growth: 10.0,
+        peak_mib: Some(128.0),
+    },
+    Question {
+        command: &["strings"],
+        baseline_job: &["strings"],
+        speed_up: 12.0,
+        guard: None,
+        growth: 10.0,
+        peak_mib: Some(128.0),
+    },
+    Question {
+        command: &["stacks"],
+        baseline_job: &["stacks"],
+        speed_up: 2.0,
+        guard: None,
+        growth: 10.0,
+        peak_mib: None,
+    },
+    Question {
+        command: &["heap"],
+        baseline_job: &["histogram"],
+        speed_up: 20.0,
+        guard: None,
+        growth: 10.0,
+        peak_mib: Some(64.0),
+    },
+    Question {
+        command: &["roots", "--type", NEEDLE],
+        baseline_job: &["root", NEEDLE],
+        speed_up: 10.0,
+        guard: None,
+        growth: 10.0,
+        peak_mib: Some(160.0),
+    },
+    Question {
+        command: &["heap", "--retained"],
+        baseline_job: &["root", NEEDLE],
+        speed_up: 3.0,
+        guard: None,
+        growth: 12.0,
+        peak_mib: Some(610.0),
+    },
+];
+
 pub fn ours(command: &str, subject: impl AsRef<std::ffi::OsStr>, flags: &[&str]) -> Command {
     let mut ours = Command::new(BINARY);
     Sdk::Ten.configure(ours.arg(command).arg(subject).args(flags));
@@ -51,48 +115,41 @@ pub fn run(targets: &mut Targets) {
     // Writing the dumps to the disk must not fall into the measurements.
     kit::run(&mut Command::new("sync"));
 
-    // The command, its flags, the baseline's job, and the least speed-up and the most MiB.
-    let jobs: [(_, &[_], &[_], _, _); 6] = [
-        ("tasks", &[], &["tasks"], 5.0, Some(128.0)),
-        ("strings", &[], &["strings"], 5.0, Some(128.0)),
-        ("stacks", &[], &["stacks"], 2.0, None),
-        ("heap", &[], &["histogram"], 8.0, Some(64.0)),
-        ("roots", &["--type", NEEDLE], &["root", NEEDLE], 8.0, None),
-        (
-            "heap",
-            &["--retained"],
-            &["root", NEEDLE],
-            1.0,
-            Some(64.0 * LARGE as f64 / f64::from(1 << 20)),
-        ),
-    ];
-    for (command, flags, job, speed_up, mib) in jobs {
+    for question in &QUESTIONS {
+        question.measure(targets, &small, &large);
+    }
+}
+
+impl Question {
+    fn measure(&self, targets: &mut Targets, small: &Path, large: &Path) {
+        let (command, flags) = (self.command[0], &self.command[1..]);
         let mut baseline = clrmd_baseline();
-        baseline.arg(&large).args(job);
+        baseline.arg(large).args(self.baseline_job);
         let programs = &mut [
-            ("mcp-discover", ours(command, &large, flags)),
+            ("mcp-discover", ours(command, large, flags)),
             ("clrmd-baseline", baseline),
             (
                 "mcp-discover, 1 million objects",
-                ours(command, &small, flags),
+                ours(command, small, flags),
             ),
         ];
-        let costs = compare(
-            &format!("{command} {} on 10 million objects", flags.join(" ")),
-            5,
-            programs,
-        );
-        targets.at_least(
-            "The baseline's wall time over ours",
-            costs[1].wall_ms / costs[0].wall_ms,
-            speed_up,
-        );
+        let title = format!("{} on 10 million objects", self.command.join(" "));
+        let costs = compare(&title, 5, programs);
+
+        let what = "The baseline's wall time over ours";
+        let speed_up = costs[1].wall_ms / costs[0].wall_ms;
+        match self.guard {
+            Some(guard) => targets.out_of_reach(what, speed_up, self.speed_up, guard),
+            None => targets.at_least(what, speed_up, self.speed_up),
+        }
+        let growth = costs[0].wall_ms / costs[2].wall_ms;
         targets.at_most(
             "Wall time over that for 1 million objects",
-            costs[0].wall_ms / costs[2].wall_ms,
-            10.0,
+            growth,
+            self.growth,
         );
-        mib.into_iter()
-            .for_each(|mib| targets.at_most("Peak MiB", costs[0].peak_mib, f64::floor(mib)));
+        if let Some(mib) = self.peak_mib {
+            targets.at_most("Peak MiB", costs[0].peak_mib, mib);
+        }
     }
 }

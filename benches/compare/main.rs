@@ -16,11 +16,13 @@ mod events;
 mod expressions;
 #[cfg(target_os = "linux")]
 mod heap;
+mod instructions;
 mod measure;
 mod msbuild;
 #[cfg(target_os = "linux")]
 mod profile;
 mod scan;
+mod servers;
 #[cfg(target_os = "linux")]
 mod traces;
 #[cfg(target_os = "linux")]
@@ -30,11 +32,17 @@ use std::process::{Command, ExitCode};
 
 use measure::Targets;
 
-const BINARY: &str = env!("CARGO_BIN_EXE_mcp-discover");
+/// The binary of the profile that the packages are built with. `main` builds it.
+const BINARY: &str = if cfg!(windows) {
+    concat!(env!("CARGO_TARGET_TMPDIR"), "/../shipped/mcp-discover.exe")
+} else {
+    concat!(env!("CARGO_TARGET_TMPDIR"), "/../shipped/mcp-discover")
+};
 
 type Section = (&'static str, fn(&mut Targets));
 
 const SECTIONS: &[Section] = &[
+    ("servers", servers::run),
     ("scan", scan::run),
     ("contract", contract::run),
     ("check", check::run),
@@ -60,10 +68,9 @@ fn main() -> ExitCode {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    // What `cargo bench` put at `BINARY` is not what ships: it has the features that the tests' crates ask for.
     kit::run(
         Command::new(env!("CARGO"))
-            .args(["build", "--locked", "--release"])
+            .args(["build", "--locked", "--profile", "shipped"])
             .current_dir(kit::repo("")),
     );
     let mut targets = Targets::default();

@@ -49,9 +49,9 @@ pub fn once(command: &mut Command) -> Cost {
     }
 }
 
-/// Runs the programs in turn, so that a change in the machine's load meets them all, and prints a
-/// table. A first round warms the caches and is not counted.
-pub fn compare(title: &str, rounds: usize, programs: &mut [(&str, Command)]) -> Vec<Cost> {
+/// Runs the programs in turn, so that a change in the machine's load meets them all. A first round warms the caches
+/// and is not counted.
+pub fn measure(rounds: usize, programs: &mut [(&str, Command)]) -> Vec<Cost> {
     let round = |_| {
         programs
             .iter_mut()
@@ -59,24 +59,30 @@ pub fn compare(title: &str, rounds: usize, programs: &mut [(&str, Command)]) -> 
             .collect()
     };
     let runs: Vec<Vec<Cost>> = (0..=rounds).map(round).collect();
-    println!(
-        "\n## {title}\n\n| Median of {rounds} | Wall ms | CPU ms | Peak MiB |\n| --- | ---: | ---: | ---: |"
-    );
-    let summarise = |(index, (name, _)): (usize, &(&str, Command))| {
+    let summarise = |index: usize| {
         let of =
             |figure: fn(&Cost) -> f64| median(runs[1..].iter().map(|round| figure(&round[index])));
-        let cost = Cost {
+        Cost {
             wall_ms: of(|run| run.wall_ms),
             cpu_ms: of(|run| run.cpu_ms),
             peak_mib: of(|run| run.peak_mib),
-        };
+        }
+    };
+    (0..programs.len()).map(summarise).collect()
+}
+
+/// Measures the programs, and prints a table.
+pub fn compare(title: &str, rounds: usize, programs: &mut [(&str, Command)]) -> Vec<Cost> {
+    let costs = measure(rounds, programs);
+    println!(
+        "\n## {title}\n\n| Median of {rounds} | Wall ms | CPU ms | Peak MiB |\n| --- | ---: | ---: | ---: |"
+    );
+    for ((name, _), cost) in programs.iter().zip(&costs) {
         println!(
             "| {name} | {:.2} | {:.2} | {:.1} |",
             cost.wall_ms, cost.cpu_ms, cost.peak_mib
         );
-        cost
-    };
-    let costs = programs.iter().enumerate().map(summarise).collect();
+    }
     println!();
     costs
 }
@@ -93,6 +99,27 @@ impl Targets {
 
     pub fn at_least(&mut self, what: &str, figure: f64, limit: f64) {
         self.report(what, figure, &format!("at least {limit}"), figure >= limit);
+    }
+
+    /// Reports a target that docs/performance.md lists as missed. The run fails only if the figure is worse than
+    /// `guard`, which is the figure that was reached with room for noise.
+    pub fn out_of_reach(&mut self, what: &str, figure: f64, target: f64, guard: f64) {
+        let is_lower_better = target < guard;
+        let bound = if is_lower_better {
+            "at most"
+        } else {
+            "at least"
+        };
+        let meets = |limit: f64| {
+            if is_lower_better {
+                figure <= limit
+            } else {
+                figure >= limit
+            }
+        };
+        let verdict = if meets(target) { "met" } else { "missed" };
+        let text = format!("{bound} {target}: {verdict}; the guard is {guard}");
+        self.report(what, figure, &text, meets(guard));
     }
 
     pub fn all_met(&self) -> bool {

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use kit::{Fixture, Sdk};
 
-use crate::BINARY;
 use crate::measure::{Cost, Targets, compare};
+use crate::{BINARY, instructions};
 
 const ORIGINAL: &str = "mcp-discover-dotnet";
 
@@ -20,21 +21,22 @@ pub fn server() -> PathBuf {
 
 pub fn run(targets: &mut Targets) {
     let has_original = Command::new(ORIGINAL).arg("--help").output().is_ok();
-    let [ours, floor, csharp] = scanners("A server's build folder", &server(), 41, has_original);
-    targets.at_most("CPU time over the floor's", ours.cpu_ms / floor.cpu_ms, 2.0);
+    let [ours, floor, csharp] = scanners(
+        "The four-tool server's build folder",
+        &server(),
+        41,
+        has_original,
+    );
+    targets.at_most("CPU time over the floor's", ours.cpu_ms / floor.cpu_ms, 1.5);
     targets.at_least(
         "The C# scanner's CPU time over ours",
         csharp.cpu_ms / ours.cpu_ms,
-        25.0,
+        30.0,
     );
 
     // The original is left out: one of the SDK's DLLs crashes it.
     let [ours, floor, csharp] = scanners("The .NET SDK", Sdk::Ten.root(), 21, false);
-    targets.at_most(
-        "CPU time over the floor's",
-        ours.cpu_ms / floor.cpu_ms,
-        1.25,
-    );
+    targets.at_most("CPU time over the floor's", ours.cpu_ms / floor.cpu_ms, 0.8);
     targets.at_least(
         "The C# scanner's CPU time over ours",
         csharp.cpu_ms / ours.cpu_ms,
@@ -66,20 +68,9 @@ fn scanners(title: &str, input: &Path, rounds: usize, with_original: bool) -> [C
         .build()
         .join("out/SrmBaseline.dll");
 
-    // With a timestamp, as by default, so that every run writes its file as the C# scanner's does.
-    let (mut ours, mut floor, mut csharp) = (
-        Command::new(BINARY),
-        Command::new(floor()),
-        Sdk::Ten.command(),
-    );
-    ours.arg(input)
-        .arg(output("ours"))
-        .arg("-o")
-        .env_remove("SOURCE_DATE_EPOCH");
-    floor
-        .arg("pread")
-        .arg(input)
-        .arg(std::thread::available_parallelism().unwrap().to_string());
+    let ours = scan_command(input, &output("ours"));
+    let floor = floor_command(input);
+    let mut csharp = Sdk::Ten.command();
     csharp.arg(csharp_dll).arg(input).arg(output("csharp"));
     let mut programs = vec![
         ("mcp-discover", ours),
@@ -96,10 +87,30 @@ fn scanners(title: &str, input: &Path, rounds: usize, with_original: bool) -> [C
         .filter(|file| file.extension().is_some_and(|ending| ending == "dll"))
         .count();
     let costs = compare(&format!("{title} ({dlls} DLLs)"), rounds, &mut programs);
+    instructions::report(&[
+        ("mcp-discover", &programs[0].1),
+        ("the floor", &programs[1].1),
+    ]);
     [costs[0], costs[1], costs[2]]
 }
 
-fn floor() -> PathBuf {
+/// The scan has a timestamp, as by default, so that every run writes its file as the C# scanner's does.
+pub fn scan_command(input: &Path, output: &Path) -> Command {
+    let mut scan = Command::new(BINARY);
+    scan.arg(input).arg(output).arg("-o");
+    scan.env_remove("SOURCE_DATE_EPOCH");
+    scan
+}
+
+pub fn floor_command(input: &Path) -> Command {
+    static FLOOR: LazyLock<PathBuf> = LazyLock::new(build_floor);
+    let threads = std::thread::available_parallelism().unwrap();
+    let mut floor = Command::new(&*FLOOR);
+    floor.arg("pread").arg(input).arg(threads.to_string());
+    floor
+}
+
+fn build_floor() -> PathBuf {
     let target = kit::repo("target/floor");
     let mut cargo = Command::new(env!("CARGO"));
     cargo

@@ -9,7 +9,7 @@ use crate::{QUICK_BUILD, Sdk, cached, copy, edit, files, repo, run};
 enum Step {
     Dotnet(Sdk, String),
     Edit([&'static str; 3]),
-    Write(&'static str, String),
+    Write(String, String),
 }
 
 /// A recipe: what to copy from the checkout, and what to do with the copy.
@@ -53,8 +53,8 @@ impl Fixture {
         self
     }
 
-    pub fn write(mut self, file: &'static str, content: String) -> Self {
-        self.steps.push(Step::Write(file, content));
+    pub fn write(mut self, file: &str, content: String) -> Self {
+        self.steps.push(Step::Write(file.to_owned(), content));
         self
     }
 
