@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::memos::remember;
+use super::memo::remember;
 use super::{Generics, Method, Module, Ty};
 use crate::metadata::ecma::Token;
 use crate::metadata::ecma::rows::{MemberRef, MethodDef, MethodSpec};

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::memos::remember;
+use super::memo::remember;
 use super::{Attributes, Class, Generics, Module, Ty};
 use crate::metadata::ecma::flags::field::INIT_ONLY;
 use crate::metadata::ecma::rows::{Field, MemberRef, TypeDef};

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::memos::remember;
+use super::memo::remember;
 use super::nullability::Annotation;
 use super::{Attributes, Class, Method, Ty};
 use crate::metadata::ecma::flags::field::INIT_ONLY;

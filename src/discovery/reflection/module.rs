@@ -7,7 +7,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::Ty;
-use super::memos::{Memos, remember};
+use super::decoded::Memos;
+use super::memo::remember;
 use crate::discovery::source_lines::SourceLines;
 use crate::metadata::ecma::rows::{self, AssemblyRef, TypeDef, TypeSpec};
 use crate::metadata::ecma::signature::Type;

@@ -34,8 +34,9 @@ impl GraphSize {
             GraphUse::Search => 5 * self.nodes as u64,
             GraphUse::PathGroups => 20 * self.nodes as u64,
             GraphUse::Dominators => {
-                let while_sorting_edges = 24 * self.nodes as u64 + 12 * self.edges as u64;
-                while_sorting_edges.max(32 * self.nodes as u64 + 4 * self.edges as u64)
+                // Only an edge outside the search's tree is sorted, and each node that is reached has one inside it.
+                let while_sorting_edges = 12 * self.nodes as u64 + 12 * self.edges as u64;
+                while_sorting_edges.max(28 * self.nodes as u64 + 8 * self.edges as u64)
             }
         }
     }
