@@ -9,8 +9,12 @@ use super::edges::{Edges, NodeId, ROOTS, zeros};
 use super::narrow::with_room;
 use crate::runtime::clr::prefetch;
 
-/// How many predecessors ahead an entry of the forest is prefetched.
-const PREFETCH_DISTANCE: usize = 16;
+/// How many edges ahead the entries that they lead to are prefetched.
+const PREFETCH_DISTANCE: usize = 32;
+/// When the search returns to a node, it prefetches for the node that is this many further up.
+const PREFETCHED_VISITS: usize = 8;
+/// It does so for at most this many of that node's edges.
+const PREFETCHED_TARGETS: usize = 4;
 /// How many entries of the forest share a line of the processor's cache.
 const ENTRIES_PER_LINE: usize = 8;
 
@@ -26,16 +30,20 @@ pub fn dominators(edges: &Edges) -> Dominators {
     let SearchTree {
         order,
         parent,
-        mut semidominator,
-        backward_edges,
+        other_edges,
     } = depth_first_search(edges, &mut positions);
+    let mut semidominator = with_room(parent.len());
+    semidominator.extend_from_slice(&parent);
+    let backward_edges = apply_forward_edges(other_edges, &mut semidominator);
     let predecessors = LaterPredecessors::of(backward_edges, positions);
 
     let mut forest = Forest::new(&parent, &semidominator);
     for node in (1..order.len()).rev() {
         let own = predecessors.first[node] as usize..predecessors.first[node + 1] as usize;
         for index in own.rev() {
-            forest.prefetch(predecessors.sources[index.saturating_sub(PREFETCH_DISTANCE)]);
+            let ahead = |distance| predecessors.sources[index.saturating_sub(distance)];
+            forest.prefetch(ahead(PREFETCH_DISTANCE));
+            forest.prefetch_ancestor(ahead(PREFETCH_DISTANCE / 2));
             let least = forest.least_above(predecessors.sources[index], node as u32);
             semidominator[node] = semidominator[node].min(least);
             forest.entries[node].least = semidominator[node];
@@ -53,13 +61,12 @@ pub fn dominators(edges: &Edges) -> Dominators {
 struct SearchTree {
     order: Vec<NodeId>,
     parent: Vec<u32>,
-    /// The earliest position that has an edge to this one. Only edges from later positions can lower it further.
-    semidominator: Vec<u32>,
-    /// The edges that lead to an earlier position.
-    backward_edges: Vec<Edge>,
+    /// The edges that are not the tree's.
+    other_edges: Vec<Edge>,
 }
 
 /// An edge between two positions.
+#[derive(Clone, Copy)]
 struct Edge {
     source: u32,
     target: u32,
@@ -80,6 +87,13 @@ impl Visit {
             untried: all.start as u32..all.end as u32,
         }
     }
+
+    #[inline]
+    fn prefetch_targets(&self, edges: &Edges, positions: &[u32]) {
+        for edge in self.untried.clone().take(PREFETCHED_TARGETS) {
+            prefetch(&positions[edges.targets[edge as usize] as usize]);
+        }
+    }
 }
 
 /// `positions` has a zero for each node, and gets the position of each that is reached.
@@ -87,11 +101,10 @@ fn depth_first_search(edges: &Edges, positions: &mut [u32]) -> SearchTree {
     let mut tree = SearchTree {
         order: with_room(edges.node_count()),
         parent: with_room(edges.node_count()),
-        semidominator: with_room(edges.node_count()),
-        backward_edges: with_room(edges.targets.len()),
+        other_edges: with_room(edges.targets.len()),
     };
     tree.add(ROOTS, 0);
-    let mut unfinished = Vec::new();
+    let mut unfinished = Vec::<Visit>::new();
     let mut current = Visit::new(edges, ROOTS, 0);
     loop {
         let Some(edge) = current.untried.next() else {
@@ -99,8 +112,15 @@ fn depth_first_search(edges: &Edges, positions: &mut [u32]) -> SearchTree {
                 Some(earlier) => current = earlier,
                 None => return tree,
             }
+            if let Some(position) = unfinished.len().checked_sub(PREFETCHED_VISITS) {
+                unfinished[position].prefetch_targets(edges, positions);
+            }
             continue;
         };
+        // Objects that follow each other in the search mostly do so in memory, and so do their edges.
+        if let Some(&ahead) = edges.targets.get(edge as usize + PREFETCH_DISTANCE) {
+            prefetch(&positions[ahead as usize]);
+        }
         let node = edges.targets[edge as usize];
         let source = current.position;
         match positions[node as usize] {
@@ -114,11 +134,7 @@ fn depth_first_search(edges: &Edges, positions: &mut [u32]) -> SearchTree {
                     unfinished.push(left);
                 }
             }
-            target if target < source => tree.backward_edges.push(Edge { source, target }),
-            target => {
-                let earliest = &mut tree.semidominator[target as usize];
-                *earliest = source.min(*earliest);
-            }
+            target => tree.other_edges.push(Edge { source, target }),
         }
     }
 }
@@ -128,8 +144,23 @@ impl SearchTree {
     fn add(&mut self, node: NodeId, parent: u32) {
         self.order.push(node);
         self.parent.push(parent);
-        self.semidominator.push(parent);
     }
+}
+
+/// An edge from an earlier position only lowers its target's semidominator, which is done here. The others are returned.
+fn apply_forward_edges(mut edges: Vec<Edge>, semidominator: &mut [u32]) -> Vec<Edge> {
+    let mut backward_count = 0;
+    for index in 0..edges.len() {
+        prefetch_target(semidominator, edges.get(index + PREFETCH_DISTANCE));
+        let edge = edges[index];
+        // A later source is never less than the parent, so this needs no branch.
+        let earliest = &mut semidominator[edge.target as usize];
+        *earliest = edge.source.min(*earliest);
+        edges[backward_count] = edge;
+        backward_count += usize::from(edge.source > edge.target);
+    }
+    edges.truncate(backward_count);
+    edges
 }
 
 /// For each position, the later positions that have an edge to it.
@@ -144,7 +175,8 @@ impl LaterPredecessors {
     fn of(backward_edges: Vec<Edge>, spent: Vec<u32>) -> Self {
         let mut first = spent;
         first.fill(0);
-        for edge in &backward_edges {
+        for (index, edge) in backward_edges.iter().enumerate() {
+            prefetch_target(&first, backward_edges.get(index + PREFETCH_DISTANCE));
             first[edge.target as usize] += 1;
         }
         // Each count becomes the end of its position's edges, and moves to their start as they are filled in.
@@ -154,12 +186,24 @@ impl LaterPredecessors {
             *entry = total;
         }
         let mut sources = zeros(backward_edges.len());
-        for edge in backward_edges {
+        for (index, edge) in backward_edges.iter().enumerate() {
+            prefetch_target(&first, backward_edges.get(index + PREFETCH_DISTANCE));
+            if let Some(sooner) = backward_edges.get(index + PREFETCH_DISTANCE / 2) {
+                prefetch(&sources[first[sooner.target as usize] as usize - 1]);
+            }
             let start = &mut first[edge.target as usize];
             *start -= 1;
             sources[*start as usize] = edge.source;
         }
         Self { first, sources }
+    }
+}
+
+/// Prefetches the entry of an edge's target.
+#[inline]
+fn prefetch_target(by_position: &[u32], edge: Option<&Edge>) {
+    if let Some(edge) = edge {
+        prefetch(&by_position[edge.target as usize]);
     }
 }
 
@@ -196,6 +240,14 @@ impl Forest {
         let position = position as usize;
         prefetch(&self.entries[position]);
         prefetch(&self.entries[position.saturating_sub(ENTRIES_PER_LINE)]);
+        prefetch(&self.entries[position.saturating_sub(2 * ENTRIES_PER_LINE)]);
+    }
+
+    /// Prefetches the entry to which a compressed path leads. The position's own entry should be in the cache by now.
+    #[inline]
+    fn prefetch_ancestor(&self, position: u32) {
+        let ancestor = self.entries[position as usize].ancestor;
+        prefetch(&self.entries[ancestor as usize]);
     }
 
     /// The least semidominator among `start` and those of its ancestors that come after `limit`.

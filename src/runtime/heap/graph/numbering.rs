@@ -4,7 +4,7 @@
 //! one more than the count of those marks before it.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::edges::{NodeId, ROOTS};
@@ -34,10 +34,25 @@ struct Stretch {
 /// The marks for [`BYTES_PER_BLOCK`] of the heap.
 #[derive(Default)]
 struct Block {
-    /// This is atomic because two regions, which different threads mark, may share a block.
-    marks: AtomicU64,
+    /// The low and the high half of the marks. One word would need padding after `first_node`.
+    /// They are atomic because two regions, which different threads mark, may share a block.
+    halves: [AtomicU32; 2],
     /// The number that the first object from this block on has.
     first_node: NodeId,
+}
+
+impl Block {
+    #[inline]
+    fn marks(&self) -> u64 {
+        let [low, high] = &self.halves;
+        u64::from(high.load(Relaxed)) << 32 | u64::from(low.load(Relaxed))
+    }
+
+    fn add_marks(&self, marks: u64) {
+        let [low, high] = &self.halves;
+        low.fetch_or(marks as u32, Relaxed);
+        high.fetch_or((marks >> 32) as u32, Relaxed);
+    }
 }
 
 /// What the numbering knows about one address.
@@ -71,7 +86,7 @@ impl Marker<'_> {
         let numbering = self.numbering;
         let bit = numbering.bit_position(self.block_start, &mut self.stretch_hint);
         if let Some(block) = bit.and_then(|bit| numbering.block_of(bit)) {
-            block.marks.fetch_or(self.marks, Relaxed);
+            block.add_marks(self.marks);
             self.marks = 0;
         }
     }
@@ -131,7 +146,7 @@ impl Numbering {
         for block in &mut self.blocks {
             block.first_node = next_node;
             // A heap with too many objects is refused before any number is used.
-            next_node = next_node.saturating_add(block.marks.get_mut().count_ones());
+            next_node = next_node.saturating_add(block.marks().count_ones());
         }
     }
 
@@ -162,7 +177,7 @@ impl Numbering {
     fn rank_of_bit(&self, bit_position: u64) -> Option<Rank> {
         let block = self.block_of(bit_position)?;
         let bit = bit_position % BITS_PER_BLOCK;
-        let marks = block.marks.load(Relaxed);
+        let marks = block.marks();
         let earlier_marks = marks & !(u64::MAX << bit);
         Some(Rank {
             is_object_start: (marks >> bit) & 1 != 0,
@@ -243,7 +258,7 @@ impl Numbering {
             .partition_point(|block| block.first_node <= node);
         let block_index = blocks_so_far - 1;
         let block = &self.blocks[block_index];
-        let mut marks = block.marks.load(Relaxed);
+        let mut marks = block.marks();
         for _ in block.first_node..node {
             // This clears the lowest mark.
             marks &= marks.wrapping_sub(1);
