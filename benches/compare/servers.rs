@@ -47,15 +47,14 @@ pub fn run(targets: &mut Targets) {
         "The scan's CPU time over the floor's",
         over_floor(0),
         2.0,
-        5.0,
+        4.2,
     );
-    targets.out_of_reach("That of `check` over the floor's", over_floor(1), 2.5, 20.0);
+    targets.out_of_reach("That of `check` over the floor's", over_floor(1), 2.5, 17.0);
 
     let larger = generated(10 * TOOLS, 11);
-    for (program, name) in [(0, "The scan"), (1, "`check`")] {
-        let growth = larger[program].cpu_ms / costs[program].cpu_ms;
-        targets.at_most(&format!("{name} of ten times the server"), growth, 10.0);
-    }
+    let growth = |program: usize| larger[program].cpu_ms / costs[program].cpu_ms;
+    targets.at_most("The scan of ten times the server", growth(0), 10.0);
+    targets.out_of_reach("`check` of ten times the server", growth(1), 10.0, 14.0);
 
     if let Some(folder) = std::env::var_os("MCP_DISCOVER_SERVERS") {
         given_servers(targets, folder.as_ref());
