@@ -63,7 +63,7 @@ pub fn run(targets: &mut Targets) {
     });
     let costs = compare(
         "`check` where every tool has findings",
-        7,
+        21,
         &mut [
             ("200 tools over 2,000 methods", small),
             ("2,000 tools over 20,000 methods", large),

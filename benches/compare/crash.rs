@@ -12,6 +12,8 @@ use crate::heap::{LARGE, SMALL, ours};
 use crate::measure::{Targets, compare, median, timed};
 
 const ROUNDS: usize = 7;
+/// Opening a dump is so short that a median of few rounds would be mostly noise.
+const OPENING_ROUNDS: usize = 41;
 
 pub fn run(targets: &mut Targets) {
     let scratch = tempfile::tempdir().unwrap();
@@ -34,7 +36,7 @@ pub fn run(targets: &mut Targets) {
     targets.at_most("Our wall time over the baseline's", ratio, 0.5);
 
     let mut client = Client::of(BINARY.as_ref());
-    let rounds: Vec<_> = (0..ROUNDS)
+    let rounds: Vec<_> = (0..OPENING_ROUNDS)
         .map(|_| [&small, &large].map(|dump| time_to_open(&mut client, dump)))
         .collect();
     let [small_ms, large_ms] = [0, 1].map(|size| median(rounds.iter().map(|round| round[size])));

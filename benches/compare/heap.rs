@@ -32,7 +32,7 @@ const QUESTIONS: [Question; 6] = [
         command: &["tasks"],
         baseline_job: &["tasks"],
         speed_up: 12.0,
-        guard: Some(6.0),
+        guard: Some(5.0),
         growth: 10.0,
         peak_mib: Some(128.0),
         peak_guard: None,

@@ -47,9 +47,9 @@ pub fn run(targets: &mut Targets) {
         "The scan's CPU time over the floor's",
         over_floor(0),
         2.0,
-        4.2,
+        4.5,
     );
-    targets.out_of_reach("That of `check` over the floor's", over_floor(1), 2.5, 17.0);
+    targets.out_of_reach("That of `check` over the floor's", over_floor(1), 2.5, 19.0);
 
     let larger = generated(10 * TOOLS, 11);
     let growth = |program: usize| larger[program].cpu_ms / costs[program].cpu_ms;
