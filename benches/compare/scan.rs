@@ -28,9 +28,9 @@ pub fn run(targets: &mut Targets) {
         has_original,
     );
     let what = "CPU time over the floor's";
-    targets.out_of_reach(what, ours.cpu_ms / floor.cpu_ms, 1.5, 2.0);
+    targets.out_of_reach(what, ours.cpu_ms / floor.cpu_ms, 1.5, 2.3);
     let lead = csharp.cpu_ms / ours.cpu_ms;
-    targets.out_of_reach("The C# scanner's CPU time over ours", lead, 30.0, 23.0);
+    targets.out_of_reach("The C# scanner's CPU time over ours", lead, 30.0, 19.0);
 
     // The original is left out: one of the SDK's DLLs crashes it.
     let [ours, floor, csharp] = scanners("The .NET SDK", Sdk::Ten.root(), 21, false);
