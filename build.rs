@@ -1,7 +1,7 @@
 //! Links the Linux binary at a fixed address.
 //!
-//! A binary that can lie anywhere has some 25,000 pointers that the loader must write at every start, which takes
-//! a fifth of a small scan. The heap, the stacks and the libraries still lie at random addresses.
+//! A binary that can lie anywhere has tens of thousands of pointers that the loader must write at every start,
+//! on over a hundred pages. The heap, the stacks and the libraries still lie at random addresses.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
